@@ -1,0 +1,110 @@
+package nodeset
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"strings"
+)
+
+// maxSingles bounds the numbers that cannot be held as ranges.
+const maxSingles = 1 << 21
+
+// bracket is a list of ranges with the digits that touch it, as in 0[1-3]5.
+type bracket struct {
+	before, list, after string
+	offset              int // of list in the expression
+}
+
+func (p *parser) readBracket(br bracket) ([]interval, error) {
+	var intervals []interval
+	offset := br.offset
+	for item := range strings.SplitSeq(br.list, ",") {
+		r, err := br.readRange(item)
+		if err == nil && (r.step != one || br.after != "") {
+			if p.singles = addCounts(p.singles, r.count()); p.singles > maxSingles {
+				err = fmt.Errorf("it spells out more than %d single numbers; use a plain range", maxSingles)
+			}
+		}
+		if err != nil {
+			return nil, p.errorAt(offset, "bad range %q: %v", strings.TrimSpace(item), err)
+		}
+		intervals = br.appendIntervals(intervals, r)
+		offset += len(item) + 1
+	}
+	return intervals, nil
+}
+
+// numberRange holds plain values, to be written with at least width digits.
+type numberRange struct {
+	first, last, step number
+	width             int
+}
+
+func (r numberRange) count() int {
+	toBig := func(n number) *big.Int {
+		v := new(big.Int).SetUint64(n.hi)
+		return v.Lsh(v, 64).Or(v, new(big.Int).SetUint64(n.lo))
+	}
+	steps := new(big.Int).Div(toBig(r.last.sub(r.first)), toBig(r.step))
+	if !steps.IsInt64() {
+		return maxSingles + 1
+	}
+	return int(min(steps.Int64(), maxSingles)) + 1
+}
+
+func (br bracket) readRange(item string) (numberRange, error) {
+	bounds, step, stepped := strings.Cut(item, "/")
+	first, last, ranged := strings.Cut(bounds, "-")
+	if !ranged {
+		last = first
+	}
+	if !stepped {
+		step = "1"
+	}
+	first, last, step = strings.TrimSpace(first), strings.TrimSpace(last), strings.TrimSpace(step)
+	for _, digits := range [...]string{first, last, step} {
+		if digits == "" || digitsEnd(digits, 0) != len(digits) || stepped && !ranged {
+			return numberRange{}, errors.New("write N, N-M or N-M/STEP")
+		}
+		if len(br.before)+len(digits)+len(br.after) > maxDigits {
+			return numberRange{}, fmt.Errorf("a number can have at most %d digits", maxDigits)
+		}
+	}
+	var zero number
+	r := numberRange{zero.followedBy(first), zero.followedBy(last), zero.followedBy(step), len(first)}
+	padded := func(digits string) bool { return len(digits) > 1 && digits[0] == '0' }
+	switch {
+	case r.last.less(r.first):
+		return r, errors.New("it runs backwards; put the smaller number first")
+	case r.step == zero:
+		return r, errors.New("the step must be at least 1")
+	case len(first) != len(last) && (padded(first) || padded(last)):
+		return r, errors.New("its ends are padded differently; give both the same number of digits")
+	case len(first) != len(last) && br.before != "":
+		// 1[8-10] is 18, 19 and 110 to pdsh, but 18 to 110 to ClusterShell.
+		return r, fmt.Errorf("after the digits %q its ends must be equally long; move them into the bracket", br.before)
+	}
+	return r, nil
+}
+
+func (br bracket) appendIntervals(intervals []interval, r numberRange) []interval {
+	head := one.followedBy(br.before)
+	for value, width := r.first, r.width; !r.last.less(value); {
+		for !value.less(powersOfTen[width]) {
+			width++
+		}
+		base := head.shift(width)
+		if r.step != one || br.after != "" {
+			n := base.add(value).followedBy(br.after)
+			intervals, value = append(intervals, interval{n, n}), value.add(r.step)
+			continue
+		}
+		last := powersOfTen[width].sub(one)
+		if r.last.less(last) {
+			last = r.last
+		}
+		intervals, value = append(intervals, interval{base.add(value), base.add(last)}), last.add(one)
+	}
+	return intervals
+}

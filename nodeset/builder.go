@@ -1,0 +1,94 @@
+package nodeset
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Of returns the set of these names, which are taken as they are: none is read
+// as a range, a group or an operator. A name that holds such syntax, white space
+// or a control character, or is empty, gives a [*ParseError].
+func Of(names ...string) (Set, error) {
+	var b builder
+	for _, name := range names {
+		i := strings.IndexFunc(name, func(r rune) bool { return r < 0x80 && byteKinds[r] != plainByte })
+		switch {
+		case name == "":
+			return Set{}, syntaxError(name, 0, "a node name cannot be empty")
+		case name[0] == '@':
+			return Set{}, syntaxError(name, 0, "a node name cannot start with @")
+		case i >= 0:
+			return Set{}, syntaxError(name, i, "a node name cannot hold %q", name[i])
+		case !b.addName(name):
+			return Set{}, syntaxError(name, 0, tooManyNumbers)
+		}
+	}
+	return b.set(), nil
+}
+
+const tooManyNumbers = "a name can hold at most 64 numbers"
+
+// builder collects the operands of a long union and sorts them once.
+type builder struct {
+	drafts  map[string]*draft
+	shape   []byte
+	numbers []number
+}
+
+type draft struct {
+	rows  []number // of single names, one after another
+	trees []*tree
+}
+
+func (b *builder) draft(shape []byte) *draft {
+	d := b.drafts[string(shape)]
+	if d == nil {
+		if b.drafts == nil {
+			b.drafts = map[string]*draft{}
+		}
+		d = &draft{}
+		b.drafts[string(shape)] = d
+	}
+	return d
+}
+
+// addName reports false for a name with too many numbers.
+func (b *builder) addName(name string) bool {
+	b.shape, b.numbers = splitName(name, b.shape[:0], b.numbers[:0])
+	if len(b.numbers) > maxDimensions {
+		return false
+	}
+	if d := b.draft(b.shape); len(b.numbers) == 0 {
+		d.trees = append(d.trees[:0], leaf)
+	} else {
+		d.rows = append(d.rows, b.numbers...)
+	}
+	return true
+}
+
+func (b *builder) addFamily(f family) {
+	b.shape = append(b.shape[:0], f.shape...)
+	d := b.draft(b.shape)
+	d.trees = append(d.trees, f.numbers)
+}
+
+func (b *builder) addSet(s Set) {
+	for _, f := range s.families {
+		b.addFamily(f)
+	}
+}
+
+// set returns what was added, and empties the builder.
+func (b *builder) set() Set {
+	var s Set
+	for _, shape := range slices.Sorted(maps.Keys(b.drafts)) {
+		d := b.drafts[shape]
+		if len(d.rows) > 0 {
+			d.trees = append(d.trees, treeOfRows(d.rows, strings.Count(shape, slot)))
+		}
+		s.families = append(s.families, family{shape, uniteTrees(d.trees)})
+	}
+	b.drafts = nil
+	return s
+}

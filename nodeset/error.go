@@ -1,0 +1,46 @@
+package nodeset
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// ErrUnknownGroup is what a [Resolver] wraps when it has no such group or source.
+var ErrUnknownGroup = errors.New("unknown group")
+
+// A ParseError says where an expression is wrong, and why.
+type ParseError struct {
+	Expr   string // the whole expression
+	Offset int    // of the fault in Expr, in bytes from 0
+	Reason string
+	Err    error // the resolver's error, if the fault is an unknown group
+}
+
+func syntaxError(expr string, offset int, format string, args ...any) *ParseError {
+	return &ParseError{Expr: expr, Offset: offset, Reason: fmt.Sprintf(format, args...)}
+}
+
+// Error quotes the line of the fault, or the part of a long one that is near it.
+func (e *ParseError) Error() string {
+	const near = 40
+	offset := min(max(e.Offset, 0), len(e.Expr))
+	start := strings.LastIndexByte(e.Expr[:offset], '\n') + 1
+	line, _, _ := strings.Cut(e.Expr[start:], "\n")
+	column := offset - start
+	position := fmt.Sprintf("column %d", utf8.RuneCountInString(line[:column])+1)
+	if strings.Contains(strings.TrimSpace(e.Expr), "\n") {
+		position = fmt.Sprintf("line %d, %s", strings.Count(e.Expr[:start], "\n")+1, position)
+	}
+	if len(line) > column+near {
+		line = line[:column+near] + "..."
+	}
+	if column > near {
+		line = "..." + line[column-near:]
+	}
+	return fmt.Sprintf("node set %q, %s: %s", strings.TrimSuffix(line, "\r"), position, e.Reason)
+}
+
+// Unwrap returns Err.
+func (e *ParseError) Unwrap() error { return e.Err }

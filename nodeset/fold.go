@@ -1,0 +1,180 @@
+package nodeset
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+)
+
+// String returns the set folded, such as exe[0001-0004,0007],gpu[1-2]n[1-8].
+// [Parse] reads it back.
+func (s Set) String() string {
+	var out []byte
+	for _, f := range s.families {
+		texts := strings.Split(f.shape, slot)
+		var fo folder
+		for _, b := range fo.fold(f.numbers) {
+			if len(out) > 0 {
+				out = append(out, ',')
+			}
+			for i, list := range b {
+				out = appendBracket(append(out, texts[i]...), fo.lists[list])
+			}
+			out = append(out, texts[len(b)]...)
+		}
+	}
+	return string(out)
+}
+
+// appendBracket writes 7 or [1-3,7].
+func appendBracket(dst []byte, intervals []interval) []byte {
+	if len(intervals) == 1 && intervals[0].first == intervals[0].last {
+		return intervals[0].first.appendDigits(dst)
+	}
+	return append(appendRanges(append(dst, '['), intervals), ']')
+}
+
+func appendRanges(dst []byte, intervals []interval) []byte {
+	for i := 0; i < len(intervals); i++ {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		first := intervals[i].first
+		// 8-9 and 10-12 read as 8-12, but 08-99 and 100 have no common padding.
+		for i+1 < len(intervals) && gainsDigit(intervals[i].last, intervals[i+1].first) && !first.padded() {
+			i++
+		}
+		dst = first.appendDigits(dst)
+		if last := intervals[i].last; last != first {
+			dst = last.appendDigits(append(dst, '-'))
+		}
+	}
+	return dst
+}
+
+// gainsDigit reports whether the step from a to b is like that from 99 to 100.
+func gainsDigit(a, b number) bool {
+	w := a.width()
+	return b.width() == w+1 && b.value() == powersOfTen[w] && a.value().add(one) == b.value()
+}
+
+// box is one folded term: for each dimension, the index of its list of numbers.
+type box []uint32
+
+// folder covers a tree with few boxes. Equal lists get the same index, which
+// makes boxes cheap to compare.
+type folder struct {
+	lists   [][]interval
+	indexes map[string]uint32
+	known   map[*tree][]box
+	key     []byte
+}
+
+func (fo *folder) fold(t *tree) []box {
+	if t == leaf {
+		return []box{nil}
+	}
+	fo.indexes, fo.known = map[string]uint32{}, map[*tree][]box{}
+	boxes := fo.cover(t)
+	for before := 0; before != len(boxes); {
+		before = len(boxes)
+		for dimension := range slices.Backward(boxes[0]) {
+			boxes = fo.join(boxes, dimension)
+		}
+	}
+	slices.SortFunc(boxes, func(a, b box) int {
+		return slices.CompareFunc(a, b, func(i, j uint32) int { return fo.lists[i][0].first.compare(fo.lists[j][0].first) })
+	})
+	return boxes
+}
+
+// cover gives one box to all numbers of a level that share a box of the next.
+func (fo *folder) cover(t *tree) []box {
+	if t == leaf {
+		return []box{{}}
+	}
+	boxes, ok := fo.known[t]
+	if ok {
+		return boxes
+	}
+	var p piles
+	for _, b := range t.branches {
+		for _, rest := range fo.cover(b.rest) {
+			p.add(fo.keyOf(rest, -1), rest, b.interval)
+		}
+	}
+	for _, pile := range p.piles {
+		boxes = append(boxes, append(box{fo.index(pile.intervals)}, pile.box...))
+	}
+	fo.known[t] = boxes
+	return boxes
+}
+
+// join makes one box of those that differ in one dimension only.
+func (fo *folder) join(boxes []box, dimension int) []box {
+	if len(boxes) == 1 {
+		return boxes
+	}
+	var p piles
+	for _, b := range boxes {
+		p.add(fo.keyOf(b, dimension), b, fo.lists[b[dimension]]...)
+	}
+	if len(p.piles) == len(boxes) {
+		return boxes
+	}
+	boxes = boxes[:0]
+	for _, pile := range p.piles {
+		pile.box[dimension] = fo.index(pile.intervals)
+		boxes = append(boxes, pile.box)
+	}
+	return boxes
+}
+
+func (fo *folder) keyOf(b box, without int) []byte {
+	fo.key = fo.key[:0]
+	for dimension, list := range b {
+		if dimension != without {
+			fo.key = binary.AppendUvarint(fo.key, uint64(list))
+		}
+	}
+	return fo.key
+}
+
+func (fo *folder) index(intervals []interval) uint32 {
+	intervals = joinIntervals(intervals)
+	fo.key = fo.key[:0]
+	for _, v := range intervals {
+		for _, word := range [...]uint64{v.first.hi, v.first.lo, v.last.hi, v.last.lo} {
+			fo.key = binary.AppendUvarint(fo.key, word)
+		}
+	}
+	i, ok := fo.indexes[string(fo.key)]
+	if !ok {
+		i = uint32(len(fo.lists))
+		fo.lists, fo.indexes[string(fo.key)] = append(fo.lists, intervals), i
+	}
+	return i
+}
+
+// piles gathers intervals by key, in the order of the keys' first use.
+type piles struct {
+	piles []pile
+	byKey map[string]int
+}
+
+type pile struct {
+	box       box
+	intervals []interval
+}
+
+func (p *piles) add(key []byte, b box, intervals ...interval) {
+	i, ok := p.byKey[string(key)]
+	if !ok {
+		if p.byKey == nil {
+			p.byKey = map[string]int{}
+		}
+		i = len(p.piles)
+		p.piles, p.byKey[string(key)] = append(p.piles, pile{box: b}), i
+	}
+	p.piles[i].intervals = append(p.piles[i].intervals, intervals...)
+}

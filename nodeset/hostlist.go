@@ -1,0 +1,64 @@
+package nodeset
+
+import "strings"
+
+const (
+	// FreeIPMI refuses longer ranges, and more of them in one bracket.
+	hostlistRangeLimit   = 16384
+	hostlistBracketLimit = 1024
+	// Both programs hold a number in a C long, and go wrong before its end.
+	hostlistDigitLimit = 9
+)
+
+// Hostlist returns the set in the narrower syntax of Slurm and FreeIPMI, where
+// only a number at the very end of a name may be folded: r[1-2]n[1-3] becomes
+// r1n[1-3],r2n[1-3], and cn[1-2]-bmc becomes cn1-bmc,cn2-bmc. [Parse] reads
+// what those programs print.
+func (s Set) Hostlist() string {
+	var terms []string
+	for _, f := range s.families {
+		texts := strings.Split(f.shape, slot)
+		if len(texts) > 1 && texts[len(texts)-1] == "" && texts[0] != "" {
+			terms = f.numbers.appendHostlist(terms, nil, texts)
+			continue
+		}
+		f.numbers.walk(nil, texts, func(name string) bool {
+			terms = append(terms, name)
+			return true
+		})
+	}
+	return strings.Join(terms, ",")
+}
+
+func (t *tree) appendHostlist(terms []string, prefix []byte, texts []string) []string {
+	prefix = append(prefix, texts[0]...)
+	var bracket []interval
+	flush := func() {
+		if len(bracket) > 0 {
+			terms, bracket = append(terms, string(appendBracket(prefix, bracket))), nil
+		}
+	}
+	for _, b := range t.branches {
+		for n := b.first; !b.last.less(n); n = n.add(one) {
+			switch {
+			case b.rest != leaf:
+				terms = b.rest.appendHostlist(terms, n.appendDigits(prefix), texts[1:])
+			case n.width() > hostlistDigitLimit:
+				flush()
+				terms = append(terms, string(n.appendDigits(prefix)))
+			default:
+				piece := interval{n, b.last}
+				if piece.count() > hostlistRangeLimit/2 {
+					// Half, since printing joins pieces across 9999 and 10000.
+					piece.last = n.add(number{lo: hostlistRangeLimit/2 - 1})
+				}
+				bracket, n = append(bracket, piece), piece.last
+				if piece.last != b.last || len(bracket) == hostlistBracketLimit {
+					flush()
+				}
+			}
+		}
+	}
+	flush()
+	return terms
+}

@@ -1,0 +1,124 @@
+package nodeset
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+	"strconv"
+)
+
+// maxDigits is the longest run that fits into 128 bits behind a leading one.
+const maxDigits = 38
+
+// number is an unsigned 128-bit integer. A run of digits is stored behind a
+// leading one ("007" is 1007), which keeps its padding, sorts short runs first
+// and leaves a gap between runs of different length.
+type number struct{ hi, lo uint64 }
+
+var one = number{lo: 1}
+
+var powersOfTen = func() (p [maxDigits + 1]number) {
+	p[0] = one
+	for i := 1; i < len(p); i++ {
+		p[i] = p[i-1].shift(1)
+	}
+	return p
+}()
+
+func (n number) compare(m number) int {
+	if n.hi != m.hi {
+		return cmp.Compare(n.hi, m.hi)
+	}
+	return cmp.Compare(n.lo, m.lo)
+}
+
+func (n number) less(m number) bool { return n.hi < m.hi || n.hi == m.hi && n.lo < m.lo }
+
+func (n number) add(m number) number {
+	lo, carry := bits.Add64(n.lo, m.lo, 0)
+	return number{n.hi + m.hi + carry, lo}
+}
+
+func (n number) sub(m number) number {
+	lo, borrow := bits.Sub64(n.lo, m.lo, 0)
+	return number{n.hi - m.hi - borrow, lo}
+}
+
+// shift appends that many zeros.
+func (n number) shift(zeros int) number {
+	for range zeros {
+		carry, lo := bits.Mul64(n.lo, 10)
+		n = number{n.hi*10 + carry, lo}
+	}
+	return n
+}
+
+// followedBy appends decimal digits.
+func (n number) followedBy(digits string) number {
+	for i := range len(digits) {
+		n = n.shift(1).add(number{lo: uint64(digits[i] - '0')})
+	}
+	return n
+}
+
+// width is the length of the run of digits that n stores.
+func (n number) width() int {
+	w := 0
+	for w < maxDigits && !n.less(powersOfTen[w+1]) {
+		w++
+	}
+	return w
+}
+
+// value is the run of digits that n stores, without its padding.
+func (n number) value() number { return n.sub(powersOfTen[n.width()]) }
+
+func (n number) padded() bool {
+	w := n.width()
+	return w > 1 && n.value().less(powersOfTen[w-1])
+}
+
+// appendDigits writes the run of digits that n stores.
+func (n number) appendDigits(dst []byte) []byte {
+	var buf [maxDigits + 1]byte
+	if n.hi == 0 {
+		return append(dst, strconv.AppendUint(buf[:0], n.lo, 10)[1:]...)
+	}
+	i := len(buf)
+	for ; n != one; i-- {
+		lo, digit := bits.Div64(n.hi%10, n.lo, 10)
+		n, buf[i-1] = number{n.hi / 10, lo}, byte('0'+digit)
+	}
+	return append(dst, buf[i:]...)
+}
+
+// interval is the numbers from first to last, which have the same width.
+type interval struct{ first, last number }
+
+func (v interval) count() int {
+	d := v.last.sub(v.first)
+	if d.hi != 0 || d.lo >= math.MaxInt {
+		return math.MaxInt
+	}
+	return int(d.lo) + 1
+}
+
+// addCounts and multiplyCounts stop at math.MaxInt.
+func addCounts(a, b int) int { return min(a, math.MaxInt-b) + b }
+
+func multiplyCounts(a, b int) int {
+	if b != 0 && a > math.MaxInt/b {
+		return math.MaxInt
+	}
+	return a * b
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// digitsEnd is the index of the first byte of s from i on that is no digit.
+func digitsEnd(s string, i int) int {
+	for i < len(s) && isDigit(s[i]) {
+		i++
+	}
+	return i
+}

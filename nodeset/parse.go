@@ -1,0 +1,201 @@
+package nodeset
+
+import (
+	"context"
+	"math"
+	"strings"
+)
+
+// Parse reads an expression that names no group and has no wildcard. It does no
+// I/O. A blank expression is the empty set. The error is a [*ParseError].
+func Parse(expr string) (Set, error) {
+	return Resolve(context.Background(), expr, nil)
+}
+
+// MustParse is [Parse] for expressions known to be right. It panics on an error.
+func MustParse(expr string) Set {
+	s, err := Parse(expr)
+	if err != nil {
+		panic(err)
+	}
+	return s
+}
+
+type byteKind uint8
+
+const (
+	plainByte byteKind = iota
+	spaceByte
+	operatorByte
+	bracketByte
+	wildcardByte
+	controlByte
+)
+
+var byteKinds = func() (kinds [256]byteKind) {
+	for c := range ' ' {
+		kinds[c] = controlByte
+	}
+	for kind, members := range map[byteKind]string{
+		spaceByte: " \t\n\v\f\r", operatorByte: ",!&^", bracketByte: "[]", wildcardByte: "*?", controlByte: "\x7f",
+	} {
+		for _, c := range members {
+			kinds[c] = kind
+		}
+	}
+	return kinds
+}()
+
+// operand is a stretch of the expression between operators.
+type operand struct {
+	text               string
+	offset             int
+	op                 operator // the one before it
+	brackets, wildcard bool
+}
+
+// parser reads one expression: what was typed, or what a group stands for.
+type parser struct {
+	*resolution
+	expr   string
+	source string // of the group that expr defines
+	at     int
+}
+
+func (p *parser) errorAt(offset int, format string, args ...any) *ParseError {
+	return syntaxError(p.expr, offset, format, args...)
+}
+
+// parse applies each run of unions or of differences in one step, which keeps
+// a list of a million names linear.
+func (p *parser) parse() (Set, error) {
+	var result Set
+	var written, resolved builder
+	pending := union
+	apply := func() error {
+		names, err := p.identify(written.set())
+		resolved.addSet(names)
+		result = result.combine(pending, resolved.set())
+		return err
+	}
+	for first := true; ; first = false {
+		o, err := p.next(first)
+		if err != nil {
+			return Set{}, err
+		}
+		if o.text == "" || o.op != pending || pending == intersection || pending == exclusive {
+			if err := apply(); err != nil {
+				return Set{}, err
+			}
+			pending = o.op
+		}
+		switch {
+		case o.text == "" && result.Len() == math.MaxInt:
+			return Set{}, p.errorAt(0, "too many names to count")
+		case o.text == "":
+			return result, nil
+		case o.text[0] == '@':
+			err = p.addGroups(&resolved, o)
+		case o.wildcard:
+			err = p.addMatches(&resolved, o)
+		default:
+			err = p.addNames(&written, o)
+		}
+		if err != nil {
+			return Set{}, err
+		}
+	}
+}
+
+func (p *parser) skipSpace() {
+	for p.at < len(p.expr) && byteKinds[p.expr[p.at]] == spaceByte {
+		p.at++
+	}
+}
+
+func (p *parser) atOperator() bool {
+	return p.at < len(p.expr) && byteKinds[p.expr[p.at]] == operatorByte
+}
+
+// next reads an operator and its operand. The text is empty at the end.
+func (p *parser) next(first bool) (operand, error) {
+	o := operand{op: union}
+	if p.skipSpace(); p.atOperator() {
+		at := p.at
+		o.op = operator(p.expr[at])
+		if first {
+			return o, p.errorAt(at, "%q has nothing before it", o.op)
+		}
+		p.at++
+		if p.skipSpace(); p.at == len(p.expr) || p.atOperator() {
+			return o, p.errorAt(at, "%q has nothing after it", o.op)
+		}
+	}
+	o.offset = p.at
+scan:
+	for ; p.at < len(p.expr); p.at++ {
+		switch c := p.expr[p.at]; byteKinds[c] {
+		case plainByte:
+		case spaceByte, operatorByte:
+			break scan
+		case wildcardByte:
+			o.wildcard = true
+		case controlByte:
+			return o, p.errorAt(p.at, "a node name cannot hold %q", c)
+		case bracketByte:
+			if c == ']' {
+				return o, p.errorAt(p.at, "this ] closes nothing")
+			}
+			length := strings.IndexAny(p.expr[p.at+1:], "[]")
+			if length < 0 || p.expr[p.at+1+length] == '[' {
+				return o, p.errorAt(p.at, "this [ is not closed")
+			}
+			o.brackets = true
+			p.at += 1 + length
+		}
+	}
+	o.text = p.expr[o.offset:p.at]
+	return o, nil
+}
+
+// addNames adds a plain name, or one with brackets.
+func (p *parser) addNames(b *builder, o operand) error {
+	if !o.brackets {
+		if !b.addName(o.text) {
+			return p.errorAt(o.offset, tooManyNumbers)
+		}
+		return nil
+	}
+	var shape []byte
+	var dimensions [][]interval
+	for text, i := o.text, 0; i < len(text); {
+		end := digitsEnd(text, i)
+		switch {
+		case end < len(text) && text[end] == '[':
+			closing := end + strings.IndexByte(text[end:], ']')
+			br := bracket{before: text[i:end], list: text[end+1 : closing], offset: o.offset + end + 1}
+			end = digitsEnd(text, closing+1)
+			br.after = text[closing+1 : end]
+			if end < len(text) && text[end] == '[' {
+				return p.errorAt(o.offset+end, "two brackets make up one number; write it as one range")
+			}
+			intervals, err := p.readBracket(br)
+			if err != nil {
+				return err
+			}
+			shape, dimensions = append(shape, slot...), append(dimensions, intervals)
+		case end > i && end-i <= maxDigits:
+			n := one.followedBy(text[i:end])
+			shape, dimensions = append(shape, slot...), append(dimensions, []interval{{n, n}})
+		default:
+			end = max(end, i+1)
+			shape = append(shape, text[i:end]...)
+		}
+		i = end
+	}
+	if len(dimensions) > maxDimensions {
+		return p.errorAt(o.offset, tooManyNumbers)
+	}
+	b.addFamily(family{string(shape), product(dimensions)})
+	return nil
+}

@@ -1,0 +1,236 @@
+package nodeset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+const (
+	maxGroupDepth       = 100
+	maxNamesInOperand   = 1 << 16
+	maxWildcardUniverse = 1 << 24
+)
+
+// A Resolver says what groups stand for. Its answers are expressions, which may
+// name further groups. The source is empty when the expression named none.
+type Resolver interface {
+	// Resolve answers @source:group. For a group or source that it does not
+	// have, it returns an error that wraps [ErrUnknownGroup].
+	Resolve(ctx context.Context, source, group string) (string, error)
+	// All answers @source:*, and gives the nodes that wildcards search.
+	All(ctx context.Context, source string) (string, error)
+}
+
+// A Lister is a [Resolver] that can name its groups, as @@source needs.
+type Lister interface {
+	List(ctx context.Context, source string) ([]string, error)
+	DefaultSource() string
+}
+
+// An Identifier is a [Resolver] that knows several names for one machine.
+// Written names pass through it before any operator applies, so that
+// @all!exe1 leaves out exe0001 too.
+type Identifier interface {
+	// Identify returns the set with each name in its one proper spelling.
+	Identify(names Set) (Set, error)
+}
+
+// Resolve reads an expression as [Parse] does, and asks r about its groups and
+// wildcards, once for each. A bare @group within a group is looked for in that
+// group's source first. A mistake in an expression, an unknown group and a cycle
+// give a [*ParseError]; any other error of r is returned wrapped.
+func Resolve(ctx context.Context, expr string, r Resolver) (Set, error) {
+	p := parser{resolution: &resolution{ctx: ctx, resolver: r}, expr: expr}
+	return p.parse()
+}
+
+// resolution is the state shared by an expression and the groups within it.
+type resolution struct {
+	ctx      context.Context
+	resolver Resolver
+	known    map[reference]Set
+	chain    []reference
+	singles  int
+}
+
+// reference names a group, or with "*" all nodes.
+type reference struct{ source, group string }
+
+func (r reference) String() string {
+	if r.source == "" {
+		return "@" + r.group
+	}
+	return "@" + r.source + ":" + r.group
+}
+
+func (r *resolution) identify(names Set) (Set, error) {
+	if id, ok := r.resolver.(Identifier); ok && !names.IsEmpty() {
+		return id.Identify(names)
+	}
+	return names, nil
+}
+
+// spellOut expands the brackets of a group name or wildcard.
+func (p *parser) spellOut(o operand) ([]string, error) {
+	if !o.brackets {
+		return []string{o.text}, nil
+	}
+	var b builder
+	if err := p.addNames(&b, o); err != nil {
+		return nil, err
+	}
+	names := b.set()
+	if names.Len() > maxNamesInOperand {
+		return nil, p.errorAt(o.offset, "more than %d groups or patterns in one operand", maxNamesInOperand)
+	}
+	return slices.Collect(names.All()), nil
+}
+
+func (p *parser) addGroups(b *builder, o operand) error {
+	if p.resolver == nil {
+		return p.errorAt(o.offset, "groups cannot be used here")
+	}
+	if source, ok := strings.CutPrefix(o.text, "@@"); ok {
+		return p.addGroupNames(b, o, source)
+	}
+	names, err := p.spellOut(o)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		source, group, qualified := strings.Cut(name[1:], ":")
+		if !qualified {
+			source, group = p.source, source
+		}
+		if group == "" || qualified && source == "" {
+			return p.errorAt(o.offset, "write @GROUP or @SOURCE:GROUP")
+		}
+		ref := reference{source, group}
+		expr, err := p.ask(ref)
+		if !qualified && source != "" && errors.Is(err, ErrUnknownGroup) {
+			ref.source = ""
+			expr, err = p.ask(ref)
+		}
+		members, err := p.members(o, ref, expr, err)
+		if err != nil {
+			return err
+		}
+		b.addSet(members)
+	}
+	return nil
+}
+
+// ask fetches a group's expression, unless its members are known already.
+func (r *resolution) ask(ref reference) (string, error) {
+	if _, ok := r.known[ref]; ok {
+		return "", nil
+	}
+	if err := r.ctx.Err(); err != nil {
+		return "", err
+	}
+	if ref.group == "*" {
+		return r.resolver.All(r.ctx, ref.source)
+	}
+	return r.resolver.Resolve(r.ctx, ref.source, ref.group)
+}
+
+// members evaluates what ask returned.
+func (p *parser) members(o operand, ref reference, expr string, err error) (Set, error) {
+	if err != nil {
+		return Set{}, p.resolverError(o, ref.String(), err)
+	}
+	if members, ok := p.known[ref]; ok {
+		return members, nil
+	}
+	if i := slices.Index(p.chain, ref); i >= 0 {
+		var chain strings.Builder
+		for _, link := range p.chain[i:] {
+			fmt.Fprint(&chain, link, " -> ")
+		}
+		return Set{}, p.errorAt(o.offset, "groups form a cycle: %s%v", &chain, ref)
+	}
+	if len(p.chain) == maxGroupDepth {
+		return Set{}, p.errorAt(o.offset, "groups are nested more than %d deep below %v", maxGroupDepth, p.chain[0])
+	}
+	p.chain = append(p.chain, ref)
+	inner := parser{resolution: p.resolution, expr: expr, source: ref.source}
+	members, err := inner.parse()
+	p.chain = p.chain[:len(p.chain)-1]
+	if err != nil {
+		if _, named := errors.AsType[*groupError](err); !named {
+			err = &groupError{ref, err}
+		}
+		return Set{}, err
+	}
+	if p.known == nil {
+		p.known = map[reference]Set{}
+	}
+	p.known[ref] = members
+	return members, nil
+}
+
+// groupError names the innermost group whose definition is at fault.
+type groupError struct {
+	ref reference
+	err error
+}
+
+func (e *groupError) Error() string { return fmt.Sprintf("in %v: %v", e.ref, e.err) }
+func (e *groupError) Unwrap() error { return e.err }
+
+func (p *parser) resolverError(o operand, asked string, err error) error {
+	if errors.Is(err, ErrUnknownGroup) {
+		return &ParseError{Expr: p.expr, Offset: o.offset, Reason: err.Error(), Err: err}
+	}
+	return fmt.Errorf("resolving %s: %w", asked, err)
+}
+
+func (p *parser) addGroupNames(b *builder, o operand, source string) error {
+	lister, ok := p.resolver.(Lister)
+	if !ok {
+		return p.errorAt(o.offset, "these groups cannot be listed")
+	}
+	if source == "" {
+		source = p.source
+	}
+	groups, err := lister.List(p.ctx, source)
+	if err != nil {
+		return p.resolverError(o, o.text, err)
+	}
+	names, err := Of(groups...)
+	b.addSet(names)
+	return err
+}
+
+func (p *parser) addMatches(b *builder, o operand) error {
+	if p.resolver == nil {
+		return p.errorAt(o.offset, "wildcards cannot be used here")
+	}
+	patterns, err := p.spellOut(o)
+	if err != nil {
+		return err
+	}
+	ref := reference{p.source, "*"}
+	expr, err := p.ask(ref)
+	all, err := p.members(o, ref, expr, err)
+	if err != nil {
+		return err
+	}
+	if multiplyCounts(all.Len(), len(patterns)) > maxWildcardUniverse {
+		return p.errorAt(o.offset, "a wildcard can search at most %d nodes; use ranges", maxWildcardUniverse)
+	}
+	// To path.Match a slash and a backslash are special; in a name they are not.
+	plain := strings.NewReplacer("/", "\x01", `\`, "\x02")
+	for _, pattern := range patterns {
+		pattern = plain.Replace(pattern)
+		b.addSet(all.Filter(func(name string) bool {
+			matched, _ := path.Match(pattern, plain.Replace(name)) // only brackets can be malformed
+			return matched
+		}))
+	}
+	return nil
+}
