@@ -1,0 +1,72 @@
+package change
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// An Action is something that would be sent. It never holds a secret.
+type Action struct {
+	Nodes nodeset.Set // whom it concerns; may be empty
+	Via   string      // how it travels: "ssh as root", "redfish with credential bmc"
+	Text  string      // the command or request
+}
+
+// A Preview says what a plan would do.
+type Preview struct {
+	Cluster, Verb string
+	Nodes         nodeset.Set
+	Actions       []Action
+	// Protected and Unknown are the hosts that only Force let through.
+	Protected, Unknown nodeset.Set
+	// Notes are what the operator should know, even when no question is asked.
+	Notes []string
+	// Unchecked are the checks that could not be made.
+	Unchecked []string
+	// NeedsCount says that the number of hosts must be typed to confirm.
+	NeedsCount bool
+}
+
+// String returns what follows "About to" or "Would": power off 1 host: exe0001.
+func (p Preview) String() string {
+	switch n := p.Nodes.Len(); n {
+	case 0:
+		return p.Verb
+	case 1:
+		return fmt.Sprintf("%s 1 host: %v", p.Verb, p.Nodes)
+	default:
+		return fmt.Sprintf("%s %d hosts: %v", p.Verb, n, p.Nodes)
+	}
+}
+
+// Question returns the words with which to ask.
+func (p Preview) Question() string {
+	if p.NeedsCount {
+		return "Type the number of hosts to continue:"
+	}
+	return "Continue? [y/N]"
+}
+
+// Answer judges a reply to the [Preview.Question], as a [Confirm] must.
+func (p Preview) Answer(reply string) error {
+	reply = strings.ToLower(strings.TrimSpace(reply))
+	count := strconv.Itoa(p.Nodes.Len())
+	switch {
+	case p.NeedsCount && reply == count, !p.NeedsCount && (reply == "y" || reply == "yes"):
+		return nil
+	case p.NeedsCount && reply != "":
+		return fault.Errorf(fault.Interrupted, "declined: the answer was not %s; nothing was changed", count)
+	}
+	return fault.Errorf(fault.Interrupted, "declined; nothing was changed")
+}
+
+// A Confirm asks whether a plan may go ahead, and returns nil for yes.
+type Confirm func(context.Context, Preview) error
+
+// Yes is the [Confirm] that agrees to everything.
+func Yes(context.Context, Preview) error { return nil }

@@ -1,0 +1,62 @@
+package change
+
+import (
+	"time"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// A Phase says when a record was written.
+type Phase string
+
+// A change leaves either one record, Refused, or two.
+const (
+	Refused  Phase = "refused"  // by a check or by the operator
+	Started  Phase = "started"  // before anything was sent
+	Finished Phase = "finished" // with the outcomes
+)
+
+// An Outcome is what came of a change for a node.
+type Outcome string
+
+// The outcomes.
+const (
+	Succeeded Outcome = "ok"
+	Failed    Outcome = "failed"
+	NotSent   Outcome = "not sent"
+	NotTried  Outcome = "not tried"
+	Unknown   Outcome = "outcome unknown"
+)
+
+func outcomeOf(err error) Outcome {
+	if mark := fault.Delivery(err); mark != nil {
+		return Outcome(mark.Error())
+	}
+	switch fault.Of(err) {
+	case fault.OK:
+		return Succeeded
+	case fault.Unreachable, fault.Interrupted:
+		return Unknown
+	default:
+		return Failed
+	}
+}
+
+// A Record is one entry of the audit log.
+type Record struct {
+	Time  time.Time `json:"time"`
+	ID    string    `json:"id"` // the same in both records of a change
+	Phase Phase     `json:"phase"`
+	// User and Context are filled in by whoever stores the record.
+	User    string      `json:"user"`
+	Context string      `json:"context"`
+	Cluster string      `json:"cluster"`
+	Action  string      `json:"action"`
+	Nodes   nodeset.Set `json:"nodes"`
+	Trace   string      `json:"trace"`
+	// Forced are the protected and unknown hosts that were let through.
+	Forced   nodeset.Set             `json:"forced,omitzero"`
+	Reason   string                  `json:"reason,omitempty"` // of a refusal
+	Outcomes map[Outcome]nodeset.Set `json:"outcomes,omitempty"`
+}

@@ -1,0 +1,49 @@
+package fault
+
+import (
+	"errors"
+	"slices"
+)
+
+// Marks that say why a host failed.
+var (
+	ErrTimeout = errors.New("timed out")
+	ErrAuth    = errors.New("credential refused")
+	ErrTrust   = errors.New("host key or certificate not trusted")
+)
+
+// Marks that say how far a change got. Only one that is marked ErrNotSent or
+// ErrNotTried is safe to send again.
+var (
+	ErrNotSent        = errors.New("not sent")
+	ErrNotTried       = errors.New("not tried") // held back because earlier nodes failed
+	ErrOutcomeUnknown = errors.New("outcome unknown")
+)
+
+type marked struct {
+	error
+	marks []error
+}
+
+func (e *marked) Unwrap() error        { return e.error }
+func (e *marked) Is(target error) bool { return slices.Contains(e.marks, target) }
+
+// Mark makes [errors.Is] find the marks in err, whose text and class stay as
+// they are. It returns nil for nil.
+func Mark(err error, marks ...error) error {
+	if err == nil {
+		return nil
+	}
+	return &marked{err, marks}
+}
+
+// Delivery returns the mark that says how far the change behind err got, or nil.
+// Of several it returns the one that calls for most care.
+func Delivery(err error) error {
+	for _, mark := range [...]error{ErrOutcomeUnknown, ErrNotTried, ErrNotSent} {
+		if errors.Is(err, mark) {
+			return mark
+		}
+	}
+	return nil
+}

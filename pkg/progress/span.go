@@ -1,0 +1,162 @@
+package progress
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+type scopeKey struct{}
+
+// scope is what a context carries: who listens, and the current span.
+type scope struct {
+	turn      *sync.Mutex // shared by nested listeners, so all see one order
+	listeners []func(Event)
+	span      *Span
+}
+
+func scopeOf(ctx context.Context) *scope {
+	s, _ := ctx.Value(scopeKey{}).(*scope)
+	return s
+}
+
+// With returns a context whose work reports to fn, besides any earlier listener.
+// Calls come in order and one at a time. The work waits for each, so fn must be
+// quick, and must not report events itself.
+func With(ctx context.Context, fn func(Event)) context.Context {
+	s := scope{turn: new(sync.Mutex)}
+	if outer := scopeOf(ctx); outer != nil {
+		s = *outer
+	}
+	s.listeners = append(slices.Clip(s.listeners), fn)
+	return context.WithValue(ctx, scopeKey{}, &s)
+}
+
+// A Span is one piece of work. It is safe for concurrent use. A nil Span does
+// nothing, and so does one that has ended.
+type Span struct {
+	scope      scope
+	id, parent ID
+	info       Info
+
+	// Guarded by scope.turn.
+	state      State
+	exit       *int
+	httpStatus int
+}
+
+// Start begins a span within that of ctx. The caller must call [Span.End].
+func Start(ctx context.Context, info Info) (context.Context, *Span) {
+	return begin(ctx, info, Running)
+}
+
+// Queue is [Start] for work that waits for its turn until [Span.Run].
+func Queue(ctx context.Context, info Info) (context.Context, *Span) {
+	return begin(ctx, info, Queued)
+}
+
+func begin(ctx context.Context, info Info, state State) (context.Context, *Span) {
+	outer := scopeOf(ctx)
+	if outer == nil {
+		return ctx, nil
+	}
+	s := &Span{scope: *outer, id: ID(rand.Uint64N(1<<64-1) + 1), info: info, state: state}
+	if outer.span != nil {
+		s.parent = outer.span.id
+	}
+	s.scope.span = s
+	s.emit(Event{Type: Started})
+	return context.WithValue(ctx, scopeKey{}, &s.scope), s
+}
+
+// From returns the innermost span of ctx, or nil.
+func From(ctx context.Context) *Span {
+	if s := scopeOf(ctx); s != nil {
+		return s.span
+	}
+	return nil
+}
+
+// Suspend has displays leave the terminal alone until resume is called.
+func Suspend(ctx context.Context) (resume func()) {
+	s := From(ctx)
+	s.emit(Event{Type: Suspended})
+	return func() { s.emit(Event{Type: Resumed}) }
+}
+
+// Run says that a queued span has its turn.
+func (s *Span) Run() { s.emit(Event{Type: Dequeued}) }
+
+// Update says, in our own words, what the span is doing now.
+func (s *Span) Update(message string) { s.emit(Event{Type: Updated, Message: message}) }
+
+// Count says how many bytes of a transfer have been moved.
+func (s *Span) Count(bytes, size int64) { s.emit(Event{Type: Updated, Bytes: bytes, Size: size}) }
+
+// Print passes on a line of a command's output.
+func (s *Span) Print(stream Stream, line string) {
+	s.emit(Event{Type: Printed, Stream: stream, Line: line})
+}
+
+// SetExit keeps a remote exit code for the span's end.
+func (s *Span) SetExit(code int) {
+	if s != nil {
+		s.scope.turn.Lock()
+		defer s.scope.turn.Unlock()
+		s.exit = &code
+	}
+}
+
+// SetHTTPStatus keeps the status of an HTTP answer for the span's end.
+func (s *Span) SetHTTPStatus(status int) {
+	if s != nil {
+		s.scope.turn.Lock()
+		defer s.scope.turn.Unlock()
+		s.httpStatus = status
+	}
+}
+
+// End finishes the span, with a status that follows from err. A target whose
+// error is marked [fault.ErrNotTried] was skipped.
+func (s *Span) End(err error) {
+	if s == nil {
+		return
+	}
+	status := Failed
+	switch {
+	case err == nil:
+		status = OK
+	case fault.Of(err) == fault.Interrupted:
+		status = Canceled
+	case s.info.Kind == Target && errors.Is(err, fault.ErrNotTried):
+		status = Skipped
+	}
+	s.emit(Event{Type: Ended, Status: status, Err: err})
+}
+
+func (s *Span) emit(e Event) {
+	if s == nil {
+		return
+	}
+	s.scope.turn.Lock()
+	defer s.scope.turn.Unlock()
+	// A question may outlive the span that asked it, and displays must come back.
+	if s.state == Finished && e.Type != Suspended && e.Type != Resumed {
+		return
+	}
+	switch e.Type {
+	case Dequeued:
+		s.state = Running
+	case Ended:
+		s.state, e.Exit, e.HTTPStatus = Finished, s.exit, s.httpStatus
+	}
+	e.Time, e.Span, e.Parent, e.Info, e.State = time.Now(), s.id, s.parent, s.info, s.state
+	for _, fn := range s.scope.listeners {
+		fn(e)
+	}
+}

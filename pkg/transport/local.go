@@ -1,0 +1,83 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// Local is the [Runner] for this machine. Of a target it heeds only Sudo.
+type Local struct {
+	// Env is the environment of commands, or that of this process if nil.
+	Env []string
+}
+
+// Run runs the command in a session of its own. Cancelling ctx sends it SIGTERM.
+func (l Local) Run(ctx context.Context, t Target, c Command) (int, error) {
+	// timeout would move the command to a process group that a signal from here
+	// misses, so the time is kept here too. Only root can end what sudo runs.
+	if c.Timeout > 0 && t.Sudo == nil {
+		expired := fault.Mark(fault.Errorf(fault.Failed, "timed out after %v", c.Timeout), fault.ErrTimeout)
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, c.Timeout, expired)
+		defer cancel()
+		c.Timeout = 0
+	}
+	return Shell(l.shell).Run(ctx, t, c, 0)
+}
+
+func (l Local) shell(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", line)
+	cmd.Env, cmd.SysProcAttr = l.Env, &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error {
+		if errors.Is(context.Cause(ctx), errComplete) {
+			return nil // background children may stay
+		}
+		return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM)
+	}
+	return RunProcess(ctx, cmd, stdin, stdout, stderr)
+}
+
+// RunProcess runs a local program as a [Shell] must: once ctx has ended it waits
+// neither for stdin nor for children that hold the output open. The program comes
+// from [exec.CommandContext] with the same ctx. One that a signal ended gives 128
+// plus the signal.
+func RunProcess(ctx context.Context, cmd *exec.Cmd, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+	in, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	diagnostics, diagnosticsErr := cmd.StderrPipe()
+	cmd.WaitDelay = killAfterSeconds * time.Second
+	err := errors.Join(inErr, outErr, diagnosticsErr)
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return 0, fault.Mark(err, fault.ErrNotSent)
+	}
+	go func() {
+		if stdin != nil {
+			_, _ = io.Copy(in, stdin) // the program need not read all of it
+		}
+		_ = in.Close()
+	}()
+	defer context.AfterFunc(ctx, func() { _, _ = out.Close(), diagnostics.Close() })()
+	copied := make(chan struct{})
+	go func() {
+		_, _ = io.Copy(stderr, diagnostics) // a writer's error ends ctx
+		close(copied)
+	}()
+	_, _ = io.Copy(stdout, out)
+	<-copied
+	if err := cmd.Wait(); cmd.ProcessState == nil {
+		return 0, err
+	}
+	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal()), nil
+	}
+	return cmd.ProcessState.ExitCode(), nil
+}

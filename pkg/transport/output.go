@@ -1,0 +1,81 @@
+package transport
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/progress"
+)
+
+const (
+	maxOutput = 512 << 20
+	maxSaid   = 64 << 10
+	// maxQuoted is how much of what a program said goes into an error's text.
+	maxQuoted = 400
+)
+
+// An ExitError is a program that ran on an infrastructure host and failed.
+type ExitError struct {
+	Program, Host string
+	Exit          int
+	Said          string // its stderr, or its stdout if that was empty
+}
+
+func (e *ExitError) Error() string {
+	text := fmt.Sprintf("%s on %s exited %d", e.Program, e.Host, e.Exit)
+	said := strings.Join(strings.FieldsFunc(e.Said, func(r rune) bool { return r == '\n' }), "; ")
+	if len(said) > maxQuoted {
+		said = strings.ToValidUTF8(said[:maxQuoted], "") + "…"
+	}
+	if said == "" {
+		return text
+	}
+	return text + ": " + said
+}
+
+// Output runs a command on an infrastructure host, as a call named program in
+// the progress stream, and returns its stdout, after a failure too. An exit
+// other than 0 gives an [*ExitError]. More than 512 MiB is cut off, which makes
+// the host unreachable. The command's own Stdout and Stderr are ignored.
+func Output(ctx context.Context, r Runner, t Target, program string, c Command) (_ []byte, err error) {
+	info := progress.Info{Kind: progress.Call, Name: program, Host: t.Hostname(), Timeout: c.Timeout}
+	if t.Shared {
+		info.Role = t.Name
+	}
+	ctx, span := progress.Start(ctx, info)
+	defer func() { span.End(err) }()
+
+	stdout := boundedBuffer{room: maxOutput, full: fault.Errorf(fault.Unreachable, "its output was cut off at %d MiB", maxOutput>>20)}
+	stderr := boundedBuffer{room: maxSaid}
+	c.Stdout, c.Stderr = &stdout, &stderr
+	exit, err := r.Run(ctx, t, c)
+	if err != nil {
+		return stdout.data, fmt.Errorf("%s on %s: %w", program, t.Hostname(), err)
+	}
+	if span.SetExit(exit); exit == 0 {
+		return stdout.data, nil
+	}
+	said := strings.TrimSpace(string(stderr.data))
+	if said == "" {
+		said = strings.TrimSpace(string(stdout.data[:min(len(stdout.data), maxSaid)]))
+	}
+	return stdout.data, &ExitError{Program: program, Host: t.Hostname(), Exit: exit, Said: said}
+}
+
+// boundedBuffer drops what it has no room for, and then returns full.
+type boundedBuffer struct {
+	data []byte
+	room int
+	full error
+}
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	n := min(len(p), b.room)
+	b.data, b.room = append(b.data, p[:n]...), b.room-n
+	if n < len(p) && b.full != nil {
+		return n, b.full
+	}
+	return len(p), nil
+}

@@ -1,0 +1,71 @@
+// Package transport says how a command is run on a host and how files get there,
+// without saying over what. Package sshclient does both over ssh, and [Local]
+// runs commands on this machine.
+//
+// These are building blocks: nothing here asks for confirmation or knows which
+// hosts are protected. That is the job of package change.
+package transport
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"time"
+)
+
+// A Target is a host and the way to it. Empty fields are left to the user's ssh
+// configuration.
+type Target struct {
+	Name string // the node or role, for people
+	Host string // a host name or IP address; Name if empty
+	User string
+	Port int
+	Via  []Target // jump hosts, the nearest first
+
+	// Shared marks an infrastructure host. Its connection stays open for later
+	// commands, and logging in may ask for a password.
+	Shared bool
+	// Options are ssh_config settings for this host alone, by keyword.
+	Options map[string]string
+	// Sudo, if not nil, runs commands and transfers as root through sudo.
+	Sudo *Sudo
+}
+
+// Hostname returns Host, or Name if that is empty.
+func (t Target) Hostname() string { return cmp.Or(t.Host, t.Name) }
+
+// A Command is a program with its arguments.
+type Command struct {
+	// Argv arrives byte for byte. A program on the PATH is preferred to the
+	// built-in of sh with the same name.
+	Argv []string
+	// Glob expands *, ? and [] on the host in arguments that start with / or ~/.
+	Glob bool
+	// Stdin is empty if nil. Run may return while a Read of it is still blocked.
+	Stdin io.Reader
+	// Stdout and Stderr get the command's own output, without the login's. Nil
+	// discards it. Both may be written at once; an error ends the command.
+	Stdout, Stderr io.Writer
+	// Dialogue is for a program that answers binary requests: no byte of Stdout
+	// is held back, but a background child that keeps it open is waited for.
+	Dialogue bool
+	// Timeout ends the command and its process group on the host. Zero is none.
+	Timeout time.Duration
+}
+
+// Script returns the command that runs text with sh, with args as $1 and on.
+func Script(text string, args ...string) Command {
+	return Command{Argv: append([]string{"sh", "-c", text, "sh"}, args...)}
+}
+
+// A Runner runs commands. It is safe for concurrent use.
+type Runner interface {
+	// Run sends the command once and waits for it. An exit of 255 reads 254.
+	//
+	// An error means that no exit status came back. It has a [fault.Class], and
+	// is marked [fault.ErrNotSent] when the command certainly did not start, or
+	// [fault.ErrOutcomeUnknown] when it may have run to its end. One that its
+	// Timeout ended is Failed and marked [fault.ErrTimeout]. Cancelling ctx stops
+	// the waiting; it sends no signal to a command on another host.
+	Run(ctx context.Context, t Target, c Command) (exit int, err error)
+}
