@@ -1,0 +1,147 @@
+package fanout
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// A Result is what came of the work on one node.
+type Result[T any] struct {
+	Node  string
+	Value T
+	Err   error
+	Took  time.Duration // zero if the work never started
+}
+
+// Results holds one result for each node, in the set's order.
+type Results[T any] []Result[T]
+
+// Nodes returns the nodes whose results match.
+func (rs Results[T]) Nodes(match func(Result[T]) bool) nodeset.Set {
+	var names []string
+	for _, r := range rs {
+		if match(r) {
+			names = append(names, r.Node)
+		}
+	}
+	return setOf(names)
+}
+
+// Failed returns the nodes that have an error.
+func (rs Results[T]) Failed() nodeset.Set {
+	return rs.Nodes(func(r Result[T]) bool { return r.Err != nil })
+}
+
+// Errors yields every node with its error, which is nil for success.
+func (rs Results[T]) Errors() iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for _, r := range rs {
+			if !yield(r.Node, r.Err) {
+				return
+			}
+		}
+	}
+}
+
+// Err is nil if every node succeeded. Otherwise it names the failed nodes, wraps
+// their errors, and has the greatest [fault.Class] among them.
+func (rs Results[T]) Err() error {
+	var failures []failure
+	for node, err := range rs.Errors() {
+		if err != nil {
+			failures = append(failures, failure{node, err})
+		}
+	}
+	return summarize(failures, len(rs))
+}
+
+// A Group is the nodes that have something in common, with the first one's result.
+type Group[T any] struct {
+	Nodes nodeset.Set
+	First Result[T]
+}
+
+// GroupBy gathers the results that have equal keys. The largest group comes
+// first, and groups of one size come in the order of their first nodes.
+func GroupBy[T any, K comparable](rs Results[T], key func(Result[T]) K) []Group[T] {
+	var groups []Group[T]
+	var members [][]string
+	indexes := map[K]int{}
+	for _, r := range rs {
+		k := key(r)
+		i, ok := indexes[k]
+		if !ok {
+			i = len(groups)
+			indexes[k], groups, members = i, append(groups, Group[T]{First: r}), append(members, nil)
+		}
+		members[i] = append(members[i], r.Node)
+	}
+	for i := range groups {
+		groups[i].Nodes = setOf(members[i])
+	}
+	slices.SortStableFunc(groups, func(a, b Group[T]) int { return b.Nodes.Len() - a.Nodes.Len() })
+	return groups
+}
+
+// setOf is for names that came out of a set, and so cannot be refused.
+func setOf(names []string) nodeset.Set {
+	s, _ := nodeset.Of(names...)
+	return s
+}
+
+type failure struct {
+	node string
+	err  error
+}
+
+// summary is the error of a whole fan-out.
+type summary struct {
+	failures []failure
+	total    int
+}
+
+func summarize(failures []failure, total int) error {
+	if len(failures) == 0 {
+		return nil
+	}
+	return &summary{failures, total}
+}
+
+func (s *summary) Unwrap() []error {
+	errs := make([]error, len(s.failures))
+	for i, f := range s.failures {
+		errs[i] = f.err
+	}
+	return errs
+}
+
+func (s *summary) Error() string {
+	byFate := map[string][]string{}
+	for _, f := range s.failures {
+		fate := "failed"
+		if errors.Is(f.err, fault.ErrNotTried) {
+			fate = "not tried"
+		} else if fault.Of(f.err) == fault.Interrupted {
+			fate = "interrupted"
+		}
+		byFate[fate] = append(byFate[fate], f.node)
+	}
+	whole := fmt.Sprintf(" of %d hosts", s.total)
+	if s.total == 1 {
+		whole = " of 1 host"
+	}
+	var parts []string
+	for _, fate := range []string{"failed", "interrupted", "not tried"} {
+		if names := byFate[fate]; len(names) > 0 {
+			parts, whole = append(parts, fmt.Sprintf("%d%s %s: %v", len(names), whole, fate, setOf(names))), ""
+		}
+	}
+	return strings.Join(parts, "; ")
+}
