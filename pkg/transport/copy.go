@@ -3,6 +3,10 @@ package transport
 import (
 	"context"
 	"io/fs"
+	"strings"
+	"unicode"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
 // An Upload sends local files to a host. Each appears whole or not at all, and a
@@ -47,4 +51,49 @@ type Copier interface {
 	Uploader(ctx context.Context, u Upload) (func(context.Context, Target) (Transfer, error), error)
 	// Download fetches from one host.
 	Download(ctx context.Context, t Target, d Download) (Transfer, error)
+}
+
+// Check refuses what is wrong whatever the files are.
+func (u Upload) Check() error {
+	if len(u.Sources) == 0 {
+		return fault.Errorf(fault.Usage, "there is nothing to upload")
+	}
+	if user, group, both := strings.Cut(u.Owner, ":"); u.Owner != "" {
+		if (user != "" || !both) && CheckUser(user) != nil || both && CheckUser(group) != nil {
+			return fault.Errorf(fault.Usage, "the owner %q is not USER, USER:GROUP or :GROUP", u.Owner)
+		}
+	}
+	if strings.ContainsAny(u.Dest, "*?[") {
+		return fault.Errorf(fault.Usage, "the destination %q is a pattern; name one file or directory", u.Dest)
+	}
+	return checkRemotePath(u.Dest)
+}
+
+// Check refuses what is wrong whatever the files are.
+func (d Download) Check() error {
+	if len(d.Sources) == 0 || d.Dest == "" {
+		return fault.Errorf(fault.Usage, "a download needs a source and a destination")
+	}
+	for _, source := range d.Sources {
+		if err := checkRemotePath(source); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkRemotePath refuses what whoever typed it may expect a shell to read.
+func checkRemotePath(path string) error {
+	i := strings.IndexFunc(path, func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r) || strings.ContainsRune("'\"`\\$;&|<>(){}", r)
+	})
+	switch {
+	case path == "":
+		return fault.Errorf(fault.Usage, "the remote path is empty")
+	case i >= 0:
+		return fault.Errorf(fault.Usage, "the remote path %q holds %q; white space, quotes and shell syntax are not allowed there", path, []rune(path[i:])[0])
+	case path[0] == '~' && path != "~" && path[1] != '/':
+		return fault.Errorf(fault.Usage, "the remote path %q names another account's home; write it out in full", path)
+	}
+	return nil
 }

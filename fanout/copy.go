@@ -1,0 +1,60 @@
+package fanout
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// Upload sends the same files to every node. The error is about the local files,
+// and means that nothing was sent. If target is nil, a node's name is its host name.
+func Upload(ctx context.Context, c transport.Copier, nodes nodeset.Set, target func(node string) transport.Target,
+	o Options, u transport.Upload,
+) (Results[transport.Transfer], error) {
+	send, err := c.Uploader(ctx, u)
+	if err != nil {
+		return nil, err
+	}
+	o.Name = cmp.Or(o.Name, "upload")
+	return Map(ctx, nodes, o, func(ctx context.Context, node string) (transport.Transfer, error) {
+		return send(ctx, targetOf(target, node))
+	}), nil
+}
+
+// Download fetches files from every node. With several nodes Dest must end in a
+// slash, and each gets a directory of its name there. The rest is as for [Upload].
+func Download(ctx context.Context, c transport.Copier, nodes nodeset.Set, target func(node string) transport.Target,
+	o Options, d transport.Download,
+) (Results[transport.Transfer], error) {
+	several := nodes.Len() > 1
+	if several && !strings.HasSuffix(d.Dest, "/") {
+		return nil, fault.Errorf(fault.Usage, "a download from several nodes needs a directory: write %s/", d.Dest)
+	}
+	if err := d.Check(); err != nil {
+		return nil, err
+	}
+	o.Name = cmp.Or(o.Name, "download")
+	return Map(ctx, nodes, o, func(ctx context.Context, node string) (transport.Transfer, error) {
+		d := d
+		if !filepath.IsLocal(node) {
+			return transport.Transfer{}, fault.Errorf(fault.Usage, "%q cannot name a directory", node)
+		} else if several {
+			d.Dest += node + "/"
+		}
+		return c.Download(ctx, targetOf(target, node), d)
+	}), nil
+}
+
+func targetOf(target func(string) transport.Target, node string) transport.Target {
+	if target == nil {
+		return transport.Target{Name: node, Host: node}
+	}
+	t := target(node)
+	t.Name = cmp.Or(t.Name, node)
+	return t
+}

@@ -1,0 +1,111 @@
+package fanout
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/progress"
+)
+
+// An Output is what a command printed on one stream. It never changes. Equal
+// outputs share their memory, and beyond the run's budget they lie in a private
+// temporary file, which goes when the last Output does. The zero value is empty.
+type Output struct {
+	chunks []*chunk
+	size   int64
+	digest Digest
+}
+
+// A Digest is equal for equal outputs, and only for them. It can be a map key.
+type Digest [sha256.Size]byte
+
+// Len is the size in bytes.
+func (o Output) Len() int64 { return o.size }
+
+// Digest identifies the content.
+func (o Output) Digest() Digest { return o.digest }
+
+// Reader reads the output from its start.
+func (o Output) Reader() io.Reader {
+	readers := make([]io.Reader, len(o.chunks))
+	for i, c := range o.chunks {
+		readers[i] = io.NewSectionReader(c, 0, int64(c.size))
+	}
+	return io.MultiReader(readers...)
+}
+
+// String loads the whole output. Prefer [Output.Reader] for large ones: it also
+// reports an error of the temporary file, at which String just stops.
+func (o Output) String() string {
+	var text strings.Builder
+	text.Grow(int(o.size))
+	for _, c := range o.chunks {
+		data, err := c.bytes()
+		if text.Write(data); err != nil {
+			break
+		}
+	}
+	return text.String()
+}
+
+// LastLine returns the last line that is not blank, or the last 1024 bytes of it.
+func (o Output) LastLine() string {
+	const limit = 1024
+	var tail []byte
+	for i := len(o.chunks) - 1; i >= 0 && len(tail) < limit; i-- {
+		data, _ := o.chunks[i].bytes() // a hint may be incomplete
+		tail = bytes.TrimRight(append(bytes.Clone(data), tail...), " \t\r\n")
+	}
+	tail = tail[bytes.LastIndexByte(tail, '\n')+1:]
+	return string(tail[max(0, len(tail)-limit):])
+}
+
+// recorder turns one stream into an Output.
+type recorder struct {
+	store  *store
+	stream progress.Stream
+	result *Output // filled by Close
+	output Output
+	tail   []byte
+}
+
+func (r *recorder) Write(p []byte) (int, error) {
+	kept := p[:min(len(p), MaxOutput-int(r.output.size)-len(r.tail))]
+	for rest := kept; len(rest) > 0; {
+		n := min(len(rest), chunkSize-len(r.tail))
+		r.tail, rest = append(r.tail, rest[:n]...), rest[n:]
+		if len(r.tail) == chunkSize {
+			if err := r.seal(); err != nil {
+				return 0, err
+			}
+		}
+	}
+	if len(kept) < len(p) {
+		return len(kept), fmt.Errorf("more than %d MiB on %s; --output-dir and --stream have no limit", MaxOutput>>20, r.stream)
+	}
+	return len(p), nil
+}
+
+func (r *recorder) seal() error {
+	data := r.tail
+	r.tail = r.tail[:0]
+	digest := Digest(sha256.Sum256(data))
+	c, err := r.store.keep(digest, data)
+	if err != nil {
+		return err
+	}
+	r.output.chunks, r.output.size = append(r.output.chunks, c), r.output.size+int64(c.size)
+	r.output.digest = sha256.Sum256(append(r.output.digest[:], digest[:]...))
+	return nil
+}
+
+func (r *recorder) Close() (err error) {
+	if len(r.tail) > 0 {
+		err = r.seal()
+	}
+	*r.result = r.output
+	return err
+}
