@@ -23,8 +23,13 @@ type ExitError struct {
 	Said          string // its stderr, or its stdout if that was empty
 }
 
+// Redacted is the error's text without what the program said, for logs.
+func (e *ExitError) Redacted() string {
+	return fmt.Sprintf("%s on %s exited %d", e.Program, e.Host, e.Exit)
+}
+
 func (e *ExitError) Error() string {
-	text := fmt.Sprintf("%s on %s exited %d", e.Program, e.Host, e.Exit)
+	text := e.Redacted()
 	said := strings.Join(strings.FieldsFunc(e.Said, func(r rune) bool { return r == '\n' }), "; ")
 	if len(said) > maxQuoted {
 		said = strings.ToValidUTF8(said[:maxQuoted], "") + "…"
