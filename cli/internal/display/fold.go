@@ -1,0 +1,125 @@
+package display
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+)
+
+// foldBudget is how many bytes of folded text a frame may pay for. No line shows more.
+const foldBudget = 512
+
+// folded is a growing set of nodes. Adding one only notes its name.
+type folded struct {
+	count  int
+	set    nodeset.Set
+	text   string
+	fresh  []string
+	credit int
+}
+
+func (f *folded) add(name string) {
+	f.count++
+	f.fresh = append(f.fresh, name)
+}
+
+// String folds in the new names. A set so ragged that most of it is off the
+// screen is folded less often, so that frames cost the same however long it gets.
+func (f *folded) String() string {
+	if len(f.fresh) == 0 {
+		return f.text
+	}
+	if f.credit += foldBudget; f.credit < len(f.text) {
+		return f.text
+	}
+	fresh, err := nodeset.Of(f.fresh...)
+	if err != nil { // a target need not be a node, and then is only counted
+		fresh, _ = nodeset.Of(slices.DeleteFunc(f.fresh, func(name string) bool {
+			_, err := nodeset.Of(name)
+			return err != nil
+		})...)
+	}
+	f.set = f.set.Union(fresh)
+	f.text, f.fresh, f.credit = f.set.String(), f.fresh[:0], 0
+	return f.text
+}
+
+const (
+	maxCauses    = 64
+	maxCauseText = 400
+	otherCauses  = "other errors"
+)
+
+// A cause is the nodes that failed alike.
+type cause struct {
+	nodes folded
+	text  string
+}
+
+// failures are a step's causes, the most common first.
+type failures struct {
+	causes []*cause
+	byText map[string]*cause
+}
+
+// address matches what tells the network errors of different nodes apart.
+var address = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b\d{1,3}(\.\d{1,3}){3}(:\d+)?\b|\[[0-9a-f]*:[0-9a-f:.]+\](:\d+)?`)
+})
+
+func (f *failures) add(node, host string, err error) {
+	text := errorText(node, err)
+	text = strings.ToValidUTF8(text[:min(len(text), maxCauseText)], "\uFFFD")
+	general := replaceName(replaceName(text, host, "<host>"), node, "<node>")
+	if strings.ContainsAny(general, ".[") {
+		general = address().ReplaceAllLiteralString(general, "<address>")
+	}
+	if f.byText[general] == nil && len(f.causes) >= maxCauses {
+		text, general = otherCauses, otherCauses
+	}
+	c := f.byText[general]
+	if c == nil {
+		if f.byText == nil {
+			f.byText = map[string]*cause{}
+		}
+		c = &cause{text: text}
+		f.byText[general], f.causes = c, append(f.causes, c)
+	} else if c.text != text {
+		c.text = general
+	}
+	c.nodes.add(node)
+	for i := slices.Index(f.causes, c); i > 0 && f.causes[i-1].nodes.count < c.nodes.count; i-- {
+		f.causes[i-1], f.causes[i] = c, f.causes[i-1]
+	}
+}
+
+// errorText is for a line that names the node already.
+func errorText(node string, err error) string {
+	if err == nil {
+		return ""
+	}
+	return strings.TrimPrefix(err.Error(), node+": ")
+}
+
+// replaceName replaces name where it is not part of a longer word.
+func replaceName(text, name, with string) string {
+	if name == "" {
+		return text
+	}
+	inWord := func(i int) bool {
+		return i >= 0 && i < len(text) && ('0' <= text[i] && text[i] <= '9' || 'a' <= text[i]|0x20 && text[i]|0x20 <= 'z')
+	}
+	for from := 0; ; {
+		i := strings.Index(text[from:], name)
+		if i < 0 {
+			return text
+		}
+		i += from
+		if from = i + len(name); !inWord(i-1) && !inWord(from) {
+			text, from = text[:i]+with+text[from:], i+len(with)
+		}
+	}
+}
