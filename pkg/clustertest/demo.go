@@ -1,0 +1,66 @@
+package clustertest
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/sim"
+)
+
+const (
+	siteName     = "demo"
+	nodePrefix   = "exe"
+	gatewayName  = "gateway"
+	nodesPerRack = 16
+	// maxListeners is the most nodes that get a port each.
+	maxListeners = 1000
+
+	oddNode     = 42
+	usualKernel = "5.14.0-427.42.1.el9_4.x86_64"
+	olderKernel = "5.14.0-362.24.1.el9_3.x86_64"
+)
+
+// populate gives the site its hosts, and the configuration that describes them.
+func populate(site *sim.Site, nodes int) {
+	for n := 1; n <= nodes; n++ {
+		node := machine(fmt.Sprintf("%s%04d", nodePrefix, n), "compute", 10+n)
+		node.Inventory["rack"], node.Inventory["level"] = fmt.Sprintf("r%02d", (n-1)/nodesPerRack+1), (n-1)%nodesPerRack+1
+		if node.BehindGateway = nodes > maxListeners; n == oddNode {
+			node.Kernel = olderKernel
+		}
+		site.Nodes = append(site.Nodes, site.AddHost(node))
+	}
+	for i, role := range []string{"mgmt", "login"} {
+		host := site.AddHost(machine(role+"01", role, 1+i))
+		site.Spec.Set("hosts."+role+".host", host.FQDN())
+	}
+	if nodes > maxListeners {
+		site.AddHost(sim.Machine{Name: gatewayName, Kernel: usualKernel})
+	}
+
+	site.Spec.Set("domains.cluster", sim.Domain)
+	site.Spec.Set("naming.rules", []sim.Keys{{"fqdn": "{name}.{domains.cluster}"}})
+	site.Spec.Set("safety.protectedHosts", []string{"mgmt01"})
+	site.ClusterSpec.Set("site", siteName)
+	site.ClusterSpec.Set("groups.defaultSource", "class")
+	site.ClusterSpec.Set("groups.sources.class.attribute", "class")
+	site.ClusterSpec.Set("groups.sources.rack.attribute", "rack")
+}
+
+// machine describes a host whose addresses end in number. They are from the
+// ranges for documentation, and its MAC is a locally administered one.
+func machine(name, class string, number int) sim.Machine {
+	address := fmt.Sprintf("192.0.2.%d", number)
+	if number > 254 {
+		address = fmt.Sprintf("2001:db8::1:%x:%x", number>>16, number&0xffff)
+	}
+	const vendor = "Acme"
+	return sim.Machine{
+		Name: name, Kernel: usualKernel, Vendor: vendor, Product: "HX-220", Serial: fmt.Sprintf("AC%06d", number), BIOS: "2.4.1",
+		Inventory: sim.Keys{
+			"address":    address,
+			"macs":       []string{fmt.Sprintf("02:00:00:%02x:%02x:%02x", number>>16, number>>8&0xff, number&0xff)},
+			"attributes": sim.Keys{"class": class, "vendor": strings.ToLower(vendor)},
+		},
+	}
+}

@@ -1,0 +1,165 @@
+package coreutils
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
+)
+
+// maxHeld is how much input a program keeps in memory.
+const maxHeld = 16 << 20
+
+func readAll(r io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxHeld+1))
+	if len(data) > maxHeld {
+		return "", fmt.Errorf("more than %d MiB of input is not simulated", maxHeld>>20)
+	}
+	return string(data), err
+}
+
+func env(p *shell.Process, flags shell.Flags) int {
+	child, args := p.Fork(), flags.Operands
+	if delete(child.Env, flags.Value("u", "")); flags.Has("i") {
+		clear(child.Env)
+	}
+	for ; len(args) > 0 && strings.Contains(args[0], "="); args = args[1:] {
+		name, value, _ := strings.Cut(args[0], "=")
+		child.Env[name] = value
+	}
+	if len(args) > 0 {
+		return child.Exec(args...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(child.Env)) {
+		p.Printf("%s=%s\n", name, child.Env[name])
+	}
+	return 0
+}
+
+func parseInterval(text string) (time.Duration, error) {
+	const longest = 100 * 365 * 24 * time.Hour
+	number, unit := text, time.Second
+	for suffix, length := range map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour} {
+		if rest, ok := strings.CutSuffix(text, suffix); ok {
+			number, unit = rest, length
+		}
+	}
+	if n, err := strconv.ParseFloat(number, 64); err == nil && n >= 0 {
+		return time.Duration(min(n*float64(unit), float64(longest))), nil
+	}
+	return 0, fmt.Errorf("invalid time interval %q", text)
+}
+
+// timeout never needs its -k, as nothing outlives the first signal.
+func timeout(p *shell.Process, flags shell.Flags) int {
+	const statusTimedOut, statusOwnFailure = 124, 125
+	limit, err := parseInterval(flags.Operands[0])
+	_, killErr := parseInterval(flags.Value("k", "0"))
+	if err = errors.Join(err, killErr); err != nil {
+		p.Fail(err)
+		return statusOwnFailure
+	}
+	child := p.Fork()
+	if limit > 0 {
+		var cancel context.CancelFunc
+		child.Context, cancel = context.WithTimeoutCause(p.Context, limit, shell.Signal(syscall.SIGTERM))
+		defer cancel()
+	}
+	status := child.Exec(flags.Operands[1:]...)
+	if child.Context.Err() != nil {
+		return statusTimedOut
+	}
+	return status
+}
+
+func sleep(p *shell.Process, flags shell.Flags) int {
+	length, err := parseInterval(flags.Operands[0])
+	if err != nil {
+		return p.Fail(err)
+	}
+	select {
+	case <-time.After(length):
+	case <-p.Context.Done():
+	}
+	return 0
+}
+
+func xargs(p *shell.Process, flags shell.Flags) (status int) {
+	const statusSomeFailed = 123
+	each, err := strconv.Atoi(flags.Value("n", "5000"))
+	if err != nil || each < 1 {
+		return p.Failf("invalid number for -n")
+	}
+	input, err := readAll(p.Stdin())
+	var items []string
+	switch {
+	case err != nil:
+		return p.Fail(err)
+	case input == "":
+	case flags.Has("0"):
+		items = strings.Split(strings.TrimSuffix(input, "\x00"), "\x00")
+	case strings.ContainsAny(input, `'"\`):
+		return p.Failf("quotes in the input are not simulated; use -0")
+	default:
+		items = strings.Fields(input)
+	}
+	argv := flags.Operands
+	if len(argv) == 0 {
+		argv = []string{"echo"}
+	}
+	child := p.Fork()
+	child.SetStdin(strings.NewReader(""))
+	for once := !flags.Has("r"); (once || len(items) > 0) && p.Context.Err() == nil; once = false {
+		n := min(each, len(items))
+		switch result := child.Exec(slices.Concat(argv, items[:n])...); result {
+		case 0:
+		case shell.StatusNotExecutable, shell.StatusNotFound:
+			return result
+		default:
+			status = statusSomeFailed
+		}
+		items = items[n:]
+	}
+	return status
+}
+
+var dateLayouts = map[byte]string{
+	'Y': "2006", 'y': "06", 'm': "01", 'd': "02", 'e': "_2", 'H': "15", 'M': "04", 'S': "05", 'a': "Mon", 'b': "Jan",
+	'F': time.DateOnly, 'T': time.TimeOnly, 'Z': "MST", 'z': "-0700", '%': "%",
+}
+
+func date(p *shell.Process, flags shell.Flags) int {
+	now := time.Now().UTC()
+	if len(flags.Operands) == 0 {
+		return p.Printf("%s\n", now.Format(time.UnixDate))
+	}
+	format, ok := strings.CutPrefix(flags.Operands[0], "+")
+	if !ok {
+		return p.Failf("setting the clock is not simulated")
+	}
+	var out strings.Builder
+	for {
+		plain, rest, found := strings.Cut(format, "%")
+		switch out.WriteString(plain); {
+		case !found || rest == "":
+			return p.Printf("%s%s\n", out.String(), format[len(plain):])
+		case rest[0] == 's':
+			fmt.Fprint(&out, now.Unix())
+		case rest[0] == 'N':
+			fmt.Fprintf(&out, "%09d", now.Nanosecond())
+		case dateLayouts[rest[0]] == "":
+			return p.Failf("the format %%%c is not simulated", rest[0])
+		default:
+			out.WriteString(now.Format(dateLayouts[rest[0]]))
+		}
+		format = rest[1:]
+	}
+}

@@ -1,0 +1,269 @@
+package sim
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
+)
+
+// Operator is the account without privileges.
+var Operator = vfs.User{Name: "demo", ID: 1000, Home: "/home/demo"}
+
+var users = []vfs.User{vfs.Root, Operator}
+
+// A Fault is what is wrong with a host.
+type Fault int
+
+// The faults.
+const (
+	Healthy Fault = iota
+	Down
+	Silent
+	ChangedKey
+)
+
+// A Machine describes a host.
+type Machine struct {
+	Name                    string
+	Kernel                  string
+	Vendor, Product, Serial string
+	BIOS                    string
+	// Inventory is the host's entry in the NodeInventory, without its name.
+	Inventory Keys
+	// BehindGateway leaves the host without a port: only a jump host reaches it.
+	BehindGateway bool
+}
+
+// A Host is one simulated machine. Its methods are safe for concurrent use.
+type Host struct {
+	Machine
+	site        *Site
+	port        int
+	key         ssh.Signer
+	impostorKey func() ssh.Signer
+	files       func() *vfs.Tree
+	installed   sync.Map // of shell.Program by name
+	stopped     sync.Map // the services that do not run
+	boot        atomic.Pointer[boot]
+
+	mu          sync.Mutex
+	fault       Fault
+	silence     chan struct{} // open while the host is silent
+	off         bool
+	powerEvents int // lets a reboot see that something else has happened since
+	listener    net.Listener
+	conns       map[*conn]struct{}
+	connections int
+	commands    []Command
+}
+
+type boot struct {
+	id   string
+	time time.Time
+}
+
+func newBoot(at time.Time) *boot {
+	var id [16]byte
+	_, _ = rand.Read(id[:]) // never fails
+	return &boot{fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]), at}
+}
+
+// NewKey returns a throwaway key.
+func NewKey() (ed25519.PrivateKey, ssh.Signer) {
+	_, key, _ := ed25519.GenerateKey(nil)  // never fails with the default source
+	signer, _ := ssh.NewSignerFromKey(key) // fails only for unknown types
+	return key, signer
+}
+
+func newHostKey() ssh.Signer {
+	_, signer := NewKey()
+	return signer
+}
+
+// AddHost adds a host that has been up for some days.
+func (s *Site) AddHost(machine Machine) *Host {
+	h := &Host{Machine: machine, site: s, key: newHostKey(), impostorKey: sync.OnceValue(newHostKey), conns: map[*conn]struct{}{}}
+	h.files = sync.OnceValue(h.plantFiles)
+	h.boot.Store(newBoot(time.Now().Add(-(12*24 + 3) * time.Hour)))
+	s.Hosts, s.byName[h.Name] = append(s.Hosts, h), h
+	return h
+}
+
+// FQDN returns the full name.
+func (h *Host) FQDN() string { return h.Name + "." + Domain }
+
+// Port returns the port of the SSH server, or 0 behind the gateway.
+func (h *Host) Port() int { return h.port }
+
+// PublicKey returns the key that the host has while it is healthy.
+func (h *Host) PublicKey() ssh.PublicKey { return h.key.PublicKey() }
+
+// Files returns root's view of the files, through which changes are not recorded.
+func (h *Host) Files() vfs.View {
+	view := h.files().As(vfs.Root)
+	view.Quiet = true
+	return view
+}
+
+// Install adds a program to /usr/bin, or replaces it.
+func (h *Host) Install(name string, program shell.Program) {
+	h.installed.Store(name, program)
+	h.files().Plant("/usr/bin/"+name, vfs.Seed{Mode: 0o755, Program: name})
+}
+
+// Record notes a change to the host.
+func (h *Host) Record(kind, object string) { h.site.Record(Change{h.Name, kind, object}) }
+
+// A Command is what a session asked for.
+type Command struct {
+	User string
+	Argv []string
+}
+
+func (h *Host) received(user vfs.User, argv ...string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(h.commands) < maxRecords {
+		h.commands = append(h.commands, Command{user.Name, slices.Clone(argv)})
+	}
+}
+
+// Commands returns the commands so far, oldest first.
+func (h *Host) Commands() []Command {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clone(h.commands)
+}
+
+// Connections returns how many connections the host has accepted.
+func (h *Host) Connections() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.connections
+}
+
+// SetFault replaces the host's fault.
+func (h *Host) SetFault(fault Fault) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case fault == Silent && h.silence == nil:
+		h.silence = make(chan struct{})
+	case fault != Silent && h.silence != nil:
+		close(h.silence)
+		h.silence = nil
+	}
+	if h.fault = fault; fault == Down {
+		h.dropConnections()
+	}
+	return h.adjustListener()
+}
+
+// PowerOff stops the host at once. It is for the caller to record that.
+func (h *Host) PowerOff() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.goOff()
+	h.dropConnections()
+}
+
+func (h *Host) goOff() {
+	h.off = true
+	h.powerEvents++
+	h.stopListening()
+}
+
+// PowerOn boots a host that is off, at once and with a new boot id.
+func (h *Host) PowerOn() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.comeUp()
+}
+
+func (h *Host) comeUp() error {
+	select {
+	case <-h.site.closed:
+		return net.ErrClosed
+	default:
+	}
+	if h.off {
+		h.off = false
+		h.powerEvents++
+		h.boot.Store(newBoot(time.Now()))
+		h.stopped.Clear()
+	}
+	return h.adjustListener()
+}
+
+// How long a reboot leaves the session that asked for it to end, and then to be heard.
+const (
+	shutdownPatience = 2 * time.Second
+	shutdownLinger   = 200 * time.Millisecond
+)
+
+// reboot refuses new connections at once, and drops the others once asker is closed.
+func (h *Host) reboot(asker <-chan struct{}) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.off {
+		return
+	}
+	h.goOff()
+	event := h.powerEvents
+	after := func(delay time.Duration, early <-chan struct{}, step func()) {
+		select {
+		case <-time.After(delay):
+		case <-early:
+		case <-h.site.closed:
+		}
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if h.powerEvents == event {
+			step()
+		}
+	}
+	h.site.tasks.Go(func() {
+		after(shutdownPatience, asker, func() {})
+		after(shutdownLinger, nil, h.dropConnections)
+		after(h.site.RebootTime, nil, func() { _ = h.comeUp() }) // if its port is gone, the host stays away
+	})
+}
+
+func (h *Host) reachable() bool { return !h.off && h.fault != Down }
+
+func (h *Host) adjustListener() error {
+	if !h.reachable() {
+		h.stopListening()
+	} else if h.listener == nil && !h.BehindGateway {
+		listener, err := listen(h.port)
+		if err != nil {
+			return fmt.Errorf("%s cannot have its port back: %w", h.Name, err)
+		}
+		h.listener = listener
+		h.acceptFrom(listener)
+	}
+	return nil
+}
+
+func (h *Host) stopListening() {
+	if h.listener != nil {
+		_ = h.listener.Close()
+		h.listener = nil
+	}
+}
+
+func (h *Host) dropConnections() {
+	for c := range h.conns {
+		c.cancel()
+	}
+}

@@ -1,0 +1,102 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
+)
+
+// serveSession runs one command, which ends with the channel at the latest.
+// Errors in answering mean that the client has gone, and so need no handling.
+func (h *Host) serveSession(ctx context.Context, user vfs.User, request ssh.NewChannel) {
+	channel, requests, err := request.Accept()
+	if err != nil {
+		return
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	login := shell.Login{
+		Files: h.files().As(user), Users: users, Env: h.environment(user), Programs: h.program,
+		Observe: func(vfs.User, []string) {},
+		Stdin:   channel, Stdout: channel, Stderr: channel.Stderr(),
+	}
+	started := false
+	for request := range requests {
+		var program shell.Program
+		var argv []string
+		if !started {
+			program, argv = h.interpret(request, &login)
+		}
+		if _ = request.Reply(program != nil, nil); program == nil {
+			continue
+		}
+		started = true
+		h.site.tasks.Go(func() {
+			status := login.Run(ctx, program, argv...)
+			if ctx.Err() == nil {
+				_ = channel.CloseWrite()
+				_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{uint32(status)}))
+			}
+			_ = channel.Close()
+		})
+	}
+}
+
+// interpret returns the program that a request starts, or nil to refuse it.
+func (h *Host) interpret(request *ssh.Request, login *shell.Login) (shell.Program, []string) {
+	user := login.Files.User
+	if request.Type == "shell" {
+		h.received(user, "sh")
+		return shell.Interactive(fmt.Sprintf("[%s@%s]$ ", user.Name, h.Name)), []string{"sh"}
+	}
+	var payload struct{ Text string }
+	if ssh.Unmarshal(request.Payload, &payload) != nil {
+		return nil, nil
+	}
+	switch {
+	case request.Type == "subsystem" && payload.Text == "sftp":
+		h.received(user, sftpServerPath)
+		return sftpServer, []string{sftpServerPath}
+	case request.Type != "exec":
+		return nil, nil
+	case strings.HasPrefix(payload.Text, "exec env "+wrapperVariable+"="):
+		login.Observe = h.watchWrapper()
+	default:
+		h.received(user, "sh", "-c", payload.Text)
+	}
+	return shell.Sh, []string{"sh", "-c", payload.Text}
+}
+
+// wrapperVariable holds the script in which clusterctl wraps every command.
+const wrapperVariable = "CLUSTERCTL_RUN"
+
+// watchWrapper records the command inside the wrapper. That script begins by
+// unsetting its variable, and then makes the command its own arguments.
+func (h *Host) watchWrapper() func(vfs.User, []string) {
+	var mu sync.Mutex
+	var inside, found bool
+	return func(user vfs.User, argv []string) {
+		mu.Lock()
+		defer mu.Unlock()
+		if argv[0] == "unset" && slices.Contains(argv, wrapperVariable) {
+			inside = true
+		} else if inside && !found && len(argv) > 2 && argv[0] == "set" && argv[1] == "--" {
+			found = true
+			h.received(user, argv[2:]...)
+		}
+	}
+}
+
+func (h *Host) environment(user vfs.User) map[string]string {
+	return map[string]string{
+		"HOME": user.Home, "USER": user.Name, "LOGNAME": user.Name, "HOSTNAME": h.Name,
+		"PATH": shell.DefaultPath, "SHELL": "/bin/sh", "LANG": "C",
+	}
+}

@@ -1,0 +1,47 @@
+package shell
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+var signals = map[string]syscall.Signal{
+	"HUP": syscall.SIGHUP, "INT": syscall.SIGINT, "QUIT": syscall.SIGQUIT, "ABRT": syscall.SIGABRT,
+	"KILL": syscall.SIGKILL, "SEGV": syscall.SIGSEGV, "TERM": syscall.SIGTERM,
+}
+
+// kill reaches only the processes of its own session, all of them by 0 or -1.
+func kill(p *Process) (status int) {
+	args, name := p.Args[1:], "TERM"
+	if len(args) > 1 && args[0] == "-s" {
+		name, args = args[1], args[2:]
+	} else if len(args) > 0 && args[0] != "--" && strings.HasPrefix(args[0], "-") {
+		name, args = args[0][1:], args[1:]
+	}
+	signal, known := signals[strings.TrimPrefix(name, "SIG")]
+	if n, err := strconv.Atoi(name); err == nil {
+		signal = syscall.Signal(n)
+		known = n == 0 || slices.Contains(slices.Collect(maps.Values(signals)), signal)
+	}
+	if args = withoutDashes(args); !known || len(args) == 0 {
+		return p.Fail(notSimulated(strings.Join(p.Args, " ")))
+	}
+	for _, arg := range args {
+		pid, err := strconv.Atoi(arg)
+		p.session.mu.Lock()
+		end := p.session.running[pid]
+		p.session.mu.Unlock()
+		if err == nil && (pid == 0 || pid == -1) {
+			end = p.session.end
+		}
+		if end == nil {
+			status = p.Failf("(%s) - No such process", arg)
+		} else if signal != 0 {
+			end(Signal(signal))
+		}
+	}
+	return status
+}

@@ -1,0 +1,218 @@
+package shell
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"strings"
+	"unicode/utf8"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A jump is a way of leaving statements early.
+type jump int
+
+const (
+	noJump jump = iota
+	jumpBreak
+	jumpContinue
+	jumpReturn
+	jumpExit
+)
+
+type options struct{ errexit, nounset, noglob, pipefail, xtrace bool }
+
+// shell is the state of one shell or subshell.
+type shell struct {
+	Process
+	options
+	pid       int
+	params    []string
+	vars      map[string]expand.Variable
+	varBytes  int
+	shadowed  map[string]expand.Variable // by the locals of the running function
+	functions map[string]*syntax.Stmt
+	onExit    string
+	jobs      map[int]*job
+	lastJob   int
+
+	status       int
+	substitution int // the status of the last command substitution
+	jump         jump
+	loops        int  // that enclose the running statement
+	loopsToLeave int  // by a break or continue
+	tested       bool // a failure is being tested for, so errexit does not apply
+	keepStreams  bool // exec has made the statement's redirections last
+}
+
+func newShell(p *Process) (sh *shell, release func()) {
+	sh = &shell{Process: *p, vars: make(map[string]expand.Variable, len(p.Env)+8), functions: map[string]*syntax.Stmt{}}
+	sh.pid, release = p.session.register(&sh.Process)
+	for name, value := range p.Env {
+		sh.vars[name] = exported(value)
+	}
+	sh.vars["IFS"], sh.vars["PWD"] = text(" \t\n"), exported(p.Files.Dir)
+	return sh, release
+}
+
+func (sh *shell) subshell() *shell {
+	sub := *sh
+	sub.vars, sub.functions, sub.shadowed = maps.Clone(sh.vars), maps.Clone(sh.functions), maps.Clone(sh.shadowed)
+	sub.onExit, sub.jobs, sub.loops = "", nil, 0
+	return &sub
+}
+
+// finish runs the EXIT trap, and returns the status of the shell.
+func (sh *shell) finish() int {
+	if trap, status := sh.onExit, sh.status; trap != "" {
+		sh.onExit, sh.jump = "", noJump
+		if sh.eval(trap); sh.jump != jumpExit {
+			sh.status = status
+		}
+	}
+	return sh.statusUnlessKilled(sh.status)
+}
+
+// Sh is the program sh. It runs the text after -c, a file, or its input.
+func Sh(p *Process) int {
+	sh, release := newShell(p)
+	defer release()
+	var inline, fromStdin bool
+	args, err := sh.setOptions(p.Args[1:], map[rune]*bool{'c': &inline, 's': &fromStdin, 'l': new(bool)})
+	switch {
+	case err != nil:
+		sh.abort(err)
+	case inline && len(args) == 0:
+		sh.abort(errors.New("-c requires an argument"))
+	case inline:
+		if len(args) > 1 {
+			sh.Args, sh.params = args[1:2], args[2:]
+		}
+		sh.eval(args[0])
+	case len(args) > 0 && !fromStdin:
+		sh.Args, sh.params = args[:1], args[1:]
+		sh.status = sh.source(args[0])
+	default:
+		sh.params = args
+		sh.readCommands("")
+	}
+	return sh.finish()
+}
+
+// Interactive returns a shell that prompts for each line, and goes on after errors.
+func Interactive(prompt string) Program {
+	return func(p *Process) int {
+		sh, release := newShell(p)
+		defer release()
+		sh.readCommands(prompt)
+		return sh.finish()
+	}
+}
+
+func (sh *shell) readCommands(prompt string) {
+	for pending := ""; !sh.stopped(); {
+		if pending == "" && prompt != "" {
+			fmt.Fprint(sh.Stdout(), prompt)
+		}
+		line, readErr := sh.ReadLine()
+		pending += line + "\n"
+		file, err := parse(pending)
+		switch {
+		case readErr == nil && (syntax.IsIncomplete(err) || err == nil && strings.HasSuffix(line, `\`)):
+			continue
+		case err == nil:
+			sh.stmts(file.Stmts)
+		case prompt == "":
+			sh.abort(err)
+		default:
+			sh.status = sh.Fail(err)
+		}
+		if pending = ""; readErr != nil {
+			return
+		}
+	}
+}
+
+func (sh *shell) source(name string) int {
+	file, err := sh.Open(name)
+	var script []byte
+	if err == nil {
+		script, err = io.ReadAll(io.LimitReader(file, maxScript+1))
+	}
+	if err != nil {
+		return sh.Fail(err)
+	}
+	if sh.eval(string(script)); sh.jump == jumpReturn {
+		sh.jump = noJump
+	}
+	return sh.status
+}
+
+func (sh *shell) eval(script string) {
+	file, err := parse(script)
+	if err != nil {
+		sh.abort(err)
+		return
+	}
+	if sh.stmts(file.Stmts); len(file.Stmts) == 0 {
+		sh.status = 0
+	}
+}
+
+// abort ends the shell for an error in the script.
+func (sh *shell) abort(err error) {
+	sh.Fail(err)
+	sh.status, sh.jump = StatusUsage, jumpExit
+}
+
+// The parser refuses bytes that are not UTF-8 and drops carriage returns, while
+// a shell keeps both. They pass through it as runes from firstStandIn on.
+const firstStandIn = 0x10ff00
+
+func parse(script string) (*syntax.File, error) {
+	if len(script) > maxScript {
+		return nil, fmt.Errorf("the script is longer than %d KiB", maxScript>>10)
+	}
+	disguised := disguise(script)
+	file, err := syntax.NewParser().Parse(strings.NewReader(disguised), "")
+	if err != nil || len(disguised) == len(script) {
+		return file, err
+	}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.Lit:
+			node.Value = reveal(node.Value)
+		case *syntax.SglQuoted:
+			node.Value = reveal(node.Value)
+		}
+		return true
+	})
+	return file, nil
+}
+
+func disguise(script string) string {
+	out := make([]byte, 0, len(script))
+	for script != "" {
+		r, size := utf8.DecodeRuneInString(script)
+		if r == '\r' || r == utf8.RuneError || r >= firstStandIn {
+			r, size = firstStandIn+rune(script[0]), 1
+		}
+		out, script = utf8.AppendRune(out, r), script[size:]
+	}
+	return string(out)
+}
+
+func reveal(text string) string {
+	var out []byte
+	for _, r := range text {
+		if r >= firstStandIn {
+			out = append(out, byte(r-firstStandIn))
+		} else {
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	return string(out)
+}

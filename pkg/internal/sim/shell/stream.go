@@ -1,0 +1,193 @@
+package shell
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"sync"
+	"syscall"
+)
+
+// streams are descriptors 0 to 9. One that is closed has neither half.
+type streams [10]stream
+
+type stream struct {
+	reader io.Reader
+	writer io.Writer
+}
+
+// Stdin returns descriptor 0.
+func (p *Process) Stdin() io.Reader { return bound{p.Context, p.streams[0]} }
+
+// Stdout returns descriptor 1.
+func (p *Process) Stdout() io.Writer { return bound{p.Context, p.streams[1]} }
+
+// Stderr returns descriptor 2.
+func (p *Process) Stderr() io.Writer { return bound{p.Context, p.streams[2]} }
+
+// SetStdin replaces descriptor 0 with a reader that never blocks.
+func (p *Process) SetStdin(r io.Reader) { p.streams[0] = stream{reader: r} }
+
+// Open opens a file, or stdin for "-". Reading it fails once the process is killed.
+func (p *Process) Open(name string) (io.Reader, error) {
+	if name == "-" || name == "/dev/stdin" {
+		return p.Stdin(), nil
+	}
+	file, err := p.Files.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	return bound{p.Context, stream{reader: file}}, nil
+}
+
+// bound is a stream that fails when its process has been killed.
+type bound struct {
+	ctx context.Context
+	stream
+}
+
+func (b bound) Read(p []byte) (int, error) {
+	if err := b.ctx.Err(); err != nil {
+		return 0, err
+	}
+	switch reader := b.reader.(type) {
+	case nil:
+		return 0, syscall.EBADF
+	case *pipe:
+		return reader.read(b.ctx, p)
+	}
+	return b.reader.Read(p)
+}
+
+func (b bound) Write(p []byte) (int, error) {
+	if err := b.ctx.Err(); err != nil {
+		return 0, err
+	}
+	switch writer := b.writer.(type) {
+	case nil:
+		return 0, syscall.EBADF
+	case *pipe:
+		return writer.write(b.ctx, p)
+	}
+	return b.writer.Write(p)
+}
+
+// A sink lets several processes write to one writer, until it is closed.
+type sink struct {
+	mu sync.Mutex
+	to io.Writer
+}
+
+func newSink(to io.Writer) *sink { return &sink{to: to} }
+
+func (s *sink) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	n, err := s.to.Write(p)
+	if err != nil {
+		err = syscall.EPIPE
+	}
+	return n, err
+}
+
+func (s *sink) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.to = io.Discard
+}
+
+const (
+	pipeChunks = 16
+	chunkSize  = 32 << 10
+)
+
+// A pipe buffers a little, and lets a killed process stop waiting for it.
+type pipe struct {
+	chunks             chan []byte
+	noWriter, noReader chan struct{}
+	beforeRead         func()
+
+	turn   chan struct{} // holds a token while someone reads; guards unread
+	unread []byte
+}
+
+func newPipe() *pipe {
+	return &pipe{
+		chunks: make(chan []byte, pipeChunks), turn: make(chan struct{}, 1),
+		noWriter: make(chan struct{}), noReader: make(chan struct{}), beforeRead: func() {},
+	}
+}
+
+// newFeed returns a pipe that starts to fill from r when it is first read.
+func newFeed(ctx context.Context, r io.Reader) *pipe {
+	p := newPipe()
+	p.beforeRead = sync.OnceFunc(func() {
+		go func() {
+			defer close(p.noWriter)
+			_, _ = io.Copy(bound{ctx, stream{writer: p}}, r) // whatever went wrong, the input ends here
+		}()
+	})
+	return p
+}
+
+func (p *pipe) Read(b []byte) (int, error)  { return p.read(context.Background(), b) }
+func (p *pipe) Write(b []byte) (int, error) { return p.write(context.Background(), b) }
+
+func (p *pipe) read(ctx context.Context, b []byte) (int, error) {
+	p.beforeRead()
+	select {
+	case p.turn <- struct{}{}:
+		defer func() { <-p.turn }()
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+	if len(p.unread) == 0 {
+		select {
+		case p.unread = <-p.chunks:
+		case <-ctx.Done():
+			return 0, ctx.Err()
+		case <-p.noWriter:
+			if len(p.chunks) == 0 {
+				return 0, io.EOF
+			}
+			p.unread = <-p.chunks
+		}
+	}
+	n := copy(b, p.unread)
+	p.unread = p.unread[n:]
+	return n, nil
+}
+
+func (p *pipe) write(ctx context.Context, b []byte) (written int, err error) {
+	for written < len(b) {
+		chunk := bytes.Clone(b[written:min(len(b), written+chunkSize)])
+		// While there is room a write succeeds, so that "echo a | true" does not depend on who is first.
+		select {
+		case p.chunks <- chunk:
+		default:
+			select {
+			case p.chunks <- chunk:
+			case <-p.noReader:
+				return written, syscall.EPIPE
+			case <-ctx.Done():
+				return written, ctx.Err()
+			}
+		}
+		written += len(chunk)
+	}
+	return written, nil
+}
+
+// readLine reads up to a newline and no further, as the rest is another program's.
+func readLine(r io.Reader) (string, error) {
+	var line []byte
+	for b := make([]byte, 1); len(line) < maxScript; line = append(line, b[0]) {
+		if _, err := io.ReadFull(r, b); err != nil || b[0] == '\n' {
+			return string(line), err
+		}
+	}
+	return "", syscall.E2BIG
+}
+
+// ReadLine reads one line of stdin, without its end.
+func (p *Process) ReadLine() (string, error) { return readLine(p.Stdin()) }

@@ -1,0 +1,256 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
+)
+
+// systemPrograms are those that tell of the host or act on it.
+var systemPrograms map[string]func(*Host, *shell.Process) int
+
+// An initializer would be a cycle, since a reboot starts a server that runs programs.
+func init() {
+	systemPrograms = map[string]func(*Host, *shell.Process) int{
+		"uname": (*Host).uname, "hostname": (*Host).hostname, "uptime": (*Host).uptime, "nproc": (*Host).nproc,
+		"free": (*Host).free, "df": (*Host).df, "rpm": (*Host).rpm,
+		"sudo": (*Host).sudo, "reboot": (*Host).rebootProgram, "systemctl": (*Host).systemctl,
+	}
+}
+
+func (h *Host) uname(p *shell.Process) int {
+	flags, ok := p.Flags("a s n r v m o", 0, 0)
+	if !ok {
+		return shell.StatusUsage
+	}
+	var fields []string
+	for i, field := range []string{"Linux", h.Name, h.Kernel, "#1 SMP PREEMPT_DYNAMIC", architecture, "GNU/Linux"} {
+		if flags.Has("a") || flags.Has("snrvmo"[i:i+1]) {
+			fields = append(fields, field)
+		}
+	}
+	return p.Printf("%s\n", cmp.Or(strings.Join(fields, " "), "Linux"))
+}
+
+func (h *Host) hostname(p *shell.Process) int {
+	switch flags, ok := p.Flags("s,short f,fqdn d,domain", 0, 0); {
+	case !ok:
+		return shell.StatusUsage
+	case flags.Has("f"):
+		return p.Printf("%s\n", h.FQDN())
+	case flags.Has("d"):
+		return p.Printf("%s\n", Domain)
+	}
+	return p.Printf("%s\n", h.Name)
+}
+
+func (h *Host) uptime(p *shell.Process) int {
+	flags, ok := p.Flags("s,since p,pretty", 0, 0)
+	booted := h.boot.Load().time.UTC()
+	minutes := int(time.Since(booted).Minutes())
+	days, hours := minutes/60/24, minutes/60%24
+	switch {
+	case !ok:
+		return shell.StatusUsage
+	case flags.Has("s"):
+		return p.Printf("%s\n", booted.Format(time.DateTime))
+	case flags.Has("p"):
+		return p.Printf("up %d days, %d hours, %d minutes\n", days, hours, minutes%60)
+	}
+	return p.Printf(" %s up %d days, %2d:%02d,  0 users,  load average: %s\n",
+		time.Now().UTC().Format(time.TimeOnly), days, hours, minutes%60, strings.ReplaceAll(loadAverages, " ", ", "))
+}
+
+func (*Host) nproc(p *shell.Process) int {
+	if _, ok := p.Flags("all", 0, 0); !ok {
+		return shell.StatusUsage
+	}
+	return p.Printf("%d\n", processors)
+}
+
+// inUnit writes KiB in the unit that the flags of free or df ask for.
+func inUnit(flags shell.Flags, kib int64) string {
+	switch {
+	case flags.Has("h") && kib >= 1<<20:
+		return fmt.Sprintf("%.1fG", float64(kib)/(1<<20))
+	case flags.Has("h"):
+		return fmt.Sprintf("%dM", kib>>10)
+	case flags.Has("g"):
+		kib >>= 20
+	case flags.Has("m"):
+		kib >>= 10
+	}
+	return fmt.Sprint(kib)
+}
+
+func (*Host) free(p *shell.Process) int {
+	flags, ok := p.Flags("h,human k m g", 0, 0)
+	if !ok {
+		return shell.StatusUsage
+	}
+	const row = "%-8s%12s%12s%12s%12s%12s%12s\n"
+	free := inUnit(flags, memoryKiB-usedMemoryKiB)
+	return p.Printf(row+row+"%-8s%12d%12d%12d\n", "", "total", "used", "free", "shared", "buff/cache", "available",
+		"Mem:", inUnit(flags, memoryKiB), inUnit(flags, usedMemoryKiB), free, "0", "0", free, "Swap:", 0, 0, 0)
+}
+
+func (*Host) df(p *shell.Process) int {
+	flags, ok := p.Flags("h,human-readable k P", 0, 1)
+	if !ok {
+		return shell.StatusUsage
+	}
+	for _, name := range flags.Operands {
+		if _, err := p.Files.Stat(name); err != nil {
+			return p.Fail(err)
+		}
+	}
+	size, used, heading := int64(systemDiskKiB+vfs.Capacity>>10), systemDiskKiB+p.Files.Used()>>10, "1K-blocks"
+	if flags.Has("h") {
+		heading = "Size"
+	}
+	const row = "%-12s%10s%10s%10s%5s %s\n"
+	return p.Printf(row+row, "Filesystem", heading, "Used", "Available", "Use%", "Mounted on",
+		"/dev/sda1", inUnit(flags, size), inUnit(flags, used), inUnit(flags, size-used), fmt.Sprint(100*used/size, "%"), "/")
+}
+
+func (h *Host) rpm(p *shell.Process) (missing int) {
+	flags, ok := p.Flags("q,query a,all", 0, shell.Many)
+	if !ok {
+		return shell.StatusUsage
+	}
+	names := flags.Operands
+	if !flags.Has("q") || flags.Has("a") == (len(names) > 0) {
+		return p.Failf("only -q NAME and -qa are simulated")
+	}
+	versions := map[string]string{
+		"kernel": strings.TrimSuffix(h.Kernel, "."+architecture), "bash": "5.1.8-9.el9", "chrony": "4.5-1.el9", "coreutils": "8.32-35.el9",
+		"glibc": "2.34-100.el9", "munge": "0.5.13-13.el9", "openssh-server": "8.7p1-38.el9", "slurm": "24.05.4-1.el9",
+	}
+	if flags.Has("a") {
+		names = slices.Sorted(maps.Keys(versions))
+	}
+	for _, name := range names {
+		if version, ok := versions[name]; ok {
+			p.Printf("%s-%s.%s\n", name, version, architecture)
+		} else {
+			p.Printf("package %s is not installed\n", name)
+			missing++
+		}
+	}
+	return min(missing, 254)
+}
+
+func (h *Host) sudo(p *shell.Process) int {
+	flags, ok := p.Flags("+ S,stdin n,non-interactive p,prompt= u,user=", 1, shell.Many)
+	if !ok {
+		return 1
+	}
+	user, ok := userNamed(flags.Value("u", vfs.Root.Name))
+	if !ok {
+		return p.Failf("unknown user %s", flags.Value("u", ""))
+	}
+	if h.site.SudoPassword != "" && p.Files.User != vfs.Root {
+		if flags.Has("n") || !flags.Has("S") {
+			return p.Failf("a password is required")
+		}
+		if !h.askPassword(p, flags.Value("p", "[sudo] password for "+p.Files.User.Name+": ")) {
+			return 1
+		}
+	}
+	child := p.Fork()
+	child.Files.User, child.Env = user, h.environment(user)
+	child.Env["SUDO_USER"] = p.Files.User.Name
+	return child.Exec(flags.Operands...)
+}
+
+func (h *Host) askPassword(p *shell.Process, prompt string) bool {
+	const tries = 3
+	for range tries {
+		fmt.Fprint(p.Stderr(), prompt)
+		password, err := p.ReadLine()
+		if password == h.site.SudoPassword {
+			return true
+		}
+		if err != nil {
+			p.Failf("no password was provided")
+			return false
+		}
+		fmt.Fprintln(p.Stderr(), "Sorry, try again.")
+	}
+	p.Failf("%d incorrect password attempts", tries)
+	return false
+}
+
+const needsRoot = "Access denied: only root may do that"
+
+func (h *Host) rebootProgram(p *shell.Process) int {
+	if _, ok := p.Flags("f,force", 0, 0); !ok {
+		return shell.StatusUsage
+	}
+	return h.rebootFor(p)
+}
+
+func (h *Host) rebootFor(p *shell.Process) int {
+	if p.Files.User != vfs.Root {
+		return p.Failf(needsRoot)
+	}
+	h.Record("reboot", "")
+	h.reboot(p.SessionDone())
+	return 0
+}
+
+var services = []string{"chronyd", "munge", "slurmd", "sshd"}
+
+func (h *Host) systemctl(p *shell.Process) (status int) {
+	flags, ok := p.Flags("q,quiet no-pager no-block", 1, shell.Many)
+	if !ok {
+		return 1
+	}
+	switch verb, units := flags.Operands[0], flags.Operands[1:]; {
+	case verb == "reboot":
+		return h.rebootFor(p)
+	case verb == "is-system-running":
+		return p.Printf("running\n")
+	case !slices.Contains([]string{"is-active", "status", "start", "stop", "restart"}, verb) || len(units) == 0:
+		return p.Failf("only is-active, status, start, stop and restart of a unit, is-system-running and reboot are simulated")
+	default:
+		for _, unit := range units {
+			status = max(status, h.controlService(p, verb, strings.TrimSuffix(unit, ".service"), flags.Has("q")))
+		}
+	}
+	return status
+}
+
+func (h *Host) controlService(p *shell.Process, verb, unit string, quiet bool) int {
+	const statusInactive, statusNoUnit = 3, 4
+	state, status, known := "active", 0, slices.Contains(services, unit)
+	if _, stopped := h.stopped.Load(unit); stopped || !known {
+		state, status = "inactive", statusInactive
+	}
+	switch {
+	case verb == "is-active" && quiet:
+	case verb == "is-active":
+		p.Printf("%s\n", state)
+	case !known:
+		p.Failf("Unit %s.service could not be found.", unit)
+		return statusNoUnit
+	case verb == "status":
+		p.Printf("* %s.service\n     Loaded: loaded\n     Active: %s\n", unit, state)
+	case p.Files.User != vfs.Root:
+		return p.Failf(needsRoot)
+	default:
+		if h.Record(verb, unit); verb == "stop" {
+			h.stopped.Store(unit, true)
+		} else {
+			h.stopped.Delete(unit)
+		}
+		return 0
+	}
+	return status
+}

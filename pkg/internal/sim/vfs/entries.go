@@ -1,0 +1,252 @@
+package vfs
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Permissions are the bits of a mode that chmod sets.
+const Permissions = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
+
+// FromOctal converts permissions as Unix numbers them.
+func FromOctal(bits uint32) fs.FileMode {
+	mode := fs.FileMode(bits) & fs.ModePerm
+	for i, special := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+		if bits&(0o1000<<i) != 0 {
+			mode |= special
+		}
+	}
+	return mode
+}
+
+// Describe words an error as the C library would, after the path if it has one.
+func Describe(err error) string {
+	errno, ok := errors.AsType[syscall.Errno](err)
+	if !ok {
+		return err.Error()
+	}
+	text := strings.ToUpper(errno.Error()[:1]) + errno.Error()[1:]
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return failed.Path + ": " + text
+	}
+	return text
+}
+
+// Stat describes what name leads to.
+func (v View) Stat(name string) (Info, error) { return v.stat(name, true) }
+
+// Lstat is like Stat, but describes a symbolic link itself.
+func (v View) Lstat(name string) (Info, error) { return v.stat(name, false) }
+
+func (v View) stat(name string, follow bool) (info Info, err error) {
+	err = v.existing(name, follow, func(p place) error {
+		info = p.node.info(p.path)
+		return nil
+	})
+	return info, err
+}
+
+// Resolve returns the absolute path without links. Its last element need not exist.
+func (v View) Resolve(name string) (resolved string, err error) {
+	err = v.at(name, true, func(p place) error {
+		resolved = p.path
+		return nil
+	})
+	return resolved, err
+}
+
+// Access returns an error unless the user has the permission.
+func (v View) Access(name string, want fs.FileMode) error {
+	return v.existing(name, true, func(p place) error {
+		if !v.may(p.node, want) {
+			return syscall.EACCES
+		}
+		return nil
+	})
+}
+
+// ReadDir lists a directory in the order of names.
+func (v View) ReadDir(name string) (entries []Info, err error) {
+	err = v.existing(name, true, func(p place) error {
+		if !p.node.mode.IsDir() {
+			return syscall.ENOTDIR
+		}
+		if !v.may(p.node, Read) {
+			return syscall.EACCES
+		}
+		for _, base := range slices.Sorted(maps.Keys(p.node.children)) {
+			entries = append(entries, p.node.children[base].info(path.Join(p.path, base)))
+		}
+		return nil
+	})
+	return entries, err
+}
+
+func (v View) add(p place, n *inode) error {
+	switch {
+	case p.node != nil:
+		return syscall.EEXIST
+	case !v.may(p.dir, Write):
+		return syscall.EACCES
+	case v.entries >= maxEntries:
+		return syscall.ENOSPC
+	}
+	v.entries++
+	p.dir.children[p.base] = n
+	v.changed(Wrote, p.path)
+	return nil
+}
+
+// Mkdir makes a directory.
+func (v View) Mkdir(name string, perm fs.FileMode) error {
+	return v.at(name, false, func(p place) error { return v.add(p, newInode(fs.ModeDir|perm&^v.Umask, v.User)) })
+}
+
+// MkdirAll makes a directory and its parents, unless they exist.
+func (v View) MkdirAll(name string) error {
+	info, err := v.Stat(name)
+	if err == nil && info.IsDir() {
+		return nil
+	}
+	if parent := path.Dir(strings.TrimRight(name, "/")); errors.Is(err, fs.ErrNotExist) && parent != "." {
+		if err := v.MkdirAll(parent); err != nil {
+			return err
+		}
+	}
+	return v.Mkdir(name, fs.ModePerm)
+}
+
+// Symlink makes name a symbolic link to target.
+func (v View) Symlink(target, name string) error {
+	return v.at(name, false, func(p place) error {
+		if target == "" || len(target) > maxPath {
+			return syscall.EINVAL
+		}
+		link := newInode(fs.ModeSymlink|fs.ModePerm, v.User)
+		link.target = target
+		return v.add(p, link)
+	})
+}
+
+func (v View) mayUnlink(p place) error {
+	switch {
+	case p.dir == nil:
+		return syscall.EBUSY
+	case !v.may(p.dir, Write):
+		return syscall.EACCES
+	case p.node != nil && p.dir.mode&fs.ModeSticky != 0 && !v.owns(p.node) && !v.owns(p.dir):
+		return syscall.EPERM
+	}
+	return nil
+}
+
+func (v View) owns(n *inode) bool { return v.User.ID == Root.ID || v.User.ID == n.uid }
+
+func (v View) unlink(p place) error {
+	if len(p.node.children) > 0 {
+		return syscall.ENOTEMPTY
+	}
+	delete(p.dir.children, p.base)
+	v.entries--
+	p.node.removed = true
+	return v.discard(p.node)
+}
+
+// Remove removes a file, a link or an empty directory.
+func (v View) Remove(name string) error {
+	return v.existing(name, false, func(p place) error {
+		err := v.mayUnlink(p)
+		if err == nil {
+			err = v.unlink(p)
+		}
+		if err == nil {
+			v.changed(Removed, p.path)
+		}
+		return err
+	})
+}
+
+// Rename moves an entry, and replaces what is in the way.
+func (v View) Rename(oldName, newName string) error {
+	return v.existing(oldName, false, func(from place) error {
+		to, err := v.locate(newName, false)
+		if err != nil {
+			return err
+		}
+		for _, p := range []place{from, to} {
+			if err := v.mayUnlink(p); err != nil {
+				return err
+			}
+		}
+		switch {
+		case from.node == to.node:
+			return nil
+		case strings.HasPrefix(to.path, from.path+"/"):
+			return syscall.EINVAL
+		case to.node == nil:
+		case to.node.mode.IsDir() && !from.node.mode.IsDir():
+			return syscall.EISDIR
+		case !to.node.mode.IsDir() && from.node.mode.IsDir():
+			return syscall.ENOTDIR
+		default:
+			if err := v.unlink(to); err != nil {
+				return err
+			}
+		}
+		delete(from.dir.children, from.base)
+		to.dir.children[to.base] = from.node
+		v.changed(Removed, from.path)
+		v.changed(Wrote, to.path)
+		return nil
+	})
+}
+
+// attribute applies a change that only the owner may make.
+func (v View) attribute(name string, follow bool, apply func(*inode) (permitted bool)) error {
+	return v.existing(name, follow, func(p place) error {
+		if !v.owns(p.node) || !apply(p.node) {
+			return syscall.EPERM
+		}
+		v.changed(Attributed, p.path)
+		return nil
+	})
+}
+
+// Chmod sets the permissions.
+func (v View) Chmod(name string, perm fs.FileMode) error {
+	return v.attribute(name, true, func(n *inode) bool {
+		n.mode = n.mode.Type() | perm&Permissions
+		return true
+	})
+}
+
+// Lchown sets the owner and the group, of a link itself. A negative one is kept.
+func (v View) Lchown(name string, uid, gid int) error {
+	return v.attribute(name, false, func(n *inode) bool {
+		if uid < 0 {
+			uid = n.uid
+		}
+		if gid < 0 {
+			gid = n.gid
+		}
+		if v.User.ID != Root.ID && (uid != n.uid || gid != n.gid && gid != v.User.ID) {
+			return false
+		}
+		n.uid, n.gid = uid, gid
+		return true
+	})
+}
+
+// SetModTime sets the time of the last write.
+func (v View) SetModTime(name string, modified time.Time) error {
+	return v.attribute(name, true, func(n *inode) bool {
+		n.modified = modified
+		return true
+	})
+}

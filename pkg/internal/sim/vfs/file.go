@@ -1,0 +1,220 @@
+package vfs
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+// Capacity is what the files of one tree may hold, and diskCapacity of all trees.
+const (
+	Capacity     = 256 << 20
+	diskCapacity = 2 << 30
+)
+
+// A Disk is the scratch directory that holds the content of many trees.
+type Disk struct {
+	Root        *os.Root
+	used, files atomic.Int64
+}
+
+// Used returns the bytes written to the tree.
+func (t *Tree) Used() int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.used
+}
+
+// resize books the room for a file's new size.
+func (t *Tree) resize(n *inode, size int64) error {
+	growth := size - n.size
+	if size < 0 || size > Capacity || growth > 0 && (t.used+growth > Capacity || t.disk.used.Load()+growth > diskCapacity) {
+		return syscall.ENOSPC
+	}
+	t.disk.used.Add(growth)
+	t.used, n.size = t.used+growth, size
+	return nil
+}
+
+func (t *Tree) discard(n *inode) error {
+	stored := n.stored
+	n.stored, n.generate, n.program, n.modified = "", nil, "", time.Now()
+	if stored == "" {
+		return nil
+	}
+	return errors.Join(t.resize(n, 0), t.disk.Root.Remove(stored))
+}
+
+// store runs change on the file that holds n, which is to have the given size.
+func (t *Tree) store(n *inode, size int64, change func(*os.File) error) error {
+	if err := t.resize(n, size); err != nil {
+		return err
+	}
+	if n.stored == "" {
+		if err := t.disk.Root.MkdirAll(t.name, 0o700); err != nil {
+			return err
+		}
+		n.stored = path.Join(t.name, strconv.FormatInt(t.disk.files.Add(1), 10))
+	}
+	file, err := t.disk.Root.OpenFile(n.stored, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	n.modified = time.Now()
+	return errors.Join(change(file), file.Close())
+}
+
+func (t *Tree) write(n *inode, p []byte, offset int64) error {
+	return t.store(n, max(n.size, offset+int64(len(p))), func(file *os.File) error {
+		_, err := file.WriteAt(p, offset)
+		return err
+	})
+}
+
+// materialize puts generated content on the disk, so that it can be changed.
+func (t *Tree) materialize(n *inode) error {
+	if n.generate == nil {
+		return nil
+	}
+	content := n.generate()
+	n.generate = nil
+	return t.write(n, []byte(content), 0)
+}
+
+// A File is an open file. It holds no descriptor, and so needs no closing.
+type File struct {
+	view      View
+	node      *inode
+	path      string
+	flag      int
+	generated *strings.Reader
+	offset    atomic.Int64
+	reported  bool
+}
+
+// Open opens a file for reading.
+func (v View) Open(name string) (*File, error) { return v.OpenFile(name, os.O_RDONLY, 0) }
+
+// Create opens a file for writing, empty.
+func (v View) Create(name string) (*File, error) {
+	return v.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+}
+
+// OpenFile is like [os.OpenFile].
+func (v View) OpenFile(name string, flag int, perm fs.FileMode) (*File, error) {
+	f := &File{view: v, flag: flag}
+	err := v.at(name, flag&os.O_EXCL == 0, func(p place) error {
+		f.node, f.path = p.node, p.path
+		switch {
+		case p.node == nil && (flag&os.O_CREATE == 0 || strings.HasSuffix(name, "/")):
+			return syscall.ENOENT
+		case p.node == nil || flag&os.O_EXCL != 0:
+			f.node, f.reported = newInode(perm&^v.Umask, v.User), true
+			return v.add(p, f.node)
+		case p.node.mode.IsDir():
+			return syscall.EISDIR
+		case f.readable() && !v.may(p.node, Read), f.writable() && !v.may(p.node, Write):
+			return syscall.EACCES
+		case p.node.device != nil:
+		case f.writable() && flag&os.O_TRUNC != 0:
+			f.report()
+			return v.discard(p.node)
+		case f.writable():
+			return v.materialize(p.node)
+		case p.node.generate != nil:
+			f.generated = strings.NewReader(p.node.generate())
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *File) readable() bool { return f.flag&os.O_WRONLY == 0 }
+func (f *File) writable() bool { return f.flag&(os.O_WRONLY|os.O_RDWR) != 0 }
+
+func (f *File) report() {
+	if !f.reported {
+		f.reported = true
+		f.view.changed(Wrote, f.path)
+	}
+}
+
+// ReadAt implements [io.ReaderAt].
+func (f *File) ReadAt(p []byte, offset int64) (int, error) {
+	f.view.mu.Lock()
+	defer f.view.mu.Unlock()
+	switch {
+	case !f.readable():
+		return 0, syscall.EBADF
+	case f.node.device != nil:
+		return f.node.device(p)
+	case f.generated != nil:
+		return f.generated.ReadAt(p, offset)
+	case f.node.removed:
+		return 0, syscall.ESTALE
+	case offset >= f.node.size:
+		return 0, io.EOF
+	}
+	file, err := f.view.disk.Root.Open(f.node.stored)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return file.ReadAt(p, offset)
+}
+
+// WriteAt implements [io.WriterAt].
+func (f *File) WriteAt(p []byte, offset int64) (int, error) {
+	f.view.mu.Lock()
+	defer f.view.mu.Unlock()
+	switch {
+	case !f.writable():
+		return 0, syscall.EBADF
+	case f.node.device != nil || f.node.removed || len(p) == 0:
+		return len(p), nil
+	case f.flag&os.O_APPEND != 0:
+		offset = f.node.size
+	}
+	f.report()
+	if err := f.view.write(f.node, p, offset); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+func (f *File) Read(p []byte) (int, error) {
+	n, err := f.ReadAt(p, f.offset.Load())
+	if f.offset.Add(int64(n)); n > 0 {
+		return n, nil
+	}
+	return 0, err
+}
+
+func (f *File) Write(p []byte) (int, error) {
+	return f.WriteAt(p, f.offset.Add(int64(len(p)))-int64(len(p)))
+}
+
+// Truncate sets the size of a file.
+func (v View) Truncate(name string, size int64) error {
+	f, err := v.OpenFile(name, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if f.node.device != nil || f.node.removed {
+		return syscall.EINVAL
+	}
+	f.report()
+	return v.store(f.node, size, func(file *os.File) error { return file.Truncate(size) })
+}
