@@ -98,9 +98,9 @@ type line struct {
 func (l *line) add(s style, text string) *line { return l.put(s, l.fit(text, l.room-l.width)) }
 
 // column appends text cut or padded to width.
-func (l *line) column(s style, text string, width int) *line {
+func (l *line) column(text string, width int) *line {
 	end := min(l.width+width, l.room)
-	l.put(s, l.fit(text, end-l.width))
+	l.put(normal, l.fit(text, end-l.width))
 	return l.put(normal, strings.Repeat(" ", end-l.width))
 }
 

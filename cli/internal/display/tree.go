@@ -113,7 +113,7 @@ type count struct {
 }
 
 func (f *frame) activeStep(l *line, s *step, nameWidth int) {
-	indent(l, s.depth).put(cyan, f.spinner()+" ").column(normal, s.info.Name, nameWidth-2*s.depth)
+	indent(l, s.depth).put(cyan, f.spinner()+" ").column(s.info.Name, nameWidth-2*s.depth)
 	if s.total() == 0 {
 		l.field(dim, clock(f.now.Sub(s.began))).field(normal, s.message)
 		return
@@ -182,7 +182,7 @@ func (f *frame) endedStep(l *line, s *step, nameWidth int) {
 	default:
 		l.put(yellow, l.canceled+" ")
 	}
-	l.column(normal, s.info.Name, nameWidth-2*s.depth).field(dim, s.tally.String()).field(dim, took(s.ended.Sub(s.began)))
+	l.column(s.info.Name, nameWidth-2*s.depth).field(dim, s.tally.String()).field(dim, took(s.ended.Sub(s.began)))
 }
 
 // details offers the rows below a step that is at work.
@@ -197,7 +197,7 @@ func (f *frame) details(s *step, offer func(int, func(*line))) {
 		age := clock(f.now.Sub(t.began))
 		nameWidth, timeWidth = max(nameWidth, term.Width(f.look.safe(t.name))), max(timeWidth, len(age))
 		offer(rankTask+i*rankNext, func(l *line) {
-			indent(l, s.depth+1).put(cyan, l.running+" ").column(normal, t.name, min(nameWidth, f.columns/2))
+			indent(l, s.depth+1).put(cyan, l.running+" ").column(t.name, min(nameWidth, f.columns/2))
 			l.field(dim, fmt.Sprintf("%*s", timeWidth, age)).field(normal, t.transferred()).field(dim, t.activity())
 		})
 	}
@@ -220,7 +220,7 @@ func (f *frame) causes(s *step, rank int, offer func(int, func(*line))) {
 				size = fmt.Sprintf(" (%d)", c.nodes.count)
 			}
 			end := l.width + setWidth
-			l.put(red, l.fit(set, setWidth-len(size))).add(red, size).column(normal, "", max(end-l.width, 0)).field(normal, c.text)
+			l.put(red, l.fit(set, setWidth-len(size))).add(red, size).column("", max(end-l.width, 0)).field(normal, c.text)
 		})
 	}
 }

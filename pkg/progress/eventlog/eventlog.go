@@ -151,10 +151,11 @@ func (l *Log) drain(w io.Writer, first opening) error {
 		}
 		return err
 	}
-	for seq, closed, overflow := 0, false, false; ; {
+	for seq := 0; ; {
 		<-l.wake
 		l.mu.Lock()
-		events, l.backlog, closed, overflow = l.backlog, events[:0], l.closed, l.overflow
+		events, l.backlog = l.backlog, events[:0]
+		closed, overflow := l.closed, l.overflow
 		l.mu.Unlock()
 		for _, e := range events {
 			seq++
