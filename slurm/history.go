@@ -1,0 +1,80 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/slurm/internal/report"
+)
+
+// A HistoryFilter picks jobs from the accounting database.
+type HistoryFilter struct {
+	JobFilter
+	// Since is how far to look back from now, on the cluster's clock. Zero is the
+	// client's LookBack, or no limit if there are IDs.
+	Since time.Duration
+	// IDs picks these jobs, such as 41 or 41_7.
+	IDs []string
+}
+
+var historyFields = []string{
+	"JobID", "State", "User", "Account", "Partition", "NNodes", "NCPUS", "NodeList", "Submit",
+	"Start", "End", "Elapsed", "Timelimit", "JobName", "ExitCode",
+}
+
+func readPastJob(r *report.Row) Job {
+	j := readJob(r)
+	code, signal, _ := strings.Cut(r.Text(), ":")
+	j.ExitCode, j.Signal = r.Count(code), r.Count(signal)
+	return j
+}
+
+var jobID = regexp.MustCompile(`^[1-9][0-9]{0,9}([_+][0-9]{1,10})?$`)
+
+// History returns the jobs, of all users, that waited or ran in the period. It
+// needs no controller. The database learns of a job some seconds late.
+func (c *Client) History(ctx context.Context, f HistoryFilter) (Jobs, error) {
+	options, err := f.options()
+	if err != nil {
+		return nil, err
+	}
+	if since := f.Since; since > 0 || len(f.IDs) == 0 {
+		// sacct holds the seconds in 32 bits.
+		since = min(cmp.Or(since, c.LookBack, time.Hour), 50*365*24*time.Hour)
+		options = append(options, fmt.Sprintf("--starttime=now-%d", (since+time.Second-1)/time.Second), "--endtime=now")
+	}
+	marker := report.NewMarker()
+	output, err := c.run(ctx, slices.Concat([]string{"sacct"}, options, []string{
+		"--local", "--allocations", "--noheader", "--noconvert", "--parsable", "--delimiter=" + marker,
+		"--format=" + strings.Join(historyFields, ","),
+	})...)
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := report.Marked(output, marker, len(historyFields), readPastJob)
+	// sacct picks the jobs that were in a state at any time in the period.
+	jobs = slices.DeleteFunc(jobs, func(j Job) bool { return !j.State.among(f.States) })
+	return f.apply(jobs), c.unreadable("sacct", err)
+}
+
+func (f HistoryFilter) options() ([]string, error) {
+	if f.Since < 0 {
+		return nil, fault.Errorf(fault.Usage, "cannot look back %v; give a positive duration, such as 12h", f.Since)
+	}
+	for _, id := range f.IDs {
+		if !jobID.MatchString(id) {
+			return nil, fault.Errorf(fault.Usage, "%q is no job ID; give one such as 41, or 41_7 for a task of an array", id)
+		}
+	}
+	options, err := f.JobFilter.options("--state")
+	if len(f.Users) == 0 {
+		options = append(options, "--allusers")
+	}
+	return append(options, listOption("--jobs", f.IDs)...), err
+}

@@ -1,0 +1,64 @@
+// Package report reads the text that Slurm's clients print. They escape nothing,
+// so each reader has its own way of keeping free text from passing for structure.
+package report
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+)
+
+// NewMarker returns a field terminator that no job name or reason can hold, since
+// it did not exist when they were written. Slurm takes none of its characters for
+// a width, a list or a format.
+func NewMarker() string { return "<" + rand.Text()[:8] + ">" }
+
+// Marked reads rows of n fields. Each field ends with the marker, and each row
+// with a newline.
+func Marked[T any](text, marker string, n int, read func(*Row) T) ([]T, error) {
+	values := make([]T, 0, strings.Count(text, marker)/n)
+	row := Row{fields: make([]string, n)}
+	for text != "" {
+		start, whole := text, true
+		for i := 0; i < n && whole; i++ {
+			row.fields[i], text, whole = strings.Cut(text, marker)
+		}
+		if whole {
+			text, whole = strings.CutPrefix(text, "\n")
+		}
+		// The first field is never free text, so more lines are someone else's.
+		if !whole || strings.Contains(row.fields[0], "\n") {
+			return nil, unreadable(len(values), strings.ReplaceAll(excerpt(start), marker, "|"), n)
+		}
+		row.next = 0
+		if values = append(values, read(&row)); row.err != nil {
+			return nil, fmt.Errorf("row %d: %w", len(values), row.err)
+		}
+	}
+	return values, nil
+}
+
+// Piped reads lines of n fields with | between them, none of which is free text.
+func Piped[T any](text string, n int, read func(*Row) T) ([]T, error) {
+	values := make([]T, 0, strings.Count(text, "\n"))
+	var row Row
+	for line := range strings.Lines(text) {
+		row.fields, row.next = strings.Split(strings.TrimSuffix(line, "\n"), "|"), 0
+		if len(row.fields) != n {
+			return nil, unreadable(len(values), excerpt(line), n)
+		}
+		if values = append(values, read(&row)); row.err != nil {
+			return nil, fmt.Errorf("row %d: %w", len(values), row.err)
+		}
+	}
+	return values, nil
+}
+
+func unreadable(index int, text string, n int) error {
+	return fmt.Errorf("row %d does not have %d fields: %q", index+1, n, text)
+}
+
+func excerpt(text string) string {
+	line, _, _ := strings.Cut(text[:min(len(text), 200)], "\n")
+	return line
+}

@@ -1,0 +1,202 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/slurm/internal/report"
+)
+
+// A Job is an entry of the queue or of the accounting database.
+type Job struct {
+	// ID is 41, 41_7 for a task of an array, 41_[8-99] for the tasks that still
+	// wait, or 41+1 for a part of a heterogeneous job.
+	ID string
+	// Count is the number of jobs that the entry stands for: 92 for 41_[8-99].
+	Count         int
+	State         JobState
+	User, Account string
+	Partition     string // a job that waits may name several, with commas
+	// NodeCount and CPUs are what the job has, or asks for while it waits.
+	NodeCount, CPUs int
+	Nodes           nodeset.Set
+	// Start and End are zero while unknown. In the queue they may be forecasts.
+	Submit, Start, End time.Time
+	Elapsed, TimeLimit time.Duration
+	Name               string
+
+	// Reason says why a job in the queue waits, such as Priority.
+	Reason string
+	// ExitCode and Signal say how a job in the history ended.
+	ExitCode, Signal int
+}
+
+// Jobs is a list of jobs, in the order of their IDs.
+type Jobs []Job
+
+// A JobFilter picks the jobs that pass all of its fields. An empty field passes all.
+type JobFilter struct {
+	States     []JobState
+	Users      []string
+	Partitions []string
+	// Nodes picks the jobs that have one of these nodes.
+	Nodes nodeset.Set
+}
+
+// options returns the part of the filter that Slurm applies, given the name that
+// the program has for its option of states.
+func (f JobFilter) options(statesOption string) ([]string, error) {
+	if err := checkNames("user", f.Users...); err != nil {
+		return nil, err
+	}
+	states, err := stateOption(statesOption, f.States)
+	return append(states, listOption("--user", f.Users)...), err
+}
+
+// apply does the rest of the filtering, and sorts.
+func (f JobFilter) apply(jobs Jobs) Jobs {
+	type entry struct{ job, task, index int }
+	var order []entry
+	for i := range jobs {
+		j := &jobs[i]
+		if (f.Nodes.IsEmpty() || !j.Nodes.Intersect(f.Nodes).IsEmpty()) &&
+			(len(f.Partitions) == 0 || overlaps(f.Partitions, strings.Split(j.Partition, ","))) {
+			job, rest := leadingNumber(j.ID)
+			task, _ := leadingNumber(strings.TrimLeft(rest, "_+["))
+			order = append(order, entry{job, task, i})
+		}
+	}
+	slices.SortFunc(order, func(a, b entry) int { return cmp.Or(a.job-b.job, a.task-b.task, a.index-b.index) })
+	picked := make(Jobs, len(order))
+	for i, e := range order {
+		picked[i] = jobs[e.index]
+	}
+	return picked
+}
+
+func leadingNumber(text string) (n int, rest string) {
+	for text != "" && '0' <= text[0] && text[0] <= '9' {
+		n, text = n*10+int(text[0]-'0'), text[1:]
+	}
+	return n, text
+}
+
+// readJob reads the fields that squeue and sacct have in common.
+func readJob(r *report.Row) Job {
+	id := r.Text()
+	state, _, _ := strings.Cut(r.Text(), " ") // CANCELLED by 1000
+	return Job{
+		ID: id, Count: countTasks(r, id), State: JobState(strings.ToLower(state)), User: r.Text(), Account: r.Optional(),
+		Partition: r.Text(), NodeCount: r.Int(), CPUs: r.Int(), Nodes: r.Nodes(), Submit: r.Time(), Start: r.Time(),
+		End: r.Time(), Elapsed: r.Duration(), TimeLimit: r.Duration(), Name: r.Text(),
+	}
+}
+
+// countTasks counts the tasks of an ID such as 41_[1,5-99:2%4].
+func countTasks(r *report.Row, id string) int {
+	if _, rest := leadingNumber(id); rest == id {
+		r.Fail(id, "a job ID")
+	}
+	_, tasks, isArray := strings.Cut(id, "[")
+	if !isArray {
+		return 1
+	}
+	tasks, _, _ = strings.Cut(strings.TrimSuffix(tasks, "]"), "%")
+	count := 0
+	for part := range strings.SplitSeq(tasks, ",") {
+		span, step, _ := strings.Cut(part, ":")
+		first, last, _ := strings.Cut(span, "-")
+		count += (r.Count(cmp.Or(last, first))-r.Count(first))/max(r.Count(cmp.Or(step, "1")), 1) + 1
+	}
+	return count
+}
+
+var queueFields = []string{
+	"JobArrayID", "State", "UserName", "Account", "Partition", "NumNodes", "NumCPUs", "NodeList", "SubmitTime",
+	"StartTime", "EndTime", "TimeUsed", "TimeLimit", "Name", "Reason",
+}
+
+func readQueuedJob(r *report.Row) Job {
+	j := readJob(r)
+	if reason := r.Text(); reason != "None" {
+		j.Reason = reason
+	}
+	return j
+}
+
+// Jobs returns the queue. Jobs that have ended are in it only if their state is
+// asked for, and only for some minutes.
+func (c *Client) Jobs(ctx context.Context, f JobFilter) (Jobs, error) {
+	options, err := f.options("--states")
+	if err != nil {
+		return nil, err
+	}
+	argv := append([]string{"squeue"}, options...)
+	if hostlist := f.Nodes.Hostlist(); hostlist != "" && len(hostlist) <= maxList {
+		// This only saves output, and squeue refuses it for one unknown node.
+		jobs, err := list(ctx, c, append(slices.Clip(argv), "--nodelist="+hostlist), queueFields, readQueuedJob)
+		if !said(err, "Invalid node name") {
+			return f.apply(jobs), err
+		}
+	}
+	jobs, err := list(ctx, c, argv, queueFields, readQueuedJob)
+	return f.apply(jobs), err
+}
+
+// On returns the jobs that have the node.
+func (jobs Jobs) On(node string) Jobs {
+	var on Jobs
+	for _, j := range jobs {
+		if j.Nodes.Contains(node) {
+			on = append(on, j)
+		}
+	}
+	return on
+}
+
+// nodes returns all nodes that the jobs have.
+func (jobs Jobs) nodes() nodeset.Set {
+	sets := make([]nodeset.Set, len(jobs))
+	for i, j := range jobs {
+		sets[i] = j.Nodes
+	}
+	return nodeset.Set{}.Union(sets...)
+}
+
+// A JobCount counts the jobs of one user in one account and partition.
+type JobCount struct {
+	User, Account, Partition string
+	Running, Pending, Total  int
+	CPUs                     int // of the running jobs
+}
+
+// Summary counts the jobs, each task of an array as one. The greatest total comes
+// first, and equal ones in the order of user, account and partition.
+func (jobs Jobs) Summary() []JobCount {
+	var counts []JobCount
+	indexes := map[JobCount]int{}
+	for _, j := range jobs {
+		key := JobCount{User: j.User, Account: j.Account, Partition: j.Partition}
+		i, seen := indexes[key]
+		if !seen {
+			i = len(counts)
+			indexes[key], counts = i, append(counts, key)
+		}
+		counts[i].Total += j.Count
+		switch j.State {
+		case JobRunning:
+			counts[i].Running += j.Count
+			counts[i].CPUs += j.CPUs
+		case JobPending:
+			counts[i].Pending += j.Count
+		}
+	}
+	slices.SortFunc(counts, func(a, b JobCount) int {
+		return cmp.Or(b.Total-a.Total, cmp.Compare(a.User, b.User), cmp.Compare(a.Account, b.Account), cmp.Compare(a.Partition, b.Partition))
+	})
+	return counts
+}

@@ -1,0 +1,165 @@
+package slurm
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/slurm/internal/report"
+)
+
+// Usage says how the CPUs of a node, or the nodes of a partition, are used. Other
+// are those that are free but unusable.
+type Usage struct{ Allocated, Idle, Other, Total int }
+
+func readUsage(r *report.Row) (u Usage) {
+	u.Allocated, u.Idle, u.Other, u.Total = r.Usage()
+	return u
+}
+
+// A Reason says why a node is out of service. It is zero for one that is not.
+type Reason struct {
+	Text string
+	User string    // who set it
+	Time time.Time // when
+}
+
+// A Node is a compute node as the controller sees it.
+type Node struct {
+	Name       string
+	State      State
+	Partitions []string // sorted
+	CPUs       Usage
+	MemoryMiB  int
+	Features   []string
+	GRES       string // as Slurm writes it, such as gpu:h100:4(S:0-1)
+	Reason     Reason
+}
+
+// Nodes is a list of nodes, in the order of a [nodeset.Set].
+type Nodes []Node
+
+// A NodeFilter picks the nodes that pass all of its fields. An empty field passes all.
+type NodeFilter struct {
+	Nodes      nodeset.Set
+	State      StateFilter
+	Partitions []string
+}
+
+var nodeFields = []string{"NodeList", "StateComplete", "PartitionName", "CPUsState", "Memory", "Features", "Gres", "User", "TimeStamp", "Reason"}
+
+func readNode(r *report.Row) Node {
+	n := Node{
+		Name: r.Text(), State: ParseState(r.Text()), Partitions: r.List(), CPUs: readUsage(r), MemoryMiB: r.Int(),
+		Features: r.List(), GRES: r.Optional(), Reason: Reason{User: r.Text(), Time: r.Time(), Text: r.Text()},
+	}
+	// sinfo calls a node that is partly in use allocated once it drains.
+	if n.State.Base == Allocated && n.CPUs.Allocated > 0 && n.CPUs.Allocated < n.CPUs.Total {
+		n.State.Base = Mixed
+	}
+	if n.Reason.User == "Unknown" {
+		n.Reason.User = ""
+	}
+	if n.Reason.Text == "none" && n.Reason.Time.IsZero() {
+		n.Reason = Reason{}
+	}
+	return n
+}
+
+// Nodes returns each node once, also those of hidden partitions. Slurm does not
+// list a node that is in no partition.
+func (c *Client) Nodes(ctx context.Context, f NodeFilter) (Nodes, error) {
+	argv := []string{"sinfo", "--Node"}
+	if hostlist := f.Nodes.Hostlist(); hostlist != "" && len(hostlist) <= maxList {
+		argv = append(argv, "--nodes="+hostlist)
+	}
+	rows, err := list(ctx, c, argv, nodeFields, readNode)
+	if err != nil {
+		return nil, err
+	}
+	// There is a row for each of a node's partitions.
+	byName, names := make(map[string]*Node, len(rows)), make([]string, 0, len(rows))
+	for i, row := range rows {
+		if first := byName[row.Name]; first != nil {
+			first.Partitions = append(first.Partitions, row.Partitions...)
+		} else {
+			byName[row.Name], names = &rows[i], append(names, row.Name)
+		}
+	}
+	listed, err := nodeset.Of(names...)
+	if err != nil {
+		return nil, c.unreadable("sinfo", err)
+	}
+	if !f.Nodes.IsEmpty() {
+		listed = listed.Intersect(f.Nodes)
+	}
+	nodes := make(Nodes, 0, listed.Len())
+	for name := range listed.All() {
+		if n := byName[name]; f.State.Matches(n.State) && overlaps(f.Partitions, n.Partitions) {
+			slices.Sort(n.Partitions)
+			nodes = append(nodes, *n)
+		}
+	}
+	return nodes, nil
+}
+
+// Set returns the nodes' names.
+func (nodes Nodes) Set() nodeset.Set { return nodes.Where(func(Node) bool { return true }) }
+
+// Where returns the names of the nodes that match.
+func (nodes Nodes) Where(match func(Node) bool) nodeset.Set {
+	var names []string
+	for _, n := range nodes {
+		if match(n) {
+			names = append(names, n.Name)
+		}
+	}
+	set, _ := nodeset.Of(names...) // they came out of a set
+	return set
+}
+
+// group gathers the nodes that have equal keys, in the order of their first nodes.
+func (nodes Nodes) group(key func(Node) (_ string, keep bool)) []Nodes {
+	var groups []Nodes
+	indexes := map[string]int{}
+	for _, n := range nodes {
+		k, keep := key(n)
+		if !keep {
+			continue
+		}
+		if _, seen := indexes[k]; !seen {
+			indexes[k], groups = len(groups), append(groups, nil)
+		}
+		groups[indexes[k]] = append(groups[indexes[k]], n)
+	}
+	return groups
+}
+
+// A ReasonGroup is the nodes that are out of service for one reason.
+type ReasonGroup struct {
+	Nodes  nodeset.Set
+	Reason string
+	Users  []string  // who set it, sorted
+	Since  time.Time // the earliest time at which it was set
+}
+
+// Reasons groups the nodes that are out of service by reason, the oldest first.
+func (nodes Nodes) Reasons() []ReasonGroup {
+	var groups []ReasonGroup
+	for _, members := range nodes.group(func(n Node) (string, bool) { return n.Reason.Text, n.State.OutOfService() }) {
+		g := ReasonGroup{Nodes: members.Set(), Reason: members[0].Reason.Text}
+		for _, n := range members {
+			if n.Reason.User != "" && !slices.Contains(g.Users, n.Reason.User) {
+				g.Users = append(g.Users, n.Reason.User)
+			}
+			if at := n.Reason.Time; g.Since.IsZero() || !at.IsZero() && at.Before(g.Since) {
+				g.Since = at
+			}
+		}
+		slices.Sort(g.Users)
+		groups = append(groups, g)
+	}
+	slices.SortStableFunc(groups, func(a, b ReasonGroup) int { return a.Since.Compare(b.Since) })
+	return groups
+}

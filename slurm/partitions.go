@@ -1,0 +1,79 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/slurm/internal/report"
+)
+
+// Availability says whether a partition takes and starts jobs.
+type Availability string
+
+// The availabilities.
+const (
+	PartitionUp       Availability = "up"
+	PartitionDown     Availability = "down"  // takes jobs, and starts none
+	PartitionDrain    Availability = "drain" // starts the jobs it has, and takes none
+	PartitionInactive Availability = "inactive"
+)
+
+// A Partition is a queue with its nodes and limits.
+type Partition struct {
+	Name                 string
+	Default              bool
+	Availability         Availability
+	Nodes                nodeset.Set
+	NodeUsage, CPUs      Usage
+	MaxTime, DefaultTime time.Duration
+	// MinNodes and MaxNodes bound the size of a job. A MaxNodes of zero is none.
+	MinNodes, MaxNodes int
+	// Groups may use the partition. None means all.
+	Groups []string
+}
+
+var partitionFields = []string{"Partition", "Available", "NodeList", "NodeAIOT", "CPUsState", "Time", "DefaultTime", "Size", "Groups"}
+
+func readPartition(r *report.Row) Partition {
+	name, isDefault := strings.CutSuffix(r.Text(), "*")
+	p := Partition{
+		Name: name, Default: isDefault, Availability: Availability(r.Text()), Nodes: r.Nodes(),
+		NodeUsage: readUsage(r), CPUs: readUsage(r), MaxTime: r.Duration(), DefaultTime: r.Duration(),
+	}
+	if p.Availability == "inact" {
+		p.Availability = PartitionInactive
+	}
+	least, most, _ := strings.Cut(r.Text(), "-")
+	if p.MinNodes = r.Count(least); most != "infinite" {
+		p.MaxNodes = r.Count(cmp.Or(most, least))
+	}
+	if p.Groups = r.List(); slices.Equal(p.Groups, []string{"all"}) {
+		p.Groups = nil
+	}
+	return p
+}
+
+// Partitions returns the named partitions, or all, hidden ones too, sorted by name.
+// A name that Slurm does not have is an error.
+func (c *Client) Partitions(ctx context.Context, names ...string) ([]Partition, error) {
+	all, err := list(ctx, c, []string{"sinfo"}, partitionFields, readPartition)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(all, func(a, b Partition) int { return cmp.Compare(a.Name, b.Name) })
+	var known []string
+	for _, p := range all {
+		known = append(known, p.Name)
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fault.Errorf(fault.Usage, "Slurm has no partition %q; it has %s", name, cmp.Or(strings.Join(known, ", "), "none"))
+		}
+	}
+	return slices.DeleteFunc(all, func(p Partition) bool { return !overlaps(names, []string{p.Name}) }), nil
+}

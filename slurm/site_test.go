@@ -1,0 +1,159 @@
+package slurm_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+	"github.com/clusterctl/clusterctl/slurm"
+)
+
+var set = nodeset.MustParse
+
+// A site is a Slurm for the suite, real or simulated: exe[0001-0004] with two CPUs
+// each, the partitions main and debug (the last two nodes), and the user lab in
+// the account proj. The suite sets it up and reads it back with Slurm's clients.
+type site struct {
+	*slurm.Client
+	direct  transport.Runner
+	calls   *recorder
+	cluster string
+	user    string // who runs the clients
+}
+
+func newSite(t *testing.T, r transport.Runner, target transport.Target, cluster, user string) site {
+	calls := &recorder{Runner: r}
+	s := site{&slurm.Client{Runner: calls, Target: target}, r, calls, cluster, user}
+	t.Cleanup(func() { s.reset(t) })
+	return s
+}
+
+// suite is the behaviour that the real Slurm and the simulated one share.
+var suite = []struct {
+	name string
+	test func(*testing.T, site)
+}{
+	{"nodes", testNodes},
+	{"foreign reasons", testForeignReasons},
+	{"drain and resume", testDrainAndResume},
+	{"reasons read back", testReasonsReadBack},
+	{"refused drains", testRefusedDrains},
+	{"a resume that fails part way", testPartialResume},
+	{"queue", testQueue},
+	{"job check", testJobCheck},
+	{"history", testHistory},
+	{"partitions", testPartitions},
+	{"accounts", testAccounts},
+	{"foreign descriptions", testForeignDescriptions},
+	{"users", testUsers},
+	{"refused accounting", testRefusedAccounting},
+	{"reservations", testReservations},
+}
+
+func (s site) try(argv ...string) (string, error) {
+	output, err := transport.Output(context.Background(), s.direct, s.Target, argv[0], transport.Command{Argv: argv})
+	return strings.TrimSuffix(string(output), "\n"), err
+}
+
+func (s site) sh(t *testing.T, argv ...string) string {
+	t.Helper()
+	output, err := s.try(argv...)
+	require.NoError(t, err)
+	return output
+}
+
+// node returns one of sinfo's fields.
+func (s site) node(t *testing.T, name, field string) string {
+	t.Helper()
+	return s.sh(t, "sinfo", "--noheader", "--Node", "--partition=main", "--nodes="+name, "--Format="+field+":")
+}
+
+// table returns what sacctmgr shows.
+func (s site) table(t *testing.T, what ...string) []string {
+	t.Helper()
+	rows := strings.Split(s.sh(t, append([]string{"sacctmgr", "--noheader", "--parsable2", "show"}, what...)...), "\n")
+	slices.Sort(rows)
+	return rows
+}
+
+func (s site) submit(t *testing.T, script string, options ...string) string {
+	t.Helper()
+	return s.sh(t, append([]string{"sbatch", "--parsable", "--output=/dev/null", "--chdir=/", "--wrap=" + script}, options...)...)
+}
+
+// start returns the ID of a job that runs until the test ends.
+func (s site) start(t *testing.T, options ...string) string {
+	t.Helper()
+	id := s.submit(t, "exec sleep 600", options...)
+	await(t, "job "+id+" runs", func() bool { return s.sh(t, "squeue", "--noheader", "--jobs="+id, "--Format=State:") == "RUNNING" })
+	return id
+}
+
+// reset ends all jobs and puts every node back into service.
+func (s site) reset(t *testing.T) {
+	s.sh(t, "scancel", "--user="+s.user)
+	await(t, "all nodes are idle", func() bool {
+		_, _ = s.try("scontrol", "update", "NodeName=exe[0001-0004]", "State=RESUME") // fails for those in service
+		return s.sh(t, "squeue", "--noheader", "--Format=State:") == "" && s.node(t, "exe[0001-0004]", "StateComplete") == "idle\nidle\nidle\nidle"
+	})
+}
+
+func await(t *testing.T, what string, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !condition(); time.Sleep(50 * time.Millisecond) {
+		require.True(t, time.Now().Before(deadline), "gave up waiting until %s", what)
+	}
+}
+
+// apply returns what applies a change that must succeed, given the results of planning it.
+func apply[T any](t *testing.T) func(*change.Plan[T], error) T {
+	return func(plan *change.Plan[T], err error) T {
+		t.Helper()
+		require.NoError(t, err)
+		result, err := plan.Apply(t.Context(), change.Yes)
+		require.NoError(t, err)
+		return result
+	}
+}
+
+func requireRefusal(t *testing.T, err error, phrase string) {
+	t.Helper()
+	require.ErrorContains(t, err, phrase)
+	require.Equal(t, fault.Usage, fault.Of(err), "%v", err)
+}
+
+// A recorder keeps the commands that pass through it, without their environment.
+type recorder struct {
+	transport.Runner
+	mu       sync.Mutex
+	commands [][]string
+}
+
+func withoutEnvironment(argv []string) []string {
+	return argv[slices.IndexFunc(argv, func(word string) bool { return word != "env" && slices.Contains(slurm.Programs(), word) }):]
+}
+
+func (r *recorder) Run(ctx context.Context, t transport.Target, c transport.Command) (int, error) {
+	r.mu.Lock()
+	r.commands = append(r.commands, withoutEnvironment(c.Argv))
+	r.mu.Unlock()
+	return r.Runner.Run(ctx, t, c)
+}
+
+// changes returns the commands so far that were not reads.
+func (r *recorder) changes() [][]string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(r.commands), func(argv []string) bool {
+		return argv[0] != "scontrol" && argv[0] != "sacctmgr" || slices.Contains(argv, "show")
+	})
+}

@@ -1,0 +1,149 @@
+package slurm
+
+import (
+	"slices"
+	"strings"
+)
+
+// A BaseState is the part of a node's state of which it has exactly one.
+type BaseState string
+
+// The base states. A later release of Slurm may bring others, which are kept.
+const (
+	Idle      BaseState = "idle"
+	Mixed     BaseState = "mixed" // some of its CPUs are allocated
+	Allocated BaseState = "allocated"
+	Down      BaseState = "down"
+	Future    BaseState = "future"
+	Unknown   BaseState = "unknown" // slurmd has not reported since the controller started
+)
+
+// A Flag qualifies a base state.
+type Flag string
+
+// The flags that matter most. Others are kept under Slurm's name, in lower case.
+const (
+	Drain           Flag = "drain"
+	Completing      Flag = "completing"
+	Fail            Flag = "fail"
+	NotResponding   Flag = "not_responding"
+	InvalidReg      Flag = "invalid_reg"
+	Maintenance     Flag = "maintenance"
+	Reserved        Flag = "reserved"
+	Planned         Flag = "planned"
+	RebootRequested Flag = "reboot_requested"
+	RebootIssued    Flag = "reboot_issued"
+	PoweredDown     Flag = "powered_down"
+	PoweringUp      Flag = "powering_up"
+	PoweringDown    Flag = "powering_down"
+)
+
+var (
+	knownBases = []BaseState{Idle, Mixed, Allocated, Down, Future}
+	knownFlags = []Flag{
+		Drain, Completing, Fail, NotResponding, InvalidReg, Maintenance, Reserved, Planned, RebootRequested, RebootIssued,
+		PoweredDown, PoweringUp, PoweringDown,
+		"power_down", "power_up", "cloud", "dynamic", "dynamic_norm", "dynamic_future", "perfctrs", "blocked", "external",
+	}
+	// suffixFlags are the signs that sinfo puts after a state.
+	suffixFlags = map[byte]Flag{
+		'*': NotResponding, '~': PoweredDown, '#': PoweringUp, '%': PoweringDown, '!': "power_down",
+		'$': Maintenance, '@': RebootRequested, '^': RebootIssued, '-': Planned,
+	}
+	// abbreviations are sinfo's short spellings.
+	abbreviations = map[string]string{
+		"alloc": "allocated", "mix": "mixed", "futr": "future", "unk": "unknown", "comp": "completing",
+		"drng": "draining", "failg": "failing", "maint": "maintenance", "resv": "reserved", "plnd": "planned",
+		"boot": "reboot_requested", "reboot": "reboot_requested", "inval": "invalid_reg", "npc": "perfctrs",
+		"no_respond": "not_responding", "pow_dn": "power_down", "pow_up": "powering_up", "block": "blocked",
+	}
+	// compounds are the words in which sinfo merges a base state and a flag.
+	compounds = map[string]State{
+		"drained":  {Idle, []Flag{Drain}},
+		"draining": {Allocated, []Flag{Drain}},
+		"failing":  {Allocated, []Flag{Fail}},
+	}
+)
+
+// A State is a node's state.
+type State struct {
+	Base  BaseState
+	Flags []Flag
+}
+
+// ParseState reads a state as any of Slurm's clients prints it: MIXED+DRAIN, drng
+// or idle*. What it does not know is kept.
+func ParseState(text string) State {
+	var s State
+	for i, word := range strings.Split(strings.ToLower(text), "+") {
+		var signs []Flag
+		for len(word) > 1 && suffixFlags[word[len(word)-1]] != "" {
+			signs, word = append(signs, suffixFlags[word[len(word)-1]]), word[:len(word)-1]
+		}
+		word = spellOut(word)
+		compound, isCompound := compounds[word]
+		switch {
+		case i > 0:
+			s.add(Flag(word))
+		case isCompound:
+			s.Base = compound.Base
+			s.add(compound.Flags...)
+		case slices.Contains(knownFlags, Flag(word)):
+			s.Base = Idle // sinfo shows a flag in place of this state only
+			s.add(Flag(word))
+		default:
+			s.Base = BaseState(word)
+		}
+		s.add(signs...)
+	}
+	return s
+}
+
+func spellOut(word string) string {
+	if long, ok := abbreviations[word]; ok {
+		return long
+	}
+	return word
+}
+
+func (s *State) add(flags ...Flag) {
+	for _, flag := range flags {
+		if flag != "" && !s.Has(flag) {
+			s.Flags = append(s.Flags, flag)
+		}
+	}
+}
+
+// String returns the form mixed+drain.
+func (s State) String() string {
+	var text strings.Builder
+	text.WriteString(string(s.Base))
+	for _, flag := range s.Flags {
+		text.WriteString("+" + string(flag))
+	}
+	return text.String()
+}
+
+// Has reports whether the flag is set.
+func (s State) Has(flag Flag) bool { return slices.Contains(s.Flags, flag) }
+
+// RunsJobs reports whether the state shows jobs, also ones that are only ending.
+// It does not show suspended jobs: [Status.Busy] knows of those.
+func (s State) RunsJobs() bool { return s.Base == Allocated || s.Base == Mixed || s.Has(Completing) }
+
+// OutOfService reports whether the node is drained, failed or down, and so waits
+// to be resumed.
+func (s State) OutOfService() bool { return s.Base == Down || s.Has(Drain) || s.Has(Fail) }
+
+// Unusable reports whether ordinary jobs cannot start on the node, even once it
+// is free. A node that Slurm has powered down is usable, since Slurm wakes it.
+func (s State) Unusable() bool {
+	inService := s.Base == Idle || s.Base == Mixed || s.Base == Allocated
+	return !inService || s.OutOfService() || s.Has(NotResponding) || s.Has(InvalidReg) || s.Has(Maintenance) || s.Has(RebootIssued)
+}
+
+// understood reports whether the state is sure to show any running job.
+func (s State) understood() bool {
+	return slices.Contains(knownBases, s.Base) &&
+		!slices.ContainsFunc(s.Flags, func(flag Flag) bool { return !slices.Contains(knownFlags, flag) })
+}
