@@ -1,0 +1,177 @@
+package config
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
+	"github.com/clusterctl/clusterctl/pkg/sshclient"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// checker looks at how the merged settings fit together.
+type checker struct {
+	*Resolved
+	secrets  map[string]Secret
+	problems *Problems
+}
+
+type keyPath []string
+
+// fail reports at the place of the path, or of as much of it as was written.
+func (c *checker) fail(path keyPath, format string, args ...any) {
+	var at yamltree.Origin
+	for n := len(path); n > 0 && at.File == ""; n-- {
+		if v := c.Tree.Get(path[:n]...); v != nil {
+			at = v.Origin
+		}
+	}
+	var text strings.Builder
+	for i, key := range path {
+		if parent := c.Tree.Get(path[:i]...); parent != nil && parent.Kind == yamltree.List {
+			text.WriteString("[" + key + "]")
+		} else {
+			text.WriteString("." + key)
+		}
+	}
+	c.problems.Add(at, text.String()[1:], format, args...)
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// Roles lists the roles, local among them.
+func (s *Settings) Roles() []string {
+	return slices.Compact(slices.Sorted(slices.Values(append(sortedKeys(s.Hosts), LocalRole))))
+}
+
+func (c *checker) check(references []reference) {
+	for _, ref := range references {
+		known := c.Roles()
+		if ref.kind == "credential" {
+			known = sortedKeys(c.Credentials)
+		}
+		if !slices.Contains(known, ref.value.Text) {
+			c.problems.Add(ref.value.Origin, ref.path, "no %s is named %q%s", ref.kind, ref.value.Text, Suggest(ref.value.Text, known))
+		}
+	}
+	c.checkSSH()
+	c.checkNaming()
+	c.checkSecrets()
+	c.checkTunnels()
+	c.checkGroups()
+	if format := c.BMC.PDU.NameFormat; format != "" && (strings.Count(format, "%s") != 2 || strings.Count(format, "%") != 2) {
+		c.fail(keyPath{"bmc", "pdu", "nameFormat"}, "must hold %%s twice, for the number and the rack, and no other %%")
+	}
+	if domain := c.BMC.PDU.Domain; domain != "" && c.Domains[domain] == "" && !strings.Contains(domain, ".") {
+		c.fail(keyPath{"bmc", "pdu", "domain"}, "no domain is named %q%s", domain, Suggest(domain, sortedKeys(c.Domains)))
+	}
+}
+
+func (c *checker) checkSSH() {
+	checkOptions := func(options map[string]string, path ...string) {
+		for keyword, value := range options {
+			if err := sshclient.CheckSetting(keyword, value, c.SSH.KnownHostsFile != ""); err != nil {
+				c.fail(append(path, "options", keyword), "%v", err)
+			}
+		}
+	}
+	checkOptions(c.SSH.Options, "ssh")
+	if c.SSH.NodeJump == LocalRole {
+		c.fail(keyPath{"ssh", "nodeJump"}, "the role local is this machine; leave the key out")
+	}
+	for name, role := range c.Hosts {
+		checkOptions(role.Options, "hosts", name)
+		switch {
+		case name == LocalRole && (role.Host != "" || role.ProxyJump != "" || role.User != ""):
+			c.fail(keyPath{"hosts", name}, "the role local is always this machine; give this host another name")
+		case name != LocalRole && role.Host == "":
+			c.fail(keyPath{"hosts", name, "host"}, "host is missing")
+		}
+		if _, err := c.Jumps(name); err != nil {
+			c.fail(keyPath{"hosts", name, "proxyJump"}, "%v", err)
+		}
+	}
+}
+
+func (c *checker) checkNaming() {
+	for i, rule := range c.Naming.Rules {
+		for key, template := range map[string]string{"fqdn": rule.FQDN, "bmc": rule.BMC} {
+			name, err := c.Expand(template, "node1")
+			if err == nil && template != "" && transport.CheckHost(name) != nil {
+				err = expect(false, name, "a host name, though the template would give it")
+			}
+			if err != nil {
+				c.fail(keyPath{"naming", "rules", strconv.Itoa(i), key}, "%v", err)
+			}
+		}
+	}
+}
+
+func count(set ...bool) int { return len(slices.DeleteFunc(set, func(b bool) bool { return !b })) }
+
+func (c *checker) checkSecrets() {
+	for name, credential := range c.Credentials {
+		p, path := credential.Password, keyPath{"credentials", name, "password"}
+		if count(p.FromEnv != "", p.File != "", p.AgeFile != "", p.SecretRef != nil, len(p.Command) > 0, p.Prompt) != 1 &&
+			c.Tree.Get(path...) != nil {
+			c.fail(path, "needs exactly one of fromEnv, file, ageFile, secretRef, command and prompt")
+		}
+		c.checkSecretRef(p.SecretRef, path)
+	}
+	for i, secret := range c.Services.Cinc.Secrets {
+		path := keyPath{"services", "cinc", "secrets", strconv.Itoa(i)}
+		if count(secret.Source != "", secret.SecretRef != nil) != 1 {
+			c.fail(path, "needs exactly one of source and secretRef")
+		}
+		c.checkSecretRef(secret.SecretRef, path)
+	}
+}
+
+func (c *checker) checkSecretRef(ref *SecretRef, path keyPath) {
+	if ref == nil || ref.Name == "" || ref.Key == "" {
+		return
+	}
+	secret, ok := c.secrets[ref.Name]
+	keys := append(sortedKeys(secret.Data), sortedKeys(secret.BinaryData)...)
+	if !ok {
+		c.fail(append(path, "secretRef", "name"), "no Secret is named %q%s", ref.Name, Suggest(ref.Name, sortedKeys(c.secrets)))
+	} else if !slices.Contains(keys, ref.Key) && !strings.Contains(ref.Key, "{name}") {
+		c.fail(append(path, "secretRef", "key"), "the Secret %s has no key %q%s", ref.Name, ref.Key, Suggest(ref.Key, keys))
+	}
+}
+
+func (c *checker) checkTunnels() {
+	for name, tunnel := range c.Tunnels {
+		if _, err := c.ParseHop(tunnel.Remote); err != nil && tunnel.Remote != "" {
+			c.fail(keyPath{"tunnels", name, "remote"}, "%v", err)
+		}
+		for i, subnet := range tunnel.Subnets {
+			if _, err := netip.ParsePrefix(subnet); err != nil && c.Networks[subnet] == "" {
+				c.fail(keyPath{"tunnels", name, "subnets", strconv.Itoa(i)},
+					"%q is no CIDR, and no network has that name%s", subnet, Suggest(subnet, sortedKeys(c.Networks)))
+			}
+		}
+	}
+}
+
+func (c *checker) checkGroups() {
+	for name, s := range c.Groups.Sources {
+		path := keyPath{"groups", "sources", name}
+		if count(s.Attribute != "", s.Static != nil, s.Exec != nil, s.ClusterShell != "") != 1 {
+			c.fail(path, "needs exactly one of attribute, static, exec and clustershell")
+		}
+		if name == "" || strings.ContainsAny(name, ":@,!&^[]*? \t") {
+			c.fail(path, "a source cannot have this name, since @%s:GROUP could not be read", name)
+		}
+	}
+	known := sortedKeys(c.Groups.Sources)
+	if c.Slurm.Role != "" {
+		known = append(known, "slurm", "state")
+	}
+	if name := c.Groups.DefaultSource; name != "" && !slices.Contains(known, name) {
+		c.fail(keyPath{"groups", "defaultSource"}, "no source is named %q%s", name, Suggest(name, known))
+	}
+}

@@ -1,0 +1,241 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
+)
+
+// retiredKeys were accepted by older versions.
+var retiredKeys = []string{"services.mail", "workstation.pager", "pager"}
+
+// decoder fills structs from a tree, and goes on after a problem.
+type decoder struct {
+	problems *Problems
+	// partial is set for a tree that later layers may complete.
+	partial bool
+	// paths, if not nil, makes local paths absolute.
+	paths *pathBase
+	// references are the roles and credentials that the tree names.
+	references []reference
+	path       []string
+}
+
+type reference struct {
+	kind, path string
+	value      *yamltree.Value
+}
+
+// here is the path being decoded. A leading spec is left out, so that a key has
+// the same path in its document as in an override.
+func (d *decoder) here() string {
+	path := d.path
+	if len(path) > 1 && path[0] == "spec" {
+		path = path[1:]
+	}
+	return strings.ReplaceAll(strings.Join(path, "."), ".[", "[")
+}
+
+func (d *decoder) fail(at yamltree.Origin, format string, args ...any) {
+	d.problems.Add(at, d.here(), format, args...)
+}
+
+func (d *decoder) within(name string, f func()) {
+	d.path = append(d.path, name)
+	f()
+	d.path = d.path[:len(d.path)-1]
+}
+
+func (d *decoder) is(v *yamltree.Value, want yamltree.Kind) bool {
+	if v.Kind != want {
+		hint := ""
+		if want == yamltree.List && v.Kind == yamltree.Scalar {
+			hint = "; put it in [ ]"
+		}
+		d.fail(v.Origin, "must be %v, not %v%s", want, v.Kind, hint)
+	}
+	return v.Kind == want
+}
+
+func (d *decoder) decode(v *yamltree.Value, into reflect.Value, key *Key) {
+	switch t := into.Type(); {
+	case t == rawType:
+		into.Set(reflect.ValueOf(v))
+	case t == overridesType:
+		if d.is(v, yamltree.Mapping) {
+			into.Set(reflect.ValueOf(Overrides{d.overrides(v)}))
+		}
+	case t.Kind() == reflect.Pointer:
+		into.Set(reflect.New(t.Elem()))
+		d.decode(v, into.Elem(), key)
+	case t.Kind() == reflect.Struct:
+		d.decodeStruct(v, into)
+	case t.Kind() == reflect.Map:
+		d.decodeMap(v, into, key)
+	case t.Kind() == reflect.Slice:
+		d.decodeList(v, into, key)
+	case d.is(v, yamltree.Scalar):
+		if err := d.decodeScalar(v, into, key); err != nil {
+			d.fail(v.Origin, "%v", err)
+		}
+	}
+}
+
+func (d *decoder) decodeStruct(v *yamltree.Value, into reflect.Value) {
+	if v.Kind != yamltree.Null && !d.is(v, yamltree.Mapping) {
+		return
+	}
+	t := into.Type()
+	if origin := into.FieldByName("Origin"); origin.IsValid() && origin.Type() == originType {
+		origin.Set(reflect.ValueOf(v.Origin))
+	}
+	misspelt := false
+	for _, f := range v.Fields {
+		d.within(f.Key, func() {
+			if key := keyNamed(t, f.Key); key == nil {
+				d.unknownKey(f, t)
+				misspelt = true
+			} else if f.Value.Kind != yamltree.Null {
+				d.decode(f.Value, into.FieldByIndex(key.index), key)
+			}
+		})
+	}
+	for _, key := range KeysOf(t) {
+		if key.Need && !d.partial && !misspelt && v.Get(key.Name) == nil {
+			d.within(key.Name, func() { d.fail(v.Origin, "%s is missing", key.Name) })
+		}
+	}
+}
+
+func (d *decoder) unknownKey(f yamltree.Field, t reflect.Type) {
+	if path := d.here(); slices.ContainsFunc(retiredKeys, func(old string) bool { return strings.TrimPrefix(path, "overrides.") == old }) {
+		d.fail(f.Origin, "unknown key: only older versions had it; remove it")
+		return
+	}
+	var names []string
+	for _, key := range KeysOf(t) {
+		names = append(names, key.Name)
+	}
+	d.fail(f.Origin, "unknown key%s", Suggest(f.Key, names))
+}
+
+func (d *decoder) decodeMap(v *yamltree.Value, into reflect.Value, key *Key) {
+	if !d.is(v, yamltree.Mapping) {
+		return
+	}
+	into.Set(reflect.MakeMapWithSize(into.Type(), len(v.Fields)))
+	for _, f := range v.Fields {
+		element := reflect.New(into.Type().Elem()).Elem()
+		value := f.Value
+		if value.Kind == yamltree.Null && element.Kind() == reflect.String {
+			value = &yamltree.Value{Origin: f.Origin, Kind: yamltree.Scalar}
+		}
+		d.within(f.Key, func() { d.decode(value, element, key) })
+		into.SetMapIndex(reflect.ValueOf(f.Key), element)
+	}
+}
+
+func (d *decoder) decodeList(v *yamltree.Value, into reflect.Value, key *Key) {
+	if !d.is(v, yamltree.List) {
+		return
+	}
+	if len(v.Items) == 0 && (key.Need || len(key.Of) > 0) {
+		d.fail(v.Origin, "must not be empty")
+	}
+	// A list replaces whole, so no later layer can complete its entries.
+	defer func(partial bool) { d.partial = partial }(d.partial)
+	d.partial = false
+	into.Set(reflect.MakeSlice(into.Type(), len(v.Items), len(v.Items)))
+	for i, item := range v.Items {
+		if key.Is == "argv" { // only the program is a path
+			element := *key
+			element.Is = "program"
+			d.within("[0]", func() { d.decode(item, into.Index(i), &element) })
+			key = &Key{}
+			continue
+		}
+		d.within("["+strconv.Itoa(i)+"]", func() { d.decode(item, into.Index(i), key) })
+	}
+}
+
+func (d *decoder) decodeScalar(v *yamltree.Value, into reflect.Value, key *Key) error {
+	switch {
+	case into.Type() == durationType && key.Zero == "none" && strings.EqualFold(v.Text, "none"):
+		return nil
+	case into.Type() == durationType:
+		duration, err := ParseDuration(v.Text)
+		if into.SetInt(int64(duration)); err == nil && duration == 0 && key.Zero != "ok" {
+			return fmt.Errorf("must be more than 0%s", leaveOut(key))
+		}
+		return err
+	case into.Kind() == reflect.Int:
+		n, err := strconv.ParseInt(v.Text, 10, 32)
+		least := int64(1)
+		if key.Zero == "ok" {
+			least = 0
+		}
+		if err != nil || v.Quoted {
+			return fmt.Errorf("must be a whole number without quotes, not %q", v.Text)
+		} else if n < least {
+			return fmt.Errorf("must be at least %d%s", least, leaveOut(key))
+		}
+		into.SetInt(n)
+		return nil
+	case into.Kind() == reflect.Bool:
+		if into.SetBool(strings.EqualFold(v.Text, "true")); v.Quoted || !into.Bool() && !strings.EqualFold(v.Text, "false") {
+			return fmt.Errorf("must be true or false without quotes, not %q", v.Text)
+		}
+		return nil
+	}
+	text, err := d.text(v, key)
+	into.SetString(text)
+	return err
+}
+
+func leaveOut(key *Key) string {
+	hint := "; leave the key out"
+	if key.Default != "" {
+		hint += " for its default, " + key.Default
+	}
+	if key.Zero == "none" {
+		hint += ", or write none for no limit"
+	}
+	return hint
+}
+
+func (d *decoder) text(v *yamltree.Value, key *Key) (string, error) {
+	if v.Text == "" {
+		single := key.Type == nil || key.Type.Kind() == reflect.String
+		switch {
+		case key.Default != "":
+			return "", fmt.Errorf("must not be empty%s", leaveOut(key))
+		case single && key.Need, !single && key.Is != "" && key.Zero != "ok":
+			return "", errors.New("must not be empty")
+		}
+		return "", nil
+	}
+	if len(key.Of) > 0 {
+		i := slices.IndexFunc(key.Of, func(allowed string) bool { return strings.EqualFold(allowed, v.Text) })
+		if i < 0 {
+			return "", fmt.Errorf("must be %s, not %q", strings.Join(key.Of, " or "), v.Text)
+		}
+		return key.Of[i], nil
+	}
+	switch key.Is {
+	case "":
+	case "role", "credential":
+		d.references = append(d.references, reference{key.Is, d.here(), v})
+	case "path", "program":
+		if d.paths != nil && (key.Is == "path" || strings.Contains(v.Text, "/")) {
+			return d.paths.absolute(v), nil
+		}
+	default:
+		return v.Text, formats[key.Is](v.Text)
+	}
+	return v.Text, nil
+}

@@ -1,0 +1,143 @@
+package config
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/netip"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// formats check the text of a key with the tag is. The decoder itself knows role,
+// credential, path, program and argv.
+var formats = map[string]func(string) error{
+	"host":     transport.CheckHost,
+	"user":     transport.CheckUser,
+	"endpoint": func(text string) error { _, _, err := SplitEndpoint(text); return err },
+	"mac":      func(text string) error { _, err := ParseMAC(text); return err },
+	"regexp":   func(text string) error { _, err := regexp.Compile(text); return err },
+	"nodes": func(text string) error {
+		_, err := nodeset.Resolve(context.Background(), text, emptyGroups{})
+		return err
+	},
+	"address": func(text string) error {
+		_, err := netip.ParseAddr(text)
+		return expect(err == nil, text, "an IP address")
+	},
+	"cidr": func(text string) error {
+		_, err := netip.ParsePrefix(text)
+		return expect(err == nil, text, "a network such as 192.0.2.0/24")
+	},
+	"mode": func(text string) error {
+		_, err := strconv.ParseUint(strings.TrimPrefix(text, "0o"), 8, 12)
+		return expect(err == nil, text, "an octal mode such as 0600")
+	},
+	"word": func(text string) error {
+		return expect(!strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), text, "one word")
+	},
+	"remotePath": func(text string) error {
+		return expect(text[0] == '/' && !strings.ContainsFunc(text, unicode.IsControl), text, "a path that starts with /")
+	},
+}
+
+func expect(ok bool, text, what string) error {
+	if ok {
+		return nil
+	}
+	return fmt.Errorf("%q is not %s", text, what)
+}
+
+// emptyGroups lets the syntax of an expression be checked without its groups.
+type emptyGroups struct{}
+
+func (emptyGroups) Resolve(context.Context, string, string) (string, error) { return "", nil }
+func (emptyGroups) All(context.Context, string) (string, error)             { return "", nil }
+func (emptyGroups) List(context.Context, string) ([]string, error)          { return nil, nil }
+func (emptyGroups) DefaultSource() string                                   { return "" }
+
+var daysAndWeeks = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9.]+[dw]`) })
+
+// ParseDuration is [time.ParseDuration] with days and weeks, and with no sign and
+// no bare 0.
+func ParseDuration(text string) (time.Duration, error) {
+	inHours := text
+	if strings.ContainsAny(text, "dw") {
+		inHours = daysAndWeeks().ReplaceAllStringFunc(text, func(part string) string {
+			n, err := strconv.ParseFloat(part[:len(part)-1], 64)
+			if err != nil || math.IsInf(n, 0) {
+				return part
+			} else if part[len(part)-1] == 'w' {
+				n *= 7
+			}
+			return strconv.FormatFloat(n*24, 'f', -1, 64) + "h"
+		})
+	}
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		return 0, fmt.Errorf("%q has no unit; write %ss for seconds, or use m, h, d or w", text, text)
+	}
+	d, err := time.ParseDuration(inHours)
+	return d, expect(err == nil && d >= 0, text, "a duration such as 30s, 10m, 1h30m or 2d")
+}
+
+// SplitEndpoint reads HOST, HOST:PORT or [IPV6]:PORT. The port is 0 if left out.
+func SplitEndpoint(text string) (host string, port int, err error) {
+	host = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")
+	if name, number, err := net.SplitHostPort(text); err == nil {
+		n, err := strconv.ParseUint(number, 10, 16)
+		if err != nil || n == 0 {
+			return "", 0, expect(false, number, "a port")
+		}
+		host, port = name, int(n)
+	}
+	return host, port, transport.CheckHost(host)
+}
+
+// ParseMAC reads a hardware address however it is spelt: with colons, hyphens,
+// dots or nothing between its bytes, and with leading zeros left out.
+func ParseMAC(text string) (net.HardwareAddr, error) {
+	groups := strings.FieldsFunc(text, func(r rune) bool { return r == ':' || r == '-' || r == '.' })
+	for i, group := range groups {
+		if len(group) == 1 && len(groups) >= 6 {
+			groups[i] = "0" + group
+		}
+	}
+	mac, err := hex.DecodeString(strings.TrimPrefix(strings.Join(groups, ""), "0x"))
+	if err != nil || len(mac) != 6 && len(mac) != 8 && len(mac) != 20 {
+		return nil, errors.New(strconv.Quote(text) + " is not a hardware address such as 02:00:5e:10:00:01")
+	}
+	return mac, nil
+}
+
+// pathBase says where relative paths start.
+type pathBase struct{ site, home string }
+
+func (b *pathBase) absolute(v *yamltree.Value) string {
+	path := v.Text
+	switch rest, inHome := strings.CutPrefix(path, "~/"); {
+	case inHome && b.home == "":
+		return path
+	case inHome:
+		path = filepath.Join(b.home, rest)
+	case !filepath.IsAbs(path) && v.Line > 0 && b.site != "":
+		path = filepath.Join(b.site, path)
+	case !filepath.IsAbs(path) && v.Line > 0:
+		path = filepath.Join(filepath.Dir(v.File), path)
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}

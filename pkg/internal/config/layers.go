@@ -1,0 +1,154 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
+)
+
+// unconfiguredFanout is the fan-out with no site, which is that of clush.
+const unconfiguredFanout = "64"
+
+// A Layer is one source of settings.
+type Layer struct {
+	Name string
+	Tree *yamltree.Value // in the shape of [Settings]; may be nil
+}
+
+// Resolved is the configuration of one context.
+type Resolved struct {
+	Settings
+	Context     Context
+	SiteName    string
+	Inventories []Inventory
+	// Layers come lowest first, and merge into Tree.
+	Layers []Layer
+	Tree   *yamltree.Value
+}
+
+// Choose finds the context of that name, or for no name the current or only one.
+// With no context at all, the zero Context stands for that.
+func (s *Store) Choose(name string, problems *Problems) (Context, bool) {
+	if name == "" && s.Current != nil {
+		name = s.Current.Text
+	}
+	i := slices.Index(s.ContextNames(), name)
+	switch {
+	case s.incomplete:
+	case i >= 0:
+		return s.Contexts[i], true
+	case name != "" && (s.Current == nil || name != s.Current.Text):
+		problems.Add(yamltree.Origin{}, "", "no context is named %q%s", name, Suggest(name, s.ContextNames()))
+	case name != "":
+	case len(s.Contexts) == 1:
+		return s.Contexts[0], true
+	case len(s.Contexts) > 1:
+		problems.Add(yamltree.Origin{}, "", "which context? Give --context or set currentContext; known: %s", strings.Join(s.ContextNames(), ", "))
+	case len(s.trees[KindSite]) > 1:
+		problems.Add(yamltree.Origin{}, "", "several sites are loaded, but no Cluster says which to use")
+	default:
+		return Context{}, true
+	}
+	return Context{}, false
+}
+
+// Resolve merges and checks the layers of a context. Assignments go on top.
+func (s *Store) Resolve(c Context, assignments []Assignment, problems *Problems) *Resolved {
+	cluster := s.clusters[c.Cluster]
+	r := &Resolved{Context: c, SiteName: cluster.Site}
+	if sites := s.names(KindSite); c.Cluster == "" && len(sites) == 1 {
+		r.SiteName = sites[0]
+	}
+	site, workstation := s.trees[KindSite][r.SiteName], s.workstation()
+	defaults := defaultsOf(settingsType)
+	if !s.Configured() {
+		defaults.Get("fanout", "max").Text = unconfiguredFanout
+	}
+	r.Layers = []Layer{
+		{"default", defaults},
+		{"site", only[Site](site.Get("spec"))},
+		{"cluster", only[ClusterSettings](s.trees[KindCluster][c.Cluster].Get("spec"))},
+		{"cluster overrides", cluster.Overrides.Value},
+		{"workstation", mappingOf("workstation", yamltree.Origin{}, only[WorkstationSettings](s.trees[KindWorkstation][workstation].Get("spec")))},
+		{"workstation overrides", s.workstations[workstation].Overrides.Value},
+		{"context overrides", c.Overrides.Value},
+	}
+	for _, v := range variables {
+		if text := s.getenv(v.name); text != "" {
+			r.Layers = append(r.Layers, Layer{"environment", Assignment{v.name, v.path, text}.tree(problems)})
+		}
+	}
+	for _, a := range assignments {
+		r.Layers = append(r.Layers, Layer{"flag", a.tree(problems)})
+	}
+	for _, layer := range r.Layers {
+		r.Tree = yamltree.Merge(r.Tree, layer.Tree)
+	}
+
+	d := decoder{problems: problems, paths: &pathBase{home: s.getenv("HOME")}}
+	if site != nil {
+		d.paths.site = filepath.Dir(site.File)
+	}
+	d.decodeStruct(r.Tree, reflect.ValueOf(&r.Settings).Elem())
+	if site != nil || c.Cluster == "" { // a missing site has been reported
+		(&checker{Resolved: r, secrets: s.Secrets, problems: problems}).check(d.references)
+	}
+	names := cluster.Inventories
+	if names == nil {
+		names = s.inventoryOrder
+	}
+	for _, name := range names {
+		r.Inventories = append(r.Inventories, s.inventories[name])
+	}
+	return r
+}
+
+// only keeps the keys of T.
+func only[T any](spec *yamltree.Value) *yamltree.Value {
+	if spec == nil || spec.Kind != yamltree.Mapping {
+		return nil
+	}
+	kept := *spec
+	kept.Fields = slices.DeleteFunc(slices.Clone(spec.Fields), func(f yamltree.Field) bool {
+		return keyNamed(reflect.TypeFor[T](), f.Key) == nil
+	})
+	return &kept
+}
+
+// workstation names the only Workstation, or of several this machine's.
+func (s *Store) workstation() string {
+	names := s.names(KindWorkstation)
+	if len(names) == 1 {
+		return names[0]
+	}
+	host, _ := os.Hostname() // with no name, none matches
+	short, _, _ := strings.Cut(host, ".")
+	for _, want := range []string{host, short} {
+		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, want) }); i >= 0 {
+			return names[i]
+		}
+	}
+	return ""
+}
+
+// Checkable returns every context, and one more for each Cluster that none uses.
+// It returns none if a document was lost, since any might then look wrong.
+func (s *Store) Checkable() []Context {
+	if s.incomplete {
+		return nil
+	}
+	contexts := slices.Clone(s.Contexts)
+	for _, name := range s.names(KindCluster) {
+		if !slices.ContainsFunc(s.Contexts, func(c Context) bool { return c.Cluster == name }) {
+			contexts = append(contexts, Context{Cluster: name})
+		}
+	}
+	if len(contexts) == 0 {
+		return []Context{{}}
+	}
+	return contexts
+}

@@ -1,0 +1,67 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
+)
+
+// maxReported keeps one mistake that a generator repeated from filling the screen.
+const maxReported = 200
+
+// Problems collects all that is wrong, to be reported together.
+type Problems []yamltree.Problem
+
+// Add notes one problem.
+func (ps *Problems) Add(at yamltree.Origin, path, format string, args ...any) {
+	*ps = append(*ps, yamltree.Problem{Origin: at, Path: path, Cause: fmt.Sprintf(format, args...)})
+}
+
+// Err is nil if there is no problem, and otherwise a usage error that joins them
+// in the order of their places. Of problems that several contexts share it keeps one.
+func (ps Problems) Err() error {
+	if len(ps) == 0 {
+		return nil
+	}
+	ps = slices.Clone(ps)
+	slices.SortStableFunc(ps, func(a, b yamltree.Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Cause, b.Cause))
+	})
+	ps = slices.CompactFunc(ps, func(a, b yamltree.Problem) bool { return a.Origin == b.Origin && a.Cause == b.Cause })
+	var errs []error
+	for _, p := range ps[:min(len(ps), maxReported)] {
+		errs = append(errs, p)
+	}
+	if len(ps) > maxReported {
+		errs = append(errs, fmt.Errorf("and %d more problems", len(ps)-maxReported))
+	}
+	return fault.Wrap(fault.Usage, errors.Join(errs...))
+}
+
+// Suggest ends a message about an unknown name with the known one that is
+// nearest, or else with all of them.
+func Suggest(name string, known []string) string {
+	const maxListed = 20
+	best, distance := "", 2+len(name)/6
+	for _, candidate := range known {
+		if d := levenshtein.ComputeDistance(strings.ToLower(name[:min(len(name), 100)]), strings.ToLower(candidate)); d <= distance && d < len(name) {
+			best, distance = candidate, d-1
+		}
+	}
+	switch {
+	case best != "":
+		return fmt.Sprintf("; did you mean %s?", best)
+	case len(known) == 0:
+		return "; none is defined"
+	case len(known) > maxListed:
+		return ""
+	}
+	return "; known: " + strings.Join(known, ", ")
+}

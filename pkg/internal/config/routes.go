@@ -1,0 +1,88 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// A Hop is a jump host: a role, or else a plain host.
+type Hop struct {
+	Role       string
+	Host, User string
+	Port       int
+}
+
+// ParseHop reads [USER@]ROLE or [USER@]HOST[:PORT].
+func (s *Settings) ParseHop(text string) (Hop, error) {
+	var h Hop
+	name := strings.TrimSpace(text)
+	if user, rest, ok := strings.Cut(name, "@"); ok {
+		if err := transport.CheckUser(user); err != nil {
+			return h, err
+		}
+		h.User, name = user, rest
+	}
+	if name == LocalRole {
+		return h, fmt.Errorf("the role %s is this machine, and leads nowhere", LocalRole)
+	}
+	if role, ok := s.Hosts[name]; ok {
+		h.Role, h.Host, h.User = name, role.Host, cmp.Or(h.User, role.User)
+		return h, nil
+	}
+	var err error
+	if h.Host, h.Port, err = SplitEndpoint(name); err != nil {
+		return h, fmt.Errorf("%q is neither a role nor a host name%s", name, Suggest(name, sortedKeys(s.Hosts)))
+	}
+	return h, nil
+}
+
+// Jumps returns the way to a role, the nearest hop first. As with ssh -J, only
+// the first jump host of a list is reached by its own jump hosts.
+func (s *Settings) Jumps(role string) ([]Hop, error) {
+	var hops []Hop
+	for seen := []string{role}; s.Hosts[role].ProxyJump != ""; seen = append(seen, role) {
+		var list []Hop
+		for text := range strings.SplitSeq(s.Hosts[role].ProxyJump, ",") {
+			h, err := s.ParseHop(text)
+			if err != nil && len(seen) == 1 {
+				return nil, err
+			}
+			if h.Role != "" && slices.Contains(seen, h.Role) {
+				return nil, fmt.Errorf("the jump hosts form a cycle: %s -> %s", strings.Join(seen, " -> "), h.Role)
+			}
+			list = append(list, h)
+		}
+		hops, role = append(list, hops...), list[0].Role
+	}
+	return hops, nil
+}
+
+// Expand fills in a template of a naming rule.
+func (s *Settings) Expand(template, node string) (string, error) {
+	var out strings.Builder
+	for {
+		before, after, found := strings.Cut(template, "{")
+		if out.WriteString(before); !found {
+			return out.String(), nil
+		}
+		field, rest, closed := strings.Cut(after, "}")
+		domain, isDomain := strings.CutPrefix(field, "domains.")
+		switch {
+		case closed && field == "name":
+			out.WriteString(node)
+		case closed && field == "bmcPrefix":
+			out.WriteString(s.Naming.BMCPrefix)
+		case closed && isDomain && s.Domains[domain] != "":
+			out.WriteString(s.Domains[domain])
+		case closed && isDomain:
+			return "", fmt.Errorf("no domain is named %q%s", domain, Suggest(domain, sortedKeys(s.Domains)))
+		default:
+			return "", fmt.Errorf("{%s is none of {name}, {bmcPrefix} and {domains.NAME}", after[:len(after)-len(rest)])
+		}
+		template = rest
+	}
+}

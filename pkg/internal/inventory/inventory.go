@@ -1,0 +1,166 @@
+// Package inventory folds the entries of NodeInventory documents into what is
+// known of each node.
+package inventory
+
+import (
+	"maps"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// MaxNodes is the most nodes in an inventory, and the most that are acted on at once.
+const MaxNodes = 1 << 20
+
+// A Node is what the entries say of one machine.
+type Node struct {
+	Name string
+	// Attributes include rack and level. Nodes share the map: do not edit it.
+	Attributes map[string]string
+	BootPath   string
+	Address    netip.Addr
+	BMCAddress string
+	CID        string
+	MACs       []net.HardwareAddr
+	Outlets    []config.Outlet
+
+	attributes *attributes
+	// The entries that gave the values that must be unique.
+	addressAt, bmcAt, cidAt, macsAt *yamltree.Origin
+}
+
+// attributes is one distinct history of entries, shared by the nodes that have it.
+type attributes struct{ values map[string]string }
+
+// An Inventory is the known nodes.
+type Inventory struct {
+	Names nodeset.Set
+	nodes map[string]*Node
+}
+
+// Node returns the node of exactly that name, or nil.
+func (inv *Inventory) Node(name string) *Node { return inv.nodes[name] }
+
+// ByAttribute returns the nodes for each value of an attribute.
+func (inv *Inventory) ByAttribute(attribute string) map[string]nodeset.Set {
+	names := map[string][]string{}
+	for name, node := range inv.nodes {
+		if value := node.Attributes[attribute]; value != "" {
+			names[value] = append(names[value], name)
+		}
+	}
+	sets := make(map[string]nodeset.Set, len(names))
+	for value, members := range names {
+		sets[value], _ = nodeset.Of(members...) // they came out of sets
+	}
+	return sets
+}
+
+// Build applies the entries in order, and checks the end result.
+func Build(documents []config.Inventory, problems *config.Problems) *Inventory {
+	inv := &Inventory{nodes: map[string]*Node{}}
+	var sets []nodeset.Set
+	for _, document := range documents {
+		for i := range document.Nodes {
+			entry := &document.Nodes[i]
+			if names, ok := inv.namesOf(entry, problems); ok {
+				inv.apply(entry, names, document.Defaults.Attributes)
+				sets = append(sets, names)
+			}
+		}
+	}
+	inv.Names = nodeset.Set{}.Union(sets...)
+	inv.checkUnique(problems)
+	return inv
+}
+
+func (inv *Inventory) namesOf(entry *config.NodeEntry, problems *config.Problems) (nodeset.Set, bool) {
+	before := len(*problems)
+	fail := func(format string, args ...any) { problems.Add(entry.Origin, "nodes", format, args...) }
+	names, err := nodeset.Parse(entry.Nodes)
+	single := entry.Address != "" || entry.BMCAddress != "" || entry.CID != "" || entry.MACs != nil || entry.Outlets != nil
+	switch {
+	case err != nil:
+		fail("%v", err)
+	case names.Len() > MaxNodes || len(inv.nodes) > MaxNodes:
+		fail("an inventory holds at most %d nodes", MaxNodes)
+	case entry.Nodes != strings.ToLower(entry.Nodes):
+		fail("names are lower case; write %s", strings.ToLower(entry.Nodes))
+	case single && names.Len() > 1:
+		fail("address, bmcAddress, cid, macs and outlets belong to one node, but %v is %d", names, names.Len())
+	default:
+		for name := range names.All() {
+			if err := transport.CheckHost(name); err != nil {
+				fail("%v", err)
+				break
+			}
+		}
+	}
+	return names, len(*problems) == before
+}
+
+func (inv *Inventory) apply(entry *config.NodeEntry, names nodeset.Set, defaults map[string]string) {
+	refined := map[*attributes]*attributes{}
+	for name := range names.All() {
+		node := inv.nodes[name]
+		if node == nil {
+			node = &Node{Name: name}
+			inv.nodes[name] = node
+		}
+		if refined[node.attributes] == nil {
+			refined[node.attributes] = &attributes{refine(node.Attributes, entry, defaults)}
+		}
+		node.attributes = refined[node.attributes]
+		node.Attributes = node.attributes.values
+		if entry.BootPath != "" {
+			node.BootPath = entry.BootPath
+		}
+		if address, err := netip.ParseAddr(entry.Address); err == nil {
+			node.Address, node.addressAt = address.Unmap(), &entry.Origin
+		}
+		if entry.BMCAddress != "" {
+			node.BMCAddress, node.bmcAt = entry.BMCAddress, &entry.Origin
+		}
+		if entry.CID != "" {
+			node.CID, node.cidAt = entry.CID, &entry.Origin
+		}
+		if entry.MACs != nil {
+			node.MACs, node.macsAt = parseMACs(entry.MACs), &entry.Origin
+		}
+		if entry.Outlets != nil {
+			node.Outlets = entry.Outlets
+		}
+	}
+}
+
+func refine(old map[string]string, entry *config.NodeEntry, defaults map[string]string) map[string]string {
+	values := map[string]string{}
+	for _, layer := range []map[string]string{defaults, old, entry.Attributes} {
+		maps.Copy(values, layer)
+	}
+	if entry.Rack != "" {
+		values["rack"] = entry.Rack
+	}
+	if entry.Level != "" {
+		values["level"] = entry.Level
+	}
+	return values
+}
+
+// parseMACs skips malformed addresses, which the decoder has reported.
+func parseMACs(texts []string) []net.HardwareAddr {
+	var macs []net.HardwareAddr
+	for _, text := range texts {
+		mac, err := config.ParseMAC(text)
+		if err == nil && !slices.ContainsFunc(macs, func(m net.HardwareAddr) bool { return slices.Equal(m, mac) }) {
+			macs = append(macs, mac)
+		}
+	}
+	return macs
+}

@@ -1,0 +1,252 @@
+package yamltree
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+)
+
+const (
+	maxDepth = 100
+	// maxAliased bounds the values that the aliases of one document stand for.
+	maxAliased = 2_000_000
+)
+
+// Parse reads the documents of text, which has plain newlines and no BOM. Empty
+// ones are left out, and so are those for which there is a problem.
+func Parse(file, text string) (documents []*Value, problems []Problem) {
+	start, firstLine, at, line := 0, 0, 0, 0
+	finish := func() {
+		r := reader{file: file, firstLine: firstLine, anchors: map[string]anchor{}}
+		if v := r.read(text[start:at]); len(r.problems) > 0 {
+			problems = append(problems, r.problems...)
+		} else if v != nil && v.Kind != Null {
+			documents = append(documents, v)
+		}
+	}
+	// The library drops all that follows an empty document, so it gets them singly.
+	for l := range strings.Lines(text) {
+		switch {
+		case isMarker(l, "---"):
+			finish()
+			start, firstLine = at, line
+		case isMarker(l, "..."), strings.HasPrefix(l, "%YAML"):
+			finish()
+			start, firstLine = at+len(l), line+1
+		}
+		at, line = at+len(l), line+1
+	}
+	finish()
+	return documents, problems
+}
+
+func isMarker(line, marker string) bool {
+	rest, ok := strings.CutPrefix(line, marker)
+	return ok && (rest == "" || strings.ContainsRune(" \t\n", rune(rest[0])))
+}
+
+type anchor struct {
+	value *Value
+	size  int
+}
+
+// reader turns the syntax tree of one document into values.
+type reader struct {
+	file          string
+	firstLine     int
+	anchors       map[string]anchor
+	size, aliased int
+	problems      []Problem
+}
+
+func (r *reader) origin(t *token.Token) Origin {
+	if t == nil || t.Position == nil {
+		return Origin{r.file, r.firstLine + 1, 1}
+	}
+	return Origin{r.file, r.firstLine + t.Position.Line, t.Position.Column}
+}
+
+func (r *reader) fail(t *token.Token, format string, args ...any) {
+	r.problems = append(r.problems, Problem{Origin: r.origin(t), Cause: fmt.Sprintf(format, args...)})
+}
+
+func (r *reader) read(text string) *Value {
+	defer func() {
+		if recover() != nil { // the parser does panic on some malformed input
+			r.fail(nil, "this document is not valid YAML")
+		}
+	}()
+	tokens := lexer.Tokenize(text)
+	if t := tooDeep(tokens); t != nil {
+		r.fail(t, "nested more than %d deep", maxDepth)
+		return nil
+	}
+	file, err := parser.Parse(tokens, 0)
+	if err != nil {
+		r.syntaxError(text, err)
+		return nil
+	}
+	for _, document := range file.Docs {
+		if document.Body != nil {
+			return r.convert(document.Body)
+		}
+	}
+	return nil
+}
+
+// tooDeep looks before the parser does, whose time grows with the square of the depth.
+func tooDeep(tokens token.Tokens) *token.Token {
+	var columns []int
+	flow := 0
+	for _, t := range tokens {
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			flow++
+		case token.SequenceEndType, token.MappingEndType:
+			flow--
+		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
+			column := t.Position.Column
+			if t.Type == token.MappingValueType && t.Prev != nil {
+				column = t.Prev.Position.Column
+			}
+			for flow == 0 && len(columns) > 0 && columns[len(columns)-1] >= column {
+				columns = columns[:len(columns)-1]
+			}
+			if flow == 0 {
+				columns = append(columns, column)
+			}
+		}
+		if flow+len(columns) > maxDepth {
+			return t
+		}
+	}
+	return nil
+}
+
+// syntaxError avoids the library's own text, which quotes lines that may hold secrets.
+func (r *reader) syntaxError(text string, err error) {
+	syntax, ok := errors.AsType[yaml.Error](err)
+	if !ok {
+		r.fail(nil, "this document is not valid YAML")
+		return
+	}
+	message, t := syntax.GetMessage(), syntax.GetToken()
+	var line string
+	if lines := strings.Split(text, "\n"); t != nil && t.Position.Line >= 1 && t.Position.Line <= len(lines) {
+		line = lines[t.Position.Line-1]
+	}
+	switch key, _, duplicate := strings.Cut(message, " already defined at"); {
+	case duplicate:
+		message = key + " is there twice; keep one"
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+		message += "; indent with spaces, not tabs"
+	case strings.Contains(message, "@"):
+		message += "; put a value that starts with @ in quotes"
+	case t != nil && t.Type == token.SequenceStartType:
+		message += "; within [...] or {...}, put a node set such as exe[1-4] in quotes"
+	}
+	r.fail(t, "not valid YAML: %s", message)
+}
+
+func (r *reader) convert(node ast.Node) *Value {
+	if node == nil {
+		return &Value{}
+	}
+	r.size++
+	v := &Value{Origin: r.origin(node.GetToken())}
+	switch n := node.(type) {
+	case *ast.NullNode, *ast.CommentGroupNode:
+	case *ast.MappingNode:
+		r.convertMapping(v, n.Values)
+	case *ast.MappingValueNode:
+		r.convertMapping(v, []*ast.MappingValueNode{n})
+	case *ast.MappingKeyNode:
+		return r.convert(n.Value)
+	case *ast.SequenceNode:
+		v.Kind, v.Items = List, make([]*Value, len(n.Values))
+		for i, item := range n.Values {
+			v.Items[i] = r.convert(item)
+		}
+	case *ast.AnchorNode:
+		before := r.size
+		v = r.convert(n.Value)
+		r.anchors[n.Name.GetToken().Value] = anchor{v, r.size - before}
+	case *ast.AliasNode:
+		return r.alias(n)
+	case *ast.TagNode:
+		if !strings.HasPrefix(n.Start.Value, "!!") {
+			r.fail(n.Start, "tags are not understood; put a value that starts with ! in quotes")
+		}
+		return r.convert(n.Value)
+	case *ast.LiteralNode:
+		v.Kind, v.Text, v.Quoted = Scalar, n.Value.Value, true
+	default:
+		t := node.GetToken()
+		v.Kind, v.Text, v.Quoted = Scalar, t.Value, t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType
+	}
+	return v
+}
+
+func (r *reader) alias(n *ast.AliasNode) *Value {
+	name := n.Value.GetToken().Value
+	a, ok := r.anchors[name]
+	switch {
+	case !ok:
+		r.fail(n.GetToken(), "no anchor &%s comes before this in the document; put a value that starts with * in quotes", name)
+	case r.aliased > maxAliased:
+	default:
+		r.size, r.aliased = r.size+a.size, r.aliased+a.size
+		if r.aliased <= maxAliased {
+			return a.value
+		}
+		r.fail(n.GetToken(), "the aliases of this document stand for more than %d values", maxAliased)
+	}
+	return &Value{}
+}
+
+func (r *reader) convertMapping(v *Value, entries []*ast.MappingValueNode) {
+	v.Kind, v.Fields = Mapping, make([]Field, 0, len(entries))
+	var inherited []*Value
+	for i, entry := range entries {
+		key, value := r.convert(entry.Key), r.convert(entry.Value)
+		if i == 0 {
+			v.Origin = key.Origin
+		}
+		if value.Kind == Null {
+			value = &Value{Origin: key.Origin}
+		}
+		switch {
+		case entry.Key.IsMergeKey() && value.Kind == List:
+			inherited = append(inherited, value.Items...)
+		case entry.Key.IsMergeKey():
+			inherited = append(inherited, value)
+		case key.Kind != Scalar:
+			r.fail(entry.Key.GetToken(), "a key must be text; put it in quotes")
+		default:
+			v.Fields = append(v.Fields, Field{key.Text, key.Origin, value})
+		}
+	}
+	if len(inherited) == 0 {
+		return
+	}
+	present := map[string]bool{}
+	for _, f := range v.Fields {
+		present[f.Key] = true
+	}
+	for _, parent := range inherited {
+		if parent.Kind == Scalar || parent.Kind == List {
+			r.fail(entries[0].GetToken(), "<< merges mappings, not %v", parent.Kind)
+		}
+		for _, f := range parent.Fields {
+			if !present[f.Key] {
+				v.Fields, present[f.Key] = append(v.Fields, f), true
+			}
+		}
+	}
+}

@@ -1,0 +1,153 @@
+// Package sshclient runs commands and copies files over SSH.
+//
+// A [Client] has two transports that behave alike. One speaks SSH inside the
+// process, and is the faster by far. The other runs OpenSSH's ssh program, for
+// what only that can do: GSSAPI, PKCS#11, ProxyCommand, host-based login and
+// Match exec. Both honour the user's ssh_config. The choice is made before
+// anything is sent, and never revised after a host key was refused.
+//
+// An unknown or changed host key is always an error. Only targets marked Shared
+// ask for passwords, and their connections last until [Client.Close].
+package sshclient
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os/exec"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/knownhosts"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/native"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/openssh"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// A Client reaches hosts. It is a [transport.Runner] and a [transport.Copier],
+// and is safe for concurrent use.
+type Client struct {
+	options Options
+	routes  *route.Resolver
+	native  *native.Pool
+	openssh *openssh.Program
+}
+
+// New returns a client. It reads no file and makes no connection yet.
+func New(o Options) (*Client, error) {
+	routes, err := o.resolver()
+	if err != nil {
+		return nil, err
+	}
+	if o.Transport = cmp.Or(o.Transport, Auto); o.LoopbackOnly {
+		o.Transport = Native
+	}
+	if o.Warn == nil {
+		o.Warn = func(string) {}
+	}
+	c := &Client{options: o, routes: routes}
+	c.openssh = &openssh.Program{Binary: cmp.Or(o.Binary, "ssh"), Resolver: routes, StateDir: o.StateDir, MayAsk: o.Prompt != nil}
+	c.native = &native.Pool{
+		KnownHosts: &knownhosts.Cache{Warn: o.Warn}, Prompt: o.Prompt, LoopbackOnly: o.LoopbackOnly,
+		CanFallBack: o.Transport == Auto && c.hasProgram(),
+	}
+	return c, nil
+}
+
+func (c *Client) hasProgram() bool {
+	_, err := exec.LookPath(c.openssh.Binary)
+	return err == nil && !c.options.LoopbackOnly
+}
+
+// Close ends all connections.
+func (c *Client) Close() error { return errors.Join(c.native.Close(), c.openssh.Close()) }
+
+// link is what both transports offer once a host is chosen.
+type link interface {
+	Shell(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error)
+	Subsystem(ctx context.Context, name string, stdin io.Reader, stdout io.Writer) error
+	Forward(ctx context.Context, address string) (net.Conn, error)
+	Close()
+}
+
+func (c *Client) check(t transport.Target) error {
+	err := transport.CheckHost(t.Hostname())
+	if t.User != "" {
+		err = cmp.Or(err, transport.CheckUser(t.User))
+	}
+	for keyword, value := range t.Options {
+		err = cmp.Or(err, CheckSetting(keyword, value, c.routes.Pinned))
+	}
+	for _, hop := range t.Via {
+		err = cmp.Or(err, c.check(hop))
+	}
+	return err
+}
+
+func (c *Client) route(t transport.Target) (*route.Route, error) {
+	if err := c.check(t); err != nil {
+		return nil, fault.Mark(err, fault.ErrNotSent)
+	}
+	rt, err := c.routes.Resolve(t)
+	return rt, fault.Mark(err, fault.ErrNotSent)
+}
+
+func (c *Client) connect(ctx context.Context, rt *route.Route, usedOnce bool) (link, error) {
+	if c.options.Transport != OpenSSH {
+		l, err := c.native.Connect(ctx, rt)
+		needs, fallBack := errors.AsType[*native.NeedsOpenSSH](err)
+		if !fallBack {
+			return l, err
+		} else if c.options.Transport == Native {
+			return nil, fault.Mark(fault.Errorf(fault.Usage, "%v, but ssh.transport is native; set it to auto", needs), fault.ErrNotSent)
+		}
+	}
+	return c.openssh.Connect(ctx, rt, usedOnce)
+}
+
+// Run runs a command, as [transport.Runner] describes.
+func (c *Client) Run(ctx context.Context, t transport.Target, command transport.Command) (int, error) {
+	rt, err := c.route(t)
+	if err != nil {
+		return 0, err
+	}
+	l, err := c.connect(ctx, rt, true)
+	if err != nil {
+		return 0, err
+	}
+	defer l.Close()
+	return transport.Shell(l.Shell).Run(ctx, t, command, rt.Allowance())
+}
+
+// Dial opens a TCP connection from the host via to a host and port.
+func (c *Client) Dial(ctx context.Context, via transport.Target, address string) (net.Conn, error) {
+	via.Shared = true // its connection must outlive this call
+	rt, err := c.route(via)
+	if err != nil {
+		return nil, err
+	}
+	l, err := c.connect(ctx, rt, false)
+	if err != nil {
+		return nil, rt.AsJump(err)
+	}
+	defer l.Close()
+	return l.Forward(ctx, address)
+}
+
+// TransportFor says which transport a target would get now, and if that is
+// OpenSSH, what calls for it. It makes no connection.
+func (c *Client) TransportFor(t transport.Target) (_ Transport, reason string, err error) {
+	rt, err := c.route(t)
+	if err != nil {
+		return "", "", err
+	}
+	if c.options.Transport != Auto {
+		return c.options.Transport, "ssh.transport", nil
+	}
+	if reason := c.native.WhyNot(rt); reason != "" {
+		return OpenSSH, reason, nil
+	}
+	return Native, "", nil
+}

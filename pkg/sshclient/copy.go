@@ -1,0 +1,44 @@
+package sshclient
+
+import (
+	"context"
+
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/transfer"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// Uploader reads and checks the sources once, and returns what sends them. Files
+// travel over SFTP. Replacing one also needs GNU cp on the host, and seeing that
+// one is unchanged needs sha256sum.
+func (c *Client) Uploader(ctx context.Context, u transport.Upload) (func(context.Context, transport.Target) (transport.Transfer, error), error) {
+	sources, err := transfer.ReadSources(ctx, u)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, t transport.Target) (transport.Transfer, error) {
+		return c.transfer(ctx, t, sources.Upload)
+	}, nil
+}
+
+// Download fetches files from one host over SFTP.
+func (c *Client) Download(ctx context.Context, t transport.Target, d transport.Download) (transport.Transfer, error) {
+	if err := d.Check(); err != nil {
+		return transport.Transfer{}, err
+	}
+	return c.transfer(ctx, t, func(ctx context.Context, h *transfer.Host) (transport.Transfer, error) {
+		return transfer.Download(ctx, h, d)
+	})
+}
+
+func (c *Client) transfer(ctx context.Context, t transport.Target, work transfer.Work) (transport.Transfer, error) {
+	rt, err := c.route(t)
+	if err != nil {
+		return transport.Transfer{}, err
+	}
+	l, err := c.connect(ctx, rt, false)
+	if err != nil {
+		return transport.Transfer{}, err
+	}
+	defer l.Close()
+	return transfer.Do(ctx, t, l, work)
+}

@@ -1,0 +1,266 @@
+package native
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
+)
+
+// A Link is the use of a connection to one host.
+type Link struct {
+	pool *Pool
+
+	mu   sync.Mutex
+	conn *conn
+	// proven is false for a connection that was kept, and may have died since.
+	proven bool
+}
+
+// Close gives the connection back.
+func (l *Link) Close() { l.pool.release(l.conn) }
+
+// use calls open, and again on a new connection if a kept one turns out dead.
+// Opening a channel sends no command, so that is safe.
+func (l *Link) use(ctx context.Context, open func(*conn) error) error {
+	l.mu.Lock()
+	c, proven := l.conn, l.proven
+	l.proven = true
+	l.mu.Unlock()
+	err := open(c)
+	if _, refused := errors.AsType[*ssh.OpenChannelError](err); err == nil || refused || proven || ctx.Err() != nil {
+		return err
+	}
+	c.close(errLost)
+	replacement, _, err := l.pool.acquire(ctx, c.route, false)
+	if err != nil {
+		return err
+	}
+	l.mu.Lock()
+	l.conn = replacement
+	l.mu.Unlock()
+	l.pool.release(c)
+	return open(replacement)
+}
+
+// Forward opens a TCP connection from the host.
+func (l *Link) Forward(ctx context.Context, address string) (net.Conn, error) {
+	var channel net.Conn
+	err := l.use(ctx, func(c *conn) (err error) {
+		channel, err = c.client.DialContext(ctx, "tcp", address)
+		return err
+	})
+	host := l.conn.route.Target.Hostname()
+	switch refusal, refused := errors.AsType[*ssh.OpenChannelError](err); {
+	case err == nil:
+		return detach(channel), nil
+	case ctx.Err() != nil:
+		return nil, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
+	case refused && refusal.Reason == ssh.ConnectionFailed:
+		return nil, route.Unreachable(fmt.Sprintf("%s (from %s)", strings.ToLower(refusal.Message), host), route.ErrNoConnection)
+	case refused:
+		return nil, route.Unreachable(fmt.Sprintf("jump host %s does not forward connections: %s", host, refusal.Reason))
+	}
+	return nil, l.conn.route.AsJump(fault.Wrap(fault.Unreachable, err))
+}
+
+// session is an open channel.
+type session struct {
+	ssh.Channel
+	conn     *conn
+	requests <-chan *ssh.Request
+}
+
+func (l *Link) countSessions(c *conn, delta int) int {
+	l.pool.mu.Lock()
+	defer l.pool.mu.Unlock()
+	c.open += delta
+	return c.open
+}
+
+// openSession waits its turn when the server's MaxSessions are all ours.
+func (l *Link) openSession(ctx context.Context) (s session, err error) {
+	for lonelyTries := 0; ; {
+		err = l.use(ctx, func(c *conn) (err error) {
+			s, err = c.openSession(ctx)
+			return err
+		})
+		_, refused := errors.AsType[*ssh.OpenChannelError](err)
+		if err == nil {
+			l.countSessions(s.conn, 1)
+			return s, nil
+		} else if refused && l.countSessions(s.conn, 0) == 0 {
+			lonelyTries++ // the server may still be closing our last ones
+		}
+		if ctx.Err() != nil {
+			return s, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
+		} else if !refused || lonelyTries > 10 {
+			return s, fault.Mark(fault.Errorf(fault.Unreachable, "no session: %w", err), fault.ErrNotSent)
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+func (c *conn) openSession(ctx context.Context) (session, error) {
+	s, opened := session{conn: c}, make(chan error)
+	abandoned := make(chan struct{})
+	defer close(abandoned)
+	go func() {
+		var err error
+		s.Channel, s.requests, err = c.client.OpenChannel("session", nil)
+		select {
+		case opened <- err:
+		case <-abandoned:
+			if err == nil {
+				_ = s.Close()
+				ssh.DiscardRequests(s.requests)
+			}
+		}
+	}()
+	select {
+	case err := <-opened:
+		return s, err
+	case <-ctx.Done():
+		return session{conn: c}, context.Cause(ctx)
+	case <-time.After(c.route.ConnectTimeout()):
+		return session{conn: c}, fault.Mark(fmt.Errorf("no answer within %v", c.route.ConnectTimeout()), fault.ErrTimeout)
+	}
+}
+
+// Shell is a [transport.Shell]. An empty line starts an interactive shell.
+func (l *Link) Shell(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+	if line == "" {
+		return l.run(ctx, "shell", nil, stdin, stdout, stderr)
+	}
+	return l.run(ctx, "exec", ssh.Marshal(struct{ Line string }{line}), stdin, stdout, stderr)
+}
+
+// Subsystem runs the server's subsystem of that name until stdin ends.
+func (l *Link) Subsystem(ctx context.Context, name string, stdin io.Reader, stdout io.Writer) error {
+	_, err := l.run(ctx, "subsystem", ssh.Marshal(struct{ Name string }{name}), stdin, stdout, io.Discard)
+	return err
+}
+
+func (l *Link) run(ctx context.Context, request string, payload []byte, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+	s, err := l.openSession(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer l.countSessions(s.conn, -1)
+	// The goroutines below may outlive this call if the host is silent.
+	var gate writeGate
+	defer gate.shut()
+	defer func() { go s.Close() }() //nolint:errcheck // it may block, and fails only if all is closed already
+
+	var exit int
+	ended := make(chan error, 1)
+	go func() {
+		var err error
+		exit, err = s.converse(request, payload, stdin, gate.guard(stdout), gate.guard(stderr))
+		ended <- err
+	}()
+	select {
+	case err := <-ended:
+		return exit, err
+	case <-ctx.Done():
+		return 0, context.Cause(ctx)
+	}
+}
+
+func (s session) converse(request string, payload []byte, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+	exit, ending := 0, error(nil)
+	told := false
+	var streams sync.WaitGroup
+	streams.Go(func() {
+		for r := range s.requests {
+			if r.Type == "exit-status" && len(r.Payload) >= 4 {
+				exit, told = int(min(binary.BigEndian.Uint32(r.Payload), 255)), true
+			} else if r.Type == "exit-signal" {
+				ending, told = fault.Errorf(fault.Unreachable, "the session was killed"), true
+			}
+			_ = r.Reply(false, nil) // does nothing unless one is wanted
+		}
+	})
+	s.prepare()
+	if accepted, err := s.SendRequest(request, true, payload); err == nil && !accepted {
+		return 0, fault.Mark(fault.Errorf(fault.Failed, "the server refused the %s request", request), fault.ErrNotSent)
+	}
+	if stdin == nil {
+		_ = s.CloseWrite()
+	} else {
+		go func() {
+			_, _ = io.Copy(s, stdin) // the command need not read all of it
+			_ = s.CloseWrite()
+		}()
+	}
+	streams.Go(func() { drain(stderr, s.Stderr()) })
+	drain(stdout, s)
+	streams.Wait()
+	if told {
+		return exit, ending
+	} else if cause := context.Cause(s.conn.lost); cause != nil {
+		return 0, cause
+	}
+	return 0, errLost
+}
+
+// prepare sends what goes before the command. The server may ignore any of it.
+func (s session) prepare() {
+	rt := s.conn.route
+	for _, entry := range rt.Environment() {
+		name, value, _ := strings.Cut(entry, "=")
+		_, _ = s.SendRequest("env", false, ssh.Marshal(struct{ Name, Value string }{name, value}))
+	}
+	if socket := rt.AgentSocket(); socket != "" && rt.Enabled("forwardagent", false) {
+		s.conn.forwarding.Do(func() { _ = agent.ForwardToRemote(s.conn.client, socket) })
+		_, _ = s.SendRequest("auth-agent-req@openssh.com", false, nil)
+	}
+}
+
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+// drain ignores a writer's error: whoever gave the writer ends the context.
+func drain(w io.Writer, r io.Reader) {
+	buffer := buffers.Get().(*[32 << 10]byte)
+	defer buffers.Put(buffer)
+	_, _ = io.CopyBuffer(w, r, buffer[:])
+}
+
+// writeGate keeps writers from being called once it is shut.
+type writeGate struct {
+	mu     sync.RWMutex
+	closed bool
+}
+
+func (g *writeGate) shut() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.closed = true
+}
+
+func (g *writeGate) guard(w io.Writer) io.Writer { return gatedWriter{g, w} }
+
+type gatedWriter struct {
+	gate *writeGate
+	w    io.Writer
+}
+
+func (g gatedWriter) Write(p []byte) (int, error) {
+	g.gate.mu.RLock()
+	defer g.gate.mu.RUnlock()
+	if g.gate.closed {
+		return 0, io.ErrClosedPipe
+	}
+	return g.w.Write(p)
+}

@@ -1,0 +1,132 @@
+package native
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
+)
+
+// login picks the methods of one attempt to log in.
+type login struct {
+	pool  *Pool
+	ctx   context.Context
+	route *route.Route
+	clock clock
+
+	begun   bool
+	keys    keyList
+	foreign string // a method that only OpenSSH has
+	trial   *lesson
+	asked   bool
+	// verdict is our own reason for giving up, which the library's error would blur.
+	verdict error
+}
+
+func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+	if !l.begun {
+		l.begin(state.AllowedMethods)
+	}
+	usable := func(method, keyword string) bool {
+		return l.verdict == nil && slices.Contains(state.AllowedMethods, method) && !slices.Contains(state.TriedMethods, method) &&
+			!slices.Contains(state.PartialSuccessMethods, method) && l.allows(method, keyword, true)
+	}
+	// Nodes never ask: nobody can answer a thousand prompts.
+	mayAsk := l.route.Target.Shared && l.pool.Prompt != nil && !l.route.Enabled("batchmode", false) && !l.asked
+	switch {
+	case usable("publickey", "pubkeyauthentication") && len(l.keys.keys) > 0:
+		return ssh.PublicKeys(l.keys.signers(l)...), nil
+	case l.verdict != nil:
+	case l.foreign != "" && len(state.PartialSuccessMethods) == 0:
+		l.verdict = &NeedsOpenSSH{l.foreign}
+	case mayAsk && usable("keyboard-interactive", "kbdinteractiveauthentication"):
+		return ssh.KeyboardInteractive(l.challenge), nil
+	case mayAsk && usable("password", "passwordauthentication"):
+		return ssh.PasswordCallback(func() (string, error) { return l.ask(l.label("password:")) }), nil
+	default:
+		l.verdict = l.refusal(state)
+	}
+	return nil, l.verdict
+}
+
+func (l *login) allows(method, keyword string, fallback bool) bool {
+	preferred := l.route.Value("preferredauthentications")
+	return l.route.Enabled(keyword, fallback) && (preferred == "" || slices.Contains(strings.Split(preferred, ","), method))
+}
+
+func (l *login) begin(offered []string) {
+	l.begun, l.keys = true, l.pool.keys.list(l.route, l.pool.Prompt != nil)
+	if !l.pool.CanFallBack {
+		return
+	}
+	if l.foreign = l.keys.foreign; slices.Contains(offered, "gssapi-with-mic") && l.allows("gssapi-with-mic", "gssapiauthentication", false) {
+		l.foreign = "GSSAPI"
+	}
+	if l.foreign == "" {
+		return
+	}
+	defer l.clock.pause()()
+	if lesson := l.pool.lessons.of(l.route); lesson.join(l.ctx) {
+		l.trial = lesson
+	} else if reason := lesson.reason(); reason != "" {
+		l.verdict = &NeedsOpenSSH{reason}
+	}
+}
+
+func (l *login) finish(err error) {
+	if l.trial == nil {
+		return
+	}
+	if err == nil {
+		l.trial.learned.Store(new(""))
+	} else if needs, ok := errors.AsType[*NeedsOpenSSH](l.verdict); ok {
+		l.trial.learned.Store(&needs.Reason)
+	}
+	l.trial.leave()
+}
+
+func (l *login) label(question string) string {
+	return fmt.Sprintf("(%s@%s) %s", l.route.User, l.route.Target.Hostname(), strings.TrimSpace(question))
+}
+
+func (l *login) ask(label string) (string, error) {
+	defer l.clock.pause()()
+	l.asked = true
+	answer, err := l.pool.Prompt(l.ctx, label)
+	if err != nil {
+		l.verdict = fault.Mark(err, fault.ErrNotSent)
+	}
+	return answer.Reveal(), err
+}
+
+func (l *login) challenge(_, instruction string, questions []string, _ []bool) ([]string, error) {
+	answers := make([]string, len(questions))
+	for i, question := range questions {
+		var err error
+		if answers[i], err = l.ask(l.label(instruction + " " + question)); err != nil {
+			return nil, err
+		}
+		instruction = ""
+	}
+	return answers, nil
+}
+
+func (l *login) refusal(state *ssh.ClientAuthContext) error {
+	text := fmt.Sprintf("login as %s refused (the server takes %s)", l.route.User, strings.Join(state.AllowedMethods, ", "))
+	switch {
+	case l.asked:
+	case l.keys.locked != "":
+		text += fmt.Sprintf("; %s needs a passphrase: use a terminal, or ssh-add it", l.keys.locked)
+	case l.keys.flaw != nil:
+		text += "; " + l.keys.flaw.Error()
+	case len(l.keys.keys) == 0:
+		text += "; no key was found: ssh-add one, or name it with IdentityFile"
+	}
+	return route.Unreachable(text, fault.ErrAuth)
+}

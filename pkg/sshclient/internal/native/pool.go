@@ -1,0 +1,211 @@
+// Package native is SSH inside the process.
+package native
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/secrets"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/knownhosts"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
+)
+
+// jumpFailureMemory is how long the nodes behind a jump host that failed share
+// its error, rather than each trying it again.
+const jumpFailureMemory = 10 * time.Second
+
+// A Pool makes and shares connections. It is safe for concurrent use.
+type Pool struct {
+	KnownHosts *knownhosts.Cache
+	// Prompt asks for a passphrase or a password. Nil never asks.
+	Prompt func(ctx context.Context, label string) (secrets.Value, error)
+	// CanFallBack makes a login that only OpenSSH could finish end in a [*NeedsOpenSSH].
+	CanFallBack  bool
+	LoopbackOnly bool
+
+	keys    keyring
+	lessons lessons
+
+	mu    sync.Mutex
+	conns map[string]*conn
+}
+
+// NeedsOpenSSH is the error of a route that this transport cannot serve. Nothing
+// was sent, and no host key was refused.
+type NeedsOpenSSH struct{ Reason string }
+
+func (e *NeedsOpenSSH) Error() string { return "needs OpenSSH for " + e.Reason }
+
+// conn is one connection, or the attempt to make it.
+type conn struct {
+	key   string
+	route *route.Route
+	ready chan struct{} // closed once client or err is set
+
+	client      *ssh.Client
+	err         error
+	failedAt    time.Time
+	abandoned   bool // its dialler was cancelled, which says nothing about the host
+	forwarding  sync.Once
+	lost        context.Context // ends with the connection, and says why
+	markLost    context.CancelCauseFunc
+	users, open int // links and sessions; guarded by Pool.mu
+}
+
+// acquire returns a connection that must be released, and whether it is new.
+func (p *Pool) acquire(ctx context.Context, rt *route.Route, asJump bool) (c *conn, fresh bool, err error) {
+	for key := rt.Key(); ; {
+		p.mu.Lock()
+		c = p.conns[key]
+		if fresh = c == nil || c.stale(asJump); fresh {
+			c = &conn{key: key, route: rt, ready: make(chan struct{})}
+			if p.conns == nil {
+				p.conns = map[string]*conn{}
+			}
+			p.conns[key] = c
+		}
+		c.users++
+		p.mu.Unlock()
+
+		if fresh {
+			if c.client, c.err = p.dial(ctx, rt); c.err == nil {
+				c.watch()
+			}
+			c.failedAt, c.abandoned = time.Now(), ctx.Err() != nil
+			close(c.ready)
+		}
+		select {
+		case <-c.ready:
+			if c.err == nil {
+				return c, fresh, nil
+			}
+		case <-ctx.Done():
+		}
+		p.release(c)
+		if ctx.Err() != nil {
+			return nil, false, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
+		} else if !c.abandoned {
+			return nil, false, c.err
+		}
+	}
+}
+
+func (c *conn) stale(asJump bool) bool {
+	select {
+	case <-c.ready:
+	default:
+		return false
+	}
+	if c.err != nil {
+		return !asJump || c.abandoned || time.Since(c.failedAt) > jumpFailureMemory
+	}
+	return c.lost.Err() != nil
+}
+
+// release closes the connection to a node with its last user. A shared one stays.
+func (p *Pool) release(c *conn) {
+	p.mu.Lock()
+	c.users--
+	unused := c.users == 0 && !c.route.Target.Shared
+	if unused && p.conns[c.key] == c {
+		delete(p.conns, c.key)
+	}
+	p.mu.Unlock()
+	if unused && c.client != nil {
+		c.close(errClosed)
+	}
+}
+
+var (
+	errClosed = fault.Errorf(fault.Unreachable, "the connection was closed")
+	errLost   = fault.Errorf(fault.Unreachable, "the connection was lost")
+)
+
+func (c *conn) close(why error) {
+	c.markLost(why)
+	_ = c.client.Close()
+}
+
+// watch notices the end of the connection, and ends one that falls silent.
+func (c *conn) watch() {
+	c.lost, c.markLost = context.WithCancelCause(context.Background())
+	go func() {
+		_ = c.client.Wait()
+		c.close(errLost)
+	}()
+	interval, misses := c.route.KeepAlive()
+	if interval <= 0 {
+		return
+	}
+	go func() {
+		for patience := interval * time.Duration(misses); ; {
+			select {
+			case <-c.lost.Done():
+				return
+			case <-time.After(interval):
+			}
+			silence := time.AfterFunc(patience, func() {
+				c.close(fault.Mark(fault.Errorf(fault.Unreachable, "fell silent for %v", patience), fault.ErrTimeout))
+			})
+			_, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil) // any answer will do
+			silence.Stop()
+		}
+	}()
+}
+
+// Connect returns a link to the host.
+func (p *Pool) Connect(ctx context.Context, rt *route.Route) (*Link, error) {
+	if reason := p.WhyNot(rt); reason != "" {
+		return nil, &NeedsOpenSSH{reason}
+	}
+	c, fresh, err := p.acquire(ctx, rt, false)
+	if err != nil {
+		return nil, err
+	}
+	return &Link{pool: p, conn: c, proven: fresh}, nil
+}
+
+// WhyNot names what rules this transport out for a route, if anything does.
+func (p *Pool) WhyNot(rt *route.Route) string {
+	for hop := rt; hop != nil; hop = hop.Via {
+		reason := hop.NeedsOpenSSH
+		if reason == "" {
+			reason = p.lessons.of(hop).reason()
+		}
+		if reason != "" && hop != rt {
+			return fmt.Sprintf("%s at jump host %s", reason, hop.Target.Hostname())
+		} else if reason != "" {
+			return reason
+		}
+	}
+	return ""
+}
+
+// Close ends every connection.
+func (p *Pool) Close() error {
+	p.mu.Lock()
+	conns := p.conns
+	p.conns = nil
+	p.mu.Unlock()
+	for _, c := range conns {
+		select {
+		case <-c.ready:
+			if c.client != nil {
+				c.close(errClosed)
+			}
+		default:
+		}
+	}
+	return p.keys.close()
+}
+
+func isFallBack(err error) bool {
+	_, ok := errors.AsType[*NeedsOpenSSH](err)
+	return ok
+}

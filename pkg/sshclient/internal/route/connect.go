@@ -1,0 +1,120 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// Marks for the error of one attempt to connect.
+var (
+	// ErrNoConnection means that TCP was refused or timed out.
+	ErrNoConnection = errors.New("no connection")
+	// ErrDropped means that the server hung up before it spoke, as MaxStartups has it do.
+	ErrDropped = errors.New("dropped")
+)
+
+const betweenAttempts = time.Second
+
+// ConnectTimeout bounds one attempt to connect and log in.
+func (rt *Route) ConnectTimeout() time.Duration {
+	if d := rt.duration("connecttimeout", 0); d > 0 {
+		return d
+	}
+	return 10 * time.Second
+}
+
+func (rt *Route) attempts() int { return rt.number("connectionattempts", 1) }
+
+// Allowance is the longest that connecting can take, over all hops.
+func (rt *Route) Allowance() time.Duration {
+	if rt == nil {
+		return 0
+	}
+	return time.Duration(rt.attempts())*(rt.ConnectTimeout()+betweenAttempts) - betweenAttempts + rt.Via.Allowance()
+}
+
+// Retry calls attempt until it succeeds, or fails in a way that trying again
+// cannot mend or might repeat a command.
+func (rt *Route) Retry(ctx context.Context, attempt func() error) error {
+	began, tries, backOff := time.Now(), 1, 40*time.Millisecond
+	for {
+		err, wait := attempt(), betweenAttempts
+		switch {
+		case errors.Is(err, ErrDropped) && time.Since(began) < rt.ConnectTimeout():
+			wait, backOff = backOff/2+rand.N(backOff), min(2*backOff, betweenAttempts)
+		case errors.Is(err, ErrNoConnection) && tries < rt.attempts():
+			tries++
+		default:
+			return err
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return fault.Mark(context.Cause(ctx), fault.ErrNotSent)
+		}
+	}
+}
+
+// Unreachable is the error of a connection that failed before anything was sent.
+func Unreachable(text string, marks ...error) error {
+	return fault.Mark(fault.Errorf(fault.Unreachable, "%s", text), append(marks, fault.ErrNotSent)...)
+}
+
+// Silent is the error of a host that took the connection and did not log us in.
+func (rt *Route) Silent() error {
+	return Unreachable(fmt.Sprintf("no ssh handshake within %v", rt.ConnectTimeout()), fault.ErrTimeout)
+}
+
+// Dropped is the error of a host that hung up before the handshake.
+func Dropped() error {
+	return Unreachable("the server closed the connection before the handshake; is it past its MaxStartups?", ErrDropped)
+}
+
+// AsJump puts the name of a jump host before its error. The marks for retrying
+// are left behind: that host has had its attempts.
+func (rt *Route) AsJump(err error) error {
+	marks := []error{fault.ErrNotSent}
+	for _, mark := range []error{fault.ErrAuth, fault.ErrTrust, fault.ErrTimeout} {
+		if errors.Is(err, mark) {
+			marks = append(marks, mark)
+		}
+	}
+	return fault.Mark(fault.Errorf(fault.Of(err), "jump host %s: %v", rt.Target.Hostname(), err), marks...)
+}
+
+// KeyName is the name under which known hosts files hold the host's key.
+func (rt *Route) KeyName() string {
+	if alias := rt.Value("hostkeyalias"); alias != "" {
+		return alias
+	}
+	if rt.Port != 22 {
+		return "[" + rt.Host + "]:" + strconv.Itoa(rt.Port)
+	}
+	return rt.Host
+}
+
+// KnownHostsFiles are the files that say which keys to trust, the user's first.
+func (rt *Route) KnownHostsFiles() []string {
+	return append(rt.Paths("userknownhostsfile", "~/.ssh/known_hosts", "~/.ssh/known_hosts2"),
+		rt.Paths("globalknownhostsfile", "/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2")...)
+}
+
+// The ways in which a host key is not trusted. Their texts name no host, so that
+// displays can fold nodes by cause.
+var (
+	ErrKeyUnknown = Unreachable("its host key is not known; check and record it with: clusterctl hostkey refresh", fault.ErrTrust)
+	ErrKeyChanged = Unreachable("its host key has changed; if it was reinstalled, run: clusterctl hostkey refresh", fault.ErrTrust)
+	ErrKeyRevoked = Unreachable("its host key is revoked", fault.ErrTrust)
+)
+
+// Failures that both transports word alike.
+var (
+	ErrNoSuchName  = Unreachable("its name does not resolve")
+	ErrTooManyKeys = Unreachable("the server stopped after too many wrong keys; name the right one with IdentityFile", fault.ErrAuth)
+)

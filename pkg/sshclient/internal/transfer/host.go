@@ -1,0 +1,194 @@
+// Package transfer copies files over SFTP, in the same way on both transports.
+package transfer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pkg/sftp"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/progress"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+const (
+	// cleanUpTime is how long an interrupted transfer may take to remove its leavings.
+	cleanUpTime = 2 * time.Second
+	// filesAtOnce hides the round trips of small files.
+	filesAtOnce = 32
+	// requestsAtOnce, times 32 KiB, is what one large file has in flight.
+	requestsAtOnce = 32
+	maxDepth       = 100
+)
+
+// findServer starts the SFTP server as a command, which sudo needs.
+const findServer = `for server in /usr/lib/openssh/sftp-server /usr/libexec/openssh/sftp-server ` +
+	`/usr/lib/ssh/sftp-server /usr/libexec/ssh/sftp-server /usr/libexec/sftp-server; do ` +
+	`[ -x $server ] && exec $server; done; echo sftp-server is not installed >&2; exit 127`
+
+// A Link is a connected host.
+type Link interface {
+	Shell(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error)
+	Subsystem(ctx context.Context, name string, stdin io.Reader, stdout io.Writer) error
+}
+
+// A Host is a link with an SFTP session.
+type Host struct {
+	*sftp.Client
+	link   Link
+	target transport.Target
+}
+
+// Work is one transfer.
+type Work func(context.Context, *Host) (transport.Transfer, error)
+
+// Do starts SFTP on the link and does the work.
+func Do(ctx context.Context, t transport.Target, link Link, work Work) (done transport.Transfer, err error) {
+	h := &Host{link: link, target: t}
+	session, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(cleanUpTime, stop) })()
+	fromServer, serverOut := io.Pipe()
+	serverIn, toServer := io.Pipe()
+	context.AfterFunc(session, func() { _, _ = serverOut.Close(), serverIn.Close() })
+	var sessionErr error
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		defer stop()
+		if err := h.serve(session, serverIn, serverOut); session.Err() == nil {
+			sessionErr = err
+		}
+	}()
+
+	h.Client, err = sftp.NewClientPipe(fromServer, toServer, sftp.MaxConcurrentRequestsPerFile(requestsAtOnce))
+	started := err == nil
+	if started {
+		done, err = work(ctx, h)
+	}
+	broken := session.Err() != nil
+	stop()
+	<-ended
+	switch {
+	case err == nil:
+		return done, nil
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case sessionErr != nil:
+		err = sessionErr
+	case !started:
+		err = fmt.Errorf("SFTP does not start; is it enabled, and is the login silent? (%w)", err)
+	case broken:
+		err = fault.Errorf(fault.Unreachable, "the transfer was cut off")
+	default:
+		return done, err
+	}
+	if started {
+		return done, fault.Mark(err, fault.ErrOutcomeUnknown)
+	}
+	return done, fault.Mark(err, fault.ErrNotSent)
+}
+
+func (h *Host) serve(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
+	if h.target.Sudo == nil {
+		return h.link.Subsystem(ctx, "sftp", stdin, stdout)
+	}
+	var said bytes.Buffer
+	c := transport.Script(findServer)
+	c.Stdin, c.Stdout, c.Stderr, c.Dialogue = stdin, stdout, &said, true
+	exit, err := h.Run(ctx, h.target, c)
+	if err == nil && exit != 0 {
+		err = &transport.ExitError{Program: "sftp-server", Host: h.target.Hostname(), Exit: exit, Said: said.String()}
+	}
+	return err
+}
+
+// Run makes the host a [transport.Runner].
+func (h *Host) Run(ctx context.Context, t transport.Target, c transport.Command) (int, error) {
+	return transport.Shell(h.link.Shell).Run(ctx, t, c, 0)
+}
+
+// each runs a script that reads paths, separated by NUL, from its stdin.
+func (h *Host) each(ctx context.Context, program, script string, paths []string) ([]byte, error) {
+	c := transport.Script(script)
+	c.Stdin = strings.NewReader(strings.Join(paths, "\x00") + "\x00")
+	return transport.Output(ctx, h, h.target, program, c)
+}
+
+// fromHome relies on the session starting in the home directory.
+func fromHome(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return "." + path[1:]
+	}
+	return path
+}
+
+// onHost words the server's few status codes for people.
+func onHost(verb, path string, err error) error {
+	status, isStatus := errors.AsType[*sftp.StatusError](err)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, fs.ErrNotExist):
+		err = errors.New("no such file or directory")
+	case errors.Is(err, fs.ErrPermission):
+		err = errors.New("permission denied")
+	case isStatus && status.FxCode() == sftp.ErrSSHFxFailure:
+		err = errors.New("the host gives no reason; is the file system full or read-only?")
+	}
+	return fmt.Errorf("cannot %s %s: %w", verb, strings.TrimPrefix(path, "./"), err)
+}
+
+// inParallel calls f for the items until one fails, and returns the first error.
+func inParallel[T any](ctx context.Context, items []T, f func(T) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var running sync.WaitGroup
+	slots := make(chan struct{}, filesAtOnce)
+	for _, item := range items {
+		if slots <- struct{}{}; ctx.Err() != nil {
+			break
+		}
+		running.Go(func() {
+			defer func() { <-slots }()
+			if err := f(item); err != nil {
+				cancel(err)
+			}
+		})
+	}
+	running.Wait()
+	return context.Cause(ctx)
+}
+
+// meter counts bytes for the progress stream, and stops a transfer whose context has ended.
+type meter struct {
+	ctx  context.Context
+	size int64
+
+	mu       sync.Mutex
+	moved    int64
+	reported time.Time
+}
+
+func (m *meter) Write(p []byte) (int, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.moved += int64(len(p)); m.moved == m.size || time.Since(m.reported) > 100*time.Millisecond {
+		m.reported = time.Now()
+		progress.From(m.ctx).Count(m.moved, max(m.size, m.moved))
+	}
+	return len(p), context.Cause(m.ctx)
+}
+
+func (m *meter) total() int64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.moved
+}

@@ -1,0 +1,102 @@
+package sshclient
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+	"syscall"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// A Login is an interactive session, or a command that gets the terminal.
+type Login struct {
+	Target transport.Target
+	// Argv is the command; empty starts a shell.
+	Argv []string
+	// Verbatim sends Argv joined by spaces, for a device that has no shell.
+	Verbatim bool
+	// Terminal says that Stdin is one, so that a command gets one too.
+	Terminal       bool
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+func (l Login) line() string {
+	switch {
+	case len(l.Argv) == 0:
+		return ""
+	case l.Verbatim:
+		return strings.Join(l.Argv, " ")
+	case l.Target.Sudo != nil:
+		return transport.Command{Argv: append([]string{"sudo", "--"}, l.Argv...)}.LoginLine()
+	}
+	return transport.Command{Argv: l.Argv}.LoginLine()
+}
+
+// Command returns the ssh program with the flags that reach the target by this
+// client's settings, for another program to run. The host name is not among them.
+func (c *Client) Command(t transport.Target) ([]string, error) {
+	if err := c.check(t); err != nil {
+		return nil, err
+	}
+	return c.openssh.Standalone(t, "")
+}
+
+// LoginCommand returns what [Client.Login] would run, and writes nothing.
+// The state directory is where the configuration that it names would be kept.
+func (c *Client) LoginCommand(l Login, stateDir string) ([]string, error) {
+	if err := c.check(l.Target); err != nil {
+		return nil, err
+	}
+	argv, err := c.openssh.Standalone(l.Target, stateDir)
+	if l.Terminal && len(l.Argv) > 0 && !l.Verbatim {
+		argv = append(argv, "-t")
+	}
+	if argv = append(argv, "--", l.Target.Hostname()); len(l.Argv) > 0 {
+		argv = append(argv, l.line())
+	}
+	return argv, err
+}
+
+// Login hands the streams to the ssh program, and returns the remote exit status.
+// Without that program it runs the session itself, line by line with no terminal.
+func (c *Client) Login(ctx context.Context, l Login) (int, error) {
+	if !c.hasProgram() {
+		return c.loginNatively(ctx, l)
+	}
+	argv, err := c.LoginCommand(l, "")
+	if err != nil {
+		return 0, err
+	}
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = append([]string{}, c.options.Env...), l.Stdin, l.Stdout, l.Stderr
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	switch err := cmd.Run(); {
+	case ctx.Err() != nil:
+		return 0, context.Cause(ctx)
+	case cmd.ProcessState == nil:
+		return 0, fmt.Errorf("running ssh: %w", err)
+	case cmd.ProcessState.ExitCode()&255 == 255:
+		return 0, fault.Errorf(fault.Unreachable, "ssh to %s failed", l.Target.Hostname())
+	}
+	return cmd.ProcessState.ExitCode(), nil
+}
+
+func (c *Client) loginNatively(ctx context.Context, l Login) (int, error) {
+	l.Target.Shared = true
+	rt, err := c.route(l.Target)
+	if err != nil {
+		return 0, err
+	}
+	session, err := c.connect(ctx, rt, true)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", l.Target.Hostname(), err)
+	}
+	defer session.Close()
+	exit, err := session.Shell(ctx, l.line(), l.Stdin, l.Stdout, l.Stderr)
+	return min(exit, 254), err
+}

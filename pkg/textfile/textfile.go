@@ -1,0 +1,65 @@
+// Package textfile reads text as people save it: with a byte order mark, as
+// UTF-16, or with the line ends of any system.
+package textfile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// MaxSize is the most that is read of one file.
+const MaxSize = 256 << 20
+
+// ReadFile is [Read] for a path. Its errors are of class [fault.Usage].
+func ReadFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", fault.Wrap(fault.Usage, err)
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > MaxSize {
+		return "", tooLarge(path)
+	}
+	return Read(file, path)
+}
+
+// Read returns the text of r with no byte order mark and with plain newlines.
+// The name is for errors.
+func Read(r io.Reader, name string) (string, error) {
+	var text strings.Builder
+	if _, err := io.Copy(&text, io.LimitReader(r, MaxSize+1)); err != nil {
+		return "", fault.Errorf(fault.Usage, "reading %s: %w", name, err)
+	}
+	if text.Len() > MaxSize {
+		return "", tooLarge(name)
+	}
+	return Clean(text.String()), nil
+}
+
+func tooLarge(name string) error {
+	return fault.Errorf(fault.Usage, "%s is larger than %d MiB; split it", name, MaxSize>>20)
+}
+
+// Clean is [Read] for text that is in memory already.
+func Clean(text string) string {
+	if rest, ok := strings.CutPrefix(text, "\xff\xfe"); ok {
+		text = fromUTF16(rest, binary.LittleEndian)
+	} else if rest, ok := strings.CutPrefix(text, "\xfe\xff"); ok {
+		text = fromUTF16(rest, binary.BigEndian)
+	}
+	// Files joined with cat have a mark at the start of each part.
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\n\ufeff", "\n")
+}
+
+func fromUTF16(text string, order binary.ByteOrder) string {
+	units := make([]uint16, len(text)/2)
+	_ = binary.Read(bytes.NewReader([]byte(text)), order, units) // it has just that many
+	return string(utf16.Decode(units))
+}
