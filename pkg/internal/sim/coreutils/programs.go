@@ -3,6 +3,7 @@
 package coreutils
 
 import (
+	"io"
 	"maps"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
@@ -20,6 +21,32 @@ var Programs = map[string]shell.Program{
 	"id":      command("u,user g,group n,name", 0, 1, id),
 	"whoami":  command("", 0, 0, whoami),
 	"getent":  command("", 1, shell.Many, getent),
+
+	"cat":       command("", 0, shell.Many, cat),
+	"head":      withBareCount(command("n,lines= c,bytes=", 0, shell.Many, head)),
+	"tail":      withBareCount(command("n,lines= c,bytes=", 0, shell.Many, tail)),
+	"wc":        command("l,lines w,words c,bytes", 0, shell.Many, wc),
+	"tee":       command("a,append", 0, shell.Many, tee),
+	"sha256sum": command("z,zero", 0, shell.Many, sha256sum),
+	"seq":       command("", 1, 3, seq),
+	"yes":       command("", 0, shell.Many, yes),
+	"grep":      command("E F i v c q n l o w x h H e= m=", 0, shell.Many, grep),
+	"sort":      command("n,numeric-sort r,reverse u,unique", 0, shell.Many, sort),
+	"uniq":      command("c,count d,repeated", 0, 1, uniq),
+	"cut":       command("d,delimiter= f,fields= c,b,characters=", 0, shell.Many, cut),
+	"tr":        command("d,delete s,squeeze-repeats", 1, 2, tr),
+
+	"ls":       command("1 l a,all A d,directory", 0, shell.Many, ls),
+	"mkdir":    command("p,parents m,mode=", 1, shell.Many, mkdir),
+	"rm":       command("r,R,recursive f,force no-preserve-root", 0, shell.Many, rm),
+	"mv":       command("f,force T,no-target-directory", 2, shell.Many, mv),
+	"cp":       command("r,R,recursive a,archive p preserve= attributes-only f,force T,no-target-directory", 2, shell.Many, cp),
+	"ln":       command("s,symbolic f,force", 2, shell.Many, ln),
+	"readlink": command("f,canonicalize", 1, shell.Many, readlink),
+	"touch":    command("", 1, shell.Many, touch),
+	"mktemp":   command("d,directory p=", 0, 1, mktemp),
+	"chmod":    command("R,recursive", 2, shell.Many, chmod),
+	"chown":    command("R,recursive h,no-dereference", 2, shell.Many, chown),
 }
 
 func init() { maps.Copy(Programs, shell.Builtins) }
@@ -33,4 +60,28 @@ func command(spec string, minOperands, maxOperands int, main func(*shell.Process
 		}
 		return main(p, flags)
 	}
+}
+
+// forEach goes on after an operand that fails, and returns the program's status.
+func forEach(p *shell.Process, operands []string, do func(operand string) error) (status int) {
+	for _, operand := range operands {
+		if err := do(operand); err != nil {
+			status = p.Fail(err)
+		}
+	}
+	return status
+}
+
+// forEachInput is like forEach for the files to read, which are stdin if none is named.
+func forEachInput(p *shell.Process, names []string, do func(name string, r io.Reader) error) int {
+	if len(names) == 0 {
+		names = []string{"-"}
+	}
+	return forEach(p, names, func(name string) error {
+		r, err := p.Open(name)
+		if err != nil {
+			return err
+		}
+		return do(name, r)
+	})
 }

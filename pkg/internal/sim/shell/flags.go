@@ -14,7 +14,7 @@ const Many = math.MaxInt
 // Flags is a parsed command line.
 type Flags struct {
 	Operands []string
-	values   map[string]string
+	values   map[string][]string
 }
 
 // Has reports whether an option was given, by its first name.
@@ -25,11 +25,14 @@ func (f Flags) Has(name string) bool {
 
 // Value returns an option's last value, or absent.
 func (f Flags) Value(name, absent string) string {
-	if value, ok := f.values[name]; ok {
-		return value
+	if values := f.values[name]; len(values) > 0 {
+		return values[len(values)-1]
 	}
 	return absent
 }
+
+// Values returns all the values of an option.
+func (f Flags) Values(name string) []string { return f.values[name] }
 
 // Flags parses the arguments as GNU programs do, and says on stderr what it cannot take.
 //
@@ -51,7 +54,7 @@ func (p *Process) Flags(spec string, minOperands, maxOperands int) (Flags, bool)
 }
 
 func parseFlags(spec, args []string) (Flags, error) {
-	flags := Flags{values: map[string]string{}}
+	flags := Flags{values: map[string][]string{}}
 	for len(args) > 0 {
 		word := args[0]
 		isOperand := len(word) < 2 || word[0] != '-'
@@ -81,7 +84,7 @@ func parseFlags(spec, args []string) (Flags, error) {
 		case !takesValue && attached:
 			args = append([]string{"-" + rest}, args...)
 		}
-		flags.values[name] = rest
+		flags.values[name] = append(flags.values[name], rest)
 	}
 	flags.Operands = append(flags.Operands, args...)
 	return flags, nil

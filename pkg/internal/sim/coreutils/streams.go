@@ -1,0 +1,224 @@
+package coreutils
+
+import (
+	"bufio"
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
+)
+
+func cat(p *shell.Process, flags shell.Flags) int {
+	return forEachInput(p, flags.Operands, func(_ string, r io.Reader) error {
+		_, err := io.Copy(p.Stdout(), r)
+		return err
+	})
+}
+
+var bareCount = regexp.MustCompile(`^-\d+$`)
+
+// withBareCount lets a program take -5 for -n5.
+func withBareCount(program shell.Program) shell.Program {
+	return func(p *shell.Process) int {
+		if len(p.Args) > 1 && bareCount.MatchString(p.Args[1]) {
+			p = p.Fork()
+			p.Args = slices.Concat(p.Args[:1], []string{"-n" + p.Args[1][1:]}, p.Args[2:])
+		}
+		return program(p)
+	}
+}
+
+func parseCount(text string) (int64, error) {
+	digits, shift := text, 0
+	if i := strings.Index("KMG", text[max(0, len(text)-1):]); i >= 0 && text != "" {
+		digits, shift = text[:len(text)-1], 10*(i+1)
+	}
+	n, err := strconv.ParseUint(digits, 10, 63-shift)
+	if err != nil {
+		return 0, fmt.Errorf("the count %q is invalid or not simulated", text)
+	}
+	return int64(n << shift), nil
+}
+
+// excerpt does what head and tail have in common.
+func excerpt(p *shell.Process, names []string, count string, show func(r io.Reader, n int64) error) int {
+	n, err := parseCount(count)
+	if err != nil {
+		return p.Fail(err)
+	}
+	gap := ""
+	return forEachInput(p, names, func(name string, r io.Reader) error {
+		if len(names) > 1 {
+			p.Printf("%s==> %s <==\n", gap, name)
+			gap = "\n"
+		}
+		return show(r, n)
+	})
+}
+
+func head(p *shell.Process, flags shell.Flags) int {
+	return excerpt(p, flags.Operands, flags.Value("c", flags.Value("n", "10")), func(r io.Reader, n int64) error {
+		if flags.Has("c") || n == 0 {
+			_, err := io.Copy(p.Stdout(), io.LimitReader(r, n))
+			return err
+		}
+		return filterLines(p, r, func(line string) (string, bool) { n--; return line, n > 0 })
+	})
+}
+
+func tail(p *shell.Process, flags shell.Flags) int {
+	count, fromStart := strings.CutPrefix(flags.Value("c", flags.Value("n", "10")), "+")
+	return excerpt(p, flags.Operands, count, func(r io.Reader, n int64) error {
+		text, err := readAll(r)
+		if err != nil {
+			return err
+		}
+		start := func(length int) int64 {
+			if fromStart {
+				return min(max(0, n-1), int64(length))
+			}
+			return max(0, int64(length)-n)
+		}
+		if flags.Has("c") {
+			text = text[start(len(text)):]
+		} else {
+			lines := slices.Collect(strings.Lines(text))
+			text = strings.Join(lines[start(len(lines)):], "")
+		}
+		_, err = io.WriteString(p.Stdout(), text)
+		return err
+	})
+}
+
+// A tally counts the lines, words and bytes written to it.
+type tally struct {
+	counts [3]int
+	inWord bool
+}
+
+func (t *tally) Write(p []byte) (int, error) {
+	for _, c := range p {
+		blank := c == ' ' || c >= '\t' && c <= '\r'
+		if c == '\n' {
+			t.counts[0]++
+		}
+		if !blank && !t.inWord {
+			t.counts[1]++
+		}
+		t.inWord = !blank
+	}
+	t.counts[2] += len(p)
+	return len(p), nil
+}
+
+func wc(p *shell.Process, flags shell.Flags) int {
+	report := func(t tally, name string) {
+		var fields []string
+		for i, count := range t.counts {
+			if flags.Has("lwc"[i:i+1]) || !flags.Has("l") && !flags.Has("w") && !flags.Has("c") {
+				fields = append(fields, strconv.Itoa(count))
+			}
+		}
+		if len(flags.Operands) > 0 {
+			fields = append(fields, name)
+		}
+		p.Printf("%s\n", strings.Join(fields, " "))
+	}
+	var total tally
+	status := forEachInput(p, flags.Operands, func(name string, r io.Reader) error {
+		var one tally
+		total.inWord = false
+		_, err := io.Copy(io.MultiWriter(&one, &total), r)
+		report(one, name)
+		return err
+	})
+	if len(flags.Operands) > 1 {
+		report(total, "total")
+	}
+	return status
+}
+
+func tee(p *shell.Process, flags shell.Flags) int {
+	outputs, mode := []io.Writer{p.Stdout()}, os.O_TRUNC
+	if flags.Has("a") {
+		mode = os.O_APPEND
+	}
+	status := forEach(p, flags.Operands, func(name string) error {
+		file, err := p.Files.OpenFile(name, os.O_WRONLY|os.O_CREATE|mode, 0o666)
+		if err == nil {
+			outputs = append(outputs, file)
+		}
+		return err
+	})
+	if _, err := io.Copy(io.MultiWriter(outputs...), p.Stdin()); err != nil {
+		return p.Fail(err)
+	}
+	return status
+}
+
+var checksumEscapes = strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`)
+
+func sha256sum(p *shell.Process, flags shell.Flags) int {
+	return forEachInput(p, flags.Operands, func(name string, r io.Reader) error {
+		hash := sha256.New()
+		if _, err := io.Copy(hash, r); err != nil {
+			return err
+		}
+		format := "%x  %s\n"
+		if flags.Has("z") {
+			format = "%x  %s\x00"
+		} else if escaped := checksumEscapes.Replace(name); escaped != name {
+			format, name = `\`+format, escaped
+		}
+		_, err := fmt.Fprintf(p.Stdout(), format, hash.Sum(nil), name)
+		return err
+	})
+}
+
+func seq(p *shell.Process, flags shell.Flags) int {
+	var numbers []int64
+	for _, operand := range flags.Operands {
+		n, err := strconv.ParseInt(operand, 10, 62)
+		if err != nil {
+			return p.Failf("%q: only integers are simulated", operand)
+		}
+		numbers = append(numbers, n)
+	}
+	first, step, last := int64(1), int64(1), numbers[len(numbers)-1]
+	if len(numbers) > 1 {
+		first = numbers[0]
+	}
+	if len(numbers) > 2 {
+		step = numbers[1]
+	}
+	if step == 0 {
+		return p.Fail(errors.New("the increment is zero"))
+	}
+	out := bufio.NewWriter(p.Stdout())
+	for n := first; cmp.Compare(n, last) != cmp.Compare(step, 0); n += step {
+		if _, err := fmt.Fprintln(out, n); err != nil {
+			break // Flush returns it again
+		}
+	}
+	if err := out.Flush(); err != nil {
+		return p.Fail(err)
+	}
+	return 0
+}
+
+func yes(p *shell.Process, flags shell.Flags) int {
+	line := cmp.Or(strings.Join(flags.Operands, " "), "y") + "\n"
+	for block := []byte(strings.Repeat(line, 1+32<<10/len(line))); ; {
+		if _, err := p.Stdout().Write(block); err != nil {
+			return p.Fail(err)
+		}
+	}
+}
