@@ -62,6 +62,7 @@ type Host struct {
 	off         bool
 	powerEvents int // lets a reboot see that something else has happened since
 	listener    net.Listener
+	reserved    bool // its port, for when it does not listen
 	conns       map[*conn]struct{}
 	connections int
 	commands    []Command
@@ -191,10 +192,8 @@ func (h *Host) PowerOn() error {
 }
 
 func (h *Host) comeUp() error {
-	select {
-	case <-h.site.closed:
+	if h.site.isClosed() {
 		return net.ErrClosed
-	default:
 	}
 	if h.off {
 		h.off = false
@@ -256,9 +255,13 @@ func (h *Host) adjustListener() error {
 }
 
 func (h *Host) stopListening() {
-	if h.listener != nil {
-		_ = h.listener.Close()
-		h.listener = nil
+	if h.listener == nil {
+		return
+	}
+	_ = h.listener.Close()
+	if h.listener = nil; !h.reserved && !h.site.isClosed() {
+		_, err := h.site.reserve(h.port) // or another cluster might come to answer on it
+		h.reserved = err == nil
 	}
 }
 

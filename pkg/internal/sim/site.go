@@ -11,7 +11,6 @@ import (
 	"net"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -45,12 +44,12 @@ type Site struct {
 	byName    map[string]*Host
 	byPort    map[int]*Host
 	clientKey ssh.PublicKey
-	closers   []func() error
 	closed    chan struct{}
 	tasks     sync.WaitGroup
 
 	mu      sync.Mutex
 	changes []Change
+	closers []func() error
 }
 
 // Keys is a mapping in the configuration.
@@ -93,7 +92,20 @@ func NewSite() (*Site, error) {
 }
 
 // OnClose registers a clean-up. They run last first, after the hosts have stopped.
-func (s *Site) OnClose(clean func() error) { s.closers = append(s.closers, clean) }
+func (s *Site) OnClose(clean func() error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closers = append(s.closers, clean)
+}
+
+func (s *Site) isClosed() bool {
+	select {
+	case <-s.closed:
+		return true
+	default:
+		return false
+	}
+}
 
 // Close stops every host and removes the scratch directory. Call it once.
 func (s *Site) Close() (err error) {
@@ -129,26 +141,6 @@ func (s *Site) Serve(clientKey ssh.PublicKey) error {
 		h.acceptFrom(h.listener)
 	}
 	return nil
-}
-
-func listen(port int) (net.Listener, error) {
-	return net.Listen("tcp4", net.JoinHostPort(Loopback, strconv.Itoa(port)))
-}
-
-// RefusingPort returns a port that refuses connections until the site is closed.
-// It is one end of a connection, so no other program can come to listen on it.
-func (s *Site) RefusingPort() (int, error) {
-	listener, err := listen(0)
-	if err != nil {
-		return 0, err
-	}
-	s.OnClose(listener.Close)
-	holder, err := net.DialTCP("tcp4", &net.TCPAddr{IP: net.ParseIP(Loopback)}, listener.Addr().(*net.TCPAddr))
-	if err != nil {
-		return 0, err
-	}
-	s.OnClose(holder.Close)
-	return holder.LocalAddr().(*net.TCPAddr).Port, nil
 }
 
 // A Change is something that was done to a host and lasts.

@@ -169,9 +169,8 @@ func (sh *shell) unset(args []string) int {
 			delete(sh.functions, name)
 		case sh.vars[name].ReadOnly:
 			return sh.Failf("unset: %s: is read only", name)
-		default:
-			sh.varBytes -= len(sh.vars[name].Str)
-			delete(sh.vars, name)
+		case sh.vars[name].Declared():
+			sh.restore(map[string]expand.Variable{name: {}})
 		}
 	}
 	return 0

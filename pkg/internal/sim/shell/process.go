@@ -37,6 +37,8 @@ const DefaultPath = "/usr/local/bin:/usr/bin:/usr/sbin"
 const (
 	maxTasks  = 256
 	maxDepth  = 200
+	firstPID  = 4000
+	maxPIDs   = 100_000 // each takes memory until the session ends
 	maxScript = 1 << 20
 )
 
@@ -78,7 +80,7 @@ type session struct {
 // Run runs the program as the first process of a session, and ends all that it
 // leaves behind. It may return while a Read of Stdin is still blocked.
 func (l Login) Run(ctx context.Context, program Program, argv ...string) int {
-	s := &session{Login: l, slots: make(chan struct{}, maxTasks), lastPID: 4000, running: map[int]context.CancelCauseFunc{}}
+	s := &session{Login: l, slots: make(chan struct{}, maxTasks), lastPID: firstPID, running: map[int]context.CancelCauseFunc{}}
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	p := &Process{Context: s.ctx, Args: argv, Env: l.Env, Files: l.Files, session: s}
 	p.streams = streams{{reader: newFeed(s.ctx, l.Stdin)}, {writer: newSink(l.Stdout)}, {writer: newSink(l.Stderr)}}
@@ -136,7 +138,9 @@ func (s *session) register(p *Process) (pid int, release func()) {
 	p.Context = ctx
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.lastPID++
+	if s.lastPID++; s.lastPID > firstPID+maxPIDs {
+		s.end(breakdown(fmt.Sprintf("fork: more than %d shells and jobs in one session", maxPIDs)))
+	}
 	pid = s.lastPID
 	s.running[pid] = cancel
 	return pid, func() {

@@ -11,9 +11,6 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxJobs is how many background jobs a shell remembers for wait.
-const maxJobs = 4096
-
 func (sh *shell) stopped() bool { return sh.jump != noJump || sh.Context.Err() != nil }
 
 // conclude sets the status, unless the shell is already ending with another.
@@ -58,9 +55,6 @@ func (sh *shell) background(st *syntax.Stmt) {
 	pid, release := sh.session.register(&sub.Process)
 	if sh.jobs == nil {
 		sh.jobs = map[int]*job{}
-	}
-	if len(sh.jobs) >= maxJobs {
-		sh.session.end(breakdown(fmt.Sprintf("fork: more than %d jobs that nobody waits for", maxJobs)))
 	}
 	sh.jobs[pid] = sh.session.start(func() int {
 		defer release()
