@@ -49,8 +49,8 @@ func schedule[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T
 		s.runRange(ctx, 0, total, func() bool { return o.Batch <= 0 && s.tooManyFailed() })
 		return
 	}
-	batches := (total + o.Batch - 1) / o.Batch
-	for batch, from := 0, 0; batch < batches; batch++ {
+	sizes, from := o.BatchSizes(total), 0
+	for batch, size := range sizes {
 		if batch > 0 && !s.tooManyFailed() {
 			pause(ctx, o.Pause)
 		}
@@ -58,12 +58,25 @@ func schedule[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T
 			s.runRange(ctx, from, total, func() bool { return true })
 			return
 		}
-		size, failedBefore := (total-from+batches-batch-1)/(batches-batch), len(s.failures)
-		ctx, span := progress.Start(ctx, progress.Info{Kind: progress.Batch, Name: "batch", Total: size, Batch: batch + 1, Batches: batches})
+		failedBefore := len(s.failures)
+		ctx, span := progress.Start(ctx, progress.Info{Kind: progress.Batch, Name: "batch", Total: size, Batch: batch + 1, Batches: len(sizes)})
 		s.runRange(ctx, from, from+size, func() bool { return false })
 		span.End(summarize(s.failures[failedBefore:], size))
 		from += size
 	}
+}
+
+// BatchSizes returns how many of total nodes go in each batch, the larger first.
+func (o Options) BatchSizes(total int) []int {
+	if o.Batch <= 0 || o.Batch >= total {
+		return []int{total}
+	}
+	var sizes []int
+	for left := (total + o.Batch - 1) / o.Batch; left > 0; left-- {
+		size := (total + left - 1) / left
+		sizes, total = append(sizes, size), total-size
+	}
+	return sizes
 }
 
 func pause(ctx context.Context, d time.Duration) {
