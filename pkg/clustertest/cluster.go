@@ -13,7 +13,8 @@
 // or touch a file outside the cluster's scratch directory. An option or a shell
 // feature that is not simulated is an error that says so. Signals cannot be
 // caught, background jobs end with their session, and a session that runs more
-// than 256 processes or nests 200 deep is killed. A host holds 256 MiB of files.
+// than 256 processes at once or nests 200 deep is killed. A host holds 256 MiB
+// of files.
 package clustertest
 
 import (

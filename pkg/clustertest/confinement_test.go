@@ -82,6 +82,7 @@ func TestRunawaysHarmOnlyTheirCommand(t *testing.T) {
 		`a='eval "$a"'; eval "$a"`:                "nested more than 200 deep",
 		`a=x; while :; do a=$a$a; done`:           "sh: ",
 		`a=$(yes)`:                                "sh: ",
+		`trap 'rm big' EXIT; yes >big`:            "No space left on device",
 		`sort /dev/zero`:                          "more than 16 MiB",
 		`ln -s loop loop; cat loop`:               "Too many levels of symbolic links",
 		`crash`:                                   "on purpose",

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"errors"
 	"net"
 	"strconv"
@@ -8,7 +9,9 @@ import (
 )
 
 func listen(port int) (net.Listener, error) {
-	return net.Listen("tcp4", net.JoinHostPort(Loopback, strconv.Itoa(port)))
+	config := net.ListenConfig{KeepAlive: -1}
+	config.SetMultipathTCP(false) // it makes every socket dearer, and loopback has one path
+	return config.Listen(context.Background(), "tcp4", net.JoinHostPort(Loopback, strconv.Itoa(port)))
 }
 
 // RefusingPort returns a port that refuses connections until the site is closed.

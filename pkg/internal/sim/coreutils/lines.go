@@ -197,17 +197,18 @@ func sort(p *shell.Process, flags shell.Flags) int {
 func uniq(p *shell.Process, flags shell.Flags) int {
 	lines, status := readLines(p, flags.Operands)
 	var out strings.Builder
-	for n := 0; len(lines) > 0; lines = lines[n:] {
-		if n = slices.IndexFunc(lines, func(line string) bool { return line != lines[0] }); n < 0 {
-			n = len(lines)
+	for len(lines) > 0 {
+		line, n := lines[0], 1
+		for n < len(lines) && lines[n] == line {
+			n++
 		}
-		if flags.Has("d") && n == 1 {
+		if lines = lines[n:]; flags.Has("d") && n == 1 {
 			continue
 		}
 		if flags.Has("c") {
 			fmt.Fprintf(&out, "%7d ", n)
 		}
-		out.WriteString(lines[0] + "\n")
+		out.WriteString(line + "\n")
 	}
 	return cmp.Or(status, p.Printf("%s", out.String()))
 }

@@ -178,9 +178,10 @@ func (p *pipe) write(ctx context.Context, b []byte) (written int, err error) {
 	return written, nil
 }
 
-// readLine reads up to a newline and no further, as the rest is another program's.
-func readLine(r io.Reader) (string, error) {
+// ReadLine reads stdin up to a newline and no further, as the rest is another program's.
+func (p *Process) ReadLine() (string, error) {
 	var line []byte
+	r := p.Stdin()
 	for b := make([]byte, 1); len(line) < maxScript; line = append(line, b[0]) {
 		if _, err := io.ReadFull(r, b); err != nil || b[0] == '\n' {
 			return string(line), err
@@ -188,6 +189,3 @@ func readLine(r io.Reader) (string, error) {
 	}
 	return "", syscall.E2BIG
 }
-
-// ReadLine reads one line of stdin, without its end.
-func (p *Process) ReadLine() (string, error) { return readLine(p.Stdin()) }
