@@ -2,6 +2,7 @@ package slurm_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -19,29 +20,39 @@ import (
 
 var set = nodeset.MustParse
 
-// A site is a Slurm for the suite, real or simulated: exe[0001-0004] with two CPUs
-// each, the partitions main and debug (the last two nodes), and the user lab in
-// the account proj. The suite sets it up and reads it back with Slurm's clients.
+// A site is a Slurm for the suite, real or simulated: exe[0001-0004], the partitions
+// main and debug (the last two nodes), and an administrator in the account proj.
+// The suite sets it up and reads it back with Slurm's clients.
 type site struct {
 	*slurm.Client
-	direct  transport.Runner
-	calls   *recorder
-	cluster string
-	user    string // who runs the clients
+	traits
+	direct transport.Runner
+	calls  *recorder
 }
 
-func newSite(t *testing.T, r transport.Runner, target transport.Target, cluster, user string) site {
+// traits are what differs between sites.
+type traits struct {
+	cluster      string
+	user         string    // who runs the clients
+	admin        string    // in proj
+	logins       [2]string // that Slurm does not know yet
+	cpus, memory int       // of a node
+}
+
+func newSite(t *testing.T, r transport.Runner, target transport.Target, has traits) site {
 	calls := &recorder{Runner: r}
-	s := site{&slurm.Client{Runner: calls, Target: target}, r, calls, cluster, user}
+	s := site{&slurm.Client{Runner: calls, Target: target}, has, r, calls}
 	t.Cleanup(func() { s.reset(t) })
 	return s
 }
 
-// suite is the behaviour that the real Slurm and the simulated one share.
-var suite = []struct {
+type behaviour struct {
 	name string
 	test func(*testing.T, site)
-}{
+}
+
+// These two suites are what the real Slurm and the simulated one share.
+var controllerSuite = []behaviour{
 	{"nodes", testNodes},
 	{"foreign reasons", testForeignReasons},
 	{"drain and resume", testDrainAndResume},
@@ -52,11 +63,14 @@ var suite = []struct {
 	{"job check", testJobCheck},
 	{"history", testHistory},
 	{"partitions", testPartitions},
+	{"reservations", testReservations},
+}
+
+var databaseSuite = []behaviour{
 	{"accounts", testAccounts},
 	{"foreign descriptions", testForeignDescriptions},
 	{"users", testUsers},
 	{"refused accounting", testRefusedAccounting},
-	{"reservations", testReservations},
 }
 
 func (s site) try(argv ...string) (string, error) {
@@ -97,6 +111,9 @@ func (s site) start(t *testing.T, options ...string) string {
 	await(t, "job "+id+" runs", func() bool { return s.sh(t, "squeue", "--noheader", "--jobs="+id, "--Format=State:") == "RUNNING" })
 	return id
 }
+
+// tasks returns the option for as many tasks as fill so many nodes.
+func (s site) tasks(nodes int) string { return fmt.Sprint("--ntasks=", nodes*s.cpus) }
 
 // reset ends all jobs and puts every node back into service.
 func (s site) reset(t *testing.T) {

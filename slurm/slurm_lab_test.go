@@ -26,32 +26,48 @@ import (
 
 var here = transport.Target{Name: "local"}
 
-func labSite(t *testing.T) site { return newSite(t, transport.Local{}, here, "lab", "root") }
+func labSite(t *testing.T) site {
+	return newSite(t, transport.Local{}, here, traits{"lab", "root", "lab", [2]string{"daemon", "bin"}, 2, 1000})
+}
 
-func TestLabSlurm(t *testing.T) {
-	if !lab.Enter(t, "ssh-lab 4", "slurm-lab") {
+// The labs spend their time waiting for Slurm, so they run side by side.
+func enterLab(t *testing.T) bool {
+	t.Parallel()
+	return lab.Enter(t, "ssh-lab 4", "slurm-lab")
+}
+
+func TestLabController(t *testing.T) {
+	if !enterLab(t) {
+		return
+	}
+	for _, b := range controllerSuite {
+		t.Run(b.name, func(t *testing.T) { b.test(t, labSite(t)) })
+	}
+	t.Run("the account's environment", testEnvironment)
+	t.Run("hidden and missing partitions", testHiddenNodes)
+	t.Run("a frozen controller", testFrozenController)
+	t.Run("a dead controller and database", testDeadDaemons)
+}
+
+func TestLabDatabase(t *testing.T) {
+	if !enterLab(t) {
 		return
 	}
 	// No change may reach the database's other cluster.
-	first := site{Client: &slurm.Client{Target: here}, direct: transport.Local{}}
-	first.sh(t, "sacctmgr", "--immediate", "add", "cluster", "other")
-	first.sh(t, "sacctmgr", "--immediate", "add", "account", "proj,one,three,elsewhere", "Cluster=other")
-	first.sh(t, "sacctmgr", "--immediate", "add", "user", "daemon,sys", "Cluster=other", "Account=elsewhere,three", "DefaultAccount=elsewhere")
+	s := labSite(t)
+	s.sh(t, "sacctmgr", "--immediate", "add", "cluster", "other")
+	s.sh(t, "sacctmgr", "--immediate", "add", "account", "proj,one,three,elsewhere", "Cluster=other")
+	s.sh(t, "sacctmgr", "--immediate", "add", "user", "daemon,sys", "Cluster=other", "Account=elsewhere,three", "DefaultAccount=elsewhere")
 	other := func() []string {
-		return append(first.table(t, "association", "where", "Cluster=other", "Format=Account,User,Fairshare"),
-			first.table(t, "user", "WithAssoc", "where", "Name=daemon", "Cluster=other", "Format=Account,DefaultAccount")...)
+		return append(s.table(t, "association", "where", "Cluster=other", "Format=Account,User,Fairshare"),
+			s.table(t, "user", "WithAssoc", "where", "Name=daemon", "Cluster=other", "Format=Account,DefaultAccount")...)
 	}
 	before := other()
-	for _, c := range suite {
-		t.Run(c.name, func(t *testing.T) { c.test(t, labSite(t)) })
+	for _, b := range databaseSuite {
+		t.Run(b.name, func(t *testing.T) { b.test(t, labSite(t)) })
 	}
 	assert.Equal(t, before, other())
-
-	t.Run("the account's environment", testEnvironment)
-	t.Run("hidden and missing partitions", testHiddenNodes)
 	t.Run("an account without rights", testWithoutRights)
-	t.Run("a frozen controller", testFrozenController)
-	t.Run("a dead controller and database", testDeadDaemons)
 }
 
 func testEnvironment(t *testing.T) {

@@ -39,18 +39,18 @@ func testAccounts(t *testing.T, s site) {
 		return s.PlanAddAccount(ctx, gate, slurm.NewAccount{Name: "Optics", Description: "lenses, and cluster=other"})
 	})
 	s.twice(t, func() (accountingPlan, error) {
-		return s.PlanAddAccount(ctx, gate, slurm.NewAccount{Name: "lasers-1", Parent: "optics", Organization: "lab"})
+		return s.PlanAddAccount(ctx, gate, slurm.NewAccount{Name: "lasers-1", Parent: "optics", Organization: "annex"})
 	})
 	s.twice(t, func() (accountingPlan, error) { return s.PlanSetShares(ctx, gate, "optics", 40) })
 	s.twice(t, func() (accountingPlan, error) { return s.PlanSetShares(ctx, gate, "lasers-1", slurm.ParentShares) })
-	s.twice(t, func() (accountingPlan, error) { return s.PlanAddCoordinators(ctx, gate, "optics", "lab", "root") })
+	s.twice(t, func() (accountingPlan, error) { return s.PlanAddCoordinators(ctx, gate, "optics", s.admin, "root") })
 
 	assert.Equal(t, []string{s.cluster + "|lasers-1|optics|parent", s.cluster + "|optics|root|40"},
 		s.table(t, "association", "where", "Account=optics,lasers-1", "Format=Cluster,Account,ParentName,Fairshare"))
-	assert.Equal(t, []string{"campus, north|lenses, and cluster=other|lab,root"},
+	assert.Equal(t, []string{"campus, north|lenses, and cluster=other|" + s.admin + ",root"},
 		s.table(t, "account", "WithCoord", "Name=optics", "Format=Organization,Description,Coordinators"))
 	assert.Equal(t, slurm.Account{
-		Name: "lasers-1", Parent: "optics", Shares: slurm.ParentShares, Organization: "lab", Description: "lasers-1", Coordinators: []string{"lab", "root"},
+		Name: "lasers-1", Parent: "optics", Shares: slurm.ParentShares, Organization: "annex", Description: "lasers-1", Coordinators: []string{s.admin, "root"},
 	}, s.account(t, "lasers-1"))
 
 	s.sh(t, "sacctmgr", "--immediate", "modify", "account", "where", "Name=optics", "Cluster="+s.cluster, "set",
@@ -67,7 +67,7 @@ func testAccounts(t *testing.T, s site) {
 		shares, err := s.FairShares(ctx, "proj")
 		require.NoError(t, err)
 		require.Len(t, shares, 2)
-		assert.Equal(t, []any{"", "lab", slurm.Shares(1)}, []any{shares[0].User, shares[1].User, shares[1].Shares})
+		assert.Equal(t, []any{"", s.admin, slurm.Shares(1)}, []any{shares[0].User, shares[1].User, shares[1].Shares})
 		return shares[0].Shares == 7
 	})
 
@@ -86,6 +86,7 @@ func testForeignDescriptions(t *testing.T, s site) {
 func testUsers(t *testing.T, s site) {
 	ctx, gate := t.Context(), change.Gate{}
 	s.sh(t, "sacctmgr", "--immediate", "add", "account", "Name=one,two,three", "Cluster="+s.cluster)
+	first, second := s.logins[0], s.logins[1]
 	stored := func(user string) []string {
 		return s.table(t, "user", "WithAssoc", "where", "Name="+user, "Cluster="+s.cluster, "Format=Account,DefaultAccount")
 	}
@@ -94,20 +95,20 @@ func testUsers(t *testing.T, s site) {
 		s.twice(t, func() (accountingPlan, error) { return s.PlanAddUser(ctx, gate, u) })
 	}
 	s.DefaultAccount = "one"
-	add(slurm.NewUser{Name: "daemon"})
-	assert.Equal(t, []string{"one|one"}, stored("daemon"))
-	add(slurm.NewUser{Name: "daemon", Account: "two"})
-	assert.Equal(t, []string{"one|one", "two|one"}, stored("daemon"))
-	add(slurm.NewUser{Name: "daemon", Account: "three", DefaultAccount: "two"})
-	assert.Equal(t, []string{"one|two", "three|two", "two|two"}, stored("daemon"))
-	s.twice(t, func() (accountingPlan, error) { return s.PlanSetDefaultAccount(ctx, gate, "daemon", "three") })
-	assert.Equal(t, []string{"one|three", "three|three", "two|three"}, stored("daemon"))
-	add(slurm.NewUser{Name: "bin", Account: "one", DefaultAccount: "two"})
+	add(slurm.NewUser{Name: first})
+	assert.Equal(t, []string{"one|one"}, stored(first))
+	add(slurm.NewUser{Name: first, Account: "two"})
+	assert.Equal(t, []string{"one|one", "two|one"}, stored(first))
+	add(slurm.NewUser{Name: first, Account: "three", DefaultAccount: "two"})
+	assert.Equal(t, []string{"one|two", "three|two", "two|two"}, stored(first))
+	s.twice(t, func() (accountingPlan, error) { return s.PlanSetDefaultAccount(ctx, gate, first, "three") })
+	assert.Equal(t, []string{"one|three", "three|three", "two|three"}, stored(first))
+	add(slurm.NewUser{Name: second, Account: "one", DefaultAccount: "two"})
 
-	users, err := s.Users(ctx, "bin")
+	users, err := s.Users(ctx, second)
 	require.NoError(t, err)
-	assert.Equal(t, []slurm.User{{Name: "bin", DefaultAccount: "two", AdminLevel: "None", Associations: []slurm.Association{
-		{Account: "one", User: "bin", Shares: 1}, {Account: "two", User: "bin", Shares: 1},
+	assert.Equal(t, []slurm.User{{Name: second, DefaultAccount: "two", AdminLevel: "None", Associations: []slurm.Association{
+		{Account: "one", User: second, Shares: 1}, {Account: "two", User: second, Shares: 1},
 	}}}, users)
 	users, err = s.Users(ctx)
 	require.NoError(t, err)
@@ -115,7 +116,7 @@ func testUsers(t *testing.T, s site) {
 	for _, u := range users {
 		names = append(names, u.Name)
 	}
-	assert.Equal(t, []string{"bin", "daemon", "lab", "root"}, names)
+	assert.Equal(t, slices.Sorted(slices.Values([]string{first, second, s.admin, "root"})), names)
 }
 
 func testRefusedAccounting(t *testing.T, s site) {
@@ -126,33 +127,33 @@ func testRefusedAccounting(t *testing.T, s site) {
 	for _, name := range []string{"a,b", "a[1-3]", "a b", "a=b", "-i", "a'b", "a\n", "ä", "*", ""} {
 		refused("is no account name")(s.PlanAddAccount(ctx, gate, slurm.NewAccount{Name: name}))
 		refused("is no account name")(s.PlanSetShares(ctx, gate, name, 1))
-		refused("is no account name")(s.PlanAddCoordinators(ctx, gate, name, "lab"))
-		refused("is no account name")(s.PlanSetDefaultAccount(ctx, gate, "lab", name))
+		refused("is no account name")(s.PlanAddCoordinators(ctx, gate, name, s.admin))
+		refused("is no account name")(s.PlanSetDefaultAccount(ctx, gate, s.admin, name))
 		refused("is no account name")(s.Limits(ctx, name))
 		refused("is no account name")(s.FairShares(ctx, name))
 		refused("is no user name")(s.PlanAddUser(ctx, gate, slurm.NewUser{Name: name, Account: "proj"}))
-		refused("is no user name")(s.PlanAddCoordinators(ctx, gate, "proj", "lab", name))
+		refused("is no user name")(s.PlanAddCoordinators(ctx, gate, "proj", s.admin, name))
 		refused("is no user name")(s.PlanSetDefaultAccount(ctx, gate, name, "proj"))
 		refused("is no user name")(s.Users(ctx, name))
 	}
-	refused("is no account name")(s.PlanAddUser(ctx, gate, slurm.NewUser{Name: "lab", Account: "proj", DefaultAccount: "a,b"}))
+	refused("is no account name")(s.PlanAddUser(ctx, gate, slurm.NewUser{Name: s.admin, Account: "proj", DefaultAccount: "a,b"}))
 	refused("description holds")(s.PlanAddAccount(ctx, gate, slurm.NewAccount{Name: "new", Description: `a "b"`}))
 	refused("is a number")(s.PlanAddUser(ctx, gate, slurm.NewUser{Name: "4242", Account: "proj"}))
-	refused("slurm.defaultAccount")(s.PlanAddUser(ctx, gate, slurm.NewUser{Name: "lab"}))
+	refused("slurm.defaultAccount")(s.PlanAddUser(ctx, gate, slurm.NewUser{Name: s.admin}))
 	refused("no number of shares")(s.PlanSetShares(ctx, gate, "proj", -2))
 	refused("at least one user")(s.PlanAddCoordinators(ctx, gate, "proj"))
 	assert.Empty(t, s.calls.commands, "bad names are refused before Slurm is asked")
 
 	refused("knows no user nosuch")(s.PlanAddUser(ctx, gate, slurm.NewUser{Name: "nosuch", Account: "proj"}))
-	refused("no account nosuch")(s.PlanAddUser(ctx, gate, slurm.NewUser{Name: "lab", Account: "nosuch"}))
-	refused("no account nosuch")(s.PlanAddUser(ctx, gate, slurm.NewUser{Name: "lab", Account: "root", DefaultAccount: "nosuch"}))
+	refused("no account nosuch")(s.PlanAddUser(ctx, gate, slurm.NewUser{Name: s.admin, Account: "nosuch"}))
+	refused("no account nosuch")(s.PlanAddUser(ctx, gate, slurm.NewUser{Name: s.admin, Account: "root", DefaultAccount: "nosuch"}))
 	refused("no account nosuch")(s.PlanAddAccount(ctx, gate, slurm.NewAccount{Name: "new", Parent: "nosuch"}))
 	refused("not under proj")(s.PlanAddAccount(ctx, gate, slurm.NewAccount{Name: "root", Parent: "proj"}))
 	refused("no account nosuch")(s.PlanSetShares(ctx, gate, "nosuch", 1))
 	refused("no account nosuch")(s.Limits(ctx, "nosuch"))
 	refused("no account nosuch")(s.FairShares(ctx, "nosuch"))
-	refused("no Slurm user nosuch")(s.PlanAddCoordinators(ctx, gate, "proj", "lab", "nosuch"))
+	refused("no Slurm user nosuch")(s.PlanAddCoordinators(ctx, gate, "proj", s.admin, "nosuch"))
 	refused("no Slurm user nosuch")(s.Users(ctx, "nosuch"))
-	refused("not in the account root")(s.PlanSetDefaultAccount(ctx, gate, "lab", "root"))
+	refused("not in the account root")(s.PlanSetDefaultAccount(ctx, gate, s.admin, "root"))
 	assert.Empty(t, s.calls.changes())
 }

@@ -28,7 +28,7 @@ func (s site) inState(t *testing.T, state string) string {
 
 func testNodes(t *testing.T, s site) {
 	s.start(t, "--nodelist=exe0001", "--ntasks=1")
-	s.start(t, "--nodelist=exe0002", "--ntasks=2")
+	s.start(t, "--nodelist=exe0002", s.tasks(1))
 	s.sh(t, "scontrol", "update", "NodeName=exe[0001,0004]", "State=DRAIN", "Reason=fan")
 
 	nodes, err := s.Nodes(t.Context(), slurm.NodeFilter{})
@@ -37,12 +37,12 @@ func testNodes(t *testing.T, s site) {
 	assert.WithinDuration(t, time.Now(), nodes[0].Reason.Time, 10*time.Minute)
 	assert.Equal(t, slurm.Node{
 		Name: "exe0001", State: slurm.State{Base: slurm.Mixed, Flags: []slurm.Flag{slurm.Drain}}, Partitions: []string{"main"},
-		CPUs: slurm.Usage{Allocated: 1, Other: 1, Total: 2}, MemoryMiB: 1000,
+		CPUs: slurm.Usage{Allocated: 1, Other: s.cpus - 1, Total: s.cpus}, MemoryMiB: s.memory,
 		Reason: slurm.Reason{Text: "fan", User: s.user, Time: nodes[0].Reason.Time},
 	}, nodes[0])
 	assert.Equal(t, slurm.Node{
 		Name: "exe0003", State: slurm.State{Base: slurm.Idle}, Partitions: []string{"debug", "main"},
-		CPUs: slurm.Usage{Idle: 2, Total: 2}, MemoryMiB: 1000,
+		CPUs: slurm.Usage{Idle: s.cpus, Total: s.cpus}, MemoryMiB: s.memory,
 	}, nodes[2])
 
 	for state, want := range map[string]string{
@@ -71,7 +71,7 @@ func testForeignReasons(t *testing.T, s site) {
 }
 
 func testDrainAndResume(t *testing.T, s site) {
-	job := s.start(t, "--nodelist=exe0001", "--ntasks=2")
+	job := s.start(t, "--nodelist=exe0001", s.tasks(1))
 	s.sh(t, "scontrol", "update", "NodeName=exe0002", "State=DRAIN", "Reason=awaiting part")
 	var records []change.Record
 	gate := change.Gate{Audit: func(_ context.Context, r change.Record) error { records = append(records, r); return nil }}
@@ -163,7 +163,7 @@ func testPartitions(t *testing.T, s site) {
 	assert.Equal(t, "exe[0003-0004]", partitions[0].Nodes.String())
 	assert.Equal(t, slurm.Partition{
 		Name: "debug", Availability: slurm.PartitionUp, Nodes: partitions[0].Nodes, MaxTime: 30 * time.Minute, MinNodes: 1,
-		NodeUsage: slurm.Usage{Allocated: 1, Other: 1, Total: 2}, CPUs: slurm.Usage{Allocated: 1, Idle: 1, Other: 2, Total: 4},
+		NodeUsage: slurm.Usage{Allocated: 1, Other: 1, Total: 2}, CPUs: slurm.Usage{Allocated: 1, Idle: s.cpus - 1, Other: s.cpus, Total: 2 * s.cpus},
 	}, partitions[0])
 
 	partitions, err = s.Partitions(t.Context(), "main")

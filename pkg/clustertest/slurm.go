@@ -1,0 +1,37 @@
+package clustertest
+
+import (
+	"fmt"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/sim"
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/slurmsim"
+)
+
+// SlurmChanged is a change that one of Slurm's clients made on login01. Its object
+// reads like "drain exe[0001-0002]" or "add account optics".
+//
+// The cluster's Slurm has the partitions main, with all compute nodes, and debug,
+// with the last two. With 64 nodes or more, jobs run on exe[0049-0058] and exe0060
+// is drained; a smaller cluster is idle. A test starts jobs of its own with
+// sbatch --wrap "sleep N". They die if their node is rebooted or powered off.
+const SlurmChanged ChangeKind = slurmsim.ChangeKind
+
+func simulateSlurm(site *sim.Site) error {
+	login := site.Host("login01")
+	cluster := slurmsim.Install(siteName, login, site.Nodes)
+	if len(site.Nodes) >= slurmsim.DemoNodes {
+		cluster.StartDemo()
+	}
+	site.ClusterSpec.Set("slurm.role", "login")
+	site.ClusterSpec.Set("slurm.defaultAccount", "proj")
+
+	// Logins for the demo's jobs, and some that can be added to accounts.
+	passwd, err := Host{login}.ReadFile("/etc/passwd")
+	if err != nil {
+		return err
+	}
+	for n := 1; n <= 4; n++ {
+		passwd = fmt.Appendf(passwd, "user%02[1]d:x:%[2]d:%[2]d::/home/user%02[1]d:/bin/sh\n", n, 2000+n)
+	}
+	return Host{login}.WriteFile("/etc/passwd", passwd)
+}

@@ -1,0 +1,204 @@
+// Package slurmsim simulates a small Slurm: a controller that starts jobs where
+// they fit, an accounting database, and their clients. It keeps the quirks of the
+// real ones that matter to clusterctl, and refuses by name what it does not have.
+package slurmsim
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/internal/sim"
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
+)
+
+// ChangeKind is that of every change which a client makes.
+const ChangeKind = "slurm"
+
+// What each node has.
+const (
+	nodeCPUs      = 32
+	nodeMemoryMiB = 256_000
+)
+
+// A Cluster is the state of controller and database. It moves on only when a
+// client asks, so nothing runs in the background.
+type Cluster struct {
+	name  string
+	login *sim.Host
+
+	mu           sync.Mutex
+	now          time.Time // of the request that is being served
+	nodes        []*node
+	byName       map[string]*node
+	partitions   []partition
+	jobs         []*job
+	reservations []reservation
+	accounts     []*account
+	users        []*user
+}
+
+type node struct {
+	*sim.Host
+	partitions         []string
+	drain, down, away  bool
+	booted             time.Time
+	allocated          int // CPUs
+	reason, reasonUser string
+	reasonTime         time.Time
+	maintenance        bool
+}
+
+type partition struct {
+	name    string
+	nodes   []*node
+	maxTime time.Duration // zero is none
+}
+
+// Install puts the clients of a new cluster on the login host. Its partitions are
+// main, with all nodes, and debug, with the last two.
+func Install(name string, login *sim.Host, hosts []*sim.Host) *Cluster {
+	c := &Cluster{name: name, login: login, byName: map[string]*node{}, now: time.Now()}
+	for _, host := range hosts {
+		n := &node{Host: host}
+		_, n.booted = host.Pulse()
+		c.nodes, c.byName[host.Name] = append(c.nodes, n), n
+	}
+	c.partitions = []partition{{"main", c.nodes, 0}, {"debug", c.nodes[max(len(c.nodes)-2, 0):], 30 * time.Minute}}
+	for _, p := range c.partitions {
+		for _, n := range p.nodes {
+			n.partitions = append(n.partitions, p.name)
+		}
+	}
+	c.openAccounts()
+	for name, p := range map[string]struct {
+		options string
+		main    func(*request) error
+	}{
+		"sinfo":    {"N,Node h,noheader a,all local noconvert n,nodes= p,partition= O,Format= o,format=", c.sinfo},
+		"squeue":   {"h,noheader a,all local noconvert w,nodelist= u,user= t,states= j,jobs= O,Format= o,format=", c.squeue},
+		"sacct":    {"a,allusers X,allocations n,noheader p,parsable local noconvert delimiter= o,format= u,user= s,state= j,jobs= S,starttime= E,endtime=", c.sacct},
+		"sbatch":   {"parsable H,hold wrap= o,output= D,chdir= J,job-name= w,nodelist= N,nodes= n,ntasks= t,time= p,partition= a,array=", c.sbatch},
+		"scancel":  {"u,user=", c.scancel},
+		"scontrol": {"o,oneliner", c.scontrol},
+		"sacctmgr": {"i,immediate n,noheader P,parsable2", c.sacctmgr},
+		"sshare":   {"a,all n,noheader P,parsable2 A,accounts= o,format=", c.sshare},
+	} {
+		login.Install(name, c.program(p.options, p.main))
+	}
+	return c
+}
+
+// A request is one run of a client.
+type request struct {
+	shell.Flags
+	user       string
+	timeFormat string
+	out        strings.Builder
+}
+
+func (r *request) printf(format string, args ...any) { fmt.Fprintf(&r.out, format, args...) }
+
+// passes reports whether the option, a comma-separated list, is absent or has the value.
+func (r *request) passes(option, value string) bool {
+	return !r.Has(option) || inList(r.Value(option, ""), value)
+}
+
+func inList(list, value string) bool { return slices.Contains(strings.Split(list, ","), value) }
+
+// time writes a time as SLURM_TIME_FORMAT says, of which only %s is simulated.
+func (r *request) time(t time.Time, none string) string {
+	switch {
+	case t.IsZero():
+		return none
+	case strings.HasPrefix(r.timeFormat, "%s"):
+		return fmt.Sprint(t.Unix(), r.timeFormat[2:])
+	}
+	return t.UTC().Format("2006-01-02T15:04:05")
+}
+
+// errQuiet is a failure that the program has explained on stdout.
+var errQuiet = errors.New("")
+
+func notSimulated(what string) error { return fmt.Errorf("error: %s is not simulated", what) }
+
+func (c *Cluster) program(options string, main func(*request) error) shell.Program {
+	return func(p *shell.Process) int {
+		flags, ok := p.Flags(options, 0, shell.Many)
+		if !ok {
+			return 1
+		}
+		r := &request{Flags: flags, user: p.Files.User.Name, timeFormat: p.Env["SLURM_TIME_FORMAT"]}
+		err := c.serve(r, main)
+		if _, err := io.WriteString(p.Stdout(), r.out.String()); err != nil {
+			return p.Fail(err)
+		}
+		switch {
+		case errors.Is(err, errQuiet):
+			return 1
+		case err != nil:
+			return p.Fail(err)
+		}
+		return 0
+	}
+}
+
+func (c *Cluster) serve(r *request, main func(*request) error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.now = time.Now().Truncate(time.Second)
+	c.advance()
+	return main(r)
+}
+
+func (c *Cluster) record(format string, args ...any) {
+	c.login.Record(ChangeKind, fmt.Sprintf(format, args...))
+}
+
+// findNodes returns the known nodes of a list, and whether it names no others.
+func (c *Cluster) findNodes(list string) (nodes []*node, allKnown bool) {
+	if strings.EqualFold(list, "ALL") {
+		return c.nodes, true
+	}
+	names, err := nodeset.Parse(list)
+	if err != nil || names.IsEmpty() {
+		return nil, false
+	}
+	for _, n := range c.nodes {
+		if names.Contains(n.Name) {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes, len(nodes) == names.Len()
+}
+
+func hostlist(nodes []*node) string {
+	if len(nodes) == 1 {
+		return nodes[0].Name
+	}
+	names := make([]string, len(nodes))
+	for i, n := range nodes {
+		names[i] = n.Name
+	}
+	set, _ := nodeset.Of(names...) // they are host names
+	return set.Hostlist()
+}
+
+// settings returns the KEY=VALUE words by key in lower case. A key that is not
+// among the known ones is an error.
+func settings(words []string, known string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, word := range words {
+		key, value, _ := strings.Cut(word, "=")
+		if key = strings.ToLower(key); !inList(known, key) {
+			return nil, notSimulated(fmt.Sprintf("the word %q", word))
+		}
+		values[key] = strings.TrimSuffix(strings.TrimPrefix(value, `"`), `"`)
+	}
+	return values, nil
+}

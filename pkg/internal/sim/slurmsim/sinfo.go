@@ -1,0 +1,137 @@
+package slurmsim
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+)
+
+func (n *node) usable() bool { return !n.drain && !n.down && !n.away && !n.maintenance }
+
+func (n *node) baseState() string {
+	switch {
+	case n.down:
+		return "down"
+	case n.allocated == 0:
+		return "idle"
+	case n.allocated < nodeCPUs && !n.drain:
+		return "mixed"
+	}
+	return "allocated"
+}
+
+func (n *node) completeState() string {
+	return n.baseState() + when(n.drain, "+drain") + when(n.maintenance, "+maintenance+reserved") + when(n.away, "+not_responding")
+}
+
+func (n *node) longState() string {
+	return cmp.Or(when(n.drain && n.allocated > 0, "draining"), when(n.drain, "drained"),
+		when(n.maintenance && n.baseState() == "idle", "maint"), n.baseState()) + when(n.away, "*")
+}
+
+var shortStates = strings.NewReplacer("draining", "drng", "drained", "drain", "allocated", "alloc", "mixed", "mix")
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+// A nodeRow is nodes of a partition that look alike in the chosen columns.
+type nodeRow struct {
+	partition
+	members []*node
+}
+
+// usage writes allocated/idle/other/total for nodes of so many units each.
+func (row nodeRow) usage(units int) string {
+	var allocated, idle int
+	for _, n := range row.members {
+		used := min(n.allocated, units)
+		if allocated += used; !n.drain && !n.down {
+			idle += units - used
+		}
+	}
+	total := units * len(row.members)
+	return fmt.Sprintf("%d/%d/%d/%d", allocated, idle, total-allocated-idle, total)
+}
+
+// sums are the fields that speak of all nodes in a row.
+var sums = []field[nodeRow]{
+	{"nodelist,N", func(row nodeRow) string { return hostlist(row.members) }},
+	{"nodes,D", func(row nodeRow) string { return strconv.Itoa(len(row.members)) }},
+	{"nodeaiot,F", func(row nodeRow) string { return row.usage(1) }},
+	{"cpusstate,C", func(row nodeRow) string { return row.usage(nodeCPUs) }},
+}
+
+func nodeFields(r *request) []field[nodeRow] {
+	return append([]field[nodeRow]{
+		{"partition,P", func(row nodeRow) string { return row.name + when(row.name == "main", "*") }},
+		{"partitionname,R", func(row nodeRow) string { return row.name }},
+		{"avail,available,a", constant[nodeRow]("up")},
+		{"timelimit,time,l", func(row nodeRow) string { return limit(row.maxTime, shortClock, "infinite") }},
+		{"defaulttime,L", constant[nodeRow]("n/a")},
+		{"size,s", constant[nodeRow]("1-infinite")},
+		{"groups,g", constant[nodeRow]("all")},
+		{"memory,m", constant[nodeRow](strconv.Itoa(nodeMemoryMiB))},
+		{"features,f", constant[nodeRow]("(null)")},
+		{"gres,G", constant[nodeRow]("(null)")},
+		{"state,statecompact,t", func(row nodeRow) string { return shortStates.Replace(row.members[0].longState()) }},
+		{"state,statelong,T", func(row nodeRow) string { return row.members[0].longState() }},
+		{"statecomplete", func(row nodeRow) string { return row.members[0].completeState() }},
+		{"reason,E", func(row nodeRow) string { return cmp.Or(row.members[0].reason, "none") }},
+		{"user,u", func(row nodeRow) string { return cmp.Or(row.members[0].reasonUser, "Unknown") }},
+		{"timestamp,H", func(row nodeRow) string { return r.time(row.members[0].reasonTime, "Unknown") }},
+	}, sums...)
+}
+
+func (c *Cluster) sinfo(r *request) error {
+	standard := cmp.Or(when(r.Has("N"), "%10N %.6D %.9P %6t"), "%9P %.5a %.10l %.6D %.6t %N")
+	columns, err := layout(r, nodeFields(r), standard)
+	if err != nil {
+		return err
+	}
+	chosen, err := nodeset.Parse(r.Value("n", ""))
+	if err != nil {
+		return err
+	}
+	var rows []nodeRow
+	indexes := map[string]int{}
+	for _, n := range c.nodes {
+		for _, p := range c.partitions {
+			if !inList(strings.Join(n.partitions, ","), p.name) || !r.passes("p", p.name) || r.Has("n") && !chosen.Contains(n.Name) {
+				continue
+			}
+			row := nodeRow{p, []*node{n}}
+			if !r.Has("N") {
+				key := likeness(columns, row)
+				if i, seen := indexes[key]; seen {
+					if members := rows[i].members; members[len(members)-1] != n {
+						rows[i].members = append(members, n)
+					}
+					continue
+				}
+				indexes[key] = len(rows)
+			}
+			rows = append(rows, row)
+		}
+	}
+	printRows(r, columns, !r.Has("h"), rows)
+	return nil
+}
+
+// likeness is equal for rows that sinfo merges.
+func likeness(columns []column[nodeRow], row nodeRow) string {
+	var key strings.Builder
+	for _, c := range columns {
+		name, _, _ := strings.Cut(c.names, ",")
+		if !inList("nodelist,nodes,nodeaiot,cpusstate", name) {
+			key.WriteString(c.show(row) + "\x00")
+		}
+	}
+	return key.String()
+}
