@@ -60,7 +60,7 @@ func (f JobFilter) options(statesOption string) ([]string, error) {
 // apply does the rest of the filtering, and sorts.
 func (f JobFilter) apply(jobs Jobs) Jobs {
 	type entry struct{ job, task, index int }
-	var order []entry
+	order := make([]entry, 0, len(jobs))
 	for i := range jobs {
 		j := &jobs[i]
 		if (f.Nodes.IsEmpty() || !j.Nodes.Intersect(f.Nodes).IsEmpty()) &&
@@ -70,7 +70,12 @@ func (f JobFilter) apply(jobs Jobs) Jobs {
 			order = append(order, entry{job, task, i})
 		}
 	}
-	slices.SortFunc(order, func(a, b entry) int { return cmp.Or(a.job-b.job, a.task-b.task, a.index-b.index) })
+	slices.SortFunc(order, func(a, b entry) int {
+		if a.job != b.job {
+			return a.job - b.job
+		}
+		return cmp.Or(a.task-b.task, a.index-b.index)
+	})
 	picked := make(Jobs, len(order))
 	for i, e := range order {
 		picked[i] = jobs[e.index]

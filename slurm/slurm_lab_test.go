@@ -70,6 +70,41 @@ func TestLabDatabase(t *testing.T) {
 	t.Run("an account without rights", testWithoutRights)
 }
 
+func TestLabListTooLongForOneArgument(t *testing.T) {
+	if !enterLab(t) {
+		return
+	}
+	s, nodes := labSite(t), unfoldable(2500)
+	require.Greater(t, len(nodes.Hostlist()), 128<<10)
+	conf, err := os.ReadFile("/etc/slurm/slurm.conf")
+	require.NoError(t, err)
+	for name := range nodes.All() {
+		conf = fmt.Appendf(conf, "NodeName=%s NodeAddr=127.0.0.1 Port=1 CPUs=2 State=DOWN Reason=new\n", name)
+	}
+	require.NoError(t, os.WriteFile("/etc/slurm/slurm.conf", append(conf, "PartitionName=big Nodes=ALL\n"...), 0o644))
+	s.sh(t, "scontrol", "shutdown", "slurmctld")
+	await(t, "the controller is gone", func() bool { _, err := s.try("scontrol", "ping"); return err != nil })
+	s.sh(t, "slurmctld")
+
+	status, err := s.Status(t.Context(), nodes)
+	require.NoError(t, err)
+	assert.Len(t, status.Nodes, 2500)
+	partitions, err := s.Partitions(t.Context(), "big")
+	require.NoError(t, err)
+	assert.Equal(t, []int{2504, 2504, 5008}, []int{partitions[0].Nodes.Len(), partitions[0].NodeUsage.Total, partitions[0].CPUs.Total})
+
+	apply[effects](t)(s.PlanDrain(t.Context(), change.Gate{}, nodes, "a test"))
+	assert.Equal(t, 2500, strings.Count(s.sh(t, "sinfo", "--noheader", "--Node", "--Format=Reason:"), "a test"))
+	apply[slurm.Effect](t)(s.PlanCreateReservation(t.Context(), change.Gate{}, slurm.Window{Name: "big", Nodes: nodes, Duration: time.Hour}))
+	assert.Contains(t, s.sh(t, "scontrol", "--oneliner", "show", "reservation"), " NodeCnt=2500 ")
+
+	// scontrol's dialogue, which such a reservation needs, reports a failure too.
+	plan, err := s.PlanCreateReservation(t.Context(), change.Gate{}, slurm.Window{Name: "bad", Nodes: nodes, Duration: time.Hour, Users: []string{"nosuch"}})
+	require.NoError(t, err)
+	_, err = plan.Apply(t.Context(), change.Yes)
+	require.ErrorContains(t, err, "Invalid user id")
+}
+
 func testEnvironment(t *testing.T) {
 	s := labSite(t)
 	job := s.start(t, "--nodelist=exe0001")

@@ -19,7 +19,7 @@ type Row struct {
 	fields []string
 	next   int
 	err    error
-	sets   map[string]nodeset.Set // many jobs share their nodes
+	sets   map[string]nodeset.Set // of single nodes, which many jobs share
 }
 
 // Fail reports a field that is not what it should be.
@@ -148,9 +148,9 @@ func (r *Row) Nodes() nodeset.Set {
 	if field == "" || field == "None assigned" {
 		return nodeset.Set{}
 	}
-	nodes, seen := r.sets[field]
-	if seen {
-		return nodes
+	single := !strings.ContainsAny(field, "[,")
+	if single && !r.sets[field].IsEmpty() {
+		return r.sets[field]
 	}
 	nodes, err := nodeset.Parse(field)
 	if err != nil {
@@ -159,6 +159,8 @@ func (r *Row) Nodes() nodeset.Set {
 	if r.sets == nil {
 		r.sets = map[string]nodeset.Set{}
 	}
-	r.sets[field] = nodes
+	if single {
+		r.sets[field] = nodes
+	}
 	return nodes
 }

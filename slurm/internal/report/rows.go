@@ -16,7 +16,7 @@ func NewMarker() string { return "<" + rand.Text()[:8] + ">" }
 // Marked reads rows of n fields. Each field ends with the marker, and each row
 // with a newline.
 func Marked[T any](text, marker string, n int, read func(*Row) T) ([]T, error) {
-	values := make([]T, 0, strings.Count(text, marker)/n)
+	values := make([]T, 0, min(strings.Count(text, "\n"), len(text)/(n*len(marker))))
 	row := Row{fields: make([]string, n)}
 	for text != "" {
 		start, whole := text, true
