@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -78,6 +79,10 @@ type boundedBuffer struct {
 
 func (b *boundedBuffer) Write(p []byte) (int, error) {
 	n := min(len(p), b.room)
+	if n > cap(b.data)-len(b.data) {
+		// append grows by a quarter, and so would copy a large output five times.
+		b.data = slices.Grow(b.data, min(max(n, len(b.data)), b.room))
+	}
 	b.data, b.room = append(b.data, p[:n]...), b.room-n
 	if n < len(p) && b.full != nil {
 		return n, b.full
