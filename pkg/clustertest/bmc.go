@@ -1,0 +1,116 @@
+package clustertest
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/redfish"
+)
+
+// The account of every simulated BMC.
+const (
+	BMCUsername = "admin"
+	BMCPassword = "simulated"
+)
+
+// BMCOptions shape a BMC. The zero value is a healthy server that is on.
+type BMCOptions struct {
+	// Capture replaces the simulated server: a JSON object that maps each path to
+	// the body of a real BMC's answer. Resets and boot overrides change its state.
+	Capture []byte
+	Off     bool
+	// Unhealthy gives the server a dead fan, a hot processor and older firmware.
+	Unhealthy bool
+	// Latency is how long each request takes.
+	Latency time.Duration
+	Quirks  BMCQuirk
+}
+
+// A BMCQuirk is a habit of some firmware. Combine them with |.
+type BMCQuirk int
+
+// The quirks.
+const (
+	WeakETag         = BMCQuirk(redfish.WeakETag)         // a PATCH needs If-Match: W/"77"
+	GzipETag         = BMCQuirk(redfish.GzipETag)         // sends "77-gzip", and takes only "77"
+	UnquotedETag     = BMCQuirk(redfish.UnquotedETag)     // takes its tag only without quotes
+	RefusesETag      = BMCQuirk(redfish.RefusesETag)      // sends a tag, and refuses any If-Match
+	ForgetsBootMode  = BMCQuirk(redfish.ForgetsBootMode)  // falls to Legacy unless the mode is sent
+	RefusesBootMode  = BMCQuirk(redfish.RefusesBootMode)  // answers 400 to the mode
+	IgnoresBoot      = BMCQuirk(redfish.IgnoresBoot)      // accepts an override, and drops it
+	BootInSettings   = BMCQuirk(redfish.BootInSettings)   // takes an override only in its settings object
+	SuccessAsError   = BMCQuirk(redfish.SuccessAsError)   // reports success in an error object
+	ResetTask        = BMCQuirk(redfish.ResetTask)        // answers a reset with a task
+	FailingResetTask = BMCQuirk(redfish.FailingResetTask) // with one that ends in Exception
+	ReversedSystems  = BMCQuirk(redfish.ReversedSystems)  // lists its systems backwards
+	ShortPages       = BMCQuirk(redfish.ShortPages)       // has two members on a page
+	PlainNextLink    = BMCQuirk(redfish.PlainNextLink)    // and links pages by @odata.nextLink
+	RepeatedPage     = BMCQuirk(redfish.RepeatedPage)     // and links the last page to itself
+	FailsToPowerOn   = BMCQuirk(redfish.FailsToPowerOn)   // goes to PoweringOn, then Off
+	SlowCycle        = BMCQuirk(redfish.SlowCycle)        // stays On for three reads before it cycles
+	IgnoresShutdown  = BMCQuirk(redfish.IgnoresShutdown)  // stays On after a graceful shutdown
+	RSAKeyExchange   = BMCQuirk(redfish.RSAKeyExchange)   // has only TLS_RSA_WITH_AES_256_GCM_SHA384
+	MistypedField    = BMCQuirk(redfish.MistypedField)    // has numbers for strings, and strings for objects
+)
+
+// A BMCFault is what goes wrong with a request.
+type BMCFault int
+
+// The faults. Except with the last two, the request is carried out first.
+const (
+	BMCHealthy       = BMCFault(redfish.Healthy)
+	BMCSilent        = BMCFault(redfish.Silent)  // never answers
+	BMCDrops         = BMCFault(redfish.Dropped) // closes the connection
+	BMCEndlessBody   = BMCFault(redfish.EndlessBody)
+	BMCMalformedBody = BMCFault(redfish.MalformedBody)
+	BMCRedirects     = BMCFault(redfish.Redirect) // 307 to its own /elsewhere
+	BMCBusy          = BMCFault(redfish.Busy)     // 503
+)
+
+// A BMC is a simulated service processor that speaks Redfish over TLS on
+// 127.0.0.1. It is safe for concurrent use.
+type BMC struct{ bmc *redfish.BMC }
+
+// StartBMC starts a BMC that belongs to no cluster. The caller must close it.
+func StartBMC(o BMCOptions) (BMC, error) {
+	options := redfish.Options{
+		Username: BMCUsername, Password: BMCPassword, Vendor: "Acme", Model: "HX-220", Serial: "AC000001", BIOS: "2.4.1",
+		Off: o.Off, Unhealthy: o.Unhealthy, Latency: o.Latency, Quirks: redfish.Quirk(o.Quirks),
+	}
+	if o.Capture != nil {
+		if err := json.Unmarshal(o.Capture, &options.Resources); err != nil {
+			return BMC{}, fmt.Errorf("a capture maps paths to JSON objects: %w", err)
+		}
+	}
+	b, err := redfish.Start(options)
+	return BMC{b}, err
+}
+
+// Close drops the BMC's connections, and refuses new ones.
+func (b BMC) Close() error { return b.bmc.Close() }
+
+// Addr returns host:port.
+func (b BMC) Addr() string { return b.bmc.Addr() }
+
+// Certificate returns the self-signed certificate as PEM.
+func (b BMC) Certificate() []byte { return b.bmc.Certificate() }
+
+// ChangeCertificate gives new connections another certificate.
+func (b BMC) ChangeCertificate() { b.bmc.ChangeCertificate() }
+
+// SetFault replaces the fault of requests with an HTTP method, or of all if it is empty.
+func (b BMC) SetFault(method string, fault BMCFault) { b.bmc.SetFault(method, redfish.Fault(fault)) }
+
+// BMCStats say what a BMC has seen.
+type BMCStats struct {
+	// Requests read "GET /redfish/v1/Systems". Changes are what was carried out:
+	// "reset 1 ForceOff" with the system's id, "boot Pxe Once", "light Blinking".
+	Requests, Changes []string
+	// Connections have been accepted in all, and Open are there now. MostAtOnce
+	// counts requests. Sessions are those open now, of which two can be.
+	Connections, Open, MostAtOnce, Sessions, RefusedPasswords int
+}
+
+// Stats returns what the BMC has seen so far.
+func (b BMC) Stats() BMCStats { return BMCStats(b.bmc.Stats()) }

@@ -1,0 +1,252 @@
+// Package redfish is a simulated BMC: a Redfish service over TLS on loopback that
+// keeps state, and can play the habits of real firmware and the faults of a network.
+package redfish
+
+import (
+	"bytes"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+)
+
+const maxRecords = 200_000
+
+// A Quirk is a habit of some firmware. Package clustertest explains each.
+type Quirk int
+
+// The quirks, which can be combined with |.
+const (
+	WeakETag Quirk = 1 << iota
+	GzipETag
+	UnquotedETag
+	RefusesETag
+	ForgetsBootMode
+	RefusesBootMode
+	IgnoresBoot
+	BootInSettings
+	SuccessAsError
+	ResetTask
+	FailingResetTask
+	ReversedSystems
+	ShortPages
+	PlainNextLink
+	RepeatedPage
+	FailsToPowerOn
+	SlowCycle
+	IgnoresShutdown
+	RSAKeyExchange
+	MistypedField
+)
+
+// A Fault is what goes wrong with a request. Package clustertest explains each.
+type Fault int
+
+// The faults.
+const (
+	Healthy Fault = iota
+	Silent
+	Dropped
+	Redirect
+	EndlessBody
+	MalformedBody
+	Busy
+)
+
+// Options shape a BMC.
+type Options struct {
+	Username, Password string
+	// Resources replace the simulated machine, by path.
+	Resources                   map[string]Object
+	Vendor, Model, Serial, BIOS string
+	Off, Unhealthy              bool
+	Latency                     time.Duration
+	Quirks                      Quirk
+	// OnChange hears of each change, and OnPower of each flip of the power.
+	OnChange func(change string)
+	OnPower  func(on bool)
+}
+
+// A BMC is one running service. It is safe for concurrent use.
+type BMC struct {
+	options  Options
+	listener net.Listener
+	server   *http.Server
+
+	mu          sync.Mutex
+	certificate func() tls.Certificate
+	resources   map[string]Object // by key; made on first use
+	upcoming    map[string][]string
+	since       time.Time // of the last reset
+	taskReads   int
+	faults      map[string]Fault // by method
+	stats       Stats
+	inFlight    int
+}
+
+// Stats say what a BMC has seen.
+type Stats struct {
+	Requests, Changes                                         []string
+	Connections, Open, MostAtOnce, Sessions, RefusedPasswords int
+}
+
+// Start starts a BMC, which the caller must close.
+func Start(options Options) (*BMC, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	b := &BMC{options: options, listener: listener, certificate: usualCertificate, faults: map[string]Fault{}, upcoming: map[string][]string{}}
+	config := &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return new(b.current()), nil }}
+	if b.has(RSAKeyExchange) {
+		b.certificate = sync.OnceValue(func() tls.Certificate { return newCertificate(true) })
+		config.MaxVersion, config.CipherSuites = tls.VersionTLS12, []uint16{tls.TLS_RSA_WITH_AES_256_GCM_SHA384}
+	}
+	b.server = &http.Server{Handler: b, ConnState: b.count, ErrorLog: log.New(io.Discard, "", 0)}
+	go func() { _ = b.server.Serve(tls.NewListener(listener, config)) }() // ends with Close
+	return b, nil
+}
+
+// Close drops all connections, and refuses new ones.
+func (b *BMC) Close() error {
+	_ = b.listener.Close() // the server may not have it yet
+	if err := b.server.Close(); !errors.Is(err, net.ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+// Addr returns host:port.
+func (b *BMC) Addr() string { return b.listener.Addr().String() }
+
+func (b *BMC) has(q Quirk) bool { return b.options.Quirks&q != 0 }
+
+func (b *BMC) count(_ net.Conn, state http.ConnState) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch state {
+	case http.StateNew:
+		b.stats.Connections++
+		b.stats.Open++
+	case http.StateClosed:
+		b.stats.Open--
+	}
+}
+
+// Stats returns what the BMC has seen so far.
+func (b *BMC) Stats() Stats {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	stats := b.stats
+	stats.Requests, stats.Changes = slices.Clone(stats.Requests), slices.Clone(stats.Changes)
+	return stats
+}
+
+// SetFault makes requests with that method, or all if it is empty, go wrong.
+func (b *BMC) SetFault(method string, fault Fault) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.faults[method] = fault
+}
+
+// All BMCs start with one certificate, which keeps a thousand of them cheap.
+var usualCertificate = sync.OnceValue(func() tls.Certificate { return newCertificate(false) })
+
+func newCertificate(withRSA bool) tls.Certificate {
+	// Nothing here fails with the default source of randomness.
+	var key, public any
+	if withRSA {
+		k, _ := rsa.GenerateKey(rand.Reader, 2048)
+		key, public = k, k.Public()
+	} else {
+		k, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+		key, public = k, k.Public()
+	}
+	template := &x509.Certificate{
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(1, 0, 0), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		IsCA: true, BasicConstraintsValid: true,
+	}
+	template.Subject.CommonName = "simulated BMC"
+	der, _ := x509.CreateCertificate(rand.Reader, template, template, public, key)
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}
+}
+
+func (b *BMC) current() tls.Certificate {
+	b.mu.Lock()
+	certificate := b.certificate
+	b.mu.Unlock()
+	return certificate()
+}
+
+// Certificate returns the self-signed certificate as PEM.
+func (b *BMC) Certificate() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: b.current().Certificate[0]})
+}
+
+// ChangeCertificate gives new connections another certificate.
+func (b *BMC) ChangeCertificate() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.certificate = sync.OnceValue(func() tls.Certificate { return newCertificate(b.has(RSAKeyExchange)) })
+}
+
+func (b *BMC) arrive(r *http.Request) Fault {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.stats.Requests) < maxRecords {
+		b.stats.Requests = append(b.stats.Requests, r.Method+" "+r.URL.RequestURI())
+	}
+	b.inFlight++
+	b.stats.MostAtOnce = max(b.stats.MostAtOnce, b.inFlight)
+	return max(b.faults[r.Method], b.faults[""])
+}
+
+func (b *BMC) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(io.LimitReader(r.Body, 1<<20)) // a cut body is refused as malformed
+	fault := b.arrive(r)
+	time.Sleep(b.options.Latency)
+
+	b.mu.Lock()
+	var a answer
+	switch fault {
+	case Redirect:
+		a = answer{status: http.StatusTemporaryRedirect, location: "https://" + b.Addr() + "/elsewhere"}
+	case Busy:
+		a = refuse(http.StatusServiceUnavailable, "ServiceTemporarilyUnavailable", "The service is busy.")
+		w.Header().Set("Retry-After", "0")
+	default:
+		a = b.handle(r, body)
+	}
+	text := a.encode(w.Header())
+	b.inFlight--
+	b.mu.Unlock()
+
+	switch fault {
+	case Silent:
+		<-r.Context().Done()
+		panic(http.ErrAbortHandler)
+	case Dropped:
+		panic(http.ErrAbortHandler)
+	case EndlessBody:
+		for filler := bytes.Repeat([]byte(" "), 64<<10); ; {
+			if _, err := w.Write(filler); err != nil {
+				return
+			}
+		}
+	case MalformedBody:
+		a.status, text = http.StatusOK, []byte(`{"PowerState": "O`)
+	}
+	w.WriteHeader(a.status)
+	_, _ = w.Write(text) // the client may have left
+}

@@ -1,0 +1,172 @@
+package redfish
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	root         = "/redfish/v1"
+	sessionsPath = root + "/SessionService/Sessions"
+	taskPath     = root + "/TaskService/Tasks/1"
+	sessionSlots = 2
+	pageSize     = 2
+)
+
+// An Object is a JSON object.
+type Object = map[string]any
+
+// at returns the object under a chain of keys, or nil.
+func at(o Object, keys ...string) Object {
+	for _, key := range keys {
+		o, _ = o[key].(Object)
+	}
+	return o
+}
+
+func text(o Object, key string) string {
+	s, _ := o[key].(string)
+	return s
+}
+
+func list(o Object, key string) []any {
+	l, _ := o[key].([]any)
+	return l
+}
+
+func link(path string) Object { return Object{"@odata.id": path} }
+
+// key is what firmware makes of a path, whatever its case and last slash.
+func key(path string) string { return strings.ToLower(strings.TrimSuffix(path, "/")) }
+
+type answer struct {
+	status         int
+	body           Object
+	location, etag string
+}
+
+func (a answer) encode(header http.Header) []byte {
+	for name, value := range map[string]string{"Location": a.location, "ETag": a.etag} {
+		if value != "" {
+			header.Set(name, value)
+		}
+	}
+	if a.body == nil {
+		return nil
+	}
+	header.Set("Content-Type", "application/json")
+	data, _ := json.Marshal(a.body) // it came from JSON
+	return data
+}
+
+func refuse(status int, id, message string) answer {
+	id = "Base.1.4." + id
+	return answer{status: status, body: Object{"error": Object{
+		"code": id, "message": "See ExtendedInfo.", "@Message.ExtendedInfo": []any{Object{"MessageId": id, "Message": message}},
+	}}}
+}
+
+func (b *BMC) success() answer {
+	if b.has(SuccessAsError) {
+		return refuse(http.StatusOK, "Success", "Successfully Completed Request")
+	}
+	return answer{status: http.StatusNoContent}
+}
+
+func (b *BMC) record(format string, args ...any) {
+	change := fmt.Sprintf(format, args...)
+	if len(b.stats.Changes) < maxRecords {
+		b.stats.Changes = append(b.stats.Changes, change)
+	}
+	if b.options.OnChange != nil {
+		b.options.OnChange(change)
+	}
+}
+
+func (b *BMC) handle(r *http.Request, body []byte) answer {
+	if b.resources == nil {
+		b.load()
+	}
+	var request Object
+	if r.Method == http.MethodPost || r.Method == http.MethodPatch {
+		if json.Unmarshal(body, &request) != nil || !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
+			return refuse(http.StatusBadRequest, "MalformedJSON", "The body is not a JSON object.")
+		}
+	}
+	path := key(r.URL.Path)
+	username, password, _ := r.BasicAuth()
+	if path == key(sessionsPath) && r.Method == http.MethodPost {
+		username, password = text(request, "UserName"), text(request, "Password")
+	}
+	if path != root && (username != b.options.Username || password != b.options.Password) {
+		b.stats.RefusedPasswords++
+		return refuse(http.StatusUnauthorized, "NoValidSession", "There is no valid session.")
+	}
+	resource := b.resources[path]
+	switch {
+	case strings.HasPrefix(path, key(sessionsPath)) && r.Method != http.MethodGet:
+		return b.session(r.Method)
+	case r.Method == http.MethodPost:
+		return b.post(path, request)
+	case path == key(taskPath) && b.has(ResetTask|FailingResetTask):
+		return b.task()
+	case resource == nil:
+		return refuse(http.StatusNotFound, "ResourceMissingAtURI", "There is no resource at "+r.URL.Path+".")
+	case r.Method == http.MethodPatch:
+		return b.patch(path, resource, request, r.Header.Get("If-Match"))
+	case r.Method != http.MethodGet:
+		return answer{status: http.StatusMethodNotAllowed}
+	case resource["Members"] != nil:
+		return b.collection(r, resource)
+	}
+	return answer{status: http.StatusOK, body: b.observe(path, resource), etag: b.etag(resource)}
+}
+
+// session only keeps count, so that a test can see what a client has left behind.
+func (b *BMC) session(method string) answer {
+	switch {
+	case method == http.MethodDelete:
+		b.stats.Sessions = max(0, b.stats.Sessions-1)
+		return answer{status: http.StatusNoContent}
+	case b.stats.Sessions == sessionSlots:
+		return refuse(http.StatusServiceUnavailable, "SessionLimitExceeded", "All sessions are in use.")
+	}
+	b.stats.Sessions++
+	return answer{status: http.StatusCreated, location: sessionsPath + "/" + strconv.Itoa(b.stats.Sessions)}
+}
+
+func (b *BMC) collection(r *http.Request, resource Object) answer {
+	page, members := maps.Clone(resource), slices.Clone(list(resource, "Members"))
+	if b.has(ReversedSystems) && key(r.URL.Path) == key(root+"/Systems") {
+		slices.Reverse(members)
+	}
+	if r.URL.Query().Has("$expand") && at(b.resources[root], "ProtocolFeaturesSupported", "ExpandQuery")["NoLinks"] == true {
+		for i, member := range members {
+			if whole := b.resources[key(text(member.(Object), "@odata.id"))]; whole != nil {
+				members[i] = whole
+			}
+		}
+	}
+	if b.has(ShortPages | PlainNextLink | RepeatedPage) {
+		name := "Members@odata.nextLink"
+		if b.has(PlainNextLink) {
+			name = "@odata.nextLink"
+		}
+		from, _ := strconv.Atoi(r.URL.Query().Get("$skip")) // none is 0
+		from = min(max(from, 0), len(members))
+		to := min(from+pageSize, len(members))
+		if to < len(members) {
+			page[name] = fmt.Sprintf("%s?$skip=%d", r.URL.Path, to)
+		} else if b.has(RepeatedPage) {
+			page[name] = fmt.Sprintf("%s?$skip=%d", r.URL.Path, from)
+		}
+		members = members[from:to]
+	}
+	page["Members"] = members
+	return answer{status: http.StatusOK, body: page}
+}
