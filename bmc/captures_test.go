@@ -1,0 +1,180 @@
+package bmc_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/clusterctl/clusterctl/bmc"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/clustertest"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+var captures = []struct {
+	name, system, resetTypes, bootSources string
+	health                                bmc.Severity
+	entries, firmware, attributes         int
+	sensor, component                     string
+}{
+	{
+		"dell", "System.Embedded.1", "On ForceOff ForceRestart GracefulRestart GracefulShutdown PushPowerButton Nmi PowerCycle",
+		"None Pxe Floppy Cd Hdd BiosSetup Utilities UefiTarget SDCard UefiHttp", bmc.OK, 5, 0, 0, "System Board Fan1A 18600 RPM", "BIOS 1.8.2",
+	},
+	{
+		"hpe", "1", "On ForceOff GracefulShutdown ForceRestart Nmi PushPowerButton GracefulRestart",
+		"None Cd Hdd Usb SDCard Utilities Diags BiosSetup Pxe UefiShell UefiHttp UefiTarget", bmc.Critical, 5, 48, 277, "Power supply 1 277 W", "iLO 5 2.72 Sep 04 2022",
+	},
+	{
+		"lenovo", "1", "On Nmi GracefulShutdown GracefulRestart ForceOn ForceOff ForceRestart",
+		"None Pxe Cd Usb Hdd BiosSetup Diags UefiTarget", bmc.OK, 5, 43, 348, "PSU1 199 W", "Firmware:BMC (BMC-Primary) 42S-2.83",
+	},
+	{
+		"supermicro", "1", "On ForceOff GracefulShutdown GracefulRestart ForceRestart Nmi ForceOn PowerCycle",
+		"None Pxe Floppy Cd Usb Hdd BiosSetup UsbCd UefiBootNext UefiHttp", bmc.OK, 82, 106, 379, "FAN9 2240 RPM", "BIOS ME 6.0.5.46",
+	},
+	{
+		"nvidia-openbmc", "System_0", "ForceOff PowerCycle Nmi GracefulShutdown On ForceOn GracefulRestart ForceRestart",
+		"None Pxe Hdd Cd Diags BiosSetup Usb", bmc.OK, 10, 30, 403, "Chassis_0_Front_IO_Temp_0 27.312 C", "FW_BMC_0 GB200Nvl-24.12-8",
+	},
+	{
+		"gigabyte-ami", "Self", "GracefulShutdown ForceRestart ForceOff On",
+		"None Pxe Floppy Cd Usb Hdd BiosSetup Utilities UefiShell UefiTarget SDCard UefiHttp RemoteDrive UefiBootNext", bmc.OK, 10, 3, 550, "CPU0_TEMP 40 C", "BMC 12.84.13",
+	},
+	{"hpe-cray-ex", "Node0", "ForceOff On Off", "", bmc.OK, 18, 11, 18, "CPU1 VDD_1V8_S0 Voltage Output 1.816 V", "Bootloader 1.11-wnc"},
+}
+
+func TestCaptures(t *testing.T) {
+	t.Parallel()
+	for _, want := range captures {
+		t.Run(want.name, func(t *testing.T) {
+			t.Parallel()
+			ctx, r := t.Context(), newRack(t, capture(t, want.name))
+			if want.name == "hpe-cray-ex" {
+				r.endpoints["n1"].System = want.system
+			}
+			c, b := r.client(), r.first()
+
+			info := c.Info(ctx, r.nodes)[0]
+			require.NoError(t, info.Err)
+			assert.Equal(t, "/redfish/v1/Systems/"+want.system, strings.TrimSuffix(info.Value.Path, "/"))
+			assert.Equal(t, bmc.On, info.Value.Power)
+			assert.Equal(t, strings.Fields(want.resetTypes), info.Value.ResetTypes)
+			assert.Equal(t, "["+want.bootSources+"]", fmt.Sprint(info.Value.BootSources))
+
+			health, err := b.Health(ctx)
+			require.NoError(t, err)
+			assert.Equal(t, want.health, health.Severity, health.Problems)
+
+			sensors, err := b.Sensors(ctx)
+			require.NoError(t, err)
+			var readings []string
+			for _, s := range sensors {
+				if s.Value != nil {
+					readings = append(readings, fmt.Sprint(s.Name, " ", *s.Value, " ", s.Unit))
+				}
+			}
+			assert.Contains(t, readings, want.sensor)
+
+			entries, err := b.Log(ctx, bmc.LogFilter{})
+			require.NoError(t, err)
+			assert.Len(t, entries, want.entries)
+			assert.True(t, slices.IsSortedFunc(entries, func(a, b bmc.LogEntry) int { return a.Time.Compare(b.Time) }))
+
+			firmware := c.Firmware(ctx, r.nodes)[0]
+			require.NoError(t, firmware.Err)
+			assert.Contains(t, fmt.Sprint(firmware.Value), "{"+want.component+"}")
+			assert.Len(t, bmc.Compare(c.Firmware(ctx, r.nodes)), len(firmware.Value), "each component has a name of its own")
+			if want.firmware > 0 {
+				assert.Len(t, firmware.Value, want.firmware)
+			}
+
+			bios := c.BIOS(ctx, r.nodes)[0]
+			assert.Len(t, bios.Value, want.attributes)
+			assert.Equal(t, want.attributes == 0, errors.Is(bios.Err, errors.ErrUnsupported), bios.Err)
+			assert.NotContains(t, fmt.Sprint(bios.Value), "current_value")
+			assert.Empty(t, r.changes(), "reads change nothing")
+
+			boot, err := b.SetBoot(ctx, bmc.BootRequest{Source: bmc.BootPXE})
+			light, planErr := c.PlanIdentify(ctx, change.Gate{}, r.nodes, true)
+			require.NoError(t, planErr)
+			lit, _ := light.Apply(ctx, change.Yes)
+			if want.bootSources == "" {
+				assert.ErrorContains(t, err, "no boot override")
+				assert.ErrorContains(t, lit[0].Err, "no locator light")
+			} else {
+				require.NoError(t, errors.Join(err, lit[0].Err))
+				assert.Equal(t, []any{bmc.BootPXE, bmc.Once}, []any{boot.Source, boot.Scope})
+				assert.Len(t, r.changes(), 2)
+			}
+
+			before := len(r.changes())
+			cycle, err := b.SetPower(ctx, bmc.PowerRequest{Action: bmc.PowerCycle, Wait: true})
+			require.NoError(t, err)
+			assert.Equal(t, bmc.On, cycle.After)
+			resets := []string{"reset " + want.system + " PowerCycle"}
+			if !strings.Contains(want.resetTypes, "PowerCycle") {
+				resets = []string{"reset " + want.system + " ForceOff", "reset " + want.system + " On"}
+			}
+			assert.Equal(t, resets, r.changes()[before:])
+		})
+	}
+}
+
+func TestCaptureDetails(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	t.Run("the system with a reset is found in any order", func(t *testing.T) {
+		machine := capture(t, "nvidia-openbmc")
+		machine.Quirks = clustertest.ReversedSystems
+		r := newRack(t, machine)
+		assert.Equal(t, "/redfish/v1/Systems/System_0", r.client().Info(ctx, r.nodes)[0].Value.Path)
+	})
+	t.Run("two nodes on one BMC", func(t *testing.T) {
+		r := newRack(t, capture(t, "hpe-cray-ex"))
+		_, err := r.first().SetPower(ctx, bmc.PowerRequest{Action: bmc.PowerOff})
+		assert.ErrorContains(t, err, "Node0, Node1")
+		assert.Equal(t, fault.Usage, fault.Of(err))
+
+		r.endpoints["n1"].System = "Node1"
+		for _, action := range []bmc.PowerAction{bmc.PowerSoft, bmc.PowerReset} {
+			_, err = r.first().SetPower(ctx, bmc.PowerRequest{Action: action})
+			assert.ErrorIs(t, err, errors.ErrUnsupported)
+			assert.ErrorContains(t, err, "only ForceOff, On, Off")
+		}
+		_, err = r.first().SetPower(ctx, bmc.PowerRequest{Action: bmc.PowerOff})
+		require.NoError(t, err)
+		assert.Equal(t, []string{"reset Node1 ForceOff"}, r.changes())
+	})
+	t.Run("no lasting override on lenovo", func(t *testing.T) {
+		r := newRack(t, capture(t, "lenovo"))
+		_, err := r.first().SetBoot(ctx, bmc.BootRequest{Source: bmc.BootPXE, Persistent: true})
+		assert.ErrorContains(t, err, "cannot be Continuous, only Once, Disabled")
+		assert.Zero(t, r.sent("PATCH"))
+	})
+	t.Run("supermicro", func(t *testing.T) {
+		r := newRack(t, capture(t, "supermicro"))
+		boot, err := r.first().Boot(ctx)
+		require.NoError(t, err)
+		assert.Equal(t, bmc.Boot{Source: bmc.BootPXE, Scope: bmc.Disabled, Mode: bmc.UEFI, Protocol: bmc.Redfish}, boot)
+		require.NoError(t, r.client().Firmware(ctx, r.nodes).Err())
+		assert.Equal(t, 2, r.sent("GET /redfish/v1/UpdateService"), "not one request for each of 106")
+		settings := r.client().BIOS(ctx, r.nodes)[0].Value
+		assert.Contains(t, settings, bmc.Setting{Name: "AdministratorPassword_0117", Value: "[hidden]"})
+		assert.NotContains(t, settings, bmc.Setting{Name: "CXLHeaderBypass_00B9", Value: "[hidden]"})
+	})
+	t.Run("hpe names the failed subsystem", func(t *testing.T) {
+		health, err := newRack(t, capture(t, "hpe")).first().Health(ctx)
+		require.NoError(t, err)
+		assert.Equal(t, "Storage: health is Critical", health.Problems[0].String())
+	})
+	t.Run("dell lists only what is installed, without addresses", func(t *testing.T) {
+		r := newRack(t, capture(t, "dell"))
+		assert.NotRegexp(t, `Previous|Current|Installed|E4:3D`, fmt.Sprint(r.client().Firmware(ctx, r.nodes)[0].Value))
+	})
+}

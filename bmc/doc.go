@@ -1,0 +1,21 @@
+// Package bmc drives the service processors of a mixed fleet: power, boot device,
+// health, sensors and event log are one API over Redfish and IPMI.
+//
+// Make a [Client] with [New]; an address and a password are all it needs. Its
+// reads take a set of nodes, and give a result for each. Its changes are plans,
+// which pass the gate of package change before anything is sent. [Client.BMC]
+// gives one node's BMC, whose methods are building blocks: they ask nobody, and
+// know neither protected hosts nor jobs.
+//
+// # What is sent
+//
+// A read tries each protocol of [Endpoint.Order] until one answers. A change
+// goes on to the next only if no service was found on the one before, and is
+// never sent twice: its error is marked [fault.ErrNotSent] if it is safe to
+// repeat, and [fault.ErrOutcomeUnknown] if it may have been carried out. Nothing
+// goes on after a refused password ([fault.ErrAuth]) or a changed certificate
+// ([fault.ErrTrust]). What a machine cannot do is marked [errors.ErrUnsupported].
+//
+// A BMC gets one request at a time from a Client, and no connection or session
+// outlives a call.
+package bmc

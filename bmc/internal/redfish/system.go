@@ -1,0 +1,139 @@
+package redfish
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// A Condition is the Status property of a resource.
+type Condition struct {
+	State, Health, HealthRollup string
+	Conditions                  []struct{ Message, MessageID, Severity string }
+}
+
+// A Part is anything that has a condition.
+type Part struct {
+	Name   string
+	Status Condition
+}
+
+// An Override is the Boot property of a system, to read and to write.
+type Override struct {
+	Enabled string `json:"BootSourceOverrideEnabled,omitempty"`
+	Target  string `json:"BootSourceOverrideTarget,omitempty"`
+	Mode    string `json:"BootSourceOverrideMode,omitempty"`
+
+	AllowedEnabled []string `json:"BootSourceOverrideEnabled@Redfish.AllowableValues,omitempty"`
+	AllowedTargets []string `json:"BootSourceOverrideTarget@Redfish.AllowableValues,omitempty"`
+}
+
+// A Light is the locator light, in its old and its new form.
+type Light struct {
+	IndicatorLED            string `json:",omitempty"`
+	LocationIndicatorActive *bool  `json:",omitempty"`
+}
+
+// A System is a computer, or the settings that wait for its next start.
+type System struct {
+	Version
+	Light
+	Manufacturer, Model, SerialNumber, BiosVersion string
+	PowerState, LastResetTime                      string
+	Status                                         Condition
+	ProcessorSummary, MemorySummary                Part
+	Boot                                           Override
+	Bios, LogServices                              Link
+	Links                                          struct{ Chassis, ManagedBy []Link }
+	Settings                                       struct{ SettingsObject Link } `json:"@Redfish.Settings"`
+	Actions                                        struct {
+		Reset struct {
+			Target string
+			Types  []string `json:"ResetType@Redfish.AllowableValues"`
+			Info   string   `json:"@Redfish.ActionInfo"`
+		} `json:"#ComputerSystem.Reset"`
+	}
+	// HPE names the failed subsystem only here.
+	Oem struct {
+		Hpe struct{ AggregateHealthStatus map[string]Part }
+	}
+}
+
+// System reads the system at a path.
+func (c *Conn) System(ctx context.Context, link string) (*System, error) {
+	s := new(System)
+	return s, c.ReadVersion(ctx, link, s)
+}
+
+// Discover finds the BMC's only system, or the only one that can be reset.
+func (c *Conn) Discover(ctx context.Context) (*System, error) {
+	links, err := c.Links(ctx, Root+"/Systems")
+	if Absent(err) {
+		return nil, fault.Mark(err, ErrNoService)
+	} else if err != nil {
+		return nil, err
+	}
+	var found *System
+	var ids []string
+	for _, link := range links {
+		s, err := c.System(ctx, link.Path)
+		if err != nil {
+			return nil, err
+		}
+		if s.Actions.Reset.Target != "" || len(links) == 1 {
+			found, ids = s, append(ids, link.Base())
+		}
+	}
+	switch len(ids) {
+	case 0:
+		return nil, fmt.Errorf("%s lists no system that can be reset", c.config.Address)
+	case 1:
+		return found, nil
+	}
+	return nil, fault.Errorf(fault.Usage, "%s manages several systems: %s; name this node's in its redfishSystem attribute, or in systemPath",
+		c.config.Address, strings.Join(ids, ", "))
+}
+
+// ResetTypes returns what the system says it accepts, or nil if it does not say.
+func (c *Conn) ResetTypes(ctx context.Context, s *System) ([]string, error) {
+	action := s.Actions.Reset
+	if len(action.Types) > 0 || action.Info == "" {
+		return action.Types, nil
+	}
+	var info struct {
+		Parameters []struct {
+			Name            string
+			AllowableValues []string
+		}
+	}
+	if err := c.Read(ctx, action.Info, &info); err != nil && !Absent(err) {
+		return nil, err
+	}
+	for _, parameter := range info.Parameters {
+		if parameter.Name == "ResetType" {
+			return parameter.AllowableValues, nil
+		}
+	}
+	return nil, nil
+}
+
+// Reset sends the reset action, once.
+func (c *Conn) Reset(ctx context.Context, s *System, resetType string) error {
+	if s.Actions.Reset.Target == "" {
+		return fault.Mark(fmt.Errorf("%s has no reset action", s.Path), errors.ErrUnsupported, fault.ErrNotSent)
+	}
+	target, err := c.localPath(s.Actions.Reset.Target)
+	if err != nil {
+		return fault.Mark(err, fault.ErrNotSent)
+	}
+	body, err := json.Marshal(map[string]string{"ResetType": resetType})
+	if err == nil {
+		_, err = c.write(ctx, http.MethodPost, target, body, "")
+	}
+	return err
+}

@@ -1,0 +1,130 @@
+package bmc
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/secrets"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// A Protocol is a way to talk to a BMC.
+type Protocol string
+
+// The protocols.
+const (
+	Redfish Protocol = "redfish"
+	IPMI    Protocol = "ipmi"
+)
+
+// A Backend is what speaks IPMI.
+type Backend string
+
+// The backends. Ipmipower can only do power, and leaves the rest to ipmitool.
+const (
+	Native    Backend = "native"
+	Ipmitool  Backend = "ipmitool"
+	Ipmipower Backend = "ipmipower"
+)
+
+// Options configure a [Client]. Only Credential must be set.
+type Options struct {
+	// Locate says where a node's BMC is. Nil takes the node's name as the address.
+	Locate func(node string) (Endpoint, error)
+	// Credential returns the account that [Endpoint.Credential] names. It is called
+	// once for each name, even if it fails, and only when the account is needed.
+	Credential func(ctx context.Context, name string) (Credential, error)
+
+	Redfish RedfishOptions
+	IPMI    IPMIOptions
+
+	// PowerOnBatch is the most nodes that are powered on together. Zero is 8.
+	PowerOnBatch int
+	// PowerOnStagger is the pause between such batches.
+	PowerOnStagger time.Duration
+
+	// Note hears what an operator should know, such as that a certificate was
+	// pinned. It may be called from several goroutines. Nil drops notes.
+	Note func(text string)
+}
+
+// A Credential is an account on a BMC.
+type Credential struct {
+	Username string
+	Password secrets.Value
+}
+
+// Account returns an [Options.Credential] that uses one account for every BMC.
+func Account(username string, password secrets.Value) func(context.Context, string) (Credential, error) {
+	return func(context.Context, string) (Credential, error) { return Credential{username, password}, nil }
+}
+
+// An Endpoint is a node's BMC and its habits.
+type Endpoint struct {
+	// Address is a host or host:port. A port other than 443 and 623 serves for
+	// both protocols, since the usual one may then be another machine's.
+	Address string
+	// Credential is the name that [Options.Credential] is asked for.
+	Credential string
+	// Order lists the protocols to try. Empty is Redfish, then IPMI.
+	Order []Protocol
+
+	// System is the id or path of this node among several on one BMC. IPMI cannot
+	// choose among them, so such a node never falls back to it.
+	System string
+	// SystemPath is the path of the system. If both are empty, it is discovered.
+	SystemPath string
+	// ResetTypes replaces the list that the firmware gives of what it accepts.
+	ResetTypes []string
+	// MinTLSVersion is a constant of crypto/tls. Zero is TLS 1.2.
+	MinTLSVersion uint16
+	// LegacyCiphers admits RSA key exchange.
+	LegacyCiphers bool
+}
+
+// A DialFunc makes a connection, as [net.Dialer.DialContext] does.
+type DialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+// RedfishOptions apply to all BMCs.
+type RedfishOptions struct {
+	// Timeout bounds each request. Zero is 30 seconds.
+	Timeout time.Duration
+	// MaxConcurrent is the most BMCs at once, over all calls. Zero is 8.
+	MaxConcurrent int
+	// Dial makes the TCP connections. Nil dials directly; no proxy variable applies.
+	Dial DialFunc
+	// CAFile holds the PEM certificates by which BMCs are verified. If it is empty,
+	// each BMC's certificate is pinned when it is first seen.
+	CAFile string
+	// PinFile keeps the pins, and SystemFile the discovered paths of systems, which
+	// save a request. Without a file they last as long as the Client.
+	PinFile, SystemFile string
+}
+
+// IPMIOptions apply to all BMCs.
+type IPMIOptions struct {
+	// Backend, if empty, is Native, or Ipmipower if there is a Runner.
+	Backend Backend
+	// Timeout is how long a BMC may stay silent. Zero is 5 seconds.
+	Timeout time.Duration
+	// MaxConcurrent is the most BMCs at once, over all calls. Zero is 8. It does
+	// not bound ipmipower, which is given IpmipowerFanout if that is not zero.
+	MaxConcurrent, IpmipowerFanout int
+	// Version15 speaks IPMI 1.5, which encrypts nothing, in place of 2.0.
+	Version15 bool
+	// Dial makes the UDP sockets of Native. Nil dials directly.
+	Dial DialFunc
+	// Runner runs ipmitool, ipmipower and fping on Target. Nil runs them here.
+	Runner transport.Runner
+	Target transport.Target
+	// IpmitoolPath and IpmipowerPath, if empty, are looked for on the PATH.
+	IpmitoolPath, IpmipowerPath string
+}
+
+// A JobCheck says whether nodes may be taken down. Its error refuses the change,
+// and its notes go into the preview.
+type JobCheck interface {
+	Check(ctx context.Context, nodes nodeset.Set) (notes []string, err error)
+}

@@ -1,0 +1,118 @@
+package bmc
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/bmc/internal/redfish"
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+const hidden = "[hidden]"
+
+var (
+	secretName = regexp.MustCompile(`(?i:passw|passphrase|pwd|hash|salt|secret|token|community|psk|(?:private|auth\w*|license|encryption)_?key)|(?:^|[^a-zA-Z])(?i:pass)$|[a-z]Pass$`)
+	// property matches a string, and if it is a name, the string that is its value.
+	property   = regexp.MustCompile(`("(?:[^"\\]|\\.)*")(?:(\s*:\s*)("(?:[^"\\]|\\.)*"))?`)
+	takesDown  = regexp.MustCompile(`(?i)reset|restart|reboot|shutdown|power[ _.]?(cycle|control|off|button)`)
+	jsonHidden = []byte(`"` + hidden + `"`)
+)
+
+func isSecret(name string) bool { return secretName.MatchString(name) }
+
+// redact hides the texts of secret properties, and leaves all else byte for byte.
+func redact(document []byte) []byte {
+	return property.ReplaceAllFunc(document, func(match []byte) []byte {
+		if parts := property.FindSubmatch(match); len(parts[3]) > len(`""`) && isSecret(string(bytes.Trim(parts[1], `"`))) {
+			return bytes.Join([][]byte{parts[1], parts[2], jsonHidden}, nil)
+		}
+		return match
+	})
+}
+
+// resourcePath completes a path that a person has typed.
+func resourcePath(path string) (string, error) {
+	if strings.HasPrefix(path, "redfish/") {
+		path = "/" + path
+	}
+	u, err := url.Parse(path)
+	if err != nil || path == "" || u.Scheme != "" || u.Host != "" {
+		return "", fault.Errorf(fault.Usage, "%q is not a Redfish path; write one such as /redfish/v1/Systems, or Systems", path)
+	}
+	if !strings.HasPrefix(path, "/") {
+		path = redfish.Root + "/" + path
+	}
+	return path, nil
+}
+
+func document(path string, body []byte) (json.RawMessage, error) {
+	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); len(body) == 0 {
+		return nil, nil
+	}
+	if !json.Valid(body) {
+		return nil, fmt.Errorf("the answer to %s is not JSON", path)
+	}
+	if bytes.Contains(body, []byte(`"Attributes"`)) {
+		body = redact(body)
+	}
+	return body, nil
+}
+
+// Get reads a Redfish resource from each node's BMC. A path without a leading
+// slash starts at /redfish/v1. Passwords and hashes among BIOS attributes are
+// hidden. The error is for a path that is none.
+func (c *Client) Get(ctx context.Context, nodes nodeset.Set, path string) (fanout.Results[json.RawMessage], error) {
+	path, err := resourcePath(path)
+	if err != nil {
+		return nil, err
+	}
+	return readAll(ctx, c.fleet(nodes, Redfish), "get", overRedfish(func(d *redfishDriver, ctx context.Context) (json.RawMessage, error) {
+		reply, err := d.conn.Get(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		return document(path, reply.Body)
+	})), nil
+}
+
+// A PostRequest is a JSON object for a Redfish path, which is read as in [Client.Get].
+type PostRequest struct {
+	Path string
+	Body json.RawMessage
+	// Jobs is asked if the request looks like a reset of any kind.
+	Jobs JobCheck
+}
+
+// PlanPost plans to post to each node's BMC. Each result is the answer, or that of
+// the task which it started, and nil if there was none.
+func (c *Client) PlanPost(ctx context.Context, g change.Gate, nodes nodeset.Set, r PostRequest) (*change.Plan[fanout.Results[json.RawMessage]], error) {
+	path, err := resourcePath(r.Path)
+	if err != nil {
+		return nil, err
+	}
+	var body bytes.Buffer
+	var fields map[string]json.RawMessage
+	if err = json.Compact(&body, bytes.TrimPrefix(r.Body, []byte("\ufeff"))); err != nil || json.Unmarshal(body.Bytes(), &fields) != nil || fields == nil {
+		return nil, fault.Errorf(fault.Usage, `the body is not a JSON object; write one such as '{"ResetType": "On"}', or '{}'`)
+	}
+	plain, _ := url.PathUnescape(strings.Split(path, "?")[0]) // it has been parsed
+	return plan(ctx, c, g, nodes, order[json.RawMessage]{
+		verb: "post to", text: fmt.Sprintf("POST %s %s", path, redact(body.Bytes())), protocols: []Protocol{Redfish},
+		takesDown: takesDown.MatchString(plain) || fields["ResetType"] != nil, jobs: r.Jobs, wholeBMC: true,
+		op: overRedfish(func(d *redfishDriver, ctx context.Context) (json.RawMessage, error) {
+			reply, err := d.conn.Post(ctx, path, body.Bytes())
+			if err != nil {
+				return nil, err
+			}
+			return document(path, reply.Body)
+		}),
+	})
+}
