@@ -6,7 +6,7 @@
 // [Cluster.SSHConfig]. There are compute nodes from exe0001 on, 16 to a rack, of
 // which exe0042 has an older kernel; login01, the role login; and mgmt01, the
 // protected role mgmt. The accounts are demo and root. No name is ever looked up,
-// and the addresses in the inventory are never dialled.
+// and the nodes' addresses in the inventory are never dialled.
 //
 // Hosts run commands in a simulated shell, with simulated programs ("ls /usr/bin"
 // lists them) and files of their own. They never start a process, send a signal
@@ -49,7 +49,7 @@ type Options struct {
 
 // simulators add to the site, in this order, once it has its hosts and before it
 // serves. Each lives in a file of its own.
-var simulators = []func(*sim.Site) error{simulateSlurm}
+var simulators = []func(*sim.Site) error{simulateSlurm, simulateBMCs}
 
 // A Cluster is a running simulation. It is safe for concurrent use.
 type Cluster struct {

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/redfish"
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
 )
@@ -47,6 +48,9 @@ type Machine struct {
 // A Host is one simulated machine. Its methods are safe for concurrent use.
 type Host struct {
 	Machine
+	// BMC is its service processor, if it has one.
+	BMC *redfish.BMC
+
 	site        *Site
 	port        int
 	key         ssh.Signer
