@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
-	"strings"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -31,11 +30,7 @@ func Upload(ctx context.Context, c transport.Copier, nodes nodeset.Set, target f
 func Download(ctx context.Context, c transport.Copier, nodes nodeset.Set, target func(node string) transport.Target,
 	o Options, d transport.Download,
 ) (Results[transport.Transfer], error) {
-	several := nodes.Len() > 1
-	if several && !strings.HasSuffix(d.Dest, "/") {
-		return nil, fault.Errorf(fault.Usage, "a download from several nodes needs a directory: write %s/", d.Dest)
-	}
-	if err := d.Check(); err != nil {
+	if err := d.Check(nodes.Len()); err != nil {
 		return nil, err
 	}
 	o.Name = cmp.Or(o.Name, "download")
@@ -43,7 +38,7 @@ func Download(ctx context.Context, c transport.Copier, nodes nodeset.Set, target
 		d := d
 		if !filepath.IsLocal(node) {
 			return transport.Transfer{}, fault.Errorf(fault.Usage, "%q cannot name a directory", node)
-		} else if several {
+		} else if nodes.Len() > 1 {
 			d.Dest += node + "/"
 		}
 		return c.Download(ctx, targetOf(target, node), d)

@@ -148,6 +148,9 @@ func (s *scheduler[T]) runNode(ctx context.Context, i int, skip func() bool, rep
 		began := time.Now()
 		r.Value, r.Err = s.call(ctx, r.Node)
 		r.Took = time.Since(began)
+		if errors.Is(ctx.Err(), context.Canceled) && errors.Is(r.Err, context.Cause(ctx)) {
+			r.Err = fault.Wrap(fault.Interrupted, r.Err) // whatever cause the caller gave
+		}
 	}
 	returned = true
 }

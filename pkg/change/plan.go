@@ -32,10 +32,14 @@ type Plan[T any] struct {
 	preview Preview
 	work    Work[T]
 	used    atomic.Bool
+	sent    atomic.Bool
 }
 
 // Preview says what Apply would do.
 func (p *Plan[T]) Preview() Preview { return p.preview }
+
+// Sent reports whether Apply got as far as the work, so that its result means something.
+func (p *Plan[T]) Sent() bool { return p.sent.Load() }
 
 // Apply asks, and then makes the change. It does so once: any later call is
 // refused, whatever came of the first. A nil confirm refuses. The result may be
@@ -61,6 +65,7 @@ func (p *Plan[T]) Apply(ctx context.Context, confirm Confirm) (T, error) {
 	if err := p.audit(ctx, record); err != nil {
 		return result, fault.Errorf(fault.Usage, "nothing was sent, since the audit log cannot be written: %w", err)
 	}
+	p.sent.Store(true)
 	result, err = p.work.Do(ctx)
 	record.Phase, record.Time, record.Outcomes = Finished, time.Now().UTC(), outcomes(p.preview.Nodes, result, err)
 	if auditErr := p.audit(ctx, record); auditErr != nil {

@@ -22,7 +22,7 @@ func (c *Client) Uploader(ctx context.Context, u transport.Upload) (func(context
 
 // Download fetches files from one host over SFTP.
 func (c *Client) Download(ctx context.Context, t transport.Target, d transport.Download) (transport.Transfer, error) {
-	if err := d.Check(); err != nil {
+	if err := d.Check(1); err != nil {
 		return transport.Transfer{}, err
 	}
 	return c.transfer(ctx, t, func(ctx context.Context, h *transfer.Host) (transport.Transfer, error) {

@@ -69,10 +69,13 @@ func (u Upload) Check() error {
 	return checkRemotePath(u.Dest)
 }
 
-// Check refuses what is wrong whatever the files are.
-func (d Download) Check() error {
+// Check refuses what is wrong for that many hosts, whatever the files are.
+func (d Download) Check(hosts int) error {
 	if len(d.Sources) == 0 || d.Dest == "" {
 		return fault.Errorf(fault.Usage, "a download needs a source and a destination")
+	}
+	if hosts > 1 && !strings.HasSuffix(d.Dest, "/") {
+		return fault.Errorf(fault.Usage, "a download from several nodes needs a directory: write %s/", d.Dest)
 	}
 	for _, source := range d.Sources {
 		if err := checkRemotePath(source); err != nil {

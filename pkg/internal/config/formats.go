@@ -29,10 +29,7 @@ var formats = map[string]func(string) error{
 	"endpoint": func(text string) error { _, _, err := SplitEndpoint(text); return err },
 	"mac":      func(text string) error { _, err := ParseMAC(text); return err },
 	"regexp":   func(text string) error { _, err := regexp.Compile(text); return err },
-	"nodes": func(text string) error {
-		_, err := nodeset.Resolve(context.Background(), text, emptyGroups{})
-		return err
-	},
+	"nodes":    CheckNodeSet,
 	"address": func(text string) error {
 		_, err := netip.ParseAddr(text)
 		return expect(err == nil, text, "an IP address")
@@ -60,7 +57,12 @@ func expect(ok bool, text, what string) error {
 	return fmt.Errorf("%q is not %s", text, what)
 }
 
-// emptyGroups lets the syntax of an expression be checked without its groups.
+// CheckNodeSet checks the syntax of an expression, and not its groups.
+func CheckNodeSet(expr string) error {
+	_, err := nodeset.Resolve(context.Background(), expr, emptyGroups{})
+	return err
+}
+
 type emptyGroups struct{}
 
 func (emptyGroups) Resolve(context.Context, string, string) (string, error) { return "", nil }

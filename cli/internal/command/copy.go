@@ -1,0 +1,105 @@
+package command
+
+import (
+	"context"
+	"io/fs"
+	"strconv"
+	"time"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+type copyCommand struct {
+	Paths     []string `arg:"" name:"path" help:"The sources, then the destination"`
+	Download  bool     `help:"Fetch from the nodes; from several, into DEST/NODE/"`
+	Recursive bool     `short:"R" help:"Copy directories too"`
+	accountFlags
+	Sudo    bool    `help:"Read and write as root, through sudo"`
+	Mode    string  `placeholder:"MODE" help:"Give uploaded files this octal mode"`
+	Owner   string  `placeholder:"USER[:GROUP]" help:"Give what is uploaded this owner"`
+	InPlace bool    `help:"Write into existing files rather than replace them"`
+	Timeout timeout `placeholder:"D" help:"For one node's transfer, or none (default: fanout.commandTimeout)"`
+	Confirm bool    `help:"Ask first"`
+}
+
+func (*copyCommand) Usage() string { return "-n SET [flags] SOURCE... DEST" }
+
+func (*copyCommand) Help() string {
+	return `A file appears whole or not at all, and keeps the owner, mode, ACL and SELinux label of the one
+it replaces. A file that is right already is not sent. --dry-run shows which nodes would change.`
+}
+
+func (*copyCommand) Examples() string {
+	return `clusterctl copy -n @compute -r /etc/hosts /tmp/
+clusterctl copy -n 'exe[1-2]' --download '/var/log/*' logs/`
+}
+
+func (c *copyCommand) Plan(ctx context.Context, s *session) (pending, error) {
+	if len(c.Paths) < 2 {
+		return pending{}, usagef("copy needs a source and a destination: clusterctl copy -n SET SOURCE... DEST")
+	}
+	if c.Download && (c.Mode != "" || c.Owner != "" || c.InPlace) {
+		return pending{}, usagef("--mode, --owner and --in-place are for uploads")
+	}
+	mode, err := parseMode(c.Mode)
+	if err != nil {
+		return pending{}, err
+	}
+	site, nodes, err := s.hosts(ctx, nil)
+	if err != nil {
+		return pending{}, err
+	}
+	sources, dest := c.Paths[:len(c.Paths)-1], c.Paths[len(c.Paths)-1]
+	access, options := c.access(c.Sudo), fanout.Options{Timeout: time.Duration(c.Timeout)}
+	var plan *change.Plan[cluster.Transfers]
+	var compare func(context.Context, nodeset.Set) (cluster.Transfers, error)
+	if c.Download {
+		d := transport.Download{Sources: sources, Dest: dest, Recursive: c.Recursive}
+		plan, err = site.PlanDownload(ctx, nodes, access, options, d)
+		compare = func(ctx context.Context, nodes nodeset.Set) (cluster.Transfers, error) {
+			return site.CompareDownload(ctx, nodes, access, options, d)
+		}
+	} else {
+		u := transport.Upload{Sources: sources, Dest: dest, Recursive: c.Recursive, InPlace: c.InPlace, Mode: mode, Owner: c.Owner}
+		plan, err = site.PlanUpload(ctx, nodes, access, options, u)
+		compare = func(ctx context.Context, nodes nodeset.Set) (cluster.Transfers, error) {
+			return site.CompareUpload(ctx, nodes, access, options, u)
+		}
+	}
+	p, err := planned(plan, err, view.Transfers)
+	p.unasked = !c.Confirm
+	p.rehearse = func(ctx context.Context) (render.Result, error) {
+		results, err := compare(ctx, p.preview.Nodes)
+		if results == nil || fault.Of(err) == fault.Interrupted {
+			return render.Result{}, err
+		} else if err != nil { // the real run would go ahead all the same
+			s.note("not checked: what would change on %v", results.Failed())
+		}
+		return view.Transfers(results), nil
+	}
+	return p, err
+}
+
+func parseMode(text string) (*fs.FileMode, error) {
+	if text == "" {
+		return nil, nil
+	}
+	bits, err := strconv.ParseUint(text, 8, 12)
+	if err != nil {
+		return nil, usagef("--mode %q is not an octal mode such as 0644", text)
+	}
+	mode := fs.FileMode(bits).Perm()
+	for bit, special := range map[uint64]fs.FileMode{0o4000: fs.ModeSetuid, 0o2000: fs.ModeSetgid, 0o1000: fs.ModeSticky} {
+		if bits&bit != 0 {
+			mode |= special
+		}
+	}
+	return &mode, nil
+}

@@ -1,0 +1,213 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/progress"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// maxStdin bounds what --stdin holds in memory for all nodes.
+const maxStdin = 1 << 30
+
+type execCommand struct {
+	Words []string `arg:"" optional:"" name:"set" help:"The nodes, unless -n gives them"`
+	remoteCommand
+	accountFlags
+	Sudo        bool          `help:"Run it through sudo, asking once for a password if need be"`
+	Script      *string       `placeholder:"TEXT" help:"Run this shell script instead of a command"`
+	Stdin       bool          `help:"Read stdin to its end, then give it to every node"`
+	Glob        bool          `help:"Expand patterns in arguments that start with / or ~/, whatever the program"`
+	Timeout     timeout       `placeholder:"D" help:"End the command on a node after this long, or none (default: fanout.commandTimeout)"`
+	Confirm     bool          `help:"Ask first"`
+	Dedup       bool          `short:"b" help:"Print one block for nodes with the same output and ending"`
+	Diff        bool          `help:"Like --dedup, with smaller groups as a diff against the largest"`
+	FailedOnly  bool          `help:"Print nothing for nodes that succeeded"`
+	Stream      bool          `help:"Print lines as they arrive, holding none"`
+	OutputDir   string        `placeholder:"DIR" help:"Write DIR/NODE/stdout, stderr and status, with no size limit"`
+	Batch       *int          `placeholder:"N" help:"Go through the nodes at most N at a time, stopping after a batch with a failure"`
+	Pause       time.Duration `placeholder:"D" help:"Wait this long between batches"`
+	MaxFailures *int          `placeholder:"N" help:"Go on until more than N nodes have failed"`
+}
+
+func (*execCommand) Usage() string { return "[SET] [flags] -- COMMAND [ARGUMENT...]" }
+
+func (*execCommand) Help() string {
+	return `Every argument arrives as it is; for pipes, variables and redirections use --script.
+Ctrl-C stops the waiting, but not what already runs on the nodes.`
+}
+
+func (*execCommand) Examples() string {
+	return `# Which nodes differ?
+clusterctl exec -n @compute -b -- uname -r
+clusterctl exec 'exe[1-4]' --script 'df -h / | tail -n 1'
+# Sixteen at a time, stopping after a batch in which one failed
+clusterctl exec -n @compute -r --batch 16 -- systemctl restart slurmd`
+}
+
+func (c *execCommand) check(s *session) error {
+	switch grouped := c.Dedup || c.Diff; {
+	case !c.dashes && c.Script == nil || len(c.Words) > 1:
+		return usagef("put the command after --, and one node set before it: clusterctl exec -n SET -- COMMAND")
+	case len(c.Words) > 0 && len(s.Nodes) > 0:
+		return usagef("%q stands before -- although -n gives the nodes; put the whole command after --", c.Words[0])
+	case c.Script != nil && len(c.argv) > 0:
+		return usagef("give either --script or a command after --")
+	case c.Script != nil && strings.TrimSpace(*c.Script) == "":
+		return usagef("--script is empty")
+	case c.Script == nil && len(c.argv) == 0:
+		return usagef("no command follows --")
+	case c.Stdin && c.Confirm && !s.Yes && !s.DryRun:
+		return usagef("with --stdin the question of --confirm cannot be answered; give -y")
+	case grouped && (c.Stream || c.OutputDir != ""):
+		return usagef("--dedup and --diff compare whole outputs, which --stream and --output-dir do not hold")
+	case c.Stream && (c.FailedOnly || !s.format.ForPeople()):
+		return usagef("--stream prints lines before it knows their ending, so it goes with neither --failed-only nor -o %s", s.Output)
+	case c.Batch != nil && *c.Batch < 1:
+		return usagef("--batch must be at least 1")
+	case c.Pause > 0 && c.Batch == nil:
+		return usagef("--pause is the time between batches; give --batch too")
+	}
+	return nil
+}
+
+func (c *execCommand) job() fanout.Job {
+	job := fanout.Job{Argv: c.argv, Dir: c.OutputDir, Options: fanout.Options{Timeout: time.Duration(c.Timeout), Pause: c.Pause}}
+	if c.Script != nil {
+		job.Argv = transport.Script(*c.Script).Argv
+	} else {
+		job.Glob = c.Glob || transport.OnlyReads(c.argv[0])
+	}
+	if c.Batch != nil {
+		job.Batch, job.StopAfter = *c.Batch, 1
+	}
+	if c.MaxFailures != nil {
+		job.StopAfter = *c.MaxFailures + 1
+	}
+	return job
+}
+
+func (c *execCommand) Plan(ctx context.Context, s *session) (pending, error) {
+	if err := c.check(s); err != nil {
+		return pending{}, err
+	}
+	var argument *string
+	if len(c.Words) == 1 {
+		argument = &c.Words[0]
+	}
+	site, nodes, err := s.hosts(ctx, argument)
+	if err != nil {
+		return pending{}, err
+	}
+	job := c.job()
+	if c.Stdin {
+		if job.Stdin, err = readStdin(ctx, s, readPayload); err != nil {
+			return pending{}, err
+		}
+	}
+	out := &execOutput{execCommand: c, grouped: (c.Dedup || c.Diff) && s.format.ForPeople()}
+	if !out.grouped {
+		job.OnResult = out.result
+	}
+	if c.Stream {
+		job.OnLine = out.line
+	}
+	plan, err := site.PlanExec(ctx, nodes, c.access(c.Sudo), job)
+	p, err := planned(plan, err, func(results execResults) render.Result {
+		s.subject, s.hints = strings.TrimSuffix(strings.TrimPrefix(plan.Preview().Verb, "run "), " on"), c.hints(job, results)
+		return out.final(results)
+	})
+	apply := p.apply
+	p.unasked = !c.Confirm
+	p.apply = func(ctx context.Context, confirm change.Confirm, part func(render.Result)) (render.Result, error) {
+		out.part = part
+		return apply(ctx, confirm, part)
+	}
+	return p, err
+}
+
+func readPayload(stdin io.Reader) ([]byte, error) {
+	payload, err := io.ReadAll(io.LimitReader(stdin, maxStdin+1))
+	if err != nil {
+		return nil, usagef("nothing was sent, since stdin cannot be read: %w", err)
+	} else if len(payload) > maxStdin {
+		return nil, usagef("nothing was sent, since stdin is more than %d GiB; use copy", maxStdin>>30)
+	}
+	return payload, nil
+}
+
+type (
+	execResult  = fanout.Result[fanout.Execution]
+	execResults = fanout.Results[fanout.Execution]
+)
+
+func (c *execCommand) hints(job fanout.Job, results execResults) []string {
+	exited := func(matches func(fanout.ExitError) bool) bool {
+		return slices.ContainsFunc(results, func(r execResult) bool {
+			exit, ok := errors.AsType[fanout.ExitError](r.Err)
+			return ok && matches(exit)
+		})
+	}
+	var hints []string
+	if len(job.Argv) == 1 && strings.ContainsAny(job.Argv[0], " \t|;") && exited(func(e fanout.ExitError) bool { return e == 127 }) {
+		hints = append(hints, "the command is one word with spaces; leave out the quotes, or give it with --script")
+	}
+	if i := slices.IndexFunc(c.argv, transport.HasGlob); i > 0 && !job.Glob && exited(func(fanout.ExitError) bool { return true }) {
+		hints = append(hints, transport.Quote(c.argv[i])+" was passed as it is; --glob expands it on the node")
+	}
+	if c.MaxFailures == nil && slices.ContainsFunc(results, func(r execResult) bool { return fanout.EndingOf(r.Err) == fanout.NotTried }) {
+		hints = append(hints, "a batch with a failure stops the rest; --max-failures N allows N")
+	}
+	return hints
+}
+
+// execOutput hands lines and results to the renderer, one at a time.
+type execOutput struct {
+	*execCommand
+	grouped bool
+	mu      sync.Mutex
+	part    func(render.Result)
+}
+
+func (o *execOutput) shown(r execResult) bool { return r.Err != nil || !o.FailedOnly }
+
+func (o *execOutput) result(r execResult) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.shown(r) {
+		o.part(view.ExecPart(r))
+	}
+}
+
+func (o *execOutput) line(node string, stream progress.Stream, line []byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.part(render.Result{Text: func(p *render.Printer) {
+		if stream == progress.Stderr {
+			p.ErrLine(node + ": " + string(line))
+		} else {
+			p.Line(node + ": " + string(line))
+		}
+	}})
+}
+
+func (o *execOutput) final(results execResults) render.Result {
+	result := render.Result{
+		Streamed: true, Nodes: new(results.Nodes(o.shown)),
+		Changed: results.Nodes(func(r execResult) bool { return r.Err == nil }),
+	}
+	if o.grouped {
+		result.Text = view.Dedup(slices.DeleteFunc(slices.Clone(results), func(r execResult) bool { return !o.shown(r) }), o.Diff)
+	}
+	return result
+}

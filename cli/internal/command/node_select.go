@@ -1,0 +1,83 @@
+package command
+
+import (
+	"context"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/textfile"
+)
+
+type nodeSelect struct {
+	Sets   []string `arg:"" optional:"" name:"set" help:"Node sets, which are joined; - reads them from stdin"`
+	Expand bool     `xor:"form" help:"Print one name a line"`
+	Count  bool     `xor:"form" help:"Print how many there are"`
+}
+
+func (*nodeSelect) Help() string {
+	return `A comma or a space joins sets, ! takes away, & intersects and ^ keeps what is in just one, strictly
+from left to right. No configuration is needed.`
+}
+
+func (*nodeSelect) Examples() string {
+	return `clusterctl node select exe1 exe2 exe3 exe7
+clusterctl node select '@compute!exe[5-8]' --count`
+}
+
+func (c *nodeSelect) Read(ctx context.Context, s *session) (render.Result, error) {
+	var first *string
+	if len(c.Sets) > 0 {
+		first = &c.Sets[0]
+	}
+	expr, given, err := s.expression(first)
+	if err != nil {
+		return render.Result{}, err
+	} else if !given {
+		return render.Result{}, errNoNodes
+	}
+	site, err := s.open(ctx)
+	if err != nil {
+		return render.Result{}, err
+	}
+	var sets []nodeset.Set
+	for _, expr := range append([]string{expr}, c.Sets[min(1, len(c.Sets)):]...) {
+		if expr == "-" {
+			if expr, err = readStdin(ctx, s, readNames); err != nil {
+				return render.Result{}, err
+			}
+		}
+		nodes, err := site.Select(ctx, expr)
+		if err != nil {
+			return render.Result{}, err
+		}
+		sets = append(sets, nodes)
+	}
+	nodes := sets[0].Union(sets[1:]...)
+	return render.Result{Value: view.NewSelection(nodes, !c.Count), Nodes: &nodes, Text: func(p *render.Printer) {
+		switch {
+		case c.Count:
+			p.Line(strconv.Itoa(nodes.Len()))
+		case c.Expand:
+			p.Names(ctx, nodes)
+		default:
+			p.Folded(nodes)
+		}
+	}}, nil
+}
+
+// readNames leaves out comments, and keeps the lines, which errors count.
+func readNames(stdin io.Reader) (string, error) {
+	text, err := textfile.Read(stdin, "stdin")
+	if !strings.Contains(text, "#") {
+		return text, err
+	}
+	lines := strings.Split(text, "\n")
+	for i := range lines {
+		lines[i], _, _ = strings.Cut(lines[i], "#")
+	}
+	return strings.Join(lines, "\n"), err
+}

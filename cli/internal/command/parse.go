@@ -1,0 +1,111 @@
+package command
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// grammar builds the tree, with the nouns that want says yes to.
+func grammar(g *globals, want func(noun string) bool) *kong.Kong {
+	options := append(mappers(), kong.Name("clusterctl"), kong.NoDefaultHelp(), kong.Writers(io.Discard, io.Discard),
+		kong.Description("Select nodes, run commands on thousands at once, and look after a cluster."))
+	for _, n := range nouns {
+		if want(n.name) {
+			options = append(options, kong.DynamicCommand(n.name, n.help, "", n.command()))
+		}
+	}
+	return kong.Must(g, options...)
+}
+
+func everyNoun(string) bool { return true }
+
+// fullTree is the model of all commands.
+func fullTree() *kong.Node { return grammar(&globals{}, everyNoun).Model.Node }
+
+// invocation is a parsed command line.
+type invocation struct {
+	globals
+	node *kong.Node // the command, or the group that the line stops at
+}
+
+func (in *invocation) command() any { return in.node.Target.Addr().Interface() }
+
+// pathOf returns the words that lead to a node.
+func pathOf(node *kong.Node) []string {
+	if node.Parent == nil {
+		return nil
+	}
+	return append(pathOf(node.Parent), node.Name)
+}
+
+// parse cuts the line at -- itself, as Kong cannot tell the words on its two sides apart.
+func parse(args []string) (*invocation, error) {
+	dashes := slices.Index(args, "--")
+	if dashes < 0 {
+		return parseWords(args)
+	}
+	in, err := parseWords(args[:dashes])
+	if in != nil && in.node.Parent != nil {
+		if remote, ok := in.command().(interface{ setRemote([]string) }); ok {
+			remote.setRemote(args[dashes+1:])
+			return in, err
+		}
+	}
+	return parseWords(args)
+}
+
+func parseWords(args []string) (*invocation, error) {
+	// Building the whole tree would take longer than most local commands do.
+	in, err := parseWith(args, func(noun string) bool { return slices.Contains(args, noun) })
+	if err != nil || in.node.Parent == nil {
+		return parseWith(args, everyNoun)
+	}
+	return in, nil
+}
+
+func parseWith(args []string, want func(string) bool) (*invocation, error) {
+	in := &invocation{}
+	parser := grammar(&in.globals, want)
+	parsed, err := parser.Parse(args)
+	if failure, ok := errors.AsType[*kong.ParseError](err); ok {
+		parsed = failure.Context
+	}
+	if in.node = parser.Model.Node; parsed == nil {
+		return in, fault.Wrap(fault.Usage, err)
+	}
+	for _, step := range parsed.Path {
+		if step.Command != nil {
+			in.node = step.Command
+		}
+		in.Help = in.Help || step.Flag != nil && step.Flag.Name == "help"
+	}
+	isGroup := len(in.node.Children) > 0 || in.node.Parent == nil
+	switch {
+	case parsed.Error != nil && isGroup:
+		return in, unknownBelow(in.node, args, parsed.Error)
+	case parsed.Error == nil && (in.Help || isGroup):
+		return in, nil // what is missing does not matter to the help
+	case err != nil:
+		return in, usagef("%w; see: %s --help", err, commandLine(in.node))
+	}
+	return in, in.check()
+}
+
+func commandLine(node *kong.Node) string {
+	return strings.Join(append([]string{"clusterctl"}, pathOf(node)...), " ")
+}
+
+func unknownBelow(group *kong.Node, args []string, err error) error {
+	for _, word := range args {
+		if rest, ok := strings.CutPrefix(err.Error(), "unexpected argument "+word); ok && (rest == "" || rest[0] == ',') {
+			return unknownCommand(group, word)
+		}
+	}
+	return usagef("%w; see: %s --help", err, commandLine(group))
+}

@@ -1,0 +1,169 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/term"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// exitClosedPipe is what a shell reports for a program that SIGPIPE ended.
+const exitClosedPipe = 141
+
+// Env is cli.Env.
+type Env struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Environ        []string
+}
+
+// Run is cli.Run.
+func Run(ctx context.Context, args []string, env Env) int {
+	env.Stdin = cmp.Or[io.Reader](env.Stdin, strings.NewReader(""))
+	env.Stdout, env.Stderr = cmp.Or(env.Stdout, io.Discard), cmp.Or(env.Stderr, io.Discard)
+	in, err := parse(args)
+	s := newSession(in, env)
+	switch isGroup := len(in.node.Children) > 0; {
+	case err != nil:
+	case in.Help || in.node.Parent == nil:
+		fmt.Fprintln(env.Stdout, strings.Join(helpOf(in.node), "\n"))
+	case isGroup:
+		fmt.Fprintln(env.Stderr, strings.Join(helpOf(in.node), "\n"))
+		return fault.Usage.ExitCode()
+	default:
+		return s.run(ctx)
+	}
+	s.report(err)
+	return fault.Of(err).ExitCode()
+}
+
+func (s *session) run(ctx context.Context) int {
+	var err error
+	if s.format, err = render.ParseFormat(s.Output); err != nil {
+		s.report(err)
+		return fault.Usage.ExitCode()
+	}
+	work, finish, err := s.startProgress(ctx)
+	if err != nil {
+		s.report(err)
+		return fault.Of(err).ExitCode()
+	}
+	work, stop := context.WithCancel(work)
+	defer stop()
+	writing, stopWriting := lingering(ctx)
+	defer stopWriting()
+	out := render.New(s.format, s.stdout, s.stderr, term.File(s.env.Stdout) != nil, stop)
+
+	result, err := s.dispatch(work, func(part render.Result) { out.Part(writing, part) })
+	s.remember(result)
+	writeErr := out.Finish(writing, result)
+	if closeErr := s.close(); closeErr != nil {
+		s.note("while cleaning up: %v", closeErr)
+	}
+	switch closed := errors.Is(writeErr, syscall.EPIPE); {
+	case ctx.Err() != nil:
+		err = fault.Wrap(fault.Interrupted, cmp.Or(err, ctx.Err()))
+	case closed && fault.Of(err) == fault.Interrupted:
+		finish(err)
+		return exitClosedPipe
+	case closed:
+		finish(err)
+		return fault.Of(err).ExitCode()
+	case writeErr != nil:
+		err = fault.Wrap(max(fault.Of(writeErr), min(fault.Of(err), fault.Unreachable)), errors.Join(writeErr, err))
+	}
+	s.report(err)
+	finish(err)
+	return fault.Of(err).ExitCode()
+}
+
+// lingering ends a moment after ctx. That is time enough to report every target
+// after an interrupt, and still stops an endless listing or jq program.
+func lingering(ctx context.Context) (context.Context, func()) {
+	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })
+	return late, func() { stop(); cancel() }
+}
+
+func (s *session) dispatch(ctx context.Context, part func(render.Result)) (result render.Result, err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = &fanout.PanicError{Value: value, Stack: debug.Stack()}
+		}
+	}()
+	switch command := s.command().(type) {
+	case reader:
+		return command.Read(ctx, s)
+	case interactive:
+		return result, command.Interact(ctx, s, streams{s.env.Stdin, s.env.Stdout, s.env.Stderr})
+	default:
+		return s.change(ctx, command.(planner), part)
+	}
+}
+
+func (s *session) change(ctx context.Context, command planner, part func(render.Result)) (render.Result, error) {
+	p, err := command.Plan(ctx, s)
+	if err != nil {
+		return render.Result{}, err
+	} else if s.format.NeedsNodes() && p.preview.Nodes.IsEmpty() {
+		return render.Result{}, render.ErrNoNodes
+	}
+	for _, warning := range view.Warnings(p.preview) {
+		s.note("%s", warning)
+	}
+	switch {
+	case s.DryRun && p.rehearse != nil:
+		s.say(append([]string{"Would " + p.preview.String()}, view.Steps(p.preview)...)...)
+		return p.rehearse(ctx)
+	case s.DryRun:
+		return view.DryRun(p.preview), nil
+	}
+	confirm := s.confirmation()
+	if s.Yes || p.unasked {
+		confirm = change.Yes
+	}
+	return p.apply(ctx, confirm, part)
+}
+
+func (s *session) remember(result render.Result) {
+	if result.Outcomes == nil || s.opened == nil {
+		return
+	}
+	if err := s.opened.Remember(strings.TrimSpace(s.name()+" "+s.subject), result.Outcomes, result.Changed); err != nil {
+		s.note("@last will not know of this command: %v", err)
+	}
+}
+
+// silent is an error that sets the exit code and has nothing to add to the output.
+type silent struct{ error }
+
+func (s silent) Unwrap() error { return s.error }
+
+// report prints an error. By now no question is open, so a trace can be printed too.
+func (s *session) report(err error) {
+	if _, quiet := errors.AsType[silent](err); err == nil || quiet {
+		return
+	}
+	if panicked, ok := errors.AsType[*fanout.PanicError](err); ok {
+		s.note("%v; please report this trace:", panicked)
+		fmt.Fprint(s.stderr, term.EscapeBut(string(panicked.Stack), "\t\n"))
+	}
+	for _, message := range view.Messages(err) {
+		s.note("%s", strings.Replace(message, context.Canceled.Error(), "interrupted", 1))
+	}
+	for _, hint := range s.hints {
+		s.note("hint: %s", hint)
+	}
+}

@@ -1,0 +1,173 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/term"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
+	"github.com/clusterctl/clusterctl/pkg/clustertest"
+)
+
+// A session is one run of one command: what the command may ask of the runner.
+type session struct {
+	*invocation
+	env    Env
+	format render.Format
+	// stdout and stderr are those of env, until a display stands in between.
+	stdout, stderr io.Writer
+
+	// subject tells @last's note more of the command than its name. It is stored.
+	subject string
+	// hints follow the error, if there is one.
+	hints []string
+
+	opened *cluster.Cluster
+	demo   *clustertest.Cluster
+	saying sync.Mutex
+	asking sync.Mutex
+}
+
+func newSession(in *invocation, env Env) *session {
+	return &session{invocation: in, env: env, stdout: env.Stdout, stderr: env.Stderr}
+}
+
+// name is the command's words, such as "node select".
+func (s *session) name() string { return strings.Join(pathOf(s.node), " ") }
+
+func (s *session) getenv(name string) string {
+	for _, entry := range slices.Backward(s.env.Environ) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// note tells the operator something on stderr.
+func (s *session) note(format string, args ...any) {
+	s.say("clusterctl: " + fmt.Sprintf(format, args...))
+}
+
+func (s *session) say(lines ...string) {
+	s.saying.Lock()
+	defer s.saying.Unlock()
+	for _, line := range lines {
+		fmt.Fprintln(s.stderr, term.Escape(line))
+	}
+}
+
+// options are how the flags and the environment have the configuration read.
+func (s *session) options() (cluster.Options, error) {
+	// The session's id is that of the terminal, or of the job that has none.
+	terminal, _ := unix.Getsid(0)
+	o := cluster.Options{
+		Paths: s.Config, Set: s.Set, Force: s.Force, DryRun: s.DryRun, Terminal: strconv.Itoa(terminal),
+		Prompt: s.secretPrompt(), Note: func(message string) { s.note("%s", message) },
+		Env: slices.DeleteFunc(slices.Clone(s.env.Environ), func(entry string) bool {
+			return strings.HasPrefix(entry, "TRACEPARENT=") || strings.HasPrefix(entry, "TRACESTATE=")
+		}),
+	}
+	if s.Context != nil {
+		o.Context = *s.Context
+	}
+	if s.Fanout != nil {
+		o.Fanout = *s.Fanout
+	}
+	if s.Demo {
+		return s.demoOptions(o)
+	}
+	return o, nil
+}
+
+// open returns the cluster, which may have no configuration.
+func (s *session) open(ctx context.Context) (*cluster.Cluster, error) {
+	if s.opened != nil {
+		return s.opened, nil
+	}
+	o, err := s.options()
+	if err == nil {
+		s.opened, err = cluster.Open(ctx, o)
+	}
+	return s.opened, err
+}
+
+// site is open for a command that needs a configuration.
+func (s *session) site(ctx context.Context) (*cluster.Cluster, error) {
+	c, err := s.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c, c.RequireSite()
+}
+
+func (s *session) close() (err error) {
+	if s.opened != nil {
+		err = s.opened.Close()
+	}
+	if s.demo != nil {
+		err = errors.Join(err, s.demo.Close())
+	}
+	return err
+}
+
+// setArgument is embedded by commands whose one argument is the nodes.
+type setArgument struct {
+	NodeSet *string `arg:"" optional:"" name:"set" help:"The nodes, unless -n gives them"`
+}
+
+// expression returns the nodes as they were given, if they were.
+func (s *session) expression(argument *string) (expr string, given bool, err error) {
+	switch {
+	case argument != nil && len(s.Nodes) > 0:
+		return "", false, usagef("the nodes are given twice, as %q and with -n; keep one", *argument)
+	case argument != nil:
+		expr = *argument
+	case len(s.Nodes) > 0:
+		expr = s.Nodes[0]
+	default:
+		expr = s.getenv("CLUSTERCTL_NODES")
+		return expr, strings.TrimSpace(expr) != "", nil
+	}
+	if strings.TrimSpace(expr) == "" {
+		return "", false, usagef("the node set is empty; was it an unset variable?")
+	}
+	return expr, true, nil
+}
+
+var errNoNodes = usagef("no nodes are given; name them, such as -n 'exe[1-4]' or -n @compute")
+
+// hosts returns the nodes that a command is to reach. There is at least one.
+func (s *session) hosts(ctx context.Context, argument *string) (*cluster.Cluster, nodeset.Set, error) {
+	expr, given, err := s.expression(argument)
+	if err == nil && !given {
+		err = errNoNodes
+	}
+	if err != nil {
+		return nil, nodeset.Set{}, err
+	}
+	c, err := s.open(ctx)
+	if err != nil {
+		return nil, nodeset.Set{}, err
+	}
+	nodes, err := c.SelectHosts(ctx, expr)
+	return c, nodes, err
+}
+
+// siteHosts is hosts for a command that needs a configuration.
+func (s *session) siteHosts(ctx context.Context, argument *string) (*cluster.Cluster, nodeset.Set, error) {
+	if _, err := s.site(ctx); err != nil {
+		return nil, nodeset.Set{}, err
+	}
+	return s.hosts(ctx, argument)
+}

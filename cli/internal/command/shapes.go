@@ -1,0 +1,78 @@
+// Package command is the command tree. A command is a struct of flags with one
+// of three shapes, and one runner does all the rest for it: dry run, question,
+// progress, output and exit code.
+package command
+
+import (
+	"context"
+	"io"
+	"iter"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/pkg/change"
+)
+
+// documented is every command. A line of the examples that starts with # explains the next.
+type documented interface{ Examples() string }
+
+// A reader changes nothing, and so runs for real in a dry run too. Its result is
+// shown even if there is an error as well.
+type reader interface {
+	Read(ctx context.Context, s *session) (render.Result, error)
+}
+
+// A planner changes something, through the gate. Plan itself only looks.
+type planner interface {
+	Plan(ctx context.Context, s *session) (pending, error)
+}
+
+// An interactive command gets the terminal, and no progress is shown. In a dry
+// run it must only say what it would do.
+type interactive interface {
+	Interact(ctx context.Context, s *session, t streams) error
+}
+
+type streams struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+}
+
+// pending is a change that waits for the runner.
+type pending struct {
+	preview change.Preview
+	// apply may hand over parts of its result as they come.
+	apply func(ctx context.Context, confirm change.Confirm, part func(render.Result)) (render.Result, error)
+	// unasked goes ahead without a question.
+	unasked bool
+	// rehearse, if set, gives the result of a dry run; the preview then goes to stderr.
+	rehearse func(ctx context.Context) (render.Result, error)
+}
+
+// planned makes a plan pending. The function show is called only if the change was sent.
+func planned[T any](plan *change.Plan[T], err error, show func(T) render.Result) (pending, error) {
+	if err != nil {
+		return pending{}, err
+	}
+	apply := func(ctx context.Context, confirm change.Confirm, _ func(render.Result)) (render.Result, error) {
+		done, err := plan.Apply(ctx, confirm)
+		if !plan.Sent() {
+			return render.Result{}, err
+		}
+		result := show(done)
+		if each, ok := any(done).(interface {
+			Errors() iter.Seq2[string, error]
+		}); ok {
+			result.Outcomes = each.Errors()
+		}
+		return result, err
+	}
+	return pending{preview: plan.Preview(), apply: apply}, nil
+}
+
+// remoteCommand is embedded by commands that take the words after --.
+type remoteCommand struct {
+	argv   []string
+	dashes bool
+}
+
+func (r *remoteCommand) setRemote(argv []string) { r.argv, r.dashes = argv, true }

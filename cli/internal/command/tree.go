@@ -1,0 +1,23 @@
+package command
+
+// A noun is a word at the top of the command tree.
+type noun struct {
+	name, help string
+	command    func() any
+}
+
+func of[T any]() any { return new(T) }
+
+// nouns are in the order of the help.
+var nouns = []noun{
+	{"exec", "Run a command on nodes", of[execCommand]},
+	{"copy", "Copy files to or from nodes", of[copyCommand]},
+	{"login", "Log in to a role, node or host", of[loginCommand]},
+
+	{"node", "Select nodes, and show what is known of them", of[nodeCommands]},
+
+	{"config", "Check and show the configuration", of[configCommands]},
+
+	{"version", "Show the version", of[versionCommand]},
+	{"help", "Explain a command", of[helpCommand]},
+}

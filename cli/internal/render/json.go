@@ -1,0 +1,120 @@
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/cli/internal/term"
+)
+
+// Marshal encodes a value as -o json does: lists and mappings are never null, and
+// what a terminal would act on is written as \u escapes. An empty indent is compact.
+func Marshal(value any, prefix, indent string) (string, error) {
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent(prefix, indent)
+	if value != nil {
+		value = filled(reflect.ValueOf(value)).Interface()
+	}
+	err := encoder.Encode(value)
+	return escapeUnsafe(string(bytes.TrimSuffix(buffer.Bytes(), []byte("\n")))), err
+}
+
+// escapeUnsafe finishes what package json does for ASCII.
+func escapeUnsafe(text string) string {
+	unsafe := func(r rune) bool { return r >= 0x7f && term.Unsafe(r) }
+	if !strings.ContainsFunc(text, unsafe) {
+		return text
+	}
+	var out strings.Builder
+	for _, r := range text {
+		if unsafe(r) {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// filled returns a copy in which every nil slice and map is an empty one.
+func filled(v reflect.Value) reflect.Value {
+	t := v.Type()
+	switch v.Kind() {
+	case reflect.Slice:
+		if t.Elem().Kind() == reflect.Uint8 {
+			return v
+		}
+		out := reflect.MakeSlice(t, v.Len(), v.Len())
+		for i := range v.Len() {
+			out.Index(i).Set(filled(v.Index(i)))
+		}
+		return out
+	case reflect.Map:
+		out := reflect.MakeMapWithSize(t, v.Len())
+		for key, element := range v.Seq2() {
+			out.SetMapIndex(key, filled(element))
+		}
+		return out
+	case reflect.Struct:
+		out := reflect.New(t).Elem()
+		out.Set(v)
+		fillFields(out)
+		return out
+	case reflect.Pointer:
+		if !v.IsNil() {
+			out := reflect.New(t.Elem())
+			out.Elem().Set(filled(v.Elem()))
+			return out
+		}
+	case reflect.Interface:
+		if !v.IsNil() {
+			return filled(v.Elem())
+		}
+	}
+	return v
+}
+
+func fillFields(v reflect.Value) {
+	for i := range v.NumField() {
+		switch field := v.Field(i); {
+		case field.Kind() == reflect.Struct: // in place, as an embedded one may be unexported
+			fillFields(field)
+		case field.CanSet() && field.Kind() > reflect.Complex128 && field.Kind() != reflect.String:
+			if !field.IsZero() || !strings.Contains(v.Type().Field(i).Tag.Get("json"), "omitzero") {
+				field.Set(filled(field))
+			}
+		}
+	}
+}
+
+func (r *Renderer) json(value any) error {
+	text, err := Marshal(value, "", "  ")
+	if err == nil {
+		r.printer.write(text, "\n")
+	}
+	return err
+}
+
+func (r *Renderer) jsonElement(value any) error {
+	text, err := Marshal(value, "  ", "  ")
+	if r.parts == 1 {
+		r.printer.write("[\n  ", text)
+	} else {
+		r.printer.write(",\n  ", text)
+	}
+	return err
+}
+
+// decoderOf reads a value back from its JSON, so that all formats agree. Numbers
+// keep their digits.
+func decoderOf(value any) (*json.Decoder, error) {
+	text, err := Marshal(value, "", "")
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	return decoder, err
+}

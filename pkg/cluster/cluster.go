@@ -1,0 +1,195 @@
+// Package cluster is the front door: it reads a site's configuration and hands
+// out what works on that site, set up as the configuration says.
+//
+// [Open] a Cluster, [Cluster.Select] nodes, and then read from them or plan a
+// change. Every method named Plan puts its change behind the site's gate; see
+// package change. The YAML documents are the stable interface to the settings.
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
+	"github.com/clusterctl/clusterctl/pkg/secrets"
+	"github.com/clusterctl/clusterctl/pkg/sshclient"
+)
+
+// Options say which configuration to read, and how to behave.
+type Options struct {
+	// Paths are files and directories. If empty they come from CLUSTERCTL_CONFIG,
+	// or else /etc/clusterctl and the user's directory are searched.
+	Paths []string
+	// Context replaces CLUSTERCTL_CONTEXT and the current context.
+	Context string
+	// Set overrides settings, each as PATH=VALUE.
+	Set []string
+	// Fanout replaces fanout.max, and lowers the limits of the other protocols.
+	Fanout int
+	// Env is the environment, as from os.Environ. Nothing else is read of it, so
+	// nil means no variables, no home directory and no ssh agent.
+	Env []string
+
+	// StateDir and CacheDir replace the XDG directories.
+	StateDir, CacheDir string
+	// Terminal tells the @last groups of one operator's terminals apart.
+	Terminal string
+
+	// Prompt asks for a password or passphrase, one call at a time. Nil never asks.
+	Prompt func(ctx context.Context, label string) (secrets.Value, error)
+	// Note is told what an operator should know that is no error. It may be nil.
+	Note func(message string)
+
+	// Force and DryRun are as in [change.Gate]. A dry run also writes no state.
+	Force, DryRun bool
+	// RequireAudit refuses a change that cannot be recorded. Without it there is
+	// a note and the change goes on, since a full disk must not stop a rescue.
+	RequireAudit bool
+	// Confined is for a simulated cluster: only loopback addresses are dialled,
+	// no name is looked up and no process is started.
+	Confined bool
+}
+
+func (o Options) getenv(name string) string {
+	for _, entry := range slices.Backward(o.Env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func (o Options) paths() []string {
+	if len(o.Paths) > 0 {
+		return o.Paths
+	}
+	return slices.DeleteFunc(filepath.SplitList(o.getenv("CLUSTERCTL_CONFIG")), func(path string) bool { return path == "" })
+}
+
+func (o Options) context() string { return cmp.Or(o.Context, o.getenv("CLUSTERCTL_CONTEXT")) }
+
+func (o Options) assignments() ([]config.Assignment, error) {
+	var all []config.Assignment
+	for _, set := range o.Set {
+		path, text, ok := strings.Cut(set, "=")
+		if !ok || path == "" {
+			return nil, fault.Errorf(fault.Usage, "--set %q: write PATH=VALUE, such as fanout.max=32", set)
+		}
+		all = append(all, config.Assignment{From: "--set", Path: path, Text: text})
+	}
+	if o.Fanout != 0 {
+		all = append(all, config.Assignment{From: "--fanout", Path: "fanout.max", Text: strconv.Itoa(o.Fanout)})
+	}
+	return all, nil
+}
+
+// A Cluster is one context of the configuration. It is safe for concurrent use,
+// and its limits hold across calls.
+type Cluster struct {
+	options   Options
+	store     *config.Store
+	settings  *config.Resolved
+	inventory *inventory.Inventory
+
+	state   *state
+	aliases func() *aliases
+	naming  func() []namingRule
+	groups  *groups
+	ssh     *sshclient.Client
+	slots   chan struct{} // one for each node that ssh works on
+	sudoers sync.Map      // *transport.Sudo by account
+
+	mu      sync.Mutex
+	closers []func() error
+}
+
+// Open reads and checks the configuration. It dials nothing, decrypts nothing and
+// writes nothing. With no configuration at all the Cluster works on plain host
+// names, with the user's ssh configuration and ClusterShell groups.
+func Open(ctx context.Context, o Options) (*Cluster, error) {
+	assignments, err := o.assignments()
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	store := config.Load(o.paths(), o.getenv)
+	problems := store.Problems()
+	var c *Cluster
+	if chosen, ok := store.Choose(o.context(), &problems); ok {
+		c = assemble(o, store, store.Resolve(chosen, assignments, &problems), &problems)
+	}
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	if err := c.state.check(); err != nil {
+		return nil, err
+	}
+	c.ssh, err = sshclient.New(c.sshOptions())
+	if err != nil {
+		return nil, err
+	}
+	c.slots = make(chan struct{}, c.settings.Fanout.Max)
+	c.onClose(c.state.close)
+	c.onClose(c.ssh.Close)
+	return c, nil
+}
+
+func assemble(o Options, store *config.Store, settings *config.Resolved, problems *config.Problems) *Cluster {
+	if o.Note == nil {
+		o.Note = func(string) {}
+	}
+	c := &Cluster{options: o, store: store, settings: settings, inventory: inventory.Build(settings.Inventories, problems)}
+	c.state = newState(o)
+	c.aliases, c.naming = sync.OnceValue(c.buildAliases), sync.OnceValue(c.compileNaming)
+	c.groups = newGroups(c)
+	return c
+}
+
+// onClose has Close call f, before anything that was added earlier.
+func (c *Cluster) onClose(f func() error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closers = append(c.closers, f)
+}
+
+// Close ends all connections, and removes temporary files.
+func (c *Cluster) Close() (err error) {
+	c.mu.Lock()
+	closers := c.closers
+	c.closers = nil
+	c.mu.Unlock()
+	for _, f := range slices.Backward(closers) {
+		err = errors.Join(err, f())
+	}
+	return err
+}
+
+// Name is the name of the Cluster document, or nothing without one.
+func (c *Cluster) Name() string { return c.settings.Context.Cluster }
+
+// Context is the name of the context, or nothing without one.
+func (c *Cluster) Context() string { return c.settings.Context.Name }
+
+// RequireSite returns the error for work that makes no sense without a
+// configuration, or nil if there is one.
+func (c *Cluster) RequireSite() error {
+	if c.store.Configured() {
+		return nil
+	}
+	return fault.Errorf(fault.Usage, "this needs a configuration, and none was found; write one with: clusterctl config init")
+}
+
+// ParseDuration reads a duration as the configuration does: with a unit, which
+// may also be d for days or w for weeks.
+func ParseDuration(text string) (time.Duration, error) {
+	d, err := config.ParseDuration(text)
+	return d, fault.Wrap(fault.Usage, err)
+}

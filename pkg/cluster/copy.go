@@ -1,0 +1,86 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// copyTimeout bounds a transfer where commands have no limit.
+const copyTimeout = 30 * time.Minute
+
+// Transfers is what a copy did on each node.
+type Transfers = fanout.Results[transport.Transfer]
+
+func (c *Cluster) copyLimits(o fanout.Options) fanout.Options {
+	if o.Timeout == 0 && c.settings.Fanout.CommandTimeout == 0 {
+		o.Timeout = copyTimeout
+	}
+	return c.withLimits(o)
+}
+
+// PlanUpload plans to send files, having checked that they can be read. Options
+// are as for [Cluster.PlanExec].
+func (c *Cluster) PlanUpload(ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, u transport.Upload) (*change.Plan[Transfers], error) {
+	if err := a.check(); err != nil {
+		return nil, err
+	}
+	return change.Prepare(ctx, c.Gate(), change.Request{Verb: "upload files to", Nodes: nodes},
+		func(ctx context.Context, nodes nodeset.Set) (change.Work[Transfers], error) {
+			_, err := c.ssh.Uploader(ctx, u)
+			return change.Work[Transfers]{
+				Actions: c.copyActions(nodes, a, u.Sources, u.Dest),
+				Do:      func(ctx context.Context) (Transfers, error) { return c.upload(ctx, nodes, a, o, u) },
+			}, err
+		})
+}
+
+// CompareUpload finds out what an upload would change on each node, and changes nothing.
+func (c *Cluster) CompareUpload(ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, u transport.Upload) (Transfers, error) {
+	u.Compare, o.Name = true, "compare"
+	return c.upload(ctx, nodes, a, o, u)
+}
+
+func (c *Cluster) upload(ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, u transport.Upload) (Transfers, error) {
+	return withErr(fanout.Upload(ctx, runner{c}, nodes, c.targets(a), c.copyLimits(o), u))
+}
+
+// PlanDownload plans to fetch files, as [fanout.Download] does. That changes no
+// node, so no host is protected from it and it is not audited.
+func (c *Cluster) PlanDownload(ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, d transport.Download) (*change.Plan[Transfers], error) {
+	gate := c.Gate()
+	gate.Protected, gate.Known, gate.Audit = nil, nodeset.Set{}, nil
+	return change.Prepare(ctx, gate, change.Request{Verb: "download files from", Nodes: nodes},
+		func(_ context.Context, nodes nodeset.Set) (change.Work[Transfers], error) {
+			return change.Work[Transfers]{
+				Actions: c.copyActions(nodes, a, d.Sources, d.Dest),
+				Do:      func(ctx context.Context) (Transfers, error) { return c.download(ctx, nodes, a, o, d) },
+			}, cmp.Or(a.check(), d.Check(nodes.Len()))
+		})
+}
+
+// CompareDownload finds out which local files a download would change, and changes none.
+func (c *Cluster) CompareDownload(ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, d transport.Download) (Transfers, error) {
+	d.Compare, o.Name = true, "compare"
+	return c.download(ctx, nodes, a, o, d)
+}
+
+func (c *Cluster) download(ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, d transport.Download) (Transfers, error) {
+	return withErr(fanout.Download(ctx, runner{c}, nodes, c.targets(a), c.copyLimits(o), d))
+}
+
+func (c *Cluster) copyActions(nodes nodeset.Set, a Access, sources []string, dest string) []change.Action {
+	return []change.Action{{Nodes: nodes, Via: c.describe(a), Text: transport.Quote(sources...) + " to " + dest}}
+}
+
+func withErr(done Transfers, err error) (Transfers, error) {
+	if err != nil {
+		return nil, err
+	}
+	return done, done.Err()
+}

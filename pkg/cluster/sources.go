@@ -1,0 +1,124 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// staticSource is a table of expressions.
+type staticSource struct{ table nodeset.MapResolver }
+
+func (s staticSource) resolve(ctx context.Context, group string) (string, error) {
+	return s.table.Resolve(ctx, "", group)
+}
+func (s staticSource) all(ctx context.Context) (string, error)    { return s.table.All(ctx, "") }
+func (s staticSource) list(ctx context.Context) ([]string, error) { return s.table.List(ctx, "") }
+
+// attributeSource has a group for each value of an attribute.
+type attributeSource struct{ sets func() map[string]nodeset.Set }
+
+func newAttributeSource(inv *inventory.Inventory, attribute string) attributeSource {
+	return attributeSource{sync.OnceValue(func() map[string]nodeset.Set { return inv.ByAttribute(attribute) })}
+}
+
+func (s attributeSource) resolve(_ context.Context, group string) (string, error) {
+	if nodes, ok := s.sets()[group]; ok {
+		return nodes.String(), nil
+	}
+	return "", nodeset.ErrUnknownGroup
+}
+
+func (s attributeSource) all(context.Context) (string, error) {
+	return nodeset.Set{}.Union(slices.Collect(maps.Values(s.sets()))...).String(), nil
+}
+
+func (s attributeSource) list(context.Context) ([]string, error) {
+	return slices.Sorted(maps.Keys(s.sets())), nil
+}
+
+// execSource asks programs on a role.
+type execSource struct {
+	cluster  *Cluster
+	commands config.GroupCommands
+	ttl      time.Duration
+}
+
+// run replaces the placeholder where it is a whole argument.
+func (s execSource) run(ctx context.Context, argv []string, placeholder, value string) (string, error) {
+	if strings.HasPrefix(value, "-") {
+		return "", fault.Errorf(fault.Usage, "%q would be taken for an option of %s", value, argv[0])
+	}
+	argv = slices.Clone(argv)
+	for i := range argv {
+		if placeholder != "" && argv[i] == placeholder {
+			argv[i] = value
+		}
+	}
+	c := s.cluster
+	target, err := c.Role(s.commands.Role)
+	if err != nil {
+		return "", err
+	}
+	answer, err := c.cached(s.ttl, append([]string{"groups", target.User, target.Host}, argv...), func() ([]byte, error) {
+		return transport.Output(ctx, c.Runner(), target, argv[0], transport.Command{Argv: argv, Timeout: c.settings.Fanout.CommandTimeout})
+	})
+	return strings.TrimSpace(string(answer)), err
+}
+
+// resolve takes silence for an empty group only if list has it. Otherwise a
+// misspelt name in @all!@queue:NAME would leave nothing out.
+func (s execSource) resolve(ctx context.Context, group string) (string, error) {
+	expr, err := s.run(ctx, s.commands.Map, "$GROUP", group)
+	_, refused := errors.AsType[*transport.ExitError](err)
+	if err == nil && expr != "" || err != nil && (!refused || s.commands.List == nil) {
+		return expr, err
+	}
+	if s.commands.List != nil {
+		names, listErr := s.list(ctx)
+		if listErr != nil || slices.Contains(names, group) {
+			return "", cmp.Or(err, listErr)
+		}
+	}
+	return "", nodeset.ErrUnknownGroup
+}
+
+func (s execSource) all(ctx context.Context) (string, error) {
+	if s.commands.All != nil {
+		return s.run(ctx, s.commands.All, "", "")
+	}
+	names, err := s.list(ctx)
+	var sets []nodeset.Set
+	for _, name := range names {
+		expr, err := s.run(ctx, s.commands.Map, "$GROUP", name)
+		if err != nil {
+			return "", err
+		}
+		nodes, err := nodeset.Parse(expr)
+		if err != nil {
+			return "", fmt.Errorf("in the group %s: %w", name, err)
+		}
+		sets = append(sets, nodes)
+	}
+	return nodeset.Set{}.Union(sets...).String(), err
+}
+
+func (s execSource) list(ctx context.Context) ([]string, error) {
+	if s.commands.List == nil {
+		return nil, fault.Errorf(fault.Usage, "this source cannot name its groups; give its exec a list command")
+	}
+	answer, err := s.run(ctx, s.commands.List, "", "")
+	return slices.Compact(slices.Sorted(strings.FieldsSeq(answer))), err
+}

@@ -1,0 +1,75 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/internal/config"
+)
+
+// A Summary says what [Validate] looked at.
+type Summary struct {
+	Files     []string
+	Documents int
+	Contexts  []string
+}
+
+// Validate makes every check in every context, and connects to nothing. Its error
+// joins all problems, each as file:line:column: path: cause.
+func Validate(ctx context.Context, o Options) (Summary, error) {
+	assignments, err := o.assignments()
+	if err != nil {
+		return Summary{}, err
+	}
+	store := config.Load(o.paths(), o.getenv)
+	problems := store.Problems()
+	if o.context() != "" {
+		store.Choose(o.context(), &problems)
+	}
+	for _, each := range store.Checkable() {
+		c := assemble(o, store, store.Resolve(each, assignments, &problems), &problems)
+		if len(problems) == 0 {
+			if err := c.RequireSite(); err != nil {
+				return Summary{}, err
+			}
+		}
+		c.checkNodeSets(ctx, &problems)
+	}
+	return Summary{store.Files, store.Documents(), store.ContextNames()}, errors.Join(problems.Err(), ctx.Err())
+}
+
+// checkNodeSets resolves the sets that settings hold, as far as that is possible
+// without asking a host.
+func (c *Cluster) checkNodeSets(ctx context.Context, problems *config.Problems) {
+	c.groups.offline = true
+	check := func(expr, shown string, path ...string) {
+		written := c.settings.Tree.Get(path...)
+		if written == nil || config.CheckNodeSet(written.Text) != nil { // the decoder has reported that
+			return
+		}
+		if _, err := nodeset.Resolve(ctx, expr, c.groups); err != nil && !errors.Is(err, errOffline) {
+			problems.Add(written.Origin, shown, "%v", err)
+		}
+	}
+	for i, expr := range c.settings.Safety.ProtectedHosts {
+		check(expr, "safety.protectedHosts", "safety", "protectedHosts", strconv.Itoa(i))
+	}
+	for i, rule := range c.settings.BootPaths {
+		check(rule.Nodes, "bootPaths", "bootPaths", strconv.Itoa(i), "nodes")
+	}
+	for i, secret := range c.settings.Services.Cinc.Secrets {
+		check(secret.Nodes, "services.cinc.secrets", "services", "cinc", "secrets", strconv.Itoa(i), "nodes")
+	}
+	for name, source := range c.settings.Groups.Sources {
+		for group := range source.Static {
+			check("@"+name+":"+group, "groups.sources."+name+".static."+group, "groups", "sources", name, "static", group)
+		}
+		if written := c.settings.Tree.Get("groups", "sources", name, "clustershell"); written != nil && source.ClusterShell != "" {
+			if _, err := c.groups.List(ctx, name); err != nil && !errors.Is(err, errOffline) {
+				problems.Add(written.Origin, "groups.sources."+name+".clustershell", "%v", err)
+			}
+		}
+	}
+}
