@@ -71,9 +71,7 @@ func (s *session) secretPrompt() func(context.Context, string) (secrets.Value, e
 func readStdin[T any](ctx context.Context, s *session, read func(io.Reader) (T, error)) (none T, _ error) {
 	var content T
 	done := make(chan error, 1)
-	if term.File(s.env.Stdin) != nil {
-		defer s.takeTerminal(ctx)()
-	}
+	defer s.takeTerminal(ctx)() // a program at the other end of a pipe may be asking on it too
 	go func() {
 		var err error
 		content, err = read(s.env.Stdin)

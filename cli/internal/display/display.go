@@ -50,14 +50,12 @@ type Display struct {
 	logged    []byte // plain lines that wait
 }
 
-// Start begins a display in a mode that [Choose] returned. The end of ctx shows
-// as an interrupt. The caller must call [Display.Close].
+// Start begins a display in a mode that [Choose] returned, other than None. The
+// end of ctx shows as an interrupt. The caller must call [Display.Close].
 func Start(ctx context.Context, mode Mode, s Streams) *Display {
 	d := newDisplay(mode, s)
 	d.interrupted = func() bool { return ctx.Err() != nil }
-	if mode != None {
-		d.run()
-	}
+	d.run()
 	return d
 }
 

@@ -18,8 +18,6 @@ type piece struct {
 // Stdout is where the command writes its results.
 func (d *Display) Stdout() io.Writer {
 	switch out := d.streams.Stdout; {
-	case d.mode == None:
-		return out
 	case terminalOf(out) != nil:
 		return &sharedWriter{d, out}
 	case d.screen != nil && isPipe(out):
@@ -30,12 +28,7 @@ func (d *Display) Stdout() io.Writer {
 }
 
 // Stderr is where the command writes its notes and questions.
-func (d *Display) Stderr() io.Writer {
-	if d.mode == None {
-		return d.streams.Stderr
-	}
-	return &sharedWriter{d, d.streams.Stderr}
-}
+func (d *Display) Stderr() io.Writer { return &sharedWriter{d, d.streams.Stderr} }
 
 // sharedWriter writes to where the display is. While a frame shows, output goes
 // out just ahead of the next one, so that a stream of lines does not make it blink.

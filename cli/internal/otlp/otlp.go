@@ -28,7 +28,8 @@ const (
 // Export returns a context whose work goes to the collector that the OTEL
 // variables name. If they name none, or with an error, it is ctx. Calling finish
 // sends what is left; its error says why spans were lost.
-func Export(ctx context.Context, getenv func(string) string, t eventlog.Trace, version string) (_ context.Context, finish func() error, _ error) {
+func Export(ctx context.Context, getenv func(string) string, t eventlog.Trace, version func() string,
+) (_ context.Context, finish func() error, _ error) {
 	v, nothing := variables(getenv), func() error { return nil }
 	if v.endpoint() == "" {
 		return ctx, nothing, nil
@@ -37,7 +38,7 @@ func Export(ctx context.Context, getenv func(string) string, t eventlog.Trace, v
 	if err != nil {
 		return ctx, nothing, err
 	}
-	about, err := v.resource(version)
+	about, err := v.resource(version())
 	if err != nil {
 		return ctx, nothing, err
 	}

@@ -73,7 +73,7 @@ func (c *collector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func export(t *testing.T, env environment, trace eventlog.Trace) (map[string]string, error) {
 	t.Helper()
 	parents := map[string]string{}
-	ctx, finish, err := otlp.Export(t.Context(), env.get, trace, "v1.2.3")
+	ctx, finish, err := otlp.Export(t.Context(), env.get, trace, func() string { return "v1.2.3" })
 	require.NoError(t, err)
 	ctx = progress.With(ctx, func(e progress.Event) {
 		if parents[e.Span.String()] = ""; cmp.Or(e.Parent, trace.Parent) != 0 {
@@ -137,7 +137,7 @@ func TestNothingListensWithoutAUsableEndpoint(t *testing.T) {
 		{environment{endpoint: loopback, "OTEL_EXPORTER_OTLP_TIMEOUT": "5s"}, "milliseconds"},
 		{environment{endpoint: loopback, "OTEL_EXPORTER_OTLP_CERTIFICATE": os.DevNull}, "no PEM"},
 	} {
-		ctx, finish, err := otlp.Export(t.Context(), c.env.get, eventlog.JoinTrace("", ""), "")
+		ctx, finish, err := otlp.Export(t.Context(), c.env.get, eventlog.JoinTrace("", ""), nil)
 		assert.Equal(t, t.Context(), ctx)
 		assert.NoError(t, finish())
 		if c.problem == "" {
