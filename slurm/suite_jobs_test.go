@@ -75,7 +75,7 @@ func testQueue(t *testing.T, s site) {
 	}
 	_, err = s.Jobs(t.Context(), slurm.JobFilter{Users: []string{"a,b"}})
 	requireRefusal(t, err, "no user name")
-	_, err = s.Jobs(t.Context(), slurm.JobFilter{States: []slurm.JobState{"runing"}})
+	_, err = s.Jobs(t.Context(), slurm.JobFilter{States: []slurm.JobState{"busy"}})
 	requireRefusal(t, err, "no job state")
 }
 
