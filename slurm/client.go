@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 	"github.com/clusterctl/clusterctl/slurm/internal/report"
 )
@@ -29,6 +30,9 @@ type Client struct {
 	DefaultAccount string
 	// LookBack is how far [Client.History] goes unless told. Zero is an hour.
 	LookBack time.Duration
+	// UsualPartitions are those that the site wants listings to show unless asked
+	// otherwise. They count only where a caller puts them into a filter.
+	UsualPartitions []string
 }
 
 // Programs returns the programs that a [Client] runs on its host.
@@ -39,6 +43,18 @@ func Programs() []string {
 // maxList is the longest list of nodes that goes into one argument. Linux allows
 // 128 KiB, and the login shell gets the whole command as one.
 const maxList = 100 << 10
+
+// shortList returns the nodes as an argument, or nothing if they are too many.
+// It serves filters that only save output.
+func shortList(nodes nodeset.Set) string {
+	if nodes.Len() > maxList {
+		return ""
+	}
+	if hostlist := nodes.Hostlist(); len(hostlist) <= maxList {
+		return hostlist
+	}
+	return ""
+}
 
 // preferences are the variables with which an account's profile would filter or
 // reshape what a program prints. Those that lead to the cluster, such as

@@ -36,7 +36,7 @@ func (c *Client) Status(ctx context.Context, nodes nodeset.Set) (Status, error) 
 		return Status{}, err
 	}
 	byState := listed.Where(func(n Node) bool { return n.State.RunsJobs() || n.CPUs.Allocated > 0 })
-	return Status{listed, jobs, byState.Union(jobs.nodes().Intersect(nodes)), nodes.Difference(listed.Set())}, nil
+	return Status{listed, jobs, byState.Union(jobs.Nodes().Intersect(nodes)), nodes.Difference(listed.Set())}, nil
 }
 
 // A JobCheck keeps a node that may have jobs from being taken down.

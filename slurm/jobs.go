@@ -141,7 +141,7 @@ func (c *Client) Jobs(ctx context.Context, f JobFilter) (Jobs, error) {
 		return nil, err
 	}
 	argv := append([]string{"squeue"}, options...)
-	if hostlist := f.Nodes.Hostlist(); hostlist != "" && len(hostlist) <= maxList {
+	if hostlist := shortList(f.Nodes); hostlist != "" {
 		// This only saves output, and squeue refuses it for one unknown node.
 		jobs, err := list(ctx, c, append(slices.Clip(argv), "--nodelist="+hostlist), queueFields, readQueuedJob)
 		if !said(err, "Invalid node name") {
@@ -163,8 +163,8 @@ func (jobs Jobs) On(node string) Jobs {
 	return on
 }
 
-// nodes returns all nodes that the jobs have.
-func (jobs Jobs) nodes() nodeset.Set {
+// Nodes returns all nodes that the jobs have.
+func (jobs Jobs) Nodes() nodeset.Set {
 	sets := make([]nodeset.Set, len(jobs))
 	for i, j := range jobs {
 		sets[i] = j.Nodes

@@ -71,7 +71,7 @@ func readNode(r *report.Row) Node {
 // list a node that is in no partition.
 func (c *Client) Nodes(ctx context.Context, f NodeFilter) (Nodes, error) {
 	argv := []string{"sinfo", "--Node"}
-	if hostlist := f.Nodes.Hostlist(); hostlist != "" && len(hostlist) <= maxList {
+	if hostlist := shortList(f.Nodes); hostlist != "" {
 		argv = append(argv, "--nodes="+hostlist)
 	}
 	rows, err := list(ctx, c, argv, nodeFields, readNode)

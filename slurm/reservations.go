@@ -125,7 +125,7 @@ func (w Window) notes(jobs Jobs) []string {
 	notes := []string{fmt.Sprintf("it starts %s and lasts %s", start, strings.TrimSuffix(w.Duration.String(), "0s"))}
 	jobs = slices.DeleteFunc(jobs, func(j Job) bool { return !j.End.IsZero() && j.End.Before(w.Start) })
 	if len(jobs) > 0 {
-		notes = append(notes, fmt.Sprintf("jobs on %v may still run then%s", jobs.nodes().Intersect(w.Nodes), jobs.brief()))
+		notes = append(notes, fmt.Sprintf("jobs on %v may still run then%s", jobs.Nodes().Intersect(w.Nodes), jobs.brief()))
 	}
 	return notes
 }

@@ -81,7 +81,9 @@ func (c *Cluster) buildCatalog() (catalog, error) {
 
 // builtInSources are there unless the configuration has a source of the same name.
 func (c *Cluster) builtInSources() map[string]namedSource {
-	return map[string]namedSource{"last": {lastSource{c}, qualified}}
+	sources := c.slurmSources()
+	sources["last"] = namedSource{lastSource{c}, qualified}
+	return sources
 }
 
 // searchOrder is the default source, then those that ask no host, then the rest.
