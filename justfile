@@ -1,0 +1,23 @@
+# List the recipes.
+default:
+    @just --list --unsorted
+
+# Build bin/clusterctl.
+build:
+    CGO_ENABLED=0 go build -trimpath -o bin/clusterctl ./cli/clusterctl
+
+# Run the tests that need only Go.
+test *flags:
+    go test {{flags}} ./...
+
+# Run all tests, against real servers too. Needs root and .ci/install-lab.
+lab *flags:
+    CLUSTERCTL_LAB=1 go test {{flags}} ./...
+
+# Check format, modules, vet and lint.
+lint:
+    .ci/lint
+
+# Measure beside clush, pdsh and nodeset. Needs root and .ci/install-lab.
+bench *names: build
+    go run ./testdata/bench bin/clusterctl {{names}}
