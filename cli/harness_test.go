@@ -1,0 +1,175 @@
+package cli_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+	"github.com/stretchr/testify/require"
+
+	"github.com/clusterctl/clusterctl/cli"
+	"github.com/clusterctl/clusterctl/pkg/clustertest"
+)
+
+// patience is how long a test waits for something that must happen.
+const patience = 60 * time.Second
+
+// An operator runs commands with a home directory of their own.
+type operator struct {
+	t     *testing.T
+	home  string
+	env   []string
+	stdin io.Reader
+}
+
+// newOperator has no configuration.
+func newOperator(t *testing.T) operator {
+	t.Helper()
+	home := t.TempDir()
+	return operator{t: t, home: home, env: []string{
+		"HOME=" + home, "PATH=" + os.Getenv("PATH"), "CLUSTERSHELL_CFGDIR=" + filepath.Join(home, "none"),
+	}}
+}
+
+// simulated returns an operator of a simulated cluster, and the cluster.
+func simulated(t *testing.T, o clustertest.Options) (operator, *clustertest.Cluster) {
+	t.Helper()
+	cluster, err := clustertest.Start(o)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, cluster.Close()) })
+	return newOperator(t).with("CLUSTERCTL_CONFIG=" + cluster.ConfigDir()), cluster
+}
+
+// inLab returns an operator of the site that ssh-lab describes.
+func inLab(t *testing.T) operator {
+	t.Helper()
+	return newOperator(t).with("CLUSTERCTL_CONFIG=" + os.Getenv("CLUSTERCTL_CONFIG"))
+}
+
+func (o operator) with(variables ...string) operator {
+	o.env = append(o.env[:len(o.env):len(o.env)], variables...)
+	return o
+}
+
+func (o operator) typing(stdin string) operator {
+	o.stdin = strings.NewReader(stdin)
+	return o
+}
+
+// write puts a file into the home directory, and returns its path.
+func (o operator) write(name, content string) string {
+	o.t.Helper()
+	path := filepath.Join(o.home, name)
+	require.NoError(o.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(o.t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func (o operator) statePath(name string) string {
+	return filepath.Join(o.home, ".local/state/clusterctl", name)
+}
+
+// An outcome is what a command left.
+type outcome struct {
+	code           int
+	stdout, stderr string
+}
+
+func (o operator) run(args ...string) outcome { return o.runUntil(o.t.Context(), args...) }
+
+func (o operator) runUntil(ctx context.Context, args ...string) outcome {
+	var stdout, stderr lockedBuffer
+	code := cli.Run(ctx, args, cli.Env{Stdin: o.stdin, Stdout: &stdout, Stderr: &stderr, Environ: o.env})
+	return outcome{code, stdout.String(), stderr.String()}
+}
+
+// ok runs a command that must succeed, and returns its stdout.
+func (o operator) ok(args ...string) string {
+	o.t.Helper()
+	out := o.run(args...)
+	require.Zero(o.t, out.code, "%q: %s", args, out.stderr)
+	return out.stdout
+}
+
+// refused runs a command that must exit 2 with nothing on stdout, and returns its stderr.
+func (o operator) refused(args ...string) string {
+	o.t.Helper()
+	out := o.run(args...)
+	require.Equal(o.t, 2, out.code, "%q: %s", args, out.stderr)
+	require.Empty(o.t, out.stdout)
+	return out.stderr
+}
+
+func fromJSON[T any](t *testing.T, text string) (value T) {
+	t.Helper()
+	require.NoError(t, json.Unmarshal([]byte(text), &value), text)
+	return value
+}
+
+type lockedBuffer struct {
+	mu     sync.Mutex
+	buffer bytes.Buffer
+}
+
+func (b *lockedBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.buffer.Write(p)
+}
+
+func (b *lockedBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.buffer.String()
+}
+
+// A dialogue is a command whose stdin is a terminal.
+type dialogue struct {
+	t                      *testing.T
+	keyboard, terminal     *os.File
+	stdout, stderr, echoed lockedBuffer
+	interrupt              context.CancelFunc
+	code                   chan int
+}
+
+func (o operator) converse(args ...string) *dialogue {
+	o.t.Helper()
+	d := &dialogue{t: o.t, code: make(chan int, 1)}
+	var err error
+	d.keyboard, d.terminal, err = pty.Open()
+	require.NoError(o.t, err)
+	o.t.Cleanup(func() { _, _ = d.terminal.Close(), d.keyboard.Close() })
+	go func() { _, _ = io.Copy(&d.echoed, d.keyboard) }()
+	ctx, interrupt := context.WithCancel(o.t.Context())
+	d.interrupt = interrupt
+	go func() {
+		d.code <- cli.Run(ctx, args, cli.Env{Stdin: d.terminal, Stdout: &d.stdout, Stderr: &d.stderr, Environ: o.env})
+	}()
+	return d
+}
+
+func (d *dialogue) await(question string) *dialogue {
+	d.t.Helper()
+	require.Eventually(d.t, func() bool { return strings.Contains(d.stderr.String(), question) }, patience, 5*time.Millisecond, question)
+	return d
+}
+
+func (d *dialogue) answer(question, reply string) *dialogue {
+	d.t.Helper()
+	_, err := d.await(question).keyboard.WriteString(reply + "\n")
+	require.NoError(d.t, err)
+	return d
+}
+
+func (d *dialogue) end() outcome {
+	code := <-d.code
+	return outcome{code, d.stdout.String(), d.stderr.String()}
+}
