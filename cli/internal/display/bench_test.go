@@ -1,9 +1,14 @@
 package display
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"testing"
+
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
 // BenchmarkFrame draws a frame after 64 more targets have finished. In a ragged
@@ -34,5 +39,24 @@ func BenchmarkFrame(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// BenchmarkEvents is what reporting 10,000 targets costs when the work itself is nothing.
+func BenchmarkEvents(b *testing.B) {
+	nodes := nodeset.MustParse("exe[00001-10000]")
+	for _, mode := range []Mode{None, Tree} {
+		b.Run(string(mode), func(b *testing.B) {
+			for b.Loop() {
+				ctx := b.Context()
+				if mode != None {
+					ctx = progress.With(ctx, newDisplay(mode, Streams{io.Discard, io.Discard, plainUTF8.get}).Listen)
+				}
+				fanout.Map(ctx, nodes, fanout.Options{}, func(ctx context.Context, _ string) (bool, error) {
+					progress.From(ctx).Print(progress.Stdout, "6.12.0")
+					return true, nil
+				})
+			}
+		})
 	}
 }

@@ -57,6 +57,8 @@ const (
 type cause struct {
 	nodes folded
 	text  string
+	// complaint is the last line on stderr, as long as it is the same on all.
+	complaint string
 }
 
 // failures are a step's causes, the most common first.
@@ -70,7 +72,7 @@ var address = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\b\d{1,3}(\.\d{1,3}){3}(:\d+)?\b|\[[0-9a-f]*:[0-9a-f:.]+\](:\d+)?`)
 })
 
-func (f *failures) add(node, host string, err error) {
+func (f *failures) add(node, host string, err error, complaint string) {
 	text := errorText(node, err)
 	text = strings.ToValidUTF8(text[:min(len(text), maxCauseText)], "\uFFFD")
 	general := replaceName(replaceName(text, host, "<host>"), node, "<node>")
@@ -85,12 +87,14 @@ func (f *failures) add(node, host string, err error) {
 		if f.byText == nil {
 			f.byText = map[string]*cause{}
 		}
-		c = &cause{text: text}
+		c = &cause{text: text, complaint: complaint}
 		f.byText[general], f.causes = c, append(f.causes, c)
 	} else if c.text != text {
 		c.text = general
 	}
-	c.nodes.add(node)
+	if c.nodes.add(node); c.complaint != complaint || strings.Contains(c.text, complaint) {
+		c.complaint = ""
+	}
 	for i := slices.Index(f.causes, c); i > 0 && f.causes[i-1].nodes.count < c.nodes.count; i-- {
 		f.causes[i-1], f.causes[i] = c, f.causes[i-1]
 	}

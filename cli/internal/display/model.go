@@ -58,6 +58,7 @@ type task struct {
 	began       time.Time
 	entry       *list.Element
 	said        string // its last message or line of output
+	complaint   string // its last line on stderr
 	call        progress.ID
 	request     progress.Info // of that call
 	bytes, size int64
@@ -187,9 +188,9 @@ func (m *model) applyTask(e *progress.Event, at place) *task {
 
 // finish counts a target, whose task is nil if it never ran.
 func (m *model) finish(e *progress.Event, s *step, t *task) {
-	node, host := cmp.Or(e.Node, e.Name), e.Host
+	node, host, complaint := cmp.Or(e.Node, e.Name), e.Host, ""
 	if t != nil {
-		host = t.host
+		host, complaint = t.host, t.complaint
 		if s.running--; e.Status == progress.OK || e.Status == progress.Failed {
 			s.worked += e.Time.Sub(t.began)
 			s.timed++
@@ -200,7 +201,7 @@ func (m *model) finish(e *progress.Event, s *step, t *task) {
 	case progress.OK:
 		s.succeeded.add(node)
 	case progress.Failed:
-		s.failures.add(node, host, e.Err)
+		s.failures.add(node, host, e.Err, complaint)
 	}
 	if severity(e.Status) > severity(m.worst[node]) {
 		m.worst[node] = e.Status
@@ -220,7 +221,9 @@ func (t *task) hear(e *progress.Event, s *step) {
 	case e.Type == progress.Ended && e.Span == t.call:
 		t.call = 0
 	case e.Type == progress.Printed:
-		t.said, t.call = e.Line, 0
+		if t.said, t.call = e.Line, 0; e.Stream == progress.Stderr {
+			t.complaint = e.Line
+		}
 	case e.Type == progress.Updated && e.Message != "":
 		t.said, t.call = e.Message, 0
 	case e.Type == progress.Updated:
@@ -274,7 +277,8 @@ func (s *step) timeLeft(now time.Time) time.Duration {
 	for entry := s.tasks.Front(); entry != nil; entry = entry.Next() {
 		t := entry.Value.(*task)
 		age, takes := now.Sub(t.began), usual
-		if t.bytes > 0 && t.size > 0 {
+		// The first bytes of a transfer say little: most of their time went on logging in.
+		if t.bytes > 0 && t.size > 0 && age > max(usual, time.Second) {
 			takes = time.Duration(min(float64(age)*float64(t.size)/float64(t.bytes), float64(100*time.Hour)))
 		}
 		if t.target {

@@ -220,7 +220,7 @@ func (f *frame) causes(s *step, rank int, offer func(int, func(*line))) {
 				size = fmt.Sprintf(" (%d)", c.nodes.count)
 			}
 			end := l.width + setWidth
-			l.put(red, l.fit(set, setWidth-len(size))).add(red, size).column("", max(end-l.width, 0)).field(normal, c.text)
+			l.put(red, l.fit(set, setWidth-len(size))).add(red, size).column("", max(end-l.width, 0)).field(normal, joined(": ", c.text, c.complaint))
 		})
 	}
 }

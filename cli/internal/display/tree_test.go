@@ -141,17 +141,30 @@ func TestFailuresOfOneCauseAreOneSet(t *testing.T) {
 	var f failures
 	for i := range 3 {
 		node := fmt.Sprint("n", i)
-		f.add(node, "bmc-"+node+".mgmt", fmt.Errorf("%s: GET https://bmc-%[1]s.mgmt: dial [fd00::%d]:443: %[1]s is down, not an0n1", node, i))
+		f.add(node, "bmc-"+node+".mgmt", fmt.Errorf("%s: GET https://bmc-%[1]s.mgmt: dial [fd00::%d]:443: %[1]s is down, not an0n1", node, i), "")
 	}
 	require.Len(t, f.causes, 1)
 	assert.Equal(t, "GET https://<host>: dial <address>: <node> is down, not an0n1", f.causes[0].text)
 	assert.Equal(t, "n[0-2]", f.causes[0].nodes.String())
 
 	for i := range 1000 {
-		f.add(fmt.Sprint("m", i), "", fmt.Errorf("error %d", i))
+		f.add(fmt.Sprint("m", i), "", fmt.Errorf("error %d", i), "")
 	}
 	assert.Len(t, f.causes, maxCauses+1)
 	assert.Equal(t, otherCauses, f.causes[0].text)
+}
+
+func TestAFailureShowsWhatAllItsNodesSaid(t *testing.T) {
+	s := newScene(t, Tree, io.Discard, plainUTF8)
+	step := s.command.step("exec", 9, 9)
+	fail := func(node, said string) {
+		step.node(node).emit(progress.Event{Type: progress.Printed, Stream: progress.Stderr, Line: said}).fail("exit 1")
+	}
+	fail("exe1", "no space left")
+	fail("exe2", "no space left")
+	assert.Regexp(t, `exe\[1-2\]  exit 1: no space left$`, s.picture(80, 24))
+	fail("exe3", "no such file")
+	assert.Regexp(t, `exe\[1-3\]  exit 1$`, s.picture(80, 24))
 }
 
 func TestFoldingCatchesUp(t *testing.T) {
