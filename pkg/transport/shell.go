@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -176,14 +177,28 @@ func (r *run) timedOut(status int) bool {
 // neverStarted explains a login that ended without the command: sudo refused,
 // the shell is nologin, a forced command ran, or the host has no sh.
 func (r *run) neverStarted(exit int) error {
-	said := lastLine(string(r.stdout.preamble) + "\n" + string(r.stderr.preamble))
-	if said != "" {
-		said = ": " + said
-	}
+	e := &loginError{who: "the login shell", exit: exit, said: lastLine(string(r.stdout.preamble) + "\n" + string(r.stderr.preamble))}
 	if r.sudo != nil && r.ending != "" {
-		return fault.Errorf(fault.Failed, "sudo did not run the command (exit %d)%s", exit, said)
+		e.who = "sudo"
 	}
-	return fault.Errorf(fault.Failed, "the login shell did not run the command (exit %d)%s", exit, said)
+	return fault.Wrap(fault.Failed, e)
+}
+
+type loginError struct {
+	who, said string
+	exit      int
+}
+
+// Redacted leaves out what the host printed, for logs.
+func (e *loginError) Redacted() string {
+	return fmt.Sprintf("%s did not run the command (exit %d)", e.who, e.exit)
+}
+
+func (e *loginError) Error() string {
+	if e.said == "" {
+		return e.Redacted()
+	}
+	return e.Redacted() + ": " + e.said
 }
 
 func lastLine(text string) string {
