@@ -108,6 +108,9 @@ type Cluster struct {
 	slots   chan struct{} // one for each node that ssh works on
 	sudoers sync.Map      // *transport.Sudo by account
 
+	keyring   *secrets.Keyring
+	passwords secrets.Cache // by credential
+
 	mu      sync.Mutex
 	closers []func() error
 }
@@ -150,6 +153,7 @@ func assemble(o Options, store *config.Store, settings *config.Resolved, problem
 	c.state = newState(o)
 	c.aliases, c.naming = sync.OnceValue(c.buildAliases), sync.OnceValue(c.compileNaming)
 	c.groups = newGroups(c)
+	c.keyring = &secrets.Keyring{Identities: settings.Workstation.Identities, Prompt: o.Prompt}
 	return c
 }
 

@@ -1,4 +1,6 @@
-// Package secrets keeps passwords and keys from being printed by accident.
+// Package secrets keeps passwords and keys from being printed by accident, and
+// decrypts them in memory. A [Value] holds one, a [Keyring] opens age files, and a
+// [Cache] sees to it that each is fetched once.
 package secrets
 
 import (

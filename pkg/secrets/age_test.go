@@ -1,0 +1,112 @@
+package secrets_test
+
+import (
+	"bytes"
+	"context"
+	"crypto/ed25519"
+	"encoding/pem"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"filippo.io/age"
+	"filippo.io/age/agessh"
+	"filippo.io/age/armor"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/secrets"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func saved(t *testing.T, content string) string {
+	path := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func sealed(plain string, to age.Recipient) string {
+	var out bytes.Buffer
+	w := must(age.Encrypt(&out, to))
+	must(io.WriteString(w, plain))
+	must(0, w.Close())
+	return out.String()
+}
+
+func armoured(binary string) string {
+	var out bytes.Buffer
+	w := armor.NewWriter(&out)
+	must(io.WriteString(w, binary))
+	must(0, w.Close())
+	return out.String()
+}
+
+func TestDecrypt(t *testing.T) {
+	const plain = "s3cret\r\n\x00\xff"
+	key, other := must(age.GenerateX25519Identity()), must(age.GenerateX25519Identity())
+	public, private, _ := ed25519.GenerateKey(nil)
+	forKey, forSSH := sealed(plain, key.Recipient()), sealed(plain, must(agessh.NewEd25519Recipient(must(ssh.NewPublicKey(public)))))
+	openSSH := string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(private, ""))))
+	lockedSSH := string(pem.EncodeToMemory(must(ssh.MarshalPrivateKeyWithPassphrase(private, "", []byte("right")))))
+	passphrase := must(age.NewScryptRecipient("right"))
+	passphrase.SetWorkFactor(2)
+	fromWindows := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") + "\r\n" }
+
+	for name, c := range map[string]struct {
+		file          string
+		keys, answers []string
+		problem       string
+	}{
+		"binary":           {file: forKey, keys: []string{other.String(), "rubbish", key.String()}},
+		"armoured":         {file: fromWindows(armoured(forKey)), keys: []string{fromWindows("# mine\n" + key.String())}},
+		"ssh":              {file: forSSH, keys: []string{lockedSSH, openSSH}},
+		"locked ssh":       {file: forSSH, keys: []string{lockedSSH}, answers: []string{"wrong", "right"}},
+		"locked age":       {file: forKey, keys: []string{lockedSSH, sealed(key.String(), passphrase)}, answers: []string{"right"}},
+		"passphrase":       {file: sealed(plain, passphrase), answers: []string{"", "right"}},
+		"wrong passphrase": {file: sealed(plain, passphrase), answers: []string{"a", "b", "c"}, problem: "wrong passphrase"},
+		"no terminal":      {file: forSSH, keys: []string{lockedSSH}, problem: "no terminal"},
+		"no identity":      {file: forKey, problem: "no identity is set"},
+		"wrong identity":   {file: forKey, keys: []string{other.String(), key.String() + "x"}, problem: "is not usable"},
+		"plain file":       {file: plain, keys: []string{key.String()}, problem: "not an age file"},
+		"cut short":        {file: forKey[:len(forKey)-1], keys: []string{key.String()}, problem: "damaged"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var ring secrets.Keyring
+			for _, key := range c.keys {
+				ring.Identities = append(ring.Identities, saved(t, key))
+			}
+			if c.answers != nil {
+				ring.Prompt = func(context.Context, string) (secrets.Value, error) {
+					answer := c.answers[0]
+					c.answers = c.answers[1:]
+					return secrets.New(answer), nil
+				}
+			}
+			path := saved(t, c.file)
+			for range 2 {
+				value, err := ring.Decrypt(t.Context(), path)
+				if c.problem == "" {
+					require.NoError(t, err)
+					assert.Equal(t, plain, value.Reveal())
+				} else {
+					require.ErrorContains(t, err, c.problem)
+					assert.Equal(t, fault.Usage, fault.Of(err))
+					assert.NotContains(t, err.Error(), "s3cret")
+					assert.NotContains(t, err.Error(), key.String()[16:])
+				}
+				require.NoError(t, os.RemoveAll(path), "the second call reads nothing")
+			}
+			assert.Empty(t, c.answers)
+		})
+	}
+}

@@ -1,0 +1,135 @@
+package secrets
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"filippo.io/age"
+	"filippo.io/age/agessh"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/clusterctl/clusterctl/pkg/textfile"
+)
+
+// lazyIdentity asks for a passphrase only when a file turns out to need it.
+type lazyIdentity func([]*age.Stanza) (fileKey []byte, err error)
+
+func (f lazyIdentity) Unwrap(stanzas []*age.Stanza) ([]byte, error) { return f(stanzas) }
+
+// identitiesIn reads a file of keys. Locked ones have a passphrase.
+func (k *Keyring) identitiesIn(ctx context.Context, path string) (keys []age.Identity, locked bool, _ error) {
+	content, err := readFile(path)
+	if err != nil {
+		return nil, false, err
+	}
+	if isAge(content) {
+		return []age.Identity{k.lockedAgeKeys(ctx, path, content)}, true, nil
+	}
+	content = textfile.Clean(content)
+	if !strings.Contains(content, "-----BEGIN") {
+		keys, err = parseAgeKeys(content)
+		return keys, false, err
+	}
+	key, err := agessh.ParseIdentity([]byte(content))
+	missing, locked := errors.AsType[*ssh.PassphraseMissingError](err)
+	if locked {
+		key, err = k.lockedSSHKey(ctx, path, []byte(content), missing.PublicKey)
+	}
+	return []age.Identity{key}, locked, err
+}
+
+func parseAgeKeys(text string) ([]age.Identity, error) {
+	keys, err := age.ParseIdentities(strings.NewReader(text))
+	if err != nil { // its text may quote part of a key
+		return nil, errors.New("it is neither a private ssh key nor a list of AGE-SECRET-KEY lines")
+	}
+	return keys, nil
+}
+
+func (k *Keyring) lockedAgeKeys(ctx context.Context, path, content string) lazyIdentity {
+	return func(stanzas []*age.Stanza) ([]byte, error) {
+		text, err := k.unlockedKeys.Get(ctx, path, func(ctx context.Context) (Value, error) {
+			plain, err := openAge(content, k.passphraseIdentity(ctx, path))
+			return New(plain), err
+		})
+		if err != nil {
+			return nil, err
+		}
+		keys, err := parseAgeKeys(textfile.Clean(text.Reveal()))
+		if err != nil {
+			return nil, fmt.Errorf("%s is not usable: %w", path, err)
+		}
+		for _, key := range keys {
+			if fileKey, err := key.Unwrap(stanzas); !errors.Is(err, age.ErrIncorrectIdentity) {
+				return fileKey, err
+			}
+		}
+		return nil, age.ErrIncorrectIdentity
+	}
+}
+
+func (k *Keyring) lockedSSHKey(ctx context.Context, path string, pem []byte, public ssh.PublicKey) (age.Identity, error) {
+	if public == nil { // the old PEM format hides it
+		line, err := readFile(path + ".pub")
+		if err == nil {
+			public, _, _, _, err = ssh.ParseAuthorizedKey([]byte(line))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("its public key is needed beside it: %w", err)
+		}
+	}
+	var refusal error // agessh keeps only its text
+	key, err := agessh.NewEncryptedSSHIdentity(public, pem, func() ([]byte, error) {
+		var passphrase Value
+		passphrase, refusal = k.passphrase(ctx, path, func(text string) bool {
+			_, err := ssh.ParseRawPrivateKeyWithPassphrase(pem, []byte(text))
+			return err == nil
+		})
+		return []byte(passphrase.Reveal()), refusal
+	})
+	return lazyIdentity(func(stanzas []*age.Stanza) ([]byte, error) {
+		fileKey, err := key.Unwrap(stanzas)
+		if refusal != nil {
+			return nil, refusal
+		}
+		return fileKey, err
+	}), err
+}
+
+// passphraseIdentity opens what age --passphrase wrote.
+func (k *Keyring) passphraseIdentity(ctx context.Context, path string) lazyIdentity {
+	return func(stanzas []*age.Stanza) (fileKey []byte, err error) {
+		if len(stanzas) != 1 || stanzas[0].Type != "scrypt" {
+			return nil, age.ErrIncorrectIdentity
+		}
+		_, err = k.ask(ctx, path, func(text string) bool {
+			key, err := age.NewScryptIdentity(text)
+			if err == nil {
+				fileKey, err = key.Unwrap(stanzas)
+			}
+			return err == nil
+		})
+		return fileKey, err
+	}
+}
+
+// passphrase is ask, once for each file.
+func (k *Keyring) passphrase(ctx context.Context, path string, fits func(string) bool) (Value, error) {
+	return k.passphrases.Get(ctx, path, func(ctx context.Context) (Value, error) { return k.ask(ctx, path, fits) })
+}
+
+func (k *Keyring) ask(ctx context.Context, path string, fits func(string) bool) (Value, error) {
+	if k.Prompt == nil {
+		return Value{}, fmt.Errorf("%s needs a passphrase, and there is no terminal on which to ask", path)
+	}
+	const tries = 3
+	for range tries {
+		answer, err := k.Prompt(ctx, "Passphrase for "+path+":")
+		if err != nil || fits(answer.Reveal()) {
+			return answer, err
+		}
+	}
+	return Value{}, fmt.Errorf("wrong passphrase for %s", path)
+}
