@@ -1,0 +1,117 @@
+package sshclient
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"slices"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/knownhosts"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// A HostKey is a host's public key.
+type HostKey struct {
+	Type        string // such as ssh-ed25519
+	Fingerprint string // SHA256:..., as ssh-keygen -l prints it
+	Base64      string // as in a known hosts file
+
+	shown ssh.PublicKey // the certificate, if it came in one
+	line  knownhosts.Key
+}
+
+func hostKeyOf(shown ssh.PublicKey) HostKey {
+	key := shown
+	if certificate, ok := shown.(*ssh.Certificate); ok {
+		key = certificate.Key
+	}
+	line := knownhosts.Key{Type: key.Type(), Wire: key.Marshal()}
+	return HostKey{line.Type, ssh.FingerprintSHA256(key), base64.StdEncoding.EncodeToString(line.Wire), shown, line}
+}
+
+func hostKeyOnLine(line knownhosts.Key) HostKey {
+	parsed, _ := ssh.ParsePublicKey(line.Wire) // otherwise the line would be a damaged one
+	key := hostKeyOf(parsed)
+	key.line = line
+	return key
+}
+
+// HostKeys are the keys of one host. Only a [Client] makes them.
+type HostKeys struct {
+	// Name is the host's in a known hosts file: host, [host]:port or its HostKeyAlias.
+	Name string
+	Keys []HostKey
+
+	route *route.Route
+}
+
+// ScanKeys reads a host's keys of all types from the handshake. It logs in to jump
+// hosts, whose keys must be known, but not to the target.
+func (c *Client) ScanKeys(ctx context.Context, t transport.Target) (HostKeys, error) {
+	rt, proxy, err := c.keyRoute(ctx, t)
+	if err != nil {
+		return HostKeys{}, err
+	}
+	open, done, err := c.opener(ctx, rt, proxy)
+	if err != nil {
+		return HostKeys{}, err
+	}
+	defer done()
+	shown, err := c.native.Scan(ctx, rt, open)
+	keys := HostKeys{Name: rt.KeyName(), route: rt}
+	for _, key := range shown {
+		keys.Keys = append(keys.Keys, hostKeyOf(key))
+	}
+	return keys, err
+}
+
+// A KeyVerdict is what the known hosts files say of a host's keys.
+type KeyVerdict string
+
+// The verdicts.
+const (
+	KeyMatches KeyVerdict = "matches" // a key is on file, and none differs from that of its type
+	KeySigned  KeyVerdict = "signed"  // an authority on file vouches for the host
+	KeyChanged KeyVerdict = "changed" // the files have other keys for the host
+	KeyRevoked KeyVerdict = "revoked" // one of the keys is, or its authority
+	KeyMissing KeyVerdict = "missing" // the files have no key for the host
+)
+
+// Trusted reports whether the verdict is [KeyMatches] or [KeySigned].
+func (v KeyVerdict) Trusted() bool { return v == KeyMatches || v == KeySigned }
+
+var errForeignKeys = errors.New("these host keys did not come from a client")
+
+// JudgeKeys compares scanned keys with the files as they are now.
+func (c *Client) JudgeKeys(keys HostKeys) (KeyVerdict, error) {
+	if keys.route == nil {
+		return "", errForeignKeys
+	}
+	trust, err := c.native.KnownHosts.TrustOf(keys.route)
+	if err != nil {
+		return "", err
+	}
+	plain := slices.DeleteFunc(slices.Clone(trust.Entries), func(e knownhosts.Entry) bool { return e.Marker != knownhosts.Plain })
+	var matches, differs, signed bool
+	for _, key := range keys.Keys {
+		err := trust.Check(key.shown)
+		onFile := slices.ContainsFunc(plain, func(e knownhosts.Entry) bool { return slices.Equal(e.Key, key.line.Wire) })
+		if errors.Is(err, route.ErrKeyRevoked) {
+			return KeyRevoked, nil
+		}
+		matches, signed = matches || onFile, signed || err == nil && !onFile
+		differs = differs || !onFile && slices.ContainsFunc(plain, func(e knownhosts.Entry) bool { return e.Type == key.Type })
+	}
+	switch {
+	case matches && !differs:
+		return KeyMatches, nil
+	case signed:
+		return KeySigned, nil
+	case len(plain) > 0:
+		return KeyChanged, nil
+	}
+	return KeyMissing, nil
+}

@@ -1,0 +1,163 @@
+package native
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
+)
+
+// keyFamilies has the algorithms for each type of key. A certificate comes first,
+// since it holds the plain key too.
+var keyFamilies = [][]string{
+	{ssh.CertAlgoED25519v01, ssh.KeyAlgoED25519},
+	{ssh.CertAlgoECDSA256v01, ssh.KeyAlgoECDSA256},
+	{ssh.CertAlgoECDSA384v01, ssh.KeyAlgoECDSA384},
+	{ssh.CertAlgoECDSA521v01, ssh.KeyAlgoECDSA521},
+	{ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256, ssh.CertAlgoRSAv01, ssh.KeyAlgoRSA},
+}
+
+// An Opener makes a connection to a host's ssh port.
+type Opener func(context.Context) (net.Conn, error)
+
+// Scan returns the host's key or certificate of each type, with one handshake for
+// each and no login. The host has proved that it holds them. If open is nil the
+// host is dialled from here.
+func (p *Pool) Scan(ctx context.Context, rt *route.Route, open Opener) ([]ssh.PublicKey, error) {
+	var keys []ssh.PublicKey
+	for wanted := slices.Clone(keyFamilies); len(wanted) > 0; {
+		var shown *greeting
+		err := rt.Retry(ctx, func() (err error) {
+			shown, err = p.greet(ctx, rt, open, slices.Concat(wanted...))
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, shown.key)
+		offered := shown.algorithms()
+		wanted = slices.DeleteFunc(wanted, func(family []string) bool {
+			return !slices.ContainsFunc(family, func(name string) bool { return slices.Contains(offered, name) })
+		})
+		wanted = wanted[min(1, len(wanted)):] // the first in common is the one that was shown
+	}
+	return keys, nil
+}
+
+var errKeySeen = errors.New("the key has been seen")
+
+// greet shakes hands as far as the host key.
+func (p *Pool) greet(ctx context.Context, rt *route.Route, open Opener, algorithms []string) (*greeting, error) {
+	attempt, cancel := context.WithTimeout(ctx, rt.ConnectTimeout())
+	defer cancel()
+	g, direct := &greeting{}, open == nil
+	var err error
+	if direct {
+		g.Conn, err = p.openDirect(attempt, rt)
+	} else {
+		g.Conn, err = open(attempt)
+	}
+	if err != nil && ctx.Err() == nil && attempt.Err() != nil {
+		return nil, route.Unreachable(fmt.Sprintf("no answer within %v", rt.ConnectTimeout()), fault.ErrTimeout, route.ErrNoConnection)
+	} else if err != nil && ctx.Err() == nil {
+		return nil, err
+	} else if err != nil {
+		return nil, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
+	}
+	context.AfterFunc(attempt, func() { _ = g.Close() })
+
+	// Nothing secret follows, so the algorithms of old appliances do no harm.
+	config := &ssh.ClientConfig{HostKeyAlgorithms: algorithms, Config: ssh.Config{
+		KeyExchanges: slices.Concat(sound().KeyExchanges, legacy().KeyExchanges),
+		Ciphers:      slices.Concat(sound().Ciphers, legacy().Ciphers),
+		MACs:         slices.Concat(sound().MACs, legacy().MACs),
+	}}
+	config.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error {
+		g.key = key
+		return errKeySeen
+	}
+	_, _, _, err = ssh.NewClientConn(g, rt.Address(), config)
+	switch negotiation, incompatible := errors.AsType[*ssh.AlgorithmNegotiationError](err); {
+	case errors.Is(err, errKeySeen):
+		return g, nil
+	case ctx.Err() != nil:
+		return nil, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
+	case attempt.Err() != nil:
+		return nil, rt.Silent()
+	case incompatible:
+		return nil, route.Unreachable("no common algorithm for " + negotiation.What)
+	case g.begun() && errors.Is(err, io.EOF):
+		return nil, route.Unreachable("the server closed the connection during the handshake")
+	case g.begun():
+		return nil, route.Unreachable(strings.TrimPrefix(err.Error(), "ssh: "))
+	case direct:
+		return nil, route.Dropped()
+	}
+	// Through the ssh program or a proxy, a refusal shows only as an early end.
+	return nil, route.Unreachable("no ssh server answered through the jump host or proxy", route.ErrNoConnection)
+}
+
+// A greeting keeps what the server says first. Its list of algorithms is in there,
+// which the library does not tell, and which saves asking for keys that it lacks.
+type greeting struct {
+	net.Conn
+	key ssh.PublicKey
+
+	mu   sync.Mutex
+	said []byte
+}
+
+func (g *greeting) Read(p []byte) (int, error) {
+	n, err := g.Conn.Read(p)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.said) < 1<<20 {
+		g.said = append(g.said, p[:n]...)
+	}
+	return n, err
+}
+
+// afterVersion returns what follows the server's version line.
+func (g *greeting) afterVersion() (rest []byte, found bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	_, rest, found = bytes.Cut(append([]byte{'\n'}, g.said...), []byte("\nSSH-"))
+	_, rest, _ = bytes.Cut(rest, []byte{'\n'})
+	return rest, found
+}
+
+func (g *greeting) begun() bool {
+	_, found := g.afterVersion()
+	return found
+}
+
+// algorithms reads the host key algorithms from the server's KEXINIT (RFC 4253, 7.1).
+func (g *greeting) algorithms() []string {
+	for packets, _ := g.afterVersion(); ; {
+		var packet struct {
+			Body []byte
+			Rest []byte `ssh:"rest"`
+		}
+		var offer struct {
+			Cookie                 [16]byte `sshtype:"20"`
+			KeyExchanges, HostKeys []string
+			Rest                   []byte `ssh:"rest"`
+		}
+		if ssh.Unmarshal(packets, &packet) != nil || len(packet.Body) == 0 {
+			return nil
+		} else if ssh.Unmarshal(packet.Body[1:], &offer) == nil { // after the length of the padding
+			return offer.HostKeys
+		}
+		packets = packet.Rest
+	}
+}
