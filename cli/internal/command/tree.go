@@ -17,6 +17,7 @@ var nouns = []noun{
 	{"node", "Select nodes, and show what is known of them", of[nodeCommands]},
 
 	{"config", "Check and show the configuration", of[configCommands]},
+	{"doctor", "Check that this machine and the roles have what they need", of[doctorCommand]},
 
 	{"version", "Show the version", of[versionCommand]},
 	{"help", "Explain a command", of[helpCommand]},

@@ -1,0 +1,150 @@
+// Package doctor checks whether this machine, and the site's infrastructure hosts,
+// have what the configuration calls for, and says how to mend what they lack. It
+// changes nothing, and decrypts nothing.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/cluster"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/config"
+)
+
+// A Status is how a check came out.
+type Status string
+
+// The statuses. Only Failed makes a [Report] an error.
+const (
+	OK      Status = "ok"
+	Warning Status = "warning"
+	Failed  Status = "failed"
+)
+
+// A Check is one thing that was looked at.
+type Check struct {
+	// Role is where; local is this machine.
+	Role   string
+	Name   string
+	Status Status
+	// Detail says what was found, and Fix what to do unless all is well.
+	Detail, Fix string
+
+	class fault.Class
+}
+
+func passed(name, format string, args ...any) Check {
+	return Check{Role: config.LocalRole, Name: name, Status: OK, Detail: fmt.Sprintf(format, args...)}
+}
+
+func warned(name, detail, fix string) Check {
+	return Check{Role: config.LocalRole, Name: name, Status: Warning, Detail: detail, Fix: fix}
+}
+
+func failed(name, detail, fix string) Check {
+	return Check{Role: config.LocalRole, Name: name, Status: Failed, Detail: detail, Fix: fix, class: fault.Usage}
+}
+
+// A Report is all checks: those of this machine, then those of each role.
+type Report []Check
+
+// Count returns how many checks have the status.
+func (r Report) Count(s Status) (n int) {
+	for _, check := range r {
+		if check.Status == s {
+			n++
+		}
+	}
+	return n
+}
+
+// Err is nil unless a check failed. Its class is the worst of Usage for this
+// machine, Failed for a role that lacks something, and Unreachable.
+func (r Report) Err() error {
+	worst := fault.OK
+	for _, check := range r {
+		worst = max(worst, check.class)
+	}
+	if worst == fault.OK {
+		return nil
+	}
+	return fault.Errorf(worst, "%d of %d checks failed", r.Count(Failed), len(r))
+}
+
+// Options say what to check.
+type Options struct {
+	// Cluster is as for [cluster.Open]. A configuration that cannot be opened is a
+	// finding like any other.
+	Cluster cluster.Options
+	// Remote also logs in to all roles, at once and once each.
+	Remote bool
+}
+
+// Run makes the checks.
+func Run(ctx context.Context, o Options) Report {
+	summary, invalid := cluster.Validate(ctx, o.Cluster)
+	c, err := cluster.Open(ctx, o.Cluster)
+	if err != nil {
+		return configurationProblems(cmp.Or(invalid, err))
+	}
+	defer c.Close()
+
+	var report Report
+	switch {
+	case c.RequireSite() != nil:
+		report = Report{failed("configuration", "none found; only exec, copy, login, hostkey and node select work", "run: clusterctl config init")}
+	case invalid != nil:
+		report = configurationProblems(invalid)
+	default:
+		report = Report{passed("configuration", "context %s, %d nodes, from %s", cmp.Or(c.Context(), "none"), c.Nodes().Len(), places(summary.Files))}
+	}
+	e := examination{c, o}
+	ssh, needsProgram := e.transports()
+	report = slices.Concat(report, Report{stateDirectory(c.StateDir()), e.agent(ctx)}, ssh)
+
+	needs := map[string][]cluster.Need{}
+	if needsProgram {
+		needs[config.LocalRole] = []cluster.Need{{Kind: cluster.NeedProgram, Name: c.SSHProgram(), Setting: "ssh.binary"}}
+	}
+	for _, need := range c.Needs() {
+		if look := localChecks[need.Kind]; look != nil {
+			report = append(report, look(e, ctx, need))
+		} else {
+			needs[need.Role] = append(needs[need.Role], need)
+		}
+	}
+	return append(report, e.roles(ctx, needs)...)
+}
+
+// An examination is one run, on a configuration that could be opened.
+type examination struct {
+	cluster *cluster.Cluster
+	options Options
+}
+
+func (e examination) getenv(name string) string {
+	for _, entry := range slices.Backward(e.options.Cluster.Env) {
+		if key, value, _ := strings.Cut(entry, "="); key == name {
+			return value
+		}
+	}
+	return ""
+}
+
+func configurationProblems(err error) Report {
+	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
+		if joined, ok := inner.(interface{ Unwrap() []error }); ok {
+			var report Report
+			for _, problem := range joined.Unwrap() {
+				report = append(report, configurationProblems(problem)...)
+			}
+			return report
+		}
+	}
+	return Report{failed("configuration", err.Error(), "correct that, then run: clusterctl config validate")}
+}
