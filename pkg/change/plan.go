@@ -112,7 +112,7 @@ func outcomes(nodes nodeset.Set, result any, err error) map[Outcome]nodeset.Set 
 	}); ok {
 		byNode, seen := map[string]Outcome{}, map[Outcome]bool{}
 		for node, err := range each.Errors() {
-			outcome := outcomeOf(err)
+			outcome := OutcomeOf(err)
 			byNode[node], seen[outcome] = outcome, true
 		}
 		for outcome := range seen {
@@ -121,7 +121,7 @@ func outcomes(nodes nodeset.Set, result any, err error) map[Outcome]nodeset.Set 
 		}
 	}
 	if len(sets) == 0 || !nodes.IsEmpty() {
-		sets[outcomeOf(err)] = nodes.Union(sets[outcomeOf(err)])
+		sets[OutcomeOf(err)] = nodes.Union(sets[OutcomeOf(err)])
 	}
 	return sets
 }

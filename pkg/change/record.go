@@ -29,7 +29,8 @@ const (
 	Unknown   Outcome = "outcome unknown"
 )
 
-func outcomeOf(err error) Outcome {
+// OutcomeOf says what a node's error means for a change to it.
+func OutcomeOf(err error) Outcome {
 	if mark := fault.Delivery(err); mark != nil {
 		return Outcome(mark.Error())
 	}
