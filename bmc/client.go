@@ -72,7 +72,8 @@ func New(o Options) (*Client, error) {
 	o.setDefaults()
 	s := &shared{
 		options: o,
-		pins:    newStore(o.Redfish.PinFile, "pins"), systems: newStore(o.Redfish.SystemFile, "systems"),
+		pins:    newStore(o.Redfish.PinFile, "pins", o.Redfish.ReadOnly),
+		systems: newStore(o.Redfish.SystemFile, "systems", o.Redfish.ReadOnly),
 		slots: map[Protocol]chan struct{}{
 			Redfish: make(chan struct{}, o.Redfish.MaxConcurrent), IPMI: make(chan struct{}, o.IPMI.MaxConcurrent),
 		},
@@ -189,10 +190,13 @@ func (c *Client) locate(node string) (*BMC, error) {
 	if i := slices.IndexFunc(e.Order, func(p Protocol) bool { return p != Redfish && p != IPMI }); i >= 0 {
 		return nil, fault.Errorf(fault.Usage, "%q is not a BMC protocol; use redfish or ipmi", e.Order[i])
 	}
-	switch {
+	switch shares := e.System != "" && !slices.Equal(e.Order, []Protocol{IPMI}); {
+	case shares && c.ipmiOnly:
+		return nil, fault.Errorf(fault.Usage, "%s is the system %s of its BMC, and IPMI might reach another; "+
+			"use Redfish, or if the BMC has only this node, write systemPath in place of redfishSystem", node, e.System)
 	case c.ipmiOnly:
 		e.Order = []Protocol{IPMI}
-	case e.System != "" && !slices.Equal(e.Order, []Protocol{IPMI}):
+	case shares:
 		e.Order = []Protocol{Redfish}
 	case len(e.Order) == 0:
 		e.Order = []Protocol{Redfish, IPMI}

@@ -72,7 +72,7 @@ type Endpoint struct {
 	Order []Protocol
 
 	// System is the id or path of this node among several on one BMC. IPMI cannot
-	// choose among them, so such a node never falls back to it.
+	// choose among them, so it is used only if Order has nothing else.
 	System string
 	// SystemPath is the path of the system. If both are empty, it is discovered.
 	SystemPath string
@@ -101,6 +101,8 @@ type RedfishOptions struct {
 	// PinFile keeps the pins, and SystemFile the discovered paths of systems, which
 	// save a request. Without a file they last as long as the Client.
 	PinFile, SystemFile string
+	// ReadOnly leaves both files as they are, as a dry run must.
+	ReadOnly bool
 }
 
 // IPMIOptions apply to all BMCs.

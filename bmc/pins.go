@@ -75,10 +75,12 @@ func (c *Client) settle(ctx context.Context) {
 	c.pinned = map[string]string{}
 	c.mu.Unlock()
 	names := slices.Sorted(maps.Keys(pinned))
-	switch nodes, _ := nodeset.Of(names...); len(names) { // only names from a set come in numbers
-	case 0:
+	switch nodes, _ := nodeset.Of(names...); { // only names from a set come in numbers
+	case len(names) == 0:
 		return
-	case 1:
+	case c.options.Redfish.ReadOnly:
+		c.options.Note(fmt.Sprintf("trusted on first sight, and not pinned: the BMC certificate of %v", nodes))
+	case len(names) == 1:
 		c.options.Note(fmt.Sprintf("pinned the BMC certificate of %s on first sight: %s", names[0], pinned[names[0]]))
 	default:
 		c.options.Note(fmt.Sprintf("pinned the BMC certificates of %v on first sight", nodes))

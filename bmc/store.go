@@ -20,6 +20,7 @@ const storeVersion = 1
 // A store keeps one text for each BMC address, in a file that processes share.
 type store struct {
 	path, kind string // no path keeps it in memory
+	writable   bool
 
 	writing sync.Mutex // held over a write, which takes along all that wait
 	mu      sync.Mutex
@@ -33,8 +34,8 @@ type storeFile struct {
 	BMCs    map[string]string `json:"bmcs"`
 }
 
-func newStore(path, kind string) *store {
-	return &store{path: path, kind: kind, unsaved: map[string]string{}}
+func newStore(path, kind string, readOnly bool) *store {
+	return &store{path: path, kind: kind, writable: path != "" && !readOnly, unsaved: map[string]string{}}
 }
 
 func (s *store) parse(data []byte) (map[string]string, error) {
@@ -88,7 +89,7 @@ func (s *store) save(ctx context.Context, key string, replace bool) error {
 	s.mu.Lock()
 	batch := maps.Clone(s.unsaved)
 	s.mu.Unlock()
-	if _, waits := batch[key]; s.path == "" || len(batch) == 0 || key != "" && !waits {
+	if _, waits := batch[key]; !s.writable || len(batch) == 0 || key != "" && !waits {
 		return nil
 	}
 	return s.update(ctx, batch, func(saved map[string]string) {
@@ -116,7 +117,7 @@ func (s *store) remove(ctx context.Context, keys []string) (map[string]string, e
 	s.mu.Lock()
 	drop(s.unsaved)
 	s.mu.Unlock()
-	if s.path == "" {
+	if !s.writable {
 		return removed, nil
 	}
 	return removed, s.update(ctx, nil, drop)
