@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/clusterctl/clusterctl/bmc"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
@@ -104,6 +105,7 @@ type Cluster struct {
 	aliases func() *aliases
 	naming  func() []namingRule
 	groups  *groups
+	bmc     func() (*bmc.Client, error)
 	ssh     *sshclient.Client
 	slots   chan struct{} // one for each node that ssh works on
 	sudoers sync.Map      // *transport.Sudo by account
@@ -153,6 +155,7 @@ func assemble(o Options, store *config.Store, settings *config.Resolved, problem
 	c.state = newState(o)
 	c.aliases, c.naming = sync.OnceValue(c.buildAliases), sync.OnceValue(c.compileNaming)
 	c.groups = newGroups(c)
+	c.bmc = sync.OnceValues(c.newBMC)
 	c.keyring = &secrets.Keyring{Identities: settings.Workstation.Identities, Prompt: o.Prompt}
 	return c
 }

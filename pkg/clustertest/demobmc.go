@@ -53,6 +53,7 @@ func simulateBMCs(site *sim.Site) error {
 	password := filepath.Join(site.Dir, "bmc-password")
 	site.Spec.Set("credentials.bmc", sim.Keys{"username": BMCUsername, "password": sim.Keys{"file": password}})
 	site.Spec.Set("bmc.credential", "bmc")
+	site.Spec.Set("bmc.redfish.pinStore", filepath.Join(site.Dir, "bmc-pins.json"))
 	site.Spec.Set("bmc.order", []string{"redfish"})
 	site.Spec.Set("bmc.ipmi", sim.Keys{"via": "mgmt", "backend": "native"})
 	site.Spec.Set("safety.powerOnStagger", "1s")

@@ -15,6 +15,7 @@ var nouns = []noun{
 	{"login", "Log in to a role, node or host", of[loginCommand]},
 
 	{"node", "Select nodes, and show what is known of them", of[nodeCommands]},
+	{"bmc", "Power, boot and look after nodes through their BMCs", of[bmcCommands]},
 
 	{"config", "Check and show the configuration", of[configCommands]},
 	{"doctor", "Check that this machine and the roles have what they need", of[doctorCommand]},

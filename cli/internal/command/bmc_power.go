@@ -1,0 +1,122 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/clusterctl/clusterctl/bmc"
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+type bmcPowerCommands struct {
+	On    bmcPowerOn    `cmd:"" help:"Power on, in batches"`
+	Off   bmcPowerOff   `cmd:"" help:"Cut the power at once"`
+	Soft  bmcPowerSoft  `cmd:"" help:"Ask the operating system to shut down"`
+	Cycle bmcPowerCycle `cmd:"" help:"Cut the power and power on again, in batches"`
+	Reset bmcPowerReset `cmd:"" help:"Restart at once, without cutting the power"`
+}
+
+// bmcPower has the flags of every power action.
+type bmcPower struct {
+	bmcSet
+	Wait        bool           `help:"Return only when the state is reached"`
+	WaitTimeout time.Duration  `placeholder:"D" help:"Wait at most this long (default: 2m)"`
+	Batch       *int           `placeholder:"N" help:"At most N nodes together (default when powering on: safety.powerOnBatch)"`
+	Stagger     *time.Duration `placeholder:"D" help:"The pause between batches (default: safety.powerOnStagger)"`
+	MaxFailures int            `placeholder:"N" help:"Go on to further batches until more than N nodes have failed"`
+	jobFlags
+}
+
+func (c *bmcPower) plan(ctx context.Context, s *session, action bmc.PowerAction, onIfOff bool) (pending, error) {
+	r := bmc.PowerRequest{
+		Action: action, OnIfOff: onIfOff, Wait: c.Wait || c.WaitTimeout > 0, WaitTimeout: c.WaitTimeout,
+		Stagger: c.Stagger, MaxFailures: c.MaxFailures,
+	}
+	if c.Batch != nil {
+		if r.Batch = *c.Batch; r.Batch < 1 {
+			return pending{}, usagef("--batch must be at least 1")
+		}
+	}
+	t, err := c.targets(ctx, s)
+	if err != nil {
+		return pending{}, err
+	}
+	r.Jobs = c.jobCheck(t.site)
+	plan, err := t.PlanPower(ctx, t.site.Gate(), t.nodes, r)
+	return planned(plan, err, func(results fanout.Results[bmc.PowerChange]) render.Result {
+		if slices.ContainsFunc(results, func(r fanout.Result[bmc.PowerChange]) bool { return errors.Is(r.Err, fault.ErrNotTried) }) {
+			s.hints = []string{"a batch with a failure stops the rest, since it may be the breaker; --max-failures N allows N"}
+		}
+		return view.PowerChanges(results)
+	})
+}
+
+type bmcPowerOn struct{ bmcPower }
+
+func (*bmcPowerOn) Help() string {
+	return `A node that is on is left alone. A batch with a failure stops the rest, since it may be the breaker.`
+}
+
+func (*bmcPowerOn) Examples() string {
+	return "clusterctl bmc power on 'exe[1-16]' --batch 4 --stagger 10s --wait"
+}
+
+func (c *bmcPowerOn) Plan(ctx context.Context, s *session) (pending, error) {
+	return c.plan(ctx, s, bmc.PowerOn, false)
+}
+
+type bmcPowerOff struct{ bmcPower }
+
+func (*bmcPowerOff) Help() string {
+	return `Slurm is asked first whether jobs run. A node that is off is left alone.`
+}
+
+func (*bmcPowerOff) Examples() string { return "clusterctl bmc power off -n 'exe[1-4]' --dry-run" }
+
+func (c *bmcPowerOff) Plan(ctx context.Context, s *session) (pending, error) {
+	return c.plan(ctx, s, bmc.PowerOff, false)
+}
+
+type bmcPowerSoft struct{ bmcPower }
+
+func (*bmcPowerSoft) Help() string {
+	return `Slurm is asked first whether jobs run. A node that ignores the request stays on: it is never forced.`
+}
+
+func (*bmcPowerSoft) Examples() string { return "clusterctl bmc power soft exe7 --wait" }
+
+func (c *bmcPowerSoft) Plan(ctx context.Context, s *session) (pending, error) {
+	return c.plan(ctx, s, bmc.PowerSoft, false)
+}
+
+// bmcRestart is embedded by the actions that need a node to be on.
+type bmcRestart struct {
+	bmcPower
+	OnIfOff bool `help:"Power on a node that is off, in batches"`
+}
+
+func (*bmcRestart) Help() string {
+	return `Slurm is asked first whether jobs run. A node that is off fails and stays off, since someone may
+have their hands in it.`
+}
+
+type bmcPowerCycle struct{ bmcRestart }
+
+func (*bmcPowerCycle) Examples() string { return "clusterctl bmc power cycle 'exe[1-4]' --wait" }
+
+func (c *bmcPowerCycle) Plan(ctx context.Context, s *session) (pending, error) {
+	return c.plan(ctx, s, bmc.PowerCycle, c.OnIfOff)
+}
+
+type bmcPowerReset struct{ bmcRestart }
+
+func (*bmcPowerReset) Examples() string { return "clusterctl bmc power reset exe7" }
+
+func (c *bmcPowerReset) Plan(ctx context.Context, s *session) (pending, error) {
+	return c.plan(ctx, s, bmc.PowerReset, c.OnIfOff)
+}

@@ -1,0 +1,162 @@
+package view
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/bmc"
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/pkg/change"
+)
+
+// Power is the JSON of a node's power state.
+type Power struct {
+	Node     string         `json:"node"`
+	State    bmc.PowerState `json:"state"`
+	Protocol bmc.Protocol   `json:"protocol,omitempty"`
+	Error    string         `json:"error,omitempty"`
+}
+
+// PowerStates is the result of bmc status.
+func PowerStates(results fanout.Results[bmc.Power]) render.Result {
+	return PerNode(results, func(r fanout.Result[bmc.Power]) (Power, []string) {
+		row := Power{r.Node, r.Value.State, r.Value.Protocol, ErrorText(r.Err)}
+		return row, []string{row.Node, string(row.State), string(row.Protocol), row.Error}
+	}, "NODE", "STATE", "+PROTOCOL", "ERROR?")
+}
+
+// PowerChange is the JSON of a power action on one node.
+type PowerChange struct {
+	Node     string          `json:"node"`
+	Result   change.Outcome  `json:"result"` // or unchanged
+	Before   bmc.PowerState  `json:"before,omitempty"`
+	Sent     bmc.PowerAction `json:"sent,omitempty"`
+	After    bmc.PowerState  `json:"after,omitempty"`
+	Protocol bmc.Protocol    `json:"protocol,omitempty"`
+	Error    string          `json:"error,omitempty"`
+}
+
+// PowerChanges is the result of bmc power.
+func PowerChanges(results fanout.Results[bmc.PowerChange]) render.Result {
+	result := PerNode(results, func(r fanout.Result[bmc.PowerChange]) (PowerChange, []string) {
+		c := r.Value
+		row := PowerChange{r.Node, change.OutcomeOf(r.Err), c.Before, c.Sent, c.After, c.Protocol, ErrorText(r.Err)}
+		if r.Err == nil && c.Sent == "" {
+			row.Result = "unchanged"
+		} else if r.Err != nil && c.Sent != "" {
+			row.Error = r.Err.Error() // after an interrupt too, it says where the node was left
+		}
+		return row, []string{row.Node, string(row.Result), string(c.Before), string(c.Sent), string(c.After), string(c.Protocol), row.Error}
+	}, "NODE", "RESULT", "BEFORE", "SENT?", "AFTER?", "+PROTOCOL", "ERROR?")
+	result.Changed = results.Nodes(func(r fanout.Result[bmc.PowerChange]) bool { return r.Value.Sent != "" })
+	return result
+}
+
+// Boot is the JSON of a node's boot override.
+type Boot struct {
+	Node     string         `json:"node"`
+	Source   bmc.BootSource `json:"source"`
+	Enabled  bmc.BootScope  `json:"enabled"`
+	Mode     bmc.BootMode   `json:"mode"`
+	Protocol bmc.Protocol   `json:"protocol,omitempty"`
+	Error    string         `json:"error,omitempty"`
+}
+
+// Boots is the result of bmc boot show.
+func Boots(results fanout.Results[bmc.Boot]) render.Result { return boots(results, ErrorText) }
+
+// BootChanges is the result of bmc boot set and unset.
+func BootChanges(results fanout.Results[bmc.Boot]) render.Result {
+	return bmcChanged(results, boots(results, ChangeErrorText))
+}
+
+func boots(results fanout.Results[bmc.Boot], errorText func(error) string) render.Result {
+	return PerNode(results, func(r fanout.Result[bmc.Boot]) (Boot, []string) {
+		b := r.Value
+		row := Boot{r.Node, b.Source, b.Scope, b.Mode, b.Protocol, errorText(r.Err)}
+		return row, []string{row.Node, string(b.Source), string(b.Scope), string(b.Mode), string(b.Protocol), row.Error}
+	}, "NODE", "SOURCE", "ENABLED", "MODE", "+PROTOCOL", "ERROR?")
+}
+
+func bmcChanged[T any](results fanout.Results[T], result render.Result) render.Result {
+	result.Changed = results.Nodes(func(r fanout.Result[T]) bool { return r.Err == nil })
+	return result
+}
+
+// Light is the JSON of a change to a node's locator light.
+type Light struct {
+	Node     string         `json:"node"`
+	Result   change.Outcome `json:"result"`
+	Protocol bmc.Protocol   `json:"protocol,omitempty"`
+	Error    string         `json:"error,omitempty"`
+}
+
+// Lights is the result of bmc identify.
+func Lights(results fanout.Results[bmc.Protocol]) render.Result {
+	return bmcChanged(results, PerNode(results, func(r fanout.Result[bmc.Protocol]) (Light, []string) {
+		row := Light{r.Node, change.OutcomeOf(r.Err), r.Value, ErrorText(r.Err)}
+		return row, []string{row.Node, string(row.Result), string(row.Protocol), row.Error}
+	}, "NODE", "RESULT", "+PROTOCOL", "ERROR?"))
+}
+
+// ForgottenPin is the JSON of bmc forget for one node.
+type ForgottenPin struct {
+	Node        string `json:"node"`
+	Forgotten   bool   `json:"forgotten"`
+	Fingerprint string `json:"fingerprint,omitempty"`
+}
+
+// ForgottenPins is the result of bmc forget.
+func ForgottenPins(results fanout.Results[string]) render.Result {
+	result := PerNode(results, func(r fanout.Result[string]) (ForgottenPin, []string) {
+		return ForgottenPin{r.Node, r.Value != "", r.Value}, []string{r.Node, cmp.Or(r.Value, "nothing was pinned")}
+	}, "NODE", "FORGOTTEN")
+	result.Changed = results.Nodes(func(r fanout.Result[string]) bool { return r.Value != "" })
+	return result
+}
+
+// Echo is the JSON of a ping of one node's BMC.
+type Echo struct {
+	Node         string  `json:"node"`
+	BMC          string  `json:"bmc"`
+	Alive        bool    `json:"alive"`
+	Milliseconds float64 `json:"milliseconds,omitempty"`
+	Error        string  `json:"error,omitempty"`
+}
+
+// Echoes is the result of bmc ping.
+func Echoes(results fanout.Results[bmc.Echo]) render.Result {
+	return PerNode(results, func(r fanout.Result[bmc.Echo]) (Echo, []string) {
+		row := Echo{r.Node, r.Value.Host, r.Err == nil, float64(r.Value.RoundTrip.Microseconds()) / 1000, ErrorText(r.Err)}
+		if !row.Alive {
+			return row, []string{row.Node, row.BMC, "no", "", row.Error}
+		}
+		return row, []string{row.Node, row.BMC, "yes", strconv.FormatFloat(row.Milliseconds, 'f', -1, 64) + " ms"}
+	}, "NODE", "BMC", "ALIVE", "+TIME", "ERROR?")
+}
+
+// System is the JSON of what Redfish says about a node.
+type System struct {
+	Node         string           `json:"node"`
+	Power        bmc.PowerState   `json:"power"`
+	Health       string           `json:"health"`
+	Manufacturer string           `json:"manufacturer"`
+	Model        string           `json:"model"`
+	Serial       string           `json:"serial"`
+	BIOS         string           `json:"bios"`
+	Path         string           `json:"path"`
+	ResetTypes   []string         `json:"resetTypes"`
+	BootSources  []bmc.BootSource `json:"bootSources"`
+	Error        string           `json:"error,omitempty"`
+}
+
+// Systems is the result of bmc redfish info.
+func Systems(results fanout.Results[bmc.Info]) render.Result {
+	return PerNode(results, func(r fanout.Result[bmc.Info]) (System, []string) {
+		i := r.Value
+		row := System{r.Node, i.Power, rated(i.Health), i.Manufacturer, i.Model, i.Serial, i.BIOS, i.Path, i.ResetTypes, i.BootSources, ErrorText(r.Err)}
+		return row, []string{r.Node, string(i.Power), row.Health, i.Manufacturer, i.Model, i.Serial, i.BIOS, i.Path, strings.Join(i.ResetTypes, ","), row.Error}
+	}, "NODE", "POWER", "HEALTH", "+MANUFACTURER", "MODEL", "+SERIAL", "BIOS", "+SYSTEM", "RESET TYPES", "ERROR?")
+}
