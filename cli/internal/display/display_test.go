@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
@@ -136,6 +137,23 @@ func TestQuestionsGetAClearScreen(t *testing.T) {
 	s.command.emit(progress.Event{Type: progress.Resumed})
 	s.pass(0.1)
 	assert.Equal(t, "note\nContinue? y"+s.picture(80, 24), terminal.Screen())
+}
+
+func TestEnterLeavesNoRowBehind(t *testing.T) {
+	s, terminal := onTerminal(t, 80, 24)
+	fmt.Fprintln(s.Stdout(), "above")
+	s.midway()
+	for range 2 {
+		terminal.Screen()
+		terminal.Type("next\n")
+		terminal.Await(`\nnext$`)
+		require.Eventually(t, func() bool {
+			typed, _ := unix.IoctlGetInt(int(terminal.TTY.Fd()), countInput)
+			return typed > s.screen.typed
+		}, time.Minute, time.Millisecond)
+		s.pass(0.1)
+		assert.Equal(t, "above"+s.picture(80, 24), terminal.Screen())
+	}
 }
 
 func TestResize(t *testing.T) {

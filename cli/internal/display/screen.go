@@ -21,6 +21,7 @@ type screen struct {
 
 	columns, rows int
 	looked        time.Time
+	typed         int // bytes of whole lines that wait to be read
 	shown         []byte
 	widths        []int // of the lines shown
 }
@@ -52,6 +53,7 @@ func (s *screen) inspect() bool {
 			return false
 		}
 		s.columns, s.rows = cmp.Or(int(size.Col), 80), cmp.Or(int(size.Row), 24)
+		s.followEnter(fd)
 		// A terminal that is not the controlling one has no background.
 		group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
 		own, _ := unix.Getpgid(0)
@@ -61,6 +63,19 @@ func (s *screen) inspect() bool {
 		s.forget()
 	}
 	return usable
+}
+
+// followEnter notices that the echo of Enter has moved the cursor down, which
+// would leave the frame's first line behind. What was typed stays for the shell.
+func (s *screen) followEnter(fd int) {
+	typed, err := unix.IoctlGetInt(fd, countInput)
+	if err == nil && typed > s.typed && len(s.widths) > 0 {
+		const echoesLines = unix.ICANON | unix.ECHO
+		if modes, err := unix.IoctlGetTermios(fd, getTermios); err == nil && modes.Lflag&echoesLines == echoesLines {
+			s.shown, s.widths = nil, append(s.widths, 0)
+		}
+	}
+	s.typed = typed
 }
 
 func (s *screen) forget() { s.shown, s.widths = nil, nil }
