@@ -117,6 +117,8 @@ func (s *session) change(ctx context.Context, command planner, part func(render.
 	p, err := command.Plan(ctx, s)
 	if err != nil {
 		return render.Result{}, err
+	} else if p.read != nil {
+		return *p.read, nil
 	} else if s.format.NeedsNodes() && p.preview.Nodes.IsEmpty() {
 		return render.Result{}, render.ErrNoNodes
 	}
