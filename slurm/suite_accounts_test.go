@@ -67,7 +67,7 @@ func testAccounts(t *testing.T, s site) {
 		shares, err := s.FairShares(ctx, "proj")
 		require.NoError(t, err)
 		require.Len(t, shares, 2)
-		assert.Equal(t, []any{"", s.admin, slurm.Shares(1)}, []any{shares[0].User, shares[1].User, shares[1].Shares})
+		assert.Equal(t, []any{"", s.admin, slurm.Shares(1), 1.0}, []any{shares[0].User, shares[1].User, shares[1].Shares, shares[1].NormalizedShares})
 		return shares[0].Shares == 7
 	})
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/slurm"
 )
 
 // A NeedKind says what sort of thing a [Need] is.
@@ -74,7 +75,7 @@ var needTable = []func(c *Cluster, need needAdder){
 		}
 	},
 	func(c *Cluster, need needAdder) { // Slurm
-		need("slurm.role", c.settings.Slurm.Role, NeedProgram, "sinfo", "squeue", "scontrol", "sacct", "sacctmgr", "sshare", "getent")
+		need("slurm.role", c.settings.Slurm.Role, NeedProgram, slurm.Programs()...)
 	},
 	func(c *Cluster, need needAdder) { // BMCs
 		ipmi := c.settings.BMC.IPMI

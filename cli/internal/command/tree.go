@@ -16,6 +16,7 @@ var nouns = []noun{
 
 	{"node", "Select nodes, and show what is known of them", of[nodeCommands]},
 	{"bmc", "Power, boot and look after nodes through their BMCs", of[bmcCommands]},
+	{"slurm", "Look after Slurm's nodes, jobs, accounts and reservations", of[slurmCommands]},
 
 	{"config", "Check and show the configuration", of[configCommands]},
 	{"doctor", "Check that this machine and the roles have what they need", of[doctorCommand]},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/sim"
@@ -226,7 +227,26 @@ func (c *Cluster) addCoordinator(name string, values map[string]string) bool {
 	return true
 }
 
-// sshare prints what a cluster without the multifactor plugin does: no usage.
+// normalizedShares is the association's part of what it and its siblings have.
+func (c *Cluster) normalizedShares(a association) string {
+	above := func(a association) *account {
+		if a.user.name != "" {
+			return a.account
+		}
+		return a.parent
+	}
+	shares := func(a association) float64 {
+		n, _ := strconv.ParseFloat(a.ownShares(), 64) // zero for parent
+		return n
+	}
+	var total float64
+	for _, sibling := range c.associations(func(other association) bool { return above(other) == above(a) }) {
+		total += shares(sibling)
+	}
+	return fmt.Sprintf("%f", shares(a)/max(total, 1))
+}
+
+// sshare prints a cluster whose usage has just been reset.
 func (c *Cluster) sshare(r *request) error {
 	if !r.Has("P") || !r.Has("a") {
 		return notSimulated("anything but --all --parsable2")
@@ -235,10 +255,10 @@ func (c *Cluster) sshare(r *request) error {
 		{"account", func(a association) string { return when(a.user.name != "", " ") + a.name }},
 		{"user", func(a association) string { return a.user.name }},
 		{"rawshares", association.ownShares},
-		{"normshares", constant[association]("")},
+		{"normshares", c.normalizedShares},
 		{"rawusage", constant[association]("0")},
 		{"effectvusage", constant[association]("0.000000")},
-		{"fairshare", func(a association) string { return when(a.user.name != "", "0.000000") }},
+		{"fairshare", func(a association) string { return when(a.user.name != "", "1.000000") }},
 	}, r.Value("o", "Account,User,RawShares,NormShares,RawUsage,EffectvUsage,FairShare"), "|", false)
 	if err != nil {
 		return err

@@ -6,7 +6,8 @@ import "time"
 const DemoNodes = 64
 
 // StartDemo gives the cluster a morning's work: jobs on the nodes 49 to 58, some
-// that wait and some that have ended, and node 60 drained. Call it before any client.
+// that wait and some that have ended, node 60 drained, and a reservation for next
+// week. Call it before any client.
 func (c *Cluster) StartDemo() {
 	for _, a := range []map[string]string{
 		{"name": "climate", "organization": "earth sciences", "description": "ocean and climate models", "fairshare": "40"},
@@ -37,6 +38,8 @@ func (c *Cluster) StartDemo() {
 			c.place(j, j.submit)
 		}
 	}
+	start := c.now.Add(7 * day).Truncate(time.Hour)
+	c.reservations = []reservation{{"cooling", "root", "MAINT,IGNORE_JOBS", c.nodes[49-1 : 64], start, start.Add(6 * time.Hour)}}
 	n := c.nodes[60-1]
 	n.drain, n.reason, n.reasonUser, n.reasonTime = true, "DIMM B2 has ECC errors", "root", c.now.Add(-2*day-3*time.Hour)
 }

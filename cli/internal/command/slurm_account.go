@@ -1,0 +1,153 @@
+package command
+
+import (
+	"context"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/slurm"
+)
+
+type slurmAccountCommands struct {
+	List        slurmAccountList        `cmd:"" help:"List the cluster's accounts"`
+	Add         slurmAccountAdd         `cmd:"" help:"Add an account"`
+	Coordinator slurmAccountCoordinator `cmd:"" help:"Let users manage an account"`
+	Limits      slurmAccountLimits      `cmd:"" help:"Show the limits of an account and its users"`
+	Shares      slurmAccountShares      `cmd:"" help:"Show an account's fair share, or set its shares"`
+}
+
+type slurmAccountList struct{}
+
+func (*slurmAccountList) Examples() string { return "clusterctl slurm account list" }
+
+func (*slurmAccountList) Read(ctx context.Context, s *session) (render.Result, error) {
+	return readSlurm(ctx, s, func(client *slurm.Client) ([]slurm.Account, error) { return client.Accounts(ctx) }, view.SlurmAccounts)
+}
+
+type slurmAccountAdd struct {
+	Name         string `arg:"" help:"Letters, digits and ._@-"`
+	Parent       string `placeholder:"ACCOUNT" help:"The account above it (default: root)"`
+	Organization string `placeholder:"TEXT" help:"Whom it belongs to (default: slurm.organization)"`
+	Description  string `placeholder:"TEXT" help:"What it is for"`
+}
+
+func (*slurmAccountAdd) Help() string {
+	return "The account is added to this cluster only. Slurm stores its name and texts in lower case."
+}
+
+func (*slurmAccountAdd) Examples() string {
+	return "clusterctl slurm account add optics --description 'laser physics'"
+}
+
+func (c *slurmAccountAdd) Plan(ctx context.Context, s *session) (pending, error) {
+	return changeSlurm(ctx, s, func(client *slurm.Client, g change.Gate) (slurmPlan, error) {
+		return client.PlanAddAccount(ctx, g, slurm.NewAccount(*c))
+	})
+}
+
+type slurmAccountCoordinator struct {
+	Account string   `arg:"" help:"The account"`
+	Users   []string `arg:"" sep:"none" name:"user" help:"Users that Slurm knows"`
+}
+
+func (*slurmAccountCoordinator) Help() string {
+	return "Slurm keeps coordinators for the whole accounting database, and not for each cluster."
+}
+
+func (*slurmAccountCoordinator) Examples() string {
+	return "clusterctl slurm account coordinator climate user01"
+}
+
+func (c *slurmAccountCoordinator) Plan(ctx context.Context, s *session) (pending, error) {
+	return changeSlurm(ctx, s, func(client *slurm.Client, g change.Gate) (slurmPlan, error) {
+		return client.PlanAddCoordinators(ctx, g, c.Account, c.Users...)
+	})
+}
+
+type slurmAccountLimits struct {
+	Account string `arg:"" help:"The account"`
+}
+
+func (*slurmAccountLimits) Examples() string { return "clusterctl slurm account limits genomics" }
+
+func (c *slurmAccountLimits) Read(ctx context.Context, s *session) (render.Result, error) {
+	return readSlurm(ctx, s, func(client *slurm.Client) ([]slurm.Association, error) { return client.Limits(ctx, c.Account) }, view.SlurmAssociations)
+}
+
+type slurmAccountShares struct {
+	Account string  `arg:"" help:"The account"`
+	Shares  *string `arg:"" optional:"" name:"n" help:"Its new shares: a number, or parent"`
+}
+
+func (*slurmAccountShares) Examples() string {
+	return `clusterctl slurm account shares climate
+clusterctl slurm account shares climate 60`
+}
+
+func (c *slurmAccountShares) Plan(ctx context.Context, s *session) (pending, error) {
+	if c.Shares == nil {
+		result, err := readSlurm(ctx, s, func(client *slurm.Client) ([]slurm.FairShare, error) { return client.FairShares(ctx, c.Account) }, view.SlurmFairShares)
+		return pending{read: &result}, err
+	}
+	shares, err := slurm.ParseShares(*c.Shares)
+	if err != nil {
+		return pending{}, err
+	}
+	return changeSlurm(ctx, s, func(client *slurm.Client, g change.Gate) (slurmPlan, error) {
+		return client.PlanSetShares(ctx, g, c.Account, shares)
+	})
+}
+
+type slurmUserCommands struct {
+	List    slurmUserList    `cmd:"" help:"List users with their accounts"`
+	Add     slurmUserAdd     `cmd:"" help:"Add a user to an account"`
+	Default slurmUserDefault `cmd:"" help:"Set a user's default account"`
+}
+
+type slurmUserList struct {
+	Users []string `arg:"" optional:"" sep:"none" name:"user" help:"Only these users"`
+}
+
+func (*slurmUserList) Examples() string { return "clusterctl slurm user list user02" }
+
+func (c *slurmUserList) Read(ctx context.Context, s *session) (render.Result, error) {
+	return readSlurm(ctx, s, func(client *slurm.Client) ([]slurm.User, error) { return client.Users(ctx, c.Users...) }, view.SlurmUsers)
+}
+
+type slurmUserAdd struct {
+	User    string  `arg:"" help:"A login that getent passwd knows"`
+	Account *string `arg:"" optional:"" help:"The account (default: slurm.defaultAccount)"`
+	Default *string `arg:"" optional:"" help:"The user's default account, which gets the user too"`
+}
+
+func (*slurmUserAdd) Help() string {
+	return "Without DEFAULT, a user whom Slurm knows keeps the default account, and that of a new user is ACCOUNT."
+}
+
+func (*slurmUserAdd) Examples() string { return "clusterctl slurm user add user03 climate" }
+
+func (c *slurmUserAdd) Plan(ctx context.Context, s *session) (pending, error) {
+	u := slurm.NewUser{Name: c.User}
+	for field, given := range map[*string]*string{&u.Account: c.Account, &u.DefaultAccount: c.Default} {
+		if given != nil && *given == "" {
+			return pending{}, usagef("the account is empty; was it an unset variable?")
+		} else if given != nil {
+			*field = *given
+		}
+	}
+	return changeSlurm(ctx, s, func(client *slurm.Client, g change.Gate) (slurmPlan, error) { return client.PlanAddUser(ctx, g, u) })
+}
+
+type slurmUserDefault struct {
+	User    string `arg:"" help:"The user"`
+	Account string `arg:"" help:"One of the user's accounts"`
+}
+
+func (*slurmUserDefault) Examples() string { return "clusterctl slurm user default user02 proj" }
+
+func (c *slurmUserDefault) Plan(ctx context.Context, s *session) (pending, error) {
+	return changeSlurm(ctx, s, func(client *slurm.Client, g change.Gate) (slurmPlan, error) {
+		return client.PlanSetDefaultAccount(ctx, g, c.User, c.Account)
+	})
+}

@@ -1,0 +1,126 @@
+package command
+
+import (
+	"context"
+	"time"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/slurm"
+)
+
+type slurmJobCommands struct {
+	List    slurmJobList    `cmd:"" help:"List the queue"`
+	Summary slurmJobSummary `cmd:"" help:"Count the queue's jobs by user, account and partition"`
+	History slurmJobHistory `cmd:"" help:"List jobs from the accounting database"`
+}
+
+type queueFlags struct {
+	State nameList `placeholder:"STATE,..." help:"Only jobs in these states, such as running, pending or failed"`
+	User  nameList `short:"u" placeholder:"USER,..." help:"Only jobs of these users"`
+	partitionFlags
+}
+
+func (f queueFlags) filter(ctx context.Context, s *session) (slurmScope, slurm.JobFilter, error) {
+	filter := slurm.JobFilter{Users: f.User}
+	for _, text := range f.State {
+		state, err := slurm.ParseJobState(text)
+		if err != nil {
+			return slurmScope{}, filter, err
+		}
+		filter.States = append(filter.States, state)
+	}
+	scope, err := f.scope(ctx, s, nil)
+	filter.Nodes, filter.Partitions = scope.nodes, scope.partitions
+	return scope, filter, err
+}
+
+func (f queueFlags) queue(ctx context.Context, s *session) (slurm.Jobs, error) {
+	scope, filter, err := f.filter(ctx, s)
+	if err != nil || scope.nothing {
+		return nil, err
+	}
+	jobs, err := scope.Jobs(ctx, filter)
+	if err == nil && len(jobs) == 0 {
+		return nil, scope.explainEmpty(ctx)
+	}
+	return jobs, err
+}
+
+// withJobNodes joins the jobs' nodes only for the formats that show them.
+func (s *session) withJobNodes(result render.Result, jobs slurm.Jobs) render.Result {
+	if s.format.NeedsNodes() {
+		result.Nodes = new(jobs.Nodes())
+	}
+	return result
+}
+
+type slurmJobList struct{ queueFlags }
+
+func (*slurmJobList) Help() string {
+	return "With -n it lists the jobs on those nodes. -o nodeset prints the nodes of the jobs."
+}
+
+func (*slurmJobList) Examples() string {
+	return `clusterctl slurm job list --state running
+clusterctl slurm job list -n @rack:r04 -o wide`
+}
+
+func (c *slurmJobList) Read(ctx context.Context, s *session) (render.Result, error) {
+	jobs, err := c.queue(ctx, s)
+	if err != nil {
+		return render.Result{}, err
+	}
+	return s.withJobNodes(view.SlurmJobs(jobs), jobs), nil
+}
+
+type slurmJobSummary struct{ queueFlags }
+
+func (*slurmJobSummary) Help() string {
+	return "Each task of an array counts. CPUS are those of the running jobs. The greatest total comes first."
+}
+
+func (*slurmJobSummary) Examples() string { return "clusterctl slurm job summary" }
+
+func (c *slurmJobSummary) Read(ctx context.Context, s *session) (render.Result, error) {
+	jobs, err := c.queue(ctx, s)
+	if err != nil {
+		return render.Result{}, err
+	}
+	return s.withJobNodes(view.SlurmSummary(jobs.Summary()), jobs), nil
+}
+
+type slurmJobHistory struct {
+	Since *time.Duration `placeholder:"D" help:"How far to look back, such as 12h or 7d (default: slurm.lookBack)"`
+	Jobs  nameList       `placeholder:"ID,..." help:"Only these jobs, however old they are"`
+	queueFlags
+}
+
+func (*slurmJobHistory) Help() string {
+	return `The period is counted on the cluster's clock. With -n it lists the jobs that ran on those nodes. EXIT is the
+exit code and the signal.`
+}
+
+func (*slurmJobHistory) Examples() string {
+	return `clusterctl slurm job history --since 2d --state failed,node_fail
+clusterctl slurm job history -n exe58`
+}
+
+func (c *slurmJobHistory) Read(ctx context.Context, s *session) (render.Result, error) {
+	filter := slurm.HistoryFilter{IDs: c.Jobs}
+	if c.Since != nil {
+		if filter.Since = *c.Since; filter.Since == 0 {
+			return render.Result{}, usagef("--since must be more than 0")
+		}
+	}
+	c.AllPartitions = c.AllPartitions || len(c.Jobs) > 0
+	scope, jobFilter, err := c.filter(ctx, s)
+	var jobs slurm.Jobs
+	if filter.JobFilter = jobFilter; err == nil && !scope.nothing {
+		jobs, err = scope.History(ctx, filter)
+	}
+	if err != nil {
+		return render.Result{}, err
+	}
+	return s.withJobNodes(view.SlurmHistory(jobs), jobs), nil
+}

@@ -1,0 +1,162 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/slurm"
+)
+
+type slurmNodeCommands struct {
+	List    slurmNodeList    `cmd:"" help:"List nodes with their state and reason"`
+	Nodeset slurmNodeNodeset `cmd:"" help:"Print the nodes in a state, folded"`
+	Reasons slurmNodeReasons `cmd:"" help:"Group drained and down nodes by reason"`
+	Drain   slurmNodeDrain   `cmd:"" help:"Keep new jobs off nodes"`
+	Resume  slurmNodeResume  `cmd:"" help:"Put drained and down nodes back into service"`
+}
+
+const slurmStatesHelp = `A state is alloc (runs jobs), idle (and not drained), drain, down, defect (unusable for any
+reason), or one of Slurm's own, such as mixed, draining or maint. A comma between states means or, and a plus means and.`
+
+// listNodes returns the nodes of a listing that are in the state, if one is given.
+func (f partitionFlags) listNodes(ctx context.Context, s *session, argument *setArgument, state *string) (slurm.Nodes, error) {
+	var filter slurm.StateFilter
+	if state != nil {
+		var err error
+		if filter, err = slurm.ParseStateFilter(*state); err != nil {
+			return nil, err
+		}
+	}
+	scope, err := f.scope(ctx, s, argument)
+	if err != nil || scope.nothing {
+		return nil, err
+	}
+	nodes, err := scope.Nodes(ctx, slurm.NodeFilter{Nodes: scope.nodes, State: filter, Partitions: scope.partitions})
+	if err != nil {
+		return nil, err
+	}
+	if unlisted := scope.nodes.Difference(nodes.Set()); state == nil && len(scope.partitions) == 0 && !unlisted.IsEmpty() {
+		if len(nodes) == 0 {
+			return nil, usagef("Slurm does not list %v; check the names", unlisted)
+		}
+		s.note("Slurm does not list %v", unlisted)
+	}
+	if len(nodes) == 0 {
+		return nil, scope.explainEmpty(ctx)
+	}
+	return nodes, nil
+}
+
+type slurmNodeList struct {
+	setArgument
+	State *string `placeholder:"STATE" help:"Only nodes in this state"`
+	partitionFlags
+}
+
+func (*slurmNodeList) Help() string { return "CPUS are those allocated, of all. " + slurmStatesHelp }
+
+func (*slurmNodeList) Examples() string {
+	return `clusterctl slurm node list 'exe[55-60]'
+clusterctl slurm node list --state defect`
+}
+
+func (c *slurmNodeList) Read(ctx context.Context, s *session) (render.Result, error) {
+	nodes, err := c.listNodes(ctx, s, &c.setArgument, c.State)
+	if err != nil {
+		return render.Result{}, err
+	}
+	return view.SlurmNodes(nodes), nil
+}
+
+type slurmNodeNodeset struct {
+	State string `arg:"" help:"The state"`
+	partitionFlags
+}
+
+func (*slurmNodeNodeset) Help() string {
+	return "It prints nothing if there are none. In any set, @state:STATE stands for such nodes.\n\n" + slurmStatesHelp
+}
+
+func (*slurmNodeNodeset) Examples() string { return "clusterctl slurm node nodeset idle" }
+
+func (c *slurmNodeNodeset) Read(ctx context.Context, s *session) (render.Result, error) {
+	nodes, err := c.listNodes(ctx, s, nil, &c.State)
+	if err != nil {
+		return render.Result{}, err
+	}
+	return view.SlurmNodeSet(nodes.Set()), nil
+}
+
+type slurmNodeReasons struct {
+	setArgument
+	partitionFlags
+}
+
+func (*slurmNodeReasons) Help() string {
+	return "The oldest reason comes first. Its age is that of the node that has had it longest."
+}
+
+func (*slurmNodeReasons) Examples() string { return "clusterctl slurm node reasons" }
+
+func (c *slurmNodeReasons) Read(ctx context.Context, s *session) (render.Result, error) {
+	nodes, err := c.listNodes(ctx, s, &c.setArgument, nil)
+	if err != nil {
+		return render.Result{}, err
+	}
+	return view.SlurmReasons(nodes.Reasons()), nil
+}
+
+type slurmNodeDrain struct {
+	Reason string `arg:"" help:"Why, in up to 200 characters"`
+	setArgument
+}
+
+func (*slurmNodeDrain) Help() string {
+	return `Running jobs go on. The reason replaces an earlier one, which the preview shows. It may not hold | or a
+control character, nor read as nodes.`
+}
+
+func (*slurmNodeDrain) Examples() string {
+	return `clusterctl slurm node drain 'fan 2 failed' exe7
+clusterctl slurm node drain 'new firmware' -n @rack:r02 --dry-run`
+}
+
+func (c *slurmNodeDrain) Plan(ctx context.Context, s *session) (pending, error) {
+	site, client, err := s.slurm(ctx)
+	if err != nil {
+		return pending{}, err
+	}
+	_, nodes, err := s.hosts(ctx, c.NodeSet)
+	if errors.Is(err, errNoNodes) { // they may stand where the reason should
+		err = cmp.Or(slurm.CheckReason(ctx, site.Gate(), c.Reason), err)
+	}
+	if err != nil {
+		return pending{}, err
+	}
+	plan, err := client.PlanDrain(ctx, site.Gate(), nodes, c.Reason)
+	return planned(plan, err, view.SlurmNodeChanges)
+}
+
+type slurmNodeResume struct{ setArgument }
+
+func (*slurmNodeResume) Help() string {
+	return "The preview shows the reasons that this clears. A node that is in service is left unchanged."
+}
+
+func (*slurmNodeResume) Examples() string { return "clusterctl slurm node resume exe60" }
+
+func (c *slurmNodeResume) Plan(ctx context.Context, s *session) (pending, error) {
+	site, client, err := s.slurm(ctx)
+	if err != nil {
+		return pending{}, err
+	}
+	_, nodes, err := s.hosts(ctx, c.NodeSet)
+	if err != nil {
+		return pending{}, err
+	}
+	plan, err := client.PlanResume(ctx, site.Gate(), nodes)
+	return planned(plan, err, view.SlurmNodeChanges)
+}

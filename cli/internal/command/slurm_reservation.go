@@ -1,0 +1,94 @@
+package command
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
+	"github.com/clusterctl/clusterctl/slurm"
+)
+
+type slurmReservationCommands struct {
+	List   slurmReservationList   `cmd:"" help:"List reservations"`
+	Create slurmReservationCreate `cmd:"" help:"Reserve nodes for maintenance"`
+	Delete slurmReservationDelete `cmd:"" help:"Delete a reservation"`
+}
+
+type slurmReservationList struct{}
+
+func (*slurmReservationList) Examples() string { return "clusterctl slurm reservation list" }
+
+func (*slurmReservationList) Read(ctx context.Context, s *session) (render.Result, error) {
+	return readSlurm(ctx, s, func(client *slurm.Client) ([]slurm.Reservation, error) { return client.Reservations(ctx) }, view.SlurmReservations)
+}
+
+type slurmReservationCreate struct {
+	Name string `arg:"" help:"Letters, digits and ._@-"`
+	setArgument
+	Start    string        `required:"" placeholder:"TIME" help:"now, a delay such as +2h, or a time such as 2031-03-14T08:00"`
+	Duration time.Duration `required:"" placeholder:"D" help:"How long, such as 90m or 2d"`
+	User     nameList      `short:"u" placeholder:"USER,..." help:"Who may run jobs in it (default: root)"`
+}
+
+func (*slurmReservationCreate) Usage() string { return "NAME SET --start TIME --duration D [flags]" }
+
+func (*slurmReservationCreate) Help() string {
+	return `No job starts that would reach into the reservation. Jobs that run already go on, and the preview names
+those that may still do so when it starts. A time is in this machine's zone unless it has its own, such as Z or +01:00.`
+}
+
+func (*slurmReservationCreate) Examples() string {
+	return "clusterctl slurm reservation create cabling @rack:r02 --start +2d --duration 4h"
+}
+
+func (c *slurmReservationCreate) Plan(ctx context.Context, s *session) (pending, error) {
+	start, err := parseStart(c.Start, time.Now())
+	if err != nil {
+		return pending{}, err
+	}
+	site, client, err := s.slurm(ctx)
+	if err != nil {
+		return pending{}, err
+	}
+	_, nodes, err := s.hosts(ctx, c.NodeSet)
+	if err != nil {
+		return pending{}, err
+	}
+	return plannedEffect(client.PlanCreateReservation(ctx, site.Gate(), slurm.Window{Name: c.Name, Nodes: nodes, Start: start, Duration: c.Duration, Users: c.User}))
+}
+
+// parseStart returns zero for now, which is left to the cluster's clock.
+func parseStart(text string, now time.Time) (time.Time, error) {
+	rest := strings.TrimPrefix(strings.ToLower(text), "now")
+	if rest == "" && text != "" {
+		return time.Time{}, nil
+	}
+	if delay, ok := strings.CutPrefix(rest, "+"); ok {
+		d, err := cluster.ParseDuration(delay)
+		return now.Add(d), err
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		if t, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), now.Location()); err == nil && !t.IsZero() {
+			return t, nil
+		}
+	}
+	return time.Time{}, usagef("--start %q is no time; write now, +2h, 2031-03-14T08:00 or 2031-03-14T08:00+01:00", text)
+}
+
+type slurmReservationDelete struct {
+	Name string `arg:"" help:"The reservation"`
+}
+
+func (*slurmReservationDelete) Examples() string {
+	return "clusterctl slurm reservation delete cooling"
+}
+
+func (c *slurmReservationDelete) Plan(ctx context.Context, s *session) (pending, error) {
+	return changeSlurm(ctx, s, func(client *slurm.Client, g change.Gate) (slurmPlan, error) {
+		return client.PlanDeleteReservation(ctx, g, c.Name)
+	})
+}
