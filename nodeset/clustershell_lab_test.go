@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +28,9 @@ func clusterShell(t *testing.T, configDir string, args ...string) string {
 	return strings.TrimSpace(string(output))
 }
 
+// stepBeforeDigits is what we read and ClusterShell refuses.
+var stepBeforeDigits = regexp.MustCompile(`/[^\]]*\]\d`)
+
 // batch joins samples with different prefixes, since nodeset is slow to start.
 func batch(seed uint64, shapes ...string) (exprs []string, ours nodeset.Set) {
 	random := rand.New(rand.NewPCG(seed, 1))
@@ -36,7 +40,9 @@ func batch(seed uint64, shapes ...string) (exprs []string, ours nodeset.Set) {
 			own = append(own, string(prefix)+shape)
 		}
 		expr := randomSample(random, own...).expr
-		exprs, ours = append(exprs, expr), ours.Union(nodeset.MustParse(expr))
+		if !stepBeforeDigits.MatchString(expr) {
+			exprs, ours = append(exprs, expr), ours.Union(nodeset.MustParse(expr))
+		}
 	}
 	return exprs, ours
 }
