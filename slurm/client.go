@@ -37,7 +37,7 @@ type Client struct {
 
 // Programs returns the programs that a [Client] runs on its host.
 func Programs() []string {
-	return []string{"env", "getent", "sacct", "sacctmgr", "scontrol", "sinfo", "squeue", "sshare"}
+	return []string{"sinfo", "squeue", "scontrol", "sacct", "sacctmgr", "sshare", "getent"}
 }
 
 // maxList is the longest list of nodes that goes into one argument. Linux allows

@@ -156,7 +156,7 @@ type recorder struct {
 }
 
 func withoutEnvironment(argv []string) []string {
-	return argv[slices.IndexFunc(argv, func(word string) bool { return word != "env" && slices.Contains(slurm.Programs(), word) }):]
+	return argv[slices.IndexFunc(argv, func(word string) bool { return slices.Contains(slurm.Programs(), word) }):]
 }
 
 func (r *recorder) Run(ctx context.Context, t transport.Target, c transport.Command) (int, error) {
