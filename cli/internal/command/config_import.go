@@ -1,0 +1,74 @@
+package command
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+type configImport struct {
+	Genders importGenders `cmd:"" help:"Print a NodeInventory made from a genders file"`
+	CSV     importCSV     `cmd:"" name:"csv" help:"Print a NodeInventory made from a spreadsheet's CSV file"`
+}
+
+// importName is embedded by every import.
+type importName struct {
+	Name string `placeholder:"NAME" help:"The name of the NodeInventory (default: imported)"`
+}
+
+type importedFile struct {
+	File string `arg:"" help:"The file, or - for stdin"`
+	importName
+}
+
+func (f importedFile) read(ctx context.Context, s *session, parse func(r io.Reader, file, name string) (cluster.Import, error)) (render.Result, error) {
+	if f.File == "-" {
+		return s.imported(readStdin(ctx, s, func(r io.Reader) (cluster.Import, error) { return parse(r, "stdin", f.Name) }))
+	}
+	file, err := os.Open(f.File)
+	if err != nil {
+		return render.Result{}, fault.Wrap(fault.Usage, err)
+	}
+	defer file.Close()
+	return s.imported(parse(file, f.File, f.Name))
+}
+
+func (s *session) imported(inventory cluster.Import, err error) (render.Result, error) {
+	if err != nil {
+		return render.Result{}, err
+	}
+	for _, note := range inventory.Notes {
+		s.note("%s", note)
+	}
+	return view.Import(inventory), nil
+}
+
+type importGenders struct{ importedFile }
+
+func (*importGenders) Examples() string {
+	return "clusterctl config import genders /etc/genders > inventory.yaml"
+}
+
+func (c *importGenders) Read(ctx context.Context, s *session) (render.Result, error) {
+	return c.read(ctx, s, cluster.ImportGenders)
+}
+
+type importCSV struct{ importedFile }
+
+func (*importCSV) Help() string {
+	return `The header names a column node, hostname or name. Columns such as IP, BMC, MAC, CID, rack, level
+and boot path fill those keys, and all others become attributes.`
+}
+
+func (*importCSV) Examples() string {
+	return "clusterctl config import csv assets.csv --name hall2 > hall2.yaml"
+}
+
+func (c *importCSV) Read(ctx context.Context, s *session) (render.Result, error) {
+	return c.read(ctx, s, cluster.ImportCSV)
+}

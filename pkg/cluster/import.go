@@ -1,0 +1,65 @@
+package cluster
+
+import (
+	"cmp"
+	"io"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/importer"
+	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
+	"github.com/clusterctl/clusterctl/pkg/textfile"
+)
+
+// An Import is a NodeInventory made from what a site already has.
+type Import struct {
+	// YAML is the document, folded: each value is given once for all its nodes.
+	YAML string
+	// JSON is the same document.
+	JSON  []byte
+	Nodes nodeset.Set
+	// Notes say what was left out or had to be assumed.
+	Notes []string
+}
+
+// ImportGenders reads a genders file. An attribute with no value gets "true". The
+// file's name is for errors, and name is the document's: "imported" if empty.
+func ImportGenders(r io.Reader, file, name string) (Import, error) {
+	return importFile(r, file, name, importer.Genders)
+}
+
+// ImportCSV reads a table as a spreadsheet saves it, with a header that names a
+// column node, hostname or name. The arguments are those of [ImportGenders].
+func ImportCSV(r io.Reader, file, name string) (Import, error) {
+	return importFile(r, file, name, importer.CSV)
+}
+
+func importFile(r io.Reader, file, name string, parse func(file, text string) *importer.Result) (Import, error) {
+	text, err := textfile.Read(r, file)
+	if err != nil {
+		return Import{}, err
+	}
+	read := parse(file, text)
+	if len(read.Entries) == 0 && len(read.Problems) == 0 {
+		return Import{}, fault.Errorf(fault.Usage, "%s names no node", file)
+	}
+	imported, err := importEntries(name, read.Entries, read.Problems)
+	imported.Notes = read.Notes
+	return imported, err
+}
+
+// importEntries checks entries as the loader would, and folds them. Its error
+// includes the problems that were found before.
+func importEntries(name string, entries []config.NodeEntry, problems config.Problems) (Import, error) {
+	name = cmp.Or(name, "imported")
+	nodes := inventory.Build([]config.Inventory{{Nodes: entries}}, &problems)
+	if err := cmp.Or(config.CheckName("name", name), problems.Err()); err != nil {
+		return Import{}, err
+	}
+	document := config.Document[config.Inventory]{
+		Header: config.Header{APIVersion: config.APIVersion, Kind: config.KindInventory, Metadata: config.Metadata{Name: name}},
+		Spec:   config.Inventory{Nodes: nodes.Fold()},
+	}
+	return Import{YAML: inventory.Document(name, document.Spec.Nodes), JSON: config.JSON(document), Nodes: nodes.Names}, nil
+}

@@ -1,0 +1,61 @@
+package importer
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
+)
+
+// flagValue is the value of an attribute that genders gives none.
+const flagValue = "true"
+
+// Genders reads lines of the form NODES ATTRIBUTE[=VALUE],... In a value %n is
+// the node's name, and %% a percent sign.
+func Genders(file, text string) *Result {
+	r := &Result{}
+	at := yamltree.Origin{File: file, Column: 1}
+	for line := range strings.Lines(r.decode(file, text)) {
+		at.Line++
+		line, _, _ = strings.Cut(line, "#")
+		words := strings.Fields(line)
+		if len(words) == 0 {
+			continue
+		}
+		nodes, ok := r.nodes(at, words[0])
+		if !ok {
+			continue
+		}
+		r.Entries = append(r.Entries, config.NodeEntry{Origin: at, Nodes: nodes.String()})
+		for item := range strings.SplitSeq(strings.Join(words[1:], " "), ",") {
+			r.gendersAttribute(at, nodes, strings.TrimSpace(item))
+		}
+	}
+	return r
+}
+
+func (r *Result) gendersAttribute(at yamltree.Origin, nodes nodeset.Set, item string) {
+	name, value, hasValue := strings.Cut(item, "=")
+	add := func(nodes nodeset.Set) {
+		value := strings.NewReplacer("%%", "%", "%n", nodes.String()).Replace(value)
+		r.give(at, nodes, name, value)
+		r.Entries = append(r.Entries, config.NodeEntry{Origin: at, Nodes: nodes.String(), Attributes: map[string]string{name: value}})
+	}
+	switch {
+	case item == "":
+	case name == "" || strings.ContainsFunc(item, unicode.IsSpace) || item == `\`:
+		r.Problems.Add(at, "", "%q is not NAME or NAME=VALUE; attributes follow the nodes on one line, separated by commas", item)
+	case !hasValue:
+		value = flagValue
+		add(nodes)
+	case strings.Contains(value, "%n"):
+		for node := range nodes.All() {
+			one, _ := nodeset.Of(node) // it came out of a set
+			add(one)
+		}
+	default:
+		add(nodes)
+	}
+}

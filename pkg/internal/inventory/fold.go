@@ -1,0 +1,115 @@
+package inventory
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/internal/config"
+)
+
+// Fold returns few entries that say what the inventory says. Each value is given
+// once, for all the nodes that have it, and the largest sets come first.
+func (inv *Inventory) Fold() []config.NodeEntry {
+	type fact struct{ attribute, value, bootPath string }
+	type draft struct {
+		nodes nodeset.Set
+		config.NodeEntry
+	}
+	drafts := map[string]*draft{}
+	entryFor := func(names ...string) *draft {
+		nodes, _ := nodeset.Of(names...) // they came out of a set
+		text := nodes.String()
+		if drafts[text] == nil {
+			drafts[text] = &draft{nodes, config.NodeEntry{Nodes: text, Attributes: map[string]string{}}}
+		}
+		return drafts[text]
+	}
+	holders, rank := map[fact][]string{}, map[string]int{}
+	for name := range inv.Names.All() {
+		n := inv.nodes[name]
+		rank[name] = len(rank)
+		single := n.Address.IsValid() || n.BMCAddress != "" || n.CID != "" || len(n.MACs) > 0 || len(n.Outlets) > 0
+		if single {
+			n.describe(&entryFor(name).NodeEntry)
+		}
+		for attribute, value := range n.Attributes {
+			if single && attribute == "level" { // easier to read there than as a set across racks
+				entryFor(name).Attributes[attribute] = value
+			} else {
+				holders[fact{attribute, value, ""}] = append(holders[fact{attribute, value, ""}], name)
+			}
+		}
+		if n.BootPath != "" || !single && len(n.Attributes) == 0 {
+			holders[fact{bootPath: n.BootPath}] = append(holders[fact{bootPath: n.BootPath}], name)
+		}
+	}
+	for f, names := range holders {
+		if entry := entryFor(names...); f.attribute == "" {
+			entry.BootPath = f.bootPath
+		} else {
+			entry.Attributes[f.attribute] = f.value
+		}
+	}
+	first := func(d *draft) int {
+		for name := range d.nodes.All() {
+			return rank[name]
+		}
+		return 0
+	}
+	var entries []config.NodeEntry
+	for _, d := range slices.SortedFunc(maps.Values(drafts), func(a, b *draft) int {
+		return cmp.Or(b.nodes.Len()-a.nodes.Len(), first(a)-first(b), strings.Compare(a.Nodes, b.Nodes))
+	}) {
+		d.Rack, d.Level = d.Attributes["rack"], d.Attributes["level"]
+		maps.DeleteFunc(d.Attributes, func(name, value string) bool { return (name == "rack" || name == "level") && value != "" })
+		entries = append(entries, d.NodeEntry)
+	}
+	return entries
+}
+
+// describe fills in what belongs to one node.
+func (n *Node) describe(entry *config.NodeEntry) {
+	entry.BMCAddress, entry.CID, entry.Outlets = n.BMCAddress, n.CID, n.Outlets
+	if n.Address.IsValid() {
+		entry.Address = n.Address.String()
+	}
+	for _, mac := range n.MACs {
+		entry.MACs = append(entry.MACs, mac.String())
+	}
+}
+
+// Document writes entries as a NodeInventory.
+func Document(name string, entries []config.NodeEntry) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "apiVersion: %s\nkind: %s\nmetadata:\n  name: %s\nspec:\n  nodes:\n", config.APIVersion, config.KindInventory, config.Quote(name))
+	for _, e := range entries {
+		fmt.Fprintf(&out, "    - nodes: %s\n", config.Quote(e.Nodes))
+		for _, field := range [][2]string{
+			{"rack", e.Rack}, {"level", e.Level}, {"bootPath", e.BootPath}, {"address", e.Address}, {"bmcAddress", e.BMCAddress}, {"cid", e.CID},
+		} {
+			if field[1] != "" {
+				fmt.Fprintf(&out, "      %s: %s\n", field[0], config.Quote(field[1]))
+			}
+		}
+		if len(e.MACs) > 0 {
+			fmt.Fprintf(&out, "      macs: [\"%s\"]\n", strings.Join(e.MACs, `", "`))
+		}
+		if len(e.Outlets) > 0 {
+			out.WriteString("      outlets:\n")
+		}
+		for _, o := range e.Outlets {
+			fmt.Fprintf(&out, "        - {pdu: %s, outlet: %d}\n", config.Quote(o.PDU), o.Outlet)
+		}
+		if len(e.Attributes) > 0 {
+			out.WriteString("      attributes:\n")
+		}
+		for _, attribute := range slices.Sorted(maps.Keys(e.Attributes)) {
+			fmt.Fprintf(&out, "        %s: %s\n", config.Quote(attribute), config.Quote(e.Attributes[attribute]))
+		}
+	}
+	return out.String()
+}
