@@ -182,6 +182,13 @@ func (h *Host) PowerOff() {
 	h.dropConnections()
 }
 
+// IsOff reports whether the host is without power, or in the middle of a reboot.
+func (h *Host) IsOff() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.off
+}
+
 func (h *Host) goOff() {
 	h.off = true
 	h.powerEvents++
