@@ -18,6 +18,9 @@ var nouns = []noun{
 	{"bmc", "Power, boot and look after nodes through their BMCs", of[bmcCommands]},
 	{"slurm", "Look after Slurm's nodes, jobs, accounts and reservations", of[slurmCommands]},
 
+	{"fabric", "Look at the InfiniBand fabric", of[fabricCommands]},
+	{"hca", "Read and configure InfiniBand adapters; short for fabric hca", of[hcaCommands]},
+
 	{"config", "Check and show the configuration", of[configCommands]},
 	{"doctor", "Check that this machine and the roles have what they need", of[doctorCommand]},
 

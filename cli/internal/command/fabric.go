@@ -1,0 +1,102 @@
+package command
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/pkg/fabric"
+)
+
+type fabricCommands struct {
+	GUID     fabricGUIDCommand     `cmd:"" name:"guid" help:"Show the port GUIDs of nodes"`
+	State    fabricStateCommand    `cmd:"" help:"Show the state, width and speed of the nodes' links"`
+	Counters fabricCountersCommand `cmd:"" help:"Show error counters"`
+	HCA      hcaCommands           `cmd:"" name:"hca" help:"Read and configure the adapters, on the nodes"`
+}
+
+type fabricGUIDCommand struct{ setArgument }
+
+func (*fabricGUIDCommand) Help() string {
+	return "GUIDs come from recorded hardware addresses, so this works for a node that is down."
+}
+
+func (*fabricGUIDCommand) Examples() string { return "clusterctl fabric guid 'exe[1-4]'" }
+
+func (c *fabricGUIDCommand) Read(ctx context.Context, s *session) (render.Result, error) {
+	site, nodes, err := s.siteHosts(ctx, c.NodeSet)
+	if err != nil {
+		return render.Result{}, err
+	}
+	results, err := site.PortGUIDs(ctx, nodes)
+	return view.PortGUIDs(results), cmp.Or(err, results.Err())
+}
+
+type fabricStateCommand struct{ setArgument }
+
+func (*fabricStateCommand) Help() string {
+	return "One sweep from services.fabric.role serves all nodes. A link that is not active is exit 1."
+}
+
+func (*fabricStateCommand) Examples() string { return "clusterctl fabric state @rack:r02 -o wide" }
+
+func (c *fabricStateCommand) Read(ctx context.Context, s *session) (render.Result, error) {
+	site, nodes, err := s.siteHosts(ctx, c.NodeSet)
+	if err != nil {
+		return render.Result{}, err
+	}
+	client, err := site.Fabric()
+	if err != nil {
+		return render.Result{}, err
+	}
+	results, err := client.State(ctx, nodes)
+	return view.Links(results), err
+}
+
+type fabricCountersCommand struct {
+	setArgument
+	Uplink bool `help:"Read the switch port that faces the node; with no nodes, only switches"`
+	Values bool `help:"Give names and numbers rather than lines"`
+}
+
+func (*fabricCountersCommand) Help() string {
+	return "With no nodes, it lists every port of the fabric that has counted errors. Nothing is cleared."
+}
+
+func (*fabricCountersCommand) Examples() string {
+	return `clusterctl fabric counters
+clusterctl fabric counters exe27 --uplink --values`
+}
+
+func (c *fabricCountersCommand) Read(ctx context.Context, s *session) (render.Result, error) {
+	_, given, err := s.expression(c.NodeSet)
+	if err != nil {
+		return render.Result{}, err
+	}
+	site, err := s.site(ctx)
+	if err != nil {
+		return render.Result{}, err
+	}
+	client, err := site.Fabric()
+	if err != nil {
+		return render.Result{}, err
+	}
+	if !given {
+		report, err := client.Errors(ctx, c.Uplink)
+		if err != nil && report.Lines == nil {
+			return render.Result{}, err
+		}
+		return view.FabricErrors(report, c.Values), err
+	}
+	_, nodes, err := s.hosts(ctx, c.NodeSet)
+	if err != nil {
+		return render.Result{}, err
+	}
+	side := fabric.NodeSide
+	if c.Uplink {
+		side = fabric.SwitchSide
+	}
+	results, err := client.Counters(ctx, nodes, side)
+	return view.Counters(results, c.Values), err
+}

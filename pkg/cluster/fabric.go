@@ -1,0 +1,59 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fabric"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// Fabric returns a client for the InfiniBand fabric, which works on
+// services.fabric.role. It dials nothing yet.
+func (c *Cluster) Fabric() (*fabric.Client, error) {
+	role := c.settings.Services.Fabric.Role
+	if role == "" {
+		return nil, cmp.Or(c.RequireSite(), fault.Errorf(fault.Usage,
+			"services.fabric.role is not set; in the Site document, name the role that has infiniband-diags, or local"))
+	}
+	target, err := c.Role(role)
+	if err != nil {
+		return nil, err
+	}
+	return &fabric.Client{Runner: c.Runner(), Target: target, Timeout: c.settings.Fanout.CommandTimeout, GUIDs: c.PortGUIDs}, nil
+}
+
+// Adapters returns access to the InfiniBand adapters of nodes. Give its PlanSet
+// the cluster's [Cluster.Gate].
+func (c *Cluster) Adapters(a Access) (*fabric.Adapters, error) {
+	if err := a.check(); err != nil {
+		return nil, err
+	}
+	return &fabric.Adapters{Runner: c.Runner(), Target: c.targets(a), Via: c.describe(a), Options: c.withLimits(fanout.Options{})}, nil
+}
+
+// PortGUIDs returns the InfiniBand port GUIDs of nodes, and asks neither them nor
+// the fabric. A node that has none has an error in its result.
+func (c *Cluster) PortGUIDs(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]fabric.Identity], error) {
+	addresses, err := c.hardwareAddresses(ctx, nodes)
+	if err != nil {
+		return nil, err
+	}
+	return fabric.Identify(nodes, addresses), nil
+}
+
+// hardwareAddresses gathers the addresses that are recorded for nodes, the most
+// trusted first.
+func (c *Cluster) hardwareAddresses(ctx context.Context, nodes nodeset.Set) (map[string][]fabric.Address, error) {
+	addresses := map[string][]fabric.Address{}
+	for name := range nodes.All() {
+		if node := c.inventory.Node(name); node != nil {
+			for _, mac := range node.MACs {
+				addresses[name] = append(addresses[name], fabric.Address{Hardware: mac, Source: "inventory"})
+			}
+		}
+	}
+	return addresses, ctx.Err()
+}

@@ -1,0 +1,172 @@
+package fabric
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// eachDevice runs a program with -d for the adapter in $1, or else for each one.
+// It goes on after a failure, since one adapter may lack what another has.
+const eachDevice = searchSbin + `devices=$1 program=$2 status=0
+shift 2
+[ -n "$devices" ] || devices=$(ibstat -l) || exit
+for device in $devices; do
+	echo "` + deviceMark + `$device"
+	"$program" -d "$device" "$@" </dev/null || status=$?
+done
+exit "$status"`
+
+const deviceMark = "@device "
+
+var (
+	colour    = regexp.MustCompile("\x1b\\[[0-9;]*m")
+	complaint = regexp.MustCompile(`(?m)^\s*-E- *(.*)`)
+)
+
+// onDevices runs one of the firmware tools, and gives parse what it printed for
+// each adapter.
+func onDevices[T any](ctx context.Context, a *Adapters, node string, argv []string, parse func(device, text string) []T) (found []T, _ error) {
+	out, err := a.output(ctx, node, argv[0], transport.Script(eachDevice, append([]string{a.Device}, argv...)...))
+	var complaints []string
+	sections := strings.Split(colour.ReplaceAllString(out, ""), deviceMark)[1:]
+	for _, section := range sections {
+		device, text, _ := strings.Cut(section, "\n")
+		found = append(found, parse(device, text)...)
+		if m := complaint.FindStringSubmatch(text); m != nil {
+			complaints = append(complaints, device+": "+m[1])
+		}
+	}
+	if exit, ok := errors.AsType[*transport.ExitError](err); ok && complaints != nil {
+		exit.Said = strings.Join(complaints, "\n") // the tools complain on stdout, among all else
+	} else if err == nil && len(sections) == 0 {
+		err = errNoAdapter
+	}
+	return found, err
+}
+
+// A Cable is what is plugged into an adapter, in mlxlink's words. What it does not
+// tell is empty.
+type Cable struct {
+	Device, State, Speed string
+	Type, Length         string // the length is in metres
+	Vendor, Part, Serial string
+	Temperature          string // in °C, with its range
+	Recommendation       string
+}
+
+// Cables returns the cable of each adapter.
+func (a *Adapters) Cables(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]Cable], error) {
+	return onNodes(ctx, a, nodes, "mlxlink", func(ctx context.Context, node string) ([]Cable, error) {
+		cables, err := onDevices(ctx, a, node, []string{"mlxlink", "-m"}, parseCable)
+		if err == nil && cables == nil {
+			err = errors.New("what mlxlink printed is not understood")
+		}
+		return cables, err
+	})
+}
+
+func parseCable(device, text string) []Cable {
+	fields := map[string]string{}
+	for line := range strings.Lines(text) {
+		if key, value, ok := strings.Cut(line, " : "); ok && strings.TrimSpace(value) != "N/A" {
+			fields[strings.TrimSpace(key)] = strings.TrimSpace(value)
+		}
+	}
+	if fields["State"] == "" {
+		return nil
+	}
+	return []Cable{{
+		Device: device, State: fields["State"], Speed: fields["Speed"], Type: fields["Cable Type"], Length: fields["Transfer Distance [m]"],
+		Vendor: fields["Vendor Name"], Part: fields["Vendor Part Number"], Serial: fields["Vendor Serial Number"],
+		Temperature: fields["Temperature [C]"], Recommendation: fields["Recommendation"],
+	}}
+}
+
+// A Setting is a value that an adapter will have after its next boot, as
+// mlxconfig prints it: True(1), IB(1), 8.
+type Setting struct{ Device, Name, Value string }
+
+var (
+	settingName  = regexp.MustCompile(`^[A-Za-z]\w*(\[\d+(\.\.\d+)?\])?$`)
+	settingValue = regexp.MustCompile(`^\w[\w.:-]*$`)
+	settingLine  = regexp.MustCompile(`(?m)^(?:\*|RO)?[ \t]+([A-Z][A-Z0-9_]*(?:\[\d+\])?)[ \t]+(\S+)[ \t]*$`)
+)
+
+// Settings returns the settings with these names, or all of them.
+func (a *Adapters) Settings(ctx context.Context, nodes nodeset.Set, names ...string) (fanout.Results[[]Setting], error) {
+	if err := checkNames(names...); err != nil {
+		return nil, err
+	}
+	return onNodes(ctx, a, nodes, "mlxconfig", func(ctx context.Context, node string) ([]Setting, error) {
+		return a.settings(ctx, node, names...)
+	})
+}
+
+func checkNames(names ...string) error {
+	if i := slices.IndexFunc(names, func(name string) bool { return !settingName.MatchString(name) }); i >= 0 {
+		return fault.Errorf(fault.Usage, "%q is not the name of a setting, such as SRIOV_EN", names[i])
+	}
+	return nil
+}
+
+func (a *Adapters) settings(ctx context.Context, node string, names ...string) ([]Setting, error) {
+	argv := []string{"mlxconfig", "query"}
+	for _, name := range names {
+		argv = append(argv, strings.ToUpper(name))
+	}
+	settings, err := onDevices(ctx, a, node, argv, func(device, text string) (settings []Setting) {
+		for _, m := range settingLine.FindAllStringSubmatch(text, -1) {
+			settings = append(settings, Setting{device, m[1], m[2]})
+		}
+		return settings
+	})
+	if err == nil && settings == nil {
+		err = errors.New("mlxconfig printed no setting")
+	}
+	return settings, err
+}
+
+// PlanSet plans to store a setting in the adapters' firmware, where it takes effect
+// at the next boot. The result is what was read back.
+func (a *Adapters) PlanSet(ctx context.Context, g change.Gate, nodes nodeset.Set, name, value string) (*change.Plan[fanout.Results[[]Setting]], error) {
+	if err := errors.Join(a.check(), checkNames(name)); err != nil {
+		return nil, err
+	} else if !settingValue.MatchString(value) {
+		return nil, fault.Errorf(fault.Usage, "%q is not the value of a setting, such as 1, True or ETH", value)
+	}
+	name = strings.ToUpper(name)
+	argv := []string{"mlxconfig", "-y", "set", name + "=" + value}
+	text := transport.Quote(argv...) + ", on every adapter"
+	if a.Device != "" {
+		text = transport.Quote(argv...) + ", on " + a.Device
+	}
+	set := func(ctx context.Context, node string) ([]Setting, error) {
+		if _, err := onDevices(ctx, a, node, argv, func(_, _ string) []Setting { return nil }); err != nil {
+			return nil, err
+		}
+		settings, err := a.settings(ctx, node, name)
+		if err != nil { // its marks are about the query, and would pass for the change's
+			err = fault.Mark(fault.Wrap(fault.Of(err), fmt.Errorf("it was set, but cannot be read back: %s", err.Error())), fault.ErrOutcomeUnknown)
+		}
+		return settings, err
+	}
+	type results = fanout.Results[[]Setting]
+	request := change.Request{Verb: "set " + name + " in the adapters of", Nodes: nodes}
+	return change.Prepare(ctx, g, request, func(_ context.Context, nodes nodeset.Set) (change.Work[results], error) {
+		return change.Work[results]{
+			Actions: []change.Action{{Nodes: nodes, Via: a.Via, Text: text}},
+			Notes:   []string{"the setting takes effect when a node next boots"},
+			Do:      func(ctx context.Context) (results, error) { return onNodes(ctx, a, nodes, "mlxconfig set", set) },
+		}, nil
+	})
+}

@@ -1,0 +1,70 @@
+package fabric
+
+import (
+	"encoding/binary"
+	"fmt"
+	"net"
+	"slices"
+
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// A GUID identifies a port or a switch.
+type GUID uint64
+
+// String returns the form that infiniband-diags use: 0x0002c90300000101.
+func (g GUID) String() string { return fmt.Sprintf("0x%016x", uint64(g)) }
+
+// An Address is a hardware address of a node.
+type Address struct {
+	Hardware net.HardwareAddr
+	// Source says where it is recorded, such as "inventory".
+	Source string
+}
+
+// An Identity is a port GUID, and the address that it was taken from.
+type Identity struct {
+	GUID GUID
+	Address
+	// Guessed says that the address has 6 bytes. That is either an adapter's short
+	// form, which lacks the 03:00 in the middle of its GUID, or just Ethernet.
+	Guessed bool
+}
+
+// Identify returns the port GUIDs of each node, in the order of its addresses. An
+// address of 8 bytes is a GUID, and one of 20 ends in one. Only a node that has
+// neither gets guesses, and one with no address at all an error.
+func Identify(nodes nodeset.Set, addresses map[string][]Address) fanout.Results[[]Identity] {
+	results := make(fanout.Results[[]Identity], 0, nodes.Len())
+	for node := range nodes.All() {
+		r := fanout.Result[[]Identity]{Node: node, Value: identitiesOf(addresses[node])}
+		if len(r.Value) == 0 {
+			r.Err = fault.Errorf(fault.Usage, "no hardware address is known; add its port GUID to macs in the inventory")
+		}
+		results = append(results, r)
+	}
+	return results
+}
+
+func identitiesOf(addresses []Address) []Identity {
+	var certain, guessed []Identity
+	add := func(list *[]Identity, id Identity) {
+		if !slices.ContainsFunc(*list, func(known Identity) bool { return known.GUID == id.GUID }) {
+			*list = append(*list, id)
+		}
+	}
+	for _, a := range addresses {
+		switch raw := a.Hardware; len(raw) {
+		case 8, 20:
+			add(&certain, Identity{GUID(binary.BigEndian.Uint64(raw[len(raw)-8:])), a, false})
+		case 6:
+			add(&guessed, Identity{GUID(binary.BigEndian.Uint64(slices.Concat(raw[:3], []byte{3, 0}, raw[3:]))), a, true})
+		}
+	}
+	if len(certain) > 0 {
+		return certain
+	}
+	return guessed
+}

@@ -1,0 +1,131 @@
+package fabricsim
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/sim"
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
+)
+
+// ChangeKind is recorded for each setting that is stored.
+const ChangeKind = "adapter"
+
+const device = "mlx5_0"
+
+// An Adapter is the one that a host has.
+type Adapter struct {
+	Host               *sim.Host
+	Switch, SwitchPort int
+	Firmware           string
+	// SymbolErrors is what its switch port has counted.
+	SymbolErrors int
+
+	guid   uint64
+	lid    int
+	stored sync.Map // settings by name
+}
+
+var defaults = map[string]string{"LINK_TYPE_P1": "IB(1)", "NUM_OF_VFS": "0", "SRIOV_EN": "False(0)"}
+
+// choices are the values of the settings that are not plain numbers.
+var choices = map[string][]string{"LINK_TYPE_P1": {"IB(1)", "ETH(2)"}, "SRIOV_EN": {"False(0)", "True(1)"}}
+
+func (a *Adapter) ibstat(p *shell.Process) int {
+	flags, ok := p.Flags("l", 0, 1)
+	switch {
+	case !ok:
+		return shell.StatusUsage
+	case flags.Has("l"):
+		return p.Printf("%s\n", device)
+	case len(flags.Operands) > 0 && flags.Operands[0] != device:
+		return p.Failf("'%s' IB device can't be found", flags.Operands[0])
+	}
+	return p.Printf("CA '%s'\n\tCA type: MT4123\n\tNumber of ports: 1\n\tFirmware version: %s\n\tPort 1:\n\t\tState: Active\n"+
+		"\t\tPhysical state: LinkUp\n\t\tRate: 200\n\t\tBase lid: %d\n\t\tPort GUID: 0x%016x\n\t\tLink layer: InfiniBand\n", device, a.Firmware, a.lid, a.guid)
+}
+
+// complain fails as the firmware tools do, on stdout.
+func complain(p *shell.Process, text string) int {
+	p.Printf("-E- %s\n", text)
+	return 3
+}
+
+// open returns a status other than 0 if the device cannot be used.
+func open(p *shell.Process, spec string, minOperands, maxOperands int) (shell.Flags, int) {
+	flags, ok := p.Flags("d= "+spec, minOperands, maxOperands)
+	switch {
+	case !ok:
+		return flags, shell.StatusUsage
+	case p.Files.User.ID != 0:
+		return flags, complain(p, "Failed to open the device: Permission denied")
+	case flags.Value("d", "") != device:
+		return flags, complain(p, "Failed to open the device: No such file or directory")
+	}
+	return flags, 0
+}
+
+func (a *Adapter) mlxlink(p *shell.Process) int {
+	if _, status := open(p, "m", 0, 0); status != 0 {
+		return status
+	}
+	p.Printf("\nOperational Info\n----------------\n")
+	for _, field := range [][2]string{
+		{"State", "\x1b[32mActive\x1b[0m"}, {"Physical state", "LinkUp"}, {"Speed", "IB-HDR"}, {"Width", "4x"},
+		{"Recommendation", "No issue was observed"}, {"Cable Type", "Passive copper cable"}, {"Vendor Name", a.Host.Vendor},
+		{"Vendor Part Number", "DAC-200-2"}, {"Vendor Serial Number", "C" + a.Host.Serial}, {"Transfer Distance [m]", "2"}, {"Temperature [C]", "N/A"},
+	} {
+		p.Printf("%-32s: %s\n", field[0], field[1])
+	}
+	return 0
+}
+
+func (a *Adapter) mlxconfig(p *shell.Process) int {
+	flags, status := open(p, "y", 1, shell.Many)
+	if status != 0 {
+		return status
+	}
+	switch verb, rest := flags.Operands[0], flags.Operands[1:]; {
+	case verb == "query":
+		return a.query(p, rest)
+	case verb == "set" && flags.Has("y") && len(rest) == 1:
+		return a.set(p, rest[0])
+	}
+	return p.Failf("only query, and -y set of one value, are simulated")
+}
+
+func (a *Adapter) query(p *shell.Process, names []string) int {
+	if len(names) == 0 {
+		names = slices.Sorted(maps.Keys(defaults))
+	}
+	p.Printf("\nDevice #1:\n----------\n\nDevice type:    ConnectX6\nDevice:         %s\n\nConfigurations:%31s\n", device, "Next Boot")
+	for _, name := range names {
+		if defaults[name] == "" {
+			return complain(p, "The Device doesn't support "+name+" parameter")
+		}
+		value, _ := a.stored.LoadOrStore(name, defaults[name])
+		p.Printf("         %-28s%-16s\n", name, value)
+	}
+	return 0
+}
+
+func (a *Adapter) set(p *shell.Process, assignment string) int {
+	name, value, _ := strings.Cut(assignment, "=")
+	if defaults[name] == "" {
+		return complain(p, "The Device doesn't support "+name+" parameter")
+	}
+	i := slices.IndexFunc(choices[name], func(choice string) bool {
+		word, number, _ := strings.Cut(choice, "(")
+		return strings.EqualFold(word, value) || number == value+")"
+	})
+	if i >= 0 {
+		value = choices[name][i]
+	} else if choices[name] != nil || strings.Trim(value, "0123456789") != "" {
+		return complain(p, "The value "+value+" is not valid for "+name)
+	}
+	a.stored.Store(name, value)
+	a.Host.Record(ChangeKind, assignment)
+	return p.Printf("Applying... Done!\n-I- Please reboot machine to load new configurations.\n")
+}

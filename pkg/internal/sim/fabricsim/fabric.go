@@ -1,0 +1,115 @@
+// Package fabricsim simulates an InfiniBand fabric: the programs that look at all
+// of it, and those that each node has for its adapter.
+package fabricsim
+
+import (
+	"encoding/binary"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/sim"
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
+)
+
+// A Fabric is switches with nodes on them. It is put together before the site serves.
+type Fabric struct{ adapters []*Adapter }
+
+// firstNodeLID leaves room for the switches, whose LIDs are their numbers.
+const firstNodeLID = 101
+
+// Plug adds an adapter, whose GUID is made of its host's first MAC.
+func (f *Fabric) Plug(a *Adapter) error {
+	mac, err := net.ParseMAC(a.Host.Inventory["macs"].([]string)[0])
+	if err != nil {
+		return err
+	}
+	a.guid, a.lid = binary.BigEndian.Uint64(slices.Concat(mac[:3], []byte{3, 0}, mac[3:])), firstNodeLID+len(f.adapters)
+	f.adapters = append(f.adapters, a)
+	a.Host.Install("ibstat", a.ibstat)
+	a.Host.Install("mlxlink", a.mlxlink)
+	a.Host.Install("mlxconfig", a.mlxconfig)
+	return nil
+}
+
+// InstallTools lets a host look at the fabric.
+func (f *Fabric) InstallTools(host *sim.Host) {
+	host.Install("iblinkinfo", f.iblinkinfo)
+	host.Install("perfquery", f.perfquery)
+	host.Install("ibqueryerrors", f.ibqueryerrors)
+}
+
+type port struct {
+	guid         uint64
+	name         string
+	lid, number  int
+	symbolErrors int
+}
+
+func (a *Adapter) ends() (node, leaf port) {
+	return port{a.guid, a.Host.Name + " " + device, a.lid, 1, 0},
+		port{0x0200000200000000 + uint64(a.Switch), fmt.Sprintf("leaf%02d", a.Switch), a.Switch, a.SwitchPort, a.SymbolErrors}
+}
+
+func (f *Fabric) iblinkinfo(p *shell.Process) int {
+	if flags, ok := p.Flags("l,line", 0, 0); !ok {
+		return shell.StatusUsage
+	} else if !flags.Has("l") {
+		return p.Failf("only -l is simulated")
+	}
+	const near = `0x%016x "%30s" %6d %4d[  ] ==(`
+	for _, a := range f.adapters {
+		node, leaf := a.ends()
+		if a.Host.IsOff() {
+			p.Printf(near+"                Down/ Polling)==>             [  ] \"\" ( )\n", leaf.guid, leaf.name, leaf.lid, leaf.number)
+			continue
+		}
+		for _, ends := range [][2]port{{node, leaf}, {leaf, node}} {
+			from, to := ends[0], ends[1]
+			p.Printf(near+" 4X        53.125 Gbps Active/  LinkUp)==>  0x%016x %6d %4d[  ] %q ( )\n",
+				from.guid, from.name, from.lid, from.number, to.guid, to.lid, to.number, to.name)
+		}
+	}
+	return 0
+}
+
+func (f *Fabric) perfquery(p *shell.Process) int {
+	flags, ok := p.Flags("", 2, 2)
+	if !ok {
+		return shell.StatusUsage
+	}
+	for _, a := range f.adapters {
+		node, leaf := a.ends()
+		for _, end := range []port{leaf, node} {
+			if fmt.Sprint(end.lid, end.number) != strings.Join(flags.Operands, " ") || end == node && a.Host.IsOff() {
+				continue
+			}
+			p.Printf("# Port counters: Lid %d port %d (CapMask: 0x5A00)\n", end.lid, end.number)
+			field := func(name string, value int) { p.Printf("%s:%s%d\n", name, strings.Repeat(".", 32-len(name)), value) }
+			field("PortSelect", end.number)
+			field("SymbolErrorCounter", end.symbolErrors)
+			for _, name := range []string{"LinkErrorRecoveryCounter", "LinkDownedCounter", "PortRcvErrors", "PortXmitDiscards", "PortXmitData"} {
+				field(name, 0)
+			}
+			return 0
+		}
+	}
+	p.Printf("perfquery: iberror: failed: classportinfo query\n")
+	return 255
+}
+
+func (f *Fabric) ibqueryerrors(p *shell.Process) int {
+	if _, ok := p.Flags("switch", 0, 0); !ok {
+		return shell.StatusUsage
+	}
+	bad := 0
+	for _, a := range f.adapters {
+		if _, leaf := a.ends(); leaf.symbolErrors > 0 {
+			bad++
+			p.Printf("Errors for %#x %q\n   GUID %#[1]x port %[3]d: [SymbolErrorCounter == %d]\n", leaf.guid, leaf.name, leaf.number, leaf.symbolErrors)
+		}
+	}
+	p.Printf("\n## Summary: %d ports checked, %d ports have errors beyond threshold\n", 2*len(f.adapters), bad)
+	return min(bad, 1)
+}
