@@ -59,14 +59,38 @@ func (j JobCheck) Check(ctx context.Context, nodes nodeset.Set) (notes []string,
 	if j.Client == nil {
 		return nil, fault.Errorf(fault.Usage, "the job check has no Slurm client")
 	}
-	status, err := j.Client.Status(ctx, nodes)
+	risks, strangers, err := j.look(ctx, nodes)
+	remedy := "drain and wait, or give --lose-jobs"
 	if fault.Of(err) == fault.Interrupted {
 		return nil, err
-	}
-	var risks []string
-	if err != nil {
+	} else if err != nil {
 		// Not wrapped: its marks are about the question, and would pass for the change's.
-		risks = append(risks, fmt.Sprintf("Slurm cannot say whether %v %s jobs (%v)", nodes, plural(nodes, "has", "have"), err))
+		risks = []string{fmt.Sprintf("Slurm cannot say whether %v %s jobs (%v)", nodes, plural(nodes, "has", "have"), err)}
+		remedy = "give --lose-jobs to go on without knowing"
+	}
+	switch finding := fmt.Sprintf("Slurm does not list %v", strangers); {
+	case strangers.IsEmpty():
+	case j.NotInSlurm:
+		notes = append(notes, "--not-in-slurm: "+finding)
+	case len(risks) == 0:
+		risks, remedy = []string{finding}, "check the names, or give --not-in-slurm"
+	default:
+		risks = append(risks, finding)
+	}
+	if len(risks) > 0 && !j.LoseJobs {
+		return nil, fault.Errorf(fault.Usage, "refused: %s; %s", strings.Join(risks, "; "), remedy)
+	}
+	for _, risk := range risks {
+		notes = append(notes, "--lose-jobs: "+risk)
+	}
+	return notes, nil
+}
+
+// look returns the reasons to fear for jobs, and the nodes that Slurm knows nothing of.
+func (j JobCheck) look(ctx context.Context, nodes nodeset.Set) (risks []string, strangers nodeset.Set, err error) {
+	status, err := j.Client.Status(ctx, nodes)
+	if err != nil {
+		return nil, strangers, err
 	}
 	if !status.Busy.IsEmpty() {
 		risks = append(risks, fmt.Sprintf("%v %s jobs%s", status.Busy, plural(status.Busy, "has", "have"), status.Jobs.brief()))
@@ -76,28 +100,37 @@ func (j JobCheck) Check(ctx context.Context, nodes nodeset.Set) (notes []string,
 	}) {
 		risks = append(risks, fmt.Sprintf("the state of %v, %v, does not rule out jobs", odd.Set(), odd[0].State))
 	}
-	remedy := "drain and wait, or give --lose-jobs"
+	if strangers = status.Unlisted.Difference(status.Busy); strangers.IsEmpty() {
+		return risks, strangers, nil
+	}
+	// A site whose inventory spells names otherwise than Slurm must not take all
+	// its nodes for new ones.
+	all, err := j.Client.Nodes(ctx, NodeFilter{})
 	if err != nil {
-		remedy = "give --lose-jobs to go on without knowing"
+		return nil, nodeset.Set{}, err
 	}
-	if unlisted := status.Unlisted.Difference(status.Busy); !unlisted.IsEmpty() {
-		finding := fmt.Sprintf("Slurm does not list %v", unlisted)
-		switch {
-		case j.NotInSlurm:
-			notes = append(notes, "--not-in-slurm: "+finding)
-		case len(risks) == 0:
-			risks, remedy = append(risks, finding), "check the names, or give --not-in-slurm"
-		default:
-			risks = append(risks, finding)
-		}
+	alike := withoutDomains(strangers).Alike(withoutDomains(all.Set()))
+	if twins := strangers.Filter(func(name string) bool { return alike.Contains(withoutDomain(name)) }); !twins.IsEmpty() {
+		risks = append(risks, fmt.Sprintf("Slurm has %v in other case, padding or domain, so jobs there would go unseen", twins))
+		strangers = strangers.Difference(twins)
 	}
-	if len(risks) > 0 && !j.LoseJobs {
-		return nil, fault.Errorf(fault.Usage, "refused: %s; %s", strings.Join(risks, "; "), remedy)
+	return risks, strangers, nil
+}
+
+func withoutDomain(name string) string {
+	if short, _, _ := strings.Cut(name, "."); short != "" {
+		return short
 	}
-	for _, risk := range risks {
-		notes = append(notes, "--lose-jobs: "+risk)
+	return name
+}
+
+func withoutDomains(nodes nodeset.Set) nodeset.Set {
+	var names []string
+	for name := range nodes.All() {
+		names = append(names, withoutDomain(name))
 	}
-	return notes, nil
+	short, _ := nodeset.Of(names...) // parts of names
+	return short
 }
 
 // brief names the first few jobs, in parentheses.

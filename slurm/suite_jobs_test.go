@@ -109,6 +109,10 @@ func testJobCheck(t *testing.T, s site) {
 	assert.Equal(t, []string{"--not-in-slurm: Slurm does not list new[1-2]"}, notes)
 	_, err = check.Check(t.Context(), set("exe0001,new1"))
 	requireRefusal(t, err, "exe0001 has jobs")
+	for _, twin := range []string{"EXE0001", "exe1", "exe0001.demo.test"} {
+		_, err = check.Check(t.Context(), set(twin))
+		requireRefusal(t, err, "Slurm has "+twin+" in other case, padding or domain")
+	}
 
 	notes, err = slurm.JobCheck{Client: s.Client, LoseJobs: true}.Check(t.Context(), set("exe0001,new1"))
 	require.NoError(t, err)
