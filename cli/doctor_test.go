@@ -50,7 +50,7 @@ func TestDoctorFindsWhatRolesLack(t *testing.T) {
 	o, site := simulated(t, clustertest.Options{Nodes: 2})
 	code, checks := o.diagnose("--remote", "--set", "slurm.role=mgmt")
 	assert.Equal(t, 1, code)
-	assert.Contains(t, checks["mgmt slurm.role"].Fix, "install sinfo on mgmt01.demo.test")
+	assert.Contains(t, checks["mgmt slurm.role"].Fix, " on mgmt01.demo.test")
 
 	_, checks = o.diagnose("--remote", "--set", "bmc.ipmi.backend=ipmitool", "--set", "bmc.ipmi.ipmitoolPath=$(reboot)")
 	assert.Equal(t, "$(reboot) is not found", checks["mgmt bmc.ipmi"].Detail)

@@ -103,7 +103,7 @@ func (h *Host) plantFiles() *vfs.Tree {
 func cpuinfo() string {
 	var out strings.Builder
 	for i := range processors {
-		fmt.Fprintf(&out, "processor\t: %d\nmodel name\t: Simulated %d-Core Processor\ncpu MHz\t\t: 2450.000\n\n", i, processors)
+		fmt.Fprintf(&out, "processor\t: %d\nmodel name\t: Simulated %d-Core Processor\ncpu MHz\t\t: 2450.000\nphysical id\t: 0\n\n", i, processors)
 	}
 	return out.String()
 }

@@ -1,0 +1,156 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// questionsAtOnce stays below the ten sessions that sshd allows one connection.
+const questionsAtOnce = 8
+
+// A Group is a group of one source.
+type Group struct {
+	Source, Name string
+	Nodes        nodeset.Set
+}
+
+// String is the group as it is written in a node set.
+func (g Group) String() string { return "@" + g.Source + ":" + g.Name }
+
+// Groups returns the groups of the sources, or with none given of all but slurm,
+// state and last. What fails does not keep the rest from being returned.
+func (c *Cluster) Groups(ctx context.Context, sources ...string) ([]Group, error) {
+	return c.eachSource(sources, func(name string, s groupSource) ([]Group, error) { return c.membersOf(ctx, name, s) })
+}
+
+// GroupsOf is [Cluster.Groups] cut down to the nodes, without the groups that
+// have none of them. An exec source is asked with its reverse command if it has
+// one, unless the nodes are many and it can list its groups.
+func (c *Cluster) GroupsOf(ctx context.Context, nodes nodeset.Set, sources ...string) ([]Group, error) {
+	return c.eachSource(sources, func(name string, s groupSource) ([]Group, error) {
+		if e, ok := s.(execSource); ok && e.commands.Reverse != nil && (nodes.Len() <= questionsAtOnce || e.commands.List == nil) {
+			return e.reverse(ctx, name, nodes)
+		}
+		groups, err := c.membersOf(ctx, name, s)
+		for i := range groups {
+			groups[i].Nodes = groups[i].Nodes.Intersect(nodes)
+		}
+		return slices.DeleteFunc(groups, func(g Group) bool { return g.Nodes.IsEmpty() }), err
+	})
+}
+
+func (c *Cluster) eachSource(names []string, groupsOf func(string, groupSource) ([]Group, error)) ([]Group, error) {
+	cat, err := c.groups.catalog()
+	if err != nil {
+		return nil, err
+	} else if len(names) == 0 {
+		names = cat.searchOrder()
+	}
+	for _, name := range names {
+		if _, err := c.groups.source(name); err != nil {
+			return nil, fault.Wrap(fault.Usage, err)
+		}
+	}
+	lists, errs := askAll(names, func(name string) ([]Group, error) {
+		groups, err := groupsOf(name, cat.sources[cmp.Or(name, cat.defaultSource)].groupSource)
+		slices.SortFunc(groups, func(a, b Group) int { return compareNaturally(a.Name, b.Name) })
+		if err != nil {
+			err = fmt.Errorf("the group source %s: %w", name, err)
+		}
+		return groups, err
+	})
+	return slices.Concat(lists...), errors.Join(errs...)
+}
+
+// askAll returns the answer and the error for each question.
+func askAll[T any](questions []string, ask func(string) (T, error)) ([]T, []error) {
+	answers, errs := make([]T, len(questions)), make([]error, len(questions))
+	var running errgroup.Group
+	running.SetLimit(questionsAtOnce)
+	for i, question := range questions {
+		running.Go(func() error {
+			answers[i], errs[i] = ask(question)
+			return nil
+		})
+	}
+	_ = running.Wait()
+	return answers, errs
+}
+
+func (c *Cluster) membersOf(ctx context.Context, source string, s groupSource) ([]Group, error) {
+	if e, ok := s.(execSource); ok && e.commands.List == nil {
+		c.options.Note(fmt.Sprintf("the groups of the source %s are left out; give its exec a list command", source))
+		return nil, nil
+	}
+	names, err := s.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	sets, errs := askAll(names, func(name string) (_ nodeset.Set, err error) {
+		expr := "@" + source + ":" + name // so that bare groups within it try its source first
+		if _, static := s.(staticSource); !static {
+			if expr, err = s.resolve(ctx, name); err != nil {
+				return nodeset.Set{}, err
+			}
+		}
+		return c.Select(ctx, expr)
+	})
+	var groups []Group
+	for i, name := range names {
+		if errs[i] == nil {
+			groups = append(groups, Group{source, name, sets[i]})
+		}
+	}
+	return groups, cmp.Or(errs...)
+}
+
+func (s execSource) reverse(ctx context.Context, source string, nodes nodeset.Set) ([]Group, error) {
+	names := slices.Collect(nodes.All())
+	// After one failure the rest would only wait for the same one.
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	answers, _ := askAll(names, func(node string) (string, error) {
+		answer, err := s.run(ctx, s.commands.Reverse, "$NODE", node)
+		if err != nil {
+			stop(err)
+		}
+		return answer, err
+	})
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	members := map[string][]string{}
+	for i, answer := range answers {
+		for group := range strings.FieldsSeq(answer) {
+			members[group] = append(members[group], names[i])
+		}
+	}
+	var groups []Group
+	for name := range members {
+		groups = append(groups, Group{source, name, setOfKnown(members[name])})
+	}
+	return groups, nil
+}
+
+// GroupNames returns, by source, the groups that can be named without asking a
+// host. A source that would have to ask one is there with none.
+func (c *Cluster) GroupNames(ctx context.Context) map[string][]string {
+	cat, _ := c.groups.catalog() // what could be read will do
+	names := map[string][]string{}
+	for name, s := range cat.sources {
+		switch names[name] = nil; s.groupSource.(type) {
+		case staticSource, attributeSource, clusterShellSource, stateSource, lastSource:
+			names[name], _ = s.list(ctx)
+		}
+	}
+	return names
+}

@@ -1,0 +1,77 @@
+package cluster
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// Hardware is what a node's kernel says of the machine. What it does not say is zero.
+type Hardware struct {
+	Vendor, Model, Serial, BIOS string
+	// SerialHidden says that there is a serial number, which only root may read.
+	SerialHidden bool
+	CPU          string
+	// CPUs counts hardware threads.
+	Sockets, CPUs int
+	// MemoryBytes is what the kernel can use, a little less than is installed.
+	MemoryBytes int64
+}
+
+// hardwareScript prints lines of "key: value", which is also the form of the
+// kernel's own. Only lscpu can name an Arm processor.
+const hardwareScript = `exec 2>/dev/null; export LC_ALL=C; dmi=/sys/class/dmi/id
+for key in sys_vendor product_name product_serial bios_version; do
+	value=; [ -r $dmi/$key ] && read -r value <$dmi/$key; printf '%s: %s\n' $key "$value"
+done
+[ -e $dmi/product_serial ] && ! [ -r $dmi/product_serial ] && echo hidden: yes
+grep -m 1 -E '^(model name|cpu)[[:space:]]*:' /proc/cpuinfo || lscpu | grep -m 1 '^Model name:'
+echo "threads: $(grep -c '^processor' /proc/cpuinfo)"
+echo "sockets: $(grep '^physical id' /proc/cpuinfo | sort -u | wc -l)"
+grep '^MemTotal:' /proc/meminfo; exit 0`
+
+// Hardware asks the nodes over ssh. It changes nothing.
+func (c *Cluster) Hardware(ctx context.Context, nodes nodeset.Set, a Access) (fanout.Results[Hardware], error) {
+	if err := a.check(); err != nil {
+		return nil, err
+	}
+	results := make(fanout.Results[Hardware], 0, nodes.Len())
+	fanout.Exec(ctx, c.Runner(), nodes, fanout.Job{
+		Options: c.withLimits(fanout.Options{Name: "read hardware"}), Argv: transport.Script(hardwareScript).Argv, Target: c.targets(a),
+		OnResult: func(r fanout.Result[fanout.Execution]) {
+			result := fanout.Result[Hardware]{Node: r.Node, Err: r.Err, Took: r.Took}
+			if said := r.Value.Stderr.LastLine(); r.Err == nil {
+				result.Value = parseHardware(r.Value.Stdout.Reader())
+			} else if said != "" {
+				result.Err = fmt.Errorf("%w: %s", r.Err, said)
+			}
+			results = append(results, result)
+		},
+	})
+	return results, results.Err()
+}
+
+func parseHardware(r io.Reader) Hardware {
+	values := map[string]string{}
+	for lines := bufio.NewScanner(io.LimitReader(r, bufio.MaxScanTokenSize)); lines.Scan(); {
+		key, value, _ := strings.Cut(lines.Text(), ":")
+		values[strings.ToLower(strings.TrimSpace(key))] = strings.Join(strings.Fields(value), " ")
+	}
+	number := func(key string) int {
+		n, _ := strconv.Atoi(strings.TrimSuffix(values[key], " kB")) // zero is not known
+		return n
+	}
+	return Hardware{
+		Vendor: values["sys_vendor"], Model: values["product_name"], Serial: values["product_serial"], BIOS: values["bios_version"],
+		SerialHidden: values["hidden"] != "", CPU: cmp.Or(values["model name"], values["cpu"]),
+		Sockets: number("sockets"), CPUs: number("threads"), MemoryBytes: int64(number("memtotal")) << 10,
+	}
+}
