@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -49,8 +48,7 @@ func BenchmarkSlurmCommands(b *testing.B) {
 func BenchmarkSlurmLongQueue(b *testing.B) {
 	cluster := startForSlurm(b, 1)
 	cluster.Host("login01").Install("squeue", func(_ context.Context, call clustertest.Call) int {
-		marker := regexp.MustCompile(`<\w+>`).FindString(strings.Join(call.Argv, " "))
-		row := strings.ReplaceAll("%d|RUNNING|user01|proj|main|1|8|exe%05d|1700000000|1700000060|1700086460|5:03|1-00:00:00|model|None|\n", "|", marker)
+		row := withMarker(call, "%d|RUNNING|user01|proj|main|1|8|exe%05d|1700000000|1700000060|1700086460|5:03|1-00:00:00|model|None|\n")
 		out := bufio.NewWriterSize(call.Stdout, 64<<10)
 		for id := range 100_000 {
 			fmt.Fprintf(out, row, id+1, id%10_000)

@@ -85,6 +85,19 @@ exe0004  idle       debug,main  0/2
 		assert.Equal(t, "PARTITION  DEFAULT  STATE  MAX-TIME  NODES(A/I/O/T)  NODES\ndebug      -        up     00:30:00  0/2/0/2         exe[0003-0004]\n",
 			o.ok(slurmLine("partition debug")...))
 	})
+	subtest("import", func(t *testing.T, o operator) {
+		askSlurm(t, "scontrol update NodeName=exe0002 AvailableFeatures=ib,bigmem")
+		type entry struct {
+			Nodes      string
+			Attributes map[string]string
+		}
+		assert.ElementsMatch(t, []entry{
+			{"exe[0001-0004]", map[string]string{"cpus": "2", "memoryMiB": "1000"}},
+			{"exe[0001-0002]", map[string]string{"partitions": "main"}},
+			{"exe[0003-0004]", map[string]string{"partitions": "debug,main"}},
+			{"exe0002", map[string]string{"features": "ib,bigmem"}},
+		}, fromJSON[[]entry](t, o.ok("config", "import", "slurm", "-o", "jq=.spec.nodes")))
+	})
 	subtest("drain and resume", func(t *testing.T, o operator) {
 		const text = `"fan" it's $HOME; Lüfter\`
 		o.ok(slurmLine("node drain --dry-run", text, "exe[2-3]")...)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -191,6 +193,39 @@ func failingWith(text string, exit int) clustertest.Program {
 		fmt.Fprintln(call.Stderr, text)
 		return exit
 	}
+}
+
+func TestSlurmGuardsPower(t *testing.T) {
+	t.Parallel()
+	o, cluster := simulated(t, clustertest.Options{})
+	assert.Contains(t, o.refused("bmc", "power", "off", "exe[48-49]", "--force", "-y"), "exe0049 has jobs (1 of user01)")
+	assert.Empty(t, cluster.Changes())
+
+	o.ok("bmc", "power", "off", "exe49", "--lose-jobs", "-y")
+	assert.Equal(t, "node_fail\n", o.ok(slurmLine("job history --jobs 1 -o jq=.[].state")...))
+	assert.Equal(t, "exe[0049,0060]\n", o.ok(slurmLine("node nodeset defect")...))
+}
+
+func TestImportSlurm(t *testing.T) {
+	t.Parallel()
+	o, cluster := simulated(t, clustertest.Options{Nodes: 6})
+	inventory := o.write("inventory.yaml", o.ok("config", "import", "slurm", "--name", "batch"))
+	imported := o.with("CLUSTERCTL_CONFIG=" + filepath.Join(cluster.ConfigDir(), "site.yaml") + ":" + inventory)
+	assert.Equal(t, "exe[0001-0004]\n", imported.ok("node", "select", "@p:main", "--set", "groups.sources.p.attribute=partitions"))
+	assert.Equal(t, "exe[0001-0006]\n", imported.ok("node", "select", "@c:32", "--set", "groups.sources.c.attribute=cpus"))
+
+	cluster.Host("login01").Install("sinfo", func(_ context.Context, call clustertest.Call) int {
+		fmt.Fprint(call.Stdout, withMarker(call, "GPU1|idle|ml|0/8/0/8|512|ib,no: #x|gpu:h100:4(S:0-1)|Unknown|Unknown|none|\n"))
+		return 0
+	})
+	out := o.run("config", "import", "slurm", "-o", "jq=[.spec.nodes[].attributes] | add | .features, .gres")
+	assert.Equal(t, outcome{0, "ib,no: #x\ngpu:h100:4(S:0-1)\n",
+		"clusterctl: an inventory has names in lower case, so the slurm commands will not find GPU1\n"}, out)
+}
+
+// withMarker ends the fields of a row as sinfo or squeue was asked to.
+func withMarker(call clustertest.Call, row string) string {
+	return strings.ReplaceAll(row, "|", regexp.MustCompile(`<\w+>`).FindString(strings.Join(call.Argv, " ")))
 }
 
 func TestSlurmCostDoesNotGrowWithTheNodes(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 type configImport struct {
 	Genders importGenders `cmd:"" help:"Print a NodeInventory made from a genders file"`
 	CSV     importCSV     `cmd:"" name:"csv" help:"Print a NodeInventory made from a spreadsheet's CSV file"`
+	Slurm   importSlurm   `cmd:"" help:"Print a NodeInventory made from the nodes that Slurm lists"`
 }
 
 // importName is embedded by every import.
