@@ -35,13 +35,18 @@ func appendBracket(dst []byte, intervals []interval) []byte {
 }
 
 func appendRanges(dst []byte, intervals []interval) []byte {
+	padded := false
 	for i := 0; i < len(intervals); i++ {
+		first := intervals[i].first
 		if i > 0 {
 			dst = append(dst, ',')
+			// ClusterShell carries padding on from single numbers: 04,98-99,100.
+			before := intervals[i-1]
+			padded = padded && before.first == before.last && before.last.width() == first.width()
 		}
-		first := intervals[i].first
+		padded = padded || first.padded()
 		// 8-9 and 10-12 read as 8-12, but 08-99 and 100 have no common padding.
-		for i+1 < len(intervals) && gainsDigit(intervals[i].last, intervals[i+1].first) && !first.padded() {
+		for i+1 < len(intervals) && !padded && gainsDigit(intervals[i].last, intervals[i+1].first) {
 			i++
 		}
 		dst = first.appendDigits(dst)
