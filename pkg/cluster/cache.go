@@ -6,10 +6,19 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/statefile"
 )
 
 const cacheVersion = 1
+
+// cache is where checked inventories are kept, or nil if there is no safe place.
+func (o Options) cache() *config.Cache {
+	if dir := newState(o).cache; dir != "" && statefile.CheckDir(dir) == nil {
+		return &config.Cache{Dir: dir, ReadOnly: o.DryRun}
+	}
+	return nil
+}
 
 type cacheEntry struct {
 	Version int       `json:"v"`

@@ -118,14 +118,14 @@ type Cluster struct {
 }
 
 // Open reads and checks the configuration. It dials nothing, decrypts nothing and
-// writes nothing. With no configuration at all the Cluster works on plain host
+// writes only to its cache. With no configuration at all the Cluster works on plain host
 // names, with the user's ssh configuration and ClusterShell groups.
 func Open(ctx context.Context, o Options) (*Cluster, error) {
 	assignments, err := o.assignments()
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	store := config.Load(o.paths(), o.getenv)
+	store := config.Load(o.paths(), o.getenv, o.cache())
 	problems := store.Problems()
 	var c *Cluster
 	if chosen, ok := store.Choose(o.context(), &problems); ok {
@@ -151,7 +151,7 @@ func assemble(o Options, store *config.Store, settings *config.Resolved, problem
 	if o.Note == nil {
 		o.Note = func(string) {}
 	}
-	c := &Cluster{options: o, store: store, settings: settings, inventory: inventory.Build(settings.Inventories, problems)}
+	c := &Cluster{options: o, store: store, settings: settings, inventory: inventory.Load(settings.Inventories, store.Cache, problems)}
 	c.state = newState(o)
 	c.aliases, c.naming = sync.OnceValue(c.buildAliases), sync.OnceValue(c.compileNaming)
 	c.groups = newGroups(c)

@@ -23,7 +23,7 @@ func Validate(ctx context.Context, o Options) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	store := config.Load(o.paths(), o.getenv)
+	store := config.Load(o.paths(), o.getenv, nil)
 	problems := store.Problems()
 	if o.context() != "" {
 		store.Choose(o.context(), &problems)

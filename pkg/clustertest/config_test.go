@@ -18,11 +18,11 @@ import (
 
 func TestTheConfigurationIsValid(t *testing.T) {
 	for nodes, compute := range map[int]string{0: "exe[0001-0064]", 1001: "exe[0001-1001]"} {
-		store := config.Load([]string{start(t, clustertest.Options{Nodes: nodes}).ConfigDir()}, func(string) string { return "" })
+		store := config.Load([]string{start(t, clustertest.Options{Nodes: nodes}).ConfigDir()}, func(string) string { return "" }, nil)
 		problems := store.Problems()
 		context, ok := store.Choose("", &problems)
 		require.True(t, ok, problems)
-		known := inventory.Build(store.Resolve(context, nil, &problems).Inventories, &problems)
+		known := inventory.Load(store.Resolve(context, nil, &problems).Inventories, nil, &problems)
 		require.Empty(t, problems)
 		assert.Equal(t, compute, known.ByAttribute("class")["compute"].String())
 		assert.Equal(t, "exe[0049-0064]", known.ByAttribute("rack")["r04"].String())

@@ -75,10 +75,10 @@ func TestJudgeKeys(t *testing.T) {
 	assert.Equal(t, 1, f.cluster.Host("exe0001").Connections(), "a host with one key is asked once")
 	own, other := " "+keyText(keys)+"\n", " "+strangersKey(t)+"\n"
 	for text, want := range map[string]sshclient.KeyVerdict{
-		"":                                         sshclient.KeyMissing,
-		"elsewhere" + own:                          sshclient.KeyMissing,
-		keys.Name + own:                            sshclient.KeyMatches,
-		"exe*" + own:                               sshclient.KeyMatches,
+		"":                sshclient.KeyMissing,
+		"elsewhere" + own: sshclient.KeyMissing,
+		keys.Name + own:   sshclient.KeyMatches,
+		"exe*" + own:      sshclient.KeyMatches,
 		xknownhosts.HashHostname(keys.Name) + own:  sshclient.KeyMatches,
 		keys.Name + other + keys.Name + own:        sshclient.KeyMatches,
 		keys.Name + other:                          sshclient.KeyChanged,

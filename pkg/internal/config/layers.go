@@ -24,7 +24,7 @@ type Resolved struct {
 	Settings
 	Context     Context
 	SiteName    string
-	Inventories []Inventory
+	Inventories []InventoryDocument
 	// Layers come lowest first, and merge into Tree.
 	Layers []Layer
 	Tree   *yamltree.Value
@@ -102,7 +102,9 @@ func (s *Store) Resolve(c Context, assignments []Assignment, problems *Problems)
 		names = s.inventoryOrder
 	}
 	for _, name := range names {
-		r.Inventories = append(r.Inventories, s.inventories[name])
+		if document, ok := s.inventories[name]; ok {
+			r.Inventories = append(r.Inventories, document)
+		}
 	}
 	return r
 }

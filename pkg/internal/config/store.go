@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto/sha256"
 	"maps"
 	"reflect"
 	"slices"
@@ -16,12 +17,13 @@ type Store struct {
 	// Current is the last currentContext given, or nil.
 	Current *yamltree.Value
 	Secrets map[string]Secret
+	Cache   *Cache
 
 	getenv         func(string) string
 	trees          map[Kind]map[string]*yamltree.Value // whole documents by name
 	clusters       map[string]Cluster
 	workstations   map[string]Workstation
-	inventories    map[string]Inventory
+	inventories    map[string]InventoryDocument
 	inventoryOrder []string
 
 	problems Problems
@@ -41,10 +43,10 @@ var DocumentTypes = map[Kind]reflect.Type{
 
 // Load reads files and directories, or with none the search path. It goes on
 // after any problem; [Store.Problems] has them all.
-func Load(paths []string, getenv func(string) string) *Store {
+func Load(paths []string, getenv func(string) string, cache *Cache) *Store {
 	s := &Store{
-		getenv: getenv, Secrets: map[string]Secret{}, trees: map[Kind]map[string]*yamltree.Value{},
-		clusters: map[string]Cluster{}, workstations: map[string]Workstation{}, inventories: map[string]Inventory{},
+		Cache: cache, getenv: getenv, Secrets: map[string]Secret{}, trees: map[Kind]map[string]*yamltree.Value{},
+		clusters: map[string]Cluster{}, workstations: map[string]Workstation{}, inventories: map[string]InventoryDocument{},
 	}
 	s.findFiles(paths)
 	for _, file := range s.Files {
@@ -53,10 +55,8 @@ func Load(paths []string, getenv func(string) string) *Store {
 			s.unreadable(file, err)
 			continue
 		}
-		documents, problems := yamltree.Parse(file, text)
-		s.problems, s.incomplete = append(s.problems, problems...), s.incomplete || len(problems) > 0
-		for _, document := range documents {
-			s.add(document)
+		for _, piece := range yamltree.Split(file, text) {
+			s.read(piece)
 		}
 	}
 	if len(paths) > 0 && len(s.trees) == 0 && len(s.problems) == 0 {
@@ -85,11 +85,59 @@ func (s *Store) Documents() (n int) {
 
 func (s *Store) names(kind Kind) []string { return slices.Sorted(maps.Keys(s.trees[kind])) }
 
-func (s *Store) add(tree *yamltree.Value) {
+// read leaves a large inventory unparsed if the cache says that it has no problem.
+func (s *Store) read(piece yamltree.Piece) {
+	const large = 8 << 10
+	cache := s.Cache
+	if len(piece.Text) < large {
+		cache = nil
+	}
+	slot := piece.Start.String()
+	document := InventoryDocument{Digest: sha256.Sum256([]byte(piece.Text)), Large: cache != nil, piece: piece}
+	if name, ok := cache.Get(slot, document.Digest); ok {
+		if s.register(KindInventory, string(name), &yamltree.Value{Origin: piece.Start}) {
+			s.addInventory(string(name), document)
+		}
+		return
+	}
+	before := len(s.problems)
+	tree, problems := piece.Parse()
+	s.problems, s.incomplete = append(s.problems, problems...), s.incomplete || len(problems) > 0
+	if tree == nil {
+		return
+	}
+	if inventory, ok := s.add(tree).(Document[Inventory]); ok {
+		document.spec = &inventory.Spec
+		s.addInventory(inventory.Metadata.Name, document)
+		if len(s.problems) == before {
+			cache.Put(slot, document.Digest, []byte(inventory.Metadata.Name))
+		}
+	}
+}
+
+func (s *Store) addInventory(name string, document InventoryDocument) {
+	s.inventories[name], s.inventoryOrder = document, append(s.inventoryOrder, name)
+	s.trees[KindInventory][name] = &yamltree.Value{Origin: s.trees[KindInventory][name].Origin} // nothing needs the large tree again
+}
+
+func (s *Store) register(kind Kind, name string, tree *yamltree.Value) bool {
+	if first := s.trees[kind][name]; first != nil {
+		s.problems.Add(tree.Origin, "metadata.name", "a second %s named %q; the first is at %v", kind, name, first.Origin)
+		return false
+	}
+	if s.trees[kind] == nil {
+		s.trees[kind] = map[string]*yamltree.Value{}
+	}
+	s.trees[kind][name] = tree
+	return true
+}
+
+// add returns the decoded document, or nil if it is refused whole.
+func (s *Store) add(tree *yamltree.Value) any {
 	kind, ok := s.kindOf(tree)
 	if !ok {
 		s.incomplete = true
-		return
+		return nil
 	}
 	into := reflect.New(DocumentTypes[kind]).Elem()
 	// Overrides may complete a Site, so its needs are checked on the merged result.
@@ -99,16 +147,11 @@ func (s *Store) add(tree *yamltree.Value) {
 	if name == "" && kind != KindConfig {
 		s.problems.Add(tree.Origin, "metadata.name", "a %s needs a name", kind)
 		s.incomplete = true
-		return
+		return nil
 	}
-	if first := s.trees[kind][name]; first != nil {
-		s.problems.Add(tree.Origin, "metadata.name", "a second %s named %q; the first is at %v", kind, name, first.Origin)
-		return
+	if !s.register(kind, name, tree) {
+		return nil
 	}
-	if s.trees[kind] == nil {
-		s.trees[kind] = map[string]*yamltree.Value{}
-	}
-	s.trees[kind][name] = tree
 	switch document := into.Interface().(type) {
 	case Config:
 		s.Contexts = append(s.Contexts, document.Contexts...)
@@ -119,12 +162,10 @@ func (s *Store) add(tree *yamltree.Value) {
 		s.clusters[name] = document.Spec
 	case Document[Workstation]:
 		s.workstations[name] = document.Spec
-	case Document[Inventory]:
-		s.inventories[name], s.inventoryOrder = document.Spec, append(s.inventoryOrder, name)
-		s.trees[kind][name] = &yamltree.Value{Origin: tree.Origin} // a large tree that nothing needs again
 	case Secret:
 		s.Secrets[name] = document
 	}
+	return into.Interface()
 }
 
 func (s *Store) kindOf(tree *yamltree.Value) (Kind, bool) {

@@ -21,16 +21,26 @@ const (
 // Parse reads the documents of text, which has plain newlines and no BOM. Empty
 // ones are left out, and so are those for which there is a problem.
 func Parse(file, text string) (documents []*Value, problems []Problem) {
-	start, firstLine, at, line := 0, 0, 0, 0
-	finish := func() {
-		r := reader{file: file, firstLine: firstLine, anchors: map[string]anchor{}}
-		if v := r.read(text[start:at]); len(r.problems) > 0 {
-			problems = append(problems, r.problems...)
-		} else if v != nil && v.Kind != Null {
-			documents = append(documents, v)
+	for _, piece := range Split(file, text) {
+		document, found := piece.Parse()
+		if problems = append(problems, found...); document != nil {
+			documents = append(documents, document)
 		}
 	}
-	// The library drops all that follows an empty document, so it gets them singly.
+	return documents, problems
+}
+
+// A Piece is the text of one document.
+type Piece struct {
+	Start Origin
+	Text  string
+}
+
+// Split finds the documents. The library gets them singly, since it drops all
+// that follows an empty one.
+func Split(file, text string) (pieces []Piece) {
+	start, firstLine, at, line := 0, 1, 0, 1
+	finish := func() { pieces = append(pieces, Piece{Origin{file, firstLine, 1}, text[start:at]}) }
 	for l := range strings.Lines(text) {
 		switch {
 		case isMarker(l, "---"):
@@ -43,7 +53,16 @@ func Parse(file, text string) (documents []*Value, problems []Problem) {
 		at, line = at+len(l), line+1
 	}
 	finish()
-	return documents, problems
+	return pieces
+}
+
+// Parse returns nil for a document that is empty or has a problem.
+func (p Piece) Parse() (*Value, []Problem) {
+	r := reader{file: p.Start.File, firstLine: p.Start.Line - 1, anchors: map[string]anchor{}}
+	if v := r.read(p.Text); len(r.problems) == 0 && v != nil && v.Kind != Null {
+		return v, nil
+	}
+	return nil, r.problems
 }
 
 func isMarker(line, marker string) bool {
