@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
+	"time"
 
 	"github.com/clusterctl/clusterctl/cli/internal/display"
 	"github.com/clusterctl/clusterctl/cli/internal/otlp"
@@ -13,6 +14,9 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/progress/eventlog"
 )
+
+// collectorPatience keeps the delay by a dead collector below a second.
+const collectorPatience = 800 * time.Millisecond
 
 // startProgress opens the command's span, with the display, the log and the
 // export listening. The function finish ends it, after the result and the error
@@ -53,7 +57,9 @@ func (s *session) startProgress(ctx context.Context) (_ context.Context, finish 
 				s.note("the progress log is incomplete: %v", err)
 			}
 		}
-		if err := finishExport(); err != nil {
+		waiting, stop := context.WithTimeout(context.WithoutCancel(ctx), collectorPatience)
+		defer stop()
+		if err := finishExport(waiting); err != nil {
 			s.note("%v", err)
 		}
 	}, nil

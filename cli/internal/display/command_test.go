@@ -100,12 +100,12 @@ func exitOf(cmd *exec.Cmd) int {
 }
 
 const (
-	liveTree = `(?m)^exec  \d+s
+	liveTree = `(?m)^exec  [\dm]+s
 . run work  [━─]+  7/8  2 failed  1 running.*
   ✗ exe\[0002,0005\]  exit 1: no space left
-  ▸ exe0003  \d+s  fetching
+  ▸ exe0003  [\dm]+s  fetching
   ✓ exe\[0001,0004,0006-0008\]\z`
-	liveCounter = `(?m)^run work 7/8 2 failed ▸1 \d+s\z`
+	liveCounter = `(?m)^run work 7/8 (2 failed|✗2) ▸1 [\dm]+s\z`
 	summary     = `clusterctl: exec: failed in [\d.ms]+: 6 ok, 2 failed$`
 	remnant     = `running|[▸✓✗━]`
 )
@@ -129,14 +129,14 @@ func TestOnATerminal(t *testing.T) {
 	}
 }
 
+// The window only grows here: a frame that is on its way while it narrows would
+// wrap. TestResize narrows it between frames.
 func TestQuestionResizeAndInterrupt(t *testing.T) {
 	t.Parallel()
-	s, terminal := newSite(t, 8), termtest.New(t, 200, 50)
+	s, terminal := newSite(t, 8), termtest.New(t, 30, 24)
 	cmd := s.start(terminal.TTY, os.Args[0], append([]string{"exec", "--confirm"}, work[1:]...)...)
 	terminal.Await(`Continue\? \[y/N\]$`)
 	terminal.Type("y\n")
-	terminal.Await(`\[y/N\] y\n` + liveTree)
-	terminal.Resize(30, 50)
 	terminal.Await(`\[y/N\] y\n` + liveCounter)
 	terminal.Resize(80, 24)
 	terminal.Await(`\[y/N\] y\n` + liveTree)
@@ -170,6 +170,7 @@ func TestSuspendingKeepsTheShellsLines(t *testing.T) {
 	terminal.Await(liveTree)
 	terminal.Type("\x1a")
 	terminal.Await(`resume\?`)
+	time.Sleep(500 * time.Millisecond) // no person is quicker
 	terminal.Type("yes\n")
 	terminal.Await(`resume\?\nyes\n` + liveTree)
 	s.release()

@@ -39,7 +39,11 @@ func (s *screen) inspect() bool {
 	// After Ctrl-Z and fg the shell's lines are below the frame, and must not be
 	// erased for it. The signal that tells of this may be a moment behind.
 	if len(s.widths) > 0 && time.Since(s.looked) > 3*frameInterval {
-		time.Sleep(frameInterval / 2)
+		select {
+		case <-s.continued:
+			s.forget()
+		case <-time.After(2 * frameInterval):
+		}
 	}
 	s.looked = time.Now()
 	select {

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"time"
 
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
 	"go.opentelemetry.io/otel/sdk/resource"
@@ -19,18 +18,16 @@ import (
 )
 
 const (
-	// patience keeps the delay by a dead collector below a second.
-	patience  = 800 * time.Millisecond
 	maxQueued = 1 << 17
 	batchSize = 2048
 )
 
 // Export returns a context whose work goes to the collector that the OTEL
 // variables name. If they name none, or with an error, it is ctx. Calling finish
-// sends what is left; its error says why spans were lost.
+// sends what is left, until its context ends; its error says why spans were lost.
 func Export(ctx context.Context, getenv func(string) string, t eventlog.Trace, version func() string,
-) (_ context.Context, finish func() error, _ error) {
-	v, nothing := variables(getenv), func() error { return nil }
+) (_ context.Context, finish func(context.Context) error, _ error) {
+	v, nothing := variables(getenv), func(context.Context) error { return nil }
 	if v.endpoint() == "" {
 		return ctx, nothing, nil
 	}
@@ -54,9 +51,7 @@ func Export(ctx context.Context, getenv func(string) string, t eventlog.Trace, v
 			TraceID: ids.trace, SpanID: spanID(t.Parent), TraceFlags: trace.TraceFlags(t.Flags), TraceState: state,
 		}))
 	}
-	return oteltrace.With(progress.With(ctx, ids.listen), provider), func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
-		defer cancel()
+	return oteltrace.With(progress.With(ctx, ids.listen), provider), func(ctx context.Context) error {
 		defer c.http.CloseIdleConnections()
 		var err error
 		if provider.Shutdown(ctx) != nil {

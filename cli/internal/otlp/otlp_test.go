@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -70,7 +71,7 @@ func (c *collector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // export runs a fan-out, and returns the parent of each span as the events gave it.
-func export(t *testing.T, env environment, trace eventlog.Trace) (map[string]string, error) {
+func export(t *testing.T, env environment, trace eventlog.Trace, patience time.Duration) (map[string]string, error) {
 	t.Helper()
 	parents := map[string]string{}
 	ctx, finish, err := otlp.Export(t.Context(), env.get, trace, func() string { return "v1.2.3" })
@@ -81,14 +82,16 @@ func export(t *testing.T, env environment, trace eventlog.Trace) (map[string]str
 		}
 	})
 	fanout.Map(ctx, nodeset.MustParse("exe[1-20]"), fanout.Options{}, func(context.Context, string) (bool, error) { return true, nil })
-	return parents, finish()
+	waiting, stop := context.WithTimeout(t.Context(), patience)
+	defer stop()
+	return parents, finish(waiting)
 }
 
 func TestSpansArriveWithTheLogsIDs(t *testing.T) {
 	for _, parent := range []string{"", "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"} {
 		c, trace := newCollector(), eventlog.JoinTrace(parent, "")
 		server := httptest.NewServer(c)
-		parents, err := export(t, environment{endpoint: server.URL + "/"}, trace)
+		parents, err := export(t, environment{endpoint: server.URL + "/"}, trace, time.Minute)
 		server.Close()
 		require.NoError(t, err)
 		assert.Len(t, parents, 21)
@@ -113,7 +116,7 @@ func TestStandardVariables(t *testing.T) {
 		"OTEL_EXPORTER_OTLP_COMPRESSION":     "gzip",
 		"OTEL_SERVICE_NAME":                  "nightly",
 		"OTEL_RESOURCE_ATTRIBUTES":           "site=north",
-	}, eventlog.JoinTrace("", ""))
+	}, eventlog.JoinTrace("", ""), time.Minute)
 	server.Close()
 	require.NoError(t, err)
 	assert.Len(t, c.parents, 21)
@@ -139,7 +142,7 @@ func TestNothingListensWithoutAUsableEndpoint(t *testing.T) {
 	} {
 		ctx, finish, err := otlp.Export(t.Context(), c.env.get, eventlog.JoinTrace("", ""), nil)
 		assert.Equal(t, t.Context(), ctx)
-		assert.NoError(t, finish())
+		assert.NoError(t, finish(ctx))
 		if c.problem == "" {
 			assert.NoError(t, err)
 		} else if assert.ErrorContains(t, err, c.problem) {
@@ -159,8 +162,11 @@ func TestDeadCollectors(t *testing.T) {
 	gone.Close()
 
 	for url, want := range map[string]string{silent.URL: "did not answer in time", refusing.URL: "404", gone.URL: "refused"} {
-		// With no limit on a request, only finish itself can end the wait.
-		_, err := export(t, environment{endpoint: url + "/hunter2", "OTEL_EXPORTER_OTLP_TIMEOUT": "0"}, eventlog.JoinTrace("", ""))
+		patience := time.Minute
+		if url == silent.URL { // with no limit on a request, only this can end the wait
+			patience = 100 * time.Millisecond
+		}
+		_, err := export(t, environment{endpoint: url + "/hunter2", "OTEL_EXPORTER_OTLP_TIMEOUT": "0"}, eventlog.JoinTrace("", ""), patience)
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
