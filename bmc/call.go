@@ -58,6 +58,9 @@ func (k *call) visit(ctx context.Context, protocol Protocol, f func(driver) erro
 		return refused.err
 	}
 	defer func() {
+		if errors.Is(err, context.DeadlineExceeded) && fault.Of(err) == fault.Failed {
+			err = fault.Mark(fault.Errorf(fault.Unreachable, "no answer from %s in time: %w", k.key(), err), fault.ErrTimeout)
+		}
 		if errors.Is(err, fault.ErrAuth) {
 			c.mu.Lock()
 			defer c.mu.Unlock()
@@ -122,7 +125,7 @@ func (k *call) try(ctx context.Context, f func(driver) error, mayGoOn func(error
 		if !isAbsent(err) {
 			class = cmp.Or(class, fault.Of(err))
 		}
-		if !mayGoOn(err) {
+		if !mayGoOn(err) || ctx.Err() != nil {
 			break
 		}
 	}

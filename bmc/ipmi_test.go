@@ -134,7 +134,7 @@ func TestActionGoesOnWhenRedfishIsNotThere(t *testing.T) {
 	t.Parallel()
 	r, s := newRack(t, plain), startIPMI(t, 3)
 	s.serve(r)
-	require.NoError(t, r.bmcs[0].Close())
+	require.NoError(t, r.bmcs[0].Unplug())
 	done, err := r.first().SetPower(t.Context(), bmc.PowerRequest{Action: bmc.PowerSoft})
 	require.NoError(t, err)
 	assert.Equal(t, bmc.PowerChange{Before: bmc.On, Sent: bmc.PowerSoft, Protocol: bmc.IPMI}, done)

@@ -245,6 +245,9 @@ func (w watch) until(ctx context.Context, goal PowerState, mustLeave bool) (err 
 	defer func() { span.End(err) }()
 	began, seen := time.Now(), []string{}
 	for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
+		if mustLeave {
+			pause = min(pause, slowestPoll/2) // the moment without power is short
+		}
 		if err := sleep(ctx, pause); err != nil {
 			return fmt.Errorf("the wait for %s was ended: %w", goal, err)
 		}

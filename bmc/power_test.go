@@ -130,7 +130,7 @@ func TestBatches(t *testing.T) {
 	ten := slices.Repeat([]clustertest.BMCOptions{off}, 10)
 	t.Run("a failure stops the rest", func(t *testing.T) {
 		r := newRack(t, ten...)
-		require.NoError(t, r.bmcs[1].Close())
+		require.NoError(t, r.bmcs[1].Unplug())
 		results, _ := r.power(t.Context(), bmc.PowerRequest{Action: bmc.PowerOn})
 		assert.Equal(t, ".s...ttttt", fates(results))
 		assert.Empty(t, r.bmcs[5].Stats().Requests)

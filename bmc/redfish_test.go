@@ -1,6 +1,7 @@
 package bmc_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -189,7 +190,7 @@ func TestLog(t *testing.T) {
 func TestCompare(t *testing.T) {
 	t.Parallel()
 	r := newRack(t, plain, clustertest.BMCOptions{Unhealthy: true}, plain, plain)
-	require.NoError(t, r.bmcs[3].Close())
+	require.NoError(t, r.bmcs[3].Unplug())
 	results := r.client().BIOS(t.Context(), r.nodes)
 	results[0].Value = results[0].Value[1:]
 	var differing []string
@@ -235,4 +236,20 @@ func TestGetAndPost(t *testing.T) {
 	_, err = post(reset, `{"ResetType": "ForceOff"}`, nil)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"reset 1 ForceOff"}, r.changes())
+}
+
+func TestCallersDeadline(t *testing.T) {
+	t.Parallel()
+	r, fallback := newRack(t, plain), startIPMI(t, 3)
+	fallback.serve(r)
+	r.bmcs[0].SetFault("", clustertest.BMCSilent)
+	b := r.first()
+	ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
+	defer cancel()
+	_, err := b.Power(ctx)
+	assert.ErrorIs(t, err, context.DeadlineExceeded)
+	assert.Zero(t, fallback.packets.Load())
+	if r.sent("GET") > 0 {
+		assert.Equal(t, fault.Unreachable, fault.Of(err))
+	}
 }

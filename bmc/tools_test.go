@@ -1,12 +1,15 @@
 package bmc_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,6 +21,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
+	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
 // standIn returns options under which a script stands for the backend, and what
@@ -122,4 +126,48 @@ func TestMissingProgram(t *testing.T) {
 		assert.ErrorContains(t, err, string(backend)+" on local exited 127")
 		assert.Equal(t, fault.ErrNotSent, fault.Delivery(err))
 	}
+}
+
+// cutOff loses the connection during each run after the first few.
+type cutOff struct{ left atomic.Int32 }
+
+func (c *cutOff) Run(ctx context.Context, t transport.Target, command transport.Command) (int, error) {
+	if c.left.Add(-1) < 0 {
+		return 0, fault.Mark(fault.Errorf(fault.Unreachable, "the connection was lost"), fault.ErrOutcomeUnknown)
+	}
+	return transport.Local{}.Run(ctx, t, command)
+}
+
+func TestLostConnectionToTheRole(t *testing.T) {
+	for _, backend := range []bmc.Backend{bmc.Ipmitool, bmc.Ipmipower} {
+		for runs, want := range []error{fault.ErrNotSent, fault.ErrOutcomeUnknown} {
+			options, _ := standIn(t, backend, `printf '%s\n' 'n1: on' 'Chassis Power is on'`)
+			runner := new(cutOff)
+			runner.left.Store(int32(runs))
+			options.IPMI.Runner = runner
+			_, err := must(must(bmc.New(options)).BMC(t.Context(), "n1")).SetPower(t.Context(), bmc.PowerRequest{Action: bmc.PowerReset})
+			assert.Equal(t, want, fault.Delivery(err))
+			assert.Equal(t, fault.Unreachable, fault.Of(err))
+			assert.EqualValues(t, -1, runner.left.Load(), "it is not run again")
+		}
+	}
+}
+
+func TestInterruptStartsNoFurtherIpmitool(t *testing.T) {
+	options, calls := standIn(t, bmc.Ipmitool, `case $* in *status) echo 'Chassis Power is on';; *) : >"$0.began"; sleep 600;; esac`)
+	options.IPMI.MaxConcurrent = 1
+	plan, err := must(bmc.New(options)).PlanPower(t.Context(), change.Gate{}, nodeset.MustParse("n[1-3]"), bmc.PowerRequest{Action: bmc.PowerOff})
+	require.NoError(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		defer cancel()
+		assert.Eventually(t, func() bool {
+			_, err := os.Stat(options.IPMI.IpmitoolPath + ".began")
+			return err == nil
+		}, time.Minute, time.Millisecond)
+	}()
+	results, err := plan.Apply(ctx, change.Yes)
+	assert.Equal(t, fault.Interrupted, fault.Of(err))
+	assert.Equal(t, fault.ErrOutcomeUnknown, fault.Delivery(results[0].Err))
+	assert.Len(t, calls(), 4)
 }

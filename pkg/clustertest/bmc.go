@@ -87,7 +87,10 @@ func StartBMC(o BMCOptions) (BMC, error) {
 	return BMC{b}, err
 }
 
-// Close drops the BMC's connections, and refuses new ones.
+// Unplug drops the BMC's connections, and refuses new ones for good.
+func (b BMC) Unplug() error { return b.bmc.Unplug() }
+
+// Close stops the BMC, and gives up its port.
 func (b BMC) Close() error { return b.bmc.Close() }
 
 // Addr returns host:port.

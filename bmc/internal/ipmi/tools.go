@@ -3,6 +3,7 @@ package ipmi
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -118,8 +119,12 @@ func (t *Tools) run(ctx context.Context, jobs []*job) {
 // lost fails a job of which the run, which ended with err, says nothing.
 func (t *Tools) lost(j *job, program string, err error) {
 	j.err = cmp.Or(err, fault.Errorf(fault.Unreachable, "%s on %s said nothing about %s", program, t.Target.Hostname(), j.config.Host))
-	if j.changes && fault.Delivery(j.err) == nil {
+	switch {
+	case j.changes && fault.Delivery(j.err) == nil:
 		j.err = fault.Mark(fault.Wrap(max(fault.Unreachable, fault.Of(j.err)), j.err), fault.ErrOutcomeUnknown)
+	case !j.changes && errors.Is(j.err, fault.ErrOutcomeUnknown):
+		// The mark is about the run, and would be taken for that of a change to follow.
+		j.err = fault.Wrap(fault.Of(j.err), errors.New(j.err.Error()))
 	}
 }
 

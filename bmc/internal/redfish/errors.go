@@ -97,6 +97,7 @@ func explainNetwork(address string, err error) error {
 	switch {
 	case errors.Is(err, fault.ErrTrust), fault.Of(err) == fault.Usage:
 		return err
+	case errors.Is(err, fault.ErrNotSent): // from a dialer that has words of its own
 	case errors.As(err, &lookup):
 		return fault.Errorf(fault.Unreachable, "%s does not resolve: %s", lookup.Name, lookup.Err)
 	case errors.Is(err, syscall.ECONNREFUSED):

@@ -37,7 +37,7 @@ func (c *Conn) write(ctx context.Context, method, link string, body []byte, ifMa
 	if t.TaskState != "" {
 		monitor = cmp.Or(t.Path, monitor, t.TaskMonitor) // the task outlives its monitor
 	}
-	if reply.Status != http.StatusAccepted || monitor == "" {
+	if monitor == "" {
 		return reply, t.failure()
 	}
 	deadline := time.Now().Add(taskPatience)
@@ -98,7 +98,7 @@ func (t task) failure() error {
 	}
 	// Some firmware wraps its good news in an error object.
 	ids, text := messages(t.Error)
-	for _, id := range ids {
+	for _, id := range append(ids, t.Error.Code) {
 		if strings.HasSuffix(id, "Success") || strings.HasSuffix(id, "ResetRequired") {
 			return nil
 		}

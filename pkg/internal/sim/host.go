@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/loopback"
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/redfish"
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
@@ -255,7 +256,7 @@ func (h *Host) adjustListener() error {
 	if !h.reachable() {
 		h.stopListening()
 	} else if h.listener == nil && !h.BehindGateway {
-		listener, err := listen(h.port)
+		listener, err := loopback.Listen(h.port)
 		if err != nil {
 			return fmt.Errorf("%s cannot have its port back: %w", h.Name, err)
 		}

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/loopback"
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
 )
 
@@ -24,7 +25,7 @@ import (
 const Domain = "demo.test"
 
 // Loopback is the only address that a simulator may listen on.
-const Loopback = "127.0.0.1"
+const Loopback = loopback.Address
 
 // maxRecords bounds each list of what has happened, against an endless loop.
 const maxRecords = 200_000
@@ -130,7 +131,7 @@ func (s *Site) Serve(clientKey ssh.PublicKey) error {
 		if h.BehindGateway {
 			continue
 		}
-		listener, err := listen(0)
+		listener, err := loopback.Listen(0)
 		if err != nil {
 			return fmt.Errorf("%s: %w", h.Name, err)
 		}

@@ -112,10 +112,10 @@ func (b *BMC) machine() map[string]Object {
 }
 
 func (b *BMC) events() (entries []any) {
-	add := func(hoursAgo time.Duration, severity, message string) {
+	add := func(hoursAgo int, severity, message string) {
 		entries = append(entries, Object{
 			"Id": strconv.Itoa(len(entries) + 1), "Severity": severity, "Message": message,
-			"Created": time.Now().Add(-hoursAgo * time.Hour).UTC().Format(time.RFC3339),
+			"Created": time.Now().Add(-time.Duration(hoursAgo) * time.Hour).UTC().Format(time.RFC3339),
 		})
 	}
 	add(720, "OK", "The log was cleared.")

@@ -19,6 +19,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/loopback"
 )
 
 const maxRecords = 200_000
@@ -93,6 +95,7 @@ type BMC struct {
 	faults      map[string]Fault // by method
 	stats       Stats
 	inFlight    int
+	release     func() error // the port, once unplugged
 }
 
 // Stats say what a BMC has seen.
@@ -103,7 +106,7 @@ type Stats struct {
 
 // Start starts a BMC, which the caller must close.
 func Start(options Options) (*BMC, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := loopback.Listen(0)
 	if err != nil {
 		return nil, err
 	}
@@ -118,8 +121,23 @@ func Start(options Options) (*BMC, error) {
 	return b, nil
 }
 
-// Close drops all connections, and refuses new ones.
+// Unplug drops all connections, and has the port refuse new ones until Close.
+func (b *BMC) Unplug() error {
+	err := b.Close()
+	_, release, reserveErr := loopback.Reserve(b.listener.Addr().(*net.TCPAddr).Port)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.release = release
+	return errors.Join(err, reserveErr)
+}
+
+// Close stops the BMC, and gives up its port.
 func (b *BMC) Close() error {
+	b.mu.Lock()
+	if b.release != nil {
+		_, b.release = b.release(), nil // it has carried nothing
+	}
+	b.mu.Unlock()
 	_ = b.listener.Close() // the server may not have it yet
 	if err := b.server.Close(); !errors.Is(err, net.ErrClosed) {
 		return err
