@@ -40,9 +40,9 @@ func TestFoldedDocumentReadsBack(t *testing.T) {
 		document, path := inventory.Document("hall", want.Fold()), filepath.Join(t.TempDir(), "inventory.yaml")
 		require.NoError(t, os.WriteFile(path, []byte(document), 0o600))
 
-		store := config.Load([]string{path}, func(string) string { return "" })
+		store := config.Load([]string{path}, func(string) string { return "" }, nil)
 		require.NoError(t, store.Problems().Err(), document)
-		got := inventory.Build(store.Resolve(config.Context{}, nil, &problems).Inventories, &problems)
+		got := inventory.Load(store.Resolve(config.Context{}, nil, &problems).Inventories, nil, &problems)
 		require.NoError(t, problems.Err(), document)
 		require.Equal(t, want.Names.String(), got.Names.String())
 		for name := range want.Names.All() {

@@ -62,12 +62,19 @@ func (inv *Inventory) ByAttribute(attribute string) map[string]nodeset.Set {
 	return sets
 }
 
-// build applies the entries in order, and checks the end result.
 func build(documents []config.InventoryDocument, problems *config.Problems) *Inventory {
+	specs := make([]config.Inventory, len(documents))
+	for i, document := range documents {
+		specs[i] = document.Spec()
+	}
+	return Build(specs, problems)
+}
+
+// Build applies the entries in order, and checks the end result.
+func Build(documents []config.Inventory, problems *config.Problems) *Inventory {
 	inv := &Inventory{nodes: map[string]*Node{}}
 	var sets []nodeset.Set
-	for _, source := range documents {
-		document := source.Spec()
+	for _, document := range documents {
 		for i := range document.Nodes {
 			entry := &document.Nodes[i]
 			if names, ok := inv.namesOf(entry, problems); ok {
