@@ -45,6 +45,10 @@ type Options struct {
 	// PowerOnStagger is the pause between such batches.
 	PowerOnStagger time.Duration
 
+	// HideSecrets has [Client.Get] hide passwords, keys and communities in every
+	// document, and not only among BIOS attributes.
+	HideSecrets bool
+
 	// Note hears what an operator should know, such as that a certificate was
 	// pinned. It may be called from several goroutines. Nil drops notes.
 	Note func(text string)

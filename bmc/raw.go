@@ -78,6 +78,8 @@ func (c *Client) Get(ctx context.Context, nodes nodeset.Set, path string) (fanou
 		reply, err := d.conn.Get(ctx, path)
 		if err != nil {
 			return nil, err
+		} else if c.options.HideSecrets {
+			reply.Body = redact(reply.Body)
 		}
 		return document(path, reply.Body)
 	})), nil

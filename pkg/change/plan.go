@@ -83,8 +83,11 @@ func (p *Plan[T]) refuse(ctx context.Context, reason error) error {
 	if err := p.audit(ctx, record); err != nil {
 		return errors.Join(reason, fmt.Errorf("the refusal is not in the audit log: %w", err))
 	}
-	return reason
+	return fault.Mark(reason, ErrRefused)
 }
+
+// ErrRefused marks an error that the gate has recorded as a refusal.
+var ErrRefused = errors.New("refused")
 
 func (p *Plan[T]) record(ctx context.Context, phase Phase) Record {
 	r := Record{

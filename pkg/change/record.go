@@ -10,8 +10,10 @@ import (
 // A Phase says when a record was written.
 type Phase string
 
-// A change leaves either one record, Refused, or two.
+// A change leaves either one record, Refused, or Started and Finished. Whoever
+// keeps a plan for later may record that first.
 const (
+	Planned  Phase = "planned"  // shown, and not yet asked about
 	Refused  Phase = "refused"  // by a check or by the operator
 	Started  Phase = "started"  // before anything was sent
 	Finished Phase = "finished" // with the outcomes

@@ -25,7 +25,7 @@ func (c *Cluster) BMC() (*bmc.Client, error) { return c.bmc() }
 func (c *Cluster) newBMC() (*bmc.Client, error) {
 	r, i := c.settings.BMC.Redfish, c.settings.BMC.IPMI
 	o := bmc.Options{
-		Locate: c.locateBMC, Credential: c.bmcCredential, Note: c.options.Note,
+		Locate: c.locateBMC, Credential: c.bmcCredential, Note: c.options.Note, HideSecrets: c.options.Restricted,
 		PowerOnBatch: c.settings.Safety.PowerOnBatch, PowerOnStagger: c.settings.Safety.PowerOnStagger,
 		Redfish: bmc.RedfishOptions{
 			Timeout: r.Timeout, MaxConcurrent: min(r.MaxConcurrent, cmp.Or(c.options.Fanout, r.MaxConcurrent)),
@@ -80,6 +80,8 @@ func (c *Cluster) locateBMC(node string) (bmc.Endpoint, error) {
 	var attributes map[string]string
 	if n := c.inventory.Node(node); n != nil {
 		attributes = n.Attributes
+	} else if c.options.Restricted {
+		return bmc.Endpoint{}, outsideSite(node)
 	}
 	site := c.settings.BMC
 	vendor, exact := site.Vendors[attributes["vendor"]]

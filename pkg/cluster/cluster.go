@@ -58,6 +58,10 @@ type Options struct {
 	// Confined is for a simulated cluster: only loopback addresses are dialled,
 	// no name is looked up and no process is started.
 	Confined bool
+	// Restricted is for a caller that is trusted less than the operator, such as an
+	// agent. Only the inventory's nodes, their BMCs and the roles are reached, every
+	// Redfish document has its secrets hidden, and no program gets the terminal.
+	Restricted bool
 }
 
 func (o Options) getenv(name string) string {
@@ -110,6 +114,8 @@ type Cluster struct {
 	slots   chan struct{} // one for each node that ssh works on
 	sudoers sync.Map      // *transport.Sudo by account
 
+	siteHosts func() map[string]bool
+
 	keyring   *secrets.Keyring
 	passwords secrets.Cache // by credential
 
@@ -152,7 +158,7 @@ func assemble(o Options, store *config.Store, settings *config.Resolved, problem
 		o.Note = func(string) {}
 	}
 	c := &Cluster{options: o, store: store, settings: settings, inventory: inventory.Load(settings.Inventories, store.Cache, problems)}
-	c.state = newState(o)
+	c.state, c.siteHosts = newState(o), sync.OnceValue(c.listSiteHosts)
 	c.aliases, c.naming = sync.OnceValue(c.buildAliases), sync.OnceValue(c.compileNaming)
 	c.groups = newGroups(c)
 	c.bmc = sync.OnceValues(c.newBMC)

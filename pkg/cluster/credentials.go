@@ -85,6 +85,7 @@ func (c *Cluster) passwordFromProgram(ctx context.Context, argv []string) (strin
 	cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", `exec "$@"`, "sh"}, argv...)...)
 	var stdout, stderr headBuffer
 	cmd.Env, cmd.Stdout, cmd.Stderr = append([]string{}, c.options.Env...), &stdout, &stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: c.options.Restricted}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 2 * time.Second // an agent that it started may keep the pipes open
 	err := cmd.Run()

@@ -29,7 +29,10 @@ func (c *Cluster) SelectHosts(ctx context.Context, expr string) (nodeset.Set, er
 	} else if nodes.IsEmpty() {
 		return nodes, fault.Errorf(fault.Usage, "%q selects no node", expr)
 	}
-	return c.machines(nodes)
+	if nodes, err = c.machines(nodes); err != nil {
+		return nodes, err
+	}
+	return nodes, c.admitNodes(ctx, nodes)
 }
 
 // Nodes returns all nodes of the inventory.

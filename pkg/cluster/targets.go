@@ -44,7 +44,7 @@ func (c *Cluster) sshOptions() sshclient.Options {
 		Settings: s.Options, SendEnv: s.SendEnv, Binary: s.Binary,
 		ConnectTimeout: s.ConnectTimeout, ConnectionAttempts: s.ConnectionAttempts,
 		ServerAliveInterval: s.ServerAliveInterval, ServerAliveCountMax: s.ServerAliveCountMax,
-		Prompt: c.options.Prompt, Warn: c.options.Note, LoopbackOnly: c.options.Confined,
+		Prompt: c.options.Prompt, Warn: c.options.Note, LoopbackOnly: c.options.Confined, Admit: c.admitTarget,
 	}
 	if !c.options.DryRun {
 		o.StateDir = c.state.writable

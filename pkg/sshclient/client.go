@@ -87,7 +87,11 @@ func (c *Client) check(t transport.Target) error {
 }
 
 func (c *Client) route(t transport.Target) (*route.Route, error) {
-	if err := c.check(t); err != nil {
+	err := c.check(t)
+	if err == nil && c.options.Admit != nil {
+		err = c.options.Admit(t)
+	}
+	if err != nil {
 		return nil, fault.Mark(err, fault.ErrNotSent)
 	}
 	rt, err := c.routes.Resolve(t)

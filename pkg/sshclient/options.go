@@ -14,6 +14,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/secrets"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/openssh"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
+	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
 // A Transport is a way to speak SSH.
@@ -61,6 +62,8 @@ type Options struct {
 	Warn func(message string)
 	// LoopbackOnly dials no other address, looks up no name and starts no program.
 	LoopbackOnly bool
+	// Admit, if set, may refuse a target before anything is looked up or dialled.
+	Admit func(transport.Target) error
 }
 
 // pinnedTrust turns off every source of trust but the user's known hosts file.

@@ -32,6 +32,8 @@ func fullTree() *kong.Node { return grammar(&globals{}, everyNoun).Model.Node }
 type invocation struct {
 	globals
 	node *kong.Node // the command, or the group that the line stops at
+	// given are the flags and arguments that the line has.
+	given []*kong.Value
 }
 
 func (in *invocation) command() any { return in.node.Target.Addr().Interface() }
@@ -82,6 +84,10 @@ func parseWith(args []string, want func(string) bool) (*invocation, error) {
 	for _, step := range parsed.Path {
 		if step.Command != nil {
 			in.node = step.Command
+		} else if step.Flag != nil {
+			in.given = append(in.given, step.Flag.Value)
+		} else if step.Positional != nil {
+			in.given = append(in.given, step.Positional)
 		}
 		in.Help = in.Help || step.Flag != nil && step.Flag.Name == "help"
 	}

@@ -31,6 +31,8 @@ type session struct {
 	subject string
 	// hints follow the error, if there is one.
 	hints []string
+	// forAgent is set within the MCP server.
+	forAgent bool
 
 	opened *cluster.Cluster
 	demo   *clustertest.Cluster
@@ -77,6 +79,9 @@ func (s *session) options() (cluster.Options, error) {
 		Env: slices.DeleteFunc(slices.Clone(s.env.Environ), func(entry string) bool {
 			return strings.HasPrefix(entry, "TRACEPARENT=") || strings.HasPrefix(entry, "TRACESTATE=")
 		}),
+	}
+	if s.forAgent {
+		o.Restricted, o.RequireAudit, o.Prompt, o.Terminal = true, true, nil, "mcp"
 	}
 	if s.Context != nil {
 		o.Context = *s.Context

@@ -1,0 +1,22 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+)
+
+// Stamp describes the files that [Load] would read, by what a write changes.
+func Stamp(paths []string, getenv func(string) string) string {
+	s := &Store{getenv: getenv}
+	s.findFiles(paths)
+	var stamp strings.Builder
+	for _, file := range s.Files {
+		if info, err := os.Stat(file); err == nil {
+			fmt.Fprintln(&stamp, file, info.Size(), info.ModTime().UnixNano(), info.Sys().(*syscall.Stat_t).Ino)
+		}
+	}
+	fmt.Fprint(&stamp, len(s.problems))
+	return stamp.String()
+}
