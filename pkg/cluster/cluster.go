@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/bmc"
+	"github.com/clusterctl/clusterctl/pkg/dns"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
@@ -110,6 +111,7 @@ type Cluster struct {
 	naming  func() []namingRule
 	groups  *groups
 	bmc     func() (*bmc.Client, error)
+	dns     func() (*dns.Resolver, error)
 	ssh     *sshclient.Client
 	slots   chan struct{} // one for each node that ssh works on
 	sudoers sync.Map      // *transport.Sudo by account
@@ -162,6 +164,7 @@ func assemble(o Options, store *config.Store, settings *config.Resolved, problem
 	c.aliases, c.naming = sync.OnceValue(c.buildAliases), sync.OnceValue(c.compileNaming)
 	c.groups = newGroups(c)
 	c.bmc = sync.OnceValues(c.newBMC)
+	c.dns = sync.OnceValues(c.newResolver)
 	c.keyring = &secrets.Keyring{Identities: settings.Workstation.Identities, Prompt: o.Prompt}
 	return c
 }
