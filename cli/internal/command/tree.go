@@ -15,12 +15,14 @@ var nouns = []noun{
 	{"login", "Log in to a role, node or host", of[loginCommand]},
 
 	{"node", "Select nodes, and show what is known of them", of[nodeCommands]},
+	{"dns", "Check the DNS records of nodes and aliases", of[dnsCommands]},
 	{"bmc", "Power, boot and look after nodes through their BMCs", of[bmcCommands]},
 	{"slurm", "Look after Slurm's nodes, jobs, accounts and reservations", of[slurmCommands]},
 
 	{"fabric", "Look at the InfiniBand fabric", of[fabricCommands]},
 	{"hca", "Read and configure InfiniBand adapters; short for fabric hca", of[hcaCommands]},
 
+	{"history", "Show the changes that you have made", of[historyCommand]},
 	{"config", "Check and show the configuration", of[configCommands]},
 	{"doctor", "Check that this machine and the roles have what they need", of[doctorCommand]},
 

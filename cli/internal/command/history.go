@@ -1,0 +1,50 @@
+package command
+
+import (
+	"context"
+	"time"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
+)
+
+type historyCommand struct {
+	setArgument
+	Since       time.Duration `placeholder:"D" help:"Only changes within this long, such as 2h or 7d"`
+	Last        int           `placeholder:"N" help:"Only the newest N"`
+	AllContexts bool          `help:"Those of other contexts too"`
+}
+
+func (*historyCommand) Help() string {
+	return `Reads your audit log, oldest change first. A change that started and has not finished, because it
+still runs or was killed, reads "outcome unknown".`
+}
+
+func (*historyCommand) Examples() string {
+	return "clusterctl history --last 20\n# What was done to this node lately?\nclusterctl history -n exe7 --since 7d"
+}
+
+func (c *historyCommand) Read(ctx context.Context, s *session) (render.Result, error) {
+	expr, given, err := s.expression(c.NodeSet)
+	if err != nil {
+		return render.Result{}, err
+	}
+	site, err := s.open(ctx)
+	if err != nil {
+		return render.Result{}, err
+	}
+	filter := cluster.HistoryFilter{Last: c.Last, AllContexts: c.AllContexts}
+	if c.Since > 0 {
+		filter.Since = time.Now().Add(-c.Since)
+	}
+	if given {
+		nodes, err := site.Select(ctx, expr)
+		if err != nil {
+			return render.Result{}, err
+		}
+		filter.Nodes = &nodes
+	}
+	changes, err := site.History(ctx, filter)
+	return unlessNothing(changes, err, func(changes []cluster.PastChange) render.Result { return view.History(changes, c.AllContexts) })
+}

@@ -1,0 +1,68 @@
+package view
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
+)
+
+// PastChange is the JSON of one change of the audit log.
+type PastChange struct {
+	Time    time.Time   `json:"time"`
+	Ended   time.Time   `json:"ended,omitzero"`
+	User    string      `json:"user"`
+	Context string      `json:"context"`
+	Action  string      `json:"action"`
+	NodeSet nodeset.Set `json:"nodeset"`
+	// Outcome is refused, the outcome that all nodes share, or mixed.
+	Outcome  string                         `json:"outcome"`
+	Outcomes map[change.Outcome]nodeset.Set `json:"outcomes"`
+	Forced   nodeset.Set                    `json:"forced,omitzero"`
+	Reason   string                         `json:"reason,omitempty"`
+	Trace    string                         `json:"trace"`
+}
+
+// newPastChange also words the outcome for people.
+func newPastChange(p cluster.PastChange) (_ PastChange, outcome string) {
+	row := PastChange{p.Time, p.Ended, p.User, p.Context, p.Action, p.Nodes, "mixed", map[change.Outcome]nodeset.Set{}, p.Forced, p.Reason, p.Trace}
+	maps.Copy(row.Outcomes, p.Outcomes)
+	outcomes := slices.Sorted(maps.Keys(p.Outcomes))
+	switch {
+	case p.Phase == change.Refused:
+		row.Outcome = string(p.Phase)
+		return row, "refused: " + strings.ReplaceAll(strings.TrimPrefix(p.Reason, "refused: "), "\n", "; ")
+	case len(outcomes) <= 1:
+		row.Outcome = string(append(outcomes, change.Unknown)[0])
+		return row, row.Outcome
+	}
+	var parts []string
+	for _, o := range outcomes {
+		parts = append(parts, string(o)+": "+p.Outcomes[o].String())
+	}
+	return row, strings.Join(parts, "; ")
+}
+
+// History is the result of history. Its table is in local time.
+func History(changes []cluster.PastChange, withContext bool) render.Result {
+	context := "+CONTEXT?"
+	if withContext {
+		context = "CONTEXT"
+	}
+	table := render.NewTable("TIME", "+TOOK", "USER", context, "+TRACE", "ACTION", "NODES", "FORCED?", "OUTCOME")
+	rows, sets := make([]PastChange, len(changes)), make([]nodeset.Set, len(changes))
+	for i, p := range changes {
+		var outcome, took string
+		rows[i], outcome = newPastChange(p)
+		if sets[i] = p.Nodes; !p.Ended.IsZero() {
+			took = p.Ended.Sub(p.Time).Round(10 * time.Millisecond).String()
+		}
+		table.Add(p.Time.Local().Format(time.DateTime), took, p.User, p.Context, p.Trace, p.Action, p.Nodes.String(), p.Forced.String(), outcome)
+	}
+	return render.Result{Value: rows, Table: table, Nodes: new(nodeset.Set{}.Union(sets...))}
+}
