@@ -119,6 +119,7 @@ type Cluster struct {
 	siteHosts func() map[string]bool
 
 	keyring   *secrets.Keyring
+	sops      *secrets.Sops
 	passwords secrets.Cache // by credential
 
 	mu      sync.Mutex
@@ -166,6 +167,7 @@ func assemble(o Options, store *config.Store, settings *config.Resolved, problem
 	c.bmc = sync.OnceValues(c.newBMC)
 	c.dns = sync.OnceValues(c.newResolver)
 	c.keyring = &secrets.Keyring{Identities: settings.Workstation.Identities, Prompt: o.Prompt}
+	c.sops = &secrets.Sops{Binary: settings.Workstation.SopsBinary, Env: o.Env, KeyTypes: settings.Workstation.SopsKeyTypes, Keyring: c.keyring}
 	return c
 }
 

@@ -56,9 +56,13 @@ func (c *Cluster) lookUpPassword(ctx context.Context, name string, credential co
 	case len(from.Command) > 0:
 		text, err = c.passwordFromProgram(ctx, from.Command)
 		return text, from.Command[0], err
-	case from.Prompt && c.options.Prompt == nil:
-		return "", "", errors.New("its password is to be asked for, and there is no terminal; use fromEnv, file, ageFile or command")
-	case from.Prompt:
+	case from.SecretRef != nil:
+		source := SecretSource{Document: from.SecretRef.Name, Key: from.SecretRef.Key}
+		plain, err := c.decrypt(ctx, source)
+		return firstLineOf(plain.Reveal()), source.String(), err
+	case c.options.Prompt == nil:
+		return "", "", errors.New("its password is to be asked for, and there is no terminal; use fromEnv, file, ageFile, secretRef or command")
+	default:
 		label := "Password for " + name
 		if credential.Username != "" {
 			label += " (" + credential.Username + ")"
@@ -66,7 +70,6 @@ func (c *Cluster) lookUpPassword(ctx context.Context, name string, credential co
 		answer, err := c.options.Prompt(ctx, label+":")
 		return answer.Reveal(), "the prompt", err
 	}
-	return "", "", errors.New("a password cannot be read from a secretRef; use ageFile")
 }
 
 func firstLineOf(text string) string {

@@ -48,12 +48,17 @@ func parseAgeKeys(text string) ([]age.Identity, error) {
 	return keys, nil
 }
 
+// unlock opens a file of age keys that has a passphrase.
+func (k *Keyring) unlock(ctx context.Context, path, content string) (Value, error) {
+	return k.unlockedKeys.Get(ctx, path, func(ctx context.Context) (Value, error) {
+		plain, err := openAge(content, k.passphraseIdentity(ctx, path))
+		return New(plain), err
+	})
+}
+
 func (k *Keyring) lockedAgeKeys(ctx context.Context, path, content string) lazyIdentity {
 	return func(stanzas []*age.Stanza) ([]byte, error) {
-		text, err := k.unlockedKeys.Get(ctx, path, func(ctx context.Context) (Value, error) {
-			plain, err := openAge(content, k.passphraseIdentity(ctx, path))
-			return New(plain), err
-		})
+		text, err := k.unlock(ctx, path, content)
 		if err != nil {
 			return nil, err
 		}
@@ -70,15 +75,25 @@ func (k *Keyring) lockedAgeKeys(ctx context.Context, path, content string) lazyI
 	}
 }
 
+// publicHalf returns that of a locked key, which the old PEM format hides.
+func publicHalf(path string, public ssh.PublicKey) (ssh.PublicKey, error) {
+	if public != nil {
+		return public, nil
+	}
+	line, err := readFile(path + ".pub")
+	if err == nil {
+		public, _, _, _, err = ssh.ParseAuthorizedKey([]byte(line))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("its public key is needed beside it: %w", err)
+	}
+	return public, nil
+}
+
 func (k *Keyring) lockedSSHKey(ctx context.Context, path string, pem []byte, public ssh.PublicKey) (age.Identity, error) {
-	if public == nil { // the old PEM format hides it
-		line, err := readFile(path + ".pub")
-		if err == nil {
-			public, _, _, _, err = ssh.ParseAuthorizedKey([]byte(line))
-		}
-		if err != nil {
-			return nil, fmt.Errorf("its public key is needed beside it: %w", err)
-		}
+	public, err := publicHalf(path, public)
+	if err != nil {
+		return nil, err
 	}
 	var refusal error // agessh keeps only its text
 	key, err := agessh.NewEncryptedSSHIdentity(public, pem, func() ([]byte, error) {

@@ -1,6 +1,7 @@
 // Package secrets keeps passwords and keys from being printed by accident, and
-// decrypts them in memory. A [Value] holds one, a [Keyring] opens age files, and a
-// [Cache] sees to it that each is fetched once.
+// decrypts them in memory. A [Value] holds one, a [Keyring] opens age files, [Sops]
+// opens Secret documents, and a [Cache] sees to it that each is fetched once. A
+// [Delivery] puts them into files on nodes.
 package secrets
 
 import (

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 	"github.com/clusterctl/clusterctl/pkg/textfile"
@@ -17,7 +18,9 @@ type Store struct {
 	// Current is the last currentContext given, or nil.
 	Current *yamltree.Value
 	Secrets map[string]Secret
-	Cache   *Cache
+	// SecretFiles has the text of each Secret's file, as it was read.
+	SecretFiles map[string]string
+	Cache       *Cache
 
 	getenv         func(string) string
 	trees          map[Kind]map[string]*yamltree.Value // whole documents by name
@@ -45,7 +48,7 @@ var DocumentTypes = map[Kind]reflect.Type{
 // after any problem; [Store.Problems] has them all.
 func Load(paths []string, getenv func(string) string, cache *Cache) *Store {
 	s := &Store{
-		Cache: cache, getenv: getenv, Secrets: map[string]Secret{}, trees: map[Kind]map[string]*yamltree.Value{},
+		Cache: cache, getenv: getenv, Secrets: map[string]Secret{}, SecretFiles: map[string]string{}, trees: map[Kind]map[string]*yamltree.Value{},
 		clusters: map[string]Cluster{}, workstations: map[string]Workstation{}, inventories: map[string]InventoryDocument{},
 	}
 	s.findFiles(paths)
@@ -57,6 +60,11 @@ func Load(paths []string, getenv func(string) string, cache *Cache) *Store {
 		}
 		for _, piece := range yamltree.Split(file, text) {
 			s.read(piece)
+		}
+		for name, secret := range s.Secrets {
+			if secret.Origin.File == file {
+				s.SecretFiles[name] = text
+			}
 		}
 	}
 	if len(paths) > 0 && len(s.trees) == 0 && len(s.problems) == 0 {
@@ -176,6 +184,8 @@ func (s *Store) kindOf(tree *yamltree.Value) (Kind, bool) {
 	switch kind := tree.Get("kind"); {
 	case kind == nil || tree.Get("apiVersion") == nil:
 		s.problems.Add(tree.Origin, "", "not a clusterctl document: it needs \"apiVersion: %s\" and a kind", APIVersion)
+	case strings.HasPrefix(kind.Text, "ENC["):
+		s.problems.Add(kind.Origin, "kind", "sops has encrypted the whole document; decrypt it, and encrypt it with --encrypted-regex '^(data|binaryData)$'")
 	case tree.Get("apiVersion").Text != APIVersion:
 		s.problems.Add(tree.Get("apiVersion").Origin, "apiVersion", "this version reads only %s", APIVersion)
 	case DocumentTypes[Kind(kind.Text)] == nil:

@@ -1,6 +1,7 @@
 package coreutils
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"regexp"
@@ -163,3 +164,30 @@ func listEntry(p *shell.Process, flags shell.Flags, name string, info vfs.Info) 
 	}
 	p.Printf("%s 1 %s %s %6d %s %s\n", mode, nameOf(info.UID), nameOf(info.GID), info.Size(), info.ModTime().UTC().Format("Jan _2 15:04"), name)
 }
+
+func stat(p *shell.Process, flags shell.Flags) int {
+	format := flags.Value("c", "%n %s %a %U %G")
+	return forEach(p, flags.Operands, func(name string) error {
+		info, err := p.Files.Lstat(name)
+		if err != nil {
+			return err
+		}
+		mode := uint64(info.Mode().Perm())
+		for i, special := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+			if info.Mode()&special != 0 {
+				mode |= 0o1000 << i
+			}
+		}
+		owner, _ := findUser(p, strconv.Itoa(info.UID))
+		group, _ := findUser(p, strconv.Itoa(info.GID))
+		fields := strings.NewReplacer("%n", name, "%s", strconv.FormatInt(info.Size(), 10), "%a", strconv.FormatUint(mode, 8),
+			"%u", strconv.Itoa(info.UID), "%g", strconv.Itoa(info.GID), "%U", cmp.Or(owner.Name, "UNKNOWN"), "%G", cmp.Or(group.Name, "UNKNOWN"))
+		if unknownConversion.MatchString(format) {
+			return fmt.Errorf("the format %s is not simulated", format)
+		}
+		p.Printf("%s\n", fields.Replace(format))
+		return nil
+	})
+}
+
+var unknownConversion = regexp.MustCompile(`%[^nsaugUG]`)

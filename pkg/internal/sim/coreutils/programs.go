@@ -25,6 +25,7 @@ var Programs = map[string]shell.Program{
 	"cat":       command("", 0, shell.Many, cat),
 	"head":      withBareCount(command("n,lines= c,bytes=", 0, shell.Many, head)),
 	"tail":      withBareCount(command("n,lines= c,bytes=", 0, shell.Many, tail)),
+	"dd":        command("", 0, shell.Many, dd),
 	"wc":        command("l,lines w,words c,bytes", 0, shell.Many, wc),
 	"tee":       command("a,append", 0, shell.Many, tee),
 	"sha256sum": command("z,zero", 0, shell.Many, sha256sum),
@@ -37,6 +38,7 @@ var Programs = map[string]shell.Program{
 	"tr":        command("d,delete s,squeeze-repeats", 1, 2, tr),
 
 	"ls":       command("1 l a,all A d,directory", 0, shell.Many, ls),
+	"stat":     command("c,format=", 1, shell.Many, stat),
 	"mkdir":    command("p,parents m,mode=", 1, shell.Many, mkdir),
 	"rm":       command("r,R,recursive f,force no-preserve-root", 0, shell.Many, rm),
 	"mv":       command("f,force T,no-target-directory", 2, shell.Many, mv),
