@@ -175,6 +175,9 @@ func (p *Prepared) holdBack(ctx context.Context, going []*traveller, i int) {
 // inStep runs one stage for all the nodes, and waits for them.
 func (p *Prepared) inStep(ctx context.Context, going []*traveller, i int) {
 	step, began := p.steps[i], time.Now()
+	for _, t := range going {
+		step.remember(t.Node)
+	}
 	if step.All != nil {
 		for j, err := range callAll(ctx, progress.Info{Kind: progress.Step, Name: p.stages[i].Name}, going, step.All) {
 			p.record(going[j], i, err)
@@ -229,6 +232,7 @@ func nodesOf(ts []*traveller) []*Node {
 // carry takes one node through some stages.
 func (p *Prepared) carry(ctx context.Context, t *traveller, from, to int, hooks Passage) {
 	for i := from; i < to && t.stop == nil; i++ {
+		p.steps[i].remember(t.Node)
 		err := ctx.Err()
 		if err == nil && hooks.Before != nil {
 			err = hooks.Before(ctx, t.Node, p.stages[i])
@@ -249,6 +253,12 @@ func (p *Prepared) carry(ctx context.Context, t *traveller, from, to int, hooks 
 		} else {
 			t.stop = together(t.stop, err)
 		}
+	}
+}
+
+func (s Step) remember(n *Node) {
+	if s.Remember != nil {
+		s.Remember(n)
 	}
 }
 

@@ -49,6 +49,9 @@ type Step struct {
 	Actions          []change.Action
 	Notes, Unchecked []string
 
+	// Remember puts into [Node.Facts] what must be known if the process dies during the
+	// work. It is called ahead of [Passage.Before], and may be nil.
+	Remember func(n *Node)
 	// Each does the work for one node. Set either it or All.
 	Each func(ctx context.Context, n *Node) error
 	// Pace shapes the calls of Each. After the point of no return only its Limit and

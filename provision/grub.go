@@ -1,0 +1,156 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"path"
+	"path/filepath"
+	"strconv"
+
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// GRUB is a TFTP server from which GRUB fetches grub.cfg-ADDRESS, with the node's
+// IPv4 address in hexadecimal. These links stay until they are removed.
+type GRUB struct {
+	BootHost
+	// Root is what the server serves, and Dir where GRUB looks within it.
+	Root, Dir string
+	// LogPath is the syslog file that the server writes to.
+	LogPath string
+}
+
+// A GRUBLink is a node's link, and where it leads.
+type GRUBLink struct {
+	Address netip.Addr
+	Path    string
+	// Target is as the link has it, or empty if there is no link.
+	Target string
+	// Dangling says that it leads to no file.
+	Dangling bool
+}
+
+func (g *GRUB) read(ctx context.Context, addresses fanout.Results[netip.Addr], write bool) (fanout.Results[GRUBLink], error) {
+	results, paths := make(fanout.Results[GRUBLink], len(addresses)), []string{g.Dir}
+	for i, a := range addresses {
+		r := &results[i]
+		r.Node, r.Value.Address, r.Err = a.Node, a.Value, a.Err
+		if a.Err == nil && !a.Value.Unmap().Is4() {
+			r.Err = fault.Errorf(fault.Usage, "%s has the boot address %v, and a GRUB link needs an IPv4 address", a.Node, a.Value)
+		} else if a.Err == nil {
+			r.Value.Path = path.Join(g.Dir, fmt.Sprintf("grub.cfg-%X", a.Value.As4()))
+			paths = append(paths, r.Value.Path)
+		}
+	}
+	entries, err := g.survey(ctx, false, paths...)
+	if err = cmp.Or(err, g.checkDir(entries, g.Dir, "services.tftp.grubPath", write)); err != nil {
+		return nil, err
+	}
+	for i := range results {
+		if r := &results[i]; r.Err == nil {
+			e := entries[r.Value.Path]
+			r.Value.Target, r.Value.Dangling, r.Err = e.link, e.link != "" && e.kind != regularFile, g.checkLink(entries, r.Value.Path)
+		}
+	}
+	return results, nil
+}
+
+// Status reads the link of each node, in one call. If some nodes fail, the results
+// of the others come with the error.
+func (g *GRUB) Status(ctx context.Context, nodes nodeset.Set) (fanout.Results[GRUBLink], error) {
+	addresses, missing := g.addresses(ctx, nodes)
+	if addresses == nil {
+		return nil, missing
+	}
+	results, err := g.read(ctx, addresses, false)
+	return results, cmp.Or(err, missing, results.Err())
+}
+
+// relative returns the way from Dir to a file, as a server in a chroot can follow
+// it. It goes by real paths, since a link on the way may lead out of the root.
+func (g *GRUB) relative(ctx context.Context, file string) (string, error) {
+	if err := checkPath(file); err != nil {
+		return "", err
+	}
+	if !path.IsAbs(file) {
+		file = g.Root + "/" + file
+	}
+	entries, err := g.survey(ctx, true, g.Root, g.Dir, file)
+	if err = cmp.Or(err, g.checkDir(entries, g.Root, "services.tftp.root", false), g.checkDir(entries, g.Dir, "services.tftp.grubPath", true)); err != nil {
+		return "", err
+	}
+	served := func(name string) bool {
+		within, err := filepath.Rel(entries[g.Root].link, entries[name].link)
+		return err == nil && filepath.IsLocal(within)
+	}
+	switch {
+	case !served(g.Dir):
+		return "", fault.Errorf(fault.Usage, "services.tftp.grubPath, %s, is not under services.tftp.root, %s", g.Dir, g.Root)
+	case entries[file].kind != regularFile:
+		return "", fault.Errorf(fault.Usage, "%s is not a file on %s", file, g.Target.Hostname())
+	case !served(file):
+		return "", fault.Errorf(fault.Usage, "%s is not under %s, so the TFTP server cannot reach it", entries[file].link, g.Root)
+	}
+	way, err := filepath.Rel(entries[g.Dir].link, entries[file].link)
+	return way, cmp.Or(err, checkPath(way))
+}
+
+// PlanSet plans to link each node to a file under Root, where a relative path starts.
+func (g *GRUB) PlanSet(ctx context.Context, gate change.Gate, nodes nodeset.Set, file string) (*change.Plan[fanout.Results[GRUBLink]], error) {
+	return change.Prepare(ctx, gate, change.Request{Verb: "set the GRUB link of", Nodes: nodes},
+		func(ctx context.Context, nodes nodeset.Set) (w change.Work[fanout.Results[GRUBLink]], _ error) {
+			target, err := g.relative(ctx, file)
+			if err != nil {
+				return w, err
+			}
+			return g.work(ctx, nodes, target, fmt.Sprintf("link in %s to %s, until this is unset", g.Dir, target))
+		})
+}
+
+// PlanUnset plans to remove the link of each node. The results are what they were.
+func (g *GRUB) PlanUnset(ctx context.Context, gate change.Gate, nodes nodeset.Set) (*change.Plan[fanout.Results[GRUBLink]], error) {
+	return change.Prepare(ctx, gate, change.Request{Verb: "remove the GRUB link of", Nodes: nodes},
+		func(ctx context.Context, nodes nodeset.Set) (change.Work[fanout.Results[GRUBLink]], error) {
+			return g.work(ctx, nodes, "", "remove the links in "+g.Dir)
+		})
+}
+
+func (g *GRUB) work(ctx context.Context, nodes nodeset.Set, target, text string) (w change.Work[fanout.Results[GRUBLink]], _ error) {
+	addresses, err := g.allAddresses(ctx, nodes)
+	if err != nil {
+		return w, err
+	}
+	links, err := g.read(ctx, addresses, true)
+	if err = cmp.Or(err, refusal(links)); err != nil {
+		return w, err
+	}
+	var edits []linkEdit
+	for i, r := range links {
+		if edits = append(edits, linkEdit{r.Node, r.Value.Path, target}); target != "" {
+			links[i].Value.Target, links[i].Value.Dangling = target, false
+		}
+	}
+	w.Actions, w.Do = []change.Action{{Nodes: nodes, Via: g.via(), Text: text}}, editing(g.BootHost, edits, links)
+	return w, nil
+}
+
+// tftpLine matches the tag where it stands, after the time and the host, and not
+// in a message that only mentions a server.
+const tftpLine = `^([^ ]+ +[0-9]+ [0-9:.]+|[0-9]{4}-[^ ]+) ([^ :]+ )?(in\.tftpd|tftpd|atftpd|dnsmasq-tftp)(\[[0-9]+\])?:`
+
+// Log returns the last lines that a TFTP server wrote to LogPath.
+func (g *GRUB) Log(ctx context.Context, lines int) ([]string, error) {
+	// The status of a pipe would hide a log that cannot be read.
+	const script = `head -c 1 "$1" >/dev/null && grep -aE "$2" "$1" | tail -n "$3"`
+	out, err := g.output(ctx, "grep", transport.Script(script, g.LogPath, tftpLine, strconv.Itoa(lines)))
+	if err != nil {
+		return nil, err
+	}
+	return splitLines(out), nil
+}
