@@ -35,7 +35,8 @@ func simulateBMCs(site *sim.Site) error {
 		b, err := redfish.Start(redfish.Options{
 			Username: BMCUsername, Password: BMCPassword, Unhealthy: i+1 == unhealthyNode,
 			Vendor: node.Vendor, Model: node.Product, Serial: node.Serial, BIOS: node.BIOS,
-			OnChange: func(change string) { node.Record(string(BMCChanged), change) },
+			OnChange:      func(change string) { node.Record(string(BMCChanged), change) },
+			OnNetworkBoot: func() { bootFromNetwork(site, node) },
 			OnPower: func(on bool) {
 				if on {
 					_ = node.PowerOn() // if its port is gone, the node stays away

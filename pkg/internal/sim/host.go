@@ -65,7 +65,8 @@ type Host struct {
 	fault       Fault
 	silence     chan struct{} // open while the host is silent
 	off         bool
-	powerEvents int // lets a reboot see that something else has happened since
+	reinstalled bool // so its next start takes time
+	powerEvents int  // lets a reboot see that something else has happened since
 	listener    net.Listener
 	reserved    bool // its port, for when it does not listen
 	conns       map[*conn]struct{}
@@ -112,7 +113,11 @@ func (h *Host) FQDN() string { return h.Name + "." + Domain }
 func (h *Host) Port() int { return h.port }
 
 // PublicKey returns the key that the host has while it is healthy.
-func (h *Host) PublicKey() ssh.PublicKey { return h.key.PublicKey() }
+func (h *Host) PublicKey() ssh.PublicKey {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.key.PublicKey()
+}
 
 // Files returns root's view of the files, through which changes are not recorded.
 func (h *Host) Files() vfs.View {
@@ -200,6 +205,10 @@ func (h *Host) goOff() {
 func (h *Host) PowerOn() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if h.reinstalled {
+		h.comeUpLater()
+		return nil
+	}
 	return h.comeUp()
 }
 

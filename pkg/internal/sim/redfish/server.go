@@ -78,6 +78,8 @@ type Options struct {
 	// OnChange hears of each change, and OnPower of each flip of the power.
 	OnChange func(change string)
 	OnPower  func(on bool)
+	// OnNetworkBoot comes ahead of the OnPower of a start from the network.
+	OnNetworkBoot func()
 }
 
 // A BMC is one running service. It is safe for concurrent use.

@@ -65,6 +65,10 @@ func (b *BMC) reset(path string, system Object, resetType string) {
 		if system["PowerState"] == state {
 			return
 		}
+		if boot := at(system, "Boot"); state == "On" && b.options.OnNetworkBoot != nil &&
+			boot["BootSourceOverrideTarget"] == "Pxe" && boot["BootSourceOverrideEnabled"] != "Disabled" {
+			b.options.OnNetworkBoot()
+		}
 		if system["PowerState"] = state; b.options.OnPower != nil {
 			b.options.OnPower(state == "On")
 		}

@@ -1,0 +1,114 @@
+package clustertest
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/sim"
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
+)
+
+// The changes of a reinstall.
+//
+// mgmt01 is the network boot and TFTP server. A node that its BMC starts from the
+// network takes its link in /srv/pxesrv, and is back after [Options.RebootTime] with
+// a new host key and without the files that clients had added. With no link it
+// starts from its disk. The nodes that have a BMC also have cinc-solo.
+const (
+	Reinstalled ChangeKind = "reinstall" // its object is the boot file
+	CincRan     ChangeKind = "cinc"
+)
+
+const (
+	bootServer   = "mgmt01"
+	pxeRoot      = "/srv/pxesrv"
+	bootFiles    = pxeRoot + "/boot"
+	pxeLog       = "/var/log/pxesrv.log"
+	staticSuffix = ".static"
+	soloConfig   = "/etc/cinc/solo.rb"
+)
+
+func textSeed(text string) vfs.Seed {
+	return vfs.Seed{Mode: 0o644, Content: func() string { return text }}
+}
+
+func simulateBoot(site *sim.Site) error {
+	server := site.Host(bootServer)
+	for _, dir := range []string{pxeRoot, bootFiles, "/srv/tftp/grub"} {
+		server.Files().Plant(dir, vfs.Seed{Mode: fs.ModeDir | 0o755, Owner: sim.Operator})
+	}
+	for _, image := range []string{"compute", "rescue"} {
+		server.Files().Plant(bootFiles+"/"+image+".ipxe", textSeed("#!ipxe\nkernel "+image+"/vmlinuz\ninitrd "+image+"/initrd\nboot\n"))
+		server.Files().Plant("/srv/tftp/grub/"+image+".cfg", textSeed("linux /"+image+"/vmlinuz\ninitrd /"+image+"/initrd\nboot\n"))
+	}
+	began := time.Now().Add(-time.Hour).UTC().Format(time.Stamp) + " " + bootServer
+	server.Files().Plant("/var/log/tftpd.log", textSeed(began+" in.tftpd[812]: RRQ from 192.0.2.11 filename /grub/grub.cfg-C000020B\n"))
+	server.Install("git", git)
+	for _, node := range site.Nodes[:min(len(site.Nodes), maxListeners)] {
+		node.Install("cinc-solo", func(p *shell.Process) int { return cincSolo(node, p) })
+		configureCinc(node)
+	}
+	site.Spec.Set("services.pxesrv", sim.Keys{
+		"role": "mgmt", "bootPath": bootFiles, "repoPath": bootFiles, "logPath": pxeLog, "staticSuffix": staticSuffix,
+	})
+	site.Spec.Set("services.tftp", sim.Keys{"role": "mgmt", "logPath": "/var/log/tftpd.log"})
+	site.Spec.Set("services.cinc.binary", "cinc-solo")
+	site.ClusterSpec.Set("bootPaths", []sim.Keys{{"nodes": "@compute", "path": bootFiles + "/compute.ipxe"}})
+	return Host{server}.WriteFile(pxeLog, []byte(began+" pxesrv: serving "+pxeRoot+"\n"))
+}
+
+// configureCinc is what the installer does.
+func configureCinc(node *sim.Host) {
+	node.Files().Plant(soloConfig, textSeed("recipe_url 'https://cinc."+sim.Domain+"/cookbooks.tgz'\n"))
+}
+
+func bootFromNetwork(site *sim.Site, node *sim.Host) {
+	files, address := site.Host(bootServer).Files(), node.Inventory["address"]
+	log := func(text string) {
+		if file, err := files.OpenFile(pxeLog, os.O_WRONLY|os.O_APPEND, 0); err == nil {
+			fmt.Fprintf(file, "%s %s pxesrv: %s %s\n", time.Now().UTC().Format(time.Stamp), bootServer, address, text)
+		}
+	}
+	for _, suffix := range []string{"", staticSuffix} {
+		link := fmt.Sprintf("%s/%s%s", pxeRoot, address, suffix)
+		file, err := files.Stat(link)
+		if err != nil {
+			continue
+		}
+		if suffix == "" {
+			_ = files.Remove(link) // a client may have been quicker
+		}
+		log("was served " + file.Path)
+		node.Reinstall()
+		configureCinc(node)
+		node.Record(string(Reinstalled), file.Path)
+		return
+	}
+	log("has no link")
+}
+
+func git(p *shell.Process) int {
+	flags, ok := p.Flags("C= ff-only", 1, 1)
+	switch {
+	case !ok:
+		return shell.StatusUsage
+	case flags.Operands[0] != "pull" || flags.Value("C", p.Files.Dir) != bootFiles:
+		return p.Failf("only pull in %s is simulated", bootFiles)
+	}
+	return p.Printf("Already up to date.\n")
+}
+
+func cincSolo(node *sim.Host, p *shell.Process) int {
+	flags, ok := p.Flags("c,config=", 0, 0)
+	if !ok {
+		return shell.StatusUsage
+	}
+	if _, err := p.Open(flags.Value("c", soloConfig)); err != nil {
+		return p.Fail(err)
+	}
+	node.Record(string(CincRan), "")
+	return p.Printf("Converging 0 resources\nThe simulated run is finished.\n")
+}
