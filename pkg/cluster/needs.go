@@ -19,8 +19,9 @@ const (
 	NeedAdminProgram NeedKind = "admin program"  // also found in the sbin directories
 	NeedXargs        NeedKind = "parallel xargs" // one that has -0 and -P
 	NeedPath         NeedKind = "path"           // a file or directory that can be read
-	NeedTrustFile    NeedKind = "trust file"     // one that others must not write
-	NeedSecretFile   NeedKind = "secret file"    // one that others must not read
+	NeedWritableDir  NeedKind = "writable directory"
+	NeedTrustFile    NeedKind = "trust file"  // one that others must not write
+	NeedSecretFile   NeedKind = "secret file" // one that others must not read
 	NeedVariable     NeedKind = "variable"
 	NeedSops         NeedKind = "sops" // a recent one
 )
@@ -77,6 +78,7 @@ var needTable = []func(c *Cluster, need needAdder){
 	func(c *Cluster, need needAdder) { // Slurm
 		need("slurm.role", c.settings.Slurm.Role, NeedProgram, slurm.Programs()...)
 	},
+	(*Cluster).bootNeeds,
 	func(c *Cluster, need needAdder) { // BMCs
 		ipmi := c.settings.BMC.IPMI
 		need("bmc.redfish.caFile", config.LocalRole, NeedTrustFile, c.settings.BMC.Redfish.CAFile)

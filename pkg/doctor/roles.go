@@ -22,6 +22,7 @@ program) command -v -- "$2";;
 "admin program") (PATH=$PATH:/usr/sbin:/sbin; command -v -- "$2");;
 "parallel xargs") printf 'a\0' | "$2" -0 -n 1 -P 2 true;;
 path) [ -r "$2" ];;
+"writable directory") [ -d "$2" ] && [ -w "$2" ];;
 *) false;;
 esac >/dev/null 2>&1 && echo yes || echo no; shift 2; done`
 
@@ -110,6 +111,8 @@ func missing(t transport.Target, need cluster.Need) Check {
 	switch need.Kind {
 	case cluster.NeedXargs:
 		check.Detail, check.Fix = "there is no xargs with -0 and -P", "install findutils"+on
+	case cluster.NeedWritableDir:
+		check.Detail, check.Fix = need.Name+" is missing or cannot be written", "make it writable"+on+", set sudo for the role"+otherwise
 	case cluster.NeedPath:
 		check.Detail, check.Fix = need.Name+" is missing or cannot be read", "make it readable"+on+otherwise
 	}

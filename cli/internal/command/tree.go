@@ -19,6 +19,10 @@ var nouns = []noun{
 	{"bmc", "Power, boot and look after nodes through their BMCs", of[bmcCommands]},
 	{"slurm", "Look after Slurm's nodes, jobs, accounts and reservations", of[slurmCommands]},
 
+	{"provision", "Reinstall nodes, and see them come up", of[provisionCommands]},
+	{"boot", "Choose what nodes boot from the network", of[bootCommands]},
+	{"cinc", "Configure and run cinc on nodes", of[cincCommands]},
+
 	{"fabric", "Look at the InfiniBand fabric", of[fabricCommands]},
 	{"hca", "Read and configure InfiniBand adapters; short for fabric hca", of[hcaCommands]},
 

@@ -1,0 +1,189 @@
+package command
+
+import (
+	"context"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
+	"github.com/clusterctl/clusterctl/pkg/sshclient"
+	"github.com/clusterctl/clusterctl/provision"
+)
+
+type bootCommands struct {
+	Status bootStatus `cmd:"" help:"Show the nodes' boot links"`
+	Set    bootSet    `cmd:"" help:"Link nodes to what they are to boot from the network"`
+	Unset  bootUnset  `cmd:"" help:"Remove the one-shot and the persistent link"`
+	List   bootList   `cmd:"" help:"List the boot files"`
+	Log    bootLog    `cmd:"" help:"Show the end of the network boot service's log"`
+	Sync   bootSync   `cmd:"" help:"Pull the git checkout of the boot files"`
+	Shell  bootShell  `cmd:"" help:"Log in to the network boot host"`
+	Grub   struct {
+		Show  grubShow  `cmd:"" help:"Show the nodes' GRUB links"`
+		Set   grubSet   `cmd:"" help:"Link nodes to a GRUB configuration"`
+		Unset grubUnset `cmd:"" help:"Remove the nodes' GRUB links"`
+		Log   grubLog   `cmd:"" help:"Show the TFTP server's last log lines"`
+	} `cmd:"" help:"Choose what GRUB fetches over TFTP"`
+}
+
+func bootService[T any](ctx context.Context, s *session, service func(*cluster.Cluster) (T, error)) (none T, _ error) {
+	site, err := s.site(ctx)
+	if err != nil {
+		return none, err
+	}
+	return service(site)
+}
+
+func bootServiceFor[T any](ctx context.Context, s *session, set *string, service func(*cluster.Cluster) (T, error)) (none T, _ nodeset.Set, _ error) {
+	site, nodes, err := s.siteHosts(ctx, set)
+	if err != nil {
+		return none, nodes, err
+	}
+	found, err := service(site)
+	return found, nodes, err
+}
+
+func linesOrError(lines []string, err error) (render.Result, error) {
+	if err != nil {
+		return render.Result{}, err
+	}
+	return render.Lines(lines), nil
+}
+
+// bootPathFlag is embedded by the commands that write a boot link.
+type bootPathFlag struct {
+	BootPath *string `placeholder:"PATH" help:"The boot file, on the boot host (default: the node's bootPath, else its rule in bootPaths)"`
+}
+
+func (f bootPathFlag) path() (string, error) {
+	switch {
+	case f.BootPath == nil:
+		return "", nil
+	case *f.BootPath == "":
+		return "", usagef("--boot-path is empty; was it an unset variable?")
+	}
+	return *f.BootPath, nil
+}
+
+type bootStatus struct{ setArgument }
+
+func (*bootStatus) Examples() string { return "clusterctl boot status 'exe[1-4]'" }
+
+func (c *bootStatus) Read(ctx context.Context, s *session) (render.Result, error) {
+	pxe, nodes, err := bootServiceFor(ctx, s, c.NodeSet, (*cluster.Cluster).PXE)
+	if err != nil {
+		return render.Result{}, err
+	}
+	links, err := pxe.Status(ctx, nodes)
+	if links == nil {
+		return render.Result{}, err
+	}
+	return view.BootLinkStatus(links), err
+}
+
+type bootSet struct {
+	setArgument
+	bootPathFlag
+	Persistent bool `help:"Keep the link after it is served"`
+}
+
+func (*bootSet) Help() string {
+	return `No node is restarted: each takes its link when it next boots from the network. A relative path
+starts in services.pxesrv.bootPath.`
+}
+
+func (*bootSet) Examples() string {
+	return `clusterctl boot set 'exe[1-4]'
+clusterctl boot set exe7 --boot-path rescue.ipxe --persistent`
+}
+
+func (c *bootSet) Plan(ctx context.Context, s *session) (pending, error) {
+	path, err := c.path()
+	if err != nil {
+		return pending{}, err
+	}
+	pxe, nodes, err := bootServiceFor(ctx, s, c.NodeSet, (*cluster.Cluster).PXE)
+	if err != nil {
+		return pending{}, err
+	}
+	plan, err := pxe.PlanSet(ctx, s.opened.Gate(), nodes, provision.BootFile{Path: path, Persistent: c.Persistent})
+	return planned(plan, err, view.BootLinksSet)
+}
+
+type bootUnset struct{ setArgument }
+
+func (*bootUnset) Examples() string { return "clusterctl boot unset 'exe[1-4]'" }
+
+func (c *bootUnset) Plan(ctx context.Context, s *session) (pending, error) {
+	pxe, nodes, err := bootServiceFor(ctx, s, c.NodeSet, (*cluster.Cluster).PXE)
+	if err != nil {
+		return pending{}, err
+	}
+	plan, err := pxe.PlanUnset(ctx, s.opened.Gate(), nodes)
+	return planned(plan, err, view.BootLinksRemoved)
+}
+
+type bootList struct{}
+
+func (*bootList) Examples() string { return "clusterctl boot list" }
+
+func (*bootList) Read(ctx context.Context, s *session) (render.Result, error) {
+	pxe, err := bootService(ctx, s, (*cluster.Cluster).PXE)
+	if err != nil {
+		return render.Result{}, err
+	}
+	return linesOrError(pxe.Files(ctx))
+}
+
+type bootLogFlags struct {
+	Lines int `default:"50" placeholder:"N" help:"Show the last N lines (default: 50)"`
+}
+
+type bootLog struct{ bootLogFlags }
+
+func (*bootLog) Examples() string { return "clusterctl boot log --lines 200" }
+
+func (c *bootLog) Read(ctx context.Context, s *session) (render.Result, error) {
+	pxe, err := bootService(ctx, s, (*cluster.Cluster).PXE)
+	if err != nil {
+		return render.Result{}, err
+	}
+	return linesOrError(pxe.Log(ctx, c.Lines))
+}
+
+type bootSync struct{}
+
+func (*bootSync) Help() string {
+	return "It only fast-forwards, since a conflict marker in a boot file would be served."
+}
+
+func (*bootSync) Examples() string { return "clusterctl boot sync" }
+
+func (*bootSync) Plan(ctx context.Context, s *session) (pending, error) {
+	pxe, err := bootService(ctx, s, (*cluster.Cluster).PXE)
+	if err != nil {
+		return pending{}, err
+	}
+	plan, err := pxe.PlanSync(ctx, s.opened.Gate())
+	return planned(plan, err, render.Lines)
+}
+
+type bootShell struct{ remoteCommand }
+
+func (*bootShell) Usage() string { return "[flags] [-- COMMAND [ARGUMENT...]]" }
+
+func (*bootShell) Examples() string { return "clusterctl boot shell" }
+
+func (c *bootShell) Interact(ctx context.Context, s *session, t streams) error {
+	pxe, err := bootService(ctx, s, (*cluster.Cluster).PXE)
+	if err != nil {
+		return err
+	}
+	target, err := s.opened.RoleOrNode(ctx, pxe.Target.Name, cluster.Access{})
+	if err != nil {
+		return err
+	}
+	target.Sudo = nil // at a terminal, people type sudo themselves
+	return handOver(ctx, s, t, s.opened, sshclient.Login{Target: target, Argv: c.argv})
+}

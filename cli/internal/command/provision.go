@@ -1,0 +1,104 @@
+package command
+
+import (
+	"context"
+	"time"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
+	"github.com/clusterctl/clusterctl/provision"
+)
+
+type provisionCommands struct {
+	Reinstall provisionReinstall `cmd:"" help:"Have nodes boot their installer from the network"`
+	Status    provisionStatus    `cmd:"" help:"Show power, ssh and uptime"`
+}
+
+// reinstallFlags say what is installed, and whether the new system is trusted.
+type reinstallFlags struct {
+	bootPathFlag
+	KeepHostKeys bool          `help:"Keep the recorded host keys, for an installation that puts them back"`
+	TrustNewKey  bool          `help:"Record whichever host key the new system shows, and send it the secrets"`
+	WaitTimeout  time.Duration `placeholder:"D" help:"Wait at most this long for ssh, and again for a login (default: 1h)"`
+	Check        *string       `placeholder:"SCRIPT" help:"Shell text that must succeed on each node at the end"`
+	accountFlags
+	Sudo bool `help:"Work on the new system as root, through sudo"`
+}
+
+func (f reinstallFlags) reinstall(site *cluster.Cluster) (provision.Reinstall, error) {
+	path, err := f.path()
+	if err != nil {
+		return provision.Reinstall{}, err
+	}
+	o := provision.ReinstallOptions{BootPath: path, KeepHostKeys: f.KeepHostKeys, TrustNewKey: f.TrustNewKey, WaitTimeout: f.WaitTimeout}
+	if f.Check != nil {
+		if o.Check = *f.Check; o.Check == "" {
+			return provision.Reinstall{}, usagef("--check is empty; was it an unset variable?")
+		}
+	}
+	return site.Reinstall(f.access(f.Sudo), o)
+}
+
+type provisionReinstall struct {
+	setArgument
+	NoReset bool `help:"Only arm the nodes, to be reinstalled when they next start"`
+	Wait    bool `help:"Go on until each node is up: record its host key, push the secrets, run cinc and --check"`
+	reinstallFlags
+	jobFlags
+}
+
+func (*provisionReinstall) Help() string {
+	return `All is looked up first, and one node that cannot be done stops all. Then: write the boot links, set
+network boot once, forget the host keys, reset. A node that is off is powered on. After a failure or
+an interrupt, every node that was not reset is disarmed and gets its host keys back.
+
+With --wait, whoever holds the new host key gets the secrets. So that key must be signed by an
+authority in the host key file, or be in it already, unless you give --trust-new-key.`
+}
+
+func (*provisionReinstall) Examples() string {
+	return `clusterctl provision reinstall 'exe[1-4]' --dry-run
+clusterctl provision reinstall exe2 --wait --trust-new-key -r --check 'systemctl is-active slurmd'`
+}
+
+func (c *provisionReinstall) Plan(ctx context.Context, s *session) (pending, error) {
+	r, nodes, err := bootServiceFor(ctx, s, c.NodeSet, c.reinstall)
+	if err != nil {
+		return pending{}, err
+	}
+	r.NoReset, r.Wait, r.Jobs = c.NoReset, c.Wait, c.jobCheck(s.opened)
+	workflow, err := r.Workflow()
+	if err != nil {
+		return pending{}, err
+	}
+	plan, err := workflow.Plan(ctx, s.opened.Gate(), nodes)
+	return planned(plan, err, func(results fanout.Results[provision.Outcome]) render.Result {
+		s.hints = view.ReinstallHints(results)
+		return view.WorkflowOutcomes(results)
+	})
+}
+
+type provisionStatus struct {
+	setArgument
+	accountFlags
+}
+
+func (*provisionStatus) Help() string {
+	return "A node that is off or has no ssh is a finding, and no failure. A BMC that does not answer is one."
+}
+
+func (*provisionStatus) Examples() string { return "clusterctl provision status 'exe[1-4]'" }
+
+func (c *provisionStatus) Read(ctx context.Context, s *session) (render.Result, error) {
+	site, nodes, err := s.siteHosts(ctx, c.NodeSet)
+	if err != nil {
+		return render.Result{}, err
+	}
+	results, err := site.ProvisionStatus(ctx, nodes, c.access(false))
+	if results == nil {
+		return render.Result{}, err
+	}
+	return view.ProvisionStatuses(results), err
+}
