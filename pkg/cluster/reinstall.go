@@ -52,6 +52,11 @@ func (c *Cluster) Reinstall(a Access, o provision.ReinstallOptions) (provision.R
 			return machines, err
 		},
 	}
+	if len(c.settings.Services.Cinc.Secrets) > 0 {
+		r.Secrets = func(ctx context.Context, nodes nodeset.Set) (provision.Step, error) {
+			return c.SecretsStep(ctx, nodes, a)
+		}
+	}
 	if cinc.Binary != "" || cinc.ConfigPath != "" {
 		r.Cinc = cinc
 	}
