@@ -48,7 +48,7 @@ func (c *Cluster) lookUpPassword(ctx context.Context, name string, credential co
 		}
 		return text, from.FromEnv, err
 	case from.File != "":
-		text, err = textfile.ReadFile(from.File)
+		text, err = readUntilCancelled(ctx, from.File)
 		return firstLineOf(text), from.File, err
 	case from.AgeFile != "":
 		plain, err := c.keyring.Decrypt(ctx, from.AgeFile)
@@ -69,6 +69,24 @@ func (c *Cluster) lookUpPassword(ctx context.Context, name string, credential co
 		}
 		answer, err := c.options.Prompt(ctx, label+":")
 		return answer.Reveal(), "the prompt", err
+	}
+}
+
+// readUntilCancelled leaves the read behind when ctx ends, since one of a named pipe
+// or of a hung file system cannot be stopped.
+func readUntilCancelled(ctx context.Context, path string) (string, error) {
+	var text string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = textfile.ReadFile(path)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return text, err
+	case <-ctx.Done():
+		return "", ctx.Err()
 	}
 }
 

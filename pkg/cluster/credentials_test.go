@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -102,4 +103,21 @@ func TestCredentialProgramIsTerminatedOrNeverStarted(t *testing.T) {
 	_, _, err = openWithPassword(t, dir, source, cluster.Options{}).Credential(ctx, "it")
 	assert.Equal(t, fault.Interrupted, fault.Of(err))
 	assert.FileExists(t, dir+"/ended")
+}
+
+func TestCredentialPipeIsInterrupted(t *testing.T) {
+	dir := t.TempDir()
+	pipe := filepath.Join(dir, "pipe")
+	require.NoError(t, syscall.Mkfifo(pipe, 0o600))
+	ctx, cancel := context.WithCancel(t.Context())
+	writers := make(chan *os.File, 1)
+	go func() {
+		defer cancel()
+		writer, err := os.OpenFile(pipe, os.O_WRONLY, 0) // returns once the reader is there
+		assert.NoError(t, err)
+		writers <- writer
+	}()
+	_, _, err := openWithPassword(t, dir, "file: "+pipe, cluster.Options{}).Credential(ctx, "it")
+	assert.Equal(t, fault.Interrupted, fault.Of(err))
+	require.NoError(t, (<-writers).Close())
 }
