@@ -90,6 +90,15 @@ func (c *Client) settle(ctx context.Context) {
 	}
 }
 
+// Pinned returns the fingerprint that is pinned for a node's BMC, or "" if none is.
+func (c *Client) Pinned(node string) (string, error) {
+	b, err := c.locate(node)
+	if err != nil {
+		return "", err
+	}
+	return c.pins.get(b.key(), false)
+}
+
 // PlanForget plans to drop the pinned certificates of the nodes' BMCs, and their
 // remembered systems. Each result is the fingerprint that was pinned, if any.
 func (c *Client) PlanForget(ctx context.Context, g change.Gate, nodes nodeset.Set) (*change.Plan[fanout.Results[string]], error) {

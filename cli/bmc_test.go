@@ -20,6 +20,7 @@ func TestBMCPower(t *testing.T) {
 	op, cluster := simulated(t, clustertest.Options{Nodes: 4})
 	assert.Equal(t, "Would power off 2 hosts: exe[0001-0002]\n  redfish with credential bmc: force off, unless it is off\n",
 		op.ok("bmc", "power", "off", "exe[1-2]", "--dry-run"))
+	assert.Contains(t, op.run("bmc", "power", "soft", "exe1", "--dry-run").stderr, "not checked, since a dry run asks no BMC")
 	assert.Contains(t, op.refused("bmc", "power", "off", "exe1"), "-y")
 	assert.Contains(t, op.refused("bmc", "power", "off", "exe1,mgmt01", "-y"), "protected")
 	assert.Contains(t, op.refused("bmc", "power", "off", "exe1,login01", "-y", "--not-in-slurm"), "login01 has no BMC address")
@@ -147,7 +148,7 @@ func TestBMCOtherChanges(t *testing.T) {
 		"power on exe2 --batch 0": "at least 1", "power off exe2 --on-if-off": "unknown flag", "power off": "no nodes",
 		"log exe2 --since yesterday": "neither a duration", "log exe2 --severity bad": "not a severity", "bios [a exe2": "not a glob",
 		"redfish post Systems { exe2": "not a JSON object", "redfish get https://127.0.0.1/ exe2": "not a Redfish path",
-		"console exe[1-2]": "takes one", "web exe[1-2]": "takes one", "status exe2 --set bmc.ipmi.driver=open": "use lanplus",
+		"console exe[1-2]": "takes one", "web exe[1-2]": "takes one", "status exe2 --set bmc.ipmi.driver=open": "lanplus",
 	} {
 		assert.Contains(t, op.refused(append(strings.Fields("bmc "+command), "-y")...), want, command)
 	}
@@ -252,4 +253,33 @@ func TestBMCDemoRunsNothingHere(t *testing.T) {
 	t.Parallel()
 	out := newOperator(t).run("--demo", "bmc", "ping", "exe1", "--set", "bmc.ipmi.via=local")
 	assert.Contains(t, out.stdout, "runs nothing on this machine")
+	assert.Contains(t, newOperator(t).run("--demo", "bmc", "console", "exe1").stderr, "speak only Redfish")
+}
+
+func TestBMCDoctor(t *testing.T) {
+	t.Parallel()
+	b := startBMC(t, clustertest.BMCOptions{})
+	op := bmcSite(t, `order: [redfish]`, []string{""}, b)
+	code, checks := op.with("PATH=" + op.home).diagnose()
+	assert.Zero(t, code)
+	assert.Equal(t, "no credential is named for n1", checks["local BMCs"].Detail)
+	assert.Equal(t, "fping is not found", checks["local bmc ping"].Detail)
+	assert.Zero(t, b.Stats().Connections)
+
+	pins := op.write("pins", "")
+	settings := []string{"--set", "bmc.credential=env", "--set", "bmc.redfish.pinStore=" + pins}
+	op.ok(append([]string{"bmc", "status", "n1"}, settings...)...)
+	require.NoError(t, os.Chmod(pins, 0o666))
+	_, checks = op.diagnose(settings...)
+	assert.Equal(t, "1 of 1 nodes have one; certificates pinned: 1", checks["local BMCs"].Detail)
+	assert.Contains(t, checks["local bmc.redfish.pinStore"].Detail, "written by anyone")
+
+	op.write("pins", "{")
+	code, checks = op.diagnose(settings...)
+	assert.Equal(t, 2, code)
+	assert.Contains(t, checks["local BMCs"].Detail, "is damaged")
+	_, checks = op.diagnose("--set", "bmc.redfish.caFile="+pins)
+	assert.Contains(t, checks["local BMCs"].Detail, "holds no certificate")
+	_, checks = op.diagnose("--set", "bmc.ipmi={backend: ipmitool, ipmitoolPath: no-such-program}")
+	assert.Equal(t, "no-such-program is not found", checks["local bmc.ipmi"].Detail)
 }

@@ -25,7 +25,7 @@ func (c *Cluster) BMC() (*bmc.Client, error) { return c.bmc() }
 func (c *Cluster) newBMC() (*bmc.Client, error) {
 	r, i := c.settings.BMC.Redfish, c.settings.BMC.IPMI
 	o := bmc.Options{
-		Locate: c.locateBMC, Credential: c.bmcCredential, Note: c.options.Note, HideSecrets: c.options.Restricted,
+		Locate: c.BMCEndpoint, Credential: c.bmcCredential, Note: c.options.Note, HideSecrets: c.options.Restricted,
 		PowerOnBatch: c.settings.Safety.PowerOnBatch, PowerOnStagger: c.settings.Safety.PowerOnStagger,
 		Redfish: bmc.RedfishOptions{
 			Timeout: r.Timeout, MaxConcurrent: min(r.MaxConcurrent, cmp.Or(c.options.Fanout, r.MaxConcurrent)),
@@ -34,7 +34,7 @@ func (c *Cluster) newBMC() (*bmc.Client, error) {
 		IPMI: bmc.IPMIOptions{
 			Backend: bmc.Backend(i.Backend), Timeout: i.Timeout, Runner: c.Runner(),
 			MaxConcurrent: min(i.MaxConcurrent, cmp.Or(c.options.Fanout, i.MaxConcurrent)), IpmipowerFanout: c.options.Fanout,
-			IpmitoolPath: i.IPMIToolPath, IpmipowerPath: i.IPMIPowerPath,
+			IpmitoolPath: i.IPMIToolPath, IpmipowerPath: i.IPMIPowerPath, Version15: strings.EqualFold(i.Driver, "lan"),
 		},
 	}
 	// A simulated cluster has new ports each time, so nothing is worth remembering.
@@ -47,13 +47,6 @@ func (c *Cluster) newBMC() (*bmc.Client, error) {
 	}
 	if i.Via == "" {
 		o.IPMI.Backend = cmp.Or(o.IPMI.Backend, bmc.Native)
-	}
-	switch strings.ToLower(i.Driver) {
-	case "", "lanplus", "lan_2_0":
-	case "lan":
-		o.IPMI.Version15 = true
-	default:
-		return nil, fault.Errorf(fault.Usage, "bmc.ipmi.driver is %q; use lanplus or LAN_2_0 for IPMI 2.0, or lan for 1.5", i.Driver)
 	}
 	var err error
 	if o.IPMI.Target, err = c.Role(cmp.Or(i.Via, config.LocalRole)); err != nil {
@@ -70,13 +63,17 @@ func (c *Cluster) newBMC() (*bmc.Client, error) {
 }
 
 func dialLoopbackBMC(ctx context.Context, network, address string) (net.Conn, error) {
+	if network == "udp" {
+		return nil, fault.Errorf(fault.Usage, "simulated BMCs speak only Redfish, and have no console")
+	}
 	if endpoint, err := netip.ParseAddrPort(address); err != nil || !endpoint.Addr().IsLoopback() {
 		return nil, fault.Errorf(fault.Usage, "a simulated cluster reaches only loopback addresses, and not %s", address)
 	}
 	return new(net.Dialer).DialContext(ctx, network, address)
 }
 
-func (c *Cluster) locateBMC(node string) (bmc.Endpoint, error) {
+// BMCEndpoint returns where a node's BMC is, with the settings of its vendor applied.
+func (c *Cluster) BMCEndpoint(node string) (bmc.Endpoint, error) {
 	var attributes map[string]string
 	if n := c.inventory.Node(node); n != nil {
 		attributes = n.Attributes

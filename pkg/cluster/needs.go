@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -82,6 +83,9 @@ var needTable = []func(c *Cluster, need needAdder){
 	func(c *Cluster, need needAdder) { // BMCs
 		ipmi := c.settings.BMC.IPMI
 		need("bmc.redfish.caFile", config.LocalRole, NeedTrustFile, c.settings.BMC.Redfish.CAFile)
+		if _, err := os.Stat(c.settings.BMC.Redfish.PinStore); err == nil { // the first pin makes it
+			need("bmc.redfish.pinStore", config.LocalRole, NeedTrustFile, c.settings.BMC.Redfish.PinStore)
+		}
 		need("bmc.ipmi.via", ipmi.Via, NeedAdminProgram, "fping")
 		switch role := cmp.Or(ipmi.Via, config.LocalRole); {
 		case ipmi.Backend == "ipmitool":

@@ -118,7 +118,7 @@ func Run(ctx context.Context, o Options) Report {
 			needs[need.Role] = append(needs[need.Role], need)
 		}
 	}
-	return append(report, e.roles(ctx, needs)...)
+	return slices.Concat(report, e.bmcs(ctx), e.roles(ctx, needs))
 }
 
 // An examination is one run, on a configuration that could be opened.

@@ -48,6 +48,9 @@ func (c *bmcPower) plan(ctx context.Context, s *session, action bmc.PowerAction,
 	}
 	r.Jobs = c.jobCheck(t.site)
 	plan, err := t.PlanPower(ctx, t.site.Gate(), t.nodes, r)
+	if err == nil && s.DryRun {
+		s.note("not checked, since a dry run asks no BMC: the power state and the reset types of each node")
+	}
 	return planned(plan, err, func(results fanout.Results[bmc.PowerChange]) render.Result {
 		if slices.ContainsFunc(results, func(r fanout.Result[bmc.PowerChange]) bool { return errors.Is(r.Err, fault.ErrNotTried) }) {
 			s.hints = []string{"a batch with a failure stops the rest, since it may be the breaker; --max-failures N allows N"}

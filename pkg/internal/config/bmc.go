@@ -27,7 +27,7 @@ type Redfish struct {
 type IPMI struct {
 	Via           string        `key:"via" is:"role" doc:"The role on which ipmipower, ipmitool and fping run"`
 	Backend       string        `key:"backend" of:"ipmipower ipmitool native" doc:"native, unless via is set"`
-	Driver        string        `key:"driver" is:"word" doc:"The driver of ipmipower, or the interface of ipmitool"`
+	Driver        string        `key:"driver" of:"lanplus LAN_2_0 lan_2_0 lan LAN" doc:"IPMI 2.0 unless this is lan, which is 1.5"`
 	Timeout       time.Duration `key:"timeout" default:"10s" doc:"For one BMC"`
 	MaxConcurrent int           `key:"maxConcurrent" default:"8" doc:"BMCs at once"`
 	IPMIPowerPath string        `key:"ipmipowerPath" default:"ipmipower" doc:"The ipmipower program"`
