@@ -67,6 +67,10 @@ func TestCaptures(t *testing.T) {
 			assert.Equal(t, strings.Fields(want.resetTypes), info.Value.ResetTypes)
 			assert.Equal(t, "["+want.bootSources+"]", fmt.Sprint(info.Value.BootSources))
 
+			requests := r.sent("")
+			require.NoError(t, r.client().Power(ctx, r.nodes).Err())
+			assert.Equal(t, requests+1, r.sent(""), "the state is one request")
+
 			health, err := b.Health(ctx)
 			require.NoError(t, err)
 			assert.Equal(t, want.health, health.Severity, health.Problems)
@@ -122,6 +126,11 @@ func TestCaptures(t *testing.T) {
 				resets = []string{"reset " + want.system + " ForceOff", "reset " + want.system + " On"}
 			}
 			assert.Equal(t, resets, r.changes()[before:])
+
+			requests = r.sent("")
+			_, err = r.power(ctx, bmc.PowerRequest{Action: bmc.PowerOff})
+			require.NoError(t, err)
+			assert.LessOrEqual(t, r.sent("")-requests, 3, "an action is at most three")
 		})
 	}
 }
@@ -167,6 +176,11 @@ func TestCaptureDetails(t *testing.T) {
 		settings := r.client().BIOS(ctx, r.nodes)[0].Value
 		assert.Contains(t, settings, bmc.Setting{Name: "AdministratorPassword_0117", Value: "[hidden]"})
 		assert.NotContains(t, settings, bmc.Setting{Name: "CXLHeaderBypass_00B9", Value: "[hidden]"})
+	})
+	t.Run("a duty cycle is no speed", func(t *testing.T) {
+		sensors, err := newRack(t, capture(t, "nvidia-openbmc")).first().Sensors(ctx)
+		require.NoError(t, err)
+		assert.Contains(t, sensors, bmc.Sensor{Name: "Chassis_0_FAN_1_PWM", Value: new(29.804), Unit: "%"})
 	})
 	t.Run("hpe names the failed subsystem", func(t *testing.T) {
 		health, err := newRack(t, capture(t, "hpe")).first().Health(ctx)

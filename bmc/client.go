@@ -247,10 +247,15 @@ func (b *BMC) logIn(ctx context.Context) error {
 		found.err = fault.Wrap(max(fault.Usage, fault.Of(found.err)), found.err)
 		c.credentials[name] = found
 	}
-	if b.credential = found.credential; found.err == nil && b.endpoint.Order[0] == IPMI {
+	switch b.credential = found.credential; {
+	case found.err != nil:
+		return found.err
+	case b.endpoint.Order[0] == IPMI:
 		return b.ipmiConfig().Check()
+	case b.credential.Username == "":
+		return fault.Errorf(fault.Usage, "Redfish needs a user name; give the BMC credential a username, or use IPMI alone")
 	}
-	return found.err
+	return nil
 }
 
 func (b *BMC) machine() *machine {

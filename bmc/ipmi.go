@@ -43,12 +43,13 @@ var ipmiDevices = [16]BootSource{
 }
 
 func ipmiBoot(flags ipmi.Boot) Boot {
-	b := Boot{Source: ipmiDevices[flags.Device], Scope: Disabled, Mode: Legacy, Protocol: IPMI}
+	b := Boot{Source: ipmiDevices[flags.Device], Scope: Disabled, Protocol: IPMI}
 	if b.Source == "" {
 		b.Source = BootSource(fmt.Sprintf("Device%d", flags.Device))
 	}
 	if flags.Valid {
-		b.Scope = BootRequest{Source: b.Source, Persistent: flags.Persistent}.scope()
+		// Without a valid override, a clear bit says nothing about the mode.
+		b.Scope, b.Mode = BootRequest{Source: b.Source, Persistent: flags.Persistent}.scope(), Legacy
 	}
 	if flags.EFI {
 		b.Mode = UEFI

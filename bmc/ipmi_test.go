@@ -162,6 +162,7 @@ func TestBootOverIPMIKeepsUEFI(t *testing.T) {
 		{bmc.BootRequest{Source: bmc.BootPXE}, bmc.Boot{Source: bmc.BootPXE, Scope: bmc.Once, Mode: bmc.UEFI}},
 		{bmc.BootRequest{Source: bmc.BootNone}, bmc.Boot{Source: bmc.BootNone, Scope: bmc.Disabled, Mode: bmc.UEFI}},
 		{bmc.BootRequest{Source: bmc.BootDisk, Persistent: true, Mode: bmc.Legacy}, bmc.Boot{Source: bmc.BootDisk, Scope: bmc.Continuous, Mode: bmc.Legacy}},
+		{bmc.BootRequest{Source: bmc.BootNone}, bmc.Boot{Source: bmc.BootNone, Scope: bmc.Disabled}},
 	} {
 		got, err := b.SetBoot(t.Context(), c.request)
 		require.NoError(t, err)

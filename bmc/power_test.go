@@ -222,6 +222,10 @@ func TestNodesWithoutAddressOrCredential(t *testing.T) {
 		assert.Equal(t, fault.Usage, fault.Of(err))
 	}
 	assert.Equal(t, map[string]int{"": 1, "lost": 1}, lookups)
+
+	r.options.Credential = bmc.Account("", secrets.New(clustertest.BMCPassword))
+	assert.ErrorContains(t, r.client().Power(t.Context(), r.nodes)[1].Err, "needs a user name")
+	assert.Zero(t, r.bmcs[1].Stats().Connections)
 }
 
 func TestAddresses(t *testing.T) {

@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -66,6 +69,65 @@ func TestBootOverrideOnEveryFirmware(t *testing.T) {
 			assert.Equal(t, []string{"boot Pxe Once", "boot None Disabled"}, r.changes())
 		})
 	}
+}
+
+func TestTagsThatComeLate(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		sends, takes string
+		refusal      int
+	}{
+		"400 for the wrong form":  {`"77-gzip"`, `"77"`, http.StatusBadRequest},
+		"needs one, and has none": {"", "*", http.StatusPreconditionRequired},
+	} {
+		var written atomic.Int32
+		server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case r.Method == http.MethodGet:
+				w.Header().Set("ETag", c.sends)
+				fmt.Fprintf(w, `{"Boot": {"BootSourceOverrideTarget": "Pxe", "BootSourceOverrideEnabled": %q}}`, []string{"Disabled", "Once"}[written.Load()])
+			case r.Header.Get("If-Match") == c.takes:
+				written.Add(1)
+			default:
+				w.WriteHeader(c.refusal)
+			}
+		}))
+		t.Cleanup(server.Close)
+		r := newRack(t, plain)
+		r.endpoints["n1"].Address, r.endpoints["n1"].System = server.Listener.Addr().String(), "1"
+		_, err := r.first().SetBoot(t.Context(), bmc.BootRequest{Source: bmc.BootPXE})
+		assert.NoError(t, err, name)
+		assert.EqualValues(t, 1, written.Load(), name)
+	}
+}
+
+func TestNoRunTakesASession(t *testing.T) {
+	t.Parallel()
+	r := newRack(t, plain)
+	simulated := r.bmcs[0]
+	for run := range 10 {
+		ctx, cancel := context.WithCancel(t.Context())
+		want, before := fault.OK, len(r.changes())
+		switch simulated.SetFault("POST", clustertest.BMCHealthy); run {
+		case 3:
+			want = fault.Failed
+			simulated.SetFault("POST", clustertest.BMCBusy)
+		case 6:
+			want = fault.Interrupted
+			simulated.SetFault("POST", clustertest.BMCSilent)
+			go func() {
+				defer cancel()
+				assert.Eventually(t, func() bool { return len(r.changes()) > before }, time.Minute, time.Millisecond)
+			}()
+		}
+		_, err := r.power(ctx, bmc.PowerRequest{Action: bmc.PowerReset})
+		cancel()
+		assert.Equal(t, want, fault.Of(err), run)
+		assert.NotErrorIs(t, err, fault.ErrAuth)
+	}
+	assert.Equal(t, 10, r.sent("POST"), "a reset each, and no login")
+	assert.Zero(t, simulated.Stats().Sessions)
+	assert.Eventually(t, func() bool { return simulated.Stats().Open == 0 }, time.Minute, time.Millisecond)
 }
 
 func TestBootOverrideThatFails(t *testing.T) {

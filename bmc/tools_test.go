@@ -100,6 +100,15 @@ func TestIpmipower(t *testing.T) {
 	assert.ElementsMatch(t, []string{"b1-n[1,3],b2-n[1,3] --stat", "b1-n[1,3] --off", "b2-n1 --stat", "b2-n1 --off"}, given)
 }
 
+func TestIpmipowerServesSeveralPortsAtOnce(t *testing.T) {
+	options, calls := standIn(t, bmc.Ipmipower, `until [ "$(wc -l <"$0.calls")" -ge 3 ]; do sleep 0.01; done; echo '127.0.0.1: on'`)
+	options.Locate = func(node string) (bmc.Endpoint, error) {
+		return bmc.Endpoint{Address: "127.0.0.1:600" + node[1:], Order: []bmc.Protocol{bmc.IPMI}}, nil
+	}
+	assert.NoError(t, must(bmc.New(options)).Power(t.Context(), nodeset.MustParse("n[1-3]")).Err())
+	assert.Len(t, calls(), 3)
+}
+
 func TestFallbackGoesToIpmipowerByBatch(t *testing.T) {
 	r := newRack(t, slices.Repeat([]clustertest.BMCOptions{off}, 6)...)
 	options, calls := standIn(t, bmc.Ipmipower, `for i in 1 2 3 4 5 6; do case $* in *--stat*) echo "127.0.0.1$i: off";; *) echo "127.0.0.1$i: ok";; esac; done`)

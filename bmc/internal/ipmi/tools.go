@@ -15,6 +15,8 @@ import (
 
 const (
 	maxLine = 400
+	// maxSessions stays below what sshd allows on one connection by default.
+	maxSessions = 8
 	// withSbin finds programs that distributions keep off an ordinary user's PATH.
 	withSbin = `PATH=$PATH:/usr/sbin:/sbin; `
 )
@@ -102,17 +104,30 @@ func (t *Tools) run(ctx context.Context, jobs []*job) {
 		}
 		groups[k] = append(groups[k], j)
 	}
+	// A run of ipmitool uses up the limit by itself, and one of ipmipower counts as one.
+	var ipmipowers sync.WaitGroup
+	defer ipmipowers.Wait()
+	places := make(chan struct{}, min(t.Limit, maxSessions))
 	for _, k := range order {
-		switch {
-		case ctx.Err() != nil:
-			for _, j := range groups[k] {
-				j.err = fault.Mark(ctx.Err(), fault.ErrNotSent)
-			}
-		case k.power != "":
-			t.runIpmipower(ctx, groups[k])
-		default:
-			t.runIpmitool(ctx, groups[k])
+		if k.power == "" {
+			unlessEnded(ctx, groups[k], t.runIpmitool)
+			continue
 		}
+		places <- struct{}{}
+		ipmipowers.Go(func() {
+			defer func() { <-places }()
+			unlessEnded(ctx, groups[k], t.runIpmipower)
+		})
+	}
+}
+
+func unlessEnded(ctx context.Context, jobs []*job, run func(context.Context, []*job)) {
+	if ctx.Err() == nil {
+		run(ctx, jobs)
+		return
+	}
+	for _, j := range jobs {
+		j.err = fault.Mark(ctx.Err(), fault.ErrNotSent)
 	}
 }
 

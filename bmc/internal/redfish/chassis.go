@@ -114,7 +114,9 @@ func (w *walk) add(kind, unit string, sensors []sensor) {
 			UpperCritical: cmp.Or(s.UpperThresholdCritical, s.UpperThresholdFatal, s.Thresholds.UpperCritical.Reading),
 		}
 		if r.Value == nil && s.SpeedRPM != nil {
-			r.Value, r.Unit = s.SpeedRPM, "RPM"
+			if r.Value, r.Unit = s.SpeedRPM, "RPM"; strings.HasSuffix(s.DataSourceURI, "_PWM") {
+				r.Unit = "%" // OpenBMC puts a fan's duty cycle there too
+			}
 		}
 		if s.DataSourceURI != "" {
 			r.Name = cmp.Or(r.Name, Link{s.DataSourceURI}.Base())

@@ -44,7 +44,7 @@ type System struct {
 	Version
 	Light
 	Manufacturer, Model, SerialNumber, BiosVersion string
-	PowerState, LastResetTime                      string
+	PowerState                                     string
 	Status                                         Condition
 	ProcessorSummary, MemorySummary                Part
 	Boot                                           Override

@@ -130,7 +130,7 @@ func (c *Conn) ReadVersion(ctx context.Context, link string, v versioned) error 
 }
 
 // tags lists the forms of If-Match that one firmware or another insists on. The
-// last is none at all.
+// empty one is none at all.
 func (v Version) tags() []string {
 	var tags []string
 	plain := strings.Replace(cmp.Or(v.headerTag, v.BodyTag), `-gzip"`, `"`, 1)
@@ -150,13 +150,13 @@ func (c *Conn) Patch(ctx context.Context, v Version, properties any) error {
 		return err
 	}
 	var refusal error
-	for _, tag := range v.tags() {
-		if refusal != nil && tag != "" {
-			continue
+	for _, tag := range append(v.tags(), "*") {
+		if tag == "*" && !wantsTag(err) {
+			break
 		}
 		_, err = c.write(ctx, http.MethodPatch, v.Path, body, tag)
 		switch status := Status(err); {
-		case status == http.StatusPreconditionFailed, status == http.StatusPreconditionRequired:
+		case wantsTag(err):
 		case (status == http.StatusBadRequest || status == http.StatusNotImplemented) && !aboutProperty(err):
 			refusal = err // perhaps of the header itself
 		default:
@@ -164,6 +164,10 @@ func (c *Conn) Patch(ctx context.Context, v Version, properties any) error {
 		}
 	}
 	return cmp.Or(refusal, err)
+}
+
+func wantsTag(err error) bool {
+	return Status(err) == http.StatusPreconditionFailed || Status(err) == http.StatusPreconditionRequired
 }
 
 // Rejected reports whether err says that a write was not valid and did nothing,
