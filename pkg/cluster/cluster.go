@@ -51,6 +51,10 @@ type Options struct {
 	// Note is told what an operator should know that is no error. It may be nil.
 	Note func(message string)
 
+	// KeepConnections leaves the connections to nodes open until Close, as many
+	// as the limit on open files allows, so that further commands cost no handshake.
+	KeepConnections bool
+
 	// Force and DryRun are as in [change.Gate]. A dry run also writes no state.
 	Force, DryRun bool
 	// RequireAudit refuses a change that cannot be recorded. Without it there is
@@ -114,6 +118,7 @@ type Cluster struct {
 	dns     func() (*dns.Resolver, error)
 	ssh     *sshclient.Client
 	slots   chan struct{} // one for each node that ssh works on
+	lowered sync.Once     // the note that there are fewer slots than fanout.max
 	sudoers sync.Map      // *transport.Sudo by account
 
 	siteHosts func() map[string]bool
@@ -146,11 +151,11 @@ func Open(ctx context.Context, o Options) (*Cluster, error) {
 	if err := c.state.check(); err != nil {
 		return nil, err
 	}
+	c.slots = make(chan struct{}, fittingFanout(c.settings.Fanout.Max))
 	c.ssh, err = sshclient.New(c.sshOptions())
 	if err != nil {
 		return nil, err
 	}
-	c.slots = make(chan struct{}, c.settings.Fanout.Max)
 	c.onClose(c.state.close)
 	c.onClose(c.ssh.Close)
 	return c, nil

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -11,23 +10,18 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// copyTimeout bounds a transfer where commands have no limit.
-const copyTimeout = 30 * time.Minute
-
 // Transfers is what a copy did on each node.
 type Transfers = fanout.Results[transport.Transfer]
 
 func (c *Cluster) copyLimits(o fanout.Options) fanout.Options {
-	if o.Timeout == 0 && c.settings.Fanout.CommandTimeout == 0 {
-		o.Timeout = copyTimeout
-	}
+	o.Timeout = c.copyTimeout(o.Timeout)
 	return c.withLimits(o)
 }
 
 // PlanUpload plans to send files, having checked that they can be read. Options
 // are as for [Cluster.PlanExec].
 func (c *Cluster) PlanUpload(ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, u transport.Upload) (*change.Plan[Transfers], error) {
-	if err := a.check(); err != nil {
+	if err := c.checkRelayable(a); err != nil {
 		return nil, err
 	}
 	return change.Prepare(ctx, c.Gate(), change.Request{Verb: "upload files to", Nodes: nodes},
@@ -47,6 +41,11 @@ func (c *Cluster) CompareUpload(ctx context.Context, nodes nodeset.Set, a Access
 }
 
 func (c *Cluster) upload(ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, u transport.Upload) (Transfers, error) {
+	if err := c.checkRelayable(a); err != nil {
+		return nil, err
+	} else if a.ViaSlurm {
+		return withErr(c.relayUpload(ctx, nodes, a, o, u))
+	}
 	return withErr(fanout.Upload(ctx, runner{c}, nodes, c.targets(a), c.copyLimits(o), u))
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/openfiles"
 	"github.com/clusterctl/clusterctl/pkg/sshclient"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -16,10 +17,16 @@ import (
 type Access struct {
 	User string
 	Sudo bool
+	// ViaSlurm sends a command or an upload through Slurm's forwarding tree, once
+	// for all nodes, where it runs as root. Sudo is then how to become root on
+	// slurm.role. Any other work refuses it.
+	ViaSlurm bool
 }
 
 func (a Access) check() error {
-	if a.User == "" {
+	if a.ViaSlurm {
+		return fault.Errorf(fault.Usage, "only commands and uploads can go through Slurm")
+	} else if a.User == "" {
 		return nil
 	}
 	return transport.CheckUser(a.User)
@@ -45,6 +52,9 @@ func (c *Cluster) sshOptions() sshclient.Options {
 		ConnectTimeout: s.ConnectTimeout, ConnectionAttempts: s.ConnectionAttempts,
 		ServerAliveInterval: s.ServerAliveInterval, ServerAliveCountMax: s.ServerAliveCountMax,
 		Prompt: c.options.Prompt, Warn: c.options.Note, LoopbackOnly: c.options.Confined, Admit: c.admitTarget,
+	}
+	if c.options.KeepConnections {
+		o.KeepOpen = openfiles.ForNodes() - cap(c.slots)*openfiles.PerNode
 	}
 	if !c.options.DryRun {
 		o.StateDir = c.state.writable

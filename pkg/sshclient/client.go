@@ -17,6 +17,7 @@ import (
 	"io"
 	"net"
 	"os/exec"
+	"sync"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/knownhosts"
@@ -33,6 +34,9 @@ type Client struct {
 	routes  *route.Resolver
 	native  *native.Pool
 	openssh *openssh.Program
+
+	mu   sync.Mutex
+	kept map[string]bool // the keys of the routes within KeepOpen
 }
 
 // New returns a client. It reads no file and makes no connection yet.
@@ -47,7 +51,7 @@ func New(o Options) (*Client, error) {
 	if o.Warn == nil {
 		o.Warn = func(string) {}
 	}
-	c := &Client{options: o, routes: routes}
+	c := &Client{options: o, routes: routes, kept: map[string]bool{}}
 	c.openssh = &openssh.Program{Binary: cmp.Or(o.Binary, "ssh"), Resolver: routes, StateDir: o.StateDir, MayAsk: o.Prompt != nil}
 	c.native = &native.Pool{
 		KnownHosts: &knownhosts.Cache{Warn: o.Warn}, Prompt: o.Prompt, LoopbackOnly: o.LoopbackOnly,
@@ -98,9 +102,25 @@ func (c *Client) route(t transport.Target) (*route.Route, error) {
 	return rt, fault.Mark(err, fault.ErrNotSent)
 }
 
+// keeps favours the hosts that came first: in rounds over more hosts than fit,
+// favouring the recent ones would reuse no connection at all.
+func (c *Client) keeps(rt *route.Route) bool {
+	if rt.Target.Shared || c.options.KeepOpen <= 0 {
+		return rt.Target.Shared
+	}
+	key := rt.Key()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.kept) < c.options.KeepOpen {
+		c.kept[key] = true
+	}
+	return c.kept[key]
+}
+
 func (c *Client) connect(ctx context.Context, rt *route.Route, usedOnce bool) (link, error) {
+	keep := c.keeps(rt)
 	if c.options.Transport != OpenSSH {
-		l, err := c.native.Connect(ctx, rt)
+		l, err := c.native.Connect(ctx, rt, keep)
 		needs, fallBack := errors.AsType[*native.NeedsOpenSSH](err)
 		if !fallBack {
 			return l, err
@@ -108,7 +128,7 @@ func (c *Client) connect(ctx context.Context, rt *route.Route, usedOnce bool) (l
 			return nil, fault.Mark(fault.Errorf(fault.Usage, "%v, but ssh.transport is native; set it to auto", needs), fault.ErrNotSent)
 		}
 	}
-	return c.openssh.Connect(ctx, rt, usedOnce)
+	return c.openssh.Connect(ctx, rt, keep, usedOnce)
 }
 
 // Run runs a command, as [transport.Runner] describes.

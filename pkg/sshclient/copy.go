@@ -3,6 +3,7 @@ package sshclient
 import (
 	"context"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/upload"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/transfer"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -11,12 +12,14 @@ import (
 // travel over SFTP. Replacing one also needs GNU cp on the host, and seeing that
 // one is unchanged needs sha256sum.
 func (c *Client) Uploader(ctx context.Context, u transport.Upload) (func(context.Context, transport.Target) (transport.Transfer, error), error) {
-	sources, err := transfer.ReadSources(ctx, u)
+	sources, err := upload.Read(ctx, u)
 	if err != nil {
 		return nil, err
 	}
 	return func(ctx context.Context, t transport.Target) (transport.Transfer, error) {
-		return c.transfer(ctx, t, sources.Upload)
+		return c.transfer(ctx, t, func(ctx context.Context, h *transfer.Host) (transport.Transfer, error) {
+			return transfer.Upload(ctx, h, sources)
+		})
 	}, nil
 }
 

@@ -51,6 +51,11 @@ type Options struct {
 	ServerAliveInterval time.Duration
 	ServerAliveCountMax int
 
+	// KeepOpen is for how many hosts the connection outlasts its command, so that
+	// the next costs no handshake. One that has died is replaced before anything
+	// is sent. Shared targets stay open anyway, and do not count.
+	KeepOpen int
+
 	// Binary is the ssh program; "ssh" if empty.
 	Binary string
 	// StateDir returns the directory for its generated configuration, and is not

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"io"
 	"strings"
+	"sync"
 )
 
 // A mark is markOpen, a nonce, a word and markClose. Marks frame the command's
@@ -18,7 +19,9 @@ const (
 	maxPreamble = 2048
 )
 
-func newNonce() string { return rand.Text()[:16] }
+// nonce keeps output from passing for a mark by chance. It is one for the whole
+// process, so that equal commands give equal lines, which can be broadcast.
+var nonce = sync.OnceValue(func() string { return rand.Text()[:16] })
 
 // frame takes the marks out of one stream.
 type frame struct {

@@ -25,8 +25,7 @@ type Shell func(ctx context.Context, line string, stdin io.Reader, stdout, stder
 // Run runs the command through the shell. A host that has not reported back 5 s
 // and the allowance after the command's timeout counts as unreachable.
 func (shell Shell) Run(ctx context.Context, t Target, c Command, allowance time.Duration) (int, error) {
-	nonce := newNonce()
-	line, err := wrap(t, c, nonce)
+	line, err := wrap(t, c, nonce())
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return 0, fault.Mark(err, fault.ErrNotSent)
 	}
@@ -36,7 +35,7 @@ func (shell Shell) Run(ctx context.Context, t Target, c Command, allowance time.
 	r := &run{ctx: session, stop: stop, timeout: c.Timeout, patience: c.Timeout + timeoutGrace + allowance, began: time.Now()}
 	r.watch()
 	defer r.unwatch()
-	opening := []byte(markOpen + nonce)
+	opening := []byte(markOpen + nonce())
 	r.stdout = frame{opening: opening, out: r.guard(c.Stdout), dialogue: c.Dialogue, onMark: r.onStdoutMark}
 	r.stderr = frame{opening: opening, out: r.guard(c.Stderr), onMark: r.onStderrMark}
 	stdin := c.Stdin

@@ -84,7 +84,7 @@ func wrap(t Target, c Command, nonce string) (string, error) {
 // Check returns the error that any [Runner] would give for the command itself,
 // such as one that is too long, before anything is sent.
 func (c Command) Check() error {
-	_, err := wrap(Target{Sudo: new(Sudo)}, c, newNonce())
+	_, err := wrap(Target{Sudo: new(Sudo)}, c, nonce())
 	return err
 }
 

@@ -20,8 +20,7 @@ type copyCommand struct {
 	Paths     []string `arg:"" name:"path" help:"The sources, then the destination"`
 	Download  bool     `help:"Fetch from the nodes; from several, into DEST/NODE/"`
 	Recursive bool     `short:"R" help:"Copy directories too"`
-	accountFlags
-	Sudo    bool    `help:"Read and write as root, through sudo"`
+	reachFlags
 	Mode    string  `placeholder:"MODE" help:"Give uploaded files this octal mode"`
 	Owner   string  `placeholder:"USER[:GROUP]" help:"Give what is uploaded this owner"`
 	InPlace bool    `help:"Write into existing files rather than replace them"`
@@ -57,7 +56,7 @@ func (c *copyCommand) Plan(ctx context.Context, s *session) (pending, error) {
 		return pending{}, err
 	}
 	sources, dest := c.Paths[:len(c.Paths)-1], c.Paths[len(c.Paths)-1]
-	access, options := c.access(c.Sudo), fanout.Options{Timeout: time.Duration(c.Timeout)}
+	access, options := c.reach(), fanout.Options{Timeout: time.Duration(c.Timeout)}
 	var plan *change.Plan[cluster.Transfers]
 	var compare func(context.Context, nodeset.Set) (cluster.Transfers, error)
 	if c.Download {

@@ -12,7 +12,9 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -23,9 +25,9 @@ const maxStdin = 1 << 30
 type execCommand struct {
 	Words []string `arg:"" optional:"" name:"set" help:"The nodes, unless -n gives them"`
 	remoteCommand
-	accountFlags
-	Sudo        bool          `help:"Run it through sudo, asking once for a password if need be"`
+	reachFlags
 	Script      *string       `placeholder:"TEXT" help:"Run this shell script instead of a command"`
+	Interactive bool          `short:"i" help:"Read scripts line by line, and run each over connections that stay open"`
 	Stdin       bool          `help:"Read stdin to its end, then give it to every node"`
 	Glob        bool          `help:"Expand patterns in arguments that start with / or ~/, whatever the program"`
 	Timeout     timeout       `placeholder:"D" help:"End the command on a node after this long, or none (default: fanout.commandTimeout)"`
@@ -38,6 +40,9 @@ type execCommand struct {
 	Batch       *int          `placeholder:"N" help:"Go through the nodes at most N at a time, stopping after a batch with a failure"`
 	Pause       time.Duration `placeholder:"D" help:"Wait this long between batches"`
 	MaxFailures *int          `placeholder:"N" help:"Go on until more than N nodes have failed"`
+
+	// chosen, once set, replaces the expression.
+	chosen nodeset.Set
 }
 
 func (*execCommand) Usage() string { return "[SET] [flags] -- COMMAND [ARGUMENT...]" }
@@ -52,7 +57,9 @@ func (*execCommand) Examples() string {
 clusterctl exec -n @compute -b -- uname -r
 clusterctl exec 'exe[1-4]' --script 'df -h / | tail -n 1'
 # Sixteen at a time, stopping after a batch in which one failed
-clusterctl exec -n @compute -r --batch 16 -- systemctl restart slurmd`
+clusterctl exec -n @compute -r --batch 16 -- systemctl restart slurmd
+# A prompt, for chasing a fault
+clusterctl exec -n @compute -b -i`
 }
 
 func (c *execCommand) check(s *session) error {
@@ -97,15 +104,21 @@ func (c *execCommand) job() fanout.Job {
 	return job
 }
 
+func (c *execCommand) hosts(ctx context.Context, s *session) (*cluster.Cluster, nodeset.Set, error) {
+	switch {
+	case !c.chosen.IsEmpty():
+		return s.opened, c.chosen, nil
+	case len(c.Words) == 1:
+		return s.hosts(ctx, &c.Words[0])
+	}
+	return s.hosts(ctx, nil)
+}
+
 func (c *execCommand) Plan(ctx context.Context, s *session) (pending, error) {
 	if err := c.check(s); err != nil {
 		return pending{}, err
 	}
-	var argument *string
-	if len(c.Words) == 1 {
-		argument = &c.Words[0]
-	}
-	site, nodes, err := s.hosts(ctx, argument)
+	site, nodes, err := c.hosts(ctx, s)
 	if err != nil {
 		return pending{}, err
 	}
@@ -122,7 +135,7 @@ func (c *execCommand) Plan(ctx context.Context, s *session) (pending, error) {
 	if c.Stream {
 		job.OnLine = out.line
 	}
-	plan, err := site.PlanExec(ctx, nodes, c.access(c.Sudo), job)
+	plan, err := site.PlanExec(ctx, nodes, c.reach(), job)
 	p, err := planned(plan, err, func(results execResults) render.Result {
 		s.subject, s.hints = strings.TrimSuffix(strings.TrimPrefix(plan.Preview().Verb, "run "), " on"), c.hints(job, results)
 		return out.final(results)

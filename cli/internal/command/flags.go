@@ -61,6 +61,19 @@ func (f accountFlags) access(sudo bool) cluster.Access {
 	return cluster.Access{User: f.User, Sudo: sudo}
 }
 
+// reachFlags are embedded by commands that can also go through Slurm.
+type reachFlags struct {
+	accountFlags
+	Sudo bool   `help:"Work as root through sudo, asking once for a password if need be"`
+	Via  string `enum:"ssh,slurm" default:"ssh" placeholder:"WAY" help:"ssh, or slurm: once through srun for all nodes, as root"`
+}
+
+func (f reachFlags) reach() cluster.Access {
+	access := f.access(f.Sudo)
+	access.ViaSlurm = f.Via == "slurm"
+	return access
+}
+
 // timeout is a flag that takes a duration or none. Zero is not given.
 type timeout time.Duration
 

@@ -55,10 +55,32 @@ func (s *session) run(ctx context.Context) int {
 		s.report(err)
 		return fault.Usage.ExitCode()
 	}
+	if exec, ok := s.command().(*execCommand); ok && exec.Interactive {
+		return exec.prompt(ctx, s)
+	}
+	return exitCode(s.once(ctx))
+}
+
+// exitCode tells a change that a closed stdout cut short from an interrupt.
+func exitCode(class fault.Class, closed bool) int {
+	if closed && class == fault.Interrupted {
+		return exitClosedPipe
+	}
+	return class.ExitCode()
+}
+
+func (s *session) cleanUp() {
+	if err := s.close(); err != nil {
+		s.note("while cleaning up: %v", err)
+	}
+}
+
+// once gets one result and shows it. It also reports whether stdout was closed.
+func (s *session) once(ctx context.Context) (_ fault.Class, closed bool) {
 	work, finish, err := s.startProgress(ctx)
 	if err != nil {
 		s.report(err)
-		return fault.Of(err).ExitCode()
+		return fault.Of(err), false
 	}
 	work, stop := context.WithCancel(work)
 	defer stop()
@@ -69,24 +91,21 @@ func (s *session) run(ctx context.Context) int {
 	result, err := s.dispatch(work, func(part render.Result) { out.Part(writing, part) })
 	s.remember(result)
 	writeErr := out.Finish(writing, result)
-	if closeErr := s.close(); closeErr != nil {
-		s.note("while cleaning up: %v", closeErr)
+	if !s.keepOpen {
+		s.cleanUp()
 	}
-	switch closed := errors.Is(writeErr, syscall.EPIPE); {
+	switch {
 	case ctx.Err() != nil:
 		err = fault.Wrap(fault.Interrupted, cmp.Or(err, ctx.Err()))
-	case closed && fault.Of(err) == fault.Interrupted:
+	case errors.Is(writeErr, syscall.EPIPE):
 		finish(err)
-		return exitClosedPipe
-	case closed:
-		finish(err)
-		return fault.Of(err).ExitCode()
+		return fault.Of(err), true
 	case writeErr != nil:
 		err = fault.Wrap(max(fault.Of(writeErr), min(fault.Of(err), fault.Unreachable)), errors.Join(writeErr, err))
 	}
 	s.report(err)
 	finish(err)
-	return fault.Of(err).ExitCode()
+	return fault.Of(err), false
 }
 
 // lingering ends a moment after ctx. That is time enough to report every target

@@ -34,6 +34,9 @@ type session struct {
 	// forAgent is set within the MCP server.
 	forAgent bool
 
+	// keepOpen has the cluster and its connections outlast one result.
+	keepOpen bool
+
 	opened *cluster.Cluster
 	demo   *clustertest.Cluster
 	saying sync.Mutex
@@ -75,7 +78,7 @@ func (s *session) options() (cluster.Options, error) {
 	terminal, _ := unix.Getsid(0)
 	o := cluster.Options{
 		Paths: s.Config, Set: s.Set, Force: s.Force, DryRun: s.DryRun, Terminal: strconv.Itoa(terminal),
-		Prompt: s.secretPrompt(), Note: func(message string) { s.note("%s", message) },
+		KeepConnections: s.keepOpen, Prompt: s.secretPrompt(), Note: func(message string) { s.note("%s", message) },
 		Env: slices.DeleteFunc(slices.Clone(s.env.Environ), func(entry string) bool {
 			return strings.HasPrefix(entry, "TRACEPARENT=") || strings.HasPrefix(entry, "TRACESTATE=")
 		}),

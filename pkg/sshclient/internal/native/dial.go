@@ -107,7 +107,7 @@ func (p *Pool) open(ctx context.Context, rt *route.Route, clock clock) (net.Conn
 		return p.openDirect(ctx, rt)
 	}
 	resume := clock.pause()
-	jump, fresh, err := p.acquire(ctx, rt.Via, true)
+	jump, fresh, err := p.acquire(ctx, rt.Via, rt.Via.Target.Shared, true)
 	resume()
 	if isFallBack(err) {
 		return nil, err

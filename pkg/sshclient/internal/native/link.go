@@ -43,7 +43,7 @@ func (l *Link) use(ctx context.Context, open func(*conn) error) error {
 		return err
 	}
 	c.close(errLost)
-	replacement, _, err := l.pool.acquire(ctx, c.route, false)
+	replacement, _, err := l.pool.acquire(ctx, c.route, c.keep, false)
 	if err != nil {
 		return err
 	}

@@ -46,6 +46,7 @@ func (e *NeedsOpenSSH) Error() string { return "needs OpenSSH for " + e.Reason }
 type conn struct {
 	key   string
 	route *route.Route
+	keep  bool          // it outlasts its users
 	ready chan struct{} // closed once client or err is set
 
 	client      *ssh.Client
@@ -59,12 +60,12 @@ type conn struct {
 }
 
 // acquire returns a connection that must be released, and whether it is new.
-func (p *Pool) acquire(ctx context.Context, rt *route.Route, asJump bool) (c *conn, fresh bool, err error) {
+func (p *Pool) acquire(ctx context.Context, rt *route.Route, keep, asJump bool) (c *conn, fresh bool, err error) {
 	for key := rt.Key(); ; {
 		p.mu.Lock()
 		c = p.conns[key]
 		if fresh = c == nil || c.stale(asJump); fresh {
-			c = &conn{key: key, route: rt, ready: make(chan struct{})}
+			c = &conn{key: key, route: rt, keep: keep, ready: make(chan struct{})}
 			if p.conns == nil {
 				p.conns = map[string]*conn{}
 			}
@@ -108,11 +109,11 @@ func (c *conn) stale(asJump bool) bool {
 	return c.lost.Err() != nil
 }
 
-// release closes the connection to a node with its last user. A shared one stays.
+// release closes a connection with its last user, unless it is kept.
 func (p *Pool) release(c *conn) {
 	p.mu.Lock()
 	c.users--
-	unused := c.users == 0 && !c.route.Target.Shared
+	unused := c.users == 0 && !c.keep
 	if unused && p.conns[c.key] == c {
 		delete(p.conns, c.key)
 	}
@@ -159,12 +160,12 @@ func (c *conn) watch() {
 	}()
 }
 
-// Connect returns a link to the host.
-func (p *Pool) Connect(ctx context.Context, rt *route.Route) (*Link, error) {
+// Connect returns a link to the host, whose connection stays if keep is set.
+func (p *Pool) Connect(ctx context.Context, rt *route.Route, keep bool) (*Link, error) {
 	if reason := p.WhyNot(rt); reason != "" {
 		return nil, &NeedsOpenSSH{reason}
 	}
-	c, fresh, err := p.acquire(ctx, rt, false)
+	c, fresh, err := p.acquire(ctx, rt, keep, false)
 	if err != nil {
 		return nil, err
 	}

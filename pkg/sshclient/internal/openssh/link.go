@@ -17,11 +17,11 @@ type Link struct {
 	own     *master // if the master ends with the link
 }
 
-// Connect returns a link to the host. For a node that is used once it does not
-// connect yet.
-func (p *Program) Connect(ctx context.Context, rt *route.Route, usedOnce bool) (l *Link, err error) {
+// Connect returns a link to the host, whose connection stays if keep is set.
+// Otherwise, for a link that is used once, it does not connect yet.
+func (p *Program) Connect(ctx context.Context, rt *route.Route, keep, usedOnce bool) (l *Link, err error) {
 	l = &Link{program: p, route: rt}
-	if rt.Target.Shared {
+	if keep {
 		l.socket, err = p.sharedMaster(ctx, rt, false)
 	} else if !usedOnce {
 		l.own = newMaster()

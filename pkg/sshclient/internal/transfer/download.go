@@ -17,6 +17,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/upload"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -73,7 +74,7 @@ func Download(ctx context.Context, h *Host, request transport.Download) (done tr
 	}
 	defer d.root.Close()
 	if err = d.makeDirectories(); err == nil {
-		err = inParallel(ctx, d.files, func(f fetch) error { return d.get(f, m) })
+		err = copyEach(ctx, d.files, func(f fetch) error { return d.get(f, m) })
 	}
 	return transport.Transfer{Files: len(d.files), Changed: int(d.changed.Load()), Bytes: m.total()}, err
 }
@@ -114,8 +115,8 @@ func (d *download) expand() ([]fetch, error) {
 // directories, which may lead in circles, and whatever has no content to copy.
 func (d *download) list(ctx context.Context, f fetch, depth int) error {
 	switch {
-	case depth > maxDepth || len(d.files)+len(d.dirs) > maxFetched:
-		return fmt.Errorf("%s: more than %d directories deep, or more than %d files", f.remote, maxDepth, maxFetched)
+	case depth > upload.MaxDepth || len(d.files)+len(d.dirs) > maxFetched:
+		return fmt.Errorf("%s: more than %d directories deep, or more than %d files", f.remote, upload.MaxDepth, maxFetched)
 	case f.info.Mode().IsRegular():
 		d.files = append(d.files, f)
 		return nil
@@ -186,7 +187,7 @@ func (d *download) get(f fetch, m *meter) error {
 	if _, err := remote.WriteTo(sink); err != nil {
 		return onHost("fetch", f.remote, err)
 	}
-	if old, err := digestOf(d.root.Open(f.local)); err == nil && old == hex.EncodeToString(hash.Sum(nil)) {
+	if old, err := upload.DigestOf(d.root.Open(f.local)); err == nil && old == hex.EncodeToString(hash.Sum(nil)) {
 		return nil
 	}
 	if d.changed.Add(1); d.Compare {

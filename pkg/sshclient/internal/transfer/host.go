@@ -15,6 +15,7 @@ import (
 	"github.com/pkg/sftp"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/openfiles"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -26,7 +27,6 @@ const (
 	filesAtOnce = 32
 	// requestsAtOnce, times 32 KiB, is what one large file has in flight.
 	requestsAtOnce = 32
-	maxDepth       = 100
 )
 
 // findServer starts the SFTP server as a command, which sudo needs.
@@ -165,6 +165,25 @@ func inParallel[T any](ctx context.Context, items []T, f func(T) error) error {
 	}
 	running.Wait()
 	return context.Cause(ctx)
+}
+
+// extraCopies is shared by all hosts, since the limit on open files is.
+var extraCopies = sync.OnceValue(func() chan struct{} { return make(chan struct{}, openfiles.ExtraCopies()) })
+
+// copyEach is inParallel for work that opens local files. One turn is the host's
+// own, so that hosts that hang cannot hold up the others.
+func copyEach[T any](ctx context.Context, items []T, f func(T) error) error {
+	own := make(chan struct{}, 1)
+	return inParallel(ctx, items, func(item T) error {
+		turns := own
+		select {
+		case own <- struct{}{}:
+		case extraCopies() <- struct{}{}:
+			turns = extraCopies()
+		}
+		defer func() { <-turns }()
+		return f(item)
+	})
 }
 
 // meter counts bytes for the progress stream, and stops a transfer whose context has ended.

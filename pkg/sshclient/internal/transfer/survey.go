@@ -12,12 +12,13 @@ import (
 
 	"github.com/pkg/sftp"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/upload"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
 // item is one file or directory of an upload to one host.
 type item struct {
-	*source
+	*upload.Source
 	parent *item
 	dest   string      // with symbolic links followed
 	old    fs.FileInfo // what is there now, or nil
@@ -25,8 +26,8 @@ type item struct {
 	staged string      // where it is written first
 }
 
-// upload is the state of one upload to one host.
-type upload struct {
+// sending is the state of one upload to one host.
+type sending struct {
 	transport.Upload
 	*Host
 	items    []*item // parents before their children
@@ -34,21 +35,21 @@ type upload struct {
 }
 
 // survey finds out what is on the host, and changes nothing.
-func (u *upload) survey(ctx context.Context, roots []*source) error {
+func (u *sending) survey(ctx context.Context, roots []*upload.Source) error {
 	dest := fromHome(u.Dest)
 	info, err := u.Stat(dest)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return onHost("look at", dest, err)
 	}
 	isDir := err == nil && info.IsDir()
-	if !isDir && (len(roots) > 1 || strings.HasSuffix(dest, "/") && !roots[0].info.IsDir()) {
+	if !isDir && (len(roots) > 1 || strings.HasSuffix(dest, "/") && !roots[0].Info.IsDir()) {
 		return fmt.Errorf("%s is not a directory on the host", u.Dest)
 	}
 	var level []*item
 	for _, root := range roots {
-		it := &item{source: root, dest: cmp.Or(strings.TrimRight(dest, "/"), "/")}
-		if isDir && root.name != "." {
-			it.dest = strings.TrimRight(dest, "/") + "/" + root.name
+		it := &item{Source: root, dest: cmp.Or(strings.TrimRight(dest, "/"), "/")}
+		if isDir && root.Name != "." {
+			it.dest = strings.TrimRight(dest, "/") + "/" + root.Name
 		}
 		level = append(level, it)
 	}
@@ -60,8 +61,8 @@ func (u *upload) survey(ctx context.Context, roots []*source) error {
 		parents := level
 		level = nil
 		for _, parent := range parents {
-			for _, child := range parent.children {
-				level = append(level, &item{source: child, parent: parent, dest: parent.dest + "/" + child.name})
+			for _, child := range parent.Children {
+				level = append(level, &item{Source: child, parent: parent, dest: parent.dest + "/" + child.Name})
 			}
 		}
 	}
@@ -74,7 +75,7 @@ func dirOf(name string) string {
 	return cmp.Or(dir, "./")
 }
 
-func (u *upload) look(it *item) error {
+func (u *sending) look(it *item) error {
 	if it.parent != nil && it.parent.old == nil {
 		return nil
 	}
@@ -88,8 +89,8 @@ func (u *upload) look(it *item) error {
 			return nil
 		case err != nil:
 			return onHost("look at", it.dest, err)
-		case info.Mode()&fs.ModeSymlink == 0 && info.Mode().Type() != it.info.Mode().Type():
-			return fmt.Errorf("%s on the host is another kind of file than %s", it.dest, it.path)
+		case info.Mode()&fs.ModeSymlink == 0 && info.Mode().Type() != it.Info.Mode().Type():
+			return fmt.Errorf("%s on the host is another kind of file than %s", it.dest, it.Path)
 		case info.Mode()&fs.ModeSymlink == 0:
 			it.old = info
 			return nil
@@ -107,11 +108,11 @@ func (u *upload) look(it *item) error {
 
 // compare asks for the digests of the files that have the right size. One that
 // cannot be had counts as different.
-func (u *upload) compare(ctx context.Context) error {
+func (u *sending) compare(ctx context.Context) error {
 	var paths []string
 	candidates := map[string]*item{}
 	for _, it := range u.items {
-		if it.same = it.old != nil && it.info.IsDir(); it.old != nil && !it.same && it.old.Size() == it.info.Size() {
+		if it.same = it.old != nil && it.Info.IsDir(); it.old != nil && !it.same && it.old.Size() == it.Info.Size() {
 			name := dirOf(it.dest) + path.Base(it.dest) // never a bare -, which is stdin
 			paths, candidates[name] = append(paths, name), it
 		}
@@ -126,7 +127,7 @@ func (u *upload) compare(ctx context.Context) error {
 			digest, name = plain, strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r").Replace(name)
 		}
 		if it := candidates[name]; it != nil {
-			local, err := it.digest()
+			local, err := it.Digest()
 			if err != nil {
 				return err
 			}
@@ -136,7 +137,7 @@ func (u *upload) compare(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-func (u *upload) resolveOwner(ctx context.Context) (err error) {
+func (u *sending) resolveOwner(ctx context.Context) (err error) {
 	id := func(database, name string) (int, error) {
 		if name == "" {
 			return -1, nil
@@ -166,7 +167,7 @@ func ownerOf(info fs.FileInfo) (uid, gid int) {
 }
 
 // wantedOwner is who must own a file whose owner is otherwise that of info.
-func (u *upload) wantedOwner(info fs.FileInfo) (uid, gid int) {
+func (u *sending) wantedOwner(info fs.FileInfo) (uid, gid int) {
 	if uid, gid = ownerOf(info); u.uid >= 0 {
 		uid = u.uid
 	}
@@ -177,19 +178,19 @@ func (u *upload) wantedOwner(info fs.FileInfo) (uid, gid int) {
 }
 
 // wantedMode leaves directories out of the request's Mode, which is meant for files.
-func (u *upload) wantedMode(it *item) fs.FileMode {
+func (u *sending) wantedMode(it *item) fs.FileMode {
 	switch {
-	case u.Mode != nil && !it.info.IsDir():
+	case u.Mode != nil && !it.Info.IsDir():
 		return *u.Mode
 	case it.old != nil:
 		return it.old.Mode() & modeBits
 	}
-	return it.info.Mode().Perm()
+	return it.Info.Mode().Perm()
 }
 
 // changes leaves a directory that is there already as it is.
-func (u *upload) changes(it *item) bool {
-	if !it.same || it.info.IsDir() {
+func (u *sending) changes(it *item) bool {
+	if !it.same || it.Info.IsDir() {
 		return !it.same
 	}
 	uid, gid := ownerOf(it.old)

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/upload"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -22,22 +23,22 @@ const keepAttributes = `if [ -e /sys/fs/selinux/enforce ]; then label=,context; 
 
 // Upload writes everything beside its destination first, in directories that
 // only we can enter, and renames it into place when all has arrived.
-func (s *Sources) Upload(ctx context.Context, h *Host) (done transport.Transfer, err error) {
-	u := &upload{Upload: s.request, Host: h}
-	if err := u.survey(ctx, s.roots); err != nil {
+func Upload(ctx context.Context, h *Host, s *upload.Sources) (done transport.Transfer, err error) {
+	u := &sending{Upload: s.Request, Host: h}
+	if err := u.survey(ctx, s.Roots); err != nil {
 		return done, err
 	}
 	m := &meter{ctx: ctx}
 	var changed, files []*item
 	for _, it := range u.items {
-		if !it.info.IsDir() {
+		if !it.Info.IsDir() {
 			done.Files++
 		}
 		if u.changes(it) {
 			changed = append(changed, it)
 		}
-		if !it.same && !it.info.IsDir() {
-			files, m.size = append(files, it), m.size+it.info.Size()
+		if !it.same && !it.Info.IsDir() {
+			files, m.size = append(files, it), m.size+it.Info.Size()
 		}
 	}
 	if done.Changed = len(changed); u.Compare {
@@ -55,7 +56,7 @@ func (s *Sources) Upload(ctx context.Context, h *Host) (done transport.Transfer,
 	}()
 	for _, step := range []func() error{
 		func() error { return u.makeDirectories(changed, stages) },
-		func() error { return inParallel(ctx, files, func(it *item) error { return u.send(it, m) }) },
+		func() error { return copyEach(ctx, files, func(it *item) error { return u.send(it, m) }) },
 		func() error { return u.inherit(ctx, files) },
 		func() error { return inParallel(ctx, changed, u.settle) },
 		func() error { return inParallel(ctx, changed, u.commit) },
@@ -71,14 +72,14 @@ func (s *Sources) Upload(ctx context.Context, h *Host) (done transport.Transfer,
 
 // makeDirectories decides where each item is written. A new directory is staged
 // whole, so that one rename brings it and its content into view.
-func (u *upload) makeDirectories(items []*item, stages map[string]string) error {
+func (u *sending) makeDirectories(items []*item, stages map[string]string) error {
 	for i, it := range items {
 		switch dir := dirOf(it.dest); {
 		case it.same || it.old != nil && u.InPlace:
 			it.staged = it.dest
 			continue
 		case it.parent != nil && it.parent.old == nil:
-			it.staged = it.parent.staged + "/" + it.name
+			it.staged = it.parent.staged + "/" + it.Name
 		default:
 			if stages[dir] == "" {
 				if err := u.makeStage(dir, it, stages); err != nil {
@@ -87,7 +88,7 @@ func (u *upload) makeDirectories(items []*item, stages map[string]string) error 
 			}
 			it.staged = stages[dir] + "/" + strconv.Itoa(i)
 		}
-		if it.info.IsDir() {
+		if it.Info.IsDir() {
 			// No more open than it will be, yet writable, as its content and its rename need.
 			if err := cmp.Or(u.Mkdir(it.staged), u.setDirectoryMode(it.staged, u.wantedMode(it)|0o700)); err != nil {
 				return onHost("make", it.dest, err)
@@ -97,7 +98,7 @@ func (u *upload) makeDirectories(items []*item, stages map[string]string) error 
 	return nil
 }
 
-func (u *upload) makeStage(dir string, it *item, stages map[string]string) error {
+func (u *sending) makeStage(dir string, it *item, stages map[string]string) error {
 	stage := dir + ".clusterctl-" + rand.Text()[:12]
 	if err := u.Mkdir(stage); err != nil && it.old != nil {
 		return fmt.Errorf("%w; --in-place writes into the file instead", onHost("replace", it.dest, err))
@@ -112,8 +113,8 @@ func (u *upload) makeStage(dir string, it *item, stages map[string]string) error
 	return onHost("write", it.dest, err)
 }
 
-func (u *upload) send(it *item, m *meter) error {
-	local, err := os.Open(it.path)
+func (u *sending) send(it *item, m *meter) error {
+	local, err := os.Open(it.Path)
 	if err != nil {
 		return err
 	}
@@ -128,18 +129,18 @@ func (u *upload) send(it *item, m *meter) error {
 	}
 	const small = 32 << 10
 	var sent int64
-	if content := io.TeeReader(local, m); it.info.Size() > small {
+	if content := io.TeeReader(local, m); it.Info.Size() > small {
 		sent, err = remote.ReadFromWithConcurrency(content, requestsAtOnce)
 	} else {
-		sent, err = io.CopyBuffer(struct{ io.Writer }{remote}, content, make([]byte, it.info.Size()+1))
+		sent, err = io.CopyBuffer(struct{ io.Writer }{remote}, content, make([]byte, it.Info.Size()+1))
 	}
-	if err = errors.Join(err, remote.Close()); err == nil && sent != it.info.Size() {
-		return fmt.Errorf("%s changed while it was sent", it.path)
+	if err = errors.Join(err, remote.Close()); err == nil && sent != it.Info.Size() {
+		return fmt.Errorf("%s changed while it was sent", it.Path)
 	}
 	return onHost("write", it.dest, err)
 }
 
-func (u *upload) inherit(ctx context.Context, files []*item) error {
+func (u *sending) inherit(ctx context.Context, files []*item) error {
 	var pairs []string
 	for _, it := range files {
 		if it.old != nil && it.staged != it.dest {
@@ -156,9 +157,9 @@ func (u *upload) inherit(ctx context.Context, files []*item) error {
 }
 
 // settle sets owner and mode. cp gives up on an owner silently, so it is checked here.
-func (u *upload) settle(it *item) error {
+func (u *sending) settle(it *item) error {
 	if it.old == nil && u.Owner == "" {
-		if it.info.IsDir() {
+		if it.Info.IsDir() {
 			return nil
 		}
 		return onHost("set the mode of", it.dest, u.Chmod(it.staged, u.wantedMode(it)))
@@ -181,13 +182,13 @@ func (u *upload) settle(it *item) error {
 			return onHost("set the owner of", it.dest, err)
 		}
 	}
-	if mode := u.wantedMode(it); !it.info.IsDir() && (moved || now.Mode()&modeBits != mode) {
+	if mode := u.wantedMode(it); !it.Info.IsDir() && (moved || now.Mode()&modeBits != mode) {
 		return onHost("set the mode of", it.dest, u.Chmod(it.staged, mode))
 	}
 	return nil
 }
 
-func (u *upload) commit(it *item) error {
+func (u *sending) commit(it *item) error {
 	if it.staged == it.dest || it.parent != nil && it.parent.old == nil {
 		return nil
 	}
@@ -200,9 +201,9 @@ func (u *upload) commit(it *item) error {
 }
 
 // closeDirectories finishes new directories that their owner may not write, from the inside out.
-func (u *upload) closeDirectories(items []*item) error {
+func (u *sending) closeDirectories(items []*item) error {
 	for _, it := range slices.Backward(items) {
-		if it.info.IsDir() && u.wantedMode(it)&0o700 != 0o700 {
+		if it.Info.IsDir() && u.wantedMode(it)&0o700 != 0o700 {
 			if err := u.setDirectoryMode(it.dest, u.wantedMode(it)); err != nil {
 				return onHost("set the mode of", it.dest, err)
 			}
@@ -211,7 +212,7 @@ func (u *upload) closeDirectories(items []*item) error {
 	return nil
 }
 
-func (u *upload) setDirectoryMode(dir string, mode fs.FileMode) error {
+func (u *sending) setDirectoryMode(dir string, mode fs.FileMode) error {
 	info, err := u.Stat(dir)
 	if err != nil || info.Mode().Perm() == mode {
 		return err

@@ -1,4 +1,6 @@
-package transfer
+// Package upload reads the local side of an upload, and turns it into one stream
+// for hosts that SFTP does not reach.
+package upload
 
 import (
 	"context"
@@ -16,25 +18,30 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
+// MaxDepth is how deep directories may nest in a copy.
+const MaxDepth = 100
+
 // Sources are the local files of an upload, looked at once for all hosts.
 type Sources struct {
-	request transport.Upload
-	roots   []*source
+	Request transport.Upload
+	Roots   []*Source
 }
 
-type source struct {
-	path, name string
-	info       fs.FileInfo
-	children   []*source
-	digest     func() (string, error)
+// A Source is a file or a directory.
+type Source struct {
+	Path, Name string
+	Info       fs.FileInfo
+	Children   []*Source
+	// Digest is a file's SHA-256, worked out when first asked for.
+	Digest func() (string, error)
 }
 
-// ReadSources finds the files, following symbolic links, and checks that each can be read.
-func ReadSources(ctx context.Context, u transport.Upload) (*Sources, error) {
+// Read finds the files, following symbolic links, and checks that each can be read.
+func Read(ctx context.Context, u transport.Upload) (*Sources, error) {
 	if err := u.Check(); err != nil {
 		return nil, err
 	}
-	s := &Sources{request: u}
+	s := &Sources{Request: u}
 	names := map[string]string{}
 	for _, path := range u.Sources {
 		root, err := s.read(ctx, path, nil)
@@ -43,25 +50,25 @@ func ReadSources(ctx context.Context, u transport.Upload) (*Sources, error) {
 		} else if err != nil {
 			return nil, fault.Errorf(fault.Usage, "nothing was sent: %w", err)
 		}
-		if other, twice := names[root.name]; twice {
-			return nil, fault.Errorf(fault.Usage, "%s and %s would both become %s; copy them separately", other, path, root.name)
+		if other, twice := names[root.Name]; twice {
+			return nil, fault.Errorf(fault.Usage, "%s and %s would both become %s; copy them separately", other, path, root.Name)
 		}
-		names[root.name], s.roots = path, append(s.roots, root)
+		names[root.Name], s.Roots = path, append(s.Roots, root)
 	}
 	return s, nil
 }
 
-func (s *Sources) read(ctx context.Context, path string, ancestors []fs.FileInfo) (*source, error) {
+func (s *Sources) read(ctx context.Context, path string, ancestors []fs.FileInfo) (*Source, error) {
 	info, err := os.Stat(path)
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	src := &source{path: path, name: filepath.Base(path), info: info}
+	src := &Source{Path: path, Name: filepath.Base(path), Info: info}
 	switch {
-	case src.name == ".." || src.name == "/":
+	case src.Name == ".." || src.Name == "/":
 		return nil, errors.New(path + " has no name of its own; add /. to copy its content")
 	case info.Mode().IsRegular():
-		src.digest = sync.OnceValues(func() (string, error) { return digestOf(os.Open(path)) })
+		src.Digest = sync.OnceValues(func() (string, error) { return DigestOf(os.Open(path)) })
 		file, err := os.Open(path)
 		if err != nil {
 			return nil, err
@@ -69,9 +76,9 @@ func (s *Sources) read(ctx context.Context, path string, ancestors []fs.FileInfo
 		return src, file.Close()
 	case !info.IsDir():
 		return nil, errors.New(path + " is neither a file nor a directory")
-	case !s.request.Recursive:
+	case !s.Request.Recursive:
 		return nil, errors.New(path + " is a directory; give -R to copy it")
-	case len(ancestors) >= maxDepth || slices.ContainsFunc(ancestors, func(a fs.FileInfo) bool { return os.SameFile(a, info) }):
+	case len(ancestors) >= MaxDepth || slices.ContainsFunc(ancestors, func(a fs.FileInfo) bool { return os.SameFile(a, info) }):
 		return nil, errors.New(path + " leads into itself, or lies more than 100 directories deep")
 	}
 	entries, err := os.ReadDir(path)
@@ -80,12 +87,13 @@ func (s *Sources) read(ctx context.Context, path string, ancestors []fs.FileInfo
 		if err != nil {
 			return nil, err
 		}
-		src.children = append(src.children, child)
+		src.Children = append(src.Children, child)
 	}
 	return src, err
 }
 
-func digestOf(file *os.File, err error) (string, error) {
+// DigestOf hashes and closes a file that was just opened.
+func DigestOf(file *os.File, err error) (string, error) {
 	if err != nil {
 		return "", err
 	}

@@ -1,0 +1,41 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/pkg/internal/openfiles"
+)
+
+// NoTimeout, as a Timeout, lifts the limit that fanout.commandTimeout would set.
+const NoTimeout time.Duration = -1
+
+func fittingFanout(wanted int) int {
+	return max(1, min(wanted, openfiles.ForNodes()/openfiles.PerNode))
+}
+
+// withLimits fills in what the options leave to the configuration.
+func (c *Cluster) withLimits(o fanout.Options) fanout.Options {
+	o.Limit = min(cmp.Or(o.Limit, c.settings.Fanout.Max), c.settings.Fanout.Max)
+	if o.Limit > cap(c.slots) {
+		c.lowered.Do(func() {
+			c.options.Note(fmt.Sprintf("the fan-out is lowered from %d to %d, as only %d files may be open; raise ulimit -n",
+				o.Limit, cap(c.slots), openfiles.Limit()))
+		})
+		o.Limit = cap(c.slots)
+	}
+	o.Timeout = c.commandTimeout(o.Timeout)
+	return o
+}
+
+// commandTimeout returns zero for no limit.
+func (c *Cluster) commandTimeout(given time.Duration) time.Duration {
+	return max(0, cmp.Or(given, c.settings.Fanout.CommandTimeout))
+}
+
+// copyTimeout bounds a transfer even where commands have no limit.
+func (c *Cluster) copyTimeout(given time.Duration) time.Duration {
+	return cmp.Or(given, c.settings.Fanout.CommandTimeout, 30*time.Minute)
+}

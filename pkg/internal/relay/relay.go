@@ -1,0 +1,172 @@
+// Package relay reaches nodes through Slurm's forwarding tree, with one srun for
+// all of them, so that a command and its stdin cross the operator's link once.
+package relay
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+const (
+	// quiet is how long after the last call a group goes without those yet to come.
+	quiet = 250 * time.Millisecond
+	// launchLimit bounds one try to start the tasks. Slurm needs about 10 s to give
+	// up on a slurmd.
+	launchLimit = 2 * time.Minute
+	maxLaunches = 4
+)
+
+// A Relay is a [transport.Runner] for one command on a known number of nodes, as
+// root. Calls that come together share an srun.
+type Relay struct {
+	// Runner and Head are where srun is run, as root.
+	Runner transport.Runner
+	Head   transport.Target
+	// Nodes is how many calls to expect.
+	Nodes int
+	// Stdin, if not nil, writes what every node reads. It replaces the commands' own.
+	Stdin func(io.Writer) error
+
+	mu       sync.Mutex
+	joined   int
+	forming  *group
+	launched sync.WaitGroup
+}
+
+// group is the nodes of one srun.
+type group struct {
+	line    string
+	members map[string]*member
+	timer   *time.Timer
+	launch  func()
+}
+
+// Run runs the command on the node that Slurm knows as the target's name.
+func (r *Relay) Run(ctx context.Context, t transport.Target, c transport.Command) (int, error) {
+	shell := func(ctx context.Context, line string, _ io.Reader, stdout, stderr io.Writer) (int, error) {
+		m := &member{stdout: stdout, stderr: stderr, ended: make(chan struct{})}
+		r.join(ctx, t.Name, line, m)
+		select {
+		case <-m.ended:
+		case <-ctx.Done():
+			m.end(context.Cause(ctx))
+		}
+		return 0, m.err // the status is in the output's marks
+	}
+	return transport.Shell(shell).Run(ctx, transport.Target{Name: t.Name}, c, launchLimit)
+}
+
+// Wait returns when no srun is left, once all calls of Run have returned.
+func (r *Relay) Wait() { r.launched.Wait() }
+
+func (r *Relay) join(ctx context.Context, node, line string, m *member) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.forming != nil && r.forming.line != line {
+		r.forming.launch()
+	}
+	if r.forming == nil {
+		r.forming = r.newGroup(context.WithoutCancel(ctx), line)
+	}
+	r.forming.members[node] = m
+	r.forming.timer.Reset(quiet)
+	if r.joined++; r.joined == r.Nodes {
+		r.forming.launch()
+	}
+}
+
+func (r *Relay) newGroup(ctx context.Context, line string) *group {
+	g := &group{line: line, members: map[string]*member{}}
+	r.launched.Add(1)
+	g.launch = sync.OnceFunc(func() {
+		r.forming = nil
+		g.timer.Stop()
+		go func() {
+			defer r.launched.Done()
+			r.serve(ctx, g)
+		}()
+	})
+	g.timer = time.AfterFunc(quiet, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		g.launch()
+	})
+	return g
+}
+
+// serve tries again without the nodes that did not start, since Slurm ends a
+// whole step for one of them. No node has the command until all have started.
+func (r *Relay) serve(ctx context.Context, g *group) {
+	for range maxLaunches {
+		maps.DeleteFunc(g.members, func(_ string, m *member) bool { return m.hasEnded() })
+		if len(g.members) == 0 {
+			return
+		}
+		newStep(r, g).run(ctx)
+	}
+	for _, m := range slices.Collect(maps.Values(g.members)) {
+		m.end(fault.Errorf(fault.Unreachable, "other nodes kept dropping out of the step; run it again"))
+	}
+}
+
+// member is one node's call.
+type member struct {
+	stdout, stderr io.Writer
+	ended          chan struct{}
+
+	mu   sync.Mutex
+	sent bool
+	err  error
+}
+
+func (m *member) hasEnded() bool {
+	select {
+	case <-m.ended:
+		return true
+	default:
+		return false
+	}
+}
+
+// end keeps the first error, and says with it whether the command went out.
+func (m *member) end(err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.hasEnded() {
+		return
+	}
+	if m.err = fault.Mark(err, fault.ErrNotSent); m.sent {
+		// The marks of an error about srun say nothing about this node.
+		m.err = fault.Wrap(fault.Of(err), errors.New(err.Error()))
+	}
+	close(m.ended)
+}
+
+// markSent fails if the call has already been told that nothing was sent.
+func (m *member) markSent() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.sent = !m.hasEnded()
+	return m.sent
+}
+
+// write ignores the writer's error: whoever gave the writer ends the call.
+func (m *member) write(toStderr bool, data []byte) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch {
+	case m.hasEnded():
+	case toStderr:
+		_, _ = m.stderr.Write(data)
+	default:
+		_, _ = m.stdout.Write(data)
+	}
+}

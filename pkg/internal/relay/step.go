@@ -1,0 +1,195 @@
+package relay
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// task runs on each node. It names its node, and waits for the command. The
+// output travels as base64, because srun's labels add and move line ends; one dd
+// for each read passes it on as it comes.
+const task = `exec 4>&2 2>/dev/null; cd ~root || cd /; echo "ready $SLURMD_NODENAME"; IFS= read -r line || exit 0; ` +
+	`encode() { while chunk=$(dd bs=48k count=1 | base64) && [ -n "$chunk" ]; do echo "$chunk"; done; }; ` +
+	`{ setsid sh -c "$line" 2>&1 >&3 3>&- 4>&- | encode >&4; } 3>&1 | encode`
+
+var (
+	labelled     = regexp.MustCompile(`^ *(\d+): (.*)$`)
+	launchFailed = regexp.MustCompile(`^srun: error: Task launch for \S+ failed on node (\S+): (.*)`)
+	errNoLaunch  = errors.New("not all tasks started")
+)
+
+// A step is one run of srun.
+type step struct {
+	*group
+	relay *Relay
+	stop  context.CancelCauseFunc
+
+	mu       sync.Mutex
+	tasks    map[string]*member // by label
+	absent   map[string]*member // by node: those that have not reported yet
+	allReady chan struct{}
+	said     string
+}
+
+func newStep(r *Relay, g *group) *step {
+	return &step{group: g, relay: r, tasks: map[string]*member{}, absent: maps.Clone(g.members), allReady: make(chan struct{})}
+}
+
+func (s *step) command() transport.Command {
+	nodes, _ := nodeset.Of(slices.Collect(maps.Keys(s.members))...) // they came out of a set
+	count := strconv.Itoa(nodes.Len())
+	return transport.Command{Argv: []string{
+		"env", "-u", "SLURM_UNBUFFEREDIO", "-u", "SLURM_JOB_ID", "-u", "SLURM_JOBID",
+		"srun", "--no-allocate", "--nodelist=" + nodes.Hostlist(), "--nodes=" + count, "--ntasks=" + count, "--job-name=clusterctl",
+		"--label", "--quiet", "--input=all", "--chdir=/", "--mpi=none", "--no-kill", "--kill-on-bad-exit=0", "--wait=0", "sh", "-c", task,
+	}}
+}
+
+// run ends every member, unless the step never got its command and some of the
+// nodes are to blame for that.
+func (s *step) run(ctx context.Context) {
+	ctx, s.stop = context.WithCancelCause(ctx)
+	var helpers sync.WaitGroup
+	stdin, feed := io.Pipe()
+	sent := false
+	helpers.Go(func() { sent = s.feed(ctx, feed) })
+	helpers.Go(func() { s.stopWhenUnwanted(ctx) })
+
+	c := s.command()
+	c.Stdin, c.Stdout, c.Stderr = stdin, &lines{each: s.onStdout}, &lines{each: s.onStderr}
+	exit, err := s.relay.Runner.Run(ctx, s.relay.Head, c)
+	cause := context.Cause(ctx)
+	s.stop(nil)
+	_ = stdin.Close()
+	helpers.Wait()
+
+	head, blamed := s.relay.Head.Hostname(), s.members
+	switch {
+	case !sent && errors.Is(cause, errNoLaunch):
+		if slices.ContainsFunc(slices.Collect(maps.Values(s.members)), (*member).hasEnded) {
+			return
+		}
+		blamed, err = s.absent, fault.Errorf(fault.Unreachable, "Slurm did not start a task there: %s", cmp.Or(s.said, "no answer"))
+	case cause != nil:
+		err = cause
+	case err != nil:
+		err = fmt.Errorf("srun on %s: %w", head, err)
+	case sent:
+		err = fault.Errorf(fault.Unreachable, "its task ended early: %s", cmp.Or(s.said, "the output was cut off"))
+	default:
+		err = &transport.ExitError{Program: "srun", Host: head, Exit: exit, Said: s.said}
+	}
+	for _, m := range blamed {
+		m.end(err)
+	}
+}
+
+// feed sends the command and its stdin once every task waits for them.
+func (s *step) feed(ctx context.Context, w *io.PipeWriter) (sent bool) {
+	defer w.Close()
+	select {
+	case <-s.allReady:
+	case <-time.After(launchLimit):
+		s.stop(errNoLaunch)
+		return false
+	case <-ctx.Done():
+		return false
+	}
+	for _, m := range s.members {
+		if !m.markSent() {
+			s.stop(errNoLaunch)
+			return false
+		}
+	}
+	_, err := io.WriteString(w, s.line+"\n")
+	if err == nil && s.relay.Stdin != nil {
+		err = s.relay.Stdin(w)
+	}
+	if err != nil && !errors.Is(err, io.ErrClosedPipe) {
+		s.stop(err)
+	}
+	return true
+}
+
+// stopWhenUnwanted does not wait for srun, which a background child can hold up.
+func (s *step) stopWhenUnwanted(ctx context.Context) {
+	for _, m := range s.members {
+		select {
+		case <-m.ended:
+		case <-ctx.Done():
+			return
+		}
+	}
+	s.stop(nil)
+}
+
+func (s *step) onStdout(line []byte) { s.onLine(line, false) }
+func (s *step) onStderr(line []byte) { s.onLine(line, true) }
+
+func (s *step) onLine(line []byte, onStderr bool) {
+	label, text, _ := bytes.Cut(bytes.TrimLeft(line, " "), []byte(": "))
+	s.mu.Lock()
+	m := s.tasks[string(label)]
+	s.mu.Unlock()
+	if data, err := base64.StdEncoding.AppendDecode(nil, text); m != nil && err == nil {
+		m.write(onStderr, data)
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if node, ready := strings.CutPrefix(string(text), "ready "); ready && m == nil && labelled.Match(line) {
+		s.onReady(string(label), node)
+	} else if failure := launchFailed.FindSubmatch(line); failure != nil && s.members[string(failure[1])] != nil {
+		s.members[string(failure[1])].end(fault.Errorf(fault.Unreachable, "its slurmd was not reached: %s", failure[2]))
+	} else if bytes.HasPrefix(line, []byte("srun: error: Application launch failed")) {
+		s.said = string(line)
+		s.stop(errNoLaunch)
+	} else if onStderr && len(line) > 0 {
+		s.said = string(line)
+	}
+}
+
+func (s *step) onReady(label, node string) {
+	if s.absent[node] == nil {
+		s.stop(fault.Errorf(fault.Usage, "Slurm reads the set as other nodes: it reached %q", node))
+		return
+	}
+	s.tasks[label] = s.absent[node]
+	if delete(s.absent, node); len(s.absent) == 0 {
+		close(s.allReady)
+	}
+}
+
+// lines passes on whole lines, cut at a length that no line of a task has.
+type lines struct {
+	each    func([]byte)
+	partial []byte
+}
+
+func (l *lines) Write(p []byte) (int, error) {
+	const longest = 1024
+	for piece := range bytes.Lines(p) {
+		piece, whole := bytes.CutSuffix(piece, []byte("\n"))
+		if l.partial = append(l.partial, piece[:min(len(piece), longest-len(l.partial))]...); whole {
+			l.each(l.partial)
+			l.partial = l.partial[:0]
+		}
+	}
+	return len(p), nil
+}
