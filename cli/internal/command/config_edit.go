@@ -1,0 +1,60 @@
+package command
+
+import (
+	"context"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
+)
+
+type configInit struct {
+	Dir     *string `arg:"" optional:"" help:"An empty or new directory (default: that of --config, or else ~/.config/clusterctl)"`
+	Site    string  `placeholder:"NAME" help:"The name of the Site (default: site)"`
+	Cluster string  `placeholder:"NAME" help:"The name of the Cluster and its context (default: cluster)"`
+	Domain  string  `placeholder:"DOMAIN" help:"The DNS domain of the nodes"`
+	Login   string  `placeholder:"HOST" help:"The login host; one with no dot gets the domain (default: login)"`
+	User    string  `short:"u" placeholder:"USER" help:"Your account on the cluster"`
+}
+
+func (*configInit) Examples() string {
+	return "clusterctl config init --cluster north --domain hpc.example.org --login login1"
+}
+
+func (c *configInit) Plan(ctx context.Context, s *session) (pending, error) {
+	starter := cluster.Starter{Site: c.Site, Cluster: c.Cluster, Domain: c.Domain, Login: c.Login, User: c.User}
+	if c.Dir != nil {
+		if starter.Dir = *c.Dir; starter.Dir == "" {
+			return pending{}, usagef("the directory is empty text; was it an unset variable?")
+		}
+	}
+	o, err := s.options()
+	if err != nil {
+		return pending{}, err
+	}
+	plan, err := cluster.PlanInit(ctx, o, starter)
+	p, err := planned(plan, err, view.StarterFiles)
+	p.unasked = true
+	return p, err
+}
+
+type configUseContext struct {
+	Name string `arg:"" help:"The context"`
+}
+
+func (*configUseContext) Help() string {
+	return "Changes the line currentContext and nothing else. If you cannot write the site's file, the choice goes into a file of your own."
+}
+
+func (*configUseContext) Examples() string { return "clusterctl config use-context north" }
+
+func (c *configUseContext) Plan(ctx context.Context, s *session) (pending, error) {
+	o, err := s.options()
+	if err != nil {
+		return pending{}, err
+	}
+	plan, err := cluster.PlanUseContext(ctx, o, c.Name)
+	p, err := planned(plan, err, func(file string) render.Result { return view.ContextSwitched(c.Name, file) })
+	p.unasked = true
+	return p, err
+}

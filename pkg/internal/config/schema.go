@@ -1,0 +1,148 @@
+package config
+
+import (
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+const (
+	schemaDialect   = "https://json-schema.org/draft/2020-12/schema"
+	durationPattern = `(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h|d|w))+`
+)
+
+// schema is as much of JSON Schema as the documents need.
+type schema struct {
+	Dialect       string             `json:"$schema,omitempty"`
+	Title         string             `json:"title,omitempty"`
+	Description   string             `json:"description,omitempty"`
+	Type          []string           `json:"type,omitempty"`
+	Enum          []any              `json:"enum,omitempty"`
+	Pattern       string             `json:"pattern,omitempty"`
+	Minimum       *int               `json:"minimum,omitempty"`
+	Default       json.RawMessage    `json:"default,omitempty"`
+	Items         *schema            `json:"items,omitempty"`
+	Required      []string           `json:"required,omitempty"`
+	Properties    map[string]*schema `json:"properties,omitempty"`
+	PropertyNames *schema            `json:"propertyNames,omitempty"`
+	Additional    any                `json:"additionalProperties,omitempty"` // false, or a schema
+	If            *schema            `json:"if,omitempty"`
+	Then          *schema            `json:"then,omitempty"`
+	AllOf         []*schema          `json:"allOf,omitempty"`
+}
+
+// KindNames lists the kinds of document.
+func KindNames() (names []string) {
+	for _, kind := range slices.Sorted(maps.Keys(DocumentTypes)) {
+		names = append(names, string(kind))
+	}
+	return names
+}
+
+// Schema returns the JSON Schema of a kind, or with none that of any document.
+func Schema(kind string) (json.RawMessage, error) {
+	var root *schema
+	kinds := KindNames()
+	if i := slices.IndexFunc(kinds, func(name string) bool { return strings.EqualFold(name, kind) }); i >= 0 {
+		root = documentSchema(Kind(kinds[i]))
+	} else if kind != "" {
+		return nil, fault.Errorf(fault.Usage, "unknown kind %q%s", kind, Suggest(kind, kinds))
+	} else {
+		known := &schema{}
+		root = &schema{Title: "clusterctl document", Type: []string{"object"}, Required: []string{"apiVersion", "kind"}, Properties: map[string]*schema{"kind": known}}
+		for _, name := range kinds {
+			known.Enum = append(known.Enum, name)
+			isKind := &schema{Required: []string{"kind"}, Properties: map[string]*schema{"kind": {Enum: []any{name}}}}
+			root.AllOf = append(root.AllOf, &schema{If: isKind, Then: documentSchema(Kind(name))})
+		}
+	}
+	root.Dialect = schemaDialect
+	return json.Marshal(root)
+}
+
+func documentSchema(kind Kind) *schema {
+	s := schemaOf(DocumentTypes[kind], Key{Need: true}, kind == KindSite)
+	s.Title, s.Required = "clusterctl "+string(kind), []string{"apiVersion", "kind"}
+	s.Properties["kind"] = &schema{Description: s.Properties["kind"].Description, Enum: []any{kind}}
+	if metadata := s.Properties["metadata"]; kind != KindConfig {
+		s.Required, metadata.Required = append(s.Required, "metadata"), []string{"name"}
+	}
+	return s
+}
+
+// schemaOf mirrors [decoder.decode], and partial means what it does there.
+func schemaOf(t reflect.Type, key Key, partial bool) *schema {
+	s := &schema{Type: []string{"object"}}
+	element := Key{Of: key.Of, Need: t.Kind() == reflect.Slice}
+	switch {
+	case t == rawType:
+	case t == overridesType:
+		s.PropertyNames = &schema{Pattern: `^(` + strings.Join(keysBelow(settingsType, nil), "|") + `)(\.|$)`}
+	case t.Kind() == reflect.Pointer:
+		return schemaOf(t.Elem(), key, partial)
+	case t.Kind() == reflect.Struct:
+		s.Properties, s.Additional = map[string]*schema{}, false
+		for _, field := range KeysOf(t) {
+			s.Properties[field.Name] = fieldSchema(field, partial)
+			if field.Need && !partial {
+				s.Required = append(s.Required, field.Name)
+			}
+		}
+	case t.Kind() == reflect.Map:
+		s.Additional = schemaOf(t.Elem(), element, partial)
+	case t.Kind() == reflect.Slice:
+		s = &schema{Type: []string{"array"}, Items: schemaOf(t.Elem(), element, false)}
+	default:
+		s = scalarSchema(t, key)
+	}
+	if !key.Need { // a key with nothing after it counts as left out
+		if s.Type = append(s.Type, "null"); s.Enum != nil {
+			s.Enum = append(s.Enum, nil)
+		}
+	}
+	return s
+}
+
+func fieldSchema(key Key, partial bool) *schema {
+	s := schemaOf(key.Type, key, partial)
+	s.Description = key.Doc
+	switch kind := key.Type.Kind(); {
+	case key.Default == "":
+	case kind == reflect.Int, kind == reflect.Bool:
+		s.Default = json.RawMessage(key.Default)
+	case kind == reflect.Slice:
+		s.Default = JSON(strings.Fields(key.Default))
+	default:
+		s.Default = JSON(key.Default)
+	}
+	return s
+}
+
+func scalarSchema(t reflect.Type, key Key) *schema {
+	switch {
+	case t == durationType && key.Zero == "none":
+		return &schema{Type: []string{"string"}, Pattern: "^(none|" + durationPattern + ")$"}
+	case t == durationType:
+		return &schema{Type: []string{"string"}, Pattern: "^" + durationPattern + "$"}
+	case t.Kind() == reflect.Int && key.Zero == "ok":
+		return &schema{Type: []string{"integer"}, Minimum: new(0)}
+	case t.Kind() == reflect.Int:
+		return &schema{Type: []string{"integer"}, Minimum: new(1)}
+	case t.Kind() == reflect.Bool:
+		return &schema{Type: []string{"boolean"}}
+	}
+	// Text is taken as typed, where an editor sees a number in 007 and a boolean in On.
+	s := &schema{Type: []string{"string", "number", "boolean"}}
+	for _, allowed := range key.Of {
+		s.Enum = append(s.Enum, allowed)
+		if number, err := strconv.ParseFloat(allowed, 64); err == nil {
+			s.Enum = append(s.Enum, number)
+		}
+	}
+	return s
+}

@@ -1,0 +1,82 @@
+package config
+
+import (
+	"cmp"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"os"
+	"strings"
+	"text/template"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+//go:embed starter
+var starterTemplates embed.FS
+
+// A Starter holds the names in a first configuration. Each may be left out.
+type Starter struct{ Site, Cluster, Domain, Login, User string }
+
+// A StarterFile is one document of it.
+type StarterFile struct{ Name, Text string }
+
+// Files checks the names, and returns the documents.
+func (s Starter) Files() (files []StarterFile, _ error) {
+	s.Site, s.Cluster, s.Login = cmp.Or(s.Site, "site"), cmp.Or(s.Cluster, "cluster"), cmp.Or(s.Login, "login")
+	if s.Domain != "" && !strings.ContainsAny(s.Login, ".:") && transport.CheckHost(s.Login+"."+s.Domain) == nil {
+		s.Login += "." + s.Domain
+	}
+	if err := s.check(); err != nil {
+		return nil, fault.Wrap(fault.Usage, err)
+	}
+	templates := template.Must(template.New("").Funcs(template.FuncMap{"quote": Quote}).ParseFS(starterTemplates, "starter/*"))
+	for _, name := range []string{"config.yaml", "site.yaml", "cluster.yaml", "inventory.yaml"} {
+		var text strings.Builder
+		if err := templates.ExecuteTemplate(&text, name+".tmpl", struct {
+			Starter
+			APIVersion string
+		}{s, APIVersion}); err != nil {
+			return nil, err
+		}
+		files = append(files, StarterFile{name, text.String()})
+	}
+	return files, nil
+}
+
+func (s Starter) check() error {
+	errs := []error{CheckName("site", s.Site), CheckName("cluster", s.Cluster)}
+	if _, notAddress := netip.ParseAddr(s.Domain); notAddress == nil || s.Domain != "" && (transport.CheckHost(s.Domain) != nil || transport.CheckHost("node1."+s.Domain) != nil) {
+		errs = append(errs, fmt.Errorf("the domain %q is not a DNS domain such as hpc.example.org", s.Domain))
+	}
+	if err := transport.CheckHost(s.Login); err != nil {
+		errs = append(errs, fmt.Errorf("the login host: %w", err))
+	}
+	if err := transport.CheckUser(s.User); err != nil && s.User != "" {
+		errs = append(errs, fmt.Errorf("the user: %w", err))
+	}
+	return errors.Join(errs...)
+}
+
+// CheckEmpty refuses a directory that holds anything, or from which [Load] would
+// not read. A missing one passes.
+func CheckEmpty(dir string, getenv func(string) string) error {
+	info, err := os.Stat(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err == nil && !info.IsDir() {
+		return fault.Errorf(fault.Usage, "%s is a file; name an empty or a new directory", dir)
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return fault.Wrap(fault.Usage, err)
+	} else if len(entries) > 0 {
+		return fault.Errorf(fault.Usage, "%s is not empty, it holds %s; name an empty or a new directory", dir, entries[0].Name())
+	}
+	s := &Store{getenv: getenv}
+	s.trusted(dir, info)
+	return s.problems.Err()
+}
