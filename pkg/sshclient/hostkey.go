@@ -65,7 +65,19 @@ func (c *Client) ScanKeys(ctx context.Context, t transport.Target) (HostKeys, er
 	for _, key := range shown {
 		keys.Keys = append(keys.Keys, hostKeyOf(key))
 	}
+	c.expect(keys)
 	return keys, err
+}
+
+// expect makes it cheap to find many scanned hosts in a large hashed file.
+func (c *Client) expect(keys HostKeys) {
+	for _, path := range keys.route.KnownHostsFiles() {
+		if file, err := c.native.KnownHosts.Load(path); err == nil { // whoever needs the file gets the error
+			for _, key := range keys.Keys {
+				file.Expect(keys.Name, key.line.Wire)
+			}
+		}
+	}
 }
 
 // A KeyVerdict is what the known hosts files say of a host's keys.

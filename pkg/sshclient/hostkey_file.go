@@ -46,11 +46,29 @@ func (c *Client) ListKeys() (path string, _ []KeyLine, _ error) {
 	if err != nil {
 		return "", nil, err
 	}
-	lines := make([]KeyLine, len(file.Entries))
-	for i, e := range file.Entries {
+	return path, keyLines(file.Entries), nil
+}
+
+// ListKeysOf is [Client.ListKeys] for the lines that apply to one host, hashed ones
+// and patterns included. It connects to nothing.
+func (c *Client) ListKeysOf(ctx context.Context, t transport.Target) ([]KeyLine, error) {
+	rt, _, err := c.keyRoute(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	_, file, err := c.loadKeyFile(rt)
+	if err != nil {
+		return nil, err
+	}
+	return keyLines(file.Find(rt.KeyName())), nil
+}
+
+func keyLines(entries []knownhosts.Entry) []KeyLine {
+	lines := make([]KeyLine, len(entries))
+	for i, e := range entries {
 		lines[i] = KeyLine{e.Line, string(e.Marker), slices.Clone(e.Hosts), hostKeyOnLine(knownhosts.Key{Type: e.Type, Wire: e.Key})}
 	}
-	return path, lines, nil
+	return lines
 }
 
 func (c *Client) loadKeyFile(rt *route.Route) (string, *knownhosts.File, error) {
@@ -139,7 +157,7 @@ func (c *Client) replaceKeys(ctx context.Context, hosts []HostKeys) ([]HostKeys,
 		err := errors.Join(ctx.Err(), os.MkdirAll(filepath.Dir(path), 0o700))
 		if err == nil {
 			err = statefile.Update(ctx, path, 0o644, func(old []byte) ([]byte, error) {
-				edit := knownhosts.NewEdit(textfile.Clean(string(old)))
+				edit := c.native.KnownHosts.NewEdit(textfile.Clean(string(old)))
 				for _, i := range byFile[path] {
 					for _, line := range edit.Replace(hosts[i].route.KeyName(), c.linesOf(hosts[i])) {
 						removed[i].Keys = append(removed[i].Keys, hostKeyOnLine(line))

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/sha1"
 	"encoding/base64"
+	"net/netip"
 	"slices"
 	"strings"
 )
@@ -16,6 +17,7 @@ type Key struct {
 	Wire    []byte
 	Comment string
 	Hashed  bool // the name before it is
+	Short   bool // the line also has the name without its domain
 }
 
 // An Edit is a file that is being rewritten.
@@ -28,8 +30,8 @@ type Edit struct {
 }
 
 // NewEdit starts from text, which has plain newlines.
-func NewEdit(text string) *Edit {
-	e := &Edit{file: Parse(text), gone: map[int]string{}, added: map[string][]string{}}
+func (c *Cache) NewEdit(text string) *Edit {
+	e := &Edit{file: parse(text, &c.hashes), gone: map[int]string{}, added: map[string][]string{}}
 	for line := range strings.Lines(text) {
 		e.lines = append(e.lines, strings.TrimSuffix(line, "\n"))
 	}
@@ -54,7 +56,8 @@ func (e *Edit) Replace(name string, keys []Key) (removed []Key) {
 	own := e.file.Own(name)
 	for _, entry := range own {
 		if !slices.ContainsFunc(keys, func(k Key) bool { return bytes.Equal(k.Wire, entry.Key) }) {
-			removed = append(removed, Key{entry.Type, entry.Key, e.remove(entry, name), entry.Hosts == nil})
+			short := shortName(name) != name && slices.Contains(entry.Hosts, shortName(name))
+			removed = append(removed, Key{entry.Type, entry.Key, e.remove(entry, name), entry.Hosts == nil, short})
 		}
 	}
 	e.added[name] = nil
@@ -68,16 +71,29 @@ func (e *Edit) Replace(name string, keys []Key) (removed []Key) {
 		if i := slices.IndexFunc(removed, func(k Key) bool { return k.Type == key.Type }); i >= 0 {
 			key.Comment = cmp.Or(key.Comment, removed[i].Comment)
 		}
+		key.Short = key.Short || slices.ContainsFunc(removed, func(k Key) bool { return k.Short })
 		e.added[name] = append(e.added[name], key.line(name))
 	}
 	return removed
 }
 
-// remove takes the name out of a line. If no host is left, it returns the line's comment.
+// shortName is a name without its domain.
+func shortName(name string) string {
+	if _, err := netip.ParseAddr(name); err == nil || strings.HasPrefix(name, "[") {
+		return name
+	}
+	short, _, _ := strings.Cut(name, ".")
+	return short
+}
+
+// remove takes the name out of a line, and its short form, under which the old key
+// would still be trusted. If no host is left, it returns the line's comment.
 func (e *Edit) remove(entry Entry, name string) (comment string) {
 	i := entry.Line - 1
 	fields := strings.Fields(e.lines[i])
-	others := slices.DeleteFunc(strings.Split(fields[0], ","), func(host string) bool { return strings.EqualFold(host, name) })
+	others := slices.DeleteFunc(strings.Split(fields[0], ","), func(host string) bool {
+		return strings.EqualFold(host, name) || strings.EqualFold(host, shortName(name))
+	})
 	if entry.Hosts == nil || len(others) == 0 {
 		e.gone[i] = fields[0]
 		return strings.Join(fields[3:], " ")
@@ -93,6 +109,8 @@ func (k Key) line(name string) string {
 		_, _ = rand.Read(salt) // it never fails
 		hash := hashName(salt, name)
 		name = "|1|" + encode(salt) + "|" + encode(hash[:])
+	} else if k.Short {
+		name += "," + shortName(name)
 	}
 	return strings.TrimSpace(strings.Join([]string{name, k.Type, encode(k.Wire), k.Comment}, " "))
 }

@@ -33,7 +33,7 @@ type Entry struct {
 	Type   string
 	Key    []byte // in wire format
 
-	salt, hash []byte
+	digest digest
 }
 
 // A File is a parsed known hosts file.
@@ -42,13 +42,16 @@ type File struct {
 	// Damaged are the numbers of the lines that are neither a key nor a comment.
 	Damaged []int
 
-	byName   map[string][]int
-	searched []int // hashed names and patterns
+	byName      map[string][]int
+	patterns    []int
+	byHash      map[*hashedName][]int
+	hashesByKey map[string][]*hashedName
+	hashes      *hashedNames
 }
 
-// Parse reads text, which has plain newlines.
-func Parse(text string) *File {
-	f := &File{byName: map[string][]int{}}
+// parse reads text, which has plain newlines.
+func parse(text string, hashes *hashedNames) *File {
+	f := &File{byName: map[string][]int{}, byHash: map[*hashedName][]int{}, hashesByKey: map[string][]*hashedName{}, hashes: hashes}
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
@@ -62,9 +65,14 @@ func Parse(text string) *File {
 			continue
 		}
 		e.Line = number
-		if e.Hosts == nil || slices.ContainsFunc(e.Hosts, func(host string) bool { return strings.ContainsAny(host, "*?!") }) {
-			f.searched = append(f.searched, len(f.Entries))
-		} else {
+		switch {
+		case e.Hosts == nil:
+			name := hashes.intern(e.digest)
+			f.byHash[name] = append(f.byHash[name], len(f.Entries))
+			f.hashesByKey[string(e.Key)] = append(f.hashesByKey[string(e.Key)], name)
+		case slices.ContainsFunc(e.Hosts, func(host string) bool { return strings.ContainsAny(host, "*?!") }):
+			f.patterns = append(f.patterns, len(f.Entries))
+		default:
 			for _, host := range e.Hosts {
 				f.byName[host] = append(f.byName[host], len(f.Entries))
 			}
@@ -94,39 +102,43 @@ func parseEntry(fields []string) (e Entry, ok bool) {
 		e.Hosts = strings.Split(strings.ToLower(fields[0]), ",")
 		return e, true
 	}
-	salt, hash, _ := strings.Cut(hashed, "|")
-	e.salt, _ = base64.StdEncoding.DecodeString(salt) // the lengths tell
-	e.hash, _ = base64.StdEncoding.DecodeString(hash)
-	return e, len(e.salt) == sha1.Size && len(e.hash) == sha1.Size
+	saltText, hashText, _ := strings.Cut(hashed, "|")
+	salt, _ := base64.StdEncoding.DecodeString(saltText) // the lengths tell
+	hash, _ := base64.StdEncoding.DecodeString(hashText)
+	copy(e.digest.salt[:], salt)
+	copy(e.digest.hash[:], hash)
+	return e, len(salt) == sha1.Size && len(hash) == sha1.Size
 }
 
 // Find returns the entries that apply to a name such as host or [host]:port.
 func (f *File) Find(name string) []Entry {
 	name = strings.ToLower(name)
-	var found []Entry
-	for _, i := range f.byName[name] {
-		found = append(found, f.Entries[i])
-	}
-	for _, i := range f.searched {
-		if e := &f.Entries[i]; route.Matches(e.Hosts, name) || e.salt != nil && hashName(e.salt, name) == [sha1.Size]byte(e.hash) {
-			found = append(found, *e)
+	indexes := slices.Clone(f.byName[name])
+	for _, i := range f.patterns {
+		if route.Matches(f.Entries[i].Hosts, name) {
+			indexes = append(indexes, i)
 		}
+	}
+	if len(f.byHash) > 0 {
+		for _, hashed := range f.hashes.find(name) {
+			indexes = append(indexes, f.byHash[hashed]...)
+		}
+	}
+	slices.Sort(indexes)
+	var found []Entry
+	for _, i := range slices.Compact(indexes) {
+		found = append(found, f.Entries[i])
 	}
 	return found
 }
 
-// hashName is HMAC-SHA1 without the allocations of package hmac, which would be
-// most of the cost of searching a large file.
-func hashName(salt []byte, name string) [sha1.Size]byte {
-	var inner [sha1.BlockSize + 280]byte
-	var outer [sha1.BlockSize + sha1.Size]byte
-	copy(inner[:], salt)
-	for i := range sha1.BlockSize {
-		inner[i], outer[i] = inner[i]^0x36, inner[i]^0x5c
+// Expect says that the host of this name has shown this key. Hashed lines with the
+// key are likely its own, and if so, no search for another name need try them.
+func (f *File) Expect(name string, key []byte) {
+	const few = 4 // more is a key that many hosts share, which tells nothing
+	if likely := f.hashesByKey[string(key)]; len(likely) > 0 && len(likely) <= few {
+		f.hashes.try(strings.ToLower(name), likely)
 	}
-	sum := sha1.Sum(append(inner[:sha1.BlockSize], name...))
-	copy(outer[sha1.BlockSize:], sum[:])
-	return sha1.Sum(outer[:])
 }
 
 func has(entries []Entry, marker Marker, key ssh.PublicKey) bool {

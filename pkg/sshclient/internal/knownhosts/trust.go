@@ -22,8 +22,9 @@ type Cache struct {
 	// Warn is told of damaged lines.
 	Warn func(string)
 
-	mu    sync.Mutex
-	files map[string]cached
+	mu     sync.Mutex
+	files  map[string]cached
+	hashes hashedNames
 }
 
 type cached struct {
@@ -49,15 +50,26 @@ func (c *Cache) Load(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := Parse(text)
-	for _, line := range f.Damaged[:min(len(f.Damaged), 10)] {
-		c.Warn(fmt.Sprintf("%s:%d: this line is damaged and counts for nothing; mend or remove it", path, line))
+	f := parse(text, &c.hashes)
+	if !ok || !slices.Equal(f.Damaged, old.Damaged) {
+		c.warnOf(path, f.Damaged)
 	}
 	if c.files == nil {
 		c.files = map[string]cached{}
 	}
 	c.files[path] = cached{f, info}
 	return f, nil
+}
+
+func (c *Cache) warnOf(path string, damaged []int) {
+	const singly, listed = 10, 1000
+	for _, line := range damaged[:min(len(damaged), singly)] {
+		c.Warn(fmt.Sprintf("%s:%d: this line is damaged and counts for nothing; mend or remove it", path, line))
+	}
+	if len(damaged) > singly {
+		numbers := strings.Trim(fmt.Sprint(damaged[singly:min(len(damaged), listed)]), "[]")
+		c.Warn(fmt.Sprintf("%s has %d damaged lines in all; the next are %s", path, len(damaged), numbers))
+	}
 }
 
 // Trust is what the files say about one host.
