@@ -149,7 +149,7 @@ func (s *session) change(ctx context.Context, command planner, part func(render.
 		s.say(append([]string{"Would " + p.preview.String()}, view.Steps(p.preview)...)...)
 		return p.rehearse(ctx)
 	case s.DryRun:
-		return view.DryRun(p.preview), nil
+		return view.DryRun(p.preview), p.foreseen
 	}
 	confirm := s.confirmation()
 	if s.Yes || p.unasked {

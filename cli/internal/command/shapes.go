@@ -46,6 +46,8 @@ type pending struct {
 	unasked bool
 	// rehearse, if set, gives the result of a dry run; the preview then goes to stderr.
 	rehearse func(ctx context.Context) (render.Result, error)
+	// foreseen is the error that planning already shows the real run to end with.
+	foreseen error
 	// read, if set, is all: with these arguments the command only looked.
 	read *render.Result
 }
