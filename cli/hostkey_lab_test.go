@@ -114,7 +114,7 @@ func TestHostkeyLab(t *testing.T) {
 		require.NoError(t, err)
 		defer silent.Close()
 		port := fmt.Sprint("--set=ssh.options.Port=", silent.Addr().(*net.TCPAddr).Port)
-		assert.Equal(t, "3 [unreachable]", inLab(t).keyStatuses("verify", "localhost", port, "--set=ssh.connectTimeout=200ms", "--set=ssh.connectionAttempts=1"))
+		assert.Equal(t, "3 [unreachable]", inLab(t).keyStatuses("verify", "localhost", port, "--set=ssh.connectTimeout=200ms"))
 	})
 	t.Run("two refreshes at once lose nothing", func(t *testing.T) {
 		for range 5 {

@@ -50,7 +50,7 @@ func (s keySite) record(text string) string {
 
 // keyStatuses runs a hostkey command, and returns its exit code and each node's status.
 func (o operator) keyStatuses(args ...string) string {
-	out := o.run(append([]string{"hostkey", "-o", "jq=.[].status"}, args...)...)
+	out := o.run(append([]string{"hostkey", "-o", "jq=.[].status", "--set=ssh.connectionAttempts=1"}, args...)...)
 	return fmt.Sprint(out.code, strings.Fields(out.stdout))
 }
 
@@ -71,7 +71,7 @@ func TestHostkeyVerifyPutsFindingsBeforeSilence(t *testing.T) {
 	assert.Equal(t, "3 [matches unreachable]", s.keyStatuses("verify", "exe[1,5]"))
 	assert.Equal(t, "0 [matches]", s.keyStatuses("verify", "exe1"))
 	assert.Equal(t, "3 [ok unreachable]", s.keyStatuses("scan", "exe[2,5]"))
-	assert.Contains(t, s.run("hostkey", "verify", "exe[1-5]").stderr,
+	assert.Contains(t, s.run("hostkey", "verify", "exe[1-5]", "--set=ssh.connectionAttempts=1").stderr,
 		"host key revoked: exe0004; host key changed: exe0002; host key missing: exe0003; failed: exe0005")
 	assert.Empty(t, s.cluster.Host("exe0001").Commands())
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/hostkey"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/transport"
@@ -37,14 +38,11 @@ func (c *Cluster) keyTarget(node string) (transport.Target, error) {
 
 // bmcKeyTarget goes through the role that reaches the BMCs, if there is one.
 func (c *Cluster) bmcKeyTarget(node string) (transport.Target, error) {
-	endpoint, err := c.locateBMC(node)
+	host, _, err := config.SplitEndpoint(c.BMCAddress(node)) // its port is not that of ssh
 	if err != nil {
-		return transport.Target{}, err
+		return transport.Target{}, fault.Errorf(fault.Usage, "%s has no BMC address; give it a bmcAddress in the inventory, or a naming rule with bmc", node)
 	}
-	t := transport.Target{Name: node}
-	if t.Host, _, err = config.SplitEndpoint(endpoint.Address); err != nil { // its port is not that of ssh
-		return t, err
-	}
+	t := transport.Target{Name: node, Host: host}
 	if via := cmp.Or(c.settings.BMC.Redfish.Via, c.settings.BMC.IPMI.Via, config.LocalRole); via != config.LocalRole {
 		jump, _ := c.Role(via) // Open has checked it
 		t.Via, jump.Via, jump.Sudo = jump.Via, nil, nil

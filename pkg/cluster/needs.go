@@ -71,11 +71,7 @@ var needTable = []func(c *Cluster, need needAdder){
 			}
 		}
 	},
-	func(c *Cluster, need needAdder) { // tunnels
-		if len(c.settings.Tunnels) > 0 {
-			need("workstation.sshuttleBinary", config.LocalRole, NeedProgram, c.settings.Workstation.SshuttleBinary)
-		}
-	},
+	(*Cluster).tunnelNeeds,
 	func(c *Cluster, need needAdder) { // Slurm
 		need("slurm.role", c.settings.Slurm.Role, NeedProgram, slurm.Programs()...)
 	},

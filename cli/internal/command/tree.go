@@ -26,6 +26,9 @@ var nouns = []noun{
 	{"fabric", "Look at the InfiniBand fabric", of[fabricCommands]},
 	{"hca", "Read and configure InfiniBand adapters; short for fabric hca", of[hcaCommands]},
 
+	{"hostkey", "Check and record the hosts' ssh keys", of[hostkeyCommands]},
+	{"tunnel", "Reach the site's networks from here, through sshuttle", of[tunnelCommands]},
+
 	{"history", "Show the changes that you have made", of[historyCommand]},
 	{"config", "Check and show the configuration", of[configCommands]},
 	{"doctor", "Check that this machine and the roles have what they need", of[doctorCommand]},

@@ -1,0 +1,102 @@
+package command
+
+import (
+	"context"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/tunnel"
+)
+
+type tunnelCommands struct {
+	List   tunnelList   `cmd:"" help:"Show the site's tunnels"`
+	Status tunnelStatus `cmd:"" help:"Show which tunnels run on this machine"`
+	Start  tunnelStart  `cmd:"" help:"Start a tunnel in the background"`
+	Stop   tunnelStop   `cmd:"" help:"Stop a tunnel"`
+}
+
+func (s *session) tunnels(ctx context.Context) (tunnel.Manager, error) {
+	site, err := s.site(ctx)
+	if err != nil {
+		return tunnel.Manager{}, err
+	}
+	return site.Tunnels()
+}
+
+type tunnelList struct{}
+
+func (*tunnelList) Examples() string { return "clusterctl tunnel list -o wide" }
+
+func (*tunnelList) Read(ctx context.Context, s *session) (render.Result, error) {
+	manager, err := s.tunnels(ctx)
+	if err != nil {
+		return render.Result{}, err
+	}
+	return view.Tunnels(manager.Tunnels), nil
+}
+
+type tunnelStatus struct {
+	Tunnel string `arg:"" optional:"" name:"name" help:"Only this tunnel"`
+}
+
+func (*tunnelStatus) Help() string {
+	return `A tunnel is running, stopped, or dead if its recorded process is gone or is something else.`
+}
+
+func (*tunnelStatus) Examples() string { return "clusterctl tunnel status" }
+
+func (c *tunnelStatus) Read(ctx context.Context, s *session) (render.Result, error) {
+	manager, err := s.tunnels(ctx)
+	statuses := make([]tunnel.Status, 1)
+	if err == nil && c.Tunnel == "" {
+		statuses, err = manager.Statuses(ctx)
+	} else if err == nil {
+		statuses[0], err = manager.Status(ctx, c.Tunnel)
+	}
+	if err != nil {
+		return render.Result{}, err
+	}
+	return view.TunnelStatuses(statuses...), nil
+}
+
+// tunnelChange asks no question, since it changes only this machine and is easily undone.
+type tunnelChange struct {
+	Tunnel string `arg:"" name:"name" help:"The tunnel"`
+}
+
+type tunnelPlanner func(tunnel.Manager, context.Context, change.Gate, string) (*change.Plan[tunnel.Status], error)
+
+func (c *tunnelChange) plan(ctx context.Context, s *session, prepare tunnelPlanner) (pending, error) {
+	manager, err := s.tunnels(ctx)
+	if err != nil {
+		return pending{}, err
+	}
+	plan, err := prepare(manager, ctx, s.opened.Gate(), c.Tunnel)
+	p, err := planned(plan, err, func(status tunnel.Status) render.Result { return view.TunnelStatuses(status) })
+	p.unasked = true
+	return p, err
+}
+
+type tunnelStart struct{ tunnelChange }
+
+func (*tunnelStart) Help() string {
+	return `Runs sshuttle with the site's ssh settings and host keys, and returns once it carries connections.
+sshuttle changes this machine's firewall, for which sudo may ask for your password.`
+}
+
+func (*tunnelStart) Examples() string {
+	return "clusterctl tunnel start bmc\n# Show sshuttle's command line\nclusterctl tunnel start bmc --dry-run"
+}
+
+func (c *tunnelStart) Plan(ctx context.Context, s *session) (pending, error) {
+	return c.plan(ctx, s, tunnel.Manager.PlanStart)
+}
+
+type tunnelStop struct{ tunnelChange }
+
+func (*tunnelStop) Examples() string { return "clusterctl tunnel stop bmc" }
+
+func (c *tunnelStop) Plan(ctx context.Context, s *session) (pending, error) {
+	return c.plan(ctx, s, tunnel.Manager.PlanStop)
+}

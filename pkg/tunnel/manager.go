@@ -1,0 +1,185 @@
+package tunnel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// A Manager looks after tunnels on this machine.
+type Manager struct {
+	Tunnels []Tunnel
+	// Dir holds a file with the process id of each tunnel, and its log. It is an
+	// absolute path that is this machine's alone.
+	Dir string
+	// SSH returns the ssh program with its flags for a host, as sshclient.Client.Command does.
+	SSH func(transport.Target) ([]string, error)
+	// Binary is the sshuttle program; "sshuttle" if empty.
+	Binary string
+	// Env is its environment; nil is an empty one.
+	Env []string
+	// MayAsk lets sudo and ssh prompt on the terminal.
+	MayAsk bool
+}
+
+// A State says whether a tunnel's process is there.
+type State string
+
+// The states.
+const (
+	Running State = "running"
+	Stopped State = "stopped"
+	Dead    State = "dead" // a process is recorded, but it is gone or is something else
+)
+
+// A Status is how a tunnel is now. One that is no longer defined has only its name.
+type Status struct {
+	Tunnel
+	State State
+	// PID and Since are set while it runs.
+	PID   int
+	Since time.Time
+}
+
+const pidSuffix = ".pid"
+
+func (m Manager) file(name, suffix string) string {
+	return filepath.Join(m.Dir, url.PathEscape(name)+suffix)
+}
+
+// Statuses covers the tunnels that are defined, and after them any other that is recorded.
+func (m Manager) Statuses(ctx context.Context) ([]Status, error) {
+	tunnels := slices.Clone(m.Tunnels)
+	files, _ := os.ReadDir(m.Dir) // there is none before the first start
+	for _, file := range files {
+		escaped, isRecord := strings.CutSuffix(file.Name(), pidSuffix)
+		name, err := url.PathUnescape(escaped)
+		if isRecord && err == nil && !slices.ContainsFunc(tunnels, func(t Tunnel) bool { return t.Name == name }) {
+			tunnels = append(tunnels, Tunnel{Name: name, Flaw: errors.New("it is no longer defined")})
+		}
+	}
+	statuses := make([]Status, len(tunnels))
+	for i, t := range tunnels {
+		var err error
+		if statuses[i], err = m.statusOf(ctx, t); err != nil {
+			return nil, err
+		}
+	}
+	return statuses, nil
+}
+
+// Status is [Manager.Statuses] for one tunnel.
+func (m Manager) Status(ctx context.Context, name string) (Status, error) {
+	statuses, err := m.Statuses(ctx)
+	var names []string
+	for _, s := range statuses {
+		if names = append(names, s.Name); s.Name == name {
+			return s, nil
+		}
+	}
+	switch {
+	case err != nil:
+		return Status{}, err
+	case len(names) == 0:
+		return Status{}, fault.Errorf(fault.Usage, "no tunnel is named %q; define it under tunnels in the Site", name)
+	}
+	return Status{}, fault.Errorf(fault.Usage, "no tunnel is named %q; the tunnels are %s", name, strings.Join(names, ", "))
+}
+
+func (m Manager) statusOf(ctx context.Context, t Tunnel) (Status, error) {
+	s, path := Status{Tunnel: t, State: Stopped}, m.file(t.Name, pidSuffix)
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return s, nil
+	} else if err != nil {
+		return s, fault.Wrap(fault.Usage, err)
+	}
+	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if s.State = Dead; err == nil && m.isTunnel(ctx, pid, t.Name) {
+		s.State, s.PID = Running, pid
+		if info, err := os.Stat(path); err == nil {
+			s.Since = info.ModTime()
+		}
+	}
+	return s, ctx.Err()
+}
+
+// isTunnel goes by the command line, since process ids are used again.
+func (m Manager) isTunnel(ctx context.Context, pid int, name string) bool {
+	if pid <= 0 {
+		return false
+	}
+	line, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	if _, noProc := os.Stat("/proc/self"); noProc != nil {
+		line, err = exec.CommandContext(ctx, "/bin/ps", "-ww", "-o", "command=", "-p", strconv.Itoa(pid)).Output()
+	}
+	return err == nil && strings.Contains(strings.ReplaceAll(string(line), "\x00", " "), " --pidfile "+m.file(name, pidSuffix)+" ")
+}
+
+// PlanStop plans to end a tunnel and wait until it is gone. No other process is
+// ever signalled, and it is no error if the tunnel does not run.
+func (m Manager) PlanStop(ctx context.Context, gate change.Gate, name string) (*change.Plan[Status], error) {
+	return change.Prepare(ctx, local(gate), change.Request{Verb: "stop the tunnel " + name},
+		func(ctx context.Context, _ nodeset.Set) (work change.Work[Status], _ error) {
+			s, err := m.Status(ctx, name)
+			if s.State == Running {
+				work.Actions = []change.Action{{Text: fmt.Sprint("kill -TERM ", s.PID)}}
+			} else {
+				work.Notes = []string{fmt.Sprintf("the tunnel %s is not running", name)}
+			}
+			work.Do = func(ctx context.Context) (Status, error) { return m.stop(ctx, s.Tunnel) }
+			return work, err
+		})
+}
+
+// local is the gate for a change to no host. Finding the protected ones may take
+// the very tunnel that is to be started.
+func local(gate change.Gate) change.Gate {
+	gate.Protected = nil
+	return gate
+}
+
+// patience bounds the waits for a daemon to get ready and to end.
+const patience, pollInterval = 15 * time.Second, 20 * time.Millisecond
+
+func (m Manager) stop(ctx context.Context, t Tunnel) (Status, error) {
+	s, err := m.statusOf(ctx, t)
+	if err != nil || s.State == Stopped {
+		return s, err
+	}
+	if s.State == Running {
+		if err := syscall.Kill(s.PID, syscall.SIGTERM); err != nil && !errors.Is(err, syscall.ESRCH) {
+			return s, fmt.Errorf("stopping process %d of the tunnel %s: %w", s.PID, t.Name, err)
+		}
+		for deadline := time.Now().Add(patience); m.isTunnel(ctx, s.PID, t.Name); time.Sleep(pollInterval) {
+			if ctx.Err() != nil {
+				return s, context.Cause(ctx)
+			} else if time.Now().After(deadline) {
+				return s, fmt.Errorf("the tunnel %s has not ended after %v; run: kill -KILL %d", t.Name, patience, s.PID)
+			}
+		}
+	}
+	return Status{Tunnel: t, State: Stopped}, m.forget(t.Name)
+}
+
+func (m Manager) forget(name string) error {
+	if err := os.Remove(m.file(name, pidSuffix)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
