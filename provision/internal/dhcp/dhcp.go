@@ -74,7 +74,7 @@ func detect(text string) Format {
 		case line == "":
 		case rest == "":
 			format = Dnsmasq // a switch, or the first word of a statement
-		case strings.HasPrefix(strings.TrimSpace(rest), "=") && !strings.ContainsAny(rest, ";("):
+		case strings.HasPrefix(strings.TrimSpace(rest), "=") && !strings.HasSuffix(rest, ";") && !continues(rest):
 			return Dnsmasq
 		case format == ISC && strings.ContainsAny(line[:1], "{/<"):
 			return Kea
@@ -84,6 +84,9 @@ func detect(text string) Format {
 	}
 	return format
 }
+
+// continues reports whether an expression of dhcpd goes on in the next line.
+func continues(text string) bool { return strings.Count(text, "(") > strings.Count(text, ")") }
 
 // A position is where something stands, for errors.
 type position struct {

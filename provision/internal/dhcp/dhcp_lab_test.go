@@ -28,7 +28,12 @@ func TestLabTheServersAgreeOnWhatIsValid(t *testing.T) {
 		output, err := serverCheck(t, format, path.Join("testdata", root))
 		assert.NoError(t, err, output)
 	}
-	file := filepath.Join(t.TempDir(), "broken.conf")
+	file := filepath.Join(t.TempDir(), "server.conf")
+	for text := range unusual {
+		require.NoError(t, os.WriteFile(file, []byte(text+"\n"), 0o644))
+		output, err := serverCheck(t, ISC, file)
+		assert.NoError(t, err, "%s\n%s", text, output)
+	}
 	for text := range broken {
 		require.NoError(t, os.WriteFile(file, []byte(text+"\n"), 0o644))
 		output, err := serverCheck(t, detect(text), file)

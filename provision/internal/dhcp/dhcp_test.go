@@ -1,6 +1,7 @@
 package dhcp
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -148,6 +149,7 @@ func TestFormatIsToldByContent(t *testing.T) {
 		"filename = \"x\";":           ISC,
 		"filename = concat(\n\"x\");": ISC,
 		"# {\nno-resolv\nport = 0":    Dnsmasq,
+		`dhcp-option=43,"a;b(c)"`:     Dnsmasq,
 		"no-resolv\n":                 Dnsmasq,
 		"# port=0\n  {":               Kea,
 		"/* a; */ {":                  Kea,
@@ -162,6 +164,7 @@ var broken = map[string]string{
 	"host a {\n hardware ethernet 2:0:0:0:0:1\n fixed-address 192.0.2.1; }": "/c:2: hardware takes",
 	"host a {\n fixed-address 192.0.2.1\n filename \"x\"; }":                "/c:2: fixed-address takes",
 	"host a {\n filename \"x\"\n fixed-address 192.0.2.1; }":                `/c:2: the statement "filename" does not end`,
+	"host a {\n option host-name \"a\"\n fixed-address 192.0.2.1; }":        `/c:2: the statement "option host-name" does not end`,
 	"authoritative\nhost a { }":                                             `/c:1: the statement "authoritative" does not end`,
 	"host a { fixed-address 192.0.2.1 }":                                    "does not end with a semicolon",
 	"host a { hardware ethernet 2:0:0:0:0:zz; }":                            "/c:1: hardware takes",
@@ -187,6 +190,43 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		_, err := parseText(text)
 		assert.ErrorContains(t, err, want, text)
 	}
+}
+
+// unusual are configurations that dhcpd accepts, with what the first host gets.
+var unusual = map[string]string{
+	`host a { filename = config-option host-name; }`:                                                             "boot=[config-option host-name]",
+	`switch (option user-class) { case "a": case "b": filename "x"; break; default : filename "y"; } host a { }`: "boot=[y x]",
+	`group { deny booting; host a { } }`:                                                                         "next=[] ignored\n",
+	`group { deny booting; host a { allow booting; } }`:                                                          "next=[]\n",
+	`key k { algorithm hmac-md5; secret c2VjcmV0/w==; }; host secret { fixed-address 192.0.2.1; }`:               "secret c:1 [192.0.2.1]",
+}
+
+func TestUnusualStatements(t *testing.T) {
+	for text, want := range unusual {
+		config, err := parseText(HideSecrets(text))
+		require.NoError(t, err, text)
+		assert.Contains(t, summaries(config)[0]+"\n", want, text)
+	}
+}
+
+func TestSecretsAreHidden(t *testing.T) {
+	for text, want := range map[string]string{
+		`key k { secret "a\"b=="; } key l{SECRET a/b==;}`:                       `key k { secret "[hidden]"; } key l{SECRET "[hidden]";}`,
+		"key k {\n secret\n  \"ab\";\n}\n#secret ab;\n":                         "key k {\n secret\n  \"[hidden]\";\n}\n#secret \"[hidden]\";\n",
+		`ldap-password "ab";`:                                                   `ldap-password "[hidden]";`,
+		`{"user": "kea", "password" : "ab", "basic-auth-password": "cd"}`:       `{"user": "kea", "password" : "[hidden]", "basic-auth-password": "[hidden]"}`,
+		"# no secret\nauthoritative;\nhost secret { option host-name secret; }": "",
+		"dhcp-host=secret,192.0.2.1\n":                                          "",
+	} {
+		assert.Equal(t, cmp.Or(want, text), HideSecrets(text))
+	}
+}
+
+func FuzzHideSecrets(f *testing.F) {
+	f.Add("key k { secret\n\"ab\"; }\n\"password\": \"secret a;\"")
+	f.Fuzz(func(t *testing.T, text string) {
+		require.Equal(t, strings.Count(text, "\n"), strings.Count(HideSecrets(text), "\n"), "lines keep their numbers")
+	})
 }
 
 func TestHostsKeptElsewhereAreNoted(t *testing.T) {
@@ -271,7 +311,7 @@ func BenchmarkParse20000Hosts(b *testing.B) {
 		}
 		b.Run(string(format), func(b *testing.B) {
 			for text := string(text) + parts[2]; b.Loop(); {
-				config, err := parseText(text)
+				config, err := parseText(HideSecrets(text))
 				require.NoError(b, err)
 				require.Len(b, config.Hosts, hosts)
 			}

@@ -13,6 +13,15 @@ type scope struct {
 	parent *scope
 	bootOptions
 	host *Host // nil outside a host's own block
+	// booting is allow, deny or ignore, or empty where the scope around decides.
+	booting string
+}
+
+func (s *scope) deniesBooting() bool {
+	for s != nil && s.booting == "" {
+		s = s.parent
+	}
+	return s != nil && s.booting != "allow"
 }
 
 func (s *scope) encloses(inner *scope) bool {
@@ -41,6 +50,7 @@ func parseISC(r *reader) error {
 	r.config.Hosts = make([]Host, len(p.hosts))
 	for i, s := range p.hosts {
 		p.inherited(s, global).applyTo(s.host)
+		s.host.Ignored = s.deniesBooting()
 		r.config.Hosts[i] = *s.host
 	}
 	return nil
@@ -220,9 +230,9 @@ func iscPrefix(words []token) netip.Prefix {
 
 func (p *iscParser) parameter(words []token, in *scope) error {
 	// The labels of a switch stand before its statements. Each is a possibility.
-	labelled := words[0].is("case") || words[0].is("default:")
+	labelled := words[0].isLabel()
 	if labelled {
-		words = words[slices.IndexFunc(words, func(t token) bool { return strings.HasSuffix(t.text, ":") })+1:]
+		words = withoutLabels(words)
 	}
 	if len(words) > 2 && (words[0].is("option") || words[0].is("supersede")) {
 		words[1].text, words = "option "+words[1].text, words[1:]
@@ -231,7 +241,11 @@ func (p *iscParser) parameter(words []token, in *scope) error {
 		return nil
 	}
 	keyword, at, values := strings.ToLower(words[0].text), words[0].position, words[1:]
-	if values[0].kind == '=' && len(values) > 1 {
+	if in.host != nil && slices.ContainsFunc(values[1:], func(t token) bool { return t.is("fixed-address") }) && keyword != "hardware" {
+		return at.errorf("the statement %.40q does not end with a semicolon", keyword)
+	}
+	computed := values[0].kind == '=' && len(values) > 1
+	if computed {
 		values = values[1:]
 	}
 	var set bootOptions
@@ -249,12 +263,16 @@ func (p *iscParser) parameter(words []token, in *scope) error {
 		set.fileOption = always(iscValue(values))
 	case "next-server":
 		set.nextServer = always(iscValue(values))
+	case "allow", "deny", "ignore":
+		if values[0].is("booting") {
+			in.booting = keyword
+		}
 	default:
 		if in.host != nil {
 			return p.hostParameter(keyword, at, values, in)
 		}
 	}
-	if len(values) > 1 && values[1].kind != '(' && keyword == "filename" {
+	if len(values) > 1 && !computed && values[1].kind != '(' && keyword == "filename" {
 		return at.errorf("the statement %q does not end with a semicolon", keyword)
 	}
 	if labelled {
@@ -262,6 +280,19 @@ func (p *iscParser) parameter(words []token, in *scope) error {
 	}
 	in.bootOptions = set.over(in.bootOptions)
 	return nil
+}
+
+func (t token) isLabel() bool { return t.is("case") || t.is("default") || t.is("default:") }
+
+func withoutLabels(words []token) []token {
+	for len(words) > 0 && words[0].isLabel() {
+		end := slices.IndexFunc(words, func(t token) bool { return t.kind == tokenWord && strings.HasSuffix(t.text, ":") })
+		if end < 0 {
+			break
+		}
+		words = words[end+1:]
+	}
+	return words
 }
 
 // iscValue returns a plain value, or else the expression that the server computes.
@@ -304,8 +335,6 @@ func (p *iscParser) hostParameter(keyword string, at position, values []token, i
 		h.ClientID = id
 	case "option host-name":
 		h.HostName = iscValue(values)
-	case "deny", "ignore":
-		h.Ignored = h.Ignored || last.is("booting")
 	case "group":
 		group := p.groups[last.text]
 		if group == nil || in.encloses(group) {
