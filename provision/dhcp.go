@@ -63,24 +63,15 @@ const (
 	Dnsmasq DHCPFormat = "dnsmasq"
 )
 
-// A DHCPFile is one file of the configuration.
+// A DHCPFile is one file of the configuration, with its keys and passwords hidden.
 type DHCPFile struct{ Path, Text string }
-
-// DHCPPrograms returns the programs that [DHCP] runs on its host, apart from
-// journalctl, which serves where there is no LogPath.
-func DHCPPrograms() []string { return []string{"getent", "grep", "head", "tail", "tcpdump", "tr"} }
 
 // Config fetches and parses the configuration, with one remote call for each
 // level of includes.
 func (d *DHCP) Config(ctx context.Context) (*DHCPConfig, error) {
-	root := path.Clean(d.ConfigPath)
-	files, err := d.files(ctx, root)
+	files, parsed, err := d.load(ctx, path.Clean(d.ConfigPath))
 	if err != nil {
 		return nil, err
-	}
-	parsed, err := dhcp.Parse(files, root)
-	if err != nil {
-		return nil, d.unusable(err)
 	}
 	c := &DHCPConfig{Format: DHCPFormat(parsed.Format), Notes: parsed.Notes, server: d}
 	for _, name := range parsed.Files {
@@ -94,44 +85,44 @@ func (d *DHCP) Config(ctx context.Context) (*DHCPConfig, error) {
 	return c, nil
 }
 
-func (d *DHCP) unusable(err error) error {
-	return fault.Errorf(fault.Failed, "the DHCP configuration on %s: %w", d.Target.Hostname(), err)
-}
-
-func (d *DHCP) files(ctx context.Context, root string) (dhcp.Files, error) {
-	gather := func() (dhcp.Files, error) {
-		var remote error
-		files, err := dhcp.Gather(root, func(paths []string) (files dhcp.Files, _ error) {
-			files, remote = d.fetch(ctx, paths)
-			return files, remote
-		})
-		if err != nil {
-			return nil, cmp.Or(remote, d.unusable(err))
-		}
-		return files, nil
-	}
+// load returns the files and what they declare, from the cache or from the server.
+func (d *DHCP) load(ctx context.Context, root string) (files dhcp.Files, parsed *dhcp.Config, err error) {
 	if d.Cache == nil {
-		return gather()
+		return d.gather(ctx, root)
 	}
-	var files dhcp.Files
 	stored, err := d.Cache(func() (_ []byte, err error) {
-		if files, err = gather(); err != nil {
-			return nil, err
-		}
 		// What is broken is not kept, so that mending it shows at once.
-		if _, err := dhcp.Parse(files, root); err != nil {
-			return nil, d.unusable(err)
+		if files, parsed, err = d.gather(ctx, root); err != nil {
+			return nil, err
 		}
 		return json.Marshal(storedDHCP{storedDHCPVersion, files})
 	})
-	if err != nil || files != nil {
-		return files, err
+	if err != nil || parsed != nil {
+		return files, parsed, err
 	}
 	var earlier storedDHCP
-	if json.Unmarshal(stored, &earlier) != nil || earlier.Version != storedDHCPVersion {
-		return gather()
+	if json.Unmarshal(stored, &earlier) == nil && earlier.Version == storedDHCPVersion {
+		if parsed, err = dhcp.Parse(earlier.Files, root); err == nil {
+			return earlier.Files, parsed, nil
+		}
 	}
-	return earlier.Files, nil
+	return d.gather(ctx, root)
+}
+
+func (d *DHCP) gather(ctx context.Context, root string) (dhcp.Files, *dhcp.Config, error) {
+	var remote error
+	var parsed *dhcp.Config
+	files, err := dhcp.Gather(root, func(paths []string) (files dhcp.Files, _ error) {
+		files, remote = d.fetch(ctx, paths)
+		return files, remote
+	})
+	if err == nil {
+		parsed, err = dhcp.Parse(files, root)
+	}
+	if err != nil {
+		return nil, nil, cmp.Or(remote, fault.Errorf(fault.Failed, "the DHCP configuration on %s: %w", d.Target.Hostname(), err))
+	}
+	return files, parsed, nil
 }
 
 const storedDHCPVersion = 1
@@ -180,7 +171,7 @@ func (d *DHCP) fetch(ctx context.Context, paths []string) (dhcp.Files, error) {
 		case "dir":
 			files[name] = dhcp.File{IsDir: true}
 		case "0":
-			files[name] = dhcp.File{Text: textfile.Clean(content)}
+			files[name] = dhcp.File{Text: dhcp.HideSecrets(textfile.Clean(content))}
 		default:
 			files[name] = dhcp.File{Problem: readProblem(content)}
 		}

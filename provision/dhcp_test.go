@@ -164,7 +164,11 @@ func TestDHCPFindsANodesInterfaces(t *testing.T) {
 	h.know("cn1", "", "02:00:00:00:00:01")
 	h.know("cn1-a", "", "")
 	assert.Equal(t, []string{"cn1", "cn1-ib0", "cn1.bmc.example", ""}, declarationNames(h.config().Of("cn1")))
-	assert.Equal(t, []string{"cn1", "cn1", "", "cn1-a", "", "cn1", "cn1", ""}, h.config().Owners())
+	var all []string
+	for _, host := range h.config().Hosts() {
+		all = append(all, host.Node+"="+host.Name)
+	}
+	assert.ElementsMatch(t, []string{"cn1=cn1", "cn1=cn1-ib0", "cn1=cn1.bmc.example", "cn1=", "cn1-a=cn1-a", "=cn1-2", "=cn11", "=other"}, all)
 }
 
 func TestDHCPGUID(t *testing.T) {
@@ -224,7 +228,8 @@ func TestDHCPLog(t *testing.T) {
 		"Jan  1 00:03:00 cn1 dhcpd[7]: DHCPDISCOVER from 02:00:00:00:00:99 via 192.0.2.1: no free leases",
 		"Jan  1 00:04:00 cn1 dhcpd[7]: DHCPDISCOVER from 02:00:00:00:0b:01 via eth0",
 	}
-	h.LogPath = h.write("syslog", "\x00\x00"+strings.Join(log, "\n")+"\n")
+	const mention = "Jan  1 00:04:30 cn1 sudo[9]: ops : COMMAND=/usr/bin/journalctl -t dhcpd -g 02:00:00:00:00:01\n"
+	h.LogPath = h.write("syslog", "\x00\x00"+strings.Join(log, "\n")+"\n"+mention)
 	h.write("bin/date", "#!/bin/sh\necho 2031-01-01T00:05:00+0200\n")
 	read := func(nodes string, lines int) (texts []string) {
 		var set nodeset.Set

@@ -48,9 +48,9 @@ func (findings DHCPFindings) Err() error {
 	return fault.Errorf(fault.Failed, "the DHCP configuration has %d problems", mistakes)
 }
 
-// Owners returns, for each of the Declarations, the node of the inventory that it
+// owners returns, for each of the Declarations, the node of the inventory that it
 // is an interface of, or else nothing.
-func (c *DHCPConfig) Owners() []string {
+func (c *DHCPConfig) owners() []string {
 	owners := make([]string, len(c.Declarations))
 	for _, claim := range []func(string) []int{c.related, c.named} {
 		for node := range c.server.Nodes.All() {
@@ -64,7 +64,7 @@ func (c *DHCPConfig) Owners() []string {
 
 // Check finds what is declared twice, and where the inventory disagrees.
 func (c *DHCPConfig) Check() DHCPFindings {
-	k := &dhcpCheck{DHCPConfig: c, owners: c.Owners()}
+	k := &dhcpCheck{DHCPConfig: c, ownerOf: c.owners()}
 	k.duplicates(DuplicateAddress, func(d Declaration) []string { return append(texts(d.Addresses), d.AddressNames...) })
 	k.duplicates(DuplicateMAC, func(d Declaration) []string { return texts(d.MACs) })
 	k.duplicates(DuplicateClientID, func(d Declaration) []string { return []string{d.ClientID.String()} })
@@ -80,7 +80,7 @@ func (c *DHCPConfig) Check() DHCPFindings {
 
 type dhcpCheck struct {
 	*DHCPConfig
-	owners   []string
+	ownerOf  []string
 	findings DHCPFindings
 }
 
@@ -95,7 +95,7 @@ func texts[T fmt.Stringer](values []T) []string {
 func (k *dhcpCheck) add(problem DHCPProblem, node string, indexes []int, format string, args ...any) {
 	names := []string{node}
 	for _, i := range indexes {
-		names = append(names, k.owners[i])
+		names = append(names, k.ownerOf[i])
 	}
 	nodes, _ := nodeset.Of(slices.DeleteFunc(names, func(name string) bool { return name == "" })...) // they came out of a set
 	k.findings = append(k.findings, DHCPFinding{problem, nodes, fmt.Sprintf(format, args...), k.at(indexes)})

@@ -31,7 +31,7 @@ const (
 	maxDHCPLogKeys = 200
 
 	// dhcpLogTag finds the servers' lines in a shared log, and in their own.
-	dhcpLogTag = `(^|[[ ])(dhcpd|kea-dhcp|dnsmasq-dhcp|DHCP4_|DHCPSRV_|ALLOC_ENGINE_)|^(DHCP|BOOTRE)`
+	dhcpLogTag = `(^|[[ ])((dhcpd|kea-dhcp4|dnsmasq-dhcp)(\[|:)|kea-dhcp4\.[a-z-]+/|DHCP4_|DHCPSRV_|ALLOC_ENGINE_)|^(DHCP|BOOTRE)`
 )
 
 var (

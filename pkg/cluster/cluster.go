@@ -173,6 +173,7 @@ func assemble(o Options, store *config.Store, settings *config.Resolved, problem
 	c.dns = sync.OnceValues(c.newResolver)
 	c.keyring = &secrets.Keyring{Identities: settings.Workstation.Identities, Prompt: o.Prompt}
 	c.sops = &secrets.Sops{Binary: settings.Workstation.SopsBinary, Env: o.Env, KeyTypes: settings.Workstation.SopsKeyTypes, Keyring: c.keyring}
+	c.sops.Detached = o.Restricted
 	return c
 }
 

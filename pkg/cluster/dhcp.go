@@ -2,8 +2,14 @@ package cluster
 
 import (
 	"cmp"
+	"context"
+	"encoding/binary"
+	"fmt"
 	"strconv"
 
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fabric"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/provision"
 )
@@ -38,4 +44,47 @@ func (c *Cluster) dhcpNode(name string) provision.DHCPNode {
 		node.Address, node.MACs = n.Address, n.MACs
 	}
 	return node
+}
+
+func (c *Cluster) dhcpNeeds(need needAdder) {
+	s := c.settings.Services.DHCP
+	need("services.dhcp.role", s.Role, NeedProgram, "getent", "grep", "head", "tail", "tr")
+	need("services.dhcp.role", s.Role, NeedAdminProgram, "tcpdump")
+	need("services.dhcp.configPath", s.Role, NeedPath, s.ConfigPath)
+	need("services.dhcp.logPath", s.Role, NeedPath, s.LogPath)
+	if s.LogPath == "" {
+		need("services.dhcp.role", s.Role, NeedProgram, "journalctl")
+	}
+}
+
+// addDHCPAddresses adds the hardware addresses that the DHCP server has for nodes
+// whose port GUID is not certain without them.
+func (c *Cluster) addDHCPAddresses(ctx context.Context, nodes nodeset.Set, addresses map[string][]fabric.Address) error {
+	known := fabric.Identify(nodes, addresses)
+	open := known.Nodes(func(r fanout.Result[[]fabric.Identity]) bool { return r.Err != nil || r.Value[0].Guessed })
+	server, err := c.DHCP()
+	if err != nil || open.IsEmpty() { // a site may have no DHCP server
+		return ctx.Err()
+	}
+	config, err := server.Config(ctx)
+	if err != nil && ctx.Err() == nil && known.Err() == nil {
+		c.options.Note(fmt.Sprintf("the GUIDs of %v are guessed from the inventory alone: %v", open, err))
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for node := range open.All() {
+		for _, d := range config.Of(node) {
+			if guid, ok := d.GUID(); ok {
+				addresses[node] = append(addresses[node], fabric.Address{Hardware: binary.BigEndian.AppendUint64(nil, guid), Source: "dhcp"})
+			}
+		}
+		// Of six bytes, only those that it boots with may be its adapter's, and not its BMC's.
+		for _, d := range config.Named(node) {
+			for _, mac := range d.MACs {
+				addresses[node] = append(addresses[node], fabric.Address{Hardware: mac, Source: "dhcp"})
+			}
+		}
+	}
+	return nil
 }

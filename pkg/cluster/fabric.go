@@ -55,5 +55,5 @@ func (c *Cluster) hardwareAddresses(ctx context.Context, nodes nodeset.Set) (map
 			}
 		}
 	}
-	return addresses, ctx.Err()
+	return addresses, c.addDHCPAddresses(ctx, nodes, addresses)
 }

@@ -14,7 +14,7 @@ import (
 // A NeedKind says what sort of thing a [Need] is.
 type NeedKind string
 
-// The kinds of need. The last four are only ever on this machine.
+// The kinds of need. The last five are only ever on this machine.
 const (
 	NeedProgram      NeedKind = "program"
 	NeedAdminProgram NeedKind = "admin program"  // also found in the sbin directories
@@ -23,6 +23,7 @@ const (
 	NeedWritableDir  NeedKind = "writable directory"
 	NeedTrustFile    NeedKind = "trust file"  // one that others must not write
 	NeedSecretFile   NeedKind = "secret file" // one that others must not read
+	NeedAgeFile      NeedKind = "age file"
 	NeedVariable     NeedKind = "variable"
 	NeedSops         NeedKind = "sops" // a recent one
 )
@@ -49,7 +50,7 @@ var needTable = []func(c *Cluster, need needAdder){
 			p, setting := c.settings.Credentials[name].Password, "credentials."+name+".password"
 			need(setting, config.LocalRole, NeedVariable, p.FromEnv)
 			need(setting, config.LocalRole, NeedSecretFile, p.File)
-			need(setting, config.LocalRole, NeedPath, p.AgeFile)
+			need(setting, config.LocalRole, NeedAgeFile, p.AgeFile)
 			need(setting, config.LocalRole, NeedProgram, programOf(p.Command))
 			if p.SecretRef != nil {
 				need("workstation.sopsBinary", config.LocalRole, NeedSops, c.settings.Workstation.SopsBinary)
@@ -59,7 +60,7 @@ var needTable = []func(c *Cluster, need needAdder){
 			if secret.SecretRef != nil {
 				need("workstation.sopsBinary", config.LocalRole, NeedSops, c.settings.Workstation.SopsBinary)
 			} else if !strings.Contains(secret.Source, "{name}") {
-				need("services.cinc.secrets", config.LocalRole, NeedPath, secret.Source)
+				need("services.cinc.secrets", config.LocalRole, NeedAgeFile, secret.Source)
 			}
 		}
 		need("workstation.identities", config.LocalRole, NeedSecretFile, c.settings.Workstation.Identities...)
@@ -72,6 +73,7 @@ var needTable = []func(c *Cluster, need needAdder){
 		}
 	},
 	(*Cluster).tunnelNeeds,
+	(*Cluster).dhcpNeeds,
 	func(c *Cluster, need needAdder) { // Slurm
 		need("slurm.role", c.settings.Slurm.Role, NeedProgram, slurm.Programs()...)
 	},

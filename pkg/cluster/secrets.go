@@ -21,7 +21,9 @@ import (
 type SecretSource struct{ File, Document, Key string }
 
 // String returns the file, or DOCUMENT/KEY.
-func (s SecretSource) String() string { return cmp.Or(s.File, s.Document+"/"+s.Key) }
+func (s SecretSource) String() string {
+	return cmp.Or(s.File, strings.TrimSuffix(s.Document+"/"+s.Key, "/"))
+}
 
 const nodePlaceholder = "{name}"
 

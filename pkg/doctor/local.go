@@ -20,6 +20,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/secrets"
 	"github.com/clusterctl/clusterctl/pkg/sshclient"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -31,6 +32,7 @@ const patience = 20 * time.Second
 var localChecks = map[cluster.NeedKind]func(examination, context.Context, cluster.Need) Check{
 	cluster.NeedTrustFile:  examination.file,
 	cluster.NeedSecretFile: examination.file,
+	cluster.NeedAgeFile:    examination.ageFile,
 	cluster.NeedVariable:   examination.variable,
 	cluster.NeedSops:       examination.sops,
 }
@@ -157,6 +159,13 @@ func (examination) file(_ context.Context, need cluster.Need) Check {
 		return failed(need.Setting, path+" can be written by anyone", "run: "+transport.Quote("chmod", "o-w", path))
 	}
 	return passed(need.Setting, "%s", path)
+}
+
+func (examination) ageFile(_ context.Context, need cluster.Need) Check {
+	if err := secrets.CheckAge(need.Name); err != nil {
+		return failed(need.Setting, err.Error(), "put the encrypted file there, or correct "+need.Setting)
+	}
+	return passed(need.Setting, "%s", need.Name)
 }
 
 // variable only warns, since it may be set just for the commands that use it.

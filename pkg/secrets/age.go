@@ -49,7 +49,7 @@ func (k *Keyring) decrypt(ctx context.Context, path string) (string, error) {
 		return "", err
 	}
 	if !isAge(content) {
-		return "", errors.New("it is not an age file; encrypt it with: age -r RECIPIENT")
+		return "", errNotAge
 	}
 	// A key that cannot be used matters only if no other fits.
 	var flaws []string
@@ -74,6 +74,17 @@ func (k *Keyring) decrypt(ctx context.Context, path string) (string, error) {
 	}
 	return "", fmt.Errorf("it is encrypted for none of the identities %s%s", strings.Join(k.Identities, ", "), strings.Join(flaws, ""))
 }
+
+// CheckAge returns an error unless the path leads to an age file. It decrypts nothing.
+func CheckAge(path string) error {
+	content, err := readFile(path)
+	if err == nil && !isAge(content) {
+		err = fmt.Errorf("%s: %w", path, errNotAge)
+	}
+	return fault.Wrap(fault.Usage, err)
+}
+
+var errNotAge = errors.New("it is not an age file; encrypt it with: age -r RECIPIENT")
 
 func readFile(path string) (string, error) {
 	file, err := os.Open(path)

@@ -33,6 +33,8 @@ type Sops struct {
 	// Keyring has the identities that sops is given, besides those that it finds by
 	// itself. It may be nil.
 	Keyring *Keyring
+	// Detached keeps sops from the terminal, so that it can ask for nothing.
+	Detached bool
 
 	opened sync.Map // func() (*openDocument, error) by Document
 }
@@ -108,6 +110,7 @@ func (s *Sops) decrypt(ctx context.Context, d *sealedDocument) (_ map[string]Val
 		"--config", os.DevNull, "decrypt", "--input-type", "yaml", "--output-type", "json")
 	var stdout, stderr bytes.Buffer
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = keys.addTo(s.Env), strings.NewReader(d.text), &stdout, &stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: s.Detached}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 2 * time.Second // an agent that it started may keep the pipes open
 	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {

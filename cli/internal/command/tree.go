@@ -23,6 +23,9 @@ var nouns = []noun{
 	{"boot", "Choose what nodes boot from the network", of[bootCommands]},
 	{"cinc", "Configure and run cinc on nodes", of[cincCommands]},
 
+	{"secrets", "Check encrypted files, and push them to nodes", of[secretsCommands]},
+	{"dhcp", "Read the DHCP server's configuration, log and packets", of[dhcpCommands]},
+
 	{"fabric", "Look at the InfiniBand fabric", of[fabricCommands]},
 	{"hca", "Read and configure InfiniBand adapters; short for fabric hca", of[hcaCommands]},
 

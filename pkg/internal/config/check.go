@@ -126,6 +126,9 @@ func (c *checker) checkSecrets() {
 		if count(secret.Source != "", secret.SecretRef != nil) != 1 {
 			c.fail(path, "needs exactly one of source and secretRef")
 		}
+		if strings.HasSuffix(secret.Target, "/") {
+			c.fail(append(path, "target"), "must name a file, and not its directory")
+		}
 		c.checkSecretRef(secret.SecretRef, path)
 	}
 }

@@ -1,0 +1,200 @@
+package command
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/sshclient"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+	"github.com/clusterctl/clusterctl/provision"
+)
+
+type dhcpCommands struct {
+	Hosts   dhcpHosts   `cmd:"" help:"Show the declarations, with address, MAC and boot file"`
+	Check   dhcpCheck   `cmd:"" help:"Find duplicates, and where the inventory disagrees"`
+	Config  dhcpConfig  `cmd:"" help:"Print the configuration, with all that it includes"`
+	Log     dhcpLog     `cmd:"" help:"Show the server's log, or its lines about nodes"`
+	Capture dhcpCapture `cmd:"" help:"Watch DHCP packets with tcpdump"`
+	Shell   dhcpShell   `cmd:"" help:"Log in to the DHCP server's host"`
+}
+
+func (s *session) dhcp(ctx context.Context) (*provision.DHCP, error) {
+	site, err := s.site(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return site.DHCP()
+}
+
+// dhcpAbout is dhcp with the nodes, which are empty if none are given.
+func (s *session) dhcpAbout(ctx context.Context, argument *string) (_ *provision.DHCP, nodes nodeset.Set, _ error) {
+	_, given, err := s.expression(argument)
+	if err == nil && given {
+		_, nodes, err = s.siteHosts(ctx, argument)
+	}
+	if err != nil {
+		return nil, nodes, err
+	}
+	server, err := s.dhcp(ctx)
+	return server, nodes, err
+}
+
+func (s *session) dhcpConfig(ctx context.Context, server *provision.DHCP) (*provision.DHCPConfig, error) {
+	config, err := server.Config(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range config.Notes {
+		s.note("%s", note)
+	}
+	return config, nil
+}
+
+type dhcpHosts struct{ setArgument }
+
+func (*dhcpHosts) Help() string {
+	return `With nodes, it shows all their interfaces, and one that has no declaration is exit 1. Without,
+it shows every declaration, also those of hosts that the inventory does not know.`
+}
+
+func (*dhcpHosts) Examples() string { return "clusterctl dhcp hosts 'exe[1-4]' -o wide" }
+
+func (c *dhcpHosts) Read(ctx context.Context, s *session) (render.Result, error) {
+	server, nodes, err := s.dhcpAbout(ctx, c.NodeSet)
+	if err != nil {
+		return render.Result{}, err
+	}
+	config, err := s.dhcpConfig(ctx, server)
+	switch {
+	case err != nil:
+		return render.Result{}, err
+	case nodes.IsEmpty():
+		return view.DHCPHosts(config.Hosts()), nil
+	}
+	hosts, undeclared := config.HostsOf(nodes)
+	if !undeclared.IsEmpty() {
+		err = fault.Errorf(fault.Failed, "%s has no declaration for %v", server.ConfigPath, undeclared)
+	}
+	return view.DHCPHosts(hosts), err
+}
+
+type dhcpCheck struct{}
+
+func (*dhcpCheck) Help() string {
+	return "It reads the files anew, whatever cacheTtl says. A problem is exit 1; a node with no declaration is only listed."
+}
+
+func (*dhcpCheck) Examples() string { return "clusterctl dhcp check" }
+
+func (*dhcpCheck) Read(ctx context.Context, s *session) (render.Result, error) {
+	server, err := s.dhcp(ctx)
+	if err != nil {
+		return render.Result{}, err
+	}
+	server.Cache = nil // people check what they have just edited
+	config, err := s.dhcpConfig(ctx, server)
+	if err != nil {
+		return render.Result{}, err
+	}
+	findings := config.Check()
+	return view.DHCPFindings(findings, len(config.Declarations)), findings.Err()
+}
+
+type dhcpConfig struct{}
+
+func (*dhcpConfig) Help() string { return "Keys and passwords are hidden." }
+
+func (*dhcpConfig) Examples() string { return "clusterctl dhcp config" }
+
+func (*dhcpConfig) Read(ctx context.Context, s *session) (render.Result, error) {
+	server, err := s.dhcp(ctx)
+	if err != nil {
+		return render.Result{}, err
+	}
+	config, err := s.dhcpConfig(ctx, server)
+	if err != nil {
+		return render.Result{}, err
+	}
+	return view.DHCPConfig(config), nil
+}
+
+type dhcpLog struct {
+	setArgument
+	Lines int `default:"50" placeholder:"N" help:"Show the last N lines (default: 50)"`
+}
+
+func (*dhcpLog) Help() string {
+	return "A line is about a node if it has the name, an address, a MAC or the client identifier of one of its interfaces."
+}
+
+func (*dhcpLog) Examples() string { return "clusterctl dhcp log exe7 --lines 8" }
+
+func (c *dhcpLog) Read(ctx context.Context, s *session) (render.Result, error) {
+	server, nodes, err := s.dhcpAbout(ctx, c.NodeSet)
+	if err != nil {
+		return render.Result{}, err
+	}
+	log, err := server.Log(ctx, nodes, c.Lines)
+	if err != nil {
+		return render.Result{}, err
+	}
+	lines := make([]string, len(log))
+	for i, line := range log {
+		lines[i] = line.Text
+	}
+	return render.Lines(lines), nil
+}
+
+type dhcpCapture struct {
+	Interface string `short:"i" placeholder:"INTERFACE" help:"Listen here (default: services.dhcp.interface, or all)"`
+	accountFlags
+	Sudo bool `help:"Run tcpdump through sudo"`
+}
+
+func (*dhcpCapture) Help() string {
+	return "It runs until Ctrl-C. tcpdump needs root: give --sudo or -r, or the role sudo: true."
+}
+
+func (*dhcpCapture) Examples() string { return "clusterctl dhcp capture -i eth0 --sudo" }
+
+func (c *dhcpCapture) Interact(ctx context.Context, s *session, t streams) error {
+	server, err := s.dhcp(ctx)
+	if err != nil {
+		return err
+	}
+	command, err := server.Capture(c.Interface)
+	if err != nil {
+		return err
+	}
+	target, err := s.opened.RoleOrNode(ctx, server.Target.Name, c.access(c.Sudo))
+	if err != nil {
+		return fmt.Errorf("%w; the command is: %s", err, transport.Quote(command.Argv...))
+	}
+	return handOver(ctx, s, t, s.opened, sshclient.Login{Target: target, Argv: command.Argv})
+}
+
+type dhcpShell struct {
+	remoteCommand
+	accountFlags
+}
+
+func (*dhcpShell) Usage() string { return "[flags] [-- COMMAND [ARGUMENT...]]" }
+
+func (*dhcpShell) Examples() string { return "clusterctl dhcp shell" }
+
+func (c *dhcpShell) Interact(ctx context.Context, s *session, t streams) error {
+	server, err := s.dhcp(ctx)
+	if err != nil {
+		return err
+	}
+	target, err := s.opened.RoleOrNode(ctx, server.Target.Name, c.access(false))
+	if err != nil {
+		return err
+	}
+	target.Sudo = nil // at a terminal, people type sudo themselves
+	return handOver(ctx, s, t, s.opened, sshclient.Login{Target: target, Argv: c.argv})
+}
