@@ -68,7 +68,7 @@ func Of(err error) Class {
 	case nil:
 		return OK
 	case *classified:
-		return e.class
+		return max(Failed, e.class)
 	case *nodeset.ParseError:
 		return Usage
 	case interface{ Unwrap() error }:
