@@ -46,6 +46,9 @@ func CheckDir(dir string) error {
 // and keeps the mode and group of an old file; a new one gets mode.
 func Replace(path string, data []byte, mode fs.FileMode) (err error) {
 	path = followLinks(path)
+	if old, err := os.Lstat(path); err == nil && !old.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file, and so is not replaced", path)
+	}
 	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
 		return err
