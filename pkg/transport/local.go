@@ -40,7 +40,11 @@ func (l Local) shell(ctx context.Context, line string, stdin io.Reader, stdout, 
 		}
 		return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM)
 	}
-	return RunProcess(ctx, cmd, stdin, stdout, stderr)
+	exit, err := RunProcess(ctx, cmd, stdin, stdout, stderr)
+	if exit == 128+int(syscall.SIGKILL) && ctx.Err() != nil && !errors.Is(context.Cause(ctx), errComplete) {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // the command ignored SIGTERM, and only its shell was killed
+	}
+	return exit, err
 }
 
 // RunProcess runs a local program as a [Shell] must: once ctx has ended it waits
