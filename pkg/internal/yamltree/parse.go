@@ -79,6 +79,7 @@ type anchor struct {
 type reader struct {
 	file          string
 	firstLine     int
+	lines         []string
 	anchors       map[string]anchor
 	size, aliased int
 	problems      []Problem
@@ -91,6 +92,13 @@ func (r *reader) origin(t *token.Token) Origin {
 	return Origin{r.file, r.firstLine + t.Position.Line, t.Position.Column}
 }
 
+func (r *reader) lineOf(t *token.Token) string {
+	if t == nil || t.Position.Line < 1 || t.Position.Line > len(r.lines) {
+		return ""
+	}
+	return r.lines[t.Position.Line-1]
+}
+
 func (r *reader) fail(t *token.Token, format string, args ...any) {
 	r.problems = append(r.problems, Problem{Origin: r.origin(t), Cause: fmt.Sprintf(format, args...)})
 }
@@ -101,6 +109,7 @@ func (r *reader) read(text string) *Value {
 			r.fail(nil, "this document is not valid YAML")
 		}
 	}()
+	r.lines = strings.Split(text, "\n")
 	tokens := lexer.Tokenize(text)
 	if t := tooDeep(tokens); t != nil {
 		r.fail(t, "nested more than %d deep", maxDepth)
@@ -156,15 +165,13 @@ func (r *reader) syntaxError(text string, err error) {
 		return
 	}
 	message, t := syntax.GetMessage(), syntax.GetToken()
-	var line string
-	if lines := strings.Split(text, "\n"); t != nil && t.Position.Line >= 1 && t.Position.Line <= len(lines) {
-		line = lines[t.Position.Line-1]
-	}
 	switch key, _, duplicate := strings.Cut(message, " already defined at"); {
 	case duplicate:
 		message = key + " is there twice; keep one"
-	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+	case strings.HasPrefix(strings.TrimLeft(r.lineOf(t), " "), "\t"):
 		message += "; indent with spaces, not tabs"
+	case strings.Contains(text, ":\u00a0"), strings.Contains(text, "\n\u00a0"):
+		message += "; the document has no-break spaces (U+00A0), as pasted text does: replace them with plain ones"
 	case strings.Contains(message, "@"):
 		message += "; put a value that starts with @ in quotes"
 	case t != nil && t.Type == token.SequenceStartType:
@@ -190,7 +197,7 @@ func (r *reader) convert(node ast.Node) *Value {
 	case *ast.SequenceNode:
 		v.Kind, v.Items = List, make([]*Value, len(n.Values))
 		for i, item := range n.Values {
-			v.Items[i] = r.convert(item)
+			v.Items[i] = r.item(n, item)
 		}
 	case *ast.AnchorNode:
 		before := r.size
@@ -208,6 +215,9 @@ func (r *reader) convert(node ast.Node) *Value {
 	default:
 		t := node.GetToken()
 		v.Kind, v.Text, v.Quoted = Scalar, t.Value, t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType
+		if !v.Quoted {
+			r.mendPlain(v, t)
+		}
 	}
 	return v
 }
