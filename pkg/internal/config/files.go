@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -40,18 +41,21 @@ func (s *Store) findFiles(paths []string) {
 	if searching {
 		paths = []string{SystemDir, UserDir(s.getenv)}
 	}
-	seen := map[string]bool{}
+	var seen []fs.FileInfo
 	add := func(path string, info fs.FileInfo) {
-		resolved, _ := filepath.EvalSymlinks(path)
-		if resolved, _ = filepath.Abs(resolved); !seen[resolved] && s.trusted(path, info) {
+		if slices.ContainsFunc(seen, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+			return
+		}
+		if seen = append(seen, info); s.trusted(path, info) {
 			s.Files = append(s.Files, path)
 		}
-		seen[resolved] = true
 	}
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		switch {
 		case searching && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)):
+		case path == "":
+			s.unreadable(`--config ""`, errors.New("the path is empty; was it an unset variable?"))
 		case err != nil:
 			s.unreadable(path, err)
 		case !info.IsDir():

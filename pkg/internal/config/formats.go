@@ -28,7 +28,7 @@ var formats = map[string]func(string) error{
 	"user":     transport.CheckUser,
 	"endpoint": func(text string) error { _, _, err := SplitEndpoint(text); return err },
 	"mac":      func(text string) error { _, err := ParseMAC(text); return err },
-	"regexp":   func(text string) error { _, err := regexp.Compile(text); return err },
+	"regexp":   func(text string) error { _, err := WholeName(text); return err },
 	"nodes":    CheckNodeSet,
 	"address": func(text string) error {
 		_, err := netip.ParseAddr(text)
@@ -55,6 +55,14 @@ func expect(ok bool, text, what string) error {
 		return nil
 	}
 	return fmt.Errorf("%q is not %s", text, what)
+}
+
+// WholeName compiles a pattern that must match from end to end.
+func WholeName(pattern string) (*regexp.Regexp, error) {
+	if _, err := regexp.Compile(pattern); err != nil {
+		return nil, err
+	}
+	return regexp.Compile(`^(?:` + pattern + `)$`)
 }
 
 // CheckNodeSet checks the syntax of an expression, and not its groups.
@@ -87,7 +95,7 @@ func ParseDuration(text string) (time.Duration, error) {
 			return strconv.FormatFloat(n*24, 'f', -1, 64) + "h"
 		})
 	}
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
+	if _, err := strconv.ParseFloat(text, 64); err == nil && strings.Trim(text, "0123456789.") == "" {
 		return 0, fmt.Errorf("%q has no unit; write %ss for seconds, or use m, h, d or w", text, text)
 	}
 	d, err := time.ParseDuration(inHours)

@@ -63,6 +63,8 @@ type Context struct {
 	Cluster   string    `key:"cluster" need:"yes" doc:"The Cluster document"`
 	User      string    `key:"user" is:"user" doc:"The account on its hosts"`
 	Overrides Overrides `key:"overrides" doc:"Settings by dotted path"`
+
+	site string // for checking a Site that no Cluster uses
 }
 
 // Cluster is the spec of a Cluster document.

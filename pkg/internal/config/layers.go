@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -59,7 +60,7 @@ func (s *Store) Choose(name string, problems *Problems) (Context, bool) {
 // Resolve merges and checks the layers of a context. Assignments go on top.
 func (s *Store) Resolve(c Context, assignments []Assignment, problems *Problems) *Resolved {
 	cluster := s.clusters[c.Cluster]
-	r := &Resolved{Context: c, SiteName: cluster.Site}
+	r := &Resolved{Context: c, SiteName: cmp.Or(c.site, cluster.Site)}
 	if sites := s.names(KindSite); c.Cluster == "" && len(sites) == 1 {
 		r.SiteName = sites[0]
 	}
@@ -98,7 +99,7 @@ func (s *Store) Resolve(c Context, assignments []Assignment, problems *Problems)
 		(&checker{Resolved: r, secrets: s.Secrets, problems: problems}).check(d.references)
 	}
 	names := cluster.Inventories
-	if names == nil {
+	if names == nil && len(s.trees[KindSite]) < 2 {
 		names = s.inventoryOrder
 	}
 	for _, name := range names {
@@ -137,8 +138,8 @@ func (s *Store) workstation() string {
 	return ""
 }
 
-// Checkable returns every context, and one more for each Cluster that none uses.
-// It returns none if a document was lost, since any might then look wrong.
+// Checkable returns every context, and one more for each Cluster and Site that none
+// uses. It returns none if a document was lost, since any might then look wrong.
 func (s *Store) Checkable() []Context {
 	if s.incomplete {
 		return nil
@@ -147,6 +148,11 @@ func (s *Store) Checkable() []Context {
 	for _, name := range s.names(KindCluster) {
 		if !slices.ContainsFunc(s.Contexts, func(c Context) bool { return c.Cluster == name }) {
 			contexts = append(contexts, Context{Cluster: name})
+		}
+	}
+	for _, name := range s.names(KindSite) {
+		if !slices.ContainsFunc(contexts, func(c Context) bool { return s.clusters[c.Cluster].Site == name }) {
+			contexts = append(contexts, Context{site: name})
 		}
 	}
 	if len(contexts) == 0 {

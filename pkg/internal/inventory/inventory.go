@@ -96,7 +96,7 @@ func (inv *Inventory) namesOf(entry *config.NodeEntry, problems *config.Problems
 	switch {
 	case err != nil:
 		fail("%v", err)
-	case names.Len() > MaxNodes || len(inv.nodes) > MaxNodes:
+	case names.Len() > MaxNodes || len(inv.nodes)+names.Len() > MaxNodes && len(inv.nodes)+inv.countNew(names) > MaxNodes:
 		fail("an inventory holds at most %d nodes", MaxNodes)
 	case entry.Nodes != strings.ToLower(entry.Nodes):
 		fail("names are lower case; write %s", strings.ToLower(entry.Nodes))
@@ -111,6 +111,15 @@ func (inv *Inventory) namesOf(entry *config.NodeEntry, problems *config.Problems
 		}
 	}
 	return names, len(*problems) == before
+}
+
+func (inv *Inventory) countNew(names nodeset.Set) (n int) {
+	for name := range names.All() {
+		if inv.nodes[name] == nil {
+			n++
+		}
+	}
+	return n
 }
 
 func (inv *Inventory) apply(entry *config.NodeEntry, names nodeset.Set, defaults map[string]string) {

@@ -35,6 +35,9 @@ func (inv *Inventory) checkUnique(problems *config.Problems) {
 			take("macs", string(mac), mac.String(), claim{name, n.macsAt}, "")
 		}
 		if host, port, err := config.SplitEndpoint(n.BMCAddress); err == nil {
+			if port == 443 || port == 623 { // the ports that are used when none is given
+				port = 0
+			}
 			identity := fmt.Sprint(SameHost(host), " ", port, " ", n.Attributes["redfishSystem"])
 			take("bmcAddress", identity, n.BMCAddress, claim{name, n.bmcAt}, "; nodes that share a BMC need different redfishSystem attributes")
 		}
