@@ -102,16 +102,23 @@ func (f *clusterShellFiles) readFile(path string) error {
 		f.readYAML(path, text, &problems)
 		return problems.Err()
 	}
+	groups := map[string]string{}
 	for i, line := range strings.Split(text, "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		if group, expr, ok := strings.Cut(line, ":"); ok {
-			f.define(flatSource, strings.TrimSpace(group), expr)
+			// A group on several lines has the nodes of all, as ClusterShell reads it.
+			group = strings.TrimSpace(group)
+			groups[group] += " " + strings.Trim(strings.TrimSpace(expr), `"'`)
+			f.define(flatSource, group, oneLine(groups[group]))
 		} else if strings.TrimSpace(line) != "" {
 			problems.Add(yamltree.Origin{File: path, Line: i + 1, Column: 1}, "", "write GROUP: NODES")
 		}
 	}
 	return problems.Err()
 }
+
+// oneLine also turns the no-break spaces of pasted text into plain ones.
+func oneLine(expr string) string { return strings.Join(strings.Fields(expr), " ") }
 
 func (f *clusterShellFiles) readYAML(path, text string, problems *config.Problems) {
 	documents, syntax := yamltree.Parse(path, text)
@@ -132,17 +139,18 @@ func (f *clusterShellFiles) readYAML(path, text string, problems *config.Problem
 				if group.Value.Kind == yamltree.Mapping {
 					problems.Add(group.Origin, source.Key+"."+group.Key, "a group must be a node set or a list of them")
 				}
-				f.define(source.Key, group.Key, strings.Join(terms, " "))
+				f.define(source.Key, group.Key, oneLine(strings.Join(terms, " ")))
 			}
 		}
 	}
 }
 
-// addTo offers the files' sources under their own names, where those are free.
-func (f *clusterShellFiles) addTo(sources map[string]namedSource) {
+// addTo offers the files' sources under their own names, where those are free. If
+// reading gave an error they all fail with it, since any group may lack nodes.
+func (f *clusterShellFiles) addTo(sources map[string]namedSource, err error) {
 	for _, name := range f.order {
 		if _, taken := sources[name]; !taken {
-			sources[name] = namedSource{clusterShellSource{files: f, only: name}, local}
+			sources[name] = namedSource{clusterShellSource{files: f, only: name, err: err}, local}
 		}
 	}
 }
@@ -164,7 +172,11 @@ func (s clusterShellSource) sources() []string {
 }
 
 func (s clusterShellSource) evaluate(ctx context.Context, expr string) (string, error) {
-	nodes, err := nodeset.Resolve(ctx, expr, s.files.MapResolver)
+	files := s.files.MapResolver
+	if files.Sources[files.Default] == nil && len(s.files.order) > 0 {
+		files.Default = s.files.order[0]
+	}
+	nodes, err := nodeset.Resolve(ctx, expr, files)
 	if err != nil { // a broken group is not one that is absent
 		return "", fault.Errorf(fault.Of(err), "%v", err)
 	}

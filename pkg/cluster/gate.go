@@ -8,6 +8,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
 // Gate returns the site's rules for changes, with its audit log.
@@ -23,13 +24,7 @@ func (c *Cluster) Gate() change.Gate {
 func (c *Cluster) protected(ctx context.Context, nodes nodeset.Set) (nodeset.Set, error) {
 	var listed nodeset.Set
 	for _, entry := range c.settings.Safety.ProtectedHosts {
-		if host := c.settings.Hosts[entry].Host; host != "" {
-			entry += "," + host
-		}
-		members, err := c.Select(ctx, entry)
-		if err == nil && members.Len() > MaxNodes {
-			err = fmt.Errorf("it is more than %d hosts", MaxNodes)
-		}
+		members, err := c.protectedBy(ctx, entry, nodes)
 		if err != nil {
 			return nodeset.Set{}, fmt.Errorf("the entry %q of safety.protectedHosts: %w", entry, err)
 		}
@@ -52,6 +47,53 @@ func (c *Cluster) protected(ctx context.Context, nodes nodeset.Set) (nodeset.Set
 		}
 		return listed.Contains(name)
 	}), nil
+}
+
+// protectedBy resolves one entry, which may also be a role. It refuses what can
+// be no host, since such a slip would protect nothing.
+func (c *Cluster) protectedBy(ctx context.Context, entry string, targets nodeset.Set) (nodeset.Set, error) {
+	if host := c.settings.Hosts[entry].Host; host != "" && transport.CheckHost(entry) == nil {
+		entry += "," + host
+	} else if host != "" {
+		entry = host
+	}
+	var resolver nodeset.Resolver = c.groups
+	if !strings.Contains(entry, "@*") {
+		resolver = everyHost{c.groups, targets}
+	}
+	members, err := nodeset.Resolve(ctx, entry, resolver)
+	if err != nil {
+		return members, err
+	} else if members.Len() > MaxNodes {
+		return members, fmt.Errorf("it is more than %d hosts", MaxNodes)
+	}
+	for name := range members.Difference(c.inventory.Names).All() {
+		if err := transport.CheckHost(name); err != nil {
+			return members, err
+		}
+	}
+	return members, nil
+}
+
+// everyHost has wildcards search the inventory and the targets as well as @*,
+// from which sites leave out just the hosts that they protect.
+type everyHost struct {
+	*groups
+	targets nodeset.Set
+}
+
+func (e everyHost) All(ctx context.Context, source string) (string, error) {
+	expr, err := e.groups.All(ctx, source)
+	if err != nil || source != "" {
+		return expr, err
+	}
+	known := e.cluster.inventory.Names
+	terms := []string{expr, known.String()}
+	for name := range e.targets.Difference(known).All() {
+		short, _, _ := strings.Cut(strings.ToLower(name), ".")
+		terms = append(terms, name, short)
+	}
+	return strings.Join(terms, " "), nil
 }
 
 func (c *Cluster) likenesses(name string) []string {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -47,6 +48,11 @@ type catalog struct {
 	defaultSource string
 }
 
+// overInventory, after the name of a source, makes its wildcards search the
+// inventory. The language has them search the source's own groups, where
+// infra: "wlm*" would find nothing.
+const overInventory = "/inventory"
+
 var errOffline = errors.New("a host would have to be asked")
 
 func newGroups(c *Cluster) *groups {
@@ -58,7 +64,7 @@ func (c *Cluster) buildCatalog() (catalog, error) {
 	configured := c.settings.Groups.Sources
 	if !c.store.Configured() && len(configured) == 0 {
 		files, err := readUserClusterShell(c.options.getenv)
-		files.addTo(cat.sources)
+		files.addTo(cat.sources, err)
 		cat.defaultSource = files.Default
 		return cat, err
 	}
@@ -70,10 +76,10 @@ func (c *Cluster) buildCatalog() (catalog, error) {
 			cat.sources[name] = namedSource{execSource{c, *s.Exec, s.CacheTTL}, remote}
 		case s.ClusterShell != "":
 			files, err := readClusterShell(s.ClusterShell)
-			files.addTo(cat.sources)
+			files.addTo(cat.sources, err)
 			cat.sources[name] = namedSource{clusterShellSource{files: files, err: err}, local}
 		default:
-			cat.sources[name] = namedSource{staticSource{nodeset.MapResolver{Default: name, Sources: map[string]map[string]string{name: s.Static}}}, local}
+			cat.sources[name] = namedSource{newStaticSource(name, s.Static, !c.inventory.Names.IsEmpty()), local}
 		}
 	}
 	return cat, nil
@@ -123,6 +129,7 @@ func (g *groups) Resolve(ctx context.Context, source, group string) (string, err
 	if source == "" {
 		return g.search(ctx, group)
 	}
+	source, redirected := strings.CutSuffix(source, overInventory)
 	s, err := g.source(source)
 	if err != nil {
 		return "", err
@@ -130,6 +137,9 @@ func (g *groups) Resolve(ctx context.Context, source, group string) (string, err
 	expr, err := s.resolve(ctx, group)
 	if errors.Is(err, nodeset.ErrUnknownGroup) {
 		return "", g.unknown(ctx, "@"+source+":"+group, group, source)
+	}
+	if static, ok := s.(namedSource).groupSource.(staticSource); ok && !redirected && static.searchesInventory(group) {
+		return "@" + source + overInventory + ":" + group, nil
 	}
 	return expr, err
 }
@@ -178,7 +188,7 @@ func (g *groups) All(ctx context.Context, source string) (string, error) {
 	c := g.cluster
 	own := c.settings.Groups.Sources[c.settings.Groups.DefaultSource]
 	defined := own.Static["all"] != "" || own.Exec != nil && own.Exec.All != nil || own.ClusterShell != ""
-	if source == "" && !defined && !c.inventory.Names.IsEmpty() {
+	if source == "" && !defined && !c.inventory.Names.IsEmpty() || strings.HasSuffix(source, overInventory) {
 		return c.inventory.Names.String(), nil
 	}
 	s, err := g.source(source)

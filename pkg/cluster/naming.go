@@ -18,7 +18,7 @@ func (c *Cluster) compileNaming() []namingRule {
 	rules := make([]namingRule, len(c.settings.Naming.Rules))
 	for i, rule := range c.settings.Naming.Rules {
 		if rules[i].NamingRule = rule; rule.Match.Pattern != "" {
-			rules[i].pattern, _ = regexp.Compile(`^(?:` + rule.Match.Pattern + `)$`) // Open has checked it
+			rules[i].pattern, _ = config.WholeName(rule.Match.Pattern) // Open has checked it
 		}
 	}
 	return rules
@@ -33,15 +33,17 @@ func (r namingRule) matches(node string) bool {
 		slices.ContainsFunc(r.Match.Prefixes, func(prefix string) bool { return strings.HasPrefix(node, prefix) }))
 }
 
-// namesOf applies the first rule that matches.
+// namesOf applies the first rule that matches. Case and a final dot must not
+// lead past it to another host.
 func (c *Cluster) namesOf(node string) (host, bmc string) {
 	host = node
-	if i := slices.IndexFunc(c.naming(), func(r namingRule) bool { return r.matches(node) }); i >= 0 {
+	plain := inventory.SameHost(node)
+	if i := slices.IndexFunc(c.naming(), func(r namingRule) bool { return r.matches(plain) || plain != node && r.matches(node) }); i >= 0 {
 		rule := c.naming()[i]
 		if rule.FQDN != "" {
-			host, _ = c.settings.Expand(rule.FQDN, node) // Open has checked the templates
+			host, _ = c.settings.Expand(rule.FQDN, plain) // Open has checked the templates
 		}
-		bmc, _ = c.settings.Expand(rule.BMC, node)
+		bmc, _ = c.settings.Expand(rule.BMC, plain)
 	}
 	if same := inventory.SameHost(bmc); same == inventory.SameHost(host) || same == inventory.SameHost(node) {
 		bmc = ""

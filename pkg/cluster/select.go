@@ -52,7 +52,7 @@ func (c *Cluster) machines(names nodeset.Set) (nodeset.Set, error) {
 		if err == nil {
 			err = transport.CheckHost(name)
 		}
-		host := inventory.SameHost(c.HostName(inventory.SameHost(name)))
+		host := inventory.SameHost(c.HostName(name))
 		defer func() { seen[host] = true }()
 		return seen[host]
 	})

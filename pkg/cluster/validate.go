@@ -25,7 +25,7 @@ func Validate(ctx context.Context, o Options) (Summary, error) {
 	}
 	store := config.Load(o.paths(), o.getenv, nil)
 	problems := store.Problems()
-	if o.context() != "" {
+	if o.context() != "" || len(store.Contexts) == 0 {
 		store.Choose(o.context(), &problems)
 	}
 	for _, each := range store.Checkable() {
@@ -44,17 +44,22 @@ func Validate(ctx context.Context, o Options) (Summary, error) {
 // without asking a host.
 func (c *Cluster) checkNodeSets(ctx context.Context, problems *config.Problems) {
 	c.groups.offline = true
-	check := func(expr, shown string, path ...string) {
+	report := func(err error, shown string, path ...string) {
 		written := c.settings.Tree.Get(path...)
 		if written == nil || config.CheckNodeSet(written.Text) != nil { // the decoder has reported that
 			return
 		}
-		if _, err := nodeset.Resolve(ctx, expr, c.groups); err != nil && !errors.Is(err, errOffline) {
+		if err != nil && !errors.Is(err, errOffline) {
 			problems.Add(written.Origin, shown, "%v", err)
 		}
 	}
-	for i, expr := range c.settings.Safety.ProtectedHosts {
-		check(expr, "safety.protectedHosts", "safety", "protectedHosts", strconv.Itoa(i))
+	check := func(expr, shown string, path ...string) {
+		_, err := c.Select(ctx, expr)
+		report(err, shown, path...)
+	}
+	for i, entry := range c.settings.Safety.ProtectedHosts {
+		_, err := c.protectedBy(ctx, entry, nodeset.Set{})
+		report(err, "safety.protectedHosts", "safety", "protectedHosts", strconv.Itoa(i))
 	}
 	for i, rule := range c.settings.BootPaths {
 		check(rule.Nodes, "bootPaths", "bootPaths", strconv.Itoa(i), "nodes")
