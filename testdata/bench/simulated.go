@@ -1,0 +1,54 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/clustertest"
+)
+
+const simulatedNodes = 10_000
+
+// simulate serves a cluster from a process of its own, so that its cost is not
+// counted. It answers each line of stdin with the jump host's connections so far.
+func simulate([]string) {
+	site := must(clustertest.Start(clustertest.Options{Nodes: simulatedNodes}))
+	site.Install("report", func(_ context.Context, c clustertest.Call) int {
+		fmt.Fprint(c.Stdout, strings.Repeat(strings.Repeat("x", 63)+"\n", 64))
+		return 0
+	})
+	fmt.Println(site.ConfigDir())
+	for asked := bufio.NewScanner(os.Stdin); asked.Scan(); {
+		fmt.Println(site.Host("gateway").Connections())
+	}
+	check(site.Close())
+}
+
+func execSimulated(b *bench) {
+	server := exec.Command(self(), "-simulate")
+	ask, answers := must(server.StdinPipe()), bufio.NewScanner(must(server.StdoutPipe()))
+	check(server.Start())
+	answer := func() string { answers.Scan(); return answers.Text() }
+	connections := func() float64 { must(io.WriteString(ask, "\n")); return must(strconv.ParseFloat(answer(), 64)) }
+	config := answer()
+	on := func(nodes int) contender {
+		return contender{
+			name: fmt.Sprint(nodes, " nodes"), prints: fmt.Sprintf("(%d): ok", nodes), times: 1,
+			argv: []string{b.binary, "--config", config, "exec", fmt.Sprintf("exe[1-%d]", nodes), "--fanout", "64", "-b", "--", "report"},
+		}
+	}
+	c := b.compare("exec -b with 4 KB of equal output, behind one jump host, 64 at once", 3, on(simulatedNodes/10), on(simulatedNodes))
+	atMost("MB", c[1].memory, 200)
+	atMost("times the CPU of a tenth", c[1].cpu/c[0].cpu, 11)
+	before := connections()
+	b.try(on(simulatedNodes), false)
+	atMost("connections to the jump host", connections()-before, 3)
+	check(ask.Close())
+	check(server.Wait())
+}
