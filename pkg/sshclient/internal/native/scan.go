@@ -41,7 +41,10 @@ func (p *Pool) Scan(ctx context.Context, rt *route.Route, open Opener) ([]ssh.Pu
 			shown, err = p.greet(ctx, rt, open, slices.Concat(wanted...))
 			return err
 		})
-		if err != nil {
+		if len(keys) > 0 && errors.Is(err, errHungUp) {
+			wanted = wanted[1:] // Dropbear offers RSA even if it has no such key
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		keys = append(keys, shown.key)
@@ -54,7 +57,7 @@ func (p *Pool) Scan(ctx context.Context, rt *route.Route, open Opener) ([]ssh.Pu
 	return keys, nil
 }
 
-var errKeySeen = errors.New("the key has been seen")
+var errKeySeen, errHungUp = errors.New("the key has been seen"), errors.New("the server hung up")
 
 // greet shakes hands as far as the host key.
 func (p *Pool) greet(ctx context.Context, rt *route.Route, open Opener, algorithms []string) (*greeting, error) {
@@ -97,7 +100,7 @@ func (p *Pool) greet(ctx context.Context, rt *route.Route, open Opener, algorith
 	case incompatible:
 		return nil, route.Unreachable("no common algorithm for " + negotiation.What)
 	case g.begun() && errors.Is(err, io.EOF):
-		return nil, route.Unreachable("the server closed the connection during the handshake")
+		return nil, route.Unreachable("the server closed the connection during the handshake", errHungUp)
 	case g.begun():
 		return nil, route.Unreachable(strings.TrimPrefix(err.Error(), "ssh: "))
 	case direct:
