@@ -140,9 +140,9 @@ func (g *GRUB) work(ctx context.Context, nodes nodeset.Set, target, text string)
 	return w, nil
 }
 
-// tftpLine matches the tag where it stands, after the time and the host, and not
-// in a message that only mentions a server.
-const tftpLine = `^([^ ]+ +[0-9]+ [0-9:.]+|[0-9]{4}-[^ ]+) ([^ :]+ )?(in\.tftpd|tftpd|atftpd|dnsmasq-tftp)(\[[0-9]+\])?:`
+// tftpLine matches the tag where it stands, after the time, the host and perhaps the
+// facility, and not in a message that only mentions a server.
+const tftpLine = `^([^ ]+ +[0-9]+ [0-9:.]+|[0-9]{4}-[^ ]+) ([^ :]+ ){0,2}(in\.tftpd|tftpd|atftpd|dnsmasq-tftp)(\[[0-9]+\])?:`
 
 // Log returns the last lines that a TFTP server wrote to LogPath.
 func (g *GRUB) Log(ctx context.Context, lines int) ([]string, error) {
