@@ -17,20 +17,20 @@ type BootSource string
 
 // The usual sources. [ParseBootSource] knows the others.
 const (
-	BootNone  BootSource = "None" // no override
-	BootPXE   BootSource = "Pxe"
-	BootDisk  BootSource = "Hdd"
-	BootCD    BootSource = "Cd"
-	BootSetup BootSource = "BiosSetup"
+	BootNone BootSource = "None" // no override
+	BootPXE  BootSource = "Pxe"
+	BootDisk BootSource = "Hdd"
 )
+
+const bootCD, bootSetup BootSource = "Cd", "BiosSetup"
 
 var (
 	bootSources = []BootSource{
-		BootNone, BootPXE, BootDisk, BootCD, BootSetup, "Usb", "UsbCd", "UefiHttp", "UefiShell", "UefiTarget", "UefiBootNext",
+		BootNone, BootPXE, BootDisk, bootCD, bootSetup, "Usb", "UsbCd", "UefiHttp", "UefiShell", "UefiTarget", "UefiBootNext",
 		"Floppy", "Diags", "Utilities", "SDCard", "RemoteDrive", "Recovery",
 	}
 	bootAliases = map[string]BootSource{
-		"net": BootPXE, "network": BootPXE, "disk": BootDisk, "cdrom": BootCD, "dvd": BootCD, "bios": BootSetup, "setup": BootSetup, "http": "UefiHttp",
+		"net": BootPXE, "network": BootPXE, "disk": BootDisk, "cdrom": bootCD, "dvd": bootCD, "bios": bootSetup, "setup": bootSetup, "http": "UefiHttp",
 	}
 )
 

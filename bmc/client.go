@@ -112,10 +112,11 @@ func (o *Options) setDefaults() {
 		i.Backend, i.Runner, i.Target = cmp.Or(i.Backend, Native), transport.Local{}, transport.Target{Name: "local"}
 	}
 	i.Backend = cmp.Or(i.Backend, Ipmipower)
-	for _, dial := range []*DialFunc{&r.Dial, &i.Dial} {
-		if *dial == nil {
-			*dial = new(net.Dialer).DialContext
-		}
+	if r.Dial == nil {
+		r.Dial = new(net.Dialer).DialContext
+	}
+	if i.Dial == nil {
+		i.Dial = new(net.Dialer).DialContext
 	}
 	if o.Locate == nil {
 		o.Locate = func(node string) (Endpoint, error) { return Endpoint{Address: node}, nil }

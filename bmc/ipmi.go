@@ -39,7 +39,7 @@ func (d ipmiDriver) identify(ctx context.Context, on bool) error {
 // ipmiDevices is indexed by IPMI's boot device selector. Of two with one name,
 // the first is written.
 var ipmiDevices = [16]BootSource{
-	0: BootNone, 1: BootPXE, 2: BootDisk, 3: BootDisk, 4: "Diags", 5: BootCD, 6: BootSetup, 8: BootCD, 11: "RemoteDrive", 15: "Floppy",
+	0: BootNone, 1: BootPXE, 2: BootDisk, 3: BootDisk, 4: "Diags", 5: bootCD, 6: bootSetup, 8: bootCD, 11: "RemoteDrive", 15: "Floppy",
 }
 
 func ipmiBoot(flags ipmi.Boot) Boot {

@@ -88,9 +88,6 @@ type Endpoint struct {
 	LegacyCiphers bool
 }
 
-// A DialFunc makes a connection, as [net.Dialer.DialContext] does.
-type DialFunc func(ctx context.Context, network, address string) (net.Conn, error)
-
 // RedfishOptions apply to all BMCs.
 type RedfishOptions struct {
 	// Timeout bounds each request. Zero is 30 seconds.
@@ -98,7 +95,7 @@ type RedfishOptions struct {
 	// MaxConcurrent is the most BMCs at once, over all calls. Zero is 8.
 	MaxConcurrent int
 	// Dial makes the TCP connections. Nil dials directly; no proxy variable applies.
-	Dial DialFunc
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// CAFile holds the PEM certificates by which BMCs are verified. If it is empty,
 	// each BMC's certificate is pinned when it is first seen.
 	CAFile string
@@ -121,7 +118,7 @@ type IPMIOptions struct {
 	// Version15 speaks IPMI 1.5, which encrypts nothing, in place of 2.0.
 	Version15 bool
 	// Dial makes the UDP sockets of Native. Nil dials directly.
-	Dial DialFunc
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Runner runs ipmitool, ipmipower and fping on Target. Nil runs them here.
 	Runner transport.Runner
 	Target transport.Target

@@ -48,11 +48,11 @@ func (l bmcLab) set(settings ...string) bmcLab {
 
 // at moves the BMCs of nodes, given as pairs of node and address.
 func (l bmcLab) at(pairs ...string) bmcLab {
-	inventory := "apiVersion: clusterctl/v1alpha1\nkind: NodeInventory\nmetadata: {name: moved}\nspec:\n  nodes:\n"
-	for i := 0; i < len(pairs); i += 2 {
-		inventory += fmt.Sprintf("    - {nodes: %s, bmcAddress: %q}\n", pairs[i], pairs[i+1])
+	inventory := bytes.NewBufferString("apiVersion: clusterctl/v1alpha1\nkind: NodeInventory\nmetadata: {name: moved}\nspec:\n  nodes:\n")
+	for pair := range slices.Chunk(pairs, 2) {
+		fmt.Fprintf(inventory, "    - {nodes: %s, bmcAddress: %q}\n", pair[0], pair[1])
 	}
-	l.operator = l.with("CLUSTERCTL_CONFIG=" + os.Getenv("CLUSTERCTL_CONFIG") + ":" + l.write("moved.yaml", inventory))
+	l.operator = l.with("CLUSTERCTL_CONFIG=" + os.Getenv("CLUSTERCTL_CONFIG") + ":" + l.write("moved.yaml", inventory.String()))
 	return l
 }
 
