@@ -2,6 +2,8 @@ package cluster_test
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -74,6 +76,7 @@ func TestImportCSVAsSpreadsheetsSaveIt(t *testing.T) {
 		"other headers":   edited("node,ip,mac,cid,rack,serial number", "Host Name,IP Address,MAC-1,CID,RACK,SERIAL_NUMBER"),
 		"upper case":      edited("exe", "EXE", "02:00:00:00:00:01", "0200.0000.0001"),
 		"Windows-1252":    edited("é", "\xe9"),
+		"decomposed":      edited("é", "e\u0301"),
 		"padded":          edited(",", " , ", "\n", ",,\n"),
 		"quoted":          edited("exe1", `"exe1"`, "é 1", "\"é\n1\""),
 		"zeros kept":      edited("007", `="007"`),
@@ -90,6 +93,14 @@ func TestImportCSVAsSpreadsheetsSaveIt(t *testing.T) {
 	}
 }
 
+func TestImportCSVLevelsAndSpellings(t *testing.T) {
+	imported, err := cluster.ImportCSV(strings.NewReader("node;level;rack\nn1;12.0;r1\nn2;12,00;R1\nn3;1.2E+01;R1\nn4;１２;r1.\nn5;1.5;r1\nn6;NaN;r1"), "a.csv", "")
+	entries := importedEntries(t, imported, err)
+	assert.ElementsMatch(t, []string{`"level":"12"`, `"level":"1.5"`}, slices.Compact(slices.Sorted(slices.Values(regexp.MustCompile(`"level":"[^"]*"`).FindAllString(entries, -1)))))
+	require.Len(t, imported.Notes, 2)
+	assert.Contains(t, imported.Notes[0], `a.csv:3: rack: "R1" and the "r1" of line 2`)
+}
+
 func TestImportCSVRefuses(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                     "a.csv names no node",
@@ -101,6 +112,7 @@ func TestImportCSVRefuses(t *testing.T) {
 		"node,rack\nn1,r1\nn1,r2\n":            `n1 has "r2" here and "r1" on line 2`,
 		"node,ip\nn1,192.0.2.1\nn2,192.0.2.1":  "n2 has 192.0.2.1, as has n1 at a.csv:2:1",
 		"node,ip\nn[1-2],192.0.2.1":            "belong to one node",
+		"node\nn1&nbsp\nn2\n":                  `a.csv:2:1: "n1&nbsp" holds &`,
 		"node,rack\n,r1\n":                     `a.csv:2:1: this row has nothing under "node"`,
 		"node,rack\nn1,r1,r2\n":                "this row has 3 cells and the header 2",
 		"node,rack\nn1,r1\nMade on Monday\n":   "is no node name",

@@ -18,6 +18,8 @@ const (
 	bootPathKey = "bootPath"
 )
 
+const levelKey = "level"
+
 // nodeHeaders are the headers of the nodes' names, the most telling first.
 var nodeHeaders = []string{"node", "nodes", "nodename", "nodeset", "hostname", "host", "name", "server", "servername"}
 
@@ -28,7 +30,7 @@ var otherHeaders = map[string][]string{
 	cidKey:          {"cid"},
 	bootPathKey:     {"bootpath"},
 	"rack":          {"rack"},
-	"level":         {"level", "u", "rackunit"},
+	levelKey:        {"level", "u", "rackunit"},
 	"redfishSystem": {"redfishsystem"},
 }
 

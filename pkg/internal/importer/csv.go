@@ -7,8 +7,11 @@ import (
 	"io"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
@@ -18,7 +21,7 @@ import (
 const headerWithin = 100
 
 // placeholders are what people type into a cell that has no value.
-var placeholders = []string{"-", "--", "–", "—", "n/a", "#n/a", "null"}
+var placeholders = []string{"-", "--", "–", "—", "n/a", "#n/a", "null", "nan"}
 
 func readerOf(text string, separator rune) *csv.Reader {
 	reader := csv.NewReader(strings.NewReader(text))
@@ -150,6 +153,9 @@ func (t *table) addNodes(at yamltree.Origin, name string, cells []string) {
 			entry.BMCAddress = value
 		case cidKey:
 			entry.CID = value
+		case levelKey:
+			value = wholeNumber(value)
+			entry.Attributes[key] = value
 		case bootPathKey:
 			entry.BootPath = value
 		default:
@@ -160,6 +166,20 @@ func (t *table) addNodes(at yamltree.Origin, name string, cells []string) {
 		}
 	}
 	t.Entries = append(t.Entries, entry)
+}
+
+// wholeNumber makes 12 of 12.0, 12,00 and 1.2E+01, as a spreadsheet may format it.
+// Any other text stays.
+func wholeNumber(cell string) string {
+	text := strings.Replace(norm.NFKC.String(cell), ",", ".", 1)
+	n, err := strconv.ParseFloat(text, 64)
+	switch {
+	case err != nil || n != float64(int16(n)):
+		return cell
+	case strings.ContainsAny(text, ".eE"):
+		return strconv.Itoa(int(n))
+	}
+	return text
 }
 
 func (t *table) addMACs(entry *config.NodeEntry, header, cell string) {

@@ -2,10 +2,13 @@
 package importer
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
@@ -20,6 +23,8 @@ type Result struct {
 	Problems config.Problems
 
 	given map[[2]string]given // by node and key
+	// spellings are by key and what all spellings of a value have in common.
+	spellings map[[2]string][]given
 }
 
 type given struct {
@@ -40,11 +45,16 @@ func (r *Result) decode(file, text string) string {
 		r.Notes = append(r.Notes, file+" is not UTF-8, and was read as Windows-1252")
 		text, _ = charmap.Windows1252.NewDecoder().String(text) // every byte has a meaning
 	}
-	return strings.TrimRight(text, "\x1a") // the end mark of DOS
+	// The same letter can be stored in several ways, and \x1a is the end mark of DOS.
+	return norm.NFC.String(strings.TrimRight(text, "\x1a"))
 }
 
 // nodes reads a name or a set, in any case.
 func (r *Result) nodes(at yamltree.Origin, text string) (nodeset.Set, bool) {
+	if i := strings.IndexAny(text, "!&^"); i >= 0 { // as an operator it would drop nodes unnoticed
+		r.Problems.Add(at, "", "%q holds %c, which no node name can", text, text[i])
+		return nodeset.Set{}, false
+	}
 	nodes, err := nodeset.Parse(strings.ToLower(text))
 	if err != nil {
 		r.Problems.Add(at, "", "%v", err)
@@ -57,8 +67,9 @@ func (r *Result) nodes(at yamltree.Origin, text string) (nodeset.Set, bool) {
 // give refuses a second value for a node's key, since neither is known to be the right one.
 func (r *Result) give(at yamltree.Origin, nodes nodeset.Set, key, value string) {
 	if r.given == nil {
-		r.given = map[[2]string]given{}
+		r.given, r.spellings = map[[2]string]given{}, map[[2]string][]given{}
 	}
+	r.noteSpelling(at, key, value)
 	for node := range nodes.All() {
 		if first, twice := r.given[[2]string{node, key}]; !twice {
 			r.given[[2]string{node, key}] = given{value, at.Line}
@@ -67,4 +78,18 @@ func (r *Result) give(at yamltree.Origin, nodes nodeset.Set, key, value string) 
 			return
 		}
 	}
+}
+
+// noteSpelling points out R1 beside r1: they make two groups, and a command meant
+// for both would miss some nodes.
+func (r *Result) noteSpelling(at yamltree.Origin, key, value string) {
+	common := [2]string{key, strings.TrimRight(strings.ToLower(norm.NFKC.String(value)), ".")}
+	known := r.spellings[common]
+	if slices.ContainsFunc(known, func(g given) bool { return g.value == value }) {
+		return
+	} else if len(known) > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("%s:%d: %s: %q and the %q of line %d count as different values; spell them alike if they are one",
+			at.File, at.Line, key, value, known[0].value, known[0].line))
+	}
+	r.spellings[common] = append(known, given{value, at.Line})
 }
