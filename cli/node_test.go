@@ -113,6 +113,7 @@ func TestNodeCommandsNameTheFix(t *testing.T) {
 		"groups exe9":           "not in the inventory: exe9",
 		"groups --source rules": "did you mean roles?",
 		"rack r11":              "did you mean r10?",
+		"rack -n exe9":          "not in the inventory",
 		"rack r9 -n exe1":       "not both",
 		"list exe1 -n exe2":     "given twice",
 		"fqdn db1 --bmc":        "set bmcAddress",

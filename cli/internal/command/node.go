@@ -106,7 +106,8 @@ func (c *nodeRack) Read(ctx context.Context, s *session) (render.Result, error) 
 	if err != nil {
 		return render.Result{}, err
 	} else if c.Rack == nil {
-		return view.Racks(slices.DeleteFunc(site.Racks(), func(r cluster.Rack) bool { return r.Nodes.Intersect(nodes).IsEmpty() })), nil
+		_, err := site.Inventory(nodes.Difference(site.Nodes())) // a misspelt name is not a node outside the racks
+		return unlessNothing(slices.DeleteFunc(site.Racks(), func(r cluster.Rack) bool { return r.Nodes.Intersect(nodes).IsEmpty() }), err, view.Racks)
 	}
 	rack, err := site.Rack(*c.Rack)
 	if err != nil {
