@@ -142,7 +142,8 @@ func (s execSource) reverse(ctx context.Context, source string, nodes nodeset.Se
 }
 
 // GroupNames returns, by source, the groups that can be named without asking a
-// host. A source that would have to ask one is there with none.
+// host. A source that would have to ask one is there with none. Under "" are those
+// that a bare @group finds.
 func (c *Cluster) GroupNames(ctx context.Context) map[string][]string {
 	cat, _ := c.groups.catalog() // what could be read will do
 	names := map[string][]string{}
@@ -151,6 +152,9 @@ func (c *Cluster) GroupNames(ctx context.Context) map[string][]string {
 		case staticSource, attributeSource, clusterShellSource, stateSource, lastSource:
 			names[name], _ = s.list(ctx)
 		}
+	}
+	for _, name := range cat.searchOrder() {
+		names[""] = append(names[""], names[name]...)
 	}
 	return names
 }

@@ -33,6 +33,9 @@ type Env struct {
 func Run(ctx context.Context, args []string, env Env) int {
 	env.Stdin = cmp.Or[io.Reader](env.Stdin, strings.NewReader(""))
 	env.Stdout, env.Stderr = cmp.Or(env.Stdout, io.Discard), cmp.Or(env.Stderr, io.Discard)
+	if len(args) > 2 && args[0] == completeWord {
+		return complete(ctx, args[1:], env)
+	}
 	in, err := parse(args)
 	s := newSession(in, env)
 	switch isGroup := len(in.node.Children) > 0; {

@@ -36,6 +36,7 @@ var nouns = []noun{
 	{"config", "Check and show the configuration", of[configCommands]},
 	{"doctor", "Check that this machine and the roles have what they need", of[doctorCommand]},
 
+	{"completion", "Print the script with which a shell completes commands", of[completionCommand]},
 	{"version", "Show the version", of[versionCommand]},
 	{"help", "Explain a command", of[helpCommand]},
 }
