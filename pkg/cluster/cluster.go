@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/bmc"
+	"github.com/clusterctl/clusterctl/bmc/pdu"
 	"github.com/clusterctl/clusterctl/pkg/dns"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
@@ -115,6 +116,7 @@ type Cluster struct {
 	naming  func() []namingRule
 	groups  *groups
 	bmc     func() (*bmc.Client, error)
+	pdu     func() (*pdu.Client, error)
 	dns     func() (*dns.Resolver, error)
 	ssh     *sshclient.Client
 	slots   chan struct{} // one for each node that ssh works on
@@ -170,6 +172,7 @@ func assemble(o Options, store *config.Store, settings *config.Resolved, problem
 	c.aliases, c.naming = sync.OnceValue(c.buildAliases), sync.OnceValue(c.compileNaming)
 	c.groups = newGroups(c)
 	c.bmc = sync.OnceValues(c.newBMC)
+	c.pdu = sync.OnceValues(c.newPDU)
 	c.dns = sync.OnceValues(c.newResolver)
 	c.keyring = &secrets.Keyring{Identities: settings.Workstation.Identities, Prompt: o.Prompt}
 	c.sops = &secrets.Sops{Binary: settings.Workstation.SopsBinary, Env: o.Env, KeyTypes: settings.Workstation.SopsKeyTypes, Keyring: c.keyring}

@@ -78,6 +78,9 @@ var needTable = []func(c *Cluster, need needAdder){
 		need("slurm.role", c.settings.Slurm.Role, NeedProgram, slurm.Programs()...)
 	},
 	(*Cluster).bootNeeds,
+	func(c *Cluster, need needAdder) { // InfiniBand
+		need("services.fabric.role", c.settings.Services.Fabric.Role, NeedAdminProgram, "iblinkinfo", "perfquery", "ibqueryerrors")
+	},
 	func(c *Cluster, need needAdder) { // BMCs
 		ipmi := c.settings.BMC.IPMI
 		need("bmc.redfish.caFile", config.LocalRole, NeedTrustFile, c.settings.BMC.Redfish.CAFile)

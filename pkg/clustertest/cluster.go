@@ -49,7 +49,7 @@ type Options struct {
 
 // simulators add to the site, in this order, once it has its hosts and before it
 // serves. Each lives in a file of its own.
-var simulators = []func(*sim.Site) error{simulateSlurm, simulateBMCs, simulateFabric, simulateDHCP, simulateSecrets, simulateDNS, simulateBoot}
+var simulators = []func(*sim.Site) error{simulateSlurm, simulateBMCs, simulatePDUs, simulateFabric, simulateDHCP, simulateSecrets, simulateDNS, simulateBoot}
 
 // A Cluster is a running simulation. It is safe for concurrent use.
 type Cluster struct {

@@ -105,7 +105,7 @@ func Run(ctx context.Context, o Options) Report {
 	}
 	e := examination{c, o}
 	ssh, needsProgram := e.transports()
-	report = slices.Concat(report, Report{stateDirectory(c.StateDir()), e.agent(ctx)}, ssh, e.tunnels())
+	report = slices.Concat(report, Report{stateDirectory(c.StateDir()), e.agent(ctx)}, ssh, e.tunnels(), e.pdus())
 
 	needs := map[string][]cluster.Need{}
 	if needsProgram {

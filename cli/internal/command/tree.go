@@ -17,6 +17,7 @@ var nouns = []noun{
 	{"node", "Select nodes, and show what is known of them", of[nodeCommands]},
 	{"dns", "Check the DNS records of nodes and aliases", of[dnsCommands]},
 	{"bmc", "Power, boot and look after nodes through their BMCs", of[bmcCommands]},
+	{"pdu", "Read rack PDUs, and switch their outlets", of[pduCommands]},
 	{"slurm", "Look after Slurm's nodes, jobs, accounts and reservations", of[slurmCommands]},
 
 	{"provision", "Reinstall nodes, and see them come up", of[provisionCommands]},

@@ -1,6 +1,10 @@
 package config
 
-import "time"
+import (
+	"time"
+
+	"github.com/clusterctl/clusterctl/bmc/pdu"
+)
 
 // BMC says how service processors and PDUs are reached.
 type BMC struct {
@@ -47,9 +51,29 @@ type SNMP struct {
 	Version           string            `key:"version" default:"2c" of:"2c 3" doc:"The version of SNMP"`
 	Credential        string            `key:"credential" is:"credential" doc:"For 2c, its password is the community"`
 	PrivacyCredential string            `key:"privacyCredential" is:"credential" doc:"Its password encrypts version 3"`
-	Auth              string            `key:"auth" is:"word" doc:"The authentication protocol of version 3"`
-	Privacy           string            `key:"privacy" is:"word" doc:"The privacy protocol of version 3"`
+	Auth              string            `key:"auth" is:"word" doc:"The authentication protocol of version 3; SHA if left out"`
+	Privacy           string            `key:"privacy" is:"word" doc:"The privacy protocol of version 3, or none; AES if left out"`
 	OIDs              map[string]string `key:"oids" doc:"For PDUs other than APC's"`
+	Timeout           time.Duration     `key:"timeout" default:"6s" doc:"For one request"`
+	Addresses         map[string]string `key:"addresses" is:"endpoint" doc:"The address of a PDU by its name, with :port if need be; for those not in the DNS"`
+}
+
+// Security returns the version and its protocols.
+func (s SNMP) Security() pdu.Security {
+	return pdu.Security{Version3: s.Version == "3", Auth: s.Auth, Privacy: s.Privacy}
+}
+
+func (c *checker) checkSNMP() {
+	s := c.BMC.PDU.SNMP
+	if err := (pdu.Security{Auth: s.Auth}).Check(); err != nil {
+		c.fail(keyPath{"bmc", "pdu", "snmp", "auth"}, "%v", err)
+	}
+	if err := (pdu.Security{Privacy: s.Privacy}).Check(); err != nil {
+		c.fail(keyPath{"bmc", "pdu", "snmp", "privacy"}, "%v", err)
+	}
+	if _, err := pdu.ParseMIB(s.OIDs); err != nil && len(s.OIDs) > 0 {
+		c.fail(keyPath{"bmc", "pdu", "snmp", "oids"}, "%v", err)
+	}
 }
 
 // Vendor replaces settings for one make of machine.

@@ -62,6 +62,7 @@ func (c *checker) check(references []reference) {
 	c.checkSecrets()
 	c.checkTunnels()
 	c.checkGroups()
+	c.checkSNMP()
 	if format := c.BMC.PDU.NameFormat; format != "" && (strings.Count(format, "%s") != 2 || strings.Count(format, "%") != 2) {
 		c.fail(keyPath{"bmc", "pdu", "nameFormat"}, "must hold %%s twice, for the number and the rack, and no other %%")
 	}

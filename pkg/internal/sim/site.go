@@ -18,6 +18,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/loopback"
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/pdusim"
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
 )
 
@@ -36,6 +37,7 @@ type Site struct {
 	Dir          string  // private, and removed by Close
 	Hosts        []*Host // all of them
 	Nodes        []*Host // the compute nodes
+	PDUs         map[string]*pdusim.PDU
 	SudoPassword string
 	RebootTime   time.Duration
 	// Spec and ClusterSpec become the spec of the Site and the Cluster document.

@@ -97,6 +97,7 @@ type BMC struct {
 	faults      map[string]Fault // by method
 	stats       Stats
 	inFlight    int
+	noMains     bool
 	release     func() error // the port, once unplugged
 }
 
@@ -238,6 +239,11 @@ func (b *BMC) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	time.Sleep(b.options.Latency)
 
 	b.mu.Lock()
+	if b.noMains {
+		b.inFlight--
+		b.mu.Unlock()
+		panic(http.ErrAbortHandler)
+	}
 	var a answer
 	switch fault {
 	case Redirect:

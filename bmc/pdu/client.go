@@ -1,0 +1,115 @@
+// Package pdu reads and switches rack power distribution units over SNMP.
+//
+// A [Client] knows where nodes are plugged in. [Client.Status] reads the load and
+// the outlets of PDUs, and [Client.PlanSwitch] puts a power action on nodes'
+// outlets behind the safety gate. APC's PowerNet tables are built in, and a [MIB]
+// describes any other make.
+//
+// A question that gets no answer is asked again. A command never is.
+package pdu
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/secrets"
+)
+
+// An Outlet is a socket of a PDU.
+type Outlet struct {
+	PDU    string // a host name or address
+	Number int    // from 1
+}
+
+// String returns pdu1-r01/4.
+func (o Outlet) String() string { return fmt.Sprintf("%s/%d", o.PDU, o.Number) }
+
+// A Credential is a community for version 2c, and an account for version 3.
+type Credential struct {
+	Username string
+	// Password is the community, or else it authenticates the user.
+	Password secrets.Value
+	// PrivacyPassword encrypts version 3. If it is empty, Password does.
+	PrivacyPassword secrets.Value
+}
+
+// Options describe a site's PDUs. Only Credential is required.
+type Options struct {
+	// Outlets says where each node is plugged in. List all nodes, and not only those
+	// to be switched: it is how an outlet is known to feed others too.
+	Outlets map[string][]Outlet
+	// Addresses gives the host, or host:port, of PDUs that are not found by name.
+	Addresses map[string]string
+
+	// Credential is called once for each reading or plan, and CredentialName names
+	// it in previews.
+	Credential     func(context.Context) (Credential, error)
+	CredentialName string
+	Security       Security
+	// MIB replaces APC's tables.
+	MIB *MIB
+
+	// Timeout is how long a PDU has to answer; 6 s if zero.
+	Timeout time.Duration
+	// MaxConcurrent bounds the requests under way, over all calls; 32 if zero.
+	MaxConcurrent int
+	// PowerOnBatch nodes are switched on together, PowerOnStagger apart. Zero is all.
+	PowerOnBatch   int
+	PowerOnStagger time.Duration
+	// LoopbackOnly refuses every other address, and looks up no name.
+	LoopbackOnly bool
+}
+
+// A Client works on PDUs. It is safe for concurrent use.
+type Client struct {
+	options Options
+	slots   chan struct{}
+	feeds   map[socket][]string // the nodes on each
+}
+
+// A socket is an outlet, however its PDU is spelt.
+type socket struct {
+	address string
+	number  int
+}
+
+// New checks the options. It sends nothing.
+func New(o Options) (*Client, error) {
+	if o.Credential == nil {
+		return nil, fault.Errorf(fault.Usage, "a PDU client needs a Credential")
+	} else if err := o.Security.Check(); err != nil {
+		return nil, err
+	} else if o.Timeout < 0 || o.MaxConcurrent < 0 {
+		return nil, fault.Errorf(fault.Usage, "a timeout or limit cannot be negative")
+	}
+	o.Timeout = cmp.Or(o.Timeout, 6*time.Second)
+	c := &Client{options: o, slots: make(chan struct{}, cmp.Or(o.MaxConcurrent, 32)), feeds: map[socket][]string{}}
+	for _, node := range slices.Sorted(maps.Keys(o.Outlets)) {
+		for _, outlet := range o.Outlets[node] {
+			if outlet.PDU == "" || outlet.Number < 1 {
+				return nil, fault.Errorf(fault.Usage, "%s is plugged into %v, but an outlet has a PDU and a number from 1", node, outlet)
+			}
+			s := c.socketOf(outlet)
+			c.feeds[s] = slices.Compact(append(c.feeds[s], node))
+		}
+	}
+	return c, nil
+}
+
+func (c *Client) socketOf(o Outlet) socket { return socket{c.addressOf(o.PDU), o.Number} }
+
+func (c *Client) addressOf(pdu string) string {
+	address := cmp.Or(c.options.Addresses[pdu], pdu)
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		host, port = strings.Trim(address, "[]"), "161"
+	}
+	return net.JoinHostPort(strings.ToLower(strings.TrimSuffix(host, ".")), port)
+}

@@ -1,0 +1,244 @@
+package pdu
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/progress"
+)
+
+// A Change is what came of a [Request] for one outlet.
+type Change struct {
+	Outlet
+	// Before is empty if the outlet was not read.
+	Before State
+	// Sent are the commands that the PDU accepted.
+	Sent []Action
+	// After is the state that was read back. It is empty while a PDU cycles an outlet.
+	After State
+}
+
+const defaultOffTime = 5 * time.Second
+
+func (v *visit) switchAll(ctx context.Context, nodes nodeset.Set, loads []load, o fanout.Options, r Request) fanout.Results[[]Change] {
+	var firsts []string
+	changes, firstOf := map[string][]Change{}, map[string]string{}
+	for _, l := range loads {
+		first := l.nodes[0]
+		firsts = append(firsts, first)
+		for _, outlet := range l.outlets {
+			changes[first] = append(changes[first], Change{Outlet: outlet})
+		}
+		for _, node := range l.nodes {
+			firstOf[node] = first
+		}
+	}
+	set, _ := nodeset.Of(firsts...) // they came out of a set
+	done := map[string]fanout.Result[[]Change]{}
+	for _, result := range fanout.Map(ctx, set, o, func(ctx context.Context, first string) ([]Change, error) {
+		return nil, (&switching{visit: v, Request: r, changes: changes[first]}).run(ctx)
+	}) {
+		done[result.Node] = result
+	}
+	var results fanout.Results[[]Change]
+	for node := range nodes.All() {
+		result := done[firstOf[node]]
+		result.Node, result.Value = node, slices.Clone(changes[firstOf[node]])
+		results = append(results, result)
+	}
+	return results
+}
+
+// switching is a request at work on one load.
+type switching struct {
+	*visit
+	Request
+	changes []Change
+	// pduCycles says that the PDUs have a command for a cycle.
+	pduCycles bool
+}
+
+func (w *switching) run(ctx context.Context) error {
+	if err := w.look(ctx); err != nil {
+		return fault.Mark(err, fault.ErrNotSent)
+	}
+	var err error
+	switch w.Action {
+	case SwitchOn:
+		err = w.drive(ctx, w.which(func(c Change) bool { return c.Before != On }), SwitchOn)
+	case SwitchOff:
+		err = w.drive(ctx, w.which(func(c Change) bool { return c.Before != Off }), SwitchOff)
+	case Cycle:
+		err = w.cycle(ctx)
+	}
+	return w.withWhatWasSent(err)
+}
+
+func (w *switching) look(ctx context.Context) error {
+	for i := range w.changes {
+		c := &w.changes[i]
+		err := w.with(ctx, c.PDU, func(s *session) error {
+			if err := s.begin(ctx); err != nil {
+				return err
+			}
+			_, w.pduCycles = s.mib.commands[Cycle]
+			err := c.readBack(ctx, s)
+			c.Before = c.After
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *switching) which(match func(Change) bool) (changes []*Change) {
+	for i, c := range w.changes {
+		if match(c) {
+			changes = append(changes, &w.changes[i])
+		}
+	}
+	return changes
+}
+
+// cycle has all outlets off at one time, or a second supply would carry the node through.
+func (w *switching) cycle(ctx context.Context) error {
+	live, dead := w.which(func(c Change) bool { return c.Before != Off }), w.which(func(c Change) bool { return c.Before == Off })
+	switch {
+	case live == nil && !w.OnIfOff:
+		return fault.Mark(errors.New("its outlets are off, and stay off; to switch them on, give --on-if-off"), fault.ErrNotSent)
+	case live == nil:
+		return w.drive(ctx, dead, SwitchOn)
+	case !w.OnIfOff:
+		dead = nil
+	}
+	if len(live) == 1 && dead == nil && w.pduCycles && w.OffTime == 0 {
+		return w.send(ctx, live[0], Cycle) // the power comes back even if this process does not
+	}
+	err := w.drive(ctx, live, SwitchOff)
+	// What was switched off is switched on again, whatever became of the other outlets.
+	again := w.which(func(c Change) bool { return c.touched() })
+	if err == nil {
+		again = append(again, dead...)
+	} else if again == nil {
+		return err
+	}
+	pause(ctx, cmp.Or(w.OffTime, defaultOffTime))
+	for _, c := range again {
+		if ctx.Err() != nil {
+			return cmp.Or(err, ctx.Err())
+		} else if onErr := w.drive(ctx, []*Change{c}, SwitchOn); err == nil {
+			err = onErr
+		} else if onErr != nil {
+			err = fault.Errorf(max(fault.Of(err), fault.Of(onErr)), "%w; then %w", err, onErr)
+		}
+	}
+	return err
+}
+
+// drive sends the command to each outlet until one fails, and reads the states back.
+func (w *switching) drive(ctx context.Context, changes []*Change, action Action) error {
+	for _, c := range changes {
+		if err := w.send(ctx, c, action); err != nil {
+			return err
+		}
+	}
+	goal := On
+	if action == SwitchOff {
+		goal = Off
+	}
+	for _, c := range changes {
+		if err := w.await(ctx, c, goal); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *switching) send(ctx context.Context, c *Change, action Action) error {
+	return w.with(ctx, c.PDU, func(s *session) error {
+		if s.lost != nil && !c.touched() {
+			return fault.Mark(s.lost, fault.ErrNotSent)
+		}
+		err := s.send(ctx, c.Number, action)
+		if err == nil {
+			c.Sent, c.After = append(c.Sent, action), ""
+		} else if errors.Is(err, fault.ErrOutcomeUnknown) {
+			c.After = ""
+			_ = c.readBack(ctx, s) // a hint for the operator, and it shows whether the PDU is gone
+		}
+		return err
+	})
+}
+
+// touched reports whether a command may have had an effect.
+func (c *Change) touched() bool { return c.Sent != nil || c.After != c.Before }
+
+func (c *Change) readBack(ctx context.Context, s *session) error {
+	state, err := s.state(ctx, c.Number)
+	if err == nil {
+		c.After = state
+	}
+	return err
+}
+
+func (w *switching) await(ctx context.Context, c *Change, goal State) error {
+	var deadline time.Time
+	for {
+		err := w.with(ctx, c.PDU, func(s *session) error { return c.readBack(ctx, s) })
+		switch {
+		case err != nil:
+			return fmt.Errorf("the state cannot be read back: %w", err)
+		case c.After == goal:
+			return nil
+		case deadline.IsZero():
+			deadline = time.Now().Add(w.client.options.Timeout)
+		case time.Now().After(deadline):
+			return fmt.Errorf("%v is still %s after %v", c.Outlet, c.After, w.client.options.Timeout)
+		}
+		if err := sleep(ctx, 200*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+// withWhatWasSent keeps a node that is half switched from reading "not sent".
+func (w *switching) withWhatWasSent(err error) error {
+	var sent []string
+	for _, c := range w.changes {
+		if len(c.Sent) > 0 {
+			sent = append(sent, fmt.Sprintf("%v last accepted %s", c.Outlet, c.Sent[len(c.Sent)-1]))
+		}
+	}
+	if err == nil || sent == nil {
+		return err
+	}
+	told := fault.Errorf(fault.Of(err), "%s; %s", err.Error(), strings.Join(sent, ", "))
+	if errors.Is(err, fault.ErrOutcomeUnknown) {
+		return fault.Mark(told, fault.ErrOutcomeUnknown)
+	}
+	return told
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	_, span := progress.Start(ctx, progress.Info{Kind: progress.Wait, Name: "without power", Timeout: d})
+	span.End(sleep(ctx, d))
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
