@@ -1,10 +1,12 @@
 package fabric
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strconv"
@@ -85,7 +87,7 @@ func (c *Client) Counters(ctx context.Context, nodes nodeset.Set, side Side) (fa
 		}
 		r.Value = slices.DeleteFunc(r.Value, func(p PortCounters) bool { return p.Counters == nil })
 	}
-	return results, cmp.Or(err, sweepErr, results.Err())
+	return results, worst(err, sweepErr, results.Err())
 }
 
 func (p Port) question() string { return fmt.Sprint(p.LID, p.Number) }
@@ -148,19 +150,37 @@ type ErrorReport struct {
 var (
 	reportHeading = regexp.MustCompile(`^Errors for (?:0x[[:xdigit:]]+ )?"(.*)"`)
 	reportPort    = regexp.MustCompile(`^\s+GUID 0x([[:xdigit:]]+) port (\d+):(.*)`)
+	noAnswer      = regexp.MustCompile(`bad status|query failed|mad_rpc failed`)
 	reportField   = regexp.MustCompile(`\[(\w+) == (\d+)`)
 )
 
+// A stderrTap keeps the warnings of a program whose exit status does not tell of them.
+type stderrTap struct {
+	transport.Runner
+	said bytes.Buffer
+}
+
+func (s *stderrTap) Run(ctx context.Context, t transport.Target, c transport.Command) (int, error) {
+	c.Stderr = io.MultiWriter(c.Stderr, &s.said)
+	return s.Runner.Run(ctx, t, c)
+}
+
 // Errors reports on every port of the fabric, or on those of switches alone.
-// Finding errors is no error. A report that was cut short comes with one.
+// Finding errors is no error. A report that was cut short, or that lacks a device
+// which did not answer, comes with one.
 func (c *Client) Errors(ctx context.Context, switchesOnly bool) (ErrorReport, error) {
 	argv := []string{"ibqueryerrors"}
 	if switchesOnly {
 		argv = append(argv, "--switch")
 	}
-	out, err := c.output(ctx, argv[0], program(argv...))
+	overheard, warnings := *c, &stderrTap{Runner: c.Runner}
+	overheard.Runner = warnings
+	out, err := overheard.output(ctx, argv[0], program(argv...))
 	if exit, ok := errors.AsType[*transport.ExitError](err); ok && exit.Exit == 1 && strings.Contains(out, "## Summary") {
 		err = nil
+	}
+	if err == nil && noAnswer.Match(warnings.said.Bytes()) {
+		err = fault.Errorf(fault.Unreachable, "the report has gaps: a part of the fabric did not answer ibqueryerrors on %s", c.Target.Hostname())
 	}
 	var report ErrorReport
 	var description string

@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -139,19 +140,30 @@ func (a *Adapters) settings(ctx context.Context, node string, names ...string) (
 // PlanSet plans to store a setting in the adapters' firmware, where it takes effect
 // at the next boot. The result is what was read back.
 func (a *Adapters) PlanSet(ctx context.Context, g change.Gate, nodes nodeset.Set, name, value string) (*change.Plan[fanout.Results[[]Setting]], error) {
-	if err := errors.Join(a.check(), checkNames(name)); err != nil {
+	if err := cmp.Or(a.check(), checkNames(name)); err != nil {
 		return nil, err
 	} else if !settingValue.MatchString(value) {
 		return nil, fault.Errorf(fault.Usage, "%q is not the value of a setting, such as 1, True or ETH", value)
 	}
 	name = strings.ToUpper(name)
 	argv := []string{"mlxconfig", "-y", "set", name + "=" + value}
-	text := transport.Quote(argv...) + ", on every adapter"
+	text := transport.Quote(argv...) + ", on every adapter, Ethernet ones too"
 	if a.Device != "" {
 		text = transport.Quote(argv...) + ", on " + a.Device
 	}
 	set := func(ctx context.Context, node string) ([]Setting, error) {
-		if _, err := onDevices(ctx, a, node, argv, func(_, _ string) []Setting { return nil }); err != nil {
+		stored, err := onDevices(ctx, a, node, argv, func(device, text string) []string {
+			if complaint.MatchString(text) || !strings.Contains(text, "Done!") {
+				return nil
+			}
+			return []string{device}
+		})
+		if errors.Is(err, fault.ErrTimeout) && !errors.Is(err, fault.ErrNotSent) {
+			err = fault.Mark(err, fault.ErrOutcomeUnknown)
+		}
+		if err != nil && stored != nil {
+			return nil, fmt.Errorf("it was set only on %s: %w", strings.Join(stored, ", "), err)
+		} else if err != nil {
 			return nil, err
 		}
 		settings, err := a.settings(ctx, node, name)

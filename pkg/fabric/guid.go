@@ -41,7 +41,7 @@ func Identify(nodes nodeset.Set, addresses map[string][]Address) fanout.Results[
 	for node := range nodes.All() {
 		r := fanout.Result[[]Identity]{Node: node, Value: identitiesOf(addresses[node])}
 		if len(r.Value) == 0 {
-			r.Err = fault.Errorf(fault.Usage, "no hardware address is known; add its port GUID to macs in the inventory")
+			r.Err = fault.Errorf(fault.Usage, "no hardware address is known; add its port GUID to macs in the inventory, or declare it in DHCP")
 		}
 		results = append(results, r)
 	}

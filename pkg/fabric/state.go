@@ -3,13 +3,16 @@ package fabric
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
 // A LinkState is the logical state of a port.
@@ -21,7 +24,7 @@ const (
 	Armed      LinkState = "Armed"
 	Initialize LinkState = "Initialize" // it has a link, and waits for the subnet manager
 	Down       LinkState = "Down"       // also a port that the fabric does not see at all
-	Unknown    LinkState = "Unknown"    // the fabric stopped answering first
+	Unknown    LinkState = "Unknown"    // it was not seen, but a part of the fabric did not answer
 )
 
 // A Port is one end of a link.
@@ -45,8 +48,8 @@ type Link struct {
 }
 
 // State returns the links of each node, from one sweep of the fabric. A node whose
-// links are not all Active has an error beside them. If the sweep stops early, the
-// nodes that it did not get to have its error.
+// links are not all Active has an error beside them. If the sweep stops early, or a device
+// does not answer it, the links that it did not find are Unknown and not Down.
 func (c *Client) State(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]Link], error) {
 	results, err := c.links(ctx, nodes)
 	for i, r := range results {
@@ -56,7 +59,12 @@ func (c *Client) State(ctx context.Context, nodes nodeset.Set) (fanout.Results[[
 			}
 		}
 	}
-	return results, cmp.Or(err, results.Err())
+	return results, worst(err, results.Err())
+}
+
+// worst is the first error, which explains the others, in the class of the gravest.
+func worst(errs ...error) error {
+	return fault.Wrap(fault.Of(errors.Join(errs...)), cmp.Or(errs...))
 }
 
 func (l Link) seen() bool { return l.Physical != "" }
@@ -74,51 +82,84 @@ func (c *Client) links(ctx context.Context, nodes nodeset.Set) (fanout.Results[[
 	if err != nil {
 		return nil, err
 	}
-	var seen map[GUID]Link
-	if identities.Failed().Len() < len(identities) {
-		seen, err = c.sweep(ctx)
-	}
-	missing := Down
-	if err != nil {
-		missing = Unknown
+	var s sweep
+	if slices.ContainsFunc(identities, func(r fanout.Result[[]Identity]) bool { return len(r.Value) > 0 }) {
+		s, err = c.sweep(ctx)
 	}
 	results := make(fanout.Results[[]Link], len(identities))
 	for i, node := range identities {
-		r := fanout.Result[[]Link]{Node: node.Node, Err: node.Err}
-		for j, id := range node.Value {
-			// A guess that is not there was an Ethernet address, unless none is there.
-			if link, ok := seen[id.GUID]; ok {
-				r.Value = append(r.Value, link)
-			} else if !id.Guessed {
-				r.Value, r.Err = append(r.Value, Link{Port: Port{GUID: id.GUID}, State: missing}), err
-			} else if j == len(node.Value)-1 && r.Value == nil {
-				r.Value, r.Err = []Link{{Port: Port{GUID: node.Value[0].GUID}, State: missing}}, err
-			}
-		}
-		results[i] = r
+		results[i] = s.linksOf(node)
 	}
 	return results, err
 }
 
-func (c *Client) sweep(ctx context.Context) (map[GUID]Link, error) {
+// A sweep is what one look at the whole fabric found.
+type sweep struct {
+	links map[GUID]Link
+	// gap says why a port that is not among the links may still be up.
+	gap error
+}
+
+func (s sweep) linksOf(node fanout.Result[[]Identity]) fanout.Result[[]Link] {
+	r := fanout.Result[[]Link]{Node: node.Node}
+	absent := func(id Identity) {
+		link := Link{Port: Port{GUID: id.GUID}, State: Down}
+		if r.Err = s.gap; r.Err != nil {
+			link.State = Unknown
+		}
+		r.Value = append(r.Value, link)
+	}
+	for _, id := range node.Value {
+		if link, ok := s.links[id.GUID]; ok {
+			r.Value = append(r.Value, link)
+		} else if !id.Guessed { // a guess that is not there was an Ethernet address
+			absent(id)
+		}
+	}
+	if len(node.Value) == 0 {
+		r.Err = node.Err
+	} else if r.Value == nil {
+		absent(node.Value[0])
+	}
+	return r
+}
+
+func (c *Client) sweep(ctx context.Context) (sweep, error) {
 	out, err := c.output(ctx, "iblinkinfo", program("iblinkinfo", "-l"))
-	links := parseLinks(out)
+	links, deadEnds := parseLinks(out)
 	if err == nil && len(links) == 0 {
 		err = fmt.Errorf("iblinkinfo on %s shows no link at all; is that host on the fabric?", c.Target.Hostname())
 	}
-	return links, err
+	s := sweep{links, err}
+	if err == nil && len(deadEnds) > 0 { // iblinkinfo exits 0 all the same
+		where := fmt.Sprintf("%s port %d", deadEnds[0].Description, deadEnds[0].Number)
+		if len(deadEnds) > 1 {
+			where += fmt.Sprintf(" and %d more", len(deadEnds)-1)
+		}
+		s.gap = fault.Errorf(fault.Unreachable, "the fabric does not see it, but it may be behind %s, where a link is up and nothing answers", where)
+	}
+	return s, err
 }
 
-// linkLine is a line of iblinkinfo -l for a port that has a peer.
-var linkLine = regexp.MustCompile(`^0x([[:xdigit:]]{16}) "(.*)" +(\d+) +(\d+)\[[ \d]*\] ==\( *(?:(\d+X) +(.*?) +)?(\w+)/ *([^)]*?) *\)==> +` +
-	`0x([[:xdigit:]]{16}) +(\d+) +(\d+)\[[ \d]*\] "(.*)" \((.*)\)\s*$`)
+// nearEnd starts each line of iblinkinfo -l.
+const nearEnd = `^0x([[:xdigit:]]{16}) "(.*)" +(\d+) +(\d+)\[[ \d]*\] ==\(`
+
+var (
+	linkLine = regexp.MustCompile(nearEnd + ` *(?:(\d+X) +(.*?) +)?(\w+)/ *([^)]*?) *\)==> +` +
+		`0x([[:xdigit:]]{16}) +(\d+) +(\d+)\[[ \d]*\] "(.*)" \((.*)\)\s*$`)
+	upLine = regexp.MustCompile(nearEnd + `.*LinkUp *\)==>`)
+)
 
 // parseLinks takes each link from either end, so that half a listing tells more.
-func parseLinks(text string) map[GUID]Link {
-	links := map[GUID]Link{}
+// A dead end is a port whose link is up, and whose peer is not known.
+func parseLinks(text string) (links map[GUID]Link, deadEnds []Port) {
+	links = map[GUID]Link{}
 	for line := range strings.Lines(text) {
 		m := linkLine.FindStringSubmatch(line)
 		if m == nil {
+			if m = upLine.FindStringSubmatch(line); m != nil {
+				deadEnds = append(deadEnds, parsePort(m[1], m[2], m[3], m[4]))
+			}
 			continue
 		}
 		link := Link{
@@ -132,7 +173,7 @@ func parseLinks(text string) map[GUID]Link {
 			links[link.GUID] = link
 		}
 	}
-	return links
+	return links, deadEnds
 }
 
 // parsePort is for text that a pattern has matched.

@@ -19,7 +19,7 @@ type fabricCommands struct {
 type fabricGUIDCommand struct{ setArgument }
 
 func (*fabricGUIDCommand) Help() string {
-	return "GUIDs come from recorded hardware addresses, so this works for a node that is down."
+	return "GUIDs come from the inventory and from the DHCP server, so this works for a node that is down."
 }
 
 func (*fabricGUIDCommand) Examples() string { return "clusterctl fabric guid 'exe[1-4]'" }

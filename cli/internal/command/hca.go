@@ -87,6 +87,9 @@ clusterctl hca config get -n exe1 -r`
 }
 
 func (c *hcaGetCommand) Read(ctx context.Context, s *session) (render.Result, error) {
+	if _, given, err := s.expression(c.NodeSet); err == nil && !given && c.Names != "" {
+		return render.Result{}, usagef("%q is taken for the settings, and no nodes are given; name them next, or with -n", c.Names)
+	}
 	names := strings.FieldsFunc(c.Names, func(r rune) bool { return r == ',' })
 	return readAdapters(ctx, s, &c.adapterFlags, func(a *fabric.Adapters, ctx context.Context, nodes nodeset.Set) (fanout.Results[[]fabric.Setting], error) {
 		return a.Settings(ctx, nodes, names...)

@@ -51,6 +51,8 @@ type Host struct {
 	Machine
 	// BMC is its service processor, if it has one.
 	BMC *redfish.BMC
+	// Link is its InfiniBand cable, if it has one.
+	Link *Link
 
 	site        *Site
 	port        int

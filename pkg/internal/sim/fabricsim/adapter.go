@@ -20,8 +20,6 @@ type Adapter struct {
 	Host               *sim.Host
 	Switch, SwitchPort int
 	Firmware           string
-	// SymbolErrors is what its switch port has counted.
-	SymbolErrors int
 
 	guid   uint64
 	lid    int
@@ -43,9 +41,16 @@ func (a *Adapter) ibstat(p *shell.Process) int {
 	case len(flags.Operands) > 0 && flags.Operands[0] != device:
 		return p.Failf("'%s' IB device can't be found", flags.Operands[0])
 	}
-	return p.Printf("CA '%s'\n\tCA type: MT4123\n\tNumber of ports: 1\n\tFirmware version: %s\n\tPort 1:\n\t\tState: Active\n"+
-		"\t\tPhysical state: LinkUp\n\t\tRate: 200\n\t\tBase lid: %d\n\t\tPort GUID: 0x%016x\n\t\tLink layer: InfiniBand\n", device, a.Firmware, a.lid, a.guid)
+	state, physical, rate := "Active", "LinkUp", 200
+	if a.Host.Link.Pulled.Load() {
+		state, physical, rate = "Down", "Polling", 10
+	}
+	return p.Printf("CA '%s'\n\tCA type: MT4123\n\tNumber of ports: 1\n\tFirmware version: %s\n\tPort 1:\n\t\tState: %s\n"+
+		"\t\tPhysical state: %s\n\t\tRate: %d\n\t\tBase lid: %d\n\t\tPort GUID: 0x%016x\n\t\tLink layer: InfiniBand\n",
+		device, a.Firmware, state, physical, rate, a.lid, a.guid)
 }
+
+func (a *Adapter) down() bool { return a.Host.IsOff() || a.Host.Link.Pulled.Load() }
 
 // complain fails as the firmware tools do, on stdout.
 func complain(p *shell.Process, text string) int {
@@ -72,11 +77,15 @@ func (a *Adapter) mlxlink(p *shell.Process) int {
 		return status
 	}
 	p.Printf("\nOperational Info\n----------------\n")
-	for _, field := range [][2]string{
+	fields := [][2]string{
 		{"State", "\x1b[32mActive\x1b[0m"}, {"Physical state", "LinkUp"}, {"Speed", "IB-HDR"}, {"Width", "4x"},
 		{"Recommendation", "No issue was observed"}, {"Cable Type", "Passive copper cable"}, {"Vendor Name", a.Host.Vendor},
 		{"Vendor Part Number", "DAC-200-2"}, {"Vendor Serial Number", "C" + a.Host.Serial}, {"Transfer Distance [m]", "2"}, {"Temperature [C]", "N/A"},
-	} {
+	}
+	if a.Host.Link.Pulled.Load() {
+		fields = [][2]string{{"State", "\x1b[31mPolling\x1b[0m"}, {"Speed", "N/A"}, {"Recommendation", "Cable is unplugged"}, {"Vendor Name", "N/A"}}
+	}
+	for _, field := range fields {
 		p.Printf("%-32s: %s\n", field[0], field[1])
 	}
 	return 0

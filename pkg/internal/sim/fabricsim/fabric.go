@@ -26,7 +26,7 @@ func (f *Fabric) Plug(a *Adapter) error {
 		return err
 	}
 	a.guid, a.lid = binary.BigEndian.Uint64(slices.Concat(mac[:3], []byte{3, 0}, mac[3:])), firstNodeLID+len(f.adapters)
-	f.adapters = append(f.adapters, a)
+	f.adapters, a.Host.Link = append(f.adapters, a), &sim.Link{}
 	a.Host.Install("ibstat", a.ibstat)
 	a.Host.Install("mlxlink", a.mlxlink)
 	a.Host.Install("mlxconfig", a.mlxconfig)
@@ -49,7 +49,7 @@ type port struct {
 
 func (a *Adapter) ends() (node, leaf port) {
 	return port{a.guid, a.Host.Name + " " + device, a.lid, 1, 0},
-		port{0x0200000200000000 + uint64(a.Switch), fmt.Sprintf("leaf%02d", a.Switch), a.Switch, a.SwitchPort, a.SymbolErrors}
+		port{0x0200000200000000 + uint64(a.Switch), fmt.Sprintf("leaf%02d", a.Switch), a.Switch, a.SwitchPort, int(a.Host.Link.SymbolErrors.Load())}
 }
 
 func (f *Fabric) iblinkinfo(p *shell.Process) int {
@@ -61,7 +61,7 @@ func (f *Fabric) iblinkinfo(p *shell.Process) int {
 	const near = `0x%016x "%30s" %6d %4d[  ] ==(`
 	for _, a := range f.adapters {
 		node, leaf := a.ends()
-		if a.Host.IsOff() {
+		if a.down() {
 			p.Printf(near+"                Down/ Polling)==>             [  ] \"\" ( )\n", leaf.guid, leaf.name, leaf.lid, leaf.number)
 			continue
 		}
@@ -82,7 +82,7 @@ func (f *Fabric) perfquery(p *shell.Process) int {
 	for _, a := range f.adapters {
 		node, leaf := a.ends()
 		for _, end := range []port{leaf, node} {
-			if fmt.Sprint(end.lid, end.number) != strings.Join(flags.Operands, " ") || end == node && a.Host.IsOff() {
+			if fmt.Sprint(end.lid, end.number) != strings.Join(flags.Operands, " ") || end == node && a.down() {
 				continue
 			}
 			p.Printf("# Port counters: Lid %d port %d (CapMask: 0x5A00)\n", end.lid, end.number)
