@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -53,6 +54,8 @@ func TestCompletion(t *testing.T) {
 		"slurm node nodeset al":           "allocated",
 		"slurm job list --state pe":       "pending",
 		"login d":                         "dhcp db1",
+		"tunnel start ":                   "ipmi",
+		"tunnel status i":                 "ipmi",
 		"node rack ":                      "r1",
 		"node groups --source r":          "roles",
 		"--context ":                      "north slow",
@@ -122,9 +125,13 @@ func BenchmarkCompletion(b *testing.B) {
 			args := []string{"__complete", "zsh", "clusterctl " + c.line}
 			cli.Run(b.Context(), args, cli.Env{Stdout: &out, Environ: env})
 			require.Contains(b, out.String(), "\n"+c.want)
+			var before, after syscall.Rusage
+			require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &before))
 			for b.Loop() {
 				cli.Run(b.Context(), args, cli.Env{Stdout: io.Discard, Environ: env})
 			}
+			require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &after))
+			b.ReportMetric(float64(after.Utime.Nano()+after.Stime.Nano()-before.Utime.Nano()-before.Stime.Nano())/1e6/float64(b.N), "cpu-ms/op")
 		})
 	}
 }
