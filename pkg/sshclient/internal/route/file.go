@@ -3,6 +3,7 @@ package route
 import (
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -59,7 +60,7 @@ func parseLine(text string) (line, error) {
 		return l, nil
 	}
 	var err error
-	if l.args, err = splitWords(rest); err == nil && len(l.args) == 0 {
+	if l.args, err = splitWords(rest); err == nil && (len(l.args) == 0 || l.args[0] == "") {
 		err = errors.New("a keyword without a value")
 	}
 	return l, err
@@ -100,6 +101,11 @@ func (r *Resolver) include(patterns []string, relativeTo string, depth int) ([]*
 		}
 		paths, _ := filepath.Glob(pattern) // a malformed pattern matches nothing
 		for _, path := range paths {
+			// As for ssh, a wildcard does not find an editor's hidden file, and a directory is empty.
+			hidden := filepath.Base(path)[0] == '.' && filepath.Base(pattern)[0] != '.'
+			if info, err := os.Stat(path); hidden || err == nil && info.IsDir() {
+				continue
+			}
 			f, err := r.readFile(path, depth)
 			if errors.Is(err, fs.ErrNotExist) {
 				continue

@@ -63,7 +63,9 @@ func (e *evaluation) set(l line) {
 	switch {
 	case slices.Contains(cumulative, l.keyword):
 		for _, arg := range l.args {
-			if !slices.Contains(e.values[l.keyword], arg) {
+			if pattern, remove := strings.CutPrefix(arg, "-"); remove && l.keyword == "sendenv" {
+				e.values[l.keyword] = slices.DeleteFunc(e.values[l.keyword], func(name string) bool { return matchesPattern(pattern, name) })
+			} else if !slices.Contains(e.values[l.keyword], arg) {
 				e.values[l.keyword] = append(e.values[l.keyword], arg)
 			}
 		}

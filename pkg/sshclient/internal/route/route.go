@@ -135,6 +135,9 @@ func (r *Resolver) resolve(t transport.Target, hops int) (*Route, error) {
 	}
 	rt := &Route{Target: t, Host: e.hostname(), User: e.user(), e: e}
 	rt.Port, rt.NeedsOpenSSH = rt.number("port", 22), rt.foreignSetting()
+	if err := rt.check(); err != nil {
+		return nil, err
+	}
 	via := t.Via
 	if jump := rt.Value("proxyjump"); len(via) == 0 && jump != "" && e.undecided == "" {
 		via = parseJumps(rt.expand(jump))
@@ -147,6 +150,19 @@ func (r *Resolver) resolve(t transport.Target, hops int) (*Route, error) {
 		rt.Via, err = r.resolve(last, hops+1)
 	}
 	return rt, err
+}
+
+// check refuses what would otherwise lead to port 22 or to this machine.
+func (rt *Route) check() error {
+	if rt.Host == "" {
+		return fault.Errorf(fault.Usage, "a HostName or ProxyJump of the ssh configuration has an empty host")
+	}
+	if text := rt.e.first("port"); text != "" && text != "ssh" {
+		if port, err := strconv.Atoi(text); err != nil || port < 1 || port > 65535 {
+			return fault.Errorf(fault.Usage, "the ssh configuration gives %s the port %q; write a number from 1 to 65535", rt.Target.Hostname(), text)
+		}
+	}
+	return nil
 }
 
 func (r *Resolver) evaluate(t transport.Target) (*evaluation, error) {
@@ -181,8 +197,10 @@ func parseJumps(list string) []transport.Target {
 			t.User, hop = hop[:i], hop[i+1:]
 		}
 		if host, port, err := net.SplitHostPort(hop); err == nil {
-			hop = host
-			t.Port, _ = strconv.Atoi(port) // 0 leaves it to the files
+			hop, t.Options = host, map[string]string{"Port": port}
+			if number, err := strconv.Atoi(port); err == nil && number > 0 {
+				t.Port, t.Options = number, nil // anything else is for check to judge
+			}
 		}
 		t.Name = strings.Trim(hop, "[]")
 		hops = append(hops, t)
@@ -229,7 +247,7 @@ func (rt *Route) number(keyword string, fallback int) int {
 
 func (rt *Route) duration(keyword string, fallback time.Duration) time.Duration {
 	for _, unit := range []string{"", "s"} {
-		if d, err := time.ParseDuration(rt.Value(keyword) + unit); err == nil {
+		if d, err := time.ParseDuration(strings.ToLower(rt.Value(keyword)) + unit); err == nil {
 			return d
 		}
 	}
