@@ -80,7 +80,7 @@ type timeout time.Duration
 // decoder adapts a parser of text to a type of flag.
 func decoder[T any](parse func(string) (T, error)) kong.Option {
 	return kong.TypeMapper(reflect.TypeFor[T](), kong.MapperFunc(func(ctx *kong.DecodeContext, target reflect.Value) error {
-		token, err := ctx.Scan.PopValue("value")
+		token, err := ctx.Scan.PopValue("a")
 		if err != nil {
 			return err
 		}

@@ -45,7 +45,9 @@ func (c *nodeSelect) Read(ctx context.Context, s *session) (render.Result, error
 	}
 	var sets []nodeset.Set
 	for _, expr := range append([]string{expr}, c.Sets[min(1, len(c.Sets)):]...) {
-		if expr == "-" {
+		if strings.TrimSpace(expr) == "" {
+			return render.Result{}, errEmptySet
+		} else if expr == "-" {
 			if expr, err = readStdin(ctx, s, readNames); err != nil {
 				return render.Result{}, err
 			}

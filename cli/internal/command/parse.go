@@ -62,7 +62,25 @@ func parse(args []string) (*invocation, error) {
 	return parseWords(args)
 }
 
+// splitShortFlags turns -o=json into -o json, where Kong would keep the sign.
+func splitShortFlags(args []string) []string {
+	var words []string
+	for i, arg := range args {
+		if arg == "--" {
+			return append(words, args[i:]...)
+		} else if len(arg) > 2 && arg[0] == '-' && arg[2] == '=' && strings.Contains("nou", arg[1:2]) {
+			words = append(words, arg[:2], arg[3:])
+		} else {
+			words = append(words, arg)
+		}
+	}
+	return words
+}
+
 func parseWords(args []string) (*invocation, error) {
+	if args = splitShortFlags(args); slices.Equal(args, []string{"--version"}) {
+		args = []string{"version"}
+	}
 	// Building the whole tree would take longer than most local commands do.
 	in, err := parseWith(args, func(noun string) bool { return slices.Contains(args, noun) })
 	if err != nil || in.node.Parent == nil {

@@ -148,12 +148,15 @@ func (s *session) expression(argument *string) (expr string, given bool, err err
 		return expr, strings.TrimSpace(expr) != "", nil
 	}
 	if strings.TrimSpace(expr) == "" {
-		return "", false, usagef("the node set is empty; was it an unset variable?")
+		return "", false, errEmptySet
 	}
 	return expr, true, nil
 }
 
-var errNoNodes = usagef("no nodes are given; name them, such as -n 'exe[1-4]' or -n @compute")
+var (
+	errNoNodes  = usagef("no nodes are given; name them, such as -n 'exe[1-4]' or -n @compute")
+	errEmptySet = usagef("the node set is empty; was it an unset variable?")
+)
 
 // hosts returns the nodes that a command is to reach. There is at least one.
 func (s *session) hosts(ctx context.Context, argument *string) (*cluster.Cluster, nodeset.Set, error) {
