@@ -60,6 +60,6 @@ type Record struct {
 	Trace   string      `json:"trace"`
 	// Forced are the protected and unknown hosts that were let through.
 	Forced   nodeset.Set             `json:"forced,omitzero"`
-	Reason   string                  `json:"reason,omitempty"` // of a refusal
+	Reason   string                  `json:"reason,omitempty"` // of a refusal, or for a plan
 	Outcomes map[Outcome]nodeset.Set `json:"outcomes,omitempty"`
 }

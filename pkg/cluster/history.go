@@ -95,7 +95,7 @@ func readAudit(ctx context.Context, r io.Reader, keep func(change.Record) bool) 
 		case len(text) == 0:
 		case json.Unmarshal(text, &line) != nil || !line.isSound():
 			skipped = append(skipped, number)
-		case !keep(line.Record):
+		case line.Phase == change.Planned || !keep(line.Record):
 		case line.Phase == change.Started:
 			line.Outcomes, running[line.ID] = map[change.Outcome]nodeset.Set{change.Unknown: line.Nodes}, len(changes)
 			changes = append(changes, PastChange{Record: line.Record})
@@ -120,5 +120,5 @@ func readAudit(ctx context.Context, r io.Reader, keep func(change.Record) bool) 
 
 func (l auditLine) isSound() bool {
 	return l.Version == auditVersion && l.ID != "" && !l.Time.IsZero() &&
-		slices.Contains([]change.Phase{change.Refused, change.Started, change.Finished}, l.Phase)
+		slices.Contains([]change.Phase{change.Planned, change.Refused, change.Started, change.Finished}, l.Phase)
 }

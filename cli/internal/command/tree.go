@@ -36,6 +36,7 @@ var nouns = []noun{
 	{"history", "Show the changes that you have made", of[historyCommand]},
 	{"config", "Check and show the configuration", of[configCommands]},
 	{"doctor", "Check that this machine and the roles have what they need", of[doctorCommand]},
+	{"mcp", "Serve the cluster to an AI agent", of[mcpCommands]},
 
 	{"completion", "Print the script with which a shell completes commands", of[completionCommand]},
 	{"version", "Show the version", of[versionCommand]},

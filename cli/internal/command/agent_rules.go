@@ -1,0 +1,111 @@
+package command
+
+// agentGlobals are the flags of every command, as an agent has them.
+var agentGlobals = agentRule{
+	allow: "--nodes --output --help",
+	deny:  "--yes --dry-run --force --fanout --config --context --set --progress --progress-log --demo",
+}
+
+var (
+	takesNothing = agentRule{}
+	takesNodes   = agentRule{allow: "SET"}
+	readsBMCs    = agentRule{allow: "SET --ipmi"}
+	readsQueue   = agentRule{allow: "--state --user --partition --all-partitions"}
+	// The programs are fixed, so root is harmless. Trying other people's accounts is not.
+	logsIn        = agentRule{allow: "SET --root --sudo", deny: "--user"}
+	readsAdapters = agentRule{allow: logsIn.allow + " --device", deny: logsIn.deny}
+	readsSettings = agentRule{allow: readsAdapters.allow + " NAME", deny: logsIn.deny}
+	readsAFile    = agentRule{withheld: "it reads a file of this machine"}
+)
+
+// agentReads has every read command, with each of its flags and arguments. What is
+// missing here is refused, and fails a test.
+//
+// Allow an input only if no value of it can read or write a file of this machine,
+// name a program or a server, show a secret, leave the context, or change the
+// configuration, the fan-out or the progress display. Nodes are safe, since a
+// restricted cluster reaches only the site's hosts, and so is --timeout, which an
+// agent can only shorten.
+var agentReads = map[string]agentRule{
+	"node select":   {allow: "SET --expand --count"},
+	"node list":     takesNodes,
+	"node describe": takesNodes,
+	"node attrs":    takesNodes,
+	"node rack":     {allow: "RACK"},
+	"node groups":   {allow: "NODE --source"},
+	"node fqdn":     {allow: "SET --bmc"},
+	"node hardware": logsIn,
+
+	"dns lookup":  {allow: "SET --bmc"},
+	"dns aliases": takesNothing,
+
+	"bmc status":       readsBMCs,
+	"bmc boot show":    readsBMCs,
+	"bmc health":       readsBMCs,
+	"bmc sensors":      readsBMCs,
+	"bmc log":          {allow: "SET --ipmi --since --severity"},
+	"bmc firmware":     {allow: "SET --diff"},
+	"bmc bios":         {allow: "PATTERN SET --diff"},
+	"bmc ping":         takesNodes,
+	"bmc redfish info": takesNodes,
+	"bmc redfish get":  {allow: "PATH SET"},
+
+	"slurm node list":        {allow: "SET --state --partition --all-partitions"},
+	"slurm node nodeset":     {allow: "STATE --partition --all-partitions"},
+	"slurm node reasons":     {allow: "SET --partition --all-partitions"},
+	"slurm job list":         readsQueue,
+	"slurm job summary":      readsQueue,
+	"slurm job history":      {allow: readsQueue.allow + " --since --jobs"},
+	"slurm partition":        {allow: "NAME --all-partitions"},
+	"slurm account list":     takesNothing,
+	"slurm account limits":   {allow: "ACCOUNT"},
+	"slurm user list":        {allow: "USER"},
+	"slurm reservation list": takesNothing,
+
+	"provision status": {allow: "SET --root", deny: "--user"},
+	"boot status":      takesNodes,
+	"boot list":        takesNothing,
+	"boot log":         {allow: "--lines"},
+	"boot grub show":   takesNodes,
+	"boot grub log":    {allow: "--lines"},
+	"dhcp hosts":       takesNodes,
+	"dhcp check":       takesNothing,
+	"dhcp config":      takesNothing,
+	"dhcp log":         {allow: "SET --lines"},
+	"secrets list":     takesNothing,
+	"secrets check":    {deny: "--decrypt"},
+	"cinc show":        logsIn,
+
+	"fabric guid":           takesNodes,
+	"fabric state":          takesNodes,
+	"fabric counters":       {allow: "SET --uplink --values"},
+	"fabric hca link":       readsAdapters,
+	"fabric hca cable":      readsAdapters,
+	"fabric hca firmware":   readsAdapters,
+	"fabric hca config get": readsSettings,
+	"hca link":              readsAdapters,
+	"hca cable":             readsAdapters,
+	"hca firmware":          readsAdapters,
+	"hca config get":        readsSettings,
+
+	// Without nodes it lists the whole file, which may be the operator's own.
+	"hostkey list":   {allow: "SET --bmc", needsNodes: true},
+	"hostkey scan":   {allow: "SET --bmc"},
+	"hostkey verify": {allow: "SET --bmc"},
+	"tunnel list":    takesNothing,
+	"tunnel status":  {allow: "NAME"},
+
+	"config view":           {allow: "--show-sources"},
+	"config explain":        {allow: "PATH"},
+	"config schema":         {allow: "KIND"},
+	"config contexts":       takesNothing,
+	"history":               {allow: "SET --since --last", deny: "--all-contexts"},
+	"config validate":       takesNothing,
+	"config import genders": readsAFile,
+	"config import csv":     readsAFile,
+	"config import slurm":   {allow: "--name"},
+	"doctor":                {allow: "--remote"},
+
+	"version": takesNothing,
+	"help":    {withheld: "add --help to a command instead"},
+}

@@ -1,0 +1,58 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/clusterctl/clusterctl/cli/internal/mcp"
+)
+
+type mcpCommands struct {
+	Serve mcpServe `cmd:"" help:"Speak MCP on stdin and stdout"`
+}
+
+type mcpServe struct {
+	PlanTTL time.Duration `name:"plan-ttl" default:"10m" placeholder:"D" help:"How long a plan can be applied (default: 10m)"`
+	Confirm string        `default:"elicit" enum:"elicit,approval" placeholder:"HOW" help:"elicit asks the person through the client; approval trusts the client to have asked (default: elicit)"`
+}
+
+func (*mcpServe) Help() string {
+	return `An agent's client starts this. The agent can read from the site's hosts and plan a drain, a resume
+or what mcp.allow lists. A plan is applied only after the person has confirmed it.`
+}
+
+func (*mcpServe) Examples() string {
+	return `clusterctl --context prod mcp serve
+# With a simulated cluster, whose power the agent may switch
+clusterctl --demo --set mcp.allow=power mcp serve`
+}
+
+func (c *mcpServe) Interact(ctx context.Context, s *session, t streams) error {
+	switch {
+	case s.Force || s.Yes || len(s.Nodes) > 0:
+		return usagef("an agent gets neither --force, -y nor -n; leave it out")
+	case c.PlanTTL == 0:
+		return usagef("--plan-ttl must be more than 0")
+	case slices.ContainsFunc(s.Config, isPipe):
+		return usagef("the server reads its configuration again and again, so --config cannot be a pipe; give a file")
+	case s.DryRun:
+		fmt.Fprintln(t.stdout, "Would serve MCP on stdin and stdout")
+		return nil
+	}
+	s.forAgent = true
+	options, err := s.options()
+	if err != nil {
+		return err
+	}
+	return mcp.Serve(ctx, t.stdin, t.stdout, mcp.Options{
+		Cluster: options, Commands: agentCommands{s}, PlanTTL: c.PlanTTL, ClientAsks: c.Confirm == "approval", Version: version(), Report: s.report,
+	})
+}
+
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir() && !info.Mode().IsRegular()
+}

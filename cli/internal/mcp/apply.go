@@ -1,0 +1,175 @@
+package mcp
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// The names of the question, and of its one field.
+const questionName, answerField = "confirm", "answer"
+
+const planAgain = "nothing was sent; call plan_change for a new plan"
+
+type applyInput struct {
+	ID string `json:"id" jsonschema:"From plan_change"`
+}
+
+func (in applyInput) traceparent(s *server) string {
+	if p := s.plans.find(in.ID); p != nil {
+		return p.traceparent
+	}
+	return ""
+}
+
+type applyOutput struct {
+	Summary  string        `json:"summary"`
+	Changed  nodeset.Set   `json:"changed" jsonschema:"The nodes that were not in that state before"`
+	Outcomes []nodeOutcome `json:"outcomes"`
+	remarks
+}
+
+type nodeOutcome struct {
+	Nodes   nodeset.Set    `json:"nodes"`
+	Outcome change.Outcome `json:"outcome" jsonschema:"ok, failed, not sent, not tried, or outcome unknown: it may have arrived"`
+	Error   string         `json:"error,omitempty" jsonschema:"That of the first node"`
+}
+
+// applyPlan runs twice if the person is asked: for the question, and with the
+// answer. In between the call holds nothing. Any refusal uses the plan up.
+func applyPlan(ctx context.Context, c *call, in applyInput) (*applyOutput, error) {
+	p := c.plans.find(in.ID)
+	if p == nil {
+		err := advise(fault.Errorf(fault.Usage, "refused: there is no plan %q", clip(in.ID, 100)), planAgain)
+		return nil, c.refuse(ctx, &plan{id: newID(), verb: "apply a plan"}, err)
+	}
+	refuse := func(reason error) error {
+		_, _ = c.plans.spend(p) // it may have been spent already
+		return c.refuse(ctx, p, advise(reason, planAgain))
+	}
+	params := c.request.Params
+	if answered := params.RequestState != "" || len(params.InputResponses) > 0; !answered && !c.ClientAsks {
+		if err := c.ask(ctx, p); err != nil {
+			return nil, refuse(err)
+		}
+		c.unanswered = func(err error) { _ = refuse(fmt.Errorf("the question got no answer: %w", err)) } // the client gets err
+		return nil, nil
+	}
+	result, preview, err := c.carryOut(ctx, p)
+	if result.Outcomes == nil {
+		return nil, refuse(err)
+	}
+	return outcomeOf(preview, result, err), advise(err, "look at the nodes' state before planning this again: a change is never repeated blindly")
+}
+
+// replan makes the plan again, and refuses unless it comes out the same.
+func (c *call) replan(ctx context.Context, p *plan, afresh bool) (prepared, error) {
+	ready, err := c.prepare(ctx, p.request, afresh)
+	if err == nil && digestOf(ready.site, ready.Preview) != p.digest {
+		err = fault.Errorf(fault.Usage, "refused: the cluster, the hosts or the commands are no longer those that were shown")
+	}
+	return ready, err
+}
+
+// ask sets the call's question, with the warnings as they are now.
+func (c *call) ask(ctx context.Context, p *plan) error {
+	ticket, err := c.plans.ask(p)
+	if err != nil {
+		return err
+	}
+	ready, err := c.replan(ctx, p, false)
+	if err != nil {
+		return err
+	}
+	if client := c.request.ClientCapabilities(); client == nil || client.Elicitation == nil || client.Elicitation.Form == nil && client.Elicitation.URL != nil {
+		return advise(fault.Errorf(fault.Usage, "refused: this client cannot put a question to the user"),
+			"nothing was sent; ask the user to run: "+c.Commands.Line(ready.site.Context(), ready.action.args(p.nodes.String(), p.request.Reason)...))
+	}
+	c.notifier.say("waiting for the user's answer")
+	c.question = &sdk.CallToolResult{RequestState: ticket, InputRequests: sdk.InputRequestMap{questionName: &sdk.ElicitParams{
+		Mode: "form", Message: question(ready.Preview, p.request.Reason),
+		RequestedSchema: &jsonschema.Schema{Type: "object", Required: []string{answerField}, Properties: map[string]*jsonschema.Schema{
+			answerField: {Type: "string", Title: ready.Preview.Question(), Description: "About to " + ready.Preview.String()},
+		}},
+	}}}
+	return nil
+}
+
+// question quotes all that an agent or a node had a hand in, and ends with our own words.
+func question(p change.Preview, reason string) string {
+	lines := []string{fmt.Sprintf("An agent asks for a change to the cluster %s. Text in quotes may come from the agent or from a node.", quote(p.Cluster))}
+	section := func(title string, texts ...string) {
+		if len(texts) == 0 || texts[0] == "" {
+			return
+		}
+		lines = append(lines, "", title)
+		for _, text := range texts[:min(len(texts), maxLines)] {
+			lines = append(lines, "- "+quote(strings.TrimSpace(text)))
+		}
+		if len(texts) > maxLines {
+			lines = append(lines, fmt.Sprintf("- and %d more", len(texts)-maxLines))
+		}
+	}
+	section("Its reason:", reason)
+	section("To be sent:", view.Steps(p)...)
+	section("Warnings:", view.Warnings(p)...)
+	return strings.Join(append(lines, "", "About to "+p.String(), p.Question()), "\n")
+}
+
+// carryOut returns a result with outcomes if anything was sent.
+func (c *call) carryOut(ctx context.Context, p *plan) (render.Result, change.Preview, error) {
+	ticket, err := c.plans.spend(p)
+	if err != nil {
+		return render.Result{}, change.Preview{}, err
+	}
+	// The SDK hands on whatever a client sends, asked for or not.
+	params := c.request.Params
+	if params.RequestState != ticket || ticket == "" && len(params.InputResponses) > 0 {
+		return render.Result{}, change.Preview{}, fault.Errorf(fault.Usage, "refused: an answer came to a question that was not asked")
+	}
+	ready, err := c.replan(ctx, p, true)
+	if err != nil {
+		return render.Result{}, change.Preview{}, err
+	}
+	result, err := ready.Apply(ctx, func(_ context.Context, preview change.Preview) error {
+		if err := p.inTime(); err != nil || c.ClientAsks {
+			return err
+		}
+		return advise(preview.Answer(replyIn(params.InputResponses)), "the user did not confirm; do not plan this again unless they ask")
+	})
+	return result, ready.Preview, err
+}
+
+// replyIn is empty, which declines, for anything but an accepted form with a text.
+func replyIn(responses sdk.InputResponseMap) string {
+	if response, _ := responses[questionName].(*sdk.ElicitResult); response != nil && response.Action == "accept" {
+		reply, _ := response.Content[answerField].(string)
+		return reply
+	}
+	return ""
+}
+
+func outcomeOf(p change.Preview, result render.Result, err error) *applyOutput {
+	var results fanout.Results[struct{}]
+	for node, err := range result.Outcomes {
+		results = append(results, fanout.Result[struct{}]{Node: node, Err: err})
+	}
+	out := &applyOutput{Summary: "Done: " + p.String(), Changed: result.Changed}
+	if out.failed = err != nil; out.failed {
+		out.Summary = "Not all went well: " + p.String()
+	}
+	for _, g := range fanout.GroupBy(results, func(r fanout.Result[struct{}]) change.Outcome { return change.OutcomeOf(r.Err) }) {
+		out.Outcomes = append(out.Outcomes, nodeOutcome{g.Nodes, change.OutcomeOf(g.First.Err), clip(view.ErrorText(g.First.Err), maxLine)})
+	}
+	return out
+}

@@ -1,0 +1,239 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
+	"github.com/clusterctl/clusterctl/pkg/progress"
+)
+
+// A call is one request for a tool. On a protocol before 2026-07-28 the SDK puts
+// a question to the client itself, and then runs the tool again within the same call.
+type call struct {
+	*server
+	request  *sdk.CallToolRequest
+	notifier *notifier
+	// traceparent names the call's span, for a later call to continue its trace.
+	traceparent string
+	// question, if a tool sets it, is the result.
+	question *sdk.CallToolResult
+	// unanswered is told if the SDK gets no answer to that question.
+	unanswered func(error)
+
+	releases []func()
+	mu       sync.Mutex
+	notes    []string
+}
+
+type callKey struct{}
+
+// followCalls sees a call whole, where a tool sees only its own run.
+func (s *server) followCalls(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+		toolCall, ok := request.(*sdk.CallToolRequest)
+		if !ok || toolCall.Params == nil {
+			return next(ctx, method, request)
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(s.life, cancel)()
+		c := &call{server: s, notifier: startNotifier(ctx, toolCall)}
+		defer c.notifier.stop()
+		result, err := next(context.WithValue(ctx, callKey{}, c), method, request)
+		if err != nil && c.unanswered != nil {
+			c.unanswered(err)
+		}
+		return result, err
+	}
+}
+
+// remarks are embedded by every tool's result.
+type remarks struct {
+	Notes  []string `json:"notes,omitempty"`
+	Errors []string `json:"errors,omitempty"`
+	// failed makes an error of a result that still has something to say.
+	failed bool
+}
+
+func (r *remarks) remarked() *remarks { return r }
+
+// A resultOf is a pointer to a tool's result.
+type resultOf[Out any] interface {
+	*Out
+	remarked() *remarks
+}
+
+// A sequel is an input that continues the trace of an earlier call.
+type sequel interface{ traceparent(*server) string }
+
+// addTool adds a tool whose function may return a result, an error, or both.
+func addTool[In, Out any, P resultOf[Out]](s *server, protocol *sdk.Server, tool *sdk.Tool, run func(context.Context, *call, In) (P, error)) {
+	tool.InputSchema, tool.OutputSchema = inputSchema[In](), schemaOf[Out]()
+	sdk.AddTool(protocol, tool, func(ctx context.Context, request *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
+		c, parent := ctx.Value(callKey{}).(*call), ""
+		c.request, c.question, c.unanswered = request, nil, nil
+		if later, ok := any(in).(sequel); ok {
+			parent = later.traceparent(s)
+		}
+		var out P
+		err := c.perform(ctx, parent, func(ctx context.Context) (err error) {
+			out, err = run(ctx, c, in)
+			return err
+		})
+		if panicked, ok := errors.AsType[*fanout.PanicError](err); ok {
+			s.Report(panicked)
+		}
+		switch {
+		case out != nil:
+			return c.answer(out, out.remarked(), err)
+		case err == nil:
+			return c.question, nil, nil
+		}
+		return textResult(strings.Join(errorLines(err), "\n"), true), nil, nil
+	})
+}
+
+// perform does work in a trace of its own, when it is the call's turn.
+func (c *call) perform(ctx context.Context, parent string, work func(context.Context) error) (err error) {
+	var root progress.ID
+	ctx = progress.With(ctx, func(e progress.Event) {
+		if e.Parent == 0 && e.Type == progress.Started {
+			root = e.Span
+		}
+		c.notifier.listen(e)
+	})
+	ctx, finish, err := c.Commands.Trace(ctx, parent)
+	if err != nil {
+		return err
+	}
+	c.traceparent = fmt.Sprintf("00-%v-%v-01", progress.TraceOf(ctx), root)
+	ctx, span := progress.Queue(ctx, progress.Info{Kind: progress.Step, Name: c.request.Params.Name})
+	defer func() {
+		if value := recover(); value != nil {
+			err = &fanout.PanicError{Value: value, Stack: debug.Stack()}
+		}
+		for _, release := range slices.Backward(c.releases) {
+			release()
+		}
+		c.releases = nil
+		span.End(redacted(err))
+		finish(err)
+	}()
+	if err := c.awaitTurn(ctx); err != nil {
+		return err
+	}
+	span.Run()
+	return work(ctx)
+}
+
+func (c *call) awaitTurn(ctx context.Context) error {
+	select {
+	case c.turns <- struct{}{}:
+	default:
+		c.notifier.say("waiting for another tool call")
+		select {
+		case c.turns <- struct{}{}:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	c.releases = append(c.releases, func() { <-c.turns })
+	c.notifier.say("running " + c.request.Params.Name)
+	return nil
+}
+
+// site returns the cluster, which stays open until the tool returns.
+func (c *call) site(ctx context.Context, afresh bool) (*cluster.Cluster, error) {
+	site, release, err := c.sites.lease(ctx, afresh, c.note)
+	if err != nil {
+		return nil, advise(err, "the configuration cannot be used; ask the user to run: "+c.Commands.Line("", "config", "validate"))
+	}
+	c.releases = append(c.releases, release)
+	return site, nil
+}
+
+// read runs a read command.
+func (c *call) read(ctx context.Context, args ...string) (render.Result, render.Format, error) {
+	site, err := c.site(ctx, false)
+	if err != nil {
+		return render.Result{}, render.Format{}, err
+	}
+	return c.Commands.Read(ctx, Request{site, args, c.note})
+}
+
+func (c *call) note(line string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.notes) <= maxLines && !slices.Contains(c.notes, line) {
+		c.notes = append(c.notes, line)
+	}
+}
+
+// answer gives the result as text too, which is all that some clients show a model.
+func (c *call) answer(out any, r *remarks, err error) (*sdk.CallToolResult, any, error) {
+	c.mu.Lock()
+	r.Notes = shortLines(c.notes)
+	c.mu.Unlock()
+	if err != nil {
+		r.Errors = errorLines(err)
+	}
+	text, err := render.Marshal(out, "", "")
+	return textResult(text, r.failed), json.RawMessage(text), err
+}
+
+func textResult(text string, isError bool) *sdk.CallToolResult {
+	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}, IsError: isError}
+}
+
+// advised is an error with what the agent should do about it.
+type advised struct {
+	error
+	advice string
+}
+
+func (a advised) Unwrap() error { return a.error }
+
+// advise leaves advice that was given closer to the cause alone.
+func advise(err error, advice string) error {
+	if _, has := errors.AsType[advised](err); has || err == nil {
+		return err
+	}
+	return advised{err, advice}
+}
+
+// errorLines start with our own word, so that foreign text cannot pass for advice.
+func errorLines(err error) []string {
+	lines := shortLines(view.Messages(err))
+	for i := range lines {
+		lines[i] = "error: " + lines[i]
+	}
+	if a, ok := errors.AsType[advised](err); ok {
+		lines = append(lines, "next: "+a.advice)
+	}
+	return lines
+}
+
+// unquoted keeps an error's text, which may quote any argument, out of logs and traces.
+type unquoted struct{ error }
+
+func (u unquoted) Unwrap() error  { return u.error }
+func (unquoted) Redacted() string { return "the call failed" }
+
+func redacted(err error) error {
+	if err == nil {
+		return nil
+	}
+	return unquoted{err}
+}

@@ -1,0 +1,110 @@
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/metrics"
+	"strings"
+	"time"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// A jq program can loop and allocate without end, and the server has to outlive it.
+const (
+	maxRenderTime   = 20 * time.Second
+	maxRenderMemory = 256 << 20
+)
+
+type commandInput struct {
+	Args []string `json:"args" jsonschema:"The words after clusterctl, one an element; no shell reads them"`
+}
+
+type commandOutput struct {
+	Output    string `json:"output"`
+	Truncated bool   `json:"truncated,omitempty"`
+	ExitCode  int    `json:"exitCode" jsonschema:"0 all is well, 1 a host said no or a check found a fault, 2 a bad request, 3 a host was not reached"`
+	remarks
+}
+
+func readCommand(ctx context.Context, c *call, in commandInput) (*commandOutput, error) {
+	result, format, err := c.read(ctx, in.Args...)
+	if result.Value == nil && result.Table == nil && result.Text == nil && err != nil {
+		return nil, err
+	}
+	rendering, stop := bounded(ctx)
+	defer stop()
+	var output cappedBuffer
+	renderErr := render.New(format, &output, NoteWriter(c.note), true, func() {}).Finish(rendering, result)
+	if output.full {
+		c.note(fmt.Sprintf(`the output stops at %d KiB; name fewer nodes, or pick fields with "-o" "jq=PROGRAM"`, maxOutput>>10))
+	} else if rendering.Err() != nil {
+		err = errors.Join(context.Cause(rendering), err)
+	} else {
+		err = errors.Join(renderErr, err)
+	}
+	out := &commandOutput{Output: output.text(), Truncated: output.full, ExitCode: fault.Of(err).ExitCode()}
+	out.failed = err != nil && out.Output == ""
+	return out, err
+}
+
+// bounded ends when rendering has taken too much time or memory.
+func bounded(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	allocated := func() uint64 {
+		sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+		metrics.Read(sample)
+		return sample[0].Value.Uint64()
+	}
+	// The garbage of a large result may double the heap before it is collected.
+	limit, deadline := 2*allocated()+maxRenderMemory, time.Now().Add(maxRenderTime)
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case now := <-time.After(10 * time.Millisecond):
+				if now.After(deadline) || allocated() > limit {
+					cancel(fault.Errorf(fault.Usage, "the output took too much time or memory; name fewer nodes, or simplify the jq program"))
+				}
+			}
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+// cappedBuffer fails once it is full, which stops the renderer.
+type cappedBuffer struct {
+	kept []byte
+	full bool
+}
+
+func (b *cappedBuffer) Write(p []byte) (int, error) {
+	n := min(len(p), maxOutput-len(b.kept))
+	b.kept = append(b.kept, p[:n]...)
+	if b.full = n < len(p); b.full {
+		return n, errors.New("the output is too long")
+	}
+	return n, nil
+}
+
+// text ends with a whole line if it can, so that half a name does not pass for a node.
+func (b *cappedBuffer) text() string {
+	if end := bytes.LastIndexByte(b.kept, '\n'); b.full && end >= 0 {
+		return string(b.kept[:end+1])
+	}
+	return strings.ToValidUTF8(string(b.kept), "")
+}
+
+// A NoteWriter takes the place of stderr, to which whole lines are written.
+type NoteWriter func(line string)
+
+func (note NoteWriter) Write(p []byte) (int, error) {
+	for line := range strings.Lines(string(p)) {
+		note(strings.TrimPrefix(strings.TrimSuffix(line, "\n"), "clusterctl: "))
+	}
+	return len(p), nil
+}

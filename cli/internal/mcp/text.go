@@ -1,0 +1,40 @@
+package mcp
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/cli/internal/term"
+)
+
+// What goes to a model or into a dialog is bounded.
+const (
+	maxOutput = 64 << 10 // bytes of a command's output, or of a list
+	maxLines  = 20       // notes, errors, warnings or commands
+	maxLine   = 1000     // bytes in each of those
+)
+
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "..."
+}
+
+// shortLines bounds foreign texts, and keeps each on its line.
+func shortLines(texts []string) []string {
+	var lines []string
+	for _, text := range texts[:min(len(texts), maxLines)] {
+		lines = append(lines, term.Escape(clip(text, maxLine)))
+	}
+	if len(texts) > maxLines {
+		lines = append(lines, "(more are left out)")
+	}
+	return lines
+}
+
+// quote marks foreign text in a question. It cannot end its quotation or its line,
+// nor, where a client renders Markdown, hide what follows or become a link.
+func quote(text string) string {
+	return strings.NewReplacer("<", `\x3c`, "`", `\x60`, "](", `]\x28`).Replace(strconv.Quote(clip(text, maxLine)))
+}
