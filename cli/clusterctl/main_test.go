@@ -113,15 +113,17 @@ func TestThePromptSurvivesARebootOfRealSSHD(t *testing.T) {
 	if !lab.Enter(t, "ssh-lab 2") {
 		return
 	}
+	const noteServer = `p=$$; until [ "$(cat /proc/$p/comm)" = sshd ]; do p=$(cut -d' ' -f4 /proc/$p/stat); done; echo $p >>servers`
+	require.NoError(t, os.WriteFile(lab.Path("home", "server"), []byte(noteServer), 0o644))
 	for _, which := range []string{"native", "openssh"} {
 		terminal, cmd := onTerminal(t, os.Getenv("CLUSTERCTL_CONFIG"), "exec", "@compute", "-i", "-b", "--set", "ssh.transport="+which)
 		for round := range 3 {
 			terminal.Await(`\]>$`)
-			terminal.Type(fmt.Sprintf("echo %d | tee -a %s\r", round, which))
+			terminal.Type(fmt.Sprintf(". ./server; echo %d | tee -a %s\r", round, which))
 			terminal.Await(fmt.Sprintf(`\(2\): ok\n%d\n.*\]>$`, round))
 			output, err := exec.CommandContext(t.Context(), "sh", "-ec", `
 				ip route add blackhole 127.0.0.1/32 table 9; ip rule add pref 1 sport 22 table 9; ip rule add pref 2 table local; ip rule del pref 0
-				kill -9 $(ss -Htnp sport = :22 | grep -o 'pid=[0-9]*' | cut -d= -f2); ss -HK sport = :22 >/dev/null
+				kill -9 $(cat $LAB/home/servers); rm $LAB/home/servers; ss -HK sport = :22 >/dev/null
 				ip rule add pref 0 table local; ip rule del pref 1; ip rule del pref 2; ip route flush table 9`).CombinedOutput()
 			require.NoError(t, err, "%s", output)
 		}
