@@ -43,7 +43,7 @@ func commandLines(t *testing.T, script string) (lines [][]string) {
 	return lines
 }
 
-func examplesOf(t *testing.T, node *kong.Node) [][]string {
+func exampleLines(t *testing.T, node *kong.Node) [][]string {
 	command, ok := node.Target.Addr().Interface().(documented)
 	require.True(t, ok, "it has no example")
 	lines := commandLines(t, command.Examples())
@@ -81,7 +81,7 @@ func TestALetterMeansTheSameEverywhere(t *testing.T) {
 // Every example of every command is run: a read as it stands, the rest as a dry run.
 func TestReadsAndDryRunsChangeNothing(t *testing.T) {
 	eachCommand(t, func(t *testing.T, node *kong.Node) {
-		for _, args := range examplesOf(t, node) {
+		for _, args := range exampleLines(t, node) {
 			in, err := parse(args)
 			require.NoError(t, err, "%q", args)
 			_, reads := in.command().(reader)
