@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
-	"os/exec"
 	"runtime"
 	"strings"
 	"syscall"
@@ -20,14 +19,9 @@ import (
 	"github.com/clusterctl/clusterctl/testdata/lab"
 )
 
-// labShell runs a script as root in the lab's directory.
-func labShell(t *testing.T, script string) string {
+func labLine(t *testing.T, script string) string {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
-	cmd.Dir = lab.Path()
-	output, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s: %s", script, output)
-	return strings.TrimSpace(string(output))
+	return strings.TrimSpace(labShell(t, script))
 }
 
 func TestExecOnRealSSHD(t *testing.T) {
@@ -38,7 +32,7 @@ func TestExecOnRealSSHD(t *testing.T) {
 	for _, which := range []string{"native", "openssh"} {
 		t.Run(which, func(t *testing.T) {
 			op, set := inLab(t), "--set=ssh.transport="+which
-			assert.Equal(t, "exe[0001-0008] (8): ok\n"+labShell(t, "uname -r")+"\n", op.ok("exec", set, "-n", "@compute", "-b", "--", "uname", "-r"))
+			assert.Equal(t, "exe[0001-0008] (8): ok\n"+labLine(t, "uname -r")+"\n", op.ok("exec", set, "-n", "@compute", "-b", "--", "uname", "-r"))
 
 			out := op.run("exec", set, "--set=ssh.connectionAttempts=1", "exe1,dead01", "--script", "exit 255")
 			assert.Equal(t, 3, out.code)
@@ -55,7 +49,7 @@ func TestExecOnRealSSHD(t *testing.T) {
 	}
 	t.Run("no configuration", func(t *testing.T) {
 		op := newOperator(t)
-		op.write(".ssh/config", labShell(t, "cat ssh_config"))
+		op.write(".ssh/config", labLine(t, "cat ssh_config"))
 		assert.Equal(t, "exe0001: hi\nexe0002: hi\n", op.ok("exec", "-n", "exe[0001-0002]", "--", "echo", "hi"))
 	})
 }
@@ -66,20 +60,20 @@ func TestViaRealSlurm(t *testing.T) {
 	}
 	op := inLab(t).with("CLUSTERCTL_NODES=@compute")
 	labShell(t, "scontrol update nodename=exe0002 state=drain reason=fan; sbatch -o /dev/null -w exe0003 --exclusive --wrap 'sleep 600'")
-	require.Eventually(t, func() bool { return labShell(t, "squeue -h -o %T") == "RUNNING" }, patience, 50*time.Millisecond)
+	require.Eventually(t, func() bool { return labLine(t, "squeue -h -o %T") == "RUNNING" }, patience, 50*time.Millisecond)
 	via := func(op operator, args ...string) (int, []executionJSON) {
 		out := op.run(append([]string{"exec", "--via", "slurm", "-o", "json"}, args...)...)
 		return out.code, fromJSON[[]executionJSON](t, out.stdout)
 	}
 
 	t.Run("drained and busy nodes answer over one connection", func(t *testing.T) {
-		before := labShell(t, "grep -c Accepted sshd.log")
+		before := labLine(t, "grep -c Accepted sshd.log")
 		out := op.run("exec", "--via", "slurm", "--script", `echo $SLURMD_NODENAME $(id -un); printf 'no end' >&2; [ $SLURMD_NODENAME != exe0004 ] || exit 255`)
 		assert.Equal(t, 1, out.code)
 		assert.Equal(t, "exe0001: exe0001 root\nexe0002: exe0002 root\nexe0003: exe0003 root\nexe0004: exe0004 root\n", out.stdout)
 		assert.Contains(t, out.stderr, "exe0004: exit 254: no end\n")
-		assert.Equal(t, "1", labShell(t, "echo $(($(grep -c Accepted sshd.log) - "+before+"))"))
-		assert.Equal(t, "RUNNING", labShell(t, "squeue -h -o %T"))
+		assert.Equal(t, "1", labLine(t, "echo $(($(grep -c Accepted sshd.log) - "+before+"))"))
+		assert.Equal(t, "RUNNING", labLine(t, "squeue -h -o %T"))
 	})
 	t.Run("bytes arrive as they are", func(t *testing.T) {
 		payload := make([]byte, 300_000)
@@ -109,7 +103,7 @@ func TestViaRealSlurm(t *testing.T) {
 		assert.Equal(t, 3, code)
 		assert.Equal(t, []string{"ok", "ok", "ok", "unreachable"}, endingsOf(rows))
 		assert.Regexp(t, "slurmd was not reached.*not sent|not sent.*slurmd was not reached", rows[3].Error)
-		assert.Equal(t, "exe0001\nexe0002\nexe0003", labShell(t, "sort ran"))
+		assert.Equal(t, "exe0001\nexe0002\nexe0003", labLine(t, "sort ran"))
 	})
 }
 
@@ -136,12 +130,12 @@ func compareCopies(t *testing.T, op operator) {
 		for _, way := range []string{"ssh", "slurm"} {
 			args := strings.Fields(strings.NewReplacer("FROM", lab.Path("from"), "TO", lab.Path("by-"+way)).Replace(upload))
 			out := op.run(append([]string{"copy", "-n", "exe2", "-r", "--via", way, "-o", "jq=.[] | del(.error)"}, args...)...)
-			seen = append(seen, fmt.Sprintln(out.code, out.stdout, labShell(t, "cd by-"+way+describe)))
+			seen = append(seen, fmt.Sprintln(out.code, out.stdout, labLine(t, "cd by-"+way+describe)))
 		}
 		assert.Equal(t, seen[0], seen[1], upload)
 	}
 	op.ok("copy", "--via", "slurm", lab.Path("from/tree/big"), lab.Path("everywhere"))
-	assert.Empty(t, labShell(t, "cmp from/tree/big everywhere; find . -name '.clusterctl-*'"))
+	assert.Empty(t, labLine(t, "cmp from/tree/big everywhere; find . -name '.clusterctl-*'"))
 }
 
 // TestSoak has 1,000 hosts, of which every hundredth is dead, silent, flooding or
