@@ -123,7 +123,7 @@ func TestThePromptSurvivesARebootOfRealSSHD(t *testing.T) {
 			terminal.Await(fmt.Sprintf(`\(2\): ok\n%d\n.*\]>$`, round))
 			output, err := exec.CommandContext(t.Context(), "sh", "-ec", `
 				ip route add blackhole 127.0.0.1/32 table 9; ip rule add pref 1 sport 22 table 9; ip rule add pref 2 table local; ip rule del pref 0
-				kill -9 $(cat $LAB/home/servers); rm $LAB/home/servers; ss -HK sport = :22 >/dev/null
+				kill -9 $(cat $LAB/home/servers) || true; rm $LAB/home/servers; ss -HK sport = :22 >/dev/null
 				ip rule add pref 0 table local; ip rule del pref 1; ip rule del pref 2; ip route flush table 9`).CombinedOutput()
 			require.NoError(t, err, "%s", output)
 		}
