@@ -49,6 +49,8 @@ var agentReads = map[string]agentRule{
 	"bmc ping":         takesNodes,
 	"bmc redfish info": takesNodes,
 	"bmc redfish get":  {allow: "PATH SET"},
+	"pdu list":         takesNothing,
+	"pdu status":       {allow: "RACK"}, // it must be one of the inventory
 
 	"slurm node list":        {allow: "SET --state --partition --all-partitions"},
 	"slurm node nodeset":     {allow: "STATE --partition --all-partitions"},
@@ -106,6 +108,7 @@ var agentReads = map[string]agentRule{
 	"config import slurm":   {allow: "--name"},
 	"doctor":                {allow: "--remote"},
 
-	"version": takesNothing,
-	"help":    {withheld: "add --help to a command instead"},
+	"completion": {withheld: "it is for shells"},
+	"version":    takesNothing,
+	"help":       {withheld: "add --help to a command instead"},
 }

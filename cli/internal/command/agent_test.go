@@ -150,7 +150,9 @@ func TestAgentReachesNoOtherHostAndNoFile(t *testing.T) {
 		if !listed {
 			continue
 		}
-		for _, input := range slices.Concat(inputsOf(node), inputsOf(root)) {
+		// The other global flags mean the same to every command, so one stands for all.
+		globals := slices.DeleteFunc(inputsOf(root), func(v *kong.Value) bool { return node.Name != "hardware" && v.Name != "nodes" })
+		for _, input := range slices.Concat(inputsOf(node), globals) {
 			values := probes
 			if input.IsBool() || input.Name == "output" || !rule.allows(input) {
 				values = []string{existing}

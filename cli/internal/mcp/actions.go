@@ -45,10 +45,13 @@ var actions = []action{
 // args keeps the agent's words from being read as flags.
 func (a action) args(nodes, reason string) []string {
 	args := append(strings.Fields(a.command), "--nodes="+nodes)
-	if a.name == "drain" {
-		args = append(args, "--", reason)
+	switch {
+	case a.name != "drain":
+		return args
+	case strings.HasPrefix(reason, "-"):
+		return append(args, "--", reason)
 	}
-	return args
+	return append(args, reason)
 }
 
 func (a action) listedAs(entry string) bool {

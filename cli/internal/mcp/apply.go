@@ -34,7 +34,7 @@ func (in applyInput) traceparent(s *server) string {
 
 type applyOutput struct {
 	Summary  string        `json:"summary"`
-	Changed  nodeset.Set   `json:"changed" jsonschema:"The nodes that were not in that state before"`
+	Changed  nodeset.Set   `json:"changed,omitzero" jsonschema:"The nodes that are known to have been in another state before"`
 	Outcomes []nodeOutcome `json:"outcomes"`
 	remarks
 }

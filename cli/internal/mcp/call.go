@@ -39,12 +39,18 @@ type call struct {
 
 type callKey struct{}
 
+// maxArguments bounds a call's JSON, which a plan keeps.
+const maxArguments = 256 << 10
+
 // followCalls sees a call whole, where a tool sees only its own run.
 func (s *server) followCalls(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 		toolCall, ok := request.(*sdk.CallToolRequest)
 		if !ok || toolCall.Params == nil {
 			return next(ctx, method, request)
+		}
+		if len(toolCall.Params.Arguments) > maxArguments {
+			return textResult(fmt.Sprintf("error: the arguments are over %d KiB\nnext: write nodes as ranges or groups", maxArguments>>10), true), nil
 		}
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()

@@ -36,6 +36,12 @@ func startNotifier(ctx context.Context, request *sdk.CallToolRequest) *notifier 
 	go func() {
 		defer close(n.done)
 		for {
+			// The pause comes first, so that a quick call sends nothing.
+			select {
+			case <-time.After(notifyAtMostEvery):
+			case <-n.stopped:
+				return
+			}
 			select {
 			case params.Message = <-n.latest:
 			case <-time.After(notifyAtLeastEvery):
@@ -45,11 +51,6 @@ func startNotifier(ctx context.Context, request *sdk.CallToolRequest) *notifier 
 			// It must rise, and no total is known for all the steps of a call.
 			params.Progress++
 			_ = request.Session.NotifyProgress(ctx, new(params)) // the result will meet the same error
-			select {
-			case <-time.After(notifyAtMostEvery):
-			case <-n.stopped:
-				return
-			}
 		}
 	}()
 	return n

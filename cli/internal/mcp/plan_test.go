@@ -276,7 +276,7 @@ func TestClientThatCannotAsk(t *testing.T) {
 	t.Parallel()
 	onBothProtocols(t, func(t *testing.T, protocol string) {
 		a := start(t, setup{protocol: protocol, cannotAsk: true})
-		assert.Regexp(t, `run: clusterctl --config \S+ --context demo slurm node drain '--nodes=exe\[0001-0002\]' -- 'fan 2 failed'$`,
+		assert.Regexp(t, `run: clusterctl --config \S+ --context demo slurm node drain '--nodes=exe\[0001-0002\]' 'fan 2 failed'$`,
 			a.failed("apply_plan", a.plan("drain", "exe[1-2]")))
 		a.assertRefused("cannot put a question")
 

@@ -40,6 +40,7 @@ func TestSelectAndDescribe(t *testing.T) {
 	assert.Equal(t, object{"nodes": "exe[0001-0002],mgmt01,typo1", "count": 4.0, "protected": "mgmt01", "unknown": "typo1"},
 		a.ok("select_nodes", object{"nodes": "EXE[1-2],mgmt01,typo1"}))
 	assert.Regexp(t, `^error: .*@compote.*\nnext: read_command`, a.failed("select_nodes", object{"nodes": "@compote"}))
+	assert.Contains(t, a.failed("select_nodes", object{"nodes": strings.Repeat("exe1,", 60_000)}), "over 256 KiB")
 	assert.Contains(t, a.failed("select_nodes", object{"nodes": " "}), "nodes is empty")
 	assert.Contains(t, a.failed("select_nodes", object{"nodes": "n[1-999999999]"}), "999999999 nodes")
 	assert.Contains(t, a.failed("select_nodes", object{"nodes": "exe1", "force": true}), "force")

@@ -8,9 +8,6 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 )
 
-// maxArgument bounds each text that an agent passes, in characters.
-const maxArgument = 64 << 10
-
 // schemaOf describes T as package render encodes it.
 func schemaOf[T any]() *jsonschema.Schema {
 	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
@@ -31,10 +28,7 @@ func schemaOf[T any]() *jsonschema.Schema {
 func inputSchema[T any]() *jsonschema.Schema {
 	schema := schemaOf[T]()
 	walk(schema, func(s *jsonschema.Schema) {
-		switch {
-		case s.Type == "string" && s.Enum == nil:
-			s.MaxLength = new(maxArgument)
-		case s.Type == "integer":
+		if s.Type == "integer" {
 			s.Minimum = new(1.0)
 		}
 	})
