@@ -137,6 +137,18 @@ exe0004  idle       debug,main  0/2
 		o.ok(slurmLine("reservation delete m1 -y")...)
 		assert.Equal(t, "No reservations in the system", askSlurm(t, "scontrol show reservation"))
 	})
+	subtest("a requeued job keeps the run that failed", func(t *testing.T, o operator) {
+		askSlurm(t, "scontrol update NodeName=exe0002 State=DOWN Reason=psu")
+		awaitSlurm(t, "node_fail exe0002\npending \n", func() string {
+			return o.ok(slurmLine("job history --jobs 2 -o", `jq=.[] | "\(.state) \(.nodes)"`)...)
+		})
+	})
+	subtest("partitions that are empty, inactive or for large jobs", func(t *testing.T, o operator) {
+		askSlurm(t, "scontrol create PartitionName=empty")
+		askSlurm(t, "scontrol create PartitionName=Big Nodes=exe0003 MinNodes=1024 MaxNodes=2048 State=INACTIVE")
+		assert.Equal(t, "0\n", o.ok("node", "select", "--count", "@slurm:empty"))
+		assert.Regexp(t, `Big +- +inactive +unlimited +2048 `, o.ok(slurmLine("partition Big -o wide")...))
+	})
 
 	pid, err := os.ReadFile(lab.Path("slurm", "slurmctld.pid"))
 	require.NoError(t, err)
@@ -154,11 +166,11 @@ exe0004  idle       debug,main  0/2
 		return d.answer("[y/N]", "y").end()
 	}
 	subtest("a frozen controller", func(t *testing.T, o operator) {
+		t.Cleanup(func() { awaitSlurm(t, "late", func() string { return reason("exe0004") }) }) // with patient clients again
 		out := failDuring(t, o, syscall.SIGSTOP)
 		assert.Equal(t, []any{1, "NODES    RESULT\nexe0004  outcome unknown\n"}, []any{out.code, out.stdout}, out.stderr)
 		require.NoError(t, syscall.Kill(controller, syscall.SIGCONT))
 	})
-	awaitSlurm(t, "late", func() string { return reason("exe0004") })
 	subtest("a dead controller", func(t *testing.T, o operator) {
 		out := failDuring(t, o, syscall.SIGKILL)
 		assert.Equal(t, []any{1, "NODES    RESULT\nexe0004  not sent\n"}, []any{out.code, out.stdout}, out.stderr)

@@ -149,7 +149,7 @@ func (c *Client) PlanSetShares(ctx context.Context, g change.Gate, account strin
 		}
 		return gap{
 			calls: []call{sacctmgr("modify", "account", "where", "Name="+account, "Cluster="+l.cluster, "set", "Fairshare="+shares.String())},
-			notes: []string{fmt.Sprintf("the shares of %s are %v now", account, found[0].Shares)},
+			notes: []string{fmt.Sprintf("this replaces the shares of %s: %v", account, found[0].Shares)},
 		}, nil
 	})
 }

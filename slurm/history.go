@@ -38,7 +38,8 @@ func readPastJob(r *report.Row) Job {
 var jobID = regexp.MustCompile(`^[1-9][0-9]{0,9}([_+][0-9]{1,10})?$`)
 
 // History returns the jobs, of all users, that waited or ran in the period. It
-// needs no controller. The database learns of a job some seconds late.
+// needs no controller. The database learns of a job some seconds late. A job that was
+// requeued has an entry for each run, so that the failure of a node is not hidden.
 func (c *Client) History(ctx context.Context, f HistoryFilter) (Jobs, error) {
 	options, err := f.options()
 	if err != nil {
@@ -51,7 +52,7 @@ func (c *Client) History(ctx context.Context, f HistoryFilter) (Jobs, error) {
 	}
 	marker := report.NewMarker()
 	output, err := c.run(ctx, slices.Concat([]string{"sacct"}, options, []string{
-		"--local", "--allocations", "--noheader", "--noconvert", "--parsable", "--delimiter=" + marker,
+		"--local", "--allocations", "--duplicates", "--noheader", "--noconvert", "--parsable", "--delimiter=" + marker,
 		"--format=" + strings.Join(historyFields, ","),
 	})...)
 	if err != nil {

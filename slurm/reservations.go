@@ -122,7 +122,8 @@ func (w Window) notes(jobs Jobs) []string {
 	if !w.Start.IsZero() {
 		start = w.Start.Format(time.RFC3339)
 	}
-	notes := []string{fmt.Sprintf("it starts %s and lasts %s", start, strings.TrimSuffix(w.Duration.String(), "0s"))}
+	lasts := strings.Replace(strings.TrimSuffix(w.Duration.String(), "0s"), "h0m", "h", 1)
+	notes := []string{fmt.Sprintf("it starts %s and lasts %s", start, lasts)}
 	jobs = slices.DeleteFunc(jobs, func(j Job) bool { return !j.End.IsZero() && j.End.Before(w.Start) })
 	if len(jobs) > 0 {
 		notes = append(notes, fmt.Sprintf("jobs on %v may still run then%s", jobs.Nodes().Intersect(w.Nodes), jobs.brief()))

@@ -76,11 +76,11 @@ func TestLongValuesAreWhole(t *testing.T) {
 }
 
 func TestJobsAreSortedAndCounted(t *testing.T) {
-	var out string
+	var out strings.Builder
 	for _, id := range []string{"100", "9_[20-29,40-60:10%3]", "9_10", "9_2", "12+1", "12+0"} {
-		out += jobRow(id, "")
+		out.WriteString(jobRow(id, ""))
 	}
-	jobs, err := prints("squeue", out).Jobs(t.Context(), slurm.JobFilter{})
+	jobs, err := prints("squeue", out.String()).Jobs(t.Context(), slurm.JobFilter{})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"9_2", "9_10", "9_[20-29,40-60:10%3]", "12+0", "12+1", "100"}, ids(jobs))
 	assert.Equal(t, 13, jobs[2].Count)

@@ -128,6 +128,29 @@ func (scope slurmScope) explainEmpty(ctx context.Context) error {
 	return err
 }
 
+// checkNames keeps a misspelt node from passing for one that has nothing to list.
+func (scope slurmScope) checkNames(ctx context.Context, s *session) error {
+	if scope.nodes.IsEmpty() {
+		return nil
+	}
+	listed, err := scope.Nodes(ctx, slurm.NodeFilter{Nodes: scope.nodes})
+	if err != nil {
+		return err
+	}
+	return scope.explainUnlisted(s, listed)
+}
+
+func (scope slurmScope) explainUnlisted(s *session, listed slurm.Nodes) error {
+	switch unlisted := scope.nodes.Difference(listed.Set()); {
+	case unlisted.IsEmpty():
+	case len(listed) == 0:
+		return usagef("Slurm does not list %v; check the names", unlisted)
+	default:
+		s.note("Slurm does not list %v", unlisted)
+	}
+	return nil
+}
+
 type slurmPartition struct {
 	Names         []string `arg:"" optional:"" name:"name" help:"The partitions (default: slurm.partitions)"`
 	AllPartitions bool     `help:"All partitions, whatever slurm.partitions says"`

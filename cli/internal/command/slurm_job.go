@@ -42,6 +42,9 @@ func (f queueFlags) queue(ctx context.Context, s *session) (slurm.Jobs, error) {
 	}
 	jobs, err := scope.Jobs(ctx, filter)
 	if err == nil && len(jobs) == 0 {
+		if err := scope.checkNames(ctx, s); err != nil {
+			return nil, err
+		}
 		return nil, scope.explainEmpty(ctx)
 	}
 	return jobs, err

@@ -3,10 +3,12 @@ package command
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/slurm"
 )
 
@@ -38,13 +40,14 @@ func (f partitionFlags) listNodes(ctx context.Context, s *session, argument *set
 	if err != nil {
 		return nil, err
 	}
-	if unlisted := scope.nodes.Difference(nodes.Set()); state == nil && len(scope.partitions) == 0 && !unlisted.IsEmpty() {
-		if len(nodes) == 0 {
-			return nil, usagef("Slurm does not list %v; check the names", unlisted)
-		}
-		s.note("Slurm does not list %v", unlisted)
+	if state == nil && len(scope.partitions) == 0 {
+		err = scope.explainUnlisted(s, nodes)
+	} else if len(nodes) < scope.nodes.Len() {
+		err = scope.checkNames(ctx, s)
 	}
-	if len(nodes) == 0 {
+	if err != nil {
+		return nil, err
+	} else if len(nodes) == 0 {
 		return nil, scope.explainEmpty(ctx)
 	}
 	return nodes, nil
@@ -130,13 +133,13 @@ func (c *slurmNodeDrain) Plan(ctx context.Context, s *session) (pending, error) 
 		return pending{}, err
 	}
 	_, nodes, err := s.hosts(ctx, c.NodeSet)
-	if errors.Is(err, errNoNodes) { // they may stand where the reason should
+	var plan *change.Plan[fanout.Results[slurm.Effect]]
+	if err == nil {
+		plan, err = client.PlanDrain(ctx, site.Gate(), nodes, c.Reason)
+	}
+	if fault.Of(err) == fault.Usage { // missing or odd nodes may stand where the reason should
 		err = cmp.Or(slurm.CheckReason(ctx, site.Gate(), c.Reason), err)
 	}
-	if err != nil {
-		return pending{}, err
-	}
-	plan, err := client.PlanDrain(ctx, site.Gate(), nodes, c.Reason)
 	return planned(plan, err, view.SlurmNodeChanges)
 }
 
