@@ -73,7 +73,7 @@ func CSV(file, text string) *Result {
 	for offset := reader.InputOffset(); ; offset = reader.InputOffset() {
 		cells, err := reader.Read()
 		flaw, _ := errors.AsType[*csv.ParseError](err)
-		line := 0
+		var line int
 		switch {
 		case errors.Is(err, io.EOF):
 			return r
