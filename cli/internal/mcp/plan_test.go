@@ -197,9 +197,7 @@ func TestOutdatedPlan(t *testing.T) {
 			a.edit("site.yaml", "cluster: demo", "cluster: prod")
 			a.edit("site.yaml", "kind: Cluster\nmetadata:\n  name: demo", "kind: Cluster\nmetadata:\n  name: prod")
 		}},
-		"other members": {"drain", "@rack:r01&exe[1-2]", differs, func(a *agent) {
-			a.edit("inventory.yaml", `"nodes":"exe0002","rack":"r01"`, `"nodes":"exe0002","rack":"r09"`)
-		}},
+		"other members": {"drain", "@pair", differs, overriding("groups.sources.own.static.pair: 'exe[2-3]'")},
 		"another BMC": {"power-off", "exe1", differs, func(a *agent) {
 			a.edit("inventory.yaml", a.cluster.BMC("exe0001").Addr(), "127.0.0.1:1")
 		}},
@@ -211,7 +209,7 @@ func TestOutdatedPlan(t *testing.T) {
 		for _, whileAsked := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, ", while asked ", whileAsked), func(t *testing.T) {
 				a := start(t, setup{nodes: 4, byHand: true})
-				a.override(allow)
+				a.override(allow + "groups.sources.own.static.pair: 'exe[1-2]'")
 				id := a.plan(c.action, c.nodes)
 				if whileAsked {
 					ticket := a.ticket(id)
