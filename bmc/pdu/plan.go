@@ -210,13 +210,15 @@ func outletRanges(numbers []int) string {
 		return fmt.Sprint("outlet ", numbers[0])
 	}
 	var ranges []string
-	for from, to := 0, 0; from < len(numbers); from = to + 1 {
-		for to = from; to+1 < len(numbers) && numbers[to+1] == numbers[to]+1; {
-			to++
+	for len(numbers) > 0 {
+		n, text := 1, fmt.Sprint(numbers[0])
+		for n < len(numbers) && numbers[n] == numbers[0]+n {
+			n++
 		}
-		if ranges = append(ranges, fmt.Sprint(numbers[from])); to > from {
-			ranges[len(ranges)-1] += fmt.Sprintf("-%d", numbers[to])
+		if n > 1 {
+			text += fmt.Sprintf("-%d", numbers[n-1])
 		}
+		ranges, numbers = append(ranges, text), numbers[n:]
 	}
 	return "outlets " + strings.Join(ranges, ",")
 }

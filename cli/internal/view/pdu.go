@@ -117,7 +117,7 @@ func OutletChanges(results fanout.Results[[]pdu.Change]) render.Result {
 		var outlets []string
 		for _, c := range r.Value {
 			row.Outlets = append(row.Outlets, OutletChange{c.PDU, c.Number, c.Before, c.Sent, c.After})
-			story := []string{c.Outlet.String()}
+			story := []string{c.String()}
 			for _, action := range c.Sent {
 				story = append(story, string(action))
 			}
