@@ -160,7 +160,7 @@ type RackLevel struct {
 func (c *Cluster) Racks() (racks []Rack) {
 	byName := c.inventory.ByAttribute("rack")
 	for _, name := range slices.SortedFunc(maps.Keys(byName), compareNaturally) {
-		rack, members := Rack{Name: name, Nodes: byName[name]}, map[string][]string{}
+		rack, members := Rack{Name: name, Nodes: byName[name]()}, map[string][]string{}
 		for node := range rack.Nodes.All() {
 			level := c.inventory.Node(node).Attributes["level"]
 			members[level] = append(members[level], node)

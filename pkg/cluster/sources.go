@@ -56,21 +56,27 @@ func (s staticSource) all(ctx context.Context) (string, error) {
 func (s staticSource) list(ctx context.Context) ([]string, error) { return s.table.List(ctx, "") }
 
 // attributeSource has a group for each value of an attribute.
-type attributeSource struct{ sets func() map[string]nodeset.Set }
+type attributeSource struct {
+	sets func() map[string]func() nodeset.Set
+}
 
 func newAttributeSource(inv *inventory.Inventory, attribute string) attributeSource {
-	return attributeSource{sync.OnceValue(func() map[string]nodeset.Set { return inv.ByAttribute(attribute) })}
+	return attributeSource{sync.OnceValue(func() map[string]func() nodeset.Set { return inv.ByAttribute(attribute) })}
 }
 
 func (s attributeSource) resolve(_ context.Context, group string) (string, error) {
 	if nodes, ok := s.sets()[group]; ok {
-		return nodes.String(), nil
+		return nodes().String(), nil
 	}
 	return "", nodeset.ErrUnknownGroup
 }
 
 func (s attributeSource) all(context.Context) (string, error) {
-	return nodeset.Set{}.Union(slices.Collect(maps.Values(s.sets()))...).String(), nil
+	var groups []nodeset.Set
+	for _, nodes := range s.sets() {
+		groups = append(groups, nodes())
+	}
+	return nodeset.Set{}.Union(groups...).String(), nil
 }
 
 func (s attributeSource) list(context.Context) ([]string, error) {

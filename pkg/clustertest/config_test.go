@@ -24,8 +24,8 @@ func TestTheConfigurationIsValid(t *testing.T) {
 		require.True(t, ok, problems)
 		known := inventory.Load(store.Resolve(context, nil, &problems).Inventories, nil, &problems)
 		require.Empty(t, problems)
-		assert.Equal(t, compute, known.ByAttribute("class")["compute"].String())
-		assert.Equal(t, "exe[0049-0064]", known.ByAttribute("rack")["r04"].String())
+		assert.Equal(t, compute, known.ByAttribute("class")["compute"]().String())
+		assert.Equal(t, "exe[0049-0064]", known.ByAttribute("rack")["r04"]().String())
 	}
 }
 

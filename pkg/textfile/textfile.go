@@ -23,9 +23,6 @@ func ReadFile(path string) (string, error) {
 		return "", fault.Wrap(fault.Usage, err)
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > MaxSize {
-		return "", tooLarge(path)
-	}
 	return Read(file, path)
 }
 
@@ -33,6 +30,13 @@ func ReadFile(path string) (string, error) {
 // The name is for errors.
 func Read(r io.Reader, name string) (string, error) {
 	var text strings.Builder
+	if file, ok := r.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Size() > MaxSize {
+			return "", tooLarge(name)
+		} else if err == nil {
+			text.Grow(int(info.Size()))
+		}
+	}
 	if _, err := io.Copy(&text, io.LimitReader(r, MaxSize+1)); err != nil {
 		return "", fault.Errorf(fault.Usage, "reading %s: %w", name, err)
 	}

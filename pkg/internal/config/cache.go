@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -30,8 +31,9 @@ type Cache struct {
 // build tells one build of the program from another, also without a version.
 var build = sync.OnceValue(func() string {
 	path, _ := os.Executable()
+	versions, _ := debug.ReadBuildInfo()
 	if info, err := os.Stat(path); err == nil {
-		return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+		return fmt.Sprint(path, info.Size(), info.ModTime().UnixNano(), versions)
 	}
 	return fmt.Sprint(os.Getpid()) // no other run will match
 })

@@ -1,31 +1,14 @@
 package inventory
 
 import (
-	"bytes"
+	"cmp"
 	"crypto/sha256"
-	"encoding/gob"
-	"net"
-	"net/netip"
+	"encoding/binary"
 	"slices"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 )
-
-// stored is an inventory in the cache.
-type stored struct {
-	Names      string
-	Attributes [][]string // names and values in turn
-	Nodes      []storedNode
-}
-
-type storedNode struct {
-	Name, BootPath, BMCAddress, CID string
-	Address                         netip.Addr
-	MACs                            []net.HardwareAddr
-	Outlets                         []config.Outlet
-	Attributes                      int
-}
 
 // Load returns the inventory that the documents come to, from the cache if it can.
 func Load(documents []config.InventoryDocument, cache *config.Cache, problems *config.Problems) *Inventory {
@@ -49,46 +32,102 @@ func Load(documents []config.InventoryDocument, cache *config.Cache, problems *c
 	return inv
 }
 
+// store writes counts and strings one after another, in the order in which restore
+// reads them. With encoding/gob, restoring was half of a command's time.
 func (inv *Inventory) store() []byte {
-	s := stored{Names: inv.Names.String()}
+	var w writer
+	w.text(inv.Names.String())
+	w.count(len(inv.nodes))
 	indexes := map[*attributes]int{}
 	for _, n := range inv.nodes {
-		i, ok := indexes[n.attributes]
-		if !ok {
-			var pairs []string
-			for name, value := range n.Attributes {
-				pairs = append(pairs, name, value)
-			}
-			i = len(s.Attributes)
-			indexes[n.attributes], s.Attributes = i, append(s.Attributes, pairs)
+		address, _ := n.Address.MarshalBinary() // which cannot fail
+		w.text(n.Name, n.BootPath, n.BMCAddress, n.CID, string(address))
+		w.count(len(n.MACs))
+		for _, mac := range n.MACs {
+			w.text(string(mac))
 		}
-		s.Nodes = append(s.Nodes, storedNode{n.Name, n.BootPath, n.BMCAddress, n.CID, n.Address, n.MACs, n.Outlets, i})
+		w.count(len(n.Outlets))
+		for _, outlet := range n.Outlets {
+			w.text(outlet.PDU)
+			w.count(outlet.Outlet)
+		}
+		if i, shared := indexes[n.attributes]; shared {
+			w.count(i)
+			continue
+		}
+		w.count(len(indexes))
+		indexes[n.attributes] = len(indexes)
+		w.count(len(n.Attributes))
+		for name, value := range n.Attributes {
+			w.text(name, value)
+		}
 	}
-	var data bytes.Buffer
-	_ = gob.NewEncoder(&data).Encode(s) // what does not decode is a miss
-	return data.Bytes()
+	return w.data
 }
 
+// restore trusts the data, which the cache has checked to be what this very
+// build of the program stored.
 func restore(data []byte) (*Inventory, error) {
-	var s stored
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&s); err != nil {
-		return nil, err
-	}
-	shared := make([]map[string]string, len(s.Attributes))
-	for i, pairs := range s.Attributes {
-		shared[i] = make(map[string]string, len(pairs)/2)
-		for pair := range slices.Chunk(pairs, 2) {
-			shared[i][pair[0]] = pair[1]
+	r := reader{data: data, texts: string(data)}
+	names, err := nodeset.Parse(r.text())
+	nodes := make([]Node, r.count())
+	inv := &Inventory{Names: names, nodes: make(map[string]*Node, len(nodes))}
+	var shared []map[string]string
+	for i := range nodes {
+		n := &nodes[i]
+		n.Name, n.BootPath, n.BMCAddress, n.CID = r.text(), r.text(), r.text(), r.text()
+		err = cmp.Or(err, n.Address.UnmarshalBinary(r.bytes()))
+		for range r.count() {
+			n.MACs = append(n.MACs, r.bytes())
 		}
-	}
-	names, err := nodeset.Parse(s.Names)
-	inv, nodes := &Inventory{Names: names, nodes: make(map[string]*Node, len(s.Nodes))}, make([]Node, len(s.Nodes))
-	for i, n := range s.Nodes {
-		nodes[i] = Node{
-			Name: n.Name, Attributes: shared[n.Attributes], BootPath: n.BootPath, Address: n.Address,
-			BMCAddress: n.BMCAddress, CID: n.CID, MACs: n.MACs, Outlets: n.Outlets,
+		for range r.count() {
+			n.Outlets = append(n.Outlets, config.Outlet{PDU: r.text(), Outlet: r.count()})
 		}
-		inv.nodes[n.Name] = &nodes[i]
+		index := r.count()
+		if index == len(shared) {
+			values := map[string]string{}
+			for range r.count() {
+				name := r.text()
+				values[name] = r.text()
+			}
+			shared = append(shared, values)
+		}
+		n.Attributes, inv.nodes[n.Name] = shared[index], n
 	}
 	return inv, err
+}
+
+type writer struct{ data []byte }
+
+func (w *writer) count(n int) { w.data = binary.AppendUvarint(w.data, uint64(n)) }
+
+func (w *writer) text(texts ...string) {
+	for _, text := range texts {
+		w.count(len(text))
+		w.data = append(w.data, text...)
+	}
+}
+
+// reader has its data twice, so that neither strings nor bytes need copying.
+type reader struct {
+	data  []byte
+	texts string
+	at    int
+}
+
+func (r *reader) count() int {
+	n, size := binary.Uvarint(r.data[r.at:])
+	r.at += size
+	return int(n)
+}
+
+func (r *reader) bytes() []byte {
+	size := r.count()
+	r.at += size
+	return r.data[r.at-size : r.at : r.at]
+}
+
+func (r *reader) text() string {
+	size := len(r.bytes())
+	return r.texts[r.at-size : r.at]
 }

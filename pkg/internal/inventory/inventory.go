@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
@@ -47,17 +48,21 @@ type Inventory struct {
 // Node returns the node of exactly that name, or nil.
 func (inv *Inventory) Node(name string) *Node { return inv.nodes[name] }
 
-// ByAttribute returns the nodes for each value of an attribute.
-func (inv *Inventory) ByAttribute(attribute string) map[string]nodeset.Set {
+// ByAttribute returns the nodes for each value of an attribute. Each set is made
+// when it is first asked for, since most commands want just one.
+func (inv *Inventory) ByAttribute(attribute string) map[string]func() nodeset.Set {
 	names := map[string][]string{}
 	for name, node := range inv.nodes {
 		if value := node.Attributes[attribute]; value != "" {
 			names[value] = append(names[value], name)
 		}
 	}
-	sets := make(map[string]nodeset.Set, len(names))
+	sets := make(map[string]func() nodeset.Set, len(names))
 	for value, members := range names {
-		sets[value], _ = nodeset.Of(members...) // they came out of sets
+		sets[value] = sync.OnceValue(func() nodeset.Set {
+			set, _ := nodeset.Of(members...) // they came out of sets
+			return set
+		})
 	}
 	return sets
 }

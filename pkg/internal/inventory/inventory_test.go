@@ -36,8 +36,13 @@ func TestLaterEntriesRefineEarlierOnes(t *testing.T) {
 	n := inv.Node("n2")
 	assert.Equal(t, map[string]string{"class": "gpu", "os": "el10", "rack": "r1", "level": "01"}, n.Attributes)
 	assert.Equal(t, "a 007 [02:00:00:00:0a:01] 192.0.2.2\n", fmt.Sprintln(n.BootPath, n.CID, n.MACs, n.Address))
-	assert.Equal(t, "map[exe:n4 gpu:n[1-3]]", fmt.Sprint(inv.ByAttribute("class")))
-	assert.Equal(t, "map[el10:n[2,4] el9:n[1,3]]", fmt.Sprint(inv.ByAttribute("os")))
+	for attribute, want := range map[string]map[string]string{"class": {"exe": "n4", "gpu": "n[1-3]"}, "os": {"el10": "n[2,4]", "el9": "n[1,3]"}} {
+		got := map[string]string{}
+		for value, nodes := range inv.ByAttribute(attribute) {
+			got[value] = nodes().String()
+		}
+		assert.Equal(t, want, got)
+	}
 }
 
 func TestNoTwoNodesShareWhatTellsThemApart(t *testing.T) {
