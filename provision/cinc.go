@@ -99,7 +99,8 @@ var (
 
 func (s Solo) check() error {
 	u, err := url.Parse(s.URL)
-	if err != nil || strings.ContainsFunc(s.URL, unicode.IsSpace) || !(u.Scheme != "" && u.Host != "" || u.Scheme == "" && path.IsAbs(s.URL)) {
+	located := err == nil && (u.Scheme != "" && u.Host != "" || u.Scheme == "" && path.IsAbs(s.URL))
+	if !located || strings.ContainsFunc(s.URL, unicode.IsSpace) {
 		return fault.Errorf(fault.Usage, "%q is neither a URL, such as https://host/cookbooks.tgz, nor an absolute path on the nodes", hideURL(s.URL))
 	}
 	for _, item := range s.RunList {

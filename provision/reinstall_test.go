@@ -59,6 +59,18 @@ func stage(name string, work func(context.Context) error) provision.Stage {
 	}}
 }
 
+func TestReinstallTrustsAKeyThatIsOnFile(t *testing.T) {
+	s := newSite(t, 1)
+	w, err := s.workflow(provision.ReinstallOptions{Wait: true, KeepHostKeys: true}).After(provision.StageWait, stage("learn the key", func(ctx context.Context) error {
+		keys, err := s.SSH().ScanKeys(ctx, s.Target("exe0001", cluster.Access{}))
+		return errors.Join(err, s.SSH().RecordKeys(ctx, keys))
+	}))
+	require.NoError(t, err)
+	_, err = s.apply(t.Context(), w)
+	require.NoError(t, err)
+	assert.True(t, s.hasSecret("exe0001"))
+}
+
 func TestReinstallDoesNotTakeTheOldSystemForTheNew(t *testing.T) {
 	for _, keep := range []bool{false, true} {
 		s := newSite(t, 1)

@@ -83,6 +83,8 @@ func statuses(o provision.Outcome) string {
 	return strings.Join(all, ", ")
 }
 
+func doing(f func()) func() error { return func() error { f(); return nil } }
+
 func failing(err error) func() error { return func() error { return err } }
 
 func TestWorkflowFailures(t *testing.T) {
@@ -114,7 +116,7 @@ func TestWorkflowFailures(t *testing.T) {
 func TestWorkflowNamesWhatItCouldNotUndo(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	r := &rehearsal{on: map[string]func() error{
-		"n2 link":      func() error { cancel(); return nil },
+		"n2 link":      doing(cancel),
 		"n2 undo link": func() error { panic("broken") },
 	}}
 	results, err := r.apply(ctx, t)
@@ -135,8 +137,8 @@ func TestWorkflowDoesNotCallAResetNodeUntouched(t *testing.T) {
 func TestWorkflowCarriesNodesOnApart(t *testing.T) {
 	checked := make(chan struct{})
 	r := &rehearsal{on: map[string]func() error{
-		"n1 wait":  func() error { <-checked; return nil },
-		"n2 check": func() error { close(checked); return nil },
+		"n1 wait":  doing(func() { <-checked }),
+		"n2 check": doing(func() { close(checked) }),
 	}}
 	spans := map[string]bool{}
 	_, err := r.apply(progress.With(t.Context(), func(e progress.Event) { spans[e.Name] = true }), t)
