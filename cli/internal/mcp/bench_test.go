@@ -1,6 +1,7 @@
 package mcp_test
 
 import (
+	"fmt"
 	"runtime"
 	"testing"
 
@@ -29,33 +30,32 @@ func BenchmarkQuerySlurm(b *testing.B) {
 	measure("command", func() { require.Zero(b, cli.Run(b.Context(), []string{"slurm", "job", "list", "-o", "json"}, env)) })
 }
 
-// BenchmarkThousandCalls reports what 1,000 calls of all tools leave behind, after
-// 1,000 to warm up. That includes the client, and the simulated login node's list
-// of the commands that it ran.
-func BenchmarkThousandCalls(b *testing.B) {
-	a := start(b, setup{nodes: 64, unrecorded: true})
-	thousand := func() (heap, goroutines float64) {
-		for range 125 {
-			a.ok("select_nodes", object{"nodes": "@compute"})
-			a.ok("describe_nodes", object{"nodes": "exe[49-52]"})
-			a.ok("query_slurm", object{"what": "nodes"})
-			a.ok("read_command", command("bmc", "status", "exe1"))
-			a.ok("apply_plan", a.plan("drain", "exe1"))
-			a.plan("resume", "exe1")
-			a.failed("read_command", command("exec"))
-		}
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.GC() // the first only empties the pools
-		runtime.ReadMemStats(&stats)
-		return float64(stats.HeapAlloc) / 1024, float64(runtime.NumGoroutine())
+// BenchmarkMemory reports the heap of server and client after many calls of all
+// tools. The simulated cluster keeps every command, so it is dropped first.
+func BenchmarkMemory(b *testing.B) {
+	for _, calls := range []int{1000, 2000} {
+		b.Run(fmt.Sprint(calls, " calls"), func(b *testing.B) {
+			for b.Loop() {
+				a := start(b, setup{nodes: 64, unrecorded: true})
+				for range calls / 8 {
+					a.ok("select_nodes", object{"nodes": "@compute"})
+					a.ok("describe_nodes", object{"nodes": "exe[49-52]"})
+					a.ok("query_slurm", object{"what": "nodes"})
+					a.ok("read_command", command("bmc", "status", "exe1"))
+					a.ok("apply_plan", a.plan("drain", "exe1"))
+					a.plan("resume", "exe1")
+					a.failed("read_command", command("exec"))
+				}
+				require.NoError(b, a.cluster.Close())
+				a.cluster = nil
+				var stats runtime.MemStats
+				runtime.GC()
+				runtime.GC() // the first only empties the pools
+				runtime.ReadMemStats(&stats)
+				b.ReportMetric(float64(stats.HeapAlloc)/1024, "heap-KiB")
+				b.ReportMetric(float64(runtime.NumGoroutine()), "goroutines")
+				require.NoError(b, a.Close())
+			}
+		})
 	}
-	firstHeap, firstGoroutines := thousand()
-	var heap, goroutines float64
-	for b.Loop() {
-		heap, goroutines = thousand()
-	}
-	b.ReportMetric(heap, "heap-KiB")
-	b.ReportMetric((heap-firstHeap)/float64(b.N), "grown-KiB/op")
-	b.ReportMetric((goroutines-firstGoroutines)/float64(b.N), "goroutines/op")
 }

@@ -93,7 +93,11 @@ func start(t testing.TB, s setup) *agent {
 	var err error
 	a.cluster, err = clustertest.Start(clustertest.Options{Nodes: s.nodes})
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, a.cluster.Close()) })
+	t.Cleanup(func() {
+		if a.cluster != nil {
+			assert.NoError(t, a.cluster.Close())
+		}
+	})
 	s.env = append(s.env, "HOME="+a.home, "CLUSTERCTL_CONFIG="+a.cluster.ConfigDir())
 	a.serve(s, func(ctx context.Context, in io.Reader, out io.Writer) int {
 		return cli.Run(ctx, append([]string{"mcp", "serve"}, s.flags...), cli.Env{Stdin: in, Stdout: out, Stderr: &a.stderr, Environ: s.env})
