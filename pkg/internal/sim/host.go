@@ -62,6 +62,7 @@ type Host struct {
 	installed   sync.Map // of shell.Program by name
 	stopped     sync.Map // the services that do not run
 	boot        atomic.Pointer[boot]
+	detached    atomic.Int32 // sessions
 
 	mu          sync.Mutex
 	fault       Fault

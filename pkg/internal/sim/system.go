@@ -20,7 +20,7 @@ func init() {
 	systemPrograms = map[string]func(*Host, *shell.Process) int{
 		"uname": (*Host).uname, "hostname": (*Host).hostname, "uptime": (*Host).uptime, "nproc": (*Host).nproc,
 		"free": (*Host).free, "df": (*Host).df, "rpm": (*Host).rpm,
-		"sudo": (*Host).sudo, "reboot": (*Host).rebootProgram, "systemctl": (*Host).systemctl,
+		"sudo": (*Host).sudo, "reboot": (*Host).rebootProgram, "systemctl": (*Host).systemctl, "setsid": (*Host).setsid,
 	}
 }
 

@@ -48,6 +48,7 @@ type node struct {
 	partitions         []string
 	drain, down, away  bool
 	booted             time.Time
+	slurmdStarted      time.Time
 	allocated          int // CPUs
 	reason, reasonUser string
 	reasonTime         time.Time
@@ -67,6 +68,7 @@ func Install(name string, login *sim.Host, hosts []*sim.Host) *Cluster {
 	for _, host := range hosts {
 		n := &node{Host: host}
 		_, n.booted = host.Pulse()
+		n.register(n.booted)
 		c.nodes, c.byName[host.Name] = append(c.nodes, n), n
 	}
 	c.partitions = []partition{{"main", c.nodes, 0}, {"debug", c.nodes[max(len(c.nodes)-2, 0):], 30 * time.Minute}}
@@ -85,7 +87,7 @@ func Install(name string, login *sim.Host, hosts []*sim.Host) *Cluster {
 		"sacct":    {"a,allusers X,allocations D,duplicates n,noheader p,parsable local noconvert delimiter= o,format= u,user= s,state= j,jobs= S,starttime= E,endtime=", c.sacct},
 		"sbatch":   {"parsable H,hold wrap= o,output= D,chdir= J,job-name= w,nodelist= N,nodes= n,ntasks= t,time= p,partition= a,array=", c.sbatch},
 		"scancel":  {"u,user=", c.scancel},
-		"scontrol": {"o,oneliner", c.scontrol},
+		"scontrol": {"a,all o,oneliner", c.scontrol},
 		"sacctmgr": {"i,immediate n,noheader P,parsable2", c.sacctmgr},
 		"sshare":   {"a,all n,noheader P,parsable2 A,accounts= o,format=", c.sshare},
 	} {

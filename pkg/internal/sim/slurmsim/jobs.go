@@ -71,6 +71,9 @@ func (c *Cluster) advance() {
 		if !on || !booted.Equal(n.booted) || n.down {
 			lost[n] = true
 		}
+		if !booted.Equal(n.booted) {
+			n.register(booted)
+		}
 		n.away, n.booted, n.maintenance = !on, booted, false
 	}
 	c.reservations = slices.DeleteFunc(c.reservations, func(r reservation) bool { return r.end.Before(c.now) })

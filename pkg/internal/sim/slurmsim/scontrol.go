@@ -25,6 +25,8 @@ func (c *Cluster) scontrol(r *request) error {
 		r.printf("Configuration data as of %s\nClusterName             = %s\n", r.time(c.now, ""), c.name)
 	case command == "show reservation" && r.Has("o"):
 		c.showReservations(r)
+	case command == "show node" && r.Has("o"):
+		return c.showNodes(r, words[2])
 	case command == "create reservation":
 		return c.createReservation(r)
 	case strings.HasPrefix(command, "delete reservationname="):

@@ -1,0 +1,65 @@
+package slurm
+
+import (
+	"context"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/slurm/internal/report"
+)
+
+// Free returns the nodes that are sure to have no job. A state that this package does
+// not know is not enough for that.
+func (s Status) Free() nodeset.Set {
+	return s.Nodes.Where(func(n Node) bool { return n.State.understood() }).Difference(s.Busy)
+}
+
+// Drain is a building block for a plan of the caller's own. Unlike [Client.PlanDrain]
+// it passes no gate and reads nothing, so give it only names that [Client.Nodes]
+// returned, and after an error read the nodes back.
+func (c *Client) Drain(ctx context.Context, nodes nodeset.Set, reason string) error {
+	if err := checkText("reason", reason, "|"); err != nil {
+		return fault.Mark(err, fault.ErrNotSent)
+	}
+	return c.set(ctx, nodes, "State=DRAIN", `Reason="`+reason+`"`)
+}
+
+// Resume is to [Client.PlanResume] what [Client.Drain] is to [Client.PlanDrain].
+func (c *Client) Resume(ctx context.Context, nodes nodeset.Set) error {
+	return c.set(ctx, nodes, "State=RESUME")
+}
+
+func (c *Client) set(ctx context.Context, nodes nodeset.Set, settings ...string) error {
+	if all := nodes.Filter(func(name string) bool { return strings.EqualFold(name, "all") }); !all.IsEmpty() {
+		return fault.Mark(fault.Errorf(fault.Usage, "refused: Slurm reads %v as every node", all), fault.ErrNotSent)
+	}
+	var calls []call
+	for _, part := range split(nodes) {
+		calls = append(calls, call{argv: append([]string{"scontrol", "update", "NodeName=" + part.Hostlist()}, settings...)})
+	}
+	return c.sendAll(ctx, calls)
+}
+
+// SlurmdStarts returns when the slurmd that last registered for each node was started,
+// by that node's clock. Nodes for which none has are left out. After a quick reboot this
+// is the only sign that slurmd is back, since the controller never saw it go.
+func (c *Client) SlurmdStarts(ctx context.Context, nodes nodeset.Set) (map[string]time.Time, error) {
+	starts, marker := map[string]time.Time{}, report.NewMarker()
+	// No reason or comment can forge this, for want of the marker.
+	row := regexp.MustCompile(`(?m)^NodeName=(\S+) .*? SlurmdStartTime=(\d{1,18})` + regexp.QuoteMeta(marker))
+	for _, part := range split(nodes) {
+		output, err := c.call(ctx, call{argv: []string{"scontrol", "--all", "--oneliner", "show", "node", part.Hostlist()}, timeSuffix: marker})
+		if err != nil {
+			return nil, err
+		}
+		for _, match := range row.FindAllStringSubmatch(output, -1) {
+			seconds, _ := strconv.ParseInt(match[2], 10, 64) // the pattern allows no other
+			starts[match[1]] = time.Unix(seconds, 0)
+		}
+	}
+	return starts, nil
+}
