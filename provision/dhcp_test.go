@@ -273,3 +273,25 @@ func TestDHCPCaptureTakesOnlyAnInterface(t *testing.T) {
 	_, err = server.Capture("-w/etc/passwd")
 	assert.Equal(t, fault.Usage, fault.Of(err))
 }
+
+// BenchmarkDHCP20000Hosts includes the local shell that stands in for the server.
+func BenchmarkDHCP20000Hosts(b *testing.B) {
+	const hosts = 20_000
+	var text strings.Builder
+	for i := range hosts {
+		fmt.Fprintf(&text, "host cn%[1]d {\n  hardware ethernet 02:00:00:00:%02[2]x:%02[3]x;\n  fixed-address 10.0.%[2]d.%[3]d;\n}\n", i, i>>8, i&0xff)
+	}
+	h := newDHCPHost(b, `key omapi { secret "eA=="; }`+"\n"+text.String())
+	h.Nodes = nodeset.MustParse("cn[0-19999]")
+	b.Run("fetch and parse", func(b *testing.B) {
+		for b.Loop() {
+			require.Len(b, h.config().Declarations, hosts)
+		}
+	})
+	config := h.config()
+	b.Run("check", func(b *testing.B) {
+		for b.Loop() {
+			require.Empty(b, config.Check())
+		}
+	})
+}

@@ -49,12 +49,13 @@ type Delivery struct {
 // placeScript takes the path, mode, owner and group of each file as arguments, and
 // on stdin a line with its size and digest, and then its content. It prints any
 // complaints, and then a verdict, for each. Of the programs that can read a part of
-// a pipe, only dd never reads ahead.
+// a pipe, only dd never reads ahead. It works inside a directory of its own, since the
+// owner of the one around could swap a file there for a link before root's chown.
 const placeScript = `exec 2>&1
 umask 022
 action=$1 tmp=
 shift
-trap '[ -z "$tmp" ] || rm -f "$tmp"' EXIT
+trap '[ -z "$tmp" ] || rm -rf "$tmp"' EXIT
 trap 'exit 1' HUP INT PIPE TERM
 receive() {
 	while [ "$left" -gt 0 ]; do
@@ -72,19 +73,21 @@ right() {
 place() {
 	if [ -e "$1" ] && [ ! -f "$1" ]; then echo 'it is not a regular file'; return 1; fi
 	[ "$action" = push ] || return 0
-	mkdir -p "${1%/*}/" && tmp=$(mktemp "${1%/*}/.clusterctl.XXXXXXXX") || return
-	receive "$tmp"
-	holds "$tmp" || { echo 'it did not arrive whole'; return 1; }
-	{ [ -z "$3$4" ] || chown -- "$3${4:+:$4}" "$tmp"; } && chmod "$2" "$tmp" || return
-	sync "$tmp" 2>/dev/null
-	mv -f "$tmp" "$1" || return
-	tmp=
+	mkdir -p "${1%/*}/" && tmp=$(mktemp -d "${1%/*}/.clusterctl.XXXXXXXX") && cd "$tmp" || return
+	has . %u "$(id -u)" && { has . %a 700 || has . %a 2700; } || { echo 'no private directory can be made beside it'; return 1; }
+	(umask 077 && : >.part) || return
+	receive .part
+	holds .part || { echo 'it did not arrive whole'; return 1; }
+	{ [ -z "$3$4" ] || chown -- "$3${4:+:$4}" .part; } && chmod "$2" .part || return
+	sync .part 2>/dev/null
+	mv -f .part "$1" || return
 	restorecon "$1" >/dev/null 2>&1 || true
 }
 while [ $# -gt 0 ]; do
 	read -r left digest || exit 1
 	if right "$@"; then verdict=unchanged; elif place "$@"; then verdict=changed; else verdict=failed; fi
-	[ -z "$tmp" ] || rm -f "$tmp"
+	cd /
+	[ -z "$tmp" ] || rm -rf "$tmp"
 	tmp=
 	echo "=$verdict"
 	receive /dev/null

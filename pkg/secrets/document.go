@@ -106,6 +106,9 @@ func (d *sealedDocument) checkMetadata(keyTypes []string) error {
 			return refusal(field.Origin, "the MAC covers only the encrypted values; encrypt it again without mac_only_encrypted")
 		case field.Key == "key_groups" && field.Value.Kind != yamltree.Mapping:
 			for _, group := range field.Value.Items {
+				if group.Kind != yamltree.Mapping {
+					return refusal(group.Origin, "a key group is not a mapping")
+				}
 				inside = append(inside, group.Fields...)
 			}
 		case !slices.Contains(plainMetadata, field.Key):
@@ -135,6 +138,9 @@ func (d *sealedDocument) checkKeys(kind yamltree.Field, keyTypes []string) error
 			kind.Key, strings.Join(keyTypes, ", "))
 	}
 	for _, key := range kind.Value.Items {
+		if key.Kind != yamltree.Mapping {
+			return refusal(key.Origin, "a key of %s is not a mapping", kind.Key)
+		}
 		for _, field := range key.Fields {
 			if !slices.Contains(keyFields[kind.Key], field.Key) {
 				return unknownField(field)
