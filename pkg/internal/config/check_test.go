@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/config"
 )
 
 // assertOneProblem wants the start of the message, and after "..." more of it.
@@ -142,6 +144,12 @@ func TestAllProblemsComeTogetherInOrderAndOnce(t *testing.T) {
 		fmt.Fprintf(&many, "key%d: 1\n", i)
 	}
 	assert.Regexp(t, `\nand 50 more problems$`, setup{}.problems(t, site(many.String())))
+}
+
+func TestKeyThatAliasesRepeatIsOneProblem(t *testing.T) {
+	text := withSpec("NodeInventory", "i", "nodes: [&a {nodes: n1, rakc: r1}"+strings.Repeat(", *a", 1000)+"]")
+	store := config.Load([]string{write(t, t.TempDir()+"/f", text)}, func(string) string { return "" }, nil)
+	assert.Len(t, store.Problems(), 1)
 }
 
 func TestPasswordInTheWrongPlaceIsNotRepeated(t *testing.T) {

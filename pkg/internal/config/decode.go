@@ -24,6 +24,8 @@ type decoder struct {
 	// references are the roles and credentials that the tree names.
 	references []reference
 	path       []string
+	// unknown are the keys that have been reported. Aliases may repeat one a million times.
+	unknown map[yamltree.Field]bool
 }
 
 type reference struct {
@@ -113,6 +115,12 @@ func (d *decoder) decodeStruct(v *yamltree.Value, into reflect.Value) {
 }
 
 func (d *decoder) unknownKey(f yamltree.Field, t reflect.Type) {
+	if d.unknown[f] {
+		return
+	} else if d.unknown == nil {
+		d.unknown = map[yamltree.Field]bool{}
+	}
+	d.unknown[f] = true
 	if path := d.here(); slices.ContainsFunc(retiredKeys, func(old string) bool { return strings.TrimPrefix(path, "overrides.") == old }) {
 		d.fail(f.Origin, "unknown key: only older versions had it; remove it")
 		return

@@ -19,6 +19,9 @@ import (
 // MaxNodes is the most nodes in an inventory, and the most that are acted on at once.
 const MaxNodes = 1 << 20
 
+// maxMentions bounds the work, since a few lines can name a million nodes over and over.
+const maxMentions = 8 * MaxNodes
+
 // A Node is what the entries say of one machine.
 type Node struct {
 	Name string
@@ -79,52 +82,59 @@ func build(documents []config.InventoryDocument, problems *config.Problems) *Inv
 func Build(documents []config.Inventory, problems *config.Problems) *Inventory {
 	inv := &Inventory{nodes: map[string]*Node{}}
 	var sets []nodeset.Set
+	var last yamltree.Origin
+	mentions := 0
 	for _, document := range documents {
 		for i := range document.Nodes {
-			entry := &document.Nodes[i]
-			if names, ok := inv.namesOf(entry, problems); ok {
-				inv.apply(entry, names, document.Defaults.Attributes)
-				sets = append(sets, names)
-			}
+			names := namesOf(&document.Nodes[i], problems)
+			sets, mentions, last = append(sets, names), mentions+names.Len(), document.Nodes[i].Origin
 		}
 	}
-	inv.Names = nodeset.Set{}.Union(sets...)
+	// The size is known from the ranges, before any node is made.
+	names := nodeset.Set{}.Union(sets...)
+	if names.Len() > MaxNodes || mentions > maxMentions {
+		problems.Add(last, "nodes", "an inventory holds at most %d nodes, which its entries may name %d times in all; check the ranges", MaxNodes, maxMentions)
+		return inv
+	}
+	for _, document := range documents {
+		for i := range document.Nodes {
+			inv.apply(&document.Nodes[i], sets[0], document.Defaults.Attributes)
+			checkNames(&document.Nodes[i], sets[0], problems)
+			sets = sets[1:]
+		}
+	}
+	inv.Names = names
 	inv.checkUnique(problems)
 	return inv
 }
 
-func (inv *Inventory) namesOf(entry *config.NodeEntry, problems *config.Problems) (nodeset.Set, bool) {
-	before := len(*problems)
+// namesOf returns no name for an entry that has a problem.
+func namesOf(entry *config.NodeEntry, problems *config.Problems) nodeset.Set {
 	fail := func(format string, args ...any) { problems.Add(entry.Origin, "nodes", format, args...) }
 	names, err := nodeset.Parse(entry.Nodes)
 	single := entry.Address != "" || entry.BMCAddress != "" || entry.CID != "" || entry.MACs != nil || entry.Outlets != nil
 	switch {
 	case err != nil:
 		fail("%v", err)
-	case names.Len() > MaxNodes || len(inv.nodes)+names.Len() > MaxNodes && len(inv.nodes)+inv.countNew(names) > MaxNodes:
+	case names.Len() > MaxNodes:
 		fail("an inventory holds at most %d nodes", MaxNodes)
 	case entry.Nodes != strings.ToLower(entry.Nodes):
 		fail("names are lower case; write %s", strings.ToLower(entry.Nodes))
 	case single && names.Len() > 1:
 		fail("address, bmcAddress, cid, macs and outlets belong to one node, but %v is %d", names, names.Len())
 	default:
-		for name := range names.All() {
-			if err := transport.CheckHost(name); err != nil {
-				fail("%v", err)
-				break
-			}
-		}
+		return names
 	}
-	return names, len(*problems) == before
+	return nodeset.Set{}
 }
 
-func (inv *Inventory) countNew(names nodeset.Set) (n int) {
+func checkNames(entry *config.NodeEntry, names nodeset.Set, problems *config.Problems) {
 	for name := range names.All() {
-		if inv.nodes[name] == nil {
-			n++
+		if err := transport.CheckHost(name); err != nil {
+			problems.Add(entry.Origin, "nodes", "%v", err)
+			return
 		}
 	}
-	return n
 }
 
 func (inv *Inventory) apply(entry *config.NodeEntry, names nodeset.Set, defaults map[string]string) {

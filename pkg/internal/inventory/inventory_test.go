@@ -3,6 +3,7 @@ package inventory_test
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -60,6 +61,15 @@ func TestNoTwoNodesShareWhatTellsThemApart(t *testing.T) {
 	}
 	_, err := loadEntries(t, "nodes: a, bmcAddress: b, cid: 7", "nodes: b, bmcAddress: b, cid: 007, attributes: {redfishSystem: x}", "nodes: c, bmcAddress: 'b:8443'")
 	assert.NoError(t, err)
+}
+
+func TestSizeIsRefusedBeforeAnyNodeIsMade(t *testing.T) {
+	const million = "nodes: 'n[1-1000000]'"
+	for _, entries := range [][]string{{million, "nodes: 'm[1-1000000]'"}, slices.Repeat([]string{million}, 100)} {
+		inv, err := loadEntries(t, entries...)
+		assert.ErrorContains(t, err, "at most 1048576 nodes")
+		assert.Nil(t, inv.Node("n1"))
+	}
 }
 
 func TestEntriesThatAreRefused(t *testing.T) {
