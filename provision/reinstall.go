@@ -262,7 +262,7 @@ func (r *reinstallation) reset(_ context.Context, nodes nodeset.Set) (Step, erro
 		text += fmt.Sprintf("; in %d batches of at most %d, %v apart", len(sizes), sizes[0], r.Pace.Pause)
 	}
 	stamp := func(n *Node) { n.Facts[factResetAt] = time.Now().Format(time.RFC3339Nano) }
-	return Step{Actions: r.byRoute(nodes, text), Pace: r.Pace, Remember: stamp, Each: func(ctx context.Context, n *Node) error {
+	return Step{Actions: r.byRoute(nodes, text), Pace: r.Pace, Remember: stamp, Arrived: r.resetArrived, Each: func(ctx context.Context, n *Node) error {
 		wasOff, err := r.machines.get(n.Name).Restart(ctx)
 		if err == nil && wasOff {
 			n.Report("powered on")

@@ -61,6 +61,11 @@ type Step struct {
 	// fails them all, and [Node.Fail] fails one. Every node waits for it.
 	All func(ctx context.Context, nodes []*Node) error
 
+	// Arrived is for an irreversible stage that a process may have sent before it died. It
+	// returns false only on proof that the work never reached the node, which is then sent.
+	// Without it a resumed [Rolling] run fails such a node.
+	Arrived func(ctx context.Context, n *Node) (bool, error)
+
 	// Undo takes the work back, and fails as All does. It is also called for nodes
 	// whose work failed, unless that is marked as not sent. An interrupt does not end
 	// its context, so it needs its own timeouts. Nil has nothing to take back.

@@ -65,6 +65,7 @@ var agentReads = map[string]agentRule{
 	"slurm reservation list": takesNothing,
 
 	"provision status": {allow: "SET --root", deny: "--user"},
+	"provision runs":   {allow: "ID"},
 	"boot status":      takesNodes,
 	"boot list":        takesNothing,
 	"boot log":         {allow: "--lines"},

@@ -13,6 +13,10 @@ import (
 
 type provisionCommands struct {
 	Reinstall provisionReinstall `cmd:"" help:"Have nodes boot their installer from the network"`
+	Rolling   rollingCommands    `cmd:"" help:"Take nodes out of Slurm in turn, to reboot, reinstall or run a command"`
+	Runs      provisionRuns      `cmd:"" help:"List the rolling runs, or show one"`
+	Resume    provisionResume    `cmd:"" help:"Go on with a rolling run"`
+	Abort     provisionAbort     `cmd:"" help:"End a rolling run, and give back its untouched nodes"`
 	Status    provisionStatus    `cmd:"" help:"Show power, ssh and uptime"`
 }
 
