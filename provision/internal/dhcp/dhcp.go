@@ -57,7 +57,9 @@ func Parse(files Files, path string) (*Config, error) {
 	case Dnsmasq:
 		err = parseDnsmasq(r)
 	}
-	if err != nil {
+	if err != nil && len(r.config.Files) > 0 { // a stray first line may have hidden the format
+		return nil, fmt.Errorf("%w (read in the %s format)", err, r.config.Format)
+	} else if err != nil {
 		return nil, err
 	}
 	return &r.config, nil

@@ -175,6 +175,7 @@ var broken = map[string]string{
 	"host a { filename \"x; }":                                              "no closing quote",
 	"subnet 192.0.2.0 { }":                                                  "subnet ADDRESS netmask MASK",
 	`include "/no/such/file";`:                                              "/c:1: cannot read /no/such/file: No such file",
+	"```json\n{\"Dhcp4\": {}}":                                              "(read in the isc format)",
 	`{"Dhcp6": {}}`:                                                         `no "Dhcp4" object`,
 	"{\"Dhcp4\": {\n\"a\": 1\n\"b\": 2}}":                                   `/c:3: expected a comma or }, but found "b"`,
 	`{"Dhcp4": {`:                                                           "but the file ends",

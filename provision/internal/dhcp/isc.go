@@ -158,6 +158,9 @@ func (p *iscParser) declaration(s *scanner, words []token, in *scope) error {
 			return at.errorf("a subnet is declared as: subnet ADDRESS netmask MASK")
 		}
 	default:
+		if words[0].kind != tokenWord || keyword[0] < 'a' || keyword[0] > 'z' {
+			return at.errorf("no declaration begins with %.40q", words[0].text)
+		}
 		if len(words) > 2 && words[len(words)-2].is("host") {
 			return at.errorf("the statement %.40q does not end with a semicolon", words[0].text)
 		}

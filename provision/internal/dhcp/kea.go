@@ -138,7 +138,7 @@ func keaHost(v keaValue) (Host, error) {
 		ok := true
 		switch member.key {
 		case "hostname":
-			h.Name = member.text
+			h.Name = strings.TrimSpace(member.text)
 		case "ip-address":
 			address, err := netip.ParseAddr(member.text)
 			if ok = err == nil || member.text == ""; err == nil && !address.IsUnspecified() {
