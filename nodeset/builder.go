@@ -1,7 +1,6 @@
 package nodeset
 
 import (
-	"maps"
 	"slices"
 	"strings"
 )
@@ -31,26 +30,33 @@ const tooManyNumbers = "a name can hold at most 64 numbers"
 
 // builder collects the operands of a long union and sorts them once.
 type builder struct {
-	drafts  map[string]*draft
+	drafts  []*draft
+	byShape map[string]*draft // only once there are several
+	recent  *draft
 	shape   []byte
 	numbers []number
 }
 
 type draft struct {
+	shape string
 	rows  []number // of single names, one after another
 	trees []*tree
 }
 
 func (b *builder) draft(shape []byte) *draft {
-	d := b.drafts[string(shape)]
-	if d == nil {
-		if b.drafts == nil {
-			b.drafts = map[string]*draft{}
-		}
-		d = &draft{}
-		b.drafts[string(shape)] = d
+	if b.recent != nil && b.recent.shape == string(shape) {
+		return b.recent
 	}
-	return d
+	if b.recent != nil && b.byShape == nil {
+		b.byShape = map[string]*draft{b.recent.shape: b.recent}
+	}
+	if b.recent = b.byShape[string(shape)]; b.recent == nil {
+		b.recent = &draft{shape: string(shape)}
+		if b.drafts = append(b.drafts, b.recent); b.byShape != nil {
+			b.byShape[b.recent.shape] = b.recent
+		}
+	}
+	return b.recent
 }
 
 // addName reports false for a name with too many numbers.
@@ -82,13 +88,13 @@ func (b *builder) addSet(s Set) {
 // set returns what was added, and empties the builder.
 func (b *builder) set() Set {
 	var s Set
-	for _, shape := range slices.Sorted(maps.Keys(b.drafts)) {
-		d := b.drafts[shape]
+	slices.SortFunc(b.drafts, func(x, y *draft) int { return strings.Compare(x.shape, y.shape) })
+	for _, d := range b.drafts {
 		if len(d.rows) > 0 {
-			d.trees = append(d.trees, treeOfRows(d.rows, strings.Count(shape, slot)))
+			d.trees = append(d.trees, treeOfRows(d.rows, strings.Count(d.shape, slot)))
 		}
-		s.families = append(s.families, family{shape, uniteTrees(d.trees)})
+		s.families = append(s.families, family{d.shape, uniteTrees(d.trees)})
 	}
-	b.drafts = nil
+	b.drafts, b.byShape, b.recent = nil, nil, nil
 	return s
 }

@@ -74,8 +74,11 @@ func (p *parser) parse() (Set, error) {
 	pending := union
 	apply := func() error {
 		names, err := p.identify(written.set())
-		resolved.addSet(names)
-		result = result.combine(pending, resolved.set())
+		if len(resolved.drafts) > 0 {
+			resolved.addSet(names)
+			names = resolved.set()
+		}
+		result = result.combine(pending, names)
 		return err
 	}
 	for first := true; ; first = false {
@@ -166,7 +169,7 @@ func (p *parser) addNames(b *builder, o operand) error {
 		}
 		return nil
 	}
-	var shape []byte
+	shape := make([]byte, 0, 64)
 	var dimensions [][]interval
 	for text, i := o.text, 0; i < len(text); {
 		end := digitsEnd(text, i)
