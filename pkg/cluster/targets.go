@@ -58,6 +58,9 @@ func (c *Cluster) sshOptions() sshclient.Options {
 	}
 	if !c.options.DryRun {
 		o.StateDir = c.state.writable
+		if cache := c.store.Cache; cache != nil {
+			o.CacheDir = cache.Dir
+		}
 	}
 	return o
 }

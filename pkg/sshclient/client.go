@@ -54,7 +54,7 @@ func New(o Options) (*Client, error) {
 	c := &Client{options: o, routes: routes, kept: map[string]bool{}}
 	c.openssh = &openssh.Program{Binary: cmp.Or(o.Binary, "ssh"), Resolver: routes, StateDir: o.StateDir, MayAsk: o.Prompt != nil}
 	c.native = &native.Pool{
-		KnownHosts: &knownhosts.Cache{Warn: o.Warn}, Prompt: o.Prompt, LoopbackOnly: o.LoopbackOnly,
+		KnownHosts: knownhosts.NewCache(o.Warn, o.memoFile()), Prompt: o.Prompt, LoopbackOnly: o.LoopbackOnly,
 		CanFallBack: o.Transport == Auto && c.hasProgram(),
 	}
 	return c, nil
@@ -66,7 +66,10 @@ func (c *Client) hasProgram() bool {
 }
 
 // Close ends all connections.
-func (c *Client) Close() error { return errors.Join(c.native.Close(), c.openssh.Close()) }
+func (c *Client) Close() error {
+	c.native.KnownHosts.Save()
+	return errors.Join(c.native.Close(), c.openssh.Close())
+}
 
 // link is what both transports offer once a host is chosen.
 type link interface {

@@ -2,6 +2,7 @@ package sshclient
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -61,6 +62,9 @@ type Options struct {
 	// StateDir returns the directory for its generated configuration, and is not
 	// called unless that is needed. Nil uses a temporary one.
 	StateDir func() (string, error)
+	// CacheDir, a private directory, keeps which hashed lines of the known hosts
+	// belong to which host. Without it each run tries every line for every host.
+	CacheDir string
 	// Prompt asks for a passphrase or password. Nil never asks.
 	Prompt func(ctx context.Context, label string) (secrets.Value, error)
 	// Warn is told what is wrong without being an error. It may be nil.
@@ -69,6 +73,13 @@ type Options struct {
 	LoopbackOnly bool
 	// Admit, if set, may refuse a target before anything is looked up or dialled.
 	Admit func(transport.Target) error
+}
+
+func (o Options) memoFile() string {
+	if o.CacheDir == "" {
+		return ""
+	}
+	return filepath.Join(o.CacheDir, fmt.Sprintf("hashed-hosts-%.8x", sha256.Sum256([]byte(o.KnownHostsFile))))
 }
 
 // pinnedTrust turns off every source of trust but the user's known hosts file.

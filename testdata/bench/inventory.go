@@ -3,6 +3,10 @@ package main
 import (
 	"fmt"
 	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/crypto/ssh/knownhosts"
 )
 
 const largeSite = `apiVersion: clusterctl/v1alpha1
@@ -39,4 +43,20 @@ func largeInventory(b *bench) {
 	uncached.name, uncached.env = "clusterctl with no cache", []string{"XDG_CACHE_HOME=/dev/null"}
 	c := b.compare("node select @rack:R017 with 10,000 inventory entries", 11, cached, uncached)
 	atMost("seconds", c[0].wall, 0.08)
+}
+
+func hashedHostKeys(b *bench) {
+	key := strings.TrimSpace(string(must(os.ReadFile(inLab("hostkey.pub")))))
+	hashed := b.write("hashed", func(w io.Writer) {
+		for _, i := range seeded().Perm(10_000) {
+			fmt.Fprintln(w, knownhosts.HashHostname(fmt.Sprintf("exe%04d", i+1)), key)
+		}
+	})
+	plain := sayingHi("64 plain lines", 64, b.binary, "exec", "@compute", "--", "echo", "hi")
+	cached := plain
+	cached.name, cached.env = "10,000 hashed lines", []string{"CLUSTERCTL_KNOWN_HOSTS=" + hashed}
+	uncached := cached
+	uncached.name, uncached.env = "the same with no cache", append(cached.env, "XDG_CACHE_HOME=/dev/null")
+	c := b.compare("echo hi on 64 hosts, by host key file", 5, plain, cached, uncached)
+	atMost("times the plain file", c[1].wall/c[0].wall, 1.1)
 }

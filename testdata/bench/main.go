@@ -28,6 +28,7 @@ var benchmarks = []benchmark{
 	{"simulated", 0, execSimulated},
 	{"sets", 0, foldSets},
 	{"inventory", 0, largeInventory},
+	{"hashed", 64, hashedHostKeys},
 }
 
 // parts are the other programs that this one can be, by first argument.

@@ -11,6 +11,7 @@ import (
 type hashedName struct {
 	digest
 	claimed atomic.Bool // its name has been found, so it can be no other
+	inUse   bool        // a file of this run has it, and not only the memo
 }
 
 type digest struct{ salt, hash [sha1.Size]byte }
@@ -19,10 +20,13 @@ type digest struct{ salt, hash [sha1.Size]byte }
 // a salt of its own, so a name costs an HMAC for each. That is paid once, and not
 // for those whose name is known by then. The zero value is empty.
 type hashedNames struct {
+	memoFile string
+	spent    atomic.Int64 // HMACs
+
 	mu       sync.Mutex
 	all      []*hashedName // only ever grows
 	byDigest map[digest]*hashedName
-	searches map[string]*search
+	searches map[nameKey]*search
 }
 
 // A search is how far one name has been looked for.
@@ -36,24 +40,30 @@ func (h *hashedNames) intern(d digest) *hashedName {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.byDigest == nil {
-		h.byDigest, h.searches = map[digest]*hashedName{}, map[string]*search{}
+		h.byDigest, h.searches = map[digest]*hashedName{}, map[nameKey]*search{}
+		h.recall()
 	}
-	name := h.byDigest[d]
-	if name == nil {
-		name = &hashedName{digest: d}
-		h.all, h.byDigest[d] = append(h.all, name), name
+	if h.byDigest[d] == nil {
+		h.add(d)
 	}
-	return name
+	h.byDigest[d].inUse = true
+	return h.byDigest[d]
+}
+
+func (h *hashedNames) add(d digest) {
+	name := &hashedName{digest: d}
+	h.all, h.byDigest[d] = append(h.all, name), name
 }
 
 // searchFor must not be called while there are no names.
 func (h *hashedNames) searchFor(name string) (*search, []*hashedName) {
+	key := keyOf(name)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.searches[name] == nil {
-		h.searches[name] = &search{}
+	if h.searches[key] == nil {
+		h.searches[key] = &search{}
 	}
-	return h.searches[name], h.all
+	return h.searches[key], h.all
 }
 
 // find returns the hashed forms of a name.
@@ -62,7 +72,7 @@ func (h *hashedNames) find(name string) []*hashedName {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.next < len(all) {
-		s.claim(name, all[s.next:])
+		h.spent.Add(s.claim(name, all[s.next:]))
 		s.next = len(all)
 	}
 	return slices.Clone(s.found)
@@ -76,13 +86,17 @@ func (h *hashedNames) try(name string, candidates []*hashedName) {
 	s.claim(name, candidates)
 }
 
-func (s *search) claim(name string, candidates []*hashedName) {
+func (s *search) claim(name string, candidates []*hashedName) (tried int64) {
 	for _, c := range candidates {
-		if !c.claimed.Load() && hashName(c.salt[:], name) == c.hash {
+		if c.claimed.Load() {
+			continue
+		}
+		if tried++; hashName(c.salt[:], name) == c.hash {
 			c.claimed.Store(true)
 			s.found = append(s.found, c)
 		}
 	}
+	return tried
 }
 
 // hashName is HMAC-SHA1 without the allocations of package hmac, which would be

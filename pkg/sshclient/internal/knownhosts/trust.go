@@ -19,12 +19,17 @@ import (
 
 // A Cache parses each file once, and again when it has changed.
 type Cache struct {
-	// Warn is told of damaged lines.
-	Warn func(string)
+	warn func(string)
 
 	mu     sync.Mutex
 	files  map[string]cached
 	hashes hashedNames
+}
+
+// NewCache returns a cache that tells warn of damaged lines. With a memo file,
+// which must be in a private directory, searches among hashed lines outlast the run.
+func NewCache(warn func(string), memoFile string) *Cache {
+	return &Cache{warn: warn, hashes: hashedNames{memoFile: memoFile}}
 }
 
 type cached struct {
@@ -64,11 +69,11 @@ func (c *Cache) Load(path string) (*File, error) {
 func (c *Cache) warnOf(path string, damaged []int) {
 	const singly, listed = 10, 1000
 	for _, line := range damaged[:min(len(damaged), singly)] {
-		c.Warn(fmt.Sprintf("%s:%d: this line is damaged and counts for nothing; mend or remove it", path, line))
+		c.warn(fmt.Sprintf("%s:%d: this line is damaged and counts for nothing; mend or remove it", path, line))
 	}
 	if len(damaged) > singly {
 		numbers := strings.Trim(fmt.Sprint(damaged[singly:min(len(damaged), listed)]), "[]")
-		c.Warn(fmt.Sprintf("%s has %d damaged lines in all; the next are %s", path, len(damaged), numbers))
+		c.warn(fmt.Sprintf("%s has %d damaged lines in all; the next are %s", path, len(damaged), numbers))
 	}
 }
 

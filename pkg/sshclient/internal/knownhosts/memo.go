@@ -1,0 +1,93 @@
+package knownhosts
+
+import (
+	"bytes"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/gob"
+	"os"
+	"path/filepath"
+
+	"github.com/clusterctl/clusterctl/pkg/statefile"
+)
+
+const (
+	memoVersion = 1
+	// worthKeeping is the number of HMACs, about 10 ms, from which a run saves its searches.
+	worthKeeping = 50_000
+)
+
+// A memo is the searches of earlier runs. It names no host, since the point of
+// hashing is that nobody can read the names off.
+type memo struct {
+	Version  int
+	Digests  []byte // salt and hash of each line, in the order in which they were searched
+	Searches []pastSearch
+}
+
+type pastSearch struct {
+	Name  nameKey
+	Next  int
+	Found []int
+}
+
+type nameKey = [sha256.Size]byte
+
+func keyOf(name string) nameKey { return sha256.Sum256([]byte(name)) }
+
+// recall takes over the memo, unless it is missing or damaged.
+func (h *hashedNames) recall() {
+	stored, _ := os.ReadFile(h.memoFile)
+	sum, data := stored[:min(len(stored), sha256.Size)], stored[min(len(stored), sha256.Size):]
+	var m memo
+	if want := sha256.Sum256(data); !bytes.Equal(sum, want[:]) || gob.NewDecoder(bytes.NewReader(data)).Decode(&m) != nil || m.Version != memoVersion {
+		return
+	}
+	for rest := m.Digests; len(rest) > 0; rest = rest[2*sha1.Size:] {
+		h.add(digest{[sha1.Size]byte(rest), [sha1.Size]byte(rest[sha1.Size:])})
+	}
+	for _, past := range m.Searches {
+		s := &search{next: past.Next}
+		for _, i := range past.Found {
+			h.all[i].claimed.Store(true)
+			s.found = append(s.found, h.all[i])
+		}
+		h.searches[past.Name] = s
+	}
+}
+
+// Save keeps this run's searches among hashed lines for the next, if they took
+// long enough to matter. Lines that no file had this time are forgotten.
+func (c *Cache) Save() {
+	h := &c.hashes
+	if h.memoFile == "" || h.spent.Swap(0) < worthKeeping {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	m, places := memo{Version: memoVersion}, map[*hashedName]int{}
+	keptBefore := make([]int, len(h.all)+1)
+	for i, name := range h.all {
+		if name.inUse {
+			places[name] = len(places)
+			m.Digests = append(append(m.Digests, name.salt[:]...), name.hash[:]...)
+		}
+		keptBefore[i+1] = len(places)
+	}
+	for key, s := range h.searches {
+		s.mu.Lock()
+		past := pastSearch{Name: key, Next: keptBefore[s.next]}
+		for _, name := range s.found {
+			if place, kept := places[name]; kept {
+				past.Found = append(past.Found, place)
+			}
+		}
+		s.mu.Unlock()
+		m.Searches = append(m.Searches, past)
+	}
+	var data bytes.Buffer
+	if gob.NewEncoder(&data).Encode(m) == nil && statefile.MakeDir(filepath.Dir(h.memoFile)) == nil {
+		sum := sha256.Sum256(data.Bytes())
+		_ = statefile.Replace(h.memoFile, append(sum[:], data.Bytes()...), 0o600) // without it the next run is only slower
+	}
+}
