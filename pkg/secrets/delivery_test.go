@@ -51,7 +51,7 @@ func assertFile(t *testing.T, path, content string, mode os.FileMode) {
 	t.Helper()
 	got, err := os.ReadFile(path)
 	require.NoError(t, err)
-	assert.True(t, content == string(got), "the content of %s", path)
+	assert.Equal(t, content, string(got), path)
 	info, err := os.Lstat(path)
 	require.NoError(t, err)
 	assert.Equal(t, mode, info.Mode(), path)
