@@ -1,3 +1,6 @@
+# .ci/install-lab puts sops here.
+export PATH := `go env GOPATH` + "/bin:" + env("PATH")
+
 # List the recipes.
 default:
     @just --list --unsorted
