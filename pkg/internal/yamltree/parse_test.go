@@ -64,16 +64,16 @@ func TestPositionsCountFromTheStartOfTheFile(t *testing.T) {
 	documents, _ := yamltree.Parse("f", "a: 1\n---\n# comment\n\ntext: |\n  x\n\nlist:   \n  - é: \"q\"  \n  - k:   v   # c\n  - [x,  y]\n  - w   \n")
 	require.Len(t, documents, 2)
 	for path, want := range map[string]string{"list 0": "f:9:5", "list 0 é": "f:9:8", "list 1 k": "f:10:10", "list 2 1": "f:11:10", "list 3": "f:12:5"} {
-		assert.Equal(t, want, documents[1].Get(strings.Fields(path)...).Origin.String(), path)
+		assert.Equal(t, want, documents[1].Get(strings.Fields(path)...).String(), path)
 	}
 }
 
 func aliasBomb() string {
-	text := "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
+	text := []byte("a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n")
 	for i := 1; i < 30; i++ {
-		text += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 10))
+		text = fmt.Appendf(text, "a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 10))
 	}
-	return text
+	return string(text)
 }
 
 var malformed = map[string]string{

@@ -107,6 +107,6 @@ type Problem struct {
 }
 
 func (p Problem) Error() string {
-	parts := []string{p.Origin.String(), p.Path, p.Cause}
+	parts := []string{p.String(), p.Path, p.Cause}
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": ")
 }
