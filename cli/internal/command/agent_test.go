@@ -122,10 +122,9 @@ func TestAgentRunsEveryReadAndNothingElse(t *testing.T) {
 		}
 		var stdout, stderr strings.Builder
 		code := Run(t.Context(), args, Env{Stdout: &stdout, Stderr: &stderr, Environ: site.env.Environ})
-		switch {
-		case reply.ExitCode == nil: // the site lacks something, and the operator is told the same
+		if reply.ExitCode == nil { // the site lacks something, and the operator is told the same
 			assert.Contains(t, stderr.String(), strings.TrimPrefix(reply.Text, "error: "), name)
-		default:
+		} else {
 			assert.Equal(t, code, *reply.ExitCode, "%s: %s", name, reply.Text)
 			assert.Equal(t, stdout.Len() > 0, reply.Output != "", "%s: %s", name, reply.Text)
 		}

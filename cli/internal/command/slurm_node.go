@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
@@ -138,7 +137,9 @@ func (c *slurmNodeDrain) Plan(ctx context.Context, s *session) (pending, error) 
 		plan, err = client.PlanDrain(ctx, site.Gate(), nodes, c.Reason)
 	}
 	if fault.Of(err) == fault.Usage { // missing or odd nodes may stand where the reason should
-		err = cmp.Or(slurm.CheckReason(ctx, site.Gate(), c.Reason), err)
+		if bad := slurm.CheckReason(ctx, site.Gate(), c.Reason); bad != nil && bad.Error() != err.Error() {
+			err = bad // the gate's own error says that it is on record, so that stays if it can
+		}
 	}
 	return planned(plan, err, view.SlurmNodeChanges)
 }

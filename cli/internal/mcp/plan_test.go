@@ -111,11 +111,11 @@ func answered(id object, ticket string, answer any) *sdk.CallToolParams {
 	return &sdk.CallToolParams{Name: "apply_plan", Arguments: id, RequestState: ticket, InputResponses: sdk.InputResponseMap{"confirm": typing(answer)(nil)}}
 }
 
-func (a *agent) answer(id object, ticket string, answer any) string {
+func (a *agent) answerInVain(id object, ticket string, answer any) {
 	a.t.Helper()
 	result, err := a.CallTool(a.t.Context(), answered(id, ticket, answer))
 	require.NoError(a.t, err)
-	return textOf(result)
+	require.True(a.t, result.IsError, textOf(result))
 }
 
 // ticket has the question asked, on a client that leaves it to the test.
@@ -132,7 +132,7 @@ func TestAnswerWithoutAQuestion(t *testing.T) {
 	onBothProtocols(t, func(t *testing.T, protocol string) {
 		a := start(t, setup{protocol: protocol, byHand: true})
 		for _, ticket := range []string{"", "made up"} {
-			a.answer(a.plan("drain", "exe1"), ticket, "yes")
+			a.answerInVain(a.plan("drain", "exe1"), ticket, "yes")
 			a.assertRefused("a question that was not asked")
 		}
 		if protocol == olderProtocol {
@@ -140,9 +140,9 @@ func TestAnswerWithoutAQuestion(t *testing.T) {
 		}
 		small, large := a.plan("drain", "exe1"), a.plan("drain", "exe[1-8]")
 		a.ticket(large)
-		a.answer(large, a.ticket(small), "yes")
+		a.answerInVain(large, a.ticket(small), "yes")
 		a.assertRefused("a question that was not asked")
-		a.answer(small, a.ticket(small), true)
+		a.answerInVain(small, a.ticket(small), true)
 		a.assertRefused("declined")
 	})
 }
@@ -214,7 +214,7 @@ func TestOutdatedPlan(t *testing.T) {
 				if whileAsked {
 					ticket := a.ticket(id)
 					c.change(a)
-					a.answer(id, ticket, "yes")
+					a.answerInVain(id, ticket, "yes")
 				} else {
 					c.change(a)
 					a.failed("apply_plan", id)
