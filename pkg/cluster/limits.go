@@ -10,7 +10,7 @@ import (
 )
 
 // NoTimeout, as a Timeout, lifts the limit that fanout.commandTimeout would set.
-const NoTimeout time.Duration = -1
+const NoTimeout = time.Duration(-1)
 
 func fittingFanout(wanted int) int {
 	return max(1, min(wanted, openfiles.ForNodes()/openfiles.PerNode))

@@ -122,6 +122,10 @@ func (r *Resolver) readFile(path string, depth int) (*file, error) {
 	if depth > maxIncludeDepth {
 		return nil, fault.Errorf(fault.Usage, "%s: Include goes more than %d deep; does a file include itself?", path, maxIncludeDepth)
 	}
+	// Whoever can write the file decides which host is dialled, and which keys count.
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o002 != 0 {
+		return nil, fault.Errorf(fault.Usage, "%s can be written by anyone; run: chmod o-w %[1]s", path)
+	}
 	text, err := textfile.ReadFile(path)
 	if err != nil {
 		return nil, err

@@ -162,6 +162,13 @@ func TestMistakesAreRefusedAndNotGuessedAt(t *testing.T) {
 	}
 }
 
+func TestAFileThatAnyoneCanWriteIsRefused(t *testing.T) {
+	r := resolver(t, "Port 2222")
+	require.NoError(t, os.Chmod(r.Include[0], 0o666))
+	_, err := r.Resolve(transport.Target{Name: "exe1"})
+	assert.ErrorContains(t, err, "chmod o-w")
+}
+
 func FuzzResolve(f *testing.F) {
 	for text := range configs {
 		f.Add(text + "\nHost exe1\nProxyJump a@gw:1,%h2")
