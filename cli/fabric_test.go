@@ -69,6 +69,25 @@ spare1   0x02005e0300000005  dhcp, from a MAC
 	assert.Equal(t, 2, run("fabric", "guid", "spare2").code)
 }
 
+func TestFabricGuessesFromAnInterfaceAndDoubtsWithoutDHCP(t *testing.T) {
+	o, site := simulated(t, clustertest.Options{Nodes: 2})
+	require.NoError(t, site.Host("login01").WriteFile("/etc/ib.conf", []byte(`
+host spare1-ib0 { hardware ethernet 02:00:00:00:00:0b; }
+host spare2-bmc { hardware ethernet 02:00:00:00:00:0b; }
+`)))
+	states := func(nodes, config string) outcome {
+		return o.run("fabric", "state", nodes, "-o", "jq=.[].state", "--set", "services.dhcp={role: login, configPath: "+config+"}")
+	}
+	assert.Equal(t, "Active\nnull\n", states("spare[1-2]", "/etc/ib.conf").stdout)
+
+	site.Link("exe0002").Pull()
+	assert.Equal(t, "Active\nDown\n", states("exe[1-2]", "/etc/ib.conf").stdout)
+	out := states("exe[1-2],spare1", "/etc/gone.conf")
+	assert.Equal(t, "Active\nUnknown\nnull\n", out.stdout)
+	assert.Equal(t, 1, out.code)
+	assert.Contains(t, out.stderr, "cannot read /etc/gone.conf")
+}
+
 func TestHCAReadsAndSets(t *testing.T) {
 	o, site := simulated(t, clustertest.Options{Nodes: 2})
 	assert.Regexp(t, `exe0002 +mlx5_0 +MT4123 +20.39.3560\n`, o.ok("hca", "firmware", "exe[1-2]"))

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"fmt"
+	"regexp"
 	"strconv"
 
 	"github.com/clusterctl/clusterctl/fanout"
@@ -57,6 +57,9 @@ func (c *Cluster) dhcpNeeds(need needAdder) {
 	}
 }
 
+// fabricInterface matches the names of declarations such as cn3-ib0 and cn3.ib.example.
+var fabricInterface = regexp.MustCompile(`(?i)[-_.](ib|ipoib|hca)\d*([-_.]|$)`)
+
 // addDHCPAddresses adds the hardware addresses that the DHCP server has for nodes
 // whose port GUID is not certain without them.
 func (c *Cluster) addDHCPAddresses(ctx context.Context, nodes nodeset.Set, addresses map[string][]fabric.Address) error {
@@ -64,27 +67,31 @@ func (c *Cluster) addDHCPAddresses(ctx context.Context, nodes nodeset.Set, addre
 	open := known.Nodes(func(r fanout.Result[[]fabric.Identity]) bool { return r.Err != nil || r.Value[0].Guessed })
 	server, err := c.DHCP()
 	if err != nil || open.IsEmpty() { // a site may have no DHCP server
-		return ctx.Err()
+		return nil
 	}
 	config, err := server.Config(ctx)
-	if err != nil && ctx.Err() == nil && known.Err() == nil {
-		c.options.Note(fmt.Sprintf("the GUIDs of %v are guessed from the inventory alone: %v", open, err))
-		return nil
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	for node := range open.All() {
 		for _, d := range config.Of(node) {
 			if guid, ok := d.GUID(); ok {
 				addresses[node] = append(addresses[node], fabric.Address{Hardware: binary.BigEndian.AppendUint64(nil, guid), Source: "dhcp"})
+			} else if fabricInterface.MatchString(d.Name) { // a better guess than the inventory's
+				addresses[node] = append(declaredMACs(d), addresses[node]...)
 			}
 		}
-		// Of six bytes, only those that it boots with may be its adapter's, and not its BMC's.
+		// What it boots with may be its adapter too. Other interfaces, such as its BMC, are not.
 		for _, d := range config.Named(node) {
-			for _, mac := range d.MACs {
-				addresses[node] = append(addresses[node], fabric.Address{Hardware: mac, Source: "dhcp"})
-			}
+			addresses[node] = append(addresses[node], declaredMACs(d)...)
 		}
 	}
 	return nil
+}
+
+func declaredMACs(d provision.Declaration) (addresses []fabric.Address) {
+	for _, mac := range d.MACs {
+		addresses = append(addresses, fabric.Address{Hardware: mac, Source: "dhcp"})
+	}
+	return addresses
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -35,18 +36,9 @@ func (c *Cluster) Adapters(a Access) (*fabric.Adapters, error) {
 }
 
 // PortGUIDs returns the InfiniBand port GUIDs of nodes, and asks neither them nor
-// the fabric. A node that has none has an error in its result.
+// the fabric. A node that has none has an error in its result. If the DHCP server
+// cannot be read, that is the error, or the [fabric.Identity.Doubt] of a guess.
 func (c *Cluster) PortGUIDs(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]fabric.Identity], error) {
-	addresses, err := c.hardwareAddresses(ctx, nodes)
-	if err != nil {
-		return nil, err
-	}
-	return fabric.Identify(nodes, addresses), nil
-}
-
-// hardwareAddresses gathers the addresses that are recorded for nodes, the most
-// trusted first.
-func (c *Cluster) hardwareAddresses(ctx context.Context, nodes nodeset.Set) (map[string][]fabric.Address, error) {
 	addresses := map[string][]fabric.Address{}
 	for name := range nodes.All() {
 		if node := c.inventory.Node(name); node != nil {
@@ -55,5 +47,27 @@ func (c *Cluster) hardwareAddresses(ctx context.Context, nodes nodeset.Set) (map
 			}
 		}
 	}
-	return addresses, c.addDHCPAddresses(ctx, nodes, addresses)
+	unread := c.addDHCPAddresses(ctx, nodes, addresses)
+	if fault.Of(unread) == fault.Interrupted {
+		return nil, unread
+	}
+	results := fabric.Identify(nodes, addresses)
+	if unread == nil {
+		return results, nil
+	}
+	for i, r := range results {
+		if r.Err != nil {
+			results[i].Err = unread
+		}
+		for j, id := range r.Value {
+			if id.Guessed {
+				r.Value[j].Doubt = unread
+			}
+		}
+	}
+	guessed := results.Nodes(func(r fanout.Result[[]fabric.Identity]) bool { return r.Err == nil && r.Value[0].Guessed })
+	if !guessed.IsEmpty() {
+		c.options.Note(fmt.Sprintf("the GUIDs of %v are guessed from the inventory alone: %v", guessed, unread))
+	}
+	return results, nil
 }

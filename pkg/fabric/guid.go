@@ -31,6 +31,9 @@ type Identity struct {
 	// Guessed says that the address has 6 bytes. That is either an adapter's short
 	// form, which lacks the 03:00 in the middle of its GUID, or just Ethernet.
 	Guessed bool
+	// Doubt, if not nil, is why a record that may correct the guess could not be read.
+	// A port that the fabric does not see is then Unknown, and not Down.
+	Doubt error
 }
 
 // Identify returns the port GUIDs of each node, in the order of its addresses. An
@@ -58,9 +61,9 @@ func identitiesOf(addresses []Address) []Identity {
 	for _, a := range addresses {
 		switch raw := a.Hardware; len(raw) {
 		case 8, 20:
-			add(&certain, Identity{GUID(binary.BigEndian.Uint64(raw[len(raw)-8:])), a, false})
+			add(&certain, Identity{GUID: GUID(binary.BigEndian.Uint64(raw[len(raw)-8:])), Address: a})
 		case 6:
-			add(&guessed, Identity{GUID(binary.BigEndian.Uint64(slices.Concat(raw[:3], []byte{3, 0}, raw[3:]))), a, true})
+			add(&guessed, Identity{GUID: GUID(binary.BigEndian.Uint64(slices.Concat(raw[:3], []byte{3, 0}, raw[3:]))), Address: a, Guessed: true})
 		}
 	}
 	if len(certain) > 0 {

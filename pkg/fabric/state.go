@@ -24,7 +24,7 @@ const (
 	Armed      LinkState = "Armed"
 	Initialize LinkState = "Initialize" // it has a link, and waits for the subnet manager
 	Down       LinkState = "Down"       // also a port that the fabric does not see at all
-	Unknown    LinkState = "Unknown"    // it was not seen, but a part of the fabric did not answer
+	Unknown    LinkState = "Unknown"    // it was not seen, but a part of the fabric did not answer, or its GUID is in doubt
 )
 
 // A Port is one end of a link.
@@ -104,7 +104,10 @@ func (s sweep) linksOf(node fanout.Result[[]Identity]) fanout.Result[[]Link] {
 	r := fanout.Result[[]Link]{Node: node.Node}
 	absent := func(id Identity) {
 		link := Link{Port: Port{GUID: id.GUID}, State: Down}
-		if r.Err = s.gap; r.Err != nil {
+		if r.Err = s.gap; r.Err == nil && id.Doubt != nil {
+			r.Err = fmt.Errorf("its GUID is only a guess, which the fabric does not see: %w", id.Doubt)
+		}
+		if r.Err != nil {
 			link.State = Unknown
 		}
 		r.Value = append(r.Value, link)
