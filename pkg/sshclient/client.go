@@ -27,6 +27,10 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
+// ErrJumpHost marks, for [errors.Is], a failure on the way to a host, which says
+// nothing about the host itself.
+var ErrJumpHost = route.ErrJumpHost
+
 // A Client reaches hosts. It is a [transport.Runner] and a [transport.Copier],
 // and is safe for concurrent use.
 type Client struct {

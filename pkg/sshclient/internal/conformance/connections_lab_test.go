@@ -107,7 +107,7 @@ func TestLabConnections(t *testing.T) {
 		},
 		"a failure is put down to the right host": func(s suite) {
 			c := s.client(nil)
-			s.refuses(c, transport.Target{Name: "exe0002", Via: []transport.Target{{Name: "dead01"}}}, "jump host dead01: connection refused")
+			s.refuses(c, transport.Target{Name: "exe0002", Via: []transport.Target{{Name: "dead01"}}}, "jump host dead01: connection refused", sshclient.ErrJumpHost)
 			s.refuses(c, transport.Target{Name: "dead01", Via: []transport.Target{node}}, "(from exe0001)")
 			s.refuses(c, transport.Target{Name: "exe0002", Via: []transport.Target{{Name: "exe0001", User: "nobody-here"}}},
 				"jump host exe0001: login as nobody-here refused", fault.ErrAuth)
@@ -124,6 +124,21 @@ func TestLabConnections(t *testing.T) {
 			s.allEcho(s.echoOn(c, "exe[0001-0006]", transport.Target{Via: []transport.Target{{Name: "exe0001", Port: jump.port, User: "typist"}}}))
 			assert.Equal(s, strconv.Itoa(1-int(asked.Load())), s.sh("wc -l <asked"))
 			s.refuses(c, transport.Target{Name: "exe0002", Port: jump.port, User: "typist"}, "login as typist refused", fault.ErrAuth)
+		},
+		"a role does not ask again after a wrong password": func(s suite) {
+			server := s.sshd("PubkeyAuthentication no")
+			var asked atomic.Int32
+			c := s.client(func(o *sshclient.Options) {
+				o.Prompt = func(context.Context, string) (secrets.Value, error) { asked.Add(1); return secrets.New("wrong"), nil }
+				s.write("askpass", "#!/bin/sh", "echo >>"+s.path("asked"), "echo wrong")
+				s.sh("chmod +x askpass; touch asked")
+				o.Env = append(o.Env, "SSH_ASKPASS="+s.path("askpass"), "SSH_ASKPASS_REQUIRE=force")
+			})
+			role := transport.Target{Name: "exe0001", Port: server.port, User: "typist", Shared: true, Options: map[string]string{"NumberOfPasswordPrompts": "1"}}
+			for range 2 {
+				s.refuses(c, role, "login as typist refused", fault.ErrAuth)
+			}
+			assert.Equal(s, strconv.Itoa(1-int(asked.Load())), s.sh("wc -l <asked"))
 		},
 		"a role has one connection, and gets another when that has died": func(s suite) {
 			r, c := s.relay(), s.client(nil)

@@ -70,7 +70,7 @@ func (l *Link) Forward(ctx context.Context, address string) (net.Conn, error) {
 	case refused && refusal.Reason == ssh.ConnectionFailed:
 		return nil, route.Unreachable(fmt.Sprintf("%s (from %s)", strings.ToLower(refusal.Message), host), route.ErrNoConnection)
 	case refused:
-		return nil, route.Unreachable(fmt.Sprintf("jump host %s does not forward connections: %s", host, refusal.Reason))
+		return nil, route.Unreachable(fmt.Sprintf("jump host %s does not forward connections: %s", host, refusal.Reason), route.ErrJumpHost)
 	}
 	return nil, l.conn.route.AsJump(fault.Wrap(fault.Unreachable, err))
 }

@@ -104,7 +104,9 @@ func (c *conn) stale(asJump bool) bool {
 		return false
 	}
 	if c.err != nil {
-		return !asJump || c.abandoned || time.Since(c.failedAt) > jumpFailureMemory
+		// Calls that follow a mistyped password must not each ask for it again.
+		remembered := asJump || c.route.Target.Shared && errors.Is(c.err, fault.ErrAuth)
+		return !remembered || c.abandoned || time.Since(c.failedAt) > jumpFailureMemory
 	}
 	return c.lost.Err() != nil
 }

@@ -65,7 +65,9 @@ func (p *Program) ensure(ctx context.Context, m *master, rt *route.Route, asJump
 	case <-ctx.Done():
 		return "", fault.Mark(context.Cause(ctx), fault.ErrNotSent)
 	}
-	if m.err != nil && (m.failedAt.After(asked) || asJump && time.Since(m.failedAt) < failureMemory) {
+	// Calls that follow a mistyped password must not each ask for it again.
+	remembered := asJump || rt.Target.Shared && errors.Is(m.err, fault.ErrAuth)
+	if m.err != nil && (m.failedAt.After(asked) || remembered && time.Since(m.failedAt) < failureMemory) {
 		return "", m.err
 	}
 	if m.socket == "" {

@@ -76,10 +76,13 @@ func Dropped() error {
 	return Unreachable("the server closed the connection before the handshake; is it past its MaxStartups?", ErrDropped)
 }
 
+// ErrJumpHost marks a failure that is the jump host's, and not the target's.
+var ErrJumpHost = errors.New("the jump host failed")
+
 // AsJump puts the name of a jump host before its error. The marks for retrying
 // are left behind: that host has had its attempts.
 func (rt *Route) AsJump(err error) error {
-	marks := []error{fault.ErrNotSent}
+	marks := []error{fault.ErrNotSent, ErrJumpHost}
 	for _, mark := range []error{fault.ErrAuth, fault.ErrTrust, fault.ErrTimeout} {
 		if errors.Is(err, mark) {
 			marks = append(marks, mark)
