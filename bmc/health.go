@@ -154,19 +154,25 @@ func (c *Client) Health(ctx context.Context, nodes nodeset.Set) fanout.Results[H
 // Health reads what is wrong with the node.
 func (b *BMC) Health(ctx context.Context) (Health, error) { return runOne(ctx, b, readHealth) }
 
-func readHealth(ctx context.Context, k *call) (h Health, err error) {
-	h.Protocol, err = k.read(ctx, func(d driver) (err error) {
-		h.Problems, err = d.problems(ctx)
+func readHealth(ctx context.Context, k *call) (Health, error) {
+	var problems []Problem
+	protocol, err := k.read(ctx, func(d driver) (err error) {
+		problems, err = d.problems(ctx)
 		return err
 	})
 	if err != nil {
 		return Health{}, err
 	}
-	slices.SortStableFunc(h.Problems, func(a, b Problem) int { return int(b.Severity - a.Severity) })
-	if h.Severity = OK; len(h.Problems) > 0 {
-		h.Severity = h.Problems[0].Severity
+	return healthOf(problems, protocol), nil
+}
+
+func healthOf(problems []Problem, protocol Protocol) Health {
+	slices.SortStableFunc(problems, func(a, b Problem) int { return int(b.Severity - a.Severity) })
+	h := Health{OK, problems, protocol}
+	if len(problems) > 0 {
+		h.Severity = problems[0].Severity
 	}
-	return h, nil
+	return h
 }
 
 // A LogEntry is an event in the BMC's hardware log.
