@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"bmc", "slurm", "provision", "pkg/fabric", "pkg/tunnel", "pkg/dns", "pkg/hostkey"},
 	{"pkg/internal"},
 	{"pkg/cluster"},
-	{"pkg/doctor", "pkg/clustertest"},
+	{"pkg/doctor", "pkg/status", "pkg/clustertest"},
 	{"cli", "examples"},
 }
 

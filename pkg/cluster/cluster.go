@@ -23,6 +23,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
+	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
 	"github.com/clusterctl/clusterctl/pkg/sshclient"
 )
@@ -166,6 +167,12 @@ func Open(ctx context.Context, o Options) (*Cluster, error) {
 func assemble(o Options, store *config.Store, settings *config.Resolved, problems *config.Problems) *Cluster {
 	if o.Note == nil {
 		o.Note = func(string) {}
+	}
+	if prompt := o.Prompt; prompt != nil {
+		o.Prompt = func(ctx context.Context, label string) (secrets.Value, error) {
+			defer progress.Suspend(ctx)() // for displays, and for timeouts that wait for a person
+			return prompt(ctx, label)
+		}
 	}
 	c := &Cluster{options: o, store: store, settings: settings, inventory: inventory.Load(settings.Inventories, store.Cache, problems)}
 	c.state, c.siteHosts = newState(o), sync.OnceValue(c.listSiteHosts)

@@ -27,6 +27,13 @@ func inTurn[T any](ctx context.Context, c *Cluster, t transport.Target, work fun
 	return work()
 }
 
+// InTurn waits until fanout.max allows one more node, and then calls work with a
+// runner that waits no more. A timeout that work starts is thus all the node's own.
+func (c *Cluster) InTurn(ctx context.Context, work func(transport.Runner) error) error {
+	_, err := inTurn(ctx, c, transport.Target{}, func() (struct{}, error) { return struct{}{}, work(c.ssh) })
+	return err
+}
+
 func (r runner) Run(ctx context.Context, t transport.Target, command transport.Command) (int, error) {
 	c := r.cluster
 	switch {

@@ -35,6 +35,7 @@ var agentReads = map[string]agentRule{
 	"node groups":   {allow: "NODE --source"},
 	"node fqdn":     {allow: "SET --bmc"},
 	"node hardware": logsIn,
+	"node status":   {allow: "SET --root --timeout", deny: "--user"},
 
 	"dns lookup":  {allow: "SET --bmc"},
 	"dns aliases": takesNothing,

@@ -16,6 +16,7 @@ type nodeCommands struct {
 	Select   nodeSelect   `cmd:"" help:"Resolve node sets, and print them folded"`
 	List     nodeList     `cmd:"" help:"List the inventory"`
 	Describe nodeDescribe `cmd:"" help:"Show all that the configuration knows of nodes"`
+	Status   nodeStatus   `cmd:"" help:"Say why nodes are down, from Slurm, the BMC, ssh and the fabric"`
 	Attrs    nodeAttrs    `cmd:"" help:"Show which nodes have which attributes"`
 	Rack     nodeRack     `cmd:"" help:"Show racks with their nodes by level"`
 	Groups   nodeGroups   `cmd:"" help:"List all groups, or those of a node"`

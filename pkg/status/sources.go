@@ -1,0 +1,259 @@
+package status
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/clusterctl/clusterctl/bmc"
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
+	"github.com/clusterctl/clusterctl/pkg/fabric"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/sshclient"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+	"github.com/clusterctl/clusterctl/provision"
+	"github.com/clusterctl/clusterctl/slurm"
+)
+
+// A survey is one [Read]. Its sources run at once, and each writes its own fields of the
+// nodes. One whose accessor fails is not configured, since Open has checked the roles.
+type survey struct {
+	site  *cluster.Cluster
+	set   nodeset.Set
+	shell provision.Shell
+	nodes map[string]*Node
+	clock *clock
+}
+
+func last[S ~[]E, E any](list S) S { return slices.Clone(list[max(0, len(list)-kept):]) }
+
+// lacksAddress tells a node that has no address from one whose address could not be looked up.
+func lacksAddress(err error) bool { return fault.Of(err) == fault.Usage && fault.Delivery(err) == nil }
+
+func (s *survey) askSlurm(ctx context.Context) {
+	client, err := s.site.Slurm()
+	if err != nil {
+		return
+	}
+	client.Timeout = s.clock.onHost(client.Timeout)
+	listed, err := within(ctx, s.clock, client.Nodes, slurm.NodeFilter{Nodes: s.set})
+	for _, n := range s.nodes {
+		n.Slurm = reading[*slurm.Node](nil, err)
+	}
+	for i, node := range listed {
+		s.nodes[node.Name].Slurm.Value = &listed[i]
+	}
+}
+
+func (s *survey) askAccounting(ctx context.Context) {
+	client, err := s.site.Slurm()
+	if err != nil {
+		return
+	}
+	client.Timeout = s.clock.onHost(client.Timeout)
+	jobs, err := within(ctx, s.clock, client.History, slurm.HistoryFilter{JobFilter: slurm.JobFilter{Nodes: s.set}, Since: recent})
+	for _, n := range s.nodes {
+		n.Jobs = reading[slurm.Jobs](nil, err)
+	}
+	if err != nil {
+		return
+	}
+	slices.SortStableFunc(jobs, func(a, b slurm.Job) int { return a.Start.Compare(b.Start) })
+	for _, job := range slices.Backward(jobs) {
+		for name := range job.Nodes.Intersect(s.set).All() {
+			prepend(&s.nodes[name].Jobs.Value, job)
+		}
+	}
+}
+
+// prepend adds an older entry to a list that has room for it.
+func prepend[S ~[]E, E any](list *S, entry E) {
+	if len(*list) < kept {
+		*list = slices.Insert(*list, 0, entry)
+	}
+}
+
+func (s *survey) readAudit(ctx context.Context) {
+	changes, err := within(ctx, s.clock, s.site.History, cluster.HistoryFilter{Nodes: &s.set})
+	for _, n := range s.nodes {
+		n.Changes = reading[[]cluster.PastChange](nil, err)
+	}
+	if err != nil {
+		return
+	}
+	open := s.set // a log of commands on all nodes is not walked node by node to its start
+	for _, c := range slices.Backward(changes) {
+		if c.Phase != change.Refused {
+			open = open.Difference(c.Nodes.Intersect(open).Filter(func(name string) bool {
+				list := &s.nodes[name].Changes.Value
+				prepend(list, c)
+				return len(*list) == kept
+			}))
+		}
+	}
+}
+
+func (s *survey) askBMCs(ctx context.Context) {
+	nodes := s.set.Filter(func(name string) bool { return s.site.BMCAddress(name) != "" })
+	if nodes.IsEmpty() {
+		return
+	}
+	record := func(name string, u bmc.Checkup, err error) {
+		n := s.nodes[name]
+		n.Power, n.Health = reading(u.Power.State, err), reading(u.Health, cmp.Or(err, u.HealthErr))
+		n.Log = reading(last(u.Log), cmp.Or(err, u.LogErr))
+		for _, entry := range u.Log {
+			if entry.Severity == bmc.Critical {
+				n.Critical = &entry
+			}
+		}
+	}
+	client, err := s.site.BMC()
+	if err != nil {
+		for name := range nodes.All() {
+			record(name, bmc.Checkup{}, err)
+		}
+		return
+	}
+	for _, r := range client.Checkups(ctx, nodes, s.clock.bound) {
+		record(r.Node, r.Value, r.Err)
+	}
+}
+
+func (s *survey) logIn(ctx context.Context) {
+	// Every node would wait out its timeout for a jump host that is silent.
+	var jumpFailure atomic.Pointer[error]
+	results := fanout.Map(ctx, s.set, fanout.Options{Name: "ssh", Limit: s.shell.Limit}, func(ctx context.Context, name string) (up time.Duration, _ error) {
+		target := s.shell.Target(name)
+		if failure := jumpFailure.Load(); failure != nil && len(target.Via) > 0 {
+			return 0, *failure
+		}
+		err := s.site.InTurn(ctx, func(runner transport.Runner) error {
+			return s.clock.bound(ctx, func(ctx context.Context) (err error) {
+				up, err = uptime(ctx, runner, target, s.clock.onHost(s.shell.Timeout))
+				return err
+			})
+		})
+		if errors.Is(err, sshclient.ErrJumpHost) && len(target.Via) > 0 {
+			jumpFailure.Store(&err)
+		}
+		return up, err
+	})
+	for _, r := range results {
+		s.nodes[r.Node].SSH = reading(loginOf(r.Value, r.Err))
+	}
+}
+
+func uptime(ctx context.Context, runner transport.Runner, target transport.Target, timeout time.Duration) (time.Duration, error) {
+	out, err := transport.Output(ctx, runner, target, "cat", transport.Command{Argv: []string{"cat", "/proc/uptime"}, Timeout: timeout})
+	if err != nil {
+		return 0, cmp.Or(errors.Unwrap(err), err) // without the program and the host, so that nodes fail alike
+	}
+	word, _, _ := strings.Cut(string(out), " ")
+	seconds, err := strconv.ParseFloat(word, 64)
+	if err != nil {
+		return 0, errors.New("/proc/uptime does not start with a number")
+	}
+	return time.Duration(seconds * float64(time.Second)), nil
+}
+
+// loginOf returns an error only if the failure says nothing about the node.
+func loginOf(up time.Duration, err error) (Login, error) {
+	login := Login{State: SSHSilent, Err: err}
+	switch class := fault.Of(err); {
+	case err == nil:
+		login.State, login.Uptime = SSHWorks, up
+	case class == fault.Usage, class == fault.Interrupted, errors.Is(err, sshclient.ErrJumpHost):
+		return Login{}, err
+	case errors.Is(err, fault.ErrTrust):
+		login.State = SSHUntrusted
+	case errors.Is(err, fault.ErrAuth), class == fault.Failed && !errors.Is(err, fault.ErrTimeout):
+		login.State = SSHDenied
+	case strings.Contains(err.Error(), "connection refused"): // a jump host and OpenSSH pass on only the words
+		login.State = SSHClosed
+	}
+	return login, nil
+}
+
+func (s *survey) askFabric(ctx context.Context) {
+	client, err := s.site.Fabric()
+	if err != nil {
+		return
+	}
+	// The GUIDs have a timeout of their own, so that a silent DHCP server does not cost the sweep.
+	identities, err := within(ctx, s.clock, client.GUIDs, s.set)
+	var results fanout.Results[[]fabric.Link]
+	if err == nil {
+		client.Timeout = s.clock.onHost(client.Timeout)
+		client.GUIDs = func(context.Context, nodeset.Set) (fanout.Results[[]fabric.Identity], error) { return identities, nil }
+		results, err = within(ctx, s.clock, client.State, s.set)
+	}
+	if results == nil {
+		for _, n := range s.nodes {
+			n.Fabric = reading[[]fabric.Link](nil, err)
+		}
+	}
+	for i, r := range results {
+		n, ids := s.nodes[r.Node], identities[i].Value
+		switch {
+		case len(ids) == 0 && lacksAddress(r.Err):
+			n.noGUID = true
+		case len(ids) == 0, slices.ContainsFunc(r.Value, func(l fabric.Link) bool { return l.State == fabric.Unknown }):
+			n.Fabric = reading[[]fabric.Link](nil, r.Err)
+		default:
+			n.Fabric, n.guessedGUID = reading(r.Value, nil), ids[0].Guessed
+		}
+	}
+}
+
+func (s *survey) askBootService(ctx context.Context) {
+	pxe, err := s.site.PXE()
+	if err != nil {
+		return
+	}
+	addresses, missing := within(ctx, s.clock, pxe.Addresses, s.set)
+	placed := s.set.Filter(func(name string) bool { return addresses[name].IsValid() })
+	for name := range s.set.Difference(placed).All() {
+		if n := s.nodes[name]; missing == nil || lacksAddress(missing) {
+			n.noBootAddress = true
+		} else {
+			n.Boot = reading(provision.BootLinks{}, fmt.Errorf("its boot address is not known: %w", missing))
+		}
+	}
+	if placed.IsEmpty() {
+		return
+	}
+	pxe.Timeout = s.clock.onHost(pxe.Timeout)
+	pxe.Addresses = func(context.Context, nodeset.Set) (map[string]netip.Addr, error) { return addresses, nil }
+	results, err := within(ctx, s.clock, pxe.Status, placed)
+	if results == nil {
+		for name := range placed.All() {
+			s.nodes[name].Boot = reading(provision.BootLinks{}, err)
+		}
+	}
+	for _, r := range results {
+		s.nodes[r.Node].Boot = reading(r.Value, r.Err)
+	}
+}
+
+func (s *survey) askDHCP(ctx context.Context) {
+	server, err := s.site.DHCP()
+	if err != nil {
+		return
+	}
+	server.Timeout = s.clock.onHost(server.Timeout)
+	requests, err := within(ctx, s.clock, server.LastRequests, s.set)
+	for name, n := range s.nodes {
+		n.DHCP = reading(requests[name], err)
+	}
+}
