@@ -126,8 +126,12 @@ func (r *roller) describe(h header, nodes nodeset.Set) (work change.Work[Run]) {
 	work.Actions = append(work.Actions, r.prepared.Actions...)
 	inSlurm("resume")
 	work.Unchecked = append(work.Unchecked, r.prepared.Unchecked...)
-	work.Notes = append(slices.Clone(r.prepared.Notes), fmt.Sprintf("run %s: at most %d out and %d waiting for jobs at a time; it stops at failure number %d",
-		h.ID, out, o.draining(h.Nodes.Len()), min(o.MaxFailures+1, out)))
+	stop := "at the first failure"
+	if fatal := min(o.MaxFailures+1, out); fatal > 1 {
+		stop = fmt.Sprintf("once %d nodes have failed", fatal)
+	}
+	work.Notes = append(slices.Clone(r.prepared.Notes), fmt.Sprintf("run %s has at most %d out and %d waiting for jobs at a time, and stops %s",
+		h.ID, out, o.draining(h.Nodes.Len()), stop))
 	if o.MaxFailures >= out {
 		work.Notes = append(work.Notes, "failed nodes count as unavailable, so --max-failures needs a --max-unavailable above it")
 	}

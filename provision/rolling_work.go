@@ -19,8 +19,12 @@ import (
 // watchingStages send nothing that changes a node, so they need no word from the scheduler.
 var watchingStages = []string{StageBootID, StageAwaitCommand, StageAwaitBoot, StageSlurmd, StageWait, StageRecordKey, StageLogIn}
 
-// errLost marks a node that someone else has taken or resumed.
-var errLost = errors.New("no longer held")
+// Marks that say why a node stopped.
+var (
+	errLost    = errors.New("someone else has taken or resumed it")
+	errStuck   = errors.New("a stage could not be undone")
+	errAborted = errors.New("the run was aborted")
+)
 
 // spare runs SkipIf on the pending nodes. One that cannot say is left alone.
 func (r *roller) spare(ctx context.Context) {
@@ -54,8 +58,7 @@ func (r *roller) work(ctx context.Context, n *runNode) {
 	}
 	say := func(what event, state NodeState) entry { return entry{Event: what, Node: n.name, State: state} }
 	failed := entry{Event: evFail, Node: n.name, Stage: cmp.Or(n.stage, s.Stages[0])}
-	_, stuck := errors.AsType[*leftBehind](stop)
-	harmless := !n.halted && !stuck && !s.touched(n)
+	harmless := !n.halted && !errors.Is(stop, errStuck) && !s.touched(n)
 	var entries []entry
 	switch {
 	case stop == nil:
@@ -73,8 +76,6 @@ func (r *roller) work(ctx context.Context, n *runNode) {
 	}
 	_ = r.write(entries...) // a failure halts the run
 }
-
-var errAborted = errors.New("the run was aborted")
 
 // pickUp deals with what an earlier process left of a node. It finds out whether an
 // irreversible stage arrived, and undoes the stages of a node that is short of the point of
@@ -96,13 +97,10 @@ func (r *roller) pickUp(ctx context.Context, n *runNode) (stop error) {
 	if !s.needsUndo(n) || ctx.Err() != nil {
 		return stop
 	} else if r.prepared == nil {
-		return together(stop, &leftBehind{stage: n.stage, nodes: n.name, cause: errors.New("the stages are not at hand")})
+		return together(stop, fault.Mark(errors.New("its stages were not undone"), errStuck))
 	}
 	_, err := r.prepared.Undo(ctx, Passage{Node: n.name, From: n.stage, Facts: n.facts})
-	if err != nil {
-		err = fault.Wrap(fault.Of(err), &leftBehind{stage: n.stage, nodes: n.name, cause: err})
-	}
-	return together(stop, err)
+	return together(stop, fault.Mark(err, errStuck))
 }
 
 // resolve ends the doubt about an irreversible stage, or says why it cannot.
@@ -155,7 +153,10 @@ func (r *roller) travel(ctx context.Context, n *runNode) error {
 		}
 		return r.write(entries...)
 	}
-	_, err := r.prepared.Run(ctx, passage)
+	outcome, err := r.prepared.Run(ctx, passage)
+	if slices.ContainsFunc(outcome.Stages, func(s StageOutcome) bool { return s.Status == NotUndone }) {
+		err = fault.Mark(err, errStuck)
+	}
 	if errors.Is(lost, errLost) {
 		return fault.Mark(err, errLost) // past the point of no return it has lost its marks
 	}

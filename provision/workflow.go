@@ -3,8 +3,9 @@
 //
 // A reinstall is a [Workflow] of stages. Add your own with [Workflow.After], put it
 // behind the safety gate with [Workflow.Plan], watch it with package progress and
-// stop it by cancelling its context. Package cluster sets all of this up from a
-// site's configuration.
+// stop it by cancelling its context. A [Rolling] takes the nodes of a cluster in
+// production through a workflow a few at a time. Package cluster sets all of
+// this up from a site's configuration.
 package provision
 
 import (

@@ -74,5 +74,5 @@ func (s *step) countLine(now time.Time) string {
 		left = countdown(d)
 	}
 	return joined(": ", s.info.Name, joined(", ", fmt.Sprintf("%d/%d", s.done(), s.total()),
-		counted(s.failed, "failed"), counted(s.running, "running"), counted(s.queued(), "queued"), bytes, left))
+		counted(s.failed, "failed"), counted(s.running, "running"), counted(s.queued(), "queued"), bytes, left), s.message)
 }

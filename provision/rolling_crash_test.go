@@ -1,0 +1,268 @@
+package provision_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
+	"github.com/clusterctl/clusterctl/pkg/clustertest"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/provision"
+	"github.com/clusterctl/clusterctl/slurm"
+	"github.com/clusterctl/clusterctl/testdata/lab"
+)
+
+// cutAt calls cut at one of the moments around the writes to a journal: 0 is before the
+// first, 1 after it, and so on. If cut returns, that write fails.
+func cutAt(r *provision.Rolling, moment int, cut func()) {
+	now := 0
+	r.Journals.Around(func(write func() error) (err error) {
+		if now += 2; moment >= now-1 {
+			err = write()
+		}
+		if moment < now {
+			cut()
+			return syscall.ENOSPC
+		}
+		return err
+	})
+}
+
+// finish takes whatever a process left to its end, as an operator would.
+func finish(ctx context.Context, r provision.Rolling, nodes nodeset.Set) (provision.Run, error) {
+	runs, err := r.Journals.List()
+	var plan *change.Plan[provision.Run]
+	switch {
+	case err != nil:
+	case len(runs) == 0:
+		plan, err = r.Plan(ctx, change.Gate{}, nodes)
+	case runs[0].Status == provision.RunFinished:
+		return runs[0], nil
+	default:
+		plan, err = r.PlanResume(ctx, change.Gate{}, runs[0].ID)
+	}
+	if err != nil {
+		return provision.Run{}, err
+	}
+	return plan.Apply(ctx, change.Yes)
+}
+
+func TestRollingEndsAlikeWhereverItIsCutOff(t *testing.T) {
+	for _, how := range []string{"death", "torn line", "full disk"} {
+		t.Run(how, func(t *testing.T) {
+			t.Parallel()
+			for moment, cut := 0, true; cut; moment++ {
+				if how != "death" && moment%2 == 1 { // the entry is not whole
+					continue
+				}
+				inWorld(t, 3, func(t *testing.T, w *world) {
+					w.machines["n1"].reason, w.machines["n2"].bad, w.machines["n3"].job = "awaiting part", true, time.Hour
+					first := w.rolling(limits(2, 1))
+					cut = false
+					cutAt(&first, moment, func() {
+						cut = true
+						first.Scheduler.(*process).dead.Store(how != "full disk")
+					})
+					run, err := w.start(t.Context(), first)
+					if cut {
+						require.ErrorContains(t, err, "sent, since the journal cannot be written: no space left on device")
+					}
+					if cut && how == "torn line" && run.ID != "" {
+						file, err := os.OpenFile(filepath.Join(w.dir, run.ID+".jsonl"), os.O_WRONLY|os.O_APPEND, 0)
+						require.NoError(t, err)
+						_, err = file.WriteString(`{"time":"2000-01-01T00:00:00Z","event":"be`)
+						require.NoError(t, errors.Join(err, file.Close()))
+					}
+					run, err = finish(t.Context(), w.rolling(limits(2, 1)), w.nodes)
+					require.Equal(t, []string{"back 1 awaiting part", failedCheck, "back 1"}, w.endState(run), "at %d: %v", moment, err)
+					assert.Equal(t, provision.RunFinished, run.Status)
+					assert.Equal(t, [2]int{1, 1}, [2]int{w.machines["n2"].drains, w.machines["n3"].drains})
+					assert.LessOrEqual(t, w.mostDown, 2)
+					assert.True(t, cut || moment > 40, "too few writes were tried")
+				})
+			}
+		})
+	}
+}
+
+func TestAnIrreversibleStageThatCannotFindOutIsNotRepeated(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		flashes := 0
+		flashing := func(then func(r provision.Rolling)) (r provision.Rolling) {
+			r = w.rolling(limits(1, 0))
+			r.Task, r.Extend = provision.TaskCustom, func(w provision.Workflow) (provision.Workflow, error) {
+				flash := stage("flash", func(context.Context) error { flashes++; then(r); return nil })
+				flash.Irreversible = true
+				return w.Before(provision.StageSlurmd, flash)
+			}
+			r.Journals.Around(func(write func() error) error {
+				if r.Scheduler.(*process).dead.Load() {
+					return syscall.EIO
+				}
+				return write()
+			})
+			return r
+		}
+		run, _ := w.start(t.Context(), flashing(func(r provision.Rolling) { r.Scheduler.(*process).dead.Store(true) }))
+		run, _ = w.resume(flashing(func(provision.Rolling) {}), run.ID)
+		assert.Equal(t, 1, flashes)
+		assert.Equal(t, []string{"failed 0 rolling run ID failed at flash: maintenance"}, w.endState(run))
+		assert.Contains(t, run.Nodes[0].Detail, "may have been sent")
+	})
+}
+
+// The fixture was cut off with n1 back, n2 failed, the reboot of n3 announced, n4 draining,
+// n5 skipped and n6 pending. It must stay readable, so never write it anew.
+func TestAJournalOfVersion1IsResumed(t *testing.T) {
+	const id = "k7qm2xfa"
+	fixture, err := os.ReadFile("testdata/journal-v1.jsonl")
+	require.NoError(t, err)
+	inWorld(t, 6, func(t *testing.T, w *world) {
+		r := w.rolling(limits(2, 1))
+		plant := func(text string) error {
+			require.NoError(t, os.MkdirAll(w.dir, 0o700))
+			require.NoError(t, os.WriteFile(filepath.Join(w.dir, id+".jsonl"), []byte(text), 0o600))
+			_, err := r.PlanResume(t.Context(), change.Gate{}, id)
+			return err
+		}
+		for cause, edit := range map[string][2]string{
+			"has version 2":          {`{"v":1`, `{"v":2`},
+			"line 2 of":              {"}\n{", "}\n\x00"},
+			"makes no sense":         {`"event":"out"`, `"event":"marked"`},
+			`on the cluster "other"`: {`"cluster":"model"`, `"cluster":"other"`},
+		} {
+			err := plant(strings.Replace(string(fixture), edit[0], edit[1], 1))
+			assert.ErrorContains(t, err, cause)
+			assert.Equal(t, fault.Usage, fault.Of(err))
+		}
+		require.NoError(t, plant(string(fixture)))
+		run, err := r.Journals.Get(strings.ToUpper(id))
+		require.NoError(t, err)
+		assert.Equal(t, provision.RunInterrupted, run.Status)
+		assert.Equal(t, provision.RollingOptions{
+			Task: provision.TaskReboot, Reason: "new kernel", SkipIf: "is bad", Check: "healthy", User: "root",
+			RollingLimits: limits(2, 1), DrainTimeout: 24 * time.Hour,
+		}, run.Options)
+		assert.Equal(t, []string{"back 0", "failed 0", "out 0", "draining 0", "skipped 0", "pending 0"}, w.endState(run))
+
+		const held, failed = "rolling run k7qm2xfa: new kernel", "rolling run k7qm2xfa failed at check: new kernel"
+		w.machines["n2"].reason, w.machines["n3"].reason, w.machines["n4"].reason, w.machines["n6"].reason = failed, held, held, "awaiting part"
+		run, _ = w.resume(r, id)
+		assert.Equal(t, []string{"back 0", withoutID(run, "failed 0 "+failed), "back 1", "back 1", "skipped 0", "back 1 awaiting part"}, w.endState(run))
+	})
+}
+
+// A victim is a process that kills itself in the middle of a run on one node.
+type victim struct {
+	Paths, Set []string
+	State      string
+	Options    provision.RollingOptions
+	Node       string
+	Moment     int
+}
+
+const victimVariable = "CLUSTERCTL_TEST_VICTIM"
+
+func (v victim) with(ctx context.Context, use func(provision.Rolling) error) error {
+	site, err := cluster.Open(ctx, cluster.Options{Paths: v.Paths, Set: v.Set, StateDir: v.State, Confined: true})
+	if err != nil {
+		return err
+	}
+	r, err := site.Rolling(ctx, v.Options)
+	if err == nil {
+		err = use(r)
+	}
+	return errors.Join(err, site.Close())
+}
+
+// dieAndResume reports whether the run lasted until the victim's moment.
+func (v victim) dieAndResume(ctx context.Context, test string) (killed bool, _ error) {
+	text, _ := json.Marshal(v)
+	child := exec.CommandContext(ctx, os.Args[0], "-test.run=^"+test+"$")
+	child.Env = append(os.Environ(), victimVariable+"="+string(text))
+	output, err := child.CombinedOutput()
+	if err == nil {
+		return false, nil
+	} else if err.Error() != "signal: killed" {
+		return false, fmt.Errorf("%w: %s", err, output)
+	}
+	// The operator comes back a while later, when no reset can still be on its way.
+	journals, _ := filepath.Glob(v.State + "/runs/*")
+	for _, path := range journals {
+		text, err := os.ReadFile(path)
+		text = regexp.MustCompile(`"reset at":"[^"]+"`).ReplaceAll(text, fmt.Appendf(nil, `"reset at":%q`, time.Now().Add(-time.Hour).Format(time.RFC3339)))
+		if err := errors.Join(err, os.WriteFile(path, text, 0o600)); err != nil {
+			return true, err
+		}
+	}
+	return true, v.with(ctx, func(r provision.Rolling) error {
+		_, err := finish(ctx, r, nodeset.MustParse(v.Node))
+		return err
+	})
+}
+
+// killEverywhere gives each moment a node of its own, and then wants these changes on each, once.
+func killEverywhere(t *testing.T, o provision.RollingOptions, moments int, once ...clustertest.ChangeKind) *site {
+	if text := os.Getenv(victimVariable); text != "" {
+		var v victim
+		require.NoError(t, json.Unmarshal([]byte(text), &v))
+		require.NoError(t, v.with(t.Context(), func(r provision.Rolling) error {
+			cutAt(&r, v.Moment, func() { _ = syscall.Kill(os.Getpid(), syscall.SIGKILL); select {} })
+			_, err := finish(t.Context(), r, nodeset.MustParse(v.Node))
+			return err
+		}))
+		t.SkipNow()
+	}
+	s, dir := newSite(t, moments), t.TempDir()
+	o.User, o.Check, o.WaitTimeout = "root", "true", 2*time.Minute
+	names := slices.Collect(s.nodes.All())
+	results := fanout.Map(t.Context(), s.nodes, fanout.Options{Limit: 16}, func(ctx context.Context, node string) (bool, error) {
+		return victim{s.options.Paths, s.options.Set, dir + "/" + node, o, node, slices.Index(names, node)}.dieAndResume(ctx, t.Name())
+	})
+	for i, r := range results {
+		require.NoError(t, r.Err, "at moment %d", i)
+		assert.Equal(t, i < moments-1, r.Value, "only the last moment is past the last write, and this is %d", i)
+		for _, kind := range once {
+			changes := slices.DeleteFunc(s.sim.Changes(), func(c clustertest.Change) bool { return c.Host != r.Node || c.Kind != kind })
+			assert.Len(t, changes, 1, "%s at moment %d", kind, i)
+		}
+	}
+	client, err := s.Slurm()
+	require.NoError(t, err)
+	listed, err := client.Nodes(t.Context(), slurm.NodeFilter{Nodes: s.nodes})
+	require.NoError(t, err)
+	assert.Empty(t, listed.Reasons())
+	return s
+}
+
+func TestKill9AroundEachEntryOfACommandAndItsReboot(t *testing.T) {
+	o := provision.RollingOptions{Task: provision.TaskExec, Command: []string{"systemctl", "restart", "munge"}, Reboot: true}
+	killEverywhere(t, o, 41, clustertest.ServiceRestarted, clustertest.Rebooted)
+}
+
+func TestKill9AroundEachEntryOfAReinstall(t *testing.T) {
+	lab.Require(t) // for its many processes
+	s := killEverywhere(t, provision.RollingOptions{Task: provision.TaskReinstall, TrustNewKey: true}, 57, clustertest.Reinstalled)
+	for node := range s.nodes.All() {
+		assert.Equal(t, []string{"reset 1 ForceRestart"}, s.resets(node), node)
+		assert.True(t, s.hasSecret(node), node)
+		assert.False(t, s.armed(node), node)
+	}
+}
