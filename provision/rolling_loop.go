@@ -221,7 +221,8 @@ func (r *roller) loop(ctx context.Context) error {
 		}
 		start, acted := time.Now(), false
 		p, err := r.look(ctx, asked)
-		gap := max(min(max(time.Since(began)/100, shortestGap), longestGap), min(3*time.Since(start), idleGaps*longestGap))
+		gap := min(max(time.Since(began)/100, shortestGap), longestGap)
+		gap = max(gap, min(time.Since(start), idleGaps*longestGap)) // a slow scheduler gets as long a rest
 		if err == nil {
 			for _, request := range asked {
 				request.reply <- p.of(request.node)

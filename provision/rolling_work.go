@@ -138,6 +138,8 @@ func (r *roller) travel(ctx context.Context, n *runNode) error {
 			lost = err
 			return err
 		}
+		// Again, since a time among the facts must not be from before a long wait for Slurm.
+		r.prepared.steps[slices.Index(r.state.Stages, stage.Name)].remember(at)
 		return r.write(note(evBegin, at, stage))
 	}
 	passage.After = func(_ context.Context, at *Node, stage Stage, err error) error {
