@@ -58,7 +58,7 @@ func execAgain(b *bench) {
 	persist := " -oControlMaster=auto -oControlPersist=10m -oControlPath=" + b.path("%%h")
 	all := []contender{
 		lines(1), bare(64, 16, 1), lines(1 + further), bare(64, 16, 1+further),
-		clush("clush", ""), clush("clush with ControlPersist", strings.ReplaceAll(persist, "%%", "%")), pdsh("pdsh with ControlPersist", persist),
+		clush("clush", ""), clush("clush with ControlPersist", persist), pdsh("pdsh with ControlPersist", persist),
 	}
 	c := b.measure(5, all...)
 	for i := range 2 {
