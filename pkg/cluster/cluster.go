@@ -55,6 +55,7 @@ type Options struct {
 
 	// KeepConnections leaves the connections to nodes open until Close, as many
 	// as the limit on open files allows, so that further commands cost no handshake.
+	// See [sshclient.Options.KeepOpen].
 	KeepConnections bool
 
 	// Force and DryRun are as in [change.Gate]. A dry run also writes no state.

@@ -41,6 +41,8 @@ type Client struct {
 
 	mu   sync.Mutex
 	kept map[string]bool // the keys of the routes within KeepOpen
+
+	residents sync.Map // the idle *resident, by the key of its route
 }
 
 // New returns a client. It reads no file and makes no connection yet.
@@ -71,6 +73,7 @@ func (c *Client) hasProgram() bool {
 
 // Close ends all connections.
 func (c *Client) Close() error {
+	c.residents.Range(func(_, r any) bool { r.(*resident).stop(); return true })
 	c.native.KnownHosts.Save()
 	return errors.Join(c.native.Close(), c.openssh.Close())
 }
@@ -143,6 +146,11 @@ func (c *Client) Run(ctx context.Context, t transport.Target, command transport.
 	rt, err := c.route(t)
 	if err != nil {
 		return 0, err
+	}
+	if command.Stdin == nil && t.Sudo == nil && !t.Shared && c.keeps(rt) && c.options.Transport != OpenSSH && c.native.WhyNot(rt) == "" {
+		if exit, ran, err := c.runResident(ctx, rt, t, command); ran {
+			return exit, err
+		}
 	}
 	l, err := c.connect(ctx, rt, true)
 	if err != nil {

@@ -54,7 +54,9 @@ type Options struct {
 
 	// KeepOpen is for how many hosts the connection outlasts its command, so that
 	// the next costs no handshake. One that has died is replaced before anything
-	// is sent. Shared targets stay open anyway, and do not count.
+	// is sent. Shared targets stay open anyway, and do not count. On the native
+	// transport a shell stays too, and as at a terminal, what a command leaves in
+	// the background can print into the output of a later one.
 	KeepOpen int
 
 	// Binary is the ssh program; "ssh" if empty.

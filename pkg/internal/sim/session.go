@@ -66,7 +66,7 @@ func (h *Host) interpret(request *ssh.Request, login *shell.Login) (shell.Progra
 		return sftpServer, []string{sftpServerPath}
 	case request.Type != "exec":
 		return nil, nil
-	case strings.HasPrefix(payload.Text, "exec env "+wrapperVariable+"="):
+	case strings.HasPrefix(payload.Text, "exec env "+wrapperVariable+"="), payload.Text == "exec sh -s": // the second gets its wrappers on stdin
 		login.Observe = h.watchWrapper()
 	default:
 		h.received(user, "sh", "-c", payload.Text)
@@ -81,14 +81,14 @@ const wrapperVariable = "CLUSTERCTL_RUN"
 // unsetting its variable, and then makes the command its own arguments.
 func (h *Host) watchWrapper() func(vfs.User, []string) {
 	var mu sync.Mutex
-	var inside, found bool
+	var inside bool
 	return func(user vfs.User, argv []string) {
 		mu.Lock()
 		defer mu.Unlock()
 		if argv[0] == "unset" && slices.Contains(argv, wrapperVariable) {
 			inside = true
-		} else if inside && !found && len(argv) > 2 && argv[0] == "set" && argv[1] == "--" {
-			found = true
+		} else if inside && len(argv) > 2 && argv[0] == "set" && argv[1] == "--" {
+			inside = false
 			h.received(user, argv[2:]...)
 		}
 	}
