@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"runtime/debug"
@@ -23,14 +24,21 @@ func (*versionCommand) Read(context.Context, *session) (render.Result, error) {
 	return render.Result{Value: v, Text: func(p *render.Printer) { p.Linef("clusterctl %s (%s, %s)", v.Version, v.Go, v.Platform) }}, nil
 }
 
-// version is what the Go tool recorded for our module, also where another
-// program embeds it. A build that knows neither tag nor commit is "devel".
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range append(info.Deps, &info.Main) {
-			if module.Path == modulePath && module.Version != "" && module.Version != "(devel)" {
-				return module.Version
-			}
+	info, _ := debug.ReadBuildInfo()
+	return versionIn(info)
+}
+
+// versionIn gives what the Go tool recorded for our module, also where another
+// program embeds it. A build that knows neither tag nor commit is "devel".
+func versionIn(info *debug.BuildInfo) string {
+	if info == nil {
+		return "devel"
+	}
+	for _, module := range append(info.Deps, &info.Main) {
+		// Of a replaced module, the version that was asked for is not the one that was built.
+		if built := cmp.Or(module.Replace, module).Version; module.Path == modulePath && built != "" && built != "(devel)" {
+			return built
 		}
 	}
 	return "devel"
