@@ -24,3 +24,7 @@ lint:
 # Measure beside clush, pdsh and nodeset. Needs root and .ci/install-lab.
 bench *names: build
     go run ./testdata/bench bin/clusterctl {{names}}
+
+# Build the archives and packages of this commit into dist/.
+release:
+    .ci/release
