@@ -3,6 +3,7 @@ package bmc
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/clusterctl/clusterctl/fanout"
@@ -49,8 +50,10 @@ func (bound Bound) checkup(ctx context.Context, k *call) (u Checkup, err error) 
 		return Checkup{}, err
 	}
 	protocol := u.Power.Protocol
-	if errors.Is(u.HealthErr, errors.ErrUnsupported) && protocol == Redfish && slices.Contains(k.endpoint.Order, IPMI) && k.visit(ctx, IPMI, readProblems) == nil {
-		protocol, u.HealthErr = IPMI, nil
+	if errors.Is(u.HealthErr, errors.ErrUnsupported) && protocol == Redfish && slices.Contains(k.endpoint.Order, IPMI) {
+		if protocol, u.HealthErr = IPMI, k.visit(ctx, IPMI, readProblems); u.HealthErr != nil {
+			u.HealthErr = fmt.Errorf("this BMC reports no health over Redfish; ipmi: %w", u.HealthErr)
+		}
 	}
 	if u.HealthErr == nil {
 		u.Health = healthOf(problems, protocol)

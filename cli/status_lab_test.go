@@ -15,6 +15,17 @@ import (
 	"github.com/clusterctl/clusterctl/testdata/lab"
 )
 
+const statusLabInventory = `apiVersion: clusterctl/v1alpha1
+kind: NodeInventory
+metadata: {name: guids}
+spec:
+  nodes:
+    - {nodes: exe0001, macs: ["00:02:c9:03:00:00:01:01"]}
+    - {nodes: exe0002, macs: ["00:02:c9:03:00:00:02:01"]}
+    - {nodes: exe0003, macs: ["00:02:c9:03:00:00:03:01"]}
+    - {nodes: exe0004, macs: ["00:02:c9:03:00:00:04:01"]}
+`
+
 // ownSSHD gives a node of the lab an sshd that can die by itself.
 func ownSSHD(t *testing.T, node, port string) (kill func()) {
 	sshd := exec.CommandContext(t.Context(), "/usr/sbin/sshd", "-D", "-f", lab.Path("sshd_config"), "-p", port)
@@ -36,11 +47,7 @@ func TestLabNodeStatus(t *testing.T) {
 	if !lab.Enter(t, "ssh-lab 4", "ipmi-lab --healthy 4", "slurm-lab", "ib-lab") {
 		return
 	}
-	guids := "apiVersion: clusterctl/v1alpha1\nkind: NodeInventory\nmetadata: {name: guids}\nspec:\n  nodes:\n"
-	for n := 1; n <= 4; n++ {
-		guids += fmt.Sprintf("    - {nodes: exe000%d, macs: ['00:02:c9:03:00:00:0%[1]d:01']}\n", n)
-	}
-	require.NoError(t, os.WriteFile(lab.Path("site", "guids.yaml"), []byte(guids), 0o600))
+	require.NoError(t, os.WriteFile(lab.Path("site", "guids.yaml"), []byte(statusLabInventory), 0o600))
 	resetLabBMCs(t, "1", "exe0001", "exe0002", "exe0003", "exe0004")
 	killSSHD2, killSSHD3 := ownSSHD(t, "exe0002", "2202"), ownSSHD(t, "exe0003", "2203")
 	status := func(backend string, args ...string) outcome {
