@@ -70,7 +70,7 @@ func TestDoctorReportsTheConfiguration(t *testing.T) {
 	assert.Contains(t, checks["local configuration"].Fix, "config init")
 	assert.Contains(t, checks, "local ssh transport")
 
-	path := o.write("site.yaml", "apiVersion: clusterctl/v1alpha1\nkind: Site\nmetadata: {name: s}\nspec:\n  fanot: {}\n  safty: {}\n")
+	path := o.write("site.yaml", "apiVersion: clusterctl/v1alpha1\nkind: Site\nmetadata: {name: s}\nspec:\n  fanot: {}\n  safeti: {}\n")
 	out := o.run("doctor", "--config", path)
 	assert.Equal(t, 2, out.code)
 	assert.Regexp(t, `failed +local +configuration +\S+site.yaml:5:3.*\nfailed .*site.yaml:6:3.*\n\nTo mend:\n.*config validate\n$`, out.stdout)

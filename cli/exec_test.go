@@ -180,7 +180,7 @@ func TestAMisbehavingNodeHarmsOnlyItself(t *testing.T) {
 	assert.Equal(t, 1, out.code)
 	lines := strings.Split(out.stdout, "\n")
 	require.Len(t, lines, 5)
-	assert.Equal(t, len("exe0001: "+long), len(lines[0]))
+	assert.Empty(t, strings.TrimPrefix(lines[0], "exe0001: "+long))
 	assert.Equal(t, `exe0002: \x1b[2J\rexe0004: fine\u202e\xff`, lines[1])
 	assert.Equal(t, "exe0004: active", lines[3])
 	assert.Contains(t, out.stderr, "exe0003: failed: more than 32 MiB on stdout")

@@ -9,8 +9,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/openfiles"
 )
 
-// NoTimeout, as a Timeout, lifts the limit that fanout.commandTimeout would set.
-const NoTimeout = time.Duration(-1)
+// NoTimeout as a Timeout lifts the limit that fanout.commandTimeout would set.
+const NoTimeout time.Duration = -1
 
 func fittingFanout(wanted int) int {
 	return max(1, min(wanted, openfiles.ForNodes()/openfiles.PerNode))

@@ -71,7 +71,7 @@ func pattern(t *testing.T) string {
 	pattern := "^" + regexp.QuoteMeta(t.Name()) + "$"
 	for _, arg := range os.Args {
 		if run, ok := strings.CutPrefix(arg, "-test.run="); ok && strings.Contains(run, "/") {
-			pattern += run[strings.Index(run, "/"):]
+			return pattern + run[strings.Index(run, "/"):]
 		}
 	}
 	return pattern

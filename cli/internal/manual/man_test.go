@@ -46,7 +46,7 @@ func TestGroffShowsExamplesAsTheyAreTyped(t *testing.T) {
 	assert.Empty(t, warnings.String())
 	for _, page := range pages {
 		for _, line := range page.Examples {
-			assert.True(t, strings.Contains(string(shown), line+"\n"), line)
+			assert.Contains(t, string(shown), line+"\n")
 		}
 	}
 }

@@ -48,7 +48,7 @@ func (p *Printer) Copy(line func(string), prefix string, r io.Reader) {
 			line(prefix + strings.TrimSuffix(text, "\n"))
 		}
 		if err != nil {
-			if err != io.EOF { //nolint:errorlint // readers return it bare
+			if err != io.EOF {
 				p.err = fmt.Errorf("reading output back: %w", err)
 			}
 			return

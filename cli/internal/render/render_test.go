@@ -75,6 +75,7 @@ func TestEveryFormat(t *testing.T) {
 	} {
 		assert.Equal(t, want, shown(t, format, result), format)
 	}
+	//nolint:testifylint // JSONEq would overlook the order of keys and the last digits
 	assert.Equal(t, `[{"node":"n9","bytes":18446744073709551615,"tags":[],"labels":{}},{"node":"n10","bytes":0,"tags":["<a>"],"labels":{"a":"","b":"1"}}]`,
 		strings.Join(strings.Fields(shown(t, "json", result)), ""))
 }

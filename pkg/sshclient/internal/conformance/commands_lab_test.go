@@ -3,6 +3,7 @@ package conformance
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"os"
 	"strings"
@@ -72,7 +73,7 @@ func TestLabCommands(t *testing.T) {
 			command.Stdin = bytes.NewReader(payload)
 			got := run(s.Context(), s.client(nil), node, command)
 			require.NoError(s, got.err)
-			assert.True(s, got.stdout == string(payload))
+			assert.Equal(s, sha256.Sum256(payload), sha256.Sum256([]byte(got.stdout)))
 		},
 		"a timeout ends the whole process group": func(s suite) {
 			dir := s.writable("pids")

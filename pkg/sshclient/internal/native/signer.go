@@ -52,7 +52,7 @@ func (s *signer) Sign(random io.Reader, data []byte) (*ssh.Signature, error) {
 }
 
 func (s *signer) SignWithAlgorithm(random io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
-	l, private := s.login, s.key.signer
+	l, private := s.login, s.signer
 	l.pool.keys.accepted.Store(new(s.public.Marshal()))
 	if s.file != nil {
 		if private, l.verdict = s.file.unlock(l); l.verdict != nil {
