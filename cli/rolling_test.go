@@ -3,6 +3,7 @@ package cli_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -33,6 +34,16 @@ func TestRollingRebootInTheDemo(t *testing.T) {
 	o := newOperator(t)
 	assert.Equal(t, "NODES           STATE\nexe[0001-0003]  back\n", o.ok(rollingLine("rolling reboot exe[1-3] --demo -r -y --max-unavailable 100%")...))
 	assert.Regexp(t, `\n\w{8}  .*  reboot  finished  exe\[0001-0003\]  0 +0 +0 +3 +0 +0\n$`, o.ok(rollingLine("runs --demo")...))
+}
+
+func TestRollingProgressCountsTheNodes(t *testing.T) {
+	t.Parallel()
+	o, _ := simulated(t, clustertest.Options{Nodes: 1})
+	log := o.write("progress.jsonl", "")
+	o.ok(rollingLine("rolling exec exe1 -y --progress-log", log, "--", "true")...)
+	text, err := os.ReadFile(log)
+	require.NoError(t, err)
+	assert.Regexp(t, `(?s)1 waiting for jobs, 0 out, 0 back, 0 failed.*0 waiting for jobs, 1 out.*0 out, 1 back`, string(text))
 }
 
 func TestRollingRefusalsAndDryRunsChangeNothing(t *testing.T) {

@@ -20,8 +20,8 @@ import (
 const (
 	// The least time between two polls grows from shortestGap to longestGap with the age
 	// of the run. While only jobs are waited for, it is idleGaps times as long.
-	shortestGap, longestGap = 100 * time.Millisecond, 2 * time.Second
-	idleGaps                = 5
+	shortestGap, longestGap = 100 * time.Millisecond, time.Second
+	idleGaps                = 10
 	// A run stops when the scheduler has been away for schedulerPatience, or has refused
 	// a change in maxRefusals polls running.
 	schedulerPatience = 15 * time.Minute
@@ -284,12 +284,14 @@ func (r *roller) look(ctx context.Context, asked []request) (poll, error) {
 		return nil, nil
 	}
 	var starting []string
+	r.mu.Lock()
 	for _, q := range asked {
 		if q.starting {
 			starting = append(starting, q.node.name)
 		}
 	}
 	nodes := r.state.where(func(n *runNode) bool { return r.working[n] || n.unfinished() || n.state == NodeFailed })
+	r.mu.Unlock()
 	return r.Scheduler.Look(unwatched{ctx}, nodes, setOf(starting))
 }
 

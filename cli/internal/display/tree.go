@@ -153,7 +153,6 @@ func (f *frame) activeStep(l *line, s *step, nameWidth int) {
 	for _, c := range counts {
 		l.field(c.style, c.text)
 	}
-	l.field(normal, s.message)
 }
 
 func (f *frame) bar(l *line, s *step, length int) {
@@ -187,6 +186,9 @@ func (f *frame) endedStep(l *line, s *step, nameWidth int) {
 
 // details offers the rows below a step that is at work.
 func (f *frame) details(s *step, offer func(int, func(*line))) {
+	if s.total() > 0 && s.message != "" && s != &f.root { // the bar leaves it no room
+		offer(rankWait, func(l *line) { indent(l, s.depth+1).add(normal, s.message) })
+	}
 	if s.wait.Span != 0 {
 		offer(rankWait, func(l *line) { indent(l, s.depth+1).put(yellow, l.waiting+" ").add(normal, s.waitText(f.now)) })
 	}
