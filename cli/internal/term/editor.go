@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -63,36 +64,81 @@ func (e *Editor) ReadLine(ctx context.Context) (line string, err error) {
 	return line, err
 }
 
-// keys hands over one byte at a time. What was typed ahead so stays with the
+// keys hands over one key at a time. What was typed ahead so stays with the
 // terminal, which throws it away at a Ctrl-C.
 type keys struct {
 	fd      int
 	ctx     context.Context
 	idle    func()
 	dropped bool
+	unread  string
+}
+
+const (
+	ctrlC, escape = "\x03", "\x1b"
+	toStart       = "\x01"
+	toEnd         = "\x05"
+	wordLeft      = "\x1b[1;3D"
+	wordRight     = "\x1b[1;3C"
+)
+
+// respelled gives keys in the one spelling that x/term knows. It drops the others,
+// and a pasted tab, which would join two arguments into a third.
+var respelled = map[string]string{
+	"\t":      " ",
+	ctrlC:     toEnd + "^C\r", // which x/term takes for the end of input
+	escape:    "",             // which would swallow the next letter
+	"\x1b[1~": toStart, "\x1b[7~": toStart, "\x1bOH": toStart,
+	"\x1b[4~": toEnd, "\x1b[8~": toEnd, "\x1bOF": toEnd,
+	"\x1bOA": "\x1b[A", "\x1bOB": "\x1b[B", "\x1bOC": "\x1b[C", "\x1bOD": "\x1b[D",
+	"\x1b[1;5D": wordLeft, "\x1bb": wordLeft, "\x1b[1;5C": wordRight, "\x1bf": wordRight,
+	"\x1b\x7f": "\x17",
 }
 
 func (k *keys) Read(p []byte) (int, error) {
-	const ctrlC, toEndOfLine = 3, "\x05"
+	for k.unread == "" {
+		key, err := k.next()
+		if err != nil {
+			return 0, err
+		}
+		if strings.HasSuffix(key, ctrlC) {
+			key, k.dropped = ctrlC, true
+		}
+		if other, ok := respelled[key]; ok {
+			key = other
+		}
+		k.unread = key
+	}
+	n := copy(p, k.unread)
+	k.unread = k.unread[n:]
+	return n, nil
+}
+
+// next returns a byte, or an escape sequence as far as it comes without a pause.
+func (k *keys) next() (key string, _ error) {
 	for k.ctx.Err() == nil {
 		if !readable(k.fd, 50*time.Millisecond) {
+			if key != "" {
+				return key, nil
+			}
 			k.idle()
 			continue
 		}
-		n, err := unix.Read(k.fd, p[:1])
-		switch {
+		var b [1]byte
+		switch n, err := unix.Read(k.fd, b[:]); {
 		case errors.Is(err, unix.EINTR), errors.Is(err, unix.EAGAIN):
 		case err != nil || n == 0:
-			return 0, io.EOF
-		case p[0] == ctrlC: // which x/term takes for the end of input
-			k.dropped = true
-			return copy(p, toEndOfLine+"^C\r"), nil
+			return "", io.EOF
 		default:
-			return 1, nil
+			if key += string(b[:]); !unfinishedKey.MatchString(key) {
+				return key, nil
+			}
 		}
 	}
-	return 0, k.ctx.Err()
+	return "", k.ctx.Err()
 }
+
+var unfinishedKey = regexp.MustCompile(`^\x1b(O|\[[0-9;]{0,8})?$`)
 
 // history leaves out blank, dropped and repeated lines.
 type history struct {
