@@ -67,17 +67,45 @@ type run struct {
 	deadline *time.Timer
 	ending   string
 	ended    int // streams
+
+	writing   int // calls of the caller's writers, of which the last began or ended at lastWrite
+	lastWrite time.Time
+	heldUp    time.Duration // by those writers, and not yet added to the deadline
 }
+
+// stall is how long a write takes before it counts as holding the host up.
+const stall = time.Second
 
 func (r *run) watch() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.timeout > 0 {
-		r.deadline = time.AfterFunc(r.patience, func() {
-			r.stop(fault.Mark(fault.Errorf(fault.Unreachable, "fell silent: no end of the command after %v", r.patience),
-				fault.ErrTimeout, fault.ErrOutcomeUnknown))
-		})
+		r.deadline = time.AfterFunc(r.patience, r.onDeadline)
 	}
+}
+
+// onDeadline does not blame the host for time in which we did not read, as when
+// the output goes to a pager.
+func (r *run) onDeadline() {
+	r.noteWrite(0)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.heldUp > 0 && r.ctx.Err() == nil {
+		r.deadline.Reset(r.heldUp)
+		r.heldUp = 0
+		return
+	}
+	r.stop(fault.Mark(fault.Errorf(fault.Unreachable, "fell silent: no end of the command after %v", r.patience),
+		fault.ErrTimeout, fault.ErrOutcomeUnknown))
+}
+
+func (r *run) noteWrite(delta int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if took := time.Since(r.lastWrite); r.writing > 0 && took >= stall {
+		r.heldUp += took
+	}
+	r.writing, r.lastWrite = r.writing+delta, time.Now()
 }
 
 func (r *run) unwatch() {
@@ -93,18 +121,20 @@ func (r *run) guard(w io.Writer) io.Writer {
 	if w == nil {
 		return nil
 	}
-	return guardedWriter{w, r.stop}
+	return guardedWriter{w, r}
 }
 
 type guardedWriter struct {
 	io.Writer
-	stop context.CancelCauseFunc
+	run *run
 }
 
 func (g guardedWriter) Write(p []byte) (int, error) {
+	g.run.noteWrite(1)
+	defer g.run.noteWrite(-1)
 	n, err := g.Writer.Write(p)
 	if err != nil {
-		g.stop(err)
+		g.run.stop(err)
 	}
 	return n, err
 }
