@@ -99,6 +99,7 @@ func TestExecRefusesBeforeSending(t *testing.T) {
 		"exec exe[1-2],mgmt01 -- true":       "protected",
 		"exec exe[1-3] -- true":              "exe3",
 		"exec exe[1-2000000] -- true":        "1048576",
+		"exec --output-dir /dev/null -- id":  "output directory",
 		"exec -o jq=.[ -- true":              "jq",
 		"exec -i -- true":                    "--interactive",
 		"exec -i mgmt01":                     "protected",

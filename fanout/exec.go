@@ -180,7 +180,7 @@ func (e *executor) sink(node string, stream progress.Stream, span *progress.Span
 	if e.Dir != "" {
 		file, err := createNodeFile(e.Dir, node, string(stream))
 		if err != nil {
-			return nil, err
+			return nil, fault.Errorf(fault.Usage, "the output directory cannot be written: %w", err)
 		}
 		all = append(all, file)
 	}
