@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -97,7 +98,34 @@ func TestViaRealSlurm(t *testing.T) {
 		assert.NoFileExists(t, lab.Path("dry"))
 	})
 	t.Run("copy does what it does over ssh", func(t *testing.T) { compareCopies(t, op) })
+	// leavesNoTask returns the check that the tasks which start from now on have ended.
+	leavesNoTask := func(t *testing.T) func() {
+		tasks := func() []string { return strings.Fields(labShell(t, "ps -C slurmstepd -o pid=")) }
+		before := tasks()
+		return func() {
+			assert.Eventually(t, func() bool {
+				return !slices.ContainsFunc(tasks(), func(pid string) bool { return !slices.Contains(before, pid) })
+			}, patience, 50*time.Millisecond, "a task is left waiting")
+		}
+	}
+	const quickBeats = "--set=ssh.serverAliveInterval=1s"
+	const thirdDies = `if [ $SLURMD_NODENAME = exe0003 ]; then p=$$
+		while [ "$(cat /proc/$p/comm)" != slurmstepd ]; do p=$(cut -d' ' -f4 /proc/$p/stat); done; kill -9 $p; exit; fi; `
+	t.Run("a node that dies costs the others nothing", func(t *testing.T) {
+		code, rows := via(op, quickBeats, "--timeout", "none", "--script", thirdDies+"sleep 7; echo done")
+		assert.Equal(t, 3, code)
+		assert.Equal(t, []string{"ok", "ok", "unreachable", "ok"}, endingsOf(rows))
+		assert.Regexp(t, "fell silent.*outcome unknown", rows[2].Error)
+		assert.Equal(t, "done\n", rows[3].Stdout)
+	})
+	t.Run("input that a dead node holds up is not waited for", func(t *testing.T) {
+		defer leavesNoTask(t)()
+		code, rows := via(op.typing(strings.Repeat("x", 16<<20)), quickBeats, "--timeout", "none", "--stdin", "--script", thirdDies+"wc -c")
+		assert.Equal(t, 3, code)
+		assert.Contains(t, rows[0].Error, "when exe0003 was lost")
+	})
 	t.Run("a dead slurmd fails only its node, and nothing runs twice", func(t *testing.T) {
+		defer leavesNoTask(t)()
 		labShell(t, "kill -9 $(cat slurm/exe0004.pid)")
 		code, rows := via(op, "--script", "echo $SLURMD_NODENAME >>"+lab.Path("ran"))
 		assert.Equal(t, 3, code)

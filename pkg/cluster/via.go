@@ -40,7 +40,10 @@ func (c *Cluster) srunHost(a Access) transport.Target {
 
 // relayed runs the job through Slurm, on all nodes of a batch at once.
 func (c *Cluster) relayed(ctx context.Context, nodes nodeset.Set, a Access, job fanout.Job, stdin func(io.Writer) error) fanout.Results[fanout.Execution] {
-	r := &relay.Relay{Runner: c.Runner(), Head: c.srunHost(a), Nodes: nodes.Len(), Stdin: stdin}
+	r := &relay.Relay{
+		Runner: c.Runner(), Head: c.srunHost(a), Nodes: nodes.Len(), Stdin: stdin,
+		Beat: c.settings.SSH.ServerAliveInterval, Misses: c.settings.SSH.ServerAliveCountMax,
+	}
 	defer r.Wait()
 	if job.Limit = nodes.Len(); job.Dir != "" {
 		job.Limit = min(job.Limit, openfiles.ForNodes()/2)

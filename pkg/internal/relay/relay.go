@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -34,6 +35,10 @@ type Relay struct {
 	Nodes int
 	// Stdin, if not nil, writes what every node reads. It replaces the commands' own.
 	Stdin func(io.Writer) error
+	// Beat is how often each node says that it lives, and one that misses Misses
+	// beats is lost. Zero turns that off. srun itself waits for a dead node for ever.
+	Beat   time.Duration
+	Misses int
 
 	mu       sync.Mutex
 	joined   int
@@ -121,6 +126,8 @@ func (r *Relay) serve(ctx context.Context, g *group) {
 type member struct {
 	stdout, stderr io.Writer
 	ended          chan struct{}
+	missed         atomic.Int64 // beats
+	cut            []byte       // the part of a line that a beat came into
 
 	mu   sync.Mutex
 	sent bool

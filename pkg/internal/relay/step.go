@@ -23,10 +23,11 @@ import (
 
 // task runs on each node. It names its node, and waits for the command. The
 // output travels as base64, because srun's labels add and move line ends; one dd
-// for each read passes it on as it comes.
+// for each read passes it on as it comes. Meanwhile it beats every $1 seconds.
 const task = `exec 4>&2 2>/dev/null; cd ~root || cd /; echo "ready $SLURMD_NODENAME"; IFS= read -r line || exit 0; ` +
 	`encode() { while chunk=$(dd bs=48k count=1 | base64) && [ -n "$chunk" ]; do echo "$chunk"; done; }; ` +
-	`{ setsid sh -c "$line" 2>&1 >&3 3>&- 4>&- | encode >&4; } 3>&1 | encode`
+	`while [ "$1" != 0 ] && sleep "$1" >/dev/null 4>&- && kill -0 $$; do echo ` + beat + `; done & ` +
+	`{ setsid sh -c "$line" 2>&1 >&3 3>&- 4>&- | encode >&4; } 3>&1 | encode; kill $!`
 
 var (
 	labelled     = regexp.MustCompile(`^ *(\d+): (.*)$`)
@@ -39,12 +40,15 @@ type step struct {
 	*group
 	relay *Relay
 	stop  context.CancelCauseFunc
+	flow  flow
 
 	mu       sync.Mutex
 	tasks    map[string]*member // by label
 	absent   map[string]*member // by node: those that have not reported yet
 	allReady chan struct{}
 	said     string
+	pid      string // of srun
+	lost     string // a node that fell silent; only watchBeats writes it
 }
 
 func newStep(r *Relay, g *group) *step {
@@ -55,9 +59,11 @@ func (s *step) command() transport.Command {
 	nodes, _ := nodeset.Of(slices.Collect(maps.Keys(s.members))...) // they came out of a set
 	count := strconv.Itoa(nodes.Len())
 	return transport.Command{Argv: []string{
+		"sh", "-c", `echo "pid: $$"; exec "$@"`, "sh",
 		"env", "-u", "SLURM_UNBUFFEREDIO", "-u", "SLURM_JOB_ID", "-u", "SLURM_JOBID",
 		"srun", "--no-allocate", "--nodelist=" + nodes.Hostlist(), "--nodes=" + count, "--ntasks=" + count, "--job-name=clusterctl",
-		"--label", "--quiet", "--input=all", "--chdir=/", "--mpi=none", "--no-kill", "--kill-on-bad-exit=0", "--wait=0", "sh", "-c", task,
+		"--label", "--quiet", "--disable-status", "--input=all", "--chdir=/", "--mpi=none", "--no-kill", "--kill-on-bad-exit=0", "--wait=0", "sh", "-c", task,
+		"sh", strconv.FormatFloat(s.relay.Beat.Seconds(), 'f', -1, 64),
 	}}
 }
 
@@ -70,6 +76,7 @@ func (s *step) run(ctx context.Context) {
 	sent := false
 	helpers.Go(func() { sent = s.feed(ctx, feed) })
 	helpers.Go(func() { s.stopWhenUnwanted(ctx) })
+	helpers.Go(func() { s.watchBeats(ctx) })
 
 	c := s.command()
 	c.Stdin, c.Stdout, c.Stderr = stdin, &lines{each: s.onStdout}, &lines{each: s.onStderr}
@@ -79,6 +86,9 @@ func (s *step) run(ctx context.Context) {
 	_ = stdin.Close()
 	helpers.Wait()
 
+	if cause != nil && s.pid != "" && (s.lost != "" || !sent) {
+		s.endSrun(context.WithoutCancel(ctx))
+	}
 	head, blamed := s.relay.Head.Hostname(), s.members
 	switch {
 	case !sent && errors.Is(cause, errNoLaunch):
@@ -119,7 +129,7 @@ func (s *step) feed(ctx context.Context, w *io.PipeWriter) (sent bool) {
 	}
 	_, err := io.WriteString(w, s.line+"\n")
 	if err == nil && s.relay.Stdin != nil {
-		err = s.relay.Stdin(w)
+		err = s.relay.Stdin(watchedStdin{w, &s.flow})
 	}
 	if err != nil && !errors.Is(err, io.ErrClosedPipe) {
 		s.stop(err)
@@ -147,14 +157,15 @@ func (s *step) onLine(line []byte, onStderr bool) {
 	s.mu.Lock()
 	m := s.tasks[string(label)]
 	s.mu.Unlock()
-	if data, err := base64.StdEncoding.AppendDecode(nil, text); m != nil && err == nil {
-		m.write(onStderr, data)
+	if m != nil && s.onOutput(m, text, onStderr) {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if node, ready := strings.CutPrefix(string(text), "ready "); ready && m == nil && labelled.Match(line) {
 		s.onReady(string(label), node)
+	} else if string(label) == "pid" && s.pid == "" && !onStderr {
+		s.pid = string(text)
 	} else if failure := launchFailed.FindSubmatch(line); failure != nil && s.members[string(failure[1])] != nil {
 		s.members[string(failure[1])].end(fault.Errorf(fault.Unreachable, "its slurmd was not reached: %s", failure[2]))
 	} else if bytes.HasPrefix(line, []byte("srun: error: Application launch failed")) {
@@ -163,6 +174,27 @@ func (s *step) onLine(line []byte, onStderr bool) {
 	} else if onStderr && len(line) > 0 {
 		s.said = string(line)
 	}
+}
+
+// onOutput reports whether the text is a task's own.
+func (s *step) onOutput(m *member, text []byte, onStderr bool) bool {
+	m.missed.Store(0)
+	if !onStderr {
+		var isBeat bool
+		if text, isBeat = bytes.CutSuffix(append(m.cut, text...), []byte(beat)); isBeat {
+			m.cut = text
+			return true
+		}
+		m.cut = nil
+	}
+	data, err := base64.StdEncoding.AppendDecode(nil, text)
+	if err == nil {
+		s.flow.delivering.Add(1)
+		m.write(onStderr, data)
+		s.flow.delivering.Add(-1)
+		s.flow.received.Add(int64(len(data)))
+	}
+	return err == nil
 }
 
 func (s *step) onReady(label, node string) {

@@ -2,7 +2,7 @@
 dest=$1 roots=$2 compare=$3 inplace=$4 mode=$5 user=$6 group=$7
 files=0 changed=0 bytes=0 stage=
 trap '[ -z "$stage" ] || rm -rf -- "$stage"' EXIT
-trap 'exit 1' HUP PIPE TERM
+trap 'exit 1' HUP INT PIPE TERM
 fail() { printf '%s\n' "$*" >&2; exit 1; }
 id_of() {
 	case $2 in
