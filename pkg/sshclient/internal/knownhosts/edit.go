@@ -92,7 +92,7 @@ func (e *Edit) remove(entry Entry, name string) (comment string) {
 	i := entry.Line - 1
 	fields := strings.Fields(e.lines[i])
 	others := slices.DeleteFunc(strings.Split(fields[0], ","), func(host string) bool {
-		return strings.EqualFold(host, name) || strings.EqualFold(host, shortName(name))
+		return !canLead(host) || strings.EqualFold(host, name) || strings.EqualFold(host, shortName(name))
 	})
 	if entry.Hosts == nil || len(others) == 0 {
 		e.gone[i] = fields[0]
@@ -101,6 +101,10 @@ func (e *Edit) remove(entry Entry, name string) (comment string) {
 	e.lines[i] = strings.Replace(e.lines[i], fields[0], strings.Join(others, ","), 1)
 	return ""
 }
+
+// canLead is false for what names no host and would spoil a line that began with
+// it, such as the nothing after a stray comma.
+func canLead(host string) bool { return host != "" && !strings.ContainsAny(host[:1], "#@|") }
 
 func (k Key) line(name string) string {
 	encode := base64.StdEncoding.EncodeToString
