@@ -167,10 +167,12 @@ func (d *DHCP) fetch(ctx context.Context, paths []string) (dhcp.Files, error) {
 		if _, twice := files[name]; twice {
 			continue
 		}
-		switch status {
-		case "dir":
+		switch {
+		case status == "dir":
 			files[name] = dhcp.File{IsDir: true}
-		case "0":
+		case len(content) > dhcp.MaxSize: // cut short, and it may shrink below the limit when cleaned
+			files[name] = dhcp.File{Problem: fmt.Sprintf("it is larger than %d MiB", dhcp.MaxSize>>20)}
+		case status == "0":
 			files[name] = dhcp.File{Text: dhcp.HideSecrets(textfile.Clean(content))}
 		default:
 			files[name] = dhcp.File{Problem: readProblem(content)}

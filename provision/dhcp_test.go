@@ -295,3 +295,11 @@ func BenchmarkDHCP20000Hosts(b *testing.B) {
 		}
 	})
 }
+
+func TestOversizedDHCPFileIsNotReadInPart(t *testing.T) {
+	// Without its carriage returns, what is read of it would be within the limit.
+	h := newDHCPHost(t, "authoritative;\r\n\r\n#")
+	require.NoError(t, os.Truncate(h.ConfigPath, 129<<20))
+	_, err := h.Config(t.Context())
+	assert.ErrorContains(t, err, "larger than 128 MiB")
+}
