@@ -100,21 +100,27 @@ func (f *clusterShellFiles) readFile(path string) error {
 	var problems config.Problems
 	if isYAML(path) {
 		f.readYAML(path, text, &problems)
-		return problems.Err()
+	} else {
+		f.readFlat(path, text, &problems)
 	}
-	groups := map[string]string{}
+	return problems.Err()
+}
+
+func (f *clusterShellFiles) readFlat(path, text string, problems *config.Problems) {
+	groups := map[string][]string{}
 	for i, line := range strings.Split(text, "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		if group, expr, ok := strings.Cut(line, ":"); ok {
 			// A group on several lines has the nodes of all, as ClusterShell reads it.
 			group = strings.TrimSpace(group)
-			groups[group] += " " + strings.Trim(strings.TrimSpace(expr), `"'`)
-			f.define(flatSource, group, oneLine(groups[group]))
+			groups[group] = append(groups[group], strings.Trim(strings.TrimSpace(expr), `"'`))
 		} else if strings.TrimSpace(line) != "" {
 			problems.Add(yamltree.Origin{File: path, Line: i + 1, Column: 1}, "", "write GROUP: NODES")
 		}
 	}
-	return problems.Err()
+	for group, terms := range groups {
+		f.define(flatSource, group, oneLine(strings.Join(terms, " ")))
+	}
 }
 
 // oneLine also turns the no-break spaces of pasted text into plain ones.

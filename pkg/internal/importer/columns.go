@@ -58,9 +58,10 @@ func knownKey(header string) string {
 // attributeName makes serialNumber of Serial number, SERIAL_NUMBER and SerialNumber.
 func attributeName(header string) string {
 	var name []rune
-	for _, word := range wordsOf(header) {
+	words := wordsOf(header)
+	for _, word := range words {
 		letters := []rune(word)
-		if !unicode.IsLower(letters[min(1, len(letters)-1)]) || len(wordsOf(header)) > 1 {
+		if !unicode.IsLower(letters[min(1, len(letters)-1)]) || len(words) > 1 {
 			letters = []rune(strings.ToLower(word))
 		}
 		if letters[0] = unicode.ToUpper(letters[0]); len(name) == 0 {
@@ -99,18 +100,18 @@ func headerScore(cells []string) (score int) {
 
 // keysOf gives each column its key. One with no header gets none.
 func (r *Result) keysOf(at yamltree.Origin, header []string) []string {
-	keys := make([]string, len(header))
+	keys, taken, column := make([]string, len(header)), map[string]bool{}, nodeColumn(header)
 	for i, cell := range header {
 		key := knownKey(cell)
-		if i == nodeColumn(header) {
+		if i == column {
 			key = nodesKey
 		} else if key == "" {
 			key = attributeName(cell)
 		}
-		if first := slices.Index(keys, key); first >= 0 && key != "" && key != macsKey || key != "" && squeeze(cell) == squeeze(header[nodeColumn(header)]) && key != nodesKey {
+		if taken[key] && key != "" && key != macsKey || key != "" && squeeze(cell) == squeeze(header[column]) && key != nodesKey {
 			r.Problems.Add(at, "", "column %d, %q, means the same as an earlier one; rename or remove one of them", i+1, cell)
 		}
-		keys[i] = key
+		keys[i], taken[key] = key, true
 	}
 	return keys
 }

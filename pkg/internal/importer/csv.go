@@ -68,8 +68,9 @@ func CSV(file, text string) *Result {
 	}
 	reader := readerOf(text, separator)
 	header, _ := reader.Read() // findHeader has read it
-	t := table{Result: r, header: tidy(header), macs: map[string][]string{}, unnamed: map[int]bool{}}
+	t := table{Result: r, header: tidy(header), withMACs: map[string]int{}, unnamed: map[int]bool{}}
 	t.keys = r.keysOf(yamltree.Origin{File: file, Line: skipped + 1, Column: 1}, t.header)
+	defer r.checkClaims(file)
 	for offset := reader.InputOffset(); ; offset = reader.InputOffset() {
 		cells, err := reader.Read()
 		flaw, _ := errors.AsType[*csv.ParseError](err)
@@ -95,7 +96,7 @@ func CSV(file, text string) *Result {
 type table struct {
 	*Result
 	header, keys []string
-	macs         map[string][]string // by node, which may have a row for each port
+	withMACs     map[string]int // the index of the entry, by node
 	unnamed      map[int]bool
 }
 
@@ -104,8 +105,8 @@ func (t *table) addRow(at yamltree.Origin, cells []string) {
 		cells = cells[:len(cells)-1]
 	}
 	count := len(cells)
-	cells = append(cells, make([]string, max(0, len(t.keys)-count))...)
 	column := slices.Index(t.keys, nodesKey)
+	cells = append(cells, make([]string, max(0, column+1-count))...)
 	name := cells[column]
 	switch {
 	case count == 0, strings.HasPrefix(cells[0], "#") && (column == 0 || count == 1), strings.EqualFold(name, t.header[column]):
@@ -128,9 +129,9 @@ func (t *table) addNodes(at yamltree.Origin, name string, cells []string) {
 		return
 	}
 	entry := config.NodeEntry{Origin: at, Nodes: nodes.String(), Attributes: map[string]string{}}
-	for i, key := range t.keys {
+	for i, value := range cells {
 		var err error
-		value := cells[i]
+		key := t.keys[i]
 		if value == "" || key == nodesKey || slices.Contains(placeholders, strings.ToLower(value)) {
 			continue
 		}
@@ -182,12 +183,16 @@ func wholeNumber(cell string) string {
 	return text
 }
 
+// addMACs takes over those of the node's earlier rows, since it may have one for each port.
 func (t *table) addMACs(entry *config.NodeEntry, header, cell string) {
+	if i, ok := t.withMACs[entry.Nodes]; ok && i < len(t.Entries) {
+		entry.MACs, t.Entries[i].MACs = t.Entries[i].MACs, nil
+	}
+	t.withMACs[entry.Nodes] = len(t.Entries)
 	for _, mac := range strings.FieldsFunc(cell, func(r rune) bool { return strings.ContainsRune(" ,;|/", r) }) {
 		if _, err := config.ParseMAC(mac); err != nil {
 			t.Problems.Add(entry.Origin, header, "%v", err)
 		}
-		t.macs[entry.Nodes] = append(t.macs[entry.Nodes], mac)
+		entry.MACs = append(entry.MACs, mac)
 	}
-	entry.MACs = t.macs[entry.Nodes]
 }

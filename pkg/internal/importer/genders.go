@@ -16,7 +16,13 @@ const flagValue = "true"
 // the node's name, and %% a percent sign.
 func Genders(file, text string) *Result {
 	r := &Result{}
-	at := yamltree.Origin{File: file, Column: 1}
+	type row struct {
+		at    yamltree.Origin
+		nodes nodeset.Set
+		items []string
+	}
+	var rows []row
+	at, values := yamltree.Origin{File: file, Column: 1}, 0
 	for line := range strings.Lines(r.decode(file, text)) {
 		at.Line++
 		line, _, _ = strings.Cut(line, "#")
@@ -28,11 +34,19 @@ func Genders(file, text string) *Result {
 		if !ok {
 			continue
 		}
-		r.Entries = append(r.Entries, config.NodeEntry{Origin: at, Nodes: nodes.String()})
-		for item := range strings.SplitSeq(strings.Join(words[1:], " "), ",") {
-			r.gendersAttribute(at, nodes, strings.TrimSpace(item))
+		items := strings.Split(strings.Join(words[1:], " "), ",")
+		rows, values = append(rows, row{at, nodes, items}), values+nodes.Len()*len(items)
+	}
+	if r.tooMany(file, values) { // before %n is expanded
+		return r
+	}
+	for _, row := range rows {
+		r.Entries = append(r.Entries, config.NodeEntry{Origin: row.at, Nodes: row.nodes.String()})
+		for _, item := range row.items {
+			r.gendersAttribute(row.at, row.nodes, strings.TrimSpace(item))
 		}
 	}
+	r.checkClaims(file)
 	return r
 }
 

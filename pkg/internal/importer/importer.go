@@ -3,6 +3,7 @@ package importer
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -22,7 +23,7 @@ type Result struct {
 	Notes    []string
 	Problems config.Problems
 
-	given map[[2]string]given // by node and key
+	claims map[string][]claim // by key
 	// spellings are by key and what all spellings of a value have in common.
 	spellings map[[2]string][]given
 }
@@ -30,6 +31,13 @@ type Result struct {
 type given struct {
 	value string
 	line  int
+}
+
+// A claim is a value that a line gives to its nodes.
+type claim struct {
+	at    yamltree.Origin
+	nodes nodeset.Set
+	value string
 }
 
 // decode returns text as UTF-8, or nothing for what is no text.
@@ -64,18 +72,52 @@ func (r *Result) nodes(at yamltree.Origin, text string) (nodeset.Set, bool) {
 	return nodes, err == nil && nodes.Len() <= inventory.MaxNodes
 }
 
-// give refuses a second value for a node's key, since neither is known to be the right one.
+// give records a value, for [Result.checkClaims].
 func (r *Result) give(at yamltree.Origin, nodes nodeset.Set, key, value string) {
-	if r.given == nil {
-		r.given, r.spellings = map[[2]string]given{}, map[[2]string][]given{}
+	if r.claims == nil {
+		r.claims, r.spellings = map[string][]claim{}, map[[2]string][]given{}
 	}
 	r.noteSpelling(at, key, value)
-	for node := range nodes.All() {
-		if first, twice := r.given[[2]string{node, key}]; !twice {
-			r.given[[2]string{node, key}] = given{value, at.Line}
-		} else if first.value != value {
-			r.Problems.Add(at, key, "%s has %q here and %q on line %d; keep one", node, value, first.value, first.line)
-			return
+	r.claims[key] = append(r.claims[key], claim{at, nodes, value})
+}
+
+// tooMany refuses a file by its ranges, before any node is looked at.
+func (r *Result) tooMany(file string, values int) bool {
+	if values > inventory.MaxMentions {
+		r.Problems.Add(yamltree.Origin{File: file}, "", "an import gives at most %d values to its nodes in all; check the ranges", inventory.MaxMentions)
+		r.Entries = nil
+	}
+	return values > inventory.MaxMentions
+}
+
+// checkClaims refuses a second value for a node's key, since neither is known to be the right one.
+func (r *Result) checkClaims(file string) {
+	values := 0
+	for _, claims := range r.claims {
+		for _, c := range claims {
+			values += c.nodes.Len()
+		}
+	}
+	if r.tooMany(file, values) {
+		return
+	}
+	for _, key := range slices.Sorted(maps.Keys(r.claims)) {
+		if claims := r.claims[key]; slices.ContainsFunc(claims, func(c claim) bool { return c.value != claims[0].value }) {
+			r.checkKey(key, claims)
+		}
+	}
+}
+
+func (r *Result) checkKey(key string, claims []claim) {
+	byNode := map[string]given{}
+	for _, c := range claims {
+		for node := range c.nodes.All() {
+			if first, twice := byNode[node]; !twice {
+				byNode[node] = given{c.value, c.at.Line}
+			} else if first.value != c.value {
+				r.Problems.Add(c.at, key, "%s has %q here and %q on line %d; keep one", node, c.value, first.value, first.line)
+				break
+			}
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net"
 	"net/netip"
-	"slices"
 	"strings"
 	"sync"
 
@@ -19,8 +18,8 @@ import (
 // MaxNodes is the most nodes in an inventory, and the most that are acted on at once.
 const MaxNodes = 1 << 20
 
-// maxMentions bounds the work, since a few lines can name a million nodes over and over.
-const maxMentions = 8 * MaxNodes
+// MaxMentions bounds the work, since a few lines can name a million nodes over and over.
+const MaxMentions = 8 * MaxNodes
 
 // A Node is what the entries say of one machine.
 type Node struct {
@@ -40,7 +39,10 @@ type Node struct {
 }
 
 // attributes is one distinct history of entries, shared by the nodes that have it.
-type attributes struct{ values map[string]string }
+type attributes struct {
+	values  map[string]string
+	holders int
+}
 
 // An Inventory is the known nodes.
 type Inventory struct {
@@ -92,8 +94,8 @@ func Build(documents []config.Inventory, problems *config.Problems) *Inventory {
 	}
 	// The size is known from the ranges, before any node is made.
 	names := nodeset.Set{}.Union(sets...)
-	if names.Len() > MaxNodes || mentions > maxMentions {
-		problems.Add(last, "nodes", "an inventory holds at most %d nodes, which its entries may name %d times in all; check the ranges", MaxNodes, maxMentions)
+	if names.Len() > MaxNodes || mentions > MaxMentions {
+		problems.Add(last, "nodes", "an inventory holds at most %d nodes, which its entries may name %d times in all; check the ranges", MaxNodes, MaxMentions)
 		return inv
 	}
 	for _, document := range documents {
@@ -138,15 +140,21 @@ func checkNames(entry *config.NodeEntry, names nodeset.Set, problems *config.Pro
 }
 
 func (inv *Inventory) apply(entry *config.NodeEntry, names nodeset.Set, defaults map[string]string) {
-	refined := map[*attributes]*attributes{}
+	nodes, leaving := make([]*Node, 0, names.Len()), map[*attributes]int{}
 	for name := range names.All() {
 		node := inv.nodes[name]
 		if node == nil {
 			node = &Node{Name: name}
 			inv.nodes[name] = node
 		}
+		nodes = append(nodes, node)
+		leaving[node.attributes]++
+	}
+	refined := map[*attributes]*attributes{}
+	for _, node := range nodes {
 		if refined[node.attributes] == nil {
-			refined[node.attributes] = &attributes{refine(node.Attributes, entry, defaults)}
+			refined[node.attributes] = node.attributes.split(leaving[node.attributes])
+			refine(refined[node.attributes].values, entry, defaults)
 		}
 		node.attributes = refined[node.attributes]
 		node.Attributes = node.attributes.values
@@ -171,27 +179,41 @@ func (inv *Inventory) apply(entry *config.NodeEntry, names nodeset.Set, defaults
 	}
 }
 
-func refine(old map[string]string, entry *config.NodeEntry, defaults map[string]string) map[string]string {
-	values := map[string]string{}
-	for _, layer := range []map[string]string{defaults, old, entry.Attributes} {
-		maps.Copy(values, layer)
+// split returns attributes that n of the holders may change. They are copied only
+// if other holders stay behind, so that many entries for one node cost no more each.
+func (a *attributes) split(n int) *attributes {
+	switch {
+	case a == nil:
+		return &attributes{map[string]string{}, n}
+	case a.holders == n:
+		return a
 	}
+	a.holders -= n
+	return &attributes{maps.Clone(a.values), n}
+}
+
+func refine(values map[string]string, entry *config.NodeEntry, defaults map[string]string) {
+	for key, value := range defaults {
+		if _, given := values[key]; !given {
+			values[key] = value
+		}
+	}
+	maps.Copy(values, entry.Attributes)
 	if entry.Rack != "" {
 		values["rack"] = entry.Rack
 	}
 	if entry.Level != "" {
 		values["level"] = entry.Level
 	}
-	return values
 }
 
 // parseMACs skips malformed addresses, which the decoder has reported.
 func parseMACs(texts []string) []net.HardwareAddr {
 	var macs []net.HardwareAddr
+	seen := map[string]bool{}
 	for _, text := range texts {
-		mac, err := config.ParseMAC(text)
-		if err == nil && !slices.ContainsFunc(macs, func(m net.HardwareAddr) bool { return slices.Equal(m, mac) }) {
-			macs = append(macs, mac)
+		if mac, err := config.ParseMAC(text); err == nil && !seen[string(mac)] {
+			macs, seen[string(mac)] = append(macs, mac), true
 		}
 	}
 	return macs

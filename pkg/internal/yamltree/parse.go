@@ -14,6 +14,8 @@ import (
 
 const (
 	maxDepth = 100
+	// maxKeys bounds one mapping that has a key on each line.
+	maxKeys = 10_000
 	// maxAliased bounds the values that the aliases of one document stand for.
 	maxAliased = 2_000_000
 )
@@ -111,8 +113,7 @@ func (r *reader) read(text string) *Value {
 	}()
 	r.lines = strings.Split(text, "\n")
 	tokens := lexer.Tokenize(text)
-	if t := tooDeep(tokens); t != nil {
-		r.fail(t, "nested more than %d deep", maxDepth)
+	if !r.withinLimits(tokens) {
 		return nil
 	}
 	file, err := parser.Parse(tokens, 0)
@@ -128,9 +129,11 @@ func (r *reader) read(text string) *Value {
 	return nil
 }
 
-// tooDeep looks before the parser does, whose time grows with the square of the depth.
-func tooDeep(tokens token.Tokens) *token.Token {
-	var columns []int
+// withinLimits looks before the parser does, whose time grows with the square of
+// the depth, and with that of a block's keys.
+func (r *reader) withinLimits(tokens token.Tokens) bool {
+	type block struct{ column, keys int }
+	var blocks []block
 	flow := 0
 	for _, t := range tokens {
 		switch t.Type {
@@ -139,22 +142,29 @@ func tooDeep(tokens token.Tokens) *token.Token {
 		case token.SequenceEndType, token.MappingEndType:
 			flow--
 		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
-			column := t.Position.Column
+			if flow != 0 {
+				break
+			}
+			b := block{column: t.Position.Column}
 			if t.Type == token.MappingValueType && t.Prev != nil {
-				column = t.Prev.Position.Column
+				b = block{t.Prev.Position.Column, 1}
 			}
-			for flow == 0 && len(columns) > 0 && columns[len(columns)-1] >= column {
-				columns = columns[:len(columns)-1]
+			for ; len(blocks) > 0 && blocks[len(blocks)-1].column >= b.column; blocks = blocks[:len(blocks)-1] {
+				if last := blocks[len(blocks)-1]; last.column == b.column {
+					b.keys += last.keys
+				}
 			}
-			if flow == 0 {
-				columns = append(columns, column)
+			if blocks = append(blocks, b); b.keys > maxKeys {
+				r.fail(t, "this mapping has more than %d keys; split it, or write it within { }", maxKeys)
+				return false
 			}
 		}
-		if flow+len(columns) > maxDepth {
-			return t
+		if flow+len(blocks) > maxDepth {
+			r.fail(t, "nested more than %d deep", maxDepth)
+			return false
 		}
 	}
-	return nil
+	return true
 }
 
 // syntaxError avoids the library's own text, which quotes lines that may hold secrets.

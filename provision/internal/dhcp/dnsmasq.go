@@ -98,12 +98,19 @@ func parseDnsmasq(r *reader) error {
 	// The last rule that fits wins, and one with tags goes before one without.
 	slices.Reverse(p.rules)
 	slices.SortStableFunc(p.rules, func(a, b bootRule) int { return min(len(b.tags), 1) - min(len(a.tags), 1) })
-	byTags := map[string]bootOptions{}
+	byTags, byNeed := map[string]bootOptions{}, p.rulesByNeed()
+	asked := map[string]bool{}
+	for _, rule := range p.rules {
+		for _, tag := range rule.tags {
+			asked[strings.TrimPrefix(tag, "!")] = true
+		}
+	}
 	for i, tags := range p.hostTags {
+		tags = slices.DeleteFunc(tags, func(tag string) bool { return !asked[tag] })
 		key := strings.Join(tags, ",")
 		options, known := byTags[key]
 		if !known {
-			options = p.optionsFor(tags)
+			options = p.optionsFor(tags, byNeed)
 			byTags[key] = options
 		}
 		options.applyTo(&r.config.Hosts[i])
@@ -111,9 +118,31 @@ func parseDnsmasq(r *reader) error {
 	return nil
 }
 
-func (p *dnsmasqParser) optionsFor(hostTags []string) (options bootOptions) {
-	for _, rule := range p.rules {
-		possible, certain := true, true
+// rulesByNeed files the index of each rule under a tag without which no host fits
+// it, or else under "". A site may have a rule for each host.
+func (p *dnsmasqParser) rulesByNeed() map[string][]int {
+	byNeed := map[string][]int{}
+	for i, rule := range p.rules {
+		need := ""
+		for _, tag := range rule.tags {
+			onlyByHosts := p.byHosts[tag] && !p.clientTags[tag] && tag != "known" && !strings.HasPrefix(tag, "!")
+			if onlyByHosts && (need == "" || len(byNeed[tag]) < len(byNeed[need])) {
+				need = tag
+			}
+		}
+		byNeed[need] = append(byNeed[need], i)
+	}
+	return byNeed
+}
+
+func (p *dnsmasqParser) optionsFor(hostTags []string, byNeed map[string][]int) (options bootOptions) {
+	candidates := slices.Clone(byNeed[""])
+	for _, tag := range hostTags {
+		candidates = append(candidates, byNeed[tag]...)
+	}
+	slices.Sort(candidates)
+	for _, i := range slices.Compact(candidates) {
+		rule, possible, certain := p.rules[i], true, true
 		for _, tag := range rule.tags {
 			tag, negated := strings.CutPrefix(tag, "!")
 			has := tag == "known" || slices.Contains(hostTags, tag)
