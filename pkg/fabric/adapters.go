@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"math"
 	"strconv"
 	"strings"
 
@@ -122,7 +123,9 @@ func (p *AdapterPort) take(key, value string) {
 		p.Physical = value
 	case "Rate":
 		rate, _, _ := strings.Cut(value, " ")
-		p.Rate, _ = strconv.ParseFloat(rate, 64)
+		if rate, err := strconv.ParseFloat(rate, 64); err == nil && !math.IsNaN(rate) && !math.IsInf(rate, 0) {
+			p.Rate = rate
+		}
 	case "Base lid":
 		p.LID, _ = strconv.Atoi(value)
 	case "Port GUID":
