@@ -2,6 +2,8 @@ package config_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -161,9 +163,11 @@ func TestPasswordInTheWrongPlaceIsNotRepeated(t *testing.T) {
 func FuzzLoad(f *testing.F) {
 	f.Add("hosts: {a: &a {host: h, proxyJump: 'u@b,c:22'}, b: {<<: *a}}\nnaming: {rules: [{fqdn: '{name}.{domains.x}'}]}", "hosts.a.user=x")
 	f.Add("credentials: {a: {password: {command: [a, '']}}}\nfanout: {commandTimeout: 1.5d}", "groups.sources={a: {static: {b: '@c'}}}")
+	path := filepath.Join(f.TempDir(), "f") // one for all runs, since making it costs more than a run
 	f.Fuzz(func(t *testing.T, spec, set string) {
 		for _, text := range []string{site(spec), cluster("overrides:\n  "+strings.ReplaceAll(spec, "\n", "\n  ")) + site("")} {
-			if resolved, err := (setup{set: []string{set}}).read(write(t, t.TempDir()+"/f", text)); err == nil {
+			_ = os.Remove(path) // a file that is overwritten is flushed to the disk
+			if resolved, err := (setup{set: []string{set}}).read(write(t, path, text)); err == nil {
 				assert.Positive(t, resolved.Fanout.Max)
 				assert.Positive(t, resolved.SSH.ConnectTimeout)
 			}
