@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"pkg/fault"},
 	{"pkg/progress", "pkg/statefile", "pkg/textfile"},
 	{"pkg/transport", "pkg/change"},
-	{"fanout", "pkg/internal/openfiles", "pkg/internal/upload", "pkg/internal/relay", "pkg/internal/yamltree"},
+	{"fanout", "pkg/internal/openfiles", "pkg/internal/upload", "pkg/internal/relay", "pkg/internal/yamltree", "pkg/internal/stalled"},
 	{"pkg/secrets"},
 	{"pkg/sshclient"},
 	{"bmc", "slurm", "provision", "pkg/fabric", "pkg/tunnel", "pkg/dns", "pkg/hostkey"},

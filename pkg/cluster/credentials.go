@@ -13,6 +13,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
 	"github.com/clusterctl/clusterctl/pkg/textfile"
@@ -48,7 +49,7 @@ func (c *Cluster) lookUpPassword(ctx context.Context, name string, credential co
 		}
 		return text, from.FromEnv, err
 	case from.File != "":
-		text, err = readUntilCancelled(ctx, from.File)
+		text, err = stalled.Read(ctx, from.File, textfile.ReadFile)
 		return firstLineOf(text), from.File, err
 	case from.AgeFile != "":
 		plain, err := c.keyring.Decrypt(ctx, from.AgeFile)
@@ -69,24 +70,6 @@ func (c *Cluster) lookUpPassword(ctx context.Context, name string, credential co
 		}
 		answer, err := c.options.Prompt(ctx, label+":")
 		return answer.Reveal(), "the prompt", err
-	}
-}
-
-// readUntilCancelled leaves the read behind when ctx ends, since one of a named pipe
-// or of a hung file system cannot be stopped.
-func readUntilCancelled(ctx context.Context, path string) (string, error) {
-	var text string
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		text, err = textfile.ReadFile(path)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return text, err
-	case <-ctx.Done():
-		return "", ctx.Err()
 	}
 }
 

@@ -65,7 +65,7 @@ func (c *Cluster) checkSecret(ctx context.Context, s Secret, decrypt bool) (prob
 		case decrypt:
 			_, err = c.decrypt(ctx, source)
 		case source.File != "":
-			err = secrets.CheckAge(source.File)
+			err = secrets.CheckAge(ctx, source.File)
 		default:
 			err = c.sops.Check(c.secretDocument(source.Document), source.Key)
 		}

@@ -161,8 +161,8 @@ func (examination) file(_ context.Context, need cluster.Need) Check {
 	return passed(need.Setting, "%s", path)
 }
 
-func (examination) ageFile(_ context.Context, need cluster.Need) Check {
-	if err := secrets.CheckAge(need.Name); err != nil {
+func (examination) ageFile(ctx context.Context, need cluster.Need) Check {
+	if err := secrets.CheckAge(ctx, need.Name); err != nil {
 		return failed(need.Setting, err.Error(), "put the encrypted file there, or correct "+need.Setting)
 	}
 	return passed(need.Setting, "%s", need.Name)

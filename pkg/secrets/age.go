@@ -14,6 +14,7 @@ import (
 	"filippo.io/age/armor"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
 	"github.com/clusterctl/clusterctl/pkg/textfile"
 )
 
@@ -28,7 +29,7 @@ type Keyring struct {
 	// Prompt asks for a passphrase. Nil never asks.
 	Prompt func(ctx context.Context, label string) (Value, error)
 
-	plaintexts, passphrases, unlockedKeys Cache
+	plaintexts, keyFiles, passphrases, unlockedKeys Cache
 }
 
 // Decrypt returns the exact content of an age file, binary or armoured. Its errors
@@ -44,7 +45,7 @@ func (k *Keyring) Decrypt(ctx context.Context, path string) (Value, error) {
 }
 
 func (k *Keyring) decrypt(ctx context.Context, path string) (string, error) {
-	content, err := readFile(path)
+	content, err := stalled.Read(ctx, path, readFile)
 	if err != nil {
 		return "", err
 	}
@@ -65,6 +66,9 @@ func (k *Keyring) decrypt(ctx context.Context, path string) (string, error) {
 			open = append(open, keys...)
 		}
 	}
+	if err := ctx.Err(); err != nil { // or it would pass for a flaw
+		return "", err
+	}
 	plain, err := openAge(content, slices.Concat([]age.Identity{k.passphraseIdentity(ctx, path)}, open, locked)...)
 	if _, noMatch := errors.AsType[*age.NoIdentityMatchError](err); !noMatch {
 		return plain, err
@@ -76,12 +80,12 @@ func (k *Keyring) decrypt(ctx context.Context, path string) (string, error) {
 }
 
 // CheckAge returns an error unless the path leads to an age file. It decrypts nothing.
-func CheckAge(path string) error {
-	content, err := readFile(path)
+func CheckAge(ctx context.Context, path string) error {
+	content, err := stalled.Read(ctx, path, readFile)
 	if err == nil && !isAge(content) {
 		err = fmt.Errorf("%s: %w", path, errNotAge)
 	}
-	return fault.Wrap(fault.Usage, err)
+	return fault.Wrap(max(fault.Usage, fault.Of(err)), err)
 }
 
 var errNotAge = errors.New("it is not an age file; encrypt it with: age -r RECIPIENT")

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"filippo.io/age"
@@ -108,5 +109,43 @@ func TestDecrypt(t *testing.T) {
 			}
 			assert.Empty(t, c.answers)
 		})
+	}
+}
+
+func namedPipe(t *testing.T) string {
+	path := filepath.Join(t.TempDir(), "pipe")
+	require.NoError(t, syscall.Mkfifo(path, 0o600))
+	return path
+}
+
+func TestAnInterruptEndsTheWaitForAFile(t *testing.T) {
+	file := saved(t, sealed("text", must(age.GenerateX25519Identity()).Recipient()))
+	for name, read := range map[string]func(ctx context.Context, pipe string) error{
+		"check": secrets.CheckAge,
+		"secret": func(ctx context.Context, pipe string) error {
+			_, err := new(secrets.Keyring).Decrypt(ctx, pipe)
+			return err
+		},
+		"identity": func(ctx context.Context, pipe string) error {
+			_, err := (&secrets.Keyring{Identities: []string{pipe}}).Decrypt(ctx, file)
+			return err
+		},
+	} {
+		pipe, ended := namedPipe(t), make(chan error)
+		ctx, interrupt := context.WithCancel(t.Context())
+		go func() { ended <- read(ctx, pipe) }()
+		writer := must(os.OpenFile(pipe, os.O_WRONLY, 0)) // returns once the reader is there
+		interrupt()
+		assert.Equal(t, fault.Interrupted, fault.Of(<-ended), name)
+		require.NoError(t, writer.Close())
+	}
+}
+
+func TestAnIdentityInAPipeOpensManyFiles(t *testing.T) {
+	key, pipe := must(age.GenerateX25519Identity()), namedPipe(t)
+	go func() { assert.NoError(t, os.WriteFile(pipe, []byte(key.String()), 0)) }()
+	keyring := secrets.Keyring{Identities: []string{pipe}}
+	for _, text := range []string{"one", "two"} {
+		assert.Equal(t, text, must(keyring.Decrypt(t.Context(), saved(t, sealed(text, key.Recipient())))).Reveal())
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"filippo.io/age/agessh"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
 	"github.com/clusterctl/clusterctl/pkg/textfile"
 )
 
@@ -18,9 +19,18 @@ type lazyIdentity func([]*age.Stanza) (fileKey []byte, err error)
 
 func (f lazyIdentity) Unwrap(stanzas []*age.Stanza) ([]byte, error) { return f(stanzas) }
 
+// readKey reads a key's file once, since a password manager may serve it through a pipe.
+func (k *Keyring) readKey(ctx context.Context, path string) (string, error) {
+	content, err := k.keyFiles.Get(ctx, path, func(ctx context.Context) (Value, error) {
+		text, err := stalled.Read(ctx, path, readFile)
+		return New(text), err
+	})
+	return content.Reveal(), err
+}
+
 // identitiesIn reads a file of keys. Locked ones have a passphrase.
 func (k *Keyring) identitiesIn(ctx context.Context, path string) (keys []age.Identity, locked bool, _ error) {
-	content, err := readFile(path)
+	content, err := k.readKey(ctx, path)
 	if err != nil {
 		return nil, false, err
 	}
@@ -76,11 +86,11 @@ func (k *Keyring) lockedAgeKeys(ctx context.Context, path, content string) lazyI
 }
 
 // publicHalf returns that of a locked key, which the old PEM format hides.
-func publicHalf(path string, public ssh.PublicKey) (ssh.PublicKey, error) {
+func (k *Keyring) publicHalf(ctx context.Context, path string, public ssh.PublicKey) (ssh.PublicKey, error) {
 	if public != nil {
 		return public, nil
 	}
-	line, err := readFile(path + ".pub")
+	line, err := k.readKey(ctx, path+".pub")
 	if err == nil {
 		public, _, _, _, err = ssh.ParseAuthorizedKey([]byte(line))
 	}
@@ -91,7 +101,7 @@ func publicHalf(path string, public ssh.PublicKey) (ssh.PublicKey, error) {
 }
 
 func (k *Keyring) lockedSSHKey(ctx context.Context, path string, pem []byte, public ssh.PublicKey) (age.Identity, error) {
-	public, err := publicHalf(path, public)
+	public, err := k.publicHalf(ctx, path, public)
 	if err != nil {
 		return nil, err
 	}

@@ -54,7 +54,7 @@ func (k *Keyring) keysFor(ctx context.Context, recipients []string) (*sopsKeys, 
 }
 
 func (k *Keyring) offer(ctx context.Context, keys *sopsKeys, path string, mayAsk bool) error {
-	content, err := readFile(path)
+	content, err := k.readKey(ctx, path)
 	switch {
 	case err != nil:
 		return err
@@ -69,7 +69,7 @@ func (k *Keyring) offer(ctx context.Context, keys *sopsKeys, path string, mayAsk
 	case !strings.Contains(content, "-----BEGIN"):
 		return keys.addAge(content)
 	}
-	public, locked, err := publicSSHKey(path, textfile.Clean(content))
+	public, locked, err := k.publicSSHKey(ctx, path, textfile.Clean(content))
 	switch {
 	case err != nil || keys.ssh != "" || !keys.fitsSSH(public):
 		return err
@@ -101,10 +101,10 @@ func (s *sopsKeys) addIfFor(recipient, key fmt.Stringer) {
 	}
 }
 
-func publicSSHKey(path, pem string) (_ ssh.PublicKey, locked bool, _ error) {
+func (k *Keyring) publicSSHKey(ctx context.Context, path, pem string) (_ ssh.PublicKey, locked bool, _ error) {
 	signer, err := ssh.ParsePrivateKey([]byte(pem))
 	if missing, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
-		public, err := publicHalf(path, missing.PublicKey)
+		public, err := k.publicHalf(ctx, path, missing.PublicKey)
 		return public, true, err
 	} else if err != nil {
 		return nil, false, err
