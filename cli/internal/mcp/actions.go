@@ -56,7 +56,7 @@ func (a action) args(nodes, reason string) []string {
 
 func (a action) listedAs(entry string) bool {
 	family, _, _ := strings.Cut(a.name, "-")
-	return strings.EqualFold(entry, a.name) || strings.EqualFold(entry, family)
+	return entry == a.name || entry == family
 }
 
 func actionNames(actions []action) (names []string) {
@@ -66,22 +66,14 @@ func actionNames(actions []action) (names []string) {
 	return names
 }
 
-func allowedActions(site *cluster.Cluster) ([]action, error) {
+func allowedActions(site *cluster.Cluster) []action {
 	entries := append(site.AgentActions(), "drain", "resume")
-	for _, entry := range entries {
-		if !slices.ContainsFunc(actions, func(a action) bool { return a.listedAs(entry) }) {
-			return nil, fault.Errorf(fault.Usage, "mcp.allow has %q; write power, boot, identify, or one of %s", entry, strings.Join(actionNames(actions), ", "))
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(actions), func(a action) bool { return !slices.ContainsFunc(entries, a.listedAs) }), nil
+	return slices.DeleteFunc(slices.Clone(actions), func(a action) bool { return !slices.ContainsFunc(entries, a.listedAs) })
 }
 
 // allowedAction returns the action of that name, if the site lets an agent plan it.
 func allowedAction(site *cluster.Cluster, name string) (action, error) {
-	allowed, err := allowedActions(site)
-	if err != nil {
-		return action{}, err
-	}
+	allowed := allowedActions(site)
 	named := func(a action) bool { return a.name == name }
 	if i := slices.IndexFunc(allowed, named); i >= 0 {
 		return allowed[i], nil

@@ -105,10 +105,6 @@ func (s *server) assemble(ctx context.Context) (*sdk.Server, error) {
 		return nil, err
 	}
 	defer release()
-	allowed, err := allowedActions(site)
-	if err != nil {
-		return nil, err
-	}
 	protocol := sdk.NewServer(&sdk.Implementation{Name: "clusterctl", Version: s.Version}, &sdk.ServerOptions{
 		Instructions: fmt.Sprintf(instructions, site.Name()), Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
 	})
@@ -126,7 +122,7 @@ func (s *server) assemble(ctx context.Context) (*sdk.Server, error) {
 	addTool(s, protocol, &sdk.Tool{
 		Name: "plan_change",
 		Description: "Check and preview a change, without making it. Show the user the result, then pass its id to apply_plan. Actions: " +
-			strings.Join(actionNames(allowed), ", ") + ".",
+			strings.Join(actionNames(allowedActions(site)), ", ") + ".",
 		// Not read-only, since it leaves a plan and an audit record.
 		Annotations: &sdk.ToolAnnotations{Title: "Plan a change", DestructiveHint: new(false), OpenWorldHint: new(false)},
 	}, planChange)

@@ -194,7 +194,7 @@ func TestBadStartsAreUsageErrors(t *testing.T) {
 		"--demo -y":                    "neither --force",
 		"--demo --plan-ttl 0s":         "more than 0",
 		"--demo --confirm never":       "elicit",
-		"--demo --set mcp.allow=shell": `mcp.allow has "shell"`,
+		"--demo --set mcp.allow=shell": "power-on",
 	} {
 		var stdout, stderr strings.Builder
 		env := cli.Env{Stdout: &stdout, Stderr: &stderr, Environ: []string{"HOME=" + t.TempDir()}}

@@ -54,12 +54,12 @@ func TestEachLayerWinsOverThoseBefore(t *testing.T) {
 }
 
 func TestMappingsMergeAndListsReplace(t *testing.T) {
-	s := setup{set: []string{"hosts.a.sudo=true", "domains.b.c=example.org", "ssh.sendEnv=", "mcp.allow=[x, y]", "safety.protectedHosts=exe[1,2]"}}.settings(t,
+	s := setup{set: []string{"hosts.a.sudo=true", "domains.b.c=example.org", "ssh.sendEnv=", "mcp.allow=[boot, Power-On]", "safety.protectedHosts=exe[1,2]"}}.settings(t,
 		site("hosts: {a: {host: h, user: u}}\nbmc: {order: [redfish, ipmi]}\nssh: {sendEnv: [A]}")+
 			cluster("overrides: {hosts.a.user: v, hosts: {a.description: d}, bmc.order: [IPMI]}"))
 	assert.Equal(t, config.Role{Host: "h", User: "v", Description: "d", Sudo: true}, s.Hosts["a"])
 	assert.Equal(t, map[string]string{"b.c": "example.org"}, s.Domains)
-	assert.Equal(t, [][]string{{"ipmi"}, {}, {"x", "y"}, {"exe[1,2]"}}, [][]string{s.BMC.Order, s.SSH.SendEnv, s.MCP.Allow, s.Safety.ProtectedHosts})
+	assert.Equal(t, [][]string{{"ipmi"}, {}, {"boot", "power-on"}, {"exe[1,2]"}}, [][]string{s.BMC.Order, s.SSH.SendEnv, s.MCP.Allow, s.Safety.ProtectedHosts})
 }
 
 func TestFlagsAndVariablesAreNamedInProblems(t *testing.T) {
