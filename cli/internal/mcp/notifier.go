@@ -14,6 +14,9 @@ const (
 	notifyAtMostEvery = 200 * time.Millisecond
 	// notifyAtLeastEvery keeps a client that times out on silence from cancelling a slow change.
 	notifyAtLeastEvery = 10 * time.Second
+	catchUpTime        = time.Second
+	// pingsEndAt is the first protocol in which a server may not send one.
+	pingsEndAt = "2026-07-28"
 )
 
 // A notifier sends a call's progress, without ever making the work wait for the
@@ -35,6 +38,11 @@ func startNotifier(ctx context.Context, request *sdk.CallToolRequest) *notifier 
 	n := &notifier{latest: make(chan string, 1), stopped: make(chan struct{}), done: make(chan struct{})}
 	go func() {
 		defer close(n.done)
+		defer func() {
+			if params.Progress > 0 {
+				letCatchUp(ctx, request)
+			}
+		}()
 		for {
 			// The pause comes first, so that a quick call sends nothing.
 			select {
@@ -54,6 +62,17 @@ func startNotifier(ctx context.Context, request *sdk.CallToolRequest) *notifier 
 		}
 	}()
 	return n
+}
+
+// letCatchUp waits until the client has handled what was sent. The TypeScript client
+// takes a result ahead of a notification that it reads with it, and then reports that
+// notification as an error.
+func letCatchUp(ctx context.Context, request *sdk.CallToolRequest) {
+	if request.ProtocolVersion() < pingsEndAt && ctx.Err() == nil {
+		ctx, cancel := context.WithTimeout(ctx, catchUpTime)
+		defer cancel()
+		_ = request.Session.Ping(ctx, nil) // the result goes out in any case
+	}
 }
 
 // say replaces a message that has not been sent.

@@ -102,6 +102,25 @@ func TestProgressCountsNodes(t *testing.T) {
 	a.awaitProgress("power state: 2 of 3")
 }
 
+func TestAResultDoesNotOvertakeItsProgress(t *testing.T) {
+	t.Parallel()
+	onBothProtocols(t, func(t *testing.T, protocol string) {
+		a, reported := start(t, setup{nodes: 1, protocol: protocol}), make(chan struct{})
+		a.cluster.Host("login01").Install("squeue", func(context.Context, clustertest.Call) int {
+			<-reported
+			return 1
+		})
+		var call sync.WaitGroup
+		call.Go(func() { _, _ = a.call(t.Context(), "query_slurm", object{"what": "queue"}) })
+		a.awaitProgress("running query_slurm")
+		close(reported)
+		call.Wait()
+		sent := a.stdout.String()
+		afterProgress := sent[strings.LastIndex(sent, "notifications/progress"):]
+		assert.Equal(t, protocol == olderProtocol, strings.Contains(afterProgress, `"method":"ping"`), afterProgress)
+	})
+}
+
 func TestChangeInFlightIsRecordedWhenTheServerEnds(t *testing.T) {
 	t.Parallel()
 	for _, interrupted := range []bool{true, false} {
