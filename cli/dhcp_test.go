@@ -113,3 +113,30 @@ func TestDHCPCaptureAndShell(t *testing.T) {
 	assert.Zero(t, site.Host("mgmt01").Connections())
 	assert.Contains(t, newOperator(t).refused("dhcp", "hosts"), "config init")
 }
+
+func TestCaptureAndShellsOnThisMachine(t *testing.T) {
+	o, site := simulated(t, clustertest.Options{Nodes: 1})
+	for _, program := range []string{"tcpdump", "sudo", "ownsh"} {
+		require.NoError(t, os.Chmod(o.write("bin/"+program, "#!/bin/sh\necho "+program+` "$@"`), 0o700))
+	}
+	o = o.with("PATH="+filepath.Join(o.home, "bin"), "SHELL=ownsh")
+	local := func(args ...string) []string {
+		return append([]string{"--set", "services.dhcp.role=local", "--set", "services.pxesrv.role=local"}, args...)
+	}
+	assert.Equal(t, "tcpdump -l -n -e -v -i ib0 udp port 67 or udp port 68\n", o.ok(local("dhcp", "capture", "-i", "ib0")...))
+	assert.Contains(t, o.ok(local("dhcp", "capture", "-u", "watcher")...), "sudo -u watcher -- tcpdump -l ")
+	assert.Equal(t, "sudo -u watcher -i\n", o.ok(local("dhcp", "shell", "-u", "watcher")...))
+	assert.Equal(t, "ownsh\n", o.ok(local("boot", "shell")...))
+	assert.Equal(t, "ownsh $HOME\n", o.ok(local("boot", "shell", "--", "ownsh", "$HOME")...))
+	assert.Equal(t, "gone 'a b'\n", o.ok(local("dhcp", "shell", "--dry-run", "--", "gone", "a b")...))
+
+	failed := o.run(local("dhcp", "shell", "--", "/bin/sh", "-c", "exit 7")...)
+	assert.Equal(t, 1, failed.code)
+	assert.Contains(t, failed.stderr, "on this machine exited 7")
+	assert.Contains(t, newOperator(t).refused(local("--demo", "dhcp", "shell", "--", "true")...), "runs nothing on this machine")
+
+	d := o.converse(local("dhcp", "shell", "--", "/bin/sh", "-c", "echo waiting >&2; read line")...).await("waiting")
+	d.interrupt()
+	assert.Equal(t, 130, d.end().code)
+	assert.Zero(t, site.Host("mgmt01").Connections())
+}

@@ -7,7 +7,6 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
-	"github.com/clusterctl/clusterctl/pkg/sshclient"
 	"github.com/clusterctl/clusterctl/provision"
 )
 
@@ -180,10 +179,5 @@ func (c *bootShell) Interact(ctx context.Context, s *session, t streams) error {
 	if err != nil {
 		return err
 	}
-	target, err := s.opened.RoleOrNode(ctx, pxe.Target.Name, cluster.Access{})
-	if err != nil {
-		return err
-	}
-	target.Sudo = nil // at a terminal, people type sudo themselves
-	return handOver(ctx, s, t, s.opened, sshclient.Login{Target: target, Argv: c.argv})
+	return onServiceHost(ctx, s, t, pxe.Target.Name, cluster.Access{}, c.argv)
 }

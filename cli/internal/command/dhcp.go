@@ -2,14 +2,11 @@ package command
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/sshclient"
-	"github.com/clusterctl/clusterctl/pkg/transport"
 	"github.com/clusterctl/clusterctl/provision"
 )
 
@@ -170,11 +167,7 @@ func (c *dhcpCapture) Interact(ctx context.Context, s *session, t streams) error
 	if err != nil {
 		return err
 	}
-	target, err := s.opened.RoleOrNode(ctx, server.Target.Name, c.access(c.Sudo))
-	if err != nil {
-		return fmt.Errorf("%w; the command is: %s", err, transport.Quote(command.Argv...))
-	}
-	return handOver(ctx, s, t, s.opened, sshclient.Login{Target: target, Argv: command.Argv})
+	return onServiceHost(ctx, s, t, server.Target.Name, c.access(c.Sudo || server.Target.Sudo != nil), command.Argv)
 }
 
 type dhcpShell struct {
@@ -191,10 +184,5 @@ func (c *dhcpShell) Interact(ctx context.Context, s *session, t streams) error {
 	if err != nil {
 		return err
 	}
-	target, err := s.opened.RoleOrNode(ctx, server.Target.Name, c.access(false))
-	if err != nil {
-		return err
-	}
-	target.Sudo = nil // at a terminal, people type sudo themselves
-	return handOver(ctx, s, t, s.opened, sshclient.Login{Target: target, Argv: c.argv})
+	return onServiceHost(ctx, s, t, server.Target.Name, c.access(false), c.argv)
 }

@@ -71,12 +71,19 @@ func handOver(ctx context.Context, s *session, t streams, site *cluster.Cluster,
 		return err
 	}
 	exit, err := site.SSH().Login(ctx, l)
-	if err != nil || exit == 0 {
+	if err != nil {
 		return err
 	}
-	failed := &transport.ExitError{Program: append(l.Argv, "the shell")[0], Host: l.Target.Hostname(), Exit: exit}
-	if len(l.Argv) == 0 { // the status of whatever was typed last
-		return silent{failed}
+	return endedWith(exit, l.Argv, l.Target.Hostname())
+}
+
+// endedWith is the error of a command that had the terminal, or with no argv of a shell.
+func endedWith(exit int, argv []string, host string) error {
+	switch {
+	case exit == 0:
+		return nil
+	case len(argv) == 0: // the status of whatever was typed last
+		return silent{&transport.ExitError{Program: "the shell", Host: host, Exit: exit}}
 	}
-	return failed
+	return &transport.ExitError{Program: argv[0], Host: host, Exit: exit}
 }
