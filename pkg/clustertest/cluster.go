@@ -45,6 +45,9 @@ type Options struct {
 	SudoPassword string
 	// RebootTime is how long a host is away when it reboots; 1 s if zero.
 	RebootTime time.Duration
+	// SignHostKeys has an authority in known_hosts sign the key that a node gets when
+	// it is reinstalled.
+	SignHostKeys bool
 }
 
 // simulators add to the site, in this order, once it has its hosts and before it
@@ -67,6 +70,9 @@ func Start(options Options) (*Cluster, error) {
 		return nil, fmt.Errorf("starting the simulated cluster: %w", err)
 	}
 	site.SudoPassword, site.RebootTime = options.SudoPassword, cmp.Or(options.RebootTime, defaultRebootTime)
+	if options.SignHostKeys {
+		_, site.Authority = sim.NewKey()
+	}
 	populate(site, cmp.Or(options.Nodes, defaultNodes))
 	c := &Cluster{site: site, close: sync.OnceValue(site.Close)}
 	if err := c.start(); err != nil {

@@ -82,6 +82,9 @@ func (c *Cluster) knownHosts() (out []byte) {
 	for _, host := range c.site.Hosts {
 		out = fmt.Appendf(out, "%s,%s %s", host.FQDN(), host.Name, ssh.MarshalAuthorizedKey(host.PublicKey()))
 	}
+	if c.site.Authority != nil {
+		out = fmt.Appendf(out, "@cert-authority * %s", ssh.MarshalAuthorizedKey(c.site.Authority.PublicKey()))
+	}
 	return out
 }
 

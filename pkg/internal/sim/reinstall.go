@@ -1,8 +1,11 @@
 package sim
 
 import (
+	"crypto/rand"
 	"slices"
 	"time"
+
+	"golang.org/x/crypto/ssh"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
 )
@@ -21,7 +24,17 @@ func (h *Host) Reinstall() {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.key, h.reinstalled = newHostKey(), true
+	h.key, h.reinstalled = h.certified(newHostKey()), true
+}
+
+func (h *Host) certified(key ssh.Signer) ssh.Signer {
+	if h.site.Authority == nil {
+		return key
+	}
+	certificate := &ssh.Certificate{Key: key.PublicKey(), CertType: ssh.HostCert, ValidPrincipals: []string{h.FQDN()}, ValidBefore: ssh.CertTimeInfinity}
+	_ = certificate.SignCert(rand.Reader, h.site.Authority) // Ed25519 does not fail
+	signer, _ := ssh.NewCertSigner(certificate, key)        // fails only for another key's certificate
+	return signer
 }
 
 func (h *Host) comeUpLater() {

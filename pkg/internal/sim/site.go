@@ -40,6 +40,7 @@ type Site struct {
 	PDUs         map[string]*pdusim.PDU
 	SudoPassword string
 	RebootTime   time.Duration
+	Authority    ssh.Signer // signs the keys of reinstalled hosts, unless it is nil
 	// Spec and ClusterSpec become the spec of the Site and the Cluster document.
 	Spec, ClusterSpec Keys
 
