@@ -202,16 +202,19 @@ func TestAnInterruptReportsEveryNode(t *testing.T) {
 	assert.Zero(t, site.Host("exe0005").Connections())
 }
 
-type closedPipe struct{}
+type brokenStdout struct{ err error }
 
-func (closedPipe) Write([]byte) (int, error) { return 0, syscall.EPIPE }
+func (b brokenStdout) Write([]byte) (int, error) { return 0, b.err }
 
 func TestAClosedStdoutEndsExecQuietly(t *testing.T) {
 	op, site := withService(t, 2)
 	site.Host("exe0002").Install("service", func(ctx context.Context, _ clustertest.Call) int { <-ctx.Done(); return 0 })
 	var stderr lockedBuffer
-	assert.Equal(t, 141, cli.Run(t.Context(), []string{"exec", "--", "service"}, cli.Env{Stdout: closedPipe{}, Stderr: &stderr, Environ: op.env}))
+	assert.Equal(t, 141, cli.Run(t.Context(), []string{"exec", "--", "service"}, cli.Env{Stdout: brokenStdout{syscall.EPIPE}, Stderr: &stderr, Environ: op.env}))
 	assert.NotContains(t, stderr.String(), "clusterctl:")
+
+	assert.Equal(t, 1, cli.Run(t.Context(), []string{"exec", "--", "service"}, cli.Env{Stdout: brokenStdout{syscall.ENOSPC}, Stderr: &stderr, Environ: op.env}))
+	assert.Contains(t, stderr.String(), "no space left", "unlike a full one")
 }
 
 func TestSudoAsksOnce(t *testing.T) {

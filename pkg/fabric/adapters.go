@@ -3,8 +3,8 @@ package fabric
 import (
 	"context"
 	"errors"
-	"regexp"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 

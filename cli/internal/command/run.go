@@ -104,7 +104,11 @@ func (s *session) once(ctx context.Context) (_ fault.Class, closed bool) {
 		finish(err)
 		return fault.Of(err), true
 	case writeErr != nil:
-		err = fault.Wrap(max(fault.Of(writeErr), min(fault.Of(err), fault.Unreachable)), errors.Join(writeErr, err))
+		class := fault.Of(writeErr)
+		if fault.Of(err) != fault.Interrupted { // which only the failed write brought about
+			class = max(class, fault.Of(err))
+		}
+		err = fault.Wrap(class, errors.Join(writeErr, err))
 	}
 	s.report(err)
 	finish(err)
