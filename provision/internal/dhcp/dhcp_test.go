@@ -214,6 +214,9 @@ func TestSecretsAreHidden(t *testing.T) {
 	for text, want := range map[string]string{
 		`key k { secret "a\"b=="; } key l{SECRET a/b==;}`:                       `key k { secret "[hidden]"; } key l{SECRET "[hidden]";}`,
 		"key k {\n secret\n  \"ab\";\n}\n#secret ab;\n":                         "key k {\n secret\n  \"[hidden]\";\n}\n#secret \"[hidden]\";\n",
+		`option ipxe.password "ab"; option iscsi-password 61:62;`:               `option ipxe.password "[hidden]"; option iscsi-password "[hidden]";`,
+		`filename "http://boot:a@b@192.0.2.1:80/x";`:                            `filename "http://boot:[hidden]@192.0.2.1:80/x";`,
+		`option ipxe.password code 191 = string; filename "http://h:80/a@b";`:   "",
 		`ldap-password "ab";`:                                                   `ldap-password "[hidden]";`,
 		`{"user": "kea", "password" : "ab", "basic-auth-password": "cd"}`:       `{"user": "kea", "password" : "[hidden]", "basic-auth-password": "[hidden]"}`,
 		"# no secret\nauthoritative;\nhost secret { option host-name secret; }": "",

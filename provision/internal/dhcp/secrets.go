@@ -9,11 +9,15 @@ const quotedText = `"(?:[^"\\\n]|\\.)*"`
 
 // secretValue finds the keys of dhcpd and the passwords of both it and Kea, also in
 // comments. Only one that is in quotes may stand in the next line.
-var secretValue = regexp.MustCompile(`(?i)(?:^|[\s{;#])(?:secret|ldap-password)(?:\s*(` + quotedText + `)|[ \t]+([\w+/=]+))\s*;` +
+var secretValue = regexp.MustCompile(`(?i)(?:^|[\s{;#])(?:secret|[\w.-]+password)(?:\s*(` + quotedText + `)|[ \t]+([\w+/=:]+))\s*;` +
 	`|(?:secret|password)"\s*:\s*(` + quotedText + `)`)
+
+// urlPassword finds one in the address of a boot file.
+var urlPassword = regexp.MustCompile(`(://[^\s/:@"]*:)[^\s/"]+@`)
 
 // HideSecrets replaces keys and passwords, and keeps the number of each line.
 func HideSecrets(text string) string {
+	text = urlPassword.ReplaceAllString(text, "${1}[hidden]@")
 	var out strings.Builder
 	copied, offset := 0, 0
 	for line := range strings.Lines(text) {
