@@ -37,6 +37,9 @@ type roller struct {
 	halt     context.CancelCauseFunc
 	workers  sync.WaitGroup
 
+	queueing sync.Mutex
+	queue    []entry // not yet written
+
 	mu      sync.Mutex // for writing, and for reading the node of another goroutine
 	log     *statefile.Log
 	state   *runState
@@ -133,10 +136,18 @@ func (r *roller) verdict(run Run, stop error) error {
 }
 
 // write journals entries, and only then lets them count. If it fails the run halts, and
-// what the entries announce must not be sent.
+// what the entries announce must not be sent. Whoever has the journal writes the entries of
+// all who wait for it, so that hundreds of nodes share one wait for the disk.
 func (r *roller) write(entries ...entry) error {
+	r.queueing.Lock()
+	r.queue = append(r.queue, entries...)
+	r.queueing.Unlock()
+
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.queueing.Lock()
+	entries, r.queue = r.queue, nil
+	r.queueing.Unlock()
 	if r.broken != nil || len(entries) == 0 {
 		return r.broken
 	}
