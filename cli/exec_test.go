@@ -202,10 +202,6 @@ func TestAnInterruptReportsEveryNode(t *testing.T) {
 	assert.Zero(t, site.Host("exe0005").Connections())
 }
 
-type brokenStdout struct{ err error }
-
-func (b brokenStdout) Write([]byte) (int, error) { return 0, b.err }
-
 func TestAClosedStdoutEndsExecQuietly(t *testing.T) {
 	op, site := withService(t, 2)
 	site.Host("exe0002").Install("service", func(ctx context.Context, _ clustertest.Call) int { <-ctx.Done(); return 0 })
