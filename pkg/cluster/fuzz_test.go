@@ -41,10 +41,11 @@ func FuzzGroupFileMeansTheSameInBothForms(f *testing.F) {
 		if len(problems) > 0 || len(flat.order) == 0 {
 			return
 		}
-		written := flatSource + ":\n"
+		lines := []string{flatSource + ":"}
 		for group, expr := range flat.Sources[flatSource] {
-			written += "  " + config.Quote(group) + ": " + config.Quote(expr) + "\n"
+			lines = append(lines, "  "+config.Quote(group)+": "+config.Quote(expr))
 		}
+		written := strings.Join(lines, "\n")
 		yaml.readYAML("f", written, &problems)
 		require.Empty(t, problems, written)
 		assert.Equal(t, flat.Sources, yaml.Sources, written)
