@@ -102,14 +102,22 @@ func (n *runNode) public() RunNode {
 	case n.state == NodeOut:
 		p.Stage, p.Err = n.stage, fault.Mark(errors.New("the work on it is not finished"), fault.ErrOutcomeUnknown)
 	case n.state == NodeFailed:
-		p.Stage, p.Err = n.stage, fault.Errorf(n.class, "%s", n.detail)
+		p.Stage, p.Err = n.stage, fault.Wrap(n.class, detailError{n.detail, "failed at " + n.stage})
 	case !n.state.final():
 		p.Err = fault.Mark(errors.New("its turn has not come"), fault.ErrNotTried)
 	case n.class != fault.OK:
-		p.Err = fault.Mark(fault.Errorf(n.class, "%s", n.detail), fault.ErrNotTried)
+		p.Err = fault.Mark(fault.Wrap(n.class, detailError{n.detail, "skipped"}), fault.ErrNotTried)
 	}
 	return p
 }
+
+// A detailError is a problem as the journal has it, where it may quote what a node printed.
+type detailError struct{ detail, outline string }
+
+func (e detailError) Error() string { return e.detail }
+
+// Redacted leaves out the detail, for logs.
+func (e detailError) Redacted() string { return e.outline }
 
 // heldReason matches the reason of a node that some run is going to resume.
 var heldReason = regexp.MustCompile(`^rolling run ([a-z2-7]{8}): `)

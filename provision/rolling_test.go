@@ -3,8 +3,10 @@ package provision_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
+	"github.com/clusterctl/clusterctl/pkg/transport"
 	"github.com/clusterctl/clusterctl/provision"
 )
 
@@ -281,6 +284,27 @@ func TestAbortGivesBackOnlyUntouchedNodes(t *testing.T) {
 		assert.Equal(t, []string{"n2"}, undone)
 		_, err = r.PlanResume(t.Context(), change.Gate{}, run.ID)
 		assert.ErrorContains(t, err, "is aborted")
+	})
+}
+
+func TestRollingKeepsWhatANodePrintedOutOfLogs(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		r := w.rolling(limits(1, 0))
+		r.Extend = func(w provision.Workflow) (provision.Workflow, error) {
+			return w.After(provision.StageSlurmd, stage("join", func(context.Context) error {
+				return &transport.ExitError{Program: "join", Host: "n1", Exit: 1, Said: "bad token hunter2"}
+			}))
+		}
+		var mu sync.Mutex
+		var log strings.Builder
+		run, _ := w.start(progress.With(t.Context(), func(e progress.Event) {
+			mu.Lock()
+			defer mu.Unlock()
+			fmt.Fprintln(&log, e.Reason())
+		}), r)
+		assert.ErrorContains(t, run.Nodes[0].Err, "hunter2")
+		assert.NotContains(t, log.String(), "hunter2")
+		assert.Contains(t, log.String(), "failed at join")
 	})
 }
 
