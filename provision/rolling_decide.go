@@ -207,7 +207,8 @@ func (r *roller) take(ctx context.Context, nodes []*runNode, p poll, write func(
 	if len(next) == 0 && len(r.working) == 0 && !slices.ContainsFunc(nodes, (*runNode).held) {
 		// Only now, since an obstacle may pass while the others are done.
 		for _, n := range nodes {
-			if s := p.of(n); n.state == NodePending {
+			// The poll still shows the run's own reason on a node that it has just given back.
+			if s := p.of(n); n.state == NodePending && !s.drainedFor(r.state.drainReason()) {
 				if obstacle := r.state.obstacle(n.name, s.Standing, s.listed); obstacle != "" {
 					entries = append(entries, entry{Event: evSettle, Node: n.name, State: NodeSkipped}.because(errors.New("left alone: "+obstacle)))
 				}

@@ -308,6 +308,19 @@ func TestRollingKeepsWhatANodePrintedOutOfLogs(t *testing.T) {
 	})
 }
 
+func TestAResumeTakesANodeThatItFirstHadToGiveBack(t *testing.T) {
+	inWorld(t, 2, func(t *testing.T, w *world) {
+		w.machines["n1"].bad, w.machines["n2"].jobsEnd = true, time.Now().Add(time.Hour)
+		w.after(time.Minute, "n1", func(*machine) { w.refusal = errors.New("Invalid user id") })
+		run, err := w.start(t.Context(), w.rolling(limits(1, 0)))
+		require.ErrorContains(t, err, "still holds n[1-2]")
+
+		w.refusal = nil
+		run, _ = w.resume(w.rolling(limits(2, 1)), run.ID)
+		assert.Equal(t, []string{failedCheck, "back 1"}, w.endState(run))
+	})
+}
+
 func TestRollingRefusesBadOptions(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		for cause, spoil := range map[string]func(o *provision.RollingOptions){
