@@ -36,6 +36,7 @@ type roller struct {
 	inbox    chan request // has room for a question and a goodbye of every worker
 	halt     context.CancelCauseFunc
 	workers  sync.WaitGroup
+	stuck    keyed[bool] // the nodes with a stage that could not be undone
 
 	queueing sync.Mutex
 	queue    []entry // not yet written
@@ -115,11 +116,12 @@ func (r *roller) roll(ctx context.Context, first ...entry) (Run, error) {
 	return run, err
 }
 
-// verdict is the error of the whole. An abort has failed only if it is not complete.
+// verdict is the error of the whole. An abort has failed only if it is not complete, or
+// left a stage in place.
 func (r *roller) verdict(run Run, stop error) error {
 	var ended fanout.Results[NodeState]
 	for _, n := range run.Nodes {
-		if n.State.final() && !r.state.aborted {
+		if n.State.final() && (!r.state.aborted || r.stuck.get(n.Name)) {
 			ended = append(ended, fanout.Result[NodeState]{Node: n.Name, Err: n.Err})
 		} else {
 			ended = append(ended, fanout.Result[NodeState]{Node: n.Name})

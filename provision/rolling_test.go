@@ -321,6 +321,26 @@ func TestAResumeTakesANodeThatItFirstHadToGiveBack(t *testing.T) {
 	})
 }
 
+func TestAnAbortThatLeavesANodeArmedFails(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		r := w.rolling(limits(1, 0))
+		r.Extend = func(w provision.Workflow) (provision.Workflow, error) {
+			return w.Before(provision.StageReboot, provision.Stage{Name: "arm", Prepare: func(context.Context, nodeset.Set) (provision.Step, error) {
+				return provision.Step{
+					Each: func(ctx context.Context, _ *provision.Node) error { <-ctx.Done(); return ctx.Err() },
+					Undo: func(context.Context, []*provision.Node) error { return errNoAnswer },
+				}, nil
+			}})
+		}
+		plan, err := r.PlanAbort(t.Context(), change.Gate{}, w.interrupted(r, time.Minute).ID)
+		require.NoError(t, err)
+		run, err := plan.Apply(t.Context(), change.Yes)
+		assert.Equal(t, fault.Unreachable, fault.Of(err))
+		assert.Equal(t, []string{"failed 0 rolling run ID failed at arm: reboot"}, w.endState(run))
+		assert.Contains(t, run.Nodes[0].Detail, "could not be undone")
+	})
+}
+
 func TestRollingRefusesBadOptions(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		for cause, spoil := range map[string]func(o *provision.RollingOptions){

@@ -58,6 +58,7 @@ func (r *roller) work(ctx context.Context, n *runNode) {
 	}
 	say := func(what event, state NodeState) entry { return entry{Event: what, Node: n.name, State: state} }
 	failed := entry{Event: evFail, Node: n.name, Stage: cmp.Or(n.stage, s.Stages[0])}
+	r.stuck.set(n.name, errors.Is(stop, errStuck))
 	harmless := !n.halted && !errors.Is(stop, errStuck) && !s.touched(n)
 	var entries []entry
 	switch {
