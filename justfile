@@ -25,6 +25,10 @@ lint:
 bench *names: build
     go run ./testdata/bench bin/clusterctl {{names}}
 
+# Run the packages' own benchmarks whose names match. Needs what bench does.
+bench-go pattern=".":
+    testdata/lab/ssh-lab 1 testdata/lab/ipmi-lab 32 go test -p 1 -run '^$' -bench '{{pattern}}' -benchtime 1x -timeout 1h ./...
+
 # Build the archives and packages of this commit into dist/.
 release:
     .ci/release
