@@ -152,8 +152,11 @@ func (h header) failReason(stage string) string {
 	return fmt.Sprintf("rolling run %s failed at %.40s: %s", h.ID, stage, h.purpose())
 }
 
-// drainedFor allows for what Slurm appends to a reason, such as " : Not responding".
+// aboutAReboot is what Slurm appends to the reason of a node that restarts.
+var aboutAReboot = strings.NewReplacer(" : Not responding", "", " : Node unexpectedly rebooted", "", " : reboot requested", "", " : reboot issued", "")
+
+// drainedFor takes any other addition for someone's finding, which must not be resumed away.
 func (s Standing) drainedFor(reason string) bool {
 	rest, ok := strings.CutPrefix(s.Reason, reason)
-	return ok && s.Drained && (rest == "" || strings.HasPrefix(rest, " : "))
+	return ok && s.Drained && aboutAReboot.Replace(rest) == ""
 }

@@ -213,6 +213,16 @@ func TestRollingKnowsItsReasonAfterSlurmHasAddedToIt(t *testing.T) {
 	})
 }
 
+func TestRollingLeavesANodeDrainedWhoseReasonSomeoneHasAddedTo(t *testing.T) {
+	inWorld(t, 1, func(t *testing.T, w *world) {
+		var rebooted *machine
+		w.onReboot = func(m *machine) { rebooted, m.reason = m, m.reason+" : bad DIMM" }
+		_, err := w.start(t.Context(), w.rolling(limits(1, 0)))
+		require.Error(t, err)
+		assert.Contains(t, rebooted.reason, "bad DIMM")
+	})
+}
+
 func TestASecondRunOnTheSameNodesIsRefused(t *testing.T) {
 	inWorld(t, 3, func(t *testing.T, w *world) {
 		mine, colleague := w.rolling(limits(1, 0)), w.rolling(limits(1, 0))

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"sync/atomic"
 	"time"
 
@@ -125,6 +126,9 @@ func outcomes(nodes nodeset.Set, result any, err error) map[Outcome]nodeset.Set 
 	}
 	if len(sets) == 0 || !nodes.IsEmpty() {
 		sets[OutcomeOf(err)] = nodes.Union(sets[OutcomeOf(err)])
+	}
+	if len(sets) > 1 {
+		maps.DeleteFunc(sets, func(_ Outcome, nodes nodeset.Set) bool { return nodes.IsEmpty() })
 	}
 	return sets
 }
