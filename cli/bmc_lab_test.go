@@ -133,6 +133,7 @@ func allCommandLines() (lines []byte) {
 }
 
 func TestLabIPMI(t *testing.T) {
+	t.Parallel()
 	if !lab.Enter(t, "ssh-lab 8", "ipmi-lab 8") {
 		return
 	}
@@ -225,6 +226,7 @@ func TestLabIPMI(t *testing.T) {
 }
 
 func TestLabBMCJobCheck(t *testing.T) {
+	t.Parallel()
 	if !lab.Enter(t, "ssh-lab 5", "ipmi-lab 5", "slurm-lab") {
 		return
 	}
@@ -248,6 +250,7 @@ func TestLabBMCJobCheck(t *testing.T) {
 }
 
 func TestLabBMCConsole(t *testing.T) {
+	t.Parallel()
 	if !lab.Enter(t, "ssh-lab 2", "ipmi-lab 2", "pxe-lab exe0002") {
 		return
 	}

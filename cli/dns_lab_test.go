@@ -13,6 +13,7 @@ import (
 )
 
 func TestLabDNS(t *testing.T) {
+	t.Parallel()
 	if !lab.Enter(t, "dns-lab") {
 		return
 	}

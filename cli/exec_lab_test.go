@@ -26,6 +26,7 @@ func labLine(t *testing.T, script string) string {
 }
 
 func TestExecOnRealSSHD(t *testing.T) {
+	t.Parallel()
 	if !lab.Enter(t, "ssh-lab 8") {
 		return
 	}
@@ -56,6 +57,7 @@ func TestExecOnRealSSHD(t *testing.T) {
 }
 
 func TestViaRealSlurm(t *testing.T) {
+	t.Parallel()
 	if !lab.Enter(t, "ssh-lab 4", "slurm-lab") {
 		return
 	}
@@ -169,6 +171,7 @@ func compareCopies(t *testing.T, op operator) {
 // TestSoak has 1,000 hosts, of which every hundredth is dead, silent, flooding or
 // killed in the middle of its command.
 func TestSoak(t *testing.T) {
+	t.Parallel()
 	if !lab.Enter(t, "ssh-lab 1000") {
 		return
 	}

@@ -29,6 +29,7 @@ func labShell(t *testing.T, script string) string {
 }
 
 func TestHostkeyLab(t *testing.T) {
+	t.Parallel()
 	if !lab.Enter(t, "ssh-lab 40") {
 		return
 	}

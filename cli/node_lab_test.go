@@ -14,6 +14,7 @@ import (
 )
 
 func TestLabHardwareAndDoctor(t *testing.T) {
+	t.Parallel()
 	if !lab.Enter(t, "ssh-lab 2") {
 		return
 	}

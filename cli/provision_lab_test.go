@@ -42,6 +42,7 @@ func (o operator) nodeSecret(target, content string) []string {
 }
 
 func TestReinstallInLab(t *testing.T) {
+	t.Parallel()
 	if !lab.Enter(t, "ssh-lab 2", "ipmi-lab 2", "pxe-lab exe0002") {
 		return
 	}
@@ -76,6 +77,7 @@ func TestReinstallInLab(t *testing.T) {
 }
 
 func TestBootInLab(t *testing.T) {
+	t.Parallel()
 	if !lab.Enter(t, "ssh-lab 2", "tftp-lab") {
 		return
 	}

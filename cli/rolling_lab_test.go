@@ -138,6 +138,7 @@ func TestLabRolling(t *testing.T) {
 }
 
 func TestLabRollingRebootOfAnEmulatedMachine(t *testing.T) {
+	t.Parallel()
 	if !lab.Enter(t, "ssh-lab 2", "ipmi-lab 2", "pxe-lab exe0002") {
 		return
 	}
