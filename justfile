@@ -32,3 +32,7 @@ bench-go pattern=".":
 # Build the archives and packages of this commit into dist/.
 release:
     .ci/release
+
+# Rewrite what is made from the code: two references in docs/, and the lists in testdata/.
+generate:
+    CLUSTERCTL_GENERATE=1 go test -count=1 -run '^TestGenerated' ./cli ./cli/internal/manual ./pkg/internal/config

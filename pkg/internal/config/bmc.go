@@ -30,8 +30,8 @@ type Redfish struct {
 // IPMI holds the settings of that protocol.
 type IPMI struct {
 	Via           string        `key:"via" is:"role" doc:"The role on which ipmipower, ipmitool and fping run"`
-	Backend       string        `key:"backend" of:"ipmipower ipmitool native" doc:"native, unless via is set"`
-	Driver        string        `key:"driver" of:"lanplus LAN_2_0 lan_2_0 lan LAN" doc:"IPMI 2.0 unless this is lan, which is 1.5"`
+	Backend       string        `key:"backend" of:"ipmipower ipmitool native" doc:"What speaks IPMI, by default native, or ipmipower if via is set"`
+	Driver        string        `key:"driver" of:"lanplus LAN_2_0 lan_2_0 lan LAN" doc:"IPMI 2.0, the default, unless this is lan, which is 1.5"`
 	Timeout       time.Duration `key:"timeout" default:"10s" doc:"For one BMC"`
 	MaxConcurrent int           `key:"maxConcurrent" default:"8" doc:"BMCs at once"`
 	IPMIPowerPath string        `key:"ipmipowerPath" default:"ipmipower" doc:"The ipmipower program"`
@@ -53,7 +53,7 @@ type SNMP struct {
 	PrivacyCredential string            `key:"privacyCredential" is:"credential" doc:"Its password encrypts version 3"`
 	Auth              string            `key:"auth" is:"word" doc:"The authentication protocol of version 3; SHA if left out"`
 	Privacy           string            `key:"privacy" is:"word" doc:"The privacy protocol of version 3, or none; AES if left out"`
-	OIDs              map[string]string `key:"oids" doc:"For PDUs other than APC's"`
+	OIDs              map[string]string `key:"oids" doc:"OIDs, for PDUs other than APC's"`
 	Timeout           time.Duration     `key:"timeout" default:"6s" doc:"For one request"`
 	Addresses         map[string]string `key:"addresses" is:"endpoint" doc:"The address of a PDU by its name, with :port if need be; for those not in the DNS"`
 }

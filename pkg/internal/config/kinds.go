@@ -59,7 +59,7 @@ type Config struct {
 // Context is a cluster and the account used on it.
 type Context struct {
 	Origin    yamltree.Origin
-	Name      string    `key:"name" is:"word" need:"yes" doc:"For --context"`
+	Name      string    `key:"name" is:"word" need:"yes" doc:"The name for --context"`
 	Cluster   string    `key:"cluster" need:"yes" doc:"The Cluster document"`
 	User      string    `key:"user" is:"user" doc:"The account on its hosts"`
 	Overrides Overrides `key:"overrides" doc:"Settings by dotted path"`
@@ -85,9 +85,9 @@ type ClusterSettings struct {
 // Slurm locates the Slurm clients.
 type Slurm struct {
 	Role           string        `key:"role" is:"role" doc:"Where the Slurm clients run"`
-	Organization   string        `key:"organization" doc:"Of new accounts"`
-	DefaultAccount string        `key:"defaultAccount" is:"word" doc:"Of new users"`
-	Partitions     []string      `key:"partitions" is:"word" doc:"Those that listings show unless asked otherwise"`
+	Organization   string        `key:"organization" doc:"The organization of new accounts"`
+	DefaultAccount string        `key:"defaultAccount" is:"word" doc:"The account of new users"`
+	Partitions     []string      `key:"partitions" is:"word" doc:"The partitions that listings show unless asked otherwise"`
 	LookBack       time.Duration `key:"lookBack" default:"1h" doc:"How far back the job history goes unless asked otherwise"`
 }
 
@@ -151,7 +151,7 @@ type NodeEntry struct {
 // Outlet is a socket of a PDU.
 type Outlet struct {
 	PDU    string `key:"pdu" is:"word" need:"yes" doc:"The PDU's number in the node's rack, or its host name"`
-	Outlet int    `key:"outlet" need:"yes" doc:"From 1"`
+	Outlet int    `key:"outlet" need:"yes" doc:"The outlet's number, from 1"`
 }
 
 // Workstation is the spec of a Workstation document.

@@ -1,0 +1,44 @@
+// Package generated keeps files that are made from the code in step with it.
+package generated
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// Check fails the test unless the file holds the text. Under "just generate",
+// which runs the tests named TestGenerated..., it writes the file instead.
+func Check(t *testing.T, path, text string) {
+	t.Helper()
+	require.True(t, strings.HasPrefix(t.Name(), "TestGenerated"), "just generate would not run a test of this name")
+	if os.Getenv("CLUSTERCTL_GENERATE") == "1" {
+		require.NoError(t, os.WriteFile(path, []byte(text), 0o644))
+		return
+	}
+	const advice = `%s is out of date: run "just generate", review the difference and commit it`
+	stored, err := os.ReadFile(path)
+	require.NoError(t, err, advice, path)
+	if string(stored) != text {
+		stale, fresh := strings.Split(string(stored), "\n"), strings.Split(text, "\n")
+		assert.Failf(t, onlyIn(stale, fresh, "- ")+onlyIn(fresh, stale, "+ "), advice, path)
+	}
+}
+
+// onlyIn lists the lines that others lacks; a whole file would bury them.
+func onlyIn(lines, others []string, mark string) string {
+	count := map[string]int{}
+	for _, line := range others {
+		count[line]++
+	}
+	var list strings.Builder
+	for _, line := range lines {
+		if count[line]--; count[line] < 0 {
+			list.WriteString(mark + line + "\n")
+		}
+	}
+	return list.String()
+}
