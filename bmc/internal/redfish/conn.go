@@ -1,7 +1,8 @@
-// Package redfish speaks Redfish to one BMC, through gofish.
+// Package redfish speaks Redfish to one BMC.
 //
-// It leaves gofish's model of resources aside, since that costs requests and
-// loses a whole resource to one mistyped field. It logs in with basic
+// It takes errors and task states from gofish, but not its client: the model of
+// resources behind that costs requests, loses a whole resource to one mistyped
+// field, and adds megabytes to the program even if unused. It logs in with basic
 // authentication, so that there is no session to leave behind.
 package redfish
 
@@ -17,12 +18,13 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/stmcginnis/gofish"
+	"github.com/stmcginnis/gofish/common"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
@@ -37,6 +39,8 @@ const (
 	// A read that is told "busy" is repeated this often, and waits at most so long.
 	busyRetries, maxBusyWait = 2, 5 * time.Second
 )
+
+var successes = []int{http.StatusOK, http.StatusCreated, http.StatusAccepted, http.StatusNoContent}
 
 // Config says how to reach a BMC.
 type Config struct {
@@ -140,17 +144,17 @@ func (c *Conn) do(ctx context.Context, method, link string, body []byte, ifMatch
 	})
 	defer func() { span.End(err) }()
 
-	x := &exchange{transport: c.transport}
+	var connected atomic.Bool
 	timed, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
-	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { x.connected.Store(true) }}
-	err = c.send(httptrace.WithClientTrace(timed, trace), x, method, path, body, ifMatch)
-	span.SetHTTPStatus(x.reply.Status)
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	reply, err := c.send(httptrace.WithClientTrace(timed, trace), method, path, body, ifMatch)
+	span.SetHTTPStatus(reply.Status)
 	switch {
+	case err == nil && slices.Contains(successes, reply.Status):
+		return reply, nil
 	case err == nil:
-		return x.reply, nil
-	case x.complete:
-		return x.reply, c.refusal(method, path, x.reply, err)
+		return reply, c.refusal(method, path, reply, common.ConstructError(reply.Status, reply.Body))
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	case timed.Err() != nil:
@@ -159,7 +163,7 @@ func (c *Conn) do(ctx context.Context, method, link string, body []byte, ifMatch
 		err = explainNetwork(c.config.Address, err)
 	}
 	switch {
-	case !x.connected.Load():
+	case !connected.Load():
 		return Reply{}, fault.Mark(err, fault.ErrNotSent, ErrNoService)
 	case method != http.MethodGet:
 		return Reply{}, fault.Mark(err, fault.ErrOutcomeUnknown)
@@ -167,69 +171,36 @@ func (c *Conn) do(ctx context.Context, method, link string, body []byte, ifMatch
 	return Reply{}, err
 }
 
-// send makes a gofish client for the request, because a client keeps its first
-// context for good.
-func (c *Conn) send(ctx context.Context, x *exchange, method, path string, body []byte, ifMatch string) error {
-	client, err := gofish.ConnectContext(ctx, gofish.ClientConfig{
-		Endpoint: "https://" + strings.Replace(strings.TrimSuffix(c.config.Address, ":443"), "%", "%25", 1),
-		Username: c.config.Username, Password: c.config.Password.Reveal(), BasicAuth: true,
-		HTTPClient: &http.Client{Transport: emptyRoot{}},
-	})
+// send returns the whole answer, whatever its status. It goes straight to the
+// transport, which follows no redirect.
+func (c *Conn) send(ctx context.Context, method, path string, body []byte, ifMatch string) (Reply, error) {
+	host := strings.Replace(strings.TrimSuffix(c.config.Address, ":443"), "%", "%25", 1)
+	request, err := http.NewRequestWithContext(ctx, method, "https://"+host+path, bytes.NewReader(body))
 	if err != nil {
-		return err
+		return Reply{}, err
 	}
-	client.HTTPClient = &http.Client{Transport: x, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	headers := map[string]string{"User-Agent": "clusterctl", "OData-Version": "4.0"}
+	request.Header.Set("User-Agent", "clusterctl")
+	request.Header.Set("Accept", "application/json")
+	request.Header.Set("OData-Version", "4.0")
 	if ifMatch != "" {
-		headers["If-Match"] = ifMatch
+		request.Header.Set("If-Match", ifMatch)
 	}
-	var payload io.ReadSeeker
-	var contentType string
 	if body != nil {
-		payload, contentType = bytes.NewReader(body), "application/json"
+		request.Header.Set("Content-Type", "application/json")
 	}
-	response, err := client.RunRawRequestWithHeaders(method, path, payload, contentType, headers)
-	if err != nil {
-		return err
+	if password := c.config.Password.Reveal(); c.config.Username != "" && password != "" {
+		request.SetBasicAuth(c.config.Username, password)
 	}
-	return response.Body.Close()
-}
-
-// emptyRoot answers gofish's read of the service root, which would double the
-// cost of asking for the power state.
-type emptyRoot struct{}
-
-func (emptyRoot) RoundTrip(*http.Request) (*http.Response, error) {
-	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("{}"))}, nil
-}
-
-// exchange carries one request, and keeps the whole answer.
-type exchange struct {
-	transport *http.Transport
-	connected atomic.Bool
-	reply     Reply
-	complete  bool
-}
-
-func (x *exchange) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	request.Close = false // gofish asks for a new connection each time
-	response, err := x.transport.RoundTrip(request)
+	response, err := c.transport.RoundTrip(request)
 	if err != nil {
-		return nil, err
+		return Reply{}, err
 	}
 	defer response.Body.Close()
-	x.reply = Reply{Status: response.StatusCode, Header: response.Header}
-	if x.reply.Body, err = io.ReadAll(io.LimitReader(response.Body, maxBody+1)); err != nil {
-		return nil, err
+	reply := Reply{Status: response.StatusCode, Header: response.Header}
+	if reply.Body, err = io.ReadAll(io.LimitReader(response.Body, maxBody+1)); len(reply.Body) > maxBody {
+		err = fmt.Errorf("the answer was cut off at %d MiB", maxBody>>20)
 	}
-	if len(x.reply.Body) > maxBody {
-		return nil, fmt.Errorf("the answer was cut off at %d MiB", maxBody>>20)
-	}
-	x.complete = true
-	copied := *response
-	copied.Body = io.NopCloser(bytes.NewReader(x.reply.Body))
-	return &copied, nil
+	return reply, err
 }
 
 // localPath turns a link into a path on this BMC, where alone the password may go.
