@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -68,8 +69,9 @@ func (c *Cluster) inventory() ([]byte, error) {
 		if host.Inventory == nil {
 			continue
 		}
-		host.Inventory["nodes"] = host.Name
-		entry, err := json.Marshal(host.Inventory)
+		keys := maps.Clone(host.Inventory) // simulators that already run read it
+		keys["nodes"] = host.Name
+		entry, err := json.Marshal(keys)
 		if err != nil {
 			return nil, err
 		}
