@@ -139,7 +139,7 @@ func (s Shell) bootID(ctx context.Context, n *Node) (string, error) {
 // await calls probe until that is done. Otherwise its error says what is still amiss, and the
 // last one goes into that of giving up. A long wait is overshot by a small share only.
 func await(ctx context.Context, patience time.Duration, probe func(context.Context) (done bool, err error)) error {
-	const share, shortest, longest = 30, 100 * time.Millisecond, 5 * time.Second
+	const share, shortest, longest = 60, 100 * time.Millisecond, 5 * time.Second
 	for began := time.Now(); ; {
 		done, err := probe(unwatched{ctx})
 		switch {
