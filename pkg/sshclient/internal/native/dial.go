@@ -138,7 +138,7 @@ func (p *Pool) openDirect(ctx context.Context, rt *route.Route) (net.Conn, error
 	} else if err != nil {
 		return nil, route.Unreachable(err.Error())
 	}
-	return conn, nil
+	return withPromptAcks(conn), nil
 }
 
 // watchedConn notes whether the server has begun to speak SSH.
