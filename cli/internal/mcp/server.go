@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -87,16 +89,30 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, o Options) (err err
 	serving, stop := context.WithCancel(context.Background())
 	defer stop()
 	defer context.AfterFunc(ctx, stop)()
-	err = protocol.Run(serving, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}})
-	if err == nil || errors.Is(err, io.EOF) || strings.HasSuffix(err.Error(), ": EOF") {
+	stdout := &replies{out: out}
+	err = protocol.Run(serving, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: stdout})
+	if err == nil || stdout.unread.Load() || errors.Is(err, io.EOF) || strings.HasSuffix(err.Error(), ": EOF") {
 		return nil // the client has left, even if in the middle of a call
 	}
 	return fmt.Errorf("serving MCP: %w", err)
 }
 
-type unclosed struct{ io.Writer }
+// replies notes when the client has closed its end, which it may do before it
+// closes ours. The stream itself is the caller's to close.
+type replies struct {
+	out    io.Writer
+	unread atomic.Bool
+}
 
-func (unclosed) Close() error { return nil }
+func (r *replies) Write(p []byte) (int, error) {
+	n, err := r.out.Write(p)
+	if errors.Is(err, syscall.EPIPE) || errors.Is(err, io.ErrClosedPipe) {
+		r.unread.Store(true)
+	}
+	return n, err
+}
+
+func (*replies) Close() error { return nil }
 
 // assemble opens the cluster, so that a bad configuration shows at the start.
 func (s *server) assemble(ctx context.Context) (*sdk.Server, error) {

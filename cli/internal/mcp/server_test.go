@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -221,4 +222,21 @@ func TestBadStartsAreUsageErrors(t *testing.T) {
 		assert.Contains(t, stderr.String(), want)
 		assert.Empty(t, stdout.String())
 	}
+}
+
+// leavingClient closes its end of stdout just before that of stdin.
+type leavingClient struct{ stdin io.Closer }
+
+func (c leavingClient) Write([]byte) (int, error) {
+	time.AfterFunc(50*time.Millisecond, func() { _ = c.stdin.Close() })
+	return 0, syscall.EPIPE
+}
+
+func TestAClientThatLeavesBeforeItsReplyIsNoFailure(t *testing.T) {
+	t.Parallel()
+	stdin, requests := io.Pipe()
+	go func() { _, _ = io.WriteString(requests, `{"jsonrpc":"2.0","id":1,"method":"ping"}`+"\n") }()
+	var stderr lockedBuffer
+	env := cli.Env{Stdin: stdin, Stdout: leavingClient{requests}, Stderr: &stderr, Environ: []string{"HOME=" + t.TempDir()}}
+	assert.Zero(t, cli.Run(t.Context(), []string{"--demo", "mcp", "serve"}, env), stderr.String())
 }
