@@ -73,8 +73,8 @@ func TestHistoryOfOneNode(t *testing.T) {
 	require.NoError(t, err)
 	defer site.Close()
 	for node, want := range map[string][]change.Outcome{
-		"exe03": {change.Succeeded, change.NotTried, change.Unknown},
-		"db1":   {change.Succeeded, change.NotSent},
+		"exe03": {change.OK, change.NotTried, change.Unknown},
+		"db1":   {change.OK, change.NotSent},
 	} {
 		changes, err := site.History(t.Context(), cluster.HistoryFilter{Nodes: new(nodeset.MustParse(node))})
 		require.NoError(t, err)

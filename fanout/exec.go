@@ -19,8 +19,8 @@ const (
 	// MaxOutput is the most that is kept of one stream of one node. A node that
 	// prints more fails.
 	MaxOutput = 32 << 20
-	// DefaultMemory is how much distinct output a run holds in memory.
-	DefaultMemory = 32 << 20
+	// defaultMemory is how much distinct output a run holds in memory.
+	defaultMemory = 32 << 20
 )
 
 // A Job is a command for many nodes.
@@ -34,7 +34,7 @@ type Job struct {
 	Stdin []byte
 	// Target says how to reach a node. If nil, its name is its host name.
 	Target func(node string) transport.Target
-	// Memory replaces [DefaultMemory].
+	// Memory replaces [defaultMemory].
 	Memory int64
 
 	// Dir, if set, gets the files NODE/stdout, NODE/stderr and NODE/status, with
@@ -99,12 +99,12 @@ type Execution struct {
 // Exec runs the job once on every node. A node's error is an [ExitError], or one
 // that [transport.Runner] describes.
 func Exec(ctx context.Context, r transport.Runner, nodes nodeset.Set, job Job) Results[Execution] {
-	e := &executor{Job: job, runner: r, store: newStore(cmp.Or(job.Memory, DefaultMemory))}
+	e := &executor{Job: job, runner: r, store: newStore(cmp.Or(job.Memory, defaultMemory))}
 	options := job.Options
 	options.Name, options.Timeout = cmp.Or(job.Name, "exec"), 0
 
 	results := make(Results[Execution], 0, nodes.Len())
-	for result := range InOrder(ctx, nodes, options, e.run) {
+	for result := range inOrder(ctx, nodes, options, e.run) {
 		if result.Value.Target.Name == "" { // it never started
 			result.Value = Execution{Target: targetOf(job.Target, result.Node), ExitCode: 255}
 		}

@@ -60,9 +60,9 @@ func Stream[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T])
 	}
 }
 
-// InOrder is [Stream] that yields in the set's order, each result as soon as
+// inOrder is [Stream] that yields in the set's order, each result as soon as
 // those before it are there.
-func InOrder[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T]) iter.Seq[Result[T]] {
+func inOrder[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T]) iter.Seq[Result[T]] {
 	return func(yield func(Result[T]) bool) {
 		early, next := map[int]Result[T]{}, 0
 		for i, finished := range finishing(ctx, nodes, o, f) {

@@ -64,7 +64,7 @@ func TestStreamAndInOrder(t *testing.T) {
 		for r := range fanout.Stream(t.Context(), ten, fanout.Options{}, backwards) {
 			finished += r.Node[1:]
 		}
-		for r := range fanout.InOrder(t.Context(), ten, fanout.Options{}, backwards) {
+		for r := range fanout.inOrder(t.Context(), ten, fanout.Options{}, backwards) {
 			ordered += r.Node[1:]
 		}
 		assert.Equal(t, []string{"9876543210", "0123456789"}, []string{finished, ordered})

@@ -77,9 +77,9 @@ func (d *DHCP) Config(ctx context.Context) (*DHCPConfig, error) {
 	for _, name := range parsed.Files {
 		c.Files = append(c.Files, DHCPFile{name, files[name].Text})
 	}
-	c.Declarations = make([]Declaration, len(parsed.Hosts))
+	c.Declarations = make([]DHCPDeclaration, len(parsed.Hosts))
 	for i, host := range parsed.Hosts {
-		c.Declarations[i] = Declaration(host)
+		c.Declarations[i] = DHCPDeclaration(host)
 	}
 	c.index()
 	return c, nil

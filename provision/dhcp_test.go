@@ -69,7 +69,7 @@ func (h *dhcpHost) config() *provision.DHCPConfig {
 	return config
 }
 
-func declarationNames(declarations []provision.Declaration) (names []string) {
+func declarationNames(declarations []provision.DHCPDeclaration) (names []string) {
 	for _, d := range declarations {
 		names = append(names, d.Name)
 	}

@@ -30,7 +30,7 @@ type DHCPFinding struct {
 	// Nodes are the inventory's nodes that it concerns, if any.
 	Nodes        nodeset.Set
 	Text         string
-	Declarations []Declaration
+	Declarations []DHCPDeclaration
 }
 
 // DHCPFindings are the result of a check.
@@ -65,9 +65,9 @@ func (c *DHCPConfig) owners() []string {
 // Check finds what is declared twice, and where the inventory disagrees.
 func (c *DHCPConfig) Check() DHCPFindings {
 	k := &dhcpCheck{DHCPConfig: c, ownerOf: c.owners()}
-	k.duplicates(DuplicateAddress, func(d Declaration) []string { return append(texts(d.Addresses), d.AddressNames...) })
-	k.duplicates(DuplicateMAC, func(d Declaration) []string { return texts(d.MACs) })
-	k.duplicates(DuplicateClientID, func(d Declaration) []string { return []string{d.ClientID.String()} })
+	k.duplicates(DuplicateAddress, func(d DHCPDeclaration) []string { return append(texts(d.Addresses), d.AddressNames...) })
+	k.duplicates(DuplicateMAC, func(d DHCPDeclaration) []string { return texts(d.MACs) })
+	k.duplicates(DuplicateClientID, func(d DHCPDeclaration) []string { return []string{d.ClientID.String()} })
 	undeclared := c.server.Nodes.Filter(func(node string) bool {
 		k.compare(node)
 		return len(c.related(node)) == 0
@@ -101,7 +101,7 @@ func (k *dhcpCheck) add(problem DHCPProblem, node string, indexes []int, format 
 	k.findings = append(k.findings, DHCPFinding{problem, nodes, fmt.Sprintf(format, args...), k.at(indexes)})
 }
 
-func (k *dhcpCheck) duplicates(problem DHCPProblem, valuesOf func(Declaration) []string) {
+func (k *dhcpCheck) duplicates(problem DHCPProblem, valuesOf func(DHCPDeclaration) []string) {
 	holders := make(map[string][]int, len(k.Declarations))
 	var repeated []string
 	for i, d := range k.Declarations {
@@ -131,7 +131,7 @@ func (k *dhcpCheck) compare(node string) {
 	slices.Sort(candidates)
 	candidates = slices.Compact(candidates)
 	// What a name resolves to, and an address of the other family, tell nothing.
-	sameFamily := slices.ContainsFunc(k.at(named), func(d Declaration) bool {
+	sameFamily := slices.ContainsFunc(k.at(named), func(d DHCPDeclaration) bool {
 		return len(d.AddressNames) == 0 && len(d.Addresses) > 0 && d.bootCandidates()[0].Is4() == known.Address.Is4()
 	})
 	switch declared := strings.Join(candidates, ", "); {

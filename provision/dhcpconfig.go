@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// A Declaration is what the server's configuration says of one network interface.
-type Declaration struct {
+// A DHCPDeclaration is what the server's configuration says of one network interface.
+type DHCPDeclaration struct {
 	// Name is the declaration's in ISC dhcpd. In Kea and dnsmasq it is the host
 	// name, which may be missing.
 	Name string
@@ -37,13 +37,13 @@ type Declaration struct {
 }
 
 // String returns the name and the place: cn1 (/etc/dhcp/dhcpd.conf:12).
-func (d Declaration) String() string {
+func (d DHCPDeclaration) String() string {
 	return fmt.Sprintf("%s (%s:%d)", cmp.Or(d.Name, "an unnamed declaration"), d.File, d.Line)
 }
 
 // GUID returns the InfiniBand port GUID within the client identifier or the
 // hardware address, if either is that of an IPoIB interface.
-func (d Declaration) GUID() (guid uint64, ok bool) {
+func (d DHCPDeclaration) GUID() (guid uint64, ok bool) {
 	const guidSize, addressSize, infiniBand, withDUID = 8, 20, 0x20, 0xff
 	last := func(id []byte) uint64 { return binary.BigEndian.Uint64(id[len(id)-guidSize:]) }
 	id := []byte(d.ClientID)
@@ -64,7 +64,7 @@ func (d Declaration) GUID() (guid uint64, ok bool) {
 }
 
 // hardware returns the addresses that the server's log shows for this interface.
-func (d Declaration) hardware() []net.HardwareAddr {
+func (d DHCPDeclaration) hardware() []net.HardwareAddr {
 	const ethernet = 1
 	if guid, ok := d.GUID(); ok {
 		// Boot firmware that has room for six bytes leaves out the middle two.
@@ -82,7 +82,7 @@ type DHCPConfig struct {
 	Format DHCPFormat
 	// Files and Declarations are in the order of reading.
 	Files        []DHCPFile
-	Declarations []Declaration
+	Declarations []DHCPDeclaration
 	// Notes say where the server has hosts that are not here, as in a database.
 	Notes []string
 
@@ -152,8 +152,8 @@ func (c *DHCPConfig) related(node string) []int {
 	return slices.Concat(own, slices.DeleteFunc(slices.Compact(others), func(i int) bool { return slices.Contains(own, i) }))
 }
 
-func (c *DHCPConfig) at(indexes []int) []Declaration {
-	declarations := make([]Declaration, len(indexes))
+func (c *DHCPConfig) at(indexes []int) []DHCPDeclaration {
+	declarations := make([]DHCPDeclaration, len(indexes))
 	for i, index := range indexes {
 		declarations[i] = c.Declarations[index]
 	}
@@ -161,14 +161,14 @@ func (c *DHCPConfig) at(indexes []int) []Declaration {
 }
 
 // Named returns the declarations that are named after the node or its host name.
-func (c *DHCPConfig) Named(node string) []Declaration { return c.at(c.named(node)) }
+func (c *DHCPConfig) Named(node string) []DHCPDeclaration { return c.at(c.named(node)) }
 
 // Of returns those of [DHCPConfig.Named], and then the node's other interfaces:
 // those named like cn3-ib0 or cn3.ib.example, those that hand out its name, and
 // unnamed ones that have its address or one of its MACs.
-func (c *DHCPConfig) Of(node string) []Declaration { return c.at(c.related(node)) }
+func (c *DHCPConfig) Of(node string) []DHCPDeclaration { return c.at(c.related(node)) }
 
-func listDeclarations(declarations []Declaration) string {
+func listDeclarations(declarations []DHCPDeclaration) string {
 	const most = 8
 	var names []string
 	for _, d := range declarations[:min(most, len(declarations))] {
@@ -181,7 +181,7 @@ func listDeclarations(declarations []Declaration) string {
 }
 
 // bootCandidates are the declaration's IPv4 addresses, or else its others.
-func (d Declaration) bootCandidates() []netip.Addr {
+func (d DHCPDeclaration) bootCandidates() []netip.Addr {
 	if v4 := slices.DeleteFunc(slices.Clone(d.Addresses), netip.Addr.Is6); len(v4)+len(d.AddressNames) > 0 {
 		return v4
 	}
@@ -189,7 +189,7 @@ func (d Declaration) bootCandidates() []netip.Addr {
 }
 
 func (c *DHCPConfig) bootAddress(node string, resolved map[string][]netip.Addr) (netip.Addr, error) {
-	named := slices.DeleteFunc(c.Named(node), func(d Declaration) bool { return d.Ignored })
+	named := slices.DeleteFunc(c.Named(node), func(d DHCPDeclaration) bool { return d.Ignored })
 	fail := func(format string, args ...any) (netip.Addr, error) {
 		return netip.Addr{}, fmt.Errorf("%s has no boot address: %s; give it an address in the inventory", node, fmt.Sprintf(format, args...))
 	}

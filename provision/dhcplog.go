@@ -101,7 +101,7 @@ func (d *DHCP) LastRequests(ctx context.Context, nodes nodeset.Set) (map[string]
 	}
 	keys, last := logKeys{}, map[string]time.Time{}
 	for node := range nodes.All() {
-		unnamed := slices.DeleteFunc(config.Of(node), func(d Declaration) bool { return d.Name != "" })
+		unnamed := slices.DeleteFunc(config.Of(node), func(d DHCPDeclaration) bool { return d.Name != "" })
 		keys.addHardware(node, d.node(node), append(unnamed, config.Named(node)...))
 	}
 	if len(keys) == 0 {
@@ -119,8 +119,8 @@ func (d *DHCP) LastRequests(ctx context.Context, nodes nodeset.Set) (map[string]
 // logKeys lead from the words that stand for a node in the log to the node.
 type logKeys map[string]string
 
-func (k logKeys) addHardware(node string, known DHCPNode, declarations []Declaration) {
-	for _, declaration := range append(declarations, Declaration{MACs: known.MACs}) {
+func (k logKeys) addHardware(node string, known DHCPNode, declarations []DHCPDeclaration) {
+	for _, declaration := range append(declarations, DHCPDeclaration{MACs: known.MACs}) {
 		for _, id := range append(slices.Clip(declaration.hardware()), declaration.ClientID) {
 			if len(id) > 1 {
 				k[id.String()] = node

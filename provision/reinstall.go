@@ -251,7 +251,7 @@ func (r *reinstallation) networkBoot(ctx context.Context, nodes nodeset.Set) (St
 		},
 	}
 	if r.NoReset {
-		step.Notes = []string{fmt.Sprintf("--no-reset: the next start of %v, whatever causes it, reinstalls it; to call that off, run: %s", nodes, Disarm(nodes))}
+		step.Notes = []string{fmt.Sprintf("--no-reset: the next start of %v, whatever causes it, reinstalls it; to call that off, run: %s", nodes, DisarmCommands(nodes))}
 	}
 	return step, nil
 }

@@ -189,7 +189,7 @@ func TestReinstallNeverRepeatsAResetThatGotNoAnswer(t *testing.T) {
 	old := s.recordedKey("exe0003")
 	results, err := s.apply(t.Context(), s.workflow(provision.ReinstallOptions{}))
 	assert.Equal(t, fault.Unreachable, fault.Of(err))
-	for i, want := range []change.Outcome{change.Succeeded, change.Unknown, change.NotTried} {
+	for i, want := range []change.Outcome{change.OK, change.Unknown, change.NotTried} {
 		assert.Equal(t, want, change.OutcomeOf(results[i].Err))
 		assert.False(t, s.armed(results[i].Node))
 	}

@@ -60,14 +60,14 @@ func (r *reinstallation) wait(_ context.Context, nodes nodeset.Set) (Step, error
 	return Step{Actions: []change.Action{{Nodes: nodes, Text: text}}, Each: func(ctx context.Context, n *Node) error {
 		err := r.awaitKey(ctx, n)
 		if err != nil {
-			err = fmt.Errorf("%w; unless it has booted from the network it is still armed; to disarm it, run: %s", err, Disarm(Names([]*Node{n})))
+			err = fmt.Errorf("%w; unless it has booted from the network it is still armed; to disarm it, run: %s", err, DisarmCommands(Names([]*Node{n})))
 		}
 		return err
 	}}, nil
 }
 
-// Disarm returns the commands that keep armed nodes from being reinstalled.
-func Disarm(nodes nodeset.Set) string {
+// DisarmCommands returns the commands that keep armed nodes from being reinstalled.
+func DisarmCommands(nodes nodeset.Set) string {
 	return remedy("boot unset")(nodes) + "; " + remedy("bmc boot unset")(nodes)
 }
 

@@ -33,7 +33,7 @@ func BenchmarkRollingReboot1000(b *testing.B) {
 	sim, err := clustertest.Start(clustertest.Options{Nodes: 1000, RebootTime: away})
 	require.NoError(b, err)
 	defer sim.Close()
-	site, err := cluster.Open(b.Context(), cluster.Options{Paths: []string{sim.ConfigDir()}, StateDir: b.TempDir(), Confined: true, Fanout: 1000 / waves})
+	site, err := cluster.Open(b.Context(), cluster.Options{Paths: []string{sim.ConfigDir()}, StateDir: b.TempDir(), LoopbackOnly: true, Fanout: 1000 / waves})
 	require.NoError(b, err)
 	defer site.Close()
 	_, err = site.Runner().Run(b.Context(), site.Target("login01", cluster.Access{}), transport.Script("scancel -u user01; scancel -u user02"))

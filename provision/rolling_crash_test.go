@@ -181,7 +181,7 @@ type victim struct {
 const victimVariable = "CLUSTERCTL_TEST_VICTIM"
 
 func (v victim) with(ctx context.Context, use func(provision.Rolling) error) error {
-	site, err := cluster.Open(ctx, cluster.Options{Paths: v.Paths, Set: v.Set, StateDir: v.State, Confined: true})
+	site, err := cluster.Open(ctx, cluster.Options{Paths: v.Paths, Set: v.Set, StateDir: v.State, LoopbackOnly: true})
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ func ExampleRolling() {
 	check(err)
 	defer simulated.Close()
 	dir := simulated.ConfigDir()
-	site, err := cluster.Open(ctx, cluster.Options{Paths: []string{dir}, StateDir: dir + "/state", Confined: true})
+	site, err := cluster.Open(ctx, cluster.Options{Paths: []string{dir}, StateDir: dir + "/state", LoopbackOnly: true})
 	check(err)
 	defer site.Close()
 

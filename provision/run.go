@@ -69,7 +69,7 @@ func (p *Prepared) enter(passage Passage) (t *traveller, from int, err error) {
 	t = p.newTraveller(passage.Node)
 	maps.Copy(t.Facts, passage.Facts)
 	for i := range from {
-		t.outcome.Stages[i].Status = Done
+		t.outcome.Stages[i].Status = OK
 	}
 	t.outcome.Committed = from > p.point
 	return t, from, nil
@@ -112,7 +112,7 @@ func (p *Prepared) record(t *traveller, i int, err error) {
 	s.Detail, s.Err, t.detail, t.err = t.detail, err, "", nil
 	switch mark := fault.Delivery(err); {
 	case err == nil:
-		s.Status, t.outcome.Committed = Done, i >= p.point
+		s.Status, t.outcome.Committed = OK, i >= p.point
 		return
 	case errors.Is(mark, fault.ErrOutcomeUnknown), mark == nil && p.stages[i].Irreversible && fault.Of(err) >= fault.Unreachable:
 		s.Status = Unknown

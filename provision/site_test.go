@@ -53,7 +53,7 @@ func newSite(t testing.TB, nodes int, settings ...string) *site {
 	require.NoError(t, os.WriteFile(dir+"/secret.age", sealed.Bytes(), 0o600))
 
 	s := &site{t: t, sim: sim, nodes: nodeset.MustParse(fmt.Sprintf("exe[0001-%04d]", nodes)), options: cluster.Options{
-		Paths: []string{sim.ConfigDir()}, Confined: true, StateDir: dir + "/state", CacheDir: dir + "/cache",
+		Paths: []string{sim.ConfigDir()}, LoopbackOnly: true, StateDir: dir + "/state", CacheDir: dir + "/cache",
 		Set: append([]string{
 			"ssh.connectionAttempts=1", // or each look at a node that is off takes a second
 			"workstation.identities=[" + dir + "/identity]", "services.cinc.secrets=[{source: " + dir + "/secret.age, target: " + secretPath + "}]",

@@ -16,9 +16,9 @@ import (
 // A HistoryFilter picks jobs from the accounting database.
 type HistoryFilter struct {
 	JobFilter
-	// Since is how far to look back from now, on the cluster's clock. Zero is the
+	// LookBack is how far to look back from now, on the cluster's clock. Zero is the
 	// client's LookBack, or no limit if there are IDs.
-	Since time.Duration
+	LookBack time.Duration
 	// IDs picks these jobs, such as 41 or 41_7.
 	IDs []string
 }
@@ -45,7 +45,7 @@ func (c *Client) History(ctx context.Context, f HistoryFilter) (Jobs, error) {
 	if err != nil {
 		return nil, err
 	}
-	if since := f.Since; since > 0 || len(f.IDs) == 0 {
+	if since := f.LookBack; since > 0 || len(f.IDs) == 0 {
 		// sacct holds the seconds in 32 bits.
 		since = min(cmp.Or(since, c.LookBack, time.Hour), 50*365*24*time.Hour)
 		options = append(options, fmt.Sprintf("--starttime=now-%d", (since+time.Second-1)/time.Second), "--endtime=now")
@@ -65,8 +65,8 @@ func (c *Client) History(ctx context.Context, f HistoryFilter) (Jobs, error) {
 }
 
 func (f HistoryFilter) options() ([]string, error) {
-	if f.Since < 0 {
-		return nil, fault.Errorf(fault.Usage, "cannot look back %v; give a positive duration, such as 12h", f.Since)
+	if f.LookBack < 0 {
+		return nil, fault.Errorf(fault.Usage, "cannot look back %v; give a positive duration, such as 12h", f.LookBack)
 	}
 	for _, id := range f.IDs {
 		if !jobID.MatchString(id) {

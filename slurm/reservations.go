@@ -46,8 +46,8 @@ func (c *Client) reservation(ctx context.Context, name string) (_ Reservation, f
 	return Reservation{}, false, err
 }
 
-// A Window is a time of maintenance on some nodes.
-type Window struct {
+// A NewReservation is a time of maintenance on some nodes.
+type NewReservation struct {
 	Name  string
 	Nodes nodeset.Set
 	// Start is now, on the cluster's clock, if zero.
@@ -61,7 +61,7 @@ type Window struct {
 // maxWindow is what Slurm takes for a reservation without an end.
 const maxWindow = 365 * 24 * time.Hour
 
-func (w Window) check() error {
+func (w NewReservation) check() error {
 	switch {
 	case w.Duration <= 0 || w.Duration > maxWindow:
 		return fault.Errorf(fault.Usage, "a reservation cannot last %v; give a duration from a minute to 365 days", w.Duration)
@@ -74,7 +74,7 @@ func (w Window) check() error {
 // PlanCreateReservation plans a maintenance reservation: no job starts that would
 // reach into it. Jobs that run already go on, and the preview's notes name those
 // that may still do so when it starts.
-func (c *Client) PlanCreateReservation(ctx context.Context, g change.Gate, w Window) (*change.Plan[Effect], error) {
+func (c *Client) PlanCreateReservation(ctx context.Context, g change.Gate, w NewReservation) (*change.Plan[Effect], error) {
 	request := change.Request{Verb: "create the reservation " + w.Name + " on", Nodes: w.Nodes}
 	return c.planGap(ctx, g, request, func(ctx context.Context, nodes nodeset.Set) (gap, error) {
 		if err := w.check(); err != nil {
@@ -111,13 +111,13 @@ func (c *Client) PlanCreateReservation(ctx context.Context, g change.Gate, w Win
 const maxLateness = 10 * time.Minute
 
 // is reports whether the reservation is what creating the window would give.
-func (w Window) is(r Reservation) bool {
+func (w NewReservation) is(r Reservation) bool {
 	starts := r.Start.Unix() == w.Start.Unix() || w.Start.IsZero() && r.Active
 	return starts && r.Nodes.Equal(w.Nodes) && r.End.Sub(r.Start) == w.Duration && slices.Contains(r.Flags, "MAINT") &&
 		slices.Equal(slices.Sorted(slices.Values(r.Users)), slices.Sorted(slices.Values(w.Users)))
 }
 
-func (w Window) notes(jobs Jobs) []string {
+func (w NewReservation) notes(jobs Jobs) []string {
 	start := "now"
 	if !w.Start.IsZero() {
 		start = w.Start.Format(time.RFC3339)
@@ -131,7 +131,7 @@ func (w Window) notes(jobs Jobs) []string {
 	return notes
 }
 
-func (w Window) create() call {
+func (w NewReservation) create() call {
 	start := "now"
 	if !w.Start.IsZero() {
 		start = fmt.Sprintf("uts%d", w.Start.Unix()) // in no time zone

@@ -178,10 +178,10 @@ func TestFailedDrainIsReadBack(t *testing.T) {
 		update, after answer
 		want          map[change.Outcome]string
 	}{
-		"part way":          {refused, half, map[change.Outcome]string{change.Succeeded: "exe1", change.Failed: "exe2"}},
+		"part way":          {refused, half, map[change.Outcome]string{change.OK: "exe1", change.Failed: "exe2"}},
 		"no second look":    {refused, timedOut, map[change.Outcome]string{change.Unknown: "exe[1-2]"}},
-		"still to come":     {timedOut, half, map[change.Outcome]string{change.Succeeded: "exe1", change.Unknown: "exe2"}},
-		"a lost connection": {answer{err: errors.New("EOF")}, half, map[change.Outcome]string{change.Succeeded: "exe1", change.Unknown: "exe2"}},
+		"still to come":     {timedOut, half, map[change.Outcome]string{change.OK: "exe1", change.Unknown: "exe2"}},
+		"a lost connection": {answer{err: errors.New("EOF")}, half, map[change.Outcome]string{change.OK: "exe1", change.Unknown: "exe2"}},
 		"no program":        {answer{exit: 127}, half, map[change.Outcome]string{change.NotSent: "exe[1-2]"}},
 	} {
 		updates := 0

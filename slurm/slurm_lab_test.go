@@ -95,11 +95,11 @@ func TestLabListTooLongForOneArgument(t *testing.T) {
 
 	apply[effects](t)(s.PlanDrain(t.Context(), change.Gate{}, nodes, "a test"))
 	assert.Equal(t, 2500, strings.Count(s.sh(t, "sinfo", "--noheader", "--Node", "--Format=Reason:"), "a test"))
-	apply[slurm.Effect](t)(s.PlanCreateReservation(t.Context(), change.Gate{}, slurm.Window{Name: "big", Nodes: nodes, Duration: time.Hour}))
+	apply[slurm.Effect](t)(s.PlanCreateReservation(t.Context(), change.Gate{}, slurm.NewReservation{Name: "big", Nodes: nodes, Duration: time.Hour}))
 	assert.Contains(t, s.sh(t, "scontrol", "--oneliner", "show", "reservation"), " NodeCnt=2500 ")
 
 	// scontrol's dialogue, which such a reservation needs, reports a failure too.
-	plan, err := s.PlanCreateReservation(t.Context(), change.Gate{}, slurm.Window{Name: "bad", Nodes: nodes, Duration: time.Hour, Users: []string{"nosuch"}})
+	plan, err := s.PlanCreateReservation(t.Context(), change.Gate{}, slurm.NewReservation{Name: "bad", Nodes: nodes, Duration: time.Hour, Users: []string{"nosuch"}})
 	require.NoError(t, err)
 	_, err = plan.Apply(t.Context(), change.Yes)
 	require.ErrorContains(t, err, "Invalid user id")
@@ -181,7 +181,7 @@ func testWithoutRights(t *testing.T) {
 	fails(c.PlanSetShares(ctx, gate, "proj", 999))
 	fails(c.PlanAddCoordinators(ctx, gate, "proj", "games"))
 	fails(c.PlanSetDefaultAccount(ctx, gate, "games", "proj"))
-	fails(c.PlanCreateReservation(ctx, gate, slurm.Window{Name: "mine", Nodes: set("exe0001"), Duration: time.Hour}))
+	fails(c.PlanCreateReservation(ctx, gate, slurm.NewReservation{Name: "mine", Nodes: set("exe0001"), Duration: time.Hour}))
 }
 
 // impatient returns a client whose programs give up on the controller after a second.

@@ -149,15 +149,15 @@ func testHistory(t *testing.T, s site) {
 	onlyFailed := slurm.JobFilter{States: []slurm.JobState{slurm.JobFailed}}
 	assert.Subset(t, history(slurm.HistoryFilter{}), []string{failed, cancelled})
 	assert.Equal(t, []string{failed}, history(slurm.HistoryFilter{JobFilter: onlyFailed}))
-	assert.Equal(t, []string{failed}, history(slurm.HistoryFilter{JobFilter: onlyFailed, Since: slurm.Unlimited}))
+	assert.Equal(t, []string{failed}, history(slurm.HistoryFilter{JobFilter: onlyFailed, LookBack: slurm.Unlimited}))
 	assert.Equal(t, []string{failed}, history(slurm.HistoryFilter{JobFilter: onlyFailed, IDs: []string{failed, cancelled}}))
 	assert.NotContains(t, history(slurm.HistoryFilter{JobFilter: slurm.JobFilter{States: []slurm.JobState{slurm.JobRunning}}}), cancelled)
 	assert.Empty(t, history(slurm.HistoryFilter{JobFilter: slurm.JobFilter{Users: []string{"daemon"}}}))
 	await(t, "the job is older than the period", func() bool {
-		return len(history(slurm.HistoryFilter{JobFilter: onlyFailed, Since: time.Second})) == 0
+		return len(history(slurm.HistoryFilter{JobFilter: onlyFailed, LookBack: time.Second})) == 0
 	})
 	_, err := s.History(t.Context(), slurm.HistoryFilter{IDs: []string{"1-99"}})
 	requireRefusal(t, err, "no job ID")
-	_, err = s.History(t.Context(), slurm.HistoryFilter{Since: -time.Hour})
+	_, err = s.History(t.Context(), slurm.HistoryFilter{LookBack: -time.Hour})
 	requireRefusal(t, err, "cannot look back")
 }

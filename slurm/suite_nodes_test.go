@@ -86,7 +86,7 @@ func testDrainAndResume(t *testing.T, s site) {
 
 	assert.Equal(t, effects{{Node: "exe0001", Value: slurm.Changed}, {Node: "exe0002", Value: slurm.Changed}}, apply[effects](t)(plan, nil))
 	assert.Len(t, s.calls.changes(), 1)
-	assert.Equal(t, "exe[0001-0002]", records[1].Outcomes[change.Succeeded].String())
+	assert.Equal(t, "exe[0001-0002]", records[1].Outcomes[change.OK].String())
 	assert.Equal(t, "allocated+drain\nidle+drain\nidle\nidle", s.node(t, "exe[0001-0004]", "StateComplete"))
 	assert.Equal(t, "RUNNING", s.sh(t, "squeue", "--noheader", "--jobs="+job, "--Format=State:"))
 
@@ -183,14 +183,14 @@ func testReservations(t *testing.T, s site) {
 	s.start(t, "--nodelist=exe0002", "--time=10")
 
 	start := time.Now().Add(48 * time.Hour).Truncate(time.Minute).UTC()
-	window := slurm.Window{Name: "power-work", Nodes: set("exe[0001-0002]"), Start: start, Duration: 25*time.Hour + time.Second}
+	window := slurm.NewReservation{Name: "power-work", Nodes: set("exe[0001-0002]"), Start: start, Duration: 25*time.Hour + time.Second}
 	plan, err := s.PlanCreateReservation(t.Context(), change.Gate{}, window)
 	require.NoError(t, err)
 	assert.Contains(t, plan.Preview().Notes, "jobs on exe0001 may still run then ("+job+" of "+s.user+")")
 	assert.Equal(t, slurm.Changed, apply[slurm.Effect](t)(plan, nil))
 	assert.Contains(t, s.sh(t, "scontrol", "--oneliner", "show", "reservation"), " Duration=1-01:01:00 Nodes=exe[0001-0002] ")
 	assert.Equal(t, slurm.Unchanged, apply[slurm.Effect](t)(s.PlanCreateReservation(t.Context(), change.Gate{}, window)))
-	apply[slurm.Effect](t)(s.PlanCreateReservation(t.Context(), change.Gate{}, slurm.Window{Name: "today", Nodes: set("exe0004"), Duration: time.Hour}))
+	apply[slurm.Effect](t)(s.PlanCreateReservation(t.Context(), change.Gate{}, slurm.NewReservation{Name: "today", Nodes: set("exe0004"), Duration: time.Hour}))
 
 	found, err := s.Reservations(t.Context())
 	require.NoError(t, err)
@@ -202,12 +202,12 @@ func testReservations(t *testing.T, s site) {
 	}, found[1])
 	await(t, "exe0004 is in maintenance", func() bool { return s.inState(t, "maint") == "exe0004" })
 
-	for phrase, spoil := range map[string]func(*slurm.Window){
-		"another reservation is named": func(w *slurm.Window) { w.Nodes = set("exe0003") },
-		"Slurm lists no node ALL":      func(w *slurm.Window) { w.Name, w.Nodes = "new", set("ALL") },
-		"is no reservation name":       func(w *slurm.Window) { w.Name = "a Users=lab" },
-		"cannot last":                  func(w *slurm.Window) { w.Name, w.Duration = "new", 0 },
-		"has passed":                   func(w *slurm.Window) { w.Name, w.Start = "new", time.Now().Add(-time.Hour) },
+	for phrase, spoil := range map[string]func(*slurm.NewReservation){
+		"another reservation is named": func(w *slurm.NewReservation) { w.Nodes = set("exe0003") },
+		"Slurm lists no node ALL":      func(w *slurm.NewReservation) { w.Name, w.Nodes = "new", set("ALL") },
+		"is no reservation name":       func(w *slurm.NewReservation) { w.Name = "a Users=lab" },
+		"cannot last":                  func(w *slurm.NewReservation) { w.Name, w.Duration = "new", 0 },
+		"has passed":                   func(w *slurm.NewReservation) { w.Name, w.Start = "new", time.Now().Add(-time.Hour) },
 	} {
 		bad := window
 		spoil(&bad)

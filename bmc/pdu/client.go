@@ -1,7 +1,7 @@
 // Package pdu reads and switches rack power distribution units over SNMP.
 //
 // A [Client] knows where nodes are plugged in. [Client.Status] reads the load and
-// the outlets of PDUs, and [Client.PlanSwitch] puts a power action on nodes'
+// the outlets of PDUs, and [Client.PlanPower] puts a power action on nodes'
 // outlets behind the safety gate. APC's PowerNet tables are built in, and a [MIB]
 // describes any other make.
 //

@@ -30,7 +30,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	ctx := context.Background()
-	plan, err := client.PlanSwitch(ctx, change.Gate{}, nodeset.MustParse("exe1"), pdu.Request{Action: pdu.SwitchOff})
+	plan, err := client.PlanPower(ctx, change.Gate{}, nodeset.MustParse("exe1"), pdu.PowerRequest{Action: pdu.PowerOff})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -18,7 +18,7 @@ import (
 type MIB struct {
 	model, outletName, outletState string
 	stateOn, stateOff              int64
-	commands                       map[Action]command
+	commands                       map[PowerAction]command
 	watts, amps                    reading
 }
 
@@ -35,8 +35,8 @@ type reading struct {
 
 const powerNet = ".1.3.6.1.4.1.318.1.1."
 
-func apcCommands(column string) map[Action]command {
-	return map[Action]command{SwitchOn: {powerNet + column, 1}, SwitchOff: {powerNet + column, 2}, Cycle: {powerNet + column, 3}}
+func apcCommands(column string) map[PowerAction]command {
+	return map[PowerAction]command{PowerOn: {powerNet + column, 1}, PowerOff: {powerNet + column, 2}, PowerCycle: {powerNet + column, 3}}
 }
 
 // builtIn are PowerNet's rPDU and rPDU2 tables, which number the states the other way round.
@@ -67,10 +67,10 @@ func ParseMIB(keys map[string]string) (*MIB, error) {
 	m := &MIB{
 		model: p.oid("model"), outletName: p.oid("outletName"), outletState: p.oid("outletState"),
 		stateOn: int64(p.integer("stateOn", p.text("stateOn"))), stateOff: int64(p.integer("stateOff", p.text("stateOff"))),
-		watts: p.reading("watts"), amps: p.reading("amps"), commands: map[Action]command{},
+		watts: p.reading("watts"), amps: p.reading("amps"), commands: map[PowerAction]command{},
 	}
 	column := p.oid("outletCommand")
-	for _, action := range []Action{SwitchOn, SwitchOff, Cycle} {
+	for _, action := range []PowerAction{PowerOn, PowerOff, PowerCycle} {
 		key := "command" + strings.ToUpper(string(action[:1])) + string(action[1:])
 		if c, given := p.command(key, column); given {
 			if slices.Contains(slices.Collect(maps.Values(m.commands)), c) {
@@ -176,7 +176,7 @@ func (r reading) of(v value) (_ float64, ok bool) {
 	return math.Round(float64(n)*r.scale*1000) / 1000, ok && n >= 0
 }
 
-func (m *MIB) stateOf(v value) State {
+func (m *MIB) stateOf(v value) PowerState {
 	switch n, ok := v.number(); {
 	case ok && n == m.stateOn:
 		return On

@@ -56,7 +56,7 @@ func TestParseMIBRefusesWhatCouldSwitchWrongly(t *testing.T) {
 
 func TestAMakeWithNoCycleIsSwitchedOffAndOn(t *testing.T) {
 	r := newRack(t, withMIB(t, byHand(map[string]string{"outletCommand": "", "commandOn": rPDU + "3.3.1.1.4=1", "commandOff": rPDU + "3.3.1.1.4 = 2"})))
-	_, err := r.apply("single", pdu.Request{Action: pdu.Cycle, OffTime: moment})
+	_, err := r.apply("single", pdu.PowerRequest{Action: pdu.PowerCycle, OffTime: moment})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"9 off", "9 on"}, r.a.Commands())
 }
@@ -67,7 +67,7 @@ func TestAMeterIsReadAndNeverSwitched(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, pdu.Status{Amps: []float64{0.1}}, status[0].Value)
 
-	_, err = r.client.PlanSwitch(t.Context(), change.Gate{}, nodeset.MustParse("exe1"), pdu.Request{Action: pdu.SwitchOff})
+	_, err = r.client.PlanPower(t.Context(), change.Gate{}, nodeset.MustParse("exe1"), pdu.PowerRequest{Action: pdu.PowerOff})
 	assert.ErrorContains(t, err, "no commands")
 }
 
@@ -76,7 +76,7 @@ func TestWrongOIDsAreErrors(t *testing.T) {
 		r := newRack(t, withMIB(t, byHand(map[string]string{"outletState": state})))
 		status, _ := r.client.Status(t.Context(), nodeset.MustParse("a"))
 		assert.ErrorContains(t, status[0].Err, want)
-		results, _ := r.apply("exe1", pdu.Request{Action: pdu.SwitchOff})
+		results, _ := r.apply("exe1", pdu.PowerRequest{Action: pdu.PowerOff})
 		assert.ErrorContains(t, results[0].Err, "has no outlet 1")
 		assert.Empty(t, r.a.Commands())
 	}

@@ -66,22 +66,22 @@ func newRack(t *testing.T, adjust ...func(*pdu.Options)) *rack {
 	return r
 }
 
-func (r *rack) plan(nodes string, request pdu.Request) (*change.Plan[fanout.Results[[]pdu.Change]], error) {
-	return r.client.PlanSwitch(r.t.Context(), change.Gate{Force: true}, nodeset.MustParse(nodes), request)
+func (r *rack) plan(nodes string, request pdu.PowerRequest) (*change.Plan[fanout.Results[[]pdu.PowerChange]], error) {
+	return r.client.PlanPower(r.t.Context(), change.Gate{Force: true}, nodeset.MustParse(nodes), request)
 }
 
-func (r *rack) apply(nodes string, request pdu.Request) (fanout.Results[[]pdu.Change], error) {
+func (r *rack) apply(nodes string, request pdu.PowerRequest) (fanout.Results[[]pdu.PowerChange], error) {
 	return r.applyUntil(r.t.Context(), nodes, request)
 }
 
-func (r *rack) applyUntil(ctx context.Context, nodes string, request pdu.Request) (fanout.Results[[]pdu.Change], error) {
+func (r *rack) applyUntil(ctx context.Context, nodes string, request pdu.PowerRequest) (fanout.Results[[]pdu.PowerChange], error) {
 	r.t.Helper()
 	plan, err := r.plan(nodes, request)
 	require.NoError(r.t, err)
 	return plan.Apply(ctx, change.Yes)
 }
 
-func outcomes(results fanout.Results[[]pdu.Change]) (all []change.Outcome) {
+func outcomes(results fanout.Results[[]pdu.PowerChange]) (all []change.Outcome) {
 	for _, r := range results {
 		all = append(all, change.OutcomeOf(r.Err))
 	}
@@ -90,11 +90,11 @@ func outcomes(results fanout.Results[[]pdu.Change]) (all []change.Outcome) {
 
 func TestOnlyOutletsThatNeedItAreSwitched(t *testing.T) {
 	r := newRack(t)
-	results, err := r.apply("exe1", pdu.Request{Action: pdu.SwitchOff})
+	results, err := r.apply("exe1", pdu.PowerRequest{Action: pdu.PowerOff})
 	require.NoError(t, err)
-	assert.Equal(t, pdu.Change{Outlet: pdu.Outlet{PDU: "b", Number: 1}, Before: pdu.On, Sent: []pdu.Action{pdu.SwitchOff}, After: pdu.Off}, results[0].Value[1])
+	assert.Equal(t, pdu.PowerChange{Outlet: pdu.Outlet{PDU: "b", Number: 1}, Before: pdu.On, Sent: []pdu.PowerAction{pdu.PowerOff}, After: pdu.Off}, results[0].Value[1])
 
-	results, err = r.apply("exe[1-2]", pdu.Request{Action: pdu.SwitchOn})
+	results, err = r.apply("exe[1-2]", pdu.PowerRequest{Action: pdu.PowerOn})
 	require.NoError(t, err)
 	assert.Empty(t, results[1].Value[0].Sent)
 	assert.Equal(t, []string{"1 off", "1 on"}, r.a.Commands())
@@ -107,7 +107,7 @@ func (busy) Check(context.Context, nodeset.Set) ([]string, error) { return nil, 
 
 func TestAPlanSendsNothing(t *testing.T) {
 	r := newRack(t, func(o *pdu.Options) { o.PowerOnBatch, o.PowerOnStagger, o.CredentialName = 4, time.Second, "rack" })
-	plan, err := r.plan("exe[1-3,5-6]", pdu.Request{Action: pdu.Cycle})
+	plan, err := r.plan("exe[1-3,5-6]", pdu.PowerRequest{Action: pdu.PowerCycle})
 	require.NoError(t, err)
 	p := plan.Preview()
 	assert.Equal(t, "SNMPv2c with credential rack", p.Actions[0].Via)
@@ -115,30 +115,30 @@ func TestAPlanSendsNothing(t *testing.T) {
 	assert.Equal(t, "b: outlets 1-3,5-6", p.Actions[2].Via+": "+p.Actions[2].Text)
 	assert.NotEmpty(t, p.Unchecked)
 
-	_, err = r.plan("exe1", pdu.Request{Action: pdu.SwitchOn, Jobs: busy{}})
+	_, err = r.plan("exe1", pdu.PowerRequest{Action: pdu.PowerOn, Jobs: busy{}})
 	assert.NoError(t, err)
-	for want, request := range map[string]pdu.Request{
-		"jobs run":      {Action: pdu.SwitchOff, Jobs: busy{}},
-		"jobs":          {Action: pdu.Cycle, Jobs: busy{}},
+	for want, request := range map[string]pdu.PowerRequest{
+		"jobs run":      {Action: pdu.PowerOff, Jobs: busy{}},
+		"jobs":          {Action: pdu.PowerCycle, Jobs: busy{}},
 		"not an action": {Action: "reboot"},
-		"are for cycle": {Action: pdu.SwitchOff, OnIfOff: true},
-		"negative":      {Action: pdu.Cycle, OffTime: -1},
+		"are for cycle": {Action: pdu.PowerOff, OnIfOff: true},
+		"negative":      {Action: pdu.PowerCycle, OffTime: -1},
 	} {
 		_, err = r.plan("exe1", request)
 		assert.ErrorContains(t, err, want)
 	}
-	_, err = r.plan("exe[1,7-8]", pdu.Request{Action: pdu.SwitchOff})
+	_, err = r.plan("exe[1,7-8]", pdu.PowerRequest{Action: pdu.PowerOff})
 	assert.ErrorContains(t, err, "no outlets are recorded for exe[7-8]")
 	assert.Zero(t, r.a.Requests()+r.b.Requests())
 }
 
 func TestASharedOutletNeedsAllItsNodesAndGetsOneCommand(t *testing.T) {
 	r := newRack(t)
-	_, err := r.plan("blade[1-3]", pdu.Request{Action: pdu.SwitchOff})
+	_, err := r.plan("blade[1-3]", pdu.PowerRequest{Action: pdu.PowerOff})
 	assert.ErrorContains(t, err, "also feed blade4; name all of blade[1-4]")
 	assert.Equal(t, fault.Usage, fault.Of(err))
 
-	results, err := r.apply("blade[1-4]", pdu.Request{Action: pdu.Cycle, OffTime: moment, Batch: 2})
+	results, err := r.apply("blade[1-4]", pdu.PowerRequest{Action: pdu.PowerCycle, OffTime: moment, Batch: 2})
 	require.NoError(t, err)
 	assert.Len(t, results, 4)
 	assert.Equal(t, results[0].Value, results[3].Value)
@@ -158,12 +158,12 @@ func TestACycleHasAllSuppliesOffAtOnce(t *testing.T) {
 	r := newRack(t)
 	var meanwhile []string
 	ctx := during(t.Context(), func() { meanwhile = append(r.a.Commands(), r.b.Commands()...) })
-	_, err := r.applyUntil(ctx, "exe1", pdu.Request{Action: pdu.Cycle, OffTime: moment})
+	_, err := r.applyUntil(ctx, "exe1", pdu.PowerRequest{Action: pdu.PowerCycle, OffTime: moment})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"1 off", "1 off"}, meanwhile)
 	assert.Equal(t, []string{"1 off", "1 on"}, r.b.Commands())
 
-	_, err = r.apply("single", pdu.Request{Action: pdu.Cycle})
+	_, err = r.apply("single", pdu.PowerRequest{Action: pdu.PowerCycle})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"1 off", "1 on", "9 reboot"}, r.a.Commands())
 }
@@ -171,20 +171,20 @@ func TestACycleHasAllSuppliesOffAtOnce(t *testing.T) {
 func TestACycleLeavesOffWhatIsOff(t *testing.T) {
 	r := newRack(t)
 	r.b.SetFault(clustertest.PDURefuses)
-	results, _ := r.apply("exe1", pdu.Request{Action: pdu.SwitchOff})
+	results, _ := r.apply("exe1", pdu.PowerRequest{Action: pdu.PowerOff})
 	assert.ErrorContains(t, results[0].Err, "b refused to switch outlet 1 (GenErr); a/1 last accepted off")
 	assert.Equal(t, []change.Outcome{change.Failed}, outcomes(results))
 	r.b.SetFault(clustertest.PDUHealthy)
 
-	_, err := r.apply("exe1", pdu.Request{Action: pdu.Cycle})
+	_, err := r.apply("exe1", pdu.PowerRequest{Action: pdu.PowerCycle})
 	require.NoError(t, err)
-	_, err = r.apply("exe1", pdu.Request{Action: pdu.SwitchOff})
+	_, err = r.apply("exe1", pdu.PowerRequest{Action: pdu.PowerOff})
 	require.NoError(t, err)
-	results, _ = r.apply("exe1", pdu.Request{Action: pdu.Cycle})
+	results, _ = r.apply("exe1", pdu.PowerRequest{Action: pdu.PowerCycle})
 	assert.ErrorContains(t, results[0].Err, "--on-if-off")
 	assert.Equal(t, []string{"1 off"}, r.a.Commands())
 
-	_, err = r.apply("exe1", pdu.Request{Action: pdu.Cycle, OnIfOff: true})
+	_, err = r.apply("exe1", pdu.PowerRequest{Action: pdu.PowerCycle, OnIfOff: true})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"1 off", "1 on"}, r.a.Commands())
 	assert.Equal(t, []string{"1 reboot", "1 off", "1 on"}, r.b.Commands())
@@ -193,7 +193,7 @@ func TestACycleLeavesOffWhatIsOff(t *testing.T) {
 func TestAFailedCycleGivesThePowerBack(t *testing.T) {
 	r := newRack(t)
 	r.b.SetFault(clustertest.PDURefuses)
-	_, err := r.apply("exe1", pdu.Request{Action: pdu.Cycle, OffTime: moment})
+	_, err := r.apply("exe1", pdu.PowerRequest{Action: pdu.PowerCycle, OffTime: moment})
 	assert.Equal(t, fault.Failed, fault.Of(err))
 	assert.Equal(t, []string{"1 off", "1 on"}, r.a.Commands())
 }
@@ -202,7 +202,7 @@ func TestAnInterruptedCycleSaysWhatIsOff(t *testing.T) {
 	r := newRack(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	results, err := r.applyUntil(during(ctx, interrupt), "exe[1-2]", pdu.Request{Action: pdu.Cycle, OffTime: time.Hour, Batch: 1})
+	results, err := r.applyUntil(during(ctx, interrupt), "exe[1-2]", pdu.PowerRequest{Action: pdu.PowerCycle, OffTime: time.Hour, Batch: 1})
 	assert.Equal(t, fault.Interrupted, fault.Of(err))
 	assert.ErrorContains(t, results[0].Err, "a/1 last accepted off, b/1 last accepted off")
 	assert.Equal(t, []change.Outcome{change.Unknown, change.NotSent}, outcomes(results))
@@ -217,7 +217,7 @@ func TestAnInterruptEndsTheWaitForAReply(t *testing.T) {
 		defer interrupt()
 		assert.Eventually(t, func() bool { return len(r.a.Commands()) > 0 }, time.Minute, moment)
 	}()
-	results, err := r.applyUntil(ctx, "single", pdu.Request{Action: pdu.Cycle})
+	results, err := r.applyUntil(ctx, "single", pdu.PowerRequest{Action: pdu.PowerCycle})
 	assert.Equal(t, fault.Interrupted, fault.Of(err))
 	assert.Equal(t, []change.Outcome{change.Unknown}, outcomes(results))
 }
@@ -226,7 +226,7 @@ func TestALostReplyIsNeverFollowedByASecondCommand(t *testing.T) {
 	t.Parallel()
 	r := newRack(t, impatient)
 	r.a.SetFault(clustertest.PDULosesReplies)
-	results, err := r.apply("exe1", pdu.Request{Action: pdu.SwitchOff})
+	results, err := r.apply("exe1", pdu.PowerRequest{Action: pdu.PowerOff})
 	assert.Equal(t, fault.Unreachable, fault.Of(err))
 	assert.Equal(t, []change.Outcome{change.Unknown}, outcomes(results))
 	assert.Equal(t, pdu.Off, results[0].Value[0].After)
@@ -238,9 +238,9 @@ func TestASilentPDUIsWaitedForOnceAndItsNodesAreLeftWhole(t *testing.T) {
 	t.Parallel()
 	r := newRack(t, impatient)
 	r.b.SetFault(clustertest.PDUSilent)
-	results, err := r.apply("exe[1-6],single", pdu.Request{Action: pdu.SwitchOff})
+	results, err := r.apply("exe[1-6],single", pdu.PowerRequest{Action: pdu.PowerOff})
 	assert.Equal(t, fault.Unreachable, fault.Of(err))
-	assert.Equal(t, "exe[1-6]", results.Nodes(func(r fanout.Result[[]pdu.Change]) bool { return errors.Is(r.Err, fault.ErrNotSent) }).String())
+	assert.Equal(t, "exe[1-6]", results.Nodes(func(r fanout.Result[[]pdu.PowerChange]) bool { return errors.Is(r.Err, fault.ErrNotSent) }).String())
 	assert.ErrorContains(t, results[0].Err, "a wrong community looks the same")
 	assert.Equal(t, []string{"9 off"}, r.a.Commands())
 	assert.LessOrEqual(t, r.b.Requests(), 3)
@@ -250,19 +250,19 @@ func TestAnOutletThatDoesNotMoveIsAFailure(t *testing.T) {
 	t.Parallel()
 	r := newRack(t, impatient)
 	r.a.SetFault(clustertest.PDUStuck)
-	results, _ := r.apply("single", pdu.Request{Action: pdu.SwitchOff})
+	results, _ := r.apply("single", pdu.PowerRequest{Action: pdu.PowerOff})
 	assert.ErrorContains(t, results[0].Err, "a/9 is still On")
 	assert.Equal(t, []string{"9 off"}, r.a.Commands())
 }
 
 func TestAMissingOutletStopsItsNodeAndLaterBatches(t *testing.T) {
 	r := newRack(t)
-	results, _ := r.apply("beyond,exe[1-3]", pdu.Request{Action: pdu.SwitchOff, Batch: 2})
+	results, _ := r.apply("beyond,exe[1-3]", pdu.PowerRequest{Action: pdu.PowerOff, Batch: 2})
 	assert.ErrorContains(t, results[0].Err, "b has no outlet 99")
-	assert.Equal(t, []change.Outcome{change.NotSent, change.Succeeded, change.NotTried, change.NotTried}, outcomes(results))
+	assert.Equal(t, []change.Outcome{change.NotSent, change.OK, change.NotTried, change.NotTried}, outcomes(results))
 	assert.Equal(t, []string{"1 off"}, r.a.Commands())
 
-	results, _ = r.apply("beyond,exe[1-3]", pdu.Request{Action: pdu.SwitchOff, Batch: 2, MaxFailures: 1})
+	results, _ = r.apply("beyond,exe[1-3]", pdu.PowerRequest{Action: pdu.PowerOff, Batch: 2, MaxFailures: 1})
 	assert.Equal(t, "beyond", results.Failed().String())
 }
 
@@ -274,7 +274,7 @@ func TestTheReadCommunityReadsAndCannotSwitch(t *testing.T) {
 	require.Len(t, status[0].Value.Outlets, 24)
 	assert.Equal(t, "{10 Outlet 10 On blade[1-4]}", fmt.Sprint(status[0].Value.Outlets[9]))
 
-	results, _ := r.apply("exe1", pdu.Request{Action: pdu.SwitchOff})
+	results, _ := r.apply("exe1", pdu.PowerRequest{Action: pdu.PowerOff})
 	assert.ErrorContains(t, results[0].Err, "needs write access")
 }
 
@@ -291,7 +291,7 @@ func TestOptionsAreChecked(t *testing.T) {
 		_, err := pdu.New(o)
 		assert.ErrorContains(t, err, want)
 	}
-	_, err := newRack(t, func(o *pdu.Options) { o.Security.Version3 = true }).plan("exe1", pdu.Request{Action: pdu.SwitchOn})
+	_, err := newRack(t, func(o *pdu.Options) { o.Security.Version3 = true }).plan("exe1", pdu.PowerRequest{Action: pdu.PowerOn})
 	assert.ErrorContains(t, err, "needs a user")
 
 	status, _ := newRack(t).client.Status(t.Context(), nodeset.MustParse("localhost"))

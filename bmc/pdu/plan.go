@@ -14,14 +14,14 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// An Action is what is done to a node's outlets.
-type Action string
+// An PowerAction is what is done to a node's outlets.
+type PowerAction string
 
-// The actions. All but SwitchOn take a node down.
+// The actions. All but PowerOn take a node down.
 const (
-	SwitchOn  Action = "on"
-	SwitchOff Action = "off"
-	Cycle     Action = "cycle"
+	PowerOn  PowerAction = "on"
+	PowerOff PowerAction = "off"
+	PowerCycle     PowerAction = "cycle"
 )
 
 // A JobCheck refuses nodes that are in use, or returns notes for the preview.
@@ -29,9 +29,9 @@ type JobCheck interface {
 	Check(ctx context.Context, nodes nodeset.Set) (notes []string, err error)
 }
 
-// A Request is an action, and how to go about it.
-type Request struct {
-	Action Action
+// A PowerRequest is an action, and how to go about it.
+type PowerRequest struct {
+	Action PowerAction
 	// OnIfOff has a cycle switch on the outlets that are off. Without it they stay
 	// off, and a node with no other fails, since someone may have their hands in it.
 	OnIfOff bool
@@ -49,13 +49,13 @@ type Request struct {
 	MaxFailures int
 }
 
-var verbs = map[Action]string{SwitchOn: "switch on the outlets of", SwitchOff: "switch off the outlets of", Cycle: "cycle the outlets of"}
+var verbs = map[PowerAction]string{PowerOn: "switch on the outlets of", PowerOff: "switch off the outlets of", PowerCycle: "cycle the outlets of"}
 
-func (r Request) check() error {
+func (r PowerRequest) check() error {
 	switch {
 	case verbs[r.Action] == "":
 		return fault.Errorf(fault.Usage, "%q is not an action on outlets; use on, off or cycle", r.Action)
-	case r.Action != Cycle && (r.OnIfOff || r.OffTime != 0):
+	case r.Action != PowerCycle && (r.OnIfOff || r.OffTime != 0):
 		return fault.Errorf(fault.Usage, "--on-if-off and --off-time are for cycle, not for %s", r.Action)
 	case r.Batch < 0, r.MaxFailures < 0, r.OffTime < 0, r.Stagger != nil && *r.Stagger < 0:
 		return fault.Errorf(fault.Usage, "a batch size, pause or number of failures cannot be negative")
@@ -63,9 +63,9 @@ func (r Request) check() error {
 	return nil
 }
 
-func (r Request) text() string {
+func (r PowerRequest) text() string {
 	switch {
-	case r.Action != Cycle:
+	case r.Action != PowerCycle:
 		return fmt.Sprintf("switch %s each outlet that is not %[1]s", r.Action)
 	case r.OnIfOff:
 		return "switch all of a node's outlets off, and then on; switch on those that are off"
@@ -73,12 +73,12 @@ func (r Request) text() string {
 	return "switch all of a node's outlets off, and then on; one that is off stays off"
 }
 
-// PlanSwitch plans an action on all outlets of the nodes. It refuses a node that has
+// PlanPower plans an action on all outlets of the nodes. It refuses a node that has
 // none, and an outlet that also feeds a node outside the set, with Force too. The
 // outlets are read when a node's turn comes, and nothing is sent for a node unless
 // all of them could be.
-func (c *Client) PlanSwitch(ctx context.Context, g change.Gate, nodes nodeset.Set, r Request) (*change.Plan[fanout.Results[[]Change]], error) {
-	type results = fanout.Results[[]Change]
+func (c *Client) PlanPower(ctx context.Context, g change.Gate, nodes nodeset.Set, r PowerRequest) (*change.Plan[fanout.Results[[]PowerChange]], error) {
+	type results = fanout.Results[[]PowerChange]
 	if err := r.check(); err != nil {
 		return nil, err
 	} else if m := c.options.MIB; m != nil && len(m.commands) == 0 {
@@ -89,9 +89,9 @@ func (c *Client) PlanSwitch(ctx context.Context, g change.Gate, nodes nodeset.Se
 		if err != nil {
 			return w, err
 		}
-		if r.Action != SwitchOn && r.Jobs == nil {
+		if r.Action != PowerOn && r.Jobs == nil {
 			w.Unchecked = []string{"whether jobs run on these nodes"}
-		} else if r.Action != SwitchOn {
+		} else if r.Action != PowerOn {
 			if w.Notes, err = r.Jobs.Check(ctx, nodes); err != nil {
 				return w, err
 			}
@@ -163,9 +163,9 @@ func (c *Client) loadsOf(nodes nodeset.Set) ([]load, error) {
 }
 
 // pace counts in loads, and so makes batches small enough for the largest.
-func (c *Client) pace(r Request, loads []load) (o fanout.Options, text string) {
+func (c *Client) pace(r PowerRequest, loads []load) (o fanout.Options, text string) {
 	o = fanout.Options{Name: "outlets " + string(r.Action), Limit: len(loads), Batch: r.Batch}
-	if r.Action != SwitchOff {
+	if r.Action != PowerOff {
 		o.Batch = cmp.Or(r.Batch, c.options.PowerOnBatch)
 	}
 	largest, total := 1, 0

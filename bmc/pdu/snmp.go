@@ -269,7 +269,7 @@ func (s *session) begin(ctx context.Context) error {
 	return fmt.Errorf("%s has none of APC's tables; describe its make in bmc.pdu.snmp.oids", s.name)
 }
 
-func (s *session) state(ctx context.Context, outlet int) (State, error) {
+func (s *session) state(ctx context.Context, outlet int) (PowerState, error) {
 	v, err := s.get(ctx, fmt.Sprintf("%s.%d", s.mib.outletState, outlet))
 	if err == nil && !v.exists() {
 		err = fmt.Errorf("%s has no outlet %d that can be switched", s.name, outlet)
@@ -278,7 +278,7 @@ func (s *session) state(ctx context.Context, outlet int) (State, error) {
 }
 
 // send gives a command in exactly one datagram, or in none.
-func (s *session) send(ctx context.Context, outlet int, action Action) (err error) {
+func (s *session) send(ctx context.Context, outlet int, action PowerAction) (err error) {
 	ctx, span := progress.Start(ctx, progress.Info{Kind: progress.Call, Name: fmt.Sprintf("outlet %d %s", outlet, action), Host: s.name})
 	defer func() { span.End(err) }()
 	c := s.mib.commands[action]

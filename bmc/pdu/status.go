@@ -10,14 +10,14 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 )
 
-// A State says whether an outlet has power.
-type State string
+// A PowerState says whether an outlet has power.
+type PowerState string
 
 // The states.
 const (
-	On      State = "On"
-	Off     State = "Off"
-	Unknown State = "Unknown" // the PDU gave a value that means neither
+	On      PowerState = "On"
+	Off     PowerState = "Off"
+	Unknown PowerState = "Unknown" // the PDU gave a value that means neither
 )
 
 // Status is what a PDU says of itself. What it does not tell is zero.
@@ -33,7 +33,7 @@ type Status struct {
 type OutletStatus struct {
 	Number int
 	Name   string // as the PDU has it
-	State  State
+	State  PowerState
 	Nodes  nodeset.Set // those that [Options.Outlets] has on it
 }
 

@@ -15,40 +15,40 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
-// A Change is what came of a [Request] for one outlet.
-type Change struct {
+// A PowerChange is what came of a [PowerRequest] for one outlet.
+type PowerChange struct {
 	Outlet
 	// Before is empty if the outlet was not read.
-	Before State
+	Before PowerState
 	// Sent are the commands that the PDU accepted.
-	Sent []Action
+	Sent []PowerAction
 	// After is the state that was read back. It is empty while a PDU cycles an outlet.
-	After State
+	After PowerState
 }
 
 const defaultOffTime = 5 * time.Second
 
-func (v *visit) switchAll(ctx context.Context, nodes nodeset.Set, loads []load, o fanout.Options, r Request) fanout.Results[[]Change] {
+func (v *visit) switchAll(ctx context.Context, nodes nodeset.Set, loads []load, o fanout.Options, r PowerRequest) fanout.Results[[]PowerChange] {
 	var firsts []string
-	changes, firstOf := map[string][]Change{}, map[string]string{}
+	changes, firstOf := map[string][]PowerChange{}, map[string]string{}
 	for _, l := range loads {
 		first := l.nodes[0]
 		firsts = append(firsts, first)
 		for _, outlet := range l.outlets {
-			changes[first] = append(changes[first], Change{Outlet: outlet})
+			changes[first] = append(changes[first], PowerChange{Outlet: outlet})
 		}
 		for _, node := range l.nodes {
 			firstOf[node] = first
 		}
 	}
 	set, _ := nodeset.Of(firsts...) // they came out of a set
-	done := map[string]fanout.Result[[]Change]{}
-	for _, result := range fanout.Map(ctx, set, o, func(ctx context.Context, first string) ([]Change, error) {
-		return nil, (&switching{visit: v, Request: r, changes: changes[first]}).run(ctx)
+	done := map[string]fanout.Result[[]PowerChange]{}
+	for _, result := range fanout.Map(ctx, set, o, func(ctx context.Context, first string) ([]PowerChange, error) {
+		return nil, (&switching{visit: v, PowerRequest: r, changes: changes[first]}).run(ctx)
 	}) {
 		done[result.Node] = result
 	}
-	var results fanout.Results[[]Change]
+	var results fanout.Results[[]PowerChange]
 	for node := range nodes.All() {
 		result := done[firstOf[node]]
 		result.Node, result.Value = node, slices.Clone(changes[firstOf[node]])
@@ -60,8 +60,8 @@ func (v *visit) switchAll(ctx context.Context, nodes nodeset.Set, loads []load, 
 // switching is a request at work on one load.
 type switching struct {
 	*visit
-	Request
-	changes []Change
+	PowerRequest
+	changes []PowerChange
 	// pduCycles says that the PDUs have a command for a cycle.
 	pduCycles bool
 }
@@ -72,11 +72,11 @@ func (w *switching) run(ctx context.Context) error {
 	}
 	var err error
 	switch w.Action {
-	case SwitchOn:
-		err = w.drive(ctx, w.which(func(c Change) bool { return c.Before != On }), SwitchOn)
-	case SwitchOff:
-		err = w.drive(ctx, w.which(func(c Change) bool { return c.Before != Off }), SwitchOff)
-	case Cycle:
+	case PowerOn:
+		err = w.drive(ctx, w.which(func(c PowerChange) bool { return c.Before != On }), PowerOn)
+	case PowerOff:
+		err = w.drive(ctx, w.which(func(c PowerChange) bool { return c.Before != Off }), PowerOff)
+	case PowerCycle:
 		err = w.cycle(ctx)
 	}
 	return w.withWhatWasSent(err)
@@ -89,7 +89,7 @@ func (w *switching) look(ctx context.Context) error {
 			if err := s.begin(ctx); err != nil {
 				return err
 			}
-			_, w.pduCycles = s.mib.commands[Cycle]
+			_, w.pduCycles = s.mib.commands[PowerCycle]
 			err := c.readBack(ctx, s)
 			c.Before = c.After
 			return err
@@ -101,7 +101,7 @@ func (w *switching) look(ctx context.Context) error {
 	return nil
 }
 
-func (w *switching) which(match func(Change) bool) (changes []*Change) {
+func (w *switching) which(match func(PowerChange) bool) (changes []*PowerChange) {
 	for i, c := range w.changes {
 		if match(c) {
 			changes = append(changes, &w.changes[i])
@@ -112,21 +112,21 @@ func (w *switching) which(match func(Change) bool) (changes []*Change) {
 
 // cycle has all outlets off at one time, or a second supply would carry the node through.
 func (w *switching) cycle(ctx context.Context) error {
-	live, dead := w.which(func(c Change) bool { return c.Before != Off }), w.which(func(c Change) bool { return c.Before == Off })
+	live, dead := w.which(func(c PowerChange) bool { return c.Before != Off }), w.which(func(c PowerChange) bool { return c.Before == Off })
 	switch {
 	case live == nil && !w.OnIfOff:
 		return fault.Mark(errors.New("its outlets are off, and stay off; to switch them on, give --on-if-off"), fault.ErrNotSent)
 	case live == nil:
-		return w.drive(ctx, dead, SwitchOn)
+		return w.drive(ctx, dead, PowerOn)
 	case !w.OnIfOff:
 		dead = nil
 	}
 	if len(live) == 1 && dead == nil && w.pduCycles && w.OffTime == 0 {
-		return w.send(ctx, live[0], Cycle) // the power comes back even if this process does not
+		return w.send(ctx, live[0], PowerCycle) // the power comes back even if this process does not
 	}
-	err := w.drive(ctx, live, SwitchOff)
+	err := w.drive(ctx, live, PowerOff)
 	// What was switched off is switched on again, whatever became of the other outlets.
-	again := w.which(func(c Change) bool { return c.touched() })
+	again := w.which(func(c PowerChange) bool { return c.touched() })
 	if err == nil {
 		again = append(again, dead...)
 	} else if again == nil {
@@ -136,7 +136,7 @@ func (w *switching) cycle(ctx context.Context) error {
 	for _, c := range again {
 		if ctx.Err() != nil {
 			return cmp.Or(err, ctx.Err())
-		} else if onErr := w.drive(ctx, []*Change{c}, SwitchOn); err == nil {
+		} else if onErr := w.drive(ctx, []*PowerChange{c}, PowerOn); err == nil {
 			err = onErr
 		} else if onErr != nil {
 			err = fault.Errorf(max(fault.Of(err), fault.Of(onErr)), "%w; then %w", err, onErr)
@@ -146,14 +146,14 @@ func (w *switching) cycle(ctx context.Context) error {
 }
 
 // drive sends the command to each outlet until one fails, and reads the states back.
-func (w *switching) drive(ctx context.Context, changes []*Change, action Action) error {
+func (w *switching) drive(ctx context.Context, changes []*PowerChange, action PowerAction) error {
 	for _, c := range changes {
 		if err := w.send(ctx, c, action); err != nil {
 			return err
 		}
 	}
 	goal := On
-	if action == SwitchOff {
+	if action == PowerOff {
 		goal = Off
 	}
 	for _, c := range changes {
@@ -164,7 +164,7 @@ func (w *switching) drive(ctx context.Context, changes []*Change, action Action)
 	return nil
 }
 
-func (w *switching) send(ctx context.Context, c *Change, action Action) error {
+func (w *switching) send(ctx context.Context, c *PowerChange, action PowerAction) error {
 	return w.with(ctx, c.PDU, func(s *session) error {
 		if s.lost != nil && !c.touched() {
 			return fault.Mark(s.lost, fault.ErrNotSent)
@@ -181,9 +181,9 @@ func (w *switching) send(ctx context.Context, c *Change, action Action) error {
 }
 
 // touched reports whether a command may have had an effect.
-func (c *Change) touched() bool { return c.Sent != nil || c.After != c.Before }
+func (c *PowerChange) touched() bool { return c.Sent != nil || c.After != c.Before }
 
-func (c *Change) readBack(ctx context.Context, s *session) error {
+func (c *PowerChange) readBack(ctx context.Context, s *session) error {
 	state, err := s.state(ctx, c.Number)
 	if err == nil {
 		c.After = state
@@ -191,7 +191,7 @@ func (c *Change) readBack(ctx context.Context, s *session) error {
 	return err
 }
 
-func (w *switching) await(ctx context.Context, c *Change, goal State) error {
+func (w *switching) await(ctx context.Context, c *PowerChange, goal PowerState) error {
 	var deadline time.Time
 	for {
 		err := w.with(ctx, c.PDU, func(s *session) error { return c.readBack(ctx, s) })

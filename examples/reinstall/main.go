@@ -48,7 +48,7 @@ func rehearse(nodes string) error {
 
 // reinstall works on the site that dir describes, and saves the logs there.
 func reinstall(ctx context.Context, dir, expression string, out io.Writer) error {
-	site, err := cluster.Open(ctx, cluster.Options{Paths: []string{dir}, StateDir: filepath.Join(dir, "state"), Confined: true})
+	site, err := cluster.Open(ctx, cluster.Options{Paths: []string{dir}, StateDir: filepath.Join(dir, "state"), LoopbackOnly: true})
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func rehearse(nodes string) error {
 // reboot works on the site that dir describes. If its last run there was interrupted, it
 // goes on with that one.
 func reboot(ctx context.Context, dir, expression string, out io.Writer) error {
-	site, err := cluster.Open(ctx, cluster.Options{Paths: []string{dir}, StateDir: filepath.Join(dir, "state"), Confined: true})
+	site, err := cluster.Open(ctx, cluster.Options{Paths: []string{dir}, StateDir: filepath.Join(dir, "state"), LoopbackOnly: true})
 	if err != nil {
 		return err
 	}

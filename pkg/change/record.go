@@ -24,7 +24,7 @@ type Outcome string
 
 // The outcomes.
 const (
-	Succeeded Outcome = "ok"
+	OK Outcome = "ok"
 	Failed    Outcome = "failed"
 	NotSent   Outcome = "not sent"
 	NotTried  Outcome = "not tried"
@@ -38,7 +38,7 @@ func OutcomeOf(err error) Outcome {
 	}
 	switch fault.Of(err) {
 	case fault.OK:
-		return Succeeded
+		return OK
 	case fault.Unreachable, fault.Interrupted:
 		return Unknown
 	default:

@@ -38,10 +38,10 @@ func (c *Cluster) newBMC() (*bmc.Client, error) {
 		},
 	}
 	// A simulated cluster has new ports each time, so nothing is worth remembering.
-	if dir := c.state.dir; dir != "" && !c.options.Confined {
+	if dir := c.state.dir; dir != "" && !c.options.LoopbackOnly {
 		o.Redfish.PinFile, o.Redfish.SystemFile = cmp.Or(r.PinStore, filepath.Join(dir, pinsFile)), filepath.Join(dir, systemsFile)
 	}
-	if c.options.Confined {
+	if c.options.LoopbackOnly {
 		o.Redfish.Dial, o.IPMI.Dial = dialLoopbackBMC, dialLoopbackBMC
 		o.Note = nil // or every command would tell of new pins
 	}

@@ -23,7 +23,7 @@ func (c *Cluster) Browse(ctx context.Context, url string) error {
 		browser = "open"
 	}
 	browser = cmp.Or(c.settings.Workstation.Browser, browser)
-	if c.options.Confined || c.options.DryRun {
+	if c.options.LoopbackOnly || c.options.DryRun {
 		c.options.Note("a real run would open this with " + browser)
 		return nil
 	}

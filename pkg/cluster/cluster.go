@@ -63,9 +63,9 @@ type Options struct {
 	// RequireAudit refuses a change that cannot be recorded. Without it there is
 	// a note and the change goes on, since a full disk must not stop a rescue.
 	RequireAudit bool
-	// Confined is for a simulated cluster: only loopback addresses are dialled,
+	// LoopbackOnly is for a simulated cluster: only loopback addresses are dialled,
 	// no name is looked up and no process is started.
-	Confined bool
+	LoopbackOnly bool
 	// Restricted is for a caller that is trusted less than the operator, such as an
 	// agent. Only the inventory's nodes, their BMCs and the roles are reached, every
 	// Redfish document has its secrets hidden, and no program gets the terminal.
@@ -119,7 +119,7 @@ type Cluster struct {
 	groups  *groups
 	bmc     func() (*bmc.Client, error)
 	pdu     func() (*pdu.Client, error)
-	dns     func() (*dns.Resolver, error)
+	dns     func() (*dns.Client, error)
 	ssh     *sshclient.Client
 	slots   chan struct{} // one for each node that ssh works on
 	lowered sync.Once     // the note that there are fewer slots than fanout.max

@@ -81,7 +81,7 @@ func firstLineOf(text string) string {
 // passwordFromProgram leaves the program in this session, since it may have to ask
 // on the terminal, as gpg does.
 func (c *Cluster) passwordFromProgram(ctx context.Context, argv []string) (string, error) {
-	if c.options.Confined {
+	if c.options.LoopbackOnly {
 		return "", errors.New("a simulated cluster runs nothing on this machine")
 	}
 	defer progress.Suspend(ctx)()

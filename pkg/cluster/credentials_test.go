@@ -91,7 +91,7 @@ func TestCredentialIsAskedOnceUnlessCancelled(t *testing.T) {
 func TestCredentialProgramIsTerminatedOrNeverStarted(t *testing.T) {
 	dir := t.TempDir()
 	const source = `command: [sh, -c, 'trap "touch $DIR/ended; exit" TERM; touch $DIR/started; while :; do sleep 0.05; done']`
-	_, _, err := openWithPassword(t, dir, source, cluster.Options{Confined: true}).Credential(t.Context(), "it")
+	_, _, err := openWithPassword(t, dir, source, cluster.Options{LoopbackOnly: true}).Credential(t.Context(), "it")
 	assert.Equal(t, fault.Usage, fault.Of(err))
 	assert.NoFileExists(t, dir+"/started")
 

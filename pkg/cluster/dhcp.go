@@ -89,7 +89,7 @@ func (c *Cluster) addDHCPAddresses(ctx context.Context, nodes nodeset.Set, addre
 	return nil
 }
 
-func declaredMACs(d provision.Declaration) (addresses []fabric.Address) {
+func declaredMACs(d provision.DHCPDeclaration) (addresses []fabric.Address) {
 	for _, mac := range d.MACs {
 		addresses = append(addresses, fabric.Address{Hardware: mac, Source: "dhcp"})
 	}

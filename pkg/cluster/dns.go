@@ -17,12 +17,12 @@ import (
 
 // DNS returns the resolver that asks services.dns.server, or without one the
 // servers of /etc/resolv.conf. That file's search list applies to both.
-func (c *Cluster) DNS() (*dns.Resolver, error) { return c.dns() }
+func (c *Cluster) DNS() (*dns.Client, error) { return c.dns() }
 
-func (c *Cluster) newResolver() (*dns.Resolver, error) {
+func (c *Cluster) newResolver() (*dns.Client, error) {
 	s := c.settings.Services.DNS
 	var o dns.Options
-	if c.options.Confined {
+	if c.options.LoopbackOnly {
 		// Another port of loopback might be this machine's real resolver.
 		if written := c.settings.Tree.Get("services", "dns", "server"); written == nil || written.Line == 0 || !isLoopback(s.Server) {
 			return nil, fault.Errorf(fault.Usage, "a simulated cluster asks only the name server on loopback that its own documents name")
@@ -54,10 +54,10 @@ type NodeRecords struct {
 	Warnings []string
 }
 
-// LookUp returns the records of the nodes' host names, or of their BMCs. Of a
+// Lookup returns the records of the nodes' host names, or of their BMCs. Of a
 // bmcAddress that is an IP address there are only reverse records. The results are
 // nil if nothing could be asked.
-func (c *Cluster) LookUp(ctx context.Context, nodes nodeset.Set, bmc bool) (fanout.Results[NodeRecords], error) {
+func (c *Cluster) Lookup(ctx context.Context, nodes nodeset.Set, bmc bool) (fanout.Results[NodeRecords], error) {
 	results, err := c.lookUp(ctx, nodes, func(node string) (string, error) {
 		if !bmc {
 			return c.HostName(node), nil
@@ -77,8 +77,8 @@ func (c *Cluster) LookUp(ctx context.Context, nodes nodeset.Set, bmc bool) (fano
 	return results, err
 }
 
-// LookUpAliases is [Cluster.LookUp] for the names of services.dns.aliases.
-func (c *Cluster) LookUpAliases(ctx context.Context) (fanout.Results[NodeRecords], error) {
+// LookupAliases is [Cluster.Lookup] for the names of services.dns.aliases.
+func (c *Cluster) LookupAliases(ctx context.Context) (fanout.Results[NodeRecords], error) {
 	aliases, err := nodeset.Of(c.settings.Services.DNS.Aliases...)
 	if err != nil {
 		return nil, fault.Errorf(fault.Usage, "services.dns.aliases: %w", err)

@@ -18,7 +18,7 @@ func openDemo(ctx context.Context) (site *cluster.Cluster, stop func()) {
 	if err != nil {
 		log.Panic(err)
 	}
-	site, err = cluster.Open(ctx, cluster.Options{Paths: []string{demo.ConfigDir()}, Confined: true})
+	site, err = cluster.Open(ctx, cluster.Options{Paths: []string{demo.ConfigDir()}, LoopbackOnly: true})
 	if err != nil {
 		log.Panic(err)
 	}

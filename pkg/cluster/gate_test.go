@@ -77,7 +77,7 @@ func TestAuditLog(t *testing.T) {
 	defer demo.Close()
 	require.NoError(t, demo.Host("exe0002").SetFault(clustertest.ChangedKey))
 	d := newDesk(t)
-	d.Paths, d.Confined = []string{demo.ConfigDir()}, true
+	d.Paths, d.LoopbackOnly = []string{demo.ConfigDir()}, true
 	c := d.open()
 	job := fanout.Job{Argv: []string{"echo", "hunter2"}}
 	_, err = c.PlanExec(t.Context(), nodeset.MustParse("mgmt1"), cluster.Access{}, job)
@@ -96,7 +96,7 @@ func TestAuditLog(t *testing.T) {
 		var r change.Record
 		require.NoError(t, json.Unmarshal([]byte(line), &r))
 		assert.True(t, strings.HasPrefix(line, `{"v":1,`) && r.User != "" && r.Context == c.Context() && !r.Time.IsZero(), line)
-		records = append(records, strings.Join([]string{string(r.Phase), r.Action, r.Nodes.String(), r.Outcomes[change.Succeeded].String(), r.Outcomes[change.NotSent].String()}, "|"))
+		records = append(records, strings.Join([]string{string(r.Phase), r.Action, r.Nodes.String(), r.Outcomes[change.OK].String(), r.Outcomes[change.NotSent].String()}, "|"))
 	}
 	assert.Equal(t, []string{"refused|run echo on|mgmt01||", "started|run echo on|exe[0001-0002]||", "finished|run echo on|exe[0001-0002]|exe0001|exe0002"}, records)
 	for path, mode := range map[string]os.FileMode{path: 0o600, c.StateDir(): 0o700} {

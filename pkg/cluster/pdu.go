@@ -28,7 +28,7 @@ func (c *Cluster) newPDU() (*pdu.Client, error) {
 	}
 	o := pdu.Options{
 		Credential: c.snmpCredential, CredentialName: s.Credential, Security: s.Security(), Addresses: map[string]string{},
-		Timeout: s.Timeout, MaxConcurrent: min(maxConcurrent, cmp.Or(c.options.Fanout, maxConcurrent)), LoopbackOnly: c.options.Confined,
+		Timeout: s.Timeout, MaxConcurrent: min(maxConcurrent, cmp.Or(c.options.Fanout, maxConcurrent)), LoopbackOnly: c.options.LoopbackOnly,
 		PowerOnBatch: c.settings.Safety.PowerOnBatch, PowerOnStagger: c.settings.Safety.PowerOnStagger,
 	}
 	for name, address := range s.Addresses {

@@ -54,7 +54,7 @@ func (c *Cluster) Reinstall(a Access, o provision.ReinstallOptions) (provision.R
 	}
 	if len(c.settings.Services.Cinc.Secrets) > 0 {
 		r.Secrets = func(ctx context.Context, nodes nodeset.Set) (provision.Step, error) {
-			return c.SecretsStep(ctx, nodes, a)
+			return c.secretsStep(ctx, nodes, a)
 		}
 	}
 	if cinc.Binary != "" || cinc.ConfigPath != "" {

@@ -16,7 +16,7 @@ import (
 
 func openRestricted(t *testing.T, files ...string) *cluster.Cluster {
 	t.Helper()
-	c, err := cluster.Open(t.Context(), cluster.Options{Paths: files, Confined: true, DryRun: true, Restricted: true})
+	c, err := cluster.Open(t.Context(), cluster.Options{Paths: files, LoopbackOnly: true, DryRun: true, Restricted: true})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, c.Close()) })
 	return c

@@ -39,7 +39,7 @@ func (r runner) Run(ctx context.Context, t transport.Target, command transport.C
 	switch {
 	case t.Host != localHost:
 		return inTurn(ctx, c, t, func() (int, error) { return c.ssh.Run(ctx, t, command) })
-	case c.options.Confined:
+	case c.options.LoopbackOnly:
 		return 0, fault.Mark(fault.Errorf(fault.Usage, "a simulated cluster runs nothing on this machine"), fault.ErrNotSent)
 	}
 	return transport.Local{Env: append([]string{}, c.options.Env...)}.Run(ctx, t, command)

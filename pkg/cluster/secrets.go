@@ -95,7 +95,7 @@ func (c *Cluster) decrypt(ctx context.Context, s SecretSource) (secrets.Value, e
 	switch {
 	case s.File != "":
 		return c.keyring.Decrypt(ctx, s.File)
-	case c.options.Confined:
+	case c.options.LoopbackOnly:
 		return secrets.Value{}, fault.Errorf(fault.Usage, "a simulated cluster runs nothing on this machine, and so no sops")
 	}
 	return c.sops.Value(ctx, c.secretDocument(s.Document), s.Key)

@@ -47,9 +47,9 @@ func (c *Cluster) place(ctx context.Context, nodes nodeset.Set, name string, f f
 	return done, done.Err()
 }
 
-// SecretsStep decrypts all that the nodes get, and returns the step of a workflow
+// secretsStep decrypts all that the nodes get, and returns the step of a workflow
 // that pushes it to each. A node that gets nothing passes it untouched.
-func (c *Cluster) SecretsStep(ctx context.Context, nodes nodeset.Set, a Access) (provision.Step, error) {
+func (c *Cluster) secretsStep(ctx context.Context, nodes nodeset.Set, a Access) (provision.Step, error) {
 	p, err := c.openSecrets(ctx, nodes, a)
 	return provision.Step{Actions: p.actions, Each: func(ctx context.Context, n *provision.Node) error {
 		_, err := p.Push(ctx, n.Name)

@@ -19,7 +19,7 @@ func openWithSlurm(t *testing.T, set ...string) (*cluster.Cluster, clustertest.H
 	demo, err := clustertest.Start(clustertest.Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, demo.Close()) })
-	c, err := cluster.Open(t.Context(), cluster.Options{Paths: []string{demo.ConfigDir()}, Set: set, Confined: true, DryRun: true})
+	c, err := cluster.Open(t.Context(), cluster.Options{Paths: []string{demo.ConfigDir()}, Set: set, LoopbackOnly: true, DryRun: true})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, c.Close()) })
 	return c, demo.Host("login01")
@@ -80,7 +80,7 @@ func TestSiteWithoutSlurm(t *testing.T) {
 ---
 {apiVersion: clusterctl/v1alpha1, kind: Cluster, metadata: {name: a}, spec: {site: a}}
 `), 0o600))
-	c, err := cluster.Open(t.Context(), cluster.Options{Paths: []string{dir}, Confined: true, DryRun: true})
+	c, err := cluster.Open(t.Context(), cluster.Options{Paths: []string{dir}, LoopbackOnly: true, DryRun: true})
 	require.NoError(t, err)
 	defer c.Close()
 

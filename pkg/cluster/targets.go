@@ -51,7 +51,7 @@ func (c *Cluster) sshOptions() sshclient.Options {
 		Settings: s.Options, SendEnv: s.SendEnv, Binary: s.Binary,
 		ConnectTimeout: s.ConnectTimeout, ConnectionAttempts: s.ConnectionAttempts,
 		ServerAliveInterval: s.ServerAliveInterval, ServerAliveCountMax: s.ServerAliveCountMax,
-		Prompt: c.options.Prompt, Warn: c.options.Note, LoopbackOnly: c.options.Confined, Admit: c.admitTarget,
+		Prompt: c.options.Prompt, Note: c.options.Note, LoopbackOnly: c.options.LoopbackOnly, Admit: c.admitTarget,
 	}
 	if c.options.KeepConnections {
 		o.KeepOpen = openfiles.ForNodes() - cap(c.slots)*openfiles.PerNode

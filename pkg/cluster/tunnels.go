@@ -17,16 +17,16 @@ import (
 )
 
 // Tunnels returns the manager of the site's tunnels, whose plans take [Cluster.Gate].
-func (c *Cluster) Tunnels() (tunnel.Manager, error) {
+func (c *Cluster) Tunnels() (tunnel.Client, error) {
 	if c.state.dir == "" {
-		return tunnel.Manager{}, fault.Errorf(fault.Usage, "tunnels are recorded in the state directory; set HOME or XDG_STATE_HOME")
+		return tunnel.Client{}, fault.Errorf(fault.Usage, "tunnels are recorded in the state directory; set HOME or XDG_STATE_HOME")
 	}
 	// A home may be shared by machines, and a tunnel's name by sites.
 	machine, _ := os.ReadFile("/etc/machine-id") // where there is none, all count as one
 	key := strings.TrimSuffix(fileNameFor(string(machine), c.settings.SiteName), ".json")
 	dir, err := filepath.Abs(filepath.Join(c.state.dir, "tunnels", key))
-	m := tunnel.Manager{Dir: dir, SSH: c.ssh.Command, Binary: c.settings.Workstation.SshuttleBinary, Env: c.options.Env, MayAsk: c.options.Prompt != nil}
-	if c.options.Confined {
+	m := tunnel.Client{Dir: dir, SSH: c.ssh.Command, Binary: c.settings.Workstation.SshuttleBinary, Env: c.options.Env, MayAsk: c.options.Prompt != nil}
+	if c.options.LoopbackOnly {
 		m.SSH = func(transport.Target) ([]string, error) {
 			return nil, fault.Errorf(fault.Usage, "a simulated cluster runs nothing on this machine")
 		}

@@ -57,7 +57,7 @@ func login(t testing.TB, cluster *clustertest.Cluster, user, host string) client
 
 type client struct{ *ssh.Client }
 
-// shell is a [transport.Shell].
+// shell is a [transport.LoginShell].
 func (c client) shell(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
 	session, err := c.NewSession()
 	if err != nil {
@@ -92,7 +92,7 @@ type result struct {
 func (c client) try(ctx context.Context, sudo *transport.Sudo, command transport.Command) (result, error) {
 	var stdout, stderr strings.Builder
 	command.Stdout, command.Stderr = &stdout, &stderr
-	exit, err := transport.Shell(c.shell).Run(ctx, transport.Target{Sudo: sudo}, command, 0)
+	exit, err := transport.LoginShell(c.shell).Run(ctx, transport.Target{Sudo: sudo}, command, 0)
 	return result{stdout.String(), stderr.String(), exit}, err
 }
 

@@ -194,7 +194,7 @@ func TestSFTPServerUnderSudo(t *testing.T) {
 	done := make(chan error)
 	go func() {
 		defer theirs.Close()
-		_, err := transport.Shell(node.shell).Run(t.Context(), transport.Target{Sudo: new(transport.Sudo)},
+		_, err := transport.LoginShell(node.shell).Run(t.Context(), transport.Target{Sudo: new(transport.Sudo)},
 			transport.Command{Argv: []string{"/usr/lib/openssh/sftp-server"}, Dialogue: true, Stdin: theirs, Stdout: theirs}, 0)
 		done <- err
 	}()

@@ -59,7 +59,7 @@ func serve(reply func(*wire.Msg) *wire.Msg) (address string, stop func()) {
 	return conn.LocalAddr().String(), func() { _ = conn.Close() }
 }
 
-func resolverOf(t *testing.T, o dns.Options, replies ...func(*wire.Msg) *wire.Msg) *dns.Resolver {
+func resolverOf(t *testing.T, o dns.Options, replies ...func(*wire.Msg) *wire.Msg) *dns.Client {
 	t.Helper()
 	for _, reply := range replies {
 		address, stop := serve(reply)

@@ -51,7 +51,7 @@ type Address struct {
 // Lookup follows a name, or only looks an address up in reverse. A missing reverse
 // record is no error. With an error, the answer says how far the name led. An
 // error is never [fault.Unreachable]: a silent server is a finding too.
-func (r *Resolver) Lookup(ctx context.Context, name string) (answer Answer, err error) {
+func (r *Client) Lookup(ctx context.Context, name string) (answer Answer, err error) {
 	if ip, notAddress := netip.ParseAddr(name); notAddress == nil {
 		answer = Answer{Name: name, Addresses: []Address{{IP: ip}}}
 	} else if answer, err = r.forward(ctx, name); err != nil {
@@ -64,9 +64,9 @@ func (r *Resolver) Lookup(ctx context.Context, name string) (answer Answer, err 
 	return answer, context.Cause(ctx)
 }
 
-// LookupAll is [Resolver.Lookup] for many nodes at once. nameOf gives the name or
+// LookupAll is [Client.Lookup] for many nodes at once. nameOf gives the name or
 // address to look up for each.
-func (r *Resolver) LookupAll(ctx context.Context, nodes nodeset.Set, nameOf func(node string) (string, error)) fanout.Results[Answer] {
+func (r *Client) LookupAll(ctx context.Context, nodes nodeset.Set, nameOf func(node string) (string, error)) fanout.Results[Answer] {
 	return fanout.Map(ctx, nodes, fanout.Options{Name: "look up", Limit: cap(r.slots)}, func(ctx context.Context, node string) (Answer, error) {
 		name, err := nameOf(node)
 		if err != nil {
@@ -78,7 +78,7 @@ func (r *Resolver) LookupAll(ctx context.Context, nodes nodeset.Set, nameOf func
 
 // forward tries the search list. Of several failures it prefers one that says more
 // than "no such name".
-func (r *Resolver) forward(ctx context.Context, name string) (Answer, error) {
+func (r *Client) forward(ctx context.Context, name string) (Answer, error) {
 	failed := Answer{Name: bare(name)}
 	if _, ok := wire.IsDomainName(name); !ok {
 		return failed, fault.Errorf(fault.Usage, "%q is not a DNS name", name)
@@ -95,7 +95,7 @@ func (r *Resolver) forward(ctx context.Context, name string) (Answer, error) {
 	return failed, failure
 }
 
-func (r *Resolver) addresses(ctx context.Context, name string) (Answer, error) {
+func (r *Client) addresses(ctx context.Context, name string) (Answer, error) {
 	answer := Answer{Name: bare(name)}
 	v4, aliases, err := r.follow(ctx, name, wire.TypeA)
 	if answer.Aliases = aliases; err != nil {
@@ -115,7 +115,7 @@ func (r *Resolver) addresses(ctx context.Context, name string) (Answer, error) {
 	return answer, nil
 }
 
-func (r *Resolver) reverse(ctx context.Context, ip netip.Addr) (names []string, _ error) {
+func (r *Client) reverse(ctx context.Context, ip netip.Addr) (names []string, _ error) {
 	arpa, _ := wire.ReverseAddr(ip.WithZone("").String()) // it is an address
 	records, _, err := r.follow(ctx, arpa, wire.TypePTR)
 	if errors.Is(err, ErrNotFound) {
@@ -130,7 +130,7 @@ func (r *Resolver) reverse(ctx context.Context, ip netip.Addr) (names []string, 
 
 // follow returns the records of a kind at the end of a name's aliases. A server
 // that does not recurse gives only a part of the chain, so it asks on from there.
-func (r *Resolver) follow(ctx context.Context, name string, kind uint16) (records []wire.RR, aliases []string, _ error) {
+func (r *Client) follow(ctx context.Context, name string, kind uint16) (records []wire.RR, aliases []string, _ error) {
 	seen := []string{bare(name)}
 	for {
 		reply, err := r.query(ctx, name, kind)

@@ -32,7 +32,7 @@ const (
 	restTime    = time.Minute
 )
 
-// Options configure a [Resolver]. Only Servers must be set.
+// Options configure a [Client]. Only Servers must be set.
 type Options struct {
 	// Servers are asked in turn until one answers. Each is a host, or host:port.
 	Servers []string
@@ -57,8 +57,8 @@ func ReadResolvConf(path string) (Options, error) {
 	return Options{Servers: conf.Servers, Search: conf.Search, NDots: conf.Ndots}, nil
 }
 
-// A Resolver asks name servers. It is safe for concurrent use.
-type Resolver struct {
+// A Client asks name servers. It is safe for concurrent use.
+type Client struct {
 	servers []*server
 	search  wire.ClientConfig
 	timeout time.Duration
@@ -72,11 +72,11 @@ type server struct {
 }
 
 // New returns a resolver. It sends nothing yet.
-func New(o Options) (*Resolver, error) {
+func New(o Options) (*Client, error) {
 	if len(o.Servers) == 0 || o.Timeout < 0 || o.MaxConcurrent < 0 {
 		return nil, fault.Errorf(fault.Usage, "a resolver needs a server, and limits that are not negative")
 	}
-	r := &Resolver{
+	r := &Client{
 		search:  wire.ClientConfig{Search: o.Search, Ndots: cmp.Or(o.NDots, 1)},
 		timeout: cmp.Or(o.Timeout, defaultTimeout), slots: make(chan struct{}, cmp.Or(o.MaxConcurrent, defaultLimit)),
 	}
@@ -90,7 +90,7 @@ func New(o Options) (*Resolver, error) {
 }
 
 // query returns the first reply that says either "here" or "no such name".
-func (r *Resolver) query(ctx context.Context, name string, kind uint16) (reply *wire.Msg, err error) {
+func (r *Client) query(ctx context.Context, name string, kind uint16) (reply *wire.Msg, err error) {
 	select {
 	case r.slots <- struct{}{}:
 		defer func() { <-r.slots }()

@@ -17,7 +17,7 @@ func ExampleRun() {
 	}
 	defer demo.Close()
 
-	site := cluster.Options{Paths: []string{demo.ConfigDir()}, Confined: true}
+	site := cluster.Options{Paths: []string{demo.ConfigDir()}, LoopbackOnly: true}
 	report := doctor.Run(context.Background(), doctor.Options{Cluster: site, Remote: true})
 	for _, check := range report {
 		if check.Name == "login" {

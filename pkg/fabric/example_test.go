@@ -29,7 +29,7 @@ func ExampleClient_State() {
 	simulated.Link("exe0002").Pull()
 
 	ctx, dir := context.Background(), simulated.ConfigDir()
-	site, err := cluster.Open(ctx, cluster.Options{Paths: []string{dir}, StateDir: filepath.Join(dir, "state"), Confined: true})
+	site, err := cluster.Open(ctx, cluster.Options{Paths: []string{dir}, StateDir: filepath.Join(dir, "state"), LoopbackOnly: true})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -23,7 +23,7 @@ func Example() {
 	demo := must(clustertest.Start(clustertest.Options{Nodes: 2}))
 	defer demo.Close()
 	_ = demo.Host("exe0002").SetFault(clustertest.ChangedKey) // as after a reinstall
-	site := must(cluster.Open(ctx, cluster.Options{Paths: []string{demo.ConfigDir()}, StateDir: demo.ConfigDir(), Confined: true}))
+	site := must(cluster.Open(ctx, cluster.Options{Paths: []string{demo.ConfigDir()}, StateDir: demo.ConfigDir(), LoopbackOnly: true}))
 	defer site.Close()
 
 	keeper, nodes := site.HostKeys(), nodeset.MustParse("exe[0001-0002]")

@@ -2,7 +2,7 @@
 // the hosts, compares them with the known hosts file, and plans changes to that file.
 //
 // Keys come from the handshake, with no login. The file is the one that the ssh
-// client trusts. Package cluster hands out a [Keeper] for a site.
+// client trusts. Package cluster hands out a [Client] for a site.
 package hostkey
 
 import (
@@ -18,8 +18,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// A Keeper works on the keys of nodes. It is safe for concurrent use.
-type Keeper struct {
+// A Client works on the keys of nodes. It is safe for concurrent use.
+type Client struct {
 	SSH *sshclient.Client
 	// Target returns the way to the host whose keys are meant, such as the node's BMC.
 	Target func(node string) (transport.Target, error)
@@ -51,7 +51,7 @@ func (f Finding) Name() string {
 // Findings hold a result for each node. A node with an error may have a Finding too.
 type Findings = fanout.Results[Finding]
 
-func eachTarget[T any](ctx context.Context, k Keeper, step string, nodes nodeset.Set, f func(context.Context, transport.Target) (T, error)) fanout.Results[T] {
+func eachTarget[T any](ctx context.Context, k Client, step string, nodes nodeset.Set, f func(context.Context, transport.Target) (T, error)) fanout.Results[T] {
 	return fanout.Map(ctx, nodes, fanout.Options{Name: step, Limit: k.Limit}, func(ctx context.Context, node string) (none T, _ error) {
 		t, err := k.Target(node)
 		if err != nil {
@@ -62,7 +62,7 @@ func eachTarget[T any](ctx context.Context, k Keeper, step string, nodes nodeset
 }
 
 // List returns the lines of the file that apply to each node. It connects to nothing.
-func (k Keeper) List(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]sshclient.KeyLine], error) {
+func (k Client) List(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]sshclient.KeyLine], error) {
 	lines := eachTarget(ctx, k, "find host keys", nodes, k.SSH.ListKeysOf)
 	for _, r := range lines {
 		if r.Err != nil {
@@ -73,7 +73,7 @@ func (k Keeper) List(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]s
 }
 
 // Scan reads the keys of all types from each host.
-func (k Keeper) Scan(ctx context.Context, nodes nodeset.Set) (Findings, error) {
+func (k Client) Scan(ctx context.Context, nodes nodeset.Set) (Findings, error) {
 	found := eachTarget(ctx, k, "scan host keys", nodes, func(ctx context.Context, t transport.Target) (f Finding, err error) {
 		f.Shown, err = k.SSH.ScanKeys(ctx, t)
 		return f, err
@@ -83,14 +83,14 @@ func (k Keeper) Scan(ctx context.Context, nodes nodeset.Set) (Findings, error) {
 
 // Verify scans the hosts and compares. A key that is changed, revoked or missing is
 // that node's error, and makes the whole [fault.Failed] even if other hosts are silent.
-func (k Keeper) Verify(ctx context.Context, nodes nodeset.Set) (Findings, error) {
+func (k Client) Verify(ctx context.Context, nodes nodeset.Set) (Findings, error) {
 	found := k.compare(ctx, nodes, func(_ context.Context, _ string, f *Finding) error { return distrust(f.Verdict) })
 	return found, summarize(found)
 }
 
 // compare judges only once all hosts are scanned, since by then most lines of a
 // hashed file are known to belong to one of them, and need not be tried for the others.
-func (k Keeper) compare(ctx context.Context, nodes nodeset.Set, then func(ctx context.Context, node string, f *Finding) error) Findings {
+func (k Client) compare(ctx context.Context, nodes nodeset.Set, then func(ctx context.Context, node string, f *Finding) error) Findings {
 	found, _ := k.Scan(ctx, nodes) // each node has its error
 	answered := map[string]*fanout.Result[Finding]{}
 	for i, r := range found {

@@ -44,7 +44,7 @@ func (r Refresh) Err() error { return summarize(r.Found) }
 // A silent host keeps its lines. So does one with a revoked key, which makes the
 // whole [fault.Failed]. A host that is trusted through a pattern or an authority
 // gets no lines of its own.
-func (k Keeper) PlanRefresh(ctx context.Context, gate change.Gate, nodes nodeset.Set) (r Refresh, err error) {
+func (k Client) PlanRefresh(ctx context.Context, gate change.Gate, nodes nodeset.Set) (r Refresh, err error) {
 	r.Plan, err = change.Prepare(ctx, gate, change.Request{Verb: "refresh the host keys of", Nodes: nodes},
 		func(ctx context.Context, nodes nodeset.Set) (change.Work[Findings], error) {
 			found := k.compare(ctx, nodes, k.foresee)
@@ -57,7 +57,7 @@ func (k Keeper) PlanRefresh(ctx context.Context, gate change.Gate, nodes nodeset
 	return r, err
 }
 
-func (k Keeper) foresee(ctx context.Context, node string, f *Finding) error {
+func (k Client) foresee(ctx context.Context, node string, f *Finding) error {
 	if f.Verdict == sshclient.KeyRevoked {
 		return distrust(f.Verdict)
 	}
@@ -129,7 +129,7 @@ func refreshNotes(found Findings) (notes []string) {
 	return notes
 }
 
-func (k Keeper) record(ctx context.Context, found Findings) (Findings, error) {
+func (k Client) record(ctx context.Context, found Findings) (Findings, error) {
 	var hosts []sshclient.HostKeys
 	for i, r := range found {
 		if !writes(r) {
@@ -157,7 +157,7 @@ func unwritten(found Findings, err error) (Findings, error) {
 
 // PlanRemove plans to take the nodes' keys out of the file, in one rewrite. Patterns,
 // authorities and revocations stay. It connects to nothing.
-func (k Keeper) PlanRemove(ctx context.Context, gate change.Gate, nodes nodeset.Set) (*change.Plan[Findings], error) {
+func (k Client) PlanRemove(ctx context.Context, gate change.Gate, nodes nodeset.Set) (*change.Plan[Findings], error) {
 	return change.Prepare(ctx, gate, change.Request{Verb: "remove the host keys of", Nodes: nodes},
 		func(ctx context.Context, nodes nodeset.Set) (work change.Work[Findings], _ error) {
 			found := eachTarget(ctx, k, "find host keys", nodes, func(ctx context.Context, t transport.Target) (f Finding, err error) {

@@ -18,8 +18,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/textfile"
 )
 
-// MaxFileSize is the largest encrypted file or identity that is read.
-const MaxFileSize = 64 << 20
+// maxFileSize is the largest encrypted file or identity that is read.
+const maxFileSize = 64 << 20
 
 // A Keyring decrypts age files in memory, each once. It is safe for concurrent use.
 type Keyring struct {
@@ -96,9 +96,9 @@ func readFile(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
-	if len(content) > MaxFileSize {
-		return "", fmt.Errorf("it is larger than %d MiB", MaxFileSize>>20)
+	content, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if len(content) > maxFileSize {
+		return "", fmt.Errorf("it is larger than %d MiB", maxFileSize>>20)
 	}
 	return string(content), err
 }

@@ -54,13 +54,13 @@ func New(o Options) (*Client, error) {
 	if o.Transport = cmp.Or(o.Transport, Auto); o.LoopbackOnly {
 		o.Transport = Native
 	}
-	if o.Warn == nil {
-		o.Warn = func(string) {}
+	if o.Note == nil {
+		o.Note = func(string) {}
 	}
 	c := &Client{options: o, routes: routes, kept: map[string]bool{}}
 	c.openssh = &openssh.Program{Binary: cmp.Or(o.Binary, "ssh"), Resolver: routes, StateDir: o.StateDir, MayAsk: o.Prompt != nil}
 	c.native = &native.Pool{
-		KnownHosts: knownhosts.NewCache(o.Warn, o.memoFile()), Prompt: o.Prompt, LoopbackOnly: o.LoopbackOnly,
+		KnownHosts: knownhosts.NewCache(o.Note, o.memoFile()), Prompt: o.Prompt, LoopbackOnly: o.LoopbackOnly,
 		CanFallBack: o.Transport == Auto && c.hasProgram(),
 	}
 	return c, nil
@@ -157,7 +157,7 @@ func (c *Client) Run(ctx context.Context, t transport.Target, command transport.
 		return 0, err
 	}
 	defer l.Close()
-	return transport.Shell(l.Shell).Run(ctx, t, command, rt.Allowance())
+	return transport.LoginShell(l.Shell).Run(ctx, t, command, rt.Allowance())
 }
 
 // Dial opens a TCP connection from the host via to a host and port.

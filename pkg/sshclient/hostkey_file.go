@@ -36,7 +36,7 @@ type KeyLine struct {
 
 // ListKeys returns the file that the client writes, and its keys. That is
 // [Options.KnownHostsFile], or else the user's first known hosts file. Damaged
-// lines go to [Options.Warn].
+// lines go to [Options.Note].
 func (c *Client) ListKeys() (path string, _ []KeyLine, _ error) {
 	rt, err := c.route(transport.Target{Name: "any.invalid"}) // for what applies to every host
 	if err != nil {

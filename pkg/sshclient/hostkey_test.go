@@ -35,7 +35,7 @@ func newKeyFixture(t *testing.T, connectTimeout time.Duration) *keyFixture {
 	f := &keyFixture{t: t, cluster: cluster, path: filepath.Join(t.TempDir(), "known_hosts")}
 	f.Client, err = sshclient.New(sshclient.Options{
 		Include: []string{cluster.SSHConfig()}, KnownHostsFile: f.path, LoopbackOnly: true, ConnectTimeout: connectTimeout,
-		Warn: func(message string) { f.warnings = append(f.warnings, message) },
+		Note: func(message string) { f.warnings = append(f.warnings, message) },
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() { _, _ = f.Close(), cluster.Close() })

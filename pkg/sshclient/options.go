@@ -69,8 +69,8 @@ type Options struct {
 	CacheDir string
 	// Prompt asks for a passphrase or password. Nil never asks.
 	Prompt func(ctx context.Context, label string) (secrets.Value, error)
-	// Warn is told what is wrong without being an error. It may be nil.
-	Warn func(message string)
+	// Note is told what is wrong without being an error. It may be nil.
+	Note func(message string)
 	// LoopbackOnly dials no other address, looks up no name and starts no program.
 	LoopbackOnly bool
 	// Admit, if set, may refuse a target before anything is looked up or dialled.

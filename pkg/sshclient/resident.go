@@ -52,7 +52,7 @@ func (c *Client) runResident(ctx context.Context, rt *route.Route, t transport.T
 			return 0, fault.Of(r.err) == fault.Unreachable, fault.Mark(r.err, fault.ErrNotSent)
 		}
 	}
-	exit, err = transport.Shell(r.shell).Run(ctx, t, command, rt.Allowance())
+	exit, err = transport.LoginShell(r.shell).Run(ctx, t, command, rt.Allowance())
 	if err != nil {
 		r.stop() // the command may still be running in it
 	} else if _, another := c.residents.LoadOrStore(key, r); another {
@@ -103,7 +103,7 @@ func (r *resident) wasQuiet() bool {
 	return string(r.stray) == pong
 }
 
-// shell is a [transport.Shell] for commands that read no stdin.
+// shell is a [transport.LoginShell] for commands that read no stdin.
 func (r *resident) shell(ctx context.Context, line string, _ io.Reader, stdout, stderr io.Writer) (int, error) {
 	r.direct(stdout, stderr)
 	defer r.direct(nil, nil)

@@ -18,7 +18,7 @@ func ExampleRead() {
 		log.Fatal(err)
 	}
 	defer demo.Close()
-	site, err := cluster.Open(ctx, cluster.Options{Paths: []string{demo.ConfigDir()}, Confined: true})
+	site, err := cluster.Open(ctx, cluster.Options{Paths: []string{demo.ConfigDir()}, LoopbackOnly: true})
 	if err != nil {
 		log.Fatal(err)
 	}

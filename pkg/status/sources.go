@@ -61,7 +61,7 @@ func (s *survey) askAccounting(ctx context.Context) {
 		return
 	}
 	client.Timeout = s.clock.onHost(client.Timeout)
-	jobs, err := within(ctx, s.clock, client.History, slurm.HistoryFilter{JobFilter: slurm.JobFilter{Nodes: s.set}, Since: recent})
+	jobs, err := within(ctx, s.clock, client.History, slurm.HistoryFilter{JobFilter: slurm.JobFilter{Nodes: s.set}, LookBack: recent})
 	for _, n := range s.nodes {
 		n.Jobs = reading[slurm.Jobs](nil, err)
 	}

@@ -33,7 +33,7 @@ func simulate(t testing.TB, o clustertest.Options) *clustertest.Cluster {
 }
 
 func open(t testing.TB, sim *clustertest.Cluster, o cluster.Options) *cluster.Cluster {
-	o.Paths, o.Confined, o.StateDir = append([]string{sim.ConfigDir()}, o.Paths...), true, t.TempDir()+"/state"
+	o.Paths, o.LoopbackOnly, o.StateDir = append([]string{sim.ConfigDir()}, o.Paths...), true, t.TempDir()+"/state"
 	o.Set = append(o.Set, "ssh.connectionAttempts=1", "ssh.connectTimeout=1m")
 	site, err := cluster.Open(t.Context(), o)
 	require.NoError(t, err)

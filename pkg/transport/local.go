@@ -28,7 +28,7 @@ func (l Local) Run(ctx context.Context, t Target, c Command) (int, error) {
 		defer cancel()
 		c.Timeout = 0
 	}
-	return Shell(l.shell).Run(ctx, t, c, 0)
+	return LoginShell(l.shell).Run(ctx, t, c, 0)
 }
 
 func (l Local) shell(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
@@ -47,7 +47,7 @@ func (l Local) shell(ctx context.Context, line string, stdin io.Reader, stdout, 
 	return exit, err
 }
 
-// RunProcess runs a local program as a [Shell] must: once ctx has ended it waits
+// RunProcess runs a local program as a [LoginShell] must: once ctx has ended it waits
 // neither for stdin nor for children that hold the output open. The program comes
 // from [exec.CommandContext] with the same ctx. One that a signal ended gives 128
 // plus the signal.

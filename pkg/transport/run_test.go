@@ -55,7 +55,7 @@ func (h host) Run(ctx context.Context, t transport.Target, c transport.Command) 
 			return len(p), nil
 		})
 	}
-	return transport.Shell(func(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+	return transport.LoginShell(func(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
 		return transport.RunProcess(ctx, exec.CommandContext(ctx, "sh", "-c", h.login+"\n"+line), stdin, singly(stdout), singly(stderr))
 	}).Run(ctx, t, c, time.Minute)
 }

@@ -14,17 +14,17 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// A Shell hands one line to a host's login shell, as ssh does. It is all that a
-// new transport must supply: [Shell.Run] makes a [Runner]'s promises out of it.
+// A LoginShell hands one line to a host's login shell, as ssh does. It is all that a
+// new transport must supply: [LoginShell.Run] makes a [Runner]'s promises out of it.
 //
 // It returns soon after ctx ends, even if a Read of stdin is blocked, and writes
 // nothing once it has returned. Stdin may be nil. An error is marked
 // [fault.ErrNotSent] if the line certainly did not arrive.
-type Shell func(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (exit int, err error)
+type LoginShell func(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (exit int, err error)
 
 // Run runs the command through the shell. A host that has not reported back 5 s
 // and the allowance after the command's timeout counts as unreachable.
-func (shell Shell) Run(ctx context.Context, t Target, c Command, allowance time.Duration) (int, error) {
+func (shell LoginShell) Run(ctx context.Context, t Target, c Command, allowance time.Duration) (int, error) {
 	line, err := wrap(t, c, nonce())
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return 0, fault.Mark(err, fault.ErrNotSent)

@@ -24,7 +24,7 @@ func TestASlowReaderIsNotTakenForASilentHost(t *testing.T) {
 	for silence, want := range map[time.Duration]fault.Class{time.Second: fault.OK, 24 * time.Hour: fault.Unreachable} {
 		synctest.Test(t, func(t *testing.T) {
 			mark := func(word string) string { return markOpen + nonce() + word + string(markClose) }
-			shell := Shell(func(ctx context.Context, _ string, _ io.Reader, stdout, stderr io.Writer) (int, error) {
+			shell := LoginShell(func(ctx context.Context, _ string, _ io.Reader, stdout, stderr io.Writer) (int, error) {
 				fmt.Fprint(stdout, mark("start"), "text")
 				select {
 				case <-ctx.Done():

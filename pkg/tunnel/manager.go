@@ -21,8 +21,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// A Manager looks after tunnels on this machine.
-type Manager struct {
+// A Client looks after tunnels on this machine.
+type Client struct {
 	Tunnels []Tunnel
 	// Dir holds a file with the process id of each tunnel, and its log. It is an
 	// absolute path that is this machine's alone.
@@ -58,12 +58,12 @@ type Status struct {
 
 const pidSuffix = ".pid"
 
-func (m Manager) file(name, suffix string) string {
+func (m Client) file(name, suffix string) string {
 	return filepath.Join(m.Dir, url.PathEscape(name)+suffix)
 }
 
 // Statuses covers the tunnels that are defined, and after them any other that is recorded.
-func (m Manager) Statuses(ctx context.Context) ([]Status, error) {
+func (m Client) Statuses(ctx context.Context) ([]Status, error) {
 	tunnels := slices.Clone(m.Tunnels)
 	files, _ := os.ReadDir(m.Dir) // there is none before the first start
 	for _, file := range files {
@@ -83,8 +83,8 @@ func (m Manager) Statuses(ctx context.Context) ([]Status, error) {
 	return statuses, nil
 }
 
-// Status is [Manager.Statuses] for one tunnel.
-func (m Manager) Status(ctx context.Context, name string) (Status, error) {
+// Status is [Client.Statuses] for one tunnel.
+func (m Client) Status(ctx context.Context, name string) (Status, error) {
 	statuses, err := m.Statuses(ctx)
 	var names []string
 	for _, s := range statuses {
@@ -101,7 +101,7 @@ func (m Manager) Status(ctx context.Context, name string) (Status, error) {
 	return Status{}, fault.Errorf(fault.Usage, "no tunnel is named %q; the tunnels are %s", name, strings.Join(names, ", "))
 }
 
-func (m Manager) statusOf(ctx context.Context, t Tunnel) (Status, error) {
+func (m Client) statusOf(ctx context.Context, t Tunnel) (Status, error) {
 	s, path := Status{Tunnel: t, State: Stopped}, m.file(t.Name, pidSuffix)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -120,7 +120,7 @@ func (m Manager) statusOf(ctx context.Context, t Tunnel) (Status, error) {
 }
 
 // isTunnel goes by the command line, since process ids are used again.
-func (m Manager) isTunnel(ctx context.Context, pid int, name string) bool {
+func (m Client) isTunnel(ctx context.Context, pid int, name string) bool {
 	if pid <= 0 {
 		return false
 	}
@@ -133,7 +133,7 @@ func (m Manager) isTunnel(ctx context.Context, pid int, name string) bool {
 
 // PlanStop plans to end a tunnel and wait until it is gone. No other process is
 // ever signalled, and it is no error if the tunnel does not run.
-func (m Manager) PlanStop(ctx context.Context, gate change.Gate, name string) (*change.Plan[Status], error) {
+func (m Client) PlanStop(ctx context.Context, gate change.Gate, name string) (*change.Plan[Status], error) {
 	return change.Prepare(ctx, local(gate), change.Request{Verb: "stop the tunnel " + name},
 		func(ctx context.Context, _ nodeset.Set) (work change.Work[Status], _ error) {
 			s, err := m.Status(ctx, name)
@@ -157,7 +157,7 @@ func local(gate change.Gate) change.Gate {
 // patience bounds the waits for a daemon to get ready and to end.
 const patience, pollInterval = 15 * time.Second, 20 * time.Millisecond
 
-func (m Manager) stop(ctx context.Context, t Tunnel) (Status, error) {
+func (m Client) stop(ctx context.Context, t Tunnel) (Status, error) {
 	s, err := m.statusOf(ctx, t)
 	if err != nil || s.State == Stopped {
 		return s, err
@@ -177,7 +177,7 @@ func (m Manager) stop(ctx context.Context, t Tunnel) (Status, error) {
 	return Status{Tunnel: t, State: Stopped}, m.forget(t.Name)
 }
 
-func (m Manager) forget(name string) error {
+func (m Client) forget(name string) error {
 	if err := os.Remove(m.file(name, pidSuffix)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

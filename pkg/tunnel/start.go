@@ -27,7 +27,7 @@ const logSuffix = ".log"
 
 // PlanStart plans to start a tunnel. Apply returns once it carries connections.
 // One that runs already is left alone.
-func (m Manager) PlanStart(ctx context.Context, gate change.Gate, name string) (*change.Plan[Status], error) {
+func (m Client) PlanStart(ctx context.Context, gate change.Gate, name string) (*change.Plan[Status], error) {
 	return change.Prepare(ctx, local(gate), change.Request{Verb: "start the tunnel " + name},
 		func(ctx context.Context, _ nodeset.Set) (work change.Work[Status], _ error) {
 			s, err := m.Status(ctx, name)
@@ -45,7 +45,7 @@ func (m Manager) PlanStart(ctx context.Context, gate change.Gate, name string) (
 		})
 }
 
-func (m Manager) command(t Tunnel) ([]string, error) {
+func (m Client) command(t Tunnel) ([]string, error) {
 	if err := t.Check(); err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func (m Manager) command(t Tunnel) ([]string, error) {
 	return append([]string{binary}, t.arguments(ssh, m.file(t.Name, pidSuffix))...), nil
 }
 
-func (m Manager) start(ctx context.Context, t Tunnel, argv []string) (Status, error) {
+func (m Client) start(ctx context.Context, t Tunnel, argv []string) (Status, error) {
 	stopped := Status{Tunnel: t, State: Stopped}
 	log, unlock, err := m.lockLog(t.Name)
 	if err != nil {
@@ -103,7 +103,7 @@ func (m Manager) start(ctx context.Context, t Tunnel, argv []string) (Status, er
 
 // lockLog lets one start of a tunnel run at a time. The lock is on a file of its own,
 // since the daemon inherits the log.
-func (m Manager) lockLog(name string) (_ *os.File, unlock func(), _ error) {
+func (m Client) lockLog(name string) (_ *os.File, unlock func(), _ error) {
 	if err := statefile.MakeDir(m.Dir); err != nil {
 		return nil, nil, fmt.Errorf("the tunnel could not be found again: %w", err)
 	}
@@ -138,7 +138,7 @@ var errEndedEarly = errors.New("it logged in, and then ended; see whether it can
 
 // awaitReady is needed since sshuttle goes into the background before it sets up its
 // firewall. A daemon that never gives notice passes by staying alive.
-func (m Manager) awaitReady(ctx context.Context, t Tunnel, notices *net.UnixConn) error {
+func (m Client) awaitReady(ctx context.Context, t Tunnel, notices *net.UnixConn) error {
 	notice, ready, seen := make([]byte, 1024), false, false
 	for deadline := time.Now().Add(patience); ; {
 		s, err := m.statusOf(ctx, t)
@@ -163,7 +163,7 @@ var sshFailures = []string{
 	"Connection closed by", "Connection reset by", "Connection timed out", "Unable to negotiate", "kex_exchange_identification",
 }
 
-func (m Manager) explain(t Tunnel, err error) error {
+func (m Client) explain(t Tunnel, err error) error {
 	text, _ := os.ReadFile(m.file(t.Name, logSuffix)) // without it there is less to say
 	lines := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
 	for _, line := range slices.Backward(lines) {

@@ -3,7 +3,7 @@
 //
 // A tunnel is a daemon and outlives the program that started it. All that is kept
 // of it is its process id, which is believed only while that process still has the
-// tunnel's command line. Package cluster hands out a [Manager] for a site.
+// tunnel's command line. Package cluster hands out a [Client] for a site.
 package tunnel
 
 import (

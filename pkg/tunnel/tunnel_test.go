@@ -36,8 +36,8 @@ func TestOptionsCannotReplaceOurs(t *testing.T) {
 }
 
 // managerOf has a script in place of sshuttle.
-func managerOf(t *testing.T, script string) tunnel.Manager {
-	m := tunnel.Manager{
+func managerOf(t *testing.T, script string) tunnel.Client {
+	m := tunnel.Client{
 		Tunnels: []tunnel.Tunnel{{Name: "a/b", Remote: transport.Target{Name: "127.0.0.1"}, Subnets: []string{"192.0.2.0/24"}}},
 		Dir:     filepath.Join(t.TempDir(), "my tunnels"), Binary: filepath.Join(t.TempDir(), "sshuttle"), Env: []string{"PATH=" + os.Getenv("PATH")},
 		SSH: func(transport.Target) ([]string, error) { return []string{"ssh"}, nil },

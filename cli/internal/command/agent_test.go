@@ -58,7 +58,7 @@ func (site agentSite) serve(t *testing.T, restricted bool) func(args ...string) 
 	s.forAgent = true
 	options, err := s.options()
 	require.NoError(t, err)
-	options.Confined, options.Restricted = true, restricted && options.Restricted
+	options.LoopbackOnly, options.Restricted = true, restricted && options.Restricted
 	requests, toServer := io.Pipe()
 	replies, toClient := io.Pipe()
 	served := make(chan error, 1)

@@ -23,7 +23,7 @@ func (s *session) demoOptions(o cluster.Options) (cluster.Options, error) {
 	o.Env = slices.DeleteFunc(o.Env, func(entry string) bool {
 		return strings.HasPrefix(entry, "CLUSTERCTL_") || strings.HasPrefix(entry, "SSH_")
 	})
-	o.Paths, o.Confined = []string{s.demo.ConfigDir()}, true
+	o.Paths, o.LoopbackOnly = []string{s.demo.ConfigDir()}, true
 	o.StateDir, o.CacheDir = filepath.Join(s.demo.ConfigDir(), "state"), filepath.Join(s.demo.ConfigDir(), "cache")
 	if lasting := cluster.DefaultStateDir(o.Env); lasting != "" {
 		o.StateDir = filepath.Join(lasting, "demo")

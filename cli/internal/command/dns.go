@@ -31,7 +31,7 @@ func (c *dnsLookup) Read(ctx context.Context, s *session) (render.Result, error)
 	if err != nil {
 		return render.Result{}, err
 	}
-	results, err := site.LookUp(ctx, nodes, c.BMC)
+	results, err := site.Lookup(ctx, nodes, c.BMC)
 	return unlessNothing(results, err, view.DNSRecords)
 }
 
@@ -44,6 +44,6 @@ func (*dnsAliases) Read(ctx context.Context, s *session) (render.Result, error) 
 	if err != nil {
 		return render.Result{}, err
 	}
-	results, err := site.LookUpAliases(ctx)
+	results, err := site.LookupAliases(ctx)
 	return unlessNothing(results, err, view.DNSAliases)
 }

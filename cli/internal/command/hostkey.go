@@ -25,11 +25,11 @@ type hostkeySet struct {
 	BMC bool `name:"bmc" help:"The keys of the nodes' BMCs"`
 }
 
-func (c *hostkeySet) keeper(ctx context.Context, s *session) (hostkey.Keeper, nodeset.Set, error) {
+func (c *hostkeySet) keeper(ctx context.Context, s *session) (hostkey.Client, nodeset.Set, error) {
 	site, nodes, err := s.hosts(ctx, c.NodeSet)
 	switch {
 	case err != nil:
-		return hostkey.Keeper{}, nodes, err
+		return hostkey.Client{}, nodes, err
 	case c.BMC:
 		return site.BMCHostKeys(), nodes, site.RequireSite()
 	}

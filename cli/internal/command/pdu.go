@@ -107,7 +107,7 @@ type pduOutlet struct {
 	jobFlags
 }
 
-func (c *pduOutlet) plan(ctx context.Context, s *session, r pdu.Request) (pending, error) {
+func (c *pduOutlet) plan(ctx context.Context, s *session, r pdu.PowerRequest) (pending, error) {
 	if r.Stagger, r.MaxFailures = c.Stagger, c.MaxFailures; c.Batch != nil {
 		if r.Batch = *c.Batch; r.Batch < 1 {
 			return pending{}, usagef("--batch must be at least 1")
@@ -122,9 +122,9 @@ func (c *pduOutlet) plan(ctx context.Context, s *session, r pdu.Request) (pendin
 		return pending{}, err
 	}
 	r.Jobs = c.jobCheck(site)
-	plan, err := client.PlanSwitch(ctx, site.Gate(), nodes, r)
-	return planned(plan, err, func(results fanout.Results[[]pdu.Change]) render.Result {
-		if slices.ContainsFunc(results, func(r fanout.Result[[]pdu.Change]) bool { return errors.Is(r.Err, fault.ErrNotTried) }) {
+	plan, err := client.PlanPower(ctx, site.Gate(), nodes, r)
+	return planned(plan, err, func(results fanout.Results[[]pdu.PowerChange]) render.Result {
+		if slices.ContainsFunc(results, func(r fanout.Result[[]pdu.PowerChange]) bool { return errors.Is(r.Err, fault.ErrNotTried) }) {
 			s.hints = []string{"a batch with a failure stops the rest, since it may be the breaker; --max-failures N allows N"}
 		}
 		return view.OutletChanges(results)
@@ -140,7 +140,7 @@ func (*pduOutletOn) Help() string {
 func (*pduOutletOn) Examples() string { return "clusterctl pdu outlet on @rack:r01 --batch 4" }
 
 func (c *pduOutletOn) Plan(ctx context.Context, s *session) (pending, error) {
-	return c.plan(ctx, s, pdu.Request{Action: pdu.SwitchOn})
+	return c.plan(ctx, s, pdu.PowerRequest{Action: pdu.PowerOn})
 }
 
 type pduOutletOff struct{ pduOutlet }
@@ -152,7 +152,7 @@ func (*pduOutletOff) Help() string {
 func (*pduOutletOff) Examples() string { return "clusterctl pdu outlet off 'exe[1-4]' --dry-run" }
 
 func (c *pduOutletOff) Plan(ctx context.Context, s *session) (pending, error) {
-	return c.plan(ctx, s, pdu.Request{Action: pdu.SwitchOff})
+	return c.plan(ctx, s, pdu.PowerRequest{Action: pdu.PowerOff})
 }
 
 type pduOutletCycle struct {
@@ -169,7 +169,7 @@ restarts a BMC that hangs. A node whose outlets are off fails and stays off.`
 func (*pduOutletCycle) Examples() string { return "clusterctl pdu outlet cycle exe7 --off-time 2s" }
 
 func (c *pduOutletCycle) Plan(ctx context.Context, s *session) (pending, error) {
-	return c.plan(ctx, s, pdu.Request{Action: pdu.Cycle, OnIfOff: c.OnIfOff, OffTime: c.OffTime})
+	return c.plan(ctx, s, pdu.PowerRequest{Action: pdu.PowerCycle, OnIfOff: c.OnIfOff, OffTime: c.OffTime})
 }
 
 type pduShellCommand struct {

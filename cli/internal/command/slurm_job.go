@@ -112,7 +112,7 @@ clusterctl slurm job history -n exe58`
 func (c *slurmJobHistory) Read(ctx context.Context, s *session) (render.Result, error) {
 	filter := slurm.HistoryFilter{IDs: c.Jobs}
 	if c.Since != nil {
-		if filter.Since = *c.Since; filter.Since == 0 {
+		if filter.LookBack = *c.Since; filter.LookBack == 0 {
 			return render.Result{}, usagef("--since must be more than 0")
 		}
 	}

@@ -58,7 +58,7 @@ func (c *slurmReservationCreate) Plan(ctx context.Context, s *session) (pending,
 	if err != nil {
 		return pending{}, err
 	}
-	return plannedEffect(client.PlanCreateReservation(ctx, site.Gate(), slurm.Window{Name: c.Name, Nodes: nodes, Start: start, Duration: c.Duration, Users: c.User}))
+	return plannedEffect(client.PlanCreateReservation(ctx, site.Gate(), slurm.NewReservation{Name: c.Name, Nodes: nodes, Start: start, Duration: c.Duration, Users: c.User}))
 }
 
 // parseStart returns zero for now, which is left to the cluster's clock.

@@ -16,10 +16,10 @@ type tunnelCommands struct {
 	Stop   tunnelStop   `cmd:"" help:"Stop a tunnel"`
 }
 
-func (s *session) tunnels(ctx context.Context) (tunnel.Manager, error) {
+func (s *session) tunnels(ctx context.Context) (tunnel.Client, error) {
 	site, err := s.site(ctx)
 	if err != nil {
-		return tunnel.Manager{}, err
+		return tunnel.Client{}, err
 	}
 	return site.Tunnels()
 }
@@ -65,7 +65,7 @@ type tunnelChange struct {
 	Tunnel string `arg:"" name:"name" help:"The tunnel"`
 }
 
-type tunnelPlanner func(tunnel.Manager, context.Context, change.Gate, string) (*change.Plan[tunnel.Status], error)
+type tunnelPlanner func(tunnel.Client, context.Context, change.Gate, string) (*change.Plan[tunnel.Status], error)
 
 func (c *tunnelChange) plan(ctx context.Context, s *session, prepare tunnelPlanner) (pending, error) {
 	manager, err := s.tunnels(ctx)
@@ -90,7 +90,7 @@ func (*tunnelStart) Examples() string {
 }
 
 func (c *tunnelStart) Plan(ctx context.Context, s *session) (pending, error) {
-	return c.plan(ctx, s, tunnel.Manager.PlanStart)
+	return c.plan(ctx, s, tunnel.Client.PlanStart)
 }
 
 type tunnelStop struct{ tunnelChange }
@@ -98,5 +98,5 @@ type tunnelStop struct{ tunnelChange }
 func (*tunnelStop) Examples() string { return "clusterctl tunnel stop bmc" }
 
 func (c *tunnelStop) Plan(ctx context.Context, s *session) (pending, error) {
-	return c.plan(ctx, s, tunnel.Manager.PlanStop)
+	return c.plan(ctx, s, tunnel.Client.PlanStop)
 }

@@ -50,7 +50,7 @@ type PDUStatus struct {
 type OutletStatus struct {
 	Number int         `json:"outlet"`
 	Name   string      `json:"name"`
-	State  pdu.State   `json:"state"`
+	State  pdu.PowerState   `json:"state"`
 	Nodes  nodeset.Set `json:"nodes"`
 }
 
@@ -97,17 +97,17 @@ type NodeOutlets struct {
 type OutletChange struct {
 	PDU    string       `json:"pdu"`
 	Outlet int          `json:"outlet"`
-	Before pdu.State    `json:"before,omitempty"`
-	Sent   []pdu.Action `json:"sent"`
-	After  pdu.State    `json:"after,omitempty"`
+	Before pdu.PowerState    `json:"before,omitempty"`
+	Sent   []pdu.PowerAction `json:"sent"`
+	After  pdu.PowerState    `json:"after,omitempty"`
 }
 
 // OutletChanges is the result of pdu outlet.
-func OutletChanges(results fanout.Results[[]pdu.Change]) render.Result {
-	switched := func(r fanout.Result[[]pdu.Change]) bool {
-		return slices.ContainsFunc(r.Value, func(c pdu.Change) bool { return c.Sent != nil })
+func OutletChanges(results fanout.Results[[]pdu.PowerChange]) render.Result {
+	switched := func(r fanout.Result[[]pdu.PowerChange]) bool {
+		return slices.ContainsFunc(r.Value, func(c pdu.PowerChange) bool { return c.Sent != nil })
 	}
-	result := PerNode(results, func(r fanout.Result[[]pdu.Change]) (NodeOutlets, []string) {
+	result := PerNode(results, func(r fanout.Result[[]pdu.PowerChange]) (NodeOutlets, []string) {
 		row := NodeOutlets{Node: r.Node, Result: change.OutcomeOf(r.Err), Error: ErrorText(r.Err)}
 		if r.Err == nil && !switched(r) {
 			row.Result = "unchanged"

@@ -51,7 +51,7 @@ func WorkflowOutcomes(results fanout.Results[provision.Outcome]) render.Result {
 	result.Text = func(p *render.Printer) {
 		for _, r := range results {
 			for _, s := range r.Value.Stages {
-				if s.Detail != "" && (p.Wide || s.Stage == provision.StageRecordKey && s.Status == provision.Done) {
+				if s.Detail != "" && (p.Wide || s.Stage == provision.StageRecordKey && s.Status == provision.OK) {
 					p.Linef("%s: %s: %s", r.Node, s.Stage, s.Detail)
 				}
 			}
@@ -83,7 +83,7 @@ func ReinstallHints(results fanout.Results[provision.Outcome]) (hints []string) 
 		hints = append(hints, fmt.Sprintf("%v may have been reset, and may be installing; before you try again, see: clusterctl boot log", unsure))
 	}
 	if waiting := results.Nodes(func(r workflowResult) bool { return r.Value.StoppedAt == provision.StageWait }); !waiting.IsEmpty() {
-		hints = append(hints, fmt.Sprintf("%v was reset, and stays armed until it boots from the network; to disarm it, run: %s", waiting, provision.Disarm(waiting)))
+		hints = append(hints, fmt.Sprintf("%v was reset, and stays armed until it boots from the network; to disarm it, run: %s", waiting, provision.DisarmCommands(waiting)))
 	}
 	return hints
 }

@@ -210,7 +210,7 @@ func pastFacts(n *status.Node) (facts []fact) {
 func changeFacts(name string, n *status.Node) (facts []fact) {
 	for _, c := range n.Changes.Value {
 		text := fmt.Sprintf("%s: %s it, by %s", agoText(c.Time), c.Action, c.User)
-		if outcome := c.Outcome(name); outcome != change.Succeeded {
+		if outcome := c.Outcome(name); outcome != change.OK {
 			text += " (" + string(outcome) + ")"
 		}
 		facts = append(facts, fact{"change", text})

@@ -66,7 +66,7 @@ func (r *Relay) Run(ctx context.Context, t transport.Target, c transport.Command
 		}
 		return 0, m.err // the status is in the output's marks
 	}
-	return transport.Shell(shell).Run(ctx, transport.Target{Name: t.Name}, c, launchLimit)
+	return transport.LoginShell(shell).Run(ctx, transport.Target{Name: t.Name}, c, launchLimit)
 }
 
 // Wait returns when no srun is left, once all calls of Run have returned.

@@ -21,7 +21,7 @@ const (
 	Dnsmasq Format = "dnsmasq"
 )
 
-// A Host is one declaration. provision.Declaration describes its fields.
+// A Host is one declaration. provision.DHCPDeclaration describes its fields.
 type Host struct {
 	Name         string
 	File         string

@@ -98,7 +98,7 @@ func TestLabChoiceOfTransport(t *testing.T) {
 			var warnings []string
 			file := s.write("known", "# keys", "exe0002 ssh-ed25519 damaged", "exe0001 "+s.labKey())
 			s.connects(s.client(func(o *sshclient.Options) {
-				o.KnownHostsFile, o.Warn = file, func(w string) { warnings = append(warnings, w) }
+				o.KnownHostsFile, o.Note = file, func(w string) { warnings = append(warnings, w) }
 			}), node)
 			require.Len(s, warnings, 1)
 			assert.Contains(s, warnings[0], fmt.Sprint(file, ":2:"))

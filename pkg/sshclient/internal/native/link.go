@@ -138,7 +138,7 @@ func (c *conn) openSession(ctx context.Context) (session, error) {
 	}
 }
 
-// Shell is a [transport.Shell]. An empty line starts an interactive shell.
+// Shell is a [transport.LoginShell]. An empty line starts an interactive shell.
 func (l *Link) Shell(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
 	if line == "" {
 		return l.run(ctx, "shell", nil, stdin, stdout, stderr)

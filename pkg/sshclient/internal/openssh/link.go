@@ -37,7 +37,7 @@ func (l *Link) Close() {
 	}
 }
 
-// Shell is a [transport.Shell].
+// Shell is a [transport.LoginShell].
 func (l *Link) Shell(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
 	return l.program.run(ctx, call{route: l.route, socket: l.socket, command: line}, stdin, stdout, stderr)
 }

@@ -112,7 +112,7 @@ func (h *Host) serve(ctx context.Context, stdin io.Reader, stdout io.Writer) err
 
 // Run makes the host a [transport.Runner].
 func (h *Host) Run(ctx context.Context, t transport.Target, c transport.Command) (int, error) {
-	return transport.Shell(h.link.Shell).Run(ctx, t, c, 0)
+	return transport.LoginShell(h.link.Shell).Run(ctx, t, c, 0)
 }
 
 // each runs a script that reads paths, separated by NUL, from its stdin.
