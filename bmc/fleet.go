@@ -133,7 +133,7 @@ type order[T any] struct {
 	protocols  []Protocol // nil for each node's own
 	wholeBMC   bool       // it is not addressed to a node's own system
 	takesDown  bool
-	jobs       JobCheck
+	jobs       change.JobCheck
 	// pace may shape the fan-out, and add to the text.
 	pace func(nodes int, o *fanout.Options) string
 	op   operation[T]

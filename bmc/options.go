@@ -5,7 +5,6 @@ import (
 	"net"
 	"time"
 
-	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -124,10 +123,4 @@ type IPMIOptions struct {
 	Target transport.Target
 	// IpmitoolPath and IpmipowerPath, if empty, are looked for on the PATH.
 	IpmitoolPath, IpmipowerPath string
-}
-
-// A JobCheck says whether nodes may be taken down. Its error refuses the change,
-// and its notes go into the preview.
-type JobCheck interface {
-	Check(ctx context.Context, nodes nodeset.Set) (notes []string, err error)
 }

@@ -75,7 +75,7 @@ type PowerRequest struct {
 	// The rest is for [Client.PlanPower] alone.
 
 	// Jobs is asked before nodes are taken down. If it is nil, the preview says so.
-	Jobs JobCheck
+	Jobs change.JobCheck
 	// Batch and Stagger replace those of the [Options] unless they are zero and nil.
 	// An action that powers nothing on has batches only if Batch is set.
 	Batch   int
@@ -248,7 +248,7 @@ func (w watch) until(ctx context.Context, goal PowerState, mustLeave bool) (err 
 		if mustLeave {
 			pause = min(pause, slowestPoll/2) // the moment without power is short
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := progress.Sleep(ctx, pause); err != nil {
 			return fmt.Errorf("the wait for %s was ended: %w", goal, err)
 		}
 		var state PowerState

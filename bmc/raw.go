@@ -68,13 +68,13 @@ func document(path string, body []byte) (json.RawMessage, error) {
 
 // Get reads a Redfish resource from each node's BMC. A path without a leading
 // slash starts at /redfish/v1. Passwords and hashes among BIOS attributes are
-// hidden. The error is for a path that is none.
+// hidden. For a path that is none there are no results.
 func (c *Client) Get(ctx context.Context, nodes nodeset.Set, path string) (fanout.Results[json.RawMessage], error) {
 	path, err := resourcePath(path)
 	if err != nil {
 		return nil, err
 	}
-	return readAll(ctx, c.fleet(nodes, Redfish), "get", overRedfish(func(d *redfishDriver, ctx context.Context) (json.RawMessage, error) {
+	results := readAll(ctx, c.fleet(nodes, Redfish), "get", overRedfish(func(d *redfishDriver, ctx context.Context) (json.RawMessage, error) {
 		reply, err := d.conn.Get(ctx, path)
 		if err != nil {
 			return nil, err
@@ -82,7 +82,8 @@ func (c *Client) Get(ctx context.Context, nodes nodeset.Set, path string) (fanou
 			reply.Body = redact(reply.Body)
 		}
 		return document(path, reply.Body)
-	})), nil
+	}))
+	return results, results.Err()
 }
 
 // A PostRequest is a JSON object for a Redfish path, which is read as in [Client.Get].
@@ -90,7 +91,7 @@ type PostRequest struct {
 	Path string
 	Body json.RawMessage
 	// Jobs is asked if the request looks like a reset of any kind.
-	Jobs JobCheck
+	Jobs change.JobCheck
 }
 
 // PlanPost plans to post to each node's BMC. Each result is the answer, or that of

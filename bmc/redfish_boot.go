@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/bmc/internal/redfish"
+	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
 // Some firmware shows a write only a moment later.
@@ -103,7 +104,7 @@ func (d *redfishDriver) patchBoot(ctx context.Context, place *redfish.System, wo
 func (d *redfishDriver) readBack(ctx context.Context, path string, want Boot) (got Boot, _ error) {
 	for try := range readBackTries {
 		var s *redfish.System
-		err := sleep(ctx, time.Duration(try)*readBackPause)
+		err := progress.Sleep(ctx, time.Duration(try)*readBackPause)
 		if err == nil {
 			s, err = d.conn.System(ctx, path)
 		}

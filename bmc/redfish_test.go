@@ -275,7 +275,7 @@ func TestGetAndPost(t *testing.T) {
 		assert.Equal(t, fault.Usage, fault.Of(err), path)
 	}
 
-	post := func(path, body string, jobs bmc.JobCheck) (change.Preview, error) {
+	post := func(path, body string, jobs change.JobCheck) (change.Preview, error) {
 		plan, err := r.client().PlanPost(ctx, change.Gate{}, nodeset.MustParse("n1"), bmc.PostRequest{Path: path, Body: json.RawMessage(body), Jobs: jobs})
 		if err != nil {
 			return change.Preview{}, err

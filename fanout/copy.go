@@ -10,8 +10,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// Upload sends the same files to every node. The error is about the local files,
-// and means that nothing was sent. If target is nil, a node's name is its host name.
+// Upload sends the same files to every node. If the local files cannot be read, nothing
+// is sent and there are no results. If target is nil, a node's name is its host name.
 func Upload(ctx context.Context, c transport.Copier, nodes nodeset.Set, target func(node string) transport.Target,
 	o Options, u transport.Upload,
 ) (Results[transport.Transfer], error) {
@@ -20,9 +20,10 @@ func Upload(ctx context.Context, c transport.Copier, nodes nodeset.Set, target f
 		return nil, err
 	}
 	o.Name = cmp.Or(o.Name, "upload")
-	return Map(ctx, nodes, o, func(ctx context.Context, node string) (transport.Transfer, error) {
+	done := Map(ctx, nodes, o, func(ctx context.Context, node string) (transport.Transfer, error) {
 		return send(ctx, targetOf(target, node))
-	}), nil
+	})
+	return done, done.Err()
 }
 
 // Download fetches files from every node. With several nodes Dest must end in a
@@ -34,7 +35,7 @@ func Download(ctx context.Context, c transport.Copier, nodes nodeset.Set, target
 		return nil, err
 	}
 	o.Name = cmp.Or(o.Name, "download")
-	return Map(ctx, nodes, o, func(ctx context.Context, node string) (transport.Transfer, error) {
+	done := Map(ctx, nodes, o, func(ctx context.Context, node string) (transport.Transfer, error) {
 		d := d
 		if !filepath.IsLocal(node) {
 			return transport.Transfer{}, fault.Errorf(fault.Usage, "%q cannot name a directory", node)
@@ -42,7 +43,8 @@ func Download(ctx context.Context, c transport.Copier, nodes nodeset.Set, target
 			d.Dest += node + "/"
 		}
 		return c.Download(ctx, targetOf(target, node), d)
-	}), nil
+	})
+	return done, done.Err()
 }
 
 func targetOf(target func(string) transport.Target, node string) transport.Target {

@@ -34,7 +34,7 @@ type Job struct {
 	Stdin []byte
 	// Target says how to reach a node. If nil, its name is its host name.
 	Target func(node string) transport.Target
-	// Memory replaces [defaultMemory].
+	// Memory is how much distinct output is held in memory. Zero is 32 MiB.
 	Memory int64
 
 	// Dir, if set, gets the files NODE/stdout, NODE/stderr and NODE/status, with

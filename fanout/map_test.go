@@ -58,16 +58,13 @@ func TestMapKeepsTheLimitAndTheOrder(t *testing.T) {
 	assert.Empty(t, fanout.Map(t.Context(), nodeset.Set{}, fanout.Options{}, failOn()))
 }
 
-func TestStreamAndInOrder(t *testing.T) {
+func TestStreamYieldsResultsAsTheyFinish(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var finished, ordered string
+		var finished string
 		for r := range fanout.Stream(t.Context(), ten, fanout.Options{}, backwards) {
 			finished += r.Node[1:]
 		}
-		for r := range fanout.inOrder(t.Context(), ten, fanout.Options{}, backwards) {
-			ordered += r.Node[1:]
-		}
-		assert.Equal(t, []string{"9876543210", "0123456789"}, []string{finished, ordered})
+		assert.Equal(t, "9876543210", finished)
 	})
 }
 

@@ -52,7 +52,7 @@ func schedule[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T
 	sizes, from := o.BatchSizes(total), 0
 	for batch, size := range sizes {
 		if batch > 0 && !s.tooManyFailed() {
-			pause(ctx, o.Pause)
+			progress.Pause(ctx, "pause", o.Pause)
 		}
 		if s.tooManyFailed() || ctx.Err() != nil {
 			s.runRange(ctx, from, total, func() bool { return true })
@@ -77,18 +77,6 @@ func (o Options) BatchSizes(total int) []int {
 		sizes, total = append(sizes, size), total-size
 	}
 	return sizes
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	if d <= 0 {
-		return
-	}
-	_, span := progress.Start(ctx, progress.Info{Kind: progress.Wait, Name: "pause", Timeout: d})
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	span.End(ctx.Err())
 }
 
 func (s *scheduler[T]) tooManyFailed() bool {

@@ -1,7 +1,23 @@
 package provision
 
+import (
+	"context"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+)
+
 // The scripts of a rolling run, by which a model of the nodes knows them.
 const RebootScript, AskedScript = rebootScript, askedScript
 
 // Around has every write to a journal go through f.
 func (j *Journals) Around(f func(write func() error) error) { j.around = f }
+
+// The engine under Rolling, which takes one node through a workflow.
+type (
+	Prepared = preparedWorkflow
+	Passage  = nodePassage
+)
+
+func (w Workflow) Prepare(ctx context.Context, nodes nodeset.Set) (*Prepared, error) {
+	return w.prepare(ctx, nodes)
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -228,20 +229,11 @@ func finishing(ctx context.Context) (context.Context, context.CancelFunc) {
 		defer cancel()
 		select {
 		case <-ctx.Done():
-			_ = doze(late, grace) // it ends either way
+			_ = progress.Sleep(late, grace) // it ends either way
 		case <-late.Done():
 		}
 	}()
 	return late, cancel
-}
-
-func doze(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // editing returns the work of a plan that makes the edits, and then has these results.

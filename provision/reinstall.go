@@ -47,11 +47,6 @@ type Machine interface {
 	Restart(ctx context.Context) (wasOff bool, err error)
 }
 
-// A JobCheck refuses nodes that may be running jobs. Its notes are for the operator.
-type JobCheck interface {
-	Check(ctx context.Context, nodes nodeset.Set) (notes []string, err error)
-}
-
 // ReinstallOptions are the operator's choices.
 type ReinstallOptions struct {
 	// BootPath replaces each node's own.
@@ -97,7 +92,7 @@ type Reinstall struct {
 	Pace fanout.Options
 	// Jobs is asked when the plan is made, and again when it starts. Nil is for a caller
 	// who has drained the nodes.
-	Jobs JobCheck
+	Jobs change.JobCheck
 	// Keys has the host key file, and Shell leads to the nodes.
 	Keys  *sshclient.Client
 	Shell Shell
@@ -116,8 +111,8 @@ type reinstallation struct {
 	forgotten, seen keyed[sshclient.HostKeys]
 }
 
-// Workflow returns the stages. [Workflow.Plan] takes all nodes through them at once. To
-// take one at a time, with a journal, call [Workflow.Prepare] and then [Prepared.Run].
+// Workflow returns the stages. [Workflow.Plan] takes all nodes through them at once. A
+// [Rolling] takes a few at a time, with a journal.
 func (r Reinstall) Workflow() (Workflow, error) {
 	if err := r.check(); err != nil {
 		return Workflow{}, err

@@ -46,7 +46,7 @@ func (r *reinstallation) poll(ctx context.Context, probe func(context.Context) e
 			said = err.Error()
 			progress.From(ctx).Update(strings.SplitN(said, ":", 2)[0]) // our own words
 		}
-		_ = doze(limited, min(max(firstPoll, time.Since(began)/10), slowestPoll)) // the next probe fails at once
+		_ = progress.Sleep(limited, min(max(firstPoll, time.Since(began)/10), slowestPoll)) // the next probe fails at once
 	}
 }
 

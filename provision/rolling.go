@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
@@ -30,7 +31,7 @@ type Rolling struct {
 	Scheduler Scheduler
 	// Unlisted judges the nodes that the Scheduler does not list, which are then worked on
 	// without a drain. Nil refuses them.
-	Unlisted JobCheck
+	Unlisted change.JobCheck
 	Shell    Shell
 	// Reinstall is needed for [TaskReinstall]. Its options and its Jobs are replaced.
 	Reinstall Reinstall

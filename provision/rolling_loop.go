@@ -32,7 +32,7 @@ const (
 // A node that is out belongs to a worker, until that tells the loop that it has finished.
 type roller struct {
 	Rolling
-	prepared *Prepared
+	prepared *preparedWorkflow
 	inbox    chan request // has room for a question and a goodbye of every worker
 	halt     context.CancelCauseFunc
 	workers  sync.WaitGroup
@@ -250,7 +250,7 @@ func (r *roller) loop(ctx context.Context) error {
 		} else if err := trouble.note(ctx, err); err != nil {
 			return err
 		}
-		if doze(ctx, gap) == nil && (!acted || err != nil) {
+		if progress.Sleep(ctx, gap) == nil && (!acted || err != nil) {
 			select {
 			case request := <-r.inbox:
 				asked = r.accept(asked, request)

@@ -37,7 +37,7 @@ func (r Rolling) Plan(ctx context.Context, g change.Gate, nodes nodeset.Set) (*c
 		if err != nil {
 			return work, err
 		}
-		if ro.prepared, err = w.Prepare(ctx, nodes); err != nil {
+		if ro.prepared, err = w.prepare(ctx, nodes); err != nil {
 			return work, err
 		}
 		work = ro.describe(h, nodes)
@@ -179,7 +179,7 @@ func (r Rolling) PlanResume(ctx context.Context, g change.Gate, id string) (*cha
 		if err = cmp.Or(err, r.stillKnows(ctx, s, request.Nodes, nodes)); err != nil {
 			return work, err
 		}
-		if ro.prepared, err = w.Prepare(ctx, nodes); err != nil {
+		if ro.prepared, err = w.prepare(ctx, nodes); err != nil {
 			return work, err
 		}
 		work = ro.describe(s.header, nodes)
@@ -215,7 +215,7 @@ func (r Rolling) PlanAbort(ctx context.Context, g change.Gate, id string) (*chan
 		if !undo.IsEmpty() {
 			w, err := ro.workflowOf(s.header)
 			if err == nil {
-				ro.prepared, err = w.Prepare(ctx, undo)
+				ro.prepared, err = w.prepare(ctx, undo)
 			}
 			if err != nil {
 				work.Notes = []string{fmt.Sprintf("the stages of %v cannot be undone: %v", undo, err)}

@@ -11,6 +11,7 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -152,7 +153,7 @@ func await(ctx context.Context, patience time.Duration, probe func(context.Conte
 		case time.Since(began) >= patience:
 			return fault.Mark(fault.Errorf(fault.Of(err), "gave up after %v: %v", patience, err), fault.ErrTimeout)
 		}
-		if err := doze(ctx, min(max(time.Since(began)/share, shortest), longest)); err != nil {
+		if err := progress.Sleep(ctx, min(max(time.Since(began)/share, shortest), longest)); err != nil {
 			return err
 		}
 	}

@@ -100,7 +100,7 @@ func (r *roller) pickUp(ctx context.Context, n *runNode) (stop error) {
 	} else if r.prepared == nil {
 		return together(stop, fault.Mark(errors.New("its stages were not undone"), errStuck))
 	}
-	_, err := r.prepared.Undo(ctx, Passage{Node: n.name, From: n.stage, Facts: n.facts})
+	_, err := r.prepared.Undo(ctx, nodePassage{Node: n.name, From: n.stage, Facts: n.facts})
 	return together(stop, fault.Mark(err, errStuck))
 }
 
@@ -122,7 +122,7 @@ func (r *roller) resolve(ctx context.Context, n *runNode) error {
 
 // travel runs the node's stages, each between two entries.
 func (r *roller) travel(ctx context.Context, n *runNode) error {
-	passage := Passage{Node: n.name, Facts: n.facts}
+	passage := nodePassage{Node: n.name, Facts: n.facts}
 	if next := r.state.next(n); next > r.state.point() {
 		passage.From = r.state.Stages[next]
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
-// A Passage says how one node goes through a [Prepared] workflow.
-type Passage struct {
+// A nodePassage says how one node goes through a prepared workflow.
+type nodePassage struct {
 	Node string
 	// From is the first stage to run; those before it count as done. Empty is the first.
 	From string
@@ -32,7 +32,7 @@ type Passage struct {
 
 // Run takes one node through the stages. If it stops short of the point of no return,
 // all its stages are undone, those before From too.
-func (p *Prepared) Run(ctx context.Context, passage Passage) (Outcome, error) {
+func (p *preparedWorkflow) Run(ctx context.Context, passage nodePassage) (Outcome, error) {
 	t, from, err := p.enter(passage)
 	if err != nil {
 		return Outcome{}, err
@@ -44,7 +44,7 @@ func (p *Prepared) Run(ctx context.Context, passage Passage) (Outcome, error) {
 
 // Undo takes back the stages of a node that an earlier process left at From, and that
 // stage too, which may have begun. It refuses a node past the point of no return.
-func (p *Prepared) Undo(ctx context.Context, passage Passage) (Outcome, error) {
+func (p *preparedWorkflow) Undo(ctx context.Context, passage nodePassage) (Outcome, error) {
 	t, from, err := p.enter(passage)
 	if err != nil {
 		return Outcome{}, err
@@ -57,7 +57,7 @@ func (p *Prepared) Undo(ctx context.Context, passage Passage) (Outcome, error) {
 	return t.outcome, t.result()
 }
 
-func (p *Prepared) enter(passage Passage) (t *traveller, from int, err error) {
+func (p *preparedWorkflow) enter(passage nodePassage) (t *traveller, from int, err error) {
 	if !p.nodes.Contains(passage.Node) {
 		return nil, 0, fault.Errorf(fault.Usage, "the workflow was prepared for %v, not for %s", p.nodes, passage.Node)
 	}
@@ -84,7 +84,7 @@ type traveller struct {
 	took    time.Duration
 }
 
-func (p *Prepared) newTraveller(name string) *traveller {
+func (p *preparedWorkflow) newTraveller(name string) *traveller {
 	t := &traveller{Node: &Node{Name: name, Facts: map[string]string{}}}
 	for _, stage := range p.stages {
 		t.outcome.Stages = append(t.outcome.Stages, StageOutcome{Stage: stage.Name, Status: NotRun})
@@ -107,7 +107,7 @@ func (t *traveller) result() error {
 }
 
 // record notes how a stage ended.
-func (p *Prepared) record(t *traveller, i int, err error) {
+func (p *preparedWorkflow) record(t *traveller, i int, err error) {
 	s := &t.outcome.Stages[i]
 	s.Detail, s.Err, t.detail, t.err = t.detail, err, "", nil
 	switch mark := fault.Delivery(err); {
@@ -125,7 +125,7 @@ func (p *Prepared) record(t *traveller, i int, err error) {
 }
 
 // runAll is the work of a plan.
-func (p *Prepared) runAll(ctx context.Context) (fanout.Results[Outcome], error) {
+func (p *preparedWorkflow) runAll(ctx context.Context) (fanout.Results[Outcome], error) {
 	var all []*traveller
 	for name := range p.nodes.All() {
 		all = append(all, p.newTraveller(name))
@@ -162,7 +162,7 @@ func (p *Prepared) runAll(ctx context.Context) (fanout.Results[Outcome], error) 
 }
 
 // holdBack stops the nodes that got through stage i, since others did not.
-func (p *Prepared) holdBack(ctx context.Context, going []*traveller, i int) {
+func (p *preparedWorkflow) holdBack(ctx context.Context, going []*traveller, i int) {
 	reason := fault.Mark(fmt.Errorf("not tried, since %q failed on another node", p.stages[i].Name), fault.ErrNotTried)
 	if ctx.Err() != nil {
 		reason = fault.Mark(ctx.Err(), fault.ErrNotSent)
@@ -173,7 +173,7 @@ func (p *Prepared) holdBack(ctx context.Context, going []*traveller, i int) {
 }
 
 // inStep runs one stage for all the nodes, and waits for them.
-func (p *Prepared) inStep(ctx context.Context, going []*traveller, i int) {
+func (p *preparedWorkflow) inStep(ctx context.Context, going []*traveller, i int) {
 	step, began := p.steps[i], time.Now()
 	for _, t := range going {
 		step.remember(t.Node)
@@ -193,13 +193,13 @@ func (p *Prepared) inStep(ctx context.Context, going []*traveller, i int) {
 }
 
 // apart has each node go through some stages at its own speed.
-func (p *Prepared) apart(ctx context.Context, going []*traveller, from, to int) {
+func (p *preparedWorkflow) apart(ctx context.Context, going []*traveller, from, to int) {
 	var names []string
 	for _, stage := range p.stages[from:to] {
 		names = append(names, stage.Name)
 	}
 	forEach(ctx, going, fanout.Options{Name: strings.Join(names, ", "), Limit: len(going)}, func(ctx context.Context, t *traveller) error {
-		p.carry(ctx, t, from, to, Passage{})
+		p.carry(ctx, t, from, to, nodePassage{})
 		return t.stop
 	}, func(t *traveller, err error) {
 		if err != nil && t.stop == nil { // it never started
@@ -230,7 +230,7 @@ func nodesOf(ts []*traveller) []*Node {
 }
 
 // carry takes one node through some stages.
-func (p *Prepared) carry(ctx context.Context, t *traveller, from, to int, hooks Passage) {
+func (p *preparedWorkflow) carry(ctx context.Context, t *traveller, from, to int, hooks nodePassage) {
 	for i := from; i < to && t.stop == nil; i++ {
 		p.steps[i].remember(t.Node)
 		err := ctx.Err()
@@ -263,7 +263,7 @@ func (s Step) remember(n *Node) {
 }
 
 // alone returns the work of a step for a single node.
-func (p *Prepared) alone(i int) func(context.Context, []*Node) error {
+func (p *preparedWorkflow) alone(i int) func(context.Context, []*Node) error {
 	step, slots := p.steps[i], p.slots[i]
 	if step.All != nil {
 		return step.All
@@ -312,7 +312,7 @@ func callAll(ctx context.Context, info progress.Info, ts []*traveller, work func
 
 // undo takes back, last stage first, what was done to the nodes that stopped short of
 // the point of no return. It returns an error for each stage that is left in place.
-func (p *Prepared) undo(ctx context.Context, all []*traveller) (leftovers []error) {
+func (p *preparedWorkflow) undo(ctx context.Context, all []*traveller) (leftovers []error) {
 	for i := min(p.point, len(p.steps)) - 1; i >= 0; i-- {
 		step, name := p.steps[i], p.stages[i].Name
 		touched := slices.DeleteFunc(slices.Clone(all), func(t *traveller) bool {

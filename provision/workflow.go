@@ -51,7 +51,7 @@ type Step struct {
 	Notes, Unchecked []string
 
 	// Remember puts into [Node.Facts] what must be known if the process dies during the
-	// work. It is called ahead of [Passage.Before], and may be nil.
+	// work. It is called before the journal is written, and may be nil.
 	Remember func(n *Node)
 	// Each does the work for one node. Set either it or All.
 	Each func(ctx context.Context, n *Node) error
@@ -139,7 +139,7 @@ func indexOf(stages []Stage, name string) (int, error) {
 func (w Workflow) Plan(ctx context.Context, g change.Gate, nodes nodeset.Set) (*change.Plan[fanout.Results[Outcome]], error) {
 	return change.Prepare(ctx, g, change.Request{Verb: w.Verb, Nodes: nodes},
 		func(ctx context.Context, nodes nodeset.Set) (change.Work[fanout.Results[Outcome]], error) {
-			p, err := w.Prepare(ctx, nodes)
+			p, err := w.prepare(ctx, nodes)
 			if err != nil {
 				return change.Work[fanout.Results[Outcome]]{}, err
 			}
@@ -147,10 +147,9 @@ func (w Workflow) Plan(ctx context.Context, g change.Gate, nodes nodeset.Set) (*
 		})
 }
 
-// Prepared is a workflow whose stages have been prepared for a set of nodes. It is
-// for those who schedule the nodes themselves, within a plan of their own: its
+// A preparedWorkflow is one whose stages have been prepared for a set of nodes. Its
 // methods pass no safety gate. It is safe for concurrent use.
-type Prepared struct {
+type preparedWorkflow struct {
 	// Actions, Notes and Unchecked are those of all steps, in order.
 	Actions          []change.Action
 	Notes, Unchecked []string
@@ -163,12 +162,12 @@ type Prepared struct {
 	point int
 }
 
-// Prepare prepares every stage, in order, and changes nothing.
-func (w Workflow) Prepare(ctx context.Context, nodes nodeset.Set) (*Prepared, error) {
+// prepare prepares every stage, in order, and changes nothing.
+func (w Workflow) prepare(ctx context.Context, nodes nodeset.Set) (*preparedWorkflow, error) {
 	if nodes.IsEmpty() {
 		return nil, fault.Errorf(fault.Usage, "the set of nodes is empty")
 	}
-	p := &Prepared{nodes: nodes, stages: slices.Clone(w.Stages), point: len(w.Stages)}
+	p := &preparedWorkflow{nodes: nodes, stages: slices.Clone(w.Stages), point: len(w.Stages)}
 	for i, stage := range p.stages {
 		if first, _ := indexOf(p.stages, stage.Name); first != i || stage.Name == "" || stage.Prepare == nil {
 			return nil, fault.Errorf(fault.Usage, "stage %d, %q, needs a name of its own and a Prepare function", i+1, stage.Name)

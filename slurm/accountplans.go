@@ -50,7 +50,7 @@ type NewAccount struct {
 	Name string
 	// Parent is root if empty.
 	Parent string
-	// Organization is the client's if empty. Slurm fills in what is left.
+	// Organization is that of the [Options] if empty. Slurm fills in what is left.
 	Organization, Description string
 }
 
@@ -58,7 +58,7 @@ type NewAccount struct {
 // already is left [Unchanged], unless another parent was asked for.
 func (c *Client) PlanAddAccount(ctx context.Context, g change.Gate, a NewAccount) (*change.Plan[Effect], error) {
 	const forbidden = `|"\` // sacctmgr ends a text at the quote, and puts it into SQL as it is
-	organization := cmp.Or(a.Organization, c.Organization)
+	organization := cmp.Or(a.Organization, c.options.Organization)
 	invalid := cmp.Or(checkNames("account", a.Name), optionalName("account", a.Parent),
 		checkText("organization", organization, forbidden), checkText("description", a.Description, forbidden))
 	name, parent := strings.ToLower(a.Name), strings.ToLower(cmp.Or(a.Parent, "root"))
@@ -157,7 +157,7 @@ func (c *Client) PlanSetShares(ctx context.Context, g change.Gate, account strin
 // A NewUser describes a user's place in an account.
 type NewUser struct {
 	Name string
-	// Account is the client's DefaultAccount if empty.
+	// Account is [Options.DefaultAccount] if empty.
 	Account string
 	// DefaultAccount gets the user too. If it is empty, a user of the cluster
 	// keeps the default, and that of a new one is Account.
@@ -167,7 +167,7 @@ type NewUser struct {
 // PlanAddUser plans to add a user to an account. A user who is new to the cluster
 // must be known to getent on the client's host.
 func (c *Client) PlanAddUser(ctx context.Context, g change.Gate, u NewUser) (*change.Plan[Effect], error) {
-	account, preferred := strings.ToLower(cmp.Or(u.Account, c.DefaultAccount)), strings.ToLower(u.DefaultAccount)
+	account, preferred := strings.ToLower(cmp.Or(u.Account, c.options.DefaultAccount)), strings.ToLower(u.DefaultAccount)
 	invalid := cmp.Or(checkNames("user", u.Name), optionalName("account", account), optionalName("account", preferred))
 	switch {
 	case invalid != nil:
@@ -227,13 +227,13 @@ func (l ledger) userGap(ctx context.Context, name, account, preferred string) (g
 // checkLogin refuses a name that no one can log in with, which sacctmgr accepts.
 func (c *Client) checkLogin(ctx context.Context, name string) error {
 	const notFound = 2
-	entry, err := transport.Output(ctx, c.Runner, c.Target, "getent", transport.Command{Argv: []string{"getent", "passwd", name}, Timeout: c.Timeout})
+	entry, err := transport.Output(ctx, c.options.Runner, c.options.Target, "getent", transport.Command{Argv: []string{"getent", "passwd", name}, Timeout: c.options.Timeout})
 	if exit, ok := errors.AsType[*transport.ExitError](err); ok && exit.Exit == notFound {
-		return fault.Errorf(fault.Usage, "getent passwd on %s knows no user %s; check the name, or create the login first", c.Target.Hostname(), name)
+		return fault.Errorf(fault.Usage, "getent passwd on %s knows no user %s; check the name, or create the login first", c.options.Target.Hostname(), name)
 	}
 	// A directory may answer to aliases, while jobs run under the one true name.
 	if login, _, _ := strings.Cut(string(entry), ":"); err == nil && login != name {
-		return fault.Errorf(fault.Usage, "getent passwd on %s knows %s as %q; give that name", c.Target.Hostname(), name, login)
+		return fault.Errorf(fault.Usage, "getent passwd on %s knows %s as %q; give that name", c.options.Target.Hostname(), name, login)
 	}
 	return err
 }

@@ -40,7 +40,7 @@ func BenchmarkNodes(b *testing.B) {
 			out.WriteString(row + strings.Replace(row, "main", "long", 1))
 		}
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
-			c := slurm.Client{Runner: offTheClock{b, out.String()}}
+			c := clientWith(slurm.Options{Runner: offTheClock{b, out.String()}})
 			for b.Loop() {
 				nodes, err := c.Nodes(b.Context(), slurm.NodeFilter{})
 				require.NoError(b, err)
@@ -58,7 +58,7 @@ func BenchmarkJobs(b *testing.B) {
 			out.WriteString(jobRow(fmt.Sprint(1+i*7919%count), fmt.Sprintf("exe[%05d,%05d]", i%10_000, 10_000+i/10_000)))
 		}
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
-			c := slurm.Client{Runner: offTheClock{b, out.String()}}
+			c := clientWith(slurm.Options{Runner: offTheClock{b, out.String()}})
 			for b.Loop() {
 				jobs, err := c.Jobs(b.Context(), slurm.JobFilter{})
 				require.NoError(b, err)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 	"github.com/clusterctl/clusterctl/slurm/internal/report"
 )
@@ -16,9 +17,9 @@ import (
 // Unlimited is a time limit that never ends a job. A limit of zero is not set.
 const Unlimited = report.Unlimited
 
-// A Client runs Slurm's clients on one host. It keeps no state, and is safe for
-// concurrent use. Only Runner and Target are needed.
-type Client struct {
+// Options configure a [Client]. Only Runner must be set.
+type Options struct {
+	// Runner runs Slurm's clients on Target.
 	Runner transport.Runner
 	Target transport.Target
 	// Timeout ends each call. Zero leaves that to Slurm.
@@ -30,10 +31,22 @@ type Client struct {
 	DefaultAccount string
 	// LookBack is how far [Client.History] goes unless told. Zero is an hour.
 	LookBack time.Duration
-	// UsualPartitions are those that the site wants listings to show unless asked
-	// otherwise. They count only where a caller puts them into a filter.
-	UsualPartitions []string
 }
+
+// A Client runs Slurm's clients on one host. It is safe for concurrent use, and needs
+// no closing.
+type Client struct{ options Options }
+
+// New checks the options. It runs nothing.
+func New(o Options) (*Client, error) {
+	if o.Runner == nil {
+		return nil, fault.Errorf(fault.Usage, "a Slurm client needs a Runner, such as transport.Local")
+	}
+	return &Client{o}, nil
+}
+
+// Options returns those of the client, from which to make one that differs.
+func (c *Client) Options() Options { return c.options }
 
 // Programs returns the programs that a [Client] runs on its host.
 func Programs() []string {
@@ -89,11 +102,11 @@ func (c *Client) call(ctx context.Context, k call) (string, error) {
 	}
 	// Without SLURM_BITSTR_LEN the tasks of an array are cut at 64 characters.
 	argv = append(argv, "SLURM_TIME_FORMAT=%s"+k.timeSuffix, "SLURM_BITSTR_LEN=0")
-	command := transport.Command{Argv: append(argv, k.argv...), Timeout: c.Timeout}
+	command := transport.Command{Argv: append(argv, k.argv...), Timeout: c.options.Timeout}
 	if k.stdin != "" {
 		command.Stdin = strings.NewReader(k.stdin)
 	}
-	output, err := transport.Output(ctx, c.Runner, c.Target, program, command)
+	output, err := transport.Output(ctx, c.options.Runner, c.options.Target, program, command)
 	return string(output), err
 }
 
@@ -114,7 +127,7 @@ func (c *Client) unreadable(program string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot read what %s on %s printed: %w", program, c.Target.Hostname(), err)
+	return fmt.Errorf("cannot read what %s on %s printed: %w", program, c.options.Target.Hostname(), err)
 }
 
 // said reports whether err is a program's failure with one of the phrases.

@@ -24,7 +24,10 @@ func demo() (_ *slurm.Client, stop func()) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	client := &slurm.Client{Runner: ssh, Target: transport.Target{Name: "login01", Shared: true}}
+	client, err := slurm.New(slurm.Options{Runner: ssh, Target: transport.Target{Name: "login01", Shared: true}})
+	if err != nil {
+		log.Fatal(err)
+	}
 	return client, func() { _, _ = ssh.Close(), cluster.Close() }
 }
 

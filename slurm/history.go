@@ -47,7 +47,7 @@ func (c *Client) History(ctx context.Context, f HistoryFilter) (Jobs, error) {
 	}
 	if since := f.LookBack; since > 0 || len(f.IDs) == 0 {
 		// sacct holds the seconds in 32 bits.
-		since = min(cmp.Or(since, c.LookBack, time.Hour), 50*365*24*time.Hour)
+		since = min(cmp.Or(since, c.options.LookBack, time.Hour), 50*365*24*time.Hour)
 		options = append(options, fmt.Sprintf("--starttime=now-%d", (since+time.Second-1)/time.Second), "--endtime=now")
 	}
 	marker := report.NewMarker()

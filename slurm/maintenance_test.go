@@ -28,7 +28,7 @@ func (nodeShower) Run(_ context.Context, _ transport.Target, c transport.Command
 }
 
 func TestSlurmdStartsCannotBeForged(t *testing.T) {
-	starts, err := (&slurm.Client{Runner: nodeShower{}}).SlurmdStarts(t.Context(), nodeset.MustParse("n[1-2]"))
+	starts, err := clientWith(slurm.Options{Runner: nodeShower{}}).SlurmdStarts(t.Context(), nodeset.MustParse("n[1-2]"))
 	require.NoError(t, err)
 	assert.Equal(t, map[string]time.Time{"n1": time.Unix(100, 0)}, starts)
 }

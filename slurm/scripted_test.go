@@ -43,7 +43,7 @@ func (s scripted) Run(_ context.Context, _ transport.Target, c transport.Command
 	return a.exit, a.err
 }
 
-func (s scripted) client() *slurm.Client { return &slurm.Client{Runner: s, Target: login} }
+func (s scripted) client() *slurm.Client { return clientWith(slurm.Options{Runner: s, Target: login}) }
 
 // prints returns a client of which one program prints something.
 func prints(program, out string) *slurm.Client {
@@ -245,7 +245,7 @@ func TestLongListStopsAtTheFirstFailure(t *testing.T) {
 
 func TestHalfDoneUserIsNotCalledUnsent(t *testing.T) {
 	_, ssh := simulate(t, 4)
-	c := slurm.Client{Target: login, Runner: intercept{ssh, "modify", answer{exit: 1, said: "error: failed to open persistent connection"}}}
+	c := clientWith(slurm.Options{Target: login, Runner: intercept{ssh, "modify", answer{exit: 1, said: "error: failed to open persistent connection"}}})
 	plan, err := c.PlanAddUser(t.Context(), change.Gate{}, slurm.NewUser{Name: "demo", DefaultAccount: "root", Account: "root"})
 	require.NoError(t, err)
 	_, err = plan.Apply(t.Context(), change.Yes)

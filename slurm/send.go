@@ -49,7 +49,7 @@ func (c *Client) action(nodes nodeset.Set, k call) change.Action {
 	if k.stdin != "" {
 		text += " <<< " + transport.Quote(strings.TrimSpace(k.stdin))
 	}
-	return change.Action{Nodes: nodes, Via: "Slurm on " + c.Target.Hostname(), Text: text}
+	return change.Action{Nodes: nodes, Via: "Slurm on " + c.options.Target.Hostname(), Text: text}
 }
 
 // A gap is what separates the cluster from what was asked for.

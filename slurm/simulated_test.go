@@ -42,7 +42,7 @@ func TestSimulated(t *testing.T) {
 
 func TestDemoHasJobsAndADrainedNode(t *testing.T) {
 	cluster, ssh := simulate(t, 0)
-	s := site{Client: &slurm.Client{Runner: ssh, Target: login}, direct: ssh}
+	s := site{Client: clientWith(slurm.Options{Runner: ssh, Target: login}), direct: ssh, target: login}
 	assert.Equal(t, []string{"exe[0049-0058]", "exe0060"}, []string{s.inState(t, "alloc"), s.inState(t, "defect")})
 	failed, err := s.History(t.Context(), slurm.HistoryFilter{JobFilter: slurm.JobFilter{States: []slurm.JobState{slurm.JobFailed}}})
 	require.NoError(t, err)

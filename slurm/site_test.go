@@ -28,6 +28,7 @@ type site struct {
 	traits
 	direct transport.Runner
 	calls  *recorder
+	target transport.Target
 }
 
 // traits are what differs between sites.
@@ -39,9 +40,24 @@ type traits struct {
 	cpus, memory int       // of a node
 }
 
+func clientWith(o slurm.Options) *slurm.Client {
+	client, err := slurm.New(o)
+	if err != nil {
+		panic(err)
+	}
+	return client
+}
+
+// with returns the site with a client that has more options.
+func (s site) with(o slurm.Options) site {
+	o.Runner, o.Target = s.calls, s.target
+	s.Client = clientWith(o)
+	return s
+}
+
 func newSite(t *testing.T, r transport.Runner, target transport.Target, has traits) site {
 	calls := &recorder{Runner: r}
-	s := site{&slurm.Client{Runner: calls, Target: target}, has, r, calls}
+	s := site{clientWith(slurm.Options{Runner: calls, Target: target}), has, r, calls, target}
 	t.Cleanup(func() { s.reset(t) })
 	return s
 }
@@ -74,7 +90,7 @@ var databaseSuite = []behaviour{
 }
 
 func (s site) try(argv ...string) (string, error) {
-	output, err := transport.Output(context.Background(), s.direct, s.Target, argv[0], transport.Command{Argv: argv})
+	output, err := transport.Output(context.Background(), s.direct, s.target, argv[0], transport.Command{Argv: argv})
 	return strings.TrimSuffix(string(output), "\n"), err
 }
 

@@ -121,7 +121,7 @@ func testEnvironment(t *testing.T) {
 			env = append(env, string(name[:len(name)-1])+"=debug")
 		}
 	}
-	spoilt := slurm.Client{Runner: transport.Local{Env: env}, Target: here}
+	spoilt := clientWith(slurm.Options{Runner: transport.Local{Env: env}, Target: here})
 	status, err := spoilt.Status(t.Context(), set("exe[0001-0004]"))
 	require.NoError(t, err)
 	assert.Len(t, status.Nodes, 4)
@@ -161,7 +161,7 @@ func (id asUser) Run(ctx context.Context, t transport.Target, c transport.Comman
 func testWithoutRights(t *testing.T) {
 	const nobody = 65534
 	ctx, gate := t.Context(), change.Gate{}
-	c := slurm.Client{Runner: asUser(nobody), Target: here}
+	c := clientWith(slurm.Options{Runner: asUser(nobody), Target: here})
 	plan, err := c.PlanDrain(ctx, gate, set("exe[0001-0002]"), "a test")
 	require.NoError(t, err)
 	results, err := plan.Apply(ctx, change.Yes)
@@ -188,7 +188,7 @@ func testWithoutRights(t *testing.T) {
 func impatient(t *testing.T) *slurm.Client {
 	path := filepath.Join(t.TempDir(), "slurm.conf")
 	require.NoError(t, os.WriteFile(path, []byte("Include /etc/slurm/slurm.conf\nMessageTimeout=1\n"), 0o600))
-	return &slurm.Client{Runner: transport.Local{Env: append(os.Environ(), "SLURM_CONF="+path)}, Target: here}
+	return clientWith(slurm.Options{Runner: transport.Local{Env: append(os.Environ(), "SLURM_CONF="+path)}, Target: here})
 }
 
 func signal(t *testing.T, daemon string, signal syscall.Signal) {
@@ -201,11 +201,11 @@ func signal(t *testing.T, daemon string, signal syscall.Signal) {
 
 // planImpatiently plans a drain with patience, to be applied without.
 func planImpatiently(t *testing.T, c *slurm.Client, nodes nodeset.Set) *change.Plan[effects] {
-	runner := c.Runner
-	c.Runner = transport.Local{}
+	impatient := *c
+	*c = *clientWith(slurm.Options{Runner: transport.Local{}, Target: here})
 	plan, err := c.PlanDrain(t.Context(), change.Gate{}, nodes, "a test")
 	require.NoError(t, err)
-	c.Runner = runner
+	*c = impatient
 	return plan
 }
 
@@ -228,7 +228,7 @@ func testFrozenController(t *testing.T) {
 func testDeadDaemons(t *testing.T) {
 	c := impatient(t)
 	drain := planImpatiently(t, c, set("exe0001"))
-	patient := slurm.Client{Runner: transport.Local{}, Target: here}
+	patient := clientWith(slurm.Options{Runner: transport.Local{}, Target: here})
 	account, err := patient.PlanAddAccount(t.Context(), change.Gate{}, slurm.NewAccount{Name: "late"})
 	require.NoError(t, err)
 	signal(t, "slurmctld", syscall.SIGKILL)

@@ -34,7 +34,7 @@ type accountingPlan = *change.Plan[slurm.Effect]
 
 func testAccounts(t *testing.T, s site) {
 	ctx, gate := t.Context(), change.Gate{}
-	s.Organization = "campus, north"
+	s = s.with(slurm.Options{Organization: "campus, north"})
 	s.twice(t, func() (accountingPlan, error) {
 		return s.PlanAddAccount(ctx, gate, slurm.NewAccount{Name: "Optics", Description: "lenses, and cluster=other"})
 	})
@@ -94,7 +94,7 @@ func testUsers(t *testing.T, s site) {
 		t.Helper()
 		s.twice(t, func() (accountingPlan, error) { return s.PlanAddUser(ctx, gate, u) })
 	}
-	s.DefaultAccount = "one"
+	s = s.with(slurm.Options{DefaultAccount: "one"})
 	add(slurm.NewUser{Name: first})
 	assert.Equal(t, []string{"one|one"}, stored(first))
 	add(slurm.NewUser{Name: first, Account: "two"})

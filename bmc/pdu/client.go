@@ -60,7 +60,7 @@ type Options struct {
 	Timeout time.Duration
 	// MaxConcurrent bounds the requests under way, over all calls; 32 if zero.
 	MaxConcurrent int
-	// PowerOnBatch nodes are switched on together, PowerOnStagger apart. Zero is all.
+	// PowerOnBatch nodes are switched on together, PowerOnStagger apart. Zero is 8.
 	PowerOnBatch   int
 	PowerOnStagger time.Duration
 	// LoopbackOnly refuses every other address, and looks up no name.
@@ -86,10 +86,10 @@ func New(o Options) (*Client, error) {
 		return nil, fault.Errorf(fault.Usage, "a PDU client needs a Credential")
 	} else if err := o.Security.Check(); err != nil {
 		return nil, err
-	} else if o.Timeout < 0 || o.MaxConcurrent < 0 {
+	} else if o.Timeout < 0 || o.MaxConcurrent < 0 || o.PowerOnBatch < 0 {
 		return nil, fault.Errorf(fault.Usage, "a timeout or limit cannot be negative")
 	}
-	o.Timeout = cmp.Or(o.Timeout, 6*time.Second)
+	o.Timeout, o.PowerOnBatch = cmp.Or(o.Timeout, 6*time.Second), cmp.Or(o.PowerOnBatch, 8)
 	c := &Client{options: o, slots: make(chan struct{}, cmp.Or(o.MaxConcurrent, 32)), feeds: map[socket][]string{}}
 	for _, node := range slices.Sorted(maps.Keys(o.Outlets)) {
 		for _, outlet := range o.Outlets[node] {

@@ -19,15 +19,10 @@ type PowerAction string
 
 // The actions. All but PowerOn take a node down.
 const (
-	PowerOn  PowerAction = "on"
-	PowerOff PowerAction = "off"
-	PowerCycle     PowerAction = "cycle"
+	PowerOn    PowerAction = "on"
+	PowerOff   PowerAction = "off"
+	PowerCycle PowerAction = "cycle"
 )
-
-// A JobCheck refuses nodes that are in use, or returns notes for the preview.
-type JobCheck interface {
-	Check(ctx context.Context, nodes nodeset.Set) (notes []string, err error)
-}
 
 // A PowerRequest is an action, and how to go about it.
 type PowerRequest struct {
@@ -39,9 +34,9 @@ type PowerRequest struct {
 	// that can cycle a node's only live outlet does, and for others it is 5 s.
 	OffTime time.Duration
 	// Jobs is asked before nodes are taken down. If it is nil, the preview says so.
-	Jobs JobCheck
+	Jobs change.JobCheck
 	// Batch and Stagger replace those of the [Options] unless they are zero and nil.
-	// SwitchOff has batches only if Batch is set.
+	// PowerOff has batches only if Batch is set.
 	Batch   int
 	Stagger *time.Duration
 	// MaxFailures is how many may fail before the remaining batches are left out.

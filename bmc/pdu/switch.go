@@ -132,7 +132,7 @@ func (w *switching) cycle(ctx context.Context) error {
 	} else if again == nil {
 		return err
 	}
-	pause(ctx, cmp.Or(w.OffTime, defaultOffTime))
+	progress.Pause(ctx, "without power", cmp.Or(w.OffTime, defaultOffTime))
 	for _, c := range again {
 		if ctx.Err() != nil {
 			return cmp.Or(err, ctx.Err())
@@ -205,7 +205,7 @@ func (w *switching) await(ctx context.Context, c *PowerChange, goal PowerState) 
 		case time.Now().After(deadline):
 			return fmt.Errorf("%v is still %s after %v", c.Outlet, c.After, w.client.options.Timeout)
 		}
-		if err := sleep(ctx, 200*time.Millisecond); err != nil {
+		if err := progress.Sleep(ctx, 200*time.Millisecond); err != nil {
 			return err
 		}
 	}
@@ -227,18 +227,4 @@ func (w *switching) withWhatWasSent(err error) error {
 		return fault.Mark(told, fault.ErrOutcomeUnknown)
 	}
 	return told
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	_, span := progress.Start(ctx, progress.Info{Kind: progress.Wait, Name: "without power", Timeout: d})
-	span.End(sleep(ctx, d))
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

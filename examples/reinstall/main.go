@@ -3,7 +3,7 @@
 //
 //	go run ./examples/reinstall 'exe[1-2]'
 //
-// For a real site, leave Paths and Confined out of the options, give them os.Environ()
+// For a real site, leave Paths and LoopbackOnly out of the options, give them os.Environ()
 // as Env, and pass Apply a function that asks.
 package main
 

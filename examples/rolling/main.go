@@ -3,7 +3,7 @@
 //
 //	go run ./examples/rolling 'exe[1-4]'
 //
-// For a real site, leave Paths, StateDir and Confined out of the options, give them
+// For a real site, leave Paths, StateDir and LoopbackOnly out of the options, give them
 // os.Environ() as Env, and pass Apply a function that asks.
 package main
 

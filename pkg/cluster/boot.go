@@ -110,22 +110,3 @@ func (c *Cluster) bootFiles(ctx context.Context, nodes nodeset.Set) (files fanou
 	}
 	return files, nil
 }
-
-func (c *Cluster) bootNeeds(need needAdder) {
-	pxe, tftp := c.settings.Services.PXE, c.settings.Services.TFTP
-	need("services.pxesrv", pxe.Role, NeedProgram, "ln", "readlink")
-	need("services.pxesrv.root", pxe.Role, NeedWritableDir, pxe.Root)
-	need("services.pxesrv.bootPath", pxe.Role, NeedPath, pxe.BootPath)
-	need("services.pxesrv.logPath", pxe.Role, NeedPath, pxe.LogPath)
-	if pxe.RepoPath != "" {
-		need("services.pxesrv.repoPath", pxe.Role, NeedProgram, "git")
-		need("services.pxesrv.repoPath", pxe.Role, NeedWritableDir, pxe.RepoPath)
-	}
-	for _, rule := range c.settings.BootPaths {
-		need("bootPaths", pxe.Role, NeedPath, (&provision.PXE{Root: pxe.Root, BootDir: pxe.BootPath}).Resolve(rule.Path))
-	}
-	need("services.tftp", tftp.Role, NeedProgram, "ln", "readlink")
-	need("services.tftp.root", tftp.Role, NeedPath, tftp.Root)
-	need("services.tftp.grubPath", tftp.Role, NeedWritableDir, tftp.GrubPath)
-	need("services.tftp.logPath", tftp.Role, NeedPath, tftp.LogPath)
-}

@@ -7,13 +7,9 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -26,6 +22,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
 	"github.com/clusterctl/clusterctl/pkg/sshclient"
+	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
 // Options say which configuration to read, and how to behave.
@@ -72,37 +69,10 @@ type Options struct {
 	Restricted bool
 }
 
-func (o Options) getenv(name string) string {
-	for _, entry := range slices.Backward(o.Env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (o Options) getenv(name string) string { return transport.Getenv(o.Env, name) }
 
-func (o Options) paths() []string {
-	if len(o.Paths) > 0 {
-		return o.Paths
-	}
-	return slices.DeleteFunc(filepath.SplitList(o.getenv("CLUSTERCTL_CONFIG")), func(path string) bool { return path == "" })
-}
-
-func (o Options) context() string { return cmp.Or(o.Context, o.getenv("CLUSTERCTL_CONTEXT")) }
-
-func (o Options) assignments() ([]config.Assignment, error) {
-	var all []config.Assignment
-	for _, set := range o.Set {
-		path, text, ok := strings.Cut(set, "=")
-		if !ok || path == "" {
-			return nil, fault.Errorf(fault.Usage, "--set %q: write PATH=VALUE, such as fanout.max=32", set)
-		}
-		all = append(all, config.Assignment{From: "--set", Path: path, Text: text})
-	}
-	if o.Fanout != 0 {
-		all = append(all, config.Assignment{From: "--fanout", Path: "fanout.max", Text: strconv.Itoa(o.Fanout)})
-	}
-	return all, nil
+func (o Options) request() config.Request {
+	return config.Request{Paths: o.Paths, Context: o.Context, Set: o.Set, Fanout: o.Fanout, Getenv: o.getenv}
 }
 
 // A Cluster is one context of the configuration. It is safe for concurrent use,
@@ -139,16 +109,15 @@ type Cluster struct {
 // writes only to its cache. With no configuration at all the Cluster works on plain host
 // names, with the user's ssh configuration and ClusterShell groups.
 func Open(ctx context.Context, o Options) (*Cluster, error) {
-	assignments, err := o.assignments()
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	store := config.Load(o.paths(), o.getenv, o.cache())
-	problems := store.Problems()
-	var c *Cluster
-	if chosen, ok := store.Choose(o.context(), &problems); ok {
-		c = assemble(o, store, store.Resolve(chosen, assignments, &problems), &problems)
+	var problems config.Problems
+	store, settings, err := o.request().Resolve(o.cache(), &problems)
+	if err != nil {
+		return nil, err
 	}
+	c := assemble(o, store, settings, &problems)
 	if err := problems.Err(); err != nil {
 		return nil, err
 	}

@@ -25,17 +25,17 @@ type Context struct {
 
 // loadContexts works while no context, or a missing one, is current.
 func (o Options) loadContexts() (*config.Store, error) {
-	store := config.Load(o.paths(), o.getenv, o.cache())
+	store := config.Load(o.request().Places(), o.getenv, o.cache())
 	return store, cmp.Or(store.OtherProblems().Err(), (&Cluster{store: store}).RequireSite())
 }
 
 // Contexts lists them as they are written. With no Config, each Cluster is one.
-func Contexts(o Options) ([]Context, error) {
+func Contexts(ctx context.Context, o Options) ([]Context, error) {
 	store, err := o.loadContexts()
-	if err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	current, _ := store.Choose(o.context(), new(config.Problems))
+	current, _ := store.Choose(o.request().ContextName(), new(config.Problems))
 	contexts := make([]Context, len(store.Contexts))
 	for i, c := range store.Contexts {
 		contexts[i] = Context{c.Name, c.Cluster, c.User, c.Name == current.Name}
@@ -88,7 +88,7 @@ func PlanUseContext(ctx context.Context, o Options, name string) (*change.Plan[s
 func (o Options) currentFile(store *config.Store) (string, error) {
 	const otherwise = "choose a context with --context or CLUSTERCTL_CONTEXT"
 	file, dir := store.CurrentFile(), config.UserDir(o.getenv)
-	if paths := o.paths(); len(paths) > 0 {
+	if paths := o.request().Places(); len(paths) > 0 {
 		dir = paths[len(paths)-1]
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() || unix.Access(dir, unix.W_OK) != nil {
 			dir = ""

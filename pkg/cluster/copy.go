@@ -46,7 +46,7 @@ func (c *Cluster) upload(ctx context.Context, nodes nodeset.Set, a Access, o fan
 	} else if a.ViaSlurm {
 		return withErr(c.relayUpload(ctx, nodes, a, o, u))
 	}
-	return withErr(fanout.Upload(ctx, runner{c}, nodes, c.targets(a), c.copyLimits(o), u))
+	return fanout.Upload(ctx, runner{c}, nodes, c.targets(a), c.copyLimits(o), u)
 }
 
 // PlanDownload plans to fetch files, as [fanout.Download] does. That changes no
@@ -70,14 +70,14 @@ func (c *Cluster) CompareDownload(ctx context.Context, nodes nodeset.Set, a Acce
 }
 
 func (c *Cluster) download(ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, d transport.Download) (Transfers, error) {
-	return withErr(fanout.Download(ctx, runner{c}, nodes, c.targets(a), c.copyLimits(o), d))
+	return fanout.Download(ctx, runner{c}, nodes, c.targets(a), c.copyLimits(o), d)
 }
 
 func (c *Cluster) copyActions(nodes nodeset.Set, a Access, sources []string, dest string) []change.Action {
 	return []change.Action{{Nodes: nodes, Via: c.describe(a), Text: transport.Quote(sources...) + " to " + dest}}
 }
 
-func withErr(done Transfers, err error) (Transfers, error) {
+func withErr[T any](done fanout.Results[T], err error) (fanout.Results[T], error) {
 	if err != nil {
 		return nil, err
 	}

@@ -46,17 +46,6 @@ func (c *Cluster) dhcpNode(name string) provision.DHCPNode {
 	return node
 }
 
-func (c *Cluster) dhcpNeeds(need needAdder) {
-	s := c.settings.Services.DHCP
-	need("services.dhcp.role", s.Role, NeedProgram, "getent", "grep", "head", "tail", "tr")
-	need("services.dhcp.role", s.Role, NeedAdminProgram, "tcpdump")
-	need("services.dhcp.configPath", s.Role, NeedPath, s.ConfigPath)
-	need("services.dhcp.logPath", s.Role, NeedPath, s.LogPath)
-	if s.LogPath == "" {
-		need("services.dhcp.role", s.Role, NeedProgram, "journalctl")
-	}
-}
-
 // fabricInterface matches the names of declarations such as cn3-ib0 and cn3.ib.example.
 var fabricInterface = regexp.MustCompile(`(?i)[-_.](ib|ipoib|hca)\d*([-_.]|$)`)
 

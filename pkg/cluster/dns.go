@@ -54,27 +54,30 @@ type NodeRecords struct {
 	Warnings []string
 }
 
-// Lookup returns the records of the nodes' host names, or of their BMCs. Of a
-// bmcAddress that is an IP address there are only reverse records. The results are
-// nil if nothing could be asked.
-func (c *Cluster) Lookup(ctx context.Context, nodes nodeset.Set, bmc bool) (fanout.Results[NodeRecords], error) {
-	results, err := c.lookUp(ctx, nodes, func(node string) (string, error) {
-		if !bmc {
-			return c.HostName(node), nil
-		} else if address := c.BMCAddress(node); address != "" {
-			host, _, err := config.SplitEndpoint(address)
-			return host, err
-		}
-		return "", fault.Errorf(fault.Usage, "no BMC is known; set bmcAddress in the inventory, or bmc in naming.rules")
-	})
+// Lookup returns the records of the nodes' host names.
+func (c *Cluster) Lookup(ctx context.Context, nodes nodeset.Set) (fanout.Results[NodeRecords], error) {
+	results, err := c.lookUp(ctx, nodes, func(node string) (string, error) { return c.HostName(node), nil })
 	for i, r := range results {
 		n := c.inventory.Node(r.Node)
-		if !bmc && r.Err == nil && n != nil && n.Address.IsValid() &&
+		if r.Err == nil && n != nil && n.Address.IsValid() &&
 			!slices.ContainsFunc(r.Value.Addresses, func(a dns.Address) bool { return a.IP == n.Address }) {
 			results[i].Value.Warnings = append(r.Value.Warnings, "the inventory has "+n.Address.String())
 		}
 	}
 	return results, err
+}
+
+// LookupBMCs is [Cluster.Lookup] for the nodes' BMCs. Of a bmcAddress that is an IP
+// address there are only reverse records.
+func (c *Cluster) LookupBMCs(ctx context.Context, nodes nodeset.Set) (fanout.Results[NodeRecords], error) {
+	return c.lookUp(ctx, nodes, func(node string) (string, error) {
+		address := c.BMCAddress(node)
+		if address == "" {
+			return "", fault.Errorf(fault.Usage, "no BMC is known; set bmcAddress in the inventory, or bmc in naming.rules")
+		}
+		host, _, err := config.SplitEndpoint(address)
+		return host, err
+	})
 }
 
 // LookupAliases is [Cluster.Lookup] for the names of services.dns.aliases.

@@ -23,7 +23,7 @@ func (c *Cluster) Fabric() (*fabric.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &fabric.Client{Runner: c.Runner(), Target: target, Timeout: c.settings.Fanout.CommandTimeout, GUIDs: c.PortGUIDs}, nil
+	return fabric.New(fabric.Options{Runner: c.Runner(), Target: target, Timeout: c.settings.Fanout.CommandTimeout, GUIDs: c.portGUIDs})
 }
 
 // Adapters returns access to the InfiniBand adapters of nodes. Give its PlanSet
@@ -32,13 +32,18 @@ func (c *Cluster) Adapters(a Access) (*fabric.Adapters, error) {
 	if err := a.check(); err != nil {
 		return nil, err
 	}
-	return &fabric.Adapters{Runner: c.Runner(), Target: c.targets(a), Via: c.describe(a), Options: c.withLimits(fanout.Options{})}, nil
+	limits := c.withLimits(fanout.Options{})
+	return &fabric.Adapters{Runner: c.Runner(), Target: c.targets(a), Via: c.describe(a), Limit: limits.Limit, Timeout: limits.Timeout}, nil
 }
 
 // PortGUIDs returns the InfiniBand port GUIDs of nodes, and asks neither them nor
 // the fabric. A node that has none has an error in its result. If the DHCP server
 // cannot be read, that is the error, or the [fabric.Identity.Doubt] of a guess.
 func (c *Cluster) PortGUIDs(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]fabric.Identity], error) {
+	return withErr(c.portGUIDs(ctx, nodes))
+}
+
+func (c *Cluster) portGUIDs(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]fabric.Identity], error) {
 	addresses := map[string][]fabric.Address{}
 	for name := range nodes.All() {
 		if node := c.inventory.Node(name); node != nil {

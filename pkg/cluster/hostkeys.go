@@ -10,15 +10,18 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// HostKeys returns the keeper of the nodes' host keys, whose plans take [Cluster.Gate].
+// HostKeys returns the client for the nodes' host keys, whose plans take [Cluster.Gate].
 // A name outside the inventory may also be a role, or the host of one.
-func (c *Cluster) HostKeys() hostkey.Client {
-	return hostkey.Client{SSH: c.ssh, Target: c.keyTarget, Limit: c.settings.Fanout.Max}
+func (c *Cluster) HostKeys() (*hostkey.Client, error) {
+	return hostkey.New(hostkey.Options{SSH: c.ssh, Target: c.keyTarget, Limit: c.settings.Fanout.Max})
 }
 
 // BMCHostKeys is [Cluster.HostKeys] for the ssh servers of the nodes' BMCs.
-func (c *Cluster) BMCHostKeys() hostkey.Client {
-	return hostkey.Client{SSH: c.ssh, Target: c.bmcKeyTarget, Limit: c.settings.Fanout.Max}
+func (c *Cluster) BMCHostKeys() (*hostkey.Client, error) {
+	if err := c.RequireSite(); err != nil {
+		return nil, err
+	}
+	return hostkey.New(hostkey.Options{SSH: c.ssh, Target: c.bmcKeyTarget, Limit: c.settings.Fanout.Max})
 }
 
 // keyTarget takes a role's way, since its port and jump hosts may be its own.

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"encoding/json"
 	"io"
 
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -17,7 +18,7 @@ type Import struct {
 	// YAML is the document, folded: each value is given once for all its nodes.
 	YAML string
 	// JSON is the same document.
-	JSON  []byte
+	JSON  json.RawMessage
 	Nodes nodeset.Set
 	// Notes say what was left out or had to be assumed.
 	Notes []string

@@ -65,7 +65,7 @@ func planLocally[T any](ctx context.Context, o Options, verb string, work change
 }
 
 func (o Options) initDir(given string) (string, error) {
-	switch paths, own := o.paths(), config.UserDir(o.getenv); {
+	switch paths, own := o.request().Places(), config.UserDir(o.getenv); {
 	case given != "":
 		return given, nil
 	case len(paths) == 1:
@@ -81,7 +81,7 @@ func (o Options) initDir(given string) (string, error) {
 
 // reads reports whether these options have the directory read.
 func (o Options) reads(dir string) bool {
-	paths := o.paths()
+	paths := o.request().Places()
 	if len(paths) == 0 {
 		paths = []string{config.SystemDir, config.UserDir(o.getenv)}
 	}

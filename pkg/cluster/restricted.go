@@ -75,4 +75,4 @@ func (c *Cluster) CommandTimeout() time.Duration { return max(0, c.settings.Fano
 // Stamp returns a text that changes when a file of the configuration is written,
 // added or removed. A program that keeps a Cluster takes it before [Open], and
 // opens again when it differs. No file is read.
-func (o Options) Stamp() string { return config.Stamp(o.paths(), o.getenv) }
+func (o Options) Stamp() string { return config.Stamp(o.request().Places(), o.getenv) }

@@ -17,12 +17,15 @@ type Setting struct {
 	Values []SettingValue
 }
 
+// A Layer is a source of settings. From the weakest to the strongest: default, site,
+// cluster, cluster overrides, workstation, workstation overrides, context overrides,
+// environment and flag.
+type Layer string
+
 // A SettingValue is what one layer says.
 type SettingValue struct {
-	JSON json.RawMessage
-	// Layer is default, site, cluster, cluster overrides, workstation, workstation
-	// overrides, context overrides, environment or flag.
-	Layer string
+	JSON  json.RawMessage
+	Layer Layer
 	// Source is the file, or with no Line the variable or flag.
 	Source string
 	Line   int
@@ -46,7 +49,7 @@ func settingsOf(leaves []config.Leaf) []Setting {
 	for i, leaf := range leaves {
 		settings[i] = Setting{Path: leaf.Path, Description: leaf.Doc}
 		for _, v := range leaf.Values {
-			settings[i].Values = append(settings[i].Values, SettingValue{v.JSON, v.Layer, v.Origin.File, v.Origin.Line})
+			settings[i].Values = append(settings[i].Values, SettingValue{v.JSON, Layer(v.Layer), v.Origin.File, v.Origin.Line})
 		}
 	}
 	return settings

@@ -22,11 +22,15 @@ func (c *Cluster) Slurm() (*slurm.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &slurm.Client{
+	return slurm.New(slurm.Options{
 		Runner: c.Runner(), Target: target, Timeout: c.settings.Fanout.CommandTimeout,
-		Organization: s.Organization, DefaultAccount: s.DefaultAccount, LookBack: s.LookBack, UsualPartitions: slices.Clone(s.Partitions),
-	}, nil
+		Organization: s.Organization, DefaultAccount: s.DefaultAccount, LookBack: s.LookBack,
+	})
 }
+
+// UsualPartitions returns slurm.partitions: those that the site wants listings to show
+// unless asked otherwise.
+func (c *Cluster) UsualPartitions() []string { return slices.Clone(c.settings.Slurm.Partitions) }
 
 // JobCheck returns the check that whatever can take a node down must pass. Set its
 // LoseJobs and NotInSlurm as the operator asked. If safety.slurmAware is off or

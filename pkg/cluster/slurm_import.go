@@ -20,7 +20,7 @@ func ImportSlurm(ctx context.Context, client *slurm.Client, name string) (Import
 	if err != nil {
 		return Import{}, err
 	} else if len(nodes) == 0 {
-		return Import{}, fault.Errorf(fault.Failed, "Slurm on %s lists no node", client.Target.Hostname())
+		return Import{}, fault.Errorf(fault.Failed, "Slurm lists no node; check that slurm.conf has some")
 	}
 	entries := make([]config.NodeEntry, len(nodes))
 	for i, n := range nodes {

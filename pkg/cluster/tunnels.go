@@ -11,30 +11,32 @@ import (
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 	"github.com/clusterctl/clusterctl/pkg/tunnel"
 )
 
-// Tunnels returns the manager of the site's tunnels, whose plans take [Cluster.Gate].
-func (c *Cluster) Tunnels() (tunnel.Client, error) {
+// Tunnels returns the client for the site's tunnels, whose plans take [Cluster.Gate].
+func (c *Cluster) Tunnels() (*tunnel.Client, error) {
 	if c.state.dir == "" {
-		return tunnel.Client{}, fault.Errorf(fault.Usage, "tunnels are recorded in the state directory; set HOME or XDG_STATE_HOME")
+		return nil, fault.Errorf(fault.Usage, "tunnels are recorded in the state directory; set HOME or XDG_STATE_HOME")
 	}
 	// A home may be shared by machines, and a tunnel's name by sites.
 	machine, _ := os.ReadFile("/etc/machine-id") // where there is none, all count as one
 	key := strings.TrimSuffix(fileNameFor(string(machine), c.settings.SiteName), ".json")
 	dir, err := filepath.Abs(filepath.Join(c.state.dir, "tunnels", key))
-	m := tunnel.Client{Dir: dir, SSH: c.ssh.Command, Binary: c.settings.Workstation.SshuttleBinary, Env: c.options.Env, MayAsk: c.options.Prompt != nil}
+	if err != nil {
+		return nil, err
+	}
+	o := tunnel.Options{Dir: dir, SSH: c.ssh.Command, Binary: c.settings.Workstation.SshuttleBinary, Env: c.options.Env, MayAsk: c.options.Prompt != nil}
 	if c.options.LoopbackOnly {
-		m.SSH = func(transport.Target) ([]string, error) {
+		o.SSH = func(transport.Target) ([]string, error) {
 			return nil, fault.Errorf(fault.Usage, "a simulated cluster runs nothing on this machine")
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.settings.Tunnels)) {
-		m.Tunnels = append(m.Tunnels, c.tunnel(name))
+		o.Tunnels = append(o.Tunnels, c.tunnel(name))
 	}
-	return m, err
+	return tunnel.New(o)
 }
 
 func (c *Cluster) tunnel(name string) tunnel.Tunnel {
@@ -80,15 +82,4 @@ func (c *Cluster) fillExclude(template string) (_ string, err error) {
 		return cmp.Or(value, field)
 	})
 	return filled, err
-}
-
-func (c *Cluster) tunnelNeeds(need needAdder) {
-	for _, name := range slices.Sorted(maps.Keys(c.settings.Tunnels)) {
-		t := c.settings.Tunnels[name]
-		need("workstation.sshuttleBinary", config.LocalRole, NeedProgram, c.settings.Workstation.SshuttleBinary)
-		need("tunnels", config.LocalRole, NeedProgram, c.SSHProgram(), "logger")
-		if hop, _ := c.settings.ParseHop(t.Remote); !slices.ContainsFunc(t.Options, func(o string) bool { return strings.HasPrefix(o, "--py") }) {
-			need("tunnels."+name, hop.Role, NeedProgram, "python3")
-		}
-	}
 }

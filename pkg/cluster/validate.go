@@ -19,14 +19,14 @@ type Summary struct {
 // Validate makes every check in every context, and connects to nothing. Its error
 // joins all problems, each as file:line:column: path: cause.
 func Validate(ctx context.Context, o Options) (Summary, error) {
-	assignments, err := o.assignments()
+	assignments, err := o.request().Assignments()
 	if err != nil {
 		return Summary{}, err
 	}
-	store := config.Load(o.paths(), o.getenv, nil)
+	store := config.Load(o.request().Places(), o.getenv, nil)
 	problems := store.Problems()
-	if o.context() != "" || len(store.Contexts) == 0 {
-		store.Choose(o.context(), &problems)
+	if o.request().ContextName() != "" || len(store.Contexts) == 0 {
+		store.Choose(o.request().ContextName(), &problems)
 	}
 	for _, each := range store.Checkable() {
 		c := assemble(o, store, store.Resolve(each, assignments, &problems), &problems)

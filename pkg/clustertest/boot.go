@@ -11,17 +11,6 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
 )
 
-// The changes of a reinstall.
-//
-// mgmt01 is the network boot and TFTP server. A node that its BMC starts from the
-// network takes its link in /srv/pxesrv, and is back after [Options.RebootTime] with
-// a new host key and without the files that clients had added. With no link it
-// starts from its disk. The nodes that have a BMC also have cinc-solo.
-const (
-	Reinstalled ChangeKind = "reinstall" // its object is the boot file
-	CincRan     ChangeKind = "cinc"
-)
-
 const (
 	bootServer   = "mgmt01"
 	pxeRoot      = "/srv/pxesrv"

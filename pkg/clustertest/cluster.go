@@ -1,20 +1,3 @@
-// Package clustertest runs a simulated cluster inside the process, for tests and
-// for "clusterctl --demo". It needs no root and no ssh programs.
-//
-// Its hosts are real SSH servers on 127.0.0.1 with throwaway keys, so they are
-// reached like any others: point clusterctl at [Cluster.ConfigDir], or ssh -F at
-// [Cluster.SSHConfig]. There are compute nodes from exe0001 on, 16 to a rack, of
-// which exe0042 has an older kernel; login01, the role login; and mgmt01, the
-// protected role mgmt. The accounts are demo and root. No name is ever looked up,
-// and the nodes' addresses in the inventory are never dialled.
-//
-// Hosts run commands in a simulated shell, with simulated programs ("ls /usr/bin"
-// lists them) and files of their own. They never start a process, send a signal
-// or touch a file outside the cluster's scratch directory. An option or a shell
-// feature that is not simulated is an error that says so. Signals cannot be
-// caught, background jobs end with their session, and a session that runs more
-// than 256 processes at once or nests 200 deep is killed. A host holds 256 MiB
-// of files.
 package clustertest
 
 import (
@@ -27,6 +10,8 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/sim"
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/fabricsim"
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/slurmsim"
 )
 
 const (
@@ -119,7 +104,7 @@ func (c Change) String() string {
 // A ChangeKind says what was done.
 type ChangeKind string
 
-// The kinds of change. A rename is a removal and a write.
+// The kinds of change, some with their objects. A rename is a removal and a write.
 const (
 	FileWritten       ChangeKind = "write" // or a directory or a link made
 	FileRemoved       ChangeKind = "remove"
@@ -128,6 +113,12 @@ const (
 	ServiceStarted    ChangeKind = "start"
 	ServiceStopped    ChangeKind = "stop"
 	ServiceRestarted  ChangeKind = "restart"
+	Reinstalled       ChangeKind = "reinstall" // the boot file
+	CincRan           ChangeKind = "cinc"
+	BMCChanged        ChangeKind = "bmc"                // one of [BMCStats.Changes]
+	OutletSwitched    ChangeKind = "outlet"             // "pdu1-r01 3 off"
+	AdapterChanged    ChangeKind = fabricsim.ChangeKind // "NUM_OF_VFS=8"
+	SlurmChanged      ChangeKind = slurmsim.ChangeKind  // on login01: "drain exe[0001-0002]", "add account optics"
 )
 
 // Changes returns what clients have changed, oldest first, up to 200,000 entries.

@@ -12,13 +12,6 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
 )
 
-// BMCChanged is a change that a node's BMC made. Its object is one of
-// [BMCStats.Changes].
-//
-// The first 1,000 compute nodes have a BMC, which speaks Redfish alone and
-// switches its node on and off. That of exe0013 is unhealthy.
-const BMCChanged ChangeKind = "bmc"
-
 const unhealthyNode = 13
 
 // BMC returns the BMC of a compute node. It panics if there is none.

@@ -7,14 +7,6 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/fabricsim"
 )
 
-// AdapterChanged is a setting that mlxconfig stored on a node. Its object reads
-// like "NUM_OF_VFS=8".
-//
-// The first 1,000 compute nodes have an InfiniBand adapter, and each rack a switch.
-// mgmt01 sees the fabric, from which a node that is off is missing. The link of
-// exe0027 has symbol errors, and exe0042 has older firmware.
-const AdapterChanged ChangeKind = fabricsim.ChangeKind
-
 const noisyLinkNode = 27
 
 // A Link is the InfiniBand cable of a simulated node. It is safe for concurrent use.

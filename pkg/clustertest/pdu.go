@@ -17,14 +17,6 @@ const (
 	PDUWriteCommunity = pdusim.WriteCommunity
 )
 
-// OutletSwitched is a command that a PDU carried out on a node's outlet. Its object
-// reads like "pdu1-r01 3 off".
-//
-// The first 1,000 compute nodes are on both PDUs of their rack, pdu1-r01 and
-// pdu2-r01, at the outlet of their level. With both off a node is down and its BMC
-// drops every request. With power back, it is as it was before.
-const OutletSwitched ChangeKind = "outlet"
-
 // A PDUFault is what is wrong with a PDU.
 type PDUFault int
 

@@ -7,15 +7,6 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/slurmsim"
 )
 
-// SlurmChanged is a change that one of Slurm's clients made on login01. Its object
-// reads like "drain exe[0001-0002]" or "add account optics".
-//
-// The cluster's Slurm has the partitions main, with all compute nodes, and debug,
-// with the last two. With 64 nodes or more, jobs run on exe[0049-0058] and exe0060
-// is drained; a smaller cluster is idle. A test starts jobs of its own with
-// sbatch --wrap "sleep N". They die if their node is rebooted or powered off.
-const SlurmChanged ChangeKind = slurmsim.ChangeKind
-
 func simulateSlurm(site *sim.Site) error {
 	login := site.Host("login01")
 	cluster := slurmsim.Install(siteName, login, site.Nodes)

@@ -71,7 +71,7 @@ func resolverOf(t *testing.T, o dns.Options, replies ...func(*wire.Msg) *wire.Ms
 	return r
 }
 
-func ExampleResolver_Lookup() {
+func ExampleClient_Lookup() {
 	server, stop := serve(answer)
 	defer stop()
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 )
 
@@ -44,12 +43,12 @@ func (e examination) bmcs(ctx context.Context) Report {
 
 // fping only warns, since here one command alone needs it.
 func (e examination) fping(ctx context.Context) Report {
-	need := cluster.Need{Kind: cluster.NeedAdminProgram, Name: "fping", Setting: "bmc ping"}
-	if slices.ContainsFunc(e.cluster.Needs(), func(n cluster.Need) bool { return n.Name == need.Name }) {
+	need := requirement{Kind: needAdminProgram, Name: "fping", Setting: "bmc ping"}
+	if slices.ContainsFunc(e.needs, func(n requirement) bool { return n.Name == need.Name }) {
 		return nil // bmc.ipmi.via says where it runs
 	}
 	need.Role = config.LocalRole
-	_, found, err := e.probe(ctx, e.here(), []cluster.Need{need})
+	_, found, err := e.probe(ctx, e.here(), []requirement{need})
 	if err != nil || found.Err() != nil {
 		return Report{warned(need.Setting, "fping is not found", "install fping, or set bmc.ipmi.via to a role that has it")}
 	}

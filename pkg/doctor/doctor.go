@@ -9,11 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
 // A Status is how a check came out.
@@ -93,6 +93,13 @@ func Run(ctx context.Context, o Options) Report {
 		return configurationProblems(cmp.Or(invalid, err))
 	}
 	defer c.Close()
+	e := examination{cluster: c, options: o}
+	request := config.Request{Paths: o.Cluster.Paths, Context: o.Cluster.Context, Set: o.Cluster.Set, Getenv: e.getenv}
+	_, site, err := request.Resolve(nil, new(config.Problems)) // Open has found none
+	if err != nil {
+		return configurationProblems(err)
+	}
+	e.needs = needsOf(site)
 
 	var report Report
 	switch {
@@ -103,15 +110,14 @@ func Run(ctx context.Context, o Options) Report {
 	default:
 		report = Report{passed("configuration", "context %s, %d nodes, from %s", cmp.Or(c.Context(), "none"), c.Nodes().Len(), places(summary.Files))}
 	}
-	e := examination{c, o}
 	ssh, needsProgram := e.transports()
 	report = slices.Concat(report, Report{stateDirectory(c.StateDir()), e.agent(ctx)}, ssh, e.tunnels(), e.pdus())
 
-	needs := map[string][]cluster.Need{}
+	needs := map[string][]requirement{}
 	if needsProgram {
-		needs[config.LocalRole] = []cluster.Need{{Kind: cluster.NeedProgram, Name: c.SSHProgram(), Setting: "ssh.binary"}}
+		needs[config.LocalRole] = []requirement{{Kind: needProgram, Name: site.SSH.Binary, Setting: "ssh.binary"}}
 	}
-	for _, need := range c.Needs() {
+	for _, need := range e.needs {
 		if look := localChecks[need.Kind]; look != nil {
 			report = append(report, look(e, ctx, need))
 		} else {
@@ -125,16 +131,10 @@ func Run(ctx context.Context, o Options) Report {
 type examination struct {
 	cluster *cluster.Cluster
 	options Options
+	needs   []requirement
 }
 
-func (e examination) getenv(name string) string {
-	for _, entry := range slices.Backward(e.options.Cluster.Env) {
-		if key, value, _ := strings.Cut(entry, "="); key == name {
-			return value
-		}
-	}
-	return ""
-}
+func (e examination) getenv(name string) string { return transport.Getenv(e.options.Cluster.Env, name) }
 
 func configurationProblems(err error) Report {
 	for inner := err; inner != nil; inner = errors.Unwrap(inner) {

@@ -29,12 +29,12 @@ import (
 const patience = 20 * time.Second
 
 // localChecks are for the kinds of need that the probe of a role does not know.
-var localChecks = map[cluster.NeedKind]func(examination, context.Context, cluster.Need) Check{
-	cluster.NeedTrustFile:  examination.file,
-	cluster.NeedSecretFile: examination.file,
-	cluster.NeedAgeFile:    examination.ageFile,
-	cluster.NeedVariable:   examination.variable,
-	cluster.NeedSops:       examination.sops,
+var localChecks = map[needKind]func(examination, context.Context, requirement) Check{
+	needTrustFile:  examination.file,
+	needSecretFile: examination.file,
+	needAgeFile:    examination.ageFile,
+	needVariable:   examination.variable,
+	needSops:       examination.sops,
 }
 
 // places names the directories of the files.
@@ -140,7 +140,7 @@ func (e examination) transports() (report Report, needsProgram bool) {
 	return report, needsProgram
 }
 
-func (examination) file(_ context.Context, need cluster.Need) Check {
+func (examination) file(_ context.Context, need requirement) Check {
 	path := need.Name
 	info, err := os.Stat(path)
 	if err == nil {
@@ -153,7 +153,7 @@ func (examination) file(_ context.Context, need cluster.Need) Check {
 		return failed(need.Setting, path+" does not exist", "put the file there, or correct "+need.Setting)
 	case err != nil || info.IsDir():
 		return failed(need.Setting, path+" cannot be read as a file", "make it a file that you can read, or correct "+need.Setting)
-	case need.Kind == cluster.NeedSecretFile && info.Mode()&0o077 != 0:
+	case need.Kind == needSecretFile && info.Mode()&0o077 != 0:
 		return failed(need.Setting, fmt.Sprintf("%s is open to others (mode %04o)", path, info.Mode().Perm()), "run: "+transport.Quote("chmod", "600", path))
 	case info.Mode()&0o002 != 0:
 		return failed(need.Setting, path+" can be written by anyone", "run: "+transport.Quote("chmod", "o-w", path))
@@ -161,7 +161,7 @@ func (examination) file(_ context.Context, need cluster.Need) Check {
 	return passed(need.Setting, "%s", path)
 }
 
-func (examination) ageFile(ctx context.Context, need cluster.Need) Check {
+func (examination) ageFile(ctx context.Context, need requirement) Check {
 	if err := secrets.CheckAge(ctx, need.Name); err != nil {
 		return failed(need.Setting, err.Error(), "put the encrypted file there, or correct "+need.Setting)
 	}
@@ -169,7 +169,7 @@ func (examination) ageFile(ctx context.Context, need cluster.Need) Check {
 }
 
 // variable only warns, since it may be set just for the commands that use it.
-func (e examination) variable(_ context.Context, need cluster.Need) Check {
+func (e examination) variable(_ context.Context, need requirement) Check {
 	if e.getenv(need.Name) == "" {
 		return warned(need.Setting, need.Name+" is not set", "export "+need.Name+" before a command that needs this password")
 	}
@@ -178,7 +178,7 @@ func (e examination) variable(_ context.Context, need cluster.Need) Check {
 
 var sopsVersion = regexp.MustCompile(`(?m)^sops v?((\d+)\.(\d+)\.\d+)`)
 
-func (e examination) sops(ctx context.Context, need cluster.Need) Check {
+func (e examination) sops(ctx context.Context, need requirement) Check {
 	const name = "sops"
 	fix := "install sops 3.10.0 or later, or point " + need.Setting + " at one"
 	// Without the flag sops goes online. Releases that lack it are too old anyway.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
-	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/transport"
@@ -27,7 +26,7 @@ path) [ -r "$2" ];;
 esac >/dev/null 2>&1 && echo yes || echo no; shift 2; done`
 
 // roles looks for the needs of this machine and, if asked to, of all others.
-func (e examination) roles(ctx context.Context, needs map[string][]cluster.Need) (report Report) {
+func (e examination) roles(ctx context.Context, needs map[string][]requirement) (report Report) {
 	if local := needs[config.LocalRole]; len(local) > 0 {
 		_, found, err := e.probe(ctx, e.here(), local)
 		if err != nil {
@@ -74,7 +73,7 @@ func loginFix(role string, err error) string {
 }
 
 // probe looks for all needs with one command. Those of one setting share a check.
-func (e examination) probe(ctx context.Context, t transport.Target, needs []cluster.Need) (account string, _ Report, _ error) {
+func (e examination) probe(ctx context.Context, t transport.Target, needs []requirement) (account string, _ Report, _ error) {
 	var args []string
 	for _, need := range needs {
 		args = append(args, string(need.Kind), need.Name)
@@ -105,15 +104,15 @@ func (e examination) probe(ctx context.Context, t transport.Target, needs []clus
 	return answers[0], report, nil
 }
 
-func missing(t transport.Target, need cluster.Need) Check {
+func missing(t transport.Target, need requirement) Check {
 	on, otherwise := " on "+t.Hostname(), ", or correct "+need.Setting
 	check := failed(need.Setting, need.Name+" is not found", "install "+need.Name+on+" or put it on the PATH"+otherwise)
 	switch need.Kind {
-	case cluster.NeedXargs:
+	case needXargs:
 		check.Detail, check.Fix = "there is no xargs with -0 and -P", "install findutils"+on
-	case cluster.NeedWritableDir:
+	case needWritableDir:
 		check.Detail, check.Fix = need.Name+" is missing or cannot be written", "make it writable"+on+", set sudo for the role"+otherwise
-	case cluster.NeedPath:
+	case needPath:
 		check.Detail, check.Fix = need.Name+" is missing or cannot be read", "make it readable"+on+otherwise
 	}
 	if check.Role = t.Name; t.Name != config.LocalRole {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -21,8 +22,9 @@ type Adapters struct {
 	// Target says how to reach a node, and Via says so in words, for a preview.
 	Target func(node string) transport.Target
 	Via    string
-	// Options.Timeout is enforced on the node.
-	Options fanout.Options
+	// Limit is the most nodes at once, and Timeout bounds a command. Zero is no timeout.
+	Limit   int
+	Timeout time.Duration
 	// Device is the one adapter to work on, such as mlx5_0. Empty means all.
 	Device string
 }
@@ -74,14 +76,12 @@ func onNodes[T any](ctx context.Context, a *Adapters, nodes nodeset.Set, name st
 	if err := a.check(); err != nil {
 		return nil, err
 	}
-	o := a.Options
-	o.Name, o.Timeout = name, 0
-	results := fanout.Map(ctx, nodes, o, f)
+	results := fanout.Map(ctx, nodes, fanout.Options{Name: name, Limit: a.Limit}, f)
 	return results, results.Err()
 }
 
 func (a *Adapters) output(ctx context.Context, node, name string, command transport.Command) (string, error) {
-	command.Timeout = a.Options.Timeout
+	command.Timeout = a.Timeout
 	out, err := transport.Output(ctx, a.Runner, a.Target(node), name, command)
 	return string(out), err
 }

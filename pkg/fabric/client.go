@@ -12,21 +12,36 @@ import (
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// A Client asks the fabric through one host. It changes nothing, and is safe for
-// concurrent use.
-type Client struct {
+// Options configure a [Client]. Runner and GUIDs must be set.
+type Options struct {
 	Runner transport.Runner
 	// Target is a host with iblinkinfo, perfquery and ibqueryerrors, and an account
 	// that may use them: as a rule root.
 	Target transport.Target
 	// Timeout bounds each command there. Zero is none.
 	Timeout time.Duration
-	// GUIDs returns the ports of nodes, as [Identify] does.
+	// GUIDs returns the ports of nodes, as [Identify] does. Its error ends the whole call.
 	GUIDs func(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]Identity], error)
 }
+
+// A Client asks the fabric through one host. It changes nothing, is safe for
+// concurrent use, and needs no closing.
+type Client struct{ options Options }
+
+// New checks the options. It runs nothing.
+func New(o Options) (*Client, error) {
+	if o.Runner == nil || o.GUIDs == nil {
+		return nil, fault.Errorf(fault.Usage, "a fabric client needs a Runner and GUIDs")
+	}
+	return &Client{o}, nil
+}
+
+// Options returns those of the client, from which to make one that differs.
+func (c *Client) Options() Options { return c.options }
 
 // searchSbin starts every script. The programs are in sbin, which an ordinary
 // account's PATH lacks.
@@ -37,7 +52,7 @@ func program(argv ...string) transport.Command {
 }
 
 func (c *Client) output(ctx context.Context, name string, command transport.Command) (string, error) {
-	command.Timeout = c.Timeout
-	out, err := transport.Output(ctx, c.Runner, c.Target, name, command)
+	command.Timeout = c.options.Timeout
+	out, err := transport.Output(ctx, c.options.Runner, c.options.Target, name, command)
 	return string(out), err
 }

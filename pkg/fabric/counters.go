@@ -81,7 +81,7 @@ func (c *Client) Counters(ctx context.Context, nodes nodeset.Set, side Side) (fa
 		for j := range r.Value {
 			answer, answered := answers[r.Value[j].question()]
 			if !answered {
-				answer.err = cmp.Or(err, fault.Errorf(fault.Unreachable, "perfquery on %s gave no answer", c.Target.Hostname()))
+				answer.err = cmp.Or(err, fault.Errorf(fault.Unreachable, "perfquery on %s gave no answer", c.options.Target.Hostname()))
 			}
 			r.Value[j].Counters, r.Err = answer.counters, cmp.Or(r.Err, answer.err)
 		}
@@ -120,10 +120,10 @@ func (c *Client) query(ctx context.Context, questions string) (map[string]answer
 		if exit, _ := strconv.Atoi(parts[1]); exit == 0 {
 			a.counters = parseCounters(counterField, parts[2])
 			if a.counters == nil {
-				a.err = fmt.Errorf("perfquery on %s printed no counters", c.Target.Hostname())
+				a.err = fmt.Errorf("perfquery on %s printed no counters", c.options.Target.Hostname())
 			}
 		} else {
-			a.err = &transport.ExitError{Program: "perfquery", Host: c.Target.Hostname(), Exit: min(exit, 254), Said: strings.ReplaceAll(parts[2], "\t", "\n")}
+			a.err = &transport.ExitError{Program: "perfquery", Host: c.options.Target.Hostname(), Exit: min(exit, 254), Said: strings.ReplaceAll(parts[2], "\t", "\n")}
 		}
 		answers[parts[0]] = a
 	}
@@ -173,14 +173,14 @@ func (c *Client) Errors(ctx context.Context, switchesOnly bool) (ErrorReport, er
 	if switchesOnly {
 		argv = append(argv, "--switch")
 	}
-	overheard, warnings := *c, &stderrTap{Runner: c.Runner}
-	overheard.Runner = warnings
+	overheard, warnings := *c, &stderrTap{Runner: c.options.Runner}
+	overheard.options.Runner = warnings
 	out, err := overheard.output(ctx, argv[0], program(argv...))
 	if exit, ok := errors.AsType[*transport.ExitError](err); ok && exit.Exit == 1 && strings.Contains(out, "## Summary") {
 		err = nil
 	}
 	if err == nil && noAnswer.Match(warnings.said.Bytes()) {
-		err = fault.Errorf(fault.Unreachable, "the report has gaps: a part of the fabric did not answer ibqueryerrors on %s", c.Target.Hostname())
+		err = fault.Errorf(fault.Unreachable, "the report has gaps: a part of the fabric did not answer ibqueryerrors on %s", c.options.Target.Hostname())
 	}
 	var report ErrorReport
 	var description string

@@ -62,12 +62,14 @@ func client(t *testing.T, replies ...reply) (*fabric.Client, *script) {
 		"n1": "02:00:5e:03:00:00:00:01", "n2": "02:00:00:00:00:02 02:00:5e:00:00:02", "n3": "02:00:5e:03:00:00:00:03 02:00:5e:03:00:00:00:04",
 	})
 	s := &script{replies: replies}
-	return &fabric.Client{
+	c, err := fabric.New(fabric.Options{
 		Runner: s, Target: transport.Target{Name: "sm"},
 		GUIDs: func(_ context.Context, nodes nodeset.Set) (fanout.Results[[]fabric.Identity], error) {
 			return fabric.Identify(nodes, known), nil
 		},
-	}, s
+	})
+	require.NoError(t, err)
+	return c, s
 }
 
 const (

@@ -78,7 +78,7 @@ func (l Link) problem() error {
 
 // links has results even with an error, unless the GUIDs are unknown.
 func (c *Client) links(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]Link], error) {
-	identities, err := c.GUIDs(ctx, nodes)
+	identities, err := c.options.GUIDs(ctx, nodes)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +131,7 @@ func (c *Client) sweep(ctx context.Context) (sweep, error) {
 	out, err := c.output(ctx, "iblinkinfo", program("iblinkinfo", "-l"))
 	links, deadEnds := parseLinks(out)
 	if err == nil && len(links) == 0 {
-		err = fmt.Errorf("iblinkinfo on %s shows no link at all; is that host on the fabric?", c.Target.Hostname())
+		err = fmt.Errorf("iblinkinfo on %s shows no link at all; is that host on the fabric?", c.options.Target.Hostname())
 	}
 	s := sweep{links, err}
 	if err == nil && len(deadEnds) > 0 { // iblinkinfo exits 0 all the same

@@ -52,7 +52,7 @@ func BenchmarkLargeFile(b *testing.B) {
 			fmt.Fprint(&stale, name, " ", old)
 		}
 		file := filepath.Join(b.TempDir(), "known_hosts")
-		measure := func(name, text string, count int, work func(hostkey.Client, nodeset.Set) error) {
+		measure := func(name, text string, count int, work func(*hostkey.Client, nodeset.Set) error) {
 			b.Run(fmt.Sprintf("%s/%s/%d", form, name, count), func(b *testing.B) {
 				nodes, err := nodeset.Of(all[:count]...)
 				require.NoError(b, err)
@@ -63,20 +63,22 @@ func BenchmarkLargeFile(b *testing.B) {
 					client, err := sshclient.New(sshclient.Options{Include: []string{cluster.SSHConfig()}, KnownHostsFile: file, LoopbackOnly: true})
 					require.NoError(b, err)
 					target := func(node string) (transport.Target, error) { return transport.Target{Name: node}, nil }
-					require.NoError(b, work(hostkey.Client{SSH: client, Target: target}, nodes))
+					keys, err := hostkey.New(hostkey.Options{SSH: client, Target: target})
+					require.NoError(b, err)
+					require.NoError(b, work(keys, nodes))
 					require.NoError(b, client.Close())
 				}
 				b.ReportMetric(b.Elapsed().Seconds()*1e3/float64(b.N*count), "ms/host")
 			})
 		}
 		for _, count := range []int{1, 100, hosts} {
-			measure("verify", sound.String(), count, func(k hostkey.Client, nodes nodeset.Set) error {
+			measure("verify", sound.String(), count, func(k *hostkey.Client, nodes nodeset.Set) error {
 				_, err := k.Verify(b.Context(), nodes)
 				return err
 			})
 		}
 		for _, count := range []int{1, 100} {
-			measure("replace", stale.String(), count, func(k hostkey.Client, nodes nodeset.Set) error {
+			measure("replace", stale.String(), count, func(k *hostkey.Client, nodes nodeset.Set) error {
 				refresh, err := k.PlanRefresh(b.Context(), change.Gate{}, nodes)
 				if err == nil {
 					_, err = refresh.Apply(b.Context(), change.Yes)

@@ -26,11 +26,11 @@ func Example() {
 	site := must(cluster.Open(ctx, cluster.Options{Paths: []string{demo.ConfigDir()}, StateDir: demo.ConfigDir(), LoopbackOnly: true}))
 	defer site.Close()
 
-	keeper, nodes := site.HostKeys(), nodeset.MustParse("exe[0001-0002]")
-	_, err := keeper.Verify(ctx, nodes)
+	keys, nodes := must(site.HostKeys()), nodeset.MustParse("exe[0001-0002]")
+	_, err := keys.Verify(ctx, nodes)
 	fmt.Println(err)
 
-	refresh := must(keeper.PlanRefresh(ctx, site.Gate(), nodes))
+	refresh := must(keys.PlanRefresh(ctx, site.Gate(), nodes))
 	for _, r := range must(refresh.Apply(ctx, change.Yes)) {
 		fmt.Println(r.Node, r.Value.Effect)
 	}

@@ -18,13 +18,28 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// A Client works on the keys of nodes. It is safe for concurrent use.
-type Client struct {
+// Options configure a [Client]. Only SSH must be set.
+type Options struct {
 	SSH *sshclient.Client
 	// Target returns the way to the host whose keys are meant, such as the node's BMC.
+	// If nil, a node's name is its host name.
 	Target func(node string) (transport.Target, error)
 	// Limit is the most hosts at once; zero is [fanout.DefaultLimit].
 	Limit int
+}
+
+// A Client works on the keys of nodes. It is safe for concurrent use, and needs no closing.
+type Client struct{ options Options }
+
+// New checks the options. It reads no file and makes no connection.
+func New(o Options) (*Client, error) {
+	if o.SSH == nil {
+		return nil, fault.Errorf(fault.Usage, "a host key client needs an SSH client")
+	}
+	if o.Target == nil {
+		o.Target = func(node string) (transport.Target, error) { return transport.Target{Name: node}, nil }
+	}
+	return &Client{o}, nil
 }
 
 // A Finding is what is known of one host's keys.
@@ -51,9 +66,9 @@ func (f Finding) Name() string {
 // Findings hold a result for each node. A node with an error may have a Finding too.
 type Findings = fanout.Results[Finding]
 
-func eachTarget[T any](ctx context.Context, k Client, step string, nodes nodeset.Set, f func(context.Context, transport.Target) (T, error)) fanout.Results[T] {
-	return fanout.Map(ctx, nodes, fanout.Options{Name: step, Limit: k.Limit}, func(ctx context.Context, node string) (none T, _ error) {
-		t, err := k.Target(node)
+func eachTarget[T any](ctx context.Context, c *Client, step string, nodes nodeset.Set, f func(context.Context, transport.Target) (T, error)) fanout.Results[T] {
+	return fanout.Map(ctx, nodes, fanout.Options{Name: step, Limit: c.options.Limit}, func(ctx context.Context, node string) (none T, _ error) {
+		t, err := c.options.Target(node)
 		if err != nil {
 			return none, err
 		}
@@ -62,8 +77,8 @@ func eachTarget[T any](ctx context.Context, k Client, step string, nodes nodeset
 }
 
 // List returns the lines of the file that apply to each node. It connects to nothing.
-func (k Client) List(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]sshclient.KeyLine], error) {
-	lines := eachTarget(ctx, k, "find host keys", nodes, k.SSH.ListKeysOf)
+func (c *Client) List(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]sshclient.KeyLine], error) {
+	lines := eachTarget(ctx, c, "find host keys", nodes, c.options.SSH.ListKeysOf)
 	for _, r := range lines {
 		if r.Err != nil {
 			return nil, fmt.Errorf("%s: %w", r.Node, r.Err)
@@ -73,9 +88,9 @@ func (k Client) List(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]s
 }
 
 // Scan reads the keys of all types from each host.
-func (k Client) Scan(ctx context.Context, nodes nodeset.Set) (Findings, error) {
-	found := eachTarget(ctx, k, "scan host keys", nodes, func(ctx context.Context, t transport.Target) (f Finding, err error) {
-		f.Shown, err = k.SSH.ScanKeys(ctx, t)
+func (c *Client) Scan(ctx context.Context, nodes nodeset.Set) (Findings, error) {
+	found := eachTarget(ctx, c, "scan host keys", nodes, func(ctx context.Context, t transport.Target) (f Finding, err error) {
+		f.Shown, err = c.options.SSH.ScanKeys(ctx, t)
 		return f, err
 	})
 	return found, found.Err()
@@ -83,15 +98,15 @@ func (k Client) Scan(ctx context.Context, nodes nodeset.Set) (Findings, error) {
 
 // Verify scans the hosts and compares. A key that is changed, revoked or missing is
 // that node's error, and makes the whole [fault.Failed] even if other hosts are silent.
-func (k Client) Verify(ctx context.Context, nodes nodeset.Set) (Findings, error) {
-	found := k.compare(ctx, nodes, func(_ context.Context, _ string, f *Finding) error { return distrust(f.Verdict) })
+func (c *Client) Verify(ctx context.Context, nodes nodeset.Set) (Findings, error) {
+	found := c.compare(ctx, nodes, func(_ context.Context, _ string, f *Finding) error { return distrust(f.Verdict) })
 	return found, summarize(found)
 }
 
 // compare judges only once all hosts are scanned, since by then most lines of a
 // hashed file are known to belong to one of them, and need not be tried for the others.
-func (k Client) compare(ctx context.Context, nodes nodeset.Set, then func(ctx context.Context, node string, f *Finding) error) Findings {
-	found, _ := k.Scan(ctx, nodes) // each node has its error
+func (c *Client) compare(ctx context.Context, nodes nodeset.Set, then func(ctx context.Context, node string, f *Finding) error) Findings {
+	found, _ := c.Scan(ctx, nodes) // each node has its error
 	answered := map[string]*fanout.Result[Finding]{}
 	for i, r := range found {
 		if r.Err == nil {
@@ -100,12 +115,12 @@ func (k Client) compare(ctx context.Context, nodes nodeset.Set, then func(ctx co
 	}
 	judge := func(ctx context.Context, node string) (f Finding, err error) {
 		f = answered[node].Value
-		if f.Verdict, err = k.SSH.JudgeKeys(f.Shown); err == nil {
+		if f.Verdict, err = c.options.SSH.JudgeKeys(f.Shown); err == nil {
 			err = then(ctx, node, &f)
 		}
 		return f, err
 	}
-	for _, r := range fanout.Map(ctx, nodes.Difference(found.Failed()), fanout.Options{Name: "compare host keys", Limit: k.Limit}, judge) {
+	for _, r := range fanout.Map(ctx, nodes.Difference(found.Failed()), fanout.Options{Name: "compare host keys", Limit: c.options.Limit}, judge) {
 		answered[r.Node].Value, answered[r.Node].Err = r.Value, r.Err
 	}
 	return found

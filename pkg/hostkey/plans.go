@@ -44,26 +44,26 @@ func (r Refresh) Err() error { return summarize(r.Found) }
 // A silent host keeps its lines. So does one with a revoked key, which makes the
 // whole [fault.Failed]. A host that is trusted through a pattern or an authority
 // gets no lines of its own.
-func (k Client) PlanRefresh(ctx context.Context, gate change.Gate, nodes nodeset.Set) (r Refresh, err error) {
+func (c *Client) PlanRefresh(ctx context.Context, gate change.Gate, nodes nodeset.Set) (r Refresh, err error) {
 	r.Plan, err = change.Prepare(ctx, gate, change.Request{Verb: "refresh the host keys of", Nodes: nodes},
 		func(ctx context.Context, nodes nodeset.Set) (change.Work[Findings], error) {
-			found := k.compare(ctx, nodes, k.foresee)
+			found := c.compare(ctx, nodes, c.foresee)
 			r.Found = slices.Clone(found)
 			return change.Work[Findings]{
 				Actions: actions(found), Notes: refreshNotes(found),
-				Do: func(ctx context.Context) (Findings, error) { return k.record(ctx, found) },
+				Do: func(ctx context.Context) (Findings, error) { return c.record(ctx, found) },
 			}, ctx.Err()
 		})
 	return r, err
 }
 
-func (k Client) foresee(ctx context.Context, node string, f *Finding) error {
+func (c *Client) foresee(ctx context.Context, node string, f *Finding) error {
 	if f.Verdict == sshclient.KeyRevoked {
 		return distrust(f.Verdict)
 	}
-	t, err := k.Target(node)
+	t, err := c.options.Target(node)
 	if err == nil {
-		f.Recorded, f.file, err = k.SSH.RecordedKeys(ctx, t)
+		f.Recorded, f.file, err = c.options.SSH.RecordedKeys(ctx, t)
 	}
 	switch {
 	case err != nil:
@@ -129,18 +129,18 @@ func refreshNotes(found Findings) (notes []string) {
 	return notes
 }
 
-func (k Client) record(ctx context.Context, found Findings) (Findings, error) {
+func (c *Client) record(ctx context.Context, found Findings) (Findings, error) {
 	var hosts []sshclient.HostKeys
 	for i, r := range found {
 		if !writes(r) {
 			found[i].Err = fault.Mark(r.Err, fault.ErrNotSent)
-		} else if now, _ := k.SSH.JudgeKeys(r.Value.Shown); now == sshclient.KeyRevoked { // since the plan; other errors come again below
+		} else if now, _ := c.options.SSH.JudgeKeys(r.Value.Shown); now == sshclient.KeyRevoked { // since the plan; other errors come again below
 			found[i].Value.Verdict, found[i].Err = now, fault.Mark(distrust(now), fault.ErrNotSent)
 		} else {
 			hosts = append(hosts, r.Value.Shown)
 		}
 	}
-	if err := k.SSH.RecordKeys(ctx, hosts...); err != nil {
+	if err := c.options.SSH.RecordKeys(ctx, hosts...); err != nil {
 		return unwritten(found, err)
 	}
 	return found, summarize(found)
@@ -157,11 +157,11 @@ func unwritten(found Findings, err error) (Findings, error) {
 
 // PlanRemove plans to take the nodes' keys out of the file, in one rewrite. Patterns,
 // authorities and revocations stay. It connects to nothing.
-func (k Client) PlanRemove(ctx context.Context, gate change.Gate, nodes nodeset.Set) (*change.Plan[Findings], error) {
+func (c *Client) PlanRemove(ctx context.Context, gate change.Gate, nodes nodeset.Set) (*change.Plan[Findings], error) {
 	return change.Prepare(ctx, gate, change.Request{Verb: "remove the host keys of", Nodes: nodes},
 		func(ctx context.Context, nodes nodeset.Set) (work change.Work[Findings], _ error) {
-			found := eachTarget(ctx, k, "find host keys", nodes, func(ctx context.Context, t transport.Target) (f Finding, err error) {
-				f.Recorded, f.file, err = k.SSH.RecordedKeys(ctx, t)
+			found := eachTarget(ctx, c, "find host keys", nodes, func(ctx context.Context, t transport.Target) (f Finding, err error) {
+				f.Recorded, f.file, err = c.options.SSH.RecordedKeys(ctx, t)
 				f.Effect = removal(f.Recorded)
 				return f, err
 			})
@@ -170,14 +170,14 @@ func (k Client) PlanRemove(ctx context.Context, gate change.Gate, nodes nodeset.
 				if r.Err != nil {
 					return work, fmt.Errorf("%s: %w", r.Node, r.Err)
 				}
-				targets[i], _ = k.Target(r.Node) // it has just worked
+				targets[i], _ = c.options.Target(r.Node) // it has just worked
 			}
 			if absent := nodes.Difference(found.Nodes(writes)); !absent.IsEmpty() {
 				work.Notes = []string{fmt.Sprintf("no key is recorded under the name of %v", absent)}
 			}
 			work.Actions = actions(found)
 			work.Do = func(ctx context.Context) (Findings, error) {
-				gone, err := k.SSH.ForgetKeys(ctx, targets...)
+				gone, err := c.options.SSH.ForgetKeys(ctx, targets...)
 				if err != nil {
 					return unwritten(found, err)
 				}

@@ -40,12 +40,21 @@ func last[S ~[]E, E any](list S) S { return slices.Clone(list[max(0, len(list)-k
 // lacksAddress tells a node that has no address from one whose address could not be looked up.
 func lacksAddress(err error) bool { return fault.Of(err) == fault.Usage && fault.Delivery(err) == nil }
 
-func (s *survey) askSlurm(ctx context.Context) {
+func (s *survey) slurm() (*slurm.Client, error) {
 	client, err := s.site.Slurm()
+	if err != nil {
+		return nil, err
+	}
+	o := client.Options()
+	o.Timeout = s.clock.onHost(o.Timeout)
+	return slurm.New(o)
+}
+
+func (s *survey) askSlurm(ctx context.Context) {
+	client, err := s.slurm()
 	if err != nil {
 		return
 	}
-	client.Timeout = s.clock.onHost(client.Timeout)
 	listed, err := within(ctx, s.clock, client.Nodes, slurm.NodeFilter{Nodes: s.set})
 	for _, n := range s.nodes {
 		n.Slurm = reading[*slurm.Node](nil, err)
@@ -56,11 +65,10 @@ func (s *survey) askSlurm(ctx context.Context) {
 }
 
 func (s *survey) askAccounting(ctx context.Context) {
-	client, err := s.site.Slurm()
+	client, err := s.slurm()
 	if err != nil {
 		return
 	}
-	client.Timeout = s.clock.onHost(client.Timeout)
 	jobs, err := within(ctx, s.clock, client.History, slurm.HistoryFilter{JobFilter: slurm.JobFilter{Nodes: s.set}, LookBack: recent})
 	for _, n := range s.nodes {
 		n.Jobs = reading[slurm.Jobs](nil, err)
@@ -191,11 +199,15 @@ func (s *survey) askFabric(ctx context.Context) {
 		return
 	}
 	// The GUIDs have a timeout of their own, so that a silent DHCP server does not cost the sweep.
-	identities, err := within(ctx, s.clock, client.GUIDs, s.set)
+	o := client.Options()
+	identities, err := within(ctx, s.clock, o.GUIDs, s.set)
+	if err == nil {
+		o.Timeout = s.clock.onHost(o.Timeout)
+		o.GUIDs = func(context.Context, nodeset.Set) (fanout.Results[[]fabric.Identity], error) { return identities, nil }
+		client, err = fabric.New(o)
+	}
 	var results fanout.Results[[]fabric.Link]
 	if err == nil {
-		client.Timeout = s.clock.onHost(client.Timeout)
-		client.GUIDs = func(context.Context, nodeset.Set) (fanout.Results[[]fabric.Identity], error) { return identities, nil }
 		results, err = within(ctx, s.clock, client.State, s.set)
 	}
 	if results == nil {

@@ -13,8 +13,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// maxSize is the most that is read of one file.
-const maxSize = 256 << 20
+// MaxSize is the most that is read of one file.
+const MaxSize = 256 << 20
 
 // ReadFile is [Read] for a path. Its errors are of class [fault.Usage].
 func ReadFile(path string) (string, error) {
@@ -31,23 +31,23 @@ func ReadFile(path string) (string, error) {
 func Read(r io.Reader, name string) (string, error) {
 	var text strings.Builder
 	if file, ok := r.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Size() > maxSize {
+		if info, err := file.Stat(); err == nil && info.Size() > MaxSize {
 			return "", tooLarge(name)
 		} else if err == nil {
 			text.Grow(int(info.Size()))
 		}
 	}
-	if _, err := io.Copy(&text, io.LimitReader(r, maxSize+1)); err != nil {
+	if _, err := io.Copy(&text, io.LimitReader(r, MaxSize+1)); err != nil {
 		return "", fault.Errorf(fault.Usage, "reading %s: %w", name, err)
 	}
-	if text.Len() > maxSize {
+	if text.Len() > MaxSize {
 		return "", tooLarge(name)
 	}
 	return Clean(text.String()), nil
 }
 
 func tooLarge(name string) error {
-	return fault.Errorf(fault.Usage, "%s is larger than %d MiB; split it", name, maxSize>>20)
+	return fault.Errorf(fault.Usage, "%s is larger than %d MiB; split it", name, MaxSize>>20)
 }
 
 // Clean is [Read] for text that is in memory already.

@@ -40,7 +40,7 @@ func TestWhatCannotBeReadIsAUsageErrorWithItsName(t *testing.T) {
 	dir := t.TempDir()
 	huge := filepath.Join(dir, "huge")
 	require.NoError(t, os.WriteFile(huge, nil, 0o600))
-	require.NoError(t, os.Truncate(huge, textfile.maxSize+1))
+	require.NoError(t, os.Truncate(huge, textfile.MaxSize+1))
 	for path, cause := range map[string]string{huge: "larger than 256 MiB", dir: "is a directory", dir + "/none": "no such file"} {
 		_, err := textfile.ReadFile(path)
 		assert.ErrorContains(t, err, path)

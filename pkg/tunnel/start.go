@@ -27,55 +27,55 @@ const logSuffix = ".log"
 
 // PlanStart plans to start a tunnel. Apply returns once it carries connections.
 // One that runs already is left alone.
-func (m Client) PlanStart(ctx context.Context, gate change.Gate, name string) (*change.Plan[Status], error) {
+func (c *Client) PlanStart(ctx context.Context, gate change.Gate, name string) (*change.Plan[Status], error) {
 	return change.Prepare(ctx, local(gate), change.Request{Verb: "start the tunnel " + name},
 		func(ctx context.Context, _ nodeset.Set) (work change.Work[Status], _ error) {
-			s, err := m.Status(ctx, name)
+			s, err := c.Status(ctx, name)
 			if err != nil {
 				return work, err
 			} else if s.State == Running {
 				work.Notes = []string{fmt.Sprintf("the tunnel %s is running already; stop it first if its settings have changed", name)}
-				work.Do = func(ctx context.Context) (Status, error) { return m.statusOf(ctx, s.Tunnel) }
+				work.Do = func(ctx context.Context) (Status, error) { return c.statusOf(ctx, s.Tunnel) }
 				return work, nil
 			}
-			argv, err := m.command(s.Tunnel)
+			argv, err := c.command(s.Tunnel)
 			work.Actions = []change.Action{{Text: transport.Quote(argv...)}}
-			work.Do = func(ctx context.Context) (Status, error) { return m.start(ctx, s.Tunnel, argv) }
+			work.Do = func(ctx context.Context) (Status, error) { return c.start(ctx, s.Tunnel, argv) }
 			return work, err
 		})
 }
 
-func (m Client) command(t Tunnel) ([]string, error) {
+func (c *Client) command(t Tunnel) ([]string, error) {
 	if err := t.Check(); err != nil {
 		return nil, err
 	}
-	binary, err := exec.LookPath(cmp.Or(m.Binary, "sshuttle"))
+	binary, err := exec.LookPath(cmp.Or(c.options.Binary, "sshuttle"))
 	if err != nil {
 		return nil, fault.Errorf(fault.Usage, "sshuttle cannot be run (%w); install it, or set workstation.sshuttleBinary", err)
 	}
-	ssh, err := m.SSH(t.Remote)
+	ssh, err := c.options.SSH(t.Remote)
 	if err != nil {
 		return nil, err
 	}
 	// As a daemon sshuttle sends all messages to syslog, so ssh gets a log that can be read back.
-	if ssh = append(ssh, "-E", m.file(t.Name, logSuffix)); !m.MayAsk {
+	if ssh = append(ssh, "-E", c.file(t.Name, logSuffix)); !c.options.MayAsk {
 		ssh = append(ssh, "-o", "BatchMode yes")
 	}
-	return append([]string{binary}, t.arguments(ssh, m.file(t.Name, pidSuffix))...), nil
+	return append([]string{binary}, t.arguments(ssh, c.file(t.Name, pidSuffix))...), nil
 }
 
-func (m Client) start(ctx context.Context, t Tunnel, argv []string) (Status, error) {
+func (c *Client) start(ctx context.Context, t Tunnel, argv []string) (Status, error) {
 	stopped := Status{Tunnel: t, State: Stopped}
-	log, unlock, err := m.lockLog(t.Name)
+	log, unlock, err := c.lockLog(t.Name)
 	if err != nil {
 		return stopped, fault.Mark(fault.Wrap(fault.Usage, err), fault.ErrNotSent)
 	}
 	defer unlock()
-	if s, err := m.statusOf(ctx, t); err != nil || s.State == Running {
+	if s, err := c.statusOf(ctx, t); err != nil || s.State == Running {
 		return s, err
 	}
 	// sshuttle would take any process with the recorded id for itself, and refuse to start.
-	if err := errors.Join(m.forget(t.Name), log.Truncate(0)); err != nil {
+	if err := errors.Join(c.forget(t.Name), log.Truncate(0)); err != nil {
 		return stopped, err
 	}
 	notices, closeNotices, err := listen()
@@ -85,36 +85,36 @@ func (m Client) start(ctx context.Context, t Tunnel, argv []string) (Status, err
 	defer closeNotices()
 
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Env = append(slices.Clone(m.Env), "NOTIFY_SOCKET="+notices.LocalAddr().String())
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setsid: !m.MayAsk}
+	cmd.Env = append(slices.Clone(c.options.Env), "NOTIFY_SOCKET="+notices.LocalAddr().String())
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setsid: !c.options.MayAsk}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	if cmd.WaitDelay = patience; m.MayAsk {
+	if cmd.WaitDelay = patience; c.options.MayAsk {
 		defer progress.Suspend(ctx)()
 	}
 	if err = cmd.Run(); err == nil {
-		err = m.awaitReady(ctx, t, notices)
+		err = c.awaitReady(ctx, t, notices)
 	}
 	if err == nil {
-		return m.statusOf(ctx, t)
+		return c.statusOf(ctx, t)
 	}
-	s, stopErr := m.stop(context.WithoutCancel(ctx), t) // leave no half of a tunnel
-	return s, errors.Join(cmp.Or(context.Cause(ctx), m.explain(t, err)), stopErr)
+	s, stopErr := c.stop(context.WithoutCancel(ctx), t) // leave no half of a tunnel
+	return s, errors.Join(cmp.Or(context.Cause(ctx), c.explain(t, err)), stopErr)
 }
 
 // lockLog lets one start of a tunnel run at a time. The lock is on a file of its own,
 // since the daemon inherits the log.
-func (m Client) lockLog(name string) (_ *os.File, unlock func(), _ error) {
-	if err := statefile.MakeDir(m.Dir); err != nil {
+func (c *Client) lockLog(name string) (_ *os.File, unlock func(), _ error) {
+	if err := statefile.MakeDir(c.options.Dir); err != nil {
 		return nil, nil, fmt.Errorf("the tunnel could not be found again: %w", err)
 	}
-	lock, err := os.OpenFile(m.file(name, ".lock"), os.O_WRONLY|os.O_CREATE, 0o600)
+	lock, err := os.OpenFile(c.file(name, ".lock"), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, nil, err
 	}
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
 		return nil, nil, errors.Join(fmt.Errorf("another command is starting the tunnel %s", name), lock.Close())
 	}
-	log, err := os.OpenFile(m.file(name, logSuffix), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(c.file(name, logSuffix), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, nil, errors.Join(err, lock.Close())
 	}
@@ -138,10 +138,10 @@ var errEndedEarly = errors.New("it logged in, and then ended; see whether it can
 
 // awaitReady is needed since sshuttle goes into the background before it sets up its
 // firewall. A daemon that never gives notice passes by staying alive.
-func (m Client) awaitReady(ctx context.Context, t Tunnel, notices *net.UnixConn) error {
+func (c *Client) awaitReady(ctx context.Context, t Tunnel, notices *net.UnixConn) error {
 	notice, ready, seen := make([]byte, 1024), false, false
 	for deadline := time.Now().Add(patience); ; {
-		s, err := m.statusOf(ctx, t)
+		s, err := c.statusOf(ctx, t)
 		overdue := time.Now().After(deadline)
 		switch running := s.State == Running; {
 		case err != nil, running && (ready || overdue):
@@ -163,8 +163,8 @@ var sshFailures = []string{
 	"Connection closed by", "Connection reset by", "Connection timed out", "Unable to negotiate", "kex_exchange_identification",
 }
 
-func (m Client) explain(t Tunnel, err error) error {
-	text, _ := os.ReadFile(m.file(t.Name, logSuffix)) // without it there is less to say
+func (c *Client) explain(t Tunnel, err error) error {
+	text, _ := os.ReadFile(c.file(t.Name, logSuffix)) // without it there is less to say
 	lines := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
 	for _, line := range slices.Backward(lines) {
 		if !slices.ContainsFunc(sshFailures, func(failure string) bool { return strings.Contains(line, failure) }) {

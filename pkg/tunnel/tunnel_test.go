@@ -35,16 +35,23 @@ func TestOptionsCannotReplaceOurs(t *testing.T) {
 	}
 }
 
-// managerOf has a script in place of sshuttle.
-func managerOf(t *testing.T, script string) tunnel.Client {
-	m := tunnel.Client{
+type fixture struct {
+	*tunnel.Client
+	Dir, Binary string
+}
+
+// clientOf has a script in place of sshuttle.
+func clientOf(t *testing.T, script string) fixture {
+	m := tunnel.Options{
 		Tunnels: []tunnel.Tunnel{{Name: "a/b", Remote: transport.Target{Name: "127.0.0.1"}, Subnets: []string{"192.0.2.0/24"}}},
 		Dir:     filepath.Join(t.TempDir(), "my tunnels"), Binary: filepath.Join(t.TempDir(), "sshuttle"), Env: []string{"PATH=" + os.Getenv("PATH")},
 		SSH: func(transport.Target) ([]string, error) { return []string{"ssh"}, nil },
 	}
 	require.NoError(t, os.Mkdir(m.Dir, 0o700))
 	require.NoError(t, os.WriteFile(m.Binary, []byte("#!/bin/sh\n"+script), 0o700))
-	return m
+	client, err := tunnel.New(m)
+	require.NoError(t, err)
+	return fixture{client, m.Dir, m.Binary}
 }
 
 func apply(plan *change.Plan[tunnel.Status], err error) (tunnel.Status, error) {
@@ -55,7 +62,7 @@ func apply(plan *change.Plan[tunnel.Status], err error) (tunnel.Status, error) {
 }
 
 func TestStopSignalsNoStranger(t *testing.T) {
-	m := managerOf(t, "")
+	m := clientOf(t, "")
 	record := filepath.Join(m.Dir, "a%2Fb.pid")
 	stranger := exec.Command("sh", "-c", "read line", "sshuttle", "--pidfile", record+"2", "192.0.2.0/24")
 	input, err := stranger.StdinPipe()
@@ -78,7 +85,7 @@ func TestStopSignalsNoStranger(t *testing.T) {
 }
 
 func TestTunnelThatIsNoLongerDefinedCanBeStopped(t *testing.T) {
-	m := managerOf(t, "")
+	m := clientOf(t, "")
 	record := filepath.Join(m.Dir, "old.pid")
 	daemon := exec.Command("sh", "-c", "read line", "sshuttle", "--pidfile", record, "192.0.2.0/24")
 	input, err := daemon.StdinPipe()
@@ -103,7 +110,7 @@ func TestFailedStartSaysWhy(t *testing.T) {
 		"exit 99": "exit status 99; it needs sudo here",
 		"echo 'No module named sshuttle' >&2; exit 1": "exit status 1: No module named sshuttle",
 	} {
-		s, err := apply(managerOf(t, script).PlanStart(t.Context(), change.Gate{}, "a/b"))
+		s, err := apply(clientOf(t, script).PlanStart(t.Context(), change.Gate{}, "a/b"))
 		assert.ErrorContains(t, err, want)
 		assert.Equal(t, fault.Failed, fault.Of(err))
 		assert.Equal(t, tunnel.Stopped, s.State)
@@ -111,7 +118,7 @@ func TestFailedStartSaysWhy(t *testing.T) {
 }
 
 func TestOneStartAtATimeAndInterrupt(t *testing.T) {
-	m := managerOf(t, `touch "$0.ran"; exec sleep 600`)
+	m := clientOf(t, `touch "$0.ran"; exec sleep 600`)
 	first, err := m.PlanStart(t.Context(), change.Gate{}, "a/b")
 	require.NoError(t, err)
 	ctx, interrupt := context.WithCancel(t.Context())

@@ -108,7 +108,7 @@ func (c *Conn) Get(ctx context.Context, link string) (Reply, error) {
 		if !busy || badHeader != nil || seconds > int(maxBusyWait.Seconds()) || attempt == busyRetries {
 			return reply, err
 		}
-		if err := sleep(ctx, time.Duration(seconds)*time.Second); err != nil {
+		if err := progress.Sleep(ctx, time.Duration(seconds)*time.Second); err != nil {
 			return reply, err
 		}
 	}
@@ -218,13 +218,4 @@ func (c *Conn) localPath(link string) (string, error) {
 	}
 	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
 	return u.RequestURI(), nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -15,6 +15,7 @@ import (
 	schema "github.com/stmcginnis/gofish/redfish"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
 const taskPatience = 2 * time.Minute
@@ -45,7 +46,7 @@ func (c *Conn) write(ctx context.Context, method, link string, body []byte, ifMa
 		if time.Now().After(deadline) {
 			return reply, fault.Mark(unknownOutcome(fmt.Errorf("the task %s still runs after %v", monitor, taskPatience)), fault.ErrTimeout)
 		}
-		if err = sleep(ctx, pause); err == nil {
+		if err = progress.Sleep(ctx, pause); err == nil {
 			reply, err = c.Get(ctx, monitor)
 		}
 		// A monitor ends with the answer that the request itself would have had.

@@ -45,11 +45,11 @@ func (c *bmcRedfishGet) Read(ctx context.Context, s *session) (render.Result, er
 		return render.Result{}, err
 	}
 	results, err := t.Get(ctx, t.nodes, c.Path)
-	if err != nil {
+	if results == nil {
 		return render.Result{}, err
 	}
 	noteFailures(s, results, view.ErrorText)
-	return view.Bodies(results), results.Err()
+	return view.Bodies(results), err
 }
 
 type bmcRedfishPost struct {

@@ -104,10 +104,10 @@ func groupSources(ctx context.Context, c *completer, word string) offer {
 	})(ctx, c, word)
 }
 
-func contextNames(_ context.Context, c *completer, word string) offer {
+func contextNames(ctx context.Context, c *completer, word string) offer {
 	var names []string
 	if o, err := c.options(); err == nil {
-		contexts, _ := cluster.Contexts(o)
+		contexts, _ := cluster.Contexts(ctx, o)
 		for _, each := range contexts {
 			names = append(names, each.Name)
 		}

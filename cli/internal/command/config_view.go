@@ -71,11 +71,11 @@ type configContexts struct{}
 
 func (*configContexts) Examples() string { return "clusterctl config contexts" }
 
-func (*configContexts) Read(_ context.Context, s *session) (render.Result, error) {
+func (*configContexts) Read(ctx context.Context, s *session) (render.Result, error) {
 	o, err := s.options()
 	if err != nil {
 		return render.Result{}, err
 	}
-	contexts, err := cluster.Contexts(o)
+	contexts, err := cluster.Contexts(ctx, o)
 	return unlessNothing(contexts, err, view.Contexts)
 }

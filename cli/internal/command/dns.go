@@ -31,7 +31,11 @@ func (c *dnsLookup) Read(ctx context.Context, s *session) (render.Result, error)
 	if err != nil {
 		return render.Result{}, err
 	}
-	results, err := site.Lookup(ctx, nodes, c.BMC)
+	lookUp := site.Lookup
+	if c.BMC {
+		lookUp = site.LookupBMCs
+	}
+	results, err := lookUp(ctx, nodes)
 	return unlessNothing(results, err, view.DNSRecords)
 }
 

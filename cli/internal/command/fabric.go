@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
@@ -30,7 +29,7 @@ func (c *fabricGUIDCommand) Read(ctx context.Context, s *session) (render.Result
 		return render.Result{}, err
 	}
 	results, err := site.PortGUIDs(ctx, nodes)
-	return view.PortGUIDs(results), cmp.Or(err, results.Err())
+	return view.PortGUIDs(results), err
 }
 
 type fabricStateCommand struct{ setArgument }

@@ -25,15 +25,17 @@ type hostkeySet struct {
 	BMC bool `name:"bmc" help:"The keys of the nodes' BMCs"`
 }
 
-func (c *hostkeySet) keeper(ctx context.Context, s *session) (hostkey.Client, nodeset.Set, error) {
+func (c *hostkeySet) client(ctx context.Context, s *session) (*hostkey.Client, nodeset.Set, error) {
 	site, nodes, err := s.hosts(ctx, c.NodeSet)
-	switch {
-	case err != nil:
-		return hostkey.Client{}, nodes, err
-	case c.BMC:
-		return site.BMCHostKeys(), nodes, site.RequireSite()
+	if err != nil {
+		return nil, nodes, err
 	}
-	return site.HostKeys(), nodes, nil
+	open := site.HostKeys
+	if c.BMC {
+		open = site.BMCHostKeys
+	}
+	client, err := open()
+	return client, nodes, err
 }
 
 type hostkeyList struct{ hostkeySet }
@@ -51,11 +53,11 @@ func (c *hostkeyList) Read(ctx context.Context, s *session) (render.Result, erro
 	} else if !given && !c.BMC {
 		return c.wholeFile(ctx, s)
 	}
-	keeper, nodes, err := c.keeper(ctx, s)
+	client, nodes, err := c.client(ctx, s)
 	if err != nil {
 		return render.Result{}, err
 	}
-	lines, err := keeper.List(ctx, nodes)
+	lines, err := client.List(ctx, nodes)
 	if err != nil {
 		return render.Result{}, err
 	}
@@ -85,11 +87,11 @@ func (*hostkeyScan) Help() string {
 func (*hostkeyScan) Examples() string { return "clusterctl hostkey scan 'exe[1-4]'" }
 
 func (c *hostkeyScan) Read(ctx context.Context, s *session) (render.Result, error) {
-	keeper, nodes, err := c.keeper(ctx, s)
+	client, nodes, err := c.client(ctx, s)
 	if err != nil {
 		return render.Result{}, err
 	}
-	found, err := keeper.Scan(ctx, nodes)
+	found, err := client.Scan(ctx, nodes)
 	return view.HostKeyScan(found), err
 }
 
@@ -103,11 +105,11 @@ only if silent hosts are all that was found.`
 func (*hostkeyVerify) Examples() string { return "clusterctl hostkey verify @compute" }
 
 func (c *hostkeyVerify) Read(ctx context.Context, s *session) (render.Result, error) {
-	keeper, nodes, err := c.keeper(ctx, s)
+	client, nodes, err := c.client(ctx, s)
 	if err != nil {
 		return render.Result{}, err
 	}
-	found, err := keeper.Verify(ctx, nodes)
+	found, err := client.Verify(ctx, nodes)
 	return view.HostKeyFindings(found), err
 }
 
@@ -123,11 +125,11 @@ func (*hostkeyRefresh) Examples() string {
 }
 
 func (c *hostkeyRefresh) Plan(ctx context.Context, s *session) (pending, error) {
-	keeper, nodes, err := c.keeper(ctx, s)
+	client, nodes, err := c.client(ctx, s)
 	if err != nil {
 		return pending{}, err
 	}
-	refresh, err := keeper.PlanRefresh(ctx, s.opened.Gate(), nodes)
+	refresh, err := client.PlanRefresh(ctx, s.opened.Gate(), nodes)
 	p, err := planned(refresh.Plan, err, view.HostKeyFindings)
 	p.foreseen = refresh.Err()
 	return p, err
@@ -142,10 +144,10 @@ func (*hostkeyRemove) Help() string {
 func (*hostkeyRemove) Examples() string { return "clusterctl hostkey remove exe7" }
 
 func (c *hostkeyRemove) Plan(ctx context.Context, s *session) (pending, error) {
-	keeper, nodes, err := c.keeper(ctx, s)
+	client, nodes, err := c.client(ctx, s)
 	if err != nil {
 		return pending{}, err
 	}
-	plan, err := keeper.PlanRemove(ctx, s.opened.Gate(), nodes)
+	plan, err := client.PlanRemove(ctx, s.opened.Gate(), nodes)
 	return planned(plan, err, view.HostKeyFindings)
 }

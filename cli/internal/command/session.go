@@ -17,6 +17,7 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/clustertest"
+	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
 // A session is one run of one command: what the command may ask of the runner.
@@ -50,14 +51,7 @@ func newSession(in *invocation, env Env) *session {
 // name is the command's words, such as "node select".
 func (s *session) name() string { return strings.Join(pathOf(s.node), " ") }
 
-func (s *session) getenv(name string) string {
-	for _, entry := range slices.Backward(s.env.Environ) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (s *session) getenv(name string) string { return transport.Getenv(s.env.Environ, name) }
 
 // note tells the operator something on stderr.
 func (s *session) note(format string, args ...any) {

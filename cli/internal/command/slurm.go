@@ -114,7 +114,7 @@ func (f partitionFlags) scope(ctx context.Context, s *session, argument *setArgu
 		scope.nodes, err = site.Select(ctx, expr)
 		scope.nothing = scope.nodes.IsEmpty()
 	} else if len(f.Partition) == 0 && !f.AllPartitions {
-		scope.partitions = client.UsualPartitions
+		scope.partitions = site.UsualPartitions()
 	}
 	return scope, err
 }
@@ -166,9 +166,13 @@ clusterctl slurm partition debug -o nodeset`
 }
 
 func (c *slurmPartition) Read(ctx context.Context, s *session) (render.Result, error) {
+	site, err := s.open(ctx)
+	if err != nil {
+		return render.Result{}, err
+	}
 	return readSlurm(ctx, s, func(client *slurm.Client) ([]slurm.Partition, error) {
 		if len(c.Names) == 0 && !c.AllPartitions {
-			return client.Partitions(ctx, client.UsualPartitions...)
+			return client.Partitions(ctx, site.UsualPartitions()...)
 		}
 		return client.Partitions(ctx, c.Names...)
 	}, view.SlurmPartitions)

@@ -16,10 +16,10 @@ type tunnelCommands struct {
 	Stop   tunnelStop   `cmd:"" help:"Stop a tunnel"`
 }
 
-func (s *session) tunnels(ctx context.Context) (tunnel.Client, error) {
+func (s *session) tunnels(ctx context.Context) (*tunnel.Client, error) {
 	site, err := s.site(ctx)
 	if err != nil {
-		return tunnel.Client{}, err
+		return nil, err
 	}
 	return site.Tunnels()
 }
@@ -29,11 +29,11 @@ type tunnelList struct{}
 func (*tunnelList) Examples() string { return "clusterctl tunnel list -o wide" }
 
 func (*tunnelList) Read(ctx context.Context, s *session) (render.Result, error) {
-	manager, err := s.tunnels(ctx)
+	client, err := s.tunnels(ctx)
 	if err != nil {
 		return render.Result{}, err
 	}
-	return view.Tunnels(manager.Tunnels), nil
+	return view.Tunnels(client.Tunnels()), nil
 }
 
 type tunnelStatus struct {
@@ -47,12 +47,12 @@ func (*tunnelStatus) Help() string {
 func (*tunnelStatus) Examples() string { return "clusterctl tunnel status" }
 
 func (c *tunnelStatus) Read(ctx context.Context, s *session) (render.Result, error) {
-	manager, err := s.tunnels(ctx)
+	client, err := s.tunnels(ctx)
 	statuses := make([]tunnel.Status, 1)
 	if err == nil && c.Tunnel == "" {
-		statuses, err = manager.Statuses(ctx)
+		statuses, err = client.Statuses(ctx)
 	} else if err == nil {
-		statuses[0], err = manager.Status(ctx, c.Tunnel)
+		statuses[0], err = client.Status(ctx, c.Tunnel)
 	}
 	if err != nil {
 		return render.Result{}, err
@@ -65,14 +65,14 @@ type tunnelChange struct {
 	Tunnel string `arg:"" name:"name" help:"The tunnel"`
 }
 
-type tunnelPlanner func(tunnel.Client, context.Context, change.Gate, string) (*change.Plan[tunnel.Status], error)
+type tunnelPlanner func(*tunnel.Client, context.Context, change.Gate, string) (*change.Plan[tunnel.Status], error)
 
 func (c *tunnelChange) plan(ctx context.Context, s *session, prepare tunnelPlanner) (pending, error) {
-	manager, err := s.tunnels(ctx)
+	client, err := s.tunnels(ctx)
 	if err != nil {
 		return pending{}, err
 	}
-	plan, err := prepare(manager, ctx, s.opened.Gate(), c.Tunnel)
+	plan, err := prepare(client, ctx, s.opened.Gate(), c.Tunnel)
 	p, err := planned(plan, err, func(status tunnel.Status) render.Result { return view.TunnelStatuses(status) })
 	p.unasked = true
 	return p, err
@@ -90,7 +90,7 @@ func (*tunnelStart) Examples() string {
 }
 
 func (c *tunnelStart) Plan(ctx context.Context, s *session) (pending, error) {
-	return c.plan(ctx, s, tunnel.Client.PlanStart)
+	return c.plan(ctx, s, (*tunnel.Client).PlanStart)
 }
 
 type tunnelStop struct{ tunnelChange }
@@ -98,5 +98,5 @@ type tunnelStop struct{ tunnelChange }
 func (*tunnelStop) Examples() string { return "clusterctl tunnel stop bmc" }
 
 func (c *tunnelStop) Plan(ctx context.Context, s *session) (pending, error) {
-	return c.plan(ctx, s, tunnel.Client.PlanStop)
+	return c.plan(ctx, s, (*tunnel.Client).PlanStop)
 }

@@ -48,7 +48,7 @@ func newSettings(settings []cluster.Setting) []Setting {
 	for i, s := range settings {
 		rows[i] = Setting{Path: s.Path, Description: s.Description}
 		for rank, v := range s.Values {
-			if value := (SettingValue{v.JSON, v.Layer, v.Source, v.Line}); rank == 0 {
+			if value := (SettingValue{v.JSON, string(v.Layer), v.Source, v.Line}); rank == 0 {
 				rows[i].SettingValue = value
 			} else {
 				rows[i].Overrides = append(rows[i].Overrides, value)

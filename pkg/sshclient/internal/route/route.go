@@ -53,14 +53,7 @@ type Route struct {
 }
 
 // Getenv looks a variable up in Env.
-func (r *Resolver) Getenv(name string) string {
-	for _, entry := range slices.Backward(r.Env) {
-		if rest, ok := strings.CutPrefix(entry, name); ok && strings.HasPrefix(rest, "=") {
-			return rest[1:]
-		}
-	}
-	return ""
-}
+func (r *Resolver) Getenv(name string) string { return transport.Getenv(r.Env, name) }
 
 var account = sync.OnceValue(func() *user.User {
 	if u, err := user.Current(); err == nil {

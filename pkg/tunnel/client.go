@@ -21,8 +21,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// A Client looks after tunnels on this machine.
-type Client struct {
+// Options configure a [Client]. Dir and SSH must be set.
+type Options struct {
 	Tunnels []Tunnel
 	// Dir holds a file with the process id of each tunnel, and its log. It is an
 	// absolute path that is this machine's alone.
@@ -36,6 +36,20 @@ type Client struct {
 	// MayAsk lets sudo and ssh prompt on the terminal.
 	MayAsk bool
 }
+
+// A Client looks after tunnels on this machine. It needs no closing.
+type Client struct{ options Options }
+
+// New checks the options. It reads no file and starts nothing.
+func New(o Options) (*Client, error) {
+	if !filepath.IsAbs(o.Dir) || o.SSH == nil {
+		return nil, fault.Errorf(fault.Usage, "a tunnel client needs SSH, and an absolute path as Dir")
+	}
+	return &Client{o}, nil
+}
+
+// Tunnels returns those that are defined.
+func (c *Client) Tunnels() []Tunnel { return slices.Clone(c.options.Tunnels) }
 
 // A State says whether a tunnel's process is there.
 type State string
@@ -58,14 +72,14 @@ type Status struct {
 
 const pidSuffix = ".pid"
 
-func (m Client) file(name, suffix string) string {
-	return filepath.Join(m.Dir, url.PathEscape(name)+suffix)
+func (c *Client) file(name, suffix string) string {
+	return filepath.Join(c.options.Dir, url.PathEscape(name)+suffix)
 }
 
 // Statuses covers the tunnels that are defined, and after them any other that is recorded.
-func (m Client) Statuses(ctx context.Context) ([]Status, error) {
-	tunnels := slices.Clone(m.Tunnels)
-	files, _ := os.ReadDir(m.Dir) // there is none before the first start
+func (c *Client) Statuses(ctx context.Context) ([]Status, error) {
+	tunnels := c.Tunnels()
+	files, _ := os.ReadDir(c.options.Dir) // there is none before the first start
 	for _, file := range files {
 		escaped, isRecord := strings.CutSuffix(file.Name(), pidSuffix)
 		name, err := url.PathUnescape(escaped)
@@ -76,7 +90,7 @@ func (m Client) Statuses(ctx context.Context) ([]Status, error) {
 	statuses := make([]Status, len(tunnels))
 	for i, t := range tunnels {
 		var err error
-		if statuses[i], err = m.statusOf(ctx, t); err != nil {
+		if statuses[i], err = c.statusOf(ctx, t); err != nil {
 			return nil, err
 		}
 	}
@@ -84,8 +98,8 @@ func (m Client) Statuses(ctx context.Context) ([]Status, error) {
 }
 
 // Status is [Client.Statuses] for one tunnel.
-func (m Client) Status(ctx context.Context, name string) (Status, error) {
-	statuses, err := m.Statuses(ctx)
+func (c *Client) Status(ctx context.Context, name string) (Status, error) {
+	statuses, err := c.Statuses(ctx)
 	var names []string
 	for _, s := range statuses {
 		if names = append(names, s.Name); s.Name == name {
@@ -101,8 +115,8 @@ func (m Client) Status(ctx context.Context, name string) (Status, error) {
 	return Status{}, fault.Errorf(fault.Usage, "no tunnel is named %q; the tunnels are %s", name, strings.Join(names, ", "))
 }
 
-func (m Client) statusOf(ctx context.Context, t Tunnel) (Status, error) {
-	s, path := Status{Tunnel: t, State: Stopped}, m.file(t.Name, pidSuffix)
+func (c *Client) statusOf(ctx context.Context, t Tunnel) (Status, error) {
+	s, path := Status{Tunnel: t, State: Stopped}, c.file(t.Name, pidSuffix)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
@@ -110,7 +124,7 @@ func (m Client) statusOf(ctx context.Context, t Tunnel) (Status, error) {
 		return s, fault.Wrap(fault.Usage, err)
 	}
 	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
-	if s.State = Dead; err == nil && m.isTunnel(ctx, pid, t.Name) {
+	if s.State = Dead; err == nil && c.isTunnel(ctx, pid, t.Name) {
 		s.State, s.PID = Running, pid
 		if info, err := os.Stat(path); err == nil {
 			s.Since = info.ModTime()
@@ -120,7 +134,7 @@ func (m Client) statusOf(ctx context.Context, t Tunnel) (Status, error) {
 }
 
 // isTunnel goes by the command line, since process ids are used again.
-func (m Client) isTunnel(ctx context.Context, pid int, name string) bool {
+func (c *Client) isTunnel(ctx context.Context, pid int, name string) bool {
 	if pid <= 0 {
 		return false
 	}
@@ -128,21 +142,21 @@ func (m Client) isTunnel(ctx context.Context, pid int, name string) bool {
 	if _, noProc := os.Stat("/proc/self"); noProc != nil {
 		line, err = exec.CommandContext(ctx, "/bin/ps", "-ww", "-o", "command=", "-p", strconv.Itoa(pid)).Output()
 	}
-	return err == nil && strings.Contains(strings.ReplaceAll(string(line), "\x00", " "), " --pidfile "+m.file(name, pidSuffix)+" ")
+	return err == nil && strings.Contains(strings.ReplaceAll(string(line), "\x00", " "), " --pidfile "+c.file(name, pidSuffix)+" ")
 }
 
 // PlanStop plans to end a tunnel and wait until it is gone. No other process is
 // ever signalled, and it is no error if the tunnel does not run.
-func (m Client) PlanStop(ctx context.Context, gate change.Gate, name string) (*change.Plan[Status], error) {
+func (c *Client) PlanStop(ctx context.Context, gate change.Gate, name string) (*change.Plan[Status], error) {
 	return change.Prepare(ctx, local(gate), change.Request{Verb: "stop the tunnel " + name},
 		func(ctx context.Context, _ nodeset.Set) (work change.Work[Status], _ error) {
-			s, err := m.Status(ctx, name)
+			s, err := c.Status(ctx, name)
 			if s.State == Running {
 				work.Actions = []change.Action{{Text: fmt.Sprint("kill -TERM ", s.PID)}}
 			} else {
 				work.Notes = []string{fmt.Sprintf("the tunnel %s is not running", name)}
 			}
-			work.Do = func(ctx context.Context) (Status, error) { return m.stop(ctx, s.Tunnel) }
+			work.Do = func(ctx context.Context) (Status, error) { return c.stop(ctx, s.Tunnel) }
 			return work, err
 		})
 }
@@ -157,8 +171,8 @@ func local(gate change.Gate) change.Gate {
 // patience bounds the waits for a daemon to get ready and to end.
 const patience, pollInterval = 15 * time.Second, 20 * time.Millisecond
 
-func (m Client) stop(ctx context.Context, t Tunnel) (Status, error) {
-	s, err := m.statusOf(ctx, t)
+func (c *Client) stop(ctx context.Context, t Tunnel) (Status, error) {
+	s, err := c.statusOf(ctx, t)
 	if err != nil || s.State == Stopped {
 		return s, err
 	}
@@ -166,7 +180,7 @@ func (m Client) stop(ctx context.Context, t Tunnel) (Status, error) {
 		if err := syscall.Kill(s.PID, syscall.SIGTERM); err != nil && !errors.Is(err, syscall.ESRCH) {
 			return s, fmt.Errorf("stopping process %d of the tunnel %s: %w", s.PID, t.Name, err)
 		}
-		for deadline := time.Now().Add(patience); m.isTunnel(ctx, s.PID, t.Name); time.Sleep(pollInterval) {
+		for deadline := time.Now().Add(patience); c.isTunnel(ctx, s.PID, t.Name); time.Sleep(pollInterval) {
 			if ctx.Err() != nil {
 				return s, context.Cause(ctx)
 			} else if time.Now().After(deadline) {
@@ -174,11 +188,11 @@ func (m Client) stop(ctx context.Context, t Tunnel) (Status, error) {
 			}
 		}
 	}
-	return Status{Tunnel: t, State: Stopped}, m.forget(t.Name)
+	return Status{Tunnel: t, State: Stopped}, c.forget(t.Name)
 }
 
-func (m Client) forget(name string) error {
-	if err := os.Remove(m.file(name, pidSuffix)); !errors.Is(err, fs.ErrNotExist) {
+func (c *Client) forget(name string) error {
+	if err := os.Remove(c.file(name, pidSuffix)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

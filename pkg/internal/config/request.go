@@ -1,0 +1,63 @@
+package config
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// A Request says which configuration is wanted, as cluster.Options does.
+type Request struct {
+	Paths   []string
+	Context string
+	Set     []string
+	Fanout  int
+	Getenv  func(string) string
+}
+
+// Places returns the files and directories to read. None means the search path.
+func (r Request) Places() []string {
+	if len(r.Paths) > 0 {
+		return r.Paths
+	}
+	return slices.DeleteFunc(filepath.SplitList(r.Getenv("CLUSTERCTL_CONFIG")), func(path string) bool { return path == "" })
+}
+
+// ContextName is empty if the current context is wanted.
+func (r Request) ContextName() string { return cmp.Or(r.Context, r.Getenv("CLUSTERCTL_CONTEXT")) }
+
+// Assignments returns the settings that the request overrides.
+func (r Request) Assignments() ([]Assignment, error) {
+	var all []Assignment
+	for _, set := range r.Set {
+		path, text, ok := strings.Cut(set, "=")
+		if !ok || path == "" {
+			return nil, fault.Errorf(fault.Usage, "--set %q: write PATH=VALUE, such as fanout.max=32", set)
+		}
+		all = append(all, Assignment{From: "--set", Path: path, Text: text})
+	}
+	if r.Fanout != 0 {
+		all = append(all, Assignment{From: "--fanout", Path: "fanout.max", Text: strconv.Itoa(r.Fanout)})
+	}
+	return all, nil
+}
+
+// Resolve reads the files, and merges the layers of the context. What is wrong in them
+// goes to problems, and is the error only if it leaves no context to go on with.
+func (r Request) Resolve(cache *Cache, problems *Problems) (*Store, *Resolved, error) {
+	assignments, err := r.Assignments()
+	if err != nil {
+		return nil, nil, err
+	}
+	store := Load(r.Places(), r.Getenv, cache)
+	*problems = store.Problems()
+	chosen, ok := store.Choose(r.ContextName(), problems)
+	if !ok {
+		return nil, nil, problems.Err()
+	}
+	return store, store.Resolve(chosen, assignments, problems), nil
+}
