@@ -53,5 +53,5 @@ spec:
     fabric: {role: mgmt}
     dns: {aliases: [login.hpc.example]}
     cinc:
-      secrets:
+      secrets: # the source is yours to make, with "age -r RECIPIENT"
         - {source: secrets/munge.key.age, target: /etc/munge/munge.key, mode: 0400, owner: munge, group: munge}
