@@ -181,3 +181,15 @@ func Compare(results fanout.Results[[]Setting]) []Comparison {
 	}
 	return comparisons
 }
+
+// Outliers returns the nodes outside the largest group, which may be those that lack
+// the setting.
+func (c Comparison) Outliers() nodeset.Set {
+	all, most := c.Absent, c.Absent
+	for _, v := range slices.Backward(c.Values) {
+		if all = all.Union(v.Nodes); v.Nodes.Len() >= most.Len() {
+			most = v.Nodes
+		}
+	}
+	return all.Difference(most)
+}

@@ -63,6 +63,21 @@ func TestGlobalFlagsStandAnywhereAndWinOverVariables(t *testing.T) {
 	}
 }
 
+func TestAFlagOfZeroOrNothingNeverMeansItsDefault(t *testing.T) {
+	o, cluster := simulated(t, clustertest.Options{Nodes: 1})
+	for line, cause := range map[string]string{
+		"bmc power off --wait-timeout=0s":             "more than 0",
+		"pdu outlet cycle --off-time=0s":              "more than 0",
+		"provision reinstall --wait-timeout=0s":       "more than 0",
+		"provision reinstall --check=":                "is empty",
+		"provision rolling reboot --drain-timeout=0s": "more than 0",
+		"boot set --boot-path=":                       "is empty",
+	} {
+		assert.Contains(t, o.refused(append(strings.Fields(line), "-n", "exe1", "-y")...), cause, line)
+	}
+	assert.Empty(t, cluster.Changes())
+}
+
 func TestMistakesExit2AndReachNoHost(t *testing.T) {
 	o, cluster := simulated(t, clustertest.Options{Nodes: 1})
 	o = o.with("CLUSTERCTL_NODES=exe1")

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/clusterctl/clusterctl/cli"
+	"github.com/clusterctl/clusterctl/cli/internal/termtest"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/testdata/lab"
@@ -101,7 +102,7 @@ func TestLabDHCP(t *testing.T) {
 			require.NoError(t, os.Chmod(dir+"/included", 0o600))
 			assert.Contains(t, o.run("dhcp", "hosts", "--set", settings[0]).stderr, "Permission denied; let the role's account read it")
 
-			var stdout, stderr lockedBuffer
+			var stdout, stderr termtest.Buffer
 			ctx, interrupt := context.WithCancel(t.Context())
 			defer interrupt()
 			code := make(chan int, 1)

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/clusterctl/clusterctl/cli"
+	"github.com/clusterctl/clusterctl/cli/internal/termtest"
 	"github.com/clusterctl/clusterctl/pkg/clustertest"
 )
 
@@ -205,7 +206,7 @@ func TestAnInterruptReportsEveryNode(t *testing.T) {
 func TestAClosedStdoutEndsExecQuietly(t *testing.T) {
 	op, site := withService(t, 2)
 	site.Host("exe0002").Install("service", func(ctx context.Context, _ clustertest.Call) int { <-ctx.Done(); return 0 })
-	var stderr lockedBuffer
+	var stderr termtest.Buffer
 	assert.Equal(t, 141, cli.Run(t.Context(), []string{"exec", "--", "service"}, cli.Env{Stdout: brokenStdout{syscall.EPIPE}, Stderr: &stderr, Environ: op.env}))
 	assert.NotContains(t, stderr.String(), "clusterctl:")
 

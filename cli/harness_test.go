@@ -1,14 +1,12 @@
 package cli_test
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -16,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/clusterctl/clusterctl/cli"
+	"github.com/clusterctl/clusterctl/cli/internal/termtest"
 	"github.com/clusterctl/clusterctl/pkg/clustertest"
 )
 
@@ -86,7 +85,7 @@ type outcome struct {
 func (o operator) run(args ...string) outcome { return o.runUntil(o.t.Context(), args...) }
 
 func (o operator) runUntil(ctx context.Context, args ...string) outcome {
-	var stdout, stderr lockedBuffer
+	var stdout, stderr termtest.Buffer
 	code := cli.Run(ctx, args, cli.Env{Stdin: o.stdin, Stdout: &stdout, Stderr: &stderr, Environ: o.env})
 	return outcome{code, stdout.String(), stderr.String()}
 }
@@ -114,28 +113,11 @@ func fromJSON[T any](t *testing.T, text string) (value T) {
 	return value
 }
 
-type lockedBuffer struct {
-	mu     sync.Mutex
-	buffer bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.Write(p)
-}
-
-func (b *lockedBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.String()
-}
-
 // A dialogue is a command whose stdin is a terminal.
 type dialogue struct {
 	t                      *testing.T
 	keyboard, terminal     *os.File
-	stdout, stderr, echoed lockedBuffer
+	stdout, stderr, echoed termtest.Buffer
 	interrupt              context.CancelFunc
 	code                   chan int
 }

@@ -94,5 +94,7 @@ func TestHistoryShowsWhatWasDone(t *testing.T) {
 	o.ok("exec", "exe1", "--dry-run", "--", "true")
 	assert.Equal(t, "drain, run echo on", o.pastActions())
 	assert.Equal(t, "run echo on", o.pastActions("--since", "7d"))
+	assert.Equal(t, "drain, run echo on", o.pastActions("--since", "2000-12-30"))
+	assert.Equal(t, "run echo on", o.pastActions("--since", "2001-01-01 00:00:01Z"))
 	assert.NotContains(t, o.ok("history", "-o", "json"), "private")
 }

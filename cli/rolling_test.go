@@ -53,7 +53,7 @@ func TestRollingRefusalsAndDryRunsChangeNothing(t *testing.T) {
 		"rolling reboot exe1": "give -y", "rolling reboot -y": "no nodes are given", "rolling reboot exe1,mgmt1 -y": "protected",
 		"rolling reboot login1 -y": "--not-in-slurm", "rolling reboot exe1 --max-unavailable 0": "from 1", "rolling reboot exe1 --max-draining 101%": "to 100%",
 		"rolling reboot exe1 --check=": "unset variable", "rolling reboot exe1 --skip-if=": "unset variable", "rolling reboot exe1 --reason a|b": "holds '|'",
-		"rolling reboot exe1 --drain-timeout 0s": "more than 0", "rolling exec exe1 uptime": "after --", "rolling exec exe1 --": "command is empty",
+		"rolling reboot exe1 --drain-timeout 0s": "more than 0", "rolling exec exe1 uptime": "after --", "rolling exec exe1 --": "no command follows",
 		"rolling reinstall exe1 --boot-path none -y": "none", "resume aaaaaaaa": "there is no run", "abort ../audit": "there is no run", "runs x": "there is no run",
 	} {
 		assert.Contains(t, o.refused(rollingLine(line)...), cause, line)

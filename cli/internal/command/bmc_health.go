@@ -11,7 +11,6 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
-	"github.com/clusterctl/clusterctl/pkg/cluster"
 )
 
 type bmcHealth struct{ bmcSet }
@@ -55,8 +54,8 @@ func (c *bmcSensors) Read(ctx context.Context, s *session) (render.Result, error
 
 type bmcLog struct {
 	bmcSet
-	Since    *string `placeholder:"WHEN" help:"Only entries since then: 2h, 7d, 2026-03-01 or an RFC 3339 time"`
-	Severity string  `placeholder:"LEVEL" help:"Only entries at least this bad: ok, warning or critical"`
+	Since    moment `placeholder:"WHEN" help:"Only entries since then: 2h, 7d, 2026-03-01 or an RFC 3339 time"`
+	Severity string `placeholder:"LEVEL" help:"Only entries at least this bad: ok, warning or critical"`
 }
 
 func (*bmcLog) Help() string {
@@ -68,11 +67,8 @@ func (*bmcLog) Examples() string {
 }
 
 func (c *bmcLog) Read(ctx context.Context, s *session) (_ render.Result, err error) {
-	var filter bmc.LogFilter
-	if c.Since != nil {
-		filter.Since, err = parseLogStart(*c.Since)
-	}
-	if err == nil && c.Severity != "" {
+	filter := bmc.LogFilter{Since: time.Time(c.Since)}
+	if c.Severity != "" {
 		err = filter.Severity.UnmarshalText([]byte(c.Severity))
 	}
 	if err != nil {
@@ -81,16 +77,4 @@ func (c *bmcLog) Read(ctx context.Context, s *session) (_ render.Result, err err
 	return readBMCs(ctx, s, c.bmcSet, func(client *bmc.Client, ctx context.Context, nodes nodeset.Set) fanout.Results[[]bmc.LogEntry] {
 		return client.Log(ctx, nodes, filter)
 	}, view.BMCEvents)
-}
-
-func parseLogStart(text string) (time.Time, error) {
-	if ago, err := cluster.ParseDuration(text); err == nil {
-		return time.Now().Add(-ago), nil
-	}
-	for _, layout := range []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", "2006-01-02T15:04"} {
-		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-			return t, nil
-		}
-	}
-	return time.Time{}, usagef("--since %q is neither a duration such as 2h or 7d nor a time such as 2026-03-01 or 2026-03-01T08:00:00Z", text)
 }

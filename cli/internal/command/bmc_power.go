@@ -2,15 +2,12 @@ package command
 
 import (
 	"context"
-	"errors"
-	"slices"
 	"time"
 
 	"github.com/clusterctl/clusterctl/bmc"
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/fanout"
-	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
 type bmcPowerCommands struct {
@@ -24,23 +21,16 @@ type bmcPowerCommands struct {
 // bmcPower has the flags of every power action.
 type bmcPower struct {
 	bmcSet
-	Wait        bool           `help:"Return only when the state is reached"`
-	WaitTimeout time.Duration  `placeholder:"D" help:"Wait at most this long (default: 2m)"`
-	Batch       *int           `placeholder:"N" help:"At most N nodes together (default when powering on: safety.powerOnBatch)"`
-	Stagger     *time.Duration `placeholder:"D" help:"The pause between batches (default: safety.powerOnStagger)"`
-	MaxFailures int            `placeholder:"N" help:"Go on to further batches until more than N nodes have failed"`
+	Wait        bool   `help:"Return only when the state is reached"`
+	WaitTimeout period `placeholder:"D" help:"Wait at most this long (default: 2m)"`
+	batchFlags
 	jobFlags
 }
 
 func (c *bmcPower) plan(ctx context.Context, s *session, action bmc.PowerAction, onIfOff bool) (pending, error) {
 	r := bmc.PowerRequest{
-		Action: action, OnIfOff: onIfOff, Wait: c.Wait || c.WaitTimeout > 0, WaitTimeout: c.WaitTimeout,
-		Stagger: c.Stagger, MaxFailures: c.MaxFailures,
-	}
-	if c.Batch != nil {
-		if r.Batch = *c.Batch; r.Batch < 1 {
-			return pending{}, usagef("--batch must be at least 1")
-		}
+		Action: action, OnIfOff: onIfOff, Wait: c.Wait || c.WaitTimeout > 0, WaitTimeout: time.Duration(c.WaitTimeout),
+		Batch: int(c.Batch), Stagger: c.Stagger, MaxFailures: c.MaxFailures,
 	}
 	t, err := c.targets(ctx, s)
 	if err != nil {
@@ -52,9 +42,7 @@ func (c *bmcPower) plan(ctx context.Context, s *session, action bmc.PowerAction,
 		s.note("not checked, since a dry run asks no BMC: the power state and the reset types of each node")
 	}
 	return planned(plan, err, func(results fanout.Results[bmc.PowerChange]) render.Result {
-		if slices.ContainsFunc(results, func(r fanout.Result[bmc.PowerChange]) bool { return errors.Is(r.Err, fault.ErrNotTried) }) {
-			s.hints = []string{"a batch with a failure stops the rest, since it may be the breaker; --max-failures N allows N"}
-		}
+		s.hints = batchHints(results)
 		return view.PowerChanges(results)
 	})
 }

@@ -92,11 +92,7 @@ func (c *bmcCompare) show(s *session, results fanout.Results[[]bmc.Setting], com
 		comparisons = slices.DeleteFunc(comparisons, func(c bmc.Comparison) bool { return !c.Differs() })
 		var odd nodeset.Set
 		for _, comparison := range comparisons {
-			most := comparison.Values[0].Nodes
-			if comparison.Absent.Len() > most.Len() {
-				most = comparison.Absent
-			}
-			odd = odd.Union(nodes.Difference(most))
+			odd = odd.Union(comparison.Outliers())
 		}
 		if len(comparisons) == 0 && !nodes.IsEmpty() && s.format.ForPeople() {
 			s.note("no differences among %s", view.Count(nodes.Len(), "host"))

@@ -5,7 +5,6 @@ import (
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
-	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/provision"
 )
@@ -26,23 +25,6 @@ type bootCommands struct {
 	} `cmd:"" help:"Choose what GRUB fetches over TFTP"`
 }
 
-func bootService[T any](ctx context.Context, s *session, service func(*cluster.Cluster) (T, error)) (none T, _ error) {
-	site, err := s.site(ctx)
-	if err != nil {
-		return none, err
-	}
-	return service(site)
-}
-
-func bootServiceFor[T any](ctx context.Context, s *session, set *string, service func(*cluster.Cluster) (T, error)) (none T, _ nodeset.Set, _ error) {
-	site, nodes, err := s.siteHosts(ctx, set)
-	if err != nil {
-		return none, nodes, err
-	}
-	found, err := service(site)
-	return found, nodes, err
-}
-
 func linesOrError(lines []string, err error) (render.Result, error) {
 	if err != nil {
 		return render.Result{}, err
@@ -52,17 +34,7 @@ func linesOrError(lines []string, err error) (render.Result, error) {
 
 // bootPathFlag is embedded by the commands that write a boot link.
 type bootPathFlag struct {
-	BootPath *string `placeholder:"PATH" help:"The boot file, on the boot host (default: the node's bootPath, else its rule in bootPaths)"`
-}
-
-func (f bootPathFlag) path() (string, error) {
-	switch {
-	case f.BootPath == nil:
-		return "", nil
-	case *f.BootPath == "":
-		return "", usagef("--boot-path is empty; was it an unset variable?")
-	}
-	return *f.BootPath, nil
+	BootPath nonBlank `placeholder:"PATH" help:"The boot file, on the boot host (default: the node's bootPath, else its rule in bootPaths)"`
 }
 
 type bootStatus struct{ setArgument }
@@ -70,7 +42,7 @@ type bootStatus struct{ setArgument }
 func (*bootStatus) Examples() string { return "clusterctl boot status 'exe[1-4]'" }
 
 func (c *bootStatus) Read(ctx context.Context, s *session) (render.Result, error) {
-	pxe, nodes, err := bootServiceFor(ctx, s, c.NodeSet, (*cluster.Cluster).PXE)
+	pxe, nodes, err := serviceFor(ctx, s, c.NodeSet, (*cluster.Cluster).PXE)
 	if err != nil {
 		return render.Result{}, err
 	}
@@ -98,15 +70,11 @@ clusterctl boot set exe7 --boot-path rescue.ipxe --persistent`
 }
 
 func (c *bootSet) Plan(ctx context.Context, s *session) (pending, error) {
-	path, err := c.path()
+	pxe, nodes, err := serviceFor(ctx, s, c.NodeSet, (*cluster.Cluster).PXE)
 	if err != nil {
 		return pending{}, err
 	}
-	pxe, nodes, err := bootServiceFor(ctx, s, c.NodeSet, (*cluster.Cluster).PXE)
-	if err != nil {
-		return pending{}, err
-	}
-	plan, err := pxe.PlanSet(ctx, s.opened.Gate(), nodes, provision.BootFile{Path: path, Persistent: c.Persistent})
+	plan, err := pxe.PlanSet(ctx, s.opened.Gate(), nodes, provision.BootFile{Path: string(c.BootPath), Persistent: c.Persistent})
 	return planned(plan, err, view.BootLinksSet)
 }
 
@@ -115,7 +83,7 @@ type bootUnset struct{ setArgument }
 func (*bootUnset) Examples() string { return "clusterctl boot unset 'exe[1-4]'" }
 
 func (c *bootUnset) Plan(ctx context.Context, s *session) (pending, error) {
-	pxe, nodes, err := bootServiceFor(ctx, s, c.NodeSet, (*cluster.Cluster).PXE)
+	pxe, nodes, err := serviceFor(ctx, s, c.NodeSet, (*cluster.Cluster).PXE)
 	if err != nil {
 		return pending{}, err
 	}
@@ -128,7 +96,7 @@ type bootList struct{}
 func (*bootList) Examples() string { return "clusterctl boot list" }
 
 func (*bootList) Read(ctx context.Context, s *session) (render.Result, error) {
-	pxe, err := bootService(ctx, s, (*cluster.Cluster).PXE)
+	pxe, err := service(ctx, s, (*cluster.Cluster).PXE)
 	if err != nil {
 		return render.Result{}, err
 	}
@@ -144,7 +112,7 @@ type bootLog struct{ bootLogFlags }
 func (*bootLog) Examples() string { return "clusterctl boot log --lines 200" }
 
 func (c *bootLog) Read(ctx context.Context, s *session) (render.Result, error) {
-	pxe, err := bootService(ctx, s, (*cluster.Cluster).PXE)
+	pxe, err := service(ctx, s, (*cluster.Cluster).PXE)
 	if err != nil {
 		return render.Result{}, err
 	}
@@ -160,7 +128,7 @@ func (*bootSync) Help() string {
 func (*bootSync) Examples() string { return "clusterctl boot sync" }
 
 func (*bootSync) Plan(ctx context.Context, s *session) (pending, error) {
-	pxe, err := bootService(ctx, s, (*cluster.Cluster).PXE)
+	pxe, err := service(ctx, s, (*cluster.Cluster).PXE)
 	if err != nil {
 		return pending{}, err
 	}
@@ -175,7 +143,7 @@ func (*bootShell) Usage() string { return "[flags] [-- COMMAND [ARGUMENT...]]" }
 func (*bootShell) Examples() string { return "clusterctl boot shell" }
 
 func (c *bootShell) Interact(ctx context.Context, s *session, t streams) error {
-	pxe, err := bootService(ctx, s, (*cluster.Cluster).PXE)
+	pxe, err := service(ctx, s, (*cluster.Cluster).PXE)
 	if err != nil {
 		return err
 	}

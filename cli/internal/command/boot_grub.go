@@ -13,7 +13,7 @@ type grubShow struct{ setArgument }
 func (*grubShow) Examples() string { return "clusterctl boot grub show 'exe[1-4]'" }
 
 func (c *grubShow) Read(ctx context.Context, s *session) (render.Result, error) {
-	grub, nodes, err := bootServiceFor(ctx, s, c.NodeSet, (*cluster.Cluster).GRUB)
+	grub, nodes, err := serviceFor(ctx, s, c.NodeSet, (*cluster.Cluster).GRUB)
 	if err != nil {
 		return render.Result{}, err
 	}
@@ -46,7 +46,7 @@ func (c *grubSet) Plan(ctx context.Context, s *session) (pending, error) {
 	} else if _, given, _ := s.expression(nil); !given {
 		return pending{}, usagef("give the nodes and the file: clusterctl boot grub set SET TARGET")
 	}
-	grub, nodes, err := bootServiceFor(ctx, s, set, (*cluster.Cluster).GRUB)
+	grub, nodes, err := serviceFor(ctx, s, set, (*cluster.Cluster).GRUB)
 	if err != nil {
 		return pending{}, err
 	}
@@ -59,7 +59,7 @@ type grubUnset struct{ setArgument }
 func (*grubUnset) Examples() string { return "clusterctl boot grub unset 'exe[1-4]'" }
 
 func (c *grubUnset) Plan(ctx context.Context, s *session) (pending, error) {
-	grub, nodes, err := bootServiceFor(ctx, s, c.NodeSet, (*cluster.Cluster).GRUB)
+	grub, nodes, err := serviceFor(ctx, s, c.NodeSet, (*cluster.Cluster).GRUB)
 	if err != nil {
 		return pending{}, err
 	}
@@ -72,7 +72,7 @@ type grubLog struct{ bootLogFlags }
 func (*grubLog) Examples() string { return "clusterctl boot grub log" }
 
 func (c *grubLog) Read(ctx context.Context, s *session) (render.Result, error) {
-	grub, err := bootService(ctx, s, (*cluster.Cluster).GRUB)
+	grub, err := service(ctx, s, (*cluster.Cluster).GRUB)
 	if err != nil {
 		return render.Result{}, err
 	}

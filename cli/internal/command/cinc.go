@@ -28,7 +28,7 @@ type cincFlags struct {
 }
 
 func (f *cincFlags) client(ctx context.Context, s *session) (*provision.Cinc, nodeset.Set, error) {
-	return bootServiceFor(ctx, s, f.NodeSet, func(site *cluster.Cluster) (*provision.Cinc, error) { return site.Cinc(f.access(f.Sudo)) })
+	return serviceFor(ctx, s, f.NodeSet, func(site *cluster.Cluster) (*provision.Cinc, error) { return site.Cinc(f.access(f.Sudo)) })
 }
 
 type cincShow struct{ cincFlags }

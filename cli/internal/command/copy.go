@@ -6,13 +6,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
-	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -74,15 +72,7 @@ func (c *copyCommand) Plan(ctx context.Context, s *session) (pending, error) {
 	}
 	p, err := planned(plan, err, view.Transfers)
 	p.unasked = !c.Confirm
-	p.rehearse = func(ctx context.Context) (render.Result, error) {
-		results, err := compare(ctx, p.preview.Nodes)
-		if results == nil || fault.Of(err) == fault.Interrupted {
-			return render.Result{}, err
-		} else if err != nil { // the real run would go ahead all the same
-			s.note("not checked: what would change on %v", results.Failed())
-		}
-		return view.Transfers(results), nil
-	}
+	p.rehearse = rehearsal(s, func(ctx context.Context) (cluster.Transfers, error) { return compare(ctx, p.preview.Nodes) }, view.Transfers)
 	return p, err
 }
 

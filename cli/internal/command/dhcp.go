@@ -6,6 +6,7 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/provision"
 )
@@ -19,14 +20,6 @@ type dhcpCommands struct {
 	Shell   dhcpShell   `cmd:"" help:"Log in to the DHCP server's host"`
 }
 
-func (s *session) dhcp(ctx context.Context) (*provision.DHCP, error) {
-	site, err := s.site(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return site.DHCP()
-}
-
 // dhcpAbout is dhcp with the nodes, which are empty if none are given.
 func (s *session) dhcpAbout(ctx context.Context, argument *string) (_ *provision.DHCP, nodes nodeset.Set, _ error) {
 	_, given, err := s.expression(argument)
@@ -36,7 +29,7 @@ func (s *session) dhcpAbout(ctx context.Context, argument *string) (_ *provision
 	if err != nil {
 		return nil, nodes, err
 	}
-	server, err := s.dhcp(ctx)
+	server, err := service(ctx, s, (*cluster.Cluster).DHCP)
 	return server, nodes, err
 }
 
@@ -88,7 +81,7 @@ func (*dhcpCheck) Help() string {
 func (*dhcpCheck) Examples() string { return "clusterctl dhcp check" }
 
 func (*dhcpCheck) Read(ctx context.Context, s *session) (render.Result, error) {
-	server, err := s.dhcp(ctx)
+	server, err := service(ctx, s, (*cluster.Cluster).DHCP)
 	if err != nil {
 		return render.Result{}, err
 	}
@@ -108,7 +101,7 @@ func (*dhcpConfig) Help() string { return "Keys and passwords are hidden." }
 func (*dhcpConfig) Examples() string { return "clusterctl dhcp config" }
 
 func (*dhcpConfig) Read(ctx context.Context, s *session) (render.Result, error) {
-	server, err := s.dhcp(ctx)
+	server, err := service(ctx, s, (*cluster.Cluster).DHCP)
 	if err != nil {
 		return render.Result{}, err
 	}
@@ -159,7 +152,7 @@ func (*dhcpCapture) Help() string {
 func (*dhcpCapture) Examples() string { return "clusterctl dhcp capture -i eth0 --sudo" }
 
 func (c *dhcpCapture) Interact(ctx context.Context, s *session, t streams) error {
-	server, err := s.dhcp(ctx)
+	server, err := service(ctx, s, (*cluster.Cluster).DHCP)
 	if err != nil {
 		return err
 	}
@@ -180,7 +173,7 @@ func (*dhcpShell) Usage() string { return "[flags] [-- COMMAND [ARGUMENT...]]" }
 func (*dhcpShell) Examples() string { return "clusterctl dhcp shell" }
 
 func (c *dhcpShell) Interact(ctx context.Context, s *session, t streams) error {
-	server, err := s.dhcp(ctx)
+	server, err := service(ctx, s, (*cluster.Cluster).DHCP)
 	if err != nil {
 		return err
 	}

@@ -23,10 +23,8 @@ import (
 const maxStdin = 1 << 30
 
 type execCommand struct {
-	Words []string `arg:"" optional:"" name:"set" help:"The nodes, unless -n gives them"`
-	remoteCommand
+	setAndCommand
 	reachFlags
-	Script      *string       `placeholder:"TEXT" help:"Run this shell script instead of a command"`
 	Interactive bool          `short:"i" help:"Read scripts line by line, and run each over connections that stay open"`
 	Stdin       bool          `help:"Read stdin to its end, then give it to every node"`
 	Glob        bool          `help:"Expand patterns in arguments that start with / or ~/, whatever the program"`
@@ -37,7 +35,7 @@ type execCommand struct {
 	FailedOnly  bool          `help:"Print nothing for nodes that succeeded"`
 	Stream      bool          `help:"Print lines as they arrive, holding none"`
 	OutputDir   string        `placeholder:"DIR" help:"Write DIR/NODE/stdout, stderr and status, with no size limit"`
-	Batch       *int          `placeholder:"N" help:"Go through the nodes at most N at a time, stopping after a batch with a failure"`
+	Batch       count         `placeholder:"N" help:"Go through the nodes at most N at a time, stopping after a batch with a failure"`
 	Pause       time.Duration `placeholder:"D" help:"Wait this long between batches"`
 	MaxFailures *int          `placeholder:"N" help:"Go on until more than N nodes have failed"`
 
@@ -63,40 +61,29 @@ clusterctl exec -n @compute -b -i`
 }
 
 func (c *execCommand) check(s *session) error {
+	if err := c.checkCommand(s); err != nil {
+		return err
+	}
 	switch grouped := c.Dedup || c.Diff; {
-	case !c.dashes && c.Script == nil || len(c.Words) > 1:
-		return usagef("put the command after --, and one node set before it: clusterctl exec -n SET -- COMMAND")
-	case len(c.Words) > 0 && len(s.Nodes) > 0:
-		return usagef("%q stands before -- although -n gives the nodes; put the whole command after --", c.Words[0])
-	case c.Script != nil && len(c.argv) > 0:
-		return usagef("give either --script or a command after --")
-	case c.Script != nil && strings.TrimSpace(*c.Script) == "":
-		return usagef("--script is empty")
-	case c.Script == nil && len(c.argv) == 0:
-		return usagef("no command follows --")
 	case c.Stdin && c.Confirm && !s.Yes && !s.DryRun:
 		return usagef("with --stdin the question of --confirm cannot be answered; give -y")
 	case grouped && (c.Stream || c.OutputDir != ""):
 		return usagef("--dedup and --diff compare whole outputs, which --stream and --output-dir do not hold")
 	case c.Stream && (c.FailedOnly || !s.format.ForPeople()):
 		return usagef("--stream prints lines before it knows their ending, so it goes with neither --failed-only nor -o %s", s.Output)
-	case c.Batch != nil && *c.Batch < 1:
-		return usagef("--batch must be at least 1")
-	case c.Pause > 0 && c.Batch == nil:
+	case c.Pause > 0 && c.Batch == 0:
 		return usagef("--pause is the time between batches; give --batch too")
 	}
 	return nil
 }
 
 func (c *execCommand) job() fanout.Job {
-	job := fanout.Job{Argv: c.argv, Dir: c.OutputDir, Options: fanout.Options{Timeout: time.Duration(c.Timeout), Pause: c.Pause}}
-	if c.Script != nil {
-		job.Argv = transport.Script(*c.Script).Argv
-	} else {
+	job := fanout.Job{Argv: c.words(), Dir: c.OutputDir, Options: fanout.Options{Timeout: time.Duration(c.Timeout), Pause: c.Pause}}
+	if c.Script == "" {
 		job.Glob = c.Glob || transport.OnlyReads(c.argv[0])
 	}
-	if c.Batch != nil {
-		job.Batch, job.StopAfter = *c.Batch, 1
+	if c.Batch > 0 {
+		job.Batch, job.StopAfter = int(c.Batch), 1
 	}
 	if c.MaxFailures != nil {
 		job.StopAfter = *c.MaxFailures + 1
@@ -105,13 +92,10 @@ func (c *execCommand) job() fanout.Job {
 }
 
 func (c *execCommand) hosts(ctx context.Context, s *session) (*cluster.Cluster, nodeset.Set, error) {
-	switch {
-	case !c.chosen.IsEmpty():
+	if !c.chosen.IsEmpty() {
 		return s.opened, c.chosen, nil
-	case len(c.Words) == 1:
-		return s.hosts(ctx, &c.Words[0])
 	}
-	return s.hosts(ctx, nil)
+	return s.hosts(ctx, c.nodeSet())
 }
 
 func (c *execCommand) Plan(ctx context.Context, s *session) (pending, error) {

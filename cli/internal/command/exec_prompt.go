@@ -21,13 +21,13 @@ const longestPrompt = 32
 // prompt runs the command once for each line. The nodes are selected once, so
 // that a group or @last cannot come to mean others between two lines.
 func (c *execCommand) prompt(ctx context.Context, s *session) int {
-	if c.dashes || c.Script != nil || c.Stdin || c.OutputDir != "" {
+	if c.dashes || c.Script != "" || c.Stdin || c.OutputDir != "" {
 		s.report(usagef("--interactive reads its scripts from stdin, so it goes with none of a command, --script, --stdin and --output-dir"))
 		return fault.Usage.ExitCode()
 	}
 	s.keepOpen = true
 	defer s.cleanUp()
-	c.Script = new("true") // so that flags and the gate refuse before the first line is typed
+	c.Script = "true" // so that flags and the gate refuse before the first line is typed
 	p, err := c.Plan(ctx, s)
 	if err == nil {
 		c.chosen = p.preview.Nodes
@@ -117,7 +117,7 @@ func (c *execCommand) runLine(ctx context.Context, s *session, line string) (_ f
 	if text := strings.TrimSpace(line); text == "" || text[0] == '#' {
 		return fault.OK, false
 	}
-	c.Script, s.hints = &line, nil
+	c.Script, s.hints = nonBlank(line), nil
 	defer func() { s.stdout, s.stderr = s.env.Stdout, s.env.Stderr }()
 	return s.once(ctx)
 }

@@ -30,11 +30,11 @@ func (*helpCommand) Examples() string { return "clusterctl help node select" }
 func (c *helpCommand) Read(context.Context, *session) (render.Result, error) {
 	node := fullTree()
 	for _, word := range c.Topic {
-		i := slices.IndexFunc(node.Children, func(n *kong.Node) bool { return n.Name == word || slices.Contains(n.Aliases, word) })
-		if i < 0 {
+		child := childNamed(node, word)
+		if child == nil {
 			return render.Result{}, unknownCommand(node, word)
 		}
-		node = node.Children[i]
+		node = child
 	}
 	return render.Lines(helpOf(node)), nil
 }

@@ -11,9 +11,9 @@ import (
 
 type historyCommand struct {
 	setArgument
-	Since       time.Duration `placeholder:"D" help:"Only changes within this long, such as 2h or 7d"`
-	Last        int           `placeholder:"N" help:"Only the newest N"`
-	AllContexts bool          `help:"Those of other contexts too"`
+	Since       moment `placeholder:"WHEN" help:"Only changes since then: 2h, 7d, 2026-03-01 or an RFC 3339 time"`
+	Last        int    `placeholder:"N" help:"Only the newest N"`
+	AllContexts bool   `help:"Those of other contexts too"`
 }
 
 func (*historyCommand) Help() string {
@@ -34,10 +34,7 @@ func (c *historyCommand) Read(ctx context.Context, s *session) (render.Result, e
 	if err != nil {
 		return render.Result{}, err
 	}
-	filter := cluster.HistoryFilter{Last: c.Last, AllContexts: c.AllContexts}
-	if c.Since > 0 {
-		filter.Since = time.Now().Add(-c.Since)
-	}
+	filter := cluster.HistoryFilter{Since: time.Time(c.Since), Last: c.Last, AllContexts: c.AllContexts}
 	if given {
 		nodes, err := site.Select(ctx, expr)
 		if err != nil {

@@ -15,8 +15,8 @@ type mcpCommands struct {
 }
 
 type mcpServe struct {
-	PlanTTL time.Duration `name:"plan-ttl" default:"10m" placeholder:"D" help:"How long a plan can be applied (default: 10m)"`
-	Confirm string        `default:"elicit" enum:"elicit,approval" placeholder:"HOW" help:"elicit asks the person through the client; approval trusts the client to have asked (default: elicit)"`
+	PlanTTL period `name:"plan-ttl" default:"10m" placeholder:"D" help:"How long a plan can be applied (default: 10m)"`
+	Confirm string `default:"elicit" enum:"elicit,approval" placeholder:"HOW" help:"elicit asks the person through the client; approval trusts the client to have asked (default: elicit)"`
 }
 
 func (*mcpServe) Help() string {
@@ -34,8 +34,6 @@ func (c *mcpServe) Interact(ctx context.Context, s *session, t streams) error {
 	switch {
 	case s.Force || s.Yes || len(s.Nodes) > 0:
 		return usagef("an agent gets neither --force, -y nor -n; leave it out")
-	case c.PlanTTL == 0:
-		return usagef("--plan-ttl must be more than 0")
 	case slices.ContainsFunc(s.Config, isPipe):
 		return usagef("the server reads its configuration again and again, so --config cannot be a pipe; give a file")
 	case s.DryRun:
@@ -48,7 +46,7 @@ func (c *mcpServe) Interact(ctx context.Context, s *session, t streams) error {
 		return err
 	}
 	return mcp.Serve(ctx, t.stdin, t.stdout, mcp.Options{
-		Cluster: options, Commands: agentCommands{s}, PlanTTL: c.PlanTTL, ClientAsks: c.Confirm == "approval", Version: version(), Report: s.report,
+		Cluster: options, Commands: agentCommands{s}, PlanTTL: time.Duration(c.PlanTTL), ClientAsks: c.Confirm == "approval", Version: version(), Report: s.report,
 	})
 }
 

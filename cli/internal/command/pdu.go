@@ -2,8 +2,6 @@ package command
 
 import (
 	"context"
-	"errors"
-	"slices"
 	"time"
 
 	"github.com/clusterctl/clusterctl/bmc/pdu"
@@ -12,7 +10,6 @@ import (
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
-	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/sshclient"
 )
 
@@ -101,18 +98,12 @@ func pdusOf(site *cluster.Cluster, rack string) (nodeset.Set, error) {
 // pduOutlet has the flags of every action on outlets.
 type pduOutlet struct {
 	setArgument
-	Batch       *int           `placeholder:"N" help:"At most N nodes together (default when switching on: safety.powerOnBatch)"`
-	Stagger     *time.Duration `placeholder:"D" help:"The pause between batches (default: safety.powerOnStagger)"`
-	MaxFailures int            `placeholder:"N" help:"Go on to further batches until more than N nodes have failed"`
+	batchFlags
 	jobFlags
 }
 
 func (c *pduOutlet) plan(ctx context.Context, s *session, r pdu.PowerRequest) (pending, error) {
-	if r.Stagger, r.MaxFailures = c.Stagger, c.MaxFailures; c.Batch != nil {
-		if r.Batch = *c.Batch; r.Batch < 1 {
-			return pending{}, usagef("--batch must be at least 1")
-		}
-	}
+	r.Batch, r.Stagger, r.MaxFailures = int(c.Batch), c.Stagger, c.MaxFailures
 	site, nodes, err := s.siteHosts(ctx, c.NodeSet)
 	if err != nil {
 		return pending{}, err
@@ -124,9 +115,7 @@ func (c *pduOutlet) plan(ctx context.Context, s *session, r pdu.PowerRequest) (p
 	r.Jobs = c.jobCheck(site)
 	plan, err := client.PlanPower(ctx, site.Gate(), nodes, r)
 	return planned(plan, err, func(results fanout.Results[[]pdu.PowerChange]) render.Result {
-		if slices.ContainsFunc(results, func(r fanout.Result[[]pdu.PowerChange]) bool { return errors.Is(r.Err, fault.ErrNotTried) }) {
-			s.hints = []string{"a batch with a failure stops the rest, since it may be the breaker; --max-failures N allows N"}
-		}
+		s.hints = batchHints(results)
 		return view.OutletChanges(results)
 	})
 }
@@ -157,8 +146,8 @@ func (c *pduOutletOff) Plan(ctx context.Context, s *session) (pending, error) {
 
 type pduOutletCycle struct {
 	pduOutlet
-	OnIfOff bool          `help:"Also switch on the outlets that are off"`
-	OffTime time.Duration `placeholder:"D" help:"How long to leave the power off (default: 5s, or the PDU's own time for a single outlet)"`
+	OnIfOff bool   `help:"Also switch on the outlets that are off"`
+	OffTime period `placeholder:"D" help:"How long to leave the power off (default: 5s, or the PDU's own time for a single outlet)"`
 }
 
 func (*pduOutletCycle) Help() string {
@@ -169,7 +158,7 @@ restarts a BMC that hangs. A node whose outlets are off fails and stays off.`
 func (*pduOutletCycle) Examples() string { return "clusterctl pdu outlet cycle exe7 --off-time 2s" }
 
 func (c *pduOutletCycle) Plan(ctx context.Context, s *session) (pending, error) {
-	return c.plan(ctx, s, pdu.PowerRequest{Action: pdu.PowerCycle, OnIfOff: c.OnIfOff, OffTime: c.OffTime})
+	return c.plan(ctx, s, pdu.PowerRequest{Action: pdu.PowerCycle, OnIfOff: c.OnIfOff, OffTime: time.Duration(c.OffTime)})
 }
 
 type pduShellCommand struct {

@@ -23,26 +23,19 @@ type provisionCommands struct {
 // reinstallFlags say what is installed, and whether the new system is trusted.
 type reinstallFlags struct {
 	bootPathFlag
-	KeepHostKeys bool          `help:"Keep the recorded host keys, for an installation that puts them back"`
-	TrustNewKey  bool          `help:"Record whichever host key the new system shows, and send it the secrets"`
-	WaitTimeout  time.Duration `placeholder:"D" help:"Wait at most this long for ssh, and again for a login (default: 1h)"`
-	Check        *string       `placeholder:"SCRIPT" help:"Shell text that must succeed on each node at the end"`
+	KeepHostKeys bool     `help:"Keep the recorded host keys, for an installation that puts them back"`
+	TrustNewKey  bool     `help:"Record whichever host key the new system shows, and send it the secrets"`
+	WaitTimeout  period   `placeholder:"D" help:"Wait at most this long for ssh, and again for a login (default: 1h)"`
+	Check        nonBlank `placeholder:"SCRIPT" help:"Shell text that must succeed on each node at the end"`
 	accountFlags
 	Sudo bool `help:"Work on the new system as root, through sudo"`
 }
 
 func (f reinstallFlags) reinstall(site *cluster.Cluster) (provision.Reinstall, error) {
-	path, err := f.path()
-	if err != nil {
-		return provision.Reinstall{}, err
-	}
-	o := provision.ReinstallOptions{BootPath: path, KeepHostKeys: f.KeepHostKeys, TrustNewKey: f.TrustNewKey, WaitTimeout: f.WaitTimeout}
-	if f.Check != nil {
-		if o.Check = *f.Check; o.Check == "" {
-			return provision.Reinstall{}, usagef("--check is empty; was it an unset variable?")
-		}
-	}
-	return site.Reinstall(f.access(f.Sudo), o)
+	return site.Reinstall(f.access(f.Sudo), provision.ReinstallOptions{
+		BootPath: string(f.BootPath), KeepHostKeys: f.KeepHostKeys, TrustNewKey: f.TrustNewKey,
+		WaitTimeout: time.Duration(f.WaitTimeout), Check: string(f.Check),
+	})
 }
 
 type provisionReinstall struct {
@@ -68,7 +61,7 @@ clusterctl provision reinstall exe2 --wait --trust-new-key -r --check 'systemctl
 }
 
 func (c *provisionReinstall) Plan(ctx context.Context, s *session) (pending, error) {
-	r, nodes, err := bootServiceFor(ctx, s, c.NodeSet, c.reinstall)
+	r, nodes, err := serviceFor(ctx, s, c.NodeSet, c.reinstall)
 	if err != nil {
 		return pending{}, err
 	}

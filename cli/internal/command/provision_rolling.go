@@ -3,12 +3,10 @@ package command
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
-	"github.com/clusterctl/clusterctl/pkg/transport"
 	"github.com/clusterctl/clusterctl/provision"
 	"github.com/clusterctl/clusterctl/slurm"
 )
@@ -34,13 +32,13 @@ func (f limitFlags) over(l provision.RollingLimits) provision.RollingLimits {
 }
 
 type rollingFlags struct {
-	Reason *string `placeholder:"TEXT" help:"Why the nodes are drained, for Slurm"`
+	Reason nonBlank `placeholder:"TEXT" help:"Why the nodes are drained, for Slurm"`
 	limitFlags
-	SkipIf       *string        `placeholder:"SCRIPT" help:"Shell text; a node on which it succeeds is not even drained"`
-	Check        *string        `placeholder:"SCRIPT" help:"Shell text that must succeed on a node before it is resumed"`
-	DrainTimeout *time.Duration `placeholder:"D" help:"Give a node back, as skipped, if it still has jobs after this long"`
-	WaitTimeout  *time.Duration `placeholder:"D" help:"Wait at most this long for a node's command, boot or slurmd (default: 1h)"`
-	NotInSlurm   bool           `help:"Work on nodes that Slurm does not list, without a drain"`
+	SkipIf       nonBlank `placeholder:"SCRIPT" help:"Shell text; a node on which it succeeds is not even drained"`
+	Check        nonBlank `placeholder:"SCRIPT" help:"Shell text that must succeed on a node before it is resumed"`
+	DrainTimeout period   `placeholder:"D" help:"Give a node back, as skipped, if it still has jobs after this long"`
+	WaitTimeout  period   `placeholder:"D" help:"Wait at most this long for a node's command, boot or slurmd (default: 1h)"`
+	NotInSlurm   bool     `help:"Work on nodes that Slurm does not list, without a drain"`
 	accountFlags
 	Sudo bool `help:"Work on the nodes as root, through sudo"`
 }
@@ -50,20 +48,8 @@ and is not resumed. One that fails stays drained, with a reason that says where.
 crash, see provision runs, resume and abort.`
 
 func (f rollingFlags) plan(ctx context.Context, s *session, set *string, o provision.RollingOptions) (pending, error) {
-	for _, text := range []struct {
-		flag        string
-		given, into *string
-	}{{"--reason", f.Reason, &o.Reason}, {"--skip-if", f.SkipIf, &o.SkipIf}, {"--check", f.Check, &o.Check}} {
-		if text.given == nil {
-			continue
-		} else if *text.into = *text.given; strings.TrimSpace(*text.given) == "" {
-			return pending{}, usagef("%s is empty; was it an unset variable?", text.flag)
-		}
-	}
-	o.DrainTimeout, o.WaitTimeout = *cmp.Or(f.DrainTimeout, &o.DrainTimeout), *cmp.Or(f.WaitTimeout, &o.WaitTimeout)
-	if f.DrainTimeout != nil && o.DrainTimeout == 0 || f.WaitTimeout != nil && o.WaitTimeout == 0 {
-		return pending{}, usagef("--drain-timeout and --wait-timeout must be more than 0")
-	}
+	o.Reason, o.SkipIf, o.Check = string(f.Reason), string(f.SkipIf), string(f.Check)
+	o.DrainTimeout, o.WaitTimeout = time.Duration(f.DrainTimeout), time.Duration(f.WaitTimeout)
 	o.RollingLimits, o.User, o.Sudo = f.over(provision.RollingLimits{}), f.access(f.Sudo).User, f.Sudo
 	site, nodes, err := s.siteHosts(ctx, set)
 	if err != nil {
@@ -117,18 +103,12 @@ func (*rollingReinstall) Examples() string {
 }
 
 func (c *rollingReinstall) Plan(ctx context.Context, s *session) (pending, error) {
-	path, err := c.path()
-	if err != nil {
-		return pending{}, err
-	}
-	return c.plan(ctx, s, c.NodeSet, provision.RollingOptions{Task: provision.TaskReinstall, BootPath: path, KeepHostKeys: c.KeepHostKeys, TrustNewKey: c.TrustNewKey})
+	return c.plan(ctx, s, c.NodeSet, provision.RollingOptions{Task: provision.TaskReinstall, BootPath: string(c.BootPath), KeepHostKeys: c.KeepHostKeys, TrustNewKey: c.TrustNewKey})
 }
 
 type rollingExec struct {
-	Words []string `arg:"" optional:"" name:"set" help:"The nodes, unless -n gives them"`
-	remoteCommand
-	Script *string `placeholder:"TEXT" help:"Run this shell script instead of a command"`
-	Reboot bool    `help:"Reboot each node once the command has succeeded"`
+	setAndCommand
+	Reboot bool `help:"Reboot each node once the command has succeeded"`
 	rollingFlags
 }
 
@@ -145,23 +125,10 @@ clusterctl provision rolling exec 'exe[1-4]' -r -- systemctl restart slurmd`
 }
 
 func (c *rollingExec) Plan(ctx context.Context, s *session) (pending, error) {
-	switch {
-	case !c.dashes && c.Script == nil || len(c.Words) > 1:
-		return pending{}, usagef("put the command after --, and one node set before it: clusterctl provision rolling exec SET -- COMMAND")
-	case c.Script != nil && len(c.argv) > 0:
-		return pending{}, usagef("give either --script or a command after --")
-	case c.Script != nil && strings.TrimSpace(*c.Script) == "":
-		return pending{}, usagef("--script is empty")
+	if err := c.checkCommand(s); err != nil {
+		return pending{}, err
 	}
-	o := provision.RollingOptions{Task: provision.TaskExec, Command: c.argv, Reboot: c.Reboot}
-	if c.Script != nil {
-		o.Command = transport.Script(*c.Script).Argv
-	}
-	var set *string
-	if len(c.Words) == 1 {
-		set = &c.Words[0]
-	}
-	return c.plan(ctx, s, set, o)
+	return c.plan(ctx, s, c.nodeSet(), provision.RollingOptions{Task: provision.TaskExec, Command: c.words(), Reboot: c.Reboot})
 }
 
 type provisionRuns struct {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
-	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
 )
 
 type secretsCommands struct {
@@ -68,14 +68,8 @@ func (c *secretsPush) Plan(ctx context.Context, s *session) (pending, error) {
 	}
 	plan, err := site.PlanSecrets(ctx, nodes, c.access(c.Sudo))
 	p, err := planned(plan, err, view.Placements)
-	p.rehearse = func(ctx context.Context) (render.Result, error) {
-		results, err := site.CompareSecrets(ctx, p.preview.Nodes, c.access(c.Sudo))
-		if results == nil || fault.Of(err) == fault.Interrupted {
-			return render.Result{}, err
-		} else if err != nil { // the real run would go ahead all the same
-			s.note("not checked: what would change on %v", results.Failed())
-		}
-		return view.Placements(results), nil
-	}
+	p.rehearse = rehearsal(s, func(ctx context.Context) (cluster.Placements, error) {
+		return site.CompareSecrets(ctx, p.preview.Nodes, c.access(c.Sudo))
+	}, view.Placements)
 	return p, err
 }

@@ -71,7 +71,7 @@ func (s *session) options() (cluster.Options, error) {
 	// The session's id is that of the terminal, or of the job that has none.
 	terminal, _ := unix.Getsid(0)
 	o := cluster.Options{
-		Paths: s.Config, Set: s.Set, Force: s.Force, DryRun: s.DryRun, Terminal: strconv.Itoa(terminal),
+		Paths: s.Config, Set: s.Set, Fanout: int(s.Fanout), Force: s.Force, DryRun: s.DryRun, Terminal: strconv.Itoa(terminal),
 		KeepConnections: s.keepOpen, Prompt: s.secretPrompt(), Note: func(message string) { s.note("%s", message) },
 		Env: slices.DeleteFunc(slices.Clone(s.env.Environ), func(entry string) bool {
 			return strings.HasPrefix(entry, "TRACEPARENT=") || strings.HasPrefix(entry, "TRACESTATE=")
@@ -82,9 +82,6 @@ func (s *session) options() (cluster.Options, error) {
 	}
 	if s.Context != nil {
 		o.Context = *s.Context
-	}
-	if s.Fanout != nil {
-		o.Fanout = *s.Fanout
 	}
 	if s.Demo {
 		return s.demoOptions(o)
@@ -175,4 +172,23 @@ func (s *session) siteHosts(ctx context.Context, argument *string) (*cluster.Clu
 		return nil, nodeset.Set{}, err
 	}
 	return s.hosts(ctx, argument)
+}
+
+// service returns a part of the site, such as its DHCP server.
+func service[T any](ctx context.Context, s *session, get func(*cluster.Cluster) (T, error)) (none T, _ error) {
+	site, err := s.site(ctx)
+	if err != nil {
+		return none, err
+	}
+	return get(site)
+}
+
+// serviceFor is service with the nodes that the command is to reach.
+func serviceFor[T any](ctx context.Context, s *session, set *string, get func(*cluster.Cluster) (T, error)) (none T, _ nodeset.Set, _ error) {
+	site, nodes, err := s.siteHosts(ctx, set)
+	if err != nil {
+		return none, nodes, err
+	}
+	found, err := get(site)
+	return found, nodes, err
 }

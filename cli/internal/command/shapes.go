@@ -9,7 +9,9 @@ import (
 	"iter"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
 // documented is every command. A line of the examples that starts with # explains the next.
@@ -73,10 +75,16 @@ func planned[T any](plan *change.Plan[T], err error, show func(T) render.Result)
 	return pending{preview: plan.Preview(), apply: apply}, nil
 }
 
-// remoteCommand is embedded by commands that take the words after --.
-type remoteCommand struct {
-	argv   []string
-	dashes bool
+// rehearsal is the dry run of a change that can tell what it would alter on each node.
+func rehearsal[T any](s *session, compare func(context.Context) (fanout.Results[T], error), show func(fanout.Results[T]) render.Result,
+) func(context.Context) (render.Result, error) {
+	return func(ctx context.Context) (render.Result, error) {
+		results, err := compare(ctx)
+		if results == nil || fault.Of(err) == fault.Interrupted {
+			return render.Result{}, err
+		} else if err != nil { // the real run would go ahead all the same
+			s.note("not checked: what would change on %v", results.Failed())
+		}
+		return show(results), nil
+	}
 }
-
-func (r *remoteCommand) setRemote(argv []string) { r.argv, r.dashes = argv, true }

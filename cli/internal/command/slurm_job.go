@@ -94,8 +94,8 @@ func (c *slurmJobSummary) Read(ctx context.Context, s *session) (render.Result, 
 }
 
 type slurmJobHistory struct {
-	Since *time.Duration `placeholder:"D" help:"How far to look back, such as 12h or 7d (default: slurm.lookBack)"`
-	Jobs  nameList       `placeholder:"ID,..." help:"Only these jobs, however old they are"`
+	Since period   `placeholder:"D" help:"How far to look back, such as 12h or 7d (default: slurm.lookBack)"`
+	Jobs  nameList `placeholder:"ID,..." help:"Only these jobs, however old they are"`
 	queueFlags
 }
 
@@ -110,12 +110,7 @@ clusterctl slurm job history -n exe58`
 }
 
 func (c *slurmJobHistory) Read(ctx context.Context, s *session) (render.Result, error) {
-	filter := slurm.HistoryFilter{IDs: c.Jobs}
-	if c.Since != nil {
-		if filter.LookBack = *c.Since; filter.LookBack == 0 {
-			return render.Result{}, usagef("--since must be more than 0")
-		}
-	}
+	filter := slurm.HistoryFilter{IDs: c.Jobs, LookBack: time.Duration(c.Since)}
 	c.AllPartitions = c.AllPartitions || len(c.Jobs) > 0
 	scope, jobFilter, err := c.filter(ctx, s)
 	var jobs slurm.Jobs

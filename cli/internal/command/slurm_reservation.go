@@ -71,10 +71,8 @@ func parseStart(text string, now time.Time) (time.Time, error) {
 		d, err := cluster.ParseDuration(delay)
 		return now.Add(d), err
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), now.Location()); err == nil && !t.IsZero() {
-			return t, nil
-		}
+	if t, ok := parseTime(text, now.Location()); ok {
+		return t, nil
 	}
 	return time.Time{}, usagef("--start %q is no time; write now, +2h, 2031-03-14T08:00 or 2031-03-14T08:00+01:00", text)
 }

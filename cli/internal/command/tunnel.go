@@ -6,6 +6,7 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/tunnel"
 )
 
@@ -16,20 +17,12 @@ type tunnelCommands struct {
 	Stop   tunnelStop   `cmd:"" help:"Stop a tunnel"`
 }
 
-func (s *session) tunnels(ctx context.Context) (*tunnel.Client, error) {
-	site, err := s.site(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return site.Tunnels()
-}
-
 type tunnelList struct{}
 
 func (*tunnelList) Examples() string { return "clusterctl tunnel list -o wide" }
 
 func (*tunnelList) Read(ctx context.Context, s *session) (render.Result, error) {
-	client, err := s.tunnels(ctx)
+	client, err := service(ctx, s, (*cluster.Cluster).Tunnels)
 	if err != nil {
 		return render.Result{}, err
 	}
@@ -47,7 +40,7 @@ func (*tunnelStatus) Help() string {
 func (*tunnelStatus) Examples() string { return "clusterctl tunnel status" }
 
 func (c *tunnelStatus) Read(ctx context.Context, s *session) (render.Result, error) {
-	client, err := s.tunnels(ctx)
+	client, err := service(ctx, s, (*cluster.Cluster).Tunnels)
 	statuses := make([]tunnel.Status, 1)
 	if err == nil && c.Tunnel == "" {
 		statuses, err = client.Statuses(ctx)
@@ -68,7 +61,7 @@ type tunnelChange struct {
 type tunnelPlanner func(*tunnel.Client, context.Context, change.Gate, string) (*change.Plan[tunnel.Status], error)
 
 func (c *tunnelChange) plan(ctx context.Context, s *session, prepare tunnelPlanner) (pending, error) {
-	client, err := s.tunnels(ctx)
+	client, err := service(ctx, s, (*cluster.Cluster).Tunnels)
 	if err != nil {
 		return pending{}, err
 	}

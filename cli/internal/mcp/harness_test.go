@@ -1,7 +1,6 @@
 package mcp_test
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -17,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/clusterctl/clusterctl/cli"
+	"github.com/clusterctl/clusterctl/cli/internal/termtest"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/clustertest"
 )
@@ -34,23 +34,6 @@ func onBothProtocols(t *testing.T, test func(t *testing.T, protocol string)) {
 
 // object is arguments or a result.
 type object = map[string]any
-
-type lockedBuffer struct {
-	mu     sync.Mutex
-	buffer bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.Write(p)
-}
-
-func (b *lockedBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.String()
-}
 
 // setup says how to start a server and its client.
 type setup struct {
@@ -72,7 +55,7 @@ type agent struct {
 	// person answers a question.
 	person func(question *sdk.ElicitParams) *sdk.ElicitResult
 
-	stdout, stderr, progress lockedBuffer
+	stdout, stderr, progress termtest.Buffer
 	interrupt                context.CancelFunc
 	hangUp                   func() error
 	exitCode                 func() int

@@ -18,6 +18,7 @@ import (
 	"github.com/clusterctl/clusterctl/cli"
 	"github.com/clusterctl/clusterctl/cli/internal/mcp"
 	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/termtest"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/clustertest"
@@ -236,7 +237,7 @@ func TestAClientThatLeavesBeforeItsReplyIsNoFailure(t *testing.T) {
 	t.Parallel()
 	stdin, requests := io.Pipe()
 	go func() { _, _ = io.WriteString(requests, `{"jsonrpc":"2.0","id":1,"method":"ping"}`+"\n") }()
-	var stderr lockedBuffer
+	var stderr termtest.Buffer
 	env := cli.Env{Stdin: stdin, Stdout: leavingClient{requests}, Stderr: &stderr, Environ: []string{"HOME=" + t.TempDir()}}
 	assert.Zero(t, cli.Run(t.Context(), []string{"--demo", "mcp", "serve"}, env), stderr.String())
 }

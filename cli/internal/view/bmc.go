@@ -122,7 +122,7 @@ type Echo struct {
 	Node         string  `json:"node"`
 	BMC          string  `json:"bmc"`
 	Alive        bool    `json:"alive"`
-	Milliseconds float64 `json:"milliseconds,omitempty"`
+	Milliseconds float64 `json:"roundTripMilliseconds,omitempty"`
 	Error        string  `json:"error,omitempty"`
 }
 

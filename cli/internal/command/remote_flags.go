@@ -1,0 +1,48 @@
+package command
+
+import "github.com/clusterctl/clusterctl/pkg/transport"
+
+// remoteCommand is embedded by commands that take the words after --.
+type remoteCommand struct {
+	argv   []string
+	dashes bool
+}
+
+func (r *remoteCommand) setRemote(argv []string) { r.argv, r.dashes = argv, true }
+
+// setAndCommand is embedded by commands that run a command or a script on nodes.
+type setAndCommand struct {
+	Words []string `arg:"" optional:"" name:"set" help:"The nodes, unless -n gives them"`
+	remoteCommand
+	Script nonBlank `placeholder:"TEXT" help:"Run this shell script instead of a command"`
+}
+
+func (c *setAndCommand) checkCommand(s *session) error {
+	switch {
+	case !c.dashes && c.Script == "" || len(c.Words) > 1:
+		return usagef("put the command after --, and one node set before it: clusterctl %s -n SET -- COMMAND", s.name())
+	case len(c.Words) > 0 && len(s.Nodes) > 0:
+		return usagef("%q stands before -- although -n gives the nodes; put the whole command after --", c.Words[0])
+	case c.Script != "" && len(c.argv) > 0:
+		return usagef("give either --script or a command after --")
+	case c.Script == "" && len(c.argv) == 0:
+		return usagef("no command follows --")
+	}
+	return nil
+}
+
+// nodeSet is nil unless the nodes are given as an argument.
+func (c *setAndCommand) nodeSet() *string {
+	if len(c.Words) == 0 {
+		return nil
+	}
+	return &c.Words[0]
+}
+
+// words are those of the command, or those that run the script.
+func (c *setAndCommand) words() []string {
+	if c.Script != "" {
+		return transport.Script(string(c.Script)).Argv
+	}
+	return c.argv
+}
