@@ -14,7 +14,7 @@ type StageStatus string
 // What can become of a stage.
 const (
 	NotRun  StageStatus = "not run"
-	OK    StageStatus = "ok"
+	OK      StageStatus = "ok"
 	Failed  StageStatus = "failed"
 	Unknown StageStatus = "outcome unknown" // it was sent, and no answer came
 	Undone  StageStatus = "undone"

@@ -24,11 +24,11 @@ type Outcome string
 
 // The outcomes.
 const (
-	OK Outcome = "ok"
-	Failed    Outcome = "failed"
-	NotSent   Outcome = "not sent"
-	NotTried  Outcome = "not tried"
-	Unknown   Outcome = "outcome unknown"
+	OK       Outcome = "ok"
+	Failed   Outcome = "failed"
+	NotSent  Outcome = "not sent"
+	NotTried Outcome = "not tried"
+	Unknown  Outcome = "outcome unknown"
 )
 
 // OutcomeOf says what a node's error means for a change to it.

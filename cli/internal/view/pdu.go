@@ -48,10 +48,10 @@ type PDUStatus struct {
 
 // OutletStatus is the JSON of one outlet.
 type OutletStatus struct {
-	Number int         `json:"outlet"`
-	Name   string      `json:"name"`
-	State  pdu.PowerState   `json:"state"`
-	Nodes  nodeset.Set `json:"nodes"`
+	Number int            `json:"outlet"`
+	Name   string         `json:"name"`
+	State  pdu.PowerState `json:"state"`
+	Nodes  nodeset.Set    `json:"nodes"`
 }
 
 // PDUStatuses is the result of pdu status: a table of PDUs, and one of outlets.
@@ -95,8 +95,8 @@ type NodeOutlets struct {
 
 // OutletChange is the JSON of what became of one outlet.
 type OutletChange struct {
-	PDU    string       `json:"pdu"`
-	Outlet int          `json:"outlet"`
+	PDU    string            `json:"pdu"`
+	Outlet int               `json:"outlet"`
 	Before pdu.PowerState    `json:"before,omitempty"`
 	Sent   []pdu.PowerAction `json:"sent"`
 	After  pdu.PowerState    `json:"after,omitempty"`
