@@ -5,6 +5,7 @@ import (
 	"errors"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -60,11 +61,11 @@ func TestMapKeepsTheLimitAndTheOrder(t *testing.T) {
 
 func TestStreamYieldsResultsAsTheyFinish(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var finished string
+		var finished strings.Builder
 		for r := range fanout.Stream(t.Context(), ten, fanout.Options{}, backwards) {
-			finished += r.Node[1:]
+			finished.WriteString(r.Node[1:])
 		}
-		assert.Equal(t, "9876543210", finished)
+		assert.Equal(t, "9876543210", finished.String())
 	})
 }
 

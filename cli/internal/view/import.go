@@ -1,7 +1,6 @@
 package view
 
 import (
-	"encoding/json"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
@@ -10,7 +9,7 @@ import (
 
 // Import is the result of config import: a document that can be saved as it is.
 func Import(inventory cluster.Import) render.Result {
-	return render.Result{Value: json.RawMessage(inventory.JSON), Nodes: &inventory.Nodes, Text: func(p *render.Printer) {
+	return render.Result{Value: inventory.JSON, Nodes: &inventory.Nodes, Text: func(p *render.Printer) {
 		p.Copy(p.Line, "", strings.NewReader(inventory.YAML))
 	}}
 }
