@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	bootServer   = "mgmt01"
 	pxeRoot      = "/srv/pxesrv"
 	bootFiles    = pxeRoot + "/boot"
 	pxeLog       = "/var/log/pxesrv.log"
@@ -20,23 +19,19 @@ const (
 	soloConfig   = "/etc/cinc/solo.rb"
 )
 
-func textSeed(text string) vfs.Seed {
-	return vfs.Seed{Mode: 0o644, Content: func() string { return text }}
-}
-
 func simulateBoot(site *sim.Site) error {
-	server := site.Host(bootServer)
+	server := site.Host(mgmtName)
 	for _, dir := range []string{pxeRoot, bootFiles, "/srv/tftp/grub"} {
 		server.Files().Plant(dir, vfs.Seed{Mode: fs.ModeDir | 0o755, Owner: sim.Operator})
 	}
 	for _, image := range []string{"compute", "rescue"} {
-		server.Files().Plant(bootFiles+"/"+image+".ipxe", textSeed("#!ipxe\nkernel "+image+"/vmlinuz\ninitrd "+image+"/initrd\nboot\n"))
-		server.Files().Plant("/srv/tftp/grub/"+image+".cfg", textSeed("linux /"+image+"/vmlinuz\ninitrd /"+image+"/initrd\nboot\n"))
+		server.Files().Plant(bootFiles+"/"+image+".ipxe", vfs.Text(0o644, "#!ipxe\nkernel "+image+"/vmlinuz\ninitrd "+image+"/initrd\nboot\n"))
+		server.Files().Plant("/srv/tftp/grub/"+image+".cfg", vfs.Text(0o644, "linux /"+image+"/vmlinuz\ninitrd /"+image+"/initrd\nboot\n"))
 	}
-	began := time.Now().Add(-time.Hour).UTC().Format(time.Stamp) + " " + bootServer
-	server.Files().Plant("/var/log/tftpd.log", textSeed(began+" in.tftpd[812]: RRQ from 192.0.2.11 filename /grub/grub.cfg-C000020B\n"))
+	began := time.Now().Add(-time.Hour).UTC().Format(time.Stamp) + " " + mgmtName
+	server.Files().Plant("/var/log/tftpd.log", vfs.Text(0o644, began+" in.tftpd[812]: RRQ from 192.0.2.11 filename /grub/grub.cfg-C000020B\n"))
 	server.Install("git", git)
-	for _, node := range site.Nodes[:min(len(site.Nodes), maxListeners)] {
+	for _, node := range equipped(site) {
 		node.Install("cinc-solo", func(p *shell.Process) int { return cincSolo(node, p) })
 		configureCinc(node)
 	}
@@ -51,14 +46,14 @@ func simulateBoot(site *sim.Site) error {
 
 // configureCinc is what the installer does.
 func configureCinc(node *sim.Host) {
-	node.Files().Plant(soloConfig, textSeed("recipe_url 'https://cinc."+sim.Domain+"/cookbooks.tgz'\n"))
+	node.Files().Plant(soloConfig, vfs.Text(0o644, "recipe_url 'https://cinc."+sim.Domain+"/cookbooks.tgz'\n"))
 }
 
 func bootFromNetwork(site *sim.Site, node *sim.Host) {
-	files, address := site.Host(bootServer).Files(), node.Inventory["address"]
+	files, address := site.Host(mgmtName).Files(), node.Inventory["address"]
 	log := func(text string) {
 		if file, err := files.OpenFile(pxeLog, os.O_WRONLY|os.O_APPEND, 0); err == nil {
-			fmt.Fprintf(file, "%s %s pxesrv: %s %s\n", time.Now().UTC().Format(time.Stamp), bootServer, address, text)
+			fmt.Fprintf(file, "%s %s pxesrv: %s %s\n", time.Now().UTC().Format(time.Stamp), mgmtName, address, text)
 		}
 	}
 	for _, suffix := range []string{"", staticSuffix} {

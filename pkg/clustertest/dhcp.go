@@ -33,7 +33,7 @@ type lease struct{ address, mac string }
 // simulateDHCP gives mgmt01 the files of an ISC dhcpd that serves the compute nodes
 // with an IPv4 address. Its log has the exchange of each one's first boot.
 func simulateDHCP(site *sim.Site) error {
-	server := site.Host("mgmt01")
+	server := site.Host(mgmtName)
 	var leases []lease
 	var nodes, log strings.Builder
 	for _, node := range site.Nodes {

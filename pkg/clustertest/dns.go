@@ -9,6 +9,7 @@ import (
 	"github.com/miekg/dns"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/sim"
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/loopback"
 )
 
 // A zone has the records of each name, and knows no other.
@@ -70,14 +71,14 @@ func zoneOf(site *sim.Site) zone {
 			z.addHost(host.FQDN(), address)
 		}
 	}
-	z.add(&dns.CNAME{Hdr: header(loginAlias, dns.TypeCNAME), Target: dns.Fqdn(site.Host("login01").FQDN())})
+	z.add(&dns.CNAME{Hdr: header(loginAlias, dns.TypeCNAME), Target: dns.Fqdn(site.Host(loginName).FQDN())})
 	z.add(&dns.CNAME{Hdr: header(submitAlias, dns.TypeCNAME), Target: dns.Fqdn(loginAlias)})
 	return z
 }
 
 // simulateDNS serves the hosts' names and addresses, and two aliases.
 func simulateDNS(site *sim.Site) error {
-	conn, err := net.ListenPacket("udp", net.JoinHostPort(sim.Loopback, "0"))
+	conn, err := loopback.ListenUDP()
 	if err != nil {
 		return err
 	}

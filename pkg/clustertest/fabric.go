@@ -32,7 +32,7 @@ func (l Link) SetSymbolErrors(n uint16) { l.link.SymbolErrors.Store(uint32(n)) }
 
 func simulateFabric(site *sim.Site) error {
 	var fabric fabricsim.Fabric
-	for i, node := range site.Nodes[:min(len(site.Nodes), maxListeners)] {
+	for i, node := range equipped(site) {
 		adapter := &fabricsim.Adapter{Host: node, Switch: i/nodesPerRack + 1, SwitchPort: i%nodesPerRack + 1, Firmware: "20.39.3560"}
 		if err := fabric.Plug(adapter); err != nil {
 			return err
@@ -44,7 +44,7 @@ func simulateFabric(site *sim.Site) error {
 			adapter.Firmware = "20.35.4030"
 		}
 	}
-	fabric.InstallTools(site.Host("mgmt01"))
+	fabric.InstallTools(site.Host(mgmtName))
 	site.Spec.Set("services.fabric.role", "mgmt")
 	return nil
 }

@@ -73,7 +73,7 @@ func simulatePDUs(site *sim.Site) error {
 	const pdusPerRack = 2
 	site.PDUs = map[string]*pdusim.PDU{}
 	addresses := sim.Keys{}
-	for nodes := range slices.Chunk(site.Nodes[:min(len(site.Nodes), maxListeners)], nodesPerRack) {
+	for nodes := range slices.Chunk(equipped(site), nodesPerRack) {
 		rack := &poweredRack{nodes: nodes}
 		for i, node := range nodes {
 			rack.liveOutlets[i] = pdusPerRack

@@ -8,7 +8,7 @@ import (
 )
 
 func simulateSlurm(site *sim.Site) error {
-	login := site.Host("login01")
+	login := site.Host(loginName)
 	cluster := slurmsim.Install(siteName, login, site.Nodes)
 	if len(site.Nodes) >= slurmsim.DemoNodes {
 		cluster.StartDemo()

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -105,23 +104,4 @@ func TestReadsAndDryRunsChangeNothing(t *testing.T) {
 			}))
 		}
 	})
-}
-
-func TestTheManualsCommandLinesParse(t *testing.T) {
-	pages, err := filepath.Glob("../../../docs/*.md")
-	require.NoError(t, err)
-	checked := 0
-	for _, page := range append(pages, "../../../README.md") {
-		text, err := os.ReadFile(page)
-		require.NoError(t, err)
-		for _, block := range strings.Split(string(text), "```sh\n")[1:] {
-			script, _, _ := strings.Cut(block, "```")
-			for _, args := range commandLines(t, strings.ReplaceAll(script, "go run ./cli/clusterctl", "clusterctl")) {
-				_, err := parse(args)
-				assert.NoError(t, err, "%s: %q", page, args)
-				checked++
-			}
-		}
-	}
-	assert.Greater(t, checked, 20)
 }

@@ -2,8 +2,6 @@ package sim
 
 import (
 	"crypto/ed25519"
-	"crypto/rand"
-	"fmt"
 	"net"
 	"slices"
 	"sync"
@@ -12,7 +10,6 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/clusterctl/clusterctl/pkg/internal/sim/loopback"
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/redfish"
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
@@ -75,17 +72,6 @@ type Host struct {
 	conns       map[*conn]struct{}
 	connections int
 	commands    []Command
-}
-
-type boot struct {
-	id   string
-	time time.Time
-}
-
-func newBoot(at time.Time) *boot {
-	var id [16]byte
-	_, _ = rand.Read(id[:]) // never fails
-	return &boot{fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]), at}
 }
 
 // NewKey returns a throwaway key.
@@ -183,114 +169,9 @@ func (h *Host) SetFault(fault Fault) error {
 	return h.adjustListener()
 }
 
-// PowerOff stops the host at once. It is for the caller to record that.
-func (h *Host) PowerOff() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.goOff()
-	h.dropConnections()
-}
-
-// IsOff reports whether the host is without power, or in the middle of a reboot.
-func (h *Host) IsOff() bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.off
-}
-
-func (h *Host) goOff() {
-	h.off = true
-	h.powerEvents++
-	h.stopListening()
-}
-
-// PowerOn boots a host that is off, at once and with a new boot id.
-func (h *Host) PowerOn() error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.reinstalled {
-		h.comeUpLater()
-		return nil
-	}
-	return h.comeUp()
-}
-
-func (h *Host) comeUp() error {
-	if h.site.isClosed() {
-		return net.ErrClosed
-	}
-	if h.off {
-		h.off = false
-		h.powerEvents++
-		h.boot.Store(newBoot(time.Now()))
-		h.stopped.Clear()
-	}
-	return h.adjustListener()
-}
-
-// How long a reboot leaves the session that asked for it to end, and then to be heard.
-const (
-	shutdownPatience = 2 * time.Second
-	shutdownLinger   = 200 * time.Millisecond
-)
-
-// reboot refuses new connections at once, and drops the others once asker is closed.
-func (h *Host) reboot(asker <-chan struct{}) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.off {
-		return
-	}
-	h.goOff()
-	event := h.powerEvents
-	after := func(delay time.Duration, early <-chan struct{}, step func()) {
-		select {
-		case <-time.After(delay):
-		case <-early:
-		case <-h.site.closed:
-		}
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		if h.powerEvents == event {
-			step()
-		}
-	}
-	h.site.tasks.Go(func() {
-		after(shutdownPatience, asker, func() {})
-		after(shutdownLinger, nil, h.dropConnections)
-		after(h.site.RebootTime, nil, func() { _ = h.comeUp() }) // if its port is gone, the host stays away
-	})
-}
-
-func (h *Host) reachable() bool { return !h.off && h.fault != Down }
-
-func (h *Host) adjustListener() error {
-	if !h.reachable() {
-		h.stopListening()
-	} else if h.listener == nil && !h.BehindGateway {
-		listener, err := loopback.Listen(h.port)
-		if err != nil {
-			return fmt.Errorf("%s cannot have its port back: %w", h.Name, err)
-		}
-		h.listener = listener
-		h.acceptFrom(listener)
-	}
-	return nil
-}
-
-func (h *Host) stopListening() {
-	if h.listener == nil {
-		return
-	}
-	_ = h.listener.Close()
-	if h.listener = nil; !h.reserved && !h.site.isClosed() {
-		_, err := h.site.reserve(h.port) // or another cluster might come to answer on it
-		h.reserved = err == nil
-	}
-}
-
-func (h *Host) dropConnections() {
-	for c := range h.conns {
-		c.cancel()
-	}
+// A Link is the state of a host's InfiniBand cable.
+type Link struct {
+	Pulled atomic.Bool
+	// SymbolErrors is what its switch port has counted.
+	SymbolErrors atomic.Uint32
 }

@@ -55,9 +55,6 @@ func (h *Host) plantFiles() *vfs.Tree {
 	}
 	const device, link = fs.ModeDevice | fs.ModeCharDevice | 0o666, fs.ModeSymlink | fs.ModePerm
 	const dir, scratch = fs.ModeDir | 0o755, fs.ModeDir | fs.ModeSticky | fs.ModePerm
-	fixed := func(mode fs.FileMode, text string) vfs.Seed {
-		return vfs.Seed{Mode: mode, Content: func() string { return text }}
-	}
 	for name, seed := range map[string]vfs.Seed{
 		sftpServerPath: {Mode: 0o755, Program: sftpServerPath},
 		"/bin":         {Mode: link, Target: "usr/bin"},
@@ -73,19 +70,19 @@ func (h *Host) plantFiles() *vfs.Tree {
 		"/dev/zero":    {Mode: device, Device: func(p []byte) (int, error) { clear(p); return len(p), nil }},
 		"/dev/urandom": {Mode: device, Device: rand.Read},
 
-		"/etc/hostname":   fixed(0o644, h.Name+"\n"),
-		"/etc/hosts":      fixed(0o644, Loopback+" localhost\n"),
-		"/etc/motd":       fixed(0o644, "This host is simulated.\n"),
-		"/etc/os-release": fixed(0o644, operatingSystem),
-		"/etc/passwd":     fixed(0o644, "root:x:0:0::/root:/bin/sh\ndemo:x:1000:1000::/home/demo:/bin/sh\n"),
-		"/etc/group":      fixed(0o644, "root:x:0:\ndemo:x:1000:\n"),
+		"/etc/hostname":   vfs.Text(0o644, h.Name+"\n"),
+		"/etc/hosts":      vfs.Text(0o644, Loopback+" localhost\n"),
+		"/etc/motd":       vfs.Text(0o644, "This host is simulated.\n"),
+		"/etc/os-release": vfs.Text(0o644, operatingSystem),
+		"/etc/passwd":     vfs.Text(0o644, "root:x:0:0::/root:/bin/sh\ndemo:x:1000:1000::/home/demo:/bin/sh\n"),
+		"/etc/group":      vfs.Text(0o644, "root:x:0:\ndemo:x:1000:\n"),
 
-		"/sys/class/dmi/id/sys_vendor":     fixed(0o444, h.Vendor+"\n"),
-		"/sys/class/dmi/id/product_name":   fixed(0o444, h.Product+"\n"),
-		"/sys/class/dmi/id/product_serial": fixed(0o400, h.Serial+"\n"),
-		"/sys/class/dmi/id/bios_version":   fixed(0o444, h.BIOS+"\n"),
+		"/sys/class/dmi/id/sys_vendor":     vfs.Text(0o444, h.Vendor+"\n"),
+		"/sys/class/dmi/id/product_name":   vfs.Text(0o444, h.Product+"\n"),
+		"/sys/class/dmi/id/product_serial": vfs.Text(0o400, h.Serial+"\n"),
+		"/sys/class/dmi/id/bios_version":   vfs.Text(0o444, h.BIOS+"\n"),
 
-		"/proc/loadavg":                   fixed(0o444, loadAverages+" 1/812 4000\n"),
+		"/proc/loadavg":                   vfs.Text(0o444, loadAverages+" 1/812 4000\n"),
 		"/proc/cpuinfo":                   {Mode: 0o444, Content: cpuinfo},
 		"/proc/meminfo":                   {Mode: 0o444, Content: meminfo},
 		"/proc/uptime":                    {Mode: 0o444, Content: h.procUptime},

@@ -3,7 +3,6 @@ package sim
 import (
 	"crypto/rand"
 	"slices"
-	"time"
 
 	"golang.org/x/crypto/ssh"
 
@@ -35,22 +34,4 @@ func (h *Host) certified(key ssh.Signer) ssh.Signer {
 	_ = certificate.SignCert(rand.Reader, h.site.Authority) // Ed25519 does not fail
 	signer, _ := ssh.NewCertSigner(certificate, key)        // fails only for another key's certificate
 	return signer
-}
-
-func (h *Host) comeUpLater() {
-	if h.reinstalled = false; h.site.isClosed() {
-		return
-	}
-	event := h.powerEvents
-	h.site.tasks.Go(func() {
-		select {
-		case <-time.After(h.site.RebootTime):
-		case <-h.site.closed:
-		}
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		if h.powerEvents == event {
-			_ = h.comeUp() // if its port is gone, the host stays away
-		}
-	})
 }

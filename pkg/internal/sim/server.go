@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/loopback"
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
 )
 
@@ -173,3 +175,36 @@ type tunnel struct {
 func (t tunnel) Read(p []byte) (int, error)  { return t.channel.Read(p) }
 func (t tunnel) Write(p []byte) (int, error) { return t.channel.Write(p) }
 func (t tunnel) Close() error                { return t.channel.Close() }
+
+func (h *Host) reachable() bool { return !h.off && h.fault != Down }
+
+func (h *Host) adjustListener() error {
+	if !h.reachable() {
+		h.stopListening()
+	} else if h.listener == nil && !h.BehindGateway {
+		listener, err := loopback.Listen(h.port)
+		if err != nil {
+			return fmt.Errorf("%s cannot have its port back: %w", h.Name, err)
+		}
+		h.listener = listener
+		h.acceptFrom(listener)
+	}
+	return nil
+}
+
+func (h *Host) stopListening() {
+	if h.listener == nil {
+		return
+	}
+	_ = h.listener.Close()
+	if h.listener = nil; !h.reserved && !h.site.isClosed() {
+		_, err := h.site.reserve(h.port) // or another cluster might come to answer on it
+		h.reserved = err == nil
+	}
+}
+
+func (h *Host) dropConnections() {
+	for c := range h.conns {
+		c.cancel()
+	}
+}

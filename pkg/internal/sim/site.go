@@ -165,3 +165,14 @@ func (s *Site) Changes() []Change {
 	defer s.mu.Unlock()
 	return slices.Clone(s.changes)
 }
+
+// RefusingPort returns a port that refuses connections until the site is closed.
+func (s *Site) RefusingPort() (int, error) { return s.reserve(0) }
+
+func (s *Site) reserve(port int) (int, error) {
+	port, release, err := loopback.Reserve(port)
+	if err == nil {
+		s.OnClose(release)
+	}
+	return port, err
+}

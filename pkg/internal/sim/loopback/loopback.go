@@ -20,6 +20,11 @@ func Listen(port int) (net.Listener, error) {
 	return config.Listen(context.Background(), "tcp4", net.JoinHostPort(Address, strconv.Itoa(port)))
 }
 
+// ListenUDP takes any free port for datagrams.
+func ListenUDP() (net.PacketConn, error) {
+	return net.ListenPacket("udp4", net.JoinHostPort(Address, "0"))
+}
+
 // Reserve makes a port, or any free one for 0, the end of an idle connection. The
 // kernel then gives it to nobody else, and refuses callers unless we listen on it.
 func Reserve(port int) (_ int, release func() error, _ error) {

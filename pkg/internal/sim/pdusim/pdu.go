@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"github.com/gosnmp/gosnmp"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/sim/loopback"
 )
 
 // The communities, and the number of outlets.
@@ -64,7 +66,7 @@ type PDU struct {
 
 // Start starts a PDU whose outlets are all on. The caller must close it.
 func Start(options Options) (*PDU, error) {
-	conn, err := net.ListenPacket("udp", "127.0.0.1:0")
+	conn, err := loopback.ListenUDP()
 	if err != nil {
 		return nil, err
 	}

@@ -43,18 +43,6 @@ type Cluster struct {
 	users        []*user
 }
 
-type node struct {
-	*sim.Host
-	partitions         []string
-	drain, down, away  bool
-	booted             time.Time
-	slurmdStarted      time.Time
-	allocated          int // CPUs
-	reason, reasonUser string
-	reasonTime         time.Time
-	maintenance        bool
-}
-
 type partition struct {
 	name    string
 	nodes   []*node

@@ -145,3 +145,10 @@ func parseLimit(text string) (time.Duration, error) {
 	}
 	return d, nil
 }
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}

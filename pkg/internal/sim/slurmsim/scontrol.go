@@ -138,3 +138,15 @@ func (c *Cluster) deleteReservation(name string) error {
 	c.record("delete reservation %s", name)
 	return nil
 }
+
+func (c *Cluster) showNodes(r *request, list string) error {
+	nodes, allKnown := c.findNodes(list)
+	if !allKnown {
+		return fmt.Errorf("node %s not found", list)
+	}
+	for _, n := range nodes {
+		r.printf("NodeName=%s CPUAlloc=%d CPUTot=%d State=%s BootTime=%s SlurmdStartTime=%s%s\n", n.Name, n.allocated, nodeCPUs,
+			strings.ToUpper(n.completeState()), r.time(n.booted, "None"), r.time(n.slurmdStarted, "None"), when(n.reason != "", " Reason="+n.reason))
+	}
+	return nil
+}

@@ -9,37 +9,7 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 )
 
-func (n *node) usable() bool { return !n.drain && !n.down && !n.away && !n.maintenance }
-
-func (n *node) baseState() string {
-	switch {
-	case n.down:
-		return "down"
-	case n.allocated == 0:
-		return "idle"
-	case n.allocated < nodeCPUs && !n.drain:
-		return "mixed"
-	}
-	return "allocated"
-}
-
-func (n *node) completeState() string {
-	return n.baseState() + when(n.drain, "+drain") + when(n.maintenance, "+maintenance+reserved") + when(n.away, "+not_responding")
-}
-
-func (n *node) longState() string {
-	return cmp.Or(when(n.drain && n.allocated > 0, "draining"), when(n.drain, "drained"),
-		when(n.maintenance && n.baseState() == "idle", "maint"), n.baseState()) + when(n.away, "*")
-}
-
 var shortStates = strings.NewReplacer("draining", "drng", "drained", "drain", "allocated", "alloc", "mixed", "mix")
-
-func when(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
-}
 
 // A nodeRow is nodes of a partition that look alike in the chosen columns.
 type nodeRow struct {

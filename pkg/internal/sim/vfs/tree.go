@@ -99,6 +99,11 @@ type Seed struct {
 	Device  func(p []byte) (int, error) // reads a device; what is written to one is dropped
 }
 
+// Text returns the seed of a file with a fixed content.
+func Text(mode fs.FileMode, content string) Seed {
+	return Seed{Mode: mode, Content: func() string { return content }}
+}
+
 // Plant adds an entry with its parents, following no links and reporting no change.
 func (t *Tree) Plant(name string, seed Seed) {
 	t.mu.Lock()
