@@ -77,5 +77,8 @@ func (f HistoryFilter) options() ([]string, error) {
 	if len(f.Users) == 0 {
 		options = append(options, "--allusers")
 	}
+	if hostlist := shortList(f.Nodes); hostlist != "" { // this spares the database
+		options = append(options, "--nodelist="+hostlist)
+	}
 	return append(options, listOption("--jobs", f.IDs)...), err
 }

@@ -33,6 +33,12 @@ func (c *Client) Resume(ctx context.Context, nodes nodeset.Set) error {
 	return c.set(ctx, nodes, "State=RESUME")
 }
 
+// SetComment replaces [Node.Comment], and like [Client.Drain] passes no gate. A node's
+// state and reason stay as they are, with the reason's user and time.
+func (c *Client) SetComment(ctx context.Context, nodes nodeset.Set, comment string) error {
+	return c.set(ctx, nodes, "Comment="+comment)
+}
+
 func (c *Client) set(ctx context.Context, nodes nodeset.Set, settings ...string) error {
 	if all := nodes.Filter(func(name string) bool { return strings.EqualFold(name, "all") }); !all.IsEmpty() {
 		return fault.Mark(fault.Errorf(fault.Usage, "refused: Slurm reads %v as every node", all), fault.ErrNotSent)

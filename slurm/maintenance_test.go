@@ -33,6 +33,20 @@ func TestSlurmdStartsCannotBeForged(t *testing.T) {
 	assert.Equal(t, map[string]time.Time{"n1": time.Unix(100, 0)}, starts)
 }
 
+func testComments(t *testing.T, s site) {
+	s.sh(t, "scontrol", "update", "NodeName=exe0002", "State=DRAIN", "Reason=fan")
+	filter := slurm.NodeFilter{Nodes: set("exe0002")}
+	want, err := s.Nodes(t.Context(), filter)
+	require.NoError(t, err)
+	for _, comment := range []string{`"a" b=c|d` + "\n[e]", ""} {
+		require.NoError(t, s.SetComment(t.Context(), filter.Nodes, comment))
+		nodes, err := s.Nodes(t.Context(), filter)
+		require.NoError(t, err)
+		assert.Equal(t, comment, nodes[0].Comment)
+		assert.Equal(t, want[0].Reason, nodes[0].Reason)
+	}
+}
+
 func TestUngatedChangesRefuseEveryNode(t *testing.T) {
 	var unconnected slurm.Client
 	assert.ErrorIs(t, unconnected.Drain(t.Context(), nodeset.MustParse("n1,All"), "fan"), fault.ErrNotSent)

@@ -35,6 +35,7 @@ type Node struct {
 	Features   []string
 	GRES       string // as Slurm writes it, such as gpu:h100:4(S:0-1)
 	Reason     Reason
+	Comment    string // free text, which means nothing to Slurm
 }
 
 // Nodes is a list of nodes, in the order of a [nodeset.Set].
@@ -47,12 +48,13 @@ type NodeFilter struct {
 	Partitions []string
 }
 
-var nodeFields = []string{"NodeList", "StateComplete", "PartitionName", "CPUsState", "Memory", "Features", "Gres", "User", "TimeStamp", "Reason"}
+var nodeFields = []string{"NodeList", "StateComplete", "PartitionName", "CPUsState", "Memory", "Features", "Gres", "User", "TimeStamp", "Reason", "Comment"}
 
 func readNode(r *report.Row) Node {
 	n := Node{
 		Name: r.Text(), State: ParseState(r.Text()), Partitions: r.List(), CPUs: readUsage(r), MemoryMiB: r.Int(),
 		Features: r.List(), GRES: r.Optional(), Reason: Reason{User: r.Text(), Time: r.Time(), Text: r.Text()},
+		Comment: r.Optional(),
 	}
 	// sinfo calls a node that is partly in use allocated once it drains.
 	if n.State.Base == Allocated && n.CPUs.Allocated > 0 && n.CPUs.Allocated < n.CPUs.Total {

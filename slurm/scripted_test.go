@@ -56,7 +56,7 @@ func prints(program, out string) *slurm.Client {
 }
 
 func nodeRow(name, state, reason string) string {
-	return name + "¦" + state + "¦main¦0/2/0/2¦1000¦(null)¦(null)¦root¦1700000000¦" + reason + "¦\n"
+	return name + "¦" + state + "¦main¦0/2/0/2¦1000¦(null)¦(null)¦root¦1700000000¦" + reason + "¦(null)¦\n"
 }
 
 func jobRow(id, nodes string) string {

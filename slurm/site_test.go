@@ -72,6 +72,7 @@ var controllerSuite = []behaviour{
 	{"nodes", testNodes},
 	{"foreign reasons", testForeignReasons},
 	{"drain and resume", testDrainAndResume},
+	{"comments", testComments},
 	{"reasons read back", testReasonsReadBack},
 	{"refused drains", testRefusedDrains},
 	{"a resume that fails part way", testPartialResume},

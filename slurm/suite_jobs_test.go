@@ -152,6 +152,7 @@ func testHistory(t *testing.T, s site) {
 	assert.Equal(t, []string{failed}, history(slurm.HistoryFilter{JobFilter: onlyFailed, LookBack: slurm.Unlimited}))
 	assert.Equal(t, []string{failed}, history(slurm.HistoryFilter{JobFilter: onlyFailed, IDs: []string{failed, cancelled}}))
 	assert.NotContains(t, history(slurm.HistoryFilter{JobFilter: slurm.JobFilter{States: []slurm.JobState{slurm.JobRunning}}}), cancelled)
+	assert.Equal(t, []string{failed}, history(slurm.HistoryFilter{JobFilter: slurm.JobFilter{Nodes: set("exe0003,nosuch")}, IDs: []string{failed, cancelled}}))
 	assert.Empty(t, history(slurm.HistoryFilter{JobFilter: slurm.JobFilter{Users: []string{"daemon"}}}))
 	await(t, "the job is older than the period", func() bool {
 		return len(history(slurm.HistoryFilter{JobFilter: onlyFailed, LookBack: time.Second})) == 0

@@ -72,7 +72,7 @@ func Install(name string, login *sim.Host, hosts []*sim.Host) *Cluster {
 	}{
 		"sinfo":    {"N,Node h,noheader a,all local noconvert n,nodes= p,partition= O,Format= o,format=", c.sinfo},
 		"squeue":   {"h,noheader a,all local noconvert w,nodelist= u,user= t,states= j,jobs= O,Format= o,format=", c.squeue},
-		"sacct":    {"a,allusers X,allocations D,duplicates n,noheader p,parsable local noconvert delimiter= o,format= u,user= s,state= j,jobs= S,starttime= E,endtime=", c.sacct},
+		"sacct":    {"a,allusers X,allocations D,duplicates n,noheader p,parsable local noconvert delimiter= o,format= u,user= s,state= j,jobs= N,nodelist= S,starttime= E,endtime=", c.sacct},
 		"sbatch":   {"parsable H,hold wrap= o,output= D,chdir= J,job-name= w,nodelist= N,nodes= n,ntasks= t,time= p,partition= a,array=", c.sbatch},
 		"scancel":  {"u,user=", c.scancel},
 		"scontrol": {"a,all o,oneliner", c.scontrol},

@@ -126,9 +126,11 @@ func (c *Cluster) sacct(r *request) error {
 		return err
 	}
 	since := c.now.Add(-time.Duration(seconds) * time.Second)
+	chosen, _ := c.findNodes(r.Value("N", ""))
 	printRows(r, columns, !r.Has("n"), slices.DeleteFunc(slices.Clone(c.jobs), func(j *job) bool {
 		wasInState := r.passes("s", j.state) || !j.start.IsZero() && r.passes("s", running)
-		return !j.queued() && j.end.Before(since) || j.held && !r.Has("j") || !wasInState ||
+		elsewhere := r.Has("N") && !slices.ContainsFunc(j.nodes, func(n *node) bool { return slices.Contains(chosen, n) })
+		return !j.queued() && j.end.Before(since) || j.held && !r.Has("j") || !wasInState || elsewhere ||
 			!r.passes("j", strconv.Itoa(j.id)) || !r.Has("a") && !inList(r.Value("u", r.user), j.user)
 	}))
 	return nil

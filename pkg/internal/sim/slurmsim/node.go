@@ -16,6 +16,7 @@ type node struct {
 	allocated          int // CPUs
 	reason, reasonUser string
 	reasonTime         time.Time
+	comment            string
 	maintenance        bool
 }
 

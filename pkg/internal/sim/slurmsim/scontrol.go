@@ -32,6 +32,8 @@ func (c *Cluster) scontrol(r *request) error {
 	case strings.HasPrefix(command, "delete reservationname="):
 		_, name, _ := strings.Cut(words[1], "=")
 		return c.deleteReservation(name)
+	case words[0] == "update" && len(r.Operands) == 3 && strings.HasPrefix(strings.ToLower(words[2]), "comment="):
+		return c.setComment(words[1], words[2][len("comment="):])
 	case words[0] == "update":
 		return c.updateNodes(r)
 	case words[0] == "suspend":
@@ -82,6 +84,24 @@ func (c *Cluster) updateNodes(r *request) error {
 		c.record("%s %s", state, hostlist(changed))
 	}
 	return err
+}
+
+func (c *Cluster) setComment(nodeName, comment string) error {
+	values, err := settings([]string{nodeName}, "nodename")
+	if err != nil {
+		return err
+	}
+	nodes, allKnown := c.findNodes(values["nodename"])
+	for _, n := range nodes {
+		n.comment = comment
+	}
+	if len(nodes) > 0 {
+		c.record("comment %s", hostlist(nodes))
+	}
+	if !allKnown {
+		return errors.New("slurm_update error: Invalid node name specified")
+	}
+	return nil
 }
 
 func (c *Cluster) showReservations(r *request) {

@@ -54,6 +54,7 @@ func nodeFields(r *request) []field[nodeRow] {
 		{"state,statelong,T", func(row nodeRow) string { return row.members[0].longState() }},
 		{"statecomplete", func(row nodeRow) string { return row.members[0].completeState() }},
 		{"reason,E", func(row nodeRow) string { return cmp.Or(row.members[0].reason, "none") }},
+		{"comment", func(row nodeRow) string { return cmp.Or(row.members[0].comment, "(null)") }},
 		{"user,u", func(row nodeRow) string { return cmp.Or(row.members[0].reasonUser, "Unknown") }},
 		{"timestamp,H", func(row nodeRow) string { return r.time(row.members[0].reasonTime, "Unknown") }},
 	}, sums...)
