@@ -1,153 +1,147 @@
 package term
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"regexp"
+	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
-	"golang.org/x/sys/unix"
+	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 )
 
-// maxEdited is the length at which x/term drops further characters in silence.
 const maxEdited = 4096
 
-// ErrLineTooLong is a line of which the editor may have dropped the end.
+// ErrLineTooLong is a line that is more likely a stray paste than a command.
 var ErrLineTooLong = fmt.Errorf("a line holds fewer than %d characters", maxEdited)
 
 // An Editor reads lines from a terminal, with editing keys and a history that is
-// never stored, since lines may hold secrets.
+// never stored, since lines may hold secrets. That of x/term takes every character
+// for one column, and so shows another line than it returns.
 type Editor struct {
-	keys     keys
-	terminal *term.Terminal
+	fd      int
+	out     io.Writer
+	prompt  string
+	history []string
 }
 
 // NewEditor returns an editor that draws on out.
 func NewEditor(terminal *os.File, out io.Writer, prompt string) *Editor {
-	e := &Editor{keys: keys{fd: int(terminal.Fd())}}
-	e.terminal = term.NewTerminal(struct {
-		io.Reader
-		io.Writer
-	}{&e.keys, out}, prompt)
-	e.terminal.History = history{e.terminal.History, &e.keys}
-	e.keys.idle = e.followSize
-	return e
-}
-
-func (e *Editor) followSize() {
-	if columns, rows, err := term.GetSize(e.keys.fd); err == nil && columns > 0 {
-		_ = e.terminal.SetSize(columns, rows) // it only redraws
-	}
+	return &Editor{fd: int(terminal.Fd()), out: out, prompt: prompt}
 }
 
 // ReadLine returns the next line: an empty one for Ctrl-C, and io.EOF for Ctrl-D.
-func (e *Editor) ReadLine(ctx context.Context) (line string, err error) {
-	before, err := term.MakeRaw(e.keys.fd)
+func (e *Editor) ReadLine(ctx context.Context) (_ string, err error) {
+	before, err := term.MakeRaw(e.fd)
 	if err != nil {
 		return "", err
 	}
-	defer func() { err = errors.Join(err, term.Restore(e.keys.fd, before)) }()
-	e.keys.ctx, e.keys.dropped = ctx, false
-	e.followSize()
-	switch line, err = e.terminal.ReadLine(); {
-	case e.keys.dropped:
-		return "", err
-	case utf8.RuneCountInString(line) >= maxEdited:
+	defer func() { err = errors.Join(err, term.Restore(e.fd, before)) }()
+	d, rows := draft{versions: append(slices.Clone(e.history), ""), version: len(e.history)}, rows{fd: e.fd, out: e.out}
+	for rows.show(e.prompt, ""); ; {
+		switch key, err := readKey(ctx, e.fd); {
+		case err != nil:
+			return "", err
+		case key == keyCtrlD && len(d.text) == 0:
+			return "", io.EOF
+		case key == keyCtrlC:
+			rows.leave(e.prompt + string(d.text) + "^C")
+			return "", nil
+		case key == keyEnter:
+			rows.leave(e.prompt + string(d.text))
+			return e.accept(string(d.text))
+		case key == keyClear:
+			rows.clear()
+		default:
+			d.press(key)
+		}
+		if !readable(e.fd, 0) { // a paste is drawn once
+			rows.show(e.prompt+string(d.text[:d.cursor]), string(d.text[d.cursor:]))
+		}
+	}
+}
+
+func (e *Editor) accept(line string) (string, error) {
+	if strings.TrimSpace(line) != "" {
+		e.history = slices.Compact(append(e.history, line))
+	}
+	if utf8.RuneCountInString(line) >= maxEdited {
 		return "", ErrLineTooLong
 	}
-	return line, err
+	return line, nil
 }
 
-// keys hands over one key at a time. What was typed ahead so stays with the
-// terminal, which throws it away at a Ctrl-C.
-type keys struct {
-	fd      int
-	ctx     context.Context
-	idle    func()
-	dropped bool
-	unread  string
+// A draft is the line that is being typed.
+type draft struct {
+	text   []byte
+	cursor int
+	// versions are the history, and then the new line.
+	versions []string
+	version  int
 }
 
-const (
-	ctrlC, escape = "\x03", "\x1b"
-	toStart       = "\x01"
-	toEnd         = "\x05"
-	wordLeft      = "\x1b[1;3D"
-	wordRight     = "\x1b[1;3C"
-)
-
-// respelled gives keys in the one spelling that x/term knows. It drops the others,
-// and a pasted tab, which would join two arguments into a third.
-var respelled = map[string]string{
-	"\t":      " ",
-	ctrlC:     toEnd + "^C\r", // which x/term takes for the end of input
-	escape:    "",             // which would swallow the next letter
-	"\x1b[1~": toStart, "\x1b[7~": toStart, "\x1bOH": toStart,
-	"\x1b[4~": toEnd, "\x1b[8~": toEnd, "\x1bOF": toEnd,
-	"\x1bOA": "\x1b[A", "\x1bOB": "\x1b[B", "\x1bOC": "\x1b[C", "\x1bOD": "\x1b[D",
-	"\x1b[1;5D": wordLeft, "\x1bb": wordLeft, "\x1b[1;5C": wordRight, "\x1bf": wordRight,
-	"\x1b\x7f": "\x17",
-}
-
-func (k *keys) Read(p []byte) (int, error) {
-	for k.unread == "" {
-		key, err := k.next()
-		if err != nil {
-			return 0, err
-		}
-		if strings.HasSuffix(key, ctrlC) {
-			key, k.dropped = ctrlC, true
-		}
-		if other, ok := respelled[key]; ok {
-			key = other
-		}
-		k.unread = key
-	}
-	n := copy(p, k.unread)
-	k.unread = k.unread[n:]
-	return n, nil
-}
-
-// next returns a byte, or an escape sequence as far as it comes without a pause.
-func (k *keys) next() (key string, _ error) {
-	for k.ctx.Err() == nil {
-		if !readable(k.fd, 50*time.Millisecond) {
-			if key != "" {
-				return key, nil
-			}
-			k.idle()
-			continue
-		}
-		var b [1]byte
-		switch n, err := unix.Read(k.fd, b[:]); {
-		case errors.Is(err, unix.EINTR), errors.Is(err, unix.EAGAIN):
-		case err != nil || n == 0:
-			return "", io.EOF
-		default:
-			if key += string(b[:]); !unfinishedKey.MatchString(key) {
-				return key, nil
-			}
+func (d *draft) press(key string) {
+	switch key {
+	case keyStart:
+		d.cursor = 0
+	case keyEnd:
+		d.cursor = len(d.text)
+	case keyLeft:
+		d.cursor = d.left()
+	case keyRight:
+		d.cursor = d.right()
+	case keyWordLeft:
+		d.cursor = d.wordLeft()
+	case keyWordRight:
+		_, rest, _ := bytes.Cut(d.text[d.cursor:], []byte(" "))
+		d.cursor = len(d.text) - len(bytes.TrimLeft(rest, " "))
+	case keyBackspace:
+		d.cut(d.left(), d.cursor)
+	case keyDelete, keyCtrlD:
+		d.cut(d.cursor, d.right())
+	case keyCutWord:
+		d.cut(d.wordLeft(), d.cursor)
+	case keyCutStart:
+		d.cut(0, d.cursor)
+	case keyCutEnd:
+		d.cut(d.cursor, len(d.text))
+	case keyUp:
+		d.recall(max(d.version-1, 0))
+	case keyDown:
+		d.recall(min(d.version+1, len(d.versions)-1))
+	default:
+		if key[0] >= ' ' {
+			d.text, d.cursor = slices.Insert(d.text, d.cursor, key[0]), d.cursor+1
 		}
 	}
-	return "", k.ctx.Err()
 }
 
-var unfinishedKey = regexp.MustCompile(`^\x1b(O|\[[0-9;]{0,8})?$`)
-
-// history leaves out blank, dropped and repeated lines.
-type history struct {
-	term.History
-	keys *keys
-}
-
-func (h history) Add(line string) {
-	if !h.keys.dropped && strings.TrimSpace(line) != "" && (h.Len() == 0 || h.At(0) != line) {
-		h.History.Add(line)
+// left and right step over what a person sees as one character.
+func (d *draft) left() int {
+	var last []byte
+	for rest, state := d.text[:d.cursor], -1; len(rest) > 0; {
+		last, rest, _, state = uniseg.FirstGraphemeCluster(rest, state)
 	}
+	return d.cursor - len(last)
+}
+
+func (d *draft) right() int {
+	next, _, _, _ := uniseg.FirstGraphemeCluster(d.text[d.cursor:], -1)
+	return d.cursor + len(next)
+}
+
+func (d *draft) wordLeft() int {
+	return bytes.LastIndexByte(bytes.TrimRight(d.text[:d.cursor], " "), ' ') + 1
+}
+
+func (d *draft) cut(from, to int) { d.text, d.cursor = slices.Delete(d.text, from, to), from }
+
+func (d *draft) recall(version int) {
+	d.versions[d.version], d.version = string(d.text), version
+	d.text, d.cursor = []byte(d.versions[version]), len(d.versions[version])
 }
