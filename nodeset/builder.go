@@ -3,22 +3,24 @@ package nodeset
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Of returns the set of these names, which are taken as they are: none is read
 // as a range, a group or an operator. A name that holds such syntax, white space
-// or a control character, or is empty, gives a [*ParseError].
+// or an invisible character, or is empty, gives a [*ParseError].
 func Of(names ...string) (Set, error) {
 	var b builder
 	for _, name := range names {
-		i := strings.IndexFunc(name, func(r rune) bool { return r < 0x80 && byteKinds[r] != plainByte })
+		i := strings.IndexFunc(name, func(r rune) bool { return r < utf8.RuneSelf && byteKinds[r] != plainByte || invisible(r) })
 		switch {
 		case name == "":
 			return Set{}, syntaxError(name, 0, "a node name cannot be empty")
 		case name[0] == '@':
 			return Set{}, syntaxError(name, 0, "a node name cannot start with @")
 		case i >= 0:
-			return Set{}, syntaxError(name, i, "a node name cannot hold %q", name[i])
+			r, _ := utf8.DecodeRuneInString(name[i:])
+			return Set{}, syntaxError(name, i, "a node name cannot hold %q", r)
 		case !b.addName(name):
 			return Set{}, syntaxError(name, 0, tooManyNumbers)
 		}

@@ -61,7 +61,7 @@ func randomTerm(random *rand.Rand, shapes []string) (text string, names []string
 
 func randomSample(random *rand.Rand, shapes ...string) sample {
 	s := sample{names: map[string]bool{}}
-	for i := range 1 + random.IntN(6) {
+	for i := range 1 + random.IntN(10) {
 		op := ",,,!&^"[random.IntN(6)]
 		if i == 0 {
 			op = ','

@@ -42,6 +42,7 @@ func TestFolding(t *testing.T) {
 		{"10.0.[1-2].[1-9]", "10.0.[1-2].[1-9]", 18},
 		{"exe[1-9] ! exe5 & exe[4-6] ^ exe[6-7]", "exe[4,7]", 2},
 		{"exe1!exe1,exe1", "exe1", 1},
+		{"süd[1-2]", "süd[1-2]", 2},
 		{"a[1-9]!a1!a2 a1", "a[1,3-9]", 8},
 		{"exe[1-1000000]!exe[500-600]", "exe[1-499,601-1000000]", 999899},
 		{"a[1-99999]b[1-99999]c[1-99999]!a5b[1-99999]c[1-99999]", "a[1-4,6-99999]b[1-99999]c[1-99999]", 99998 * 99999 * 99999},
@@ -76,6 +77,8 @@ func TestErrorsGiveThePositionAndTheCause(t *testing.T) {
 		{"cn1,,cn2", 3, "nothing after it"},
 		{" !cn1", 1, "nothing before it"},
 		{"cn1 \x1b[2J", 4, "cannot hold"},
+		{"cn[1-9]!cn1\u00a0", 11, "invisible character U+00A0"},
+		{"\u200bcn1", 0, "invisible character U+200B"},
 		{"cn1,@rack", 4, "groups cannot be used"},
 		{"cn*", 0, "wildcards cannot be used"},
 		{"cn[1-999999999999/2]", 3, "single numbers"},
@@ -134,7 +137,7 @@ func TestScatteredNamesSurviveFolding(t *testing.T) {
 }
 
 func TestOfTakesNamesLiterally(t *testing.T) {
-	for _, name := range []string{"", "a,b", "a[1]", "@group", "a b", "a*", "a\x00"} {
+	for _, name := range []string{"", "a,b", "a[1]", "@group", "a b", "a*", "a\x00", "a\u00a0b"} {
 		_, err := nodeset.Of("fine", name)
 		assert.Error(t, err, "%q", name)
 	}
@@ -188,5 +191,12 @@ func BenchmarkFold(b *testing.B) {
 				_ = nodeset.MustParse(expr).String()
 			}
 		})
+	}
+}
+
+func BenchmarkAlternatingOperators(b *testing.B) {
+	expr := strings.Join(scattered(50_000, "exe%d!exe%d", 1_000_000, 1_000_000), ",")
+	for b.Loop() {
+		nodeset.MustParse(expr)
 	}
 }

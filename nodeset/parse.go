@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Parse reads an expression that names no group and has no wildcard. It does no
@@ -21,6 +23,9 @@ func MustParse(expr string) Set {
 	return s
 }
 
+// operandsPerLook is how many are read between two looks at the context.
+const operandsPerLook = 1 << 12
+
 type byteKind uint8
 
 const (
@@ -30,11 +35,15 @@ const (
 	bracketByte
 	wildcardByte
 	controlByte
+	beyondASCII
 )
 
 var byteKinds = func() (kinds [256]byteKind) {
 	for c := range ' ' {
 		kinds[c] = controlByte
+	}
+	for c := utf8.RuneSelf; c < len(kinds); c++ {
+		kinds[c] = beyondASCII
 	}
 	for kind, members := range map[byteKind]string{
 		spaceByte: " \t\n\v\f\r", operatorByte: ",!&^", bracketByte: "[]", wildcardByte: "*?", controlByte: "\x7f",
@@ -45,6 +54,12 @@ var byteKinds = func() (kinds [256]byteKind) {
 	}
 	return kinds
 }()
+
+// invisible is true for what pasted text brings along, such as a no-break space.
+// As a part of a name it would have @all!exe1 leave out nothing.
+func invisible(r rune) bool {
+	return r >= utf8.RuneSelf && (unicode.IsSpace(r) || unicode.In(r, unicode.Cc, unicode.Cf))
+}
 
 // operand is a stretch of the expression between operators.
 type operand struct {
@@ -66,37 +81,41 @@ func (p *parser) errorAt(offset int, format string, args ...any) *ParseError {
 	return syntaxError(p.expr, offset, format, args...)
 }
 
-// parse applies each run of unions or of differences in one step, which keeps
+// parse makes one step of each run of unions or of differences, which keeps
 // a list of a million names linear.
 func (p *parser) parse() (Set, error) {
-	var result Set
+	var steps []step
 	var written, resolved builder
 	pending := union
-	apply := func() error {
+	endRun := func() error {
 		names, err := p.identify(written.set())
 		if len(resolved.drafts) > 0 {
 			resolved.addSet(names)
 			names = resolved.set()
 		}
-		result = result.combine(pending, names)
+		steps = append(steps, stepOf(pending, names))
 		return err
 	}
-	for first := true; ; first = false {
-		o, err := p.next(first)
+	for n := 0; ; n++ {
+		o, err := p.next(n == 0)
+		if err == nil && n%operandsPerLook == operandsPerLook-1 {
+			err = p.ctx.Err()
+		}
 		if err != nil {
 			return Set{}, err
 		}
 		if o.text == "" || o.op != pending || pending == intersection || pending == exclusive {
-			if err := apply(); err != nil {
+			if err := endRun(); err != nil {
 				return Set{}, err
 			}
 			pending = o.op
 		}
 		switch {
-		case o.text == "" && result.Len() == math.MaxInt:
-			return Set{}, p.errorAt(0, "too many names to count")
 		case o.text == "":
-			return result, nil
+			if result := evaluate(steps); result.Len() < math.MaxInt {
+				return result, nil
+			}
+			return Set{}, p.errorAt(0, "too many names to count")
 		case o.text[0] == '@':
 			err = p.addGroups(&resolved, o)
 		case o.wildcard:
@@ -145,6 +164,10 @@ scan:
 			o.wildcard = true
 		case controlByte:
 			return o, p.errorAt(p.at, "a node name cannot hold %q", c)
+		case beyondASCII:
+			if r, _ := utf8.DecodeRuneInString(p.expr[p.at:]); invisible(r) {
+				return o, p.errorAt(p.at, "a node name cannot hold the invisible character %U; remove it", r)
+			}
 		case bracketByte:
 			if c == ']' {
 				return o, p.errorAt(p.at, "this ] closes nothing")

@@ -33,7 +33,7 @@ type Lister interface {
 
 // An Identifier is a [Resolver] that knows several names for one machine.
 // Written names pass through it before any operator applies, so that
-// @all!exe1 leaves out exe0001 too.
+// @all!exe1 leaves out exe0001 too, and wildcards match in any letter case.
 type Identifier interface {
 	// Identify returns the set with each name in its one proper spelling.
 	Identify(names Set) (Set, error)
@@ -225,10 +225,14 @@ func (p *parser) addMatches(b *builder, o operand) error {
 	}
 	// To path.Match a slash and a backslash are special; in a name they are not.
 	plain := strings.NewReplacer("/", "\x01", `\`, "\x02")
+	spell := plain.Replace
+	if _, anyCase := p.resolver.(Identifier); anyCase {
+		spell = func(name string) string { return plain.Replace(strings.ToLower(name)) }
+	}
 	for _, pattern := range patterns {
-		pattern = plain.Replace(pattern)
+		pattern = spell(pattern)
 		b.addSet(all.Filter(func(name string) bool {
-			matched, _ := path.Match(pattern, plain.Replace(name)) // only brackets can be malformed
+			matched, _ := path.Match(pattern, spell(name)) // only brackets can be malformed
 			return matched
 		}))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -95,5 +96,12 @@ func TestAResolversOwnErrorIsNoParseError(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	_, err = nodeset.Resolve(ctx, "@gpu", site)
+	assert.ErrorIs(t, err, context.Canceled)
+}
+
+func TestALongListHeedsItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := nodeset.Resolve(ctx, strings.Repeat("exe1 ", 10_000), nil)
 	assert.ErrorIs(t, err, context.Canceled)
 }

@@ -129,7 +129,11 @@ func (s Set) Filter(keep func(name string) bool) Set {
 func (s Set) combine(op operator, t Set) Set {
 	c := combiner{op: op}
 	var out []family
-	for left, right := s.families, t.families; len(left) > 0 || len(right) > 0; {
+	before := func(a, b family) bool { return a.shape < b.shape }
+	for left, right := s.families, t.families; ; {
+		if left, right = skipDropped(op, left, right, before); len(left) == 0 && len(right) == 0 {
+			return Set{out}
+		}
 		var shape string
 		var a, b *tree
 		if len(left) > 0 && (len(right) == 0 || left[0].shape <= right[0].shape) {
@@ -142,7 +146,6 @@ func (s Set) combine(op operator, t Set) Set {
 			out = append(out, family{shape, numbers})
 		}
 	}
-	return Set{out}
 }
 
 // MarshalText returns the folded form.

@@ -86,6 +86,26 @@ func (op operator) keepsLeft() bool  { return op != intersection }
 func (op operator) keepsRight() bool { return op == union || op == exclusive }
 func (op operator) keepsBoth() bool  { return op == union || op == intersection }
 
+// skipDropped leaps over the start of either sorted list, as far as the operator
+// drops it for having no partner. So a small set meets a large one at its own cost.
+func skipDropped[T any](op operator, left, right []T, before func(a, b T) bool) ([]T, []T) {
+	skip := func(list, other []T) []T {
+		if len(other) == 0 {
+			return nil
+		} else if len(list) == 0 || !before(list[0], other[0]) {
+			return list
+		}
+		return list[sort.Search(len(list), func(i int) bool { return !before(list[i], other[0]) }):]
+	}
+	if !op.keepsLeft() {
+		left = skip(left, right)
+	}
+	if !op.keepsRight() {
+		right = skip(right, left)
+	}
+	return left, right
+}
+
 // combiner applies one operator, and remembers its answers for shared remainders.
 type combiner struct {
 	op    operator
@@ -118,7 +138,11 @@ func (c *combiner) combine(a, b *tree) *tree {
 func (c *combiner) sweep(left, right []branch) *tree {
 	var out []branch
 	var at number
-	for len(left) > 0 || len(right) > 0 {
+	before := func(a, b branch) bool { return a.last.less(b.first) }
+	for {
+		if left, right = skipDropped(c.op, left, right, before); len(left) == 0 && len(right) == 0 {
+			return newTree(out)
+		}
 		last := number{^uint64(0), ^uint64(0)}
 		var rests [2]*tree
 		for side, branches := range [2][]branch{left, right} {
@@ -142,7 +166,6 @@ func (c *combiner) sweep(left, right []branch) *tree {
 			right = right[1:]
 		}
 	}
-	return newTree(out)
 }
 
 // uniteTrees joins in pairs, so that many small trees do not cost their square.

@@ -22,14 +22,15 @@ func (c *Cluster) Gate() change.Gate {
 // protected errs towards protecting. Where the inventory cannot tell whether two
 // names are one machine, it is enough that they are alike up to the first dot.
 func (c *Cluster) protected(ctx context.Context, nodes nodeset.Set) (nodeset.Set, error) {
-	var listed nodeset.Set
+	var entries []nodeset.Set
 	for _, entry := range c.settings.Safety.ProtectedHosts {
 		members, err := c.protectedBy(ctx, entry, nodes)
 		if err != nil {
 			return nodeset.Set{}, fmt.Errorf("the entry %q of safety.protectedHosts: %w", entry, err)
 		}
-		listed = listed.Union(members)
+		entries = append(entries, members)
 	}
+	listed := nodeset.Set{}.Union(entries...)
 	if listed.IsEmpty() {
 		return listed, nil
 	}

@@ -39,7 +39,7 @@ var namesByRule = []string{
 
 func TestEveryNameOfAProtectedMachineIsRefused(t *testing.T) {
 	names := append([]string{"192.0.2.1", "::ffff:192.0.2.1", "2001:db8::1", "2001:DB8:0:0::1"}, namesByRule...)
-	entries := append([]string{"slurm_master", "wlm[01-02]", "wlm*", "@infra", "@roles:*!@exe", "@*!@exe"}, names...)
+	entries := append([]string{"slurm_master", "wlm[01-02]", "wlm*", "WLM*", "@infra", "@roles:*!@exe", "@*!@exe"}, names...)
 	assertProtects(t, newDesk(t, paperSite, paperInventory), entries, append(names, "wlm01.other.org"))
 }
 
