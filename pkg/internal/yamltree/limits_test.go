@@ -29,3 +29,22 @@ func TestKeysAreLimitedForEachMappingOfLines(t *testing.T) {
 		assert.Empty(t, problems)
 	}
 }
+
+func TestALargeDocumentIsRefusedUnread(t *testing.T) {
+	_, problems := yamltree.Piece{Text: strings.Repeat("[", 64<<20+1)}.Parse()
+	require.Len(t, problems, 1)
+	assert.Contains(t, problems[0].Cause, "larger than 64 MiB")
+}
+
+// The time for each entry should not depend on their number.
+func BenchmarkEmptyValues(b *testing.B) {
+	for _, entries := range []int{10_000, 80_000} {
+		text := strings.Repeat("- rack:\n  attributes: {gpu, note: }\n", entries)
+		b.Run(fmt.Sprint(entries), func(b *testing.B) {
+			for b.Loop() {
+				yamltree.Parse("f", text)
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*entries), "ns/entry")
+		})
+	}
+}

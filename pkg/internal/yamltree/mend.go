@@ -1,6 +1,7 @@
 package yamltree
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -28,22 +29,60 @@ func (r *reader) mendPlain(v *Value, t *token.Token) {
 }
 
 // item converts an entry of a list. The library splits the MAC of {macs: [02:00:5e]}
-// at its first colon, and fills an empty entry with the keys that follow the list.
+// at its first colon.
 func (r *reader) item(list *ast.SequenceNode, node ast.Node) *Value {
-	v := r.convert(node)
-	if v.Kind != Mapping || node.GetToken().Type != token.MappingValueType {
-		return v
-	}
-	colon := node.GetToken()
-	switch {
-	case list.IsFlowStyle && len(v.Fields) == 1 && isPlain(colon.Prev) && isPlain(colon.Next) && colon.Next.Origin[0] > ' ':
+	v, colon := r.convert(node), node.GetToken()
+	if list.IsFlowStyle && len(v.Fields) == 1 && colon.Type == token.MappingValueType &&
+		isPlain(colon.Prev) && isPlain(colon.Next) && colon.Next.Origin[0] > ' ' {
 		return &Value{Origin: v.Origin, Kind: Scalar, Text: colon.Prev.Value + ":" + colon.Next.Value}
-	case !list.IsFlowStyle && v.Column <= list.Start.Position.Column:
-		r.fail(colon.Prev.Prev, "this entry of the list is empty; remove it")
 	}
 	return v
 }
 
 func isPlain(t *token.Token) bool {
 	return t != nil && t.Indicator == token.NotIndicator && t.Origin != ""
+}
+
+// spellOutNulls writes null for each value that is left out. The library would move
+// all later tokens for each, and fill an empty entry with the keys after its list.
+func spellOutNulls(tokens token.Tokens) token.Tokens {
+	tokens = slices.DeleteFunc(tokens, func(t *token.Token) bool { return t.Type == token.CommentType })
+	out := make(token.Tokens, 0, len(tokens))
+	var brackets []token.Type // that are open
+	var keyColumn int
+	for i, t := range tokens {
+		out = append(out, t)
+		before := token.SequenceEntryType
+		if i > 0 && (len(brackets) > 0 || tokens[i-1].Position.Line == t.Position.Line) {
+			before = tokens[i-1].Type
+		}
+		if before == token.SequenceEntryType || before == token.DocumentHeaderType {
+			keyColumn = t.Position.Column
+		}
+		if i+1 == len(tokens) {
+			break
+		}
+		next, after := tokens[i+1], *t.Position
+		after.Column++
+		empty := false
+		switch {
+		case t.Type == token.SequenceStartType, t.Type == token.MappingStartType:
+			brackets = append(brackets, t.Type)
+		case len(brackets) == 0:
+			outdent := keyColumn - next.Position.Column
+			empty = next.Position.Line > t.Position.Line && (t.Type == token.SequenceEntryType && outdent >= 0 ||
+				t.Type == token.MappingValueType && (outdent > 0 || outdent == 0 && next.Type != token.SequenceEntryType))
+		case t.Type == token.SequenceEndType, t.Type == token.MappingEndType:
+			brackets = brackets[:len(brackets)-1]
+		case brackets[len(brackets)-1] != token.MappingStartType, next.Type != token.CollectEntryType && next.Type != token.MappingEndType:
+		case t.Type == token.MappingValueType:
+			empty = true
+		case t.Type != token.CollectEntryType && (before == token.CollectEntryType || before == token.MappingStartType): // as in {a, b}
+			out, empty = append(out, token.MappingValue(new(after))), true
+		}
+		if empty {
+			out = append(out, token.New("null", " null", new(after)))
+		}
+	}
+	return out
 }

@@ -4,20 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
-)
-
-const (
-	maxDepth = 100
-	// maxKeys bounds one mapping that has a key on each line.
-	maxKeys = 10_000
-	// maxAliased bounds the values that the aliases of one document stand for.
-	maxAliased = 2_000_000
 )
 
 // Parse reads the documents of text, which has plain newlines and no BOM. Empty
@@ -82,6 +75,7 @@ type reader struct {
 	file          string
 	firstLine     int
 	lines         []string
+	notUTF8       bool
 	anchors       map[string]anchor
 	size, aliased int
 	problems      []Problem
@@ -111,12 +105,20 @@ func (r *reader) read(text string) *Value {
 			r.fail(nil, "this document is not valid YAML")
 		}
 	}()
-	r.lines = strings.Split(text, "\n")
+	switch {
+	case len(text) > maxSize:
+		r.fail(nil, "this document is larger than %d MiB; split it with lines of ---", maxSize>>20)
+		return nil
+	case strings.Contains(text, "\x00"):
+		r.fail(nil, "this document has NUL bytes, so it is damaged or no text; save it as UTF-8")
+		return nil
+	}
+	r.lines, r.notUTF8 = strings.Split(text, "\n"), !utf8.ValidString(text)
 	tokens := lexer.Tokenize(text)
 	if !r.withinLimits(tokens) {
 		return nil
 	}
-	file, err := parser.Parse(tokens, 0)
+	file, err := parser.Parse(spellOutNulls(tokens), 0)
 	if err != nil {
 		r.syntaxError(text, err)
 		return nil
@@ -127,44 +129,6 @@ func (r *reader) read(text string) *Value {
 		}
 	}
 	return nil
-}
-
-// withinLimits looks before the parser does, whose time grows with the square of
-// the depth, and with that of a block's keys.
-func (r *reader) withinLimits(tokens token.Tokens) bool {
-	type block struct{ column, keys int }
-	var blocks []block
-	flow := 0
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			flow++
-		case token.SequenceEndType, token.MappingEndType:
-			flow--
-		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
-			if flow != 0 {
-				break
-			}
-			b := block{column: t.Position.Column}
-			if t.Type == token.MappingValueType && t.Prev != nil {
-				b = block{t.Prev.Position.Column, 1}
-			}
-			for ; len(blocks) > 0 && blocks[len(blocks)-1].column >= b.column; blocks = blocks[:len(blocks)-1] {
-				if last := blocks[len(blocks)-1]; last.column == b.column {
-					b.keys += last.keys
-				}
-			}
-			if blocks = append(blocks, b); b.keys > maxKeys {
-				r.fail(t, "this mapping has more than %d keys; split it, or write it within { }", maxKeys)
-				return false
-			}
-		}
-		if flow+len(blocks) > maxDepth {
-			r.fail(t, "nested more than %d deep", maxDepth)
-			return false
-		}
-	}
-	return true
 }
 
 // syntaxError avoids the library's own text, which quotes lines that may hold secrets.
@@ -228,6 +192,9 @@ func (r *reader) convert(node ast.Node) *Value {
 		if !v.Quoted {
 			r.mendPlain(v, t)
 		}
+	}
+	if r.notUTF8 && strings.ContainsRune(v.Text, utf8.RuneError) { // in a comment it does no harm
+		r.fail(node.GetToken(), "this is not UTF-8; save the file in that encoding")
 	}
 	return v
 }
