@@ -65,7 +65,17 @@ func TestHistoryLosesOnlyDamagedLines(t *testing.T) {
 		return "\ufeff" + strings.Join(lines, "\r\n") + "\x00\x00"
 	})
 	assert.Equal(t, "run uptime on, power cycle, drain, power on", o.pastActions("--all-contexts"))
-	assert.Contains(t, o.run("history").stderr, "audit.jsonl:5 and 1 more")
+	assert.Regexp(t, `audit.jsonl:5: damaged\n.*audit.jsonl:6: written by a newer clusterctl`, o.run("history").stderr)
+}
+
+func TestRecordsOfANewerVersionAreKept(t *testing.T) {
+	o, _ := simulated(t, clustertest.Options{Nodes: 1})
+	newer := strings.Repeat(`{"v":2,"time":1772442000,"nodes":["exe0001"]}`+"\n", 2)
+	path := o.write(".local/state/clusterctl/audit.jsonl", newer)
+	o.ok("exec", "exe1", "--", "true")
+	assert.Equal(t, "run true on", o.pastActions())
+	assert.Contains(t, o.run("history").stderr, "audit.jsonl:1 and 1 more: written by a newer clusterctl")
+	assert.True(t, strings.HasPrefix(contentOf(t, path), newer))
 }
 
 func TestHistoryOfOneNode(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -54,8 +55,8 @@ type HistoryFilter struct {
 	AllContexts bool
 }
 
-// History reads the audit log, oldest change first. Lines that are torn or foreign
-// cost nothing but themselves, and a note.
+// History reads the audit log, oldest change first. Lines that are torn or of a newer
+// version cost nothing but themselves, and a note.
 func (c *Cluster) History(ctx context.Context, f HistoryFilter) ([]PastChange, error) {
 	path := filepath.Join(c.state.dir, auditFile)
 	if c.state.dir == "" {
@@ -71,10 +72,12 @@ func (c *Cluster) History(ctx context.Context, f HistoryFilter) ([]PastChange, e
 	changes, skipped, err := readAudit(ctx, file, func(r change.Record) bool {
 		return (f.AllContexts || r.Context == c.Context()) && (f.Nodes == nil || !r.Nodes.Intersect(*f.Nodes).IsEmpty())
 	})
-	if len(skipped) == 1 {
-		c.options.Note(fmt.Sprintf("%s:%d is damaged or of another version, and is left out", path, skipped[0]))
-	} else if len(skipped) > 1 {
-		c.options.Note(fmt.Sprintf("%s:%d and %d more lines are damaged or of another version, and are left out", path, skipped[0], len(skipped)-1))
+	for _, why := range slices.Sorted(maps.Keys(skipped)) {
+		lines, more := skipped[why], ""
+		if len(lines) > 1 {
+			more = fmt.Sprintf(" and %d more", len(lines)-1)
+		}
+		c.options.Note(fmt.Sprintf("left out %s:%d%s: %s", path, lines[0], more, why))
 	}
 	changes = slices.DeleteFunc(changes, func(p PastChange) bool { return cmp.Or(p.Ended, p.Time).Before(f.Since) })
 	if f.Last > 0 {
@@ -83,9 +86,11 @@ func (c *Cluster) History(ctx context.Context, f HistoryFilter) ([]PastChange, e
 	return changes, err
 }
 
-// readAudit keeps the order of the file, which a clock that was set cannot upset.
-func readAudit(ctx context.Context, r io.Reader, keep func(change.Record) bool) (changes []PastChange, skipped []int, _ error) {
+// readAudit keeps the order of the file, which a clock that was set cannot upset. It
+// returns the numbers of the lines that it skipped, by the reason.
+func readAudit(ctx context.Context, r io.Reader, keep func(change.Record) bool) (changes []PastChange, skipped map[string][]int, _ error) {
 	lines, running := bufio.NewReader(r), map[string]int{}
+	skipped = map[string][]int{}
 	for number := 1; ; number++ {
 		text, err := lines.ReadBytes('\n')
 		// A crash can leave zeros where a line was, and an editor a BOM.
@@ -94,7 +99,8 @@ func readAudit(ctx context.Context, r io.Reader, keep func(change.Record) bool) 
 		switch {
 		case len(text) == 0:
 		case json.Unmarshal(text, &line) != nil || !line.isSound():
-			skipped = append(skipped, number)
+			why := whyUnreadable(text)
+			skipped[why] = append(skipped[why], number)
 		case line.Phase == change.Planned || !keep(line.Record):
 		case line.Phase == change.Started:
 			line.Outcomes, running[line.ID] = map[change.Outcome]nodeset.Set{change.Unknown: line.Nodes}, len(changes)
@@ -121,4 +127,14 @@ func readAudit(ctx context.Context, r io.Reader, keep func(change.Record) bool) 
 func (l auditLine) isSound() bool {
 	return l.Version == auditVersion && l.ID != "" && !l.Time.IsZero() &&
 		slices.Contains([]change.Phase{change.Planned, change.Refused, change.Started, change.Finished}, l.Phase)
+}
+
+func whyUnreadable(text []byte) string {
+	var line struct {
+		Version int `json:"v"`
+	}
+	if json.Unmarshal(text, &line) == nil && line.Version > auditVersion {
+		return "written by a newer clusterctl; upgrade to read all"
+	}
+	return "damaged"
 }
