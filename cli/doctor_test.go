@@ -128,3 +128,11 @@ func TestDoctorAsksTheAgent(t *testing.T) {
 	require.NoError(t, keys.Add(agent.AddedKey{PrivateKey: ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))}))
 	assert.Equal(t, "holds 1 of your keys", found())
 }
+
+func TestDoctorNamesAnUnsafeStateDirectoryWithNoConfigurationToo(t *testing.T) {
+	o := newOperator(t)
+	require.NoError(t, os.Chmod(filepath.Dir(o.write(".local/state/clusterctl/audit.jsonl", "")), 0o777))
+	code, checks := o.diagnose()
+	assert.Equal(t, 2, code)
+	assert.Contains(t, checks["local configuration"].Detail, "can be written by others")
+}

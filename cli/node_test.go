@@ -178,3 +178,11 @@ func TestNodeHardware(t *testing.T) {
 	assert.Contains(t, o.run("node", "hardware", "exe1").stderr, "add --sudo")
 	assert.Empty(t, site.Changes())
 }
+
+func TestASetTooLargeToListNamesTheFormatsThatCan(t *testing.T) {
+	assert.Regexp(t, `^clusterctl: more than 1048576 names .* use --count`, newOperator(t).refused("node", "select", "exe[1-9999999]", "-o", "json"))
+}
+
+func TestAWildcardMatchesInAnyCaseAsANameDoes(t *testing.T) {
+	assert.Equal(t, "db1\n", withInventory(t).ok("node", "select", "@*!EXE*"))
+}

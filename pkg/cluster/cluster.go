@@ -19,6 +19,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
+	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
 	"github.com/clusterctl/clusterctl/pkg/sshclient"
@@ -107,19 +108,23 @@ type Cluster struct {
 
 // Open reads and checks the configuration. It dials nothing, decrypts nothing and
 // writes only to its cache. With no configuration at all the Cluster works on plain host
-// names, with the user's ssh configuration and ClusterShell groups.
+// names, with the user's ssh configuration and ClusterShell groups. If ctx ends it
+// returns at once, while the document that is being read may be finished in the background.
 func Open(ctx context.Context, o Options) (*Cluster, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	var problems config.Problems
-	store, settings, err := o.request().Resolve(o.cache(), &problems)
+	c, err := stalled.Do(ctx, func() (*Cluster, error) {
+		var problems config.Problems
+		store, settings, err := o.request().Resolve(ctx, o.cache(), &problems)
+		if err != nil {
+			return nil, err
+		}
+		c := assemble(o, store, settings, &problems)
+		return c, problems.Err()
+	})
 	if err != nil {
 		return nil, err
 	}
-	c := assemble(o, store, settings, &problems)
-	if err := problems.Err(); err != nil {
-		return nil, err
+	for _, note := range c.store.Notes {
+		c.options.Note(note)
 	}
 	if err := c.state.check(); err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
 	"github.com/clusterctl/clusterctl/pkg/statefile"
 )
 
@@ -24,15 +25,17 @@ type Context struct {
 }
 
 // loadContexts works while no context, or a missing one, is current.
-func (o Options) loadContexts() (*config.Store, error) {
-	store := config.Load(o.request().Places(), o.getenv, o.cache())
-	return store, cmp.Or(store.OtherProblems().Err(), (&Cluster{store: store}).RequireSite())
+func (o Options) loadContexts(ctx context.Context) (*config.Store, error) {
+	return stalled.Do(ctx, func() (*config.Store, error) {
+		store := config.Load(ctx, o.request().Places(), o.getenv, o.cache())
+		return store, cmp.Or(ctx.Err(), store.OtherProblems().Err(), (&Cluster{store: store}).RequireSite())
+	})
 }
 
 // Contexts lists them as they are written. With no Config, each Cluster is one.
 func Contexts(ctx context.Context, o Options) ([]Context, error) {
-	store, err := o.loadContexts()
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	store, err := o.loadContexts(ctx)
+	if err != nil {
 		return nil, err
 	}
 	current, _ := store.Choose(o.request().ContextName(), new(config.Problems))
@@ -47,7 +50,7 @@ func Contexts(ctx context.Context, o Options) ([]Context, error) {
 // Where there is no Config, or the searched one cannot be written, a new file holds
 // the choice. The result is the file's path.
 func PlanUseContext(ctx context.Context, o Options, name string) (*change.Plan[string], error) {
-	store, err := o.loadContexts()
+	store, err := o.loadContexts(ctx)
 	if err != nil {
 		return nil, err
 	} else if !slices.Contains(store.ContextNames(), name) {

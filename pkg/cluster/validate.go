@@ -3,10 +3,13 @@ package cluster
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
 )
 
 // A Summary says what [Validate] looked at.
@@ -14,21 +17,30 @@ type Summary struct {
 	Files     []string
 	Documents int
 	Contexts  []string
+	// Notes are what is allowed but looks like a mishap, such as an empty file.
+	Notes []string
 }
 
 // Validate makes every check in every context, and connects to nothing. Its error
 // joins all problems, each as file:line:column: path: cause.
 func Validate(ctx context.Context, o Options) (Summary, error) {
+	return stalled.Do(ctx, func() (Summary, error) { return validate(ctx, o) })
+}
+
+func validate(ctx context.Context, o Options) (Summary, error) {
 	assignments, err := o.request().Assignments()
 	if err != nil {
 		return Summary{}, err
 	}
-	store := config.Load(o.request().Places(), o.getenv, nil)
+	store := config.Load(ctx, o.request().Places(), o.getenv, nil)
 	problems := store.Problems()
 	if o.request().ContextName() != "" || len(store.Contexts) == 0 {
 		store.Choose(o.request().ContextName(), &problems)
 	}
 	for _, each := range store.Checkable() {
+		if err := ctx.Err(); err != nil {
+			return Summary{}, err
+		}
 		c := assemble(o, store, store.Resolve(each, assignments, &problems), &problems)
 		if len(problems) == 0 {
 			if err := c.RequireSite(); err != nil {
@@ -37,7 +49,7 @@ func Validate(ctx context.Context, o Options) (Summary, error) {
 		}
 		c.checkNodeSets(ctx, &problems)
 	}
-	return Summary{store.Files, store.Documents(), store.ContextNames()}, errors.Join(problems.Err(), ctx.Err())
+	return Summary{store.Files, store.Documents(), store.ContextNames(), store.Notes}, errors.Join(problems.Err(), ctx.Err())
 }
 
 // checkNodeSets resolves the sets that settings hold, as far as that is possible
@@ -45,17 +57,20 @@ func Validate(ctx context.Context, o Options) (Summary, error) {
 func (c *Cluster) checkNodeSets(ctx context.Context, problems *config.Problems) {
 	c.groups.offline = true
 	report := func(err error, shown string, path ...string) {
-		written := c.settings.Tree.Get(path...)
-		if written == nil || config.CheckNodeSet(written.Text) != nil { // the decoder has reported that
+		if err == nil || errors.Is(err, errOffline) {
 			return
 		}
-		if err != nil && !errors.Is(err, errOffline) {
+		// The decoder has reported a mistake of syntax.
+		if written := c.settings.Tree.Get(path...); written != nil && config.CheckNodeSet(written.Text) == nil {
 			problems.Add(written.Origin, shown, "%v", err)
 		}
 	}
+	earlier := len(*problems)
 	check := func(expr, shown string, path ...string) {
-		_, err := c.Select(ctx, expr)
-		report(err, shown, path...)
+		if len(*problems)-earlier <= config.MaxReported { // each costs a search for a suggestion
+			_, err := c.Select(ctx, expr)
+			report(err, shown, path...)
+		}
 	}
 	for i, entry := range c.settings.Safety.ProtectedHosts {
 		_, err := c.protectedBy(ctx, entry, nodeset.Set{})
@@ -68,7 +83,7 @@ func (c *Cluster) checkNodeSets(ctx context.Context, problems *config.Problems) 
 		check(secret.Nodes, "services.cinc.secrets", "services", "cinc", "secrets", strconv.Itoa(i), "nodes")
 	}
 	for name, source := range c.settings.Groups.Sources {
-		for group := range source.Static {
+		for _, group := range slices.Sorted(maps.Keys(source.Static)) {
 			check("@"+name+":"+group, "groups.sources."+name+".static."+group, "groups", "sources", name, "static", group)
 		}
 		if written := c.settings.Tree.Get("groups", "sources", name, "clustershell"); written != nil && source.ClusterShell != "" {

@@ -18,7 +18,7 @@ import (
 
 func TestTheConfigurationIsValid(t *testing.T) {
 	for nodes, compute := range map[int]string{0: "exe[0001-0064]", 1001: "exe[0001-1001]"} {
-		store := config.Load([]string{start(t, clustertest.Options{Nodes: nodes}).ConfigDir()}, func(string) string { return "" }, nil)
+		store := config.Load(t.Context(), []string{start(t, clustertest.Options{Nodes: nodes}).ConfigDir()}, func(string) string { return "" }, nil)
 		problems := store.Problems()
 		context, ok := store.Choose("", &problems)
 		require.True(t, ok, problems)

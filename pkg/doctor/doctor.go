@@ -9,10 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -88,14 +90,21 @@ type Options struct {
 // Run makes the checks.
 func Run(ctx context.Context, o Options) Report {
 	summary, invalid := cluster.Validate(ctx, o.Cluster)
-	c, err := cluster.Open(ctx, o.Cluster)
-	if err != nil {
+	quiet := o.Cluster
+	quiet.Note = nil // what there is to say becomes a check
+	c, err := cluster.Open(ctx, quiet)
+	if err != nil && len(summary.Files) == 0 { // that there is no configuration does not stop Open
+		return configurationProblems(err)
+	} else if err != nil {
 		return configurationProblems(cmp.Or(invalid, err))
 	}
 	defer c.Close()
 	e := examination{cluster: c, options: o}
 	request := config.Request{Paths: o.Cluster.Paths, Context: o.Cluster.Context, Set: o.Cluster.Set, Getenv: e.getenv}
-	_, site, err := request.Resolve(nil, new(config.Problems)) // Open has found none
+	site, err := stalled.Do(ctx, func() (*config.Resolved, error) {
+		_, site, err := request.Resolve(ctx, nil, new(config.Problems)) // Open has found none
+		return site, err
+	})
 	if err != nil {
 		return configurationProblems(err)
 	}
@@ -109,6 +118,10 @@ func Run(ctx context.Context, o Options) Report {
 		report = configurationProblems(invalid)
 	default:
 		report = Report{passed("configuration", "context %s, %d nodes, from %s", cmp.Or(c.Context(), "none"), c.Nodes().Len(), places(summary.Files))}
+	}
+	for _, note := range summary.Notes {
+		detail, fix, _ := strings.Cut(note, "; ")
+		report = append(report, warned("configuration", detail, fix))
 	}
 	ssh, needsProgram := e.transports()
 	report = slices.Concat(report, Report{stateDirectory(c.StateDir()), e.agent(ctx)}, ssh, e.tunnels(), e.pdus())

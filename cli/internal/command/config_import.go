@@ -28,15 +28,17 @@ type importedFile struct {
 }
 
 func (f importedFile) read(ctx context.Context, s *session, parse func(r io.Reader, file, name string) (cluster.Import, error)) (render.Result, error) {
-	if f.File == "-" {
-		return s.imported(readStdin(ctx, s, func(r io.Reader) (cluster.Import, error) { return parse(r, "stdin", f.Name) }))
-	}
-	file, err := os.Open(f.File)
-	if err != nil {
-		return render.Result{}, fault.Wrap(fault.Usage, err)
-	}
-	defer file.Close()
-	return s.imported(parse(file, f.File, f.Name))
+	return s.imported(readStdin(ctx, s, func(stdin io.Reader) (cluster.Import, error) {
+		if f.File == "-" {
+			return parse(stdin, "stdin", f.Name)
+		}
+		file, err := os.Open(f.File)
+		if err != nil {
+			return cluster.Import{}, fault.Wrap(fault.Usage, err)
+		}
+		defer file.Close()
+		return parse(file, f.File, f.Name)
+	}))
 }
 
 func (s *session) imported(inventory cluster.Import, err error) (render.Result, error) {

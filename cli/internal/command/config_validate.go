@@ -21,5 +21,8 @@ func (*configValidate) Read(ctx context.Context, s *session) (render.Result, err
 	if err != nil {
 		return render.Result{}, err
 	}
+	for _, note := range summary.Notes {
+		s.note("%s", note)
+	}
 	return view.Validation(summary), nil
 }

@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"io"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
@@ -17,8 +18,10 @@ features and gres.`
 func (*importSlurm) Examples() string { return "clusterctl config import slurm > inventory.yaml" }
 
 func (c *importSlurm) Read(ctx context.Context, s *session) (render.Result, error) {
+	stderr := s.stderr
+	s.stderr = io.Discard // for the note on the file that "> inventory.yaml" has just emptied
 	_, client, err := s.slurmWithoutNodes(ctx)
-	if err != nil {
+	if s.stderr = stderr; err != nil {
 		return render.Result{}, err
 	}
 	return s.imported(cluster.ImportSlurm(ctx, client, c.Name))

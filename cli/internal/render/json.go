@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -21,6 +22,9 @@ func Marshal(value any, prefix, indent string) (string, error) {
 		value = filled(reflect.ValueOf(value)).Interface()
 	}
 	err := encoder.Encode(value)
+	if own, ok := errors.AsType[*json.MarshalerError](err); ok { // a value's refusal is worded for people
+		err = own.Unwrap()
+	}
 	return escapeUnsafe(string(bytes.TrimSuffix(buffer.Bytes(), []byte("\n")))), err
 }
 

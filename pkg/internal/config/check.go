@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 	"github.com/clusterctl/clusterctl/pkg/sshclient"
 	"github.com/clusterctl/clusterctl/pkg/transport"
@@ -17,7 +18,12 @@ type checker struct {
 	*Resolved
 	secrets  map[string]Secret
 	problems *Problems
+	earlier  int // problems that were there before
 }
+
+// full says that further problems would not be shown. Checks stop there if placing
+// a problem, or finding its suggestion, searches a list that can be long.
+func (c *checker) full() bool { return len(*c.problems)-c.earlier > MaxReported }
 
 type keyPath []string
 
@@ -48,12 +54,10 @@ func (s *Settings) Roles() []string {
 }
 
 func (c *checker) check(references []reference) {
+	names := map[string][]string{"role": c.Roles(), "credential": sortedKeys(c.Credentials)}
 	for _, ref := range references {
-		known := c.Roles()
-		if ref.kind == "credential" {
-			known = sortedKeys(c.Credentials)
-		}
-		if !slices.Contains(known, ref.value.Text) {
+		known := names[ref.kind]
+		if _, found := slices.BinarySearch(known, ref.value.Text); !found && !c.full() {
 			c.problems.Add(ref.value.Origin, ref.path, "no %s is named %q%s", ref.kind, ref.value.Text, Suggest(ref.value.Text, known))
 		}
 	}
@@ -83,7 +87,8 @@ func (c *checker) checkSSH() {
 	if c.SSH.NodeJump == LocalRole {
 		c.fail(keyPath{"ssh", "nodeJump"}, "the role local is this machine; leave the key out")
 	}
-	for name, role := range c.Hosts {
+	for _, name := range sortedKeys(c.Hosts) {
+		role := c.Hosts[name]
 		checkOptions(role.Options, "hosts", name)
 		switch {
 		case name == LocalRole && (role.Host != "" || role.ProxyJump != "" || role.User != ""):
@@ -91,7 +96,9 @@ func (c *checker) checkSSH() {
 		case name != LocalRole && role.Host == "":
 			c.fail(keyPath{"hosts", name, "host"}, "host is missing")
 		}
-		if _, err := c.Jumps(name); err != nil {
+		if c.full() {
+			return
+		} else if _, err := c.Jumps(name); err != nil {
 			c.fail(keyPath{"hosts", name, "proxyJump"}, "%v", err)
 		}
 	}
@@ -167,8 +174,13 @@ func (c *checker) checkGroups() {
 		if count(s.Attribute != "", s.Static != nil, s.Exec != nil, s.ClusterShell != "") != 1 {
 			c.fail(path, "needs exactly one of attribute, static, exec and clustershell")
 		}
-		if name == "" || strings.ContainsAny(name, ":@,!&^[]*? \t") {
+		if !isOneName(name) || strings.ContainsAny(name, ":@") {
 			c.fail(path, "a source cannot have this name, since @%s:GROUP could not be read", name)
+		}
+		for group := range s.Static {
+			if !isOneName(group) && !c.full() {
+				c.fail(append(path, "static", group), "a group cannot have this name, since @%s:%s would be read as something else", name, group)
+			}
 		}
 	}
 	known := sortedKeys(c.Groups.Sources)
@@ -178,4 +190,10 @@ func (c *checker) checkGroups() {
 	if name := c.Groups.DefaultSource; name != "" && !slices.Contains(known, name) {
 		c.fail(keyPath{"groups", "defaultSource"}, "no source is named %q%s", name, Suggest(name, known))
 	}
+}
+
+// isOneName is false for text that has the syntax of node sets in it.
+func isOneName(text string) bool {
+	_, err := nodeset.Of(text)
+	return err == nil
 }

@@ -98,6 +98,8 @@ func TestClusterRefuses(t *testing.T) {
 		"groups: {sources: {'a:b': {attribute: x}}}":         "f:5:30: groups.sources.a:b: a source cannot have this name",
 		"groups: {sources: {a: {exec: {role: local}}}}":      "f:5:33: groups.sources.a.exec.map: map is missing",
 		"groups: {sources: {a: {static: {g: 'x['}}}}":        "f:5:38: groups.sources.a.static.g: node set",
+		"groups: {sources: {a: {static: {'g h': x}}}}":       "f:5:42: groups.sources.a.static.g h: a group cannot have this name",
+		"overrides: {fanout.max: 1, fanout: {max: 2}}":       "f:5:39: overrides.fanout.max: is set at f:5:15 too",
 		"overrides: {fanout.mx: 1}":                          "f:5:15: overrides.fanout.mx: unknown key; did you mean max?",
 		"overrides: {fanout: {max: many}}":                   "f:5:29: overrides.fanout.max: must be a whole number",
 		"overrides: {workstation.pager: less}":               "f:5:15: overrides.workstation.pager: unknown key: only older versions",
@@ -114,7 +116,7 @@ func TestDocumentsThatDoNotFit(t *testing.T) {
 	inventory := withSpec("NodeInventory", "i", "")
 	for text, want := range map[string]string{
 		"- a\n":                                  "f:1:1: not a clusterctl document",
-		"apiVersion: v2\nkind: Site":             "f:1:13: apiVersion: this version reads only clusterctl/v1alpha1",
+		"apiVersion: v2\nkind: Site":             "f:1:13: apiVersion: this clusterctl reads only clusterctl/v1alpha1",
 		document("site", "s", ""):                `f:2:7: kind: unknown kind "site"; did you mean Site?`,
 		document("Site", "", ""):                 "f:1:1: metadata.name: a Site needs a name",
 		"# only a comment\n":                     "f: holds no configuration document",
@@ -145,12 +147,12 @@ func TestAllProblemsComeTogetherInOrderAndOnce(t *testing.T) {
 	for i := range 250 {
 		fmt.Fprintf(&many, "key%d: 1\n", i)
 	}
-	assert.Regexp(t, `\nand 50 more problems$`, setup{}.problems(t, site(many.String())))
+	assert.Regexp(t, `\nand at least 50 more problems$`, setup{}.problems(t, site(many.String())))
 }
 
 func TestKeyThatAliasesRepeatIsOneProblem(t *testing.T) {
 	text := withSpec("NodeInventory", "i", "nodes: [&a {nodes: n1, rakc: r1}"+strings.Repeat(", *a", 1000)+"]")
-	store := config.Load([]string{write(t, t.TempDir()+"/f", text)}, func(string) string { return "" }, nil)
+	store := config.Load(t.Context(), []string{write(t, t.TempDir()+"/f", text)}, func(string) string { return "" }, nil)
 	assert.Len(t, store.Problems(), 1)
 }
 

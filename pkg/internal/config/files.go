@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -41,14 +40,14 @@ func (s *Store) findFiles(paths []string) {
 	if searching {
 		paths = []string{SystemDir, UserDir(s.getenv)}
 	}
-	var seen []fs.FileInfo
+	seen := map[string]bool{}
 	add := func(path string, info fs.FileInfo) {
-		if slices.ContainsFunc(seen, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
-			return
-		}
-		if seen = append(seen, info); s.trusted(path, info) {
+		stat := info.Sys().(*syscall.Stat_t)
+		file := fmt.Sprint(stat.Dev, " ", stat.Ino)
+		if !seen[file] && s.trusted(path, info) {
 			s.Files = append(s.Files, path)
 		}
+		seen[file] = true
 	}
 	for _, path := range paths {
 		info, err := os.Stat(path)

@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,7 +40,7 @@ type setup struct {
 }
 
 func (s setup) read(paths ...string) (*config.Resolved, error) {
-	store := config.Load(paths, func(name string) string { return s.env[name] }, nil)
+	store := config.Load(context.Background(), paths, func(name string) string { return s.env[name] }, nil)
 	problems := store.Problems()
 	var assignments []config.Assignment
 	for _, set := range s.set {

@@ -96,7 +96,7 @@ func (s *Store) Resolve(c Context, assignments []Assignment, problems *Problems)
 	}
 	d.decodeStruct(r.Tree, reflect.ValueOf(&r.Settings).Elem())
 	if site != nil || c.Cluster == "" { // a missing site has been reported
-		(&checker{Resolved: r, secrets: s.Secrets, problems: problems}).check(d.references)
+		(&checker{Resolved: r, secrets: s.Secrets, problems: problems, earlier: len(*problems)}).check(d.references)
 	}
 	names := cluster.Inventories
 	if names == nil && len(s.trees[KindSite]) < 2 {

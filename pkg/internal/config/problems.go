@@ -13,8 +13,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 )
 
-// maxReported keeps one mistake that a generator repeated from filling the screen.
-const maxReported = 200
+// MaxReported keeps one mistake that a generator repeated from filling the screen.
+const MaxReported = 200
 
 // Problems collects all that is wrong, to be reported together.
 type Problems []yamltree.Problem
@@ -36,11 +36,11 @@ func (ps Problems) Err() error {
 	})
 	ps = slices.CompactFunc(ps, func(a, b yamltree.Problem) bool { return a.Origin == b.Origin && a.Cause == b.Cause })
 	var errs []error
-	for _, p := range ps[:min(len(ps), maxReported)] {
+	for _, p := range ps[:min(len(ps), MaxReported)] {
 		errs = append(errs, p)
 	}
-	if len(ps) > maxReported {
-		errs = append(errs, fmt.Errorf("and %d more problems", len(ps)-maxReported))
+	if len(ps) > MaxReported {
+		errs = append(errs, fmt.Errorf("and at least %d more problems", len(ps)-MaxReported))
 	}
 	return fault.Wrap(fault.Usage, errors.Join(errs...))
 }

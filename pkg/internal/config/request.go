@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -48,16 +49,16 @@ func (r Request) Assignments() ([]Assignment, error) {
 
 // Resolve reads the files, and merges the layers of the context. What is wrong in them
 // goes to problems, and is the error only if it leaves no context to go on with.
-func (r Request) Resolve(cache *Cache, problems *Problems) (*Store, *Resolved, error) {
+func (r Request) Resolve(ctx context.Context, cache *Cache, problems *Problems) (*Store, *Resolved, error) {
 	assignments, err := r.Assignments()
 	if err != nil {
 		return nil, nil, err
 	}
-	store := Load(r.Places(), r.Getenv, cache)
+	store := Load(ctx, r.Places(), r.Getenv, cache)
 	*problems = store.Problems()
 	chosen, ok := store.Choose(r.ContextName(), problems)
 	if !ok {
-		return nil, nil, problems.Err()
+		return nil, nil, cmp.Or(ctx.Err(), problems.Err())
 	}
 	return store, store.Resolve(chosen, assignments, problems), nil
 }

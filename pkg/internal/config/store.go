@@ -1,6 +1,7 @@
 package config
 
 import (
+	"context"
 	"crypto/sha256"
 	"maps"
 	"reflect"
@@ -13,7 +14,9 @@ import (
 
 // A Store is the documents of all files, each checked on its own.
 type Store struct {
-	Files    []string
+	Files []string
+	// Notes are what is allowed, but is more often a mishap than meant.
+	Notes    []string
 	Contexts []Context
 	// Current is the last currentContext given, or nil.
 	Current *yamltree.Value
@@ -45,27 +48,33 @@ var DocumentTypes = map[Kind]reflect.Type{
 }
 
 // Load reads files and directories, or with none the search path. It goes on
-// after any problem; [Store.Problems] has them all.
-func Load(paths []string, getenv func(string) string, cache *Cache) *Store {
+// after any problem; [Store.Problems] has them all. If ctx ends, the Store is of no use.
+func Load(ctx context.Context, paths []string, getenv func(string) string, cache *Cache) *Store {
 	s := &Store{
 		Cache: cache, getenv: getenv, Secrets: map[string]Secret{}, SecretFiles: map[string]string{}, trees: map[Kind]map[string]*yamltree.Value{},
 		clusters: map[string]Cluster{}, workstations: map[string]Workstation{}, inventories: map[string]InventoryDocument{},
 	}
 	s.findFiles(paths)
+	texts := map[string]string{}
 	for _, file := range s.Files {
 		text, err := textfile.ReadFile(file)
 		if err != nil {
 			s.unreadable(file, err)
 			continue
 		}
+		if texts[file] = text; strings.TrimSpace(text) == "" {
+			s.Notes = append(s.Notes, file+" is empty, as after a failed import; fill it, remove it or put a comment in it")
+		}
 		for _, piece := range yamltree.Split(file, text) {
+			if ctx.Err() != nil {
+				s.incomplete = true
+				return s
+			}
 			s.read(piece)
 		}
-		for name, secret := range s.Secrets {
-			if secret.Origin.File == file {
-				s.SecretFiles[name] = text
-			}
-		}
+	}
+	for name, secret := range s.Secrets {
+		s.SecretFiles[name] = texts[secret.Origin.File]
 	}
 	if len(paths) > 0 && len(s.trees) == 0 && len(s.problems) == 0 {
 		// Going on without would drop the site's protected hosts unnoticed.
@@ -187,60 +196,11 @@ func (s *Store) kindOf(tree *yamltree.Value) (Kind, bool) {
 	case strings.HasPrefix(kind.Text, "ENC["):
 		s.problems.Add(kind.Origin, "kind", "sops has encrypted the whole document; decrypt it, and encrypt it with --encrypted-regex '^(data|binaryData)$'")
 	case tree.Get("apiVersion").Text != APIVersion:
-		s.problems.Add(tree.Get("apiVersion").Origin, "apiVersion", "this version reads only %s", APIVersion)
+		s.problems.Add(tree.Get("apiVersion").Origin, "apiVersion", "this clusterctl reads only %s; if the document is for a newer one, upgrade", APIVersion)
 	case DocumentTypes[Kind(kind.Text)] == nil:
 		s.problems.Add(kind.Origin, "kind", "unknown kind %q%s", kind.Text, Suggest(kind.Text, known))
 	default:
 		return Kind(kind.Text), true
 	}
 	return "", false
-}
-
-// checkReferences checks how documents name one another.
-func (s *Store) checkReferences() {
-	need := func(kind Kind, name string, at yamltree.Origin, path string) {
-		if name != "" && s.trees[kind][name] == nil {
-			s.problems.Add(at, path, "no %s is named %q%s", kind, name, Suggest(name, s.names(kind)))
-		}
-	}
-	first := map[string]yamltree.Origin{}
-	for _, c := range s.Contexts {
-		need(KindCluster, c.Cluster, c.Origin, "contexts."+c.Name+".cluster")
-		if at, twice := first[c.Name]; twice && c.Name != "" {
-			s.problems.Add(c.Origin, "contexts", "a second context named %q; the first is at %v", c.Name, at)
-		}
-		first[c.Name] = c.Origin
-	}
-	for name, cluster := range s.clusters {
-		tree := s.trees[KindCluster][name]
-		if tree.Get("spec") == nil {
-			s.problems.Add(tree.Origin, "site", "site is missing")
-		} else if site := tree.Get("spec", "site"); site != nil {
-			need(KindSite, cluster.Site, site.Origin, "site")
-		}
-		if listed := tree.Get("spec", "inventories"); listed != nil {
-			for _, item := range listed.Items {
-				need(KindInventory, item.Text, item.Origin, "inventories")
-			}
-		} else if len(s.trees[KindSite]) > 1 && len(s.inventories) > 0 {
-			s.problems.Add(tree.Origin, "inventories", "several sites are loaded, so each Cluster must list its inventories")
-		}
-	}
-	if len(s.Contexts) == 0 {
-		for _, name := range s.names(KindCluster) {
-			s.Contexts = append(s.Contexts, Context{Name: name, Cluster: name})
-		}
-	}
-	if s.Current != nil && !slices.Contains(s.ContextNames(), s.Current.Text) {
-		s.problems.Add(s.Current.Origin, "currentContext", "no context is named %q%s", s.Current.Text, Suggest(s.Current.Text, s.ContextNames()))
-	}
-}
-
-// ContextNames lists the contexts. With no Config, each Cluster is one.
-func (s *Store) ContextNames() []string {
-	var names []string
-	for _, c := range s.Contexts {
-		names = append(names, c.Name)
-	}
-	return names
 }

@@ -53,7 +53,7 @@ func Genders(file, text string) *Result {
 func (r *Result) gendersAttribute(at yamltree.Origin, nodes nodeset.Set, item string) {
 	name, value, hasValue := strings.Cut(item, "=")
 	add := func(nodes nodeset.Set) {
-		value := strings.NewReplacer("%%", "%", "%n", nodes.String()).Replace(value)
+		value := expandPercents(value, nodes)
 		r.give(at, nodes, name, value)
 		r.Entries = append(r.Entries, config.NodeEntry{Origin: at, Nodes: nodes.String(), Attributes: map[string]string{name: value}})
 	}
@@ -72,4 +72,12 @@ func (r *Result) gendersAttribute(at yamltree.Origin, nodes nodeset.Set, item st
 	default:
 		add(nodes)
 	}
+}
+
+func expandPercents(value string, nodes nodeset.Set) string {
+	parts := strings.Split(value, "%%")
+	for i, part := range parts {
+		parts[i] = strings.ReplaceAll(part, "%n", nodes.String())
+	}
+	return strings.Join(parts, "%")
 }

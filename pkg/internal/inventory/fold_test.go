@@ -40,7 +40,7 @@ func TestFoldedDocumentReadsBack(t *testing.T) {
 		document, path := inventory.Document("hall", want.Fold()), filepath.Join(t.TempDir(), "inventory.yaml")
 		require.NoError(t, os.WriteFile(path, []byte(document), 0o600))
 
-		store := config.Load([]string{path}, func(string) string { return "" }, nil)
+		store := config.Load(t.Context(), []string{path}, func(string) string { return "" }, nil)
 		require.NoError(t, store.Problems().Err(), document)
 		got := inventory.Load(store.Resolve(config.Context{}, nil, &problems).Inventories, nil, &problems)
 		require.NoError(t, problems.Err(), document)

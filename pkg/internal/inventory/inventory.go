@@ -21,6 +21,9 @@ const MaxNodes = 1 << 20
 // MaxMentions bounds the work, since a few lines can name a million nodes over and over.
 const MaxMentions = 8 * MaxNodes
 
+// maxValues bounds the memory: the attributes that entries give, times their nodes.
+const maxValues = 64 * MaxNodes
+
 // A Node is what the entries say of one machine.
 type Node struct {
 	Name string
@@ -85,17 +88,21 @@ func Build(documents []config.Inventory, problems *config.Problems) *Inventory {
 	inv := &Inventory{nodes: map[string]*Node{}}
 	var sets []nodeset.Set
 	var last yamltree.Origin
-	mentions := 0
+	mentions, values := 0, 0
 	for _, document := range documents {
 		for i := range document.Nodes {
 			names := namesOf(&document.Nodes[i], problems)
 			sets, mentions, last = append(sets, names), mentions+names.Len(), document.Nodes[i].Origin
+			values += names.Len() * (len(document.Nodes[i].Attributes) + len(document.Defaults.Attributes))
 		}
 	}
 	// The size is known from the ranges, before any node is made.
 	names := nodeset.Set{}.Union(sets...)
 	if names.Len() > MaxNodes || mentions > MaxMentions {
 		problems.Add(last, "nodes", "an inventory holds at most %d nodes, which its entries may name %d times in all; check the ranges", MaxNodes, MaxMentions)
+		return inv
+	} else if values > maxValues {
+		problems.Add(last, "attributes", "an inventory gives at most %d attributes to its nodes in all, defaults included", maxValues)
 		return inv
 	}
 	for _, document := range documents {

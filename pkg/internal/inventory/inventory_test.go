@@ -20,7 +20,7 @@ func loadEntries(t *testing.T, entries ...string) (*inventory.Inventory, error) 
 	t.Chdir(t.TempDir())
 	text := "apiVersion: clusterctl/v1alpha1\nkind: NodeInventory\nmetadata: {name: i}\nspec:\n  defaults: {attributes: {class: exe, os: el9}}\n  nodes:\n"
 	require.NoError(t, os.WriteFile("f", []byte(text+"  - {"+strings.Join(entries, "}\n  - {")+"}\n"), 0o600))
-	store := config.Load([]string{"f"}, func(string) string { return "" }, nil)
+	store := config.Load(t.Context(), []string{"f"}, func(string) string { return "" }, nil)
 	problems := store.Problems()
 	inv := inventory.Load(store.Resolve(config.Context{}, nil, &problems).Inventories, nil, &problems)
 	return inv, problems.Err()
@@ -88,4 +88,13 @@ func TestEntriesThatAreRefused(t *testing.T) {
 		_, err := loadEntries(t, entry)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestTooManyAttributesAreRefusedFromTheRanges(t *testing.T) {
+	var attributes strings.Builder
+	for i := range 70 {
+		fmt.Fprintf(&attributes, "a%d: x, ", i)
+	}
+	_, err := loadEntries(t, "nodes: 'n[1-1000000]', attributes: {"+attributes.String()+"}")
+	assert.ErrorContains(t, err, "at most 67108864 attributes")
 }

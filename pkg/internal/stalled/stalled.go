@@ -1,22 +1,31 @@
 // Package stalled lets an interrupt end the wait for a file. Opening or reading a named
-// pipe, or a file on a server that hangs, cannot itself be stopped.
+// pipe, or a file on a server that hangs, cannot itself be stopped, nor can the YAML parser.
 package stalled
 
 import "context"
 
 // Read returns read(path), or leaves that call behind when ctx ends.
 func Read(ctx context.Context, path string, read func(path string) (string, error)) (string, error) {
-	var content string
+	return Do(ctx, func() (string, error) { return read(path) })
+}
+
+// Do returns what work does, or leaves it behind when ctx ends. So work must make
+// nothing that needs closing, and write to nothing that the caller goes on to use.
+func Do[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
+	if err := ctx.Err(); err != nil {
+		return none, err
+	}
+	var result T
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		content, err = read(path)
+		result, err = work()
 		done <- err
 	}()
 	select {
 	case err := <-done:
-		return content, err
+		return result, err
 	case <-ctx.Done():
-		return "", ctx.Err()
+		return none, ctx.Err()
 	}
 }
