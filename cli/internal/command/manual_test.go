@@ -102,9 +102,10 @@ func examplesIn(t *testing.T, page string) (blocks [][]example) {
 func (e example) onTheDemo() []string {
 	args := slices.Clone(e.args)
 	for i, arg := range args {
-		if arg == "--pause" || arg == "--stagger" {
+		switch arg {
+		case "--pause", "--stagger":
 			args[i+1] = "1ms"
-		} else if arg == "/etc/genders" {
+		case "/etc/genders":
 			args[i] = "genders"
 		}
 	}
