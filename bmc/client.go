@@ -36,6 +36,8 @@ type shared struct {
 	tools   *ipmi.Tools // nil for Native
 	slots   map[Protocol]chan struct{}
 
+	systemsRefused sync.Once
+
 	credentialTurn chan struct{} // guards credentials, so that prompts come one at a time
 	credentials    map[string]lookup
 

@@ -69,7 +69,10 @@ func (b *BMC) checkPin(ctx context.Context, seen string) error {
 // settle stores what a call has learnt, and tells of new pins in one note.
 func (c *Client) settle(ctx context.Context) {
 	ctx = context.WithoutCancel(ctx)
-	_ = c.systems.save(ctx, "", true) // it only saves a request
+	// The paths only save requests, so only a file that someone must see to is worth a word.
+	if err := c.systems.save(ctx, "", true); fault.Of(err) == fault.Usage {
+		c.systemsRefused.Do(func() { c.options.Note(fmt.Sprintf("the paths of systems are not remembered: %v", err)) })
+	}
 	c.mu.Lock()
 	pinned := c.pinned
 	c.pinned = map[string]string{}

@@ -63,7 +63,7 @@ func TestTwoRunsAgreeOnOnePin(t *testing.T) {
 func TestStoresThatCannotBeUsed(t *testing.T) {
 	t.Parallel()
 	r := newRack(t, plain)
-	for content, want := range map[string]string{"{": "is damaged", `{"version": 2, "kind": "pins"}`: "of version 1"} {
+	for content, want := range map[string]string{"{": "is damaged", `{"version": 1, "kind": "systems"}`: "does not hold BMC pins"} {
 		require.NoError(t, os.WriteFile(r.options.Redfish.PinFile, []byte(content), 0o600))
 		_, err := r.first().Power(t.Context())
 		assert.ErrorContains(t, err, want)

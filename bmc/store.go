@@ -1,7 +1,6 @@
 package bmc
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,10 +8,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/statefile"
+	"github.com/clusterctl/clusterctl/pkg/textfile"
 )
 
 const storeVersion = 1
@@ -39,17 +40,21 @@ func newStore(path, kind string, readOnly bool) *store {
 }
 
 func (s *store) parse(data []byte) (map[string]string, error) {
-	file := storeFile{Version: storeVersion, Kind: s.kind}
-	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))); len(data) > 0 {
-		file = storeFile{}
-		if err := json.Unmarshal(data, &file); err != nil {
-			return nil, fault.Errorf(fault.Usage, "%s is damaged: %w; mend it, or remove it to start afresh", s.path, err)
-		}
+	text := strings.TrimSpace(textfile.Clean(string(data)))
+	if text == "" {
+		return map[string]string{}, nil
 	}
-	if file.Version != storeVersion || file.Kind != s.kind {
-		return nil, fault.Errorf(fault.Usage, "%s does not hold BMC %s of version %d; use the clusterctl that wrote it, or another file", s.path, s.kind, storeVersion)
-	}
-	if file.BMCs == nil {
+	var file storeFile
+	// The version is decoded even if a later format has other types in the rest.
+	switch err := json.Unmarshal([]byte(text), &file); {
+	case file.Version > storeVersion:
+		return nil, fault.Errorf(fault.Usage, "%s has version %d, and this clusterctl knows only version %d; use the newer one that wrote it",
+			s.path, file.Version, storeVersion)
+	case err != nil:
+		return nil, fault.Errorf(fault.Usage, "%s is damaged: %w; mend it, or remove it to start afresh", s.path, err)
+	case file.Version != storeVersion || file.Kind != s.kind:
+		return nil, fault.Errorf(fault.Usage, "%s does not hold BMC %s; name another file", s.path, s.kind)
+	case file.BMCs == nil:
 		return map[string]string{}, nil
 	}
 	return file.BMCs, nil
@@ -60,11 +65,11 @@ func (s *store) get(key string, fresh bool) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.path != "" && (s.saved == nil || fresh) {
-		data, err := os.ReadFile(s.path)
+		text, err := textfile.ReadFile(s.path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return "", fault.Wrap(fault.Usage, err)
+			return "", err
 		}
-		if s.saved, err = s.parse(data); err != nil {
+		if s.saved, err = s.parse([]byte(text)); err != nil {
 			return "", err
 		}
 	}

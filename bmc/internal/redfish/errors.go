@@ -114,7 +114,7 @@ func explainHandshake(err error) error {
 	}
 	// crypto/tls has no exported type for an alert from the peer.
 	switch text := err.Error(); {
-	case errors.Is(err, fault.ErrTrust):
+	case errors.Is(err, fault.ErrTrust), fault.Of(err) == fault.Usage: // from the check of the pin
 		return err
 	case strings.Contains(text, "protocol version"):
 		return fmt.Errorf("%w; for old firmware, lower minTlsVersion in its vendor profile", err)
