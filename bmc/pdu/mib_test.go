@@ -81,3 +81,10 @@ func TestWrongOIDsAreErrors(t *testing.T) {
 		assert.Empty(t, r.a.Commands())
 	}
 }
+
+func TestACycleLeavesAloneAnOutletThatMayBeOff(t *testing.T) {
+	r := newRack(t, withMIB(t, byHand(map[string]string{"stateOff": "0", "stateOn": "7", "commandCycle": "3"})))
+	results, _ := r.apply("single", pdu.PowerRequest{Action: pdu.PowerCycle})
+	assert.ErrorContains(t, results[0].Err, "a/9 reads neither on nor off")
+	assert.Empty(t, r.a.Commands())
+}

@@ -113,7 +113,9 @@ func (w *switching) which(match func(PowerChange) bool) (changes []*PowerChange)
 // cycle has all outlets off at one time, or a second supply would carry the node through.
 func (w *switching) cycle(ctx context.Context) error {
 	live, dead := w.which(func(c PowerChange) bool { return c.Before != Off }), w.which(func(c PowerChange) bool { return c.Before == Off })
-	switch {
+	switch unknown := w.which(func(c PowerChange) bool { return c.Before == Unknown }); {
+	case unknown != nil && !w.OnIfOff:
+		return fault.Mark(fmt.Errorf("%v reads neither on nor off; to cycle it even if it is off, give --on-if-off", unknown[0].Outlet), fault.ErrNotSent)
 	case live == nil && !w.OnIfOff:
 		return fault.Mark(errors.New("its outlets are off, and stay off; to switch them on, give --on-if-off"), fault.ErrNotSent)
 	case live == nil:
@@ -136,13 +138,27 @@ func (w *switching) cycle(ctx context.Context) error {
 	for _, c := range again {
 		if ctx.Err() != nil {
 			return cmp.Or(err, ctx.Err())
-		} else if onErr := w.drive(ctx, []*PowerChange{c}, PowerOn); err == nil {
+		}
+		w.catchUp(ctx, c)
+		if onErr := w.drive(ctx, []*PowerChange{c}, PowerOn); err == nil {
 			err = onErr
 		} else if onErr != nil {
 			err = fault.Errorf(max(fault.Of(err), fault.Of(onErr)), "%w; then %w", err, onErr)
 		}
 	}
 	return err
+}
+
+// catchUp asks a question after a pause. Version 3 refuses a request that is 150 s behind
+// the PDU's clock, which only an answer tells, and a command has no second try.
+func (w *switching) catchUp(ctx context.Context, c *PowerChange) {
+	if !w.client.options.Security.Version3 {
+		return
+	}
+	_ = w.with(ctx, c.PDU, func(s *session) error { // the command is sent either way
+		_, err := s.state(ctx, c.Number)
+		return err
+	})
 }
 
 // drive sends the command to each outlet until one fails, and reads the states back.
