@@ -116,7 +116,9 @@ func (c *Client) PlanBoot(ctx context.Context, g change.Gate, nodes nodeset.Set,
 	if err := r.check(); err != nil {
 		return nil, err
 	}
-	o := order[Boot]{verb: "set the boot source of", text: fmt.Sprintf("boot from %s once", r.Source), op: r.apply}
+	o := order[Boot]{
+		verb: "set the boot source of", text: fmt.Sprintf("boot from %s once", r.Source), asks: "whether each node takes this override", op: r.apply,
+	}
 	switch r.scope() {
 	case Disabled:
 		o.verb, o.text = "remove the boot override of", "boot in the firmware's own order"
@@ -157,7 +159,7 @@ func (c *Client) PlanIdentify(ctx context.Context, g change.Gate, nodes nodeset.
 		word = "on"
 	}
 	return plan(ctx, c, g, nodes, order[Protocol]{
-		verb: "turn " + word + " the locator light of", text: "locator light " + word,
+		verb: "turn " + word + " the locator light of", text: "locator light " + word, asks: "whether each node has a locator light",
 		op: func(ctx context.Context, k *call) (Protocol, error) {
 			return k.change(ctx, func(d driver) error { return d.identify(ctx, on) })
 		},

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/clusterctl/clusterctl/bmc/internal/ipmi"
+	"github.com/clusterctl/clusterctl/bmc/internal/jobs"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
@@ -84,6 +85,26 @@ func (f *fleet) distinct(wholeBMC bool) error {
 	return nil
 }
 
+// BMCs is [Client.BMC] for a change to many nodes. As a plan does, it refuses them
+// all if one has no address or credential, or if two are one machine to their BMC.
+func (c *Client) BMCs(ctx context.Context, nodes nodeset.Set) (map[string]*BMC, error) {
+	f := c.fleet(nodes)
+	if err := f.complete(); err != nil {
+		return nil, err
+	}
+	if err := f.distinct(false); err != nil {
+		return nil, err
+	}
+	if err := f.logIn(ctx).complete(); err != nil {
+		return nil, err
+	}
+	bmcs := make(map[string]*BMC, len(f.bmcs))
+	for _, r := range f.bmcs {
+		bmcs[r.Node] = r.Value
+	}
+	return bmcs, nil
+}
+
 // run does an operation on every BMC. If o has no Limit, it is that of the protocols.
 func run[T any](ctx context.Context, f *fleet, o fanout.Options, op operation[T]) fanout.Results[T] {
 	c := f.client
@@ -130,6 +151,7 @@ func runOne[T any](ctx context.Context, b *BMC, op operation[T]) (T, error) {
 // An order is a change to many BMCs.
 type order[T any] struct {
 	verb, text string
+	asks       string     // what only the BMC can tell, and so no dry run
 	protocols  []Protocol // nil for each node's own
 	wholeBMC   bool       // it is not addressed to a node's own system
 	takesDown  bool
@@ -152,12 +174,14 @@ func plan[T any](ctx context.Context, c *Client, g change.Gate, nodes nodeset.Se
 		if err := f.distinct(o.wholeBMC); err != nil {
 			return w, err
 		}
-		if o.takesDown && o.jobs == nil {
-			w.Unchecked = []string{"whether jobs run on these nodes"}
-		} else if o.takesDown {
-			if w.Notes, err = o.jobs.Check(ctx, nodes); err != nil {
+		var guard jobs.Guard
+		if o.takesDown {
+			if guard, err = jobs.Ask(ctx, o.jobs, nodes); err != nil {
 				return w, err
 			}
+		}
+		if w.Notes, w.Unchecked = guard.Notes, guard.Unchecked; g.DryRun {
+			w.Unchecked = append(w.Unchecked, o.asks+", since a dry run asks no BMC")
 		}
 		// Last, so that nobody types a password for a change that is refused.
 		if err := f.logIn(ctx).complete(); err != nil {
@@ -171,9 +195,23 @@ func plan[T any](ctx context.Context, c *Client, g change.Gate, nodes nodeset.Se
 			w.Actions = append(w.Actions, change.Action{Nodes: group.Nodes, Via: group.First.Value.Via(), Text: o.text})
 		}
 		w.Do = func(ctx context.Context) (fanout.Results[T], error) {
-			results := run(ctx, f, pace, o.op)
+			admit := guard.Admit(batchesOf(nodes, pace))
+			results := run(ctx, f, pace, func(ctx context.Context, k *call) (none T, _ error) {
+				if err := admit(ctx, k.node); err != nil {
+					return none, err
+				}
+				return o.op(ctx, k)
+			})
 			return results, results.Err()
 		}
 		return w, nil
 	})
+}
+
+func batchesOf(nodes nodeset.Set, pace fanout.Options) (batches [][]string) {
+	names := slices.Collect(nodes.All())
+	for _, size := range pace.BatchSizes(len(names)) {
+		batches, names = append(batches, names[:size]), names[size:]
+	}
+	return batches
 }

@@ -74,7 +74,8 @@ type PowerRequest struct {
 
 	// The rest is for [Client.PlanPower] alone.
 
-	// Jobs is asked before nodes are taken down. If it is nil, the preview says so.
+	// Jobs is asked before nodes are taken down: for the plan, and again for each batch
+	// that has had to wait. If it is nil, the preview says so.
 	Jobs change.JobCheck
 	// Batch and Stagger replace those of the [Options] unless they are zero and nil.
 	// An action that powers nothing on has batches only if Batch is set.
@@ -131,6 +132,7 @@ func (c *Client) PlanPower(ctx context.Context, g change.Gate, nodes nodeset.Set
 	}
 	return plan(ctx, c, g, nodes, order[PowerChange]{
 		verb: words.verb, text: words.text, takesDown: r.Action != PowerOn, jobs: r.Jobs, op: r.apply,
+		asks: "the power state and the reset types of each node",
 		pace: func(count int, o *fanout.Options) string {
 			if r.Wait || r.Action == PowerCycle {
 				o.Limit = count // a node that waits keeps no other from its turn

@@ -109,7 +109,7 @@ func (c *Client) PlanPost(ctx context.Context, g change.Gate, nodes nodeset.Set,
 	plain, _ := url.PathUnescape(strings.Split(path, "?")[0]) // it has been parsed
 	return plan(ctx, c, g, nodes, order[json.RawMessage]{
 		verb: "post to", text: fmt.Sprintf("POST %s %s", path, redact(body.Bytes())), protocols: []Protocol{Redfish},
-		takesDown: takesDown.MatchString(plain) || fields["ResetType"] != nil, jobs: r.Jobs, wholeBMC: true,
+		takesDown: takesDown.MatchString(plain) || fields["ResetType"] != nil, jobs: r.Jobs, wholeBMC: true, asks: "whether each node has this path",
 		op: overRedfish(func(d *redfishDriver, ctx context.Context) (json.RawMessage, error) {
 			reply, err := d.conn.Post(ctx, path, body.Bytes())
 			if err != nil {

@@ -20,7 +20,7 @@ func TestBMCPower(t *testing.T) {
 	op, cluster := simulated(t, clustertest.Options{Nodes: 4})
 	assert.Equal(t, "Would power off 2 hosts: exe[0001-0002]\n  redfish with credential bmc: force off, unless it is off\n",
 		op.ok("bmc", "power", "off", "exe[1-2]", "--dry-run"))
-	assert.Contains(t, op.run("bmc", "power", "soft", "exe1", "--dry-run").stderr, "not checked, since a dry run asks no BMC")
+	assert.Contains(t, op.run("bmc", "power", "soft", "exe1", "--dry-run").stderr, "not checked: the power state")
 	assert.Contains(t, op.refused("bmc", "power", "off", "exe1"), "-y")
 	assert.Contains(t, op.refused("bmc", "power", "off", "exe1,mgmt01", "-y"), "protected")
 	assert.Contains(t, op.refused("bmc", "power", "off", "exe1,login01", "-y", "--not-in-slurm"), "login01 has no BMC address")

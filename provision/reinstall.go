@@ -90,8 +90,8 @@ type Reinstall struct {
 	// Pace is that of the resets, which may power nodes on. Its Limit holds for all
 	// requests to service processors.
 	Pace fanout.Options
-	// Jobs is asked when the plan is made, and again when it starts. Nil is for a caller
-	// who has drained the nodes.
+	// Jobs is asked when the plan is made, when it starts, and just before each reset. Nil
+	// is for a caller who has drained the nodes.
 	Jobs change.JobCheck
 	// Keys has the host key file, and Shell leads to the nodes.
 	Keys  *sshclient.Client
@@ -121,6 +121,7 @@ func (r Reinstall) Workflow() (Workflow, error) {
 		return Workflow{}, fault.Errorf(fault.Usage, "a reinstall needs PXE, Machines and Keys, and to wait a Shell")
 	}
 	run, w := &reinstallation{Reinstall: r}, Workflow{Verb: "reinstall"}
+	w.unrehearsed = []string{"whether each node can be set to network boot and reset, since a dry run asks no BMC"}
 	add := func(wanted bool, name string, prepare func(context.Context, nodeset.Set) (Step, error)) {
 		if wanted {
 			w.Stages = append(w.Stages, Stage{Name: name, Irreversible: name == StageReset, Prepare: prepare})
@@ -140,13 +141,20 @@ func (r Reinstall) Workflow() (Workflow, error) {
 	return w, nil
 }
 
-// checkJobs asks twice, since a job may start while the question waits for its answer.
+// checkJobs asks again before any node is armed, since a job may start while the question waits for its answer.
 func (r *reinstallation) checkJobs(ctx context.Context, nodes nodeset.Set) (Step, error) {
 	notes, err := r.Jobs.Check(ctx, nodes)
 	return Step{Notes: notes, All: func(ctx context.Context, nodes []*Node) error {
-		_, err := r.Jobs.Check(ctx, Names(nodes))
-		return fault.Mark(err, fault.ErrNotSent)
+		return r.stillFree(ctx, nodes...)
 	}}, err
+}
+
+func (r *reinstallation) stillFree(ctx context.Context, nodes ...*Node) error {
+	if r.Jobs == nil {
+		return nil
+	}
+	_, err := r.Jobs.Check(ctx, Names(nodes))
+	return fault.Mark(err, fault.ErrNotSent)
 }
 
 func (r *reinstallation) link(ctx context.Context, nodes nodeset.Set) (Step, error) {
@@ -258,6 +266,9 @@ func (r *reinstallation) reset(_ context.Context, nodes nodeset.Set) (Step, erro
 	}
 	stamp := func(n *Node) { n.Facts[factResetAt] = time.Now().Format(time.RFC3339Nano) }
 	return Step{Actions: r.byRoute(nodes, text), Pace: r.Pace, Remember: stamp, Arrived: r.resetArrived, Each: func(ctx context.Context, n *Node) error {
+		if err := r.stillFree(ctx, n); err != nil { // its batch may have waited for minutes
+			return err
+		}
 		wasOff, err := r.machines.get(n.Name).Restart(ctx)
 		if err == nil && wasOff {
 			n.Report("powered on")

@@ -198,6 +198,34 @@ func TestReinstallNeverRepeatsAResetThatGotNoAnswer(t *testing.T) {
 	assert.Equal(t, old, s.recordedKey("exe0003"))
 }
 
+// jobsOn is a job check that goes by a function.
+type jobsOn func(node string) bool
+
+func (busy jobsOn) Check(_ context.Context, nodes nodeset.Set) ([]string, error) {
+	if found := nodes.Filter(busy); !found.IsEmpty() {
+		return nil, fault.Errorf(fault.Usage, "%v has jobs", found)
+	}
+	return nil, nil
+}
+
+func TestReinstallSparesAJobThatStartsWhileItsBatchWaits(t *testing.T) {
+	s := newSite(t, 3, "safety.powerOnBatch=1", "safety.powerOnStagger=1ms")
+	old := s.recordedKey("exe0002")
+	r, err := s.Reinstall(cluster.Access{}, provision.ReinstallOptions{})
+	require.NoError(t, err)
+	r.Jobs = jobsOn(func(node string) bool { return node == "exe0002" && len(s.resets("exe0001")) > 0 })
+	w, err := r.Workflow()
+	require.NoError(t, err)
+	results, _ := s.apply(t.Context(), w)
+	for i, want := range []change.Outcome{change.OK, change.NotSent, change.NotTried} {
+		assert.Equal(t, want, change.OutcomeOf(results[i].Err))
+		assert.False(t, s.armed(results[i].Node))
+	}
+	assert.ErrorContains(t, results[1].Err, "exe0002 has jobs")
+	assert.Empty(t, s.resets("exe0002"))
+	assert.Equal(t, old, s.recordedKey("exe0002"))
+}
+
 func TestReinstallNamesTheNodesThatStayArmed(t *testing.T) {
 	s := newSite(t, 3)
 	w, err := s.workflow(provision.ReinstallOptions{}).Before(provision.StageReset, stage("outage", func(context.Context) error {

@@ -29,6 +29,9 @@ type Workflow struct {
 	// Verb is as in [change.Request].
 	Verb   string
 	Stages []Stage
+
+	// unrehearsed is what only the work finds out, and so no dry run.
+	unrehearsed []string
 }
 
 // A Stage is one part of a [Workflow].
@@ -142,6 +145,9 @@ func (w Workflow) Plan(ctx context.Context, g change.Gate, nodes nodeset.Set) (*
 			p, err := w.prepare(ctx, nodes)
 			if err != nil {
 				return change.Work[fanout.Results[Outcome]]{}, err
+			}
+			if g.DryRun {
+				p.Unchecked = append(p.Unchecked, w.unrehearsed...)
 			}
 			return change.Work[fanout.Results[Outcome]]{Actions: p.Actions, Notes: p.Notes, Unchecked: p.Unchecked, Do: p.runAll}, nil
 		})

@@ -8,13 +8,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clusterctl/clusterctl/bmc/internal/jobs"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// An PowerAction is what is done to a node's outlets.
+// A PowerAction is what is done to a node's outlets.
 type PowerAction string
 
 // The actions. All but PowerOn take a node down.
@@ -33,7 +34,8 @@ type PowerRequest struct {
 	// OffTime is how long a cycle leaves a node without power. If it is zero, a PDU
 	// that can cycle a node's only live outlet does, and for others it is 5 s.
 	OffTime time.Duration
-	// Jobs is asked before nodes are taken down. If it is nil, the preview says so.
+	// Jobs is asked before nodes are taken down: for the plan, and again for each batch
+	// that has had to wait. If it is nil, the preview says so.
 	Jobs change.JobCheck
 	// Batch and Stagger replace those of the [Options] unless they are zero and nil.
 	// PowerOff has batches only if Batch is set.
@@ -84,12 +86,14 @@ func (c *Client) PlanPower(ctx context.Context, g change.Gate, nodes nodeset.Set
 		if err != nil {
 			return w, err
 		}
-		if r.Action != PowerOn && r.Jobs == nil {
-			w.Unchecked = []string{"whether jobs run on these nodes"}
-		} else if r.Action != PowerOn {
-			if w.Notes, err = r.Jobs.Check(ctx, nodes); err != nil {
+		var guard jobs.Guard
+		if r.Action != PowerOn {
+			if guard, err = jobs.Ask(ctx, r.Jobs, nodes); err != nil {
 				return w, err
 			}
+		}
+		if w.Notes, w.Unchecked = guard.Notes, guard.Unchecked; g.DryRun {
+			w.Unchecked = append(w.Unchecked, "the state of each outlet, since a dry run asks no PDU")
 		}
 		// Last, so that nobody types a password for a change that is refused.
 		v, err := c.newVisit(ctx)
@@ -104,7 +108,7 @@ func (c *Client) PlanPower(ctx context.Context, g change.Gate, nodes nodeset.Set
 		w.Actions = append([]change.Action{{Nodes: nodes, Via: via, Text: r.text() + batches}}, c.listOutlets(nodes)...)
 		w.Do = func(ctx context.Context) (results, error) {
 			defer v.close()
-			done := v.switchAll(ctx, nodes, loads, pace, r)
+			done := v.switchAll(ctx, nodes, loads, pace, r, guard)
 			return done, done.Err()
 		}
 		return w, nil
@@ -178,6 +182,17 @@ func (c *Client) pace(r PowerRequest, loads []load) (o fanout.Options, text stri
 	}
 	o.Pause, o.StopAfter = *cmp.Or(r.Stagger, &c.options.PowerOnStagger), r.MaxFailures+1
 	return o, fmt.Sprintf("; in %d batches of at most %d, %v apart", len(sizes), sizes[0]*largest, o.Pause)
+}
+
+func batchesOf(loads []load, pace fanout.Options) (batches [][]string) {
+	for _, size := range pace.BatchSizes(len(loads)) {
+		var nodes []string
+		for _, l := range loads[:size] {
+			nodes = append(nodes, l.nodes...)
+		}
+		batches, loads = append(batches, nodes), loads[size:]
+	}
+	return batches
 }
 
 // listOutlets has a line for each PDU.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clusterctl/clusterctl/bmc/internal/jobs"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -28,7 +29,7 @@ type PowerChange struct {
 
 const defaultOffTime = 5 * time.Second
 
-func (v *visit) switchAll(ctx context.Context, nodes nodeset.Set, loads []load, o fanout.Options, r PowerRequest) fanout.Results[[]PowerChange] {
+func (v *visit) switchAll(ctx context.Context, nodes nodeset.Set, loads []load, o fanout.Options, r PowerRequest, guard jobs.Guard) fanout.Results[[]PowerChange] {
 	var firsts []string
 	changes, firstOf := map[string][]PowerChange{}, map[string]string{}
 	for _, l := range loads {
@@ -42,8 +43,11 @@ func (v *visit) switchAll(ctx context.Context, nodes nodeset.Set, loads []load, 
 		}
 	}
 	set, _ := nodeset.Of(firsts...) // they came out of a set
-	done := map[string]fanout.Result[[]PowerChange]{}
+	done, admit := map[string]fanout.Result[[]PowerChange]{}, guard.Admit(batchesOf(loads, o))
 	for _, result := range fanout.Map(ctx, set, o, func(ctx context.Context, first string) ([]PowerChange, error) {
+		if err := admit(ctx, first); err != nil {
+			return nil, err
+		}
 		return nil, (&switching{visit: v, PowerRequest: r, changes: changes[first]}).run(ctx)
 	}) {
 		done[result.Node] = result

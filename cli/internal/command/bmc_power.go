@@ -38,9 +38,6 @@ func (c *bmcPower) plan(ctx context.Context, s *session, action bmc.PowerAction,
 	}
 	r.Jobs = c.jobCheck(t.site)
 	plan, err := t.PlanPower(ctx, t.site.Gate(), t.nodes, r)
-	if err == nil && s.DryRun {
-		s.note("not checked, since a dry run asks no BMC: the power state and the reset types of each node")
-	}
 	return planned(plan, err, func(results fanout.Results[bmc.PowerChange]) render.Result {
 		s.hints = batchHints(results)
 		return view.PowerChanges(results)

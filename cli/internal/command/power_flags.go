@@ -1,14 +1,17 @@
 package command
 
 import (
+	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/slurm"
 )
 
 // jobFlags are embedded by commands that can take a node down.
@@ -17,10 +20,26 @@ type jobFlags struct {
 	NotInSlurm bool `help:"Go ahead on nodes that Slurm does not list"`
 }
 
-func (f jobFlags) jobCheck(site *cluster.Cluster) slurm.JobCheck {
+func (f jobFlags) jobCheck(site *cluster.Cluster) change.JobCheck {
 	check := site.JobCheck()
-	check.LoseJobs, check.NotInSlurm = f.LoseJobs, f.NotInSlurm
+	if check.LoseJobs, check.NotInSlurm = f.LoseJobs, f.NotInSlurm; f.LoseJobs {
+		return &askedOnce{check: check}
+	}
 	return check
+}
+
+// askedOnce is for a check that refuses nothing. Its repeats would only keep each batch
+// waiting for a Slurm that is down.
+type askedOnce struct {
+	check change.JobCheck
+	asked atomic.Bool
+}
+
+func (o *askedOnce) Check(ctx context.Context, nodes nodeset.Set) ([]string, error) {
+	if o.asked.Swap(true) {
+		return nil, nil
+	}
+	return o.check.Check(ctx, nodes)
 }
 
 // batchFlags are embedded by commands that switch power.
