@@ -77,6 +77,12 @@ user01  climate   main       1        1        2      256
 
 	out := o.run(slurmLine("node list exe1,login01 -o name")...)
 	assert.Equal(t, outcome{0, "exe0001\n", "clusterctl: Slurm does not list login01\n"}, out)
+	assert.Equal(t, outcome{0, "[]\n", ""}, o.run(slurmLine("job list --user user03 -o json")...))
+	for filter, note := range map[string]string{"-n exe999": "does not list exe999", "--partition mian": "it has debug, main"} {
+		out := o.run(slurmLine("job history -o json " + filter)...)
+		assert.Equal(t, []any{0, "[]\n"}, []any{out.code, out.stdout}, "the history outlasts nodes and partitions")
+		assert.Contains(t, out.stderr, note)
+	}
 }
 
 func TestSlurmUsualPartitions(t *testing.T) {
@@ -136,6 +142,9 @@ func TestSlurmBadInputChangesNothing(t *testing.T) {
 		{slurmLine("node list a[1-999999999]b"), "does not list"},
 		{slurmLine("node list --partition mian"), "it has debug, main"},
 		{slurmLine("job list --user", ""), "unset variable"},
+		{slurmLine("job list --user nosuch"), "knows no user nosuch"},
+		{slurmLine("job summary --user user01,User02"), "knows no user User02"},
+		{slurmLine("job history --user nosuch"), "knows no user nosuch"},
 		{slurmLine("job list --state busy"), "is no job state"},
 		{slurmLine("job history --since 0s"), "more than 0"},
 		{slurmLine("job history --since 12"), "no unit"},

@@ -3,7 +3,6 @@ package slurm
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
 // planAccounting plans a change to this cluster's part of the database, unless the
@@ -171,7 +169,7 @@ func (c *Client) PlanAddUser(ctx context.Context, g change.Gate, u NewUser) (*ch
 	invalid := cmp.Or(checkNames("user", u.Name), optionalName("account", account), optionalName("account", preferred))
 	switch {
 	case invalid != nil:
-	case strings.Trim(u.Name, "0123456789") == "":
+	case isNumber(u.Name):
 		invalid = fault.Errorf(fault.Usage, "%s is a number; give the user's name", u.Name)
 	case account == "":
 		invalid = fault.Errorf(fault.Usage, "name an account for %s, or set slurm.defaultAccount", u.Name)
@@ -222,20 +220,6 @@ func (l ledger) userGap(ctx context.Context, name, account, preferred string) (g
 		return inPlace("%s is in the account %s already", name, account), nil
 	}
 	return found, nil
-}
-
-// checkLogin refuses a name that no one can log in with, which sacctmgr accepts.
-func (c *Client) checkLogin(ctx context.Context, name string) error {
-	const notFound = 2
-	entry, err := transport.Output(ctx, c.options.Runner, c.options.Target, "getent", transport.Command{Argv: []string{"getent", "passwd", name}, Timeout: c.options.Timeout})
-	if exit, ok := errors.AsType[*transport.ExitError](err); ok && exit.Exit == notFound {
-		return fault.Errorf(fault.Usage, "getent passwd on %s knows no user %s; check the name, or create the login first", c.options.Target.Hostname(), name)
-	}
-	// A directory may answer to aliases, while jobs run under the one true name.
-	if login, _, _ := strings.Cut(string(entry), ":"); err == nil && login != name {
-		return fault.Errorf(fault.Usage, "getent passwd on %s knows %s as %q; give that name", c.options.Target.Hostname(), name, login)
-	}
-	return err
 }
 
 func (l ledger) setDefault(user, account string) call {

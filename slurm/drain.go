@@ -27,9 +27,7 @@ func (c *Client) PlanDrain(ctx context.Context, g change.Gate, nodes nodeset.Set
 			if err := CheckReason(ctx, change.Gate{Known: all, Identify: g.Identify}, reason); err != nil {
 				return none, err
 			}
-			// scontrol takes one pair of quotes off a reason, so it gets one to take.
-			work := c.update(nodes, nodes, []string{"State=DRAIN", `Reason="` + reason + `"`},
-				func(n Node) bool { return n.State.Has(Drain) && n.Reason.Text == reason })
+			work := c.update(nodes, nodes, draining(reason), func(n Node) bool { return n.State.Has(Drain) && n.Reason.Text == reason })
 			if busy := chosen.Where(func(n Node) bool { return n.State.RunsJobs() }); !busy.IsEmpty() {
 				work.Notes = append(work.Notes, fmt.Sprintf("the jobs on %v run on until they end", busy))
 			}
@@ -54,7 +52,7 @@ func (c *Client) PlanResume(ctx context.Context, g change.Gate, nodes nodeset.Se
 			inService := func(n Node) bool { return !n.State.OutOfService() && !n.State.Has(RebootRequested) }
 			// scontrol fails for these.
 			spared := chosen.Where(inService)
-			work := c.update(nodes, nodes.Difference(spared), []string{"State=RESUME"}, inService)
+			work := c.update(nodes, nodes.Difference(spared), resuming, inService)
 			if !spared.IsEmpty() {
 				work.Notes = append(work.Notes, fmt.Sprintf("%v %s in service already", spared, plural(spared, "is", "are")))
 			}
@@ -91,14 +89,26 @@ func (c *Client) exactly(ctx context.Context, nodes nodeset.Set) (chosen Nodes, 
 	return chosen, all, nil
 }
 
+// A nodeUpdate is the settings of one scontrol update.
+type nodeUpdate []string
+
+var resuming = nodeUpdate{"State=RESUME"}
+
+// draining gives scontrol a pair of quotes to take off the reason, since it takes one.
+func draining(reason string) nodeUpdate { return nodeUpdate{"State=DRAIN", `Reason="` + reason + `"`} }
+
+func (u nodeUpdate) of(nodes nodeset.Set) call {
+	return call{argv: append([]string{"scontrol", "update", "NodeName=" + nodes.Hostlist()}, u...)}
+}
+
 // update returns the work of giving the targets, which are among the nodes, new
 // settings. After a failure, done says of each node whether it has them.
-func (c *Client) update(nodes, targets nodeset.Set, settings []string, done func(Node) bool) change.Work[fanout.Results[Effect]] {
+func (c *Client) update(nodes, targets nodeset.Set, settings nodeUpdate, done func(Node) bool) change.Work[fanout.Results[Effect]] {
 	var work change.Work[fanout.Results[Effect]]
 	parts := split(targets)
 	calls := make([]call, len(parts))
 	for i, part := range parts {
-		calls[i].argv = append([]string{"scontrol", "update", "NodeName=" + part.Hostlist()}, settings...)
+		calls[i] = settings.of(part)
 		work.Actions = append(work.Actions, c.action(part, calls[i]))
 	}
 	work.Do = func(ctx context.Context) (fanout.Results[Effect], error) {

@@ -40,6 +40,7 @@ var jobID = regexp.MustCompile(`^[1-9][0-9]{0,9}([_+][0-9]{1,10})?$`)
 // History returns the jobs, of all users, that waited or ran in the period. It
 // needs no controller. The database learns of a job some seconds late. A job that was
 // requeued has an entry for each run, so that the failure of a node is not hidden.
+// A user that the host does not know is an error; one who has left is found by number.
 func (c *Client) History(ctx context.Context, f HistoryFilter) (Jobs, error) {
 	options, err := f.options()
 	if err != nil {
@@ -55,13 +56,20 @@ func (c *Client) History(ctx context.Context, f HistoryFilter) (Jobs, error) {
 		"--local", "--allocations", "--duplicates", "--noheader", "--noconvert", "--parsable", "--delimiter=" + marker,
 		"--format=" + strings.Join(historyFields, ","),
 	})...)
-	if err != nil {
+	if said(err, "Invalid user id") {
+		return nil, cmp.Or(c.checkUsers(ctx, f.Users, nil), err)
+	} else if err != nil {
 		return nil, err
 	}
 	jobs, err := report.Marked(output, marker, len(historyFields), readPastJob)
+	if err != nil {
+		return nil, c.unreadable("sacct", err)
+	} else if err := c.checkUsers(ctx, f.Users, jobs); err != nil {
+		return nil, err
+	}
 	// sacct picks the jobs that were in a state at any time in the period.
 	jobs = slices.DeleteFunc(jobs, func(j Job) bool { return !j.State.among(f.States) })
-	return f.apply(jobs), c.unreadable("sacct", err)
+	return f.apply(jobs), nil
 }
 
 func (f HistoryFilter) options() ([]string, error) {

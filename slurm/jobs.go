@@ -134,8 +134,23 @@ func readQueuedJob(r *report.Row) Job {
 }
 
 // Jobs returns the queue. Jobs that have ended are in it only if their state is
-// asked for, and only for some minutes.
+// asked for, and only for some minutes. A user that the host does not know is an error,
+// and so is an unknown partition if it leaves nothing to list.
 func (c *Client) Jobs(ctx context.Context, f JobFilter) (Jobs, error) {
+	jobs, err := c.queue(ctx, f)
+	if err == nil {
+		err = c.checkUsers(ctx, f.Users, jobs)
+	}
+	if err != nil {
+		return nil, err
+	} else if jobs = f.apply(jobs); len(jobs) == 0 {
+		return jobs, c.checkPartitions(ctx, f.Partitions)
+	}
+	return jobs, nil
+}
+
+// queue returns the jobs that pass Slurm's part of the filter.
+func (c *Client) queue(ctx context.Context, f JobFilter) (Jobs, error) {
 	options, err := f.options("--states")
 	if err != nil {
 		return nil, err
@@ -145,11 +160,10 @@ func (c *Client) Jobs(ctx context.Context, f JobFilter) (Jobs, error) {
 		// This only saves output, and squeue refuses it for one unknown node.
 		jobs, err := list(ctx, c, append(slices.Clip(argv), "--nodelist="+hostlist), queueFields, readQueuedJob)
 		if !said(err, "Invalid node name") {
-			return f.apply(jobs), err
+			return jobs, err
 		}
 	}
-	jobs, err := list(ctx, c, argv, queueFields, readQueuedJob)
-	return f.apply(jobs), err
+	return list(ctx, c, argv, queueFields, readQueuedJob)
 }
 
 // On returns the jobs that have the node.

@@ -25,27 +25,27 @@ func (c *Client) Drain(ctx context.Context, nodes nodeset.Set, reason string) er
 	if err := checkText("reason", reason, "|"); err != nil {
 		return fault.Mark(err, fault.ErrNotSent)
 	}
-	return c.set(ctx, nodes, "State=DRAIN", `Reason="`+reason+`"`)
+	return c.set(ctx, nodes, draining(reason))
 }
 
 // Resume is to [Client.PlanResume] what [Client.Drain] is to [Client.PlanDrain].
 func (c *Client) Resume(ctx context.Context, nodes nodeset.Set) error {
-	return c.set(ctx, nodes, "State=RESUME")
+	return c.set(ctx, nodes, resuming)
 }
 
 // SetComment replaces [Node.Comment], and like [Client.Drain] passes no gate. A node's
 // state and reason stay as they are, with the reason's user and time.
 func (c *Client) SetComment(ctx context.Context, nodes nodeset.Set, comment string) error {
-	return c.set(ctx, nodes, "Comment="+comment)
+	return c.set(ctx, nodes, nodeUpdate{"Comment=" + comment})
 }
 
-func (c *Client) set(ctx context.Context, nodes nodeset.Set, settings ...string) error {
+func (c *Client) set(ctx context.Context, nodes nodeset.Set, settings nodeUpdate) error {
 	if all := nodes.Filter(func(name string) bool { return strings.EqualFold(name, "all") }); !all.IsEmpty() {
 		return fault.Mark(fault.Errorf(fault.Usage, "refused: Slurm reads %v as every node", all), fault.ErrNotSent)
 	}
 	var calls []call
 	for _, part := range split(nodes) {
-		calls = append(calls, call{argv: append([]string{"scontrol", "update", "NodeName=" + part.Hostlist()}, settings...)})
+		calls = append(calls, settings.of(part))
 	}
 	return c.sendAll(ctx, calls)
 }

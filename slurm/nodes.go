@@ -70,7 +70,8 @@ func readNode(r *report.Row) Node {
 }
 
 // Nodes returns each node once, also those of hidden partitions. Slurm does not
-// list a node that is in no partition.
+// list a node that is in no partition. An unknown partition is an error if it leaves
+// nothing to list.
 func (c *Client) Nodes(ctx context.Context, f NodeFilter) (Nodes, error) {
 	argv := []string{"sinfo", "--Node"}
 	if hostlist := shortList(f.Nodes); hostlist != "" {
@@ -102,6 +103,9 @@ func (c *Client) Nodes(ctx context.Context, f NodeFilter) (Nodes, error) {
 			slices.Sort(n.Partitions)
 			nodes = append(nodes, *n)
 		}
+	}
+	if len(nodes) == 0 {
+		return nodes, c.checkPartitions(ctx, f.Partitions)
 	}
 	return nodes, nil
 }

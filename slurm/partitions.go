@@ -77,3 +77,12 @@ func (c *Client) Partitions(ctx context.Context, names ...string) ([]Partition, 
 	}
 	return slices.DeleteFunc(all, func(p Partition) bool { return !overlaps(names, []string{p.Name}) }), nil
 }
+
+// checkPartitions tells a misspelt partition from one that has nothing to list.
+func (c *Client) checkPartitions(ctx context.Context, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	_, err := c.Partitions(ctx, names...)
+	return err
+}

@@ -61,9 +61,9 @@ func testQueue(t *testing.T, s site) {
 		want   []string
 	}{
 		{slurm.JobFilter{States: []slurm.JobState{slurm.JobPending}}, waiting},
-		{slurm.JobFilter{States: []slurm.JobState{slurm.JobRunning}, Users: []string{s.user, "daemon"}}, []string{running}},
-		{slurm.JobFilter{Users: []string{"daemon"}}, []string{}},
-		{slurm.JobFilter{Users: []string{"nosuch"}}, []string{}},
+		{slurm.JobFilter{States: []slurm.JobState{slurm.JobRunning}, Users: []string{s.user, s.logins[0]}}, []string{running}},
+		{slurm.JobFilter{Users: []string{s.logins[0]}}, []string{}},
+		{slurm.JobFilter{Users: []string{"54321"}}, []string{}}, // as of a user who has left
 		{slurm.JobFilter{Partitions: []string{"debug"}}, waiting[3:]},
 		{slurm.JobFilter{Nodes: set("exe0002")}, []string{running}},
 		{slurm.JobFilter{Nodes: set("exe0002,nosuch")}, []string{running}},
@@ -75,6 +75,10 @@ func testQueue(t *testing.T, s site) {
 	}
 	_, err = s.Jobs(t.Context(), slurm.JobFilter{Users: []string{"a,b"}})
 	requireRefusal(t, err, "no user name")
+	_, err = s.Jobs(t.Context(), slurm.JobFilter{Users: []string{s.user, s.logins[0], "nosuch"}})
+	requireRefusal(t, err, "knows no user nosuch;")
+	_, err = s.Jobs(t.Context(), slurm.JobFilter{Partitions: []string{"mian"}})
+	requireRefusal(t, err, "it has debug, main")
 	_, err = s.Jobs(t.Context(), slurm.JobFilter{States: []slurm.JobState{"busy"}})
 	requireRefusal(t, err, "no job state")
 }
@@ -153,12 +157,14 @@ func testHistory(t *testing.T, s site) {
 	assert.Equal(t, []string{failed}, history(slurm.HistoryFilter{JobFilter: onlyFailed, IDs: []string{failed, cancelled}}))
 	assert.NotContains(t, history(slurm.HistoryFilter{JobFilter: slurm.JobFilter{States: []slurm.JobState{slurm.JobRunning}}}), cancelled)
 	assert.Equal(t, []string{failed}, history(slurm.HistoryFilter{JobFilter: slurm.JobFilter{Nodes: set("exe0003,nosuch")}, IDs: []string{failed, cancelled}}))
-	assert.Empty(t, history(slurm.HistoryFilter{JobFilter: slurm.JobFilter{Users: []string{"daemon"}}}))
+	assert.Empty(t, history(slurm.HistoryFilter{JobFilter: slurm.JobFilter{Users: []string{s.logins[0]}}}))
 	await(t, "the job is older than the period", func() bool {
 		return len(history(slurm.HistoryFilter{JobFilter: onlyFailed, LookBack: time.Second})) == 0
 	})
 	_, err := s.History(t.Context(), slurm.HistoryFilter{IDs: []string{"1-99"}})
 	requireRefusal(t, err, "no job ID")
+	_, err = s.History(t.Context(), slurm.HistoryFilter{JobFilter: slurm.JobFilter{Users: []string{"nosuch"}}})
+	requireRefusal(t, err, "knows no user nosuch;")
 	_, err = s.History(t.Context(), slurm.HistoryFilter{LookBack: -time.Hour})
 	requireRefusal(t, err, "cannot look back")
 }

@@ -119,15 +119,6 @@ func (f partitionFlags) scope(ctx context.Context, s *session, argument *setArgu
 	return scope, err
 }
 
-// explainEmpty tells a misspelt partition from one that has nothing to list.
-func (scope slurmScope) explainEmpty(ctx context.Context) error {
-	if len(scope.partitions) == 0 {
-		return nil
-	}
-	_, err := scope.Partitions(ctx, scope.partitions...)
-	return err
-}
-
 // checkNames keeps a misspelt node from passing for one that has nothing to list.
 func (scope slurmScope) checkNames(ctx context.Context, s *session) error {
 	if scope.nodes.IsEmpty() {

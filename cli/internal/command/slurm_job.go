@@ -6,6 +6,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/slurm"
 )
 
@@ -42,10 +43,7 @@ func (f queueFlags) queue(ctx context.Context, s *session) (slurm.Jobs, error) {
 	}
 	jobs, err := scope.Jobs(ctx, filter)
 	if err == nil && len(jobs) == 0 {
-		if err := scope.checkNames(ctx, s); err != nil {
-			return nil, err
-		}
-		return nil, scope.explainEmpty(ctx)
+		err = scope.checkNames(ctx, s)
 	}
 	return jobs, err
 }
@@ -120,5 +118,20 @@ func (c *slurmJobHistory) Read(ctx context.Context, s *session) (render.Result, 
 	if err != nil {
 		return render.Result{}, err
 	}
+	if len(jobs) == 0 {
+		c.noteUnknownNames(ctx, s, scope)
+	}
 	return s.withJobNodes(view.SlurmHistory(jobs), jobs), nil
+}
+
+// noteUnknownNames refuses nothing: the history outlasts nodes and partitions, and
+// needs no controller.
+func (c *slurmJobHistory) noteUnknownNames(ctx context.Context, s *session, scope slurmScope) {
+	err := scope.checkNames(ctx, s)
+	if err == nil && len(c.Partition) > 0 {
+		_, err = scope.Partitions(ctx, c.Partition...)
+	}
+	if fault.Of(err) == fault.Usage {
+		s.note("%v", err)
+	}
 }

@@ -44,12 +44,7 @@ func (f partitionFlags) listNodes(ctx context.Context, s *session, argument *set
 	} else if len(nodes) < scope.nodes.Len() {
 		err = scope.checkNames(ctx, s)
 	}
-	if err != nil {
-		return nil, err
-	} else if len(nodes) == 0 {
-		return nil, scope.explainEmpty(ctx)
-	}
-	return nodes, nil
+	return nodes, err
 }
 
 type slurmNodeList struct {
