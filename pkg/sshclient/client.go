@@ -63,7 +63,21 @@ func New(o Options) (*Client, error) {
 		KnownHosts: knownhosts.NewCache(o.Note, o.memoFile()), Prompt: o.Prompt, LoopbackOnly: o.LoopbackOnly,
 		CanFallBack: o.Transport == Auto && c.hasProgram(),
 	}
+	if o.Transport == Auto {
+		c.openssh.Jump = c.nativeJump
+	}
 	return c, nil
+}
+
+// nativeJump returns nil for a jump host that needs OpenSSH itself.
+func (c *Client) nativeJump(ctx context.Context, via *route.Route) (openssh.Forwarder, error) {
+	l, err := c.native.Jump(ctx, via)
+	if native.IsFallBack(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return l, nil
 }
 
 func (c *Client) hasProgram() bool {
@@ -75,7 +89,7 @@ func (c *Client) hasProgram() bool {
 func (c *Client) Close() error {
 	c.residents.Range(func(_, r any) bool { r.(*resident).stop(); return true })
 	c.native.KnownHosts.Save()
-	return errors.Join(c.native.Close(), c.openssh.Close())
+	return errors.Join(c.openssh.Close(), c.native.Close()) // the first may go through the second
 }
 
 // link is what both transports offer once a host is chosen.
@@ -92,7 +106,7 @@ func (c *Client) check(t transport.Target) error {
 		err = cmp.Or(err, transport.CheckUser(t.User))
 	}
 	for keyword, value := range t.Options {
-		err = cmp.Or(err, CheckSetting(keyword, value, c.routes.Pinned))
+		err = cmp.Or(err, CheckSetting(keyword, value, c.routes.Pinned()))
 	}
 	for _, hop := range t.Via {
 		err = cmp.Or(err, c.check(hop))
@@ -136,6 +150,11 @@ func (c *Client) connect(ctx context.Context, rt *route.Route, usedOnce bool) (l
 			return l, err
 		} else if c.options.Transport == Native {
 			return nil, fault.Mark(fault.Errorf(fault.Usage, "%v, but ssh.transport is native; set it to auto", needs), fault.ErrNotSent)
+		}
+	}
+	for _, path := range rt.KnownHostsFiles() { // ssh says nothing of damaged lines, nor of a file that it cannot read
+		if _, err := c.native.KnownHosts.Load(path); err != nil && c.routes.Pinned() {
+			return nil, fault.Mark(err, fault.ErrNotSent)
 		}
 	}
 	return c.openssh.Connect(ctx, rt, keep, usedOnce)

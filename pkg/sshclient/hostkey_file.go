@@ -175,7 +175,7 @@ func (c *Client) replaceKeys(ctx context.Context, hosts []HostKeys) ([]HostKeys,
 
 func (c *Client) linesOf(host HostKeys) []knownhosts.Key {
 	// One user's setting does not decide the form of a site's file.
-	hash := !c.routes.Pinned && host.route.Enabled("hashknownhosts", false)
+	hash := !c.routes.Pinned() && host.route.Enabled("hashknownhosts", false)
 	lines := make([]knownhosts.Key, len(host.Keys))
 	for i, key := range host.Keys {
 		lines[i] = key.line

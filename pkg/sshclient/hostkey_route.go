@@ -37,7 +37,7 @@ func (c *Client) keyRoute(ctx context.Context, t transport.Target) (_ *route.Rou
 	if alias := said["hostkeyalias"]; alias != "" {
 		t.Options["HostKeyAlias"] = openssh.QuoteValue(alias)
 	}
-	if files := said["userknownhostsfile"]; !c.routes.Pinned && files != "" {
+	if files := said["userknownhostsfile"]; !c.routes.Pinned() && files != "" {
 		t.Options["UserKnownHostsFile"] = files
 	}
 	if rt, err = c.routes.Resolve(t); err != nil || len(t.Via) > 0 {

@@ -67,7 +67,7 @@ type Options struct {
 	// CacheDir, a private directory, keeps which hashed lines of the known hosts
 	// belong to which host. Without it each run tries every line for every host.
 	CacheDir string
-	// Prompt asks for a passphrase or password. Nil never asks.
+	// Prompt asks for a passphrase or password. If nil, the ssh program does not ask either.
 	Prompt func(ctx context.Context, label string) (secrets.Value, error)
 	// Note is told what is wrong without being an error. It may be nil.
 	Note func(message string)
@@ -115,19 +115,19 @@ func (o Options) resolver() (*route.Resolver, error) {
 	if !slices.Contains([]Transport{"", Auto, Native, OpenSSH}, o.Transport) {
 		return nil, fault.Errorf(fault.Usage, "the transport %q is none of auto, native and openssh", o.Transport)
 	}
-	r := &route.Resolver{Env: o.Env, Include: slices.Clone(o.Include), Pinned: o.KnownHostsFile != ""}
+	r := &route.Resolver{Env: o.Env, Include: slices.Clone(o.Include)}
 	if o.Include == nil {
 		r.Include = []string{"~/.ssh/config", "/etc/ssh/ssh_config"}
 	}
-	if r.Pinned {
-		path, err := filepath.Abs(o.KnownHostsFile)
-		if err != nil {
+	if o.KnownHostsFile != "" {
+		var err error
+		if r.SiteKeys, err = filepath.Abs(o.KnownHostsFile); err != nil {
 			return nil, err
 		}
-		r.Settings = append(route.Lines(pinnedTrust), "UserKnownHostsFile "+openssh.QuoteValue(strings.ReplaceAll(path, "%", "%%")))
+		r.Settings = append(route.Lines(pinnedTrust), openssh.KnownHostsSetting(r.SiteKeys))
 	}
 	for keyword, value := range o.Settings {
-		if err := CheckSetting(keyword, value, r.Pinned); err != nil {
+		if err := CheckSetting(keyword, value, r.Pinned()); err != nil {
 			return nil, err
 		}
 	}

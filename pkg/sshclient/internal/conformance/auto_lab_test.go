@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -71,6 +72,27 @@ func TestLabChoiceOfTransport(t *testing.T) {
 			assert.Equal(s, 6, sv.count(s, "Accepted gssapi-with-mic"))
 			assert.Equal(s, 1, sv.count(s, "Failed publickey"))
 		},
+		"a jump host is logged in to once, whichever transport the nodes get": func(s suite) {
+			jump, unusual := s.sshd(), s.sshd("KexAlgorithms sntrup761x25519-sha512@openssh.com")
+			c := s.configured(nil, key, "Match host exe0002,dead01 exec true", "Compression no", "Host exe0003 exe0004", fmt.Sprint("Port ", unusual.port), "Host *")
+			via := []transport.Target{onPort(jump.port)}
+			s.allEcho(s.echoOn(c, "exe[0002-0006]", transport.Target{Via: via}))
+
+			payload, echo := strings.Repeat("0123456789", 300_000), argv("cat")
+			echo.Stdin = strings.NewReader(payload)
+			assert.True(s, answer{stdout: payload} == run(s.Context(), c, transport.Target{Name: "exe0003", Via: via, Shared: true}, echo))
+			s.refuses(c, transport.Target{Name: "dead01", Via: via}, "(from exe0001)")
+			assert.Equal(s, 1, jump.count(s, "Accepted publickey"))
+			s.refuses(c, transport.Target{Name: "exe0002", Via: []transport.Target{{Name: "dead02"}}}, "jump host dead02: connection refused", sshclient.ErrJumpHost)
+		},
+		"a jump host that needs OpenSSH gets it": func(s suite) {
+			jump := s.sshd("KexAlgorithms sntrup761x25519-sha512@openssh.com")
+			s.allEcho(s.echoOn(s.client(nil), "exe[0002-0004]", transport.Target{Via: []transport.Target{onPort(jump.port)}}))
+			assert.Equal(s, 1, jump.count(s, "Accepted publickey"))
+		},
+		"a key that is not there is named": func(s suite) {
+			s.refuses(s.configured(nil, "IdentityFile "+s.path("mislaid")), node, "mislaid does not exist", fault.ErrAuth)
+		},
 		"a key exchange that only OpenSSH has": func(s suite) {
 			s.connects(s.client(nil), onPort(s.sshd("KexAlgorithms sntrup761x25519-sha512@openssh.com").port))
 		},
@@ -93,15 +115,6 @@ func TestLabChoiceOfTransport(t *testing.T) {
 			}, "IdentityFile "+s.path("locked"))
 			s.allEcho(s.echoOn(c, "exe[0001-0008]", transport.Target{}))
 			assert.EqualValues(s, 1, asked.Load())
-		},
-		"a damaged line is reported with its number": func(s suite) {
-			var warnings []string
-			file := s.write("known", "# keys", "exe0002 ssh-ed25519 damaged", "exe0001 "+s.labKey())
-			s.connects(s.client(func(o *sshclient.Options) {
-				o.KnownHostsFile, o.Note = file, func(w string) { warnings = append(warnings, w) }
-			}), node)
-			require.Len(s, warnings, 1)
-			assert.Contains(s, warnings[0], fmt.Sprint(file, ":2:"))
 		},
 	}) {
 		t.Run(name, func(t *testing.T) {

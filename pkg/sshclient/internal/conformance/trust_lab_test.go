@@ -104,6 +104,11 @@ func TestLabTrustAndKeys(t *testing.T) {
 			assert.Equal(s, 2, run(s.Context(), c, node, argv("ssh-add", "-l")).exit)
 			forwarding := transport.Target{Name: "exe0001", Options: map[string]string{"ForwardAgent": "yes"}}
 			assert.Contains(s, run(s.Context(), c, forwarding, argv("ssh-add", "-l")).stdout, "ED25519")
+
+			s.start(nil, "ssh-agent", "-D", "-a", s.path("spare"))
+			s.eventually(exists(s.path("spare")), "the other agent starts")
+			forwarding.Options["ForwardAgent"] = s.path("spare")
+			assert.Contains(s, run(s.Context(), c, forwarding, argv("ssh-add", "-l")).stdout, "no identities")
 		},
 		"user certificates, from a file and from the agent": func(s suite) {
 			s.key("ca", "ed25519")
@@ -113,6 +118,19 @@ func TestLabTrustAndKeys(t *testing.T) {
 			s.sh("ssh-keygen -q -s ca -I user -n lab user.pub")
 			s.connects(s.configured(nil, "IdentityFile "+s.path("user")), target)
 			s.connects(s.configured(s.agent("user")), target)
+		},
+		"with no terminal a login asks for no password, at a jump host either": func(s suite) {
+			s.write("askpass", "#!/bin/sh", "touch "+s.path("asked"))
+			s.sh("chmod +x askpass")
+			c := s.client(func(o *sshclient.Options) {
+				o.Env = append(o.Env, "SSH_ASKPASS="+s.path("askpass"), "SSH_ASKPASS_REQUIRE=force")
+			})
+			asking := onPort(s.sshd("PubkeyAuthentication no").port)
+			for _, target := range []transport.Target{asking, {Name: "exe0002", Via: []transport.Target{asking}}} {
+				_, err := c.Login(s.Context(), sshclient.Login{Target: target, Argv: []string{"true"}})
+				assert.Equal(s, fault.Unreachable, fault.Of(err))
+			}
+			assert.NoFileExists(s, s.path("asked"))
 		},
 		"with no terminal a locked key is not asked about": func(s suite) {
 			s.sh("cp $LAB/id locked; ssh-keygen -q -p -N 'a phrase' -f locked")

@@ -90,7 +90,7 @@ func shortName(name string) string {
 // would still be trusted. If no host is left, it returns the line's comment.
 func (e *Edit) remove(entry Entry, name string) (comment string) {
 	i := entry.Line - 1
-	fields := strings.Fields(e.lines[i])
+	fields := fieldsOf(e.lines[i])
 	others := slices.DeleteFunc(strings.Split(fields[0], ","), func(host string) bool {
 		return !canLead(host) || strings.EqualFold(host, name) || strings.EqualFold(host, shortName(name))
 	})

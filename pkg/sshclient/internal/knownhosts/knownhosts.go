@@ -55,7 +55,7 @@ func parse(text string, hashes *hashedNames) *File {
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
-		fields := strings.Fields(line)
+		fields := fieldsOf(line)
 		if len(fields) == 0 || fields[0][0] == '#' {
 			continue
 		}
@@ -80,6 +80,11 @@ func parse(text string, hashes *hashedNames) *File {
 		f.Entries = append(f.Entries, e)
 	}
 	return f
+}
+
+// fieldsOf splits where OpenSSH does, which is not at a no-break space.
+func fieldsOf(line string) []string {
+	return strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' || r == '\n' })
 }
 
 func parseEntry(fields []string) (e Entry, ok bool) {

@@ -15,6 +15,18 @@ import (
 	reference "golang.org/x/crypto/ssh/knownhosts"
 )
 
+// The memo in testdata was written by the first release, after searches for exe1 to
+// exe3 in the file beside it.
+func TestMemoOfVersion1IsRead(t *testing.T) {
+	cache := NewCache(func(string) {}, "testdata/memo-v1")
+	file, err := cache.Load("testdata/known_hosts")
+	require.NoError(t, err)
+	require.Len(t, file.Find("exe2"), 1)
+	assert.Equal(t, 2, file.Find("exe2")[0].Line)
+	assert.Empty(t, file.Find("exe3"))
+	assert.Zero(t, cache.hashes.spent.Load(), "no line is hashed again")
+}
+
 func TestSearchesOutlastTheRun(t *testing.T) {
 	const hosts = 400
 	key, err := ssh.NewPublicKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)).Public())

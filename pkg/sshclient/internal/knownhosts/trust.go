@@ -37,6 +37,11 @@ type cached struct {
 	info fs.FileInfo
 }
 
+// Unchanged reports whether a file is as it was. For a file that was not seen, old is nil.
+func Unchanged(old, now fs.FileInfo) bool {
+	return old != nil && os.SameFile(old, now) && old.ModTime().Equal(now.ModTime()) && old.Size() == now.Size()
+}
+
 // Load returns the file, which is empty if there is none.
 func (c *Cache) Load(path string) (*File, error) {
 	info, err := os.Stat(path)
@@ -48,7 +53,7 @@ func (c *Cache) Load(path string) (*File, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	old, ok := c.files[path]
-	if ok && os.SameFile(old.info, info) && old.info.ModTime().Equal(info.ModTime()) && old.info.Size() == info.Size() {
+	if Unchanged(old.info, info) {
 		return old.File, nil
 	}
 	text, err := textfile.ReadFile(path)

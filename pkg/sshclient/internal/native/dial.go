@@ -107,14 +107,13 @@ func (p *Pool) open(ctx context.Context, rt *route.Route, clock clock) (net.Conn
 		return p.openDirect(ctx, rt)
 	}
 	resume := clock.pause()
-	jump, fresh, err := p.acquire(ctx, rt.Via, rt.Via.Target.Shared, true)
+	link, err := p.Jump(ctx, rt.Via)
 	resume()
-	if isFallBack(err) {
+	if IsFallBack(err) {
 		return nil, err
 	} else if err != nil {
 		return nil, rt.Via.AsJump(err)
 	}
-	link := &Link{pool: p, conn: jump, proven: fresh}
 	defer link.Close()
 	return link.Forward(ctx, rt.Address())
 }

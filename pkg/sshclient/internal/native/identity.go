@@ -21,6 +21,7 @@ type identity struct {
 	public    ssh.PublicKey
 	signer    ssh.Signer
 	flaw      error
+	missing   bool
 	encrypted bool
 	pem       []byte
 
@@ -36,7 +37,7 @@ func (k *keyring) identity(path string) *identity {
 	id := &identity{path: path, public: readPublicKey(strings.TrimSuffix(path, ".pub") + ".pub"), turn: make(chan struct{}, 1)}
 	k.files[path] = id
 	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) || strings.HasSuffix(path, ".pub") {
+	if id.missing = errors.Is(err, fs.ErrNotExist); id.missing || strings.HasSuffix(path, ".pub") {
 		return id
 	}
 	if err == nil && info.Mode()&0o077 != 0 && info.Sys().(*syscall.Stat_t).Uid == uint32(os.Getuid()) {

@@ -45,6 +45,7 @@ type keyList struct {
 	keys    []key
 	made    time.Time
 	locked  string // a file that is left out for want of a passphrase
+	missing string // a file that IdentityFile names in vain
 	foreign string // a key that only OpenSSH can use
 	flaw    error
 }
@@ -91,6 +92,8 @@ func (k *keyring) list(rt *route.Route, mayAsk bool) keyList {
 			list.locked = path
 		case file.flaw != nil:
 			list.flaw, list.foreign = file.flaw, "the key "+path
+		case file.missing && named:
+			list.missing = path
 		}
 	}
 	for _, a := range inAgent {

@@ -222,7 +222,7 @@ func (s session) prepare() {
 		name, value, _ := strings.Cut(entry, "=")
 		_, _ = s.SendRequest("env", false, ssh.Marshal(struct{ Name, Value string }{name, value}))
 	}
-	if socket := rt.AgentSocket(); socket != "" && rt.Enabled("forwardagent", false) {
+	if socket := rt.ForwardedAgent(); socket != "" {
 		s.conn.forwarding.Do(func() { _ = agent.ForwardToRemote(s.conn.client, socket) })
 		_, _ = s.SendRequest("auth-agent-req@openssh.com", false, nil)
 	}

@@ -125,6 +125,8 @@ func (l *login) refusal(state *ssh.ClientAuthContext) error {
 		text += fmt.Sprintf("; %s needs a passphrase: use a terminal, or ssh-add it", l.keys.locked)
 	case l.keys.flaw != nil:
 		text += "; " + l.keys.flaw.Error()
+	case l.keys.missing != "":
+		text += fmt.Sprintf("; the IdentityFile %s does not exist", l.keys.missing)
 	case len(l.keys.keys) == 0:
 		text += "; no key was found: ssh-add one, or name it with IdentityFile"
 	}

@@ -164,10 +164,20 @@ func (c *conn) watch() {
 
 // Connect returns a link to the host, whose connection stays if keep is set.
 func (p *Pool) Connect(ctx context.Context, rt *route.Route, keep bool) (*Link, error) {
+	return p.link(ctx, rt, keep, false)
+}
+
+// Jump returns a link to a jump host. The hosts behind it share its connection, or
+// for a while its error.
+func (p *Pool) Jump(ctx context.Context, via *route.Route) (*Link, error) {
+	return p.link(ctx, via, true, true)
+}
+
+func (p *Pool) link(ctx context.Context, rt *route.Route, keep, asJump bool) (*Link, error) {
 	if reason := p.WhyNot(rt); reason != "" {
 		return nil, &NeedsOpenSSH{reason}
 	}
-	c, fresh, err := p.acquire(ctx, rt, keep, false)
+	c, fresh, err := p.acquire(ctx, rt, keep, asJump)
 	if err != nil {
 		return nil, err
 	}
@@ -208,7 +218,8 @@ func (p *Pool) Close() error {
 	return p.keys.close()
 }
 
-func isFallBack(err error) bool {
+// IsFallBack reports whether err is a [*NeedsOpenSSH].
+func IsFallBack(err error) bool {
 	_, ok := errors.AsType[*NeedsOpenSSH](err)
 	return ok
 }

@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,8 +37,6 @@ type master struct {
 	err      error
 	failedAt time.Time
 }
-
-var masterCount atomic.Int64
 
 func (p *Program) sharedMaster(ctx context.Context, rt *route.Route, asJump bool) (string, error) {
 	p.mu.Lock()
@@ -94,9 +91,9 @@ func (p *Program) ensure(ctx context.Context, m *master, rt *route.Route, asJump
 	return m.socket, m.err
 }
 
-func (p *Program) placeSocket(m *master, rt *route.Route) error {
+func (p *Program) placeSocket(m *master, rt *route.Route) (err error) {
 	if rt.Target.Options[persistKeyword] != "" {
-		config, err := p.writeConfig(p.configText(nil))
+		config, err := p.config(nil, nil, "")
 		if err != nil {
 			return err
 		}
@@ -105,11 +102,18 @@ func (p *Program) placeSocket(m *master, rt *route.Route) error {
 			return nil
 		}
 	}
-	dir, err := p.scratchDir()
-	if m.socket = ""; err == nil {
-		m.socket = filepath.Join(dir, "master-"+strconv.FormatInt(masterCount.Add(1), 10))
-	}
+	m.socket, err = p.newSocket()
 	return err
+}
+
+var socketCount atomic.Int64
+
+func (p *Program) newSocket() (string, error) {
+	dir, err := p.scratchDir()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(dir, "master-"+strconv.FormatInt(socketCount.Add(1), 10)), nil
 }
 
 func (p *Program) stop(m *master) {
@@ -122,21 +126,4 @@ func (p *Program) stop(m *master) {
 	defer cancel()
 	// If this fails the master has gone, or goes by itself.
 	_ = exec.CommandContext(ctx, p.Binary, "-F", os.DevNull, "-S", m.socket, "-O", "exit", "master").Run()
-}
-
-// Close stops the masters and removes temporary files.
-func (p *Program) Close() error {
-	p.mu.Lock()
-	masters, scratch := p.masters, p.scratch
-	p.masters, p.scratch, p.written = nil, "", nil
-	p.mu.Unlock()
-	var stopping sync.WaitGroup
-	for _, m := range masters {
-		stopping.Go(func() { p.stop(m) })
-	}
-	stopping.Wait()
-	if err := os.RemoveAll(scratch); !errors.Is(err, os.ErrNotExist) {
-		return err
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package openssh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -43,7 +44,7 @@ func (p *Program) run(ctx context.Context, c call, stdin io.Reader, stdout, stde
 }
 
 func (p *Program) arguments(ctx context.Context, c call, log string) ([]string, error) {
-	config, err := p.writeConfig(p.configText(nil))
+	config, err := p.config(nil, nil, "")
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +61,7 @@ func (p *Program) arguments(ctx context.Context, c call, log string) ([]string, 
 		args = append(args, "-o", "ControlMaster no") // a master that the user runs is used, and none is left behind
 	}
 	if via := c.route.Via; via != nil {
-		socket, err := p.sharedMaster(ctx, via, true)
+		socket, err := p.jumpSocket(ctx, via)
 		if err != nil {
 			return nil, via.AsJump(err)
 		}
@@ -127,14 +128,18 @@ func (p *Program) attempt(ctx context.Context, c call, stdin io.Reader, stdout, 
 	// A session through a master logs no login, so there only known refusals are certain.
 	unsent := !said.loggedIn() && c.socket == "" && !line.happened()
 	switch {
-	case attempt.Err() != nil && unsent && (ctx.Err() == nil || p.Resolver.Pinned || c.route.Value("controlpath") == ""):
+	case attempt.Err() != nil && unsent && (ctx.Err() == nil || p.Resolver.Pinned() || c.route.Value("controlpath") == ""):
 		return 0, fault.Mark(context.Cause(attempt), fault.ErrNotSent)
 	case attempt.Err() != nil && ctx.Err() != nil:
 		return 0, context.Cause(ctx)
 	case attempt.Err() != nil:
 		return 0, fault.Errorf(fault.Unreachable, "logging in took longer than %v", c.route.ConnectTimeout())
 	}
-	return 0, said.explain(c.route, line.happened() || c.socket != "" && stdin != nil)
+	err = said.explain(c.route, line.happened() || c.socket != "" && stdin != nil)
+	if errors.Is(err, route.ErrKeyUnknown) && !p.Resolver.Pinned() {
+		err = cmp.Or(checkPlain(c.route.KnownHostsFiles()), err)
+	}
+	return 0, err
 }
 
 func (p *Program) newLog() (string, error) {

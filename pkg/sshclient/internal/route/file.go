@@ -130,6 +130,7 @@ func (r *Resolver) readFile(path string, depth int) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.FilesRead = append(r.FilesRead, path)
 	relativeTo := r.inHome("~/.ssh")
 	if strings.HasPrefix(path, "/etc/ssh/") {
 		relativeTo = "/etc/ssh"

@@ -1,0 +1,175 @@
+package openssh
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
+)
+
+// A Forwarder is a connection to a jump host that ssh has not made.
+type Forwarder interface {
+	Forward(ctx context.Context, address string) (net.Conn, error)
+	Close()
+}
+
+// jumpSocket returns the socket through which ssh -W reaches what lies behind a
+// jump host. Where this process logs in to that host, the socket is its own: a
+// master beside it would ask for a second one-time password.
+func (p *Program) jumpSocket(ctx context.Context, via *route.Route) (string, error) {
+	if p.Jump != nil {
+		if jump, err := p.Jump(ctx, via); err != nil {
+			return "", err
+		} else if jump != nil {
+			jump.Close()
+			return p.standIn(via)
+		}
+	}
+	return p.sharedMaster(ctx, via, true)
+}
+
+// standIn listens in place of a master, until [Program.Close].
+func (p *Program) standIn(via *route.Route) (string, error) {
+	socket, err := p.newSocket()
+	if err != nil {
+		return "", err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if listener := p.standIns[via.Key()]; listener != nil {
+		return listener.Addr().String(), nil
+	}
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket})
+	if err != nil {
+		return "", err
+	}
+	if p.standIns == nil {
+		p.standIns = map[string]*net.UnixListener{}
+	}
+	p.standIns[via.Key()] = listener
+	go func() {
+		for {
+			control, err := listener.AcceptUnix()
+			if errors.Is(err, net.ErrClosed) {
+				return
+			} else if err == nil {
+				go p.forwardFor(muxClient{control}, via)
+			}
+		}
+	}()
+	return socket, nil
+}
+
+// forwardFor serves one ssh -W, which reports whatever goes wrong here.
+func (p *Program) forwardFor(client muxClient, via *route.Route) {
+	defer client.Close()
+	id, address, ok := client.awaitRequest()
+	if !ok {
+		return
+	}
+	stdin, stdout := client.receiveFile(), client.receiveFile()
+	defer func() { _, _ = stdin.Close(), stdout.Close() }()
+	if stdin == nil || stdout == nil {
+		return
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	go func() {
+		_, _ = io.Copy(io.Discard, client) // it says no more, and hangs up when it ends
+		stop()
+	}()
+	jump, _ := p.Jump(ctx, via)
+	if jump == nil {
+		client.send(muxFailure, id, 0)
+		return
+	}
+	defer jump.Close()
+	conn, err := jump.Forward(ctx, address)
+	if err != nil {
+		client.send(muxFailure, id, 0) // with a reason of no bytes
+		return
+	}
+	client.send(muxSessionOpened, id, 0)
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	go func() {
+		_, _ = io.Copy(conn, stdin)
+		stop()
+	}()
+	_, _ = io.Copy(stdout, conn)
+}
+
+// The part of OpenSSH's PROTOCOL.mux that ssh -W speaks.
+const (
+	muxVersion = 4
+
+	muxHello         = 0x00000001
+	muxAliveCheck    = 0x10000004
+	muxNewForward    = 0x10000008
+	muxFailure       = 0x80000003
+	muxAlive         = 0x80000005
+	muxSessionOpened = 0x80000006
+
+	maxMuxMessage = 4096
+)
+
+// A muxClient is an ssh that takes us for its master.
+type muxClient struct{ *net.UnixConn }
+
+func (c muxClient) send(words ...uint32) {
+	_ = binary.Write(c, binary.BigEndian, append([]uint32{uint32(4 * len(words))}, words...)) // the next read fails too
+}
+
+// awaitRequest reads no byte beyond the request, since files come with those.
+func (c muxClient) awaitRequest() (id uint32, address string, ok bool) {
+	for c.send(muxHello, muxVersion); ; {
+		var size uint32
+		if binary.Read(c, binary.BigEndian, &size) != nil || size > maxMuxMessage {
+			return 0, "", false
+		}
+		var message struct {
+			Type, ID uint32
+			Rest     []byte `ssh:"rest"`
+		}
+		data := make([]byte, size)
+		if _, err := io.ReadFull(c, data); err != nil || ssh.Unmarshal(data, &message) != nil {
+			return 0, "", false
+		}
+		switch message.Type {
+		case muxHello:
+		case muxAliveCheck:
+			c.send(muxAlive, message.ID, uint32(os.Getpid()))
+		default:
+			var to struct {
+				Reserved, Host string
+				Port           uint32
+			}
+			ok = message.Type == muxNewForward && ssh.Unmarshal(message.Rest, &to) == nil
+			return message.ID, net.JoinHostPort(to.Host, strconv.Itoa(int(to.Port))), ok
+		}
+	}
+}
+
+// receiveFile returns nil if none comes.
+func (c muxClient) receiveFile() *os.File {
+	control := make([]byte, syscall.CmsgSpace(4))
+	_, n, _, _, err := c.ReadMsgUnix(make([]byte, 1), control)
+	if err != nil {
+		return nil
+	}
+	messages, _ := syscall.ParseSocketControlMessage(control[:n])
+	for _, message := range messages {
+		if fds, _ := syscall.ParseUnixRights(&message); len(fds) == 1 {
+			_ = syscall.SetNonblock(fds[0], true) // so that Close ends a Read
+			return os.NewFile(uintptr(fds[0]), "ssh -W")
+		}
+	}
+	return nil
+}
