@@ -47,6 +47,18 @@ func TestCopyDownloadsIntoADirectoryForEachNode(t *testing.T) {
 	assert.Equal(t, "exe0002", string(content))
 }
 
+func TestCopySaysThatScpIsNotRun(t *testing.T) {
+	t.Parallel()
+	op, _ := simulated(t, clustertest.Options{Nodes: 1})
+	for _, paths := range [][]string{{op.write("motd", "welcome\n"), "/tmp/"}, {"--download", "/tmp/motd", op.home}} {
+		args := append([]string{"copy", "-n", "exe1"}, paths...)
+		assert.Empty(t, op.run(args...).stderr)
+		out := op.with("CLUSTERCTL_SCP_BINARY=/opt/site/scp").run(args...)
+		assert.Zero(t, out.code)
+		assert.Contains(t, out.stderr, "ssh.scpBinary (/opt/site/scp) is not run")
+	}
+}
+
 func TestCopyRefusesBeforeSending(t *testing.T) {
 	t.Parallel()
 	op, site := simulated(t, clustertest.Options{Nodes: 2})
@@ -58,6 +70,8 @@ func TestCopyRefusesBeforeSending(t *testing.T) {
 		"-n @compute FILE /tmp/$(reboot)":      "shell syntax",
 		"-n @compute FILE ~root/":              "another account",
 		"-n @compute --mode 0999 FILE /tmp/":   "octal",
+		"-n @compute --mode= FILE /tmp/":       "unset variable",
+		"-n @compute --owner= FILE /tmp/":      "unset variable",
 		"-n @compute --owner a;b FILE /tmp/":   "owner",
 		"-n @compute --download /etc/a FILE":   "needs a directory",
 		"-n exe1 --download --mode 600 /a /b/": "for uploads",

@@ -64,6 +64,21 @@ func TestASignalInterrupts(t *testing.T) {
 	}
 }
 
+func TestAClosedStdinIsNotTakenForAnEmptyOne(t *testing.T) {
+	site, _ := withHang(t)
+	exitWith := func(words string) int {
+		cmd := exec.CommandContext(t.Context(), "sh", "-c", `exec "$0" exec exe1 `+words, os.Args[0])
+		cmd.Env = []string{asCommand + "=1", "HOME=" + t.TempDir(), "CLUSTERCTL_CONFIG=" + site.ConfigDir()}
+		require.NoError(t, cmd.Start())
+		return exitOf(cmd)
+	}
+	assert.Equal(t, 2, exitWith("--stdin -- cat <&-"))
+	assert.Equal(t, 2, exitWith("-i <&-"))
+	assert.Zero(t, site.Host("exe0001").Connections())
+	assert.Zero(t, exitWith("--stdin -- cat </dev/null"))
+	assert.Zero(t, exitWith("-- cat <&-"))
+}
+
 func TestThePrompt(t *testing.T) {
 	site, hanging := withHang(t)
 	terminal, cmd := onTerminal(t, site.ConfigDir(), "exec", "@compute", "-i", "-b")

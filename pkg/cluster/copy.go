@@ -28,8 +28,8 @@ func (c *Cluster) PlanUpload(ctx context.Context, nodes nodeset.Set, a Access, o
 		func(ctx context.Context, nodes nodeset.Set) (change.Work[Transfers], error) {
 			_, err := c.ssh.Uploader(ctx, u)
 			return change.Work[Transfers]{
-				Actions: c.copyActions(nodes, a, u.Sources, u.Dest),
-				Do:      func(ctx context.Context) (Transfers, error) { return c.upload(ctx, nodes, a, o, u) },
+				Actions: c.copyActions(nodes, a, u.Sources, u.Dest), Notes: c.copyNotes(),
+				Do: func(ctx context.Context) (Transfers, error) { return c.upload(ctx, nodes, a, o, u) },
 			}, err
 		})
 }
@@ -57,8 +57,8 @@ func (c *Cluster) PlanDownload(ctx context.Context, nodes nodeset.Set, a Access,
 	return change.Prepare(ctx, gate, change.Request{Verb: "download files from", Nodes: nodes},
 		func(_ context.Context, nodes nodeset.Set) (change.Work[Transfers], error) {
 			return change.Work[Transfers]{
-				Actions: c.copyActions(nodes, a, d.Sources, d.Dest),
-				Do:      func(ctx context.Context) (Transfers, error) { return c.download(ctx, nodes, a, o, d) },
+				Actions: c.copyActions(nodes, a, d.Sources, d.Dest), Notes: c.copyNotes(),
+				Do: func(ctx context.Context) (Transfers, error) { return c.download(ctx, nodes, a, o, d) },
 			}, cmp.Or(a.check(), d.Check(nodes.Len()))
 		})
 }
@@ -75,6 +75,14 @@ func (c *Cluster) download(ctx context.Context, nodes nodeset.Set, a Access, o f
 
 func (c *Cluster) copyActions(nodes nodeset.Set, a Access, sources []string, dest string) []change.Action {
 	return []change.Action{{Nodes: nodes, Via: c.describe(a), Text: transport.Quote(sources...) + " to " + dest}}
+}
+
+// copyNotes keeps whoever has put a wrapper in place of scp from counting on it.
+func (c *Cluster) copyNotes() []string {
+	if scp := c.settings.SSH.SCPBinary; scp != "scp" {
+		return []string{"ssh.scpBinary (" + scp + ") is not run, since files go over SFTP; to wrap copies, set ssh.binary and ssh.transport: openssh"}
+	}
+	return nil
 }
 
 func withErr[T any](done fanout.Results[T], err error) (fanout.Results[T], error) {

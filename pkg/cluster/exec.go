@@ -3,12 +3,18 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -34,11 +40,26 @@ func (c *Cluster) describe(a Access) string {
 	return via
 }
 
+// checkOutputDir refuses once, and in a dry run too, what would fail for every node.
+func checkOutputDir(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	// The dot makes a file fail as no directory.
+	err := unix.Access(dir+"/.", unix.W_OK)
+	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
+		return checkOutputDir(parent)
+	} else if err != nil {
+		return fault.Errorf(fault.Usage, "the output directory cannot be written: %s: %w", dir, err)
+	}
+	return nil
+}
+
 // PlanExec plans a command. The job's Target is replaced, and its Limit and
 // Timeout come from the configuration if zero. The audit log gets the name of
 // the program and none of its arguments.
 func (c *Cluster) PlanExec(ctx context.Context, nodes nodeset.Set, a Access, job fanout.Job) (*change.Plan[fanout.Results[fanout.Execution]], error) {
-	if err := cmp.Or(c.checkRelayable(a), transport.Command{Argv: job.Argv, Glob: job.Glob}.Check()); err != nil {
+	if err := cmp.Or(c.checkRelayable(a), transport.Command{Argv: job.Argv, Glob: job.Glob}.Check(), checkOutputDir(job.Dir)); err != nil {
 		return nil, err
 	}
 	// A program with white space is a whole command line, given as one word.

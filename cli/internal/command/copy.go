@@ -19,11 +19,11 @@ type copyCommand struct {
 	Download  bool     `help:"Fetch from the nodes; from several, into DEST/NODE/"`
 	Recursive bool     `short:"R" help:"Copy directories too"`
 	reachFlags
-	Mode    string  `placeholder:"MODE" help:"Give uploaded files this octal mode"`
-	Owner   string  `placeholder:"USER[:GROUP]" help:"Give what is uploaded this owner"`
-	InPlace bool    `help:"Write into existing files rather than replace them"`
-	Timeout timeout `placeholder:"D" help:"For one node's transfer, or none (default: fanout.commandTimeout)"`
-	Confirm bool    `help:"Ask first"`
+	Mode    nonBlank `placeholder:"MODE" help:"Give uploaded files this octal mode"`
+	Owner   nonBlank `placeholder:"USER[:GROUP]" help:"Give what is uploaded this owner"`
+	InPlace bool     `help:"Write into existing files rather than replace them"`
+	Timeout timeout  `placeholder:"D" help:"For one node's transfer, or none (default: fanout.commandTimeout)"`
+	Confirm bool     `help:"Ask first"`
 }
 
 func (*copyCommand) Usage() string { return "-n SET [flags] SOURCE... DEST" }
@@ -45,7 +45,7 @@ func (c *copyCommand) Plan(ctx context.Context, s *session) (pending, error) {
 	if c.Download && (c.Mode != "" || c.Owner != "" || c.InPlace) {
 		return pending{}, usagef("--mode, --owner and --in-place are for uploads")
 	}
-	mode, err := parseMode(c.Mode)
+	mode, err := parseMode(string(c.Mode))
 	if err != nil {
 		return pending{}, err
 	}
@@ -64,7 +64,7 @@ func (c *copyCommand) Plan(ctx context.Context, s *session) (pending, error) {
 			return site.CompareDownload(ctx, nodes, access, options, d)
 		}
 	} else {
-		u := transport.Upload{Sources: sources, Dest: dest, Recursive: c.Recursive, InPlace: c.InPlace, Mode: mode, Owner: c.Owner}
+		u := transport.Upload{Sources: sources, Dest: dest, Recursive: c.Recursive, InPlace: c.InPlace, Mode: mode, Owner: string(c.Owner)}
 		plan, err = site.PlanUpload(ctx, nodes, access, options, u)
 		compare = func(ctx context.Context, nodes nodeset.Set) (cluster.Transfers, error) {
 			return site.CompareUpload(ctx, nodes, access, options, u)

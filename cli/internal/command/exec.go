@@ -3,24 +3,17 @@ package command
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
-	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
-	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
-
-// maxStdin bounds what --stdin holds in memory for all nodes.
-const maxStdin = 1 << 30
 
 type execCommand struct {
 	setAndCommand
@@ -34,7 +27,7 @@ type execCommand struct {
 	Diff        bool          `help:"Like --dedup, with smaller groups as a diff against the largest"`
 	FailedOnly  bool          `help:"Print nothing for nodes that succeeded"`
 	Stream      bool          `help:"Print lines as they arrive, holding none"`
-	OutputDir   string        `placeholder:"DIR" help:"Write DIR/NODE/stdout, stderr and status, with no size limit"`
+	OutputDir   nonBlank      `placeholder:"DIR" help:"Write DIR/NODE/stdout, stderr and status, with no size limit"`
 	Batch       count         `placeholder:"N" help:"Go through the nodes at most N at a time, stopping after a batch with a failure"`
 	Pause       time.Duration `placeholder:"D" help:"Wait this long between batches"`
 	MaxFailures *int          `placeholder:"N" help:"Go on until more than N nodes have failed"`
@@ -67,6 +60,8 @@ func (c *execCommand) check(s *session) error {
 	switch grouped := c.Dedup || c.Diff; {
 	case c.Stdin && c.Confirm && !s.Yes && !s.DryRun:
 		return usagef("with --stdin the question of --confirm cannot be answered; give -y")
+	case (c.Stdin || c.Interactive) && isClosed(s.env.Stdin):
+		return usagef("nothing was sent, since stdin is closed; pipe or redirect something into it")
 	case grouped && (c.Stream || c.OutputDir != ""):
 		return usagef("--dedup and --diff compare whole outputs, which --stream and --output-dir do not hold")
 	case c.Stream && (c.FailedOnly || !s.format.ForPeople()):
@@ -78,7 +73,7 @@ func (c *execCommand) check(s *session) error {
 }
 
 func (c *execCommand) job() fanout.Job {
-	job := fanout.Job{Argv: c.words(), Dir: c.OutputDir, Options: fanout.Options{Timeout: time.Duration(c.Timeout), Pause: c.Pause}}
+	job := fanout.Job{Argv: c.words(), Dir: string(c.OutputDir), Options: fanout.Options{Timeout: time.Duration(c.Timeout), Pause: c.Pause}}
 	if c.Script == "" {
 		job.Glob = c.Glob || transport.OnlyReads(c.argv[0])
 	}
@@ -133,21 +128,6 @@ func (c *execCommand) Plan(ctx context.Context, s *session) (pending, error) {
 	return p, err
 }
 
-func readPayload(stdin io.Reader) ([]byte, error) {
-	payload, err := io.ReadAll(io.LimitReader(stdin, maxStdin+1))
-	if err != nil {
-		return nil, usagef("nothing was sent, since stdin cannot be read: %w", err)
-	} else if len(payload) > maxStdin {
-		return nil, usagef("nothing was sent, since stdin is more than %d GiB; use copy", maxStdin>>30)
-	}
-	return payload, nil
-}
-
-type (
-	execResult  = fanout.Result[fanout.Execution]
-	execResults = fanout.Results[fanout.Execution]
-)
-
 func (c *execCommand) hints(job fanout.Job, results execResults) []string {
 	exited := func(matches func(fanout.ExitError) bool) bool {
 		return slices.ContainsFunc(results, func(r execResult) bool {
@@ -166,45 +146,4 @@ func (c *execCommand) hints(job fanout.Job, results execResults) []string {
 		hints = append(hints, "a batch with a failure stops the rest; --max-failures N allows N")
 	}
 	return hints
-}
-
-// execOutput hands lines and results to the renderer, one at a time.
-type execOutput struct {
-	*execCommand
-	grouped bool
-	mu      sync.Mutex
-	part    func(render.Result)
-}
-
-func (o *execOutput) shown(r execResult) bool { return r.Err != nil || !o.FailedOnly }
-
-func (o *execOutput) result(r execResult) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.shown(r) {
-		o.part(view.ExecPart(r))
-	}
-}
-
-func (o *execOutput) line(node string, stream progress.Stream, line []byte) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.part(render.Result{Text: func(p *render.Printer) {
-		if stream == progress.Stderr {
-			p.ErrLine(node + ": " + string(line))
-		} else {
-			p.Line(node + ": " + string(line))
-		}
-	}})
-}
-
-func (o *execOutput) final(results execResults) render.Result {
-	result := render.Result{
-		Streamed: true, Nodes: new(results.Nodes(o.shown)),
-		Changed: results.Nodes(func(r execResult) bool { return r.Err == nil }),
-	}
-	if o.grouped {
-		result.Text = view.Dedup(slices.DeleteFunc(slices.Clone(results), func(r execResult) bool { return !o.shown(r) }), o.Diff)
-	}
-	return result
 }

@@ -92,22 +92,6 @@ func (c *execCommand) runPiped(ctx context.Context, s *session) int {
 	return worst.ExitCode()
 }
 
-// readScriptLine never returns a part of a line: half a command is another command.
-func readScriptLine(lines *bufio.Reader) (string, error) {
-	const limit = 128 << 10
-	var line []byte
-	for len(line) <= limit {
-		part, err := lines.ReadSlice('\n')
-		switch line = append(line, part...); {
-		case err == nil || errors.Is(err, io.EOF):
-			return strings.TrimRight(string(line), "\r\n"), err
-		case !errors.Is(err, bufio.ErrBufferFull):
-			return "", usagef("stdin cannot be read: %w", err)
-		}
-	}
-	return "", usagef("a line of stdin is longer than %d KiB, and was not sent", limit>>10)
-}
-
 func isGoodbye(line string) bool {
 	word := strings.TrimSpace(line)
 	return word == "exit" || word == "quit"

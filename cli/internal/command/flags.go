@@ -39,15 +39,15 @@ func (g *globals) check() error {
 
 // accountFlags are embedded by commands that log in.
 type accountFlags struct {
-	Root bool   `short:"r" xor:"account" help:"Log in as root"`
-	User string `short:"u" xor:"account" placeholder:"USER" help:"Log in as this account"`
+	Root bool     `short:"r" xor:"account" help:"Log in as root"`
+	User nonBlank `short:"u" xor:"account" placeholder:"USER" help:"Log in as this account"`
 }
 
 func (f accountFlags) access(sudo bool) cluster.Access {
 	if f.Root {
 		f.User = "root"
 	}
-	return cluster.Access{User: f.User, Sudo: sudo}
+	return cluster.Access{User: string(f.User), Sudo: sudo}
 }
 
 // reachFlags are embedded by commands that can also go through Slurm.

@@ -26,10 +26,10 @@ func (*slurmAccountList) Read(ctx context.Context, s *session) (render.Result, e
 }
 
 type slurmAccountAdd struct {
-	Name         string `arg:"" help:"Letters, digits and ._@-"`
-	Parent       string `placeholder:"ACCOUNT" help:"The account above it (default: root)"`
-	Organization string `placeholder:"TEXT" help:"Whom it belongs to (default: slurm.organization)"`
-	Description  string `placeholder:"TEXT" help:"What it is for"`
+	Name         string   `arg:"" help:"Letters, digits and ._@-"`
+	Parent       nonBlank `placeholder:"ACCOUNT" help:"The account above it (default: root)"`
+	Organization string   `placeholder:"TEXT" help:"Whom it belongs to (default: slurm.organization)"`
+	Description  string   `placeholder:"TEXT" help:"What it is for"`
 }
 
 func (*slurmAccountAdd) Help() string {
@@ -42,7 +42,7 @@ func (*slurmAccountAdd) Examples() string {
 
 func (c *slurmAccountAdd) Plan(ctx context.Context, s *session) (pending, error) {
 	return changeSlurm(ctx, s, func(client *slurm.Client, g change.Gate) (slurmPlan, error) {
-		return client.PlanAddAccount(ctx, g, slurm.NewAccount(*c))
+		return client.PlanAddAccount(ctx, g, slurm.NewAccount{Name: c.Name, Parent: string(c.Parent), Organization: c.Organization, Description: c.Description})
 	})
 }
 
@@ -116,9 +116,9 @@ func (c *slurmUserList) Read(ctx context.Context, s *session) (render.Result, er
 }
 
 type slurmUserAdd struct {
-	User    string  `arg:"" help:"A login that getent passwd knows"`
-	Account *string `arg:"" optional:"" help:"The account (default: slurm.defaultAccount)"`
-	Default *string `arg:"" optional:"" help:"The user's default account, which gets the user too"`
+	User    string   `arg:"" help:"A login that getent passwd knows"`
+	Account nonBlank `arg:"" optional:"" help:"The account (default: slurm.defaultAccount)"`
+	Default nonBlank `arg:"" optional:"" help:"The user's default account, which gets the user too"`
 }
 
 func (*slurmUserAdd) Help() string {
@@ -128,14 +128,7 @@ func (*slurmUserAdd) Help() string {
 func (*slurmUserAdd) Examples() string { return "clusterctl slurm user add user03 climate" }
 
 func (c *slurmUserAdd) Plan(ctx context.Context, s *session) (pending, error) {
-	u := slurm.NewUser{Name: c.User}
-	for field, given := range map[*string]*string{&u.Account: c.Account, &u.DefaultAccount: c.Default} {
-		if given != nil && *given == "" {
-			return pending{}, usagef("the account is empty; was it an unset variable?")
-		} else if given != nil {
-			*field = *given
-		}
-	}
+	u := slurm.NewUser{Name: c.User, Account: string(c.Account), DefaultAccount: string(c.Default)}
 	return changeSlurm(ctx, s, func(client *slurm.Client, g change.Gate) (slurmPlan, error) { return client.PlanAddUser(ctx, g, u) })
 }
 

@@ -87,7 +87,7 @@ type SSH struct {
 	SendEnv             []string          `key:"sendEnv" is:"word" doc:"Variables to pass on; * and ? match"`
 	Options             map[string]string `key:"options" doc:"ssh_config settings for every host"`
 	Binary              string            `key:"binary" is:"program" default:"ssh" doc:"The ssh program"`
-	SCPBinary           string            `key:"scpBinary" is:"program" default:"scp" doc:"Accepted and not used: copies go over SFTP through the ssh program"`
+	SCPBinary           string            `key:"scpBinary" is:"program" default:"scp" doc:"Never run, as copy says if it is set: files go over SFTP on both transports"`
 }
 
 // Fanout bounds work over ssh.

@@ -73,6 +73,5 @@ func TestEveryKeyIsRead(t *testing.T) {
 		"Metadata.description", "Role.description", // for whoever reads the file
 		"Secret.sops",   // checked on the bytes that sops gets
 		"Services.http", // names a role, and doctor logs in to every role
-		"SSH.scpBinary", // documented as having no effect
 	}, keys)
 }

@@ -44,7 +44,7 @@ func (w watchedStdin) Write(p []byte) (written int, err error) {
 }
 
 // watchBeats ends the members that have fallen silent. It ends the step if stdin
-// then stands still: srun holds a dead node's share, and has room for about 1 MiB.
+// then stands still: srun holds a dead node's share, until it has no more room.
 func (s *step) watchBeats(ctx context.Context) {
 	select {
 	case <-s.allReady:
