@@ -16,36 +16,12 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/textfile"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
 // minCincTimeout is the least time that a run of the client gets.
 const minCincTimeout = 30 * time.Minute
-
-// Shell says how commands reach the nodes.
-type Shell struct {
-	Runner transport.Runner
-	// Target gives the way to a node. If nil, its name is its host name.
-	Target func(node string) transport.Target
-	// Via says the same for a preview: "ssh as root".
-	Via string
-	// Limit is the most nodes at once, and Timeout bounds a command. Zero is no timeout.
-	Limit   int
-	Timeout time.Duration
-}
-
-func (s Shell) target(node string) transport.Target {
-	if s.Target == nil {
-		return transport.Target{Name: node}
-	}
-	return s.Target(node)
-}
-
-func (s Shell) exec(ctx context.Context, nodes nodeset.Set, name string, c transport.Command, stdin []byte) fanout.Results[fanout.Execution] {
-	return fanout.Exec(ctx, s.Runner, nodes, fanout.Job{
-		Options: fanout.Options{Name: name, Limit: s.Limit, Timeout: cmp.Or(c.Timeout, s.Timeout)}, Argv: c.Argv, Stdin: stdin, Target: s.Target,
-	})
-}
 
 // Cinc is the configuration client of the nodes, run without a server.
 type Cinc struct {
@@ -74,7 +50,7 @@ type attributes struct {
 // hideURL leaves out the parts that may be secret.
 func hideURL(text string) string {
 	u, err := url.Parse(text)
-	if err != nil {
+	if err != nil || u.Host == "" && strings.Contains(text, "@") && !path.IsAbs(text) {
 		return "[hidden]"
 	}
 	if u.User == nil && u.RawQuery == "" {
@@ -91,7 +67,7 @@ func hideURL(text string) string {
 
 var (
 	runListItem = regexp.MustCompile(`^(?:(?:recipe|role)\[[\w.:@-]+\]|\w[\w.:@-]*)$`)
-	recipeURL   = regexp.MustCompile(`(?m)^\s*recipe_url[\s(=]+(?:'((?:[^'\\]|\\.)*)'|"([^"]*)")`)
+	rubySetting = regexp.MustCompile(`(?m)^\s*(\w+)[ \t(=]+(?:'((?:[^'\\]|\\.)*)'|"([^"]*)")`)
 	// Within single quotes Ruby interpolates nothing.
 	rubyQuoter   = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 	rubyUnquoter = strings.NewReplacer(`\\`, `\`, `\'`, `'`)
@@ -151,13 +127,15 @@ func (c *Cinc) runCommand() transport.Command {
 	const script = `[ -r "$2" ] || { echo "$2 cannot be read; write it with clusterctl cinc config, or use --sudo" >&2; exit 1; }
 exec "$1" --config "$2"`
 	command := transport.Script(script, c.binary(), c.configPath())
-	command.Timeout = max(minCincTimeout, c.Timeout)
+	if c.Timeout > 0 {
+		command.Timeout = max(minCincTimeout, c.Timeout)
+	}
 	return command
 }
 
 func (c *Cinc) runText() string { return transport.Quote(c.binary(), "--config", c.configPath()) }
 
-// PlanRun plans to run the client, for 30 minutes or the Timeout if that is longer.
+// PlanRun plans to run the client, for 30 minutes or the Timeout if that is longer or none.
 func (c *Cinc) PlanRun(ctx context.Context, g change.Gate, nodes nodeset.Set) (*change.Plan[fanout.Results[fanout.Execution]], error) {
 	return c.plan(ctx, g, change.Request{Verb: "run cinc on", Nodes: nodes}, c.runText(), c.runCommand(), nil)
 }
@@ -173,31 +151,44 @@ func (c *Cinc) plan(ctx context.Context, g change.Gate, r change.Request, text s
 	})
 }
 
-// Show reads the solo configuration of each node. One that has none gets the zero Solo.
+// Show reads the solo configuration of each node, and the run list in the file that it
+// names. A node that has none gets the zero Solo.
 func (c *Cinc) Show(ctx context.Context, nodes nodeset.Set) fanout.Results[Solo] {
-	const script = `if [ -e "$1" ] || { [ -e "${1%/*}/" ] && [ ! -x "${1%/*}/" ]; }; then cat "$1" || exit; fi
-printf '\0'; if [ -e "$2" ]; then cat "$2"; fi`
-	command := transport.Script(script, c.configPath(), c.attributesPath())
-	command.Timeout = c.Timeout
-	return fanout.Map(ctx, nodes, fanout.Options{Name: "read the cinc configuration", Limit: c.Limit}, func(ctx context.Context, node string) (s Solo, _ error) {
-		out, err := transport.Output(ctx, c.Runner, c.target(node), "cat", command)
+	// A file in a directory that cannot be entered is not known to be missing.
+	const ifThere = `if [ -e "$1" ] || { [ -e "${1%/*}/" ] && [ ! -x "${1%/*}/" ]; }; then cat "$1"; fi`
+	return fanout.Map(ctx, nodes, fanout.Options{Name: "read the cinc configuration", Limit: c.Limit}, func(ctx context.Context, node string) (Solo, error) {
+		config, err := c.read(ctx, node, transport.Script(ifThere, c.configPath()))
 		if err != nil {
-			return s, err
+			return Solo{}, err
 		}
-		config, list, _ := strings.Cut(string(out), "\x00")
-		if found := recipeURL.FindStringSubmatch(config); found != nil {
-			s.URL = hideURL(rubyUnquoter.Replace(found[1]) + found[2])
+		settings := map[string]string{}
+		for _, found := range rubySetting.FindAllStringSubmatch(config, -1) {
+			settings[found[1]] = rubyUnquoter.Replace(found[2]) + found[3]
 		}
-		if list == "" || !strings.Contains(config, c.attributesPath()) {
-			return s, nil
+		s := Solo{URL: hideURL(settings["recipe_url"])}
+		if file := settings["json_attribs"]; path.IsAbs(file) {
+			s.RunList, err = c.runList(ctx, node, file)
 		}
-		var a attributes
-		if err := json.Unmarshal([]byte(strings.TrimPrefix(list, "\ufeff")), &a); err != nil {
-			return s, fmt.Errorf("%s: %w", c.attributesPath(), err)
-		}
-		s.RunList = a.RunList
-		return s, nil
+		return s, err
 	})
+}
+
+func (c *Cinc) runList(ctx context.Context, node, file string) ([]string, error) {
+	text, err := c.read(ctx, node, transport.Command{Argv: []string{"cat", file}})
+	if err != nil {
+		return nil, err
+	}
+	var a attributes
+	if err := json.Unmarshal([]byte(text), &a); err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return a.RunList, nil
+}
+
+func (c *Cinc) read(ctx context.Context, node string, cat transport.Command) (string, error) {
+	cat.Timeout = c.Timeout
+	out, err := transport.Output(ctx, c.Runner, c.target(node), "cat", cat)
+	return textfile.Clean(string(out)), err
 }
 
 // ShellCommand is the client's interactive shell, with the solo configuration: for

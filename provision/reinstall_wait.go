@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -99,20 +97,6 @@ func (r *reinstallation) awaitKey(ctx context.Context, n *Node) error {
 	})
 }
 
-// uptime logs in to a node, and returns how long ago it started.
-func (s Shell) uptime(ctx context.Context, t transport.Target) (time.Duration, error) {
-	out, err := transport.Output(ctx, s.Runner, t, "cat", transport.Command{Argv: []string{"cat", "/proc/uptime"}, Timeout: probeTimeout})
-	if err != nil {
-		return 0, err
-	}
-	word, _, _ := strings.Cut(string(out), " ")
-	seconds, err := strconv.ParseFloat(word, 64)
-	if err != nil {
-		return 0, errors.New("/proc/uptime does not start with a number")
-	}
-	return time.Duration(seconds * float64(time.Second)), nil
-}
-
 // logIn waits on, since sshd answers before logins are allowed, and an installer's own
 // sshd has another key than the system that follows it.
 func (r *reinstallation) logIn(_ context.Context, nodes nodeset.Set) (Step, error) {
@@ -146,22 +130,4 @@ func (r *reinstallation) script(_ context.Context, nodes nodeset.Set) (Step, err
 	command := transport.Script(r.Check)
 	command.Timeout = r.Shell.Timeout
 	return r.Shell.step(nodes, "the check", transport.Quote("sh", "-c", r.Check), command), command.Check()
-}
-
-// step runs a command on each node. Its error has the last line that the command printed.
-func (s Shell) step(nodes nodeset.Set, program, text string, c transport.Command) Step {
-	return Step{
-		Actions: []change.Action{{Nodes: nodes, Via: s.Via, Text: text}}, Pace: fanout.Options{Limit: s.Limit},
-		Each: func(ctx context.Context, n *Node) error {
-			out, err := transport.Output(ctx, s.Runner, s.target(n.Name), program, c)
-			if exit, ok := errors.AsType[*transport.ExitError](err); ok {
-				said := exit.Said
-				if strings.HasPrefix(strings.TrimSpace(string(out)), said) { // which is only the start of stdout
-					said = strings.TrimSpace(string(out))
-				}
-				exit.Said = said[strings.LastIndexByte(said, '\n')+1:]
-			}
-			return err
-		},
-	}
 }
