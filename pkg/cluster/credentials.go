@@ -21,7 +21,8 @@ import (
 
 // Credential returns the account of that name in the site's credentials. Its
 // password is looked up once, and a failure is remembered too, unless ctx caused it.
-// Of a file or a program's output the first line counts. Errors are of class
+// Of a file the first line that is not blank counts, and of a program's output the
+// first. Errors are of class
 // [fault.Usage], or [fault.Interrupted].
 func (c *Cluster) Credential(ctx context.Context, name string) (username string, password secrets.Value, err error) {
 	credential, ok := c.settings.Credentials[name]
@@ -35,6 +36,9 @@ func (c *Cluster) Credential(ctx context.Context, name string) (username string,
 		}
 		if err != nil {
 			return secrets.Value{}, fault.Errorf(max(fault.Usage, fault.Of(err)), "the credential %s: %w", name, err)
+		}
+		if strings.TrimSpace(text) != text { // it may be meant, but BMCs lock accounts
+			c.options.Note(fmt.Sprintf("the password from %s begins or ends with white space, which is sent as part of it", source))
 		}
 		return secrets.New(text), nil
 	})
@@ -50,17 +54,17 @@ func (c *Cluster) lookUpPassword(ctx context.Context, name string, credential co
 		return text, from.FromEnv, err
 	case from.File != "":
 		text, err = stalled.Read(ctx, from.File, textfile.ReadFile)
-		return firstLineOf(text), from.File, err
+		return passwordIn(text), from.File, err
 	case from.AgeFile != "":
 		plain, err := c.keyring.Decrypt(ctx, from.AgeFile)
-		return firstLineOf(plain.Reveal()), from.AgeFile, err
+		return passwordIn(plain.Reveal()), from.AgeFile, err
 	case len(from.Command) > 0:
 		text, err = c.passwordFromProgram(ctx, from.Command)
 		return text, from.Command[0], err
 	case from.SecretRef != nil:
 		source := SecretSource{Document: from.SecretRef.Name, Key: from.SecretRef.Key}
 		plain, err := c.decrypt(ctx, source)
-		return firstLineOf(plain.Reveal()), source.String(), err
+		return passwordIn(plain.Reveal()), source.String(), err
 	case c.options.Prompt == nil:
 		return "", "", errors.New("its password is to be asked for, and there is no terminal; use fromEnv, file, ageFile, secretRef or command")
 	default:
@@ -73,9 +77,13 @@ func (c *Cluster) lookUpPassword(ctx context.Context, name string, credential co
 	}
 }
 
-func firstLineOf(text string) string {
-	line, _, _ := strings.Cut(textfile.Clean(text), "\n")
-	return line
+func passwordIn(file string) string {
+	for line := range strings.SplitSeq(textfile.Clean(file), "\n") {
+		if strings.TrimSpace(line) != "" {
+			return line
+		}
+	}
+	return ""
 }
 
 // passwordFromProgram leaves the program in this session, since it may have to ask
@@ -93,7 +101,8 @@ func (c *Cluster) passwordFromProgram(ctx context.Context, argv []string) (strin
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 2 * time.Second // an agent that it started may keep the pipes open
 	err := cmd.Run()
-	password := firstLineOf(stdout.kept.String())
+	// Even if it is blank: what follows it in a password store is notes.
+	password, _, _ := strings.Cut(textfile.Clean(stdout.kept.String()), "\n")
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return password, nil
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -64,6 +65,19 @@ func TestCredentialSources(t *testing.T) {
 		require.ErrorContains(t, err, problem)
 		assert.Equal(t, fault.Usage, fault.Of(err), source)
 		assert.NotContains(t, err.Error(), "s3 cret")
+	}
+}
+
+func TestAPasswordFileAsPeopleSaveIt(t *testing.T) {
+	dir := t.TempDir()
+	for text, want := range map[string]string{"\r\n \r\npw\r\n": "pw", "\xff\xfep\x00w\x00\r\x00\n\x00": "pw", "pw \n": "pw ", "\tpw": "\tpw"} {
+		require.NoError(t, os.WriteFile(dir+"/password", []byte(text), 0o600))
+		var notes string
+		c := openWithPassword(t, dir, "file: "+dir+"/password", cluster.Options{Note: func(note string) { notes += note }})
+		_, password, err := c.Credential(t.Context(), "it")
+		require.NoError(t, err)
+		assert.Equal(t, want, password.Reveal())
+		assert.Equal(t, want != "pw", strings.Contains(notes, "white space"), "%q: %s", text, notes)
 	}
 }
 

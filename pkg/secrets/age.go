@@ -105,14 +105,25 @@ func readFile(path string) (string, error) {
 
 const binaryHeader = "age-encryption.org/"
 
+// tidy takes out of keys and armour what an editor or a paste adds, and their parsers refuse.
+func tidy(text string) string {
+	var tidied strings.Builder
+	for line := range strings.Lines(textfile.Clean(text)) {
+		if line = strings.TrimSpace(line); line != "" {
+			tidied.WriteString(line + "\n")
+		}
+	}
+	return tidied.String()
+}
+
 func isAge(content string) bool {
-	return strings.HasPrefix(content, binaryHeader) || strings.HasPrefix(strings.TrimSpace(textfile.Clean(content)), armor.Header)
+	return strings.HasPrefix(content, binaryHeader) || strings.HasPrefix(tidy(content), armor.Header)
 }
 
 func openAge(content string, keys ...age.Identity) (string, error) {
 	var sealed io.Reader = strings.NewReader(content)
 	if !strings.HasPrefix(content, binaryHeader) {
-		sealed = armor.NewReader(strings.NewReader(strings.TrimSpace(textfile.Clean(content)) + "\n"))
+		sealed = armor.NewReader(strings.NewReader(tidy(content)))
 	}
 	opened, err := age.Decrypt(sealed, keys...)
 	if err != nil {

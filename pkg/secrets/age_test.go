@@ -62,6 +62,7 @@ func TestDecrypt(t *testing.T) {
 	passphrase := must(age.NewScryptRecipient("right"))
 	passphrase.SetWorkFactor(2)
 	fromWindows := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") + "\r\n" }
+	pasted := func(text string) string { return "  " + strings.ReplaceAll(text, "\n", " \t\n \n\u00a0 ") + " " }
 
 	for name, c := range map[string]struct {
 		file          string
@@ -78,6 +79,12 @@ func TestDecrypt(t *testing.T) {
 		"no terminal":      {file: forSSH, keys: []string{lockedSSH}, problem: "no terminal"},
 		"no identity":      {file: forKey, problem: "no identity is set"},
 		"wrong identity":   {file: forKey, keys: []string{other.String(), key.String() + "x"}, problem: "is not usable"},
+		"pasted":           {file: pasted(armoured(forKey)), keys: []string{pasted("# mine\n" + key.String())}},
+		"pasted ssh":       {file: forSSH, keys: []string{pasted(openSSH)}},
+		"lower case":       {file: forKey, keys: []string{strings.ToLower(key.String())}},
+		"empty identity":   {file: forKey, keys: []string{"# mine\n"}, problem: "holds no key"},
+		"public key":       {file: forKey, keys: []string{key.Recipient().String()}, problem: "is a public key"},
+		"public ssh key":   {file: forKey, keys: []string{string(ssh.MarshalAuthorizedKey(must(ssh.NewPublicKey(public))))}, problem: "is a public key"},
 		"plain file":       {file: plain, keys: []string{key.String()}, problem: "not an age file"},
 		"cut short":        {file: forKey[:len(forKey)-1], keys: []string{key.String()}, problem: "damaged"},
 	} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"filippo.io/age"
@@ -11,7 +12,6 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
-	"github.com/clusterctl/clusterctl/pkg/textfile"
 )
 
 // lazyIdentity asks for a passphrase only when a file turns out to need it.
@@ -37,7 +37,7 @@ func (k *Keyring) identitiesIn(ctx context.Context, path string) (keys []age.Ide
 	if isAge(content) {
 		return []age.Identity{k.lockedAgeKeys(ctx, path, content)}, true, nil
 	}
-	content = textfile.Clean(content)
+	content = tidy(content)
 	if !strings.Contains(content, "-----BEGIN") {
 		keys, err = parseAgeKeys(content)
 		return keys, false, err
@@ -50,12 +50,23 @@ func (k *Keyring) identitiesIn(ctx context.Context, path string) (keys []age.Ide
 	return []age.Identity{key}, locked, err
 }
 
+var (
+	keyLine       = regexp.MustCompile(`(?m)^[^#\n]`)
+	publicKeyLine = regexp.MustCompile(`(?m)^(age1|ssh-|ecdsa-)`)
+)
+
 func parseAgeKeys(text string) ([]age.Identity, error) {
-	keys, err := age.ParseIdentities(strings.NewReader(text))
-	if err != nil { // its text may quote part of a key
-		return nil, errors.New("it is neither a private ssh key nor a list of AGE-SECRET-KEY lines")
+	text = tidy(text)
+	// The case of a key carries nothing. The error is not shown, as it may quote part of one.
+	switch keys, err := age.ParseIdentities(strings.NewReader(strings.ToUpper(text))); {
+	case err == nil:
+		return keys, nil
+	case !keyLine.MatchString(text):
+		return nil, errors.New("it holds no key")
+	case publicKeyLine.MatchString(text):
+		return nil, errors.New("what it holds is a public key, and the private one is needed")
 	}
-	return keys, nil
+	return nil, errors.New("it is neither a private ssh key nor a list of AGE-SECRET-KEY lines")
 }
 
 // unlock opens a file of age keys that has a passphrase.
@@ -72,7 +83,7 @@ func (k *Keyring) lockedAgeKeys(ctx context.Context, path, content string) lazyI
 		if err != nil {
 			return nil, err
 		}
-		keys, err := parseAgeKeys(textfile.Clean(text.Reveal()))
+		keys, err := parseAgeKeys(text.Reveal())
 		if err != nil {
 			return nil, fmt.Errorf("%s is not usable: %w", path, err)
 		}

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/textfile"
 )
 
 // sopsKeys are the identities that fit one document, as sops takes them: any number
@@ -69,7 +68,7 @@ func (k *Keyring) offer(ctx context.Context, keys *sopsKeys, path string, mayAsk
 	case !strings.Contains(content, "-----BEGIN"):
 		return keys.addAge(content)
 	}
-	public, locked, err := k.publicSSHKey(ctx, path, textfile.Clean(content))
+	public, locked, err := k.publicSSHKey(ctx, path, tidy(content))
 	switch {
 	case err != nil || keys.ssh != "" || !keys.fitsSSH(public):
 		return err
@@ -83,7 +82,7 @@ func (k *Keyring) offer(ctx context.Context, keys *sopsKeys, path string, mayAsk
 }
 
 func (s *sopsKeys) addAge(text string) error {
-	identities, err := parseAgeKeys(textfile.Clean(text))
+	identities, err := parseAgeKeys(text)
 	for _, identity := range identities {
 		switch key := identity.(type) {
 		case *age.X25519Identity:
