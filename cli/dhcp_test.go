@@ -140,3 +140,10 @@ func TestCaptureAndShellsOnThisMachine(t *testing.T) {
 	assert.Equal(t, 130, d.end().code)
 	assert.Zero(t, site.Host("mgmt01").Connections())
 }
+
+func TestDHCPHostsSaysWhichFileDeclaresNone(t *testing.T) {
+	o, cluster := simulated(t, clustertest.Options{Nodes: 1})
+	require.NoError(t, cluster.Host("mgmt01").WriteFile("/etc/empty.conf", nil))
+	out := o.run("dhcp", "hosts", "-o", "json", "--set=services.dhcp.configPath=/etc/empty.conf")
+	assert.Equal(t, outcome{0, "[]\n", "clusterctl: /etc/empty.conf declares no host; is that the right services.dhcp.configPath?\n"}, out)
+}

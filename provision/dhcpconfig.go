@@ -83,7 +83,8 @@ type DHCPConfig struct {
 	// Files and Declarations are in the order of reading.
 	Files        []DHCPFile
 	Declarations []DHCPDeclaration
-	// Notes say where the server has hosts that are not here, as in a database.
+	// Notes say where the server has hosts that are not here, as in a database, and
+	// where it accepts a line that is likely a mistake.
 	Notes []string
 
 	server *DHCP

@@ -41,6 +41,9 @@ func (s *session) dhcpConfig(ctx context.Context, server *provision.DHCP) (*prov
 	for _, note := range config.Notes {
 		s.note("%s", note)
 	}
+	if len(config.Declarations)+len(config.Notes) == 0 {
+		s.note("%s declares no host; is that the right services.dhcp.configPath?", server.ConfigPath)
+	}
 	return config, nil
 }
 

@@ -41,7 +41,7 @@ type Config struct {
 	Format Format
 	Files  []string // in the order of reading
 	Hosts  []Host
-	Notes  []string // where the server may have more hosts
+	Notes  []string // where the server may have more hosts, or a line is likely a mistake
 }
 
 // Parse reads the configuration at path, and all that it includes.

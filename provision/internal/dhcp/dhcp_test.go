@@ -171,6 +171,8 @@ var broken = map[string]string{
 	"\ngroup {\n host a { }\n":                                              "/c:2: the block that begins here is never closed",
 	"host a { } }":                                                          "this } belongs to no declaration",
 	`host a { group "g" { } group "g"; }`:                                   `no group named "g"`,
+	"host a {\n\u00a0fixed-address 192.0.2.1; }":                            "/c:2: U+00A0",
+	"host a { filename \u201cx\u201d; }":                                    "/c:1: U+201C",
 	"host { }":                                                              "needs one name",
 	"host a { filename \"x; }":                                              "no closing quote",
 	"subnet 192.0.2.0 { }":                                                  "subnet ADDRESS netmask MASK",
@@ -231,6 +233,15 @@ func FuzzHideSecrets(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		require.Equal(t, strings.Count(text, "\n"), strings.Count(HideSecrets(text), "\n"), "lines keep their numbers")
 	})
+}
+
+func TestAMistypedAddressThatDnsmasqTakesForANameIsNoted(t *testing.T) {
+	for field, notes := range map[string]int{"192.0.2.300": 1, "192.000.002.001": 1, "02-00-00-00-0A-01": 1, "cn1": 0, "1-2.example": 0} {
+		config, err := parseText("dhcp-host=02:00:00:00:0a:01," + field)
+		require.NoError(t, err)
+		assert.Equal(t, field, config.Hosts[0].Name)
+		assert.Len(t, config.Notes, notes, field)
+	}
 }
 
 func TestHostsKeptElsewhereAreNoted(t *testing.T) {

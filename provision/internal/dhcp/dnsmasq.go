@@ -4,6 +4,7 @@ import (
 	"iter"
 	"net/netip"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -236,6 +237,8 @@ func cutTags(fields []string) (tags, rest []string) {
 	return tags, fields
 }
 
+var nearlyAnAddress = regexp.MustCompile(`^(\d+(\.\d+){3}|[[:xdigit:]]{2}(-[[:xdigit:]]{2}){5})$`)
+
 // host tells the fields apart by their looks, since they come in any order.
 func (p *dnsmasqParser) host(fields []string, at position) error {
 	h := Host{File: at.file, Line: at.line}
@@ -266,7 +269,9 @@ func (p *dnsmasqParser) host(fields []string, at position) error {
 			mac, valid := parseOctets(field[strings.IndexByte(prefix, '-')+1:], ":")
 			h.MACs, ok = append(h.MACs, mac), valid
 		default:
-			h.Name, ok = field, !strings.ContainsAny(field, " \t=;")
+			if h.Name, ok = field, !strings.ContainsAny(field, " \t=;"); nearlyAnAddress.MatchString(field) {
+				p.config.Notes = append(p.config.Notes, at.errorf("dnsmasq takes %s for a host name, and not for an address", field).Error())
+			}
 		}
 		if !ok {
 			return at.errorf("%.80q is no address, identifier or name of a host", field)

@@ -3,6 +3,7 @@ package dhcp
 import (
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // The kinds of token that are not punctuation, which is its own kind.
@@ -96,6 +97,12 @@ func (s *scanner) iscToken() (token, error) {
 		t.text = s.take(1)
 	default:
 		t.kind, t.text = tokenWord, s.word(punctuation+`#"`)
+		// Such as a no-break space, which would hide the keyword that it clings to.
+		for _, r := range t.text {
+			if r > unicode.MaxASCII {
+				return t, t.errorf("%U can stand only in a string or a comment; type the line again in plain characters", r)
+			}
+		}
 	}
 	return t, nil
 }
