@@ -120,6 +120,15 @@ func TestLabRolling(t *testing.T) {
 		assert.Equal(t, before, o.drainReasons())
 	})
 
+	subtest("a node that was drained before has the run in its comment", func(t *testing.T, o operator) {
+		askSlurm(t, "scontrol update nodename=exe0004", "comment=rack 7")
+		const show = "sinfo -h -p main -n exe0004 -O Reason:,User:,TimeStamp:,Comment:"
+		was := askSlurm(t, show)
+		o.ok(rollingLine("rolling exec exe4 -y --script", show+" >/var/tmp/meanwhile")...)
+		assert.Equal(t, was+" [rolling run "+o.lastRun()+"]", askSlurm(t, "cat /var/tmp/meanwhile"))
+		assert.Equal(t, was, askSlurm(t, show))
+	})
+
 	subtest("a full disk", func(t *testing.T, o operator) {
 		awaitSlurm(t, "3 idle", func() string { return askSlurm(t, "sinfo -h -n exe[0001-0003] -p main -o", "%D %t") })
 		runs := o.statePath("runs")

@@ -2,7 +2,6 @@ package provision
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,7 +9,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
@@ -170,32 +168,3 @@ func (q *Quota) UnmarshalText(text []byte) error {
 	*q = Quota{int(count), percent}
 	return nil
 }
-
-// A Scheduler is the batch system, as a rolling run needs it. Calls come one at a time.
-type Scheduler interface {
-	// Look is one poll. It returns those of the nodes that the scheduler lists, and needs
-	// to give [Standing.Started] only for the starting ones, which are among them.
-	Look(ctx context.Context, nodes, starting nodeset.Set) (map[string]Standing, error)
-	// Drain keeps new jobs off the nodes, and Resume ends that. Their errors are marked
-	// as package fault describes.
-	Drain(ctx context.Context, nodes nodeset.Set, reason string) error
-	Resume(ctx context.Context, nodes nodeset.Set) error
-}
-
-// A Standing is what a [Scheduler] knows of a node.
-type Standing struct {
-	// Free says that it is sure to have no job.
-	Free bool
-	// FreeBy is when its last job must end, or zero if that is not known.
-	FreeBy time.Time
-	// Drained says that no job starts on it until it is resumed. One that is only Down
-	// may return to service by itself.
-	Drained, Down bool
-	Reason        string
-	// Responding says that the node is on and its daemon in order, and Started is when
-	// that daemon was started.
-	Responding bool
-	Started    time.Time
-}
-
-func (s Standing) inService() bool { return !s.Drained && !s.Down }

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -105,67 +104,13 @@ func TestRollingEndsAlikeWhereverItIsCutOff(t *testing.T) {
 func TestAnIrreversibleStageThatCannotFindOutIsNotRepeated(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		flashes := 0
-		flashing := func(then func(r provision.Rolling)) (r provision.Rolling) {
-			r = w.rolling(limits(1, 0))
-			r.Task, r.Extend = provision.TaskCustom, func(w provision.Workflow) (provision.Workflow, error) {
-				flash := stage("flash", func(context.Context) error { flashes++; then(r); return nil })
-				flash.Irreversible = true
-				return w.Before(provision.StageSlurmd, flash)
-			}
-			r.Journals.Around(func(write func() error) error {
-				if r.Scheduler.(*process).dead.Load() {
-					return syscall.EIO
-				}
-				return write()
-			})
-			return r
-		}
-		run, _ := w.start(t.Context(), flashing(func(r provision.Rolling) { r.Scheduler.(*process).dead.Store(true) }))
-		run, _ = w.resume(flashing(func(provision.Rolling) {}), run.ID)
+		r := w.flashing(func(context.Context) error { flashes++; return nil })
+		run, _ := w.start(t.Context(), dieIn(r, "flash"))
+		run, _ = w.resume(r, run.ID)
 		assert.Equal(t, 1, flashes)
 		assert.Equal(t, []string{"failed 0 rolling run ID failed at flash: maintenance"}, w.endState(run))
 		assert.Contains(t, run.Nodes[0].Detail, "may have been sent")
-	})
-}
-
-// The fixture was cut off with n1 back, n2 failed, the reboot of n3 announced, n4 draining,
-// n5 skipped and n6 pending. It must stay readable, so never write it anew.
-func TestAJournalOfVersion1IsResumed(t *testing.T) {
-	const id = "k7qm2xfa"
-	fixture, err := os.ReadFile("testdata/journal-v1.jsonl")
-	require.NoError(t, err)
-	inWorld(t, 6, func(t *testing.T, w *world) {
-		r := w.rolling(limits(2, 1))
-		plant := func(text string) error {
-			require.NoError(t, os.MkdirAll(w.dir, 0o700))
-			require.NoError(t, os.WriteFile(filepath.Join(w.dir, id+".jsonl"), []byte(text), 0o600))
-			_, err := r.PlanResume(t.Context(), change.Gate{}, id)
-			return err
-		}
-		for cause, edit := range map[string][2]string{
-			"has version 2":          {`{"v":1`, `{"v":2`},
-			"line 2 of":              {"}\n{", "}\n\x00"},
-			"makes no sense":         {`"event":"out"`, `"event":"marked"`},
-			`on the cluster "other"`: {`"cluster":"model"`, `"cluster":"other"`},
-		} {
-			err := plant(strings.Replace(string(fixture), edit[0], edit[1], 1))
-			assert.ErrorContains(t, err, cause)
-			assert.Equal(t, fault.Usage, fault.Of(err))
-		}
-		require.NoError(t, plant(string(fixture)))
-		run, err := r.Journals.Get(strings.ToUpper(id))
-		require.NoError(t, err)
-		assert.Equal(t, provision.RunInterrupted, run.Status)
-		assert.Equal(t, provision.RollingOptions{
-			Task: provision.TaskReboot, Reason: "new kernel", SkipIf: "is bad", Check: "healthy", User: "root",
-			RollingLimits: limits(2, 1), DrainTimeout: 24 * time.Hour,
-		}, run.Options)
-		assert.Equal(t, []string{"back 0", "failed 0", "out 0", "draining 0", "skipped 0", "pending 0"}, w.endState(run))
-
-		const held, failed = "rolling run k7qm2xfa: new kernel", "rolling run k7qm2xfa failed at check: new kernel"
-		w.machines["n2"].reason, w.machines["n3"].reason, w.machines["n4"].reason, w.machines["n6"].reason = failed, held, held, "awaiting part"
-		run, _ = w.resume(r, id)
-		assert.Equal(t, []string{"back 0", withoutID(run, "failed 0 "+failed), "back 1", "back 1", "skipped 0", "back 1 awaiting part"}, w.endState(run))
+		assert.ErrorIs(t, run.Nodes[0].Err, fault.ErrOutcomeUnknown)
 	})
 }
 
@@ -254,7 +199,7 @@ func killEverywhere(t *testing.T, o provision.RollingOptions, moments int, once 
 
 func TestKill9AroundEachEntryOfACommandAndItsReboot(t *testing.T) {
 	o := provision.RollingOptions{Task: provision.TaskExec, Command: []string{"systemctl", "restart", "munge"}, Reboot: true}
-	killEverywhere(t, o, 41, clustertest.ServiceRestarted, clustertest.Rebooted)
+	killEverywhere(t, o, 45, clustertest.ServiceRestarted, clustertest.Rebooted)
 }
 
 func TestKill9AroundEachEntryOfAReinstall(t *testing.T) {

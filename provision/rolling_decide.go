@@ -3,10 +3,8 @@ package provision
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -15,36 +13,49 @@ import (
 
 // act does what a poll calls for. A change to the scheduler that fails is not sent again
 // unless the next poll shows that it did not arrive.
-func (r *roller) act(ctx context.Context, p poll) (acted bool, err error) {
-	nodes, written := r.resting(), 0
-	write := func(entries []entry) error {
-		written += len(entries)
-		return r.write(entries...)
-	}
+func (r *roller) act(ctx context.Context, p poll) error {
+	nodes := r.resting()
 	r.judge(nodes, p)
 	var entries []entry
 	for _, n := range nodes {
 		entries = append(entries, r.review(n, p.of(n))...)
 	}
-	err = write(entries)
+	err := r.decided(entries...)
 	if err == nil {
-		err = r.letGo(ctx, nodes, p, write)
+		err = r.letGo(ctx, nodes)
 	}
 	if r.judge(nodes, p); err == nil && r.takesMore() {
-		err = r.take(ctx, nodes, p, write)
+		err = r.take(ctx, nodes, p)
 	}
-	return written > 0, err
+	return err
 }
 
-// away reports whether a node that failed is still of no use.
-func away(s sighting) bool { return !s.listed || !s.inService() || !s.Responding }
+// decided journals entries of the loop, which then polls again soon.
+func (r *roller) decided(entries ...entry) error {
+	r.acted = r.acted || len(entries) > 0
+	return r.write(entries...)
+}
+
+// stillFailed reports whether a node has failed, and is not known to be of use again. One that
+// has been taken out of Slurm by the time of a resume is no longer missed.
+func (r *roller) stillFailed(n *runNode, s sighting) bool {
+	switch {
+	case n.state != NodeFailed:
+		return false
+	case r.state.Unlisted.Contains(n.name):
+		return !r.mended.Contains(n.name)
+	case !s.listed:
+		return !r.inherited.Contains(n.name)
+	}
+	return n.unmarked || !s.inService() || !s.Responding
+}
 
 // judge stops the run when too many nodes have failed. A failure of an earlier process is
 // forgiven once someone has put the node back into service.
 func (r *roller) judge(nodes []*runNode, p poll) {
 	var failed, out []string
 	for _, n := range nodes {
-		if n.state == NodeFailed && (n.unmarked || away(p.of(n))) {
+		if r.stillFailed(n, p.of(n)) {
 			failed, out = append(failed, n.name), append(out, n.name)
 		} else if n.state == NodeFailed && !r.inherited.Contains(n.name) {
 			failed = append(failed, n.name)
@@ -60,56 +71,15 @@ func (r *roller) judge(nodes []*runNode, p poll) {
 	}
 }
 
-// lost says why a node is no longer the run's to act on, or is nil.
-func (r *roller) lost(n *runNode, s sighting) error {
-	reason := r.state.drainReason()
-	if n.borrowed {
-		reason = r.state.DrainedBefore[n.name]
-	}
-	switch unlisted := r.state.Unlisted.Contains(n.name); {
-	case unlisted && s.listed:
-		return errors.New("it has been added to Slurm")
-	case unlisted || s.drainedFor(reason):
-		return nil
-	case !s.listed:
-		return errors.New("it is no longer listed in Slurm")
-	case s.inService():
-		return errors.New("someone else has resumed it")
-	case holderOf(s.Standing) != "":
-		return fmt.Errorf("run %s has taken it", holderOf(s.Standing))
-	}
-	return fmt.Errorf("someone else has given it the reason %q", s.Reason)
-}
-
-// obstacle says why a pending node cannot be taken, or is empty.
-func (h header) obstacle(name string, s Standing, listed bool) string {
-	reason, before := h.DrainedBefore[name]
-	switch unlisted := h.Unlisted.Contains(name); {
-	case unlisted && listed:
-		return "it has been added to Slurm"
-	case unlisted:
-		return ""
-	case !listed:
-		return "it is no longer listed in Slurm"
-	case holderOf(s) != "":
-		return fmt.Sprintf("run %s holds it", holderOf(s))
-	case s.Drained && (!before || !s.drainedFor(reason)):
-		return fmt.Sprintf("someone else has drained it since the run began: %s", s.Reason)
-	case s.Down && !s.Drained:
-		return fmt.Sprintf("it is down (%s) and not drained, so Slurm could give it a job as soon as it is up", s.Reason)
-	case !s.Responding && (h.Options.Task == TaskReboot || h.Options.Task == TaskExec):
-		return "it is off, or its slurmd does not respond"
-	}
-	return ""
-}
-
 // review returns the entries that bring a node up to date, none of which needs anything sent.
 func (r *roller) review(n *runNode, s sighting) []entry {
 	say := func(what event, state NodeState) entry { return entry{Event: what, Node: n.name, State: state} }
 	switch {
-	case n.state == NodePending && s.drainedFor(r.state.drainReason()): // a drain that arrived late
+	case n.state == NodePending && r.state.hasDrained(s.Standing): // a drain that arrived late
 		return []entry{say(evDrain, ""), say(evDrained, "")}
-	case n.unmarked && !s.drainedFor(r.state.drainReason()) && (!s.listed || s.Drained):
+	case n.state == NodePending && !n.tagged && r.state.hasTagged(s.Standing): // or a tag
+		return []entry{say(evBorrow, ""), say(evTagged, "")}
+	case n.unmarked && !r.markable(s):
 		return []entry{say(evMarked, "")}
 	case n.then != "":
 		return r.reviewRelease(n, s)
@@ -117,13 +87,17 @@ func (r *roller) review(n *runNode, s sighting) []entry {
 		return nil
 	}
 	var entries []entry
-	switch lost := r.lost(n, s); {
-	case lost != nil && !n.borrowed && !n.drained: // the drain did not arrive
-		return []entry{say(evSettle, NodePending)}
-	case lost != nil:
-		return []entry{say(evSettle, NodeSkipped).because(fmt.Errorf("left alone: %w", lost))}
-	case !n.borrowed && !n.drained:
+	switch {
+	case n.taken:
+	case n.borrowed && r.state.hasTagged(s.Standing):
+		entries = []entry{say(evTagged, "")}
+	case !n.borrowed && r.state.hasDrained(s.Standing):
 		entries = []entry{say(evDrained, "")}
+	default: // it did not arrive
+		return []entry{say(evSettle, NodePending)}
+	}
+	if lost := r.state.lost(n, s); lost != nil {
+		return append(entries, say(evSettle, NodeSkipped).because(fmt.Errorf("left alone: %w", lost)))
 	}
 	if !r.takesMore() {
 		return append(entries, say(evRelease, NodePending))
@@ -135,10 +109,10 @@ func (r *roller) review(n *runNode, s sighting) []entry {
 
 // reviewRelease is for a node that is to be resumed, if it is still the run's.
 func (r *roller) reviewRelease(n *runNode, s sighting) []entry {
-	lost := r.lost(n, s)
+	lost := r.state.lost(n, s)
 	switch {
 	case n.borrowed && n.then == NodeBack && s.Drained:
-		return []entry{{Event: evSettle, Node: n.name, State: NodeBack, Text: "it stays drained: " + s.Reason}}
+		return []entry{{Event: evSettle, Node: n.name, State: NodeBack, finding: finding{Text: "it stays drained: " + s.Reason}}}
 	case n.borrowed || s.listed && s.inService():
 		return []entry{n.settled()}
 	case lost == nil:
@@ -151,82 +125,57 @@ func (r *roller) reviewRelease(n *runNode, s sighting) []entry {
 }
 
 func (n *runNode) settled() entry {
-	return entry{Event: evSettle, Node: n.name, State: n.then, Text: n.detail, Exit: n.class.ExitCode()}
+	return entry{Event: evSettle, Node: n.name, State: n.then, finding: n.finding}
 }
 
-// letGo resumes the nodes that wait for that, and gives failed ones their reasons.
-func (r *roller) letGo(ctx context.Context, nodes []*runNode, p poll, write func([]entry) error) error {
-	var resume []string
-	var resumed []entry
-	failedAt := map[string][]string{}
-	for _, n := range nodes {
-		if n.then != "" && !n.borrowed && r.lost(n, p.of(n)) == nil {
-			resume, resumed = append(resume, n.name), append(resumed, n.settled())
-		} else if n.unmarked {
-			failedAt[n.stage] = append(failedAt[n.stage], n.name)
-		}
-	}
-	for _, stage := range slices.Sorted(maps.Keys(failedAt)) {
-		err := r.Scheduler.Drain(unwatched{ctx}, setOf(failedAt[stage]), r.state.failReason(stage))
-		if err != nil {
-			return err
-		} else if err := write(entriesFor(evMarked, failedAt[stage])); err != nil {
-			return err
-		}
-	}
-	if len(resume) == 0 {
-		return nil
-	} else if err := r.Scheduler.Resume(unwatched{ctx}, setOf(resume)); err != nil {
+// letGo gives failed nodes their reasons, and gives back those that wait for that.
+func (r *roller) letGo(ctx context.Context, nodes []*runNode) error {
+	if err := r.mark(ctx, those(nodes, func(n *runNode) bool { return n.unmarked })); err != nil {
+		return err
+	} else if err := r.resume(ctx, those(nodes, func(n *runNode) bool { return n.then != "" && !n.borrowed })); err != nil {
 		return err
 	}
-	return write(resumed)
+	return r.untag(ctx, those(nodes, func(n *runNode) bool { return n.tagged && !n.underway() }))
 }
 
-func entriesFor(what event, names []string) (entries []entry) {
-	for _, name := range names {
-		entries = append(entries, entry{Event: what, Node: name})
+func entriesFor(nodes []*runNode, entryOf func(*runNode) entry) (entries []entry) {
+	for _, n := range nodes {
+		entries = append(entries, entryOf(n))
 	}
 	return entries
 }
 
 // take starts the work on nodes that are free, and drains the next ones.
-func (r *roller) take(ctx context.Context, nodes []*runNode, p poll, write func([]entry) error) error {
+func (r *roller) take(ctx context.Context, nodes []*runNode, p poll) error {
 	start, next := r.choose(nodes, p)
-	var entries []entry
-	var drain []string
-	for _, n := range start {
-		entries = append(entries, entry{Event: evOut, Node: n.name, Facts: map[string]string{factPlace: r.state.ID + "-" + rand.Text()[:12]}})
-	}
-	for _, n := range next {
-		if s := p.of(n); s.listed && !s.Drained {
-			drain = append(drain, n.name)
-		} else {
-			entries = append(entries, entry{Event: evBorrow, Node: n.name})
-		}
-	}
+	inService := func(n *runNode) bool { return p.of(n).listed && !p.of(n).Drained }
+	drain, borrow := those(next, inService), slices.DeleteFunc(slices.Clone(next), inService)
+	entries := slices.Concat(entriesFor(start, noting(evOut)), entriesFor(borrow, noting(evBorrow)), entriesFor(drain, noting(evDrain)))
 	if len(next) == 0 && len(r.working) == 0 && !slices.ContainsFunc(nodes, (*runNode).held) {
-		// Only now, since an obstacle may pass while the others are done.
-		for _, n := range nodes {
-			// The poll still shows the run's own reason on a node that it has just given back.
-			if s := p.of(n); n.state == NodePending && !s.drainedFor(r.state.drainReason()) {
-				if obstacle := r.state.obstacle(n.name, s.Standing, s.listed); obstacle != "" {
-					entries = append(entries, entry{Event: evSettle, Node: n.name, State: NodeSkipped}.because(errors.New("left alone: "+obstacle)))
-				}
-			}
-		}
+		entries = r.passOver(nodes, p) // only now, since an obstacle may pass while the others are done
 	}
-	if err := cmp.Or(ctx.Err(), write(append(entries, entriesFor(evDrain, drain)...))); err != nil {
+	if err := cmp.Or(ctx.Err(), r.decided(entries...)); err != nil {
 		return fault.Mark(err, fault.ErrNotSent)
 	}
 	for _, n := range start {
 		r.hire(n)
 	}
-	if len(drain) == 0 {
-		return nil
-	} else if err := r.Scheduler.Drain(unwatched{ctx}, setOf(drain), r.state.drainReason()); err != nil {
+	if err := r.drain(ctx, drain); err != nil {
 		return err
 	}
-	return write(entriesFor(evDrained, drain))
+	return r.tag(ctx, those(borrow, func(n *runNode) bool { return n.tagged }))
+}
+
+// passOver skips the pending nodes that cannot be taken.
+func (r *roller) passOver(nodes []*runNode, p poll) (entries []entry) {
+	for _, n := range nodes {
+		s := p.of(n)
+		justGivenBack := r.state.hasDrained(s.Standing) || r.state.hasTagged(s.Standing) // which the poll does not show yet
+		if obstacle := r.state.obstacle(n.name, s); n.state == NodePending && obstacle != "" && !justGivenBack {
+			entries = append(entries, entry{Event: evSettle, Node: n.name, State: NodeSkipped}.because(errors.New("left alone: "+obstacle)))
+		}
+	}
+	return entries
 }
 
 // choose returns the draining nodes whose turn has come, and the pending ones to take.
@@ -239,13 +188,13 @@ func (r *roller) choose(nodes []*runNode, p poll) (start, next []*runNode) {
 	for _, n := range nodes {
 		s := p.of(n)
 		switch isFree := s.Free || !s.listed; {
-		case n.state == NodeOut, n.state == NodeFailed && (n.unmarked || away(s)):
+		case n.state == NodeOut, r.stillFailed(n, s):
 			places--
 		case n.state == NodeDraining && isFree && n.then == "":
 			free = append(free, n)
 		case n.state == NodeDraining && !n.borrowed:
 			waiting--
-		case n.state != NodePending || r.state.obstacle(n.name, s.Standing, s.listed) != "":
+		case n.state != NodePending || r.state.obstacle(n.name, s) != "":
 		case isFree:
 			idle = append(idle, n)
 		default:

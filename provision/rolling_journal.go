@@ -96,11 +96,13 @@ func (j Journals) replay(id string, lines [][]byte) (*runState, error) {
 		return fault.Errorf(fault.Usage, "line %d of %s is damaged (%v), so the run cannot go on; its nodes are among: clusterctl slurm node reasons",
 			line, j.path(id), err)
 	}
+	if version := versionOf(lines[0]); version > journalVersion {
+		return nil, fault.Errorf(fault.Usage, "%s has version %d, and this clusterctl reads up to %d; use the one that started the run, or a newer one",
+			j.path(id), version, journalVersion)
+	}
 	var h header
-	err := json.Unmarshal(lines[0], &h)
+	err := decodeLine(lines[0], &h)
 	switch {
-	case h.Version > journalVersion:
-		return nil, fault.Errorf(fault.Usage, "%s has version %d, and this clusterctl reads %d; use a newer one", j.path(id), h.Version, journalVersion)
 	case err != nil || h.Version != journalVersion || h.ID != id || len(h.Stages) == 0 || h.point() < 0:
 		return nil, damaged(1, cmp.Or(err, errors.New("it is not the header of this run")))
 	case h.Cluster != j.Cluster:
@@ -109,7 +111,7 @@ func (j Journals) replay(id string, lines [][]byte) (*runState, error) {
 	s := newRunState(h)
 	for i, line := range lines[1:] {
 		var e entry
-		if err = json.Unmarshal(line, &e); err == nil {
+		if err = decodeLine(line, &e); err == nil {
 			err = s.apply(e)
 		}
 		if err != nil {

@@ -52,13 +52,9 @@ type roller struct {
 	// The loop's own.
 	working   map[*runNode]bool
 	inherited nodeset.Set // the nodes that had failed before this process
+	mended    nodeset.Set // those of them that no scheduler lists, and that work again
 	stopping  error
-}
-
-// A target is a node in the progress stream.
-type target struct {
-	ctx  context.Context
-	span *progress.Span
+	acted     bool // in this poll
 }
 
 // A request is a worker's wish for the next poll, or with no reply its goodbye.
@@ -66,19 +62,6 @@ type request struct {
 	node     *runNode
 	starting bool
 	reply    chan<- sighting
-}
-
-// A sighting is a node's part of a poll.
-type sighting struct {
-	Standing
-	listed bool
-}
-
-type poll map[string]Standing
-
-func (p poll) of(n *runNode) sighting {
-	s, listed := p[n.name]
-	return sighting{s, listed}
 }
 
 // roll does the work of a plan, once the journal is held.
@@ -92,6 +75,7 @@ func (r *roller) roll(ctx context.Context, first ...entry) (Run, error) {
 
 	if r.write(first...) == nil {
 		r.spare(running)
+		r.mended = r.findMended(running)
 		r.show(running)
 		if err := r.loop(running); err != nil {
 			halt(err)
@@ -102,7 +86,7 @@ func (r *roller) roll(ctx context.Context, first ...entry) (Run, error) {
 	if ctx.Err() != nil {
 		stop = fault.Wrap(fault.Interrupted, ctx.Err())
 	} else if stop != nil && s.status(false) == RunInterrupted {
-		_ = r.write(entry{Event: evStop, Text: stop.Error()}) // without it the run reads as interrupted
+		_ = r.write(entry{Event: evStop, finding: finding{Text: stop.Error()}}) // without it the run reads as interrupted
 	}
 	run := s.public(false)
 	err := r.verdict(run, stop)
@@ -175,45 +159,6 @@ func (r *roller) write(entries ...entry) error {
 	return r.broken
 }
 
-// show starts the run's spans.
-func (r *roller) show(ctx context.Context) {
-	shown := slices.DeleteFunc(slices.Clone(r.state.nodes), func(n *runNode) bool {
-		return n.state.final() || r.state.aborted && !n.held()
-	})
-	ctx, r.span = progress.Start(ctx, progress.Info{Kind: progress.Step, Name: "run " + r.state.ID, Total: len(shown), Limit: r.unavailable(len(r.state.nodes))})
-	for _, n := range shown {
-		ctx, span := progress.Queue(ctx, progress.Info{Kind: progress.Target, Name: n.name, Node: n.name})
-		if r.targets[n.name] = (target{ctx, span}); n.state == NodeOut {
-			span.Run()
-		}
-	}
-	r.summarize()
-}
-
-func (r *roller) report(n *runNode, e event) {
-	switch span := r.targets[n.name].span; {
-	case e == evOut:
-		span.Run()
-	case n.state.final():
-		span.End(n.public().Err)
-	}
-	if r.Watch != nil && slices.Contains([]event{evDrain, evBorrow, evOut, evBegin, evSettle, evFail}, e) {
-		r.Watch(n.public())
-	}
-}
-
-func (r *roller) summarize() {
-	counts := r.state.counts
-	text := fmt.Sprintf("%d waiting for jobs, %d out, %d back, %d failed", counts[NodeDraining], counts[NodeOut], counts[NodeBack], counts[NodeFailed])
-	if counts[NodeSkipped] > 0 {
-		text += fmt.Sprintf(", %d skipped", counts[NodeSkipped])
-	}
-	if r.span != nil && text != r.summary {
-		r.summary = text
-		r.span.Update(text)
-	}
-}
-
 // loop polls and acts until nothing is left to do. Its error is the scheduler's.
 func (r *roller) loop(ctx context.Context) error {
 	for _, n := range r.state.nodes {
@@ -232,7 +177,8 @@ func (r *roller) loop(ctx context.Context) error {
 		for len(r.inbox) > 0 {
 			asked = r.accept(asked, <-r.inbox)
 		}
-		start, acted := time.Now(), false
+		start := time.Now()
+		r.acted = false
 		p, err := r.look(ctx, asked)
 		gap := min(max(time.Since(began)/100, shortestGap), longestGap)
 		gap = max(gap, min(time.Since(start), idleGaps*longestGap)) // a slow scheduler gets as long a rest
@@ -241,7 +187,7 @@ func (r *roller) loop(ctx context.Context) error {
 				request.reply <- p.of(request.node)
 			}
 			asked = nil
-			acted, err = r.act(ctx, p)
+			err = r.act(ctx, p)
 		} else {
 			err = fault.Mark(err, fault.ErrNotSent) // and so no refusal
 		}
@@ -250,7 +196,7 @@ func (r *roller) loop(ctx context.Context) error {
 		} else if err := trouble.note(ctx, err); err != nil {
 			return err
 		}
-		if progress.Sleep(ctx, gap) == nil && (!acted || err != nil) {
+		if progress.Sleep(ctx, gap) == nil && (!r.acted || err != nil) {
 			select {
 			case request := <-r.inbox:
 				asked = r.accept(asked, request)
@@ -280,7 +226,7 @@ func (r *roller) hire(n *runNode) {
 
 // resting returns the nodes that no worker has.
 func (r *roller) resting() []*runNode {
-	return slices.DeleteFunc(slices.Clone(r.state.nodes), func(n *runNode) bool { return r.working[n] })
+	return those(r.state.nodes, func(n *runNode) bool { return !r.working[n] })
 }
 
 func (r *roller) takesMore() bool { return r.stopping == nil && !r.state.aborted }

@@ -1,7 +1,6 @@
 package provision
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,25 +74,25 @@ func (r Rolling) survey(ctx context.Context, h *header) (notes []string, err err
 		}
 	}
 	h.DrainedBefore = map[string]string{}
-	var findings []string
+	var remarks []string
 	nodesBy := map[string][]string{}
 	for name := range h.Nodes.Difference(h.Unlisted).All() {
-		s, finding := standings[name], ""
+		s, remark := standings[name], ""
 		if id := holderOf(s); id != "" {
 			held := h.Nodes.Filter(func(name string) bool { return holderOf(standings[name]) == id })
-			return nil, fault.Errorf(fault.Usage, "refused: run %s holds %v, as their reason in Slurm says; wait for it, have its operator abort it, or leave those out", id, held)
+			return nil, fault.Errorf(fault.Usage, "refused: run %s holds %v, as their reason or comment in Slurm says; wait for it, have its operator abort it, or leave those out", id, held)
 		} else if s.Drained {
-			h.DrainedBefore[name], finding = s.Reason, "drained already, so worked on and not resumed: "+s.Reason
+			h.DrainedBefore[name], remark = s.Reason, "drained already, so worked on and not resumed: "+s.Reason
 		}
-		if obstacle := h.obstacle(name, s, true); obstacle != "" {
-			finding = "skipped unless this changes: " + obstacle
+		if obstacle := h.obstacle(name, sighting{s, true}); obstacle != "" {
+			remark = "skipped unless this changes: " + obstacle
 		}
-		if nodesBy[finding] = append(nodesBy[finding], name); finding != "" && len(nodesBy[finding]) == 1 {
-			findings = append(findings, finding)
+		if nodesBy[remark] = append(nodesBy[remark], name); remark != "" && len(nodesBy[remark]) == 1 {
+			remarks = append(remarks, remark)
 		}
 	}
-	for _, finding := range findings {
-		notes = append(notes, fmt.Sprintf("%v: %s", setOf(nodesBy[finding]), finding))
+	for _, remark := range remarks {
+		notes = append(notes, fmt.Sprintf("%v: %s", setOf(nodesBy[remark]), remark))
 	}
 	return notes, nil
 }
@@ -123,6 +122,9 @@ func (r *roller) describe(h header, nodes nodeset.Set) (work change.Work[Run]) {
 		wait = fmt.Sprintf("wait up to %v for the jobs", o.DrainTimeout)
 	}
 	inSlurm(fmt.Sprintf("drain with the reason %q, and %s", h.drainReason(), wait))
+	if borrowed := nodes.Difference(h.Unlisted).Difference(ours); !borrowed.IsEmpty() {
+		work.Actions = append(work.Actions, change.Action{Nodes: borrowed, Via: "Slurm", Text: fmt.Sprintf("add %s to the comment meanwhile, and %s", h.tag(), wait)})
+	}
 	work.Actions = append(work.Actions, r.prepared.Actions...)
 	inSlurm("resume")
 	work.Unchecked = append(work.Unchecked, r.prepared.Unchecked...)
@@ -154,145 +156,4 @@ func (r *roller) begin(ctx context.Context, h header) (_ Run, err error) {
 	}
 	r.state = newRunState(h)
 	return r.roll(ctx)
-}
-
-// PlanResume prepares to go on with a run. Set the Rolling up with the options that
-// [Journals.Get] returns; of those, only the limits can be changed. Nodes that have failed
-// are not tried again, and count against the limits until they are back in service.
-func (r Rolling) PlanResume(ctx context.Context, g change.Gate, id string) (*change.Plan[Run], error) {
-	s, err := r.stored(id)
-	if err != nil {
-		return nil, err
-	} else if s.aborted {
-		return nil, fault.Errorf(fault.Usage, "refused: run %s was aborted, and cannot be resumed", s.ID)
-	}
-	s.Options.RollingLimits = r.RollingLimits
-	r.RollingOptions = s.Options
-	ro := &roller{Rolling: r}
-	w, err := ro.workflowOf(s.header)
-	if err != nil {
-		return nil, err
-	}
-	request := change.Request{Verb: "resume run " + s.ID + ", and " + w.Verb, Nodes: s.where((*runNode).unfinished)}
-	return change.Prepare(ctx, g, request, func(ctx context.Context, nodes nodeset.Set) (work change.Work[Run], err error) {
-		rivals, err := r.Journals.rivals(s.ID, request.Nodes)
-		if err = cmp.Or(err, r.stillKnows(ctx, s, request.Nodes, nodes)); err != nil {
-			return work, err
-		}
-		if ro.prepared, err = w.prepare(ctx, nodes); err != nil {
-			return work, err
-		}
-		work = ro.describe(s.header, nodes)
-		if out := s.where(func(n *runNode) bool { return n.state == NodeOut }); !out.IsEmpty() {
-			rivals = append(rivals, fmt.Sprintf("%v: the work goes on where it was left", out))
-		}
-		work.Notes = append(rivals, work.Notes...)
-		work.Do = func(ctx context.Context) (Run, error) {
-			return ro.takeOver(ctx, s, entry{Event: evResume, Limits: &r.RollingLimits})
-		}
-		return work, nil
-	})
-}
-
-// PlanAbort prepares to end a run for good. Nodes to which nothing irreversible was done
-// have their stages undone and are resumed. The others stay drained, as failed.
-func (r Rolling) PlanAbort(ctx context.Context, g change.Gate, id string) (*change.Plan[Run], error) {
-	s, err := r.stored(id)
-	if err != nil {
-		return nil, err
-	}
-	r.RollingOptions = s.Options
-	ro := &roller{Rolling: r}
-	request := change.Request{Verb: "abort run " + s.ID, Nodes: s.where((*runNode).held)}
-	if !request.Nodes.IsEmpty() {
-		request.Verb += " on"
-	}
-	return change.Prepare(ctx, g, request, func(ctx context.Context, nodes nodeset.Set) (work change.Work[Run], err error) {
-		if err := r.stillKnows(ctx, s, request.Nodes, nodes); err != nil {
-			return work, err
-		}
-		undo := s.where(s.needsUndo)
-		if !undo.IsEmpty() {
-			w, err := ro.workflowOf(s.header)
-			if err == nil {
-				ro.prepared, err = w.prepare(ctx, undo)
-			}
-			if err != nil {
-				work.Notes = []string{fmt.Sprintf("the stages of %v cannot be undone: %v", undo, err)}
-			} else {
-				work.Actions = []change.Action{{Nodes: undo, Text: "undo the stages that can be"}}
-			}
-		}
-		stay := s.where(func(n *runNode) bool {
-			midway := n.state == NodeOut && n.then == "" && s.next(n) < len(s.Stages)
-			return n.unmarked || n.halted || midway && (s.touched(n) || s.needsUndo(n) && ro.prepared == nil)
-		})
-		borrowed := s.where(func(n *runNode) bool { return n.borrowed })
-		if back := nodes.Difference(stay).Difference(borrowed); !back.IsEmpty() {
-			work.Actions = append(work.Actions, change.Action{Nodes: back, Via: "Slurm", Text: "resume, if the reason is still this run's"})
-		}
-		if stay = stay.Difference(borrowed); !stay.IsEmpty() {
-			work.Actions = append(work.Actions, change.Action{Nodes: stay, Via: "Slurm", Text: "leave drained, with a reason that says where the work stopped"})
-		}
-		work.Do = func(ctx context.Context) (Run, error) { return ro.takeOver(ctx, s, entry{Event: evAbort}) }
-		return work, nil
-	})
-}
-
-// stored returns a run that is neither running nor over.
-func (r Rolling) stored(id string) (*runState, error) {
-	s, live, err := r.Journals.read(id)
-	if err != nil {
-		return nil, err
-	}
-	switch status := s.status(live); status {
-	case RunRunning:
-		return nil, errRunning(s.ID)
-	case RunFinished, RunAborted:
-		return nil, fault.Errorf(fault.Usage, "run %s is %s, and holds no node; see: clusterctl provision runs %[1]s", s.ID, status)
-	}
-	return s, nil
-}
-
-// stillKnows refuses a run whose nodes the site now names or schedules otherwise.
-func (r Rolling) stillKnows(ctx context.Context, s *runState, stored, identified nodeset.Set) error {
-	listed := stored.Difference(s.Unlisted)
-	switch {
-	case !stored.Equal(identified):
-		return fault.Errorf(fault.Usage, "refused: the inventory now calls %v otherwise", stored.Difference(identified))
-	case listed.IsEmpty():
-		return nil
-	case r.Scheduler == nil:
-		return fault.Errorf(fault.Usage, "refused: run %s drains its nodes, and slurm.role is no longer set", s.ID)
-	}
-	if _, err := r.Scheduler.Look(ctx, listed, nodeset.Set{}); err != nil {
-		return cannotAsk(err)
-	}
-	return nil
-}
-
-// workflowOf returns the workflow, if it is the one with which the run began.
-func (r *roller) workflowOf(h header) (Workflow, error) {
-	w, err := r.workflow()
-	if all, irreversible := stageNames(w); err == nil && (!slices.Equal(all, h.Stages) || !slices.Equal(irreversible, h.Irreversible)) {
-		err = fault.Errorf(fault.Usage, "run %s began with the stages %q, and would now have %q; use the program and configuration that started it, or abort it", h.ID, h.Stages, all)
-	}
-	return w, err
-}
-
-// takeOver goes on with a run that is still as it was planned with.
-func (r *roller) takeOver(ctx context.Context, planned *runState, first entry) (_ Run, err error) {
-	if r.log, r.state, err = r.Journals.open(planned.ID); err != nil {
-		return Run{}, fault.Mark(err, fault.ErrNotSent)
-	}
-	defer r.log.Close()
-	if r.state.entries != planned.entries {
-		err = fault.Errorf(fault.Usage, "refused: run %s has moved on since this was planned; look again", planned.ID)
-	} else if first.Event == evResume {
-		_, err = r.Journals.rivals(planned.ID, r.state.where((*runNode).unfinished))
-	}
-	if err != nil {
-		return Run{}, fault.Mark(err, fault.ErrNotSent)
-	}
-	return r.roll(ctx, first)
 }

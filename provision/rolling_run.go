@@ -2,12 +2,9 @@ package provision
 
 import (
 	"errors"
-	"fmt"
 	"iter"
-	"regexp"
-	"strings"
+	"slices"
 	"time"
-	"unicode"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -68,12 +65,7 @@ func (s NodeState) final() bool { return s == NodeBack || s == NodeSkipped || s 
 func (r Run) In(states ...NodeState) nodeset.Set {
 	var names []string
 	for _, n := range r.Nodes {
-		for _, state := range states {
-			if n.State == state {
-				names = append(names, n.Name)
-			}
-		}
-		if len(states) == 0 {
+		if len(states) == 0 || slices.Contains(states, n.State) {
 			names = append(names, n.Name)
 		}
 	}
@@ -97,16 +89,19 @@ func (r Run) Errors() iter.Seq2[string, error] {
 }
 
 func (n *runNode) public() RunNode {
-	p := RunNode{Name: n.name, State: n.state, Detail: n.detail}
+	p := RunNode{Name: n.name, State: n.state, Detail: n.finding.Text}
 	switch {
 	case n.state == NodeOut:
 		p.Stage, p.Err = n.stage, fault.Mark(errors.New("the work on it is not finished"), fault.ErrOutcomeUnknown)
 	case n.state == NodeFailed:
-		p.Stage, p.Err = n.stage, fault.Wrap(n.class, detailError{n.detail, "failed at " + n.stage})
+		if n.finding.Unknown {
+			p.Detail = "outcome unknown: " + p.Detail
+		}
+		p.Stage, p.Err = n.stage, n.finding.classify(detailError{p.Detail, "failed at " + n.stage})
 	case !n.state.final():
 		p.Err = fault.Mark(errors.New("its turn has not come"), fault.ErrNotTried)
-	case n.class != fault.OK:
-		p.Err = fault.Mark(fault.Wrap(n.class, detailError{n.detail, "skipped"}), fault.ErrNotTried)
+	case n.finding.Exit != 0:
+		p.Err = fault.Mark(n.finding.classify(detailError{p.Detail, "skipped"}), fault.ErrNotTried)
 	}
 	return p
 }
@@ -118,45 +113,3 @@ func (e detailError) Error() string { return e.detail }
 
 // Redacted leaves out the detail, for logs.
 func (e detailError) Redacted() string { return e.outline }
-
-// heldReason matches the reason of a node that some run is going to resume.
-var heldReason = regexp.MustCompile(`^rolling run ([a-z2-7]{8}): `)
-
-// holderOf returns the id of the run that holds a node, or nothing.
-func holderOf(s Standing) string {
-	if match := heldReason.FindStringSubmatch(s.Reason); match != nil && s.Drained {
-		return match[1]
-	}
-	return ""
-}
-
-func (h header) purpose() string {
-	if h.Options.Reason != "" {
-		return h.Options.Reason
-	} else if h.Options.Task == TaskCustom || h.Options.Task == TaskExec {
-		return "maintenance"
-	}
-	return string(h.Options.Task)
-}
-
-func (h header) drainReason() string { return fmt.Sprintf("rolling run %s: %s", h.ID, h.purpose()) }
-
-// failReason has no error text, which comes from the node and which every user could read.
-func (h header) failReason(stage string) string {
-	stage = strings.Map(func(r rune) rune {
-		if r == '|' || !unicode.IsPrint(r) {
-			return ' '
-		}
-		return r
-	}, stage)
-	return fmt.Sprintf("rolling run %s failed at %.40s: %s", h.ID, stage, h.purpose())
-}
-
-// aboutAReboot is what Slurm appends to the reason of a node that restarts.
-var aboutAReboot = strings.NewReplacer(" : Not responding", "", " : Node unexpectedly rebooted", "", " : reboot requested", "", " : reboot issued", "")
-
-// drainedFor takes any other addition for someone's finding, which must not be resumed away.
-func (s Standing) drainedFor(reason string) bool {
-	rest, ok := strings.CutPrefix(s.Reason, reason)
-	return ok && s.Drained && aboutAReboot.Replace(rest) == ""
-}

@@ -3,8 +3,8 @@ package provision
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -18,8 +18,9 @@ import (
 // The stages of a rolling run, in order: those of a command, those of a reboot, and the one
 // that every task has. A reinstall has its own, and [StageCheck] comes last if there is a check.
 const (
-	StageCommand      = "start command" // irreversible
-	StageAwaitCommand = "wait for command"
+	StagePrepareCommand = "prepare command"
+	StageCommand        = "start command" // irreversible
+	StageAwaitCommand   = "wait for command"
 
 	StageBootID    = "read boot id"
 	StageReboot    = "reboot" // irreversible
@@ -30,10 +31,10 @@ const (
 
 // The keys of [Node.Facts] that a rolling run writes.
 const (
-	// factPlace names the run's files on the node. Users see the run's id, but cannot guess this.
-	factPlace  = "place"
-	factBootID = "boot id"
-	factSlurmd = "slurmd started" // before a restart
+	factCommandDir = "command directory"
+	factBootID     = "boot id"
+	factRebootMark = "reboot mark"
+	factSlurmd     = "slurmd started" // before a restart
 )
 
 const bootIDFile = "/proc/sys/kernel/random/boot_id"
@@ -122,6 +123,11 @@ func (r *roller) slurmdStage() Stage {
 	}}
 }
 
+// placeIn returns a new name in a directory of the nodes. Users see the run's id, but cannot guess this.
+func (r *roller) placeIn(dir string) string {
+	return dir + "/clusterctl-" + r.state.ID + "-" + rand.Text()[:12]
+}
+
 // say runs a short command on a node, and returns what it printed.
 func (s Shell) say(ctx context.Context, n *Node, program string, c transport.Command) (string, error) {
 	c.Timeout = cmp.Or(c.Timeout, probeTimeout)
@@ -129,12 +135,13 @@ func (s Shell) say(ctx context.Context, n *Node, program string, c transport.Com
 	return strings.TrimSpace(string(out)), err
 }
 
-func (s Shell) bootID(ctx context.Context, n *Node) (string, error) {
-	id, err := s.say(ctx, n, "cat", transport.Command{Argv: []string{"cat", bootIDFile}})
-	if err == nil && (id == "" || len(id) > 64) {
-		err = errors.New(bootIDFile + " holds no boot id")
-	}
-	return id, err
+// sayOnceUp asks a node that may be down for a while.
+func (r *roller) sayOnceUp(ctx context.Context, n *Node, question transport.Command) (answer string, _ error) {
+	err := await(ctx, r.patience(), func(ctx context.Context) (done bool, err error) {
+		answer, err = r.Shell.say(ctx, n, "sh", question)
+		return err == nil, err
+	})
+	return answer, err
 }
 
 // await calls probe until that is done. Otherwise its error says what is still amiss, and the
@@ -167,136 +174,3 @@ func unlessCutOff(err error) error {
 	}
 	return nil
 }
-
-// rebootScript reboots at most once for the boot id $1, however often it is run. The
-// directory $2 says that it has been asked for; a node that cannot make it still reboots.
-const rebootScript = `id=$(cat ` + bootIDFile + `) || exit
-[ "$id" = "$1" ] && [ ! -d "$2" ] || exit 0
-mkdir "$2" 2>/dev/null
-PATH=$PATH:/usr/sbin:/sbin
-reboot && exit
-status=$?
-[ "$status" -gt 128 ] || rm -rf "$2"
-exit "$status"`
-
-// askedScript prints yes if rebootScript has done its work.
-const askedScript = `id=$(cat ` + bootIDFile + `) || exit
-if [ "$id" = "$1" ] && [ ! -d "$2" ]; then echo no; else echo yes; fi`
-
-func (r *roller) rebootStages() []Stage {
-	script := func(text string, n *Node) transport.Command {
-		return transport.Script(text, n.Facts[factBootID], "/run/clusterctl-"+n.Facts[factPlace])
-	}
-	read := func(ctx context.Context, n *Node) error {
-		id, err := r.Shell.bootID(ctx, n)
-		if err == nil {
-			n.keep(factBootID, id)
-		}
-		return err
-	}
-	reboot := func(ctx context.Context, n *Node) error {
-		_, err := r.Shell.say(ctx, n, "reboot", script(rebootScript, n))
-		if exit, ok := errors.AsType[*transport.ExitError](err); ok && exit.Exit <= 128 {
-			return fmt.Errorf("%w; it takes root: -r or --sudo", err)
-		}
-		return unlessCutOff(err)
-	}
-	asked := func(ctx context.Context, n *Node) (bool, error) { return r.yesOrNo(ctx, n, script(askedScript, n)) }
-	wait := func(ctx context.Context, n *Node) error {
-		return await(ctx, r.patience(), func(ctx context.Context) (bool, error) {
-			id, err := r.Shell.bootID(ctx, n)
-			if err == nil && id == n.Facts[factBootID] {
-				err = errors.New("it still has its old boot id")
-			}
-			return err == nil, err
-		})
-	}
-	return []Stage{
-		r.overSSH(StageBootID, "", Step{Each: read}),
-		r.overSSH(StageReboot, "reboot", Step{Each: reboot, Arrived: asked}),
-		r.overSSH(StageAwaitBoot, fmt.Sprintf("wait up to %v for a new boot id", r.patience()), Step{Each: wait}),
-	}
-}
-
-// yesOrNo asks a node that may be down for a while.
-func (r *roller) yesOrNo(ctx context.Context, n *Node, question transport.Command) (yes bool, _ error) {
-	err := await(ctx, r.patience(), func(ctx context.Context) (bool, error) {
-		answer, err := r.Shell.say(ctx, n, "sh", question)
-		yes = answer != "no"
-		return err == nil, err
-	})
-	return yes, err
-}
-
-// startScript starts a command in a session of its own, unless the directory $1 says that
-// it has. There it leaves the boot id, its pid, its output and at last its status.
-const startScript = `dir=$1; shift
-[ ! -d "$dir" ] || exit 0
-mkdir -m 700 "$dir" && cat ` + bootIDFile + ` >"$dir/boot" || exit
-detach=setsid; command -v setsid >/dev/null || detach=nohup
-"$detach" sh -c 'dir=$1; shift; echo $$ >"$dir/pid"
-(exec "$@") >"$dir/log" 2>&1; echo $? >"$dir/exit"; mv "$dir/exit" "$dir/status"' sh "$dir" "$@" </dev/null >/dev/null 2>&1 &
-until [ -s "$dir/pid" ]; do sleep 0.1 || sleep 1; done`
-
-// statusScript prints the command's status and last line, or why it has none.
-const statusScript = `state=running
-if [ ! -d "$1" ]; then state=missing
-elif [ -s "$1/boot" ] && [ "$(cat "$1/boot")" != "$(cat ` + bootIDFile + `)" ]; then state=rebooted
-elif [ -s "$1/pid" ] && [ -d /proc/self ] && [ ! -d "/proc/$(cat "$1/pid")" ]; then state=killed
-fi
-if [ -s "$1/status" ]; then cat "$1/status"; tail -c 400 "$1/log" | tail -n 1; else echo "$state"; fi`
-
-func commandDir(n *Node) string { return "/var/tmp/clusterctl-" + n.Facts[factPlace] }
-
-func (r *roller) commandStages() []Stage {
-	command := func(n *Node) transport.Command {
-		return transport.Script(startScript, append([]string{commandDir(n)}, r.Command...)...)
-	}
-	start := r.overSSH(StageCommand, transport.Quote(r.Command...)+", detached, with its log under /var/tmp", Step{
-		Each: func(ctx context.Context, n *Node) error {
-			_, err := r.Shell.say(ctx, n, "sh", command(n))
-			return unlessCutOff(err)
-		},
-		Arrived: func(ctx context.Context, n *Node) (bool, error) {
-			return r.yesOrNo(ctx, n, transport.Script(`if [ -d "$1" ]; then echo yes; else echo no; fi`, commandDir(n)))
-		},
-	})
-	prepare := start.Prepare
-	start.Prepare = func(ctx context.Context, nodes nodeset.Set) (Step, error) {
-		step, err := prepare(ctx, nodes)
-		return step, cmp.Or(err, command(&Node{}).Check())
-	}
-	return []Stage{start, r.overSSH(StageAwaitCommand, fmt.Sprintf("wait up to %v for it to succeed", r.patience()), Step{Each: r.awaitCommand})}
-}
-
-func (r *roller) awaitCommand(ctx context.Context, n *Node) error {
-	err := await(ctx, r.patience(), func(ctx context.Context) (bool, error) {
-		answer, err := r.Shell.say(ctx, n, "sh", transport.Script(statusScript, commandDir(n)))
-		switch status, last, _ := strings.Cut(answer, "\n"); {
-		case err != nil:
-			return false, err
-		case status == "running":
-			return false, errors.New("the command is still running, and was not stopped")
-		case status == "missing":
-			return true, errors.New("the command never started, or its files are gone")
-		case status == "rebooted":
-			return true, errors.New("the node restarted before the command had ended")
-		case status == "killed":
-			return true, errors.New("the command was killed, and left no status")
-		case status != "0":
-			return true, &commandError{status, strings.ToValidUTF8(last, "")}
-		}
-		return true, nil
-	})
-	if err != nil && ctx.Err() == nil {
-		err = fmt.Errorf("%w; see %s/log on the node", err, commandDir(n))
-	}
-	return err
-}
-
-type commandError struct{ status, last string }
-
-// Redacted leaves out what the command printed, for logs.
-func (e *commandError) Redacted() string { return fmt.Sprintf("the command exited %.3s", e.status) }
-
-func (e *commandError) Error() string { return strings.TrimSuffix(e.Redacted()+": "+e.last, ": ") }

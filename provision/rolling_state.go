@@ -6,83 +6,7 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
-	"github.com/clusterctl/clusterctl/pkg/fault"
 )
-
-// journalVersion is that of the format: a header, and then an entry a line.
-const journalVersion = 1
-
-// A header is what was agreed to when a run began.
-type header struct {
-	Version  int            `json:"v"`
-	ID       string         `json:"id"`
-	Time     time.Time      `json:"time"`
-	Cluster  string         `json:"cluster"`
-	Operator string         `json:"operator"`
-	Nodes    nodeset.Set    `json:"nodes"`
-	Options  RollingOptions `json:"options"`
-	Stages   []string       `json:"stages"`
-	// Irreversible are those of the stages that are.
-	Irreversible []string `json:"irreversible,omitempty"`
-	// DrainedBefore has the reasons of the nodes that someone else had drained.
-	DrainedBefore map[string]string `json:"drainedBefore,omitempty"`
-	// Unlisted are the nodes that no scheduler knows.
-	Unlisted nodeset.Set `json:"unlisted,omitzero"`
-}
-
-// An event is what an entry records. One that says "is to" precedes what it announces.
-type event string
-
-const (
-	// Of a node, in their usual order.
-	evDrain   event = "drain"   // it is to be drained
-	evDrained event = "drained" // it has been
-	evBorrow  event = "borrow"  // it is taken as it is: drained before, or unlisted
-	evOut     event = "out"     // it is free, and its turn has come
-	evBegin   event = "begin"   // a stage is to be run
-	evEnd     event = "end"     // the stage succeeded
-	evUnsent  event = "unsent"  // the stage never reached the node
-	evHalt    event = "halt"    // the stage failed; what can be is to be undone
-	evRelease event = "release" // it is to be resumed, and then be in State
-	evSettle  event = "settle"  // it is in State, and no longer held
-	evFail    event = "fail"    // it has failed, and is to get a reason that says so
-	evMarked  event = "marked"  // it has that reason, or one of someone else
-
-	// Of the run.
-	evResume event = "resume"
-	evStop   event = "stop"
-	evAbort  event = "abort"
-)
-
-// An entry is a line of the journal.
-type entry struct {
-	Time  time.Time `json:"time"`
-	Event event     `json:"event"`
-	Node  string    `json:"node,omitempty"`
-	Stage string    `json:"stage,omitempty"`
-	State NodeState `json:"state,omitempty"`
-	Text  string    `json:"text,omitempty"`
-	// Exit is the class of the problem in Text, as its exit code.
-	Exit int `json:"exit,omitempty"`
-	// Facts replace the node's.
-	Facts  map[string]string `json:"facts,omitempty"`
-	Limits *RollingLimits    `json:"limits,omitempty"`
-}
-
-// because gives an entry a problem.
-func (e entry) because(err error) entry {
-	e.Text, e.Exit = err.Error(), min(fault.Of(err), fault.Unreachable).ExitCode()
-	return e
-}
-
-func (e entry) class() fault.Class {
-	for _, class := range []fault.Class{fault.OK, fault.Usage, fault.Unreachable} {
-		if class.ExitCode() == e.Exit {
-			return class
-		}
-	}
-	return fault.Failed
-}
 
 // A runState is what a journal adds up to. A live run changes it only through apply, so
 // it knows no more than one that is resumed.
@@ -101,23 +25,27 @@ type runNode struct {
 	name  string
 	state NodeState
 	since time.Time // of the drain
-	// borrowed nodes are not the run's to drain or resume. For the others, drained says
-	// that the drain is known to have arrived.
-	borrowed, drained bool
+	// borrowed nodes are not the run's to drain or resume. Those that Slurm lists get the
+	// run's id into their comment, and are tagged as long as it may be there.
+	borrowed, tagged bool
+	taken            bool // the drain or the tag is known to have arrived
 
-	stage  string
-	step   event // evBegin, evEnd or evUnsent: how far the stage is
-	halted bool
-	facts  map[string]string
+	stage          string
+	step           event // evBegin, evEnd or evUnsent: how far the stage is
+	halted, undone bool
+	facts          map[string]string
 
 	then     NodeState // while it waits to be resumed
 	unmarked bool      // while it waits for the reason of its failure
-	detail   string
-	class    fault.Class
+	finding  finding
 }
 
+func (n *runNode) underway() bool { return n.state == NodeDraining || n.state == NodeOut }
+
 // held reports whether the run has yet to let go of the node.
-func (n *runNode) held() bool { return n.state == NodeDraining || n.state == NodeOut || n.unmarked }
+func (n *runNode) held() bool { return n.underway() || n.unmarked || n.tagged }
+
+func (n *runNode) unfinished() bool { return n.held() || n.state == NodePending }
 
 func newRunState(h header) *runState {
 	s := &runState{header: h, byName: map[string]*runNode{}, counts: map[NodeState]int{NodePending: h.Nodes.Len()}, updated: h.Time}
@@ -150,24 +78,31 @@ func (s *runState) apply(e entry) error {
 func (s *runState) move(n *runNode, e entry) error {
 	working, leaves := n.state == NodeOut && n.then == "", e.State == NodePending || e.State == NodeBack || e.State == NodeSkipped
 	switch {
-	case (e.Event == evDrain || e.Event == evBorrow) && n.state == NodePending:
-		n.state, n.since, n.borrowed = NodeDraining, e.Time, e.Event == evBorrow
-	case e.Event == evDrained && n.state == NodeDraining:
-		n.drained = true
+	case e.Event == evDrain && n.state == NodePending:
+		n.state, n.since = NodeDraining, e.Time
+	case e.Event == evBorrow && n.state == NodePending:
+		n.state, n.since, n.borrowed = NodeDraining, e.Time, true
+		n.tagged, n.taken = !s.Unlisted.Contains(n.name), s.Unlisted.Contains(n.name)
+	case (e.Event == evDrained || e.Event == evTagged) && n.state == NodeDraining:
+		n.taken = true
 	case e.Event == evOut && n.state == NodeDraining:
 		n.state = NodeOut
 	case (e.Event == evBegin || e.Event == evEnd || e.Event == evUnsent) && working && slices.Contains(s.Stages, e.Stage):
-		n.stage, n.step = e.Stage, e.Event
+		n.stage, n.step, n.undone = e.Stage, e.Event, false
 	case e.Event == evHalt && working:
-		n.halted, n.detail, n.class = true, e.Text, e.class()
-	case e.Event == evRelease && n.held() && leaves:
-		n.then, n.detail, n.class = e.State, e.Text, e.class()
+		n.halted, n.finding = true, e.finding
+	case e.Event == evUndone && working:
+		n.undone = true
+	case e.Event == evRelease && n.underway() && leaves:
+		n.then, n.finding = e.State, e.finding
 	case e.Event == evSettle && !n.state.final() && leaves:
-		*n = runNode{name: n.name, state: e.State, detail: e.Text, class: e.class()}
-	case e.Event == evFail && n.held():
-		*n = runNode{name: n.name, state: NodeFailed, stage: e.Stage, unmarked: !n.borrowed, detail: e.Text, class: max(e.class(), fault.Failed)}
+		*n = runNode{name: n.name, state: e.State, tagged: n.tagged, finding: e.finding}
+	case e.Event == evFail && n.underway():
+		*n = runNode{name: n.name, state: NodeFailed, stage: e.Stage, tagged: n.tagged, unmarked: !n.borrowed, finding: e.finding}
 	case e.Event == evMarked && n.state == NodeFailed:
 		n.unmarked = false
+	case e.Event == evUntagged && !n.underway():
+		n.tagged = false
 	default:
 		return fmt.Errorf("%q makes no sense for %s, which is %s", e.Event, n.name, n.state)
 	}
@@ -203,20 +138,24 @@ func (s *runState) touched(n *runNode) bool { return s.next(n) > s.point() || s.
 
 // needsUndo reports whether the node has begun stages, and is not past the point of no return.
 func (s *runState) needsUndo(n *runNode) bool {
-	return n.stage != "" && n.then == "" && s.next(n) <= s.point() && s.next(n) < len(s.Stages)
+	return n.stage != "" && !n.undone && n.then == "" && s.next(n) <= s.point() && s.next(n) < len(s.Stages)
 }
 
 func (s *runState) where(match func(*runNode) bool) nodeset.Set {
-	var names []string
-	for _, n := range s.nodes {
-		if match(n) {
-			names = append(names, n.name)
-		}
+	return namesOf(those(s.nodes, match))
+}
+
+func those(nodes []*runNode, match func(*runNode) bool) []*runNode {
+	return slices.DeleteFunc(slices.Clone(nodes), func(n *runNode) bool { return !match(n) })
+}
+
+func namesOf(nodes []*runNode) nodeset.Set {
+	names := make([]string, len(nodes))
+	for i, n := range nodes {
+		names[i] = n.name
 	}
 	return setOf(names)
 }
-
-func (n *runNode) unfinished() bool { return n.held() || n.state == NodePending }
 
 func (s *runState) status(live bool) RunStatus {
 	switch {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -112,6 +111,36 @@ func TestRollingCountsANodeThatNeverComesBackAsUnavailable(t *testing.T) {
 	})
 }
 
+type anyNode struct{}
+
+func (anyNode) Check(context.Context, nodeset.Set) ([]string, error) { return nil, nil }
+
+func TestAFailedNodeThatSlurmDoesNotListCountsUntilItPassesItsCheck(t *testing.T) {
+	inWorld(t, 2, func(t *testing.T, w *world) {
+		w.machines["n1"].unlisted, w.machines["n1"].bad = true, true
+		r := w.rolling(limits(1, 0))
+		r.Unlisted = anyNode{}
+		run, _ := w.start(t.Context(), r)
+		run, err := w.resume(r, run.ID)
+		assert.ErrorContains(t, err, "n1 failed, and --max-failures is 0")
+		assert.Equal(t, []string{"failed 1", "pending 0"}, w.endState(run))
+
+		w.machines["n1"].bad = false
+		run, _ = w.resume(r, run.ID)
+		assert.Equal(t, []string{"failed 1", "back 1"}, w.endState(run))
+	})
+}
+
+func TestAFailedNodeThatWasTakenOutOfSlurmNoLongerCounts(t *testing.T) {
+	inWorld(t, 2, func(t *testing.T, w *world) {
+		w.machines["n1"].bad = true
+		run, _ := w.start(t.Context(), w.rolling(limits(1, 0)))
+		w.machines["n1"].unlisted = true
+		run, _ = w.resume(w.rolling(limits(1, 0)), run.ID)
+		assert.Equal(t, []string{failedCheck, "back 1"}, w.endState(run))
+	})
+}
+
 func TestRollingSkips(t *testing.T) {
 	inWorld(t, 5, func(t *testing.T, w *world) {
 		w.machines["n1"].bad = true
@@ -169,98 +198,6 @@ func TestRollingReadsBackWhatSlurmDidNotAnswer(t *testing.T) {
 	})
 }
 
-func TestRollingLeavesAloneWhatSomeoneElseResumesOrDrains(t *testing.T) {
-	const waiting, beforeReboot, booting, checked, pending = "waiting", provision.StageBootID, provision.StageAwaitBoot, provision.StageCheck, "pending"
-	for _, c := range []struct{ when, reason, want, detail string }{
-		{pending, "fan", "skipped 0 fan", "someone else has drained it since the run began: fan"},
-		{pending, "rolling run aaaaaaaa: x", "skipped 0 rolling run aaaaaaaa: x", "run aaaaaaaa holds it"},
-		{waiting, "", "skipped 0", "someone else has resumed it"},
-		{waiting, "fan", "skipped 0 fan", `someone else has given it the reason "fan"`},
-		{beforeReboot, "", "skipped 0", "reboot: someone else has resumed it"},
-		{beforeReboot, "rolling run aaaaaaaa: x", "skipped 0 rolling run aaaaaaaa: x", "run aaaaaaaa has taken it"},
-		{booting, "", "failed 1", "check: someone else has resumed it"},
-		{booting, "NHC: no /scratch", "failed 1 NHC: no /scratch", "check: someone else has given it"},
-		{checked, "", "back 1", ""},
-		{checked, "fan", "failed 1 fan", "not resumed: someone else has given it"},
-	} {
-		inWorld(t, 2, func(t *testing.T, w *world) {
-			r := w.rolling(limits(1, 0))
-			r.Watch = func(n provision.RunNode) {
-				w.mu.Lock()
-				defer w.mu.Unlock()
-				if n.Name == "n2" && n.State == provision.NodeOut && n.Stage == c.when || n.Name == "n1" && c.when == pending {
-					w.machines["n2"].reason = c.reason
-				}
-			}
-			if c.when == waiting {
-				w.machines["n2"].jobsEnd = time.Now().Add(time.Hour)
-				w.after(30*time.Minute, "n2", func(m *machine) { m.reason = c.reason })
-			}
-			run, err := w.start(t.Context(), r)
-			assert.Equal(t, c.detail != "", err != nil, c)
-			assert.Equal(t, []string{"back 1", c.want}, w.endState(run), c)
-			assert.Contains(t, run.Nodes[1].Detail, c.detail, c)
-		})
-	}
-}
-
-func TestRollingKnowsItsReasonAfterSlurmHasAddedToIt(t *testing.T) {
-	inWorld(t, 1, func(t *testing.T, w *world) {
-		w.onReboot = func(m *machine) { m.reason += " : Not responding" }
-		run, err := w.start(t.Context(), w.rolling(limits(1, 0)))
-		require.NoError(t, err)
-		assert.Equal(t, []string{"back 1"}, w.endState(run))
-	})
-}
-
-func TestRollingLeavesANodeDrainedWhoseReasonSomeoneHasAddedTo(t *testing.T) {
-	inWorld(t, 1, func(t *testing.T, w *world) {
-		var rebooted *machine
-		w.onReboot = func(m *machine) { rebooted, m.reason = m, m.reason+" : bad DIMM" }
-		_, err := w.start(t.Context(), w.rolling(limits(1, 0)))
-		require.Error(t, err)
-		assert.Contains(t, rebooted.reason, "bad DIMM")
-	})
-}
-
-func TestASecondRunOnTheSameNodesIsRefused(t *testing.T) {
-	inWorld(t, 3, func(t *testing.T, w *world) {
-		mine, colleague := w.rolling(limits(1, 0)), w.rolling(limits(1, 0))
-		colleague.Journals.Dir += "-of-a-colleague"
-		refusal := func(r provision.Rolling, nodes string) string {
-			_, err := r.Plan(t.Context(), change.Gate{}, nodeset.MustParse(nodes))
-			assert.Equal(t, fault.Usage, fault.Of(err))
-			return err.Error()
-		}
-		early, err := mine.Plan(t.Context(), change.Gate{}, w.nodes)
-		require.NoError(t, err)
-		time.AfterFunc(time.Minute, func() {
-			runs, _ := mine.Journals.List()
-			assert.Equal(t, provision.RunRunning, runs[0].Status)
-			assert.Contains(t, refusal(mine, "n3"), "which is running, has yet to finish n3")
-			assert.Contains(t, refusal(colleague, "n[1-3]"), "run "+runs[0].ID+" holds n1")
-			_, err := early.Apply(t.Context(), change.Yes)
-			assert.ErrorContains(t, err, "which is running")
-			_, err = mine.PlanResume(t.Context(), change.Gate{}, runs[0].ID)
-			assert.ErrorContains(t, err, "running in another process")
-			_, err = mine.PlanAbort(t.Context(), change.Gate{}, runs[0].ID)
-			assert.ErrorContains(t, err, "running in another process")
-		})
-		run := w.interrupted(w.rolling(limits(1, 0)), 2*time.Minute)
-		assert.Contains(t, refusal(mine, "n[1-3]"), "still holds n1; to go on, run: clusterctl provision resume "+run.ID)
-
-		stale, err := mine.PlanResume(t.Context(), change.Gate{}, run.ID)
-		require.NoError(t, err)
-		run, err = w.resume(mine, run.ID)
-		require.NoError(t, err)
-		_, err = stale.Apply(t.Context(), change.Yes)
-		assert.ErrorContains(t, err, "has moved on")
-		assert.Equal(t, []string{"back 1", "back 1", "back 1"}, w.endState(run))
-		files, _ := os.ReadDir(w.dir)
-		assert.Len(t, files, 1)
-	})
-}
-
 func TestAbortGivesBackOnlyUntouchedNodes(t *testing.T) {
 	inWorld(t, 5, func(t *testing.T, w *world) {
 		w.machines["n3"].jobsEnd = time.Now().Add(time.Hour)
@@ -288,10 +225,9 @@ func TestAbortGivesBackOnlyUntouchedNodes(t *testing.T) {
 		_, err := w.rolling(limits(2, 0)).PlanResume(t.Context(), change.Gate{}, run.ID)
 		assert.ErrorContains(t, err, "silence alerts", "a resume needs the same stages")
 
-		undone = nil
 		run = w.abort(r, run.ID)
 		assert.Equal(t, []string{"failed 1 rolling run ID failed at wait for boot: reboot", "pending 0", "pending 0", "pending 0", "pending 0"}, w.endState(run))
-		assert.Equal(t, []string{"n2"}, undone)
+		assert.Equal(t, []string{"n2"}, undone, "once, at the interrupt")
 		_, err = r.PlanResume(t.Context(), change.Gate{}, run.ID)
 		assert.ErrorContains(t, err, "is aborted")
 	})

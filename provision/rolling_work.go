@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// watchingStages send nothing that changes a node, so they need no word from the scheduler.
-var watchingStages = []string{StageBootID, StageAwaitCommand, StageAwaitBoot, StageSlurmd, StageWait, StageRecordKey, StageLogIn}
+// watchingStages send nothing that could disturb a node, so they need no word from the scheduler.
+var watchingStages = []string{StagePrepareCommand, StageBootID, StageAwaitCommand, StageAwaitBoot, StageSlurmd, StageWait, StageRecordKey, StageLogIn}
 
 // Marks that say why a node stopped.
 var (
@@ -32,20 +32,38 @@ func (r *roller) spare(ctx context.Context) {
 	if r.SkipIf == "" || r.state.aborted || pending.IsEmpty() {
 		return
 	}
-	command := transport.Script(r.SkipIf)
-	command.Timeout = r.Shell.Timeout
 	var entries []entry
-	for _, result := range fanout.Map(ctx, pending, fanout.Options{Name: "skip-if", Limit: r.Shell.Limit}, func(ctx context.Context, node string) (int, error) {
-		return r.Shell.Runner.Run(ctx, r.Shell.target(node), command)
-	}) {
-		skip := entry{Event: evSettle, Node: result.Node, State: NodeSkipped, Text: "--skip-if succeeded"}
+	for _, result := range r.tryScript(ctx, "skip-if", pending, r.SkipIf) {
+		skip := entry{Event: evSettle, Node: result.Node, State: NodeSkipped, finding: finding{Text: "--skip-if succeeded"}}
 		if result.Err != nil && ctx.Err() == nil {
-			entries = append(entries, skip.because(fmt.Errorf("left alone: --skip-if gave no answer: %w", result.Err)))
+			// Without the marks, which are not about the change.
+			entries = append(entries, skip.because(fault.Errorf(fault.Of(result.Err), "left alone: --skip-if gave no answer: %v", result.Err)))
 		} else if result.Err == nil && result.Value == 0 {
 			entries = append(entries, skip)
 		}
 	}
 	_ = r.write(entries...) // a failure halts the run
+}
+
+// findMended stands in for the scheduler's word that a node which failed in an earlier process
+// is back in service.
+func (r *roller) findMended(ctx context.Context) nodeset.Set {
+	failed := r.inherited.Intersect(r.state.Unlisted)
+	if r.state.aborted || failed.IsEmpty() {
+		return nodeset.Set{}
+	}
+	return r.tryScript(ctx, "check failed nodes", failed, cmp.Or(r.Check, "true")).Nodes(func(result fanout.Result[int]) bool {
+		return result.Err == nil && result.Value == 0
+	})
+}
+
+// tryScript returns the exit status of a script on each node.
+func (r *roller) tryScript(ctx context.Context, name string, nodes nodeset.Set, script string) fanout.Results[int] {
+	command := transport.Script(script)
+	command.Timeout = r.Shell.Timeout
+	return fanout.Map(ctx, nodes, fanout.Options{Name: name, Limit: r.Shell.Limit}, func(ctx context.Context, node string) (int, error) {
+		return r.Shell.Runner.Run(ctx, r.Shell.target(node), command)
+	})
 }
 
 // work takes a node that is out as far as it goes. Unless ctx ends, the node is afterwards
@@ -64,11 +82,11 @@ func (r *roller) work(ctx context.Context, n *runNode) {
 	switch {
 	case stop == nil:
 		entries = []entry{say(evRelease, NodeBack)}
-	case ctx.Err() != nil && !n.halted: // for whoever resumes the run
-	case errors.Is(stop, errAborted) && harmless:
-		entries = []entry{say(evRelease, NodePending)}
+	case ctx.Err() != nil && (!n.halted || s.needsUndo(n)): // for whoever resumes the run
 	case errors.Is(stop, errLost) && harmless:
 		entries = []entry{say(evSettle, NodeSkipped).because(fmt.Errorf("left alone: %w", stop))}
+	case errors.Is(stop, errAborted) && harmless:
+		entries = []entry{say(evRelease, NodePending)}
 	case errors.Is(stop, errLost): // to drain it again would be to fight whoever has it
 		failed.Stage = s.Stages[s.next(n)]
 		entries = []entry{failed.because(stop), say(evMarked, "")}
@@ -76,48 +94,6 @@ func (r *roller) work(ctx context.Context, n *runNode) {
 		entries = []entry{failed.because(stop)}
 	}
 	_ = r.write(entries...) // a failure halts the run
-}
-
-// pickUp deals with what an earlier process left of a node. It finds out whether an
-// irreversible stage arrived, and undoes the stages of a node that is short of the point of
-// no return, since that process may have undone some. An error says that the node stops.
-func (r *roller) pickUp(ctx context.Context, n *runNode) (stop error) {
-	s := r.state
-	switch {
-	case n.halted:
-		stop = fault.Errorf(n.class, "%s", n.detail)
-	case s.aborted && s.next(n) < len(s.Stages):
-		stop = fmt.Errorf("%s: %w", s.Stages[s.next(n)], errAborted)
-	case s.inDoubt(n):
-		if stop = r.resolve(ctx, n); ctx.Err() != nil {
-			return ctx.Err()
-		} else if stop != nil {
-			stop = cmp.Or(r.write(entry{Event: evHalt, Node: n.name}.because(stop)), stop)
-		}
-	}
-	if !s.needsUndo(n) || ctx.Err() != nil {
-		return stop
-	} else if r.prepared == nil {
-		return together(stop, fault.Mark(errors.New("its stages were not undone"), errStuck))
-	}
-	_, err := r.prepared.Undo(ctx, nodePassage{Node: n.name, From: n.stage, Facts: n.facts})
-	return together(stop, fault.Mark(err, errStuck))
-}
-
-// resolve ends the doubt about an irreversible stage, or says why it cannot.
-func (r *roller) resolve(ctx context.Context, n *runNode) error {
-	arrived, err := false, errors.New("the stage has no way to find out")
-	if step := r.prepared.steps[slices.Index(r.state.Stages, n.stage)]; step.Arrived != nil {
-		progress.From(ctx).Update("finding out what came of " + n.stage)
-		arrived, err = step.Arrived(ctx, &Node{Name: n.name, Facts: maps.Clone(n.facts)})
-	}
-	switch {
-	case err != nil:
-		return fmt.Errorf("%s: it may have been sent before the run was cut off, and is not sent again: %w", n.stage, err)
-	case arrived:
-		return r.write(entry{Event: evEnd, Node: n.name, Stage: n.stage})
-	}
-	return r.write(entry{Event: evUnsent, Node: n.name, Stage: n.stage})
 }
 
 // travel runs the node's stages, each between two entries.
@@ -151,6 +127,9 @@ func (r *roller) travel(ctx context.Context, n *runNode) error {
 		} else if unsent {
 			entries = append(entries, note(evUnsent, at, stage))
 		}
+		if stage.Irreversible && fault.Delivery(err) == nil && fault.Of(err) >= fault.Unreachable {
+			err = fault.Mark(err, fault.ErrOutcomeUnknown)
+		}
 		if resumable := ctx.Err() != nil && (unsent || !stage.Irreversible); err != nil && !resumable {
 			entries = append(entries, note(evHalt, at, stage).because(fmt.Errorf("%s: %w", stage.Name, err)))
 		}
@@ -159,6 +138,11 @@ func (r *roller) travel(ctx context.Context, n *runNode) error {
 	outcome, err := r.prepared.Run(ctx, passage)
 	if slices.ContainsFunc(outcome.Stages, func(s StageOutcome) bool { return s.Status == NotUndone }) {
 		err = fault.Mark(err, errStuck)
+	} else if err != nil && r.state.needsUndo(n) {
+		_ = r.write(entry{Event: evUndone, Node: n.name}) // a failure halts the run
+	}
+	if n.finding.Unknown {
+		err = fault.Mark(err, fault.ErrOutcomeUnknown)
 	}
 	if errors.Is(lost, errLost) {
 		return fault.Mark(err, errLost) // past the point of no return it has lost its marks
@@ -176,7 +160,7 @@ func (r *roller) clearance(ctx context.Context, n *runNode, at *Node, stage Stag
 		s, err := r.ask(ctx, n, restarts)
 		if err != nil {
 			return err
-		} else if err := r.lost(n, s); err != nil {
+		} else if err := r.state.lost(n, s); err != nil {
 			return fault.Mark(err, errLost)
 		} else if s.listed && !s.Free {
 			continue

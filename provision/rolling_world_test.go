@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -46,8 +47,9 @@ type machine struct {
 	name            string
 	jobsEnd         time.Time
 	job             time.Duration // if not zero, the queue always has another of this length
-	reason          string
+	reason, comment string
 	down, dead, bad bool // down in the scheduler; never boots; fails its check
+	unlisted        bool
 	up, slurmd      time.Time
 	reboots, drains int
 	asked           map[string]bool
@@ -100,14 +102,25 @@ func (p *process) Look(_ context.Context, nodes, _ nodeset.Set) (map[string]prov
 	standings := make(map[string]provision.Standing, len(p.machines))
 	for name := range nodes.All() {
 		m := p.machines[name]
+		if m.unlisted {
+			continue
+		}
 		// As in Slurm, a short absence goes unnoticed.
-		s := provision.Standing{Free: !m.busy(), FreeBy: m.jobsEnd, Drained: m.reason != "" && !m.down, Down: m.down, Reason: m.reason, Responding: !m.dead || m.reboots == 0}
+		s := provision.Standing{Free: !m.busy(), FreeBy: m.jobsEnd, Drained: m.reason != "" && !m.down, Down: m.down, Reason: m.reason, Comment: m.comment, Responding: !m.dead || m.reboots == 0}
 		if s.Started = m.slurmd; m.slurmd.After(time.Now()) {
 			s.Started = time.Date(1999, 12, 31, 23, 0, 0, 0, time.UTC)
 		}
 		standings[name] = s
 	}
 	return standings, nil
+}
+
+func (p *process) Glance(ctx context.Context, nodes nodeset.Set) (map[string]provision.Standing, error) {
+	return p.Look(ctx, nodes, nodeset.Set{})
+}
+
+func (p *process) SetComment(_ context.Context, nodes nodeset.Set, comment string) error {
+	return p.update(nodes, func(m *machine) { m.comment = comment })
 }
 
 func (p *process) update(nodes nodeset.Set, change func(m *machine)) error {
@@ -179,7 +192,7 @@ func (p *process) Run(_ context.Context, target transport.Target, c transport.Co
 
 func (w *world) reboot(m *machine) {
 	assert.False(w.t, m.busy(), "%s lost a job", m.name)
-	assert.NotEmpty(w.t, m.reason, "%s was rebooted in service", m.name)
+	assert.True(w.t, m.reason != "" || m.unlisted, "%s was rebooted in service", m.name)
 	if m.reboots, m.up = m.reboots+1, time.Now().Add(bootTime); m.dead {
 		m.up = m.up.AddDate(1, 0, 0)
 	}
@@ -240,13 +253,37 @@ func (w *world) abort(r provision.Rolling, id string) provision.Run {
 	return run
 }
 
-// endState has a line for each node: its state in the run, its reboots and its reason.
+// endState has a line for each node: its state in the run, its reboots, reason and comment.
 func (w *world) endState(run provision.Run) (lines []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, n := range run.Nodes {
 		m := w.machines[n.Name]
-		lines = append(lines, withoutID(run, fmt.Sprintf("%s %d %s", n.State, m.reboots, m.reason)))
+		lines = append(lines, withoutID(run, fmt.Sprintf("%s %d %s %s", n.State, m.reboots, m.reason, m.comment)))
 	}
 	return lines
+}
+
+// flashing returns a run whose one task is an irreversible stage of the caller's own.
+func (w *world) flashing(flash func(context.Context) error) provision.Rolling {
+	r := w.rolling(limits(1, 0))
+	r.Task, r.Extend = provision.TaskCustom, func(w provision.Workflow) (provision.Workflow, error) {
+		s := stage("flash", flash)
+		s.Irreversible = true
+		return w.Before(provision.StageSlurmd, s)
+	}
+	return r
+}
+
+// dieIn has the journal end with the announcement of a stage.
+func dieIn(r provision.Rolling, stage string) provision.Rolling {
+	dead := false
+	r.Watch = func(n provision.RunNode) { dead = dead || n.Stage == stage }
+	r.Journals.Around(func(write func() error) error {
+		if dead {
+			return syscall.EIO
+		}
+		return write()
+	})
+	return r
 }

@@ -55,14 +55,10 @@ func (s scheduler) Look(ctx context.Context, nodes, starting nodeset.Set) (map[s
 	if err != nil {
 		return nil, err
 	}
-	standings, free := make(map[string]provision.Standing, len(status.Nodes)), status.Free()
-	for _, n := range status.Nodes {
-		has := n.State.Has
-		standings[n.Name] = provision.Standing{
-			Free: free.Contains(n.Name), Drained: has(slurm.Drain) || has(slurm.Fail), Down: n.State.Base == slurm.Down, Reason: n.Reason.Text,
-			Responding: !has(slurm.NotResponding) && !has(slurm.InvalidReg) && !has(slurm.PoweredDown) && !has(slurm.PoweringDown),
-			Started:    starts[n.Name],
-		}
+	standings, free := standingsOf(status.Nodes), status.Free()
+	for name, standing := range standings {
+		standing.Free, standing.Started = free.Contains(name), starts[name]
+		standings[name] = standing
 	}
 	for _, job := range status.Jobs {
 		for name := range job.Nodes.All() {
@@ -73,4 +69,21 @@ func (s scheduler) Look(ctx context.Context, nodes, starting nodeset.Set) (map[s
 		}
 	}
 	return standings, nil
+}
+
+func (s scheduler) Glance(ctx context.Context, nodes nodeset.Set) (map[string]provision.Standing, error) {
+	listed, err := s.Nodes(ctx, slurm.NodeFilter{Nodes: nodes})
+	return standingsOf(listed), err
+}
+
+func standingsOf(nodes slurm.Nodes) map[string]provision.Standing {
+	standings := make(map[string]provision.Standing, len(nodes))
+	for _, n := range nodes {
+		has := n.State.Has
+		standings[n.Name] = provision.Standing{
+			Drained: has(slurm.Drain) || has(slurm.Fail), Down: n.State.Base == slurm.Down, Reason: n.Reason.Text, Comment: n.Comment,
+			Responding: !has(slurm.NotResponding) && !has(slurm.InvalidReg) && !has(slurm.PoweredDown) && !has(slurm.PoweringDown),
+		}
+	}
+	return standings
 }

@@ -1,0 +1,145 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// A Scheduler is the batch system, as a rolling run needs it. Calls come one at a time, and
+// the errors of changes are marked as package fault describes.
+type Scheduler interface {
+	// Look is one poll. It returns those of the nodes that the scheduler lists, and needs
+	// to give [Standing.Started] only for the starting ones, which are among them.
+	Look(ctx context.Context, nodes, starting nodeset.Set) (map[string]Standing, error)
+	// Glance is a Look that may leave out Free, FreeBy and Started. It comes right before
+	// each change, which overwrites what others do in between, so it should be quick.
+	Glance(ctx context.Context, nodes nodeset.Set) (map[string]Standing, error)
+	// Drain keeps new jobs off the nodes, and Resume ends that.
+	Drain(ctx context.Context, nodes nodeset.Set, reason string) error
+	Resume(ctx context.Context, nodes nodeset.Set) error
+	// SetComment replaces [Standing.Comment], and nothing else. If it does nothing, runs of
+	// two operators cannot see each other on a node that was drained before.
+	SetComment(ctx context.Context, nodes nodeset.Set, comment string) error
+}
+
+// A Standing is what a [Scheduler] knows of a node.
+type Standing struct {
+	// Free says that it is sure to have no job.
+	Free bool
+	// FreeBy is when its last job must end, or zero if that is not known.
+	FreeBy time.Time
+	// Drained says that no job starts on it until it is resumed. One that is only Down
+	// may return to service by itself.
+	Drained, Down bool
+	// Reason is why it is either, and Comment is free text beside that.
+	Reason, Comment string
+	// Responding says that the node is on and its daemon in order, and Started is when
+	// that daemon was started.
+	Responding bool
+	Started    time.Time
+}
+
+func (s Standing) inService() bool { return !s.Drained && !s.Down }
+
+// A sighting is a node's part of a poll.
+type sighting struct {
+	Standing
+	listed bool
+}
+
+type poll map[string]Standing
+
+func (p poll) of(n *runNode) sighting {
+	s, listed := p[n.name]
+	return sighting{s, listed}
+}
+
+// An amendment is a kind of change to nodes in the scheduler.
+type amendment struct {
+	// due says whether a node that looks so is to be changed, and to which reason or comment.
+	due  func(n *runNode, s sighting) (text string, _ bool)
+	send func(s Scheduler, ctx context.Context, nodes nodeset.Set, text string) error
+	// done is the entry for a node that has been changed.
+	done func(n *runNode) entry
+}
+
+func noting(what event) func(*runNode) entry {
+	return func(n *runNode) entry { return entry{Event: what, Node: n.name} }
+}
+
+// amend changes those of the nodes for which that is still due. Slurm has no change on
+// condition, and the poll may be seconds old, so it looks again with nothing in between.
+// The next poll deals with a node that is left out.
+func (r *roller) amend(ctx context.Context, nodes []*runNode, a amendment) error {
+	if len(nodes) == 0 {
+		return nil
+	}
+	now, err := r.Scheduler.Glance(unwatched{ctx}, namesOf(nodes))
+	if err != nil {
+		return fault.Mark(err, fault.ErrNotSent)
+	}
+	byText := map[string][]*runNode{}
+	for _, n := range nodes {
+		if text, due := a.due(n, poll(now).of(n)); due {
+			byText[text] = append(byText[text], n)
+		}
+	}
+	var changed []*runNode
+	for _, text := range slices.Sorted(maps.Keys(byText)) {
+		if err = a.send(r.Scheduler, unwatched{ctx}, namesOf(byText[text]), text); err != nil {
+			break
+		}
+		changed = append(changed, byText[text]...)
+	}
+	return cmp.Or(r.decided(entriesFor(changed, a.done)...), err)
+}
+
+func (r *roller) drain(ctx context.Context, nodes []*runNode) error {
+	return r.amend(ctx, nodes, amendment{send: Scheduler.Drain, done: noting(evDrained), due: func(_ *runNode, s sighting) (string, bool) {
+		return r.state.drainReason(), s.listed && s.inService()
+	}})
+}
+
+func (r *roller) resume(ctx context.Context, nodes []*runNode) error {
+	return r.amend(ctx, nodes, amendment{
+		due: func(n *runNode, s sighting) (string, bool) { return "", r.state.lost(n, s) == nil },
+		send: func(s Scheduler, ctx context.Context, nodes nodeset.Set, _ string) error {
+			return s.Resume(ctx, nodes)
+		},
+		done: (*runNode).settled,
+	})
+}
+
+// mark gives failed nodes the reason that says where.
+func (r *roller) mark(ctx context.Context, nodes []*runNode) error {
+	return r.amend(ctx, nodes, amendment{send: Scheduler.Drain, done: noting(evMarked), due: func(n *runNode, s sighting) (string, bool) {
+		return r.state.failReason(n.stage), r.markable(s)
+	}})
+}
+
+func (r *roller) markable(s sighting) bool {
+	return s.listed && !s.Drained || r.state.hasDrained(s.Standing)
+}
+
+func (r *roller) tag(ctx context.Context, nodes []*runNode) error {
+	return r.amend(ctx, nodes, amendment{send: Scheduler.SetComment, done: noting(evTagged), due: func(n *runNode, s sighting) (string, bool) {
+		return r.state.withTag(s.Comment), r.state.lost(n, s) == nil && !r.state.hasTagged(s.Standing)
+	}})
+}
+
+func (r *roller) untag(ctx context.Context, nodes []*runNode) error {
+	err := r.amend(ctx, nodes, amendment{send: Scheduler.SetComment, done: noting(evUntagged), due: func(_ *runNode, s sighting) (string, bool) {
+		return r.state.withoutTag(s.Comment), r.state.hasTagged(s.Standing)
+	}})
+	if err != nil {
+		return err
+	}
+	// The rest never got the tag, or have lost it.
+	return r.decided(entriesFor(those(nodes, func(n *runNode) bool { return n.tagged }), noting(evUntagged))...)
+}
