@@ -9,6 +9,7 @@ import (
 	"os"
 	"strconv"
 	"syscall"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
@@ -57,11 +58,13 @@ func (p *Program) standIn(via *route.Route) (string, error) {
 	p.standIns[via.Key()] = listener
 	go func() {
 		for {
-			control, err := listener.AcceptUnix()
-			if errors.Is(err, net.ErrClosed) {
-				return
-			} else if err == nil {
+			switch control, err := listener.AcceptUnix(); {
+			case err == nil:
 				go p.forwardFor(muxClient{control}, via)
+			case errors.Is(err, net.ErrClosed):
+				return
+			default:
+				time.Sleep(50 * time.Millisecond) // until a file descriptor is free
 			}
 		}
 	}()
