@@ -80,7 +80,7 @@ func TestLabChoiceOfTransport(t *testing.T) {
 
 			payload, echo := strings.Repeat("0123456789", 300_000), argv("cat")
 			echo.Stdin = strings.NewReader(payload)
-			assert.True(s, answer{stdout: payload} == run(s.Context(), c, transport.Target{Name: "exe0003", Via: via, Shared: true}, echo))
+			assert.Equal(s, answer{stdout: payload}, run(s.Context(), c, transport.Target{Name: "exe0003", Via: via, Shared: true}, echo))
 			s.refuses(c, transport.Target{Name: "dead01", Via: via}, "(from exe0001)")
 			assert.Equal(s, 1, jump.count(s, "Accepted publickey"))
 			s.refuses(c, transport.Target{Name: "exe0002", Via: []transport.Target{{Name: "dead02"}}}, "jump host dead02: connection refused", sshclient.ErrJumpHost)
