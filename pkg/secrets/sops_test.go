@@ -77,6 +77,13 @@ func TestSopsGetsExactlyWhatWasChecked(t *testing.T) {
 	assert.Equal(t, "---\n"+lookalike, string(must(os.ReadFile(runs))))
 }
 
+func TestAMACMismatchIsShownAndNeverIgnored(t *testing.T) {
+	sops, runs := scriptedSops(t, `echo "$@" >>"$0.runs"; echo 'MAC mismatch' >&2; exit 51`)
+	_, err := sops.Value(t.Context(), vault(lookalike), "pdu")
+	assert.ErrorContains(t, err, "MAC mismatch")
+	assert.Equal(t, "run\n--config /dev/null decrypt --input-type yaml --output-type json\n", string(must(os.ReadFile(runs))))
+}
+
 func TestSopsFailsOnceAndQuotesNoSecret(t *testing.T) {
 	for script, want := range map[string]string{
 		`echo sesame`:         "not the document as JSON",

@@ -21,7 +21,8 @@ const (
 	Dnsmasq Format = "dnsmasq"
 )
 
-// A Host is one declaration. provision.DHCPDeclaration describes its fields.
+// A Host is converted to provision.DHCPDeclaration, so the compiler keeps their fields
+// alike. They are described there, where an alias would hide them from the manual.
 type Host struct {
 	Name         string
 	File         string
