@@ -261,13 +261,17 @@ func (f *frame) counter() []*line {
 	l, name, gap := f.newLine(), cmp.Or(s.info.Name, "clusterctl"), "  "
 	failed, running, elapsed := counted(s.failed, "failed"), cmp.Or(counted(s.running, "running"), pause), clock(f.elapsed)
 	spare := func() int { return l.room - term.Width(gap+joined(gap, done, failed, running, elapsed)) }
+	// A step that counts its targets in its own words has the place of these two, if that is enough.
+	if s != &f.root && s.total() > 0 && s.message != "" && term.Width(" "+joined(" ", done, s.message, elapsed)) <= l.room {
+		failed, running = "", s.message
+	}
 	if term.Width(name) > spare() {
 		gap = " "
 	}
-	if term.Width(name) > spare() && s.running > 0 {
+	if term.Width(name) > spare() && s.running > 0 && running != s.message {
 		running = l.running + strconv.Itoa(s.running)
 	}
-	if term.Width(name) > spare() && s.failed > 0 {
+	if term.Width(name) > spare() && failed != "" {
 		failed = l.failed + strconv.Itoa(s.failed)
 	}
 	l.put(bold, l.fit(name, spare()))

@@ -232,3 +232,14 @@ func TestSummaryCountsEachNodeOnceAtItsWorst(t *testing.T) {
 	s.Close()
 	assert.Regexp(t, "\nclusterctl: provision reinstall: canceled in 18m03s: 1 ok, 1 failed, 1 canceled, 1 not tried\n$", out.String())
 }
+
+func TestTheCounterHasAStepsOwnCountsWhereTheyFit(t *testing.T) {
+	s := newScene(t, Counter, io.Discard, plainUTF8)
+	step := s.command.step("run k7qm2xfa", 9, 1)
+	step.node("exe1")
+	step.emit(progress.Event{Type: progress.Updated, Message: "2 waiting for jobs, 1 out, 0 back, 0 failed"})
+	s.pass(3)
+	assert.Equal(t, "\nrun k7qm2xfa  0/9  2 waiting for jobs, 1 out, 0 back, 0 failed  3s", s.picture(80, 24))
+	assert.Equal(t, "\nrun k7q… 0/9 2 waiting for jobs, 1 out, 0 back, 0 failed 3s", s.picture(60, 24))
+	assert.Equal(t, "\nrun k7qm2xfa  0/9  1 running  3s", s.picture(40, 24))
+}
