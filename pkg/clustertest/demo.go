@@ -59,12 +59,17 @@ func machine(name, class string, number int) sim.Machine {
 	if number > 254 {
 		address = fmt.Sprintf("2001:db8::1:%x:%x", number>>16, number&0xffff)
 	}
-	return sim.Machine{
+	mac := fmt.Sprintf("02:00:00:%02x:%02x:%02x", number>>16, number>>8&0xff, number&0xff)
+	m := sim.Machine{
 		Name: name, Kernel: usualKernel, Vendor: vendor, Product: product, Serial: fmt.Sprintf("AC%06d", number), BIOS: bios,
 		Inventory: sim.Keys{
 			"address":    address,
-			"macs":       []string{fmt.Sprintf("02:00:00:%02x:%02x:%02x", number>>16, number>>8&0xff, number&0xff)},
+			"macs":       []string{mac},
 			"attributes": sim.Keys{"class": class, "vendor": strings.ToLower(vendor)},
 		},
 	}
+	if class != "compute" { // whose MAC is that of the InfiniBand adapter
+		m.Ethernet = mac
+	}
+	return m
 }

@@ -3,14 +3,9 @@ package status
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
-	"strconv"
-	"strings"
-	"sync/atomic"
-	"time"
 
 	"github.com/clusterctl/clusterctl/bmc"
 	"github.com/clusterctl/clusterctl/fanout"
@@ -19,8 +14,6 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fabric"
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/sshclient"
-	"github.com/clusterctl/clusterctl/pkg/transport"
 	"github.com/clusterctl/clusterctl/provision"
 	"github.com/clusterctl/clusterctl/slurm"
 )
@@ -64,21 +57,21 @@ func (s *survey) askSlurm(ctx context.Context) {
 	}
 }
 
-func (s *survey) askAccounting(ctx context.Context) {
+func (s *survey) askAccounting(ctx context.Context, nodes nodeset.Set) {
 	client, err := s.slurm()
-	if err != nil {
+	if err != nil || nodes.IsEmpty() {
 		return
 	}
-	jobs, err := within(ctx, s.clock, client.History, slurm.HistoryFilter{JobFilter: slurm.JobFilter{Nodes: s.set}, LookBack: recent})
-	for _, n := range s.nodes {
-		n.Jobs = reading[slurm.Jobs](nil, err)
+	jobs, err := within(ctx, s.clock, client.History, slurm.HistoryFilter{JobFilter: slurm.JobFilter{Nodes: nodes}, LookBack: recent})
+	for name := range nodes.All() {
+		s.nodes[name].Jobs = reading[slurm.Jobs](nil, err)
 	}
 	if err != nil {
 		return
 	}
 	slices.SortStableFunc(jobs, func(a, b slurm.Job) int { return a.Start.Compare(b.Start) })
 	for _, job := range slices.Backward(jobs) {
-		for name := range job.Nodes.Intersect(s.set).All() {
+		for name := range job.Nodes.Intersect(nodes).All() {
 			prepend(&s.nodes[name].Jobs.Value, job)
 		}
 	}
@@ -138,61 +131,6 @@ func (s *survey) askBMCs(ctx context.Context) {
 	}
 }
 
-func (s *survey) logIn(ctx context.Context) {
-	// Every node would wait out its timeout for a jump host that is silent.
-	var jumpFailure atomic.Pointer[error]
-	results := fanout.Map(ctx, s.set, fanout.Options{Name: "ssh", Limit: s.shell.Limit}, func(ctx context.Context, name string) (up time.Duration, _ error) {
-		target := s.shell.Target(name)
-		if failure := jumpFailure.Load(); failure != nil && len(target.Via) > 0 {
-			return 0, *failure
-		}
-		err := s.site.InTurn(ctx, func(runner transport.Runner) error {
-			return s.clock.bound(ctx, func(ctx context.Context) (err error) {
-				up, err = uptime(ctx, runner, target, s.clock.onHost(s.shell.Timeout))
-				return err
-			})
-		})
-		if errors.Is(err, sshclient.ErrJumpHost) && len(target.Via) > 0 {
-			jumpFailure.Store(&err)
-		}
-		return up, err
-	})
-	for _, r := range results {
-		s.nodes[r.Node].SSH = reading(loginOf(r.Value, r.Err))
-	}
-}
-
-func uptime(ctx context.Context, runner transport.Runner, target transport.Target, timeout time.Duration) (time.Duration, error) {
-	out, err := transport.Output(ctx, runner, target, "cat", transport.Command{Argv: []string{"cat", "/proc/uptime"}, Timeout: timeout})
-	if err != nil {
-		return 0, cmp.Or(errors.Unwrap(err), err) // without the program and the host, so that nodes fail alike
-	}
-	word, _, _ := strings.Cut(string(out), " ")
-	seconds, err := strconv.ParseFloat(word, 64)
-	if err != nil {
-		return 0, errors.New("/proc/uptime does not start with a number")
-	}
-	return time.Duration(seconds * float64(time.Second)), nil
-}
-
-// loginOf returns an error only if the failure says nothing about the node.
-func loginOf(up time.Duration, err error) (Login, error) {
-	login := Login{State: SSHSilent, Err: err}
-	switch class := fault.Of(err); {
-	case err == nil:
-		login.State, login.Uptime = SSHWorks, up
-	case class == fault.Usage, class == fault.Interrupted, errors.Is(err, sshclient.ErrJumpHost):
-		return Login{}, err
-	case errors.Is(err, fault.ErrTrust):
-		login.State = SSHUntrusted
-	case errors.Is(err, fault.ErrAuth), class == fault.Failed && !errors.Is(err, fault.ErrTimeout):
-		login.State = SSHDenied
-	case strings.Contains(err.Error(), "connection refused"): // a jump host and OpenSSH pass on only the words
-		login.State = SSHClosed
-	}
-	return login, nil
-}
-
 func (s *survey) askFabric(ctx context.Context) {
 	client, err := s.site.Fabric()
 	if err != nil {
@@ -223,7 +161,7 @@ func (s *survey) askFabric(ctx context.Context) {
 		case len(ids) == 0, slices.ContainsFunc(r.Value, func(l fabric.Link) bool { return l.State == fabric.Unknown }):
 			n.Fabric = reading[[]fabric.Link](nil, r.Err)
 		default:
-			n.Fabric, n.guessedGUID = reading(r.Value, nil), ids[0].Guessed
+			n.Fabric, n.identities = reading(r.Value, nil), ids
 		}
 	}
 }

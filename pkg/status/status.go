@@ -30,6 +30,8 @@ const (
 	recent = 24 * time.Hour
 	// kept is how many jobs, log entries and changes a node keeps.
 	kept = 5
+	// fewNodes is the most for which the accounting database is asked about healthy ones too.
+	fewNodes = 64
 )
 
 // Options shape a [Read]. The zero value serves.
@@ -40,7 +42,8 @@ type Options struct {
 	// the site's limits counts, nor the time that a person takes over a prompt. Zero is
 	// 10 seconds, and [cluster.NoTimeout] leaves it to the site's own timeouts.
 	Timeout time.Duration
-	// Jobs also asks Slurm's accounting database for the last day's jobs.
+	// Jobs also asks Slurm's accounting database for the last day's jobs. Of more than 64
+	// nodes it is asked afterwards, and only about those in which a fault was found.
 	Jobs bool
 }
 
@@ -80,6 +83,8 @@ type Login struct {
 	State  SSHState
 	Uptime time.Duration // if it works
 	Err    error         // if it does not
+
+	cards string // the addresses of its network cards, a line each
 }
 
 // A Node is the verdict on one node, and all that it rests on.
@@ -109,8 +114,8 @@ type Node struct {
 	// Changes are from the audit log of this account and context.
 	Changes Reading[[]cluster.PastChange]
 
-	stranger    bool // the site has an inventory, and this node is not in it
-	guessedGUID bool
+	stranger   bool // the site has an inventory, and this node is not in it
+	identities []fabric.Identity
 	// The site has these sources, and they have no address for this node.
 	noGUID, noBootAddress bool
 }
@@ -161,8 +166,8 @@ func Read(ctx context.Context, site *cluster.Cluster, nodes nodeset.Set, o Optio
 		s.nodes[name] = &Node{stranger: !site.Nodes().IsEmpty() && !site.Nodes().Contains(name)}
 	}
 	sources := []func(context.Context){s.askSlurm, s.askBMCs, s.logIn, s.askFabric, s.askBootService, s.askDHCP, s.readAudit}
-	if o.Jobs {
-		sources = append(sources, s.askAccounting)
+	if o.Jobs && nodes.Len() <= fewNodes {
+		sources = append(sources, func(ctx context.Context) { s.askAccounting(ctx, nodes) })
 	}
 	asking, span := progress.Start(progress.With(ctx, s.clock.listen), progress.Info{Kind: progress.Step, Name: "ask every source"})
 	var all sync.WaitGroup
@@ -170,23 +175,35 @@ func Read(ctx context.Context, site *cluster.Cluster, nodes nodeset.Set, o Optio
 		all.Go(func() { ask(asking) })
 	}
 	all.Wait()
+	results := s.verdicts(time.Now())
+	if o.Jobs && nodes.Len() > fewNodes {
+		s.askAccounting(asking, results.Nodes(isFaulty))
+	}
 	span.End(ctx.Err())
+	return results, cmp.Or(ctx.Err(), overall(results))
+}
 
-	results, now := make(fanout.Results[*Node], 0, nodes.Len()), time.Now()
-	for name := range nodes.All() {
+func (s *survey) verdicts(now time.Time) fanout.Results[*Node] {
+	results := make(fanout.Results[*Node], 0, s.set.Len())
+	for name := range s.set.All() {
 		n := s.nodes[name]
+		if n.hasLink(fabric.Down) && n.onlyEthernet() {
+			n.Fabric, n.noGUID = Reading[[]fabric.Link]{}, true
+		}
 		r := fanout.Result[*Node]{Node: name, Value: n}
 		if n.Verdict, n.Summary = n.judge(now); !n.Verdict.OK() {
 			r.Err = fault.Errorf(fault.Failed, "%s", n.Summary)
 		}
 		results = append(results, r)
 	}
-	return results, cmp.Or(ctx.Err(), overall(results))
+	return results
 }
 
+func isFaulty(r fanout.Result[*Node]) bool { return r.Err != nil && r.Value.Verdict != Unconfirmed }
+
 func overall(results fanout.Results[*Node]) error {
-	unconfirmed := results.Nodes(func(r fanout.Result[*Node]) bool { return r.Value.Verdict == Unconfirmed })
-	faulty := results.Failed().Difference(unconfirmed)
+	faulty := results.Nodes(isFaulty)
+	unconfirmed := results.Failed().Difference(faulty)
 	text := fmt.Sprintf("%d of %d not healthy: %v", faulty.Len(), len(results), faulty)
 	switch {
 	case faulty.IsEmpty() && unconfirmed.IsEmpty():

@@ -92,6 +92,34 @@ func TestAGuessedGUIDIsNotCalledDownWithoutDHCP(t *testing.T) {
 	assert.ErrorContains(t, results[1].Value.Fabric.Err, "only a guess")
 }
 
+func TestANodeWithOnlyEthernetHasNoLinkToBeDown(t *testing.T) {
+	t.Parallel()
+	sim := simulate(t, clustertest.Options{Nodes: 2})
+	sim.Link("exe0001").Pull()
+	results, _ := status.Read(t.Context(), open(t, sim, cluster.Options{}), nodeset.MustParse("exe0001,login01"), patient)
+	assert.Equal(t, []status.Verdict{status.LinkDown, status.Healthy}, verdicts(results))
+	assert.Contains(t, results[1].Value.Summary, "no fabric GUID")
+	assert.False(t, results[1].Value.Fabric.Asked)
+}
+
+func TestAccountingIsNotAskedAboutAWholeCluster(t *testing.T) {
+	t.Parallel()
+	sim := simulate(t, clustertest.Options{Nodes: 65})
+	site := open(t, sim, cluster.Options{})
+	for nodes, want := range map[int]string{2: "exe[0001-0002]", 65: "exe[0013,0060]"} {
+		before := len(sim.Host("login01").Commands())
+		_, _ = status.Read(t.Context(), site, first(nodes), status.Options{Timeout: time.Minute, Jobs: true})
+		var asked []string
+		for _, c := range sim.Host("login01").Commands()[before:] {
+			if line := strings.Join(c.Argv, " "); strings.Contains(line, " sacct ") {
+				asked = append(asked, line)
+			}
+		}
+		require.Len(t, asked, 1)
+		assert.Contains(t, asked[0], "--nodelist="+want)
+	}
+}
+
 func TestAllSourcesAreAskedAtOnce(t *testing.T) {
 	t.Parallel()
 	sim := simulate(t, clustertest.Options{Nodes: 1})

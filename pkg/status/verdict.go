@@ -69,18 +69,18 @@ func (n *Node) judge(now time.Time) (Verdict, string) {
 		return NoSSH, clauses(strings.ToLower(string(power)), "no ssh", n.whyNoSSH(now))
 	case n.Health.Value.Severity == bmc.Critical:
 		return HardwareFault, "hardware fault: " + n.worstParts()
-	case n.hasLink(fabric.Down) && !n.guessedGUID:
+	case n.hasLink(fabric.Down) && !n.guessedGUID():
 		return LinkDown, "fabric link down"
 	case n.hasLink(fabric.Initialize), n.hasLink(fabric.Armed):
 		return LinkDown, "fabric link waits for the subnet manager"
 	case n.Slurm.Value != nil && state.Unusable():
 		return judgeSlurm(n.Slurm.Value, ssh)
-	case n.hasLink(fabric.Down): // its MAC may be just an Ethernet card's, so Slurm's word comes first
-		return LinkDown, "fabric link down, or GUID misguessed"
 	case ssh == SSHUntrusted:
 		return LoginFailed, "up, but its host key is not trusted"
 	case ssh == SSHDenied:
 		return LoginFailed, "up, but it refuses our login"
+	case n.hasLink(fabric.Down): // its MAC may be just an Ethernet card's, so what is certain comes first
+		return LinkDown, "fabric link down, or GUID misguessed"
 	case n.Health.Value.Severity == bmc.Warning:
 		return HardwareWarning, "hardware warning: " + n.worstParts()
 	case n.Boot.Value.Once != "":

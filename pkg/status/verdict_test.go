@@ -40,7 +40,7 @@ func TestTheCauseComesBeforeItsEffects(t *testing.T) {
 	logged := func(age time.Duration) edit { return func(n *Node) { n.Critical = &bmc.LogEntry{Time: now.Add(-age)} } }
 	asked := func(age time.Duration) edit { return func(n *Node) { n.DHCP.Value = now.Add(-age) } }
 	away := func(n *Node) { ssh(SSHSilent)(n); link(fabric.Down)(n); inSlurm("down*", "Not responding")(n) }
-	guessed := func(n *Node) { n.guessedGUID = true }
+	guessed := func(n *Node) { n.identities = []fabric.Identity{{Guessed: true}} }
 	off := func(n *Node) { n.Power.Value = bmc.Off }
 
 	for _, c := range []struct {
@@ -74,6 +74,7 @@ func TestTheCauseComesBeforeItsEffects(t *testing.T) {
 		{NoSlurmd, "up, but slurmd does not respond", []edit{inSlurm("down*", "Not responding")}},
 		{OutOfService, "down in Slurm: Node unexpectedly rebooted", []edit{inSlurm("down", "Node unexpectedly rebooted")}},
 		{LoginFailed, "up, but it refuses our login", []edit{ssh(SSHDenied)}},
+		{LoginFailed, "up, but its host key is not trusted", []edit{ssh(SSHUntrusted), link(fabric.Down), guessed}},
 		{HardwareWarning, "hardware warning: PSU 2", []edit{health(bmc.Warning, "PSU 2")}},
 		{Armed, "armed to boot a.ipxe", []edit{func(n *Node) { n.Boot.Value.Once = "/boot/a.ipxe" }}},
 	} {

@@ -37,6 +37,8 @@ type Machine struct {
 	Kernel                  string
 	Vendor, Product, Serial string
 	BIOS                    string
+	// Ethernet is the MAC of its card eth0, if it has one.
+	Ethernet string
 	// Inventory is the host's entry in the NodeInventory, without its name.
 	Inventory Keys
 	// BehindGateway leaves the host without a port: only a jump host reaches it.

@@ -94,6 +94,9 @@ func (h *Host) plantFiles() *vfs.Tree {
 	} {
 		tree.Plant(name, seed)
 	}
+	if h.Ethernet != "" {
+		tree.Plant("/sys/class/net/eth0/address", vfs.Text(0o444, h.Ethernet+"\n"))
+	}
 	return tree
 }
 
