@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -76,6 +77,19 @@ func TestAFlagOfZeroOrNothingNeverMeansItsDefault(t *testing.T) {
 		assert.Contains(t, o.refused(append(strings.Fields(line), "-n", "exe1", "-y")...), cause, line)
 	}
 	assert.Empty(t, cluster.Changes())
+}
+
+func TestFlagsMayStandWithinAListOfArguments(t *testing.T) {
+	o, cluster := simulated(t, clustertest.Options{Nodes: 1})
+	assert.Equal(t, "n[1-3]\n", o.ok("node", "select", "n1", "-o", "nodeset", "n2", "--fanout=2", "n3"))
+
+	o.write("motd", "welcome")
+	o.ok("copy", filepath.Join(o.home, "motd"), "-n", "exe1", "-yr", "/tmp/")
+	copied, err := cluster.Host("exe0001").ReadFile("/tmp/motd")
+	require.NoError(t, err)
+	assert.Contains(t, string(copied), "welcome")
+
+	assert.Contains(t, o.refused("exec", "exe1", "-b", "uname", "-r"), "put the command after --")
 }
 
 func TestMistakesExit2AndReachNoHost(t *testing.T) {

@@ -30,7 +30,7 @@ func (c *completer) offerFor(ctx context.Context, before []string, word string) 
 			return offer{kind: offerWords}
 		}
 	case strings.HasPrefix(word, "-"):
-		if flag, value, attached := c.flagIn(word); attached {
+		if flag, value, attached := flagIn(c.node, word); attached {
 			o := c.offerValue(ctx, flag.Value, value)
 			o.lead = strings.TrimSuffix(word, value) + o.lead
 			return o
@@ -57,7 +57,7 @@ func (c *completer) follow(word string) {
 	case word == "--":
 		c.dashes = true
 	case !c.dashes && len(word) > 1 && word[0] == '-':
-		if flag, value, attached := c.flagIn(word); flag != nil && (attached || flag.IsBool()) {
+		if flag, value, attached := flagIn(c.node, word); flag != nil && (attached || flag.IsBool()) {
 			c.heed(flag, value)
 		} else {
 			c.waiting = flag
@@ -90,25 +90,6 @@ func (c *completer) heed(flag *kong.Flag, value string) {
 	case "demo":
 		c.Demo = value != "false"
 	}
-}
-
-// flagIn finds the flag of --name, --name=value, -n, -nvalue or -yn.
-func (c *completer) flagIn(word string) (_ *kong.Flag, value string, attached bool) {
-	flags := slices.Concat(c.node.AllFlags(false)...)
-	if long, ok := strings.CutPrefix(word, "--"); ok {
-		name, value, attached := strings.Cut(long, "=")
-		if i := slices.IndexFunc(flags, func(f *kong.Flag) bool { return f.Name == name }); i >= 0 {
-			return flags[i], value, attached
-		}
-		return nil, "", false
-	}
-	for at := 1; at < len(word); at++ {
-		i := slices.IndexFunc(flags, func(f *kong.Flag) bool { return f.Short == rune(word[at]) })
-		if i >= 0 && !flags[i].IsBool() {
-			return flags[i], word[at+1:], at+1 < len(word)
-		}
-	}
-	return nil, "", false
 }
 
 func (o *offer) explain(candidate, help string) {

@@ -84,9 +84,51 @@ func parseWords(args []string) (*invocation, error) {
 	// Building the whole tree would take longer than most local commands do.
 	in, err := parseWith(args, func(noun string) bool { return slices.Contains(args, noun) })
 	if err != nil || in.node.Parent == nil {
-		return parseWith(args, everyNoun)
+		in, err = parseWith(args, everyNoun)
 	}
-	return in, nil
+	if last := len(in.node.Positional) - 1; err != nil && last >= 0 && in.node.Positional[last].IsSlice() {
+		return parseWith(flagsLast(in.node, args), everyNoun)
+	}
+	return in, err
+}
+
+// flagsLast lets flags stand within a list of arguments, which Kong ends at the first flag.
+func flagsLast(node *kong.Node, args []string) []string {
+	var words, flags []string
+	for i := 0; i < len(args); i++ {
+		switch word := args[i]; {
+		case word == "--":
+			return args
+		case len(word) < 2 || word[0] != '-':
+			words = append(words, word)
+		default:
+			flags = append(flags, word)
+			if flag, _, attached := flagIn(node, word); flag != nil && !attached && !flag.IsBool() && i+1 < len(args) {
+				i++
+				flags = append(flags, args[i])
+			}
+		}
+	}
+	return append(words, flags...)
+}
+
+// flagIn finds the flag of --name, --name=value, -n, -nvalue or -yn.
+func flagIn(node *kong.Node, word string) (_ *kong.Flag, value string, attached bool) {
+	flags := slices.Concat(node.AllFlags(false)...)
+	if long, ok := strings.CutPrefix(word, "--"); ok {
+		name, value, attached := strings.Cut(long, "=")
+		if i := slices.IndexFunc(flags, func(f *kong.Flag) bool { return f.Name == name }); i >= 0 {
+			return flags[i], value, attached
+		}
+		return nil, "", false
+	}
+	for at := 1; at < len(word); at++ {
+		i := slices.IndexFunc(flags, func(f *kong.Flag) bool { return f.Short == rune(word[at]) })
+		if i >= 0 && !flags[i].IsBool() {
+			return flags[i], word[at+1:], at+1 < len(word)
+		}
+	}
+	return nil, "", false
 }
 
 func parseWith(args []string, want func(string) bool) (*invocation, error) {

@@ -2,7 +2,11 @@
 // pipe, or a file on a server that hangs, cannot itself be stopped, nor can the YAML parser.
 package stalled
 
-import "context"
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+)
 
 // Read returns read(path), or leaves that call behind when ctx ends.
 func Read(ctx context.Context, path string, read func(path string) (string, error)) (string, error) {
@@ -16,8 +20,13 @@ func Do[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
 		return none, err
 	}
 	var result T
-	done := make(chan error, 1)
+	done, panicked := make(chan error, 1), make(chan string, 1)
 	go func() {
+		defer func() {
+			if value := recover(); value != nil {
+				panicked <- fmt.Sprintf("%v\n%s", value, debug.Stack())
+			}
+		}()
 		var err error
 		result, err = work()
 		done <- err
@@ -25,6 +34,8 @@ func Do[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
 	select {
 	case err := <-done:
 		return result, err
+	case trace := <-panicked:
+		panic(trace) // where the caller can recover from it
 	case <-ctx.Done():
 		return none, ctx.Err()
 	}
