@@ -119,7 +119,7 @@ func TestAbortGivesBackANodeThatWaitsForItsJob(t *testing.T) {
 	t.Parallel()
 	o, cluster := simulated(t, clustertest.Options{Nodes: 2})
 	o.ok("exec", "login01", "--", "sbatch", "-w", "exe0001", "--wrap", "sleep 9999")
-	d := o.converse(rollingLine("rolling reboot exe1 -r")...).answer("About to reboot, in turn, 1 host: exe0001\nContinue?", "y")
+	d := o.converse(rollingLine("rolling reboot exe1 -r")...).answer("About to roll a reboot through 1 host: exe0001\nContinue?", "y")
 	require.Eventually(t, func() bool { return o.drainReasons() != "" }, patience, 10*time.Millisecond)
 	id := o.lastRun()
 	assert.Contains(t, o.refused(rollingLine("abort -y", id)...), "interrupt that first")

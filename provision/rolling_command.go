@@ -39,6 +39,8 @@ fi
 if [ -s "$1/status" ]; then cat "$1/status"; tail -c 400 "$1/log" | tail -n 1; else echo "$state"; fi`
 )
 
+var errNeverStarted = errors.New("the command never started")
+
 // unknownEnds are the answers of statusScript after which nobody can say what the command did.
 var unknownEnds = map[string]error{
 	"missing":  fault.Mark(errors.New("the command's files are gone"), fault.ErrOutcomeUnknown),
@@ -101,7 +103,7 @@ func (r *roller) awaitCommand(ctx context.Context, n *Node) error {
 		case status == "running":
 			return false, errors.New("the command is still running, and was not stopped")
 		case status == "withdrawn":
-			return true, errors.New("the command never started")
+			return true, errNeverStarted
 		case unknownEnds[status] != nil:
 			return true, unknownEnds[status]
 		case status == "killed":
@@ -116,7 +118,7 @@ func (r *roller) awaitCommand(ctx context.Context, n *Node) error {
 	if errors.Is(err, fault.ErrTimeout) {
 		err = fault.Mark(err, fault.ErrOutcomeUnknown)
 	}
-	if err != nil && ctx.Err() == nil {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, errNeverStarted) && !errors.Is(err, unknownEnds["missing"]) {
 		err = fmt.Errorf("%w; see %s/log on the node", err, dir)
 	}
 	return err

@@ -48,12 +48,12 @@ func (r *roller) workflow() (w Workflow, err error) {
 	}
 	switch r.Task {
 	case TaskReboot:
-		w = Workflow{Verb: "reboot", Stages: r.rebootStages()}
+		w = Workflow{Verb: "roll a reboot through", Stages: r.rebootStages()}
 	case TaskExec:
 		// The audit log gets no argument, and no value of a variable.
 		program, _, _ := strings.Cut(strings.Fields(r.Command[0])[0], "=")
-		if w = (Workflow{Verb: "run " + program + " on", Stages: r.commandStages()}); r.Reboot {
-			w = Workflow{Verb: w.Verb + " and reboot", Stages: append(w.Stages, r.rebootStages()...)}
+		if w = (Workflow{Verb: "roll " + program + " through", Stages: r.commandStages()}); r.Reboot {
+			w = Workflow{Verb: "roll " + program + " and a reboot through", Stages: append(w.Stages, r.rebootStages()...)}
 		}
 	case TaskReinstall:
 		reinstall := r.Reinstall
@@ -64,8 +64,9 @@ func (r *roller) workflow() (w Workflow, err error) {
 		if w, err = reinstall.Workflow(); err != nil {
 			return w, err
 		}
+		w.Verb = "roll a reinstall through"
 	default:
-		w.Verb = "work on"
+		w.Verb = "roll maintenance through"
 	}
 	w.Stages = append(w.Stages, r.slurmdStage())
 	if r.Check != "" {
@@ -76,7 +77,7 @@ func (r *roller) workflow() (w Workflow, err error) {
 		w, err = r.Extend(w)
 	}
 	stages := w.Stages
-	w = Workflow{Verb: w.Verb + ", in turn,"}
+	w = Workflow{Verb: w.Verb}
 	for _, stage := range stages {
 		w.Stages = append(w.Stages, uninterrupted(stage))
 	}
