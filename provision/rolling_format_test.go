@@ -153,7 +153,9 @@ func TestEveryWordOfTheFormatIsInAStoredJournal(t *testing.T) {
 	words := regexp.MustCompile(`(?:json:|\bevent = |\bfact[A-Z]\w+ += )"([^",]+)`).FindAllStringSubmatch(read("r*.go"), -1)
 	assert.Greater(t, len(words), 50)
 	for _, word := range words {
-		assert.True(t, strings.Contains(stored, `"`+word[1]+`"`), "%q needs a new journalVersion, and a journal of that in testdata", word[1])
+		if !strings.Contains(stored, `"`+word[1]+`"`) {
+			t.Errorf("%q needs a new journalVersion, and a journal of that in testdata", word[1])
+		}
 	}
 }
 
