@@ -141,22 +141,6 @@ func (r Reinstall) Workflow() (Workflow, error) {
 	return w, nil
 }
 
-// checkJobs asks again before any node is armed, since a job may start while the question waits for its answer.
-func (r *reinstallation) checkJobs(ctx context.Context, nodes nodeset.Set) (Step, error) {
-	notes, err := r.Jobs.Check(ctx, nodes)
-	return Step{Notes: notes, All: func(ctx context.Context, nodes []*Node) error {
-		return r.stillFree(ctx, nodes...)
-	}}, err
-}
-
-func (r *reinstallation) stillFree(ctx context.Context, nodes ...*Node) error {
-	if r.Jobs == nil {
-		return nil
-	}
-	_, err := r.Jobs.Check(ctx, Names(nodes))
-	return fault.Mark(err, fault.ErrNotSent)
-}
-
 func (r *reinstallation) link(ctx context.Context, nodes nodeset.Set) (Step, error) {
 	a, err := r.PXE.prepare(ctx, nodes, BootFile{Path: r.BootPath})
 	if err != nil {
@@ -264,9 +248,10 @@ func (r *reinstallation) reset(_ context.Context, nodes nodeset.Set) (Step, erro
 	if sizes := r.Pace.BatchSizes(nodes.Len()); len(sizes) > 1 {
 		text += fmt.Sprintf("; in %d batches of at most %d, %v apart", len(sizes), sizes[0], r.Pace.Pause)
 	}
+	jobs := newJobWatch(r.Jobs, nodes, r.Pace)
 	stamp := func(n *Node) { n.Facts[factResetAt] = time.Now().Format(time.RFC3339Nano) }
 	return Step{Actions: r.byRoute(nodes, text), Pace: r.Pace, Remember: stamp, Arrived: r.resetArrived, Each: func(ctx context.Context, n *Node) error {
-		if err := r.stillFree(ctx, n); err != nil { // its batch may have waited for minutes
+		if err := jobs.stillFree(ctx, n.Name); err != nil { // its batch may have waited for minutes
 			return err
 		}
 		wasOff, err := r.machines.get(n.Name).Restart(ctx)
