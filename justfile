@@ -21,6 +21,14 @@ lab *flags:
 lint:
     .ci/lint
 
+# Fuzz each parser for this long. Minimizing is cut short, since it would take most of the time.
+fuzz time="2m":
+    #!/usr/bin/env bash
+    set -euo pipefail
+    git grep -o '^func Fuzz\w*' -- '*_test.go' | while IFS=: read -r file function; do
+        go test "./${file%/*}" -run '^$' -fuzz "^${function#func }\$" -fuzztime {{time}} -fuzzminimizetime 20x </dev/null
+    done
+
 # Measure beside clush, pdsh and nodeset. Needs root and .ci/install-lab.
 bench *names: build
     go run ./testdata/bench bin/clusterctl {{names}}

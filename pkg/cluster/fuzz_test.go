@@ -12,6 +12,7 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 )
 
 func FuzzDamageToTheAuditLogCostsNoOtherLine(f *testing.F) {
@@ -43,6 +44,9 @@ func FuzzGroupFileMeansTheSameInBothForms(f *testing.F) {
 		}
 		lines := []string{flatSource + ":"}
 		for group, expr := range flat.Sources[flatSource] {
+			if len(group) > yamltree.MaxKeyLength {
+				t.Skip("YAML has no such key")
+			}
 			lines = append(lines, "  "+config.Quote(group)+": "+config.Quote(expr))
 		}
 		written := strings.Join(lines, "\n")

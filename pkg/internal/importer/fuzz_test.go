@@ -22,6 +22,7 @@ func FuzzCSV(f *testing.F) {
 
 func FuzzGenders(f *testing.F) {
 	f.Add("# site\nexe[01-04],gpu1 compute,rack=r1, bmc=%n-ipmi,load=5%%\nexe01 level=\n")
+	f.Add("exe01 " + strings.Repeat("a", yamltree.MaxKeyLength+1))
 	f.Fuzz(func(t *testing.T, text string) { importReadsBack(t, Genders, text) })
 }
 

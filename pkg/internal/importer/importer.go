@@ -74,6 +74,10 @@ func (r *Result) nodes(at yamltree.Origin, text string) (nodeset.Set, bool) {
 
 // give records a value, for [Result.checkClaims].
 func (r *Result) give(at yamltree.Origin, nodes nodeset.Set, key, value string) {
+	if len(key) > yamltree.MaxKeyLength {
+		r.Problems.Add(at, "", "the name of this attribute is longer than %d bytes", yamltree.MaxKeyLength)
+		return
+	}
 	if r.claims == nil {
 		r.claims, r.spellings = map[string][]claim{}, map[[2]string][]given{}
 	}

@@ -4,9 +4,10 @@ import "github.com/goccy/go-yaml/token"
 
 const (
 	// maxSize bounds one document, which takes the library over 100 times as much memory.
-	maxSize      = 64 << 20
-	maxDepth     = 100
-	maxKeyLength = 1024
+	maxSize  = 64 << 20
+	maxDepth = 100
+	// MaxKeyLength is in bytes.
+	MaxKeyLength = 1024
 	// maxKeys bounds one mapping that has a key on each line.
 	maxKeys = 10_000
 	// maxAliased bounds the values that the aliases of one document stand for.
@@ -26,8 +27,8 @@ func (r *reader) withinLimits(tokens token.Tokens) bool {
 		case token.SequenceEndType, token.MappingEndType:
 			flow--
 		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
-			if t.Type == token.MappingValueType && t.Prev != nil && len(t.Prev.Value) > maxKeyLength {
-				r.fail(t.Prev, "this key is longer than %d bytes", maxKeyLength)
+			if t.Type == token.MappingValueType && t.Prev != nil && len(t.Prev.Value) > MaxKeyLength {
+				r.fail(t.Prev, "this key is longer than %d bytes", MaxKeyLength)
 				return false
 			} else if flow != 0 {
 				break
