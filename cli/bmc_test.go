@@ -51,6 +51,7 @@ func TestBMCJobCheck(t *testing.T) {
 	out := op.run("bmc", "power", "reset", "exe49", "-y", "--lose-jobs")
 	assert.Zero(t, out.code)
 	assert.Contains(t, out.stderr, "--lose-jobs: exe0049")
+	assert.Contains(t, op.ok("history", "--last=1", "-o", "jq=.[].notes[]"), "--lose-jobs: exe0049")
 }
 
 func TestBMCBatchesAndFaults(t *testing.T) {

@@ -103,7 +103,7 @@ func TestMistakesExit2AndReachNoHost(t *testing.T) {
 		"--nodes=": "the node set is empty", "-n exe1 -n exe1": "-n is given 2 times", "exe1 -n exe1": "-n",
 		"-n exe[1": "column 4", "-n @compute&": "column 9", "-n exe1,a/b --force": "neither a host name",
 		"-n exe[1-2]": "exe2 is not in the inventory", "-n exe1,mgmt1 -y": "mgmt01 is protected", "-n exe1,mgmt1 --dry-run": "mgmt01 is protected",
-		"--confirm": "give -y",
+		"--confirm": "give -y", "-w exe1": "write -n SET", "-bg compute": "write -n @GROUP", "-Z": "unknown flag -Z; see",
 	} {
 		stderr := o.refused(append(append([]string{"exec"}, strings.Fields(flags)...), "--", "true")...)
 		assert.Contains(t, stderr, cause, flags)

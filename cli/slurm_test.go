@@ -227,7 +227,7 @@ func TestImportSlurm(t *testing.T) {
 	assert.Equal(t, "exe[0001-0006]\n", imported.ok("node", "select", "@c:32", "--set", "groups.sources.c.attribute=cpus"))
 
 	cluster.Host("login01").Install("sinfo", func(_ context.Context, call clustertest.Call) int {
-		fmt.Fprint(call.Stdout, withMarker(call, "GPU1|idle|ml|0/8/0/8|512|ib,no: #x|gpu:h100:4(S:0-1)|Unknown|Unknown|none|\n"))
+		fmt.Fprint(call.Stdout, withMarker(call, "GPU1|idle|ml|0/8/0/8|512|ib,no: #x|gpu:h100:4(S:0-1)|Unknown|Unknown|none|(null)|\n"))
 		return 0
 	})
 	out := o.run("config", "import", "slurm", "-o", "jq=[.spec.nodes[].attributes] | add | .features, .gres")

@@ -93,7 +93,7 @@ var ErrRefused = errors.New("refused")
 func (p *Plan[T]) record(ctx context.Context, phase Phase) Record {
 	r := Record{
 		Time: time.Now().UTC(), ID: rand.Text()[:16], Phase: phase, Cluster: p.preview.Cluster,
-		Action: p.preview.Verb, Nodes: p.preview.Nodes, Trace: progress.TraceOf(ctx).String(),
+		Action: p.preview.Verb, Nodes: p.preview.Nodes, Trace: progress.TraceOf(ctx).String(), Notes: p.preview.Notes,
 	}
 	if p.gate.Force {
 		r.Forced = p.preview.Protected.Union(p.preview.Unknown)

@@ -24,7 +24,8 @@ type Preview struct {
 	Actions       []Action
 	// Protected and Unknown are the hosts that only Force let through.
 	Protected, Unknown nodeset.Set
-	// Notes are what the operator should know, even when no question is asked.
+	// Notes are what the operator should know, even when no question is asked. They go to
+	// the audit log, so they hold no argument of a command.
 	Notes []string
 	// Unchecked are the checks that could not be made.
 	Unchecked []string

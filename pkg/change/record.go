@@ -59,7 +59,9 @@ type Record struct {
 	Nodes   nodeset.Set `json:"nodes"`
 	Trace   string      `json:"trace"`
 	// Forced are the protected and unknown hosts that were let through.
-	Forced   nodeset.Set             `json:"forced,omitzero"`
+	Forced nodeset.Set `json:"forced,omitzero"`
+	// Notes are those of the preview, such as whose jobs were lost.
+	Notes    []string                `json:"notes,omitempty"`
 	Reason   string                  `json:"reason,omitempty"` // of a refusal, or for a plan
 	Outcomes map[Outcome]nodeset.Set `json:"outcomes,omitempty"`
 }

@@ -37,7 +37,8 @@ func (*completionCommand) Help() string {
 func (*completionCommand) Examples() string {
 	return `# In ~/.bashrc, or with zsh in ~/.zshrc after compinit
 source <(clusterctl completion bash)
-clusterctl completion fish > ~/.config/fish/completions/clusterctl.fish`
+# In ~/.config/fish/config.fish
+clusterctl completion fish | source`
 }
 
 func (c *completionCommand) Read(context.Context, *session) (render.Result, error) {

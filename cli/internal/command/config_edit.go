@@ -9,12 +9,12 @@ import (
 )
 
 type configInit struct {
-	Dir     *string `arg:"" optional:"" help:"An empty or new directory (default: that of --config, or else ~/.config/clusterctl)"`
-	Site    string  `placeholder:"NAME" help:"The name of the Site (default: site)"`
-	Cluster string  `placeholder:"NAME" help:"The name of the Cluster and its context (default: cluster)"`
-	Domain  string  `placeholder:"DOMAIN" help:"The DNS domain of the nodes"`
-	Login   string  `placeholder:"HOST" help:"The login host; one with no dot gets the domain (default: login)"`
-	User    string  `short:"u" placeholder:"USER" help:"Your account on the cluster"`
+	Dir     nonBlank `arg:"" optional:"" help:"An empty or new directory (default: that of --config, or else ~/.config/clusterctl)"`
+	Site    string   `placeholder:"NAME" help:"The name of the Site (default: site)"`
+	Cluster string   `placeholder:"NAME" help:"The name of the Cluster and its context (default: cluster)"`
+	Domain  string   `placeholder:"DOMAIN" help:"The DNS domain of the nodes"`
+	Login   string   `placeholder:"HOST" help:"The login host; one with no dot gets the domain (default: login)"`
+	User    string   `short:"u" placeholder:"USER" help:"Your account on the cluster"`
 }
 
 func (*configInit) Examples() string {
@@ -22,11 +22,9 @@ func (*configInit) Examples() string {
 }
 
 func (c *configInit) Plan(ctx context.Context, s *session) (pending, error) {
-	starter := cluster.Starter{Site: c.Site, Cluster: c.Cluster, Domain: c.Domain, Login: c.Login, User: c.User}
-	if c.Dir != nil {
-		if starter.Dir = *c.Dir; starter.Dir == "" {
-			return pending{}, usagef("the directory is empty text; was it an unset variable?")
-		}
+	starter := cluster.Starter{Dir: string(c.Dir), Site: c.Site, Cluster: c.Cluster, Domain: c.Domain, Login: c.Login, User: c.User}
+	if s.Demo && c.Dir == "" {
+		return pending{}, usagef("--demo has its configuration already; leave out --demo, or name a directory")
 	}
 	o, err := s.options()
 	if err != nil {

@@ -2,6 +2,7 @@ package command
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -158,7 +159,7 @@ func parseWith(args []string, want func(string) bool) (*invocation, error) {
 	case parsed.Error == nil && (in.Help || isGroup):
 		return in, nil // what is missing does not matter to the help
 	case err != nil:
-		return in, usagef("%w; see: %s --help", err, commandLine(in.node))
+		return in, usagef("%w; see: %s --help", forClushUsers(err, in.node), commandLine(in.node))
 	}
 	return in, in.check()
 }
@@ -174,4 +175,22 @@ func unknownBelow(group *kong.Node, args []string, err error) error {
 		}
 	}
 	return usagef("%w; see: %s --help", err, commandLine(group))
+}
+
+// clushFlags are what we have in place of the letters of clush and pdsh.
+var clushFlags = map[string]string{
+	"w": "-n SET", "a": "-n '@*'", "g": "-n @GROUP", "x": "-n 'SET!OTHERS'", "l": "-u USER", "f": "--fanout N",
+	"t": "--set ssh.connectTimeout=D", "c": "clusterctl copy",
+}
+
+// forClushUsers replaces Kong's advice on an unknown letter, which is to try all the others.
+func forClushUsers(err error, node *kong.Node) error {
+	rest, unknown := strings.CutPrefix(err.Error(), "unknown flag -")
+	letter, _, _ := strings.Cut(rest, ",")
+	if !unknown || len(letter) != 1 {
+		return err
+	} else if ours := clushFlags[letter]; ours != "" && (node.Name == "exec" || node.Name == "copy" && letter != "c") {
+		return fmt.Errorf("unknown flag -%s; in place of that of clush, write %s", letter, ours)
+	}
+	return fmt.Errorf("unknown flag -%s", letter)
 }

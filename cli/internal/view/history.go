@@ -24,13 +24,14 @@ type PastChange struct {
 	Outcome  string                         `json:"outcome"`
 	Outcomes map[change.Outcome]nodeset.Set `json:"outcomes"`
 	Forced   nodeset.Set                    `json:"forced,omitzero"`
+	Notes    []string                       `json:"notes,omitempty"`
 	Reason   string                         `json:"reason,omitempty"`
 	Trace    string                         `json:"trace"`
 }
 
 // newPastChange also words the outcome for people.
 func newPastChange(p cluster.PastChange) (_ PastChange, outcome string) {
-	row := PastChange{p.Time, p.Ended, p.User, p.Context, p.Action, p.Nodes, "mixed", map[change.Outcome]nodeset.Set{}, p.Forced, p.Reason, p.Trace}
+	row := PastChange{p.Time, p.Ended, p.User, p.Context, p.Action, p.Nodes, "mixed", map[change.Outcome]nodeset.Set{}, p.Forced, p.Notes, p.Reason, p.Trace}
 	maps.Copy(row.Outcomes, p.Outcomes)
 	outcomes := slices.Sorted(maps.Keys(p.Outcomes))
 	switch {
@@ -54,7 +55,7 @@ func History(changes []cluster.PastChange, withContext bool) render.Result {
 	if withContext {
 		context = "CONTEXT"
 	}
-	table := render.NewTable("TIME", "+TOOK", "USER", context, "+TRACE", "ACTION", "NODES", "FORCED?", "OUTCOME")
+	table := render.NewTable("TIME", "+TOOK", "USER", context, "+TRACE", "ACTION", "NODES", "FORCED?", "OUTCOME", "+NOTES?")
 	rows, sets := make([]PastChange, len(changes)), make([]nodeset.Set, len(changes))
 	for i, p := range changes {
 		var outcome, took string
@@ -62,7 +63,7 @@ func History(changes []cluster.PastChange, withContext bool) render.Result {
 		if sets[i] = p.Nodes; !p.Ended.IsZero() {
 			took = p.Ended.Sub(p.Time).Round(10 * time.Millisecond).String()
 		}
-		table.Add(p.Time.Local().Format(time.DateTime), took, p.User, p.Context, p.Trace, p.Action, p.Nodes.String(), p.Forced.String(), outcome)
+		table.Add(p.Time.Local().Format(time.DateTime), took, p.User, p.Context, p.Trace, p.Action, p.Nodes.String(), p.Forced.String(), outcome, strings.Join(p.Notes, "; "))
 	}
 	return render.Result{Value: rows, Table: table, Nodes: new(nodeset.Set{}.Union(sets...))}
 }
