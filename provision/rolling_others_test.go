@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -271,4 +272,32 @@ func TestARunTakesItsIDOutOfTheCommentHoweverItEnds(t *testing.T) {
 			assert.Equal(t, []string{want}, w.endState(end(w, w.rolling(limits(1, 0)))))
 		})
 	}
+}
+
+// edited is a scheduler in which something happens just after each comment is set.
+type edited struct {
+	*process
+	then func()
+}
+
+func (e edited) SetComment(ctx context.Context, nodes nodeset.Set, comment string) error {
+	defer e.then()
+	return e.process.SetComment(ctx, nodes, comment)
+}
+
+func TestACommentThatIsEditedWhileAnotherNodeGetsItsOwnIsKept(t *testing.T) {
+	inWorld(t, 2, func(t *testing.T, w *world) {
+		for name, m := range w.machines {
+			m.reason, m.comment = "awaiting part", "ticket of "+name
+		}
+		r := w.rolling(limits(2, 0))
+		r.Scheduler = edited{r.Scheduler.(*process), sync.OnceFunc(func() {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.machines["n2"].comment = "part has come"
+		})}
+		run, err := w.start(t.Context(), r)
+		require.NoError(t, err)
+		assert.Equal(t, []string{"back 1 awaiting part ticket of n1", "back 1 awaiting part part has come"}, w.endState(run))
+	})
 }

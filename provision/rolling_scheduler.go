@@ -1,10 +1,7 @@
 package provision
 
 import (
-	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -74,30 +71,35 @@ func noting(what event) func(*runNode) entry {
 }
 
 // amend changes those of the nodes for which that is still due. Slurm has no change on
-// condition, and the poll may be seconds old, so it looks again with nothing in between.
-// The next poll deals with a node that is left out.
+// condition, and the poll may be seconds old, so it looks again before each text that it
+// sends, with nothing in between. The next poll deals with a node that is left out.
 func (r *roller) amend(ctx context.Context, nodes []*runNode, a amendment) error {
-	if len(nodes) == 0 {
-		return nil
-	}
-	now, err := r.Scheduler.Glance(unwatched{ctx}, namesOf(nodes))
-	if err != nil {
-		return fault.Mark(err, fault.ErrNotSent)
-	}
-	byText := map[string][]*runNode{}
-	for _, n := range nodes {
-		if text, due := a.due(n, poll(now).of(n)); due {
-			byText[text] = append(byText[text], n)
+	for len(nodes) > 0 {
+		now, err := r.Scheduler.Glance(unwatched{ctx}, namesOf(nodes))
+		if err != nil {
+			return fault.Mark(err, fault.ErrNotSent)
 		}
-	}
-	var changed []*runNode
-	for _, text := range slices.Sorted(maps.Keys(byText)) {
-		if err = a.send(r.Scheduler, unwatched{ctx}, namesOf(byText[text]), text); err != nil {
+		var text string
+		var alike, later []*runNode
+		for _, n := range nodes {
+			switch its, due := a.due(n, poll(now).of(n)); {
+			case !due:
+			case len(alike) == 0 || its == text:
+				text, alike = its, append(alike, n)
+			default:
+				later = append(later, n)
+			}
+		}
+		if len(alike) == 0 {
 			break
+		} else if err := a.send(r.Scheduler, unwatched{ctx}, namesOf(alike), text); err != nil {
+			return err
+		} else if err := r.decided(entriesFor(alike, a.done)...); err != nil {
+			return err
 		}
-		changed = append(changed, byText[text]...)
+		nodes = later
 	}
-	return cmp.Or(r.decided(entriesFor(changed, a.done)...), err)
+	return nil
 }
 
 func (r *roller) drain(ctx context.Context, nodes []*runNode) error {
