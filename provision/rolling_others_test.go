@@ -301,3 +301,16 @@ func TestACommentThatIsEditedWhileAnotherNodeGetsItsOwnIsKept(t *testing.T) {
 		assert.Equal(t, []string{"back 1 awaiting part ticket of n1", "back 1 awaiting part part has come"}, w.endState(run))
 	})
 }
+
+func TestANodeThatFailsAfterSomeoneResumedItIsDrainedUnlessTheySetItDown(t *testing.T) {
+	const marked = "rolling run ID failed at wait for boot: reboot"
+	for reason, want := range map[string]string{"": marked, "Not responding": marked, "mainboard": "mainboard"} {
+		inWorld(t, 1, func(t *testing.T, w *world) {
+			w.machines["n1"].dead = true
+			w.after(time.Minute, "n1", func(m *machine) { m.reason, m.down = reason, reason != "" })
+			run, err := w.start(t.Context(), w.rolling(limits(1, 0)))
+			require.Error(t, err)
+			assert.Equal(t, []string{"failed 1 " + want}, w.endState(run))
+		})
+	}
+}

@@ -125,8 +125,10 @@ func (r *roller) mark(ctx context.Context, nodes []*runNode) error {
 	}})
 }
 
+// markable takes in a node that someone has resumed, unless it has since been set down for a
+// reason other than silence, after which Slurm would put it back into service by itself.
 func (r *roller) markable(s sighting) bool {
-	return s.listed && !s.Drained || r.state.hasDrained(s.Standing)
+	return s.listed && !s.Drained && (!s.Down || s.Reason == "Not responding") || r.state.hasDrained(s.Standing)
 }
 
 func (r *roller) tag(ctx context.Context, nodes []*runNode) error {
