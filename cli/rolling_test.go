@@ -139,6 +139,7 @@ func TestRollingReinstallKeepsAnEarlierReason(t *testing.T) {
 	t.Parallel()
 	o, cluster := simulated(t, clustertest.Options{Nodes: 2, RebootTime: time.Millisecond})
 	o.ok("slurm", "node", "drain", "awaiting part", "exe2", "-y")
+	assert.Contains(t, o.run(rollingLine("rolling reinstall exe1 --dry-run")...).stderr, "a dry run asks no BMC")
 	assert.Contains(t, o.ok(rollingLine("rolling reinstall exe[1-2] -r -y --trust-new-key --max-unavailable 2")...), "exe0002  back   it stays drained: awaiting part")
 	assert.Equal(t, "exe0002 awaiting part\n", o.drainReasons())
 	assert.Contains(t, cluster.Changes(), clustertest.Change{Host: "exe0002", Kind: clustertest.Reinstalled, Object: "/srv/pxesrv/boot/compute.ipxe"})

@@ -39,7 +39,9 @@ func (r Rolling) Plan(ctx context.Context, g change.Gate, nodes nodeset.Set) (*c
 		if ro.prepared, err = w.prepare(ctx, nodes); err != nil {
 			return work, err
 		}
-		work = ro.describe(h, nodes)
+		if work = ro.describe(h, nodes); g.DryRun {
+			work.Unchecked = append(work.Unchecked, w.unrehearsed...)
+		}
 		work.Notes = slices.Concat(rivals, found, work.Notes)
 		work.Do = func(ctx context.Context) (Run, error) { return ro.begin(ctx, h) }
 		return work, nil

@@ -37,7 +37,9 @@ func (r Rolling) PlanResume(ctx context.Context, g change.Gate, id string) (*cha
 		if ro.prepared, err = w.prepare(ctx, nodes); err != nil {
 			return work, err
 		}
-		work = ro.describe(s.header, nodes)
+		if work = ro.describe(s.header, nodes); g.DryRun {
+			work.Unchecked = append(work.Unchecked, w.unrehearsed...)
+		}
 		if out := s.where(func(n *runNode) bool { return n.state == NodeOut }); !out.IsEmpty() {
 			rivals = append(rivals, fmt.Sprintf("%v: the work goes on where it was left", out))
 		}

@@ -77,7 +77,7 @@ func (r *roller) workflow() (w Workflow, err error) {
 		w, err = r.Extend(w)
 	}
 	stages := w.Stages
-	w = Workflow{Verb: w.Verb}
+	w.Stages = nil
 	for _, stage := range stages {
 		w.Stages = append(w.Stages, uninterrupted(stage))
 	}
