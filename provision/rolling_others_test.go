@@ -231,6 +231,7 @@ func TestTwoRunsSeeEachOtherOnANodeThatWasDrainedBefore(t *testing.T) {
 		time.Sleep(time.Hour)
 		_, err = colleague.Plan(t.Context(), change.Gate{}, w.nodes)
 		assert.ErrorContains(t, err, "run "+mine.ID+" holds n1")
+		assert.ErrorContains(t, err, "if that run is over, take its id out of the reason or comment with scontrol")
 		theirs, _ := early.Apply(t.Context(), change.Yes)
 		assert.Equal(t, []string{"skipped 1 awaiting part (ticket 7) [rolling run " + mine.ID + "]"}, w.endState(theirs))
 

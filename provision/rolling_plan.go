@@ -82,7 +82,8 @@ func (r Rolling) survey(ctx context.Context, h *header) (notes []string, err err
 		s, remark := standings[name], ""
 		if id := holderOf(s); id != "" {
 			held := h.Nodes.Filter(func(name string) bool { return holderOf(standings[name]) == id })
-			return nil, fault.Errorf(fault.Usage, "refused: run %s holds %v, as their reason or comment in Slurm says; wait for it, have its operator abort it, or leave those out", id, held)
+			return nil, fault.Errorf(fault.Usage, "refused: run %s holds %v, as their reason or comment in Slurm says; wait for it, have its operator abort it, or leave those out; "+
+				"if that run is over, take its id out of the reason or comment with scontrol", id, held)
 		} else if s.Drained {
 			h.DrainedBefore[name], remark = s.Reason, "drained already, so worked on and not resumed: "+s.Reason
 		}
