@@ -33,6 +33,7 @@ func FuzzFreeTextStaysInItsField(f *testing.F) {
 func FuzzReportsAreReadWholeOrRefused(f *testing.F) {
 	f.Add("4|1-02:03:04|1/2/3/6|1700000000|0.5|n[1-4],m1\n")
 	f.Add("ReservationName=r StartTime=1$ EndTime=2$ Nodes=n1\n")
+	f.Add("ReservationName=$ r StartTime=1$ EndTime=2$ Nodes=")
 	f.Fuzz(func(t *testing.T, text string) {
 		read := func(r *Row) time.Duration {
 			count, limit := r.Int(), r.Duration()

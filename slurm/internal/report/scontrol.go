@@ -28,7 +28,7 @@ func Reservations[T any](text, marker string, keys []string, read func(*Row) T) 
 		head, rest, _ := strings.Cut(text, marker+" EndTime=")
 		end, rest, whole := strings.Cut(rest, marker)
 		at := strings.LastIndex(head, " StartTime=")
-		if !whole || at < 0 || !strings.HasPrefix(head, opening) {
+		if !whole || at < 0 || !strings.HasPrefix(head, opening) || strings.Contains(head, marker) {
 			return nil, fmt.Errorf("row %d is no reservation: %q", len(values)+1, excerpt(text))
 		}
 		row := Row{fields: []string{head[len(opening):at], head[at+len(" StartTime="):], end}}
