@@ -27,9 +27,13 @@ type Bound func(ctx context.Context, read func(context.Context) error) error
 // Checkups reads all three over one connection to each BMC. A node's error is that of
 // its power state, after which nothing more is asked of it.
 //
-// Each read passes through bound once the BMC has its turn, so a timeout there does not
-// count the wait for one. ipmitool and ipmipower keep to [IPMIOptions.Timeout] instead.
+// Each read passes through bound, if not nil, once the BMC has its turn, so a timeout
+// there does not count the wait for one.
+// ipmitool and ipmipower keep to [IPMIOptions.Timeout] instead.
 func (c *Client) Checkups(ctx context.Context, nodes nodeset.Set, bound Bound) fanout.Results[Checkup] {
+	if bound == nil {
+		bound = func(ctx context.Context, read func(context.Context) error) error { return read(ctx) }
+	}
 	return readAll(ctx, c.fleet(nodes), "power, health and log", bound.checkup)
 }
 

@@ -2,7 +2,6 @@ package bmc
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -164,9 +163,6 @@ type order[T any] struct {
 func plan[T any](ctx context.Context, c *Client, g change.Gate, nodes nodeset.Set, o order[T]) (*change.Plan[fanout.Results[T]], error) {
 	request := change.Request{Verb: o.verb, Nodes: nodes}
 	return change.Prepare(ctx, g, request, func(ctx context.Context, nodes nodeset.Set) (w change.Work[fanout.Results[T]], err error) {
-		if nodes.IsEmpty() {
-			return w, fault.Wrap(fault.Usage, errors.New("the set of nodes is empty"))
-		}
 		f := c.fleet(nodes, o.protocols...)
 		if err := f.complete(); err != nil {
 			return w, err

@@ -72,11 +72,12 @@ type PowerRequest struct {
 	Wait        bool
 	WaitTimeout time.Duration
 
-	// The rest is for [Client.PlanPower] alone.
-
 	// Jobs is asked before nodes are taken down: for the plan, and again for each batch
 	// that has had to wait. If it is nil, the preview says so.
 	Jobs change.JobCheck
+
+	// The rest is for [Client.PlanPower] alone.
+
 	// Batch and Stagger replace those of the [Options] unless they are zero and nil.
 	// An action that powers nothing on has batches only if Batch is set.
 	Batch   int
@@ -154,6 +155,15 @@ func (c *Client) PlanPower(ctx context.Context, g change.Gate, nodes nodeset.Set
 func (b *BMC) SetPower(ctx context.Context, r PowerRequest) (PowerChange, error) {
 	if err := r.check(); err != nil {
 		return PowerChange{}, err
+	}
+	if r.Jobs != nil && r.Action != PowerOn {
+		node, err := nodeset.Of(b.node)
+		if err == nil {
+			_, err = r.Jobs.Check(ctx, node)
+		}
+		if err != nil {
+			return PowerChange{}, fault.Mark(err, fault.ErrNotSent)
+		}
 	}
 	return runOne(ctx, b, r.apply)
 }

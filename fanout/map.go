@@ -49,7 +49,7 @@ func Map[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T]) Re
 }
 
 // Stream is [Map] that yields results as they finish. A slow loop does not slow
-// the work. Leaving it cancels the rest and waits for them.
+// the work. Leaving it cancels the rest and waits for them. Each loop over it does the work anew.
 func Stream[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T]) iter.Seq[Result[T]] {
 	return func(yield func(Result[T]) bool) {
 		for _, r := range finishing(ctx, nodes, o, f) {

@@ -3,6 +3,9 @@ package fanout_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"net"
 	"runtime"
 	"slices"
 	"strings"
@@ -160,4 +163,25 @@ func TestEverySpanEnds(t *testing.T) {
 	fanout.Map(ctx, ten, fanout.Options{Batch: 3, Pause: time.Hour}, func(context.Context, string) (bool, error) { cancel(); return true, nil })
 	assert.Equal(t, 10, targets)
 	assert.Empty(t, open)
+}
+
+func TestAFanOutIsSafeToRepeatOnlyIfNoNodeGotIt(t *testing.T) {
+	refused := fault.Mark(fault.Wrap(fault.Unreachable, &net.OpError{Op: "dial", Err: io.EOF}), fault.ErrNotSent, fault.ErrAuth)
+	sum := func(errs ...error) error {
+		results := make(fanout.Results[int], len(errs))
+		for i, err := range errs {
+			results[i] = fanout.Result[int]{Node: fmt.Sprint("n", i), Err: err}
+		}
+		return results.Err()
+	}
+	assert.ErrorIs(t, sum(refused, refused), fault.ErrNotSent)
+	assert.ErrorIs(t, sum(refused, fault.ErrNotTried), fault.ErrNotTried)
+	assert.Equal(t, fault.ErrOutcomeUnknown, fault.Delivery(sum(refused, fault.ErrOutcomeUnknown)))
+	for _, other := range []error{nil, fanout.ExitError(1)} {
+		err := sum(refused, other, fault.ErrNotTried)
+		assert.NoError(t, fault.Delivery(err))
+		assert.Equal(t, fault.Unreachable, fault.Of(err))
+		assert.ErrorIs(t, err, fault.ErrAuth)
+		assert.ErrorAs(t, err, new(*net.OpError))
+	}
 }

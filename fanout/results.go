@@ -51,7 +51,8 @@ func (rs Results[T]) Errors() iter.Seq2[string, error] {
 }
 
 // Err is nil if every node succeeded. Otherwise it names the failed nodes, wraps
-// their errors, and has the greatest [fault.Class] among them.
+// their errors, and has the greatest [fault.Class] among them. It is marked
+// [fault.ErrNotSent] or [fault.ErrNotTried] only if that holds for every node.
 func (rs Results[T]) Err() error {
 	var failures []failure
 	for node, err := range rs.Errors() {
@@ -115,12 +116,26 @@ func summarize(failures []failure, total int) error {
 }
 
 func (s *summary) Unwrap() []error {
+	noneSent := len(s.failures) == s.total && !slices.ContainsFunc(s.failures, func(f failure) bool { return !isUnsent(fault.Delivery(f.err)) })
 	errs := make([]error, len(s.failures))
 	for i, f := range s.failures {
-		errs[i] = f.err
+		if errs[i] = f.err; !noneSent && (errors.Is(f.err, fault.ErrNotSent) || errors.Is(f.err, fault.ErrNotTried)) {
+			errs[i] = fault.Wrap(fault.Of(f.err), amongSent{f.err})
+		}
 	}
 	return errs
 }
+
+func isUnsent(mark error) bool {
+	return errors.Is(mark, fault.ErrNotSent) || errors.Is(mark, fault.ErrNotTried)
+}
+
+// amongSent is a node's error without the marks that would call the whole safe to repeat.
+type amongSent struct{ err error }
+
+func (e amongSent) Error() string        { return e.err.Error() }
+func (e amongSent) Is(target error) bool { return !isUnsent(target) && errors.Is(e.err, target) }
+func (e amongSent) As(target any) bool   { return errors.As(e.err, target) }
 
 func (s *summary) Error() string {
 	byFate := map[string][]string{}

@@ -166,7 +166,7 @@ func TestDHCPFindsANodesInterfaces(t *testing.T) {
 	assert.Equal(t, []string{"cn1", "cn1-ib0", "cn1.bmc.example", ""}, declarationNames(h.config().Of("cn1")))
 	var all []string
 	for _, host := range h.config().Hosts() {
-		all = append(all, host.Node+"="+host.Name)
+		all = append(all, host.Node+"="+host.Declaration.Name)
 	}
 	assert.ElementsMatch(t, []string{"cn1=cn1", "cn1=cn1-ib0", "cn1=cn1.bmc.example", "cn1=", "cn1-a=cn1-a", "=cn1-2", "=cn11", "=other"}, all)
 }

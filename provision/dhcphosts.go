@@ -4,8 +4,8 @@ import "github.com/clusterctl/clusterctl/nodeset"
 
 // A DHCPHost is a declaration, and the node that it is an interface of, if any.
 type DHCPHost struct {
-	Node string
-	DHCPDeclaration
+	Node        string
+	Declaration DHCPDeclaration
 }
 
 // Hosts returns every declaration: those of the inventory's nodes in their order,
@@ -21,7 +21,7 @@ func (c *DHCPConfig) Hosts() []DHCPHost {
 	}
 	for i, owner := range owners {
 		if owner == "" {
-			hosts = append(hosts, DHCPHost{DHCPDeclaration: c.Declarations[i]})
+			hosts = append(hosts, DHCPHost{Declaration: c.Declarations[i]})
 		}
 	}
 	return hosts

@@ -45,6 +45,8 @@ var errNoBootAddress = fault.Errorf(fault.Usage, "it has no boot address")
 func (h BootHost) addresses(ctx context.Context, nodes nodeset.Set) (results fanout.Results[netip.Addr], _ error) {
 	if nodes.IsEmpty() {
 		return nil, fault.Errorf(fault.Usage, "the set of nodes is empty")
+	} else if h.Addresses == nil {
+		return nil, fault.Errorf(fault.Usage, "the boot host has no Addresses")
 	}
 	found, err := h.Addresses(ctx, nodes)
 	if len(found) == 0 && err != nil {

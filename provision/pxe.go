@@ -291,7 +291,7 @@ func (p *PXE) PlanSync(ctx context.Context, g change.Gate) (*change.Plan[[]strin
 		return nil, fault.Errorf(fault.Usage, "services.pxesrv.repoPath is not set")
 	}
 	argv := []string{"git", "-C", p.RepoDir, "pull", "--ff-only"}
-	return change.Prepare(ctx, g, change.Request{Verb: "update the boot files"}, func(ctx context.Context, _ nodeset.Set) (w change.Work[[]string], _ error) {
+	return change.Prepare(ctx, g, change.Request{Verb: "update the boot files", AllowEmpty: true}, func(ctx context.Context, _ nodeset.Set) (w change.Work[[]string], _ error) {
 		entries, err := p.survey(ctx, false, p.RepoDir)
 		w.Actions = []change.Action{{Via: p.via(), Text: transport.Quote(argv...)}}
 		w.Do = func(ctx context.Context) ([]string, error) {

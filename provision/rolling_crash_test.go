@@ -191,7 +191,7 @@ func killEverywhere(t *testing.T, o provision.RollingOptions, moments int, once 
 	}
 	client, err := s.Slurm()
 	require.NoError(t, err)
-	listed, err := client.Nodes(t.Context(), slurm.NodeFilter{Nodes: s.nodes})
+	listed, err := client.Nodes(t.Context(), slurm.NodeFilter{Nodes: &s.nodes})
 	require.NoError(t, err)
 	assert.Empty(t, listed.Reasons())
 	return s

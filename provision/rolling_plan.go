@@ -17,6 +17,7 @@ import (
 // Plan prepares a new run. Applying it returns when every node is back, skipped or failed,
 // or the run stops. Cancelling its context leaves drained nodes drained, for a resume.
 func (r Rolling) Plan(ctx context.Context, g change.Gate, nodes nodeset.Set) (*change.Plan[Run], error) {
+	r.Command = slices.Clone(r.Command) // so that what runs is what was previewed
 	ro := &roller{Rolling: r}
 	w, err := ro.workflow()
 	if err != nil {

@@ -28,7 +28,7 @@ func (r Rolling) PlanResume(ctx context.Context, g change.Gate, id string) (*cha
 	if err != nil {
 		return nil, err
 	}
-	request := change.Request{Verb: "resume run " + s.ID + ", and " + w.Verb, Nodes: s.where((*runNode).unfinished)}
+	request := change.Request{Verb: "resume run " + s.ID + ", and " + w.Verb, Nodes: s.where((*runNode).unfinished), AllowEmpty: true}
 	return change.Prepare(ctx, g, request, func(ctx context.Context, nodes nodeset.Set) (work change.Work[Run], err error) {
 		rivals, err := r.Journals.rivals(s.ID, request.Nodes)
 		if err = cmp.Or(err, r.stillKnows(ctx, s, request.Nodes, nodes)); err != nil {
@@ -63,7 +63,7 @@ func (r Rolling) PlanAbort(ctx context.Context, g change.Gate, id string) (*chan
 	}
 	r.RollingOptions = s.Options
 	ro := &roller{Rolling: r}
-	request := change.Request{Verb: "abort run " + s.ID, Nodes: s.where((*runNode).held)}
+	request := change.Request{Verb: "abort run " + s.ID, Nodes: s.where((*runNode).held), AllowEmpty: true}
 	if !request.Nodes.IsEmpty() {
 		request.Verb += " on"
 	}

@@ -21,11 +21,13 @@ type NodeStatus struct {
 
 // Status reads the power state of the nodes, and at the same time logs in to them. A
 // node that is off or does not answer ssh is a finding, as it is during every reinstall:
-// a node's error is that of its power state, or an interrupt.
+// a node's error is that of its power state, or an interrupt. If power is nil, no state is read.
 func (s Shell) Status(ctx context.Context, nodes nodeset.Set, power func(context.Context, nodeset.Set) fanout.Results[string]) fanout.Results[NodeStatus] {
 	var states fanout.Results[string]
 	var reading sync.WaitGroup
-	reading.Go(func() { states = power(ctx, nodes) })
+	if power != nil {
+		reading.Go(func() { states = power(ctx, nodes) })
+	}
 	results := fanout.Map(ctx, nodes, fanout.Options{Name: "uptime", Limit: s.Limit}, func(ctx context.Context, node string) (status NodeStatus, _ error) {
 		status.Uptime, status.SSHErr = s.uptime(ctx, s.target(node))
 		return status, ctx.Err()

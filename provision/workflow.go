@@ -170,8 +170,8 @@ type preparedWorkflow struct {
 
 // prepare prepares every stage, in order, and changes nothing.
 func (w Workflow) prepare(ctx context.Context, nodes nodeset.Set) (*preparedWorkflow, error) {
-	if nodes.IsEmpty() {
-		return nil, fault.Errorf(fault.Usage, "the set of nodes is empty")
+	if len(w.Stages) == 0 {
+		return nil, fault.Errorf(fault.Usage, "the workflow has no stage")
 	}
 	p := &preparedWorkflow{nodes: nodes, stages: slices.Clone(w.Stages), point: len(w.Stages)}
 	for i, stage := range p.stages {

@@ -15,7 +15,7 @@ import (
 // planAccounting plans a change to this cluster's part of the database, unless the
 // request is invalid.
 func (c *Client) planAccounting(ctx context.Context, g change.Gate, verb string, invalid error, look func(context.Context, ledger) (gap, error)) (*change.Plan[Effect], error) {
-	return c.planGap(ctx, g, change.Request{Verb: verb}, func(ctx context.Context, _ nodeset.Set) (gap, error) {
+	return c.planGap(ctx, g, change.Request{Verb: verb, AllowEmpty: true}, func(ctx context.Context, _ nodeset.Set) (gap, error) {
 		if invalid != nil {
 			return gap{}, invalid
 		}

@@ -57,10 +57,10 @@ func Programs() []string {
 // 128 KiB, and the login shell gets the whole command as one.
 const maxList = 100 << 10
 
-// shortList returns the nodes as an argument, or nothing if they are too many.
+// shortList returns the nodes as an argument, or nothing if they are nil or too many.
 // It serves filters that only save output.
-func shortList(nodes nodeset.Set) string {
-	if nodes.Len() > maxList {
+func shortList(nodes *nodeset.Set) string {
+	if nodes == nil || nodes.Len() > maxList {
 		return ""
 	}
 	if hostlist := nodes.Hostlist(); len(hostlist) <= maxList {

@@ -69,9 +69,6 @@ func (c *Client) PlanResume(ctx context.Context, g change.Gate, nodes nodeset.Se
 // Slurm lists. That keeps out ALL and the names of NodeSets, which scontrol would
 // expand, and unknown names, for which it fails after changing the rest.
 func (c *Client) exactly(ctx context.Context, nodes nodeset.Set) (chosen Nodes, all nodeset.Set, err error) {
-	if nodes.IsEmpty() {
-		return nil, all, fault.Errorf(fault.Usage, "no nodes were given")
-	}
 	listed, err := c.Nodes(ctx, NodeFilter{})
 	if err != nil {
 		return nil, all, err
@@ -152,7 +149,7 @@ func (c *Client) readBack(ctx context.Context, nodes nodeset.Set, sent error, do
 	if errors.Is(sent, fault.ErrNotSent) {
 		return nodes, sent
 	}
-	now, err := c.Nodes(ctx, NodeFilter{Nodes: nodes})
+	now, err := c.Nodes(ctx, NodeFilter{Nodes: &nodes})
 	if err != nil {
 		return nodes, fault.Mark(sent, fault.ErrOutcomeUnknown)
 	}

@@ -27,11 +27,11 @@ func (c *Client) Status(ctx context.Context, nodes nodeset.Set) (Status, error) 
 	if nodes.IsEmpty() {
 		return Status{}, nil
 	}
-	listed, err := c.Nodes(ctx, NodeFilter{Nodes: nodes})
+	listed, err := c.Nodes(ctx, NodeFilter{Nodes: &nodes})
 	if err != nil {
 		return Status{}, err
 	}
-	jobs, err := c.Jobs(ctx, JobFilter{Nodes: nodes})
+	jobs, err := c.Jobs(ctx, JobFilter{Nodes: &nodes})
 	if err != nil {
 		return Status{}, err
 	}

@@ -38,13 +38,13 @@ type Job struct {
 // Jobs is a list of jobs, in the order of their IDs.
 type Jobs []Job
 
-// A JobFilter picks the jobs that pass all of its fields. An empty field passes all.
+// A JobFilter picks the jobs that pass all of its fields. The zero value picks all.
 type JobFilter struct {
 	States     []JobState
 	Users      []string
 	Partitions []string
-	// Nodes picks the jobs that have one of these nodes.
-	Nodes nodeset.Set
+	// Nodes, if not nil, picks the jobs that have one of these nodes.
+	Nodes *nodeset.Set
 }
 
 // options returns the part of the filter that Slurm applies, given the name that
@@ -63,7 +63,7 @@ func (f JobFilter) apply(jobs Jobs) Jobs {
 	order := make([]entry, 0, len(jobs))
 	for i := range jobs {
 		j := &jobs[i]
-		if (f.Nodes.IsEmpty() || !j.Nodes.Intersect(f.Nodes).IsEmpty()) &&
+		if (f.Nodes == nil || !j.Nodes.Intersect(*f.Nodes).IsEmpty()) &&
 			(len(f.Partitions) == 0 || overlaps(f.Partitions, strings.Split(j.Partition, ","))) {
 			job, rest := leadingNumber(j.ID)
 			task, _ := leadingNumber(strings.TrimLeft(rest, "_+["))

@@ -35,11 +35,11 @@ func TestSlurmdStartsCannotBeForged(t *testing.T) {
 
 func testComments(t *testing.T, s site) {
 	s.sh(t, "scontrol", "update", "NodeName=exe0002", "State=DRAIN", "Reason=fan")
-	filter := slurm.NodeFilter{Nodes: set("exe0002")}
+	filter := slurm.NodeFilter{Nodes: new(set("exe0002"))}
 	want, err := s.Nodes(t.Context(), filter)
 	require.NoError(t, err)
 	for _, comment := range []string{`"a" b=c|d` + "\n[e]", ""} {
-		require.NoError(t, s.SetComment(t.Context(), filter.Nodes, comment))
+		require.NoError(t, s.SetComment(t.Context(), *filter.Nodes, comment))
 		nodes, err := s.Nodes(t.Context(), filter)
 		require.NoError(t, err)
 		assert.Equal(t, comment, nodes[0].Comment)

@@ -41,9 +41,10 @@ type Node struct {
 // Nodes is a list of nodes, in the order of a [nodeset.Set].
 type Nodes []Node
 
-// A NodeFilter picks the nodes that pass all of its fields. An empty field passes all.
+// A NodeFilter picks the nodes that pass all of its fields. The zero value picks all.
 type NodeFilter struct {
-	Nodes      nodeset.Set
+	// Nodes is a pointer so that a selection which came out empty picks none.
+	Nodes      *nodeset.Set
 	State      StateFilter
 	Partitions []string
 }
@@ -94,8 +95,8 @@ func (c *Client) Nodes(ctx context.Context, f NodeFilter) (Nodes, error) {
 	if err != nil {
 		return nil, c.unreadable("sinfo", err)
 	}
-	if !f.Nodes.IsEmpty() {
-		listed = listed.Intersect(f.Nodes)
+	if f.Nodes != nil {
+		listed = listed.Intersect(*f.Nodes)
 	}
 	nodes := make(Nodes, 0, listed.Len())
 	for name := range listed.All() {

@@ -99,7 +99,7 @@ func (c *Client) PlanCreateReservation(ctx context.Context, g change.Gate, w New
 		if !w.Start.IsZero() && time.Since(w.Start) > maxLateness {
 			return gap{}, fault.Errorf(fault.Usage, "the start, %s, has passed; give a later one, or now", w.Start.Format(time.RFC3339))
 		}
-		jobs, err := c.Jobs(ctx, JobFilter{Nodes: nodes})
+		jobs, err := c.Jobs(ctx, JobFilter{Nodes: &nodes})
 		if err != nil {
 			return gap{}, err
 		}
@@ -156,7 +156,7 @@ func (c *Client) PlanDeleteReservation(ctx context.Context, g change.Gate, name 
 	if refusal == nil && !found {
 		refusal = fault.Errorf(fault.Usage, "Slurm has no reservation %q", name)
 	}
-	request := change.Request{Verb: "delete the reservation " + name, Nodes: old.Nodes}
+	request := change.Request{Verb: "delete the reservation " + name, Nodes: old.Nodes, AllowEmpty: true}
 	if !old.Nodes.IsEmpty() {
 		request.Verb += " on"
 	}

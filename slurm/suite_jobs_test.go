@@ -65,9 +65,10 @@ func testQueue(t *testing.T, s site) {
 		{slurm.JobFilter{Users: []string{s.logins[0]}}, []string{}},
 		{slurm.JobFilter{Users: []string{"54321"}}, []string{}}, // as of a user who has left
 		{slurm.JobFilter{Partitions: []string{"debug"}}, waiting[3:]},
-		{slurm.JobFilter{Nodes: set("exe0002")}, []string{running}},
-		{slurm.JobFilter{Nodes: set("exe0002,nosuch")}, []string{running}},
-		{slurm.JobFilter{Nodes: set("exe0003")}, []string{}},
+		{slurm.JobFilter{Nodes: new(set("exe0002"))}, []string{running}},
+		{slurm.JobFilter{Nodes: new(set("exe0002,nosuch"))}, []string{running}},
+		{slurm.JobFilter{Nodes: new(set("exe0003"))}, []string{}},
+		{slurm.JobFilter{Nodes: new(set(""))}, []string{}},
 	} {
 		jobs, err := s.Jobs(t.Context(), c.filter)
 		require.NoError(t, err)
@@ -156,7 +157,7 @@ func testHistory(t *testing.T, s site) {
 	assert.Equal(t, []string{failed}, history(slurm.HistoryFilter{JobFilter: onlyFailed, LookBack: slurm.Unlimited}))
 	assert.Equal(t, []string{failed}, history(slurm.HistoryFilter{JobFilter: onlyFailed, IDs: []string{failed, cancelled}}))
 	assert.NotContains(t, history(slurm.HistoryFilter{JobFilter: slurm.JobFilter{States: []slurm.JobState{slurm.JobRunning}}}), cancelled)
-	assert.Equal(t, []string{failed}, history(slurm.HistoryFilter{JobFilter: slurm.JobFilter{Nodes: set("exe0003,nosuch")}, IDs: []string{failed, cancelled}}))
+	assert.Equal(t, []string{failed}, history(slurm.HistoryFilter{JobFilter: slurm.JobFilter{Nodes: new(set("exe0003,nosuch"))}, IDs: []string{failed, cancelled}}))
 	assert.Empty(t, history(slurm.HistoryFilter{JobFilter: slurm.JobFilter{Users: []string{s.logins[0]}}}))
 	await(t, "the job is older than the period", func() bool {
 		return len(history(slurm.HistoryFilter{JobFilter: onlyFailed, LookBack: time.Second})) == 0

@@ -51,7 +51,10 @@ func testNodes(t *testing.T, s site) {
 	} {
 		assert.Equal(t, want, s.inState(t, state), state)
 	}
-	some, err := s.Nodes(t.Context(), slurm.NodeFilter{Nodes: set("exe[0002-0003],nosuch"), Partitions: []string{"debug"}})
+	none, err := s.Nodes(t.Context(), slurm.NodeFilter{Nodes: new(set(""))})
+	require.NoError(t, err)
+	assert.Empty(t, none, "an empty selection is not every node")
+	some, err := s.Nodes(t.Context(), slurm.NodeFilter{Nodes: new(set("exe[0002-0003],nosuch")), Partitions: []string{"debug"}})
 	require.NoError(t, err)
 	assert.Equal(t, "exe0003", some.Set().String())
 	assert.Equal(t, []string{"debug", "main"}, some[0].Partitions)
@@ -136,7 +139,7 @@ func testRefusedDrains(t *testing.T, s site) {
 		requireRefusal(t, err, "Slurm lists no node")
 	}
 	_, err := s.PlanDrain(t.Context(), change.Gate{}, nodeset.Set{}, "a test")
-	requireRefusal(t, err, "no nodes")
+	requireRefusal(t, err, "is empty")
 	_, err = s.PlanDrain(t.Context(), change.Gate{Known: set("exe0001")}, set("exe0002"), "a test")
 	requireRefusal(t, err, "not in the inventory")
 	assert.Empty(t, s.calls.changes())

@@ -123,9 +123,6 @@ type load struct {
 }
 
 func (c *Client) loadsOf(nodes nodeset.Set) ([]load, error) {
-	if nodes.IsEmpty() {
-		return nil, fault.Errorf(fault.Usage, "the set of nodes is empty")
-	}
 	if unwired := nodes.Filter(func(node string) bool { return len(c.options.Outlets[node]) == 0 }); !unwired.IsEmpty() {
 		return nil, fault.Errorf(fault.Usage, "nothing was sent: no outlets are recorded for %v; add outlets in the inventory", unwired)
 	}

@@ -18,7 +18,7 @@ import (
 
 // A PowerChange is what came of a [PowerRequest] for one outlet.
 type PowerChange struct {
-	Outlet
+	Outlet Outlet
 	// Before is empty if the outlet was not read.
 	Before PowerState
 	// Sent are the commands that the PDU accepted.
@@ -89,7 +89,7 @@ func (w *switching) run(ctx context.Context) error {
 func (w *switching) look(ctx context.Context) error {
 	for i := range w.changes {
 		c := &w.changes[i]
-		err := w.with(ctx, c.PDU, func(s *session) error {
+		err := w.with(ctx, c.Outlet.PDU, func(s *session) error {
 			if err := s.begin(ctx); err != nil {
 				return err
 			}
@@ -159,8 +159,8 @@ func (w *switching) catchUp(ctx context.Context, c *PowerChange) {
 	if !w.client.options.Security.Version3 {
 		return
 	}
-	_ = w.with(ctx, c.PDU, func(s *session) error { // the command is sent either way
-		_, err := s.state(ctx, c.Number)
+	_ = w.with(ctx, c.Outlet.PDU, func(s *session) error { // the command is sent either way
+		_, err := s.state(ctx, c.Outlet.Number)
 		return err
 	})
 }
@@ -185,11 +185,11 @@ func (w *switching) drive(ctx context.Context, changes []*PowerChange, action Po
 }
 
 func (w *switching) send(ctx context.Context, c *PowerChange, action PowerAction) error {
-	return w.with(ctx, c.PDU, func(s *session) error {
+	return w.with(ctx, c.Outlet.PDU, func(s *session) error {
 		if s.lost != nil && !c.touched() {
 			return fault.Mark(s.lost, fault.ErrNotSent)
 		}
-		err := s.send(ctx, c.Number, action)
+		err := s.send(ctx, c.Outlet.Number, action)
 		if err == nil {
 			c.Sent, c.After = append(c.Sent, action), ""
 		} else if errors.Is(err, fault.ErrOutcomeUnknown) {
@@ -204,7 +204,7 @@ func (w *switching) send(ctx context.Context, c *PowerChange, action PowerAction
 func (c *PowerChange) touched() bool { return c.Sent != nil || c.After != c.Before }
 
 func (c *PowerChange) readBack(ctx context.Context, s *session) error {
-	state, err := s.state(ctx, c.Number)
+	state, err := s.state(ctx, c.Outlet.Number)
 	if err == nil {
 		c.After = state
 	}
@@ -214,7 +214,7 @@ func (c *PowerChange) readBack(ctx context.Context, s *session) error {
 func (w *switching) await(ctx context.Context, c *PowerChange, goal PowerState) error {
 	var deadline time.Time
 	for {
-		err := w.with(ctx, c.PDU, func(s *session) error { return c.readBack(ctx, s) })
+		err := w.with(ctx, c.Outlet.PDU, func(s *session) error { return c.readBack(ctx, s) })
 		switch {
 		case err != nil:
 			return fmt.Errorf("the state cannot be read back: %w", err)

@@ -30,7 +30,8 @@ type Gate struct {
 	Known nodeset.Set
 	// Force lets protected and unknown hosts through. The preview names them.
 	Force bool
-	// CountAbove is the most hosts for which a plain yes will do.
+	// CountAbove is the most hosts for which a plain yes will do. If it is zero,
+	// [Preview.Answer] always wants their number.
 	CountAbove int
 	// DryRun makes plans that cannot be applied, and keeps no record of refusals.
 	DryRun bool
@@ -42,9 +43,11 @@ type Gate struct {
 type Request struct {
 	// Verb completes "About to ...", before the hosts: "power off", "run uname
 	// on". It goes to the audit log, so it holds no argument and no secret.
-	Verb string
-	// Nodes is empty for a change that is about no node, such as a new account.
+	Verb  string
 	Nodes nodeset.Set
+	// AllowEmpty is for a change that needs no node, such as a new account. Without it
+	// an empty set is refused, as a selection that went wrong.
+	AllowEmpty bool
 }
 
 // Prepare checks a request and plans it. Once the nodes have passed the gate it
@@ -53,8 +56,14 @@ type Request struct {
 func Prepare[T any](ctx context.Context, g Gate, r Request, plan func(ctx context.Context, nodes nodeset.Set) (Work[T], error)) (*Plan[T], error) {
 	p := &Plan[T]{gate: g, preview: Preview{Cluster: g.Cluster, Verb: r.Verb, Nodes: r.Nodes}}
 	err := g.admit(ctx, &p.preview)
+	if err == nil && r.Nodes.IsEmpty() && !r.AllowEmpty {
+		err = fault.Errorf(fault.Usage, "the set of nodes is empty")
+	}
 	if err == nil {
 		p.work, err = plan(ctx, p.preview.Nodes)
+	}
+	if err == nil && p.work.Do == nil {
+		err = fault.Errorf(fault.Usage, "the work of this plan has no Do")
 	}
 	if err != nil {
 		return nil, p.refuse(ctx, err)

@@ -169,7 +169,8 @@ func (c *Cluster) onClose(f func() error) {
 	c.closers = append(c.closers, f)
 }
 
-// Close ends all connections, and removes temporary files.
+// Close ends all connections, and removes temporary files. Neither the Cluster nor
+// what it has handed out may be used afterwards.
 func (c *Cluster) Close() (err error) {
 	c.mu.Lock()
 	closers := c.closers

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -24,6 +25,7 @@ func (c *Cluster) PlanUpload(ctx context.Context, nodes nodeset.Set, a Access, o
 	if err := c.checkRelayable(a); err != nil {
 		return nil, err
 	}
+	u.Sources = slices.Clone(u.Sources)
 	return change.Prepare(ctx, c.Gate(), change.Request{Verb: "upload files to", Nodes: nodes},
 		func(ctx context.Context, nodes nodeset.Set) (change.Work[Transfers], error) {
 			_, err := c.ssh.Uploader(ctx, u)
@@ -52,6 +54,7 @@ func (c *Cluster) upload(ctx context.Context, nodes nodeset.Set, a Access, o fan
 // PlanDownload plans to fetch files, as [fanout.Download] does. That changes no
 // node, so no host is protected from it and it is not audited.
 func (c *Cluster) PlanDownload(ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, d transport.Download) (*change.Plan[Transfers], error) {
+	d.Sources = slices.Clone(d.Sources)
 	gate := c.Gate()
 	gate.Protected, gate.Known, gate.Audit = nil, nodeset.Set{}, nil
 	return change.Prepare(ctx, gate, change.Request{Verb: "download files from", Nodes: nodes},

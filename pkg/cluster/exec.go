@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -57,11 +58,12 @@ func checkOutputDir(dir string) error {
 
 // PlanExec plans a command. The job's Target is replaced, and its Limit and
 // Timeout come from the configuration if zero. The audit log gets the name of
-// the program and none of its arguments.
+// the program and none of its arguments. Stdin is not copied: leave it as it is.
 func (c *Cluster) PlanExec(ctx context.Context, nodes nodeset.Set, a Access, job fanout.Job) (*change.Plan[fanout.Results[fanout.Execution]], error) {
 	if err := cmp.Or(c.checkRelayable(a), transport.Command{Argv: job.Argv, Glob: job.Glob}.Check(), checkOutputDir(job.Dir)); err != nil {
 		return nil, err
 	}
+	job.Argv = slices.Clone(job.Argv) // so that what runs is what was previewed
 	// A program with white space is a whole command line, given as one word.
 	program := append(strings.Fields(job.Argv[0]), "nothing")[0]
 	program, _, _ = strings.Cut(program, "=")

@@ -60,7 +60,7 @@ func PlanInit(ctx context.Context, o Options, s Starter) (*change.Plan[[]string]
 // planLocally is for a change to the configuration itself, which has no site's
 // gate to pass.
 func planLocally[T any](ctx context.Context, o Options, verb string, work change.Work[T], refusal error) (*change.Plan[T], error) {
-	return change.Prepare(ctx, change.Gate{DryRun: o.DryRun}, change.Request{Verb: verb},
+	return change.Prepare(ctx, change.Gate{DryRun: o.DryRun}, change.Request{Verb: verb, AllowEmpty: true},
 		func(context.Context, nodeset.Set) (change.Work[T], error) { return work, refusal })
 }
 

@@ -72,7 +72,7 @@ func (s scheduler) Look(ctx context.Context, nodes, starting nodeset.Set) (map[s
 }
 
 func (s scheduler) Glance(ctx context.Context, nodes nodeset.Set) (map[string]provision.Standing, error) {
-	listed, err := s.Nodes(ctx, slurm.NodeFilter{Nodes: nodes})
+	listed, err := s.Nodes(ctx, slurm.NodeFilter{Nodes: &nodes})
 	return standingsOf(listed), err
 }
 

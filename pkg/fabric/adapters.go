@@ -66,7 +66,9 @@ func (a *Adapters) List(ctx context.Context, nodes nodeset.Set) (fanout.Results[
 var deviceName = regexp.MustCompile(`^(\w[\w.:-]*)?$`)
 
 func (a *Adapters) check() error {
-	if deviceName.MatchString(a.Device) {
+	if a.Target == nil {
+		return fault.Errorf(fault.Usage, "the adapters have no Target")
+	} else if deviceName.MatchString(a.Device) {
 		return nil
 	}
 	return fault.Errorf(fault.Usage, "%q is not the name of an adapter, such as mlx5_0", a.Device)

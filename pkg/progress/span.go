@@ -29,6 +29,9 @@ func scopeOf(ctx context.Context) *scope {
 // Calls come in order and one at a time. The work waits for each, so fn must be
 // quick, and must not report events itself.
 func With(ctx context.Context, fn func(Event)) context.Context {
+	if fn == nil {
+		return ctx
+	}
 	s := scope{turn: new(sync.Mutex)}
 	if outer := scopeOf(ctx); outer != nil {
 		s = *outer

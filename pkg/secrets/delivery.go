@@ -107,6 +107,9 @@ func (d Delivery) Compare(ctx context.Context, node string) ([]Placement, error)
 }
 
 func (d Delivery) run(ctx context.Context, node, action string) ([]Placement, error) {
+	if d.Target == nil || d.Files == nil {
+		return nil, fault.Errorf(fault.Usage, "a delivery needs Target and Files")
+	}
 	files := d.Files(node)
 	if len(files) == 0 {
 		return nil, nil

@@ -18,6 +18,7 @@ import (
 	"net"
 	"os/exec"
 	"sync"
+	"sync/atomic"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/knownhosts"
@@ -42,6 +43,7 @@ type Client struct {
 	mu   sync.Mutex
 	kept map[string]bool // the keys of the routes within KeepOpen
 
+	closed    atomic.Bool
 	residents sync.Map // the idle *resident, by the key of its route
 }
 
@@ -85,8 +87,9 @@ func (c *Client) hasProgram() bool {
 	return err == nil && !c.options.LoopbackOnly
 }
 
-// Close ends all connections.
+// Close ends all connections, and the client makes no more.
 func (c *Client) Close() error {
+	c.closed.Store(true)
 	c.residents.Range(func(_, r any) bool { r.(*resident).stop(); return true })
 	c.native.KnownHosts.Save()
 	return errors.Join(c.openssh.Close(), c.native.Close()) // the first may go through the second
@@ -116,6 +119,9 @@ func (c *Client) check(t transport.Target) error {
 
 func (c *Client) route(t transport.Target) (*route.Route, error) {
 	err := c.check(t)
+	if c.closed.Load() {
+		err = fault.Errorf(fault.Usage, "the ssh client has been closed")
+	}
 	if err == nil && c.options.Admit != nil {
 		err = c.options.Admit(t)
 	}

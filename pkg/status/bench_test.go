@@ -53,7 +53,7 @@ func BenchmarkReadAgainstItsSources(b *testing.B) {
 	dhcp, _ := site.DHCP()
 	shell, _ := site.Shell(cluster.Access{})
 	sources := []func() error{
-		func() error { return errorOf(scheduler.Nodes(ctx, slurm.NodeFilter{Nodes: nodes})) },
+		func() error { return errorOf(scheduler.Nodes(ctx, slurm.NodeFilter{Nodes: &nodes})) },
 		func() error { return bmcs.Checkups(ctx, nodes, unbounded).Err() },
 		func() error {
 			return fanout.Exec(ctx, shell.Runner, nodes, fanout.Job{Argv: []string{"cat", "/proc/uptime"}, Target: shell.Target}).Err()

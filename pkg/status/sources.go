@@ -48,7 +48,7 @@ func (s *survey) askSlurm(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	listed, err := within(ctx, s.clock, client.Nodes, slurm.NodeFilter{Nodes: s.set})
+	listed, err := within(ctx, s.clock, client.Nodes, slurm.NodeFilter{Nodes: &s.set})
 	for _, n := range s.nodes {
 		n.Slurm = reading[*slurm.Node](nil, err)
 	}
@@ -62,7 +62,7 @@ func (s *survey) askAccounting(ctx context.Context, nodes nodeset.Set) {
 	if err != nil || nodes.IsEmpty() {
 		return
 	}
-	jobs, err := within(ctx, s.clock, client.History, slurm.HistoryFilter{JobFilter: slurm.JobFilter{Nodes: nodes}, LookBack: recent})
+	jobs, err := within(ctx, s.clock, client.History, slurm.HistoryFilter{JobFilter: slurm.JobFilter{Nodes: &nodes}, LookBack: recent})
 	for name := range nodes.All() {
 		s.nodes[name].Jobs = reading[slurm.Jobs](nil, err)
 	}

@@ -46,6 +46,9 @@ func (e *ExitError) Error() string {
 // other than 0 gives an [*ExitError]. More than 512 MiB is cut off, which makes
 // the host unreachable. The command's own Stdout and Stderr are ignored.
 func Output(ctx context.Context, r Runner, t Target, program string, c Command) (_ []byte, err error) {
+	if r == nil {
+		return nil, fault.Mark(fault.Errorf(fault.Usage, "there is no Runner for %s", program), fault.ErrNotSent)
+	}
 	info := progress.Info{Kind: progress.Call, Name: program, Host: t.Hostname(), Timeout: c.Timeout}
 	if t.Shared {
 		info.Role = t.Name

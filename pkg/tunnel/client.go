@@ -148,7 +148,7 @@ func (c *Client) isTunnel(ctx context.Context, pid int, name string) bool {
 // PlanStop plans to end a tunnel and wait until it is gone. No other process is
 // ever signalled, and it is no error if the tunnel does not run.
 func (c *Client) PlanStop(ctx context.Context, gate change.Gate, name string) (*change.Plan[Status], error) {
-	return change.Prepare(ctx, local(gate), change.Request{Verb: "stop the tunnel " + name},
+	return change.Prepare(ctx, local(gate), change.Request{Verb: "stop the tunnel " + name, AllowEmpty: true},
 		func(ctx context.Context, _ nodeset.Set) (work change.Work[Status], _ error) {
 			s, err := c.Status(ctx, name)
 			if s.State == Running {

@@ -28,7 +28,7 @@ const logSuffix = ".log"
 // PlanStart plans to start a tunnel. Apply returns once it carries connections.
 // One that runs already is left alone.
 func (c *Client) PlanStart(ctx context.Context, gate change.Gate, name string) (*change.Plan[Status], error) {
-	return change.Prepare(ctx, local(gate), change.Request{Verb: "start the tunnel " + name},
+	return change.Prepare(ctx, local(gate), change.Request{Verb: "start the tunnel " + name, AllowEmpty: true},
 		func(ctx context.Context, _ nodeset.Set) (work change.Work[Status], _ error) {
 			s, err := c.Status(ctx, name)
 			if err != nil {

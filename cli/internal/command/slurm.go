@@ -91,8 +91,7 @@ type partitionFlags struct {
 // A slurmScope is the part of the cluster that a listing is about.
 type slurmScope struct {
 	*slurm.Client
-	nodes      nodeset.Set // empty for all
-	nothing    bool        // the nodes were given, and are none
+	nodes      *nodeset.Set // nil for all
 	partitions []string
 }
 
@@ -111,8 +110,8 @@ func (f partitionFlags) scope(ctx context.Context, s *session, argument *setArgu
 		expr, given, err = s.expression(nil)
 	}
 	if given {
-		scope.nodes, err = site.Select(ctx, expr)
-		scope.nothing = scope.nodes.IsEmpty()
+		scope.nodes = new(nodeset.Set)
+		*scope.nodes, err = site.Select(ctx, expr)
 	} else if len(f.Partition) == 0 && !f.AllPartitions {
 		scope.partitions = site.UsualPartitions()
 	}
@@ -121,7 +120,7 @@ func (f partitionFlags) scope(ctx context.Context, s *session, argument *setArgu
 
 // checkNames keeps a misspelt node from passing for one that has nothing to list.
 func (scope slurmScope) checkNames(ctx context.Context, s *session) error {
-	if scope.nodes.IsEmpty() {
+	if scope.nodes == nil {
 		return nil
 	}
 	listed, err := scope.Nodes(ctx, slurm.NodeFilter{Nodes: scope.nodes})
@@ -132,6 +131,9 @@ func (scope slurmScope) checkNames(ctx context.Context, s *session) error {
 }
 
 func (scope slurmScope) explainUnlisted(s *session, listed slurm.Nodes) error {
+	if scope.nodes == nil {
+		return nil
+	}
 	switch unlisted := scope.nodes.Difference(listed.Set()); {
 	case unlisted.IsEmpty():
 	case len(listed) == 0:

@@ -38,7 +38,7 @@ func (f queueFlags) filter(ctx context.Context, s *session) (slurmScope, slurm.J
 
 func (f queueFlags) queue(ctx context.Context, s *session) (slurm.Jobs, error) {
 	scope, filter, err := f.filter(ctx, s)
-	if err != nil || scope.nothing {
+	if err != nil {
 		return nil, err
 	}
 	jobs, err := scope.Jobs(ctx, filter)
@@ -112,7 +112,7 @@ func (c *slurmJobHistory) Read(ctx context.Context, s *session) (render.Result, 
 	c.AllPartitions = c.AllPartitions || len(c.Jobs) > 0
 	scope, jobFilter, err := c.filter(ctx, s)
 	var jobs slurm.Jobs
-	if filter.JobFilter = jobFilter; err == nil && !scope.nothing {
+	if filter.JobFilter = jobFilter; err == nil {
 		jobs, err = scope.History(ctx, filter)
 	}
 	if err != nil {

@@ -32,7 +32,7 @@ func (f partitionFlags) listNodes(ctx context.Context, s *session, argument *set
 		}
 	}
 	scope, err := f.scope(ctx, s, argument)
-	if err != nil || scope.nothing {
+	if err != nil {
 		return nil, err
 	}
 	nodes, err := scope.Nodes(ctx, slurm.NodeFilter{Nodes: scope.nodes, State: filter, Partitions: scope.partitions})
@@ -41,7 +41,7 @@ func (f partitionFlags) listNodes(ctx context.Context, s *session, argument *set
 	}
 	if state == nil && len(scope.partitions) == 0 {
 		err = scope.explainUnlisted(s, nodes)
-	} else if len(nodes) < scope.nodes.Len() {
+	} else if scope.nodes != nil && len(nodes) < scope.nodes.Len() {
 		err = scope.checkNames(ctx, s)
 	}
 	return nodes, err

@@ -89,7 +89,7 @@ func schedulerState(ctx context.Context, site *cluster.Cluster, nodes nodeset.Se
 	if err != nil {
 		return nil, err
 	}
-	listed, err := client.Nodes(ctx, slurm.NodeFilter{Nodes: nodes})
+	listed, err := client.Nodes(ctx, slurm.NodeFilter{Nodes: &nodes})
 	return slurmStates(view.SlurmNodes(listed).Value.([]view.SlurmNode)), err
 }
 

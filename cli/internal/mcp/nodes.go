@@ -95,11 +95,11 @@ func describeNodes(ctx context.Context, c *call, in nodesInput) (*description, e
 		c.note(noSlurm.Error())
 		return out, err
 	}
-	states, statesErr := client.Nodes(ctx, slurm.NodeFilter{Nodes: nodes})
+	states, statesErr := client.Nodes(ctx, slurm.NodeFilter{Nodes: &nodes})
 	if statesErr != nil {
 		return out, errors.Join(err, statesErr)
 	}
-	jobs, jobsErr := client.Jobs(ctx, slurm.JobFilter{Nodes: nodes})
+	jobs, jobsErr := client.Jobs(ctx, slurm.JobFilter{Nodes: &nodes})
 	for _, state := range states {
 		node := byName[state.Name]
 		if node.Slurm = new(view.NewSlurmNode(state)); jobsErr == nil {

@@ -24,9 +24,9 @@ type DHCPHost struct {
 	Line        int      `json:"line"`
 }
 
-func dhcpHostOf(h provision.DHCPHost) DHCPHost {
+func dhcpHostOf(node string, h provision.DHCPDeclaration) DHCPHost {
 	row := DHCPHost{
-		Node: h.Node, Declaration: h.Name, Addresses: []string{}, MACs: []string{}, ClientID: h.ClientID.String(),
+		Node: node, Declaration: h.Name, Addresses: []string{}, MACs: []string{}, ClientID: h.ClientID.String(),
 		BootFiles: append([]string{}, h.BootFiles...), NextServers: append([]string{}, h.NextServers...),
 		Ignored: h.Ignored, File: h.File, Line: h.Line,
 	}
@@ -49,7 +49,7 @@ func DHCPHosts(hosts []provision.DHCPHost) render.Result {
 	table := render.NewTable("NODE", "DECLARATION", "ADDRESS", "MAC", "GUID?", "BOOT FILE", "NOTE?", "+NEXT SERVER", "+CLIENT ID?", "+WHERE")
 	var names []string
 	for i, host := range hosts {
-		h, note := dhcpHostOf(host), ""
+		h, note := dhcpHostOf(host.Node, host.Declaration), ""
 		if rows[i] = h; h.Ignored {
 			note = "ignored"
 		}

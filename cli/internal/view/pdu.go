@@ -116,8 +116,8 @@ func OutletChanges(results fanout.Results[[]pdu.PowerChange]) render.Result {
 		}
 		var outlets []string
 		for _, c := range r.Value {
-			row.Outlets = append(row.Outlets, OutletChange{c.PDU, c.Number, c.Before, c.Sent, c.After})
-			story := []string{c.String()}
+			row.Outlets = append(row.Outlets, OutletChange{c.Outlet.PDU, c.Outlet.Number, c.Before, c.Sent, c.After})
+			story := []string{c.Outlet.String()}
 			for _, action := range c.Sent {
 				story = append(story, string(action))
 			}
