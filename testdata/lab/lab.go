@@ -9,13 +9,18 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strings"
 	"testing"
 )
 
 // insideVariable names the test for which the present lab was started.
 const insideVariable = "CLUSTERCTL_LAB_TEST"
+
+// startDir and checkout are fixed at the start, since a test may change its directory.
+var (
+	startDir, _ = os.Getwd()
+	checkout    = findCheckout()
+)
 
 // Require skips the test unless labs are on, and fails it if a program is missing.
 func Require(t testing.TB, programs ...string) {
@@ -45,7 +50,7 @@ func Enter(t *testing.T, labs ...string) bool {
 	var argv []string
 	for _, lab := range labs {
 		words := strings.Fields(lab)
-		argv = append(append(argv, filepath.Join(sourceDir(), words[0])), words[1:]...)
+		argv = append(append(argv, filepath.Join(checkout, "testdata", "lab", words[0])), words[1:]...)
 	}
 	self, err := os.Executable()
 	if err != nil {
@@ -53,6 +58,7 @@ func Enter(t *testing.T, labs ...string) bool {
 	}
 	argv = append(argv, self, "-test.v", "-test.timeout=8m", "-test.run="+pattern(t))
 	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
+	cmd.Dir = startDir
 	cmd.Env = append(os.Environ(), insideVariable+"="+t.Name())
 	output, err := cmd.CombinedOutput()
 	switch {
@@ -89,7 +95,7 @@ func Data(t testing.TB, name string) string {
 	t.Helper()
 	dir := os.Getenv("CLUSTERCTL_TEST_DATA")
 	if dir == "" {
-		dir = filepath.Join(sourceDir(), "..", "..", "..", "shared", "data")
+		dir = filepath.Join(checkout, "..", "shared", "data")
 	}
 	path := filepath.Join(dir, name)
 	if _, err := os.Stat(path); err != nil {
@@ -98,7 +104,16 @@ func Data(t testing.TB, name string) string {
 	return path
 }
 
-func sourceDir() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Dir(file)
+// findCheckout returns the nearest directory above the working directory that has a
+// go.mod. A test binary starts in its package's directory, so this finds the labs
+// even if the binary was built with -trimpath or somewhere else.
+func findCheckout() string {
+	dir := startDir
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
 }
