@@ -42,6 +42,11 @@ type Options struct {
 	// Settings are ssh_config settings by keyword. They win over the files, and
 	// lose to a target's own.
 	Settings map[string]string
+	// Arguments are options of ssh's command line, such as "-p", "2201", "-oUser=lab".
+	// As for ssh, the first value of a setting counts, and of all these only -F
+	// applies to jump hosts. They win over Settings and the files, and lose to a
+	// target's own. Options that would turn host key checking off are ignored.
+	Arguments []string
 	// SendEnv names variables to pass on; * and ? match.
 	SendEnv []string
 
@@ -125,6 +130,14 @@ func (o Options) resolver() (*route.Resolver, error) {
 			return nil, err
 		}
 		r.Settings = append(route.Lines(pinnedTrust), openssh.KnownHostsSetting(r.SiteKeys))
+	}
+	arguments, err := parseArguments(o.Arguments, r.Pinned())
+	if err != nil {
+		return nil, err
+	}
+	r.Arguments = arguments.settings
+	if r.Include, err = arguments.include(r.Include); err != nil {
+		return nil, err
 	}
 	for keyword, value := range o.Settings {
 		if err := CheckSetting(keyword, value, r.Pinned()); err != nil {

@@ -74,6 +74,20 @@ func targetFlags(t transport.Target) []string {
 	return args
 }
 
+// routeFlags are the target's own settings and then the command line's, since the
+// first value counts.
+func routeFlags(rt *route.Route) []string {
+	return append(targetFlags(rt.Target), settingFlags(rt.Arguments)...)
+}
+
+func settingFlags(lines []string) []string {
+	var args []string
+	for _, line := range lines {
+		args = append(args, "-o", line)
+	}
+	return args
+}
+
 // Standalone returns ssh with its flags for the target, short of the host name,
 // for a process that is on its own. If previewDir is not empty nothing is written.
 func (p *Program) Standalone(t transport.Target, previewDir string) ([]string, error) {
@@ -102,6 +116,9 @@ func (p *Program) Standalone(t transport.Target, previewDir string) ([]string, e
 	}
 	if len(jumps) > 0 {
 		args = append(args, "-J", strings.Join(jumps, ","))
+	}
+	if t.Hostname() != "" { // without a host, the caller is going to name a jump host
+		args = append(args, settingFlags(p.Resolver.Arguments)...)
 	}
 	return args, nil
 }

@@ -69,7 +69,7 @@ func (p *Program) arguments(ctx context.Context, c call, log string) ([]string, 
 		proxy := transport.Quote(p.Binary, "-F", os.DevNull, "-E", log, "-S", socket, "-o", "ProxyCommand=false", "-W")
 		args = append(args, "-o", "ProxyCommand "+strings.ReplaceAll(proxy, "%", "%%")+" '[%h]:%p' jump")
 	}
-	args = slices.Concat(args, targetFlags(c.route.Target), []string{"--", c.route.Target.Hostname()})
+	args = slices.Concat(args, routeFlags(c.route), []string{"--", c.route.Target.Hostname()})
 	if c.command != "" {
 		args = append(args, c.command)
 	}

@@ -44,6 +44,17 @@ var synonyms = map[string]string{
 	"pubkeyacceptedkeytypes":          "pubkeyacceptedalgorithms",
 }
 
+// SplitSetting separates the keyword of a line from its value.
+func SplitSetting(text string) (keyword, value string) {
+	text = strings.TrimSpace(text)
+	end := strings.IndexAny(text, " \t=")
+	if end < 0 {
+		return text, ""
+	}
+	value = strings.TrimPrefix(strings.TrimSpace(text[end:]), "=")
+	return text[:end], strings.TrimSpace(value)
+}
+
 func parseLine(text string) (line, error) {
 	text = strings.TrimSpace(text)
 	end := strings.IndexAny(text, " \t=")

@@ -21,6 +21,9 @@ const maxHops = 10
 type Resolver struct {
 	// Settings are ssh_config lines that come before the files.
 	Settings []string
+	// Arguments are ssh_config lines that come before Settings. Like ssh's command
+	// line, they do not apply to jump hosts.
+	Arguments []string
 	// Include are the files, with ~ expanded.
 	Include []string
 	// SiteKeys, if not empty, is the file that Settings name as the only one to trust.
@@ -110,11 +113,15 @@ func (r *Resolver) resolve(t transport.Target, hops int) (*Route, error) {
 	if hops > maxHops {
 		return nil, fault.Errorf(fault.Usage, "the way to %s has more than %d jump hosts; does its ProxyJump apply to itself?", t.Hostname(), maxHops)
 	}
-	e, err := r.evaluate(t)
+	var arguments []string
+	if hops == 0 {
+		arguments = r.Arguments
+	}
+	e, err := r.evaluate(t, arguments)
 	if err != nil {
 		return nil, err
 	}
-	rt := &Route{Target: t, Host: e.hostname(), User: e.user(), e: e}
+	rt := &Route{Target: t, Host: e.hostname(), User: e.user(), Arguments: arguments, e: e}
 	rt.Port, rt.NeedsOpenSSH = rt.number("port", 22), rt.foreignSetting()
 	if err := rt.check(); err != nil {
 		return nil, err
@@ -146,7 +153,7 @@ func (rt *Route) check() error {
 	return nil
 }
 
-func (r *Resolver) evaluate(t transport.Target) (*evaluation, error) {
+func (r *Resolver) evaluate(t transport.Target, arguments []string) (*evaluation, error) {
 	e := &evaluation{Resolver: r, original: t.Hostname(), host: t.Hostname(), values: make(map[string][]string, 24)}
 	if t.User != "" {
 		e.values["user"] = []string{t.User}
@@ -157,7 +164,7 @@ func (r *Resolver) evaluate(t transport.Target) (*evaluation, error) {
 	if len(t.Via) > 0 {
 		e.values["proxyjump"] = []string{"none"}
 	}
-	own, err := parseLines(Lines(t.Options))
+	own, err := parseLines(append(Lines(t.Options), arguments...))
 	for _, l := range slices.Concat(own, r.settings) {
 		e.set(l)
 	}

@@ -23,6 +23,8 @@ type Route struct {
 	Via        *Route // the last jump host
 	// NeedsOpenSSH names a setting that only the ssh program can honour.
 	NeedsOpenSSH string
+	// Arguments are those of [Resolver.Arguments] that apply.
+	Arguments []string
 
 	e *evaluation
 }
@@ -32,7 +34,7 @@ func (rt *Route) Key() string {
 	if rt == nil {
 		return ""
 	}
-	return fmt.Sprint(rt.User, "@", rt.Target.Hostname(), ":", rt.Port, rt.Target.Options, " ", rt.Via.Key())
+	return fmt.Sprint(rt.User, "@", rt.Target.Hostname(), ":", rt.Port, rt.Target.Options, rt.Arguments, " ", rt.Via.Key())
 }
 
 // Address is the host and port to dial.
