@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -34,6 +35,8 @@ type GRUBLink struct {
 	Target string
 	// Dangling says that it leads to no file.
 	Dangling bool
+	// Since is when the link was made, as in [BootState].
+	Since time.Time
 }
 
 func (g *GRUB) read(ctx context.Context, addresses fanout.Results[netip.Addr], write bool) (fanout.Results[GRUBLink], error) {
@@ -55,7 +58,10 @@ func (g *GRUB) read(ctx context.Context, addresses fanout.Results[netip.Addr], w
 	for i := range results {
 		if r := &results[i]; r.Err == nil {
 			e := entries[r.Value.Path]
-			r.Value.Target, r.Value.Dangling, r.Err = e.link, e.link != "" && e.kind != regularFile, g.checkLink(entries, r.Value.Path)
+			r.Value.Target = e.link
+			r.Value.Dangling = e.link != "" && e.kind != regularFile
+			r.Value.Since = e.linked
+			r.Err = g.checkLink(entries, r.Value.Path)
 		}
 	}
 	return results, nil
@@ -71,6 +77,20 @@ func (g *GRUB) Status(ctx context.Context, nodes nodeset.Set) (fanout.Results[GR
 	results, err := g.read(ctx, addresses, false)
 	return results, cmp.Or(err, missing, results.Err())
 }
+
+// State is [GRUB.Status] for a [Booter]. Every GRUB link is persistent.
+func (g *GRUB) State(ctx context.Context, nodes nodeset.Set) (fanout.Results[BootState], error) {
+	links, err := g.Status(ctx, nodes)
+	var states fanout.Results[BootState]
+	for _, r := range links {
+		state := BootState{Persistent: r.Value.Target, Dangling: r.Value.Dangling, Since: r.Value.Since}
+		states = append(states, fanout.Result[BootState]{Node: r.Node, Value: state, Err: r.Err})
+	}
+	return states, err
+}
+
+// DisarmCommand returns the command that removes the nodes' links.
+func (g *GRUB) DisarmCommand(nodes nodeset.Set) string { return remedy("boot grub unset")(nodes) }
 
 // relative returns the way from Dir to a file, as a server in a chroot can follow
 // it. It goes by real paths, since a link on the way may lead out of the root.

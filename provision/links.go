@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -124,18 +125,24 @@ type pathEntry struct {
 	kind entryKind
 	// link is the target, if the path is a symbolic link.
 	link string
+	// linked is when the link was made, or zero if the host cannot tell. The host measures the
+	// link's age, so a difference between its clock and ours does not matter.
+	linked time.Time
 }
 
 // The lists travel on stdin, since an argument list has a limit. Only a path that
-// is a link costs a process. With -f as $1, each is resolved to its real path.
+// is a link costs processes. With -f as $1, each is resolved to its real path.
+// The last field is the time on the host.
 const surveyScript = `while IFS= read -r p; do
-	kind=- to=
+	kind=- to= made=
 	if [ -f "$p" ]; then kind=f
 	elif [ -d "$p" ] && [ -x "$p" ]; then kind=d; if [ -w "$p" ]; then kind=w; fi
 	elif [ -e "$p" ]; then kind=o; fi
 	if [ -L "$p" ] || [ -n "$1" ]; then to=$(readlink $1 "$p"); fi
-	printf '%s\0%s\0' "$kind" "$to"
-done`
+	if [ -L "$p" ]; then made=$(stat -c %Y "$p" 2>/dev/null); fi
+	printf '%s\0%s\0%s\0' "$kind" "$to" "$made"
+done
+printf '%s' "$(date +%s)"`
 
 // survey looks at absolute paths, in one call.
 func (h BootHost) survey(ctx context.Context, resolve bool, paths ...string) (map[string]pathEntry, error) {
@@ -154,15 +161,34 @@ func (h BootHost) survey(ctx context.Context, resolve bool, paths ...string) (ma
 	if err != nil {
 		return nil, err
 	}
+	const perPath = 3
 	fields := strings.Split(out, "\x00")
-	if len(fields) != 2*len(paths)+1 {
-		return nil, fault.Errorf(fault.Unreachable, "%s answered for %d of %d paths", h.Target.Hostname(), len(fields)/2, len(paths))
+	if len(fields) != perPath*len(paths)+1 {
+		return nil, fault.Errorf(fault.Unreachable, "%s answered for %d of %d paths",
+			h.Target.Hostname(), len(fields)/perPath, len(paths))
 	}
+	hostNow := fields[len(fields)-1]
 	entries := make(map[string]pathEntry, len(paths))
 	for i, path := range paths {
-		entries[path] = pathEntry{entryKind(fields[2*i]), fields[2*i+1]}
+		entry := fields[perPath*i:]
+		entries[path] = pathEntry{kind: entryKind(entry[0]), link: entry[1], linked: localTime(entry[2], hostNow)}
 	}
 	return entries, nil
+}
+
+// localTime converts a moment on a host's clock to this machine's clock. Both arguments are seconds
+// since 1970 on the host. The result is zero if either is missing.
+func localTime(moment, hostNow string) time.Time {
+	then, err := strconv.ParseInt(moment, 10, 64)
+	if err != nil {
+		return time.Time{}
+	}
+	now, err := strconv.ParseInt(hostNow, 10, 64)
+	if err != nil {
+		return time.Time{}
+	}
+	age := time.Duration(max(now-then, 0)) * time.Second
+	return time.Now().Add(-age)
 }
 
 // checkDir explains a directory whose links cannot be read, or written.

@@ -96,6 +96,32 @@ func (p *PXE) Status(ctx context.Context, nodes nodeset.Set) (fanout.Results[Boo
 	return results, cmp.Or(err, missing, results.Err())
 }
 
+// State is [PXE.Status] for a [Booter].
+func (p *PXE) State(ctx context.Context, nodes nodeset.Set) (fanout.Results[BootState], error) {
+	addresses, missing := p.addresses(ctx, nodes)
+	if addresses == nil {
+		return nil, missing
+	}
+	links, entries, err := p.read(ctx, addresses, false)
+	if err != nil {
+		return nil, err
+	}
+	states := make(fanout.Results[BootState], len(links))
+	for i, r := range links {
+		state := BootState{Once: r.Value.Once, Persistent: r.Value.Persistent, Dangling: r.Value.Dangling}
+		if state.Once != "" {
+			state.Since = entries[p.onceLink(r.Value.Address)].linked
+		} else if state.Persistent != "" {
+			state.Since = entries[p.onceLink(r.Value.Address)+p.StaticSuffix].linked
+		}
+		states[i] = fanout.Result[BootState]{Node: r.Node, Value: state, Err: r.Err}
+	}
+	return states, cmp.Or(missing, states.Err())
+}
+
+// DisarmCommand returns the command that removes the nodes' links.
+func (p *PXE) DisarmCommand(nodes nodeset.Set) string { return remedy("boot unset")(nodes) }
+
 // Resolve returns the absolute path of a boot file.
 func (p *PXE) Resolve(file string) string {
 	if path.IsAbs(file) {

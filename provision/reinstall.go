@@ -124,7 +124,8 @@ func (r Reinstall) Workflow() (Workflow, error) {
 	w.unrehearsed = []string{"whether each node can be set to network boot and reset, since a dry run asks no BMC"}
 	add := func(wanted bool, name string, prepare func(context.Context, nodeset.Set) (Step, error)) {
 		if wanted {
-			w.Stages = append(w.Stages, Stage{Name: name, Irreversible: name == StageReset, Prepare: prepare})
+			isReset := name == StageReset
+			w.Stages = append(w.Stages, Stage{Name: name, Irreversible: isReset, Restarts: isReset, Prepare: prepare})
 		}
 	}
 	add(r.Jobs != nil && !r.NoReset, StageJobs, run.checkJobs)
@@ -238,7 +239,7 @@ func (r *reinstallation) networkBoot(ctx context.Context, nodes nodeset.Set) (St
 		},
 	}
 	if r.NoReset {
-		step.Notes = []string{fmt.Sprintf("--no-reset: the next start of %v, whatever causes it, reinstalls it; to call that off, run: %s", nodes, DisarmCommands(nodes))}
+		step.Notes = []string{fmt.Sprintf("--no-reset: the next start of %v, whatever causes it, reinstalls it; to call that off, run: %s", nodes, DisarmCommands(nodes, r.PXE))}
 	}
 	return step, nil
 }

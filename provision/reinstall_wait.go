@@ -58,15 +58,10 @@ func (r *reinstallation) wait(_ context.Context, nodes nodeset.Set) (Step, error
 	return Step{Actions: []change.Action{{Nodes: nodes, Text: text}}, Each: func(ctx context.Context, n *Node) error {
 		err := r.awaitKey(ctx, n)
 		if err != nil {
-			err = fmt.Errorf("%w; unless it has booted from the network it is still armed; to disarm it, run: %s", err, DisarmCommands(Names([]*Node{n})))
+			err = fmt.Errorf("%w; unless it has booted from the network it is still armed; to disarm it, run: %s", err, DisarmCommands(Names([]*Node{n}), r.PXE))
 		}
 		return err
 	}}, nil
-}
-
-// DisarmCommands returns the commands that keep armed nodes from being reinstalled.
-func DisarmCommands(nodes nodeset.Set) string {
-	return remedy("boot unset")(nodes) + "; " + remedy("bmc boot unset")(nodes)
 }
 
 // awaitKey waits until ssh answers with a key that was not the old system's, and the

@@ -41,6 +41,10 @@ type Stage struct {
 	// Irreversible marks a stage that cannot be taken back and must never be sent
 	// twice, such as a reset. Any other stage must be safe to repeat.
 	Irreversible bool
+	// Restarts marks a stage that restarts the node, as a reset, a reboot or a kexec does. A
+	// [Rolling] run then waits for a new slurmd before it resumes the node. The name of a stage
+	// decides nothing.
+	Restarts bool
 	// Prepare looks up what the stage needs for all nodes, and changes nothing. Its
 	// error refuses the whole workflow.
 	Prepare func(ctx context.Context, nodes nodeset.Set) (Step, error)

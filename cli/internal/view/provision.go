@@ -83,7 +83,7 @@ func ReinstallHints(results fanout.Results[provision.Outcome]) (hints []string) 
 		hints = append(hints, fmt.Sprintf("%v may have been reset, and may be installing; before you try again, see: clusterctl boot log", unsure))
 	}
 	if waiting := results.Nodes(func(r workflowResult) bool { return r.Value.StoppedAt == provision.StageWait }); !waiting.IsEmpty() {
-		hints = append(hints, fmt.Sprintf("%v was reset, and stays armed until it boots from the network; to disarm it, run: %s", waiting, provision.DisarmCommands(waiting)))
+		hints = append(hints, fmt.Sprintf("%v was reset, and stays armed until it boots from the network; to disarm it, run: %s", waiting, provision.DisarmCommands(waiting, &provision.PXE{})))
 	}
 	return hints
 }
