@@ -22,9 +22,8 @@ func assertOneProblem(t *testing.T, want, got string) {
 func TestSiteRefuses(t *testing.T) {
 	for spec, want := range map[string]string{
 		// Keys
-		"fanuot: {max: 1}":     "f:5:3: fanuot: unknown key; did you mean fanout?",
-		"safety: {foo: 1}":     "f:5:12: safety.foo: unknown key; known: protectedHosts, ",
-		"services: {mail: {}}": "f:5:14: services.mail: unknown key: only older versions had it",
+		"fanuot: {max: 1}": "f:5:3: fanuot: unknown key; did you mean fanout?",
+		"safety: {foo: 1}": "f:5:12: safety.foo: unknown key; known: protectedHosts, ",
 
 		// Types
 		"fanout: 16":                     "f:5:11: fanout: must be a mapping, not a single value",
@@ -102,7 +101,6 @@ func TestClusterRefuses(t *testing.T) {
 		"overrides: {fanout.max: 1, fanout: {max: 2}}":       "f:5:39: overrides.fanout.max: is set at f:5:15 too",
 		"overrides: {fanout.mx: 1}":                          "f:5:15: overrides.fanout.mx: unknown key; did you mean max?",
 		"overrides: {fanout: {max: many}}":                   "f:5:29: overrides.fanout.max: must be a whole number",
-		"overrides: {workstation.pager: less}":               "f:5:15: overrides.workstation.pager: unknown key: only older versions",
 		"overrides: {bmc.credential: x}":                     "f:5:31: bmc.credential: no credential is named",
 		"overrides: {safety.protectedHosts.0: x}":            "f:5:15: overrides.safety.protectedHosts: must be a list",
 	} {
@@ -115,15 +113,14 @@ func TestDocumentsThatDoNotFit(t *testing.T) {
 	contexts := func(body string) string { return document("Config", "x", body) + base }
 	inventory := withSpec("NodeInventory", "i", "")
 	for text, want := range map[string]string{
-		"- a\n":                                  "f:1:1: not a clusterctl document",
-		"apiVersion: v2\nkind: Site":             "f:1:13: apiVersion: this clusterctl reads only clusterctl/v1alpha1",
-		document("site", "s", ""):                `f:2:7: kind: unknown kind "site"; did you mean Site?`,
-		document("Site", "", ""):                 "f:1:1: metadata.name: a Site needs a name",
-		"# only a comment\n":                     "f: holds no configuration document",
-		site("") + site(""):                      `f:7:1: metadata.name: a second Site named "s"; the first is at f:1:1`,
-		cluster(""):                              `f:6:9: site: no Site is named "s"`,
-		withSpec("Workstation", "w", "pager: x"): "f:5:3: pager: unknown key: only older versions",
-		site("") + withSpec("Site", "t", ""):     "several sites are loaded, but no Cluster",
+		"- a\n":                              "f:1:1: not a clusterctl document",
+		"apiVersion: v2\nkind: Site":         "f:1:13: apiVersion: this clusterctl reads only clusterctl/v1alpha1",
+		document("site", "s", ""):            `f:2:7: kind: unknown kind "site"; did you mean Site?`,
+		document("Site", "", ""):             "f:1:1: metadata.name: a Site needs a name",
+		"# only a comment\n":                 "f: holds no configuration document",
+		site("") + site(""):                  `f:7:1: metadata.name: a second Site named "s"; the first is at f:1:1`,
+		cluster(""):                          `f:6:9: site: no Site is named "s"`,
+		site("") + withSpec("Site", "t", ""): "several sites are loaded, but no Cluster",
 
 		base + withSpec("Site", "t", "") + inventory:         "f:7:1: inventories: several sites are loaded",
 		base + withSpec("Site", "t", "bmc: {credential: x}"): "f:18:21: bmc.credential: no credential is named",

@@ -11,9 +11,6 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 )
 
-// retiredKeys were accepted by older versions.
-var retiredKeys = []string{"services.mail", "workstation.pager", "pager"}
-
 // decoder fills structs from a tree, and goes on after a problem.
 type decoder struct {
 	problems *Problems
@@ -121,10 +118,6 @@ func (d *decoder) unknownKey(f yamltree.Field, t reflect.Type) {
 		d.unknown = map[yamltree.Field]bool{}
 	}
 	d.unknown[f] = true
-	if path := d.here(); slices.ContainsFunc(retiredKeys, func(old string) bool { return strings.TrimPrefix(path, "overrides.") == old }) {
-		d.fail(f.Origin, "unknown key: only older versions had it; remove it")
-		return
-	}
 	var names []string
 	for _, key := range KeysOf(t) {
 		names = append(names, key.Name)
