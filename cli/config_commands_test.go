@@ -44,6 +44,12 @@ func TestConfigInit(t *testing.T) {
 		assert.NoDirExists(t, dir)
 
 		files := fromJSON[[]string](t, o.ok(strings.Fields("config init -o json "+flags)...))
+		require.Equal(t, dir+"/schema.json", files[len(files)-1])
+		assert.JSONEq(t, o.ok("config", "schema"), contentOf(t, dir+"/schema.json"))
+		files = files[:len(files)-1]
+		for _, file := range files {
+			assert.Regexp(t, `^# yaml-language-server: \$schema=\./schema\.json\n`, contentOf(t, file))
+		}
 		assert.Equal(t, "valid: 4 documents in 4 files, 1 context\n", o.ok("config", "validate"))
 		assert.Equal(t, wantLogin+"\n", o.ok("config", "view", "-o", "jq=.hosts.login.host"))
 		assert.Contains(t, o.refused("config", "init"), "is not empty")
@@ -179,7 +185,11 @@ func TestSchemaAgreesWithValidate(t *testing.T) {
 	}
 	everyKind := contentOf(t, "testdata/every-kind.yaml")
 	texts := []string{everyKind, o.typing("node,ip,level\nn1,192.0.2.1,3\n").ok("config", "import", "csv", "-")}
-	for _, file := range append(fromJSON[[]string](t, o.ok("config", "init", t.TempDir(), "-o", "json")), demo.ConfigDir()+"/site.yaml", demo.ConfigDir()+"/inventory.yaml") {
+	texts = append(texts,
+		"apiVersion: clusterctl/v1alpha1\nkind: Workstation\nspec: {host: desk}\n",
+		"apiVersion: clusterctl/v1alpha1\nkind: Site\nmetadata: {name: s}\nspec: {safety: {powerOnStagger: 0}}\n")
+	started := fromJSON[[]string](t, o.ok("config", "init", t.TempDir(), "-o", `jq=map(select(endswith(".yaml")))`))
+	for _, file := range append(started, demo.ConfigDir()+"/site.yaml", demo.ConfigDir()+"/inventory.yaml") {
 		texts = append(texts, contentOf(t, file))
 	}
 	for document := range strings.SplitSeq(strings.Join(texts, "---\n"), "---\n") {
@@ -190,7 +200,7 @@ func TestSchemaAgreesWithValidate(t *testing.T) {
 
 	for right, wrong := range map[string]string{
 		"max: 32": "max: 0", "sudo: true": "sudo: 1", "cacheTtl: 60s": "cacheTtl: 60", "version: 3}": "version: 1}", "subnets: [ipmi]": "subnets: ipmi",
-		"  site: campus\n": "", "rack: r1": "rak: r1", "fanout.max": "fanot.max", "kind: Workstation": "kind: Desk", "{name: desk}": "{}", ", target: /etc/key": "",
+		"  site: campus\n": "", "rack: r1": "rak: r1", "fanout.max": "fanot.max", "kind: Workstation": "kind: Desk", "name: campus, ": "", ", target: /etc/key": "",
 	} {
 		broken := strings.Replace(everyKind, right, wrong, 1)
 		o.refused("config", "validate", "--config", o.write("broken.yaml", broken))

@@ -31,7 +31,7 @@ type Starter struct {
 }
 
 // PlanInit plans to write a Config, a Site, a Cluster and an empty NodeInventory,
-// all or none. The result is the files' paths.
+// with their JSON Schema for editors, all or none. The result is the files' paths.
 func PlanInit(ctx context.Context, o Options, s Starter) (*change.Plan[[]string], error) {
 	files, err := config.Starter{Site: s.Site, Cluster: s.Cluster, Domain: s.Domain, Login: s.Login, User: s.User}.Files()
 	if err != nil {

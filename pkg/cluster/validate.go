@@ -48,6 +48,8 @@ func validate(ctx context.Context, o Options) (Summary, error) {
 			}
 		}
 		c.checkNodeSets(ctx, &problems)
+		c.checkNodeSecretKeys(ctx, &problems)
+		c.checkTunnels(&problems)
 	}
 	return Summary{store.Files, store.Documents(), store.ContextNames(), store.Notes}, errors.Join(problems.Err(), ctx.Err())
 }

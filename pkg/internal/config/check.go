@@ -127,7 +127,8 @@ func (c *checker) checkSecrets() {
 			c.Tree.Get(path...) != nil {
 			c.fail(path, "needs exactly one of fromEnv, file, ageFile, secretRef, command and prompt")
 		}
-		c.checkSecretRef(p.SecretRef, path)
+		c.checkSecretName(p.SecretRef, path)
+		c.checkSecretKey(p.SecretRef, path)
 	}
 	for i, secret := range c.Services.Cinc.Secrets {
 		path := keyPath{"services", "cinc", "secrets", strconv.Itoa(i)}
@@ -137,21 +138,34 @@ func (c *checker) checkSecrets() {
 		if strings.HasSuffix(secret.Target, "/") {
 			c.fail(append(path, "target"), "must name a file, and not its directory")
 		}
-		c.checkSecretRef(secret.SecretRef, path)
+		c.checkSecretName(secret.SecretRef, path)
+		// A key with {name} in it can be checked only against the inventory.
+		if secret.SecretRef != nil && !strings.Contains(secret.SecretRef.Key, "{name}") {
+			c.checkSecretKey(secret.SecretRef, path)
+		}
 	}
 }
 
-func (c *checker) checkSecretRef(ref *SecretRef, path keyPath) {
-	if ref == nil || ref.Name == "" || ref.Key == "" {
+func (c *checker) checkSecretName(ref *SecretRef, path keyPath) {
+	if ref == nil || ref.Name == "" {
 		return
 	}
-	secret, ok := c.secrets[ref.Name]
-	keys := append(sortedKeys(secret.Data), sortedKeys(secret.BinaryData)...)
-	if !ok {
-		c.fail(append(path, "secretRef", "name"), "no Secret is named %q%s", ref.Name, Suggest(ref.Name, sortedKeys(c.secrets)))
-	} else if !slices.Contains(keys, ref.Key) && !strings.Contains(ref.Key, "{name}") {
-		c.fail(append(path, "secretRef", "key"), "the Secret %s has no key %q%s", ref.Name, ref.Key, Suggest(ref.Key, keys))
+	if _, known := c.secrets[ref.Name]; !known {
+		suggestion := Suggest(ref.Name, sortedKeys(c.secrets))
+		c.fail(append(path, "secretRef", "name"), "no Secret is named %q%s", ref.Name, suggestion)
 	}
+}
+
+func (c *checker) checkSecretKey(ref *SecretRef, path keyPath) {
+	if ref == nil || ref.Key == "" {
+		return
+	}
+	secret, known := c.secrets[ref.Name]
+	if !known || secret.HasKey(ref.Key) {
+		return
+	}
+	suggestion := Suggest(ref.Key, append(sortedKeys(secret.Data), sortedKeys(secret.BinaryData)...))
+	c.fail(append(path, "secretRef", "key"), "the Secret %s has no key %q%s", ref.Name, ref.Key, suggestion)
 }
 
 func (c *checker) checkTunnels() {

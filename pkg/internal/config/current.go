@@ -15,16 +15,14 @@ const currentKey = "currentContext"
 
 // CurrentFile is the file that says which context is current, or else the last
 // that has a Config, or else nothing.
-func (s *Store) CurrentFile() (file string) {
+func (s *Store) CurrentFile() string {
 	if s.Current != nil {
 		return s.Current.File
 	}
-	for _, tree := range s.trees[KindConfig] {
-		if slices.Index(s.Files, tree.File) > slices.Index(s.Files, file) {
-			file = tree.File
-		}
+	if len(s.configs) == 0 {
+		return ""
 	}
-	return file
+	return s.configs[len(s.configs)-1].File
 }
 
 // OtherProblems is [Store.Problems] without the one that choosing a context mends.

@@ -80,8 +80,8 @@ func (emptyGroups) DefaultSource() string                                   { re
 
 var daysAndWeeks = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9.]+[dw]`) })
 
-// ParseDuration is [time.ParseDuration] with days and weeks, and with no sign and
-// no bare 0.
+// ParseDuration is [time.ParseDuration] with days and weeks. It refuses a negative
+// duration, and a number without a unit unless that number is 0.
 func ParseDuration(text string) (time.Duration, error) {
 	inHours := text
 	if strings.ContainsAny(text, "dw") {
@@ -95,7 +95,10 @@ func ParseDuration(text string) (time.Duration, error) {
 			return strconv.FormatFloat(n*24, 'f', -1, 64) + "h"
 		})
 	}
-	if _, err := strconv.ParseFloat(text, 64); err == nil && strings.Trim(text, "0123456789.") == "" {
+	if number, err := strconv.ParseFloat(text, 64); err == nil && strings.Trim(text, "0123456789.") == "" {
+		if number == 0 {
+			return 0, nil
+		}
 		return 0, fmt.Errorf("%q has no unit; write %ss for seconds, or use m, h, d or w", text, text)
 	}
 	d, err := time.ParseDuration(inHours)

@@ -27,6 +27,12 @@ const (
 	KindSecret      Kind = "Secret"
 )
 
+// needsName reports whether a document of this kind must have a name, because other
+// documents have to refer to it.
+func (k Kind) needsName() bool {
+	return k == KindSite || k == KindCluster || k == KindSecret
+}
+
 // Header starts every document.
 type Header struct {
 	APIVersion string   `key:"apiVersion" need:"yes" of:"clusterctl/v1alpha1" doc:"The version of the format"`
@@ -178,6 +184,13 @@ type Secret struct {
 	Data       map[string]string `key:"data" doc:"Text by key"`
 	BinaryData map[string]string `key:"binaryData" doc:"Base64 by key"`
 	Sops       *yamltree.Value   `key:"sops" doc:"Written by sops"`
+}
+
+// HasKey reports whether the Secret has a value, text or binary, under the key.
+func (s Secret) HasKey(key string) bool {
+	_, isText := s.Data[key]
+	_, isBinary := s.BinaryData[key]
+	return isText || isBinary
 }
 
 // Settings is what all layers come to. Overrides and --set name paths within it.

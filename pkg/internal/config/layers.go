@@ -122,7 +122,8 @@ func only[T any](spec *yamltree.Value) *yamltree.Value {
 	return &kept
 }
 
-// workstation names the only Workstation, or of several this machine's.
+// workstation returns the name of the only Workstation, or of several this machine's.
+// If none is named after this machine, the empty result picks the one with no name.
 func (s *Store) workstation() string {
 	names := s.names(KindWorkstation)
 	if len(names) == 1 {

@@ -13,13 +13,8 @@ func (s *Store) checkReferences() {
 			s.problems.Add(at, path, "no %s is named %q%s", kind, name, Suggest(name, s.names(kind)))
 		}
 	}
-	first := map[string]yamltree.Origin{}
 	for _, c := range s.Contexts {
 		need(KindCluster, c.Cluster, c.Origin, "contexts."+c.Name+".cluster")
-		if at, twice := first[c.Name]; twice && c.Name != "" {
-			s.problems.Add(c.Origin, "contexts", "a second context named %q; the first is at %v", c.Name, at)
-		}
-		first[c.Name] = c.Origin
 	}
 	for name, cluster := range s.clusters {
 		tree := s.trees[KindCluster][name]

@@ -25,6 +25,7 @@ type schema struct {
 	Enum          []any              `json:"enum,omitempty"`
 	Pattern       string             `json:"pattern,omitempty"`
 	Minimum       *int               `json:"minimum,omitempty"`
+	Maximum       *int               `json:"maximum,omitempty"`
 	Default       json.RawMessage    `json:"default,omitempty"`
 	Items         *schema            `json:"items,omitempty"`
 	Required      []string           `json:"required,omitempty"`
@@ -69,8 +70,9 @@ func documentSchema(kind Kind) *schema {
 	s := schemaOf(DocumentTypes[kind], Key{Need: true}, kind == KindSite)
 	s.Title, s.Required = "clusterctl "+string(kind), []string{"apiVersion", "kind"}
 	s.Properties["kind"] = &schema{Description: s.Properties["kind"].Description, Enum: []any{kind}}
-	if metadata := s.Properties["metadata"]; kind != KindConfig {
-		s.Required, metadata.Required = append(s.Required, "metadata"), []string{"name"}
+	if kind.needsName() {
+		s.Required = append(s.Required, "metadata")
+		s.Properties["metadata"].Required = []string{"name"}
 	}
 	return s
 }
@@ -127,6 +129,9 @@ func scalarSchema(t reflect.Type, key Key) *schema {
 	switch {
 	case t == durationType && key.Zero == "none":
 		return &schema{Type: []string{"string"}, Pattern: "^(none|" + durationPattern + ")$"}
+	case t == durationType && key.Zero == "ok":
+		// An editor sees a number in a bare 0.
+		return &schema{Type: []string{"string", "integer"}, Pattern: "^(0|" + durationPattern + ")$", Minimum: new(0), Maximum: new(0)}
 	case t == durationType:
 		return &schema{Type: []string{"string"}, Pattern: "^" + durationPattern + "$"}
 	case t.Kind() == reflect.Int && key.Zero == "ok":

@@ -21,10 +21,14 @@ var starterTemplates embed.FS
 // A Starter holds the names in a first configuration. Each may be left out.
 type Starter struct{ Site, Cluster, Domain, Login, User string }
 
-// A StarterFile is one document of it.
+// schemaFile is the JSON Schema beside the documents. Each names it in its first line,
+// from which an editor learns the keys.
+const schemaFile = "schema.json"
+
+// A StarterFile is one file of a first configuration.
 type StarterFile struct{ Name, Text string }
 
-// Files checks the names, and returns the documents.
+// Files checks the names, and returns the documents and their schema.
 func (s Starter) Files() (files []StarterFile, _ error) {
 	s.Site, s.Cluster, s.Login = cmp.Or(s.Site, "site"), cmp.Or(s.Cluster, "cluster"), cmp.Or(s.Login, "login")
 	if s.Domain != "" && !strings.ContainsAny(s.Login, ".:") && transport.CheckHost(s.Login+"."+s.Domain) == nil {
@@ -36,6 +40,7 @@ func (s Starter) Files() (files []StarterFile, _ error) {
 	templates := template.Must(template.New("").Funcs(template.FuncMap{"quote": Quote}).ParseFS(starterTemplates, "starter/*"))
 	for _, name := range []string{"config.yaml", "site.yaml", "cluster.yaml", "inventory.yaml"} {
 		var text strings.Builder
+		text.WriteString("# yaml-language-server: $schema=./" + schemaFile + "\n")
 		if err := templates.ExecuteTemplate(&text, name+".tmpl", struct {
 			Starter
 			APIVersion string
@@ -44,7 +49,11 @@ func (s Starter) Files() (files []StarterFile, _ error) {
 		}
 		files = append(files, StarterFile{name, text.String()})
 	}
-	return files, nil
+	schema, err := Schema("")
+	if err != nil {
+		return nil, err
+	}
+	return append(files, StarterFile{Name: schemaFile, Text: string(schema) + "\n"}), nil
 }
 
 func (s Starter) check() error {

@@ -26,7 +26,8 @@ type Store struct {
 	Cache       *Cache
 
 	getenv         func(string) string
-	trees          map[Kind]map[string]*yamltree.Value // whole documents by name
+	configs        []*yamltree.Value                   // the Config documents, in the order of reading
+	trees          map[Kind]map[string]*yamltree.Value // the other documents by name
 	clusters       map[string]Cluster
 	workstations   map[string]Workstation
 	inventories    map[string]InventoryDocument
@@ -76,7 +77,7 @@ func Load(ctx context.Context, paths []string, getenv func(string) string, cache
 	for name, secret := range s.Secrets {
 		s.SecretFiles[name] = texts[secret.Origin.File]
 	}
-	if len(paths) > 0 && len(s.trees) == 0 && len(s.problems) == 0 {
+	if len(paths) > 0 && s.Documents() == 0 && len(s.problems) == 0 {
 		// Going on without would drop the site's protected hosts unnoticed.
 		s.problems.Add(yamltree.Origin{File: paths[0]}, "", "holds no configuration document; write one with: clusterctl config init")
 	}
@@ -93,7 +94,8 @@ func (s *Store) Problems() Problems { return slices.Clone(s.problems) }
 func (s *Store) Configured() bool { return len(s.trees[KindSite]) > 0 }
 
 // Documents counts the documents.
-func (s *Store) Documents() (n int) {
+func (s *Store) Documents() int {
+	n := len(s.configs)
 	for _, named := range s.trees {
 		n += len(named)
 	}
@@ -137,8 +139,14 @@ func (s *Store) addInventory(name string, document InventoryDocument) {
 	s.trees[KindInventory][name] = &yamltree.Value{Origin: s.trees[KindInventory][name].Origin} // nothing needs the large tree again
 }
 
+// register keeps a document under its name, and reports whether that name was free.
 func (s *Store) register(kind Kind, name string, tree *yamltree.Value) bool {
-	if first := s.trees[kind][name]; first != nil {
+	first := s.trees[kind][name]
+	if first != nil && name == "" {
+		s.problems.Add(tree.Origin, "metadata.name", "a second %s with no name; name one of them, the first is at %v", kind, first.Origin)
+		return false
+	}
+	if first != nil {
 		s.problems.Add(tree.Origin, "metadata.name", "a second %s named %q; the first is at %v", kind, name, first.Origin)
 		return false
 	}
@@ -160,8 +168,12 @@ func (s *Store) add(tree *yamltree.Value) any {
 	// Overrides may complete a Site, so its needs are checked on the merged result.
 	d := decoder{problems: &s.problems, partial: kind == KindSite}
 	d.decodeStruct(tree, into)
+	if document, ok := into.Interface().(Config); ok {
+		s.addConfig(document, tree)
+		return document
+	}
 	name := into.FieldByName("Header").Interface().(Header).Metadata.Name
-	if name == "" && kind != KindConfig {
+	if name == "" && kind.needsName() {
 		s.problems.Add(tree.Origin, "metadata.name", "a %s needs a name", kind)
 		s.incomplete = true
 		return nil
@@ -170,11 +182,6 @@ func (s *Store) add(tree *yamltree.Value) any {
 		return nil
 	}
 	switch document := into.Interface().(type) {
-	case Config:
-		s.Contexts = append(s.Contexts, document.Contexts...)
-		if document.CurrentContext != "" {
-			s.Current = tree.Get("currentContext")
-		}
 	case Document[Cluster]:
 		s.clusters[name] = document.Spec
 	case Document[Workstation]:
@@ -183,6 +190,31 @@ func (s *Store) add(tree *yamltree.Value) any {
 		s.Secrets[name] = document
 	}
 	return into.Interface()
+}
+
+// addConfig merges a Config into those that were read before it. Its current context
+// wins, and each of its contexts replaces an earlier one of the same name.
+func (s *Store) addConfig(document Config, tree *yamltree.Value) {
+	s.configs = append(s.configs, tree)
+	if document.CurrentContext != "" {
+		s.Current = tree.Get(currentKey)
+	}
+	places := map[string]int{}
+	for i, earlier := range s.Contexts {
+		places[earlier.Name] = i
+	}
+	own := map[string]yamltree.Origin{}
+	for _, c := range document.Contexts {
+		if first, twice := own[c.Name]; twice && c.Name != "" {
+			s.problems.Add(c.Origin, "contexts", "a second context named %q; the first is at %v", c.Name, first)
+		}
+		own[c.Name] = c.Origin
+		if i, known := places[c.Name]; known {
+			s.Contexts[i] = c
+		} else {
+			s.Contexts = append(s.Contexts, c)
+		}
+	}
 }
 
 func (s *Store) kindOf(tree *yamltree.Value) (Kind, bool) {
