@@ -17,7 +17,7 @@ const module = "github.com/clusterctl/clusterctl/"
 var layers = [][]string{
 	{"nodeset"},
 	{"pkg/fault"},
-	{"pkg/progress", "pkg/statefile", "pkg/textfile"},
+	{"pkg/progress", "pkg/statefile", "pkg/textfile", "pkg/cleanup", "pkg/shellcmd"},
 	{"pkg/transport", "pkg/change"},
 	{"fanout", "pkg/internal/openfiles", "pkg/internal/upload", "pkg/internal/relay", "pkg/internal/yamltree", "pkg/internal/stalled"},
 	{"pkg/secrets"},

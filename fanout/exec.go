@@ -27,9 +27,10 @@ const (
 type Job struct {
 	// Options.Timeout is enforced on the node, as [transport.Command.Timeout].
 	Options
-	// Argv and Glob are as in [transport.Command].
-	Argv []string
-	Glob bool
+	// Argv, Glob and RunToEnd are as in [transport.Command].
+	Argv     []string
+	Glob     bool
+	RunToEnd bool
 	// Stdin is given whole to every node.
 	Stdin []byte
 	// Target says how to reach a node. If nil, its name is its host name.
@@ -151,7 +152,7 @@ func (e *executor) run(ctx context.Context, node string) (Execution, error) {
 	if err != nil {
 		return x, fault.Mark(errors.Join(err, stdout.Close()), fault.ErrNotSent)
 	}
-	c := transport.Command{Argv: e.Argv, Glob: e.Glob, Stdout: stdout, Stderr: stderr, Timeout: e.Timeout}
+	c := transport.Command{Argv: e.Argv, Glob: e.Glob, Stdout: stdout, Stderr: stderr, Timeout: e.Timeout, RunToEnd: e.RunToEnd}
 	if len(e.Stdin) > 0 {
 		c.Stdin = bytes.NewReader(e.Stdin)
 	}

@@ -17,5 +17,5 @@ func main() {
 	// lose the outcome.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	env := cli.Env{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Environ: os.Environ()}
-	os.Exit(cli.Run(interrupt.Watch(context.Background()), os.Args[1:], env))
+	os.Exit(cli.Run(interrupt.Watch(context.Background(), os.Stderr), os.Args[1:], env))
 }

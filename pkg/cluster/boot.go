@@ -41,7 +41,7 @@ func (c *Cluster) bootHost(setting, role, service string) (provision.BootHost, e
 			"%s is not set; in the Site document, name the role on which the %s runs", setting, service))
 	}
 	target, err := c.Role(role)
-	return provision.BootHost{Runner: c.Runner(), Target: target, Timeout: c.settings.Fanout.CommandTimeout, Addresses: c.bootAddresses}, err
+	return provision.BootHost{Runner: c.Runner(), Target: target, Timeout: c.ReadTimeout(), Addresses: c.bootAddresses}, err
 }
 
 // bootAddresses are the inventory's, and else the DHCP server's.

@@ -27,7 +27,7 @@ func (c *Cluster) DHCP() (*provision.DHCP, error) {
 		return nil, err
 	}
 	d := &provision.DHCP{
-		Runner: c.Runner(), Target: target, Timeout: c.settings.Fanout.CommandTimeout,
+		Runner: c.Runner(), Target: target, Timeout: c.ReadTimeout(),
 		ConfigPath: s.ConfigPath, LogPath: s.LogPath, Interface: s.Interface, Nodes: c.inventory.Names, Node: c.dhcpNode,
 	}
 	if s.CacheTTL > 0 {

@@ -23,7 +23,7 @@ func (c *Cluster) Fabric() (*fabric.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fabric.New(fabric.Options{Runner: c.Runner(), Target: target, Timeout: c.settings.Fanout.CommandTimeout, GUIDs: c.portGUIDs})
+	return fabric.New(fabric.Options{Runner: c.Runner(), Target: target, Timeout: c.ReadTimeout(), GUIDs: c.portGUIDs})
 }
 
 // Adapters returns access to the InfiniBand adapters of nodes. Give its PlanSet

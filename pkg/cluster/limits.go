@@ -16,7 +16,11 @@ func fittingFanout(wanted int) int {
 	return max(1, min(wanted, openfiles.ForNodes()/openfiles.PerNode))
 }
 
-// withLimits fills in what the options leave to the configuration.
+// defaultReadTimeout bounds a read where fanout.commandTimeout sets no limit.
+const defaultReadTimeout = 10 * time.Minute
+
+// withLimits fills in what the options leave to the configuration. The timeout is
+// that of a read.
 func (c *Cluster) withLimits(o fanout.Options) fanout.Options {
 	o.Limit = min(cmp.Or(o.Limit, c.settings.Fanout.Max), c.settings.Fanout.Max)
 	if o.Limit > cap(c.slots) {
@@ -26,11 +30,18 @@ func (c *Cluster) withLimits(o fanout.Options) fanout.Options {
 		})
 		o.Limit = cap(c.slots)
 	}
-	o.Timeout = c.commandTimeout(o.Timeout)
+	o.Timeout = max(0, cmp.Or(o.Timeout, c.ReadTimeout()))
 	return o
 }
 
-// commandTimeout returns zero for no limit.
+// ReadTimeout returns the limit of a command that clusterctl runs for itself or
+// for an agent: fanout.commandTimeout, or 10 minutes if that is none. A read is
+// ended then. A change is not: only the wait for it ends.
+func (c *Cluster) ReadTimeout() time.Duration {
+	return cmp.Or(c.commandTimeout(0), defaultReadTimeout)
+}
+
+// commandTimeout returns the limit of an operator's own command, or zero for none.
 func (c *Cluster) commandTimeout(given time.Duration) time.Duration {
 	return max(0, cmp.Or(given, c.settings.Fanout.CommandTimeout))
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -68,9 +67,6 @@ func (c *Cluster) admitNodes(ctx context.Context, nodes nodeset.Set) error {
 
 // AgentActions returns mcp.allow: what an agent may plan beyond drain and resume.
 func (c *Cluster) AgentActions() []string { return append([]string{}, c.settings.MCP.Allow...) }
-
-// CommandTimeout returns fanout.commandTimeout, or zero for no limit.
-func (c *Cluster) CommandTimeout() time.Duration { return max(0, c.settings.Fanout.CommandTimeout) }
 
 // Stamp returns a text that changes when a file of the configuration is written,
 // added or removed. A program that keeps a Cluster takes it before [Open], and

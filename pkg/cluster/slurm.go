@@ -23,7 +23,7 @@ func (c *Cluster) Slurm() (*slurm.Client, error) {
 		return nil, err
 	}
 	return slurm.New(slurm.Options{
-		Runner: c.Runner(), Target: target, Timeout: c.settings.Fanout.CommandTimeout,
+		Runner: c.Runner(), Target: target, Timeout: c.ReadTimeout(),
 		Organization: s.Organization, DefaultAccount: s.DefaultAccount, LookBack: s.LookBack,
 	})
 }

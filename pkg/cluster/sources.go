@@ -107,7 +107,7 @@ func (s execSource) run(ctx context.Context, argv []string, placeholder, value s
 		return "", err
 	}
 	answer, err := c.cached(s.ttl, append([]string{"groups", target.User, target.Host}, argv...), func() ([]byte, error) {
-		return transport.Output(ctx, c.Runner(), target, argv[0], transport.Command{Argv: argv, Timeout: c.settings.Fanout.CommandTimeout})
+		return transport.Output(ctx, c.Runner(), target, argv[0], transport.Command{Argv: argv, Timeout: c.ReadTimeout()})
 	})
 	return strings.TrimSpace(string(answer)), err
 }

@@ -55,11 +55,12 @@ func (c *Cluster) relayed(ctx context.Context, nodes nodeset.Set, a Access, job 
 }
 
 func (c *Cluster) exec(ctx context.Context, nodes nodeset.Set, a Access, job fanout.Job) fanout.Results[fanout.Execution] {
+	job.Timeout = c.commandTimeout(job.Timeout)
 	if !a.ViaSlurm {
-		job.Options, job.Target = c.withLimits(job.Options), c.targets(a)
+		job.Limit = c.withLimits(job.Options).Limit
+		job.Target = c.targets(a)
 		return fanout.Exec(ctx, c.Runner(), nodes, job)
 	}
-	job.Timeout = c.commandTimeout(job.Timeout)
 	return c.relayed(ctx, nodes, a, job, func(w io.Writer) error {
 		_, err := io.Copy(w, bytes.NewReader(job.Stdin))
 		return err

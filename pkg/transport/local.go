@@ -19,8 +19,12 @@ type Local struct {
 	Env []string
 }
 
-// Run runs the command in a session of its own. Cancelling ctx sends it SIGTERM.
+// Run runs the command in a session of its own. Cancelling ctx sends it SIGTERM,
+// unless it is to [Command.RunToEnd].
 func (l Local) Run(ctx context.Context, t Target, c Command) (int, error) {
+	if c.RunToEnd {
+		return LoginShell(l.sparingShell).Run(ctx, t, c, 0)
+	}
 	// timeout would move the command to a process group that a signal from here
 	// misses, so the time is kept here too. Only root can end what sudo runs.
 	if c.Timeout > 0 && t.Sudo == nil {
@@ -33,9 +37,22 @@ func (l Local) Run(ctx context.Context, t Target, c Command) (int, error) {
 	return LoginShell(l.shell).Run(ctx, t, c, 0)
 }
 
-func (l Local) shell(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+func (l Local) command(ctx context.Context, line string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", line)
-	cmd.Env, cmd.SysProcAttr = l.Env, &syscall.SysProcAttr{Setsid: true}
+	cmd.Env = l.Env
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd
+}
+
+// sparingShell kills only the outermost shell when ctx ends. That shell merely
+// waits for the command, which goes on.
+func (l Local) sparingShell(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+	return RunProcess(ctx, l.command(ctx, line), stdin, stdout, stderr)
+}
+
+// shell ends the command's whole process group when ctx ends.
+func (l Local) shell(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+	cmd := l.command(ctx, line)
 	cmd.Cancel = func() error {
 		if errors.Is(context.Cause(ctx), errComplete) {
 			return nil // background children may stay

@@ -32,7 +32,8 @@ func (shell LoginShell) Run(ctx context.Context, t Target, c Command, allowance 
 	session, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 
-	r := &run{ctx: session, stop: stop, timeout: c.Timeout, patience: c.Timeout + timeoutGrace + allowance, began: time.Now()}
+	r := &run{ctx: session, stop: stop, timeout: c.Timeout, runToEnd: c.RunToEnd, began: time.Now()}
+	r.patience = c.Timeout + timeoutGrace + allowance
 	r.watch()
 	defer r.unwatch()
 	opening := []byte(markOpen + nonce())
@@ -59,6 +60,7 @@ type run struct {
 	ctx               context.Context
 	stop              context.CancelCauseFunc
 	timeout, patience time.Duration
+	runToEnd          bool
 	began             time.Time
 	stdout, stderr    frame
 	sudo              *sudoLogin
@@ -95,8 +97,11 @@ func (r *run) onDeadline() {
 		r.heldUp = 0
 		return
 	}
-	r.stop(fault.Mark(fault.Errorf(fault.Unreachable, "fell silent: no end of the command after %v", r.patience),
-		fault.ErrTimeout, fault.ErrOutcomeUnknown))
+	err := fault.Errorf(fault.Unreachable, "fell silent: no end of the command after %v", r.patience)
+	if r.runToEnd {
+		err = fault.Errorf(fault.Unreachable, "no end of the command after %v; it was left running", r.patience)
+	}
+	r.stop(fault.Mark(err, fault.ErrTimeout, fault.ErrOutcomeUnknown))
 }
 
 func (r *run) noteWrite(delta int) {
@@ -200,6 +205,9 @@ func (r *run) result(ctx context.Context, exit int, err error) (int, error) {
 
 // timedOut tells the statuses of timeout from a signal that someone else sent.
 func (r *run) timedOut(status int) bool {
+	if r.runToEnd {
+		return false
+	}
 	return r.timeout > 0 && (status == 124 || (status == 137 || status == 143) && time.Since(r.began) >= r.timeout)
 }
 

@@ -51,6 +51,10 @@ type Command struct {
 	Dialogue bool
 	// Timeout ends the command and its process group on the host. Zero is none.
 	Timeout time.Duration
+	// RunToEnd is for a change that must not be cut short. Timeout then only ends
+	// the wait, with [fault.ErrOutcomeUnknown]. The command gets no signal, and what
+	// it prints once nobody listens is dropped. It does not go with Dialogue.
+	RunToEnd bool
 }
 
 // Script returns the command that runs text with sh, with args as $1 and on.

@@ -26,6 +26,11 @@ const (
 		`command -v -- "$1" >/dev/null || { printf "%%s: command not found\n" "$1" >&2; exit 127; }; "$@"); _s=$?; ` +
 		`[ -z "$_t" ] || { (sleep %[2]d; kill -9 0) >/dev/null 3>&- & exit 143; }; _m "exit $_s"`
 
+	// runToEndScript passes both outputs of a script through cat. When the connection
+	// closes, SIGPIPE ends only that cat, and a second one reads the rest.
+	runToEndScript = `trap '' HUP; _pass() { cat || cat >/dev/null; }; ` +
+		`{ { %s; } 2>&1 >&4 4>&- | _pass >&2 2>/dev/null 4>&-; } 4>&1 | _pass 2>/dev/null`
+
 	// guardScript puts timeout and sudo around runScript, and reports when they
 	// end it. The timeout of BusyBox spares the group, hence the last kill.
 	guardScript = `set -- sh -c %[1]s; %[2]s(exec "$@" 2>&3 3>&-); _s=$?; ` +
@@ -56,14 +61,18 @@ func wrap(t Target, c Command, nonce string) (string, error) {
 		stdoutMark = `[ "$1" != start ] || ` + stdoutMark
 	}
 	marks := fmt.Sprintf(markFunction, nonce, stdoutMark)
-	run, start := marks+fmt.Sprintf(runScript, words, killAfterSeconds), `eval "$CLUSTERCTL_RUN"`
+	run := marks + fmt.Sprintf(runScript, words, killAfterSeconds)
+	if c.RunToEnd {
+		run = fmt.Sprintf(runToEndScript, run)
+	}
+	start := `eval "$CLUSTERCTL_RUN"`
 	if strings.ContainsFunc(run, unprintable) {
 		run, start = encodeForPrintf(run), `eval "$(printf %b "$CLUSTERCTL_RUN")"`
 	}
 	line := "exec env CLUSTERCTL_RUN=" + quoteForLogin(run)
 
 	var layers string
-	if c.Timeout > 0 {
+	if c.Timeout > 0 && !c.RunToEnd {
 		seconds := max(c.Timeout, time.Millisecond).Seconds()
 		layers += fmt.Sprintf(withTimeout, killAfterSeconds, strconv.FormatFloat(seconds, 'f', -1, 64))
 	}

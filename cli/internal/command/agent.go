@@ -51,7 +51,7 @@ func (a agentCommands) Read(ctx context.Context, r mcp.Request) (result render.R
 		return render.Lines(rule.help(in.node)), format, err
 	}
 	for _, value := range in.given {
-		if err := rule.permit(value, r.Site.CommandTimeout()); err != nil {
+		if err := rule.permit(value, r.Site.ReadTimeout()); err != nil {
 			return result, format, err
 		}
 	}
@@ -94,8 +94,8 @@ type agentRule struct {
 	withheld string
 }
 
-// permit lets an agent shorten fanout.commandTimeout, which is zero if there is none.
-func (r agentRule) permit(value *kong.Value, commandTimeout time.Duration) error {
+// permit lets an agent shorten the limit of a read, but not lift it.
+func (r agentRule) permit(value *kong.Value, limit time.Duration) error {
 	name := ruleName(value)
 	if !r.allows(value) {
 		return usagef("refused: %s is not for an agent; leave it out", name)
@@ -106,8 +106,8 @@ func (r agentRule) permit(value *kong.Value, commandTimeout time.Duration) error
 	if !wanted.CanInt() {
 		wanted = wanted.Elem()
 	}
-	if d := time.Duration(wanted.Int()); d <= 0 || commandTimeout > 0 && d > commandTimeout {
-		return usagef("refused: an agent may only shorten the timeout (fanout.commandTimeout); give less, or leave %s out", name)
+	if d := time.Duration(wanted.Int()); d <= 0 || d > limit {
+		return usagef("refused: an agent may only shorten the timeout of %v; give less, or leave %s out", limit, name)
 	}
 	return nil
 }

@@ -1,50 +1,74 @@
-// Package interrupt turns SIGINT and SIGTERM into the end of a context.
+// Package interrupt turns SIGINT, SIGTERM and SIGHUP into the end of a context.
 package interrupt
 
 import (
 	"context"
+	"io"
 	"os"
 	"os/signal"
 	"sync"
 	"syscall"
+
+	"github.com/clusterctl/clusterctl/pkg/cleanup"
 )
 
 type watcher struct {
-	signals chan os.Signal
-	endAll  context.CancelFunc
+	stderr io.Writer
+	owed   cleanup.Registry
+	endAll context.CancelFunc
 
-	mu      sync.Mutex
-	endPart context.CancelFunc // set while a part runs
-	ended   bool
+	mu        sync.Mutex
+	endPart   context.CancelFunc // set while a part runs
+	partEnded bool
+	allEnded  bool
+	endGrace  context.CancelFunc // set once a signal is to kill
 }
 
 type key struct{}
 
-// Watch returns a context that the first signal ends. A second kills the process.
-func Watch(ctx context.Context) context.Context {
-	w := &watcher{signals: make(chan os.Signal, 1)}
+// Watch returns a context that the first signal ends. A second SIGINT or SIGTERM
+// kills the process, after the work that [cleanup.Hold] marks, and a third does
+// not wait for that work. What is left undone is written to stderr.
+//
+// SIGHUP never kills, since one closed terminal can send several. It stays
+// ignored if the process was started so, as by nohup.
+func Watch(ctx context.Context, stderr io.Writer) context.Context {
+	w := &watcher{stderr: stderr}
 	ctx, w.endAll = context.WithCancel(ctx)
-	w.listen()
+
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	go func() {
-		for received := range w.signals {
-			w.handle(received)
+		for received := range signals {
+			w.handle(received.(syscall.Signal))
 		}
 	}()
-	return context.WithValue(ctx, key{}, w)
+	return context.WithValue(w.owed.Attach(ctx), key{}, w)
 }
 
-func (w *watcher) listen() { signal.Notify(w.signals, os.Interrupt, syscall.SIGTERM) }
-
-func (w *watcher) handle(received os.Signal) {
+func (w *watcher) handle(received syscall.Signal) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	signal.Stop(w.signals)
-	if received == os.Interrupt && w.endPart != nil {
+	isFirst := !w.allEnded && !w.partEnded
+	switch {
+	case isFirst && received == syscall.SIGINT && w.endPart != nil:
+		w.partEnded = true
 		w.endPart()
-		return
+	case isFirst, received == syscall.SIGHUP:
+		w.allEnded = true
+		w.endAll()
+	case w.endGrace == nil:
+		w.allEnded = true
+		w.endAll()
+		grace, endGrace := context.WithCancel(context.Background())
+		w.endGrace = endGrace
+		go w.kill(grace, received)
+	default:
+		w.endGrace()
 	}
-	w.ended = true
-	w.endAll()
 }
 
 // Part runs work with a context that SIGINT ends, while ctx lives on.
@@ -61,7 +85,6 @@ func Part(ctx context.Context, work func(context.Context)) {
 func (w *watcher) setPart(end context.CancelFunc) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.endPart = end; !w.ended {
-		w.listen()
-	}
+	w.endPart = end
+	w.partEnded = false
 }

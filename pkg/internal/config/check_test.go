@@ -41,7 +41,7 @@ func TestSiteRefuses(t *testing.T) {
 		"ssh: {connectTimeout: -5s}":     `f:5:25: ssh.connectTimeout: "-5s" is not a duration`,
 		"ssh: {connectTimeout: none}":    `f:5:25: ssh.connectTimeout: "none" is not a duration`,
 		"ssh: {connectTimeout: 99999w}":  `f:5:25: ssh.connectTimeout: "99999w" is not a duration`,
-		"fanout: {commandTimeout: 0s}":   "f:5:28: fanout.commandTimeout: must be more than 0...default, 10m, or write none",
+		"fanout: {commandTimeout: 0s}":   "f:5:28: fanout.commandTimeout: must be more than 0...default, none",
 		"fanout: {max: 0}":               "f:5:17: fanout.max: must be at least 1; leave the key out for its default, 16",
 		"safety: {confirmAbove: -1}":     "f:5:26: safety.confirmAbove: must be at least 0",
 		"services: {tftp: {root: ''}}":   "f:5:27: services.tftp.root: must not be empty...default, /srv/tftp",

@@ -203,7 +203,7 @@ func leaveOut(key *Key) string {
 	if key.Default != "" {
 		hint += " for its default, " + key.Default
 	}
-	if key.Zero == "none" {
+	if key.Zero == "none" && key.Default != "none" {
 		hint += ", or write none for no limit"
 	}
 	return hint

@@ -16,7 +16,7 @@ import (
 
 func TestDefaults(t *testing.T) {
 	s := setup{}.settings(t, site("fanout:\nsafety: {confirmAbove: }"))
-	assert.Equal(t, config.Fanout{Max: 16, CommandTimeout: 10 * time.Minute}, s.Fanout)
+	assert.Equal(t, config.Fanout{Max: 16}, s.Fanout)
 	assert.Equal(t, config.Safety{ConfirmAbove: 8, SlurmAware: true, PowerOnBatch: 8, PowerOnStagger: 5 * time.Second}, s.Safety)
 	assert.Equal(t, "auto 10s 2", fmt.Sprint(s.SSH.Transport, " ", s.SSH.ConnectTimeout, s.SSH.ConnectionAttempts))
 	assert.Equal(t, []any{[]string{"redfish", "ipmi"}, 8, "1.2", 8, 16, time.Hour, []string{"age"}}, []any{

@@ -93,7 +93,7 @@ type SSH struct {
 // Fanout bounds work over ssh.
 type Fanout struct {
 	Max            int           `key:"max" default:"16" doc:"Hosts at once"`
-	CommandTimeout time.Duration `key:"commandTimeout" default:"10m" zero:"none" doc:"For one command on one host; none for no limit"`
+	CommandTimeout time.Duration `key:"commandTimeout" default:"none" zero:"none" doc:"Ends a command of exec on its node. What clusterctl reads for itself gets this long too, or 10m if it is none"`
 }
 
 // Safety configures the gate.
