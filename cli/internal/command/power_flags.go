@@ -1,14 +1,11 @@
 package command
 
 import (
-	"context"
 	"errors"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/clusterctl/clusterctl/fanout"
-	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -20,26 +17,17 @@ type jobFlags struct {
 	NotInSlurm bool `help:"Go ahead on nodes that Slurm does not list"`
 }
 
+// jobCheck returns the site's job check, with the operator's choices.
 func (f jobFlags) jobCheck(site *cluster.Cluster) change.JobCheck {
 	check := site.JobCheck()
-	if check.LoseJobs, check.NotInSlurm = f.LoseJobs, f.NotInSlurm; f.LoseJobs {
-		return &askedOnce{check: check}
-	}
+	check.LoseJobs = f.LoseJobs
+	check.NotInSlurm = f.NotInSlurm
 	return check
 }
 
-// askedOnce is for a check that refuses nothing. Its repeats would only keep each batch
-// waiting for a Slurm that is down.
-type askedOnce struct {
-	check change.JobCheck
-	asked atomic.Bool
-}
-
-func (o *askedOnce) Check(ctx context.Context, nodes nodeset.Set) ([]string, error) {
-	if o.asked.Swap(true) {
-		return nil, nil
-	}
-	return o.check.Check(ctx, nodes)
+// armedFlags are embedded by commands that can start a node.
+type armedFlags struct {
+	Reinstall bool `help:"Go ahead although a node was armed for a reinstall over an hour ago"`
 }
 
 // batchFlags are embedded by commands that switch power.
