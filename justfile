@@ -13,9 +13,16 @@ build:
 test *flags:
     go test {{flags}} ./...
 
-# Run all tests, against real servers too. Needs root and .ci/install-lab.
+# Run all tests, against real servers too. "just lab sid" tries that Debian suite's Slurm and OpenSSH. Needs root and .ci/install-lab.
 lab *flags:
-    CLUSTERCTL_LAB=1 go test {{flags}} ./...
+    #!/usr/bin/env bash
+    set -euo pipefail
+    set -- {{flags}}
+    if [[ ${1:-} =~ ^[a-z]+$ ]]; then
+        export CLUSTERCTL_LAB_SUITE=$1
+        shift
+    fi
+    CLUSTERCTL_LAB=1 go test "$@" ./...
 
 # Check format, modules, vet and lint.
 lint:

@@ -5,6 +5,7 @@ package lab
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +16,18 @@ import (
 
 // insideVariable names the test for which the present lab was started.
 const insideVariable = "CLUSTERCTL_LAB_TEST"
+
+// suiteVariable names the only Debian suite on which to run, such as "sid". Inside
+// a lab it names the present one.
+const suiteVariable = "CLUSTERCTL_LAB_SUITE"
+
+const (
+	hostSuite  = "host" // this machine's own programs
+	newerSuite = "trixie"
+)
+
+// word matches one argument of a lab. Single quotes keep spaces in it.
+var word = regexp.MustCompile(`'[^']*'|\S+`)
 
 // startDir and checkout are fixed at the start, since a test may change its directory.
 var (
@@ -38,19 +51,75 @@ func Require(t testing.TB, programs ...string) {
 // Enter runs the calling top-level test again inside the labs, which nest from
 // left to right, and reports whether this is that run:
 //
-//	if !lab.Enter(t, "ssh-lab 4", "slurm-lab") {
+//	if !lab.Enter(t, "ssh-lab 4", "slurm-lab --conf 'NodeName=cn6 CPUs=2'") {
 //		return
 //	}
+//
+// The labs use this machine's programs. So the test is skipped if
+// CLUSTERCTL_LAB_SUITE names another suite.
 func Enter(t *testing.T, labs ...string) bool {
 	t.Helper()
-	if os.Getenv(insideVariable) == t.Name() {
+	if chosen := os.Getenv(suiteVariable); chosen != "" && chosen != hostSuite && !inside(t) {
+		t.Skip("lab test: does not depend on the version of Slurm or OpenSSH")
+	}
+	return enter(t, []string{hostSuite}, labs)
+}
+
+// EnterEachSuite is [Enter] for a test that depends on the version of Slurm or
+// OpenSSH. The test runs on this machine's programs and again on those of Debian
+// trixie, or else only on the suite that CLUSTERCTL_LAB_SUITE names.
+func EnterEachSuite(t *testing.T, labs ...string) bool {
+	t.Helper()
+	if chosen := os.Getenv(suiteVariable); chosen != "" {
+		return enter(t, []string{chosen}, labs)
+	}
+	return enter(t, []string{hostSuite, newerSuite}, labs)
+}
+
+// EnterNewerSuite is [Enter] for a test that needs a newer Slurm or OpenSSH than
+// Debian 12 has. The test runs on trixie, or on the suite that CLUSTERCTL_LAB_SUITE names.
+func EnterNewerSuite(t *testing.T, labs ...string) bool {
+	t.Helper()
+	suite := cmp.Or(os.Getenv(suiteVariable), newerSuite)
+	if suite == hostSuite {
+		t.Skip("lab test: needs a newer suite than this machine's")
+	}
+	return enter(t, []string{suite}, labs)
+}
+
+// OnNewerSuite reports, inside a lab, whether Slurm and OpenSSH are trixie's or newer.
+func OnNewerSuite() bool {
+	suite := os.Getenv(suiteVariable)
+	return suite != "" && suite != hostSuite
+}
+
+func inside(t *testing.T) bool { return os.Getenv(insideVariable) == t.Name() }
+
+func enter(t *testing.T, suites, labs []string) bool {
+	t.Helper()
+	if inside(t) {
 		return true
 	}
 	Require(t)
+	for _, suite := range suites {
+		runInside(t, suite, labs)
+	}
+	return false
+}
+
+// runInside runs the test in the labs of one suite, and fails it if that run fails.
+func runInside(t *testing.T, suite string, labs []string) {
+	t.Helper()
 	var argv []string
+	if suite != hostSuite {
+		argv = []string{script("debian-root"), suite}
+	}
 	for _, lab := range labs {
-		words := strings.Fields(lab)
-		argv = append(append(argv, filepath.Join(checkout, "testdata", "lab", words[0])), words[1:]...)
+		words := word.FindAllString(lab, -1)
+		argv = append(argv, script(words[0]))
+		for _, argument := range words[1:] {
+			argv = append(argv, strings.Trim(argument, "'"))
+		}
 	}
 	self, err := os.Executable()
 	if err != nil {
@@ -59,17 +128,27 @@ func Enter(t *testing.T, labs ...string) bool {
 	argv = append(argv, self, "-test.v", "-test.timeout=8m", "-test.run="+pattern(t))
 	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
 	cmd.Dir = startDir
-	cmd.Env = append(os.Environ(), insideVariable+"="+t.Name())
+	cmd.Env = append(os.Environ(), insideVariable+"="+t.Name(), suiteVariable+"="+suite)
 	output, err := cmd.CombinedOutput()
 	switch {
 	case err != nil:
-		t.Fatalf("in the lab: %v\n%s", err, output)
+		t.Errorf("in the %s lab: %v\n%s", suite, err, output)
 	case bytes.Contains(output, []byte("--- SKIP")), !bytes.Contains(output, []byte("--- PASS: "+t.Name())):
-		t.Fatalf("the test did not run whole in the lab:\n%s", output)
+		t.Errorf("the test did not run whole in the %s lab:\n%s", suite, output)
 	case testing.Verbose():
-		t.Logf("in the lab:\n%s", output)
+		t.Logf("in the %s lab:\n%s", suite, output)
 	}
-	return false
+}
+
+func script(name string) string { return filepath.Join(checkout, "testdata", "lab", name) }
+
+// ConfigureSlurm sets lines of slurm.conf in a running slurm-lab, and restarts
+// the daemons. The script slurm-conf describes the lines.
+func ConfigureSlurm(t testing.TB, lines ...string) {
+	t.Helper()
+	if output, err := exec.Command(script("slurm-conf"), lines...).CombinedOutput(); err != nil {
+		t.Fatalf("slurm-conf: %v\n%s", err, output)
+	}
 }
 
 // pattern selects this test, and the subtests that -run asked for.
