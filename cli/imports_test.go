@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"nodeset"},
 	{"pkg/fault"},
 	{"pkg/progress", "pkg/statefile", "pkg/textfile", "pkg/cleanup", "pkg/shellcmd"},
-	{"pkg/transport", "pkg/change"},
+	{"pkg/transport", "pkg/change", "pkg/internal/staging"},
 	{"fanout", "pkg/internal/openfiles", "pkg/internal/upload", "pkg/internal/relay", "pkg/internal/yamltree", "pkg/internal/stalled"},
 	{"pkg/secrets"},
 	{"pkg/sshclient"},

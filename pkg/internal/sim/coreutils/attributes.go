@@ -182,6 +182,7 @@ func stat(p *shell.Process, flags shell.Flags) int {
 		group, _ := findUser(p, strconv.Itoa(info.GID))
 		fields := strings.NewReplacer("%n", name, "%s", strconv.FormatInt(info.Size(), 10), "%a", strconv.FormatUint(mode, 8),
 			"%Y", strconv.FormatInt(info.ModTime().Unix(), 10),
+			"%h", "1", // hard links are not simulated
 			"%u", strconv.Itoa(info.UID), "%g", strconv.Itoa(info.GID), "%U", cmp.Or(owner.Name, "UNKNOWN"), "%G", cmp.Or(group.Name, "UNKNOWN"))
 		if unknownConversion.MatchString(format) {
 			return fmt.Errorf("the format %s is not simulated", format)
@@ -191,4 +192,4 @@ func stat(p *shell.Process, flags shell.Flags) int {
 	})
 }
 
-var unknownConversion = regexp.MustCompile(`%[^nsaugUGY]`)
+var unknownConversion = regexp.MustCompile(`%[^nsaugUGYh]`)
