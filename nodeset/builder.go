@@ -12,20 +12,38 @@ import (
 func Of(names ...string) (Set, error) {
 	var b builder
 	for _, name := range names {
-		i := strings.IndexFunc(name, func(r rune) bool { return r < utf8.RuneSelf && byteKinds[r] != plainByte || invisible(r) })
-		switch {
-		case name == "":
-			return Set{}, syntaxError(name, 0, "a node name cannot be empty")
-		case name[0] == '@':
-			return Set{}, syntaxError(name, 0, "a node name cannot start with @")
-		case i >= 0:
-			r, _ := utf8.DecodeRuneInString(name[i:])
-			return Set{}, syntaxError(name, i, "a node name cannot hold %q", r)
-		case !b.addName(name):
-			return Set{}, syntaxError(name, 0, tooManyNumbers)
+		if err := b.addChecked(name); err != nil {
+			return Set{}, err
 		}
 	}
 	return b.set(), nil
+}
+
+// OfValid is [Of] for names that are known to be valid, such as those that came
+// out of a set. It cannot fail: a name that Of would refuse is left out.
+func OfValid(names ...string) Set {
+	var b builder
+	for _, name := range names {
+		_ = b.addChecked(name)
+	}
+	return b.set()
+}
+
+// addChecked adds a name, unless no set can hold it.
+func (b *builder) addChecked(name string) error {
+	i := strings.IndexFunc(name, func(r rune) bool { return r < utf8.RuneSelf && byteKinds[r] != plainByte || invisible(r) })
+	switch {
+	case name == "":
+		return syntaxError(name, 0, "a node name cannot be empty")
+	case name[0] == '@':
+		return syntaxError(name, 0, "a node name cannot start with @")
+	case i >= 0:
+		r, _ := utf8.DecodeRuneInString(name[i:])
+		return syntaxError(name, i, "a node name cannot hold %q", r)
+	case !b.addName(name):
+		return syntaxError(name, 0, tooManyNumbers)
+	}
+	return nil
 }
 
 const tooManyNumbers = "a name can hold at most 64 numbers"

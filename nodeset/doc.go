@@ -16,8 +16,10 @@
 //	@*  @source:*                           every node
 //	@@  @@source                            the names of the groups
 //	exe*  gpu0?                             the nodes of @* that match
+//	# text                                  a comment, to the end of the line
 //
 // Operators apply strictly from left to right, and each needs both operands.
+// After !, & or ^ a union needs its comma: see [ErrAmbiguous].
 //
 // # Limits
 //

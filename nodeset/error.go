@@ -15,7 +15,7 @@ type ParseError struct {
 	Expr   string // the whole expression
 	Offset int    // of the fault in Expr, in bytes from 0
 	Reason string
-	Err    error // the resolver's error, if the fault is an unknown group
+	Err    error // the resolver's error for an unknown group, or ErrAmbiguous
 }
 
 func syntaxError(expr string, offset int, format string, args ...any) *ParseError {

@@ -34,6 +34,7 @@ const (
 	operatorByte
 	bracketByte
 	wildcardByte
+	commentByte
 	controlByte
 	beyondASCII
 )
@@ -46,7 +47,12 @@ var byteKinds = func() (kinds [256]byteKind) {
 		kinds[c] = beyondASCII
 	}
 	for kind, members := range map[byteKind]string{
-		spaceByte: " \t\n\v\f\r", operatorByte: ",!&^", bracketByte: "[]", wildcardByte: "*?", controlByte: "\x7f",
+		spaceByte:    " \t\n\v\f\r",
+		operatorByte: ",!&^",
+		bracketByte:  "[]",
+		wildcardByte: "*?",
+		commentByte:  "#",
+		controlByte:  "\x7f",
 	} {
 		for _, c := range members {
 			kinds[c] = kind
@@ -66,6 +72,7 @@ type operand struct {
 	text               string
 	offset             int
 	op                 operator // the one before it
+	afterSpace         bool     // op is a union that was written as white space
 	brackets, wildcard bool
 }
 
@@ -75,6 +82,8 @@ type parser struct {
 	expr   string
 	source string // of the group that expr defines
 	at     int
+	// lastOperator is the latest one that was no union, or zero.
+	lastOperator operator
 }
 
 func (p *parser) errorAt(offset int, format string, args ...any) *ParseError {
@@ -98,6 +107,9 @@ func (p *parser) parse() (Set, error) {
 	}
 	for n := 0; ; n++ {
 		o, err := p.next(n == 0)
+		if err == nil {
+			err = p.checkAmbiguity(o)
+		}
 		if err == nil && n%operandsPerLook == operandsPerLook-1 {
 			err = p.ctx.Err()
 		}
@@ -129,9 +141,25 @@ func (p *parser) parse() (Set, error) {
 	}
 }
 
+// skipSpace skips white space and comments.
 func (p *parser) skipSpace() {
-	for p.at < len(p.expr) && byteKinds[p.expr[p.at]] == spaceByte {
-		p.at++
+	for p.at < len(p.expr) {
+		switch byteKinds[p.expr[p.at]] {
+		case spaceByte:
+			p.at++
+		case commentByte:
+			p.skipLine()
+		default:
+			return
+		}
+	}
+}
+
+func (p *parser) skipLine() {
+	if length := strings.IndexAny(p.expr[p.at:], "\r\n"); length >= 0 {
+		p.at += length
+	} else {
+		p.at = len(p.expr)
 	}
 }
 
@@ -142,7 +170,9 @@ func (p *parser) atOperator() bool {
 // next reads an operator and its operand. The text is empty at the end.
 func (p *parser) next(first bool) (operand, error) {
 	o := operand{op: union}
-	if p.skipSpace(); p.atOperator() {
+	p.skipSpace()
+	o.afterSpace = !first && p.at < len(p.expr) && !p.atOperator()
+	if p.atOperator() {
 		at := p.at
 		o.op = operator(p.expr[at])
 		if first {
@@ -160,6 +190,10 @@ scan:
 		case plainByte:
 		case spaceByte, operatorByte:
 			break scan
+		case commentByte:
+			if p.expr[o.offset] != '@' { // a group may be named after any value of an attribute
+				break scan
+			}
 		case wildcardByte:
 			o.wildcard = true
 		case controlByte:

@@ -32,7 +32,7 @@ func TestGroups(t *testing.T) {
 		"@firstGPUs":        "gpu[01-09]",
 		"@compute&@none":    "",
 		"@@rack":            "all,both,r[1-2]",
-		"@gpu^gpu[12-13] x": "gpu[01-11,13],x",
+		"@gpu^gpu[12-13],x": "gpu[01-11,13],x",
 	} {
 		s, err := nodeset.Resolve(t.Context(), expr, site)
 		require.NoError(t, err, expr)

@@ -140,7 +140,7 @@ func (s execSource) all(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		nodes, err := nodeset.Parse(expr)
+		nodes, err := nodeset.Parse(nodeset.WithCommas(expr))
 		if err != nil {
 			return "", fmt.Errorf("in the group %s: %w", name, err)
 		}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 )
 
@@ -235,6 +236,8 @@ func (d *decoder) text(v *yamltree.Value, key *Key) (string, error) {
 		if d.paths != nil && (key.Is == "path" || strings.Contains(v.Text, "/")) {
 			return d.paths.absolute(v), nil
 		}
+	case "nodes":
+		return nodeset.WithCommas(v.Text), CheckNodeSet(v.Text)
 	default:
 		return v.Text, formats[key.Is](v.Text)
 	}

@@ -21,7 +21,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// formats check the text of a key with the tag is. The decoder itself knows role,
+// formats check the text of a key with the tag is. The decoder itself knows nodes, role,
 // credential, path, program and argv.
 var formats = map[string]func(string) error{
 	"host":     transport.CheckHost,
@@ -29,7 +29,6 @@ var formats = map[string]func(string) error{
 	"endpoint": func(text string) error { _, _, err := SplitEndpoint(text); return err },
 	"mac":      func(text string) error { _, err := ParseMAC(text); return err },
 	"regexp":   func(text string) error { _, err := WholeName(text); return err },
-	"nodes":    CheckNodeSet,
 	"address": func(text string) error {
 		_, err := netip.ParseAddr(text)
 		return expect(err == nil, text, "an IP address")
@@ -67,7 +66,7 @@ func WholeName(pattern string) (*regexp.Regexp, error) {
 
 // CheckNodeSet checks the syntax of an expression, and not its groups.
 func CheckNodeSet(expr string) error {
-	_, err := nodeset.Resolve(context.Background(), expr, emptyGroups{})
+	_, err := nodeset.Resolve(context.Background(), nodeset.WithCommas(expr), emptyGroups{})
 	return err
 }
 

@@ -59,7 +59,7 @@ func (r *Result) decode(file, text string) string {
 
 // nodes reads a name or a set, in any case.
 func (r *Result) nodes(at yamltree.Origin, text string) (nodeset.Set, bool) {
-	if i := strings.IndexAny(text, "!&^"); i >= 0 { // as an operator it would drop nodes unnoticed
+	if i := strings.IndexAny(text, "!&^#"); i >= 0 { // as an operator or a comment it would drop nodes unnoticed
 		r.Problems.Add(at, "", "%q holds %c, which no node name can", text, text[i])
 		return nodeset.Set{}, false
 	}

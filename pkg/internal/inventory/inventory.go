@@ -120,7 +120,7 @@ func Build(documents []config.Inventory, problems *config.Problems) *Inventory {
 // namesOf returns no name for an entry that has a problem.
 func namesOf(entry *config.NodeEntry, problems *config.Problems) nodeset.Set {
 	fail := func(format string, args ...any) { problems.Add(entry.Origin, "nodes", format, args...) }
-	names, err := nodeset.Parse(entry.Nodes)
+	names, err := nodeset.Parse(nodeset.WithCommas(entry.Nodes))
 	single := entry.Address != "" || entry.BMCAddress != "" || entry.CID != "" || entry.MACs != nil || entry.Outlets != nil
 	switch {
 	case err != nil:

@@ -1,0 +1,29 @@
+package nodeset
+
+import "slices"
+
+// A Group is the nodes that have one key.
+type Group[K comparable] struct {
+	Key   K
+	Nodes Set
+}
+
+// GroupBy gathers the nodes that have equal keys. The largest group comes first,
+// and groups of one size come in the order of their first nodes.
+func GroupBy[K comparable](s Set, key func(node string) K) []Group[K] {
+	var groups []Group[K]
+	members := map[K]*builder{}
+	for node := range s.All() {
+		k := key(node)
+		if members[k] == nil {
+			members[k] = &builder{}
+			groups = append(groups, Group[K]{Key: k})
+		}
+		members[k].addName(node)
+	}
+	for i, group := range groups {
+		groups[i].Nodes = members[group.Key].set()
+	}
+	slices.SortStableFunc(groups, func(a, b Group[K]) int { return b.Nodes.Len() - a.Nodes.Len() })
+	return groups
+}
