@@ -44,9 +44,10 @@ type Options struct {
 	// PowerOnStagger is the pause between such batches.
 	PowerOnStagger time.Duration
 
-	// HideSecrets has [Client.Get] hide passwords, keys and communities in every
-	// document, and not only among BIOS attributes.
-	HideSecrets bool
+	// Restricted is for a caller that is trusted less than the operator. [Client.Get] then
+	// reads only Redfish resources, and hides passwords, keys and communities in every
+	// document, not only among BIOS attributes.
+	Restricted bool
 
 	// Note hears what an operator should know, such as that a certificate was
 	// pinned. It may be called from several goroutines. Nil drops notes.

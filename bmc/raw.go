@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/clusterctl/clusterctl/bmc/internal/redfish"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
@@ -38,21 +37,6 @@ func redact(document []byte) []byte {
 	})
 }
 
-// resourcePath completes a path that a person has typed.
-func resourcePath(path string) (string, error) {
-	if strings.HasPrefix(path, "redfish/") {
-		path = "/" + path
-	}
-	u, err := url.Parse(path)
-	if err != nil || path == "" || u.Scheme != "" || u.Host != "" {
-		return "", fault.Errorf(fault.Usage, "%q is not a Redfish path; write one such as /redfish/v1/Systems, or Systems", path)
-	}
-	if !strings.HasPrefix(path, "/") {
-		path = redfish.Root + "/" + path
-	}
-	return path, nil
-}
-
 func document(path string, body []byte) (json.RawMessage, error) {
 	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); len(body) == 0 {
 		return nil, nil
@@ -74,11 +58,16 @@ func (c *Client) Get(ctx context.Context, nodes nodeset.Set, path string) (fanou
 	if err != nil {
 		return nil, err
 	}
+	if c.options.Restricted {
+		if err := checkPlainResource(path); err != nil {
+			return nil, err
+		}
+	}
 	results := readAll(ctx, c.fleet(nodes, Redfish), "get", overRedfish(func(d *redfishDriver, ctx context.Context) (json.RawMessage, error) {
 		reply, err := d.conn.Get(ctx, path)
 		if err != nil {
 			return nil, err
-		} else if c.options.HideSecrets {
+		} else if c.options.Restricted {
 			reply.Body = redact(reply.Body)
 		}
 		return document(path, reply.Body)

@@ -26,6 +26,9 @@ type Gate struct {
 	// Protected returns those of the nodes that are protected. Its error refuses
 	// the change, with Force too. Nil protects none.
 	Protected func(ctx context.Context, nodes nodeset.Set) (nodeset.Set, error)
+	// Addresses returns where a change to the node would be sent, such as its host name
+	// and that of its BMC. [Preview.Digest] covers them. Nil gives none.
+	Addresses func(node string) []string
 	// Known are the inventory's nodes; others are refused. Empty refuses none.
 	Known nodeset.Set
 	// Force lets protected and unknown hosts through. The preview names them.
@@ -54,7 +57,7 @@ type Request struct {
 // calls plan with their proper names; plan may look at the cluster, but must
 // change nothing. Any error is recorded as a refusal.
 func Prepare[T any](ctx context.Context, g Gate, r Request, plan func(ctx context.Context, nodes nodeset.Set) (Work[T], error)) (*Plan[T], error) {
-	p := &Plan[T]{gate: g, preview: Preview{Cluster: g.Cluster, Verb: r.Verb, Nodes: r.Nodes}}
+	p := &Plan[T]{gate: g, preview: Preview{Cluster: g.Cluster, Verb: r.Verb, Nodes: r.Nodes, addresses: g.Addresses}}
 	err := g.admit(ctx, &p.preview)
 	if err == nil && r.Nodes.IsEmpty() && !r.AllowEmpty {
 		err = fault.Errorf(fault.Usage, "the set of nodes is empty")

@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"strconv"
 	"strings"
@@ -31,6 +32,27 @@ type Preview struct {
 	Unchecked []string
 	// NeedsCount says that the number of hosts must be typed to confirm.
 	NeedsCount bool
+
+	addresses func(node string) []string
+}
+
+// Digest returns a checksum of all that the preview shows, and of the addresses behind
+// its nodes. Whoever gets a yes for one plan and applies a later one compares their
+// digests, so that the yes holds only for what was shown.
+func (p Preview) Digest() [sha256.Size]byte {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%q %q %q\n", p.Cluster, p.Verb, p.Nodes)
+	fmt.Fprintf(hash, "%q %q %t\n", p.Protected, p.Unknown, p.NeedsCount)
+	fmt.Fprintf(hash, "%q %q\n", p.Notes, p.Unchecked)
+	for _, action := range p.Actions {
+		fmt.Fprintf(hash, "%q %q %q\n", action.Nodes, action.Via, action.Text)
+	}
+	if p.addresses != nil {
+		for node := range p.Nodes.All() {
+			fmt.Fprintf(hash, "%q\n", p.addresses(node))
+		}
+	}
+	return [sha256.Size]byte(hash.Sum(nil))
 }
 
 // String returns what follows "About to" or "Would": power off 1 host: exe0001.

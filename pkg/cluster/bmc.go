@@ -25,7 +25,7 @@ func (c *Cluster) BMC() (*bmc.Client, error) { return c.bmc() }
 func (c *Cluster) newBMC() (*bmc.Client, error) {
 	r, i := c.settings.BMC.Redfish, c.settings.BMC.IPMI
 	o := bmc.Options{
-		Locate: c.BMCEndpoint, Credential: c.bmcCredential, Note: c.options.Note, HideSecrets: c.options.Restricted,
+		Locate: c.BMCEndpoint, Credential: c.bmcCredential, Note: c.options.Note, Restricted: c.options.Restricted,
 		PowerOnBatch: c.settings.Safety.PowerOnBatch, PowerOnStagger: c.settings.Safety.PowerOnStagger,
 		Redfish: bmc.RedfishOptions{
 			Timeout: r.Timeout, MaxConcurrent: min(r.MaxConcurrent, cmp.Or(c.options.Fanout, r.MaxConcurrent)),

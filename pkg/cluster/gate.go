@@ -14,9 +14,21 @@ import (
 // Gate returns the site's rules for changes, with its audit log.
 func (c *Cluster) Gate() change.Gate {
 	return change.Gate{
-		Cluster: c.Name(), Identify: c.machines, Protected: c.protected, Known: c.inventory.Names,
-		Force: c.options.Force, DryRun: c.options.DryRun, CountAbove: c.settings.Safety.ConfirmAbove, Audit: c.audit,
+		Cluster:    c.Name(),
+		Identify:   c.machines,
+		Protected:  c.protected,
+		Addresses:  c.addresses,
+		Known:      c.inventory.Names,
+		Force:      c.options.Force,
+		DryRun:     c.options.DryRun,
+		CountAbove: c.settings.Safety.ConfirmAbove,
+		Audit:      c.audit,
 	}
+}
+
+// addresses returns the names under which a node and its BMC are reached.
+func (c *Cluster) addresses(node string) []string {
+	return []string{c.HostName(node), c.BMCAddress(node)}
 }
 
 // protected errs towards protecting. Where the inventory cannot tell whether two

@@ -12,7 +12,8 @@ import (
 )
 
 func outsideSite(hosts any) error {
-	return fault.Mark(fault.Errorf(fault.Usage, "refused: only the site's own hosts are reached, and the inventory does not have %v", hosts), fault.ErrNotSent)
+	err := fault.Errorf(fault.Usage, "refused: only the site's own hosts are reached, and the inventory does not have %v", hosts)
+	return fault.Mark(err, fault.ErrNotSent, fault.ErrForbidden)
 }
 
 // listSiteHosts gathers every name and address that the configuration gives a machine.

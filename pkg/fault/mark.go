@@ -20,6 +20,10 @@ var (
 	ErrOutcomeUnknown = errors.New("outcome unknown")
 )
 
+// ErrForbidden marks the refusal of something that the operator may do, but a caller
+// with less trust, such as an agent, may not.
+var ErrForbidden = errors.New("forbidden")
+
 type marked struct {
 	error
 	marks []error

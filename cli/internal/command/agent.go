@@ -15,6 +15,7 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/mcp"
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -78,11 +79,16 @@ func permitCommand(node *kong.Node, parseErr error) error {
 	_, reads := node.Target.Addr().Interface().(reader)
 	switch rule, listed := agentReads[name]; {
 	case !reads:
-		return usagef("refused: %s is not a read command; plan_change has the changes that an agent may make", name)
+		return forbidden("%s is not a read command; plan_change has the changes that an agent may make", name)
 	case !listed || rule.withheld != "":
-		return usagef("refused: %s is not for an agent: %s", name, cmp.Or(rule.withheld, "it is not known to be safe"))
+		return forbidden("%s is not for an agent: %s", name, cmp.Or(rule.withheld, "it is not known to be safe"))
 	}
 	return nil
+}
+
+// forbidden refuses what an agent may not do. The server writes it to the audit log.
+func forbidden(format string, args ...any) error {
+	return fault.Mark(usagef("refused: "+format, args...), fault.ErrForbidden)
 }
 
 // An agentRule says what an agent may give a read command, by the names of its
@@ -98,7 +104,7 @@ type agentRule struct {
 func (r agentRule) permit(value *kong.Value, limit time.Duration) error {
 	name := ruleName(value)
 	if !r.allows(value) {
-		return usagef("refused: %s is not for an agent; leave it out", name)
+		return forbidden("%s is not for an agent; leave it out", name)
 	} else if value.Name != "timeout" {
 		return nil
 	}
@@ -107,7 +113,7 @@ func (r agentRule) permit(value *kong.Value, limit time.Duration) error {
 		wanted = wanted.Elem()
 	}
 	if d := time.Duration(wanted.Int()); d <= 0 || d > limit {
-		return usagef("refused: an agent may only shorten the timeout of %v; give less, or leave %s out", limit, name)
+		return forbidden("an agent may only shorten the timeout of %v; give less, or leave %s out", limit, name)
 	}
 	return nil
 }

@@ -23,6 +23,9 @@ const planAgain = "nothing was sent; call plan_change for a new plan"
 
 type applyInput struct {
 	ID string `json:"id" jsonschema:"From plan_change"`
+	// A client that asks for approval shows the arguments, so these tell its user what the id stands for.
+	Nodes *string `json:"nodes,omitempty" jsonschema:"The plan's nodes, as plan_change returned them"`
+	Count *int    `json:"count,omitempty" jsonschema:"The plan's count"`
 }
 
 func (in applyInput) traceparent(s *server) string {
@@ -57,6 +60,9 @@ func applyPlan(ctx context.Context, c *call, in applyInput) (*applyOutput, error
 		_, _ = c.plans.spend(p) // it may have been spent already
 		return c.refuse(ctx, p, advise(reason, planAgain))
 	}
+	if err := c.checkStatedNodes(ctx, p, in); err != nil {
+		return nil, refuse(err)
+	}
 	params := c.request.Params
 	if answered := params.RequestState != "" || len(params.InputResponses) > 0; !answered && !c.ClientAsks {
 		if err := c.ask(ctx, p); err != nil {
@@ -72,11 +78,34 @@ func applyPlan(ctx context.Context, c *call, in applyInput) (*applyOutput, error
 	return outcomeOf(preview, result, err), advise(err, "look at the nodes' state before planning this again: a change is never repeated blindly")
 }
 
+// checkStatedNodes refuses a call whose nodes or count are not those of the plan, since
+// the person may have approved the call for what it states.
+func (c *call) checkStatedNodes(ctx context.Context, p *plan, in applyInput) error {
+	if in.Count != nil && *in.Count != p.nodes.Len() {
+		return fault.Errorf(fault.Usage, "refused: the call has the count %d, but the plan has %d", *in.Count, p.nodes.Len())
+	}
+	if in.Nodes == nil {
+		return nil
+	}
+	site, err := c.site(ctx, false)
+	if err != nil {
+		return err
+	}
+	stated, err := site.Select(ctx, *in.Nodes)
+	if err != nil {
+		return fmt.Errorf("refused: the nodes of the call: %w", err)
+	}
+	if !stated.Equal(p.nodes) {
+		return fault.Errorf(fault.Usage, "refused: the call has the nodes %q, but the plan is for %v", stated, p.nodes)
+	}
+	return nil
+}
+
 // replan makes the plan again, and refuses unless it comes out the same.
 func (c *call) replan(ctx context.Context, p *plan, afresh bool) (prepared, error) {
 	ready, err := c.prepare(ctx, p.request, afresh)
-	if err == nil && digestOf(ready.site, ready.Preview) != p.digest {
-		err = fault.Errorf(fault.Usage, "refused: the cluster, the hosts or the commands are no longer those that were shown")
+	if err == nil && ready.Preview.Digest() != p.digest {
+		err = fault.Errorf(fault.Usage, "refused: the cluster, the hosts, the commands or the warnings are no longer those that were shown")
 	}
 	return ready, err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
@@ -96,6 +97,10 @@ func addTool[In, Out any, P resultOf[Out]](s *server, protocol *sdk.Server, tool
 		var out P
 		err := c.perform(ctx, parent, func(ctx context.Context) (err error) {
 			out, err = run(ctx, c, in)
+			// The tools that plan and apply record all their refusals themselves.
+			if tool.Annotations.ReadOnlyHint && errors.Is(err, fault.ErrForbidden) {
+				return c.refuse(ctx, &plan{id: newID(), verb: tool.Name}, err)
+			}
 			return err
 		})
 		if panicked, ok := errors.AsType[*fanout.PanicError](err); ok {

@@ -99,20 +99,6 @@ func (p *plan) inTime() error {
 	return nil
 }
 
-// digestOf covers where a change would go and what it would send. The preview
-// names only nodes, so their addresses are added.
-func digestOf(site *cluster.Cluster, p change.Preview) [sha256.Size]byte {
-	hash := sha256.New()
-	fmt.Fprintf(hash, "%q %q %q\n", p.Cluster, p.Verb, p.Nodes.String())
-	for node := range p.Nodes.All() {
-		fmt.Fprintf(hash, "%q %q\n", site.HostName(node), site.BMCAddress(node))
-	}
-	for _, a := range p.Actions {
-		fmt.Fprintf(hash, "%q %q %q\n", a.Nodes.String(), a.Via, a.Text)
-	}
-	return [sha256.Size]byte(hash.Sum(nil))
-}
-
 // prepared is a request that has passed the gate.
 type prepared struct {
 	Change
@@ -177,7 +163,10 @@ func planChange(ctx context.Context, c *call, in planInput) (*planOutput, error)
 	}
 	preview := ready.Preview
 	current, stateErr := ready.action.current(ctx, ready.site, preview.Nodes)
-	p.verb, p.nodes, p.digest, p.expires = preview.Verb, preview.Nodes, digestOf(ready.site, preview), time.Now().Add(c.PlanTTL)
+	p.verb = preview.Verb
+	p.nodes = preview.Nodes
+	p.digest = preview.Digest()
+	p.expires = time.Now().Add(c.PlanTTL)
 	if ctx.Err() != nil {
 		return nil, c.refuse(ctx, p, ctx.Err())
 	} else if err := c.record(ctx, p, change.Planned, in.Reason); err != nil {

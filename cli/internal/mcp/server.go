@@ -143,8 +143,10 @@ func (s *server) assemble(ctx context.Context) (*sdk.Server, error) {
 		Annotations: &sdk.ToolAnnotations{Title: "Plan a change", DestructiveHint: new(false), OpenWorldHint: new(false)},
 	}, planChange)
 	addTool(s, protocol, &sdk.Tool{
-		Name:        "apply_plan",
-		Description: "Make the change that plan_change previewed, if the user confirms it. A plan works once, and not after it has expired or what it would do has changed.",
+		Name: "apply_plan",
+		Description: "Make the change that plan_change previewed, if the user confirms it. " +
+			"Always pass the plan's nodes and count with its id, so that the user sees which hosts they approve. " +
+			"A plan works once, and not after it has expired or what it would do has changed.",
 		Annotations: &sdk.ToolAnnotations{Title: "Apply a plan", DestructiveHint: new(true), OpenWorldHint: new(false)},
 	}, applyPlan)
 	return protocol, nil
