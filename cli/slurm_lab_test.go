@@ -126,6 +126,17 @@ exe0004  idle       debug,main  0/2
 		assert.Equal(t, "NODES           RESULT\nexe[0002-0004]  changed\nexe0001         unchanged\n", o.ok(slurmLine("node resume exe[1-4] -y")...))
 		assert.Equal(t, "none", reason("exe[0001-0004]"))
 	})
+	subtest("someone else's drain", func(t *testing.T, o operator) {
+		askSlurm(t, "scontrol update NodeName=exe0001 State=DRAIN", "Reason=DIMM dead")
+		o.ok("slurm", "node", "drain", "power work", "exe[1-2]", "-y")
+		assert.Equal(t, "power work (before: DIMM dead)", reason("exe0001"))
+		assert.Regexp(t, `exe0001 +still drained +DIMM dead\nexe0002 +changed`, o.ok(slurmLine("node resume exe[1-2] -y")...))
+		assert.Equal(t, "exe0001 DIMM dead\n", o.drainReasons())
+		o.ok(slurmLine("node drain fan exe1 --replace -y")...)
+		assert.Equal(t, "fan", reason("exe0001"))
+		o.ok(slurmLine("node resume exe1 -y")...)
+		assert.Empty(t, o.drainReasons())
+	})
 	subtest("reservations", func(t *testing.T, o operator) {
 		start := time.Now().Add(48 * time.Hour).In(time.FixedZone("", 9*3600))
 		out := o.run(slurmLine("reservation create m1 exe[1,4] --duration 90m -y --start", start.Format(time.RFC3339))...)
@@ -166,9 +177,9 @@ exe0004  idle       debug,main  0/2
 		return d.answer("[y/N]", "y").end()
 	}
 	subtest("a frozen controller", func(t *testing.T, o operator) {
-		t.Cleanup(func() { awaitSlurm(t, "late", func() string { return reason("exe0004") }) }) // with patient clients again
+		t.Cleanup(func() { assert.Equal(t, "none", reason("exe0004")) }) // with patient clients again
 		out := failDuring(t, o, syscall.SIGSTOP)
-		assert.Equal(t, []any{1, "NODES    RESULT\nexe0004  outcome unknown\n"}, []any{out.code, out.stdout}, out.stderr)
+		assert.Equal(t, []any{1, "NODES    RESULT\nexe0004  not sent\n"}, []any{out.code, out.stdout}, out.stderr)
 		require.NoError(t, syscall.Kill(controller, syscall.SIGCONT))
 	})
 	subtest("a dead controller", func(t *testing.T, o operator) {

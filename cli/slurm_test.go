@@ -24,7 +24,7 @@ var (
 		"account list", "account limits genomics", "account shares climate", "user list",
 	}
 	slurmChanges = []string{
-		"node drain maintenance @compute", "node resume @compute", "reservation create m1 @compute --start +1d --duration 1h",
+		"node drain maintenance @compute --replace", "node resume @compute", "reservation create m1 @compute --start +1d --duration 1h",
 		"reservation delete cooling", "account add optics", "account coordinator climate user01", "account shares climate 5",
 		"user add user03", "user default user02 proj",
 	}

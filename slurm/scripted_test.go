@@ -193,7 +193,7 @@ func TestFailedDrainIsReadBack(t *testing.T) {
 			case updates > 0:
 				return c.after
 			}
-			return answer{out: nodeRow("exe1", "idle", "") + nodeRow("exe2", "idle+drain", "older")}
+			return answer{out: nodeRow("exe1", "idle", "") + nodeRow("exe2", "idle", "")}
 		}).client()
 		got := map[change.Outcome]string{}
 		gate := change.Gate{Audit: func(_ context.Context, r change.Record) error {

@@ -72,6 +72,8 @@ var controllerSuite = []behaviour{
 	{"nodes", testNodes},
 	{"foreign reasons", testForeignReasons},
 	{"drain and resume", testDrainAndResume},
+	{"earlier reasons", testEarlierReasons},
+	{"reasons that change after the preview", testReasonChangesAfterPreview},
 	{"comments", testComments},
 	{"reasons read back", testReasonsReadBack},
 	{"refused drains", testRefusedDrains},

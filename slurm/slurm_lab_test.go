@@ -211,8 +211,9 @@ func planImpatiently(t *testing.T, c *slurm.Client, nodes nodeset.Set) *change.P
 
 func testFrozenController(t *testing.T) {
 	s, c := labSite(t), impatient(t)
-	plan := planImpatiently(t, c, set("exe0001"))
-	signal(t, "slurmctld", syscall.SIGSTOP)
+	options := c.Options()
+	options.Runner = beforeUpdate{options.Runner, func() { signal(t, "slurmctld", syscall.SIGSTOP) }}
+	plan := planImpatiently(t, clientWith(options), set("exe0001"))
 	defer signal(t, "slurmctld", syscall.SIGCONT)
 
 	results, err := plan.Apply(t.Context(), change.Yes)

@@ -15,7 +15,7 @@ import (
 	"github.com/clusterctl/clusterctl/slurm"
 )
 
-type effects = fanout.Results[slurm.Effect]
+type effects = fanout.Results[slurm.NodeChange]
 
 func (s site) inState(t *testing.T, state string) string {
 	t.Helper()
@@ -84,11 +84,16 @@ func testDrainAndResume(t *testing.T, s site) {
 	again, err := s.PlanDrain(t.Context(), gate, set("exe[0001-0002]"), "kernel update")
 	require.NoError(t, err)
 	assert.Equal(t, plan.Preview(), again.Preview())
-	assert.Equal(t, []string{"the jobs on exe0001 run on until they end", "this replaces the reason of exe0002: awaiting part"}, plan.Preview().Notes)
+	assert.Equal(t, []string{"the jobs on exe0001 run on until they end",
+		"this keeps the earlier reason of exe0002, which a resume puts back: awaiting part"}, plan.Preview().Notes)
 	assert.Empty(t, s.calls.changes(), "planning changes nothing")
 
-	assert.Equal(t, effects{{Node: "exe0001", Value: slurm.Changed}, {Node: "exe0002", Value: slurm.Changed}}, apply[effects](t)(plan, nil))
-	assert.Len(t, s.calls.changes(), 1)
+	assert.Equal(t, effects{
+		{Node: "exe0001", Value: slurm.NodeChange{Effect: slurm.Changed, Reason: "kernel update"}},
+		{Node: "exe0002", Value: slurm.NodeChange{Effect: slurm.Changed, Reason: "kernel update (before: awaiting part)"}},
+	}, apply[effects](t)(plan, nil))
+	assert.Len(t, s.calls.changes(), 2)
+	apply[effects](t)(s.PlanDrainReplacing(t.Context(), gate, set("exe[0001-0002]"), "kernel update"))
 	assert.Equal(t, "exe[0001-0002]", records[1].Outcomes[change.OK].String())
 	assert.Equal(t, "allocated+drain\nidle+drain\nidle\nidle", s.node(t, "exe[0001-0004]", "StateComplete"))
 	assert.Equal(t, "RUNNING", s.sh(t, "squeue", "--noheader", "--jobs="+job, "--Format=State:"))
@@ -102,13 +107,16 @@ func testDrainAndResume(t *testing.T, s site) {
 	assert.Equal(t, []any{"exe[0001-0002]", "kernel update", []string{s.user}}, []any{groups[0].Nodes.String(), groups[0].Reason, groups[0].Users})
 
 	assert.Equal(t, effects{
-		{Node: "exe0002", Value: slurm.Changed}, {Node: "exe0003", Value: slurm.Unchanged}, {Node: "exe0004", Value: slurm.Changed},
+		{Node: "exe0002", Value: slurm.NodeChange{Effect: slurm.Changed}},
+		{Node: "exe0003", Value: slurm.NodeChange{Effect: slurm.Unchanged}},
+		{Node: "exe0004", Value: slurm.NodeChange{Effect: slurm.Changed}},
 	}, apply[effects](t)(s.PlanResume(t.Context(), gate, set("exe[0002-0004]"))))
 	assert.Equal(t, "kernel update\nnone\nnone\nnone", s.node(t, "exe[0001-0004]", "Reason"))
 	assert.Equal(t, "exe[0002-0004]", s.inState(t, "idle"))
 
-	assert.Equal(t, effects{{Node: "exe0003", Value: slurm.Unchanged}}, apply[effects](t)(s.PlanResume(t.Context(), gate, set("exe0003"))))
-	assert.Len(t, s.calls.changes(), 2, "a node in service gets nothing")
+	assert.Equal(t, effects{{Node: "exe0003", Value: slurm.NodeChange{Effect: slurm.Unchanged}}},
+		apply[effects](t)(s.PlanResume(t.Context(), gate, set("exe0003"))))
+	assert.Len(t, s.calls.changes(), 4, "a node in service gets nothing")
 }
 
 func testReasonsReadBack(t *testing.T, s site) {
@@ -116,7 +124,7 @@ func testReasonsReadBack(t *testing.T, s site) {
 		`"quoted"`, `ends "q"`, `"`, `it's $(bad) ; \n %s * ` + "`x`", " padded ", "State=RESUME NodeName=ALL", "Lüfter 故障 🔥",
 		"-h", "none", "INC-4711", "exe0001 lost a fan", strings.Repeat("ü", 200),
 	} {
-		apply[effects](t)(s.PlanDrain(t.Context(), change.Gate{}, set("exe0003"), reason))
+		apply[effects](t)(s.PlanDrainReplacing(t.Context(), change.Gate{}, set("exe0003"), reason))
 		assert.Equal(t, reason, s.node(t, "exe0003", "Reason"))
 	}
 	assert.Equal(t, "exe0003", s.inState(t, "drain"))
@@ -147,13 +155,14 @@ func testRefusedDrains(t *testing.T, s site) {
 
 func testPartialResume(t *testing.T, s site) {
 	s.sh(t, "scontrol", "update", "NodeName=exe[0001-0003]", "State=DRAIN", "Reason=fan")
-	plan, err := s.PlanResume(t.Context(), change.Gate{}, set("exe[0001-0003]"))
-	require.NoError(t, err)
 	// Someone else is quicker, so scontrol fails, and yet all three are in service.
-	s.sh(t, "scontrol", "update", "NodeName=exe0002", "State=RESUME")
+	quicker := func() { s.sh(t, "scontrol", "update", "NodeName=exe0002", "State=RESUME") }
+	client := clientWith(slurm.Options{Runner: beforeUpdate{s.calls, quicker}, Target: s.target})
+	plan, err := client.PlanResume(t.Context(), change.Gate{}, set("exe[0001-0003]"))
+	require.NoError(t, err)
 	assert.Len(t, apply[effects](t)(plan, nil), 3)
 	assert.Empty(t, s.inState(t, "drain"))
-	assert.Equal(t, "sinfo", s.calls.commands[2][0], "the nodes were read back")
+	assert.Equal(t, "sinfo", s.calls.commands[len(s.calls.commands)-2][0], "the nodes were read back")
 	assert.Len(t, s.calls.changes(), 1)
 }
 

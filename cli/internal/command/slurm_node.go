@@ -5,8 +5,6 @@ import (
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
-	"github.com/clusterctl/clusterctl/fanout"
-	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/slurm"
 )
@@ -109,16 +107,19 @@ func (c *slurmNodeReasons) Read(ctx context.Context, s *session) (render.Result,
 type slurmNodeDrain struct {
 	Reason string `arg:"" help:"Why, in up to 200 characters"`
 	setArgument
+	Replace bool `help:"Drop the earlier reason of a node that is already drained or down"`
 }
 
 func (*slurmNodeDrain) Help() string {
-	return `Running jobs go on. The reason replaces an earlier one, which the preview shows. It may not hold | or a
-control character, nor read as nodes.`
+	return `Running jobs go on. A node that is already drained or down keeps its earlier reason too, as in
+"power work (before: DIMM dead)", and a resume puts that back. The reason may not hold | or a control
+character, nor read as nodes.`
 }
 
 func (*slurmNodeDrain) Examples() string {
 	return `clusterctl slurm node drain 'fan 2 failed' exe7
-clusterctl slurm node drain 'new firmware' -n @rack:r02 --dry-run`
+clusterctl slurm node drain 'new firmware' -n @rack:r02 --dry-run
+clusterctl slurm node drain 'DIMM B2 is ordered' exe60 --replace`
 }
 
 func (c *slurmNodeDrain) Plan(ctx context.Context, s *session) (pending, error) {
@@ -127,9 +128,13 @@ func (c *slurmNodeDrain) Plan(ctx context.Context, s *session) (pending, error) 
 		return pending{}, err
 	}
 	_, nodes, err := s.hosts(ctx, c.NodeSet)
-	var plan *change.Plan[fanout.Results[slurm.Effect]]
+	planDrain := client.PlanDrain
+	if c.Replace {
+		planDrain = client.PlanDrainReplacing
+	}
+	var plan *slurm.NodePlan
 	if err == nil {
-		plan, err = client.PlanDrain(ctx, site.Gate(), nodes, c.Reason)
+		plan, err = planDrain(ctx, site.Gate(), nodes, c.Reason)
 	}
 	if fault.Of(err) == fault.Usage { // missing or odd nodes may stand where the reason should
 		if bad := slurm.CheckReason(ctx, site.Gate(), c.Reason); bad != nil && bad.Error() != err.Error() {
@@ -142,7 +147,9 @@ func (c *slurmNodeDrain) Plan(ctx context.Context, s *session) (pending, error) 
 type slurmNodeResume struct{ setArgument }
 
 func (*slurmNodeResume) Help() string {
-	return "The preview shows the reasons that this clears. A node that is in service is left unchanged."
+	return `The preview shows the reasons that this clears. A node whose reason holds an earlier one, as in
+"power work (before: DIMM dead)", gets that one back and stays drained; a further resume frees it.
+A node that is in service is left unchanged.`
 }
 
 func (*slurmNodeResume) Examples() string { return "clusterctl slurm node resume exe60" }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
-	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/slurm"
@@ -231,33 +230,6 @@ func SlurmReservations(reservations []slurm.Reservation) render.Result {
 			}
 		}, "NAME", "STATE", "START", "END", "DURATION", "USERS?", "ACCOUNTS?", "+FLAGS", "NODES")
 	return withNodesOf(result, reservations, func(r slurm.Reservation) nodeset.Set { return r.Nodes })
-}
-
-// SlurmNodeChange is the JSON of a drain or a resume for one node.
-type SlurmNodeChange struct {
-	Node   string `json:"node"`
-	Result string `json:"result"` // changed, unchanged, failed, not sent, not tried or outcome unknown
-	Error  string `json:"error,omitempty"`
-}
-
-func newSlurmNodeChange(r fanout.Result[slurm.Effect]) SlurmNodeChange {
-	if r.Err == nil {
-		return SlurmNodeChange{Node: r.Node, Result: string(r.Value)}
-	}
-	return SlurmNodeChange{r.Node, string(change.OutcomeOf(r.Err)), ErrorText(r.Err)}
-}
-
-// SlurmNodeChanges is the result of a drain or a resume. People get a line for
-// each outcome, and read its cause in the error.
-func SlurmNodeChanges(results fanout.Results[slurm.Effect]) render.Result {
-	result := PerNode(results, func(r fanout.Result[slurm.Effect]) (SlurmNodeChange, []string) { return newSlurmNodeChange(r), nil })
-	result.Table = render.NewTable("NODES", "RESULT")
-	outcome := func(r fanout.Result[slurm.Effect]) string { return newSlurmNodeChange(r).Result }
-	for _, g := range fanout.GroupBy(results, outcome) {
-		result.Table.Add(g.Nodes.String(), outcome(g.First))
-	}
-	result.Changed = results.Nodes(func(r fanout.Result[slurm.Effect]) bool { return r.Value == slurm.Changed })
-	return result
 }
 
 // SlurmChange is the JSON of a change to accounts, users or reservations.
