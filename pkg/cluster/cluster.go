@@ -18,6 +18,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/dns"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/groups"
 	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
 	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
 	"github.com/clusterctl/clusterctl/pkg/progress"
@@ -87,7 +88,8 @@ type Cluster struct {
 	state   *state
 	aliases func() *aliases
 	naming  func() []namingRule
-	groups  *groups
+	groups  func() *groups.Resolver
+	offline bool // for Validate: no group source may ask a host
 	bmc     func() (*bmc.Client, error)
 	pdu     func() (*pdu.Client, error)
 	dns     func() (*dns.Client, error)
@@ -152,7 +154,7 @@ func assemble(o Options, store *config.Store, settings *config.Resolved, problem
 	c := &Cluster{options: o, store: store, settings: settings, inventory: inventory.Load(settings.Inventories, store.Cache, problems)}
 	c.state, c.siteHosts = newState(o), sync.OnceValue(c.listSiteHosts)
 	c.aliases, c.naming = sync.OnceValue(c.buildAliases), sync.OnceValue(c.compileNaming)
-	c.groups = newGroups(c)
+	c.groups = sync.OnceValue(func() *groups.Resolver { return groups.New(c.groupOptions()) })
 	c.bmc = sync.OnceValues(c.newBMC)
 	c.pdu = sync.OnceValues(c.newPDU)
 	c.dns = sync.OnceValues(c.newResolver)

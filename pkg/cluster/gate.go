@@ -8,6 +8,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/internal/groups"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -70,9 +71,9 @@ func (c *Cluster) protectedBy(ctx context.Context, entry string, targets nodeset
 	} else if host != "" {
 		entry = host
 	}
-	var resolver nodeset.Resolver = c.groups
+	var resolver nodeset.Resolver = c.groups()
 	if !strings.Contains(entry, "@*") {
-		resolver = everyHost{c.groups, targets}
+		resolver = everyHost{c.groups(), c.inventory.Names, targets}
 	}
 	members, err := nodeset.Resolve(ctx, entry, resolver)
 	if err != nil {
@@ -91,22 +92,21 @@ func (c *Cluster) protectedBy(ctx context.Context, entry string, targets nodeset
 // everyHost has wildcards search the inventory and the targets as well as @*,
 // from which sites leave out just the hosts that they protect.
 type everyHost struct {
-	*groups
-	targets nodeset.Set
+	*groups.Resolver
+	known, targets nodeset.Set
 }
 
 func (e everyHost) All(ctx context.Context, source string) (string, error) {
-	expr, err := e.groups.All(ctx, source)
+	expr, err := e.Resolver.All(ctx, source)
 	if err != nil || source != "" {
 		return expr, err
 	}
-	known := e.cluster.inventory.Names
-	terms := []string{expr, known.String()}
-	for name := range e.targets.Difference(known).All() {
+	terms := []string{expr, e.known.String()}
+	for name := range e.targets.Difference(e.known).All() {
 		short, _, _ := strings.Cut(strings.ToLower(name), ".")
 		terms = append(terms, name, short)
 	}
-	return strings.Join(terms, " "), nil
+	return strings.Join(terms, "\n"), nil
 }
 
 func (c *Cluster) likenesses(name string) []string {

@@ -86,7 +86,7 @@ func pruneOld(dir string) {
 // lastSource is @last.
 type lastSource struct{ cluster *Cluster }
 
-func (s lastSource) resolve(_ context.Context, group string) (string, error) {
+func (s lastSource) Resolve(_ context.Context, group string) (string, error) {
 	if !slices.Contains(lastGroups, group) {
 		return "", nodeset.ErrUnknownGroup
 	}
@@ -100,5 +100,5 @@ func (s lastSource) resolve(_ context.Context, group string) (string, error) {
 	return run.Groups[group].String(), nil
 }
 
-func (s lastSource) all(ctx context.Context) (string, error) { return s.resolve(ctx, "all") }
-func (lastSource) list(context.Context) ([]string, error)    { return slices.Clone(lastGroups), nil }
+func (s lastSource) All(ctx context.Context) (string, error) { return s.Resolve(ctx, "all") }
+func (lastSource) List(context.Context) ([]string, error)    { return slices.Clone(lastGroups), nil }

@@ -17,7 +17,7 @@ const MaxNodes = inventory.MaxNodes
 // inventory's name; any other name stays as it is. A group may have to be asked
 // of a host.
 func (c *Cluster) Select(ctx context.Context, expr string) (nodeset.Set, error) {
-	return nodeset.Resolve(ctx, expr, c.groups)
+	return nodeset.Resolve(ctx, expr, c.groups())
 }
 
 // SelectHosts is [Cluster.Select] for nodes that are to be reached. It refuses an

@@ -2,10 +2,8 @@ package cluster
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
-	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/slurm"
 )
@@ -44,59 +42,4 @@ func (c *Cluster) JobCheck() slurm.JobCheck {
 	}
 	client, _ := c.Slurm() // Open has checked the role, and without a client the check refuses
 	return slurm.JobCheck{Client: client}
-}
-
-// slurmSources are asked only by name: a misspelt bare group must not become a
-// partition, nor wait for a login node.
-func (c *Cluster) slurmSources() map[string]namedSource {
-	client, err := c.Slurm()
-	if err != nil {
-		return map[string]namedSource{}
-	}
-	return map[string]namedSource{"slurm": {partitionSource{slurmNodes{client}}, qualified}, "state": {stateSource{slurmNodes{client}}, qualified}}
-}
-
-type slurmNodes struct{ client *slurm.Client }
-
-func (s slurmNodes) pick(ctx context.Context, state slurm.StateFilter) (string, error) {
-	nodes, err := s.client.Nodes(ctx, slurm.NodeFilter{State: state})
-	return nodes.Set().String(), err
-}
-
-func (s slurmNodes) all(ctx context.Context) (string, error) { return s.pick(ctx, slurm.StateFilter{}) }
-
-// partitionSource has a group for each partition.
-type partitionSource struct{ slurmNodes }
-
-func (s partitionSource) resolve(ctx context.Context, group string) (string, error) {
-	partitions, err := s.client.Partitions(ctx)
-	for _, p := range partitions {
-		if p.Name == group {
-			return p.Nodes.String(), nil
-		}
-	}
-	return "", cmp.Or(err, nodeset.ErrUnknownGroup)
-}
-
-func (s partitionSource) list(ctx context.Context) (names []string, _ error) {
-	partitions, err := s.client.Partitions(ctx)
-	for _, p := range partitions {
-		names = append(names, p.Name)
-	}
-	return names, err
-}
-
-// stateSource has a group for each state that [slurm.ParseStateFilter] reads.
-type stateSource struct{ slurmNodes }
-
-func (s stateSource) resolve(ctx context.Context, group string) (string, error) {
-	state, err := slurm.ParseStateFilter(group)
-	if err != nil {
-		return "", nodeset.ErrUnknownGroup
-	}
-	return s.pick(ctx, state)
-}
-
-func (stateSource) list(context.Context) ([]string, error) {
-	return []string{"alloc", "defect", "down", "drain", "idle"}, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/groups"
 	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
 )
 
@@ -57,9 +58,9 @@ func validate(ctx context.Context, o Options) (Summary, error) {
 // checkNodeSets resolves the sets that settings hold, as far as that is possible
 // without asking a host.
 func (c *Cluster) checkNodeSets(ctx context.Context, problems *config.Problems) {
-	c.groups.offline = true
+	c.offline = true
 	report := func(err error, shown string, path ...string) {
-		if err == nil || errors.Is(err, errOffline) {
+		if err == nil || errors.Is(err, groups.ErrOffline) {
 			return
 		}
 		// The decoder has reported a mistake of syntax.
@@ -89,7 +90,7 @@ func (c *Cluster) checkNodeSets(ctx context.Context, problems *config.Problems) 
 			check("@"+name+":"+group, "groups.sources."+name+".static."+group, "groups", "sources", name, "static", group)
 		}
 		if written := c.settings.Tree.Get("groups", "sources", name, "clustershell"); written != nil && source.ClusterShell != "" {
-			if _, err := c.groups.List(ctx, name); err != nil && !errors.Is(err, errOffline) {
+			if _, err := c.groups().List(ctx, name); err != nil && !errors.Is(err, groups.ErrOffline) {
 				problems.Add(written.Origin, "groups.sources."+name+".clustershell", "%v", err)
 			}
 		}

@@ -1,4 +1,4 @@
-package cluster
+package groups
 
 import (
 	"cmp"
@@ -189,7 +189,7 @@ func (s clusterShellSource) evaluate(ctx context.Context, expr string) (string, 
 	return nodes.String(), s.err
 }
 
-func (s clusterShellSource) resolve(ctx context.Context, group string) (string, error) {
+func (s clusterShellSource) Resolve(ctx context.Context, group string) (string, error) {
 	for _, source := range s.sources() {
 		if _, ok := s.files.Sources[source][group]; ok {
 			return s.evaluate(ctx, "@"+source+":"+group)
@@ -198,7 +198,7 @@ func (s clusterShellSource) resolve(ctx context.Context, group string) (string, 
 	return "", cmp.Or(s.err, nodeset.ErrUnknownGroup)
 }
 
-func (s clusterShellSource) all(ctx context.Context) (string, error) {
+func (s clusterShellSource) All(ctx context.Context) (string, error) {
 	var terms []string
 	for _, source := range s.sources() {
 		if _, defined := s.files.Sources[source]["all"]; defined {
@@ -209,7 +209,7 @@ func (s clusterShellSource) all(ctx context.Context) (string, error) {
 	return s.evaluate(ctx, strings.Join(terms, ","))
 }
 
-func (s clusterShellSource) list(context.Context) ([]string, error) {
+func (s clusterShellSource) List(context.Context) ([]string, error) {
 	var names []string
 	for _, source := range s.sources() {
 		names = slices.AppendSeq(names, maps.Keys(s.files.Sources[source]))

@@ -1,4 +1,4 @@
-package cluster
+package groups
 
 import (
 	"cmp"
@@ -23,24 +23,21 @@ type Group struct {
 	Nodes        nodeset.Set
 }
 
-// String is the group as it is written in a node set.
-func (g Group) String() string { return "@" + g.Source + ":" + g.Name }
-
 // Groups returns the groups of the sources, or with none given of all but slurm,
 // state and last. What fails does not keep the rest from being returned.
-func (c *Cluster) Groups(ctx context.Context, sources ...string) ([]Group, error) {
-	return c.eachSource(sources, func(name string, s groupSource) ([]Group, error) { return c.membersOf(ctx, name, s) })
+func (r *Resolver) Groups(ctx context.Context, sources ...string) ([]Group, error) {
+	return r.eachSource(sources, func(name string, s Source) ([]Group, error) { return r.membersOf(ctx, name, s) })
 }
 
-// GroupsOf is [Cluster.Groups] cut down to the nodes, without the groups that
+// GroupsOf is [Resolver.Groups] cut down to the nodes, without the groups that
 // have none of them. An exec source is asked with its reverse command if it has
 // one, unless the nodes are many and it can list its groups.
-func (c *Cluster) GroupsOf(ctx context.Context, nodes nodeset.Set, sources ...string) ([]Group, error) {
-	return c.eachSource(sources, func(name string, s groupSource) ([]Group, error) {
+func (r *Resolver) GroupsOf(ctx context.Context, nodes nodeset.Set, sources ...string) ([]Group, error) {
+	return r.eachSource(sources, func(name string, s Source) ([]Group, error) {
 		if e, ok := s.(execSource); ok && e.commands.Reverse != nil && (nodes.Len() <= questionsAtOnce || e.commands.List == nil) {
 			return e.reverse(ctx, name, nodes)
 		}
-		groups, err := c.membersOf(ctx, name, s)
+		groups, err := r.membersOf(ctx, name, s)
 		for i := range groups {
 			groups[i].Nodes = groups[i].Nodes.Intersect(nodes)
 		}
@@ -48,21 +45,20 @@ func (c *Cluster) GroupsOf(ctx context.Context, nodes nodeset.Set, sources ...st
 	})
 }
 
-func (c *Cluster) eachSource(names []string, groupsOf func(string, groupSource) ([]Group, error)) ([]Group, error) {
-	cat, err := c.groups.catalog()
+func (r *Resolver) eachSource(names []string, groupsOf func(string, Source) ([]Group, error)) ([]Group, error) {
+	cat, err := r.catalog()
 	if err != nil {
 		return nil, err
 	} else if len(names) == 0 {
 		names = cat.searchOrder()
 	}
 	for _, name := range names {
-		if _, err := c.groups.source(name); err != nil {
+		if _, err := r.source(name); err != nil {
 			return nil, fault.Wrap(fault.Usage, err)
 		}
 	}
 	lists, errs := askAll(names, func(name string) ([]Group, error) {
-		groups, err := groupsOf(name, cat.sources[cmp.Or(name, cat.defaultSource)].groupSource)
-		slices.SortFunc(groups, func(a, b Group) int { return compareNaturally(a.Name, b.Name) })
+		groups, err := groupsOf(name, cat.sources[cmp.Or(name, cat.defaultSource)].Source)
 		if err != nil {
 			err = fmt.Errorf("the group source %s: %w", name, err)
 		}
@@ -86,23 +82,23 @@ func askAll[T any](questions []string, ask func(string) (T, error)) ([]T, []erro
 	return answers, errs
 }
 
-func (c *Cluster) membersOf(ctx context.Context, source string, s groupSource) ([]Group, error) {
+func (r *Resolver) membersOf(ctx context.Context, source string, s Source) ([]Group, error) {
 	if e, ok := s.(execSource); ok && e.commands.List == nil {
-		c.options.Note(fmt.Sprintf("the groups of the source %s are left out; give its exec a list command", source))
+		r.options.Note(fmt.Sprintf("the groups of the source %s are left out; give its exec a list command", source))
 		return nil, nil
 	}
-	names, err := s.list(ctx)
+	names, err := s.List(ctx)
 	if err != nil {
 		return nil, err
 	}
 	sets, errs := askAll(names, func(name string) (_ nodeset.Set, err error) {
 		expr := "@" + source + ":" + name // so that bare groups within it try its source first
 		if _, static := s.(staticSource); !static {
-			if expr, err = s.resolve(ctx, name); err != nil {
+			if expr, err = s.Resolve(ctx, name); err != nil {
 				return nodeset.Set{}, err
 			}
 		}
-		return c.Select(ctx, expr)
+		return nodeset.Resolve(ctx, nodeset.WithCommas(expr), r)
 	})
 	var groups []Group
 	for i, name := range names {
@@ -136,21 +132,23 @@ func (s execSource) reverse(ctx context.Context, source string, nodes nodeset.Se
 	}
 	var groups []Group
 	for name := range members {
-		groups = append(groups, Group{source, name, setOfKnown(members[name])})
+		groups = append(groups, Group{source, name, nodeset.OfValid(members[name]...)})
 	}
 	return groups, nil
 }
 
-// GroupNames returns, by source, the groups that can be named without asking a
+// Names returns, by source, the groups that can be named without asking a
 // host. A source that would have to ask one is there with none. Under "" are those
 // that a bare @group finds.
-func (c *Cluster) GroupNames(ctx context.Context) map[string][]string {
-	cat, _ := c.groups.catalog() // what could be read will do
+func (r *Resolver) Names(ctx context.Context) map[string][]string {
+	cat, _ := r.catalog() // what could be read will do
 	names := map[string][]string{}
 	for name, s := range cat.sources {
-		switch names[name] = nil; s.groupSource.(type) {
-		case staticSource, attributeSource, clusterShellSource, stateSource, lastSource:
-			names[name], _ = s.list(ctx)
+		switch s.Source.(type) {
+		case execSource, partitionSource:
+			names[name] = nil
+		default:
+			names[name], _ = s.List(ctx)
 		}
 	}
 	for _, name := range cat.searchOrder() {

@@ -1,4 +1,4 @@
-package cluster
+package groups
 
 import (
 	"cmp"
@@ -36,12 +36,12 @@ func (s staticSource) searchesInventory(group string) bool {
 	return s.hasInventory && strings.ContainsAny(groups[group], "*?") && (!hasAll || group == "all")
 }
 
-func (s staticSource) resolve(ctx context.Context, group string) (string, error) {
+func (s staticSource) Resolve(ctx context.Context, group string) (string, error) {
 	return s.table.Resolve(ctx, "", group)
 }
 
-func (s staticSource) all(ctx context.Context) (string, error) {
-	names, err := s.list(ctx)
+func (s staticSource) All(ctx context.Context) (string, error) {
+	names, err := s.List(ctx)
 	if slices.Contains(names, "all") {
 		names = []string{"all"}
 	} else if !s.hasInventory {
@@ -53,7 +53,7 @@ func (s staticSource) all(ctx context.Context) (string, error) {
 	return strings.Join(names, ","), err
 }
 
-func (s staticSource) list(ctx context.Context) ([]string, error) { return s.table.List(ctx, "") }
+func (s staticSource) List(ctx context.Context) ([]string, error) { return s.table.List(ctx, "") }
 
 // attributeSource has a group for each value of an attribute.
 type attributeSource struct {
@@ -64,14 +64,14 @@ func newAttributeSource(inv *inventory.Inventory, attribute string) attributeSou
 	return attributeSource{sync.OnceValue(func() map[string]func() nodeset.Set { return inv.ByAttribute(attribute) })}
 }
 
-func (s attributeSource) resolve(_ context.Context, group string) (string, error) {
+func (s attributeSource) Resolve(_ context.Context, group string) (string, error) {
 	if nodes, ok := s.sets()[group]; ok {
 		return nodes().String(), nil
 	}
 	return "", nodeset.ErrUnknownGroup
 }
 
-func (s attributeSource) all(context.Context) (string, error) {
+func (s attributeSource) All(context.Context) (string, error) {
 	var groups []nodeset.Set
 	for _, nodes := range s.sets() {
 		groups = append(groups, nodes())
@@ -79,13 +79,13 @@ func (s attributeSource) all(context.Context) (string, error) {
 	return nodeset.Set{}.Union(groups...).String(), nil
 }
 
-func (s attributeSource) list(context.Context) ([]string, error) {
+func (s attributeSource) List(context.Context) ([]string, error) {
 	return slices.Sorted(maps.Keys(s.sets())), nil
 }
 
 // execSource asks programs on a role.
 type execSource struct {
-	cluster  *Cluster
+	options  *Options
 	commands config.GroupCommands
 	ttl      time.Duration
 }
@@ -101,27 +101,20 @@ func (s execSource) run(ctx context.Context, argv []string, placeholder, value s
 			argv[i] = value
 		}
 	}
-	c := s.cluster
-	target, err := c.Role(s.commands.Role)
-	if err != nil {
-		return "", err
-	}
-	answer, err := c.cached(s.ttl, append([]string{"groups", target.User, target.Host}, argv...), func() ([]byte, error) {
-		return transport.Output(ctx, c.Runner(), target, argv[0], transport.Command{Argv: argv, Timeout: c.ReadTimeout()})
-	})
+	answer, err := s.options.Run(ctx, s.commands.Role, argv, s.ttl)
 	return strings.TrimSpace(string(answer)), err
 }
 
-// resolve takes silence for an empty group only if list has it. Otherwise a
+// Resolve takes silence for an empty group only if list has it. Otherwise a
 // misspelt name in @all!@queue:NAME would leave nothing out.
-func (s execSource) resolve(ctx context.Context, group string) (string, error) {
+func (s execSource) Resolve(ctx context.Context, group string) (string, error) {
 	expr, err := s.run(ctx, s.commands.Map, "$GROUP", group)
 	_, refused := errors.AsType[*transport.ExitError](err)
 	if err == nil && expr != "" || err != nil && (!refused || s.commands.List == nil) {
 		return expr, err
 	}
 	if s.commands.List != nil {
-		names, listErr := s.list(ctx)
+		names, listErr := s.List(ctx)
 		if listErr != nil || slices.Contains(names, group) {
 			return "", cmp.Or(err, listErr)
 		}
@@ -129,11 +122,11 @@ func (s execSource) resolve(ctx context.Context, group string) (string, error) {
 	return "", nodeset.ErrUnknownGroup
 }
 
-func (s execSource) all(ctx context.Context) (string, error) {
+func (s execSource) All(ctx context.Context) (string, error) {
 	if s.commands.All != nil {
 		return s.run(ctx, s.commands.All, "", "")
 	}
-	names, err := s.list(ctx)
+	names, err := s.List(ctx)
 	var sets []nodeset.Set
 	for _, name := range names {
 		expr, err := s.run(ctx, s.commands.Map, "$GROUP", name)
@@ -149,7 +142,7 @@ func (s execSource) all(ctx context.Context) (string, error) {
 	return nodeset.Set{}.Union(sets...).String(), err
 }
 
-func (s execSource) list(ctx context.Context) ([]string, error) {
+func (s execSource) List(ctx context.Context) ([]string, error) {
 	if s.commands.List == nil {
 		return nil, fault.Errorf(fault.Usage, "this source cannot name its groups; give its exec a list command")
 	}

@@ -1,0 +1,255 @@
+// Package groups resolves the groups of a site: those of the configuration, of
+// ClusterShell's files, and of Slurm.
+package groups
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
+	"github.com/clusterctl/clusterctl/slurm"
+)
+
+// A Source answers for one name before the colon of @source:group. Its answers
+// are expressions.
+type Source interface {
+	// Resolve wraps nodeset.ErrUnknownGroup for a group that it does not have.
+	Resolve(ctx context.Context, group string) (string, error)
+	All(ctx context.Context) (string, error)
+	List(ctx context.Context) ([]string, error)
+}
+
+// Options are all that groups are made from.
+type Options struct {
+	Settings  config.Groups
+	Inventory *inventory.Inventory
+	// Identify replaces other names of a node by the inventory's.
+	Identify func(nodeset.Set) (nodeset.Set, error)
+	// Slurm answers @slurm and @state. It is nil at a site without Slurm.
+	Slurm *slurm.Client
+	// Last answers @last.
+	Last Source
+	// Run returns the output of a program on a role. It may be as old as maxAge.
+	Run func(ctx context.Context, role string, argv []string, maxAge time.Duration) ([]byte, error)
+	// UseClusterShell takes the user's ClusterShell groups in place of Settings.
+	UseClusterShell bool
+	Getenv          func(string) string
+	Note            func(message string)
+	// Offline fails with [ErrOffline] where a host would have to be asked.
+	Offline bool
+}
+
+// ErrOffline is the answer of a source that [Options.Offline] keeps from being asked.
+var ErrOffline = errors.New("a host would have to be asked")
+
+// reach says what it takes to ask a source, and so when a bare @group tries it.
+type reach int
+
+const (
+	local     reach = iota // tried first
+	remote                 // asks a host
+	qualified              // only as @source:group
+)
+
+type namedSource struct {
+	Source
+	reach reach
+}
+
+// A Resolver is the site's [nodeset.Resolver]. It is safe for concurrent use.
+type Resolver struct {
+	options Options
+	// catalog is made when the first group is named, since that may read files.
+	catalog func() (catalog, error)
+}
+
+type catalog struct {
+	sources       map[string]namedSource
+	defaultSource string
+}
+
+// overInventory, after the name of a source, makes its wildcards search the
+// inventory. The language has them search the source's own groups, where
+// infra: "wlm*" would find nothing.
+const overInventory = "/inventory"
+
+// New returns a resolver. It reads no file until a group is named.
+func New(o Options) *Resolver {
+	r := &Resolver{options: o}
+	r.catalog = sync.OnceValues(r.buildCatalog)
+	return r
+}
+
+func (r *Resolver) buildCatalog() (catalog, error) {
+	o := r.options
+	cat := catalog{sources: r.builtInSources(), defaultSource: o.Settings.DefaultSource}
+	if o.UseClusterShell {
+		files, err := readUserClusterShell(o.Getenv)
+		files.addTo(cat.sources, err)
+		cat.defaultSource = files.Default
+		return cat, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Settings.Sources)) {
+		switch s := o.Settings.Sources[name]; {
+		case s.Attribute != "":
+			cat.sources[name] = namedSource{newAttributeSource(o.Inventory, s.Attribute), local}
+		case s.Exec != nil:
+			cat.sources[name] = namedSource{execSource{&r.options, *s.Exec, s.CacheTTL}, remote}
+		case s.ClusterShell != "":
+			files, err := readClusterShell(s.ClusterShell)
+			files.addTo(cat.sources, err)
+			cat.sources[name] = namedSource{clusterShellSource{files: files, err: err}, local}
+		default:
+			cat.sources[name] = namedSource{newStaticSource(name, s.Static, !o.Inventory.Names.IsEmpty()), local}
+		}
+	}
+	return cat, nil
+}
+
+// builtInSources are there unless the configuration has a source of the same name.
+// They are asked only by name: a misspelt bare group must not become a partition,
+// nor wait for a login node.
+func (r *Resolver) builtInSources() map[string]namedSource {
+	sources := map[string]namedSource{"last": {r.options.Last, qualified}}
+	if client := r.options.Slurm; client != nil {
+		sources["slurm"] = namedSource{partitionSource{slurmNodes{client}}, qualified}
+		sources["state"] = namedSource{stateSource{slurmNodes{client}}, qualified}
+	}
+	return sources
+}
+
+// searchOrder is the default source, then those that ask no host, then the rest.
+func (cat catalog) searchOrder() []string {
+	rank := func(name string) int {
+		if name == cat.defaultSource {
+			return -1
+		}
+		return int(cat.sources[name].reach)
+	}
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(cat.sources)), func(name string) bool { return rank(name) == int(qualified) })
+	slices.SortStableFunc(names, func(a, b string) int { return rank(a) - rank(b) })
+	return names
+}
+
+func (r *Resolver) source(name string) (Source, error) {
+	cat, err := r.catalog()
+	if err != nil {
+		return nil, err
+	}
+	if name == "" {
+		name = cat.defaultSource
+	}
+	s, ok := cat.sources[name]
+	switch {
+	case !ok && name == "":
+		return nil, fmt.Errorf("%w source: groups.defaultSource is not set", nodeset.ErrUnknownGroup)
+	case !ok:
+		return nil, fmt.Errorf("%w source %q%s", nodeset.ErrUnknownGroup, name, config.Suggest(name, slices.Sorted(maps.Keys(cat.sources))))
+	case r.options.Offline && s.reach != local:
+		return nil, ErrOffline
+	}
+	return s, nil
+}
+
+// Resolve answers @source:group, or with no source a bare @group.
+func (r *Resolver) Resolve(ctx context.Context, source, group string) (string, error) {
+	if source == "" {
+		return r.search(ctx, group)
+	}
+	source, redirected := strings.CutSuffix(source, overInventory)
+	s, err := r.source(source)
+	if err != nil {
+		return "", err
+	}
+	expr, err := s.Resolve(ctx, group)
+	if errors.Is(err, nodeset.ErrUnknownGroup) {
+		return "", r.unknown(ctx, "@"+source+":"+group, group, source)
+	}
+	if static, ok := s.(namedSource).Source.(staticSource); ok && !redirected && static.searchesInventory(group) {
+		return "@" + source + overInventory + ":" + group, nil
+	}
+	return expr, err
+}
+
+// search stops at a source that fails: going on might pick other nodes than usual.
+func (r *Resolver) search(ctx context.Context, group string) (string, error) {
+	cat, err := r.catalog()
+	if err != nil {
+		return "", err
+	}
+	for _, name := range cat.searchOrder() {
+		s, err := r.source(name)
+		var expr string
+		if err == nil {
+			expr, err = s.Resolve(ctx, group)
+		}
+		if _, static := cat.sources[name].Source.(staticSource); static && err == nil {
+			return "@" + name + ":" + group, nil // so that bare groups within it try its source first
+		} else if !errors.Is(err, nodeset.ErrUnknownGroup) {
+			return expr, err
+		}
+	}
+	return "", r.unknown(ctx, "@"+group, group, cat.searchOrder()...)
+}
+
+// unknown suggests a group from those sources that can be listed for free.
+func (r *Resolver) unknown(ctx context.Context, written, group string, sources ...string) error {
+	cat, _ := r.catalog()
+	var known []string
+	for _, name := range sources {
+		if s := cat.sources[name]; s.reach == local || name == "last" {
+			names, _ := s.List(ctx) // only a suggestion is at stake
+			known = append(known, names...)
+		}
+	}
+	suggestion := ""
+	if slices.Sort(known); len(known) > 0 {
+		suggestion = config.Suggest(group, slices.Compact(known))
+	}
+	return fmt.Errorf("%w %s%s", nodeset.ErrUnknownGroup, written, suggestion)
+}
+
+// All answers a bare @* with the inventory, unless the default source says itself
+// what all is, or there is no inventory.
+func (r *Resolver) All(ctx context.Context, source string) (string, error) {
+	known := r.options.Inventory.Names
+	own := r.options.Settings.Sources[r.options.Settings.DefaultSource]
+	defined := own.Static["all"] != "" || own.Exec != nil && own.Exec.All != nil || own.ClusterShell != ""
+	if source == "" && !defined && !known.IsEmpty() || strings.HasSuffix(source, overInventory) {
+		return known.String(), nil
+	}
+	s, err := r.source(source)
+	if err != nil {
+		return "", err
+	}
+	if _, static := s.(namedSource).Source.(staticSource); static && source == "" {
+		return "@" + r.DefaultSource() + ":*", nil
+	}
+	return s.All(ctx)
+}
+
+// List returns the names of a source's groups.
+func (r *Resolver) List(ctx context.Context, source string) ([]string, error) {
+	s, err := r.source(source)
+	if err != nil {
+		return nil, err
+	}
+	return s.List(ctx)
+}
+
+// DefaultSource returns the source that a bare @group tries first.
+func (r *Resolver) DefaultSource() string {
+	cat, _ := r.catalog() // its error shows when a group is resolved
+	return cat.defaultSource
+}
+
+// Identify replaces other names of a node by the inventory's.
+func (r *Resolver) Identify(names nodeset.Set) (nodeset.Set, error) { return r.options.Identify(names) }
