@@ -1,48 +1,27 @@
 package cluster
 
 import (
-	"encoding/json"
-	"os"
-	"path/filepath"
+	"fmt"
 	"time"
 
-	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/cache"
 	"github.com/clusterctl/clusterctl/pkg/statefile"
 )
 
-const cacheVersion = 1
-
-// cache is where checked inventories are kept, or nil if there is no safe place.
-func (o Options) cache() *config.Cache {
-	if dir := newState(o).cache; dir != "" && statefile.CheckDir(dir) == nil {
-		return &config.Cache{Dir: dir, ReadOnly: o.DryRun}
+// cache returns the cache directory. If others could write there, it keeps nothing.
+func (o Options) cache() cache.Dir {
+	dir := newState(o).cache
+	if statefile.CheckDir(dir) != nil {
+		return cache.Dir{}
 	}
-	return nil
+	return cache.Dir{Path: dir, ReadOnly: o.DryRun}
 }
 
-type cacheEntry struct {
-	Version int       `json:"v"`
-	Time    time.Time `json:"time"`
-	Data    []byte    `json:"data"`
-}
-
-// cached returns what fetch gave for this context and key within ttl, or else
-// calls it. A cache that is damaged, from the future or unwritable is only slower.
+// cached returns what fetch gave for this context and key within ttl, or else calls it.
 func (c *Cluster) cached(ttl time.Duration, key []string, fetch func() ([]byte, error)) ([]byte, error) {
-	if ttl <= 0 || c.state.cache == "" {
+	if ttl <= 0 {
 		return fetch()
 	}
-	path := filepath.Join(c.state.cache, fileNameFor(append([]string{c.Context()}, key...)...))
-	var entry cacheEntry
-	if text, err := os.ReadFile(path); err == nil && json.Unmarshal(text, &entry) == nil && entry.Version == cacheVersion {
-		if age := time.Since(entry.Time); age >= 0 && age < ttl {
-			return entry.Data, nil
-		}
-	}
-	data, err := fetch()
-	if err == nil && !c.options.DryRun && statefile.MakeDir(c.state.cache) == nil {
-		text, _ := json.Marshal(cacheEntry{cacheVersion, time.Now(), data})
-		_ = statefile.Replace(path, text, 0o600)
-	}
-	return data, err
+	slot := fmt.Sprintf("%q %q", c.Context(), key)
+	return c.store.Cache.Fetch(cache.Key{Slot: slot, MaxAge: ttl}, fetch)
 }

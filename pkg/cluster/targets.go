@@ -58,9 +58,7 @@ func (c *Cluster) sshOptions() sshclient.Options {
 	}
 	if !c.options.DryRun {
 		o.StateDir = c.state.writable
-		if cache := c.store.Cache; cache != nil {
-			o.CacheDir = cache.Dir
-		}
+		o.CacheDir = c.store.Cache.Path
 	}
 	return o
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/internal/cache"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/internal/groups"
 	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
@@ -33,7 +34,7 @@ func validate(ctx context.Context, o Options) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	store := config.Load(ctx, o.request().Places(), o.getenv, nil)
+	store := config.Load(ctx, o.request().Places(), o.getenv, cache.Dir{})
 	problems := store.Problems()
 	if o.request().ContextName() != "" || len(store.Contexts) == 0 {
 		store.Choose(o.request().ContextName(), &problems)

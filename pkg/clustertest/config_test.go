@@ -10,6 +10,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/pkg/clustertest"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/cache"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
 	"github.com/clusterctl/clusterctl/pkg/sshclient"
@@ -18,11 +19,11 @@ import (
 
 func TestTheConfigurationIsValid(t *testing.T) {
 	for nodes, compute := range map[int]string{0: "exe[0001-0064]", 1001: "exe[0001-1001]"} {
-		store := config.Load(t.Context(), []string{start(t, clustertest.Options{Nodes: nodes}).ConfigDir()}, func(string) string { return "" }, nil)
+		store := config.Load(t.Context(), []string{start(t, clustertest.Options{Nodes: nodes}).ConfigDir()}, func(string) string { return "" }, cache.Dir{})
 		problems := store.Problems()
 		context, ok := store.Choose("", &problems)
 		require.True(t, ok, problems)
-		known := inventory.Load(store.Resolve(context, nil, &problems).Inventories, nil, &problems)
+		known := inventory.Load(store.Resolve(context, nil, &problems).Inventories, cache.Dir{}, &problems)
 		require.Empty(t, problems)
 		assert.Equal(t, compute, known.ByAttribute("class")["compute"]().String())
 		assert.Equal(t, "exe[0049-0064]", known.ByAttribute("rack")["r04"]().String())

@@ -13,6 +13,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/cache"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
 	"github.com/clusterctl/clusterctl/pkg/transport"
@@ -102,7 +103,7 @@ func Run(ctx context.Context, o Options) Report {
 	e := examination{cluster: c, options: o}
 	request := config.Request{Paths: o.Cluster.Paths, Context: o.Cluster.Context, Set: o.Cluster.Set, Getenv: e.getenv}
 	site, err := stalled.Do(ctx, func() (*config.Resolved, error) {
-		_, site, err := request.Resolve(ctx, nil, new(config.Problems)) // Open has found none
+		_, site, err := request.Resolve(ctx, cache.Dir{}, new(config.Problems)) // Open has found none
 		return site, err
 	})
 	if err != nil {

@@ -62,7 +62,7 @@ func New(o Options) (*Client, error) {
 	c := &Client{options: o, routes: routes, kept: map[string]bool{}}
 	c.openssh = &openssh.Program{Binary: cmp.Or(o.Binary, "ssh"), Resolver: routes, StateDir: o.StateDir, MayAsk: o.Prompt != nil}
 	c.native = &native.Pool{
-		KnownHosts: knownhosts.NewCache(o.Note, o.memoFile()), Prompt: o.Prompt, LoopbackOnly: o.LoopbackOnly,
+		KnownHosts: knownhosts.NewCache(o.Note, o.memoPlace()), Prompt: o.Prompt, LoopbackOnly: o.LoopbackOnly,
 		CanFallBack: o.Transport == Auto && c.hasProgram(),
 	}
 	if o.Transport == Auto {

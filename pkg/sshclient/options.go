@@ -2,7 +2,6 @@ package sshclient
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -12,7 +11,9 @@ import (
 	"unicode"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/cache"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/knownhosts"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/openssh"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
 	"github.com/clusterctl/clusterctl/pkg/transport"
@@ -82,11 +83,8 @@ type Options struct {
 	Admit func(transport.Target) error
 }
 
-func (o Options) memoFile() string {
-	if o.CacheDir == "" {
-		return ""
-	}
-	return filepath.Join(o.CacheDir, fmt.Sprintf("hashed-hosts-%.8x", sha256.Sum256([]byte(o.KnownHostsFile))))
+func (o Options) memoPlace() knownhosts.MemoPlace {
+	return knownhosts.MemoPlace{Dir: cache.Dir{Path: o.CacheDir}, KnownHostsFile: o.KnownHostsFile}
 }
 
 // pinnedTrust turns off every source of trust but the user's known hosts file.

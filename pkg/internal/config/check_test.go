@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/cache"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 )
 
@@ -149,7 +150,7 @@ func TestAllProblemsComeTogetherInOrderAndOnce(t *testing.T) {
 
 func TestKeyThatAliasesRepeatIsOneProblem(t *testing.T) {
 	text := withSpec("NodeInventory", "i", "nodes: [&a {nodes: n1, rakc: r1}"+strings.Repeat(", *a", 1000)+"]")
-	store := config.Load(t.Context(), []string{write(t, t.TempDir()+"/f", text)}, func(string) string { return "" }, nil)
+	store := config.Load(t.Context(), []string{write(t, t.TempDir()+"/f", text)}, func(string) string { return "" }, cache.Dir{})
 	assert.Len(t, store.Problems(), 1)
 }
 

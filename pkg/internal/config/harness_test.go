@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/cache"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 )
 
@@ -40,7 +41,7 @@ type setup struct {
 }
 
 func (s setup) read(paths ...string) (*config.Resolved, error) {
-	store := config.Load(context.Background(), paths, func(name string) string { return s.env[name] }, nil)
+	store := config.Load(context.Background(), paths, func(name string) string { return s.env[name] }, cache.Dir{})
 	problems := store.Problems()
 	var assignments []config.Assignment
 	for _, set := range s.set {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/cache"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 )
 
@@ -118,10 +119,10 @@ func TestWhichFilesAreRead(t *testing.T) {
 	}
 	want := []string{write(t, dir+"/a.yml", site("")), write(t, dir+"/b.yaml", "# nothing yet\n")}
 	require.NoError(t, os.Symlink("a.yml", dir+"/c.yaml"))
-	store := config.Load(t.Context(), []string{dir, want[0]}, func(string) string { return "" }, nil)
+	store := config.Load(t.Context(), []string{dir, want[0]}, func(string) string { return "" }, cache.Dir{})
 	assert.Empty(t, store.Problems())
 	assert.Equal(t, want, store.Files)
-	assert.Subset(t, config.Load(t.Context(), nil, func(name string) string { return map[string]string{"HOME": home}[name] }, nil).Files, want)
+	assert.Subset(t, config.Load(t.Context(), nil, func(name string) string { return map[string]string{"HOME": home}[name] }, cache.Dir{}).Files, want)
 
 	_, err := setup{}.read(dir, home+"/none", "")
 	assert.ErrorContains(t, err, home+"/none: cannot be read")

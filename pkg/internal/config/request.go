@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/cache"
 )
 
 // A Request says which configuration is wanted, as cluster.Options does.
@@ -49,12 +50,12 @@ func (r Request) Assignments() ([]Assignment, error) {
 
 // Resolve reads the files, and merges the layers of the context. What is wrong in them
 // goes to problems, and is the error only if it leaves no context to go on with.
-func (r Request) Resolve(ctx context.Context, cache *Cache, problems *Problems) (*Store, *Resolved, error) {
+func (r Request) Resolve(ctx context.Context, checked cache.Dir, problems *Problems) (*Store, *Resolved, error) {
 	assignments, err := r.Assignments()
 	if err != nil {
 		return nil, nil, err
 	}
-	store := Load(ctx, r.Places(), r.Getenv, cache)
+	store := Load(ctx, r.Places(), r.Getenv, checked)
 	*problems = store.Problems()
 	chosen, ok := store.Choose(r.ContextName(), problems)
 	if !ok {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/cache"
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 	"github.com/clusterctl/clusterctl/pkg/textfile"
 )
@@ -23,7 +24,7 @@ type Store struct {
 	Secrets map[string]Secret
 	// SecretFiles has the text of each Secret's file, as it was read.
 	SecretFiles map[string]string
-	Cache       *Cache
+	Cache       cache.Dir
 
 	getenv         func(string) string
 	configs        []*yamltree.Value                   // the Config documents, in the order of reading
@@ -50,9 +51,9 @@ var DocumentTypes = map[Kind]reflect.Type{
 
 // Load reads files and directories, or with none the search path. It goes on
 // after any problem; [Store.Problems] has them all. If ctx ends, the Store is of no use.
-func Load(ctx context.Context, paths []string, getenv func(string) string, cache *Cache) *Store {
+func Load(ctx context.Context, paths []string, getenv func(string) string, checked cache.Dir) *Store {
 	s := &Store{
-		Cache: cache, getenv: getenv, Secrets: map[string]Secret{}, SecretFiles: map[string]string{}, trees: map[Kind]map[string]*yamltree.Value{},
+		Cache: checked, getenv: getenv, Secrets: map[string]Secret{}, SecretFiles: map[string]string{}, trees: map[Kind]map[string]*yamltree.Value{},
 		clusters: map[string]Cluster{}, workstations: map[string]Workstation{}, inventories: map[string]InventoryDocument{},
 	}
 	s.findFiles(paths)
@@ -107,13 +108,14 @@ func (s *Store) names(kind Kind) []string { return slices.Sorted(maps.Keys(s.tre
 // read leaves a large inventory unparsed if the cache says that it has no problem.
 func (s *Store) read(piece yamltree.Piece) {
 	const large = 8 << 10
-	cache := s.Cache
-	if len(piece.Text) < large {
-		cache = nil
+	document := InventoryDocument{Digest: sha256.Sum256([]byte(piece.Text)), piece: piece}
+	var checked cache.Dir
+	if len(piece.Text) >= large {
+		checked = s.Cache
+		document.Large = true
 	}
-	slot := piece.Start.String()
-	document := InventoryDocument{Digest: sha256.Sum256([]byte(piece.Text)), Large: cache != nil, piece: piece}
-	if name, ok := cache.Get(slot, document.Digest); ok {
+	key := cache.Key{Slot: piece.Start.String(), Input: document.Digest[:], ThisBuild: true}
+	if name, ok := checked.Get(key); ok {
 		if s.register(KindInventory, string(name), &yamltree.Value{Origin: piece.Start}) {
 			s.addInventory(string(name), document)
 		}
@@ -129,7 +131,7 @@ func (s *Store) read(piece yamltree.Piece) {
 		document.spec = &inventory.Spec
 		s.addInventory(inventory.Metadata.Name, document)
 		if len(s.problems) == before {
-			cache.Put(slot, document.Digest, []byte(inventory.Metadata.Name))
+			checked.Put(key, []byte(inventory.Metadata.Name))
 		}
 	}
 }

@@ -2,32 +2,32 @@ package inventory
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/binary"
 	"slices"
 
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/internal/cache"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 )
 
 // Load returns the inventory that the documents come to, from the cache if it can.
-func Load(documents []config.InventoryDocument, cache *config.Cache, problems *config.Problems) *Inventory {
-	if !slices.ContainsFunc(documents, func(d config.InventoryDocument) bool { return d.Large }) {
+func Load(documents []config.InventoryDocument, built cache.Dir, problems *config.Problems) *Inventory {
+	if built.Path == "" || !slices.ContainsFunc(documents, func(d config.InventoryDocument) bool { return d.Large }) {
 		return build(documents, problems)
 	}
-	slot, digests := "inventory", []byte(nil)
+	key := cache.Key{Slot: "inventory", ThisBuild: true}
 	for _, d := range documents {
-		slot, digests = slot+" "+d.Origin().String(), append(digests, d.Digest[:]...)
+		key.Slot += " " + d.Origin().String()
+		key.Input = append(key.Input, d.Digest[:]...)
 	}
-	input := sha256.Sum256(digests)
-	if data, ok := cache.Get(slot, input); ok {
+	if data, ok := built.Get(key); ok {
 		if inv, err := restore(data); err == nil {
 			return inv
 		}
 	}
 	inv := build(documents, problems)
 	if len(*problems) == 0 {
-		cache.Put(slot, input, inv.store())
+		built.Put(key, inv.store())
 	}
 	return inv
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/cache"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
 )
@@ -40,9 +41,9 @@ func TestFoldedDocumentReadsBack(t *testing.T) {
 		document, path := inventory.Document("hall", want.Fold()), filepath.Join(t.TempDir(), "inventory.yaml")
 		require.NoError(t, os.WriteFile(path, []byte(document), 0o600))
 
-		store := config.Load(t.Context(), []string{path}, func(string) string { return "" }, nil)
+		store := config.Load(t.Context(), []string{path}, func(string) string { return "" }, cache.Dir{})
 		require.NoError(t, store.Problems().Err(), document)
-		got := inventory.Load(store.Resolve(config.Context{}, nil, &problems).Inventories, nil, &problems)
+		got := inventory.Load(store.Resolve(config.Context{}, nil, &problems).Inventories, cache.Dir{}, &problems)
 		require.NoError(t, problems.Err(), document)
 		require.Equal(t, want.Names.String(), got.Names.String())
 		for name := range want.Names.All() {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/cache"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
 )
@@ -20,9 +21,9 @@ func loadEntries(t *testing.T, entries ...string) (*inventory.Inventory, error) 
 	t.Chdir(t.TempDir())
 	text := "apiVersion: clusterctl/v1alpha1\nkind: NodeInventory\nmetadata: {name: i}\nspec:\n  defaults: {attributes: {class: exe, os: el9}}\n  nodes:\n"
 	require.NoError(t, os.WriteFile("f", []byte(text+"  - {"+strings.Join(entries, "}\n  - {")+"}\n"), 0o600))
-	store := config.Load(t.Context(), []string{"f"}, func(string) string { return "" }, nil)
+	store := config.Load(t.Context(), []string{"f"}, func(string) string { return "" }, cache.Dir{})
 	problems := store.Problems()
-	inv := inventory.Load(store.Resolve(config.Context{}, nil, &problems).Inventories, nil, &problems)
+	inv := inventory.Load(store.Resolve(config.Context{}, nil, &problems).Inventories, cache.Dir{}, &problems)
 	return inv, problems.Err()
 }
 

@@ -30,7 +30,7 @@ func FuzzEditChangesOneHostAlone(f *testing.F) {
 	f.Add("$N, $A\n$N,#x,n2 $B\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		text = textfile.Clean(expand.Replace(text))
-		cache := NewCache(nil, "")
+		cache := NewCache(nil, MemoPlace{})
 		edit := cache.NewEdit(text)
 		edit.Replace(name, []Key{fresh})
 		written := edit.Text()

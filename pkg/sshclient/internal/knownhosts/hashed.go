@@ -20,8 +20,8 @@ type digest struct{ salt, hash [sha1.Size]byte }
 // a salt of its own, so a name costs an HMAC for each. That is paid once, and not
 // for those whose name is known by then. The zero value is empty.
 type hashedNames struct {
-	memoFile string
-	spent    atomic.Int64 // HMACs
+	memo  MemoPlace
+	spent atomic.Int64 // HMACs
 
 	mu       sync.Mutex
 	all      []*hashedName // only ever grows

@@ -5,22 +5,28 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/gob"
-	"os"
-	"path/filepath"
 
-	"github.com/clusterctl/clusterctl/pkg/statefile"
+	"github.com/clusterctl/clusterctl/pkg/internal/cache"
 )
 
-const (
-	memoVersion = 1
-	// worthKeeping is the number of HMACs, about 10 ms, from which a run saves its searches.
-	worthKeeping = 50_000
-)
+// worthKeeping is the number of HMACs from which a run saves its searches.
+const worthKeeping = 50_000
+
+// A MemoPlace is the entry of a cache that keeps searches among hashed lines from run to
+// run. The zero value keeps none.
+type MemoPlace struct {
+	Dir cache.Dir
+	// KnownHostsFile is that of the site, since each site has a memo of its own.
+	KnownHostsFile string
+}
+
+func (p MemoPlace) key() cache.Key {
+	return cache.Key{Slot: "hashed hosts " + p.KnownHostsFile, Input: []byte("memo 1")}
+}
 
 // A memo is the searches of earlier runs. It names no host, since the point of
 // hashing is that nobody can read the names off.
 type memo struct {
-	Version  int
 	Digests  []byte // salt and hash of each line, in the order in which they were searched
 	Searches []pastSearch
 }
@@ -37,10 +43,9 @@ func keyOf(name string) nameKey { return sha256.Sum256([]byte(name)) }
 
 // recall takes over the memo, unless it is missing or damaged.
 func (h *hashedNames) recall() {
-	stored, _ := os.ReadFile(h.memoFile)
-	sum, data := stored[:min(len(stored), sha256.Size)], stored[min(len(stored), sha256.Size):]
+	data, found := h.memo.Dir.Get(h.memo.key())
 	var m memo
-	if want := sha256.Sum256(data); !bytes.Equal(sum, want[:]) || gob.NewDecoder(bytes.NewReader(data)).Decode(&m) != nil || m.Version != memoVersion {
+	if !found || gob.NewDecoder(bytes.NewReader(data)).Decode(&m) != nil {
 		return
 	}
 	for rest := m.Digests; len(rest) > 0; rest = rest[2*sha1.Size:] {
@@ -60,12 +65,13 @@ func (h *hashedNames) recall() {
 // long enough to matter. Lines that no file had this time are forgotten.
 func (c *Cache) Save() {
 	h := &c.hashes
-	if h.memoFile == "" || h.spent.Swap(0) < worthKeeping {
+	if h.memo.Dir.Path == "" || h.spent.Swap(0) < worthKeeping {
 		return
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	m, places := memo{Version: memoVersion}, map[*hashedName]int{}
+	var m memo
+	places := map[*hashedName]int{}
 	keptBefore := make([]int, len(h.all)+1)
 	for i, name := range h.all {
 		if name.inUse {
@@ -86,8 +92,7 @@ func (c *Cache) Save() {
 		m.Searches = append(m.Searches, past)
 	}
 	var data bytes.Buffer
-	if gob.NewEncoder(&data).Encode(m) == nil && statefile.MakeDir(filepath.Dir(h.memoFile)) == nil {
-		sum := sha256.Sum256(data.Bytes())
-		_ = statefile.Replace(h.memoFile, append(sum[:], data.Bytes()...), 0o600) // without it the next run is only slower
+	if gob.NewEncoder(&data).Encode(m) == nil {
+		h.memo.Dir.Put(h.memo.key(), data.Bytes())
 	}
 }

@@ -13,19 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 	reference "golang.org/x/crypto/ssh/knownhosts"
-)
 
-// The memo in testdata was written by the first release, after searches for exe1 to
-// exe3 in the file beside it.
-func TestMemoOfVersion1IsRead(t *testing.T) {
-	cache := NewCache(func(string) {}, "testdata/memo-v1")
-	file, err := cache.Load("testdata/known_hosts")
-	require.NoError(t, err)
-	require.Len(t, file.Find("exe2"), 1)
-	assert.Equal(t, 2, file.Find("exe2")[0].Line)
-	assert.Empty(t, file.Find("exe3"))
-	assert.Zero(t, cache.hashes.spent.Load(), "no line is hashed again")
-}
+	"github.com/clusterctl/clusterctl/pkg/internal/cache"
+)
 
 func TestSearchesOutlastTheRun(t *testing.T) {
 	const hosts = 400
@@ -38,20 +28,21 @@ func TestSearchesOutlastTheRun(t *testing.T) {
 	for host := range hosts {
 		lines = append(lines, lineOf(host))
 	}
-	path, memoFile := filepath.Join(t.TempDir(), "known_hosts"), filepath.Join(t.TempDir(), "cache", "memo")
+	path := filepath.Join(t.TempDir(), "known_hosts")
+	place := MemoPlace{Dir: cache.Dir{Path: filepath.Join(t.TempDir(), "cache")}}
 	// run returns the lines of each host, and how many hashes that took.
 	run := func() (found [hosts][]int, spent int64) {
 		require.NoError(t, os.WriteFile(path, []byte(strings.Join(lines, "")), 0o600))
-		cache := NewCache(func(string) {}, memoFile)
-		file, err := cache.Load(path)
+		files := NewCache(func(string) {}, place)
+		file, err := files.Load(path)
 		require.NoError(t, err)
 		for host := range hosts {
 			for _, entry := range file.Find(fmt.Sprint("exe", host)) {
 				found[host] = append(found[host], entry.Line)
 			}
 		}
-		defer cache.Save()
-		return found, cache.hashes.spent.Load()
+		defer files.Save()
+		return found, files.hashes.spent.Load()
 	}
 
 	first, spent := run()
@@ -60,6 +51,10 @@ func TestSearchesOutlastTheRun(t *testing.T) {
 	again, spent := run()
 	assert.Equal(t, first, again)
 	assert.Zero(t, spent)
+	entries, err := filepath.Glob(place.Dir.Path + "/*")
+	require.NoError(t, err)
+	require.Len(t, entries, 1)
+	memoFile := entries[0]
 	stored, err := os.ReadFile(memoFile)
 	require.NoError(t, err)
 	assert.NotContains(t, string(stored), "exe39")

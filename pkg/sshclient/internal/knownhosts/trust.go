@@ -28,8 +28,8 @@ type Cache struct {
 
 // NewCache returns a cache that tells warn of damaged lines. With a memo file,
 // which must be in a private directory, searches among hashed lines outlast the run.
-func NewCache(warn func(string), memoFile string) *Cache {
-	return &Cache{warn: warn, hashes: hashedNames{memoFile: memoFile}}
+func NewCache(warn func(string), memo MemoPlace) *Cache {
+	return &Cache{warn: warn, hashes: hashedNames{memo: memo}}
 }
 
 type cached struct {
