@@ -1,0 +1,229 @@
+package shellcmd
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// maxExpansions is how many functions and inner scripts are followed each time that
+// they occur. Beyond it each is followed once more, which ends those that call themselves.
+const maxExpansions = 1000
+
+// A shell walks through a script as sh would, and notes what it finds.
+// Its methods take a command's stdin and return its stdout.
+type shell struct {
+	found     *findings
+	params    []string // $1 and on
+	variables map[string]string
+	functions map[string]*syntax.Stmt
+	running   map[string]bool // the functions that have been entered
+}
+
+func newShell(found *findings, params []string) *shell {
+	return &shell{
+		found:     found,
+		params:    params,
+		variables: map[string]string{},
+		functions: map[string]*syntax.Stmt{},
+		running:   map[string]bool{},
+	}
+}
+
+// child returns a new shell that knows the variables of this one, as if all were exported.
+func (sh *shell) child(params []string) *shell {
+	child := newShell(sh.found, params)
+	maps.Copy(child.variables, sh.variables)
+	return child
+}
+
+// script walks through the text. It uses the statements before a syntax error,
+// since a shell runs those too.
+func (sh *shell) script(text string, stdin stream) stream {
+	if len(text) > 2*maxScript || !sh.found.follows(text) {
+		return stream{}
+	}
+	statements, complete := parse(text, syntax.LangBash)
+	if !complete {
+		if plain, _ := parse(text, syntax.LangPOSIX); len(plain) > len(statements) {
+			statements = plain
+		}
+	}
+	return sh.statements(statements, stdin)
+}
+
+// follows reports whether a function or script is to be followed once more.
+func (f *findings) follows(text string) bool {
+	f.expansions++
+	if f.expansions <= maxExpansions {
+		return true
+	}
+	if f.followed[text] || len(f.followed) >= maxExpansions {
+		return false
+	}
+	f.followed[text] = true
+	return true
+}
+
+func parse(text string, language syntax.LangVariant) (statements []*syntax.Stmt, complete bool) {
+	for statement, err := range syntax.NewParser(syntax.Variant(language)).StmtsSeq(strings.NewReader(text)) {
+		if err != nil {
+			return statements, false
+		}
+		statements = append(statements, statement)
+	}
+	return statements, true
+}
+
+func (sh *shell) statements(list []*syntax.Stmt, stdin stream) stream {
+	var stdout stream
+	for i, statement := range list {
+		if isBareExec(statement) {
+			rest := func(stdin stream) stream { return sh.statements(list[i+1:], stdin) }
+			return stdout.then(sh.redirected(statement.Redirs, stdin, rest))
+		}
+		stdout = stdout.then(sh.statement(statement, stdin))
+	}
+	return stdout
+}
+
+// isBareExec reports whether the statement only redirects the rest of its script.
+func isBareExec(statement *syntax.Stmt) bool {
+	call, ok := statement.Cmd.(*syntax.CallExpr)
+	return ok && len(call.Args) == 1 && call.Args[0].Lit() == "exec"
+}
+
+func (sh *shell) statement(statement *syntax.Stmt, stdin stream) stream {
+	if statement == nil {
+		return stream{}
+	}
+	return sh.redirected(statement.Redirs, stdin, func(stdin stream) stream { return sh.command(statement.Cmd, stdin) })
+}
+
+func (sh *shell) command(command syntax.Command, stdin stream) stream {
+	switch c := command.(type) {
+	case *syntax.CallExpr:
+		return sh.simple(c, stdin)
+	case *syntax.BinaryCmd:
+		first := sh.statement(c.X, stdin)
+		if c.Op == syntax.Pipe || c.Op == syntax.PipeAll {
+			return sh.statement(c.Y, first)
+		}
+		return first.then(sh.statement(c.Y, stdin))
+	case *syntax.Block:
+		return sh.statements(c.Stmts, stdin)
+	case *syntax.Subshell:
+		return sh.statements(c.Stmts, stdin)
+	case *syntax.IfClause:
+		var branches []*syntax.Stmt
+		for clause := c; clause != nil; clause = clause.Else {
+			branches = slices.Concat(branches, clause.Cond, clause.Then)
+		}
+		return sh.statements(branches, stdin)
+	case *syntax.WhileClause:
+		return sh.statements(slices.Concat(c.Cond, c.Do), stdin)
+	case *syntax.ForClause:
+		if loop, ok := c.Loop.(*syntax.WordIter); ok {
+			sh.fields(loop.Items, stdin)
+			sh.variables[loop.Name.Value] = unknown
+		}
+		return sh.statements(c.Do, stdin)
+	case *syntax.CaseClause:
+		var branches []*syntax.Stmt
+		for _, item := range c.Items {
+			branches = append(branches, item.Stmts...)
+		}
+		return sh.statements(branches, stdin)
+	case *syntax.TimeClause:
+		return sh.statement(c.Stmt, stdin)
+	case *syntax.CoprocClause:
+		sh.statement(c.Stmt, stream{})
+	case *syntax.DeclClause:
+		sh.assign(c.Args, stdin)
+	case *syntax.FuncDecl:
+		if c.Name != nil {
+			sh.functions[c.Name.Value] = c.Body
+		}
+	}
+	return stream{}
+}
+
+func (sh *shell) simple(call *syntax.CallExpr, stdin stream) stream {
+	argv := sh.fields(call.Args, stdin)
+	sh.assign(call.Assigns, stdin)
+	if len(argv) > 0 && sh.functions[argv[0]] != nil && !sh.running[argv[0]] {
+		return sh.function(argv[0], argv[1:], stdin)
+	}
+	return sh.call(argv, stdin)
+}
+
+func (sh *shell) function(name string, args []string, stdin stream) stream {
+	if !sh.found.follows(name + "()") {
+		return stream{}
+	}
+	sh.running[name] = true
+	defer delete(sh.running, name)
+	outer := sh.params
+	sh.params = args
+	defer func() { sh.params = outer }()
+	return sh.statement(sh.functions[name], stdin)
+}
+
+// call notes what one program does with its arguments.
+func (sh *shell) call(argv []string, stdin stream) stream {
+	if len(argv) == 0 {
+		return stream{}
+	}
+	program, args := path.Base(argv[0]), argv[1:]
+	if program == unknown { // such as $SUDO
+		return sh.call(args, stdin)
+	}
+	if stdout, ok := sh.builtin(program, args, stdin); ok {
+		return stdout
+	}
+	if stdout, ok := sh.launch(program, args, stdin); ok {
+		return stdout
+	}
+	sh.found.power = max(sh.found.power, powerOf(program, args))
+	return sh.filter(program, args, stdin)
+}
+
+// builtin handles the commands that work on the shell itself, or print their arguments.
+func (sh *shell) builtin(name string, args []string, stdin stream) (stdout stream, ok bool) {
+	switch name {
+	case "eval":
+		return sh.script(strings.Join(args, " "), stdin), true
+	case "trap":
+		if operands := parseLeadingOptions(args, "").operands; len(operands) > 1 {
+			sh.script(operands[0], stdin)
+		}
+	case "set":
+		if len(args) > 0 && args[0] == "--" {
+			sh.params = args[1:]
+		}
+	case "shift":
+		sh.params = sh.params[min(1, len(sh.params)):]
+	case "read":
+		for _, variable := range parseOptions(args, "d n N p t u").operands {
+			sh.variables[variable] = valueOf(stream{inherited: stdin.inherited})
+		}
+	case "echo":
+		return printed(name, strings.Join(parseLeadingOptions(args, "").operands, " ")+"\n"), true
+	case "printf":
+		// The format and each argument get a line, which keeps their first words first.
+		text := strings.ReplaceAll(strings.Join(args, "\n"), `\n`, "\n")
+		return printed(name, strings.TrimLeft(strings.TrimPrefix(text, "%s"), "\n")+"\n"), true
+	case "which":
+		return stream{text: strings.Join(args, "\n")}, true
+	default:
+		return stream{}, false
+	}
+	return stream{}, true
+}
+
+func printed(program, text string) stream {
+	return stream{text: text, inherited: strings.Contains(text, fromStdin), reader: program}
+}

@@ -1,0 +1,77 @@
+// Package shellcmd tells from a command's text what it would visibly do, without running it.
+//
+// It follows shell syntax, and the programs that only start another, such as sudo,
+// env, timeout and sh -c. Every branch of a script counts as taken. What a script
+// file or a program does inside is not visible.
+package shellcmd
+
+// A Power says what a command does to the host that it runs on.
+type Power int
+
+// The effects, in rising order. Of several, the greatest counts.
+const (
+	NoEffect Power = iota
+	Stop           // it ends the host's work and boots nothing, as poweroff does
+	Restart        // it boots the host again
+)
+
+// maxScript is how much of stdin is searched, if a shell reads it as its script.
+const maxScript = 1 << 20
+
+// PowerEffect says whether the command takes its host down. Stdin matters if the
+// command is a shell that reads its script there, and may be nil.
+func PowerEffect(argv []string, stdin []byte) Power {
+	script := stdin[:min(len(stdin), maxScript)]
+	return analyse(argv, stream{text: string(script)}).power
+}
+
+// StdinWriter names the program with which the command writes the stdin that it
+// inherits to a file, as in "tee FILE" or "cat >FILE". It returns "" if there is
+// none. Such a command empties the file when it is given no input.
+func StdinWriter(argv []string) string {
+	return analyse(argv, stream{inherited: true}).stdinWriter
+}
+
+// findings is what the analysis of one command has seen so far.
+type findings struct {
+	power       Power
+	stdinWriter string
+	// expansions counts the functions and inner scripts that were followed.
+	expansions int
+	// followed holds those that were followed beyond maxExpansions.
+	followed map[string]bool
+}
+
+func analyse(argv []string, stdin stream) *findings {
+	found := &findings{followed: map[string]bool{}}
+	newShell(found, nil).call(argv, stdin)
+	return found
+}
+
+// A stream is what is known of the data that flows into or out of a command.
+type stream struct {
+	// text is the data as far as the script spells it out.
+	text string
+	// inherited says that the data comes from the stdin of the whole command.
+	inherited bool
+	// reader is the program that last passed inherited data on.
+	reader string
+}
+
+// then returns the stream followed by the next one.
+func (s stream) then(next stream) stream {
+	if len(s.text) < maxScript {
+		s.text += next.text
+	}
+	if next.inherited {
+		s.inherited = true
+		s.reader = next.reader
+	}
+	return s
+}
+
+// through returns the stream as the program passes it on.
+func (s stream) through(program string) stream {
+	s.reader = program
+	return s
+}
