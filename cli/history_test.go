@@ -12,6 +12,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/clustertest"
+	"github.com/clusterctl/clusterctl/pkg/record"
 )
 
 // withAuditLog has a log of version 1, which every later release must still read.
@@ -87,7 +88,7 @@ func TestHistoryOfOneNode(t *testing.T) {
 		"exe03": {change.OK, change.NotTried, change.Unknown},
 		"db1":   {change.OK, change.NotSent},
 	} {
-		changes, err := site.History(t.Context(), cluster.HistoryFilter{Nodes: new(nodeset.MustParse(node))})
+		changes, err := site.History(t.Context(), record.Filter{Nodes: new(nodeset.MustParse(node))})
 		require.NoError(t, err)
 		var got []change.Outcome
 		for _, past := range changes {

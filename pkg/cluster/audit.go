@@ -3,36 +3,38 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/user"
-	"path/filepath"
 	"strconv"
 
 	"github.com/clusterctl/clusterctl/pkg/change"
-	"github.com/clusterctl/clusterctl/pkg/statefile"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/record"
 )
 
-const (
-	auditFile    = "audit.jsonl"
-	auditVersion = 1
-)
-
-// auditLine is how a record is stored.
-type auditLine struct {
-	Version int `json:"v"`
-	change.Record
+// History returns the changes of the audit log that the filter picks, oldest first.
+// The filter's Context is the cluster's own, unless it names another.
+func (c *Cluster) History(ctx context.Context, f record.Filter) ([]record.Change, error) {
+	if c.state.dir == "" {
+		return nil, fault.Errorf(fault.Usage, "there is no audit log, since neither HOME nor XDG_STATE_HOME is set")
+	}
+	f.Context = cmp.Or(f.Context, c.Context())
+	return c.auditLog().History(ctx, f)
 }
 
+func (c *Cluster) auditLog() record.Log {
+	return record.Log{Dir: c.state.dir, Note: c.options.Note}
+}
+
+// audit stores a record of the gate. A log that cannot be written must not stop a
+// rescue, so that is only a note unless the options require the log.
 func (c *Cluster) audit(ctx context.Context, r change.Record) error {
-	r.User, r.Context = c.operator(), c.Context()
-	line, err := json.Marshal(auditLine{auditVersion, r})
+	r.User = c.operator()
+	r.Context = c.Context()
+	err := c.state.make()
 	if err == nil {
-		err = c.state.make()
-	}
-	if err == nil {
-		err = statefile.Append(ctx, filepath.Join(c.state.dir, auditFile), line)
+		err = c.auditLog().Append(ctx, r)
 	}
 	if err == nil || c.options.RequireAudit {
 		return err

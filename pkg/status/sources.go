@@ -14,6 +14,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fabric"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/record"
 	"github.com/clusterctl/clusterctl/provision"
 	"github.com/clusterctl/clusterctl/slurm"
 )
@@ -85,9 +86,9 @@ func prepend[S ~[]E, E any](list *S, entry E) {
 }
 
 func (s *survey) readAudit(ctx context.Context) {
-	changes, err := within(ctx, s.clock, s.site.History, cluster.HistoryFilter{Nodes: &s.set})
+	changes, err := within(ctx, s.clock, s.site.History, record.Filter{Nodes: &s.set})
 	for _, n := range s.nodes {
-		n.Changes = reading[[]cluster.PastChange](nil, err)
+		n.Changes = reading[[]record.Change](nil, err)
 	}
 	if err != nil {
 		return

@@ -20,6 +20,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fabric"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
+	"github.com/clusterctl/clusterctl/pkg/record"
 	"github.com/clusterctl/clusterctl/provision"
 	"github.com/clusterctl/clusterctl/slurm"
 )
@@ -112,7 +113,7 @@ type Node struct {
 	Critical *bmc.LogEntry
 	Jobs     Reading[slurm.Jobs]
 	// Changes are from the audit log of this account and context.
-	Changes Reading[[]cluster.PastChange]
+	Changes Reading[[]record.Change]
 
 	stranger   bool // the site has an inventory, and this node is not in it
 	identities []fabric.Identity

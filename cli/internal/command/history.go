@@ -6,7 +6,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
-	"github.com/clusterctl/clusterctl/pkg/cluster"
+	"github.com/clusterctl/clusterctl/pkg/record"
 )
 
 type historyCommand struct {
@@ -34,7 +34,7 @@ func (c *historyCommand) Read(ctx context.Context, s *session) (render.Result, e
 	if err != nil {
 		return render.Result{}, err
 	}
-	filter := cluster.HistoryFilter{Since: time.Time(c.Since), Last: c.Last, AllContexts: c.AllContexts}
+	filter := record.Filter{Since: time.Time(c.Since), Last: c.Last, AllContexts: c.AllContexts}
 	if given {
 		nodes, err := site.Select(ctx, expr)
 		if err != nil {
@@ -43,5 +43,5 @@ func (c *historyCommand) Read(ctx context.Context, s *session) (render.Result, e
 		filter.Nodes = &nodes
 	}
 	changes, err := site.History(ctx, filter)
-	return unlessNothing(changes, err, func(changes []cluster.PastChange) render.Result { return view.History(changes, c.AllContexts) })
+	return unlessNothing(changes, err, func(changes []record.Change) render.Result { return view.History(changes, c.AllContexts) })
 }

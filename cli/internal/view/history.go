@@ -9,7 +9,7 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
-	"github.com/clusterctl/clusterctl/pkg/cluster"
+	"github.com/clusterctl/clusterctl/pkg/record"
 )
 
 // PastChange is the JSON of one change of the audit log.
@@ -30,7 +30,7 @@ type PastChange struct {
 }
 
 // newPastChange also words the outcome for people.
-func newPastChange(p cluster.PastChange) (_ PastChange, outcome string) {
+func newPastChange(p record.Change) (_ PastChange, outcome string) {
 	row := PastChange{p.Time, p.Ended, p.User, p.Context, p.Action, p.Nodes, "mixed", map[change.Outcome]nodeset.Set{}, p.Forced, p.Notes, p.Reason, p.Trace}
 	maps.Copy(row.Outcomes, p.Outcomes)
 	outcomes := slices.Sorted(maps.Keys(p.Outcomes))
@@ -50,7 +50,7 @@ func newPastChange(p cluster.PastChange) (_ PastChange, outcome string) {
 }
 
 // History is the result of history. Its table is in local time.
-func History(changes []cluster.PastChange, withContext bool) render.Result {
+func History(changes []record.Change, withContext bool) render.Result {
 	context := "+CONTEXT?"
 	if withContext {
 		context = "CONTEXT"

@@ -1,0 +1,76 @@
+// Package record keeps the audit log: who changed what on a cluster, and what came of it.
+//
+// The gate of package change makes the records. A [Log] stores them, and [Log.History]
+// reads them back as changes. Package cluster sets up the operator's log.
+package record
+
+import (
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/statefile"
+)
+
+const (
+	fileName = "audit.jsonl"
+	version  = 1
+)
+
+// A Log is the audit log in a directory. Several processes may use it at once.
+type Log struct {
+	// Dir is made, as a private directory, when the first record is written.
+	Dir string
+	// Note is told of lines that History leaves out. It may be nil.
+	Note func(message string)
+}
+
+// Append stores a record. It fits [change.Gate.Audit].
+func (l Log) Append(ctx context.Context, r change.Record) error {
+	text, err := json.Marshal(line{Version: version, Record: r})
+	if err != nil {
+		return err
+	}
+	if err := statefile.MakeDir(l.Dir); err != nil {
+		return err
+	}
+	return statefile.Append(ctx, l.path(), text)
+}
+
+func (l Log) path() string { return filepath.Join(l.Dir, fileName) }
+
+// A line is a record as it is stored.
+type line struct {
+	Version int `json:"v"`
+	change.Record
+}
+
+var phases = []change.Phase{change.Planned, change.Refused, change.Started, change.Finished}
+
+// A skipCause says why a line of the log cannot be read.
+type skipCause string
+
+const (
+	damaged skipCause = "damaged"
+	tooNew  skipCause = "written by a newer clusterctl; upgrade to read all"
+)
+
+// parseLine returns the record of a line, or else why the line must be skipped.
+func parseLine(text []byte) (change.Record, skipCause) {
+	var stored line
+	err := json.Unmarshal(text, &stored)
+	complete := stored.ID != "" && !stored.Time.IsZero() && slices.Contains(phases, stored.Phase)
+	if err == nil && stored.Version == version && complete {
+		return stored.Record, ""
+	}
+	// The other keys of a newer version may have other types, so the version is read alone.
+	var header struct {
+		Version int `json:"v"`
+	}
+	if json.Unmarshal(text, &header) == nil && header.Version > version {
+		return change.Record{}, tooNew
+	}
+	return change.Record{}, damaged
+}
