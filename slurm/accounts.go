@@ -118,7 +118,7 @@ func (c *Client) ClusterName(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	name := report.Setting(output, "ClusterName")
+	name := report.ShownConfig(output).Get("ClusterName")
 	if !plainName.MatchString(name) {
 		return "", c.unreadable("scontrol", fmt.Errorf("%q is no ClusterName", name))
 	}

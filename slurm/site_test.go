@@ -175,7 +175,7 @@ type recorder struct {
 }
 
 func withoutEnvironment(argv []string) []string {
-	return argv[slices.IndexFunc(argv, func(word string) bool { return slices.Contains(slurm.Programs(), word) }):]
+	return argv[slices.IndexFunc(argv, func(word string) bool { return strings.HasPrefix(word, "SLURM_BITSTR_LEN=") })+1:]
 }
 
 func (r *recorder) Run(ctx context.Context, t transport.Target, c transport.Command) (int, error) {

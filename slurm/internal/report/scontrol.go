@@ -5,16 +5,6 @@ import (
 	"strings"
 )
 
-// Setting returns a value from "scontrol show config", or nothing.
-func Setting(text, name string) string {
-	for line := range strings.Lines(text) {
-		if key, value, _ := strings.Cut(line, "="); strings.TrimSpace(key) == name {
-			return strings.TrimSpace(value)
-		}
-	}
-	return ""
-}
-
 // Reservations reads "scontrol -o show reservation" as rows of the name, the start,
 // the end and the values of keys. scontrol takes no format but that of its times,
 // so the marker follows each of those, and only a true row has it.
