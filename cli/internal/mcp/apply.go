@@ -36,9 +36,10 @@ func (in applyInput) traceparent(s *server) string {
 }
 
 type applyOutput struct {
-	Summary  string        `json:"summary"`
-	Changed  nodeset.Set   `json:"changed,omitzero" jsonschema:"The nodes that are known to have been in another state before"`
-	Outcomes []nodeOutcome `json:"outcomes"`
+	Summary      string        `json:"summary"`
+	Changed      nodeset.Set   `json:"changed,omitzero" jsonschema:"The nodes that are known to have been in another state before"`
+	Outcomes     []nodeOutcome `json:"outcomes"`
+	StillDrained nodeset.Set   `json:"stillDrained,omitzero" jsonschema:"The nodes that a resume left drained, for an earlier reason of someone else. Do not resume them again unless the user asks"`
 	remarks
 }
 
@@ -194,6 +195,7 @@ func outcomeOf(p change.Preview, result render.Result, err error) *applyOutput {
 		results = append(results, fanout.Result[struct{}]{Node: node, Err: err})
 	}
 	out := &applyOutput{Summary: "Done: " + p.String(), Changed: result.Changed}
+	out.StillDrained = view.StillDrained(result)
 	if out.failed = err != nil; out.failed {
 		out.Summary = "Not all went well: " + p.String()
 	}
