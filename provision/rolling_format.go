@@ -13,7 +13,9 @@ import (
 // journalVersion is that of the format: a header, and then an entry a line. The format takes
 // in the keys of [RollingOptions], the events, and the names of stages and facts. Any change
 // to those needs a new version, and the journals in testdata must stay readable.
-const journalVersion = 1
+//
+// Version 2 added the events that exempt a node from power saving.
+const journalVersion = 2
 
 // A header is what was agreed to when a run began.
 type header struct {
@@ -53,6 +55,10 @@ const (
 	evFail     event = "fail"     // it has failed, and is to get a reason that says so
 	evMarked   event = "marked"   // it has that reason, or one of someone else
 	evUntagged event = "untagged" // its comment no longer has the run's id
+
+	// Of a node in any state.
+	evExempt   event = "exempt"   // it is to be exempted from the scheduler's power saving
+	evUnexempt event = "unexempt" // that exemption has been taken back
 
 	// Of the run.
 	evResume event = "resume"

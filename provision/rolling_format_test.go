@@ -163,7 +163,7 @@ func TestAJournalThatIsNotUnderstoodIsRefusedAndLeftAsItIs(t *testing.T) {
 	inWorld(t, 6, func(t *testing.T, w *world) {
 		r := w.rolling(limits(2, 1))
 		for cause, edit := range map[string][2]string{
-			"has version 2, and this clusterctl reads up to 1": {`{"v":1`, `{"nodes":{"n1":[]},"time":7,"v":2`},
+			"has version 3, and this clusterctl reads up to 2": {`{"v":1`, `{"nodes":{"n1":[]},"time":7,"v":3`},
 			`unknown field "spare"`:                            {`"task":`, `"spare":"n1","task":`},
 			"line 2 of":                                        {"}\n{", "}\n\x00"},
 			"text follows":                                     {"}\n{", "}{"},
@@ -189,11 +189,11 @@ func TestAJournalThatIsNotUnderstoodIsRefusedAndLeftAsItIs(t *testing.T) {
 func TestANewerJournalHidesNoOtherRun(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		r := w.rolling(limits(1, 0))
-		plant(t, r.Journals, `{"v":2}`+"\n")
+		plant(t, r.Journals, `{"v":3}`+"\n")
 		run, err := w.start(t.Context(), r)
 		require.NoError(t, err)
 		runs, err := r.Journals.List()
-		assert.ErrorContains(t, err, "has version 2")
+		assert.ErrorContains(t, err, "has version 3")
 		assert.Equal(t, []provision.Run{run}, runs)
 	})
 }

@@ -103,7 +103,7 @@ func (j Journals) replay(id string, lines [][]byte) (*runState, error) {
 	var h header
 	err := decodeLine(lines[0], &h)
 	switch {
-	case err != nil || h.Version != journalVersion || h.ID != id || len(h.Stages) == 0 || h.point() < 0:
+	case err != nil || h.Version < 1 || h.ID != id || len(h.Stages) == 0 || h.point() < 0:
 		return nil, damaged(1, cmp.Or(err, errors.New("it is not the header of this run")))
 	case h.Cluster != j.Cluster:
 		return nil, fault.Mark(fault.Errorf(fault.Usage, "run %s is on the cluster %q, not on %q; choose that one with --context", id, h.Cluster, j.Cluster), errNoRun)

@@ -29,6 +29,8 @@ type runNode struct {
 	// run's id into their comment, and are tagged as long as it may be there.
 	borrowed, tagged bool
 	taken            bool // the drain or the tag is known to have arrived
+	// exempted holds as long as the run's exemption of the node from power saving may be in place.
+	exempted bool
 
 	stage          string
 	step           event // evBegin, evEnd or evUnsent: how far the stage is
@@ -43,7 +45,7 @@ type runNode struct {
 func (n *runNode) underway() bool { return n.state == NodeDraining || n.state == NodeOut }
 
 // held reports whether the run has yet to let go of the node.
-func (n *runNode) held() bool { return n.underway() || n.unmarked || n.tagged }
+func (n *runNode) held() bool { return n.underway() || n.unmarked || n.tagged || n.exempted }
 
 func (n *runNode) unfinished() bool { return n.held() || n.state == NodePending }
 
@@ -96,13 +98,15 @@ func (s *runState) move(n *runNode, e entry) error {
 	case e.Event == evRelease && n.underway() && leaves:
 		n.then, n.finding = e.State, e.finding
 	case e.Event == evSettle && !n.state.final() && leaves:
-		*n = runNode{name: n.name, state: e.State, tagged: n.tagged, finding: e.finding}
+		*n = runNode{name: n.name, state: e.State, tagged: n.tagged, exempted: n.exempted, finding: e.finding}
 	case e.Event == evFail && n.underway():
-		*n = runNode{name: n.name, state: NodeFailed, stage: e.Stage, tagged: n.tagged, unmarked: !n.borrowed, finding: e.finding}
+		*n = runNode{name: n.name, state: NodeFailed, stage: e.Stage, tagged: n.tagged, exempted: n.exempted, unmarked: !n.borrowed, finding: e.finding}
 	case e.Event == evMarked && n.state == NodeFailed:
 		n.unmarked = false
 	case e.Event == evUntagged && !n.underway():
 		n.tagged = false
+	case e.Event == evExempt || e.Event == evUnexempt:
+		n.exempted = e.Event == evExempt
 	default:
 		return fmt.Errorf("%q makes no sense for %s, which is %s", e.Event, n.name, n.state)
 	}

@@ -48,6 +48,10 @@ type Stage struct {
 	// Prepare looks up what the stage needs for all nodes, and changes nothing. Its
 	// error refuses the whole workflow.
 	Prepare func(ctx context.Context, nodes nodeset.Set) (Step, error)
+
+	// onlyWatches marks a stage of this package that sends nothing which could disturb a
+	// node. A rolling run starts it without asking the scheduler.
+	onlyWatches bool
 }
 
 // A Step is a prepared stage: what it would do, and the functions that do it. They
