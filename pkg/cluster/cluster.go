@@ -88,8 +88,6 @@ type Cluster struct {
 	state   *state
 	aliases func() *aliases
 	naming  func() []namingRule
-	groups  func() *groups.Resolver
-	offline bool // for Validate: no group source may ask a host
 	bmc     func() (*bmc.Client, error)
 	pdu     func() (*pdu.Client, error)
 	dns     func() (*dns.Client, error)
@@ -99,6 +97,9 @@ type Cluster struct {
 	sudoers sync.Map      // *transport.Sudo by account
 
 	siteHosts func() map[string]bool
+	groupSite func() *groups.Site
+	offline   bool // for Validate: no group source may ask a host
+	clush     clushSettings
 
 	keyring   *secrets.Keyring
 	sops      *secrets.Sops
@@ -110,7 +111,7 @@ type Cluster struct {
 
 // Open reads and checks the configuration. It dials nothing, decrypts nothing and
 // writes only to its cache. With no configuration at all the Cluster works on plain host
-// names, with the user's ssh configuration and ClusterShell groups. If ctx ends it
+// names, with the user's ssh and ClusterShell configuration. If ctx ends it
 // returns at once, while the document that is being read may be finished in the background.
 func Open(ctx context.Context, o Options) (*Cluster, error) {
 	c, err := stalled.Do(ctx, func() (*Cluster, error) {
@@ -120,6 +121,7 @@ func Open(ctx context.Context, o Options) (*Cluster, error) {
 			return nil, err
 		}
 		c := assemble(o, store, settings, &problems)
+		c.readClush()
 		return c, problems.Err()
 	})
 	if err != nil {
@@ -154,14 +156,33 @@ func assemble(o Options, store *config.Store, settings *config.Resolved, problem
 	c := &Cluster{options: o, store: store, settings: settings, inventory: inventory.Load(settings.Inventories, store.Cache, problems)}
 	c.state, c.siteHosts = newState(o), sync.OnceValue(c.listSiteHosts)
 	c.aliases, c.naming = sync.OnceValue(c.buildAliases), sync.OnceValue(c.compileNaming)
-	c.groups = sync.OnceValue(func() *groups.Resolver { return groups.New(c.groupOptions()) })
-	c.bmc = sync.OnceValues(c.newBMC)
-	c.pdu = sync.OnceValues(c.newPDU)
-	c.dns = sync.OnceValues(c.newResolver)
+	c.groupSite = sync.OnceValue(func() *groups.Site { return groups.New(c.groupOptions()) })
+	c.bmc = keepSuccess(c.newBMC)
+	c.pdu = keepSuccess(c.newPDU)
+	c.dns = keepSuccess(c.newResolver)
 	c.keyring = &secrets.Keyring{Identities: settings.Workstation.Identities, Prompt: o.Prompt}
 	c.sops = &secrets.Sops{Binary: settings.Workstation.SopsBinary, Env: o.Env, KeyTypes: settings.Workstation.SopsKeyTypes, Keyring: c.keyring}
 	c.sops.Detached = o.Restricted
 	return c
+}
+
+// keepSuccess is [sync.OnceValues], except that the next call tries again after an
+// error. A file that was missing may have been put back.
+func keepSuccess[T any](build func() (*T, error)) func() (*T, error) {
+	var mu sync.Mutex
+	var kept *T
+	return func() (*T, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if kept != nil {
+			return kept, nil
+		}
+		built, err := build()
+		if err == nil {
+			kept = built
+		}
+		return built, err
+	}
 }
 
 // onClose has Close call f, before anything that was added earlier.

@@ -36,8 +36,9 @@ func (c *Cluster) addresses(node string) []string {
 // names are one machine, it is enough that they are alike up to the first dot.
 func (c *Cluster) protected(ctx context.Context, nodes nodeset.Set) (nodeset.Set, error) {
 	var entries []nodeset.Set
+	resolver := c.groups()
 	for _, entry := range c.settings.Safety.ProtectedHosts {
-		members, err := c.protectedBy(ctx, entry, nodes)
+		members, err := c.protectedBy(ctx, resolver, entry, nodes)
 		if err != nil {
 			return nodeset.Set{}, fmt.Errorf("the entry %q of safety.protectedHosts: %w", entry, err)
 		}
@@ -65,15 +66,15 @@ func (c *Cluster) protected(ctx context.Context, nodes nodeset.Set) (nodeset.Set
 
 // protectedBy resolves one entry, which may also be a role. It refuses what can
 // be no host, since such a slip would protect nothing.
-func (c *Cluster) protectedBy(ctx context.Context, entry string, targets nodeset.Set) (nodeset.Set, error) {
+func (c *Cluster) protectedBy(ctx context.Context, site *groups.Resolver, entry string, targets nodeset.Set) (nodeset.Set, error) {
 	if host := c.settings.Hosts[entry].Host; host != "" && transport.CheckHost(entry) == nil {
 		entry += "," + host
 	} else if host != "" {
 		entry = host
 	}
-	var resolver nodeset.Resolver = c.groups()
+	var resolver nodeset.Resolver = site
 	if !strings.Contains(entry, "@*") {
-		resolver = everyHost{c.groups(), c.inventory.Names, targets}
+		resolver = everyHost{site, c.inventory.Names, targets}
 	}
 	members, err := nodeset.Resolve(ctx, entry, resolver)
 	if err != nil {

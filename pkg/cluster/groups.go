@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/internal/groups"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -54,6 +55,10 @@ func sortedGroups(found []groups.Group) []Group {
 	return sorted
 }
 
+// groups returns a resolver for one selection or plan, so that each sees the group
+// files as they are then.
+func (c *Cluster) groups() *groups.Resolver { return c.groupSite().Resolver(lastSource{cluster: c}) }
+
 func (c *Cluster) groupOptions() groups.Options {
 	client, _ := c.Slurm() // nil at a site without Slurm
 	return groups.Options{
@@ -61,13 +66,19 @@ func (c *Cluster) groupOptions() groups.Options {
 		Inventory:       c.inventory,
 		Identify:        c.identify,
 		Slurm:           client,
-		Last:            lastSource{c},
 		Run:             c.runGroupProgram,
+		Shell:           c.runGroupScript,
 		UseClusterShell: !c.store.Configured() && len(c.settings.Groups.Sources) == 0,
 		Getenv:          c.options.getenv,
 		Note:            c.options.Note,
 		Offline:         c.offline,
 	}
+}
+
+func (c *Cluster) runGroupScript(ctx context.Context, name, script string) ([]byte, error) {
+	target := transport.Target{Name: config.LocalRole, Host: localHost, Shared: true}
+	command := transport.Command{Argv: []string{"sh", "-c", script}, Timeout: c.ReadTimeout()}
+	return transport.Output(ctx, c.Runner(), target, name, command)
 }
 
 func (c *Cluster) runGroupProgram(ctx context.Context, role string, argv []string, maxAge time.Duration) ([]byte, error) {

@@ -37,6 +37,8 @@ func (c *Cluster) InTurn(ctx context.Context, work func(transport.Runner) error)
 func (r runner) Run(ctx context.Context, t transport.Target, command transport.Command) (int, error) {
 	c := r.cluster
 	switch {
+	case t.Host != localHost && t.Sudo == nil && c.clush.commandErr != nil:
+		return 0, c.clush.commandErr
 	case t.Host != localHost:
 		return inTurn(ctx, c, t, func() (int, error) { return c.ssh.Run(ctx, t, command) })
 	case c.options.LoopbackOnly:
@@ -46,6 +48,9 @@ func (r runner) Run(ctx context.Context, t transport.Target, command transport.C
 }
 
 func (r runner) Uploader(ctx context.Context, u transport.Upload) (func(context.Context, transport.Target) (transport.Transfer, error), error) {
+	if err := r.cluster.clush.copyErr; err != nil {
+		return nil, err
+	}
 	send, err := r.cluster.ssh.Uploader(ctx, u)
 	return func(ctx context.Context, t transport.Target) (transport.Transfer, error) {
 		return inTurn(ctx, r.cluster, t, func() (transport.Transfer, error) { return send(ctx, t) })
@@ -53,5 +58,8 @@ func (r runner) Uploader(ctx context.Context, u transport.Upload) (func(context.
 }
 
 func (r runner) Download(ctx context.Context, t transport.Target, d transport.Download) (transport.Transfer, error) {
+	if err := r.cluster.clush.copyErr; err != nil {
+		return transport.Transfer{}, err
+	}
 	return inTurn(ctx, r.cluster, t, func() (transport.Transfer, error) { return r.cluster.ssh.Download(ctx, t, d) })
 }

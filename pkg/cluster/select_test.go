@@ -69,16 +69,14 @@ func TestNamingRules(t *testing.T) {
 
 func TestWithoutConfiguration(t *testing.T) {
 	d := newDesk(t)
-	d.write("etc/groups.conf", "[Main]\ndefault: site\n")
-	d.write("etc/groups.d/local.cfg", "compute: example[1-9]\nadm: adm1\n")
+	d.write("etc/groups.conf", "[Main]\ndefault: site\nconfdir:\nautodir: $CFGDIR/groups.d\n")
 	d.write("etc/groups.d/site.yaml", "site: {compute: 'n[1-4]', io: io1}")
-	d.write(".config/clustershell/groups.d/mine.yaml", "site: {io: io2}")
 	c := d.open()
 	if c.RequireSite() == nil {
 		t.Skip("this machine has a site in /etc/clusterctl")
 	}
 	assert.ErrorContains(t, c.RequireSite(), "config init")
-	assertSelects(t, c, map[string]string{"@compute": "n[1-4]", "@local:compute": "example[1-9]", "@adm": "adm1", "@io": "io2", "@*": "io2,n[1-4]"})
+	assertSelects(t, c, map[string]string{"@compute": "n[1-4]", "@site:io": "io1", "@*": "io1,n[1-4]"})
 	plan, err := planNothing(t, c, "MyBox")
 	require.NoError(t, err)
 	assert.Equal(t, "touch 1 host: MyBox", plan.Preview().String())

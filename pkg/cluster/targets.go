@@ -53,6 +53,7 @@ func (c *Cluster) sshOptions() sshclient.Options {
 		ServerAliveInterval: s.ServerAliveInterval, ServerAliveCountMax: s.ServerAliveCountMax,
 		Prompt: c.options.Prompt, Note: c.options.Note, LoopbackOnly: c.options.LoopbackOnly, Admit: c.admitTarget,
 	}
+	c.clush.applyTo(&o)
 	if c.options.KeepConnections {
 		o.KeepOpen = openfiles.ForNodes() - cap(c.slots)*openfiles.PerNode
 	}

@@ -60,6 +60,7 @@ func validate(ctx context.Context, o Options) (Summary, error) {
 // without asking a host.
 func (c *Cluster) checkNodeSets(ctx context.Context, problems *config.Problems) {
 	c.offline = true
+	resolver := c.groups()
 	report := func(err error, shown string, path ...string) {
 		if err == nil || errors.Is(err, groups.ErrOffline) {
 			return
@@ -72,12 +73,12 @@ func (c *Cluster) checkNodeSets(ctx context.Context, problems *config.Problems) 
 	earlier := len(*problems)
 	check := func(expr, shown string, path ...string) {
 		if len(*problems)-earlier <= config.MaxReported { // each costs a search for a suggestion
-			_, err := c.Select(ctx, expr)
+			_, err := nodeset.Resolve(ctx, expr, resolver)
 			report(err, shown, path...)
 		}
 	}
 	for i, entry := range c.settings.Safety.ProtectedHosts {
-		_, err := c.protectedBy(ctx, entry, nodeset.Set{})
+		_, err := c.protectedBy(ctx, resolver, entry, nodeset.Set{})
 		report(err, "safety.protectedHosts", "safety", "protectedHosts", strconv.Itoa(i))
 	}
 	for i, rule := range c.settings.BootPaths {
@@ -91,7 +92,7 @@ func (c *Cluster) checkNodeSets(ctx context.Context, problems *config.Problems) 
 			check("@"+name+":"+group, "groups.sources."+name+".static."+group, "groups", "sources", name, "static", group)
 		}
 		if written := c.settings.Tree.Get("groups", "sources", name, "clustershell"); written != nil && source.ClusterShell != "" {
-			if _, err := c.groups().List(ctx, name); err != nil && !errors.Is(err, groups.ErrOffline) {
+			if _, err := resolver.List(ctx, name); err != nil && !errors.Is(err, groups.ErrOffline) {
 				problems.Add(written.Origin, "groups.sources."+name+".clustershell", "%v", err)
 			}
 		}

@@ -53,6 +53,17 @@ func CheckArguments(arguments []string) error {
 	return err
 }
 
+// UserInArguments returns the account that valid [Options.Arguments] name, or nothing.
+func UserInArguments(arguments []string) string {
+	parsed, _ := parseArguments(arguments, false) // what precedes a mistake will do
+	for _, setting := range parsed.settings {
+		if keyword, value := route.SplitSetting(setting); strings.EqualFold(keyword, "User") {
+			return strings.Trim(value, `"'`)
+		}
+	}
+	return ""
+}
+
 func parseArguments(arguments []string, pinned bool) (commandLine, error) {
 	c := commandLine{pinned: pinned}
 	for len(arguments) > 0 {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/internal/clustershell"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
 	"github.com/clusterctl/clusterctl/slurm"
@@ -35,15 +36,16 @@ type Options struct {
 	Identify func(nodeset.Set) (nodeset.Set, error)
 	// Slurm answers @slurm and @state. It is nil at a site without Slurm.
 	Slurm *slurm.Client
-	// Last answers @last.
-	Last Source
 	// Run returns the output of a program on a role. It may be as old as maxAge.
 	Run func(ctx context.Context, role string, argv []string, maxAge time.Duration) ([]byte, error)
+	// Shell runs the commands of ClusterShell's sources.
+	Shell clustershell.Shell
 	// UseClusterShell takes the user's ClusterShell groups in place of Settings.
 	UseClusterShell bool
 	Getenv          func(string) string
 	Note            func(message string)
-	// Offline fails with [ErrOffline] where a host would have to be asked.
+	// Offline fails with [ErrOffline] where a host would have to be asked, or a
+	// command be run.
 	Offline bool
 }
 
@@ -64,16 +66,26 @@ type namedSource struct {
 	reach reach
 }
 
-// A Resolver is the site's [nodeset.Resolver]. It is safe for concurrent use.
+// A Site holds what stays the same from one selection to the next.
+type Site struct {
+	options    Options
+	attributes map[string]attributeSource // by the name of the source
+}
+
+// A Resolver is a [nodeset.Resolver] for one selection or plan. It reads each group
+// file once, when the first group is named. It is safe for concurrent use.
 type Resolver struct {
-	options Options
-	// catalog is made when the first group is named, since that may read files.
+	*Site
+	last    Source
 	catalog func() (catalog, error)
 }
 
 type catalog struct {
 	sources       map[string]namedSource
 	defaultSource string
+	// defaultOnly keeps a bare @group from being looked for in other sources.
+	defaultOnly  bool
+	clusterShell []*clustershell.Groups
 }
 
 // overInventory, after the name of a source, makes its wildcards search the
@@ -81,9 +93,24 @@ type catalog struct {
 // infra: "wlm*" would find nothing.
 const overInventory = "/inventory"
 
-// New returns a resolver. It reads no file until a group is named.
-func New(o Options) *Resolver {
-	r := &Resolver{options: o}
+// New returns the groups of a site. It reads no file.
+func New(o Options) *Site {
+	if o.Offline {
+		o.Shell = func(context.Context, string, string) ([]byte, error) { return nil, ErrOffline }
+	}
+	site := &Site{options: o, attributes: map[string]attributeSource{}}
+	for name, source := range o.Settings.Sources {
+		if source.Attribute != "" {
+			site.attributes[name] = newAttributeSource(o.Inventory, source.Attribute)
+		}
+	}
+	return site
+}
+
+// Resolver returns a resolver that reads the group files anew. The source last
+// answers @last.
+func (s *Site) Resolver(last Source) *Resolver {
+	r := &Resolver{Site: s, last: last}
 	r.catalog = sync.OnceValues(r.buildCatalog)
 	return r
 }
@@ -92,21 +119,17 @@ func (r *Resolver) buildCatalog() (catalog, error) {
 	o := r.options
 	cat := catalog{sources: r.builtInSources(), defaultSource: o.Settings.DefaultSource}
 	if o.UseClusterShell {
-		files, err := readUserClusterShell(o.Getenv)
-		files.addTo(cat.sources, err)
-		cat.defaultSource = files.Default
+		err := cat.addInstalled(clustershell.Dirs(o.Getenv), o.Shell)
 		return cat, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Settings.Sources)) {
 		switch s := o.Settings.Sources[name]; {
 		case s.Attribute != "":
-			cat.sources[name] = namedSource{newAttributeSource(o.Inventory, s.Attribute), local}
+			cat.sources[name] = namedSource{r.attributes[name], local}
 		case s.Exec != nil:
 			cat.sources[name] = namedSource{execSource{&r.options, *s.Exec, s.CacheTTL}, remote}
 		case s.ClusterShell != "":
-			files, err := readClusterShell(s.ClusterShell)
-			files.addTo(cat.sources, err)
-			cat.sources[name] = namedSource{clusterShellSource{files: files, err: err}, local}
+			cat.addPath(name, s.ClusterShell, o.Shell)
 		default:
 			cat.sources[name] = namedSource{newStaticSource(name, s.Static, !o.Inventory.Names.IsEmpty()), local}
 		}
@@ -118,7 +141,7 @@ func (r *Resolver) buildCatalog() (catalog, error) {
 // They are asked only by name: a misspelt bare group must not become a partition,
 // nor wait for a login node.
 func (r *Resolver) builtInSources() map[string]namedSource {
-	sources := map[string]namedSource{"last": {r.options.Last, qualified}}
+	sources := map[string]namedSource{"last": {r.last, qualified}}
 	if client := r.options.Slurm; client != nil {
 		sources["slurm"] = namedSource{partitionSource{slurmNodes{client}}, qualified}
 		sources["state"] = namedSource{stateSource{slurmNodes{client}}, qualified}
@@ -139,9 +162,17 @@ func (cat catalog) searchOrder() []string {
 	return names
 }
 
+// bareSources are those in which a bare @group is looked for, in order.
+func (cat catalog) bareSources() []string {
+	if cat.defaultOnly && cat.defaultSource != "" {
+		return []string{cat.defaultSource}
+	}
+	return cat.searchOrder()
+}
+
 func (r *Resolver) source(name string) (Source, error) {
 	cat, err := r.catalog()
-	if err != nil {
+	if err != nil && cat.sources[name].reach != qualified { // the built-in sources need no file
 		return nil, err
 	}
 	if name == "" {
@@ -149,6 +180,8 @@ func (r *Resolver) source(name string) (Source, error) {
 	}
 	s, ok := cat.sources[name]
 	switch {
+	case !ok && name == "" && cat.defaultOnly:
+		return nil, fmt.Errorf("%w source: there is no configuration, and ClusterShell has no groups", nodeset.ErrUnknownGroup)
 	case !ok && name == "":
 		return nil, fmt.Errorf("%w source: groups.defaultSource is not set", nodeset.ErrUnknownGroup)
 	case !ok:
@@ -185,7 +218,7 @@ func (r *Resolver) search(ctx context.Context, group string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for _, name := range cat.searchOrder() {
+	for _, name := range cat.bareSources() {
 		s, err := r.source(name)
 		var expr string
 		if err == nil {
@@ -197,7 +230,21 @@ func (r *Resolver) search(ctx context.Context, group string) (string, error) {
 			return expr, err
 		}
 	}
-	return "", r.unknown(ctx, "@"+group, group, cat.searchOrder()...)
+	return "", r.unknown(ctx, "@"+group, group, cat.bareSources()...)
+}
+
+// freeNames returns the groups that can be named without asking a host or running
+// a command. They serve suggestions, so a failure only makes them fewer.
+func (s namedSource) freeNames(ctx context.Context) []string {
+	switch source := s.Source.(type) {
+	case nil, execSource, partitionSource:
+		return nil
+	case clusterShellSource:
+		return source.written()
+	default:
+		names, _ := source.List(ctx)
+		return names
+	}
 }
 
 // unknown suggests a group from those sources that can be listed for free.
@@ -205,10 +252,7 @@ func (r *Resolver) unknown(ctx context.Context, written, group string, sources .
 	cat, _ := r.catalog()
 	var known []string
 	for _, name := range sources {
-		if s := cat.sources[name]; s.reach == local || name == "last" {
-			names, _ := s.List(ctx) // only a suggestion is at stake
-			known = append(known, names...)
-		}
+		known = append(known, cat.sources[name].freeNames(ctx)...)
 	}
 	suggestion := ""
 	if slices.Sort(known); len(known) > 0 {

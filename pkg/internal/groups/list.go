@@ -30,12 +30,12 @@ func (r *Resolver) Groups(ctx context.Context, sources ...string) ([]Group, erro
 }
 
 // GroupsOf is [Resolver.Groups] cut down to the nodes, without the groups that
-// have none of them. An exec source is asked with its reverse command if it has
+// have none of them. A source of commands is asked with its reverse command if it has
 // one, unless the nodes are many and it can list its groups.
 func (r *Resolver) GroupsOf(ctx context.Context, nodes nodeset.Set, sources ...string) ([]Group, error) {
 	return r.eachSource(sources, func(name string, s Source) ([]Group, error) {
-		if e, ok := s.(execSource); ok && e.commands.Reverse != nil && (nodes.Len() <= questionsAtOnce || e.commands.List == nil) {
-			return e.reverse(ctx, name, nodes)
+		if ask := reverseCommand(ctx, s, nodes.Len()); ask != nil {
+			return askReverse(ctx, ask, name, nodes)
 		}
 		groups, err := r.membersOf(ctx, name, s)
 		for i := range groups {
@@ -109,13 +109,38 @@ func (r *Resolver) membersOf(ctx context.Context, source string, s Source) ([]Gr
 	return groups, cmp.Or(errs...)
 }
 
-func (s execSource) reverse(ctx context.Context, source string, nodes nodeset.Set) ([]Group, error) {
+// A reverseFunc returns the names of a node's groups, between white space.
+type reverseFunc func(ctx context.Context, node string) (string, error)
+
+// reverseCommand returns nil if the source has no reverse command, or if for so
+// many nodes it is cheaper to list its groups.
+func reverseCommand(ctx context.Context, source Source, nodes int) reverseFunc {
+	few := nodes <= questionsAtOnce
+	switch s := source.(type) {
+	case execSource:
+		if s.commands.Reverse != nil && (few || s.commands.List == nil) {
+			return func(ctx context.Context, node string) (string, error) {
+				return s.run(ctx, s.commands.Reverse, "$NODE", node)
+			}
+		}
+	case clusterShellSource:
+		if s.err != nil || len(s.names) != 1 {
+			return nil
+		}
+		if listed, _ := s.List(ctx); few || len(listed) == 0 {
+			return s.files.Reverse(s.names[0])
+		}
+	}
+	return nil
+}
+
+func askReverse(ctx context.Context, ask reverseFunc, source string, nodes nodeset.Set) ([]Group, error) {
 	names := slices.Collect(nodes.All())
 	// After one failure the rest would only wait for the same one.
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	answers, _ := askAll(names, func(node string) (string, error) {
-		answer, err := s.run(ctx, s.commands.Reverse, "$NODE", node)
+		answer, err := ask(ctx, node)
 		if err != nil {
 			stop(err)
 		}
@@ -144,14 +169,9 @@ func (r *Resolver) Names(ctx context.Context) map[string][]string {
 	cat, _ := r.catalog() // what could be read will do
 	names := map[string][]string{}
 	for name, s := range cat.sources {
-		switch s.Source.(type) {
-		case execSource, partitionSource:
-			names[name] = nil
-		default:
-			names[name], _ = s.List(ctx)
-		}
+		names[name] = s.freeNames(ctx)
 	}
-	for _, name := range cat.searchOrder() {
+	for _, name := range cat.bareSources() {
 		names[""] = append(names[""], names[name]...)
 	}
 	return names

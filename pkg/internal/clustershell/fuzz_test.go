@@ -1,4 +1,4 @@
-package groups
+package clustershell
 
 import (
 	"strings"
@@ -16,27 +16,29 @@ func FuzzGroupFileMeansTheSameInBothForms(f *testing.F) {
 	f.Add("# site\ncompute: n[1-4]\ngpu: 'g1 g2'\ncompute: n9 # late\nall: @compute,@gpu\nloop: @loop\n")
 	f.Add("roles:\n  a: [n1, n2]\n  b: '@a!n1'\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		var problems config.Problems
-		var flat, yaml clusterShellFiles
-		new(clusterShellFiles).readYAML("f", text, new(config.Problems))
-		flat.readFlat("f", strings.ToValidUTF8(text, "?"), &problems)
-		if len(problems) > 0 || len(flat.order) == 0 {
+		_, _ = parseYAML("f", text)
+		flat, err := parseFlat("f", strings.ToValidUTF8(text, "?"))
+		if err != nil || len(flat) == 0 {
 			return
 		}
 		lines := []string{flatSource + ":"}
-		for group, expr := range flat.Sources[flatSource] {
+		for group, expr := range flat {
 			if len(group) > yamltree.MaxKeyLength {
 				t.Skip("YAML has no such key")
 			}
 			lines = append(lines, "  "+config.Quote(group)+": "+config.Quote(expr))
 		}
 		written := strings.Join(lines, "\n")
-		yaml.readYAML("f", written, &problems)
-		require.Empty(t, problems, written)
-		assert.Equal(t, flat.Sources, yaml.Sources, written)
-		for group := range flat.Sources[flatSource] {
-			if nodes, err := (clusterShellSource{files: &flat}).Resolve(t.Context(), group); err == nil && nodes != "" {
-				_, err = nodeset.Parse(nodes)
+		tables, err := parseYAML("f", written)
+		require.NoError(t, err, written)
+		require.Len(t, tables, 1)
+		assert.Equal(t, flat, tables[0].groups, written)
+
+		groups := newGroups(nil)
+		groups.add(flatSource, tables[0])
+		for group := range flat {
+			if nodes, err := groups.Members(t.Context(), flatSource, group); err == nil {
+				_, err = nodeset.Parse(nodes.String())
 				assert.NoError(t, err)
 			}
 		}
