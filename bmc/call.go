@@ -10,6 +10,8 @@ import (
 
 	"github.com/clusterctl/clusterctl/bmc/internal/ipmi"
 	"github.com/clusterctl/clusterctl/bmc/internal/redfish"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
@@ -19,8 +21,10 @@ const lockoutMemory = 5 * time.Minute
 // A driver is one protocol's way to do things, during one visit.
 type driver interface {
 	power(ctx context.Context) (PowerState, error)
-	// act sends an action. Where firmware has no cycle it only powers off, and says so.
-	act(ctx context.Context, action PowerAction) (onlyOff bool, err error)
+	// canCycle is false where firmware has no cycle, but can power off and on.
+	canCycle(ctx context.Context) (bool, error)
+	// act sends an action, unless admit refuses. It calls admit after all else that takes time.
+	act(ctx context.Context, action PowerAction, admit func(context.Context) error) error
 	boot(ctx context.Context) (Boot, error)
 	setBoot(ctx context.Context, r BootRequest) (Boot, error)
 	identify(ctx context.Context, on bool) error
@@ -33,8 +37,18 @@ type driver interface {
 // holds neither a connection nor a place within the limits.
 type call struct {
 	*BMC
-	seat *ipmi.Seat // nil unless IPMI may go through the programs
-	link ipmi.Link
+	seat  *ipmi.Seat // nil unless IPMI may go through the programs
+	link  ipmi.Link
+	guard *change.Guard
+}
+
+// admit asks the guard whether a request may go to the node now.
+func (k *call) admit(ctx context.Context) error {
+	node, err := nodeset.Of(k.node)
+	if err != nil {
+		return notSent(err)
+	}
+	return k.guard.Admit(ctx, node)
 }
 
 // An operation is the work for one node.

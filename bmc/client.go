@@ -39,16 +39,11 @@ type shared struct {
 	systemsRefused sync.Once
 
 	credentialTurn chan struct{} // guards credentials, so that prompts come one at a time
-	credentials    map[string]lookup
+	credentials    map[string]Credential
 
 	mu       sync.Mutex
 	machines map[string]*machine // by address
 	pinned   map[string]string   // fingerprints that no note has told of, by node
-}
-
-type lookup struct {
-	credential Credential
-	err        error
 }
 
 // A machine is what a Client knows about the BMC at one address.
@@ -79,7 +74,7 @@ func New(o Options) (*Client, error) {
 		slots: map[Protocol]chan struct{}{
 			Redfish: make(chan struct{}, o.Redfish.MaxConcurrent), IPMI: make(chan struct{}, o.IPMI.MaxConcurrent),
 		},
-		credentialTurn: make(chan struct{}, 1), credentials: map[string]lookup{},
+		credentialTurn: make(chan struct{}, 1), credentials: map[string]Credential{},
 		machines: map[string]*machine{}, pinned: map[string]string{},
 	}
 	switch i := o.IPMI; i.Backend {
@@ -132,8 +127,8 @@ func (o *Options) setDefaults() {
 // It shares limits, credentials and pins with c.
 func (c *Client) IPMIOnly() *Client { return &Client{shared: c.shared, ipmiOnly: true} }
 
-// A BMC is the service processor of one node. Its methods pass no safety gate.
-// It is safe for concurrent use.
+// A BMC is the service processor of one node. Its methods pass no safety gate, but
+// [BMC.SetPower] asks the guard. It is safe for concurrent use.
 type BMC struct {
 	client     *Client
 	node       string
@@ -147,7 +142,7 @@ type BMC struct {
 func (c *Client) BMC(ctx context.Context, node string) (*BMC, error) {
 	b, err := c.locate(node)
 	if err == nil {
-		err = b.logIn(ctx)
+		err = b.logIn(ctx, map[string]error{})
 	}
 	if err != nil {
 		return nil, err
@@ -234,31 +229,48 @@ func (b *BMC) Via() string {
 	return via + " with credential " + b.endpoint.Credential
 }
 
-// logIn fetches the credential, which the BMC sees only with the first request.
-func (b *BMC) logIn(ctx context.Context) error {
-	c, name := b.client, b.endpoint.Credential
-	if err := take(ctx, c.credentialTurn); err != nil {
+// logIn fetches the credential, which the BMC sees only with the first request. The nodes
+// of one call share failures, by the credential's name, so that nobody is asked twice for
+// a password that cannot be had.
+func (b *BMC) logIn(ctx context.Context, failures map[string]error) error {
+	name := b.endpoint.Credential
+	if err := failures[name]; err != nil {
 		return err
 	}
-	defer func() { <-c.credentialTurn }()
-	found, ok := c.credentials[name]
-	if !ok {
-		found.credential, found.err = c.options.Credential(ctx, name)
-		if found.err != nil && ctx.Err() != nil {
-			return fault.Mark(ctx.Err(), fault.ErrNotSent)
-		}
-		found.err = fault.Wrap(max(fault.Usage, fault.Of(found.err)), found.err)
-		c.credentials[name] = found
+	credential, err := b.client.credential(ctx, name)
+	if err != nil {
+		failures[name] = err
+		return err
 	}
-	switch b.credential = found.credential; {
-	case found.err != nil:
-		return found.err
+	b.credential = credential
+	switch {
 	case b.endpoint.Order[0] == IPMI:
 		return b.ipmiConfig().Check()
 	case b.credential.Username == "":
 		return fault.Errorf(fault.Usage, "Redfish needs a user name; give the BMC credential a username, or use IPMI alone")
 	}
 	return nil
+}
+
+// credential returns the account of that name. It keeps no failure, since the cause, such
+// as a missing password file, may be mended before the next call.
+func (c *Client) credential(ctx context.Context, name string) (Credential, error) {
+	if err := take(ctx, c.credentialTurn); err != nil {
+		return Credential{}, err
+	}
+	defer func() { <-c.credentialTurn }()
+	if credential, known := c.credentials[name]; known {
+		return credential, nil
+	}
+	credential, err := c.options.Credential(ctx, name)
+	if err != nil && ctx.Err() != nil {
+		return Credential{}, notSent(ctx.Err())
+	}
+	if err != nil {
+		return Credential{}, fault.Wrap(max(fault.Usage, fault.Of(err)), err)
+	}
+	c.credentials[name] = credential
+	return credential, nil
 }
 
 func (b *BMC) machine() *machine {

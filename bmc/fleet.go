@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/clusterctl/clusterctl/bmc/internal/ipmi"
-	"github.com/clusterctl/clusterctl/bmc/internal/jobs"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
@@ -35,9 +34,10 @@ func (c *Client) fleet(nodes nodeset.Set, order ...Protocol) *fleet {
 }
 
 func (f *fleet) logIn(ctx context.Context) *fleet {
+	failures := map[string]error{}
 	for i, r := range f.bmcs {
 		if r.Err == nil {
-			f.bmcs[i].Err = r.Value.logIn(ctx)
+			f.bmcs[i].Err = r.Value.logIn(ctx, failures)
 		}
 	}
 	return f
@@ -153,8 +153,10 @@ type order[T any] struct {
 	asks       string     // what only the BMC can tell, and so no dry run
 	protocols  []Protocol // nil for each node's own
 	wholeBMC   bool       // it is not addressed to a node's own system
-	takesDown  bool
-	jobs       change.JobCheck
+	// effect is zero for a change that neither stops nor starts a node. Otherwise op must
+	// call admit just before it sends.
+	effect change.Effect
+	checks change.Checks
 	// pace may shape the fan-out, and add to the text.
 	pace func(nodes int, o *fanout.Options) string
 	op   operation[T]
@@ -170,13 +172,12 @@ func plan[T any](ctx context.Context, c *Client, g change.Gate, nodes nodeset.Se
 		if err := f.distinct(o.wholeBMC); err != nil {
 			return w, err
 		}
-		var guard jobs.Guard
-		if o.takesDown {
-			if guard, err = jobs.Ask(ctx, o.jobs, nodes); err != nil {
-				return w, err
-			}
+		guard, err := change.NewGuard(ctx, o.checks, o.effect, nodes)
+		if err != nil {
+			return w, err
 		}
-		if w.Notes, w.Unchecked = guard.Notes, guard.Unchecked; g.DryRun {
+		w.Notes, w.Unchecked = guard.Report()
+		if g.DryRun {
 			w.Unchecked = append(w.Unchecked, o.asks+", since a dry run asks no BMC")
 		}
 		// Last, so that nobody types a password for a change that is refused.
@@ -191,23 +192,12 @@ func plan[T any](ctx context.Context, c *Client, g change.Gate, nodes nodeset.Se
 			w.Actions = append(w.Actions, change.Action{Nodes: group.Nodes, Via: group.First.Value.Via(), Text: o.text})
 		}
 		w.Do = func(ctx context.Context) (fanout.Results[T], error) {
-			admit := guard.Admit(batchesOf(nodes, pace))
-			results := run(ctx, f, pace, func(ctx context.Context, k *call) (none T, _ error) {
-				if err := admit(ctx, k.node); err != nil {
-					return none, err
-				}
+			results := run(ctx, f, pace, func(ctx context.Context, k *call) (T, error) {
+				k.guard = guard
 				return o.op(ctx, k)
 			})
 			return results, results.Err()
 		}
 		return w, nil
 	})
-}
-
-func batchesOf(nodes nodeset.Set, pace fanout.Options) (batches [][]string) {
-	names := slices.Collect(nodes.All())
-	for _, size := range pace.BatchSizes(len(names)) {
-		batches, names = append(batches, names[:size]), names[size:]
-	}
-	return batches
 }

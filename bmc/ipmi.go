@@ -28,8 +28,10 @@ var ipmiControls = map[PowerAction]ipmi.Control{
 	PowerOn: ipmi.On, PowerOff: ipmi.Off, PowerSoft: ipmi.Soft, PowerCycle: ipmi.Cycle, PowerReset: ipmi.Reset,
 }
 
-func (d ipmiDriver) act(ctx context.Context, action PowerAction) (bool, error) {
-	return false, d.link.Control(ctx, ipmiControls[action])
+func (ipmiDriver) canCycle(context.Context) (bool, error) { return true, nil }
+
+func (d ipmiDriver) act(ctx context.Context, action PowerAction, admit func(context.Context) error) error {
+	return d.link.Control(ctx, ipmiControls[action], admit)
 }
 
 func (d ipmiDriver) identify(ctx context.Context, on bool) error {

@@ -5,6 +5,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -33,11 +34,17 @@ type Options struct {
 	// Locate says where a node's BMC is. Nil takes the node's name as the address.
 	Locate func(node string) (Endpoint, error)
 	// Credential returns the account that [Endpoint.Credential] names. It is called
-	// once for each name, even if it fails, and only when the account is needed.
+	// only when the account is needed. An account is kept for the life of the Client. After
+	// a failure the other nodes of that call fail too, and the next call tries again.
 	Credential func(ctx context.Context, name string) (Credential, error)
 
 	Redfish RedfishOptions
 	IPMI    IPMIOptions
+
+	// Checks keep power actions and raw resets from nodes that would lose something. A
+	// client from a cluster has the site's. Without Checks.Jobs, the preview of each change
+	// that stops nodes lists the job check as not made.
+	Checks change.Checks
 
 	// PowerOnBatch is the most nodes that are powered on together. Zero is 8.
 	PowerOnBatch int

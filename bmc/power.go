@@ -67,14 +67,18 @@ type PowerRequest struct {
 	// OnIfOff has a cycle or reset power on a node that is off. Without it that
 	// node fails, since someone may have their hands in it.
 	OnIfOff bool
-	// Wait returns only when the state is reached, or WaitTimeout has passed, which
-	// also bounds the wait within a cycle that is made of off and on. Zero is 2 minutes.
+	// Wait returns only when the state is reached, or WaitTimeout has passed. Zero is
+	// 2 minutes.
 	Wait        bool
 	WaitTimeout time.Duration
 
-	// Jobs is asked before nodes are taken down: for the plan, and again for each batch
-	// that has had to wait. If it is nil, the preview says so.
+	// Jobs, if not nil, replaces the job check of [Options.Checks].
 	Jobs change.JobCheck
+	// AllowReinstall starts a node although it was armed for a reinstall long ago.
+	AllowReinstall bool
+	// Guard is for [BMC.SetPower] alone, and for a caller who has made one guard for many
+	// nodes. It replaces all other checks.
+	Guard *change.Guard
 
 	// The rest is for [Client.PlanPower] alone.
 
@@ -119,8 +123,20 @@ func (r PowerRequest) check() error {
 
 func (r PowerRequest) restarts() bool { return r.Action == PowerCycle || r.Action == PowerReset }
 
+func (a PowerAction) effect() change.Effect {
+	switch a {
+	case PowerOn:
+		return change.Starts
+	case PowerOff, PowerSoft:
+		return change.Stops
+	default:
+		return change.Restarts
+	}
+}
+
 // PlanPower plans a power action. Each node's state and reset types are read when
-// its turn comes, and a node that is in the state already is left alone.
+// its turn comes, and a node that is in the state already is left alone. A
+// [change.Guard] checks all nodes for the plan, and each again just before its request.
 func (c *Client) PlanPower(ctx context.Context, g change.Gate, nodes nodeset.Set, r PowerRequest) (*change.Plan[fanout.Results[PowerChange]], error) {
 	if err := r.check(); err != nil {
 		return nil, err
@@ -132,7 +148,8 @@ func (c *Client) PlanPower(ctx context.Context, g change.Gate, nodes nodeset.Set
 		words.text += "; one that is off stays off"
 	}
 	return plan(ctx, c, g, nodes, order[PowerChange]{
-		verb: words.verb, text: words.text, takesDown: r.Action != PowerOn, jobs: r.Jobs, op: r.apply,
+		verb: words.verb, text: words.text, op: r.apply,
+		effect: r.Action.effect(), checks: c.options.Checks.With(r.Jobs, r.AllowReinstall),
 		asks: "the power state and the reset types of each node",
 		pace: func(count int, o *fanout.Options) string {
 			if r.Wait || r.Action == PowerCycle {
@@ -151,21 +168,43 @@ func (c *Client) PlanPower(ctx context.Context, g change.Gate, nodes nodeset.Set
 	})
 }
 
-// SetPower reads the power state and sends the action, once, if it is needed.
+// SetPower reads the power state and sends the action, once, if it is needed and the
+// guard admits it. There is no preview, so what the guard has to say goes to [Options.Note].
 func (b *BMC) SetPower(ctx context.Context, r PowerRequest) (PowerChange, error) {
 	if err := r.check(); err != nil {
 		return PowerChange{}, err
 	}
-	if r.Jobs != nil && r.Action != PowerOn {
-		node, err := nodeset.Of(b.node)
-		if err == nil {
-			_, err = r.Jobs.Check(ctx, node)
-		}
-		if err != nil {
-			return PowerChange{}, fault.Mark(err, fault.ErrNotSent)
-		}
+	guard, err := b.guardFor(ctx, r)
+	if err != nil {
+		return PowerChange{}, notSent(err)
 	}
-	return runOne(ctx, b, r.apply)
+	return runOne(ctx, b, func(ctx context.Context, k *call) (PowerChange, error) {
+		k.guard = guard
+		return r.apply(ctx, k)
+	})
+}
+
+func (b *BMC) guardFor(ctx context.Context, r PowerRequest) (*change.Guard, error) {
+	if r.Guard != nil {
+		return r.Guard, nil
+	}
+	node, err := nodeset.Of(b.node)
+	if err != nil {
+		return nil, err
+	}
+	options := b.client.options
+	guard, err := change.NewGuard(ctx, options.Checks.With(r.Jobs, r.AllowReinstall), r.Action.effect(), node)
+	if err != nil {
+		return nil, err
+	}
+	notes, unchecked := guard.Report()
+	for _, note := range notes {
+		options.Note(note)
+	}
+	for _, check := range unchecked {
+		options.Note("not checked: " + check)
+	}
+	return guard, nil
 }
 
 // decide returns the action that a node in this state needs, if any.
@@ -182,32 +221,16 @@ func (r PowerRequest) decide(state PowerState) (PowerAction, error) {
 	return r.Action, nil
 }
 
+// apply is the whole of a request for one node.
 func (r PowerRequest) apply(ctx context.Context, k *call) (c PowerChange, err error) {
-	var onlyOff bool
-	c.Protocol, err = k.change(ctx, func(d driver) (err error) {
-		var action PowerAction
-		if c.Before, err = d.power(ctx); err == nil {
-			action, err = r.decide(c.Before)
-		}
-		if _, isRedfish := d.(*redfishDriver); isRedfish && err == nil {
-			k.seat.StepAside()
-		}
-		if err != nil || action == "" {
-			return notSent(err)
-		}
-		if onlyOff, err = d.act(ctx, action); err == nil {
-			c.Sent = action
-		}
-		return err
-	})
+	w := watch{call: k, change: &c, patience: cmp.Or(r.WaitTimeout, defaultWait)}
+	cycle := manualCycle{watch: w}
+	c.Protocol, err = k.change(ctx, func(d driver) error { return r.send(ctx, d, w, &cycle) })
+	if cycle.begun() {
+		err = cycle.finish(ctx, err)
+	}
 	if err != nil {
 		return c, err
-	}
-	w := watch{call: k, change: &c, patience: cmp.Or(r.WaitTimeout, 2*time.Minute)}
-	if onlyOff {
-		if err := w.finishCycle(ctx); err != nil {
-			return c, afterSending("was told to power off", fmt.Errorf("is not on again: %w", err))
-		}
 	}
 	goal := On
 	if r.Action == PowerOff || r.Action == PowerSoft {
@@ -218,14 +241,47 @@ func (r PowerRequest) apply(ctx context.Context, k *call) (c PowerChange, err er
 	case c.Sent == "" && c.Before == goal:
 		c.After = goal
 	default:
-		if err := w.until(ctx, goal, c.Sent == PowerCycle && !onlyOff); err != nil {
+		if err := w.until(ctx, goal, c.Sent == PowerCycle && !cycle.begun()); err != nil {
 			return c, afterSending("the request was accepted", err)
 		}
 	}
 	return c, nil
 }
 
+// send reads the state, and sends what a node in that state needs. Where that is a cycle
+// which the firmware lacks, it only begins the manual one.
+func (r PowerRequest) send(ctx context.Context, d driver, w watch, cycle *manualCycle) error {
+	state, err := d.power(ctx)
+	if err != nil {
+		return notSent(err)
+	}
+	w.change.Before = state
+	action, err := r.decide(state)
+	if err != nil || action == "" {
+		return notSent(err)
+	}
+	if _, isRedfish := d.(*redfishDriver); isRedfish {
+		w.call.seat.StepAside()
+	}
+	if action == PowerCycle {
+		canCycle, err := d.canCycle(ctx)
+		if err != nil {
+			return err
+		}
+		if !canCycle {
+			return cycle.begin(ctx, d)
+		}
+	}
+	if err := d.act(ctx, action, w.call.admit); err != nil {
+		return err
+	}
+	w.change.Sent = action
+	return nil
+}
+
 const (
+	defaultWait = 2 * time.Minute
+
 	firstPoll, slowestPoll = 100 * time.Millisecond, time.Second
 	// cycleGrace is how long a cycle may take to show. Some BMCs never report the
 	// moment without power.
@@ -237,17 +293,6 @@ type watch struct {
 	call     *call
 	change   *PowerChange
 	patience time.Duration
-}
-
-func (w watch) finishCycle(ctx context.Context) error {
-	if err := w.until(ctx, Off, false); err != nil {
-		return err
-	}
-	w.change.After = ""
-	return w.call.visit(ctx, w.change.Protocol, func(d driver) error {
-		_, err := d.act(ctx, PowerOn)
-		return err
-	})
 }
 
 // until waits for goal. If mustLeave is set, the node is at goal now, and must

@@ -80,23 +80,6 @@ func TestVendorResetTypes(t *testing.T) {
 	assert.Equal(t, []string{"reset 1 ForceOff", "reset 1 On"}, r.changes())
 }
 
-func TestInterruptWithinACycle(t *testing.T) {
-	t.Parallel()
-	r := newRack(t, plain)
-	r.endpoints["n1"].ResetTypes = []string{"On", "ForceOff"}
-	ctx, cancel := context.WithCancel(t.Context())
-	ctx = progress.With(ctx, func(e progress.Event) {
-		if e.Kind == progress.Wait {
-			cancel()
-		}
-	})
-	_, err := r.first().SetPower(ctx, bmc.PowerRequest{Action: bmc.PowerCycle})
-	assert.ErrorContains(t, err, "is not on again")
-	assert.Equal(t, fault.Interrupted, fault.Of(err))
-	assert.NotErrorIs(t, err, fault.ErrNotSent)
-	assert.Equal(t, []string{"reset 1 ForceOff"}, r.changes())
-}
-
 func TestWait(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
@@ -221,7 +204,7 @@ func TestNodesWithoutAddressOrCredential(t *testing.T) {
 		assert.EqualError(t, err, want)
 		assert.Equal(t, fault.Usage, fault.Of(err))
 	}
-	assert.Equal(t, map[string]int{"": 1, "lost": 1}, lookups)
+	assert.Equal(t, map[string]int{"": 1, "lost": 2}, lookups, "a failure serves only the nodes of one call")
 
 	r.options.Credential = bmc.Account("", secrets.New(clustertest.BMCPassword))
 	assert.ErrorContains(t, r.client().Power(t.Context(), r.nodes)[1].Err, "needs a user name")

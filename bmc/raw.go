@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/clusterctl/clusterctl/bmc/internal/redfish"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
@@ -21,7 +22,6 @@ var (
 	secretName = regexp.MustCompile(`(?i:passw|passphrase|pwd|hash|salt|secret|token|community|psk|(?:private|auth\w*|license|encryption)_?key)|(?:^|[^a-zA-Z])(?i:pass)$|[a-z]Pass$`)
 	// property matches a string, and if it is a name, the string that is its value.
 	property   = regexp.MustCompile(`("(?:[^"\\]|\\.)*")(?:(\s*:\s*)("(?:[^"\\]|\\.)*"))?`)
-	takesDown  = regexp.MustCompile(`(?i)reset|restart|reboot|shutdown|power[ _.]?(cycle|control|off|button)`)
 	jsonHidden = []byte(`"` + hidden + `"`)
 )
 
@@ -79,8 +79,10 @@ func (c *Client) Get(ctx context.Context, nodes nodeset.Set, path string) (fanou
 type PostRequest struct {
 	Path string
 	Body json.RawMessage
-	// Jobs is asked if the request looks like a reset of any kind.
-	Jobs change.JobCheck
+	// Jobs and AllowReinstall are as in a [PowerRequest]. They matter only if the request
+	// looks like a reset of any kind, which a [change.Guard] checks.
+	Jobs           change.JobCheck
+	AllowReinstall bool
 }
 
 // PlanPost plans to post to each node's BMC. Each result is the answer, or that of
@@ -96,15 +98,37 @@ func (c *Client) PlanPost(ctx context.Context, g change.Gate, nodes nodeset.Set,
 		return nil, fault.Errorf(fault.Usage, `the body is not a JSON object; write one such as '{"ResetType": "On"}', or '{}'`)
 	}
 	plain, _ := url.PathUnescape(strings.Split(path, "?")[0]) // it has been parsed
+	effect := postEffect(plain, fields)
 	return plan(ctx, c, g, nodes, order[json.RawMessage]{
 		verb: "post to", text: fmt.Sprintf("POST %s %s", path, redact(body.Bytes())), protocols: []Protocol{Redfish},
-		takesDown: takesDown.MatchString(plain) || fields["ResetType"] != nil, jobs: r.Jobs, wholeBMC: true, asks: "whether each node has this path",
-		op: overRedfish(func(d *redfishDriver, ctx context.Context) (json.RawMessage, error) {
-			reply, err := d.conn.Post(ctx, path, body.Bytes())
-			if err != nil {
-				return nil, err
-			}
-			return document(path, reply.Body)
-		}),
+		effect: effect, checks: c.options.Checks.With(r.Jobs, r.AllowReinstall),
+		wholeBMC: true, asks: "whether each node has this path",
+		op: func(ctx context.Context, k *call) (json.RawMessage, error) {
+			return k.post(ctx, path, body.Bytes(), effect)
+		},
 	})
+}
+
+func (k *call) post(ctx context.Context, path string, body []byte, effect change.Effect) (answer json.RawMessage, err error) {
+	err = k.visit(ctx, Redfish, func(d driver) error {
+		conn := d.(*redfishDriver).conn
+		if effect != 0 {
+			// This opens the connection, which can take seconds, before the guard is asked.
+			// An HTTP error is no obstacle, except that a wrong password is tried only once.
+			_, err := conn.Get(ctx, redfish.Root)
+			if err != nil && (redfish.Status(err) == 0 || isFinal(err)) {
+				return notSent(err)
+			}
+			if err := k.admit(ctx); err != nil {
+				return err
+			}
+		}
+		reply, err := conn.Post(ctx, path, body)
+		if err != nil {
+			return err
+		}
+		answer, err = document(path, reply.Body)
+		return err
+	})
+	return answer, err
 }

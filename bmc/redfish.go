@@ -15,7 +15,9 @@ import (
 type redfishDriver struct {
 	bmc  *BMC
 	conn *redfish.Conn
-	read *redfish.System // once in a visit
+	// These are read once in a visit.
+	read          *redfish.System
+	allowedResets []string
 }
 
 func (b *BMC) openRedfish(ctx context.Context) *redfishDriver {
@@ -90,34 +92,68 @@ var resetChoices = map[PowerAction][]string{
 	PowerOn: {"On", "ForceOn"}, PowerOff: {"ForceOff"}, PowerSoft: {"GracefulShutdown"}, PowerCycle: {"PowerCycle"}, PowerReset: {"ForceRestart"},
 }
 
-func (d *redfishDriver) act(ctx context.Context, action PowerAction) (onlyOff bool, _ error) {
+// usualResets are assumed of a system that does not list its reset types. Nearly all have them.
+var usualResets = []string{"On", "ForceOff", "GracefulShutdown", "ForceRestart"}
+
+// readResets fills in d.read and d.allowedResets.
+func (d *redfishDriver) readResets(ctx context.Context) error {
+	if d.allowedResets != nil {
+		return nil
+	}
 	s, err := d.system(ctx)
 	if err != nil {
-		return false, notSent(err)
+		return notSent(err)
 	}
 	allowed, err := d.resetTypes(ctx, s)
 	if err != nil {
-		return false, notSent(err)
+		return notSent(err)
 	}
 	if len(allowed) == 0 {
-		allowed = []string{"On", "ForceOff", "GracefulShutdown", "ForceRestart"} // which nearly all have
+		allowed = usualResets
 	}
-	pick := func(action PowerAction) string {
-		for _, choice := range resetChoices[action] {
-			if slices.Contains(allowed, choice) {
-				return choice
-			}
+	d.allowedResets = allowed
+	return nil
+}
+
+// resetType returns the system's name for an action, or nothing if it cannot do that.
+func (d *redfishDriver) resetType(action PowerAction) string {
+	for _, choice := range resetChoices[action] {
+		if slices.Contains(d.allowedResets, choice) {
+			return choice
 		}
-		return ""
 	}
-	resetType := pick(action)
-	if resetType == "" && action == PowerCycle && pick(PowerOn) != "" {
-		resetType, onlyOff = pick(PowerOff), true
+	return ""
+}
+
+func (d *redfishDriver) canCycle(ctx context.Context) (bool, error) {
+	if err := d.readResets(ctx); err != nil {
+		return false, err
 	}
+	switch {
+	case d.resetType(PowerCycle) != "":
+		return true, nil
+	case d.resetType(PowerOff) != "" && d.resetType(PowerOn) != "":
+		return false, nil
+	}
+	return false, d.lacks(PowerCycle)
+}
+
+func (d *redfishDriver) lacks(action PowerAction) error {
+	return unsupported("this machine has no reset type %s, only %s", resetChoices[action][0], strings.Join(d.allowedResets, ", "))
+}
+
+func (d *redfishDriver) act(ctx context.Context, action PowerAction, admit func(context.Context) error) error {
+	if err := d.readResets(ctx); err != nil {
+		return err
+	}
+	resetType := d.resetType(action)
 	if resetType == "" {
-		return false, unsupported("this machine has no reset type %s, only %s", resetChoices[action][0], strings.Join(allowed, ", "))
+		return d.lacks(action)
 	}
-	return onlyOff, d.conn.Reset(ctx, s, resetType)
+	if err := admit(ctx); err != nil {
+		return err
+	}
+	return d.conn.Reset(ctx, d.read, resetType)
 }
 
 func (d *redfishDriver) identify(ctx context.Context, on bool) error {

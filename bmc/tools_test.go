@@ -177,6 +177,10 @@ func TestInterruptStartsNoFurtherIpmitool(t *testing.T) {
 	}()
 	results, err := plan.Apply(ctx, change.Yes)
 	assert.Equal(t, fault.Interrupted, fault.Of(err))
-	assert.Equal(t, fault.ErrOutcomeUnknown, fault.Delivery(results[0].Err))
+	var outcomes []change.Outcome
+	for _, r := range results {
+		outcomes = append(outcomes, change.OutcomeOf(r.Err))
+	}
+	assert.ElementsMatch(t, []change.Outcome{change.Unknown, change.NotSent, change.NotSent}, outcomes)
 	assert.Len(t, calls(), 4)
 }

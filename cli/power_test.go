@@ -33,7 +33,8 @@ func TestSlurmIsAskedAgainBeforeALaterBatch(t *testing.T) {
 				}
 				return 0
 			})
-			out := o.run(oneByOne(command, "-o", "jq=.[].result")...)
+			// The pause is longer than Slurm's answer is shared.
+			out := o.run(append(oneByOne(command, "-o", "jq=.[].result"), "--set=safety.powerOnStagger=2s")...)
 			assert.Equal(t, outcome{2, "ok\nnot sent\n", out.stderr}, out)
 			assert.NotContains(t, strings.Join(cluster.BMC("exe0002").Stats().Changes, " "), "reset")
 			assert.NotContains(t, cluster.PDU("pdu1-r01").Commands(), "2 off")

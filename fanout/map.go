@@ -32,7 +32,8 @@ type Options struct {
 	Batch int
 	Pause time.Duration
 	// StopAfter, if not zero, starts no further node, or no further batch, once
-	// this many have failed. Those left out fail with [fault.ErrNotTried].
+	// this many have failed. Those left out fail with [fault.ErrNotTried]. A node
+	// that a change.Guard has refused does not count.
 	StopAfter int
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 )
@@ -33,6 +34,7 @@ type scheduler[T any] struct {
 
 	mu       sync.Mutex
 	failures []failure
+	guarded  int // how many of the failures are refusals by a guard
 }
 
 func schedule[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T], done func(int, Result[T])) {
@@ -82,7 +84,7 @@ func (o Options) BatchSizes(total int) []int {
 func (s *scheduler[T]) tooManyFailed() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.StopAfter > 0 && len(s.failures) >= s.StopAfter
+	return s.StopAfter > 0 && len(s.failures)-s.guarded >= s.StopAfter
 }
 
 // runRange finishes every node from from to to: by working on it, or by leaving
@@ -121,6 +123,9 @@ func (s *scheduler[T]) runNode(ctx context.Context, i int, skip func() bool, rep
 		if r.Err != nil {
 			s.mu.Lock()
 			s.failures = append(s.failures, failure{r.Node, r.Err})
+			if errors.Is(r.Err, change.ErrGuarded) {
+				s.guarded++
+			}
 			s.mu.Unlock()
 		}
 		span.End(r.Err)

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
 )
@@ -55,6 +56,11 @@ type Options struct {
 	Security       Security
 	// MIB replaces APC's tables.
 	MIB *MIB
+
+	// Checks keep actions on outlets from nodes that would lose something. A client from
+	// a cluster has the site's. Without Checks.Jobs, the preview of each action that stops
+	// nodes lists the job check as not made.
+	Checks change.Checks
 
 	// Timeout is how long a PDU has to answer; 6 s if zero.
 	Timeout time.Duration

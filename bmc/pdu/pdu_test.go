@@ -198,17 +198,6 @@ func TestAFailedCycleGivesThePowerBack(t *testing.T) {
 	assert.Equal(t, []string{"1 off", "1 on"}, r.a.Commands())
 }
 
-func TestAnInterruptedCycleSaysWhatIsOff(t *testing.T) {
-	r := newRack(t)
-	ctx, interrupt := context.WithCancel(t.Context())
-	defer interrupt()
-	results, err := r.applyUntil(during(ctx, interrupt), "exe[1-2]", pdu.PowerRequest{Action: pdu.PowerCycle, OffTime: time.Hour, Batch: 1})
-	assert.Equal(t, fault.Interrupted, fault.Of(err))
-	assert.ErrorContains(t, results[0].Err, "a/1 last accepted off, b/1 last accepted off")
-	assert.Equal(t, []change.Outcome{change.Unknown, change.NotSent}, outcomes(results))
-	assert.Equal(t, []string{"1 off"}, r.a.Commands())
-}
-
 func TestAnInterruptEndsTheWaitForAReply(t *testing.T) {
 	r := newRack(t, func(o *pdu.Options) { o.Timeout = time.Hour })
 	r.a.SetFault(clustertest.PDULosesReplies)

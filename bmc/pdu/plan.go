@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/clusterctl/clusterctl/bmc/internal/jobs"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
@@ -34,9 +33,10 @@ type PowerRequest struct {
 	// OffTime is how long a cycle leaves a node without power. If it is zero, a PDU
 	// that can cycle a node's only live outlet does, and for others it is 5 s.
 	OffTime time.Duration
-	// Jobs is asked before nodes are taken down: for the plan, and again for each batch
-	// that has had to wait. If it is nil, the preview says so.
+	// Jobs, if not nil, replaces the job check of [Options.Checks].
 	Jobs change.JobCheck
+	// AllowReinstall starts a node although it was armed for a reinstall long ago.
+	AllowReinstall bool
 	// Batch and Stagger replace those of the [Options] unless they are zero and nil.
 	// PowerOff has batches only if Batch is set.
 	Batch   int
@@ -47,6 +47,8 @@ type PowerRequest struct {
 }
 
 var verbs = map[PowerAction]string{PowerOn: "switch on the outlets of", PowerOff: "switch off the outlets of", PowerCycle: "cycle the outlets of"}
+
+var effects = map[PowerAction]change.Effect{PowerOn: change.Starts, PowerOff: change.Stops, PowerCycle: change.Restarts}
 
 func (r PowerRequest) check() error {
 	switch {
@@ -73,7 +75,8 @@ func (r PowerRequest) text() string {
 // PlanPower plans an action on all outlets of the nodes. It refuses a node that has
 // none, and an outlet that also feeds a node outside the set, with Force too. The
 // outlets are read when a node's turn comes, and nothing is sent for a node unless
-// all of them could be.
+// all of them could be. A [change.Guard] checks all nodes for the plan, and each again just
+// before its commands. A cycle switches on again what it has switched off, even if ctx ends.
 func (c *Client) PlanPower(ctx context.Context, g change.Gate, nodes nodeset.Set, r PowerRequest) (*change.Plan[fanout.Results[[]PowerChange]], error) {
 	type results = fanout.Results[[]PowerChange]
 	if err := r.check(); err != nil {
@@ -86,13 +89,12 @@ func (c *Client) PlanPower(ctx context.Context, g change.Gate, nodes nodeset.Set
 		if err != nil {
 			return w, err
 		}
-		var guard jobs.Guard
-		if r.Action != PowerOn {
-			if guard, err = jobs.Ask(ctx, r.Jobs, nodes); err != nil {
-				return w, err
-			}
+		guard, err := change.NewGuard(ctx, c.options.Checks.With(r.Jobs, r.AllowReinstall), effects[r.Action], nodes)
+		if err != nil {
+			return w, err
 		}
-		if w.Notes, w.Unchecked = guard.Notes, guard.Unchecked; g.DryRun {
+		w.Notes, w.Unchecked = guard.Report()
+		if g.DryRun {
 			w.Unchecked = append(w.Unchecked, "the state of each outlet, since a dry run asks no PDU")
 		}
 		// Last, so that nobody types a password for a change that is refused.
@@ -179,17 +181,6 @@ func (c *Client) pace(r PowerRequest, loads []load) (o fanout.Options, text stri
 	}
 	o.Pause, o.StopAfter = *cmp.Or(r.Stagger, &c.options.PowerOnStagger), r.MaxFailures+1
 	return o, fmt.Sprintf("; in %d batches of at most %d, %v apart", len(sizes), sizes[0]*largest, o.Pause)
-}
-
-func batchesOf(loads []load, pace fanout.Options) (batches [][]string) {
-	for _, size := range pace.BatchSizes(len(loads)) {
-		var nodes []string
-		for _, l := range loads[:size] {
-			nodes = append(nodes, l.nodes...)
-		}
-		batches, loads = append(batches, nodes), loads[size:]
-	}
-	return batches
 }
 
 // listOutlets has a line for each PDU.

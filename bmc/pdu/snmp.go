@@ -1,6 +1,7 @@
 package pdu
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,6 +62,9 @@ func (v *visit) with(ctx context.Context, pdu string, work func(*session) error)
 			return fault.Mark(ctx.Err(), fault.ErrNotSent)
 		}
 	}
+	if ctx.Err() != nil { // select may choose a free slot although ctx has ended
+		return fault.Mark(ctx.Err(), fault.ErrNotSent)
+	}
 	return work(s)
 }
 
@@ -120,7 +124,12 @@ type request func(*gosnmp.GoSNMP) (*gosnmp.SnmpPacket, error)
 
 func (s *session) exchange(ctx context.Context, timeout time.Duration, once bool, r request) (*gosnmp.SnmpPacket, error) {
 	conn := s.conn
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })() // gosnmp waits out its timeout otherwise
+	keepOpen := context.AfterFunc(ctx, func() { _ = conn.Close() }) // gosnmp waits out its timeout otherwise
+	defer func() {
+		if !keepOpen() {
+			s.snmp = nil // the next question connects anew
+		}
+	}()
 	s.snmp.Context, s.snmp.Timeout, conn.once, conn.written = ctx, timeout, once, 0
 	answer, err := r(s.snmp)
 	if err == nil && answer.PDUType != gosnmp.GetResponse {
@@ -281,6 +290,9 @@ func (s *session) state(ctx context.Context, outlet int) (PowerState, error) {
 func (s *session) send(ctx context.Context, outlet int, action PowerAction) (err error) {
 	ctx, span := progress.Start(ctx, progress.Info{Kind: progress.Call, Name: fmt.Sprintf("outlet %d %s", outlet, action), Host: s.name})
 	defer func() { span.End(err) }()
+	if s.snmp == nil {
+		return fault.Mark(cmp.Or(s.lost, context.Canceled), fault.ErrNotSent)
+	}
 	c := s.mib.commands[action]
 	answer, err := s.exchange(ctx, s.client.options.Timeout, true, func(snmp *gosnmp.GoSNMP) (*gosnmp.SnmpPacket, error) {
 		return snmp.Set([]gosnmp.SnmpPDU{{Name: fmt.Sprintf("%s.%d", c.column, outlet), Type: gosnmp.Integer, Value: c.value}})

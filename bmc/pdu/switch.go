@@ -9,9 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/clusterctl/clusterctl/bmc/internal/jobs"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/cleanup"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 )
@@ -27,14 +28,22 @@ type PowerChange struct {
 	After PowerState
 }
 
-const defaultOffTime = 5 * time.Second
+const (
+	defaultOffTime = 5 * time.Second
+	// interruptedOffTime replaces a longer time after an interrupt. It is not zero, since a
+	// power supply needs a moment to run down.
+	interruptedOffTime = 2 * time.Second
+)
 
-func (v *visit) switchAll(ctx context.Context, nodes nodeset.Set, loads []load, o fanout.Options, r PowerRequest, guard jobs.Guard) fanout.Results[[]PowerChange] {
+func (v *visit) switchAll(ctx context.Context, nodes nodeset.Set, loads []load, o fanout.Options, r PowerRequest, guard *change.Guard) fanout.Results[[]PowerChange] {
 	var firsts []string
-	changes, firstOf := map[string][]PowerChange{}, map[string]string{}
+	changes := map[string][]PowerChange{}
+	firstOf := map[string]string{}
+	fed := map[string]nodeset.Set{}
 	for _, l := range loads {
 		first := l.nodes[0]
 		firsts = append(firsts, first)
+		fed[first], _ = nodeset.Of(l.nodes...) // they came out of a set
 		for _, outlet := range l.outlets {
 			changes[first] = append(changes[first], PowerChange{Outlet: outlet})
 		}
@@ -43,12 +52,10 @@ func (v *visit) switchAll(ctx context.Context, nodes nodeset.Set, loads []load, 
 		}
 	}
 	set, _ := nodeset.Of(firsts...) // they came out of a set
-	done, admit := map[string]fanout.Result[[]PowerChange]{}, guard.Admit(batchesOf(loads, o))
+	done := map[string]fanout.Result[[]PowerChange]{}
 	for _, result := range fanout.Map(ctx, set, o, func(ctx context.Context, first string) ([]PowerChange, error) {
-		if err := admit(ctx, first); err != nil {
-			return nil, err
-		}
-		return nil, (&switching{visit: v, PowerRequest: r, changes: changes[first]}).run(ctx)
+		w := &switching{visit: v, PowerRequest: r, guard: guard, nodes: fed[first], changes: changes[first]}
+		return nil, w.run(ctx)
 	}) {
 		done[result.Node] = result
 	}
@@ -65,6 +72,8 @@ func (v *visit) switchAll(ctx context.Context, nodes nodeset.Set, loads []load, 
 type switching struct {
 	*visit
 	PowerRequest
+	guard   *change.Guard
+	nodes   nodeset.Set
 	changes []PowerChange
 	// pduCycles says that the PDUs have a command for a cycle.
 	pduCycles bool
@@ -130,21 +139,30 @@ func (w *switching) cycle(ctx context.Context) error {
 	if len(live) == 1 && dead == nil && w.pduCycles && w.OffTime == 0 {
 		return w.send(ctx, live[0], PowerCycle) // the power comes back even if this process does not
 	}
+	return w.offAndOn(ctx, live, dead)
+}
+
+// offAndOn switches the live outlets off, and then those and the dead ones on. What it has
+// switched off it switches on again, whatever becomes of the other outlets or of ctx.
+func (w *switching) offAndOn(ctx context.Context, live, dead []*PowerChange) error {
+	// Each outlet may cost a question, the command and the reading back.
+	limit := interruptedOffTime + time.Duration(3*len(w.changes))*w.client.options.Timeout
+	defer cleanup.Hold(ctx, "switching on again", limit)()
+	defer cleanup.LastWords(ctx, func() string {
+		return fmt.Sprintf("the outlets of %v were in the middle of a cycle, and may stay off", w.nodes)
+	})()
+
 	err := w.drive(ctx, live, PowerOff)
-	// What was switched off is switched on again, whatever became of the other outlets.
 	again := w.which(func(c PowerChange) bool { return c.touched() })
 	if err == nil {
 		again = append(again, dead...)
 	} else if again == nil {
 		return err
 	}
-	progress.Pause(ctx, "without power", cmp.Or(w.OffTime, defaultOffTime))
+	w.stayOff(ctx)
 	for _, c := range again {
-		if ctx.Err() != nil {
-			return cmp.Or(err, ctx.Err())
-		}
-		w.catchUp(ctx, c)
-		if onErr := w.drive(ctx, []*PowerChange{c}, PowerOn); err == nil {
+		onErr := w.switchOnAgain(context.WithoutCancel(ctx), c)
+		if err == nil {
 			err = onErr
 		} else if onErr != nil {
 			err = fault.Errorf(max(fault.Of(err), fault.Of(onErr)), "%w; then %w", err, onErr)
@@ -153,16 +171,28 @@ func (w *switching) cycle(ctx context.Context) error {
 	return err
 }
 
-// catchUp asks a question after a pause. Version 3 refuses a request that is 150 s behind
-// the PDU's clock, which only an answer tells, and a command has no second try.
-func (w *switching) catchUp(ctx context.Context, c *PowerChange) {
-	if !w.client.options.Security.Version3 {
-		return
-	}
-	_ = w.with(ctx, c.Outlet.PDU, func(s *session) error { // the command is sent either way
-		_, err := s.state(ctx, c.Outlet.Number)
-		return err
+// stayOff is the pause of a cycle. The end of ctx shortens it to interruptedOffTime.
+func (w *switching) stayOff(ctx context.Context) {
+	began := time.Now()
+	offTime := cmp.Or(w.OffTime, defaultOffTime)
+	progress.Pause(ctx, "without power", offTime)
+	time.Sleep(min(offTime, interruptedOffTime) - time.Since(began))
+}
+
+// switchOnAgain does not ask the guard, which has admitted the cycle as a whole.
+func (w *switching) switchOnAgain(ctx context.Context, c *PowerChange) error {
+	err := w.with(ctx, c.Outlet.PDU, func(s *session) error {
+		// A question opens the socket again if an interrupt has closed it. Its answer also
+		// tells the PDU's clock: version 3 refuses a command that is 150 s behind that.
+		if s.snmp == nil || w.client.options.Security.Version3 {
+			_, _ = s.state(ctx, c.Outlet.Number) // the command is sent either way
+		}
+		return c.send(ctx, s, PowerOn)
 	})
+	if err != nil {
+		return err
+	}
+	return w.await(ctx, c, On)
 }
 
 // drive sends the command to each outlet until one fails, and reads the states back.
@@ -184,20 +214,32 @@ func (w *switching) drive(ctx context.Context, changes []*PowerChange, action Po
 	return nil
 }
 
+// send waits for the PDU's turn, and then sends a command unless the guard refuses.
 func (w *switching) send(ctx context.Context, c *PowerChange, action PowerAction) error {
 	return w.with(ctx, c.Outlet.PDU, func(s *session) error {
 		if s.lost != nil && !c.touched() {
 			return fault.Mark(s.lost, fault.ErrNotSent)
 		}
-		err := s.send(ctx, c.Outlet.Number, action)
-		if err == nil {
-			c.Sent, c.After = append(c.Sent, action), ""
-		} else if errors.Is(err, fault.ErrOutcomeUnknown) {
-			c.After = ""
+		if err := w.guard.Admit(ctx, w.nodes); err != nil {
+			return err
+		}
+		return c.send(ctx, s, action)
+	})
+}
+
+// send gives the outlet a command, and records what came of it.
+func (c *PowerChange) send(ctx context.Context, s *session, action PowerAction) error {
+	err := s.send(ctx, c.Outlet.Number, action)
+	if err == nil {
+		c.Sent = append(c.Sent, action)
+		c.After = ""
+	} else if errors.Is(err, fault.ErrOutcomeUnknown) {
+		c.After = ""
+		if ctx.Err() == nil {
 			_ = c.readBack(ctx, s) // a hint for the operator, and it shows whether the PDU is gone
 		}
-		return err
-	})
+	}
+	return err
 }
 
 // touched reports whether a command may have had an effect.
@@ -243,8 +285,10 @@ func (w *switching) withWhatWasSent(err error) error {
 		return err
 	}
 	told := fault.Errorf(fault.Of(err), "%s; %s", err.Error(), strings.Join(sent, ", "))
-	if errors.Is(err, fault.ErrOutcomeUnknown) {
-		return fault.Mark(told, fault.ErrOutcomeUnknown)
+	for _, mark := range []error{fault.ErrOutcomeUnknown, change.ErrGuarded} {
+		if errors.Is(err, mark) {
+			told = fault.Mark(told, mark)
+		}
 	}
 	return told
 }

@@ -19,7 +19,7 @@ const pinsFile, systemsFile = "bmc-pins.json", "bmc-systems.json"
 var tlsVersions = map[string]uint16{"1.0": tls.VersionTLS10, "1.1": tls.VersionTLS11, "1.2": tls.VersionTLS12, "1.3": tls.VersionTLS13}
 
 // BMC returns the client for the nodes' service processors. Its plans take
-// [Cluster.Gate], and those that take nodes down a job check.
+// [Cluster.Gate], and it has the site's [Cluster.Checks].
 func (c *Cluster) BMC() (*bmc.Client, error) { return c.bmc() }
 
 func (c *Cluster) newBMC() (*bmc.Client, error) {
@@ -27,6 +27,7 @@ func (c *Cluster) newBMC() (*bmc.Client, error) {
 	o := bmc.Options{
 		Locate: c.BMCEndpoint, Credential: c.bmcCredential, Note: c.options.Note, Restricted: c.options.Restricted,
 		PowerOnBatch: c.settings.Safety.PowerOnBatch, PowerOnStagger: c.settings.Safety.PowerOnStagger,
+		Checks: c.Checks(),
 		Redfish: bmc.RedfishOptions{
 			Timeout: r.Timeout, MaxConcurrent: min(r.MaxConcurrent, cmp.Or(c.options.Fanout, r.MaxConcurrent)),
 			CAFile: r.CAFile, PinFile: r.PinStore, ReadOnly: c.options.DryRun,

@@ -16,7 +16,7 @@ import (
 )
 
 // PDU returns the client for the racks' power distribution units. It sends nothing
-// yet. Its plans take [Cluster.Gate], and those that take nodes down a job check.
+// yet. Its plans take [Cluster.Gate], and it has the site's [Cluster.Checks].
 func (c *Cluster) PDU() (*pdu.Client, error) { return c.pdu() }
 
 func (c *Cluster) newPDU() (*pdu.Client, error) {
@@ -30,6 +30,7 @@ func (c *Cluster) newPDU() (*pdu.Client, error) {
 		Credential: c.snmpCredential, CredentialName: s.Credential, Security: s.Security(), Addresses: map[string]string{},
 		Timeout: s.Timeout, MaxConcurrent: min(maxConcurrent, cmp.Or(c.options.Fanout, maxConcurrent)), LoopbackOnly: c.options.LoopbackOnly,
 		PowerOnBatch: c.settings.Safety.PowerOnBatch, PowerOnStagger: c.settings.Safety.PowerOnStagger,
+		Checks: c.Checks(),
 	}
 	for name, address := range s.Addresses {
 		o.Addresses[inventory.SameHost(c.inPDUDomain(name))] = address

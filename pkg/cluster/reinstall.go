@@ -7,6 +7,7 @@ import (
 	"github.com/clusterctl/clusterctl/bmc"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/provision"
 )
 
@@ -77,7 +78,8 @@ func (m machine) ClearBoot(ctx context.Context) error {
 }
 
 func (m machine) Restart(ctx context.Context) (wasOff bool, _ error) {
-	done, err := m.SetPower(ctx, bmc.PowerRequest{Action: bmc.PowerReset, OnIfOff: true})
+	// The reinstall has made its own checks, so this guard has none.
+	done, err := m.SetPower(ctx, bmc.PowerRequest{Action: bmc.PowerReset, OnIfOff: true, Guard: &change.Guard{}})
 	return done.Sent == bmc.PowerOn, err
 }
 

@@ -80,8 +80,9 @@ func noService(err error) error { return fault.Mark(err, ErrNoService, fault.Err
 type Link interface {
 	// PowerIsOn reads the power state.
 	PowerIsOn(ctx context.Context) (bool, error)
-	// Control changes the power state. It is sent once.
-	Control(ctx context.Context, c Control) error
+	// Control changes the power state. It is sent once, unless admit refuses. Admit is
+	// called when the wait for a turn is over, and maybe on another goroutine.
+	Control(ctx context.Context, c Control, admit func(context.Context) error) error
 	// Raw sends a chassis command, and returns the data of its answer.
 	Raw(ctx context.Context, r Request) ([]byte, error)
 	Sensors(ctx context.Context) ([]Sensor, error)

@@ -157,12 +157,12 @@ func (l *toolLink) ipmipowerStatus(suite int) (bool, error) {
 	return false, fault.Errorf(fault.Unreachable, "no session with %s: ipmipower says: %s", l.config.address(), answer)
 }
 
-func (l *toolLink) ipmipowerControl(c Control) error {
+func (l *toolLink) ipmipowerControl(c Control, admit func(context.Context) error) error {
 	suite, err := l.suite(true)
 	if err != nil {
 		return err
 	}
-	answer, err := l.ipmipower(&job{power: c.word, suite: suite, changes: true})
+	answer, err := l.ipmipower(&job{power: c.word, suite: suite, changes: true, admit: admit})
 	if err == nil && answer != "ok" {
 		return &refusal{"power " + c.word, "ipmipower says: " + answer}
 	}

@@ -173,7 +173,10 @@ func (n *native) PowerIsOn(ctx context.Context) (bool, error) {
 	return err == nil && status[0]&1 == 1, err
 }
 
-func (n *native) Control(ctx context.Context, c Control) error {
+func (n *native) Control(ctx context.Context, c Control, admit func(context.Context) error) error {
+	if err := admit(ctx); err != nil {
+		return err
+	}
 	_, err := n.Raw(ctx, Request{name: "power " + c.word, command: chassisControl, data: []byte{c.code}, changes: true})
 	return err
 }

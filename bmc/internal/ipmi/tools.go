@@ -17,6 +17,8 @@ const (
 	maxLine = 400
 	// maxSessions stays below what sshd allows on one connection by default.
 	maxSessions = 8
+	// ipmipowerFanout is how many BMCs ipmipower serves at once by default.
+	ipmipowerFanout = 64
 	// withSbin finds programs that distributions keep off an ordinary user's PATH.
 	withSbin = `PATH=$PATH:/usr/sbin:/sbin; `
 )
@@ -36,8 +38,8 @@ type Tools struct {
 	slots chan struct{}
 }
 
-// admit waits until the jobs' BMCs are free and the limit allows the run, or ctx ends.
-func (t *Tools) admit(ctx context.Context, jobs []*job) (release func()) {
+// reserve waits until the jobs' BMCs are free and the limit allows the run, or ctx ends.
+func (t *Tools) reserve(ctx context.Context, jobs []*job) (release func()) {
 	t.once.Do(func() { t.door, t.slots = make(chan struct{}, 1), make(chan struct{}, t.Limit) })
 	needed := append([]chan struct{}{t.door}, slices.Repeat([]chan struct{}{t.slots}, min(len(jobs), t.Limit))...)
 	seen := map[chan struct{}]bool{}
@@ -75,6 +77,8 @@ type job struct {
 	args    []string // of ipmitool
 	dump    bool     // ipmitool takes a file to write, whose bytes are the result
 	changes bool
+	// admit, if set, is asked just before the program starts, and can refuse the job.
+	admit func(context.Context) error
 
 	seat *Seat
 	done chan struct{}
@@ -86,7 +90,7 @@ type job struct {
 
 // run does the jobs with as few processes as their accounts and actions allow.
 func (t *Tools) run(ctx context.Context, jobs []*job) {
-	defer t.admit(ctx, jobs)()
+	defer t.reserve(ctx, jobs)()
 	type kind struct {
 		password, username, power string
 		suite, port               int
@@ -110,24 +114,38 @@ func (t *Tools) run(ctx context.Context, jobs []*job) {
 	places := make(chan struct{}, min(t.Limit, maxSessions))
 	for _, k := range order {
 		if k.power == "" {
-			unlessEnded(ctx, groups[k], t.runIpmitool)
+			runAdmitted(ctx, groups[k], t.Limit, t.runIpmitool)
 			continue
 		}
 		places <- struct{}{}
 		ipmipowers.Go(func() {
 			defer func() { <-places }()
-			unlessEnded(ctx, groups[k], t.runIpmipower)
+			runAdmitted(ctx, groups[k], cmp.Or(t.Fanout, ipmipowerFanout), t.runIpmipower)
 		})
 	}
 }
 
-func unlessEnded(ctx context.Context, jobs []*job, run func(context.Context, []*job)) {
-	if ctx.Err() == nil {
-		run(ctx, jobs)
-		return
+// runAdmitted runs those of the jobs that may go ahead. If some must be admitted, a run has
+// only as many jobs as the program does at once, since one that waited inside the program
+// would be sent on an old answer.
+func runAdmitted(ctx context.Context, jobs []*job, atOnce int, run func(context.Context, []*job)) {
+	if !slices.ContainsFunc(jobs, func(j *job) bool { return j.admit != nil }) {
+		atOnce = len(jobs)
 	}
-	for _, j := range jobs {
-		j.err = fault.Mark(ctx.Err(), fault.ErrNotSent)
+	for part := range slices.Chunk(jobs, atOnce) {
+		var admitted []*job
+		for _, j := range part {
+			j.err = fault.Mark(ctx.Err(), fault.ErrNotSent)
+			if j.err == nil && j.admit != nil {
+				j.err = j.admit(ctx)
+			}
+			if j.err == nil {
+				admitted = append(admitted, j)
+			}
+		}
+		if len(admitted) > 0 {
+			run(ctx, admitted)
+		}
 	}
 }
 
@@ -202,11 +220,11 @@ func (l *toolLink) suite(ipmipower bool) (int, error) {
 	return l.suites[ipmipower], nil
 }
 
-func (l *toolLink) Control(_ context.Context, c Control) error {
+func (l *toolLink) Control(_ context.Context, c Control, admit func(context.Context) error) error {
 	if l.seat.crew.tools.UseIpmipower {
-		return l.ipmipowerControl(c)
+		return l.ipmipowerControl(c, admit)
 	}
-	lines, err := l.ipmitool("power "+c.word, &job{args: []string{"chassis", "power", c.word}, changes: true})
+	lines, err := l.ipmitool("power "+c.word, &job{args: []string{"chassis", "power", c.word}, changes: true, admit: admit})
 	if err == nil && !strings.Contains(strings.Join(lines, "\n"), "Chassis Power Control") {
 		return fault.Mark(fault.Wrap(fault.Unreachable, fmt.Errorf("ipmitool did not confirm the action: %q", lines)), fault.ErrOutcomeUnknown)
 	}

@@ -41,6 +41,7 @@ var agentReads = map[string]agentRule{
 	"dns aliases": takesNothing,
 
 	"bmc status":       readsBMCs,
+	"bmc power status": readsBMCs,
 	"bmc boot show":    readsBMCs,
 	"bmc health":       readsBMCs,
 	"bmc sensors":      readsBMCs,

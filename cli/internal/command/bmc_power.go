@@ -11,12 +11,17 @@ import (
 )
 
 type bmcPowerCommands struct {
-	On    bmcPowerOn    `cmd:"" help:"Power on, in batches"`
-	Off   bmcPowerOff   `cmd:"" help:"Cut the power at once"`
-	Soft  bmcPowerSoft  `cmd:"" help:"Ask the operating system to shut down"`
-	Cycle bmcPowerCycle `cmd:"" help:"Cut the power and power on again, in batches"`
-	Reset bmcPowerReset `cmd:"" help:"Restart at once, without cutting the power"`
+	Status bmcPowerStatus `cmd:"" help:"Show the power state, as bmc status does"`
+	On     bmcPowerOn     `cmd:"" help:"Power on, in batches"`
+	Off    bmcPowerOff    `cmd:"" help:"Cut the power at once"`
+	Soft   bmcPowerSoft   `cmd:"" help:"Ask the operating system to shut down"`
+	Cycle  bmcPowerCycle  `cmd:"" help:"Cut the power and power on again, in batches"`
+	Reset  bmcPowerReset  `cmd:"" help:"Restart at once, without cutting the power"`
 }
+
+type bmcPowerStatus struct{ bmcStatus }
+
+func (*bmcPowerStatus) Examples() string { return "clusterctl bmc power status 'exe[1-4]'" }
 
 // bmcPower has the flags of every power action.
 type bmcPower struct {
@@ -27,11 +32,12 @@ type bmcPower struct {
 	jobFlags
 }
 
-func (c *bmcPower) plan(ctx context.Context, s *session, action bmc.PowerAction, onIfOff bool) (pending, error) {
-	r := bmc.PowerRequest{
-		Action: action, OnIfOff: onIfOff, Wait: c.Wait || c.WaitTimeout > 0, WaitTimeout: time.Duration(c.WaitTimeout),
-		Batch: int(c.Batch), Stagger: c.Stagger, MaxFailures: c.MaxFailures,
-	}
+func (c *bmcPower) plan(ctx context.Context, s *session, r bmc.PowerRequest) (pending, error) {
+	r.Wait = c.Wait || c.WaitTimeout > 0
+	r.WaitTimeout = time.Duration(c.WaitTimeout)
+	r.Batch = int(c.Batch)
+	r.Stagger = c.Stagger
+	r.MaxFailures = c.MaxFailures
 	t, err := c.targets(ctx, s)
 	if err != nil {
 		return pending{}, err
@@ -44,10 +50,15 @@ func (c *bmcPower) plan(ctx context.Context, s *session, action bmc.PowerAction,
 	})
 }
 
-type bmcPowerOn struct{ bmcPower }
+type bmcPowerOn struct {
+	bmcPower
+	armedFlags
+}
 
 func (*bmcPowerOn) Help() string {
-	return `A node that is on is left alone. A batch with a failure stops the rest, since it may be the breaker.`
+	return `A node that is on is left alone. A batch with a failure stops the rest, since it may be the breaker.
+
+` + armedHelp
 }
 
 func (*bmcPowerOn) Examples() string {
@@ -55,7 +66,7 @@ func (*bmcPowerOn) Examples() string {
 }
 
 func (c *bmcPowerOn) Plan(ctx context.Context, s *session) (pending, error) {
-	return c.plan(ctx, s, bmc.PowerOn, false)
+	return c.plan(ctx, s, bmc.PowerRequest{Action: bmc.PowerOn, AllowReinstall: c.Reinstall})
 }
 
 type bmcPowerOff struct{ bmcPower }
@@ -67,7 +78,7 @@ func (*bmcPowerOff) Help() string {
 func (*bmcPowerOff) Examples() string { return "clusterctl bmc power off -n 'exe[1-4]' --dry-run" }
 
 func (c *bmcPowerOff) Plan(ctx context.Context, s *session) (pending, error) {
-	return c.plan(ctx, s, bmc.PowerOff, false)
+	return c.plan(ctx, s, bmc.PowerRequest{Action: bmc.PowerOff})
 }
 
 type bmcPowerSoft struct{ bmcPower }
@@ -79,18 +90,21 @@ func (*bmcPowerSoft) Help() string {
 func (*bmcPowerSoft) Examples() string { return "clusterctl bmc power soft exe7 --wait" }
 
 func (c *bmcPowerSoft) Plan(ctx context.Context, s *session) (pending, error) {
-	return c.plan(ctx, s, bmc.PowerSoft, false)
+	return c.plan(ctx, s, bmc.PowerRequest{Action: bmc.PowerSoft})
 }
 
 // bmcRestart is embedded by the actions that need a node to be on.
 type bmcRestart struct {
 	bmcPower
+	armedFlags
 	OnIfOff bool `help:"Power on a node that is off, in batches"`
 }
 
 func (*bmcRestart) Help() string {
 	return `Slurm is asked first whether jobs run. A node that is off fails and stays off, since someone may
-have their hands in it.`
+have their hands in it.
+
+` + armedHelp
 }
 
 type bmcPowerCycle struct{ bmcRestart }
@@ -98,7 +112,7 @@ type bmcPowerCycle struct{ bmcRestart }
 func (*bmcPowerCycle) Examples() string { return "clusterctl bmc power cycle 'exe[1-4]' --wait" }
 
 func (c *bmcPowerCycle) Plan(ctx context.Context, s *session) (pending, error) {
-	return c.plan(ctx, s, bmc.PowerCycle, c.OnIfOff)
+	return c.plan(ctx, s, bmc.PowerRequest{Action: bmc.PowerCycle, OnIfOff: c.OnIfOff, AllowReinstall: c.Reinstall})
 }
 
 type bmcPowerReset struct{ bmcRestart }
@@ -106,5 +120,5 @@ type bmcPowerReset struct{ bmcRestart }
 func (*bmcPowerReset) Examples() string { return "clusterctl bmc power reset exe7" }
 
 func (c *bmcPowerReset) Plan(ctx context.Context, s *session) (pending, error) {
-	return c.plan(ctx, s, bmc.PowerReset, c.OnIfOff)
+	return c.plan(ctx, s, bmc.PowerRequest{Action: bmc.PowerReset, OnIfOff: c.OnIfOff, AllowReinstall: c.Reinstall})
 }

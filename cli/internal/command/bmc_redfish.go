@@ -51,10 +51,13 @@ type bmcRedfishPost struct {
 	JSON string `arg:"" name:"json" help:"The body, a JSON object"`
 	setArgument
 	jobFlags
+	armedFlags
 }
 
 func (*bmcRedfishPost) Help() string {
-	return `It is sent once, and a task that it starts is waited for. For a reset, Slurm is asked first whether jobs run.`
+	return `It is sent once, and a task that it starts is waited for. For a reset, Slurm is asked first whether jobs run.
+
+` + armedHelp
 }
 
 func (*bmcRedfishPost) Examples() string {
@@ -66,7 +69,8 @@ func (c *bmcRedfishPost) Plan(ctx context.Context, s *session) (pending, error) 
 	if err != nil {
 		return pending{}, err
 	}
-	plan, err := t.PlanPost(ctx, t.site.Gate(), t.nodes, bmc.PostRequest{Path: c.Path, Body: json.RawMessage(c.JSON), Jobs: c.jobCheck(t.site)})
+	r := bmc.PostRequest{Path: c.Path, Body: json.RawMessage(c.JSON), Jobs: c.jobCheck(t.site), AllowReinstall: c.Reinstall}
+	plan, err := t.PlanPost(ctx, t.site.Gate(), t.nodes, r)
 	return planned(plan, err, func(results fanout.Results[json.RawMessage]) render.Result {
 		noteFailures(s, results, view.ChangeErrorText)
 		return view.Posts(results)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/alecthomas/kong"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
@@ -40,25 +39,6 @@ func (c *helpCommand) Read(context.Context, *session) (render.Result, error) {
 }
 
 // unknownCommand suggests the nearest command of the group, or one of that name further down.
-func unknownCommand(group *kong.Node, word string) error {
-	advice, nearest := "see: "+commandLine(group)+" --help", 3
-	var search func(*kong.Node, int)
-	search = func(parent *kong.Node, depth int) {
-		for _, child := range visible(parent.Children) {
-			distance := levenshtein.ComputeDistance(strings.ToLower(word), child.Name)
-			if len(word) > 2 && strings.HasPrefix(child.Name, word) {
-				distance = min(distance, 1)
-			}
-			if (depth == 0 || distance == 0) && distance+depth < nearest && distance < len(word) {
-				advice, nearest = fmt.Sprintf("did you mean %q?", strings.Join(pathOf(child), " ")), distance+depth
-			}
-			search(child, 1)
-		}
-	}
-	search(group, 0)
-	return usagef("unknown command %q; %s", strings.Join(append(pathOf(group), word), " "), advice)
-}
-
 func visible(nodes []*kong.Node) []*kong.Node {
 	return slices.DeleteFunc(slices.Clone(nodes), func(n *kong.Node) bool { return n.Hidden })
 }

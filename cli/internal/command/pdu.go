@@ -120,16 +120,19 @@ func (c *pduOutlet) plan(ctx context.Context, s *session, r pdu.PowerRequest) (p
 	})
 }
 
-type pduOutletOn struct{ pduOutlet }
+type pduOutletOn struct {
+	pduOutlet
+	armedFlags
+}
 
 func (*pduOutletOn) Help() string {
-	return "An outlet that is on is left alone. Whether the node then starts is up to its firmware."
+	return "An outlet that is on is left alone. Whether the node then starts is up to its firmware.\n\n" + armedHelp
 }
 
 func (*pduOutletOn) Examples() string { return "clusterctl pdu outlet on @rack:r01 --batch 4" }
 
 func (c *pduOutletOn) Plan(ctx context.Context, s *session) (pending, error) {
-	return c.plan(ctx, s, pdu.PowerRequest{Action: pdu.PowerOn})
+	return c.plan(ctx, s, pdu.PowerRequest{Action: pdu.PowerOn, AllowReinstall: c.Reinstall})
 }
 
 type pduOutletOff struct{ pduOutlet }
@@ -146,19 +149,25 @@ func (c *pduOutletOff) Plan(ctx context.Context, s *session) (pending, error) {
 
 type pduOutletCycle struct {
 	pduOutlet
+	armedFlags
 	OnIfOff bool   `help:"Also switch on the outlets that are off"`
 	OffTime period `placeholder:"D" help:"How long to leave the power off (default: 5s, or the PDU's own time for a single outlet)"`
 }
 
 func (*pduOutletCycle) Help() string {
 	return `Slurm is asked first whether jobs run. All outlets of a node are off at one time, so this also
-restarts a BMC that hangs. A node whose outlets are off fails and stays off.`
+restarts a BMC that hangs. A node whose outlets are off fails and stays off. What was switched off is
+switched on again, also after Ctrl-C.
+
+` + armedHelp
 }
 
 func (*pduOutletCycle) Examples() string { return "clusterctl pdu outlet cycle exe7 --off-time 2s" }
 
 func (c *pduOutletCycle) Plan(ctx context.Context, s *session) (pending, error) {
-	return c.plan(ctx, s, pdu.PowerRequest{Action: pdu.PowerCycle, OnIfOff: c.OnIfOff, OffTime: time.Duration(c.OffTime)})
+	return c.plan(ctx, s, pdu.PowerRequest{
+		Action: pdu.PowerCycle, OnIfOff: c.OnIfOff, OffTime: time.Duration(c.OffTime), AllowReinstall: c.Reinstall,
+	})
 }
 
 type pduShellCommand struct {

@@ -30,6 +30,19 @@ type armedFlags struct {
 	Reinstall bool `help:"Go ahead although a node was armed for a reinstall over an hour ago"`
 }
 
+// armedHelp is a paragraph for the help of commands that have armedFlags.
+const armedHelp = `A node that is armed for a reinstall is named before the question. If it was armed over an hour ago,
+it is refused unless --reinstall is given.`
+
+// armedHints say how to go ahead with a reinstall that the guard has refused.
+func armedHints(err error) []string {
+	armed, ok := errors.AsType[*change.ArmedError](err)
+	if !ok || armed.Rule != change.RefuseStale {
+		return nil
+	}
+	return []string{"if the reinstall is meant, give --reinstall"}
+}
+
 // batchFlags are embedded by commands that switch power.
 type batchFlags struct {
 	Batch       count          `placeholder:"N" help:"At most N nodes together (default when powering on: safety.powerOnBatch)"`

@@ -191,7 +191,7 @@ func (s *session) report(err error) {
 	for _, message := range view.Messages(err) {
 		s.note("%s", strings.Replace(message, context.Canceled.Error(), "interrupted", 1))
 	}
-	for _, hint := range s.hints {
+	for _, hint := range append(armedHints(err), s.hints...) {
 		s.note("hint: %s", hint)
 	}
 }
