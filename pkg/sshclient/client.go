@@ -17,6 +17,7 @@ import (
 	"io"
 	"net"
 	"os/exec"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -64,6 +65,9 @@ func New(o Options) (*Client, error) {
 	c.native = &native.Pool{
 		KnownHosts: knownhosts.NewCache(o.Note, o.memoPlace()), Prompt: o.Prompt, LoopbackOnly: o.LoopbackOnly,
 		CanFallBack: o.Transport == Auto && c.hasProgram(),
+	}
+	if o.CacheDir != "" {
+		c.native.Penalties.File = filepath.Join(o.CacheDir, "sshd-penalties")
 	}
 	if o.Transport == Auto {
 		c.openssh.Jump = c.nativeJump
@@ -148,6 +152,9 @@ func (c *Client) keeps(rt *route.Route) bool {
 }
 
 func (c *Client) connect(ctx context.Context, rt *route.Route, usedOnce bool) (link, error) {
+	if err := rt.Refusal(); err != nil {
+		return nil, err
+	}
 	keep := c.keeps(rt)
 	if c.options.Transport != OpenSSH {
 		l, err := c.native.Connect(ctx, rt, keep)

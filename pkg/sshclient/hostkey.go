@@ -56,6 +56,9 @@ func (c *Client) ScanKeys(ctx context.Context, t transport.Target) (HostKeys, er
 	if err != nil {
 		return HostKeys{}, err
 	}
+	if err := rt.Refusal(); err != nil {
+		return HostKeys{}, err
+	}
 	open, done, err := c.opener(ctx, rt, proxy)
 	if err != nil {
 		return HostKeys{}, err

@@ -72,6 +72,7 @@ type Options struct {
 	StateDir func() (string, error)
 	// CacheDir, a private directory, keeps which hashed lines of the known hosts
 	// belong to which host. Without it each run tries every line for every host.
+	// It also keeps the count of sshd's penalties, so that runs in a row cause no lockout.
 	CacheDir string
 	// Prompt asks for a passphrase or password. If nil, the ssh program does not ask either.
 	Prompt func(ctx context.Context, label string) (secrets.Value, error)

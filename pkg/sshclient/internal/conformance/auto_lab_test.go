@@ -57,7 +57,7 @@ func TestLabChoiceOfTransport(t *testing.T) {
 		},
 		"only the hosts that need OpenSSH get it": func(s suite) {
 			count, runs := s.counted()
-			c := s.configured(count, key, "Host exe0002", "ProxyCommand busybox nc %h %p", "Match host exe0003 exec true", "Port 22", "Host *")
+			c := s.configured(count, key, "Host exe0002", "ProxyCommand busybox nc %h %p", "Match host exe0003 exec pwd", "Port 22", "Host *")
 			s.allEcho(s.echoOn(c, "exe[0001-0004]", transport.Target{}))
 			assert.Equal(s, 2, runs())
 			which, reason, err := c.TransportFor(transport.Target{Name: "exe0002"})
@@ -74,7 +74,7 @@ func TestLabChoiceOfTransport(t *testing.T) {
 		},
 		"a jump host is logged in to once, whichever transport the nodes get": func(s suite) {
 			jump, unusual := s.sshd(), s.sshd("KexAlgorithms sntrup761x25519-sha512@openssh.com")
-			c := s.configured(nil, key, "Match host exe0002,dead01 exec true", "Compression no", "Host exe0003 exe0004", fmt.Sprint("Port ", unusual.port), "Host *")
+			c := s.configured(nil, key, "Match host exe0002,dead01 exec pwd", "Compression no", "Host exe0003 exe0004", fmt.Sprint("Port ", unusual.port), "Host *")
 			via := []transport.Target{onPort(jump.port)}
 			s.allEcho(s.echoOn(c, "exe[0002-0006]", transport.Target{Via: via}))
 

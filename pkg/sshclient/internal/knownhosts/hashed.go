@@ -1,6 +1,7 @@
 package knownhosts
 
 import (
+	"crypto/hmac"
 	"crypto/sha1"
 	"slices"
 	"sync"
@@ -99,16 +100,9 @@ func (s *search) claim(name string, candidates []*hashedName) (tried int64) {
 	return tried
 }
 
-// hashName is HMAC-SHA1 without the allocations of package hmac, which would be
-// most of the cost of searching a large file.
+// hashName returns what a hashed line with this salt has for the name.
 func hashName(salt []byte, name string) [sha1.Size]byte {
-	var inner [sha1.BlockSize + 280]byte
-	var outer [sha1.BlockSize + sha1.Size]byte
-	copy(inner[:], salt)
-	for i := range sha1.BlockSize {
-		inner[i], outer[i] = inner[i]^0x36, inner[i]^0x5c
-	}
-	sum := sha1.Sum(append(inner[:sha1.BlockSize], name...))
-	copy(outer[sha1.BlockSize:], sum[:])
-	return sha1.Sum(outer[:])
+	mac := hmac.New(sha1.New, salt)
+	mac.Write([]byte(name))
+	return [sha1.Size]byte(mac.Sum(nil))
 }

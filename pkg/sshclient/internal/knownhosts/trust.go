@@ -91,7 +91,7 @@ type Trust struct {
 // TrustOf gathers the entries for a route. Like OpenSSH, it takes those for the
 // bare name when a host on another port has none of its own.
 func (c *Cache) TrustOf(rt *route.Route) (Trust, error) {
-	t := Trust{principal: strings.ToLower(cmp.Or(rt.Value("hostkeyalias"), rt.Host))}
+	t := Trust{principal: cmp.Or(rt.KeyAlias(), strings.ToLower(rt.Host))}
 	for _, name := range slices.Compact([]string{strings.ToLower(rt.KeyName()), t.principal}) {
 		for _, path := range rt.KnownHostsFiles() {
 			f, err := c.Load(path)
@@ -105,6 +105,11 @@ func (c *Cache) TrustOf(rt *route.Route) (Trust, error) {
 		}
 	}
 	return t, nil
+}
+
+// ListsHost reports whether the files have a key or an authority for the host.
+func (t Trust) ListsHost() bool {
+	return slices.ContainsFunc(t.Entries, func(e Entry) bool { return e.Marker != Revoked })
 }
 
 // Prefer orders host key algorithms so that the server shows a key that can be

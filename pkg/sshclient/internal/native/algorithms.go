@@ -1,6 +1,7 @@
 package native
 
 import (
+	"crypto/rsa"
 	"slices"
 	"strings"
 	"sync"
@@ -42,6 +43,28 @@ func configFor(rt *route.Route) (*ssh.ClientConfig, error) {
 		}
 	}
 	return config, nil
+}
+
+// authorityAlgorithms are those with which an authority may have signed a host's certificate.
+func authorityAlgorithms(rt *route.Route) []string {
+	defaults := []string{
+		ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521,
+		ssh.KeyAlgoSKED25519, ssh.KeyAlgoSKECDSA256, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256,
+	}
+	return choose(rt.Value("casignaturealgorithms"), defaults, []string{ssh.KeyAlgoRSA})
+}
+
+// isTooSmall reports whether a key or certificate is RSA, and below RequiredRSASize.
+func isTooSmall(rt *route.Route, key ssh.PublicKey) bool {
+	if certificate, ok := key.(*ssh.Certificate); ok {
+		key = certificate.Key
+	}
+	holder, ok := key.(ssh.CryptoPublicKey)
+	if !ok {
+		return false
+	}
+	rsaKey, ok := holder.CryptoPublicKey().(*rsa.PublicKey)
+	return ok && rsaKey.N.BitLen() < rt.MinRSABits()
 }
 
 // choose applies a list of ssh_config, which replaces the defaults, or with +, -

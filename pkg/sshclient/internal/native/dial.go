@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,27 +17,52 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/knownhosts"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
 )
 
-func (p *Pool) dial(ctx context.Context, rt *route.Route) (client *ssh.Client, err error) {
+// dial connects and logs in, and sets the connection's client.
+func (p *Pool) dial(ctx context.Context, c *conn) error {
+	rt := c.route
 	trust, err := p.KnownHosts.TrustOf(rt)
 	if err != nil {
-		return nil, fault.Mark(err, fault.ErrNotSent)
+		return fault.Mark(err, fault.ErrNotSent)
 	}
 	config, err := configFor(rt)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if rt.Value("hostkeyalgorithms") == "" || strings.ContainsAny(rt.Value("hostkeyalgorithms")[:1], "+-") {
 		config.HostKeyAlgorithms = trust.Prefer(config.HostKeyAlgorithms)
 	}
-	config.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error { return trust.Check(key) }
-	err = rt.Retry(ctx, func() error {
-		client, err = p.attempt(ctx, rt, config)
+	config.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error { return checkHostKey(rt, trust, key) }
+	if err := p.Penalties.await(ctx, rt); err != nil {
+		return err
+	}
+	return rt.Retry(ctx, func() error {
+		l := &login{pool: p, route: rt}
+		c.client, err = p.attempt(ctx, l, config)
+		c.asked = l.asked
 		return err
 	})
-	return client, err
+}
+
+// checkHostKey holds a host's key against the known hosts, and against the limits
+// that RequiredRSASize and CASignatureAlgorithms set.
+func checkHostKey(rt *route.Route, trust knownhosts.Trust, key ssh.PublicKey) error {
+	if isTooSmall(rt, key) {
+		text := fmt.Sprintf("its RSA host key has fewer than the %d bits of RequiredRSASize", rt.MinRSABits())
+		return route.Unreachable(text, fault.ErrTrust)
+	}
+	certificate, ok := key.(*ssh.Certificate)
+	if ok && !slices.Contains(authorityAlgorithms(rt), certificate.Signature.Format) {
+		// Like ssh, judge the plain key instead, unless the certificate is revoked.
+		if err := trust.Check(key); errors.Is(err, route.ErrKeyRevoked) {
+			return err
+		}
+		key = certificate.Key
+	}
+	return trust.Check(key)
 }
 
 var errOutOfTime = errors.New("out of time")
@@ -54,7 +80,8 @@ func (c clock) pause() (resume func()) {
 }
 
 // attempt connects and logs in once.
-func (p *Pool) attempt(ctx context.Context, rt *route.Route, config *ssh.ClientConfig) (*ssh.Client, error) {
+func (p *Pool) attempt(ctx context.Context, l *login, config *ssh.ClientConfig) (*ssh.Client, error) {
+	rt := l.route
 	attempt, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	clock := clock{time.AfterFunc(rt.ConnectTimeout(), func() { cancel(errOutOfTime) }), rt.ConnectTimeout()}
@@ -69,13 +96,18 @@ func (p *Pool) attempt(ctx context.Context, rt *route.Route, config *ssh.ClientC
 	}
 	wire := &watchedConn{Conn: raw}
 	stop := context.AfterFunc(attempt, func() { _ = wire.Close() })
-	l := &login{pool: p, ctx: attempt, route: rt, clock: clock}
+	l.ctx = attempt
+	l.clock = clock
 	config.AuthCallback = l.next
+	config.BannerCallback = l.noteBanner
 	conn, channels, requests, err := ssh.NewClientConn(wire, rt.Address(), config)
 	if !stop() && err == nil {
 		_, err = conn.Close(), context.Cause(attempt)
 	}
 	l.finish(err)
+	if err != nil {
+		p.Penalties.charge(rt, wire.version(), l.penalty())
+	}
 	switch negotiation, incompatible := errors.AsType[*ssh.AlgorithmNegotiationError](err); {
 	case err == nil:
 		return ssh.NewClient(conn, channels, requests), nil
@@ -93,8 +125,10 @@ func (p *Pool) attempt(ctx context.Context, rt *route.Route, config *ssh.ClientC
 		return nil, route.Unreachable("no common algorithm for " + negotiation.What + "; an old server needs legacyAlgorithms")
 	case strings.Contains(err.Error(), "Too many authentication failures"):
 		return nil, route.ErrTooManyKeys
-	case !wire.greeted.Load():
-		return nil, route.Dropped()
+	case wire.version() == "":
+		return nil, route.Dropped(route.ErrDropped)
+	case l.banner != "": // sshd may hang up once PAM has refused the account
+		return nil, route.WithBanner(rt.LoginRefused(""), l.banner)
 	case errors.Is(err, io.EOF):
 		return nil, route.Unreachable("the server closed the connection during the handshake")
 	}
@@ -140,20 +174,38 @@ func (p *Pool) openDirect(ctx context.Context, rt *route.Route) (net.Conn, error
 	return withPromptAcks(conn), nil
 }
 
-// watchedConn notes whether the server has begun to speak SSH.
+// watchedConn notes the server's version line.
 type watchedConn struct {
 	net.Conn
-	greeted atomic.Bool
-	recent  string
+	greeting string // the line so far; the library refuses a long one
+	line     atomic.Pointer[string]
 }
 
 func (c *watchedConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	if !c.greeted.Load() {
-		c.recent = c.recent[max(0, len(c.recent)-3):] + string(p[:n])
-		c.greeted.Store(strings.Contains(c.recent, "SSH-"))
+	if c.line.Load() != nil {
+		return n, err
 	}
-	return n, err
+	c.greeting += string(p[:n])
+	for {
+		line, rest, complete := strings.Cut(c.greeting, "\n")
+		if !complete {
+			return n, err
+		}
+		if strings.HasPrefix(line, "SSH-") {
+			c.line.Store(&line)
+			return n, err
+		}
+		c.greeting = rest
+	}
+}
+
+// version is empty until the server has begun to speak SSH.
+func (c *watchedConn) version() string {
+	if line := c.line.Load(); line != nil {
+		return *line
+	}
+	return ""
 }
 
 // detach returns a connection with deadlines, whose Close never waits for the

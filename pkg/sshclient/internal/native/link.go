@@ -9,7 +9,7 @@ import (
 	"net"
 	"strings"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
@@ -26,10 +26,22 @@ type Link struct {
 	conn *conn
 	// proven is false for a connection that was kept, and may have died since.
 	proven bool
+
+	sessions atomic.Int32 // open on conn through this link
+
+	nextMu sync.Mutex
+	next   *Link // takes the sessions that conn has no room for
 }
 
 // Close gives the connection back.
-func (l *Link) Close() { l.pool.release(l.conn) }
+func (l *Link) Close() {
+	l.pool.release(l.conn)
+	l.nextMu.Lock()
+	defer l.nextMu.Unlock()
+	if l.next != nil {
+		l.next.Close()
+	}
+}
 
 // use calls open, and again on a new connection if a kept one turns out dead.
 // Opening a channel sends no command, so that is safe.
@@ -43,7 +55,7 @@ func (l *Link) use(ctx context.Context, open func(*conn) error) error {
 		return err
 	}
 	c.close(errLost)
-	replacement, _, err := l.pool.acquire(ctx, c.route, c.keep, false)
+	replacement, _, err := l.pool.acquire(ctx, connWish{route: c.route, number: c.number, keep: c.keep})
 	if err != nil {
 		return err
 	}
@@ -75,69 +87,6 @@ func (l *Link) Forward(ctx context.Context, address string) (net.Conn, error) {
 	return nil, l.conn.route.AsJump(fault.Wrap(fault.Unreachable, err))
 }
 
-// session is an open channel.
-type session struct {
-	ssh.Channel
-	conn     *conn
-	requests <-chan *ssh.Request
-}
-
-func (l *Link) countSessions(c *conn, delta int) int {
-	l.pool.mu.Lock()
-	defer l.pool.mu.Unlock()
-	c.open += delta
-	return c.open
-}
-
-// openSession waits its turn when the server's MaxSessions are all ours.
-func (l *Link) openSession(ctx context.Context) (s session, err error) {
-	for lonelyTries := 0; ; {
-		err = l.use(ctx, func(c *conn) (err error) {
-			s, err = c.openSession(ctx)
-			return err
-		})
-		_, refused := errors.AsType[*ssh.OpenChannelError](err)
-		if err == nil {
-			l.countSessions(s.conn, 1)
-			return s, nil
-		} else if refused && l.countSessions(s.conn, 0) == 0 {
-			lonelyTries++ // the server may still be closing our last ones
-		}
-		if ctx.Err() != nil {
-			return s, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
-		} else if !refused || lonelyTries > 10 {
-			return s, fault.Mark(fault.Errorf(fault.Unreachable, "no session: %w", err), fault.ErrNotSent)
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
-}
-
-func (c *conn) openSession(ctx context.Context) (session, error) {
-	s, opened := session{conn: c}, make(chan error)
-	abandoned := make(chan struct{})
-	defer close(abandoned)
-	go func() {
-		var err error
-		s.Channel, s.requests, err = c.client.OpenChannel("session", nil)
-		select {
-		case opened <- err:
-		case <-abandoned:
-			if err == nil {
-				_ = s.Close()
-				ssh.DiscardRequests(s.requests)
-			}
-		}
-	}()
-	select {
-	case err := <-opened:
-		return s, err
-	case <-ctx.Done():
-		return session{conn: c}, context.Cause(ctx)
-	case <-time.After(c.route.ConnectTimeout()):
-		return session{conn: c}, fault.Mark(fmt.Errorf("no answer within %v", c.route.ConnectTimeout()), fault.ErrTimeout)
-	}
-}
-
 // Shell is a [transport.LoginShell]. An empty line starts an interactive shell.
 func (l *Link) Shell(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
 	if line == "" {
@@ -157,7 +106,7 @@ func (l *Link) run(ctx context.Context, request string, payload []byte, stdin io
 	if err != nil {
 		return 0, err
 	}
-	defer l.countSessions(s.conn, -1)
+	defer s.end()
 	// The goroutines below may outlive this call if the host is silent.
 	var gate writeGate
 	defer gate.shut()

@@ -1,11 +1,13 @@
 package native
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
@@ -23,8 +25,13 @@ type login struct {
 	begun   bool
 	keys    keyList
 	foreign string // a method that only OpenSSH has
-	trial   *lesson
+	trial   *loginResult
 	asked   bool
+	signed  bool   // the server has accepted one of our keys
+	banner  string // what the server has shown
+	// explained says that the server showed something after it had accepted a key.
+	// That is how PAM gives its reason for refusing the account.
+	explained bool
 	// verdict is our own reason for giving up, which the library's error would blur.
 	verdict error
 }
@@ -39,18 +46,25 @@ func (l *login) next(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	}
 	// Nodes never ask: nobody can answer a thousand prompts.
 	mayAsk := l.route.Target.Shared && l.pool.Prompt != nil && !l.route.Enabled("batchmode", false) && !l.asked
+	foreign := l.foreign
+	if len(state.PartialSuccessMethods) > 0 {
+		foreign = l.foreignMethod(state.AllowedMethods)
+	}
 	switch {
+	case l.explained && len(state.PartialSuccessMethods) == 0:
+		// No other method would help, and trying one costs a penalty.
+		l.verdict = route.WithBanner(l.route.LoginRefused(""), l.banner)
 	case usable("publickey", "pubkeyauthentication") && len(l.keys.keys) > 0:
 		return ssh.PublicKeys(l.keys.signers(l)...), nil
 	case l.verdict != nil:
-	case l.foreign != "" && len(state.PartialSuccessMethods) == 0:
-		l.verdict = &NeedsOpenSSH{l.foreign}
+	case foreign != "" && !l.asked:
+		l.verdict = &NeedsOpenSSH{foreign}
 	case mayAsk && usable("keyboard-interactive", "kbdinteractiveauthentication"):
 		return ssh.KeyboardInteractive(l.challenge), nil
 	case mayAsk && usable("password", "passwordauthentication"):
 		return ssh.PasswordCallback(func() (string, error) { return l.ask(l.label("password:")) }), nil
 	default:
-		l.verdict = l.refusal(state)
+		l.verdict = route.WithBanner(l.refusal(state), l.banner)
 	}
 	return nil, l.verdict
 }
@@ -60,21 +74,48 @@ func (l *login) allows(method, keyword string, fallback bool) bool {
 	return l.route.Enabled(keyword, fallback) && (preferred == "" || slices.Contains(strings.Split(preferred, ","), method))
 }
 
+// foreignMethod names a method that the server offers and only the ssh program has.
+func (l *login) foreignMethod(offered []string) string {
+	switch {
+	case !l.pool.CanFallBack:
+		return ""
+	case slices.Contains(offered, "gssapi-with-mic") && l.allows("gssapi-with-mic", "gssapiauthentication", false):
+		return "GSSAPI"
+	case slices.Contains(offered, "hostbased") && l.allows("hostbased", "hostbasedauthentication", false):
+		return "HostbasedAuthentication"
+	}
+	return ""
+}
+
+// noteBanner keeps the last of what the server shows.
+func (l *login) noteBanner(text string) error {
+	l.banner = text
+	l.explained = l.signed
+	return nil
+}
+
+// penalty is what the server holds against this machine if the login fails.
+func (l *login) penalty() time.Duration {
+	if l.begun {
+		return penaltyRefusedLogin
+	}
+	return penaltyNoLogin
+}
+
 func (l *login) begin(offered []string) {
 	l.begun, l.keys = true, l.pool.keys.list(l.route, l.pool.Prompt != nil)
 	if !l.pool.CanFallBack {
 		return
 	}
-	if l.foreign = l.keys.foreign; slices.Contains(offered, "gssapi-with-mic") && l.allows("gssapi-with-mic", "gssapiauthentication", false) {
-		l.foreign = "GSSAPI"
-	}
+	l.foreign = cmp.Or(l.foreignMethod(offered), l.keys.foreign)
 	if l.foreign == "" {
 		return
 	}
 	defer l.clock.pause()()
-	if lesson := l.pool.lessons.of(l.route); lesson.join(l.ctx) {
-		l.trial = lesson
-	} else if reason := lesson.reason(); reason != "" {
+	result := l.pool.logins.of(l.route)
+	if result.join(l.ctx) {
+		l.trial = result
+	} else if reason := result.reason(); reason != "" {
 		l.verdict = &NeedsOpenSSH{reason}
 	}
 }
@@ -84,9 +125,9 @@ func (l *login) finish(err error) {
 		return
 	}
 	if err == nil {
-		l.trial.learned.Store(new(""))
+		l.trial.outcome.Store(new(""))
 	} else if needs, ok := errors.AsType[*NeedsOpenSSH](l.verdict); ok {
-		l.trial.learned.Store(&needs.Reason)
+		l.trial.outcome.Store(&needs.Reason)
 	}
 	l.trial.leave()
 }
@@ -118,7 +159,7 @@ func (l *login) challenge(_, instruction string, questions []string, _ []bool) (
 }
 
 func (l *login) refusal(state *ssh.ClientAuthContext) error {
-	text := fmt.Sprintf("login as %s refused (the server takes %s)", l.route.User, strings.Join(state.AllowedMethods, ", "))
+	text := fmt.Sprintf(" (the server takes %s)", strings.Join(state.AllowedMethods, ", "))
 	switch {
 	case l.asked:
 	case l.keys.locked != "":
@@ -130,5 +171,5 @@ func (l *login) refusal(state *ssh.ClientAuthContext) error {
 	case len(l.keys.keys) == 0:
 		text += "; no key was found: ssh-add one, or name it with IdentityFile"
 	}
-	return route.Unreachable(text, fault.ErrAuth)
+	return l.route.LoginRefused(text)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -28,9 +29,10 @@ type Pool struct {
 	// CanFallBack makes a login that only OpenSSH could finish end in a [*NeedsOpenSSH].
 	CanFallBack  bool
 	LoopbackOnly bool
+	Penalties    Penalties
 
-	keys    keyring
-	lessons lessons
+	keys   keyring
+	logins loginResults
 
 	mu    sync.Mutex
 	conns map[string]*conn
@@ -42,30 +44,40 @@ type NeedsOpenSSH struct{ Reason string }
 
 func (e *NeedsOpenSSH) Error() string { return "needs OpenSSH for " + e.Reason }
 
+// A connWish says which connection is wanted.
+type connWish struct {
+	route  *route.Route
+	number int  // 0, unless the connections before it have no room for a session
+	keep   bool // it outlasts its users
+	asJump bool
+}
+
 // conn is one connection, or the attempt to make it.
 type conn struct {
+	connWish
 	key   string
-	route *route.Route
-	keep  bool          // it outlasts its users
 	ready chan struct{} // closed once client or err is set
 
-	client      *ssh.Client
-	err         error
-	failedAt    time.Time
-	abandoned   bool // its dialler was cancelled, which says nothing about the host
-	forwarding  sync.Once
-	lost        context.Context // ends with the connection, and says why
-	markLost    context.CancelCauseFunc
-	users, open int // links and sessions; guarded by Pool.mu
+	client     *ssh.Client
+	asked      bool // a person answered a question for its login
+	err        error
+	failedAt   time.Time
+	abandoned  bool // its dialler was cancelled, which says nothing about the host
+	forwarding sync.Once
+	lost       context.Context // ends with the connection, and says why
+	markLost   context.CancelCauseFunc
+	users      int          // links; guarded by Pool.mu
+	sessions   atomic.Int32 // open now
+	served     atomic.Bool  // the server has allowed a session on it
 }
 
 // acquire returns a connection that must be released, and whether it is new.
-func (p *Pool) acquire(ctx context.Context, rt *route.Route, keep, asJump bool) (c *conn, fresh bool, err error) {
-	for key := rt.Key(); ; {
+func (p *Pool) acquire(ctx context.Context, wish connWish) (c *conn, fresh bool, err error) {
+	for key := fmt.Sprint(wish.number, " ", wish.route.Key()); ; {
 		p.mu.Lock()
 		c = p.conns[key]
-		if fresh = c == nil || c.stale(asJump); fresh {
-			c = &conn{key: key, route: rt, keep: keep, ready: make(chan struct{})}
+		if fresh = c == nil || c.stale(wish.asJump); fresh {
+			c = &conn{connWish: wish, key: key, ready: make(chan struct{})}
 			if p.conns == nil {
 				p.conns = map[string]*conn{}
 			}
@@ -75,7 +87,7 @@ func (p *Pool) acquire(ctx context.Context, rt *route.Route, keep, asJump bool) 
 		p.mu.Unlock()
 
 		if fresh {
-			if c.client, c.err = p.dial(ctx, rt); c.err == nil {
+			if c.err = p.dial(ctx, c); c.err == nil {
 				c.watch()
 			}
 			c.failedAt, c.abandoned = time.Now(), ctx.Err() != nil
@@ -164,20 +176,20 @@ func (c *conn) watch() {
 
 // Connect returns a link to the host, whose connection stays if keep is set.
 func (p *Pool) Connect(ctx context.Context, rt *route.Route, keep bool) (*Link, error) {
-	return p.link(ctx, rt, keep, false)
+	return p.link(ctx, connWish{route: rt, keep: keep})
 }
 
 // Jump returns a link to a jump host. The hosts behind it share its connection, or
 // for a while its error.
 func (p *Pool) Jump(ctx context.Context, via *route.Route) (*Link, error) {
-	return p.link(ctx, via, true, true)
+	return p.link(ctx, connWish{route: via, keep: true, asJump: true})
 }
 
-func (p *Pool) link(ctx context.Context, rt *route.Route, keep, asJump bool) (*Link, error) {
-	if reason := p.WhyNot(rt); reason != "" {
+func (p *Pool) link(ctx context.Context, wish connWish) (*Link, error) {
+	if reason := p.WhyNot(wish.route); reason != "" {
 		return nil, &NeedsOpenSSH{reason}
 	}
-	c, fresh, err := p.acquire(ctx, rt, keep, asJump)
+	c, fresh, err := p.acquire(ctx, wish)
 	if err != nil {
 		return nil, err
 	}
@@ -188,8 +200,11 @@ func (p *Pool) link(ctx context.Context, rt *route.Route, keep, asJump bool) (*L
 func (p *Pool) WhyNot(rt *route.Route) string {
 	for hop := rt; hop != nil; hop = hop.Via {
 		reason := hop.NeedsOpenSSH
+		if reason == "" && hop.TrustsDNS() && !p.isKnown(hop) {
+			reason = "VerifyHostKeyDNS"
+		}
 		if reason == "" {
-			reason = p.lessons.of(hop).reason()
+			reason = p.logins.of(hop).reason()
 		}
 		if reason != "" && hop != rt {
 			return fmt.Sprintf("%s at jump host %s", reason, hop.Target.Hostname())
@@ -198,6 +213,13 @@ func (p *Pool) WhyNot(rt *route.Route) string {
 		}
 	}
 	return ""
+}
+
+// isKnown reports whether a known hosts file has a key or an authority for the host.
+// It does for a file that cannot be read too, so that dialling reports that.
+func (p *Pool) isKnown(rt *route.Route) bool {
+	trust, err := p.KnownHosts.TrustOf(rt)
+	return err != nil || trust.ListsHost()
 }
 
 // Close ends every connection.
@@ -215,6 +237,7 @@ func (p *Pool) Close() error {
 		default:
 		}
 	}
+	p.Penalties.save()
 	return p.keys.close()
 }
 

@@ -36,6 +36,9 @@ type Opener func(context.Context) (net.Conn, error)
 func (p *Pool) Scan(ctx context.Context, rt *route.Route, open Opener) ([]ssh.PublicKey, error) {
 	var keys []ssh.PublicKey
 	for wanted := slices.Clone(keyFamilies); len(wanted) > 0; {
+		if err := p.Penalties.await(ctx, rt); err != nil {
+			return nil, err
+		}
 		var shown *greeting
 		err := rt.Retry(ctx, func() (err error) {
 			shown, err = p.greet(ctx, rt, open, slices.Concat(wanted...))
@@ -89,7 +92,9 @@ func (p *Pool) greet(ctx context.Context, rt *route.Route, open Opener, algorith
 		g.key = key
 		return errKeySeen
 	}
-	_, _, _, err = ssh.NewClientConn(g, rt.Address(), config)
+	wire := &watchedConn{Conn: g}
+	_, _, _, err = ssh.NewClientConn(wire, rt.Address(), config)
+	p.Penalties.charge(rt, wire.version(), penaltyNoLogin)
 	switch negotiation, incompatible := errors.AsType[*ssh.AlgorithmNegotiationError](err); {
 	case errors.Is(err, errKeySeen):
 		return g, nil
@@ -104,10 +109,11 @@ func (p *Pool) greet(ctx context.Context, rt *route.Route, open Opener, algorith
 	case g.begun():
 		return nil, route.Unreachable(strings.TrimPrefix(err.Error(), "ssh: "))
 	case direct:
-		return nil, route.Dropped()
+		return nil, route.Dropped(route.ErrDropped)
 	}
 	// Through the ssh program or a proxy, a refusal shows only as an early end.
-	return nil, route.Unreachable("no ssh server answered through the jump host or proxy", route.ErrNoConnection)
+	return nil, route.Unreachable("no ssh server answered through the jump host or proxy; "+
+		"if one runs, see its MaxStartups, PerSourcePenalties and PerSourcePenaltyExemptList", route.ErrNoConnection)
 }
 
 // A greeting keeps what the server says first. Its list of algorithms is in there,

@@ -15,6 +15,9 @@ func (list keyList) signers(l *login) []ssh.Signer {
 	allowed := l.route.Value("pubkeyacceptedalgorithms")
 	var signers []ssh.Signer
 	for _, k := range list.keys {
+		if isTooSmall(l.route, k.public) {
+			continue
+		}
 		s := &signer{key: k, login: l}
 		plain := k.public
 		if certificate, ok := plain.(*ssh.Certificate); ok {
@@ -53,6 +56,7 @@ func (s *signer) Sign(random io.Reader, data []byte) (*ssh.Signature, error) {
 
 func (s *signer) SignWithAlgorithm(random io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
 	l, private := s.login, s.signer
+	l.signed = true
 	l.pool.keys.accepted.Store(new(s.public.Marshal()))
 	if s.file != nil {
 		if private, l.verdict = s.file.unlock(l); l.verdict != nil {

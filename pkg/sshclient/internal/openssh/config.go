@@ -1,6 +1,7 @@
 package openssh
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"math"
@@ -41,7 +42,9 @@ func (p *Program) config(hops []transport.Target, first []string, previewDir str
 	if err := p.Resolver.Load(); err != nil {
 		return "", err
 	}
-	p.checkIncludes.Do(func() { p.includesErr = checkPlain(p.Resolver.FilesRead) })
+	p.checkIncludes.Do(func() {
+		p.includesErr = cmp.Or(checkPlain(p.Resolver.FilesRead()), p.Resolver.CheckForProgram())
+	})
 	if p.includesErr != nil {
 		return "", p.includesErr
 	}
@@ -59,16 +62,31 @@ func (p *Program) config(hops []transport.Target, first []string, previewDir str
 	return place(generate("config", p.configText(hops, first)))
 }
 
+// newerKeywords are those that we write and an older ssh does not know.
+var newerKeywords = []string{
+	"KnownHostsCommand", "GSSAPIKeyExchange", "RemoteCommand", "SessionType", "StdinNull", "ForkAfterAuthentication",
+}
+
+// overFiles win over the included files.
+var overFiles = []string{
+	// No key is accepted silently. A person who is there may be asked about an unknown one.
+	"StrictHostKeyChecking ask",
+	"NoHostAuthenticationForLocalhost no",
+	// A command must run, get its stdin and be waited for. Flags such as -N still win.
+	"SessionType default",
+	"StdinNull no",
+	"ForkAfterAuthentication no",
+}
+
 // configText puts the site's settings first and the included files after them.
 // Hops get blocks of their own, for an ssh that makes the jumps itself.
 func (p *Program) configText(hops []transport.Target, first []string) string {
-	ignored := append([]string{"KnownHostsCommand", "GSSAPIKeyExchange", "RemoteCommand"}, p.Resolver.IgnoredKeywords...)
+	ignored := slices.Concat(newerKeywords, p.Resolver.IgnoredKeywords())
 	lines := []string{"# Written by clusterctl, which makes it again when needed.", "IgnoreUnknown " + strings.Join(ignored, ",")}
 	for _, hop := range hops {
 		lines = slices.Concat(lines, []string{"Host " + hop.Hostname()}, route.Lines(hop.Options))
 	}
-	// Where a person is there to answer, ssh may ask about an unknown key of the user's own files.
-	lines = slices.Concat(lines, []string{"Host *"}, first, p.Resolver.Settings, []string{"StrictHostKeyChecking ask"})
+	lines = slices.Concat(lines, []string{"Host *"}, first, p.Resolver.Settings, overFiles)
 	for i, line := range lines {
 		lines[i] = inWholeSeconds(line)
 	}

@@ -1,8 +1,8 @@
 package openssh
 
 import (
-	"fmt"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -11,6 +11,15 @@ import (
 
 // log is what ssh said about one run.
 type log string
+
+var (
+	// hungUp matches the end of a connection of ssh's own. A session through a master
+	// logs neither that nor its login, so without a login this is proof that nothing was sent.
+	hungUp = regexp.MustCompile(`(?m)^(Connection (closed|reset) by|Received disconnect from) \S+ port \d+`)
+	// badConfiguration matches the ways in which ssh gives up on its files before it connects.
+	badConfiguration = regexp.MustCompile(`[Bb]ad configuration option|Bad owner or permissions|expand: failed|` +
+		`invalid environment variable expansion|tilde_expand: |jumphost loop|command-line:? line 0: `)
+)
 
 func readLog(path string) log {
 	text, _ := os.ReadFile(path) // an empty log proves nothing, which is safe
@@ -29,7 +38,7 @@ func (l log) after(text string) string {
 
 // explain gives the errors that the native transport would. Once stdin may have
 // been read, none of them invites another attempt.
-func (l log) explain(rt *route.Route, final bool) error {
+func (l log) explain(rt *route.Route, banner string, final bool) error {
 	retry := func(mark error) []error {
 		if final {
 			return nil
@@ -50,7 +59,7 @@ func (l log) explain(rt *route.Route, final bool) error {
 		return route.ErrKeyUnknown
 	case l.has("Permission denied ("):
 		methods := strings.ReplaceAll(strings.TrimSuffix(l.after("Permission denied ("), ")."), ",", ", ")
-		return route.Unreachable(fmt.Sprintf("login as %s refused (the server takes %s)", rt.User, methods), fault.ErrAuth)
+		return route.WithBanner(rt.LoginRefused(" (the server takes "+methods+")"), banner)
 	case l.has("Too many authentication failures"):
 		return route.ErrTooManyKeys
 	case l.has("Could not resolve hostname"):
@@ -66,11 +75,21 @@ func (l log) explain(rt *route.Route, final bool) error {
 		return route.Unreachable(text, marks...)
 	case l.has("timed out"):
 		return rt.Silent()
-	case l.has("kex_exchange_identification") && !final:
-		return route.Dropped()
-	case l.has("kex_exchange_identification"), l.has("Unable to negotiate"):
+	case l.has("kex_exchange_identification") && rt.Value("proxycommand") != "" && final:
 		return route.Unreachable(l.lastLine())
-	case l.has("Bad configuration option"), l.has("bad configuration options"), l.has("Bad owner or permissions"):
+	case l.has("kex_exchange_identification"):
+		return route.Dropped(retry(route.ErrDropped)...)
+	case l.has("Unable to negotiate"):
+		return route.Unreachable(l.lastLine())
+	case l.has("Bad server host key"):
+		return route.Unreachable("its host key is refused: "+strings.ToLower(l.after("Bad server host key: ")), fault.ErrTrust)
+	case hungUp.MatchString(string(l)) && strings.TrimSpace(banner) != "":
+		return route.WithBanner(rt.LoginRefused(""), banner) // sshd may hang up once PAM has refused the account
+	case hungUp.MatchString(string(l)):
+		return route.Unreachable("the server closed the connection during the handshake")
+	case l.has("RefuseConnection: "):
+		return route.Refused(l.after("RefuseConnection: "))
+	case badConfiguration.MatchString(string(l)):
 		first, _, _ := strings.Cut(string(l), "\n")
 		return fault.Mark(fault.Errorf(fault.Usage, "ssh: %s", first), fault.ErrNotSent)
 	case strings.TrimSpace(string(l)) != "":

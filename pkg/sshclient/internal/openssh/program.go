@@ -91,6 +91,9 @@ func settingFlags(lines []string) []string {
 // Standalone returns ssh with its flags for the target, short of the host name,
 // for a process that is on its own. If previewDir is not empty nothing is written.
 func (p *Program) Standalone(t transport.Target, previewDir string) ([]string, error) {
+	if rt, err := p.Resolver.Resolve(t); err == nil && rt.Refusal() != nil { // ssh reports any other fault
+		return nil, rt.Refusal()
+	}
 	var first []string
 	if !p.MayAsk {
 		first = []string{"BatchMode yes"} // as a flag it would not reach the jump hosts

@@ -109,12 +109,11 @@ func (p *Program) attempt(ctx context.Context, c call, stdin io.Reader, stdout, 
 	// Out of the terminal's group, ssh does not see Ctrl-C before we do.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: !c.asks}
 	var exit int
+	var shown banner
 	if c.background {
-		if err = cmd.Run(); cmd.ProcessState != nil {
-			exit, err = cmd.ProcessState.ExitCode()&255, nil
-		}
+		exit, err = p.runInBackground(cmd, &shown)
 	} else {
-		exit, err = transport.RunProcess(attempt, cmd, stdin, line.noting(stdout), line.noting(stderr))
+		exit, err = transport.RunProcess(attempt, cmd, stdin, line.noting(stdout), io.MultiWriter(&shown, line.noting(stderr)))
 	}
 	switch {
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, os.ErrNotExist), errors.Is(err, os.ErrPermission):
@@ -135,7 +134,7 @@ func (p *Program) attempt(ctx context.Context, c call, stdin io.Reader, stdout, 
 	case attempt.Err() != nil:
 		return 0, fault.Errorf(fault.Unreachable, "logging in took longer than %v", c.route.ConnectTimeout())
 	}
-	err = said.explain(c.route, line.happened() || c.socket != "" && stdin != nil)
+	err = said.explain(c.route, shown.String(), line.happened() || c.socket != "" && stdin != nil)
 	if errors.Is(err, route.ErrKeyUnknown) && !p.Resolver.Pinned() {
 		err = cmp.Or(checkPlain(c.route.KnownHostsFiles()), err)
 	}

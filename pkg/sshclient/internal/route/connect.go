@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -15,7 +16,8 @@ import (
 var (
 	// ErrNoConnection means that TCP was refused or timed out.
 	ErrNoConnection = errors.New("no connection")
-	// ErrDropped means that the server hung up before it spoke, as MaxStartups has it do.
+	// ErrDropped means that the server hung up before it spoke, as MaxStartups and
+	// PerSourcePenalties have it do.
 	ErrDropped = errors.New("dropped")
 )
 
@@ -23,13 +25,13 @@ const betweenAttempts = time.Second
 
 // ConnectTimeout bounds one attempt to connect and log in.
 func (rt *Route) ConnectTimeout() time.Duration {
-	if d := rt.duration("connecttimeout", 0); d > 0 {
+	if d := rt.duration("connecttimeout"); d > 0 {
 		return d
 	}
 	return 10 * time.Second
 }
 
-func (rt *Route) attempts() int { return rt.number("connectionattempts", 1) }
+func (rt *Route) attempts() int { return rt.e.number("connectionattempts", 1) }
 
 // Allowance is the longest that connecting can take, over all hops.
 func (rt *Route) Allowance() time.Duration {
@@ -71,9 +73,32 @@ func (rt *Route) Silent() error {
 	return Unreachable(fmt.Sprintf("no ssh handshake within %v", rt.ConnectTimeout()), fault.ErrTimeout)
 }
 
-// Dropped is the error of a host that hung up before the handshake.
-func Dropped() error {
-	return Unreachable("the server closed the connection before the handshake; is it past its MaxStartups?", ErrDropped)
+// Dropped is the error of a host that hung up before the handshake. What the server
+// sends is the same for both causes.
+func Dropped(marks ...error) error {
+	return Unreachable("the server closed the connection before the handshake; it may be past its MaxStartups, "+
+		"or its PerSourcePenalties may have locked this machine out after scans or failed logins: "+
+		"wait, or add this machine to its PerSourcePenaltyExemptList", marks...)
+}
+
+// Refused is the error of a host that RefuseConnection applies to.
+func Refused(reason string) error {
+	return Unreachable("the ssh configuration refuses the connection: " + reason)
+}
+
+// Refusal is not nil if RefuseConnection applies to the host or to one of its jump
+// hosts. Nothing must be dialled then.
+func (rt *Route) Refusal() error {
+	if reason := rt.e.first("refuseconnection"); reason != "" {
+		return Refused(reason)
+	}
+	if rt.Via == nil {
+		return nil
+	}
+	if err := rt.Via.Refusal(); err != nil {
+		return rt.Via.AsJump(err)
+	}
+	return nil
 }
 
 // ErrJumpHost marks a failure that is the jump host's, and not the target's.
@@ -91,9 +116,12 @@ func (rt *Route) AsJump(err error) error {
 	return fault.Mark(fault.Errorf(fault.Of(err), "jump host %s: %v", rt.Target.Hostname(), err), marks...)
 }
 
+// KeyAlias is the HostKeyAlias, or nothing.
+func (rt *Route) KeyAlias() string { return strings.ToLower(rt.e.first("hostkeyalias")) }
+
 // KeyName is the name under which known hosts files hold the host's key.
 func (rt *Route) KeyName() string {
-	if alias := rt.Value("hostkeyalias"); alias != "" {
+	if alias := rt.KeyAlias(); alias != "" {
 		return alias
 	}
 	if rt.Port != 22 {

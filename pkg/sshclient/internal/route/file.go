@@ -1,12 +1,12 @@
 package route
 
 import (
-	"errors"
-	"io/fs"
+	"cmp"
+	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/textfile"
@@ -14,8 +14,6 @@ import (
 
 // The libraries for ssh_config refuse or misread the Match lines of stock files,
 // and asking ssh -G takes a minute for ten thousand hosts.
-
-const maxIncludeDepth = 16
 
 // file is one parsed ssh_config.
 type file struct {
@@ -28,151 +26,129 @@ type file struct {
 
 // block is the lines under one Host or Match, or before the first.
 type block struct {
-	hosts, match []string
-	lines        []line
+	hosts []string
+	match []criterion
+	lines []line
 }
 
-type line struct {
-	keyword  string // in lower case
-	args     []string
-	included []*file
+// A reading is some files, with what ssh notes while it parses them. Those notes
+// hold for every host, whether or not the block with the line applies to it.
+type reading struct {
+	resolver *Resolver
+
+	files   []*file
+	paths   []string // of these files and of those that they include
+	ignored []string // the patterns of IgnoreUnknown
+	unknown []unknownKeyword
+	// doubt names the first line that the ssh program may read differently or refuse.
+	doubt        string
+	wantsFinal   bool // a Match asks for a second pass
+	foreignMatch bool // a Match has a criterion that only the ssh program can judge
+	// relativeInclude is a pattern with which the system's files include one beside them.
+	relativeInclude string
 }
 
-// synonyms are former names of keywords.
-var synonyms = map[string]string{
-	"challengeresponseauthentication": "kbdinteractiveauthentication",
-	"pubkeyacceptedkeytypes":          "pubkeyacceptedalgorithms",
+type unknownKeyword struct{ keyword, place string }
+
+// note looks at one line. The place is a function because few lines need it.
+func (rd *reading) note(l line, place func() string) {
+	valid, known := syntaxOf[l.keyword]
+	switch {
+	case !known:
+		rd.unknown = append(rd.unknown, unknownKeyword{keyword: l.keyword, place: place()})
+	case !valid(l.args):
+		rd.addDoubt("the value of " + l.keyword + " in " + place())
+	case l.keyword == "ignoreunknown":
+		rd.ignored = append(rd.ignored, strings.Split(strings.ToLower(l.args[0]), ",")...)
+	}
 }
 
-// SplitSetting separates the keyword of a line from its value.
-func SplitSetting(text string) (keyword, value string) {
-	text = strings.TrimSpace(text)
-	end := strings.IndexAny(text, " \t=")
-	if end < 0 {
-		return text, ""
-	}
-	value = strings.TrimPrefix(strings.TrimSpace(text[end:]), "=")
-	return text[:end], strings.TrimSpace(value)
-}
+func (rd *reading) addDoubt(what string) { rd.doubt = cmp.Or(rd.doubt, what) }
 
-func parseLine(text string) (line, error) {
-	text = strings.TrimSpace(text)
-	end := strings.IndexAny(text, " \t=")
-	if end < 0 {
-		return line{}, errors.New("a keyword without a value")
-	}
-	l := line{keyword: strings.ToLower(text[:end])}
-	if current, ok := synonyms[l.keyword]; ok {
-		l.keyword = current
-	}
-	rest := strings.TrimPrefix(strings.TrimSpace(text[end:]), "=")
-	if strings.HasSuffix(l.keyword, "command") { // the rest is a shell's to read
-		l.args = []string{strings.TrimSpace(rest)}
-		return l, nil
-	}
-	var err error
-	if l.args, err = splitWords(rest); err == nil && (len(l.args) == 0 || l.args[0] == "") {
-		err = errors.New("a keyword without a value")
-	}
-	return l, err
-}
-
-func splitWords(text string) ([]string, error) {
-	var words []string
-	for text = strings.TrimSpace(text); text != "" && text[0] != '#'; text = strings.TrimSpace(text) {
-		var word []byte
-		var quote byte
-		for ; text != "" && (quote != 0 || text[0] != ' ' && text[0] != '\t'); text = text[1:] {
-			switch c := text[0]; {
-			case c == '\\' && len(text) > 1 && (strings.Contains(`\"'`, text[1:2]) || text[1] == ' ' && quote == 0):
-				text = text[1:]
-				word = append(word, text[0])
-			case c == quote:
-				quote = 0
-			case quote == 0 && (c == '"' || c == '\''):
-				quote = c
-			default:
-				word = append(word, c)
-			}
-		}
-		if quote != 0 {
-			return nil, errors.New("a quote is not closed")
-		}
-		words = append(words, string(word))
-	}
-	return words, nil
-}
-
-// include reads the files that the patterns match; none is fine.
-func (r *Resolver) include(patterns []string, relativeTo string, depth int) ([]*file, error) {
-	var files []*file
-	for _, pattern := range patterns {
-		if pattern = r.inHome(pattern); !filepath.IsAbs(pattern) {
-			pattern = filepath.Join(relativeTo, pattern)
-		}
-		paths, _ := filepath.Glob(pattern) // a malformed pattern matches nothing
-		for _, path := range paths {
-			// As for ssh, a wildcard does not find an editor's hidden file, and a directory is empty.
-			hidden := filepath.Base(path)[0] == '.' && filepath.Base(pattern)[0] != '.'
-			if info, err := os.Stat(path); hidden || err == nil && info.IsDir() {
-				continue
-			}
-			f, err := r.readFile(path, depth)
-			if errors.Is(err, fs.ErrNotExist) {
-				continue
-			} else if err != nil {
-				return nil, err
-			}
-			files = append(files, f)
+// judgeUnknown doubts the unknown keywords that no IgnoreUnknown covers, of this
+// reading or an earlier one. Such a keyword may be a misspelt Host or Port.
+func (rd *reading) judgeUnknown(ignoredBefore []string) {
+	for _, unknown := range rd.unknown {
+		if !Matches(rd.ignored, unknown.keyword) && !Matches(ignoredBefore, unknown.keyword) {
+			rd.addDoubt("the unknown keyword " + unknown.keyword + " in " + unknown.place)
 		}
 	}
-	return files, nil
 }
 
-func (r *Resolver) readFile(path string, depth int) (*file, error) {
-	if depth > maxIncludeDepth {
-		return nil, fault.Errorf(fault.Usage, "%s: Include goes more than %d deep; does a file include itself?", path, maxIncludeDepth)
+// checkOwner looks at who can write a file, and so decide which host is dialled
+// and which keys count.
+func (rd *reading) checkOwner(path string, from origin) error {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return nil //nolint:nilerr // reading the file reports it
 	}
-	// Whoever can write the file decides which host is dialled, and which keys count.
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o002 != 0 {
-		return nil, fault.Errorf(fault.Usage, "%s can be written by anyone; run: chmod o-w %[1]s", path)
+	if info.Mode()&0o002 != 0 {
+		return fault.Errorf(fault.Usage, "%s can be written by anyone; run: chmod o-w %[1]s", path)
 	}
-	text, err := textfile.ReadFile(path)
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	if ok && from.depth > 0 && stat.Uid != 0 && int(stat.Uid) != os.Getuid() {
+		rd.addDoubt("the owner of " + path)
+	}
+	return nil
+}
+
+func (rd *reading) readFile(path string, from origin) (*file, error) {
+	if from.depth > maxIncludeDepth {
+		return nil, fault.Errorf(fault.Usage, "%s: Include goes more than %d deep; does a file include itself?",
+			path, maxIncludeDepth)
+	}
+	if err := rd.checkOwner(path, from); err != nil {
+		return nil, err
+	}
+	content, err := textfile.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	r.FilesRead = append(r.FilesRead, path)
-	relativeTo := r.inHome("~/.ssh")
-	if strings.HasPrefix(path, "/etc/ssh/") {
-		relativeTo = "/etc/ssh"
-	}
+	rd.paths = append(rd.paths, path)
+
 	f := &file{blocks: []block{{}}, byName: map[string][]int{}, general: []int{0}}
-	for i, text := range strings.Split(text, "\n") {
-		if text = strings.TrimSpace(text); text == "" || text[0] == '#' {
+	for i, text := range strings.Split(content, "\n") {
+		text = strings.TrimSpace(text)
+		if text == "" || text[0] == '#' {
 			continue
 		}
+		place := func() string { return fmt.Sprintf("%s:%d", path, i+1) }
 		l, err := parseLine(text)
 		if err != nil {
-			return nil, fault.Errorf(fault.Usage, "%s:%d: %v", path, i+1, err)
+			return nil, fault.Errorf(fault.Usage, "%s: %v", place(), err)
 		}
+		rd.note(l, place)
 		switch l.keyword {
 		case "host":
 			f.open(block{hosts: l.args})
-			continue
 		case "match":
-			f.open(block{match: l.args})
-			continue
-		case "ignoreunknown":
-			r.IgnoredKeywords = append(r.IgnoredKeywords, l.args...)
+			f.open(block{match: rd.readMatch(l.args, place)})
 		case "include":
-			if l.included, err = r.include(l.args, relativeTo, depth+1); err != nil {
+			if err := rd.addIncludes(f, l.args, from.within(path)); err != nil {
 				return nil, err
 			}
+		default:
+			f.add(l)
 		}
-		last := &f.blocks[len(f.blocks)-1]
-		last.lines = append(last.lines, l)
 	}
 	return f, nil
+}
+
+func (rd *reading) readMatch(args []string, place func() string) []criterion {
+	criteria, ok := parseMatch(args)
+	if !ok {
+		rd.addDoubt("the Match in " + place())
+	}
+	for _, c := range criteria {
+		rd.wantsFinal = rd.wantsFinal || c.name == "final"
+		rd.foreignMatch = rd.foreignMatch || c.isForeign()
+	}
+	return criteria
+}
+
+func (f *file) add(l line) {
+	last := &f.blocks[len(f.blocks)-1]
+	last.lines = append(last.lines, l)
 }
 
 func (f *file) open(b block) {

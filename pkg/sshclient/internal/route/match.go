@@ -1,144 +1,174 @@
 package route
 
 import (
+	"net"
+	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 )
 
-// Matches is OpenSSH's rule for a list of patterns: one matches, and none that
-// starts with ! does. In a pattern only * and ? are special.
-func Matches(patterns []string, name string) bool {
-	matched := false
-	for _, pattern := range patterns {
-		if pattern, negated := strings.CutPrefix(pattern, "!"); matchesPattern(pattern, name) {
-			if negated {
-				return false
-			}
-			matched = true
-		}
-	}
-	return matched
+// A criterion is one condition of a Match line.
+type criterion struct {
+	name     string // in lower case
+	negated  bool
+	argument string
+	networks []netip.Prefix // of localnetwork
 }
 
-func matchesPattern(pattern, name string) bool {
-	star, retry := -1, 0
-	p := 0
-	for n := 0; n < len(name); {
+// exitsZero has the commands of Match exec that need not be run to know their
+// outcome. FreeIPA's client configuration has such a line.
+var exitsZero = map[string]bool{
+	"true": true, "/bin/true": true, "/usr/bin/true": true,
+	"false": false, "/bin/false": false, "/usr/bin/false": false,
+}
+
+// parseMatch reports false for a line that ssh may refuse.
+func parseMatch(words []string) (criteria []criterion, ok bool) {
+	for len(words) > 0 {
+		var c criterion
+		word := words[0]
+		words = words[1:]
+		word, c.negated = strings.CutPrefix(word, "!")
+		name, argument, joined := strings.Cut(word, "=")
+		c.name = strings.ToLower(name)
+		c.argument = argument
+
+		standsAlone := c.name == "all" || c.name == "final" || c.name == "canonical"
 		switch {
-		case p < len(pattern) && pattern[p] == '*':
-			star, retry, p = p, n, p+1
-		case p < len(pattern) && (pattern[p] == '?' || pattern[p] == name[n]):
-			p, n = p+1, n+1
-		case star >= 0:
-			retry++
-			p, n = star+1, retry
+		case c.name == "all" && (len(words) > 0 || len(criteria) > 1), standsAlone && joined:
+			return criteria, false
+		case standsAlone, joined:
+		case len(words) == 0:
+			return criteria, false
 		default:
+			c.argument = words[0]
+			words = words[1:]
+		}
+		if !c.readArgument() {
+			return criteria, false
+		}
+		criteria = append(criteria, c)
+	}
+	return criteria, true
+}
+
+// readArgument reports whether ssh knows the criterion and takes its argument.
+func (c *criterion) readArgument() bool {
+	switch c.name {
+	case "all", "final", "canonical", "tagged", "command":
+		return true
+	case "host", "originalhost", "user", "localuser", "exec", "version", "sessiontype":
+		return c.argument != ""
+	case "localnetwork":
+		for text := range strings.SplitSeq(c.argument, ",") {
+			network, ok := parseNetwork(text)
+			if !ok {
+				return false
+			}
+			c.networks = append(c.networks, network)
+		}
+		return true
+	}
+	return false
+}
+
+func parseNetwork(text string) (netip.Prefix, bool) {
+	if address, err := netip.ParseAddr(text); err == nil {
+		return netip.PrefixFrom(address, address.BitLen()), true
+	}
+	network, err := netip.ParsePrefix(text)
+	return network, err == nil && network == network.Masked()
+}
+
+// isForeign reports whether only the ssh program can judge the criterion.
+func (c *criterion) isForeign() bool {
+	if c.name == "exec" {
+		_, known := exitsZero[c.argument]
+		return !known
+	}
+	return c.name == "version" || c.name == "command" || c.name == "sessiontype"
+}
+
+// matches reports whether all criteria hold. If that depends on a foreign one, it
+// reports false and leaves the host to the ssh program.
+func (e *evaluation) matches(criteria []criterion) bool {
+	foreign := ""
+	for _, c := range criteria {
+		if c.isForeign() {
+			foreign = "Match " + c.name
+		} else if e.holds(c) == c.negated {
 			return false
 		}
 	}
-	return strings.Trim(pattern[p:], "*") == ""
+	e.addDoubt(foreign)
+	return foreign == ""
 }
 
-// evaluation collects what the files say about one host. The first value of a
-// keyword counts, except for those that add up.
-type evaluation struct {
-	*Resolver
-	original, host    string
-	values            map[string][]string
-	final, wantsFinal bool
-	undecided         string // a Match that only OpenSSH can judge
-}
-
-var cumulative = []string{"identityfile", "certificatefile", "sendenv"}
-
-func (e *evaluation) first(keyword string) string {
-	if args := e.values[keyword]; len(args) > 0 {
-		return args[0]
-	}
-	return ""
-}
-
-func (e *evaluation) set(l line) {
-	_, given := e.values[l.keyword]
-	switch {
-	case slices.Contains(cumulative, l.keyword):
-		for _, arg := range l.args {
-			if pattern, remove := strings.CutPrefix(arg, "-"); remove && l.keyword == "sendenv" {
-				e.values[l.keyword] = slices.DeleteFunc(e.values[l.keyword], func(name string) bool { return matchesPattern(pattern, name) })
-			} else if !slices.Contains(e.values[l.keyword], arg) {
-				e.values[l.keyword] = append(e.values[l.keyword], arg)
-			}
+func (e *evaluation) holds(c criterion) bool {
+	patterns := strings.Split(c.argument, ",")
+	switch c.name {
+	case "final", "canonical":
+		return e.final
+	case "exec":
+		return exitsZero[c.argument]
+	case "host":
+		return matchesHost(c.argument, e.hostname())
+	case "originalhost":
+		return matchesHost(c.argument, e.original)
+	case "user":
+		return Matches(patterns, e.user())
+	case "localuser":
+		return Matches(patterns, e.localUser())
+	case "tagged":
+		if tag := e.first("tag"); tag != "" {
+			return Matches(patterns, tag)
 		}
-	case given:
-	case l.keyword == "proxyjump" && e.first("proxycommand") != "", l.keyword == "proxycommand" && e.first("proxyjump") != "":
-	default:
-		e.values[l.keyword] = l.args
+		return c.argument == "" // not even * matches where there is no tag
+	case "localnetwork":
+		return e.isOnNetwork(c.networks)
 	}
+	return true // all
 }
 
-func (e *evaluation) apply(files []*file) {
-	for _, f := range files {
-		for _, i := range f.candidates(e.host) {
-			b := &f.blocks[i]
-			if b.hosts != nil && !Matches(b.hosts, e.host) || b.match != nil && !e.matches(b.match) {
-				continue
-			}
-			for _, l := range b.lines {
-				if l.keyword == "include" {
-					e.apply(l.included)
-				} else {
-					e.set(l)
-				}
-			}
+func matchesHost(list, host string) bool {
+	return Matches(strings.Split(strings.ToLower(list), ","), strings.ToLower(host))
+}
+
+func (e *evaluation) isOnNetwork(networks []netip.Prefix) bool {
+	addresses, err := localAddresses()
+	if err != nil {
+		e.addDoubt("Match localnetwork")
+	}
+	for _, network := range networks {
+		if slices.ContainsFunc(addresses, network.Contains) {
+			return true
 		}
 	}
+	return false
 }
 
-func (e *evaluation) hostname() string {
-	if name := e.first("hostname"); name != "" {
-		return strings.ToLower(strings.NewReplacer("%%", "%", "%h", e.original).Replace(name))
+// localAddresses are those of the interfaces that are up. They are read once, and
+// not for each of ten thousand hosts.
+var localAddresses = sync.OnceValues(func() ([]netip.Addr, error) {
+	interfaces, err := net.Interfaces()
+	if err != nil {
+		return nil, err
 	}
-	return strings.ToLower(e.original)
-}
-
-func (e *evaluation) user() string {
-	if user := e.first("user"); user != "" {
-		return user
-	}
-	return e.localUser()
-}
-
-func (e *evaluation) matches(criteria []string) bool {
-	all, undecided := true, ""
-	for len(criteria) > 0 {
-		word, negated := strings.CutPrefix(criteria[0], "!")
-		word, arg, joined := strings.Cut(word, "=")
-		word, criteria = strings.ToLower(word), criteria[1:]
-		if !joined && word != "all" && word != "final" && word != "canonical" && len(criteria) > 0 {
-			arg, criteria = criteria[0], criteria[1:]
-		}
-		var holds bool
-		switch patterns := strings.Split(arg, ","); word {
-		case "all":
-			holds = true
-		case "final", "canonical":
-			holds, e.wantsFinal = e.final, e.wantsFinal || word == "final"
-		case "host":
-			holds = Matches(strings.Split(strings.ToLower(arg), ","), e.hostname())
-		case "originalhost":
-			holds = Matches(strings.Split(strings.ToLower(arg), ","), strings.ToLower(e.original))
-		case "user":
-			holds = Matches(patterns, e.user())
-		case "localuser":
-			holds = Matches(patterns, e.localUser())
-		default:
-			undecided = "Match " + word
+	var all []netip.Addr
+	for _, device := range interfaces {
+		if device.Flags&net.FlagUp == 0 {
 			continue
 		}
-		all = all && holds != negated
+		addresses, err := device.Addrs()
+		if err != nil {
+			return nil, err
+		}
+		for _, address := range addresses {
+			if network, err := netip.ParsePrefix(address.String()); err == nil {
+				all = append(all, network.Addr())
+			}
+		}
 	}
-	if all && undecided != "" {
-		e.undecided = undecided
-	}
-	return all && undecided == ""
-}
+	return all, nil
+})

@@ -3,10 +3,8 @@
 package route
 
 import (
-	"cmp"
 	"fmt"
 	"net"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -59,26 +57,15 @@ func (rt *Route) Enabled(keyword string, fallback bool) bool {
 	return fallback
 }
 
-func (rt *Route) number(keyword string, fallback int) int {
-	if n, err := strconv.Atoi(rt.Value(keyword)); err == nil && n > 0 {
-		return n
-	}
-	return fallback
-}
-
-func (rt *Route) duration(keyword string, fallback time.Duration) time.Duration {
-	for _, unit := range []string{"", "s"} {
-		if d, err := time.ParseDuration(strings.ToLower(rt.Value(keyword)) + unit); err == nil {
-			return d
-		}
-	}
-	return fallback
+func (rt *Route) duration(keyword string) time.Duration {
+	d, _ := parseTime(rt.Value(keyword)) // zero if it is not set
+	return d
 }
 
 // KeepAlive says how often to ask whether the host is there, and how many
 // answers it may miss. An interval of zero asks never.
 func (rt *Route) KeepAlive() (interval time.Duration, misses int) {
-	return rt.duration("serveraliveinterval", 0), rt.number("serveralivecountmax", 3)
+	return rt.duration("serveraliveinterval"), rt.e.number("serveralivecountmax", 3)
 }
 
 // Paths returns the files of a setting, or else the fallbacks, with ~, tokens and
@@ -89,25 +76,28 @@ func (rt *Route) Paths(keyword string, fallbacks ...string) []string {
 	}
 	var paths []string
 	for _, path := range fallbacks {
-		if !strings.EqualFold(path, "none") {
-			paths = append(paths, rt.e.inHome(rt.expand(path)))
+		if !isNone(path) {
+			paths = append(paths, rt.expanded(keyword, path))
 		}
 	}
 	return paths
 }
 
-func (rt *Route) expand(text string) string {
-	if strings.Contains(text, "${") {
-		text = os.Expand(text, rt.e.Getenv)
+// expandValue fills in the ~, tokens and variables that the keyword takes.
+func (rt *Route) expandValue(keyword, value string) (string, error) {
+	value, err := rt.e.expandTilde(value)
+	if err != nil || keyword == "globalknownhostsfile" || !strings.ContainsAny(value, "%$") {
+		return value, err
 	}
-	if !strings.Contains(text, "%") {
-		return text
+	return rt.e.expand(value, rt.e.tokens(allTokens, rt.Host, rt.User))
+}
+
+// expanded leaves a value as it is if it cannot be filled in. The route then needs OpenSSH.
+func (rt *Route) expanded(keyword, value string) string {
+	if expanded, err := rt.expandValue(keyword, value); err == nil {
+		return expanded
 	}
-	local, _ := os.Hostname() // empty then, as a token
-	short, _, _ := strings.Cut(local, ".")
-	return strings.NewReplacer("%%", "%", "%h", rt.Host, "%n", rt.e.original, "%p", strconv.Itoa(rt.Port), "%r", rt.User,
-		"%u", rt.e.localUser(), "%d", rt.e.inHome("~/"), "%i", strconv.Itoa(os.Getuid()), "%l", local, "%L", short,
-		"%k", cmp.Or(rt.Value("hostkeyalias"), rt.e.original)).Replace(text)
+	return value
 }
 
 // Environment returns the variables to send, as NAME=VALUE.
@@ -118,7 +108,15 @@ func (rt *Route) Environment() []string {
 			entries = append(entries, entry)
 		}
 	}
-	return append(entries, rt.Values("setenv")...)
+	var names []string
+	for _, entry := range rt.Values("setenv") {
+		name, _, _ := strings.Cut(entry, "=")
+		if !slices.Contains(names, name) { // the first value counts
+			names = append(names, name)
+			entries = append(entries, rt.expanded("setenv", entry))
+		}
+	}
+	return entries
 }
 
 // AgentSocket is where the agent for this host listens, or nothing.
@@ -144,19 +142,9 @@ func (rt *Route) socket(value string) string {
 	case value[0] == '$' && !strings.HasPrefix(value, "${"):
 		return rt.e.Getenv(value[1:])
 	default:
-		return rt.e.inHome(rt.expand(value))
+		return rt.expanded("identityagent", value)
 	}
 }
 
-func (rt *Route) foreignSetting() string {
-	keywords := []string{
-		"ProxyCommand", "PKCS11Provider", "HostbasedAuthentication", "GSSAPIDelegateCredentials", "GSSAPIKeyExchange",
-		"CanonicalizeHostname", "BindAddress", "BindInterface", "KnownHostsCommand", "RevokedHostKeys", "VerifyHostKeyDNS",
-	}
-	for _, keyword := range keywords {
-		if rt.Enabled(strings.ToLower(keyword), false) {
-			return keyword
-		}
-	}
-	return rt.e.undecided
-}
+// MinRSABits is the size below which an RSA key counts for nothing.
+func (rt *Route) MinRSABits() int { return max(1024, rt.e.number("requiredrsasize", 0)) }

@@ -137,7 +137,7 @@ func TestJumpChain(t *testing.T) {
 func TestWhatNeedsOpenSSH(t *testing.T) {
 	for text, want := range map[string]string{
 		"SendEnv LANG LC_*\nGSSAPIAuthentication yes\nMatch final all\nCiphers aes256-ctr": "",
-		"Host other\nProxyCommand nc": "", "ProxyCommand none": "", "Match host other exec true\nPort 1": "",
+		"Host other\nProxyCommand nc": "", "ProxyCommand none": "", "Match host other exec pwd\nPort 1": "",
 		"ProxyCommand nc": "ProxyCommand", "PKCS11Provider p.so": "PKCS11Provider", "Match host exe1 exec \"test -e x\"\nPort 1": "Match exec",
 	} {
 		assert.Equal(t, want, resolve(t, text, transport.Target{Name: "exe1"}).NeedsOpenSSH, text)
