@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -14,13 +15,20 @@ import (
 // Transfers is what a copy did on each node.
 type Transfers = fanout.Results[transport.Transfer]
 
+// copyLimits keeps only a timeout that the caller has given. Otherwise a copy takes as long as it moves.
 func (c *Cluster) copyLimits(o fanout.Options) fanout.Options {
-	o.Timeout = c.copyTimeout(o.Timeout)
-	return c.withLimits(o)
+	o.Limit = c.withLimits(o).Limit
+	o.Timeout = max(0, o.Timeout)
+	return o
 }
 
-// PlanUpload plans to send files, having checked that they can be read. Options
-// are as for [Cluster.PlanExec].
+// stallTimeout is how long a copy may stand still: as long as a command may run, if the site limits that.
+func (c *Cluster) stallTimeout(given time.Duration) time.Duration {
+	return cmp.Or(given, c.commandTimeout(0))
+}
+
+// PlanUpload plans to send files, having checked that they can be read. Options are
+// as for [Cluster.PlanExec], but with no Timeout a node's transfer ends only if it stalls.
 func (c *Cluster) PlanUpload(ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, u transport.Upload) (*change.Plan[Transfers], error) {
 	if err := c.checkRelayable(a); err != nil {
 		return nil, err
@@ -43,6 +51,7 @@ func (c *Cluster) CompareUpload(ctx context.Context, nodes nodeset.Set, a Access
 }
 
 func (c *Cluster) upload(ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, u transport.Upload) (Transfers, error) {
+	u.StallTimeout = c.stallTimeout(u.StallTimeout)
 	if err := c.checkRelayable(a); err != nil {
 		return nil, err
 	} else if a.ViaSlurm {
@@ -73,6 +82,7 @@ func (c *Cluster) CompareDownload(ctx context.Context, nodes nodeset.Set, a Acce
 }
 
 func (c *Cluster) download(ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, d transport.Download) (Transfers, error) {
+	d.StallTimeout = c.stallTimeout(d.StallTimeout)
 	return fanout.Download(ctx, runner{c}, nodes, c.targets(a), c.copyLimits(o), d)
 }
 

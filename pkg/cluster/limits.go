@@ -45,8 +45,3 @@ func (c *Cluster) ReadTimeout() time.Duration {
 func (c *Cluster) commandTimeout(given time.Duration) time.Duration {
 	return max(0, cmp.Or(given, c.settings.Fanout.CommandTimeout))
 }
-
-// copyTimeout bounds a transfer even where commands have no limit.
-func (c *Cluster) copyTimeout(given time.Duration) time.Duration {
-	return cmp.Or(given, c.settings.Fanout.CommandTimeout, 30*time.Minute)
-}

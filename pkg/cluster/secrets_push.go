@@ -11,6 +11,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
+	"github.com/clusterctl/clusterctl/pkg/transport"
 	"github.com/clusterctl/clusterctl/provision"
 )
 
@@ -28,7 +29,7 @@ func (c *Cluster) PlanSecrets(ctx context.Context, nodes nodeset.Set, a Access) 
 			}
 			return change.Work[Placements]{
 				Actions: p.actions, Notes: p.notes,
-				Do: func(ctx context.Context) (Placements, error) { return c.place(ctx, nodes, "push secrets", p.Push) },
+				Do: func(ctx context.Context) (Placements, error) { return c.place(ctx, nodes, "push secrets", p.push) },
 			}, err
 		})
 }
@@ -39,7 +40,7 @@ func (c *Cluster) CompareSecrets(ctx context.Context, nodes nodeset.Set, a Acces
 	if err != nil {
 		return nil, err
 	}
-	return c.place(ctx, nodes, "compare", p.Compare)
+	return c.place(ctx, nodes, "compare", p.compare)
 }
 
 func (c *Cluster) place(ctx context.Context, nodes nodeset.Set, name string, f fanout.Func[[]secrets.Placement]) (Placements, error) {
@@ -52,16 +53,37 @@ func (c *Cluster) place(ctx context.Context, nodes nodeset.Set, name string, f f
 func (c *Cluster) secretsStep(ctx context.Context, nodes nodeset.Set, a Access) (provision.Step, error) {
 	p, err := c.openSecrets(ctx, nodes, a)
 	return provision.Step{Actions: p.actions, Each: func(ctx context.Context, n *provision.Node) error {
-		_, err := p.Push(ctx, n.Name)
+		_, err := p.push(ctx, n.Name)
 		return err
 	}}, err
 }
 
 // A secretPush is decrypted and ready to go.
 type secretPush struct {
-	secrets.Delivery
-	actions []change.Action
-	notes   []string
+	cluster  *Cluster
+	delivery secrets.Delivery // without its Runner
+	actions  []change.Action
+	notes    []string
+}
+
+func (p secretPush) push(ctx context.Context, node string) ([]secrets.Placement, error) {
+	return p.inTurn(ctx, node, secrets.Delivery.Push)
+}
+
+func (p secretPush) compare(ctx context.Context, node string) ([]secrets.Placement, error) {
+	return p.inTurn(ctx, node, secrets.Delivery.Compare)
+}
+
+// inTurn starts the delivery once the node has its turn, so that the wait does not count as a stall.
+func (p secretPush) inTurn(
+	ctx context.Context, node string, deliver func(secrets.Delivery, context.Context, string) ([]secrets.Placement, error),
+) (placed []secrets.Placement, err error) {
+	err = p.cluster.InTurn(ctx, func(runner transport.Runner) error {
+		p.delivery.Runner = runner
+		placed, err = deliver(p.delivery, ctx, node)
+		return err
+	})
+	return placed, err
 }
 
 func (c *Cluster) openSecrets(ctx context.Context, nodes nodeset.Set, a Access) (p secretPush, err error) {
@@ -91,9 +113,11 @@ func (c *Cluster) openSecrets(ctx context.Context, nodes nodeset.Set, a Access) 
 	if without := nodes.Filter(func(node string) bool { return files[node] == nil }); !without.IsEmpty() {
 		p.notes = []string{fmt.Sprintf("no secret is for %v", without)}
 	}
-	p.Delivery = secrets.Delivery{
-		Runner: c.Runner(), Target: c.targets(a), Timeout: c.copyLimits(fanout.Options{}).Timeout,
-		Files: func(node string) []secrets.File { return files[node] },
+	p.cluster = c
+	p.delivery = secrets.Delivery{
+		Target:       c.targets(a),
+		StallTimeout: c.stallTimeout(0),
+		Files:        func(node string) []secrets.File { return files[node] },
 	}
 	return p, problems.err()
 }

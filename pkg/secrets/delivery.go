@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/staging"
+	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -44,11 +46,14 @@ type Delivery struct {
 	Files  func(node string) []File
 	// Timeout ends the work on one node. Zero is none.
 	Timeout time.Duration
+	// StallTimeout ends the work on a node that has shown no progress for that long.
+	// Zero is [transport.DefaultStallTimeout].
+	StallTimeout time.Duration
 }
 
 // placeScript takes the path, mode, owner and group of each file as arguments, and
 // on stdin a line with its size and digest, and then its content. It prints any
-// complaints, and then a verdict, for each. Of the programs that can read a part of
+// complaints, and then a verdict, for each; an empty line shows progress. Of the programs that can read a part of
 // a pipe, only dd never reads ahead. It works inside a directory of its own, since the
 // owner of the one around could swap a file there for a link before root's chown.
 const placeScript = `exec 2>&1
@@ -62,6 +67,7 @@ receive() {
 		got=$(dd bs=$((left < 65536 ? left : 65536)) count=1 2>/dev/null | tee -a "$1" | wc -c)
 		[ $got -gt 0 ] || exit 1
 		left=$((left - got))
+		echo
 	done
 }
 holds() { [ "$(sha256sum <"$1")" = "$digest  -" ]; }
@@ -72,19 +78,25 @@ right() {
 }
 place() {
 	if [ -e "$1" ] && [ ! -f "$1" ]; then echo 'it is not a regular file'; return 1; fi
+	if [ -f "$1" ] && [ ! -L "$1" ] && [ "$(stat -c %h "$1")" -gt 1 ]; then
+		echo 'it has other hard links, which would keep the old content; remove it or them'
+		return 1
+	fi
 	[ "$action" = push ] || return 0
-	mkdir -p "${1%/*}/" && tmp=$(mktemp -d "${1%/*}/.clusterctl.XXXXXXXX") && cd "$tmp" || return
+	mkdir -p "${1%/*}/" && tmp=$(mktemp -d "${1%/*}/$stage_template") && cd "$tmp" || return
 	has . %u "$(id -u)" && { has . %a 700 || has . %a 2700; } || { echo 'no private directory can be made beside it'; return 1; }
-	(umask 077 && : >.part) || return
-	receive .part
-	holds .part || { echo 'it did not arrive whole'; return 1; }
-	{ [ -z "$3$4" ] || chown -- "$3${4:+:$4}" .part; } && chmod "$2" .part || return
-	sync .part 2>/dev/null
-	mv -f .part "$1" || return
+	(umask 077 && : >part) || return
+	receive part
+	holds part || { echo 'it did not arrive whole'; return 1; }
+	if command -v sync >/dev/null; then sync part || return; fi
+	{ [ -z "$3$4" ] || chown -- "$3${4:+:$4}" part; } && chmod "$2" part || return
+	mv -f part "$1" || return
+	sync "${1%/*}/" 2>/dev/null
 	restorecon "$1" >/dev/null 2>&1 || true
 }
 while [ $# -gt 0 ]; do
 	read -r left digest || exit 1
+	[ "$action" != push ] || sweep "${1%/*}"
 	if right "$@"; then verdict=unchanged; elif place "$@"; then verdict=changed; else verdict=failed; fi
 	cd /
 	[ -z "$tmp" ] || rm -rf "$tmp"
@@ -127,10 +139,31 @@ func (d Delivery) run(ctx context.Context, node, action string) ([]Placement, er
 		}
 		input = append(input, strings.NewReader(fmt.Sprintf("%d %x\n", len(content), digest.Sum(nil))), strings.NewReader(content))
 	}
-	command := transport.Script(placeScript, args...)
-	command.Stdin, command.Timeout = io.MultiReader(input...), d.Timeout
-	output, err := transport.Output(ctx, d.Runner, d.Target(node), action+" secrets", command)
+	command := transport.Script(staging.Script+placeScript, args...)
+	command.Stdin = io.MultiReader(input...)
+	command.Timeout = d.Timeout
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watch := stalled.NewWatch(d.StallTimeout, cancel)
+	defer watch.Stop()
+	var runner transport.Runner // Output refuses a nil one
+	if d.Runner != nil {
+		runner = watchedRunner{Runner: d.Runner, watch: watch}
+	}
+	output, err := transport.Output(ctx, runner, d.Target(node), action+" secrets", command)
 	return placements(files, string(output), err)
+}
+
+// watchedRunner counts a command's output as progress.
+type watchedRunner struct {
+	transport.Runner
+	watch *stalled.Watch
+}
+
+func (r watchedRunner) Run(ctx context.Context, t transport.Target, c transport.Command) (int, error) {
+	c.Stdout = io.MultiWriter(r.watch, c.Stdout)
+	return r.Runner.Run(ctx, t, c)
 }
 
 func placements(files []File, output string, commandErr error) ([]Placement, error) {
@@ -139,6 +172,9 @@ func placements(files []File, output string, commandErr error) ([]Placement, err
 	var problems []error
 	for line := range strings.Lines(output) {
 		line = strings.TrimSpace(line)
+		if line == "" {
+			continue
+		}
 		if line != "=changed" && line != "=unchanged" && line != "=failed" || len(placed) == len(files) {
 			said = append(said, line)
 			continue

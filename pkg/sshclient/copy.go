@@ -2,6 +2,7 @@ package sshclient
 
 import (
 	"context"
+	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/upload"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/transfer"
@@ -9,7 +10,7 @@ import (
 )
 
 // Uploader reads and checks the sources once, and returns what sends them. Files
-// travel over SFTP. Replacing one also needs GNU cp on the host, and seeing that
+// travel over SFTP. Replacing one also needs stat and GNU cp on the host, and seeing that
 // one is unchanged needs sha256sum.
 func (c *Client) Uploader(ctx context.Context, u transport.Upload) (func(context.Context, transport.Target) (transport.Transfer, error), error) {
 	sources, err := upload.Read(ctx, u)
@@ -17,7 +18,7 @@ func (c *Client) Uploader(ctx context.Context, u transport.Upload) (func(context
 		return nil, err
 	}
 	return func(ctx context.Context, t transport.Target) (transport.Transfer, error) {
-		return c.transfer(ctx, t, func(ctx context.Context, h *transfer.Host) (transport.Transfer, error) {
+		return c.transfer(ctx, t, u.StallTimeout, func(ctx context.Context, h *transfer.Host) (transport.Transfer, error) {
 			return transfer.Upload(ctx, h, sources)
 		})
 	}, nil
@@ -28,12 +29,14 @@ func (c *Client) Download(ctx context.Context, t transport.Target, d transport.D
 	if err := d.Check(1); err != nil {
 		return transport.Transfer{}, err
 	}
-	return c.transfer(ctx, t, func(ctx context.Context, h *transfer.Host) (transport.Transfer, error) {
+	return c.transfer(ctx, t, d.StallTimeout, func(ctx context.Context, h *transfer.Host) (transport.Transfer, error) {
 		return transfer.Download(ctx, h, d)
 	})
 }
 
-func (c *Client) transfer(ctx context.Context, t transport.Target, work transfer.Work) (transport.Transfer, error) {
+func (c *Client) transfer(
+	ctx context.Context, t transport.Target, stallTimeout time.Duration, work transfer.Work,
+) (transport.Transfer, error) {
 	rt, err := c.route(t)
 	if err != nil {
 		return transport.Transfer{}, err
@@ -43,5 +46,5 @@ func (c *Client) transfer(ctx context.Context, t transport.Target, work transfer
 		return transport.Transfer{}, err
 	}
 	defer l.Close()
-	return transfer.Do(ctx, t, l, work)
+	return transfer.Do(ctx, t, l, stallTimeout, work)
 }

@@ -4,10 +4,22 @@ import (
 	"context"
 	"io/fs"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
+
+// DefaultStallTimeout is how long a transfer may stand still, unless its request says otherwise.
+const DefaultStallTimeout = 5 * time.Minute
+
+// A HardLinkError refuses to replace a file that has other names, since those
+// would keep the old content. InPlace writes such a file.
+type HardLinkError struct{ Path string }
+
+func (e *HardLinkError) Error() string {
+	return e.Path + " is untouched: it has other hard links, which would keep the old content"
+}
 
 // An Upload sends local files to a host. Each appears whole or not at all, and a
 // file that is replaced keeps its owner, mode, ACL and SELinux label.
@@ -24,9 +36,16 @@ type Upload struct {
 	Owner string
 	// Compare only finds out what would change.
 	Compare bool
+	// StallTimeout ends a transfer in which nothing has moved for that long.
+	// Zero is [DefaultStallTimeout].
+	StallTimeout time.Duration
 }
 
 // A Download fetches files from a host. It writes nothing outside Dest.
+//
+// Within a directory, a symbolic link to a file is fetched as that file, and any
+// other is kept if it stays in the directory. What cannot be kept, such as a link
+// that leads out or a named pipe, is an error once all the rest is fetched.
 type Download struct {
 	// Sources may hold globs and start with ~/.
 	Sources []string
@@ -34,8 +53,12 @@ type Download struct {
 	// name of a single source.
 	Dest      string
 	Recursive bool
+	// InPlace writes into existing files once their content has arrived, which keeps their hard links.
+	InPlace bool
 	// Compare only finds out what would change.
 	Compare bool
+	// StallTimeout is as for [Upload].
+	StallTimeout time.Duration
 }
 
 // A Transfer is what a copy did, or would do, for one host.

@@ -21,8 +21,8 @@ type copyCommand struct {
 	reachFlags
 	Mode    nonBlank `placeholder:"MODE" help:"Give uploaded files this octal mode"`
 	Owner   nonBlank `placeholder:"USER[:GROUP]" help:"Give what is uploaded this owner"`
-	InPlace bool     `help:"Write into existing files rather than replace them"`
-	Timeout timeout  `placeholder:"D" help:"For one node's transfer, or none (default: fanout.commandTimeout)"`
+	InPlace bool     `help:"Write into existing files rather than replace them, which keeps hard links"`
+	Timeout timeout  `placeholder:"D" help:"End a node's transfer after this long (default: only when it stalls)"`
 	Confirm bool     `help:"Ask first"`
 }
 
@@ -30,7 +30,9 @@ func (*copyCommand) Usage() string { return "-n SET [flags] SOURCE... DEST" }
 
 func (*copyCommand) Help() string {
 	return `A file appears whole or not at all, and keeps the owner, mode, ACL and SELinux label of the one
-it replaces. A file that is right already is not sent. --dry-run shows which nodes would change.`
+it replaces. A file that is right already is not sent. --dry-run shows which nodes would change.
+A file with other hard links is refused without --in-place. A download that has to leave something
+out fetches the rest, names it and exits 1.`
 }
 
 func (*copyCommand) Examples() string {
@@ -42,8 +44,8 @@ func (c *copyCommand) Plan(ctx context.Context, s *session) (pending, error) {
 	if len(c.Paths) < 2 {
 		return pending{}, usagef("copy needs a source and a destination: clusterctl copy -n SET SOURCE... DEST")
 	}
-	if c.Download && (c.Mode != "" || c.Owner != "" || c.InPlace) {
-		return pending{}, usagef("--mode, --owner and --in-place are for uploads")
+	if c.Download && (c.Mode != "" || c.Owner != "") {
+		return pending{}, usagef("--mode and --owner are for uploads")
 	}
 	mode, err := parseMode(string(c.Mode))
 	if err != nil {
@@ -58,7 +60,7 @@ func (c *copyCommand) Plan(ctx context.Context, s *session) (pending, error) {
 	var plan *change.Plan[cluster.Transfers]
 	var compare func(context.Context, nodeset.Set) (cluster.Transfers, error)
 	if c.Download {
-		d := transport.Download{Sources: sources, Dest: dest, Recursive: c.Recursive}
+		d := transport.Download{Sources: sources, Dest: dest, Recursive: c.Recursive, InPlace: c.InPlace}
 		plan, err = site.PlanDownload(ctx, nodes, access, options, d)
 		compare = func(ctx context.Context, nodes nodeset.Set) (cluster.Transfers, error) {
 			return site.CompareDownload(ctx, nodes, access, options, d)

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"errors"
 	"strconv"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
@@ -24,6 +25,9 @@ func Transfers(results fanout.Results[transport.Transfer]) render.Result {
 	result := PerNode(results, func(r fanout.Result[transport.Transfer]) (Transfer, []string) {
 		if r.Err != nil {
 			row := Transfer{Node: r.Node, Result: "failed", Error: ChangeErrorText(r.Err)}
+			if _, linked := errors.AsType[*transport.HardLinkError](r.Err); linked {
+				row.Error += "; --in-place writes into it, for all its names"
+			}
 			return row, []string{row.Node, row.Result, "", "", row.Error}
 		}
 		row := Transfer{Node: r.Node, Result: "unchanged", Files: r.Value.Files, Changed: r.Value.Changed, Bytes: r.Value.Bytes}

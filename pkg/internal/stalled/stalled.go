@@ -1,5 +1,8 @@
-// Package stalled lets an interrupt end the wait for a file. Opening or reading a named
-// pipe, or a file on a server that hangs, cannot itself be stopped, nor can the YAML parser.
+// Package stalled ends the wait for work on files that no longer moves.
+//
+// [Do] lets an interrupt end such a wait. Opening or reading a named pipe, or a file on a
+// server that hangs, cannot itself be stopped, nor can the YAML parser. A [Watch] ends a
+// transfer that stands still, however long the transfer has taken.
 package stalled
 
 import (

@@ -1,6 +1,6 @@
 # Puts in place what Sources.WriteStream sends. Needs the GNU core utilities.
-dest=$1 roots=$2 compare=$3 inplace=$4 mode=$5 user=$6 group=$7
-files=0 changed=0 bytes=0 stage=
+dest=$1 roots=$2 compare=$3 inplace=$4 mode=$5 user=$6 group=$7 dest_is_new=$8
+files=0 changed=0 bytes=0 stage= swept=
 trap '[ -z "$stage" ] || rm -rf -- "$stage"' EXIT
 trap 'exit 1' HUP INT PIPE TERM
 fail() { printf '%s\n' "$*" >&2; exit 1; }
@@ -22,16 +22,22 @@ settle() {
 
 directory() {
 	[ ! -d "$path" ] || return 0
-	[ ! -e "$path" ] || fail "$path on the host is another kind of file"
+	# On a shared file system, another node may make the directory at any moment.
+	[ ! -e "$path" ] || [ -d "$path" ] || fail "$path on the host is another kind of file"
 	changed=$((changed + 1))
-	[ -n "$compare" ] || { mkdir -m "$perm" -- "$path" || exit; settle "$path" ''; }
+	[ -z "$compare" ] || return 0
+	mkdir -m "$perm" -- "$path" || [ -d "$path" ] || exit
+	settle "$path" ''
 }
+
+# inherit can fail for a moment, when another node replaces the old file.
+inherit() { cp --attributes-only --preserve="mode,ownership,xattr$label" -- "$path" "$stage/new"; }
 
 regular() {
 	files=$((files + 1)) old= want=${mode:-$perm}
 	if [ -e "$path" ]; then
 		[ -f "$path" ] || fail "$path on the host is another kind of file"
-		old=$(stat -c '%a %u %g %s' -- "$path") || exit
+		old=$(stat -c '%a %u %g %s %h' -- "$path") || exit
 		set -- $old
 		want=${mode:-$1}
 		if [ "$4" = "$size" ] && [ "$(digest "$path")" = "$sum" ]; then
@@ -41,19 +47,26 @@ regular() {
 			[ -n "$compare" ] || settle "$path" "$want"
 			return
 		fi
+		[ "$5" -le 1 ] || [ -n "$inplace" ] || { printf '%s\n' "$path" >&2; exit 3; }
 	fi
 	changed=$((changed + 1)) bytes=$((bytes + size))
 	[ -z "$compare" ] || return 0
 	beside=${path%/*}
-	[ -z "$old" ] || [ -z "$inplace" ] || beside=${TMPDIR:-/var/tmp}
-	stage=$(mktemp -d -- "$beside/.clusterctl-XXXXXXXX") && head -c "$size" >"$stage/new" || exit
+	if [ -n "$old" ] && [ -n "$inplace" ]; then
+		beside=${TMPDIR:-/var/tmp}
+		sweep "$beside"
+	fi
+	stage=$(mktemp -d -- "$beside/$stage_template") && head -c "$size" >"$stage/new" || exit
 	[ "$(digest "$stage/new")" = "$sum" ] || fail "$path did not arrive whole, or changed while it was sent"
 	if [ -n "$old" ] && [ -n "$inplace" ]; then
 		cat -- "$stage/new" >"$path" && settle "$path" "$want" || exit
+		sync -- "$path" 2>/dev/null # not every file can be flushed
 	else
-		[ -z "$old" ] || cp --attributes-only --preserve="mode,ownership,xattr$label" -- "$path" "$stage/new" || exit
+		sync -- "$stage/new" || exit
+		[ -z "$old" ] || inherit || inherit || inherit || exit
 		settle "$stage/new" "$want"
 		mv -fT -- "$stage/new" "$path" || fail "cannot replace $path; if it is a mount point, use --in-place"
+		sync -- "$beside/" 2>/dev/null
 	fi
 	rm -rf -- "$stage"
 	stage=
@@ -64,7 +77,7 @@ label=
 [ ! -e /sys/fs/selinux/enforce ] || label=,context
 case $dest in '~' | '~/'*) dest=.${dest#?} ;; esac
 into=
-[ ! -d "$dest" ] || into=1
+[ -n "$dest_is_new" ] || [ ! -d "$dest" ] || into=1
 while read -r kind perm size sum top below; do
 	[ "$kind" != end ] || { echo "$files $changed $bytes"; exit; }
 	[ -n "$into" ] || case $roots:$kind:$below:$dest in
@@ -78,6 +91,10 @@ while read -r kind perm size sum top below; do
 	path=$(readlink -m -- "${path%.}" && echo .) || exit
 	path=${path%??}
 	[ -n "$below" ] || [ -d "${path%/*}/" ] || fail "cannot write into ${path%/*}: no such directory"
+	if [ -z "$compare" ] && [ "${path%/*}/" != "$swept" ]; then
+		swept=${path%/*}/
+		sweep "$swept"
+	fi
 	if [ "$kind" = file ]; then regular; else directory; fi
 done
 fail 'the transfer was cut off'

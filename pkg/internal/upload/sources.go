@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/transport"
@@ -25,6 +26,23 @@ const MaxDepth = 100
 type Sources struct {
 	Request transport.Upload
 	Roots   []*Source
+	// DestWasMissing records that on some host the destination is the new name of the only directory.
+	DestWasMissing atomic.Bool
+}
+
+// IsOneDirectory reports whether the upload is of one directory under its name. Such a directory
+// goes into a destination that exists, and otherwise becomes the destination.
+func (s *Sources) IsOneDirectory() bool {
+	return len(s.Roots) == 1 && s.Roots[0].Info.IsDir() && s.Roots[0].Name != "."
+}
+
+// Size returns the number of files and directories, and their total size.
+func (s *Sources) Size() (entries int, bytes int64) {
+	for pending := slices.Clone(s.Roots); len(pending) > 0; entries++ {
+		bytes += pending[0].Info.Size()
+		pending = append(pending[1:], pending[0].Children...)
+	}
+	return entries, bytes
 }
 
 // A Source is a file or a directory.

@@ -10,21 +10,34 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/staging"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
 //go:embed receive.sh
 var receive string
 
-// Receiver returns the command that reads the stream from its stdin.
-func (s *Sources) Receiver() []string {
+// HardLinkExit is the receiver's status for a file that has other hard links.
+// The last line of its stderr is then the file's path.
+const HardLinkExit = 3
+
+// Probe returns a command that prints something if the destination is a directory.
+func (s *Sources) Probe() []string {
+	const script = `case $1 in '~' | '~/'*) set -- ".${1#?}" ;; esac; [ ! -d "$1" ] || echo directory`
+	return transport.Script(script, s.Request.Dest).Argv
+}
+
+// Receiver returns the command that reads the stream from its stdin. With destIsNew,
+// the only source becomes the destination even if that has appeared since the [Sources.Probe].
+func (s *Sources) Receiver(destIsNew bool) []string {
 	flag := func(set bool) string { return map[bool]string{true: "1"}[set] }
 	u, mode := s.Request, ""
 	if u.Mode != nil {
 		mode = octal(*u.Mode)
 	}
 	user, group, _ := strings.Cut(u.Owner, ":")
-	return transport.Script(receive, u.Dest, strconv.Itoa(len(s.Roots)), flag(u.Compare), flag(u.InPlace), mode, user, group).Argv
+	args := []string{u.Dest, strconv.Itoa(len(s.Roots)), flag(u.Compare), flag(u.InPlace), mode, user, group, flag(destIsNew)}
+	return transport.Script(staging.Script+receive, args...).Argv
 }
 
 // ReadReceipt reads what the receiver printed.

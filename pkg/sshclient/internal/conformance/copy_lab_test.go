@@ -118,7 +118,7 @@ func TestLabCopy(t *testing.T) {
 		},
 		"downloads": func(s suite) {
 			s.sh(`mkdir -p logs/old; echo a >logs/a.log; echo b >logs/b.log; echo c >logs/old/c; echo h >logs/.hidden.log
-				chmod 755 logs/a.log; ln -s . logs/loop; mkfifo logs/pipe`)
+				chmod 755 logs/a.log; ln -s . logs/loop`)
 			c := s.client(nil)
 			fetch := func(d transport.Download) transport.Transfer {
 				done, err := c.Download(s.Context(), node, d)

@@ -3,12 +3,8 @@ package transfer
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -21,19 +17,27 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// maxFetched bounds what a host that lists files without end can make us hold.
-const maxFetched = 1_000_000
+const (
+	// maxFetched bounds what a host that lists files without end can make us hold.
+	maxFetched = 1_000_000
+	// maxNamed is how many of the entries that were left out an error names.
+	maxNamed = 10
+)
 
-// fetch is one file or directory of a download.
+// fetch is one entry of a download.
 type fetch struct {
-	remote, local string // local is within the destination's root
-	info          fs.FileInfo
+	remote string
+	local  string // within the destination's root
+	top    string // the remote path that was asked for: this one, or a directory above it
+	info   fs.FileInfo
 }
 
 type download struct {
 	transport.Download
 	*Host
 	dirs, files []fetch
+	links       []link
+	leftOut     []string // each with its reason
 	root        *os.Root // confines every write, whatever names and links there are
 	changed     atomic.Int64
 }
@@ -50,7 +54,12 @@ func Download(ctx context.Context, h *Host, request transport.Download) (done tr
 		if len(tops) > 1 {
 			return done, fmt.Errorf("%d files match, so the destination must be a directory: write %s/", len(tops), dir)
 		}
-		dir, tops[0].local = filepath.Dir(dir), filepath.Base(dir)
+		dest := d.Dest
+		if target, err := filepath.EvalSymlinks(dest); err == nil {
+			dest = target // a link that the user has named is followed, as in an upload
+		}
+		dir = filepath.Dir(dest)
+		tops[0].local = filepath.Base(dest)
 	}
 	m := &meter{ctx: ctx}
 	for _, top := range tops {
@@ -67,17 +76,57 @@ func Download(ctx context.Context, h *Host, request transport.Download) (done tr
 	if err == nil {
 		d.root, err = os.OpenRoot(dir)
 	}
+	done.Files = len(d.files)
 	if d.Compare && errors.Is(err, fs.ErrNotExist) {
-		return transport.Transfer{Files: len(d.files), Changed: len(d.dirs) + len(d.files), Bytes: m.size}, nil
+		done.Changed = len(d.dirs) + len(d.files) + len(d.links)
+		done.Bytes = m.size
+		return done, d.leftOutError()
 	} else if err != nil {
 		return done, err
 	}
 	defer d.root.Close()
-	if err = d.makeDirectories(); err == nil {
-		err = copyEach(ctx, d.files, func(f fetch) error { return d.get(f, m) })
-	}
-	return transport.Transfer{Files: len(d.files), Changed: int(d.changed.Load()), Bytes: m.total()}, err
+	err = d.apply(ctx, m)
+	done.Changed = int(d.changed.Load())
+	done.Bytes = m.total()
+	return done, err
 }
+
+// apply makes the links last, so that none of them can redirect a write.
+func (d *download) apply(ctx context.Context, m *meter) error {
+	if err := d.makeDirectories(); err != nil {
+		return err
+	}
+	if !d.Compare {
+		d.removeLeftovers()
+	}
+	if err := copyEach(ctx, d.files, func(f fetch) error { return d.get(f, m) }); err != nil {
+		return err
+	}
+	for _, l := range d.links {
+		if err := d.makeLink(l); err != nil {
+			return err
+		}
+	}
+	return d.leftOutError()
+}
+
+func (d *download) leftOutError() error {
+	if len(d.leftOut) == 0 {
+		return nil
+	}
+	slices.Sort(d.leftOut)
+	named := strings.Join(d.leftOut[:min(len(d.leftOut), maxNamed)], ", ")
+	if len(d.leftOut) > maxNamed {
+		named += fmt.Sprintf(" and %d more", len(d.leftOut)-maxNamed)
+	}
+	if d.Compare {
+		return fmt.Errorf("would fetch everything except %s", named)
+	}
+	return fmt.Errorf("fetched everything except %s", named)
+}
+
+// localPath returns the path that the user knows for a name within the root.
+func (d *download) localPath(name string) string { return filepath.Join(d.root.Name(), name) }
 
 func (d *download) expand() ([]fetch, error) {
 	var tops []fetch
@@ -104,25 +153,28 @@ func (d *download) expand() ([]fetch, error) {
 			if other, twice := taken[name]; twice && other != remote {
 				return nil, fmt.Errorf("%s and %s would both become %s; fetch their directories with -R", other, remote, name)
 			} else if !twice {
-				taken[name], tops = remote, append(tops, fetch{remote, name, info})
+				taken[name] = remote
+				tops = append(tops, fetch{remote: remote, local: name, top: remote, info: info})
 			}
 		}
 	}
 	return tops, nil
 }
 
-// list follows links to files. Within a directory it leaves out links to
-// directories, which may lead in circles, and whatever has no content to copy.
+// list sorts the entry, and all that is below it, into directories, files, links and what is left out.
 func (d *download) list(ctx context.Context, f fetch, depth int) error {
 	switch {
-	case depth > upload.MaxDepth || len(d.files)+len(d.dirs) > maxFetched:
+	case depth > upload.MaxDepth || len(d.files)+len(d.dirs)+len(d.links)+len(d.leftOut) > maxFetched:
 		return fmt.Errorf("%s: more than %d directories deep, or more than %d files", f.remote, upload.MaxDepth, maxFetched)
 	case f.info.Mode().IsRegular():
 		d.files = append(d.files, f)
 		return nil
 	case !f.info.IsDir() && depth == 0:
 		return fmt.Errorf("%s is neither a file nor a directory", f.remote)
+	case f.info.Mode()&fs.ModeSymlink != 0:
+		return d.listLink(f)
 	case !f.info.IsDir():
+		d.leftOut = append(d.leftOut, f.remote+" (a pipe, socket or device)")
 		return nil
 	case !d.Recursive:
 		return fmt.Errorf("%s is a directory; give -R to copy it", f.remote)
@@ -134,12 +186,7 @@ func (d *download) list(ctx context.Context, f fetch, depth int) error {
 		if !filepath.IsLocal(name) || strings.Contains(name, "/") {
 			return fmt.Errorf("the host lists a file named %q in %s", name, f.remote)
 		}
-		child := fetch{f.remote + "/" + name, filepath.Join(f.local, name), info}
-		if info.Mode()&fs.ModeSymlink != 0 {
-			if target, err := d.Stat(child.remote); err == nil && !target.IsDir() {
-				child.info = target
-			}
-		}
+		child := fetch{remote: f.remote + "/" + name, local: filepath.Join(f.local, name), top: f.top, info: info}
 		if err := d.list(ctx, child, depth+1); err != nil {
 			return err
 		}
@@ -147,12 +194,21 @@ func (d *download) list(ctx context.Context, f fetch, depth int) error {
 	return onHost("list", f.remote, err)
 }
 
+// makeDirectories follows no link below the directory that was asked for. An
+// earlier download may have made that link, to another directory of the tree.
 func (d *download) makeDirectories() error {
 	for _, dir := range d.dirs {
-		if _, err := d.root.Stat(dir.local); err == nil {
-			continue
+		stat := d.root.Lstat
+		if dir.remote == dir.top {
+			stat = d.root.Stat
 		}
-		if d.changed.Add(1); d.Compare {
+		if old, err := stat(dir.local); err == nil && old.IsDir() {
+			continue
+		} else if err == nil {
+			return fmt.Errorf("%s is in the way of a directory; remove it", d.localPath(dir.local))
+		}
+		d.changed.Add(1)
+		if d.Compare {
 			continue
 		}
 		if err := d.root.Mkdir(dir.local, dir.info.Mode().Perm()|0o700); err != nil {
@@ -160,41 +216,4 @@ func (d *download) makeDirectories() error {
 		}
 	}
 	return nil
-}
-
-func (d *download) get(f fetch, m *meter) error {
-	remote, err := d.Open(f.remote)
-	if err != nil {
-		return onHost("read", f.remote, err)
-	}
-	defer remote.Close()
-	hash, mode := sha256.New(), f.info.Mode().Perm()
-	if old, err := d.root.Stat(f.local); err == nil {
-		if !old.Mode().IsRegular() {
-			return fmt.Errorf("%s is in the way, and is no file", filepath.Join(d.root.Name(), f.local))
-		}
-		mode = old.Mode().Perm()
-	}
-	sink, temp := io.MultiWriter(hash, m), filepath.Join(filepath.Dir(f.local), ".clusterctl-"+rand.Text()[:12])
-	var file *os.File
-	if !d.Compare {
-		if file, err = d.root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
-			return err
-		}
-		defer func() { _, _ = file.Close(), d.root.Remove(temp) }() // both fail after a success
-		sink = io.MultiWriter(sink, file)
-	}
-	if _, err := remote.WriteTo(sink); err != nil {
-		return onHost("fetch", f.remote, err)
-	}
-	if old, err := upload.DigestOf(d.root.Open(f.local)); err == nil && old == hex.EncodeToString(hash.Sum(nil)) {
-		return nil
-	}
-	if d.changed.Add(1); d.Compare {
-		return nil
-	}
-	if err := errors.Join(file.Chmod(mode), file.Close()); err != nil {
-		return err
-	}
-	return d.root.Rename(temp, f.local)
 }

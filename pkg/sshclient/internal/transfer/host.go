@@ -16,6 +16,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/openfiles"
+	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -27,6 +28,8 @@ const (
 	filesAtOnce = 32
 	// requestsAtOnce, times 32 KiB, is what one large file has in flight.
 	requestsAtOnce = 32
+	// maxAttempts bounds the tries of a step that other nodes can disturb on a shared file system.
+	maxAttempts = 3
 )
 
 // findServer starts the SFTP server as a command, which sudo needs.
@@ -45,16 +48,37 @@ type Host struct {
 	*sftp.Client
 	link   Link
 	target transport.Target
+	watch  *stalled.Watch
+	// writingInPlace is held for reading by each write into an old file.
+	writingInPlace sync.RWMutex
 }
 
 // Work is one transfer.
 type Work func(context.Context, *Host) (transport.Transfer, error)
 
-// Do starts SFTP on the link and does the work.
-func Do(ctx context.Context, t transport.Target, link Link, work Work) (done transport.Transfer, err error) {
-	h := &Host{link: link, target: t}
+// Do starts SFTP on the link and does the work. It ends the work once the host
+// has sent nothing for as long as stallTimeout.
+func Do(
+	ctx context.Context, t transport.Target, link Link, stallTimeout time.Duration, work Work,
+) (done transport.Transfer, err error) {
+	// The session outlives ctx for a moment, so that the work can clean up.
 	session, stop := context.WithCancel(context.WithoutCancel(ctx))
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(cleanUpTime, stop) })()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	h := &Host{link: link, target: t}
+	h.watch = stalled.NewWatch(stallTimeout, func(err error) {
+		cancel(err)
+		time.AfterFunc(cleanUpTime, stop)
+	})
+	defer h.watch.Stop()
+	defer context.AfterFunc(ctx, func() {
+		if fault.Of(context.Cause(ctx)) == fault.Interrupted {
+			h.writingInPlace.Lock()
+			defer h.writingInPlace.Unlock()
+		}
+		time.AfterFunc(cleanUpTime, stop)
+	})()
+
 	fromServer, serverOut := io.Pipe()
 	serverIn, toServer := io.Pipe()
 	context.AfterFunc(session, func() { _, _ = serverOut.Close(), serverIn.Close() })
@@ -63,7 +87,7 @@ func Do(ctx context.Context, t transport.Target, link Link, work Work) (done tra
 	go func() {
 		defer close(ended)
 		defer stop()
-		if err := h.serve(session, serverIn, serverOut); session.Err() == nil {
+		if err := h.serve(session, serverIn, io.MultiWriter(h.watch, serverOut)); session.Err() == nil {
 			sessionErr = err
 		}
 	}()
@@ -117,9 +141,22 @@ func (h *Host) Run(ctx context.Context, t transport.Target, c transport.Command)
 
 // each runs a script that reads paths, separated by NUL, from its stdin.
 func (h *Host) each(ctx context.Context, program, script string, paths []string) ([]byte, error) {
+	defer h.watch.Allow(len(paths), 0)()
 	c := transport.Script(script)
 	c.Stdin = strings.NewReader(strings.Join(paths, "\x00") + "\x00")
 	return transport.Output(ctx, h, h.target, program, c)
+}
+
+// eachWithRetry is each for a script that can safely run again. On a shared file
+// system, a program fails when another node replaces the file that it is reading.
+func (h *Host) eachWithRetry(ctx context.Context, program, script string, paths []string) (output []byte, err error) {
+	for range maxAttempts {
+		output, err = h.each(ctx, program, script, paths)
+		if _, failed := errors.AsType[*transport.ExitError](err); !failed {
+			break
+		}
+	}
+	return output, err
 }
 
 // fromHome relies on the session starting in the home directory.

@@ -3,15 +3,15 @@ package transfer
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
+	"maps"
+	"path"
 	"slices"
 	"strconv"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/staging"
 	"github.com/clusterctl/clusterctl/pkg/internal/upload"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -21,11 +21,25 @@ import (
 const keepAttributes = `if [ -e /sys/fs/selinux/enforce ]; then label=,context; else label=; fi; ` +
 	`xargs -0 -n 2 cp --attributes-only --preserve=mode,ownership,xattr$label --`
 
+// errOvertaken says that a directory appeared on the host after the survey, as it
+// does when several nodes share a file system.
+var errOvertaken = errors.New("something else keeps making the same directories on the host")
+
 // Upload writes everything beside its destination first, in directories that
 // only we can enter, and renames it into place when all has arrived.
-func Upload(ctx context.Context, h *Host, s *upload.Sources) (done transport.Transfer, err error) {
-	u := &sending{Upload: s.Request, Host: h}
-	if err := u.survey(ctx, s.Roots); err != nil {
+func Upload(ctx context.Context, h *Host, s *upload.Sources) (transport.Transfer, error) {
+	done, err := attemptUpload(ctx, h, s)
+	for attempt := 1; errors.Is(err, errOvertaken) && attempt < maxAttempts; attempt++ {
+		var again transport.Transfer
+		again, err = attemptUpload(ctx, h, s)
+		done.Bytes += again.Bytes
+	}
+	return done, err
+}
+
+func attemptUpload(ctx context.Context, h *Host, s *upload.Sources) (done transport.Transfer, err error) {
+	u := &sending{Upload: s.Request, Host: h, stages: map[string]string{}}
+	if err := u.survey(ctx, s); err != nil {
 		return done, err
 	}
 	m := &meter{ctx: ctx}
@@ -38,55 +52,77 @@ func Upload(ctx context.Context, h *Host, s *upload.Sources) (done transport.Tra
 			changed = append(changed, it)
 		}
 		if !it.same && !it.Info.IsDir() {
-			files, m.size = append(files, it), m.size+it.Info.Size()
+			files = append(files, it)
+			m.size += it.Info.Size()
 		}
 	}
-	if done.Changed = len(changed); u.Compare {
+	done.Changed = len(changed)
+	if u.Compare {
 		done.Bytes = m.size
 		return done, nil
 	}
+	u.removeLeftovers(ctx)
+	err = u.apply(ctx, changed, files, m)
+	done.Bytes = m.total()
+	return done, err
+}
 
-	stages := map[string]string{}
-	defer func() {
-		for _, stage := range stages {
-			if u.RemoveDirectory(stage) != nil {
-				_ = u.RemoveAll(stage) // after a failure, which is reported
-			}
-		}
-	}()
+// apply changes the host. The files are those of the changed items whose content is sent.
+func (u *sending) apply(ctx context.Context, changed, files []*item, m *meter) error {
+	defer u.removeStages()
+	if err := u.makeDirectories(changed); err != nil {
+		return err
+	}
+	ctx, stopRefreshing := context.WithCancel(ctx)
+	defer stopRefreshing()
+	for _, stage := range u.stages {
+		go u.keepFresh(ctx, stage)
+	}
 	for _, step := range []func() error{
-		func() error { return u.makeDirectories(changed, stages) },
-		func() error { return copyEach(ctx, files, func(it *item) error { return u.send(it, m) }) },
+		func() error { return copyEach(ctx, files, func(it *item) error { return u.send(ctx, it, m) }) },
 		func() error { return u.inherit(ctx, files) },
 		func() error { return inParallel(ctx, changed, u.settle) },
 		func() error { return inParallel(ctx, changed, u.commit) },
 		func() error { return u.closeDirectories(changed) },
 	} {
-		if err = step(); err != nil {
-			break
+		if err := step(); err != nil {
+			return err
 		}
 	}
-	done.Bytes = m.total()
-	return done, err
+	_ = inParallel(ctx, slices.Collect(maps.Keys(u.stages)), u.flushDirectory) // an interrupt now undoes nothing
+	if slices.ContainsFunc(changed, func(it *item) bool { return it.overtaken }) {
+		return errOvertaken
+	}
+	return nil
+}
+
+// removeStages leaves to the next copy what it cannot remove.
+func (u *sending) removeStages() {
+	for _, stage := range u.stages {
+		if u.RemoveDirectory(stage) != nil {
+			_ = u.RemoveAll(stage)
+		}
+		staging.Release(path.Base(stage))
+	}
 }
 
 // makeDirectories decides where each item is written. A new directory is staged
 // whole, so that one rename brings it and its content into view.
-func (u *sending) makeDirectories(items []*item, stages map[string]string) error {
+func (u *sending) makeDirectories(items []*item) error {
 	for i, it := range items {
 		switch dir := dirOf(it.dest); {
 		case it.same || it.old != nil && u.InPlace:
 			it.staged = it.dest
 			continue
-		case it.parent != nil && it.parent.old == nil:
+		case it.inNewDirectory():
 			it.staged = it.parent.staged + "/" + it.Name
 		default:
-			if stages[dir] == "" {
-				if err := u.makeStage(dir, it, stages); err != nil {
+			if u.stages[dir] == "" {
+				if err := u.makeStage(dir, it); err != nil {
 					return err
 				}
 			}
-			it.staged = stages[dir] + "/" + strconv.Itoa(i)
+			it.staged = u.stages[dir] + "/" + strconv.Itoa(i)
 		}
 		if it.Info.IsDir() {
 			// No more open than it will be, yet writable, as its content and its rename need.
@@ -98,44 +134,17 @@ func (u *sending) makeDirectories(items []*item, stages map[string]string) error
 	return nil
 }
 
-func (u *sending) makeStage(dir string, it *item, stages map[string]string) error {
-	stage := dir + ".clusterctl-" + rand.Text()[:12]
+func (u *sending) makeStage(dir string, it *item) error {
+	stage := dir + staging.NewName()
+	u.stages[dir] = stage
 	if err := u.Mkdir(stage); err != nil && it.old != nil {
 		return fmt.Errorf("%w; --in-place writes into the file instead", onHost("replace", it.dest, err))
 	} else if err != nil {
 		return onHost("write", it.dest, err)
 	}
-	stages[dir] = stage
 	info, err := u.Stat(stage)
 	if err == nil {
 		err = u.Chmod(stage, 0o700|info.Mode()&fs.ModeSetgid) // which passes the directory's group on
-	}
-	return onHost("write", it.dest, err)
-}
-
-func (u *sending) send(it *item, m *meter) error {
-	local, err := os.Open(it.Path)
-	if err != nil {
-		return err
-	}
-	defer local.Close()
-	flags := os.O_WRONLY | os.O_CREATE | os.O_EXCL
-	if it.staged == it.dest {
-		flags = os.O_WRONLY | os.O_TRUNC
-	}
-	remote, err := u.OpenFile(it.staged, flags)
-	if err != nil {
-		return onHost("write", it.dest, err)
-	}
-	const small = 32 << 10
-	var sent int64
-	if content := io.TeeReader(local, m); it.Info.Size() > small {
-		sent, err = remote.ReadFromWithConcurrency(content, requestsAtOnce)
-	} else {
-		sent, err = io.CopyBuffer(struct{ io.Writer }{remote}, content, make([]byte, it.Info.Size()+1))
-	}
-	if err = errors.Join(err, remote.Close()); err == nil && sent != it.Info.Size() {
-		return fmt.Errorf("%s changed while it was sent", it.Path)
 	}
 	return onHost("write", it.dest, err)
 }
@@ -150,10 +159,14 @@ func (u *sending) inherit(ctx context.Context, files []*item) error {
 	if len(pairs) == 0 {
 		return nil
 	}
-	if _, err := u.each(ctx, "cp", keepAttributes, pairs); err != nil {
-		return fmt.Errorf("the old file's attributes cannot be kept, so it is untouched; --in-place writes into it instead: %w", err)
+	if _, err := u.eachWithRetry(ctx, "cp", keepAttributes, pairs); err != nil {
+		return attributesLost(err)
 	}
 	return nil
+}
+
+func attributesLost(err error) error {
+	return fmt.Errorf("the old file's attributes cannot be kept, so it is untouched; --in-place writes into it instead: %w", err)
 }
 
 // settle sets owner and mode. cp gives up on an owner silently, so it is checked here.
@@ -189,21 +202,30 @@ func (u *sending) settle(it *item) error {
 }
 
 func (u *sending) commit(it *item) error {
-	if it.staged == it.dest || it.parent != nil && it.parent.old == nil {
+	if it.staged == it.dest || it.inNewDirectory() {
 		return nil
 	}
-	if err := u.PosixRename(it.staged, it.dest); err != nil && it.old != nil {
-		return fmt.Errorf("%w; if it is a mount point, use --in-place", onHost("replace", it.dest, err))
-	} else if err != nil {
-		return onHost("write", it.dest, err)
+	err := u.PosixRename(it.staged, it.dest)
+	if err == nil {
+		return nil
 	}
-	return nil
+	if it.old != nil {
+		return fmt.Errorf("%w; if it is a mount point, use --in-place", onHost("replace", it.dest, err))
+	}
+	if now, statErr := u.Stat(it.dest); statErr == nil && now.IsDir() && it.Info.IsDir() {
+		it.overtaken = true
+		return nil
+	}
+	return onHost("write", it.dest, err)
 }
+
+// isOurs reports whether the item on the host comes from this attempt.
+func (it *item) isOurs() bool { return !it.overtaken && (it.parent == nil || it.parent.isOurs()) }
 
 // closeDirectories finishes new directories that their owner may not write, from the inside out.
 func (u *sending) closeDirectories(items []*item) error {
 	for _, it := range slices.Backward(items) {
-		if it.Info.IsDir() && u.wantedMode(it)&0o700 != 0o700 {
+		if it.Info.IsDir() && it.isOurs() && u.wantedMode(it)&0o700 != 0o700 {
 			if err := u.setDirectoryMode(it.dest, u.wantedMode(it)); err != nil {
 				return onHost("set the mode of", it.dest, err)
 			}

@@ -1,0 +1,113 @@
+package transfer
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/staging"
+	"github.com/clusterctl/clusterctl/pkg/internal/upload"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// get fetches one file into a temporary one, and installs that if the content differs.
+func (d *download) get(f fetch, m *meter) error {
+	old, err := d.root.Lstat(f.local)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return err
+	case old.Mode()&fs.ModeSymlink != 0:
+		old = nil // it is replaced, since what it leads to is another file of the download
+	case !old.Mode().IsRegular():
+		return fmt.Errorf("%s is in the way, and is no file", d.localPath(f.local))
+	}
+	if d.Compare {
+		_, err := d.receive(f, old, m)
+		return err
+	}
+
+	name := staging.NewName()
+	defer staging.Release(name)
+	temp := filepath.Join(filepath.Dir(f.local), name)
+	file, err := d.root.OpenFile(temp, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	defer func() { _ = d.root.Remove(temp) }() // it is gone already after a rename
+
+	differs, err := d.receive(f, old, io.MultiWriter(m, file))
+	if err != nil || !differs {
+		return err
+	}
+	defer d.watch.Allow(1, f.info.Size())()
+	if old != nil && d.InPlace {
+		return d.overwrite(f.local, file)
+	}
+	if err := finishFile(file, f.info, old); err != nil {
+		return err
+	}
+	return d.root.Rename(temp, f.local)
+}
+
+// receive writes the remote file to sink, and reports whether it differs from the
+// old local file, which is nil if there is none.
+func (d *download) receive(f fetch, old fs.FileInfo, sink io.Writer) (differs bool, err error) {
+	remote, err := d.Open(f.remote)
+	if err != nil {
+		return false, onHost("read", f.remote, err)
+	}
+	defer remote.Close()
+	hash := sha256.New()
+	size, err := remote.WriteTo(io.MultiWriter(hash, sink))
+	if err != nil {
+		return false, onHost("fetch", f.remote, err)
+	}
+	if old != nil && old.Size() == size {
+		defer d.watch.Allow(1, size)()
+		digest, err := upload.DigestOf(d.root.Open(f.local))
+		if err == nil && digest == hex.EncodeToString(hash.Sum(nil)) {
+			return false, nil
+		}
+	}
+	if old != nil && !d.InPlace && old.Sys().(*syscall.Stat_t).Nlink > 1 {
+		return false, &transport.HardLinkError{Path: d.localPath(f.local)}
+	}
+	d.changed.Add(1)
+	return true, nil
+}
+
+// finishFile gives a fetched file its mode, flushes it to disk and closes it.
+func finishFile(file *os.File, remote, old fs.FileInfo) error {
+	mode := remote.Mode().Perm()
+	if old != nil {
+		mode = old.Mode().Perm()
+		owner := old.Sys().(*syscall.Stat_t)
+		_ = file.Chown(int(owner.Uid), int(owner.Gid)) // only root can give a file away
+	}
+	return errors.Join(file.Chmod(mode), file.Sync(), file.Close())
+}
+
+// overwrite copies the fetched content into the old file.
+func (d *download) overwrite(local string, content *os.File) error {
+	if _, err := content.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	file, err := d.root.OpenFile(local, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	size, err := io.Copy(file, content)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Truncate(size), file.Sync(), file.Close())
+}

@@ -1,0 +1,109 @@
+package transfer
+
+import (
+	"context"
+	"io/fs"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/staging"
+)
+
+// maxListingTime keeps a directory with very many files from slowing every upload into it.
+const maxListingTime = 5 * time.Second
+
+// removeLeftovers removes what killed copies have left in the directories of the
+// upload. It reports no error, since the upload does not depend on it.
+func (u *sending) removeLeftovers(ctx context.Context) {
+	var dirs []string
+	seen := map[string]bool{}
+	for _, it := range u.items {
+		dir := dirOf(it.dest)
+		if !it.inNewDirectory() && !seen[dir] {
+			seen[dir] = true
+			dirs = append(dirs, dir)
+		}
+	}
+	var mu sync.Mutex
+	var leftovers []string
+	_ = inParallel(ctx, dirs, func(dir string) error {
+		found := u.leftoversIn(ctx, dir)
+		mu.Lock()
+		defer mu.Unlock()
+		leftovers = append(leftovers, found...)
+		return nil
+	})
+	if len(leftovers) > 0 {
+		// Unlike SFTP, rm cannot be led elsewhere by a link that appears while it works.
+		_, _ = u.each(ctx, "rm", "xargs -0 rm -rf --", leftovers)
+	}
+}
+
+func (u *sending) leftoversIn(ctx context.Context, dir string) []string {
+	listing, cancel := context.WithTimeout(ctx, maxListingTime)
+	defer cancel()
+	entries, _ := u.ReadDirContext(listing, dir) // a part of the listing serves too
+	var leftovers []string
+	for _, entry := range entries {
+		path := dir + entry.Name()
+		lastChange := func() time.Time { return u.lastChange(ctx, path, entry) }
+		if entry.IsDir() && staging.IsAbandoned(entry.Name(), lastChange) {
+			leftovers = append(leftovers, path)
+		}
+	}
+	return leftovers
+}
+
+// lastChange returns when the directory or an entry of it was last written.
+// A directory that cannot be read counts as just written.
+func (u *sending) lastChange(ctx context.Context, dir string, info fs.FileInfo) time.Time {
+	entries, err := u.ReadDirContext(ctx, dir)
+	if err != nil {
+		return time.Now()
+	}
+	last := info.ModTime()
+	for _, entry := range entries {
+		if entry.ModTime().After(last) {
+			last = entry.ModTime()
+		}
+	}
+	return last
+}
+
+// keepFresh touches the stage now and then until ctx ends. That shows copies from
+// other machines that the stage is still in use.
+func (u *sending) keepFresh(ctx context.Context, stage string) {
+	for ticks := time.Tick(staging.RefreshInterval); ; {
+		select {
+		case now := <-ticks:
+			_ = u.Chtimes(stage, now, now) // the next tick tries again
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// removeLeftovers removes what killed copies have left in the directories of the
+// download. It reports no error, since the download does not depend on it.
+func (d *download) removeLeftovers() {
+	dirs := []string{"."}
+	for _, dir := range d.dirs {
+		dirs = append(dirs, dir.local)
+	}
+	for _, dir := range dirs {
+		entries, _ := fs.ReadDir(d.root.FS(), dir)
+		for _, entry := range entries {
+			lastChange := func() time.Time {
+				info, err := entry.Info()
+				if err != nil {
+					return time.Now()
+				}
+				return info.ModTime()
+			}
+			if !entry.IsDir() && staging.IsAbandoned(entry.Name(), lastChange) {
+				_ = d.root.Remove(filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+}

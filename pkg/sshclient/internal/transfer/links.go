@@ -1,0 +1,102 @@
+package transfer
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/staging"
+)
+
+// A link is a symbolic link that a download makes.
+type link struct {
+	local  string // within the destination's root
+	target string
+}
+
+// listLink fetches a link to a file as that file. It keeps any other link as a
+// link, unless that would lead out of the fetched directory: a host must not
+// choose which local files a later command reads or writes.
+func (d *download) listLink(f fetch) error {
+	if info, err := d.Stat(f.remote); err == nil && info.Mode().IsRegular() {
+		f.info = info
+		d.files = append(d.files, f)
+		return nil
+	}
+	target, err := d.ReadLink(f.remote)
+	if err != nil {
+		return onHost("follow", f.remote, err)
+	}
+	confined, ok := d.confine(f, target)
+	if !ok {
+		d.leftOut = append(d.leftOut, fmt.Sprintf("%s (a link to %s, which is outside %s)", f.remote, target, f.top))
+		return nil
+	}
+	d.links = append(d.links, link{local: f.local, target: confined})
+	return nil
+}
+
+// confine returns the link's target as a relative path that stays in the fetched
+// directory. The path has .. only at its start, so no other link can lead it out.
+func (d *download) confine(f fetch, target string) (confined string, ok bool) {
+	linkDir := path.Dir(strings.TrimPrefix(f.remote, f.top+"/"))
+	fromTop := path.Join(linkDir, target)
+	if path.IsAbs(target) || !filepath.IsLocal(fromTop) || climbsLate(target) {
+		var err error
+		fromTop, err = d.resolveFromTop(f)
+		if err != nil || !filepath.IsLocal(fromTop) {
+			return "", false
+		}
+	}
+	confined, err := filepath.Rel(linkDir, fromTop)
+	return confined, err == nil
+}
+
+// climbsLate reports whether a path has .. after a name. Only the host knows where that leads.
+func climbsLate(target string) bool {
+	for strings.HasPrefix(target, "../") {
+		target = target[len("../"):]
+	}
+	return strings.Contains(target+"/", "/../")
+}
+
+// resolveFromTop asks the host where the link leads, as a path from the fetched directory.
+func (d *download) resolveFromTop(f fetch) (string, error) {
+	top, err := d.RealPath(f.top)
+	if err != nil {
+		return "", err
+	}
+	target, err := d.RealPath(f.remote)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Rel(top, target)
+}
+
+// makeLink replaces only another link, since anything else has content to lose.
+func (d *download) makeLink(l link) error {
+	old, err := d.root.Readlink(l.local)
+	switch {
+	case err == nil && old == l.target:
+		return nil
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%s is in the way of a symbolic link; remove it", d.localPath(l.local))
+	}
+	d.changed.Add(1)
+	if d.Compare {
+		return nil
+	}
+	name := staging.NewName()
+	defer staging.Release(name)
+	temp := filepath.Join(filepath.Dir(l.local), name)
+	if err := d.root.Symlink(l.target, temp); err != nil {
+		return err
+	}
+	if err := d.root.Rename(temp, l.local); err != nil {
+		return errors.Join(err, d.root.Remove(temp))
+	}
+	return nil
+}
