@@ -3,7 +3,8 @@
 // A [Client] has two transports that behave alike. One speaks SSH inside the
 // process, and is the faster by far. The other runs OpenSSH's ssh program, for
 // what only that can do: GSSAPI, PKCS#11, ProxyCommand, host-based login and
-// Match exec. Both honour the user's ssh_config. The choice is made before
+// Match exec. Both honour the user's ssh_config, and ssh also gets a host whose
+// configuration the first does not understand. The choice is made before
 // anything is sent, and never revised after a host key was refused.
 //
 // An unknown or changed host key is always an error. Only targets marked Shared
@@ -17,14 +18,15 @@ import (
 	"io"
 	"net"
 	"os/exec"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/cache"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/knownhosts"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/native"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/openssh"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/penalty"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -66,9 +68,8 @@ func New(o Options) (*Client, error) {
 		KnownHosts: knownhosts.NewCache(o.Note, o.memoPlace()), Prompt: o.Prompt, LoopbackOnly: o.LoopbackOnly,
 		CanFallBack: o.Transport == Auto && c.hasProgram(),
 	}
-	if o.CacheDir != "" {
-		c.native.Penalties.File = filepath.Join(o.CacheDir, "sshd-penalties")
-	}
+	c.native.Penalties = &penalty.Ledger{Cache: cache.Dir{Path: o.CacheDir}}
+	c.openssh.Penalties = c.native.Penalties
 	if o.Transport == Auto {
 		c.openssh.Jump = c.nativeJump
 	}
@@ -96,6 +97,7 @@ func (c *Client) Close() error {
 	c.closed.Store(true)
 	c.residents.Range(func(_, r any) bool { r.(*resident).stop(); return true })
 	c.native.KnownHosts.Save()
+	c.native.Penalties.Save()
 	return errors.Join(c.openssh.Close(), c.native.Close()) // the first may go through the second
 }
 

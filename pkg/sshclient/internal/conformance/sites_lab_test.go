@@ -231,7 +231,7 @@ func TestLabPenalties(t *testing.T) {
 				assert.Len(s, keys.Keys, 3)
 				require.NoError(s, c.Close())
 			}
-			for range 2 {
+			for _, s.transport = range []sshclient.Transport{sshclient.OpenSSH, sshclient.Native} {
 				c := s.client(cached)
 				s.refuses(c, stranger, "refused", fault.ErrAuth)
 				require.NoError(s, c.Close())

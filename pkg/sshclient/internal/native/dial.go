@@ -18,6 +18,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/knownhosts"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/penalty"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
 )
 
@@ -36,7 +37,7 @@ func (p *Pool) dial(ctx context.Context, c *conn) error {
 		config.HostKeyAlgorithms = trust.Prefer(config.HostKeyAlgorithms)
 	}
 	config.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error { return checkHostKey(rt, trust, key) }
-	if err := p.Penalties.await(ctx, rt); err != nil {
+	if err := p.Penalties.Await(ctx, rt); err != nil {
 		return err
 	}
 	return rt.Retry(ctx, func() error {
@@ -105,8 +106,8 @@ func (p *Pool) attempt(ctx context.Context, l *login, config *ssh.ClientConfig) 
 		_, err = conn.Close(), context.Cause(attempt)
 	}
 	l.finish(err)
-	if err != nil {
-		p.Penalties.charge(rt, wire.version(), l.penalty())
+	if err != nil && penalty.GivenBy(wire.version()) {
+		p.Penalties.Charge(rt, l.penalty())
 	}
 	switch negotiation, incompatible := errors.AsType[*ssh.AlgorithmNegotiationError](err); {
 	case err == nil:

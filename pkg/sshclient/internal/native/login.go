@@ -12,6 +12,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/penalty"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
 )
 
@@ -97,9 +98,9 @@ func (l *login) noteBanner(text string) error {
 // penalty is what the server holds against this machine if the login fails.
 func (l *login) penalty() time.Duration {
 	if l.begun {
-		return penaltyRefusedLogin
+		return penalty.RefusedLogin
 	}
-	return penaltyNoLogin
+	return penalty.NoLogin
 }
 
 func (l *login) begin(offered []string) {

@@ -14,6 +14,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/knownhosts"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/penalty"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
 )
 
@@ -29,7 +30,7 @@ type Pool struct {
 	// CanFallBack makes a login that only OpenSSH could finish end in a [*NeedsOpenSSH].
 	CanFallBack  bool
 	LoopbackOnly bool
-	Penalties    Penalties
+	Penalties    *penalty.Ledger
 
 	keys   keyring
 	logins loginResults
@@ -237,7 +238,6 @@ func (p *Pool) Close() error {
 		default:
 		}
 	}
-	p.Penalties.save()
 	return p.keys.close()
 }
 

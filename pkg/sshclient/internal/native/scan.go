@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/penalty"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
 )
 
@@ -36,7 +37,7 @@ type Opener func(context.Context) (net.Conn, error)
 func (p *Pool) Scan(ctx context.Context, rt *route.Route, open Opener) ([]ssh.PublicKey, error) {
 	var keys []ssh.PublicKey
 	for wanted := slices.Clone(keyFamilies); len(wanted) > 0; {
-		if err := p.Penalties.await(ctx, rt); err != nil {
+		if err := p.Penalties.Await(ctx, rt); err != nil {
 			return nil, err
 		}
 		var shown *greeting
@@ -94,7 +95,9 @@ func (p *Pool) greet(ctx context.Context, rt *route.Route, open Opener, algorith
 	}
 	wire := &watchedConn{Conn: g}
 	_, _, _, err = ssh.NewClientConn(wire, rt.Address(), config)
-	p.Penalties.charge(rt, wire.version(), penaltyNoLogin)
+	if penalty.GivenBy(wire.version()) {
+		p.Penalties.Charge(rt, penalty.NoLogin)
+	}
 	switch negotiation, incompatible := errors.AsType[*ssh.AlgorithmNegotiationError](err); {
 	case errors.Is(err, errKeySeen):
 		return g, nil

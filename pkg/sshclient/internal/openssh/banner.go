@@ -43,7 +43,7 @@ func (p *Program) runInBackground(cmd *exec.Cmd, stderr io.Writer) (int, error) 
 		return 0, err
 	}
 	defer os.Remove(file.Name()) //nolint:errcheck // Close removes the whole directory
-	defer file.Close()           //nolint:errcheck // nothing is written through it here
+	defer file.Close()
 
 	cmd.Stderr = file
 	if err := cmd.Run(); cmd.ProcessState == nil {

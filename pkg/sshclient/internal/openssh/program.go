@@ -10,14 +10,16 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/penalty"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
 // A Program is the ssh program with a site's settings. It is safe for concurrent use.
 type Program struct {
-	Binary   string
-	Resolver *route.Resolver
+	Binary    string
+	Resolver  *route.Resolver
+	Penalties *penalty.Ledger
 	// StateDir returns where generated files are kept; nil uses a temporary directory.
 	StateDir func() (string, error)
 	// MayAsk lets ssh prompt on the terminal when it logs in to a shared host.

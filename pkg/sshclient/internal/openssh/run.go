@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/penalty"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -36,10 +37,23 @@ var unattended = []string{
 }
 
 func (p *Program) run(ctx context.Context, c call, stdin io.Reader, stdout, stderr io.Writer) (exit int, err error) {
+	if c.socket == "" {
+		if err := p.Penalties.Await(ctx, c.route); err != nil {
+			return 0, err
+		}
+	}
 	err = c.route.Retry(ctx, func() error {
 		exit, err = p.attempt(ctx, c, stdin, stdout, stderr)
 		return err
 	})
+	// ssh does not tell the server's version, so every server is taken to give penalties.
+	switch {
+	case errors.Is(err, route.ErrJumpHost): // the jump host's own connection has been charged
+	case errors.Is(err, fault.ErrAuth):
+		p.Penalties.Charge(c.route, penalty.RefusedLogin)
+	case errors.Is(err, fault.ErrTrust):
+		p.Penalties.Charge(c.route, penalty.NoLogin)
+	}
 	return exit, err
 }
 

@@ -80,7 +80,7 @@ func (rd *reading) judgeUnknown(ignoredBefore []string) {
 func (rd *reading) checkOwner(path string, from origin) error {
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() {
-		return nil //nolint:nilerr // reading the file reports it
+		return nil // reading the file reports it
 	}
 	if info.Mode()&0o002 != 0 {
 		return fault.Errorf(fault.Usage, "%s can be written by anyone; run: chmod o-w %[1]s", path)

@@ -1,0 +1,143 @@
+// Package penalty keeps this machine clear of sshd's PerSourcePenalties.
+//
+// By default, OpenSSH 9.8 and later give a client's address penalty time for each
+// connection that ends without a login. That time runs down with the clock, and once
+// it exceeds 15 s the server refuses the address until all of it is gone.
+package penalty
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/cache"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
+)
+
+// What sshd charges for a connection.
+const (
+	NoLogin      = time.Second
+	RefusedLogin = 5 * time.Second
+)
+
+const (
+	// room is the most that may be outstanding when a connection starts. It leaves
+	// room for a refused login, and for the server's counting in whole seconds.
+	room = 8 * time.Second
+	// lockout is the most that a server is taken to hold against this machine.
+	lockout = 15 * time.Second
+
+	storedVersion = 1
+)
+
+var (
+	cacheKey = cache.Key{Slot: "sshd-penalties"}
+	// newOpenSSH matches the version line of OpenSSH 9.8 and later.
+	newOpenSSH = regexp.MustCompile(`^SSH-[\d.]+-OpenSSH_(9\.[89]|[1-9]\d\.)`)
+)
+
+// GivenBy reports whether a server with this version line gives penalties.
+func GivenBy(version string) bool { return newOpenSSH.MatchString(version) }
+
+// A Ledger counts the penalty time that servers have given this machine, so that a
+// connection can wait rather than cause a lockout. It is safe for concurrent use.
+type Ledger struct {
+	// Cache carries the count from one run to the next. The zero value carries nothing.
+	Cache cache.Dir
+
+	mu      sync.Mutex
+	ends    map[string]time.Time // when each server's penalty time has run down
+	changed bool
+}
+
+type stored struct {
+	Version int                  `json:"version"`
+	Ends    map[string]time.Time `json:"ends"`
+}
+
+// serverOf names a server and the way to it. Like hashed known hosts, it shows no host name.
+func serverOf(rt *route.Route) string {
+	var way string
+	for hop := rt; hop != nil; hop = hop.Via {
+		way += hop.Address() + " "
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(way)))
+}
+
+// read returns what earlier runs have saved.
+func (l *Ledger) read() map[string]time.Time {
+	var s stored
+	data, found := l.Cache.Get(cacheKey)
+	if !found || json.Unmarshal(data, &s) != nil || s.Version != storedVersion || s.Ends == nil {
+		return map[string]time.Time{}
+	}
+	return s.Ends
+}
+
+// outstanding returns the server's penalty time. The caller holds mu.
+func (l *Ledger) outstanding(server string) time.Duration {
+	if l.ends == nil {
+		l.ends = l.read()
+	}
+	left := time.Until(l.ends[server])
+	return min(max(left, 0), lockout)
+}
+
+// pause returns how long a connection to the host has to wait.
+func (l *Ledger) pause(rt *route.Route) time.Duration {
+	server := serverOf(rt)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return max(l.outstanding(server)-room, 0)
+}
+
+// Await returns once a connection to the host can fail without causing a lockout.
+func (l *Ledger) Await(ctx context.Context, rt *route.Route) error {
+	pause := l.pause(rt)
+	if pause == 0 {
+		return nil
+	}
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-ctx.Done():
+		return fault.Mark(context.Cause(ctx), fault.ErrNotSent)
+	}
+}
+
+// Charge notes a connection to the host that ended without a login.
+func (l *Ledger) Charge(rt *route.Route, penalty time.Duration) {
+	server := serverOf(rt)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	total := l.outstanding(server) + penalty
+	l.ends[server] = time.Now().Add(total)
+	l.changed = true
+}
+
+// Save stores what is still outstanding, with what other runs have added meanwhile.
+func (l *Ledger) Save() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.changed {
+		return
+	}
+	for server, end := range l.read() {
+		if end.After(l.ends[server]) {
+			l.ends[server] = end
+		}
+	}
+	maps.DeleteFunc(l.ends, func(_ string, end time.Time) bool {
+		left := time.Until(end)
+		return left < 0 || left > 2*lockout // the clock may have been set back
+	})
+	if data, err := json.Marshal(stored{Version: storedVersion, Ends: l.ends}); err == nil {
+		l.Cache.Put(cacheKey, data)
+	}
+}
