@@ -33,6 +33,18 @@ func (c *Client) Resume(ctx context.Context, nodes nodeset.Set) error {
 	return c.set(ctx, nodes, resuming)
 }
 
+// Undrain ends a drain and nothing else. Unlike [Client.Resume] it leaves a node down, and does
+// not call off a reboot or a power-down that is pending.
+func (c *Client) Undrain(ctx context.Context, nodes nodeset.Set) error {
+	return c.set(ctx, nodes, nodeUpdate{"State=UNDRAIN"})
+}
+
+// RebootPending reports whether Slurm will reboot the node once it is idle, or is rebooting it.
+func (s State) RebootPending() bool { return s.Has(RebootRequested) || s.Has(RebootIssued) }
+
+// PowerDownPending reports whether Slurm will power the node down once it is idle, or is doing so.
+func (s State) PowerDownPending() bool { return s.Has("power_down") || s.Has(PoweringDown) }
+
 // SetComment replaces [Node.Comment], and like [Client.Drain] passes no gate. A node's
 // state and reason stay as they are, with the reason's user and time.
 func (c *Client) SetComment(ctx context.Context, nodes nodeset.Set, comment string) error {
