@@ -9,8 +9,10 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/shellcmd"
 )
 
 // A Rolling takes nodes through a [Workflow] a few at a time, while the rest go on running
@@ -30,7 +32,13 @@ type Rolling struct {
 	// Unlisted judges the nodes that the Scheduler does not list, which are then worked on
 	// without a drain. Nil refuses them.
 	Unlisted change.JobCheck
-	Shell    Shell
+	// Armed finds the nodes that a restart would reinstall. A run with a stage that
+	// [Stage.Restarts] skips them, unless its task is [TaskReinstall]. Nil skips none, and
+	// suits stages that arm nodes on purpose. Disarm is as in [change.Checks].
+	Armed  change.ArmedCheck
+	Disarm func(nodeset.Set) string
+
+	Shell Shell
 	// Reinstall is needed for [TaskReinstall]. Its options and its Jobs are replaced.
 	Reinstall Reinstall
 	Journals  Journals
@@ -52,7 +60,8 @@ const (
 // RollingOptions are the operator's choices. They are stored in the journal.
 type RollingOptions struct {
 	Task Task `json:"task"`
-	// Command is that of [TaskExec], and Reboot follows it with a reboot.
+	// Command is that of [TaskExec], and Reboot follows it with a reboot. If the command
+	// visibly takes its node down, the node must come back with a new boot id.
 	Command []string `json:"command,omitempty"`
 	Reboot  bool     `json:"reboot,omitempty"`
 	// BootPath, KeepHostKeys and TrustNewKey are as in [ReinstallOptions].
@@ -73,7 +82,7 @@ type RollingOptions struct {
 	// DrainTimeout is how long a node's jobs are waited for. Zero is for ever.
 	DrainTimeout time.Duration `json:"drainTimeout,omitempty"`
 	// WaitTimeout bounds each wait for a node: for its command, its boot and its slurmd.
-	// Zero is an hour.
+	// Zero is an hour, but waits for a command as long as the node says that it runs.
 	WaitTimeout time.Duration `json:"waitTimeout,omitempty"`
 }
 
@@ -119,6 +128,21 @@ func (o RollingOptions) check() error {
 		return cmp.Or(o.MaxUnavailable.check(), o.MaxDraining.check())
 	}
 	return fault.Errorf(fault.Usage, "%s", problem)
+}
+
+// checkNew refuses what only a new run is refused for, so that one which has begun can be ended.
+func (o RollingOptions) checkNew() error {
+	if strings.Contains(o.Reason, strings.TrimSpace(earlierOpening)) {
+		return fault.Errorf(fault.Usage, `the reason holds "(before:", which marks an earlier reason in Slurm; leave out the colon`)
+	}
+	if o.Task != TaskExec {
+		return nil
+	}
+	if writer := shellcmd.StdinWriter(o.Command); writer != "" {
+		return fault.Errorf(fault.Usage, "refused: %s would write its standard input to a file, and the command of a rolling run "+
+			"gets none; put the text into the command, as a here-document does, or copy the file to the nodes first", writer)
+	}
+	return nil
 }
 
 func (o RollingOptions) patience() time.Duration { return cmp.Or(o.WaitTimeout, defaultWait) }

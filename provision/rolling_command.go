@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/shellcmd"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -66,25 +68,52 @@ func (r *roller) commandStages() []Stage {
 		},
 		Arrived: r.commandArrived,
 	})
+	start.Restarts = r.commandRestarts()
 	prepare := start.Prepare
 	start.Prepare = func(ctx context.Context, nodes nodeset.Set) (Step, error) {
 		step, err := prepare(ctx, nodes)
 		if hint := r.quotesHint(); hint != "" { // now, before it has cost a drain
 			step.Notes = []string{hint}
 		}
+		if start.Restarts {
+			step.Notes = append(step.Notes, "the command takes its node down, so a node that does not restart fails; "+
+				"spare those that need no restart with --skip-if")
+		}
 		return step, cmp.Or(err, command(&Node{}).Check())
 	}
 	return []Stage{
 		r.overSSH(StagePrepareCommand, "", Step{Each: r.prepareCommand}),
 		start,
-		r.overSSH(StageAwaitCommand, fmt.Sprintf("wait up to %v for it to succeed", r.patience()), Step{Each: r.awaitCommand}),
+		r.overSSH(StageAwaitCommand, r.commandWaitText(), Step{Each: r.awaitCommand}),
 	}
+}
+
+// commandRestarts reports whether the command visibly takes its node down. One that switches the
+// node off counts too, since that node must not be resumed before it has started again.
+func (o RollingOptions) commandRestarts() bool {
+	return shellcmd.PowerEffect(o.Command, nil) != shellcmd.NoEffect
+}
+
+func (o RollingOptions) commandWaitText() string {
+	text := "wait for it to succeed"
+	if o.WaitTimeout > 0 {
+		text = fmt.Sprintf("wait up to %v for it to succeed", o.WaitTimeout)
+	}
+	if o.commandRestarts() {
+		text += fmt.Sprintf(", and up to %v for a new boot id", o.patience())
+	}
+	return text
 }
 
 // prepareCommand makes a new directory each time, so that an earlier request finds none ready.
 func (r *roller) prepareCommand(ctx context.Context, n *Node) error {
 	n.Facts[factCommandDir] = r.placeIn("/var/tmp")
 	_, err := r.Shell.say(ctx, n, "sh", transport.Script(prepareScript, n.Facts[factCommandDir]))
+	if err != nil || !r.commandRestarts() {
+		return err
+	}
+	// The directory has the boot id too, but on a node with no disk it does not outlast the restart.
+	n.Facts[factBootID], err = r.Shell.bootID(ctx, n)
 	return err
 }
 
@@ -95,15 +124,20 @@ func (r *roller) commandArrived(ctx context.Context, n *Node) (bool, error) {
 
 func (r *roller) awaitCommand(ctx context.Context, n *Node) error {
 	dir := n.Facts[factCommandDir]
-	err := await(ctx, r.patience(), func(ctx context.Context) (bool, error) {
+	restarts := n.Facts[factBootID] != "" && r.commandRestarts()
+	err := r.awaitNode(ctx, n, func(ctx context.Context) (bool, error) {
 		answer, err := r.Shell.say(ctx, n, "sh", transport.Script(statusScript, dir))
 		switch status, last, _ := strings.Cut(answer, "\n"); {
 		case err != nil:
 			return false, err
+		case status == "running" && r.WaitTimeout == 0:
+			return false, errStillAtWork
 		case status == "running":
 			return false, errors.New("the command is still running, and was not stopped")
 		case status == "withdrawn":
 			return true, errNeverStarted
+		case restarts && endedByRestart(status):
+			return true, nil
 		case unknownEnds[status] != nil:
 			return true, unknownEnds[status]
 		case status == "killed":
@@ -115,13 +149,26 @@ func (r *roller) awaitCommand(ctx context.Context, n *Node) error {
 		}
 		return true, nil
 	})
-	if errors.Is(err, fault.ErrTimeout) {
+	if err == nil && restarts {
+		err = r.awaitBoot(ctx, n)
+	}
+	if err == nil && restarts {
+		delete(n.Facts, factBootID) // a reboot that follows reads its own
+	}
+	if errors.Is(err, fault.ErrTimeout) || errors.Is(err, fault.ErrTrust) {
 		err = fault.Mark(err, fault.ErrOutcomeUnknown)
 	}
 	if err != nil && ctx.Err() == nil && !errors.Is(err, errNeverStarted) && !errors.Is(err, unknownEnds["missing"]) {
 		err = fmt.Errorf("%w; see %s/log on the node", err, dir)
 	}
 	return err
+}
+
+// endedByRestart reports whether an answer of statusScript fits a command that its own restart has cut off.
+func endedByRestart(status string) bool {
+	const signalled = 128
+	exit, _ := strconv.Atoi(status) // a word reads as 0
+	return unknownEnds[status] != nil || status == "killed" || exit > signalled
 }
 
 type commandError struct{ status, last string }

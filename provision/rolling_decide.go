@@ -22,10 +22,12 @@ func (r *roller) act(ctx context.Context, p poll) error {
 	}
 	err := r.decided(entries...)
 	if err == nil {
-		err = r.letGo(ctx, nodes)
+		err = r.letGo(ctx, nodes, p)
 	}
 	if r.judge(nodes, p); err == nil && r.takesMore() {
 		err = r.take(ctx, nodes, p)
+	} else if err == nil {
+		err = r.exempt(ctx, p) // for the nodes that are still out
 	}
 	return err
 }
@@ -75,10 +77,10 @@ func (r *roller) judge(nodes []*runNode, p poll) {
 func (r *roller) review(n *runNode, s sighting) []entry {
 	say := func(what event, state NodeState) entry { return entry{Event: what, Node: n.name, State: state} }
 	switch {
-	case n.state == NodePending && r.state.hasDrained(s.Standing): // a drain that arrived late
-		return []entry{say(evDrain, ""), say(evDrained, "")}
-	case n.state == NodePending && !n.tagged && r.state.hasTagged(s.Standing): // or a tag
+	case n.state == NodePending && !n.tagged && r.state.hasTagged(s.Standing): // a tag that arrived late
 		return []entry{say(evBorrow, ""), say(evTagged, "")}
+	case n.state == NodePending && r.state.isNamedIn(s.Standing) && !r.state.hasPinned(s.Standing): // or a drain
+		return []entry{say(evDrain, ""), say(evDrained, "")}
 	case n.unmarked && !r.markable(s):
 		return []entry{say(evMarked, "")}
 	case n.then != "":
@@ -91,13 +93,16 @@ func (r *roller) review(n *runNode, s sighting) []entry {
 	case n.taken:
 	case n.borrowed && r.state.hasTagged(s.Standing):
 		entries = []entry{say(evTagged, "")}
-	case !n.borrowed && r.state.hasDrained(s.Standing):
+	case !n.borrowed && r.state.isNamedIn(s.Standing):
 		entries = []entry{say(evDrained, "")}
 	default: // it did not arrive
 		return []entry{say(evSettle, NodePending)}
 	}
 	if lost := r.state.lost(n, s); lost != nil {
-		return append(entries, say(evSettle, NodeSkipped).because(fmt.Errorf("left alone: %w", lost)))
+		return append(entries, say(evRelease, NodeSkipped).because(fmt.Errorf("left alone: %w", lost)))
+	}
+	if disruption := s.pendingDisruption(); disruption != "" {
+		return append(entries, say(evRelease, NodeSkipped).because(errors.New("given back: "+disruption)))
 	}
 	if !r.takesMore() {
 		return append(entries, say(evRelease, NodePending))
@@ -112,16 +117,30 @@ func (r *roller) reviewRelease(n *runNode, s sighting) []entry {
 	lost := r.state.lost(n, s)
 	switch {
 	case n.borrowed && n.then == NodeBack && s.Drained:
-		return []entry{{Event: evSettle, Node: n.name, State: NodeBack, finding: finding{Text: "it stays drained: " + s.Reason}}}
+		detail := finding{Text: "it stays drained: " + r.state.withoutPin(s.Standing).Reason}
+		return []entry{{Event: evSettle, Node: n.name, State: NodeBack, finding: detail}}
 	case n.borrowed || s.listed && s.inService():
 		return []entry{n.settled()}
 	case lost == nil:
 		return nil
 	case n.then == NodeBack:
 		// A health check that drains each node after its boot must stop the run.
-		return []entry{entry{Event: evFail, Node: n.name, Stage: "resume"}.because(fmt.Errorf("not resumed: %w", lost)), {Event: evMarked, Node: n.name}}
+		failed := entry{Event: evFail, Node: n.name, Stage: "resume"}.because(fmt.Errorf("not resumed: %w", lost))
+		return r.failLost(failed, s)
+	case r.state.sharesReason(s.Standing): // the run has yet to withdraw its reason
+		return nil
 	}
 	return []entry{n.settled()}
+}
+
+// failLost returns the entries for a failed node that someone else has taken or resumed. The node
+// gets no reason from the run, which would be to fight whoever has it. Only if the run's reason is
+// still a part of the node's is that part to say that the run has failed.
+func (r *roller) failLost(failed entry, s sighting) []entry {
+	if r.state.sharesReason(s.Standing) {
+		return []entry{failed}
+	}
+	return []entry{failed, {Event: evMarked, Node: failed.Node}}
 }
 
 func (n *runNode) settled() entry {
@@ -129,13 +148,22 @@ func (n *runNode) settled() entry {
 }
 
 // letGo gives failed nodes their reasons, and gives back those that wait for that.
-func (r *roller) letGo(ctx context.Context, nodes []*runNode) error {
+func (r *roller) letGo(ctx context.Context, nodes []*runNode, p poll) error {
 	if err := r.mark(ctx, those(nodes, func(n *runNode) bool { return n.unmarked })); err != nil {
 		return err
-	} else if err := r.resume(ctx, those(nodes, func(n *runNode) bool { return n.then != "" && !n.borrowed })); err != nil {
+	}
+	isReleased := func(n *runNode) bool { return n.then != "" && !n.borrowed }
+	shared := those(nodes, func(n *runNode) bool { return isReleased(n) && r.state.sharesReason(p.of(n).Standing) })
+	if err := r.withdraw(ctx, shared); err != nil {
 		return err
 	}
-	return r.untag(ctx, those(nodes, func(n *runNode) bool { return n.tagged && !n.underway() }))
+	if err := r.resume(ctx, those(nodes, isReleased)); err != nil {
+		return err
+	}
+	if err := r.untag(ctx, those(nodes, func(n *runNode) bool { return n.tagged && !n.underway() }), p); err != nil {
+		return err
+	}
+	return r.unexempt(ctx, nodes)
 }
 
 func entriesFor(nodes []*runNode, entryOf func(*runNode) entry) (entries []entry) {
@@ -160,6 +188,10 @@ func (r *roller) take(ctx context.Context, nodes []*runNode, p poll) error {
 	for _, n := range start {
 		r.hire(n)
 	}
+	// This comes first, so that a site which refuses the exemption has no node drained for nothing.
+	if err := r.exempt(ctx, p); err != nil {
+		return err
+	}
 	if err := r.drain(ctx, drain); err != nil {
 		return err
 	}
@@ -170,7 +202,7 @@ func (r *roller) take(ctx context.Context, nodes []*runNode, p poll) error {
 func (r *roller) passOver(nodes []*runNode, p poll) (entries []entry) {
 	for _, n := range nodes {
 		s := p.of(n)
-		justGivenBack := r.state.hasDrained(s.Standing) || r.state.hasTagged(s.Standing) // which the poll does not show yet
+		justGivenBack := r.state.isNamedIn(s.Standing) || r.state.hasTagged(s.Standing) // which the poll does not show yet
 		if obstacle := r.state.obstacle(n.name, s); n.state == NodePending && obstacle != "" && !justGivenBack {
 			entries = append(entries, entry{Event: evSettle, Node: n.name, State: NodeSkipped}.because(errors.New("left alone: "+obstacle)))
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/statefile"
@@ -69,12 +70,13 @@ func (r *roller) roll(ctx context.Context, first ...entry) (Run, error) {
 	s := r.state
 	r.inherited, r.working = s.where(func(n *runNode) bool { return n.state == NodeFailed }), map[*runNode]bool{}
 	r.inbox, r.targets = make(chan request, 2*len(s.nodes)), map[string]target{}
-	running, halt := context.WithCancelCause(ctx)
+	running, halt := context.WithCancelCause(change.WithinRun(ctx, s.ID))
 	defer halt(nil)
 	r.halt = halt
 
 	if r.write(first...) == nil {
 		r.spare(running)
+		r.skipArmed(running)
 		r.mended = r.findMended(running)
 		r.show(running)
 		if err := r.loop(running); err != nil {

@@ -3,33 +3,26 @@ package provision
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
-)
 
-// A run holds a node by its id in the reason of the drain. A node that was drained before
-// keeps its reason, and has the id in its comment instead.
-var (
-	heldReason  = regexp.MustCompile(`^rolling run ([a-z2-7]{8}): `)
-	heldComment = regexp.MustCompile(`\[rolling run ([a-z2-7]{8})\]`)
+	"github.com/clusterctl/clusterctl/pkg/change"
 )
 
 // holderOf returns the id of the run that holds a node, or nothing.
 func holderOf(s Standing) string {
-	match := heldReason.FindStringSubmatch(s.Reason)
-	if match == nil {
-		match = heldComment.FindStringSubmatch(s.Comment)
-	}
-	if match == nil || !s.Drained {
+	if !s.Drained {
 		return ""
 	}
-	return match[1]
+	return change.HoldingRun(s.Reason, s.Comment)
 }
 
 func (h header) tag() string { return "[rolling run " + h.ID + "]" }
 
-func (h header) hasTagged(s Standing) bool { return strings.Contains(s.Comment, h.tag()) }
+// hasTagged reports whether a node that was drained before has the run's id, in its comment or as a pin.
+func (h header) hasTagged(s Standing) bool {
+	return strings.Contains(s.Comment, h.tag()) || h.hasPinned(s)
+}
 
 func (h header) withTag(comment string) string {
 	if comment == "" {
@@ -71,17 +64,23 @@ var aboutAReboot = strings.NewReplacer(" : Not responding", "", " : Node unexpec
 
 // drainedFor takes any other addition for someone's finding, which must not be resumed away.
 func (s Standing) drainedFor(reason string) bool {
-	rest, ok := strings.CutPrefix(s.Reason, reason)
+	rest, ok := strings.CutPrefix(asJournalled(s.Reason), asJournalled(reason))
 	return ok && s.Drained && aboutAReboot.Replace(rest) == ""
 }
+
+// asJournalled returns text as a journal gives it back, with U+FFFD for each byte that is not UTF-8.
+func asJournalled(text string) string { return string([]rune(text)) }
 
 // lost says why a node is no longer the run's to act on, or is nil.
 func (h header) lost(n *runNode, s sighting) error {
 	reason := h.drainReason()
 	if n.borrowed {
 		reason = h.DrainedBefore[n.name]
+		s.Standing = h.withoutPin(s.Standing)
 	}
 	switch unlisted, holder := h.Unlisted.Contains(n.name), holderOf(s.Standing); {
+	case s.KnownAs != "":
+		return fmt.Errorf("it is %s in Slurm, which may start jobs there", s.KnownAs)
 	case unlisted && s.listed:
 		return errors.New("it has been added to Slurm")
 	case unlisted:
@@ -102,6 +101,8 @@ func (h header) lost(n *runNode, s sighting) error {
 func (h header) obstacle(name string, s sighting) string {
 	reason, before := h.DrainedBefore[name]
 	switch unlisted := h.Unlisted.Contains(name); {
+	case s.KnownAs != "":
+		return fmt.Sprintf("it is %s in Slurm, which may start jobs there", s.KnownAs)
 	case unlisted && s.listed:
 		return "it has been added to Slurm"
 	case unlisted:
@@ -110,6 +111,8 @@ func (h header) obstacle(name string, s sighting) string {
 		return "it is no longer listed in Slurm"
 	case holderOf(s.Standing) != "":
 		return fmt.Sprintf("run %s holds it", holderOf(s.Standing))
+	case s.pendingDisruption() != "":
+		return s.pendingDisruption()
 	case s.Drained && (!before || !s.drainedFor(reason)):
 		return fmt.Sprintf("someone else has drained it since the run began: %s", s.Reason)
 	case s.Down && !s.Drained:

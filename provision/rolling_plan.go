@@ -23,6 +23,9 @@ func (r Rolling) Plan(ctx context.Context, g change.Gate, nodes nodeset.Set) (*c
 	if err != nil {
 		return nil, err
 	}
+	if err := r.checkNew(); err != nil {
+		return nil, err
+	}
 	return change.Prepare(ctx, g, change.Request{Verb: w.Verb, Nodes: nodes}, func(ctx context.Context, nodes nodeset.Set) (work change.Work[Run], err error) {
 		h := header{Version: journalVersion, ID: newRunID(), Cluster: r.Journals.Cluster, Operator: r.Journals.Operator, Nodes: nodes, Options: r.RollingOptions}
 		if g.DryRun {
@@ -44,6 +47,9 @@ func (r Rolling) Plan(ctx context.Context, g change.Gate, nodes nodeset.Set) (*c
 			work.Unchecked = append(work.Unchecked, w.unrehearsed...)
 		}
 		work.Notes = slices.Concat(rivals, found, work.Notes)
+		if err := ro.previewArmed(ctx, nodes, &work); err != nil {
+			return work, err
+		}
 		work.Do = func(ctx context.Context) (Run, error) { return ro.begin(ctx, h) }
 		return work, nil
 	})
@@ -67,6 +73,12 @@ func (r Rolling) survey(ctx context.Context, h *header) (notes []string, err err
 	standings, err := r.Scheduler.Look(ctx, h.Nodes, nodeset.Set{})
 	if err != nil {
 		return nil, cannotAsk(err)
+	}
+	for name := range h.Nodes.All() {
+		if other := standings[name].KnownAs; other != "" {
+			return nil, fault.Errorf(fault.Usage, "refused: Slurm knows %s as %s and may start jobs there, and a run can only drain "+
+				"a node under Slurm's name; leave it out, or call it %[2]s in the inventory", name, other)
+		}
 	}
 	h.Unlisted = h.Nodes.Filter(func(name string) bool { _, listed := standings[name]; return !listed })
 	if !h.Unlisted.IsEmpty() && r.Unlisted == nil {
@@ -98,6 +110,12 @@ func (r Rolling) survey(ctx context.Context, h *header) (notes []string, err err
 	for _, remark := range remarks {
 		notes = append(notes, fmt.Sprintf("%v: %s", setOf(nodesBy[remark]), remark))
 	}
+	if sleepers := h.Nodes.Filter(func(name string) bool { return standings[name].MaySleep }); !sleepers.IsEmpty() {
+		if err := r.checkExempt(ctx, sleepers); err != nil {
+			return nil, err
+		}
+		notes = append(notes, fmt.Sprintf("%v: exempted from Slurm's power saving while held by the run", sleepers))
+	}
 	return notes, nil
 }
 
@@ -127,7 +145,7 @@ func (r *roller) describe(h header, nodes nodeset.Set) (work change.Work[Run]) {
 	}
 	inSlurm(fmt.Sprintf("drain with the reason %q, and %s", h.drainReason(), wait))
 	if borrowed := nodes.Difference(h.Unlisted).Difference(ours); !borrowed.IsEmpty() {
-		work.Actions = append(work.Actions, change.Action{Nodes: borrowed, Via: "Slurm", Text: fmt.Sprintf("add %s to the comment meanwhile, and %s", h.tag(), wait)})
+		work.Actions = append(work.Actions, change.Action{Nodes: borrowed, Via: "Slurm", Text: fmt.Sprintf("add %s to the comment or reason meanwhile, and %s", h.tag(), wait)})
 	}
 	work.Actions = append(work.Actions, r.prepared.Actions...)
 	inSlurm("resume")

@@ -36,8 +36,10 @@ func (r *roller) rebootStages() []Stage {
 		return err
 	}
 	reboot := func(ctx context.Context, n *Node) error {
-		_, err := r.Shell.say(ctx, n, "reboot", script(rebootScript, n))
-		if exit, ok := errors.AsType[*transport.ExitError](err); ok && exit.Exit <= 128 {
+		request := script(rebootScript, n)
+		request.RunToEnd = true
+		_, err := r.Shell.say(ctx, n, "reboot", request)
+		if exit, ok := errors.AsType[*transport.ExitError](err); ok && exit.Exit <= 128 && r.lacksRoot(ctx, n) {
 			return fmt.Errorf("%w; it takes root: -r or --sudo", err)
 		}
 		return unlessCutOff(err)
@@ -46,20 +48,34 @@ func (r *roller) rebootStages() []Stage {
 		answer, err := r.sayOnceUp(ctx, n, script(askedScript, n))
 		return answer != "no", err
 	}
-	wait := func(ctx context.Context, n *Node) error {
-		return await(ctx, r.patience(), func(ctx context.Context) (bool, error) {
-			id, err := r.Shell.bootID(ctx, n)
-			if err == nil && id == n.Facts[factBootID] {
-				err = errors.New("it still has its old boot id")
-			}
-			return err == nil, err
-		})
-	}
+	restart := r.overSSH(StageReboot, "reboot", Step{Each: reboot, Arrived: asked})
+	restart.Restarts = true
 	return []Stage{
 		r.overSSH(StageBootID, "", Step{Each: read}),
-		r.overSSH(StageReboot, "reboot", Step{Each: reboot, Arrived: asked}),
-		r.overSSH(StageAwaitBoot, fmt.Sprintf("wait up to %v for a new boot id", r.patience()), Step{Each: wait}),
+		restart,
+		r.overSSH(StageAwaitBoot, fmt.Sprintf("wait up to %v for a new boot id", r.patience()), Step{Each: r.awaitBoot}),
 	}
+}
+
+// awaitBoot waits until a login shows another boot id than the one among the node's facts.
+func (r *roller) awaitBoot(ctx context.Context, n *Node) error {
+	return r.awaitNode(ctx, n, func(ctx context.Context) (bool, error) {
+		id, err := r.Shell.bootID(ctx, n)
+		if err == nil && id == n.Facts[factBootID] {
+			err = errors.New("it still has its old boot id")
+		}
+		return err == nil, err
+	})
+}
+
+// lacksRoot reports whether commands on the node run as another account than root. It asks the
+// node, since the account may come from the ssh configuration.
+func (r *roller) lacksRoot(ctx context.Context, n *Node) bool {
+	if r.Sudo || r.User == "root" {
+		return false
+	}
+	id, _ := r.Shell.say(ctx, n, "id", transport.Command{Argv: []string{"id", "-u"}}) // with no answer, the hint is given
+	return id != "0"
 }
 
 func (s Shell) bootID(ctx context.Context, n *Node) (string, error) {

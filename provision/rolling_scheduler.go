@@ -2,6 +2,8 @@ package provision
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -14,10 +16,11 @@ type Scheduler interface {
 	// Look is one poll. It returns those of the nodes that the scheduler lists, and needs
 	// to give [Standing.Started] only for the starting ones, which are among them.
 	Look(ctx context.Context, nodes, starting nodeset.Set) (map[string]Standing, error)
-	// Glance is a Look that may leave out Free, FreeBy and Started. It comes right before
-	// each change, which overwrites what others do in between, so it should be quick.
+	// Glance is a Look that may leave out Free, FreeBy, Started and MaySleep. It comes right
+	// before each change, which overwrites what others do in between, so it should be quick.
 	Glance(ctx context.Context, nodes nodeset.Set) (map[string]Standing, error)
-	// Drain keeps new jobs off the nodes, and Resume ends that.
+	// Drain keeps new jobs off the nodes, and Resume ends that. Resume must not call off
+	// a reboot or a power-down that is pending.
 	Drain(ctx context.Context, nodes nodeset.Set, reason string) error
 	Resume(ctx context.Context, nodes nodeset.Set) error
 	// SetComment replaces [Standing.Comment], and nothing else. If it does nothing, runs of
@@ -40,6 +43,26 @@ type Standing struct {
 	// that daemon was started.
 	Responding bool
 	Started    time.Time
+	// RebootPending says that the scheduler is going to reboot the node, or is doing so.
+	// PowerDownPending says the same of switching it off.
+	RebootPending, PowerDownPending bool
+	// MaySleep says that the scheduler may suspend the node when it is idle. Only a
+	// [PowerSaver] sets it.
+	MaySleep bool
+	// KnownAs is the scheduler's name for the machine, if that is another. A run cannot
+	// drain such a node, and so refuses it.
+	KnownAs string
+}
+
+// pendingDisruption says what the scheduler is about to do to the node, or is empty.
+func (s Standing) pendingDisruption() string {
+	switch {
+	case s.RebootPending:
+		return "Slurm has been asked to reboot it"
+	case s.PowerDownPending:
+		return "Slurm is about to power it down"
+	}
+	return ""
 }
 
 func (s Standing) inService() bool { return !s.Drained && !s.Down }
@@ -118,9 +141,22 @@ func (r *roller) resume(ctx context.Context, nodes []*runNode) error {
 	})
 }
 
+// withdraw takes the run's reason out of the shared reasons of nodes that are to be given back.
+// They stay drained for the other reason.
+func (r *roller) withdraw(ctx context.Context, nodes []*runNode) error {
+	return r.amend(ctx, nodes, amendment{send: Scheduler.Drain, done: (*runNode).settled, due: r.sharedReasonAfter})
+}
+
+func (r *roller) sharedReasonAfter(n *runNode, s sighting) (string, bool) {
+	return r.state.reasonAfter(n, s.Standing), r.state.sharesReason(s.Standing)
+}
+
 // mark gives failed nodes the reason that says where.
 func (r *roller) mark(ctx context.Context, nodes []*runNode) error {
 	return r.amend(ctx, nodes, amendment{send: Scheduler.Drain, done: noting(evMarked), due: func(n *runNode, s sighting) (string, bool) {
+		if reason, shared := r.sharedReasonAfter(n, s); shared {
+			return reason, true
+		}
 		return r.state.failReason(n.stage), r.markable(s)
 	}})
 }
@@ -128,22 +164,46 @@ func (r *roller) mark(ctx context.Context, nodes []*runNode) error {
 // markable takes in a node that someone has resumed, unless it has since been set down for a
 // reason other than silence, after which Slurm would put it back into service by itself.
 func (r *roller) markable(s sighting) bool {
-	return s.listed && !s.Drained && (!s.Down || s.Reason == "Not responding") || r.state.hasDrained(s.Standing)
+	return s.listed && !s.Drained && (!s.Down || s.Reason == "Not responding") || r.state.isNamedIn(s.Standing)
 }
 
+// tag gives the run's id to nodes that were drained before.
 func (r *roller) tag(ctx context.Context, nodes []*runNode) error {
-	return r.amend(ctx, nodes, amendment{send: Scheduler.SetComment, done: noting(evTagged), due: func(n *runNode, s sighting) (string, bool) {
-		return r.state.withTag(s.Comment), r.state.lost(n, s) == nil && !r.state.hasTagged(s.Standing)
-	}})
+	due := func(n *runNode, s sighting) bool { return r.state.lost(n, s) == nil && !r.state.hasTagged(s.Standing) }
+	needsPin := func(n *runNode) bool { return strings.HasPrefix(r.state.DrainedBefore[n.name], healthCheckPrefix) }
+	err := r.amend(ctx, those(nodes, needsPin), amendment{
+		due:  func(n *runNode, s sighting) (string, bool) { return r.state.withPin(s.Reason), due(n, s) },
+		send: Scheduler.Drain,
+		done: noting(evTagged),
+	})
+	if err != nil {
+		return err
+	}
+	return r.amend(ctx, slices.DeleteFunc(slices.Clone(nodes), needsPin), amendment{
+		due:  func(n *runNode, s sighting) (string, bool) { return r.state.withTag(s.Comment), due(n, s) },
+		send: Scheduler.SetComment,
+		done: noting(evTagged),
+	})
 }
 
-func (r *roller) untag(ctx context.Context, nodes []*runNode) error {
-	err := r.amend(ctx, nodes, amendment{send: Scheduler.SetComment, done: noting(evUntagged), due: func(_ *runNode, s sighting) (string, bool) {
-		return r.state.withoutTag(s.Comment), r.state.hasTagged(s.Standing)
-	}})
+// untag takes the run's id off nodes that were drained before.
+func (r *roller) untag(ctx context.Context, nodes []*runNode, p poll) error {
+	pinned := those(nodes, func(n *runNode) bool { return r.state.hasPinned(p.of(n).Standing) })
+	err := r.amend(ctx, pinned, amendment{due: r.sharedReasonAfter, send: Scheduler.Drain, done: noting(evUntagged)})
+	if err != nil {
+		return err
+	}
+	isTagged := func(n *runNode) bool { return n.tagged }
+	err = r.amend(ctx, those(nodes, isTagged), amendment{
+		due: func(_ *runNode, s sighting) (string, bool) {
+			return r.state.withoutTag(s.Comment), strings.Contains(s.Comment, r.state.tag())
+		},
+		send: Scheduler.SetComment,
+		done: noting(evUntagged),
+	})
 	if err != nil {
 		return err
 	}
 	// The rest never got the tag, or have lost it.
-	return r.decided(entriesFor(those(nodes, func(n *runNode) bool { return n.tagged }), noting(evUntagged))...)
+	return r.decided(entriesFor(those(nodes, isTagged), noting(evUntagged))...)
 }

@@ -5,13 +5,12 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -36,6 +35,11 @@ const (
 	factRebootMark = "reboot mark"
 	factSlurmd     = "slurmd started" // before a restart
 )
+
+// watchingStages are those of this package that send nothing which could disturb a node.
+var watchingStages = []string{
+	StagePrepareCommand, StageBootID, StageAwaitCommand, StageAwaitBoot, StageSlurmd, StageWait, StageRecordKey, StageLogIn,
+}
 
 const bootIDFile = "/proc/sys/kernel/random/boot_id"
 
@@ -73,6 +77,10 @@ func (r *roller) workflow() (w Workflow, err error) {
 		check := reinstallation{Reinstall: Reinstall{ReinstallOptions: ReinstallOptions{Check: r.Check}, Shell: r.Shell}}
 		w.Stages = append(w.Stages, Stage{Name: StageCheck, Prepare: check.script})
 	}
+	// Only now are all stages our own. The name of one that is added decides nothing.
+	for i, stage := range w.Stages {
+		w.Stages[i].onlyWatches = slices.Contains(watchingStages, stage.Name)
+	}
 	if r.Extend != nil {
 		w, err = r.Extend(w)
 	}
@@ -81,7 +89,19 @@ func (r *roller) workflow() (w Workflow, err error) {
 	for _, stage := range stages {
 		w.Stages = append(w.Stages, uninterrupted(stage))
 	}
-	return w, cmp.Or(err, transport.Script(r.SkipIf).Check())
+	return w, cmp.Or(err, checkRestarts(w.Stages), transport.Script(r.SkipIf).Check())
+}
+
+// checkRestarts refuses a restart that comes too late for the run to wait for the new slurmd.
+func checkRestarts(stages []Stage) error {
+	pastSlurmd := false
+	for _, stage := range stages {
+		if pastSlurmd && stage.Restarts {
+			return fault.Errorf(fault.Usage, "the stage %q restarts the node, so it must come before %q", stage.Name, StageSlurmd)
+		}
+		pastSlurmd = pastSlurmd || stage.Name == StageSlurmd
+	}
+	return nil
 }
 
 // uninterrupted gives an irreversible stage some seconds to get its answer after Ctrl-C.
@@ -138,33 +158,11 @@ func (s Shell) say(ctx context.Context, n *Node, program string, c transport.Com
 
 // sayOnceUp asks a node that may be down for a while.
 func (r *roller) sayOnceUp(ctx context.Context, n *Node, question transport.Command) (answer string, _ error) {
-	err := await(ctx, r.patience(), func(ctx context.Context) (done bool, err error) {
+	err := r.awaitNode(ctx, n, func(ctx context.Context) (done bool, err error) {
 		answer, err = r.Shell.say(ctx, n, "sh", question)
 		return err == nil, err
 	})
 	return answer, err
-}
-
-// await calls probe until that is done. Otherwise its error says what is still amiss, and the
-// last one goes into that of giving up. A long wait is overshot by a small share only.
-func await(ctx context.Context, patience time.Duration, probe func(context.Context) (done bool, err error)) error {
-	const share, shortest, longest = 60, 100 * time.Millisecond, 5 * time.Second
-	for began := time.Now(); ; {
-		done, err := probe(unwatched{ctx})
-		switch {
-		case done:
-			return err
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case fault.Of(err) == fault.Usage:
-			return err
-		case time.Since(began) >= patience:
-			return fault.Mark(fault.Errorf(fault.Of(err), "gave up after %v: %v", patience, err), fault.ErrTimeout)
-		}
-		if err := progress.Sleep(ctx, min(max(time.Since(began)/share, shortest), longest)); err != nil {
-			return err
-		}
-	}
 }
 
 // unlessCutOff forgives a request that got no answer. The next stage sees what came of it.

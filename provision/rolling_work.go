@@ -16,9 +16,6 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// watchingStages send nothing that could disturb a node, so they need no word from the scheduler.
-var watchingStages = []string{StagePrepareCommand, StageBootID, StageAwaitCommand, StageAwaitBoot, StageSlurmd, StageWait, StageRecordKey, StageLogIn}
-
 // Marks that say why a node stopped.
 var (
 	errLost    = errors.New("someone else has taken or resumed it")
@@ -61,6 +58,7 @@ func (r *roller) findMended(ctx context.Context) nodeset.Set {
 func (r *roller) tryScript(ctx context.Context, name string, nodes nodeset.Set, script string) fanout.Results[int] {
 	command := transport.Script(script)
 	command.Timeout = r.Shell.Timeout
+	command.RunToEnd = true // the script is the operator's, and may change the node
 	return fanout.Map(ctx, nodes, fanout.Options{Name: name, Limit: r.Shell.Limit}, func(ctx context.Context, node string) (int, error) {
 		return r.Shell.Runner.Run(ctx, r.Shell.target(node), command)
 	})
@@ -84,12 +82,16 @@ func (r *roller) work(ctx context.Context, n *runNode) {
 		entries = []entry{say(evRelease, NodeBack)}
 	case ctx.Err() != nil && (!n.halted || s.needsUndo(n)): // for whoever resumes the run
 	case errors.Is(stop, errLost) && harmless:
-		entries = []entry{say(evSettle, NodeSkipped).because(fmt.Errorf("left alone: %w", stop))}
+		entries = []entry{say(evRelease, NodeSkipped).because(fmt.Errorf("left alone: %w", stop))}
+	case errors.Is(stop, errGivenBack) && harmless:
+		entries = []entry{say(evRelease, NodeSkipped).because(fmt.Errorf("given back: %w", stop))}
 	case errors.Is(stop, errAborted) && harmless:
 		entries = []entry{say(evRelease, NodePending)}
-	case errors.Is(stop, errLost): // to drain it again would be to fight whoever has it
+	case errors.Is(stop, errLost):
 		failed.Stage = s.Stages[s.next(n)]
-		entries = []entry{failed.because(stop), say(evMarked, "")}
+		if seen, err := r.ask(ctx, n, false); err == nil { // otherwise it is for whoever resumes the run
+			entries = r.failLost(failed.because(stop), seen)
+		}
 	default:
 		entries = []entry{failed.because(stop)}
 	}
@@ -150,29 +152,6 @@ func (r *roller) travel(ctx context.Context, n *runNode) error {
 	return err
 }
 
-// clearance waits for the scheduler's word that the node is still held, and has no job.
-func (r *roller) clearance(ctx context.Context, n *runNode, at *Node, stage Stage) error {
-	if slices.Contains(watchingStages, stage.Name) {
-		return nil
-	}
-	restarts := stage.Name == StageReboot || stage.Name == StageReset
-	for began := time.Now(); time.Since(began) < r.patience(); {
-		s, err := r.ask(ctx, n, restarts)
-		if err != nil {
-			return err
-		} else if err := r.state.lost(n, s); err != nil {
-			return fault.Mark(err, errLost)
-		} else if s.listed && !s.Free {
-			continue
-		}
-		if restarts && s.listed && (s.Responding || !n.borrowed) {
-			at.Facts[factSlurmd] = strconv.FormatInt(s.Started.Unix(), 10)
-		}
-		return nil
-	}
-	return fmt.Errorf("although it is drained, Slurm has not ruled out jobs on it for %v", r.patience())
-}
-
 // ask returns what the next poll shows of a node.
 func (r *roller) ask(ctx context.Context, n *runNode, starting bool) (sighting, error) {
 	if r.Scheduler == nil || ctx.Err() != nil {
@@ -192,20 +171,27 @@ func (r *roller) ask(ctx context.Context, n *runNode, starting bool) (sighting, 
 // has registered anew: were the node resumed first, Slurm would then set it down.
 func (r *roller) awaitSlurmd(ctx context.Context, at *Node) error {
 	n := r.state.byName[at.Name]
-	old, restarted := at.Facts[factSlurmd]
-	if n.borrowed && !restarted { // it may have been drained for just that
+	old, known := at.Facts[factSlurmd]
+	restarted := slices.ContainsFunc(r.prepared.stages, isRestart)
+	if n.borrowed && (!restarted || !known) { // it may have been drained for a slurmd that is not in order
 		return nil
+	}
+	isNew := func(started time.Time) bool {
+		if !known { // a journal of version 1 has the old start only for the stages "reboot" and "reset"
+			return started.After(n.since)
+		}
+		return !started.IsZero() && strconv.FormatInt(started.Unix(), 10) != old
 	}
 	for began := time.Now(); ; {
 		s, err := r.ask(ctx, n, restarted)
-		isNew := !s.Started.IsZero() && strconv.FormatInt(s.Started.Unix(), 10) != old
 		switch {
 		case err != nil:
 			return err
-		case s.Responding && (isNew || !restarted):
+		case s.Responding && !s.RebootPending && (!restarted || isNew(s.Started)):
 			return nil
 		case time.Since(began) >= r.patience():
-			return fault.Mark(fault.Errorf(fault.Failed, "gave up after %v: its slurmd has not reported to Slurm in good order", r.patience()), fault.ErrTimeout)
+			err := fault.Errorf(fault.Failed, "gave up after %v: its slurmd has not reported to Slurm in good order", r.patience())
+			return fault.Mark(err, fault.ErrTimeout)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"path/filepath"
 
-	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/provision"
 	"github.com/clusterctl/clusterctl/slurm"
 )
@@ -22,7 +21,8 @@ func (c *Cluster) Runs() provision.Journals {
 // yet. Give its Plan methods the cluster's [Cluster.Gate]. If slurm.role is set, nodes are
 // drained whatever safety.slurmAware says.
 func (c *Cluster) Rolling(ctx context.Context, o provision.RollingOptions) (r provision.Rolling, err error) {
-	r = provision.Rolling{RollingOptions: o, Journals: c.Runs()}
+	checks := c.Checks()
+	r = provision.Rolling{RollingOptions: o, Journals: c.Runs(), Armed: checks.Armed, Disarm: checks.Disarm}
 	access := Access{User: o.User, Sudo: o.Sudo}
 	if r.Shell, err = c.Shell(access); err != nil {
 		return r, err
@@ -36,54 +36,13 @@ func (c *Cluster) Rolling(ctx context.Context, o provision.RollingOptions) (r pr
 		return r, nil
 	}
 	client, err := c.Slurm()
-	r.Scheduler, r.Unlisted = scheduler{client}, slurm.JobCheck{Client: client}
-	if err == nil && o.Reason != "" {
-		err = slurm.CheckReason(ctx, c.Gate(), o.Reason)
-	}
-	return r, err
-}
-
-// scheduler is a [provision.Scheduler].
-type scheduler struct{ *slurm.Client }
-
-func (s scheduler) Look(ctx context.Context, nodes, starting nodeset.Set) (map[string]provision.Standing, error) {
-	status, err := s.Status(ctx, nodes)
 	if err != nil {
-		return nil, err
+		return r, err
 	}
-	starts, err := s.SlurmdStarts(ctx, starting.Difference(status.Unlisted))
-	if err != nil {
-		return nil, err
+	r.Scheduler = newScheduler(client)
+	r.Unlisted = slurm.JobCheck{Client: client}
+	if o.Reason == "" {
+		return r, nil
 	}
-	standings, free := standingsOf(status.Nodes), status.Free()
-	for name, standing := range standings {
-		standing.Free, standing.Started = free.Contains(name), starts[name]
-		standings[name] = standing
-	}
-	for _, job := range status.Jobs {
-		for name := range job.Nodes.All() {
-			if standing, listed := standings[name]; listed && job.End.After(standing.FreeBy) {
-				standing.FreeBy = job.End
-				standings[name] = standing
-			}
-		}
-	}
-	return standings, nil
-}
-
-func (s scheduler) Glance(ctx context.Context, nodes nodeset.Set) (map[string]provision.Standing, error) {
-	listed, err := s.Nodes(ctx, slurm.NodeFilter{Nodes: &nodes})
-	return standingsOf(listed), err
-}
-
-func standingsOf(nodes slurm.Nodes) map[string]provision.Standing {
-	standings := make(map[string]provision.Standing, len(nodes))
-	for _, n := range nodes {
-		has := n.State.Has
-		standings[n.Name] = provision.Standing{
-			Drained: has(slurm.Drain) || has(slurm.Fail), Down: n.State.Base == slurm.Down, Reason: n.Reason.Text, Comment: n.Comment,
-			Responding: !has(slurm.NotResponding) && !has(slurm.InvalidReg) && !has(slurm.PoweredDown) && !has(slurm.PoweringDown),
-		}
-	}
-	return standings
+	return r, slurm.CheckReason(ctx, c.Gate(), o.Reason)
 }

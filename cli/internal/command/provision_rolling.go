@@ -37,7 +37,7 @@ type rollingFlags struct {
 	SkipIf       nonBlank `placeholder:"SCRIPT" help:"Shell text; a node on which it succeeds is not even drained"`
 	Check        nonBlank `placeholder:"SCRIPT" help:"Shell text that must succeed on a node before it is resumed"`
 	DrainTimeout period   `placeholder:"D" help:"Give a node back, as skipped, if it still has jobs after this long"`
-	WaitTimeout  period   `placeholder:"D" help:"Wait at most this long for a node's command, boot or slurmd (default: 1h)"`
+	WaitTimeout  period   `placeholder:"D" help:"Wait at most this long for a node's boot, slurmd or command (default: 1h, and no limit while a command runs)"`
 	NotInSlurm   bool     `help:"Work on nodes that Slurm does not list, without a drain"`
 	accountFlags
 	Sudo bool `help:"Work on the nodes as root, through sudo"`
@@ -73,7 +73,8 @@ type rollingReboot struct {
 }
 
 func (*rollingReboot) Help() string {
-	return "The reboot is asked for over ssh, which takes -r or --sudo.\n\n" + rollingHelp
+	return "The reboot is asked for over ssh, which takes -r or --sudo. A node that is armed for a reinstall is skipped.\n\n" +
+		rollingHelp
 }
 
 func (*rollingReboot) Examples() string {
@@ -115,7 +116,9 @@ type rollingExec struct {
 func (*rollingExec) Usage() string { return "[SET] [flags] -- COMMAND [ARGUMENT...]" }
 
 func (*rollingExec) Help() string {
-	return "The command runs detached, with its log and status under /var/tmp, so a lost connection cannot kill it.\n\n" + rollingHelp
+	return `The command runs detached, with its log and status under /var/tmp, so a lost connection cannot kill it.
+It gets no standard input, and is waited for as long as it runs. If it visibly reboots the node, the run
+waits for the new boot and the new slurmd.` + "\n\n" + rollingHelp
 }
 
 func (*rollingExec) Examples() string {
