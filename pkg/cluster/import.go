@@ -26,6 +26,9 @@ type Import struct {
 
 // ImportGenders reads a genders file. An attribute with no value gets "true". The
 // file's name is for errors, and name is the document's: "imported" if empty.
+//
+// The text must be UTF-8 or have a byte order mark; [textfile.Decode] converts any
+// other. An attribute that may hold secrets is left out, with a note.
 func ImportGenders(r io.Reader, file, name string) (Import, error) {
 	return importFile(r, file, name, importer.Genders)
 }
@@ -39,6 +42,9 @@ func ImportCSV(r io.Reader, file, name string) (Import, error) {
 func importFile(r io.Reader, file, name string, parse func(file, text string) *importer.Result) (Import, error) {
 	text, err := textfile.Read(r, file)
 	if err != nil {
+		return Import{}, err
+	}
+	if err := importer.CheckText(file, text); err != nil {
 		return Import{}, err
 	}
 	read := parse(file, text)

@@ -3,12 +3,12 @@
 package textfile
 
 import (
-	"bytes"
-	"encoding/binary"
 	"io"
 	"os"
 	"strings"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
@@ -52,18 +52,8 @@ func tooLarge(name string) error {
 
 // Clean is [Read] for text that is in memory already.
 func Clean(text string) string {
-	if rest, ok := strings.CutPrefix(text, "\xff\xfe"); ok {
-		text = fromUTF16(rest, binary.LittleEndian)
-	} else if rest, ok := strings.CutPrefix(text, "\xfe\xff"); ok {
-		text = fromUTF16(rest, binary.BigEndian)
-	}
+	text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), text) // no decoder here can fail
 	// Files joined with cat have a mark at the start of each part.
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\n\ufeff", "\n")
-}
-
-func fromUTF16(text string, order binary.ByteOrder) string {
-	units := make([]uint16, len(text)/2)
-	_ = binary.Read(bytes.NewReader([]byte(text)), order, units) // it has just that many
-	return string(utf16.Decode(units))
 }

@@ -1,7 +1,10 @@
 package command
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 
@@ -9,6 +12,7 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/textfile"
 )
 
 type configImport struct {
@@ -23,22 +27,38 @@ type importName struct {
 }
 
 type importedFile struct {
-	File string `arg:"" help:"The file, or - for stdin"`
+	File     string   `arg:"" help:"The file, or - for stdin"`
+	Encoding nonBlank `placeholder:"NAME" help:"The encoding of a file with no byte order mark, such as windows-1252 (default: utf-8)"`
 	importName
 }
 
-func (f importedFile) read(ctx context.Context, s *session, parse func(r io.Reader, file, name string) (cluster.Import, error)) (render.Result, error) {
+// An importParser is cluster.ImportCSV or cluster.ImportGenders.
+type importParser func(r io.Reader, file, name string) (cluster.Import, error)
+
+func (f importedFile) read(ctx context.Context, s *session, parse importParser) (render.Result, error) {
 	return s.imported(readStdin(ctx, s, func(stdin io.Reader) (cluster.Import, error) {
 		if f.File == "-" {
-			return parse(stdin, "stdin", f.Name)
+			return f.decode(stdin, "stdin", parse)
 		}
 		file, err := os.Open(f.File)
 		if err != nil {
 			return cluster.Import{}, fault.Wrap(fault.Usage, err)
 		}
 		defer file.Close()
-		return parse(file, f.File, f.Name)
+		return f.decode(file, f.File, parse)
 	}))
+}
+
+func (f importedFile) decode(r io.Reader, file string, parse importParser) (cluster.Import, error) {
+	text, err := textfile.Decode(r, cmp.Or(string(f.Encoding), "utf-8"))
+	if err != nil {
+		return cluster.Import{}, err
+	}
+	imported, err := parse(text, file, f.Name)
+	if _, undecoded := errors.AsType[*textfile.EncodingError](err); undecoded {
+		err = fmt.Errorf("%w; save the file as UTF-8, or name its encoding, as in --encoding windows-1252", err)
+	}
+	return imported, err
 }
 
 func (s *session) imported(inventory cluster.Import, err error) (render.Result, error) {
@@ -65,7 +85,8 @@ type importCSV struct{ importedFile }
 
 func (*importCSV) Help() string {
 	return `The header names a column node, hostname or name. Columns such as IP, BMC, MAC, CID, rack, level
-and boot path fill those keys, and all others become attributes.`
+and boot path fill those keys, and all others become attributes. A column that may hold secrets, such
+as passwords or tokens, is left out and named.`
 }
 
 func (*importCSV) Examples() string {

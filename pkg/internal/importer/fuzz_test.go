@@ -34,7 +34,11 @@ func importReadsBack(t *testing.T, read func(file, text string) *Result, text st
 			t.Skip("large ranges only cost time")
 		}
 	}
-	result := read("f", textfile.Clean(text))
+	text = textfile.Clean(text)
+	if CheckText("f", text) != nil {
+		return
+	}
+	result := read("f", text)
 	want := inventory.Build([]config.Inventory{{Nodes: result.Entries}}, &result.Problems)
 	if len(result.Problems) > 0 || len(result.Entries) == 0 {
 		return

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -12,42 +13,81 @@ import (
 // flagValue is the value of an attribute that genders gives none.
 const flagValue = "true"
 
+// A gendersLine gives attributes to nodes.
+type gendersLine struct {
+	at    yamltree.Origin
+	nodes nodeset.Set
+	items []string // NAME or NAME=VALUE
+}
+
 // Genders reads lines of the form NODES ATTRIBUTE[=VALUE],... In a value %n is
-// the node's name, and %% a percent sign.
+// the node's name, and %% a percent sign. An attribute that may hold a secret is left out.
 func Genders(file, text string) *Result {
 	r := &Result{}
-	type row struct {
-		at    yamltree.Origin
-		nodes nodeset.Set
-		items []string
-	}
-	var rows []row
-	at, values := yamltree.Origin{File: file, Column: 1}, 0
-	for line := range strings.Lines(r.decode(file, text)) {
+	var lines []gendersLine
+	secrets := map[string]bool{}
+	values := 0
+	at := yamltree.Origin{File: file, Column: 1}
+	for text := range strings.Lines(normalize(text)) {
 		at.Line++
-		line, _, _ = strings.Cut(line, "#")
-		words := strings.Fields(line)
-		if len(words) == 0 {
-			continue
-		}
-		nodes, ok := r.nodes(at, words[0])
+		line, ok := r.readGendersLine(at, text)
 		if !ok {
 			continue
 		}
-		items := strings.Split(strings.Join(words[1:], " "), ",")
-		rows, values = append(rows, row{at, nodes, items}), values+nodes.Len()*len(items)
+		lines = append(lines, line)
+		values += line.nodes.Len() * len(line.items)
+		for _, item := range line.items {
+			if name, _, _ := strings.Cut(item, "="); isSecretItem(item) {
+				secrets[name] = true
+				r.notef("%s: the attribute %q may hold secrets, and is left out", file, name)
+			}
+		}
 	}
 	if r.tooMany(file, values) { // before %n is expanded
 		return r
 	}
-	for _, row := range rows {
-		r.Entries = append(r.Entries, config.NodeEntry{Origin: row.at, Nodes: row.nodes.String()})
-		for _, item := range row.items {
-			r.gendersAttribute(row.at, row.nodes, strings.TrimSpace(item))
+	for _, line := range lines {
+		r.Entries = append(r.Entries, config.NodeEntry{Origin: line.at, Nodes: line.nodes.String()})
+		for _, item := range line.items {
+			if name, _, _ := strings.Cut(item, "="); !secrets[name] {
+				r.gendersAttribute(line.at, line.nodes, item)
+			}
 		}
 	}
 	r.checkClaims(file)
 	return r
+}
+
+// readGendersLine reports whether the line names nodes.
+func (r *Result) readGendersLine(at yamltree.Origin, text string) (line gendersLine, ok bool) {
+	text, _, _ = strings.Cut(text, "#")
+	words := strings.Fields(text)
+	if len(words) == 0 {
+		return line, false
+	}
+	line.at = at
+	for item := range strings.SplitSeq(strings.Join(words[1:], " "), ",") {
+		line.items = append(line.items, strings.TrimSpace(item))
+	}
+	// A line that is wrong is quoted in its error, unless it has a secret somewhere.
+	if !isNodeName(words[0]) || slices.ContainsFunc(line.items, isMalformed) {
+		if HoldsSecret(strings.Join(words, " ")) || slices.ContainsFunc(line.items, isSecretItem) {
+			r.Problems.Add(at, "", "this line is not NODES NAME[=VALUE],... and is not shown as it may hold a secret")
+			return line, false
+		}
+	}
+	line.nodes, ok = r.nodes(at, words[0])
+	return line, ok
+}
+
+func isMalformed(item string) bool {
+	return strings.HasPrefix(item, "=") || strings.ContainsFunc(item, unicode.IsSpace) || item == `\`
+}
+
+// isSecretItem is false for an attribute with no value, which has no secret to show.
+func isSecretItem(item string) bool {
+	name, value, hasValue := strings.Cut(item, "=")
+	return hasValue && (isSecretName(name) || HoldsSecret(value) || isLoginPair(name, value))
 }
 
 func (r *Result) gendersAttribute(at yamltree.Origin, nodes nodeset.Set, item string) {
@@ -59,7 +99,7 @@ func (r *Result) gendersAttribute(at yamltree.Origin, nodes nodeset.Set, item st
 	}
 	switch {
 	case item == "":
-	case name == "" || strings.ContainsFunc(item, unicode.IsSpace) || item == `\`:
+	case isMalformed(item):
 		r.Problems.Add(at, "", "%q is not NAME or NAME=VALUE; attributes follow the nodes on one line, separated by commas", item)
 	case !hasValue:
 		value = flagValue

@@ -6,15 +6,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
+	"github.com/clusterctl/clusterctl/pkg/textfile"
 )
 
 // A Result is what a file says, not yet checked as a whole.
@@ -23,6 +23,7 @@ type Result struct {
 	Notes    []string
 	Problems config.Problems
 
+	noted  map[string]bool
 	claims map[string][]claim // by key
 	// spellings are by key and what all spellings of a value have in common.
 	spellings map[[2]string][]given
@@ -40,21 +41,27 @@ type claim struct {
 	value string
 }
 
-// decode returns text as UTF-8, or nothing for what is no text.
-func (r *Result) decode(file, text string) string {
-	switch {
-	case strings.HasPrefix(text, "PK\x03\x04"), strings.HasPrefix(text, "\xd0\xcf\x11\xe0"):
-		r.Problems.Add(yamltree.Origin{File: file}, "", "this is a workbook; save its sheet as CSV")
-		return ""
-	case strings.Contains(text, "\x00"):
-		r.Problems.Add(yamltree.Origin{File: file}, "", "this is not text; save it as UTF-8")
-		return ""
-	case !utf8.ValidString(text):
-		r.Notes = append(r.Notes, file+" is not UTF-8, and was read as Windows-1252")
-		text, _ = charmap.Windows1252.NewDecoder().String(text) // every byte has a meaning
+// CheckText refuses what [CSV] and [Genders] cannot read: anything but UTF-8.
+func CheckText(file, text string) error {
+	if strings.HasPrefix(text, "PK\x03\x04") || strings.HasPrefix(text, "\xd0\xcf\x11\xe0") {
+		return fault.Errorf(fault.Usage, "%s is a workbook; save its sheet as CSV", file)
 	}
-	// The same letter can be stored in several ways, and \x1a is the end mark of DOS.
-	return norm.NFC.String(strings.TrimRight(text, "\x1a"))
+	return textfile.CheckUTF8(text, file)
+}
+
+// normalize stores each letter in one way, and drops the end mark of DOS.
+func normalize(text string) string { return norm.NFC.String(strings.TrimRight(text, "\x1a")) }
+
+// notef adds a note, unless it has been made before.
+func (r *Result) notef(format string, args ...any) {
+	note := fmt.Sprintf(format, args...)
+	if r.noted == nil {
+		r.noted = map[string]bool{}
+	}
+	if !r.noted[note] {
+		r.noted[note] = true
+		r.Notes = append(r.Notes, note)
+	}
 }
 
 // nodes reads a name or a set, in any case.
@@ -134,8 +141,8 @@ func (r *Result) noteSpelling(at yamltree.Origin, key, value string) {
 	if slices.ContainsFunc(known, func(g given) bool { return g.value == value }) {
 		return
 	} else if len(known) > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("%s:%d: %s: %q and the %q of line %d count as different values; spell them alike if they are one",
-			at.File, at.Line, key, value, known[0].value, known[0].line))
+		r.notef("%s:%d: %s: %q and the %q of line %d count as different values; spell them alike if they are one",
+			at.File, at.Line, key, value, known[0].value, known[0].line)
 	}
 	r.spellings[common] = append(known, given{value, at.Line})
 }

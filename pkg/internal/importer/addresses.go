@@ -1,0 +1,103 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/config"
+)
+
+// withoutPrefixLength makes 192.0.2.1 of 192.0.2.1/24. The address of a whole
+// network, such as 192.0.2.0/24, stays as it is, and so does any other text.
+func withoutPrefixLength(cell string) string {
+	prefix, err := netip.ParsePrefix(cell)
+	if err != nil || prefix == prefix.Masked() && prefix.Bits() < prefix.Addr().BitLen()-1 {
+		return cell
+	}
+	return cell[:strings.LastIndexByte(cell, '/')]
+}
+
+func isIPAddress(cell string) bool {
+	_, err := netip.ParseAddr(withoutPrefixLength(cell))
+	return err == nil
+}
+
+// productOrVersion matches what a column such as iLO holds if it has no addresses.
+var productOrVersion = regexp.MustCompile(`(?i)^(v?[0-9.]+|[a-z]+|` + bmcProducts + `)$`)
+
+// areEndpoints reports whether the values are addresses or host names of BMCs.
+func areEndpoints(values []string) bool {
+	if slices.ContainsFunc(values, isIPAddress) {
+		return true
+	}
+	return len(distinct(values)) == len(values) && !slices.ContainsFunc(values, func(value string) bool {
+		_, _, err := config.SplitEndpoint(value)
+		return err != nil || productOrVersion.MatchString(value)
+	})
+}
+
+// An offer is a cell that could be a node's address, or its BMC's.
+type offer struct {
+	column
+	value string
+}
+
+// rank is lower for the better offer: by its header, and then IPv4 before IPv6 before a name.
+func (o offer) rank() int {
+	rank := 2
+	if addr, err := netip.ParseAddr(o.value); err == nil && addr.Is4() {
+		rank = 0
+	} else if err == nil {
+		rank = 1
+	}
+	if o.secondary {
+		rank += 3
+	}
+	return rank
+}
+
+// chooseAddress returns the row's address for the key, or nothing. An export may have
+// several columns for it. Those that hold something else become attributes.
+func (t *table) chooseAddress(r row, key string, attributes map[string]string) string {
+	var offers []offer
+	for i, c := range t.columns {
+		if c.role == valueRole && c.key == key && r.value(i) != "" {
+			offers = append(offers, offer{column: c, value: withoutPrefixLength(r.value(i))})
+		}
+	}
+	if len(offers) == 0 {
+		return ""
+	}
+	best := slices.MinFunc(offers, func(a, b offer) int { return cmp.Compare(a.rank(), b.rank()) })
+	for _, other := range offers {
+		switch {
+		case other.value == best.value:
+		case other.rank() == best.rank():
+			t.Problems.Add(r.at, "", "%q and %q both give the %s, and differ; rename or remove one of them", best.header, other.header, key)
+			return ""
+		default:
+			attributes[attributeName(other.header)] = other.value
+			t.notef("%s: the %s is taken from %q; where %q differs, it becomes an attribute", r.at.File, key, best.header, other.header)
+		}
+	}
+	if err := checkAddress(key, best.value); err != nil {
+		t.refuseCell(r, best.header, err)
+		return ""
+	}
+	return best.value
+}
+
+func checkAddress(key, value string) error {
+	if key == bmcKey {
+		_, _, err := config.SplitEndpoint(value)
+		return err
+	}
+	if _, err := netip.ParseAddr(value); err != nil {
+		return fmt.Errorf("%q is not an IP address", value)
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+package importer
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// passwordWords are the words for a password in the languages of some sites.
+const passwordWords = `password|passwd|passphrase|passcode|passwort|kennwort|wachtwoord|motdepasse|contrase[nñ]a|senha|` +
+	`lösenord|hasło|heslo|пароль|密码|密碼|パスワード|비밀번호`
+
+var (
+	// secretName matches within a name that has been squeezed.
+	secretName = regexp.MustCompile(passwordWords + `|secret|token|communit|credential|keytab|` +
+		`snmp(v[0-9]c?)?(ro|rw|read|write|auth|priv|string|comm)(only|string)?$|(root|admin|shadow|crypt|pass|pw)hash`)
+	// secretWord matches one word of a name. Some are written onto another, as in rootpw.
+	secretWord = regexp.MustCompile(`(pw|pwd|pswd|passw|pass|psk|key|keys|creds?)[0-9]*$|^(pin|mdp|otp|auth)$`)
+	// harmless matches what only looks like the name of a secret.
+	harmless = regexp.MustCompile(`bypass|compass|turnkey|secretar|token.?ring|pub(lic)?.?key|primary.?key`)
+
+	loginName = regexp.MustCompile(`(login|logon|account|user|username)$`)
+
+	// secretText matches a password hash, a private key, a URL with a password,
+	// an option of ipmitool, and a remark such as "password is x".
+	secretText = regexp.MustCompile(`\$(1|2[abxy]|5|6|7|y|gy|argon2i?d?)\$\S+\$|PRIVATE KEY-|AGE-SECRET-KEY-|` +
+		`[^\s:/@]+:[^\s@]+@[\w\[]|-U ?\S+ -P ?\S|(?i:(` + passwordWords + `|\bpwd?\b)\W+\S)`)
+	// assignment captures the name in name=value, name: value and "name": "value".
+	assignment = regexp.MustCompile(`([\pL\pN_.-]+)["']?\s*[:=]\s*\S`)
+)
+
+// isSecretName reports whether a header or an attribute's name announces a secret.
+// It errs towards yes: what is left out is named, but what is printed cannot be taken back.
+func isSecretName(name string) bool {
+	var spaced strings.Builder
+	previous := ' '
+	for _, r := range name {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		previous = r
+	}
+	if secretName.MatchString(harmless.ReplaceAllString(squeeze(name), " ")) {
+		return true
+	}
+	for _, word := range wordsOf(harmless.ReplaceAllString(spaced.String(), " ")) {
+		if secretWord.MatchString(word) {
+			return true
+		}
+	}
+	return false
+}
+
+// isLoginPair reports whether the value is a user and a password, as admin/x is under BMC login.
+func isLoginPair(name, value string) bool {
+	return strings.IndexAny(value, "/:") > 0 && loginName.MatchString(squeeze(name))
+}
+
+// HoldsSecret reports whether a value visibly holds a secret, whatever its column is called.
+func HoldsSecret(value string) bool {
+	// Most values are one plain word or an address, and the patterns are slow.
+	if !strings.ContainsAny(value, " $@=:：") && !strings.HasPrefix(value, "AGE-") || strings.Trim(value, "0123456789abcdefABCDEF:") == "" {
+		return false
+	}
+	if secretText.MatchString(value) {
+		return true
+	}
+	for _, match := range assignment.FindAllStringSubmatch(value, -1) {
+		if isSecretName(match[1]) {
+			return true
+		}
+	}
+	return false
+}
