@@ -134,12 +134,18 @@ func TestDemoRehearsesAReinstall(t *testing.T) {
 
 func TestReinstallAsksSlurmAgainAfterTheQuestion(t *testing.T) {
 	o, cluster := provisioning(t)
-	d := o.converse("provision", "reinstall", "exe[1-2]").await("Continue?")
+	alone := o.converse("provision", "reinstall", "exe1").await("Continue?")
+	both := o.converse("provision", "reinstall", "exe[1-2]").await("Continue?")
 	o.ok("login", "--", "sbatch", "--wrap", "sleep 600")
-	out := d.answer("Continue?", "y").end()
+	out := alone.answer("Continue?", "y").end()
 	assert.Equal(t, 2, out.code)
 	assert.Contains(t, out.stderr, "has jobs")
 	assert.False(t, slices.ContainsFunc(cluster.Changes(), func(c clustertest.Change) bool { return c.Kind != clustertest.SlurmChanged }))
+
+	out = both.answer("Continue?", "y").end()
+	assert.Equal(t, 1, out.code, "only the busy node fails")
+	assert.Regexp(t, `exe0001 +failed +not run.*\nexe0002( +ok)+\n`, out.stdout)
+	assert.Empty(t, cluster.BMC("exe0001").Stats().Changes)
 }
 
 func TestInterruptedWaitNamesTheNodeAndStatusShowsIt(t *testing.T) {

@@ -18,25 +18,26 @@ import (
 
 var oneNode = nodeset.MustParse("exe1")
 
-// timeoutOf runs nothing, and keeps the timeout of the last command.
-type timeoutOf struct{ last time.Duration }
+// lastCommand runs nothing, and keeps the last command.
+type lastCommand struct{ transport.Command }
 
-func (r *timeoutOf) Run(_ context.Context, _ transport.Target, c transport.Command) (int, error) {
-	r.last = c.Timeout
+func (r *lastCommand) Run(_ context.Context, _ transport.Target, c transport.Command) (int, error) {
+	r.Command = c
 	return 0, nil
 }
 
-func TestCincRunsForHalfAnHourUnlessCommandsMayTakeLonger(t *testing.T) {
-	const noLimit = 0
-	for commands, want := range map[time.Duration]time.Duration{time.Minute: 30 * time.Minute, time.Hour: time.Hour, noLimit: noLimit} {
-		runner := &timeoutOf{last: -1}
-		cinc := provision.Cinc{Shell: provision.Shell{Runner: runner, Timeout: commands}}
-		plan, err := cinc.PlanRun(t.Context(), change.Gate{}, oneNode)
-		require.NoError(t, err)
-		_, err = plan.Apply(t.Context(), change.Yes)
-		require.NoError(t, err)
-		assert.Equal(t, want, runner.last)
-	}
+func TestCincIsNeverKilled(t *testing.T) {
+	sent := &lastCommand{}
+	cinc := provision.Cinc{Shell: provision.Shell{Runner: sent, Timeout: time.Minute}}
+	_, err := applied(t)(cinc.PlanRun(t.Context(), change.Gate{}, oneNode))
+	require.NoError(t, err)
+	assert.Zero(t, sent.Timeout)
+	assert.True(t, sent.RunToEnd)
+
+	_, err = applied(t)(cinc.PlanConfig(t.Context(), change.Gate{}, oneNode, provision.Solo{URL: "/c.tgz"}))
+	require.NoError(t, err)
+	assert.Equal(t, time.Minute, sent.Timeout, "which only ends the wait")
+	assert.True(t, sent.RunToEnd)
 }
 
 // localCinc has this machine's shell for the node, and its files in a new directory.

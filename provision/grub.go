@@ -25,6 +25,8 @@ type GRUB struct {
 	Root, Dir string
 	// LogPath is the syslog file that the server writes to.
 	LogPath string
+	// Paths says what each node boots when [GRUB.Arm] is given no path. It may be nil.
+	Paths BootPaths
 }
 
 // A GRUBLink is a node's link, and where it leads.

@@ -25,7 +25,8 @@ const defaultHostTimeout = 10 * time.Minute
 type BootHost struct {
 	Runner transport.Runner
 	Target transport.Target
-	// Timeout bounds each call. Zero is 10 minutes.
+	// Timeout bounds each read, and the wait for a change of links, which is never killed. Zero
+	// is 10 minutes.
 	Timeout time.Duration
 	// Addresses finds the boot address of each node, as [DHCP.BootAddresses] does.
 	Addresses func(ctx context.Context, nodes nodeset.Set) (map[string]netip.Addr, error)
@@ -77,6 +78,43 @@ func (h BootHost) allAddresses(ctx context.Context, nodes nodeset.Set) (fanout.R
 		owners[r.Value] = r.Node
 	}
 	return addresses, nil
+}
+
+// addressesByNode is allAddresses as a map.
+func (h BootHost) addressesByNode(ctx context.Context, nodes nodeset.Set) (map[string]netip.Addr, error) {
+	results, err := h.allAddresses(ctx, nodes)
+	addresses := make(map[string]netip.Addr, len(results))
+	for _, r := range results {
+		addresses[r.Node] = r.Value
+	}
+	return addresses, err
+}
+
+// rememberingAddresses returns the host with an Addresses that asks about each node only once.
+func (h BootHost) rememberingAddresses() BootHost {
+	lookUp := h.Addresses
+	if lookUp == nil {
+		return h
+	}
+	known := &keyed[netip.Addr]{}
+	h.Addresses = func(ctx context.Context, nodes nodeset.Set) (map[string]netip.Addr, error) {
+		var found map[string]netip.Addr
+		var err error
+		if unknown := nodes.Filter(func(node string) bool { return !known.get(node).IsValid() }); !unknown.IsEmpty() {
+			found, err = lookUp(ctx, unknown)
+		}
+		for node, address := range found {
+			known.set(node, address)
+		}
+		addresses := map[string]netip.Addr{}
+		for node := range nodes.All() {
+			if address := known.get(node); address.IsValid() {
+				addresses[node] = address
+			}
+		}
+		return addresses, err
+	}
+	return h
 }
 
 // refusal gives the reasons of the first few nodes that cannot be part of a change.
@@ -231,6 +269,7 @@ func (h BootHost) edit(ctx context.Context, edits []linkEdit) map[string]error {
 	}
 	command := transport.Script(editScript)
 	command.Stdin = strings.NewReader(list.String())
+	command.RunToEnd = true
 	ctx, cancel := finishing(ctx)
 	defer cancel()
 	out, err := h.output(ctx, "ln", command)
@@ -246,6 +285,21 @@ func (h BootHost) edit(ctx context.Context, edits []linkEdit) map[string]error {
 		}
 	}
 	return errs
+}
+
+// editEach returns the work of a step that makes each node's edits, all in one call.
+func (h BootHost) editEach(editsOf func(n *Node) []linkEdit) func(context.Context, []*Node) error {
+	return func(ctx context.Context, nodes []*Node) error {
+		var edits []linkEdit
+		for _, n := range nodes {
+			edits = append(edits, editsOf(n)...)
+		}
+		errs := h.edit(ctx, edits)
+		for _, n := range nodes {
+			n.Fail(errs[n.Name])
+		}
+		return nil
+	}
 }
 
 // finishing returns a context that gives a request in flight some seconds after an

@@ -30,7 +30,7 @@ type PXE struct {
 	// RepoDir is their git checkout, and LogPath the service's log.
 	RepoDir, LogPath string
 	// Paths says what each node boots when no path is given. It may be nil.
-	Paths func(ctx context.Context, nodes nodeset.Set) (fanout.Results[BootFile], error)
+	Paths BootPaths
 }
 
 // A BootFile is what a node is to boot.
@@ -131,18 +131,10 @@ func (p *PXE) Resolve(file string) string {
 }
 
 // files says what each node is to boot, as an absolute path.
-func (p *PXE) files(ctx context.Context, nodes nodeset.Set, request BootFile) (files fanout.Results[BootFile], err error) {
-	switch {
-	case request.Path != "":
-		for node := range nodes.All() {
-			files = append(files, fanout.Result[BootFile]{Node: node, Value: request})
-		}
-	case p.Paths == nil:
-		return nil, fault.Errorf(fault.Usage, "no boot path is given")
-	default:
-		if files, err = p.Paths(ctx, nodes); err != nil {
-			return nil, err
-		}
+func (p *PXE) files(ctx context.Context, nodes nodeset.Set, request BootFile) (fanout.Results[BootFile], error) {
+	files, err := bootFiles(ctx, nodes, request, p.Paths)
+	if err != nil {
+		return nil, err
 	}
 	for i := range files {
 		f := &files[i].Value
@@ -321,8 +313,9 @@ func (p *PXE) PlanSync(ctx context.Context, g change.Gate) (*change.Plan[[]strin
 		entries, err := p.survey(ctx, false, p.RepoDir)
 		w.Actions = []change.Action{{Via: p.via(), Text: transport.Quote(argv...)}}
 		w.Do = func(ctx context.Context) ([]string, error) {
-			out, err := p.output(ctx, "git", transport.Command{Argv: argv})
-			return splitLines(out), err
+			// A pull that is killed leaves its lock and half a checkout, so it has no limit.
+			out, err := transport.Output(ctx, p.Runner, p.Target, "git", transport.Command{Argv: argv, RunToEnd: true})
+			return splitLines(string(out)), err
 		}
 		return w, cmp.Or(err, p.checkDir(entries, p.RepoDir, "services.pxesrv.repoPath", true))
 	})

@@ -1,7 +1,9 @@
 package provision
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -23,6 +25,7 @@ const (
 	StageWait        = "wait for ssh"
 	StageRecordKey   = "record host key"
 	StageLogIn       = "log in"
+	StageUnlink      = "remove boot link" // only if the Booter keeps its links
 	StageSecrets     = "push secrets"
 	StageCinc        = "run cinc"
 	StageCheck       = "check"
@@ -43,8 +46,9 @@ type Machine interface {
 	BootFromNetwork(ctx context.Context) error
 	ClearBoot(ctx context.Context) error
 	// Restart resets the node, or powers it on if it is off. It sends at most one request
-	// that acts, and marks its error as package fault describes.
-	Restart(ctx context.Context) (wasOff bool, err error)
+	// that acts, and only if the guard admits the node just before. It marks its error as
+	// package fault describes.
+	Restart(ctx context.Context, guard *change.Guard) (wasOff bool, err error)
 }
 
 // ReinstallOptions are the operator's choices.
@@ -84,14 +88,15 @@ func (o ReinstallOptions) check() error {
 // A Reinstall has nodes boot an installer from the network.
 type Reinstall struct {
 	ReinstallOptions
-	PXE *PXE
+	// Booter arms the nodes.
+	Booter Booter
 	// Machines finds every node's service processor and credential, and contacts none.
 	Machines func(ctx context.Context, nodes nodeset.Set) (map[string]Machine, error)
 	// Pace is that of the resets, which may power nodes on. Its Limit holds for all
 	// requests to service processors.
 	Pace fanout.Options
-	// Jobs is asked when the plan is made, when it starts, and just before each reset. Nil
-	// is for a caller who has drained the nodes.
+	// Jobs is asked when the plan is made, when it starts, and just before each reset. If it
+	// is nil, the preview lists the check as not made.
 	Jobs change.JobCheck
 	// Keys has the host key file, and Shell leads to the nodes.
 	Keys  *sshclient.Client
@@ -100,27 +105,44 @@ type Reinstall struct {
 	// be nil.
 	Secrets func(ctx context.Context, nodes nodeset.Set) (Step, error)
 	Cinc    *Cinc
+	// Journals is where [Workflow.Plan] has the reinstall keep its journal, for
+	// [Reinstall.PlanAbort]. Without a Dir it keeps none.
+	Journals Journals
 }
 
 // A reinstallation is what the stages of one workflow share.
 type reinstallation struct {
 	Reinstall
-	links    keyed[BootLinks] // as they are to be
+	booter   Booter                             // Booter, with the addresses that the plan has found
+	disarm   func(context.Context, *Node) error // nil unless the Booter keeps its links
+	disarmed keyed[bool]
+	guard    *change.Guard
+	probes   chan struct{} // a slot for each look at a node; nil is no limit
 	machines keyed[Machine]
 	// forgotten has more of the old lines than a fact, and seen is what a new system showed.
 	forgotten, seen keyed[sshclient.HostKeys]
 }
 
+// ErrMustWait refuses a reinstall that would leave its nodes armed for good.
+var ErrMustWait = errors.New("the boot links stay after a boot, so the reinstall must wait for the nodes to remove them")
+
 // Workflow returns the stages. [Workflow.Plan] takes all nodes through them at once. A
-// [Rolling] takes a few at a time, with a journal.
+// [Rolling] takes a few at a time.
 func (r Reinstall) Workflow() (Workflow, error) {
 	if err := r.check(); err != nil {
 		return Workflow{}, err
 	}
-	if r.PXE == nil || r.Machines == nil || r.Keys == nil || r.Wait && r.Shell.Runner == nil {
-		return Workflow{}, fault.Errorf(fault.Usage, "a reinstall needs PXE, Machines and Keys, and to wait a Shell")
+	if r.Booter == nil || r.Machines == nil || r.Keys == nil || r.Wait && r.Shell.Runner == nil {
+		return Workflow{}, fault.Errorf(fault.Usage, "a reinstall needs Booter, Machines and Keys, and to wait a Shell")
 	}
-	run, w := &reinstallation{Reinstall: r}, Workflow{Verb: "reinstall"}
+	if r.Booter.KeepsLinks() && !r.Wait && !r.NoReset {
+		return Workflow{}, fault.Wrap(fault.Usage, ErrMustWait)
+	}
+	run := &reinstallation{Reinstall: r}
+	if r.Shell.Limit > 0 {
+		run.probes = make(chan struct{}, r.Shell.Limit)
+	}
+	w := Workflow{Verb: "reinstall", reinstall: run}
 	w.unrehearsed = []string{"whether each node can be set to network boot and reset, since a dry run asks no BMC"}
 	add := func(wanted bool, name string, prepare func(context.Context, nodeset.Set) (Step, error)) {
 		if wanted {
@@ -136,6 +158,7 @@ func (r Reinstall) Workflow() (Workflow, error) {
 	add(r.Wait, StageWait, run.wait)
 	add(r.Wait, StageRecordKey, run.recordKey)
 	add(r.Wait, StageLogIn, run.logIn)
+	add(r.Wait && r.Booter.KeepsLinks(), StageUnlink, run.unlink)
 	add(r.Wait && r.Secrets != nil, StageSecrets, r.Secrets)
 	add(r.Wait && r.Cinc != nil, StageCinc, run.cinc)
 	add(r.Check != "", StageCheck, run.script)
@@ -143,43 +166,32 @@ func (r Reinstall) Workflow() (Workflow, error) {
 }
 
 func (r *reinstallation) link(ctx context.Context, nodes nodeset.Set) (Step, error) {
-	a, err := r.PXE.prepare(ctx, nodes, BootFile{Path: r.BootPath})
+	r.booter = fixAddresses(r.Booter)
+	return r.booter.Arm(ctx, nodes, BootFile{Path: r.BootPath})
+}
+
+// unlink disarms a node whose new system is up, for a Booter that keeps its links.
+func (r *reinstallation) unlink(ctx context.Context, nodes nodeset.Set) (Step, error) {
+	disarm, err := r.booter.Disarm(ctx, nodes)
 	if err != nil {
 		return Step{}, err
 	}
-	earlier := map[string]string{}
-	for i, after := range a.after {
-		r.links.set(after.Node, after.Value)
-		earlier[after.Node] = a.before[i].Value.Persistent
+	r.disarm = func(ctx context.Context, n *Node) error {
+		err := disarm.All(ctx, []*Node{n})
+		err = cmp.Or(err, n.err)
+		n.err = nil
+		return err
 	}
-	edit := func(edits func(n *Node, links BootLinks) []linkEdit) func(context.Context, []*Node) error {
-		return func(ctx context.Context, nodes []*Node) error {
-			var all []linkEdit
-			for _, n := range nodes {
-				all = append(all, edits(n, r.links.get(n.Name))...)
-			}
-			errs := r.PXE.edit(ctx, all)
-			for _, n := range nodes {
-				n.Fail(errs[n.Name])
-			}
-			return nil
-		}
+	return Step{Actions: disarm.Actions, Each: r.namingKeptLink(r.disarm)}, nil
+}
+
+// bootState reads the links of one node.
+func (r *reinstallation) bootState(ctx context.Context, n *Node) (BootState, error) {
+	states, err := r.booter.State(ctx, Names([]*Node{n}))
+	if err != nil {
+		return BootState{}, err
 	}
-	return Step{
-		Actions: a.actions, Notes: a.notes, Remedy: remedy("boot unset"),
-		Remember: func(n *Node) { n.keep(factEarlierLink, earlier[n.Name]) },
-		All: edit(func(n *Node, links BootLinks) []linkEdit {
-			n.Report(links.Once + links.Persistent)
-			return r.PXE.arm(n.Name, links)
-		}),
-		// An earlier one-shot link is not brought back, since it would leave the node armed.
-		Undo: edit(func(n *Node, links BootLinks) []linkEdit {
-			if links.Persistent == "" {
-				return r.PXE.arm(n.Name, BootLinks{Address: links.Address})
-			}
-			return r.PXE.edits(n.Name, BootLinks{Address: links.Address, Persistent: n.Facts[factEarlierLink]})
-		}),
-	}, nil
+	return states[0].Value, nil
 }
 
 // keep sets a fact unless an earlier process has, which saw the node untouched.
@@ -205,60 +217,77 @@ func (r *reinstallation) byRoute(nodes nodeset.Set, text string) (actions []chan
 	return actions
 }
 
-func (r *reinstallation) networkBoot(ctx context.Context, nodes nodeset.Set) (Step, error) {
+func (r *reinstallation) findMachines(ctx context.Context, nodes nodeset.Set) error {
 	machines, err := r.Machines(ctx, nodes)
 	if err != nil {
-		return Step{}, err
+		return err
 	}
 	for node := range nodes.All() {
 		if machines[node] == nil {
-			return Step{}, fault.Errorf(fault.Usage, "%s has no service processor", node)
+			return fault.Errorf(fault.Usage, "%s has no service processor", node)
 		}
 		r.machines.set(node, machines[node])
 	}
+	return nil
+}
+
+func (r *reinstallation) networkBoot(ctx context.Context, nodes nodeset.Set) (Step, error) {
+	if err := r.findMachines(ctx, nodes); err != nil {
+		return Step{}, err
+	}
 	step := Step{
-		Actions: r.byRoute(nodes, "boot from the network once"), Remedy: remedy("bmc boot unset"),
-		Pace: fanout.Options{Limit: r.Pace.Limit, StopAfter: 1},
+		Actions: r.byRoute(nodes, "boot from the network once"),
+		Pace:    fanout.Options{Limit: r.Pace.Limit, StopAfter: 1},
 		Each: func(ctx context.Context, n *Node) error {
 			ctx, cancel := finishing(ctx)
 			defer cancel()
-			return machines[n.Name].BootFromNetwork(ctx)
+			return r.machines.get(n.Name).BootFromNetwork(ctx)
 		},
-		Undo: func(ctx context.Context, nodes []*Node) error {
-			errs := map[string]error{}
-			for result := range fanout.Stream(ctx, Names(nodes), fanout.Options{Name: "remove the boot override", Limit: r.Pace.Limit},
-				func(ctx context.Context, node string) (struct{}, error) {
-					return struct{}{}, machines[node].ClearBoot(ctx)
-				}) {
-				errs[result.Node] = result.Err
-			}
-			for _, n := range nodes {
-				n.Fail(errs[n.Name])
-			}
-			return nil
-		},
+		Undo:   r.clearBoot,
+		Remedy: remedy("bmc boot unset"),
 	}
 	if r.NoReset {
-		step.Notes = []string{fmt.Sprintf("--no-reset: the next start of %v, whatever causes it, reinstalls it; to call that off, run: %s", nodes, DisarmCommands(nodes, r.PXE))}
+		step.Notes = []string{fmt.Sprintf("--no-reset: the next start of %v, whatever causes it, reinstalls it; to call that off, run: %s",
+			nodes, DisarmCommands(nodes, r.Booter))}
 	}
 	return step, nil
 }
 
-func (r *reinstallation) reset(_ context.Context, nodes nodeset.Set) (Step, error) {
+// clearBoot removes the boot override of the nodes.
+func (r *reinstallation) clearBoot(ctx context.Context, nodes []*Node) error {
+	options := fanout.Options{Name: "remove the boot override", Limit: r.Pace.Limit}
+	errs := map[string]error{}
+	for result := range fanout.Stream(ctx, Names(nodes), options, func(ctx context.Context, node string) (struct{}, error) {
+		return struct{}{}, r.machines.get(node).ClearBoot(ctx)
+	}) {
+		errs[result.Node] = result.Err
+	}
+	for _, n := range nodes {
+		n.Fail(errs[n.Name])
+	}
+	return nil
+}
+
+func (r *reinstallation) reset(ctx context.Context, nodes nodeset.Set) (Step, error) {
 	text := "force a restart; power on if it is off"
 	if sizes := r.Pace.BatchSizes(nodes.Len()); len(sizes) > 1 {
 		text += fmt.Sprintf("; in %d batches of at most %d, %v apart", len(sizes), sizes[0], r.Pace.Pause)
 	}
-	jobs := newJobWatch(r.Jobs, nodes, r.Pace)
-	stamp := func(n *Node) { n.Facts[factResetAt] = time.Now().Format(time.RFC3339Nano) }
-	return Step{Actions: r.byRoute(nodes, text), Pace: r.Pace, Remember: stamp, Arrived: r.resetArrived, Each: func(ctx context.Context, n *Node) error {
-		if err := jobs.stillFree(ctx, n.Name); err != nil { // its batch may have waited for minutes
+	guard, err := r.resetGuard(ctx, nodes)
+	if err != nil {
+		return Step{}, err
+	}
+	return Step{
+		Actions:  r.byRoute(nodes, text),
+		Pace:     r.Pace,
+		Remember: func(n *Node) { n.Facts[factResetAt] = time.Now().Format(time.RFC3339Nano) },
+		Arrived:  r.resetArrived,
+		Each: func(ctx context.Context, n *Node) error {
+			wasOff, err := r.machines.get(n.Name).Restart(ctx, guard)
+			if err == nil && wasOff {
+				n.Report("powered on")
+			}
 			return err
-		}
-		wasOff, err := r.machines.get(n.Name).Restart(ctx)
-		if err == nil && wasOff {
-			n.Report("powered on")
-		}
-		return err
-	}}, nil
+		},
+	}, nil
 }

@@ -14,8 +14,12 @@ import (
 // was announced longer than resetAge ago is no longer on its way either.
 const resetDelay, resetAge = 30 * time.Second, 5 * time.Minute
 
-// resetArrived says no only on proof: the old system lets us in, has been running since
-// before the reset was due, and goes on doing so. For that the old keys come back a while.
+// resetArrived reports whether the node received a reset that an earlier process may have sent. A
+// false result with a nil error means that the reset is safe to send again.
+//
+// That needs proof: a login works, the uptime shows no restart since the reset was due, and the
+// node stays up for resetDelay, or until resetAge has passed. To log in, resetArrived restores the
+// node's old host keys. It removes them again before it returns.
 func (r *reinstallation) resetArrived(ctx context.Context, n *Node) (arrived bool, err error) {
 	due, err := time.Parse(time.RFC3339Nano, n.Facts[factResetAt])
 	if err != nil {
@@ -27,7 +31,7 @@ func (r *reinstallation) resetArrived(ctx context.Context, n *Node) (arrived boo
 		}
 		defer func() { err = cmp.Or(err, r.forget(context.WithoutCancel(ctx), []*Node{n})) }()
 	}
-	began, links := time.Now(), r.links.get(n.Name)
+	began := time.Now()
 	err = await(ctx, cmp.Or(r.WaitTimeout, defaultWait), func(ctx context.Context) (bool, error) {
 		up, err := r.Shell.uptime(ctx, r.Shell.target(n.Name))
 		switch {
@@ -38,10 +42,9 @@ func (r *reinstallation) resetArrived(ctx context.Context, n *Node) (arrived boo
 			return false, errors.New("the old system is still running")
 		case err == nil, errors.Is(err, fault.ErrTrust):
 			arrived = true
-		case links.Once != "":
-			link := r.PXE.onceLink(links.Address)
-			entries, err := r.PXE.survey(ctx, false, link)
-			arrived = err == nil && entries[link].link == ""
+		default: // a link that is gone has been served
+			state, err := r.bootState(ctx, n)
+			arrived = err == nil && !state.IsArmed()
 		}
 		if arrived {
 			return true, nil

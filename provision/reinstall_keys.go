@@ -92,7 +92,7 @@ func (r *reinstallation) restore(ctx context.Context, nodes []*Node) (err error)
 }
 
 func (r *reinstallation) recordKey(_ context.Context, nodes nodeset.Set) (Step, error) {
-	step := Step{Each: r.record, Actions: []change.Action{{Nodes: nodes, Text: "record the new host key, whichever it is (--trust-new-key)"}}}
+	step := Step{Each: r.namingKeptLink(r.record), Actions: []change.Action{{Nodes: nodes, Text: "record the new host key, whichever it is (--trust-new-key)"}}}
 	if !r.TrustNewKey {
 		step.Actions[0].Text = "go on only if the host key file vouches for the new host key"
 	}

@@ -202,14 +202,58 @@ func TestReinstallNeverRepeatsAResetThatGotNoAnswer(t *testing.T) {
 type jobsOn func(node string) bool
 
 func (busy jobsOn) Check(_ context.Context, nodes nodeset.Set) ([]string, error) {
-	if found := nodes.Filter(busy); !found.IsEmpty() {
-		return nil, fault.Errorf(fault.Usage, "%v has jobs", found)
+	return nil, busyNodes{nodes.Filter(busy)}.For(nodes)
+}
+
+// busyNodes is a [change.Refusal].
+type busyNodes struct{ nodes nodeset.Set }
+
+func (b busyNodes) Error() string { return b.nodes.String() + " has jobs" }
+
+func (b busyNodes) For(nodes nodeset.Set) error {
+	if found := b.nodes.Intersect(nodes); !found.IsEmpty() {
+		return fault.Wrap(fault.Usage, busyNodes{found})
 	}
-	return nil, nil
+	return nil
+}
+
+// guardMemory is longer than the guard shares an answer.
+const guardMemory = 1100 * time.Millisecond
+
+func TestReinstallSparesAJobThatStartsWhileTheQuestionWaits(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 3)
+	r, err := s.Reinstall(cluster.Access{}, provision.ReinstallOptions{})
+	require.NoError(t, err)
+	busy := ""
+	r.Jobs = jobsOn(func(node string) bool { return node == busy })
+	w, err := r.Workflow()
+	require.NoError(t, err)
+	plan, err := w.Plan(t.Context(), s.Gate(), s.nodes)
+	require.NoError(t, err)
+	busy = "exe0002"
+	results, _ := plan.Apply(t.Context(), change.Yes)
+	for i, want := range []change.Outcome{change.OK, change.NotSent, change.OK} {
+		assert.Equal(t, want, change.OutcomeOf(results[i].Err))
+	}
+	assert.Empty(t, s.sim.BMC("exe0002").Stats().Changes, "it is not even armed")
+}
+
+func TestAReinstallWithNoJobCheckSaysSo(t *testing.T) {
+	s := newSite(t, 1)
+	r, err := s.Reinstall(cluster.Access{}, provision.ReinstallOptions{})
+	require.NoError(t, err)
+	r.Jobs = nil
+	w, err := r.Workflow()
+	require.NoError(t, err)
+	plan, err := w.Plan(t.Context(), s.Gate(), s.nodes)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"whether jobs run on these nodes"}, plan.Preview().Unchecked)
 }
 
 func TestReinstallSparesAJobThatStartsWhileItsBatchWaits(t *testing.T) {
-	s := newSite(t, 3, "safety.powerOnBatch=1", "safety.powerOnStagger=1ms")
+	t.Parallel()
+	s := newSite(t, 3, "safety.powerOnBatch=1", "safety.powerOnStagger="+guardMemory.String())
 	old := s.recordedKey("exe0002")
 	r, err := s.Reinstall(cluster.Access{}, provision.ReinstallOptions{})
 	require.NoError(t, err)
@@ -217,7 +261,7 @@ func TestReinstallSparesAJobThatStartsWhileItsBatchWaits(t *testing.T) {
 	w, err := r.Workflow()
 	require.NoError(t, err)
 	results, _ := s.apply(t.Context(), w)
-	for i, want := range []change.Outcome{change.OK, change.NotSent, change.NotTried} {
+	for i, want := range []change.Outcome{change.OK, change.NotSent, change.OK} {
 		assert.Equal(t, want, change.OutcomeOf(results[i].Err))
 		assert.False(t, s.armed(results[i].Node))
 	}

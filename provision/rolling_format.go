@@ -90,8 +90,16 @@ type finding struct {
 
 // because gives an entry an error.
 func (e entry) because(err error) entry {
-	e.finding = finding{err.Error(), min(fault.Of(err), fault.Unreachable).ExitCode(), errors.Is(err, fault.ErrOutcomeUnknown)}
+	e.finding = findingOf(err)
 	return e
+}
+
+func findingOf(err error) finding {
+	return finding{
+		Text:    err.Error(),
+		Exit:    min(fault.Of(err), fault.Unreachable).ExitCode(),
+		Unknown: errors.Is(err, fault.ErrOutcomeUnknown),
+	}
 }
 
 // classify gives err the class and the mark of the error that was kept.

@@ -18,7 +18,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/statefile"
 )
 
-// Journals are those of one cluster's rolling runs, a file each.
+// Journals are those of one cluster's rolling runs and reinstalls, a file each.
 type Journals struct {
 	// Dir is made when the first run starts. Clusters may share it.
 	Dir string
@@ -39,6 +39,13 @@ func (j Journals) path(id string) string { return filepath.Join(j.Dir, id+journa
 
 // Get returns one run.
 func (j Journals) Get(id string) (Run, error) {
+	if j.isReinstall(id) {
+		s, live, err := j.readReinstall(id)
+		if err != nil {
+			return Run{}, err
+		}
+		return s.public(live), nil
+	}
 	s, live, err := j.read(id)
 	if err != nil {
 		return Run{}, err
@@ -49,7 +56,10 @@ func (j Journals) Get(id string) (Run, error) {
 // List returns the runs, oldest first. Its error names the journals that cannot be read,
 // and the others are returned even so.
 func (j Journals) List() (runs []Run, err error) {
-	err = j.each(func(s *runState, live bool) { runs = append(runs, s.public(live)) })
+	err = errors.Join(
+		j.each(func(s *runState, live bool) { runs = append(runs, s.public(live)) }),
+		j.eachReinstall(func(s *reinstallState, live bool) { runs = append(runs, s.public(live)) }),
+	)
 	slices.SortStableFunc(runs, func(a, b Run) int { return a.Started.Compare(b.Started) })
 	return runs, err
 }
@@ -57,19 +67,43 @@ func (j Journals) List() (runs []Run, err error) {
 // errNoRun marks a journal that is nobody's concern here.
 var errNoRun = errors.New("no such run")
 
+func noSuchRun(id string) error {
+	return fault.Mark(fault.Errorf(fault.Usage, "there is no run %q; see: clusterctl provision runs", id), errNoRun)
+}
+
+func (j Journals) otherCluster(id, cluster string) error {
+	err := fault.Errorf(fault.Usage, "run %s is on the cluster %q, not on %q; choose that one with --context", id, cluster, j.Cluster)
+	return fault.Mark(err, errNoRun)
+}
+
+func newerJournal(path string, version, readable int) error {
+	return fault.Errorf(fault.Usage, "%s has version %d, and this clusterctl reads up to %d; use the one that started the run, or a newer one",
+		path, version, readable)
+}
+
+// each visits the journals of rolling runs. Its error names those that cannot be read.
 func (j Journals) each(visit func(s *runState, live bool)) error {
+	return j.eachID(journalSuffix, func(id string) error {
+		s, live, err := j.read(id)
+		if err == nil {
+			visit(s, live)
+		}
+		return err
+	})
+}
+
+// eachID calls read for each journal whose name has the suffix, and joins the errors.
+func (j Journals) eachID(suffix string, read func(id string) error) error {
 	files, err := os.ReadDir(j.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, file := range files {
-		id, isJournal := strings.CutSuffix(file.Name(), journalSuffix)
+		id, isJournal := strings.CutSuffix(file.Name(), suffix)
 		if !isJournal || !runID.MatchString(id) {
 			continue
 		}
-		if s, live, readErr := j.read(id); readErr == nil {
-			visit(s, live)
-		} else if !errors.Is(readErr, errNoRun) {
+		if readErr := read(id); !errors.Is(readErr, errNoRun) {
 			err = errors.Join(err, readErr)
 		}
 	}
@@ -90,15 +124,14 @@ func (j Journals) read(id string) (_ *runState, live bool, err error) {
 // replay refuses a journal with a damaged line, since what that hid may be a reset.
 func (j Journals) replay(id string, lines [][]byte) (*runState, error) {
 	if len(lines) == 0 { // a run that died within its header had sent nothing
-		return nil, fault.Mark(fault.Errorf(fault.Usage, "there is no run %q; see: clusterctl provision runs", id), errNoRun)
+		return nil, noSuchRun(id)
 	}
 	damaged := func(line int, err error) error {
 		return fault.Errorf(fault.Usage, "line %d of %s is damaged (%v), so the run cannot go on; its nodes are among: clusterctl slurm node reasons",
 			line, j.path(id), err)
 	}
 	if version := versionOf(lines[0]); version > journalVersion {
-		return nil, fault.Errorf(fault.Usage, "%s has version %d, and this clusterctl reads up to %d; use the one that started the run, or a newer one",
-			j.path(id), version, journalVersion)
+		return nil, newerJournal(j.path(id), version, journalVersion)
 	}
 	var h header
 	err := decodeLine(lines[0], &h)
@@ -106,7 +139,7 @@ func (j Journals) replay(id string, lines [][]byte) (*runState, error) {
 	case err != nil || h.Version < 1 || h.ID != id || len(h.Stages) == 0 || h.point() < 0:
 		return nil, damaged(1, cmp.Or(err, errors.New("it is not the header of this run")))
 	case h.Cluster != j.Cluster:
-		return nil, fault.Mark(fault.Errorf(fault.Usage, "run %s is on the cluster %q, not on %q; choose that one with --context", id, h.Cluster, j.Cluster), errNoRun)
+		return nil, j.otherCluster(id, h.Cluster)
 	}
 	s := newRunState(h)
 	for i, line := range lines[1:] {
@@ -159,14 +192,16 @@ func (j Journals) write(write func() error) error {
 }
 
 // create starts a journal, and holds it.
-func (j Journals) create(h header) (log *statefile.Log, err error) {
-	line, err := json.Marshal(h)
+func (j Journals) create(h header) (*statefile.Log, error) { return j.createLog(j.path(h.ID), h) }
+
+func (j Journals) createLog(path string, header any) (log *statefile.Log, err error) {
+	line, err := json.Marshal(header)
 	if err == nil {
 		err = statefile.MakeDir(j.Dir)
 	}
 	if err == nil {
 		err = j.write(func() (err error) {
-			log, err = statefile.CreateLog(j.path(h.ID), line)
+			log, err = statefile.CreateLog(path, line)
 			return err
 		})
 	}

@@ -15,6 +15,10 @@ import (
 // [Journals.Get] returns; of those, only the limits can be changed. Nodes that have failed
 // are not tried again, and count against the limits until they are back in service.
 func (r Rolling) PlanResume(ctx context.Context, g change.Gate, id string) (*change.Plan[Run], error) {
+	if r.Journals.isReinstall(id) {
+		return nil, fault.Errorf(fault.Usage,
+			"run %s is no rolling run, and cannot be resumed; end it with: clusterctl provision abort %[1]s", id)
+	}
 	s, err := r.stored(id)
 	if err != nil {
 		return nil, err
@@ -55,8 +59,13 @@ func (r Rolling) PlanResume(ctx context.Context, g change.Gate, id string) (*cha
 }
 
 // PlanAbort prepares to end a run for good. Nodes to which nothing irreversible was done
-// have their stages undone and are resumed. The others stay drained, as failed.
+// have their stages undone and are resumed. The others stay drained, as failed. A run
+// that is [Run.AllAtOnce] is left to [Reinstall.PlanAbort].
 func (r Rolling) PlanAbort(ctx context.Context, g change.Gate, id string) (*change.Plan[Run], error) {
+	if r.Journals.isReinstall(id) {
+		r.Reinstall.Journals = r.Journals
+		return r.Reinstall.PlanAbort(ctx, g, id)
+	}
 	s, err := r.stored(id)
 	if err != nil {
 		return nil, err
@@ -108,13 +117,26 @@ func (r Rolling) stored(id string) (*runState, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch status := s.status(live); status {
+	return s, checkUnfinished(s.ID, s.status(live))
+}
+
+// checkUnfinished refuses a run that is running or over.
+func checkUnfinished(id string, status RunStatus) error {
+	switch status {
 	case RunRunning:
-		return nil, errRunning(s.ID)
+		return errRunning(id)
 	case RunFinished, RunAborted:
-		return nil, fault.Errorf(fault.Usage, "run %s is %s, and holds no node; see: clusterctl provision runs %[1]s", s.ID, status)
+		return fault.Errorf(fault.Usage, "run %s is %s, and holds no node; see: clusterctl provision runs %[1]s", id, status)
 	}
-	return s, nil
+	return nil
+}
+
+func errRenamed(nodes nodeset.Set) error {
+	return fault.Errorf(fault.Usage, "refused: the inventory now calls %v otherwise", nodes)
+}
+
+func errMovedOn(id string) error {
+	return fault.Errorf(fault.Usage, "refused: run %s has moved on since this was planned; look again", id)
 }
 
 // stillKnows refuses a run whose nodes the site now names or schedules otherwise.
@@ -122,7 +144,7 @@ func (r Rolling) stillKnows(ctx context.Context, s *runState, stored, identified
 	listed := stored.Difference(s.Unlisted)
 	switch {
 	case !stored.Equal(identified):
-		return fault.Errorf(fault.Usage, "refused: the inventory now calls %v otherwise", stored.Difference(identified))
+		return errRenamed(stored.Difference(identified))
 	case listed.IsEmpty():
 		return nil
 	case r.Scheduler == nil:
@@ -150,7 +172,7 @@ func (r *roller) takeOver(ctx context.Context, planned *runState, first entry) (
 	}
 	defer r.log.Close()
 	if r.state.entries != planned.entries {
-		err = fault.Errorf(fault.Usage, "refused: run %s has moved on since this was planned; look again", planned.ID)
+		err = errMovedOn(planned.ID)
 	} else if first.Event == evResume {
 		_, err = r.Journals.rivals(planned.ID, r.state.where((*runNode).unfinished))
 	}

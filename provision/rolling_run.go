@@ -10,7 +10,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// A Run is a rolling run, as far as its journal goes.
+// A Run is a rolling run or a reinstall, as far as its journal goes.
 type Run struct {
 	ID, Operator     string
 	Started, Updated time.Time
@@ -18,6 +18,9 @@ type Run struct {
 	// Problem is why a run is [RunStopped].
 	Problem string
 	Options RollingOptions
+	// AllAtOnce marks a [Reinstall] that is no rolling run. Of its Options only the Task is set.
+	// It can be aborted, but not resumed.
+	AllAtOnce bool
 	// Nodes are in the order of their set.
 	Nodes []RunNode
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 )
@@ -106,6 +107,10 @@ func (t *traveller) result() error {
 	return err
 }
 
+// stopsOthers reports whether the node has failed in a way that holds back the other nodes. A job
+// on one node says nothing about them.
+func (t *traveller) stopsOthers() bool { return t.stop != nil && !errors.Is(t.stop, change.ErrGuarded) }
+
 // record notes how a stage ended.
 func (p *preparedWorkflow) record(t *traveller, i int, err error) {
 	s := &t.outcome.Stages[i]
@@ -135,7 +140,8 @@ func (p *preparedWorkflow) runAll(ctx context.Context) (fanout.Results[Outcome],
 	i := 0
 	for ; i < len(p.stages) && i <= p.point && len(going) > 0; i++ {
 		p.inStep(ctx, going, i)
-		if going = slices.DeleteFunc(going, stopped); len(going) < len(all) && i < p.point {
+		going = slices.DeleteFunc(going, stopped)
+		if i < p.point && slices.ContainsFunc(all, (*traveller).stopsOthers) {
 			p.holdBack(ctx, going, i)
 			going = nil
 		}
@@ -158,7 +164,20 @@ func (p *preparedWorkflow) runAll(ctx context.Context) (fanout.Results[Outcome],
 	for i, t := range all {
 		results[i] = fanout.Result[Outcome]{Node: t.Name, Value: t.outcome, Err: t.result(), Took: t.took}
 	}
-	return results, together(append([]error{results.Err()}, leftovers...)...)
+	err := together(append([]error{results.Err()}, leftovers...)...)
+	if fault.Of(err) == fault.Usage && slices.ContainsFunc(all, func(t *traveller) bool { return t.outcome.Committed }) {
+		err = fault.Wrap(fault.Failed, err) // a refusal would say that nothing was changed
+	}
+	return results, err
+}
+
+// untouched returns the results of a run that could not begin.
+func (p *preparedWorkflow) untouched(cause error) fanout.Results[Outcome] {
+	var results fanout.Results[Outcome]
+	for name := range p.nodes.All() {
+		results = append(results, fanout.Result[Outcome]{Node: name, Value: p.newTraveller(name).outcome, Err: cause})
+	}
+	return results
 }
 
 // holdBack stops the nodes that got through stage i, since others did not.
@@ -178,18 +197,48 @@ func (p *preparedWorkflow) inStep(ctx context.Context, going []*traveller, i int
 	for _, t := range going {
 		step.remember(t.Node)
 	}
+	isPoint := i == p.point
+	// The point of no return is announced for each node when its turn has come, if it has turns.
+	if i < p.point && step.Undo != nil || isPoint && step.All != nil {
+		if err := p.journal.announce(p.stages[i].Name, nodesOf(going)); err != nil {
+			for _, t := range going {
+				t.halt(i, err)
+			}
+			return
+		}
+	}
 	if step.All != nil {
 		for j, err := range callAll(ctx, progress.Info{Kind: progress.Step, Name: p.stages[i].Name}, going, step.All) {
+			if isPoint {
+				p.journal.noteReset(going[j].Node, err)
+			}
 			p.record(going[j], i, err)
 			going[j].took += time.Since(began)
 		}
 		return
 	}
+	each := func(ctx context.Context, t *traveller) error {
+		err := step.Each(ctx, t.Node)
+		return cmp.Or(err, t.err)
+	}
+	if isPoint {
+		each = p.withJournal(p.stages[i].Name, each)
+	}
 	pace := step.Pace
 	pace.Name = p.stages[i].Name
-	forEach(ctx, going, pace, func(ctx context.Context, t *traveller) error {
-		return cmp.Or(step.Each(ctx, t.Node), t.err)
-	}, func(t *traveller, err error) { p.record(t, i, err) })
+	forEach(ctx, going, pace, each, func(t *traveller, err error) { p.record(t, i, err) })
+}
+
+// withJournal returns the irreversible work on one node, between two entries of the journal.
+func (p *preparedWorkflow) withJournal(stage string, work func(context.Context, *traveller) error) func(context.Context, *traveller) error {
+	return func(ctx context.Context, t *traveller) error {
+		if err := p.journal.announce(stage, []*Node{t.Node}); err != nil {
+			return err
+		}
+		err := work(ctx, t)
+		p.journal.noteReset(t.Node, err)
+		return err
+	}
 }
 
 // apart has each node go through some stages at its own speed.
@@ -344,5 +393,9 @@ func (p *preparedWorkflow) undo(ctx context.Context, all []*traveller) (leftover
 			leftovers = append(leftovers, leave(cmp.Or(errs...), stuck...))
 		}
 	}
+	clean := slices.DeleteFunc(slices.Clone(all), func(t *traveller) bool {
+		return t.outcome.Committed || t.outcome.StoppedAt == "" || len(t.left) > 0
+	})
+	p.journal.noteNodes(evUndone, Names(nodesOf(clean)))
 	return leftovers
 }

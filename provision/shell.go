@@ -1,7 +1,6 @@
 package provision
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -21,7 +20,8 @@ type Shell struct {
 	Target func(node string) transport.Target
 	// Via says the same for a preview: "ssh as root".
 	Via string
-	// Limit is the most nodes at once, and Timeout bounds a command. Zero is no timeout.
+	// Limit is the most nodes at once, and Timeout bounds a command that only reads. Zero is no
+	// timeout.
 	Limit   int
 	Timeout time.Duration
 }
@@ -31,12 +31,6 @@ func (s Shell) target(node string) transport.Target {
 		return transport.Target{Name: node}
 	}
 	return s.Target(node)
-}
-
-func (s Shell) exec(ctx context.Context, nodes nodeset.Set, name string, c transport.Command, stdin []byte) fanout.Results[fanout.Execution] {
-	return fanout.Exec(ctx, s.Runner, nodes, fanout.Job{
-		Options: fanout.Options{Name: name, Limit: s.Limit, Timeout: cmp.Or(c.Timeout, s.Timeout)}, Argv: c.Argv, Stdin: stdin, Target: s.Target,
-	})
 }
 
 // uptime logs in to a node, and returns how long ago it started.

@@ -32,6 +32,8 @@ type Workflow struct {
 
 	// unrehearsed is what only the work finds out, and so no dry run.
 	unrehearsed []string
+	// reinstall is set if the workflow is a reinstall, for which Plan keeps a journal.
+	reinstall *reinstallation
 }
 
 // A Stage is one part of a [Workflow].
@@ -146,19 +148,34 @@ func indexOf(stages []Stage, name string) (int, error) {
 	return 0, fault.Errorf(fault.Usage, "the workflow has no stage %q, only %q", name, names)
 }
 
-// Plan prepares every stage for the nodes that pass the gate.
+// Plan prepares every stage for the nodes that pass the gate. If the workflow comes from a
+// [Reinstall], applying the plan keeps a journal in [Reinstall.Journals].
 func (w Workflow) Plan(ctx context.Context, g change.Gate, nodes nodeset.Set) (*change.Plan[fanout.Results[Outcome]], error) {
 	return change.Prepare(ctx, g, change.Request{Verb: w.Verb, Nodes: nodes},
 		func(ctx context.Context, nodes nodeset.Set) (change.Work[fanout.Results[Outcome]], error) {
-			p, err := w.prepare(ctx, nodes)
-			if err != nil {
-				return change.Work[fanout.Results[Outcome]]{}, err
-			}
+			work, err := w.work(ctx, nodes)
 			if g.DryRun {
-				p.Unchecked = append(p.Unchecked, w.unrehearsed...)
+				work.Unchecked = append(work.Unchecked, w.unrehearsed...)
 			}
-			return change.Work[fanout.Results[Outcome]]{Actions: p.Actions, Notes: p.Notes, Unchecked: p.Unchecked, Do: p.runAll}, nil
+			return work, err
 		})
+}
+
+// work prepares to take all the nodes through the workflow at once.
+func (w Workflow) work(ctx context.Context, nodes nodeset.Set) (change.Work[fanout.Results[Outcome]], error) {
+	p, err := w.prepare(ctx, nodes)
+	if err != nil {
+		return change.Work[fanout.Results[Outcome]]{}, err
+	}
+	work := change.Work[fanout.Results[Outcome]]{Actions: p.Actions, Notes: p.Notes, Unchecked: p.Unchecked, Do: p.runAll}
+	if w.reinstall == nil {
+		return work, nil
+	}
+	notes, unchecked, err := w.reinstall.review(nodes)
+	work.Notes = append(work.Notes, notes...)
+	work.Unchecked = append(work.Unchecked, unchecked...)
+	work.Do = func(ctx context.Context) (fanout.Results[Outcome], error) { return w.reinstall.runWithJournal(ctx, p) }
+	return work, err
 }
 
 // A preparedWorkflow is one whose stages have been prepared for a set of nodes. Its
@@ -174,6 +191,8 @@ type preparedWorkflow struct {
 	slots  []chan struct{} // of each step that has a limit
 	// point is the index of the first irreversible stage, or the number of stages.
 	point int
+	// journal is nil unless a reinstall takes all its nodes at once.
+	journal *reinstallJournal
 }
 
 // prepare prepares every stage, in order, and changes nothing.

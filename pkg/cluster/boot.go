@@ -32,7 +32,7 @@ func (c *Cluster) GRUB() (*provision.GRUB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &provision.GRUB{BootHost: host, Root: s.Root, Dir: s.GrubPath, LogPath: s.LogPath}, nil
+	return &provision.GRUB{BootHost: host, Root: s.Root, Dir: s.GrubPath, LogPath: s.LogPath, Paths: c.bootFiles}, nil
 }
 
 func (c *Cluster) bootHost(setting, role, service string) (provision.BootHost, error) {

@@ -31,15 +31,15 @@ func (c *Cluster) Cinc(a Access) (*provision.Cinc, error) {
 // nothing yet. Plan its Workflow with the cluster's [Cluster.Gate]. It has the site's
 // [Cluster.JobCheck], and runs cinc if services.cinc has a binary or a soloConfigPath.
 func (c *Cluster) Reinstall(a Access, o provision.ReinstallOptions) (provision.Reinstall, error) {
-	pxe, pxeErr := c.PXE()
+	booter, bootErr := c.booter()
 	client, bmcErr := c.BMC()
 	cinc, accessErr := c.Cinc(a)
-	if err := cmp.Or(pxeErr, bmcErr, accessErr); err != nil {
+	if err := cmp.Or(bootErr, bmcErr, accessErr); err != nil {
 		return provision.Reinstall{}, err
 	}
 	limit := max(c.settings.BMC.Redfish.MaxConcurrent, c.settings.BMC.IPMI.MaxConcurrent)
 	r := provision.Reinstall{
-		ReinstallOptions: o, PXE: pxe, Jobs: c.JobCheck(), Keys: c.ssh, Shell: cinc.Shell,
+		ReinstallOptions: o, Booter: booter, Jobs: c.JobCheck(), Keys: c.ssh, Shell: cinc.Shell, Journals: c.Runs(),
 		Pace: fanout.Options{
 			Limit: min(limit, cmp.Or(c.options.Fanout, limit)), StopAfter: 1,
 			Batch: c.settings.Safety.PowerOnBatch, Pause: c.settings.Safety.PowerOnStagger,
@@ -64,6 +64,15 @@ func (c *Cluster) Reinstall(a Access, o provision.ReinstallOptions) (provision.R
 	return r, nil
 }
 
+// booter returns the boot service with which the site reinstalls: the network boot service, or
+// the TFTP server if the site has only that.
+func (c *Cluster) booter() (provision.Booter, error) {
+	if services := c.settings.Services; services.PXE.Role == "" && services.TFTP.Role != "" {
+		return c.GRUB()
+	}
+	return c.PXE()
+}
+
 // machine is a [provision.Machine].
 type machine struct{ *bmc.BMC }
 
@@ -77,9 +86,8 @@ func (m machine) ClearBoot(ctx context.Context) error {
 	return err
 }
 
-func (m machine) Restart(ctx context.Context) (wasOff bool, _ error) {
-	// The reinstall has made its own checks, so this guard has none.
-	done, err := m.SetPower(ctx, bmc.PowerRequest{Action: bmc.PowerReset, OnIfOff: true, Guard: &change.Guard{}})
+func (m machine) Restart(ctx context.Context, guard *change.Guard) (wasOff bool, _ error) {
+	done, err := m.SetPower(ctx, bmc.PowerRequest{Action: bmc.PowerReset, OnIfOff: true, Guard: guard})
 	return done.Sent == bmc.PowerOn, err
 }
 

@@ -86,13 +86,13 @@ func git(p *shell.Process) int {
 }
 
 func cincSolo(node *sim.Host, p *shell.Process) int {
-	flags, ok := p.Flags("c,config=", 0, 0)
+	flags, ok := p.Flags("c,config= recipe-url= o,override-runlist=", 0, 0)
 	if !ok {
 		return shell.StatusUsage
 	}
-	if _, err := p.Open(flags.Value("c", soloConfig)); err != nil {
+	if _, err := p.Open(flags.Value("c", soloConfig)); err != nil && flags.Value("recipe-url", "") == "" {
 		return p.Fail(err)
 	}
-	node.Record(string(CincRan), "")
+	node.Record(string(CincRan), flags.Value("o", ""))
 	return p.Printf("Converging 0 resources\nThe simulated run is finished.\n")
 }

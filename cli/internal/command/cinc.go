@@ -51,7 +51,8 @@ type cincConfig struct {
 }
 
 func (*cincConfig) Help() string {
-	return "The whole configuration is replaced, so without --run-list the nodes have none."
+	return "The whole configuration is replaced, so without --run-list the nodes have none. A node that has\n" +
+		"CHEF_RECIPE_URL in /etc/cinc/solo, and no solo.rb, keeps that file and its format."
 }
 
 func (*cincConfig) Examples() string {
@@ -59,9 +60,9 @@ func (*cincConfig) Examples() string {
 }
 
 func (c *cincConfig) Plan(ctx context.Context, s *session) (pending, error) {
-	runList := strings.FieldsFunc(strings.Join(c.RunList, ","), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-	if len(c.RunList) > 0 && len(runList) == 0 {
-		return pending{}, usagef("--run-list is empty; was it an unset variable?")
+	runList, err := splitRunList(c.RunList)
+	if err != nil {
+		return pending{}, err
 	}
 	cinc, nodes, err := c.client(ctx, s)
 	if err != nil {
@@ -71,20 +72,39 @@ func (c *cincConfig) Plan(ctx context.Context, s *session) (pending, error) {
 	return planned(plan, err, view.CincExecutions)
 }
 
-type cincRun struct{ cincFlags }
-
-func (*cincRun) Help() string {
-	return "Each run gets 30 minutes, or fanout.commandTimeout if that is longer. -o wide adds all that the client printed."
+// splitRunList returns the items of all --run-list flags.
+func splitRunList(flags []string) ([]string, error) {
+	items := strings.FieldsFunc(strings.Join(flags, ","), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	if len(flags) > 0 && len(items) == 0 {
+		return nil, usagef("--run-list is empty; was it an unset variable?")
+	}
+	return items, nil
 }
 
-func (*cincRun) Examples() string { return "clusterctl cinc run 'exe[1-4]' --sudo" }
+type cincRun struct {
+	cincFlags
+	RunList []string `sep:"none" placeholder:"LIST" help:"Roles and recipes for this run only, joined by commas"`
+}
+
+func (*cincRun) Help() string {
+	return "A run has no time limit, and is never killed. -o wide adds all that the client printed."
+}
+
+func (*cincRun) Examples() string {
+	return `clusterctl cinc run 'exe[1-4]' --sudo
+clusterctl cinc run exe2 --sudo --run-list 'recipe[slurm]'`
+}
 
 func (c *cincRun) Plan(ctx context.Context, s *session) (pending, error) {
+	runList, err := splitRunList(c.RunList)
+	if err != nil {
+		return pending{}, err
+	}
 	cinc, nodes, err := c.client(ctx, s)
 	if err != nil {
 		return pending{}, err
 	}
-	plan, err := cinc.PlanRun(ctx, s.opened.Gate(), nodes)
+	plan, err := cinc.PlanRun(ctx, s.opened.Gate(), nodes, runList...)
 	return planned(plan, err, view.CincExecutions)
 }
 

@@ -2,6 +2,8 @@ package command
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
@@ -14,9 +16,9 @@ import (
 type provisionCommands struct {
 	Reinstall provisionReinstall `cmd:"" help:"Have nodes boot their installer from the network"`
 	Rolling   rollingCommands    `cmd:"" help:"Take nodes out of Slurm in turn, to reboot, reinstall or run a command"`
-	Runs      provisionRuns      `cmd:"" help:"List the rolling runs, or show one"`
+	Runs      provisionRuns      `cmd:"" help:"List the reinstalls and rolling runs, or show one"`
 	Resume    provisionResume    `cmd:"" help:"Go on with a rolling run"`
-	Abort     provisionAbort     `cmd:"" help:"End a rolling run, and give back its untouched nodes"`
+	Abort     provisionAbort     `cmd:"" help:"End a reinstall or rolling run, and give back its untouched nodes"`
 	Status    provisionStatus    `cmd:"" help:"Show power, ssh and uptime"`
 }
 
@@ -49,7 +51,8 @@ type provisionReinstall struct {
 func (*provisionReinstall) Help() string {
 	return `All is looked up first, and one node that cannot be done stops all. Then: write the boot links, set
 network boot once, forget the host keys, reset. A node that is off is powered on. After a failure or
-an interrupt, every node that was not reset is disarmed and gets its host keys back.
+an interrupt, every node that was not reset is disarmed and gets its host keys back. If the
+process is killed, provision runs lists the run, and provision abort does the same.
 
 With --wait, whoever holds the new host key gets the secrets. So that key must be signed by an
 authority in the host key file, or be in it already, unless you give --trust-new-key.`
@@ -67,12 +70,15 @@ func (c *provisionReinstall) Plan(ctx context.Context, s *session) (pending, err
 	}
 	r.NoReset, r.Wait, r.Jobs = c.NoReset, c.Wait, c.jobCheck(s.opened)
 	workflow, err := r.Workflow()
+	if errors.Is(err, provision.ErrMustWait) {
+		return pending{}, fmt.Errorf("%w; give --wait", err)
+	}
 	if err != nil {
 		return pending{}, err
 	}
 	plan, err := workflow.Plan(ctx, s.opened.Gate(), nodes)
 	return planned(plan, err, func(results fanout.Results[provision.Outcome]) render.Result {
-		s.hints = view.ReinstallHints(results)
+		s.hints = view.ReinstallHints(results, r.Booter)
 		return view.WorkflowOutcomes(results)
 	})
 }

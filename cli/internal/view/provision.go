@@ -73,7 +73,7 @@ func workflowError(r workflowResult) string {
 }
 
 // ReinstallHints name the nodes whose state the operator must look into.
-func ReinstallHints(results fanout.Results[provision.Outcome]) (hints []string) {
+func ReinstallHints(results fanout.Results[provision.Outcome], booter provision.Booter) (hints []string) {
 	unsure := results.Nodes(func(r workflowResult) bool {
 		return slices.ContainsFunc(r.Value.Stages, func(s provision.StageOutcome) bool {
 			return s.Stage == provision.StageReset && s.Status == provision.Unknown
@@ -83,7 +83,12 @@ func ReinstallHints(results fanout.Results[provision.Outcome]) (hints []string) 
 		hints = append(hints, fmt.Sprintf("%v may have been reset, and may be installing; before you try again, see: clusterctl boot log", unsure))
 	}
 	if waiting := results.Nodes(func(r workflowResult) bool { return r.Value.StoppedAt == provision.StageWait }); !waiting.IsEmpty() {
-		hints = append(hints, fmt.Sprintf("%v was reset, and stays armed until it boots from the network; to disarm it, run: %s", waiting, provision.DisarmCommands(waiting, &provision.PXE{})))
+		until := " until it boots from the network"
+		if booter.KeepsLinks() {
+			until = ""
+		}
+		hints = append(hints, fmt.Sprintf("%v was reset, and stays armed%s; to disarm it, run: %s",
+			waiting, until, provision.DisarmCommands(waiting, booter)))
 	}
 	return hints
 }
