@@ -5,7 +5,8 @@
 // reads take a set of nodes, and give a result for each. Its changes are plans,
 // which pass the gate of package change before anything is sent. [Client.BMC]
 // gives one node's BMC, whose methods are building blocks: they ask nobody, and
-// know neither protected hosts nor jobs.
+// know no protected hosts. Whatever stops or starts a node, in a plan or not, makes
+// the checks of [Options.Checks] for jobs and for armed nodes.
 //
 // # What is sent
 //
@@ -15,6 +16,9 @@
 // repeat, and [fault.ErrOutcomeUnknown] if it may have been carried out. Nothing
 // goes on after a refused password ([fault.ErrAuth]) or a changed certificate
 // ([fault.ErrTrust]). What a machine cannot do is marked [errors.ErrUnsupported].
+//
+// Where firmware has no cycle, a node is powered off and then on. Once the off may
+// have been sent, the end of the context does not stop the on.
 //
 // A BMC gets one request at a time from a Client, and no connection or session
 // outlives a call.

@@ -152,7 +152,11 @@ func (w *switching) offAndOn(ctx context.Context, live, dead []*PowerChange) err
 		return fmt.Sprintf("the outlets of %v were in the middle of a cycle, and may stay off", w.nodes)
 	})()
 
-	err := w.drive(ctx, live, PowerOff)
+	err := w.sendAll(ctx, live, PowerOff)
+	if err == nil {
+		// An on must not overtake an off that the PDU has accepted and not yet carried out.
+		err = w.awaitAll(context.WithoutCancel(ctx), live, Off)
+	}
 	again := w.which(func(c PowerChange) bool { return c.touched() })
 	if err == nil {
 		again = append(again, dead...)
@@ -197,15 +201,25 @@ func (w *switching) switchOnAgain(ctx context.Context, c *PowerChange) error {
 
 // drive sends the command to each outlet until one fails, and reads the states back.
 func (w *switching) drive(ctx context.Context, changes []*PowerChange, action PowerAction) error {
+	if err := w.sendAll(ctx, changes, action); err != nil {
+		return err
+	}
+	if action == PowerOff {
+		return w.awaitAll(ctx, changes, Off)
+	}
+	return w.awaitAll(ctx, changes, On)
+}
+
+func (w *switching) sendAll(ctx context.Context, changes []*PowerChange, action PowerAction) error {
 	for _, c := range changes {
 		if err := w.send(ctx, c, action); err != nil {
 			return err
 		}
 	}
-	goal := On
-	if action == PowerOff {
-		goal = Off
-	}
+	return nil
+}
+
+func (w *switching) awaitAll(ctx context.Context, changes []*PowerChange, goal PowerState) error {
 	for _, c := range changes {
 		if err := w.await(ctx, c, goal); err != nil {
 			return err

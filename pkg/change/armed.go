@@ -12,16 +12,19 @@ import (
 // staleLink is the age from which a boot link is taken to have been forgotten.
 const staleLink = time.Hour
 
-// A BootLink arms a node: the node's next start reinstalls it.
+// A BootLink says what a node boots from the network. A one-shot link arms the node: its
+// next start reinstalls it.
 type BootLink struct {
 	Node string
 	// Since is when the link was made. Zero is unknown, and counts as long ago.
 	Since time.Time
+	// Persistent is a link that stays after a start. That is how some nodes always boot,
+	// so the preview names it, and no rule refuses it.
+	Persistent bool
 }
 
-// An ArmedCheck returns the links that arm any of the nodes. Persistent links are not
-// among them. If only some of the boot services answer, it returns their links together
-// with an error. It must return when ctx ends.
+// An ArmedCheck returns the link of each node that has one. If only some of the boot
+// services answer, it returns their links together with an error. It must return when ctx ends.
 type ArmedCheck func(ctx context.Context, nodes nodeset.Set) ([]BootLink, error)
 
 // An ArmedRule says which armed nodes may be started.
@@ -62,6 +65,23 @@ func (e *ArmedError) Error() string {
 // armedNote tells the operator what starting the nodes will do.
 func armedNote(nodes nodeset.Set, disarm string) string {
 	return withDisarm(subject(nodes)+" armed, and will be reinstalled by this start", disarm)
+}
+
+// persistentNote points out links that pass every rule.
+func persistentNote(links []BootLink) string {
+	return fmt.Sprintf("if %v starts from the network, a persistent boot link decides what it boots", nodesOf(links))
+}
+
+// splitLinks separates the one-shot links from the persistent ones.
+func splitLinks(links []BootLink) (oneShot, persistent []BootLink) {
+	for _, link := range links {
+		if link.Persistent {
+			persistent = append(persistent, link)
+		} else {
+			oneShot = append(oneShot, link)
+		}
+	}
+	return oneShot, persistent
 }
 
 func withDisarm(text, commands string) string {

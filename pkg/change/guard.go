@@ -130,43 +130,53 @@ func (g *Guard) checkJobs(ctx context.Context, check JobCheck) error {
 }
 
 func (g *Guard) checkArmed(ctx context.Context, check ArmedCheck) error {
-	ask := func(ctx context.Context) ([]BootLink, error) {
-		limited, cancel := context.WithTimeout(ctx, linkPatience)
-		defer cancel()
-		links, err := check(limited, g.nodes)
-		if err != nil && limited.Err() != nil {
-			err = fmt.Errorf("the boot service did not answer within %v", linkPatience)
-		}
-		return links, err
-	}
-	links, unanswered := ask(ctx)
+	links, unanswered := g.askLinks(ctx, check)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	refused := slices.DeleteFunc(slices.Clone(links), func(link BootLink) bool { return !g.checks.IfArmed.refuses(link) })
+	armed, persistent := splitLinks(links)
+	refused := slices.DeleteFunc(slices.Clone(armed), func(link BootLink) bool { return !g.checks.IfArmed.refuses(link) })
 	if len(refused) > 0 {
 		return g.checks.refuseArmed(refused)
 	}
-	if len(links) > 0 {
-		g.announced = nodesOf(links)
+	if len(armed) > 0 {
+		g.announced = nodesOf(armed)
 		g.notes = append(g.notes, armedNote(g.announced, g.checks.disarm(g.announced)))
+	}
+	if len(persistent) > 0 {
+		g.notes = append(g.notes, persistentNote(persistent))
 	}
 	if unanswered != nil {
 		g.unchecked = append(g.unchecked, fmt.Sprintf("whether these nodes are armed for a reinstall: %v", unanswered))
+	} else if g.checks.IfArmed != AllowArmed {
+		g.watchLinks(check, armed)
 	}
-	if unanswered != nil || g.checks.IfArmed == AllowArmed {
-		return nil
-	}
+	return nil
+}
+
+// watchLinks has Admit ask the boot service again, until the service first fails to
+// answer. One that hangs is thus waited for only once.
+func (g *Guard) watchLinks(check ArmedCheck, armed []BootLink) {
 	failed := false
-	g.links = newSharedAnswer(links, freshLinks, func(ctx context.Context) []BootLink {
-		if failed { // a service that hangs is waited for only once
+	g.links = newSharedAnswer(armed, freshLinks, func(ctx context.Context) []BootLink {
+		if failed {
 			return nil
 		}
-		links, err := ask(ctx)
+		links, err := g.askLinks(ctx, check)
 		failed = err != nil && ctx.Err() == nil
-		return links
+		oneShot, _ := splitLinks(links)
+		return oneShot
 	})
-	return nil
+}
+
+func (g *Guard) askLinks(ctx context.Context, check ArmedCheck) ([]BootLink, error) {
+	limited, cancel := context.WithTimeout(ctx, linkPatience)
+	defer cancel()
+	links, err := check(limited, g.nodes)
+	if err != nil && limited.Err() != nil {
+		err = fmt.Errorf("the boot service did not answer within %v", linkPatience)
+	}
+	return links, err
 }
 
 // Report returns what the preview should say: its notes, and the checks that were not made.
