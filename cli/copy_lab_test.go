@@ -69,8 +69,12 @@ func TestCopyLosesNothingOnRealNodes(t *testing.T) {
 		}
 		require.NoError(t, first.Process.Kill())
 		require.Error(t, first.Wait())
-		op.ok("copy", "-r", "-n", "exe1", lab.Path("new"), lab.Path("killed"))
-		assert.Empty(t, stages())
+		leftover := stages()[0]
+		for _, way := range []string{"ssh", "slurm"} {
+			require.NoError(t, os.MkdirAll(leftover, 0o700))
+			op.ok("copy", "-r", "--via", way, "-n", "exe1", lab.Path("new"), lab.Path("killed"))
+			assert.Empty(t, stages(), way)
+		}
 	})
 
 	t.Run("an explicit timeout holds", func(t *testing.T) {

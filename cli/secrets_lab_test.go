@@ -100,13 +100,13 @@ func TestLabSecrets(t *testing.T) {
 	}
 	t.Run("a transfer that is cut half way", func(t *testing.T) {
 		labShell(t, "cd home; mkdir cut; echo old >cut/key; chown -R lab cut")
-		parts := func() []string { found, _ := filepath.Glob(dir + "/.clusterctl.*"); return found }
+		parts := func() []string { found, _ := filepath.Glob(dir + "/.clusterctl-*"); return found }
 		ctx, cut := context.WithCancel(t.Context())
 		go func() {
 			defer cut()
 			var part os.FileInfo
 			if assert.Eventually(t, func() bool {
-				part, _ = os.Stat(append(parts(), dir)[0] + "/.part")
+				part, _ = os.Stat(append(parts(), dir)[0] + "/part")
 				return part != nil && part.Size() > 40_000
 			}, patience, 10*time.Millisecond) {
 				assert.Equal(t, os.FileMode(0o600), part.Mode())

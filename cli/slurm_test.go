@@ -227,12 +227,13 @@ func TestImportSlurm(t *testing.T) {
 	assert.Equal(t, "exe[0001-0006]\n", imported.ok("node", "select", "@c:32", "--set", "groups.sources.c.attribute=cpus"))
 
 	cluster.Host("login01").Install("sinfo", func(_ context.Context, call clustertest.Call) int {
-		fmt.Fprint(call.Stdout, withMarker(call, "GPU1|idle|ml|0/8/0/8|512|ib,no: #x|gpu:h100:4(S:0-1)|Unknown|Unknown|none|(null)|\n"))
+		fmt.Fprint(call.Stdout, withMarker(call, "GPU1|idle|ml|0/8/0/8|512|ib,token=hunter2,no: #x|gpu:h100:4(S:0-1)|Unknown|Unknown|none|(null)|\n"))
 		return 0
 	})
 	out := o.run("config", "import", "slurm", "-o", "jq=[.spec.nodes[].attributes] | add | .features, .gres")
 	assert.Equal(t, outcome{0, "ib,no: #x\ngpu:h100:4(S:0-1)\n",
-		"clusterctl: an inventory has names in lower case, so the slurm commands will not find GPU1\n"}, out)
+		"clusterctl: the feature \"token\" may hold a secret, and is left out\n" +
+			"clusterctl: an inventory has names in lower case, so the slurm commands will not find GPU1\n"}, out)
 }
 
 // withMarker ends the fields of a row as sinfo or squeue was asked to.

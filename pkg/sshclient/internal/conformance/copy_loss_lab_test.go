@@ -86,6 +86,13 @@ func TestLabCopyLosesNothing(t *testing.T) {
 			assert.ErrorContains(s, err, "makes both")
 			assert.Equal(s, "b", s.sh("ls -A dest"))
 		},
+		"a source that is written to meanwhile is not installed": func(s suite) {
+			s.sh("head -c 3000000 /dev/zero >new; touch -d yesterday new")
+			ctx := s.onFirstBytes(s.Context(), func() { s.sh("echo x | dd of=new conv=notrunc") })
+			_, err := s.upload(ctx, node, transport.Upload{Sources: from("new"), Dest: s.writable("dest")})
+			assert.ErrorContains(s, err, "changed while it was sent")
+			assert.Empty(s, s.sh("ls -A dest"))
+		},
 		"an interrupt lets a write in place finish": func(s suite) {
 			s.writable("dest")
 			s.sh("echo old >dest/file; chown lab dest/file; head -c 3000000 /dev/urandom >new")

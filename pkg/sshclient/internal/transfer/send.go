@@ -52,7 +52,11 @@ func (u *sending) write(it *item, flags int, progress io.Writer) error {
 	if err := errors.Join(err, remote.Close()); err != nil {
 		return onHost("write", it.dest, err)
 	}
-	if sent != it.Info.Size() {
+	now, err := local.Stat()
+	if err != nil {
+		return err
+	}
+	if sent != it.Info.Size() || !now.ModTime().Equal(it.Info.ModTime()) {
 		return fmt.Errorf("%s changed while it was sent", it.Path)
 	}
 	return nil
