@@ -93,7 +93,7 @@ type SSH struct {
 // Fanout bounds work over ssh.
 type Fanout struct {
 	Max            int           `key:"max" default:"16" doc:"Hosts at once"`
-	CommandTimeout time.Duration `key:"commandTimeout" default:"none" zero:"none" doc:"Ends a command of exec on its node. What clusterctl reads for itself gets this long too, or 10m if it is none"`
+	CommandTimeout time.Duration `key:"commandTimeout" default:"none" zero:"none" doc:"Ends a command of exec on its node. What clusterctl reads for itself gets this long too, or 10m if it is none. A copy may stand still this long, or 5m"`
 }
 
 // Safety configures the gate.
