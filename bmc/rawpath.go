@@ -16,7 +16,7 @@ func resourcePath(path string) (string, error) {
 		path = "/" + path
 	}
 	u, err := url.Parse(path)
-	if err != nil || path == "" || u.Scheme != "" || u.Host != "" {
+	if err != nil || path == "" || u.Scheme != "" || strings.HasPrefix(path, "//") {
 		return "", fault.Errorf(fault.Usage, "%q is not a Redfish path; write one such as /redfish/v1/Systems, or Systems", path)
 	}
 	if !strings.HasPrefix(path, "/") {

@@ -103,6 +103,9 @@ func TestRedfishGetStaysAmongResources(t *testing.T) {
 	} {
 		assert.Contains(t, a.failed("read_command", command("bmc", "redfish", "get", path, "exe1")), "refused: the path", path)
 	}
+	for _, path := range []string{"//", "//?off", "//@", "///redfish/v1"} {
+		assert.Contains(t, a.failed("read_command", command("bmc", "redfish", "get", path, "exe1")), "not a Redfish path", path)
+	}
 	assert.Empty(t, a.cluster.BMC("exe0001").Stats().Requests)
 
 	for _, path := range []string{"/redfish/v1", "Systems", "/redfish/v1/Systems/?$top=1"} {
