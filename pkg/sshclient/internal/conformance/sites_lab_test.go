@@ -7,12 +7,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/sshclient"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/penalty"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 	"github.com/clusterctl/clusterctl/testdata/lab"
 )
@@ -240,6 +242,24 @@ func TestLabPenalties(t *testing.T) {
 			assert.Zero(s, sv.count(s, "drop connection"))
 		},
 	}, sshclient.Native)
+	setUpSite(t)
+	runCases(t, cases{
+		"a login that needs OpenSSH is not tried natively by each run": func(s suite) {
+			sv := s.sshd("PerSourcePenalties yes", "HostbasedAuthentication yes", "HostbasedUsesNameFromPacketOnly yes")
+			cached := func(o *sshclient.Options) { o.CacheDir = s.path("cache") }
+			first := s.configured(cached, "HostbasedAuthentication yes")
+			began := time.Now()
+			s.connects(first, onPort(sv.port))
+			require.NoError(s, first.Close())
+			next := s.configured(cached, "HostbasedAuthentication yes")
+			chosen, _, err := next.TransportFor(onPort(sv.port))
+			require.NoError(s, err)
+			if time.Since(began) < penalty.RefusedLogin { // on a busy machine it may have run down
+				assert.Equal(s, sshclient.OpenSSH, chosen)
+			}
+			s.connects(next, onPort(sv.port))
+		},
+	}, sshclient.Auto)
 	runCases(t, cases{
 		"a lockout is named": func(s suite) {
 			sv := s.sshd("PerSourcePenalties noauth:600s")

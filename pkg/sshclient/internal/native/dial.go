@@ -108,6 +108,9 @@ func (p *Pool) attempt(ctx context.Context, l *login, config *ssh.ClientConfig) 
 	l.finish(err)
 	if err != nil && penalty.GivenBy(wire.version()) {
 		p.Penalties.Charge(rt, l.penalty())
+		if IsFallBack(l.verdict) {
+			p.Penalties.NoteFallBack(rt)
+		}
 	}
 	switch negotiation, incompatible := errors.AsType[*ssh.AlgorithmNegotiationError](err); {
 	case err == nil:

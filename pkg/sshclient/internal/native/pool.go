@@ -207,6 +207,9 @@ func (p *Pool) WhyNot(rt *route.Route) string {
 		if reason == "" {
 			reason = p.logins.of(hop).reason()
 		}
+		if reason == "" && p.CanFallBack && p.Penalties.FellBack(hop) {
+			reason = "a native login that has just failed"
+		}
 		if reason != "" && hop != rt {
 			return fmt.Sprintf("%s at jump host %s", reason, hop.Target.Hostname())
 		} else if reason != "" {

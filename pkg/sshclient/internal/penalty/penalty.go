@@ -52,7 +52,7 @@ type Ledger struct {
 	Cache cache.Dir
 
 	mu      sync.Mutex
-	ends    map[string]time.Time // when each server's penalty time has run down
+	ends    map[string]time.Time // when the penalty time has run down, by serverOf or accountOf
 	changed bool
 }
 
@@ -70,6 +70,18 @@ func serverOf(rt *route.Route) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(way)))
 }
 
+// accountOf names an account on a server, and shows no name either.
+func accountOf(rt *route.Route) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(rt.User+"@"+serverOf(rt))))
+}
+
+// isCurrent reports whether a penalty that ends then is still outstanding. One that
+// ends too far ahead was counted by a clock that has since been set back.
+func isCurrent(end time.Time) bool {
+	left := time.Until(end)
+	return left > 0 && left <= 2*lockout
+}
+
 // read returns what earlier runs have saved.
 func (l *Ledger) read() map[string]time.Time {
 	var s stored
@@ -85,8 +97,11 @@ func (l *Ledger) outstanding(server string) time.Duration {
 	if l.ends == nil {
 		l.ends = l.read()
 	}
-	left := time.Until(l.ends[server])
-	return min(max(left, 0), lockout)
+	end := l.ends[server]
+	if !isCurrent(end) {
+		return 0
+	}
+	return min(time.Until(end), lockout)
 }
 
 // pause returns how long a connection to the host has to wait.
@@ -121,6 +136,26 @@ func (l *Ledger) Charge(rt *route.Route, penalty time.Duration) {
 	l.changed = true
 }
 
+// NoteFallBack notes that the connection which was just charged has left the login to
+// the ssh program.
+func (l *Ledger) NoteFallBack(rt *route.Route) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	left := l.outstanding(serverOf(rt))
+	l.ends[accountOf(rt)] = time.Now().Add(left)
+	l.changed = true
+}
+
+// FellBack reports whether the penalty of such a connection is still outstanding.
+// Until it has run down, the login is best left to the ssh program at once. Otherwise
+// each run would add a penalty, and the runs after it would have to wait.
+func (l *Ledger) FellBack(rt *route.Route) bool {
+	account := accountOf(rt)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.outstanding(account) > 0
+}
+
 // Save stores what is still outstanding, with what other runs have added meanwhile.
 func (l *Ledger) Save() {
 	l.mu.Lock()
@@ -129,14 +164,11 @@ func (l *Ledger) Save() {
 		return
 	}
 	for server, end := range l.read() {
-		if end.After(l.ends[server]) {
+		if isCurrent(end) && end.After(l.ends[server]) {
 			l.ends[server] = end
 		}
 	}
-	maps.DeleteFunc(l.ends, func(_ string, end time.Time) bool {
-		left := time.Until(end)
-		return left < 0 || left > 2*lockout // the clock may have been set back
-	})
+	maps.DeleteFunc(l.ends, func(_ string, end time.Time) bool { return !isCurrent(end) })
 	if data, err := json.Marshal(stored{Version: storedVersion, Ends: l.ends}); err == nil {
 		l.Cache.Put(cacheKey, data)
 	}

@@ -54,6 +54,39 @@ func TestPenaltiesAddUpOverRunsAndRunDown(t *testing.T) {
 	})
 }
 
+func TestFallBackLastsAsLongAsItsPenalty(t *testing.T) {
+	dir := cache.Dir{Path: filepath.Join(t.TempDir(), "cache")}
+	synctest.Test(t, func(t *testing.T) {
+		rt := routeTo(t, "exe1")
+		first := &Ledger{Cache: dir}
+		first.Charge(rt, RefusedLogin)
+		assert.False(t, first.FellBack(rt))
+		first.NoteFallBack(rt)
+		first.Save()
+
+		second := &Ledger{Cache: dir}
+		assert.True(t, second.FellBack(rt))
+		assert.False(t, second.FellBack(routeTo(t, "exe2")), "another host")
+		stranger := *rt
+		stranger.User = "stranger"
+		assert.False(t, second.FellBack(&stranger), "another account")
+
+		time.Sleep(RefusedLogin)
+		assert.False(t, second.FellBack(rt))
+	})
+}
+
+func TestClockThatWasSetBackDelaysNothing(t *testing.T) {
+	dir := cache.Dir{Path: filepath.Join(t.TempDir(), "cache")}
+	rt := routeTo(t, "exe1")
+	earlier := &Ledger{Cache: dir}
+	earlier.Charge(rt, RefusedLogin)
+	earlier.Save()
+	synctest.Test(t, func(t *testing.T) { // its clock starts with the year 2000
+		assert.Zero(t, (&Ledger{Cache: dir}).pause(rt))
+	})
+}
+
 func TestStoredPenalties(t *testing.T) {
 	dir := cache.Dir{Path: filepath.Join(t.TempDir(), "cache")}
 	data, err := os.ReadFile("testdata/penalties-v1.json")
