@@ -283,7 +283,7 @@ func (r *reinstallation) reset(ctx context.Context, nodes nodeset.Set) (Step, er
 		Remember: func(n *Node) { n.Facts[factResetAt] = time.Now().Format(time.RFC3339Nano) },
 		Arrived:  r.resetArrived,
 		Each: func(ctx context.Context, n *Node) error {
-			wasOff, err := r.machines.get(n.Name).Restart(ctx, guard)
+			wasOff, err := r.machines.get(n.Name).Restart(ctx, cmp.Or(n.guard, guard))
 			if err == nil && wasOff {
 				n.Report("powered on")
 			}

@@ -32,6 +32,7 @@ func (r *roller) clearance(ctx context.Context, n *runNode, at *Node, stage Stag
 	node := setOf([]string{n.name})
 	guard, err := change.NewGuard(ctx, checks, effect, node)
 	if err == nil {
+		at.guard = guard // a reset asks it again, after the wait for its BMC
 		err = guard.Admit(ctx, node)
 	}
 	if armed, ok := errors.AsType[*change.ArmedError](err); ok {

@@ -34,7 +34,7 @@ const (
 type roller struct {
 	Rolling
 	prepared *preparedWorkflow
-	inbox    chan request // has room for a question and a goodbye of every worker
+	inbox    chan request // has room for two questions and a goodbye of every worker
 	halt     context.CancelCauseFunc
 	workers  sync.WaitGroup
 	stuck    keyed[bool] // the nodes with a stage that could not be undone
@@ -69,7 +69,7 @@ type request struct {
 func (r *roller) roll(ctx context.Context, first ...entry) (Run, error) {
 	s := r.state
 	r.inherited, r.working = s.where(func(n *runNode) bool { return n.state == NodeFailed }), map[*runNode]bool{}
-	r.inbox, r.targets = make(chan request, 2*len(s.nodes)), map[string]target{}
+	r.inbox, r.targets = make(chan request, 3*len(s.nodes)), map[string]target{}
 	running, halt := context.WithCancelCause(change.WithinRun(ctx, s.ID))
 	defer halt(nil)
 	r.halt = halt

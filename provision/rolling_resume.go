@@ -33,6 +33,7 @@ func (r Rolling) PlanResume(ctx context.Context, g change.Gate, id string) (*cha
 		return nil, err
 	}
 	request := change.Request{Verb: "resume run " + s.ID + ", and " + w.Verb, Nodes: s.where((*runNode).unfinished), AllowEmpty: true}
+	ctx = change.WithinRun(ctx, s.ID)
 	return change.Prepare(ctx, g, request, func(ctx context.Context, nodes nodeset.Set) (work change.Work[Run], err error) {
 		rivals, err := r.Journals.rivals(s.ID, request.Nodes)
 		if err = cmp.Or(err, r.stillKnows(ctx, s, request.Nodes, nodes)); err != nil {
@@ -51,6 +52,9 @@ func (r Rolling) PlanResume(ctx context.Context, g change.Gate, id string) (*cha
 			rivals = append(rivals, fmt.Sprintf("%v: failed, and counted as such unless a login and the check, if any, succeed now", failed))
 		}
 		work.Notes = append(rivals, work.Notes...)
+		if err := ro.previewArmed(ctx, s.where(func(n *runNode) bool { return n.state == NodePending }), &work); err != nil {
+			return work, err
+		}
 		work.Do = func(ctx context.Context) (Run, error) {
 			return ro.takeOver(ctx, s, entry{Event: evResume, Limits: &r.RollingLimits})
 		}
@@ -76,6 +80,7 @@ func (r Rolling) PlanAbort(ctx context.Context, g change.Gate, id string) (*chan
 	if !request.Nodes.IsEmpty() {
 		request.Verb += " on"
 	}
+	ctx = change.WithinRun(ctx, s.ID)
 	return change.Prepare(ctx, g, request, func(ctx context.Context, nodes nodeset.Set) (work change.Work[Run], err error) {
 		if err := r.stillKnows(ctx, s, request.Nodes, nodes); err != nil {
 			return work, err
@@ -97,14 +102,17 @@ func (r Rolling) PlanAbort(ctx context.Context, g change.Gate, id string) (*chan
 			return n.unmarked || n.halted || midway && (s.touched(n) || s.needsUndo(n) && ro.prepared == nil)
 		})
 		borrowed := s.where(func(n *runNode) bool { return n.borrowed || n.tagged })
-		if back := nodes.Difference(stay).Difference(borrowed); !back.IsEmpty() {
+		if back := s.where((*runNode).underway).Difference(stay).Difference(borrowed); !back.IsEmpty() {
 			work.Actions = append(work.Actions, change.Action{Nodes: back, Via: "Slurm", Text: "resume, if the reason is still this run's"})
 		}
 		if stay = stay.Difference(borrowed); !stay.IsEmpty() {
 			work.Actions = append(work.Actions, change.Action{Nodes: stay, Via: "Slurm", Text: "leave drained, with a reason that says where the work stopped"})
 		}
 		if tagged := s.where(func(n *runNode) bool { return n.tagged }); !tagged.IsEmpty() {
-			work.Actions = append(work.Actions, change.Action{Nodes: tagged, Via: "Slurm", Text: "take " + s.tag() + " out of the comment"})
+			work.Actions = append(work.Actions, change.Action{Nodes: tagged, Via: "Slurm", Text: "take " + s.tag() + " out of the comment or reason"})
+		}
+		if exempted := s.where(func(n *runNode) bool { return n.exempted }); !exempted.IsEmpty() {
+			work.Actions = append(work.Actions, change.Action{Nodes: exempted, Via: "Slurm", Text: "end the exemption from power saving"})
 		}
 		work.Do = func(ctx context.Context) (Run, error) { return ro.takeOver(ctx, s, entry{Event: evAbort}) }
 		return work, nil

@@ -97,6 +97,8 @@ type Node struct {
 
 	detail string
 	err    error
+	// guard is the one that a rolling run has made for the node's current stage, or nil.
+	guard *change.Guard
 }
 
 // Report says in a few words what the stage did, for [StageOutcome.Detail].

@@ -11,9 +11,10 @@ import (
 )
 
 // Slurm's settings are read again after these times. That is soon with power saving, since
-// "scontrol reconfigure" drops a run's exemptions.
+// "scontrol reconfigure" drops a run's exemptions, unless requests are rationed.
 const (
 	freshSettings    = time.Minute
+	freshIfRationed  = 20 * time.Second
 	freshPowerSaving = 3 * time.Second
 )
 
@@ -24,6 +25,7 @@ type scheduler struct {
 
 	config     slurm.Config
 	configRead time.Time
+	limit      slurm.RateLimit // of this account
 	// interrupted are the nodes of the last Glance that Slurm is about to reboot or power down.
 	interrupted nodeset.Set
 }
@@ -33,13 +35,19 @@ func newScheduler(client *slurm.Client) *scheduler {
 	return &scheduler{Client: paced, pacer: pacer}
 }
 
+func (s *scheduler) configLifetime() time.Duration {
+	switch {
+	case !s.config.PowerSaving.Enabled():
+		return freshSettings
+	case s.limit.Enabled():
+		return freshIfRationed
+	}
+	return freshPowerSaving
+}
+
 // readConfig brings the settings up to date.
 func (s *scheduler) readConfig(ctx context.Context) error {
-	freshFor := freshSettings
-	if s.config.PowerSaving.Enabled() {
-		freshFor = freshPowerSaving
-	}
-	if time.Since(s.configRead) < freshFor {
+	if time.Since(s.configRead) < s.configLifetime() {
 		return nil
 	}
 	config, err := s.Config(ctx)
@@ -50,7 +58,8 @@ func (s *scheduler) readConfig(ctx context.Context) error {
 		return fault.Errorf(fault.Failed, "the controller does not answer scontrol show config")
 	}
 	if config.RateLimit != s.config.RateLimit {
-		s.pacer.SetLimit(s.OwnRateLimit(ctx, config))
+		s.limit = s.OwnRateLimit(ctx, config)
+		s.pacer.SetLimit(s.limit)
 	}
 	s.config = config
 	s.configRead = time.Now()
