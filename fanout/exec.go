@@ -31,8 +31,11 @@ type Job struct {
 	Argv     []string
 	Glob     bool
 	RunToEnd bool
-	// Stdin is given whole to every node.
+	// Stdin is given to every node. The command starts only where all of it has arrived.
 	Stdin []byte
+	// Admit, if set, is asked before a node is dialled, and again just before its command
+	// starts. An error fails that node, with nothing sent.
+	Admit func(ctx context.Context, node string) error
 	// Target says how to reach a node. If nil, its name is its host name.
 	Target func(node string) transport.Target
 	// Memory is how much distinct output is held in memory. Zero is 32 MiB.
@@ -155,8 +158,9 @@ func (e *executor) run(ctx context.Context, node string) (Execution, error) {
 	c := transport.Command{Argv: e.Argv, Glob: e.Glob, Stdout: stdout, Stderr: stderr, Timeout: e.Timeout, RunToEnd: e.RunToEnd}
 	if len(e.Stdin) > 0 {
 		c.Stdin = bytes.NewReader(e.Stdin)
+		c.StdinSize = int64(len(e.Stdin))
 	}
-	exit, err := e.runner.Run(ctx, x.Target, c)
+	exit, err := e.runAdmitted(ctx, node, x.Target, c)
 	switch {
 	case err == nil:
 		span.SetExit(exit)
@@ -170,6 +174,19 @@ func (e *executor) run(ctx context.Context, node string) (Execution, error) {
 		err = closeErr
 	}
 	return x, err
+}
+
+// runAdmitted runs the command if the job admits the node. Asking twice saves a login
+// to a node that is refused, and leaves no login or password prompt between the last
+// answer and the start.
+func (e *executor) runAdmitted(ctx context.Context, node string, t transport.Target, c transport.Command) (int, error) {
+	if e.Admit != nil {
+		c.BeforeStart = func(ctx context.Context) error { return e.Admit(ctx, node) }
+		if err := c.BeforeStart(ctx); err != nil {
+			return 0, fault.Mark(err, fault.ErrNotSent)
+		}
+	}
+	return e.runner.Run(ctx, t, c)
 }
 
 // sink returns where one stream goes. Closing it fills output.

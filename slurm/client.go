@@ -22,7 +22,8 @@ type Options struct {
 	// Runner runs Slurm's clients on Target.
 	Runner transport.Runner
 	Target transport.Target
-	// Timeout ends each call. Zero leaves that to Slurm.
+	// Timeout ends a call that reads. Of a change it ends only the wait, and the
+	// outcome is then unknown. Zero leaves both to Slurm.
 	Timeout time.Duration
 
 	// Organization is that of a new account that names none.
@@ -88,6 +89,7 @@ type call struct {
 	argv       []string
 	stdin      string
 	timeSuffix string // follows each time that the program prints
+	isChange   bool
 }
 
 func (c *Client) run(ctx context.Context, argv ...string) (string, error) {
@@ -102,9 +104,10 @@ func (c *Client) call(ctx context.Context, k call) (string, error) {
 	}
 	// Without SLURM_BITSTR_LEN the tasks of an array are cut at 64 characters.
 	argv = append(argv, "SLURM_TIME_FORMAT=%s"+k.timeSuffix, "SLURM_BITSTR_LEN=0")
-	command := transport.Command{Argv: append(argv, k.argv...), Timeout: c.options.Timeout}
+	command := transport.Command{Argv: append(argv, k.argv...), Timeout: c.options.Timeout, RunToEnd: k.isChange}
 	if k.stdin != "" {
 		command.Stdin = strings.NewReader(k.stdin)
+		command.StdinSize = int64(len(k.stdin))
 	}
 	output, err := transport.Output(ctx, c.options.Runner, c.options.Target, program, command)
 	return string(output), err

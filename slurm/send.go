@@ -23,6 +23,7 @@ const (
 // send makes a change once, and marks a failure with how far it got. One without
 // a mark is Slurm's refusal.
 func (c *Client) send(ctx context.Context, k call) error {
+	k.isChange = true
 	_, err := c.call(ctx, k)
 	exit, exited := errors.AsType[*transport.ExitError](err)
 	switch {

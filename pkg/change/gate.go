@@ -46,8 +46,10 @@ type Gate struct {
 type Request struct {
 	// Verb completes "About to ...", before the hosts: "power off", "run uname
 	// on". It goes to the audit log, so it holds no argument and no secret.
-	Verb  string
-	Nodes nodeset.Set
+	Verb string
+	// Subject is the thing that the verb names, if it names one: the program of a command.
+	Subject string
+	Nodes   nodeset.Set
 	// AllowEmpty is for a change that needs no node, such as a new account. Without it
 	// an empty set is refused, as a selection that went wrong.
 	AllowEmpty bool
@@ -57,7 +59,7 @@ type Request struct {
 // calls plan with their proper names; plan may look at the cluster, but must
 // change nothing. Any error is recorded as a refusal.
 func Prepare[T any](ctx context.Context, g Gate, r Request, plan func(ctx context.Context, nodes nodeset.Set) (Work[T], error)) (*Plan[T], error) {
-	p := &Plan[T]{gate: g, preview: Preview{Cluster: g.Cluster, Verb: r.Verb, Nodes: r.Nodes, addresses: g.Addresses}}
+	p := &Plan[T]{gate: g, preview: Preview{Cluster: g.Cluster, Verb: r.Verb, Subject: r.Subject, Nodes: r.Nodes, addresses: g.Addresses}}
 	err := g.admit(ctx, &p.preview)
 	if err == nil && r.Nodes.IsEmpty() && !r.AllowEmpty {
 		err = fault.Errorf(fault.Usage, "the set of nodes is empty")

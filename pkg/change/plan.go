@@ -64,7 +64,8 @@ func (p *Plan[T]) Apply(ctx context.Context, confirm Confirm) (T, error) {
 
 	record := p.record(ctx, Started)
 	if err := p.audit(ctx, record); err != nil {
-		return result, fault.Errorf(fault.Usage, "nothing was sent, since the audit log cannot be written: %w", err)
+		err = fault.Errorf(fault.Usage, "nothing was sent, since the audit log cannot be written: %w", err)
+		return result, fault.Mark(err, fault.ErrNotSent)
 	}
 	p.sent.Store(true)
 	result, err = p.work.Do(ctx)

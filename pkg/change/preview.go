@@ -21,8 +21,10 @@ type Action struct {
 // A Preview says what a plan would do.
 type Preview struct {
 	Cluster, Verb string
-	Nodes         nodeset.Set
-	Actions       []Action
+	// Subject is that of the [Request].
+	Subject string
+	Nodes   nodeset.Set
+	Actions []Action
 	// Protected and Unknown are the hosts that only Force let through.
 	Protected, Unknown nodeset.Set
 	// Notes are what the operator should know, even when no question is asked. They go to

@@ -36,8 +36,12 @@ var (
 
 // onDevices runs one of the firmware tools, and gives parse what it printed for
 // each adapter.
-func onDevices[T any](ctx context.Context, a *Adapters, node string, argv []string, parse func(device, text string) []T) (found []T, _ error) {
-	out, err := a.output(ctx, node, argv[0], transport.Script(eachDevice, append([]string{a.Device}, argv...)...))
+func onDevices[T any](ctx context.Context, a *Adapters, node string, tool transport.Command,
+	parse func(device, text string) []T,
+) (found []T, _ error) {
+	command := transport.Script(eachDevice, append([]string{a.Device}, tool.Argv...)...)
+	command.RunToEnd = tool.RunToEnd
+	out, err := a.output(ctx, node, tool.Argv[0], command)
 	var complaints []string
 	sections := strings.Split(colour.ReplaceAllString(out, ""), deviceMark)[1:]
 	for _, section := range sections {
@@ -68,7 +72,7 @@ type Cable struct {
 // Cables returns the cable of each adapter.
 func (a *Adapters) Cables(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]Cable], error) {
 	return onNodes(ctx, a, nodes, "mlxlink", func(ctx context.Context, node string) ([]Cable, error) {
-		cables, err := onDevices(ctx, a, node, []string{"mlxlink", "-m"}, parseCable)
+		cables, err := onDevices(ctx, a, node, transport.Command{Argv: []string{"mlxlink", "-m"}}, parseCable)
 		if err == nil && cables == nil {
 			err = errors.New("what mlxlink printed is not understood")
 		}
@@ -125,7 +129,8 @@ func (a *Adapters) settings(ctx context.Context, node string, names ...string) (
 	for _, name := range names {
 		argv = append(argv, strings.ToUpper(name))
 	}
-	settings, err := onDevices(ctx, a, node, argv, func(device, text string) (settings []Setting) {
+	query := transport.Command{Argv: argv}
+	settings, err := onDevices(ctx, a, node, query, func(device, text string) (settings []Setting) {
 		for _, m := range settingLine.FindAllStringSubmatch(text, -1) {
 			settings = append(settings, Setting{device, m[1], m[2]})
 		}
@@ -152,7 +157,9 @@ func (a *Adapters) PlanSet(ctx context.Context, g change.Gate, nodes nodeset.Set
 		text = transport.Quote(argv...) + ", on " + a.Device
 	}
 	set := func(ctx context.Context, node string) ([]Setting, error) {
-		stored, err := onDevices(ctx, a, node, argv, func(device, text string) []string {
+		// A write to the firmware that is cut short can leave its configuration damaged.
+		write := transport.Command{Argv: argv, RunToEnd: true}
+		stored, err := onDevices(ctx, a, node, write, func(device, text string) []string {
 			if complaint.MatchString(text) || !strings.Contains(text, "Done!") {
 				return nil
 			}

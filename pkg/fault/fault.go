@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 )
@@ -58,6 +59,11 @@ func Wrap(c Class, err error) error {
 		return nil
 	}
 	return &classified{err, c}
+}
+
+// Text words an error for people, who read "interrupted" where Go says "context canceled".
+func Text(err error) string {
+	return strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted")
 }
 
 // Of returns the class of err: the outermost one given, and the greatest among

@@ -19,22 +19,41 @@ type Login struct {
 	Argv []string
 	// Verbatim sends Argv joined by spaces, for a device that has no shell.
 	Verbatim bool
+	// MayLackShell is for a host of which nothing is known. Words that need no quotes
+	// are then sent as they are, and their status 255 reads as a failure of ssh.
+	MayLackShell bool
 	// Terminal says that Stdin is one, so that a command gets one too.
 	Terminal       bool
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 }
 
-func (l Login) line() string {
-	switch {
-	case len(l.Argv) == 0:
-		return ""
-	case l.Verbatim:
-		return strings.Join(l.Argv, " ")
-	case l.Target.Sudo != nil:
-		return transport.Command{Argv: append([]string{"sudo", "--"}, l.Argv...)}.LoginLine()
+// statusScript runs its arguments, and turns the status 255 into 254, since ssh exits
+// 255 for its own failures. The trap lets it outlive a Ctrl-C that the command handles.
+const statusScript = `trap : INT QUIT; ("$@"); s=$?; exit $((s == 255 ? 254 : s))`
+
+func (l Login) argv() []string {
+	if l.Target.Sudo != nil {
+		return append([]string{"sudo", "--"}, l.Argv...)
 	}
-	return transport.Command{Argv: l.Argv}.LoginLine()
+	return l.Argv
+}
+
+// line returns the command for the login shell, or "" for a session.
+func (l Login) line() string {
+	if len(l.Argv) == 0 || l.Verbatim {
+		return strings.Join(l.Argv, " ")
+	}
+	return transport.Command{Argv: l.argv()}.LoginLine()
+}
+
+// lineWithStatus is line within statusScript, unless the host may have no sh for that.
+func (l Login) lineWithStatus() string {
+	isPlain := l.line() == strings.Join(l.Argv, " ")
+	if len(l.Argv) == 0 || l.Verbatim || l.MayLackShell && isPlain {
+		return l.line()
+	}
+	return transport.Script(statusScript, l.argv()...).LoginLine()
 }
 
 // Command returns the ssh program with the flags that reach the target by this
@@ -47,6 +66,7 @@ func (c *Client) Command(t transport.Target) ([]string, error) {
 }
 
 // LoginCommand returns what [Client.Login] would run, and writes nothing.
+// It leaves out the script with which Login tells the status 255 from a failure of ssh.
 // The state directory is where the configuration that it names would be kept.
 func (c *Client) LoginCommand(l Login, stateDir string) ([]string, error) {
 	if err := c.check(l.Target); err != nil {
@@ -63,6 +83,7 @@ func (c *Client) LoginCommand(l Login, stateDir string) ([]string, error) {
 }
 
 // Login hands the streams to the ssh program, and returns the remote exit status.
+// A command's 255 reads 254.
 // Without that program it runs the session itself, line by line with no terminal.
 func (c *Client) Login(ctx context.Context, l Login) (int, error) {
 	if !c.hasProgram() {
@@ -71,6 +92,9 @@ func (c *Client) Login(ctx context.Context, l Login) (int, error) {
 	argv, err := c.LoginCommand(l, "")
 	if err != nil {
 		return 0, err
+	}
+	if len(l.Argv) > 0 {
+		argv[len(argv)-1] = l.lineWithStatus()
 	}
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = append([]string{}, c.options.Env...), l.Stdin, l.Stdout, l.Stderr

@@ -31,8 +31,14 @@ type resident struct {
 	onPong         func()
 }
 
-// runResident reports false, having sent nothing, if no shell answers.
+// runResident reports false, having sent nothing, if no shell answers or the command
+// needs a session of its own.
 func (c *Client) runResident(ctx context.Context, rt *route.Route, t transport.Target, command transport.Command) (exit int, ran bool, err error) {
+	// A resident gives a command no stdin, and would wait for the background children
+	// of one that is to run to its end.
+	if command.BeforeStart != nil || command.RunToEnd {
+		return 0, false, nil
+	}
 	key := rt.Key()
 	waiting, _ := c.residents.LoadAndDelete(key)
 	r, _ := waiting.(*resident)

@@ -34,14 +34,19 @@ func (shell LoginShell) Run(ctx context.Context, t Target, c Command, allowance 
 
 	r := &run{ctx: session, stop: stop, timeout: c.Timeout, runToEnd: c.RunToEnd, began: time.Now()}
 	r.patience = c.Timeout + timeoutGrace + allowance
+	r.started = make(chan struct{})
+	r.noteStart = sync.OnceFunc(func() { close(r.started) })
 	r.watch()
 	defer r.unwatch()
 	opening := []byte(markOpen + nonce())
 	r.stdout = frame{opening: opening, out: r.guard(c.Stdout), dialogue: c.Dialogue, onMark: r.onStdoutMark}
 	r.stderr = frame{opening: opening, out: r.guard(c.Stderr), onMark: r.onStderrMark}
 	stdin := c.Stdin
+	if c.BeforeStart != nil {
+		stdin = r.heldStdin(c)
+	}
 	if t.Sudo != nil {
-		r.sudo = &sudoLogin{Sudo: t.Sudo, run: r, stdin: c.Stdin, prompts: make(chan struct{}, 2), started: make(chan struct{})}
+		r.sudo = &sudoLogin{Sudo: t.Sudo, run: r, user: t.User, stdin: stdin, prompts: make(chan struct{}, 2)}
 		stdin = r.sudo
 		defer r.sudo.finish(false)
 	}
@@ -64,6 +69,8 @@ type run struct {
 	began             time.Time
 	stdout, stderr    frame
 	sudo              *sudoLogin
+	started           chan struct{} // closed by noteStart, at the start mark
+	noteStart         func()
 
 	mu       sync.Mutex
 	deadline *time.Timer
@@ -154,8 +161,11 @@ func (r *run) onStderrMark(word string) {
 	switch {
 	case r.stderr.ended:
 		r.onEnd(word)
-	case r.sudo != nil && word == "start":
-		r.sudo.onStart()
+	case word == "start":
+		if r.sudo != nil {
+			r.sudo.finish(true)
+		}
+		r.noteStart()
 	case r.sudo != nil && word == "password" && !r.stderr.started:
 		r.sudo.onPrompt()
 	}
@@ -179,6 +189,8 @@ func (r *run) result(ctx context.Context, exit int, err error) (int, error) {
 		exit, _ = strconv.Atoi(status)
 	}
 	switch {
+	case complete && inputError(status) != nil:
+		return 0, fault.Mark(inputError(status), fault.ErrNotSent)
 	case complete && kind == "abort" && r.timedOut(exit):
 		return 0, fault.Mark(fault.Errorf(fault.Failed, "timed out after %v", r.timeout), fault.ErrTimeout)
 	case complete && started:
@@ -214,21 +226,21 @@ func (r *run) timedOut(status int) bool {
 // neverStarted explains a login that ended without the command: sudo refused,
 // the shell is nologin, a forced command ran, or the host has no sh.
 func (r *run) neverStarted(exit int) error {
-	e := &loginError{who: "the login shell", exit: exit, said: lastLine(string(r.stdout.preamble) + "\n" + string(r.stderr.preamble))}
+	said := lastLine(string(r.stdout.preamble) + "\n" + string(r.stderr.preamble))
 	if r.sudo != nil && r.ending != "" {
-		e.who = "sudo"
+		return fault.Wrap(fault.Failed, newSudoError(r.sudo.user, exit, said))
 	}
-	return fault.Wrap(fault.Failed, e)
+	return fault.Wrap(fault.Failed, &loginError{exit: exit, said: said})
 }
 
 type loginError struct {
-	who, said string
-	exit      int
+	said string
+	exit int
 }
 
 // Redacted leaves out what the host printed, for logs.
 func (e *loginError) Redacted() string {
-	return fmt.Sprintf("%s did not run the command (exit %d)", e.who, e.exit)
+	return fmt.Sprintf("the login shell did not run the command (exit %d)", e.exit)
 }
 
 func (e *loginError) Error() string {

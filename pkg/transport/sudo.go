@@ -63,9 +63,9 @@ func (s *Sudo) obtain(ctx context.Context) (password string, trying bool, err er
 type sudoLogin struct {
 	*Sudo
 	run     *run
+	user    string
 	stdin   io.Reader
 	prompts chan struct{}
-	started chan struct{}
 	unsent  *strings.Reader
 
 	mu               sync.Mutex
@@ -81,30 +81,21 @@ func (l *sudoLogin) onPrompt() {
 	}
 }
 
-func (l *sudoLogin) onStart() {
-	if l.finish(true) {
-		close(l.started)
-	}
-}
-
-// finish ends this host's trial of the password, and reports whether it is the
-// first call to do so.
-func (l *sudoLogin) finish(accepted bool) bool {
+// finish ends this host's trial of the password.
+func (l *sudoLogin) finish(accepted bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.trying {
 		l.trying, l.accepted = false, accepted
 		<-l.trial
 	}
-	first := !l.finished
 	l.finished = true
-	return first
 }
 
 func (l *sudoLogin) Read(p []byte) (int, error) {
 	for l.unsent == nil || l.unsent.Len() == 0 {
 		select {
-		case <-l.started:
+		case <-l.run.started:
 			if l.stdin == nil {
 				return 0, io.EOF
 			}

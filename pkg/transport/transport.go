@@ -43,6 +43,13 @@ type Command struct {
 	Glob bool
 	// Stdin is empty if nil. Run may return while a Read of it is still blocked.
 	Stdin io.Reader
+	// StdinSize, if positive, is the length of Stdin. The host then stores Stdin, and
+	// starts the command only if all of it has come. Without it, a lost connection
+	// looks to the command like the end of its input.
+	StdinSize int64
+	// BeforeStart, if set, is called when the login is done and the host is about to
+	// start the command. Its error keeps the command from starting.
+	BeforeStart func(context.Context) error
 	// Stdout and Stderr get the command's own output, without the login's. Nil
 	// discards it. Both may be written at once; an error ends the command.
 	Stdout, Stderr io.Writer

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 	"strings"
@@ -20,7 +21,7 @@ const (
 
 	// runScript runs the command. After a TERM it waits for it, so that timeout
 	// goes on to KILL, and it leaves a KILL behind for the rest of the group.
-	runScript = `unset CLUSTERCTL_RUN CLUSTERCTL_GUARD; _t=; trap _t=1 TERM; _m start; ` +
+	runScript = `unset CLUSTERCTL_RUN CLUSTERCTL_GUARD; _t=; trap _t=1 TERM; _m start; %[3]s` +
 		`(exec 2>&3 3>&-; set -- %[1]s; case $1 in */*) exec "$@";; esac; ` +
 		`IFS=:; for _d in $PATH; do [ -f "$_d/$1" ] && [ -x "$_d/$1" ] && exec "$@"; done; unset IFS; ` +
 		`command -v -- "$1" >/dev/null || { printf "%%s: command not found\n" "$1" >&2; exit 127; }; "$@"); _s=$?; ` +
@@ -61,7 +62,7 @@ func wrap(t Target, c Command, nonce string) (string, error) {
 		stdoutMark = `[ "$1" != start ] || ` + stdoutMark
 	}
 	marks := fmt.Sprintf(markFunction, nonce, stdoutMark)
-	run := marks + fmt.Sprintf(runScript, words, killAfterSeconds)
+	run := marks + fmt.Sprintf(runScript, words, killAfterSeconds, c.inputScript())
 	if c.RunToEnd {
 		run = fmt.Sprintf(runToEndScript, run)
 	}
@@ -93,6 +94,9 @@ func wrap(t Target, c Command, nonce string) (string, error) {
 // Check returns the error that any [Runner] would give for the command itself,
 // such as one that is too long, before anything is sent.
 func (c Command) Check() error {
+	// The longest wrapper counts, whichever the command gets in the end.
+	c.Timeout = time.Hour
+	c.BeforeStart = func(context.Context) error { return nil }
 	_, err := wrap(Target{Sudo: new(Sudo)}, c, nonce())
 	return err
 }

@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -18,10 +19,12 @@ import (
 type execCommand struct {
 	setAndCommand
 	reachFlags
+	jobFlags
+	armedFlags
 	Interactive bool          `short:"i" help:"Read scripts line by line, and run each over connections that stay open"`
 	Stdin       bool          `help:"Read stdin to its end, then give it to every node"`
 	Glob        bool          `help:"Expand patterns in arguments that start with / or ~/, whatever the program"`
-	Timeout     timeout       `placeholder:"D" help:"End the command on a node after this long, or none (default: fanout.commandTimeout)"`
+	Timeout     timeout       `placeholder:"D" help:"End the command on a node after this long, or none (default: fanout.commandTimeout, which is none)"`
 	Confirm     bool          `help:"Ask first"`
 	Dedup       bool          `short:"b" help:"Print one block for nodes with the same output and ending"`
 	Diff        bool          `help:"Like --dedup, with smaller groups as a diff against the largest"`
@@ -40,6 +43,7 @@ func (*execCommand) Usage() string { return "[SET] [flags] -- COMMAND [ARGUMENT.
 
 func (*execCommand) Help() string {
 	return `Every argument arrives as it is; for pipes, variables and redirections use --script.
+A command that takes the node down, such as reboot, is refused where jobs run.
 Ctrl-C stops the waiting, but not what already runs on the nodes.`
 }
 
@@ -74,9 +78,7 @@ func (c *execCommand) check(s *session) error {
 
 func (c *execCommand) job() fanout.Job {
 	job := fanout.Job{Argv: c.words(), Dir: string(c.OutputDir), Options: fanout.Options{Timeout: time.Duration(c.Timeout), Pause: c.Pause}}
-	if c.Script == "" {
-		job.Glob = c.Glob || transport.OnlyReads(c.argv[0])
-	}
+	job.Glob = c.Glob && c.Script == ""
 	if c.Batch > 0 {
 		job.Batch, job.StopAfter = int(c.Batch), 1
 	}
@@ -114,9 +116,14 @@ func (c *execCommand) Plan(ctx context.Context, s *session) (pending, error) {
 	if c.Stream {
 		job.OnLine = out.line
 	}
-	plan, err := site.PlanExec(ctx, nodes, c.reach(), job)
+	checks := site.Checks().With(c.jobCheck(site), c.Reinstall)
+	plan, err := site.PlanExecWith(ctx, nodes, c.reach(), job, checks)
+	if _, lacksInput := errors.AsType[*cluster.EmptyStdinError](err); lacksInput {
+		err = fmt.Errorf("%w; give --stdin to pass yours on, or feed it within the script", err)
+	}
 	p, err := planned(plan, err, func(results execResults) render.Result {
-		s.subject, s.hints = strings.TrimSuffix(strings.TrimPrefix(plan.Preview().Verb, "run "), " on"), c.hints(job, results)
+		s.subject = plan.Preview().Subject
+		s.hints = c.hints(job, results)
 		return out.final(results)
 	})
 	apply := p.apply
@@ -139,7 +146,8 @@ func (c *execCommand) hints(job fanout.Job, results execResults) []string {
 	if len(job.Argv) == 1 && strings.ContainsAny(job.Argv[0], " \t|;") && exited(func(e fanout.ExitError) bool { return e == 127 }) {
 		hints = append(hints, "the command is one word with spaces; leave out the quotes, or give it with --script")
 	}
-	if i := slices.IndexFunc(c.argv, transport.HasGlob); i > 0 && !job.Glob && exited(func(fanout.ExitError) bool { return true }) {
+	expanded := job.Glob || transport.OnlyReads(job.Argv[0])
+	if i := slices.IndexFunc(c.argv, transport.HasGlob); i > 0 && !expanded && exited(func(fanout.ExitError) bool { return true }) {
 		hints = append(hints, transport.Quote(c.argv[i])+" was passed as it is; --glob expands it on the node")
 	}
 	if c.MaxFailures == nil && slices.ContainsFunc(results, func(r execResult) bool { return fanout.EndingOf(r.Err) == fanout.NotTried }) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/clusterctl/clusterctl/cli/internal/term"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
@@ -56,7 +57,9 @@ func (c *loginCommand) Interact(ctx context.Context, s *session, t streams) erro
 		options["ForwardX11"] = "yes"
 	}
 	target.Options, target.Sudo = options, nil // at a terminal, people type sudo themselves
-	return handOver(ctx, s, t, site, sshclient.Login{Target: target, Argv: c.argv})
+	_, isNode := site.Node(target.Name)
+	login := sshclient.Login{Target: target, Argv: c.argv, MayLackShell: !isNode && !slices.Contains(site.Roles(), target.Name)}
+	return handOver(ctx, s, t, site, login)
 }
 
 // handOver gives the terminal to ssh, or in a dry run prints its command line.

@@ -112,7 +112,7 @@ func OutletChanges(results fanout.Results[[]pdu.PowerChange]) render.Result {
 		if r.Err == nil && !switched(r) {
 			row.Result = "unchanged"
 		} else if r.Err != nil && switched(r) {
-			row.Error = strings.Replace(r.Err.Error(), "context canceled", "interrupted", 1) // it says where the node was left
+			row.Error = fault.Text(r.Err) // it says where the node was left
 		}
 		var outlets []string
 		for _, c := range r.Value {

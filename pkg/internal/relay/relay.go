@@ -56,8 +56,14 @@ type group struct {
 
 // Run runs the command on the node that Slurm knows as the target's name.
 func (r *Relay) Run(ctx context.Context, t transport.Target, c transport.Command) (int, error) {
+	// All nodes of a step read the same stdin, so the step asks for them before it sends the command.
+	beforeStart := c.BeforeStart
+	c.BeforeStart = nil
 	shell := func(ctx context.Context, line string, _ io.Reader, stdout, stderr io.Writer) (int, error) {
 		m := &member{stdout: stdout, stderr: stderr, ended: make(chan struct{})}
+		if beforeStart != nil {
+			m.beforeStart = func() error { return beforeStart(ctx) }
+		}
 		r.join(ctx, t.Name, line, m)
 		select {
 		case <-m.ended:
@@ -122,9 +128,26 @@ func (r *Relay) serve(ctx context.Context, g *group) {
 	}
 }
 
+// admit ends the members that are refused at the last moment, and reports whether
+// all may have the command.
+func (g *group) admit() bool {
+	all := true
+	for _, m := range g.members {
+		if m.beforeStart == nil {
+			continue
+		}
+		if err := m.beforeStart(); err != nil {
+			m.end(err)
+			all = false
+		}
+	}
+	return all
+}
+
 // member is one node's call.
 type member struct {
 	stdout, stderr io.Writer
+	beforeStart    func() error // may be nil
 	ended          chan struct{}
 	missed         atomic.Int64 // beats
 	cut            []byte       // the part of a line that a beat came into

@@ -121,6 +121,10 @@ func (s *step) feed(ctx context.Context, w *io.PipeWriter) (sent bool) {
 	case <-ctx.Done():
 		return false
 	}
+	if !s.admit() {
+		s.stop(errNoLaunch)
+		return false
+	}
 	for _, m := range s.members {
 		if !m.markSent() {
 			s.stop(errNoLaunch)

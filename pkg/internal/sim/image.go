@@ -46,7 +46,12 @@ func (h *Host) program(name string) shell.Program {
 
 // plantFiles returns the files of a freshly installed host.
 func (h *Host) plantFiles() *vfs.Tree {
-	tree := vfs.New(&h.site.disk, h.Name, func(op vfs.Op, path string) { h.Record(string(op), path) })
+	tree := vfs.New(&h.site.disk, h.Name, func(op vfs.Op, path string) {
+		// The nameless file in which the wrapper stores stdin is no change to the host.
+		if !strings.HasPrefix(path, "/tmp/clusterctl-stdin.") {
+			h.Record(string(op), path)
+		}
+	})
 	for name := range coreutils.Programs {
 		tree.Plant("/usr/bin/"+name, vfs.Seed{Mode: 0o755, Program: name})
 	}

@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -160,6 +161,8 @@ func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 		return f.node.device(p)
 	case f.generated != nil:
 		return f.generated.ReadAt(p, offset)
+	case f.node.orphaned != nil:
+		return bytes.NewReader(f.node.orphaned).ReadAt(p, offset)
 	case f.node.removed:
 		return 0, syscall.ESTALE
 	case offset >= f.node.size:
@@ -180,7 +183,12 @@ func (f *File) WriteAt(p []byte, offset int64) (int, error) {
 	switch {
 	case !f.writable():
 		return 0, syscall.EBADF
-	case f.node.device != nil || f.node.removed || len(p) == 0:
+	case f.node.device != nil || len(p) == 0:
+		return len(p), nil
+	case f.node.removed && len(f.node.orphaned)+len(p) > Capacity:
+		return 0, syscall.ENOSPC
+	case f.node.removed:
+		f.node.orphaned = append(f.node.orphaned, p...)
 		return len(p), nil
 	case f.flag&os.O_APPEND != 0:
 		offset = f.node.size

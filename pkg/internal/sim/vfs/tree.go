@@ -74,6 +74,9 @@ type inode struct {
 	device   func(p []byte) (int, error)
 	stored   string // the file on the disk
 	size     int64
+	// orphaned is what was written after the file's removal. It is kept in memory, where
+	// it goes away with the last open file, as there is no closing to free the disk by.
+	orphaned []byte
 }
 
 // New returns an empty tree that keeps its content in the directory name of disk.

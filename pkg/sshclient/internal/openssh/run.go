@@ -81,6 +81,11 @@ func (p *Program) arguments(ctx context.Context, c call, log string) ([]string, 
 		}
 		// Should the master be gone, "false" keeps this ssh from connecting by itself.
 		proxy := transport.Quote(p.Binary, "-F", os.DevNull, "-E", log, "-S", socket, "-o", "ProxyCommand=false", "-W")
+		if c.asks {
+			// A master leaves the terminal once it has logged in, but its proxy would stay, and
+			// die of a Ctrl-C or a hangup just when the connection is needed for cleaning up.
+			proxy = ownSession() + proxy
+		}
 		args = append(args, "-o", "ProxyCommand "+strings.ReplaceAll(proxy, "%", "%%")+" '[%h]:%p' jump")
 	}
 	args = slices.Concat(args, routeFlags(c.route), []string{"--", c.route.Target.Hostname()})
@@ -134,6 +139,9 @@ func (p *Program) attempt(ctx context.Context, c call, stdin io.Reader, stdout, 
 		return 0, fault.Mark(fault.Errorf(fault.Usage, "ssh cannot be run; install OpenSSH's client or set ssh.binary: %w", err), fault.ErrNotSent)
 	case err != nil:
 		return 0, err
+	case attempt.Err() == nil && endedBySignal(cmd):
+		// That status is not the command's, which may well run on.
+		return 0, fault.Errorf(fault.Unreachable, "the local ssh was ended (%v)", cmd.ProcessState)
 	case attempt.Err() == nil && (exit == 0 || exit != 255 && !c.background):
 		return exit, nil
 	}
@@ -153,6 +161,18 @@ func (p *Program) attempt(ctx context.Context, c call, stdin io.Reader, stdout, 
 		err = cmp.Or(checkPlain(c.route.KnownHostsFiles()), err)
 	}
 	return 0, err
+}
+
+func endedBySignal(cmd *exec.Cmd) bool { return cmd.ProcessState != nil && !cmd.ProcessState.Exited() }
+
+// ownSession returns the words that start a program out of the terminal's reach, or
+// nothing where there is no setsid, as on macOS.
+func ownSession() string {
+	setsid, err := exec.LookPath("setsid")
+	if err != nil {
+		return ""
+	}
+	return transport.Quote(setsid) + " "
 }
 
 func (p *Program) newLog() (string, error) {
