@@ -10,6 +10,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/openfiles"
 	"github.com/clusterctl/clusterctl/pkg/internal/relay"
+	"github.com/clusterctl/clusterctl/pkg/shellcmd"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -53,6 +54,10 @@ func (c *Cluster) relayed(ctx context.Context, nodes nodeset.Set, a Access, job 
 
 func (c *Cluster) exec(ctx context.Context, nodes nodeset.Set, a Access, job fanout.Job) fanout.Results[fanout.Execution] {
 	job.Timeout = c.commandTimeout(job.Timeout)
+	// Other commands end when they write to a closed connection, which tail -f relies on.
+	if job.Timeout == 0 && shellcmd.Installs(job.Argv, job.Stdin) {
+		job.RunToEnd = true
+	}
 	if !a.ViaSlurm {
 		job.Limit = c.withLimits(job.Options).Limit
 		job.Target = c.targets(a)

@@ -188,6 +188,7 @@ func (sh *shell) call(argv []string, stdin stream) stream {
 		return stdout
 	}
 	sh.found.power = max(sh.found.power, powerOf(program, args))
+	sh.found.installs = sh.found.installs || slices.Contains(installers, program)
 	return sh.filter(program, args, stdin)
 }
 

@@ -5,6 +5,8 @@
 // file or a program does inside is not visible.
 package shellcmd
 
+import "strings"
+
 // A Power says what a command does to the host that it runs on.
 type Power int
 
@@ -21,8 +23,7 @@ const maxScript = 1 << 20
 // PowerEffect says whether the command takes its host down. Stdin matters if the
 // command is a shell that reads its script there, and may be nil.
 func PowerEffect(argv []string, stdin []byte) Power {
-	script := stdin[:min(len(stdin), maxScript)]
-	return analyse(argv, stream{text: string(script)}).power
+	return analyse(argv, scriptOn(stdin)).power
 }
 
 // StdinWriter names the program with which the command writes the stdin that it
@@ -32,10 +33,29 @@ func StdinWriter(argv []string) string {
 	return analyse(argv, stream{inherited: true}).stdinWriter
 }
 
+// installers change a host in many steps and then end. One that is stopped half way
+// leaves packages, boot files or firmware damaged.
+var installers = strings.Fields(`
+	dnf dnf5 microdnf yum rpm zypper apt apt-get aptitude dpkg pacman apk
+	dkms dracut update-initramfs mkinitrd update-grub grub-install grub2-install
+	cinc-client cinc-solo chef-client chef-solo puppet ansible-pull salt-call
+	mlxconfig mstconfig flint mstflint mlxfwmanager mlxup mlnxofedinstall fwupdmgr nvidia-installer`)
+
+// Installs reports whether the command runs a package manager, a configuration
+// manager or a tool that writes firmware or boot files, with whatever arguments.
+func Installs(argv []string, stdin []byte) bool {
+	return analyse(argv, scriptOn(stdin)).installs
+}
+
+func scriptOn(stdin []byte) stream {
+	return stream{text: string(stdin[:min(len(stdin), maxScript)])}
+}
+
 // findings is what the analysis of one command has seen so far.
 type findings struct {
 	power       Power
 	stdinWriter string
+	installs    bool
 	// expansions counts the functions and inner scripts that were followed.
 	expansions int
 	// followed holds those that were followed beyond maxExpansions.

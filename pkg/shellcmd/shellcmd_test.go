@@ -138,6 +138,16 @@ func TestStdinWriter(t *testing.T) {
 	}
 }
 
+func TestInstalls(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{"dnf -y upgrade", "sudo env A=1 /usr/bin/apt-get -y upgrade | tee log"} {
+		assert.True(t, shellcmd.Installs(script(text), nil), text)
+	}
+	for _, text := range []string{"tail -f /var/log/dnf.log", "pgrep dnf", "ping exe1"} {
+		assert.False(t, shellcmd.Installs(script(text), nil), text)
+	}
+}
+
 func FuzzAnalysisEnds(f *testing.F) {
 	f.Add("f() { sudo sh -c \"$1\" <<EOF | tee ${x:-y} $((1/0))\n$(cat)\nEOF\n}; f reboot")
 	f.Fuzz(func(_ *testing.T, text string) {

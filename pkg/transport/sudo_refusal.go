@@ -30,11 +30,19 @@ type SudoError struct {
 
 func newSudoError(user string, exit int, said string) *SudoError {
 	const notFound = 127
+	const wrapperVariable = "CLUSTERCTL_RUN"
 	e := &SudoError{User: user, Exit: exit, Said: said}
 	words := strings.ToLower(said)
 	switch {
 	case exit == notFound:
 		e.Reason = SudoMissing
+	case strings.Contains(said, wrapperVariable):
+		// Only a refusal by the rules quotes the command, which is the whole wrapper.
+		e.Reason = SudoNotPermitted
+		e.Said = ""
+		if start, _, found := strings.Cut(said, " "+wrapperVariable+"="); found {
+			e.Said = start + " ...'"
+		}
 	case strings.Contains(words, " tty"): // most translations keep this word
 		e.Reason = SudoNeedsTerminal
 	case strings.Contains(words, "not allowed"), strings.Contains(words, "not in the sudoers"),

@@ -12,6 +12,7 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
+	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
 // PDU is the JSON of one PDU of a rack.
