@@ -35,7 +35,7 @@ func TestSlurmIsAskedAgainBeforeALaterBatch(t *testing.T) {
 			})
 			// The pause is longer than Slurm's answer is shared.
 			out := o.run(append(oneByOne(command, "-o", "jq=.[].result"), "--set=safety.powerOnStagger=2s")...)
-			assert.Equal(t, outcome{2, "ok\nnot sent\n", out.stderr}, out)
+			assert.Equal(t, outcome{1, "ok\nnot sent\n", out.stderr}, out)
 			assert.NotContains(t, strings.Join(cluster.BMC("exe0002").Stats().Changes, " "), "reset")
 			assert.NotContains(t, cluster.PDU("pdu1-r01").Commands(), "2 off")
 			assert.Equal(t, "Disabled\n", o.ok("bmc", "boot", "show", "exe2", "-o", "jq=.[].enabled"))

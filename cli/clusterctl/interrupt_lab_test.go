@@ -124,6 +124,7 @@ func testChangesRunToTheirEnd(t *testing.T) {
 	standIn(t, "dnf", slowChange)
 	changes := [][]string{
 		{"exec", "exe1", "--script", "dnf -y upgrade"},
+		{"exec", "exe1", "--via=slurm", "--script", "dnf -y upgrade"},
 		{"hca", "config", "set", "SRIOV_EN", "1", "-n", "exe1", "--device=mlx5_0", "-y"},
 		{"slurm", "node", "drain", "fan", "exe1", "-y"},
 	}

@@ -76,7 +76,7 @@ func (c *execCommand) runPiped(ctx context.Context, s *session) int {
 		line, err := readStdin(ctx, s, func(io.Reader) (string, error) { return readScriptLine(lines) })
 		if last = errors.Is(err, io.EOF); err != nil && !last {
 			s.report(err)
-			return max(worst, fault.Of(err)).ExitCode()
+			return s.onceSent(max(worst, fault.Of(err))).ExitCode()
 		}
 		if first {
 			line = strings.TrimPrefix(line, "\uFEFF")
@@ -86,10 +86,10 @@ func (c *execCommand) runPiped(ctx context.Context, s *session) int {
 		}
 		class, closed := c.runLine(ctx, s, line)
 		if worst = max(worst, class); closed || class == fault.Interrupted {
-			return exitCode(worst, closed)
+			return exitCode(s.onceSent(worst), closed)
 		}
 	}
-	return worst.ExitCode()
+	return s.onceSent(worst).ExitCode()
 }
 
 func isGoodbye(line string) bool {

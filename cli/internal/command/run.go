@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -102,7 +103,7 @@ func (s *session) once(ctx context.Context) (_ fault.Class, closed bool) {
 		err = fault.Wrap(fault.Interrupted, cmp.Or(err, ctx.Err()))
 	case errors.Is(writeErr, syscall.EPIPE):
 		finish(err)
-		return fault.Of(err), true
+		return s.onceSent(fault.Of(err)), true
 	case writeErr != nil:
 		class := fault.Of(writeErr)
 		if fault.Of(err) != fault.Interrupted { // which only the failed write brought about
@@ -110,6 +111,7 @@ func (s *session) once(ctx context.Context) (_ fault.Class, closed bool) {
 		}
 		err = fault.Wrap(class, errors.Join(writeErr, err))
 	}
+	err = fault.Wrap(s.onceSent(fault.Of(err)), err)
 	s.report(err)
 	finish(err)
 	return fault.Of(err), false
@@ -162,7 +164,7 @@ func (s *session) change(ctx context.Context, command planner, part func(render.
 	if s.Yes || p.unasked {
 		confirm = change.Yes
 	}
-	return p.apply(ctx, confirm, part)
+	return s.apply(ctx, p, confirm, part)
 }
 
 func (s *session) remember(result render.Result) {
@@ -189,9 +191,9 @@ func (s *session) report(err error) {
 		fmt.Fprint(s.stderr, term.EscapeBut(string(panicked.Stack), "\t\n"))
 	}
 	for _, message := range view.Messages(err) {
-		s.note("%s", strings.Replace(message, context.Canceled.Error(), "interrupted", 1))
+		s.note("%s", message)
 	}
-	for _, hint := range append(armedHints(err), s.hints...) {
+	for _, hint := range slices.Concat(armedHints(err), sudoHints(err), s.hints) {
 		s.note("hint: %s", hint)
 	}
 }

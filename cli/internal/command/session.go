@@ -30,6 +30,8 @@ type session struct {
 
 	// subject tells @last's note more of the command than its name. It is stored.
 	subject string
+	// sent says that a change, or a part of one, may have gone out.
+	sent bool
 	// hints follow the error, if there is one.
 	hints []string
 	// forAgent is set within the MCP server.

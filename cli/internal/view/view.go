@@ -57,14 +57,14 @@ func Count(n int, noun string) string {
 func Messages(err error) []string {
 	text := err.Error()
 	if !strings.Contains(text, "\n") {
-		return []string{text}
+		return []string{fault.Text(err)}
 	}
 	parts := []error{errors.Unwrap(err)}
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		parts = joined.Unwrap()
 	}
 	if whole := errors.Join(parts...); whole == nil || whole.Error() != text {
-		return []string{text}
+		return []string{fault.Text(err)}
 	}
 	var messages []string
 	for _, part := range parts {
