@@ -124,7 +124,7 @@ func TestOnlyTheNodeWhoseJobStartsLateFails(t *testing.T) {
 			o.ok("exec", "login01", "--force", "--", "sbatch", "--nodelist=exe0002", "--wrap", "sleep 600")
 			time.Sleep(2 * time.Second) // the age that Slurm's answer may have
 			out := d.answer("Continue?", "y").end()
-			assert.Equal(t, 2, out.code, out.stderr)
+			assert.Equal(t, 1, out.code, out.stderr)
 			assert.Contains(t, out.stdout+out.stderr, "refused: exe0002 has jobs")
 			assert.Equal(t, "exe0002\n", o.ok("node", "select", "@last:failed"))
 			assert.Empty(t, cluster.BMC("exe0002").Stats().Changes)

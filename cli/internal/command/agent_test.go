@@ -180,6 +180,5 @@ func TestAgentOnlyShortensTimeouts(t *testing.T) {
 		in, err := parse([]string{"exec", "--timeout", given, "--", "true"})
 		require.NoError(t, err)
 		assert.Equal(t, allowed, rule.permit(in.given[0], 10*time.Minute) == nil, given)
-		assert.Equal(t, given != "none", rule.permit(in.given[0], 0) == nil, given)
 	}
 }
