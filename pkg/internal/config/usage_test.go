@@ -23,7 +23,7 @@ import (
 // is easily forgotten, and would then be accepted and have no effect.
 func TestEveryKeyIsRead(t *testing.T) {
 	t.Parallel()
-	readers := []string{".", "../inventory", "../../cluster"}
+	readers := []string{".", "../inventory", "../groups", "../../cluster"}
 	listing, err := exec.CommandContext(t.Context(), "go", append([]string{"list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}"}, readers...)...).Output()
 	require.NoError(t, err)
 	compiled := map[string]string{}
