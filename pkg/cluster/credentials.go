@@ -20,7 +20,8 @@ import (
 )
 
 // Credential returns the account of that name in the site's credentials. Its
-// password is looked up once, and a failure is remembered too, unless ctx caused it.
+// password is looked up once. After a failure the next call tries again, except
+// within [secrets.ShareFailures].
 // Of a file the first line that is not blank counts, and of a program's output the
 // first. Errors are of class [fault.Usage], or [fault.Interrupted].
 func (c *Cluster) Credential(ctx context.Context, name string) (username string, password secrets.Value, err error) {

@@ -92,9 +92,10 @@ func TestCredentialIsAskedOnceUnlessCancelled(t *testing.T) {
 	_, _, err := c.Credential(first, "it")
 	assert.Equal(t, fault.Interrupted, fault.Of(err))
 	var all sync.WaitGroup
+	work := secrets.ShareFailures(t.Context())
 	for range 20 {
 		all.Go(func() {
-			_, _, err := c.Credential(t.Context(), "it")
+			_, _, err := c.Credential(work, "it")
 			assert.ErrorContains(t, err, "empty password")
 		})
 	}

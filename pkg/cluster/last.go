@@ -78,7 +78,7 @@ func (c *Cluster) Remember(command string, outcomes iter.Seq2[string, error], ch
 	return err
 }
 
-// RememberRefusal notes that a command on many nodes ended without an outcome, so
+// RememberRefusal notes that a command on many nodes has no outcome, or none yet, so
 // that @last is refused until the next [Cluster.Remember]. The operator would take
 // the nodes of an earlier command for those of this one.
 //
@@ -149,7 +149,7 @@ func (s lastSource) Resolve(_ context.Context, group string) (string, error) {
 	nodes := run.Groups[group]
 	switch {
 	case run.Refused:
-		return "", fault.Errorf(fault.Usage, "the last command, %s, was refused or did not start, so it has no outcome; "+
+		return "", fault.Errorf(fault.Usage, "the last command, %s, was refused or has not finished, so it has no outcome; "+
 			"run it again, or name the nodes", origin)
 	case s.forChange && age > lastLifeForChange:
 		return "", fault.Errorf(fault.Usage, "it is from %s, and a change takes it only for a day; "+

@@ -22,6 +22,7 @@ type SecretCheck struct {
 // follow, each with a Source that has no key. No host is asked, except for a group.
 // The error tells each problem once, two secrets for one file among them.
 func (c *Cluster) CheckSecrets(ctx context.Context, decrypt bool) ([]SecretCheck, error) {
+	ctx = secrets.ShareFailures(ctx)
 	all := c.Secrets()
 	for _, name := range slices.Sorted(maps.Keys(c.store.Secrets)) {
 		if !slices.ContainsFunc(all, func(s Secret) bool { return s.Source.Document == name }) {

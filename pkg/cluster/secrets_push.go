@@ -87,6 +87,7 @@ func (p secretPush) inTurn(
 }
 
 func (c *Cluster) openSecrets(ctx context.Context, nodes nodeset.Set, a Access) (p secretPush, err error) {
+	ctx = secrets.ShareFailures(ctx)
 	entries := c.nodeSecrets()
 	receivers, err := c.assignSecrets(ctx, entries, nodes)
 	if err = cmp.Or(a.check(), err); err != nil {

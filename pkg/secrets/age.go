@@ -21,7 +21,8 @@ import (
 // maxFileSize is the largest encrypted file or identity that is read.
 const maxFileSize = 64 << 20
 
-// A Keyring decrypts age files in memory, each once. It is safe for concurrent use.
+// A Keyring decrypts age files in memory, each once. After a failure the next call
+// tries again, except within [ShareFailures]. It is safe for concurrent use.
 type Keyring struct {
 	// Identities are files of age keys or ssh keys (ed25519 or RSA), with or without
 	// a passphrase. Those that have one are tried last.

@@ -101,8 +101,9 @@ func TestDecrypt(t *testing.T) {
 				}
 			}
 			path := saved(t, c.file)
+			work := secrets.ShareFailures(t.Context())
 			for range 2 {
-				value, err := ring.Decrypt(t.Context(), path)
+				value, err := ring.Decrypt(work, path)
 				if c.problem == "" {
 					require.NoError(t, err)
 					assert.Equal(t, plain, value.Reveal())

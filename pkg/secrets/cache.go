@@ -3,24 +3,44 @@ package secrets
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 )
 
-// A Cache fetches each secret once, however many ask for it at a time. It remembers
-// a failure too, so that one question serves a thousand nodes, but not a fetch that
-// its context cut short. The zero Cache is ready for use.
+// A Cache fetches each secret once, however many ask for it at a time. A failure is
+// shared with those who were waiting for that fetch, and within [ShareFailures]. Any
+// other call tries again, since a missing file may have been put back. The zero Cache
+// is ready for use.
 type Cache struct{ entries sync.Map }
 
 type cached struct {
+	failures atomic.Int64 // how many fetches have failed
+
 	turn  chan struct{} // holds a token during a fetch, and guards the rest
 	done  bool
 	value Value
-	err   error
+	err   error // of the latest fetch
 }
 
-// Get returns what fetch gave for this key.
+type failuresKey struct{}
+
+// ShareFailures returns a context for one piece of work, within which a secret that
+// could not be fetched is not tried again. One wrong passphrase then costs one
+// question, and not one for each of a thousand nodes.
+func ShareFailures(ctx context.Context) context.Context {
+	if ctx.Value(failuresKey{}) != nil {
+		return ctx
+	}
+	return context.WithValue(ctx, failuresKey{}, new(sync.Map))
+}
+
+// Get returns what fetch gave for this key. A fetch that its context cut short
+// counts as none.
 func (c *Cache) Get(ctx context.Context, key string, fetch func(context.Context) (Value, error)) (Value, error) {
+	ctx = ShareFailures(ctx) // a fetch may need one key several times
+	shared := ctx.Value(failuresKey{}).(*sync.Map)
 	stored, _ := c.entries.LoadOrStore(key, &cached{turn: make(chan struct{}, 1)})
 	entry := stored.(*cached)
+	failuresBefore := entry.failures.Load()
 	select {
 	case entry.turn <- struct{}{}:
 		defer func() { <-entry.turn }()
@@ -29,12 +49,25 @@ func (c *Cache) Get(ctx context.Context, key string, fetch func(context.Context)
 	if ctx.Err() != nil {
 		return Value{}, context.Cause(ctx)
 	}
-	if !entry.done {
+	if entry.done {
+		return entry.value, nil
+	}
+	if err, failed := shared.Load(entry); failed {
+		return Value{}, err.(error)
+	}
+	if entry.failures.Load() == failuresBefore {
 		value, err := fetch(ctx)
-		if err != nil && ctx.Err() != nil {
+		if err == nil {
+			entry.done = true
+			entry.value = value
+			return value, nil
+		}
+		if ctx.Err() != nil {
 			return Value{}, context.Cause(ctx)
 		}
-		entry.done, entry.value, entry.err = true, value, err
+		entry.err = err
+		entry.failures.Add(1)
 	}
-	return entry.value, entry.err
+	shared.Store(entry, entry.err)
+	return Value{}, entry.err
 }

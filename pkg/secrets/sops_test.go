@@ -92,8 +92,9 @@ func TestSopsFailsOnceAndQuotesNoSecret(t *testing.T) {
 		`echo AGE-SECRET-KEY-1sesame >&2; exit 1`:       "3.10.0 or later",
 	} {
 		sops, runs := scriptedSops(t, script)
+		work := secrets.ShareFailures(t.Context())
 		for range 2 {
-			_, err := sops.Value(t.Context(), vault(lookalike), "pdu")
+			_, err := sops.Value(work, vault(lookalike), "pdu")
 			require.ErrorContains(t, err, want)
 			assert.NotContains(t, err.Error(), "sesame")
 			assert.Equal(t, fault.Usage, fault.Of(err))

@@ -60,7 +60,7 @@ func (a agentCommands) Read(ctx context.Context, r mcp.Request) (result render.R
 		return result, format, errNoNodes
 	}
 	if s.format, err = render.ParseFormat(s.Output); err == nil {
-		result, err = s.command().(reader).Read(ctx, s)
+		result, err = s.read(ctx, s.command().(reader))
 	}
 	if err != nil {
 		for _, hint := range s.hints {
@@ -136,7 +136,7 @@ func (r agentRule) help(node *kong.Node) []string {
 		flag.Hidden = flag.Hidden || !r.allows(flag.Value)
 	}
 	lines := helpOf(node)
-	return append(lines[:len(lines)-1], "Of the flags of every command, an agent has -n SET and -o FORMAT.")
+	return append(lines[:len(lines)-1], "Of the flags of every command, an agent has -n SET, -x SET and -o FORMAT.")
 }
 
 // Plan trusts its arguments: the server puts them together.
@@ -146,7 +146,7 @@ func (a agentCommands) Plan(ctx context.Context, r mcp.Request) (mcp.Change, err
 		return mcp.Change{}, err
 	}
 	s := a.sessionFor(in, r)
-	p, err := s.command().(planner).Plan(ctx, s)
+	p, err := s.plan(ctx, s.command().(planner))
 	return mcp.Change{Preview: p.preview, Apply: func(ctx context.Context, confirm change.Confirm) (render.Result, error) {
 		return p.apply(ctx, confirm, func(render.Result) {})
 	}}, err

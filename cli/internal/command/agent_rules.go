@@ -2,7 +2,7 @@ package command
 
 // agentGlobals are the flags of every command, as an agent has them.
 var agentGlobals = agentRule{
-	allow: "--nodes --output --help",
+	allow: "--nodes --exclude --output --help",
 	deny:  "--yes --dry-run --force --fanout --config --context --set --progress --progress-log --demo",
 }
 

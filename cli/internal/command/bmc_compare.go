@@ -34,6 +34,8 @@ func (c *bmcCompare) show(s *session, results fanout.Results[[]bmc.Setting], com
 			s.note("no differences among %s", view.Count(nodes.Len(), "host"))
 		}
 		nodes = odd
+	} else if len(comparisons) == 0 { // no name matched, so no node has a row
+		nodes = nodeset.Set{}
 	}
 	result := view.Comparisons(comparisons, nameHeader, valueHeader)
 	result.Nodes, result.Outcomes = &nodes, results.Errors()

@@ -25,8 +25,17 @@ func (s *session) demoOptions(o cluster.Options) (cluster.Options, error) {
 	})
 	o.Paths, o.LoopbackOnly = []string{s.demo.ConfigDir()}, true
 	o.StateDir, o.CacheDir = filepath.Join(s.demo.ConfigDir(), "state"), filepath.Join(s.demo.ConfigDir(), "cache")
-	if lasting := cluster.DefaultStateDir(o.Env); lasting != "" {
-		o.StateDir = filepath.Join(lasting, "demo")
+	if lasting := demoStateDir(o.Env); lasting != "" {
+		o.StateDir = lasting
 	}
 	return o, nil
+}
+
+// demoStateDir is empty in an environment without a home.
+func demoStateDir(env []string) string {
+	dir := cluster.DefaultStateDir(env)
+	if dir == "" {
+		return ""
+	}
+	return filepath.Join(dir, "demo")
 }

@@ -1,6 +1,9 @@
 package command
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
@@ -9,6 +12,7 @@ import (
 // which takes an empty one for a value and reads the process's environment.
 type globals struct {
 	Nodes       []string `short:"n" sep:"none" placeholder:"SET" help:"The nodes, such as exe[1-4] or @compute (CLUSTERCTL_NODES)"`
+	Exclude     []string `short:"x" sep:"none" placeholder:"SET" help:"Leave these nodes out; repeatable"`
 	Output      string   `short:"o" default:"table" placeholder:"FORMAT" help:"table, wide, json, yaml, nodeset, name or jq=PROGRAM"`
 	Yes         bool     `short:"y" help:"Answer the question of a change with yes"`
 	DryRun      bool     `help:"Make every check and say what would happen, but change nothing"`
@@ -29,6 +33,8 @@ func (g *globals) check() error {
 	switch {
 	case len(g.Nodes) > 1:
 		return usagef("-n is given %d times; join the sets with commas", len(g.Nodes))
+	case slices.ContainsFunc(g.Exclude, func(expr string) bool { return strings.TrimSpace(expr) == "" }):
+		return usagef("--exclude is empty; was it an unset variable?")
 	case g.Context != nil && *g.Context == "":
 		return usagef("--context is empty; name a context or leave the flag out")
 	case g.Demo && (len(g.Config) > 0 || g.Context != nil):

@@ -36,7 +36,7 @@ func (c *historyCommand) Read(ctx context.Context, s *session) (render.Result, e
 	}
 	filter := record.Filter{Since: time.Time(c.Since), Last: c.Last, AllContexts: c.AllContexts}
 	if given {
-		nodes, err := site.Select(ctx, expr)
+		nodes, err := s.selectNodes(ctx, site, expr)
 		if err != nil {
 			return render.Result{}, err
 		}

@@ -44,9 +44,17 @@ func (c *loginCommand) Interact(ctx context.Context, s *session, t streams) erro
 			return fmt.Errorf("name the host to log in to: %w", err)
 		}
 	}
-	target, err := site.RoleOrNode(ctx, append(names, defaultLoginRole)[0], c.access(false))
+	name := append(names, defaultLoginRole)[0]
+	if len(s.Exclude) > 0 {
+		nodes, err := s.selectHosts(ctx, site, name)
+		if err != nil {
+			return err
+		}
+		name = nodes.String()
+	}
+	target, err := site.RoleOrNode(ctx, name, c.access(false))
 	if err != nil {
-		return err
+		return withSelectionHint(err)
 	}
 	options := map[string]string{}
 	maps.Copy(options, target.Options)

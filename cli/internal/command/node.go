@@ -34,9 +34,10 @@ func (s *session) siteNodes(ctx context.Context, argument *string) (*cluster.Clu
 	if err != nil {
 		return nil, nodeset.Set{}, err
 	} else if !given {
-		return c, c.Nodes(), nil
+		nodes, err := s.exclude(ctx, c, c.Nodes())
+		return c, nodes, err
 	}
-	nodes, err := c.Select(ctx, expr)
+	nodes, err := s.selectNodes(ctx, c, expr)
 	return c, nodes, err
 }
 
@@ -100,8 +101,8 @@ clusterctl node rack -n exe42`
 }
 
 func (c *nodeRack) Read(ctx context.Context, s *session) (render.Result, error) {
-	if c.Rack != nil && len(s.Nodes) > 0 {
-		return render.Result{}, usagef("give a rack or -n, not both")
+	if c.Rack != nil && len(s.Nodes)+len(s.Exclude) > 0 {
+		return render.Result{}, usagef("give a rack or -n and --exclude, not both")
 	}
 	site, nodes, err := s.siteNodes(ctx, nil)
 	if err != nil {

@@ -20,7 +20,7 @@ type nodeSelect struct {
 
 func (*nodeSelect) Help() string {
 	return `A comma or a space joins sets, ! takes away, & intersects and ^ keeps what is in just one, strictly
-from left to right. No configuration is needed.`
+from left to right. A # starts a comment. No configuration is needed.`
 }
 
 func (*nodeSelect) Examples() string {
@@ -47,6 +47,9 @@ func (c *nodeSelect) Read(ctx context.Context, s *session) (render.Result, error
 	for _, expr := range append([]string{expr}, c.Sets[min(1, len(c.Sets)):]...) {
 		if strings.TrimSpace(expr) == "" {
 			return render.Result{}, errEmptySet
+		} else if strings.HasPrefix(expr, "#") && !strings.Contains(expr, "\n") {
+			// The shell has split a host file, and the words that follow may belong to the comment.
+			return render.Result{}, usagef("%q is only a comment; put a host file in quotes, or give it on stdin with -", expr)
 		} else if expr == "-" {
 			if expr, err = readStdin(ctx, s, readNames); err != nil {
 				return render.Result{}, err
@@ -54,11 +57,14 @@ func (c *nodeSelect) Read(ctx context.Context, s *session) (render.Result, error
 		}
 		nodes, err := site.Select(ctx, expr)
 		if err != nil {
-			return render.Result{}, err
+			return render.Result{}, withSelectionHint(err)
 		}
 		sets = append(sets, nodes)
 	}
-	nodes := sets[0].Union(sets[1:]...)
+	nodes, err := s.exclude(ctx, site, sets[0].Union(sets[1:]...))
+	if err != nil {
+		return render.Result{}, err
+	}
 	return render.Result{Value: view.NewSelection(nodes, !c.Count), Nodes: &nodes, Text: func(p *render.Printer) {
 		switch {
 		case c.Count:
@@ -71,15 +77,4 @@ func (c *nodeSelect) Read(ctx context.Context, s *session) (render.Result, error
 	}}, nil
 }
 
-// readNames leaves out comments, and keeps the lines, which errors count.
-func readNames(stdin io.Reader) (string, error) {
-	text, err := textfile.Read(stdin, "stdin")
-	if !strings.Contains(text, "#") {
-		return text, err
-	}
-	lines := strings.Split(text, "\n")
-	for i := range lines {
-		lines[i], _, _ = strings.Cut(lines[i], "#")
-	}
-	return strings.Join(lines, "\n"), err
-}
+func readNames(stdin io.Reader) (string, error) { return textfile.Read(stdin, "stdin") }

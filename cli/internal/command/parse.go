@@ -69,7 +69,7 @@ func splitShortFlags(args []string) []string {
 	for i, arg := range args {
 		if arg == "--" {
 			return append(words, args[i:]...)
-		} else if len(arg) > 2 && arg[0] == '-' && arg[2] == '=' && strings.Contains("nou", arg[1:2]) {
+		} else if len(arg) > 2 && arg[0] == '-' && arg[2] == '=' && strings.Contains("noux", arg[1:2]) {
 			words = append(words, arg[:2], arg[3:])
 		} else {
 			words = append(words, arg)
@@ -179,7 +179,7 @@ func unknownBelow(group *kong.Node, args []string, err error) error {
 
 // clushFlags are what we have in place of the letters of clush and pdsh.
 var clushFlags = map[string]string{
-	"w": "-n SET", "a": "-n '@*'", "g": "-n @GROUP", "x": "-n 'SET!OTHERS'", "l": "-u USER", "f": "--fanout N",
+	"w": "-n SET", "a": "-n '@*'", "g": "-n @GROUP", "l": "-u USER", "f": "--fanout N",
 	"t": "--set ssh.connectTimeout=D", "c": "clusterctl copy",
 }
 

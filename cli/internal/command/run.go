@@ -39,6 +39,7 @@ func Run(ctx context.Context, args []string, env Env) int {
 	}
 	in, err := parse(args)
 	s := newSession(in, env)
+	s.args = args
 	switch isGroup := len(in.node.Children) > 0; {
 	case err != nil:
 	case in.Help || in.node.Parent == nil:
@@ -47,9 +48,16 @@ func Run(ctx context.Context, args []string, env Env) int {
 		fmt.Fprintln(env.Stderr, strings.Join(helpOf(in.node), "\n"))
 		return fault.Usage.ExitCode()
 	default:
-		return s.run(ctx)
+		code := s.run(ctx)
+		if code != 0 {
+			s.withdrawLast()
+		}
+		return code
 	}
 	s.report(err)
+	if err != nil {
+		s.withdrawLast()
+	}
 	return fault.Of(err).ExitCode()
 }
 
@@ -133,16 +141,16 @@ func (s *session) dispatch(ctx context.Context, part func(render.Result)) (resul
 	}()
 	switch command := s.command().(type) {
 	case reader:
-		return command.Read(ctx, s)
+		return s.read(ctx, command)
 	case interactive:
-		return result, command.Interact(ctx, s, streams{s.env.Stdin, s.env.Stdout, s.env.Stderr})
+		return result, s.interact(ctx, command)
 	default:
 		return s.change(ctx, command.(planner), part)
 	}
 }
 
 func (s *session) change(ctx context.Context, command planner, part func(render.Result)) (render.Result, error) {
-	p, err := command.Plan(ctx, s)
+	p, err := s.plan(ctx, command)
 	if err != nil {
 		return render.Result{}, err
 	} else if p.read != nil {
@@ -164,6 +172,7 @@ func (s *session) change(ctx context.Context, command planner, part func(render.
 	if s.Yes || p.unasked {
 		confirm = change.Yes
 	}
+	s.withdrawLast() // until the outcome replaces it, since the process may be killed first
 	return s.apply(ctx, p, confirm, part)
 }
 
@@ -171,6 +180,7 @@ func (s *session) remember(result render.Result) {
 	if result.Outcomes == nil || s.opened == nil {
 		return
 	}
+	s.remembered = true
 	if err := s.opened.Remember(strings.TrimSpace(s.name()+" "+s.subject), result.Outcomes, result.Changed); err != nil {
 		s.note("@last will not know of this command: %v", err)
 	}

@@ -37,6 +37,15 @@ type session struct {
 	// forAgent is set within the MCP server.
 	forAgent bool
 
+	// args are the words of the command line.
+	args []string
+	// excluded is set once the command has heeded --exclude.
+	excluded bool
+	// usedEnvironmentNodes is set if CLUSTERCTL_NODES gave the nodes.
+	usedEnvironmentNodes bool
+	// remembered is set once the command has given @last its outcome.
+	remembered bool
+
 	// keepOpen has the cluster and its connections outlast one result.
 	keepOpen bool
 
@@ -68,12 +77,16 @@ func (s *session) say(lines ...string) {
 	}
 }
 
+// terminalID is the id of the session: that of the terminal, or of the job that has none.
+func terminalID() string {
+	id, _ := unix.Getsid(0) // it cannot fail for this process
+	return strconv.Itoa(id)
+}
+
 // options are how the flags and the environment have the configuration read.
 func (s *session) options() (cluster.Options, error) {
-	// The session's id is that of the terminal, or of the job that has none.
-	terminal, _ := unix.Getsid(0)
 	o := cluster.Options{
-		Paths: s.Config, Set: s.Set, Fanout: int(s.Fanout), Force: s.Force, DryRun: s.DryRun, Terminal: strconv.Itoa(terminal),
+		Paths: s.Config, Set: s.Set, Fanout: int(s.Fanout), Force: s.Force, DryRun: s.DryRun, Terminal: terminalID(),
 		KeepConnections: s.keepOpen, Prompt: s.secretPrompt(), Note: func(message string) { s.note("%s", message) },
 		Env: slices.DeleteFunc(slices.Clone(s.env.Environ), func(entry string) bool {
 			return strings.HasPrefix(entry, "TRACEPARENT=") || strings.HasPrefix(entry, "TRACESTATE=")
@@ -138,6 +151,7 @@ func (s *session) expression(argument *string) (expr string, given bool, err err
 		expr = s.Nodes[0]
 	default:
 		expr = s.getenv("CLUSTERCTL_NODES")
+		s.usedEnvironmentNodes = true
 		return expr, strings.TrimSpace(expr) != "", nil
 	}
 	if strings.TrimSpace(expr) == "" {
@@ -164,7 +178,7 @@ func (s *session) hosts(ctx context.Context, argument *string) (*cluster.Cluster
 	if err != nil {
 		return nil, nodeset.Set{}, err
 	}
-	nodes, err := c.SelectHosts(ctx, expr)
+	nodes, err := s.selectHosts(ctx, c, expr)
 	return c, nodes, err
 }
 

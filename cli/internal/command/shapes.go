@@ -7,11 +7,15 @@ import (
 	"context"
 	"io"
 	"iter"
+	"slices"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/secrets"
 )
 
 // documented is every command. A line of the examples that starts with # explains the next.
@@ -37,6 +41,37 @@ type interactive interface {
 type streams struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
+}
+
+// read runs a reader. Within one command, a secret that cannot be had is asked for once.
+func (s *session) read(ctx context.Context, command reader) (render.Result, error) {
+	result, err := command.Read(secrets.ShareFailures(ctx), s)
+	if refusal := s.checkExcluded(); refusal != nil && fault.Of(err) != fault.Usage {
+		return render.Result{}, refusal
+	}
+	return result, err
+}
+
+// plan is read for a planner.
+func (s *session) plan(ctx context.Context, command planner) (pending, error) {
+	p, err := command.Plan(secrets.ShareFailures(ctx), s)
+	if err != nil {
+		return p, err
+	}
+	return p, s.checkExcluded()
+}
+
+// interact runs an interactive command. It cannot be stopped once it has begun, so
+// --exclude is refused beforehand unless the command has an argument for nodes.
+func (s *session) interact(ctx context.Context, command interactive) error {
+	_, isLogin := command.(*loginCommand)
+	takesNodes := slices.ContainsFunc(s.node.Positional, func(argument *kong.Positional) bool {
+		return argument.Name == "set" || argument.Name == "node"
+	})
+	if err := s.checkExcluded(); err != nil && !takesNodes && !isLogin {
+		return err
+	}
+	return command.Interact(ctx, s, streams{s.env.Stdin, s.env.Stdout, s.env.Stderr})
 }
 
 // pending is a change that waits for the runner.

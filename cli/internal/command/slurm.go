@@ -111,7 +111,7 @@ func (f partitionFlags) scope(ctx context.Context, s *session, argument *setArgu
 	}
 	if given {
 		scope.nodes = new(nodeset.Set)
-		*scope.nodes, err = site.Select(ctx, expr)
+		*scope.nodes, err = s.selectNodes(ctx, site, expr)
 	} else if len(f.Partition) == 0 && !f.AllPartitions {
 		scope.partitions = site.UsualPartitions()
 	}

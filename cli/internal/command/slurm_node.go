@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"slices"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
@@ -42,7 +43,11 @@ func (f partitionFlags) listNodes(ctx context.Context, s *session, argument *set
 	} else if scope.nodes != nil && len(nodes) < scope.nodes.Len() {
 		err = scope.checkNames(ctx, s)
 	}
-	return nodes, err
+	if err != nil || scope.nodes != nil || len(s.Exclude) == 0 {
+		return nodes, err
+	}
+	kept, err := s.exclude(ctx, s.opened, nodes.Set())
+	return slices.DeleteFunc(nodes, func(n slurm.Node) bool { return !kept.Contains(n.Name) }), err
 }
 
 type slurmNodeList struct {

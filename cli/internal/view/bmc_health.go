@@ -63,6 +63,7 @@ func listPerNode[T, Item, Row any](results fanout.Results[[]T], item func(T) (It
 		return row(r.Node, items, ""), nil
 	})
 	result.Table = table
+	result.Nodes = new(results.Nodes(func(r fanout.Result[[]T]) bool { return r.Err != nil || len(r.Value) > 0 }))
 	return result
 }
 

@@ -103,7 +103,7 @@ func Placements(results cluster.Placements) render.Result {
 		}
 	}
 	type result = fanout.Result[[]secrets.Placement]
-	nodes := results.Nodes(func(result) bool { return true })
+	nodes := results.Nodes(func(r result) bool { return r.Err != nil || len(r.Value) > 0 })
 	changed := results.Nodes(func(r result) bool {
 		return slices.ContainsFunc(r.Value, func(p secrets.Placement) bool { return p.Changed })
 	})

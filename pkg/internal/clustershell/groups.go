@@ -36,6 +36,8 @@ type source interface {
 type Groups struct {
 	// Default is the source of a bare @group.
 	Default string
+	// DefaultIsNamed is false if Default is merely the first source.
+	DefaultIsNamed bool
 	// Sources are the names of the sources, in the order of their files.
 	Sources []string
 

@@ -168,6 +168,7 @@ func (g *Groups) chooseDefault(conf *iniFiles) error {
 			named.file, named.value)
 	}
 	g.Default = named.value
+	g.DefaultIsNamed = named.value != ""
 	if g.Default == "" && len(g.Sources) > 0 {
 		g.Default = g.Sources[0]
 	}

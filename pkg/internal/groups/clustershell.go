@@ -54,6 +54,15 @@ type clusterShellSource struct {
 	err   error    // of reading the files
 }
 
+// defaultFirst returns the source as a bare @group sees it. Whichever source of a
+// directory is reached first, the one that its groups.conf names has the first word.
+func (s clusterShellSource) defaultFirst() clusterShellSource {
+	if s.files.DefaultIsNamed && !slices.Contains(s.names, s.files.Default) {
+		s.names = append([]string{s.files.Default}, s.names...)
+	}
+	return s
+}
+
 func (s clusterShellSource) Resolve(ctx context.Context, group string) (string, error) {
 	if s.err != nil {
 		return "", s.err

@@ -220,6 +220,9 @@ func (r *Resolver) search(ctx context.Context, group string) (string, error) {
 	}
 	for _, name := range cat.bareSources() {
 		s, err := r.source(name)
+		if files, ok := cat.sources[name].Source.(clusterShellSource); ok && name != cat.defaultSource {
+			s = files.defaultFirst()
+		}
 		var expr string
 		if err == nil {
 			expr, err = s.Resolve(ctx, group)
