@@ -183,9 +183,8 @@ func TestAnInterruptedOutletCycleEndsOnAndSaysSo(t *testing.T) {
 		defer interrupt()
 		assert.Eventually(t, func() bool { return len(cluster.PDU("pdu2-r01").Commands()) > 0 }, patience, time.Millisecond)
 	}()
-	out := o.runUntil(ctx, "pdu", "outlet", "cycle", "exe[1-2]", "-y", "--off-time=1h", "--batch=1")
-	assert.Equal(t, 130, out.code)
-	assert.Regexp(t, `exe0002 +not sent`, out.stdout)
+	out := o.runUntil(ctx, "pdu", "outlet", "cycle", "exe[1-2]", "-y", "--off-time=1h", "--batch=1", "-o", "jq=.[1].result")
+	assert.Equal(t, outcome{130, "not sent\n", out.stderr}, out)
 	assert.Equal(t, []string{"1 off", "1 on"}, cluster.PDU("pdu1-r01").Commands())
 	assert.Equal(t, []string{"1 off", "1 on"}, cluster.PDU("pdu2-r01").Commands())
 }

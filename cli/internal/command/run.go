@@ -102,7 +102,10 @@ func (s *session) once(ctx context.Context) (_ fault.Class, closed bool) {
 
 	result, err := s.dispatch(work, func(part render.Result) { out.Part(writing, part) })
 	s.remember(result)
-	writeErr := out.Finish(writing, result)
+	// The moment begins anew, since cleaning up after an interrupt may have used it up.
+	finishing, stopFinishing := lingering(ctx)
+	defer stopFinishing()
+	writeErr := out.Finish(finishing, result)
 	if !s.keepOpen {
 		s.cleanUp()
 	}
