@@ -3,12 +3,17 @@ package fanout
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 )
+
+// ErrOutputTooLong marks the error of a node that has printed more than [MaxOutput].
+var ErrOutputTooLong = errors.New("output too long")
 
 // An Output is what a command printed on one stream. It never changes. Equal
 // outputs share their memory, and beyond the run's budget they lie in a private
@@ -84,7 +89,8 @@ func (r *recorder) Write(p []byte) (int, error) {
 		}
 	}
 	if len(kept) < len(p) {
-		return len(kept), fmt.Errorf("more than %d MiB on %s; --output-dir and --stream have no limit", MaxOutput>>20, r.stream)
+		err := fmt.Errorf("more than %d MiB on %s", MaxOutput>>20, r.stream)
+		return len(kept), fault.Mark(err, ErrOutputTooLong)
 	}
 	return len(p), nil
 }

@@ -31,7 +31,7 @@ func Example() {
 		return p.Answer("y")
 	}))
 	// Output:
-	// refused: exe9 is not in the inventory; check the set, or give --force
+	// refused: exe9 is not in the inventory; check the set
 	// About to wipe 2 hosts: exe[1-2]
 	// Continue? [y/N]
 	// 2 <nil>

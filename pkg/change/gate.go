@@ -9,12 +9,16 @@ package change
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
+
+// ErrNotAdmitted marks the refusal of protected or unknown hosts. [Gate.Force] lets them through.
+var ErrNotAdmitted = errors.New("protected or unknown hosts")
 
 // A Gate holds a site's rules. The zero Gate lets everything through, and keeps
 // no record.
@@ -108,7 +112,8 @@ func (g Gate) admit(ctx context.Context, p *Preview) error {
 	if len(reasons) == 0 || g.Force {
 		return nil
 	}
-	return fault.Errorf(fault.Usage, "refused: %s; check the set, or give --force", strings.Join(reasons, ", and "))
+	err := fault.Errorf(fault.Usage, "refused: %s; check the set", strings.Join(reasons, ", and "))
+	return fault.Mark(err, ErrNotAdmitted)
 }
 
 func subject(nodes nodeset.Set) string {

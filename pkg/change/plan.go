@@ -54,7 +54,8 @@ func (p *Plan[T]) Apply(ctx context.Context, confirm Confirm) (T, error) {
 	case p.used.Swap(true):
 		err = fault.Errorf(fault.Usage, "this plan has been used; make a new one")
 	case confirm == nil:
-		err = fault.Errorf(fault.Usage, "nobody can be asked whether to %v; use a terminal, or give -y", p.preview)
+		err = fault.Errorf(fault.Usage, "nobody can be asked whether to %v", p.preview)
+		err = fault.Mark(err, ErrNoConfirm)
 	default:
 		err = confirm(ctx, p.preview)
 	}
@@ -87,6 +88,9 @@ func (p *Plan[T]) refuse(ctx context.Context, reason error) error {
 	}
 	return fault.Mark(reason, ErrRefused)
 }
+
+// ErrNoConfirm marks the refusal of a plan that was applied with a nil [Confirm].
+var ErrNoConfirm = errors.New("nobody to ask")
 
 // ErrRefused marks an error that the gate has recorded as a refusal.
 var ErrRefused = errors.New("refused")

@@ -50,7 +50,7 @@ func ExampleCluster_PlanExec() {
 	results, err := plan.Apply(ctx, change.Yes)
 	fmt.Println(len(results), "results, error:", err)
 	// Output:
-	// refused: mgmt01 is protected (safety.protectedHosts); check the set, or give --force
+	// refused: mgmt01 is protected (safety.protectedHosts); check the set
 	// About to run uptime on 2 hosts: exe[0001-0002]
 	// 2 results, error: <nil>
 }

@@ -2,6 +2,7 @@ package fault
 
 import (
 	"errors"
+	"iter"
 	"slices"
 )
 
@@ -50,4 +51,34 @@ func Delivery(err error) error {
 		}
 	}
 	return nil
+}
+
+// Marks yields each mark that err bears, with the part of err that was given the mark.
+// A front end uses it to put its own advice, such as a flag, next to the cause.
+func Marks(err error) iter.Seq2[error, error] {
+	return func(yield func(mark, cause error) bool) {
+		yieldMarks(err, yield)
+	}
+}
+
+// yieldMarks walks the tree of err, and reports whether the walk is to go on.
+func yieldMarks(err error, yield func(mark, cause error) bool) bool {
+	switch e := err.(type) { //nolint:errorlint // each layer of wrapping is visited in turn
+	case *marked:
+		for _, mark := range e.marks {
+			if !yield(mark, e.error) {
+				return false
+			}
+		}
+		return yieldMarks(e.error, yield)
+	case interface{ Unwrap() error }:
+		return yieldMarks(e.Unwrap(), yield)
+	case interface{ Unwrap() []error }:
+		for _, part := range e.Unwrap() {
+			if !yieldMarks(part, yield) {
+				return false
+			}
+		}
+	}
+	return true
 }

@@ -54,10 +54,7 @@ func (e Event) Reason() string {
 	if e.Err == nil {
 		return ""
 	}
-	text := redact(e.Err)
-	if len(text) > maxReason {
-		text = strings.ToValidUTF8(text[:maxReason], "") + "…"
-	}
+	text := fault.Excerpt(redact(e.Err), maxReason)
 	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }
 

@@ -32,9 +32,7 @@ func (e *ExitError) Redacted() string {
 func (e *ExitError) Error() string {
 	text := e.Redacted()
 	said := strings.Join(strings.FieldsFunc(e.Said, func(r rune) bool { return r == '\n' }), "; ")
-	if len(said) > maxQuoted {
-		said = strings.ToValidUTF8(said[:maxQuoted], "") + "…"
-	}
+	said = fault.Excerpt(said, maxQuoted)
 	if said == "" {
 		return text
 	}

@@ -162,10 +162,7 @@ func (t *Tools) lost(j *job, program string, err error) {
 }
 
 func cut(line string) string {
-	if line = strings.TrimSpace(line); len(line) > maxLine {
-		return strings.ToValidUTF8(line[:maxLine], "") + "…"
-	}
-	return line
+	return fault.Excerpt(strings.TrimSpace(line), maxLine)
 }
 
 // toolLink reaches one BMC through a crew.

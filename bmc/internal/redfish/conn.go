@@ -128,7 +128,7 @@ func decode(link string, body []byte, v any) error {
 	var mistyped *json.UnmarshalTypeError
 	err := json.Unmarshal(body, v)
 	if err != nil && !errors.As(err, &mistyped) || !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
-		return fmt.Errorf("the answer to %s is not a JSON object: %q", link, excerpt(string(body), 60))
+		return fmt.Errorf("the answer to %s is not a JSON object: %q", link, fault.Excerpt(string(body), 60))
 	}
 	return nil
 }
@@ -207,13 +207,13 @@ func (c *Conn) send(ctx context.Context, method, path string, body []byte, ifMat
 func (c *Conn) localPath(link string) (string, error) {
 	u, err := url.Parse(link)
 	if err != nil || !strings.HasPrefix(u.Path, "/") {
-		return "", fmt.Errorf("the link %q is not a path", excerpt(link, 200))
+		return "", fmt.Errorf("the link %q is not a path", fault.Excerpt(link, 200))
 	}
 	if u.Host != "" || u.Scheme != "" {
 		host, port, _ := net.SplitHostPort(c.config.Address)
 		samePort := u.Port() == port || u.Port() == "" && port == "443"
 		if u.Scheme != "https" || !strings.EqualFold(u.Hostname(), host) || !samePort {
-			return "", fmt.Errorf("the link %q leads to another host, and is not followed", excerpt(link, 200))
+			return "", fmt.Errorf("the link %q leads to another host, and is not followed", fault.Excerpt(link, 200))
 		}
 	}
 	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")

@@ -57,7 +57,7 @@ func (c *Conn) refusal(method, path string, reply Reply, cause error) error {
 			c.config.Address, c.config.Username)
 		return fault.Mark(fault.Wrap(fault.Unreachable, refused), fault.ErrAuth, fault.ErrNotSent)
 	case reply.Status/100 == 3:
-		refused.text += fmt.Sprintf(": the redirect to %q is not followed", excerpt(reply.Header.Get("Location"), 200))
+		refused.text += fmt.Sprintf(": the redirect to %q is not followed", fault.Excerpt(reply.Header.Get("Location"), 200))
 	default:
 		if said, ok := errors.AsType[*common.Error](cause); ok && (said.Code != "" || len(said.ExtendedInfos) > 0) {
 			var text string
@@ -86,7 +86,7 @@ func messages(e *common.Error) (ids []string, text string) {
 	if len(ids) == 0 {
 		ids, texts = []string{e.Code}, []string{cmp.Or(e.Message, e.Code)}
 	}
-	return ids, excerpt(strings.Join(slices.Compact(texts), "; "), 400)
+	return ids, fault.Excerpt(strings.Join(slices.Compact(texts), "; "), 400)
 }
 
 func explainNetwork(address string, err error) error {
@@ -122,11 +122,4 @@ func explainHandshake(err error) error {
 		return fmt.Errorf("%w; for old firmware that has only RSA key exchange, set legacyCiphers in its vendor profile", err)
 	}
 	return fmt.Errorf("TLS handshake: %w", err)
-}
-
-func excerpt(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

@@ -80,7 +80,7 @@ func allowedAction(site *cluster.Cluster, name string) (action, error) {
 	} else if slices.ContainsFunc(actions, named) {
 		return action{}, advise(fault.Errorf(fault.Usage, "refused: %s is not in mcp.allow", name), "leave this change to the user")
 	}
-	return action{}, advise(fault.Errorf(fault.Usage, "there is no action %q", clip(name, 100)),
+	return action{}, advise(fault.Errorf(fault.Usage, "there is no action %q", fault.Excerpt(name, 100)),
 		"call plan_change with one of "+strings.Join(actionNames(allowed), ", "))
 }
 

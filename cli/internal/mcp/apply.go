@@ -54,7 +54,7 @@ type nodeOutcome struct {
 func applyPlan(ctx context.Context, c *call, in applyInput) (*applyOutput, error) {
 	p := c.plans.find(in.ID)
 	if p == nil {
-		err := advise(fault.Errorf(fault.Usage, "refused: there is no plan %q", clip(in.ID, 100)), planAgain)
+		err := advise(fault.Errorf(fault.Usage, "refused: there is no plan %q", fault.Excerpt(in.ID, 100)), planAgain)
 		return nil, c.refuse(ctx, &plan{id: newID(), verb: "apply a plan"}, err)
 	}
 	refuse := func(reason error) error {
@@ -200,7 +200,7 @@ func outcomeOf(p change.Preview, result render.Result, err error) *applyOutput {
 		out.Summary = "Not all went well: " + p.String()
 	}
 	for _, g := range fanout.GroupBy(results, func(r fanout.Result[struct{}]) change.Outcome { return change.OutcomeOf(r.Err) }) {
-		out.Outcomes = append(out.Outcomes, nodeOutcome{g.Nodes, change.OutcomeOf(g.First.Err), clip(view.ErrorText(g.First.Err), maxLine)})
+		out.Outcomes = append(out.Outcomes, nodeOutcome{g.Nodes, change.OutcomeOf(g.First.Err), fault.Excerpt(view.ErrorText(g.First.Err), maxLine)})
 	}
 	return out
 }

@@ -125,7 +125,7 @@ func (c *call) record(ctx context.Context, p *plan, phase change.Phase, reason s
 	gate := c.sites.gate()
 	return gate.Audit(context.WithoutCancel(ctx), change.Record{
 		Time: time.Now().UTC(), ID: p.id, Phase: phase, Cluster: gate.Cluster, Action: p.verb, Nodes: p.nodes,
-		Trace: progress.TraceOf(ctx).String(), Reason: clip(reason, maxLine),
+		Trace: progress.TraceOf(ctx).String(), Reason: fault.Excerpt(reason, maxLine),
 	})
 }
 
@@ -155,7 +155,7 @@ type planOutput struct {
 }
 
 func planChange(ctx context.Context, c *call, in planInput) (*planOutput, error) {
-	p := &plan{id: newID(), request: in, verb: clip(in.Action, 100), traceparent: c.traceparent}
+	p := &plan{id: newID(), request: in, verb: fault.Excerpt(in.Action, 100), traceparent: c.traceparent}
 	ready, err := c.prepare(ctx, in, false)
 	if err != nil {
 		p.nodes = namedNodes(ctx, ready.site, in.Nodes)

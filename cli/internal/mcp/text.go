@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/clusterctl/clusterctl/cli/internal/term"
+	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
 // What goes to a model or into a dialog is bounded.
@@ -14,18 +15,11 @@ const (
 	maxLine   = 1000     // bytes in each of those
 )
 
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "..."
-}
-
 // shortLines bounds foreign texts, and keeps each on its line.
 func shortLines(texts []string) []string {
 	var lines []string
 	for _, text := range texts[:min(len(texts), maxLines)] {
-		lines = append(lines, term.Escape(clip(text, maxLine)))
+		lines = append(lines, term.Escape(fault.Excerpt(text, maxLine)))
 	}
 	if len(texts) > maxLines {
 		lines = append(lines, "(more are left out)")
@@ -36,5 +30,5 @@ func shortLines(texts []string) []string {
 // quote marks foreign text in a question. It cannot end its quotation or its line,
 // nor, where a client renders Markdown, hide what follows or become a link.
 func quote(text string) string {
-	return strings.NewReplacer("<", `\x3c`, "`", `\x60`, "](", `]\x28`).Replace(strconv.Quote(clip(text, maxLine)))
+	return strings.NewReplacer("<", `\x3c`, "`", `\x60`, "](", `]\x28`).Replace(strconv.Quote(fault.Excerpt(text, maxLine)))
 }

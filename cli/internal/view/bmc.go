@@ -46,7 +46,7 @@ func PowerChanges(results fanout.Results[bmc.PowerChange]) render.Result {
 		if r.Err == nil && c.Sent == "" {
 			row.Result = "unchanged"
 		} else if r.Err != nil && c.Sent != "" {
-			row.Error = r.Err.Error() // after an interrupt too, it says where the node was left
+			row.Error = Explain(r.Err) // after an interrupt too, it says where the node was left
 		}
 		return row, []string{row.Node, string(row.Result), string(c.Before), string(c.Sent), string(c.After), string(c.Protocol), row.Error}
 	}, "NODE", "RESULT", "BEFORE", "SENT?", "AFTER?", "+PROTOCOL", "ERROR?")

@@ -12,7 +12,6 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
-	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
 // PDU is the JSON of one PDU of a rack.
@@ -113,7 +112,7 @@ func OutletChanges(results fanout.Results[[]pdu.PowerChange]) render.Result {
 		if r.Err == nil && !switched(r) {
 			row.Result = "unchanged"
 		} else if r.Err != nil && switched(r) {
-			row.Error = fault.Text(r.Err) // it says where the node was left
+			row.Error = Explain(r.Err) // it says where the node was left
 		}
 		var outlets []string
 		for _, c := range r.Value {

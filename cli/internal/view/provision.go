@@ -69,7 +69,7 @@ func workflowError(r workflowResult) string {
 	if r.Err == nil {
 		return ""
 	}
-	return strings.Replace(r.Err.Error(), "context canceled", "interrupted", 1)
+	return Explain(r.Err)
 }
 
 // ReinstallHints name the nodes whose state the operator must look into.

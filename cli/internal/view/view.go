@@ -17,7 +17,7 @@ func ErrorText(err error) string {
 	if fault.Of(err) == fault.Interrupted {
 		return "interrupted"
 	} else if err != nil {
-		return err.Error()
+		return Explain(err)
 	}
 	return ""
 }
@@ -57,14 +57,14 @@ func Count(n int, noun string) string {
 func Messages(err error) []string {
 	text := err.Error()
 	if !strings.Contains(text, "\n") {
-		return []string{fault.Text(err)}
+		return []string{Explain(err)}
 	}
 	parts := []error{errors.Unwrap(err)}
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		parts = joined.Unwrap()
 	}
 	if whole := errors.Join(parts...); whole == nil || whole.Error() != text {
-		return []string{fault.Text(err)}
+		return []string{Explain(err)}
 	}
 	var messages []string
 	for _, part := range parts {

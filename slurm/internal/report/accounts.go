@@ -28,7 +28,7 @@ func Accounts(text string) (map[string]Account, error) {
 		texts, rest, whole := strings.Cut(rest, fence+"\n")
 		at := strings.Index(texts, fence+"|")
 		if _, seen := accounts[name]; seen || !whole || at < 0 || at != strings.LastIndex(texts, fence+"|") {
-			return nil, fmt.Errorf("the organization and description of row %d cannot be told apart: %q", len(accounts)+1, excerpt(start))
+			return nil, fmt.Errorf("the organization and description of row %d cannot be told apart: %q", len(accounts)+1, firstLine(start))
 		}
 		row := Row{fields: []string{coordinators}}
 		accounts[name], text = Account{row.List(), texts[:at], texts[at+len(fence)+1:]}, rest

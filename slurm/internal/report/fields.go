@@ -25,7 +25,7 @@ type Row struct {
 // Fail reports a field that is not what it should be.
 func (r *Row) Fail(field, want string) {
 	if r.err == nil {
-		r.err = fmt.Errorf("%q is not %s", excerpt(field), want)
+		r.err = fmt.Errorf("%q is not %s", firstLine(field), want)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"crypto/rand"
 	"fmt"
 	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
 // NewMarker returns a field terminator that no job name or reason can hold, since
@@ -28,7 +30,7 @@ func Marked[T any](text, marker string, n int, read func(*Row) T) ([]T, error) {
 		}
 		// The first field is never free text, so more lines are someone else's.
 		if !whole || strings.Contains(row.fields[0], "\n") {
-			return nil, unreadable(len(values), strings.ReplaceAll(excerpt(start), marker, "|"), n)
+			return nil, unreadable(len(values), strings.ReplaceAll(firstLine(start), marker, "|"), n)
 		}
 		row.next = 0
 		if values = append(values, read(&row)); row.err != nil {
@@ -45,7 +47,7 @@ func Piped[T any](text string, n int, read func(*Row) T) ([]T, error) {
 	for line := range strings.Lines(text) {
 		row.fields, row.next = strings.Split(strings.TrimSuffix(line, "\n"), "|"), 0
 		if len(row.fields) != n {
-			return nil, unreadable(len(values), excerpt(line), n)
+			return nil, unreadable(len(values), firstLine(line), n)
 		}
 		if values = append(values, read(&row)); row.err != nil {
 			return nil, fmt.Errorf("row %d: %w", len(values), row.err)
@@ -58,7 +60,8 @@ func unreadable(index int, text string, n int) error {
 	return fmt.Errorf("row %d does not have %d fields: %q", index+1, n, text)
 }
 
-func excerpt(text string) string {
-	line, _, _ := strings.Cut(text[:min(len(text), 200)], "\n")
-	return line
+// firstLine returns the start of a text that cannot be read, for a message.
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return fault.Excerpt(line, 200)
 }

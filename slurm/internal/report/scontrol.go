@@ -19,14 +19,14 @@ func Reservations[T any](text, marker string, keys []string, read func(*Row) T) 
 		end, rest, whole := strings.Cut(rest, marker)
 		at := strings.LastIndex(head, " StartTime=")
 		if !whole || at < 0 || !strings.HasPrefix(head, opening) || strings.Contains(head, marker) {
-			return nil, fmt.Errorf("row %d is no reservation: %q", len(values)+1, excerpt(text))
+			return nil, fmt.Errorf("row %d is no reservation: %q", len(values)+1, firstLine(text))
 		}
 		row := Row{fields: []string{head[len(opening):at], head[at+len(" StartTime="):], end}}
 		details, _, _ := strings.Cut(rest, "\n")
 		for _, key := range keys {
 			_, value, found := strings.Cut(details, " "+key+"=")
 			if !found {
-				return nil, fmt.Errorf("row %d has no %s: %q", len(values)+1, key, excerpt(text))
+				return nil, fmt.Errorf("row %d has no %s: %q", len(values)+1, key, firstLine(text))
 			}
 			value, _, _ = strings.Cut(value, " ")
 			row.fields = append(row.fields, value)

@@ -1,0 +1,37 @@
+package view
+
+import (
+	"strings"
+
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// hints name the flags that help against a cause. The library knows no flags: it states
+// the cause, and marks the error with [fault.Mark]. Each hint continues the sentence of
+// the marked error.
+var hints = map[error]string{
+	change.ErrNotAdmitted: ", or give --force",
+	change.ErrNoConfirm:   "; use a terminal, or give -y",
+
+	fanout.ErrOutputTooLong: "; --output-dir and --stream have no limit",
+}
+
+// Explain words an error for the operator, with each hint right after its cause.
+func Explain(err error) string {
+	text := fault.Text(err)
+	for mark, cause := range fault.Marks(err) {
+		hint, known := hints[mark]
+		if !known {
+			continue
+		}
+		// The error of a whole fan-out bears its nodes' marks without quoting their
+		// causes, and so gets no hint.
+		said := fault.Text(cause)
+		if !strings.Contains(text, said+hint) {
+			text = strings.Replace(text, said, said+hint, 1)
+		}
+	}
+	return text
+}
