@@ -10,10 +10,12 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 )
 
-// A Checkup is a node's power state, health and event log. The last two may fail
-// by themselves.
+// A Checkup is a node's power state, boot override, health and event log. The last
+// three may fail by themselves.
 type Checkup struct {
 	Power     Power
+	Boot      Boot
+	BootErr   error
 	Health    Health
 	HealthErr error
 	Log       []LogEntry // the oldest first
@@ -24,7 +26,7 @@ type Checkup struct {
 // or its own.
 type Bound func(ctx context.Context, read func(context.Context) error) error
 
-// Checkups reads all three over one connection to each BMC. A node's error is that of
+// Checkups reads all of that over one connection to each BMC. A node's error is that of
 // its power state, after which nothing more is asked of it.
 //
 // Each read passes through bound, if not nil, once the BMC has its turn, so a timeout
@@ -45,6 +47,7 @@ func (bound Bound) checkup(ctx context.Context, k *call) (u Checkup, err error) 
 	u.Power.Protocol, err = k.read(ctx, func(d driver) error {
 		err := bound(ctx, func(ctx context.Context) (err error) { u.Power.State, err = d.power(ctx); return err })
 		if err == nil {
+			u.BootErr = bound(ctx, func(ctx context.Context) (err error) { u.Boot, err = d.boot(ctx); return err })
 			u.HealthErr = readProblems(d)
 			u.LogErr = bound(ctx, func(ctx context.Context) (err error) { u.Log, err = d.log(ctx); return err })
 		}

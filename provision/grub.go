@@ -3,6 +3,7 @@ package provision
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"path"
@@ -80,15 +81,27 @@ func (g *GRUB) Status(ctx context.Context, nodes nodeset.Set) (fanout.Results[GR
 	return results, cmp.Or(err, missing, results.Err())
 }
 
-// State is [GRUB.Status] for a [Booter]. Every GRUB link is persistent.
+// State is [GRUB.Status] for a [Booter]. Every GRUB link is persistent. A TFTP server may serve
+// other things than these links, so a node is simply not armed if Dir does not exist, if it has no
+// IPv4 address, or if a plain file is in its link's place.
 func (g *GRUB) State(ctx context.Context, nodes nodeset.Set) (fanout.Results[BootState], error) {
-	links, err := g.Status(ctx, nodes)
-	var states fanout.Results[BootState]
-	for _, r := range links {
-		state := BootState{Persistent: r.Value.Target, Dangling: r.Value.Dangling, Since: r.Value.Since}
-		states = append(states, fanout.Result[BootState]{Node: r.Node, Value: state, Err: r.Err})
+	addresses, missing := g.addresses(ctx, nodes)
+	if addresses == nil {
+		return nil, missing
 	}
-	return states, err
+	links, err := g.read(ctx, addresses, false)
+	if errors.Is(err, errNoDirectory) {
+		links = make(fanout.Results[GRUBLink], len(addresses))
+	} else if err != nil {
+		return nil, err
+	}
+	states := make(fanout.Results[BootState], len(addresses))
+	for i, address := range addresses {
+		link := links[i].Value
+		state := BootState{Persistent: link.Target, Dangling: link.Dangling, Since: link.Since}
+		states[i] = fanout.Result[BootState]{Node: address.Node, Value: state, Err: address.Err}
+	}
+	return states, missing
 }
 
 // DisarmCommand returns the command that removes the nodes' links.

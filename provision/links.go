@@ -3,6 +3,7 @@ package provision
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -229,6 +230,9 @@ func localTime(moment, hostNow string) time.Time {
 	return time.Now().Add(-age)
 }
 
+// errNoDirectory marks an error of checkDir about a directory that does not exist.
+var errNoDirectory = errors.New("no such directory")
+
 // checkDir explains a directory whose links cannot be read, or written.
 func (h BootHost) checkDir(entries map[string]pathEntry, dir, setting string, write bool) error {
 	switch kind := entries[dir].kind; {
@@ -237,7 +241,11 @@ func (h BootHost) checkDir(entries map[string]pathEntry, dir, setting string, wr
 	case kind == readOnlyDir:
 		return fault.Errorf(fault.Usage, "%s on %s cannot be written; give the role another user, or sudo: true", dir, h.Target.Hostname())
 	}
-	return fault.Errorf(fault.Usage, "%s on %s is not a directory that can be entered; check %s", dir, h.Target.Hostname(), setting)
+	err := fault.Errorf(fault.Usage, "%s on %s is not a directory that can be entered; check %s", dir, h.Target.Hostname(), setting)
+	if entries[dir].kind == absent {
+		return fault.Mark(err, errNoDirectory)
+	}
+	return err
 }
 
 // checkLink keeps somebody's file from being replaced or removed.

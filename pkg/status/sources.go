@@ -113,6 +113,7 @@ func (s *survey) askBMCs(ctx context.Context) {
 	record := func(name string, u bmc.Checkup, err error) {
 		n := s.nodes[name]
 		n.Power, n.Health = reading(u.Power.State, err), reading(u.Health, cmp.Or(err, u.HealthErr))
+		n.Override = reading(u.Boot, cmp.Or(err, u.BootErr))
 		n.Log = reading(last(u.Log), cmp.Or(err, u.LogErr))
 		for _, entry := range u.Log {
 			if entry.Severity == bmc.Critical {
@@ -167,34 +168,54 @@ func (s *survey) askFabric(ctx context.Context) {
 	}
 }
 
-func (s *survey) askBootService(ctx context.Context) {
-	pxe, err := s.site.PXE()
-	if err != nil {
+// bootServices returns those that the site has, and for each the host on which it keeps its links.
+func (s *survey) bootServices() (booters []provision.Booter, hosts []*provision.BootHost) {
+	if pxe, err := s.site.PXE(); err == nil {
+		booters = append(booters, pxe)
+		hosts = append(hosts, &pxe.BootHost)
+	}
+	if grub, err := s.site.GRUB(); err == nil {
+		booters = append(booters, grub)
+		hosts = append(hosts, &grub.BootHost)
+	}
+	return booters, hosts
+}
+
+func (s *survey) askBootServices(ctx context.Context) {
+	booters, hosts := s.bootServices()
+	if len(booters) == 0 {
 		return
 	}
-	addresses, missing := within(ctx, s.clock, pxe.Addresses, s.set)
+	addresses, missing := within(ctx, s.clock, hosts[0].Addresses, s.set)
 	placed := s.set.Filter(func(name string) bool { return addresses[name].IsValid() })
 	for name := range s.set.Difference(placed).All() {
 		if n := s.nodes[name]; missing == nil || lacksAddress(missing) {
 			n.noBootAddress = true
 		} else {
-			n.Boot = reading(provision.BootLinks{}, fmt.Errorf("its boot address is not known: %w", missing))
+			n.Boot = reading(provision.BootState{}, fmt.Errorf("its boot address is not known: %w", missing))
 		}
 	}
-	if placed.IsEmpty() {
-		return
+	for i, host := range hosts {
+		host.Timeout = s.clock.onHost(host.Timeout)
+		host.Addresses = func(context.Context, nodeset.Set) (map[string]netip.Addr, error) { return addresses, nil }
+		booters[i] = timedBooter{Booter: booters[i], clock: s.clock}
 	}
-	pxe.Timeout = s.clock.onHost(pxe.Timeout)
-	pxe.Addresses = func(context.Context, nodeset.Set) (map[string]netip.Addr, error) { return addresses, nil }
-	results, err := within(ctx, s.clock, pxe.Status, placed)
-	if results == nil {
-		for name := range placed.All() {
-			s.nodes[name].Boot = reading(provision.BootLinks{}, err)
+	for _, r := range provision.BootStates(ctx, placed, booters...) {
+		if r.Value.Once != "" { // it is armed, whatever another service would say
+			r.Err = nil
 		}
-	}
-	for _, r := range results {
 		s.nodes[r.Node].Boot = reading(r.Value, r.Err)
 	}
+}
+
+// A timedBooter is waited for only as long as the clock allows.
+type timedBooter struct {
+	provision.Booter
+	clock *clock
+}
+
+func (b timedBooter) State(ctx context.Context, nodes nodeset.Set) (fanout.Results[provision.BootState], error) {
+	return within(ctx, b.clock, b.Booter.State, nodes)
 }
 
 func (s *survey) askDHCP(ctx context.Context) {

@@ -101,11 +101,13 @@ type Node struct {
 	// SSH has an error only for a failure that is not the node's, such as a jump host's.
 	SSH    Reading[Login]
 	Fabric Reading[[]fabric.Link]
-	Boot   Reading[provision.BootLinks]
+	Boot   Reading[provision.BootState]
 
 	// The rest explains a fault, and is not needed to call a node healthy. Lists have the
 	// last five entries, the oldest first.
 
+	// Override is the BMC's boot override.
+	Override Reading[bmc.Boot]
 	// DHCP is when the node last asked for an address, or zero.
 	DHCP Reading[time.Time]
 	Log  Reading[[]bmc.LogEntry]
@@ -166,7 +168,7 @@ func Read(ctx context.Context, site *cluster.Cluster, nodes nodeset.Set, o Optio
 	for name := range nodes.All() {
 		s.nodes[name] = &Node{stranger: !site.Nodes().IsEmpty() && !site.Nodes().Contains(name)}
 	}
-	sources := []func(context.Context){s.askSlurm, s.askBMCs, s.logIn, s.askFabric, s.askBootService, s.askDHCP, s.readAudit}
+	sources := []func(context.Context){s.askSlurm, s.askBMCs, s.logIn, s.askFabric, s.askBootServices, s.askDHCP, s.readAudit}
 	if o.Jobs && nodes.Len() <= fewNodes {
 		sources = append(sources, func(ctx context.Context) { s.askAccounting(ctx, nodes) })
 	}

@@ -20,7 +20,9 @@ import (
 type Verdict string
 
 // The verdicts. The first that applies is given, so a cause comes before what it brings about.
+// Armed comes before all, since the usual cure for most faults, a restart, would wipe the node.
 const (
+	Armed           Verdict = "armed"            // a one-shot boot link or boot override waits for it
 	WrongBMC        Verdict = "wrong-bmc"        // the BMC says off, and yet ssh answers
 	PowerSaving     Verdict = "power-saving"     // Slurm has powered it down, and will wake it
 	PoweredOff      Verdict = "powered-off"      // or on its way on or off
@@ -33,7 +35,6 @@ const (
 	OutOfService    Verdict = "out-of-service"   // down, in maintenance or otherwise unusable in Slurm
 	LoginFailed     Verdict = "login-failed"     // sshd answers, but its key or our account is refused
 	HardwareWarning Verdict = "hardware-warning" // its health is not OK
-	Armed           Verdict = "armed"            // a one-shot boot link waits for it
 	Unconfirmed     Verdict = "unconfirmed"      // no fault was found, but a source has not told
 	Healthy         Verdict = "healthy"          // by every source that the site has for it
 )
@@ -45,6 +46,41 @@ func (v Verdict) OK() bool { return v == Healthy || v == PowerSaving }
 const booting = time.Hour
 
 func (n *Node) judge(now time.Time) (Verdict, string) {
+	verdict, summary := n.judgeFaults(now)
+	armed := n.armedFor()
+	switch {
+	case armed == "":
+		return verdict, summary
+	case verdict == Healthy, verdict == Unconfirmed:
+		return Armed, armed
+	case verdict == LoginFailed && n.SSH.Value.State == SSHUntrusted: // a reinstall forgets the key
+		return Armed, armed
+	}
+	return Armed, armed + "; " + summary
+}
+
+// armedFor says what the node would boot at its next start only, or nothing.
+func (n *Node) armedFor() string {
+	override := n.Override.Value
+	switch {
+	case n.Boot.Value.Once != "":
+		return "armed to boot " + path.Base(n.Boot.Value.Once)
+	case !n.OverriddenOnce():
+		return ""
+	case n.Boot.Value.Persistent != "" && override.Source == bmc.BootPXE:
+		return "armed to boot " + path.Base(n.Boot.Value.Persistent)
+	}
+	return fmt.Sprintf("armed to boot from %s once", override.Source)
+}
+
+// OverriddenOnce reports whether the BMC has the node's next start come from something other than
+// its disk.
+func (n *Node) OverriddenOnce() bool {
+	override := n.Override.Value
+	return override.Scope == bmc.Once && !slices.Contains([]bmc.BootSource{"", bmc.BootNone, bmc.BootDisk}, override.Source)
+}
+
+func (n *Node) judgeFaults(now time.Time) (Verdict, string) {
 	var state slurm.State
 	if n.Slurm.Value != nil {
 		state = n.Slurm.Value.State
@@ -83,8 +119,6 @@ func (n *Node) judge(now time.Time) (Verdict, string) {
 		return LinkDown, "fabric link down, or GUID misguessed"
 	case n.Health.Value.Severity == bmc.Warning:
 		return HardwareWarning, "hardware warning: " + n.worstParts()
-	case n.Boot.Value.Once != "":
-		return Armed, "armed to boot " + path.Base(n.Boot.Value.Once)
 	}
 	var unknown []string
 	for _, gap := range n.Gaps() {

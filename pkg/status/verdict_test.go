@@ -41,6 +41,10 @@ func TestTheCauseComesBeforeItsEffects(t *testing.T) {
 	asked := func(age time.Duration) edit { return func(n *Node) { n.DHCP.Value = now.Add(-age) } }
 	away := func(n *Node) { ssh(SSHSilent)(n); link(fabric.Down)(n); inSlurm("down*", "Not responding")(n) }
 	guessed := func(n *Node) { n.identities = []fabric.Identity{{Guessed: true}} }
+	linked := func(n *Node) { n.Boot.Value.Once = "/boot/a.ipxe" }
+	override := func(source bmc.BootSource, scope bmc.BootScope) edit {
+		return func(n *Node) { n.Override = reading(bmc.Boot{Source: source, Scope: scope}, nil) }
+	}
 	off := func(n *Node) { n.Power.Value = bmc.Off }
 
 	for _, c := range []struct {
@@ -76,11 +80,21 @@ func TestTheCauseComesBeforeItsEffects(t *testing.T) {
 		{LoginFailed, "up, but it refuses our login", []edit{ssh(SSHDenied)}},
 		{LoginFailed, "up, but its host key is not trusted", []edit{ssh(SSHUntrusted), link(fabric.Down), guessed}},
 		{HardwareWarning, "hardware warning: PSU 2", []edit{health(bmc.Warning, "PSU 2")}},
-		{Armed, "armed to boot a.ipxe", []edit{func(n *Node) { n.Boot.Value.Once = "/boot/a.ipxe" }}},
+		{Armed, "armed to boot a.ipxe", []edit{linked}},
+		{Armed, "armed to boot a.ipxe", []edit{linked, ssh(SSHUntrusted), override(bmc.BootPXE, bmc.Once)}},
+		{Armed, "armed to boot a.ipxe; drained: NHC", []edit{linked, inSlurm("drained", "NHC")}},
+		{Armed, "armed to boot a.ipxe; powered down by Slurm", []edit{linked, away, off, inSlurm("idle~", "")}},
+		{Armed, "armed to boot from Pxe once", []edit{override(bmc.BootPXE, bmc.Once)}},
+		{Armed, "armed to boot from Cd once; powered off", []edit{override("Cd", bmc.Once), away, off}},
+		{Armed, "armed to boot b.cfg", []edit{override(bmc.BootPXE, bmc.Once), func(n *Node) { n.Boot.Value.Persistent = "b.cfg" }}},
+		{Healthy, "healthy", []edit{override(bmc.BootPXE, bmc.Continuous)}},
+		{Healthy, "healthy", []edit{override(bmc.BootPXE, bmc.Disabled)}},
+		{Healthy, "healthy", []edit{override(bmc.BootNone, bmc.Once)}},
+		{Healthy, "healthy", []edit{override(bmc.BootDisk, bmc.Once)}},
 	} {
 		n := &Node{
 			Slurm: reading(&slurm.Node{State: slurm.ParseState("mixed")}, nil), Power: reading(bmc.On, nil), Health: reading(bmc.Health{Severity: bmc.OK}, nil),
-			SSH: reading(Login{State: SSHWorks}, nil), Fabric: reading([]fabric.Link{{State: fabric.Active}}, nil), Boot: reading(provision.BootLinks{}, nil),
+			SSH: reading(Login{State: SSHWorks}, nil), Fabric: reading([]fabric.Link{{State: fabric.Active}}, nil), Boot: reading(provision.BootState{}, nil),
 		}
 		for _, edit := range c.edits {
 			edit(n)

@@ -32,6 +32,7 @@ type NodeStatus struct {
 	UptimeSeconds   *int64           `json:"uptimeSeconds,omitempty"`
 	Fabric          fabric.LinkState `json:"fabric,omitempty"`
 	Boot            *StatusBoot      `json:"boot,omitempty"`
+	BootOnceFrom    bmc.BootSource   `json:"bootOnceFrom,omitempty"`
 	LastDHCPRequest time.Time        `json:"lastDhcpRequest,omitzero"`
 
 	Jobs    []SlurmJob     `json:"jobs"`
@@ -86,6 +87,9 @@ func newNodeStatus(name string, n *status.Node) NodeStatus {
 	}
 	if b := n.Boot.Value; n.Boot.Known() {
 		row.Boot = &StatusBoot{b.Once, b.Persistent, b.Dangling}
+	}
+	if n.OverriddenOnce() {
+		row.BootOnceFrom = n.Override.Value.Source
 	}
 	for _, p := range n.Health.Value.Problems {
 		row.Problems = append(row.Problems, HealthProblem(p))

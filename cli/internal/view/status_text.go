@@ -95,7 +95,7 @@ func slurmCell(n *slurm.Node) string {
 	return word
 }
 
-func bootCell(b provision.BootLinks) string {
+func bootCell(b provision.BootState) string {
 	switch {
 	case b.Once != "":
 		return "once"
@@ -186,6 +186,9 @@ func presentFacts(n *status.Node) (facts []fact) {
 	}
 	if b := n.Boot.Value; bootCell(b) != "" {
 		add("boot", "%s: %s", bootCell(b), cmp.Or(b.Once, b.Persistent))
+	}
+	if n.OverriddenOnce() {
+		add("boot", "BMC override: %s, once", n.Override.Value.Source)
 	}
 	if at := n.DHCP.Value; !at.IsZero() {
 		add("DHCP", "last request %s", agoText(at))

@@ -4,20 +4,42 @@ import (
 	"encoding/hex"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 )
 
 type keaParser struct {
 	*reader
-	subnets subnets[bootOptions]
-	classes []keaClass
+	subnets subnets[keaScopes]
+	classes map[string]keaClass
+	// testedClasses are those, in order, that set something and that any host may join.
+	testedClasses []keaClass
 }
 
 type keaClass struct {
-	name string
 	// tested says that clients join it by what they send, not by a reservation.
-	tested bool
+	tested   bool
+	settings keaSettings
+}
+
+// keaSettings are what one part of the configuration says about booting.
+type keaSettings struct {
+	// bootOptions has what applies to every client.
 	bootOptions
+	// tagged are the boot files of option-data that serve only some classes, in order.
+	tagged []keaTaggedFile
+}
+
+type keaTaggedFile struct {
+	file    string
+	classes []string
+}
+
+// keaScopes are the subnet, shared network and server around a reservation, the innermost first.
+type keaScopes []keaSettings
+
+func (outer keaScopes) around(v keaValue) keaScopes {
+	return append(keaScopes{keaSettingsOf(v)}, outer...)
 }
 
 func parseKea(r *reader) error {
@@ -29,104 +51,158 @@ func parseKea(r *reader) error {
 	if server.kind != '{' {
 		return root.errorf(`there is no "Dhcp4" object; name the configuration of kea-dhcp4`)
 	}
-	p := &keaParser{reader: r}
+	p := &keaParser{reader: r, classes: map[string]keaClass{}}
 	for _, key := range []string{"hosts-database", "hosts-databases", "config-control"} {
 		if v := server.get(key); len(v.members) > 0 {
 			r.noteElsewhere(v.position, key)
 		}
 	}
 	for _, class := range server.get("client-classes").members {
-		if o := keaOptions(class); len(o.file.values)+len(o.fileOption.values)+len(o.nextServer.values) > 0 {
-			p.classes = append(p.classes, keaClass{class.get("name").text, class.get("test").text != "", o})
+		c := keaClass{settings: keaSettingsOf(class)}
+		c.tested = class.get("test").text != "" || class.get("template-test").text != ""
+		p.classes[class.get("name").text] = c
+		if c.tested && !c.settings.isEmpty() {
+			p.testedClasses = append(p.testedClasses, c)
 		}
 	}
-	global := keaOptions(server)
+	global := keaScopes{}.around(server)
 	if err := p.network(server, global); err != nil {
 		return err
 	}
 	for _, network := range server.get("shared-networks").members {
-		if err := p.network(network, keaOptions(network).over(global)); err != nil {
+		if err := p.network(network, global.around(network)); err != nil {
 			return err
 		}
 	}
-	return p.reservations(server, func(h *Host) bootOptions {
-		if options, ok := p.subnets.of(h); ok {
-			return options
+	return p.reservations(server, func(h *Host) keaScopes {
+		if scopes, ok := p.subnets.of(h); ok {
+			return scopes
 		}
 		return global
 	})
 }
 
-func (p *keaParser) network(v keaValue, outer bootOptions) error {
+func (p *keaParser) network(v keaValue, outer keaScopes) error {
 	for _, subnet := range v.get("subnet4").members {
 		prefix, err := netip.ParsePrefix(strings.TrimSpace(subnet.get("subnet").text))
 		if err != nil {
 			return subnet.errorf(`the subnet needs a "subnet" such as "192.0.2.0/24"`)
 		}
-		options := keaOptions(subnet).over(outer)
-		p.subnets.add(prefix, options)
-		if err := p.reservations(subnet, func(*Host) bootOptions { return options }); err != nil {
+		scopes := outer.around(subnet)
+		p.subnets.add(prefix, scopes)
+		if err := p.reservations(subnet, func(*Host) keaScopes { return scopes }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *keaParser) reservations(v keaValue, around func(*Host) bootOptions) error {
+func (p *keaParser) reservations(v keaValue, around func(*Host) keaScopes) error {
 	for _, reservation := range v.get("reservations").members {
 		h, err := keaHost(reservation)
 		if err != nil {
 			return err
 		}
-		own, classes, outer := keaOptions(reservation), p.classOptions(reservation.get("client-classes")), around(&h)
+		reserved := keaTexts(reservation.get("client-classes"))
+		var outer bootOptions
+		for _, scope := range around(&h) {
+			outer = outer.over(p.optionsFor(scope, reserved))
+		}
+		own := p.optionsFor(keaSettingsOf(reservation), reserved)
+		classes := p.classOptions(reserved)
 		options := own.over(classes).over(outer)
 		// A class goes before the subnet in the packet's fields, but not in options.
-		if options.fileOption = own.fileOption.over(outer.fileOption); !options.fileOption.certain {
-			options.fileOption = classes.fileOption
-		}
+		options.fileOption = own.fileOption.over(outer.fileOption).over(classes.fileOption)
 		options.applyTo(&h)
 		p.config.Hosts = append(p.config.Hosts, h)
 	}
 	return nil
 }
 
-func (p *keaParser) classOptions(reserved keaValue) (options bootOptions) {
-	for _, name := range reserved.members {
-		for _, class := range p.classes {
-			if class.name == name.text {
-				options = options.over(class.bootOptions)
-			}
-		}
+func (p *keaParser) classOptions(reserved []string) (options bootOptions) {
+	for _, name := range reserved {
+		options = options.over(p.optionsFor(p.classes[name].settings, reserved))
 	}
-	for _, class := range p.classes {
-		if class.tested {
-			options = options.over(class.orNothing())
-		}
+	for _, class := range p.testedClasses {
+		options = options.over(p.optionsFor(class.settings, reserved).orNothing())
 	}
 	return options
 }
 
-func keaOptions(v keaValue) (o bootOptions) {
-	if file := v.get("boot-file-name").text; file != "" {
-		o.file = always(file)
+// optionsFor returns the options that a host with the reserved classes may get. The first tagged
+// entry that serves one of its classes goes before the entry for all.
+func (p *keaParser) optionsFor(s keaSettings, reserved []string) bootOptions {
+	var tagged setting
+	for _, entry := range s.tagged {
+		switch {
+		case slices.ContainsFunc(entry.classes, func(class string) bool { return isKeaMember(class, reserved) }):
+			tagged = tagged.over(always(entry.file))
+		case slices.ContainsFunc(entry.classes, p.dependsOnClient):
+			tagged = tagged.over(setting{values: []string{entry.file}})
+		}
 	}
-	if server := v.get("next-server").text; server != "" && server != "0.0.0.0" {
-		o.nextServer = always(server)
-	}
-	if file := keaOption(v, "boot-file-name", "67"); file != "" {
-		o.fileOption = always(file)
-	}
-	return o
+	options := s.bootOptions
+	options.fileOption = tagged.over(options.fileOption)
+	return options
 }
 
+// isKeaMember reports whether a host that has a reservation is certain to be in a class.
+func isKeaMember(class string, reserved []string) bool {
+	return class == "ALL" || class == "KNOWN" || slices.Contains(reserved, class)
+}
+
+// dependsOnClient reports whether a host may join a class by what it sends. A class that is not
+// defined may be one of those that Kea makes itself, such as VENDOR_CLASS_PXEClient.
+func (p *keaParser) dependsOnClient(class string) bool {
+	if c, defined := p.classes[class]; defined {
+		return c.tested
+	}
+	return class != "UNKNOWN"
+}
+
+func keaSettingsOf(v keaValue) (s keaSettings) {
+	if file := v.get("boot-file-name").text; file != "" {
+		s.file = always(file)
+	}
+	if server := v.get("next-server").text; server != "" && server != "0.0.0.0" {
+		s.nextServer = always(server)
+	}
+	if file := keaOption(v, "boot-file-name", "67"); file != "" {
+		s.fileOption = always(file)
+	}
+	for _, option := range v.get("option-data").members {
+		classes := keaTexts(option.get("client-classes"))
+		if isKeaOption(option, "boot-file-name", "67") && len(classes) > 0 {
+			s.tagged = append(s.tagged, keaTaggedFile{file: option.get("data").text, classes: classes})
+		}
+	}
+	return s
+}
+
+func (s keaSettings) isEmpty() bool {
+	return len(s.file.values)+len(s.fileOption.values)+len(s.nextServer.values)+len(s.tagged) == 0
+}
+
+// keaOption returns the data of the option's entry that serves every client, or nothing.
 func keaOption(v keaValue, name, code string) string {
 	for _, option := range v.get("option-data").members {
-		space := option.get("space").text
-		if (space == "" || space == "dhcp4") && (option.get("name").text == name || option.get("code").text == code) {
+		if isKeaOption(option, name, code) && len(option.get("client-classes").members) == 0 {
 			return option.get("data").text
 		}
 	}
 	return ""
+}
+
+func isKeaOption(option keaValue, name, code string) bool {
+	space := option.get("space").text
+	return (space == "" || space == "dhcp4") && (option.get("name").text == name || option.get("code").text == code)
+}
+
+func keaTexts(list keaValue) (texts []string) {
+	for _, member := range list.members {
+		texts = append(texts, member.text)
+	}
+	return texts
 }
 
 func keaHost(v keaValue) (Host, error) {

@@ -1,0 +1,67 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+)
+
+// BootStates asks all the booters at once, and joins their answers. It has a result for each node,
+// in the order of the set. A result has an error if a booter could not tell. Its value then still
+// has what the other booters said.
+func BootStates(ctx context.Context, nodes nodeset.Set, booters ...Booter) fanout.Results[BootState] {
+	if nodes.IsEmpty() {
+		return nil
+	}
+	answers := make([]bootAnswer, len(booters))
+	var asking sync.WaitGroup
+	for i, booter := range booters {
+		asking.Go(func() { answers[i] = askBooter(ctx, booter, nodes) })
+	}
+	asking.Wait()
+
+	var results fanout.Results[BootState]
+	for node := range nodes.All() {
+		r := fanout.Result[BootState]{Node: node}
+		for _, answer := range answers {
+			r.Value = mergeBootStates(r.Value, answer[node].Value)
+			r.Err = cmp.Or(r.Err, answer[node].Err)
+		}
+		results = append(results, r)
+	}
+	return results
+}
+
+// A bootAnswer is what one boot service said about each node.
+type bootAnswer map[string]fanout.Result[BootState]
+
+func askBooter(ctx context.Context, booter Booter, nodes nodeset.Set) bootAnswer {
+	answer := bootAnswer{}
+	states, err := booter.State(ctx, nodes)
+	if states == nil {
+		for node := range nodes.All() {
+			answer[node] = fanout.Result[BootState]{Node: node, Err: err}
+		}
+	}
+	for _, r := range states {
+		answer[r.Node] = r
+	}
+	return answer
+}
+
+// mergeBootStates joins what two services say about one node. The first link of each kind counts.
+func mergeBootStates(first, second BootState) BootState {
+	merged := BootState{
+		Once:       cmp.Or(first.Once, second.Once),
+		Persistent: cmp.Or(first.Persistent, second.Persistent),
+		Dangling:   first.Dangling || second.Dangling,
+		Since:      first.Since,
+	}
+	if !first.IsArmed() || first.Once == "" && second.Once != "" {
+		merged.Since = second.Since
+	}
+	return merged
+}
