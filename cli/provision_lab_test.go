@@ -74,7 +74,15 @@ func TestReinstallInLab(t *testing.T) {
 	assert.Equal(t, strings.Repeat("10.77.0.11 was served "+lab.Path("pxe/install.ipxe")+"\n", 2), ok("boot", "log"))
 	assert.Regexp(t, `exe0002 +On +ok +\d`, ok("provision", "status", "exe0002"))
 	assert.Empty(t, bmcLog("exe0001"))
+
+	ok("provision", "reinstall", "exe0002", "--no-reset", "-y")
+	assert.Contains(t, l.run(append(l.flags, "node", "status", "exe0002", "--timeout=1m")...).stdout, "armed to boot install.ipxe")
 }
+
+// printAncestors is a script that names the programs above it, up to sshd.
+const printAncestors = `#!/bin/sh
+pid=$PPID
+while read -r _ name _ parent _ <"/proc/$pid/stat" && [ "${name#?sshd}" = "$name" ]; do echo "$name"; pid=$parent; done`
 
 func TestBootInLab(t *testing.T) {
 	t.Parallel()
@@ -120,7 +128,10 @@ func TestBootInLab(t *testing.T) {
 git init -q origin; touch origin/old.ipxe; commit old; git clone -q origin checkout; touch origin/new.ipxe; commit new`)
 		o.ok(boot("sync", "--dry-run")...)
 		o.refused(boot("set", "exe2", "--boot-path=new.ipxe", "-y")...)
+		require.NoError(t, os.WriteFile(lab.Path("home/checkout/.git/hooks/post-merge"), []byte(printAncestors+" >../ancestors\n"), 0o755))
 		assert.Contains(t, o.ok(boot("sync", "-y")...), "new.ipxe")
+		assert.Contains(t, labText(t, "home/ancestors"), "git")
+		assert.NotContains(t, labText(t, "home/ancestors"), "timeout")
 		assert.Equal(t, lab.Path("home/checkout/new.ipxe\n")+lab.Path("home/checkout/old.ipxe\n"), o.ok(boot("list")...))
 		o.ok(boot("set", "exe2", "--boot-path=new.ipxe", "-y")...)
 		target, err := os.Readlink(lab.Path("home/192.0.2.171"))
@@ -140,5 +151,17 @@ json_attribs '`+lab.Path("home/cinc/solo.json")+`'
 {"run_list":["role[a]","b::c"]}
 
 `, o.ok(set, "cinc", "run", "exe1", "-y", "-o", "jq=.[].stdout"))
+	})
+
+	t.Run("cinc keeps a file of variables, and runs under no limit", func(t *testing.T) {
+		require.NoError(t, os.WriteFile(lab.Path("client"), []byte(printAncestors+"\necho \"$@\"\n"), 0o755))
+		o.ok("exec", "exe1", "--script", `mkdir old; printf 'CHEF_RECIPE_URL=/old.tgz\nCHEF_RUN_LIST=role[a]\n' >old/solo`)
+		set := "--set=services.cinc={binary: " + lab.Path("client") + ", soloConfigPath: " + lab.Path("home/old/solo.rb") + "}"
+		assert.Regexp(t, `/old.tgz +role\[a\]`, o.ok(set, "cinc", "show", "exe1"))
+		o.ok(set, "cinc", "config", "/new.tgz", "exe1", "--run-list", "role[b]", "-y")
+		printed := o.ok(set, "cinc", "run", "exe1", "--run-list", "c", "-y", "-o", "jq=.[].stdout")
+		assert.Contains(t, printed, "--recipe-url /new.tgz --override-runlist c\n")
+		assert.NotContains(t, printed, "timeout")
+		assert.Equal(t, "CHEF_RECIPE_URL=/new.tgz\nCHEF_RUN_LIST='role[b]'\n", labText(t, "home/old/solo"))
 	})
 }

@@ -28,8 +28,8 @@ type reinstallHeader struct {
 	Undoable []string `json:"undoable"`
 }
 
-// The events that only a reinstall's journal has. It also uses evBegin, evUnsent, evUndone, evFail
-// and evAbort.
+// The events that only a reinstall's journal has. It also uses evBegin, evEnd, evUnsent, evUndone,
+// evFail and evAbort.
 const (
 	evCommit event = "commit" // the nodes have passed the point of no return
 	evDone   event = "done"   // the nodes are through all stages
@@ -121,6 +121,7 @@ func (s *reinstallState) move(n *reinstallNode, e reinstallEntry) error {
 		n.stage = e.Stage
 		n.undoable = max(n.undoable, index+1)
 		n.inDoubt = index < 0 // the only other stage that is announced is the irreversible one
+	case evEnd: // which only brings facts
 	case evUnsent:
 		n.inDoubt = false
 	case evCommit:

@@ -129,19 +129,35 @@ func (j *reinstallJournal) announce(stage string, nodes []*Node) error {
 	if j == nil {
 		return nil
 	}
-	e := reinstallEntry{Event: evBegin, Stage: stage, Nodes: Names(nodes), Facts: map[string]map[string]string{}}
-	j.reading.Lock()
-	for _, n := range nodes {
-		if !maps.Equal(n.Facts, j.state.nodes[n.Name].facts) {
-			e.Facts[n.Name] = n.Facts
-		}
-	}
-	j.reading.Unlock()
+	e := reinstallEntry{Event: evBegin, Stage: stage, Nodes: Names(nodes), Facts: j.changedFacts(nodes)}
 	if err := j.write(e); err != nil {
 		return fault.Mark(err, fault.ErrNotSent)
 	}
 	j.apply(e)
 	return nil
+}
+
+// changedFacts returns the facts of the nodes of which the journal has other ones.
+func (j *reinstallJournal) changedFacts(nodes []*Node) map[string]map[string]string {
+	j.reading.Lock()
+	defer j.reading.Unlock()
+	changed := map[string]map[string]string{}
+	for _, n := range nodes {
+		if !maps.Equal(n.Facts, j.state.nodes[n.Name].facts) {
+			changed[n.Name] = n.Facts
+		}
+	}
+	return changed
+}
+
+// noteFacts records the facts that a stage has left for its undo, if there are new ones.
+func (j *reinstallJournal) noteFacts(stage string, nodes []*Node) {
+	if j == nil {
+		return
+	}
+	if facts := j.changedFacts(nodes); len(facts) > 0 {
+		j.note(reinstallEntry{Event: evEnd, Stage: stage, Nodes: Names(nodes), Facts: facts})
+	}
 }
 
 // note records what has happened to some nodes. A failure stops nothing that is under way, least

@@ -315,6 +315,9 @@ func TestAReinstallOfVersion1IsAbortedAndNotResumed(t *testing.T) {
 		assert.Equal(t, wasReset, s.armed(node), node)
 		assert.Equal(t, wasReset, s.recordedKey(node) == "", node)
 	}
+	text, err := os.ReadFile(filepath.Join(s.sim.ConfigDir(), "known_hosts"))
+	require.NoError(t, err)
+	assert.Regexp(t, `\nexe0003.demo.test,exe0003 ssh-ed25519 \S+ rack 4\n`, string(text), "the line is whole")
 }
 
 func TestAReinstallJournalThatIsNotUnderstoodIsRefused(t *testing.T) {

@@ -26,13 +26,6 @@ func (k *keyed[T]) get(node string) T {
 	return value
 }
 
-func keyLines(keys sshclient.HostKeys) (lines []string) {
-	for _, key := range keys.Keys {
-		lines = append(lines, key.Type+" "+key.Base64)
-	}
-	return lines
-}
-
 func fingerprints(keys sshclient.HostKeys) string {
 	var all []string
 	for _, key := range keys.Keys {
@@ -48,7 +41,7 @@ func (r *reinstallation) forgetKeys(ctx context.Context, nodes nodeset.Set) (Ste
 		if err != nil {
 			return Step{}, fmt.Errorf("the host keys of %s: %w", node, err)
 		}
-		files[file], old[node] = true, strings.Join(keyLines(keys), "\n")
+		files[file], old[node] = true, strings.Join(keys.Lines(), "\n")
 	}
 	return Step{
 		Actions:  []change.Action{{Nodes: nodes, Text: "forget the host keys in " + strings.Join(slices.Sorted(maps.Keys(files)), " and ")}},
@@ -66,7 +59,7 @@ func (r *reinstallation) forget(ctx context.Context, nodes []*Node) error {
 	for i, keys := range forgotten {
 		if len(keys.Keys) > 0 {
 			r.forgotten.set(nodes[i].Name, keys)
-			nodes[i].Facts[factOldKeys] = strings.Join(keyLines(keys), "\n")
+			nodes[i].Facts[factOldKeys] = strings.Join(keys.Lines(), "\n")
 			nodes[i].Report(fingerprints(keys))
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,6 +20,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/clustertest"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/transport"
 	"github.com/clusterctl/clusterctl/provision"
 )
 
@@ -418,4 +421,41 @@ func BenchmarkPlanReinstall1000(b *testing.B) {
 	}
 	b.ReportMetric(float64(connections[0]+connections[1]), "connections")
 	b.ReportMetric(float64(calls[0]+calls[1]), "calls")
+}
+
+// A recordingRunner keeps the commands that it passes on, which must come one at a time.
+type recordingRunner struct {
+	transport.Runner
+	commands []transport.Command
+}
+
+func (r *recordingRunner) Run(ctx context.Context, target transport.Target, c transport.Command) (int, error) {
+	r.commands = append(r.commands, c)
+	return r.Runner.Run(ctx, target, c)
+}
+
+func (r *recordingRunner) find(t *testing.T, text string) transport.Command {
+	i := slices.IndexFunc(r.commands, func(c transport.Command) bool { return strings.Contains(strings.Join(c.Argv, " "), text) })
+	require.GreaterOrEqual(t, i, 0, text)
+	return r.commands[i]
+}
+
+func TestNoLimitKillsWhatAReinstallChanges(t *testing.T) {
+	s := newSite(t, 1)
+	r, err := s.Reinstall(cluster.Access{User: "root"}, wholeReinstall)
+	require.NoError(t, err)
+	sent := &recordingRunner{Runner: s.Runner()}
+	r.Shell.Runner = sent
+	r.Cinc.Runner = sent
+	r.Booter.(*provision.PXE).Runner = sent
+	w, err := r.Workflow()
+	require.NoError(t, err)
+	_, err = s.apply(t.Context(), w)
+	require.NoError(t, err)
+
+	for _, text := range []string{"cinc-solo", wholeReinstall.Check, "ln -sfT"} {
+		assert.True(t, sent.find(t, text).RunToEnd, text)
+	}
+	assert.Zero(t, sent.find(t, "cinc-solo").Timeout)
+	assert.NotZero(t, sent.find(t, "readlink").Timeout, "reads stay bounded")
 }

@@ -145,8 +145,8 @@ func (r *reinstallation) awaitKey(ctx context.Context, n *Node) error {
 
 // checkNewSystem says why the system that showed the keys may not be the new one.
 func (r *reinstallation) checkNewSystem(ctx context.Context, n *Node, keys sshclient.HostKeys) error {
-	old := splitLines(n.Facts[factOldKeys])
-	if slices.ContainsFunc(keyLines(keys), func(line string) bool { return slices.Contains(old, line) }) {
+	old := strings.Fields(n.Facts[factOldKeys])
+	if slices.ContainsFunc(keys.Keys, func(key sshclient.HostKey) bool { return slices.Contains(old, key.Base64) }) {
 		return errors.New("ssh answers with the old host key: if the installation puts that back, use --keep-host-keys")
 	}
 	state, err := r.bootState(unwatched{ctx}, n)

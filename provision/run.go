@@ -140,6 +140,9 @@ func (p *preparedWorkflow) runAll(ctx context.Context) (fanout.Results[Outcome],
 	i := 0
 	for ; i < len(p.stages) && i <= p.point && len(going) > 0; i++ {
 		p.inStep(ctx, going, i)
+		if i < p.point && p.steps[i].Undo != nil {
+			p.journal.noteFacts(p.stages[i].Name, nodesOf(going))
+		}
 		going = slices.DeleteFunc(going, stopped)
 		if i < p.point && slices.ContainsFunc(all, (*traveller).stopsOthers) {
 			p.holdBack(ctx, going, i)

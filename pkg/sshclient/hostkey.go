@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"slices"
+	"strings"
 
 	"golang.org/x/crypto/ssh"
 
@@ -84,8 +85,18 @@ func (c *Client) expect(keys HostKeys) {
 	}
 }
 
-// ParseKeys makes a host's keys from lines of [HostKey.Type], a space and
-// [HostKey.Base64], so that [Client.RecordKeys] can put back what another process forgot.
+// Lines returns the keys as lines of a known hosts file, for [Client.ParseKeys].
+func (k HostKeys) Lines() []string {
+	lines := make([]string, len(k.Keys))
+	for i, key := range k.Keys {
+		lines[i] = key.line.Line(k.Name)
+	}
+	return lines
+}
+
+// ParseKeys makes a host's keys from [HostKeys.Lines], so that [Client.RecordKeys] can put
+// back what another process forgot. A line may also be just [HostKey.Type], a space and
+// [HostKey.Base64].
 func (c *Client) ParseKeys(ctx context.Context, t transport.Target, lines ...string) (HostKeys, error) {
 	rt, _, err := c.keyRoute(ctx, t)
 	if err != nil {
@@ -93,11 +104,15 @@ func (c *Client) ParseKeys(ctx context.Context, t transport.Target, lines ...str
 	}
 	keys := HostKeys{Name: rt.KeyName(), route: rt}
 	for _, line := range lines {
-		key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
+		key, comment, hosts, _, err := ssh.ParseAuthorizedKey([]byte(line)) // whose options stand where hosts do
 		if err != nil {
 			return HostKeys{}, fault.Errorf(fault.Usage, "%q is not a host key of %s", line, keys.Name)
 		}
-		keys.Keys = append(keys.Keys, hostKeyOf(key))
+		parsed := hostKeyOf(key)
+		parsed.line.Comment = comment
+		parsed.line.Hashed = strings.HasPrefix(line, "|")
+		parsed.line.Short = len(hosts) > 1
+		keys.Keys = append(keys.Keys, parsed)
 	}
 	return keys, nil
 }

@@ -93,7 +93,7 @@ func (c *Client) RecordedKeys(ctx context.Context, t transport.Target) (_ HostKe
 	}
 	keys := HostKeys{Name: rt.KeyName(), route: rt}
 	for _, e := range file.Own(keys.Name) {
-		keys.Keys = append(keys.Keys, hostKeyOnLine(knownhosts.Key{Type: e.Type, Wire: e.Key}))
+		keys.Keys = append(keys.Keys, hostKeyOnLine(e.KeyOf(keys.Name)))
 	}
 	return keys, path, nil
 }

@@ -209,7 +209,10 @@ type provisionAbort struct{ runArgument }
 
 func (*provisionAbort) Help() string {
 	return `Nodes that were only drained or armed are disarmed and resumed. Those that were rebooted, reset or
-given the command, and are not through their checks, stay drained as failed. Interrupt a running run first.`
+given the command, and are not through their checks, stay drained as failed. Interrupt a running run first.
+
+After a provision reinstall that was killed, the nodes that were not reset are disarmed and get their
+host keys back.`
 }
 
 func (*provisionAbort) Examples() string { return "clusterctl provision abort k7qm2xfa" }

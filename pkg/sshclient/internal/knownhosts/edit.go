@@ -48,6 +48,13 @@ func (f *File) Own(name string) []Entry {
 	})
 }
 
+// KeyOf returns the entry as a key of one of its hosts, without its comment.
+func (e Entry) KeyOf(name string) Key {
+	name = strings.ToLower(name)
+	short := shortName(name) != name && slices.Contains(e.Hosts, shortName(name))
+	return Key{Type: e.Type, Wire: e.Key, Hashed: e.Hosts == nil, Short: short}
+}
+
 // Replace makes keys the name's own, and returns those that it took away. A line
 // whose key stays is left alone. New lines are hashed if the name's old ones
 // were; for a new name, if all others are or the key says so.
@@ -56,8 +63,9 @@ func (e *Edit) Replace(name string, keys []Key) (removed []Key) {
 	own := e.file.Own(name)
 	for _, entry := range own {
 		if !slices.ContainsFunc(keys, func(k Key) bool { return bytes.Equal(k.Wire, entry.Key) }) {
-			short := shortName(name) != name && slices.Contains(entry.Hosts, shortName(name))
-			removed = append(removed, Key{entry.Type, entry.Key, e.remove(entry, name), entry.Hosts == nil, short})
+			key := entry.KeyOf(name)
+			key.Comment = e.remove(entry, name)
+			removed = append(removed, key)
 		}
 	}
 	e.added[name] = nil
@@ -72,7 +80,7 @@ func (e *Edit) Replace(name string, keys []Key) (removed []Key) {
 			key.Comment = cmp.Or(key.Comment, removed[i].Comment)
 		}
 		key.Short = key.Short || slices.ContainsFunc(removed, func(k Key) bool { return k.Short })
-		e.added[name] = append(e.added[name], key.line(name))
+		e.added[name] = append(e.added[name], key.Line(name))
 	}
 	return removed
 }
@@ -106,7 +114,8 @@ func (e *Edit) remove(entry Entry, name string) (comment string) {
 // it, such as the nothing after a stray comma.
 func canLead(host string) bool { return host != "" && !strings.ContainsAny(host[:1], "#@|") }
 
-func (k Key) line(name string) string {
+// Line returns the key as a line of a file, for a host of that name.
+func (k Key) Line(name string) string {
 	encode := base64.StdEncoding.EncodeToString
 	if k.Hashed {
 		salt := make([]byte, sha1.Size)

@@ -24,7 +24,7 @@ func FuzzEditChangesOneHostAlone(f *testing.F) {
 	a, b, fresh := keyOf(1), keyOf(2), keyOf(3)
 	words := func(k Key) string { return k.Type + " " + base64.StdEncoding.EncodeToString(k.Wire) }
 	const name = "n1.test"
-	expand := strings.NewReplacer("$A", words(a), "$B", words(b), "$H", Key{Type: a.Type, Wire: a.Wire, Hashed: true}.line(name), "$N", name)
+	expand := strings.NewReplacer("$A", words(a), "$B", words(b), "$H", Key{Type: a.Type, Wire: a.Wire, Hashed: true}.Line(name), "$N", name)
 	f.Add("# head\n\nn2,$N,n1 $A old\n# mine\nN1.test $B\n*.test,!n3.test $B\n@revoked * $A\ndamaged\n$H\n# tail")
 	f.Add("$H note\n@cert-authority $N $B\n[$N]:22 $A\n")
 	f.Add("$N, $A\n$N,#x,n2 $B\n")
