@@ -3,6 +3,7 @@ package cli_test
 import (
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -11,6 +12,14 @@ import (
 
 	"github.com/clusterctl/clusterctl/testdata/lab"
 )
+
+// labStandIn puts a script before the program of that name, within the lab's own mount namespace.
+func labStandIn(t *testing.T, program, script string) {
+	const dir = "/usr/local/bin"
+	require.NoError(t, syscall.Mount("none", dir, "tmpfs", 0, "mode=755"))
+	t.Cleanup(func() { assert.NoError(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
+	require.NoError(t, os.WriteFile(dir+"/"+program, []byte("#!/bin/sh\n"+script+"\n"), 0o755))
+}
 
 func TestExecGuardsOnRealServers(t *testing.T) {
 	t.Parallel()
@@ -34,6 +43,14 @@ func TestExecGuardsOnRealServers(t *testing.T) {
 			op.ok("exec", way, "exe2", "--lose-jobs", "--", reboot)
 			assert.Equal(t, "3", labLine(t, "wc -l <rebooted; : >rebooted"), way)
 		}
+
+		// A job starts while srun does, and Slurm's last answer grows too old.
+		labStandIn(t, "srun", `[ -n "$(squeue -h -w exe0003)" ] || sbatch -Q -o /dev/null -w exe0003 --wrap 'sleep 600'
+			until [ -n "$(squeue -h -w exe0003)" ]; do sleep 0.1; done; sleep 1; exec /usr/bin/srun "$@"`)
+		out := op.run("exec", "--via=slurm", "exe[3-4]", "--", reboot)
+		assert.Equal(t, 1, out.code)
+		assert.Regexp(t, `exe0003: .*has jobs.*not sent`, out.stderr)
+		assert.Equal(t, "once", labLine(t, "cat rebooted"))
 	})
 	t.Run("login tells exit 255 from a failure of ssh", func(t *testing.T) {
 		for _, argv := range [][]string{{"sh", "-c", "exit 255"}, {"exit", "255"}} {

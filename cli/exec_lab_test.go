@@ -122,7 +122,9 @@ func TestViaRealSlurm(t *testing.T) {
 	})
 	t.Run("input that a dead node holds up is not waited for", func(t *testing.T) {
 		defer leavesNoTask(t)()
-		code, rows := via(op.typing(strings.Repeat("x", 16<<20)), quickBeats, "--timeout", "none", "--stdin", "--script", thirdDies+"wc -c")
+		// A node runs mktemp before it reads its input.
+		labStandIn(t, "mktemp", strings.Replace(thirdDies, "exit;", "exec sleep 600;", 1)+`exec /usr/bin/mktemp "$@"`)
+		code, rows := via(op.typing(strings.Repeat("x", 16<<20)), quickBeats, "--timeout", "none", "--stdin", "--", "wc", "-c")
 		assert.Equal(t, 3, code)
 		assert.Contains(t, rows[0].Error, "when exe0003 was lost")
 	})

@@ -73,6 +73,20 @@ func TestInterruptsOnRealServers(t *testing.T) {
 	t.Run("stdin arrives whole or not at all", testStdinIsWholeOrAbsent)
 	t.Run("a killed ssh leaves the outcome unknown", testKilledSSH)
 	t.Run("changes run to their end", testChangesRunToTheirEnd)
+	t.Run("no ssh stays within the terminal's reach", testHangupSparesSSH)
+}
+
+// On a terminal, the ssh to a role may ask for a password, and so starts in our session.
+func testHangupSparesSSH(t *testing.T) {
+	onNodes(t, "rm -f waiting release")
+	standIn(t, "sinfo", "echo >waiting; "+awaitRelease+`; exec /usr/bin/sinfo "$@"`)
+	_, cmd := onTerminal(t, os.Getenv("CLUSTERCTL_CONFIG"), "slurm", "node", "list",
+		"--set=ssh.transport=openssh", "--set=hosts.login.proxyJump=exe0002")
+	awaitFile(t, "waiting")
+	assert.Empty(t, onNodes(t, "pgrep -ax ssh -s "+strconv.Itoa(cmd.Process.Pid)+" || true"))
+	assert.NotEmpty(t, onNodes(t, "pgrep -f 'ProxyCommand=fals[e]'"))
+	onNodes(t, "touch release")
+	assert.Zero(t, exitOf(cmd))
 }
 
 func testStdinIsWholeOrAbsent(t *testing.T) {
