@@ -86,6 +86,19 @@ func TestPowerEffectOfAScriptOnStdin(t *testing.T) {
 	}
 }
 
+func TestRareSyntaxDoesNotHideAReboot(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{
+		"echo ${x@k} ${x@K} ${x@P} ${x@E} ${x@Q} ${!x} ${!x*} ${!x[@]} ${x[1]} ${#x} ${#} ${#@} $0 $- $$ ${@:2} ${x:1:-9}",
+		"echo ${x:=a} ${1:?no} ${1:=a} $((x=1)) $((x++)) $((1/0)) $[1] $((x[1]+2**-1))", "x=x; echo $((x))", "x='y+1' y=x; echo $((x))",
+		"echo @(a|b) !(c) {1..99999999} {a,b}{a,b} ~root ~ $(<f) $'\\x' $\"a\"", "a=(1 2); a+=x; a[1]=b; x=<(true); declare -A m=([a]=b)",
+		"exec {fd}>f 3<>g 4>&-", "cat <<EOF\nEOF", "for ((;;)); do :; done", "for x; do :; done", "[[ a =~ b ]]; ((1)); let x=1",
+		"echo ${x//[/} ${x%%[} ${x^^} ${ true; }", "coproc cat", "select x in a; do :; done", "function f { :; }", "trap", "env", "sudo", "sh -c",
+	} {
+		assert.Equal(t, shellcmd.Restart, shellcmd.PowerEffect(script(text+"\nreboot"), nil), text)
+	}
+}
+
 func TestManyCallsDoNotHideAReboot(t *testing.T) {
 	t.Parallel()
 	text := "log() { eval true; }; last() { reboot; }\n" + strings.Repeat("log x\n", 3000)

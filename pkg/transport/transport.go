@@ -78,5 +78,7 @@ type Runner interface {
 	// [fault.ErrOutcomeUnknown] when it may have run to its end. One that its
 	// Timeout ended is Failed and marked [fault.ErrTimeout]. Cancelling ctx stops
 	// the waiting; it sends no signal to a command on another host.
+	//
+	// [LoginShell] keeps these promises, and those of the command's fields.
 	Run(ctx context.Context, t Target, c Command) (exit int, err error)
 }
