@@ -83,7 +83,9 @@ func (c *Cluster) PlanExec(ctx context.Context, nodes nodeset.Set, a Access, job
 }
 
 // PlanExecWith is [Cluster.PlanExec] with other checks, as from [change.Checks.With].
-func (c *Cluster) PlanExecWith(ctx context.Context, nodes nodeset.Set, a Access, job fanout.Job, checks change.Checks) (*ExecPlan, error) {
+func (c *Cluster) PlanExecWith(
+	ctx context.Context, nodes nodeset.Set, a Access, job fanout.Job, checks change.Checks,
+) (*ExecPlan, error) {
 	job.Argv = slices.Clone(job.Argv) // so that what runs is what was previewed
 	if len(job.Argv) > 0 && transport.OnlyReads(job.Argv[0]) {
 		job.Glob = true

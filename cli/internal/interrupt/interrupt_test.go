@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"syscall"
 	"testing"
@@ -25,6 +26,10 @@ const holdVariable = "HOLD_FOR"
 func TestMain(m *testing.M) {
 	if limit, err := time.ParseDuration(os.Getenv(holdVariable)); err == nil {
 		cleanUpForEver(limit)
+	}
+	// Under nohup our children would inherit an ignored SIGHUP. They do not inherit a handler.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	}
 	os.Exit(m.Run())
 }
