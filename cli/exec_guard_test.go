@@ -3,6 +3,7 @@ package cli_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -171,4 +172,17 @@ func TestExitTwoMeansThatNothingWasSent(t *testing.T) {
 	op.refused("exec", "exe1", "--dry-run", "-o", "jq=error", "--", "true")
 	op.refused("bmc", "power", "off", "exe1")
 	op.refused("exec", "exe1", "--sudo", "--", "true") // nobody can give the password
+}
+
+func TestARefusalAfterTheQuestionIsStillExitTwo(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{"provision rolling reboot exe1 -r", "provision reinstall exe1"} {
+		op, site := simulated(t, clustertest.Options{Nodes: 1})
+		question := op.converse(strings.Fields(command)...).await("Continue?")
+		require.NoError(t, os.RemoveAll(op.statePath("runs")))
+		op.write(".local/state/clusterctl/runs", "a file, where the journals belong")
+		out := question.answer("Continue?", "y").end()
+		assert.Equal(t, 2, out.code, "%s: %s", command, out.stderr)
+		assert.Empty(t, site.Changes())
+	}
 }

@@ -27,19 +27,23 @@ func (s *session) apply(ctx context.Context, p pending, confirm change.Confirm, 
 	return result, err
 }
 
-// mayHaveBeenSent is false only if the errors vouch that nothing went out.
+// mayHaveBeenSent is false only if the errors vouch that nothing went out, or if a
+// change that reports on each node was refused before it got to the first.
 func mayHaveBeenSent(result render.Result, err error) bool {
-	if !isUnsent(err) {
-		return true
+	if result.Outcomes == nil {
+		return !isUnsent(err)
 	}
-	if result.Outcomes != nil {
-		for _, nodeErr := range result.Outcomes {
-			if !isUnsent(nodeErr) {
-				return true
-			}
+	reachedNodes := false
+	for _, nodeErr := range result.Outcomes {
+		if !isUnsent(nodeErr) {
+			return true
 		}
+		reachedNodes = true
 	}
-	return false
+	if !reachedNodes && fault.Of(err) == fault.Usage {
+		return false
+	}
+	return !isUnsent(err)
 }
 
 func isUnsent(err error) bool {
