@@ -1,11 +1,9 @@
 package cli_test
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -84,22 +82,12 @@ func TestDHCPCache(t *testing.T) {
 	require.Len(t, files, 1)
 	stored, err := os.ReadFile(files[0])
 	require.NoError(t, err)
-	entry := fromJSON[struct {
-		V    int       `json:"v"`
-		Time time.Time `json:"time"`
-		Data []byte    `json:"data"`
-	}](t, string(stored))
-	assert.Contains(t, string(entry.Data), "omapi")
-	assert.NotContains(t, string(entry.Data), "c2Vzc2FtZQ")
+	assert.Contains(t, string(stored), "omapi")
+	assert.NotContains(t, string(stored), "c2Vzc2FtZQ")
 
-	for name, age := range map[string]time.Duration{"old": 2 * time.Hour, "future": -time.Hour} {
-		entry.Time = time.Now().Add(-age)
-		stored, err = json.Marshal(entry)
-		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(files[0], stored, 0o600))
-		declare(name)
-		assert.Equal(t, name+"\n", declared())
-	}
+	declare("newer")
+	expired := o.ok("dhcp", "hosts", "-o", "jq=.[].declaration", "--set", "services.dhcp.cacheTtl=1ns")
+	assert.Equal(t, "newer\n", expired, "an entry that is older than the limit is not used")
 }
 
 func TestDHCPCaptureAndShell(t *testing.T) {
