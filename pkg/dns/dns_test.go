@@ -32,7 +32,8 @@ text.hpc.test. TXT "no address"`
 
 // answer gives one step of a chain at a time, as a server that does not recurse.
 func answer(query *wire.Msg) *wire.Msg {
-	reply, question := new(wire.Msg).SetRcode(query, wire.RcodeNameError), query.Question[0]
+	reply := new(wire.Msg).SetRcode(query, wire.RcodeNameError)
+	question := query.Question[0]
 	for line := range strings.Lines(records) {
 		if record, _ := wire.NewRR(line); strings.EqualFold(record.Header().Name, question.Name) {
 			reply.Rcode = wire.RcodeSuccess
@@ -50,11 +51,14 @@ func serve(reply func(*wire.Msg) *wire.Msg) (address string, stop func()) {
 	if err != nil {
 		panic(err)
 	}
-	server := &wire.Server{PacketConn: conn, Handler: wire.HandlerFunc(func(w wire.ResponseWriter, query *wire.Msg) {
-		if message := reply(query); message != nil {
-			_ = w.WriteMsg(message)
-		}
-	})}
+	server := &wire.Server{
+		PacketConn: conn,
+		Handler: wire.HandlerFunc(func(w wire.ResponseWriter, query *wire.Msg) {
+			if message := reply(query); message != nil {
+				_ = w.WriteMsg(message)
+			}
+		}),
+	}
 	go func() { _ = server.ActivateAndServe() }()
 	return conn.LocalAddr().String(), func() { _ = conn.Close() }
 }
@@ -114,7 +118,10 @@ func TestNextServerAnswers(t *testing.T) {
 
 func TestSilentServerIsNotWaitedForByEveryNode(t *testing.T) {
 	var queries atomic.Int64
-	r := resolverOf(t, dns.Options{Timeout: 20 * time.Millisecond}, func(*wire.Msg) *wire.Msg { queries.Add(1); return nil })
+	r := resolverOf(t, dns.Options{Timeout: 20 * time.Millisecond}, func(*wire.Msg) *wire.Msg {
+		queries.Add(1)
+		return nil
+	})
 	results := r.LookupAll(t.Context(), nodeset.MustParse("exe[1-500]"), func(node string) (string, error) { return node, nil })
 	assert.Equal(t, 500, results.Failed().Len())
 	assert.Equal(t, fault.Failed, fault.Of(results.Err()))
@@ -123,7 +130,10 @@ func TestSilentServerIsNotWaitedForByEveryNode(t *testing.T) {
 
 func TestInterruptEndsTheWait(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
-	_, err := resolverOf(t, dns.Options{Timeout: time.Hour}, func(*wire.Msg) *wire.Msg { interrupt(); return nil }).Lookup(ctx, "exe1")
+	_, err := resolverOf(t, dns.Options{Timeout: time.Hour}, func(*wire.Msg) *wire.Msg {
+		interrupt()
+		return nil
+	}).Lookup(ctx, "exe1")
 	assert.Equal(t, fault.Interrupted, fault.Of(err))
 }
 

@@ -66,8 +66,15 @@ func (r *Client) Lookup(ctx context.Context, name string) (answer Answer, err er
 
 // LookupAll is [Client.Lookup] for many nodes at once. nameOf gives the name or
 // address to look up for each.
-func (r *Client) LookupAll(ctx context.Context, nodes nodeset.Set, nameOf func(node string) (string, error)) fanout.Results[Answer] {
-	return fanout.Map(ctx, nodes, fanout.Options{Name: "look up", Limit: cap(r.slots)}, func(ctx context.Context, node string) (Answer, error) {
+func (r *Client) LookupAll(
+	ctx context.Context,
+	nodes nodeset.Set,
+	nameOf func(node string) (string, error),
+) fanout.Results[Answer] {
+	return fanout.Map(ctx, nodes, fanout.Options{
+		Name:  "look up",
+		Limit: cap(r.slots),
+	}, func(ctx context.Context, node string) (Answer, error) {
 		name, err := nameOf(node)
 		if err != nil {
 			return Answer{}, err
@@ -88,7 +95,8 @@ func (r *Client) forward(ctx context.Context, name string) (Answer, error) {
 		answer, err := r.addresses(ctx, candidate)
 		if err == nil || len(answer.Aliases) > 0 {
 			return answer, err
-		} else if failure == nil || errors.Is(failure, ErrNotFound) && !errors.Is(err, ErrNotFound) {
+		}
+		if failure == nil || errors.Is(failure, ErrNotFound) && !errors.Is(err, ErrNotFound) {
 			failure = err
 		}
 	}
@@ -98,7 +106,8 @@ func (r *Client) forward(ctx context.Context, name string) (Answer, error) {
 func (r *Client) addresses(ctx context.Context, name string) (Answer, error) {
 	answer := Answer{Name: bare(name)}
 	v4, aliases, err := r.follow(ctx, name, wire.TypeA)
-	if answer.Aliases = aliases; err != nil {
+	answer.Aliases = aliases
+	if err != nil {
 		return answer, err
 	}
 	// Some servers refuse to say that there is no AAAA record, which matters only without an A.
@@ -140,7 +149,8 @@ func (r *Client) follow(ctx context.Context, name string, kind uint16) (records 
 		asked := name
 		for next := recordsOf(reply, name, wire.TypeCNAME); len(next) > 0; next = recordsOf(reply, name, wire.TypeCNAME) {
 			name = wire.Field(next[0], 1)
-			if aliases = append(aliases, bare(name)); slices.Contains(seen, bare(name)) || len(aliases) > maxAliases {
+			aliases = append(aliases, bare(name))
+			if slices.Contains(seen, bare(name)) || len(aliases) > maxAliases {
 				return nil, aliases, fmt.Errorf("the aliases do not end; correct the CNAME record of %s", seen[len(seen)-1])
 			}
 			seen = append(seen, bare(name))
@@ -148,7 +158,8 @@ func (r *Client) follow(ctx context.Context, name string, kind uint16) (records 
 		if reply.Rcode == wire.RcodeNameError {
 			return nil, aliases, fault.Mark(errors.New("no such name"), ErrNotFound)
 		}
-		if records = recordsOf(reply, name, kind); len(records) > 0 || name == asked {
+		records = recordsOf(reply, name, kind)
+		if len(records) > 0 || name == asked {
 			return records, aliases, nil
 		}
 	}

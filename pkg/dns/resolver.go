@@ -78,7 +78,8 @@ func New(o Options) (*Client, error) {
 	}
 	r := &Client{
 		search:  wire.ClientConfig{Search: o.Search, Ndots: cmp.Or(o.NDots, 1)},
-		timeout: cmp.Or(o.Timeout, defaultTimeout), slots: make(chan struct{}, cmp.Or(o.MaxConcurrent, defaultLimit)),
+		timeout: cmp.Or(o.Timeout, defaultTimeout),
+		slots:   make(chan struct{}, cmp.Or(o.MaxConcurrent, defaultLimit)),
 	}
 	for _, address := range o.Servers {
 		if _, _, err := net.SplitHostPort(address); err != nil {
@@ -118,7 +119,8 @@ func (s *server) ask(ctx context.Context, question *wire.Msg, timeout time.Durat
 		return nil, silent
 	}
 	for range attempts {
-		if reply, err = s.exchange(ctx, "udp", question, timeout/attempts); !errors.Is(err, os.ErrDeadlineExceeded) {
+		reply, err = s.exchange(ctx, "udp", question, timeout/attempts)
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			break
 		}
 	}

@@ -43,7 +43,8 @@ func BenchmarkLargeFile(b *testing.B) {
 			name, _, _ := strings.Cut(names, ",")
 			old := key
 			if strings.HasPrefix(name, "exe") {
-				all, old = append(all, name), string(ssh.MarshalAuthorizedKey(stranger))
+				all = append(all, name)
+				old = string(ssh.MarshalAuthorizedKey(stranger))
 			}
 			if form == "hashed" {
 				name = knownhosts.HashHostname(name)
@@ -60,7 +61,11 @@ func BenchmarkLargeFile(b *testing.B) {
 					b.StopTimer()
 					require.NoError(b, os.WriteFile(file, []byte(text), 0o600))
 					b.StartTimer()
-					client, err := sshclient.New(sshclient.Options{Include: []string{cluster.SSHConfig()}, KnownHostsFile: file, LoopbackOnly: true})
+					client, err := sshclient.New(sshclient.Options{
+						Include:        []string{cluster.SSHConfig()},
+						KnownHostsFile: file,
+						LoopbackOnly:   true,
+					})
 					require.NoError(b, err)
 					target := func(node string) (transport.Target, error) { return transport.Target{Name: node}, nil }
 					keys, err := hostkey.New(hostkey.Options{SSH: client, Target: target})

@@ -26,7 +26,8 @@ func Example() {
 	site := must(cluster.Open(ctx, cluster.Options{Paths: []string{demo.ConfigDir()}, StateDir: demo.ConfigDir(), LoopbackOnly: true}))
 	defer site.Close()
 
-	keys, nodes := must(site.HostKeys()), nodeset.MustParse("exe[0001-0002]")
+	keys := must(site.HostKeys())
+	nodes := nodeset.MustParse("exe[0001-0002]")
 	_, err := keys.Verify(ctx, nodes)
 	fmt.Println(err)
 

@@ -66,8 +66,17 @@ func (f Finding) Name() string {
 // Findings hold a result for each node. A node with an error may have a Finding too.
 type Findings = fanout.Results[Finding]
 
-func eachTarget[T any](ctx context.Context, c *Client, step string, nodes nodeset.Set, f func(context.Context, transport.Target) (T, error)) fanout.Results[T] {
-	return fanout.Map(ctx, nodes, fanout.Options{Name: step, Limit: c.options.Limit}, func(ctx context.Context, node string) (none T, _ error) {
+func eachTarget[T any](
+	ctx context.Context,
+	c *Client,
+	step string,
+	nodes nodeset.Set,
+	f func(context.Context, transport.Target) (T, error),
+) fanout.Results[T] {
+	return fanout.Map(ctx, nodes, fanout.Options{
+		Name:  step,
+		Limit: c.options.Limit,
+	}, func(ctx context.Context, node string) (none T, _ error) {
 		t, err := c.options.Target(node)
 		if err != nil {
 			return none, err
@@ -105,7 +114,11 @@ func (c *Client) Verify(ctx context.Context, nodes nodeset.Set) (Findings, error
 
 // compare judges only once all hosts are scanned, since by then most lines of a
 // hashed file are known to belong to one of them, and need not be tried for the others.
-func (c *Client) compare(ctx context.Context, nodes nodeset.Set, then func(ctx context.Context, node string, f *Finding) error) Findings {
+func (c *Client) compare(
+	ctx context.Context,
+	nodes nodeset.Set,
+	then func(ctx context.Context, node string, f *Finding) error,
+) Findings {
 	found, _ := c.Scan(ctx, nodes) // each node has its error
 	answered := map[string]*fanout.Result[Finding]{}
 	for i, r := range found {
@@ -115,13 +128,18 @@ func (c *Client) compare(ctx context.Context, nodes nodeset.Set, then func(ctx c
 	}
 	judge := func(ctx context.Context, node string) (f Finding, err error) {
 		f = answered[node].Value
-		if f.Verdict, err = c.options.SSH.JudgeKeys(f.Shown); err == nil {
+		f.Verdict, err = c.options.SSH.JudgeKeys(f.Shown)
+		if err == nil {
 			err = then(ctx, node, &f)
 		}
 		return f, err
 	}
-	for _, r := range fanout.Map(ctx, nodes.Difference(found.Failed()), fanout.Options{Name: "compare host keys", Limit: c.options.Limit}, judge) {
-		answered[r.Node].Value, answered[r.Node].Err = r.Value, r.Err
+	for _, r := range fanout.Map(ctx, nodes.Difference(found.Failed()), fanout.Options{
+		Name:  "compare host keys",
+		Limit: c.options.Limit,
+	}, judge) {
+		answered[r.Node].Value = r.Value
+		answered[r.Node].Err = r.Err
 	}
 	return found
 }
@@ -147,7 +165,8 @@ func summarize(found Findings) error {
 		nodes := found.Nodes(func(r fanout.Result[Finding]) bool {
 			return r.Value.Verdict == verdict && errors.Is(r.Err, errDistrusted)
 		})
-		if unasked = unasked.Difference(nodes); !nodes.IsEmpty() {
+		unasked = unasked.Difference(nodes)
+		if !nodes.IsEmpty() {
 			parts = append(parts, fmt.Sprintf("host key %s: %v", verdict, nodes))
 		}
 	}

@@ -50,8 +50,9 @@ func (c *Client) PlanRefresh(ctx context.Context, gate change.Gate, nodes nodese
 			found := c.compare(ctx, nodes, c.foresee)
 			r.Found = slices.Clone(found)
 			return change.Work[Findings]{
-				Actions: actions(found), Notes: refreshNotes(found),
-				Do: func(ctx context.Context) (Findings, error) { return c.record(ctx, found) },
+				Actions: actions(found),
+				Notes:   refreshNotes(found),
+				Do:      func(ctx context.Context) (Findings, error) { return c.record(ctx, found) },
 			}, ctx.Err()
 		})
 	return r, err
@@ -135,7 +136,8 @@ func (c *Client) record(ctx context.Context, found Findings) (Findings, error) {
 		if !writes(r) {
 			found[i].Err = fault.Mark(r.Err, fault.ErrNotSent)
 		} else if now, _ := c.options.SSH.JudgeKeys(r.Value.Shown); now == sshclient.KeyRevoked { // since the plan; other errors come again below
-			found[i].Value.Verdict, found[i].Err = now, fault.Mark(distrust(now), fault.ErrNotSent)
+			found[i].Value.Verdict = now
+			found[i].Err = fault.Mark(distrust(now), fault.ErrNotSent)
 		} else {
 			hosts = append(hosts, r.Value.Shown)
 		}
@@ -182,7 +184,8 @@ func (c *Client) PlanRemove(ctx context.Context, gate change.Gate, nodes nodeset
 					return unwritten(found, err)
 				}
 				for i := range found {
-					found[i].Value.Recorded, found[i].Value.Effect = gone[i], removal(gone[i])
+					found[i].Value.Recorded = gone[i]
+					found[i].Value.Effect = removal(gone[i])
 				}
 				return found, nil
 			}

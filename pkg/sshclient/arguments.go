@@ -76,7 +76,8 @@ func parseArguments(arguments []string, pinned bool) (commandLine, error) {
 		if rest == "" {
 			continue
 		}
-		flag, value := rest[0], rest[1:]
+		flag := rest[0]
+		value := rest[1:]
 		if flag != 'o' && flag != 'F' && valueFlags[flag] == "" {
 			return c, fault.Errorf(fault.Usage, "the ssh option -%c cannot be used to run commands", flag)
 		}

@@ -56,17 +56,25 @@ func New(o Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o.Transport = cmp.Or(o.Transport, Auto); o.LoopbackOnly {
+	o.Transport = cmp.Or(o.Transport, Auto)
+	if o.LoopbackOnly {
 		o.Transport = Native
 	}
 	if o.Note == nil {
 		o.Note = func(string) {}
 	}
 	c := &Client{options: o, routes: routes, kept: map[string]bool{}}
-	c.openssh = &openssh.Program{Binary: cmp.Or(o.Binary, "ssh"), Resolver: routes, StateDir: o.StateDir, MayAsk: o.Prompt != nil}
+	c.openssh = &openssh.Program{
+		Binary:   cmp.Or(o.Binary, "ssh"),
+		Resolver: routes,
+		StateDir: o.StateDir,
+		MayAsk:   o.Prompt != nil,
+	}
 	c.native = &native.Pool{
-		KnownHosts: knownhosts.NewCache(o.Note, o.memoPlace()), Prompt: o.Prompt, LoopbackOnly: o.LoopbackOnly,
-		CanFallBack: o.Transport == Auto && c.hasProgram(),
+		KnownHosts:   knownhosts.NewCache(o.Note, o.memoPlace()),
+		Prompt:       o.Prompt,
+		LoopbackOnly: o.LoopbackOnly,
+		CanFallBack:  o.Transport == Auto && c.hasProgram(),
 	}
 	c.native.Penalties = &penalty.Ledger{Cache: cache.Dir{Path: o.CacheDir}}
 	c.openssh.Penalties = c.native.Penalties
@@ -81,7 +89,8 @@ func (c *Client) nativeJump(ctx context.Context, via *route.Route) (openssh.Forw
 	l, err := c.native.Jump(ctx, via)
 	if native.IsFallBack(err) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return l, nil
@@ -95,7 +104,10 @@ func (c *Client) hasProgram() bool {
 // Close ends all connections, and the client makes no more.
 func (c *Client) Close() error {
 	c.closed.Store(true)
-	c.residents.Range(func(_, r any) bool { r.(*resident).stop(); return true })
+	c.residents.Range(func(_, r any) bool {
+		r.(*resident).stop()
+		return true
+	})
 	c.native.KnownHosts.Save()
 	c.native.Penalties.Save()
 	return errors.Join(c.openssh.Close(), c.native.Close()) // the first may go through the second
@@ -163,7 +175,8 @@ func (c *Client) connect(ctx context.Context, rt *route.Route, usedOnce bool) (l
 		needs, fallBack := errors.AsType[*native.NeedsOpenSSH](err)
 		if !fallBack {
 			return l, err
-		} else if c.options.Transport == Native {
+		}
+		if c.options.Transport == Native {
 			return nil, fault.Mark(fault.Errorf(fault.Usage, "%v, but ssh.transport is native; set it to auto", needs), fault.ErrNotSent)
 		}
 	}

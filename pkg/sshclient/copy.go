@@ -12,7 +12,10 @@ import (
 // Uploader reads and checks the sources once, and returns what sends them. Files
 // travel over SFTP. Replacing one also needs stat and GNU cp on the host, and seeing that
 // one is unchanged needs sha256sum.
-func (c *Client) Uploader(ctx context.Context, u transport.Upload) (func(context.Context, transport.Target) (transport.Transfer, error), error) {
+func (c *Client) Uploader(
+	ctx context.Context,
+	u transport.Upload,
+) (func(context.Context, transport.Target) (transport.Transfer, error), error) {
 	sources, err := upload.Read(ctx, u)
 	if err != nil {
 		return nil, err

@@ -31,7 +31,13 @@ func hostKeyOf(shown ssh.PublicKey) HostKey {
 		key = certificate.Key
 	}
 	line := knownhosts.Key{Type: key.Type(), Wire: key.Marshal()}
-	return HostKey{line.Type, ssh.FingerprintSHA256(key), base64.StdEncoding.EncodeToString(line.Wire), shown, line}
+	return HostKey{
+		Type:        line.Type,
+		Fingerprint: ssh.FingerprintSHA256(key),
+		Base64:      base64.StdEncoding.EncodeToString(line.Wire),
+		shown:       shown,
+		line:        line,
+	}
 }
 
 func hostKeyOnLine(line knownhosts.Key) HostKey {
@@ -143,16 +149,23 @@ func (c *Client) JudgeKeys(keys HostKeys) (KeyVerdict, error) {
 	if err != nil {
 		return "", err
 	}
-	plain := slices.DeleteFunc(slices.Clone(trust.Entries), func(e knownhosts.Entry) bool { return e.Marker != knownhosts.Plain })
+	plain := slices.DeleteFunc(slices.Clone(trust.Entries), func(e knownhosts.Entry) bool {
+		return e.Marker != knownhosts.Plain
+	})
 	var matches, differs, signed bool
 	for _, key := range keys.Keys {
 		err := trust.Check(key.shown)
-		onFile := slices.ContainsFunc(plain, func(e knownhosts.Entry) bool { return slices.Equal(e.Key, key.line.Wire) })
+		onFile := slices.ContainsFunc(plain, func(e knownhosts.Entry) bool {
+			return slices.Equal(e.Key, key.line.Wire)
+		})
 		if errors.Is(err, route.ErrKeyRevoked) {
 			return KeyRevoked, nil
 		}
-		matches, signed = matches || onFile, signed || err == nil && !onFile
-		differs = differs || !onFile && slices.ContainsFunc(plain, func(e knownhosts.Entry) bool { return e.Type == key.Type })
+		matches = matches || onFile
+		signed = signed || err == nil && !onFile
+		differs = differs || !onFile && slices.ContainsFunc(plain, func(e knownhosts.Entry) bool {
+			return e.Type == key.Type
+		})
 	}
 	switch {
 	case matches && !differs:

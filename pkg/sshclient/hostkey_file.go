@@ -66,7 +66,12 @@ func (c *Client) ListKeysOf(ctx context.Context, t transport.Target) ([]KeyLine,
 func keyLines(entries []knownhosts.Entry) []KeyLine {
 	lines := make([]KeyLine, len(entries))
 	for i, e := range entries {
-		lines[i] = KeyLine{e.Line, string(e.Marker), slices.Clone(e.Hosts), hostKeyOnLine(knownhosts.Key{Type: e.Type, Wire: e.Key})}
+		lines[i] = KeyLine{
+			Number:  e.Line,
+			Marker:  string(e.Marker),
+			Hosts:   slices.Clone(e.Hosts),
+			HostKey: hostKeyOnLine(knownhosts.Key{Type: e.Type, Wire: e.Key}),
+		}
 	}
 	return lines
 }
@@ -142,7 +147,8 @@ func (c *Client) RecordKeys(ctx context.Context, hosts ...HostKeys) error {
 
 // replaceKeys returns, for each host, the keys that went.
 func (c *Client) replaceKeys(ctx context.Context, hosts []HostKeys) ([]HostKeys, error) {
-	removed, byFile := make([]HostKeys, len(hosts)), map[string][]int{}
+	removed := make([]HostKeys, len(hosts))
+	byFile := map[string][]int{}
 	for i, host := range hosts {
 		path, _, err := c.loadKeyFile(host.route) // which reports damaged lines
 		if err != nil {

@@ -40,7 +40,8 @@ func (c *Client) keyRoute(ctx context.Context, t transport.Target) (_ *route.Rou
 	if files := said["userknownhostsfile"]; !c.routes.Pinned() && files != "" {
 		t.Options["UserKnownHostsFile"] = files
 	}
-	if rt, err = c.routes.Resolve(t); err != nil || len(t.Via) > 0 {
+	rt, err = c.routes.Resolve(t)
+	if err != nil || len(t.Via) > 0 {
 		return rt, "", err
 	}
 	if jumps := said["proxyjump"]; jumps != "" && rt.Via == nil {
@@ -59,11 +60,13 @@ func (c *Client) effectiveSettings(ctx context.Context, t transport.Target) (map
 	}
 	var complaint strings.Builder
 	cmd := exec.CommandContext(ctx, argv[0], append(argv[1:], "-G", "--", t.Hostname())...)
-	cmd.Env, cmd.Stderr = append([]string{}, c.options.Env...), &complaint
+	cmd.Env = append([]string{}, c.options.Env...)
+	cmd.Stderr = &complaint
 	output, err := cmd.Output()
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fault.Errorf(fault.Usage, "ssh -G: %s", cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
 	}
 	settings := map[string]string{}
@@ -78,7 +81,8 @@ func (c *Client) effectiveSettings(ctx context.Context, t transport.Target) (map
 func (c *Client) jumpCommand(jumps, address string) (string, error) {
 	argv, err := c.openssh.Standalone(transport.Target{}, "")
 	if i := strings.LastIndexByte(jumps, ','); i >= 0 {
-		argv, jumps = append(argv, "-J", jumps[:i]), jumps[i+1:]
+		argv = append(argv, "-J", jumps[:i])
+		jumps = jumps[i+1:]
 	}
 	return transport.Quote(append(argv, "-o", "BatchMode yes", "-W", address, "--", "ssh://"+strings.TrimPrefix(jumps, "ssh://"))...), err
 }
@@ -102,7 +106,8 @@ func (c *Client) opener(ctx context.Context, rt *route.Route, proxy string) (_ n
 func (c *Client) startProxy(ctx context.Context, command string) net.Conn {
 	near, far := net.Pipe()
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", "exec "+command)
-	cmd.Env, cmd.SysProcAttr = append([]string{}, c.options.Env...), &syscall.SysProcAttr{Setsid: true}
+	cmd.Env = append([]string{}, c.options.Env...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	go func() {
 		_, _ = transport.RunProcess(ctx, cmd, far, far, io.Discard) // the reader sees the end

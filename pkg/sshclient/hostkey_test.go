@@ -34,11 +34,17 @@ func newKeyFixture(t *testing.T, connectTimeout time.Duration) *keyFixture {
 	require.NoError(t, err)
 	f := &keyFixture{t: t, cluster: cluster, path: filepath.Join(t.TempDir(), "known_hosts")}
 	f.Client, err = sshclient.New(sshclient.Options{
-		Include: []string{cluster.SSHConfig()}, KnownHostsFile: f.path, LoopbackOnly: true, ConnectTimeout: connectTimeout,
-		Note: func(message string) { f.warnings = append(f.warnings, message) },
+		Include:        []string{cluster.SSHConfig()},
+		KnownHostsFile: f.path,
+		LoopbackOnly:   true,
+		ConnectTimeout: connectTimeout,
+		Note:           func(message string) { f.warnings = append(f.warnings, message) },
 	})
 	require.NoError(t, err)
-	t.Cleanup(func() { _, _ = f.Close(), cluster.Close() })
+	t.Cleanup(func() {
+		_ = f.Close()
+		_ = cluster.Close()
+	})
 	return f
 }
 
@@ -73,7 +79,8 @@ func TestJudgeKeys(t *testing.T) {
 	f := newKeyFixture(t, time.Minute)
 	keys := f.scan("exe0001")
 	assert.Equal(t, 1, f.cluster.Host("exe0001").Connections(), "a host with one key is asked once")
-	own, other := " "+keyText(keys)+"\n", " "+strangersKey(t)+"\n"
+	own := " " + keyText(keys) + "\n"
+	other := " " + strangersKey(t) + "\n"
 	for text, want := range map[string]sshclient.KeyVerdict{
 		"":                sshclient.KeyMissing,
 		"elsewhere" + own: sshclient.KeyMissing,
@@ -95,7 +102,8 @@ func TestJudgeKeys(t *testing.T) {
 
 func TestRecordKeysKeepsAllElse(t *testing.T) {
 	f := newKeyFixture(t, time.Minute)
-	one, two := f.scan("exe0001"), f.scan("exe0002")
+	one := f.scan("exe0001")
+	two := f.scan("exe0002")
 	fill := strings.NewReplacer("ONE", one.Name, "TWO", two.Name, "OLD", strangersKey(t), "KEY1", keyText(one), "KEY2", keyText(two)).Replace
 	f.write("\ufeff" + strings.ReplaceAll(fill(`# the site's keys
 
@@ -135,7 +143,8 @@ zeta OLD
 
 func TestForgetKeysAndRestore(t *testing.T) {
 	f := newKeyFixture(t, time.Minute)
-	one, two := f.scan("exe0001"), f.scan("exe0002")
+	one := f.scan("exe0001")
+	two := f.scan("exe0002")
 	targets := []transport.Target{{Name: "exe0001"}, {Name: "exe0002"}, {Name: "exe0003"}}
 	_, err := f.ForgetKeys(t.Context(), targets...)
 	require.NoError(t, err)
@@ -159,7 +168,8 @@ func TestForgetKeysAndRestore(t *testing.T) {
 
 func TestRevokedKeyIsNeverRecorded(t *testing.T) {
 	f := newKeyFixture(t, time.Minute)
-	one, two := f.scan("exe0001"), f.scan("exe0002")
+	one := f.scan("exe0001")
+	two := f.scan("exe0002")
 	f.write("@revoked * " + keyText(one) + "\n")
 	assert.Equal(t, fault.Failed, fault.Of(f.RecordKeys(t.Context(), one, two)))
 	assert.NotContains(t, f.read(), one.Name)
@@ -190,7 +200,11 @@ func TestScanKeysOfDeadHosts(t *testing.T) {
 
 func TestKeysAreKeptOnlyInARegularFile(t *testing.T) {
 	for _, file := range []string{t.TempDir(), "none"} {
-		client, err := sshclient.New(sshclient.Options{Include: []string{}, Settings: map[string]string{"UserKnownHostsFile": file}, LoopbackOnly: true})
+		client, err := sshclient.New(sshclient.Options{
+			Include:      []string{},
+			Settings:     map[string]string{"UserKnownHostsFile": file},
+			LoopbackOnly: true,
+		})
 		require.NoError(t, err)
 		_, err = client.ForgetKeys(t.Context(), transport.Target{Name: "exe0001"})
 		assert.ErrorContains(t, err, "set ssh.knownHostsFile")

@@ -76,7 +76,8 @@ func (c *Client) LoginCommand(l Login, stateDir string) ([]string, error) {
 	if l.Terminal && len(l.Argv) > 0 && !l.Verbatim {
 		argv = append(argv, "-t")
 	}
-	if argv = append(argv, "--", l.Target.Hostname()); len(l.Argv) > 0 {
+	argv = append(argv, "--", l.Target.Hostname())
+	if len(l.Argv) > 0 {
 		argv = append(argv, l.line())
 	}
 	return argv, err
@@ -97,7 +98,10 @@ func (c *Client) Login(ctx context.Context, l Login) (int, error) {
 		argv[len(argv)-1] = l.lineWithStatus()
 	}
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = append([]string{}, c.options.Env...), l.Stdin, l.Stdout, l.Stderr
+	cmd.Env = append([]string{}, c.options.Env...)
+	cmd.Stdin = l.Stdin
+	cmd.Stdout = l.Stdout
+	cmd.Stderr = l.Stderr
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	switch err := cmd.Run(); {
 	case ctx.Err() != nil:

@@ -100,7 +100,9 @@ var pinnedTrust = map[string]string{
 func CheckSetting(keyword, value string, pinned bool) error {
 	is := func(name string) bool { return strings.EqualFold(name, keyword) }
 	switch {
-	case keyword == "" || strings.ContainsFunc(keyword, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }):
+	case keyword == "" || strings.ContainsFunc(keyword, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	}):
 		return fault.Errorf(fault.Usage, "%q is not a keyword of ssh_config", keyword)
 	case strings.TrimSpace(value) == "" || strings.ContainsFunc(value, unicode.IsControl):
 		return fault.Errorf(fault.Usage, "%s needs a value on one line", keyword)
@@ -125,7 +127,8 @@ func (o Options) resolver() (*route.Resolver, error) {
 	}
 	if o.KnownHostsFile != "" {
 		var err error
-		if r.SiteKeys, err = filepath.Abs(o.KnownHostsFile); err != nil {
+		r.SiteKeys, err = filepath.Abs(o.KnownHostsFile)
+		if err != nil {
 			return nil, err
 		}
 		r.Settings = append(route.Lines(pinnedTrust), openssh.KnownHostsSetting(r.SiteKeys))
@@ -135,7 +138,8 @@ func (o Options) resolver() (*route.Resolver, error) {
 		return nil, err
 	}
 	r.Arguments = arguments.settings
-	if r.Include, err = arguments.include(r.Include); err != nil {
+	r.Include, err = arguments.include(r.Include)
+	if err != nil {
 		return nil, err
 	}
 	for keyword, value := range o.Settings {
@@ -156,7 +160,9 @@ func (o Options) resolver() (*route.Resolver, error) {
 	for _, pattern := range o.SendEnv {
 		add("SendEnv", openssh.QuoteValue(pattern), true)
 	}
-	if slices.ContainsFunc(slices.Concat(r.Settings, r.Include), func(s string) bool { return strings.Contains(s, "\n") }) {
+	if slices.ContainsFunc(slices.Concat(r.Settings, r.Include), func(s string) bool {
+		return strings.Contains(s, "\n")
+	}) {
 		return nil, fault.Errorf(fault.Usage, "an ssh setting or path holds a newline")
 	}
 	return r, nil

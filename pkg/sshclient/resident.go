@@ -33,7 +33,12 @@ type resident struct {
 
 // runResident reports false, having sent nothing, if no shell answers or the command
 // needs a session of its own.
-func (c *Client) runResident(ctx context.Context, rt *route.Route, t transport.Target, command transport.Command) (exit int, ran bool, err error) {
+func (c *Client) runResident(
+	ctx context.Context,
+	rt *route.Route,
+	t transport.Target,
+	command transport.Command,
+) (exit int, ran bool, err error) {
 	// A resident gives a command no stdin, and would wait for the background children
 	// of one that is to run to its end.
 	if command.BeforeStart != nil || command.RunToEnd {
@@ -51,7 +56,8 @@ func (c *Client) runResident(ctx context.Context, rt *route.Route, t transport.T
 		if err != nil {
 			return 0, true, err
 		}
-		if r = startResident(l); !r.answers(ctx, rt.Allowance()+rt.ConnectTimeout()) {
+		r = startResident(l)
+		if !r.answers(ctx, rt.Allowance()+rt.ConnectTimeout()) {
 			r.stop()
 			<-r.ended
 			// A host that cannot be reached is not worth a second wait.
@@ -72,7 +78,7 @@ func startResident(l link) *resident {
 	stdin, lines := io.Pipe()
 	r := &resident{lines: lines, stop: stop, ended: make(chan struct{})}
 	go func() {
-		r.exit, r.err = l.Shell(ctx, "exec sh -s", stdin, residentStream{r, &r.stdout}, residentStream{r, &r.stderr})
+		r.exit, r.err = l.Shell(ctx, "exec sh -s", stdin, residentStream{resident: r, out: &r.stdout}, residentStream{resident: r, out: &r.stderr})
 		_ = lines.Close()
 		l.Close()
 		close(r.ended)
@@ -126,7 +132,9 @@ func (r *resident) shell(ctx context.Context, line string, _ io.Reader, stdout, 
 func (r *resident) direct(stdout, stderr io.Writer) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.stdout, r.stderr, r.stray = stdout, stderr, nil
+	r.stdout = stdout
+	r.stderr = stderr
+	r.stray = nil
 }
 
 type residentStream struct {
@@ -142,7 +150,8 @@ func (s residentStream) Write(p []byte) (int, error) {
 		_, _ = (*s.out).Write(p)
 		return len(p), nil
 	}
-	if s.stray = append(s.stray[max(0, len(s.stray)-2*len(pong)):], p...); s.onPong != nil && bytes.Contains(s.stray, []byte(pong)) {
+	s.stray = append(s.stray[max(0, len(s.stray)-2*len(pong)):], p...)
+	if s.onPong != nil && bytes.Contains(s.stray, []byte(pong)) {
 		s.onPong()
 	}
 	return len(p), nil

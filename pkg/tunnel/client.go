@@ -90,7 +90,8 @@ func (c *Client) Statuses(ctx context.Context) ([]Status, error) {
 	statuses := make([]Status, len(tunnels))
 	for i, t := range tunnels {
 		var err error
-		if statuses[i], err = c.statusOf(ctx, t); err != nil {
+		statuses[i], err = c.statusOf(ctx, t)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -102,7 +103,8 @@ func (c *Client) Status(ctx context.Context, name string) (Status, error) {
 	statuses, err := c.Statuses(ctx)
 	var names []string
 	for _, s := range statuses {
-		if names = append(names, s.Name); s.Name == name {
+		names = append(names, s.Name)
+		if s.Name == name {
 			return s, nil
 		}
 	}
@@ -116,16 +118,20 @@ func (c *Client) Status(ctx context.Context, name string) (Status, error) {
 }
 
 func (c *Client) statusOf(ctx context.Context, t Tunnel) (Status, error) {
-	s, path := Status{Tunnel: t, State: Stopped}, c.file(t.Name, pidSuffix)
+	s := Status{Tunnel: t, State: Stopped}
+	path := c.file(t.Name, pidSuffix)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return s, fault.Wrap(fault.Usage, err)
 	}
 	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
-	if s.State = Dead; err == nil && c.isTunnel(ctx, pid, t.Name) {
-		s.State, s.PID = Running, pid
+	s.State = Dead
+	if err == nil && c.isTunnel(ctx, pid, t.Name) {
+		s.State = Running
+		s.PID = pid
 		if info, err := os.Stat(path); err == nil {
 			s.Since = info.ModTime()
 		}
@@ -183,7 +189,8 @@ func (c *Client) stop(ctx context.Context, t Tunnel) (Status, error) {
 		for deadline := time.Now().Add(patience); c.isTunnel(ctx, s.PID, t.Name); time.Sleep(pollInterval) {
 			if ctx.Err() != nil {
 				return s, context.Cause(ctx)
-			} else if time.Now().After(deadline) {
+			}
+			if time.Now().After(deadline) {
 				return s, fmt.Errorf("the tunnel %s has not ended after %v; run: kill -KILL %d", t.Name, patience, s.PID)
 			}
 		}

@@ -33,7 +33,8 @@ func (c *Client) PlanStart(ctx context.Context, gate change.Gate, name string) (
 			s, err := c.Status(ctx, name)
 			if err != nil {
 				return work, err
-			} else if s.State == Running {
+			}
+			if s.State == Running {
 				work.Notes = []string{fmt.Sprintf("the tunnel %s is running already; stop it first if its settings have changed", name)}
 				work.Do = func(ctx context.Context) (Status, error) { return c.statusOf(ctx, s.Tunnel) }
 				return work, nil
@@ -58,7 +59,8 @@ func (c *Client) command(t Tunnel) ([]string, error) {
 		return nil, err
 	}
 	// As a daemon sshuttle sends all messages to syslog, so ssh gets a log that can be read back.
-	if ssh = append(ssh, "-E", c.file(t.Name, logSuffix)); !c.options.MayAsk {
+	ssh = append(ssh, "-E", c.file(t.Name, logSuffix))
+	if !c.options.MayAsk {
 		ssh = append(ssh, "-o", "BatchMode yes")
 	}
 	return append([]string{binary}, t.arguments(ssh, c.file(t.Name, pidSuffix))...), nil
@@ -86,9 +88,12 @@ func (c *Client) start(ctx context.Context, t Tunnel, argv []string) (Status, er
 
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Env = append(slices.Clone(c.options.Env), "NOTIFY_SOCKET="+notices.LocalAddr().String())
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setsid: !c.options.MayAsk}
+	cmd.Stdout = log
+	cmd.Stderr = log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: !c.options.MayAsk}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	if cmd.WaitDelay = patience; c.options.MayAsk {
+	cmd.WaitDelay = patience
+	if c.options.MayAsk {
 		defer progress.Suspend(ctx)()
 	}
 	if err = cmd.Run(); err == nil {
@@ -118,7 +123,10 @@ func (c *Client) lockLog(name string) (_ *os.File, unlock func(), _ error) {
 	if err != nil {
 		return nil, nil, errors.Join(err, lock.Close())
 	}
-	return log, func() { _, _ = log.Close(), lock.Close() }, nil
+	return log, func() {
+		_ = log.Close()
+		_ = lock.Close()
+	}, nil
 }
 
 // listen makes the socket on which sshuttle tells a service manager that it is ready.
@@ -131,7 +139,10 @@ func listen() (_ *net.UnixConn, done func(), _ error) {
 	if err != nil {
 		return nil, nil, errors.Join(err, os.Remove(dir))
 	}
-	return conn, func() { _, _ = conn.Close(), os.RemoveAll(dir) }, nil
+	return conn, func() {
+		_ = conn.Close()
+		_ = os.RemoveAll(dir)
+	}, nil
 }
 
 var errEndedEarly = errors.New("it logged in, and then ended; see whether it can set up its firewall (method)")
@@ -139,7 +150,9 @@ var errEndedEarly = errors.New("it logged in, and then ended; see whether it can
 // awaitReady is needed since sshuttle goes into the background before it sets up its
 // firewall. A daemon that never gives notice passes by staying alive.
 func (c *Client) awaitReady(ctx context.Context, t Tunnel, notices *net.UnixConn) error {
-	notice, ready, seen := make([]byte, 1024), false, false
+	notice := make([]byte, 1024)
+	ready := false
+	seen := false
 	for deadline := time.Now().Add(patience); ; {
 		s, err := c.statusOf(ctx, t)
 		overdue := time.Now().After(deadline)
@@ -177,9 +190,11 @@ func (c *Client) explain(t Tunnel, err error) error {
 		return fault.Mark(fault.Errorf(fault.Unreachable, "the tunnel %s: no login to %s: %s", t.Name, t.Destination(), line), fault.ErrNotSent)
 	}
 	const usageExit = 2
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == usageExit && len(lines) > 0 {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if ok && exit.ExitCode() == usageExit && len(lines) > 0 {
 		return fault.Errorf(fault.Usage, "the tunnel %s: %s", t.Name, lines[len(lines)-1])
-	} else if ok && len(lines) > 0 {
+	}
+	if ok && len(lines) > 0 {
 		err = fmt.Errorf("%w: %s", err, lines[len(lines)-1])
 	} else if ok {
 		err = fmt.Errorf("%w; it needs sudo here, and Python on %s", err, t.Remote.Hostname())

@@ -44,8 +44,10 @@ type fixture struct {
 func clientOf(t *testing.T, script string) fixture {
 	m := tunnel.Options{
 		Tunnels: []tunnel.Tunnel{{Name: "a/b", Remote: transport.Target{Name: "127.0.0.1"}, Subnets: []string{"192.0.2.0/24"}}},
-		Dir:     filepath.Join(t.TempDir(), "my tunnels"), Binary: filepath.Join(t.TempDir(), "sshuttle"), Env: []string{"PATH=" + os.Getenv("PATH")},
-		SSH: func(transport.Target) ([]string, error) { return []string{"ssh"}, nil },
+		Dir:     filepath.Join(t.TempDir(), "my tunnels"),
+		Binary:  filepath.Join(t.TempDir(), "sshuttle"),
+		Env:     []string{"PATH=" + os.Getenv("PATH")},
+		SSH:     func(transport.Target) ([]string, error) { return []string{"ssh"}, nil },
 	}
 	require.NoError(t, os.Mkdir(m.Dir, 0o700))
 	require.NoError(t, os.WriteFile(m.Binary, []byte("#!/bin/sh\n"+script), 0o700))
@@ -127,7 +129,10 @@ func TestOneStartAtATimeAndInterrupt(t *testing.T) {
 		_, err := first.Apply(ctx, change.Yes)
 		ended <- err
 	}()
-	require.Eventually(t, func() bool { _, err := os.Stat(m.Binary + ".ran"); return err == nil }, time.Minute, time.Millisecond)
+	require.Eventually(t, func() bool {
+		_, err := os.Stat(m.Binary + ".ran")
+		return err == nil
+	}, time.Minute, time.Millisecond)
 
 	_, err = apply(m.PlanStart(t.Context(), change.Gate{}, "a/b"))
 	assert.ErrorContains(t, err, "another command is starting")

@@ -65,13 +65,15 @@ func Read(ctx context.Context, u transport.Upload) (*Sources, error) {
 		root, err := s.read(ctx, path, nil)
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fault.Errorf(fault.Usage, "nothing was sent: %w", err)
 		}
 		if other, twice := names[root.Name]; twice {
 			return nil, fault.Errorf(fault.Usage, "%s and %s would both become %s; copy them separately", other, path, root.Name)
 		}
-		names[root.Name], s.Roots = path, append(s.Roots, root)
+		names[root.Name] = path
+		s.Roots = append(s.Roots, root)
 	}
 	return s, nil
 }
@@ -96,7 +98,9 @@ func (s *Sources) read(ctx context.Context, path string, ancestors []fs.FileInfo
 		return nil, errors.New(path + " is neither a file nor a directory")
 	case !s.Request.Recursive:
 		return nil, errors.New(path + " is a directory; give -R to copy it")
-	case len(ancestors) >= MaxDepth || slices.ContainsFunc(ancestors, func(a fs.FileInfo) bool { return os.SameFile(a, info) }):
+	case len(ancestors) >= MaxDepth || slices.ContainsFunc(ancestors, func(a fs.FileInfo) bool {
+		return os.SameFile(a, info)
+	}):
 		return nil, errors.New(path + " leads into itself, or lies more than 100 directories deep")
 	}
 	entries, err := os.ReadDir(path)

@@ -31,7 +31,8 @@ func (s *Sources) Probe() []string {
 // the only source becomes the destination even if that has appeared since the [Sources.Probe].
 func (s *Sources) Receiver(destIsNew bool) []string {
 	flag := func(set bool) string { return map[bool]string{true: "1"}[set] }
-	u, mode := s.Request, ""
+	u := s.Request
+	mode := ""
 	if u.Mode != nil {
 		mode = octal(*u.Mode)
 	}
@@ -76,7 +77,8 @@ func (s *Sources) write(out *bufio.Writer, src *Source, place string) error {
 	if err != nil {
 		return err
 	}
-	if fmt.Fprintln(out, "file", mode, src.Info.Size(), digest, place); s.Request.Compare {
+	fmt.Fprintln(out, "file", mode, src.Info.Size(), digest, place)
+	if s.Request.Compare {
 		return nil
 	}
 	file, err := os.Open(src.Path)

@@ -67,23 +67,30 @@ func TestLabChoiceOfTransport(t *testing.T) {
 			ticket := s.kerberos()
 			s.key("unauthorised", "ed25519")
 			sv := s.sshd("GSSAPIAuthentication yes", "GSSAPIStrictAcceptorCheck no")
-			c := s.configured(func(o *sshclient.Options) { o.Env = append(o.Env, ticket...) }, "GSSAPIAuthentication yes", "IdentityFile "+s.path("unauthorised"))
+			c := s.configured(func(o *sshclient.Options) {
+				o.Env = append(o.Env, ticket...)
+			}, "GSSAPIAuthentication yes", "IdentityFile "+s.path("unauthorised"))
 			s.allEcho(s.echoOn(c, "exe[0001-0006]", transport.Target{Port: sv.port}))
 			assert.Equal(s, 6, sv.count(s, "Accepted gssapi-with-mic"))
 			assert.Equal(s, 1, sv.count(s, "Failed publickey"))
 		},
 		"a jump host is logged in to once, whichever transport the nodes get": func(s suite) {
-			jump, unusual := s.sshd(), s.sshd("KexAlgorithms sntrup761x25519-sha512@openssh.com")
+			jump := s.sshd()
+			unusual := s.sshd("KexAlgorithms sntrup761x25519-sha512@openssh.com")
 			c := s.configured(nil, key, "Match host exe0002,dead01 exec pwd", "Compression no", "Host exe0003 exe0004", fmt.Sprint("Port ", unusual.port), "Host *")
 			via := []transport.Target{onPort(jump.port)}
 			s.allEcho(s.echoOn(c, "exe[0002-0006]", transport.Target{Via: via}))
 
-			payload, echo := strings.Repeat("0123456789", 300_000), argv("cat")
+			payload := strings.Repeat("0123456789", 300_000)
+			echo := argv("cat")
 			echo.Stdin = strings.NewReader(payload)
 			assert.Equal(s, answer{stdout: payload}, run(s.Context(), c, transport.Target{Name: "exe0003", Via: via, Shared: true}, echo))
 			s.refuses(c, transport.Target{Name: "dead01", Via: via}, "(from exe0001)")
 			assert.Equal(s, 1, jump.count(s, "Accepted publickey"))
-			s.refuses(c, transport.Target{Name: "exe0002", Via: []transport.Target{{Name: "dead02"}}}, "jump host dead02: connection refused", sshclient.ErrJumpHost)
+			s.refuses(c, transport.Target{
+				Name: "exe0002",
+				Via:  []transport.Target{{Name: "dead02"}},
+			}, "jump host dead02: connection refused", sshclient.ErrJumpHost)
 		},
 		"a jump host that needs OpenSSH gets it": func(s suite) {
 			jump := s.sshd("KexAlgorithms sntrup761x25519-sha512@openssh.com")
@@ -99,7 +106,10 @@ func TestLabChoiceOfTransport(t *testing.T) {
 		"no other transport after a refused host key or login": func(s suite) {
 			count, runs := s.counted()
 			empty := s.write("empty")
-			c := s.configured(func(o *sshclient.Options) { count(o); o.KnownHostsFile = empty }, key, "GSSAPIAuthentication yes")
+			c := s.configured(func(o *sshclient.Options) {
+				count(o)
+				o.KnownHostsFile = empty
+			}, key, "GSSAPIAuthentication yes")
 			s.refuses(c, onPort(s.sshd("GSSAPIAuthentication yes").port), "not known", fault.ErrTrust)
 			s.refuses(s.configured(count, "GSSAPIAuthentication yes"), node, "no key was found", fault.ErrAuth)
 			assert.Zero(s, runs())

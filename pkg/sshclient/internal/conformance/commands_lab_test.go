@@ -62,7 +62,8 @@ func TestLabCommands(t *testing.T) {
 		},
 		"globs expand only when asked": func(s suite) {
 			s.write("a b.log")
-			c, command := s.client(nil), argv("printf", "<%s>", s.path("*.log"), s.path("$(id) *.none"), "*", "~/")
+			c := s.client(nil)
+			command := argv("printf", "<%s>", s.path("*.log"), s.path("$(id) *.none"), "*", "~/")
 			assert.Equal(s, "<"+strings.Join(command.Argv[2:], "><")+">", run(s.Context(), c, node, command).stdout)
 			command.Glob = true
 			assert.Regexp(s, `^<.*/a b.log><.*/\$\(id\) \*.none><\*></.*/home/>$`, run(s.Context(), c, node, command).stdout)
@@ -131,19 +132,25 @@ func TestLabCommands(t *testing.T) {
 			assert.Equal(s, fault.Failed, fault.Of(err))
 		},
 		"variables": func(s suite) {
-			c := s.client(func(o *sshclient.Options) { o.SendEnv, o.Env = []string{"LAB_*"}, append(o.Env, "LAB_A=1", "OTHER=2") })
+			c := s.client(func(o *sshclient.Options) {
+				o.SendEnv = []string{"LAB_*"}
+				o.Env = append(o.Env, "LAB_A=1", "OTHER=2")
+			})
 			got := run(s.Context(), c, onPort(s.sshd("AcceptEnv *").port), script(`echo "$LAB_A,$OTHER,$CLUSTERCTL_RUN"`))
 			assert.Equal(s, answer{stdout: "1,,\n"}, got)
 		},
 		"sudo that wants no password never gets one": func(s suite) {
-			target, command := node, script("id -un; cat")
+			target := node
+			command := script("id -un; cat")
 			target.Sudo = &transport.Sudo{Ask: func(context.Context) (string, error) { return "", errors.New("asked") }}
 			command.Stdin = strings.NewReader("data")
 			assert.Equal(s, answer{stdout: "root\ndata"}, run(s.Context(), s.client(nil), target, command))
 		},
 		"the timeout is inside sudo": func(s suite) {
-			target, command := node, script("echo $$ >"+s.path("pid")+"; exec sleep 600")
-			target.Sudo, command.Timeout = &transport.Sudo{}, 2*time.Second
+			target := node
+			command := script("echo $$ >" + s.path("pid") + "; exec sleep 600")
+			target.Sudo = &transport.Sudo{}
+			command.Timeout = 2 * time.Second
 			assert.Equal(s, fanout.TimedOut, fanout.EndingOf(run(s.Context(), s.client(nil), target, command).err))
 			assert.FileExists(s, s.path("pid"))
 			assert.False(s, alive(s.path("pid"))())
@@ -151,10 +158,16 @@ func TestLabCommands(t *testing.T) {
 		"a sudo password is asked once": func(s suite) {
 			for typed, failures := range map[string]int{password: 0, "wrong": 4} {
 				var asked atomic.Int32
-				sudo := &transport.Sudo{Ask: func(context.Context) (string, error) { asked.Add(1); return typed, nil }}
+				sudo := &transport.Sudo{Ask: func(context.Context) (string, error) {
+					asked.Add(1)
+					return typed, nil
+				}}
 				results := fanout.Exec(s.Context(), s.client(nil), nodeset.MustParse("exe[0001-0004]"), fanout.Job{
-					Argv: script("id -un; cat").Argv, Stdin: []byte("data"),
-					Target: func(node string) transport.Target { return transport.Target{Name: node, User: "typist", Sudo: sudo} },
+					Argv:  script("id -un; cat").Argv,
+					Stdin: []byte("data"),
+					Target: func(node string) transport.Target {
+						return transport.Target{Name: node, User: "typist", Sudo: sudo}
+					},
 				})
 				assert.EqualValues(s, 1, asked.Load())
 				assert.Equal(s, failures, results.Failed().Len(), results.Err())

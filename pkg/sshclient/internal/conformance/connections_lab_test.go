@@ -25,8 +25,14 @@ func impatient(o *sshclient.Options) { o.ConnectTimeout = time.Second }
 
 func (s suite) echoOn(c *sshclient.Client, nodes string, target transport.Target) fanout.Results[fanout.Execution] {
 	return fanout.Exec(s.Context(), c, nodeset.MustParse(nodes), fanout.Job{
-		Argv: []string{"cat"}, Stdin: []byte("hi"), Options: fanout.Options{Limit: 40},
-		Target: func(node string) transport.Target { t := target; t.Name = node; return t },
+		Argv:    []string{"cat"},
+		Stdin:   []byte("hi"),
+		Options: fanout.Options{Limit: 40},
+		Target: func(node string) transport.Target {
+			t := target
+			t.Name = node
+			return t
+		},
 	})
 }
 
@@ -79,7 +85,10 @@ func TestLabConnections(t *testing.T) {
 		},
 		"keep-alives notice silence": func(s suite) {
 			r := s.relay()
-			c := s.client(func(o *sshclient.Options) { o.ServerAliveInterval, o.ServerAliveCountMax = time.Second, 4 })
+			c := s.client(func(o *sshclient.Options) {
+				o.ServerAliveInterval = time.Second
+				o.ServerAliveCountMax = 4
+			})
 			assert.ErrorContains(s, s.sentOnce(c, r, 0, func() { r.frozen.Store(true) }), "fell silent")
 		},
 		"the second deadline": func(s suite) {
@@ -98,16 +107,22 @@ func TestLabConnections(t *testing.T) {
 			assert.Equal(s, 1, jump.count(s, "Accepted publickey"))
 		},
 		"a chain of jump hosts from the user's file": func(s suite) {
-			first, second := s.sshd(), s.sshd()
+			first := s.sshd()
+			second := s.sshd()
 			config := s.write("config", "Host exe0003", "ProxyJump outer,exe0002:"+strconv.Itoa(second.port),
 				"Host outer", "HostName exe0001", "Port "+strconv.Itoa(first.port))
-			s.connects(s.client(func(o *sshclient.Options) { o.Include = append(o.Include, config) }), transport.Target{Name: "exe0003"})
+			s.connects(s.client(func(o *sshclient.Options) {
+				o.Include = append(o.Include, config)
+			}), transport.Target{Name: "exe0003"})
 			assert.Equal(s, 1, first.count(s, "Accepted publickey"))
 			assert.Equal(s, 1, second.count(s, "Accepted publickey"))
 		},
 		"a failure is put down to the right host": func(s suite) {
 			c := s.client(nil)
-			s.refuses(c, transport.Target{Name: "exe0002", Via: []transport.Target{{Name: "dead01"}}}, "jump host dead01: connection refused", sshclient.ErrJumpHost)
+			s.refuses(c, transport.Target{
+				Name: "exe0002",
+				Via:  []transport.Target{{Name: "dead01"}},
+			}, "jump host dead01: connection refused", sshclient.ErrJumpHost)
 			s.refuses(c, transport.Target{Name: "dead01", Via: []transport.Target{node}}, "(from exe0001)")
 			s.refuses(c, transport.Target{Name: "exe0002", Via: []transport.Target{{Name: "exe0001", User: "nobody-here"}}},
 				"jump host exe0001: login as nobody-here refused", fault.ErrAuth)
@@ -116,12 +131,19 @@ func TestLabConnections(t *testing.T) {
 			jump := s.sshd("PubkeyAuthentication no")
 			var asked atomic.Int32
 			c := s.client(func(o *sshclient.Options) {
-				o.Prompt = func(context.Context, string) (secrets.Value, error) { asked.Add(1); return secrets.New(password), nil }
+				o.Prompt = func(context.Context, string) (secrets.Value, error) {
+					asked.Add(1)
+					return secrets.New(password), nil
+				}
 				s.write("askpass", "#!/bin/sh", "echo >>"+s.path("asked"), "echo "+password)
 				s.sh("chmod +x askpass; touch asked")
 				o.Env = append(o.Env, "SSH_ASKPASS="+s.path("askpass"), "SSH_ASKPASS_REQUIRE=force")
 			})
-			s.allEcho(s.echoOn(c, "exe[0001-0006]", transport.Target{Via: []transport.Target{{Name: "exe0001", Port: jump.port, User: "typist"}}}))
+			s.allEcho(s.echoOn(c, "exe[0001-0006]", transport.Target{Via: []transport.Target{{
+				Name: "exe0001",
+				Port: jump.port,
+				User: "typist",
+			}}}))
 			assert.Equal(s, strconv.Itoa(1-int(asked.Load())), s.sh("wc -l <asked"))
 			s.refuses(c, transport.Target{Name: "exe0002", Port: jump.port, User: "typist"}, "login as typist refused", fault.ErrAuth)
 		},
@@ -129,19 +151,29 @@ func TestLabConnections(t *testing.T) {
 			server := s.sshd("PubkeyAuthentication no")
 			var asked atomic.Int32
 			c := s.client(func(o *sshclient.Options) {
-				o.Prompt = func(context.Context, string) (secrets.Value, error) { asked.Add(1); return secrets.New("wrong"), nil }
+				o.Prompt = func(context.Context, string) (secrets.Value, error) {
+					asked.Add(1)
+					return secrets.New("wrong"), nil
+				}
 				s.write("askpass", "#!/bin/sh", "echo >>"+s.path("asked"), "echo wrong")
 				s.sh("chmod +x askpass; touch asked")
 				o.Env = append(o.Env, "SSH_ASKPASS="+s.path("askpass"), "SSH_ASKPASS_REQUIRE=force")
 			})
-			role := transport.Target{Name: "exe0001", Port: server.port, User: "typist", Shared: true, Options: map[string]string{"NumberOfPasswordPrompts": "1"}}
+			role := transport.Target{
+				Name:    "exe0001",
+				Port:    server.port,
+				User:    "typist",
+				Shared:  true,
+				Options: map[string]string{"NumberOfPasswordPrompts": "1"},
+			}
 			for range 2 {
 				s.refuses(c, role, "login as typist refused", fault.ErrAuth)
 			}
 			assert.Equal(s, strconv.Itoa(1-int(asked.Load())), s.sh("wc -l <asked"))
 		},
 		"a role has one connection, and gets another when that has died": func(s suite) {
-			r, c := s.relay(), s.client(nil)
+			r := s.relay()
+			c := s.client(nil)
 			role := transport.Target{Name: "exe0001", Port: r.port, Shared: true}
 			for range 3 {
 				s.connects(c, role)
@@ -152,7 +184,11 @@ func TestLabConnections(t *testing.T) {
 			assert.EqualValues(s, 2, r.connections.Load())
 		},
 		"more commands at once than MaxSessions": func(s suite) {
-			s.allEcho(s.echoOn(s.client(nil), "n[1-8]", transport.Target{Host: "exe0001", Port: s.sshd("MaxSessions 2").port, Shared: true}))
+			s.allEcho(s.echoOn(s.client(nil), "n[1-8]", transport.Target{
+				Host:   "exe0001",
+				Port:   s.sshd("MaxSessions 2").port,
+				Shared: true,
+			}))
 		},
 		"a TCP connection from a role": func(s suite) {
 			port := s.listen(func(conn net.Conn) { _, _ = io.Copy(conn, conn) })

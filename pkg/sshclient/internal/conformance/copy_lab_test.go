@@ -57,7 +57,10 @@ func TestLabCopy(t *testing.T) {
 				ln -s ../real/file dest/link; echo newer >new`)
 			before := s.sh("getfacl -n real/file")
 			target := transport.Target{Name: "exe0001", Sudo: &transport.Sudo{}}
-			s.uploads(target, transport.Upload{Sources: from("new"), Dest: s.path("dest/link")}, transport.Transfer{Files: 1, Changed: 1, Bytes: 6})
+			s.uploads(target, transport.Upload{
+				Sources: from("new"),
+				Dest:    s.path("dest/link"),
+			}, transport.Transfer{Files: 1, Changed: 1, Bytes: 6})
 			assert.Equal(s, before, s.sh("getfacl -n real/file"))
 			assert.Equal(s, "newer\n../real/file\nfile", s.sh("cat real/file; readlink dest/link; ls -A real"))
 		},
@@ -75,14 +78,21 @@ func TestLabCopy(t *testing.T) {
 		},
 		"mode and owner, under sudo with a password": func(s suite) {
 			s.sh(`printf 'ends in \036' >new; mkdir dest`)
-			target := transport.Target{Name: "exe0001", User: "typist", Sudo: &transport.Sudo{Ask: func(context.Context) (string, error) { return password, nil }}}
+			target := transport.Target{
+				Name: "exe0001",
+				User: "typist",
+				Sudo: &transport.Sudo{Ask: func(context.Context) (string, error) { return password, nil }},
+			}
 			u := transport.Upload{Sources: from("new"), Dest: s.path("dest") + "/", Mode: new(fs.FileMode(0o640)), Owner: "lab:daemon"}
 			s.uploads(target, u, transport.Transfer{Files: 1, Changed: 1, Bytes: 9})
 			assert.Equal(s, "lab daemon 640", s.sh("stat -c '%U %G %a' dest/new"))
 			u.Mode = new(fs.FileMode(0o600))
 			s.uploads(target, u, transport.Transfer{Files: 1, Changed: 1})
 			s.uploads(target, u, transport.Transfer{Files: 1})
-			_, err := s.client(nil).Download(s.Context(), target, transport.Download{Sources: from(s.path("dest/new")), Dest: s.path("back")})
+			_, err := s.client(nil).Download(s.Context(), target, transport.Download{
+				Sources: from(s.path("dest/new")),
+				Dest:    s.path("back"),
+			})
 			require.NoError(s, err)
 			s.sh("cmp new back")
 		},
@@ -136,7 +146,11 @@ func TestLabCopy(t *testing.T) {
 			assert.Equal(s, ".hidden.log a.log b.log old/c", s.sh("find all -type f -printf '%P\n' | LC_ALL=C sort | xargs"))
 
 			s.sh("mkdir -p trap/logs outside; ln -s ../../outside trap/logs/old")
-			_, err := c.Download(s.Context(), node, transport.Download{Sources: from(s.path("logs")), Dest: s.path("trap"), Recursive: true})
+			_, err := c.Download(s.Context(), node, transport.Download{
+				Sources:   from(s.path("logs")),
+				Dest:      s.path("trap"),
+				Recursive: true,
+			})
 			assert.Error(s, err)
 			assert.Empty(s, s.sh("ls -A outside"))
 		},

@@ -135,7 +135,11 @@ func TestLabCopyLosesNothing(t *testing.T) {
 		"nodes that share a directory all succeed": func(s suite) {
 			s.sh("mkdir -p tree/sub; echo a >tree/sub/a; chmod 555 tree/sub")
 			for dest, copied := range map[string]string{s.writable("home"): "home/tree", s.writable("apps") + "/v2": "apps/v2"} {
-				send, err := s.client(nil).Uploader(s.Context(), transport.Upload{Sources: from(s.path("tree")), Dest: dest, Recursive: true})
+				send, err := s.client(nil).Uploader(s.Context(), transport.Upload{
+					Sources:   from(s.path("tree")),
+					Dest:      dest,
+					Recursive: true,
+				})
 				require.NoError(s, err)
 				// The second node overtakes the first, and the third comes late.
 				overtake := func() {

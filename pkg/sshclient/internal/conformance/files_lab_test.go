@@ -22,7 +22,9 @@ type saving struct {
 
 var savings = []saving{
 	{func(text string) string { return strings.ReplaceAll(text, "\n", " \r\n\r\n") }, ""},
-	{func(text string) string { return "\ufeff" + strings.Replace(text, "\n", "\n\ufeff", 1) }, "byte order mark"}, // two files joined
+	{func(text string) string {
+		return "\ufeff" + strings.Replace(text, "\n", "\n\ufeff", 1)
+	}, "byte order mark"}, // two files joined
 	{func(text string) string { return strings.ReplaceAll(text, "\n", "\r") }, "end in CR"},
 	{func(text string) string { return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00" }, "UTF-16"},
 }
@@ -67,7 +69,9 @@ func TestLabFilesAsPeopleSaveThem(t *testing.T) {
 		"the user's host keys": func(s suite) {
 			for _, how := range savings {
 				own := s.saved(how, "exe0002 "+s.labKey(), "exe0001 "+s.labKey())
-				s.readsOrExplains(s.configured(func(o *sshclient.Options) { o.KnownHostsFile = "" }, key, "UserKnownHostsFile "+own), how, own)
+				s.readsOrExplains(s.configured(func(o *sshclient.Options) {
+					o.KnownHostsFile = ""
+				}, key, "UserKnownHostsFile "+own), how, own)
 			}
 		},
 		"ssh_config": func(s suite) {
@@ -80,14 +84,17 @@ func TestLabFilesAsPeopleSaveThem(t *testing.T) {
 			var notes []string
 			file := s.write("known", "# keys", "exe0002 ssh-ed25519 damaged", "@revoked\u00a0* "+s.labKey(), "exe0001 "+s.labKey())
 			s.connects(s.client(func(o *sshclient.Options) {
-				o.KnownHostsFile, o.Note = file, func(note string) { notes = append(notes, note) }
+				o.KnownHostsFile = file
+				o.Note = func(note string) { notes = append(notes, note) }
 			}), node)
 			require.Len(s, notes, 2)
 			assert.Contains(s, notes[0], file+":2:")
 			assert.Contains(s, notes[1], file+":3:")
 		},
 		"a host key file that cannot be read": func(s suite) {
-			err := run(s.Context(), s.client(func(o *sshclient.Options) { o.KnownHostsFile = s.dir }), node, argv("true")).err
+			err := run(s.Context(), s.client(func(o *sshclient.Options) {
+				o.KnownHostsFile = s.dir
+			}), node, argv("true")).err
 			assert.ErrorContains(s, err, "is a directory")
 		},
 	})

@@ -84,7 +84,8 @@ func read(t testing.TB, path string) string {
 func (s suite) sh(script string, env ...string) string {
 	s.Helper()
 	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = s.dir, append(os.Environ(), env...)
+	cmd.Dir = s.dir
+	cmd.Env = append(os.Environ(), env...)
 	output, err := cmd.CombinedOutput()
 	require.NoError(s, err, "%s: %s", script, output)
 	return strings.TrimSpace(string(output))
@@ -105,8 +106,11 @@ func (s suite) key(name, kind string) string {
 // client trusts the lab's host key under every name, unless adjust says otherwise.
 func (s suite) client(adjust func(*sshclient.Options)) *sshclient.Client {
 	o := sshclient.Options{
-		Transport: s.transport, Env: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir}, Include: []string{lab.Path("ssh_config")},
-		KnownHostsFile: s.write("every_host", "* "+read(s, lab.Path("hostkey.pub"))), ConnectTimeout: patience,
+		Transport:      s.transport,
+		Env:            []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir},
+		Include:        []string{lab.Path("ssh_config")},
+		KnownHostsFile: s.write("every_host", "* "+read(s, lab.Path("hostkey.pub"))),
+		ConnectTimeout: patience,
 	}
 	if adjust != nil {
 		adjust(&o)
@@ -129,7 +133,8 @@ type answer struct {
 
 func run(ctx context.Context, c *sshclient.Client, t transport.Target, command transport.Command) answer {
 	var stdout, stderr strings.Builder
-	command.Stdout, command.Stderr = &stdout, &stderr
+	command.Stdout = &stdout
+	command.Stderr = &stderr
 	exit, err := c.Run(ctx, t, command)
 	return answer{exit, stdout.String(), stderr.String(), err}
 }
@@ -165,7 +170,10 @@ func (s suite) eventually(condition func() bool, what string) {
 }
 
 func exists(path string) func() bool {
-	return func() bool { _, err := os.Stat(path); return err == nil }
+	return func() bool {
+		_, err := os.Stat(path)
+		return err == nil
+	}
 }
 
 // start runs a program until the test ends.
@@ -173,7 +181,10 @@ func (s suite) start(env []string, program string, args ...string) {
 	cmd := exec.Command(program, args...)
 	cmd.Env = append(os.Environ(), env...)
 	require.NoError(s, cmd.Start())
-	s.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+	s.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
 }
 
 type server struct {
@@ -264,7 +275,10 @@ func (s suite) relay() *relay {
 }
 
 func (r *relay) cut() {
-	r.open.Range(func(conn, _ any) bool { _ = conn.(net.Conn).Close(); return true })
+	r.open.Range(func(conn, _ any) bool {
+		_ = conn.(net.Conn).Close()
+		return true
+	})
 }
 
 // addAccounts gives the lab accounts with other shells, passwords and sudo rules.

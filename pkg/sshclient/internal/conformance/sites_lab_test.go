@@ -102,7 +102,8 @@ var alikeAtSites = cases{
 		assert.Equal(s, 1, sv.count(s, "Accepted publickey"))
 	},
 	"options of the command line": func(s suite) {
-		jump, sv := s.sshd(), s.sshd()
+		jump := s.sshd()
+		sv := s.sshd()
 		c := s.client(func(o *sshclient.Options) {
 			o.Arguments = strings.Fields(fmt.Sprintf("-p %d -l lab -J lab@exe0002:%d -oStrictHostKeyChecking=no -F %s",
 				sv.port, jump.port, s.write("config", labIdentity(), "User nobody-here")))

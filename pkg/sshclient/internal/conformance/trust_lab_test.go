@@ -32,7 +32,8 @@ func (s suite) agent(keys string) func(*sshclient.Options) {
 func (s suite) configured(also func(*sshclient.Options), lines ...string) *sshclient.Client {
 	file := s.write(fmt.Sprint("config", serial.Add(1)), append(lines, "User lab")...)
 	return s.client(func(o *sshclient.Options) {
-		if o.Include = []string{file}; also != nil {
+		o.Include = []string{file}
+		if also != nil {
 			also(o)
 		}
 	})
@@ -50,7 +51,9 @@ func TestLabTrustAndKeys(t *testing.T) {
 			lax := []string{"StrictHostKeyChecking no", "UserKnownHostsFile " + lab.Path("known_hosts"), "GlobalKnownHostsFile " + lab.Path("known_hosts"),
 				"KnownHostsCommand /bin/cat " + lab.Path("known_hosts"), "IdentityFile " + lab.Path("id")}
 			empty := s.write("empty")
-			s.refuses(s.configured(func(o *sshclient.Options) { o.KnownHostsFile = empty }, lax...), node, "not known", fault.ErrTrust)
+			s.refuses(s.configured(func(o *sshclient.Options) {
+				o.KnownHostsFile = empty
+			}, lax...), node, "not known", fault.ErrTrust)
 			assert.Empty(s, read(s, empty))
 		},
 		"without it the user's file applies, and no key is accepted silently": func(s suite) {
@@ -68,12 +71,15 @@ func TestLabTrustAndKeys(t *testing.T) {
 			}
 		},
 		"host certificates": func(s suite) {
-			authority, plain := s.key("ca", "ed25519"), s.key("host", "rsa -b 2048")
+			authority := s.key("ca", "ed25519")
+			plain := s.key("host", "rsa -b 2048")
 			s.sh("ssh-keygen -q -s ca -h -I host -n a.hpc.test host.pub")
 			sv := s.sshd("HostKey "+s.path("host"), "HostCertificate "+s.path("host-cert.pub"))
 			reach := func(alias string, lines ...string) (*sshclient.Client, transport.Target) {
 				file := s.write(fmt.Sprint("known", serial.Add(1)), lines...)
-				return s.configured(func(o *sshclient.Options) { o.KnownHostsFile = file }, "HostKeyAlias "+alias, "IdentityFile "+lab.Path("id")), onPort(sv.port)
+				return s.configured(func(o *sshclient.Options) {
+					o.KnownHostsFile = file
+				}, "HostKeyAlias "+alias, "IdentityFile "+lab.Path("id")), onPort(sv.port)
 			}
 			signed := "@cert-authority *.hpc.test " + authority
 			s.connects(reach("a.hpc.test", signed))

@@ -59,7 +59,8 @@ func (e Entry) KeyOf(name string) Key {
 // whose key stays is left alone. New lines are hashed if the name's old ones
 // were; for a new name, if all others are or the key says so.
 func (e *Edit) Replace(name string, keys []Key) (removed []Key) {
-	name, keys = strings.ToLower(name), slices.Clone(keys)
+	name = strings.ToLower(name)
+	keys = slices.Clone(keys)
 	own := e.file.Own(name)
 	for _, entry := range own {
 		if !slices.ContainsFunc(keys, func(k Key) bool { return bytes.Equal(k.Wire, entry.Key) }) {
@@ -73,7 +74,8 @@ func (e *Edit) Replace(name string, keys []Key) (removed []Key) {
 		if slices.ContainsFunc(own, func(entry Entry) bool { return bytes.Equal(entry.Key, key.Wire) }) {
 			continue
 		}
-		if key.Hashed = key.Hashed || e.allHashed; len(own) > 0 {
+		key.Hashed = key.Hashed || e.allHashed
+		if len(own) > 0 {
 			key.Hashed = own[0].Hosts == nil
 		}
 		if i := slices.IndexFunc(removed, func(k Key) bool { return k.Type == key.Type }); i >= 0 {
@@ -145,19 +147,20 @@ func (e *Edit) Text() string {
 			head = e.lines[:next]
 		}
 		if hosts, gone := e.gone[i]; gone {
-			blocks = append(blocks, block{hosts, e.lines[next:i]})
+			blocks = append(blocks, block{order: hosts, lines: e.lines[next:i]})
 		} else {
-			blocks = append(blocks, block{strings.TrimSpace(e.lines[i]), e.lines[next : i+1]})
+			blocks = append(blocks, block{order: strings.TrimSpace(e.lines[i]), lines: e.lines[next : i+1]})
 		}
 		next = i + 1
 	}
 	tail := e.lines[next:]
 	if len(e.file.Entries) == 0 {
-		head, tail = tail, nil
+		head = tail
+		tail = nil
 	}
 	for _, lines := range e.added {
 		for _, line := range lines {
-			blocks = append(blocks, block{line, []string{line}})
+			blocks = append(blocks, block{order: line, lines: []string{line}})
 		}
 	}
 	slices.SortStableFunc(blocks, func(a, b block) int { return strings.Compare(a.order, b.order) })

@@ -21,7 +21,9 @@ func FuzzEditChangesOneHostAlone(f *testing.F) {
 		require.NoError(f, err)
 		return Key{Type: key.Type(), Wire: key.Marshal()}
 	}
-	a, b, fresh := keyOf(1), keyOf(2), keyOf(3)
+	a := keyOf(1)
+	b := keyOf(2)
+	fresh := keyOf(3)
 	words := func(k Key) string { return k.Type + " " + base64.StdEncoding.EncodeToString(k.Wire) }
 	const name = "n1.test"
 	expand := strings.NewReplacer("$A", words(a), "$B", words(b), "$H", Key{Type: a.Type, Wire: a.Wire, Hashed: true}.Line(name), "$N", name)
@@ -34,7 +36,8 @@ func FuzzEditChangesOneHostAlone(f *testing.F) {
 		edit := cache.NewEdit(text)
 		edit.Replace(name, []Key{fresh})
 		written := edit.Text()
-		before, after := parse(text, &cache.hashes), parse(written, &cache.hashes)
+		before := parse(text, &cache.hashes)
+		after := parse(written, &cache.hashes)
 
 		own := after.Own(name)
 		require.Len(t, own, 1, written)

@@ -41,7 +41,8 @@ func (h *hashedNames) intern(d digest) *hashedName {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.byDigest == nil {
-		h.byDigest, h.searches = map[digest]*hashedName{}, map[nameKey]*search{}
+		h.byDigest = map[digest]*hashedName{}
+		h.searches = map[nameKey]*search{}
 		h.recall()
 	}
 	if h.byDigest[d] == nil {
@@ -53,7 +54,8 @@ func (h *hashedNames) intern(d digest) *hashedName {
 
 func (h *hashedNames) add(d digest) {
 	name := &hashedName{digest: d}
-	h.all, h.byDigest[d] = append(h.all, name), name
+	h.all = append(h.all, name)
+	h.byDigest[d] = name
 }
 
 // searchFor must not be called while there are no names.
@@ -92,7 +94,8 @@ func (s *search) claim(name string, candidates []*hashedName) (tried int64) {
 		if c.claimed.Load() {
 			continue
 		}
-		if tried++; hashName(c.salt[:], name) == c.hash {
+		tried++
+		if hashName(c.salt[:], name) == c.hash {
 			c.claimed.Store(true)
 			s.found = append(s.found, c)
 		}

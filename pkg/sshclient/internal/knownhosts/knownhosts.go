@@ -51,7 +51,12 @@ type File struct {
 
 // parse reads text, which has plain newlines.
 func parse(text string, hashes *hashedNames) *File {
-	f := &File{byName: map[string][]int{}, byHash: map[*hashedName][]int{}, hashesByKey: map[string][]*hashedName{}, hashes: hashes}
+	f := &File{
+		byName:      map[string][]int{},
+		byHash:      map[*hashedName][]int{},
+		hashesByKey: map[string][]*hashedName{},
+		hashes:      hashes,
+	}
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
@@ -89,17 +94,20 @@ func fieldsOf(line string) []string {
 
 func parseEntry(fields []string) (e Entry, ok bool) {
 	if fields[0][0] == '@' {
-		e.Marker, fields = Marker(fields[0]), fields[1:]
+		e.Marker = Marker(fields[0])
+		fields = fields[1:]
 	}
 	if len(fields) < 3 || e.Marker != Plain && e.Marker != Authority && e.Marker != Revoked {
 		return e, false
 	}
 	var err error
-	if e.Key, err = base64.StdEncoding.DecodeString(fields[2]); err != nil {
+	e.Key, err = base64.StdEncoding.DecodeString(fields[2])
+	if err != nil {
 		return e, false
 	}
 	key, err := ssh.ParsePublicKey(e.Key)
-	if e.Type = fields[1]; err != nil || key.Type() != e.Type {
+	e.Type = fields[1]
+	if err != nil || key.Type() != e.Type {
 		return e, false
 	}
 	hashed, isHashed := strings.CutPrefix(fields[0], "|1|")

@@ -49,7 +49,7 @@ func (h *hashedNames) recall() {
 		return
 	}
 	for rest := m.Digests; len(rest) > 0; rest = rest[2*sha1.Size:] {
-		h.add(digest{[sha1.Size]byte(rest), [sha1.Size]byte(rest[sha1.Size:])})
+		h.add(digest{salt: [sha1.Size]byte(rest), hash: [sha1.Size]byte(rest[sha1.Size:])})
 	}
 	for _, past := range m.Searches {
 		s := &search{next: past.Next}

@@ -47,7 +47,8 @@ func (c *Cache) Load(path string) (*File, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &File{}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fault.Wrap(fault.Usage, err)
 	}
 	c.mu.Lock()
@@ -67,7 +68,7 @@ func (c *Cache) Load(path string) (*File, error) {
 	if c.files == nil {
 		c.files = map[string]cached{}
 	}
-	c.files[path] = cached{f, info}
+	c.files[path] = cached{File: f, info: info}
 	return f, nil
 }
 
@@ -149,10 +150,13 @@ func (t Trust) Check(key ssh.PublicKey) error {
 	var flaw error
 	if isCertificate && certificate.CertType == ssh.HostCert && has(t.Entries, Authority, certificate.SignatureKey) {
 		principal := t.principal
-		if i := slices.IndexFunc(certificate.ValidPrincipals, func(p string) bool { return route.Matches([]string{p}, principal) }); i >= 0 {
+		if i := slices.IndexFunc(certificate.ValidPrincipals, func(p string) bool {
+			return route.Matches([]string{p}, principal)
+		}); i >= 0 {
 			principal = certificate.ValidPrincipals[i]
 		}
-		if flaw = new(ssh.CertChecker).CheckCert(principal, certificate); flaw == nil {
+		flaw = new(ssh.CertChecker).CheckCert(principal, certificate)
+		if flaw == nil {
 			return nil
 		}
 	}

@@ -17,7 +17,9 @@ var sound = sync.OnceValue(func() ssh.Algorithms {
 	// Ed25519 first, as OpenSSH has it, so that both transports see the same key.
 	slices.SortStableFunc(a.HostKeys, func(x, y string) int {
 		rank := func(s string) int {
-			return slices.IndexFunc([]string{"ed25519", "ecdsa", "rsa"}, func(k string) bool { return strings.Contains(s, k) })
+			return slices.IndexFunc([]string{"ed25519", "ecdsa", "rsa"}, func(k string) bool {
+				return strings.Contains(s, k)
+			})
 		}
 		return rank(x) - rank(y)
 	})
@@ -38,7 +40,8 @@ func configFor(rt *route.Route) (*ssh.ClientConfig, error) {
 		{"MACs", &config.MACs, sound().MACs, legacy().MACs},
 		{"HostKeyAlgorithms", &config.HostKeyAlgorithms, sound().HostKeys, legacy().HostKeys},
 	} {
-		if *list.into = choose(rt.Value(strings.ToLower(list.keyword)), list.sound, list.legacy); len(*list.into) == 0 {
+		*list.into = choose(rt.Value(strings.ToLower(list.keyword)), list.sound, list.legacy)
+		if len(*list.into) == 0 {
 			return nil, &NeedsOpenSSH{"these " + list.keyword}
 		}
 	}
@@ -76,7 +79,9 @@ func choose(setting string, defaults, others []string) []string {
 	setting = strings.ReplaceAll(setting, "curve25519-sha256@libssh.org", ssh.KeyExchangeCurve25519)
 	patterns := strings.Split(strings.TrimLeft(setting, "+-^"), ",")
 	if setting[0] == '-' {
-		return slices.DeleteFunc(slices.Clone(defaults), func(name string) bool { return route.Matches(patterns, name) })
+		return slices.DeleteFunc(slices.Clone(defaults), func(name string) bool {
+			return route.Matches(patterns, name)
+		})
 	}
 	switch setting[0] {
 	case '+':

@@ -85,7 +85,10 @@ func (p *Pool) attempt(ctx context.Context, l *login, config *ssh.ClientConfig) 
 	rt := l.route
 	attempt, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	clock := clock{time.AfterFunc(rt.ConnectTimeout(), func() { cancel(errOutOfTime) }), rt.ConnectTimeout()}
+	clock := clock{
+		timer: time.AfterFunc(rt.ConnectTimeout(), func() { cancel(errOutOfTime) }),
+		limit: rt.ConnectTimeout(),
+	}
 	defer clock.timer.Stop()
 
 	raw, err := p.open(attempt, rt, clock)
@@ -103,7 +106,8 @@ func (p *Pool) attempt(ctx context.Context, l *login, config *ssh.ClientConfig) 
 	config.BannerCallback = l.noteBanner
 	conn, channels, requests, err := ssh.NewClientConn(wire, rt.Address(), config)
 	if !stop() && err == nil {
-		_, err = conn.Close(), context.Cause(attempt)
+		_ = conn.Close()
+		err = context.Cause(attempt)
 	}
 	l.finish(err)
 	if err != nil && penalty.GivenBy(wire.version()) {
@@ -149,7 +153,8 @@ func (p *Pool) open(ctx context.Context, rt *route.Route, clock clock) (net.Conn
 	resume()
 	if IsFallBack(err) {
 		return nil, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, rt.Via.AsJump(err)
 	}
 	defer link.Close()
@@ -172,7 +177,8 @@ func (p *Pool) openDirect(ctx context.Context, rt *route.Route) (net.Conn, error
 	}
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return nil, route.Unreachable(errno.Error(), route.ErrNoConnection)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, route.Unreachable(err.Error())
 	}
 	return withPromptAcks(conn), nil
@@ -219,7 +225,10 @@ func detach(channel net.Conn) net.Conn {
 	var once sync.Once
 	pump := func(to, from net.Conn) {
 		_, _ = io.Copy(to, from)
-		once.Do(func() { _, _ = far.Close(), channel.Close() })
+		once.Do(func() {
+			_ = far.Close()
+			_ = channel.Close()
+		})
 	}
 	go pump(far, channel)
 	go pump(channel, far)

@@ -34,10 +34,15 @@ func (k *keyring) identity(path string) *identity {
 	if known := k.files[path]; known != nil && known.encrypted {
 		return known // it may have been unlocked
 	}
-	id := &identity{path: path, public: readPublicKey(strings.TrimSuffix(path, ".pub") + ".pub"), turn: make(chan struct{}, 1)}
+	id := &identity{
+		path:   path,
+		public: readPublicKey(strings.TrimSuffix(path, ".pub") + ".pub"),
+		turn:   make(chan struct{}, 1),
+	}
 	k.files[path] = id
 	info, err := os.Stat(path)
-	if id.missing = errors.Is(err, fs.ErrNotExist); id.missing || strings.HasSuffix(path, ".pub") {
+	id.missing = errors.Is(err, fs.ErrNotExist)
+	if id.missing || strings.HasSuffix(path, ".pub") {
 		return id
 	}
 	if err == nil && info.Mode()&0o077 != 0 && info.Sys().(*syscall.Stat_t).Uid == uint32(os.Getuid()) {
@@ -50,7 +55,8 @@ func (k *keyring) identity(path string) *identity {
 		id.signer, err = ssh.ParsePrivateKey(id.pem)
 	}
 	if missing, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok {
-		if id.encrypted = true; missing.PublicKey != nil {
+		id.encrypted = true
+		if missing.PublicKey != nil {
 			id.public = missing.PublicKey
 		}
 	} else if err != nil {
@@ -74,7 +80,8 @@ func (id *identity) unlock(l *login) (ssh.Signer, error) {
 		passphrase, err := l.pool.Prompt(l.ctx, "Passphrase for "+id.path+":")
 		if l.ctx.Err() != nil {
 			return nil, context.Cause(l.ctx)
-		} else if err != nil {
+		}
+		if err != nil {
 			id.refusal = fault.Mark(err, fault.ErrNotSent)
 		} else if id.unlocked, err = ssh.ParsePrivateKeyWithPassphrase(id.pem, []byte(passphrase.Reveal())); err != nil && try == 3 {
 			id.refusal = route.Unreachable("wrong passphrase for "+id.path, fault.ErrAuth)

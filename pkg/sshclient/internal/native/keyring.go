@@ -58,13 +58,18 @@ type key struct {
 }
 
 func (k *keyring) list(rt *route.Route, mayAsk bool) keyList {
-	paths, certificates := rt.Paths("identityfile", defaultIdentities...), rt.Paths("certificatefile")
-	named, only, socket := rt.Values("identityfile") != nil, rt.Enabled("identitiesonly", false), rt.AgentSocket()
+	paths := rt.Paths("identityfile", defaultIdentities...)
+	certificates := rt.Paths("certificatefile")
+	named := rt.Values("identityfile") != nil
+	only := rt.Enabled("identitiesonly", false)
+	socket := rt.AgentSocket()
 	id := fmt.Sprint(paths, certificates, only, socket)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.lists == nil {
-		k.lists, k.files, k.agents = map[string]keyList{}, map[string]*identity{}, map[string]agentConn{}
+		k.lists = map[string]keyList{}
+		k.files = map[string]*identity{}
+		k.agents = map[string]agentConn{}
 	}
 	if list, ok := k.lists[id]; ok && time.Since(list.made) < listLife {
 		return list
@@ -91,14 +96,17 @@ func (k *keyring) list(rt *route.Route, mayAsk bool) keyList {
 		case file.encrypted:
 			list.locked = path
 		case file.flaw != nil:
-			list.flaw, list.foreign = file.flaw, "the key "+path
+			list.flaw = file.flaw
+			list.foreign = "the key " + path
 		case file.missing && named:
 			list.missing = path
 		}
 	}
 	for _, a := range inAgent {
 		certificate, ok := a.public.(*ssh.Certificate)
-		if !only || ok && slices.ContainsFunc(slices.Concat(first, last), func(k key) bool { return sameKey(k.public, certificate.Key) }) {
+		if !only || ok && slices.ContainsFunc(slices.Concat(first, last), func(k key) bool {
+			return sameKey(k.public, certificate.Key)
+		}) {
 			first = append(first, a)
 		}
 	}
@@ -121,7 +129,7 @@ func certified(paths []string, keys []key) []key {
 	for _, path := range paths {
 		if certificate, ok := readPublicKey(path).(*ssh.Certificate); ok {
 			if i := slices.IndexFunc(keys, func(k key) bool { return sameKey(k.public, certificate.Key) }); i >= 0 {
-				pairs = append(pairs, key{certificate, keys[i].signer, keys[i].file})
+				pairs = append(pairs, key{public: certificate, signer: keys[i].signer, file: keys[i].file})
 			}
 		}
 	}
@@ -142,7 +150,7 @@ func (k *keyring) agentKeys(socket string, patience time.Duration) []key {
 			if err != nil {
 				return nil
 			}
-			k.agents[socket] = agentConn{agent.NewClient(conn), conn}
+			k.agents[socket] = agentConn{Agent: agent.NewClient(conn), Closer: conn}
 		}
 		a := k.agents[socket]
 		hanging := time.AfterFunc(patience/4, func() { _ = a.Close() })

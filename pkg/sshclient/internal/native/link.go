@@ -47,7 +47,8 @@ func (l *Link) Close() {
 // Opening a channel sends no command, so that is safe.
 func (l *Link) use(ctx context.Context, open func(*conn) error) error {
 	l.mu.Lock()
-	c, proven := l.conn, l.proven
+	c := l.conn
+	proven := l.proven
 	l.proven = true
 	l.mu.Unlock()
 	err := open(c)
@@ -128,15 +129,18 @@ func (l *Link) run(ctx context.Context, request string, payload []byte, stdin io
 }
 
 func (s session) converse(request string, payload []byte, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
-	exit, ending := 0, error(nil)
+	exit := 0
+	ending := error(nil)
 	told := false
 	var streams sync.WaitGroup
 	streams.Go(func() {
 		for r := range s.requests {
 			if r.Type == "exit-status" && len(r.Payload) >= 4 {
-				exit, told = int(min(binary.BigEndian.Uint32(r.Payload), 255)), true
+				exit = int(min(binary.BigEndian.Uint32(r.Payload), 255))
+				told = true
 			} else if r.Type == "exit-signal" {
-				ending, told = fault.Errorf(fault.Unreachable, "the session was killed"), true
+				ending = fault.Errorf(fault.Unreachable, "the session was killed")
+				told = true
 			}
 			_ = r.Reply(false, nil) // does nothing unless one is wanted
 		}
@@ -158,7 +162,8 @@ func (s session) converse(request string, payload []byte, stdin io.Reader, stdou
 	streams.Wait()
 	if told {
 		return exit, ending
-	} else if cause := context.Cause(s.conn.lost); cause != nil {
+	}
+	if cause := context.Cause(s.conn.lost); cause != nil {
 		return 0, cause
 	}
 	return 0, errLost
@@ -198,7 +203,7 @@ func (g *writeGate) shut() {
 	g.closed = true
 }
 
-func (g *writeGate) guard(w io.Writer) io.Writer { return gatedWriter{g, w} }
+func (g *writeGate) guard(w io.Writer) io.Writer { return gatedWriter{gate: g, w: w} }
 
 type gatedWriter struct {
 	gate *writeGate

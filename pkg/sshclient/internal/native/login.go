@@ -104,7 +104,8 @@ func (l *login) penalty() time.Duration {
 }
 
 func (l *login) begin(offered []string) {
-	l.begun, l.keys = true, l.pool.keys.list(l.route, l.pool.Prompt != nil)
+	l.begun = true
+	l.keys = l.pool.keys.list(l.route, l.pool.Prompt != nil)
 	if !l.pool.CanFallBack {
 		return
 	}
@@ -151,7 +152,8 @@ func (l *login) challenge(_, instruction string, questions []string, _ []bool) (
 	answers := make([]string, len(questions))
 	for i, question := range questions {
 		var err error
-		if answers[i], err = l.ask(l.label(instruction + " " + question)); err != nil {
+		answers[i], err = l.ask(l.label(instruction + " " + question))
+		if err != nil {
 			return nil, err
 		}
 		instruction = ""

@@ -77,7 +77,8 @@ func (p *Pool) acquire(ctx context.Context, wish connWish) (c *conn, fresh bool,
 	for key := fmt.Sprint(wish.number, " ", wish.route.Key()); ; {
 		p.mu.Lock()
 		c = p.conns[key]
-		if fresh = c == nil || c.stale(wish.asJump); fresh {
+		fresh = c == nil || c.stale(wish.asJump)
+		if fresh {
 			c = &conn{connWish: wish, key: key, ready: make(chan struct{})}
 			if p.conns == nil {
 				p.conns = map[string]*conn{}
@@ -88,10 +89,12 @@ func (p *Pool) acquire(ctx context.Context, wish connWish) (c *conn, fresh bool,
 		p.mu.Unlock()
 
 		if fresh {
-			if c.err = p.dial(ctx, c); c.err == nil {
+			c.err = p.dial(ctx, c)
+			if c.err == nil {
 				c.watch()
 			}
-			c.failedAt, c.abandoned = time.Now(), ctx.Err() != nil
+			c.failedAt = time.Now()
+			c.abandoned = ctx.Err() != nil
 			close(c.ready)
 		}
 		select {
@@ -104,7 +107,8 @@ func (p *Pool) acquire(ctx context.Context, wish connWish) (c *conn, fresh bool,
 		p.release(c)
 		if ctx.Err() != nil {
 			return nil, false, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
-		} else if !c.abandoned {
+		}
+		if !c.abandoned {
 			return nil, false, c.err
 		}
 	}
@@ -212,7 +216,8 @@ func (p *Pool) WhyNot(rt *route.Route) string {
 		}
 		if reason != "" && hop != rt {
 			return fmt.Sprintf("%s at jump host %s", reason, hop.Target.Hostname())
-		} else if reason != "" {
+		}
+		if reason != "" {
 			return reason
 		}
 	}

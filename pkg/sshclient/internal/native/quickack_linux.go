@@ -15,7 +15,7 @@ type promptConn struct {
 func withPromptAcks(conn net.Conn) net.Conn {
 	if socket, ok := conn.(syscall.Conn); ok {
 		if raw, err := socket.SyscallConn(); err == nil {
-			return promptConn{conn, raw}
+			return promptConn{Conn: conn, raw: raw}
 		}
 	}
 	return conn
@@ -25,7 +25,9 @@ func withPromptAcks(conn net.Conn) net.Conn {
 func (c promptConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if n < len(p) { // or more is waiting, and the next read does it
-		_ = c.raw.Control(func(fd uintptr) { _ = syscall.SetsockoptInt(int(fd), syscall.IPPROTO_TCP, syscall.TCP_QUICKACK, 1) })
+		_ = c.raw.Control(func(fd uintptr) {
+			_ = syscall.SetsockoptInt(int(fd), syscall.IPPROTO_TCP, syscall.TCP_QUICKACK, 1)
+		})
 	}
 	return n, err
 }

@@ -48,7 +48,8 @@ func (p *Pool) Scan(ctx context.Context, rt *route.Route, open Opener) ([]ssh.Pu
 		if len(keys) > 0 && errors.Is(err, errHungUp) {
 			wanted = wanted[1:] // Dropbear offers RSA even if it has no such key
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		keys = append(keys, shown.key)
@@ -67,7 +68,8 @@ var errKeySeen, errHungUp = errors.New("the key has been seen"), errors.New("the
 func (p *Pool) greet(ctx context.Context, rt *route.Route, open Opener, algorithms []string) (*greeting, error) {
 	attempt, cancel := context.WithTimeout(ctx, rt.ConnectTimeout())
 	defer cancel()
-	g, direct := &greeting{}, open == nil
+	g := &greeting{}
+	direct := open == nil
 	var err error
 	if direct {
 		g.Conn, err = p.openDirect(attempt, rt)
@@ -76,19 +78,24 @@ func (p *Pool) greet(ctx context.Context, rt *route.Route, open Opener, algorith
 	}
 	if err != nil && ctx.Err() == nil && attempt.Err() != nil {
 		return nil, route.Unreachable(fmt.Sprintf("no answer within %v", rt.ConnectTimeout()), fault.ErrTimeout, route.ErrNoConnection)
-	} else if err != nil && ctx.Err() == nil {
+	}
+	if err != nil && ctx.Err() == nil {
 		return nil, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
 	}
 	context.AfterFunc(attempt, func() { _ = g.Close() })
 
 	// Nothing secret follows, so the algorithms of old appliances do no harm.
-	config := &ssh.ClientConfig{HostKeyAlgorithms: algorithms, Config: ssh.Config{
-		KeyExchanges: slices.Concat(sound().KeyExchanges, legacy().KeyExchanges),
-		Ciphers:      slices.Concat(sound().Ciphers, legacy().Ciphers),
-		MACs:         slices.Concat(sound().MACs, legacy().MACs),
-	}}
+	config := &ssh.ClientConfig{
+		HostKeyAlgorithms: algorithms,
+		Config: ssh.Config{
+			KeyExchanges: slices.Concat(sound().KeyExchanges, legacy().KeyExchanges),
+			Ciphers:      slices.Concat(sound().Ciphers, legacy().Ciphers),
+			MACs:         slices.Concat(sound().MACs, legacy().MACs),
+		},
+	}
 	config.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error {
 		g.key = key
 		return errKeySeen
@@ -167,7 +174,8 @@ func (g *greeting) algorithms() []string {
 		}
 		if ssh.Unmarshal(packets, &packet) != nil || len(packet.Body) == 0 {
 			return nil
-		} else if ssh.Unmarshal(packet.Body[1:], &offer) == nil { // after the length of the padding
+		}
+		if ssh.Unmarshal(packet.Body[1:], &offer) == nil { // after the length of the padding
 			return offer.HostKeys
 		}
 		packets = packet.Rest

@@ -101,7 +101,8 @@ func (l *Link) nextLink(ctx context.Context, full *conn) (*Link, error) {
 }
 
 func (c *conn) openSession(ctx context.Context) (session, error) {
-	s, opened := session{conn: c}, make(chan error)
+	s := session{conn: c}
+	opened := make(chan error)
 	abandoned := make(chan struct{})
 	defer close(abandoned)
 	go func() {

@@ -23,11 +23,13 @@ func (list keyList) signers(l *login) []ssh.Signer {
 		if certificate, ok := plain.(*ssh.Certificate); ok {
 			plain = certificate.Key
 		}
-		defaults, others := []string{plain.Type()}, []string(nil)
+		defaults := []string{plain.Type()}
+		others := []string(nil)
 		if plain.Type() == ssh.KeyAlgoRSA {
 			defaults, others = []string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256}, defaults
 		}
-		if s.algorithms = choose(strings.ReplaceAll(allowed, "-cert-v01@openssh.com", ""), defaults, others); len(s.algorithms) == 0 {
+		s.algorithms = choose(strings.ReplaceAll(allowed, "-cert-v01@openssh.com", ""), defaults, others)
+		if len(s.algorithms) == 0 {
 			continue
 		}
 		if accepted := l.pool.keys.accepted.Load(); accepted != nil && bytes.Equal(*accepted, k.public.Marshal()) {
@@ -55,11 +57,13 @@ func (s *signer) Sign(random io.Reader, data []byte) (*ssh.Signature, error) {
 }
 
 func (s *signer) SignWithAlgorithm(random io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
-	l, private := s.login, s.signer
+	l := s.login
+	private := s.signer
 	l.signed = true
 	l.pool.keys.accepted.Store(new(s.public.Marshal()))
 	if s.file != nil {
-		if private, l.verdict = s.file.unlock(l); l.verdict != nil {
+		private, l.verdict = s.file.unlock(l)
+		if l.verdict != nil {
 			return nil, l.verdict
 		}
 	}

@@ -99,7 +99,9 @@ func (p *Program) configText(hops []transport.Target, first []string) string {
 // A generated file is named by its digest, so that processes share it with no lock.
 type generated struct{ name, text string }
 
-func generate(kind, text string) generated { return generated{kind + "-" + digest(text), text} }
+func generate(kind, text string) generated {
+	return generated{name: kind + "-" + digest(text), text: text}
+}
 
 func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 

@@ -27,9 +27,11 @@ type Forwarder interface {
 // master beside it would ask for a second one-time password.
 func (p *Program) jumpSocket(ctx context.Context, via *route.Route) (string, error) {
 	if p.Jump != nil {
-		if jump, err := p.Jump(ctx, via); err != nil {
+		jump, err := p.Jump(ctx, via)
+		if err != nil {
 			return "", err
-		} else if jump != nil {
+		}
+		if jump != nil {
 			jump.Close()
 			return p.standIn(via)
 		}
@@ -78,8 +80,12 @@ func (p *Program) forwardFor(client muxClient, via *route.Route) {
 	if !ok {
 		return
 	}
-	stdin, stdout := client.receiveFile(), client.receiveFile()
-	defer func() { _, _ = stdin.Close(), stdout.Close() }()
+	stdin := client.receiveFile()
+	stdout := client.receiveFile()
+	defer func() {
+		_ = stdin.Close()
+		_ = stdout.Close()
+	}()
 	if stdin == nil || stdout == nil {
 		return
 	}

@@ -44,7 +44,12 @@ func (l *Link) Shell(ctx context.Context, line string, stdin io.Reader, stdout, 
 
 // Subsystem runs the server's subsystem of that name until stdin ends.
 func (l *Link) Subsystem(ctx context.Context, name string, stdin io.Reader, stdout io.Writer) error {
-	_, err := l.program.run(ctx, call{route: l.route, socket: l.socket, flags: []string{"-s"}, command: name}, stdin, stdout, io.Discard)
+	_, err := l.program.run(ctx, call{
+		route:   l.route,
+		socket:  l.socket,
+		flags:   []string{"-s"},
+		command: name,
+	}, stdin, stdout, io.Discard)
 	return err
 }
 
@@ -57,10 +62,14 @@ func (l *Link) Forward(ctx context.Context, address string) (net.Conn, error) {
 	near, far := net.Pipe()
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
-		_, _ = l.program.run(ctx, call{route: l.route, socket: l.socket, flags: []string{"-W", address}}, far, far, io.Discard)
+		_, _ = l.program.run(ctx, call{
+			route:  l.route,
+			socket: l.socket,
+			flags:  []string{"-W", address},
+		}, far, far, io.Discard)
 		_ = far.Close()
 	}()
-	return forwarded{near, cancel}, nil
+	return forwarded{Conn: near, stop: cancel}, nil
 }
 
 type forwarded struct {

@@ -69,7 +69,8 @@ func (l log) explain(rt *route.Route, banner string, final bool) error {
 	case l.has("ssh: connect to host "):
 		text := l.after("ssh: connect to host ")
 		marks := retry(route.ErrNoConnection)
-		if text = strings.ToLower(text[strings.LastIndex(text, ": ")+2:]); strings.Contains(text, "timed out") {
+		text = strings.ToLower(text[strings.LastIndex(text, ": ")+2:])
+		if strings.Contains(text, "timed out") {
 			marks = append(marks, fault.ErrTimeout)
 		}
 		return route.Unreachable(text, marks...)

@@ -42,7 +42,8 @@ func (p *Program) sharedMaster(ctx context.Context, rt *route.Route, asJump bool
 	p.mu.Lock()
 	m := p.masters[rt.Key()]
 	if m == nil {
-		if m = newMaster(); p.masters == nil {
+		m = newMaster()
+		if p.masters == nil {
 			p.masters = map[string]*master{}
 		}
 		p.masters[rt.Key()] = m
@@ -80,12 +81,19 @@ func (p *Program) ensure(ctx context.Context, m *master, rt *route.Route, asJump
 	if m.stays {
 		life = rt.Target.Options[persistKeyword]
 	}
-	call := call{route: rt, flags: []string{"-M", "-N", "-f", "-S", m.socket, "-o", inWholeSeconds(persistKeyword + " " + life)}, background: true}
-	if call.asks = p.MayAsk && rt.Target.Shared; call.asks {
+	call := call{
+		route:      rt,
+		flags:      []string{"-M", "-N", "-f", "-S", m.socket, "-o", inWholeSeconds(persistKeyword + " " + life)},
+		background: true,
+	}
+	call.asks = p.MayAsk && rt.Target.Shared
+	if call.asks {
 		defer progress.Suspend(ctx)()
 	}
 	_, err := p.run(ctx, call, nil, io.Discard, io.Discard)
-	if m.err, m.failedAt = fault.Mark(err, fault.ErrNotSent), time.Now(); ctx.Err() != nil {
+	m.err = fault.Mark(err, fault.ErrNotSent)
+	m.failedAt = time.Now()
+	if ctx.Err() != nil {
 		defer func() { m.err = nil }() // that says nothing about the host
 	}
 	return m.socket, m.err
@@ -98,7 +106,8 @@ func (p *Program) placeSocket(m *master, rt *route.Route) (err error) {
 			return err
 		}
 		m.socket = filepath.Join(filepath.Dir(config), digest(config+rt.Key()))
-		if m.stays = len(m.socket) <= maxSocketPath; m.stays {
+		m.stays = len(m.socket) <= maxSocketPath
+		if m.stays {
 			return nil
 		}
 	}

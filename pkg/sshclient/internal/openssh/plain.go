@@ -57,7 +57,8 @@ func (k *plainKeys) of(path string) generated {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if !knownhosts.Unchanged(k.info, info) {
-		k.info, k.file = info, generated{}
+		k.info = info
+		k.file = generated{}
 		if quirk, plain := quirkOf(path); quirk != "" {
 			k.file = generate("known-hosts", plain)
 		}

@@ -131,8 +131,13 @@ func (p *Program) Standalone(t transport.Target, previewDir string) ([]string, e
 // Close stops the masters and removes temporary files.
 func (p *Program) Close() error {
 	p.mu.Lock()
-	masters, standIns, scratch := p.masters, p.standIns, p.scratch
-	p.masters, p.standIns, p.scratch, p.written = nil, nil, "", nil
+	masters := p.masters
+	standIns := p.standIns
+	scratch := p.scratch
+	p.masters = nil
+	p.standIns = nil
+	p.scratch = ""
+	p.written = nil
 	p.mu.Unlock()
 	var stopping sync.WaitGroup
 	for _, m := range masters {

@@ -44,12 +44,16 @@ func (rt *Route) Allowance() time.Duration {
 // Retry calls attempt until it succeeds, or fails in a way that trying again
 // cannot mend or might repeat a command.
 func (rt *Route) Retry(ctx context.Context, attempt func() error) error {
-	began, tries, backOff := time.Now(), 1, 40*time.Millisecond
+	began := time.Now()
+	tries := 1
+	backOff := 40 * time.Millisecond
 	for {
-		err, wait := attempt(), betweenAttempts
+		err := attempt()
+		wait := betweenAttempts
 		switch {
 		case errors.Is(err, ErrDropped) && time.Since(began) < rt.ConnectTimeout():
-			wait, backOff = backOff/2+rand.N(backOff), min(2*backOff, betweenAttempts)
+			wait = backOff/2 + rand.N(backOff)
+			backOff = min(2*backOff, betweenAttempts)
 		case errors.Is(err, ErrNoConnection) && tries < rt.attempts():
 			tries++
 		default:

@@ -154,7 +154,9 @@ func (f *file) add(l line) {
 func (f *file) open(b block) {
 	i := len(f.blocks)
 	f.blocks = append(f.blocks, b)
-	if b.hosts == nil || slices.ContainsFunc(b.hosts, func(host string) bool { return strings.ContainsAny(host, "*?!") }) {
+	if b.hosts == nil || slices.ContainsFunc(b.hosts, func(host string) bool {
+		return strings.ContainsAny(host, "*?!")
+	}) {
 		f.general = append(f.general, i)
 		return
 	}

@@ -52,7 +52,8 @@ func (rd *reading) addIncludes(f *file, patterns []string, from origin) error {
 				rd.addDoubt("Include " + pattern)
 				continue
 			}
-			if inc.files, err = rd.readPattern(expanded, from); err != nil {
+			inc.files, err = rd.readPattern(expanded, from)
+			if err != nil {
 				return err
 			}
 		}
@@ -160,7 +161,8 @@ func (r *Resolver) readForHost(inc hostInclude) (*reading, error) {
 	}
 	rd := &reading{resolver: r}
 	var err error
-	if rd.files, err = rd.readPattern(inc.pattern, inc.from); err != nil {
+	rd.files, err = rd.readPattern(inc.pattern, inc.from)
+	if err != nil {
 		return nil, err
 	}
 	rd.judgeUnknown(r.common.ignored)

@@ -39,7 +39,8 @@ func parseLine(text string) (line, error) {
 		return l, nil
 	}
 	var err error
-	if l.args, err = splitWords(value); err != nil {
+	l.args, err = splitWords(value)
+	if err != nil {
 		return line{}, err
 	}
 	if len(l.args) == 0 || l.args[0] == "" {

@@ -18,17 +18,22 @@ func Matches(patterns []string, name string) bool {
 }
 
 func matchesPattern(pattern, name string) bool {
-	star, retry := -1, 0
+	star := -1
+	retry := 0
 	p := 0
 	for n := 0; n < len(name); {
 		switch {
 		case p < len(pattern) && pattern[p] == '*':
-			star, retry, p = p, n, p+1
+			star = p
+			retry = n
+			p = p + 1
 		case p < len(pattern) && (pattern[p] == '?' || pattern[p] == name[n]):
-			p, n = p+1, n+1
+			p = p + 1
+			n = n + 1
 		case star >= 0:
 			retry++
-			p, n = star+1, retry
+			p = star + 1
+			n = retry
 		default:
 			return false
 		}

@@ -56,13 +56,15 @@ func (r *Resolver) readCommon() error {
 	r.hostIncludes = map[hostInclude]*reading{}
 	r.common.resolver = r
 	var err error
-	if r.settings, err = r.common.readSettings(r.Settings); err != nil {
+	r.settings, err = r.common.readSettings(r.Settings)
+	if err != nil {
 		return err
 	}
 	for i, path := range r.Include {
 		// If the account is not found, the path stays as it is for the ssh program.
 		if expanded, err := r.expandTilde(path); err == nil {
-			if r.Include[i], err = filepath.Abs(expanded); err != nil {
+			r.Include[i], err = filepath.Abs(expanded)
+			if err != nil {
 				return err
 			}
 		}
@@ -82,7 +84,8 @@ func (rd *reading) readSettings(texts []string) ([]line, error) {
 	lines := make([]line, len(texts))
 	for i, text := range texts {
 		var err error
-		if lines[i], err = parseLine(text); err != nil {
+		lines[i], err = parseLine(text)
+		if err != nil {
 			return nil, fault.Errorf(fault.Usage, "the ssh setting %q: %v", text, err)
 		}
 		rd.note(lines[i], func() string { return "the ssh settings" })

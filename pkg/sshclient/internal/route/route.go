@@ -127,7 +127,8 @@ func (rt *Route) ForwardedAgent() string {
 	value := rt.e.first("forwardagent")
 	if !rt.Enabled("forwardagent", false) {
 		return ""
-	} else if slices.Contains([]string{"yes", "true"}, strings.ToLower(value)) {
+	}
+	if slices.Contains([]string{"yes", "true"}, strings.ToLower(value)) {
 		return rt.AgentSocket()
 	}
 	return rt.socket(value)

@@ -94,7 +94,8 @@ func TestLabOpenSSHReadsTheFilesAlike(t *testing.T) {
 		for _, host := range []string{"exe1", "EXE1", "other"} {
 			out, sshErr := exec.CommandContext(t.Context(), "ssh", "-G", "-F", r.Include[0], host).Output()
 			rt, err := r.Resolve(transport.Target{Name: host})
-			if assert.Equal(t, sshErr == nil, err == nil, "%s: %v", text, err); err != nil || sshErr != nil {
+			assert.Equal(t, sshErr == nil, err == nil, "%s: %v", text, err)
+			if err != nil || sshErr != nil {
 				continue
 			}
 			theirs := map[string]string{}
@@ -120,7 +121,12 @@ func TestLabOpenSSHReadsTheFilesAlike(t *testing.T) {
 func TestTargetWinsOverSettingsWhichWinOverFiles(t *testing.T) {
 	r := resolver(t, "User file\nPort 1\nHostKeyAlias file\nHostName file\nProxyCommand nc")
 	r.Settings = []string{"User site", "Port 2", "HostKeyAlias site"}
-	rt, err := r.Resolve(transport.Target{Name: "exe1", User: "own", Options: map[string]string{"Port": "3"}, Via: []transport.Target{{Name: "gw"}}})
+	rt, err := r.Resolve(transport.Target{
+		Name:    "exe1",
+		User:    "own",
+		Options: map[string]string{"Port": "3"},
+		Via:     []transport.Target{{Name: "gw"}},
+	})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"own", "file:3", "site", "", "site"}, []string{rt.User, rt.Address(), rt.KeyName(), rt.NeedsOpenSSH, rt.Via.User})
 }

@@ -81,7 +81,8 @@ func Download(ctx context.Context, h *Host, request transport.Download) (done tr
 		done.Changed = len(d.dirs) + len(d.files) + len(d.links)
 		done.Bytes = m.size
 		return done, d.leftOutError()
-	} else if err != nil {
+	}
+	if err != nil {
 		return done, err
 	}
 	defer d.root.Close()
@@ -136,7 +137,9 @@ func (d *download) expand() ([]fetch, error) {
 		if strings.ContainsAny(pattern, "*?[") {
 			all, err := d.Glob(strings.ReplaceAll(matches[0], "[!", "[^"))
 			// As in a shell, a pattern finds hidden files only when it asks for them.
-			matches = slices.DeleteFunc(all, func(match string) bool { return path.Base(match)[0] == '.' && path.Base(pattern)[0] != '.' })
+			matches = slices.DeleteFunc(all, func(match string) bool {
+				return path.Base(match)[0] == '.' && path.Base(pattern)[0] != '.'
+			})
 			if err != nil || len(matches) == 0 {
 				return nil, cmp.Or(onHost("search for", pattern, err), fmt.Errorf("nothing matches %s", pattern))
 			}
@@ -150,9 +153,11 @@ func (d *download) expand() ([]fetch, error) {
 			if name == "/" || name == ".." {
 				name = "."
 			}
-			if other, twice := taken[name]; twice && other != remote {
+			other, twice := taken[name]
+			if twice && other != remote {
 				return nil, fmt.Errorf("%s and %s would both become %s; fetch their directories with -R", other, remote, name)
-			} else if !twice {
+			}
+			if !twice {
 				taken[name] = remote
 				tops = append(tops, fetch{remote: remote, local: name, top: remote, info: info})
 			}

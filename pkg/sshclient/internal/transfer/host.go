@@ -81,7 +81,10 @@ func Do(
 
 	fromServer, serverOut := io.Pipe()
 	serverIn, toServer := io.Pipe()
-	context.AfterFunc(session, func() { _, _ = serverOut.Close(), serverIn.Close() })
+	context.AfterFunc(session, func() {
+		_ = serverOut.Close()
+		_ = serverIn.Close()
+	})
 	var sessionErr error
 	ended := make(chan struct{})
 	go func() {
@@ -126,7 +129,10 @@ func (h *Host) serve(ctx context.Context, stdin io.Reader, stdout io.Writer) err
 	}
 	var said bytes.Buffer
 	c := transport.Script(findServer)
-	c.Stdin, c.Stdout, c.Stderr, c.Dialogue = stdin, stdout, &said, true
+	c.Stdin = stdin
+	c.Stdout = stdout
+	c.Stderr = &said
+	c.Dialogue = true
 	exit, err := h.Run(ctx, h.target, c)
 	if err == nil && exit != 0 {
 		err = &transport.ExitError{Program: "sftp-server", Host: h.target.Hostname(), Exit: exit, Said: said.String()}
@@ -190,7 +196,8 @@ func inParallel[T any](ctx context.Context, items []T, f func(T) error) error {
 	var running sync.WaitGroup
 	slots := make(chan struct{}, filesAtOnce)
 	for _, item := range items {
-		if slots <- struct{}{}; ctx.Err() != nil {
+		slots <- struct{}{}
+		if ctx.Err() != nil {
 			break
 		}
 		running.Go(func() {
@@ -236,7 +243,8 @@ type meter struct {
 func (m *meter) Write(p []byte) (int, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.moved += int64(len(p)); m.moved == m.size || time.Since(m.reported) > 100*time.Millisecond {
+	m.moved += int64(len(p))
+	if m.moved == m.size || time.Since(m.reported) > 100*time.Millisecond {
 		m.reported = time.Now()
 		progress.From(m.ctx).Count(m.moved, max(m.size, m.moved))
 	}

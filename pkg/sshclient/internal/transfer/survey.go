@@ -186,7 +186,8 @@ func (u *sending) look(it *item) error {
 		target, err := u.ReadLink(it.dest)
 		if err != nil {
 			return onHost("follow", it.dest, err)
-		} else if !path.IsAbs(target) {
+		}
+		if !path.IsAbs(target) {
 			target = dirOf(it.dest) + target
 		}
 		it.dest = target
@@ -217,7 +218,8 @@ func (u *sending) compare(ctx context.Context) error {
 	for line := range strings.Lines(string(output)) {
 		digest, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "  ")
 		if plain, escaped := strings.CutPrefix(digest, `\`); escaped {
-			digest, name = plain, strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r").Replace(name)
+			digest = plain
+			name = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r").Replace(name)
 		}
 		if it := candidates[name]; it != nil {
 			local, err := it.Digest()
@@ -234,19 +236,22 @@ func (u *sending) resolveOwner(ctx context.Context) (err error) {
 	id := func(database, name string) (int, error) {
 		if name == "" {
 			return -1, nil
-		} else if n, err := strconv.Atoi(name); err == nil {
+		}
+		if n, err := strconv.Atoi(name); err == nil {
 			return n, nil
 		}
 		entry, err := transport.Output(ctx, u.Host, u.target, "getent", transport.Command{Argv: []string{"getent", database, name}})
 		if exit, ok := errors.AsType[*transport.ExitError](err); ok && exit.Exit == 2 {
 			return 0, fmt.Errorf("the host has no %s entry for %s", database, name)
-		} else if err != nil {
+		}
+		if err != nil {
 			return 0, err
 		}
 		return strconv.Atoi(append(strings.Split(string(entry), ":"), "", "")[2])
 	}
 	user, group, _ := strings.Cut(u.Owner, ":")
-	if u.uid, err = id("passwd", user); err == nil {
+	u.uid, err = id("passwd", user)
+	if err == nil {
 		u.gid, err = id("group", group)
 	}
 	return err
@@ -261,7 +266,8 @@ func ownerOf(info fs.FileInfo) (uid, gid int) {
 
 // wantedOwner is who must own a file whose owner is otherwise that of info.
 func (u *sending) wantedOwner(info fs.FileInfo) (uid, gid int) {
-	if uid, gid = ownerOf(info); u.uid >= 0 {
+	uid, gid = ownerOf(info)
+	if u.uid >= 0 {
 		uid = u.uid
 	}
 	if u.gid >= 0 {
