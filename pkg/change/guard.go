@@ -15,6 +15,10 @@ const (
 	// freshJobs is how long the scheduler's answer is shared. It is half of the 2 s that
 	// are promised, which leaves time for the answer and the request to travel.
 	freshJobs = time.Second
+	// usualDelay is how long an answer may take without being shared for less.
+	usualDelay = 500 * time.Millisecond
+	// shortestShare lets those who have waited for a slow answer use it.
+	shortestShare = 250 * time.Millisecond
 	// freshLinks is how long the boot service's answer is shared.
 	freshLinks = 10 * time.Second
 	// linkPatience bounds the wait for the boot service, which must not hold up a rescue.
@@ -114,6 +118,7 @@ func (g *Guard) checkJobs(ctx context.Context, check JobCheck) error {
 		g.unchecked = append(g.unchecked, "whether jobs run on these nodes")
 		return nil
 	}
+	asked := time.Now()
 	notes, err := check.Check(ctx, g.nodes)
 	if err != nil {
 		return err
@@ -126,6 +131,7 @@ func (g *Guard) checkJobs(ctx context.Context, check JobCheck) error {
 		_, err := check.Check(ctx, g.nodes)
 		return err
 	})
+	g.jobs.keep(nil, asked)
 	return nil
 }
 
@@ -275,11 +281,18 @@ func (s *sharedAnswer[T]) get(ctx context.Context) (T, error) {
 	if age < s.freshFor {
 		return s.answer, nil
 	}
+	asked := time.Now()
 	answer := s.ask(ctx)
 	if ctx.Err() != nil {
 		return none, ctx.Err()
 	}
-	s.answer = answer
-	s.answered = time.Now()
+	s.keep(answer, asked)
 	return answer, nil
+}
+
+// keep stores an answer. A slow one may be old on arrival, so it is shared for less.
+func (s *sharedAnswer[T]) keep(answer T, asked time.Time) {
+	late := max(0, time.Since(asked)-usualDelay)
+	s.answer = answer
+	s.answered = time.Now().Add(-min(late, s.freshFor-shortestShare))
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/transport"
@@ -133,20 +134,33 @@ func runAdmitted(ctx context.Context, jobs []*job, atOnce int, run func(context.
 		atOnce = len(jobs)
 	}
 	for part := range slices.Chunk(jobs, atOnce) {
-		var admitted []*job
-		for _, j := range part {
-			j.err = fault.Mark(ctx.Err(), fault.ErrNotSent)
-			if j.err == nil && j.admit != nil {
-				j.err = j.admit(ctx)
-			}
-			if j.err == nil {
-				admitted = append(admitted, j)
-			}
+		began := time.Now()
+		admitted := admit(ctx, part)
+		if len(admitted) > 1 && time.Since(began) > quickAdmission {
+			// The first jobs may have passed on an answer that a slow one has since replaced.
+			admitted = admit(ctx, admitted)
 		}
 		if len(admitted) > 0 {
 			run(ctx, admitted)
 		}
 	}
+}
+
+const quickAdmission = 250 * time.Millisecond
+
+// admit returns the jobs that may go ahead, and fails the others.
+func admit(ctx context.Context, jobs []*job) []*job {
+	var admitted []*job
+	for _, j := range jobs {
+		j.err = fault.Mark(ctx.Err(), fault.ErrNotSent)
+		if j.err == nil && j.admit != nil {
+			j.err = j.admit(ctx)
+		}
+		if j.err == nil {
+			admitted = append(admitted, j)
+		}
+	}
+	return admitted
 }
 
 // lost fails a job of which the run, which ended with err, says nothing.
