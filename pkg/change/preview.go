@@ -45,7 +45,11 @@ func (p Preview) Digest() [sha256.Size]byte {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q %q %q\n", p.Cluster, p.Verb, p.Nodes)
 	fmt.Fprintf(hash, "%q %q %t\n", p.Protected, p.Unknown, p.NeedsCount)
-	fmt.Fprintf(hash, "%q %q\n", p.Notes, p.Unchecked)
+	fmt.Fprintf(hash, "%q\n", p.Notes)
+	for _, unchecked := range p.Unchecked {
+		check, _, _ := strings.Cut(unchecked, ": ")
+		fmt.Fprintf(hash, "unchecked %q\n", check)
+	}
 	for _, action := range p.Actions {
 		fmt.Fprintf(hash, "%q %q %q\n", action.Nodes, action.Via, action.Text)
 	}
