@@ -23,7 +23,7 @@ func (m *manualCycle) begun() bool { return m.release != nil }
 
 // begin sends the off. If the cycle has begun afterwards, finish must be called.
 func (m *manualCycle) begin(ctx context.Context, d driver) error {
-	return d.act(context.WithoutCancel(ctx), PowerOff, func(context.Context) error {
+	err := d.act(context.WithoutCancel(ctx), PowerOff, func(context.Context) error {
 		if err := m.call.admit(ctx); err != nil {
 			return err
 		}
@@ -41,6 +41,12 @@ func (m *manualCycle) begin(ctx context.Context, d driver) error {
 		}
 		return nil
 	})
+	if m.begun() && errors.Is(fault.Delivery(err), fault.ErrNotSent) {
+		// The next protocol may now take over, with a cycle of its own.
+		m.release()
+		m.release = nil
+	}
+	return err
 }
 
 // finish waits until the node is off, and powers it on. offErr is what came of the off.
