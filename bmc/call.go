@@ -40,6 +40,8 @@ type call struct {
 	seat  *ipmi.Seat // nil unless IPMI may go through the programs
 	link  ipmi.Link
 	guard *change.Guard
+	// neighbours are the other nodes that the request may reach.
+	neighbours nodeset.Set
 }
 
 // admit asks the guard whether a request may go to the node now.
@@ -48,7 +50,7 @@ func (k *call) admit(ctx context.Context) error {
 	if err != nil {
 		return notSent(err)
 	}
-	return k.guard.Admit(ctx, node)
+	return k.guard.Admit(ctx, node.Union(k.neighbours))
 }
 
 // An operation is the work for one node.

@@ -157,6 +157,8 @@ type order[T any] struct {
 	// call admit just before it sends.
 	effect change.Effect
 	checks change.Checks
+	// reach, if set, returns the other nodes that the change may stop or start, by named node.
+	reach func(context.Context, *fleet) (map[string]nodeset.Set, error)
 	// pace may shape the fan-out, and add to the text.
 	pace func(nodes int, o *fanout.Options) string
 	op   operation[T]
@@ -172,11 +174,21 @@ func plan[T any](ctx context.Context, c *Client, g change.Gate, nodes nodeset.Se
 		if err := f.distinct(o.wholeBMC); err != nil {
 			return w, err
 		}
-		guard, err := change.NewGuard(ctx, o.checks, o.effect, nodes)
+		var reached map[string]nodeset.Set
+		if o.reach != nil {
+			if reached, err = o.reach(ctx, f); err != nil {
+				return w, err
+			}
+		}
+		others := unionOf(reached)
+		guard, err := change.NewGuard(ctx, o.checks, o.effect, nodes.Union(others))
 		if err != nil {
 			return w, err
 		}
 		w.Notes, w.Unchecked = guard.Report()
+		if !others.IsEmpty() {
+			w.Notes = append(w.Notes, fmt.Sprintf("this may also reach %v, on the same BMC", others))
+		}
 		if g.DryRun {
 			w.Unchecked = append(w.Unchecked, o.asks+", since a dry run asks no BMC")
 		}
@@ -194,6 +206,7 @@ func plan[T any](ctx context.Context, c *Client, g change.Gate, nodes nodeset.Se
 		w.Do = func(ctx context.Context) (fanout.Results[T], error) {
 			results := run(ctx, f, pace, func(ctx context.Context, k *call) (T, error) {
 				k.guard = guard
+				k.neighbours = reached[k.node]
 				return o.op(ctx, k)
 			})
 			return results, results.Err()

@@ -102,6 +102,12 @@ func (c *Client) PlanPost(ctx context.Context, g change.Gate, nodes nodeset.Set,
 	return plan(ctx, c, g, nodes, order[json.RawMessage]{
 		verb: "post to", text: fmt.Sprintf("POST %s %s", path, redact(body.Bytes())), protocols: []Protocol{Redfish},
 		effect: effect, checks: c.options.Checks.With(r.Jobs, r.AllowReinstall),
+		reach: func(ctx context.Context, f *fleet) (map[string]nodeset.Set, error) {
+			if effect == 0 {
+				return nil, nil
+			}
+			return f.neighboursReachedBy(ctx, g, plain)
+		},
 		wholeBMC: true, asks: "whether each node has this path",
 		op: func(ctx context.Context, k *call) (json.RawMessage, error) {
 			return k.post(ctx, path, body.Bytes(), effect)

@@ -1,0 +1,85 @@
+package bmc
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/bmc/internal/redfish"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// neighboursReachedBy returns, for each node of the fleet, the other nodes of its BMC that
+// a raw reset at resetPath may reach. The neighbours are looked for in [change.Gate.Known].
+//
+// A reset of the node's own system reaches no neighbour. A reset of another system is
+// refused. Any other reset, such as that of a chassis, may reach every node of the BMC.
+func (f *fleet) neighboursReachedBy(
+	ctx context.Context, gate change.Gate, resetPath string,
+) (map[string]nodeset.Set, error) {
+	var nodesByBMC map[string][]string
+	reached := map[string]nodeset.Set{}
+	for _, located := range f.bmcs {
+		b := located.Value
+		if b.endpoint.System == "" || isBelow(resetPath, b.namedSystem()) {
+			continue
+		}
+		if isBelow(resetPath, redfish.Root+"/Systems") {
+			return nil, fault.Errorf(fault.Usage,
+				"nothing was sent: %s is the system %s of its BMC, and the path is that of another; name that system's node",
+				b.node, b.endpoint.System)
+		}
+		if nodesByBMC == nil {
+			nodesByBMC = f.client.fleet(gate.Known.Difference(f.nodes)).nodesByBMC()
+		}
+		reached[b.node] = nodeset.OfValid(nodesByBMC[b.key()]...)
+	}
+	return reached, refuseProtected(ctx, gate, unionOf(reached))
+}
+
+// nodesByBMC lists the nodes by the key of their BMC. It leaves out nodes that have no BMC.
+func (f *fleet) nodesByBMC() map[string][]string {
+	nodes := map[string][]string{}
+	for _, located := range f.bmcs {
+		if located.Err == nil {
+			key := located.Value.key()
+			nodes[key] = append(nodes[key], located.Node)
+		}
+	}
+	return nodes
+}
+
+// refuseProtected applies the gate's rule for protected hosts to nodes that were not named.
+func refuseProtected(ctx context.Context, gate change.Gate, neighbours nodeset.Set) error {
+	if neighbours.IsEmpty() || gate.Protected == nil || gate.Force {
+		return nil
+	}
+	protected, err := gate.Protected(ctx, neighbours)
+	if err != nil {
+		return err
+	}
+	protected = protected.Intersect(neighbours)
+	if protected.IsEmpty() {
+		return nil
+	}
+	err = fault.Errorf(fault.Usage, "refused: the path may also reach the protected %v; check the path", protected)
+	return fault.Mark(err, change.ErrNotAdmitted)
+}
+
+// isBelow reports whether a BMC would take a path for part of the parent resource.
+func isBelow(resource, parent string) bool {
+	prefix := strings.ToLower(path.Clean(parent)) + "/"
+	return strings.HasPrefix(strings.ToLower(path.Clean(resource)), prefix)
+}
+
+func unionOf(sets map[string]nodeset.Set) nodeset.Set {
+	var names []string
+	for set := range maps.Values(sets) {
+		names = slices.AppendSeq(names, set.All())
+	}
+	return nodeset.OfValid(names...)
+}
