@@ -55,7 +55,9 @@ func (e Event) Reason() string {
 		return ""
 	}
 	text := fault.Excerpt(redact(e.Err), maxReason)
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r)
+	}), " ")
 }
 
 func redact(err error) string {
@@ -67,7 +69,9 @@ func redact(err error) string {
 		if inner == nil {
 			break
 		}
-		text, full, safe := err.Error(), inner.Error(), redact(inner)
+		text := err.Error()
+		full := inner.Error()
+		safe := redact(inner)
 		if full == safe {
 			return text
 		}
@@ -78,7 +82,9 @@ func redact(err error) string {
 	case interface{ Unwrap() []error }:
 		text := err.Error()
 		for _, inner := range e.Unwrap() {
-			if full, safe := inner.Error(), redact(inner); full != safe {
+			full := inner.Error()
+			safe := redact(inner)
+			if full != safe {
 				text = strings.ReplaceAll(text, full, safe)
 			}
 		}

@@ -156,9 +156,15 @@ func (s *Span) emit(e Event) {
 	case Dequeued:
 		s.state = Running
 	case Ended:
-		s.state, e.Exit, e.HTTPStatus = Finished, s.exit, s.httpStatus
+		s.state = Finished
+		e.Exit = s.exit
+		e.HTTPStatus = s.httpStatus
 	}
-	e.Time, e.Span, e.Parent, e.Info, e.State = time.Now(), s.id, s.parent, s.info, s.state
+	e.Time = time.Now()
+	e.Span = s.id
+	e.Parent = s.parent
+	e.Info = s.info
+	e.State = s.state
 	for _, fn := range s.scope.listeners {
 		fn(e)
 	}

@@ -15,14 +15,18 @@ func inLab(name string) string { return filepath.Join(os.Getenv("LAB"), name) }
 // bareLoop is the least that can run "echo hi" on the lab's hosts: no
 // configuration, no timeout, no audit log. It takes hosts, fan-out and rounds.
 func bareLoop(args []string) {
-	hosts, limit, rounds := must(strconv.Atoi(args[0])), must(strconv.Atoi(args[1])), must(strconv.Atoi(args[2]))
+	hosts := must(strconv.Atoi(args[0]))
+	limit := must(strconv.Atoi(args[1]))
+	rounds := must(strconv.Atoi(args[2]))
 	hostKey, _, _, _, err := ssh.ParseAuthorizedKey(must(os.ReadFile(inLab("hostkey.pub"))))
 	check(err)
 	config := &ssh.ClientConfig{
-		User: "lab", Auth: []ssh.AuthMethod{ssh.PublicKeys(must(ssh.ParsePrivateKey(must(os.ReadFile(inLab("id"))))))},
+		User:            "lab",
+		Auth:            []ssh.AuthMethod{ssh.PublicKeys(must(ssh.ParsePrivateKey(must(os.ReadFile(inLab("id"))))))},
 		HostKeyCallback: ssh.FixedHostKey(hostKey),
 	}
-	clients, slots := make([]*ssh.Client, hosts), make(chan struct{}, limit)
+	clients := make([]*ssh.Client, hosts)
+	slots := make(chan struct{}, limit)
 	for round := range rounds {
 		var running sync.WaitGroup
 		for i := range clients {

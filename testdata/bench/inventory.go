@@ -32,15 +32,18 @@ func largeInventory(b *bench) {
 	config := b.write("large.yaml", func(w io.Writer) {
 		fmt.Fprint(w, largeSite)
 		for i := range 10_000 {
-			high, low := i/250, i%250+1
+			high := i / 250
+			low := i%250 + 1
 			fmt.Fprintf(w, "    - nodes: exe%05d\n      rack: R%03d\n      level: %d\n      address: 10.1.%d.%d\n      bmcAddress: 10.2.%[4]d.%[5]d\n"+
 				"      macs: [\"02:00:00:00:%02[4]x:%02[5]x\"]\n", i+1, i/40+1, i%40+1, high, low)
 		}
 	})
 	cached := b.selecting("", "--config", config, "@rack:R017")
-	cached.prints, cached.times = "exe[00641-00680]\n", 1
+	cached.prints = "exe[00641-00680]\n"
+	cached.times = 1
 	uncached := cached
-	uncached.name, uncached.env = "clusterctl with no cache", []string{"XDG_CACHE_HOME=/dev/null"}
+	uncached.name = "clusterctl with no cache"
+	uncached.env = []string{"XDG_CACHE_HOME=/dev/null"}
 	c := b.compare("node select @rack:R017 with 10,000 inventory entries", 11, cached, uncached)
 	atMost("seconds", c[0].wall, 0.08)
 }
@@ -54,9 +57,11 @@ func hashedHostKeys(b *bench) {
 	})
 	plain := sayingHi("64 plain lines", 64, b.binary, "exec", "@compute", "--", "echo", "hi")
 	cached := plain
-	cached.name, cached.env = "10,000 hashed lines", []string{"CLUSTERCTL_KNOWN_HOSTS=" + hashed}
+	cached.name = "10,000 hashed lines"
+	cached.env = []string{"CLUSTERCTL_KNOWN_HOSTS=" + hashed}
 	uncached := cached
-	uncached.name, uncached.env = "the same with no cache", append(cached.env, "XDG_CACHE_HOME=/dev/null")
+	uncached.name = "the same with no cache"
+	uncached.env = append(cached.env, "XDG_CACHE_HOME=/dev/null")
 	c := b.compare("echo hi on 64 hosts, by host key file", 5, plain, cached, uncached)
 	atMost("times the plain file", c[1].wall/c[0].wall, 1.1)
 }

@@ -43,7 +43,8 @@ func main() {
 		part(os.Args[2:])
 		return
 	}
-	binary, names := must(filepath.Abs(os.Args[1])), os.Args[2:]
+	binary := must(filepath.Abs(os.Args[1]))
+	names := os.Args[2:]
 	for _, name := range names {
 		find(name)
 	}
@@ -56,7 +57,8 @@ func main() {
 			argv = append([]string{"testdata/lab/ssh-lab", strconv.Itoa(b.hosts)}, argv...)
 		}
 		cmd := exec.Command(argv[0], argv[1:]...)
-		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+		cmd.Stdout = os.Stdout
+		cmd.Stderr = os.Stderr
 		check(cmd.Run())
 	}
 }
@@ -64,7 +66,8 @@ func main() {
 func find(name string) benchmark {
 	var known []string
 	for _, b := range benchmarks {
-		if known = append(known, b.name); b.name == name {
+		known = append(known, b.name)
+		if b.name == name {
 			return b
 		}
 	}

@@ -57,7 +57,9 @@ func (b *bench) try(c contender, forMemory bool) cost {
 	cmd := exec.Command(c.argv[0], c.argv[1:]...)
 	output := must(os.Create(b.path("output")))
 	defer output.Close()
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), c.env...), output, output
+	cmd.Env = append(os.Environ(), c.env...)
+	cmd.Stdout = output
+	cmd.Stderr = output
 	if c.stdin != "" {
 		stdin := must(os.Open(c.stdin))
 		defer stdin.Close()
@@ -65,8 +67,12 @@ func (b *bench) try(c contender, forMemory bool) cost {
 	}
 	began := time.Now()
 	err := cmd.Run()
-	spent := cost{wall: time.Since(began).Seconds(), cpu: (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()}
-	if printed := must(os.ReadFile(output.Name())); err != nil || c.prints != "" && bytes.Count(printed, []byte(c.prints)) != c.times {
+	spent := cost{
+		wall: time.Since(began).Seconds(),
+		cpu:  (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(),
+	}
+	printed := must(os.ReadFile(output.Name()))
+	if err != nil || c.prints != "" && bytes.Count(printed, []byte(c.prints)) != c.times {
 		log.Fatalf("%s did not do the work (%v):\n%.2000s", c.name, err, printed)
 	}
 	if forMemory {
@@ -78,7 +84,9 @@ func (b *bench) try(c contender, forMemory bool) cost {
 // measure has each contender warm up, run once for its memory, and then run that
 // many times, taking turns. It returns the medians.
 func (b *bench) measure(runs int, contenders ...contender) []cost {
-	walls, cpus, costs := make([][]float64, len(contenders)), make([][]float64, len(contenders)), make([]cost, len(contenders))
+	walls := make([][]float64, len(contenders))
+	cpus := make([][]float64, len(contenders))
+	costs := make([]cost, len(contenders))
 	for i, c := range contenders {
 		b.try(c, false)
 		costs[i] = b.try(c, true)
@@ -86,11 +94,13 @@ func (b *bench) measure(runs int, contenders ...contender) []cost {
 	for range runs {
 		for i, c := range contenders {
 			spent := b.try(c, false)
-			walls[i], cpus[i] = append(walls[i], spent.wall), append(cpus[i], spent.cpu)
+			walls[i] = append(walls[i], spent.wall)
+			cpus[i] = append(cpus[i], spent.cpu)
 		}
 	}
 	for i := range costs {
-		costs[i].wall, costs[i].cpu = slices.Sorted(slices.Values(walls[i]))[runs/2], slices.Sorted(slices.Values(cpus[i]))[runs/2]
+		costs[i].wall = slices.Sorted(slices.Values(walls[i]))[runs/2]
+		costs[i].cpu = slices.Sorted(slices.Values(cpus[i]))[runs/2]
 	}
 	return costs
 }

@@ -37,18 +37,24 @@ func foldSets(b *bench) {
 	atLeast("times faster", c[1].wall/c[0].wall, 30)
 	atMost("times the memory", c[0].memory/c[1].memory, 1)
 
-	names = b.names(9_800, 10_000, func(i int) string { return fmt.Sprintf("x%dc%ds%db%dn%d", i/400, i/80%5, i/8%10, i/4%2, i%4) })
+	names = b.names(9_800, 10_000, func(i int) string {
+		return fmt.Sprintf("x%dc%ds%db%dn%d", i/400, i/80%5, i/8%10, i/4%2, i%4)
+	})
 	c = b.compare("fold 10,000 names of five dimensions, 2% missing", 5, b.selecting(names, "-"), nodesetFolding(names))
 	atLeast("times faster", c[1].wall/c[0].wall, 40)
 
-	names = b.names(100_000, 1_000_000, func(i int) string { return fmt.Sprintf("r%dc%ds%dn%d", i/10_000, i/500%20, i/25%20, i%25) })
+	names = b.names(100_000, 1_000_000, func(i int) string {
+		return fmt.Sprintf("r%dc%ds%dn%d", i/10_000, i/500%20, i/25%20, i%25)
+	})
 	c = b.compare("fold 100,000 names scattered over a million of four dimensions", 5, b.selecting(names, "-"))
 	atMost("seconds", c[0].wall, 0.5)
 
 	const huge = "exe[1-1000000]!exe[500-600]"
 	theirs := b.compare(huge, 1, nodesetFolding("", huge))
 	all := []contender{b.selecting("", huge), b.selecting("", "exe1", "exe2"), nodesetFolding("", "exe1", "exe2")}
-	all[0].name, all[1].name, all[2].name = "clusterctl, the same", "clusterctl, exe1 exe2", "nodeset -f exe1 exe2"
+	all[0].name = "clusterctl, the same"
+	all[1].name = "clusterctl, exe1 exe2"
+	all[2].name = "nodeset -f exe1 exe2"
 	c = b.compare("start-up", 51, all...)
 	fmt.Printf("  the huge set is %.0f times faster than nodeset's\n", theirs[0].wall/c[0].wall)
 	atMost("times the two names, within the noise of 5%", c[0].wall/c[1].wall, 1.05)

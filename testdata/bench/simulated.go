@@ -32,15 +32,24 @@ func simulate([]string) {
 
 func execSimulated(b *bench) {
 	server := exec.Command(self(), "-simulate")
-	ask, answers := must(server.StdinPipe()), bufio.NewScanner(must(server.StdoutPipe()))
+	ask := must(server.StdinPipe())
+	answers := bufio.NewScanner(must(server.StdoutPipe()))
 	check(server.Start())
-	answer := func() string { answers.Scan(); return answers.Text() }
-	connections := func() float64 { must(io.WriteString(ask, "\n")); return must(strconv.ParseFloat(answer(), 64)) }
+	answer := func() string {
+		answers.Scan()
+		return answers.Text()
+	}
+	connections := func() float64 {
+		must(io.WriteString(ask, "\n"))
+		return must(strconv.ParseFloat(answer(), 64))
+	}
 	config := answer()
 	on := func(nodes int) contender {
 		return contender{
-			name: fmt.Sprint(nodes, " nodes"), prints: fmt.Sprintf("(%d): ok", nodes), times: 1,
-			argv: []string{b.binary, "--config", config, "exec", fmt.Sprintf("exe[1-%d]", nodes), "--fanout", "64", "-b", "--", "report"},
+			name:   fmt.Sprint(nodes, " nodes"),
+			prints: fmt.Sprintf("(%d): ok", nodes),
+			times:  1,
+			argv:   []string{b.binary, "--config", config, "exec", fmt.Sprintf("exe[1-%d]", nodes), "--fanout", "64", "-b", "--", "report"},
 		}
 	}
 	c := b.compare("exec -b with 4 KB of equal output, behind one jump host, 64 at once", 3, on(simulatedNodes/10), on(simulatedNodes))

@@ -80,8 +80,12 @@ func rewrite(name string, change func(string) string) {
 func separateHomes(hosts int) (homes []string) {
 	for i := 1; i <= hosts; i++ {
 		homes = append(homes, inLab(fmt.Sprint("home", i)))
-		rewrite("passwd", func(old string) string { return old + fmt.Sprintf("lab%d:*:4242:4242::%s:/bin/sh\n", i, homes[i-1]) })
-		rewrite("ssh_config", func(old string) string { return fmt.Sprintf("Host exe%04d\nUser lab%[1]d\nHost *\n", i) + old })
+		rewrite("passwd", func(old string) string {
+			return old + fmt.Sprintf("lab%d:*:4242:4242::%s:/bin/sh\n", i, homes[i-1])
+		})
+		rewrite("ssh_config", func(old string) string {
+			return fmt.Sprintf("Host exe%04d\nUser lab%[1]d\nHost *\n", i) + old
+		})
 	}
 	rewrite("site/site.yaml", func(old string) string { return strings.Replace(old, ", user: lab", "", 1) })
 	return homes

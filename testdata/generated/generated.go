@@ -23,7 +23,8 @@ func Check(t *testing.T, path, text string) {
 	stored, err := os.ReadFile(path)
 	require.NoError(t, err, advice, path)
 	if string(stored) != text {
-		stale, fresh := strings.Split(string(stored), "\n"), strings.Split(text, "\n")
+		stale := strings.Split(string(stored), "\n")
+		fresh := strings.Split(text, "\n")
 		assert.Failf(t, onlyIn(stale, fresh, "- ")+onlyIn(fresh, stale, "+ "), advice, path)
 	}
 }
@@ -36,7 +37,8 @@ func onlyIn(lines, others []string, mark string) string {
 	}
 	var list strings.Builder
 	for _, line := range lines {
-		if count[line]--; count[line] < 0 {
+		count[line]--
+		if count[line] < 0 {
 			list.WriteString(mark + line + "\n")
 		}
 	}

@@ -18,7 +18,8 @@ func BenchmarkFrame(b *testing.B) {
 		for _, finished := range []int{100, 10_000} {
 			b.Run(fmt.Sprintf("%s/finished=%d", shape, finished), func(b *testing.B) {
 				s := newScene(b, Tree, io.Discard, environment{"LANG": "C.UTF-8"})
-				step, names := s.command.step("exec", 20_000, 64), []string{}
+				step := s.command.step("exec", 20_000, 64)
+				names := []string{}
 				for i := range finished + 64 {
 					name := fmt.Sprintf("exe%05d", i)
 					switch node := step.node(name); {

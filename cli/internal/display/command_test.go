@@ -53,10 +53,14 @@ func newSite(t testing.TB, nodes int) *site {
 	cluster, err := clustertest.Start(clustertest.Options{Nodes: nodes})
 	require.NoError(t, err)
 	released := make(chan struct{})
-	s := &site{t: t, release: sync.OnceFunc(func() { close(released) }), env: []string{
-		asCommand + "=1", "HOME=" + t.TempDir(), "CLUSTERCTL_CONFIG=" + cluster.ConfigDir(), "TERM=xterm", "LANG=C.UTF-8",
-		"GORACE=atexit_sleep_ms=0",
-	}}
+	s := &site{
+		t:       t,
+		release: sync.OnceFunc(func() { close(released) }),
+		env: []string{
+			asCommand + "=1", "HOME=" + t.TempDir(), "CLUSTERCTL_CONFIG=" + cluster.ConfigDir(), "TERM=xterm", "LANG=C.UTF-8",
+			"GORACE=atexit_sleep_ms=0",
+		},
+	}
 	t.Cleanup(func() {
 		s.release()
 		assert.NoError(t, cluster.Close())
@@ -77,7 +81,10 @@ func newSite(t testing.TB, nodes int) *site {
 
 func (s *site) start(tty *os.File, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(s.t.Context(), program, args...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = s.env, tty, tty, tty
+	cmd.Env = s.env
+	cmd.Stdin = tty
+	cmd.Stdout = tty
+	cmd.Stderr = tty
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	require.NoError(s.t, cmd.Start())
 	return cmd
@@ -118,7 +125,8 @@ func TestOnATerminal(t *testing.T) {
 	}{{200, 50, liveTree}, {80, 24, liveTree}, {30, 6, liveCounter}} {
 		t.Run(fmt.Sprintf("%dx%d", c.columns, c.rows), func(t *testing.T) {
 			t.Parallel()
-			s, terminal := newSite(t, 8), termtest.New(t, c.columns, c.rows)
+			s := newSite(t, 8)
+			terminal := termtest.New(t, c.columns, c.rows)
 			cmd := s.start(terminal.TTY, os.Args[0], work...)
 			terminal.Await(`\A` + c.live)
 			s.release()
@@ -133,7 +141,8 @@ func TestOnATerminal(t *testing.T) {
 // wrap. TestResize narrows it between frames.
 func TestQuestionResizeAndInterrupt(t *testing.T) {
 	t.Parallel()
-	s, terminal := newSite(t, 8), termtest.New(t, 30, 24)
+	s := newSite(t, 8)
+	terminal := termtest.New(t, 30, 24)
 	cmd := s.start(terminal.TTY, os.Args[0], append([]string{"exec", "--confirm"}, work[1:]...)...)
 	terminal.Await(`Continue\? \[y/N\]$`)
 	terminal.Type("y\n")
@@ -148,7 +157,8 @@ func TestQuestionResizeAndInterrupt(t *testing.T) {
 
 func TestAKilledCommandLeavesAWorkingTerminal(t *testing.T) {
 	t.Parallel()
-	s, terminal := newSite(t, 8), termtest.New(t, 80, 24)
+	s := newSite(t, 8)
+	terminal := termtest.New(t, 80, 24)
 	before, err := xterm.GetState(int(terminal.TTY.Fd()))
 	require.NoError(t, err)
 	cmd := s.start(terminal.TTY, os.Args[0], work...)
@@ -165,7 +175,8 @@ func TestAKilledCommandLeavesAWorkingTerminal(t *testing.T) {
 
 func TestSuspendingKeepsTheShellsLines(t *testing.T) {
 	t.Parallel()
-	s, terminal := newSite(t, 8), termtest.New(t, 80, 24)
+	s := newSite(t, 8)
+	terminal := termtest.New(t, 80, 24)
 	cmd := s.inShell(terminal, `"$@"; echo; echo resume?; read answer; fg >/dev/null`)
 	terminal.Await(liveTree)
 	terminal.Type("\x1a")
@@ -187,7 +198,8 @@ func TestNothingIsDrawn(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s, terminal := newSite(t, 8), termtest.New(t, 80, 24)
+			s := newSite(t, 8)
+			terminal := termtest.New(t, 80, 24)
 			time.AfterFunc(1500*time.Millisecond, s.release) // long enough for a display to appear
 			exitOf(s.inShell(terminal, script))
 			assert.Contains(t, terminal.Raw(), "2 of 8 hosts failed")
@@ -201,7 +213,8 @@ func TestAClosedTerminalDoesNotDamageTheWork(t *testing.T) {
 	master, tty, err := pty.Open()
 	require.NoError(t, err)
 	defer tty.Close()
-	s, code := newSite(t, 8), make(chan int)
+	s := newSite(t, 8)
+	code := make(chan int)
 	var stdout strings.Builder
 	go func() {
 		code <- cli.Run(t.Context(), []string{"exec", "-n", "exe0003", "--", "work"}, cli.Env{Stdout: &stdout, Stderr: tty, Environ: s.env})
@@ -215,7 +228,8 @@ func TestAClosedTerminalDoesNotDamageTheWork(t *testing.T) {
 }
 
 func TestFlagsFailAndVariablesDoNot(t *testing.T) {
-	s, missing := newSite(t, 1), filepath.Join(t.TempDir(), "missing", "log")
+	s := newSite(t, 1)
+	missing := filepath.Join(t.TempDir(), "missing", "log")
 	for _, c := range []struct{ flag, variable, value, reason string }{
 		{"--progress", "CLUSTERCTL_PROGRESS", "tty", "stderr is not a terminal"},
 		{"--progress", "CLUSTERCTL_PROGRESS", "counter", "stderr is not a terminal"},
@@ -246,7 +260,8 @@ func TestLogAndExport(t *testing.T) {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}))
 	defer collector.Close()
-	s, path := newSite(t, 8), filepath.Join(t.TempDir(), "log")
+	s := newSite(t, 8)
+	path := filepath.Join(t.TempDir(), "log")
 	env := []string{"TRACEPARENT=00-" + trace + "-b7ad6b7169203331-01", "OTEL_EXPORTER_OTLP_ENDPOINT=" + collector.URL, "CLUSTERCTL_PROGRESS_LOG=" + path}
 
 	code, stdout, stderr := s.run(env, "exec", "-n", "exe[0001-0002]", "--script", "echo hunter2; work")
@@ -262,7 +277,8 @@ func TestLogAndExport(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotRegexp(t, "hunter2|fetching|no space", string(log)+exported)
 	assert.Contains(t, exported, "exit 1")
-	open, runs := map[string]bool{}, 0
+	open := map[string]bool{}
+	runs := 0
 	for line := range strings.Lines(string(log)) {
 		var r struct{ Type, Trace, Span string }
 		require.NoError(t, json.Unmarshal([]byte(line), &r))
@@ -283,7 +299,8 @@ func TestLogAndExport(t *testing.T) {
 // BenchmarkCommand gives the command's own CPU time for 10,000 hosts over ssh,
 // with and without the tree, in turns.
 func BenchmarkCommand(b *testing.B) {
-	s, terminal := newSite(b, 10_000), termtest.New(b, 200, 50)
+	s := newSite(b, 10_000)
+	terminal := termtest.New(b, 200, 50)
 	spent := map[string]time.Duration{}
 	for b.Loop() {
 		for _, mode := range []string{"none", "tty", "tty", "none"} {

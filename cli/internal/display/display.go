@@ -61,9 +61,14 @@ func Start(ctx context.Context, mode Mode, s Streams) *Display {
 
 func newDisplay(mode Mode, s Streams) *Display {
 	d := &Display{
-		mode: mode, streams: s, delay: appearAfter, model: newModel(), began: time.Now(),
+		mode:        mode,
+		streams:     s,
+		delay:       appearAfter,
+		model:       newModel(),
+		began:       time.Now(),
 		look:        newLook(s.Getenv("NO_COLOR") == "", s.unicode()),
-		interrupted: func() bool { return false }, stop: func() {},
+		interrupted: func() bool { return false },
+		stop:        func() {},
 	}
 	if file := terminalOf(s.Stderr); file != nil && (mode == Tree || mode == Counter) {
 		d.screen = newScreen(file, s.rewraps())
@@ -102,13 +107,15 @@ func (d *Display) Listen(e progress.Event) {
 	defer d.mu.Unlock()
 	switch e.Type {
 	case progress.Suspended:
-		if d.questions++; d.questions == 1 {
+		d.questions++
+		if d.questions == 1 {
 			d.asked = e.Time
 		}
 	case progress.Resumed:
 		if d.questions == 1 {
 			// The echo of the answer has ended the question's line.
-			d.began, d.midLine = d.began.Add(e.Time.Sub(d.asked)), false
+			d.began = d.began.Add(e.Time.Sub(d.asked))
+			d.midLine = false
 		}
 		d.questions = max(d.questions-1, 0)
 	default:
@@ -129,7 +136,8 @@ func (d *Display) refresh(now time.Time) {
 	d.writing.Lock()
 	defer d.writing.Unlock()
 	d.mu.Lock()
-	elapsed, asking := now.Sub(d.began), d.questions > 0
+	elapsed := now.Sub(d.began)
+	asking := d.questions > 0
 	if d.mode == Plain && !asking && elapsed >= d.counted+countInterval {
 		d.counted = elapsed.Truncate(countInterval)
 		for _, text := range d.model.countLines(now) {
@@ -153,8 +161,13 @@ func (d *Display) frame(now time.Time, columns, rows int) []*line {
 	defer d.mu.Unlock()
 	d.showing = true
 	f := frame{
-		model: d.model, look: d.look, now: now, elapsed: now.Sub(d.began),
-		interrupted: d.interrupted(), columns: columns, rows: rows,
+		model:       d.model,
+		look:        d.look,
+		now:         now,
+		elapsed:     now.Sub(d.began),
+		interrupted: d.interrupted(),
+		columns:     columns,
+		rows:        rows,
 	}
 	if d.mode == Counter || rows < minTreeRows || columns < minTreeColumns {
 		return f.counter()
@@ -180,7 +193,8 @@ func (d *Display) Close() {
 		summary := joined(": ", "clusterctl", end.Name, outcome(end.Status, took(end.Time.Sub(d.began)), d.model.nodes()))
 		rest = append(rest, d.look.safe(summary)+"\n"...)
 	}
-	d.logged, d.model.command = nil, progress.Event{}
+	d.logged = nil
+	d.model.command = progress.Event{}
 	midLine := d.midLine
 	d.mu.Unlock()
 	if len(rest) > 0 {

@@ -32,7 +32,8 @@ func (f *folded) String() string {
 	if len(f.fresh) == 0 {
 		return f.text
 	}
-	if f.credit += foldBudget; f.credit < len(f.text) {
+	f.credit += foldBudget
+	if f.credit < len(f.text) {
 		return f.text
 	}
 	fresh, err := nodeset.Of(f.fresh...)
@@ -43,7 +44,9 @@ func (f *folded) String() string {
 		})...)
 	}
 	f.set = f.set.Union(fresh)
-	f.text, f.fresh, f.credit = f.set.String(), f.fresh[:0], 0
+	f.text = f.set.String()
+	f.fresh = f.fresh[:0]
+	f.credit = 0
 	return f.text
 }
 
@@ -80,7 +83,8 @@ func (f *failures) add(node, host string, err error, complaint string) {
 		general = address().ReplaceAllLiteralString(general, "<address>")
 	}
 	if f.byText[general] == nil && len(f.causes) >= maxCauses {
-		text, general = otherCauses, otherCauses
+		text = otherCauses
+		general = otherCauses
 	}
 	c := f.byText[general]
 	if c == nil {
@@ -88,11 +92,13 @@ func (f *failures) add(node, host string, err error, complaint string) {
 			f.byText = map[string]*cause{}
 		}
 		c = &cause{text: text, complaint: complaint}
-		f.byText[general], f.causes = c, append(f.causes, c)
+		f.byText[general] = c
+		f.causes = append(f.causes, c)
 	} else if c.text != text {
 		c.text = general
 	}
-	if c.nodes.add(node); c.complaint != complaint || strings.Contains(c.text, complaint) {
+	c.nodes.add(node)
+	if c.complaint != complaint || strings.Contains(c.text, complaint) {
 		c.complaint = ""
 	}
 	for i := slices.Index(f.causes, c); i > 0 && f.causes[i-1].nodes.count < c.nodes.count; i-- {
@@ -122,8 +128,10 @@ func replaceName(text, name, with string) string {
 			return text
 		}
 		i += from
-		if from = i + len(name); !inWord(i-1) && !inWord(from) {
-			text, from = text[:i]+with+text[from:], i+len(with)
+		from = i + len(name)
+		if !inWord(i-1) && !inWord(from) {
+			text = text[:i] + with + text[from:]
+			from = i + len(with)
 		}
 	}
 }

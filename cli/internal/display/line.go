@@ -35,13 +35,32 @@ type look struct {
 
 func newLook(colour, unicode bool) *look {
 	l := &look{
-		colour: colour, ok: "+", failed: "x", canceled: "!", running: ">", waiting: "~",
-		barDone: "#", barFailed: "x", barRest: ".", cut: "...", spinner: strings.Split(`|/-\`, ""),
+		colour:    colour,
+		ok:        "+",
+		failed:    "x",
+		canceled:  "!",
+		running:   ">",
+		waiting:   "~",
+		barDone:   "#",
+		barFailed: "x",
+		barRest:   ".",
+		cut:       "...",
+		spinner:   strings.Split(`|/-\`, ""),
 	}
 	if unicode {
 		l = &look{
-			colour: colour, unicode: true, ok: "✓", failed: "✗", canceled: "–", running: "▸", waiting: "◦",
-			barDone: "━", barFailed: "━", barRest: "─", cut: "…", spinner: strings.Split("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", ""),
+			colour:    colour,
+			unicode:   true,
+			ok:        "✓",
+			failed:    "✗",
+			canceled:  "–",
+			running:   "▸",
+			waiting:   "◦",
+			barDone:   "━",
+			barFailed: "━",
+			barRest:   "─",
+			cut:       "…",
+			spinner:   strings.Split("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", ""),
 		}
 	}
 	return l
@@ -77,13 +96,16 @@ func (l *look) fit(text string, width int) string {
 	if room < 0 {
 		return ""
 	}
-	rest, state := text, -1
+	rest := text
+	state := -1
 	for {
 		_, after, w, next := uniseg.FirstGraphemeClusterInString(rest, state)
-		if room -= w; room < 0 || rest == "" {
+		room -= w
+		if room < 0 || rest == "" {
 			return text[:len(text)-len(rest)] + l.cut
 		}
-		rest, state = after, next
+		rest = after
+		state = next
 	}
 }
 
@@ -113,7 +135,8 @@ func (l *line) field(s style, text string) *line {
 }
 
 func (l *line) put(s style, text string) *line {
-	if l.width += term.Width(text); l.colour && s != normal && text != "" {
+	l.width += term.Width(text)
+	if l.colour && s != normal && text != "" {
 		text = "\x1b[" + string(s) + "m" + text + "\x1b[m"
 	}
 	l.text = append(l.text, text...)
@@ -147,7 +170,8 @@ func byteSize(n int64) string {
 	if n < 1024 {
 		return fmt.Sprintf("%d B", n)
 	}
-	size, units := float64(n)/1024, "KMGTPE"
+	size := float64(n) / 1024
+	units := "KMGTPE"
 	for ; size >= 1000; size /= 1024 {
 		units = units[1:]
 	}

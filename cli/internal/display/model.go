@@ -102,7 +102,9 @@ func (m *model) apply(e *progress.Event) *step {
 		at.task.hear(e, at.step)
 	case e.Kind == progress.Command:
 		if m.command.Span == 0 || m.command.Span == e.Span {
-			m.command, m.root.info.Name, m.root.message = *e, e.Name, e.Message
+			m.command = *e
+			m.root.info.Name = e.Name
+			m.root.message = e.Message
 		}
 	case e.Kind == progress.Step:
 		at.step = m.applyStep(e, at.step)
@@ -128,7 +130,8 @@ func (m *model) applyStep(e *progress.Event, s *step) *step {
 	switch e.Type {
 	case progress.Started:
 		parent := s
-		if s = (&step{info: e.Info, began: e.Time}); parent != &m.root {
+		s = (&step{info: e.Info, began: e.Time})
+		if parent != &m.root {
 			s.depth = parent.depth + 1
 		}
 		m.steps = append(m.steps, s)
@@ -137,7 +140,8 @@ func (m *model) applyStep(e *progress.Event, s *step) *step {
 	case progress.Updated:
 		s.message = e.Message
 	case progress.Ended:
-		s.status, s.ended = e.Status, e.Time
+		s.status = e.Status
+		s.ended = e.Time
 		if len(m.steps) > maxEndedSteps {
 			oldest := slices.IndexFunc(m.steps, func(s *step) bool { return !s.active() })
 			m.steps = slices.Delete(m.steps, max(oldest, 0), oldest+1)
@@ -149,7 +153,8 @@ func (m *model) applyStep(e *progress.Event, s *step) *step {
 func (s *step) applyWait(e *progress.Event) {
 	switch {
 	case e.Type == progress.Started:
-		if s.wait = *e; s.batch.Batches > 0 {
+		s.wait = *e
+		if s.batch.Batches > 0 {
 			s.pause = e.Timeout
 		}
 	case e.Span != s.wait.Span:
@@ -161,13 +166,16 @@ func (s *step) applyWait(e *progress.Event) {
 }
 
 func (m *model) applyTask(e *progress.Event, at place) *task {
-	s, t, target := at.step, at.task, e.Kind == progress.Target
+	s := at.step
+	t := at.task
+	target := e.Kind == progress.Target
 	if target && e.Type == progress.Started {
 		s.announced++
 	}
 	if t == nil && e.State == progress.Running {
 		t = &task{id: e.Span, name: cmp.Or(e.Node, e.Role, e.Host, e.Name), target: target, began: e.Time}
-		if t.entry = s.tasks.PushBack(t); target {
+		t.entry = s.tasks.PushBack(t)
+		if target {
 			s.running++
 		}
 	}
@@ -188,10 +196,14 @@ func (m *model) applyTask(e *progress.Event, at place) *task {
 
 // finish counts a target, whose task is nil if it never ran.
 func (m *model) finish(e *progress.Event, s *step, t *task) {
-	node, host, complaint := cmp.Or(e.Node, e.Name), e.Host, ""
+	node := cmp.Or(e.Node, e.Name)
+	host := e.Host
+	complaint := ""
 	if t != nil {
-		host, complaint = t.host, t.complaint
-		if s.running--; e.Status == progress.OK || e.Status == progress.Failed {
+		host = t.host
+		complaint = t.complaint
+		s.running--
+		if e.Status == progress.OK || e.Status == progress.Failed {
 			s.worked += e.Time.Sub(t.began)
 			s.timed++
 		}
@@ -217,21 +229,26 @@ func (t *task) hear(e *progress.Event, s *step) {
 	t.host = cmp.Or(e.Host, t.host)
 	switch {
 	case e.Type == progress.Started && e.Kind != progress.Target:
-		t.call, t.request = e.Span, e.Info
+		t.call = e.Span
+		t.request = e.Info
 	case e.Type == progress.Ended && e.Span == t.call:
 		t.call = 0
 	case e.Type == progress.Printed:
-		if t.said, t.call = e.Line, 0; e.Stream == progress.Stderr {
+		t.said = e.Line
+		t.call = 0
+		if e.Stream == progress.Stderr {
 			t.complaint = e.Line
 		}
 	case e.Type == progress.Updated && e.Message != "":
-		t.said, t.call = e.Message, 0
+		t.said = e.Message
+		t.call = 0
 	case e.Type == progress.Updated:
 		if e.Bytes < t.bytes { // the next file
 			t.bytes = 0
 		}
 		s.bytes += e.Bytes - t.bytes
-		t.bytes, t.size = e.Bytes, e.Size
+		t.bytes = e.Bytes
+		t.size = e.Size
 	}
 }
 
@@ -276,16 +293,20 @@ func (s *step) timeLeft(now time.Time) time.Duration {
 	}
 	for entry := s.tasks.Front(); entry != nil; entry = entry.Next() {
 		t := entry.Value.(*task)
-		age, takes := now.Sub(t.began), usual
+		age := now.Sub(t.began)
+		takes := usual
 		// The first bytes of a transfer say little: most of their time went on logging in.
 		if t.bytes > 0 && t.size > 0 && age > max(usual, time.Second) {
 			takes = time.Duration(min(float64(age)*float64(t.size)/float64(t.bytes), float64(100*time.Hour)))
 		}
 		if t.target {
-			work, longest, projected = work+max(takes-age, 0), max(longest, takes-age), max(projected, takes)
+			work = work + max(takes-age, 0)
+			longest = max(longest, takes-age)
+			projected = max(projected, takes)
 		}
 	}
-	if usual = cmp.Or(usual, projected); usual == 0 {
+	usual = cmp.Or(usual, projected)
+	if usual == 0 {
 		return 0
 	}
 	if s.queued() == 0 {
@@ -298,7 +319,8 @@ func (s *step) timeLeft(now time.Time) time.Duration {
 	left := max((work+usual*time.Duration(s.queued()))/time.Duration(lanes), longest, usual)
 	pauses := s.batch.Batches - s.batch.Batch
 	if s.wait.Span != 0 {
-		left, pauses = left+s.waitLeft(now), pauses-1
+		left = left + s.waitLeft(now)
+		pauses = pauses - 1
 	}
 	return left + s.pause*time.Duration(max(pauses, 0))
 }

@@ -19,16 +19,16 @@ type piece struct {
 func (d *Display) Stdout() io.Writer {
 	switch out := d.streams.Stdout; {
 	case terminalOf(out) != nil:
-		return &sharedWriter{d, out}
+		return &sharedWriter{Display: d, to: out}
 	case d.screen != nil && isPipe(out):
-		return &pipeWriter{d, out}
+		return &pipeWriter{Display: d, to: out}
 	default:
 		return out
 	}
 }
 
 // Stderr is where the command writes its notes and questions.
-func (d *Display) Stderr() io.Writer { return &sharedWriter{d, d.streams.Stderr} }
+func (d *Display) Stderr() io.Writer { return &sharedWriter{Display: d, to: d.streams.Stderr} }
 
 // sharedWriter writes to where the display is. While a frame shows, output goes
 // out just ahead of the next one, so that a stream of lines does not make it blink.
@@ -60,7 +60,8 @@ func (w *sharedWriter) hold(p []byte) bool {
 		w.held = append(w.held, piece{to: w.to})
 	}
 	last := &w.held[len(w.held)-1]
-	last.text, w.heldSize = append(last.text, p...), w.heldSize+len(p)
+	last.text = append(last.text, p...)
+	w.heldSize = w.heldSize + len(p)
 	return true
 }
 
@@ -95,14 +96,16 @@ func (d *Display) stepAside() {
 func (d *Display) flush() (midLine bool) {
 	d.mu.Lock()
 	held := d.held
-	d.held, d.heldSize = nil, 0
+	d.held = nil
+	d.heldSize = 0
 	if len(held) > 0 {
 		d.midLine = !bytes.HasSuffix(held[len(held)-1].text, []byte("\n"))
 	}
 	midLine = d.midLine
 	var logged []byte
 	if !d.midLine && d.questions == 0 {
-		logged, d.logged = d.logged, nil
+		logged = d.logged
+		d.logged = nil
 	}
 	d.mu.Unlock()
 	// A terminal that has gone is no reason to fail the work.

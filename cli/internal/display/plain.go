@@ -29,7 +29,8 @@ func plainLine(e *progress.Event, s *step) string {
 	var text string
 	switch started, ended := e.Type == progress.Started, e.Type == progress.Ended; {
 	case e.Kind == progress.Step && started:
-		if text = "started"; e.Total == 1 {
+		text = "started"
+		if e.Total == 1 {
 			text += " on 1 host"
 		} else if e.Total > 1 {
 			text += fmt.Sprintf(" on %d hosts", e.Total)

@@ -70,7 +70,11 @@ func (p *span) node(name string) *span {
 }
 
 func (p *span) emit(e progress.Event) *span {
-	e.Time, e.Span, e.Parent, e.Info, e.State = p.scene.now, p.event.Span, p.event.Parent, p.event.Info, p.event.State
+	e.Time = p.scene.now
+	e.Span = p.event.Span
+	e.Parent = p.event.Parent
+	e.Info = p.event.Info
+	e.State = p.event.State
 	p.scene.Listen(e)
 	return p
 }
@@ -102,7 +106,12 @@ func (s *scene) midway() *span {
 			case 40:
 				node.fail("exe0040: 401 Unauthorized")
 			case 150:
-				node.start(progress.Info{Kind: progress.Call, Name: "redfish", Method: "POST", Path: "/redfish/v1/Systems/1/Actions/ComputerSystem.Reset"})
+				node.start(progress.Info{
+					Kind:   progress.Call,
+					Name:   "redfish",
+					Method: "POST",
+					Path:   "/redfish/v1/Systems/1/Actions/ComputerSystem.Reset",
+				})
 			default:
 				node.end()
 			}

@@ -56,7 +56,8 @@ func (s *screen) inspect() bool {
 		if err != nil {
 			return false
 		}
-		s.columns, s.rows = cmp.Or(int(size.Col), 80), cmp.Or(int(size.Row), 24)
+		s.columns = cmp.Or(int(size.Col), 80)
+		s.rows = cmp.Or(int(size.Row), 24)
 		s.followEnter(fd)
 		// A terminal that is not the controlling one has no background.
 		group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
@@ -76,19 +77,24 @@ func (s *screen) followEnter(fd int) {
 	if err == nil && typed > s.typed && len(s.widths) > 0 {
 		const echoesLines = unix.ICANON | unix.ECHO
 		if modes, err := unix.IoctlGetTermios(fd, getTermios); err == nil && modes.Lflag&echoesLines == echoesLines {
-			s.shown, s.widths = nil, append(s.widths, 0)
+			s.shown = nil
+			s.widths = append(s.widths, 0)
 		}
 	}
 	s.typed = typed
 }
 
-func (s *screen) forget() { s.shown, s.widths = nil, nil }
+func (s *screen) forget() {
+	s.shown = nil
+	s.widths = nil
+}
 
 // toTop moves the cursor to the first line of the frame.
 func (s *screen) toTop() []byte {
 	height := 0
 	for _, width := range s.widths {
-		if height++; s.rewraps {
+		height++
+		if s.rewraps {
 			height += (width - 1) / s.columns
 		}
 	}
@@ -114,7 +120,8 @@ func (s *screen) draw(lines []*line) {
 	var text []byte
 	widths := make([]int, len(lines))
 	for i, l := range lines {
-		text, widths[i] = append(append(text, l.text...), "\x1b[K\r\n"...), l.width
+		text = append(append(text, l.text...), "\x1b[K\r\n"...)
+		widths[i] = l.width
 	}
 	if bytes.Equal(text, s.shown) {
 		return
@@ -127,5 +134,6 @@ func (s *screen) draw(lines []*line) {
 		}
 	}
 	_, _ = s.file.Write(append(append(out, text...), "\x1b[J"...))
-	s.shown, s.widths = text, widths
+	s.shown = text
+	s.widths = widths
 }

@@ -56,7 +56,9 @@ func (f *frame) spinner() string {
 
 func (f *frame) tree() []*line {
 	var rows []row
-	offer := func(rank int, draw func(*line)) { rows = append(rows, row{rank, len(rows), draw}) }
+	offer := func(rank int, draw func(*line)) {
+		rows = append(rows, row{rank: rank, position: len(rows), draw: draw})
+	}
 	offer(rankHeading, f.heading)
 	nameWidth := 0
 	for _, s := range f.steps {
@@ -118,7 +120,8 @@ func (f *frame) activeStep(l *line, s *step, nameWidth int) {
 		l.field(dim, clock(f.now.Sub(s.began))).field(normal, s.message)
 		return
 	}
-	total, left := strconv.Itoa(s.total()), ""
+	total := strconv.Itoa(s.total())
+	left := ""
 	if d := s.timeLeft(f.now); d >= time.Second/2 && !f.interrupted {
 		left = countdown(d)
 	}
@@ -162,7 +165,8 @@ func (f *frame) bar(l *line, s *step, length int) {
 			done += min(float64(t.bytes)/float64(t.size), 1)
 		}
 	}
-	filled, bad := min(int(done*float64(length))/s.total(), length), 0
+	filled := min(int(done*float64(length))/s.total(), length)
+	bad := 0
 	if s.failed > 0 {
 		bad = max(s.failed*length/s.total(), 1) // one failure in 10,000 must show
 	}
@@ -190,14 +194,18 @@ func (f *frame) details(s *step, offer func(int, func(*line))) {
 		offer(rankWait, func(l *line) { indent(l, s.depth+1).add(normal, s.message) })
 	}
 	if s.wait.Span != 0 {
-		offer(rankWait, func(l *line) { indent(l, s.depth+1).put(yellow, l.waiting+" ").add(normal, s.waitText(f.now)) })
+		offer(rankWait, func(l *line) {
+			indent(l, s.depth+1).put(yellow, l.waiting+" ").add(normal, s.waitText(f.now))
+		})
 	}
 	f.causes(s, rankFailure, offer)
-	nameWidth, timeWidth := 0, 0
+	nameWidth := 0
+	timeWidth := 0
 	for entry, i := s.tasks.Front(), 0; entry != nil && i < maxTasksShown; entry, i = entry.Next(), i+1 {
 		t := entry.Value.(*task)
 		age := clock(f.now.Sub(t.began))
-		nameWidth, timeWidth = max(nameWidth, term.Width(f.look.safe(t.name))), max(timeWidth, len(age))
+		nameWidth = max(nameWidth, term.Width(f.look.safe(t.name)))
+		timeWidth = max(timeWidth, len(age))
 		offer(rankTask+i*rankNext, func(l *line) {
 			indent(l, s.depth+1).put(cyan, l.running+" ").column(t.name, min(nameWidth, f.columns/2))
 			l.field(dim, fmt.Sprintf("%*s", timeWidth, age)).field(normal, t.transferred()).field(dim, t.activity())
@@ -217,7 +225,8 @@ func (f *frame) causes(s *step, rank int, offer func(int, func(*line))) {
 	for i, c := range causes {
 		offer(rank+i*rankNext, func(l *line) {
 			indent(l, s.depth+1).put(red, l.failed+" ")
-			set, size := c.nodes.text, ""
+			set := c.nodes.text
+			size := ""
 			if len(set) > setWidth && c.nodes.count > 1 {
 				size = fmt.Sprintf(" (%d)", c.nodes.count)
 			}
@@ -258,12 +267,17 @@ func (f *frame) counter() []*line {
 	if s.wait.Timeout > 0 {
 		pause = "pause " + clock(s.waitLeft(f.now)+time.Second-1)
 	}
-	l, name, gap := f.newLine(), cmp.Or(s.info.Name, "clusterctl"), "  "
-	failed, running, elapsed := counted(s.failed, "failed"), cmp.Or(counted(s.running, "running"), pause), clock(f.elapsed)
+	l := f.newLine()
+	name := cmp.Or(s.info.Name, "clusterctl")
+	gap := "  "
+	failed := counted(s.failed, "failed")
+	running := cmp.Or(counted(s.running, "running"), pause)
+	elapsed := clock(f.elapsed)
 	spare := func() int { return l.room - term.Width(gap+joined(gap, done, failed, running, elapsed)) }
 	// A step that counts its targets in its own words has the place of these two, if that is enough.
 	if s != &f.root && s.total() > 0 && s.message != "" && term.Width(" "+joined(" ", done, s.message, elapsed)) <= l.room {
-		failed, running = "", s.message
+		failed = ""
+		running = s.message
 	}
 	if term.Width(name) > spare() {
 		gap = " "

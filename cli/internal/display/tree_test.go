@@ -109,10 +109,15 @@ func TestAPauseCountsDown(t *testing.T) {
 func TestTransfersShowBytes(t *testing.T) {
 	s := newScene(t, Tree, io.Discard, plainUTF8)
 	step := s.command.step("upload", 2, 8)
-	first, second := step.node("exe1"), step.node("exe2")
+	first := step.node("exe1")
+	second := step.node("exe2")
 	s.pass(10)
 	first.emit(progress.Event{Type: progress.Updated, Bytes: 50 << 20, Size: 100 << 20})
-	second.start(progress.Info{Kind: progress.Call, Name: "sftp"}).emit(progress.Event{Type: progress.Updated, Bytes: 25 << 20, Size: 100 << 20})
+	second.start(progress.Info{Kind: progress.Call, Name: "sftp"}).emit(progress.Event{
+		Type:  progress.Updated,
+		Bytes: 25 << 20,
+		Size:  100 << 20,
+	})
 	assert.Equal(t, `
 provision reinstall  10s  75.0 MiB  7.5 MiB/s
 ⠋ upload  ━━━━━━━──────────────  0/2  2 running  30s left
@@ -169,13 +174,15 @@ func TestAFailureShowsWhatAllItsNodesSaid(t *testing.T) {
 
 func TestFoldingCatchesUp(t *testing.T) {
 	var f folded
-	names, random := []string{}, rand.New(rand.NewPCG(1, 2))
+	names := []string{}
+	random := rand.New(rand.NewPCG(1, 2))
 	for name := range nodeset.MustParse("x[1000-1049]c[0-7]s[0-7]b[0-1]").All() {
 		names = append(names, name)
 	}
 	folds := 0
 	for i, n := range random.Perm(len(names)) {
-		if f.add(names[n]); i%10 == 0 && f.String() != "" && len(f.fresh) == 0 {
+		f.add(names[n])
+		if i%10 == 0 && f.String() != "" && len(f.fresh) == 0 {
 			folds++
 		}
 	}
@@ -218,7 +225,8 @@ clusterctl: provision reinstall: failed in 1m00s: 195 ok, 5 failed
 func TestSummaryCountsEachNodeOnceAtItsWorst(t *testing.T) {
 	var out strings.Builder
 	s := newScene(t, Plain, &out, plainUTF8)
-	first, second := s.command.step("first", 4, 4), s.command.step("second", 4, 4)
+	first := s.command.step("first", 4, 4)
+	second := s.command.step("second", 4, 4)
 	first.node("a").end()
 	first.node("b").fail("no")
 	first.node("c").end()

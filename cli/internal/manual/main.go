@@ -21,7 +21,9 @@ func main() {
 	if len(os.Args) != 4 {
 		log.Fatal("usage: manual DIR VERSION DATE")
 	}
-	dir, version, date := os.Args[1], os.Args[2], os.Args[3]
+	dir := os.Args[1]
+	version := os.Args[2]
+	date := os.Args[3]
 	for _, page := range pagesFrom(command.Reference()) {
 		if err := os.WriteFile(filepath.Join(dir, manName(page.Line)+".1"), []byte(manPage(page, version, date)), 0o644); err != nil {
 			log.Fatal(err)

@@ -44,7 +44,8 @@ var roffEscapes = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\
 
 // roff makes one line of text safe, also at the start of a line.
 func roff(text string) string {
-	if text = roffEscapes.Replace(text); strings.HasPrefix(text, ".") {
+	text = roffEscapes.Replace(text)
+	if strings.HasPrefix(text, ".") {
 		return `\&` + text
 	}
 	return text

@@ -40,7 +40,8 @@ func TestGroffShowsExamplesAsTheyAreTyped(t *testing.T) {
 	}
 	var warnings strings.Builder
 	groff := exec.CommandContext(t.Context(), "groff", "-man", "-ww", "-Tutf8", "-P-cbou")
-	groff.Stdin, groff.Stderr = strings.NewReader(source.String()), &warnings
+	groff.Stdin = strings.NewReader(source.String())
+	groff.Stderr = &warnings
 	shown, err := groff.Output()
 	require.NoError(t, err)
 	assert.Empty(t, warnings.String())

@@ -68,7 +68,9 @@ func actionNames(actions []action) (names []string) {
 
 func allowedActions(site *cluster.Cluster) []action {
 	entries := append(site.AgentActions(), "drain", "resume")
-	return slices.DeleteFunc(slices.Clone(actions), func(a action) bool { return !slices.ContainsFunc(entries, a.listedAs) })
+	return slices.DeleteFunc(slices.Clone(actions), func(a action) bool {
+		return !slices.ContainsFunc(entries, a.listedAs)
+	})
 }
 
 // allowedAction returns the action of that name, if the site lets an agent plan it.
@@ -77,7 +79,8 @@ func allowedAction(site *cluster.Cluster, name string) (action, error) {
 	named := func(a action) bool { return a.name == name }
 	if i := slices.IndexFunc(allowed, named); i >= 0 {
 		return allowed[i], nil
-	} else if slices.ContainsFunc(actions, named) {
+	}
+	if slices.ContainsFunc(actions, named) {
 		return action{}, advise(fault.Errorf(fault.Usage, "refused: %s is not in mcp.allow", name), "leave this change to the user")
 	}
 	return action{}, advise(fault.Errorf(fault.Usage, "there is no action %q", fault.Excerpt(name, 100)),

@@ -69,7 +69,9 @@ func applyPlan(ctx context.Context, c *call, in applyInput) (*applyOutput, error
 		if err := c.ask(ctx, p); err != nil {
 			return nil, refuse(err)
 		}
-		c.unanswered = func(err error) { _ = refuse(fmt.Errorf("the question got no answer: %w", err)) } // the client gets err
+		c.unanswered = func(err error) {
+			_ = refuse(fmt.Errorf("the question got no answer: %w", err))
+		} // the client gets err
 		return nil, nil
 	}
 	result, preview, err := c.carryOut(ctx, p)
@@ -121,17 +123,30 @@ func (c *call) ask(ctx context.Context, p *plan) error {
 	if err != nil {
 		return err
 	}
-	if client := c.request.ClientCapabilities(); client == nil || client.Elicitation == nil || client.Elicitation.Form == nil && client.Elicitation.URL != nil {
+	client := c.request.ClientCapabilities()
+	if client == nil || client.Elicitation == nil || client.Elicitation.Form == nil && client.Elicitation.URL != nil {
 		return advise(fault.Errorf(fault.Usage, "refused: this client cannot put a question to the user"),
 			"nothing was sent; ask the user to run: "+c.Commands.Line(ready.site.Context(), ready.action.args(p.nodes.String(), p.request.Reason)...))
 	}
 	c.notifier.say("waiting for the user's answer")
-	c.question = &sdk.CallToolResult{RequestState: ticket, InputRequests: sdk.InputRequestMap{questionName: &sdk.ElicitParams{
-		Mode: "form", Message: question(ready.Preview, p.request.Reason),
-		RequestedSchema: &jsonschema.Schema{Type: "object", Required: []string{answerField}, Properties: map[string]*jsonschema.Schema{
-			answerField: {Type: "string", Title: ready.Preview.Question(), Description: "About to " + ready.Preview.String()},
+	c.question = &sdk.CallToolResult{
+		RequestState: ticket,
+		InputRequests: sdk.InputRequestMap{questionName: &sdk.ElicitParams{
+			Mode:    "form",
+			Message: question(ready.Preview, p.request.Reason),
+			RequestedSchema: &jsonschema.Schema{
+				Type:     "object",
+				Required: []string{answerField},
+				Properties: map[string]*jsonschema.Schema{
+					answerField: {
+						Type:        "string",
+						Title:       ready.Preview.Question(),
+						Description: "About to " + ready.Preview.String(),
+					},
+				},
+			},
 		}},
-	}}}
+	}
 	return nil
 }
 
@@ -196,11 +211,18 @@ func outcomeOf(p change.Preview, result render.Result, err error) *applyOutput {
 	}
 	out := &applyOutput{Summary: "Done: " + p.String(), Changed: result.Changed}
 	out.StillDrained = view.StillDrained(result)
-	if out.failed = err != nil; out.failed {
+	out.failed = err != nil
+	if out.failed {
 		out.Summary = "Not all went well: " + p.String()
 	}
-	for _, g := range fanout.GroupBy(results, func(r fanout.Result[struct{}]) change.Outcome { return change.OutcomeOf(r.Err) }) {
-		out.Outcomes = append(out.Outcomes, nodeOutcome{g.Nodes, change.OutcomeOf(g.First.Err), fault.Excerpt(view.ErrorText(g.First.Err), maxLine)})
+	for _, g := range fanout.GroupBy(results, func(r fanout.Result[struct{}]) change.Outcome {
+		return change.OutcomeOf(r.Err)
+	}) {
+		out.Outcomes = append(out.Outcomes, nodeOutcome{
+			Nodes:   g.Nodes,
+			Outcome: change.OutcomeOf(g.First.Err),
+			Error:   fault.Excerpt(view.ErrorText(g.First.Err), maxLine),
+		})
 	}
 	return out
 }

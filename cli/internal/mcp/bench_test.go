@@ -27,7 +27,9 @@ func BenchmarkQuerySlurm(b *testing.B) {
 		})
 	}
 	measure("mcp", func() { a.ok("query_slurm", object{"what": "queue"}) })
-	measure("command", func() { require.Zero(b, cli.Run(b.Context(), []string{"slurm", "job", "list", "-o", "json"}, env)) })
+	measure("command", func() {
+		require.Zero(b, cli.Run(b.Context(), []string{"slurm", "job", "list", "-o", "json"}, env))
+	})
 }
 
 // BenchmarkMemory reports the heap of server and client after many calls of all

@@ -86,11 +86,20 @@ type resultOf[Out any] interface {
 type sequel interface{ traceparent(*server) string }
 
 // addTool adds a tool whose function may return a result, an error, or both.
-func addTool[In, Out any, P resultOf[Out]](s *server, protocol *sdk.Server, tool *sdk.Tool, run func(context.Context, *call, In) (P, error)) {
-	tool.InputSchema, tool.OutputSchema = inputSchema[In](), schemaOf[Out]()
+func addTool[In, Out any, P resultOf[Out]](
+	s *server,
+	protocol *sdk.Server,
+	tool *sdk.Tool,
+	run func(context.Context, *call, In) (P, error),
+) {
+	tool.InputSchema = inputSchema[In]()
+	tool.OutputSchema = schemaOf[Out]()
 	sdk.AddTool(protocol, tool, func(ctx context.Context, request *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
-		c, parent := ctx.Value(callKey{}).(*call), ""
-		c.request, c.question, c.unanswered = request, nil, nil
+		c := ctx.Value(callKey{}).(*call)
+		parent := ""
+		c.request = request
+		c.question = nil
+		c.unanswered = nil
 		if later, ok := any(in).(sequel); ok {
 			parent = later.traceparent(s)
 		}
@@ -181,7 +190,7 @@ func (c *call) read(ctx context.Context, args ...string) (render.Result, render.
 	if err != nil {
 		return render.Result{}, render.Format{}, err
 	}
-	return c.Commands.Read(ctx, Request{site, args, c.note})
+	return c.Commands.Read(ctx, Request{Site: site, Args: args, Note: c.note})
 }
 
 func (c *call) note(line string) {
@@ -221,7 +230,7 @@ func advise(err error, advice string) error {
 	if _, has := errors.AsType[advised](err); has || err == nil {
 		return err
 	}
-	return advised{err, advice}
+	return advised{error: err, advice: advice}
 }
 
 // errorLines start with our own word, so that foreign text cannot pass for advice.

@@ -35,9 +35,12 @@ func TestACycleEndsOnAlthoughTheClientGoes(t *testing.T) {
 	t.Parallel()
 	for _, how := range []string{"leaves", "cancels"} {
 		t.Run(how, func(t *testing.T) {
-			a := start(t, setup{nodes: 2, flags: []string{
-				"--set", "mcp.allow=power", "--set", "bmc.vendors.acme.resetTypes=['On', ForceOff]",
-			}})
+			a := start(t, setup{
+				nodes: 2,
+				flags: []string{
+					"--set", "mcp.allow=power", "--set", "bmc.vendors.acme.resetTypes=['On', ForceOff]",
+				},
+			})
 			changes := func() []string { return a.cluster.BMC("exe0001").Stats().Changes }
 			id := a.plan("power-cycle", "exe1")
 			ctx, cancel := context.WithCancel(t.Context())

@@ -83,7 +83,12 @@ func start(t testing.TB, s setup) *agent {
 	})
 	s.env = append(s.env, "HOME="+a.home, "CLUSTERCTL_CONFIG="+a.cluster.ConfigDir())
 	a.serve(s, func(ctx context.Context, in io.Reader, out io.Writer) int {
-		return cli.Run(ctx, append([]string{"mcp", "serve"}, s.flags...), cli.Env{Stdin: in, Stdout: out, Stderr: &a.stderr, Environ: s.env})
+		return cli.Run(ctx, append([]string{"mcp", "serve"}, s.flags...), cli.Env{
+			Stdin:   in,
+			Stdout:  out,
+			Stderr:  &a.stderr,
+			Environ: s.env,
+		})
 	})
 	return a
 }
@@ -94,11 +99,14 @@ func (a *agent) serve(s setup, server func(context.Context, io.Reader, io.Writer
 	requests, toServer := io.Pipe()
 	replies, toClient := io.Pipe()
 	ctx, interrupt := context.WithCancel(context.Background())
-	code, out := make(chan int, 1), io.MultiWriter(&a.stdout, toClient)
+	code := make(chan int, 1)
+	out := io.MultiWriter(&a.stdout, toClient)
 	if s.unrecorded {
 		out = toClient
 	}
-	a.interrupt, a.hangUp, a.exitCode = interrupt, toServer.Close, sync.OnceValue(func() int { return <-code })
+	a.interrupt = interrupt
+	a.hangUp = toServer.Close
+	a.exitCode = sync.OnceValue(func() int { return <-code })
 	go func() {
 		defer toClient.Close()
 		defer requests.Close()
@@ -219,5 +227,7 @@ func (a *agent) changes() (lines []string) {
 
 func (a *agent) awaitProgress(message string) {
 	a.t.Helper()
-	require.Eventually(a.t, func() bool { return strings.Contains(a.progress.String(), message) }, patience, time.Millisecond, message)
+	require.Eventually(a.t, func() bool {
+		return strings.Contains(a.progress.String(), message)
+	}, patience, time.Millisecond, message)
 }

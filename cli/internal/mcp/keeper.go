@@ -38,7 +38,9 @@ type kept struct {
 func (k *keeper) lease(ctx context.Context, afresh bool, note func(string)) (_ *cluster.Cluster, release func(), _ error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if stamp, old := k.options.Stamp(), k.current; afresh || old == nil || stamp != old.stamp || time.Since(old.opened) > keptFor {
+	stamp := k.options.Stamp()
+	old := k.current
+	if afresh || old == nil || stamp != old.stamp || time.Since(old.opened) > keptFor {
 		opened, err := k.open(ctx, stamp)
 		if err != nil {
 			return nil, nil, err
@@ -59,15 +61,18 @@ func (k *keeper) lease(ctx context.Context, afresh bool, note func(string)) (_ *
 }
 
 func (k *keeper) open(ctx context.Context, stamp string) (_ *kept, err error) {
-	site, o := &kept{stamp: stamp, opened: time.Now()}, k.options
+	site := &kept{stamp: stamp, opened: time.Now()}
+	o := k.options
 	o.Note = func(message string) {
 		for note := range site.listeners.Range {
 			(*note.(*func(string)))(message)
 		}
 	}
-	if site.Cluster, err = cluster.Open(ctx, o); err != nil {
+	site.Cluster, err = cluster.Open(ctx, o)
+	if err != nil {
 		return nil, err
-	} else if err := site.RequireSite(); err != nil {
+	}
+	if err := site.RequireSite(); err != nil {
 		return nil, errors.Join(err, site.Close())
 	}
 	k.options.Context = site.Context() // whatever becomes the current context later

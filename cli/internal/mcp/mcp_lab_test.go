@@ -35,7 +35,8 @@ func TestLabBinaryDrainsARealNode(t *testing.T) {
 		}
 		a := &agent{t: t, home: t.TempDir()}
 		server := exec.Command(os.Getenv(binaryVariable), "mcp", "serve")
-		server.Env, server.Stderr = []string{"HOME=" + a.home, "PATH=" + os.Getenv("PATH"), "CLUSTERCTL_CONFIG=" + os.Getenv("CLUSTERCTL_CONFIG")}, &a.stderr
+		server.Env = []string{"HOME=" + a.home, "PATH=" + os.Getenv("PATH"), "CLUSTERCTL_CONFIG=" + os.Getenv("CLUSTERCTL_CONFIG")}
+		server.Stderr = &a.stderr
 		a.connect(setup{protocol: protocol}, &sdk.CommandTransport{Command: server, TerminateDuration: patience})
 
 		node := a.ok("describe_nodes", object{"nodes": "exe2"})["nodes"].([]any)[0].(object)

@@ -91,7 +91,9 @@ func (n *notifier) listen(e progress.Event) {
 	case n == nil:
 		return
 	case e.Kind == progress.Step && e.Type == progress.Started && e.Total > 0:
-		n.step, n.total, n.targets = e.Name, e.Total, 0
+		n.step = e.Name
+		n.total = e.Total
+		n.targets = 0
 	case e.Kind == progress.Target && e.Type == progress.Ended && n.targets < n.total:
 		n.targets++
 	default:

@@ -70,8 +70,10 @@ func (s *planStore) find(id string) *plan {
 func (s *planStore) spend(p *plan) (ticket string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	ticket, err = p.ticket, p.usable()
-	p.used, p.ticket = true, ""
+	ticket = p.ticket
+	err = p.usable()
+	p.used = true
+	p.ticket = ""
 	return ticket, err
 }
 
@@ -107,13 +109,15 @@ type prepared struct {
 }
 
 func (c *call) prepare(ctx context.Context, in planInput, afresh bool) (p prepared, err error) {
-	if p.site, err = c.site(ctx, afresh); err != nil {
+	p.site, err = c.site(ctx, afresh)
+	if err != nil {
 		return p, err
 	}
-	if p.action, err = allowedAction(p.site, in.Action); err != nil {
+	p.action, err = allowedAction(p.site, in.Action)
+	if err != nil {
 		return p, err
 	}
-	p.Change, err = c.Commands.Plan(ctx, Request{p.site, p.action.args(in.Nodes, in.Reason), c.note})
+	p.Change, err = c.Commands.Plan(ctx, Request{Site: p.site, Args: p.action.args(in.Nodes, in.Reason), Note: c.note})
 	if fault.Of(err) == fault.Usage {
 		err = advise(err, "no flag overrides a check for an agent; correct the request, for which select_nodes and describe_nodes help, or tell the user")
 	}
@@ -124,8 +128,14 @@ func (c *call) prepare(ctx context.Context, in planInput, afresh bool) (p prepar
 func (c *call) record(ctx context.Context, p *plan, phase change.Phase, reason string) error {
 	gate := c.sites.gate()
 	return gate.Audit(context.WithoutCancel(ctx), change.Record{
-		Time: time.Now().UTC(), ID: p.id, Phase: phase, Cluster: gate.Cluster, Action: p.verb, Nodes: p.nodes,
-		Trace: progress.TraceOf(ctx).String(), Reason: fault.Excerpt(reason, maxLine),
+		Time:    time.Now().UTC(),
+		ID:      p.id,
+		Phase:   phase,
+		Cluster: gate.Cluster,
+		Action:  p.verb,
+		Nodes:   p.nodes,
+		Trace:   progress.TraceOf(ctx).String(),
+		Reason:  fault.Excerpt(reason, maxLine),
 	})
 }
 
@@ -133,7 +143,8 @@ func (c *call) record(ctx context.Context, p *plan, phase change.Phase, reason s
 func (c *call) refuse(ctx context.Context, p *plan, reason error) error {
 	if errors.Is(reason, change.ErrRefused) {
 		return reason
-	} else if err := c.record(ctx, p, change.Refused, reason.Error()); err != nil {
+	}
+	if err := c.record(ctx, p, change.Refused, reason.Error()); err != nil {
 		return errors.Join(reason, fmt.Errorf("the refusal is not in the audit log: %w", err))
 	}
 	return reason
@@ -169,13 +180,20 @@ func planChange(ctx context.Context, c *call, in planInput) (*planOutput, error)
 	p.expires = time.Now().Add(c.PlanTTL)
 	if ctx.Err() != nil {
 		return nil, c.refuse(ctx, p, ctx.Err())
-	} else if err := c.record(ctx, p, change.Planned, in.Reason); err != nil {
+	}
+	if err := c.record(ctx, p, change.Planned, in.Reason); err != nil {
 		return nil, advise(fault.Errorf(fault.Usage, "nothing is planned, since the audit log cannot be written: %w", err), "tell the user")
 	}
 	c.plans.add(p)
 	out := &planOutput{
-		ID: p.id, Summary: "Would " + preview.String(), Cluster: preview.Cluster, Nodes: preview.Nodes, Count: preview.Nodes.Len(),
-		Current: current, Warnings: shortLines(view.Warnings(preview)), Expires: p.expires.Truncate(time.Second),
+		ID:       p.id,
+		Summary:  "Would " + preview.String(),
+		Cluster:  preview.Cluster,
+		Nodes:    preview.Nodes,
+		Count:    preview.Nodes.Len(),
+		Current:  current,
+		Warnings: shortLines(view.Warnings(preview)),
+		Expires:  p.expires.Truncate(time.Second),
 	}
 	for _, a := range preview.Actions {
 		out.Commands = append(out.Commands, view.Step(a))

@@ -108,7 +108,12 @@ func TestAnswerThatBreaksTheFormIsRecorded(t *testing.T) {
 }
 
 func answered(id object, ticket string, answer any) *sdk.CallToolParams {
-	return &sdk.CallToolParams{Name: "apply_plan", Arguments: id, RequestState: ticket, InputResponses: sdk.InputResponseMap{"confirm": typing(answer)(nil)}}
+	return &sdk.CallToolParams{
+		Name:           "apply_plan",
+		Arguments:      id,
+		RequestState:   ticket,
+		InputResponses: sdk.InputResponseMap{"confirm": typing(answer)(nil)},
+	}
 }
 
 func (a *agent) answerInVain(id object, ticket string, answer any) {
@@ -138,7 +143,8 @@ func TestAnswerWithoutAQuestion(t *testing.T) {
 		if protocol == olderProtocol {
 			return // a ticket never leaves the server
 		}
-		small, large := a.plan("drain", "exe1"), a.plan("drain", "exe[1-8]")
+		small := a.plan("drain", "exe1")
+		large := a.plan("drain", "exe[1-8]")
 		a.ticket(large)
 		a.answerInVain(large, a.ticket(small), "yes")
 		a.assertRefused("a question that was not asked")
@@ -156,7 +162,8 @@ func TestOneAnswerSendsOnce(t *testing.T) {
 	var applied atomic.Int32
 	for range 10 {
 		wg.Go(func() {
-			if result, err := a.CallTool(t.Context(), answered(id, ticket, "yes")); assert.NoError(t, err) && !result.IsError {
+			result, err := a.CallTool(t.Context(), answered(id, ticket, "yes"))
+			if assert.NoError(t, err) && !result.IsError {
 				applied.Add(1)
 			}
 		})
@@ -169,7 +176,10 @@ func TestOneAnswerSendsOnce(t *testing.T) {
 func TestExpiredPlan(t *testing.T) {
 	t.Parallel()
 	a := start(t, setup{flags: []string{"--plan-ttl", "1ms"}})
-	a.person = func(q *sdk.ElicitParams) *sdk.ElicitResult { t.Error("asked"); return typing("yes")(q) }
+	a.person = func(q *sdk.ElicitParams) *sdk.ElicitResult {
+		t.Error("asked")
+		return typing("yes")(q)
+	}
 	id := a.plan("drain", "exe1")
 	time.Sleep(2 * time.Millisecond)
 	a.failed("apply_plan", id)

@@ -60,7 +60,8 @@ func bounded(ctx context.Context) (context.Context, func()) {
 		return sample[0].Value.Uint64()
 	}
 	// The garbage of a large result may double the heap before it is collected.
-	limit, deadline := 2*allocated()+maxRenderMemory, time.Now().Add(maxRenderTime)
+	limit := 2*allocated() + maxRenderMemory
+	deadline := time.Now().Add(maxRenderTime)
 	go func() {
 		for {
 			select {
@@ -85,7 +86,8 @@ type cappedBuffer struct {
 func (b *cappedBuffer) Write(p []byte) (int, error) {
 	n := min(len(p), maxOutput-len(b.kept))
 	b.kept = append(b.kept, p[:n]...)
-	if b.full = n < len(p); b.full {
+	b.full = n < len(p)
+	if b.full {
 		return n, errors.New("the output is too long")
 	}
 	return n, nil

@@ -47,7 +47,8 @@ func TestSelectAndDescribe(t *testing.T) {
 
 	out := a.ok("describe_nodes", object{"nodes": "exe[49,60],typo1"})
 	nodes := out["nodes"].([]any)
-	busy, drained := nodes[0].(object), nodes[1].(object)
+	busy := nodes[0].(object)
+	drained := nodes[1].(object)
 	assert.Equal(t, "r04", busy["inventory"].(object)["rack"])
 	assert.Equal(t, 1.0, busy["jobCount"])
 	assert.Contains(t, out["jobs"].([]any)[0].(object)["nodes"], "0049")
@@ -182,7 +183,8 @@ func TestServerStaysInItsContext(t *testing.T) {
 
 // holdSinfo makes each sinfo wait until it is cancelled or let go.
 func holdSinfo(a *agent) (started, letGo chan struct{}) {
-	started, letGo = make(chan struct{}, 100), make(chan struct{})
+	started = make(chan struct{}, 100)
+	letGo = make(chan struct{})
 	a.cluster.Host("login01").Install("sinfo", func(ctx context.Context, _ clustertest.Call) int {
 		started <- struct{}{}
 		select {

@@ -12,14 +12,18 @@ import (
 func schemaOf[T any]() *jsonschema.Schema {
 	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[nodeset.Set](): {Type: "string"},
-		reflect.TypeFor[subject]():     {Type: "string", Enum: []any{"nodes", "queue", "history", "partitions", "summary"}},
+		reflect.TypeFor[subject](): {
+			Type: "string",
+			Enum: []any{"nodes", "queue", "history", "partitions", "summary"},
+		},
 	}})
 	if err != nil {
 		panic(err) // T is one of our own types
 	}
 	walk(schema, func(s *jsonschema.Schema) {
 		if s.Items != nil { // a list is never null
-			s.Type, s.Types = "array", nil
+			s.Type = "array"
+			s.Types = nil
 		}
 	})
 	return schema

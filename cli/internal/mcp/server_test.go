@@ -39,7 +39,9 @@ func TestTwentyCallsRunTwoAtATime(t *testing.T) {
 		}
 		<-started
 		<-started
-		require.Eventually(t, func() bool { return strings.Count(a.progress.String(), "waiting for another tool call") >= 18 }, patience, time.Millisecond)
+		require.Eventually(t, func() bool {
+			return strings.Count(a.progress.String(), "waiting for another tool call") >= 18
+		}, patience, time.Millisecond)
 		assert.Empty(t, started)
 		close(letGo)
 		wg.Wait()
@@ -107,7 +109,8 @@ func TestProgressCountsNodes(t *testing.T) {
 func TestAResultDoesNotOvertakeItsProgress(t *testing.T) {
 	t.Parallel()
 	onBothProtocols(t, func(t *testing.T, protocol string) {
-		a, reported := start(t, setup{nodes: 1, protocol: protocol}), make(chan struct{})
+		a := start(t, setup{nodes: 1, protocol: protocol})
+		reported := make(chan struct{})
 		a.cluster.Host("login01").Install("squeue", func(context.Context, clustertest.Call) int {
 			<-reported
 			return 1
@@ -135,7 +138,8 @@ func TestChangeInFlightIsRecordedWhenTheServerEnds(t *testing.T) {
 		})
 		id := a.plan("drain", "exe1")
 		go func() { _, _ = a.call(context.WithoutCancel(t.Context()), "apply_plan", id) }()
-		if <-sent; interrupted {
+		<-sent
+		if interrupted {
 			a.interrupt()
 			assert.Equal(t, 130, a.exitCode())
 		} else {
@@ -169,10 +173,13 @@ func TestPanicFailsOneCall(t *testing.T) {
 	demo, err := clustertest.Start(clustertest.Options{Nodes: 1})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, demo.Close()) })
-	a, reports := &agent{t: t}, make(chan error, 3)
+	a := &agent{t: t}
+	reports := make(chan error, 3)
 	a.serve(setup{}, func(ctx context.Context, in io.Reader, out io.Writer) int {
 		return fault.Of(mcp.Serve(ctx, in, out, mcp.Options{
-			Cluster: cluster.Options{Paths: []string{demo.ConfigDir()}}, Commands: panicking{}, Report: func(err error) { reports <- err },
+			Cluster:  cluster.Options{Paths: []string{demo.ConfigDir()}},
+			Commands: panicking{},
+			Report:   func(err error) { reports <- err },
 		})).ExitCode()
 	})
 	for _, when := range []string{"while reading", "while writing", "while reading"} {

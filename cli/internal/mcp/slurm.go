@@ -85,7 +85,7 @@ func foldStates[T any](results fanout.Results[T], state func(T) string) (states 
 		return state(r.Value)
 	}
 	for _, g := range fanout.GroupBy(results, text) {
-		states = append(states, nodeState{g.Nodes, g.Nodes.Len(), text(g.First)})
+		states = append(states, nodeState{Nodes: g.Nodes, Count: g.Nodes.Len(), State: text(g.First)})
 	}
 	return states
 }
@@ -106,24 +106,32 @@ func querySlurm(ctx context.Context, c *call, in slurmInput) (*slurmAnswer, erro
 	result, _, err := c.read(ctx, args...)
 	if fault.Of(err) == fault.Unreachable {
 		return nil, advise(err, `read_command ["doctor","--remote"] checks the way to Slurm`)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	out, limit, listed := &slurmAnswer{}, cmp.Or(in.Limit, defaultRows), 0
+	out := &slurmAnswer{}
+	limit := cmp.Or(in.Limit, defaultRows)
+	listed := 0
 	switch rows := result.Value.(type) {
 	case []view.SlurmNode:
 		out.States = slurmStates(rows)
-		out.Total, listed = len(rows), firstRows(&out.Nodes, rows, limit)
+		out.Total = len(rows)
+		listed = firstRows(&out.Nodes, rows, limit)
 	case []view.SlurmJob:
-		out.Total, listed = len(rows), firstRows(&out.Queue, rows, limit)
+		out.Total = len(rows)
+		listed = firstRows(&out.Queue, rows, limit)
 	case []view.SlurmPastJob:
 		slices.Reverse(rows)
-		out.Total, listed = len(rows), firstRows(&out.History, rows, limit)
+		out.Total = len(rows)
+		listed = firstRows(&out.History, rows, limit)
 		slices.Reverse(out.History)
 	case []view.SlurmPartition:
-		out.Total, listed = len(rows), firstRows(&out.Partitions, rows, limit)
+		out.Total = len(rows)
+		listed = firstRows(&out.Partitions, rows, limit)
 	case []view.SlurmJobCount:
-		out.Total, listed = len(rows), firstRows(&out.Summary, rows, limit)
+		out.Total = len(rows)
+		listed = firstRows(&out.Summary, rows, limit)
 	}
 	if listed < min(limit, out.Total) {
 		c.note(fmt.Sprintf("%d of %d rows fit into %d KiB; narrow the query", listed, out.Total, maxOutput>>10))
@@ -138,7 +146,8 @@ func firstRows[T any](kept *[]T, rows []T, limit int) int {
 	n := 0
 	for size := 0; n < min(limit, len(rows)); n++ {
 		text, _ := render.Marshal(rows[n], "", "") // the whole result would have the same error
-		if size += len(text) + 1; size > maxOutput {
+		size += len(text) + 1
+		if size > maxOutput {
 			break
 		}
 	}

@@ -27,7 +27,8 @@ const (
 // sends what is left, until its context ends; its error says why spans were lost.
 func Export(ctx context.Context, getenv func(string) string, t eventlog.Trace, version func() string,
 ) (_ context.Context, finish func(context.Context) error, _ error) {
-	v, nothing := variables(getenv), func(context.Context) error { return nil }
+	v := variables(getenv)
+	nothing := func(context.Context) error { return nil }
 	if v.endpoint() == "" {
 		return ctx, nothing, nil
 	}
@@ -48,7 +49,10 @@ func Export(ctx context.Context, getenv func(string) string, t eventlog.Trace, v
 	if t.Parent != 0 {
 		state, _ := trace.ParseTraceState(t.State) // a malformed one is dropped
 		ctx = trace.ContextWithRemoteSpanContext(ctx, trace.NewSpanContext(trace.SpanContextConfig{
-			TraceID: ids.trace, SpanID: spanID(t.Parent), TraceFlags: trace.TraceFlags(t.Flags), TraceState: state,
+			TraceID:    ids.trace,
+			SpanID:     spanID(t.Parent),
+			TraceFlags: trace.TraceFlags(t.Flags),
+			TraceState: state,
 		}))
 	}
 	return oteltrace.With(progress.With(ctx, ids.listen), provider), func(ctx context.Context) error {

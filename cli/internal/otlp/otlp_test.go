@@ -77,7 +77,8 @@ func export(t *testing.T, env environment, trace eventlog.Trace, patience time.D
 	ctx, finish, err := otlp.Export(t.Context(), env.get, trace, func() string { return "v1.2.3" })
 	require.NoError(t, err)
 	ctx = progress.With(ctx, func(e progress.Event) {
-		if parents[e.Span.String()] = ""; cmp.Or(e.Parent, trace.Parent) != 0 {
+		parents[e.Span.String()] = ""
+		if cmp.Or(e.Parent, trace.Parent) != 0 {
 			parents[e.Span.String()] = cmp.Or(e.Parent, trace.Parent).String()
 		}
 	})
@@ -89,7 +90,8 @@ func export(t *testing.T, env environment, trace eventlog.Trace, patience time.D
 
 func TestSpansArriveWithTheLogsIDs(t *testing.T) {
 	for _, parent := range []string{"", "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"} {
-		c, trace := newCollector(), eventlog.JoinTrace(parent, "")
+		c := newCollector()
+		trace := eventlog.JoinTrace(parent, "")
 		server := httptest.NewServer(c)
 		parents, err := export(t, environment{endpoint: server.URL + "/"}, trace, time.Minute)
 		server.Close()

@@ -72,7 +72,8 @@ func (v variables) tls() (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%sCERTIFICATE: %w", prefix, err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("%sCERTIFICATE: %s holds no PEM certificate", prefix, path)
 		}
 	}
@@ -107,7 +108,8 @@ func eachPair(list string, use func(key, value string)) bool {
 		}
 		key, encoded, found := strings.Cut(pair, "=")
 		value, err := url.PathUnescape(strings.TrimSpace(encoded))
-		if key = strings.TrimSpace(key); !found || key == "" || err != nil {
+		key = strings.TrimSpace(key)
+		if !found || key == "" || err != nil {
 			return false
 		}
 		use(key, value)

@@ -39,7 +39,10 @@ func compile(program string) (*query, error) {
 		first = first.Left
 	}
 	fields, iterates := strings.CutPrefix(first.String(), ".[]")
-	return &query{code, iterates && !strings.ContainsAny(fields, ` [("$`) && !strings.Contains(program, "halt")}, nil
+	return &query{
+		code:        code,
+		elementwise: iterates && !strings.ContainsAny(fields, ` [("$`) && !strings.Contains(program, "halt"),
+	}, nil
 }
 
 func plain(value any) (decoded any, err error) {

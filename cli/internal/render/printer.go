@@ -66,7 +66,8 @@ func (p *Printer) Folded(nodes nodeset.Set) {
 // Names writes one name a line.
 func (p *Printer) Names(ctx context.Context, nodes nodeset.Set) {
 	for name := range nodes.All() {
-		if p.Line(name); p.err != nil || len(p.pending) == 0 && ctx.Err() != nil {
+		p.Line(name)
+		if p.err != nil || len(p.pending) == 0 && ctx.Err() != nil {
 			return
 		}
 	}
@@ -107,7 +108,8 @@ func (p *Printer) flush() {
 			p.broken()
 		}
 	}
-	if p.pending = p.pending[:0]; cap(p.pending) > 8*flushAbove {
+	p.pending = p.pending[:0]
+	if cap(p.pending) > 8*flushAbove {
 		p.pending = nil
 	}
 }

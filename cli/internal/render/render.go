@@ -33,11 +33,14 @@ type Result struct {
 
 // Lines is the result that is a list of lines.
 func Lines(lines []string) Result {
-	return Result{Value: lines, Text: func(p *Printer) {
-		for _, line := range lines {
-			p.Line(line)
-		}
-	}}
+	return Result{
+		Value: lines,
+		Text: func(p *Printer) {
+			for _, line := range lines {
+				p.Line(line)
+			}
+		},
+	}
 }
 
 // A Format is a parsed value of -o.
@@ -51,7 +54,7 @@ type Format struct {
 func ParseFormat(text string) (Format, error) {
 	if program, ok := strings.CutPrefix(text, "jq="); ok {
 		q, err := compile(program)
-		return Format{"jq", q}, err
+		return Format{name: "jq", query: q}, err
 	}
 	switch text {
 	case "table", "wide", "json", "yaml", "nodeset", "name":
@@ -115,7 +118,8 @@ func (r *Renderer) Part(ctx context.Context, part Result) {
 // Finish writes the result, or what follows its parts.
 func (r *Renderer) Finish(ctx context.Context, result Result) error {
 	err := r.finish(ctx, result)
-	if r.printer.flush(); r.printer.err != nil {
+	r.printer.flush()
+	if r.printer.err != nil {
 		return r.printer.err
 	}
 	return err

@@ -44,7 +44,11 @@ type row struct {
 	Labels map[string]string `json:"labels"`
 }
 
-var rows = []any{row{Node: "n9", Bytes: math.MaxUint64}, &row{Node: "n10", Tags: []string{"<a>"}, Labels: map[string]string{"b": "1", "a": ""}}}
+var rows = []any{row{Node: "n9", Bytes: math.MaxUint64}, &row{
+	Node:   "n10",
+	Tags:   []string{"<a>"},
+	Labels: map[string]string{"b": "1", "a": ""},
+}}
 
 func TestEveryFormat(t *testing.T) {
 	table := render.NewTable("NODE", "+RACK", "STATE", "ERROR?")
@@ -105,7 +109,8 @@ func TestFormatsThatAreRefused(t *testing.T) {
 }
 
 func TestTablesLineUpByDisplayWidthAndCutNothing(t *testing.T) {
-	table, long := render.NewTable("A", "B"), strings.Repeat("x", 500)
+	table := render.NewTable("A", "B")
+	long := strings.Repeat("x", 500)
 	for _, cell := range []string{"漢字", "👩‍🔬", "e\u0301", "\x1b\t"} {
 		table.Add(cell, long)
 	}

@@ -36,7 +36,8 @@ func (p *Printer) Table(t *Table) {
 		lines[0] = append(lines[0], header)
 		for i, row := range t.rows {
 			cell := term.Escape(row[column])
-			lines[i+1], width = append(lines[i+1], cell), max(width, term.Width(cell))
+			lines[i+1] = append(lines[i+1], cell)
+			width = max(width, term.Width(cell))
 		}
 		widths = append(widths, width)
 	}

@@ -56,16 +56,19 @@ func AskHidden(ctx context.Context, terminal *os.File, out io.Writer, question s
 func readLine(ctx context.Context, fd int) (string, error) {
 	var line []byte
 	for buffer := make([]byte, 4096); ctx.Err() == nil; {
-		n, err := 0, error(nil)
+		n := 0
+		err := error(nil)
 		if readable(fd, 50*time.Millisecond) {
-			if n, err = unix.Read(fd, buffer); n == 0 && err == nil {
+			n, err = unix.Read(fd, buffer)
+			if n == 0 && err == nil {
 				return "", io.EOF
 			}
 		}
 		if err != nil && !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.EAGAIN) {
 			return "", err
 		}
-		if line = append(line, buffer[:max(n, 0)]...); strings.ContainsAny(string(line), "\r\n") {
+		line = append(line, buffer[:max(n, 0)]...)
+		if strings.ContainsAny(string(line), "\r\n") {
 			return strings.TrimRight(string(line), "\r\n"), nil
 		}
 	}

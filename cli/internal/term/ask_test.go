@@ -26,7 +26,10 @@ func TestEchoIsOffOnlyWhileASecretIsAskedFor(t *testing.T) {
 	for keys, want := range map[string]error{" pass word \n": nil, "\x04": io.EOF, "half": context.Canceled} {
 		keyboard, terminal, err := pty.Open()
 		require.NoError(t, err)
-		t.Cleanup(func() { _, _ = terminal.Close(), keyboard.Close() })
+		t.Cleanup(func() {
+			_ = terminal.Close()
+			_ = keyboard.Close()
+		})
 		echoes := func() bool {
 			state, err := unix.IoctlGetTermios(int(terminal.Fd()), getTermios)
 			require.NoError(t, err)
@@ -35,7 +38,8 @@ func TestEchoIsOffOnlyWhileASecretIsAskedFor(t *testing.T) {
 		ctx, interrupt := context.WithCancel(t.Context())
 		answer, err := AskHidden(ctx, File(terminal), onQuestion(func() {
 			assert.False(t, echoes())
-			if _, _ = keyboard.WriteString(keys); keys == "half" {
+			_, _ = keyboard.WriteString(keys)
+			if keys == "half" {
 				interrupt()
 			}
 		}), "Password?")

@@ -42,7 +42,8 @@ func (e *Editor) ReadLine(ctx context.Context) (_ string, err error) {
 		return "", err
 	}
 	defer func() { err = errors.Join(err, term.Restore(e.fd, before)) }()
-	d, rows := draft{versions: append(slices.Clone(e.history), ""), version: len(e.history)}, rows{fd: e.fd, out: e.out}
+	d := draft{versions: append(slices.Clone(e.history), ""), version: len(e.history)}
+	rows := rows{fd: e.fd, out: e.out}
 	for rows.show(e.prompt, ""); ; {
 		switch key, err := readKey(ctx, e.fd); {
 		case err != nil:
@@ -116,7 +117,8 @@ func (d *draft) press(key string) {
 		d.recall(min(d.version+1, len(d.versions)-1))
 	default:
 		if key[0] >= ' ' {
-			d.text, d.cursor = slices.Insert(d.text, d.cursor, key[0]), d.cursor+1
+			d.text = slices.Insert(d.text, d.cursor, key[0])
+			d.cursor = d.cursor + 1
 		}
 	}
 }
@@ -139,9 +141,14 @@ func (d *draft) wordLeft() int {
 	return bytes.LastIndexByte(bytes.TrimRight(d.text[:d.cursor], " "), ' ') + 1
 }
 
-func (d *draft) cut(from, to int) { d.text, d.cursor = slices.Delete(d.text, from, to), from }
+func (d *draft) cut(from, to int) {
+	d.text = slices.Delete(d.text, from, to)
+	d.cursor = from
+}
 
 func (d *draft) recall(version int) {
-	d.versions[d.version], d.version = string(d.text), version
-	d.text, d.cursor = []byte(d.versions[version]), len(d.versions[version])
+	d.versions[d.version] = string(d.text)
+	d.version = version
+	d.text = []byte(d.versions[version])
+	d.cursor = len(d.versions[version])
 }

@@ -15,7 +15,10 @@ import (
 func TestTheEditorReadsTheKeysOfCommonTerminals(t *testing.T) {
 	keyboard, terminal, err := pty.Open()
 	require.NoError(t, err)
-	t.Cleanup(func() { _, _ = terminal.Close(), keyboard.Close() })
+	t.Cleanup(func() {
+		_ = terminal.Close()
+		_ = keyboard.Close()
+	})
 	_, err = term.MakeRaw(int(terminal.Fd())) // so that keys can be typed ahead
 	require.NoError(t, err)
 	editor := NewEditor(terminal, io.Discard, "> ")

@@ -24,19 +24,23 @@ func (r *rows) show(before, after string) {
 		columns = 80
 	}
 	before = Escape(before)
-	text, at := before+Escape(after), cellAfter(r.shown[:r.cursor], columns)
+	text := before + Escape(after)
+	at := cellAfter(r.shown[:r.cursor], columns)
 	var out []byte
 	if same := commonStart(r.shown, text); text != r.shown {
-		if out = appendMove(out, at, cellAfter(text[:same], columns), columns); same < len(r.shown) {
+		out = appendMove(out, at, cellAfter(text[:same], columns), columns)
+		if same < len(r.shown) {
 			out = append(out, "\x1b[J"...)
 		}
-		out, at = append(out, text[same:]...), cellAfter(text, columns)
+		out = append(out, text[same:]...)
+		at = cellAfter(text, columns)
 		if at%columns == 0 { // the cursor stays in a full row until something follows
 			out = append(out, " \r"...)
 		}
 	}
 	_, _ = r.out.Write(appendMove(out, at, cellAfter(before, columns), columns)) // reading will fail too
-	r.shown, r.cursor = text, len(before)
+	r.shown = text
+	r.cursor = len(before)
 }
 
 // leave shows the text for good, and moves below it.
@@ -47,7 +51,8 @@ func (r *rows) leave(text string) {
 
 func (r *rows) clear() {
 	fmt.Fprint(r.out, "\x1b[H\x1b[2J")
-	r.shown, r.cursor = "", 0
+	r.shown = ""
+	r.cursor = 0
 }
 
 // cellAfter counts the cells that text takes, row after row. A wide character

@@ -37,7 +37,10 @@ func New(t testing.TB, columns, rows int) *Terminal {
 	term := &Terminal{TTY: tty, t: t, master: master, emulator: vt.NewEmulator(columns, rows)}
 	term.Resize(columns, rows)
 	go func() { _, _ = io.Copy(receiver{term}, master) }()
-	t.Cleanup(func() { _, _ = tty.Close(), master.Close() })
+	t.Cleanup(func() {
+		_ = tty.Close()
+		_ = master.Close()
+	})
 	return term
 }
 
@@ -96,7 +99,9 @@ func (term *Terminal) settle() {
 	before := strings.Count(term.received(), mark)
 	_, err := term.TTY.WriteString(mark)
 	require.NoError(term.t, err)
-	require.Eventually(term.t, func() bool { return strings.Count(term.received(), mark) > before }, patience, time.Millisecond)
+	require.Eventually(term.t, func() bool {
+		return strings.Count(term.received(), mark) > before
+	}, patience, time.Millisecond)
 }
 
 func (term *Terminal) received() string {

@@ -22,7 +22,7 @@ type Power struct {
 // PowerStates is the result of bmc status.
 func PowerStates(results fanout.Results[bmc.Power]) render.Result {
 	return PerNode(results, func(r fanout.Result[bmc.Power]) (Power, []string) {
-		row := Power{r.Node, r.Value.State, r.Value.Protocol, ErrorText(r.Err)}
+		row := Power{Node: r.Node, State: r.Value.State, Protocol: r.Value.Protocol, Error: ErrorText(r.Err)}
 		return row, []string{row.Node, string(row.State), string(row.Protocol), row.Error}
 	}, "NODE", "STATE", "+PROTOCOL", "ERROR?")
 }
@@ -42,7 +42,15 @@ type PowerChange struct {
 func PowerChanges(results fanout.Results[bmc.PowerChange]) render.Result {
 	result := PerNode(results, func(r fanout.Result[bmc.PowerChange]) (PowerChange, []string) {
 		c := r.Value
-		row := PowerChange{r.Node, change.OutcomeOf(r.Err), c.Before, c.Sent, c.After, c.Protocol, ErrorText(r.Err)}
+		row := PowerChange{
+			Node:     r.Node,
+			Result:   change.OutcomeOf(r.Err),
+			Before:   c.Before,
+			Sent:     c.Sent,
+			After:    c.After,
+			Protocol: c.Protocol,
+			Error:    ErrorText(r.Err),
+		}
 		if r.Err == nil && c.Sent == "" {
 			row.Result = "unchanged"
 		} else if r.Err != nil && c.Sent != "" {
@@ -75,7 +83,14 @@ func BootChanges(results fanout.Results[bmc.Boot]) render.Result {
 func boots(results fanout.Results[bmc.Boot], errorText func(error) string) render.Result {
 	return PerNode(results, func(r fanout.Result[bmc.Boot]) (Boot, []string) {
 		b := r.Value
-		row := Boot{r.Node, b.Source, b.Scope, b.Mode, b.Protocol, errorText(r.Err)}
+		row := Boot{
+			Node:     r.Node,
+			Source:   b.Source,
+			Enabled:  b.Scope,
+			Mode:     b.Mode,
+			Protocol: b.Protocol,
+			Error:    errorText(r.Err),
+		}
 		return row, []string{row.Node, string(b.Source), string(b.Scope), string(b.Mode), string(b.Protocol), row.Error}
 	}, "NODE", "SOURCE", "ENABLED", "MODE", "+PROTOCOL", "ERROR?")
 }
@@ -96,7 +111,7 @@ type Light struct {
 // Lights is the result of bmc identify.
 func Lights(results fanout.Results[bmc.Protocol]) render.Result {
 	return bmcChanged(results, PerNode(results, func(r fanout.Result[bmc.Protocol]) (Light, []string) {
-		row := Light{r.Node, change.OutcomeOf(r.Err), r.Value, ErrorText(r.Err)}
+		row := Light{Node: r.Node, Result: change.OutcomeOf(r.Err), Protocol: r.Value, Error: ErrorText(r.Err)}
 		return row, []string{row.Node, string(row.Result), string(row.Protocol), row.Error}
 	}, "NODE", "RESULT", "+PROTOCOL", "ERROR?"))
 }
@@ -111,7 +126,11 @@ type ForgottenPin struct {
 // ForgottenPins is the result of bmc forget.
 func ForgottenPins(results fanout.Results[string]) render.Result {
 	result := PerNode(results, func(r fanout.Result[string]) (ForgottenPin, []string) {
-		return ForgottenPin{r.Node, r.Value != "", r.Value}, []string{r.Node, cmp.Or(r.Value, "nothing was pinned")}
+		return ForgottenPin{
+			Node:        r.Node,
+			Forgotten:   r.Value != "",
+			Fingerprint: r.Value,
+		}, []string{r.Node, cmp.Or(r.Value, "nothing was pinned")}
 	}, "NODE", "FORGOTTEN")
 	result.Changed = results.Nodes(func(r fanout.Result[string]) bool { return r.Value != "" })
 	return result
@@ -129,7 +148,13 @@ type Echo struct {
 // Echoes is the result of bmc ping.
 func Echoes(results fanout.Results[bmc.Echo]) render.Result {
 	return PerNode(results, func(r fanout.Result[bmc.Echo]) (Echo, []string) {
-		row := Echo{r.Node, r.Value.Host, r.Err == nil, float64(r.Value.RoundTrip.Microseconds()) / 1000, ErrorText(r.Err)}
+		row := Echo{
+			Node:         r.Node,
+			BMC:          r.Value.Host,
+			Alive:        r.Err == nil,
+			Milliseconds: float64(r.Value.RoundTrip.Microseconds()) / 1000,
+			Error:        ErrorText(r.Err),
+		}
 		if !row.Alive {
 			return row, []string{row.Node, row.BMC, "no", "", row.Error}
 		}
@@ -156,7 +181,19 @@ type System struct {
 func Systems(results fanout.Results[bmc.Info]) render.Result {
 	return PerNode(results, func(r fanout.Result[bmc.Info]) (System, []string) {
 		i := r.Value
-		row := System{r.Node, i.Power, rated(i.Health), i.Manufacturer, i.Model, i.Serial, i.BIOS, i.Path, i.ResetTypes, i.BootSources, ErrorText(r.Err)}
+		row := System{
+			Node:         r.Node,
+			Power:        i.Power,
+			Health:       rated(i.Health),
+			Manufacturer: i.Manufacturer,
+			Model:        i.Model,
+			Serial:       i.Serial,
+			BIOS:         i.BIOS,
+			Path:         i.Path,
+			ResetTypes:   i.ResetTypes,
+			BootSources:  i.BootSources,
+			Error:        ErrorText(r.Err),
+		}
 		return row, []string{r.Node, string(i.Power), row.Health, i.Manufacturer, i.Model, i.Serial, i.BIOS, i.Path, strings.Join(i.ResetTypes, ","), row.Error}
 	}, "NODE", "POWER", "HEALTH", "+MANUFACTURER", "MODEL", "+SERIAL", "BIOS", "+SYSTEM", "RESET TYPES", "ERROR?")
 }

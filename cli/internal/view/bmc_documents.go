@@ -33,7 +33,7 @@ func Comparisons(comparisons []bmc.Comparison, nameHeader, valueHeader string) r
 	for _, c := range comparisons {
 		row := Comparison{Name: c.Name}
 		for _, v := range c.Values {
-			row.Values = append(row.Values, Variant{v.Value, v.Nodes, v.Nodes.Len()})
+			row.Values = append(row.Values, Variant{Value: v.Value, Nodes: v.Nodes, Count: v.Nodes.Len()})
 			table.Add(c.Name, v.Value, fmt.Sprint(v.Nodes.Len()), v.Nodes.String())
 		}
 		if !c.Absent.IsEmpty() {
@@ -72,16 +72,22 @@ func (v verbatim) MarshalJSON() ([]byte, error) { return v.body.MarshalJSON() }
 // Bodies is the result of bmc redfish get, which people read as JSON too.
 func Bodies(results fanout.Results[json.RawMessage]) render.Result {
 	answered := results.Nodes(func(r fanout.Result[json.RawMessage]) bool { return r.Err == nil })
-	return render.Result{Value: bodies{results}, Nodes: &answered, Outcomes: results.Errors(), Text: func(p *render.Printer) {
-		text, _ := render.Marshal(bodies{results}, "", "  ") // the bodies have been checked
-		p.Copy(p.Line, "", strings.NewReader(text))
-	}}
+	return render.Result{
+		Value:    bodies{results},
+		Nodes:    &answered,
+		Outcomes: results.Errors(),
+		Text: func(p *render.Printer) {
+			text, _ := render.Marshal(bodies{results}, "", "  ") // the bodies have been checked
+			p.Copy(p.Line, "", strings.NewReader(text))
+		},
+	}
 }
 
 // Posts is the result of bmc redfish post.
 func Posts(results fanout.Results[json.RawMessage]) render.Result {
 	result := bmcChanged(results, Bodies(results))
-	result.Text, result.Table = nil, render.NewTable("NODE", "RESULT", "ANSWER?")
+	result.Text = nil
+	result.Table = render.NewTable("NODE", "RESULT", "ANSWER?")
 	for _, r := range results {
 		var answer string
 		if r.Value != nil {

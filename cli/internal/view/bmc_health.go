@@ -36,10 +36,16 @@ type HealthProblem struct {
 // Healths is the result of bmc health.
 func Healths(results fanout.Results[bmc.Health]) render.Result {
 	return PerNode(results, func(r fanout.Result[bmc.Health]) (Health, []string) {
-		row := Health{Node: r.Node, Health: rated(r.Value.Severity), Protocol: r.Value.Protocol, Error: ErrorText(r.Err)}
+		row := Health{
+			Node:     r.Node,
+			Health:   rated(r.Value.Severity),
+			Protocol: r.Value.Protocol,
+			Error:    ErrorText(r.Err),
+		}
 		var texts []string
 		for _, p := range r.Value.Problems {
-			row.Problems, texts = append(row.Problems, HealthProblem(p)), append(texts, p.String())
+			row.Problems = append(row.Problems, HealthProblem(p))
+			texts = append(texts, p.String())
 		}
 		return row, []string{row.Node, row.Health, string(row.Protocol), strings.Join(texts, "; "), row.Error}
 	}, "NODE", "HEALTH", "+PROTOCOL", "PROBLEMS?", "ERROR?")
@@ -47,7 +53,12 @@ func Healths(results fanout.Results[bmc.Health]) render.Result {
 
 // listPerNode is [PerNode] for a list on each node, with a line for each item.
 // The headers are those between NODE and ERROR.
-func listPerNode[T, Item, Row any](results fanout.Results[[]T], item func(T) (Item, []string), row func(string, []Item, string) Row, headers ...string) render.Result {
+func listPerNode[T, Item, Row any](
+	results fanout.Results[[]T],
+	item func(T) (Item, []string),
+	row func(string, []Item, string) Row,
+	headers ...string,
+) render.Result {
 	table := render.NewTable(append(append([]string{"NODE"}, headers...), "ERROR?")...)
 	result := PerNode(results, func(r fanout.Result[[]T]) (Row, []string) {
 		if r.Err != nil {
@@ -100,7 +111,9 @@ func Sensors(results fanout.Results[[]bmc.Sensor]) render.Result {
 			s.Name, number(s.Value), s.Unit, rated(s.Severity),
 			number(s.LowerCritical), number(s.LowerWarning), number(s.UpperWarning), number(s.UpperCritical), s.State,
 		}
-	}, func(node string, sensors []Sensor, err string) NodeSensors { return NodeSensors{node, sensors, err} },
+	}, func(node string, sensors []Sensor, err string) NodeSensors {
+		return NodeSensors{Node: node, Sensors: sensors, Error: err}
+	},
 		"SENSOR", "VALUE", "UNIT", "HEALTH", "LOW-CRIT?", "LOW-WARN?", "HIGH-WARN?", "HIGH-CRIT?", "STATE?")
 }
 
@@ -127,6 +140,8 @@ func BMCEvents(results fanout.Results[[]bmc.LogEntry]) render.Result {
 			when = e.Time.Format(time.RFC3339)
 		}
 		return BMCEvent(e), []string{e.ID, when, rated(e.Severity), e.Message}
-	}, func(node string, entries []BMCEvent, err string) NodeEvents { return NodeEvents{node, entries, err} },
+	}, func(node string, entries []BMCEvent, err string) NodeEvents {
+		return NodeEvents{Node: node, Entries: entries, Error: err}
+	},
 		"+ID", "TIME", "SEVERITY", "MESSAGE")
 }

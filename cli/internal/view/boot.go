@@ -26,12 +26,13 @@ type linkState struct {
 }
 
 func (v linkView) state(linked, dangling bool, err error) linkState {
-	s := linkState{change.OutcomeOf(err), dangling, ErrorText(err)}
+	s := linkState{Result: change.OutcomeOf(err), Dangling: dangling, Error: ErrorText(err)}
 	switch {
 	case v == linksRead:
 		s.Result = ""
 	case v == linksRemoved && err == nil && linked:
-		s.Result, s.Dangling = "removed", false
+		s.Result = "removed"
+		s.Dangling = false
 	case v == linksRemoved && err == nil:
 		s.Result = "unchanged"
 	}
@@ -75,10 +76,18 @@ func (v linkView) boot(results fanout.Results[provision.BootLinks]) render.Resul
 	linked := func(r fanout.Result[provision.BootLinks]) bool { return r.Value.Once+r.Value.Persistent != "" }
 	result := PerNode(results, func(r fanout.Result[provision.BootLinks]) (BootLinks, []string) {
 		l := r.Value
-		row := BootLinks{r.Node, l.Address, l.Once, l.Persistent, v.state(linked(r), l.Dangling, r.Err)}
+		row := BootLinks{
+			Node:       r.Node,
+			Address:    l.Address,
+			Once:       l.Once,
+			Persistent: l.Persistent,
+			linkState:  v.state(linked(r), l.Dangling, r.Err),
+		}
 		return row, row.cells(r.Node, l.Address, l.Once, l.Persistent)
 	}, "NODE", "RESULT?", "ADDRESS", "ONCE", "PERSISTENT", "NOTE?", "ERROR?")
-	result.Changed = results.Nodes(func(r fanout.Result[provision.BootLinks]) bool { return v != linksRead && r.Err == nil && linked(r) })
+	result.Changed = results.Nodes(func(r fanout.Result[provision.BootLinks]) bool {
+		return v != linksRead && r.Err == nil && linked(r)
+	})
 	return result
 }
 
@@ -109,7 +118,13 @@ func GRUBLinksRemoved(results fanout.Results[provision.GRUBLink]) render.Result 
 func (v linkView) grub(results fanout.Results[provision.GRUBLink]) render.Result {
 	result := PerNode(results, func(r fanout.Result[provision.GRUBLink]) (GRUBLink, []string) {
 		l := r.Value
-		row := GRUBLink{r.Node, l.Address, l.Path, l.Target, v.state(l.Target != "", l.Dangling, r.Err)}
+		row := GRUBLink{
+			Node:      r.Node,
+			Address:   l.Address,
+			Link:      l.Path,
+			Target:    l.Target,
+			linkState: v.state(l.Target != "", l.Dangling, r.Err),
+		}
 		return row, row.cells(r.Node, l.Address, l.Path, l.Target)
 	}, "NODE", "RESULT?", "ADDRESS", "LINK", "TARGET", "NOTE?", "ERROR?")
 	result.Changed = results.Nodes(func(r fanout.Result[provision.GRUBLink]) bool {

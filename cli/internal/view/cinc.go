@@ -20,7 +20,7 @@ type Solo struct {
 // Solos is the result of cinc show.
 func Solos(results fanout.Results[provision.Solo]) render.Result {
 	return PerNode(results, func(r fanout.Result[provision.Solo]) (Solo, []string) {
-		row := Solo{r.Node, r.Value.URL, r.Value.RunList, ErrorText(r.Err)}
+		row := Solo{Node: r.Node, URL: r.Value.URL, RunList: r.Value.RunList, Error: ErrorText(r.Err)}
 		return row, []string{row.Node, row.URL, strings.Join(row.RunList, ","), row.Error}
 	}, "NODE", "URL", "RUN LIST", "ERROR?")
 }
@@ -39,7 +39,14 @@ type CincExecution struct {
 func CincExecutions(results fanout.Results[fanout.Execution]) render.Result {
 	result := PerNode(results, func(r execResult) (CincExecution, []string) {
 		x := r.Value
-		row := CincExecution{r.Node, change.OutcomeOf(r.Err), x.ExitCode, output{x.Stdout}, output{x.Stderr}, ""}
+		row := CincExecution{
+			Node:     r.Node,
+			Result:   change.OutcomeOf(r.Err),
+			ExitCode: x.ExitCode,
+			Stdout:   output{x.Stdout},
+			Stderr:   output{x.Stderr},
+			Error:    "",
+		}
 		if r.Err != nil {
 			row.Error = failure(r)
 		}

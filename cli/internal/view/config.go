@@ -48,7 +48,12 @@ func newSettings(settings []cluster.Setting) []Setting {
 	for i, s := range settings {
 		rows[i] = Setting{Path: s.Path, Description: s.Description}
 		for rank, v := range s.Values {
-			if value := (SettingValue{v.JSON, string(v.Layer), v.Source, v.Line}); rank == 0 {
+			if value := (SettingValue{
+				Value:  v.JSON,
+				Layer:  string(v.Layer),
+				Source: v.Source,
+				Line:   v.Line,
+			}); rank == 0 {
 				rows[i].SettingValue = value
 			} else {
 				rows[i].Overrides = append(rows[i].Overrides, value)
@@ -60,7 +65,8 @@ func newSettings(settings []cluster.Setting) []Setting {
 
 // Settings is the result of config view --show-sources.
 func Settings(settings []cluster.Setting) render.Result {
-	rows, table := newSettings(settings), render.NewTable("PATH", "VALUE", "LAYER", "SOURCE")
+	rows := newSettings(settings)
+	table := render.NewTable("PATH", "VALUE", "LAYER", "SOURCE")
 	for _, s := range rows {
 		table.Add(s.Path, s.text(), s.Layer, s.place())
 	}
@@ -70,22 +76,26 @@ func Settings(settings []cluster.Setting) render.Result {
 // Explanation is the result of config explain.
 func Explanation(settings []cluster.Setting) render.Result {
 	rows := newSettings(settings)
-	return render.Result{Value: rows, Text: func(p *render.Printer) {
-		for i, s := range rows {
-			if i > 0 {
-				p.Line("")
+	return render.Result{
+		Value: rows,
+		Text: func(p *render.Printer) {
+			for i, s := range rows {
+				if i > 0 {
+					p.Line("")
+				}
+				p.Line("# " + s.Description)
+				if s.Value == nil {
+					p.Linef("%s is not set", s.Path)
+					continue
+				}
+				p.Linef("%s: %s", s.Path, s.text())
+				p.Linef("  from %s", s.origin())
+				for _, lower := range s.Overrides {
+					p.Linef("  overrides %s from %s", lower.text(), lower.origin())
+				}
 			}
-			if p.Line("# " + s.Description); s.Value == nil {
-				p.Linef("%s is not set", s.Path)
-				continue
-			}
-			p.Linef("%s: %s", s.Path, s.text())
-			p.Linef("  from %s", s.origin())
-			for _, lower := range s.Overrides {
-				p.Linef("  overrides %s from %s", lower.text(), lower.origin())
-			}
-		}
-	}}
+		},
+	}
 }
 
 // Context is the JSON of a context.
@@ -98,10 +108,12 @@ type Context struct {
 
 // Contexts is the result of config contexts.
 func Contexts(contexts []cluster.Context) render.Result {
-	rows, table := make([]Context, len(contexts)), render.NewTable("NAME", "CLUSTER", "USER?", "CURRENT")
+	rows := make([]Context, len(contexts))
+	table := render.NewTable("NAME", "CLUSTER", "USER?", "CURRENT")
 	for i, c := range contexts {
 		var mark string
-		if rows[i] = Context(c); c.Current {
+		rows[i] = Context(c)
+		if c.Current {
 			mark = "*"
 		}
 		table.Add(c.Name, c.Cluster, c.User, mark)
@@ -118,7 +130,10 @@ func ContextSwitched(name, file string) render.Result {
 		Context string `json:"context"`
 		File    string `json:"file"`
 	}{name, file}
-	return render.Result{Value: value, Text: func(p *render.Printer) { p.Linef("the context is now %s (%s)", name, file) }}
+	return render.Result{
+		Value: value,
+		Text:  func(p *render.Printer) { p.Linef("the context is now %s (%s)", name, file) },
+	}
 }
 
 // StarterFiles is the result of config init.
@@ -126,10 +141,13 @@ func StarterFiles(files []string) render.Result {
 	if len(files) == 0 {
 		return render.Result{}
 	}
-	return render.Result{Value: files, Text: func(p *render.Printer) {
-		for _, file := range files {
-			p.Line("wrote " + file)
-		}
-		p.ErrLine("clusterctl: next, list your nodes in inventory.yaml, and run: clusterctl doctor --remote")
-	}}
+	return render.Result{
+		Value: files,
+		Text: func(p *render.Printer) {
+			for _, file := range files {
+				p.Line("wrote " + file)
+			}
+			p.ErrLine("clusterctl: next, list your nodes in inventory.yaml, and run: clusterctl doctor --remote")
+		},
+	}
 }

@@ -30,7 +30,13 @@ func Transfers(results fanout.Results[transport.Transfer]) render.Result {
 			}
 			return row, []string{row.Node, row.Result, "", "", row.Error}
 		}
-		row := Transfer{Node: r.Node, Result: "unchanged", Files: r.Value.Files, Changed: r.Value.Changed, Bytes: r.Value.Bytes}
+		row := Transfer{
+			Node:    r.Node,
+			Result:  "unchanged",
+			Files:   r.Value.Files,
+			Changed: r.Value.Changed,
+			Bytes:   r.Value.Bytes,
+		}
 		if changed(r) {
 			row.Result = "changed"
 		}

@@ -26,9 +26,16 @@ type DHCPHost struct {
 
 func dhcpHostOf(node string, h provision.DHCPDeclaration) DHCPHost {
 	row := DHCPHost{
-		Node: node, Declaration: h.Name, Addresses: []string{}, MACs: []string{}, ClientID: h.ClientID.String(),
-		BootFiles: append([]string{}, h.BootFiles...), NextServers: append([]string{}, h.NextServers...),
-		Ignored: h.Ignored, File: h.File, Line: h.Line,
+		Node:        node,
+		Declaration: h.Name,
+		Addresses:   []string{},
+		MACs:        []string{},
+		ClientID:    h.ClientID.String(),
+		BootFiles:   append([]string{}, h.BootFiles...),
+		NextServers: append([]string{}, h.NextServers...),
+		Ignored:     h.Ignored,
+		File:        h.File,
+		Line:        h.Line,
 	}
 	for _, address := range h.Addresses {
 		row.Addresses = append(row.Addresses, address.String())
@@ -49,8 +56,10 @@ func DHCPHosts(hosts []provision.DHCPHost) render.Result {
 	table := render.NewTable("NODE", "DECLARATION", "ADDRESS", "MAC", "GUID?", "BOOT FILE", "NOTE?", "+NEXT SERVER", "+CLIENT ID?", "+WHERE")
 	var names []string
 	for i, host := range hosts {
-		h, note := dhcpHostOf(host.Node, host.Declaration), ""
-		if rows[i] = h; h.Ignored {
+		h := dhcpHostOf(host.Node, host.Declaration)
+		note := ""
+		rows[i] = h
+		if h.Ignored {
 			note = "ignored"
 		}
 		if h.Node != "" {
@@ -72,14 +81,20 @@ type DHCPFinding struct {
 
 // DHCPFindings is the result of dhcp check.
 func DHCPFindings(findings provision.DHCPFindings, declarations int) render.Result {
-	rows, table := make([]DHCPFinding, len(findings)), render.NewTable("PROBLEM", "NODES", "DETAIL")
+	rows := make([]DHCPFinding, len(findings))
+	table := render.NewTable("PROBLEM", "NODES", "DETAIL")
 	var nodes nodeset.Set
 	for i, f := range findings {
-		rows[i], nodes = DHCPFinding{f.Problem, f.Nodes, f.Text}, nodes.Union(f.Nodes)
+		rows[i] = DHCPFinding{Problem: f.Problem, Nodes: f.Nodes, Detail: f.Text}
+		nodes = nodes.Union(f.Nodes)
 		table.Add(string(f.Problem), f.Nodes.String(), f.Text)
 	}
 	if len(findings) == 0 {
-		return render.Result{Value: rows, Nodes: &nodes, Text: func(p *render.Printer) { p.Line("No problem in " + Count(declarations, "declaration")) }}
+		return render.Result{
+			Value: rows,
+			Nodes: &nodes,
+			Text:  func(p *render.Printer) { p.Line("No problem in " + Count(declarations, "declaration")) },
+		}
 	}
 	return render.Result{Value: rows, Table: table, Nodes: &nodes}
 }
@@ -99,18 +114,21 @@ type DHCPFile struct {
 // DHCPConfig is the result of dhcp config. Several files each get a heading, which
 // is a comment in all formats.
 func DHCPConfig(config *provision.DHCPConfig) render.Result {
-	value := DHCPFiles{config.Format, make([]DHCPFile, len(config.Files))}
+	value := DHCPFiles{Format: config.Format, Files: make([]DHCPFile, len(config.Files))}
 	for i, file := range config.Files {
 		value.Files[i] = DHCPFile(file)
 	}
-	return render.Result{Value: value, Text: func(p *render.Printer) {
-		for _, file := range config.Files {
-			if len(config.Files) > 1 {
-				p.Line("# ==> " + file.Path + " <==")
+	return render.Result{
+		Value: value,
+		Text: func(p *render.Printer) {
+			for _, file := range config.Files {
+				if len(config.Files) > 1 {
+					p.Line("# ==> " + file.Path + " <==")
+				}
+				for line := range strings.Lines(file.Text) {
+					p.Line(strings.TrimSuffix(line, "\n"))
+				}
 			}
-			for line := range strings.Lines(file.Text) {
-				p.Line(strings.TrimSuffix(line, "\n"))
-			}
-		}
-	}}
+		},
+	}
 }

@@ -39,11 +39,17 @@ type DNSAlias struct {
 
 // newDNSAnswer also gives the cells for its addresses and their reverse names.
 func newDNSAnswer(r fanout.Result[cluster.NodeRecords]) (_ DNSAnswer, addresses, reverse string) {
-	answer := DNSAnswer{Name: r.Value.Name, CNAMEs: r.Value.Aliases, Warnings: r.Value.Warnings, Error: ErrorText(r.Err)}
+	answer := DNSAnswer{
+		Name:     r.Value.Name,
+		CNAMEs:   r.Value.Aliases,
+		Warnings: r.Value.Warnings,
+		Error:    ErrorText(r.Err),
+	}
 	var ips, names []string
 	for _, a := range r.Value.Addresses {
-		answer.Addresses = append(answer.Addresses, DNSAddress{a.IP.String(), a.Names})
-		ips, names = append(ips, a.IP.String()), append(names, a.Names...)
+		answer.Addresses = append(answer.Addresses, DNSAddress{Address: a.IP.String(), Reverse: a.Names})
+		ips = append(ips, a.IP.String())
+		names = append(names, a.Names...)
 	}
 	return answer, strings.Join(ips, ","), strings.Join(names, ",")
 }
@@ -52,7 +58,7 @@ func newDNSAnswer(r fanout.Result[cluster.NodeRecords]) (_ DNSAnswer, addresses,
 func DNSRecords(results []fanout.Result[cluster.NodeRecords]) render.Result {
 	return PerNode(results, func(r fanout.Result[cluster.NodeRecords]) (DNSNode, []string) {
 		a, addresses, reverse := newDNSAnswer(r)
-		return DNSNode{r.Node, a}, []string{r.Node, a.Name, strings.Join(a.CNAMEs, " -> "), addresses, reverse, strings.Join(a.Warnings, "; "), a.Error}
+		return DNSNode{Node: r.Node, DNSAnswer: a}, []string{r.Node, a.Name, strings.Join(a.CNAMEs, " -> "), addresses, reverse, strings.Join(a.Warnings, "; "), a.Error}
 	}, "NODE", "NAME", "LEADS TO?", "ADDRESS", "REVERSE", "WARNING?", "ERROR?")
 }
 
@@ -62,9 +68,10 @@ func DNSAliases(results []fanout.Result[cluster.NodeRecords]) render.Result {
 	result := PerNode(results, func(r fanout.Result[cluster.NodeRecords]) (DNSAlias, []string) {
 		a, addresses, reverse := newDNSAnswer(r)
 		behind = behind.Union(r.Value.Nodes)
-		return DNSAlias{r.Node, a, r.Value.Nodes},
+		return DNSAlias{Alias: r.Node, DNSAnswer: a, NodeSet: r.Value.Nodes},
 			[]string{r.Node, strings.Join(a.CNAMEs, " -> "), addresses, reverse, r.Value.Nodes.String(), strings.Join(a.Warnings, "; "), a.Error}
 	}, "ALIAS", "LEADS TO", "ADDRESS", "+REVERSE", "NODES", "WARNING?", "ERROR?")
-	result.Nodes, result.Outcomes = &behind, nil
+	result.Nodes = &behind
+	result.Outcomes = nil
 	return result
 }

@@ -16,12 +16,14 @@ type Check struct {
 
 // Checks is the result of doctor. The fixes follow the table, where the eye ends up.
 func Checks(report doctor.Report) render.Result {
-	rows, table := make([]Check, len(report)), render.NewTable("STATUS", "ROLE", "CHECK", "DETAIL")
+	rows := make([]Check, len(report))
+	table := render.NewTable("STATUS", "ROLE", "CHECK", "DETAIL")
 	var fixes []string
 	for i, c := range report {
-		rows[i] = Check{c.Role, c.Name, c.Status, c.Detail, c.Fix}
+		rows[i] = Check{Role: c.Role, Check: c.Name, Status: c.Status, Detail: c.Detail, Fix: c.Fix}
 		table.Add(string(c.Status), c.Role, c.Name, c.Detail)
-		if fix := "  " + c.Role + ", " + c.Name + ": " + c.Fix; c.Fix != "" && (fixes == nil || fixes[len(fixes)-1] != fix) {
+		fix := "  " + c.Role + ", " + c.Name + ": " + c.Fix
+		if c.Fix != "" && (fixes == nil || fixes[len(fixes)-1] != fix) {
 			fixes = append(fixes, fix)
 		}
 	}

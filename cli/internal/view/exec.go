@@ -44,7 +44,8 @@ func (o output) MarshalText() ([]byte, error) {
 
 // failure is the ending with its cause, and the node's last word on stderr.
 func failure(r execResult) string {
-	ending, text := fanout.EndingOf(r.Err), ChangeErrorText(r.Err)
+	ending := fanout.EndingOf(r.Err)
+	text := ChangeErrorText(r.Err)
 	if !strings.HasPrefix(text, string(ending)) {
 		text = string(ending) + ": " + text
 	}
@@ -60,8 +61,12 @@ func ExecPart(r execResult) render.Result {
 	x := r.Value
 	return render.Result{
 		Value: Execution{
-			Target:   Target{r.Node, x.Target.Hostname(), x.Target.User},
-			ExitCode: x.ExitCode, Ending: fanout.EndingOf(r.Err), Stdout: output{x.Stdout}, Stderr: output{x.Stderr}, Error: ChangeErrorText(r.Err),
+			Target:   Target{Name: r.Node, Host: x.Target.Hostname(), User: x.Target.User},
+			ExitCode: x.ExitCode,
+			Ending:   fanout.EndingOf(r.Err),
+			Stdout:   output{x.Stdout},
+			Stderr:   output{x.Stderr},
+			Error:    ChangeErrorText(r.Err),
 		},
 		Text: func(p *render.Printer) {
 			p.Copy(p.Line, r.Node+": ", x.Stdout.Reader())
@@ -81,7 +86,8 @@ func Dedup(results fanout.Results[fanout.Execution], diff bool) func(*render.Pri
 	return func(p *render.Printer) {
 		groups := fanout.Dedup(results)
 		for i, g := range groups {
-			nodes, x := g.Nodes.String(), g.First.Value
+			nodes := g.Nodes.String()
+			x := g.First.Value
 			p.Linef("%s (%d): %s", nodes, g.Nodes.Len(), fanout.EndingOf(g.First.Err))
 			if answered := x.ExitCode != 255 || x.Stdout.Len() > 0; diff && i > 0 && answered {
 				largest := groups[0]

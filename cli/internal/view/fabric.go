@@ -21,7 +21,8 @@ func perPart[T, Row any](results fanout.Results[[]T], errorText func(error) stri
 	var rows []Row
 	table := render.NewTable(headers...)
 	for _, r := range results {
-		parts, problem := r.Value, errorText(r.Err)
+		parts := r.Value
+		problem := errorText(r.Err)
 		if len(parts) == 0 {
 			parts = make([]T, 1)
 		}
@@ -57,7 +58,15 @@ type PortGUID struct {
 // PortGUIDs is the result of fabric guid.
 func PortGUIDs(results fanout.Results[[]fabric.Identity]) render.Result {
 	return perPart(results, ErrorText, func(node string, id fabric.Identity, problem string) (PortGUID, []string) {
-		row, source := PortGUID{node, unlessZero(id.GUID), id.Hardware.String(), id.Source, id.Guessed, problem}, id.Source
+		row := PortGUID{
+			Node:    node,
+			GUID:    unlessZero(id.GUID),
+			Address: id.Hardware.String(),
+			Source:  id.Source,
+			Guessed: id.Guessed,
+			Error:   problem,
+		}
+		source := id.Source
 		if id.Guessed {
 			source += ", from a MAC"
 		}
@@ -85,8 +94,18 @@ type Link struct {
 func Links(results fanout.Results[[]fabric.Link]) render.Result {
 	return perPart(results, ErrorText, func(node string, l fabric.Link, problem string) (Link, []string) {
 		row := Link{
-			node, unlessZero(l.GUID), l.State, l.Physical, l.Width, l.Speed, l.CouldBe, l.LID,
-			l.Peer.Description, unlessZero(l.Peer.GUID), l.Peer.Number, problem,
+			Node:       node,
+			GUID:       unlessZero(l.GUID),
+			State:      l.State,
+			Physical:   l.Physical,
+			Width:      l.Width,
+			Speed:      l.Speed,
+			CouldBe:    l.CouldBe,
+			LID:        l.LID,
+			Switch:     l.Peer.Description,
+			SwitchGUID: unlessZero(l.Peer.GUID),
+			SwitchPort: l.Peer.Number,
+			Error:      problem,
 		}
 		return row, []string{string(l.State), l.Width, l.Speed, row.Switch, unlessZero(row.SwitchPort), row.GUID, unlessZero(l.LID), l.CouldBe}
 	}, "NODE", "STATE", "WIDTH", "SPEED", "SWITCH", "PORT", "+GUID", "+LID", "COULD BE?", "ERROR?")
@@ -104,10 +123,18 @@ type PortCounters struct {
 
 // portCounters has a table show only the counters that are not zero.
 func portCounters(node string, p fabric.PortCounters, problem string) (PortCounters, []string) {
-	row := PortCounters{node, p.Description, unlessZero(p.GUID), p.Number, map[string]uint64{}, problem}
+	row := PortCounters{
+		Node:        node,
+		Description: p.Description,
+		GUID:        unlessZero(p.GUID),
+		Port:        p.Number,
+		Counters:    map[string]uint64{},
+		Error:       problem,
+	}
 	var counted string
 	for _, c := range p.Counters {
-		if row.Counters[c.Name] = c.Value; c.Value > 0 {
+		row.Counters[c.Name] = c.Value
+		if c.Value > 0 {
 			counted += " " + c.Name + "=" + strconv.FormatUint(c.Value, 10)
 		}
 	}
@@ -136,7 +163,8 @@ func Counters(results fanout.Results[[]fabric.PortCounters], values bool) render
 		}
 	}
 	plain := render.Lines(lines)
-	plain.Nodes, plain.Outcomes = result.Nodes, result.Outcomes
+	plain.Nodes = result.Nodes
+	plain.Outcomes = result.Outcomes
 	return plain
 }
 
@@ -145,7 +173,8 @@ func FabricErrors(report fabric.ErrorReport, values bool) render.Result {
 	if !values {
 		return render.Lines(append([]string{}, report.Lines...))
 	}
-	rows, table := []PortCounters{}, render.NewTable("DEVICE", "PORT", "+GUID", "COUNTED")
+	rows := []PortCounters{}
+	table := render.NewTable("DEVICE", "PORT", "+GUID", "COUNTED")
 	for _, p := range report.Ports {
 		row, cells := portCounters("", p, "")
 		rows = append(rows, row)

@@ -27,13 +27,25 @@ func AdapterPorts(results fanout.Results[[]fabric.Adapter]) render.Result {
 		var rows []AdapterPort
 		for _, a := range r.Value {
 			for _, p := range a.Ports {
-				rows = append(rows, AdapterPort{r.Node, a.Device, p.Number, p.State, p.Physical, p.Rate, p.LinkLayer, p.LID, unlessZero(p.GUID), ""})
+				rows = append(rows, AdapterPort{
+					Node:      r.Node,
+					Device:    a.Device,
+					Port:      p.Number,
+					State:     p.State,
+					Physical:  p.Physical,
+					Rate:      p.Rate,
+					LinkLayer: p.LinkLayer,
+					LID:       p.LID,
+					GUID:      unlessZero(p.GUID),
+					Error:     "",
+				})
 			}
 		}
 		ports = append(ports, fanout.Result[[]AdapterPort]{Node: r.Node, Value: rows, Err: r.Err})
 	}
 	return perPart(ports, ErrorText, func(node string, p AdapterPort, problem string) (AdapterPort, []string) {
-		p.Node, p.Error = node, problem
+		p.Node = node
+		p.Error = problem
 		return p, []string{p.Device, unlessZero(p.Port), string(p.State), p.Physical, unlessZero(p.Rate), p.LinkLayer, unlessZero(p.LID), p.GUID}
 	}, "NODE", "DEVICE", "PORT", "STATE", "PHYSICAL", "GB/S", "LAYER", "+LID", "+GUID", "ERROR?")
 }
@@ -50,7 +62,13 @@ type Adapter struct {
 // AdapterFirmware is the result of hca firmware.
 func AdapterFirmware(results fanout.Results[[]fabric.Adapter]) render.Result {
 	return perPart(results, ErrorText, func(node string, a fabric.Adapter, problem string) (Adapter, []string) {
-		return Adapter{node, a.Device, a.Model, a.Firmware, problem}, []string{a.Device, a.Model, a.Firmware}
+		return Adapter{
+			Node:     node,
+			Device:   a.Device,
+			Model:    a.Model,
+			Firmware: a.Firmware,
+			Error:    problem,
+		}, []string{a.Device, a.Model, a.Firmware}
 	}, "NODE", "DEVICE", "MODEL", "FIRMWARE", "ERROR?")
 }
 
@@ -73,7 +91,20 @@ type Cable struct {
 // Cables is the result of hca cable.
 func Cables(results fanout.Results[[]fabric.Cable]) render.Result {
 	return perPart(results, ErrorText, func(node string, c fabric.Cable, problem string) (Cable, []string) {
-		return Cable{node, c.Device, c.State, c.Speed, c.Type, c.Length, c.Vendor, c.Part, c.Serial, c.Temperature, c.Recommendation, problem},
+		return Cable{
+				Node:           node,
+				Device:         c.Device,
+				State:          c.State,
+				Speed:          c.Speed,
+				Type:           c.Type,
+				Length:         c.Length,
+				Vendor:         c.Vendor,
+				Part:           c.Part,
+				Serial:         c.Serial,
+				Temperature:    c.Temperature,
+				Recommendation: c.Recommendation,
+				Error:          problem,
+			},
 			[]string{c.Device, c.State, c.Speed, c.Vendor, c.Part, c.Serial, c.Length, c.Type, c.Temperature, c.Recommendation}
 	}, "NODE", "DEVICE", "STATE", "SPEED", "VENDOR", "PART", "SERIAL", "METRES", "+TYPE", "+TEMPERATURE?", "+RECOMMENDATION?", "ERROR?")
 }
@@ -101,6 +132,12 @@ func AdapterSettingsChanged(results fanout.Results[[]fabric.Setting]) render.Res
 
 func adapterSettings(results fanout.Results[[]fabric.Setting], errorText func(error) string) render.Result {
 	return perPart(results, errorText, func(node string, s fabric.Setting, problem string) (AdapterSetting, []string) {
-		return AdapterSetting{node, s.Device, s.Name, s.Value, problem}, []string{s.Device, s.Name, s.Value}
+		return AdapterSetting{
+			Node:   node,
+			Device: s.Device,
+			Name:   s.Name,
+			Value:  s.Value,
+			Error:  problem,
+		}, []string{s.Device, s.Name, s.Value}
 	}, "NODE", "DEVICE", "NAME", "NEXT BOOT", "ERROR?")
 }

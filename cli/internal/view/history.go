@@ -31,7 +31,20 @@ type PastChange struct {
 
 // newPastChange also words the outcome for people.
 func newPastChange(p record.Change) (_ PastChange, outcome string) {
-	row := PastChange{p.Time, p.Ended, p.User, p.Context, p.Action, p.Nodes, "mixed", map[change.Outcome]nodeset.Set{}, p.Forced, p.Notes, p.Reason, p.Trace}
+	row := PastChange{
+		Time:     p.Time,
+		Ended:    p.Ended,
+		User:     p.User,
+		Context:  p.Context,
+		Action:   p.Action,
+		NodeSet:  p.Nodes,
+		Outcome:  "mixed",
+		Outcomes: map[change.Outcome]nodeset.Set{},
+		Forced:   p.Forced,
+		Notes:    p.Notes,
+		Reason:   p.Reason,
+		Trace:    p.Trace,
+	}
 	maps.Copy(row.Outcomes, p.Outcomes)
 	outcomes := slices.Sorted(maps.Keys(p.Outcomes))
 	switch {
@@ -56,11 +69,13 @@ func History(changes []record.Change, withContext bool) render.Result {
 		context = "CONTEXT"
 	}
 	table := render.NewTable("TIME", "+TOOK", "USER", context, "+TRACE", "ACTION", "NODES", "FORCED?", "OUTCOME", "+NOTES?")
-	rows, sets := make([]PastChange, len(changes)), make([]nodeset.Set, len(changes))
+	rows := make([]PastChange, len(changes))
+	sets := make([]nodeset.Set, len(changes))
 	for i, p := range changes {
 		var outcome, took string
 		rows[i], outcome = newPastChange(p)
-		if sets[i] = p.Nodes; !p.Ended.IsZero() {
+		sets[i] = p.Nodes
+		if !p.Ended.IsZero() {
 			took = p.Ended.Sub(p.Time).Round(10 * time.Millisecond).String()
 		}
 		table.Add(p.Time.Local().Format(time.DateTime), took, p.User, p.Context, p.Trace, p.Action, p.Nodes.String(), p.Forced.String(), outcome, strings.Join(p.Notes, "; "))

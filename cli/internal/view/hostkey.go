@@ -18,7 +18,9 @@ type HostKey struct {
 	Key         string `json:"key"`
 }
 
-func hostKeyOf(key sshclient.HostKey) HostKey { return HostKey{key.Type, key.Fingerprint, key.Base64} }
+func hostKeyOf(key sshclient.HostKey) HostKey {
+	return HostKey{Type: key.Type, Fingerprint: key.Fingerprint, Key: key.Base64}
+}
 
 // HostKeyLine is the JSON of a line of the host key file.
 type HostKeyLine struct {
@@ -36,7 +38,14 @@ func HostKeyLines(results fanout.Results[[]sshclient.KeyLine]) render.Result {
 	table := render.NewTable("NODE?", "LINE", "HOSTS", "TYPE", "FINGERPRINT", "MARKER?", "+KEY")
 	for _, r := range results {
 		for _, line := range r.Value {
-			row := HostKeyLine{r.Node, line.Number, line.Marker, line.Hosts, line.Hosts == nil, hostKeyOf(line.HostKey)}
+			row := HostKeyLine{
+				Node:    r.Node,
+				Line:    line.Number,
+				Marker:  line.Marker,
+				Hosts:   line.Hosts,
+				Hashed:  line.Hosts == nil,
+				HostKey: hostKeyOf(line.HostKey),
+			}
 			hosts := strings.Join(row.Hosts, ",")
 			if row.Hashed {
 				hosts = "(hashed)"
@@ -78,9 +87,11 @@ func hostKeysOf(r fanout.Result[hostkey.Finding]) HostKeys {
 	case class == fault.Failed && f.Verdict != "" && !f.Verdict.Trusted():
 		row.Status = string(f.Verdict)
 	case class == fault.Unreachable, class == fault.Interrupted:
-		row.Status, row.Error = class.String(), ErrorText(r.Err)
+		row.Status = class.String()
+		row.Error = ErrorText(r.Err)
 	case r.Err != nil:
-		row.Status, row.Error = "failed", ErrorText(r.Err)
+		row.Status = "failed"
+		row.Error = ErrorText(r.Err)
 	case f.Effect != "":
 		row.Status = string(f.Effect)
 	case f.Verdict != "":
@@ -105,7 +116,9 @@ func HostKeyFindings(found hostkey.Findings) render.Result {
 		}
 		return row, []string{row.Node, row.Host, row.Status, strings.Join(fingerprints, ","), detail}
 	}, "NODE", "HOST", "STATUS", "+FINGERPRINTS", "DETAIL?")
-	result.Changed = found.Nodes(func(r fanout.Result[hostkey.Finding]) bool { return r.Err == nil && r.Value.Effect.Writes() })
+	result.Changed = found.Nodes(func(r fanout.Result[hostkey.Finding]) bool {
+		return r.Err == nil && r.Value.Effect.Writes()
+	})
 	return result
 }
 

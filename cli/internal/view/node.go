@@ -37,8 +37,16 @@ type NodeOutlet struct {
 
 func newInventoryNode(n cluster.Node) InventoryNode {
 	row := InventoryNode{
-		Node: n.Name, Host: n.Host, BMC: n.BMC, Rack: n.Rack, Level: n.Level, Attributes: n.Attributes,
-		MACs: []string{}, CID: n.CID, BootPath: n.BootPath, Outlets: []NodeOutlet{},
+		Node:       n.Name,
+		Host:       n.Host,
+		BMC:        n.BMC,
+		Rack:       n.Rack,
+		Level:      n.Level,
+		Attributes: n.Attributes,
+		MACs:       []string{},
+		CID:        n.CID,
+		BootPath:   n.BootPath,
+		Outlets:    []NodeOutlet{},
 	}
 	if n.Address.IsValid() {
 		row.Address = n.Address.String()
@@ -72,11 +80,13 @@ func foldNames(names []string) *nodeset.Set {
 
 // InventoryNodes is the result of node list.
 func InventoryNodes(nodes []cluster.Node) render.Result {
-	rows, names := make([]InventoryNode, len(nodes)), make([]string, len(nodes))
+	rows := make([]InventoryNode, len(nodes))
+	names := make([]string, len(nodes))
 	table := render.NewTable("NODE", "+HOST", "RACK?", "LEVEL?", "ADDRESS?", "BMC?", "+MACS?", "+CID?", "+BOOT PATH?", "ATTRIBUTES?")
 	for i, node := range nodes {
 		n := newInventoryNode(node)
-		rows[i], names[i] = n, n.Node
+		rows[i] = n
+		names[i] = n.Node
 		table.Add(n.Node, n.Host, n.Rack, n.Level, n.Address, n.BMC, strings.Join(n.MACs, ","), n.CID, n.BootPath, strings.Join(n.otherAttributes(), ","))
 	}
 	return render.Result{Value: rows, Table: table, Nodes: foldNames(names)}
@@ -92,18 +102,29 @@ type NodeDescription struct {
 
 // NodeDescriptions is the result of node describe.
 func NodeDescriptions(nodes []cluster.Description) render.Result {
-	rows, names := make([]NodeDescription, len(nodes)), make([]string, len(nodes))
+	rows := make([]NodeDescription, len(nodes))
+	names := make([]string, len(nodes))
 	for i, d := range nodes {
-		rows[i], names[i] = NodeDescription{newInventoryNode(d.Node), d.BootRules, d.Groups, d.Protected}, d.Name
-	}
-	return render.Result{Value: rows, Nodes: foldNames(names), Text: func(p *render.Printer) {
-		for i, d := range rows {
-			if i > 0 {
-				p.Line("")
-			}
-			d.print(p)
+		rows[i] = NodeDescription{
+			InventoryNode: newInventoryNode(d.Node),
+			BootRules:     d.BootRules,
+			Groups:        d.Groups,
+			Protected:     d.Protected,
 		}
-	}}
+		names[i] = d.Name
+	}
+	return render.Result{
+		Value: rows,
+		Nodes: foldNames(names),
+		Text: func(p *render.Printer) {
+			for i, d := range rows {
+				if i > 0 {
+					p.Line("")
+				}
+				d.print(p)
+			}
+		},
+	}
 }
 
 func (d NodeDescription) print(p *render.Printer) {
@@ -144,7 +165,9 @@ type Members struct {
 
 // membersTable is the result whose rows each have two keys and then some nodes.
 func membersTable[T, Row any](items []T, row func(T) (Row, [2]string, nodeset.Set), headers ...string) render.Result {
-	rows, sets, table := make([]Row, len(items)), make([]nodeset.Set, len(items)), render.NewTable(append(headers, "COUNT", "NODES")...)
+	rows := make([]Row, len(items))
+	sets := make([]nodeset.Set, len(items))
+	table := render.NewTable(append(headers, "COUNT", "NODES")...)
 	for i, item := range items {
 		var keys [2]string
 		rows[i], keys, sets[i] = row(item)
@@ -153,7 +176,7 @@ func membersTable[T, Row any](items []T, row func(T) (Row, [2]string, nodeset.Se
 	return render.Result{Value: rows, Table: table, Nodes: new(nodeset.Set{}.Union(sets...))}
 }
 
-func membersOf(nodes nodeset.Set) Members { return Members{nodes.Len(), nodes} }
+func membersOf(nodes nodeset.Set) Members { return Members{Count: nodes.Len(), NodeSet: nodes} }
 
 // Attribute is the JSON of one value of an attribute.
 type Attribute struct {
@@ -165,7 +188,11 @@ type Attribute struct {
 // Attributes is the result of node attrs.
 func Attributes(attributes []cluster.Attribute) render.Result {
 	return membersTable(attributes, func(a cluster.Attribute) (Attribute, [2]string, nodeset.Set) {
-		return Attribute{a.Name, a.Value, membersOf(a.Nodes)}, [2]string{a.Name, a.Value}, a.Nodes
+		return Attribute{
+			Attribute: a.Name,
+			Value:     a.Value,
+			Members:   membersOf(a.Nodes),
+		}, [2]string{a.Name, a.Value}, a.Nodes
 	}, "ATTRIBUTE", "VALUE")
 }
 
@@ -179,7 +206,11 @@ type NodeGroup struct {
 // Groups is the result of node groups.
 func Groups(groups []cluster.Group) render.Result {
 	return membersTable(groups, func(g cluster.Group) (NodeGroup, [2]string, nodeset.Set) {
-		return NodeGroup{g.Source, g.Name, membersOf(g.Nodes)}, [2]string{g.Source, g.Name}, g.Nodes
+		return NodeGroup{
+			Source:  g.Source,
+			Group:   g.Name,
+			Members: membersOf(g.Nodes),
+		}, [2]string{g.Source, g.Name}, g.Nodes
 	}, "SOURCE", "GROUP")
 }
 
@@ -198,11 +229,14 @@ type RackLevel struct {
 
 // Racks is the result of node rack.
 func Racks(racks []cluster.Rack) render.Result {
-	rows, sets, table := make([]Rack, len(racks)), make([]nodeset.Set, len(racks)), render.NewTable("RACK", "LEVEL", "NODES")
+	rows := make([]Rack, len(racks))
+	sets := make([]nodeset.Set, len(racks))
+	table := render.NewTable("RACK", "LEVEL", "NODES")
 	for i, rack := range racks {
-		rows[i], sets[i] = Rack{Rack: rack.Name, Members: membersOf(rack.Nodes)}, rack.Nodes
+		rows[i] = Rack{Rack: rack.Name, Members: membersOf(rack.Nodes)}
+		sets[i] = rack.Nodes
 		for _, level := range rack.Levels {
-			rows[i].Levels = append(rows[i].Levels, RackLevel{level.Level, membersOf(level.Nodes)})
+			rows[i].Levels = append(rows[i].Levels, RackLevel{Level: level.Level, Members: membersOf(level.Nodes)})
 			table.Add(rack.Name, level.Level, level.Nodes.String())
 		}
 	}
@@ -217,18 +251,23 @@ type NodeName struct {
 
 // NodeNames is the result of node fqdn: bare names, for other programs to take.
 func NodeNames(rows []NodeName) render.Result {
-	names, table := make([]string, len(rows)), render.NewTable("NODE", "NAME")
+	names := make([]string, len(rows))
+	table := render.NewTable("NODE", "NAME")
 	for i, row := range rows {
 		names[i] = row.Name
 		table.Add(row.Node, row.Name)
 	}
-	return render.Result{Value: rows, Nodes: foldNames(names), Text: func(p *render.Printer) {
-		if p.Wide {
-			p.Table(table)
-		} else {
-			render.Lines(names).Text(p)
-		}
-	}}
+	return render.Result{
+		Value: rows,
+		Nodes: foldNames(names),
+		Text: func(p *render.Printer) {
+			if p.Wide {
+				p.Table(table)
+			} else {
+				render.Lines(names).Text(p)
+			}
+		},
+	}
 }
 
 // Hardware is the JSON of what a node says of itself.
@@ -255,7 +294,18 @@ func NodeHardware(results fanout.Results[cluster.Hardware]) render.Result {
 	}
 	return PerNode(results, func(r fanout.Result[cluster.Hardware]) (Hardware, []string) {
 		h := r.Value
-		row := Hardware{r.Node, h.Vendor, h.Model, h.Serial, h.BIOS, h.CPU, h.Sockets, h.CPUs, h.MemoryBytes, ErrorText(r.Err)}
+		row := Hardware{
+			Node:        r.Node,
+			Vendor:      h.Vendor,
+			Model:       h.Model,
+			Serial:      h.Serial,
+			BIOS:        h.BIOS,
+			CPU:         h.CPU,
+			Sockets:     h.Sockets,
+			CPUs:        h.CPUs,
+			MemoryBytes: h.MemoryBytes,
+			Error:       ErrorText(r.Err),
+		}
 		return row, []string{
 			r.Node, h.Vendor, h.Model, h.Serial, h.BIOS, ifKnown(float64(h.MemoryBytes)/(1<<30), "%.1f GiB"),
 			ifKnown(float64(h.Sockets), "%.0f"), ifKnown(float64(h.CPUs), "%.0f"), h.CPU, row.Error,

@@ -24,13 +24,16 @@ type PDU struct {
 
 // PDUs is the result of pdu list.
 func PDUs(pdus []cluster.RackPDU) render.Result {
-	rows, table, fed := []PDU{}, render.NewTable("RACK", "PDU", "NODES", "NOTE?"), []nodeset.Set{}
+	rows := []PDU{}
+	table := render.NewTable("RACK", "PDU", "NODES", "NOTE?")
+	fed := []nodeset.Set{}
 	for _, p := range pdus {
 		var note string
 		if p.Assumed {
 			note = "no outlets recorded"
 		}
-		rows, fed = append(rows, PDU(p)), append(fed, p.Nodes)
+		rows = append(rows, PDU(p))
+		fed = append(fed, p.Nodes)
 		table.Add(p.Rack, p.Host, p.Nodes.String(), note)
 	}
 	return render.Result{Value: rows, Table: table, Nodes: new(nodeset.Set{}.Union(fed...))}
@@ -58,12 +61,20 @@ type OutletStatus struct {
 func PDUStatuses(results fanout.Results[pdu.Status]) render.Result {
 	var rows []PDUStatus
 	var fed []nodeset.Set
-	load, outlets := render.NewTable("PDU", "MODEL", "WATTS", "AMPS", "ERROR?"), render.NewTable("PDU", "OUTLET", "STATE", "NAME", "NODES")
+	load := render.NewTable("PDU", "MODEL", "WATTS", "AMPS", "ERROR?")
+	outlets := render.NewTable("PDU", "OUTLET", "STATE", "NAME", "NODES")
 	decimal := func(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
 	for _, r := range results {
-		row := PDUStatus{PDU: r.Node, Model: r.Value.Model, Watts: r.Value.Watts, Amps: r.Value.Amps, Error: ErrorText(r.Err)}
+		row := PDUStatus{
+			PDU:   r.Node,
+			Model: r.Value.Model,
+			Watts: r.Value.Watts,
+			Amps:  r.Value.Amps,
+			Error: ErrorText(r.Err),
+		}
 		for _, o := range r.Value.Outlets {
-			row.Outlets, fed = append(row.Outlets, OutletStatus(o)), append(fed, o.Nodes)
+			row.Outlets = append(row.Outlets, OutletStatus(o))
+			fed = append(fed, o.Nodes)
 			outlets.Add(r.Node, strconv.Itoa(o.Number), string(o.State), o.Name, o.Nodes.String())
 		}
 		var watts string
@@ -77,12 +88,17 @@ func PDUStatuses(results fanout.Results[pdu.Status]) render.Result {
 		rows = append(rows, row)
 		load.Add(row.PDU, row.Model, watts, strings.Join(amps, "/"), row.Error)
 	}
-	return render.Result{Value: rows, Table: load, Nodes: new(nodeset.Set{}.Union(fed...)), Text: func(out *render.Printer) {
-		if len(fed) > 0 {
-			out.Line("")
-			out.Table(outlets)
-		}
-	}}
+	return render.Result{
+		Value: rows,
+		Table: load,
+		Nodes: new(nodeset.Set{}.Union(fed...)),
+		Text: func(out *render.Printer) {
+			if len(fed) > 0 {
+				out.Line("")
+				out.Table(outlets)
+			}
+		},
+	}
 }
 
 // NodeOutlets is the JSON of an action on one node's outlets.
@@ -116,7 +132,13 @@ func OutletChanges(results fanout.Results[[]pdu.PowerChange]) render.Result {
 		}
 		var outlets []string
 		for _, c := range r.Value {
-			row.Outlets = append(row.Outlets, OutletChange{c.Outlet.PDU, c.Outlet.Number, c.Before, c.Sent, c.After})
+			row.Outlets = append(row.Outlets, OutletChange{
+				PDU:    c.Outlet.PDU,
+				Outlet: c.Outlet.Number,
+				Before: c.Before,
+				Sent:   c.Sent,
+				After:  c.After,
+			})
 			story := []string{c.Outlet.String()}
 			for _, action := range c.Sent {
 				story = append(story, string(action))

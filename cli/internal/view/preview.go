@@ -61,14 +61,26 @@ func Steps(p change.Preview) []string {
 
 // DryRun is the result of --dry-run.
 func DryRun(p change.Preview) render.Result {
-	value := Preview{DryRun: true, Cluster: p.Cluster, Action: p.Verb, Nodes: p.Nodes, Count: p.Nodes.Len(), Notes: p.Notes, Unchecked: p.Unchecked}
+	value := Preview{
+		DryRun:    true,
+		Cluster:   p.Cluster,
+		Action:    p.Verb,
+		Nodes:     p.Nodes,
+		Count:     p.Nodes.Len(),
+		Notes:     p.Notes,
+		Unchecked: p.Unchecked,
+	}
 	for _, a := range p.Actions {
 		value.Steps = append(value.Steps, Step(a))
 	}
-	return render.Result{Value: value, Nodes: &p.Nodes, Text: func(out *render.Printer) {
-		out.Linef("Would %v", p)
-		for _, line := range Steps(p) {
-			out.Line(line)
-		}
-	}}
+	return render.Result{
+		Value: value,
+		Nodes: &p.Nodes,
+		Text: func(out *render.Printer) {
+			out.Linef("Would %v", p)
+			for _, line := range Steps(p) {
+				out.Line(line)
+			}
+		},
+	}
 }

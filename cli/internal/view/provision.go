@@ -41,9 +41,22 @@ func WorkflowOutcomes(results fanout.Results[provision.Outcome]) render.Result {
 		headers = append(headers, strings.ToUpper(s.Stage))
 	}
 	result := PerNode(results, func(r workflowResult) (WorkflowOutcome, []string) {
-		row, cells := WorkflowOutcome{Node: r.Node, Result: change.OutcomeOf(r.Err), StoppedAt: r.Value.StoppedAt, Error: workflowError(r)}, []string{r.Node}
+		row := WorkflowOutcome{
+			Node:      r.Node,
+			Result:    change.OutcomeOf(r.Err),
+			StoppedAt: r.Value.StoppedAt,
+			Error:     workflowError(r),
+		}
+		cells := []string{r.Node}
 		for _, s := range r.Value.Stages {
-			row.Steps, cells = append(row.Steps, StageOutcome{s.Stage, s.Status, s.Detail, ErrorText(s.Err), s.Remedy}), append(cells, string(s.Status))
+			row.Steps = append(row.Steps, StageOutcome{
+				Name:   s.Stage,
+				Result: s.Status,
+				Detail: s.Detail,
+				Error:  ErrorText(s.Err),
+				Remedy: s.Remedy,
+			})
+			cells = append(cells, string(s.Status))
 		}
 		return row, cells
 	}, headers...)
@@ -82,7 +95,8 @@ func ReinstallHints(results fanout.Results[provision.Outcome], booter provision.
 	if !unsure.IsEmpty() {
 		hints = append(hints, fmt.Sprintf("%v may have been reset, and may be installing; before you try again, see: clusterctl boot log", unsure))
 	}
-	if waiting := results.Nodes(func(r workflowResult) bool { return r.Value.StoppedAt == provision.StageWait }); !waiting.IsEmpty() {
+	waiting := results.Nodes(func(r workflowResult) bool { return r.Value.StoppedAt == provision.StageWait })
+	if !waiting.IsEmpty() {
 		until := " until it boots from the network"
 		if booter.KeepsLinks() {
 			until = ""
@@ -106,10 +120,18 @@ type ProvisionStatus struct {
 // ProvisionStatuses is the result of provision status.
 func ProvisionStatuses(results fanout.Results[provision.NodeStatus]) render.Result {
 	return PerNode(results, func(r fanout.Result[provision.NodeStatus]) (ProvisionStatus, []string) {
-		s, uptime := r.Value, ""
-		row := ProvisionStatus{Node: r.Node, Power: s.Power, SSH: sshState(s.SSHErr), SSHError: ErrorText(s.SSHErr), Error: ErrorText(r.Err)}
+		s := r.Value
+		uptime := ""
+		row := ProvisionStatus{
+			Node:     r.Node,
+			Power:    s.Power,
+			SSH:      sshState(s.SSHErr),
+			SSHError: ErrorText(s.SSHErr),
+			Error:    ErrorText(r.Err),
+		}
 		if s.SSHErr == nil {
-			row.UptimeSeconds, uptime = new(int64(s.Uptime.Seconds())), uptimeText(s.Uptime)
+			row.UptimeSeconds = new(int64(s.Uptime.Seconds()))
+			uptime = uptimeText(s.Uptime)
 		}
 		return row, []string{row.Node, row.Power, row.SSH, uptime, row.SSHError, row.Error}
 	}, "NODE", "POWER", "SSH", "UPTIME", "+SSH ERROR?", "ERROR?")

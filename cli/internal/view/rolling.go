@@ -47,16 +47,29 @@ type RunNode struct {
 
 func newRunSummary(r provision.Run) RunSummary {
 	return RunSummary{
-		r.ID, r.Status, r.Problem, r.Options.Task, r.Options.Reason, r.Operator, r.Started, r.Updated, r.In(),
-		r.In(provision.NodePending), r.In(provision.NodeDraining), r.In(provision.NodeOut),
-		r.In(provision.NodeBack), r.In(provision.NodeSkipped), r.In(provision.NodeFailed),
+		ID:       r.ID,
+		Status:   r.Status,
+		Problem:  r.Problem,
+		Task:     r.Options.Task,
+		Reason:   r.Options.Reason,
+		User:     r.Operator,
+		Started:  r.Started,
+		Updated:  r.Updated,
+		NodeSet:  r.In(),
+		Pending:  r.In(provision.NodePending),
+		Draining: r.In(provision.NodeDraining),
+		Out:      r.In(provision.NodeOut),
+		Back:     r.In(provision.NodeBack),
+		Skipped:  r.In(provision.NodeSkipped),
+		Failed:   r.In(provision.NodeFailed),
 	}
 }
 
 // Runs is the result of provision runs. Its table is in local time.
 func Runs(runs []provision.Run) render.Result {
 	table := render.NewTable("ID", "STARTED", "+UPDATED", "+USER", "TASK", "STATUS", "NODES", "PENDING", "DRAINING", "OUT", "BACK", "SKIPPED", "FAILED", "REASON?", "+PROBLEM?")
-	rows, nodes := make([]RunSummary, len(runs)), nodeset.Set{}
+	rows := make([]RunSummary, len(runs))
+	nodes := nodeset.Set{}
 	for i, run := range runs {
 		r := newRunSummary(run)
 		cells := []string{r.ID, r.Started.Local().Format(time.DateTime), r.Updated.Local().Format(time.DateTime), r.User, string(r.Task), string(r.Status), r.NodeSet.String()}
@@ -64,7 +77,8 @@ func Runs(runs []provision.Run) render.Result {
 			cells = append(cells, strconv.Itoa(set.Len()))
 		}
 		table.Add(append(cells, r.Reason, r.Problem)...)
-		rows[i], nodes = r, nodes.Union(r.NodeSet)
+		rows[i] = r
+		nodes = nodes.Union(r.NodeSet)
 	}
 	return render.Result{Value: rows, Table: table, Nodes: &nodes}
 }
@@ -74,8 +88,11 @@ func Run(run provision.Run) render.Result {
 	details := RunDetails{RunSummary: newRunSummary(run)}
 	var alike fanout.Results[RunNode]
 	for _, n := range run.Nodes {
-		details.Nodes = append(details.Nodes, RunNode{n.Name, n.State, n.Stage, n.Detail})
-		alike = append(alike, fanout.Result[RunNode]{Node: n.Name, Value: RunNode{"", n.State, n.Stage, n.Detail}})
+		details.Nodes = append(details.Nodes, RunNode{Node: n.Name, State: n.State, Stage: n.Stage, Detail: n.Detail})
+		alike = append(alike, fanout.Result[RunNode]{
+			Node:  n.Name,
+			Value: RunNode{Node: "", State: n.State, Stage: n.Stage, Detail: n.Detail},
+		})
 	}
 	table := render.NewTable("NODES", "STATE", "STAGE?", "DETAIL?")
 	for _, g := range fanout.GroupBy(alike, func(r fanout.Result[RunNode]) RunNode { return r.Value }) {

@@ -26,7 +26,15 @@ type Secret struct {
 }
 
 func secretOf(s cluster.Secret) Secret {
-	row := Secret{Kind: "sops", Source: s.Source.String(), Credential: s.Credential, Target: s.Target, Owner: s.Owner, Group: s.Group, Nodes: s.Nodes}
+	row := Secret{
+		Kind:       "sops",
+		Source:     s.Source.String(),
+		Credential: s.Credential,
+		Target:     s.Target,
+		Owner:      s.Owner,
+		Group:      s.Group,
+		Nodes:      s.Nodes,
+	}
 	if s.Source.File != "" {
 		row.Kind = "age"
 	}
@@ -45,7 +53,8 @@ func (s Secret) use() string {
 
 // Secrets is the result of secrets list.
 func Secrets(all []cluster.Secret) render.Result {
-	rows, table := make([]Secret, len(all)), render.NewTable("KIND", "SOURCE", "TARGET", "MODE?", "OWNER?", "GROUP?", "NODES?")
+	rows := make([]Secret, len(all))
+	table := render.NewTable("KIND", "SOURCE", "TARGET", "MODE?", "OWNER?", "GROUP?", "NODES?")
 	for i, secret := range all {
 		s := secretOf(secret)
 		rows[i] = s
@@ -57,7 +66,8 @@ func Secrets(all []cluster.Secret) render.Result {
 // SecretChecks is the result of secrets check. The table leaves the reasons to the
 // command's error, which gives each once.
 func SecretChecks(checks []cluster.SecretCheck, decrypted bool) render.Result {
-	rows, table := make([]Secret, len(checks)), render.NewTable("STATUS", "KIND", "SOURCE", "TARGET")
+	rows := make([]Secret, len(checks))
+	table := render.NewTable("STATUS", "KIND", "SOURCE", "TARGET")
 	for i, check := range checks {
 		s := secretOf(check.Secret)
 		switch s.Error = ErrorText(check.Err); {
@@ -84,7 +94,8 @@ type Placement struct {
 
 // Placements is the result of secrets push.
 func Placements(results cluster.Placements) render.Result {
-	rows, table := []Placement{}, render.NewTable("NODE", "TARGET", "RESULT", "ERROR?")
+	rows := []Placement{}
+	table := render.NewTable("NODE", "TARGET", "RESULT", "ERROR?")
 	for _, r := range results {
 		placed := r.Value
 		if placed == nil && r.Err != nil {

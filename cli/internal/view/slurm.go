@@ -19,13 +19,16 @@ func slurmList[T, Row any](items []T, row func(T) Row, cells func(T) []string, h
 	for i, item := range items {
 		rows[i] = row(item)
 	}
-	return render.Result{Value: rows, Text: func(p *render.Printer) {
-		table := render.NewTable(headers...)
-		for _, item := range items {
-			table.Add(cells(item)...)
-		}
-		p.Table(table)
-	}}
+	return render.Result{
+		Value: rows,
+		Text: func(p *render.Printer) {
+			table := render.NewTable(headers...)
+			for _, item := range items {
+				table.Add(cells(item)...)
+			}
+			p.Table(table)
+		},
+	}
 }
 
 // withNodesOf lets a list be shown as all the nodes of its items.
@@ -121,8 +124,18 @@ type SlurmNode struct {
 // NewSlurmNode returns a node's JSON.
 func NewSlurmNode(n slurm.Node) SlurmNode {
 	return SlurmNode{
-		n.Name, n.State.String(), n.State.Base, n.State.Flags, n.Partitions, SlurmUsage(n.CPUs), n.MemoryMiB, n.Features, n.GRES,
-		n.Reason.Text, n.Reason.User, n.Reason.Time,
+		Node:       n.Name,
+		State:      n.State.String(),
+		BaseState:  n.State.Base,
+		Flags:      n.State.Flags,
+		Partitions: n.Partitions,
+		CPUs:       SlurmUsage(n.CPUs),
+		MemoryMiB:  n.MemoryMiB,
+		Features:   n.Features,
+		GRES:       n.GRES,
+		Reason:     n.Reason.Text,
+		ReasonUser: n.Reason.User,
+		ReasonTime: n.Reason.Time,
 	}
 }
 
@@ -140,7 +153,11 @@ func SlurmNodes(nodes slurm.Nodes) render.Result {
 
 // SlurmNodeSet is the result of slurm node nodeset.
 func SlurmNodeSet(nodes nodeset.Set) render.Result {
-	return render.Result{Value: NewSelection(nodes, true), Nodes: &nodes, Text: func(p *render.Printer) { p.Folded(nodes) }}
+	return render.Result{
+		Value: NewSelection(nodes, true),
+		Nodes: &nodes,
+		Text:  func(p *render.Printer) { p.Folded(nodes) },
+	}
 }
 
 // SlurmReason is the JSON of the nodes that are out of service for one reason.
@@ -155,7 +172,7 @@ type SlurmReason struct {
 // SlurmReasons is the result of slurm node reasons.
 func SlurmReasons(groups []slurm.ReasonGroup) render.Result {
 	result := slurmList(groups, func(g slurm.ReasonGroup) SlurmReason {
-		return SlurmReason{g.Nodes, g.Nodes.Len(), g.Reason, g.Users, g.Since}
+		return SlurmReason{Nodes: g.Nodes, Count: g.Nodes.Len(), Reason: g.Reason, Users: g.Users, Since: g.Since}
 	}, func(g slurm.ReasonGroup) []string {
 		return []string{g.Nodes.String(), strconv.Itoa(g.Nodes.Len()), reasonAge(g.Since), slurmTime(g.Since), commas(g.Users), g.Reason}
 	}, "NODES", "COUNT", "AGE", "+SINCE", "BY", "REASON")
@@ -181,15 +198,25 @@ type SlurmPartition struct {
 func SlurmPartitions(partitions []slurm.Partition) render.Result {
 	result := slurmList(partitions, func(p slurm.Partition) SlurmPartition {
 		row := SlurmPartition{
-			p.Name, p.Default, p.Availability, p.Nodes, SlurmUsage(p.NodeUsage), SlurmUsage(p.CPUs),
-			limitSeconds(p.MaxTime), limitSeconds(p.DefaultTime), p.MinNodes, nil, p.Groups,
+			Name:               p.Name,
+			Default:            p.Default,
+			Availability:       p.Availability,
+			Nodes:              p.Nodes,
+			NodeUsage:          SlurmUsage(p.NodeUsage),
+			CPUs:               SlurmUsage(p.CPUs),
+			MaxTimeSeconds:     limitSeconds(p.MaxTime),
+			DefaultTimeSeconds: limitSeconds(p.DefaultTime),
+			MinNodes:           p.MinNodes,
+			MaxNodes:           nil,
+			Groups:             p.Groups,
 		}
 		if p.MaxNodes > 0 {
 			row.MaxNodes = &p.MaxNodes
 		}
 		return row
 	}, func(p slurm.Partition) []string {
-		isDefault, maxNodes := "", ""
+		isDefault := ""
+		maxNodes := ""
 		if p.Default {
 			isDefault = "yes"
 		}
@@ -243,5 +270,9 @@ func SlurmEffect(p change.Preview, effect slurm.Effect) render.Result {
 	if effect == "" {
 		return render.Result{}
 	}
-	return render.Result{Value: SlurmChange{p.String(), effect}, Nodes: &p.Nodes, Text: func(out *render.Printer) { out.Linef("%s: %v", effect, p) }}
+	return render.Result{
+		Value: SlurmChange{Action: p.String(), Result: effect},
+		Nodes: &p.Nodes,
+		Text:  func(out *render.Printer) { out.Linef("%s: %v", effect, p) },
+	}
 }

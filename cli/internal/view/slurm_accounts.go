@@ -30,7 +30,14 @@ type SlurmAccount struct {
 // SlurmAccounts is the result of slurm account list.
 func SlurmAccounts(accounts []slurm.Account) render.Result {
 	return slurmList(accounts, func(a slurm.Account) SlurmAccount {
-		return SlurmAccount{a.Name, a.Parent, ownShares(a.Shares), a.Organization, a.Description, a.Coordinators}
+		return SlurmAccount{
+			Name:         a.Name,
+			Parent:       a.Parent,
+			Shares:       ownShares(a.Shares),
+			Organization: a.Organization,
+			Description:  a.Description,
+			Coordinators: a.Coordinators,
+		}
 	}, func(a slurm.Account) []string {
 		return []string{a.Name, a.Parent, a.Shares.String(), commas(a.Coordinators), a.Organization, a.Description}
 	}, "ACCOUNT", "PARENT", "SHARES", "COORDINATORS?", "ORGANIZATION", "DESCRIPTION")
@@ -78,7 +85,16 @@ func ifSet[T any](value *T, write func(T) string) string {
 // SlurmAssociations is the result of slurm account limits.
 func SlurmAssociations(associations []slurm.Association) render.Result {
 	return slurmList(associations, func(a slurm.Association) SlurmAssociation {
-		return SlurmAssociation{a.Account, a.User, a.Partition, ownShares(a.Shares), newSlurmLimits(a.Group), newSlurmLimits(a.Max), a.QOS, a.DefaultQOS}
+		return SlurmAssociation{
+			Account:    a.Account,
+			User:       a.User,
+			Partition:  a.Partition,
+			Shares:     ownShares(a.Shares),
+			Group:      newSlurmLimits(a.Group),
+			Max:        newSlurmLimits(a.Max),
+			QOS:        a.QOS,
+			DefaultQOS: a.DefaultQOS,
+		}
 	}, func(a slurm.Association) []string {
 		return slices.Concat([]string{a.Account, a.User, a.Partition, a.Shares.String()}, limitCells(a.Group), limitCells(a.Max), []string{commas(a.QOS), a.DefaultQOS})
 	}, "ACCOUNT", "USER", "PARTITION?", "SHARES", "GRP-JOBS?", "GRP-SUBMIT?", "GRP-WALL?", "GRP-TRES?",
@@ -100,7 +116,15 @@ type SlurmFairShare struct {
 func SlurmFairShares(shares []slurm.FairShare) render.Result {
 	fraction := func(f float64) string { return strconv.FormatFloat(f, 'f', 6, 64) }
 	return slurmList(shares, func(s slurm.FairShare) SlurmFairShare {
-		return SlurmFairShare{s.Account, s.User, ownShares(s.Shares), s.NormalizedShares, s.RawUsage, s.EffectiveUsage, s.Factor}
+		return SlurmFairShare{
+			Account:          s.Account,
+			User:             s.User,
+			Shares:           ownShares(s.Shares),
+			NormalizedShares: s.NormalizedShares,
+			RawUsage:         s.RawUsage,
+			EffectiveUsage:   s.EffectiveUsage,
+			Factor:           s.Factor,
+		}
 	}, func(s slurm.FairShare) []string {
 		return []string{s.Account, s.User, s.Shares.String(), fraction(s.NormalizedShares), strconv.Itoa(s.RawUsage), fraction(s.EffectiveUsage), fraction(s.Factor)}
 	}, "ACCOUNT", "USER", "SHARES", "NORMALIZED", "+RAW-USAGE", "USAGE", "FACTOR")
@@ -118,10 +142,18 @@ type SlurmUser struct {
 
 // SlurmUsers is the result of slurm user list: a row for each association.
 func SlurmUsers(users []slurm.User) render.Result {
-	rows, table := []SlurmUser{}, render.NewTable("USER", "ACCOUNT", "PARTITION?", "SHARES", "DEFAULT", "ADMIN")
+	rows := []SlurmUser{}
+	table := render.NewTable("USER", "ACCOUNT", "PARTITION?", "SHARES", "DEFAULT", "ADMIN")
 	for _, u := range users {
 		for _, a := range u.Associations {
-			rows = append(rows, SlurmUser{u.Name, a.Account, a.Partition, ownShares(a.Shares), u.DefaultAccount, u.AdminLevel})
+			rows = append(rows, SlurmUser{
+				User:           u.Name,
+				Account:        a.Account,
+				Partition:      a.Partition,
+				Shares:         ownShares(a.Shares),
+				DefaultAccount: u.DefaultAccount,
+				AdminLevel:     u.AdminLevel,
+			})
 			table.Add(u.Name, a.Account, a.Partition, a.Shares.String(), u.DefaultAccount, u.AdminLevel)
 		}
 	}

@@ -34,7 +34,9 @@ func newSlurmNodeChange(r nodeChangeResult) SlurmNodeChange {
 // SlurmNodeChanges is the result of a drain or a resume. People get a line for
 // each outcome, and read its cause in the error.
 func SlurmNodeChanges(results fanout.Results[slurm.NodeChange]) render.Result {
-	result := PerNode(results, func(r nodeChangeResult) (SlurmNodeChange, []string) { return newSlurmNodeChange(r), nil })
+	result := PerNode(results, func(r nodeChangeResult) (SlurmNodeChange, []string) {
+		return newSlurmNodeChange(r), nil
+	})
 	result.Table = render.NewTable("NODES", "RESULT", "REASON?")
 	cells := func(r nodeChangeResult) [2]string {
 		row := newSlurmNodeChange(r)
@@ -44,7 +46,9 @@ func SlurmNodeChanges(results fanout.Results[slurm.NodeChange]) render.Result {
 		row := newSlurmNodeChange(g.First)
 		result.Table.Add(g.Nodes.String(), row.Result, row.Reason)
 	}
-	result.Changed = results.Nodes(func(r nodeChangeResult) bool { return r.Err == nil && r.Value.Effect != slurm.Unchanged })
+	result.Changed = results.Nodes(func(r nodeChangeResult) bool {
+		return r.Err == nil && r.Value.Effect != slurm.Unchanged
+	})
 	return result
 }
 

@@ -32,8 +32,22 @@ type SlurmJob struct {
 // NewSlurmJob returns a job's JSON.
 func NewSlurmJob(j slurm.Job) SlurmJob {
 	return SlurmJob{
-		j.ID, j.Count, j.Name, j.State, j.User, j.Account, j.Partition, j.NodeCount, j.CPUs, j.Nodes, j.Submit, j.Start, j.End,
-		int64(j.Elapsed / time.Second), limitSeconds(j.TimeLimit), j.Reason,
+		ID:               j.ID,
+		Count:            j.Count,
+		Name:             j.Name,
+		State:            j.State,
+		User:             j.User,
+		Account:          j.Account,
+		Partition:        j.Partition,
+		NodeCount:        j.NodeCount,
+		CPUs:             j.CPUs,
+		Nodes:            j.Nodes,
+		Submit:           j.Submit,
+		Start:            j.Start,
+		End:              j.End,
+		ElapsedSeconds:   int64(j.Elapsed / time.Second),
+		TimeLimitSeconds: limitSeconds(j.TimeLimit),
+		Reason:           j.Reason,
 	}
 }
 
@@ -56,7 +70,9 @@ type SlurmPastJob struct {
 
 // SlurmHistory is the result of slurm job history.
 func SlurmHistory(jobs slurm.Jobs) render.Result {
-	return slurmList(jobs, func(j slurm.Job) SlurmPastJob { return SlurmPastJob{NewSlurmJob(j), j.ExitCode, j.Signal} },
+	return slurmList(jobs, func(j slurm.Job) SlurmPastJob {
+		return SlurmPastJob{SlurmJob: NewSlurmJob(j), ExitCode: j.ExitCode, Signal: j.Signal}
+	},
 		func(j slurm.Job) []string {
 			exit := ""
 			if !j.End.IsZero() {
@@ -82,7 +98,9 @@ type SlurmJobCount struct {
 
 // SlurmSummary is the result of slurm job summary.
 func SlurmSummary(counts []slurm.JobCount) render.Result {
-	return slurmList(counts, func(c slurm.JobCount) SlurmJobCount { return SlurmJobCount(c) }, func(c slurm.JobCount) []string {
+	return slurmList(counts, func(c slurm.JobCount) SlurmJobCount {
+		return SlurmJobCount(c)
+	}, func(c slurm.JobCount) []string {
 		return []string{c.User, c.Account, c.Partition, strconv.Itoa(c.Running), strconv.Itoa(c.Pending), strconv.Itoa(c.Total), strconv.Itoa(c.CPUs)}
 	}, "USER", "ACCOUNT", "PARTITION", "RUNNING", "PENDING", "TOTAL", "CPUS")
 }

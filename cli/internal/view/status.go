@@ -69,15 +69,29 @@ func NodeStatuses(results fanout.Results[*status.Node]) render.Result {
 		rows[i] = newNodeStatus(r.Node, r.Value)
 	}
 	nodes := results.Nodes(func(statusResult) bool { return true })
-	return render.Result{Value: rows, Text: func(p *render.Printer) { printStatuses(p, results) }, Nodes: &nodes, Outcomes: results.Errors()}
+	return render.Result{
+		Value:    rows,
+		Text:     func(p *render.Printer) { printStatuses(p, results) },
+		Nodes:    &nodes,
+		Outcomes: results.Errors(),
+	}
 }
 
 func newNodeStatus(name string, n *status.Node) NodeStatus {
 	login := n.SSH.Value
 	row := NodeStatus{
-		Node: name, Healthy: n.Verdict.OK(), Verdict: n.Verdict, Summary: n.Summary, Power: n.Power.Value, Health: rated(n.Health.Value.Severity),
-		CriticalEvent: (*BMCEvent)(n.Critical), SSH: login.State, SSHError: ErrorText(login.Err), Fabric: worstLink(n.Fabric.Value),
-		LastDHCPRequest: n.DHCP.Value, Unknown: statusGaps(n, true),
+		Node:            name,
+		Healthy:         n.Verdict.OK(),
+		Verdict:         n.Verdict,
+		Summary:         n.Summary,
+		Power:           n.Power.Value,
+		Health:          rated(n.Health.Value.Severity),
+		CriticalEvent:   (*BMCEvent)(n.Critical),
+		SSH:             login.State,
+		SSHError:        ErrorText(login.Err),
+		Fabric:          worstLink(n.Fabric.Value),
+		LastDHCPRequest: n.DHCP.Value,
+		Unknown:         statusGaps(n, true),
 	}
 	if n.Slurm.Value != nil {
 		row.Slurm = new(NewSlurmNode(*n.Slurm.Value))
@@ -86,7 +100,7 @@ func newNodeStatus(name string, n *status.Node) NodeStatus {
 		row.UptimeSeconds = new(int64(login.Uptime.Seconds()))
 	}
 	if b := n.Boot.Value; n.Boot.Known() {
-		row.Boot = &StatusBoot{b.Once, b.Persistent, b.Dangling}
+		row.Boot = &StatusBoot{Once: b.Once, Persistent: b.Persistent, Dangling: b.Dangling}
 	}
 	if n.OverriddenOnce() {
 		row.BootOnceFrom = n.Override.Value.Source
@@ -101,7 +115,12 @@ func newNodeStatus(name string, n *status.Node) NodeStatus {
 		row.Events = append(row.Events, BMCEvent(e))
 	}
 	for _, c := range n.Changes.Value {
-		row.Changes = append(row.Changes, StatusChange{c.Time, c.User, c.Action, c.Outcome(name)})
+		row.Changes = append(row.Changes, StatusChange{
+			Time:    c.Time,
+			User:    c.User,
+			Action:  c.Action,
+			Outcome: c.Outcome(name),
+		})
 	}
 	return row
 }
@@ -109,7 +128,8 @@ func newNodeStatus(name string, n *status.Node) NodeStatus {
 // worstLink is empty if there is none.
 func worstLink(links []fabric.Link) (worst fabric.LinkState) {
 	for _, l := range links {
-		if worst = cmp.Or(worst, l.State); l.State != fabric.Active && worst != fabric.Down {
+		worst = cmp.Or(worst, l.State)
+		if l.State != fabric.Active && worst != fabric.Down {
 			worst = l.State
 		}
 	}
@@ -119,13 +139,16 @@ func worstLink(links []fabric.Link) (worst fabric.LinkState) {
 // statusGaps lists the sources that failed, and if asked to also those that only give evidence.
 func statusGaps(n *status.Node, evidence bool) (gaps []StatusGap) {
 	for _, g := range n.Gaps() {
-		gaps = append(gaps, StatusGap{string(g.Source), ErrorText(g.Err)})
+		gaps = append(gaps, StatusGap{Source: string(g.Source), Error: ErrorText(g.Err)})
 	}
 	if evidence && n.Power.Err == nil {
-		gaps = append(gaps, StatusGap{"BMC log", ErrorText(n.Log.Err)})
+		gaps = append(gaps, StatusGap{Source: "BMC log", Error: ErrorText(n.Log.Err)})
 	}
 	if evidence {
-		gaps = append(gaps, StatusGap{"DHCP log", ErrorText(n.DHCP.Err)}, StatusGap{"jobs", ErrorText(n.Jobs.Err)}, StatusGap{"audit log", ErrorText(n.Changes.Err)})
+		gaps = append(gaps, StatusGap{
+			Source: "DHCP log",
+			Error:  ErrorText(n.DHCP.Err),
+		}, StatusGap{Source: "jobs", Error: ErrorText(n.Jobs.Err)}, StatusGap{"audit log", ErrorText(n.Changes.Err)})
 	}
 	return slices.DeleteFunc(gaps, func(g StatusGap) bool { return g.Error == "" })
 }

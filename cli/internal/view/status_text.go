@@ -21,7 +21,9 @@ import (
 // the table so that their long set does not push every verdict off the screen.
 func printStatuses(p *render.Printer, results fanout.Results[*status.Node]) {
 	faulty := func(r statusResult) bool { return r.Err != nil && r.Value.Verdict != status.Unconfirmed }
-	alike := fanout.GroupBy(slices.DeleteFunc(slices.Clone(results), faulty), func(r statusResult) string { return r.Value.Summary })
+	alike := fanout.GroupBy(slices.DeleteFunc(slices.Clone(results), faulty), func(r statusResult) string {
+		return r.Value.Summary
+	})
 	alike = slices.DeleteFunc(alike, func(g fanout.Group[*status.Node]) bool { return g.Nodes.Len() == 1 })
 	rows := slices.DeleteFunc(slices.Clone(results), func(r statusResult) bool {
 		return slices.ContainsFunc(alike, func(g fanout.Group[*status.Node]) bool { return g.Nodes.Contains(r.Node) })
@@ -126,19 +128,20 @@ func printClues(p *render.Printer, rows fanout.Results[*status.Node]) {
 
 func cluesOf(name string, n *status.Node) (facts []fact) {
 	if err := n.SSH.Value.Err; err != nil && n.Verdict != status.PoweredOff && !n.Verdict.OK() {
-		facts = append(facts, fact{"ssh", ErrorText(err)})
+		facts = append(facts, fact{label: "ssh", text: ErrorText(err)})
 	}
 	if s := n.Slurm.Value; s != nil && s.Reason.Text != "" && !strings.Contains(n.Summary, s.Reason.Text) {
-		facts = append(facts, fact{"Slurm", s.Reason.Text})
+		facts = append(facts, fact{label: "Slurm", text: s.Reason.Text})
 	}
 	if problems := n.Health.Value.Problems; len(problems) > 0 {
-		facts = append(facts, fact{"health", problems[0].String()})
+		facts = append(facts, fact{label: "health", text: problems[0].String()})
 	}
 	faulty := !n.Verdict.OK() && n.Verdict != status.Unconfirmed
 	if e := n.Critical; e != nil && (faulty || time.Since(e.Time) < 24*time.Hour) {
-		facts = append(facts, fact{"BMC log", agoText(e.Time) + ": " + e.Message})
+		facts = append(facts, fact{label: "BMC log", text: agoText(e.Time) + ": " + e.Message})
 	}
-	if changes := changeFacts(name, n); faulty && len(changes) > 0 && time.Since(n.Changes.Value[len(changes)-1].Time) < 24*time.Hour {
+	changes := changeFacts(name, n)
+	if faulty && len(changes) > 0 && time.Since(n.Changes.Value[len(changes)-1].Time) < 24*time.Hour {
 		facts = append(facts, changes[len(changes)-1])
 	}
 	return facts
@@ -162,7 +165,7 @@ func printEvidence(p *render.Printer, rows fanout.Results[*status.Node]) {
 
 func presentFacts(n *status.Node) (facts []fact) {
 	add := func(label, format string, args ...any) {
-		facts = append(facts, fact{label, fmt.Sprintf(format, args...)})
+		facts = append(facts, fact{label: label, text: fmt.Sprintf(format, args...)})
 	}
 	if s := n.Slurm.Value; s != nil && s.Reason.Text != "" {
 		add("Slurm", "%v, by %s %s: %s", s.State, cmp.Or(s.Reason.User, "Slurm"), agoText(s.Reason.Time), s.Reason.Text)
@@ -202,10 +205,16 @@ func pastFacts(n *status.Node) (facts []fact) {
 		entries = slices.Concat([]bmc.LogEntry{*n.Critical}, entries)
 	}
 	for _, e := range entries {
-		facts = append(facts, fact{"BMC log", fmt.Sprintf("%-10s  %-4s  %s", agoText(e.Time), cmp.Or(healthCells[e.Severity], "-"), e.Message)})
+		facts = append(facts, fact{
+			label: "BMC log",
+			text:  fmt.Sprintf("%-10s  %-4s  %s", agoText(e.Time), cmp.Or(healthCells[e.Severity], "-"), e.Message),
+		})
 	}
 	for _, j := range n.Jobs.Value {
-		facts = append(facts, fact{"jobs", fmt.Sprintf("%-10s  %s %s: %s of %s", agoText(cmp.Or(j.End, j.Start)), j.ID, j.State, j.Name, j.User)})
+		facts = append(facts, fact{
+			label: "jobs",
+			text:  fmt.Sprintf("%-10s  %s %s: %s of %s", agoText(cmp.Or(j.End, j.Start)), j.ID, j.State, j.Name, j.User),
+		})
 	}
 	return facts
 }
@@ -216,7 +225,7 @@ func changeFacts(name string, n *status.Node) (facts []fact) {
 		if outcome := c.Outcome(name); outcome != change.OK {
 			text += " (" + string(outcome) + ")"
 		}
-		facts = append(facts, fact{"change", text})
+		facts = append(facts, fact{label: "change", text: text})
 	}
 	return facts
 }
@@ -238,7 +247,9 @@ func printGaps(p *render.Printer, results fanout.Results[*status.Node]) {
 		}
 	}
 	for _, source := range fanout.GroupBy(gaps, func(r fanout.Result[StatusGap]) string { return r.Value.Source }) {
-		own := slices.DeleteFunc(slices.Clone(gaps), func(r fanout.Result[StatusGap]) bool { return r.Value.Source != source.First.Value.Source })
+		own := slices.DeleteFunc(slices.Clone(gaps), func(r fanout.Result[StatusGap]) bool {
+			return r.Value.Source != source.First.Value.Source
+		})
 		causes := fanout.GroupBy(own, func(r fanout.Result[StatusGap]) string { return r.Value.Error })
 		for i, g := range causes {
 			if i == 3 && !p.Wide {

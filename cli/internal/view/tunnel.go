@@ -27,7 +27,17 @@ func Tunnels(tunnels []tunnel.Tunnel) render.Result {
 	rows := make([]Tunnel, len(tunnels))
 	table := render.NewTable("NAME", "REMOTE", "SUBNETS", "EXCLUDES?", "+DNS", "+METHOD", "+OPTIONS", "DESCRIPTION?", "ERROR?")
 	for i, t := range tunnels {
-		rows[i] = Tunnel{t.Name, t.Destination(), t.Subnets, t.Excludes, t.DNS, t.Method, t.Options, t.Description, ErrorText(t.Check())}
+		rows[i] = Tunnel{
+			Name:        t.Name,
+			Remote:      t.Destination(),
+			Subnets:     t.Subnets,
+			Excludes:    t.Excludes,
+			DNS:         t.DNS,
+			Method:      t.Method,
+			Options:     t.Options,
+			Description: t.Description,
+			Error:       ErrorText(t.Check()),
+		}
 		table.Add(t.Name, t.Destination(), strings.Join(t.Subnets, ","), strings.Join(t.Excludes, ","),
 			strconv.FormatBool(t.DNS), t.Method, strings.Join(t.Options, " "), t.Description, rows[i].Error)
 	}
@@ -46,12 +56,21 @@ type TunnelStatus struct {
 
 // TunnelStatuses is the result of tunnel status, start and stop.
 func TunnelStatuses(statuses ...tunnel.Status) render.Result {
-	rows, table := make([]TunnelStatus, len(statuses)), render.NewTable("NAME", "STATE", "PID?", "SINCE?", "REMOTE", "SUBNETS")
+	rows := make([]TunnelStatus, len(statuses))
+	table := render.NewTable("NAME", "STATE", "PID?", "SINCE?", "REMOTE", "SUBNETS")
 	for i, s := range statuses {
-		rows[i] = TunnelStatus{s.Name, s.State, s.PID, s.Since.UTC().Truncate(time.Second), s.Destination(), s.Subnets}
+		rows[i] = TunnelStatus{
+			Name:    s.Name,
+			State:   s.State,
+			PID:     s.PID,
+			Since:   s.Since.UTC().Truncate(time.Second),
+			Remote:  s.Destination(),
+			Subnets: s.Subnets,
+		}
 		var pid, since string
 		if s.State == tunnel.Running {
-			pid, since = strconv.Itoa(s.PID), s.Since.Format("2006-01-02T15:04:05")
+			pid = strconv.Itoa(s.PID)
+			since = s.Since.Format("2006-01-02T15:04:05")
 		}
 		table.Add(s.Name, string(s.State), pid, since, s.Destination(), strings.Join(s.Subnets, ","))
 	}

@@ -13,12 +13,15 @@ func Validation(s cluster.Summary) render.Result {
 		Documents int      `json:"documents"`
 		Contexts  []string `json:"contexts"`
 	}{true, s.Files, s.Documents, s.Contexts}
-	return render.Result{Value: value, Text: func(p *render.Printer) {
-		p.Linef("valid: %s in %s, %s", Count(s.Documents, "document"), Count(len(s.Files), "file"), Count(len(s.Contexts), "context"))
-		if p.Wide {
-			for _, file := range s.Files {
-				p.Line("  " + file)
+	return render.Result{
+		Value: value,
+		Text: func(p *render.Printer) {
+			p.Linef("valid: %s in %s, %s", Count(s.Documents, "document"), Count(len(s.Files), "file"), Count(len(s.Contexts), "context"))
+			if p.Wide {
+				for _, file := range s.Files {
+					p.Line("  " + file)
+				}
 			}
-		}
-	}}
+		},
+	}
 }

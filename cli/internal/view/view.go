@@ -16,7 +16,8 @@ import (
 func ErrorText(err error) string {
 	if fault.Of(err) == fault.Interrupted {
 		return "interrupted"
-	} else if err != nil {
+	}
+	if err != nil {
 		return Explain(err)
 	}
 	return ""
@@ -34,7 +35,8 @@ func ChangeErrorText(err error) string {
 // PerNode is the result with one row for each node. The function row gives a
 // node's JSON and its cells, which follow the headers of [render.NewTable].
 func PerNode[T, Row any](results fanout.Results[T], row func(fanout.Result[T]) (Row, []string), headers ...string) render.Result {
-	rows, table := make([]Row, len(results)), render.NewTable(headers...)
+	rows := make([]Row, len(results))
+	table := render.NewTable(headers...)
 	for i, r := range results {
 		var cells []string
 		rows[i], cells = row(r)

@@ -75,7 +75,8 @@ func Open(path string, o Options) (*Log, error) {
 
 // New writes a log to w, from a goroutine of its own. Each Write holds whole lines.
 func New(w io.Writer, o Options) *Log {
-	l, first := newLog(), openingOf(o)
+	l := newLog()
+	first := openingOf(o)
 	go func() {
 		if err := json.NewEncoder(w).Encode(first); err != nil {
 			l.stop()
@@ -101,7 +102,8 @@ func endsMidLine(file *os.File) bool {
 	}
 	defer reader.Close()
 	var last [1]byte
-	if _, err = reader.ReadAt(last[:], info.Size()-1); err != nil || last[0] == '\n' {
+	_, err = reader.ReadAt(last[:], info.Size()-1)
+	if err != nil || last[0] == '\n' {
 		return false
 	}
 	// Another process may be in the middle of a write, which an empty one waits for.
@@ -115,7 +117,8 @@ func (l *Log) Listen(e progress.Event) {
 	e.Line = ""
 	l.mu.Lock()
 	if len(l.backlog) >= maxBacklog {
-		l.closed, l.overflow = true, true // a log that ends early is better than one with gaps
+		l.closed = true
+		l.overflow = true // a log that ends early is better than one with gaps
 	}
 	if !l.closed {
 		l.backlog = append(l.backlog, e)
@@ -155,7 +158,8 @@ func (l *Log) drain(w io.Writer, first opening) error {
 		<-l.wake
 		l.mu.Lock()
 		events, l.backlog = l.backlog, events[:0]
-		closed, overflow := l.closed, l.overflow
+		closed := l.closed
+		overflow := l.overflow
 		l.mu.Unlock()
 		for _, e := range events {
 			seq++

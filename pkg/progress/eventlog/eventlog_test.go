@@ -31,14 +31,26 @@ const traceparent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 func everyKey(ctx context.Context) {
 	ctx, command := progress.Start(ctx, progress.Info{Kind: progress.Command, Name: "bmc power on"})
 	progress.Suspend(ctx)()
-	ctx, step := progress.Start(ctx, progress.Info{Kind: progress.Step, Name: "power on", Total: 2, Limit: 8, Timeout: 1500 * time.Millisecond})
+	ctx, step := progress.Start(ctx, progress.Info{
+		Kind:    progress.Step,
+		Name:    "power on",
+		Total:   2,
+		Limit:   8,
+		Timeout: 1500 * time.Millisecond,
+	})
 	inBatch, batch := progress.Start(ctx, progress.Info{Kind: progress.Batch, Name: "batch", Total: 1, Batch: 1, Batches: 2})
 	onNode, target := progress.Queue(inBatch, progress.Info{Kind: progress.Target, Name: "exe1", Node: "exe1"})
 	target.Run()
 	target.Update("waiting for the BMC")
 	target.Count(512, 2048)
 	target.Print(progress.Stderr, "hunter2")
-	_, call := progress.Start(onNode, progress.Info{Kind: progress.Call, Name: "redfish", Host: "exe1-bmc", Method: "GET", Path: "/redfish/v1"})
+	_, call := progress.Start(onNode, progress.Info{
+		Kind:   progress.Call,
+		Name:   "redfish",
+		Host:   "exe1-bmc",
+		Method: "GET",
+		Path:   "/redfish/v1",
+	})
 	call.SetHTTPStatus(401)
 	call.End(fault.Mark(fault.Errorf(fault.Unreachable, "401 Unauthorized"), fault.ErrAuth))
 	target.SetExit(0)

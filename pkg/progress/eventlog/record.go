@@ -26,9 +26,17 @@ func openingOf(options Options) opening {
 	if t.ID == (progress.TraceID{}) {
 		t = JoinTrace("", "")
 	}
-	o := opening{V: formatVersion, Type: "trace", Run: fmt.Sprintf("%016x", rand.Uint64()), Trace: t.ID.String(), Version: options.Version}
+	o := opening{
+		V:       formatVersion,
+		Type:    "trace",
+		Run:     fmt.Sprintf("%016x", rand.Uint64()),
+		Trace:   t.ID.String(),
+		Version: options.Version,
+	}
 	if t.Parent != 0 {
-		o.Parent, o.TraceFlags, o.TraceState = t.Parent.String(), fmt.Sprintf("%02x", t.Flags), t.State
+		o.Parent = t.Parent.String()
+		o.TraceFlags = fmt.Sprintf("%02x", t.Flags)
+		o.TraceState = t.State
 	}
 	return o
 }
@@ -66,11 +74,31 @@ type record struct {
 
 func (o opening) record(seq int, e progress.Event) record {
 	r := record{
-		V: o.V, Run: o.Run, Trace: o.Trace, Seq: seq, Time: e.Time.UTC().Format("2006-01-02T15:04:05.000000000Z"),
-		Type: e.Type, Span: e.Span.String(), Kind: e.Kind, Name: e.Name, Message: e.Message, State: e.State,
-		Node: e.Node, Host: e.Host, Role: e.Role, Total: e.Total, Limit: e.Limit, Timeout: e.Timeout.Seconds(),
-		Method: e.Method, Path: e.Path, HTTPStatus: e.HTTPStatus, Exit: e.Exit, Stream: e.Stream,
-		Status: e.Status, Class: e.Cause(), Err: e.Reason(),
+		V:          o.V,
+		Run:        o.Run,
+		Trace:      o.Trace,
+		Seq:        seq,
+		Time:       e.Time.UTC().Format("2006-01-02T15:04:05.000000000Z"),
+		Type:       e.Type,
+		Span:       e.Span.String(),
+		Kind:       e.Kind,
+		Name:       e.Name,
+		Message:    e.Message,
+		State:      e.State,
+		Node:       e.Node,
+		Host:       e.Host,
+		Role:       e.Role,
+		Total:      e.Total,
+		Limit:      e.Limit,
+		Timeout:    e.Timeout.Seconds(),
+		Method:     e.Method,
+		Path:       e.Path,
+		HTTPStatus: e.HTTPStatus,
+		Exit:       e.Exit,
+		Stream:     e.Stream,
+		Status:     e.Status,
+		Class:      e.Cause(),
+		Err:        e.Reason(),
 	}
 	if e.Parent != 0 {
 		r.Parent = e.Parent.String()

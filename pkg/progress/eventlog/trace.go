@@ -33,7 +33,8 @@ func JoinTrace(traceparent, tracestate string) Trace {
 		return t
 	}
 	unprintable := func(r rune) bool { return (r < ' ' || r > '~') && r != '\t' }
-	if state := strings.TrimSpace(tracestate); len(state) <= maxTraceState && !strings.ContainsFunc(state, unprintable) {
+	state := strings.TrimSpace(tracestate)
+	if len(state) <= maxTraceState && !strings.ContainsFunc(state, unprintable) {
 		t.State = state
 	}
 	return t

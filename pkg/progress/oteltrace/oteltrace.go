@@ -22,7 +22,8 @@ const scopeName = "github.com/clusterctl/clusterctl"
 // that should export in batches.
 func With(ctx context.Context, provider trace.TracerProvider) context.Context {
 	t := &tracer{root: ctx, tracer: provider.Tracer(scopeName), spans: map[progress.ID]trace.Span{}}
-	if id := trace.SpanContextFromContext(ctx).TraceID(); id.IsValid() && progress.TraceOf(ctx) == (progress.TraceID{}) {
+	id := trace.SpanContextFromContext(ctx).TraceID()
+	if id.IsValid() && progress.TraceOf(ctx) == (progress.TraceID{}) {
 		ctx = progress.WithTrace(ctx, progress.TraceID(id))
 	}
 	return progress.With(ctx, t.listen)

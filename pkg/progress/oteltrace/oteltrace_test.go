@@ -57,7 +57,10 @@ func TestSpansNestBelowTheEmbeddersOwn(t *testing.T) {
 
 	spans := tracetest.SpanStubsFromReadOnlySpans(recorder.Ended())
 	require.Len(t, spans, 4)
-	call, failed, skipped, step := spans[0], spans[1], spans[2], spans[3]
+	call := spans[0]
+	failed := spans[1]
+	skipped := spans[2]
+	step := spans[3]
 	assert.Equal(t, failed.SpanContext, call.Parent)
 	assert.Equal(t, step.SpanContext, failed.Parent)
 	assert.Equal(t, step.SpanContext, skipped.Parent)
