@@ -9,8 +9,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -182,55 +180,4 @@ func (p *Pool) openDirect(ctx context.Context, rt *route.Route) (net.Conn, error
 		return nil, route.Unreachable(err.Error())
 	}
 	return withPromptAcks(conn), nil
-}
-
-// watchedConn notes the server's version line.
-type watchedConn struct {
-	net.Conn
-	greeting string // the line so far; the library refuses a long one
-	line     atomic.Pointer[string]
-}
-
-func (c *watchedConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	if c.line.Load() != nil {
-		return n, err
-	}
-	c.greeting += string(p[:n])
-	for {
-		line, rest, complete := strings.Cut(c.greeting, "\n")
-		if !complete {
-			return n, err
-		}
-		if strings.HasPrefix(line, "SSH-") {
-			c.line.Store(&line)
-			return n, err
-		}
-		c.greeting = rest
-	}
-}
-
-// version is empty until the server has begun to speak SSH.
-func (c *watchedConn) version() string {
-	if line := c.line.Load(); line != nil {
-		return *line
-	}
-	return ""
-}
-
-// detach returns a connection with deadlines, whose Close never waits for the
-// far side, in place of a forwarded channel, which has neither.
-func detach(channel net.Conn) net.Conn {
-	near, far := net.Pipe()
-	var once sync.Once
-	pump := func(to, from net.Conn) {
-		_, _ = io.Copy(to, from)
-		once.Do(func() {
-			_ = far.Close()
-			_ = channel.Close()
-		})
-	}
-	go pump(far, channel)
-	go pump(channel, far)
-	return near
 }

@@ -2,10 +2,7 @@ package native
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"slices"
 	"strings"
@@ -14,7 +11,6 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
 )
@@ -34,11 +30,6 @@ type keyring struct {
 	agents map[string]agentConn
 	// accepted is the key that a server last took. It is offered first from then on.
 	accepted atomic.Pointer[[]byte]
-}
-
-type agentConn struct {
-	agent.Agent
-	io.Closer
 }
 
 type keyList struct {
@@ -140,42 +131,4 @@ func readPublicKey(path string) ssh.PublicKey {
 	text, _ := os.ReadFile(path) // most of these files do not exist
 	public, _, _, _, _ := ssh.ParseAuthorizedKey(text)
 	return public
-}
-
-// agentKeys gives none for an agent that is absent or hangs: files may still do.
-func (k *keyring) agentKeys(socket string, patience time.Duration) []key {
-	for range 2 { // the second time after a connection that has gone stale
-		if _, ok := k.agents[socket]; !ok {
-			conn, err := net.DialTimeout("unix", socket, patience)
-			if err != nil {
-				return nil
-			}
-			k.agents[socket] = agentConn{Agent: agent.NewClient(conn), Closer: conn}
-		}
-		a := k.agents[socket]
-		hanging := time.AfterFunc(patience/4, func() { _ = a.Close() })
-		signers, err := a.Signers()
-		if hanging.Stop() && err == nil {
-			var keys []key
-			for _, signer := range signers {
-				if public, err := ssh.ParsePublicKey(signer.PublicKey().Marshal()); err == nil {
-					keys = append(keys, key{public: public, signer: signer})
-				}
-			}
-			return keys
-		}
-		_ = a.Close()
-		delete(k.agents, socket)
-	}
-	return nil
-}
-
-func (k *keyring) close() (err error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for _, a := range k.agents {
-		err = errors.Join(err, a.Close())
-	}
-	k.lists = nil
-	return err
 }

@@ -7,9 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"slices"
-	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -27,13 +24,6 @@ type call struct {
 	command    string
 	background bool // ssh leaves a child that would keep pipes open
 	asks       bool
-}
-
-// unattended undo what a user's files may hold for interactive logins. We count
-// attempts ourselves, and only the verbose log tells when the login is done.
-var unattended = []string{
-	"-T", "-x", "-o", "StrictHostKeyChecking yes", "-o", "ConnectionAttempts 1", "-o", "LogLevel VERBOSE",
-	"-o", "RemoteCommand none", "-o", "PermitLocalCommand no",
 }
 
 func (p *Program) run(ctx context.Context, c call, stdin io.Reader, stdout, stderr io.Writer) (exit int, err error) {
@@ -55,44 +45,6 @@ func (p *Program) run(ctx context.Context, c call, stdin io.Reader, stdout, stde
 		p.Penalties.Charge(c.route, penalty.NoLogin)
 	}
 	return exit, err
-}
-
-func (p *Program) arguments(ctx context.Context, c call, log string) ([]string, error) {
-	config, err := p.config(nil, nil, "")
-	if err != nil {
-		return nil, err
-	}
-	args := slices.Concat([]string{"-F", config, "-E", log}, c.flags, unattended)
-	if !slices.Contains(c.flags, "-W") {
-		args = append(args, "-o", "ClearAllForwardings yes")
-	}
-	if !c.asks {
-		args = append(args, "-o", "BatchMode yes")
-	}
-	if c.socket != "" {
-		args = append(args, "-S", c.socket, "-o", "ControlMaster no")
-	} else if !c.background {
-		args = append(args, "-o", "ControlMaster no") // a master that the user runs is used, and none is left behind
-	}
-	if via := c.route.Via; via != nil {
-		socket, err := p.jumpSocket(ctx, via)
-		if err != nil {
-			return nil, via.AsJump(err)
-		}
-		// Should the master be gone, "false" keeps this ssh from connecting by itself.
-		proxy := transport.Quote(p.Binary, "-F", os.DevNull, "-E", log, "-S", socket, "-o", "ProxyCommand=false", "-W")
-		if c.asks {
-			// A master leaves the terminal once it has logged in, but its proxy would stay, and
-			// die of a Ctrl-C or a hangup just when the connection is needed for cleaning up.
-			proxy = ownSession() + proxy
-		}
-		args = append(args, "-o", "ProxyCommand "+strings.ReplaceAll(proxy, "%", "%%")+" '[%h]:%p' jump")
-	}
-	args = slices.Concat(args, routeFlags(c.route), []string{"--", c.route.Target.Hostname()})
-	if c.command != "" {
-		args = append(args, c.command)
-	}
-	return args, nil
 }
 
 func (p *Program) attempt(ctx context.Context, c call, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
@@ -165,16 +117,6 @@ func (p *Program) attempt(ctx context.Context, c call, stdin io.Reader, stdout, 
 
 func endedBySignal(cmd *exec.Cmd) bool { return cmd.ProcessState != nil && !cmd.ProcessState.Exited() }
 
-// ownSession returns the words that start a program out of the terminal's reach, or
-// nothing where there is no setsid, as on macOS.
-func ownSession() string {
-	setsid, err := exec.LookPath("setsid")
-	if err != nil {
-		return ""
-	}
-	return transport.Quote(setsid) + " "
-}
-
 func (p *Program) newLog() (string, error) {
 	dir, err := p.scratchDir()
 	if err != nil {
@@ -185,46 +127,4 @@ func (p *Program) newLog() (string, error) {
 		return "", err
 	}
 	return file.Name(), file.Close()
-}
-
-// firstOutput tells when ssh first prints anything.
-type firstOutput struct {
-	ctx  context.Context
-	once sync.Once
-	came chan struct{}
-}
-
-func (f *firstOutput) happened() bool {
-	select {
-	case <-f.came:
-		return true
-	default:
-		return false
-	}
-}
-
-type writerFunc func([]byte) (int, error)
-
-func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
-
-type readerFunc func([]byte) (int, error)
-
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
-
-func (f *firstOutput) noting(w io.Writer) io.Writer {
-	return writerFunc(func(p []byte) (int, error) {
-		f.once.Do(func() { close(f.came) })
-		return w.Write(p)
-	})
-}
-
-func (f *firstOutput) before(r io.Reader) io.Reader {
-	return readerFunc(func(p []byte) (int, error) {
-		select {
-		case <-f.came:
-			return r.Read(p)
-		case <-f.ctx.Done():
-			return 0, io.EOF
-		}
-	})
 }

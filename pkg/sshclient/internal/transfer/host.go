@@ -15,9 +15,7 @@ import (
 	"github.com/pkg/sftp"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/internal/openfiles"
 	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
-	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -187,72 +185,4 @@ func onHost(verb, path string, err error) error {
 		err = errors.New("the host gives no reason; is the file system full or read-only?")
 	}
 	return fmt.Errorf("cannot %s %s: %w", verb, strings.TrimPrefix(path, "./"), err)
-}
-
-// inParallel calls f for the items until one fails, and returns the first error.
-func inParallel[T any](ctx context.Context, items []T, f func(T) error) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	var running sync.WaitGroup
-	slots := make(chan struct{}, filesAtOnce)
-	for _, item := range items {
-		slots <- struct{}{}
-		if ctx.Err() != nil {
-			break
-		}
-		running.Go(func() {
-			defer func() { <-slots }()
-			if err := f(item); err != nil {
-				cancel(err)
-			}
-		})
-	}
-	running.Wait()
-	return context.Cause(ctx)
-}
-
-// extraCopies is shared by all hosts, since the limit on open files is.
-var extraCopies = sync.OnceValue(func() chan struct{} { return make(chan struct{}, openfiles.ExtraCopies()) })
-
-// copyEach is inParallel for work that opens local files. One turn is the host's
-// own, so that hosts that hang cannot hold up the others.
-func copyEach[T any](ctx context.Context, items []T, f func(T) error) error {
-	own := make(chan struct{}, 1)
-	return inParallel(ctx, items, func(item T) error {
-		turns := own
-		select {
-		case own <- struct{}{}:
-		case extraCopies() <- struct{}{}:
-			turns = extraCopies()
-		}
-		defer func() { <-turns }()
-		return f(item)
-	})
-}
-
-// meter counts bytes for the progress stream, and stops a transfer whose context has ended.
-type meter struct {
-	ctx  context.Context
-	size int64
-
-	mu       sync.Mutex
-	moved    int64
-	reported time.Time
-}
-
-func (m *meter) Write(p []byte) (int, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.moved += int64(len(p))
-	if m.moved == m.size || time.Since(m.reported) > 100*time.Millisecond {
-		m.reported = time.Now()
-		progress.From(m.ctx).Count(m.moved, max(m.size, m.moved))
-	}
-	return len(p), context.Cause(m.ctx)
-}
-
-func (m *meter) total() int64 {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.moved
 }

@@ -8,10 +8,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/pkg/sftp"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/upload"
 	"github.com/clusterctl/clusterctl/pkg/transport"
@@ -230,69 +227,4 @@ func (u *sending) compare(ctx context.Context) error {
 		}
 	}
 	return context.Cause(ctx)
-}
-
-func (u *sending) resolveOwner(ctx context.Context) (err error) {
-	id := func(database, name string) (int, error) {
-		if name == "" {
-			return -1, nil
-		}
-		if n, err := strconv.Atoi(name); err == nil {
-			return n, nil
-		}
-		entry, err := transport.Output(ctx, u.Host, u.target, "getent", transport.Command{Argv: []string{"getent", database, name}})
-		if exit, ok := errors.AsType[*transport.ExitError](err); ok && exit.Exit == 2 {
-			return 0, fmt.Errorf("the host has no %s entry for %s", database, name)
-		}
-		if err != nil {
-			return 0, err
-		}
-		return strconv.Atoi(append(strings.Split(string(entry), ":"), "", "")[2])
-	}
-	user, group, _ := strings.Cut(u.Owner, ":")
-	u.uid, err = id("passwd", user)
-	if err == nil {
-		u.gid, err = id("group", group)
-	}
-	return err
-}
-
-const modeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
-
-func ownerOf(info fs.FileInfo) (uid, gid int) {
-	stat := info.Sys().(*sftp.FileStat)
-	return int(stat.UID), int(stat.GID)
-}
-
-// wantedOwner is who must own a file whose owner is otherwise that of info.
-func (u *sending) wantedOwner(info fs.FileInfo) (uid, gid int) {
-	uid, gid = ownerOf(info)
-	if u.uid >= 0 {
-		uid = u.uid
-	}
-	if u.gid >= 0 {
-		gid = u.gid
-	}
-	return uid, gid
-}
-
-// wantedMode leaves directories out of the request's Mode, which is meant for files.
-func (u *sending) wantedMode(it *item) fs.FileMode {
-	switch {
-	case u.Mode != nil && !it.Info.IsDir():
-		return *u.Mode
-	case it.old != nil:
-		return it.old.Mode() & modeBits
-	}
-	return it.Info.Mode().Perm()
-}
-
-// changes leaves a directory that is there already as it is.
-func (u *sending) changes(it *item) bool {
-	if !it.same || it.Info.IsDir() {
-		return !it.same
-	}
-	uid, gid := ownerOf(it.old)
-	wantedUID, wantedGID := u.wantedOwner(it.old)
-	return uid != wantedUID || gid != wantedGID || it.old.Mode()&modeBits != u.wantedMode(it)
 }

@@ -16,11 +16,6 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// keepAttributes gives each second path the attributes of the first. SFTP knows
-// nothing of ACLs and labels.
-const keepAttributes = `if [ -e /sys/fs/selinux/enforce ]; then label=,context; else label=; fi; ` +
-	`xargs -0 -n 2 cp --attributes-only --preserve=mode,ownership,xattr$label --`
-
 // errOvertaken says that a directory appeared on the host after the survey, as it
 // does when several nodes share a file system.
 var errOvertaken = errors.New("something else keeps making the same directories on the host")
@@ -149,58 +144,6 @@ func (u *sending) makeStage(dir string, it *item) error {
 	return onHost("write", it.dest, err)
 }
 
-func (u *sending) inherit(ctx context.Context, files []*item) error {
-	var pairs []string
-	for _, it := range files {
-		if it.old != nil && it.staged != it.dest {
-			pairs = append(pairs, it.dest, it.staged)
-		}
-	}
-	if len(pairs) == 0 {
-		return nil
-	}
-	if _, err := u.eachWithRetry(ctx, "cp", keepAttributes, pairs); err != nil {
-		return attributesLost(err)
-	}
-	return nil
-}
-
-func attributesLost(err error) error {
-	return fmt.Errorf("the old file's attributes cannot be kept, so it is untouched; --in-place writes into it instead: %w", err)
-}
-
-// settle sets owner and mode. cp gives up on an owner silently, so it is checked here.
-func (u *sending) settle(it *item) error {
-	if it.old == nil && u.Owner == "" {
-		if it.Info.IsDir() {
-			return nil
-		}
-		return onHost("set the mode of", it.dest, u.Chmod(it.staged, u.wantedMode(it)))
-	}
-	now, err := u.Stat(it.staged)
-	if err != nil {
-		return onHost("look at", it.dest, err)
-	}
-	model := now
-	if it.old != nil {
-		model = it.old
-	}
-	uid, gid := u.wantedOwner(model)
-	nowUID, nowGID := ownerOf(now)
-	moved := uid != nowUID || gid != nowGID
-	if moved {
-		if err := u.Chown(it.staged, uid, gid); err != nil && u.Owner == "" {
-			return fmt.Errorf("%w, so it is untouched; use --sudo, or --in-place to write into it", onHost("keep the owner of", it.dest, err))
-		} else if err != nil {
-			return onHost("set the owner of", it.dest, err)
-		}
-	}
-	if mode := u.wantedMode(it); !it.Info.IsDir() && (moved || now.Mode()&modeBits != mode) {
-		return onHost("set the mode of", it.dest, u.Chmod(it.staged, mode))
-	}
-	return nil
-}
-
 func (u *sending) commit(it *item) error {
 	if it.staged == it.dest || it.inNewDirectory() {
 		return nil
@@ -221,23 +164,3 @@ func (u *sending) commit(it *item) error {
 
 // isOurs reports whether the item on the host comes from this attempt.
 func (it *item) isOurs() bool { return !it.overtaken && (it.parent == nil || it.parent.isOurs()) }
-
-// closeDirectories finishes new directories that their owner may not write, from the inside out.
-func (u *sending) closeDirectories(items []*item) error {
-	for _, it := range slices.Backward(items) {
-		if it.Info.IsDir() && it.isOurs() && u.wantedMode(it)&0o700 != 0o700 {
-			if err := u.setDirectoryMode(it.dest, u.wantedMode(it)); err != nil {
-				return onHost("set the mode of", it.dest, err)
-			}
-		}
-	}
-	return nil
-}
-
-func (u *sending) setDirectoryMode(dir string, mode fs.FileMode) error {
-	info, err := u.Stat(dir)
-	if err != nil || info.Mode().Perm() == mode {
-		return err
-	}
-	return u.Chmod(dir, mode|info.Mode()&fs.ModeSetgid)
-}

@@ -56,8 +56,3 @@ func (rt *Route) foreignValue() string {
 	}
 	return ""
 }
-
-// TrustsDNS reports whether ssh would take a host key that only DNS vouches for.
-func (rt *Route) TrustsDNS() bool {
-	return rt.Enabled("verifyhostkeydns", false) && !strings.EqualFold(rt.Value("verifyhostkeydns"), "ask")
-}
