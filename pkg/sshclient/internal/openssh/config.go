@@ -1,7 +1,6 @@
 package openssh
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"math"
@@ -39,14 +38,8 @@ func inWholeSeconds(line string) string {
 // config writes the configuration and returns its path. If previewDir is not empty
 // nothing is written, and the path is the one that it would have there.
 func (p *Program) config(hops []transport.Target, first []string, previewDir string) (string, error) {
-	if err := p.Resolver.Load(); err != nil {
+	if err := p.checkIncludes(); err != nil {
 		return "", err
-	}
-	p.checkIncludes.Do(func() {
-		p.includesErr = cmp.Or(checkPlain(p.Resolver.FilesRead()), p.Resolver.CheckForProgram())
-	})
-	if p.includesErr != nil {
-		return "", p.includesErr
 	}
 	place := p.write
 	if previewDir != "" {
@@ -131,4 +124,23 @@ func (p *Program) write(f generated) (string, error) {
 	}
 	p.written[path] = true
 	return path, nil
+}
+
+// checkIncludes refuses ssh_config files that the ssh program would misread. Only a
+// success is remembered, so that a program that runs for long sees a corrected file.
+func (p *Program) checkIncludes() error {
+	if p.includesPassed.Load() {
+		return nil
+	}
+	if err := p.Resolver.Load(); err != nil {
+		return err
+	}
+	if err := checkPlain(p.Resolver.FilesRead()); err != nil {
+		return err
+	}
+	if err := p.Resolver.CheckForProgram(); err != nil {
+		return err
+	}
+	p.includesPassed.Store(true)
+	return nil
 }

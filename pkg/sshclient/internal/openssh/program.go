@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/penalty"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
@@ -24,9 +25,8 @@ type Program struct {
 	// Jump, if set, may return a connection to a jump host, for ssh to use in place of its own.
 	Jump func(ctx context.Context, via *route.Route) (Forwarder, error)
 
-	checkIncludes sync.Once
-	includesErr   error
-	plainKeys     plainKeys
+	includesPassed atomic.Bool // checkIncludes has found no fault
+	plainKeys      plainKeys
 
 	mu       sync.Mutex
 	scratch  string // for sockets and logs

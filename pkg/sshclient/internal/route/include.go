@@ -70,10 +70,18 @@ func isRelative(pattern string) bool {
 }
 
 // CheckForProgram refuses, after Load, files that the ssh program would read only in
-// part. It gets the system's file as an Include of a user's, and would so look in
-// ~/.ssh for what that file includes by a relative path.
+// part. The program gets the system's file as an Include of a user's file. So it would
+// look in ~/.ssh for what the system's file includes by a relative path.
 func (r *Resolver) CheckForProgram() error {
-	pattern := r.common.relativeInclude
+	if r.common.relativeInclude == "" {
+		return nil
+	}
+	// The file may have been corrected since Load, and the program reads it as it is now.
+	current := &Resolver{Include: slices.Clone(r.Include), Env: r.Env}
+	if err := current.Load(); err != nil {
+		return err
+	}
+	pattern := current.common.relativeInclude
 	if pattern == "" {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/transport"
@@ -14,27 +15,29 @@ import (
 
 const maxHops = 10
 
-// A Resolver holds the settings that apply to every target.
+// A Resolver works out routes from the settings and files that apply to every
+// target. It is safe for concurrent use.
 type Resolver struct {
 	// Settings are ssh_config lines that come before the files.
 	Settings []string
 	// Arguments are ssh_config lines that come before Settings. Like ssh's command
 	// line, they do not apply to jump hosts.
 	Arguments []string
-	// Include are the files. Load makes their paths absolute.
+	// Include are the ssh_config files. Load makes their paths absolute.
 	Include []string
-	// SiteKeys, if not empty, is the file that Settings name as the only one to trust.
+	// SiteKeys, if not empty, is the known hosts file that Settings name as the only one to trust.
 	SiteKeys string
-	Env      []string
+	// Env is the environment, for ~, ${NAME}, SendEnv and the agent's socket.
+	Env []string
 
-	load     sync.Once
-	settings []line
-	common   reading // what is the same for every host
-	err      error
+	loadMu   sync.Mutex  // is held while the files are read
+	loaded   atomic.Bool // once it is set, settings and common no longer change
+	settings []line      // Settings, parsed
+	common   reading     // the files that are the same for every host
 
 	homes sync.Map // the home directory, by account
 
-	mu            sync.Mutex
+	mu            sync.Mutex // guards the fields below
 	hostIncludes  map[hostInclude]*reading
 	ignored       []string // the patterns of every IgnoreUnknown that has been read
 	programJudges bool     // for some host, only the ssh program knows which blocks apply
@@ -46,15 +49,27 @@ func (r *Resolver) Pinned() bool { return r.SiteKeys != "" }
 // Getenv looks a variable up in Env.
 func (r *Resolver) Getenv(name string) string { return transport.Getenv(r.Env, name) }
 
-// Load reads the files, once.
+// Load reads the files, unless an earlier call has read them. A failure is not
+// remembered, so that a program that runs for long sees a corrected file.
 func (r *Resolver) Load() error {
-	r.load.Do(func() { r.err = r.readCommon() })
-	return r.err
+	if r.loaded.Load() {
+		return nil
+	}
+	r.loadMu.Lock()
+	defer r.loadMu.Unlock()
+	if r.loaded.Load() {
+		return nil
+	}
+	if err := r.readCommon(); err != nil {
+		return err
+	}
+	r.loaded.Store(true)
+	return nil
 }
 
 func (r *Resolver) readCommon() error {
 	r.hostIncludes = map[hostInclude]*reading{}
-	r.common.resolver = r
+	r.common = reading{resolver: r}
 	var err error
 	r.settings, err = r.common.readSettings(r.Settings)
 	if err != nil {
