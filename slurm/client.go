@@ -25,6 +25,9 @@ type Options struct {
 	// Timeout ends a call that reads. Of a change it ends only the wait, and the
 	// outcome is then unknown. Zero leaves both to Slurm.
 	Timeout time.Duration
+	// Addresses, if set, returns a machine's host name and IP addresses. With them
+	// [Client.Status] also finds a machine that Slurm has under another name.
+	Addresses func(machine string) []string
 
 	// Organization is that of a new account that names none.
 	Organization string
@@ -36,14 +39,17 @@ type Options struct {
 
 // A Client runs Slurm's clients on one host. It is safe for concurrent use, and needs
 // no closing.
-type Client struct{ options Options }
+type Client struct {
+	options Options
+	memos   *siteMemos
+}
 
 // New checks the options. It runs nothing.
 func New(o Options) (*Client, error) {
 	if o.Runner == nil {
 		return nil, fault.Errorf(fault.Usage, "a Slurm client needs a Runner, such as transport.Local")
 	}
-	return &Client{o}, nil
+	return &Client{options: o, memos: &siteMemos{}}, nil
 }
 
 // Options returns those of the client, from which to make one that differs.
@@ -119,7 +125,7 @@ func list[T any](ctx context.Context, c *Client, argv, fields []string, read fun
 	format := "--Format=" + strings.Join(fields, ":"+marker+",") + ":" + marker
 	output, err := c.run(ctx, slices.Concat(argv, []string{"--all", "--local", "--noheader", "--noconvert", format})...)
 	if err != nil {
-		return nil, err
+		return nil, explainDenial(err)
 	}
 	values, err := report.Marked(output, marker, len(fields), read)
 	return values, c.unreadable(argv[0], err)

@@ -28,26 +28,36 @@ const maxIncludeDepth = 16
 
 // fileConfig reads the settings from slurm.conf on the client's host.
 func (c *Client) fileConfig(ctx context.Context) (Config, error) {
-	output, err := c.run(ctx, "sh", "-c", findConf)
+	conf, err := c.readConf(ctx)
 	if err != nil {
 		return Config{}, err
 	}
+	config := newConfig(conf.version, conf.settings, conf.partitions)
+	config.File = conf.path
+	return config, nil
+}
+
+func (c *Client) readConf(ctx context.Context) (*confReader, error) {
+	output, err := c.run(ctx, "sh", "-c", findConf)
+	if err != nil {
+		return nil, err
+	}
 	version, file, _ := strings.Cut(strings.TrimSuffix(output, "\n"), "\n")
-	conf := confReader{client: c, settings: report.Settings{}}
+	conf := &confReader{client: c, path: file, version: findVersion(version), settings: report.Settings{}}
 	if err := conf.read(ctx, file, 0); err != nil {
-		return Config{}, err
+		return nil, err
 	}
 	if conf.settings.Get("ClusterName") == "" {
-		return Config{}, fault.Errorf(fault.Failed, "%s has no ClusterName", file)
+		return nil, fault.Errorf(fault.Failed, "%s has no ClusterName", file)
 	}
-	config := newConfig(findVersion(version), conf.settings, conf.partitions)
-	config.File = file
-	return config, nil
+	return conf, nil
 }
 
 // A confReader collects the settings of slurm.conf and of the files that it includes.
 type confReader struct {
 	client     *Client
+	path       string // of slurm.conf
+	version    Version
 	settings   report.Settings
 	partitions []report.Settings
 }
@@ -56,7 +66,7 @@ func (r *confReader) read(ctx context.Context, file string, depth int) error {
 	if depth > maxIncludeDepth {
 		return fault.Errorf(fault.Failed, "the files that include %s form a loop", file)
 	}
-	text, err := r.client.run(ctx, "cat", "--", file)
+	text, err := r.client.run(ctx, "env", "LC_ALL=C", "cat", "--", file)
 	if err != nil {
 		return err
 	}
@@ -67,14 +77,24 @@ func (r *confReader) read(ctx context.Context, file string, depth int) error {
 			continue
 		}
 		included := strings.ReplaceAll(words[1], "%c", strings.ToLower(r.settings.Get("ClusterName")))
-		if !path.IsAbs(included) {
-			included = path.Join(path.Dir(file), included)
-		}
-		if err := r.read(ctx, included, depth+1); err != nil {
+		if err := r.include(ctx, file, included, depth+1); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// include reads a file that another names. Newer releases look for a relative name
+// beside slurm.conf, and older ones beside the file that names it.
+func (r *confReader) include(ctx context.Context, from, name string, depth int) error {
+	if path.IsAbs(name) {
+		return r.read(ctx, name, depth)
+	}
+	err := r.read(ctx, path.Join(path.Dir(r.path), name), depth)
+	if said(err, "No such file") && path.Dir(from) != path.Dir(r.path) {
+		return r.read(ctx, path.Join(path.Dir(from), name), depth)
+	}
+	return err
 }
 
 // add keeps the pairs of a partition's line apart, since it has a SuspendTime of its own.

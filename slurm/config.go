@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,46 +23,12 @@ type Config struct {
 	Version Version
 	// SlurmUser is the name of the account that runs the controller.
 	SlurmUser string
-	// Hooks are the site's prologs and epilogs, in the order in which a job runs them.
-	Hooks []Hook
+	// Hooks are the site's prologs, epilogs and filters, in the order in which a job runs them.
+	Hooks Hooks
 	// PrivateData names what only an operator may see, in lower case, such as "jobs".
 	PrivateData []string
 	PowerSaving PowerSaving
 	RateLimit   RateLimit
-}
-
-// A HookKind is the key of slurm.conf that sets a hook.
-type HookKind string
-
-// The kinds of hooks.
-const (
-	PrologSlurmctld HookKind = "PrologSlurmctld"
-	SrunProlog      HookKind = "SrunProlog"
-	Prolog          HookKind = "Prolog"
-	TaskProlog      HookKind = "TaskProlog"
-	TaskEpilog      HookKind = "TaskEpilog"
-	SrunEpilog      HookKind = "SrunEpilog"
-	Epilog          HookKind = "Epilog"
-	EpilogSlurmctld HookKind = "EpilogSlurmctld"
-)
-
-var hookKinds = []HookKind{PrologSlurmctld, SrunProlog, Prolog, TaskProlog, TaskEpilog, SrunEpilog, Epilog, EpilogSlurmctld}
-
-// A Hook is a program of the site that Slurm runs before or after a job or a step.
-type Hook struct {
-	Kind    HookKind
-	Program string
-}
-
-// String returns the hook as a line of slurm.conf.
-func (h Hook) String() string { return string(h.Kind) + "=" + h.Program }
-
-// StepHooks returns the hooks that srun sets off even without an allocation. The
-// others run only for a job that the controller knows.
-func (c Config) StepHooks() []Hook {
-	return slices.DeleteFunc(slices.Clone(c.Hooks), func(h Hook) bool {
-		return h.Kind == PrologSlurmctld || h.Kind == Epilog || h.Kind == EpilogSlurmctld
-	})
 }
 
 // PowerSaving says when Slurm suspends idle nodes. It is zero without a SuspendProgram.
@@ -107,30 +74,48 @@ func (r RateLimit) Enabled() bool { return r != RateLimit{} }
 // slurm.conf on the client's host, with the files that it includes. Each call asks anew.
 func (c *Client) Config(ctx context.Context) (Config, error) {
 	config, err := c.controllerConfig(ctx)
-	// A host that was not reached has no file to offer either.
-	if err == nil || ctx.Err() != nil || errors.Is(err, fault.ErrNotSent) {
+	if err == nil || !fileMayServe(ctx, err) {
 		return config, err
 	}
 	config, fileErr := c.fileConfig(ctx)
 	if fileErr != nil {
-		return Config{}, fmt.Errorf("%w; and slurm.conf cannot be read: %w", err, fileErr)
+		return Config{}, noSettings(err, fileErr)
 	}
 	return config, nil
 }
 
-func (c *Client) controllerConfig(ctx context.Context) (Config, error) {
+// fileMayServe reports whether to read slurm.conf after the controller's error. A host
+// that was not reached has no file to offer either.
+func fileMayServe(ctx context.Context, err error) bool {
+	return ctx.Err() == nil && !errors.Is(err, fault.ErrNotSent)
+}
+
+func noSettings(controllerErr, fileErr error) error {
+	return fmt.Errorf("%w; and slurm.conf cannot be read: %w", controllerErr, fileErr)
+}
+
+func (c *Client) controllerSettings(ctx context.Context) (report.Settings, error) {
 	output, err := c.run(ctx, "scontrol", "show", "config")
 	if err != nil {
-		return Config{}, err
+		return nil, err
 	}
 	settings := report.ShownConfig(output)
 	if settings.Get("ClusterName") == "" {
-		return Config{}, c.unreadable("scontrol", fault.Errorf(fault.Failed, "it has no ClusterName"))
+		return nil, c.unreadable("scontrol", errors.New("it has no ClusterName"))
+	}
+	return settings, nil
+}
+
+func (c *Client) controllerConfig(ctx context.Context) (Config, error) {
+	settings, err := c.controllerSettings(ctx)
+	if err != nil {
+		return Config{}, err
 	}
 	var partitions []report.Settings
 	if settings.Get("SuspendProgram") != "" {
+		// An account from which PrivateData hides partitions learns only the site's own time.
 		output, err := c.run(ctx, "scontrol", "--all", "--oneliner", "show", "partition")
-		if err != nil {
+		if err != nil && !errors.Is(explainDenial(err), ErrPrivate) {
 			return Config{}, err
 		}
 		for line := range strings.Lines(output) {
@@ -143,30 +128,30 @@ func (c *Client) controllerConfig(ctx context.Context) (Config, error) {
 func newConfig(version Version, settings report.Settings, partitions []report.Settings) Config {
 	config := Config{
 		Version:     version,
-		SlurmUser:   "root",
-		PrivateData: lowerList(settings.Get("PrivateData")),
+		SlurmUser:   readSlurmUser(settings),
+		Hooks:       readHooks(settings),
+		PrivateData: readPrivateData(settings),
 		PowerSaving: readPowerSaving(settings, partitions),
-	}
-	// The controller adds the ID, as in slurm(64030).
-	if name, _, _ := strings.Cut(settings.Get("SlurmUser"), "("); name != "" {
-		config.SlurmUser = name
-	}
-	for _, kind := range hookKinds {
-		for _, program := range settings.All(string(kind)) {
-			// srun reads "none" as no program.
-			if (kind != SrunProlog && kind != SrunEpilog) || !strings.EqualFold(program, "none") {
-				config.Hooks = append(config.Hooks, Hook{Kind: kind, Program: program})
-			}
-		}
-	}
-	if slices.Contains(config.PrivateData, "all") {
-		config.PrivateData = []string{"accounts", "events", "jobs", "nodes", "partitions", "reservations", "usage", "users"}
 	}
 	// Older controllers accept the parameter and ignore it.
 	if version == (Version{}) || version.AtLeast(23, 2) {
 		config.RateLimit = readRateLimit(lowerList(settings.Get("SlurmctldParameters")))
 	}
 	return config
+}
+
+func readSlurmUser(settings report.Settings) string {
+	// The controller adds the ID, as in slurm(64030).
+	name, _, _ := strings.Cut(settings.Get("SlurmUser"), "(")
+	return cmp.Or(name, "root")
+}
+
+func readPrivateData(settings report.Settings) []string {
+	kinds := lowerList(settings.Get("PrivateData"))
+	if slices.Contains(kinds, "all") {
+		return []string{"accounts", "events", "jobs", "nodes", "partitions", "reservations", "usage", "users"}
+	}
+	return kinds
 }
 
 // lowerList returns the comma-separated items in lower case. "none" has no items.

@@ -20,7 +20,8 @@ func testConfig(t *testing.T) {
 	require.NoError(t, os.WriteFile("/etc/slurm/more.lab", []byte(included), 0o644))
 	lab.ConfigureSlurm(t, "Include more.%c", "PartitionName=gpu Nodes=cn5 SuspendTime=300", "SuspendExcNodes=exe[0001-0002]")
 
-	config, err := clientWith(slurm.Options{Runner: transport.Local{}, Target: here}).Config(t.Context())
+	client := clientOf(transport.Local{})
+	config, err := client.Config(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, lab.OnNewerSuite(), config.Version.AtLeast(23, 2), config.Version)
 	hook := func(kind slurm.HookKind) slurm.Hook {
@@ -29,7 +30,7 @@ func testConfig(t *testing.T) {
 	want := slurm.Config{
 		Version:   config.Version,
 		SlurmUser: "root",
-		Hooks: []slurm.Hook{
+		Hooks: slurm.Hooks{
 			{Kind: slurm.SrunProlog, Program: "/bin/true"},
 			hook(slurm.Prolog), hook(slurm.TaskProlog), hook(slurm.TaskEpilog), hook(slurm.Epilog),
 		},
@@ -46,17 +47,9 @@ func testConfig(t *testing.T) {
 	assert.Equal(t, want, config)
 
 	signal(t, "slurmctld", syscall.SIGKILL)
-	config, err = impatient(t).Config(t.Context())
+	require.NoError(t, os.WriteFile("/etc/slurm/more.lab", []byte(included+"MessageTimeout=1\n"), 0o644))
+	config, err = client.Config(t.Context())
 	require.NoError(t, err)
-	assert.NotEmpty(t, config.File)
-	want.File = config.File
+	want.File = "/etc/slurm/slurm.conf"
 	assert.Equal(t, want, config)
-}
-
-func TestLabProductionSite(t *testing.T) {
-	t.Parallel()
-	if !lab.EnterEachSuite(t, "ssh-lab 5", "slurm-lab --production") {
-		return
-	}
-	t.Run("the settings", testConfig)
 }

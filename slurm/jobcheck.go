@@ -11,36 +11,6 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// Status is what Slurm knows of a set of nodes.
-type Status struct {
-	Nodes Nodes
-	// Jobs have at least one of the nodes. Under PrivateData, an account that is
-	// no operator sees only its own.
-	Jobs Jobs
-	// Busy are the nodes with jobs, by their state or by the queue: a node whose
-	// jobs are suspended looks idle.
-	Busy nodeset.Set
-	// Unlisted are the nodes that Slurm does not list.
-	Unlisted nodeset.Set
-}
-
-// Status returns the states and jobs of the nodes. It is cheap enough to poll.
-func (c *Client) Status(ctx context.Context, nodes nodeset.Set) (Status, error) {
-	if nodes.IsEmpty() {
-		return Status{}, nil
-	}
-	listed, err := c.Nodes(ctx, NodeFilter{Nodes: &nodes})
-	if err != nil {
-		return Status{}, err
-	}
-	jobs, err := c.Jobs(ctx, JobFilter{Nodes: &nodes})
-	if err != nil {
-		return Status{}, err
-	}
-	byState := listed.Where(func(n Node) bool { return n.State.RunsJobs() || n.CPUs.Allocated > 0 })
-	return Status{listed, jobs, byState.Union(jobs.Nodes().Intersect(nodes)), nodes.Difference(listed.Set())}, nil
-}
-
 // A JobCheck keeps a node from being taken down if it may have jobs, or if a rolling run
 // holds it. A [change.Guard] asks it.
 type JobCheck struct {
@@ -96,12 +66,13 @@ func (r *jobRefusal) For(nodes nodeset.Set) error {
 type jobFindings struct {
 	// unanswered is why Slurm has said nothing. The other fields are then empty.
 	unanswered error
-	jobs       Jobs
-	busy       nodeset.Set
+	status     Status
 	// odd are the nodes whose state does not rule out jobs, by that state.
 	odd []labelledNodes
 	// held are the nodes of other rolling runs, by the run's id.
 	held []labelledNodes
+	// renamed are the nodes that Slurm lists only as aliases.
+	renamed nodeset.Set
 	// twins are the nodes that Slurm lists only under another spelling.
 	twins nodeset.Set
 	// strangers are the nodes that Slurm knows nothing of.
@@ -113,12 +84,13 @@ type labelledNodes struct {
 	nodes nodeset.Set
 }
 
-// labelled groups the nodes by a label, and leaves out those that label does not keep.
-func (nodes Nodes) labelled(label func(Node) (_ string, keep bool)) []labelledNodes {
+// labelled groups the nodes by a label of theirs or of an alias. It leaves out those that
+// label does not keep.
+func (s Status) labelled(label func(Node) (_ string, keep bool)) []labelledNodes {
 	var groups []labelledNodes
-	for _, members := range nodes.group(label) {
+	for _, members := range s.withAliases.group(label) {
 		text, _ := label(members[0])
-		groups = append(groups, labelledNodes{label: text, nodes: members.Set()})
+		groups = append(groups, labelledNodes{label: text, nodes: s.machinesOf(members.Set())})
 	}
 	return groups
 }
@@ -128,28 +100,51 @@ func (j JobCheck) look(ctx context.Context, nodes nodeset.Set) (jobFindings, err
 	if err != nil {
 		return jobFindings{}, err
 	}
-	found := jobFindings{jobs: status.Jobs, busy: status.Busy, strangers: status.Unlisted.Difference(status.Busy)}
-	found.odd = status.Nodes.labelled(func(n Node) (string, bool) {
+	found := jobFindings{status: status}
+	found.odd = status.labelled(func(n Node) (string, bool) {
 		return n.State.String(), !n.State.understood() && !status.Busy.Contains(n.Name)
 	})
 	ownRun := change.RunOf(ctx)
-	found.held = status.Nodes.labelled(func(n Node) (string, bool) {
+	found.held = status.labelled(func(n Node) (string, bool) {
 		id := change.HoldingRun(n.Reason.Text, n.Comment)
 		return id, id != "" && id != ownRun
 	})
-	if found.strangers.IsEmpty() {
+
+	unlisted := status.Unlisted.Difference(status.Busy.Union(status.Unseen))
+	if unlisted.IsEmpty() {
 		return found, nil
 	}
+	found.renamed = unlisted.Intersect(status.machinesOf(status.withAliases.Set()))
 	// A site whose inventory spells names otherwise than Slurm must not take all
 	// its nodes for new ones.
-	all, err := j.Client.Nodes(ctx, NodeFilter{})
-	if err != nil {
-		return jobFindings{}, err
-	}
-	alike := withoutDomains(found.strangers).Alike(withoutDomains(all.Set()))
-	found.twins = found.strangers.Filter(func(name string) bool { return alike.Contains(withoutDomain(name)) })
-	found.strangers = found.strangers.Difference(found.twins)
+	others := unlisted.Difference(found.renamed)
+	alike := withoutDomains(others).Alike(withoutDomains(status.known.Difference(others)))
+	found.twins = others.Filter(func(name string) bool { return alike.Contains(withoutDomain(name)) })
+	found.strangers = others.Difference(found.twins)
 	return found, nil
+}
+
+// aliasesOf returns the other names that Slurm has for the nodes.
+func (f jobFindings) aliasesOf(nodes nodeset.Set) nodeset.Set {
+	var aliases []nodeset.Set
+	for node, names := range f.status.Aliases {
+		if nodes.Contains(node) {
+			aliases = append(aliases, names)
+		}
+	}
+	return nodeset.Set{}.Union(aliases...)
+}
+
+// name returns the nodes with their aliases, such as "exe5 (cn5 in Slurm)".
+func (f jobFindings) name(nodes nodeset.Set) string {
+	aliases := f.aliasesOf(nodes)
+	switch {
+	case aliases.IsEmpty():
+		return nodes.String()
+	case nodes.Difference(f.status.Unlisted).IsEmpty():
+		return fmt.Sprintf("%v (%v in Slurm)", nodes, aliases)
+	}
+	return fmt.Sprintf("%v (with %v in Slurm)", nodes, aliases)
 }
 
 // risks returns the reasons not to take some of the nodes down, and what the operator
@@ -161,13 +156,20 @@ func (f jobFindings) risks(nodes nodeset.Set) (risks []string, remedy string) {
 		return []string{risk}, "give --lose-jobs to go on without knowing"
 	}
 	remedy = "drain and wait, or give --lose-jobs"
-	if busy := nodes.Intersect(f.busy); !busy.IsEmpty() {
-		jobs := slices.DeleteFunc(slices.Clone(f.jobs), func(job Job) bool { return busy.Intersect(job.Nodes).IsEmpty() })
-		risks = append(risks, fmt.Sprintf("%v %s jobs%s", busy, plural(busy, "has", "have"), jobs.brief()))
+	if busy := nodes.Intersect(f.status.Busy); !busy.IsEmpty() {
+		inSlurm := busy.Union(f.aliasesOf(busy))
+		jobs := slices.DeleteFunc(slices.Clone(f.status.Jobs), func(job Job) bool {
+			return inSlurm.Intersect(job.Nodes).IsEmpty()
+		})
+		risks = append(risks, fmt.Sprintf("%s %s jobs%s", f.name(busy), plural(busy, "has", "have"), jobs.brief()))
+	}
+	if unseen := nodes.Intersect(f.status.Unseen); !unseen.IsEmpty() {
+		risks = append(risks, f.name(unseen)+" may have suspended jobs, which PrivateData hides from this account")
+		remedy = "set sudo: true on the role of slurm.role, use a Slurm operator's account, or give --lose-jobs"
 	}
 	for _, state := range f.odd {
 		if odd := nodes.Intersect(state.nodes); !odd.IsEmpty() {
-			risks = append(risks, fmt.Sprintf("the state of %v, %s, does not rule out jobs", odd, state.label))
+			risks = append(risks, fmt.Sprintf("the state of %s, %s, does not rule out jobs", f.name(odd), state.label))
 		}
 	}
 	if twins := nodes.Intersect(f.twins); !twins.IsEmpty() {
@@ -185,6 +187,9 @@ func (f jobFindings) risks(nodes nodeset.Set) (risks []string, remedy string) {
 // judge applies the operator's choices to the findings about some of the nodes.
 func (j JobCheck) judge(found jobFindings, nodes nodeset.Set) (notes []string, err error) {
 	risks, remedy := found.risks(nodes)
+	if renamed := nodes.Intersect(found.renamed); !renamed.IsEmpty() {
+		notes = append(notes, fmt.Sprintf("Slurm has %v as %v", renamed, found.aliasesOf(renamed)))
+	}
 	if strangers := nodes.Intersect(found.strangers); !strangers.IsEmpty() {
 		finding := fmt.Sprintf("Slurm does not list %v", strangers)
 		switch {

@@ -12,12 +12,6 @@ import (
 	"github.com/clusterctl/clusterctl/slurm/internal/report"
 )
 
-// Free returns the nodes that are sure to have no job. A state that this package does
-// not know is not enough for that.
-func (s Status) Free() nodeset.Set {
-	return s.Nodes.Where(func(n Node) bool { return n.State.understood() }).Difference(s.Busy)
-}
-
 // Drain is a building block for a plan of the caller's own. Unlike [Client.PlanDrain]
 // it passes no gate and reads nothing, so give it only names that [Client.Nodes]
 // returned, and after an error read the nodes back.

@@ -76,6 +76,10 @@ func readNode(r *report.Row) Node {
 func (c *Client) Nodes(ctx context.Context, f NodeFilter) (Nodes, error) {
 	argv := []string{"sinfo", "--Node"}
 	if hostlist := shortList(f.Nodes); hostlist != "" {
+		// For a lone name slurmctld does not recount the CPUs, so a job that has ended would still show.
+		if f.Nodes.Len() == 1 {
+			hostlist += "," + hostlist
+		}
 		argv = append(argv, "--nodes="+hostlist)
 	}
 	rows, err := list(ctx, c, argv, nodeFields, readNode)

@@ -48,7 +48,10 @@ func (s scripted) client() *slurm.Client { return clientWith(slurm.Options{Runne
 // prints returns a client of which one program prints something.
 func prints(program, out string) *slurm.Client {
 	return scripted(func(argv []string) answer {
-		if argv[0] == program {
+		switch command := strings.Join(argv, " "); {
+		case strings.Contains(command, "show config"):
+			return answer{out: "ClusterName = lab\n"}
+		case argv[0] == program && !strings.Contains(command, "NodeHost"):
 			return answer{out: out}
 		}
 		return answer{}

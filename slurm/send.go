@@ -29,6 +29,9 @@ func (c *Client) send(ctx context.Context, k call) error {
 	switch {
 	case err == nil, fault.Delivery(err) != nil:
 		return err
+	case said(err, "Access/permission denied", "Only admins/"):
+		// That is an answer, even though newer releases then hang up on sacctmgr's goodbye.
+		return err
 	case !exited, exit.Exit > 128, said(err, lostAnswers...):
 		// A controller that was too busy to answer still works off the request.
 		return fault.Mark(err, fault.ErrOutcomeUnknown)

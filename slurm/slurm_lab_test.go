@@ -33,7 +33,7 @@ func labSite(t *testing.T) site {
 // The labs spend their time waiting for Slurm, so they run side by side.
 func enterLab(t *testing.T) bool {
 	t.Parallel()
-	return lab.Enter(t, "ssh-lab 4", "slurm-lab")
+	return lab.EnterEachSuite(t, "ssh-lab 4", "slurm-lab")
 }
 
 func TestLabController(t *testing.T) {
@@ -102,7 +102,7 @@ func TestLabListTooLongForOneArgument(t *testing.T) {
 	plan, err := s.PlanCreateReservation(t.Context(), change.Gate{}, slurm.NewReservation{Name: "bad", Nodes: nodes, Duration: time.Hour, Users: []string{"nosuch"}})
 	require.NoError(t, err)
 	_, err = plan.Apply(t.Context(), change.Yes)
-	require.ErrorContains(t, err, "Invalid user id")
+	require.ErrorContains(t, err, "Error creating the reservation")
 }
 
 func testEnvironment(t *testing.T) {

@@ -37,6 +37,9 @@ func (c *Cluster) PlanUpload(ctx context.Context, nodes nodeset.Set, a Access, o
 	return change.Prepare(ctx, c.Gate(), change.Request{Verb: "upload files to", Nodes: nodes},
 		func(ctx context.Context, nodes nodeset.Set) (change.Work[Transfers], error) {
 			_, err := c.ssh.Uploader(ctx, u)
+			if err == nil {
+				err = c.checkHooks(ctx, a)
+			}
 			return change.Work[Transfers]{
 				Actions: c.copyActions(nodes, a, u.Sources, u.Dest), Notes: c.copyNotes(),
 				Do: func(ctx context.Context) (Transfers, error) { return c.upload(ctx, nodes, a, o, u) },
@@ -46,15 +49,19 @@ func (c *Cluster) PlanUpload(ctx context.Context, nodes nodeset.Set, a Access, o
 
 // CompareUpload finds out what an upload would change on each node, and changes nothing.
 func (c *Cluster) CompareUpload(ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, u transport.Upload) (Transfers, error) {
+	if err := c.checkRelayable(a); err != nil {
+		return nil, err
+	}
+	if err := c.checkHooks(ctx, a); err != nil {
+		return nil, err
+	}
 	u.Compare, o.Name = true, "compare"
 	return c.upload(ctx, nodes, a, o, u)
 }
 
 func (c *Cluster) upload(ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, u transport.Upload) (Transfers, error) {
 	u.StallTimeout = c.stallTimeout(u.StallTimeout)
-	if err := c.checkRelayable(a); err != nil {
-		return nil, err
-	} else if a.ViaSlurm {
+	if a.ViaSlurm {
 		return withErr(c.relayUpload(ctx, nodes, a, o, u))
 	}
 	return fanout.Upload(ctx, runner{c}, nodes, c.targets(a), c.copyLimits(o), u)

@@ -104,6 +104,9 @@ func (c *Cluster) PlanExecWith(
 	request := change.Request{Verb: "run " + program + " on", Subject: program, Nodes: nodes}
 	return change.Prepare(ctx, c.Gate(), request, func(ctx context.Context, nodes nodeset.Set) (change.Work[results], error) {
 		var work change.Work[results]
+		if err := c.checkHooks(ctx, a); err != nil {
+			return work, err
+		}
 		guard, err := guardJob(ctx, checks, nodes, job)
 		if err != nil {
 			return work, err

@@ -77,6 +77,10 @@ func (s *scheduler) Look(ctx context.Context, nodes, starting nodeset.Set) (map[
 	if err != nil {
 		return nil, err
 	}
+	if !status.Unseen.IsEmpty() {
+		// Waiting would not help: such a node never counts as free.
+		return nil, fault.Errorf(fault.Usage, "%v may have suspended jobs: %w", status.Unseen, slurm.ErrPrivate)
+	}
 	starts, err := s.SlurmdStarts(ctx, starting.Intersect(status.Nodes.Set()))
 	if err != nil {
 		return nil, err
@@ -88,6 +92,11 @@ func (s *scheduler) Look(ctx context.Context, nodes, starting nodeset.Set) (map[
 		standing.Free = free.Contains(name)
 		standing.Started = starts[name]
 		standing.MaySleep = sleepers.Contains(name)
+		standings[name] = standing
+	}
+	for name, aliases := range status.Aliases {
+		standing := standings[name]
+		standing.KnownAs = aliases.String()
 		standings[name] = standing
 	}
 	for _, job := range status.Jobs {

@@ -23,7 +23,17 @@ func (c *Cluster) Slurm() (*slurm.Client, error) {
 	return slurm.New(slurm.Options{
 		Runner: c.Runner(), Target: target, Timeout: c.ReadTimeout(),
 		Organization: s.Organization, DefaultAccount: s.DefaultAccount, LookBack: s.LookBack,
+		Addresses: c.machineAddresses,
 	})
+}
+
+// machineAddresses returns a node's host name, and its address if the inventory has one.
+func (c *Cluster) machineAddresses(node string) []string {
+	addresses := []string{c.HostName(node)}
+	if n := c.inventory.Node(node); n != nil && n.Address.IsValid() {
+		addresses = append(addresses, n.Address.String())
+	}
+	return addresses
 }
 
 // UsualPartitions returns slurm.partitions: those that the site wants listings to show

@@ -41,6 +41,7 @@ func (c *Cluster) relayed(ctx context.Context, nodes nodeset.Set, a Access, job 
 	r := &relay.Relay{
 		Runner: c.Runner(), Head: c.srunHost(a), Nodes: nodes.Len(), Stdin: stdin,
 		Beat: c.settings.SSH.ServerAliveInterval, Misses: c.settings.SSH.ServerAliveCountMax,
+		HasHooks: c.settings.Slurm.RunHooks,
 	}
 	defer r.Wait()
 	if job.Limit = nodes.Len(); job.Dir != "" {

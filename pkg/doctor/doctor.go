@@ -84,7 +84,7 @@ type Options struct {
 	// Cluster is as for [cluster.Open]. A configuration that cannot be opened is a
 	// finding like any other.
 	Cluster cluster.Options
-	// Remote also logs in to all roles, at once and once each.
+	// Remote also logs in to all roles, at once and once each, and reads the settings of Slurm.
 	Remote bool
 }
 
@@ -138,7 +138,8 @@ func Run(ctx context.Context, o Options) Report {
 			needs[need.Role] = append(needs[need.Role], need)
 		}
 	}
-	return slices.Concat(report, e.bmcs(ctx), e.roles(ctx, needs))
+	report = slices.Concat(report, e.bmcs(ctx), e.roles(ctx, needs))
+	return append(report, e.slurmSettings(ctx, site.Slurm.RunHooks, report)...)
 }
 
 // An examination is one run, on a configuration that could be opened.

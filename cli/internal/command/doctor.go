@@ -9,7 +9,7 @@ import (
 )
 
 type doctorCommand struct {
-	Remote bool `help:"Also log in to every role, and look for the programs that it needs"`
+	Remote bool `help:"Also log in to every role, look for the programs that it needs, and read Slurm's settings"`
 }
 
 func (*doctorCommand) Help() string {

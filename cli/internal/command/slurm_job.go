@@ -17,6 +17,7 @@ type slurmJobCommands struct {
 }
 
 type queueFlags struct {
+	setArgument
 	State nameList `placeholder:"STATE,..." help:"Only jobs in these states, such as running, pending or failed"`
 	User  nameList `short:"u" placeholder:"USER,..." help:"Only jobs of these users"`
 	partitionFlags
@@ -31,7 +32,12 @@ func (f queueFlags) filter(ctx context.Context, s *session) (slurmScope, slurm.J
 		}
 		filter.States = append(filter.States, state)
 	}
-	scope, err := f.scope(ctx, s, nil)
+	// CLUSTERCTL_NODES does not narrow a list of jobs.
+	var argument *setArgument
+	if f.NodeSet != nil {
+		argument = &f.setArgument
+	}
+	scope, err := f.scope(ctx, s, argument)
 	filter.Nodes, filter.Partitions = scope.nodes, scope.partitions
 	return scope, filter, err
 }
@@ -44,6 +50,13 @@ func (f queueFlags) queue(ctx context.Context, s *session) (slurm.Jobs, error) {
 	jobs, err := scope.Jobs(ctx, filter)
 	if err == nil && len(jobs) == 0 {
 		err = scope.checkNames(ctx, s)
+	}
+	if err != nil {
+		return nil, err
+	}
+	hidden, err := scope.HidesJobs(ctx)
+	if hidden {
+		s.note("%s", slurm.HiddenJobsNote)
 	}
 	return jobs, err
 }
@@ -59,11 +72,12 @@ func (s *session) withJobNodes(result render.Result, jobs slurm.Jobs) render.Res
 type slurmJobList struct{ queueFlags }
 
 func (*slurmJobList) Help() string {
-	return "With -n it lists the jobs on those nodes. -o nodeset prints the nodes of the jobs."
+	return "Given nodes, it lists the jobs on them. -o nodeset prints the nodes of the jobs."
 }
 
 func (*slurmJobList) Examples() string {
 	return `clusterctl slurm job list --state running
+clusterctl slurm job list exe58
 clusterctl slurm job list -n @rack:r04 -o wide`
 }
 
@@ -98,7 +112,7 @@ type slurmJobHistory struct {
 }
 
 func (*slurmJobHistory) Help() string {
-	return `The period is counted on the cluster's clock. With -n it lists the jobs that ran on those nodes. EXIT is the
+	return `The period is counted on the cluster's clock. Given nodes, it lists the jobs that ran on them. EXIT is the
 exit code and the signal.`
 }
 

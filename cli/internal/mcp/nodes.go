@@ -100,9 +100,17 @@ func describeNodes(ctx context.Context, c *call, in nodesInput) (*description, e
 		return out, errors.Join(err, statesErr)
 	}
 	jobs, jobsErr := client.Jobs(ctx, slurm.JobFilter{Nodes: &nodes})
+	var hidden bool
+	if jobsErr == nil {
+		hidden, jobsErr = client.HidesJobs(ctx)
+	}
+	if hidden {
+		c.note(slurm.HiddenJobsNote)
+	}
 	for _, state := range states {
 		node := byName[state.Name]
-		if node.Slurm = new(view.NewSlurmNode(state)); jobsErr == nil {
+		node.Slurm = new(view.NewSlurmNode(state))
+		if jobsErr == nil && !hidden {
 			node.JobCount = new(len(jobs.On(state.Name)))
 		}
 	}

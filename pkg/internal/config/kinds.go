@@ -95,6 +95,7 @@ type Slurm struct {
 	DefaultAccount string        `key:"defaultAccount" is:"word" doc:"The account of new users"`
 	Partitions     []string      `key:"partitions" is:"word" doc:"The partitions that listings show unless asked otherwise"`
 	LookBack       time.Duration `key:"lookBack" default:"1h" doc:"How far back the job history goes unless asked otherwise"`
+	RunHooks       bool          `key:"runHooks" doc:"Lets --via slurm set off the site's prologs, epilogs and plugins. Slurm drains each node whose Prolog fails"`
 }
 
 // Groups holds the sources of groups.

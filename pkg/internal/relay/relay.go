@@ -39,6 +39,8 @@ type Relay struct {
 	// beats is lost. Zero turns that off. srun itself waits for a dead node for ever.
 	Beat   time.Duration
 	Misses int
+	// HasHooks gives the step a SLURM_JOB_ID, on which a site's prologs and epilogs rely.
+	HasHooks bool
 
 	mu       sync.Mutex
 	joined   int

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strconv"
@@ -58,13 +59,40 @@ func newStep(r *Relay, g *group) *step {
 func (s *step) command() transport.Command {
 	nodes, _ := nodeset.Of(slices.Collect(maps.Keys(s.members))...) // they came out of a set
 	count := strconv.Itoa(nodes.Len())
-	return transport.Command{Argv: []string{
-		"sh", "-c", `echo "pid: $$"; exec "$@"`, "sh",
-		"env", "-u", "SLURM_UNBUFFEREDIO", "-u", "SLURM_JOB_ID", "-u", "SLURM_JOBID",
-		"srun", "--no-allocate", "--nodelist=" + nodes.Hostlist(), "--nodes=" + count, "--ntasks=" + count, "--job-name=clusterctl",
-		"--label", "--quiet", "--disable-status", "--input=all", "--chdir=/", "--mpi=none", "--no-kill", "--kill-on-bad-exit=0", "--wait=0", "sh", "-c", task,
-		"sh", strconv.FormatFloat(s.relay.Beat.Seconds(), 'f', -1, 64),
-	}}
+	argv := []string{"sh", "-c", `echo "pid: $$"; exec "$@"`, "sh", "env"}
+	for _, name := range preferences {
+		argv = append(argv, "-u", name)
+	}
+	export := "--export=ALL"
+	if s.relay.HasHooks {
+		// The hooks of srun itself get srun's environment, and those of a task get the exported one.
+		id := strconv.FormatUint(unusedJobID(), 10)
+		argv = append(argv, "SLURM_JOB_ID="+id, "SLURM_JOBID="+id)
+		export += ",SLURM_JOB_ID=" + id
+	}
+	argv = append(argv,
+		"srun", "--no-allocate", "--nodelist="+nodes.Hostlist(), "--nodes="+count, "--ntasks="+count,
+		"--job-name=clusterctl", "--label", "--quiet", "--disable-status", "--input=all", "--chdir=/", "--mpi=none",
+		"--no-kill", "--kill-on-bad-exit=0", "--wait=0", "--cpu-bind=none", export,
+		"sh", "-c", task, "sh", strconv.FormatFloat(s.relay.Beat.Seconds(), 'f', -1, 64),
+	)
+	return transport.Command{Argv: argv}
+}
+
+// preferences are the variables with which root's profile would change the step, or add hooks to it.
+var preferences = []string{
+	"SLURM_UNBUFFEREDIO", "SLURM_JOB_ID", "SLURM_JOBID",
+	"SLURM_PROLOG", "SLURM_EPILOG", "SLURM_TASK_PROLOG", "SLURM_TASK_EPILOG",
+}
+
+// unusedJobID returns an ID from the range that Slurm keeps for steps with no
+// allocation. No real job has it, so a hook that cleans up after it removes nothing.
+func unusedJobID() uint64 {
+	const (
+		first = 0xffff0000
+		last  = 0xfffffffd
+	)
+	return first + rand.Uint64N(last-first)
 }
 
 // run ends every member, unless the step never got its command and some of the

@@ -23,6 +23,7 @@ func (c *Cluster) scontrol(r *request) error {
 		r.printf("Slurmctld(primary) at %s is UP\n", c.login.Name)
 	case command == "show config":
 		r.printf("Configuration data as of %s\nClusterName             = %s\n", r.time(c.now, ""), c.name)
+		r.printf("SLURM_VERSION           = 22.05.8\n")
 	case command == "show reservation" && r.Has("o"):
 		c.showReservations(r)
 	case command == "show node" && r.Has("o"):
@@ -160,7 +161,7 @@ func (c *Cluster) deleteReservation(name string) error {
 }
 
 func (c *Cluster) showNodes(r *request, list string) error {
-	nodes, allKnown := c.findNodes(list)
+	nodes, allKnown := c.findNodes(cmp.Or(list, "ALL"))
 	if !allKnown {
 		return fmt.Errorf("node %s not found", list)
 	}

@@ -33,6 +33,8 @@ func (row nodeRow) usage(units int) string {
 // sums are the fields that speak of all nodes in a row.
 var sums = []field[nodeRow]{
 	{"nodelist,N", func(row nodeRow) string { return hostlist(row.members) }},
+	{"nodehost,n", func(row nodeRow) string { return hostlist(row.members) }},
+	{"nodeaddr,o", func(row nodeRow) string { return hostlist(row.members) }},
 	{"nodes,D", func(row nodeRow) string { return strconv.Itoa(len(row.members)) }},
 	{"nodeaiot,F", func(row nodeRow) string { return row.usage(1) }},
 	{"cpusstate,C", func(row nodeRow) string { return row.usage(nodeCPUs) }},
@@ -100,7 +102,7 @@ func likeness(columns []column[nodeRow], row nodeRow) string {
 	var key strings.Builder
 	for _, c := range columns {
 		name, _, _ := strings.Cut(c.names, ",")
-		if !inList("nodelist,nodes,nodeaiot,cpusstate", name) {
+		if !inList("nodelist,nodehost,nodeaddr,nodes,nodeaiot,cpusstate", name) {
 			key.WriteString(c.show(row) + "\x00")
 		}
 	}
