@@ -58,7 +58,7 @@ func TestExecOnRealSSHD(t *testing.T) {
 
 func TestViaRealSlurm(t *testing.T) {
 	t.Parallel()
-	if !lab.Enter(t, "ssh-lab 4", "slurm-lab") {
+	if !lab.EnterEachSuite(t, "ssh-lab 4", "slurm-lab") {
 		return
 	}
 	op := inLab(t).with("CLUSTERCTL_NODES=@compute")

@@ -34,7 +34,7 @@ func awaitSlurm(t *testing.T, want string, get func() string) {
 // enterSlurmLab returns an operator whose login prints a banner.
 func enterSlurmLab(t *testing.T) (operator, bool) {
 	t.Parallel()
-	if !lab.Enter(t, "ssh-lab 4", "slurm-lab") {
+	if !lab.EnterEachSuite(t, "ssh-lab 4", "slurm-lab") {
 		return operator{}, false
 	}
 	require.NoError(t, os.MkdirAll(lab.Path("home", ".ssh"), 0o755))
