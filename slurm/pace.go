@@ -2,7 +2,6 @@ package slurm
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"time"
 
@@ -89,8 +88,8 @@ func (c *Client) OwnRateLimit(ctx context.Context, config Config) RateLimit {
 	if !config.RateLimit.Enabled() {
 		return RateLimit{}
 	}
-	output, _ := c.run(ctx, "id", "-un") // an account that is not known is taken to be limited
-	if account := strings.TrimSpace(output); account == "root" || account == config.SlurmUser {
+	account, _ := c.unixAccount(ctx) // one that is not known is taken to be limited
+	if account.id == "0" || account.name == config.SlurmUser {
 		return RateLimit{}
 	}
 	return config.RateLimit

@@ -77,9 +77,13 @@ func (s *scheduler) Look(ctx context.Context, nodes, starting nodeset.Set) (map[
 	if err != nil {
 		return nil, err
 	}
-	if !status.Unseen.IsEmpty() {
-		// Waiting would not help: such a node never counts as free.
-		return nil, fault.Errorf(fault.Usage, "%v may have suspended jobs: %w", status.Unseen, slurm.ErrPrivate)
+	hidesJobs, err := s.HidesJobs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if hidesJobs && len(status.Nodes) > 0 {
+		// Waiting would not help: no node ever counts as free, not even one whose visible jobs have ended.
+		return nil, fault.Errorf(fault.Usage, "%v may have suspended jobs: %w", status.Nodes.Set(), slurm.ErrPrivate)
 	}
 	starts, err := s.SlurmdStarts(ctx, starting.Intersect(status.Nodes.Set()))
 	if err != nil {
