@@ -21,7 +21,7 @@ func (s Set) Alike(t Set) Set {
 		}
 		c := combiner{op: intersection}
 		if numbers := c.combine(f.numbers, uniteTrees(padded)); numbers != nil {
-			out = append(out, family{f.shape, numbers})
+			out = append(out, family{shape: f.shape, numbers: numbers})
 		}
 	}
 	return Set{out}
@@ -61,7 +61,7 @@ func (t *tree) repad(widths []uint64, known map[*tree]*tree) *tree {
 			if !last.less(limit) {
 				last = limit.sub(one)
 			}
-			branches = appendBranch(branches, interval{limit.add(b.first.value()), limit.add(last)}, rest)
+			branches = appendBranch(branches, interval{first: limit.add(b.first.value()), last: limit.add(last)}, rest)
 		}
 		trees = append(trees, newTree(branches))
 	}

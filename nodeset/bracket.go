@@ -22,7 +22,8 @@ func (p *parser) readBracket(br bracket) ([]interval, error) {
 	for item := range strings.SplitSeq(br.list, ",") {
 		r, err := br.readRange(item)
 		if err == nil && (r.step != one || br.after != "") {
-			if p.singles = addCounts(p.singles, r.count()); p.singles > maxSingles {
+			p.singles = addCounts(p.singles, r.count())
+			if p.singles > maxSingles {
 				err = fmt.Errorf("it spells out more than %d single numbers; use a plain range", maxSingles)
 			}
 		}
@@ -62,7 +63,9 @@ func (br bracket) readRange(item string) (numberRange, error) {
 	if !stepped {
 		step = "1"
 	}
-	first, last, step = strings.TrimSpace(first), strings.TrimSpace(last), strings.TrimSpace(step)
+	first = strings.TrimSpace(first)
+	last = strings.TrimSpace(last)
+	step = strings.TrimSpace(step)
 	for _, digits := range [...]string{first, last, step} {
 		if digits == "" || digitsEnd(digits, 0) != len(digits) || stepped && !ranged {
 			return numberRange{}, errors.New("write N, N-M or N-M/STEP")
@@ -72,7 +75,12 @@ func (br bracket) readRange(item string) (numberRange, error) {
 		}
 	}
 	var zero number
-	r := numberRange{zero.followedBy(first), zero.followedBy(last), zero.followedBy(step), len(first)}
+	r := numberRange{
+		first: zero.followedBy(first),
+		last:  zero.followedBy(last),
+		step:  zero.followedBy(step),
+		width: len(first),
+	}
 	padded := func(digits string) bool { return len(digits) > 1 && digits[0] == '0' }
 	switch {
 	case r.last.less(r.first):
@@ -97,14 +105,16 @@ func (br bracket) appendIntervals(intervals []interval, r numberRange) []interva
 		base := head.shift(width)
 		if r.step != one || br.after != "" {
 			n := base.add(value).followedBy(br.after)
-			intervals, value = append(intervals, interval{n, n}), value.add(r.step)
+			intervals = append(intervals, interval{first: n, last: n})
+			value = value.add(r.step)
 			continue
 		}
 		last := powersOfTen[width].sub(one)
 		if r.last.less(last) {
 			last = r.last
 		}
-		intervals, value = append(intervals, interval{base.add(value), base.add(last)}), last.add(one)
+		intervals = append(intervals, interval{first: base.add(value), last: base.add(last)})
+		value = last.add(one)
 	}
 	return intervals
 }

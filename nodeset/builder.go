@@ -31,7 +31,9 @@ func OfValid(names ...string) Set {
 
 // addChecked adds a name, unless no set can hold it.
 func (b *builder) addChecked(name string) error {
-	i := strings.IndexFunc(name, func(r rune) bool { return r < utf8.RuneSelf && byteKinds[r] != plainByte || invisible(r) })
+	i := strings.IndexFunc(name, func(r rune) bool {
+		return r < utf8.RuneSelf && byteKinds[r] != plainByte || invisible(r)
+	})
 	switch {
 	case name == "":
 		return syntaxError(name, 0, "a node name cannot be empty")
@@ -70,9 +72,11 @@ func (b *builder) draft(shape []byte) *draft {
 	if b.recent != nil && b.byShape == nil {
 		b.byShape = map[string]*draft{b.recent.shape: b.recent}
 	}
-	if b.recent = b.byShape[string(shape)]; b.recent == nil {
+	b.recent = b.byShape[string(shape)]
+	if b.recent == nil {
 		b.recent = &draft{shape: string(shape)}
-		if b.drafts = append(b.drafts, b.recent); b.byShape != nil {
+		b.drafts = append(b.drafts, b.recent)
+		if b.byShape != nil {
 			b.byShape[b.recent.shape] = b.recent
 		}
 	}
@@ -113,8 +117,10 @@ func (b *builder) set() Set {
 		if len(d.rows) > 0 {
 			d.trees = append(d.trees, treeOfRows(d.rows, strings.Count(d.shape, slot)))
 		}
-		s.families = append(s.families, family{d.shape, uniteTrees(d.trees)})
+		s.families = append(s.families, family{shape: d.shape, numbers: uniteTrees(d.trees)})
 	}
-	b.drafts, b.byShape, b.recent = nil, nil, nil
+	b.drafts = nil
+	b.byShape = nil
+	b.recent = nil
 	return s
 }

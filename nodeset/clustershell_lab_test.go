@@ -41,7 +41,8 @@ func batch(seed uint64, shapes ...string) (exprs []string, ours nodeset.Set) {
 		}
 		expr := randomSample(random, own...).expr
 		if !stepBeforeDigits.MatchString(expr) {
-			exprs, ours = append(exprs, expr), ours.Union(nodeset.MustParse(expr))
+			exprs = append(exprs, expr)
+			ours = ours.Union(nodeset.MustParse(expr))
 		}
 	}
 	return exprs, ours
@@ -64,7 +65,8 @@ func TestLabMoreDimensionsHaveTheSameMembersAndAreAsShort(t *testing.T) {
 		theirs := clusterShell(t, t.TempDir(), append([]string{"-f"}, exprs...)...)
 		assert.True(t, nodeset.MustParse(theirs).Equal(ours), "%q", exprs)
 		assert.Equal(t, strconv.Itoa(ours.Len()), clusterShell(t, t.TempDir(), "-c", ours.String()))
-		ourLength, theirLength = ourLength+len(ours.String()), theirLength+len(theirs)
+		ourLength = ourLength + len(ours.String())
+		theirLength = theirLength + len(theirs)
 	}
 	t.Logf("%d characters against ClusterShell's %d", ourLength, theirLength)
 	assert.Less(t, ourLength, theirLength*115/100)
@@ -72,10 +74,13 @@ func TestLabMoreDimensionsHaveTheSameMembersAndAreAsShort(t *testing.T) {
 
 func TestLabGroupsResolveAsInClusterShell(t *testing.T) {
 	lab.Require(t, "nodeset")
-	groups := nodeset.MapResolver{Default: "role", Sources: map[string]map[string]string{
-		"role": {"compute": "@rack:r[1-2]", "gpu": "gpu[01-12]", "batch": "@compute!exe3,@gpu"},
-		"rack": {"r1": "exe[1-4]", "r2": "exe[5-8]", "both": "@r1,@r2"},
-	}}
+	groups := nodeset.MapResolver{
+		Default: "role",
+		Sources: map[string]map[string]string{
+			"role": {"compute": "@rack:r[1-2]", "gpu": "gpu[01-12]", "batch": "@compute!exe3,@gpu"},
+			"rack": {"r1": "exe[1-4]", "r2": "exe[5-8]", "both": "@r1,@r2"},
+		},
+	}
 	home := t.TempDir()
 	dir := filepath.Join(home, "clustershell")
 	require.NoError(t, os.MkdirAll(filepath.Join(dir, "groups.d"), 0o700))

@@ -25,10 +25,13 @@ func ExampleOf() {
 }
 
 func ExampleResolve() {
-	groups := nodeset.MapResolver{Default: "role", Sources: map[string]map[string]string{
-		"role": {"compute": "exe[01-32]"},
-		"rack": {"a": "exe[01-16],login1"},
-	}}
+	groups := nodeset.MapResolver{
+		Default: "role",
+		Sources: map[string]map[string]string{
+			"role": {"compute": "exe[01-32]"},
+			"rack": {"a": "exe[01-16],login1"},
+		},
+	}
 	fmt.Println(nodeset.Resolve(context.Background(), "@compute&@rack:a", groups))
 	// Output: exe[01-16] <nil>
 }

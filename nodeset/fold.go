@@ -79,7 +79,8 @@ func (fo *folder) fold(t *tree) []box {
 	if t == leaf {
 		return []box{nil}
 	}
-	fo.indexes, fo.known = map[string]uint32{}, map[*tree][]box{}
+	fo.indexes = map[string]uint32{}
+	fo.known = map[*tree][]box{}
 	boxes := fo.cover(t)
 	for before := 0; before != len(boxes); {
 		before = len(boxes)
@@ -88,7 +89,9 @@ func (fo *folder) fold(t *tree) []box {
 		}
 	}
 	slices.SortFunc(boxes, func(a, b box) int {
-		return slices.CompareFunc(a, b, func(i, j uint32) int { return fo.lists[i][0].first.compare(fo.lists[j][0].first) })
+		return slices.CompareFunc(a, b, func(i, j uint32) int {
+			return fo.lists[i][0].first.compare(fo.lists[j][0].first)
+		})
 	})
 	return boxes
 }
@@ -156,7 +159,8 @@ func (fo *folder) index(intervals []interval) uint32 {
 	i, ok := fo.indexes[string(fo.key)]
 	if !ok {
 		i = uint32(len(fo.lists))
-		fo.lists, fo.indexes[string(fo.key)] = append(fo.lists, intervals), i
+		fo.lists = append(fo.lists, intervals)
+		fo.indexes[string(fo.key)] = i
 	}
 	return i
 }
@@ -179,7 +183,8 @@ func (p *piles) add(key []byte, b box, intervals ...interval) {
 			p.byKey = map[string]int{}
 		}
 		i = len(p.piles)
-		p.piles, p.byKey[string(key)] = append(p.piles, pile{box: b}), i
+		p.piles = append(p.piles, pile{box: b})
+		p.byKey[string(key)] = i
 	}
 	p.piles[i].intervals = append(p.piles[i].intervals, intervals...)
 }

@@ -35,7 +35,8 @@ func (t *tree) appendHostlist(terms []string, prefix []byte, texts []string) []s
 	var bracket []interval
 	flush := func() {
 		if len(bracket) > 0 {
-			terms, bracket = append(terms, string(appendBracket(prefix, bracket))), nil
+			terms = append(terms, string(appendBracket(prefix, bracket)))
+			bracket = nil
 		}
 	}
 	for _, b := range t.branches {
@@ -47,12 +48,13 @@ func (t *tree) appendHostlist(terms []string, prefix []byte, texts []string) []s
 				flush()
 				terms = append(terms, string(n.appendDigits(prefix)))
 			default:
-				piece := interval{n, b.last}
+				piece := interval{first: n, last: b.last}
 				if piece.count() > hostlistRangeLimit/2 {
 					// Half, since printing joins pieces across 9999 and 10000.
 					piece.last = n.add(number{lo: hostlistRangeLimit/2 - 1})
 				}
-				bracket, n = append(bracket, piece), piece.last
+				bracket = append(bracket, piece)
+				n = piece.last
 				if piece.last != b.last || len(bracket) == hostlistBracketLimit {
 					flush()
 				}

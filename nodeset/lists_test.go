@@ -49,9 +49,12 @@ func TestAnOperatorBeforeAListIsAmbiguous(t *testing.T) {
 		require.NoError(t, err, expr)
 		assert.Equal(t, fromLeftToRight, got.String(), expr)
 
-		defined := nodeset.MapResolver{Default: "own", Sources: map[string]map[string]string{
-			"own": {"it": expr}, "rack": site.Sources["rack"],
-		}}
+		defined := nodeset.MapResolver{
+			Default: "own",
+			Sources: map[string]map[string]string{
+				"own": {"it": expr}, "rack": site.Sources["rack"],
+			},
+		}
 		defined.Sources["own"]["compute"] = "exe[1-8]"
 		got, err = nodeset.Resolve(t.Context(), "@it", defined)
 		require.NoError(t, err, expr)

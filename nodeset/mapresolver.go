@@ -25,7 +25,7 @@ func (m MapResolver) Resolve(_ context.Context, source, group string) (string, e
 	}
 	expr, ok := groups[group]
 	if !ok {
-		return "", fmt.Errorf("%w %v", ErrUnknownGroup, reference{source, group})
+		return "", fmt.Errorf("%w %v", ErrUnknownGroup, reference{source: source, group: group})
 	}
 	return expr, nil
 }
@@ -40,7 +40,7 @@ func (m MapResolver) All(_ context.Context, source string) (string, error) {
 	var members []string
 	for _, group := range slices.Sorted(maps.Keys(groups)) {
 		if !needsAll(groups, group, map[string]bool{}) {
-			members = append(members, reference{cmp.Or(source, m.Default), group}.String())
+			members = append(members, reference{source: cmp.Or(source, m.Default), group: group}.String())
 		}
 	}
 	return strings.Join(members, ","), err

@@ -23,7 +23,9 @@ func randomRanges(random *rand.Rand) (text string, numbers []string) {
 	var items []string
 	for range 1 + random.IntN(2) {
 		first := []int{0, 5, 93}[random.IntN(3)] + random.IntN(8)
-		last, step, width := first+random.IntN(7), 1, []int{0, 0, 0, 2, 3}[random.IntN(5)]
+		last := first + random.IntN(7)
+		step := 1
+		width := []int{0, 0, 0, 2, 3}[random.IntN(5)]
 		if width > 0 {
 			width = max(width, len(fmt.Sprint(last)))
 		}
@@ -42,11 +44,13 @@ func randomRanges(random *rand.Rand) (text string, numbers []string) {
 
 func randomTerm(random *rand.Rand, shapes []string) (text string, names []string) {
 	texts := strings.Split(shapes[random.IntN(len(shapes))], "#")
-	text, names = texts[0], texts[:1]
+	text = texts[0]
+	names = texts[:1]
 	for _, after := range texts[1:] {
 		ranges, numbers := randomRanges(random)
 		if random.IntN(4) == 0 {
-			ranges, numbers = numbers[0], numbers[:1]
+			ranges = numbers[0]
+			numbers = numbers[:1]
 		}
 		var longer []string
 		for _, name := range names {
@@ -54,7 +58,8 @@ func randomTerm(random *rand.Rand, shapes []string) (text string, names []string
 				longer = append(longer, name+number+after)
 			}
 		}
-		text, names = text+ranges+after, longer
+		text = text + ranges + after
+		names = longer
 	}
 	return text, names
 }
@@ -67,12 +72,14 @@ func randomSample(random *rand.Rand, shapes ...string) sample {
 			op = ','
 		}
 		text, names := randomTerm(random, shapes)
-		operand, next := map[string]bool{}, map[string]bool{}
+		operand := map[string]bool{}
+		next := map[string]bool{}
 		for _, name := range names {
 			operand[name] = true
 		}
 		for _, name := range slices.AppendSeq(names, maps.Keys(s.names)) {
-			left, right := s.names[name], operand[name]
+			left := s.names[name]
+			right := operand[name]
 			if map[byte]bool{',': true, '!': !right, '&': left && right, '^': left != right}[op] {
 				next[name] = true
 			}
@@ -104,8 +111,10 @@ func checkLaws(t *testing.T, s nodeset.Set) {
 func checkAgainstPlainSets(t *testing.T, seed uint64) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	shapes := [][]string{{"n#", "n#-ib", "gw"}, {"r#n#"}, {"x#c#s#", "n#0"}}[seed%3]
-	a, b := randomSample(random, shapes...), randomSample(random, shapes...)
-	s, u := nodeset.MustParse(a.expr), nodeset.MustParse(b.expr)
+	a := randomSample(random, shapes...)
+	b := randomSample(random, shapes...)
+	s := nodeset.MustParse(a.expr)
+	u := nodeset.MustParse(b.expr)
 	require.Equal(t, slices.Sorted(maps.Keys(a.names)), sortedNames(s), a.expr)
 	checkLaws(t, s)
 	either := slices.Compact(slices.Sorted(slices.Values(slices.Concat(sortedNames(s), sortedNames(u)))))
@@ -121,7 +130,9 @@ func checkAgainstPlainSets(t *testing.T, seed uint64) {
 		{s.Difference(u), func(_, inB bool) bool { return !inB }},
 		{s.SymmetricDifference(u), func(inA, inB bool) bool { return inA != inB }},
 	} {
-		want := slices.DeleteFunc(slices.Clone(either), func(name string) bool { return !c.keep(a.names[name], b.names[name]) })
+		want := slices.DeleteFunc(slices.Clone(either), func(name string) bool {
+			return !c.keep(a.names[name], b.names[name])
+		})
 		require.Equal(t, strings.Join(want, " "), strings.Join(sortedNames(c.got), " "), "%s and %s", a.expr, b.expr)
 	}
 }

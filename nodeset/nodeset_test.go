@@ -119,7 +119,8 @@ func TestShuffledNamesFoldBack(t *testing.T) {
 }
 
 func scattered(count int, format string, sizes ...int) []string {
-	random, names := rand.New(rand.NewPCG(2, 2)), make([]string, count)
+	random := rand.New(rand.NewPCG(2, 2))
+	names := make([]string, count)
 	for i := range names {
 		numbers := make([]any, len(sizes))
 		for j, size := range sizes {

@@ -36,19 +36,19 @@ func (n number) less(m number) bool { return n.hi < m.hi || n.hi == m.hi && n.lo
 
 func (n number) add(m number) number {
 	lo, carry := bits.Add64(n.lo, m.lo, 0)
-	return number{n.hi + m.hi + carry, lo}
+	return number{hi: n.hi + m.hi + carry, lo: lo}
 }
 
 func (n number) sub(m number) number {
 	lo, borrow := bits.Sub64(n.lo, m.lo, 0)
-	return number{n.hi - m.hi - borrow, lo}
+	return number{hi: n.hi - m.hi - borrow, lo: lo}
 }
 
 // shift appends that many zeros.
 func (n number) shift(zeros int) number {
 	for range zeros {
 		carry, lo := bits.Mul64(n.lo, 10)
-		n = number{n.hi*10 + carry, lo}
+		n = number{hi: n.hi*10 + carry, lo: lo}
 	}
 	return n
 }
@@ -87,7 +87,8 @@ func (n number) appendDigits(dst []byte) []byte {
 	i := len(buf)
 	for ; n != one; i-- {
 		lo, digit := bits.Div64(n.hi%10, n.lo, 10)
-		n, buf[i-1] = number{n.hi / 10, lo}, byte('0'+digit)
+		n = number{hi: n.hi / 10, lo: lo}
+		buf[i-1] = byte('0' + digit)
 	}
 	return append(dst, buf[i:]...)
 }

@@ -179,7 +179,8 @@ func (p *parser) next(first bool) (operand, error) {
 			return o, p.errorAt(at, "%q has nothing before it", o.op)
 		}
 		p.at++
-		if p.skipSpace(); p.at == len(p.expr) || p.atOperator() {
+		p.skipSpace()
+		if p.at == len(p.expr) || p.atOperator() {
 			return o, p.errorAt(at, "%q has nothing after it", o.op)
 		}
 	}
@@ -243,10 +244,12 @@ func (p *parser) addNames(b *builder, o operand) error {
 			if err != nil {
 				return err
 			}
-			shape, dimensions = append(shape, slot...), append(dimensions, intervals)
+			shape = append(shape, slot...)
+			dimensions = append(dimensions, intervals)
 		case end > i && end-i <= maxDigits:
 			n := one.followedBy(text[i:end])
-			shape, dimensions = append(shape, slot...), append(dimensions, []interval{{n, n}})
+			shape = append(shape, slot...)
+			dimensions = append(dimensions, []interval{{n, n}})
 		default:
 			end = max(end, i+1)
 			shape = append(shape, text[i:end]...)
@@ -256,6 +259,6 @@ func (p *parser) addNames(b *builder, o operand) error {
 	if len(dimensions) > maxDimensions {
 		return p.errorAt(o.offset, tooManyNumbers)
 	}
-	b.addFamily(family{string(shape), product(dimensions)})
+	b.addFamily(family{shape: string(shape), numbers: product(dimensions)})
 	return nil
 }

@@ -109,7 +109,7 @@ func (p *parser) addGroups(b *builder, o operand) error {
 		if group == "" || qualified && source == "" {
 			return p.errorAt(o.offset, "write @GROUP or @SOURCE:GROUP")
 		}
-		ref := reference{source, group}
+		ref := reference{source: source, group: group}
 		expr, err := p.ask(ref)
 		if !qualified && source != "" && errors.Is(err, ErrUnknownGroup) {
 			ref.source = ""
@@ -162,7 +162,7 @@ func (p *parser) members(o operand, ref reference, expr string, err error) (Set,
 	p.chain = p.chain[:len(p.chain)-1]
 	if err != nil {
 		if _, named := errors.AsType[*groupError](err); !named {
-			err = &groupError{ref, err}
+			err = &groupError{ref: ref, err: err}
 		}
 		return Set{}, err
 	}
@@ -214,7 +214,7 @@ func (p *parser) addMatches(b *builder, o operand) error {
 	if err != nil {
 		return err
 	}
-	ref := reference{p.source, "*"}
+	ref := reference{source: p.source, group: "*"}
 	expr, err := p.ask(ref)
 	all, err := p.members(o, ref, expr, err)
 	if err != nil {

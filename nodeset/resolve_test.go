@@ -13,11 +13,14 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 )
 
-var site = nodeset.MapResolver{Default: "role", Sources: map[string]map[string]string{
-	"role": {"compute": "@rack:r[1-2]", "gpu": "gpu[01-12]", "login": "login1", "firstGPUs": "gpu0?", "none": ""},
-	"rack": {"r1": "exe[1-4]", "r2": "exe[5-8]", "both": "@r1,@r2,@login", "all": "@r1"},
-	"bad":  {"a": "@b", "b": "x1,@c", "c": "@a", "typo": "exe[4-1]"},
-}}
+var site = nodeset.MapResolver{
+	Default: "role",
+	Sources: map[string]map[string]string{
+		"role": {"compute": "@rack:r[1-2]", "gpu": "gpu[01-12]", "login": "login1", "firstGPUs": "gpu0?", "none": ""},
+		"rack": {"r1": "exe[1-4]", "r2": "exe[5-8]", "both": "@r1,@r2,@login", "all": "@r1"},
+		"bad":  {"a": "@b", "b": "x1,@c", "c": "@a", "typo": "exe[4-1]"},
+	},
+}
 
 func TestGroups(t *testing.T) {
 	for expr, want := range map[string]string{

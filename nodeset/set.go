@@ -32,7 +32,8 @@ func splitName(name string, shape []byte, numbers []number) ([]byte, []number) {
 			end = max(end, i+1)
 			shape = append(shape, name[i:end]...)
 		} else {
-			shape, numbers = append(shape, slot...), append(numbers, one.followedBy(name[i:end]))
+			shape = append(shape, slot...)
+			numbers = append(numbers, one.followedBy(name[i:end]))
 		}
 		i = end
 	}
@@ -131,19 +132,24 @@ func (s Set) combine(op operator, t Set) Set {
 	var out []family
 	before := func(a, b family) bool { return a.shape < b.shape }
 	for left, right := s.families, t.families; ; {
-		if left, right = skipDropped(op, left, right, before); len(left) == 0 && len(right) == 0 {
+		left, right = skipDropped(op, left, right, before)
+		if len(left) == 0 && len(right) == 0 {
 			return Set{out}
 		}
 		var shape string
 		var a, b *tree
 		if len(left) > 0 && (len(right) == 0 || left[0].shape <= right[0].shape) {
-			shape, a, left = left[0].shape, left[0].numbers, left[1:]
+			shape = left[0].shape
+			a = left[0].numbers
+			left = left[1:]
 		}
 		if len(right) > 0 && (a == nil || right[0].shape == shape) {
-			shape, b, right = right[0].shape, right[0].numbers, right[1:]
+			shape = right[0].shape
+			b = right[0].numbers
+			right = right[1:]
 		}
 		if numbers := c.combine(a, b); numbers != nil {
-			out = append(out, family{shape, numbers})
+			out = append(out, family{shape: shape, numbers: numbers})
 		}
 	}
 }

@@ -34,7 +34,8 @@ func joinSteps(steps []step) step {
 	if len(steps) == 1 {
 		return steps[0]
 	}
-	first, then := joinSteps(steps[:len(steps)/2]), joinSteps(steps[len(steps)/2:])
+	first := joinSteps(steps[:len(steps)/2])
+	then := joinSteps(steps[len(steps)/2:])
 	joined := step{keeps: first.keeps || then.keeps, flip: then.apply(first.flip)}
 	switch {
 	case first.keeps:

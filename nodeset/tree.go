@@ -36,7 +36,7 @@ func appendBranch(branches []branch, v interval, rest *tree) []branch {
 		}
 		rest = last.rest
 	}
-	return append(branches, branch{v, rest})
+	return append(branches, branch{interval: v, rest: rest})
 }
 
 func newTree(branches []branch) *tree {
@@ -92,7 +92,8 @@ func skipDropped[T any](op operator, left, right []T, before func(a, b T) bool) 
 	skip := func(list, other []T) []T {
 		if len(other) == 0 {
 			return nil
-		} else if len(list) == 0 || !before(list[0], other[0]) {
+		}
+		if len(list) == 0 || !before(list[0], other[0]) {
 			return list
 		}
 		return list[sort.Search(len(list), func(i int) bool { return !before(list[i], other[0]) }):]
@@ -140,10 +141,11 @@ func (c *combiner) sweep(left, right []branch) *tree {
 	var at number
 	before := func(a, b branch) bool { return a.last.less(b.first) }
 	for {
-		if left, right = skipDropped(c.op, left, right, before); len(left) == 0 && len(right) == 0 {
+		left, right = skipDropped(c.op, left, right, before)
+		if len(left) == 0 && len(right) == 0 {
 			return newTree(out)
 		}
-		last := number{^uint64(0), ^uint64(0)}
+		last := number{hi: ^uint64(0), lo: ^uint64(0)}
 		var rests [2]*tree
 		for side, branches := range [2][]branch{left, right} {
 			if len(branches) == 0 {
@@ -151,13 +153,14 @@ func (c *combiner) sweep(left, right []branch) *tree {
 			}
 			end := branches[0].first.sub(one)
 			if end.less(at) {
-				end, rests[side] = branches[0].last, branches[0].rest
+				end = branches[0].last
+				rests[side] = branches[0].rest
 			}
 			if end.less(last) {
 				last = end
 			}
 		}
-		out = appendBranch(out, interval{at, last}, c.combine(rests[0], rests[1]))
+		out = appendBranch(out, interval{first: at, last: last}, c.combine(rests[0], rests[1]))
 		at = last.add(one)
 		if len(left) > 0 && left[0].last == last {
 			left = left[1:]
@@ -176,7 +179,8 @@ func uniteTrees(trees []*tree) *tree {
 	case 1:
 		return trees[0]
 	}
-	c, half := combiner{op: union}, len(trees)/2
+	c := combiner{op: union}
+	half := len(trees) / 2
 	return c.combine(uniteTrees(trees[:half]), uniteTrees(trees[half:]))
 }
 
@@ -198,7 +202,7 @@ func treeOfRows(numbers []number, dimensions int) *tree {
 		slices.SortFunc(numbers, number.compare)
 		var branches []branch
 		for _, n := range slices.Compact(numbers) {
-			branches = appendBranch(branches, interval{n, n}, leaf)
+			branches = appendBranch(branches, interval{first: n, last: n}, leaf)
 		}
 		return newTree(branches)
 	}
@@ -213,11 +217,12 @@ func treeOfSortedRows(rows [][]number, column int) *tree {
 	}
 	var branches []branch
 	for len(rows) > 0 {
-		n, same := rows[0][column], 1
+		n := rows[0][column]
+		same := 1
 		for same < len(rows) && rows[same][column] == n {
 			same++
 		}
-		branches = appendBranch(branches, interval{n, n}, treeOfSortedRows(rows[:same], column+1))
+		branches = appendBranch(branches, interval{first: n, last: n}, treeOfSortedRows(rows[:same], column+1))
 		rows = rows[same:]
 	}
 	return newTree(branches)
@@ -244,7 +249,7 @@ func product(dimensions [][]interval) *tree {
 		intervals = joinIntervals(intervals)
 		branches := make([]branch, len(intervals))
 		for i, v := range intervals {
-			branches[i] = branch{v, t}
+			branches[i] = branch{interval: v, rest: t}
 		}
 		t = newTree(branches)
 	}

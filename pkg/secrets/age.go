@@ -110,7 +110,8 @@ const binaryHeader = "age-encryption.org/"
 func tidy(text string) string {
 	var tidied strings.Builder
 	for line := range strings.Lines(textfile.Clean(text)) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			tidied.WriteString(line + "\n")
 		}
 	}

@@ -54,9 +54,11 @@ func armoured(binary string) string {
 
 func TestDecrypt(t *testing.T) {
 	const plain = "s3cret\r\n\x00\xff"
-	key, other := must(age.GenerateX25519Identity()), must(age.GenerateX25519Identity())
+	key := must(age.GenerateX25519Identity())
+	other := must(age.GenerateX25519Identity())
 	public, private, _ := ed25519.GenerateKey(nil)
-	forKey, forSSH := sealed(plain, key.Recipient()), sealed(plain, must(agessh.NewEd25519Recipient(must(ssh.NewPublicKey(public)))))
+	forKey := sealed(plain, key.Recipient())
+	forSSH := sealed(plain, must(agessh.NewEd25519Recipient(must(ssh.NewPublicKey(public)))))
 	openSSH := string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(private, ""))))
 	lockedSSH := string(pem.EncodeToMemory(must(ssh.MarshalPrivateKeyWithPassphrase(private, "", []byte("right")))))
 	passphrase := must(age.NewScryptRecipient("right"))
@@ -84,9 +86,13 @@ func TestDecrypt(t *testing.T) {
 		"lower case":       {file: forKey, keys: []string{strings.ToLower(key.String())}},
 		"empty identity":   {file: forKey, keys: []string{"# mine\n"}, problem: "holds no key"},
 		"public key":       {file: forKey, keys: []string{key.Recipient().String()}, problem: "is a public key"},
-		"public ssh key":   {file: forKey, keys: []string{string(ssh.MarshalAuthorizedKey(must(ssh.NewPublicKey(public))))}, problem: "is a public key"},
-		"plain file":       {file: plain, keys: []string{key.String()}, problem: "not an age file"},
-		"cut short":        {file: forKey[:len(forKey)-1], keys: []string{key.String()}, problem: "damaged"},
+		"public ssh key": {
+			file:    forKey,
+			keys:    []string{string(ssh.MarshalAuthorizedKey(must(ssh.NewPublicKey(public))))},
+			problem: "is a public key",
+		},
+		"plain file": {file: plain, keys: []string{key.String()}, problem: "not an age file"},
+		"cut short":  {file: forKey[:len(forKey)-1], keys: []string{key.String()}, problem: "damaged"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var ring secrets.Keyring
@@ -139,7 +145,8 @@ func TestAnInterruptEndsTheWaitForAFile(t *testing.T) {
 			return err
 		},
 	} {
-		pipe, ended := namedPipe(t), make(chan error)
+		pipe := namedPipe(t)
+		ended := make(chan error)
 		ctx, interrupt := context.WithCancel(t.Context())
 		go func() { ended <- read(ctx, pipe) }()
 		writer := must(os.OpenFile(pipe, os.O_WRONLY, 0)) // returns once the reader is there
@@ -150,7 +157,8 @@ func TestAnInterruptEndsTheWaitForAFile(t *testing.T) {
 }
 
 func TestAnIdentityInAPipeOpensManyFiles(t *testing.T) {
-	key, pipe := must(age.GenerateX25519Identity()), namedPipe(t)
+	key := must(age.GenerateX25519Identity())
+	pipe := namedPipe(t)
 	go func() { assert.NoError(t, os.WriteFile(pipe, []byte(key.String()), 0)) }()
 	keyring := secrets.Keyring{Identities: []string{pipe}}
 	for _, text := range []string{"one", "two"} {

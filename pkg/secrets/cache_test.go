@@ -16,7 +16,9 @@ import (
 func TestACacheSharesAFailureOnlyWithinOnePieceOfWork(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var cache secrets.Cache
-		fetches, problem, proceed := 0, fs.ErrNotExist, make(chan struct{})
+		fetches := 0
+		problem := fs.ErrNotExist
+		proceed := make(chan struct{})
 		get := func(ctx context.Context) error {
 			_, err := cache.Get(ctx, "key", func(context.Context) (secrets.Value, error) {
 				<-proceed

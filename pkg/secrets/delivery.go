@@ -126,13 +126,15 @@ func (d Delivery) run(ctx context.Context, node, action string) ([]Placement, er
 	if len(files) == 0 {
 		return nil, nil
 	}
-	args, input := []string{action}, []io.Reader{}
+	args := []string{action}
+	input := []io.Reader{}
 	for _, file := range files {
 		if !strings.HasPrefix(file.Path, "/") || strings.HasSuffix(file.Path, "/") {
 			return nil, fault.Mark(fault.Errorf(fault.Usage, "%q is not the full path of a file", file.Path), fault.ErrNotSent)
 		}
 		args = append(args, file.Path, strconv.FormatUint(uint64(file.Mode), 8), file.Owner, file.Group)
-		content, digest := file.Content.Reveal(), sha256.New()
+		content := file.Content.Reveal()
+		digest := sha256.New()
 		_, _ = io.WriteString(digest, content)
 		if action != "push" {
 			content = ""
@@ -184,7 +186,8 @@ func placements(files []File, output string, commandErr error) ([]Placement, err
 			p.Err = refusedFile(strings.Join(said, "; "))
 			problems = append(problems, fmt.Errorf("%s: %w", p.Path, p.Err))
 		}
-		placed, said = append(placed, p), nil
+		placed = append(placed, p)
+		said = nil
 	}
 	if len(placed) == len(files) {
 		return placed, errors.Join(problems...)

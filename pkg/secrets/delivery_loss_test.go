@@ -55,7 +55,8 @@ func TestPushRemovesLeftoversAndNothingInUse(t *testing.T) {
 }
 
 func TestPushKeepsTheOldFileIfTheNewCannotBeFlushed(t *testing.T) {
-	dir, bin := t.TempDir(), t.TempDir()
+	dir := t.TempDir()
+	bin := t.TempDir()
 	require.NoError(t, os.WriteFile(bin+"/sync", []byte("#!/bin/sh\necho 'quota exceeded'; exit 1\n"), 0o755))
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	require.NoError(t, os.WriteFile(dir+"/key", []byte("old"), 0o600))

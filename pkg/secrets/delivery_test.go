@@ -71,7 +71,9 @@ func TestPushPlacesFilesAndLeavesThoseThatAreRight(t *testing.T) {
 		{Content: secrets.New(""), Path: dir + "/empty", Mode: 0o600},
 		{Content: secrets.New("no newline"), Path: dir + `/it's $(a) \ -name*`, Mode: 0o640},
 	}
-	d := deliveryHere(t, func(c *transport.Command) { assert.NotContains(t, strings.Join(c.Argv, " "), "no newline") }, files...)
+	d := deliveryHere(t, func(c *transport.Command) {
+		assert.NotContains(t, strings.Join(c.Argv, " "), "no newline")
+	}, files...)
 
 	placed, err := d.Compare(t.Context(), "n1")
 	require.NoError(t, err)

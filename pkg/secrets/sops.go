@@ -63,7 +63,8 @@ func (s *Sops) Value(ctx context.Context, d Document, key string) (Value, error)
 		return Value{}, err
 	}
 	_, err = document.run.Get(ctx, "", func(ctx context.Context) (_ Value, err error) {
-		if document.values, err = s.decrypt(ctx, document.sealedDocument); err != nil {
+		document.values, err = s.decrypt(ctx, document.sealedDocument)
+		if err != nil {
 			err = fault.Errorf(max(fault.Usage, fault.Of(err)), "cannot decrypt the Secret %s in %s: %w", d.Name, d.File, err)
 		}
 		return Value{}, err
@@ -109,7 +110,10 @@ func (s *Sops) decrypt(ctx context.Context, d *sealedDocument) (_ map[string]Val
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", `exec "$@"`, "sh", cmp.Or(s.Binary, "sops"),
 		"--config", os.DevNull, "decrypt", "--input-type", "yaml", "--output-type", "json")
 	var stdout, stderr bytes.Buffer
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = keys.addTo(s.Env), strings.NewReader(d.text), &stdout, &stderr
+	cmd.Env = keys.addTo(s.Env)
+	cmd.Stdin = strings.NewReader(d.text)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: s.Detached}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 2 * time.Second // an agent that it started may keep the pipes open

@@ -32,24 +32,31 @@ func encrypted(t *testing.T, body, rule string) string {
 func TestLabSops(t *testing.T) {
 	lab.Require(t, "sops")
 	const body = "data:\n  # a comment\n  pdu: '0007'\n  text: \"é <&>\\r\\n\\t\\\"\\u2028\\n\"\nbinaryData:\n  key: |\n    AP8K\n    AA==\n"
-	key, other := must(age.GenerateX25519Identity()), must(age.GenerateX25519Identity())
+	key := must(age.GenerateX25519Identity())
+	other := must(age.GenerateX25519Identity())
 	public, private, _ := ed25519.GenerateKey(nil)
-	toKey, toOther := key.Recipient().String(), other.Recipient().String()
+	toKey := key.Recipient().String()
+	toOther := other.Recipient().String()
 	toSSH := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(must(ssh.NewPublicKey(public)))))
-	keyFile, otherFile := saved(t, "\ufeff# mine\r\n"+key.String()+"\r\n"), saved(t, other.String())
+	keyFile := saved(t, "\ufeff# mine\r\n"+key.String()+"\r\n")
+	otherFile := saved(t, other.String())
 	passphrase := must(age.NewScryptRecipient("right"))
 	passphrase.SetWorkFactor(2)
 	lockedFile := saved(t, sealed(key.String(), passphrase))
 	forKey := encrypted(t, body, "age: "+toKey)
 
-	home, asked := t.TempDir(), 0
+	home := t.TempDir()
+	asked := 0
 	open := func(identities ...string) (*secrets.Sops, string) {
 		sops, runs := scriptedSops(t, `exec sops "$@"`)
 		sops.Env = append(sops.Env, "HOME="+home, "TMPDIR="+home)
-		sops.Keyring = &secrets.Keyring{Identities: identities, Prompt: func(context.Context, string) (secrets.Value, error) {
-			asked++
-			return secrets.New("right"), nil
-		}}
+		sops.Keyring = &secrets.Keyring{
+			Identities: identities,
+			Prompt: func(context.Context, string) (secrets.Value, error) {
+				asked++
+				return secrets.New("right"), nil
+			},
+		}
 		return sops, runs
 	}
 	t.Chdir(t.TempDir())

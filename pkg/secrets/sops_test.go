@@ -110,7 +110,10 @@ func TestSopsEndsOnAnInterrupt(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	go func() {
 		defer interrupt()
-		assert.Eventually(t, func() bool { _, err := os.Stat(runs); return err == nil }, time.Minute, 5*time.Millisecond)
+		assert.Eventually(t, func() bool {
+			_, err := os.Stat(runs)
+			return err == nil
+		}, time.Minute, 5*time.Millisecond)
 	}()
 	_, err := sops.Value(ctx, vault(lookalike), "pdu")
 	assert.Equal(t, fault.Interrupted, fault.Of(err))

@@ -31,7 +31,8 @@ var errLocked = errors.New("it has a passphrase")
 
 // keysFor picks the identities that fit the recipients.
 func (k *Keyring) keysFor(ctx context.Context, recipients []string) (*sopsKeys, error) {
-	keys, paths := &sopsKeys{recipients: recipients}, k.Identities
+	keys := &sopsKeys{recipients: recipients}
+	paths := k.Identities
 	for _, mayAsk := range []bool{false, true} {
 		var locked []string
 		for _, path := range paths {
@@ -77,7 +78,8 @@ func (k *Keyring) offer(ctx context.Context, keys *sopsKeys, path string, mayAsk
 	case locked && k.Prompt == nil:
 		return errors.New("it needs a passphrase, and there is no terminal on which to ask")
 	}
-	keys.ssh, keys.asks = path, locked
+	keys.ssh = path
+	keys.asks = locked
 	return nil
 }
 
@@ -105,7 +107,8 @@ func (k *Keyring) publicSSHKey(ctx context.Context, path, pem string) (_ ssh.Pub
 	if missing, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
 		public, err := k.publicHalf(ctx, path, missing.PublicKey)
 		return public, true, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, false, err
 	}
 	return signer.PublicKey(), false, nil

@@ -71,9 +71,11 @@ func OpenLog(path string) (*Log, [][]byte, error) {
 // hold waits out a [ReadLog], which has the lock for an instant.
 func (l *Log) hold() error {
 	for range 20 {
-		if err := syscall.Flock(int(l.file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+		err := syscall.Flock(int(l.file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if err == nil {
 			return nil
-		} else if !errors.Is(err, syscall.EWOULDBLOCK) {
+		}
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return fmt.Errorf("locking %s: %w", l.file.Name(), err)
 		}
 		time.Sleep(10 * time.Millisecond)

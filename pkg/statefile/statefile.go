@@ -55,7 +55,8 @@ func Replace(path string, data []byte, mode fs.FileMode) (err error) {
 	}
 	defer func() {
 		if err != nil {
-			_, _ = temp.Close(), os.Remove(temp.Name())
+			_ = temp.Close()
+			_ = os.Remove(temp.Name())
 			err = fmt.Errorf("replacing %s: %w", path, err)
 		}
 	}()

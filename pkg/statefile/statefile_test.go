@@ -67,7 +67,8 @@ func TestDirectoryMustBePrivate(t *testing.T) {
 
 func TestReplaceKeepsLinkAndMode(t *testing.T) {
 	dir := t.TempDir()
-	link, target := filepath.Join(dir, "link"), filepath.Join(dir, "target")
+	link := filepath.Join(dir, "link")
+	target := filepath.Join(dir, "target")
 	require.NoError(t, os.Symlink("target", link))
 	require.NoError(t, statefile.Replace(link, []byte("old"), 0o664))
 	reader, err := os.Open(target)
@@ -93,11 +94,14 @@ func TestOnlyARegularFileIsReplaced(t *testing.T) {
 }
 
 func TestWritersAtOnceLoseNothing(t *testing.T) {
-	updated, appended := filepath.Join(t.TempDir(), "f"), filepath.Join(t.TempDir(), "f")
+	updated := filepath.Join(t.TempDir(), "f")
+	appended := filepath.Join(t.TempDir(), "f")
 	var writers sync.WaitGroup
 	for range 12 {
 		writers.Go(func() {
-			assert.NoError(t, statefile.Update(t.Context(), updated, 0o600, func(old []byte) ([]byte, error) { return append(old, 'x'), nil }))
+			assert.NoError(t, statefile.Update(t.Context(), updated, 0o600, func(old []byte) ([]byte, error) {
+				return append(old, 'x'), nil
+			}))
 			assert.NoError(t, statefile.Append(t.Context(), appended, []byte("x")))
 		})
 	}

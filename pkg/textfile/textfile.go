@@ -31,9 +31,11 @@ func ReadFile(path string) (string, error) {
 func Read(r io.Reader, name string) (string, error) {
 	var text strings.Builder
 	if file, ok := r.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Size() > MaxSize {
+		info, err := file.Stat()
+		if err == nil && info.Size() > MaxSize {
 			return "", tooLarge(name)
-		} else if err == nil {
+		}
+		if err == nil {
 			text.Grow(int(info.Size()))
 		}
 	}

@@ -55,7 +55,8 @@ func ReadClush(dirs []string, home string) (Clush, error) {
 		"scp_options":    &clush.CopyOptions,
 		"command_prefix": &clush.CommandPrefix,
 	} {
-		if *field, err = wordsOf(conf, key); err != nil {
+		*field, err = wordsOf(conf, key)
+		if err != nil {
 			return Clush{}, err
 		}
 	}

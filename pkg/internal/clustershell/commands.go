@@ -66,7 +66,8 @@ func (s *commandSource) mapAll(ctx context.Context) (map[string]string, error) {
 	}
 	s.mapOnce.Do(func() {
 		var output string
-		if output, s.mapErr = s.run(ctx, "mapall", "", ""); s.mapErr == nil {
+		output, s.mapErr = s.run(ctx, "mapall", "", "")
+		if s.mapErr == nil {
 			s.mapped, s.mapErr = parseFlat("the output of mapall in "+s.file, output)
 		}
 	})
@@ -109,7 +110,8 @@ func (s *commandSource) all(ctx context.Context) (string, error) {
 	}
 	listed := newTable(s.name)
 	for _, name := range names {
-		if listed.groups[name], _, err = s.lookUp(ctx, name); err != nil {
+		listed.groups[name], _, err = s.lookUp(ctx, name)
+		if err != nil {
 			return "", err
 		}
 	}

@@ -67,7 +67,8 @@ func (c *checker) check(references []reference) {
 	c.checkTunnels()
 	c.checkGroups()
 	c.checkSNMP()
-	if format := c.BMC.PDU.NameFormat; format != "" && (strings.Count(format, "%s") != 2 || strings.Count(format, "%") != 2) {
+	format := c.BMC.PDU.NameFormat
+	if format != "" && (strings.Count(format, "%s") != 2 || strings.Count(format, "%") != 2) {
 		c.fail(keyPath{"bmc", "pdu", "nameFormat"}, "must hold %%s twice, for the number and the rack, and no other %%")
 	}
 	if domain := c.BMC.PDU.Domain; domain != "" && c.Domains[domain] == "" && !strings.Contains(domain, ".") {
@@ -98,7 +99,8 @@ func (c *checker) checkSSH() {
 		}
 		if c.full() {
 			return
-		} else if _, err := c.Jumps(name); err != nil {
+		}
+		if _, err := c.Jumps(name); err != nil {
 			c.fail(keyPath{"hosts", name, "proxyJump"}, "%v", err)
 		}
 	}
@@ -122,7 +124,8 @@ func count(set ...bool) int { return len(slices.DeleteFunc(set, func(b bool) boo
 
 func (c *checker) checkSecrets() {
 	for name, credential := range c.Credentials {
-		p, path := credential.Password, keyPath{"credentials", name, "password"}
+		p := credential.Password
+		path := keyPath{"credentials", name, "password"}
 		if count(p.FromEnv != "", p.File != "", p.AgeFile != "", p.SecretRef != nil, len(p.Command) > 0, p.Prompt) != 1 &&
 			c.Tree.Get(path...) != nil {
 			c.fail(path, "needs exactly one of fromEnv, file, ageFile, secretRef, command and prompt")

@@ -27,7 +27,9 @@ func (s *Store) CurrentFile() string {
 
 // OtherProblems is [Store.Problems] without the one that choosing a context mends.
 func (s *Store) OtherProblems() Problems {
-	return slices.DeleteFunc(s.Problems(), func(p yamltree.Problem) bool { return s.Current != nil && p.Origin == s.Current.Origin })
+	return slices.DeleteFunc(s.Problems(), func(p yamltree.Problem) bool {
+		return s.Current != nil && p.Origin == s.Current.Origin
+	})
 }
 
 // CurrentDocument is a Config that does nothing but choose a context.
@@ -49,7 +51,8 @@ func SetCurrent(raw, name string) (string, error) {
 		want := slices.Clone(documents)
 		want[chosen] = yamltree.Merge(want[chosen], mappingOf(currentKey, yamltree.Origin{}, &yamltree.Value{Kind: yamltree.Scalar, Text: name}))
 		for _, edited := range editsOf(raw, documents[chosen], Quote(name)) {
-			if got, problems := yamltree.Parse("", textfile.Clean(edited)); len(problems) == 0 && slices.EqualFunc(got, want, sameValue) {
+			got, problems := yamltree.Parse("", textfile.Clean(edited))
+			if len(problems) == 0 && slices.EqualFunc(got, want, sameValue) {
 				return edited, nil
 			}
 		}
@@ -66,7 +69,8 @@ func editsOf(raw string, document *yamltree.Value, value string) (edits []string
 			return
 		}
 		lines := strings.SplitAfterN(raw, "\n", document.Fields[i].Origin.Line)
-		rest, re := lines[len(lines)-1], regexp.MustCompile(pattern)
+		rest := lines[len(lines)-1]
+		re := regexp.MustCompile(pattern)
 		if match := re.FindStringSubmatchIndex(rest); match != nil {
 			replacement := re.ExpandString(nil, strings.ReplaceAll(template, "VALUE", strings.ReplaceAll(value, "$", "$$")), rest, match)
 			edits = append(edits, raw[:len(raw)-len(rest)]+rest[:match[0]]+string(replacement)+rest[match[1]:])

@@ -115,7 +115,8 @@ func (d *decoder) decodeStruct(v *yamltree.Value, into reflect.Value) {
 func (d *decoder) unknownKey(f yamltree.Field, t reflect.Type) {
 	if d.unknown[f] {
 		return
-	} else if d.unknown == nil {
+	}
+	if d.unknown == nil {
 		d.unknown = map[yamltree.Field]bool{}
 	}
 	d.unknown[f] = true
@@ -171,7 +172,8 @@ func (d *decoder) decodeScalar(v *yamltree.Value, into reflect.Value, key *Key) 
 		return nil
 	case into.Type() == durationType:
 		duration, err := ParseDuration(v.Text)
-		if into.SetInt(int64(duration)); err == nil && duration == 0 && key.Zero != "ok" {
+		into.SetInt(int64(duration))
+		if err == nil && duration == 0 && key.Zero != "ok" {
 			return fmt.Errorf("must be more than 0%s", leaveOut(key))
 		}
 		return err
@@ -183,13 +185,15 @@ func (d *decoder) decodeScalar(v *yamltree.Value, into reflect.Value, key *Key) 
 		}
 		if err != nil || v.Quoted {
 			return fmt.Errorf("must be a whole number without quotes, not %q", v.Text)
-		} else if n < least {
+		}
+		if n < least {
 			return fmt.Errorf("must be at least %d%s", least, leaveOut(key))
 		}
 		into.SetInt(n)
 		return nil
 	case into.Kind() == reflect.Bool:
-		if into.SetBool(strings.EqualFold(v.Text, "true")); v.Quoted || !into.Bool() && !strings.EqualFold(v.Text, "false") {
+		into.SetBool(strings.EqualFold(v.Text, "true"))
+		if v.Quoted || !into.Bool() && !strings.EqualFold(v.Text, "false") {
 			return fmt.Errorf("must be true or false without quotes, not %q", v.Text)
 		}
 		return nil
@@ -231,7 +235,7 @@ func (d *decoder) text(v *yamltree.Value, key *Key) (string, error) {
 	switch key.Is {
 	case "":
 	case "role", "credential":
-		d.references = append(d.references, reference{key.Is, d.here(), v})
+		d.references = append(d.references, reference{kind: key.Is, path: d.here(), value: v})
 	case "path", "program":
 		if d.paths != nil && (key.Is == "path" || strings.Contains(v.Text, "/")) {
 			return d.paths.absolute(v), nil

@@ -53,20 +53,25 @@ func (r *Resolved) Leaves() (leaves []Leaf) {
 		var own Settings
 		(&decoder{problems: new(Problems), partial: true}).decodeStruct(layer.Tree, reflect.ValueOf(&own).Elem())
 		eachLeaf("", member{value: own.shown(), written: layer.Tree}, func(path string, m member) {
-			given[path] = append(given[path], LayerValue{appendJSON(nil, m.value, m.written), layer.Name, m.written.Origin})
+			given[path] = append(given[path], LayerValue{
+				JSON:   appendJSON(nil, m.value, m.written),
+				Layer:  layer.Name,
+				Origin: m.written.Origin,
+			})
 		})
 	}
 	eachLeaf("", member{value: r.shown(), written: r.Tree}, func(path string, m member) {
 		if values := given[path]; len(values) > 0 {
 			values[0].JSON = appendJSON(nil, m.value, m.written) // with its paths made absolute
-			leaves = append(leaves, Leaf{path, m.doc, values})
+			leaves = append(leaves, Leaf{Path: path, Doc: m.doc, Values: values})
 		}
 	})
 	return leaves
 }
 
 func eachLeaf(path string, m member, visit func(string, member)) {
-	kind, inner := m.value.Kind(), members(m.value, m.written)
+	kind := m.value.Kind()
+	inner := members(m.value, m.written)
 	if len(inner) == 0 || kind == reflect.Slice && m.value.Type().Elem().Kind() != reflect.Struct {
 		visit(path, m)
 		return
@@ -103,7 +108,8 @@ func (r *Resolved) Explain(path string) ([]Leaf, error) {
 // keyAt checks a path, and spells it as leaves do. An index is [0] or .0.
 func (r *Resolved) keyAt(path string) (Leaf, error) {
 	var leaf Leaf
-	t, written := settingsType, r.Tree
+	t := settingsType
+	written := r.Tree
 	rest := strings.NewReplacer("[", ".", "]", "").Replace(strings.TrimPrefix(path, "spec."))
 	for first := true; first || rest != ""; first = false {
 		if t.Kind() == reflect.Pointer {
@@ -115,11 +121,13 @@ func (r *Resolved) keyAt(path string) (Leaf, error) {
 		case t.Kind() == reflect.Slice && notIndex == nil && t.Elem().Kind() != reflect.Struct && tail == "":
 			return leaf, nil // such a list is one value
 		case t.Kind() == reflect.Slice && notIndex == nil:
-			leaf.Path, inner = leaf.Path+"["+head+"]", t.Elem()
+			leaf.Path = leaf.Path + "[" + head + "]"
+			inner = t.Elem()
 		case t.Kind() == reflect.Slice:
 			return leaf, fault.Errorf(fault.Usage, "%s is a list; name one of its entries, such as %[1]s[0]", leaf.Path)
 		case t.Kind() == reflect.Struct && inner != nil:
-			leaf.Path, leaf.Doc = strings.TrimPrefix(leaf.Path+"."+head, "."), keyNamed(t, head).Doc
+			leaf.Path = strings.TrimPrefix(leaf.Path+"."+head, ".")
+			leaf.Doc = keyNamed(t, head).Doc
 		case t.Kind() == reflect.Map && written.Get(head) != nil:
 			leaf.Path += "." + head
 		case t.Kind() == reflect.Struct, t.Kind() == reflect.Map:
@@ -127,7 +135,9 @@ func (r *Resolved) keyAt(path string) (Leaf, error) {
 		default:
 			return leaf, fault.Errorf(fault.Usage, "%s is a single value, with no keys below it", leaf.Path)
 		}
-		t, written, rest = inner, written.Get(head), tail
+		t = inner
+		written = written.Get(head)
+		rest = tail
 	}
 	return leaf, nil
 }

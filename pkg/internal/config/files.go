@@ -71,7 +71,8 @@ func (s *Store) scan(dir string, add func(string, fs.FileInfo)) {
 		s.unreadable(dir, err)
 	}
 	for _, entry := range entries {
-		name, path := strings.ToLower(entry.Name()), filepath.Join(dir, entry.Name())
+		name := strings.ToLower(entry.Name())
+		path := filepath.Join(dir, entry.Name())
 		if name[0] == '.' || filepath.Ext(name) != ".yaml" && filepath.Ext(name) != ".yml" {
 			continue
 		}
@@ -94,7 +95,8 @@ func (s *Store) unreadable(path string, err error) {
 // trusted refuses what others can write, since documents name programs to run.
 func (s *Store) trusted(path string, info fs.FileInfo) bool {
 	var cause string
-	owner, mode := info.Sys().(*syscall.Stat_t), info.Mode()
+	owner := info.Sys().(*syscall.Stat_t)
+	mode := info.Mode()
 	switch uid := int(owner.Uid); {
 	case !mode.IsRegular() && !mode.IsDir(), mode.IsDir() && mode&fs.ModeSticky != 0:
 	case uid != 0 && uid != os.Geteuid() && strconv.Itoa(uid) != s.getenv("SUDO_UID"):

@@ -24,11 +24,20 @@ import (
 // formats check the text of a key with the tag is. The decoder itself knows nodes, role,
 // credential, path, program and argv.
 var formats = map[string]func(string) error{
-	"host":     transport.CheckHost,
-	"user":     transport.CheckUser,
-	"endpoint": func(text string) error { _, _, err := SplitEndpoint(text); return err },
-	"mac":      func(text string) error { _, err := ParseMAC(text); return err },
-	"regexp":   func(text string) error { _, err := WholeName(text); return err },
+	"host": transport.CheckHost,
+	"user": transport.CheckUser,
+	"endpoint": func(text string) error {
+		_, _, err := SplitEndpoint(text)
+		return err
+	},
+	"mac": func(text string) error {
+		_, err := ParseMAC(text)
+		return err
+	},
+	"regexp": func(text string) error {
+		_, err := WholeName(text)
+		return err
+	},
 	"address": func(text string) error {
 		_, err := netip.ParseAddr(text)
 		return expect(err == nil, text, "an IP address")
@@ -42,7 +51,9 @@ var formats = map[string]func(string) error{
 		return expect(err == nil, text, "an octal mode such as 0600")
 	},
 	"word": func(text string) error {
-		return expect(!strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), text, "one word")
+		return expect(!strings.ContainsFunc(text, func(r rune) bool {
+			return unicode.IsSpace(r) || unicode.IsControl(r)
+		}), text, "one word")
 	},
 	"remotePath": func(text string) error {
 		return expect(text[0] == '/' && !strings.ContainsFunc(text, unicode.IsControl), text, "a path that starts with /")
@@ -88,7 +99,8 @@ func ParseDuration(text string) (time.Duration, error) {
 			n, err := strconv.ParseFloat(part[:len(part)-1], 64)
 			if err != nil || math.IsInf(n, 0) {
 				return part
-			} else if part[len(part)-1] == 'w' {
+			}
+			if part[len(part)-1] == 'w' {
 				n *= 7
 			}
 			return strconv.FormatFloat(n*24, 'f', -1, 64) + "h"
@@ -112,7 +124,8 @@ func SplitEndpoint(text string) (host string, port int, err error) {
 		if err != nil || n == 0 {
 			return "", 0, expect(false, number, "a port")
 		}
-		host, port = name, int(n)
+		host = name
+		port = int(n)
 	}
 	return host, port, transport.CheckHost(host)
 }

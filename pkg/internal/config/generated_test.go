@@ -26,13 +26,15 @@ func TestGeneratedKeyTables(t *testing.T) {
 	var listed, all []string
 	text := keyTable.ReplaceAllStringFunc(string(page), func(old string) string {
 		words := strings.Fields(keyTable.FindStringSubmatch(old)[1])
-		kind, names := words[0], words[1:]
+		kind := words[0]
+		names := words[1:]
 		require.Contains(t, KindNames(), kind)
 		comment, _, _ := strings.Cut(old, "\n")
 		lines := []string{comment, "", "| Key | Default | Meaning |", "|---|---|---|"}
 		for _, key := range contentKeys(Kind(kind)) {
 			if len(names) == 0 || slices.Contains(names, key.Name) {
-				listed, lines = append(listed, kind+" "+key.Name), append(lines, keyRows(key.Name, key)...)
+				listed = append(listed, kind+" "+key.Name)
+				lines = append(lines, keyRows(key.Name, key)...)
 			}
 		}
 		return strings.Join(lines, "\n") + "\n"
@@ -58,9 +60,11 @@ func contentKeys(kind Kind) []Key {
 func keyRows(path string, key Key) (rows []string) {
 	switch key.Type.Kind() {
 	case reflect.Map:
-		path, key.Type = path+".NAME", key.Type.Elem()
+		path = path + ".NAME"
+		key.Type = key.Type.Elem()
 	case reflect.Slice:
-		path, key.Type = path+"[]", key.Type.Elem()
+		path = path + "[]"
+		key.Type = key.Type.Elem()
 	case reflect.Pointer:
 		key.Type = key.Type.Elem()
 	case reflect.Struct:
@@ -79,7 +83,8 @@ func keyRows(path string, key Key) (rows []string) {
 
 func keyRow(path string, key Key) string {
 	codes := func(words []string) string { return "`" + strings.Join(words, "`, `") + "`" }
-	unset, meaning := "", generated.Markdown(key.Doc)
+	unset := ""
+	meaning := generated.Markdown(key.Doc)
 	if key.Need {
 		unset = "required "
 	} else if key.Default != "" {

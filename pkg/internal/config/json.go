@@ -26,7 +26,7 @@ func members(v reflect.Value, written *yamltree.Value) (all []member) {
 	add := func(name string, value reflect.Value, doc string) {
 		empty := value.IsZero() && v.Kind() == reflect.Struct || value.Kind() == reflect.Map && value.Len() == 0
 		if written == nil && !empty || written.Get(name) != nil {
-			all = append(all, member{name, reflect.Indirect(value), written.Get(name), doc})
+			all = append(all, member{name: name, value: reflect.Indirect(value), written: written.Get(name), doc: doc})
 		}
 	}
 	switch v.Kind() {

@@ -42,9 +42,15 @@ func KeysOf(t reflect.Type) []Key {
 	for _, f := range reflect.VisibleFields(t) {
 		if name := f.Tag.Get("key"); name != "" {
 			keys = append(keys, Key{
-				Name: name, Doc: f.Tag.Get("doc"), Default: f.Tag.Get("default"), Is: f.Tag.Get("is"),
-				Of: strings.Fields(f.Tag.Get("of")), Need: f.Tag.Get("need") != "", Zero: f.Tag.Get("zero"),
-				Type: f.Type, index: f.Index,
+				Name:    name,
+				Doc:     f.Tag.Get("doc"),
+				Default: f.Tag.Get("default"),
+				Is:      f.Tag.Get("is"),
+				Of:      strings.Fields(f.Tag.Get("of")),
+				Need:    f.Tag.Get("need") != "",
+				Zero:    f.Tag.Get("zero"),
+				Type:    f.Type,
+				index:   f.Index,
 			})
 		}
 	}

@@ -64,7 +64,8 @@ func (s *Store) Resolve(c Context, assignments []Assignment, problems *Problems)
 	if sites := s.names(KindSite); c.Cluster == "" && len(sites) == 1 {
 		r.SiteName = sites[0]
 	}
-	site, workstation := s.trees[KindSite][r.SiteName], s.workstation()
+	site := s.trees[KindSite][r.SiteName]
+	workstation := s.workstation()
 	defaults := defaultsOf(settingsType)
 	if !s.Configured() {
 		defaults.Get("fanout", "max").Text = unconfiguredFanout
@@ -80,11 +81,14 @@ func (s *Store) Resolve(c Context, assignments []Assignment, problems *Problems)
 	}
 	for _, v := range variables {
 		if text := s.getenv(v.name); text != "" {
-			r.Layers = append(r.Layers, Layer{"environment", Assignment{v.name, v.path, text}.tree(problems)})
+			r.Layers = append(r.Layers, Layer{
+				Name: "environment",
+				Tree: Assignment{From: v.name, Path: v.path, Text: text}.tree(problems),
+			})
 		}
 	}
 	for _, a := range assignments {
-		r.Layers = append(r.Layers, Layer{"flag", a.tree(problems)})
+		r.Layers = append(r.Layers, Layer{Name: "flag", Tree: a.tree(problems)})
 	}
 	for _, layer := range r.Layers {
 		r.Tree = yamltree.Merge(r.Tree, layer.Tree)

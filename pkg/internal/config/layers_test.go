@@ -79,7 +79,10 @@ func TestWhereRelativePathsStart(t *testing.T) {
 	t.Chdir(t.TempDir())
 	here, err := os.Getwd()
 	require.NoError(t, err)
-	s, err := setup{env: map[string]string{"HOME": "/home/a", "CLUSTERCTL_KNOWN_HOSTS": "known"}, set: []string{"ssh.include=[config]"}}.read(
+	s, err := setup{
+		env: map[string]string{"HOME": "/home/a", "CLUSTERCTL_KNOWN_HOSTS": "known"},
+		set: []string{"ssh.include=[config]"},
+	}.read(
 		write(t, dir+"/site/s.yaml", site("credentials: {a: {password: {command: [bin/get, a/b]}}}")),
 		write(t, dir+"/own/w.yaml", withSpec("Workstation", "w", "identities: [key, ~/key, ~bob/key, /key]\nbrowser: firefox")))
 	require.NoError(t, err)
@@ -122,7 +125,9 @@ func TestWhichFilesAreRead(t *testing.T) {
 	store := config.Load(t.Context(), []string{dir, want[0]}, func(string) string { return "" }, cache.Dir{})
 	assert.Empty(t, store.Problems())
 	assert.Equal(t, want, store.Files)
-	assert.Subset(t, config.Load(t.Context(), nil, func(name string) string { return map[string]string{"HOME": home}[name] }, cache.Dir{}).Files, want)
+	assert.Subset(t, config.Load(t.Context(), nil, func(name string) string {
+		return map[string]string{"HOME": home}[name]
+	}, cache.Dir{}).Files, want)
 
 	_, err := setup{}.read(dir, home+"/none", "")
 	assert.ErrorContains(t, err, home+"/none: cannot be read")

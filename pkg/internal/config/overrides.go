@@ -32,7 +32,9 @@ func (d *decoder) nest(v *yamltree.Value, t reflect.Type) *yamltree.Value {
 		}
 		switch i, again := indexes[head]; {
 		case !again:
-			indexes[head], types, value.Fields = len(types), append(types, inner), slices.Clip(value.Fields)
+			indexes[head] = len(types)
+			types = append(types, inner)
+			value.Fields = slices.Clip(value.Fields)
 			nested.Fields = append(nested.Fields, yamltree.Field{Key: head, Origin: f.Origin, Value: &value})
 		case value.Kind == yamltree.Null:
 		case nested.Fields[i].Value.Kind == yamltree.Null:
@@ -67,7 +69,11 @@ func step(t reflect.Type, path string) (head, rest string, inner reflect.Type) {
 }
 
 func mappingOf(key string, at yamltree.Origin, v *yamltree.Value) *yamltree.Value {
-	return &yamltree.Value{Origin: at, Kind: yamltree.Mapping, Fields: []yamltree.Field{{Key: key, Origin: at, Value: v}}}
+	return &yamltree.Value{
+		Origin: at,
+		Kind:   yamltree.Mapping,
+		Fields: []yamltree.Field{{Key: key, Origin: at, Value: v}},
+	}
 }
 
 // An Assignment sets one path from outside the documents.

@@ -49,10 +49,13 @@ func (ps Problems) Err() error {
 // nearest, or else with all of them.
 func Suggest(name string, known []string) string {
 	const maxListed = 20
-	best, distance := "", 2+len(name)/6
+	best := ""
+	distance := 2 + len(name)/6
 	for _, candidate := range known {
-		if d := levenshtein.ComputeDistance(strings.ToLower(name[:min(len(name), 100)]), strings.ToLower(candidate)); d <= distance && d < len(name) {
-			best, distance = candidate, d-1
+		d := levenshtein.ComputeDistance(strings.ToLower(name[:min(len(name), 100)]), strings.ToLower(candidate))
+		if d <= distance && d < len(name) {
+			best = candidate
+			distance = d - 1
 		}
 	}
 	switch {

@@ -11,7 +11,9 @@ import (
 
 var (
 	plainText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z/][\w./-]*$`) })
-	otherType = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|null|e-?\d+)$`) })
+	otherType = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|null|e-?\d+)$`)
+	})
 )
 
 // Quote writes text so that every YAML reader takes it for that text, on one line.

@@ -24,17 +24,21 @@ func (s *Settings) ParseHop(text string) (Hop, error) {
 		if err := transport.CheckUser(user); err != nil {
 			return h, err
 		}
-		h.User, name = user, rest
+		h.User = user
+		name = rest
 	}
 	if name == LocalRole {
 		return h, fmt.Errorf("the role %s is this machine, and leads nowhere", LocalRole)
 	}
 	if role, ok := s.Hosts[name]; ok {
-		h.Role, h.Host, h.User = name, role.Host, cmp.Or(h.User, role.User)
+		h.Role = name
+		h.Host = role.Host
+		h.User = cmp.Or(h.User, role.User)
 		return h, nil
 	}
 	var err error
-	if h.Host, h.Port, err = SplitEndpoint(name); err != nil {
+	h.Host, h.Port, err = SplitEndpoint(name)
+	if err != nil {
 		return h, fmt.Errorf("%q is neither a role nor a host name%s", name, Suggest(name, sortedKeys(s.Hosts)))
 	}
 	return h, nil
@@ -56,7 +60,8 @@ func (s *Settings) Jumps(role string) ([]Hop, error) {
 			}
 			list = append(list, h)
 		}
-		hops, role = append(list, hops...), list[0].Role
+		hops = append(list, hops...)
+		role = list[0].Role
 	}
 	return hops, nil
 }
@@ -66,7 +71,8 @@ func (s *Settings) Expand(template, node string) (string, error) {
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(template, "{")
-		if out.WriteString(before); !found {
+		out.WriteString(before)
+		if !found {
 			return out.String(), nil
 		}
 		field, rest, closed := strings.Cut(after, "}")

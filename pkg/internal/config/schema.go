@@ -55,7 +55,12 @@ func Schema(kind string) (json.RawMessage, error) {
 		return nil, fault.Errorf(fault.Usage, "unknown kind %q%s", kind, Suggest(kind, kinds))
 	} else {
 		known := &schema{}
-		root = &schema{Title: "clusterctl document", Type: []string{"object"}, Required: []string{"apiVersion", "kind"}, Properties: map[string]*schema{"kind": known}}
+		root = &schema{
+			Title:      "clusterctl document",
+			Type:       []string{"object"},
+			Required:   []string{"apiVersion", "kind"},
+			Properties: map[string]*schema{"kind": known},
+		}
 		for _, name := range kinds {
 			known.Enum = append(known.Enum, name)
 			isKind := &schema{Required: []string{"kind"}, Properties: map[string]*schema{"kind": {Enum: []any{name}}}}
@@ -68,7 +73,8 @@ func Schema(kind string) (json.RawMessage, error) {
 
 func documentSchema(kind Kind) *schema {
 	s := schemaOf(DocumentTypes[kind], Key{Need: true}, kind == KindSite)
-	s.Title, s.Required = "clusterctl "+string(kind), []string{"apiVersion", "kind"}
+	s.Title = "clusterctl " + string(kind)
+	s.Required = []string{"apiVersion", "kind"}
 	s.Properties["kind"] = &schema{Description: s.Properties["kind"].Description, Enum: []any{kind}}
 	if kind.needsName() {
 		s.Required = append(s.Required, "metadata")
@@ -88,7 +94,8 @@ func schemaOf(t reflect.Type, key Key, partial bool) *schema {
 	case t.Kind() == reflect.Pointer:
 		return schemaOf(t.Elem(), key, partial)
 	case t.Kind() == reflect.Struct:
-		s.Properties, s.Additional = map[string]*schema{}, false
+		s.Properties = map[string]*schema{}
+		s.Additional = false
 		for _, field := range KeysOf(t) {
 			s.Properties[field.Name] = fieldSchema(field, partial)
 			if field.Need && !partial {
@@ -103,7 +110,8 @@ func schemaOf(t reflect.Type, key Key, partial bool) *schema {
 		s = scalarSchema(t, key)
 	}
 	if !key.Need { // a key with nothing after it counts as left out
-		if s.Type = append(s.Type, "null"); s.Enum != nil {
+		s.Type = append(s.Type, "null")
+		if s.Enum != nil {
 			s.Enum = append(s.Enum, nil)
 		}
 	}
@@ -131,7 +139,12 @@ func scalarSchema(t reflect.Type, key Key) *schema {
 		return &schema{Type: []string{"string"}, Pattern: "^(none|" + durationPattern + ")$"}
 	case t == durationType && key.Zero == "ok":
 		// An editor sees a number in a bare 0.
-		return &schema{Type: []string{"string", "integer"}, Pattern: "^(0|" + durationPattern + ")$", Minimum: new(0), Maximum: new(0)}
+		return &schema{
+			Type:    []string{"string", "integer"},
+			Pattern: "^(0|" + durationPattern + ")$",
+			Minimum: new(0),
+			Maximum: new(0),
+		}
 	case t == durationType:
 		return &schema{Type: []string{"string"}, Pattern: "^" + durationPattern + "$"}
 	case t.Kind() == reflect.Int && key.Zero == "ok":

@@ -30,7 +30,9 @@ type StarterFile struct{ Name, Text string }
 
 // Files checks the names, and returns the documents and their schema.
 func (s Starter) Files() (files []StarterFile, _ error) {
-	s.Site, s.Cluster, s.Login = cmp.Or(s.Site, "site"), cmp.Or(s.Cluster, "cluster"), cmp.Or(s.Login, "login")
+	s.Site = cmp.Or(s.Site, "site")
+	s.Cluster = cmp.Or(s.Cluster, "cluster")
+	s.Login = cmp.Or(s.Login, "login")
 	if s.Domain != "" && !strings.ContainsAny(s.Login, ".:") && transport.CheckHost(s.Login+"."+s.Domain) == nil {
 		s.Login += "." + s.Domain
 	}
@@ -47,7 +49,7 @@ func (s Starter) Files() (files []StarterFile, _ error) {
 		}{s, APIVersion}); err != nil {
 			return nil, err
 		}
-		files = append(files, StarterFile{name, text.String()})
+		files = append(files, StarterFile{Name: name, Text: text.String()})
 	}
 	schema, err := Schema("")
 	if err != nil {
@@ -58,7 +60,8 @@ func (s Starter) Files() (files []StarterFile, _ error) {
 
 func (s Starter) check() error {
 	errs := []error{CheckName("site", s.Site), CheckName("cluster", s.Cluster)}
-	if _, notAddress := netip.ParseAddr(s.Domain); notAddress == nil || s.Domain != "" && (transport.CheckHost(s.Domain) != nil || transport.CheckHost("node1."+s.Domain) != nil) {
+	_, notAddress := netip.ParseAddr(s.Domain)
+	if notAddress == nil || s.Domain != "" && (transport.CheckHost(s.Domain) != nil || transport.CheckHost("node1."+s.Domain) != nil) {
 		errs = append(errs, fmt.Errorf("the domain %q is not a DNS domain such as hpc.example.org", s.Domain))
 	}
 	if err := transport.CheckHost(s.Login); err != nil {
@@ -76,13 +79,15 @@ func CheckEmpty(dir string, getenv func(string) string) error {
 	info, err := os.Stat(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err == nil && !info.IsDir() {
+	}
+	if err == nil && !info.IsDir() {
 		return fault.Errorf(fault.Usage, "%s is a file; name an empty or a new directory", dir)
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return fault.Wrap(fault.Usage, err)
-	} else if len(entries) > 0 {
+	}
+	if len(entries) > 0 {
 		return fault.Errorf(fault.Usage, "%s is not empty, it holds %s; name an empty or a new directory", dir, entries[0].Name())
 	}
 	s := &Store{getenv: getenv}

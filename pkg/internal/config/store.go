@@ -53,8 +53,14 @@ var DocumentTypes = map[Kind]reflect.Type{
 // after any problem; [Store.Problems] has them all. If ctx ends, the Store is of no use.
 func Load(ctx context.Context, paths []string, getenv func(string) string, checked cache.Dir) *Store {
 	s := &Store{
-		Cache: checked, getenv: getenv, Secrets: map[string]Secret{}, SecretFiles: map[string]string{}, trees: map[Kind]map[string]*yamltree.Value{},
-		clusters: map[string]Cluster{}, workstations: map[string]Workstation{}, inventories: map[string]InventoryDocument{},
+		Cache:        checked,
+		getenv:       getenv,
+		Secrets:      map[string]Secret{},
+		SecretFiles:  map[string]string{},
+		trees:        map[Kind]map[string]*yamltree.Value{},
+		clusters:     map[string]Cluster{},
+		workstations: map[string]Workstation{},
+		inventories:  map[string]InventoryDocument{},
 	}
 	s.findFiles(paths)
 	texts := map[string]string{}
@@ -64,7 +70,8 @@ func Load(ctx context.Context, paths []string, getenv func(string) string, check
 			s.unreadable(file, err)
 			continue
 		}
-		if texts[file] = text; strings.TrimSpace(text) == "" {
+		texts[file] = text
+		if strings.TrimSpace(text) == "" {
 			s.Notes = append(s.Notes, file+" is empty, as after a failed import; fill it, remove it or put a comment in it")
 		}
 		for _, piece := range yamltree.Split(file, text) {
@@ -123,7 +130,8 @@ func (s *Store) read(piece yamltree.Piece) {
 	}
 	before := len(s.problems)
 	tree, problems := piece.Parse()
-	s.problems, s.incomplete = append(s.problems, problems...), s.incomplete || len(problems) > 0
+	s.problems = append(s.problems, problems...)
+	s.incomplete = s.incomplete || len(problems) > 0
 	if tree == nil {
 		return
 	}
@@ -137,7 +145,8 @@ func (s *Store) read(piece yamltree.Piece) {
 }
 
 func (s *Store) addInventory(name string, document InventoryDocument) {
-	s.inventories[name], s.inventoryOrder = document, append(s.inventoryOrder, name)
+	s.inventories[name] = document
+	s.inventoryOrder = append(s.inventoryOrder, name)
 	s.trees[KindInventory][name] = &yamltree.Value{Origin: s.trees[KindInventory][name].Origin} // nothing needs the large tree again
 }
 

@@ -32,7 +32,9 @@ func TestEveryKeyIsRead(t *testing.T) {
 		compiled[path] = file
 	}
 	files := token.NewFileSet()
-	checker := types.Config{Importer: importer.ForCompiler(files, "gc", func(path string) (io.ReadCloser, error) { return os.Open(compiled[path]) })}
+	checker := types.Config{Importer: importer.ForCompiler(files, "gc", func(path string) (io.ReadCloser, error) {
+		return os.Open(compiled[path])
+	})}
 
 	// A field is known by its place, which is the same in source and in compiled form.
 	placeOf := func(field types.Object) string {
@@ -44,7 +46,9 @@ func TestEveryKeyIsRead(t *testing.T) {
 		paths, err := filepath.Glob(dir + "/*.go")
 		require.NoError(t, err)
 		var sources []*ast.File
-		for _, path := range slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, "_test.go") }) {
+		for _, path := range slices.DeleteFunc(paths, func(path string) bool {
+			return strings.HasSuffix(path, "_test.go")
+		}) {
 			source, err := parser.ParseFile(files, path, nil, 0)
 			require.NoError(t, err)
 			sources = append(sources, source)

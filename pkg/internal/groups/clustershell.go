@@ -18,7 +18,7 @@ func (cat *catalog) addInstalled(dirs []string, shell clustershell.Shell) error 
 	cat.defaultSource = files.Default
 	cat.defaultOnly = true
 	for _, name := range files.Sources {
-		cat.sources[name] = namedSource{clusterShellSource{files: files, names: []string{name}}, local}
+		cat.sources[name] = namedSource{Source: clusterShellSource{files: files, names: []string{name}}, reach: local}
 	}
 	return err
 }
@@ -41,10 +41,13 @@ func (cat *catalog) addPath(name, path string, shell clustershell.Shell) {
 			whole.names = append(whole.names, part)
 		}
 		if _, taken := cat.sources[part]; !taken {
-			cat.sources[part] = namedSource{clusterShellSource{files: files, names: []string{part}, err: err}, reach}
+			cat.sources[part] = namedSource{
+				Source: clusterShellSource{files: files, names: []string{part}, err: err},
+				reach:  reach,
+			}
 		}
 	}
-	cat.sources[name] = namedSource{whole, local}
+	cat.sources[name] = namedSource{Source: whole, reach: local}
 }
 
 // clusterShellSource is one source of ClusterShell, or several as one.

@@ -125,13 +125,19 @@ func (r *Resolver) buildCatalog() (catalog, error) {
 	for _, name := range slices.Sorted(maps.Keys(o.Settings.Sources)) {
 		switch s := o.Settings.Sources[name]; {
 		case s.Attribute != "":
-			cat.sources[name] = namedSource{r.attributes[name], local}
+			cat.sources[name] = namedSource{Source: r.attributes[name], reach: local}
 		case s.Exec != nil:
-			cat.sources[name] = namedSource{execSource{&r.options, *s.Exec, s.CacheTTL}, remote}
+			cat.sources[name] = namedSource{
+				Source: execSource{options: &r.options, commands: *s.Exec, ttl: s.CacheTTL},
+				reach:  remote,
+			}
 		case s.ClusterShell != "":
 			cat.addPath(name, s.ClusterShell, o.Shell)
 		default:
-			cat.sources[name] = namedSource{newStaticSource(name, s.Static, !o.Inventory.Names.IsEmpty()), local}
+			cat.sources[name] = namedSource{
+				Source: newStaticSource(name, s.Static, !o.Inventory.Names.IsEmpty()),
+				reach:  local,
+			}
 		}
 	}
 	return cat, nil
@@ -143,8 +149,8 @@ func (r *Resolver) buildCatalog() (catalog, error) {
 func (r *Resolver) builtInSources() map[string]namedSource {
 	sources := map[string]namedSource{"last": {r.last, qualified}}
 	if client := r.options.Slurm; client != nil {
-		sources["slurm"] = namedSource{partitionSource{slurmNodes{client}}, qualified}
-		sources["state"] = namedSource{stateSource{slurmNodes{client}}, qualified}
+		sources["slurm"] = namedSource{Source: partitionSource{slurmNodes{client}}, reach: qualified}
+		sources["state"] = namedSource{Source: stateSource{slurmNodes{client}}, reach: qualified}
 	}
 	return sources
 }
@@ -157,7 +163,9 @@ func (cat catalog) searchOrder() []string {
 		}
 		return int(cat.sources[name].reach)
 	}
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(cat.sources)), func(name string) bool { return rank(name) == int(qualified) })
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(cat.sources)), func(name string) bool {
+		return rank(name) == int(qualified)
+	})
 	slices.SortStableFunc(names, func(a, b string) int { return rank(a) - rank(b) })
 	return names
 }
@@ -229,7 +237,8 @@ func (r *Resolver) search(ctx context.Context, group string) (string, error) {
 		}
 		if _, static := cat.sources[name].Source.(staticSource); static && err == nil {
 			return "@" + name + ":" + group, nil // so that bare groups within it try its source first
-		} else if !errors.Is(err, nodeset.ErrUnknownGroup) {
+		}
+		if !errors.Is(err, nodeset.ErrUnknownGroup) {
 			return expr, err
 		}
 	}
@@ -258,7 +267,8 @@ func (r *Resolver) unknown(ctx context.Context, written, group string, sources .
 		known = append(known, cat.sources[name].freeNames(ctx)...)
 	}
 	suggestion := ""
-	if slices.Sort(known); len(known) > 0 {
+	slices.Sort(known)
+	if len(known) > 0 {
 		suggestion = config.Suggest(group, slices.Compact(known))
 	}
 	return fmt.Errorf("%w %s%s", nodeset.ErrUnknownGroup, written, suggestion)

@@ -49,7 +49,8 @@ func (r *Resolver) eachSource(names []string, groupsOf func(string, Source) ([]G
 	cat, err := r.catalog()
 	if err != nil {
 		return nil, err
-	} else if len(names) == 0 {
+	}
+	if len(names) == 0 {
 		names = cat.searchOrder()
 	}
 	for _, name := range names {
@@ -69,7 +70,8 @@ func (r *Resolver) eachSource(names []string, groupsOf func(string, Source) ([]G
 
 // askAll returns the answer and the error for each question.
 func askAll[T any](questions []string, ask func(string) (T, error)) ([]T, []error) {
-	answers, errs := make([]T, len(questions)), make([]error, len(questions))
+	answers := make([]T, len(questions))
+	errs := make([]error, len(questions))
 	var running errgroup.Group
 	running.SetLimit(questionsAtOnce)
 	for i, question := range questions {
@@ -94,7 +96,8 @@ func (r *Resolver) membersOf(ctx context.Context, source string, s Source) ([]Gr
 	sets, errs := askAll(names, func(name string) (_ nodeset.Set, err error) {
 		expr := "@" + source + ":" + name // so that bare groups within it try its source first
 		if _, static := s.(staticSource); !static {
-			if expr, err = s.Resolve(ctx, name); err != nil {
+			expr, err = s.Resolve(ctx, name)
+			if err != nil {
 				return nodeset.Set{}, err
 			}
 		}
@@ -103,7 +106,7 @@ func (r *Resolver) membersOf(ctx context.Context, source string, s Source) ([]Gr
 	var groups []Group
 	for i, name := range names {
 		if errs[i] == nil {
-			groups = append(groups, Group{source, name, sets[i]})
+			groups = append(groups, Group{Source: source, Name: name, Nodes: sets[i]})
 		}
 	}
 	return groups, cmp.Or(errs...)
@@ -157,7 +160,7 @@ func askReverse(ctx context.Context, ask reverseFunc, source string, nodes nodes
 	}
 	var groups []Group
 	for name := range members {
-		groups = append(groups, Group{source, name, nodeset.OfValid(members[name]...)})
+		groups = append(groups, Group{Source: source, Name: name, Nodes: nodeset.OfValid(members[name]...)})
 	}
 	return groups, nil
 }

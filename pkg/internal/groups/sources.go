@@ -25,7 +25,10 @@ type staticSource struct {
 }
 
 func newStaticSource(name string, groups map[string]string, hasInventory bool) staticSource {
-	return staticSource{nodeset.MapResolver{Default: name, Sources: map[string]map[string]string{name: groups}}, hasInventory}
+	return staticSource{
+		table:        nodeset.MapResolver{Default: name, Sources: map[string]map[string]string{name: groups}},
+		hasInventory: hasInventory,
+	}
 }
 
 // searchesInventory is true for a group with a wildcard, unless the source has

@@ -70,7 +70,9 @@ func (t *table) hasSecrets() bool {
 // readsAfterSecret reports whether a column that is read comes after one of secrets.
 func (t *table) readsAfterSecret() bool {
 	first := slices.IndexFunc(t.columns, func(c column) bool { return c.role == secretRole })
-	return first >= 0 && slices.ContainsFunc(t.columns[first:], func(c column) bool { return c.role == valueRole || c.role == nodeRole })
+	return first >= 0 && slices.ContainsFunc(t.columns[first:], func(c column) bool {
+		return c.role == valueRole || c.role == nodeRole
+	})
 }
 
 func (t *table) noteLeftOut() {

@@ -16,13 +16,17 @@ const headerWithin = 100
 
 func readerOf(text string, separator rune) *csv.Reader {
 	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
+	reader.Comma = separator
+	reader.FieldsPerRecord = -1
+	reader.TrimLeadingSpace = separator != '\t'
 	return reader
 }
 
 func tidy(cells []string) []string {
 	for i, cell := range cells {
-		cell = strings.Join(strings.FieldsFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || r == '\u200b' }), " ")
+		cell = strings.Join(strings.FieldsFunc(cell, func(r rune) bool {
+			return unicode.IsSpace(r) || r == '\u200b'
+		}), " ")
 		if len(cell) > 2 && strings.HasPrefix(cell, `="`) && strings.HasSuffix(cell, `"`) { // how zeros are kept from a spreadsheet
 			cell = cell[2 : len(cell)-1]
 		}

@@ -95,7 +95,11 @@ func (r *Result) gendersAttribute(at yamltree.Origin, nodes nodeset.Set, item st
 	add := func(nodes nodeset.Set) {
 		value := expandPercents(value, nodes)
 		r.give(at, nodes, name, value)
-		r.Entries = append(r.Entries, config.NodeEntry{Origin: at, Nodes: nodes.String(), Attributes: map[string]string{name: value}})
+		r.Entries = append(r.Entries, config.NodeEntry{
+			Origin:     at,
+			Nodes:      nodes.String(),
+			Attributes: map[string]string{name: value},
+		})
 	}
 	switch {
 	case item == "":

@@ -49,7 +49,11 @@ var meanings = []struct {
 	{whole(`(bmc|ipmi)(` + ipWord + `|` + hostWord + `)?`), meaning{key: bmcKey}},
 	{whole(bmcProducts + `(` + ipWord + `|` + hostWord + `)`), meaning{key: bmcKey, secondary: true}},
 	{whole(ipWord + `(bmc|ipmi|` + bmcProducts + `)`), meaning{key: bmcKey, secondary: true}},
-	{whole(`(bmc|ipmi|` + bmcProducts + `){1,3}` + ipWord + `?`), meaning{key: bmcKey, secondary: true, needsAddresses: true}},
+	{whole(`(bmc|ipmi|` + bmcProducts + `){1,3}` + ipWord + `?`), meaning{
+		key:            bmcKey,
+		secondary:      true,
+		needsAddresses: true,
+	}},
 	{whole(`(admin|pxe|boot|primary)?` + macWord), meaning{key: macsKey}},
 	{whole(`cid`), meaning{key: cidKey}},
 	{whole(`bootpath`), meaning{key: bootPathKey}},
@@ -74,7 +78,9 @@ func meaningOf(header string) meaning {
 func isNodeHeader(header string) bool { return slices.Contains(nodeHeaders, squeeze(header)) }
 
 func wordsOf(header string) []string {
-	return strings.FieldsFunc(header, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) })
+	return strings.FieldsFunc(header, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r)
+	})
 }
 
 // squeeze leaves what all spellings of a header have in common.

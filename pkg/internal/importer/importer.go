@@ -86,10 +86,11 @@ func (r *Result) give(at yamltree.Origin, nodes nodeset.Set, key, value string) 
 		return
 	}
 	if r.claims == nil {
-		r.claims, r.spellings = map[string][]claim{}, map[[2]string][]given{}
+		r.claims = map[string][]claim{}
+		r.spellings = map[[2]string][]given{}
 	}
 	r.noteSpelling(at, key, value)
-	r.claims[key] = append(r.claims[key], claim{at, nodes, value})
+	r.claims[key] = append(r.claims[key], claim{at: at, nodes: nodes, value: value})
 }
 
 // tooMany refuses a file by its ranges, before any node is looked at.
@@ -113,7 +114,8 @@ func (r *Result) checkClaims(file string) {
 		return
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.claims)) {
-		if claims := r.claims[key]; slices.ContainsFunc(claims, func(c claim) bool { return c.value != claims[0].value }) {
+		claims := r.claims[key]
+		if slices.ContainsFunc(claims, func(c claim) bool { return c.value != claims[0].value }) {
 			r.checkKey(key, claims)
 		}
 	}
@@ -124,7 +126,7 @@ func (r *Result) checkKey(key string, claims []claim) {
 	for _, c := range claims {
 		for node := range c.nodes.All() {
 			if first, twice := byNode[node]; !twice {
-				byNode[node] = given{c.value, c.at.Line}
+				byNode[node] = given{value: c.value, line: c.at.Line}
 			} else if first.value != c.value {
 				r.Problems.Add(c.at, key, "%s has %q here and %q on line %d; keep one", node, c.value, first.value, first.line)
 				break
@@ -140,9 +142,10 @@ func (r *Result) noteSpelling(at yamltree.Origin, key, value string) {
 	known := r.spellings[common]
 	if slices.ContainsFunc(known, func(g given) bool { return g.value == value }) {
 		return
-	} else if len(known) > 0 {
+	}
+	if len(known) > 0 {
 		r.notef("%s:%d: %s: %q and the %q of line %d count as different values; spell them alike if they are one",
 			at.File, at.Line, key, value, known[0].value, known[0].line)
 	}
-	r.spellings[common] = append(known, given{value, at.Line})
+	r.spellings[common] = append(known, given{value: value, line: at.Line})
 }

@@ -217,7 +217,9 @@ func (t *table) addMACs(entry *config.NodeEntry, r row, column int) {
 		t.Entries[i].MACs = nil
 	}
 	t.withMACs[entry.Nodes] = len(t.Entries)
-	for _, mac := range strings.FieldsFunc(r.value(column), func(r rune) bool { return strings.ContainsRune(" ,;|/", r) }) {
+	for _, mac := range strings.FieldsFunc(r.value(column), func(r rune) bool {
+		return strings.ContainsRune(" ,;|/", r)
+	}) {
 		mac, _, _ = strings.Cut(mac, "!") // xCAT adds the interface's host name so
 		if _, err := config.ParseMAC(mac); err != nil {
 			t.refuseCell(r, t.columns[column].header, err)

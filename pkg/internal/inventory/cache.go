@@ -75,7 +75,10 @@ func restore(data []byte) (*Inventory, error) {
 	var shared []map[string]string
 	for i := range nodes {
 		n := &nodes[i]
-		n.Name, n.BootPath, n.BMCAddress, n.CID = r.text(), r.text(), r.text(), r.text()
+		n.Name = r.text()
+		n.BootPath = r.text()
+		n.BMCAddress = r.text()
+		n.CID = r.text()
 		err = cmp.Or(err, n.Address.UnmarshalBinary(r.bytes()))
 		for range r.count() {
 			n.MACs = append(n.MACs, r.bytes())

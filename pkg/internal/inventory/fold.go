@@ -24,11 +24,15 @@ func (inv *Inventory) Fold() []config.NodeEntry {
 		nodes, _ := nodeset.Of(names...) // they came out of a set
 		text := nodes.String()
 		if drafts[text] == nil {
-			drafts[text] = &draft{nodes, config.NodeEntry{Nodes: text, Attributes: map[string]string{}}}
+			drafts[text] = &draft{
+				nodes:     nodes,
+				NodeEntry: config.NodeEntry{Nodes: text, Attributes: map[string]string{}},
+			}
 		}
 		return drafts[text]
 	}
-	holders, rank := map[fact][]string{}, map[string]int{}
+	holders := map[fact][]string{}
+	rank := map[string]int{}
 	for name := range inv.Names.All() {
 		n := inv.nodes[name]
 		rank[name] = len(rank)
@@ -40,7 +44,11 @@ func (inv *Inventory) Fold() []config.NodeEntry {
 			if single && attribute == "level" { // easier to read there than as a set across racks
 				entryFor(name).Attributes[attribute] = value
 			} else {
-				holders[fact{attribute, value, ""}] = append(holders[fact{attribute, value, ""}], name)
+				holders[fact{
+					attribute: attribute,
+					value:     value,
+					bootPath:  "",
+				}] = append(holders[fact{attribute: attribute, value: value, bootPath: ""}], name)
 			}
 		}
 		if n.BootPath != "" || !single && len(n.Attributes) == 0 {
@@ -64,8 +72,11 @@ func (inv *Inventory) Fold() []config.NodeEntry {
 	for _, d := range slices.SortedFunc(maps.Values(drafts), func(a, b *draft) int {
 		return cmp.Or(b.nodes.Len()-a.nodes.Len(), first(a)-first(b), strings.Compare(a.Nodes, b.Nodes))
 	}) {
-		d.Rack, d.Level = d.Attributes["rack"], d.Attributes["level"]
-		maps.DeleteFunc(d.Attributes, func(name, value string) bool { return (name == "rack" || name == "level") && value != "" })
+		d.Rack = d.Attributes["rack"]
+		d.Level = d.Attributes["level"]
+		maps.DeleteFunc(d.Attributes, func(name, value string) bool {
+			return (name == "rack" || name == "level") && value != ""
+		})
 		entries = append(entries, d.NodeEntry)
 	}
 	return entries
@@ -73,7 +84,9 @@ func (inv *Inventory) Fold() []config.NodeEntry {
 
 // describe fills in what belongs to one node.
 func (n *Node) describe(entry *config.NodeEntry) {
-	entry.BMCAddress, entry.CID, entry.Outlets = n.BMCAddress, n.CID, n.Outlets
+	entry.BMCAddress = n.BMCAddress
+	entry.CID = n.CID
+	entry.Outlets = n.Outlets
 	if n.Address.IsValid() {
 		entry.Address = n.Address.String()
 	}

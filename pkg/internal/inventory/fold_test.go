@@ -23,22 +23,31 @@ func TestFoldedDocumentReadsBack(t *testing.T) {
 		entries := []config.NodeEntry{{Nodes: "spare"}}
 		for i := range 12 {
 			first := random.IntN(30)
-			entry := config.NodeEntry{Nodes: fmt.Sprintf("n[%02d-%02d]", first, first+random.IntN(10)), Attributes: map[string]string{text(): text()}}
+			entry := config.NodeEntry{
+				Nodes:      fmt.Sprintf("n[%02d-%02d]", first, first+random.IntN(10)),
+				Attributes: map[string]string{text(): text()},
+			}
 			switch random.IntN(4) {
 			case 0:
-				entry.Rack, entry.Level = text(), text()
+				entry.Rack = text()
+				entry.Level = text()
 			case 1:
-				entry.BootPath, entry.Attributes["empty"] = text(), ""
+				entry.BootPath = text()
+				entry.Attributes["empty"] = ""
 			case 2:
-				entry.Nodes, entry.CID, entry.Address = fmt.Sprintf("n%02d", first), fmt.Sprintf("%03d", i), fmt.Sprintf("2001:db8::%d", i)
-				entry.MACs, entry.BMCAddress = []string{fmt.Sprintf("02-00-00-00-00-%02d", i)}, fmt.Sprintf("[2001:db8::1]:%d", 443+i)
+				entry.Nodes = fmt.Sprintf("n%02d", first)
+				entry.CID = fmt.Sprintf("%03d", i)
+				entry.Address = fmt.Sprintf("2001:db8::%d", i)
+				entry.MACs = []string{fmt.Sprintf("02-00-00-00-00-%02d", i)}
+				entry.BMCAddress = fmt.Sprintf("[2001:db8::1]:%d", 443+i)
 				entry.Outlets = []config.Outlet{{PDU: "1", Outlet: i + 1}}
 			}
 			entries = append(entries, entry)
 		}
 		var problems config.Problems
 		want := inventory.Build([]config.Inventory{{Nodes: entries}}, &problems)
-		document, path := inventory.Document("hall", want.Fold()), filepath.Join(t.TempDir(), "inventory.yaml")
+		document := inventory.Document("hall", want.Fold())
+		path := filepath.Join(t.TempDir(), "inventory.yaml")
 		require.NoError(t, os.WriteFile(path, []byte(document), 0o600))
 
 		store := config.Load(t.Context(), []string{path}, func(string) string { return "" }, cache.Dir{})

@@ -88,11 +88,14 @@ func Build(documents []config.Inventory, problems *config.Problems) *Inventory {
 	inv := &Inventory{nodes: map[string]*Node{}}
 	var sets []nodeset.Set
 	var last yamltree.Origin
-	mentions, values := 0, 0
+	mentions := 0
+	values := 0
 	for _, document := range documents {
 		for i := range document.Nodes {
 			names := namesOf(&document.Nodes[i], problems)
-			sets, mentions, last = append(sets, names), mentions+names.Len(), document.Nodes[i].Origin
+			sets = append(sets, names)
+			mentions = mentions + names.Len()
+			last = document.Nodes[i].Origin
 			values += names.Len() * (len(document.Nodes[i].Attributes) + len(document.Defaults.Attributes))
 		}
 	}
@@ -101,7 +104,8 @@ func Build(documents []config.Inventory, problems *config.Problems) *Inventory {
 	if names.Len() > MaxNodes || mentions > MaxMentions {
 		problems.Add(last, "nodes", "an inventory holds at most %d nodes, which its entries may name %d times in all; check the ranges", MaxNodes, MaxMentions)
 		return inv
-	} else if values > maxValues {
+	}
+	if values > maxValues {
 		problems.Add(last, "attributes", "an inventory gives at most %d attributes to its nodes in all, defaults included", maxValues)
 		return inv
 	}
@@ -147,7 +151,8 @@ func checkNames(entry *config.NodeEntry, names nodeset.Set, problems *config.Pro
 }
 
 func (inv *Inventory) apply(entry *config.NodeEntry, names nodeset.Set, defaults map[string]string) {
-	nodes, leaving := make([]*Node, 0, names.Len()), map[*attributes]int{}
+	nodes := make([]*Node, 0, names.Len())
+	leaving := map[*attributes]int{}
 	for name := range names.All() {
 		node := inv.nodes[name]
 		if node == nil {
@@ -169,16 +174,20 @@ func (inv *Inventory) apply(entry *config.NodeEntry, names nodeset.Set, defaults
 			node.BootPath = entry.BootPath
 		}
 		if address, err := netip.ParseAddr(entry.Address); err == nil {
-			node.Address, node.addressAt = address.Unmap(), &entry.Origin
+			node.Address = address.Unmap()
+			node.addressAt = &entry.Origin
 		}
 		if entry.BMCAddress != "" {
-			node.BMCAddress, node.bmcAt = entry.BMCAddress, &entry.Origin
+			node.BMCAddress = entry.BMCAddress
+			node.bmcAt = &entry.Origin
 		}
 		if entry.CID != "" {
-			node.CID, node.cidAt = entry.CID, &entry.Origin
+			node.CID = entry.CID
+			node.cidAt = &entry.Origin
 		}
 		if entry.MACs != nil {
-			node.MACs, node.macsAt = parseMACs(entry.MACs), &entry.Origin
+			node.MACs = parseMACs(entry.MACs)
+			node.macsAt = &entry.Origin
 		}
 		if entry.Outlets != nil {
 			node.Outlets = entry.Outlets
@@ -191,12 +200,12 @@ func (inv *Inventory) apply(entry *config.NodeEntry, names nodeset.Set, defaults
 func (a *attributes) split(n int) *attributes {
 	switch {
 	case a == nil:
-		return &attributes{map[string]string{}, n}
+		return &attributes{values: map[string]string{}, holders: n}
 	case a.holders == n:
 		return a
 	}
 	a.holders -= n
-	return &attributes{maps.Clone(a.values), n}
+	return &attributes{values: maps.Clone(a.values), holders: n}
 }
 
 func refine(values map[string]string, entry *config.NodeEntry, defaults map[string]string) {
@@ -220,7 +229,8 @@ func parseMACs(texts []string) []net.HardwareAddr {
 	seen := map[string]bool{}
 	for _, text := range texts {
 		if mac, err := config.ParseMAC(text); err == nil && !seen[string(mac)] {
-			macs, seen[string(mac)] = append(macs, mac), true
+			macs = append(macs, mac)
+			seen[string(mac)] = true
 		}
 	}
 	return macs

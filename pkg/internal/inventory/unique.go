@@ -26,20 +26,20 @@ func (inv *Inventory) checkUnique(problems *config.Problems) {
 	for name := range inv.Names.All() {
 		n := inv.nodes[name]
 		if n.Address.IsValid() {
-			take("address", n.Address.String(), n.Address.String(), claim{name, n.addressAt}, "")
+			take("address", n.Address.String(), n.Address.String(), claim{node: name, at: n.addressAt}, "")
 		}
 		if n.CID != "" {
-			take("cid", n.CID, n.CID, claim{name, n.cidAt}, "")
+			take("cid", n.CID, n.CID, claim{node: name, at: n.cidAt}, "")
 		}
 		for _, mac := range n.MACs {
-			take("macs", string(mac), mac.String(), claim{name, n.macsAt}, "")
+			take("macs", string(mac), mac.String(), claim{node: name, at: n.macsAt}, "")
 		}
 		if host, port, err := config.SplitEndpoint(n.BMCAddress); err == nil {
 			if port == 443 || port == 623 { // the ports that are used when none is given
 				port = 0
 			}
 			identity := fmt.Sprint(SameHost(host), " ", port, " ", n.Attributes["redfishSystem"])
-			take("bmcAddress", identity, n.BMCAddress, claim{name, n.bmcAt}, "; nodes that share a BMC need different redfishSystem attributes")
+			take("bmcAddress", identity, n.BMCAddress, claim{node: name, at: n.bmcAt}, "; nodes that share a BMC need different redfishSystem attributes")
 		}
 	}
 }

@@ -23,7 +23,8 @@ func Do[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
 		return none, err
 	}
 	var result T
-	done, panicked := make(chan error, 1), make(chan string, 1)
+	done := make(chan error, 1)
+	panicked := make(chan string, 1)
 	go func() {
 		defer func() {
 			if value := recover(); value != nil {

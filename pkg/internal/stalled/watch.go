@@ -29,10 +29,13 @@ type Watch struct {
 // long as the limit. A limit of zero is [transport.DefaultStallTimeout].
 func NewWatch(limit time.Duration, onStall func(error)) *Watch {
 	limit = cmp.Or(limit, transport.DefaultStallTimeout)
-	return &Watch{limit: limit, timer: time.AfterFunc(limit, func() {
-		err := fault.Errorf(fault.Unreachable, "the transfer stalled: nothing has moved for %v", limit)
-		onStall(fault.Mark(err, fault.ErrTimeout))
-	})}
+	return &Watch{
+		limit: limit,
+		timer: time.AfterFunc(limit, func() {
+			err := fault.Errorf(fault.Unreachable, "the transfer stalled: nothing has moved for %v", limit)
+			onStall(fault.Mark(err, fault.ErrTimeout))
+		}),
+	}
 }
 
 // Write counts as progress, and discards the data.

@@ -30,19 +30,21 @@ func (r *reader) withinLimits(tokens token.Tokens) bool {
 			if t.Type == token.MappingValueType && t.Prev != nil && len(t.Prev.Value) > MaxKeyLength {
 				r.fail(t.Prev, "this key is longer than %d bytes", MaxKeyLength)
 				return false
-			} else if flow != 0 {
+			}
+			if flow != 0 {
 				break
 			}
 			b := block{column: t.Position.Column}
 			if t.Type == token.MappingValueType && t.Prev != nil {
-				b = block{t.Prev.Position.Column, 1}
+				b = block{column: t.Prev.Position.Column, keys: 1}
 			}
 			for ; len(blocks) > 0 && blocks[len(blocks)-1].column >= b.column; blocks = blocks[:len(blocks)-1] {
 				if last := blocks[len(blocks)-1]; last.column == b.column {
 					b.keys += last.keys
 				}
 			}
-			if blocks = append(blocks, b); b.keys > maxKeys {
+			blocks = append(blocks, b)
+			if b.keys > maxKeys {
 				r.fail(t, "this mapping has more than %d keys; split it, or write it within { }", maxKeys)
 				return false
 			}

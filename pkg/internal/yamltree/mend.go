@@ -31,7 +31,8 @@ func (r *reader) mendPlain(v *Value, t *token.Token) {
 // item converts an entry of a list. The library splits the MAC of {macs: [02:00:5e]}
 // at its first colon.
 func (r *reader) item(list *ast.SequenceNode, node ast.Node) *Value {
-	v, colon := r.convert(node), node.GetToken()
+	v := r.convert(node)
+	colon := node.GetToken()
 	if list.IsFlowStyle && len(v.Fields) == 1 && colon.Type == token.MappingValueType &&
 		isPlain(colon.Prev) && isPlain(colon.Next) && colon.Next.Origin[0] > ' ' {
 		return &Value{Origin: v.Origin, Kind: Scalar, Text: colon.Prev.Value + ":" + colon.Next.Value}
@@ -62,7 +63,8 @@ func spellOutNulls(tokens token.Tokens) token.Tokens {
 		if i+1 == len(tokens) {
 			break
 		}
-		next, after := tokens[i+1], *t.Position
+		next := tokens[i+1]
+		after := *t.Position
 		after.Column++
 		empty := false
 		switch {
@@ -78,7 +80,8 @@ func spellOutNulls(tokens token.Tokens) token.Tokens {
 		case t.Type == token.MappingValueType:
 			empty = true
 		case t.Type != token.CollectEntryType && (before == token.CollectEntryType || before == token.MappingStartType): // as in {a, b}
-			out, empty = append(out, token.MappingValue(new(after))), true
+			out = append(out, token.MappingValue(new(after)))
+			empty = true
 		}
 		if empty {
 			out = append(out, token.New("null", " null", new(after)))

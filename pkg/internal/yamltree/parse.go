@@ -18,7 +18,8 @@ import (
 func Parse(file, text string) (documents []*Value, problems []Problem) {
 	for _, piece := range Split(file, text) {
 		document, found := piece.Parse()
-		if problems = append(problems, found...); document != nil {
+		problems = append(problems, found...)
+		if document != nil {
 			documents = append(documents, document)
 		}
 	}
@@ -34,18 +35,26 @@ type Piece struct {
 // Split finds the documents. The library gets them singly, since it drops all
 // that follows an empty one.
 func Split(file, text string) (pieces []Piece) {
-	start, firstLine, at, line := 0, 1, 0, 1
-	finish := func() { pieces = append(pieces, Piece{Origin{file, firstLine, 1}, text[start:at]}) }
+	start := 0
+	firstLine := 1
+	at := 0
+	line := 1
+	finish := func() {
+		pieces = append(pieces, Piece{Start: Origin{File: file, Line: firstLine, Column: 1}, Text: text[start:at]})
+	}
 	for l := range strings.Lines(text) {
 		switch {
 		case isMarker(l, "---"):
 			finish()
-			start, firstLine = at, line
+			start = at
+			firstLine = line
 		case isMarker(l, "..."), strings.HasPrefix(l, "%YAML"):
 			finish()
-			start, firstLine = at+len(l), line+1
+			start = at + len(l)
+			firstLine = line + 1
 		}
-		at, line = at+len(l), line+1
+		at = at + len(l)
+		line = line + 1
 	}
 	finish()
 	return pieces
@@ -83,9 +92,9 @@ type reader struct {
 
 func (r *reader) origin(t *token.Token) Origin {
 	if t == nil || t.Position == nil {
-		return Origin{r.file, r.firstLine + 1, 1}
+		return Origin{File: r.file, Line: r.firstLine + 1, Column: 1}
 	}
-	return Origin{r.file, r.firstLine + t.Position.Line, t.Position.Column}
+	return Origin{File: r.file, Line: r.firstLine + t.Position.Line, Column: t.Position.Column}
 }
 
 func (r *reader) lineOf(t *token.Token) string {
@@ -113,7 +122,8 @@ func (r *reader) read(text string) *Value {
 		r.fail(nil, "this document has NUL bytes, so it is damaged or no text; save it as UTF-8")
 		return nil
 	}
-	r.lines, r.notUTF8 = strings.Split(text, "\n"), !utf8.ValidString(text)
+	r.lines = strings.Split(text, "\n")
+	r.notUTF8 = !utf8.ValidString(text)
 	tokens := lexer.Tokenize(text)
 	if !r.withinLimits(tokens) {
 		return nil
@@ -138,7 +148,8 @@ func (r *reader) syntaxError(text string, err error) {
 		r.fail(nil, "this document is not valid YAML")
 		return
 	}
-	message, t := syntax.GetMessage(), syntax.GetToken()
+	message := syntax.GetMessage()
+	t := syntax.GetToken()
 	switch key, _, duplicate := strings.Cut(message, " already defined at"); {
 	case duplicate:
 		message = key + " is there twice; keep one"
@@ -169,14 +180,15 @@ func (r *reader) convert(node ast.Node) *Value {
 	case *ast.MappingKeyNode:
 		return r.convert(n.Value)
 	case *ast.SequenceNode:
-		v.Kind, v.Items = List, make([]*Value, len(n.Values))
+		v.Kind = List
+		v.Items = make([]*Value, len(n.Values))
 		for i, item := range n.Values {
 			v.Items[i] = r.item(n, item)
 		}
 	case *ast.AnchorNode:
 		before := r.size
 		v = r.convert(n.Value)
-		r.anchors[n.Name.GetToken().Value] = anchor{v, r.size - before}
+		r.anchors[n.Name.GetToken().Value] = anchor{value: v, size: r.size - before}
 	case *ast.AliasNode:
 		return r.alias(n)
 	case *ast.TagNode:
@@ -185,10 +197,14 @@ func (r *reader) convert(node ast.Node) *Value {
 		}
 		return r.convert(n.Value)
 	case *ast.LiteralNode:
-		v.Kind, v.Text, v.Quoted = Scalar, n.Value.Value, true
+		v.Kind = Scalar
+		v.Text = n.Value.Value
+		v.Quoted = true
 	default:
 		t := node.GetToken()
-		v.Kind, v.Text, v.Quoted = Scalar, t.Value, t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType
+		v.Kind = Scalar
+		v.Text = t.Value
+		v.Quoted = t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType
 		if !v.Quoted {
 			r.mendPlain(v, t)
 		}
@@ -217,10 +233,12 @@ func (r *reader) alias(n *ast.AliasNode) *Value {
 }
 
 func (r *reader) convertMapping(v *Value, entries []*ast.MappingValueNode) {
-	v.Kind, v.Fields = Mapping, make([]Field, 0, len(entries))
+	v.Kind = Mapping
+	v.Fields = make([]Field, 0, len(entries))
 	var inherited []*Value
 	for i, entry := range entries {
-		key, value := r.convert(entry.Key), r.convert(entry.Value)
+		key := r.convert(entry.Key)
+		value := r.convert(entry.Value)
 		if i == 0 {
 			v.Origin = key.Origin
 		}
@@ -235,7 +253,7 @@ func (r *reader) convertMapping(v *Value, entries []*ast.MappingValueNode) {
 		case key.Kind != Scalar:
 			r.fail(entry.Key.GetToken(), "a key must be text; put it in quotes")
 		default:
-			v.Fields = append(v.Fields, Field{key.Text, key.Origin, value})
+			v.Fields = append(v.Fields, Field{Key: key.Text, Origin: key.Origin, Value: value})
 		}
 	}
 	if len(inherited) == 0 {
@@ -251,7 +269,8 @@ func (r *reader) convertMapping(v *Value, entries []*ast.MappingValueNode) {
 		}
 		for _, f := range parent.Fields {
 			if !present[f.Key] {
-				v.Fields, present[f.Key] = append(v.Fields, f), true
+				v.Fields = append(v.Fields, f)
+				present[f.Key] = true
 			}
 		}
 	}
