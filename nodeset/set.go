@@ -82,21 +82,6 @@ func (s Set) All() iter.Seq[string] {
 	}
 }
 
-func (t *tree) walk(name []byte, texts []string, yield func(string) bool) bool {
-	name = append(name, texts[0]...)
-	if t == leaf {
-		return yield(string(name))
-	}
-	for _, b := range t.branches {
-		for n := b.first; !b.last.less(n); n = n.add(one) {
-			if !b.rest.walk(n.appendDigits(name), texts[1:], yield) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
 // Union returns the names that are in s or in any of the others.
 func (s Set) Union(others ...Set) Set {
 	var b builder
@@ -125,33 +110,6 @@ func (s Set) Filter(keep func(name string) bool) Set {
 		}
 	}
 	return b.set()
-}
-
-func (s Set) combine(op operator, t Set) Set {
-	c := combiner{op: op}
-	var out []family
-	before := func(a, b family) bool { return a.shape < b.shape }
-	for left, right := s.families, t.families; ; {
-		left, right = skipDropped(op, left, right, before)
-		if len(left) == 0 && len(right) == 0 {
-			return Set{out}
-		}
-		var shape string
-		var a, b *tree
-		if len(left) > 0 && (len(right) == 0 || left[0].shape <= right[0].shape) {
-			shape = left[0].shape
-			a = left[0].numbers
-			left = left[1:]
-		}
-		if len(right) > 0 && (a == nil || right[0].shape == shape) {
-			shape = right[0].shape
-			b = right[0].numbers
-			right = right[1:]
-		}
-		if numbers := c.combine(a, b); numbers != nil {
-			out = append(out, family{shape: shape, numbers: numbers})
-		}
-	}
 }
 
 // MarshalText returns the folded form.

@@ -12,35 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-	"time"
-
-	"github.com/clusterctl/clusterctl/pkg/fault"
 )
-
-// MakeDir makes a directory with mode 0700. One that is there already must pass
-// [CheckDir].
-func MakeDir(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	return CheckDir(dir)
-}
-
-// CheckDir refuses, as a usage error, a directory that others can write or that
-// someone else owns. A missing one passes.
-func CheckDir(dir string) error {
-	info, err := os.Stat(dir)
-	if err != nil {
-		return nil // nothing can be read from it, and writing gives its own error
-	}
-	if owner := info.Sys().(*syscall.Stat_t).Uid; int(owner) != os.Geteuid() {
-		return fault.Errorf(fault.Usage, "%s belongs to user %d and not to you; use a directory of your own", dir, owner)
-	}
-	if info.Mode()&0o022 != 0 {
-		return fault.Errorf(fault.Usage, "%s can be written by others; run: chmod 700 %s", dir, dir)
-	}
-	return nil
-}
 
 // Replace makes data the content of path in one step. It follows a symbolic link
 // and keeps the mode and group of an old file; a new one gets mode.
@@ -129,39 +101,4 @@ func Append(ctx context.Context, path string, line []byte) error {
 	}
 	_, err = file.Write(append(append(data, line...), '\n'))
 	return errors.Join(err, file.Sync(), file.Close())
-}
-
-// lockPatience bounds the wait for a process that hangs while it holds a lock.
-const lockPatience = 30 * time.Second
-
-// openLocked locks the file itself, so that no lock file needs the right owner.
-func openLocked(ctx context.Context, path string, flag int, mode fs.FileMode) (*os.File, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, lockPatience, fmt.Errorf("%s has been locked by another process for %v", path, lockPatience))
-	defer cancel()
-	for {
-		file, err := os.OpenFile(path, flag|os.O_CREATE, mode)
-		if err != nil {
-			return nil, err
-		}
-		err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil && isCurrent(file, path) {
-			return file, nil
-		}
-		_ = file.Close()
-		if err != nil && !errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, fmt.Errorf("locking %s: %w", path, err)
-		}
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(5 * time.Millisecond):
-		}
-	}
-}
-
-// isCurrent is false when the last holder of the lock replaced the file.
-func isCurrent(file *os.File, path string) bool {
-	opened, openedErr := file.Stat()
-	named, namedErr := os.Stat(path)
-	return openedErr == nil && namedErr == nil && os.SameFile(opened, named)
 }

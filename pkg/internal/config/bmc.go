@@ -63,19 +63,6 @@ func (s SNMP) Security() pdu.Security {
 	return pdu.Security{Version3: s.Version == "3", Auth: s.Auth, Privacy: s.Privacy}
 }
 
-func (c *checker) checkSNMP() {
-	s := c.BMC.PDU.SNMP
-	if err := (pdu.Security{Auth: s.Auth}).Check(); err != nil {
-		c.fail(keyPath{"bmc", "pdu", "snmp", "auth"}, "%v", err)
-	}
-	if err := (pdu.Security{Privacy: s.Privacy}).Check(); err != nil {
-		c.fail(keyPath{"bmc", "pdu", "snmp", "privacy"}, "%v", err)
-	}
-	if _, err := pdu.ParseMIB(s.OIDs); err != nil && len(s.OIDs) > 0 {
-		c.fail(keyPath{"bmc", "pdu", "snmp", "oids"}, "%v", err)
-	}
-}
-
 // Vendor replaces settings for one make of machine.
 type Vendor struct {
 	Order         []string `key:"order" of:"redfish ipmi" doc:"The protocols to try"`

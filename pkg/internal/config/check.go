@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/clusterctl/clusterctl/bmc/pdu"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 	"github.com/clusterctl/clusterctl/pkg/sshclient"
@@ -47,11 +48,6 @@ func (c *checker) fail(path keyPath, format string, args ...any) {
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
-
-// Roles lists the roles, local among them.
-func (s *Settings) Roles() []string {
-	return slices.Compact(slices.Sorted(slices.Values(append(sortedKeys(s.Hosts), LocalRole))))
-}
 
 func (c *checker) check(references []reference) {
 	names := map[string][]string{"role": c.Roles(), "credential": sortedKeys(c.Credentials)}
@@ -122,55 +118,6 @@ func (c *checker) checkNaming() {
 
 func count(set ...bool) int { return len(slices.DeleteFunc(set, func(b bool) bool { return !b })) }
 
-func (c *checker) checkSecrets() {
-	for name, credential := range c.Credentials {
-		p := credential.Password
-		path := keyPath{"credentials", name, "password"}
-		if count(p.FromEnv != "", p.File != "", p.AgeFile != "", p.SecretRef != nil, len(p.Command) > 0, p.Prompt) != 1 &&
-			c.Tree.Get(path...) != nil {
-			c.fail(path, "needs exactly one of fromEnv, file, ageFile, secretRef, command and prompt")
-		}
-		c.checkSecretName(p.SecretRef, path)
-		c.checkSecretKey(p.SecretRef, path)
-	}
-	for i, secret := range c.Services.Cinc.Secrets {
-		path := keyPath{"services", "cinc", "secrets", strconv.Itoa(i)}
-		if count(secret.Source != "", secret.SecretRef != nil) != 1 {
-			c.fail(path, "needs exactly one of source and secretRef")
-		}
-		if strings.HasSuffix(secret.Target, "/") {
-			c.fail(append(path, "target"), "must name a file, and not its directory")
-		}
-		c.checkSecretName(secret.SecretRef, path)
-		// A key with {name} in it can be checked only against the inventory.
-		if secret.SecretRef != nil && !strings.Contains(secret.SecretRef.Key, "{name}") {
-			c.checkSecretKey(secret.SecretRef, path)
-		}
-	}
-}
-
-func (c *checker) checkSecretName(ref *SecretRef, path keyPath) {
-	if ref == nil || ref.Name == "" {
-		return
-	}
-	if _, known := c.secrets[ref.Name]; !known {
-		suggestion := Suggest(ref.Name, sortedKeys(c.secrets))
-		c.fail(append(path, "secretRef", "name"), "no Secret is named %q%s", ref.Name, suggestion)
-	}
-}
-
-func (c *checker) checkSecretKey(ref *SecretRef, path keyPath) {
-	if ref == nil || ref.Key == "" {
-		return
-	}
-	secret, known := c.secrets[ref.Name]
-	if !known || secret.HasKey(ref.Key) {
-		return
-	}
-	suggestion := Suggest(ref.Key, append(sortedKeys(secret.Data), sortedKeys(secret.BinaryData)...))
-	c.fail(append(path, "secretRef", "key"), "the Secret %s has no key %q%s", ref.Name, ref.Key, suggestion)
-}
-
 func (c *checker) checkTunnels() {
 	for name, tunnel := range c.Tunnels {
 		if _, err := c.ParseHop(tunnel.Remote); err != nil && tunnel.Remote != "" {
@@ -213,4 +160,17 @@ func (c *checker) checkGroups() {
 func isOneName(text string) bool {
 	_, err := nodeset.Of(text)
 	return err == nil
+}
+
+func (c *checker) checkSNMP() {
+	s := c.BMC.PDU.SNMP
+	if err := (pdu.Security{Auth: s.Auth}).Check(); err != nil {
+		c.fail(keyPath{"bmc", "pdu", "snmp", "auth"}, "%v", err)
+	}
+	if err := (pdu.Security{Privacy: s.Privacy}).Check(); err != nil {
+		c.fail(keyPath{"bmc", "pdu", "snmp", "privacy"}, "%v", err)
+	}
+	if _, err := pdu.ParseMIB(s.OIDs); err != nil && len(s.OIDs) > 0 {
+		c.fail(keyPath{"bmc", "pdu", "snmp", "oids"}, "%v", err)
+	}
 }

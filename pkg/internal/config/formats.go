@@ -8,7 +8,6 @@ import (
 	"math"
 	"net"
 	"net/netip"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -17,7 +16,6 @@ import (
 	"unicode"
 
 	"github.com/clusterctl/clusterctl/nodeset"
-	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -144,25 +142,4 @@ func ParseMAC(text string) (net.HardwareAddr, error) {
 		return nil, errors.New(strconv.Quote(text) + " is not a hardware address such as 02:00:5e:10:00:01")
 	}
 	return mac, nil
-}
-
-// pathBase says where relative paths start.
-type pathBase struct{ site, home string }
-
-func (b *pathBase) absolute(v *yamltree.Value) string {
-	path := v.Text
-	switch rest, inHome := strings.CutPrefix(path, "~/"); {
-	case inHome && b.home == "":
-		return path
-	case inHome:
-		path = filepath.Join(b.home, rest)
-	case !filepath.IsAbs(path) && v.Line > 0 && b.site != "":
-		path = filepath.Join(b.site, path)
-	case !filepath.IsAbs(path) && v.Line > 0:
-		path = filepath.Join(filepath.Dir(v.File), path)
-	}
-	if absolute, err := filepath.Abs(path); err == nil {
-		return absolute
-	}
-	return path
 }

@@ -40,12 +40,3 @@ func (s *Store) checkReferences() {
 		s.problems.Add(s.Current.Origin, "currentContext", "no context is named %q%s", s.Current.Text, Suggest(s.Current.Text, s.ContextNames()))
 	}
 }
-
-// ContextNames lists the contexts. With no Config, each Cluster is one.
-func (s *Store) ContextNames() []string {
-	var names []string
-	for _, c := range s.Contexts {
-		names = append(names, c.Name)
-	}
-	return names
-}

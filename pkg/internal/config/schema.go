@@ -2,7 +2,6 @@ package config
 
 import (
 	"encoding/json"
-	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -35,14 +34,6 @@ type schema struct {
 	If            *schema            `json:"if,omitempty"`
 	Then          *schema            `json:"then,omitempty"`
 	AllOf         []*schema          `json:"allOf,omitempty"`
-}
-
-// KindNames lists the kinds of document.
-func KindNames() (names []string) {
-	for _, kind := range slices.Sorted(maps.Keys(DocumentTypes)) {
-		names = append(names, string(kind))
-	}
-	return names
 }
 
 // Schema returns the JSON Schema of a kind, or with none that of any document.

@@ -5,86 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
-	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
-
-// staticSource is a table of expressions.
-type staticSource struct {
-	table        nodeset.MapResolver
-	hasInventory bool
-}
-
-func newStaticSource(name string, groups map[string]string, hasInventory bool) staticSource {
-	return staticSource{
-		table:        nodeset.MapResolver{Default: name, Sources: map[string]map[string]string{name: groups}},
-		hasInventory: hasInventory,
-	}
-}
-
-// searchesInventory is true for a group with a wildcard, unless the source has
-// another group, named all, for that to search.
-func (s staticSource) searchesInventory(group string) bool {
-	groups := s.table.Sources[s.table.Default]
-	_, hasAll := groups["all"]
-	return s.hasInventory && strings.ContainsAny(groups[group], "*?") && (!hasAll || group == "all")
-}
-
-func (s staticSource) Resolve(ctx context.Context, group string) (string, error) {
-	return s.table.Resolve(ctx, "", group)
-}
-
-func (s staticSource) All(ctx context.Context) (string, error) {
-	names, err := s.List(ctx)
-	if slices.Contains(names, "all") {
-		names = []string{"all"}
-	} else if !s.hasInventory {
-		return s.table.All(ctx, "")
-	}
-	for i, name := range names {
-		names[i] = "@" + s.table.Default + ":" + name
-	}
-	return strings.Join(names, ","), err
-}
-
-func (s staticSource) List(ctx context.Context) ([]string, error) { return s.table.List(ctx, "") }
-
-// attributeSource has a group for each value of an attribute.
-type attributeSource struct {
-	sets func() map[string]func() nodeset.Set
-}
-
-func newAttributeSource(inv *inventory.Inventory, attribute string) attributeSource {
-	return attributeSource{sync.OnceValue(func() map[string]func() nodeset.Set { return inv.ByAttribute(attribute) })}
-}
-
-func (s attributeSource) Resolve(_ context.Context, group string) (string, error) {
-	if nodes, ok := s.sets()[group]; ok {
-		return nodes().String(), nil
-	}
-	return "", nodeset.ErrUnknownGroup
-}
-
-func (s attributeSource) All(context.Context) (string, error) {
-	var groups []nodeset.Set
-	for _, nodes := range s.sets() {
-		groups = append(groups, nodes())
-	}
-	return nodeset.Set{}.Union(groups...).String(), nil
-}
-
-func (s attributeSource) List(context.Context) ([]string, error) {
-	return slices.Sorted(maps.Keys(s.sets())), nil
-}
 
 // execSource asks programs on a role.
 type execSource struct {
