@@ -11,23 +11,28 @@ func (s Set) Alike(t Set) Set {
 		key := looseShape(f.shape)
 		spellings[key] = append(spellings[key], f.numbers)
 	}
-	var out []family
+	var alike []family
 	for _, f := range s.families {
+		// Write the numbers of t in every padding that this family uses.
 		widths := make([]uint64, strings.Count(f.shape, slot))
 		f.numbers.markWidths(widths, map[*tree]bool{})
-		var padded []*tree
+		var repadded []*tree
 		for _, numbers := range spellings[looseShape(f.shape)] {
-			padded = append(padded, numbers.repad(widths, map[*tree]*tree{}))
+			repadded = append(repadded, numbers.repad(widths, map[*tree]*tree{}))
 		}
+
 		c := combiner{op: intersection}
-		if numbers := c.combine(f.numbers, uniteTrees(padded)); numbers != nil {
-			out = append(out, family{shape: f.shape, numbers: numbers})
+		if common := c.combine(f.numbers, uniteTrees(repadded)); common != nil {
+			alike = append(alike, family{shape: f.shape, numbers: common})
 		}
 	}
-	return Set{out}
+	return Set{families: alike}
 }
 
-func looseShape(shape string) string { return strings.ToLower(strings.TrimSuffix(shape, ".")) }
+// looseShape returns the shape in lower case and without a final dot.
+func looseShape(shape string) string {
+	return strings.ToLower(strings.TrimSuffix(shape, "."))
+}
 
 // markWidths sets, for each dimension, a bit for each width that occurs in it.
 func (t *tree) markWidths(widths []uint64, seen map[*tree]bool) {
@@ -41,7 +46,8 @@ func (t *tree) markWidths(widths []uint64, seen map[*tree]bool) {
 	}
 }
 
-// repad writes every number in each of the marked widths that can hold it.
+// repad returns the tree with every number written in each of the marked widths that can
+// hold it. The map remembers the answers for shared subtrees.
 func (t *tree) repad(widths []uint64, known map[*tree]*tree) *tree {
 	if t == leaf {
 		return leaf
@@ -54,14 +60,17 @@ func (t *tree) repad(widths []uint64, known map[*tree]*tree) *tree {
 		rest := b.rest.repad(widths[1:], known)
 		var branches []branch
 		for width, limit := range powersOfTen {
-			if widths[0]&(1<<width) == 0 || !b.first.value().less(limit) {
+			marked := widths[0]&(1<<width) != 0
+			if !marked || !b.first.value().less(limit) {
 				continue
 			}
 			last := b.last.value()
 			if !last.less(limit) {
 				last = limit.sub(one)
 			}
-			branches = appendBranch(branches, interval{first: limit.add(b.first.value()), last: limit.add(last)}, rest)
+			// Adding the limit puts the leading one before the digits; see [number].
+			padded := interval{first: limit.add(b.first.value()), last: limit.add(last)}
+			branches = appendBranch(branches, padded, rest)
 		}
 		trees = append(trees, newTree(branches))
 	}

@@ -11,13 +11,15 @@ import (
 // and read from left to right the operator would apply to the first entry alone.
 var ErrAmbiguous = errors.New("ambiguous operator")
 
-// checkAmbiguity is given each operand in turn. What a group stands for is not
+// checkAmbiguity refuses an operand that follows white space if an operator other than a
+// union came earlier. It must be given each operand in turn. A group's definition is not
 // checked, since ClusterShell defines white space there to be a comma.
 func (p *parser) checkAmbiguity(o operand) error {
 	if o.op != union {
 		p.lastOperator = o.op
 	}
-	if p.lastOperator == 0 || !o.afterSpace || len(p.chain) > 0 {
+	withinGroup := len(p.chain) > 0
+	if p.lastOperator == 0 || !o.afterSpace || withinGroup {
 		return nil
 	}
 	reason := fmt.Sprintf("it is ambiguous whether the %q before it applies to %s too; "+
@@ -36,18 +38,24 @@ func WithCommas(expr string) string {
 	var rewritten strings.Builder
 	ambiguous := false
 	p := parser{resolution: &resolution{}, expr: expr}
-	for first := true; ; first = false {
-		o, err := p.next(first)
-		if err != nil || o.text == "" && !ambiguous {
+	for {
+		o, err := p.next()
+		if err != nil {
 			return expr
 		}
-		if o.text == "" {
-			return rewritten.String()
+		if o.isEnd() {
+			break
 		}
-		if !first {
+		if rewritten.Len() > 0 {
 			rewritten.WriteByte(byte(o.op))
 		}
 		rewritten.WriteString(o.text)
-		ambiguous = ambiguous || p.checkAmbiguity(o) != nil
+		if !ambiguous {
+			ambiguous = p.checkAmbiguity(o) != nil
+		}
 	}
+	if !ambiguous {
+		return expr
+	}
+	return rewritten.String()
 }

@@ -10,18 +10,27 @@ import (
 // maxSingles bounds the numbers that cannot be held as ranges.
 const maxSingles = 1 << 21
 
-// bracket is a list of ranges with the digits that touch it, as in 0[1-3]5.
+// A bracket is a list of ranges with the digits that touch it, as in 0[1-3]5.
 type bracket struct {
-	before, list, after string
-	offset              int // of list in the expression
+	before string // the digits before the [
+	list   string
+	after  string // the digits after the ]
+	offset int    // of list in the expression
 }
 
+// needsSingles reports whether the range has gaps, so that each of its numbers must
+// be held by itself. A step makes gaps, and so do digits after the bracket.
+func (br bracket) needsSingles(r numberRange) bool {
+	return r.step != one || br.after != ""
+}
+
+// readBracket returns the numbers that a bracket stands for.
 func (p *parser) readBracket(br bracket) ([]interval, error) {
 	var intervals []interval
 	offset := br.offset
 	for item := range strings.SplitSeq(br.list, ",") {
 		r, err := br.readRange(item)
-		if err == nil && (r.step != one || br.after != "") {
+		if err == nil && br.needsSingles(r) {
 			p.singles = addCounts(p.singles, r.count())
 			if p.singles > maxSingles {
 				err = fmt.Errorf("it spells out more than %d single numbers; use a plain range", maxSingles)
@@ -36,24 +45,25 @@ func (p *parser) readBracket(br bracket) ([]interval, error) {
 	return intervals, nil
 }
 
-// numberRange holds plain values, to be written with at least width digits.
+// A numberRange is one item of a bracket, such as 01-10/2. Its numbers are plain
+// values, without the leading one that keeps a padding.
 type numberRange struct {
-	first, last, step number
-	width             int
+	first, last number
+	step        number
+	width       int // the least number of digits to write
 }
 
+// count returns how many numbers the range has, but at most maxSingles+1.
 func (r numberRange) count() int {
-	toBig := func(n number) *big.Int {
-		v := new(big.Int).SetUint64(n.hi)
-		return v.Lsh(v, 64).Or(v, new(big.Int).SetUint64(n.lo))
-	}
-	steps := new(big.Int).Div(toBig(r.last.sub(r.first)), toBig(r.step))
+	span := r.last.sub(r.first)
+	steps := new(big.Int).Div(span.bigInt(), r.step.bigInt())
 	if !steps.IsInt64() {
 		return maxSingles + 1
 	}
 	return int(min(steps.Int64(), maxSingles)) + 1
 }
 
+// readRange reads one item of the list: N, N-M or N-M/STEP.
 func (br bracket) readRange(item string) (numberRange, error) {
 	bounds, step, stepped := strings.Cut(item, "/")
 	first, last, ranged := strings.Cut(bounds, "-")
@@ -67,7 +77,8 @@ func (br bracket) readRange(item string) (numberRange, error) {
 	last = strings.TrimSpace(last)
 	step = strings.TrimSpace(step)
 	for _, digits := range [...]string{first, last, step} {
-		if digits == "" || digitsEnd(digits, 0) != len(digits) || stepped && !ranged {
+		isNumber := digits != "" && digitsEnd(digits, 0) == len(digits)
+		if !isNumber || (stepped && !ranged) {
 			return numberRange{}, errors.New("write N, N-M or N-M/STEP")
 		}
 		if len(br.before)+len(digits)+len(br.after) > maxDigits {
@@ -96,14 +107,18 @@ func (br bracket) readRange(item string) (numberRange, error) {
 	return r, nil
 }
 
+// appendIntervals appends the numbers of r, with the digits around the bracket. A range
+// is cut wherever its numbers gain a digit, since an interval has one width.
 func (br bracket) appendIntervals(intervals []interval, r numberRange) []interval {
 	head := one.followedBy(br.before)
-	for value, width := r.first, r.width; !r.last.less(value); {
+	value := r.first
+	width := r.width
+	for !r.last.less(value) {
 		for !value.less(powersOfTen[width]) {
 			width++
 		}
 		base := head.shift(width)
-		if r.step != one || br.after != "" {
+		if br.needsSingles(r) {
 			n := base.add(value).followedBy(br.after)
 			intervals = append(intervals, interval{first: n, last: n})
 			value = value.add(r.step)

@@ -24,7 +24,7 @@ func Of(names ...string) (Set, error) {
 func OfValid(names ...string) Set {
 	var b builder
 	for _, name := range names {
-		_ = b.addChecked(name)
+		_ = b.addChecked(name) // a refused name is left out
 	}
 	return b.set()
 }
@@ -32,7 +32,7 @@ func OfValid(names ...string) Set {
 // addChecked adds a name, unless no set can hold it.
 func (b *builder) addChecked(name string) error {
 	i := strings.IndexFunc(name, func(r rune) bool {
-		return r < utf8.RuneSelf && byteKinds[r] != plainByte || invisible(r)
+		return (r < utf8.RuneSelf && byteKinds[r] != plainByte) || invisible(r)
 	})
 	switch {
 	case name == "":
@@ -50,21 +50,25 @@ func (b *builder) addChecked(name string) error {
 
 const tooManyNumbers = "a name can hold at most 64 numbers"
 
-// builder collects the operands of a long union and sorts them once.
+// A builder collects the operands of a long union, and sorts them once at the end.
 type builder struct {
 	drafts  []*draft
-	byShape map[string]*draft // only once there are several
-	recent  *draft
+	byShape map[string]*draft // made only once there are several drafts
+	recent  *draft            // the draft that was used last; names tend to come in runs
+
+	// These buffers are reused from one name to the next.
 	shape   []byte
 	numbers []number
 }
 
+// A draft is a family whose numbers are not yet sorted.
 type draft struct {
 	shape string
-	rows  []number // of single names, one after another
+	rows  []number // the numbers of single names, one name after another
 	trees []*tree
 }
 
+// draft returns the draft for a shape, and starts one if there is none.
 func (b *builder) draft(shape []byte) *draft {
 	if b.recent != nil && b.recent.shape == string(shape) {
 		return b.recent
@@ -83,13 +87,15 @@ func (b *builder) draft(shape []byte) *draft {
 	return b.recent
 }
 
-// addName reports false for a name with too many numbers.
+// addName adds a name without checking its characters. It reports false for a name with
+// too many numbers.
 func (b *builder) addName(name string) bool {
 	b.shape, b.numbers = splitName(name, b.shape[:0], b.numbers[:0])
 	if len(b.numbers) > maxDimensions {
 		return false
 	}
-	if d := b.draft(b.shape); len(b.numbers) == 0 {
+	d := b.draft(b.shape)
+	if len(b.numbers) == 0 {
 		d.trees = append(d.trees[:0], leaf)
 	} else {
 		d.rows = append(d.rows, b.numbers...)

@@ -1,8 +1,11 @@
 package nodeset
 
-import "sort"
+import (
+	"math"
+	"sort"
+)
 
-// operator is written as in the language.
+// An operator is the byte that stands for it in the language.
 type operator byte
 
 const (
@@ -12,14 +15,18 @@ const (
 	exclusive    operator = '^'
 )
 
+// These say which names the operator keeps: those in the left set alone, those in the
+// right set alone, and those in both.
+
 func (op operator) keepsLeft() bool { return op != intersection }
 
 func (op operator) keepsRight() bool { return op == union || op == exclusive }
 
 func (op operator) keepsBoth() bool { return op == union || op == intersection }
 
-// skipDropped leaps over the start of either sorted list, as far as the operator
-// drops it for having no partner. So a small set meets a large one at its own cost.
+// skipDropped cuts from the start of two sorted lists the items that the operator drops
+// for having no partner in the other list. It uses binary search, so that combining a
+// small set with a large one costs only as much as the small one.
 func skipDropped[T any](op operator, left, right []T, before func(a, b T) bool) ([]T, []T) {
 	skip := func(list, other []T) []T {
 		if len(other) == 0 {
@@ -28,7 +35,8 @@ func skipDropped[T any](op operator, left, right []T, before func(a, b T) bool) 
 		if len(list) == 0 || !before(list[0], other[0]) {
 			return list
 		}
-		return list[sort.Search(len(list), func(i int) bool { return !before(list[i], other[0]) }):]
+		dropped := sort.Search(len(list), func(i int) bool { return !before(list[i], other[0]) })
+		return list[dropped:]
 	}
 	if !op.keepsLeft() {
 		left = skip(left, right)
@@ -39,7 +47,8 @@ func skipDropped[T any](op operator, left, right []T, before func(a, b T) bool) 
 	return left, right
 }
 
-// combiner applies one operator, and remembers its answers for shared remainders.
+// A combiner applies one operator to trees. It remembers its answers, since trees share
+// their subtrees.
 type combiner struct {
 	op    operator
 	known map[[2]*tree]*tree
@@ -67,22 +76,24 @@ func (c *combiner) combine(a, b *tree) *tree {
 	return t
 }
 
-// sweep walks both lists once, cutting them wherever either starts or ends.
+// sweep applies the operator to two lists of branches. It walks both once, in pieces
+// that end wherever a branch of either list starts or ends.
 func (c *combiner) sweep(left, right []branch) *tree {
 	var out []branch
-	var at number
+	var at number // where the next piece starts
 	before := func(a, b branch) bool { return a.last.less(b.first) }
 	for {
 		left, right = skipDropped(c.op, left, right, before)
 		if len(left) == 0 && len(right) == 0 {
 			return newTree(out)
 		}
-		last := number{hi: ^uint64(0), lo: ^uint64(0)}
-		var rests [2]*tree
+		last := number{hi: math.MaxUint64, lo: math.MaxUint64} // where the piece ends
+		var rests [2]*tree                                     // the subtree that each side has within the piece, if any
 		for side, branches := range [2][]branch{left, right} {
 			if len(branches) == 0 {
 				continue
 			}
+			// The piece lies either in the gap before this side's next branch, or in the branch.
 			end := branches[0].first.sub(one)
 			if end.less(at) {
 				end = branches[0].last
@@ -103,7 +114,8 @@ func (c *combiner) sweep(left, right []branch) *tree {
 	}
 }
 
-// uniteTrees joins in pairs, so that many small trees do not cost their square.
+// uniteTrees returns the union of the trees. It joins them in pairs, since joining one
+// by one would cost the square of their number.
 func uniteTrees(trees []*tree) *tree {
 	switch len(trees) {
 	case 0:
@@ -116,15 +128,18 @@ func uniteTrees(trees []*tree) *tree {
 	return c.combine(uniteTrees(trees[:half]), uniteTrees(trees[half:]))
 }
 
+// combine applies an operator to two sets, shape by shape.
 func (s Set) combine(op operator, t Set) Set {
 	c := combiner{op: op}
 	var out []family
 	before := func(a, b family) bool { return a.shape < b.shape }
-	for left, right := s.families, t.families; ; {
+	left, right := s.families, t.families
+	for {
 		left, right = skipDropped(op, left, right, before)
 		if len(left) == 0 && len(right) == 0 {
-			return Set{out}
+			return Set{families: out}
 		}
+		// Take the family with the first shape, from one side or from both.
 		var shape string
 		var a, b *tree
 		if len(left) > 0 && (len(right) == 0 || left[0].shape <= right[0].shape) {

@@ -24,22 +24,29 @@ func syntaxError(expr string, offset int, format string, args ...any) *ParseErro
 
 // Error quotes the line of the fault, or the part of a long one that is near it.
 func (e *ParseError) Error() string {
-	const near = 40
 	offset := min(max(e.Offset, 0), len(e.Expr))
-	start := strings.LastIndexByte(e.Expr[:offset], '\n') + 1
-	line, _, _ := strings.Cut(e.Expr[start:], "\n")
-	column := offset - start
+	lineStart := strings.LastIndexByte(e.Expr[:offset], '\n') + 1
+	line, _, _ := strings.Cut(e.Expr[lineStart:], "\n")
+	column := offset - lineStart
+
 	position := fmt.Sprintf("column %d", utf8.RuneCountInString(line[:column])+1)
 	if strings.Contains(strings.TrimSpace(e.Expr), "\n") {
-		position = fmt.Sprintf("line %d, %s", strings.Count(e.Expr[:start], "\n")+1, position)
+		lineNumber := strings.Count(e.Expr[:lineStart], "\n") + 1
+		position = fmt.Sprintf("line %d, %s", lineNumber, position)
 	}
+	return fmt.Sprintf("node set %q, %s: %s", textNear(line, column), position, e.Reason)
+}
+
+// textNear returns the part of a line that is near a column, with ... where it is cut.
+func textNear(line string, column int) string {
+	const near = 40
 	if len(line) > column+near {
 		line = line[:column+near] + "..."
 	}
 	if column > near {
 		line = "..." + line[column-near:]
 	}
-	return fmt.Sprintf("node set %q, %s: %s", strings.TrimSuffix(line, "\r"), position, e.Reason)
+	return strings.TrimSuffix(line, "\r")
 }
 
 // Unwrap returns Err.

@@ -18,7 +18,8 @@ func (s Set) String() string {
 				out = append(out, ',')
 			}
 			for i, list := range b {
-				out = appendBracket(append(out, texts[i]...), fo.lists[list])
+				out = append(out, texts[i]...)
+				out = appendBracket(out, fo.lists[list])
 			}
 			out = append(out, texts[len(b)]...)
 		}
@@ -31,9 +32,12 @@ func appendBracket(dst []byte, intervals []interval) []byte {
 	if len(intervals) == 1 && intervals[0].first == intervals[0].last {
 		return intervals[0].first.appendDigits(dst)
 	}
-	return append(appendRanges(append(dst, '['), intervals), ']')
+	dst = append(dst, '[')
+	dst = appendRanges(dst, intervals)
+	return append(dst, ']')
 }
 
+// appendRanges writes 1-3,7. It chooses the ranges as ClusterShell does.
 func appendRanges(dst []byte, intervals []interval) []byte {
 	padded := false
 	for i := 0; i < len(intervals); i++ {
@@ -63,18 +67,24 @@ func gainsDigit(a, b number) bool {
 	return b.width() == w+1 && b.value() == powersOfTen[w] && a.value().add(one) == b.value()
 }
 
-// box is one folded term: for each dimension, the index of its list of numbers.
+// A box is one folded term, such as r[1-2]n[1-8]. For each dimension it holds the index
+// of a list of numbers in [folder].lists.
 type box []uint32
 
-// folder covers a tree with few boxes. Equal lists get the same index, which
-// makes boxes cheap to compare.
+// A folder covers a tree with few boxes. Equal lists get the same index, which makes
+// boxes cheap to compare.
 type folder struct {
 	lists   [][]interval
-	indexes map[string]uint32
-	known   map[*tree][]box
-	key     []byte
+	indexes map[string]uint32 // the place of each list in lists, by its key
+	known   map[*tree][]box   // the answers of cover for shared subtrees
+	key     []byte            // a buffer that is reused for every key
 }
 
+// noDimension makes [folder.keyOf] leave nothing out.
+const noDimension = -1
+
+// fold returns boxes that together hold the names of t, sorted by their first names. It
+// joins boxes until a round over all dimensions joins none.
 func (fo *folder) fold(t *tree) []box {
 	if t == leaf {
 		return []box{nil}
@@ -96,7 +106,8 @@ func (fo *folder) fold(t *tree) []box {
 	return boxes
 }
 
-// cover gives one box to all numbers of a level that share a box of the next.
+// cover returns a first set of boxes for t. All numbers of a level that share a box of
+// the next level go into one box.
 func (fo *folder) cover(t *tree) []box {
 	if t == leaf {
 		return []box{{}}
@@ -105,14 +116,14 @@ func (fo *folder) cover(t *tree) []box {
 	if ok {
 		return boxes
 	}
-	var p piles
+	var groups boxGroups
 	for _, b := range t.branches {
 		for _, rest := range fo.cover(b.rest) {
-			p.add(fo.keyOf(rest, -1), rest, b.interval)
+			groups.add(fo.keyOf(rest, noDimension), rest, b.interval)
 		}
 	}
-	for _, pile := range p.piles {
-		boxes = append(boxes, append(box{fo.index(pile.intervals)}, pile.box...))
+	for _, group := range groups.list {
+		boxes = append(boxes, append(box{fo.index(group.intervals)}, group.box...))
 	}
 	fo.known[t] = boxes
 	return boxes
@@ -123,21 +134,23 @@ func (fo *folder) join(boxes []box, dimension int) []box {
 	if len(boxes) == 1 {
 		return boxes
 	}
-	var p piles
+	var groups boxGroups
 	for _, b := range boxes {
-		p.add(fo.keyOf(b, dimension), b, fo.lists[b[dimension]]...)
+		groups.add(fo.keyOf(b, dimension), b, fo.lists[b[dimension]]...)
 	}
-	if len(p.piles) == len(boxes) {
+	if len(groups.list) == len(boxes) {
 		return boxes
 	}
 	boxes = boxes[:0]
-	for _, pile := range p.piles {
-		pile.box[dimension] = fo.index(pile.intervals)
-		boxes = append(boxes, pile.box)
+	for _, group := range groups.list {
+		group.box[dimension] = fo.index(group.intervals)
+		boxes = append(boxes, group.box)
 	}
 	return boxes
 }
 
+// keyOf returns a key that is equal for boxes that agree in all dimensions but the one
+// named. The key is valid until the next key is made.
 func (fo *folder) keyOf(b box, without int) []byte {
 	fo.key = fo.key[:0]
 	for dimension, list := range b {
@@ -148,6 +161,7 @@ func (fo *folder) keyOf(b box, without int) []byte {
 	return fo.key
 }
 
+// index returns the index of a list of numbers, and adds the list if it is new.
 func (fo *folder) index(intervals []interval) uint32 {
 	intervals = joinIntervals(intervals)
 	fo.key = fo.key[:0]
@@ -165,26 +179,27 @@ func (fo *folder) index(intervals []interval) uint32 {
 	return i
 }
 
-// piles gathers intervals by key, in the order of the keys' first use.
-type piles struct {
-	piles []pile
-	byKey map[string]int
+// boxGroups gathers intervals by key, in the order of the keys' first use.
+type boxGroups struct {
+	list  []boxGroup
+	byKey map[string]int // indexes into list
 }
 
-type pile struct {
+// A boxGroup is a box, with the intervals that were gathered for one more dimension.
+type boxGroup struct {
 	box       box
 	intervals []interval
 }
 
-func (p *piles) add(key []byte, b box, intervals ...interval) {
-	i, ok := p.byKey[string(key)]
+func (g *boxGroups) add(key []byte, b box, intervals ...interval) {
+	i, ok := g.byKey[string(key)]
 	if !ok {
-		if p.byKey == nil {
-			p.byKey = map[string]int{}
+		if g.byKey == nil {
+			g.byKey = map[string]int{}
 		}
-		i = len(p.piles)
-		p.piles = append(p.piles, pile{box: b})
-		p.byKey[string(key)] = i
+		i = len(g.list)
+		g.list = append(g.list, boxGroup{box: b})
+		g.byKey[string(key)] = i
 	}
-	p.piles[i].intervals = append(p.piles[i].intervals, intervals...)
+	g.list[i].intervals = append(g.list[i].intervals, intervals...)
 }

@@ -18,7 +18,9 @@ func (s Set) Hostlist() string {
 	var terms []string
 	for _, f := range s.families {
 		texts := strings.Split(f.shape, slot)
-		if len(texts) > 1 && texts[len(texts)-1] == "" && texts[0] != "" {
+		endsWithNumber := len(texts) > 1 && texts[len(texts)-1] == ""
+		startsWithText := texts[0] != ""
+		if endsWithNumber && startsWithText {
 			terms = f.numbers.appendHostlist(terms, nil, texts)
 			continue
 		}
@@ -30,6 +32,8 @@ func (s Set) Hostlist() string {
 	return strings.Join(terms, ",")
 }
 
+// appendHostlist appends the terms for the names of t that start with prefix. It spells
+// out every dimension but the last. The texts are those around the numbers.
 func (t *tree) appendHostlist(terms []string, prefix []byte, texts []string) []string {
 	prefix = append(prefix, texts[0]...)
 	var bracket []interval

@@ -34,32 +34,44 @@ func (m MapResolver) Resolve(_ context.Context, source, group string) (string, e
 // Groups with a wildcard stay out of that, since they are defined by it.
 func (m MapResolver) All(_ context.Context, source string) (string, error) {
 	groups, err := m.source(source)
+	if err != nil {
+		return "", err
+	}
 	if all, ok := groups["all"]; ok {
 		return all, nil
 	}
 	var members []string
 	for _, group := range slices.Sorted(maps.Keys(groups)) {
 		if !needsAll(groups, group, map[string]bool{}) {
-			members = append(members, reference{source: cmp.Or(source, m.Default), group: group}.String())
+			ref := reference{source: cmp.Or(source, m.Default), group: group}
+			members = append(members, ref.String())
 		}
 	}
-	return strings.Join(members, ","), err
+	return strings.Join(members, ","), nil
 }
 
-// needsAll reports whether a group has a wildcard, or names one of its source that has.
+// needsAll reports whether a group is defined in terms of all nodes of its source. It
+// is if it has a wildcard, or names another group of the source that has a wildcard.
 func needsAll(groups map[string]string, group string, seen map[string]bool) bool {
 	if seen[group] {
 		return false
 	}
 	seen[group] = true
 	p := parser{expr: groups[group]}
-	for o, err := p.next(true); err == nil && o.text != ""; o, err = p.next(false) {
-		inner, isGroup := strings.CutPrefix(o.text, "@")
-		if o.wildcard && !strings.Contains(inner, ":") || isGroup && needsAll(groups, inner, seen) {
+	for {
+		o, err := p.next()
+		if err != nil || o.isEnd() {
+			return false
+		}
+		name, isGroup := strings.CutPrefix(o.text, "@")
+		namesSource := strings.Contains(name, ":")
+		if o.wildcard && !namesSource {
+			return true
+		}
+		if isGroup && needsAll(groups, name, seen) {
 			return true
 		}
 	}
-	return false
 }
 
 // List returns the names of the source's groups, sorted.

@@ -3,6 +3,7 @@ package nodeset
 import (
 	"cmp"
 	"math"
+	"math/big"
 	"math/bits"
 	"strconv"
 )
@@ -17,6 +18,7 @@ type number struct{ hi, lo uint64 }
 
 var one = number{lo: 1}
 
+// powersOfTen holds 10 to the power of each index.
 var powersOfTen = func() (p [maxDigits + 1]number) {
 	p[0] = one
 	for i := 1; i < len(p); i++ {
@@ -32,7 +34,9 @@ func (n number) compare(m number) int {
 	return cmp.Compare(n.lo, m.lo)
 }
 
-func (n number) less(m number) bool { return n.hi < m.hi || n.hi == m.hi && n.lo < m.lo }
+func (n number) less(m number) bool {
+	return n.hi < m.hi || (n.hi == m.hi && n.lo < m.lo)
+}
 
 func (n number) add(m number) number {
 	lo, carry := bits.Add64(n.lo, m.lo, 0)
@@ -44,7 +48,13 @@ func (n number) sub(m number) number {
 	return number{hi: n.hi - m.hi - borrow, lo: lo}
 }
 
-// shift appends that many zeros.
+func (n number) bigInt() *big.Int {
+	v := new(big.Int).SetUint64(n.hi)
+	v.Lsh(v, 64)
+	return v.Or(v, new(big.Int).SetUint64(n.lo))
+}
+
+// shift returns n with that many decimal zeros appended.
 func (n number) shift(zeros int) number {
 	for range zeros {
 		carry, lo := bits.Mul64(n.lo, 10)
@@ -53,7 +63,7 @@ func (n number) shift(zeros int) number {
 	return n
 }
 
-// followedBy appends decimal digits.
+// followedBy returns n with the decimal digits appended.
 func (n number) followedBy(digits string) number {
 	for i := range len(digits) {
 		n = n.shift(1).add(number{lo: uint64(digits[i] - '0')})
@@ -61,7 +71,7 @@ func (n number) followedBy(digits string) number {
 	return n
 }
 
-// width is the length of the run of digits that n stores.
+// width returns the length of the run of digits that n stores.
 func (n number) width() int {
 	w := 0
 	for w < maxDigits && !n.less(powersOfTen[w+1]) {
@@ -73,6 +83,7 @@ func (n number) width() int {
 // value is the run of digits that n stores, without its padding.
 func (n number) value() number { return n.sub(powersOfTen[n.width()]) }
 
+// padded reports whether the run of digits that n stores has a leading zero.
 func (n number) padded() bool {
 	w := n.width()
 	return w > 1 && n.value().less(powersOfTen[w-1])
@@ -96,6 +107,7 @@ func (n number) appendDigits(dst []byte) []byte {
 // interval is the numbers from first to last, which have the same width.
 type interval struct{ first, last number }
 
+// count returns how many numbers the interval has. It stops at math.MaxInt.
 func (v interval) count() int {
 	d := v.last.sub(v.first)
 	if d.hi != 0 || d.lo >= math.MaxInt {
@@ -104,9 +116,10 @@ func (v interval) count() int {
 	return int(d.lo) + 1
 }
 
-// addCounts and multiplyCounts stop at math.MaxInt.
+// addCounts returns a+b. It stops at math.MaxInt.
 func addCounts(a, b int) int { return min(a, math.MaxInt-b) + b }
 
+// multiplyCounts returns a*b. It stops at math.MaxInt.
 func multiplyCounts(a, b int) int {
 	if b != 0 && a > math.MaxInt/b {
 		return math.MaxInt

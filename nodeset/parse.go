@@ -21,16 +21,17 @@ func MustParse(expr string) Set {
 	return s
 }
 
-// operandsPerLook is how many are read between two looks at the context.
-const operandsPerLook = 1 << 12
+// operandsPerContextCheck is how many operands are read between two checks of the
+// context.
+const operandsPerContextCheck = 1 << 12
 
-// parser reads one expression: what was typed, or what a group stands for.
+// A parser reads one expression: what was typed, or what a group stands for.
 type parser struct {
 	*resolution
 	expr   string
-	source string // of the group that expr defines
-	at     int
-	// lastOperator is the latest one that was no union, or zero.
+	source string // the source of the group that expr defines, if any
+	at     int    // the offset of the next byte to read
+	// lastOperator is the latest operator that was no union, or zero.
 	lastOperator operator
 }
 
@@ -38,55 +39,75 @@ func (p *parser) errorAt(offset int, format string, args ...any) *ParseError {
 	return syntaxError(p.expr, offset, format, args...)
 }
 
-// parse makes one step of each run of unions or of differences, which keeps
-// a list of a million names linear.
+// parse evaluates the expression. It makes one step of each run of unions or of
+// differences, which keeps the time for a list of a million names linear.
 func (p *parser) parse() (Set, error) {
 	var steps []step
-	var written, resolved builder
-	pending := union
-	endRun := func() error {
-		names, err := p.identify(written.set())
-		if len(resolved.drafts) > 0 {
-			resolved.addSet(names)
-			names = resolved.set()
-		}
-		steps = append(steps, stepOf(pending, names))
-		return err
-	}
-	for n := 0; ; n++ {
-		o, err := p.next(n == 0)
-		if err == nil {
-			err = p.checkAmbiguity(o)
-		}
-		if err == nil && n%operandsPerLook == operandsPerLook-1 {
-			err = p.ctx.Err()
-		}
+	run := operandRun{op: union}
+	for count := 1; ; count++ {
+		o, err := p.next()
 		if err != nil {
 			return Set{}, err
 		}
-		if o.text == "" || o.op != pending || pending == intersection || pending == exclusive {
-			if err := endRun(); err != nil {
+		if err := p.checkAmbiguity(o); err != nil {
+			return Set{}, err
+		}
+		if count%operandsPerContextCheck == 0 && p.ctx.Err() != nil {
+			return Set{}, p.ctx.Err()
+		}
+		if o.isEnd() || !run.canTake(o.op) {
+			names, err := p.endRun(&run)
+			if err != nil {
 				return Set{}, err
 			}
-			pending = o.op
+			steps = append(steps, stepOf(run.op, names))
+			run.op = o.op
 		}
-		switch {
-		case o.text == "":
-			if result := evaluate(steps); result.Len() < math.MaxInt {
-				return result, nil
-			}
-			return Set{}, p.errorAt(0, "too many names to count")
-		case o.text[0] == '@':
-			err = p.addGroups(&resolved, o)
-		case o.wildcard:
-			err = p.addMatches(&resolved, o)
-		default:
-			err = p.addNames(&written, o)
+		if o.isEnd() {
+			break
 		}
-		if err != nil {
+		if err := p.addOperand(&run, o); err != nil {
 			return Set{}, err
 		}
 	}
+	result := evaluate(steps)
+	if result.Len() == math.MaxInt {
+		return Set{}, p.errorAt(0, "too many names to count")
+	}
+	return result, nil
+}
+
+// An operandRun collects neighbouring operands that have the same operator.
+type operandRun struct {
+	op       operator
+	written  builder // names as they were typed, which an [Identifier] may respell
+	resolved builder // the members of groups and the matches of wildcards
+}
+
+// canTake reports whether an operand with this operator can join the run. a!b!c is a
+// without the union of b and c, but no such rule holds for & and ^.
+func (r *operandRun) canTake(op operator) bool {
+	return op == r.op && (op == union || op == difference)
+}
+
+func (p *parser) addOperand(run *operandRun, o operand) error {
+	switch {
+	case o.text[0] == '@':
+		return p.addGroups(&run.resolved, o)
+	case o.wildcard:
+		return p.addMatches(&run.resolved, o)
+	}
+	return p.addNames(&run.written, o)
+}
+
+// endRun returns the union of the run's operands, and empties the run.
+func (p *parser) endRun(run *operandRun) (Set, error) {
+	names, err := p.identify(run.written.set())
+	if err != nil || len(run.resolved.drafts) == 0 {
+		return names, err
+	}
+	run.resolved.addSet(names)
+	return run.resolved.set(), nil
 }
 
 // addNames adds a plain name, or one with brackets.
@@ -99,10 +120,11 @@ func (p *parser) addNames(b *builder, o operand) error {
 	}
 	shape := make([]byte, 0, 64)
 	var dimensions [][]interval
-	for text, i := o.text, 0; i < len(text); {
+	text := o.text
+	for i := 0; i < len(text); {
 		end := digitsEnd(text, i)
 		switch {
-		case end < len(text) && text[end] == '[':
+		case end < len(text) && text[end] == '[': // a bracket, with the digits that touch it
 			closing := end + strings.IndexByte(text[end:], ']')
 			br := bracket{before: text[i:end], list: text[end+1 : closing], offset: o.offset + end + 1}
 			end = digitsEnd(text, closing+1)
@@ -116,11 +138,11 @@ func (p *parser) addNames(b *builder, o operand) error {
 			}
 			shape = append(shape, slot...)
 			dimensions = append(dimensions, intervals)
-		case end > i && end-i <= maxDigits:
+		case end > i && end-i <= maxDigits: // a plain number
 			n := one.followedBy(text[i:end])
 			shape = append(shape, slot...)
-			dimensions = append(dimensions, []interval{{n, n}})
-		default:
+			dimensions = append(dimensions, []interval{{first: n, last: n}})
+		default: // text, or a run of digits that is too long for a number
 			end = max(end, i+1)
 			shape = append(shape, text[i:end]...)
 		}

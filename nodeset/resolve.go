@@ -47,16 +47,16 @@ func Resolve(ctx context.Context, expr string, r Resolver) (Set, error) {
 	return p.parse()
 }
 
-// resolution is the state shared by an expression and the groups within it.
+// A resolution is the state that an expression shares with the groups within it.
 type resolution struct {
 	ctx      context.Context
 	resolver Resolver
-	known    map[reference]Set
-	chain    []reference
-	singles  int
+	known    map[reference]Set // the groups that have been evaluated
+	chain    []reference       // the groups that are being evaluated, the outermost first
+	singles  int               // counts towards maxSingles
 }
 
-// reference names a group, or with "*" all nodes.
+// A reference names a group. The group "*" stands for all nodes.
 type reference struct{ source, group string }
 
 func (r reference) String() string {
@@ -66,6 +66,8 @@ func (r reference) String() string {
 	return "@" + r.source + ":" + r.group
 }
 
+// identify returns the names in their proper spelling, if the resolver is an
+// [Identifier].
 func (r *resolution) identify(names Set) (Set, error) {
 	if id, ok := r.resolver.(Identifier); ok && !names.IsEmpty() {
 		return id.Identify(names)
@@ -89,6 +91,7 @@ func (p *parser) spellOut(o operand) ([]string, error) {
 	return slices.Collect(names.All()), nil
 }
 
+// addGroups adds the members of the groups that an operand names.
 func (p *parser) addGroups(b *builder, o operand) error {
 	if p.resolver == nil {
 		return p.errorAt(o.offset, "groups cannot be used here")
@@ -101,20 +104,7 @@ func (p *parser) addGroups(b *builder, o operand) error {
 		return err
 	}
 	for _, name := range names {
-		source, group, qualified := strings.Cut(name[1:], ":")
-		if !qualified {
-			source, group = p.source, source
-		}
-		if group == "" || qualified && source == "" {
-			return p.errorAt(o.offset, "write @GROUP or @SOURCE:GROUP")
-		}
-		ref := reference{source: source, group: group}
-		expr, err := p.ask(ref)
-		if !qualified && source != "" && errors.Is(err, ErrUnknownGroup) {
-			ref.source = ""
-			expr, err = p.ask(ref)
-		}
-		members, err := p.members(o, ref, expr, err)
+		members, err := p.groupMembers(o, strings.TrimPrefix(name, "@"))
 		if err != nil {
 			return err
 		}
@@ -123,8 +113,31 @@ func (p *parser) addGroups(b *builder, o operand) error {
 	return nil
 }
 
-// ask fetches a group's expression, unless its members are known already.
-func (r *resolution) ask(ref reference) (string, error) {
+// groupMembers returns the members of GROUP or SOURCE:GROUP. Within a group's
+// definition, a bare name is looked for in that group's source first.
+func (p *parser) groupMembers(o operand, name string) (Set, error) {
+	ref := reference{source: p.source, group: name}
+	source, group, qualified := strings.Cut(name, ":")
+	if qualified {
+		ref = reference{source: source, group: group}
+	}
+	if ref.group == "" || (qualified && ref.source == "") {
+		return Set{}, p.errorAt(o.offset, "write @GROUP or @SOURCE:GROUP")
+	}
+	expr, err := p.definitionOf(ref)
+	if !qualified && ref.source != "" && errors.Is(err, ErrUnknownGroup) {
+		ref.source = ""
+		expr, err = p.definitionOf(ref)
+	}
+	if err != nil {
+		return Set{}, p.resolverError(o, ref.String(), err)
+	}
+	return p.evaluateGroup(o, ref, expr)
+}
+
+// definitionOf asks the resolver for a group's expression. It asks nothing for a group
+// whose members are known, since [parser.evaluateGroup] then needs no expression.
+func (r *resolution) definitionOf(ref reference) (string, error) {
 	if _, ok := r.known[ref]; ok {
 		return "", nil
 	}
@@ -137,11 +150,8 @@ func (r *resolution) ask(ref reference) (string, error) {
 	return r.resolver.Resolve(r.ctx, ref.source, ref.group)
 }
 
-// members evaluates what ask returned.
-func (p *parser) members(o operand, ref reference, expr string, err error) (Set, error) {
-	if err != nil {
-		return Set{}, p.resolverError(o, ref.String(), err)
-	}
+// evaluateGroup returns the members of the group that expr defines, and remembers them.
+func (p *parser) evaluateGroup(o operand, ref reference, expr string) (Set, error) {
 	if members, ok := p.known[ref]; ok {
 		return members, nil
 	}
@@ -181,6 +191,8 @@ type groupError struct {
 func (e *groupError) Error() string { return fmt.Sprintf("in %v: %v", e.ref, e.err) }
 func (e *groupError) Unwrap() error { return e.err }
 
+// resolverError words an error of the resolver. An unknown group is a mistake in the
+// expression, and so becomes a [*ParseError].
 func (p *parser) resolverError(o operand, asked string, err error) error {
 	if errors.Is(err, ErrUnknownGroup) {
 		return &ParseError{Expr: p.expr, Offset: o.offset, Reason: err.Error(), Err: err}
@@ -188,6 +200,7 @@ func (p *parser) resolverError(o operand, asked string, err error) error {
 	return fmt.Errorf("resolving %s: %w", asked, err)
 }
 
+// addGroupNames adds the names of a source's groups, as @@source asks.
 func (p *parser) addGroupNames(b *builder, o operand, source string) error {
 	lister, ok := p.resolver.(Lister)
 	if !ok {

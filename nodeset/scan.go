@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 )
 
+// A byteKind is the part that a byte plays in an expression.
 type byteKind uint8
 
 const (
@@ -19,6 +20,7 @@ const (
 	beyondASCII
 )
 
+// byteKinds gives the kind of each byte. A table keeps the scanning of long lists fast.
 var byteKinds = func() (kinds [256]byteKind) {
 	for c := range ' ' {
 		kinds[c] = controlByte
@@ -41,26 +43,31 @@ var byteKinds = func() (kinds [256]byteKind) {
 	return kinds
 }()
 
-// invisible is true for what pasted text brings along, such as a no-break space.
-// As a part of a name it would have @all!exe1 leave out nothing.
+// invisible reports whether r is an unseen character that pasted text brings along, such
+// as a no-break space. As a part of a name it would make @all!exe1 leave out nothing.
 func invisible(r rune) bool {
 	return r >= utf8.RuneSelf && (unicode.IsSpace(r) || unicode.In(r, unicode.Cc, unicode.Cf))
 }
 
-// operand is a stretch of the expression between operators.
+// An operand is a stretch of the expression between operators.
 type operand struct {
-	text               string
-	offset             int
-	op                 operator // the one before it
-	afterSpace         bool     // op is a union that was written as white space
-	brackets, wildcard bool
+	text       string
+	offset     int      // of text in the expression
+	op         operator // the operator before the text
+	afterSpace bool     // op is a union that was written as white space
+	brackets   bool     // text has a [...]
+	wildcard   bool     // text has a * or a ?
 }
 
-// next reads an operator and its operand. The text is empty at the end.
-func (p *parser) next(first bool) (operand, error) {
+// isEnd reports whether the expression had no operand left.
+func (o operand) isEnd() bool { return o.text == "" }
+
+// next reads an operator and its operand. After the last one it returns an operand
+// for which isEnd is true.
+func (p *parser) next() (operand, error) {
 	o := operand{op: union}
+	first := p.at == 0
 	p.skipSpace()
-	o.afterSpace = !first && p.at < len(p.expr) && !p.atOperator()
 	if p.atOperator() {
 		at := p.at
 		o.op = operator(p.expr[at])
@@ -72,40 +79,51 @@ func (p *parser) next(first bool) (operand, error) {
 		if p.at == len(p.expr) || p.atOperator() {
 			return o, p.errorAt(at, "%q has nothing after it", o.op)
 		}
+	} else {
+		o.afterSpace = !first && p.at < len(p.expr)
 	}
 	o.offset = p.at
-scan:
+	if err := p.skipOperand(&o); err != nil {
+		return o, err
+	}
+	o.text = p.expr[o.offset:p.at]
+	return o, nil
+}
+
+// skipOperand moves to the end of the operand, and notes in o what syntax it holds.
+func (p *parser) skipOperand(o *operand) error {
 	for ; p.at < len(p.expr); p.at++ {
 		switch c := p.expr[p.at]; byteKinds[c] {
 		case plainByte:
 		case spaceByte, operatorByte:
-			break scan
+			return nil
 		case commentByte:
-			if p.expr[o.offset] != '@' { // a group may be named after any value of an attribute
-				break scan
+			// A # may be part of a group's name, which can be any value of an attribute.
+			if p.expr[o.offset] != '@' {
+				return nil
 			}
 		case wildcardByte:
 			o.wildcard = true
 		case controlByte:
-			return o, p.errorAt(p.at, "a node name cannot hold %q", c)
+			return p.errorAt(p.at, "a node name cannot hold %q", c)
 		case beyondASCII:
 			if r, _ := utf8.DecodeRuneInString(p.expr[p.at:]); invisible(r) {
-				return o, p.errorAt(p.at, "a node name cannot hold the invisible character %U; remove it", r)
+				return p.errorAt(p.at, "a node name cannot hold the invisible character %U; remove it", r)
 			}
 		case bracketByte:
 			if c == ']' {
-				return o, p.errorAt(p.at, "this ] closes nothing")
+				return p.errorAt(p.at, "this ] closes nothing")
 			}
-			length := strings.IndexAny(p.expr[p.at+1:], "[]")
-			if length < 0 || p.expr[p.at+1+length] == '[' {
-				return o, p.errorAt(p.at, "this [ is not closed")
+			inside := p.expr[p.at+1:]
+			length := strings.IndexAny(inside, "[]")
+			if length < 0 || inside[length] == '[' {
+				return p.errorAt(p.at, "this [ is not closed")
 			}
 			o.brackets = true
 			p.at += 1 + length
 		}
 	}
-	o.text = p.expr[o.offset:p.at]
-	return o, nil
+	return nil
 }
 
 // skipSpace skips white space and comments.

@@ -12,7 +12,7 @@ type Set struct {
 	families []family // sorted by shape
 }
 
-// family is the names that differ only in their numbers.
+// A family holds the names that differ only in their numbers.
 type family struct {
 	shape   string // the name with a slot for each number
 	numbers *tree
@@ -118,8 +118,9 @@ func (s Set) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 // UnmarshalText reads an expression as [Parse] does.
 func (s *Set) UnmarshalText(text []byte) error {
 	parsed, err := Parse(string(text))
-	if err == nil {
-		*s = parsed
+	if err != nil {
+		return err
 	}
-	return err
+	*s = parsed
+	return nil
 }

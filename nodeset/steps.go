@@ -1,13 +1,15 @@
 package nodeset
 
-// A step is what one or more operators do to the set on their left: it keeps or
-// drops the names of mask, and then adds or removes those of flip.
+// A step is what one or more operators do to the set on their left. First it filters
+// that set by mask. Then it toggles the names of flip: it adds those that are absent,
+// and removes those that are present. Two steps in a row can be written as one.
 type step struct {
 	mask  Set
-	keeps bool
+	keeps bool // the filter keeps the names of mask; otherwise it drops them
 	flip  Set
 }
 
+// stepOf returns the step for one operator. A union drops its operand and then adds it.
 func stepOf(op operator, operand Set) step {
 	switch op {
 	case union:
@@ -34,8 +36,9 @@ func joinSteps(steps []step) step {
 	if len(steps) == 1 {
 		return steps[0]
 	}
-	first := joinSteps(steps[:len(steps)/2])
-	then := joinSteps(steps[len(steps)/2:])
+	half := len(steps) / 2
+	first := joinSteps(steps[:half])
+	then := joinSteps(steps[half:])
 	joined := step{keeps: first.keeps || then.keeps, flip: then.apply(first.flip)}
 	switch {
 	case first.keeps:
@@ -53,5 +56,7 @@ func evaluate(steps []step) Set {
 	if len(steps) == 1 {
 		return steps[0].flip
 	}
-	return joinSteps(steps[len(steps)/2:]).apply(evaluate(steps[:len(steps)/2]))
+	half := len(steps) / 2
+	rest := joinSteps(steps[half:])
+	return rest.apply(evaluate(steps[:half]))
 }

@@ -5,16 +5,17 @@ import (
 	"sort"
 )
 
-// tree holds the numbers of all names of one shape, one dimension a level. Its
-// branches are sorted and neighbours with equal remainders are joined, so equal
-// sets have equal trees. nil is the empty tree. Trees never change, and share
-// their remainders.
+// A tree holds the numbers of all names of one shape, with one level for each number
+// in the name. The branches are sorted, and neighbours with equal subtrees are joined,
+// so equal sets have equal trees. nil is the empty tree. Trees never change, and share
+// their subtrees.
 type tree struct {
 	branches []branch
-	count    int
-	hash     uint64
+	count    int    // how many names the tree holds
+	hash     uint64 // tells most unequal trees apart at once
 }
 
+// A branch is a range of numbers, each of which is followed by the numbers in rest.
 type branch struct {
 	interval
 	rest *tree
@@ -23,22 +24,24 @@ type branch struct {
 // leaf is what follows the last number of a name.
 var leaf = &tree{count: 1}
 
-// appendBranch adds a branch that starts after all others.
+// appendBranch adds a branch that starts after all others. It lengthens the previous
+// branch instead if the two touch and have equal subtrees.
 func appendBranch(branches []branch, v interval, rest *tree) []branch {
 	if rest == nil {
 		return branches
 	}
 	if n := len(branches); n > 0 && branches[n-1].rest.equal(rest) {
-		last := &branches[n-1]
-		if last.last.add(one) == v.first {
-			last.last = v.last
+		previous := &branches[n-1]
+		if previous.last.add(one) == v.first {
+			previous.last = v.last
 			return branches
 		}
-		rest = last.rest
+		rest = previous.rest // share the subtree
 	}
 	return append(branches, branch{interval: v, rest: rest})
 }
 
+// newTree returns the tree of sorted branches, or nil if there are none.
 func newTree(branches []branch) *tree {
 	if len(branches) == 0 {
 		return nil
@@ -47,7 +50,8 @@ func newTree(branches []branch) *tree {
 	for _, b := range branches {
 		t.count = addCounts(t.count, multiplyCounts(b.count(), b.rest.count))
 		for _, word := range [...]uint64{b.first.lo, b.last.lo, b.rest.hash} {
-			t.hash = (t.hash ^ t.hash>>29 ^ word) * 0x9e3779b97f4a7c15
+			const mixer = 0x9e3779b97f4a7c15 // 2^64 divided by the golden ratio
+			t.hash = (t.hash ^ (t.hash >> 29) ^ word) * mixer
 		}
 	}
 	return t
@@ -60,14 +64,18 @@ func (t *tree) equal(u *tree) bool {
 	if t.hash != u.hash || t.count != u.count || len(t.branches) != len(u.branches) {
 		return false
 	}
-	var seen [2]*tree // runs of branches share a remainder: compare it once
+	// Runs of branches share a subtree, which need be compared only once.
+	var compared [2]*tree
 	for i, a := range t.branches {
 		b := u.branches[i]
 		pair := [2]*tree{a.rest, b.rest}
-		if a.interval != b.interval || pair != seen && !a.rest.equal(b.rest) {
+		if a.interval != b.interval {
 			return false
 		}
-		seen = pair
+		if pair != compared && !a.rest.equal(b.rest) {
+			return false
+		}
+		compared = pair
 	}
 	return true
 }
@@ -94,11 +102,13 @@ func treeOfRows(numbers []number, dimensions int) *tree {
 		}
 		return newTree(branches)
 	}
-	rows := slices.AppendSeq(make([][]number, 0, len(numbers)/dimensions), slices.Chunk(numbers, dimensions))
+	rows := make([][]number, 0, len(numbers)/dimensions)
+	rows = slices.AppendSeq(rows, slices.Chunk(numbers, dimensions))
 	slices.SortFunc(rows, func(a, b []number) int { return slices.CompareFunc(a, b, number.compare) })
 	return treeOfSortedRows(rows, 0)
 }
 
+// treeOfSortedRows builds the tree of the rows' numbers from this column on.
 func treeOfSortedRows(rows [][]number, column int) *tree {
 	if column == len(rows[0]) {
 		return leaf
@@ -110,7 +120,8 @@ func treeOfSortedRows(rows [][]number, column int) *tree {
 		for same < len(rows) && rows[same][column] == n {
 			same++
 		}
-		branches = appendBranch(branches, interval{first: n, last: n}, treeOfSortedRows(rows[:same], column+1))
+		rest := treeOfSortedRows(rows[:same], column+1)
+		branches = appendBranch(branches, interval{first: n, last: n}, rest)
 		rows = rows[same:]
 	}
 	return newTree(branches)
@@ -144,6 +155,8 @@ func product(dimensions [][]interval) *tree {
 	return t
 }
 
+// walk yields each name of the tree, after the start that is in name. The texts are
+// those around the numbers. It reports false once yield has.
 func (t *tree) walk(name []byte, texts []string, yield func(string) bool) bool {
 	name = append(name, texts[0]...)
 	if t == leaf {

@@ -5,6 +5,7 @@ import (
 	"strings"
 )
 
+// addMatches adds the nodes of @* that match the wildcards of an operand.
 func (p *parser) addMatches(b *builder, o operand) error {
 	if p.resolver == nil {
 		return p.errorAt(o.offset, "wildcards cannot be used here")
@@ -13,27 +14,37 @@ func (p *parser) addMatches(b *builder, o operand) error {
 	if err != nil {
 		return err
 	}
-	ref := reference{source: p.source, group: "*"}
-	expr, err := p.ask(ref)
-	all, err := p.members(o, ref, expr, err)
+	all, err := p.allNodes(o)
 	if err != nil {
 		return err
 	}
 	if multiplyCounts(all.Len(), len(patterns)) > maxWildcardUniverse {
 		return p.errorAt(o.offset, "a wildcard can search at most %d nodes; use ranges", maxWildcardUniverse)
 	}
-	// To path.Match a slash and a backslash are special; in a name they are not.
+	// To path.Match a slash and a backslash are special, but in a name they are not.
+	// Control characters, which no name can hold, stand in for them.
 	plain := strings.NewReplacer("/", "\x01", `\`, "\x02")
-	spell := plain.Replace
+	normalize := plain.Replace
 	if _, anyCase := p.resolver.(Identifier); anyCase {
-		spell = func(name string) string { return plain.Replace(strings.ToLower(name)) }
+		normalize = func(name string) string { return plain.Replace(strings.ToLower(name)) }
 	}
 	for _, pattern := range patterns {
-		pattern = spell(pattern)
+		pattern = normalize(pattern)
 		b.addSet(all.Filter(func(name string) bool {
-			matched, _ := path.Match(pattern, spell(name)) // only brackets can be malformed
+			matched, _ := path.Match(pattern, normalize(name)) // only brackets can be malformed
 			return matched
 		}))
 	}
 	return nil
+}
+
+// allNodes returns the nodes that a wildcard searches. Within a group's definition
+// those are the nodes of that group's source.
+func (p *parser) allNodes(o operand) (Set, error) {
+	ref := reference{source: p.source, group: "*"}
+	expr, err := p.definitionOf(ref)
+	if err != nil {
+		return Set{}, p.resolverError(o, ref.String(), err)
+	}
+	return p.evaluateGroup(o, ref, expr)
 }

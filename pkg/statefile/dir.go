@@ -23,7 +23,8 @@ func CheckDir(dir string) error {
 	if err != nil {
 		return nil // nothing can be read from it, and writing gives its own error
 	}
-	if owner := info.Sys().(*syscall.Stat_t).Uid; int(owner) != os.Geteuid() {
+	owner := info.Sys().(*syscall.Stat_t).Uid
+	if int(owner) != os.Geteuid() {
 		return fault.Errorf(fault.Usage, "%s belongs to user %d and not to you; use a directory of your own", dir, owner)
 	}
 	if info.Mode()&0o022 != 0 {

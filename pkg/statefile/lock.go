@@ -10,20 +10,22 @@ import (
 	"time"
 )
 
-// lockPatience bounds the wait for a process that hangs while it holds a lock.
-const lockPatience = 30 * time.Second
+// lockTimeout bounds the wait for a process that hangs while it holds a lock.
+const lockTimeout = 30 * time.Second
 
-// openLocked locks the file itself, so that no lock file needs the right owner.
+// openLocked opens a file, which it makes if need be, and waits for its lock. It locks
+// the file itself, because a separate lock file would need the right owner.
 func openLocked(ctx context.Context, path string, flag int, mode fs.FileMode) (*os.File, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, lockPatience, fmt.Errorf("%s has been locked by another process for %v", path, lockPatience))
+	tooLong := fmt.Errorf("%s has been locked by another process for %v", path, lockTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout, tooLong)
 	defer cancel()
 	for {
 		file, err := os.OpenFile(path, flag|os.O_CREATE, mode)
 		if err != nil {
 			return nil, err
 		}
-		err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil && isCurrent(file, path) {
+		err = flock(file, syscall.LOCK_EX|syscall.LOCK_NB)
+		if err == nil && isStillAt(file, path) {
 			return file, nil
 		}
 		_ = file.Close()
@@ -38,8 +40,13 @@ func openLocked(ctx context.Context, path string, flag int, mode fs.FileMode) (*
 	}
 }
 
-// isCurrent is false when the last holder of the lock replaced the file.
-func isCurrent(file *os.File, path string) bool {
+func flock(file *os.File, how int) error {
+	return syscall.Flock(int(file.Fd()), how)
+}
+
+// isStillAt reports whether the path still leads to the open file. It does not if the
+// last holder of the lock replaced the file.
+func isStillAt(file *os.File, path string) bool {
 	opened, openedErr := file.Stat()
 	named, namedErr := os.Stat(path)
 	return openedErr == nil && namedErr == nil && os.SameFile(opened, named)

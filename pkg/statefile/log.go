@@ -14,11 +14,11 @@ import (
 // ErrHeld says that another [Log] has the file open, in this process or another.
 var ErrHeld = errors.New("is in use")
 
-// A Log is a file of lines with one writer, who holds it until Close or death. It is
-// not safe for concurrent use.
+// A Log is a file of lines with one writer, who holds a lock on it until Close or the
+// end of the process. It is not safe for concurrent use.
 type Log struct {
 	file *os.File
-	size int64
+	size int64 // of the finished lines
 }
 
 // CreateLog makes a log, with mode 0600, that starts with one line. It fails if the
@@ -29,13 +29,21 @@ func CreateLog(path string, first []byte) (*Log, error) {
 		return nil, err
 	}
 	l := &Log{file: file}
-	if err = l.hold(); err == nil {
-		err = errors.Join(l.Append(first), syncDir(filepath.Dir(path)))
-	}
-	if err != nil {
+	if err := l.start(first); err != nil {
 		return nil, errors.Join(err, os.Remove(path), file.Close())
 	}
 	return l, nil
+}
+
+// start locks a new log, and puts its first line and its name on the disk.
+func (l *Log) start(first []byte) error {
+	if err := l.lock(); err != nil {
+		return err
+	}
+	if err := l.Append(first); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(l.file.Name()))
 }
 
 func syncDir(path string) error {
@@ -55,23 +63,31 @@ func OpenLog(path string) (*Log, [][]byte, error) {
 		return nil, nil, err
 	}
 	l := &Log{file: file}
-	var lines [][]byte
-	if err = l.hold(); err == nil {
-		lines, l.size, err = wholeLines(file)
-	}
-	if err == nil {
-		err = file.Truncate(l.size)
-	}
+	lines, err := l.takeOver()
 	if err != nil {
 		return nil, nil, errors.Join(err, file.Close())
 	}
 	return l, lines, nil
 }
 
-// hold waits out a [ReadLog], which has the lock for an instant.
-func (l *Log) hold() error {
+// takeOver locks an existing log, cuts off an unfinished line, and returns the rest.
+func (l *Log) takeOver() ([][]byte, error) {
+	if err := l.lock(); err != nil {
+		return nil, err
+	}
+	lines, size, err := finishedLines(l.file)
+	if err != nil {
+		return nil, err
+	}
+	l.size = size
+	return lines, l.file.Truncate(size)
+}
+
+// lock takes the writer's lock. It tries for a short while, since [ReadLog] takes the
+// lock for an instant too.
+func (l *Log) lock() error {
 	for range 20 {
-		err := syscall.Flock(int(l.file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		err := flock(l.file, syscall.LOCK_EX|syscall.LOCK_NB)
 		if err == nil {
 			return nil
 		}
@@ -90,13 +106,15 @@ func ReadLog(path string) (lines [][]byte, held bool, err error) {
 		return nil, false, err
 	}
 	defer file.Close()
-	held = errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
-	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN) // closing would do it too, but later
-	lines, _, err = wholeLines(file)
+	lockErr := flock(file, syscall.LOCK_SH|syscall.LOCK_NB)
+	held = errors.Is(lockErr, syscall.EWOULDBLOCK)
+	_ = flock(file, syscall.LOCK_UN) // closing would do it too, but later
+	lines, _, err = finishedLines(file)
 	return lines, held, err
 }
 
-func wholeLines(r io.Reader) (lines [][]byte, size int64, err error) {
+// finishedLines returns the lines that end with a newline, and their size in the file.
+func finishedLines(r io.Reader) (lines [][]byte, size int64, err error) {
 	data, err := io.ReadAll(r)
 	data = data[:bytes.LastIndexByte(data, '\n')+1]
 	for line := range bytes.Lines(data) {
@@ -123,7 +141,8 @@ func (l *Log) Append(lines ...[]byte) error {
 
 // Close lets another writer have the log.
 func (l *Log) Close() error {
-	// A child that is being started has the descriptor for a moment, and with it the lock.
-	_ = syscall.Flock(int(l.file.Fd()), syscall.LOCK_UN)
+	// Closing alone may not unlock: a child process that is being started has a copy
+	// of the descriptor for a moment.
+	_ = flock(l.file, syscall.LOCK_UN)
 	return l.file.Close()
 }

@@ -42,7 +42,8 @@ func CheckUTF8(text, name string) error {
 func Decode(r io.Reader, encoding string) (io.Reader, error) {
 	named, err := htmlindex.Get(encoding)
 	if err != nil {
-		return nil, fault.Errorf(fault.Usage, "the encoding %q is not known; try windows-1252, iso-8859-15 or utf-16le", encoding)
+		return nil, fault.Errorf(fault.Usage,
+			"the encoding %q is not known; try windows-1252, iso-8859-15 or utf-16le", encoding)
 	}
 	if named == unicode.UTF8 {
 		return r, nil // its decoder would hide invalid bytes from CheckUTF8

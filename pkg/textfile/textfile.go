@@ -31,11 +31,10 @@ func ReadFile(path string) (string, error) {
 func Read(r io.Reader, name string) (string, error) {
 	var text strings.Builder
 	if file, ok := r.(*os.File); ok {
-		info, err := file.Stat()
-		if err == nil && info.Size() > MaxSize {
-			return "", tooLarge(name)
-		}
-		if err == nil {
+		if info, err := file.Stat(); err == nil {
+			if info.Size() > MaxSize {
+				return "", tooLarge(name)
+			}
 			text.Grow(int(info.Size()))
 		}
 	}
@@ -55,7 +54,11 @@ func tooLarge(name string) error {
 // Clean is [Read] for text that is in memory already.
 func Clean(text string) string {
 	text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), text) // no decoder here can fail
-	// Files joined with cat have a mark at the start of each part.
-	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\n\ufeff", "\n")
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	text = strings.ReplaceAll(text, "\r", "\n")
+
+	// Files that were joined with cat have a byte order mark at the start of each part.
+	const byteOrderMark = "\ufeff"
+	text = strings.TrimPrefix(text, byteOrderMark)
+	return strings.ReplaceAll(text, "\n"+byteOrderMark, "\n")
 }

@@ -5,11 +5,11 @@ package openfiles
 
 import "syscall"
 
-// PerNode covers the worst case: the pipes of an ssh program, and two files for
-// the node's output or transfer.
+// PerNode is the most files that the work on one node opens: the pipes of an ssh
+// program, and two files for the node's output or transfer.
 const PerNode = 8
 
-// Limit is how many files may be open.
+// Limit returns how many files the process may have open.
 func Limit() int {
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
@@ -18,9 +18,10 @@ func Limit() int {
 	return int(min(limit.Cur, 1<<30))
 }
 
-// ForNodes is the share of connections and of what each node's work opens.
+// ForNodes returns how many of those files are for connections and for the work on
+// nodes.
 func ForNodes() int { return Limit() / 4 * 3 }
 
-// ExtraCopies is how many files may be on their way beyond one for each node. One
-// takes two descriptors.
+// ExtraCopies returns how many files may be in transfer at once, beyond one for each
+// node. Each transfer takes two descriptors.
 func ExtraCopies() int { return Limit() / 16 }

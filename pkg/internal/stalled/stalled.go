@@ -11,14 +11,17 @@ import (
 	"runtime/debug"
 )
 
-// Read returns read(path), or leaves that call behind when ctx ends.
+// Read returns read(path). If ctx ends first, Read returns at once and leaves the call
+// running.
 func Read(ctx context.Context, path string, read func(path string) (string, error)) (string, error) {
 	return Do(ctx, func() (string, error) { return read(path) })
 }
 
-// Do returns what work does, or leaves it behind when ctx ends. So work must make
-// nothing that needs closing, and write to nothing that the caller goes on to use.
-func Do[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
+// Do returns the result of work. If ctx ends first, Do returns at once and leaves work
+// running. So work must make nothing that needs closing, and must write to nothing that
+// the caller goes on to use.
+func Do[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	var none T
 	if err := ctx.Err(); err != nil {
 		return none, err
 	}
@@ -39,7 +42,7 @@ func Do[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
 	case err := <-done:
 		return result, err
 	case trace := <-panicked:
-		panic(trace) // where the caller can recover from it
+		panic(trace) // in this goroutine the caller can recover from it
 	case <-ctx.Done():
 		return none, ctx.Err()
 	}

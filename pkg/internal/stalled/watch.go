@@ -9,7 +9,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// These are the slowest that work on files is taken to be.
+// These give the slowest pace that [Watch.Allow] expects of work on files.
 const (
 	bytesPerSecond = 1 << 20
 	timePerFile    = 100 * time.Millisecond
@@ -60,6 +60,7 @@ func (w *Watch) Stop() {
 	w.timer.Stop()
 }
 
+// restart starts the timer anew, after adding extra to the time that is allowed.
 func (w *Watch) restart(extra time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
