@@ -34,7 +34,8 @@ func BenchmarkRedfishStatus(b *testing.B) {
 			before := requests()
 			for b.Loop() {
 				if run == "first" {
-					_, _ = os.Remove(r.options.Redfish.PinFile), os.Remove(r.options.Redfish.SystemFile)
+					_ = os.Remove(r.options.Redfish.PinFile)
+					_ = os.Remove(r.options.Redfish.SystemFile)
 				}
 				require.NoError(b, r.client().Power(b.Context(), r.nodes).Err())
 			}
@@ -57,7 +58,10 @@ func BenchmarkIPMIStatus(b *testing.B) {
 	for _, backend := range []bmc.Backend{bmc.Native, bmc.Ipmipower, bmc.Ipmitool} {
 		b.Run("ours-"+string(backend), func(b *testing.B) {
 			for b.Loop() {
-				c := must(bmc.New(bmc.Options{Credential: bmc.Account("admin", secrets.New(password)), IPMI: bmc.IPMIOptions{Backend: backend}}))
+				c := must(bmc.New(bmc.Options{
+					Credential: bmc.Account("admin", secrets.New(password)),
+					IPMI:       bmc.IPMIOptions{Backend: backend},
+				}))
 				require.NoError(b, c.IPMIOnly().Power(b.Context(), nodes).Err())
 			}
 		})
@@ -76,7 +80,8 @@ func BenchmarkIPMIStatus(b *testing.B) {
 			for b.Loop() {
 				argv := strings.Fields(peer.command)
 				cmd := exec.CommandContext(b.Context(), argv[0], argv[1:]...)
-				cmd.Stdin, cmd.Env = strings.NewReader(peer.input), append(os.Environ(), "IPMI_PASSWORD="+password)
+				cmd.Stdin = strings.NewReader(peer.input)
+				cmd.Env = append(os.Environ(), "IPMI_PASSWORD="+password)
 				output, err := cmd.Output()
 				require.NoError(b, err)
 				require.Equal(b, nodes.Len(), strings.Count(string(output), " off\n"))

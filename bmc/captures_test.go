@@ -54,11 +54,13 @@ func TestCaptures(t *testing.T) {
 	for _, want := range captures {
 		t.Run(want.name, func(t *testing.T) {
 			t.Parallel()
-			ctx, r := t.Context(), newRack(t, capture(t, want.name))
+			ctx := t.Context()
+			r := newRack(t, capture(t, want.name))
 			if want.name == "hpe-cray-ex" {
 				r.endpoints["n1"].System = want.system
 			}
-			c, b := r.client(), r.first()
+			c := r.client()
+			b := r.first()
 
 			info := c.Info(ctx, r.nodes)[0]
 			require.NoError(t, info.Err)

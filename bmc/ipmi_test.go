@@ -37,7 +37,8 @@ type ipmiServer struct {
 func (s *ipmiServer) ReadFrom(p []byte) (int, net.Addr, error) {
 	const rakp1 = 0x12
 	n, from, err := s.PacketConn.ReadFrom(p)
-	if s.packets.Add(1); n > 5 && p[4] == 6 && p[5] == rakp1 {
+	s.packets.Add(1)
+	if n > 5 && p[4] == 6 && p[5] == rakp1 {
 		s.logins.Add(1)
 	}
 	return n, from, err
@@ -59,14 +60,16 @@ func (s *ipmiServer) actions() []byte {
 func startIPMI(t *testing.T, suites ...types.CipherSuiteID) *ipmiServer {
 	socket, err := net.ListenPacket("udp", "127.0.0.1:0")
 	require.NoError(t, err)
-	s, hardware := &ipmiServer{PacketConn: socket}, mock.New()
+	s := &ipmiServer{PacketConn: socket}
+	hardware := mock.New()
 	require.NoError(t, hardware.Chassis().SetPower(t.Context(), true))
 	require.NoError(t, hardware.Chassis().SetBootFlags(t.Context(), &types.BootOptionParam_BootFlags{BIOSBootType: types.BIOSBootTypeEFI}))
 	machine := ipmibmc.New(ipmibmc.DeviceInfo{IPMIVersion: 0x20}, [16]byte{1}, hardware, ipmibmc.WithCipherSuites(suites))
 	user, err := machine.Users.Add(2, clustertest.BMCUsername)
 	require.NoError(t, err)
 	user.SetPassword([]byte(clustertest.BMCPassword))
-	user.Enabled, user.ChannelAccess[1] = true, ipmibmc.UserChannelAccess{MaxPrivilege: ipmibmc.PrivilegeLevelAdministrator, Enabled: true}
+	user.Enabled = true
+	user.ChannelAccess[1] = ipmibmc.UserChannelAccess{MaxPrivilege: ipmibmc.PrivilegeLevelAdministrator, Enabled: true}
 
 	registry := handlers.NewRegistry()
 	handlers.RegisterAllHandlers(registry)
@@ -132,7 +135,8 @@ func TestNativeSendsOnce(t *testing.T) {
 
 func TestActionGoesOnWhenRedfishIsNotThere(t *testing.T) {
 	t.Parallel()
-	r, s := newRack(t, plain), startIPMI(t, 3)
+	r := newRack(t, plain)
+	s := startIPMI(t, 3)
 	s.serve(r)
 	require.NoError(t, r.bmcs[0].Unplug())
 	done, err := r.first().SetPower(t.Context(), bmc.PowerRequest{Action: bmc.PowerSoft})
@@ -161,7 +165,11 @@ func TestBootOverIPMIKeepsUEFI(t *testing.T) {
 	}{
 		{bmc.BootRequest{Source: bmc.BootPXE}, bmc.Boot{Source: bmc.BootPXE, Scope: bmc.Once, Mode: bmc.UEFI}},
 		{bmc.BootRequest{Source: bmc.BootNone}, bmc.Boot{Source: bmc.BootNone, Scope: bmc.Disabled, Mode: bmc.UEFI}},
-		{bmc.BootRequest{Source: bmc.BootDisk, Persistent: true, Mode: bmc.Legacy}, bmc.Boot{Source: bmc.BootDisk, Scope: bmc.Continuous, Mode: bmc.Legacy}},
+		{bmc.BootRequest{
+			Source:     bmc.BootDisk,
+			Persistent: true,
+			Mode:       bmc.Legacy,
+		}, bmc.Boot{Source: bmc.BootDisk, Scope: bmc.Continuous, Mode: bmc.Legacy}},
 		{bmc.BootRequest{Source: bmc.BootNone}, bmc.Boot{Source: bmc.BootNone, Scope: bmc.Disabled}},
 	} {
 		got, err := b.SetBoot(t.Context(), c.request)

@@ -18,7 +18,9 @@ import (
 
 func TestPins(t *testing.T) {
 	t.Parallel()
-	ctx, r, fallback := t.Context(), newRack(t, plain, plain), startIPMI(t, 3)
+	ctx := t.Context()
+	r := newRack(t, plain, plain)
+	fallback := startIPMI(t, 3)
 	fallback.serve(r)
 	longLived := r.client()
 	var racers sync.WaitGroup

@@ -156,9 +156,11 @@ func TestBatches(t *testing.T) {
 
 func TestPlansSendNothing(t *testing.T) {
 	t.Parallel()
-	ctx, r := t.Context(), newRack(t, plain, plain, plain)
+	ctx := t.Context()
+	r := newRack(t, plain, plain, plain)
 	r.options.PowerOnStagger = 5 * time.Second
-	r.endpoints["n2"].Order, r.endpoints["n2"].Credential = nil, "old"
+	r.endpoints["n2"].Order = nil
+	r.endpoints["n2"].Credential = "old"
 	plan, err := r.client().PlanPower(ctx, change.Gate{}, r.nodes, bmc.PowerRequest{Action: bmc.PowerCycle, Batch: 2})
 	require.NoError(t, err)
 	const text = "force off and power on; one that is off stays off; in 2 batches of at most 2, 5s apart"
@@ -187,10 +189,12 @@ func TestPlansSendNothing(t *testing.T) {
 func TestNodesWithoutAddressOrCredential(t *testing.T) {
 	t.Parallel()
 	r := newRack(t, plain, plain, plain)
-	r.endpoints["n2"].Credential, r.endpoints["n3"].Credential = "lost", "lost"
+	r.endpoints["n2"].Credential = "lost"
+	r.endpoints["n3"].Credential = "lost"
 	lookups := map[string]int{}
 	r.options.Credential = func(_ context.Context, name string) (bmc.Credential, error) {
-		if lookups[name]++; name == "lost" {
+		lookups[name]++
+		if name == "lost" {
 			return bmc.Credential{}, errors.New("its variable is not set")
 		}
 		return bmc.Credential{Username: clustertest.BMCUsername, Password: secrets.New(clustertest.BMCPassword)}, nil
@@ -227,7 +231,8 @@ func TestAddresses(t *testing.T) {
 
 func TestWrongPasswordIsTriedOnce(t *testing.T) {
 	t.Parallel()
-	r, fallback := newRack(t, plain), startIPMI(t, 3)
+	r := newRack(t, plain)
+	fallback := startIPMI(t, 3)
 	fallback.serve(r)
 	r.options.Credential = bmc.Account("admin", secrets.New("hunter2"))
 	b := r.first()

@@ -55,7 +55,8 @@ func TestBootOverrideOnEveryFirmware(t *testing.T) {
 		"several": clustertest.BootInSettings | clustertest.RefusesETag | clustertest.RefusesBootMode | clustertest.SuccessAsError,
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, want := newRack(t, with(quirk)), bmc.Boot{Source: bmc.BootPXE, Scope: bmc.Once, Mode: bmc.UEFI, Protocol: bmc.Redfish}
+			r := newRack(t, with(quirk))
+			want := bmc.Boot{Source: bmc.BootPXE, Scope: bmc.Once, Mode: bmc.UEFI, Protocol: bmc.Redfish}
 			written, err := r.first().SetBoot(t.Context(), bmc.BootRequest{Source: bmc.BootPXE})
 			require.NoError(t, err)
 			shown, err := r.first().Boot(t.Context())
@@ -94,7 +95,8 @@ func TestTagsThatComeLate(t *testing.T) {
 		}))
 		t.Cleanup(server.Close)
 		r := newRack(t, plain)
-		r.endpoints["n1"].Address, r.endpoints["n1"].System = server.Listener.Addr().String(), "1"
+		r.endpoints["n1"].Address = server.Listener.Addr().String()
+		r.endpoints["n1"].System = "1"
 		_, err := r.first().SetBoot(t.Context(), bmc.BootRequest{Source: bmc.BootPXE})
 		assert.NoError(t, err, name)
 		assert.EqualValues(t, 1, written.Load(), name)
@@ -107,7 +109,8 @@ func TestNoRunTakesASession(t *testing.T) {
 	simulated := r.bmcs[0]
 	for run := range 10 {
 		ctx, cancel := context.WithCancel(t.Context())
-		want, before := fault.OK, len(r.changes())
+		want := fault.OK
+		before := len(r.changes())
 		switch simulated.SetFault("POST", clustertest.BMCHealthy); run {
 		case 3:
 			want = fault.Failed
@@ -182,7 +185,8 @@ func TestFaults(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r, fallback := newRack(t, plain), startIPMI(t, 3)
+			r := newRack(t, plain)
+			fallback := startIPMI(t, 3)
 			fallback.serve(r)
 			if want.fault == clustertest.BMCSilent {
 				r.options.Redfish.Timeout = 3 * time.Second
@@ -266,7 +270,8 @@ func TestCompare(t *testing.T) {
 
 func TestGetAndPost(t *testing.T) {
 	t.Parallel()
-	ctx, r := t.Context(), newRack(t, plain)
+	ctx := t.Context()
+	r := newRack(t, plain)
 	results, err := r.client().Get(ctx, r.nodes, "Systems/1/Bios")
 	require.NoError(t, err)
 	assert.Contains(t, string(results[0].Value), `"SMT":"Disabled","SetupPasswordHash":"[hidden]"`)
@@ -276,7 +281,11 @@ func TestGetAndPost(t *testing.T) {
 	}
 
 	post := func(path, body string, jobs change.JobCheck) (change.Preview, error) {
-		plan, err := r.client().PlanPost(ctx, change.Gate{}, nodeset.MustParse("n1"), bmc.PostRequest{Path: path, Body: json.RawMessage(body), Jobs: jobs})
+		plan, err := r.client().PlanPost(ctx, change.Gate{}, nodeset.MustParse("n1"), bmc.PostRequest{
+			Path: path,
+			Body: json.RawMessage(body),
+			Jobs: jobs,
+		})
 		if err != nil {
 			return change.Preview{}, err
 		}
@@ -302,7 +311,8 @@ func TestGetAndPost(t *testing.T) {
 
 func TestCallersDeadline(t *testing.T) {
 	t.Parallel()
-	r, fallback := newRack(t, plain), startIPMI(t, 3)
+	r := newRack(t, plain)
+	fallback := startIPMI(t, 3)
 	fallback.serve(r)
 	r.bmcs[0].SetFault("", clustertest.BMCSilent)
 	b := r.first()

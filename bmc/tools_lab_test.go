@@ -17,7 +17,9 @@ func TestLabProgramsFindTheCipherSuite(t *testing.T) {
 	lab.Require(t, "ipmitool", "ipmipower")
 	for _, backend := range []bmc.Backend{bmc.Ipmitool, bmc.Ipmipower} {
 		t.Run(string(backend), func(t *testing.T) {
-			modern, old, both := startIPMI(t, 17), startIPMI(t, 3), startIPMI(t, 17, 3)
+			modern := startIPMI(t, 17)
+			old := startIPMI(t, 3)
+			both := startIPMI(t, 17, 3)
 			r := ipmiRack(t, modern, old, both)
 			r.options.IPMI.Backend = backend
 			_, err := r.power(t.Context(), bmc.PowerRequest{Action: bmc.PowerReset})

@@ -54,7 +54,8 @@ func TestIpmitool(t *testing.T) {
 		*"sdr dump"*) for file; do :; done; printf '\1\0\121\2\36\40\0\5\12\1\0\0\10\157\0\0\0\0\0\0\300\0\0\0\0\0\0\0\0\0\0\303PS1' >"$file";;
 		*) echo 'Unable to Get Channel Cipher Suites' >&2; echo 'Chassis Power is on';;
 		esac`)
-	c, runs := must(bmc.New(options)), 0
+	c := must(bmc.New(options))
+	runs := 0
 	ctx := progress.With(t.Context(), func(e progress.Event) {
 		if e.Kind == progress.Call && e.Type == progress.Started {
 			runs++
@@ -71,7 +72,15 @@ func TestIpmitool(t *testing.T) {
 	sensors := c.Sensors(ctx, nodeset.MustParse("old1"))[0]
 	require.NoError(t, sensors.Err)
 	assert.Equal(t, []bmc.Sensor{
-		{Name: "P|1", Value: new(11.9), Unit: "V", Severity: bmc.Warning, LowerCritical: new(10.0), LowerWarning: new(12.0), UpperCritical: new(14.0)},
+		{
+			Name:          "P|1",
+			Value:         new(11.9),
+			Unit:          "V",
+			Severity:      bmc.Warning,
+			LowerCritical: new(10.0),
+			LowerWarning:  new(12.0),
+			UpperCritical: new(14.0),
+		},
 		{Name: "PS1", State: "Presence detected, Power Supply Failure detected", Severity: bmc.Critical},
 	}, sensors.Value)
 }
@@ -112,11 +121,13 @@ func TestIpmipowerServesSeveralPortsAtOnce(t *testing.T) {
 func TestFallbackGoesToIpmipowerByBatch(t *testing.T) {
 	r := newRack(t, slices.Repeat([]clustertest.BMCOptions{off}, 6)...)
 	options, calls := standIn(t, bmc.Ipmipower, `for i in 1 2 3 4 5 6; do case $* in *--stat*) echo "127.0.0.1$i: off";; *) echo "127.0.0.1$i: ok";; esac; done`)
-	r.options.IPMI, r.options.Redfish.MaxConcurrent = options.IPMI, 1
+	r.options.IPMI = options.IPMI
+	r.options.Redfish.MaxConcurrent = 1
 	_, port, _ := strings.Cut(r.bmcs[0].Addr(), ":")
 	for i := 1; i <= 6; i++ {
 		e := r.endpoints[fmt.Sprint("n", i)]
-		if e.Order = nil; i != 2 {
+		e.Order = nil
+		if i != 2 {
 			e.Address = fmt.Sprintf("127.0.0.1%d:%s", i, port) // where the simulator does not listen
 		}
 	}
@@ -130,7 +141,8 @@ func TestFallbackGoesToIpmipowerByBatch(t *testing.T) {
 func TestMissingProgram(t *testing.T) {
 	for _, backend := range []bmc.Backend{bmc.Ipmitool, bmc.Ipmipower} {
 		options, _ := standIn(t, backend, "")
-		options.IPMI.IpmitoolPath, options.IPMI.IpmipowerPath = "no-such-program", "no-such-program"
+		options.IPMI.IpmitoolPath = "no-such-program"
+		options.IPMI.IpmipowerPath = "no-such-program"
 		_, err := must(must(bmc.New(options)).BMC(t.Context(), "n1")).SetPower(t.Context(), bmc.PowerRequest{Action: bmc.PowerOff})
 		assert.ErrorContains(t, err, string(backend)+" on local exited 127")
 		assert.Equal(t, fault.ErrNotSent, fault.Delivery(err))

@@ -25,15 +25,26 @@ func TestLabACycleEndsOnAlthoughThePDUsClockHasMovedOn(t *testing.T) {
 		return
 	}
 	client, err := pdu.New(pdu.Options{
-		Outlets: map[string][]pdu.Outlet{"exe1": {{"pdu01", 1}}}, Security: pdu.Security{Version3: true}, Timeout: time.Minute,
+		Outlets:  map[string][]pdu.Outlet{"exe1": {{"pdu01", 1}}},
+		Security: pdu.Security{Version3: true},
+		Timeout:  time.Minute,
 		Credential: func(context.Context) (pdu.Credential, error) {
-			return pdu.Credential{Username: "lab", Password: secrets.New("lab-auth-pass"), PrivacyPassword: secrets.New("lab-priv-pass")}, nil
+			return pdu.Credential{
+				Username:        "lab",
+				Password:        secrets.New("lab-auth-pass"),
+				PrivacyPassword: secrets.New("lab-priv-pass"),
+			}, nil
 		},
 	})
 	require.NoError(t, err)
-	plan, err := client.PlanPower(t.Context(), change.Gate{}, nodeset.MustParse("exe1"), pdu.PowerRequest{Action: pdu.PowerCycle, OffTime: moment})
+	plan, err := client.PlanPower(t.Context(), change.Gate{}, nodeset.MustParse("exe1"), pdu.PowerRequest{
+		Action:  pdu.PowerCycle,
+		OffTime: moment,
+	})
 	require.NoError(t, err)
-	_, err = plan.Apply(during(t.Context(), func() { assert.NoError(t, exec.Command(lab.Path("pdu", "restart")).Run()) }), change.Yes)
+	_, err = plan.Apply(during(t.Context(), func() {
+		assert.NoError(t, exec.Command(lab.Path("pdu", "restart")).Run())
+	}), change.Yes)
 	require.NoError(t, err)
 	commands, err := os.ReadFile(lab.Path("pdu", "commands"))
 	require.NoError(t, err)

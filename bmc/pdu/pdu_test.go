@@ -31,7 +31,9 @@ type rack struct {
 
 func community(text string) func(*pdu.Options) {
 	return func(o *pdu.Options) {
-		o.Credential = func(context.Context) (pdu.Credential, error) { return pdu.Credential{Password: secrets.New(text)}, nil }
+		o.Credential = func(context.Context) (pdu.Credential, error) {
+			return pdu.Credential{Password: secrets.New(text)}, nil
+		}
 	}
 }
 
@@ -48,8 +50,10 @@ func newRack(t *testing.T, adjust ...func(*pdu.Options)) *rack {
 		t.Cleanup(func() { assert.NoError(t, p.Close()) })
 	}
 	o := pdu.Options{
-		Addresses: map[string]string{"a": r.a.Addr(), "b": r.b.Addr(), "alias": r.a.Addr()}, LoopbackOnly: true, Timeout: 2 * time.Minute,
-		Outlets: map[string][]pdu.Outlet{"single": {{"a", 9}}, "beyond": {{"a", 8}, {"b", 99}}, "blade4": {{"alias", 10}}},
+		Addresses:    map[string]string{"a": r.a.Addr(), "b": r.b.Addr(), "alias": r.a.Addr()},
+		LoopbackOnly: true,
+		Timeout:      2 * time.Minute,
+		Outlets:      map[string][]pdu.Outlet{"single": {{"a", 9}}, "beyond": {{"a", 8}, {"b", 99}}, "blade4": {{"alias", 10}}},
 	}
 	for n := 1; n <= 6; n++ {
 		o.Outlets[fmt.Sprint("exe", n)] = []pdu.Outlet{{"a", n}, {"b", n}}
@@ -74,7 +78,11 @@ func (r *rack) apply(nodes string, request pdu.PowerRequest) (fanout.Results[[]p
 	return r.applyUntil(r.t.Context(), nodes, request)
 }
 
-func (r *rack) applyUntil(ctx context.Context, nodes string, request pdu.PowerRequest) (fanout.Results[[]pdu.PowerChange], error) {
+func (r *rack) applyUntil(
+	ctx context.Context,
+	nodes string,
+	request pdu.PowerRequest,
+) (fanout.Results[[]pdu.PowerChange], error) {
 	r.t.Helper()
 	plan, err := r.plan(nodes, request)
 	require.NoError(r.t, err)
@@ -92,7 +100,12 @@ func TestOnlyOutletsThatNeedItAreSwitched(t *testing.T) {
 	r := newRack(t)
 	results, err := r.apply("exe1", pdu.PowerRequest{Action: pdu.PowerOff})
 	require.NoError(t, err)
-	assert.Equal(t, pdu.PowerChange{Outlet: pdu.Outlet{PDU: "b", Number: 1}, Before: pdu.On, Sent: []pdu.PowerAction{pdu.PowerOff}, After: pdu.Off}, results[0].Value[1])
+	assert.Equal(t, pdu.PowerChange{
+		Outlet: pdu.Outlet{PDU: "b", Number: 1},
+		Before: pdu.On,
+		Sent:   []pdu.PowerAction{pdu.PowerOff},
+		After:  pdu.Off,
+	}, results[0].Value[1])
 
 	results, err = r.apply("exe[1-2]", pdu.PowerRequest{Action: pdu.PowerOn})
 	require.NoError(t, err)
@@ -106,7 +119,11 @@ type busy struct{}
 func (busy) Check(context.Context, nodeset.Set) ([]string, error) { return nil, errors.New("jobs run") }
 
 func TestAPlanSendsNothing(t *testing.T) {
-	r := newRack(t, func(o *pdu.Options) { o.PowerOnBatch, o.PowerOnStagger, o.CredentialName = 4, time.Second, "rack" })
+	r := newRack(t, func(o *pdu.Options) {
+		o.PowerOnBatch = 4
+		o.PowerOnStagger = time.Second
+		o.CredentialName = "rack"
+	})
 	plan, err := r.plan("exe[1-3,5-6]", pdu.PowerRequest{Action: pdu.PowerCycle})
 	require.NoError(t, err)
 	p := plan.Preview()
@@ -229,7 +246,9 @@ func TestASilentPDUIsWaitedForOnceAndItsNodesAreLeftWhole(t *testing.T) {
 	r.b.SetFault(clustertest.PDUSilent)
 	results, err := r.apply("exe[1-6],single", pdu.PowerRequest{Action: pdu.PowerOff})
 	assert.Equal(t, fault.Unreachable, fault.Of(err))
-	assert.Equal(t, "exe[1-6]", results.Nodes(func(r fanout.Result[[]pdu.PowerChange]) bool { return errors.Is(r.Err, fault.ErrNotSent) }).String())
+	assert.Equal(t, "exe[1-6]", results.Nodes(func(r fanout.Result[[]pdu.PowerChange]) bool {
+		return errors.Is(r.Err, fault.ErrNotSent)
+	}).String())
 	assert.ErrorContains(t, results[0].Err, "a wrong community looks the same")
 	assert.Equal(t, []string{"9 off"}, r.a.Commands())
 	assert.LessOrEqual(t, r.b.Requests(), 3)
@@ -280,7 +299,9 @@ func TestOptionsAreChecked(t *testing.T) {
 		_, err := pdu.New(o)
 		assert.ErrorContains(t, err, want)
 	}
-	_, err := newRack(t, func(o *pdu.Options) { o.Security.Version3 = true }).plan("exe1", pdu.PowerRequest{Action: pdu.PowerOn})
+	_, err := newRack(t, func(o *pdu.Options) {
+		o.Security.Version3 = true
+	}).plan("exe1", pdu.PowerRequest{Action: pdu.PowerOn})
 	assert.ErrorContains(t, err, "needs a user")
 
 	status, _ := newRack(t).client.Status(t.Context(), nodeset.MustParse("localhost"))

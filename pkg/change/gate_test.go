@@ -36,12 +36,14 @@ type site struct {
 func newSite() *site {
 	s := &site{do: func() (byNode, error) { return nil, nil }}
 	s.Gate = change.Gate{
-		Known: nodeset.MustParse("exe[1-9],wlm1"), CountAbove: 2,
-		Protected: func(context.Context, nodeset.Set) (nodeset.Set, error) { return nodeset.Parse("wlm1") },
+		Known:      nodeset.MustParse("exe[1-9],wlm1"),
+		CountAbove: 2,
+		Protected:  func(context.Context, nodeset.Set) (nodeset.Set, error) { return nodeset.Parse("wlm1") },
 		Audit: func(ctx context.Context, r change.Record) error {
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			s.steps, s.records = append(s.steps, string(r.Phase)), append(s.records, r)
+			s.steps = append(s.steps, string(r.Phase))
+			s.records = append(s.records, r)
 			return ctx.Err()
 		},
 	}
@@ -101,14 +103,16 @@ func TestProtectedAndUnknownHostsNeedForce(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "exe10,wlm1", s.records[1].Forced.String())
 
-	s.Force, s.Known = false, nodeset.Set{}
+	s.Force = false
+	s.Known = nodeset.Set{}
 	assert.True(t, s.plan(t, "anything").Preview().Unknown.IsEmpty(), "an empty inventory is none")
 }
 
 func TestUnresolvedProtectionRefusesEveryChange(t *testing.T) {
 	for cause, class := range map[error]fault.Class{fault.Wrap(fault.Unreachable, io.EOF): fault.Usage, context.Canceled: fault.Interrupted} {
 		s := newSite()
-		s.Force, s.Protected = true, func(context.Context, nodeset.Set) (nodeset.Set, error) { return nodeset.Set{}, cause }
+		s.Force = true
+		s.Protected = func(context.Context, nodeset.Set) (nodeset.Set, error) { return nodeset.Set{}, cause }
 		_, err := s.prepare(t.Context(), "")
 		assert.Equal(t, class, fault.Of(err))
 		assert.Equal(t, []string{"refused"}, s.steps)
@@ -117,7 +121,8 @@ func TestUnresolvedProtectionRefusesEveryChange(t *testing.T) {
 
 func TestAnswers(t *testing.T) {
 	s := newSite()
-	few, many := s.plan(t, "exe[1-2]").Preview(), s.plan(t, "exe[1-3]").Preview()
+	few := s.plan(t, "exe[1-2]").Preview()
+	many := s.plan(t, "exe[1-3]").Preview()
 	for reply, want := range map[string][2]bool{
 		"y": {true, false}, " YES\r": {true, false}, "3": {false, true}, " 3 ": {false, true},
 		"": {}, "n": {}, "yes please": {}, "2": {}, "33": {},
@@ -136,7 +141,10 @@ func TestNothingIsSentWithoutAYes(t *testing.T) {
 	}{
 		{nil, fault.Usage},
 		{func(_ context.Context, p change.Preview) error { return p.Answer("n") }, fault.Interrupted},
-		{func(context.Context, change.Preview) error { interrupt(); return nil }, fault.Interrupted},
+		{func(context.Context, change.Preview) error {
+			interrupt()
+			return nil
+		}, fault.Interrupted},
 	} {
 		s := newSite()
 		plan := s.plan(t, "exe1")
@@ -159,7 +167,8 @@ func TestDryRunChecksButNeitherSendsNorRecords(t *testing.T) {
 
 func TestPlanIsSentOnce(t *testing.T) {
 	s := newSite()
-	s.Audit, s.do = nil, func() (byNode, error) { return nil, io.EOF }
+	s.Audit = nil
+	s.do = func() (byNode, error) { return nil, io.EOF }
 	plan := s.plan(t, "exe1")
 	var callers sync.WaitGroup
 	for range 8 {

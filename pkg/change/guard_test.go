@@ -154,7 +154,9 @@ func TestGuardRefusesANodeThatIsArmedAfterThePreview(t *testing.T) {
 
 func TestABootServiceThatCannotBeAskedStopsNoRescue(t *testing.T) {
 	for want, check := range map[string]change.ArmedCheck{
-		"no route": func(context.Context, nodeset.Set) ([]change.BootLink, error) { return nil, errors.New("no route") },
+		"no route": func(context.Context, nodeset.Set) ([]change.BootLink, error) {
+			return nil, errors.New("no route")
+		},
 		"did not answer": func(ctx context.Context, _ nodeset.Set) ([]change.BootLink, error) {
 			<-ctx.Done()
 			return nil, ctx.Err()

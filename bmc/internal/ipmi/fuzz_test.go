@@ -31,7 +31,8 @@ func FuzzAnswersGoToTheirOwnBMC(f *testing.F) {
 		jobs := func() []*job {
 			return []*job{{config: Config{Host: "b0"}, changes: true}, {config: Config{Host: "b1"}, changes: true}}
 		}
-		byPower, byTool := jobs(), jobs()
+		byPower := jobs()
+		byTool := jobs()
 		tools.runIpmipower(t.Context(), byPower)
 		tools.runIpmitool(t.Context(), byTool)
 		for i, j := range byPower {
