@@ -7,10 +7,17 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// staleLink is the age from which a boot link is taken to have been forgotten.
-const staleLink = time.Hour
+const (
+	// staleLinkAge is the age from which a boot link is taken to have been forgotten.
+	staleLinkAge = time.Hour
+	// linksFreshFor is how long the boot service's answer is shared.
+	linksFreshFor = 10 * time.Second
+	// linksTimeout bounds the wait for the boot service, which must not hold up a rescue.
+	linksTimeout = 10 * time.Second
+)
 
 // A BootLink says what a node boots from the network. A one-shot link arms the node: its
 // next start reinstalls it.
@@ -19,7 +26,7 @@ type BootLink struct {
 	// Since is when the link was made. Zero is unknown, and counts as long ago.
 	Since time.Time
 	// Persistent is a link that stays after a start. That is how some nodes always boot,
-	// so the preview names it, and no rule refuses it.
+	// so the preview names the link, and no rule refuses it.
 	Persistent bool
 }
 
@@ -37,43 +44,94 @@ const (
 	RefuseArmed                  // refuse every armed node, as for an agent
 )
 
-func (r ArmedRule) refuses(link BootLink) bool {
-	return r == RefuseArmed || r == RefuseStale && time.Since(link.Since) > staleLink
+func (r ArmedRule) allows(link BootLink) bool {
+	switch r {
+	case RefuseArmed:
+		return false
+	case RefuseStale:
+		return time.Since(link.Since) <= staleLinkAge
+	default:
+		return true
+	}
 }
 
 // An ArmedError refuses to start nodes, because the start would reinstall them.
 type ArmedError struct {
 	// Links are those of the refused nodes.
 	Links []BootLink
-	// Rule is the rule that refused them.
+	// Rule is the rule that refused the nodes.
 	Rule ArmedRule
 	// Disarm are the commands that disarm the nodes, if they are known.
 	Disarm string
 }
 
 func (e *ArmedError) Error() string {
-	nodes := nodesOf(e.Links)
 	oldest := slices.MinFunc(e.Links, func(a, b BootLink) int { return a.Since.Compare(b.Since) })
 	since := ""
 	if !oldest.Since.IsZero() {
 		since = " since " + oldest.Since.Local().Format("2006-01-02 15:04")
 	}
-	text := fmt.Sprintf("refused: %s armed%s, and would be reinstalled by this start", subject(nodes), since)
-	return withDisarm(text, e.Disarm)
+	text := fmt.Sprintf("refused: %s armed%s, and would be reinstalled by this start", nodesAre(nodesOf(e.Links)), since)
+	return withDisarmCommands(text, e.Disarm)
 }
 
-// armedNote tells the operator what starting the nodes will do.
-func armedNote(nodes nodeset.Set, disarm string) string {
-	return withDisarm(subject(nodes)+" armed, and will be reinstalled by this start", disarm)
+// checkArmed asks the boot service for the preview, and prepares admitArmed.
+func (g *Guard) checkArmed(ctx context.Context) error {
+	if g.checks.Armed == nil {
+		return nil
+	}
+	asked := time.Now()
+	oneShot, persistent, askErr := g.askLinks(ctx)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	refused := slices.DeleteFunc(slices.Clone(oneShot), g.checks.IfArmed.allows)
+	if len(refused) > 0 {
+		return g.refuseArmed(refused)
+	}
+
+	if len(oneShot) > 0 {
+		g.announced = nodesOf(oneShot)
+		note := nodesAre(g.announced) + " armed, and will be reinstalled by this start"
+		g.notes = append(g.notes, withDisarmCommands(note, g.disarmCommands(g.announced)))
+	}
+	if len(persistent) > 0 {
+		const format = "if %v starts from the network, a persistent boot link decides what it boots"
+		g.notes = append(g.notes, fmt.Sprintf(format, nodesOf(persistent)))
+	}
+	if askErr != nil {
+		g.unchecked = append(g.unchecked, fmt.Sprintf("whether these nodes are armed for a reinstall: %v", askErr))
+		return nil
+	}
+	if g.checks.IfArmed != AllowArmed {
+		g.links = g.shareLinks()
+		g.links.keep(oneShot, asked)
+	}
+	return nil
 }
 
-// persistentNote points out links that pass every rule.
-func persistentNote(links []BootLink) string {
-	return fmt.Sprintf("if %v starts from the network, a persistent boot link decides what it boots", nodesOf(links))
+// shareLinks returns the answer through which admitArmed asks the boot service again. After
+// its first failure the service is left alone, so one that hangs is waited for only once.
+func (g *Guard) shareLinks() *sharedAnswer[[]BootLink] {
+	failed := false
+	return newSharedAnswer(linksFreshFor, func(ctx context.Context) []BootLink {
+		if failed {
+			return nil
+		}
+		oneShot, _, err := g.askLinks(ctx)
+		failed = err != nil && ctx.Err() == nil
+		return oneShot
+	})
 }
 
-// splitLinks separates the one-shot links from the persistent ones.
-func splitLinks(links []BootLink) (oneShot, persistent []BootLink) {
+// askLinks returns the links of the guard's nodes. Some links may come with an error.
+func (g *Guard) askLinks(ctx context.Context) (oneShot, persistent []BootLink, err error) {
+	ctx, cancel := context.WithTimeout(ctx, linksTimeout)
+	defer cancel()
+	links, err := g.checks.Armed(ctx, g.nodes)
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("the boot service did not answer within %v", linksTimeout)
+	}
 	for _, link := range links {
 		if link.Persistent {
 			persistent = append(persistent, link)
@@ -81,10 +139,47 @@ func splitLinks(links []BootLink) (oneShot, persistent []BootLink) {
 			oneShot = append(oneShot, link)
 		}
 	}
-	return oneShot, persistent
+	return oneShot, persistent, err
 }
 
-func withDisarm(text, commands string) string {
+// admitArmed refuses nodes that were armed after the preview, since nobody has agreed to
+// their reinstall.
+func (g *Guard) admitArmed(ctx context.Context, nodes nodeset.Set) error {
+	if g.links == nil {
+		return nil
+	}
+	links, err := g.links.get(ctx)
+	if err != nil {
+		return err
+	}
+	var unannounced []BootLink
+	for _, link := range links {
+		if nodes.Contains(link.Node) && !g.announced.Contains(link.Node) {
+			unannounced = append(unannounced, link)
+		}
+	}
+	if len(unannounced) == 0 {
+		return nil
+	}
+	return g.refuseArmed(unannounced)
+}
+
+func (g *Guard) refuseArmed(links []BootLink) error {
+	return fault.Wrap(fault.Usage, &ArmedError{
+		Links:  links,
+		Rule:   g.checks.IfArmed,
+		Disarm: g.disarmCommands(nodesOf(links)),
+	})
+}
+
+func (g *Guard) disarmCommands(nodes nodeset.Set) string {
+	if g.checks.Disarm == nil {
+		return ""
+	}
+	return g.checks.Disarm(nodes)
+}
+
+func withDisarmCommands(text, commands string) string {
 	if commands == "" {
 		return text
 	}
@@ -96,6 +191,5 @@ func nodesOf(links []BootLink) nodeset.Set {
 	for i, link := range links {
 		names[i] = link.Node
 	}
-	nodes, _ := nodeset.Of(names...) // they came out of a set
-	return nodes
+	return nodeset.OfValid(names...)
 }

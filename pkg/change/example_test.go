@@ -12,11 +12,13 @@ import (
 func Example() {
 	ctx := context.Background()
 	gate := change.Gate{Known: nodeset.MustParse("exe[1-8]"), CountAbove: 8}
+	planWipe := func(_ context.Context, nodes nodeset.Set) (change.Work[int], error) {
+		wipe := func(context.Context) (int, error) { return nodes.Len(), nil }
+		return change.Work[int]{Do: wipe}, nil
+	}
 	prepare := func(set string) (*change.Plan[int], error) {
 		request := change.Request{Verb: "wipe", Nodes: nodeset.MustParse(set)}
-		return change.Prepare(ctx, gate, request, func(_ context.Context, nodes nodeset.Set) (change.Work[int], error) {
-			return change.Work[int]{Do: func(context.Context) (int, error) { return nodes.Len(), nil }}, nil
-		})
+		return change.Prepare(ctx, gate, request, planWipe)
 	}
 	_, err := prepare("exe[8-9]")
 	fmt.Println(err)

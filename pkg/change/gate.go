@@ -1,16 +1,8 @@
-// Package change is the safety gate that every change to a cluster passes.
-//
-// [Prepare] turns names into machines, refuses protected and unknown hosts, lets
-// the action make its own read-only checks, and returns a [Plan]. That is all a
-// dry run does. [Plan.Apply] asks, writes the audit record, does the work once
-// and records each node's outcome. The work is private to the plan, so there is
-// no way around the gate.
 package change
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -25,63 +17,83 @@ var ErrNotAdmitted = errors.New("protected or unknown hosts")
 type Gate struct {
 	// Cluster names the cluster in previews and records.
 	Cluster string
-	// Identify maps every spelling of a machine to one name. Nil keeps names.
+	// Identify maps every spelling of a machine to one name. Nil keeps the names.
 	Identify func(nodeset.Set) (nodeset.Set, error)
 	// Protected returns those of the nodes that are protected. Its error refuses
-	// the change, with Force too. Nil protects none.
+	// the change, with Force too. Nil protects no node.
 	Protected func(ctx context.Context, nodes nodeset.Set) (nodeset.Set, error)
-	// Addresses returns where a change to the node would be sent, such as its host name
-	// and that of its BMC. [Preview.Digest] covers them. Nil gives none.
+	// Addresses returns where a change to the node would be sent, such as the node's host
+	// name and that of its BMC. [Preview.Digest] covers the addresses. It may be nil.
 	Addresses func(node string) []string
-	// Known are the inventory's nodes; others are refused. Empty refuses none.
+	// Known are the inventory's nodes. Other nodes are refused, unless Known is empty.
 	Known nodeset.Set
 	// Force lets protected and unknown hosts through. The preview names them.
 	Force bool
 	// CountAbove is the most hosts for which a plain yes will do. If it is zero,
-	// [Preview.Answer] always wants their number.
+	// [Preview.Answer] always wants the number of hosts.
 	CountAbove int
 	// DryRun makes plans that cannot be applied, and keeps no record of refusals.
 	DryRun bool
-	// Audit stores a record. An error for the one that precedes the work stops it.
+	// Audit stores a record. If the record that precedes the work cannot be stored, the
+	// work is not done.
 	Audit func(context.Context, Record) error
 }
 
-// A Request says what is to be done to whom.
+// A Request says what is to be done to which nodes.
 type Request struct {
 	// Verb completes "About to ...", before the hosts: "power off", "run uname
 	// on". It goes to the audit log, so it holds no argument and no secret.
 	Verb string
-	// Subject is the thing that the verb names, if it names one: the program of a command.
+	// Subject is the thing that the verb names, if there is one, such as a command's program.
 	Subject string
-	Nodes   nodeset.Set
+	// Nodes are the targets, in any spelling that [Gate.Identify] knows.
+	Nodes nodeset.Set
 	// AllowEmpty is for a change that needs no node, such as a new account. Without it
 	// an empty set is refused, as a selection that went wrong.
 	AllowEmpty bool
 }
 
-// Prepare checks a request and plans it. Once the nodes have passed the gate it
-// calls plan with their proper names; plan may look at the cluster, but must
+// Prepare checks a request and plans it. Once the nodes have passed the gate, Prepare
+// calls plan with their proper names. That function may look at the cluster, but must
 // change nothing. Any error is recorded as a refusal.
-func Prepare[T any](ctx context.Context, g Gate, r Request, plan func(ctx context.Context, nodes nodeset.Set) (Work[T], error)) (*Plan[T], error) {
-	p := &Plan[T]{gate: g, preview: Preview{Cluster: g.Cluster, Verb: r.Verb, Subject: r.Subject, Nodes: r.Nodes, addresses: g.Addresses}}
-	err := g.admit(ctx, &p.preview)
-	if err == nil && r.Nodes.IsEmpty() && !r.AllowEmpty {
-		err = fault.Errorf(fault.Usage, "the set of nodes is empty")
+func Prepare[T any](
+	ctx context.Context,
+	g Gate,
+	r Request,
+	plan func(ctx context.Context, nodes nodeset.Set) (Work[T], error),
+) (*Plan[T], error) {
+	p := &Plan[T]{gate: g}
+	p.preview = Preview{
+		Cluster:   g.Cluster,
+		Verb:      r.Verb,
+		Subject:   r.Subject,
+		Nodes:     r.Nodes,
+		addresses: g.Addresses,
 	}
-	if err == nil {
-		p.work, err = plan(ctx, p.preview.Nodes)
+	if err := g.admit(ctx, &p.preview); err != nil {
+		return nil, p.refuse(ctx, err)
 	}
-	if err == nil && p.work.Do == nil {
-		err = fault.Errorf(fault.Usage, "the work of this plan has no Do")
+	if r.Nodes.IsEmpty() && !r.AllowEmpty {
+		return nil, p.refuse(ctx, fault.Errorf(fault.Usage, "the set of nodes is empty"))
 	}
+
+	work, err := plan(ctx, p.preview.Nodes)
 	if err != nil {
 		return nil, p.refuse(ctx, err)
 	}
-	p.preview.Actions, p.preview.Notes, p.preview.Unchecked = p.work.Actions, p.work.Notes, p.work.Unchecked
+	if work.Do == nil {
+		return nil, p.refuse(ctx, fault.Errorf(fault.Usage, "the work of this plan has no Do"))
+	}
+	p.do = work.Do
+	p.preview.Actions = work.Actions
+	p.preview.Notes = work.Notes
+	p.preview.Unchecked = work.Unchecked
 	p.preview.NeedsCount = p.preview.Nodes.Len() > g.CountAbove
 	return p, nil
 }
 
+// admit gives the preview's nodes their proper names, fills in which of them are protected
+// or unknown, and refuses those unless Force is set.
 func (g Gate) admit(ctx context.Context, p *Preview) error {
 	if g.Identify != nil {
 		nodes, err := g.Identify(p.Nodes)
@@ -90,33 +102,49 @@ func (g Gate) admit(ctx context.Context, p *Preview) error {
 		}
 		p.Nodes = nodes
 	}
-	if g.Protected != nil {
-		protected, err := g.Protected(ctx, p.Nodes)
-		if err != nil && fault.Of(err) == fault.Interrupted {
-			return err
-		} else if err != nil {
-			return fault.Errorf(fault.Usage, "no change is made while the protected hosts are unknown: %w", err)
-		}
-		p.Protected = protected.Intersect(p.Nodes)
+	protected, err := g.protectedAmong(ctx, p.Nodes)
+	if err != nil {
+		return err
 	}
+	p.Protected = protected
 	if !g.Known.IsEmpty() {
 		p.Unknown = p.Nodes.Difference(g.Known).Difference(p.Protected)
 	}
-	var reasons []string
-	if !p.Protected.IsEmpty() {
-		reasons = append(reasons, fmt.Sprintf("%s protected (safety.protectedHosts)", subject(p.Protected)))
-	}
-	if !p.Unknown.IsEmpty() {
-		reasons = append(reasons, fmt.Sprintf("%s not in the inventory", subject(p.Unknown)))
-	}
-	if len(reasons) == 0 || g.Force {
+	if g.Force {
 		return nil
 	}
-	err := fault.Errorf(fault.Usage, "refused: %s; check the set", strings.Join(reasons, ", and "))
+
+	var reasons []string
+	if !p.Protected.IsEmpty() {
+		reasons = append(reasons, nodesAre(p.Protected)+" protected (safety.protectedHosts)")
+	}
+	if !p.Unknown.IsEmpty() {
+		reasons = append(reasons, nodesAre(p.Unknown)+" not in the inventory")
+	}
+	if len(reasons) == 0 {
+		return nil
+	}
+	err = fault.Errorf(fault.Usage, "refused: %s; check the set", strings.Join(reasons, ", and "))
 	return fault.Mark(err, ErrNotAdmitted)
 }
 
-func subject(nodes nodeset.Set) string {
+// protectedAmong returns those of the nodes that are protected.
+func (g Gate) protectedAmong(ctx context.Context, nodes nodeset.Set) (nodeset.Set, error) {
+	if g.Protected == nil {
+		return nodeset.Set{}, nil
+	}
+	protected, err := g.Protected(ctx, nodes)
+	if fault.Of(err) == fault.Interrupted {
+		return nodeset.Set{}, err
+	}
+	if err != nil {
+		return nodeset.Set{}, fault.Errorf(fault.Usage, "no change is made while the protected hosts are unknown: %w", err)
+	}
+	return protected.Intersect(nodes), nil
+}
+
+// nodesAre begins a sentence about nodes: "exe1 is" or "exe[1-2] are".
+func nodesAre(nodes nodeset.Set) string {
 	if nodes.Len() == 1 {
 		return nodes.String() + " is"
 	}

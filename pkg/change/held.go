@@ -14,17 +14,21 @@ var (
 )
 
 // HoldingRun returns the id of the rolling run that holds a node, from the node's reason
-// and comment in the scheduler. It is empty if no run does. A run does not hold a node
+// and comment in the scheduler. It is empty if no run holds it. A run does not hold a node
 // on which it has failed, since that node is waiting for a repair.
 func HoldingRun(reason, comment string) string {
 	match := heldReason.FindStringSubmatch(reason)
 	if match == nil {
 		match = heldComment.FindStringSubmatch(comment)
 	}
-	if match == nil || strings.Contains(reason, "rolling run "+match[1]+" failed at ") {
+	if match == nil {
 		return ""
 	}
-	return match[1]
+	id := match[1]
+	if strings.Contains(reason, "rolling run "+id+" failed at ") {
+		return ""
+	}
+	return id
 }
 
 type runKey struct{}
@@ -35,7 +39,7 @@ func WithinRun(ctx context.Context, id string) context.Context {
 	return context.WithValue(ctx, runKey{}, id)
 }
 
-// RunOf returns the id that [WithinRun] was given, or nothing.
+// RunOf returns the id that [WithinRun] was given, or "" outside a run.
 func RunOf(ctx context.Context) string {
 	id, _ := ctx.Value(runKey{}).(string)
 	return id

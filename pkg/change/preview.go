@@ -13,24 +13,32 @@ import (
 
 // An Action is something that would be sent. It never holds a secret.
 type Action struct {
-	Nodes nodeset.Set // whom it concerns; may be empty
+	Nodes nodeset.Set // the nodes that it concerns; may be empty
 	Via   string      // how it travels: "ssh as root", "redfish with credential bmc"
 	Text  string      // the command or request
 }
 
 // A Preview says what a plan would do.
 type Preview struct {
-	Cluster, Verb string
+	// Cluster is that of the [Gate].
+	Cluster string
+	// Verb is that of the [Request].
+	Verb string
 	// Subject is that of the [Request].
 	Subject string
-	Nodes   nodeset.Set
+	// Nodes are the targets, by their proper names.
+	Nodes nodeset.Set
+	// Actions are what would be sent.
 	Actions []Action
-	// Protected and Unknown are the hosts that only Force let through.
-	Protected, Unknown nodeset.Set
+	// Protected are the protected hosts that [Gate.Force] let through.
+	Protected nodeset.Set
+	// Unknown are the hosts outside the inventory that [Gate.Force] let through.
+	Unknown nodeset.Set
 	// Notes are what the operator should know, even when no question is asked. They go to
 	// the audit log, so they hold no argument of a command.
 	Notes []string
-	// Unchecked are the checks that could not be made.
+	// Unchecked are the checks that could not be made. If an error stopped a check, its
+	// text follows the check's name after ": ".
 	Unchecked []string
 	// NeedsCount says that the number of hosts must be typed to confirm.
 	NeedsCount bool
@@ -39,8 +47,11 @@ type Preview struct {
 }
 
 // Digest returns a checksum of all that the preview shows, and of the addresses behind
-// its nodes. Whoever gets a yes for one plan and applies a later one compares their
+// its nodes. A caller that gets a yes for one plan and applies a later one compares their
 // digests, so that the yes holds only for what was shown.
+//
+// Only the errors in Unchecked are left out. Their text can differ with each try, as it
+// does when it names the local port of a connection.
 func (p Preview) Digest() [sha256.Size]byte {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q %q %q\n", p.Cluster, p.Verb, p.Nodes)
@@ -63,13 +74,13 @@ func (p Preview) Digest() [sha256.Size]byte {
 
 // String returns what follows "About to" or "Would": power off 1 host: exe0001.
 func (p Preview) String() string {
-	switch n := p.Nodes.Len(); n {
+	switch count := p.Nodes.Len(); count {
 	case 0:
 		return p.Verb
 	case 1:
 		return fmt.Sprintf("%s 1 host: %v", p.Verb, p.Nodes)
 	default:
-		return fmt.Sprintf("%s %d hosts: %v", p.Verb, n, p.Nodes)
+		return fmt.Sprintf("%s %d hosts: %v", p.Verb, count, p.Nodes)
 	}
 }
 
@@ -81,17 +92,20 @@ func (p Preview) Question() string {
 	return "Continue? [y/N]"
 }
 
-// Answer judges a reply to the [Preview.Question], as a [Confirm] must.
+// Answer judges a reply to the [Preview.Question]. As a [Confirm] must, it returns nil for yes.
 func (p Preview) Answer(reply string) error {
 	reply = strings.ToLower(strings.TrimSpace(reply))
 	count := strconv.Itoa(p.Nodes.Len())
 	switch {
-	case p.NeedsCount && reply == count, !p.NeedsCount && (reply == "y" || reply == "yes"):
+	case !p.NeedsCount && (reply == "y" || reply == "yes"):
+		return nil
+	case p.NeedsCount && reply == count:
 		return nil
 	case p.NeedsCount && reply != "":
 		return fault.Errorf(fault.Interrupted, "declined: the answer was not %s; nothing was changed", count)
+	default:
+		return fault.Errorf(fault.Interrupted, "declined; nothing was changed")
 	}
-	return fault.Errorf(fault.Interrupted, "declined; nothing was changed")
 }
 
 // A Confirm asks whether a plan may go ahead, and returns nil for yes.
