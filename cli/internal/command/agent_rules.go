@@ -10,7 +10,7 @@ var (
 	takesNothing = agentRule{}
 	takesNodes   = agentRule{allow: "SET"}
 	readsBMCs    = agentRule{allow: "SET --ipmi"}
-	readsQueue   = agentRule{allow: "--state --user --partition --all-partitions"}
+	readsQueue   = agentRule{allow: "SET --state --user --partition --all-partitions"}
 	// The programs are fixed, so root is harmless. Trying other people's accounts is not.
 	logsIn        = agentRule{allow: "SET --root --sudo", deny: "--user"}
 	readsAdapters = agentRule{allow: logsIn.allow + " --device", deny: logsIn.deny}
