@@ -2,10 +2,7 @@ package display
 
 import (
 	"cmp"
-	"container/list"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/progress"
 )
@@ -29,61 +26,6 @@ type place struct {
 	step *step
 	task *task
 }
-
-type step struct {
-	info         progress.Info
-	depth        int
-	began, ended time.Time
-	status       progress.Status
-	message      string
-
-	tally
-	announced, running int
-	tasks              list.List // of *task, the longest-running first
-	succeeded          folded
-	failures           failures
-
-	batch, wait progress.Event // the current ones, if any
-	pause       time.Duration  // between batches, once one was seen
-	worked      time.Duration  // by the targets that ran to their end
-	timed       int            // how many those are
-	bytes       int64
-}
-
-// A task is a running target, or a call that belongs to none.
-type task struct {
-	id          progress.ID
-	name, host  string
-	target      bool
-	began       time.Time
-	entry       *list.Element
-	said        string // its last message or line of output
-	complaint   string // its last line on stderr
-	call        progress.ID
-	request     progress.Info // of that call
-	bytes, size int64
-}
-
-type tally struct{ ok, failed, canceled, skipped int }
-
-func (t *tally) add(status progress.Status) {
-	switch status {
-	case progress.OK:
-		t.ok++
-	case progress.Failed:
-		t.failed++
-	case progress.Canceled:
-		t.canceled++
-	case progress.Skipped:
-		t.skipped++
-	}
-}
-
-func (t tally) done() int { return t.ok + t.failed + t.canceled + t.skipped }
-
-func (s *step) total() int   { return max(s.info.Total, s.announced) }
-func (s *step) queued() int  { return s.total() - s.done() - s.running }
-func (s *step) active() bool { return s.status == "" }
 
 func newModel() *model {
 	return &model{places: map[progress.ID]place{}, worst: map[string]progress.Status{}}
@@ -150,21 +92,6 @@ func (m *model) applyStep(e *progress.Event, s *step) *step {
 	return s
 }
 
-func (s *step) applyWait(e *progress.Event) {
-	switch {
-	case e.Type == progress.Started:
-		s.wait = *e
-		if s.batch.Batches > 0 {
-			s.pause = e.Timeout
-		}
-	case e.Span != s.wait.Span:
-	case e.Type == progress.Updated:
-		s.wait.Message = e.Message
-	case e.Type == progress.Ended:
-		s.wait = progress.Event{}
-	}
-}
-
 func (m *model) applyTask(e *progress.Event, at place) *task {
 	s := at.step
 	t := at.task
@@ -224,47 +151,6 @@ func severity(s progress.Status) int {
 	return slices.Index([]progress.Status{progress.OK, progress.Skipped, progress.Canceled, progress.Failed}, s)
 }
 
-// hear takes an event of the task or of anything inside it.
-func (t *task) hear(e *progress.Event, s *step) {
-	t.host = cmp.Or(e.Host, t.host)
-	switch {
-	case e.Type == progress.Started && e.Kind != progress.Target:
-		t.call = e.Span
-		t.request = e.Info
-	case e.Type == progress.Ended && e.Span == t.call:
-		t.call = 0
-	case e.Type == progress.Printed:
-		t.said = e.Line
-		t.call = 0
-		if e.Stream == progress.Stderr {
-			t.complaint = e.Line
-		}
-	case e.Type == progress.Updated && e.Message != "":
-		t.said = e.Message
-		t.call = 0
-	case e.Type == progress.Updated:
-		if e.Bytes < t.bytes { // the next file
-			t.bytes = 0
-		}
-		s.bytes += e.Bytes - t.bytes
-		t.bytes = e.Bytes
-		t.size = e.Size
-	}
-}
-
-// activity is the task's current request, or else what it last said.
-func (t *task) activity() string {
-	switch {
-	case t.call == 0:
-		return strings.TrimSpace(strings.ReplaceAll(t.said, "\t", " "))
-	case t.request.Method != "":
-		return t.request.Method + " " + t.request.Path
-	case t.request.Name == t.name:
-		return ""
-	}
-	return t.request.Name
-}
-
 // current is the innermost step that is at work, or the root.
 func (m *model) current() *step {
 	var found *step
@@ -282,49 +168,4 @@ func (m *model) nodes() (t tally) {
 		t.add(status)
 	}
 	return t
-}
-
-// timeLeft is zero while nothing is known, and when only stragglers remain. It
-// goes by how long a target takes: a rate would swing as targets end in waves.
-func (s *step) timeLeft(now time.Time) time.Duration {
-	var usual, work, longest, projected time.Duration
-	if s.timed > 0 {
-		usual = s.worked / time.Duration(s.timed)
-	}
-	for entry := s.tasks.Front(); entry != nil; entry = entry.Next() {
-		t := entry.Value.(*task)
-		age := now.Sub(t.began)
-		takes := usual
-		// The first bytes of a transfer say little: most of their time went on logging in.
-		if t.bytes > 0 && t.size > 0 && age > max(usual, time.Second) {
-			takes = time.Duration(min(float64(age)*float64(t.size)/float64(t.bytes), float64(100*time.Hour)))
-		}
-		if t.target {
-			work = work + max(takes-age, 0)
-			longest = max(longest, takes-age)
-			projected = max(projected, takes)
-		}
-	}
-	usual = cmp.Or(usual, projected)
-	if usual == 0 {
-		return 0
-	}
-	if s.queued() == 0 {
-		return longest
-	}
-	lanes := max(1, cmp.Or(s.info.Limit, s.running))
-	if s.batch.Total > 0 {
-		lanes = min(lanes, s.batch.Total)
-	}
-	left := max((work+usual*time.Duration(s.queued()))/time.Duration(lanes), longest, usual)
-	pauses := s.batch.Batches - s.batch.Batch
-	if s.wait.Span != 0 {
-		left = left + s.waitLeft(now)
-		pauses = pauses - 1
-	}
-	return left + s.pause*time.Duration(max(pauses, 0))
-}
-
-func (s *step) waitLeft(now time.Time) time.Duration {
-	return max(s.wait.Timeout-now.Sub(s.wait.Time), 0)
 }

@@ -10,11 +10,6 @@ import (
 
 const countInterval = 10 * time.Second
 
-// String writes "478 ok, 2 failed".
-func (t tally) String() string {
-	return joined(", ", counted(t.ok, "ok"), counted(t.failed, "failed"), counted(t.canceled, "canceled"), counted(t.skipped, "not tried"))
-}
-
 // outcome writes "failed in 18m03s: 478 ok, 2 failed".
 func outcome(status progress.Status, took string, t tally) string {
 	word := string(status)

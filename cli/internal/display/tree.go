@@ -4,12 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/clusterctl/clusterctl/cli/internal/term"
-	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
 const (
@@ -31,27 +27,10 @@ const (
 	rankNext         = 4
 )
 
-// A frame is the display at one moment.
-type frame struct {
-	*model
-	look          *look
-	now           time.Time
-	elapsed       time.Duration
-	interrupted   bool
-	columns, rows int
-}
-
 // A row is drawn only if it is among those that fit.
 type row struct {
 	rank, position int
 	draw           func(*line)
-}
-
-// newLine leaves the last column free: some terminals wrap on reaching it.
-func (f *frame) newLine() *line { return &line{look: f.look, room: f.columns - 1} }
-
-func (f *frame) spinner() string {
-	return f.look.spinner[int(f.elapsed/frameInterval)%len(f.look.spinner)]
 }
 
 func (f *frame) tree() []*line {
@@ -106,88 +85,6 @@ func (f *frame) heading(l *line) {
 	l.field(normal, f.root.message)
 }
 
-func indent(l *line, depth int) *line { return l.add(normal, strings.Repeat("  ", depth)) }
-
-// A count is one figure of a step's row.
-type count struct {
-	style style
-	text  string
-}
-
-func (f *frame) activeStep(l *line, s *step, nameWidth int) {
-	indent(l, s.depth).put(cyan, f.spinner()+" ").column(s.info.Name, nameWidth-2*s.depth)
-	if s.total() == 0 {
-		l.field(dim, clock(f.now.Sub(s.began))).field(normal, s.message)
-		return
-	}
-	total := strconv.Itoa(s.total())
-	left := ""
-	if d := s.timeLeft(f.now); d >= time.Second/2 && !f.interrupted {
-		left = countdown(d)
-	}
-	counts := []count{
-		{normal, fmt.Sprintf("%*d/%s", len(total), s.done(), total)},
-		{red, counted(s.failed, "failed")},
-		{yellow, counted(s.canceled, "canceled")},
-		{yellow, counted(s.skipped, "not tried")},
-		{normal, counted(s.running, "running")},
-		{dim, counted(s.queued(), "queued")},
-		{dim, left},
-	}
-	width := func() (n int) {
-		for _, c := range counts {
-			if c.text != "" {
-				n += 2 + len(c.text)
-			}
-		}
-		return n
-	}
-	// The bar leaves room for the widest that the counts get, so that it keeps its length.
-	widest := len(fmt.Sprintf("  %[1]s/%[1]s  9 failed  %[2]d running  %[1]s queued  9m59s left", total, min(s.total(), max(s.info.Limit, s.running))))
-	free := l.room - l.width
-	if length := min(max(free-widest-2, minBar), free-width()-2, maxBar); length >= minBar {
-		f.bar(l.add(normal, "  "), s, length)
-	}
-	for _, expendable := range []int{5, 4, 6} { // queued, running, time left
-		if width() > free {
-			counts[expendable].text = ""
-		}
-	}
-	for _, c := range counts {
-		l.field(c.style, c.text)
-	}
-}
-
-func (f *frame) bar(l *line, s *step, length int) {
-	done := float64(s.done())
-	for entry := s.tasks.Front(); entry != nil && s.bytes > 0; entry = entry.Next() {
-		if t := entry.Value.(*task); t.target && t.size > 0 {
-			done += min(float64(t.bytes)/float64(t.size), 1)
-		}
-	}
-	filled := min(int(done*float64(length))/s.total(), length)
-	bad := 0
-	if s.failed > 0 {
-		bad = max(s.failed*length/s.total(), 1) // one failure in 10,000 must show
-	}
-	good := max(filled-bad, 0)
-	l.put(green, strings.Repeat(l.barDone, good)).put(red, strings.Repeat(l.barFailed, bad))
-	l.put(dim, strings.Repeat(l.barRest, length-good-bad))
-}
-
-func (f *frame) endedStep(l *line, s *step, nameWidth int) {
-	indent(l, s.depth)
-	switch s.status {
-	case progress.OK:
-		l.put(green, l.ok+" ")
-	case progress.Failed:
-		l.put(red, l.failed+" ")
-	default:
-		l.put(yellow, l.canceled+" ")
-	}
-	l.column(s.info.Name, nameWidth-2*s.depth).field(dim, s.tally.String()).field(dim, took(s.ended.Sub(s.began)))
-}
-
 // details offers the rows below a step that is at work.
 func (f *frame) details(s *step, offer func(int, func(*line))) {
 	if s.total() > 0 && s.message != "" && s != &f.root { // the bar leaves it no room
@@ -234,66 +131,4 @@ func (f *frame) causes(s *step, rank int, offer func(int, func(*line))) {
 			l.put(red, l.fit(set, setWidth-len(size))).add(red, size).column("", max(end-l.width, 0)).field(normal, joined(": ", c.text, c.complaint))
 		})
 	}
-}
-
-func (t *task) transferred() string {
-	switch {
-	case t.size > 0:
-		return fmt.Sprintf("%3d%%  %s of %s", int(min(float64(t.bytes)/float64(t.size), 1)*100), byteSize(t.bytes), byteSize(t.size))
-	case t.bytes > 0:
-		return byteSize(t.bytes)
-	}
-	return ""
-}
-
-func (s *step) waitText(now time.Time) string {
-	what := cmp.Or(s.wait.Message, s.wait.Name)
-	if s.batch.Batch < s.batch.Batches && s.batch.Type == progress.Ended {
-		what += fmt.Sprintf(" before batch %d/%d", s.batch.Batch+1, s.batch.Batches)
-	}
-	if s.wait.Timeout == 0 {
-		return what
-	}
-	return what + ", " + countdown(s.waitLeft(now))
-}
-
-// counter is the whole display in one line. Where that is short, signs replace words.
-func (f *frame) counter() []*line {
-	s := f.current()
-	var done, pause string
-	if s.total() > 0 {
-		done = fmt.Sprintf("%d/%d", s.done(), s.total())
-	}
-	if s.wait.Timeout > 0 {
-		pause = "pause " + clock(s.waitLeft(f.now)+time.Second-1)
-	}
-	l := f.newLine()
-	name := cmp.Or(s.info.Name, "clusterctl")
-	gap := "  "
-	failed := counted(s.failed, "failed")
-	running := cmp.Or(counted(s.running, "running"), pause)
-	elapsed := clock(f.elapsed)
-	spare := func() int { return l.room - term.Width(gap+joined(gap, done, failed, running, elapsed)) }
-	// A step that counts its targets in its own words has the place of these two, if that is enough.
-	if s != &f.root && s.total() > 0 && s.message != "" && term.Width(" "+joined(" ", done, s.message, elapsed)) <= l.room {
-		failed = ""
-		running = s.message
-	}
-	if term.Width(name) > spare() {
-		gap = " "
-	}
-	if term.Width(name) > spare() && s.running > 0 && running != s.message {
-		running = l.running + strconv.Itoa(s.running)
-	}
-	if term.Width(name) > spare() && failed != "" {
-		failed = l.failed + strconv.Itoa(s.failed)
-	}
-	l.put(bold, l.fit(name, spare()))
-	for _, c := range []count{{normal, done}, {red, failed}, {normal, running}, {dim, elapsed}} {
-		if c.text != "" && l.width > 0 {
-			l.add(normal, gap)
-		}
-		l.add(c.style, c.text)
-	}
-	return []*line{l}
 }

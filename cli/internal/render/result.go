@@ -1,0 +1,38 @@
+package render
+
+import (
+	"iter"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+)
+
+// A Result is what a command has to show, in every form that makes sense for it.
+// The zero Result shows nothing.
+type Result struct {
+	// Value is for json, yaml and jq, and is encoded as package json would.
+	Value any
+	// Table and Text are for people. If both are set the table comes first. Only
+	// Text can write to stderr.
+	Table *Table
+	Text  func(*Printer)
+	// Nodes is for nodeset and name. Nil refuses those formats.
+	Nodes *nodeset.Set
+	// Streamed says that Value is the list of the parts given to [Renderer.Part].
+	Streamed bool
+
+	// Outcomes, of a command on many hosts, and Changed become the groups of @last.
+	Outcomes iter.Seq2[string, error]
+	Changed  nodeset.Set
+}
+
+// Lines is the result that is a list of lines.
+func Lines(lines []string) Result {
+	return Result{
+		Value: lines,
+		Text: func(p *Printer) {
+			for _, line := range lines {
+				p.Line(line)
+			}
+		},
+	}
+}
