@@ -77,27 +77,47 @@ const (
 
 // Info describes a span. It may be logged, so it holds no argument, output or secret.
 type Info struct {
-	Kind             Kind
-	Name             string // for people
-	Node, Host, Role string // whom it is about
-	Total, Limit     int    // targets in all, and at once
-	Batch, Batches   int    // this is batch 2 of 5
-	Timeout          time.Duration
-	Method, Path     string // of an HTTP request
+	Kind Kind
+	// Name is for people to read.
+	Name string
+
+	// Node, Host and Role say whom the span is about.
+	Node string
+	Host string
+	Role string
+
+	// Total is the number of targets.
+	Total int
+	// Limit is the number of targets that may run at once.
+	Limit int
+
+	// Batch and Batches are 2 and 5 for the second batch of five.
+	Batch   int
+	Batches int
+
+	// Timeout is the time limit of the work, or the length of a wait.
+	Timeout time.Duration
+
+	// Method and Path describe an HTTP request.
+	Method string
+	Path   string
 }
 
 // An Event is one thing that happened to a span. Each repeats the span's Info,
 // so that a listener need remember nothing.
 type Event struct {
-	Type         Type
-	Time         time.Time
-	Span, Parent ID
+	Type Type
+	Time time.Time
+	Span ID
+	// Parent is the enclosing span, or zero for an outermost span.
+	Parent ID
 	Info
 	State State
 
 	// For Updated.
-	Message     string
-	Bytes, Size int64 // moved so far, and in all
+	Message string
+	Bytes   int64 // moved so far
+	Size    int64 // to be moved in all, or zero if unknown
 
 	// For Printed. Line is the node's own text: escape it before showing it.
 	Stream Stream
@@ -106,6 +126,6 @@ type Event struct {
 	// For Ended.
 	Status     Status
 	Err        error
-	Exit       *int // of a remote command
+	Exit       *int // the exit code of a remote command
 	HTTPStatus int
 }

@@ -8,13 +8,16 @@ import (
 
 type scopeKey struct{}
 
-// scope is what a context carries: who listens, and the current span.
+// A scope is what a context carries: the listeners and the current span.
 type scope struct {
-	turn      *sync.Mutex // shared by nested listeners, so all see one order
+	// mu is held while an event is delivered. Nested scopes share the lock, so that
+	// all listeners see the events in the same order.
+	mu        *sync.Mutex
 	listeners []func(Event)
 	span      *Span
 }
 
+// scopeOf returns the scope of ctx, or nil if nothing listens.
 func scopeOf(ctx context.Context) *scope {
 	s, _ := ctx.Value(scopeKey{}).(*scope)
 	return s
@@ -27,7 +30,7 @@ func With(ctx context.Context, fn func(Event)) context.Context {
 	if fn == nil {
 		return ctx
 	}
-	s := scope{turn: new(sync.Mutex)}
+	s := scope{mu: new(sync.Mutex)}
 	if outer := scopeOf(ctx); outer != nil {
 		s = *outer
 	}

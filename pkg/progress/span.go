@@ -3,6 +3,7 @@ package progress
 import (
 	"context"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"time"
 
@@ -12,11 +13,12 @@ import (
 // A Span is one piece of work. It is safe for concurrent use. A nil Span does
 // nothing, and so does one that has ended.
 type Span struct {
-	scope      scope
-	id, parent ID
-	info       Info
+	scope  scope
+	id     ID
+	parent ID
+	info   Info
 
-	// Guarded by scope.turn.
+	// Guarded by scope.mu.
 	state      State
 	exit       *int
 	httpStatus int
@@ -32,12 +34,13 @@ func Queue(ctx context.Context, info Info) (context.Context, *Span) {
 	return begin(ctx, info, Queued)
 }
 
+// begin makes a span in the given state and announces it. Without a listener the span is nil.
 func begin(ctx context.Context, info Info, state State) (context.Context, *Span) {
 	outer := scopeOf(ctx)
 	if outer == nil {
 		return ctx, nil
 	}
-	s := &Span{scope: *outer, id: ID(rand.Uint64N(1<<64-1) + 1), info: info, state: state}
+	s := &Span{scope: *outer, id: newID(), info: info, state: state}
 	if outer.span != nil {
 		s.parent = outer.span.id
 	}
@@ -45,6 +48,9 @@ func begin(ctx context.Context, info Info, state State) (context.Context, *Span)
 	s.emit(Event{Type: Started})
 	return context.WithValue(ctx, scopeKey{}, &s.scope), s
 }
+
+// newID returns a random ID that is not zero.
+func newID() ID { return ID(rand.Uint64N(math.MaxUint64) + 1) }
 
 // From returns the innermost span of ctx, or nil.
 func From(ctx context.Context) *Span {
@@ -54,20 +60,21 @@ func From(ctx context.Context) *Span {
 	return nil
 }
 
-// Suspend has displays leave the terminal alone until resume is called.
+// Suspend tells displays to leave the terminal alone until resume is called.
 func Suspend(ctx context.Context) (resume func()) {
 	s := From(ctx)
 	s.emit(Event{Type: Suspended})
 	return func() { s.emit(Event{Type: Resumed}) }
 }
 
-// Run says that a queued span has its turn.
+// Run reports that the work of a queued span begins.
 func (s *Span) Run() { s.emit(Event{Type: Dequeued}) }
 
-// Update says, in our own words, what the span is doing now.
+// Update reports what the span is doing now. The message may be logged, so it must
+// be the program's own words and not a node's output.
 func (s *Span) Update(message string) { s.emit(Event{Type: Updated, Message: message}) }
 
-// Count says how many bytes of a transfer have been moved.
+// Count reports how many bytes of a transfer have been moved.
 func (s *Span) Count(bytes, size int64) { s.emit(Event{Type: Updated, Bytes: bytes, Size: size}) }
 
 // Print passes on a line of a command's output.
@@ -77,20 +84,22 @@ func (s *Span) Print(stream Stream, line string) {
 
 // SetExit keeps a remote exit code for the span's end.
 func (s *Span) SetExit(code int) {
-	if s != nil {
-		s.scope.turn.Lock()
-		defer s.scope.turn.Unlock()
-		s.exit = &code
+	if s == nil {
+		return
 	}
+	s.scope.mu.Lock()
+	defer s.scope.mu.Unlock()
+	s.exit = &code
 }
 
 // SetHTTPStatus keeps the status of an HTTP answer for the span's end.
 func (s *Span) SetHTTPStatus(status int) {
-	if s != nil {
-		s.scope.turn.Lock()
-		defer s.scope.turn.Unlock()
-		s.httpStatus = status
+	if s == nil {
+		return
 	}
+	s.scope.mu.Lock()
+	defer s.scope.mu.Unlock()
+	s.httpStatus = status
 }
 
 // End finishes the span, with a status that follows from err. A target whose
@@ -111,14 +120,17 @@ func (s *Span) End(err error) {
 	s.emit(Event{Type: Ended, Status: status, Err: err})
 }
 
+// emit updates the span's state, completes the event and passes it to every listener.
 func (s *Span) emit(e Event) {
 	if s == nil {
 		return
 	}
-	s.scope.turn.Lock()
-	defer s.scope.turn.Unlock()
-	// A question may outlive the span that asked it, and displays must come back.
-	if s.state == Finished && e.Type != Suspended && e.Type != Resumed {
+	s.scope.mu.Lock()
+	defer s.scope.mu.Unlock()
+	// An ended span is silent, except about a question. A question may outlive the
+	// span that asked it, and the displays must come back afterwards.
+	aboutQuestion := e.Type == Suspended || e.Type == Resumed
+	if s.state == Finished && !aboutQuestion {
 		return
 	}
 	switch e.Type {

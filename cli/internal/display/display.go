@@ -19,7 +19,9 @@ const (
 	appearAfter   = time.Second
 	frameInterval = 100 * time.Millisecond
 
-	minTreeRows, minTreeColumns = 8, 40
+	// A terminal that is smaller than this gets the counter in place of the tree.
+	minTreeRows    = 8
+	minTreeColumns = 40
 )
 
 // A Display shows the progress of one command.
@@ -27,27 +29,28 @@ type Display struct {
 	mode        Mode
 	streams     Streams
 	look        *look
-	delay       time.Duration
+	delay       time.Duration // passes before the first frame
 	interrupted func() bool
-	stop        func()
+	stop        func() // ends the goroutine that refreshes the display
 
 	// writing is held around writes, which may block. It is taken before mu.
 	writing   sync.Mutex
-	screen    *screen // nil unless frames are drawn
-	notBefore time.Time
+	screen    *screen   // nil unless frames are drawn
+	notBefore time.Time // no frame is drawn before this time
 
-	// mu is never held around a write.
-	mu        sync.Mutex
-	model     *model
-	began     time.Time // moved on by the time that questions took
-	asked     time.Time
-	questions int // that are open
-	counted   time.Duration
-	midLine   bool // the last output did not end its line
-	showing   bool
-	held      []piece
-	heldSize  int
-	logged    []byte // plain lines that wait
+	// mu guards the remaining fields. It is never held around a write.
+	mu    sync.Mutex
+	model *model
+	// began is the start of the command, moved forward by the time that questions took.
+	began         time.Time
+	openQuestions int
+	askedAt       time.Time     // when the first of the open questions was asked
+	lastCount     time.Duration // the elapsed time at which plain mode last logged its counts
+	midLine       bool          // the last output did not end its line
+	showing       bool          // a frame is on the screen, so output is held
+	held          []heldOutput  // output that waits for the next frame
+	heldSize      int           // the bytes in held
+	logged        []byte        // lines of plain mode that wait to be written
 }
 
 // Start begins a display in a mode that [Choose] returned, other than None. The
@@ -66,16 +69,18 @@ func newDisplay(mode Mode, s Streams) *Display {
 		delay:       appearAfter,
 		model:       newModel(),
 		began:       time.Now(),
-		look:        newLook(s.Getenv("NO_COLOR") == "", s.unicode()),
+		look:        newLook(s),
 		interrupted: func() bool { return false },
 		stop:        func() {},
 	}
-	if file := terminalOf(s.Stderr); file != nil && (mode == Tree || mode == Counter) {
+	drawsFrames := mode == Tree || mode == Counter
+	if file := terminalOf(s.Stderr); file != nil && drawsFrames {
 		d.screen = newScreen(file, s.rewraps())
 	}
 	return d
 }
 
+// run starts the goroutine that refreshes the display until d.stop is called.
 func (d *Display) run() {
 	quit := make(chan struct{})
 	var running sync.WaitGroup
@@ -98,64 +103,96 @@ func (d *Display) run() {
 // Listen takes an event. Give it to [progress.With]. Only Suspended waits for
 // the terminal: the screen is clear when it returns.
 func (d *Display) Listen(e progress.Event) {
-	if e.Type == progress.Suspended {
-		d.writing.Lock()
-		defer d.writing.Unlock()
-		d.stepAside()
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
 	switch e.Type {
 	case progress.Suspended:
-		d.questions++
-		if d.questions == 1 {
-			d.asked = e.Time
-		}
+		d.beginQuestion(e.Time)
 	case progress.Resumed:
-		if d.questions == 1 {
-			// The echo of the answer has ended the question's line.
-			d.began = d.began.Add(e.Time.Sub(d.asked))
-			d.midLine = false
-		}
-		d.questions = max(d.questions-1, 0)
+		d.endQuestion(e.Time)
 	default:
-		if s := d.model.apply(&e); s != nil && d.mode == Plain {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		s := d.model.apply(&e)
+		if s != nil && d.mode == Plain {
 			d.log(e.Time, plainLine(&e, s))
 		}
 	}
 }
 
+// beginQuestion clears the screen, which stays clear until every question has ended.
+func (d *Display) beginQuestion(now time.Time) {
+	d.writing.Lock()
+	defer d.writing.Unlock()
+	d.hide()
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.openQuestions == 0 {
+		d.askedAt = now
+	}
+	d.openQuestions++
+}
+
+// endQuestion lets the display come back if no other question is open. The time
+// that the person took to answer does not count as the command's.
+func (d *Display) endQuestion(now time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.openQuestions == 0 {
+		return
+	}
+	d.openQuestions--
+	if d.openQuestions == 0 {
+		d.began = d.began.Add(now.Sub(d.askedAt))
+		d.midLine = false // the echo of the answer has ended the question's line
+	}
+}
+
+// log queues a line of plain mode, unless text is empty. The caller holds d.mu.
 func (d *Display) log(now time.Time, text string) {
 	if text != "" {
 		d.logged = fmt.Appendf(d.logged, "[%6s] %s\n", clock(now.Sub(d.began)), d.look.safe(text))
 	}
 }
 
-// refresh writes what waits, and the next frame.
+// refresh writes the output that waits, and then draws the next frame.
 func (d *Display) refresh(now time.Time) {
 	d.writing.Lock()
 	defer d.writing.Unlock()
+
 	d.mu.Lock()
 	elapsed := now.Sub(d.began)
-	asking := d.questions > 0
-	if d.mode == Plain && !asking && elapsed >= d.counted+countInterval {
-		d.counted = elapsed.Truncate(countInterval)
-		for _, text := range d.model.countLines(now) {
-			d.log(now, text)
-		}
+	asking := d.openQuestions > 0
+	if d.mode == Plain && !asking {
+		d.logCounts(now, elapsed)
 	}
 	d.mu.Unlock()
+
 	midLine := d.flush()
-	if d.screen == nil || asking || elapsed < d.delay || now.Before(d.notBefore) {
+	tooEarly := elapsed < d.delay || now.Before(d.notBefore)
+	if d.screen == nil || asking || tooEarly {
 		return
 	}
 	if midLine || !d.screen.inspect() || d.screen.rows < 2 {
-		d.stepAside()
+		d.hide()
 		return
 	}
-	d.screen.draw(d.frame(now, d.screen.columns, d.screen.rows))
+	lines := d.frame(now, d.screen.columns, d.screen.rows)
+	d.screen.draw(lines)
 }
 
+// logCounts logs how far the work has come, once in every countInterval. The caller holds d.mu.
+func (d *Display) logCounts(now time.Time, elapsed time.Duration) {
+	if elapsed < d.lastCount+countInterval {
+		return
+	}
+	d.lastCount = elapsed.Truncate(countInterval)
+	for _, text := range d.model.countLines(now) {
+		d.log(now, text)
+	}
+}
+
+// frame returns the lines to draw on a terminal of the given size. From then on,
+// the command's output is held until the next refresh.
 func (d *Display) frame(now time.Time, columns, rows int) []*line {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -181,26 +218,41 @@ func (d *Display) Close() {
 	d.stop()
 	d.writing.Lock()
 	defer d.writing.Unlock()
-	d.stepAside()
+	d.hide()
 	visible := d.mode == Plain
 	if d.screen != nil {
 		visible = d.screen.inspect()
 		d.screen.close()
 	}
+
 	d.mu.Lock()
 	rest := d.logged
-	if end := d.model.command; visible && end.Type == progress.Ended && end.Time.Sub(d.began) >= d.delay {
-		summary := joined(": ", "clusterctl", end.Name, outcome(end.Status, took(end.Time.Sub(d.began)), d.model.nodes()))
-		rest = append(rest, d.look.safe(summary)+"\n"...)
+	if visible {
+		rest = append(rest, d.summary()...)
 	}
+	// A second Close must not repeat anything.
 	d.logged = nil
 	d.model.command = progress.Event{}
 	midLine := d.midLine
 	d.mu.Unlock()
-	if len(rest) > 0 {
-		if midLine {
-			rest = append([]byte("\n"), rest...)
-		}
-		_, _ = d.streams.Stderr.Write(rest)
+
+	if len(rest) == 0 {
+		return
 	}
+	if midLine {
+		rest = append([]byte("\n"), rest...)
+	}
+	_, _ = d.streams.Stderr.Write(rest)
+}
+
+// summary returns the line that says how the command ended. It is empty if the
+// command has not ended, or was quick. The caller holds d.mu.
+func (d *Display) summary() string {
+	end := d.model.command
+	duration := end.Time.Sub(d.began)
+	if end.Type != progress.Ended || duration < d.delay {
+		return ""
+	}
+	text := joined(": ", "clusterctl", end.Name, outcome(end.Status, duration, d.model.nodes()))
+	return d.look.safe(text) + "\n"
 }

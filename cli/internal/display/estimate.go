@@ -5,43 +5,85 @@ import (
 	"time"
 )
 
-// timeLeft is zero while nothing is known, and when only stragglers remain. It
-// goes by how long a target takes: a rate would swing as targets end in waves.
+// maxEstimate bounds the estimate for a transfer that has all but stalled.
+const maxEstimate = 100 * time.Hour
+
+// timeLeft estimates how long the step still takes. The result is zero while nothing
+// is known, and when all remaining targets are overdue.
+//
+// The estimate goes by how long one target takes. An estimate from the rate at which
+// targets end would swing, because they end in waves.
 func (s *step) timeLeft(now time.Time) time.Duration {
-	var usual, work, longest, projected time.Duration
+	var perTarget time.Duration
 	if s.timed > 0 {
-		usual = s.worked / time.Duration(s.timed)
+		perTarget = s.worked / time.Duration(s.timed)
 	}
-	for entry := s.tasks.Front(); entry != nil; entry = entry.Next() {
-		t := entry.Value.(*task)
-		age := now.Sub(t.began)
-		takes := usual
-		// The first bytes of a transfer say little: most of their time went on logging in.
-		if t.bytes > 0 && t.size > 0 && age > max(usual, time.Second) {
-			takes = time.Duration(min(float64(age)*float64(t.size)/float64(t.bytes), float64(100*time.Hour)))
-		}
-		if t.target {
-			work = work + max(takes-age, 0)
-			longest = max(longest, takes-age)
-			projected = max(projected, takes)
-		}
+	running := s.estimateRunning(now, perTarget)
+	if perTarget == 0 {
+		perTarget = running.longestDuration
 	}
-	usual = cmp.Or(usual, projected)
-	if usual == 0 {
+	if perTarget == 0 {
 		return 0
 	}
 	if s.queued() == 0 {
-		return longest
+		return running.longestLeft
 	}
-	lanes := max(1, cmp.Or(s.info.Limit, s.running))
+	work := running.totalLeft + perTarget*time.Duration(s.queued())
+	shared := work / time.Duration(s.targetsAtOnce())
+	return max(shared, running.longestLeft, perTarget) + s.pausesLeft(now)
+}
+
+// A runningEstimate is what is expected of the targets that are running.
+type runningEstimate struct {
+	totalLeft       time.Duration // the sum of the times that they still need
+	longestLeft     time.Duration // the longest of those times
+	longestDuration time.Duration // the longest time that a target needs from start to end
+}
+
+// estimateRunning looks at the running targets. A target usually takes perTarget.
+func (s *step) estimateRunning(now time.Time, perTarget time.Duration) runningEstimate {
+	var estimate runningEstimate
+	for entry := s.tasks.Front(); entry != nil; entry = entry.Next() {
+		t := entry.Value.(*task)
+		if !t.isTarget {
+			continue
+		}
+		age := now.Sub(t.began)
+		duration := t.expectedDuration(age, perTarget)
+		left := max(duration-age, 0)
+		estimate.totalLeft += left
+		estimate.longestLeft = max(estimate.longestLeft, left)
+		estimate.longestDuration = max(estimate.longestDuration, duration)
+	}
+	return estimate
+}
+
+// expectedDuration returns the usual time, unless the task's transfer tells better.
+func (t *task) expectedDuration(age, usual time.Duration) time.Duration {
+	// The first bytes of a transfer say little: most of their time went on logging in.
+	if t.bytes <= 0 || t.size <= 0 || age <= max(usual, time.Second) {
+		return usual
+	}
+	projected := float64(age) * float64(t.size) / float64(t.bytes)
+	return time.Duration(min(projected, float64(maxEstimate)))
+}
+
+// targetsAtOnce returns how many targets the step works on at the same time.
+func (s *step) targetsAtOnce() int {
+	n := max(1, cmp.Or(s.info.Limit, s.running))
 	if s.batch.Total > 0 {
-		lanes = min(lanes, s.batch.Total)
+		n = min(n, s.batch.Total)
 	}
-	left := max((work+usual*time.Duration(s.queued()))/time.Duration(lanes), longest, usual)
+	return n
+}
+
+// pausesLeft returns the rest of the current wait, plus the pauses before later batches.
+func (s *step) pausesLeft(now time.Time) time.Duration {
+	var left time.Duration
 	pauses := s.batch.Batches - s.batch.Batch
 	if s.wait.Span != 0 {
-		left = left + s.waitLeft(now)
-		pauses = pauses - 1
+		left = s.waitLeft(now)
+		pauses--
 	}
 	return left + s.pause*time.Duration(max(pauses, 0))
 }

@@ -1,21 +1,20 @@
 package display
 
 import (
-	"slices"
-
 	"github.com/clusterctl/clusterctl/nodeset"
 )
 
-// foldBudget is how many bytes of folded text a frame may pay for. No line shows more.
+// foldBudget is how many bytes of folded text each frame may spend time on. No line shows more.
 const foldBudget = 512
 
-// folded is a growing set of nodes. Adding one only notes its name.
+// A folded is a growing set of nodes with its folded text. Adding a node is cheap,
+// because the text is brought up to date only when a frame asks for it.
 type folded struct {
-	count  int
+	count  int // of all names that were added
 	set    nodeset.Set
-	text   string
-	fresh  []string
-	credit int
+	text   string   // set, folded
+	fresh  []string // the names that are not yet in set
+	credit int      // the budget that frames have saved up since the last folding
 }
 
 func (f *folded) add(name string) {
@@ -23,8 +22,8 @@ func (f *folded) add(name string) {
 	f.fresh = append(f.fresh, name)
 }
 
-// String folds in the new names. A set so ragged that most of it is off the
-// screen is folded less often, so that frames cost the same however long it gets.
+// String folds in the new names and returns the text. A text that is too long for
+// the screen is folded less often, so that frames cost the same however long it gets.
 func (f *folded) String() string {
 	if len(f.fresh) == 0 {
 		return f.text
@@ -33,13 +32,8 @@ func (f *folded) String() string {
 	if f.credit < len(f.text) {
 		return f.text
 	}
-	fresh, err := nodeset.Of(f.fresh...)
-	if err != nil { // a target need not be a node, and then is only counted
-		fresh, _ = nodeset.Of(slices.DeleteFunc(f.fresh, func(name string) bool {
-			_, err := nodeset.Of(name)
-			return err != nil
-		})...)
-	}
+	// A target need not be a node. Such a target is counted, but not listed.
+	fresh := nodeset.OfValid(f.fresh...)
 	f.set = f.set.Union(fresh)
 	f.text = f.set.String()
 	f.fresh = f.fresh[:0]

@@ -10,7 +10,7 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/term"
 )
 
-// A style is the parameter of an SGR sequence.
+// A style is a colour or weight of text, as the parameter of the terminal's SGR sequence.
 type style string
 
 const (
@@ -23,44 +23,67 @@ const (
 	cyan   style = "36"
 )
 
-// A look is what the terminal can show.
+// A look is the colours and characters that the terminal can show.
 type look struct {
-	colour, unicode bool
-
-	ok, failed, canceled, running, waiting string
-	barDone, barFailed, barRest, cut       string
-	spinner                                []string
+	colour  bool
+	unicode bool
+	symbols
 }
 
-func newLook(colour, unicode bool) *look {
+// symbols are the signs that frames are drawn with.
+type symbols struct {
+	// The signs at the start of a row.
+	ok       string
+	failed   string
+	canceled string
+	running  string
+	waiting  string
+	spinner  []string // one for each frame, in turn
+
+	// The parts of a bar.
+	barDone   string
+	barFailed string
+	barRest   string
+
+	// ellipsis ends a text that was cut.
+	ellipsis string
+}
+
+var asciiSymbols = symbols{
+	ok:        "+",
+	failed:    "x",
+	canceled:  "!",
+	running:   ">",
+	waiting:   "~",
+	spinner:   []string{"|", "/", "-", `\`},
+	barDone:   "#",
+	barFailed: "x",
+	barRest:   ".",
+	ellipsis:  "...",
+}
+
+var unicodeSymbols = symbols{
+	ok:        "✓",
+	failed:    "✗",
+	canceled:  "–",
+	running:   "▸",
+	waiting:   "◦",
+	spinner:   []string{"⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"},
+	barDone:   "━",
+	barFailed: "━",
+	barRest:   "─",
+	ellipsis:  "…",
+}
+
+// newLook returns the look that NO_COLOR and the locale ask for.
+func newLook(s Streams) *look {
 	l := &look{
-		colour:    colour,
-		ok:        "+",
-		failed:    "x",
-		canceled:  "!",
-		running:   ">",
-		waiting:   "~",
-		barDone:   "#",
-		barFailed: "x",
-		barRest:   ".",
-		cut:       "...",
-		spinner:   strings.Split(`|/-\`, ""),
+		colour:  s.Getenv("NO_COLOR") == "",
+		unicode: s.unicode(),
+		symbols: asciiSymbols,
 	}
-	if unicode {
-		l = &look{
-			colour:    colour,
-			unicode:   true,
-			ok:        "✓",
-			failed:    "✗",
-			canceled:  "–",
-			running:   "▸",
-			waiting:   "◦",
-			barDone:   "━",
-			barFailed: "━",
-			barRest:   "─",
-			cut:       "…",
-			spinner:   strings.Split("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", ""),
-		}
+	if l.unicode {
+		l.symbols = unicodeSymbols
 	}
 	return l
 }
@@ -68,10 +91,11 @@ func newLook(colour, unicode bool) *look {
 // maxText is more bytes than a line of any terminal shows of one text.
 const maxText = 1024
 
-// safe makes foreign text fit to be shown.
+// safe escapes what the terminal would act on, and the characters that it cannot show.
 func (l *look) safe(text string) string {
 	text = term.Escape(text)
-	if l.unicode || !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+	beyondASCII := func(r rune) bool { return r >= utf8.RuneSelf }
+	if l.unicode || !strings.ContainsFunc(text, beyondASCII) {
 		return text
 	}
 	var out strings.Builder
@@ -91,19 +115,20 @@ func (l *look) fit(text string, width int) string {
 	if term.Width(text) <= width {
 		return text
 	}
-	room := width - term.Width(l.cut)
+	room := width - term.Width(l.ellipsis)
 	if room < 0 {
 		return ""
 	}
 	rest := text
-	state := -1
-	for {
-		_, after, w, next := uniseg.FirstGraphemeClusterInString(rest, state)
-		room -= w
-		if room < 0 || rest == "" {
-			return text[:len(text)-len(rest)] + l.cut
+	state := -1 // uniseg's state at the start of a text
+	for rest != "" {
+		_, after, characterWidth, nextState := uniseg.FirstGraphemeClusterInString(rest, state)
+		if characterWidth > room {
+			break
 		}
+		room -= characterWidth
 		rest = after
-		state = next
+		state = nextState
 	}
+	return text[:len(text)-len(rest)] + l.ellipsis
 }

@@ -17,29 +17,33 @@ const (
 	None    Mode = "none"
 )
 
-// Choose returns the mode to use when this one is wanted, which is never Auto.
-// The error says why the wish cannot be met.
+// Choose returns the mode to use for the mode that the user wants. The result is
+// never Auto. The error says why the wanted mode cannot be used.
 func Choose(wanted Mode, s Streams) (Mode, error) {
-	var obstacle error
-	switch {
-	case terminalOf(s.Stderr) == nil:
-		obstacle = errors.New("stderr is not a terminal: use plain for a log")
-	case s.Getenv("TERM") == "dumb":
-		obstacle = errors.New("TERM is dumb, so nothing can be drawn: use plain")
-	}
 	switch wanted {
 	case Auto, "":
-		if obstacle != nil || isPipe(s.Stdout) {
-			return None, nil
+		if checkDrawable(s) == nil && !isPipe(s.Stdout) {
+			return Tree, nil
 		}
-		return Tree, nil
+		return None, nil
 	case Tree, Counter:
-		if obstacle != nil {
-			return None, obstacle
+		if err := checkDrawable(s); err != nil {
+			return None, err
 		}
 		return wanted, nil
 	case Plain, None:
 		return wanted, nil
 	}
 	return None, fmt.Errorf("there is no such display: use %s, %s, %s, %s or %s", Auto, Tree, Counter, Plain, None)
+}
+
+// checkDrawable returns an error if frames cannot be drawn on stderr.
+func checkDrawable(s Streams) error {
+	if terminalOf(s.Stderr) == nil {
+		return errors.New("stderr is not a terminal: use plain for a log")
+	}
+	if s.Getenv("TERM") == "dumb" {
+		return errors.New("TERM is dumb, so nothing can be drawn: use plain")
+	}
+	return nil
 }

@@ -9,47 +9,56 @@ import (
 // maxHeld is how much output may wait for the next frame.
 const maxHeld = 64 << 10
 
-// A piece is output that waits.
-type piece struct {
+// heldOutput is output that waits for the next frame.
+type heldOutput struct {
 	to   io.Writer
 	text []byte
 }
 
-// Stdout is where the command writes its results.
+// Stdout returns the writer for the command's results.
 func (d *Display) Stdout() io.Writer {
-	switch out := d.streams.Stdout; {
-	case terminalOf(out) != nil:
+	out := d.streams.Stdout
+	if terminalOf(out) != nil {
 		return &sharedWriter{Display: d, to: out}
-	case d.screen != nil && isPipe(out):
-		return &pipeWriter{Display: d, to: out}
-	default:
-		return out
 	}
+	if d.screen != nil && isPipe(out) {
+		return &pipeWriter{Display: d, to: out}
+	}
+	return out
 }
 
-// Stderr is where the command writes its notes and questions.
-func (d *Display) Stderr() io.Writer { return &sharedWriter{Display: d, to: d.streams.Stderr} }
+// Stderr returns the writer for the command's notes and questions.
+func (d *Display) Stderr() io.Writer {
+	return &sharedWriter{Display: d, to: d.streams.Stderr}
+}
 
-// sharedWriter writes to where the display is. While a frame shows, output goes
-// out just ahead of the next one, so that a stream of lines does not make it blink.
+// A sharedWriter writes to the place where the display draws. While a frame shows,
+// output is held and goes out just ahead of the next frame, so that a stream of
+// lines does not make the display blink.
 type sharedWriter struct {
 	*Display
 	to io.Writer
 }
 
 func (w *sharedWriter) Write(p []byte) (int, error) {
-	if len(p) == 0 || w.hold(p) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	held := w.hold(p)
+	if held {
 		return len(p), nil
 	}
 	w.writing.Lock()
 	defer w.writing.Unlock()
-	w.stepAside()
+	w.hide()
 	w.mu.Lock()
 	w.midLine = p[len(p)-1] != '\n'
 	w.mu.Unlock()
 	return w.to.Write(p)
 }
 
+// hold keeps p for the next frame. It reports false if no frame shows, or if too
+// much output is held already.
 func (w *sharedWriter) hold(p []byte) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -57,16 +66,16 @@ func (w *sharedWriter) hold(p []byte) bool {
 		return false
 	}
 	if n := len(w.held); n == 0 || w.held[n-1].to != w.to {
-		w.held = append(w.held, piece{to: w.to})
+		w.held = append(w.held, heldOutput{to: w.to})
 	}
 	last := &w.held[len(w.held)-1]
 	last.text = append(last.text, p...)
-	w.heldSize = w.heldSize + len(p)
+	w.heldSize += len(p)
 	return true
 }
 
-// pipeWriter writes to a program that may print on the same terminal, and gives
-// it time to do so.
+// A pipeWriter writes to a program that may print on the same terminal. It hides
+// the display for a while after each write, so that the program has time to print.
 type pipeWriter struct {
 	*Display
 	to io.Writer
@@ -74,14 +83,14 @@ type pipeWriter struct {
 
 func (w *pipeWriter) Write(p []byte) (int, error) {
 	w.writing.Lock()
-	w.stepAside()
+	w.hide()
 	w.notBefore = time.Now().Add(w.delay)
 	w.writing.Unlock()
 	return w.to.Write(p)
 }
 
-// stepAside takes the frame away and writes all that waits. The caller holds d.writing.
-func (d *Display) stepAside() {
+// hide erases the frame and writes the output that waits. The caller holds d.writing.
+func (d *Display) hide() {
 	d.mu.Lock()
 	d.showing = false
 	d.mu.Unlock()
@@ -91,19 +100,20 @@ func (d *Display) stepAside() {
 	d.flush()
 }
 
-// flush writes all that waits, in place of the frame, and reports whether that
-// leaves a line unfinished. The caller holds d.writing.
+// flush writes the output that waits, in place of the frame. It reports whether
+// the last line is unfinished. The caller holds d.writing.
 func (d *Display) flush() (midLine bool) {
 	d.mu.Lock()
 	held := d.held
 	d.held = nil
 	d.heldSize = 0
 	if len(held) > 0 {
-		d.midLine = !bytes.HasSuffix(held[len(held)-1].text, []byte("\n"))
+		last := held[len(held)-1]
+		d.midLine = !bytes.HasSuffix(last.text, []byte("\n"))
 	}
 	midLine = d.midLine
 	var logged []byte
-	if !d.midLine && d.questions == 0 {
+	if !d.midLine && d.openQuestions == 0 {
 		logged = d.logged
 		d.logged = nil
 	}

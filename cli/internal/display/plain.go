@@ -8,30 +8,29 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
+// countInterval is how often plain mode says how far the work has come.
 const countInterval = 10 * time.Second
 
-// outcome writes "failed in 18m03s: 478 ok, 2 failed".
-func outcome(status progress.Status, took string, t tally) string {
+// outcome returns a text such as "failed in 18m03s: 478 ok, 2 failed".
+func outcome(status progress.Status, duration time.Duration, t tally) string {
 	word := string(status)
 	if status == progress.OK {
 		word = "done"
 	}
-	return joined(": ", word+" in "+took, t.String())
+	return joined(": ", word+" in "+took(duration), t.String())
 }
 
-// plainLine is what a log says of an event of the step s. Of most it says nothing.
+// plainLine returns the line that plain mode logs for an event of the step s.
+// For most events the line is empty.
 func plainLine(e *progress.Event, s *step) string {
+	started := e.Type == progress.Started
+	ended := e.Type == progress.Ended
 	var text string
-	switch started, ended := e.Type == progress.Started, e.Type == progress.Ended; {
+	switch {
 	case e.Kind == progress.Step && started:
-		text = "started"
-		if e.Total == 1 {
-			text += " on 1 host"
-		} else if e.Total > 1 {
-			text += fmt.Sprintf(" on %d hosts", e.Total)
-		}
+		text = startedText(e.Total)
 	case e.Kind == progress.Step && ended:
-		text = outcome(e.Status, took(s.ended.Sub(s.began)), s.tally)
+		text = outcome(e.Status, s.ended.Sub(s.began), s.tally)
 	case e.Kind == progress.Batch && started:
 		text = fmt.Sprintf("batch %d/%d", e.Batch, e.Batches)
 	case e.Kind == progress.Wait && started:
@@ -45,8 +44,20 @@ func plainLine(e *progress.Event, s *step) string {
 	return joined(": ", s.info.Name, text)
 }
 
-// countLines say how far the work has come.
-func (m *model) countLines(now time.Time) (lines []string) {
+func startedText(hosts int) string {
+	switch {
+	case hosts > 1:
+		return fmt.Sprintf("started on %d hosts", hosts)
+	case hosts == 1:
+		return "started on 1 host"
+	}
+	return "started"
+}
+
+// countLines returns a line for each running step that has targets. If there is no
+// such step, it returns the line of the current step.
+func (m *model) countLines(now time.Time) []string {
+	var lines []string
 	for _, s := range m.steps {
 		if s.active() && s.total() > 0 {
 			lines = append(lines, s.countLine(now))
@@ -58,6 +69,7 @@ func (m *model) countLines(now time.Time) (lines []string) {
 	return lines
 }
 
+// countLine returns a text such as "power off: 200/480, 4 failed, 8 running, 272 queued".
 func (s *step) countLine(now time.Time) string {
 	if s.total() == 0 {
 		return joined(": ", s.info.Name, cmp.Or(s.message, "running"))
@@ -69,6 +81,13 @@ func (s *step) countLine(now time.Time) string {
 	if d := s.timeLeft(now); d > 0 {
 		left = countdown(d)
 	}
-	return joined(": ", s.info.Name, joined(", ", fmt.Sprintf("%d/%d", s.done(), s.total()),
-		counted(s.failed, "failed"), counted(s.running, "running"), counted(s.queued(), "queued"), bytes, left), s.message)
+	counts := joined(", ",
+		fmt.Sprintf("%d/%d", s.done(), s.total()),
+		counted(s.failed, "failed"),
+		counted(s.running, "running"),
+		counted(s.queued(), "queued"),
+		bytes,
+		left,
+	)
+	return joined(": ", s.info.Name, counts, s.message)
 }

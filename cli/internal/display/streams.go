@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	xterm "golang.org/x/term"
@@ -12,26 +11,33 @@ import (
 
 // Streams are where a command's text goes.
 type Streams struct {
-	Stdout, Stderr io.Writer
-	Getenv         func(string) string
+	Stdout io.Writer
+	Stderr io.Writer
+	Getenv func(string) string
 }
 
+// terminalOf returns w as a file if it is a terminal, and otherwise nil.
 func terminalOf(w io.Writer) *os.File {
-	if file, ok := w.(*os.File); ok && control(file, xterm.IsTerminal) {
+	if file, ok := w.(*os.File); ok && withFD(file, xterm.IsTerminal) {
 		return file
 	}
 	return nil
 }
 
-// control is use(file.Fd()) that is safe against the file being closed meanwhile.
-func control[T any](file *os.File, use func(fd int) T) (result T) {
-	if conn, err := file.SyscallConn(); err == nil {
-		_ = conn.Control(func(fd uintptr) { result = use(int(fd)) })
+// withFD runs a check on the file's descriptor. Unlike file.Fd, it is safe against
+// the file being closed meanwhile. For a closed file the result is false.
+func withFD(file *os.File, check func(fd int) bool) bool {
+	conn, err := file.SyscallConn()
+	if err != nil {
+		return false
 	}
-	return result
+	passed := false
+	err = conn.Control(func(fd uintptr) { passed = check(int(fd)) })
+	return err == nil && passed
 }
 
-// isPipe includes sockets, of which some shells make their pipelines.
+// isPipe reports whether w is a pipe. A socket counts too, because some shells make
+// their pipelines of sockets.
 func isPipe(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	if !ok {
@@ -41,20 +47,35 @@ func isPipe(w io.Writer) bool {
 	return err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeSocket) != 0
 }
 
+// unicode reports whether the locale uses UTF-8.
 func (s Streams) unicode() bool {
 	locale := strings.ToLower(cmp.Or(s.Getenv("LC_ALL"), s.Getenv("LC_CTYPE"), s.Getenv("LANG")))
 	return strings.Contains(locale, "utf-8") || strings.Contains(locale, "utf8")
 }
 
-// rewraps reports whether the terminal is known to wrap its lines anew when it
-// gets narrower. A wrong no leaves a few stale rows; a wrong yes would erase output.
+// Terminals that rewrap are known by a part of TERM, or by a variable that they set.
+var (
+	rewrappingTerms     = []string{"tmux", "screen", "kitty", "alacritty", "foot", "wezterm", "ghostty"}
+	rewrappingVariables = []string{"TMUX", "VTE_VERSION", "KONSOLE_VERSION", "TERM_PROGRAM", "LC_TERMINAL", "WT_SESSION"}
+)
+
+// rewraps reports whether the terminal is known to wrap its lines anew when it gets
+// narrower. In doubt the answer is no: a wrong no leaves a few stale rows, but a
+// wrong yes would erase output.
 func (s Streams) rewraps() bool {
-	name := s.Getenv("TERM")
-	if slices.ContainsFunc([]string{"tmux", "screen", "kitty", "alacritty", "foot", "wezterm", "ghostty"},
-		func(known string) bool { return strings.Contains(name, known) }) {
-		return true
+	for _, name := range rewrappingTerms {
+		if strings.Contains(s.Getenv("TERM"), name) {
+			return true
+		}
 	}
-	return s.Getenv("XTERM_VERSION") == "" &&
-		slices.ContainsFunc([]string{"TMUX", "VTE_VERSION", "KONSOLE_VERSION", "TERM_PROGRAM", "LC_TERMINAL", "WT_SESSION"},
-			func(variable string) bool { return s.Getenv(variable) != "" })
+	// An xterm does not rewrap, but may have inherited the variables of another terminal.
+	if s.Getenv("XTERM_VERSION") != "" {
+		return false
+	}
+	for _, variable := range rewrappingVariables {
+		if s.Getenv(variable) != "" {
+			return true
+		}
+	}
+	return false
 }

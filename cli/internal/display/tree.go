@@ -8,13 +8,11 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/term"
 )
 
-const (
-	minBar, maxBar = 6, 30
-	maxTasksShown  = 10
-)
+// maxTasksShown is the most running tasks that are listed below a step.
+const maxTasksShown = 10
 
-// When rows are short, those of the lowest rank stay. The second failure or
-// task of a step ranks rankNext below the first, and so on.
+// The ranks of rows. When the screen is too short for all rows, those with the lowest
+// ranks are drawn. Each further failure or task of a step adds rankNext to its rank.
 const (
 	rankStep = iota
 	rankWait
@@ -27,108 +25,167 @@ const (
 	rankNext         = 4
 )
 
-// A row is drawn only if it is among those that fit.
+// A row is a line that the tree would like to show. It is drawn only if it fits.
 type row struct {
-	rank, position int
-	draw           func(*line)
+	rank     int
+	position int // counted from the top
+	draw     func(*line)
 }
 
+// A rowList gathers the rows of a tree, from top to bottom.
+type rowList []row
+
+func (rows *rowList) add(rank int, draw func(*line)) {
+	*rows = append(*rows, row{rank: rank, position: len(*rows), draw: draw})
+}
+
+// best returns the n rows with the lowest ranks, from top to bottom. It reorders rows.
+func (rows rowList) best(n int) rowList {
+	slices.SortStableFunc(rows, func(a, b row) int { return a.rank - b.rank })
+	kept := rows[:min(len(rows), n)]
+	slices.SortFunc(kept, func(a, b row) int { return a.position - b.position })
+	return kept
+}
+
+// tree draws the command with its steps, and below each step its failures and tasks.
 func (f *frame) tree() []*line {
-	var rows []row
-	offer := func(rank int, draw func(*line)) {
-		rows = append(rows, row{rank: rank, position: len(rows), draw: draw})
-	}
-	offer(rankHeading, f.heading)
-	nameWidth := 0
-	for _, s := range f.steps {
-		nameWidth = max(nameWidth, 2*s.depth+term.Width(f.look.safe(s.info.Name)))
-	}
-	nameWidth = min(nameWidth, f.columns/3)
+	var rows rowList
+	rows.add(rankHeading, f.drawHeading)
+	nameWidth := f.stepNameWidth()
 	for i, s := range f.steps {
 		if s.active() {
-			offer(rankStep, func(l *line) { f.activeStep(l, s, nameWidth) })
-			f.details(s, offer)
+			rows.add(rankStep, func(l *line) { f.drawActiveStep(l, s, nameWidth) })
+			f.addDetailRows(&rows, s)
 			continue
 		}
-		age := rankNext * (len(f.steps) - 1 - i) / 2
-		offer(rankEndedStep+age, func(l *line) { f.endedStep(l, s, nameWidth) })
-		f.causes(s, rankEndedFailure+age, offer)
+		// The older an ended step is, the sooner it makes room.
+		laterSteps := len(f.steps) - 1 - i
+		age := rankNext * laterSteps / 2
+		rows.add(rankEndedStep+age, func(l *line) { f.drawEndedStep(l, s, nameWidth) })
+		f.addFailureRows(&rows, s, rankEndedFailure+age)
 	}
 	if f.root.total() > 0 {
-		offer(rankStep, func(l *line) { f.activeStep(l, &f.root, term.Width(f.root.info.Name)) })
+		rows.add(rankStep, func(l *line) { f.drawActiveStep(l, &f.root, term.Width(f.root.info.Name)) })
 	}
-	f.details(&f.root, offer)
+	f.addDetailRows(&rows, &f.root)
 
-	slices.SortStableFunc(rows, func(a, b row) int { return a.rank - b.rank })
-	rows = rows[:min(len(rows), f.rows/3)]
-	slices.SortFunc(rows, func(a, b row) int { return a.position - b.position })
-	lines := make([]*line, len(rows))
-	for i, r := range rows {
+	shown := rows.best(f.maxTreeRows())
+	lines := make([]*line, len(shown))
+	for i, r := range shown {
 		lines[i] = f.newLine()
 		r.draw(lines[i])
 	}
 	return lines
 }
 
-func (f *frame) heading(l *line) {
-	l.add(bold, cmp.Or(f.command.Name, "clusterctl")).field(dim, clock(f.elapsed))
+// maxTreeRows returns the height that the tree may take: a third of the screen.
+func (f *frame) maxTreeRows() int { return f.rows / 3 }
+
+// stepNameWidth returns the width of the column of step names, indentation included.
+func (f *frame) stepNameWidth() int {
+	width := 0
+	for _, s := range f.steps {
+		name := f.look.safe(s.info.Name)
+		width = max(width, 2*s.depth+term.Width(name))
+	}
+	return min(width, f.columns/3)
+}
+
+// drawHeading draws the command's name and time, and what concerns the whole command.
+func (f *frame) drawHeading(l *line) {
+	l.add(bold, cmp.Or(f.command.Name, "clusterctl"))
+	l.addField(dim, clock(f.elapsed))
 	s := f.current()
 	if s.batch.Batches > 0 {
-		l.field(dim, fmt.Sprintf("batch %d/%d", s.batch.Batch, s.batch.Batches))
+		l.addField(dim, fmt.Sprintf("batch %d/%d", s.batch.Batch, s.batch.Batches))
 	}
 	if s.bytes > 0 && s != &f.root {
-		l.field(dim, byteSize(s.bytes)).field(dim, byteSize(int64(float64(s.bytes)/max(f.now.Sub(s.began).Seconds(), 0.1)))+"/s")
+		seconds := max(f.now.Sub(s.began).Seconds(), 0.1)
+		perSecond := int64(float64(s.bytes) / seconds)
+		l.addField(dim, byteSize(s.bytes))
+		l.addField(dim, byteSize(perSecond)+"/s")
 	}
 	if f.interrupted {
-		l.field(yellow, "interrupted; Ctrl-C again to quit at once")
+		l.addField(yellow, "interrupted; Ctrl-C again to quit at once")
 	}
-	l.field(normal, f.root.message)
+	l.addField(normal, f.root.message)
 }
 
-// details offers the rows below a step that is at work.
-func (f *frame) details(s *step, offer func(int, func(*line))) {
-	if s.total() > 0 && s.message != "" && s != &f.root { // the bar leaves it no room
-		offer(rankWait, func(l *line) { indent(l, s.depth+1).add(normal, s.message) })
+// addDetailRows adds the rows below a running step.
+func (f *frame) addDetailRows(rows *rowList, s *step) {
+	// A step with targets has a bar, which leaves no room for the message in its own row.
+	if s.total() > 0 && s.message != "" && s != &f.root {
+		rows.add(rankWait, func(l *line) {
+			l.indent(s.depth + 1)
+			l.add(normal, s.message)
+		})
 	}
 	if s.wait.Span != 0 {
-		offer(rankWait, func(l *line) {
-			indent(l, s.depth+1).put(yellow, l.waiting+" ").add(normal, s.waitText(f.now))
+		rows.add(rankWait, func(l *line) {
+			l.begin(s.depth+1, yellow, l.waiting)
+			l.add(normal, s.waitText(f.now))
 		})
 	}
-	f.causes(s, rankFailure, offer)
-	nameWidth := 0
-	timeWidth := 0
-	for entry, i := s.tasks.Front(), 0; entry != nil && i < maxTasksShown; entry, i = entry.Next(), i+1 {
-		t := entry.Value.(*task)
-		age := clock(f.now.Sub(t.began))
-		nameWidth = max(nameWidth, term.Width(f.look.safe(t.name)))
-		timeWidth = max(timeWidth, len(age))
-		offer(rankTask+i*rankNext, func(l *line) {
-			indent(l, s.depth+1).put(cyan, l.running+" ").column(t.name, min(nameWidth, f.columns/2))
-			l.field(dim, fmt.Sprintf("%*s", timeWidth, age)).field(normal, t.transferred()).field(dim, t.activity())
-		})
-	}
+	f.addFailureRows(rows, s, rankFailure)
+	f.addTaskRows(rows, s)
 	if s.ok > 0 {
-		offer(rankSucceeded, func(l *line) { indent(l, s.depth+1).put(green, l.ok+" ").add(dim, s.succeeded.String()) })
+		rows.add(rankSucceeded, func(l *line) {
+			l.begin(s.depth+1, green, l.ok)
+			l.add(dim, s.succeeded.String())
+		})
 	}
 }
 
-func (f *frame) causes(s *step, rank int, offer func(int, func(*line))) {
-	causes := s.failures.causes[:min(len(s.failures.causes), f.rows/3)]
-	setWidth := 0
-	for _, c := range causes {
-		setWidth = max(setWidth, term.Width(f.look.fit(c.nodes.String(), f.columns/3)))
-	}
-	for i, c := range causes {
-		offer(rank+i*rankNext, func(l *line) {
-			indent(l, s.depth+1).put(red, l.failed+" ")
-			set := c.nodes.text
-			size := ""
-			if len(set) > setWidth && c.nodes.count > 1 {
-				size = fmt.Sprintf(" (%d)", c.nodes.count)
-			}
-			end := l.width + setWidth
-			l.put(red, l.fit(set, setWidth-len(size))).add(red, size).column("", max(end-l.width, 0)).field(normal, joined(": ", c.text, c.complaint))
+// addTaskRows adds a row for each of the step's longest-running tasks.
+func (f *frame) addTaskRows(rows *rowList, s *step) {
+	// The rows are drawn after the loop, so they all see the final widths.
+	nameWidth := 0
+	ageWidth := 0
+	entry := s.tasks.Front()
+	for i := range min(s.tasks.Len(), maxTasksShown) {
+		t := entry.Value.(*task)
+		entry = entry.Next()
+		age := clock(f.now.Sub(t.began))
+		nameWidth = max(nameWidth, term.Width(f.look.safe(t.name)))
+		ageWidth = max(ageWidth, len(age))
+		rows.add(rankTask+i*rankNext, func(l *line) {
+			l.begin(s.depth+1, cyan, l.running)
+			l.addColumn(t.name, min(nameWidth, f.columns/2))
+			l.addField(dim, fmt.Sprintf("%*s", ageWidth, age))
+			l.addField(normal, t.transferred())
+			l.addField(dim, t.activity())
 		})
 	}
+}
+
+// addFailureRows adds a row for each cause of failure. The first row gets the given rank.
+func (f *frame) addFailureRows(rows *rowList, s *step, rank int) {
+	causes := s.failures.causes
+	causes = causes[:min(len(causes), f.maxTreeRows())]
+	nodesWidth := 0
+	for _, c := range causes {
+		nodes := f.look.fit(c.nodes.String(), f.columns/3)
+		nodesWidth = max(nodesWidth, term.Width(nodes))
+	}
+	for i, c := range causes {
+		rows.add(rank+i*rankNext, func(l *line) {
+			l.begin(s.depth+1, red, l.failed)
+			drawCause(l, c, nodesWidth)
+		})
+	}
+}
+
+// drawCause draws the nodes of c in a column of nodesWidth, and then their error.
+func drawCause(l *line, c *cause, nodesWidth int) {
+	nodes := c.nodes.text
+	// A set that has to be cut is followed by its size.
+	size := ""
+	if len(nodes) > nodesWidth && c.nodes.count > 1 {
+		size = fmt.Sprintf(" (%d)", c.nodes.count)
+	}
+	columnEnd := l.width + nodesWidth
+	l.addRaw(red, l.fit(nodes, nodesWidth-len(size)))
+	l.add(red, size)
+	l.padTo(columnEnd)
+	l.addField(normal, joined(": ", c.text, c.stderrLine))
 }

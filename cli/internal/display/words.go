@@ -6,22 +6,27 @@ import (
 	"time"
 )
 
-// clock writes 7s, 18m03s or 2h05m.
+// clock formats a duration as 7s, 18m03s or 2h05m.
 func clock(d time.Duration) string {
-	switch s := int(max(d, 0) / time.Second); {
-	case s < 60:
-		return fmt.Sprintf("%ds", s)
-	case s < 3600:
-		return fmt.Sprintf("%dm%02ds", s/60, s%60)
-	default:
-		return fmt.Sprintf("%dh%02dm", s/3600, s/60%60)
+	seconds := int(max(d, 0) / time.Second)
+	minutes := seconds / 60
+	hours := minutes / 60
+	switch {
+	case hours > 0:
+		return fmt.Sprintf("%dh%02dm", hours, minutes%60)
+	case minutes > 0:
+		return fmt.Sprintf("%dm%02ds", minutes, seconds%60)
 	}
+	return fmt.Sprintf("%ds", seconds)
 }
 
-// countdown rounds up, so that it ends on 1s.
-func countdown(d time.Duration) string { return clock(d+time.Second-1) + " left" }
+// clockRoundedUp is clock for a time that runs out, which ends on 1s and not on 0s.
+func clockRoundedUp(d time.Duration) string { return clock(d + time.Second - 1) }
 
-// took keeps the tenths of a short time.
+// countdown formats a duration as "7s left".
+func countdown(d time.Duration) string { return clockRoundedUp(d) + " left" }
+
+// took formats how long something took. It is clock with tenths for a short time.
 func took(d time.Duration) string {
 	if d < 10*time.Second {
 		return fmt.Sprintf("%.1fs", d.Truncate(time.Second/10).Seconds())
@@ -29,19 +34,22 @@ func took(d time.Duration) string {
 	return clock(d)
 }
 
+// byteSize formats a size as 512 B or 1.5 MiB.
 func byteSize(n int64) string {
 	if n < 1024 {
 		return fmt.Sprintf("%d B", n)
 	}
+	const prefixes = "KMGTPE"
 	size := float64(n) / 1024
-	units := "KMGTPE"
-	for ; size >= 1000; size /= 1024 {
-		units = units[1:]
+	prefix := 0
+	for size >= 1000 {
+		size /= 1024
+		prefix++
 	}
-	return fmt.Sprintf("%.1f %ciB", size, units[0])
+	return fmt.Sprintf("%.1f %ciB", size, prefixes[prefix])
 }
 
-// counted writes "3 failed", and nothing for none.
+// counted returns a text such as "3 failed", or nothing if n is zero.
 func counted(n int, what string) string {
 	if n == 0 {
 		return ""
@@ -49,7 +57,7 @@ func counted(n int, what string) string {
 	return fmt.Sprintf("%d %s", n, what)
 }
 
-// joined leaves out the parts that are empty.
+// joined joins the parts that are not empty.
 func joined(separator string, parts ...string) string {
 	var kept []string
 	for _, part := range parts {

@@ -16,23 +16,37 @@ func Open(path string, o Options) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	first := openingOf(o)
-	line, _ := json.Marshal(first)
-	if endsMidLine(file) {
-		line = append([]byte("\n"), line...)
-	}
-	// Written here, so that a full disk is known before the work starts.
-	_ = file.SetWriteDeadline(time.Now().Add(maxStall)) // only pipes have deadlines
-	if _, err := file.Write(append(line, '\n')); err != nil {
+	// The header is written now, so that a full disk is known before the work starts.
+	first := newHeader(o)
+	if err := appendHeader(file, first); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	_ = file.SetWriteDeadline(time.Time{})
 	l := newLog()
-	go func() { l.done <- errors.Join(l.drain(file, first), file.Close()) }()
+	go func() {
+		err := l.writeEvents(file, first)
+		l.done <- errors.Join(err, file.Close())
+	}()
 	return l, nil
 }
 
-// endsMidLine reports whether an earlier run was cut off, as by a full disk.
+// appendHeader writes h on a line of its own. It gives up on a pipe that is full.
+func appendHeader(file *os.File, h header) error {
+	line, err := json.Marshal(h)
+	if err != nil {
+		return err
+	}
+	line = append(line, '\n')
+	if endsMidLine(file) {
+		line = append([]byte("\n"), line...)
+	}
+	_ = file.SetWriteDeadline(time.Now().Add(maxStall)) // only pipes have deadlines
+	_, err = file.Write(line)
+	_ = file.SetWriteDeadline(time.Time{})
+	return err
+}
+
+// endsMidLine reports whether the file's last line is unfinished, because an
+// earlier run was cut off, as by a full disk.
 func endsMidLine(file *os.File) bool {
 	info, err := file.Stat()
 	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
@@ -48,7 +62,8 @@ func endsMidLine(file *os.File) bool {
 	if err != nil || last[0] == '\n' {
 		return false
 	}
-	// Another process may be in the middle of a write, which an empty one waits for.
+	// Another process may be in the middle of a write. An empty write waits for
+	// that write to finish, and the file has then grown.
 	_, _ = file.Write(nil)
 	now, err := file.Stat()
 	return err == nil && now.Size() == info.Size()

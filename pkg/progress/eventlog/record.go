@@ -9,8 +9,11 @@ import (
 
 const formatVersion = 1
 
-// opening is the first line of a run.
-type opening struct {
+// timeLayout keeps trailing zeros, so that times can be sorted as text.
+const timeLayout = "2006-01-02T15:04:05.000000000Z"
+
+// A header is the first line of a run.
+type header struct {
 	V          int    `json:"v"`
 	Type       string `json:"type"`
 	Run        string `json:"run"`
@@ -21,12 +24,12 @@ type opening struct {
 	TraceState string `json:"traceState,omitempty"`
 }
 
-func openingOf(options Options) opening {
+func newHeader(options Options) header {
 	t := options.Trace
 	if t.ID == (progress.TraceID{}) {
 		t = JoinTrace("", "")
 	}
-	o := opening{
+	h := header{
 		V:       formatVersion,
 		Type:    "trace",
 		Run:     fmt.Sprintf("%016x", rand.Uint64()),
@@ -34,14 +37,14 @@ func openingOf(options Options) opening {
 		Version: options.Version,
 	}
 	if t.Parent != 0 {
-		o.Parent = t.Parent.String()
-		o.TraceFlags = fmt.Sprintf("%02x", t.Flags)
-		o.TraceState = t.State
+		h.Parent = t.Parent.String()
+		h.TraceFlags = fmt.Sprintf("%02x", t.Flags)
+		h.TraceState = t.State
 	}
-	return o
+	return h
 }
 
-// record is the line of one event.
+// A record is the line of one event.
 type record struct {
 	V          int             `json:"v"`
 	Run        string          `json:"run"`
@@ -72,13 +75,14 @@ type record struct {
 	Err        string          `json:"err,omitempty"`
 }
 
-func (o opening) record(seq int, e progress.Event) record {
+// newRecord returns the line for the event with the number seq, in the run that h began.
+func newRecord(h header, seq int, e progress.Event) record {
 	r := record{
-		V:          o.V,
-		Run:        o.Run,
-		Trace:      o.Trace,
+		V:          h.V,
+		Run:        h.Run,
+		Trace:      h.Trace,
 		Seq:        seq,
-		Time:       e.Time.UTC().Format("2006-01-02T15:04:05.000000000Z"),
+		Time:       e.Time.UTC().Format(timeLayout),
 		Type:       e.Type,
 		Span:       e.Span.String(),
 		Kind:       e.Kind,

@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"encoding/hex"
-	"regexp"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/progress"
@@ -14,7 +13,7 @@ import (
 type Trace struct {
 	ID progress.TraceID
 
-	// Set only if the trace was begun elsewhere.
+	// The other fields are set only if the trace was begun elsewhere.
 	Parent progress.ID
 	Flags  byte
 	State  string
@@ -40,16 +39,38 @@ func JoinTrace(traceparent, tracestate string) Trace {
 	return t
 }
 
-func parseParent(text string) (t Trace, ok bool) {
-	if text == "" {
-		return t, false
+// parseParent reads a traceparent, which is VERSION-TRACE-PARENT-FLAGS in
+// hexadecimal digits. It reports whether the text is valid.
+func parseParent(text string) (Trace, bool) {
+	fields := strings.SplitN(text, "-", 5)
+	if len(fields) < 4 {
+		return Trace{}, false
 	}
-	fields := regexp.MustCompile(`^([0-9a-f]{2})-([0-9a-f]{32})-([0-9a-f]{16})-([0-9a-f]{2})(-.*)?$`).FindStringSubmatch(text)
-	// Only versions later than 00 may have more fields.
-	if fields == nil || fields[1] == "ff" || fields[1] == "00" && fields[5] != "" {
-		return t, false
+	var (
+		version [1]byte
+		id      progress.TraceID
+		parent  [8]byte
+		flags   [1]byte
+	)
+	for i, into := range [][]byte{version[:], id[:], parent[:], flags[:]} {
+		if !decodeHex(into, fields[i]) {
+			return Trace{}, false
+		}
 	}
-	raw, _ := hex.DecodeString(fields[2] + fields[3] + fields[4])
-	t = Trace{ID: progress.TraceID(raw), Parent: progress.ID(binary.BigEndian.Uint64(raw[16:])), Flags: raw[24]}
-	return t, t.ID != progress.TraceID{} && t.Parent != 0
+	// The standard forbids version ff, and only versions after 00 may have more fields.
+	if version[0] == 0xff || (version[0] == 0 && len(fields) > 4) {
+		return Trace{}, false
+	}
+	t := Trace{ID: id, Parent: progress.ID(binary.BigEndian.Uint64(parent[:])), Flags: flags[0]}
+	valid := t.ID != progress.TraceID{} && t.Parent != 0
+	return t, valid
+}
+
+// decodeHex fills into from text. It reports whether text has just enough digits, all in lower case.
+func decodeHex(into []byte, text string) bool {
+	if len(text) != hex.EncodedLen(len(into)) || text != strings.ToLower(text) {
+		return false
+	}
+	_, err := hex.Decode(into, []byte(text))
+	return err == nil
 }

@@ -19,7 +19,7 @@ const scopeName = "github.com/clusterctl/clusterctl"
 
 // With returns a context whose work is traced by provider, below the
 // OpenTelemetry span of ctx if it has one. The work waits for the provider, so
-// that should export in batches.
+// the provider should export in batches.
 func With(ctx context.Context, provider trace.TracerProvider) context.Context {
 	t := &tracer{root: ctx, tracer: provider.Tracer(scopeName), spans: map[progress.ID]trace.Span{}}
 	id := trace.SpanContextFromContext(ctx).TraceID()
@@ -29,16 +29,21 @@ func With(ctx context.Context, provider trace.TracerProvider) context.Context {
 	return progress.With(ctx, t.listen)
 }
 
+// A tracer keeps an OpenTelemetry span for each progress span that is running.
 type tracer struct {
-	root   context.Context
+	root   context.Context // the context of spans that have no parent among spans
 	tracer trace.Tracer
-
-	spans map[progress.ID]trace.Span
+	spans  map[progress.ID]trace.Span
 }
 
+// listen starts, updates or ends the OpenTelemetry span that belongs to an event.
 func (t *tracer) listen(e progress.Event) {
-	// Time in the queue is not the node's: its span starts when its turn comes.
-	if e.State == progress.Queued || e.Type == progress.Printed || e.Type == progress.Suspended || e.Type == progress.Resumed {
+	switch e.Type {
+	case progress.Printed, progress.Suspended, progress.Resumed:
+		return
+	}
+	// Time in the queue is not the node's doing, so a span starts when its turn comes.
+	if e.State == progress.Queued {
 		return
 	}
 	span := t.spans[e.Span]
@@ -66,30 +71,40 @@ func (t *tracer) start(e progress.Event) trace.Span {
 	if e.Kind == progress.Call {
 		kind = trace.SpanKindClient
 	}
+	_, span := t.tracer.Start(ctx, e.Name,
+		trace.WithTimestamp(e.Time),
+		trace.WithSpanKind(kind),
+		trace.WithAttributes(startAttributes(e)...),
+	)
+	return span
+}
+
+// startAttributes returns what is known of a span at its start.
+func startAttributes(e progress.Event) attributes {
 	var a attributes
-	a.text("clusterctl.kind", string(e.Kind))
-	a.text("clusterctl.node", e.Node)
-	a.text("clusterctl.role", e.Role)
-	a.text("server.address", e.Host)
-	a.text("http.request.method", e.Method)
-	a.text("url.path", e.Path)
-	a.count("clusterctl.total", e.Total)
-	a.count("clusterctl.limit", e.Limit)
+	a.addText("clusterctl.kind", string(e.Kind))
+	a.addText("clusterctl.node", e.Node)
+	a.addText("clusterctl.role", e.Role)
+	a.addText("server.address", e.Host)
+	a.addText("http.request.method", e.Method)
+	a.addText("url.path", e.Path)
+	a.addCount("clusterctl.total", e.Total)
+	a.addCount("clusterctl.limit", e.Limit)
 	if e.Batches > 0 {
-		a.text("clusterctl.batch", fmt.Sprintf("%d/%d", e.Batch, e.Batches))
+		a.addText("clusterctl.batch", fmt.Sprintf("%d/%d", e.Batch, e.Batches))
 	}
 	if e.Timeout > 0 {
 		a = append(a, attribute.Float64("clusterctl.timeout", e.Timeout.Seconds()))
 	}
-	_, span := t.tracer.Start(ctx, e.Name, trace.WithTimestamp(e.Time), trace.WithSpanKind(kind), trace.WithAttributes(a...))
-	return span
+	return a
 }
 
+// end ends span with the outcome that e reports.
 func end(span trace.Span, e progress.Event) {
 	var a attributes
-	a.text("clusterctl.status", string(e.Status))
-	a.text("error.type", string(e.Cause()))
-	a.count("http.response.status_code", e.HTTPStatus)
+	a.addText("clusterctl.status", string(e.Status))
+	a.addText("error.type", string(e.Cause()))
+	a.addCount("http.response.status_code", e.HTTPStatus)
 	if e.Exit != nil {
 		a = append(a, attribute.Int("process.exit.code", *e.Exit))
 	}
@@ -100,16 +115,16 @@ func end(span trace.Span, e progress.Event) {
 	span.End(trace.WithTimestamp(e.Time))
 }
 
-// attributes leaves out what is empty.
+// attributes is a list whose methods add an attribute unless its value is empty or zero.
 type attributes []attribute.KeyValue
 
-func (a *attributes) text(key, value string) {
+func (a *attributes) addText(key, value string) {
 	if value != "" {
 		*a = append(*a, attribute.String(key, value))
 	}
 }
 
-func (a *attributes) count(key string, value int) {
+func (a *attributes) addCount(key string, value int) {
 	if value != 0 {
 		*a = append(*a, attribute.Int(key, value))
 	}
