@@ -5,12 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/clusterctl/clusterctl/bmc"
-	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/slurm"
 )
 
 // An action is a change that an agent may plan. It chooses the nodes and, for a
@@ -85,33 +82,4 @@ func allowedAction(site *cluster.Cluster, name string) (action, error) {
 	}
 	return action{}, advise(fault.Errorf(fault.Usage, "there is no action %q", fault.Excerpt(name, 100)),
 		"call plan_change with one of "+strings.Join(actionNames(allowed), ", "))
-}
-
-func schedulerState(ctx context.Context, site *cluster.Cluster, nodes nodeset.Set) ([]nodeState, error) {
-	client, err := site.Slurm()
-	if err != nil {
-		return nil, err
-	}
-	listed, err := client.Nodes(ctx, slurm.NodeFilter{Nodes: &nodes})
-	return slurmStates(view.SlurmNodes(listed).Value.([]view.SlurmNode)), err
-}
-
-func powerState(ctx context.Context, site *cluster.Cluster, nodes nodeset.Set) ([]nodeState, error) {
-	client, err := site.BMC()
-	if err != nil {
-		return nil, err
-	}
-	results := client.Power(ctx, nodes)
-	return foldStates(results, func(p bmc.Power) string { return "power " + string(p.State) }), results.Err()
-}
-
-func bootState(ctx context.Context, site *cluster.Cluster, nodes nodeset.Set) ([]nodeState, error) {
-	client, err := site.BMC()
-	if err != nil {
-		return nil, err
-	}
-	results := client.Boot(ctx, nodes)
-	return foldStates(results, func(b bmc.Boot) string {
-		return strings.TrimSpace("boot override " + string(b.Source) + " " + string(b.Scope))
-	}), results.Err()
 }

@@ -3,10 +3,6 @@ package mcp
 import (
 	"context"
 	"fmt"
-	"strings"
-
-	"github.com/google/jsonschema-go/jsonschema"
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
@@ -15,9 +11,6 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
-
-// The names of the question, and of its one field.
-const questionName, answerField = "confirm", "answer"
 
 const planAgain = "nothing was sent; call plan_change for a new plan"
 
@@ -113,64 +106,6 @@ func (c *call) replan(ctx context.Context, p *plan, afresh bool) (prepared, erro
 	return ready, err
 }
 
-// ask sets the call's question, with the warnings as they are now.
-func (c *call) ask(ctx context.Context, p *plan) error {
-	ticket, err := c.plans.ask(p)
-	if err != nil {
-		return err
-	}
-	ready, err := c.replan(ctx, p, false)
-	if err != nil {
-		return err
-	}
-	client := c.request.ClientCapabilities()
-	if client == nil || client.Elicitation == nil || client.Elicitation.Form == nil && client.Elicitation.URL != nil {
-		return advise(fault.Errorf(fault.Usage, "refused: this client cannot put a question to the user"),
-			"nothing was sent; ask the user to run: "+c.Commands.Line(ready.site.Context(), ready.action.args(p.nodes.String(), p.request.Reason)...))
-	}
-	c.notifier.say("waiting for the user's answer")
-	c.question = &sdk.CallToolResult{
-		RequestState: ticket,
-		InputRequests: sdk.InputRequestMap{questionName: &sdk.ElicitParams{
-			Mode:    "form",
-			Message: question(ready.Preview, p.request.Reason),
-			RequestedSchema: &jsonschema.Schema{
-				Type:     "object",
-				Required: []string{answerField},
-				Properties: map[string]*jsonschema.Schema{
-					answerField: {
-						Type:        "string",
-						Title:       ready.Preview.Question(),
-						Description: "About to " + ready.Preview.String(),
-					},
-				},
-			},
-		}},
-	}
-	return nil
-}
-
-// question quotes all that an agent or a node had a hand in, and ends with our own words.
-func question(p change.Preview, reason string) string {
-	lines := []string{fmt.Sprintf("An agent asks for a change to the cluster %s. Text in quotes may come from the agent or from a node.", quote(p.Cluster))}
-	section := func(title string, texts ...string) {
-		if len(texts) == 0 || texts[0] == "" {
-			return
-		}
-		lines = append(lines, "", title)
-		for _, text := range texts[:min(len(texts), maxLines)] {
-			lines = append(lines, "- "+quote(strings.TrimSpace(text)))
-		}
-		if len(texts) > maxLines {
-			lines = append(lines, fmt.Sprintf("- and %d more", len(texts)-maxLines))
-		}
-	}
-	section("Its reason:", reason)
-	section("To be sent:", view.Steps(p)...)
-	section("Warnings:", view.Warnings(p)...)
-	return strings.Join(append(lines, "", "About to "+p.String(), p.Question()), "\n")
-}
-
 // carryOut returns a result with outcomes if anything was sent.
 func (c *call) carryOut(ctx context.Context, p *plan) (render.Result, change.Preview, error) {
 	ticket, err := c.plans.spend(p)
@@ -193,15 +128,6 @@ func (c *call) carryOut(ctx context.Context, p *plan) (render.Result, change.Pre
 		return advise(preview.Answer(replyIn(params.InputResponses)), "the user did not confirm; do not plan this again unless they ask")
 	})
 	return result, ready.Preview, err
-}
-
-// replyIn is empty, which declines, for anything but an accepted form with a text.
-func replyIn(responses sdk.InputResponseMap) string {
-	if response, _ := responses[questionName].(*sdk.ElicitResult); response != nil && response.Action == "accept" {
-		reply, _ := response.Content[answerField].(string)
-		return reply
-	}
-	return ""
 }
 
 func outcomeOf(p change.Preview, result render.Result, err error) *applyOutput {

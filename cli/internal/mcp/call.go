@@ -2,21 +2,16 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"sync"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
-	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
-	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
@@ -64,65 +59,6 @@ func (s *server) followCalls(next sdk.MethodHandler) sdk.MethodHandler {
 		}
 		return result, err
 	}
-}
-
-// remarks are embedded by every tool's result.
-type remarks struct {
-	Notes  []string `json:"notes,omitempty"`
-	Errors []string `json:"errors,omitempty"`
-	// failed makes an error of a result that still has something to say.
-	failed bool
-}
-
-func (r *remarks) remarked() *remarks { return r }
-
-// A resultOf is a pointer to a tool's result.
-type resultOf[Out any] interface {
-	*Out
-	remarked() *remarks
-}
-
-// A sequel is an input that continues the trace of an earlier call.
-type sequel interface{ traceparent(*server) string }
-
-// addTool adds a tool whose function may return a result, an error, or both.
-func addTool[In, Out any, P resultOf[Out]](
-	s *server,
-	protocol *sdk.Server,
-	tool *sdk.Tool,
-	run func(context.Context, *call, In) (P, error),
-) {
-	tool.InputSchema = inputSchema[In]()
-	tool.OutputSchema = schemaOf[Out]()
-	sdk.AddTool(protocol, tool, func(ctx context.Context, request *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
-		c := ctx.Value(callKey{}).(*call)
-		parent := ""
-		c.request = request
-		c.question = nil
-		c.unanswered = nil
-		if later, ok := any(in).(sequel); ok {
-			parent = later.traceparent(s)
-		}
-		var out P
-		err := c.perform(ctx, parent, func(ctx context.Context) (err error) {
-			out, err = run(ctx, c, in)
-			// The tools that plan and apply record all their refusals themselves.
-			if tool.Annotations.ReadOnlyHint && errors.Is(err, fault.ErrForbidden) {
-				return c.refuse(ctx, &plan{id: newID(), verb: tool.Name}, err)
-			}
-			return err
-		})
-		if panicked, ok := errors.AsType[*fanout.PanicError](err); ok {
-			s.Report(panicked)
-		}
-		switch {
-		case out != nil:
-			return c.answer(out, out.remarked(), err)
-		case err == nil:
-			return c.question, nil, nil
-		}
-		return textResult(strings.Join(errorLines(err), "\n"), true), nil, nil
-	})
 }
 
 // perform does work in a trace of its own, when it is the call's turn.
@@ -199,61 +135,4 @@ func (c *call) note(line string) {
 	if len(c.notes) <= maxLines && !slices.Contains(c.notes, line) {
 		c.notes = append(c.notes, line)
 	}
-}
-
-// answer gives the result as text too, which is all that some clients show a model.
-func (c *call) answer(out any, r *remarks, err error) (*sdk.CallToolResult, any, error) {
-	c.mu.Lock()
-	r.Notes = shortLines(c.notes)
-	c.mu.Unlock()
-	if err != nil {
-		r.Errors = errorLines(err)
-	}
-	text, err := render.Marshal(out, "", "")
-	return textResult(text, r.failed), json.RawMessage(text), err
-}
-
-func textResult(text string, isError bool) *sdk.CallToolResult {
-	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}, IsError: isError}
-}
-
-// advised is an error with what the agent should do about it.
-type advised struct {
-	error
-	advice string
-}
-
-func (a advised) Unwrap() error { return a.error }
-
-// advise leaves advice that was given closer to the cause alone.
-func advise(err error, advice string) error {
-	if _, has := errors.AsType[advised](err); has || err == nil {
-		return err
-	}
-	return advised{error: err, advice: advice}
-}
-
-// errorLines start with our own word, so that foreign text cannot pass for advice.
-func errorLines(err error) []string {
-	lines := shortLines(view.Messages(err))
-	for i := range lines {
-		lines[i] = "error: " + lines[i]
-	}
-	if a, ok := errors.AsType[advised](err); ok {
-		lines = append(lines, "next: "+a.advice)
-	}
-	return lines
-}
-
-// unquoted keeps an error's text, which may quote any argument, out of logs and traces.
-type unquoted struct{ error }
-
-func (u unquoted) Unwrap() error  { return u.error }
-func (unquoted) Redacted() string { return "the call failed" }
-
-func redacted(err error) error {
-	if err == nil {
-		return nil
-	}
-	return unquoted{err}
 }

@@ -2,13 +2,7 @@ package mcp
 
 import (
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"errors"
-	"fmt"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/clusterctl/clusterctl/cli/internal/view"
@@ -16,89 +10,12 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/progress"
 )
-
-// maxPlans are kept, used and expired ones among them. The oldest makes room.
-const maxPlans = 128
 
 type planInput struct {
 	Action string `json:"action"`
 	nodesInput
 	Reason string `json:"reason,omitempty" jsonschema:"Why, for the user and the audit log. A drain needs one, of up to 200 characters, which Slurm keeps"`
-}
-
-// A plan is what the agent asked for and was shown. It holds no work: that is
-// planned again when it is applied.
-type plan struct {
-	id      string
-	request planInput
-	// verb and nodes are for the audit log.
-	verb        string
-	nodes       nodeset.Set
-	digest      [sha256.Size]byte
-	expires     time.Time
-	traceparent string
-
-	// Guarded by planStore.mu.
-	used bool
-	// ticket goes out with the question, and has to come back with the answer.
-	ticket string
-}
-
-type planStore struct {
-	mu    sync.Mutex
-	plans []*plan
-}
-
-func (s *planStore) add(p *plan) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.plans = append(slices.Delete(s.plans, 0, max(0, len(s.plans)+1-maxPlans)), p)
-}
-
-func (s *planStore) find(id string) *plan {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if i := slices.IndexFunc(s.plans, func(p *plan) bool { return p.id == id }); i >= 0 {
-		return s.plans[i]
-	}
-	return nil
-}
-
-// spend uses a plan up, and returns the ticket of its open question.
-func (s *planStore) spend(p *plan) (ticket string, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	ticket = p.ticket
-	err = p.usable()
-	p.used = true
-	p.ticket = ""
-	return ticket, err
-}
-
-// ask opens a question, in place of any earlier one.
-func (s *planStore) ask(p *plan) (ticket string, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	p.ticket = rand.Text()
-	return p.ticket, p.usable()
-}
-
-func (p *plan) usable() error {
-	if p.used {
-		return advise(fault.Errorf(fault.Usage, "refused: this plan has been used or refused before"),
-			"look at the nodes' state, and call plan_change if the change is still needed")
-	}
-	return p.inTime()
-}
-
-func (p *plan) inTime() error {
-	// By the wall clock too, since the other stands still while a laptop sleeps.
-	if now := time.Now(); now.After(p.expires) || now.Round(0).After(p.expires) {
-		return fault.Errorf(fault.Usage, "refused: this plan has expired")
-	}
-	return nil
 }
 
 // prepared is a request that has passed the gate.
@@ -123,34 +40,6 @@ func (c *call) prepare(ctx context.Context, in planInput, afresh bool) (p prepar
 	}
 	return p, err
 }
-
-// record writes to the audit log what the gate does not see.
-func (c *call) record(ctx context.Context, p *plan, phase change.Phase, reason string) error {
-	gate := c.sites.gate()
-	return gate.Audit(context.WithoutCancel(ctx), change.Record{
-		Time:    time.Now().UTC(),
-		ID:      p.id,
-		Phase:   phase,
-		Cluster: gate.Cluster,
-		Action:  p.verb,
-		Nodes:   p.nodes,
-		Trace:   progress.TraceOf(ctx).String(),
-		Reason:  fault.Excerpt(reason, maxLine),
-	})
-}
-
-// refuse records a refusal, unless the gate has.
-func (c *call) refuse(ctx context.Context, p *plan, reason error) error {
-	if errors.Is(reason, change.ErrRefused) {
-		return reason
-	}
-	if err := c.record(ctx, p, change.Refused, reason.Error()); err != nil {
-		return errors.Join(reason, fmt.Errorf("the refusal is not in the audit log: %w", err))
-	}
-	return reason
-}
-
-func newID() string { return rand.Text()[:16] }
 
 type planOutput struct {
 	ID       string      `json:"id"`

@@ -8,8 +8,6 @@ import (
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
-	"github.com/clusterctl/clusterctl/fanout"
-	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
@@ -67,35 +65,6 @@ type slurmAnswer struct {
 	Partitions []view.SlurmPartition `json:"partitions,omitzero"`
 	Summary    []view.SlurmJobCount  `json:"summary,omitzero"`
 	remarks
-}
-
-// A nodeState is the nodes that are in one state.
-type nodeState struct {
-	Nodes nodeset.Set `json:"nodes"`
-	Count int         `json:"count"`
-	State string      `json:"state"`
-}
-
-// foldStates takes a node that has an error to be in an unknown state.
-func foldStates[T any](results fanout.Results[T], state func(T) string) (states []nodeState) {
-	text := func(r fanout.Result[T]) string {
-		if r.Err != nil {
-			return "unknown"
-		}
-		return state(r.Value)
-	}
-	for _, g := range fanout.GroupBy(results, text) {
-		states = append(states, nodeState{Nodes: g.Nodes, Count: g.Nodes.Len(), State: text(g.First)})
-	}
-	return states
-}
-
-func slurmStates(rows []view.SlurmNode) []nodeState {
-	results := make(fanout.Results[string], len(rows))
-	for i, row := range rows {
-		results[i] = fanout.Result[string]{Node: row.Node, Value: row.State}
-	}
-	return foldStates(results, func(state string) string { return state })
 }
 
 func querySlurm(ctx context.Context, c *call, in slurmInput) (*slurmAnswer, error) {

@@ -1,9 +1,6 @@
 package mcp
 
 import (
-	"strconv"
-	"strings"
-
 	"github.com/clusterctl/clusterctl/cli/internal/term"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
@@ -25,10 +22,4 @@ func shortLines(texts []string) []string {
 		lines = append(lines, "(more are left out)")
 	}
 	return lines
-}
-
-// quote marks foreign text in a question. It cannot end its quotation or its line,
-// nor, where a client renders Markdown, hide what follows or become a link.
-func quote(text string) string {
-	return strings.NewReplacer("<", `\x3c`, "`", `\x60`, "](", `]\x28`).Replace(strconv.Quote(fault.Excerpt(text, maxLine)))
 }
