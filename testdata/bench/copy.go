@@ -8,23 +8,27 @@ import (
 	"strings"
 )
 
-func rewrite(name string, change func(string) string) {
-	check(os.WriteFile(inLab(name), []byte(change(string(must(os.ReadFile(inLab(name)))))), 0o644))
+// editLabFile replaces a file of the lab by what edit makes of its text.
+func editLabFile(name string, edit func(string) string) {
+	path := inLab(name)
+	text := edit(readFile(path))
+	check(os.WriteFile(path, []byte(text), 0o644))
 }
 
 // separateHomes gives each host an account with a home of its own, since all of
 // them share this machine's disk.
-func separateHomes(hosts int) (homes []string) {
+func separateHomes(hosts int) []string {
+	var homes []string
 	for i := 1; i <= hosts; i++ {
 		homes = append(homes, inLab(fmt.Sprint("home", i)))
-		rewrite("passwd", func(old string) string {
+		editLabFile("passwd", func(old string) string {
 			return old + fmt.Sprintf("lab%d:*:4242:4242::%s:/bin/sh\n", i, homes[i-1])
 		})
-		rewrite("ssh_config", func(old string) string {
+		editLabFile("ssh_config", func(old string) string {
 			return fmt.Sprintf("Host exe%04d\nUser lab%[1]d\nHost *\n", i) + old
 		})
 	}
-	rewrite("site/site.yaml", func(old string) string { return strings.Replace(old, ", user: lab", "", 1) })
+	editLabFile("site/site.yaml", func(old string) string { return strings.Replace(old, ", user: lab", "", 1) })
 	return homes
 }
 
@@ -50,7 +54,8 @@ func copyFiles(b *bench) {
 		return contender{name: "clusterctl", argv: argv, prints: " changed ", times: hosts, before: empty}
 	}
 	theirs := func(source string) contender {
-		argv := []string{"clush", "-S", "-f", "16", "-o", "-F " + inLab("ssh_config"), "-w", "exe[0001-0016]", "--copy", source, "--dest", "."}
+		argv := []string{"clush", "-S", "-f", "16", "-o", "-F " + inLab("ssh_config"), "-w", "exe[0001-0016]"}
+		argv = append(argv, "--copy", source, "--dest", ".")
 		return contender{name: "clush --copy", argv: argv, before: empty}
 	}
 	large := random("large", 64<<20)

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"golang.org/x/crypto/ssh/knownhosts"
@@ -32,10 +31,13 @@ func largeInventory(b *bench) {
 	config := b.write("large.yaml", func(w io.Writer) {
 		fmt.Fprint(w, largeSite)
 		for i := range 10_000 {
-			high := i / 250
-			low := i%250 + 1
-			fmt.Fprintf(w, "    - nodes: exe%05d\n      rack: R%03d\n      level: %d\n      address: 10.1.%d.%d\n      bmcAddress: 10.2.%[4]d.%[5]d\n"+
-				"      macs: [\"02:00:00:00:%02[4]x:%02[5]x\"]\n", i+1, i/40+1, i%40+1, high, low)
+			high, low := i/250, i%250+1
+			fmt.Fprintf(w, "    - nodes: exe%05d\n", i+1)
+			fmt.Fprintf(w, "      rack: R%03d\n", i/40+1)
+			fmt.Fprintf(w, "      level: %d\n", i%40+1)
+			fmt.Fprintf(w, "      address: 10.1.%d.%d\n", high, low)
+			fmt.Fprintf(w, "      bmcAddress: 10.2.%d.%d\n", high, low)
+			fmt.Fprintf(w, "      macs: [\"02:00:00:00:%02x:%02x\"]\n", high, low)
 		}
 	})
 	cached := b.selecting("", "--config", config, "@rack:R017")
@@ -44,12 +46,12 @@ func largeInventory(b *bench) {
 	uncached := cached
 	uncached.name = "clusterctl with no cache"
 	uncached.env = []string{"XDG_CACHE_HOME=/dev/null"}
-	c := b.compare("node select @rack:R017 with 10,000 inventory entries", 11, cached, uncached)
-	atMost("seconds", c[0].wall, 0.08)
+	costs := b.compare("node select @rack:R017 with 10,000 inventory entries", 11, cached, uncached)
+	atMost("seconds", costs[0].wall, 0.08)
 }
 
 func hashedHostKeys(b *bench) {
-	key := strings.TrimSpace(string(must(os.ReadFile(inLab("hostkey.pub")))))
+	key := strings.TrimSpace(readFile(inLab("hostkey.pub")))
 	hashed := b.write("hashed", func(w io.Writer) {
 		for _, i := range seeded().Perm(10_000) {
 			fmt.Fprintln(w, knownhosts.HashHostname(fmt.Sprintf("exe%04d", i+1)), key)
@@ -62,6 +64,6 @@ func hashedHostKeys(b *bench) {
 	uncached := cached
 	uncached.name = "the same with no cache"
 	uncached.env = append(cached.env, "XDG_CACHE_HOME=/dev/null")
-	c := b.compare("echo hi on 64 hosts, by host key file", 5, plain, cached, uncached)
-	atMost("times the plain file", c[1].wall/c[0].wall, 1.1)
+	costs := b.compare("echo hi on 64 hosts, by host key file", 5, plain, cached, uncached)
+	atMost("times the plain file", costs[1].wall/costs[0].wall, 1.1)
 }

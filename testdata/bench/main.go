@@ -14,9 +14,10 @@ import (
 	"strconv"
 )
 
+// A benchmark is a group of measurements that can be named on the command line.
 type benchmark struct {
 	name  string
-	hosts int // of the ssh lab that it runs in, if any
+	hosts int // the size of the ssh lab that the benchmark runs in, or 0 for no lab
 	run   func(b *bench)
 }
 
@@ -31,22 +32,27 @@ var benchmarks = []benchmark{
 	{"hashed", 64, hashedHostKeys},
 }
 
-// parts are the other programs that this one can be, by first argument.
-var parts = map[string]func(args []string){"-inside": inside, "-bare": bareLoop, "-simulate": simulate}
+// helpers are the programs that bench starts as processes of their own, by running
+// itself with one of these first arguments.
+var helpers = map[string]func(args []string){
+	"-inside":   runInside,
+	"-bare":     bareLoop,
+	"-simulate": simulate,
+}
 
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) < 2 {
 		log.Fatal("usage: bench BINARY [NAME...]")
 	}
-	if part := parts[os.Args[1]]; part != nil {
-		part(os.Args[2:])
+	if helper := helpers[os.Args[1]]; helper != nil {
+		helper(os.Args[2:])
 		return
 	}
 	binary := must(filepath.Abs(os.Args[1]))
 	names := os.Args[2:]
 	for _, name := range names {
-		find(name)
+		mustFind(name) // a misspelt name stops the run before it takes time
 	}
 	for _, b := range benchmarks {
 		if len(names) > 0 && !slices.Contains(names, b.name) {
@@ -63,7 +69,7 @@ func main() {
 	}
 }
 
-func find(name string) benchmark {
+func mustFind(name string) benchmark {
 	var known []string
 	for _, b := range benchmarks {
 		known = append(known, b.name)
@@ -75,17 +81,20 @@ func find(name string) benchmark {
 	return benchmark{}
 }
 
-func inside(args []string) {
+// runInside runs one benchmark with an empty home directory. Its arguments are the
+// binary and the benchmark's name.
+func runInside(args []string) {
 	b := &bench{binary: args[0], dir: must(os.MkdirTemp("", "bench"))}
 	check(os.Chmod(b.dir, 0o755))
 	for _, variable := range []string{"HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"} {
 		check(os.Setenv(variable, b.dir))
 	}
-	find(args[1]).run(b)
+	mustFind(args[1]).run(b)
 	check(os.RemoveAll(b.dir))
 	fmt.Println()
 }
 
+// self returns the path of this program.
 func self() string { return must(os.Executable()) }
 
 func check(err error) {

@@ -11,14 +11,19 @@ func show(title string, contenders []contender, costs []cost) {
 	}
 }
 
+// atLeast prints whether value reaches the target.
 func atLeast(what string, value, target float64) {
-	verdict(what, value, "at least", target, value >= target)
+	fmt.Printf("  %-6s %s: %.3g (at least %g)\n", verdict(value >= target), what, value, target)
 }
 
+// atMost prints whether value stays within the target.
 func atMost(what string, value, target float64) {
-	verdict(what, value, "at most", target, value <= target)
+	fmt.Printf("  %-6s %s: %.3g (at most %g)\n", verdict(value <= target), what, value, target)
 }
 
-func verdict(what string, value float64, relation string, target float64, holds bool) {
-	fmt.Printf("  %-6s %s: %.3g (%s %g)\n", map[bool]string{true: "holds", false: "MISSED"}[holds], what, value, relation, target)
+func verdict(holds bool) string {
+	if holds {
+		return "holds"
+	}
+	return "MISSED"
 }

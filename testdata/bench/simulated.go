@@ -24,7 +24,8 @@ func simulate([]string) {
 		return 0
 	})
 	fmt.Println(site.ConfigDir())
-	for asked := bufio.NewScanner(os.Stdin); asked.Scan(); {
+	questions := bufio.NewScanner(os.Stdin)
+	for questions.Scan() {
 		fmt.Println(site.Host("gateway").Connections())
 	}
 	check(site.Close())
@@ -45,18 +46,21 @@ func execSimulated(b *bench) {
 	}
 	config := answer()
 	on := func(nodes int) contender {
+		set := fmt.Sprintf("exe[1-%d]", nodes)
 		return contender{
 			name:   fmt.Sprint(nodes, " nodes"),
 			prints: fmt.Sprintf("(%d): ok", nodes),
 			times:  1,
-			argv:   []string{b.binary, "--config", config, "exec", fmt.Sprintf("exe[1-%d]", nodes), "--fanout", "64", "-b", "--", "report"},
+			argv:   []string{b.binary, "--config", config, "exec", set, "--fanout", "64", "-b", "--", "report"},
 		}
 	}
-	c := b.compare("exec -b with 4 KB of equal output, behind one jump host, 64 at once", 3, on(simulatedNodes/10), on(simulatedNodes))
-	atMost("MB", c[1].memory, 200)
-	atMost("times the CPU of a tenth", c[1].cpu/c[0].cpu, 11)
+	const title = "exec -b with 4 KB of equal output, behind one jump host, 64 at once"
+	costs := b.compare(title, 3, on(simulatedNodes/10), on(simulatedNodes))
+	tenth, all := costs[0], costs[1]
+	atMost("MB", all.memory, 200)
+	atMost("times the CPU of a tenth", all.cpu/tenth.cpu, 11)
 	before := connections()
-	b.try(on(simulatedNodes), false)
+	b.run(on(simulatedNodes))
 	atMost("connections to the jump host", connections()-before, 3)
 	check(ask.Close())
 	check(server.Wait())

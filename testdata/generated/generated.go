@@ -25,11 +25,13 @@ func Check(t *testing.T, path, text string) {
 	if string(stored) != text {
 		stale := strings.Split(string(stored), "\n")
 		fresh := strings.Split(text, "\n")
-		assert.Failf(t, onlyIn(stale, fresh, "- ")+onlyIn(fresh, stale, "+ "), advice, path)
+		difference := onlyIn(stale, fresh, "- ") + onlyIn(fresh, stale, "+ ")
+		assert.Failf(t, difference, advice, path)
 	}
 }
 
-// onlyIn lists the lines that others lacks; a whole file would bury them.
+// onlyIn lists the lines that others lacks, each behind the mark. Printing the whole
+// file would bury these lines.
 func onlyIn(lines, others []string, mark string) string {
 	count := map[string]int{}
 	for _, line := range others {

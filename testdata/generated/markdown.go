@@ -7,6 +7,7 @@ import (
 
 var (
 	// typed matches a word that is a flag, a group, a variable, a placeholder or a node set.
+	// Its groups are an opening parenthesis, the word itself, and punctuation after the word.
 	typed           = regexp.MustCompile(`^(\(?)((?:--?[a-z]|[@$%{~]\S|CLUSTERCTL_|\w+\[).*?)([.,;:)]*)$`)
 	markdownEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "<", `\<`, "`", "\\`", "|", `\|`)
 )
@@ -24,5 +25,5 @@ func Markdown(text string) string {
 	return strings.Join(words, " ")
 }
 
-// Code is text that is typed as it stands, for a table's cell.
+// Code formats text that is typed as it stands, in a way that fits a table's cell.
 func Code(text string) string { return "`" + strings.ReplaceAll(text, "|", `\|`) + "`" }

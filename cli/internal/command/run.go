@@ -98,7 +98,12 @@ func (s *session) once(ctx context.Context) (_ fault.Class, closed bool) {
 	defer stop()
 	writing, stopWriting := lingering(ctx)
 	defer stopWriting()
-	out := render.New(s.format, s.stdout, s.stderr, term.File(s.env.Stdout) != nil, stop)
+	out := render.New(s.format, render.Output{
+		Stdout:        s.stdout,
+		Stderr:        s.stderr,
+		EscapeStrings: term.File(s.env.Stdout) != nil,
+		Broken:        stop,
+	})
 
 	result, err := s.dispatch(work, func(part render.Result) { out.Part(writing, part) })
 	s.remember(result)

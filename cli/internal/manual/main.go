@@ -25,7 +25,9 @@ func main() {
 	version := os.Args[2]
 	date := os.Args[3]
 	for _, page := range pagesFrom(command.Reference()) {
-		if err := os.WriteFile(filepath.Join(dir, manName(page.Line)+".1"), []byte(manPage(page, version, date)), 0o644); err != nil {
+		path := filepath.Join(dir, manName(page.Line)+".1")
+		text := manPage(page, version, date)
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 			log.Fatal(err)
 		}
 	}
@@ -40,7 +42,7 @@ func pagesFrom(page command.Page) []command.Page {
 	return pages
 }
 
-// description is the paragraphs of a page, from its summary on.
+// description returns the paragraphs of a page, from its summary on.
 func description(page command.Page) []string {
 	first := page.Summary + "."
 	if len(page.Aliases) > 0 {
@@ -49,7 +51,7 @@ func description(page command.Page) []string {
 	return append([]string{first}, page.Paragraphs...)
 }
 
-// meaning is the help of an input, with the default unless the help has it.
+// meaning returns the help of an argument or flag. It adds the default, unless the help names it.
 func meaning(input command.Input) string {
 	if input.Default == "" || strings.Contains(input.Help, "(default") {
 		return input.Help

@@ -39,10 +39,19 @@ The cache.
 The manual and an example site, where a package installed them.
 `
 
-// roffEscapes keep typesetters from turning what must be pasted into look-alikes.
-var roffEscapes = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, `"`, `\(dq`, "~", `\(ti`, "^", `\(ha`)
+// roffEscapes keep typesetters from replacing characters by look-alikes, which would
+// not work when pasted into a shell.
+var roffEscapes = strings.NewReplacer(
+	`\`, `\e`,
+	"-", `\-`,
+	"'", `\(aq`,
+	"`", `\(ga`,
+	`"`, `\(dq`,
+	"~", `\(ti`,
+	"^", `\(ha`,
+)
 
-// roff makes one line of text safe, also at the start of a line.
+// roff escapes a line of text, including a dot at its start.
 func roff(text string) string {
 	text = roffEscapes.Replace(text)
 	if strings.HasPrefix(text, ".") {
@@ -51,40 +60,58 @@ func roff(text string) string {
 	return text
 }
 
+// manName returns the name of a command's page, such as clusterctl-bmc-power.
 func manName(line string) string { return strings.ReplaceAll(line, " ", "-") }
 
+// manPage returns the man page of a command, in roff.
 func manPage(page command.Page, version, date string) string {
 	b := &strings.Builder{}
 	name := roff(manName(page.Line))
-	fmt.Fprintf(b, ".TH %s 1 %s \"clusterctl %s\" \"clusterctl manual\"\n.nh\n.ad l\n", strings.ToUpper(name), date, version)
+	fmt.Fprintf(b, ".TH %s 1 %s \"clusterctl %s\" \"clusterctl manual\"\n", strings.ToUpper(name), date, version)
+	b.WriteString(".nh\n.ad l\n") // no hyphenation, and a ragged right margin
 	fmt.Fprintf(b, ".SH NAME\n%s \\- %s\n", name, roff(page.Summary))
-	fmt.Fprintf(b, ".SH SYNOPSIS\n.B %s\n%s\n", roff(page.Line), roff(strings.TrimPrefix(page.Usage, page.Line+" ")))
-	b.WriteString(".SH DESCRIPTION\n")
-	for i, paragraph := range description(page) {
-		if i > 0 {
-			b.WriteString(".PP\n")
-		}
-		b.WriteString(roff(paragraph) + "\n")
-	}
-	if len(page.Commands) > 0 {
-		b.WriteString(".SH COMMANDS\n")
-	}
-	for _, child := range page.Commands {
-		fmt.Fprintf(b, ".TP\n.BR %s (1)\n%s\n", roff(manName(child.Line)), roff(child.Summary))
-	}
+	usage := strings.TrimPrefix(page.Usage, page.Line+" ")
+	fmt.Fprintf(b, ".SH SYNOPSIS\n.B %s\n%s\n", roff(page.Line), roff(usage))
+	manDescription(b, description(page))
+	manCommands(b, page.Commands)
 	manInputs(b, "ARGUMENTS", page.Arguments)
 	manInputs(b, "OPTIONS", page.Flags)
-	b.WriteString(".SH EXAMPLES\n.nf\n")
-	for _, line := range page.Examples {
-		b.WriteString(roff(line) + "\n")
-	}
-	b.WriteString(".fi\n")
-	if strings.Contains(page.Line, " ") {
+	manExamples(b, page.Examples)
+
+	isSubcommand := strings.Contains(page.Line, " ")
+	if isSubcommand {
 		b.WriteString(".SH SEE ALSO\n.BR clusterctl (1)\nfor the flags of every command, and the exit status.\n")
 	} else {
 		b.WriteString(programSections)
 	}
 	return b.String()
+}
+
+func manDescription(b *strings.Builder, paragraphs []string) {
+	b.WriteString(".SH DESCRIPTION\n")
+	for i, paragraph := range paragraphs {
+		if i > 0 {
+			b.WriteString(".PP\n")
+		}
+		b.WriteString(roff(paragraph) + "\n")
+	}
+}
+
+func manCommands(b *strings.Builder, commands []command.Page) {
+	if len(commands) > 0 {
+		b.WriteString(".SH COMMANDS\n")
+	}
+	for _, child := range commands {
+		fmt.Fprintf(b, ".TP\n.BR %s (1)\n%s\n", roff(manName(child.Line)), roff(child.Summary))
+	}
+}
+
+func manExamples(b *strings.Builder, lines []string) {
+	b.WriteString(".SH EXAMPLES\n.nf\n")
+	for _, line := range lines {
+		b.WriteString(roff(line) + "\n")
+	}
+	b.WriteString(".fi\n")
 }
 
 func manInputs(b *strings.Builder, title string, inputs []command.Input) {

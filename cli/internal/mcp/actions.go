@@ -10,8 +10,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// An action is a change that an agent may plan. It chooses the nodes and, for a
-// drain, the reason; the rest of the command is fixed.
+// An action is a change that an agent may plan. The agent chooses the nodes and,
+// for a drain, the reason. The rest of the command is fixed.
 type action struct {
 	name    string
 	command string
@@ -19,7 +19,8 @@ type action struct {
 	current func(context.Context, *cluster.Cluster, nodeset.Set) ([]nodeState, error)
 }
 
-// actions with a dash in their name need it in mcp.allow, or the word before the dash.
+// actions are all the actions that there are. Every site allows drain and resume. For
+// any other action, mcp.allow must list its name or the word before its dash.
 var actions = []action{
 	{"drain", "slurm node drain", schedulerState},
 	{"resume", "slurm node resume", schedulerState},
@@ -39,35 +40,44 @@ var actions = []action{
 	{"identify-off", "bmc identify off", powerState},
 }
 
-// args keeps the agent's words from being read as flags.
+// args returns the action's command line, in which the agent's words cannot be read as flags.
 func (a action) args(nodes, reason string) []string {
-	args := append(strings.Fields(a.command), "--nodes="+nodes)
-	switch {
-	case a.name != "drain":
+	args := strings.Fields(a.command)
+	args = append(args, "--nodes="+nodes)
+	if a.name != "drain" {
 		return args
-	case strings.HasPrefix(reason, "-"):
-		return append(args, "--", reason)
+	}
+	if strings.HasPrefix(reason, "-") {
+		args = append(args, "--")
 	}
 	return append(args, reason)
 }
 
+// listedAs reports whether an entry of mcp.allow covers the action.
 func (a action) listedAs(entry string) bool {
 	family, _, _ := strings.Cut(a.name, "-")
 	return entry == a.name || entry == family
 }
 
-func actionNames(actions []action) (names []string) {
+// actionNames lists the names of actions, with commas.
+func actionNames(actions []action) string {
+	var names []string
 	for _, a := range actions {
 		names = append(names, a.name)
 	}
-	return names
+	return strings.Join(names, ", ")
 }
 
+// allowedActions returns the actions that the site lets an agent plan.
 func allowedActions(site *cluster.Cluster) []action {
 	entries := append(site.AgentActions(), "drain", "resume")
-	return slices.DeleteFunc(slices.Clone(actions), func(a action) bool {
-		return !slices.ContainsFunc(entries, a.listedAs)
-	})
+	var allowed []action
+	for _, a := range actions {
+		if slices.ContainsFunc(entries, a.listedAs) {
+			allowed = append(allowed, a)
+		}
+	}
+	return allowed
 }
 
 // allowedAction returns the action of that name, if the site lets an agent plan it.
@@ -78,8 +88,8 @@ func allowedAction(site *cluster.Cluster, name string) (action, error) {
 		return allowed[i], nil
 	}
 	if slices.ContainsFunc(actions, named) {
-		return action{}, advise(fault.Errorf(fault.Usage, "refused: %s is not in mcp.allow", name), "leave this change to the user")
+		return action{}, advise(refusal("%s is not in mcp.allow", name), "leave this change to the user")
 	}
-	return action{}, advise(fault.Errorf(fault.Usage, "there is no action %q", fault.Excerpt(name, 100)),
-		"call plan_change with one of "+strings.Join(actionNames(allowed), ", "))
+	err := fault.Errorf(fault.Usage, "there is no action %q", fault.Excerpt(name, maxName))
+	return action{}, advise(err, "call plan_change with one of "+actionNames(allowed))
 }

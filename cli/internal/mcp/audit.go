@@ -11,9 +11,9 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
-// record writes to the audit log what the gate does not see.
+// record writes an audit record for an event that the gate does not see, such as a new plan.
 func (c *call) record(ctx context.Context, p *plan, phase change.Phase, reason string) error {
-	gate := c.sites.gate()
+	gate := c.clusters.gate()
 	return gate.Audit(context.WithoutCancel(ctx), change.Record{
 		Time:    time.Now().UTC(),
 		ID:      p.id,
@@ -26,7 +26,8 @@ func (c *call) record(ctx context.Context, p *plan, phase change.Phase, reason s
 	})
 }
 
-// refuse records a refusal, unless the gate has.
+// refuse records a refusal in the audit log, unless the gate has recorded it. It
+// returns the reason, together with any failure to record it.
 func (c *call) refuse(ctx context.Context, p *plan, reason error) error {
 	if errors.Is(reason, change.ErrRefused) {
 		return reason

@@ -15,22 +15,25 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
-// A call is one request for a tool. On a protocol before 2026-07-28 the SDK puts
-// a question to the client itself, and then runs the tool again within the same call.
+// A call is one request for a tool.
+//
+// On a protocol before 2026-07-28, a tool can run twice within one call: the SDK puts
+// the tool's question to the client itself, and runs the tool again with the answer.
 type call struct {
 	*server
 	request  *sdk.CallToolRequest
 	notifier *notifier
-	// traceparent names the call's span, for a later call to continue its trace.
+	// traceparent names the call's span, so that a later call can continue its trace.
 	traceparent string
-	// question, if a tool sets it, is the result.
+	// question is set by a tool that needs the user's answer. It is sent as the result.
 	question *sdk.CallToolResult
-	// unanswered is told if the SDK gets no answer to that question.
-	unanswered func(error)
-
+	// onUnanswered is called if the SDK gets no answer to that question.
+	onUnanswered func(error)
+	// releases are run, the last first, when the tool returns.
 	releases []func()
-	mu       sync.Mutex
-	notes    []string
+
+	mu    sync.Mutex // guards notes
+	notes []string
 }
 
 type callKey struct{}
@@ -38,30 +41,35 @@ type callKey struct{}
 // maxArguments bounds a call's JSON, which a plan keeps.
 const maxArguments = 256 << 10
 
-// followCalls sees a call whole, where a tool sees only its own run.
-func (s *server) followCalls(next sdk.MethodHandler) sdk.MethodHandler {
+// trackCalls is middleware that puts a call into the context of each request for a
+// tool. It sees the call from start to end, whereas a tool sees only its own run.
+func (s *server) trackCalls(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 		toolCall, ok := request.(*sdk.CallToolRequest)
 		if !ok || toolCall.Params == nil {
 			return next(ctx, method, request)
 		}
 		if len(toolCall.Params.Arguments) > maxArguments {
-			return textResult(fmt.Sprintf("error: the arguments are over %d KiB\nnext: write nodes as ranges or groups", maxArguments>>10), true), nil
+			err := fmt.Errorf("the arguments are over %d KiB", maxArguments>>10)
+			return errorResult(advise(err, "write nodes as ranges or groups")), nil
 		}
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		defer context.AfterFunc(s.life, cancel)()
+		detach := context.AfterFunc(s.lifetime, cancel)
+		defer detach()
 		c := &call{server: s, notifier: startNotifier(ctx, toolCall)}
 		defer c.notifier.stop()
-		result, err := next(context.WithValue(ctx, callKey{}, c), method, request)
-		if err != nil && c.unanswered != nil {
-			c.unanswered(err)
+		ctx = context.WithValue(ctx, callKey{}, c)
+		result, err := next(ctx, method, request)
+		if err != nil && c.onUnanswered != nil {
+			c.onUnanswered(err)
 		}
 		return result, err
 	}
 }
 
-// perform does work in a trace of its own, when it is the call's turn.
+// perform waits for the call's turn and then runs work. The work is traced below the
+// traceparent parent, if there is one. A panic in work becomes an error.
 func (c *call) perform(ctx context.Context, parent string, work func(context.Context) error) (err error) {
 	var root progress.ID
 	ctx = progress.With(ctx, func(e progress.Event) {
@@ -94,6 +102,7 @@ func (c *call) perform(ctx context.Context, parent string, work func(context.Con
 	return work(ctx)
 }
 
+// awaitTurn waits until fewer than callsAtOnce other calls are at work.
 func (c *call) awaitTurn(ctx context.Context) error {
 	select {
 	case c.turns <- struct{}{}:
@@ -111,10 +120,11 @@ func (c *call) awaitTurn(ctx context.Context) error {
 }
 
 // site returns the cluster, which stays open until the tool returns.
-func (c *call) site(ctx context.Context, afresh bool) (*cluster.Cluster, error) {
-	site, release, err := c.sites.lease(ctx, afresh, c.note)
+func (c *call) site(ctx context.Context, policy cachePolicy) (*cluster.Cluster, error) {
+	site, release, err := c.clusters.acquire(ctx, policy, c.note)
 	if err != nil {
-		return nil, advise(err, "the configuration cannot be used; ask the user to run: "+c.Commands.Line("", "config", "validate"))
+		validate := c.Commands.Line("", "config", "validate")
+		return nil, advise(err, "the configuration cannot be used; ask the user to run: "+validate)
 	}
 	c.releases = append(c.releases, release)
 	return site, nil
@@ -122,13 +132,15 @@ func (c *call) site(ctx context.Context, afresh bool) (*cluster.Cluster, error) 
 
 // read runs a read command.
 func (c *call) read(ctx context.Context, args ...string) (render.Result, render.Format, error) {
-	site, err := c.site(ctx, false)
+	site, err := c.site(ctx, reuseIfUnchanged)
 	if err != nil {
 		return render.Result{}, render.Format{}, err
 	}
 	return c.Commands.Read(ctx, Request{Site: site, Args: args, Note: c.note})
 }
 
+// note adds a line to the notes of the call's result, unless the line is there already.
+// One line more than maxLines is kept, so that the result can say that there are more.
 func (c *call) note(line string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

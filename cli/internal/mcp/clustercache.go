@@ -10,96 +10,125 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 )
 
-// keptFor bounds how long the server goes by what a cluster has remembered beyond
-// its configuration: passwords, failures to get one, ssh settings and group files.
-const keptFor = 5 * time.Minute
+// maxClusterAge is how long an open cluster is used. It bounds how long the server
+// goes by what a cluster remembers beyond its configuration: passwords, failures to
+// get a password, ssh settings and group files.
+const maxClusterAge = 5 * time.Minute
 
-// A keeper keeps the cluster, and so its connections, from call to call.
-type keeper struct {
+// A cachePolicy says whether a cluster that is already open may be used.
+type cachePolicy int
+
+const (
+	// reuseIfUnchanged uses the open cluster while its files seem unchanged.
+	reuseIfUnchanged cachePolicy = iota
+	// alwaysReopen does not trust the times of the files, and reads them again.
+	alwaysReopen
+)
+
+// A clusterCache keeps the cluster, and so its connections, from call to call.
+type clusterCache struct {
 	mu       sync.Mutex
 	options  cluster.Options
-	current  *kept
-	closeErr error
+	current  *cachedCluster
+	closeErr error // the last failure to close a cluster
 }
 
-// kept is one opening of the cluster. It is closed when it is no longer current
-// and its last user has left.
-type kept struct {
+// A cachedCluster is one opening of the cluster. It is closed when it is no longer
+// current and its last user has released it.
+type cachedCluster struct {
 	*cluster.Cluster
-	stamp  string
+	stamp  string // describes the configuration files at the time of opening
 	opened time.Time
-	users  int // guarded by keeper.mu
-	// listeners are the calls at work. A note does not say which of them caused it, so all hear it.
+	users  int // guarded by clusterCache.mu
+	// listeners has a *func(string) as a key for each user. A note does not say which
+	// call caused it, so every user gets it.
 	listeners sync.Map
 }
 
-// lease returns the cluster as the configuration has it now. With afresh it does
-// not trust the files' times, and reads them in any case.
-func (k *keeper) lease(ctx context.Context, afresh bool, note func(string)) (_ *cluster.Cluster, release func(), _ error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	stamp := k.options.Stamp()
-	old := k.current
-	if afresh || old == nil || stamp != old.stamp || time.Since(old.opened) > keptFor {
-		opened, err := k.open(ctx, stamp)
+// acquire returns the cluster as the configuration has it now. The cluster stays open,
+// and its notes go to the function note, until release is called.
+func (c *clusterCache) acquire(
+	ctx context.Context,
+	policy cachePolicy,
+	note func(string),
+) (_ *cluster.Cluster, release func(), _ error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	stamp := c.options.Stamp()
+	old := c.current
+	upToDate := old != nil && old.stamp == stamp && time.Since(old.opened) <= maxClusterAge
+	if policy == alwaysReopen || !upToDate {
+		opened, err := c.open(ctx, stamp)
 		if err != nil {
 			return nil, nil, err
 		}
-		k.current = opened
-		k.retire(old)
+		c.current = opened
+		c.closeIfUnused(old)
 	}
-	site := k.current
+
+	site := c.current
 	site.users++
 	site.listeners.Store(&note, nil)
-	return site.Cluster, func() {
-		k.mu.Lock()
-		defer k.mu.Unlock()
+	release = func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
 		site.listeners.Delete(&note)
 		site.users--
-		k.retire(site)
-	}, nil
+		c.closeIfUnused(site)
+	}
+	return site.Cluster, release, nil
 }
 
-func (k *keeper) open(ctx context.Context, stamp string) (_ *kept, err error) {
-	site := &kept{stamp: stamp, opened: time.Now()}
-	o := k.options
-	o.Note = func(message string) {
-		for note := range site.listeners.Range {
-			(*note.(*func(string)))(message)
-		}
-	}
-	site.Cluster, err = cluster.Open(ctx, o)
+// open opens the cluster anew. The caller holds c.mu.
+func (c *clusterCache) open(ctx context.Context, stamp string) (*cachedCluster, error) {
+	site := &cachedCluster{stamp: stamp, opened: time.Now()}
+	options := c.options
+	options.Note = site.broadcast
+	opened, err := cluster.Open(ctx, options)
 	if err != nil {
 		return nil, err
 	}
+	site.Cluster = opened
 	if err := site.RequireSite(); err != nil {
 		return nil, errors.Join(err, site.Close())
 	}
-	k.options.Context = site.Context() // whatever becomes the current context later
+	// The server stays with this context, even if the user makes another one current.
+	c.options.Context = site.Context()
 	return site, nil
 }
 
-func (k *keeper) retire(site *kept) {
-	if site != nil && site != k.current && site.users == 0 {
-		if err := site.Close(); err != nil {
-			k.closeErr = err
-		}
+// broadcast passes a note to every user of the cluster.
+func (site *cachedCluster) broadcast(message string) {
+	for key := range site.listeners.Range {
+		note := *key.(*func(string))
+		note(message)
 	}
 }
 
-// gate is that of the last configuration that could be read, so that a refusal
-// over a broken one is recorded too.
-func (k *keeper) gate() change.Gate {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.current.Gate()
+// closeIfUnused closes a cluster that is not current and has no users. The caller holds c.mu.
+func (c *clusterCache) closeIfUnused(site *cachedCluster) {
+	if site == nil || site == c.current || site.users > 0 {
+		return
+	}
+	if err := site.Close(); err != nil {
+		c.closeErr = err
+	}
 }
 
-func (k *keeper) close() error {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	last := k.current
-	k.current = nil
-	k.retire(last)
-	return k.closeErr
+// gate returns the gate of the last configuration that could be read. With it, a
+// refusal is recorded even while the configuration is broken.
+func (c *clusterCache) gate() change.Gate {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.current.Gate()
+}
+
+// close closes the current cluster. Its error may also stem from an earlier cluster.
+func (c *clusterCache) close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	last := c.current
+	c.current = nil
+	c.closeIfUnused(last)
+	return c.closeErr
 }

@@ -4,46 +4,57 @@ import (
 	"errors"
 
 	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// advised is an error with what the agent should do about it.
-type advised struct {
+// refusal returns the error for a request that the server will not carry out.
+func refusal(format string, args ...any) error {
+	return fault.Errorf(fault.Usage, "refused: "+format, args...)
+}
+
+// An advisedError is an error together with what the agent should do about it.
+type advisedError struct {
 	error
 	advice string
 }
 
-func (a advised) Unwrap() error { return a.error }
+func (e advisedError) Unwrap() error { return e.error }
 
-// advise leaves advice that was given closer to the cause alone.
+// advise adds advice to err, unless err has advice already, which was given closer to
+// the cause. It returns nil for nil.
 func advise(err error, advice string) error {
-	if _, has := errors.AsType[advised](err); has || err == nil {
+	if err == nil {
+		return nil
+	}
+	if _, hasAdvice := errors.AsType[advisedError](err); hasAdvice {
 		return err
 	}
-	return advised{error: err, advice: advice}
+	return advisedError{error: err, advice: advice}
 }
 
-// errorLines start with our own word, so that foreign text cannot pass for advice.
+// errorLines words err for the agent. Each line starts with "error:" or "next:", so
+// that foreign text cannot pass for advice.
 func errorLines(err error) []string {
-	lines := shortLines(view.Messages(err))
-	for i := range lines {
-		lines[i] = "error: " + lines[i]
+	var lines []string
+	for _, message := range shortLines(view.Messages(err)) {
+		lines = append(lines, "error: "+message)
 	}
-	if a, ok := errors.AsType[advised](err); ok {
-		lines = append(lines, "next: "+a.advice)
+	if advised, ok := errors.AsType[advisedError](err); ok {
+		lines = append(lines, "next: "+advised.advice)
 	}
 	return lines
 }
 
-// unquoted keeps an error's text, which may quote any argument, out of logs and traces.
-type unquoted struct{ error }
+// A redactedError keeps an error's text, which may quote any argument, out of logs and traces.
+type redactedError struct{ error }
 
-func (u unquoted) Unwrap() error { return u.error }
+func (e redactedError) Unwrap() error  { return e.error }
+func (redactedError) Redacted() string { return "the call failed" }
 
-func (unquoted) Redacted() string { return "the call failed" }
-
+// redacted wraps err in a redactedError. It returns nil for nil.
 func redacted(err error) error {
 	if err == nil {
 		return nil
 	}
-	return unquoted{err}
+	return redactedError{err}
 }

@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/cli/internal/view"
@@ -13,10 +14,12 @@ import (
 )
 
 const (
+	// maxDescribed is the most nodes that describe_nodes takes.
 	maxDescribed = 64
 	// maxJobs bounds the jobs of one description, since a node can run hundreds.
 	maxJobs = 100
 
+	// seeGroups is the advice for a node set that cannot be resolved.
 	seeGroups = `read_command ["node","groups"] lists the groups, and ["node","list","-o","nodeset"] the nodes`
 )
 
@@ -24,21 +27,24 @@ type nodesInput struct {
 	Nodes string `json:"nodes" jsonschema:"A node set, such as exe[1-4] or @compute"`
 }
 
-// resolve refuses a set of more than limit nodes.
+// resolve opens the cluster and selects the nodes. It refuses more than limit nodes.
 func (in nodesInput) resolve(ctx context.Context, c *call, limit int) (*cluster.Cluster, nodeset.Set, error) {
-	site, err := c.site(ctx, false)
+	site, err := c.site(ctx, reuseIfUnchanged)
 	if err != nil {
 		return nil, nodeset.Set{}, err
 	}
-	nodes, err := site.Select(ctx, in.Nodes)
-	switch {
-	case strings.TrimSpace(in.Nodes) == "":
-		err = fault.Errorf(fault.Usage, "nodes is empty")
-	case err == nil && nodes.Len() > limit:
-		err = advise(fault.Errorf(fault.Usage, "that is %d nodes, and this tool takes %d", nodes.Len(), limit),
-			"name fewer, or call query_slurm for the state of many")
+	if strings.TrimSpace(in.Nodes) == "" {
+		return nil, nodeset.Set{}, advise(fault.Errorf(fault.Usage, "nodes is empty"), seeGroups)
 	}
-	return site, nodes, advise(err, seeGroups)
+	nodes, err := site.Select(ctx, in.Nodes)
+	if err != nil {
+		return nil, nodeset.Set{}, advise(err, seeGroups)
+	}
+	if nodes.Len() > limit {
+		err := fault.Errorf(fault.Usage, "that is %d nodes, and this tool takes %d", nodes.Len(), limit)
+		return nil, nodeset.Set{}, advise(err, "name fewer, or call query_slurm for the state of many")
+	}
+	return site, nodes, nil
 }
 
 type selection struct {
@@ -49,6 +55,7 @@ type selection struct {
 	remarks
 }
 
+// selectNodes is the tool select_nodes.
 func selectNodes(ctx context.Context, c *call, in nodesInput) (*selection, error) {
 	site, nodes, err := in.resolve(ctx, c, cluster.MaxNodes)
 	if err != nil {
@@ -56,9 +63,14 @@ func selectNodes(ctx context.Context, c *call, in nodesInput) (*selection, error
 	}
 	protected, err := site.Gate().Protected(ctx, nodes)
 	if err != nil {
-		protected = nodes // as the gate has it while it cannot tell
+		protected = nodes // while the gate cannot tell, it protects every node
 	}
-	return &selection{Nodes: nodes, Count: nodes.Len(), Protected: protected, Unknown: nodes.Difference(site.Nodes())}, err
+	return &selection{
+		Nodes:     nodes,
+		Count:     nodes.Len(),
+		Protected: protected,
+		Unknown:   nodes.Difference(site.Nodes()),
+	}, err
 }
 
 type description struct {
@@ -74,45 +86,54 @@ type describedNode struct {
 	JobCount  *int                  `json:"jobCount,omitempty" jsonschema:"Absent if it is not known"`
 }
 
+// describeNodes is the tool describe_nodes. It returns what it could read, together
+// with the errors of what it could not read.
 func describeNodes(ctx context.Context, c *call, in nodesInput) (*description, error) {
 	site, nodes, err := in.resolve(ctx, c, maxDescribed)
 	if err != nil {
 		return nil, err
-	} else if nodes.IsEmpty() {
+	}
+	if nodes.IsEmpty() {
 		return &description{}, nil
 	}
-	out, byName := &description{Nodes: make([]describedNode, 0, nodes.Len())}, map[string]*describedNode{}
+	out := &description{}
 	for name := range nodes.All() {
 		out.Nodes = append(out.Nodes, describedNode{Node: name})
-		byName[name] = &out.Nodes[len(out.Nodes)-1]
 	}
-	described, err := site.Describe(ctx, nodes)
+
+	described, inventoryErr := site.Describe(ctx, nodes)
 	for _, row := range view.NodeDescriptions(described).Value.([]view.NodeDescription) {
-		byName[row.Node].Inventory = &row
+		out.node(row.Node).Inventory = &row
 	}
-	client, noSlurm := site.Slurm()
-	if noSlurm != nil {
-		c.note(noSlurm.Error())
-		return out, err
+	client, err := site.Slurm()
+	if err != nil {
+		// A site need not have Slurm, so this is only a note.
+		c.note(view.ErrorText(err))
+		return out, inventoryErr
 	}
-	states, statesErr := client.Nodes(ctx, slurm.NodeFilter{Nodes: &nodes})
-	if statesErr != nil {
-		return out, errors.Join(err, statesErr)
-	}
-	jobs, jobsErr := client.Jobs(ctx, slurm.JobFilter{Nodes: &nodes})
-	var hidden bool
-	if jobsErr == nil {
-		hidden, jobsErr = client.HidesJobs(ctx)
-	}
-	if hidden {
-		c.note(slurm.HiddenJobsNote)
+	slurmErr := c.describeInSlurm(ctx, client, nodes, out)
+	return out, errors.Join(inventoryErr, slurmErr)
+}
+
+// node returns the entry of a node that is being described.
+func (d *description) node(name string) *describedNode {
+	i := slices.IndexFunc(d.Nodes, func(n describedNode) bool { return n.Node == name })
+	return &d.Nodes[i]
+}
+
+// describeInSlurm adds the nodes' Slurm states and jobs to out.
+func (c *call) describeInSlurm(ctx context.Context, client *slurm.Client, nodes nodeset.Set, out *description) error {
+	states, err := client.Nodes(ctx, slurm.NodeFilter{Nodes: &nodes})
+	if err != nil {
+		return err
 	}
 	for _, state := range states {
-		node := byName[state.Name]
-		node.Slurm = new(view.NewSlurmNode(state))
-		if jobsErr == nil && !hidden {
-			node.JobCount = new(len(jobs.On(state.Name)))
-		}
+		out.node(state.Name).Slurm = new(view.NewSlurmNode(state))
+	}
+
+	jobs, err := client.Jobs(ctx, slurm.JobFilter{Nodes: &nodes})
+	if err != nil {
+		return err
 	}
 	for _, job := range jobs[:min(len(jobs), maxJobs)] {
 		out.Jobs = append(out.Jobs, view.NewSlurmJob(job))
@@ -120,5 +141,18 @@ func describeNodes(ctx context.Context, c *call, in nodesInput) (*description, e
 	if len(jobs) > maxJobs {
 		c.note("only " + view.Count(maxJobs, "job") + " are listed; query_slurm has the rest")
 	}
-	return out, errors.Join(err, jobsErr)
+
+	// The jobs are counted only if Slurm shows all of them.
+	hidden, err := client.HidesJobs(ctx)
+	if err != nil {
+		return err
+	}
+	if hidden {
+		c.note(slurm.HiddenJobsNote)
+		return nil
+	}
+	for _, state := range states {
+		out.node(state.Name).JobCount = new(len(jobs.On(state.Name)))
+	}
+	return nil
 }

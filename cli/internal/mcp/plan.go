@@ -18,27 +18,31 @@ type planInput struct {
 	Reason string `json:"reason,omitempty" jsonschema:"Why, for the user and the audit log. A drain needs one, of up to 200 characters, which Slurm keeps"`
 }
 
-// prepared is a request that has passed the gate.
-type prepared struct {
+// A preparedChange is a requested change that has passed the gate's checks.
+type preparedChange struct {
 	Change
 	action action
 	site   *cluster.Cluster
 }
 
-func (c *call) prepare(ctx context.Context, in planInput, afresh bool) (p prepared, err error) {
-	p.site, err = c.site(ctx, afresh)
+// prepare checks and previews the change that the agent asks for. Even with an error,
+// the result has the site if the site could be opened.
+func (c *call) prepare(ctx context.Context, in planInput, policy cachePolicy) (preparedChange, error) {
+	site, err := c.site(ctx, policy)
 	if err != nil {
-		return p, err
+		return preparedChange{}, err
 	}
-	p.action, err = allowedAction(p.site, in.Action)
+	chosen, err := allowedAction(site, in.Action)
 	if err != nil {
-		return p, err
+		return preparedChange{site: site}, err
 	}
-	p.Change, err = c.Commands.Plan(ctx, Request{Site: p.site, Args: p.action.args(in.Nodes, in.Reason), Note: c.note})
+	request := Request{Site: site, Args: chosen.args(in.Nodes, in.Reason), Note: c.note}
+	planned, err := c.Commands.Plan(ctx, request)
 	if fault.Of(err) == fault.Usage {
-		err = advise(err, "no flag overrides a check for an agent; correct the request, for which select_nodes and describe_nodes help, or tell the user")
+		err = advise(err, "no flag overrides a check for an agent; "+
+			"correct the request, for which select_nodes and describe_nodes help, or tell the user")
 	}
-	return p, err
+	return preparedChange{Change: planned, action: chosen, site: site}, err
 }
 
 type planOutput struct {
@@ -54,9 +58,11 @@ type planOutput struct {
 	remarks
 }
 
+// planChange is the tool plan_change. If the nodes' current state cannot be read, the
+// plan is still made, and is returned together with that error.
 func planChange(ctx context.Context, c *call, in planInput) (*planOutput, error) {
-	p := &plan{id: newID(), request: in, verb: fault.Excerpt(in.Action, 100), traceparent: c.traceparent}
-	ready, err := c.prepare(ctx, in, false)
+	p := &plan{id: newID(), request: in, verb: fault.Excerpt(in.Action, maxName), traceparent: c.traceparent}
+	ready, err := c.prepare(ctx, in, reuseIfUnchanged)
 	if err != nil {
 		p.nodes = namedNodes(ctx, ready.site, in.Nodes)
 		return nil, c.refuse(ctx, p, err)
@@ -71,7 +77,8 @@ func planChange(ctx context.Context, c *call, in planInput) (*planOutput, error)
 		return nil, c.refuse(ctx, p, ctx.Err())
 	}
 	if err := c.record(ctx, p, change.Planned, in.Reason); err != nil {
-		return nil, advise(fault.Errorf(fault.Usage, "nothing is planned, since the audit log cannot be written: %w", err), "tell the user")
+		err = fault.Errorf(fault.Usage, "nothing is planned, since the audit log cannot be written: %w", err)
+		return nil, advise(err, "tell the user")
 	}
 	c.plans.add(p)
 	out := &planOutput{
@@ -90,8 +97,8 @@ func planChange(ctx context.Context, c *call, in planInput) (*planOutput, error)
 	return out, stateErr
 }
 
-// namedNodes are those of a refused request, as far as they can be told without
-// asking a host, so that a node's history has the refusal.
+// namedNodes returns the nodes of a refused request, so that each node's history shows
+// the refusal. A request with a group gives no nodes, because a group may need a host.
 func namedNodes(ctx context.Context, site *cluster.Cluster, expr string) nodeset.Set {
 	if site == nil || strings.Contains(expr, "@") {
 		return nodeset.Set{}

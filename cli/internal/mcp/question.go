@@ -14,78 +14,108 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// The names of the question, and of its one field.
-const questionName, answerField = "confirm", "answer"
+// The names of the question and of its one field, as the protocol carries them.
+const (
+	questionName = "confirm"
+	answerField  = "answer"
+)
 
-// ask sets the call's question, with the warnings as they are now.
+// ask sets the call's question, which shows the plan with its warnings as they are now.
 func (c *call) ask(ctx context.Context, p *plan) error {
-	ticket, err := c.plans.ask(p)
+	ticket, err := c.plans.issueTicket(p)
 	if err != nil {
 		return err
 	}
-	ready, err := c.replan(ctx, p, false)
+	ready, err := c.replan(ctx, p, reuseIfUnchanged)
 	if err != nil {
 		return err
 	}
-	client := c.request.ClientCapabilities()
-	if client == nil || client.Elicitation == nil || client.Elicitation.Form == nil && client.Elicitation.URL != nil {
-		return advise(fault.Errorf(fault.Usage, "refused: this client cannot put a question to the user"),
-			"nothing was sent; ask the user to run: "+c.Commands.Line(ready.site.Context(), ready.action.args(p.nodes.String(), p.request.Reason)...))
+	if !showsForms(c.request.ClientCapabilities()) {
+		args := ready.action.args(p.nodes.String(), p.request.Reason)
+		command := c.Commands.Line(ready.site.Context(), args...)
+		err := refusal("this client cannot put a question to the user")
+		return advise(err, "nothing was sent; ask the user to run: "+command)
 	}
 	c.notifier.say("waiting for the user's answer")
 	c.question = &sdk.CallToolResult{
-		RequestState: ticket,
-		InputRequests: sdk.InputRequestMap{questionName: &sdk.ElicitParams{
-			Mode:    "form",
-			Message: question(ready.Preview, p.request.Reason),
-			RequestedSchema: &jsonschema.Schema{
-				Type:     "object",
-				Required: []string{answerField},
-				Properties: map[string]*jsonschema.Schema{
-					answerField: {
-						Type:        "string",
-						Title:       ready.Preview.Question(),
-						Description: "About to " + ready.Preview.String(),
-					},
-				},
-			},
-		}},
+		RequestState:  ticket,
+		InputRequests: sdk.InputRequestMap{questionName: questionForm(ready.Preview, p.request.Reason)},
 	}
 	return nil
 }
 
-// question quotes all that an agent or a node had a hand in, and ends with our own words.
-func question(p change.Preview, reason string) string {
-	lines := []string{fmt.Sprintf("An agent asks for a change to the cluster %s. Text in quotes may come from the agent or from a node.", quote(p.Cluster))}
-	section := func(title string, texts ...string) {
-		if len(texts) == 0 || texts[0] == "" {
-			return
-		}
-		lines = append(lines, "", title)
-		for _, text := range texts[:min(len(texts), maxLines)] {
-			lines = append(lines, "- "+quote(strings.TrimSpace(text)))
-		}
-		if len(texts) > maxLines {
-			lines = append(lines, fmt.Sprintf("- and %d more", len(texts)-maxLines))
-		}
+// showsForms reports whether a client can put a form to its user.
+func showsForms(client *sdk.ClientCapabilities) bool {
+	if client == nil || client.Elicitation == nil {
+		return false
 	}
-	section("Its reason:", reason)
-	section("To be sent:", view.Steps(p)...)
-	section("Warnings:", view.Warnings(p)...)
-	return strings.Join(append(lines, "", "About to "+p.String(), p.Question()), "\n")
+	// A client that names no mode supports forms.
+	return client.Elicitation.Form != nil || client.Elicitation.URL == nil
 }
 
-// replyIn is empty, which declines, for anything but an accepted form with a text.
+// questionForm returns a form with one field, into which the user types the answer.
+func questionForm(p change.Preview, reason string) *sdk.ElicitParams {
+	field := &jsonschema.Schema{
+		Type:        "string",
+		Title:       p.Question(),
+		Description: "About to " + p.String(),
+	}
+	return &sdk.ElicitParams{
+		Mode:    "form",
+		Message: questionText(p, reason),
+		RequestedSchema: &jsonschema.Schema{
+			Type:       "object",
+			Required:   []string{answerField},
+			Properties: map[string]*jsonschema.Schema{answerField: field},
+		},
+	}
+}
+
+// questionText returns what the user reads before answering. All text that an agent or
+// a node had a hand in is quoted, and the last lines are the server's own.
+func questionText(p change.Preview, reason string) string {
+	opening := "An agent asks for a change to the cluster " + quote(p.Cluster) + ". " +
+		"Text in quotes may come from the agent or from a node."
+	lines := []string{opening}
+	lines = append(lines, quotedSection("Its reason:", []string{reason})...)
+	lines = append(lines, quotedSection("To be sent:", view.Steps(p))...)
+	lines = append(lines, quotedSection("Warnings:", view.Warnings(p))...)
+	lines = append(lines, "", "About to "+p.String(), p.Question())
+	return strings.Join(lines, "\n")
+}
+
+// quotedSection returns the lines of a titled list, or no lines if there is no text.
+func quotedSection(title string, texts []string) []string {
+	if len(texts) == 0 || texts[0] == "" {
+		return nil
+	}
+	lines := []string{"", title}
+	for _, text := range texts[:min(len(texts), maxLines)] {
+		lines = append(lines, "- "+quote(strings.TrimSpace(text)))
+	}
+	if len(texts) > maxLines {
+		lines = append(lines, fmt.Sprintf("- and %d more", len(texts)-maxLines))
+	}
+	return lines
+}
+
+// replyIn returns the text that the user typed into the form. If the form was not
+// accepted or has no text, the reply is empty, which declines the change.
 func replyIn(responses sdk.InputResponseMap) string {
-	if response, _ := responses[questionName].(*sdk.ElicitResult); response != nil && response.Action == "accept" {
-		reply, _ := response.Content[answerField].(string)
-		return reply
+	response, _ := responses[questionName].(*sdk.ElicitResult)
+	if response == nil || response.Action != "accept" {
+		return ""
 	}
-	return ""
+	reply, _ := response.Content[answerField].(string)
+	return reply
 }
 
-// quote marks foreign text in a question. It cannot end its quotation or its line,
-// nor, where a client renders Markdown, hide what follows or become a link.
+// markdownEscapes disarm HTML, code spans and links, for a client that renders Markdown.
+var markdownEscapes = strings.NewReplacer("<", `\x3c`, "`", `\x60`, "](", `]\x28`)
+
+// quote marks foreign text in a question. The text cannot end its quotation or its
+// line, hide what follows, or become a link.
 func quote(text string) string {
-	return strings.NewReplacer("<", `\x3c`, "`", `\x60`, "](", `]\x28`).Replace(strconv.Quote(fault.Excerpt(text, maxLine)))
+	quoted := strconv.Quote(fault.Excerpt(text, maxLine))
+	return markdownEscapes.Replace(quoted)
 }

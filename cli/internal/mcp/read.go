@@ -30,37 +30,43 @@ type commandOutput struct {
 	remarks
 }
 
+// readCommand is the tool read_command.
 func readCommand(ctx context.Context, c *call, in commandInput) (*commandOutput, error) {
 	result, format, err := c.read(ctx, in.Args...)
-	if result.Value == nil && result.Table == nil && result.Text == nil && err != nil {
+	nothingToShow := result.Value == nil && result.Table == nil && result.Text == nil
+	if nothingToShow && err != nil {
 		return nil, err
 	}
-	rendering, stop := bounded(ctx)
+
+	rendering, stop := withRenderLimits(ctx)
 	defer stop()
 	var output cappedBuffer
-	renderErr := render.New(format, &output, NoteWriter(c.note), true, func() {}).Finish(rendering, result)
-	if output.full {
-		c.note(fmt.Sprintf(`the output stops at %d KiB; name fewer nodes, or pick fields with "-o" "jq=PROGRAM"`, maxOutput>>10))
-	} else if rendering.Err() != nil {
+	renderer := render.New(format, render.Output{Stdout: &output, Stderr: NoteWriter(c.note), EscapeStrings: true})
+	renderErr := renderer.Finish(rendering, result)
+	switch {
+	case output.full:
+		const advice = `name fewer nodes, or pick fields with "-o" "jq=PROGRAM"`
+		c.note(fmt.Sprintf("the output stops at %d KiB; %s", maxOutput>>10, advice))
+	case rendering.Err() != nil:
 		err = errors.Join(context.Cause(rendering), err)
-	} else {
+	default:
 		err = errors.Join(renderErr, err)
 	}
+
 	out := &commandOutput{Output: output.text(), Truncated: output.full, ExitCode: fault.Of(err).ExitCode()}
 	out.failed = err != nil && out.Output == ""
 	return out, err
 }
 
 // bounded ends when rendering has taken too much time or memory.
-func bounded(ctx context.Context) (context.Context, func()) {
+var errTooCostly = fault.Errorf(fault.Usage,
+	"the output took too much time or memory; name fewer nodes, or simplify the jq program")
+
+// withRenderLimits returns a context that ends when rendering has taken too much time or memory.
+func withRenderLimits(ctx context.Context) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	allocated := func() uint64 {
-		sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-		metrics.Read(sample)
-		return sample[0].Value.Uint64()
-	}
 	// The garbage of a large result may double the heap before it is collected.
-	limit := 2*allocated() + maxRenderMemory
+	limit := 2*heapSize() + maxRenderMemory
 	deadline := time.Now().Add(maxRenderTime)
 	go func() {
 		for {
@@ -68,8 +74,8 @@ func bounded(ctx context.Context) (context.Context, func()) {
 			case <-ctx.Done():
 				return
 			case now := <-time.After(10 * time.Millisecond):
-				if now.After(deadline) || allocated() > limit {
-					cancel(fault.Errorf(fault.Usage, "the output took too much time or memory; name fewer nodes, or simplify the jq program"))
+				if now.After(deadline) || heapSize() > limit {
+					cancel(errTooCostly)
 				}
 			}
 		}
@@ -77,7 +83,14 @@ func bounded(ctx context.Context) (context.Context, func()) {
 	return ctx, func() { cancel(nil) }
 }
 
-// cappedBuffer fails once it is full, which stops the renderer.
+// heapSize returns the bytes of all objects on the heap, including garbage.
+func heapSize() uint64 {
+	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
+// A cappedBuffer keeps up to maxOutput bytes. A write beyond that fails, which stops the renderer.
 type cappedBuffer struct {
 	kept []byte
 	full bool
@@ -93,7 +106,8 @@ func (b *cappedBuffer) Write(p []byte) (int, error) {
 	return n, nil
 }
 
-// text ends with a whole line if it can, so that half a name does not pass for a node.
+// text returns what was kept. Text that was cut ends with a whole line if it has one,
+// so that half a name does not pass for a node.
 func (b *cappedBuffer) text() string {
 	if end := bytes.LastIndexByte(b.kept, '\n'); b.full && end >= 0 {
 		return string(b.kept[:end+1])
@@ -101,12 +115,14 @@ func (b *cappedBuffer) text() string {
 	return strings.ToValidUTF8(string(b.kept), "")
 }
 
-// A NoteWriter takes the place of stderr, to which whole lines are written.
+// A NoteWriter takes the place of stderr, and turns each line into a note. Every write
+// must hold whole lines.
 type NoteWriter func(line string)
 
 func (note NoteWriter) Write(p []byte) (int, error) {
 	for line := range strings.Lines(string(p)) {
-		note(strings.TrimPrefix(strings.TrimSuffix(line, "\n"), "clusterctl: "))
+		line = strings.TrimSuffix(line, "\n")
+		note(strings.TrimPrefix(line, "clusterctl: "))
 	}
 	return len(p), nil
 }

@@ -8,15 +8,16 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 )
 
-// schemaOf describes T as package render encodes it.
+// schemaOf returns the JSON schema of T, as package render encodes T.
 func schemaOf[T any]() *jsonschema.Schema {
-	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+	special := map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[nodeset.Set](): {Type: "string"},
 		reflect.TypeFor[subject](): {
 			Type: "string",
 			Enum: []any{"nodes", "queue", "history", "partitions", "summary"},
 		},
-	}})
+	}
+	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: special})
 	if err != nil {
 		panic(err) // T is one of our own types
 	}
@@ -29,6 +30,7 @@ func schemaOf[T any]() *jsonschema.Schema {
 	return schema
 }
 
+// inputSchema is schemaOf for a tool's input, in which every integer must be positive.
 func inputSchema[T any]() *jsonschema.Schema {
 	schema := schemaOf[T]()
 	walk(schema, func(s *jsonschema.Schema) {
@@ -39,6 +41,7 @@ func inputSchema[T any]() *jsonschema.Schema {
 	return schema
 }
 
+// walk calls visit for s and for every schema inside s.
 func walk(s *jsonschema.Schema, visit func(*jsonschema.Schema)) {
 	if s == nil {
 		return

@@ -3,6 +3,8 @@
 // It has no commands of its own. Reads and changes go through [Commands] and the
 // site's gate, on a restricted cluster. What it adds are plans that wait for a
 // person's answer, and bounds on what a call may cost and return.
+//
+// The tools are listed in tools.go, and the changes that an agent may plan in actions.go.
 package mcp
 
 import (
@@ -37,7 +39,8 @@ type Commands interface {
 	// Line is what the operator would type to run a command with the server's configuration.
 	Line(contextName string, args ...string) string
 	// Trace opens the span of a call, with the operator's event log and export
-	// listening. An empty traceparent is that of the process, or begins a trace.
+	// listening. With an empty traceparent, the span continues the trace of the
+	// process, or else begins a new trace.
 	Trace(ctx context.Context, traceparent string) (_ context.Context, finish func(error), _ error)
 }
 
@@ -67,49 +70,86 @@ type Options struct {
 	Report func(error)
 }
 
+// A server holds what all calls share.
 type server struct {
 	Options
-	// life ends when the server is told to stop, and so ends every call.
-	life  context.Context
-	sites *keeper
-	plans planStore
+	// lifetime ends when the server is told to stop, which ends every call.
+	lifetime context.Context
+	clusters *clusterCache
+	plans    planStore
+	// turns holds one value for each call that is at work.
 	turns chan struct{}
 }
 
-// Serve speaks the protocol on the two streams until the client closes its own or
-// ctx ends. It returns once every call has, so that each change has its record.
+// Serve speaks the protocol on the two streams until the client closes its stream or
+// ctx ends. It returns only when every call has returned, so that each change has its
+// audit record.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, o Options) (err error) {
-	s := &server{Options: o, life: ctx, sites: &keeper{options: o.Cluster}, turns: make(chan struct{}, callsAtOnce)}
-	defer func() { err = errors.Join(err, s.sites.close()) }()
-	protocol, err := s.assemble(ctx)
+	s := &server{
+		Options:  o,
+		lifetime: ctx,
+		clusters: &clusterCache{options: o.Cluster},
+		turns:    make(chan struct{}, callsAtOnce),
+	}
+	defer func() { err = errors.Join(err, s.clusters.close()) }()
+	protocol, err := s.newProtocol(ctx)
 	if err != nil {
 		return err
 	}
+
 	// Calls have traces of their own, so they get none of the values of ctx.
 	serving, stop := context.WithCancel(context.Background())
 	defer stop()
-	defer context.AfterFunc(ctx, stop)()
-	stdout := &replies{out: out}
-	err = protocol.Run(serving, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: stdout})
-	if err == nil || stdout.unread.Load() || errors.Is(err, io.EOF) || strings.HasSuffix(err.Error(), ": EOF") {
-		return nil // the client has left, even if in the middle of a call
+	detach := context.AfterFunc(ctx, stop)
+	defer detach()
+
+	replies := &replyWriter{out: out}
+	err = protocol.Run(serving, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: replies})
+	// A client may leave at any time, even in the middle of a call. That is no failure.
+	if err == nil || replies.clientGone.Load() || isEOF(err) {
+		return nil
 	}
 	return fmt.Errorf("serving MCP: %w", err)
 }
 
-// replies notes when the client has closed its end, which it may do before it
-// closes ours. The stream itself is the caller's to close.
-type replies struct {
-	out    io.Writer
-	unread atomic.Bool
+// isEOF reports whether the client's stream ended. The SDK does not always wrap io.EOF.
+func isEOF(err error) bool {
+	return errors.Is(err, io.EOF) || strings.HasSuffix(err.Error(), ": EOF")
 }
 
-func (r *replies) Write(p []byte) (int, error) {
+// newProtocol returns the SDK's server with all tools. It opens the cluster, so that a
+// bad configuration shows at the start.
+func (s *server) newProtocol(ctx context.Context) (*sdk.Server, error) {
+	ignoreNote := func(string) {}
+	site, release, err := s.clusters.acquire(ctx, reuseIfUnchanged, ignoreNote)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	program := &sdk.Implementation{Name: "clusterctl", Version: s.Version}
+	protocol := sdk.NewServer(program, &sdk.ServerOptions{
+		Instructions: fmt.Sprintf(instructions, site.Name()),
+		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+	})
+	protocol.AddReceivingMiddleware(s.trackCalls)
+	s.addTools(protocol, site)
+	return protocol, nil
+}
+
+// A replyWriter writes to the client, and notices when the client has stopped reading.
+// That may happen before the client closes the server's input.
+type replyWriter struct {
+	out        io.Writer
+	clientGone atomic.Bool
+}
+
+func (r *replyWriter) Write(p []byte) (int, error) {
 	n, err := r.out.Write(p)
 	if errors.Is(err, syscall.EPIPE) || errors.Is(err, io.ErrClosedPipe) {
-		r.unread.Store(true)
+		r.clientGone.Store(true)
 	}
 	return n, err
 }
 
-func (*replies) Close() error { return nil }
+// Close does nothing, because the stream belongs to the caller of Serve.
+func (*replyWriter) Close() error { return nil }

@@ -5,24 +5,31 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
+// defaultRows is the number of rows that query_slurm lists if the agent sets no limit.
 const defaultRows = 20
 
 // A subject is what query_slurm lists.
 type subject string
 
-// queries are the command behind each subject, and the filters that it takes.
-var queries = map[subject]struct{ command, filters []string }{
-	"nodes":      {[]string{"slurm", "node", "list"}, []string{"nodes", "state", "partition"}},
-	"queue":      {[]string{"slurm", "job", "list"}, []string{"nodes", "state", "partition", "user"}},
-	"history":    {[]string{"slurm", "job", "history"}, []string{"nodes", "state", "partition", "user", "since", "jobs"}},
-	"summary":    {[]string{"slurm", "job", "summary"}, []string{"nodes", "state", "partition", "user"}},
-	"partitions": {[]string{"slurm", "partition"}, []string{"partition"}},
+// A query is the command that lists a subject, and the filters that the command takes.
+type query struct {
+	command string
+	filters []string
+}
+
+var queries = map[subject]query{
+	"nodes":      {"slurm node list", []string{"nodes", "state", "partition"}},
+	"queue":      {"slurm job list", []string{"nodes", "state", "partition", "user"}},
+	"history":    {"slurm job history", []string{"nodes", "state", "partition", "user", "since", "jobs"}},
+	"summary":    {"slurm job summary", []string{"nodes", "state", "partition", "user"}},
+	"partitions": {"slurm partition", []string{"partition"}},
 }
 
 type slurmInput struct {
@@ -36,20 +43,29 @@ type slurmInput struct {
 	Limit     int     `json:"limit,omitempty" jsonschema:"The most rows; 20 if left out. History keeps its last rows"`
 }
 
+// args returns the command line for the query.
 func (in slurmInput) args() ([]string, error) {
-	query := queries[in.What]
-	args := slices.Clone(query.command)
-	for _, filter := range [][2]string{
-		{"nodes", in.Nodes}, {"state", in.State}, {"user", in.User}, {"since", in.Since}, {"jobs", in.Jobs}, {"partition", in.Partition},
-	} {
-		switch name, value := filter[0], filter[1]; {
-		case value == "":
-		case !slices.Contains(query.filters, name):
-			return nil, fault.Errorf(fault.Usage, "%s is no filter of %s; leave it out", name, in.What)
-		case in.What == "partitions":
-			args = append(args, "--", value)
-		default:
-			args = append(args, "--"+name+"="+value)
+	filters := []struct{ name, value string }{
+		{"nodes", in.Nodes},
+		{"state", in.State},
+		{"user", in.User},
+		{"since", in.Since},
+		{"jobs", in.Jobs},
+		{"partition", in.Partition},
+	}
+	q := queries[in.What]
+	args := strings.Fields(q.command)
+	for _, filter := range filters {
+		if filter.value == "" {
+			continue
+		}
+		if !slices.Contains(q.filters, filter.name) {
+			return nil, fault.Errorf(fault.Usage, "%s is no filter of %s; leave it out", filter.name, in.What)
+		}
+		if in.What == "partitions" {
+			args = append(args, "--", filter.value) // this command takes the partition as an argument
+		} else {
+			args = append(args, "--"+filter.name+"="+filter.value)
 		}
 	}
 	return args, nil
@@ -67,6 +83,7 @@ type slurmAnswer struct {
 	remarks
 }
 
+// querySlurm is the tool query_slurm.
 func querySlurm(ctx context.Context, c *call, in slurmInput) (*slurmAnswer, error) {
 	args, err := in.args()
 	if err != nil {
@@ -79,47 +96,53 @@ func querySlurm(ctx context.Context, c *call, in slurmInput) (*slurmAnswer, erro
 	if err != nil {
 		return nil, err
 	}
+
 	out := &slurmAnswer{}
 	limit := cmp.Or(in.Limit, defaultRows)
-	listed := 0
 	switch rows := result.Value.(type) {
 	case []view.SlurmNode:
-		out.States = slurmStates(rows)
 		out.Total = len(rows)
-		listed = firstRows(&out.Nodes, rows, limit)
+		out.States = slurmStates(rows)
+		out.Nodes = firstRows(c, rows, limit)
 	case []view.SlurmJob:
 		out.Total = len(rows)
-		listed = firstRows(&out.Queue, rows, limit)
+		out.Queue = firstRows(c, rows, limit)
 	case []view.SlurmPastJob:
-		slices.Reverse(rows)
 		out.Total = len(rows)
-		listed = firstRows(&out.History, rows, limit)
-		slices.Reverse(out.History)
+		out.History = lastRows(c, rows, limit)
 	case []view.SlurmPartition:
 		out.Total = len(rows)
-		listed = firstRows(&out.Partitions, rows, limit)
+		out.Partitions = firstRows(c, rows, limit)
 	case []view.SlurmJobCount:
 		out.Total = len(rows)
-		listed = firstRows(&out.Summary, rows, limit)
-	}
-	if listed < min(limit, out.Total) {
-		c.note(fmt.Sprintf("%d of %d rows fit into %d KiB; narrow the query", listed, out.Total, maxOutput>>10))
-	} else if listed < out.Total {
-		c.note(fmt.Sprintf("%d of %d rows are listed; narrow the query, or raise limit", listed, out.Total))
+		out.Summary = firstRows(c, rows, limit)
 	}
 	return out, nil
 }
 
-// firstRows keeps as many rows as the limit and the size of a result allow, and counts them.
-func firstRows[T any](kept *[]T, rows []T, limit int) int {
-	n := 0
-	for size := 0; n < min(limit, len(rows)); n++ {
-		text, _ := render.Marshal(rows[n], "", "") // the whole result would have the same error
-		size += len(text) + 1
+// firstRows returns as many rows as the limit and the size of a result allow. If it
+// leaves rows out, it adds a note to the call that says why.
+func firstRows[T any](c *call, rows []T, limit int) []T {
+	wanted := rows[:min(limit, len(rows))]
+	size := 0
+	for i, row := range wanted {
+		text, _ := render.Marshal(row, "", "") // the whole result would have the same error
+		size += len(text) + len(",")
 		if size > maxOutput {
-			break
+			c.note(fmt.Sprintf("%d of %d rows fit into %d KiB; narrow the query", i, len(rows), maxOutput>>10))
+			return wanted[:i]
 		}
 	}
-	*kept = rows[:n]
-	return n
+	if len(wanted) < len(rows) {
+		c.note(fmt.Sprintf("%d of %d rows are listed; narrow the query, or raise limit", len(wanted), len(rows)))
+	}
+	return wanted
+}
+
+// lastRows is firstRows from the end of the list. It reorders rows.
+func lastRows[T any](c *call, rows []T, limit int) []T {
+	slices.Reverse(rows)
+	kept := firstRows(c, rows, limit)
+	slices.Reverse(kept)
+	return kept
 }

@@ -2,6 +2,8 @@ package mcp
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/bmc"
@@ -12,33 +14,44 @@ import (
 	"github.com/clusterctl/clusterctl/slurm"
 )
 
-// A nodeState is the nodes that are in one state.
+// A nodeState is a state with the nodes that are in it.
 type nodeState struct {
 	Nodes nodeset.Set `json:"nodes"`
 	Count int         `json:"count"`
 	State string      `json:"state"`
 }
 
-// foldStates takes a node that has an error to be in an unknown state.
-func foldStates[T any](results fanout.Results[T], state func(T) string) (states []nodeState) {
-	text := func(r fanout.Result[T]) string {
+// foldStates groups nodes by their state. The state of a node with an error is "unknown".
+func foldStates[T any](results fanout.Results[T], describe func(T) string) []nodeState {
+	stateOf := make(map[string]string, len(results))
+	for _, r := range results {
 		if r.Err != nil {
-			return "unknown"
+			stateOf[r.Node] = "unknown"
+		} else {
+			stateOf[r.Node] = describe(r.Value)
 		}
-		return state(r.Value)
 	}
-	for _, g := range fanout.GroupBy(results, text) {
-		states = append(states, nodeState{Nodes: g.Nodes, Count: g.Nodes.Len(), State: text(g.First)})
-	}
-	return states
+	return groupStates(stateOf)
 }
 
+// slurmStates groups nodes by their state in Slurm.
 func slurmStates(rows []view.SlurmNode) []nodeState {
-	results := make(fanout.Results[string], len(rows))
-	for i, row := range rows {
-		results[i] = fanout.Result[string]{Node: row.Node, Value: row.State}
+	stateOf := make(map[string]string, len(rows))
+	for _, row := range rows {
+		stateOf[row.Node] = row.State
 	}
-	return foldStates(results, func(state string) string { return state })
+	return groupStates(stateOf)
+}
+
+// groupStates turns a map from node to state into groups, the largest first.
+func groupStates(stateOf map[string]string) []nodeState {
+	nodes := nodeset.OfValid(slices.Collect(maps.Keys(stateOf))...)
+	groups := nodeset.GroupBy(nodes, func(node string) string { return stateOf[node] })
+	var states []nodeState
+	for _, g := range groups {
+		states = append(states, nodeState{Nodes: g.Nodes, Count: g.Nodes.Len(), State: g.Key})
+	}
+	return states
 }
 
 func schedulerState(ctx context.Context, site *cluster.Cluster, nodes nodeset.Set) ([]nodeState, error) {
@@ -47,7 +60,11 @@ func schedulerState(ctx context.Context, site *cluster.Cluster, nodes nodeset.Se
 		return nil, err
 	}
 	listed, err := client.Nodes(ctx, slurm.NodeFilter{Nodes: &nodes})
-	return slurmStates(view.SlurmNodes(listed).Value.([]view.SlurmNode)), err
+	var rows []view.SlurmNode
+	for _, node := range listed {
+		rows = append(rows, view.NewSlurmNode(node))
+	}
+	return slurmStates(rows), err
 }
 
 func powerState(ctx context.Context, site *cluster.Cluster, nodes nodeset.Set) ([]nodeState, error) {
@@ -56,7 +73,8 @@ func powerState(ctx context.Context, site *cluster.Cluster, nodes nodeset.Set) (
 		return nil, err
 	}
 	results := client.Power(ctx, nodes)
-	return foldStates(results, func(p bmc.Power) string { return "power " + string(p.State) }), results.Err()
+	states := foldStates(results, func(p bmc.Power) string { return "power " + string(p.State) })
+	return states, results.Err()
 }
 
 func bootState(ctx context.Context, site *cluster.Cluster, nodes nodeset.Set) ([]nodeState, error) {
@@ -65,7 +83,8 @@ func bootState(ctx context.Context, site *cluster.Cluster, nodes nodeset.Set) ([
 		return nil, err
 	}
 	results := client.Boot(ctx, nodes)
-	return foldStates(results, func(b bmc.Boot) string {
+	states := foldStates(results, func(b bmc.Boot) string {
 		return strings.TrimSpace("boot override " + string(b.Source) + " " + string(b.Scope))
-	}), results.Err()
+	})
+	return states, results.Err()
 }

@@ -10,9 +10,10 @@ const (
 	maxOutput = 64 << 10 // bytes of a command's output, or of a list
 	maxLines  = 20       // notes, errors, warnings or commands
 	maxLine   = 1000     // bytes in each of those
+	maxName   = 100      // bytes of a name or id that the agent made up
 )
 
-// shortLines bounds foreign texts, and keeps each on its line.
+// shortLines bounds the number and length of foreign texts, and escapes their line breaks.
 func shortLines(texts []string) []string {
 	var lines []string
 	for _, text := range texts[:min(len(texts), maxLines)] {

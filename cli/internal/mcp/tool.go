@@ -13,45 +13,50 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// remarks are embedded by every tool's result.
+// remarks are the fields that the output of every tool embeds.
 type remarks struct {
 	Notes  []string `json:"notes,omitempty"`
 	Errors []string `json:"errors,omitempty"`
-	// failed makes an error of a result that still has something to say.
+	// failed marks the output as an error, although it still has something to say.
 	failed bool
 }
 
-func (r *remarks) remarked() *remarks { return r }
+func (r *remarks) getRemarks() *remarks { return r }
 
-// A resultOf is a pointer to a tool's result.
-type resultOf[Out any] interface {
+// An outputPointer is a pointer to a tool's output, which is a struct that embeds remarks.
+type outputPointer[Out any] interface {
 	*Out
-	remarked() *remarks
+	getRemarks() *remarks
 }
 
-// A sequel is an input that continues the trace of an earlier call.
-type sequel interface{ traceparent(*server) string }
+// A followUp is an input that continues the trace of an earlier call.
+type followUp interface {
+	traceparent(*server) string
+}
 
-// addTool adds a tool whose function may return a result, an error, or both.
-func addTool[In, Out any, P resultOf[Out]](
-	s *server,
+// addTool registers a tool. The function run may return an output, an error, or both.
+// It returns neither if it has set the call's question.
+func addTool[In, Out any, P outputPointer[Out]](
 	protocol *sdk.Server,
 	tool *sdk.Tool,
 	run func(context.Context, *call, In) (P, error),
 ) {
 	tool.InputSchema = inputSchema[In]()
 	tool.OutputSchema = schemaOf[Out]()
-	sdk.AddTool(protocol, tool, func(ctx context.Context, request *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
+	handle := func(ctx context.Context, request *sdk.CallToolRequest, in In) (*sdk.CallToolResult, any, error) {
 		c := ctx.Value(callKey{}).(*call)
-		parent := ""
+		// This may be the second run within the call, which brings the answer.
 		c.request = request
 		c.question = nil
-		c.unanswered = nil
-		if later, ok := any(in).(sequel); ok {
-			parent = later.traceparent(s)
+		c.onUnanswered = nil
+		parent := ""
+		if later, ok := any(in).(followUp); ok {
+			parent = later.traceparent(c.server)
 		}
+
 		var out P
-		err := c.perform(ctx, parent, func(ctx context.Context) (err error) {
+		err := c.perform(ctx, parent, func(ctx context.Context) error {
+			var err error
 			out, err = run(ctx, c, in)
 			// The tools that plan and apply record all their refusals themselves.
 			if tool.Annotations.ReadOnlyHint && errors.Is(err, fault.ErrForbidden) {
@@ -60,30 +65,41 @@ func addTool[In, Out any, P resultOf[Out]](
 			return err
 		})
 		if panicked, ok := errors.AsType[*fanout.PanicError](err); ok {
-			s.Report(panicked)
+			c.Report(panicked)
 		}
 		switch {
 		case out != nil:
-			return c.answer(out, out.remarked(), err)
-		case err == nil:
-			return c.question, nil, nil
+			return c.outputResult(out, out.getRemarks(), err)
+		case err != nil:
+			return errorResult(err), nil, nil
 		}
-		return textResult(strings.Join(errorLines(err), "\n"), true), nil, nil
-	})
+		return c.question, nil, nil
+	}
+	sdk.AddTool(protocol, tool, handle)
 }
 
-// answer gives the result as text too, which is all that some clients show a model.
-func (c *call) answer(out any, r *remarks, err error) (*sdk.CallToolResult, any, error) {
+// outputResult adds the call's notes and the tool's error to the remarks of out. It
+// returns out both as JSON and as text, because some clients show a model only the text.
+func (c *call) outputResult(out any, r *remarks, toolErr error) (*sdk.CallToolResult, any, error) {
 	c.mu.Lock()
 	r.Notes = shortLines(c.notes)
 	c.mu.Unlock()
-	if err != nil {
-		r.Errors = errorLines(err)
+	if toolErr != nil {
+		r.Errors = errorLines(toolErr)
 	}
 	text, err := render.Marshal(out, "", "")
-	return textResult(text, r.failed), json.RawMessage(text), err
+	result := textResult(text)
+	result.IsError = r.failed
+	return result, json.RawMessage(text), err
 }
 
-func textResult(text string, isError bool) *sdk.CallToolResult {
-	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}, IsError: isError}
+// errorResult returns the result of a call that has only an error to show.
+func errorResult(err error) *sdk.CallToolResult {
+	result := textResult(strings.Join(errorLines(err), "\n"))
+	result.IsError = true
+	return result
+}
+
+func textResult(text string) *sdk.CallToolResult {
+	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}}
 }

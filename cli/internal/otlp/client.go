@@ -15,19 +15,21 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// client posts batches of spans, each once: a command does not stay to retry.
+// A client posts batches of spans to a collector. It sends each batch once, because
+// a command does not stay to retry.
 type client struct {
 	http     http.Client
 	endpoint *url.URL
 	header   http.Header
 	compress bool
-	failure  atomic.Pointer[error] // the first
+	failure  atomic.Pointer[error] // the error of the first batch that failed
 }
 
 func (*client) Start(context.Context) error { return nil }
 func (*client) Stop(context.Context) error  { return nil }
 
-// UploadTraces keeps its error, which the SDK would print across the display.
+// UploadTraces posts a batch. It keeps an error in c.failure and returns nil, because
+// the SDK would print a returned error across the display.
 func (c *client) UploadTraces(ctx context.Context, spans []*tracepb.ResourceSpans) error {
 	if err := c.post(ctx, spans); err != nil {
 		c.failure.CompareAndSwap(nil, &err)
@@ -44,12 +46,10 @@ func (c *client) post(ctx context.Context, spans []*tracepb.ResourceSpans) error
 	header := c.header.Clone()
 	header.Set("Content-Type", "application/x-protobuf")
 	if c.compress {
-		var packed bytes.Buffer
-		w := gzip.NewWriter(&packed)
-		if _, err := w.Write(body); errors.Join(err, w.Close()) != nil {
+		body, err = gzipped(body)
+		if err != nil {
 			return errors.New("cannot compress the spans")
 		}
-		body = packed.Bytes()
 		header.Set("Content-Encoding", "gzip")
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.endpoint.String(), bytes.NewReader(body))
@@ -67,4 +67,16 @@ func (c *client) post(ctx context.Context, spans []*tracepb.ResourceSpans) error
 		return fmt.Errorf("it answered %s", answer.Status)
 	}
 	return nil
+}
+
+func gzipped(data []byte) ([]byte, error) {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	if _, err := w.Write(data); err != nil {
+		return nil, err
+	}
+	if err := w.Close(); err != nil {
+		return nil, err
+	}
+	return packed.Bytes(), nil
 }

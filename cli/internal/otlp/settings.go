@@ -18,53 +18,68 @@ import (
 
 const prefix = "OTEL_EXPORTER_OTLP_"
 
-// variables reads the standard variables. The library's own exporter would read
-// the process's instead, and would link gRPC into every start of the command.
+// variables reads the standard OTEL variables through a getenv function. The library's
+// own exporter is not used: it would read the environment of the process, and would
+// link gRPC into the command, which slows every start.
 type variables func(string) string
 
-// get prefers the variable for traces to the one for all signals.
+// get returns a variable of the exporter. The variable for traces goes before the
+// variable for all signals.
 func (v variables) get(name string) string {
 	return strings.TrimSpace(cmp.Or(v(prefix+"TRACES_"+name), v(prefix+name)))
 }
 
-// endpoint is empty if nothing is to be exported.
+// endpoint returns the URL to post to. It is empty if nothing is to be exported.
 func (v variables) endpoint() string {
-	if v.get("ENDPOINT") == "" || strings.EqualFold(v("OTEL_SDK_DISABLED"), "true") || v("OTEL_TRACES_EXPORTER") == "none" {
+	disabled := strings.EqualFold(v("OTEL_SDK_DISABLED"), "true") || v("OTEL_TRACES_EXPORTER") == "none"
+	endpoint := v.get("ENDPOINT")
+	if disabled || endpoint == "" {
 		return ""
 	}
+	// The variable for traces is a whole URL. The variable for all signals is only a base.
 	if v(prefix+"TRACES_ENDPOINT") != "" {
-		return v.get("ENDPOINT")
+		return endpoint
 	}
-	return strings.TrimRight(v.get("ENDPOINT"), "/") + "/v1/traces"
+	return strings.TrimRight(endpoint, "/") + "/v1/traces"
 }
 
+// client returns a client with the settings of the variables.
 func (v variables) client() (*client, error) {
 	endpoint, err := url.Parse(v.endpoint())
-	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
+	if err != nil || endpoint.Host == "" || (endpoint.Scheme != "http" && endpoint.Scheme != "https") {
 		return nil, errors.New(prefix + "ENDPOINT must be a URL such as http://localhost:4318")
 	}
 	if protocol := v.get("PROTOCOL"); protocol != "" && !strings.HasPrefix(protocol, "http/") {
 		return nil, fmt.Errorf("%sPROTOCOL is %q, but only http/protobuf is spoken", prefix, protocol)
 	}
-	c := &client{endpoint: endpoint, header: http.Header{}, compress: v.get("COMPRESSION") == "gzip"}
-	if !eachPair(v.get("HEADERS"), c.header.Set) {
-		// The value is not quoted: it usually holds a token.
+	header := http.Header{}
+	wellFormed := eachPair(v.get("HEADERS"), header.Set)
+	if !wellFormed {
+		// The message does not quote the value, which usually holds a token.
 		return nil, errors.New(prefix + "HEADERS must read name=value,name=value")
 	}
-	timeout, err := strconv.ParseUint(cmp.Or(v.get("TIMEOUT"), "10000"), 10, 31)
+	milliseconds, err := strconv.ParseUint(cmp.Or(v.get("TIMEOUT"), "10000"), 10, 31)
 	if err != nil {
 		return nil, errors.New(prefix + "TIMEOUT must be a number of milliseconds")
 	}
-	secure, err := v.tls()
-	c.http = http.Client{
-		Timeout:   time.Duration(timeout) * time.Millisecond,
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure},
-		// A redirect would carry the headers to another host.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	tlsConfig, err := v.tls()
+	if err != nil {
+		return nil, err
 	}
-	return c, err
+	return &client{
+		endpoint: endpoint,
+		header:   header,
+		compress: v.get("COMPRESSION") == "gzip",
+		http: http.Client{
+			Timeout:   time.Duration(milliseconds) * time.Millisecond,
+			Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig},
+			// A redirect would carry the headers to another host.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	}, nil
 }
 
+// tls returns the TLS settings, with the CA and the client certificate that the variables name.
 func (v variables) tls() (*tls.Config, error) {
 	config := &tls.Config{}
 	if path := v.get("CERTIFICATE"); path != "" {
@@ -87,11 +102,15 @@ func (v variables) tls() (*tls.Config, error) {
 	return config, nil
 }
 
-// resource describes this program. Of equal keys the last counts.
+// resource returns the attributes that describe this program. If a key comes twice,
+// the later value counts.
 func (v variables) resource(version string) ([]attribute.KeyValue, error) {
-	all := []attribute.KeyValue{attribute.String("service.name", "clusterctl"), attribute.String("service.version", version)}
+	var all []attribute.KeyValue
 	add := func(key, value string) { all = append(all, attribute.String(key, value)) }
-	if !eachPair(v("OTEL_RESOURCE_ATTRIBUTES"), add) {
+	add("service.name", "clusterctl")
+	add("service.version", version)
+	wellFormed := eachPair(v("OTEL_RESOURCE_ATTRIBUTES"), add)
+	if !wellFormed {
 		return nil, errors.New("OTEL_RESOURCE_ATTRIBUTES must read name=value,name=value")
 	}
 	if name := v("OTEL_SERVICE_NAME"); name != "" {
@@ -100,7 +119,8 @@ func (v variables) resource(version string) ([]attribute.KeyValue, error) {
 	return all, nil
 }
 
-// eachPair reads a=1,b=2 with percent-encoded values, and reports whether it could.
+// eachPair calls use for each pair of a list such as a=1,b=2, whose values are
+// percent-encoded. It reports whether the list is well formed.
 func eachPair(list string, use func(key, value string)) bool {
 	for pair := range strings.SplitSeq(list, ",") {
 		if strings.TrimSpace(pair) == "" {

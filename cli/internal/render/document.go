@@ -1,15 +1,7 @@
 package render
 
-import "cmp"
-
 // YAML writes a value as -o yaml does, for a result that is a document.
-func (p *Printer) YAML(value any) {
-	err := (&Renderer{printer: p}).yaml(value)
-	p.err = cmp.Or(p.err, err)
-}
+func (p *Printer) YAML(value any) { p.fail(p.writeYAML(value)) }
 
 // JSON writes a value as -o json does.
-func (p *Printer) JSON(value any) {
-	err := (&Renderer{printer: p}).json(value)
-	p.err = cmp.Or(p.err, err)
-}
+func (p *Printer) JSON(value any) { p.fail(p.writeJSON(value)) }

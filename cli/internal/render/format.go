@@ -8,32 +8,45 @@ import (
 
 // A Format is a parsed value of -o.
 type Format struct {
-	name  string
-	query *query
+	name  formatName
+	query *query // only for jq
 }
 
-// ParseFormat also compiles a jq program, so that a mistake stops the command
-// before it does anything.
+type formatName string
+
+const (
+	formatTable   formatName = "table"
+	formatWide    formatName = "wide"
+	formatJSON    formatName = "json"
+	formatYAML    formatName = "yaml"
+	formatNodeset formatName = "nodeset"
+	formatNames   formatName = "name"
+	formatJQ      formatName = "jq"
+)
+
+// ParseFormat reads a value of -o. It also compiles a jq program, so that a mistake
+// in the program stops the command before it does anything.
 func ParseFormat(text string) (Format, error) {
 	if program, ok := strings.CutPrefix(text, "jq="); ok {
 		q, err := compile(program)
-		return Format{name: "jq", query: q}, err
+		return Format{name: formatJQ, query: q}, err
 	}
-	switch text {
-	case "table", "wide", "json", "yaml", "nodeset", "name":
-		return Format{name: text}, nil
+	switch name := formatName(text); name {
+	case formatTable, formatWide, formatJSON, formatYAML, formatNodeset, formatNames:
+		return Format{name: name}, nil
 	}
-	return Format{}, fault.Errorf(fault.Usage, "-o %q: the formats are table, wide, json, yaml, nodeset, name and jq=PROGRAM", text)
+	const known = "table, wide, json, yaml, nodeset, name and jq=PROGRAM"
+	return Format{}, fault.Errorf(fault.Usage, "-o %q: the formats are %s", text, known)
 }
 
 // ForPeople reports whether the format is table or wide.
-func (f Format) ForPeople() bool { return f.name == "table" || f.name == "wide" }
+func (f Format) ForPeople() bool { return f.name == formatTable || f.name == formatWide }
 
 // Wide reports whether the format is wide.
-func (f Format) Wide() bool { return f.name == "wide" }
+func (f Format) Wide() bool { return f.name == formatWide }
 
 // NeedsNodes reports whether the format is nodeset or name.
-func (f Format) NeedsNodes() bool { return f.name == "nodeset" || f.name == "name" }
+func (f Format) NeedsNodes() bool { return f.name == formatNodeset || f.name == formatNames }
 
 // ErrNoNodes refuses a format of nodes for a result that has none.
 var ErrNoNodes = fault.Errorf(fault.Usage, "this result is no list of nodes; use -o table, wide, json, yaml or jq=PROGRAM")

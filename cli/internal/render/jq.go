@@ -1,16 +1,17 @@
 package render
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
 
 	"github.com/itchyny/gojq"
 
+	"github.com/clusterctl/clusterctl/cli/internal/term"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
+// A query is a compiled jq program.
 type query struct {
 	code *gojq.Code
 	// elementwise is set for a program like .[] | ..., which can run on one
@@ -18,82 +19,109 @@ type query struct {
 	elementwise bool
 }
 
-// compile gives the program no environment, no modules and no further input.
+// compile compiles a jq program. The program gets no environment, no modules and
+// no further input.
 func compile(program string) (*query, error) {
 	if strings.TrimSpace(program) == "" {
 		return nil, fault.Errorf(fault.Usage, "-o jq= needs a program, such as jq='.[].name'")
 	}
 	parsed, err := gojq.Parse(program)
 	if syntax, ok := errors.AsType[*gojq.ParseError](err); ok {
-		return nil, fault.Errorf(fault.Usage, "the jq program, column %d: %w", max(1, syntax.Offset-len(syntax.Token)+1), err)
-	}
-	var code *gojq.Code
-	if err == nil {
-		code, err = gojq.Compile(parsed)
+		column := max(1, syntax.Offset-len(syntax.Token)+1)
+		return nil, fault.Errorf(fault.Usage, "the jq program, column %d: %w", column, err)
 	}
 	if err != nil {
-		return nil, fault.Errorf(fault.Usage, "the jq program: %w", err)
+		return nil, programError(err)
 	}
-	first := parsed
+	code, err := gojq.Compile(parsed)
+	if err != nil {
+		return nil, programError(err)
+	}
+	// A halt has to end the whole list, and not only the run on one element.
+	elementwise := startsByIterating(parsed) && !strings.Contains(program, "halt")
+	return &query{code: code, elementwise: elementwise}, nil
+}
+
+// startsByIterating reports whether the first stage of a pipeline is .[], followed
+// by nothing but plain field names.
+func startsByIterating(program *gojq.Query) bool {
+	first := program
 	for first.Op == gojq.OpPipe && len(first.Patterns) == 0 && len(first.FuncDefs) == 0 {
 		first = first.Left
 	}
 	fields, iterates := strings.CutPrefix(first.String(), ".[]")
-	return &query{
-		code:        code,
-		elementwise: iterates && !strings.ContainsAny(fields, ` [("$`) && !strings.Contains(program, "halt"),
-	}, nil
+	return iterates && !strings.ContainsAny(fields, ` [("$`)
 }
 
-func plain(value any) (decoded any, err error) {
+func programError(err error) error {
+	return fault.Errorf(fault.Usage, "the jq program: %w", err)
+}
+
+// jqInput converts a value to the maps, slices and scalars that gojq works on.
+func jqInput(value any) (any, error) {
 	decoder, err := decoderOf(value)
-	if err == nil {
-		err = decoder.Decode(&decoded)
+	if err != nil {
+		return nil, err
 	}
+	var decoded any
+	err = decoder.Decode(&decoded)
 	return decoded, err
 }
 
+// jqWhole runs the program on a value.
 func (r *Renderer) jqWhole(ctx context.Context, value any) error {
-	input, err := plain(value)
+	input, err := jqInput(value)
 	if err != nil {
 		return err
 	}
 	return r.jq(ctx, input)
 }
 
+// jqElement runs the program on one element of a list if it can. Otherwise it keeps
+// the element for jqGathered.
 func (r *Renderer) jqElement(ctx context.Context, value any) error {
 	if r.format.query.elementwise {
 		return r.jqWhole(ctx, []any{value})
 	}
-	element, err := plain(value)
+	element, err := jqInput(value)
 	if object, ok := element.(map[string]any); ok {
-		r.share(object)
+		r.intern(object)
 	}
 	r.gathered = append(r.gathered, element)
 	return err
 }
 
-// share makes equal texts, such as the output of many nodes, one in memory.
-func (r *Renderer) share(object map[string]any) {
-	if r.strings == nil {
-		r.strings = map[string]string{}
+// intern makes equal strings in the gathered objects, such as the output of many
+// nodes, share their memory.
+func (r *Renderer) intern(object map[string]any) {
+	if r.interned == nil {
+		r.interned = map[string]string{}
 	}
 	for key, value := range object {
-		if text, ok := value.(string); ok {
-			if r.strings[text] == "" {
-				r.strings[text] = text
-			}
-			object[key] = r.strings[text]
+		text, isText := value.(string)
+		if !isText {
+			continue
+		}
+		if earlier, seen := r.interned[text]; seen {
+			object[key] = earlier
+		} else {
+			r.interned[text] = text
 		}
 	}
 }
 
+// jqGathered runs the program on the list of the elements that jqElement kept.
 func (r *Renderer) jqGathered(ctx context.Context) error {
-	return r.jq(ctx, append([]any{}, r.gathered...))
+	if r.gathered == nil {
+		r.gathered = []any{}
+	}
+	return r.jq(ctx, r.gathered)
 }
 
+// jq runs the program and writes each result on a line. A string is written without quotes.
 func (r *Renderer) jq(ctx context.Context, input any) error {
-	for results := r.format.query.code.RunWithContext(ctx, input); r.printer.err == nil; {
+	results := r.format.query.code.RunWithContext(ctx, input)
+	for r.printer.err == nil {
 		result, more := results.Next()
 		if !more {
 			break
@@ -103,11 +131,17 @@ func (r *Renderer) jq(ctx context.Context, input any) error {
 			if result.Value() == nil {
 				return nil
 			}
-			return fault.Errorf(fault.Usage, "the jq program: %w", result)
+			return programError(result)
 		case error:
-			return cmp.Or(ctx.Err(), fault.Errorf(fault.Usage, "the jq program: %w", result))
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return programError(result)
 		case string:
-			r.printer.write(r.bare(result), "\n")
+			if r.printer.out.EscapeStrings {
+				result = term.EscapeBut(result, "\t\n")
+			}
+			r.printer.write(result, "\n")
 		default:
 			text, _ := gojq.Marshal(result) // it encodes all that jq can make
 			r.printer.write(escapeUnsafe(string(text)), "\n")

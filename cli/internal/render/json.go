@@ -19,16 +19,19 @@ func Marshal(value any, prefix, indent string) (string, error) {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent(prefix, indent)
 	if value != nil {
-		value = filled(reflect.ValueOf(value)).Interface()
+		value = withoutNils(reflect.ValueOf(value)).Interface()
 	}
 	err := encoder.Encode(value)
-	if own, ok := errors.AsType[*json.MarshalerError](err); ok { // a value's refusal is worded for people
-		err = own.Unwrap()
+	// The error of a value's own MarshalJSON is worded for people, and needs no prefix.
+	if wrapper, ok := errors.AsType[*json.MarshalerError](err); ok {
+		err = wrapper.Unwrap()
 	}
-	return escapeUnsafe(string(bytes.TrimSuffix(buffer.Bytes(), []byte("\n")))), err
+	text := strings.TrimSuffix(buffer.String(), "\n")
+	return escapeUnsafe(text), err
 }
 
-// escapeUnsafe finishes what package json does for ASCII.
+// escapeUnsafe escapes the characters in JSON text that a terminal would act on.
+// Package json has already escaped those below 0x20.
 func escapeUnsafe(text string) string {
 	unsafe := func(r rune) bool { return r >= 0x7f && term.Unsafe(r) }
 	if !strings.ContainsFunc(text, unsafe) {
@@ -45,14 +48,17 @@ func escapeUnsafe(text string) string {
 	return out.String()
 }
 
-func (r *Renderer) json(value any) error {
+// writeJSON writes a value with an indentation of two spaces.
+func (p *Printer) writeJSON(value any) error {
 	text, err := Marshal(value, "", "  ")
-	if err == nil {
-		r.printer.write(text, "\n")
+	if err != nil {
+		return err
 	}
-	return err
+	p.write(text, "\n")
+	return nil
 }
 
+// jsonElement writes the next element of a list, which endList closes.
 func (r *Renderer) jsonElement(value any) error {
 	text, err := Marshal(value, "  ", "  ")
 	if r.parts == 1 {
@@ -63,8 +69,8 @@ func (r *Renderer) jsonElement(value any) error {
 	return err
 }
 
-// decoderOf reads a value back from its JSON, so that all formats agree. Numbers
-// keep their digits.
+// decoderOf returns a decoder that reads the JSON of a value. YAML and jq start from
+// that JSON, so that all formats agree. Numbers keep their digits.
 func decoderOf(value any) (*json.Decoder, error) {
 	text, err := Marshal(value, "", "")
 	decoder := json.NewDecoder(strings.NewReader(text))

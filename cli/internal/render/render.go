@@ -5,25 +5,33 @@ import (
 	"context"
 	"io"
 
-	"github.com/clusterctl/clusterctl/cli/internal/term"
+	"github.com/clusterctl/clusterctl/nodeset"
 )
+
+// Output is where a result goes.
+type Output struct {
+	Stdout io.Writer
+	Stderr io.Writer
+	// EscapeStrings has the bare strings that jq prints escaped, as a terminal needs.
+	EscapeStrings bool
+	// Broken, unless it is nil, is called once when Stdout cannot be written.
+	Broken func()
+}
 
 // A Renderer writes the result of one command.
 type Renderer struct {
 	format  Format
 	printer *Printer
-	// toTerminal has the bare strings of jq escaped.
-	toTerminal bool
 
-	parts    int
-	gathered []any // for a jq program that needs the whole list
-	strings  map[string]string
-	err      error
+	parts    int               // the parts written so far
+	partErr  error             // the error of the first part that failed
+	gathered []any             // the parts, for a jq program that needs the whole list
+	interned map[string]string // the distinct strings in gathered
 }
 
-// New returns a renderer. It calls broken, once, when stdout cannot be written.
-func New(format Format, stdout, stderr io.Writer, toTerminal bool, broken func()) *Renderer {
-	return &Renderer{format: format, printer: newPrinter(stdout, stderr, format.Wide(), broken), toTerminal: toTerminal}
+// New returns a renderer that writes to out in the given format.
+func New(format Format, out Output) *Renderer {
+	return &Renderer{format: format, printer: &Printer{Wide: format.Wide(), out: out}}
 }
 
 // Part writes one element of a list as it comes, so that it need not be held.
@@ -34,17 +42,17 @@ func (r *Renderer) Part(ctx context.Context, part Result) {
 		r.printer.show(part)
 		return
 	}
-	if part.Value == nil || r.format.NeedsNodes() || r.err != nil {
+	if part.Value == nil || r.format.NeedsNodes() || r.partErr != nil {
 		return
 	}
 	r.parts++
 	switch r.format.name {
-	case "json":
-		r.err = r.jsonElement(part.Value)
-	case "yaml":
-		r.err = r.yaml([]any{part.Value})
+	case formatJSON:
+		r.partErr = r.jsonElement(part.Value)
+	case formatYAML:
+		r.partErr = r.printer.writeYAML([]any{part.Value})
 	default:
-		r.err = r.jqElement(ctx, part.Value)
+		r.partErr = r.jqElement(ctx, part.Value)
 	}
 }
 
@@ -59,39 +67,57 @@ func (r *Renderer) Finish(ctx context.Context, result Result) error {
 }
 
 func (r *Renderer) finish(ctx context.Context, result Result) error {
-	p := r.printer
+	if r.partErr != nil {
+		return r.partErr
+	}
+	nothingForPrograms := result.Value == nil && result.Nodes == nil && !result.Streamed
 	switch {
-	case r.err != nil:
-		return r.err
 	case r.format.ForPeople():
-		p.show(result)
-	case result.Value == nil && !result.Streamed && result.Nodes == nil:
-	case r.format.NeedsNodes() && result.Nodes == nil:
-		return ErrNoNodes
-	case r.format.name == "nodeset":
-		p.Folded(*result.Nodes)
-	case r.format.name == "name":
-		p.Names(ctx, *result.Nodes)
-	case r.format.name == "jq" && result.Streamed:
-		return r.jqGathered(ctx)
-	case r.format.name == "jq":
-		return r.jqWhole(ctx, result.Value)
-	case result.Streamed && r.parts == 0:
-		p.write("[]\n")
-	case result.Streamed && r.format.name == "json":
-		p.write("\n]\n")
+		r.printer.show(result)
+		return nil
+	case nothingForPrograms:
+		return nil
+	case r.format.NeedsNodes():
+		return r.writeNodes(ctx, result.Nodes)
 	case result.Streamed:
-	case r.format.name == "json":
-		return r.json(result.Value)
-	default:
-		return r.yaml(result.Value)
+		return r.endList(ctx)
+	}
+	return r.writeValue(ctx, result.Value)
+}
+
+// writeNodes writes the nodes of a result as nodeset or name.
+func (r *Renderer) writeNodes(ctx context.Context, nodes *nodeset.Set) error {
+	if nodes == nil {
+		return ErrNoNodes
+	}
+	if r.format.name == formatNodeset {
+		r.printer.Folded(*nodes)
+	} else {
+		r.printer.Names(ctx, *nodes)
 	}
 	return nil
 }
 
-func (r *Renderer) bare(text string) string {
-	if r.toTerminal {
-		return term.EscapeBut(text, "\t\n")
+// endList ends a list whose elements came as parts.
+func (r *Renderer) endList(ctx context.Context) error {
+	switch {
+	case r.format.name == formatJQ:
+		return r.jqGathered(ctx)
+	case r.parts == 0:
+		r.printer.write("[]\n")
+	case r.format.name == formatJSON:
+		r.printer.write("\n]\n")
 	}
-	return text
+	return nil
+}
+
+// writeValue writes a whole value as json, yaml or jq.
+func (r *Renderer) writeValue(ctx context.Context, value any) error {
+	switch r.format.name {
+	case formatJQ:
+		return r.jqWhole(ctx, value)
+	case formatJSON:
+		return r.printer.writeJSON(value)
+	}
+	return r.printer.writeYAML(value)
 }

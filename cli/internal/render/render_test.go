@@ -23,7 +23,7 @@ func renderer(t *testing.T, format string, out io.Writer) *render.Renderer {
 	t.Helper()
 	parsed, err := render.ParseFormat(format)
 	require.NoError(t, err)
-	return render.New(parsed, out, io.Discard, false, func() {})
+	return render.New(parsed, render.Output{Stdout: out, Stderr: io.Discard})
 }
 
 func shown(t *testing.T, format string, result render.Result, parts ...any) string {
@@ -127,7 +127,8 @@ func TestForeignTextIsEscapedForPeopleAndKeptForPrograms(t *testing.T) {
 
 	var terminal strings.Builder
 	format, _ := render.ParseFormat("jq=.[]")
-	require.NoError(t, render.New(format, &terminal, io.Discard, true, nil).Finish(t.Context(), result))
+	toTerminal := render.New(format, render.Output{Stdout: &terminal, Stderr: io.Discard, EscapeStrings: true})
+	require.NoError(t, toTerminal.Finish(t.Context(), result))
 	assert.Equal(t, escaped, terminal.String())
 }
 

@@ -15,17 +15,18 @@ type Result struct {
 	// Text can write to stderr.
 	Table *Table
 	Text  func(*Printer)
-	// Nodes is for nodeset and name. Nil refuses those formats.
+	// Nodes is for nodeset and name. If Nodes is nil, those formats are refused.
 	Nodes *nodeset.Set
 	// Streamed says that Value is the list of the parts given to [Renderer.Part].
 	Streamed bool
 
-	// Outcomes, of a command on many hosts, and Changed become the groups of @last.
+	// Outcomes and Changed become the groups of @last. Outcomes has the error of each
+	// host that the command worked on, which is nil for success.
 	Outcomes iter.Seq2[string, error]
 	Changed  nodeset.Set
 }
 
-// Lines is the result that is a list of lines.
+// Lines returns a result that shows a list of lines.
 func Lines(lines []string) Result {
 	return Result{
 		Value: lines,

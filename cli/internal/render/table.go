@@ -12,24 +12,29 @@ type Table struct {
 	rows    [][]string
 }
 
-// NewTable takes the headers in upper case. One that starts with + is a column
-// of -o wide only, and one that ends with ? is left out if all its cells are empty.
+// NewTable returns a table with these headers, which are in upper case. A header
+// that starts with + marks a column of -o wide only. A header that ends with ?
+// marks a column that is left out if all its cells are empty.
 func NewTable(headers ...string) *Table { return &Table{headers: headers} }
 
 // Add adds a row, with a cell for every header. Missing cells are empty.
 func (t *Table) Add(cells ...string) {
-	t.rows = append(t.rows, append(cells, make([]string, max(0, len(t.headers)-len(cells)))...))
+	missing := max(0, len(t.headers)-len(cells))
+	cells = append(cells, make([]string, missing)...)
+	t.rows = append(t.rows, cells)
 }
 
-// Table writes a table. An empty cell before a full one reads -, so that columns
-// can still be counted.
+// Table writes a table.
 func (p *Printer) Table(t *Table) {
-	lines := make([][]string, 1+len(t.rows))
+	lines := make([][]string, 1+len(t.rows)) // the escaped cells, with the headers first
 	var widths []int
 	for column, header := range t.headers {
 		header, wideOnly := strings.CutPrefix(header, "+")
 		header, optional := strings.CutSuffix(header, "?")
-		if wideOnly && !p.Wide || optional && t.isEmpty(column) {
+		if wideOnly && !p.Wide {
+			continue
+		}
+		if optional && t.isEmpty(column) {
 			continue
 		}
 		width := term.Width(header)
@@ -42,19 +47,27 @@ func (p *Printer) Table(t *Table) {
 		widths = append(widths, width)
 	}
 	for _, cells := range lines {
-		for len(cells) > 0 && cells[len(cells)-1] == "" {
-			cells = cells[:len(cells)-1]
-		}
-		var line strings.Builder
-		for column, cell := range cells {
-			if cell == "" {
-				cell = "-"
-			}
-			line.WriteString(cell)
-			line.WriteString(strings.Repeat(" ", max(0, widths[column]-term.Width(cell))+2))
-		}
-		p.write(strings.TrimRight(line.String(), " "), "\n")
+		p.write(alignCells(cells, widths), "\n")
 	}
+}
+
+// alignCells pads each cell to the width of its column. An empty cell that is
+// followed by a full cell becomes "-", so that columns can still be counted.
+func alignCells(cells []string, widths []int) string {
+	const gap = 2
+	for len(cells) > 0 && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
+	var line strings.Builder
+	for column, cell := range cells {
+		if cell == "" {
+			cell = "-"
+		}
+		padding := max(0, widths[column]-term.Width(cell))
+		line.WriteString(cell)
+		line.WriteString(strings.Repeat(" ", padding+gap))
+	}
+	return strings.TrimRight(line.String(), " ")
 }
 
 func (t *Table) isEmpty(column int) bool {

@@ -7,80 +7,113 @@ import (
 	"strings"
 )
 
-// yaml writes the JSON of a value in block style. The YAML library leaves 1e3,
-// 0008 and some MACs bare, which other readers take for numbers.
-func (r *Renderer) yaml(value any) error {
+// writeYAML writes the JSON of a value as YAML in block style. The YAML library is
+// not used, because it leaves 1e3, 0008 and some MACs without quotes, and other
+// readers take those for numbers.
+func (p *Printer) writeYAML(value any) error {
 	decoder, err := decoderOf(value)
 	if err != nil {
 		return err
 	}
-	return r.yamlValue(decoder, "", "")
+	return p.yamlValue(decoder, "", "")
 }
 
-// yamlValue writes the next value after the lead, which is "key:", "-" or nothing
-// with its indentation. The value's own lines get the indent.
-func (r *Renderer) yamlValue(decoder *json.Decoder, lead, indent string) error {
+// yamlValue writes the decoder's next value. The lead is the text that comes before
+// the value on its first line: "key:" or "-" with its indentation, or nothing. The
+// further lines of the value start with indent.
+func (p *Printer) yamlValue(decoder *json.Decoder, lead, indent string) error {
 	token, err := decoder.Token()
 	if err != nil {
 		return err
 	}
-	inline := func(text string) {
-		if lead != "" {
-			text = lead + " " + text
-		}
-		r.printer.write(text, "\n")
+	switch token := token.(type) {
+	case json.Delim:
+		return p.yamlCollection(decoder, token, lead, indent)
+	case string:
+		p.yamlLine(lead, yamlString(token))
+	case nil:
+		p.yamlLine(lead, "null")
+	default:
+		p.yamlLine(lead, fmt.Sprint(token))
 	}
-	open, nested := token.(json.Delim)
-	switch text, isText := token.(string); {
-	case isText:
-		inline(yamlString(text))
-		return nil
-	case token == nil:
-		inline("null")
-		return nil
-	case !nested:
-		inline(fmt.Sprint(token))
-		return nil
-	case !decoder.More() && open == '[':
-		inline("[]")
+	return nil
+}
+
+// yamlCollection writes the list or mapping whose opening bracket has just been read.
+func (p *Printer) yamlCollection(decoder *json.Decoder, bracket json.Delim, lead, indent string) error {
+	isList := bracket == '['
+	switch {
+	case !decoder.More() && isList:
+		p.yamlLine(lead, "[]")
 	case !decoder.More():
-		inline("{}")
+		p.yamlLine(lead, "{}")
 	case strings.HasSuffix(lead, ":"):
-		r.printer.write(lead, "\n")
+		// Below a key, the first entry starts a new line.
+		p.write(lead, "\n")
 		lead = indent
 	case lead != "":
-		lead += " " // the first entry shares the line of the dash
+		// After a dash, the first entry shares the line.
+		lead += " "
 	}
-	for ; decoder.More(); lead = indent {
+
+	for decoder.More() {
 		entry := "-"
-		if open == '{' {
+		if !isList {
 			key, err := decoder.Token()
 			if err != nil {
 				return err
 			}
 			entry = yamlString(key.(string)) + ":"
 		}
-		if err := r.yamlValue(decoder, lead+entry, indent+"  "); err != nil {
+		if err := p.yamlValue(decoder, lead+entry, indent+"  "); err != nil {
 			return err
 		}
+		lead = indent
 	}
-	_, err = decoder.Token()
+	_, err := decoder.Token() // the closing bracket
 	return err
 }
 
-var yamlWords = []string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
-
-// yamlString leaves bare only what starts with a letter or slash and is plain to
-// every version of YAML.
-func yamlString(text string) string {
-	letter := func(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || r == '/' }
-	odd := func(r rune) bool {
-		return !letter(r) && (r < '0' || r > '9') && !strings.ContainsRune(" _.,-+=@[]()", r)
+// yamlLine writes a value that fits on the line of its lead.
+func (p *Printer) yamlLine(lead, value string) {
+	if lead != "" {
+		p.write(lead, " ")
 	}
-	if text != "" && letter(rune(text[0])) && !strings.ContainsFunc(text, odd) && !strings.HasSuffix(text, " ") &&
-		!slices.Contains(yamlWords, strings.ToLower(text)) && strings.Trim(strings.ToLower(text), "e+-0123456789") != "" {
+	p.write(value, "\n")
+}
+
+// yamlEscapes escapes the characters that JSON allows in a string and YAML does not.
+var yamlEscapes = strings.NewReplacer("\ufeff", `\ufeff`, "\ufffe", `\ufffe`, "\uffff", `\uffff`)
+
+// yamlString returns text as a YAML string, in quotes if it needs them.
+func yamlString(text string) string {
+	if !needsQuotes(text) {
 		return text
 	}
 	quoted, _ := Marshal(text, "", "") // a string always encodes
-	return strings.NewReplacer("\ufeff", `\ufeff`, "\ufffe", `\ufffe`, "\uffff", `\uffff`).Replace(quoted)
+	return yamlEscapes.Replace(quoted)
+}
+
+// yamlWords are what some version of YAML reads as a boolean or as null.
+var yamlWords = []string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+
+// needsQuotes reports whether some version of YAML might read the bare text as
+// anything but that text.
+func needsQuotes(text string) bool {
+	if text == "" || !isLetterOrSlash(rune(text[0])) || strings.HasSuffix(text, " ") {
+		return true
+	}
+	for _, r := range text {
+		isDigit := '0' <= r && r <= '9'
+		if !isLetterOrSlash(r) && !isDigit && !strings.ContainsRune(" _.,-+=@[]()", r) {
+			return true
+		}
+	}
+	lower := strings.ToLower(text)
+	looksLikeExponent := strings.Trim(lower, "e+-0123456789") == "" // such as e10
+	return looksLikeExponent || slices.Contains(yamlWords, lower)
+}
+
+func isLetterOrSlash(r rune) bool {
+	return ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') || r == '/'
 }

@@ -1,6 +1,7 @@
 package term
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -46,31 +47,43 @@ func AskHidden(ctx context.Context, terminal *os.File, out io.Writer, question s
 	}
 	answer, err := Ask(ctx, terminal, out, question)
 	if err == nil {
-		fmt.Fprintln(out)
+		fmt.Fprintln(out) // in place of the echo of Enter
 	}
-	return answer, errors.Join(err, unix.IoctlSetTermios(fd, setTermios, before))
+	restoreErr := unix.IoctlSetTermios(fd, setTermios, before)
+	return answer, errors.Join(err, restoreErr)
 }
 
-// readLine polls, since a blocked read of a terminal cannot be cancelled, and
-// would swallow the next line that is typed.
+// pollInterval is how long a read waits for input before it looks at its context again.
+const pollInterval = 50 * time.Millisecond
+
+// readLine reads a line from the terminal, or returns when ctx ends. It polls, because
+// a blocked read of a terminal cannot be cancelled, and would swallow the next line
+// that is typed.
 func readLine(ctx context.Context, fd int) (string, error) {
 	var line []byte
-	for buffer := make([]byte, 4096); ctx.Err() == nil; {
-		n := 0
-		err := error(nil)
-		if readable(fd, 50*time.Millisecond) {
-			n, err = unix.Read(fd, buffer)
-			if n == 0 && err == nil {
-				return "", io.EOF
-			}
+	buffer := make([]byte, 4096)
+	for ctx.Err() == nil {
+		if !readable(fd, pollInterval) {
+			continue
 		}
-		if err != nil && !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.EAGAIN) {
+		n, err := unix.Read(fd, buffer)
+		switch {
+		case shouldRetry(err):
+			continue
+		case err != nil:
 			return "", err
+		case n == 0:
+			return "", io.EOF
 		}
-		line = append(line, buffer[:max(n, 0)]...)
-		if strings.ContainsAny(string(line), "\r\n") {
+		line = append(line, buffer[:n]...)
+		if bytes.ContainsAny(line, "\r\n") {
 			return strings.TrimRight(string(line), "\r\n"), nil
 		}
 	}
 	return "", ctx.Err()
+}
+
+// shouldRetry reports whether a read failed only for the moment.
+func shouldRetry(err error) bool {
+	return errors.Is(err, unix.EINTR) || errors.Is(err, unix.EAGAIN)
 }

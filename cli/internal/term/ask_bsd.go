@@ -8,12 +8,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const getTermios, setTermios = unix.TIOCGETA, unix.TIOCSETA
+const (
+	getTermios = unix.TIOCGETA
+	setTermios = unix.TIOCSETA
+)
 
-// readable uses select, since poll does not work on the /dev/tty of macOS.
+// readable reports whether fd has input, and waits for it no longer than wait.
+// It uses select, because poll does not work on the /dev/tty of macOS.
 func readable(fd int, wait time.Duration) bool {
 	var fds unix.FdSet
 	fds.Set(fd)
-	n, _ := unix.Select(fd+1, &fds, nil, nil, new(unix.NsecToTimeval(wait.Nanoseconds())))
+	timeout := unix.NsecToTimeval(wait.Nanoseconds())
+	n, _ := unix.Select(fd+1, &fds, nil, nil, &timeout)
 	return n > 0
 }

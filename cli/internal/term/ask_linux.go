@@ -6,9 +6,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const getTermios, setTermios = unix.TCGETS, unix.TCSETS
+const (
+	getTermios = unix.TCGETS
+	setTermios = unix.TCSETS
+)
 
+// readable reports whether fd has input, and waits for it no longer than wait.
 func readable(fd int, wait time.Duration) bool {
-	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(wait.Milliseconds()))
+	fds := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+	n, _ := unix.Poll(fds, int(wait.Milliseconds()))
 	return n > 0
 }

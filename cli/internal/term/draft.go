@@ -10,12 +10,14 @@ import (
 // A draft is the line that is being typed.
 type draft struct {
 	text   []byte
-	cursor int
-	// versions are the history, and then the new line.
+	cursor int // an index into text
+	// versions are the lines of the history and then the new line, with their edits.
 	versions []string
-	version  int
+	// version is the index of the line that text is an edit of.
+	version int
 }
 
+// press applies a key. Keys that it does not know are ignored, unless they are text.
 func (d *draft) press(key string) {
 	switch key {
 	case keyStart:
@@ -29,8 +31,7 @@ func (d *draft) press(key string) {
 	case keyWordLeft:
 		d.cursor = d.wordLeft()
 	case keyWordRight:
-		_, rest, _ := bytes.Cut(d.text[d.cursor:], []byte(" "))
-		d.cursor = len(d.text) - len(bytes.TrimLeft(rest, " "))
+		d.cursor = d.wordRight()
 	case keyBackspace:
 		d.cut(d.left(), d.cursor)
 	case keyDelete, keyCtrlD:
@@ -48,27 +49,40 @@ func (d *draft) press(key string) {
 	default:
 		if key[0] >= ' ' {
 			d.text = slices.Insert(d.text, d.cursor, key[0])
-			d.cursor = d.cursor + 1
+			d.cursor++
 		}
 	}
 }
 
-// left and right step over what a person sees as one character.
+// left returns the position one character to the left of the cursor. A character is
+// what a person sees as one, which may be several code points.
 func (d *draft) left() int {
 	var last []byte
-	for rest, state := d.text[:d.cursor], -1; len(rest) > 0; {
+	rest := d.text[:d.cursor]
+	state := -1 // uniseg's state at the start of a text
+	for len(rest) > 0 {
 		last, rest, _, state = uniseg.FirstGraphemeCluster(rest, state)
 	}
 	return d.cursor - len(last)
 }
 
+// right returns the position one character to the right of the cursor.
 func (d *draft) right() int {
 	next, _, _, _ := uniseg.FirstGraphemeCluster(d.text[d.cursor:], -1)
 	return d.cursor + len(next)
 }
 
+// wordLeft returns the start of the word before the cursor.
 func (d *draft) wordLeft() int {
-	return bytes.LastIndexByte(bytes.TrimRight(d.text[:d.cursor], " "), ' ') + 1
+	before := bytes.TrimRight(d.text[:d.cursor], " ")
+	return bytes.LastIndexByte(before, ' ') + 1
+}
+
+// wordRight returns the start of the next word, or the end of the line.
+func (d *draft) wordRight() int {
+	_, rest, _ := bytes.Cut(d.text[d.cursor:], []byte(" "))
+	rest = bytes.TrimLeft(rest, " ")
+	return len(d.text) - len(rest)
 }
 
 func (d *draft) cut(from, to int) {
@@ -76,6 +90,7 @@ func (d *draft) cut(from, to int) {
 	d.cursor = from
 }
 
+// recall keeps the edits to the current line, and turns to another line of the history.
 func (d *draft) recall(version int) {
 	d.versions[d.version] = string(d.text)
 	d.version = version

@@ -17,7 +17,7 @@ func Escape(text string) string { return EscapeBut(text, "") }
 // EscapeBut is [Escape] that leaves the given controls, such as a tab, alone.
 func EscapeBut(text, keep string) string {
 	var out strings.Builder
-	copied := 0
+	copied := 0 // the length of the start of text that out stands for
 	for i := 0; i < len(text); {
 		if ' ' <= text[i] && text[i] <= '~' {
 			i++
@@ -25,16 +25,21 @@ func EscapeBut(text, keep string) string {
 		}
 		r, size := utf8.DecodeRuneInString(text[i:])
 		invalid := r == utf8.RuneError && size == 1
-		if invalid || Unsafe(r) && !strings.ContainsRune(keep, r) {
+		if invalid || (Unsafe(r) && !strings.ContainsRune(keep, r)) {
 			out.WriteString(text[copied:i])
-			copied = i + size
-			if short := strings.IndexRune("\t\n\r", r); short >= 0 {
-				out.WriteString([]string{`\t`, `\n`, `\r`}[short])
-			} else if size == 1 {
+			switch {
+			case r == '\t':
+				out.WriteString(`\t`)
+			case r == '\n':
+				out.WriteString(`\n`)
+			case r == '\r':
+				out.WriteString(`\r`)
+			case size == 1:
 				fmt.Fprintf(&out, `\x%02x`, text[i])
-			} else {
+			default:
 				fmt.Fprintf(&out, `\u%04x`, r)
 			}
+			copied = i + size
 		}
 		i += size
 	}
@@ -46,10 +51,15 @@ func EscapeBut(text, keep string) string {
 
 // Unsafe reports whether a terminal would act on r, rather than show it.
 func Unsafe(r rune) bool {
-	return unicode.IsControl(r) || r == '\u2028' || r == '\u2029' || r > 0x600 && unicode.Is(unicode.Bidi_Control, r)
+	const lineSeparator, paragraphSeparator = '\u2028', '\u2029'
+	if unicode.IsControl(r) || r == lineSeparator || r == paragraphSeparator {
+		return true
+	}
+	// No control of direction lies below U+0600, which spares most text the lookup.
+	return r > 0x600 && unicode.Is(unicode.Bidi_Control, r)
 }
 
-// Width is the number of columns that escaped text takes.
+// Width returns the number of columns that escaped text takes.
 func Width(text string) int {
 	for i := range len(text) {
 		if text[i] >= utf8.RuneSelf {

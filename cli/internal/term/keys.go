@@ -2,32 +2,37 @@ package term
 
 import (
 	"context"
-	"errors"
 	"io"
 	"regexp"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// The keys, each in one spelling.
+// The keys that the editor knows, each in one spelling.
 const (
-	keyStart, keyEnd          = "\x01", "\x05"
-	keyLeft, keyRight         = "\x02", "\x06"
-	keyWordLeft, keyWordRight = "\x1bb", "\x1bf"
-	keyUp, keyDown            = "\x10", "\x0e"
-	keyBackspace, keyDelete   = "\x7f", "\x1b[3~"
-	keyCutWord                = "\x17"
-	keyCutStart, keyCutEnd    = "\x15", "\x0b"
-	keyClear                  = "\x0c"
-	keyEnter                  = "\r"
-	keyCtrlC, keyCtrlD        = "\x03", "\x04"
+	keyStart     = "\x01"  // Ctrl-A
+	keyEnd       = "\x05"  // Ctrl-E
+	keyLeft      = "\x02"  // Ctrl-B
+	keyRight     = "\x06"  // Ctrl-F
+	keyWordLeft  = "\x1bb" // Alt-B
+	keyWordRight = "\x1bf" // Alt-F
+	keyUp        = "\x10"  // Ctrl-P
+	keyDown      = "\x0e"  // Ctrl-N
+	keyCutWord   = "\x17"  // Ctrl-W
+	keyCutStart  = "\x15"  // Ctrl-U
+	keyCutEnd    = "\x0b"  // Ctrl-K
+	keyClear     = "\x0c"  // Ctrl-L
+	keyBackspace = "\x7f"
+	keyDelete    = "\x1b[3~"
+	keyEnter     = "\r"
+	keyCtrlC     = "\x03"
+	keyCtrlD     = "\x04"
 )
 
-// respelled has what terminals send for those keys. Dropping a pasted tab would
-// join two arguments into a third.
-var respelled = map[string]string{
+// otherSpellings maps what else terminals send to those keys. A tab becomes a space,
+// because dropping a pasted tab would join two arguments into a third.
+var otherSpellings = map[string]string{
 	"\t": " ", "\n": keyEnter, "\b": keyBackspace, "\x1b\x7f": keyCutWord,
 	"\x1b[H": keyStart, "\x1bOH": keyStart, "\x1b[1~": keyStart, "\x1b[7~": keyStart,
 	"\x1b[F": keyEnd, "\x1bOF": keyEnd, "\x1b[4~": keyEnd, "\x1b[8~": keyEnd,
@@ -36,31 +41,35 @@ var respelled = map[string]string{
 	"\x1b[1;3D": keyWordLeft, "\x1b[1;5D": keyWordLeft, "\x1b[1;3C": keyWordRight, "\x1b[1;5C": keyWordRight,
 }
 
+// unfinishedKey matches the start of an escape sequence that needs more bytes.
 var unfinishedKey = regexp.MustCompile(`^\x1b(O|\[[0-9;]{0,8})?$`)
 
 // readKey returns a byte, or an escape sequence as far as it comes without a pause.
-// It reads no further: what was typed ahead stays with the terminal, which throws
-// it away at a Ctrl-C.
-func readKey(ctx context.Context, fd int) (key string, _ error) {
+// It reads no further, so that what was typed ahead stays with the terminal, which
+// throws it away at a Ctrl-C.
+func readKey(ctx context.Context, fd int) (string, error) {
+	key := ""
 	for ctx.Err() == nil {
-		if !readable(fd, 50*time.Millisecond) {
+		if !readable(fd, pollInterval) {
 			if key != "" {
 				return key, nil
 			}
 			continue
 		}
 		var b [1]byte
-		switch n, err := unix.Read(fd, b[:]); {
-		case errors.Is(err, unix.EINTR), errors.Is(err, unix.EAGAIN):
+		n, err := unix.Read(fd, b[:])
+		if shouldRetry(err) {
 			continue
-		case err != nil || n == 0:
+		}
+		if err != nil || n == 0 {
 			return "", io.EOF
 		}
-		switch key += string(b[:]); {
+		key += string(b[:])
+		switch {
 		case strings.HasSuffix(key, keyCtrlC):
 			return keyCtrlC, nil
-		case respelled[key] != "":
-			return respelled[key], nil
+		case otherSpellings[key] != "":
+			return otherSpellings[key], nil
 		case !unfinishedKey.MatchString(key):
 			return key, nil
 		}

@@ -8,81 +8,106 @@ import (
 	"golang.org/x/term"
 )
 
-// rows shows a line that wraps, on a terminal in raw mode.
-type rows struct {
+// A wrappedLine shows a line that may take several rows, on a terminal in raw mode.
+//
+// Places on the screen are given as cells, which are counted row after row from the
+// start of the line.
+type wrappedLine struct {
 	fd  int
 	out io.Writer
 
-	shown  string
-	cursor int // in shown
+	shown  string // the escaped text on the screen
+	cursor int    // an index into shown
 }
 
-// show puts the cursor between two texts. It writes from the first change on.
-func (r *rows) show(before, after string) {
-	columns, _, err := term.GetSize(r.fd)
-	if err != nil || columns == 0 {
-		columns = 80
-	}
+// show shows two texts with the cursor between them. It rewrites the screen only
+// from the first character that has changed.
+func (w *wrappedLine) show(before, after string) {
+	columns := w.columns()
 	before = Escape(before)
 	text := before + Escape(after)
-	at := cellAfter(r.shown[:r.cursor], columns)
+	cell := cellAfter(w.shown[:w.cursor], columns)
+
 	var out []byte
-	if same := commonStart(r.shown, text); text != r.shown {
-		out = appendMove(out, at, cellAfter(text[:same], columns), columns)
-		if same < len(r.shown) {
-			out = append(out, "\x1b[J"...)
+	if text != w.shown {
+		same := commonStart(w.shown, text)
+		out = appendMove(out, cell, cellAfter(text[:same], columns), columns)
+		if same < len(w.shown) {
+			out = append(out, "\x1b[J"...) // erases the rest of the old text
 		}
 		out = append(out, text[same:]...)
-		at = cellAfter(text, columns)
-		if at%columns == 0 { // the cursor stays in a full row until something follows
+		cell = cellAfter(text, columns)
+		if cell%columns == 0 {
+			// The cursor stays in a full row until something follows.
 			out = append(out, " \r"...)
 		}
 	}
-	_, _ = r.out.Write(appendMove(out, at, cellAfter(before, columns), columns)) // reading will fail too
-	r.shown = text
-	r.cursor = len(before)
+	out = appendMove(out, cell, cellAfter(before, columns), columns)
+	_, _ = w.out.Write(out) // if the terminal has gone, the next read says so
+	w.shown = text
+	w.cursor = len(before)
 }
 
-// leave shows the text for good, and moves below it.
-func (r *rows) leave(text string) {
-	r.show(text, "")
-	fmt.Fprint(r.out, "\r\n")
+func (w *wrappedLine) columns() int {
+	columns, _, err := term.GetSize(w.fd)
+	if err != nil || columns == 0 {
+		return 80
+	}
+	return columns
 }
 
-func (r *rows) clear() {
-	fmt.Fprint(r.out, "\x1b[H\x1b[2J")
-	r.shown = ""
-	r.cursor = 0
+// leave shows the text for good, and moves the cursor below it.
+func (w *wrappedLine) leave(text string) {
+	w.show(text, "")
+	fmt.Fprint(w.out, "\r\n")
 }
 
-// cellAfter counts the cells that text takes, row after row. A wide character
-// that does not fit leaves a gap.
-func cellAfter(text string, columns int) (cell int) {
-	for g := uniseg.NewGraphemes(text); g.Next(); cell += g.Width() {
-		if room := columns - cell%columns; g.Width() > room {
+// clear erases the whole screen.
+func (w *wrappedLine) clear() {
+	fmt.Fprint(w.out, "\x1b[H\x1b[2J")
+	w.shown = ""
+	w.cursor = 0
+}
+
+// cellAfter returns the cell that follows text. A wide character that does not fit
+// into its row leaves a gap there.
+func cellAfter(text string, columns int) int {
+	cell := 0
+	characters := uniseg.NewGraphemes(text)
+	for characters.Next() {
+		room := columns - cell%columns
+		if characters.Width() > room {
 			cell += room
 		}
+		cell += characters.Width()
 	}
 	return cell
 }
 
-// commonStart is the length of the whole characters that both texts start with.
-func commonStart(a, b string) (length int) {
-	for x, y := uniseg.NewGraphemes(a), uniseg.NewGraphemes(b); x.Next() && y.Next() && x.Str() == y.Str(); {
-		length += len(x.Str())
+// commonStart returns the length in bytes of the whole characters that both texts start with.
+func commonStart(a, b string) int {
+	length := 0
+	inA := uniseg.NewGraphemes(a)
+	inB := uniseg.NewGraphemes(b)
+	for inA.Next() && inB.Next() && inA.Str() == inB.Str() {
+		length += len(inA.Str())
 	}
 	return length
 }
 
+// appendMove appends the sequences that move the cursor from one cell to another.
 func appendMove(out []byte, from, to, columns int) []byte {
-	step := func(by int, forward, back byte) {
-		if by > 0 {
-			out = fmt.Appendf(out, "\x1b[%d%c", by, forward)
-		} else if by < 0 {
-			out = fmt.Appendf(out, "\x1b[%d%c", -by, back)
-		}
+	down := to/columns - from/columns
+	if down > 0 {
+		out = fmt.Appendf(out, "\x1b[%dB", down)
+	} else if down < 0 {
+		out = fmt.Appendf(out, "\x1b[%dA", -down)
 	}
-	step(to/columns-from/columns, 'B', 'A')
-	step(to%columns-from%columns, 'C', 'D')
+	right := to%columns - from%columns
+	if right > 0 {
+		out = fmt.Appendf(out, "\x1b[%dC", right)
+	} else if right < 0 {
+		out = fmt.Appendf(out, "\x1b[%dD", -right)
+	}
 	return out
 }

@@ -15,7 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const patience = 60 * time.Second
+// waitLimit is how long a test waits for the screen. It is long, for a loaded machine.
+const waitLimit = 60 * time.Second
 
 // A Terminal is a pseudo-terminal with an emulator behind it.
 type Terminal struct {
@@ -44,6 +45,7 @@ func New(t testing.TB, columns, rows int) *Terminal {
 	return term
 }
 
+// A receiver feeds what the program writes to the emulator, and keeps a copy.
 type receiver struct{ *Terminal }
 
 func (r receiver) Write(p []byte) (int, error) {
@@ -58,7 +60,8 @@ func (term *Terminal) Resize(columns, rows int) {
 	term.mu.Lock()
 	defer term.mu.Unlock()
 	term.emulator.Resize(columns, rows)
-	require.NoError(term.t, pty.Setsize(term.TTY, &pty.Winsize{Cols: uint16(columns), Rows: uint16(rows)}))
+	size := &pty.Winsize{Cols: uint16(columns), Rows: uint16(rows)}
+	require.NoError(term.t, pty.Setsize(term.TTY, size))
 }
 
 // Type presses keys.
@@ -69,13 +72,13 @@ func (term *Terminal) Type(keys string) {
 
 // Screen returns the text on the screen, once all that was written has arrived.
 func (term *Terminal) Screen() string {
-	term.settle()
+	term.awaitOutput()
 	return term.text()
 }
 
 // Raw returns every byte that was written.
 func (term *Terminal) Raw() string {
-	term.settle()
+	term.awaitOutput()
 	return strings.ReplaceAll(term.received(), mark, "")
 }
 
@@ -83,25 +86,28 @@ func (term *Terminal) Raw() string {
 func (term *Terminal) Await(pattern string) string {
 	term.t.Helper()
 	wanted := regexp.MustCompile(pattern)
-	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+	deadline := time.Now().Add(waitLimit)
+	for {
 		screen := term.text()
 		if wanted.MatchString(screen) {
 			return screen
 		}
 		require.True(term.t, time.Now().Before(deadline), "never saw %s in:\n%s", pattern, screen)
+		time.Sleep(5 * time.Millisecond)
 	}
 }
 
-// mark shows nothing, and tells that what was written before it has been read.
+// mark is a byte that shows nothing. When it arrives, all earlier output has arrived too.
 const mark = "\x00"
 
-func (term *Terminal) settle() {
+// awaitOutput waits until the emulator has read all that was written so far.
+func (term *Terminal) awaitOutput() {
 	before := strings.Count(term.received(), mark)
 	_, err := term.TTY.WriteString(mark)
 	require.NoError(term.t, err)
 	require.Eventually(term.t, func() bool {
 		return strings.Count(term.received(), mark) > before
-	}, patience, time.Millisecond)
+	}, waitLimit, time.Millisecond)
 }
 
 func (term *Terminal) received() string {
