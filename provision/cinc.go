@@ -95,7 +95,12 @@ chmod "$3" "$config"; mv -fT "$config" "$1"`
 // PlanConfig plans to replace the solo configuration, and the attributes file with
 // the run list if there is one. A file of variables keeps its format and its other lines. A URL
 // with a password or a query travels on stdin, and only the file's owner can read it.
-func (c *Cinc) PlanConfig(ctx context.Context, g change.Gate, nodes nodeset.Set, s Solo) (*change.Plan[fanout.Results[fanout.Execution]], error) {
+func (c *Cinc) PlanConfig(
+	ctx context.Context,
+	g change.Gate,
+	nodes nodeset.Set,
+	s Solo,
+) (*change.Plan[fanout.Results[fanout.Execution]], error) {
 	if err := s.check(); err != nil {
 		return nil, err
 	}
@@ -112,7 +117,8 @@ func (c *Cinc) PlanConfig(ctx context.Context, g change.Gate, nodes nodeset.Set,
 func (c *Cinc) configCommand(file soloFile, s Solo) transport.Command {
 	config, list := c.ruby(s)
 	if file.format == variablesFormat {
-		config, list = file.withVariables(s), nil
+		config = file.withVariables(s)
+		list = nil
 	}
 	mode := cmp.Or(file.mode, "644")
 	if hideURL(s.URL) != s.URL {
@@ -181,7 +187,12 @@ func (c *Cinc) running(runList []string) Shell {
 
 // PlanRun plans to run the client, for as long as it takes. A run list replaces that of each node
 // for this run only.
-func (c *Cinc) PlanRun(ctx context.Context, g change.Gate, nodes nodeset.Set, runList ...string) (*change.Plan[fanout.Results[fanout.Execution]], error) {
+func (c *Cinc) PlanRun(
+	ctx context.Context,
+	g change.Gate,
+	nodes nodeset.Set,
+	runList ...string,
+) (*change.Plan[fanout.Results[fanout.Execution]], error) {
 	if err := checkRunList(runList); err != nil {
 		return nil, err
 	}

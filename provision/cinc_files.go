@@ -97,7 +97,9 @@ func (f soloFile) variables() (Solo, error) {
 		values[name] = value
 	}
 	s := Solo{URL: values[urlVariable]}
-	for item := range strings.FieldsFuncSeq(values[runListVariable], func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+	for item := range strings.FieldsFuncSeq(values[runListVariable], func(r rune) bool {
+		return r == ',' || unicode.IsSpace(r)
+	}) {
 		s.RunList = append(s.RunList, item)
 	}
 	return s, nil

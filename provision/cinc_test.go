@@ -50,7 +50,10 @@ func localCinc(t *testing.T) (_ *provision.Cinc, dir string) {
 func TestCincShowsWhatItWrote(t *testing.T) {
 	cinc, _ := localCinc(t)
 	assert.Equal(t, provision.Solo{}, cinc.Show(t.Context(), oneNode)[0].Value)
-	for _, solo := range []provision.Solo{{URL: `/srv/a'b\#{c}.tgz`, RunList: []string{"role[a]", "b::c"}}, {URL: "https://cinc.example.org/c.tgz"}} {
+	for _, solo := range []provision.Solo{{
+		URL:     `/srv/a'b\#{c}.tgz`,
+		RunList: []string{"role[a]", "b::c"},
+	}, {URL: "https://cinc.example.org/c.tgz"}} {
 		plan, err := cinc.PlanConfig(t.Context(), change.Gate{}, oneNode, solo)
 		require.NoError(t, err)
 		_, err = plan.Apply(t.Context(), change.Yes)

@@ -75,7 +75,7 @@ func (d *DHCP) Config(ctx context.Context) (*DHCPConfig, error) {
 	}
 	c := &DHCPConfig{Format: DHCPFormat(parsed.Format), Notes: parsed.Notes, server: d}
 	for _, name := range parsed.Files {
-		c.Files = append(c.Files, DHCPFile{name, files[name].Text})
+		c.Files = append(c.Files, DHCPFile{Path: name, Text: files[name].Text})
 	}
 	c.Declarations = make([]DHCPDeclaration, len(parsed.Hosts))
 	for i, host := range parsed.Hosts {
@@ -92,17 +92,19 @@ func (d *DHCP) load(ctx context.Context, root string) (files dhcp.Files, parsed 
 	}
 	stored, err := d.Cache(func() (_ []byte, err error) {
 		// What is broken is not kept, so that mending it shows at once.
-		if files, parsed, err = d.gather(ctx, root); err != nil {
+		files, parsed, err = d.gather(ctx, root)
+		if err != nil {
 			return nil, err
 		}
-		return json.Marshal(storedDHCP{storedDHCPVersion, files})
+		return json.Marshal(storedDHCP{Version: storedDHCPVersion, Files: files})
 	})
 	if err != nil || parsed != nil {
 		return files, parsed, err
 	}
 	var earlier storedDHCP
 	if json.Unmarshal(stored, &earlier) == nil && earlier.Version == storedDHCPVersion {
-		if parsed, err = dhcp.Parse(earlier.Files, root); err == nil {
+		parsed, err = dhcp.Parse(earlier.Files, root)
+		if err == nil {
 			return earlier.Files, parsed, nil
 		}
 	}
@@ -163,7 +165,9 @@ func (d *DHCP) fetch(ctx context.Context, paths []string) (dhcp.Files, error) {
 	}
 	files := dhcp.Files{}
 	for fields := strings.Split(output, mark); len(fields) > 3; fields = fields[3:] {
-		name, content, status := fields[0], fields[1], fields[2]
+		name := fields[0]
+		content := fields[1]
+		status := fields[2]
 		if _, twice := files[name]; twice {
 			continue
 		}
@@ -268,7 +272,8 @@ func (d *DHCP) lookUp(ctx context.Context, names []string) (map[string][]netip.A
 	command := transport.Script(`while IFS= read -r name; do printf '> %s\n' "$name"; getent ahostsv4 -- "$name" || [ $? = 2 ] || exit; done`)
 	command.Stdin = strings.NewReader(strings.Join(names, "\n") + "\n")
 	output, err := d.output(ctx, "getent", command)
-	resolved, name := map[string][]netip.Addr{}, ""
+	resolved := map[string][]netip.Addr{}
+	name := ""
 	for line := range strings.Lines(output) {
 		first, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if address, err := netip.ParseAddr(first); err == nil {
@@ -284,7 +289,9 @@ func (d *DHCP) lookUp(ctx context.Context, names []string) (map[string][]netip.A
 // interrupted, on the given interface or else the usual one. It needs root.
 func (d *DHCP) Capture(networkInterface string) (transport.Command, error) {
 	name := cmp.Or(networkInterface, d.Interface, "any")
-	if strings.HasPrefix(name, "-") || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r == '/' || r > '~' }) {
+	if strings.HasPrefix(name, "-") || strings.ContainsFunc(name, func(r rune) bool {
+		return r <= ' ' || r == '/' || r > '~'
+	}) {
 		return transport.Command{}, fault.Errorf(fault.Usage, "%q is not the name of a network interface", name)
 	}
 	return transport.Command{Argv: []string{"tcpdump", "-l", "-n", "-e", "-v", "-i", name, "udp port 67 or udp port 68"}}, nil

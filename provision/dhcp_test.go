@@ -60,7 +60,8 @@ func (h *dhcpHost) know(name, address, mac string) {
 	if parsed, err := net.ParseMAC(mac); err == nil {
 		node.MACs = append(node.MACs, parsed)
 	}
-	h.inventory[name], h.Nodes = node, h.Nodes.Union(nodeset.MustParse(name))
+	h.inventory[name] = node
+	h.Nodes = h.Nodes.Union(nodeset.MustParse(name))
 }
 
 func (h *dhcpHost) config() *provision.DHCPConfig {
@@ -182,7 +183,8 @@ func TestDHCPGUID(t *testing.T) {
 		"hardware ethernet 02:00:5e:aa:bb:cc":                                                         false,
 	} {
 		guid, ok := newDHCPHost(t, "host cn3-ib0 { "+statement+"; }").config().Of("cn3")[0].GUID()
-		if assert.Equal(t, isGUID, ok, statement); ok {
+		assert.Equal(t, isGUID, ok, statement)
+		if ok {
 			assert.Equal(t, uint64(0x02005e0300aabbcc), guid)
 		}
 	}

@@ -38,7 +38,9 @@ type DHCPFindings []DHCPFinding
 
 // Err counts the mistakes among the findings, and is nil if there is none.
 func (findings DHCPFindings) Err() error {
-	mistakes := len(slices.DeleteFunc(slices.Clone(findings), func(f DHCPFinding) bool { return f.Problem == Undeclared }))
+	mistakes := len(slices.DeleteFunc(slices.Clone(findings), func(f DHCPFinding) bool {
+		return f.Problem == Undeclared
+	}))
 	switch mistakes {
 	case 0:
 		return nil
@@ -65,7 +67,9 @@ func (c *DHCPConfig) owners() []string {
 // Check finds what is declared twice, and where the inventory disagrees.
 func (c *DHCPConfig) Check() DHCPFindings {
 	k := &dhcpCheck{DHCPConfig: c, ownerOf: c.owners()}
-	k.duplicates(DuplicateAddress, func(d DHCPDeclaration) []string { return append(texts(d.Addresses), d.AddressNames...) })
+	k.duplicates(DuplicateAddress, func(d DHCPDeclaration) []string {
+		return append(texts(d.Addresses), d.AddressNames...)
+	})
 	k.duplicates(DuplicateMAC, func(d DHCPDeclaration) []string { return texts(d.MACs) })
 	k.duplicates(DuplicateClientID, func(d DHCPDeclaration) []string { return []string{d.ClientID.String()} })
 	undeclared := c.server.Nodes.Filter(func(node string) bool {
@@ -73,7 +77,11 @@ func (c *DHCPConfig) Check() DHCPFindings {
 		return len(c.related(node)) == 0
 	})
 	if !undeclared.IsEmpty() {
-		k.findings = append(k.findings, DHCPFinding{Problem: Undeclared, Nodes: undeclared, Text: "in the inventory, and in no declaration"})
+		k.findings = append(k.findings, DHCPFinding{
+			Problem: Undeclared,
+			Nodes:   undeclared,
+			Text:    "in the inventory, and in no declaration",
+		})
 	}
 	return k.findings
 }
@@ -98,7 +106,12 @@ func (k *dhcpCheck) add(problem DHCPProblem, node string, indexes []int, format 
 		names = append(names, k.ownerOf[i])
 	}
 	nodes, _ := nodeset.Of(slices.DeleteFunc(names, func(name string) bool { return name == "" })...) // they came out of a set
-	k.findings = append(k.findings, DHCPFinding{problem, nodes, fmt.Sprintf(format, args...), k.at(indexes)})
+	k.findings = append(k.findings, DHCPFinding{
+		Problem:      problem,
+		Nodes:        nodes,
+		Text:         fmt.Sprintf(format, args...),
+		Declarations: k.at(indexes),
+	})
 }
 
 func (k *dhcpCheck) duplicates(problem DHCPProblem, valuesOf func(DHCPDeclaration) []string) {
@@ -107,7 +120,8 @@ func (k *dhcpCheck) duplicates(problem DHCPProblem, valuesOf func(DHCPDeclaratio
 	for i, d := range k.Declarations {
 		for _, value := range valuesOf(d) {
 			if before := holders[value]; value != "" && (len(before) == 0 || before[len(before)-1] != i) {
-				if holders[value] = append(before, i); len(before) == 1 {
+				holders[value] = append(before, i)
+				if len(before) == 1 {
 					repeated = append(repeated, value)
 				}
 			}
@@ -119,12 +133,16 @@ func (k *dhcpCheck) duplicates(problem DHCPProblem, valuesOf func(DHCPDeclaratio
 }
 
 func (k *dhcpCheck) compare(node string) {
-	known, named, related := k.server.node(node), k.named(node), k.related(node)
+	known := k.server.node(node)
+	named := k.named(node)
+	related := k.related(node)
 	var candidates []string
 	for _, i := range named {
 		d := k.Declarations[i]
 		candidates = slices.Concat(candidates, texts(d.bootCandidates()), d.AddressNames)
-		if len(known.MACs) > 0 && len(d.MACs) > 0 && !slices.ContainsFunc(known.MACs, func(mac net.HardwareAddr) bool { return slices.Contains(k.byMAC[string(mac)], i) }) {
+		if len(known.MACs) > 0 && len(d.MACs) > 0 && !slices.ContainsFunc(known.MACs, func(mac net.HardwareAddr) bool {
+			return slices.Contains(k.byMAC[string(mac)], i)
+		}) {
 			k.add(MACDiffers, node, []int{i}, "%v has %s, the inventory %s", d, strings.Join(texts(d.MACs), ", "), strings.Join(texts(known.MACs), ", "))
 		}
 	}
@@ -137,7 +155,9 @@ func (k *dhcpCheck) compare(node string) {
 	switch declared := strings.Join(candidates, ", "); {
 	case !known.Address.IsValid() && len(candidates) > 1:
 		k.add(AmbiguousAddress, node, named, "%s by %s, and the inventory has none", declared, listDeclarations(k.at(named)))
-	case known.Address.IsValid() && sameFamily && !slices.ContainsFunc(named, func(i int) bool { return slices.Contains(k.Declarations[i].Addresses, known.Address) }):
+	case known.Address.IsValid() && sameFamily && !slices.ContainsFunc(named, func(i int) bool {
+		return slices.Contains(k.Declarations[i].Addresses, known.Address)
+	}):
 		k.add(AddressDiffers, node, named, "%s has %s, the inventory %v", listDeclarations(k.at(named)), declared, known.Address)
 	}
 	foreign := func(indexes []int) []int {

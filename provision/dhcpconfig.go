@@ -97,7 +97,9 @@ func plainName(name string) string { return strings.ToLower(strings.TrimSuffix(n
 
 func (c *DHCPConfig) index() {
 	n := len(c.Declarations)
-	c.byName, c.byStem, c.byMAC = make(map[string][]int, n), map[string][]int{}, make(map[string][]int, n)
+	c.byName = make(map[string][]int, n)
+	c.byStem = map[string][]int{}
+	c.byMAC = make(map[string][]int, n)
 	c.byAddress = make(map[netip.Addr][]int, n)
 	for i, d := range c.Declarations {
 		name := plainName(d.Name)
@@ -150,7 +152,9 @@ func (c *DHCPConfig) related(node string) []int {
 	others = append(others, slices.DeleteFunc(unnamed, func(i int) bool { return c.Declarations[i].Name != "" })...)
 	slices.Sort(others)
 	own := c.named(node)
-	return slices.Concat(own, slices.DeleteFunc(slices.Compact(others), func(i int) bool { return slices.Contains(own, i) }))
+	return slices.Concat(own, slices.DeleteFunc(slices.Compact(others), func(i int) bool {
+		return slices.Contains(own, i)
+	}))
 }
 
 func (c *DHCPConfig) at(indexes []int) []DHCPDeclaration {

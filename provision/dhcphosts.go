@@ -11,11 +11,12 @@ type DHCPHost struct {
 // Hosts returns every declaration: those of the inventory's nodes in their order,
 // and then the others in the order of reading.
 func (c *DHCPConfig) Hosts() []DHCPHost {
-	owners, hosts := c.owners(), make([]DHCPHost, 0, len(c.Declarations))
+	owners := c.owners()
+	hosts := make([]DHCPHost, 0, len(c.Declarations))
 	for node := range c.server.Nodes.All() {
 		for _, i := range c.related(node) {
 			if owners[i] == node {
-				hosts = append(hosts, DHCPHost{node, c.Declarations[i]})
+				hosts = append(hosts, DHCPHost{Node: node, Declaration: c.Declarations[i]})
 			}
 		}
 	}
@@ -32,7 +33,7 @@ func (c *DHCPConfig) Hosts() []DHCPHost {
 func (c *DHCPConfig) HostsOf(nodes nodeset.Set) (hosts []DHCPHost, undeclared nodeset.Set) {
 	for node := range nodes.All() {
 		for _, d := range c.Of(node) {
-			hosts = append(hosts, DHCPHost{node, d})
+			hosts = append(hosts, DHCPHost{Node: node, Declaration: d})
 		}
 	}
 	return hosts, nodes.Filter(func(node string) bool { return len(c.related(node)) == 0 })

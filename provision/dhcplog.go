@@ -76,7 +76,8 @@ func (d *DHCP) Log(ctx context.Context, nodes nodeset.Set, lines int) ([]DHCPLog
 	for node := range nodes.All() {
 		known := d.node(node)
 		keys.addHardware(node, known, config.Of(node))
-		keys[plainName(node)], keys[plainName(cmp.Or(known.HostName, node))] = node, node
+		keys[plainName(node)] = node
+		keys[plainName(cmp.Or(known.HostName, node))] = node
 		if known.Address.IsValid() {
 			keys[known.Address.String()] = node
 		}
@@ -99,7 +100,8 @@ func (d *DHCP) LastRequests(ctx context.Context, nodes nodeset.Set) (map[string]
 	if err != nil {
 		return nil, err
 	}
-	keys, last := logKeys{}, map[string]time.Time{}
+	keys := logKeys{}
+	last := map[string]time.Time{}
 	for node := range nodes.All() {
 		unnamed := slices.DeleteFunc(config.Of(node), func(d DHCPDeclaration) bool { return d.Name != "" })
 		keys.addHardware(node, d.node(node), append(unnamed, config.Named(node)...))
@@ -109,7 +111,8 @@ func (d *DHCP) LastRequests(ctx context.Context, nodes nodeset.Set) (map[string]
 	}
 	lines, err := d.readLog(ctx, keys, maxDHCPLogLines)
 	for _, line := range slices.Backward(lines) {
-		if node := keys.nodeIn(line.Text); node != "" && line.Time.After(last[node]) && dhcpRequest.MatchString(line.Text) {
+		node := keys.nodeIn(line.Text)
+		if node != "" && line.Time.After(last[node]) && dhcpRequest.MatchString(line.Text) {
 			last[node] = line.Time
 		}
 	}
@@ -135,7 +138,9 @@ func (k logKeys) nodeIn(line string) string {
 		line = line[tag[0]:]
 	}
 	previous := ""
-	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`()[],=;"'/`, r) }) {
+	for word := range strings.FieldsFuncSeq(line, func(r rune) bool {
+		return r <= ' ' || strings.ContainsRune(`()[],=;"'/`, r)
+	}) {
 		// After via stands a relay, and not the client.
 		if node, ok := k[strings.ToLower(strings.TrimRight(word, ".:"))]; ok && previous != "via" {
 			return node
@@ -167,7 +172,7 @@ func (d *DHCP) readLog(ctx context.Context, keys logKeys, lines int) ([]DHCPLogL
 	var log []DHCPLogLine
 	for line := range strings.Lines(output) {
 		line = strings.TrimRight(line, "\r\n")
-		log = append(log, DHCPLogLine{line, logTime(line, now)})
+		log = append(log, DHCPLogLine{Text: line, Time: logTime(line, now)})
 	}
 	return log, nil
 }

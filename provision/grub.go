@@ -43,10 +43,13 @@ type GRUBLink struct {
 }
 
 func (g *GRUB) read(ctx context.Context, addresses fanout.Results[netip.Addr], write bool) (fanout.Results[GRUBLink], error) {
-	results, paths := make(fanout.Results[GRUBLink], len(addresses)), []string{g.Dir}
+	results := make(fanout.Results[GRUBLink], len(addresses))
+	paths := []string{g.Dir}
 	for i, a := range addresses {
 		r := &results[i]
-		r.Node, r.Value.Address, r.Err = a.Node, a.Value, a.Err
+		r.Node = a.Node
+		r.Value.Address = a.Value
+		r.Err = a.Err
 		if a.Err == nil && !a.Value.Unmap().Is4() {
 			r.Err = fault.Errorf(fault.Usage, "%s has the boot address %v, and a GRUB link needs an IPv4 address", a.Node, a.Value)
 		} else if a.Err == nil {
@@ -137,7 +140,12 @@ func (g *GRUB) relative(ctx context.Context, file string) (string, error) {
 }
 
 // PlanSet plans to link each node to a file under Root, where a relative path starts.
-func (g *GRUB) PlanSet(ctx context.Context, gate change.Gate, nodes nodeset.Set, file string) (*change.Plan[fanout.Results[GRUBLink]], error) {
+func (g *GRUB) PlanSet(
+	ctx context.Context,
+	gate change.Gate,
+	nodes nodeset.Set,
+	file string,
+) (*change.Plan[fanout.Results[GRUBLink]], error) {
 	return change.Prepare(ctx, gate, change.Request{Verb: "set the GRUB link of", Nodes: nodes},
 		func(ctx context.Context, nodes nodeset.Set) (w change.Work[fanout.Results[GRUBLink]], _ error) {
 			target, err := g.relative(ctx, file)
@@ -149,14 +157,22 @@ func (g *GRUB) PlanSet(ctx context.Context, gate change.Gate, nodes nodeset.Set,
 }
 
 // PlanUnset plans to remove the link of each node. The results are what they were.
-func (g *GRUB) PlanUnset(ctx context.Context, gate change.Gate, nodes nodeset.Set) (*change.Plan[fanout.Results[GRUBLink]], error) {
+func (g *GRUB) PlanUnset(
+	ctx context.Context,
+	gate change.Gate,
+	nodes nodeset.Set,
+) (*change.Plan[fanout.Results[GRUBLink]], error) {
 	return change.Prepare(ctx, gate, change.Request{Verb: "remove the GRUB link of", Nodes: nodes},
 		func(ctx context.Context, nodes nodeset.Set) (change.Work[fanout.Results[GRUBLink]], error) {
 			return g.work(ctx, nodes, "", "remove the links in "+g.Dir)
 		})
 }
 
-func (g *GRUB) work(ctx context.Context, nodes nodeset.Set, target, text string) (w change.Work[fanout.Results[GRUBLink]], _ error) {
+func (g *GRUB) work(
+	ctx context.Context,
+	nodes nodeset.Set,
+	target, text string,
+) (w change.Work[fanout.Results[GRUBLink]], _ error) {
 	addresses, err := g.allAddresses(ctx, nodes)
 	if err != nil {
 		return w, err
@@ -167,11 +183,14 @@ func (g *GRUB) work(ctx context.Context, nodes nodeset.Set, target, text string)
 	}
 	var edits []linkEdit
 	for i, r := range links {
-		if edits = append(edits, linkEdit{r.Node, r.Value.Path, target}); target != "" {
-			links[i].Value.Target, links[i].Value.Dangling = target, false
+		edits = append(edits, linkEdit{node: r.Node, path: r.Value.Path, target: target})
+		if target != "" {
+			links[i].Value.Target = target
+			links[i].Value.Dangling = false
 		}
 	}
-	w.Actions, w.Do = []change.Action{{Nodes: nodes, Via: g.via(), Text: text}}, editing(g.BootHost, edits, links)
+	w.Actions = []change.Action{{Nodes: nodes, Via: g.via(), Text: text}}
+	w.Do = editing(g.BootHost, edits, links)
 	return w, nil
 }
 

@@ -48,7 +48,8 @@ var errNoBootAddress = fault.Errorf(fault.Usage, "it has no boot address")
 func (h BootHost) addresses(ctx context.Context, nodes nodeset.Set) (results fanout.Results[netip.Addr], _ error) {
 	if nodes.IsEmpty() {
 		return nil, fault.Errorf(fault.Usage, "the set of nodes is empty")
-	} else if h.Addresses == nil {
+	}
+	if h.Addresses == nil {
 		return nil, fault.Errorf(fault.Usage, "the boot host has no Addresses")
 	}
 	found, err := h.Addresses(ctx, nodes)
@@ -284,7 +285,8 @@ func (h BootHost) edit(ctx context.Context, edits []linkEdit) map[string]error {
 	if fault.Delivery(err) == nil {
 		err = fault.Mark(cmp.Or(err, fault.Errorf(fault.Unreachable, "the answer of %s was cut off", h.Target.Hostname())), fault.ErrOutcomeUnknown)
 	}
-	answers, errs := strings.Split(out, "\x00"), map[string]error{}
+	answers := strings.Split(out, "\x00")
+	errs := map[string]error{}
 	for i, e := range edits {
 		if i >= len(answers)-1 {
 			errs[e.node] = err

@@ -59,7 +59,12 @@ func (p *PXE) links(a netip.Addr) []string {
 }
 
 // read surveys the nodes' links along with other paths, in one call.
-func (p *PXE) read(ctx context.Context, addresses fanout.Results[netip.Addr], write bool, paths ...string) (fanout.Results[BootLinks], map[string]pathEntry, error) {
+func (p *PXE) read(
+	ctx context.Context,
+	addresses fanout.Results[netip.Addr],
+	write bool,
+	paths ...string,
+) (fanout.Results[BootLinks], map[string]pathEntry, error) {
 	for _, r := range addresses {
 		if r.Err == nil {
 			paths = append(paths, p.links(r.Value)...)
@@ -72,13 +77,17 @@ func (p *PXE) read(ctx context.Context, addresses fanout.Results[netip.Addr], wr
 	results := make(fanout.Results[BootLinks], len(addresses))
 	for i, a := range addresses {
 		r := &results[i]
-		if r.Node, r.Value.Address, r.Err = a.Node, a.Value, a.Err; a.Err != nil {
+		r.Node = a.Node
+		r.Value.Address = a.Value
+		r.Err = a.Err
+		if a.Err != nil {
 			continue
 		}
 		targets := []*string{&r.Value.Once, &r.Value.Persistent}
 		for j, link := range p.links(a.Value) {
 			e := entries[link]
-			*targets[j], r.Err = e.link, cmp.Or(r.Err, p.checkLink(entries, link))
+			*targets[j] = e.link
+			r.Err = cmp.Or(r.Err, p.checkLink(entries, link))
 			r.Value.Dangling = r.Value.Dangling || e.link != "" && e.kind != regularFile
 		}
 	}
@@ -141,7 +150,8 @@ func (p *PXE) files(ctx context.Context, nodes nodeset.Set, request BootFile) (f
 		if err := checkPath(f.Path); files[i].Err == nil && err != nil {
 			return nil, err
 		}
-		if f.Persistent = f.Persistent || request.Persistent; f.Persistent && p.StaticSuffix == "" {
+		f.Persistent = f.Persistent || request.Persistent
+		if f.Persistent && p.StaticSuffix == "" {
 			return nil, fault.Errorf(fault.Usage, "a persistent link, as for %s, needs services.pxesrv.staticSuffix", files[i].Node)
 		}
 		f.Path = p.Resolve(f.Path)
@@ -171,11 +181,13 @@ func (p *PXE) prepare(ctx context.Context, nodes nodeset.Set, request BootFile) 
 		paths = append(paths, g.First.Value.Path)
 	}
 	var entries map[string]pathEntry
-	if a.before, entries, err = p.read(ctx, addresses, true, paths...); err != nil {
+	a.before, entries, err = p.read(ctx, addresses, true, paths...)
+	if err != nil {
 		return a, err
 	}
 	for _, g := range groups {
-		file, how := g.First.Value, "once"
+		file := g.First.Value
+		how := "once"
 		if entries[file.Path].kind != regularFile {
 			return a, fault.Errorf(fault.Usage, "%s, the boot path of %v, is not a file on %s; clusterctl boot list shows those there are",
 				file.Path, g.Nodes, p.Target.Hostname())
@@ -183,14 +195,22 @@ func (p *PXE) prepare(ctx context.Context, nodes nodeset.Set, request BootFile) 
 		if file.Persistent {
 			how = "until this is unset"
 		}
-		a.actions = append(a.actions, change.Action{Nodes: g.Nodes, Via: p.via(), Text: fmt.Sprintf("link in %s, to boot %s %s", p.root(), file.Path, how)})
+		a.actions = append(a.actions, change.Action{
+			Nodes: g.Nodes,
+			Via:   p.via(),
+			Text:  fmt.Sprintf("link in %s, to boot %s %s", p.root(), file.Path, how),
+		})
 	}
 	a.after = slices.Clone(a.before)
-	blocked, replaced := map[string]bool{}, map[string]bool{}
+	blocked := map[string]bool{}
+	replaced := map[string]bool{}
 	for i, r := range a.before {
-		file, links := files[i].Value, BootLinks{Address: r.Value.Address}
-		if links.Once = file.Path; file.Persistent {
-			links.Once, links.Persistent = "", file.Path
+		file := files[i].Value
+		links := BootLinks{Address: r.Value.Address}
+		links.Once = file.Path
+		if file.Persistent {
+			links.Once = ""
+			links.Persistent = file.Path
 		}
 		a.after[i].Value = links
 		blocked[r.Node] = !file.Persistent && r.Value.Persistent != ""
@@ -211,7 +231,7 @@ func shellSet(nodes nodeset.Set) string { return transport.Quote(nodes.String())
 // edits make a node's links these.
 func (p *PXE) edits(node string, links BootLinks) (edits []linkEdit) {
 	for i, link := range p.links(links.Address) {
-		edits = append(edits, linkEdit{node, link, []string{links.Once, links.Persistent}[i]})
+		edits = append(edits, linkEdit{node: node, path: link, target: []string{links.Once, links.Persistent}[i]})
 	}
 	return edits
 }
@@ -226,7 +246,12 @@ func (p *PXE) arm(node string, links BootLinks) []linkEdit {
 
 // PlanSet plans to link each node to its boot file, which must exist. A persistent
 // link replaces a one-shot link, but not the other way round.
-func (p *PXE) PlanSet(ctx context.Context, g change.Gate, nodes nodeset.Set, file BootFile) (*change.Plan[fanout.Results[BootLinks]], error) {
+func (p *PXE) PlanSet(
+	ctx context.Context,
+	g change.Gate,
+	nodes nodeset.Set,
+	file BootFile,
+) (*change.Plan[fanout.Results[BootLinks]], error) {
 	return change.Prepare(ctx, g, change.Request{Verb: "set the boot link of", Nodes: nodes},
 		func(ctx context.Context, nodes nodeset.Set) (w change.Work[fanout.Results[BootLinks]], _ error) {
 			a, err := p.prepare(ctx, nodes, file)
@@ -237,7 +262,9 @@ func (p *PXE) PlanSet(ctx context.Context, g change.Gate, nodes nodeset.Set, fil
 			for _, r := range a.after {
 				edits = append(edits, p.arm(r.Node, r.Value)...)
 			}
-			w.Actions, w.Notes, w.Do = a.actions, a.notes, editing(p.BootHost, edits, a.after)
+			w.Actions = a.actions
+			w.Notes = a.notes
+			w.Do = editing(p.BootHost, edits, a.after)
 			return w, nil
 		})
 }
@@ -258,7 +285,8 @@ func (p *PXE) PlanUnset(ctx context.Context, g change.Gate, nodes nodeset.Set) (
 			for _, r := range before {
 				edits = append(edits, p.edits(r.Node, BootLinks{Address: r.Value.Address})...)
 			}
-			if set := before.Nodes(func(r fanout.Result[BootLinks]) bool { return r.Value.Persistent != "" }); !set.IsEmpty() {
+			set := before.Nodes(func(r fanout.Result[BootLinks]) bool { return r.Value.Persistent != "" })
+			if !set.IsEmpty() {
 				w.Notes = []string{fmt.Sprintf("this removes the persistent link of %v", set)}
 			}
 			w.Actions = []change.Action{{Nodes: nodes, Via: p.via(), Text: "remove the links in " + p.root()}}
@@ -309,7 +337,10 @@ func (p *PXE) PlanSync(ctx context.Context, g change.Gate) (*change.Plan[[]strin
 		return nil, fault.Errorf(fault.Usage, "services.pxesrv.repoPath is not set")
 	}
 	argv := []string{"git", "-C", p.RepoDir, "pull", "--ff-only"}
-	return change.Prepare(ctx, g, change.Request{Verb: "update the boot files", AllowEmpty: true}, func(ctx context.Context, _ nodeset.Set) (w change.Work[[]string], _ error) {
+	return change.Prepare(ctx, g, change.Request{
+		Verb:       "update the boot files",
+		AllowEmpty: true,
+	}, func(ctx context.Context, _ nodeset.Set) (w change.Work[[]string], _ error) {
 		entries, err := p.survey(ctx, false, p.RepoDir)
 		w.Actions = []change.Action{{Via: p.via(), Text: transport.Quote(argv...)}}
 		w.Do = func(ctx context.Context) ([]string, error) {

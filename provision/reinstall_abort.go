@@ -161,7 +161,12 @@ func (a *reinstallAbort) run(ctx context.Context) (Run, error) {
 	var entries []reinstallEntry
 	giveUp := func(nodes nodeset.Set, stage, text string) {
 		if !nodes.IsEmpty() {
-			entries = append(entries, reinstallEntry{Event: evFail, Nodes: nodes, Stage: stage, finding: finding{Text: text}})
+			entries = append(entries, reinstallEntry{
+				Event:   evFail,
+				Nodes:   nodes,
+				Stage:   stage,
+				finding: finding{Text: text},
+			})
 		}
 	}
 	if !a.redone.IsEmpty() {

@@ -163,8 +163,13 @@ func (s *reinstallState) status(live bool) RunStatus {
 
 func (s *reinstallState) public(live bool) Run {
 	run := Run{
-		ID: s.ID, Operator: s.Operator, Started: s.Time, Updated: s.updated, Status: s.status(live),
-		Options: RollingOptions{Task: TaskReinstall}, AllAtOnce: true,
+		ID:        s.ID,
+		Operator:  s.Operator,
+		Started:   s.Time,
+		Updated:   s.updated,
+		Status:    s.status(live),
+		Options:   RollingOptions{Task: TaskReinstall},
+		AllAtOnce: true,
 	}
 	if run.Status == RunStopped {
 		run.Problem = fmt.Sprintf("%v could not be disarmed", s.armed())

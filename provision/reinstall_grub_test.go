@@ -63,7 +63,9 @@ func TestAReinstallThroughGRUBTakesItsLinkBack(t *testing.T) {
 
 func TestAFailedReinstallThroughGRUBRemovesItsLinkOrNamesIt(t *testing.T) {
 	s := newGRUBSite(t)
-	w, err := s.workflow(wholeReinstall).Before(provision.StageReset, stage("no", func(context.Context) error { return errors.New("no") }))
+	w, err := s.workflow(wholeReinstall).Before(provision.StageReset, stage("no", func(context.Context) error {
+		return errors.New("no")
+	}))
 	require.NoError(t, err)
 	_, err = s.apply(t.Context(), w)
 	require.Error(t, err)

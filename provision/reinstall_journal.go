@@ -100,8 +100,12 @@ type reinstallJournal struct {
 // startReinstall makes the journal of a workflow that is about to run, and holds it.
 func (j Journals) startReinstall(p *preparedWorkflow) (*reinstallJournal, error) {
 	h := reinstallHeader{
-		Version: reinstallJournalVersion, ID: newRunID(), Time: time.Now().UTC(),
-		Cluster: j.Cluster, Operator: j.Operator, Nodes: p.nodes,
+		Version:  reinstallJournalVersion,
+		ID:       newRunID(),
+		Time:     time.Now().UTC(),
+		Cluster:  j.Cluster,
+		Operator: j.Operator,
+		Nodes:    p.nodes,
 	}
 	for i, step := range p.steps[:p.point] {
 		if step.Undo != nil {

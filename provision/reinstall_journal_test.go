@@ -143,7 +143,11 @@ func TestKill9AroundEachEntryOfAReinstallOfAllAtOnce(t *testing.T) {
 	for moment := range moments {
 		name := fmt.Sprintf("moment%d", moment)
 		victims[name] = victim{
-			Paths: s.options.Paths, Set: s.options.Set, State: filepath.Join(dir, name), Node: pairOf(moment), Moment: moment,
+			Paths:  s.options.Paths,
+			Set:    s.options.Set,
+			State:  filepath.Join(dir, name),
+			Node:   pairOf(moment),
+			Moment: moment,
 		}
 	}
 	all := nodeset.MustParse(fmt.Sprintf("moment[0-%d]", moments-1))
@@ -330,7 +334,10 @@ func TestAReinstallJournalThatIsNotUnderstoodIsRefused(t *testing.T) {
 		`unknown field "surprise"`: strings.NewReplacer(`"stage":`, `"surprise":`),
 	} {
 		s.plantReinstall("killed", edit)
-		_, err := abort(t.Context(), s.Cluster, provision.Run{ID: storedID, Options: provision.RollingOptions{Task: provision.TaskReinstall}})
+		_, err := abort(t.Context(), s.Cluster, provision.Run{
+			ID:      storedID,
+			Options: provision.RollingOptions{Task: provision.TaskReinstall},
+		})
 		assert.ErrorContains(t, err, cause)
 		assert.Equal(t, fault.Usage, fault.Of(err))
 	}

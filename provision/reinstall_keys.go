@@ -35,18 +35,25 @@ func fingerprints(keys sshclient.HostKeys) string {
 }
 
 func (r *reinstallation) forgetKeys(ctx context.Context, nodes nodeset.Set) (Step, error) {
-	files, old := map[string]bool{}, map[string]string{}
+	files := map[string]bool{}
+	old := map[string]string{}
 	for node := range nodes.All() {
 		keys, file, err := r.Keys.RecordedKeys(ctx, r.Shell.target(node))
 		if err != nil {
 			return Step{}, fmt.Errorf("the host keys of %s: %w", node, err)
 		}
-		files[file], old[node] = true, strings.Join(keys.Lines(), "\n")
+		files[file] = true
+		old[node] = strings.Join(keys.Lines(), "\n")
 	}
 	return Step{
-		Actions:  []change.Action{{Nodes: nodes, Text: "forget the host keys in " + strings.Join(slices.Sorted(maps.Keys(files)), " and ")}},
+		Actions: []change.Action{{
+			Nodes: nodes,
+			Text:  "forget the host keys in " + strings.Join(slices.Sorted(maps.Keys(files)), " and "),
+		}},
 		Remember: func(n *Node) { n.keep(factOldKeys, old[n.Name]) },
-		All:      r.forget, Undo: r.restore, Remedy: remedy("hostkey refresh"),
+		All:      r.forget,
+		Undo:     r.restore,
+		Remedy:   remedy("hostkey refresh"),
 	}, nil
 }
 
@@ -71,7 +78,8 @@ func (r *reinstallation) restore(ctx context.Context, nodes []*Node) (err error)
 	for _, n := range nodes {
 		keys := r.forgotten.get(n.Name)
 		if len(keys.Keys) == 0 { // another process may have forgotten them
-			if keys, err = r.Keys.ParseKeys(ctx, r.Shell.target(n.Name), splitLines(n.Facts[factOldKeys])...); err != nil {
+			keys, err = r.Keys.ParseKeys(ctx, r.Shell.target(n.Name), splitLines(n.Facts[factOldKeys])...)
+			if err != nil {
 				n.Fail(err)
 				continue
 			}
@@ -85,7 +93,10 @@ func (r *reinstallation) restore(ctx context.Context, nodes []*Node) (err error)
 }
 
 func (r *reinstallation) recordKey(_ context.Context, nodes nodeset.Set) (Step, error) {
-	step := Step{Each: r.namingKeptLink(r.record), Actions: []change.Action{{Nodes: nodes, Text: "record the new host key, whichever it is (--trust-new-key)"}}}
+	step := Step{
+		Each:    r.namingKeptLink(r.record),
+		Actions: []change.Action{{Nodes: nodes, Text: "record the new host key, whichever it is (--trust-new-key)"}},
+	}
 	if !r.TrustNewKey {
 		step.Actions[0].Text = "go on only if the host key file vouches for the new host key"
 	}

@@ -55,7 +55,10 @@ func closingEntries(results fanout.Results[Outcome]) []reinstallEntry {
 			errors.Is(r.Err, fault.ErrNotSent) && fault.Of(r.Err) == fault.Interrupted
 		if r.Err != nil && !wasSpared {
 			entries = append(entries, reinstallEntry{
-				Event: evFail, Nodes: setOf([]string{r.Node}), Stage: r.Value.StoppedAt, finding: findingOf(r.Err),
+				Event:   evFail,
+				Nodes:   setOf([]string{r.Node}),
+				Stage:   r.Value.StoppedAt,
+				finding: findingOf(r.Err),
 			})
 		}
 	}

@@ -57,14 +57,20 @@ func TestReinstallSendsNothingToAnUnknownKey(t *testing.T) {
 
 // stage does some work for all nodes at once.
 func stage(name string, work func(context.Context) error) provision.Stage {
-	return provision.Stage{Name: name, Prepare: func(context.Context, nodeset.Set) (provision.Step, error) {
-		return provision.Step{All: func(ctx context.Context, _ []*provision.Node) error { return work(ctx) }}, nil
-	}}
+	return provision.Stage{
+		Name: name,
+		Prepare: func(context.Context, nodeset.Set) (provision.Step, error) {
+			return provision.Step{All: func(ctx context.Context, _ []*provision.Node) error { return work(ctx) }}, nil
+		},
+	}
 }
 
 func TestReinstallTrustsAKeyThatIsOnFile(t *testing.T) {
 	s := newSite(t, 1)
-	w, err := s.workflow(provision.ReinstallOptions{Wait: true, KeepHostKeys: true}).After(provision.StageWait, stage("learn the key", func(ctx context.Context) error {
+	w, err := s.workflow(provision.ReinstallOptions{
+		Wait:         true,
+		KeepHostKeys: true,
+	}).After(provision.StageWait, stage("learn the key", func(ctx context.Context) error {
 		keys, err := s.SSH().ScanKeys(ctx, s.Target("exe0001", cluster.Access{}))
 		return errors.Join(err, s.SSH().RecordKeys(ctx, keys))
 	}))
@@ -78,7 +84,8 @@ func TestReinstallDoesNotTakeTheOldSystemForTheNew(t *testing.T) {
 	for _, keep := range []bool{false, true} {
 		s := newSite(t, 1)
 		o := wholeReinstall
-		o.KeepHostKeys, o.WaitTimeout = keep, 300*time.Millisecond
+		o.KeepHostKeys = keep
+		o.WaitTimeout = 300 * time.Millisecond
 		w, err := s.workflow(o).Before(provision.StageReset, stage("firmware drops the override", func(ctx context.Context) error {
 			_, err := s.serviceProcessor("exe0001").SetBoot(ctx, bmc.BootRequest{Source: bmc.BootNone})
 			return err
@@ -127,7 +134,9 @@ func sabotaged(w provision.Workflow, i int, after bool, trouble func() error) pr
 	prepare := w.Stages[i].Prepare
 	w.Stages[i].Prepare = func(ctx context.Context, nodes nodeset.Set) (provision.Step, error) {
 		step, err := prepare(ctx, nodes)
-		if all, each := step.All, step.Each; all != nil {
+		all := step.All
+		each := step.Each
+		if all != nil {
 			step.All = func(ctx context.Context, nodes []*provision.Node) error {
 				return around(func() error { return all(ctx, nodes) })
 			}
@@ -151,7 +160,8 @@ func TestReinstallFaultsAtEveryStage(t *testing.T) {
 		for _, how := range []struct{ interrupt, after bool }{{false, false}, {false, true}, {true, false}, {true, true}} {
 			t.Run(fmt.Sprintf("%s interrupt=%t after=%t", broken.Name, how.interrupt, how.after), func(t *testing.T) {
 				t.Parallel()
-				s, keys := newSite(t, 3, "safety.powerOnBatch=2", "safety.powerOnStagger=1ms"), map[string]string{}
+				s := newSite(t, 3, "safety.powerOnBatch=2", "safety.powerOnStagger=1ms")
+				keys := map[string]string{}
 				for node := range s.nodes.All() {
 					keys[node] = s.recordedKey(node)
 				}
@@ -338,7 +348,8 @@ func (s *site) crash(at string) (passage provision.Passage) {
 	}()
 	<-dead
 	require.NoError(s.t, json.Unmarshal(facts, &passage.Facts))
-	passage.Node, passage.From = "exe0001", at
+	passage.Node = "exe0001"
+	passage.From = at
 	return passage
 }
 
@@ -435,7 +446,9 @@ func (r *recordingRunner) Run(ctx context.Context, target transport.Target, c tr
 }
 
 func (r *recordingRunner) find(t *testing.T, text string) transport.Command {
-	i := slices.IndexFunc(r.commands, func(c transport.Command) bool { return strings.Contains(strings.Join(c.Argv, " "), text) })
+	i := slices.IndexFunc(r.commands, func(c transport.Command) bool {
+		return strings.Contains(strings.Join(c.Argv, " "), text)
+	})
 	require.GreaterOrEqual(t, i, 0, text)
 	return r.commands[i]
 }

@@ -55,7 +55,9 @@ func (r *reinstallation) look(ctx context.Context, connect func(context.Context)
 // poll calls probe until it returns nil, or an error that waiting cannot mend. The
 // pauses grow with the time that has passed, so that a long installation costs little.
 func (r *reinstallation) poll(ctx context.Context, probe func(context.Context) error) error {
-	patience, began, said := cmp.Or(r.WaitTimeout, defaultWait), time.Now(), ""
+	patience := cmp.Or(r.WaitTimeout, defaultWait)
+	began := time.Now()
+	said := ""
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
@@ -88,17 +90,20 @@ func (unwatched) Value(any) any { return nil }
 
 func (r *reinstallation) wait(_ context.Context, nodes nodeset.Set) (Step, error) {
 	text := fmt.Sprintf("wait up to %v for ssh to answer from the new system", cmp.Or(r.WaitTimeout, defaultWait))
-	return Step{Actions: []change.Action{{Nodes: nodes, Text: text}}, Each: func(ctx context.Context, n *Node) error {
-		if err := r.awaitKey(ctx, n); err != nil {
-			return r.stillArmed(n, err)
-		}
-		// A changed key proves that the installer has run, so a link that stays can go at once. If
-		// this fails, StageUnlink tries again.
-		if r.disarm != nil && n.Facts[factOldKeys] != "" && r.disarm(ctx, n) == nil {
-			r.disarmed.set(n.Name, true)
-		}
-		return nil
-	}}, nil
+	return Step{
+		Actions: []change.Action{{Nodes: nodes, Text: text}},
+		Each: func(ctx context.Context, n *Node) error {
+			if err := r.awaitKey(ctx, n); err != nil {
+				return r.stillArmed(n, err)
+			}
+			// A changed key proves that the installer has run, so a link that stays can go at once. If
+			// this fails, StageUnlink tries again.
+			if r.disarm != nil && n.Facts[factOldKeys] != "" && r.disarm(ctx, n) == nil {
+				r.disarmed.set(n.Name, true)
+			}
+			return nil
+		},
+	}, nil
 }
 
 // stillArmed adds to the error of a node that was reset how to disarm it.
@@ -160,7 +165,11 @@ func (r *reinstallation) checkNewSystem(ctx context.Context, n *Node, keys sshcl
 }
 
 func (r *reinstallation) logIn(_ context.Context, nodes nodeset.Set) (Step, error) {
-	actions := []change.Action{{Nodes: nodes, Via: r.Shell.Via, Text: "log in, and see that it has started since the reset"}}
+	actions := []change.Action{{
+		Nodes: nodes,
+		Via:   r.Shell.Via,
+		Text:  "log in, and see that it has started since the reset",
+	}}
 	return Step{Actions: actions, Each: r.namingKeptLink(r.awaitLogin)}, nil
 }
 

@@ -189,6 +189,6 @@ func (q *Quota) UnmarshalText(text []byte) error {
 	if err != nil || count < 1 || percent && count > 100 {
 		return badQuota(string(text))
 	}
-	*q = Quota{int(count), percent}
+	*q = Quota{Count: int(count), Percent: percent}
 	return nil
 }

@@ -33,14 +33,23 @@ func BenchmarkRollingReboot1000(b *testing.B) {
 	sim, err := clustertest.Start(clustertest.Options{Nodes: 1000, RebootTime: away})
 	require.NoError(b, err)
 	defer sim.Close()
-	site, err := cluster.Open(b.Context(), cluster.Options{Paths: []string{sim.ConfigDir()}, StateDir: b.TempDir(), LoopbackOnly: true, Fanout: 1000 / waves})
+	site, err := cluster.Open(b.Context(), cluster.Options{
+		Paths:        []string{sim.ConfigDir()},
+		StateDir:     b.TempDir(),
+		LoopbackOnly: true,
+		Fanout:       1000 / waves,
+	})
 	require.NoError(b, err)
 	defer site.Close()
 	_, err = site.Runner().Run(b.Context(), site.Target("login01", cluster.Access{}), transport.Script("scancel -u user01; scancel -u user02"))
 	require.NoError(b, err)
 	nodes, err := site.Select(b.Context(), "@compute")
 	require.NoError(b, err)
-	r, err := site.Rolling(b.Context(), provision.RollingOptions{Task: provision.TaskReboot, User: "root", RollingLimits: limits(1000/waves, 0)})
+	r, err := site.Rolling(b.Context(), provision.RollingOptions{
+		Task:          provision.TaskReboot,
+		User:          "root",
+		RollingLimits: limits(1000/waves, 0),
+	})
 	require.NoError(b, err)
 	polls := 0
 	r.Scheduler = countedScheduler{r.Scheduler, &polls}

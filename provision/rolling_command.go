@@ -145,7 +145,7 @@ func (r *roller) awaitCommand(ctx context.Context, n *Node) error {
 		case status == "127" && r.quotesHint() != "":
 			return true, fmt.Errorf("%w; %s", &commandError{status: status}, r.quotesHint())
 		case status != "0":
-			return true, &commandError{status, strings.ToValidUTF8(last, "")}
+			return true, &commandError{status: status, last: strings.ToValidUTF8(last, "")}
 		}
 		return true, nil
 	})

@@ -21,7 +21,10 @@ import (
 // updating returns a run of a command that counts its calls.
 func (s *site) updating() (provision.Rolling, *atomic.Int32) {
 	calls := new(atomic.Int32)
-	s.sim.Install("update", func(context.Context, clustertest.Call) int { calls.Add(1); return 0 })
+	s.sim.Install("update", func(context.Context, clustertest.Call) int {
+		calls.Add(1)
+		return 0
+	})
 	r, err := s.Rolling(s.t.Context(), provision.RollingOptions{Task: provision.TaskExec, Command: []string{"update"}, User: "root"})
 	require.NoError(s.t, err)
 	return r, calls

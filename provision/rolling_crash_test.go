@@ -33,7 +33,8 @@ import (
 func cutAt(r *provision.Rolling, moment int, cut func()) {
 	now := 0
 	r.Journals.Around(func(write func() error) (err error) {
-		if now += 2; moment >= now-1 {
+		now += 2
+		if moment >= now-1 {
 			err = write()
 		}
 		if moment < now {
@@ -72,7 +73,9 @@ func TestRollingEndsAlikeWhereverItIsCutOff(t *testing.T) {
 					continue
 				}
 				inWorld(t, 3, func(t *testing.T, w *world) {
-					w.machines["n1"].reason, w.machines["n2"].bad, w.machines["n3"].job = "awaiting part", true, time.Hour
+					w.machines["n1"].reason = "awaiting part"
+					w.machines["n2"].bad = true
+					w.machines["n3"].job = time.Hour
 					first := w.rolling(limits(2, 1))
 					cut = false
 					cutAt(&first, moment, func() {
@@ -104,7 +107,10 @@ func TestRollingEndsAlikeWhereverItIsCutOff(t *testing.T) {
 func TestAnIrreversibleStageThatCannotFindOutIsNotRepeated(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		flashes := 0
-		r := w.flashing(func(context.Context) error { flashes++; return nil })
+		r := w.flashing(func(context.Context) error {
+			flashes++
+			return nil
+		})
 		run, _ := w.start(t.Context(), dieIn(r, "flash"))
 		run, _ = w.resume(r, run.ID)
 		assert.Equal(t, 1, flashes)
@@ -145,7 +151,8 @@ func (v victim) dieAndResume(ctx context.Context, test string) (killed bool, _ e
 	output, err := child.CombinedOutput()
 	if err == nil {
 		return false, nil
-	} else if err.Error() != "signal: killed" {
+	}
+	if err.Error() != "signal: killed" {
 		return false, fmt.Errorf("%w: %s", err, output)
 	}
 	// The operator comes back a while later, when no reset can still be on its way.
@@ -169,14 +176,20 @@ func killEverywhere(t *testing.T, o provision.RollingOptions, moments int, once 
 		var v victim
 		require.NoError(t, json.Unmarshal([]byte(text), &v))
 		require.NoError(t, v.with(t.Context(), func(r provision.Rolling) error {
-			cutAt(&r, v.Moment, func() { _ = syscall.Kill(os.Getpid(), syscall.SIGKILL); select {} })
+			cutAt(&r, v.Moment, func() {
+				_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+				select {}
+			})
 			_, err := finish(t.Context(), r, nodeset.MustParse(v.Node))
 			return err
 		}))
 		t.SkipNow()
 	}
-	s, dir := newSite(t, moments), t.TempDir()
-	o.User, o.Check, o.WaitTimeout = "root", "true", 2*time.Minute
+	s := newSite(t, moments)
+	dir := t.TempDir()
+	o.User = "root"
+	o.Check = "true"
+	o.WaitTimeout = 2 * time.Minute
 	names := slices.Collect(s.nodes.All())
 	results := fanout.Map(t.Context(), s.nodes, fanout.Options{Limit: 16}, func(ctx context.Context, node string) (bool, error) {
 		return victim{s.options.Paths, s.options.Set, dir + "/" + node, o, node, slices.Index(names, node)}.dieAndResume(ctx, t.Name())
@@ -185,7 +198,9 @@ func killEverywhere(t *testing.T, o provision.RollingOptions, moments int, once 
 		require.NoError(t, r.Err, "at moment %d", i)
 		assert.Equal(t, i < moments-1, r.Value, "only the last moment is past the last write, and this is %d", i)
 		for _, kind := range once {
-			changes := slices.DeleteFunc(s.sim.Changes(), func(c clustertest.Change) bool { return c.Host != r.Node || c.Kind != kind })
+			changes := slices.DeleteFunc(s.sim.Changes(), func(c clustertest.Change) bool {
+				return c.Host != r.Node || c.Kind != kind
+			})
 			assert.Len(t, changes, 1, "%s at moment %d", kind, i)
 		}
 	}

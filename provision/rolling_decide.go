@@ -24,7 +24,8 @@ func (r *roller) act(ctx context.Context, p poll) error {
 	if err == nil {
 		err = r.letGo(ctx, nodes, p)
 	}
-	if r.judge(nodes, p); err == nil && r.takesMore() {
+	r.judge(nodes, p)
+	if err == nil && r.takesMore() {
 		err = r.take(ctx, nodes, p)
 	} else if err == nil {
 		err = r.exempt(ctx, p) // for the nodes that are still out
@@ -58,7 +59,8 @@ func (r *roller) judge(nodes []*runNode, p poll) {
 	var failed, out []string
 	for _, n := range nodes {
 		if r.stillFailed(n, p.of(n)) {
-			failed, out = append(failed, n.name), append(out, n.name)
+			failed = append(failed, n.name)
+			out = append(out, n.name)
 		} else if n.state == NodeFailed && !r.inherited.Contains(n.name) {
 			failed = append(failed, n.name)
 		}
@@ -106,7 +108,8 @@ func (r *roller) review(n *runNode, s sighting) []entry {
 	}
 	if !r.takesMore() {
 		return append(entries, say(evRelease, NodePending))
-	} else if r.DrainTimeout > 0 && s.listed && !s.Free && time.Since(n.since) >= r.DrainTimeout {
+	}
+	if r.DrainTimeout > 0 && s.listed && !s.Free && time.Since(n.since) >= r.DrainTimeout {
 		return append(entries, say(evRelease, NodeSkipped).because(fmt.Errorf("given back: it still had jobs after %v", r.DrainTimeout)))
 	}
 	return entries
@@ -177,7 +180,8 @@ func entriesFor(nodes []*runNode, entryOf func(*runNode) entry) (entries []entry
 func (r *roller) take(ctx context.Context, nodes []*runNode, p poll) error {
 	start, next := r.choose(nodes, p)
 	inService := func(n *runNode) bool { return p.of(n).listed && !p.of(n).Drained }
-	drain, borrow := those(next, inService), slices.DeleteFunc(slices.Clone(next), inService)
+	drain := those(next, inService)
+	borrow := slices.DeleteFunc(slices.Clone(next), inService)
 	entries := slices.Concat(entriesFor(start, noting(evOut)), entriesFor(borrow, noting(evBorrow)), entriesFor(drain, noting(evDrain)))
 	if len(next) == 0 && len(r.working) == 0 && !slices.ContainsFunc(nodes, (*runNode).held) {
 		entries = r.passOver(nodes, p) // only now, since an obstacle may pass while the others are done
@@ -204,7 +208,11 @@ func (r *roller) passOver(nodes []*runNode, p poll) (entries []entry) {
 		s := p.of(n)
 		justGivenBack := r.state.isNamedIn(s.Standing) || r.state.hasTagged(s.Standing) // which the poll does not show yet
 		if obstacle := r.state.obstacle(n.name, s); n.state == NodePending && obstacle != "" && !justGivenBack {
-			entries = append(entries, entry{Event: evSettle, Node: n.name, State: NodeSkipped}.because(errors.New("left alone: "+obstacle)))
+			entries = append(entries, entry{
+				Event: evSettle,
+				Node:  n.name,
+				State: NodeSkipped,
+			}.because(errors.New("left alone: "+obstacle)))
 		}
 	}
 	return entries
@@ -215,7 +223,8 @@ func (r *roller) passOver(nodes []*runNode, p poll) (entries []entry) {
 // An idle node is drained only when there is a place for it, and then waits one poll, which
 // shows whether a job slipped in. Busy ones are drained ahead, the soonest free first.
 func (r *roller) choose(nodes []*runNode, p poll) (start, next []*runNode) {
-	places, waiting := r.unavailable(len(r.state.nodes))-len(r.working), r.draining(len(r.state.nodes))
+	places := r.unavailable(len(r.state.nodes)) - len(r.working)
+	waiting := r.draining(len(r.state.nodes))
 	var free, idle, busy []*runNode
 	for _, n := range nodes {
 		s := p.of(n)

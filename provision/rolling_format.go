@@ -130,7 +130,8 @@ func decodeLine(line []byte, into any) error {
 	d.DisallowUnknownFields()
 	if err := d.Decode(into); err != nil {
 		return err
-	} else if len(bytes.TrimSpace(line[d.InputOffset():])) > 0 {
+	}
+	if len(bytes.TrimSpace(line[d.InputOffset():])) > 0 {
 		return errors.New("text follows its end")
 	}
 	return nil

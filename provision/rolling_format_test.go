@@ -53,20 +53,47 @@ func TestJournalsOfVersion1AreRead(t *testing.T) {
 		name, cluster, states string
 		options               options
 	}{
-		{"reboot-finished", "model", "finished: failed check, back, back", options{Task: provision.TaskReboot, User: "root", Check: "healthy", RollingLimits: raised}},
+		{"reboot-finished", "model", "finished: failed check, back, back", options{
+			Task:          provision.TaskReboot,
+			User:          "root",
+			Check:         "healthy",
+			RollingLimits: raised,
+		}},
 		{"reboot-interrupted", "model", "interrupted: back, failed check, out reboot, draining, skipped, pending", options{
-			Task: provision.TaskReboot, User: "root", Reason: "new kernel", SkipIf: "is bad", Check: "healthy", RollingLimits: limits(2, 1), DrainTimeout: 24 * time.Hour,
+			Task:          provision.TaskReboot,
+			User:          "root",
+			Reason:        "new kernel",
+			SkipIf:        "is bad",
+			Check:         "healthy",
+			RollingLimits: limits(2, 1),
+			DrainTimeout:  24 * time.Hour,
 		}},
 		{"exec-finished", "demo", "finished: back, back, failed wait for command", options{
-			Task: provision.TaskExec, Command: []string{"sh", "-c", `[ "$(hostname -s)" != exe0003 ] || rm -r /var/tmp/*`, "sh"}, User: "root", WaitTimeout: time.Minute,
+			Task:        provision.TaskExec,
+			Command:     []string{"sh", "-c", `[ "$(hostname -s)" != exe0003 ] || rm -r /var/tmp/*`, "sh"},
+			User:        "root",
+			WaitTimeout: time.Minute,
 		}},
 		{"exec-interrupted", "demo", "interrupted: back, out start command, pending", options{
-			Task: provision.TaskExec, Command: []string{"update", "kernel"}, Reboot: true, Sudo: true, Check: "true",
+			Task:    provision.TaskExec,
+			Command: []string{"update", "kernel"},
+			Reboot:  true,
+			Sudo:    true,
+			Check:   "true",
 		}},
 		{"reinstall-finished", "demo", "finished: back, back, back", options{
-			Task: provision.TaskReinstall, BootPath: "/srv/pxesrv/boot/compute.ipxe", KeepHostKeys: true, TrustNewKey: true, User: "root", RollingLimits: limits(3, 0),
+			Task:          provision.TaskReinstall,
+			BootPath:      "/srv/pxesrv/boot/compute.ipxe",
+			KeepHostKeys:  true,
+			TrustNewKey:   true,
+			User:          "root",
+			RollingLimits: limits(3, 0),
 		}},
-		{"reinstall-interrupted", "demo", "interrupted: back, out network boot, pending", options{Task: provision.TaskReinstall, TrustNewKey: true, User: "root"}},
+		{"reinstall-interrupted", "demo", "interrupted: back, out network boot, pending", options{
+			Task:        provision.TaskReinstall,
+			TrustNewKey: true,
+			User:        "root",
+		}},
 		{"custom-finished", "model", "finished: back, back", custom},
 		{"custom-interrupted", "model", "interrupted: out flash, pending", custom},
 		{"custom-aborted", "model", "aborted: failed flash, pending", custom},
@@ -86,7 +113,10 @@ func TestARebootOfVersion1IsResumed(t *testing.T) {
 		r := w.rolling(limits(2, 1))
 		plant(t, r.Journals, storedJournal(t, "reboot-interrupted"))
 		const held, failed = "rolling run k7qm2xfa: new kernel", "rolling run k7qm2xfa failed at check: new kernel"
-		w.machines["n2"].reason, w.machines["n3"].reason, w.machines["n4"].reason, w.machines["n6"].reason = failed, held, held, "awaiting part"
+		w.machines["n2"].reason = failed
+		w.machines["n3"].reason = held
+		w.machines["n4"].reason = held
+		w.machines["n6"].reason = "awaiting part"
 		run, _ := w.resume(r, storedID)
 		assert.Equal(t, []string{"back 0", withoutID(run, "failed 0 "+failed), "back 1", "back 1", "skipped 0", "back 1 awaiting part"}, w.endState(run))
 	})
@@ -95,7 +125,10 @@ func TestARebootOfVersion1IsResumed(t *testing.T) {
 func TestACustomRunOfVersion1IsResumed(t *testing.T) {
 	inWorld(t, 2, func(t *testing.T, w *world) {
 		flashes := 0
-		r := w.flashing(func(context.Context) error { flashes++; return nil })
+		r := w.flashing(func(context.Context) error {
+			flashes++
+			return nil
+		})
 		plant(t, r.Journals, storedJournal(t, "custom-interrupted"))
 		w.machines["n1"].reason = "rolling run k7qm2xfa: maintenance"
 		run, err := w.resume(r, storedID)

@@ -101,7 +101,11 @@ func (r *roller) skipArmed(ctx context.Context) {
 	var entries []entry
 	for name := range armed.All() {
 		problem := armedProblem(r.disarm(setOf([]string{name})))
-		entries = append(entries, entry{Event: evSettle, Node: name, State: NodeSkipped}.because(fmt.Errorf("left alone: %w", problem)))
+		entries = append(entries, entry{
+			Event: evSettle,
+			Node:  name,
+			State: NodeSkipped,
+		}.because(fmt.Errorf("left alone: %w", problem)))
 	}
 	_ = r.write(entries...) // a failure halts the run
 }

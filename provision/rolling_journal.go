@@ -112,8 +112,10 @@ func (j Journals) eachID(suffix string, read func(id string) error) error {
 
 func (j Journals) read(id string) (_ *runState, live bool, err error) {
 	var lines [][]byte
-	if id = strings.ToLower(id); runID.MatchString(id) && j.Dir != "" {
-		if lines, live, err = statefile.ReadLog(j.path(id)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	id = strings.ToLower(id)
+	if runID.MatchString(id) && j.Dir != "" {
+		lines, live, err = statefile.ReadLog(j.path(id))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, false, fault.Wrap(fault.Usage, err)
 		}
 	}
@@ -161,7 +163,8 @@ func (j Journals) rivals(id string, nodes nodeset.Set) (notes []string, refusal 
 		if s.ID == id {
 			return
 		}
-		wanted, held := s.where((*runNode).unfinished).Intersect(nodes), s.where((*runNode).held).Intersect(nodes)
+		wanted := s.where((*runNode).unfinished).Intersect(nodes)
+		held := s.where((*runNode).held).Intersect(nodes)
 		switch {
 		case live && !wanted.IsEmpty():
 			refusal = fault.Errorf(fault.Usage, "refused: run %s, which is running, has yet to finish %v; wait for it, or leave those out", s.ID, wanted)
@@ -219,7 +222,8 @@ func (j Journals) open(id string) (*statefile.Log, *runState, error) {
 	log, lines, err := statefile.OpenLog(j.path(id))
 	if errors.Is(err, statefile.ErrHeld) {
 		return nil, nil, errRunning(id)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, nil, fault.Wrap(fault.Usage, err)
 	}
 	s, err := j.replay(id, lines)

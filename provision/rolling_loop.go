@@ -68,8 +68,10 @@ type request struct {
 // roll does the work of a plan, once the journal is held.
 func (r *roller) roll(ctx context.Context, first ...entry) (Run, error) {
 	s := r.state
-	r.inherited, r.working = s.where(func(n *runNode) bool { return n.state == NodeFailed }), map[*runNode]bool{}
-	r.inbox, r.targets = make(chan request, 3*len(s.nodes)), map[string]target{}
+	r.inherited = s.where(func(n *runNode) bool { return n.state == NodeFailed })
+	r.working = map[*runNode]bool{}
+	r.inbox = make(chan request, 3*len(s.nodes))
+	r.targets = map[string]target{}
 	running, halt := context.WithCancelCause(change.WithinRun(ctx, s.ID))
 	defer halt(nil)
 	r.halt = halt
@@ -88,7 +90,10 @@ func (r *roller) roll(ctx context.Context, first ...entry) (Run, error) {
 	if ctx.Err() != nil {
 		stop = fault.Wrap(fault.Interrupted, ctx.Err())
 	} else if stop != nil && s.status(false) == RunInterrupted {
-		_ = r.write(entry{Event: evStop, finding: finding{Text: stop.Error()}}) // without it the run reads as interrupted
+		_ = r.write(entry{
+			Event:   evStop,
+			finding: finding{Text: stop.Error()},
+		}) // without it the run reads as interrupted
 	}
 	run := s.public(false)
 	err := r.verdict(run, stop)
@@ -134,7 +139,8 @@ func (r *roller) write(entries ...entry) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.queueing.Lock()
-	entries, r.queue = r.queue, nil
+	entries = r.queue
+	r.queue = nil
 	r.queueing.Unlock()
 	if r.broken != nil || len(entries) == 0 {
 		return r.broken
@@ -195,7 +201,8 @@ func (r *roller) loop(ctx context.Context) error {
 		}
 		if ctx.Err() != nil || r.over() {
 			break
-		} else if err := trouble.note(ctx, err); err != nil {
+		}
+		if err := trouble.note(ctx, err); err != nil {
 			return err
 		}
 		if progress.Sleep(ctx, gap) == nil && (!r.acted || err != nil) {
@@ -272,7 +279,11 @@ func (t *trouble) note(ctx context.Context, err error) error {
 	}
 	if t.since.IsZero() {
 		t.since = time.Now()
-		_, t.span = progress.Start(ctx, progress.Info{Kind: progress.Wait, Name: "waiting for Slurm", Timeout: schedulerPatience})
+		_, t.span = progress.Start(ctx, progress.Info{
+			Kind:    progress.Wait,
+			Name:    "waiting for Slurm",
+			Timeout: schedulerPatience,
+		})
 	}
 	if fault.Delivery(err) == nil {
 		t.refusals++

@@ -65,7 +65,10 @@ func TestRollingKnowsItsReasonAfterSlurmHasAddedToIt(t *testing.T) {
 func TestRollingLeavesANodeDrainedWhoseReasonSomeoneHasAddedTo(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		var rebooted *machine
-		w.onReboot = func(m *machine) { rebooted, m.reason = m, m.reason+" : bad DIMM" }
+		w.onReboot = func(m *machine) {
+			rebooted = m
+			m.reason = m.reason + " : bad DIMM"
+		}
 		_, err := w.start(t.Context(), w.rolling(limits(1, 0)))
 		require.Error(t, err)
 		assert.Contains(t, rebooted.reason, "bad DIMM")
@@ -74,7 +77,8 @@ func TestRollingLeavesANodeDrainedWhoseReasonSomeoneHasAddedTo(t *testing.T) {
 
 func TestASecondRunOnTheSameNodesIsRefused(t *testing.T) {
 	inWorld(t, 3, func(t *testing.T, w *world) {
-		mine, colleague := w.rolling(limits(1, 0)), w.rolling(limits(1, 0))
+		mine := w.rolling(limits(1, 0))
+		colleague := w.rolling(limits(1, 0))
 		colleague.Journals.Dir += "-of-a-colleague"
 		refusal := func(r provision.Rolling, nodes string) string {
 			_, err := r.Plan(t.Context(), change.Gate{}, nodeset.MustParse(nodes))
@@ -122,13 +126,16 @@ func (w *world) arming(armed *atomic.Bool) provision.Rolling {
 		return nil
 	}
 	r.Extend = func(w provision.Workflow) (provision.Workflow, error) {
-		return w.Before(provision.StageBootID, provision.Stage{Name: "arm", Prepare: func(context.Context, nodeset.Set) (provision.Step, error) {
-			return provision.Step{
-				Each:   func(context.Context, *provision.Node) error { return set(true) },
-				Undo:   func(context.Context, []*provision.Node) error { return set(false) },
-				Remedy: func(nodes nodeset.Set) string { return "disarm " + nodes.String() },
-			}, nil
-		}})
+		return w.Before(provision.StageBootID, provision.Stage{
+			Name: "arm",
+			Prepare: func(context.Context, nodeset.Set) (provision.Step, error) {
+				return provision.Step{
+					Each:   func(context.Context, *provision.Node) error { return set(true) },
+					Undo:   func(context.Context, []*provision.Node) error { return set(false) },
+					Remedy: func(nodes nodeset.Set) string { return "disarm " + nodes.String() },
+				}, nil
+			},
+		})
 	}
 	return r
 }
@@ -162,7 +169,8 @@ func TestResumeAndAbortAskWhoseNodeItIsBeforeTheyDisarmIt(t *testing.T) {
 				require.NoError(t, err)
 				run, err := p.Apply(t.Context(), change.Yes)
 				assert.Equal(t, []string{want}, w.endState(run))
-				if assert.Equal(t, reason != "", armed.Load(), reason); reason != "" {
+				assert.Equal(t, reason != "", armed.Load(), reason)
+				if reason != "" {
 					assert.Error(t, err)
 					assert.Contains(t, run.Nodes[0].Detail, "run: disarm n1")
 				}
@@ -202,13 +210,18 @@ func TestADrainJustAfterAPollIsNeitherOverwrittenNorResumed(t *testing.T) {
 	for _, bad := range []bool{false, true} {
 		for poll, came := 1, true; came; poll++ {
 			inWorld(t, 1, func(t *testing.T, w *world) {
-				r, m, polls := w.rolling(limits(1, 0)), w.machines["n1"], 0
-				m.bad, came = bad, false
+				r := w.rolling(limits(1, 0))
+				m := w.machines["n1"]
+				polls := 0
+				m.bad = bad
+				came = false
 				r.Scheduler = overtaken{r.Scheduler.(*process), func() {
 					w.mu.Lock()
 					defer w.mu.Unlock()
-					if polls++; polls == poll {
-						m.reason, came = "fan", true
+					polls++
+					if polls == poll {
+						m.reason = "fan"
+						came = true
 					}
 				}}
 				_, _ = w.start(t.Context(), r)
@@ -221,7 +234,8 @@ func TestADrainJustAfterAPollIsNeitherOverwrittenNorResumed(t *testing.T) {
 func TestTwoRunsSeeEachOtherOnANodeThatWasDrainedBefore(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		m := w.machines["n1"]
-		m.reason, m.comment = "awaiting part", "(ticket 7)"
+		m.reason = "awaiting part"
+		m.comment = "(ticket 7)"
 		colleague := w.rolling(limits(1, 0))
 		colleague.Journals.Dir += "-of-a-colleague"
 		early, err := colleague.Plan(t.Context(), change.Gate{}, w.nodes)
@@ -289,7 +303,8 @@ func (e edited) SetComment(ctx context.Context, nodes nodeset.Set, comment strin
 func TestACommentThatIsEditedWhileAnotherNodeGetsItsOwnIsKept(t *testing.T) {
 	inWorld(t, 2, func(t *testing.T, w *world) {
 		for name, m := range w.machines {
-			m.reason, m.comment = "awaiting part", "ticket of "+name
+			m.reason = "awaiting part"
+			m.comment = "ticket of " + name
 		}
 		r := w.rolling(limits(2, 0))
 		r.Scheduler = edited{r.Scheduler.(*process), sync.OnceFunc(func() {
@@ -308,7 +323,10 @@ func TestANodeThatFailsAfterSomeoneResumedItIsDrainedUnlessTheySetItDown(t *test
 	for reason, want := range map[string]string{"": marked, "Not responding": marked, "mainboard": "mainboard"} {
 		inWorld(t, 1, func(t *testing.T, w *world) {
 			w.machines["n1"].dead = true
-			w.after(time.Minute, "n1", func(m *machine) { m.reason, m.down = reason, reason != "" })
+			w.after(time.Minute, "n1", func(m *machine) {
+				m.reason = reason
+				m.down = reason != ""
+			})
 			run, err := w.start(t.Context(), w.rolling(limits(1, 0)))
 			require.Error(t, err)
 			assert.Equal(t, []string{"failed 1 " + want}, w.endState(run))

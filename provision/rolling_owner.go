@@ -38,7 +38,8 @@ func (h header) withoutTag(comment string) string {
 func (h header) purpose() string {
 	if h.Options.Reason != "" {
 		return h.Options.Reason
-	} else if h.Options.Task == TaskCustom || h.Options.Task == TaskExec {
+	}
+	if h.Options.Task == TaskCustom || h.Options.Task == TaskExec {
 		return "maintenance"
 	}
 	return string(h.Options.Task)

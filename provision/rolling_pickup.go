@@ -21,13 +21,16 @@ func (r *roller) pickUp(ctx context.Context, n *runNode) (stop error) {
 	case n.halted:
 		stop = n.finding.classify(errors.New(n.finding.Text))
 	case s.aborted && s.next(n) < len(s.Stages):
-		if stop = fmt.Errorf("%s: %w", s.Stages[s.next(n)], errAborted); s.inDoubt(n) {
+		stop = fmt.Errorf("%s: %w", s.Stages[s.next(n)], errAborted)
+		if s.inDoubt(n) {
 			stop = fault.Mark(stop, fault.ErrOutcomeUnknown)
 		}
 	case s.inDoubt(n):
-		if stop = r.resolve(ctx, n); ctx.Err() != nil {
+		stop = r.resolve(ctx, n)
+		if ctx.Err() != nil {
 			return ctx.Err()
-		} else if stop != nil {
+		}
+		if stop != nil {
 			stop = cmp.Or(r.write(entry{Event: evHalt, Node: n.name}.because(stop)), stop)
 		}
 	}
@@ -52,7 +55,8 @@ func (r *roller) resolve(ctx context.Context, n *runNode) error {
 	if err != nil {
 		return err
 	}
-	arrived, step := false, r.prepared.steps[slices.Index(r.state.Stages, n.stage)]
+	arrived := false
+	step := r.prepared.steps[slices.Index(r.state.Stages, n.stage)]
 	switch err = fault.Mark(r.state.lost(n, seen), errLost); {
 	case err != nil:
 	case step.Arrived == nil:
@@ -75,9 +79,11 @@ func (r *roller) resolve(ctx context.Context, n *runNode) error {
 func (r *roller) takeBack(ctx context.Context, n *runNode, drainedByAnother bool) error {
 	if r.prepared == nil {
 		return errors.New("its stages were not undone")
-	} else if drainedByAnother {
+	}
+	if drainedByAnother {
 		return r.leaveInPlace(n)
-	} else if _, err := r.prepared.Undo(ctx, nodePassage{Node: n.name, From: n.stage, Facts: n.facts}); err != nil {
+	}
+	if _, err := r.prepared.Undo(ctx, nodePassage{Node: n.name, From: n.stage, Facts: n.facts}); err != nil {
 		return err
 	}
 	return r.write(entry{Event: evUndone, Node: n.name})

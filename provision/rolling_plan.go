@@ -27,7 +27,14 @@ func (r Rolling) Plan(ctx context.Context, g change.Gate, nodes nodeset.Set) (*c
 		return nil, err
 	}
 	return change.Prepare(ctx, g, change.Request{Verb: w.Verb, Nodes: nodes}, func(ctx context.Context, nodes nodeset.Set) (work change.Work[Run], err error) {
-		h := header{Version: journalVersion, ID: newRunID(), Cluster: r.Journals.Cluster, Operator: r.Journals.Operator, Nodes: nodes, Options: r.RollingOptions}
+		h := header{
+			Version:  journalVersion,
+			ID:       newRunID(),
+			Cluster:  r.Journals.Cluster,
+			Operator: r.Journals.Operator,
+			Nodes:    nodes,
+			Options:  r.RollingOptions,
+		}
 		if g.DryRun {
 			h.ID = "ID"
 		}
@@ -40,10 +47,12 @@ func (r Rolling) Plan(ctx context.Context, g change.Gate, nodes nodeset.Set) (*c
 		if err != nil {
 			return work, err
 		}
-		if ro.prepared, err = w.prepare(ctx, nodes); err != nil {
+		ro.prepared, err = w.prepare(ctx, nodes)
+		if err != nil {
 			return work, err
 		}
-		if work = ro.describe(h, nodes); g.DryRun {
+		work = ro.describe(h, nodes)
+		if g.DryRun {
 			work.Unchecked = append(work.Unchecked, w.unrehearsed...)
 		}
 		work.Notes = slices.Concat(rivals, found, work.Notes)
@@ -57,7 +66,8 @@ func (r Rolling) Plan(ctx context.Context, g change.Gate, nodes nodeset.Set) (*c
 
 func stageNames(w Workflow) (all, irreversible []string) {
 	for _, stage := range w.Stages {
-		if all = append(all, stage.Name); stage.Irreversible {
+		all = append(all, stage.Name)
+		if stage.Irreversible {
 			irreversible = append(irreversible, stage.Name)
 		}
 	}
@@ -80,11 +90,16 @@ func (r Rolling) survey(ctx context.Context, h *header) (notes []string, err err
 				"a node under Slurm's name; leave it out, or call it %[2]s in the inventory", name, other)
 		}
 	}
-	h.Unlisted = h.Nodes.Filter(func(name string) bool { _, listed := standings[name]; return !listed })
+	h.Unlisted = h.Nodes.Filter(func(name string) bool {
+		_, listed := standings[name]
+		return !listed
+	})
 	if !h.Unlisted.IsEmpty() && r.Unlisted == nil {
 		return nil, fault.Errorf(fault.Usage, "refused: Slurm does not list %v", h.Unlisted)
-	} else if !h.Unlisted.IsEmpty() {
-		if notes, err = r.Unlisted.Check(ctx, h.Unlisted); err != nil {
+	}
+	if !h.Unlisted.IsEmpty() {
+		notes, err = r.Unlisted.Check(ctx, h.Unlisted)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -92,18 +107,22 @@ func (r Rolling) survey(ctx context.Context, h *header) (notes []string, err err
 	var remarks []string
 	nodesBy := map[string][]string{}
 	for name := range h.Nodes.Difference(h.Unlisted).All() {
-		s, remark := standings[name], ""
+		s := standings[name]
+		remark := ""
 		if id := holderOf(s); id != "" {
 			held := h.Nodes.Filter(func(name string) bool { return holderOf(standings[name]) == id })
 			return nil, fault.Errorf(fault.Usage, "refused: run %s holds %v, as their reason or comment in Slurm says; wait for it, have its operator abort it, or leave those out; "+
 				"if that run is over, take its id out of the reason or comment with scontrol", id, held)
-		} else if s.Drained {
-			h.DrainedBefore[name], remark = s.Reason, "drained already, so worked on and not resumed: "+s.Reason
 		}
-		if obstacle := h.obstacle(name, sighting{s, true}); obstacle != "" {
+		if s.Drained {
+			h.DrainedBefore[name] = s.Reason
+			remark = "drained already, so worked on and not resumed: " + s.Reason
+		}
+		if obstacle := h.obstacle(name, sighting{Standing: s, listed: true}); obstacle != "" {
 			remark = "skipped unless this changes: " + obstacle
 		}
-		if nodesBy[remark] = append(nodesBy[remark], name); remark != "" && len(nodesBy[remark]) == 1 {
+		nodesBy[remark] = append(nodesBy[remark], name)
+		if remark != "" && len(nodesBy[remark]) == 1 {
 			remarks = append(remarks, remark)
 		}
 	}
@@ -130,10 +149,18 @@ func cannotAsk(err error) error {
 func (r *roller) describe(h header, nodes nodeset.Set) (work change.Work[Run]) {
 	o := r.RollingOptions
 	if o.SkipIf != "" {
-		work.Actions = []change.Action{{Nodes: nodes, Via: r.Shell.Via, Text: "skip the node if this succeeds: " + transport.Quote("sh", "-c", o.SkipIf)}}
+		work.Actions = []change.Action{{
+			Nodes: nodes,
+			Via:   r.Shell.Via,
+			Text:  "skip the node if this succeeds: " + transport.Quote("sh", "-c", o.SkipIf),
+		}}
 		work.Unchecked = []string{"which nodes --skip-if spares"}
 	}
-	out, ours := o.unavailable(h.Nodes.Len()), nodes.Difference(h.Unlisted).Filter(func(name string) bool { _, before := h.DrainedBefore[name]; return !before })
+	out := o.unavailable(h.Nodes.Len())
+	ours := nodes.Difference(h.Unlisted).Filter(func(name string) bool {
+		_, before := h.DrainedBefore[name]
+		return !before
+	})
 	inSlurm := func(text string) {
 		if !ours.IsEmpty() {
 			work.Actions = append(work.Actions, change.Action{Nodes: ours, Via: "Slurm", Text: text})
@@ -145,7 +172,11 @@ func (r *roller) describe(h header, nodes nodeset.Set) (work change.Work[Run]) {
 	}
 	inSlurm(fmt.Sprintf("drain with the reason %q, and %s", h.drainReason(), wait))
 	if borrowed := nodes.Difference(h.Unlisted).Difference(ours); !borrowed.IsEmpty() {
-		work.Actions = append(work.Actions, change.Action{Nodes: borrowed, Via: "Slurm", Text: fmt.Sprintf("add %s to the comment or reason meanwhile, and %s", h.tag(), wait)})
+		work.Actions = append(work.Actions, change.Action{
+			Nodes: borrowed,
+			Via:   "Slurm",
+			Text:  fmt.Sprintf("add %s to the comment or reason meanwhile, and %s", h.tag(), wait),
+		})
 	}
 	work.Actions = append(work.Actions, r.prepared.Actions...)
 	inSlurm("resume")
@@ -168,7 +199,8 @@ func (r *roller) describe(h header, nodes nodeset.Set) (work change.Work[Run]) {
 // begin starts a new run.
 func (r *roller) begin(ctx context.Context, h header) (_ Run, err error) {
 	h.Time = time.Now().UTC()
-	if r.log, err = r.Journals.create(h); err != nil {
+	r.log, err = r.Journals.create(h)
+	if err != nil {
 		return Run{}, fault.Mark(err, fault.ErrNotSent)
 	}
 	defer r.log.Close()

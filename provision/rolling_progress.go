@@ -19,10 +19,16 @@ func (r *roller) show(ctx context.Context) {
 	shown := slices.DeleteFunc(slices.Clone(r.state.nodes), func(n *runNode) bool {
 		return n.state.final() || r.state.aborted && !n.held()
 	})
-	ctx, r.span = progress.Start(ctx, progress.Info{Kind: progress.Step, Name: "run " + r.state.ID, Total: len(shown), Limit: r.unavailable(len(r.state.nodes))})
+	ctx, r.span = progress.Start(ctx, progress.Info{
+		Kind:  progress.Step,
+		Name:  "run " + r.state.ID,
+		Total: len(shown),
+		Limit: r.unavailable(len(r.state.nodes)),
+	})
 	for _, n := range shown {
 		ctx, span := progress.Queue(ctx, progress.Info{Kind: progress.Target, Name: n.name, Node: n.name})
-		if r.targets[n.name] = (target{ctx, span}); n.state == NodeOut {
+		r.targets[n.name] = (target{ctx: ctx, span: span})
+		if n.state == NodeOut {
 			span.Run()
 		}
 	}

@@ -22,7 +22,8 @@ func (r Rolling) PlanResume(ctx context.Context, g change.Gate, id string) (*cha
 	s, err := r.stored(id)
 	if err != nil {
 		return nil, err
-	} else if s.aborted {
+	}
+	if s.aborted {
 		return nil, fault.Errorf(fault.Usage, "refused: run %s was aborted, and cannot be resumed", s.ID)
 	}
 	s.Options.RollingLimits = r.RollingLimits
@@ -32,27 +33,36 @@ func (r Rolling) PlanResume(ctx context.Context, g change.Gate, id string) (*cha
 	if err != nil {
 		return nil, err
 	}
-	request := change.Request{Verb: "resume run " + s.ID + ", and " + w.Verb, Nodes: s.where((*runNode).unfinished), AllowEmpty: true}
+	request := change.Request{
+		Verb:       "resume run " + s.ID + ", and " + w.Verb,
+		Nodes:      s.where((*runNode).unfinished),
+		AllowEmpty: true,
+	}
 	ctx = change.WithinRun(ctx, s.ID)
 	return change.Prepare(ctx, g, request, func(ctx context.Context, nodes nodeset.Set) (work change.Work[Run], err error) {
 		rivals, err := r.Journals.rivals(s.ID, request.Nodes)
 		if err = cmp.Or(err, r.stillKnows(ctx, s, request.Nodes, nodes)); err != nil {
 			return work, err
 		}
-		if ro.prepared, err = w.prepare(ctx, nodes); err != nil {
+		ro.prepared, err = w.prepare(ctx, nodes)
+		if err != nil {
 			return work, err
 		}
-		if work = ro.describe(s.header, nodes); g.DryRun {
+		work = ro.describe(s.header, nodes)
+		if g.DryRun {
 			work.Unchecked = append(work.Unchecked, w.unrehearsed...)
 		}
 		if out := s.where(func(n *runNode) bool { return n.state == NodeOut }); !out.IsEmpty() {
 			rivals = append(rivals, fmt.Sprintf("%v: the work goes on where it was left", out))
 		}
-		if failed := s.where(func(n *runNode) bool { return n.state == NodeFailed }).Intersect(s.Unlisted); !failed.IsEmpty() {
+		failed := s.where(func(n *runNode) bool { return n.state == NodeFailed }).Intersect(s.Unlisted)
+		if !failed.IsEmpty() {
 			rivals = append(rivals, fmt.Sprintf("%v: failed, and counted as such unless a login and the check, if any, succeed now", failed))
 		}
 		work.Notes = append(rivals, work.Notes...)
-		if err := ro.previewArmed(ctx, s.where(func(n *runNode) bool { return n.state == NodePending }), &work); err != nil {
+		if err := ro.previewArmed(ctx, s.where(func(n *runNode) bool {
+			return n.state == NodePending
+		}), &work); err != nil {
 			return work, err
 		}
 		work.Do = func(ctx context.Context) (Run, error) {
@@ -94,7 +104,10 @@ func (r Rolling) PlanAbort(ctx context.Context, g change.Gate, id string) (*chan
 			if err != nil {
 				work.Notes = []string{fmt.Sprintf("the stages of %v cannot be undone: %v", undo, err)}
 			} else {
-				work.Actions = []change.Action{{Nodes: undo, Text: "undo the stages that can be, unless someone else has drained the node"}}
+				work.Actions = []change.Action{{
+					Nodes: undo,
+					Text:  "undo the stages that can be, unless someone else has drained the node",
+				}}
 			}
 		}
 		stay := s.where(func(n *runNode) bool {
@@ -103,16 +116,33 @@ func (r Rolling) PlanAbort(ctx context.Context, g change.Gate, id string) (*chan
 		})
 		borrowed := s.where(func(n *runNode) bool { return n.borrowed || n.tagged })
 		if back := s.where((*runNode).underway).Difference(stay).Difference(borrowed); !back.IsEmpty() {
-			work.Actions = append(work.Actions, change.Action{Nodes: back, Via: "Slurm", Text: "resume, if the reason is still this run's"})
+			work.Actions = append(work.Actions, change.Action{
+				Nodes: back,
+				Via:   "Slurm",
+				Text:  "resume, if the reason is still this run's",
+			})
 		}
-		if stay = stay.Difference(borrowed); !stay.IsEmpty() {
-			work.Actions = append(work.Actions, change.Action{Nodes: stay, Via: "Slurm", Text: "leave drained, with a reason that says where the work stopped"})
+		stay = stay.Difference(borrowed)
+		if !stay.IsEmpty() {
+			work.Actions = append(work.Actions, change.Action{
+				Nodes: stay,
+				Via:   "Slurm",
+				Text:  "leave drained, with a reason that says where the work stopped",
+			})
 		}
 		if tagged := s.where(func(n *runNode) bool { return n.tagged }); !tagged.IsEmpty() {
-			work.Actions = append(work.Actions, change.Action{Nodes: tagged, Via: "Slurm", Text: "take " + s.tag() + " out of the comment or reason"})
+			work.Actions = append(work.Actions, change.Action{
+				Nodes: tagged,
+				Via:   "Slurm",
+				Text:  "take " + s.tag() + " out of the comment or reason",
+			})
 		}
 		if exempted := s.where(func(n *runNode) bool { return n.exempted }); !exempted.IsEmpty() {
-			work.Actions = append(work.Actions, change.Action{Nodes: exempted, Via: "Slurm", Text: "end the exemption from power saving"})
+			work.Actions = append(work.Actions, change.Action{
+				Nodes: exempted,
+				Via:   "Slurm",
+				Text:  "end the exemption from power saving",
+			})
 		}
 		work.Do = func(ctx context.Context) (Run, error) { return ro.takeOver(ctx, s, entry{Event: evAbort}) }
 		return work, nil
@@ -167,7 +197,8 @@ func (r Rolling) stillKnows(ctx context.Context, s *runState, stored, identified
 // workflowOf returns the workflow, if it is the one with which the run began.
 func (r *roller) workflowOf(h header) (Workflow, error) {
 	w, err := r.workflow()
-	if all, irreversible := stageNames(w); err == nil && (!slices.Equal(all, h.Stages) || !slices.Equal(irreversible, h.Irreversible)) {
+	all, irreversible := stageNames(w)
+	if err == nil && (!slices.Equal(all, h.Stages) || !slices.Equal(irreversible, h.Irreversible)) {
 		err = fault.Errorf(fault.Usage, "run %s began with the stages %q, and would now have %q; use the program and configuration that started it, or abort it", h.ID, h.Stages, all)
 	}
 	return w, err
@@ -175,7 +206,8 @@ func (r *roller) workflowOf(h header) (Workflow, error) {
 
 // takeOver goes on with a run that is still as it was planned with.
 func (r *roller) takeOver(ctx context.Context, planned *runState, first entry) (_ Run, err error) {
-	if r.log, r.state, err = r.Journals.open(planned.ID); err != nil {
+	r.log, r.state, err = r.Journals.open(planned.ID)
+	if err != nil {
 		return Run{}, fault.Mark(err, fault.ErrNotSent)
 	}
 	defer r.log.Close()

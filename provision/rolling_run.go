@@ -95,16 +95,18 @@ func (n *runNode) public() RunNode {
 	p := RunNode{Name: n.name, State: n.state, Detail: n.finding.Text}
 	switch {
 	case n.state == NodeOut:
-		p.Stage, p.Err = n.stage, fault.Mark(errors.New("the work on it is not finished"), fault.ErrOutcomeUnknown)
+		p.Stage = n.stage
+		p.Err = fault.Mark(errors.New("the work on it is not finished"), fault.ErrOutcomeUnknown)
 	case n.state == NodeFailed:
 		if n.finding.Unknown {
 			p.Detail = "outcome unknown: " + p.Detail
 		}
-		p.Stage, p.Err = n.stage, n.finding.classify(detailError{p.Detail, "failed at " + n.stage})
+		p.Stage = n.stage
+		p.Err = n.finding.classify(detailError{detail: p.Detail, outline: "failed at " + n.stage})
 	case !n.state.final():
 		p.Err = fault.Mark(errors.New("its turn has not come"), fault.ErrNotTried)
 	case n.finding.Exit != 0:
-		p.Err = fault.Mark(n.finding.classify(detailError{p.Detail, "skipped"}), fault.ErrNotTried)
+		p.Err = fault.Mark(n.finding.classify(detailError{detail: p.Detail, outline: "skipped"}), fault.ErrNotTried)
 	}
 	return p
 }

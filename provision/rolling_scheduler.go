@@ -77,7 +77,7 @@ type poll map[string]Standing
 
 func (p poll) of(n *runNode) sighting {
 	s, listed := p[n.name]
-	return sighting{s, listed}
+	return sighting{Standing: s, listed: listed}
 }
 
 // An amendment is a kind of change to nodes in the scheduler.
@@ -108,16 +108,19 @@ func (r *roller) amend(ctx context.Context, nodes []*runNode, a amendment) error
 			switch its, due := a.due(n, poll(now).of(n)); {
 			case !due:
 			case len(alike) == 0 || its == text:
-				text, alike = its, append(alike, n)
+				text = its
+				alike = append(alike, n)
 			default:
 				later = append(later, n)
 			}
 		}
 		if len(alike) == 0 {
 			break
-		} else if err := a.send(r.Scheduler, unwatched{ctx}, namesOf(alike), text); err != nil {
+		}
+		if err := a.send(r.Scheduler, unwatched{ctx}, namesOf(alike), text); err != nil {
 			return err
-		} else if err := r.decided(entriesFor(alike, a.done)...); err != nil {
+		}
+		if err := r.decided(entriesFor(alike, a.done)...); err != nil {
 			return err
 		}
 		nodes = later
@@ -126,9 +129,13 @@ func (r *roller) amend(ctx context.Context, nodes []*runNode, a amendment) error
 }
 
 func (r *roller) drain(ctx context.Context, nodes []*runNode) error {
-	return r.amend(ctx, nodes, amendment{send: Scheduler.Drain, done: noting(evDrained), due: func(_ *runNode, s sighting) (string, bool) {
-		return r.state.drainReason(), s.listed && s.inService()
-	}})
+	return r.amend(ctx, nodes, amendment{
+		send: Scheduler.Drain,
+		done: noting(evDrained),
+		due: func(_ *runNode, s sighting) (string, bool) {
+			return r.state.drainReason(), s.listed && s.inService()
+		},
+	})
 }
 
 func (r *roller) resume(ctx context.Context, nodes []*runNode) error {
@@ -153,12 +160,16 @@ func (r *roller) sharedReasonAfter(n *runNode, s sighting) (string, bool) {
 
 // mark gives failed nodes the reason that says where.
 func (r *roller) mark(ctx context.Context, nodes []*runNode) error {
-	return r.amend(ctx, nodes, amendment{send: Scheduler.Drain, done: noting(evMarked), due: func(n *runNode, s sighting) (string, bool) {
-		if reason, shared := r.sharedReasonAfter(n, s); shared {
-			return reason, true
-		}
-		return r.state.failReason(n.stage), r.markable(s)
-	}})
+	return r.amend(ctx, nodes, amendment{
+		send: Scheduler.Drain,
+		done: noting(evMarked),
+		due: func(n *runNode, s sighting) (string, bool) {
+			if reason, shared := r.sharedReasonAfter(n, s); shared {
+				return reason, true
+			}
+			return r.state.failReason(n.stage), r.markable(s)
+		},
+	})
 }
 
 // markable takes in a node that someone has resumed, unless it has since been set down for a

@@ -76,7 +76,8 @@ func TestExemptionsFromPowerSavingAreTakenBackWhereverTheRunIsCutOff(t *testing.
 				run, _ := w.start(t.Context(), first)
 
 				next := withPowerSaving(w.rolling(limits(2, 0)), exempt)
-				if stored, err := next.Journals.Get(run.ID); aborted && err == nil && stored.Status != provision.RunFinished {
+				stored, err := next.Journals.Get(run.ID)
+				if aborted && err == nil && stored.Status != provision.RunFinished {
 					w.abort(next, run.ID)
 				} else {
 					run, err := finish(t.Context(), next, w.nodes)
@@ -413,7 +414,8 @@ func TestACommandIsWaitedForWhileItRuns(t *testing.T) {
 				status := "running"
 				if time.Since(began) > c.silentFrom {
 					return 0, errNoAnswer
-				} else if time.Since(began) > 5*time.Hour {
+				}
+				if time.Since(began) > 5*time.Hour {
 					status = "0"
 				}
 				_, err := command.Stdout.Write([]byte(status))

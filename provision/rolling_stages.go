@@ -47,7 +47,8 @@ const bootIDFile = "/proc/sys/kernel/random/boot_id"
 func (r *roller) workflow() (w Workflow, err error) {
 	if err := r.check(); err != nil {
 		return w, err
-	} else if r.Shell.Runner == nil || r.Journals.Dir == "" {
+	}
+	if r.Shell.Runner == nil || r.Journals.Dir == "" {
 		return w, fault.Errorf(fault.Usage, "a rolling run needs a Shell, and a directory for its journal; is HOME or XDG_STATE_HOME set?")
 	}
 	switch r.Task {
@@ -56,16 +57,26 @@ func (r *roller) workflow() (w Workflow, err error) {
 	case TaskExec:
 		// The audit log gets no argument, and no value of a variable.
 		program, _, _ := strings.Cut(strings.Fields(r.Command[0])[0], "=")
-		if w = (Workflow{Verb: "roll " + program + " through", Stages: r.commandStages()}); r.Reboot {
-			w = Workflow{Verb: "roll " + program + " and a reboot through", Stages: append(w.Stages, r.rebootStages()...)}
+		w = (Workflow{Verb: "roll " + program + " through", Stages: r.commandStages()})
+		if r.Reboot {
+			w = Workflow{
+				Verb:   "roll " + program + " and a reboot through",
+				Stages: append(w.Stages, r.rebootStages()...),
+			}
 		}
 	case TaskReinstall:
 		reinstall := r.Reinstall
-		reinstall.Jobs, reinstall.ReinstallOptions = nil, ReinstallOptions{
-			BootPath: r.BootPath, KeepHostKeys: r.KeepHostKeys, TrustNewKey: r.TrustNewKey, Wait: true, WaitTimeout: r.WaitTimeout,
+		reinstall.Jobs = nil
+		reinstall.ReinstallOptions = ReinstallOptions{
+			BootPath:     r.BootPath,
+			KeepHostKeys: r.KeepHostKeys,
+			TrustNewKey:  r.TrustNewKey,
+			Wait:         true,
+			WaitTimeout:  r.WaitTimeout,
 		}
 		reinstall.Pace.Batch = 0 // the run's limit is the only one
-		if w, err = reinstall.Workflow(); err != nil {
+		w, err = reinstall.Workflow()
+		if err != nil {
 			return w, err
 		}
 		w.Verb = "roll a reinstall through"
@@ -74,7 +85,10 @@ func (r *roller) workflow() (w Workflow, err error) {
 	}
 	w.Stages = append(w.Stages, r.slurmdStage())
 	if r.Check != "" {
-		check := reinstallation{Reinstall: Reinstall{ReinstallOptions: ReinstallOptions{Check: r.Check}, Shell: r.Shell}}
+		check := reinstallation{Reinstall: Reinstall{
+			ReinstallOptions: ReinstallOptions{Check: r.Check},
+			Shell:            r.Shell,
+		}}
 		w.Stages = append(w.Stages, Stage{Name: StageCheck, Prepare: check.script})
 	}
 	// Only now are all stages our own. The name of one that is added decides nothing.
@@ -126,22 +140,29 @@ func uninterrupted(stage Stage) Stage {
 
 // overSSH is a stage that needs nothing looked up. An empty text stays out of the preview.
 func (r *roller) overSSH(name, text string, step Step) Stage {
-	return Stage{Name: name, Irreversible: step.Arrived != nil, Prepare: func(_ context.Context, nodes nodeset.Set) (Step, error) {
-		if text != "" {
-			step.Actions = []change.Action{{Nodes: nodes, Via: r.Shell.Via, Text: text}}
-		}
-		return step, nil
-	}}
+	return Stage{
+		Name:         name,
+		Irreversible: step.Arrived != nil,
+		Prepare: func(_ context.Context, nodes nodeset.Set) (Step, error) {
+			if text != "" {
+				step.Actions = []change.Action{{Nodes: nodes, Via: r.Shell.Via, Text: text}}
+			}
+			return step, nil
+		},
+	}
 }
 
 func (r *roller) slurmdStage() Stage {
-	return Stage{Name: StageSlurmd, Prepare: func(_ context.Context, nodes nodeset.Set) (Step, error) {
-		step := Step{Each: r.awaitSlurmd}
-		if r.Scheduler != nil {
-			step.Actions = []change.Action{{Nodes: nodes, Via: "Slurm", Text: "wait for slurmd to respond"}}
-		}
-		return step, nil
-	}}
+	return Stage{
+		Name: StageSlurmd,
+		Prepare: func(_ context.Context, nodes nodeset.Set) (Step, error) {
+			step := Step{Each: r.awaitSlurmd}
+			if r.Scheduler != nil {
+				step.Actions = []change.Action{{Nodes: nodes, Via: "Slurm", Text: "wait for slurmd to respond"}}
+			}
+			return step, nil
+		},
+	}
 }
 
 // placeIn returns a new name in a directory of the nodes. Users see the run's id, but cannot guess this.

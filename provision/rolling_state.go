@@ -50,7 +50,12 @@ func (n *runNode) held() bool { return n.underway() || n.unmarked || n.tagged ||
 func (n *runNode) unfinished() bool { return n.held() || n.state == NodePending }
 
 func newRunState(h header) *runState {
-	s := &runState{header: h, byName: map[string]*runNode{}, counts: map[NodeState]int{NodePending: h.Nodes.Len()}, updated: h.Time}
+	s := &runState{
+		header:  h,
+		byName:  map[string]*runNode{},
+		counts:  map[NodeState]int{NodePending: h.Nodes.Len()},
+		updated: h.Time,
+	}
 	for name := range h.Nodes.All() {
 		s.byName[name] = &runNode{name: name, state: NodePending}
 		s.nodes = append(s.nodes, s.byName[name])
@@ -59,14 +64,17 @@ func newRunState(h header) *runState {
 }
 
 func (s *runState) apply(e entry) error {
-	s.entries, s.updated = s.entries+1, e.Time
+	s.entries = s.entries + 1
+	s.updated = e.Time
 	switch n := s.byName[e.Node]; {
 	case e.Event == evResume && e.Limits != nil:
-		s.Options.RollingLimits, s.problem = *e.Limits, ""
+		s.Options.RollingLimits = *e.Limits
+		s.problem = ""
 	case e.Event == evStop:
 		s.problem = e.Text
 	case e.Event == evAbort:
-		s.aborted, s.problem = true, ""
+		s.aborted = true
+		s.problem = ""
 	case n == nil:
 		return fmt.Errorf("the run has no node %q", e.Node)
 	default:
@@ -78,29 +86,46 @@ func (s *runState) apply(e entry) error {
 }
 
 func (s *runState) move(n *runNode, e entry) error {
-	working, leaves := n.state == NodeOut && n.then == "", e.State == NodePending || e.State == NodeBack || e.State == NodeSkipped
+	working := n.state == NodeOut && n.then == ""
+	leaves := e.State == NodePending || e.State == NodeBack || e.State == NodeSkipped
 	switch {
 	case e.Event == evDrain && n.state == NodePending:
-		n.state, n.since = NodeDraining, e.Time
+		n.state = NodeDraining
+		n.since = e.Time
 	case e.Event == evBorrow && n.state == NodePending:
-		n.state, n.since, n.borrowed = NodeDraining, e.Time, true
-		n.tagged, n.taken = !s.Unlisted.Contains(n.name), s.Unlisted.Contains(n.name)
+		n.state = NodeDraining
+		n.since = e.Time
+		n.borrowed = true
+		n.tagged = !s.Unlisted.Contains(n.name)
+		n.taken = s.Unlisted.Contains(n.name)
 	case (e.Event == evDrained || e.Event == evTagged) && n.state == NodeDraining:
 		n.taken = true
 	case e.Event == evOut && n.state == NodeDraining:
 		n.state = NodeOut
 	case (e.Event == evBegin || e.Event == evEnd || e.Event == evUnsent) && working && slices.Contains(s.Stages, e.Stage):
-		n.stage, n.step, n.undone = e.Stage, e.Event, false
+		n.stage = e.Stage
+		n.step = e.Event
+		n.undone = false
 	case e.Event == evHalt && working:
-		n.halted, n.finding = true, e.finding
+		n.halted = true
+		n.finding = e.finding
 	case e.Event == evUndone && working:
 		n.undone = true
 	case e.Event == evRelease && n.underway() && leaves:
-		n.then, n.finding = e.State, e.finding
+		n.then = e.State
+		n.finding = e.finding
 	case e.Event == evSettle && !n.state.final() && leaves:
 		*n = runNode{name: n.name, state: e.State, tagged: n.tagged, exempted: n.exempted, finding: e.finding}
 	case e.Event == evFail && n.underway():
-		*n = runNode{name: n.name, state: NodeFailed, stage: e.Stage, tagged: n.tagged, exempted: n.exempted, unmarked: !n.borrowed, finding: e.finding}
+		*n = runNode{
+			name:     n.name,
+			state:    NodeFailed,
+			stage:    e.Stage,
+			tagged:   n.tagged,
+			exempted: n.exempted,
+			unmarked: !n.borrowed,
+			finding:  e.finding,
+		}
 	case e.Event == evMarked && n.state == NodeFailed:
 		n.unmarked = false
 	case e.Event == evUntagged && !n.underway():
@@ -176,7 +201,14 @@ func (s *runState) status(live bool) RunStatus {
 }
 
 func (s *runState) public(live bool) Run {
-	r := Run{ID: s.ID, Operator: s.Operator, Started: s.Time, Updated: s.updated, Status: s.status(live), Options: s.Options}
+	r := Run{
+		ID:       s.ID,
+		Operator: s.Operator,
+		Started:  s.Time,
+		Updated:  s.updated,
+		Status:   s.status(live),
+		Options:  s.Options,
+	}
 	if r.Status == RunStopped {
 		r.Problem = s.problem
 	}

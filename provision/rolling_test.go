@@ -28,7 +28,9 @@ const failedCheck = "failed 1 rolling run ID failed at check: reboot"
 
 func TestRollingTakesIdleNodesFirstAndThenTheSoonestFree(t *testing.T) {
 	inWorld(t, 6, func(t *testing.T, w *world) {
-		w.machines["n1"].job, w.machines["n2"].job, w.machines["n3"].job = 9*time.Hour, 2*time.Hour, 5*time.Hour
+		w.machines["n1"].job = 9 * time.Hour
+		w.machines["n2"].job = 2 * time.Hour
+		w.machines["n3"].job = 5 * time.Hour
 		w.machines["n5"].reason = "awaiting part"
 		var counts []string
 		ctx := progress.With(t.Context(), func(e progress.Event) {
@@ -57,7 +59,8 @@ func TestRollingKeepsItsTwoLimitsApart(t *testing.T) {
 			w.machines[name].job = time.Hour
 		}
 		_, err := w.start(t.Context(), w.rolling(provision.RollingLimits{
-			MaxUnavailable: provision.Quota{Count: 19, Percent: true}, MaxDraining: provision.Quota{Count: 5},
+			MaxUnavailable: provision.Quota{Count: 19, Percent: true},
+			MaxDraining:    provision.Quota{Count: 5},
 		}))
 		require.NoError(t, err)
 		assert.Equal(t, [4]int{20, 3, 5, 8}, [4]int{len(w.order), w.mostDown, w.mostWaiting, w.mostDrained})
@@ -80,7 +83,8 @@ func TestRollingWaitsForAJobThatSlipsIn(t *testing.T) {
 
 func TestRollingStopsAtAFailureAndGivesBackTheNodesThatWait(t *testing.T) {
 	inWorld(t, 4, func(t *testing.T, w *world) {
-		w.machines["n2"].bad, w.machines["n4"].jobsEnd = true, time.Now().Add(time.Hour)
+		w.machines["n2"].bad = true
+		w.machines["n4"].jobsEnd = time.Now().Add(time.Hour)
 		run, err := w.start(t.Context(), w.rolling(limits(1, 0)))
 		assert.Equal(t, fault.Failed, fault.Of(err))
 		assert.ErrorContains(t, err, "n2 failed, and --max-failures is 0")
@@ -117,7 +121,8 @@ func (anyNode) Check(context.Context, nodeset.Set) ([]string, error) { return ni
 
 func TestAFailedNodeThatSlurmDoesNotListCountsUntilItPassesItsCheck(t *testing.T) {
 	inWorld(t, 2, func(t *testing.T, w *world) {
-		w.machines["n1"].unlisted, w.machines["n1"].bad = true, true
+		w.machines["n1"].unlisted = true
+		w.machines["n1"].bad = true
 		r := w.rolling(limits(1, 0))
 		r.Unlisted = anyNode{}
 		run, _ := w.start(t.Context(), r)
@@ -145,10 +150,12 @@ func TestRollingSkips(t *testing.T) {
 	inWorld(t, 5, func(t *testing.T, w *world) {
 		w.machines["n1"].bad = true
 		w.machines["n2"].jobsEnd = time.Now().Add(3 * time.Hour)
-		w.machines["n3"].down, w.machines["n3"].reason = true, "Not responding"
+		w.machines["n3"].down = true
+		w.machines["n3"].reason = "Not responding"
 		w.machines["n4"].up = time.Now().Add(time.Minute)
 		r := w.rolling(limits(1, 0))
-		r.SkipIf, r.DrainTimeout = "is bad", time.Hour
+		r.SkipIf = "is bad"
+		r.DrainTimeout = time.Hour
 		run, err := w.start(t.Context(), r)
 		assert.EqualError(t, err, "3 of 5 hosts not tried: n[2-4]")
 		assert.Equal(t, []string{"skipped 0", "skipped 0", "skipped 0 Not responding", "skipped 0", "back 1"}, w.endState(run))
@@ -204,20 +211,23 @@ func TestAbortGivesBackOnlyUntouchedNodes(t *testing.T) {
 		var undone []string
 		r := w.rolling(limits(2, 0))
 		r.Extend = func(w provision.Workflow) (provision.Workflow, error) {
-			return w.Before(provision.StageReboot, provision.Stage{Name: "silence alerts", Prepare: func(context.Context, nodeset.Set) (provision.Step, error) {
-				return provision.Step{
-					Each: func(ctx context.Context, n *provision.Node) error {
-						if n.Name == "n2" {
-							<-ctx.Done()
-						}
-						return ctx.Err()
-					},
-					Undo: func(_ context.Context, nodes []*provision.Node) error {
-						undone = append(undone, nodes[0].Name)
-						return nil
-					},
-				}, nil
-			}})
+			return w.Before(provision.StageReboot, provision.Stage{
+				Name: "silence alerts",
+				Prepare: func(context.Context, nodeset.Set) (provision.Step, error) {
+					return provision.Step{
+						Each: func(ctx context.Context, n *provision.Node) error {
+							if n.Name == "n2" {
+								<-ctx.Done()
+							}
+							return ctx.Err()
+						},
+						Undo: func(_ context.Context, nodes []*provision.Node) error {
+							undone = append(undone, nodes[0].Name)
+							return nil
+						},
+					}, nil
+				},
+			})
 		}
 		run := w.interrupted(r, time.Minute)
 		const held = " rolling run ID: reboot"
@@ -256,7 +266,8 @@ func TestRollingKeepsWhatANodePrintedOutOfLogs(t *testing.T) {
 
 func TestAResumeTakesANodeThatItFirstHadToGiveBack(t *testing.T) {
 	inWorld(t, 2, func(t *testing.T, w *world) {
-		w.machines["n1"].bad, w.machines["n2"].jobsEnd = true, time.Now().Add(time.Hour)
+		w.machines["n1"].bad = true
+		w.machines["n2"].jobsEnd = time.Now().Add(time.Hour)
 		w.after(time.Minute, "n1", func(*machine) { w.refusal = errors.New("Invalid user id") })
 		run, err := w.start(t.Context(), w.rolling(limits(1, 0)))
 		require.ErrorContains(t, err, "still holds n[1-2]")
@@ -271,12 +282,18 @@ func TestAnAbortThatLeavesANodeArmedFails(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		r := w.rolling(limits(1, 0))
 		r.Extend = func(w provision.Workflow) (provision.Workflow, error) {
-			return w.Before(provision.StageReboot, provision.Stage{Name: "arm", Prepare: func(context.Context, nodeset.Set) (provision.Step, error) {
-				return provision.Step{
-					Each: func(ctx context.Context, _ *provision.Node) error { <-ctx.Done(); return ctx.Err() },
-					Undo: func(context.Context, []*provision.Node) error { return errNoAnswer },
-				}, nil
-			}})
+			return w.Before(provision.StageReboot, provision.Stage{
+				Name: "arm",
+				Prepare: func(context.Context, nodeset.Set) (provision.Step, error) {
+					return provision.Step{
+						Each: func(ctx context.Context, _ *provision.Node) error {
+							<-ctx.Done()
+							return ctx.Err()
+						},
+						Undo: func(context.Context, []*provision.Node) error { return errNoAnswer },
+					}, nil
+				},
+			})
 		}
 		plan, err := r.PlanAbort(t.Context(), change.Gate{}, w.interrupted(r, time.Minute).ID)
 		require.NoError(t, err)
@@ -290,14 +307,20 @@ func TestAnAbortThatLeavesANodeArmedFails(t *testing.T) {
 func TestRollingRefusesBadOptions(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		for cause, spoil := range map[string]func(o *provision.RollingOptions){
-			"none of reboot":   func(o *provision.RollingOptions) { o.Task = "" },
-			"command is empty": func(o *provision.RollingOptions) { o.Task, o.Command = provision.TaskExec, []string{" "} },
-			"only the task":    func(o *provision.RollingOptions) { o.Reboot = true },
-			"room for 120":     func(o *provision.RollingOptions) { o.Reason = strings.Repeat("é", 121) },
-			"valid UTF-8":      func(o *provision.RollingOptions) { o.Check = "\xff" },
-			"NUL":              func(o *provision.RollingOptions) { o.Task, o.Command = provision.TaskExec, []string{"a\x00"} },
-			"negative":         func(o *provision.RollingOptions) { o.DrainTimeout = -1 },
-			"a share":          func(o *provision.RollingOptions) { o.MaxDraining.Percent = true },
+			"none of reboot": func(o *provision.RollingOptions) { o.Task = "" },
+			"command is empty": func(o *provision.RollingOptions) {
+				o.Task = provision.TaskExec
+				o.Command = []string{" "}
+			},
+			"only the task": func(o *provision.RollingOptions) { o.Reboot = true },
+			"room for 120":  func(o *provision.RollingOptions) { o.Reason = strings.Repeat("é", 121) },
+			"valid UTF-8":   func(o *provision.RollingOptions) { o.Check = "\xff" },
+			"NUL": func(o *provision.RollingOptions) {
+				o.Task = provision.TaskExec
+				o.Command = []string{"a\x00"}
+			},
+			"negative": func(o *provision.RollingOptions) { o.DrainTimeout = -1 },
+			"a share":  func(o *provision.RollingOptions) { o.MaxDraining.Percent = true },
 		} {
 			r := w.rolling(limits(1, 0))
 			spoil(&r.RollingOptions)

@@ -31,7 +31,12 @@ func (r *roller) spare(ctx context.Context) {
 	}
 	var entries []entry
 	for _, result := range r.tryScript(ctx, "skip-if", pending, r.SkipIf) {
-		skip := entry{Event: evSettle, Node: result.Node, State: NodeSkipped, finding: finding{Text: "--skip-if succeeded"}}
+		skip := entry{
+			Event:   evSettle,
+			Node:    result.Node,
+			State:   NodeSkipped,
+			finding: finding{Text: "--skip-if succeeded"},
+		}
 		if result.Err != nil && ctx.Err() == nil {
 			// Without the marks, which are not about the change.
 			entries = append(entries, skip.because(fault.Errorf(fault.Of(result.Err), "left alone: --skip-if gave no answer: %v", result.Err)))
@@ -158,7 +163,7 @@ func (r *roller) ask(ctx context.Context, n *runNode, starting bool) (sighting, 
 		return sighting{}, ctx.Err()
 	}
 	reply := make(chan sighting, 1)
-	r.inbox <- request{n, starting && !r.state.Unlisted.Contains(n.name), reply}
+	r.inbox <- request{node: n, starting: starting && !r.state.Unlisted.Contains(n.name), reply: reply}
 	select {
 	case s := <-reply:
 		return s, nil

@@ -57,7 +57,12 @@ type machine struct {
 
 func inWorld(t *testing.T, nodes int, test func(t *testing.T, w *world)) {
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{t: t, nodes: nodeset.MustParse(fmt.Sprintf("n[1-%d]", nodes)), dir: t.TempDir() + "/runs", machines: map[string]*machine{}}
+		w := &world{
+			t:        t,
+			nodes:    nodeset.MustParse(fmt.Sprintf("n[1-%d]", nodes)),
+			dir:      t.TempDir() + "/runs",
+			machines: map[string]*machine{},
+		}
 		for name := range w.nodes.All() {
 			w.machines[name] = &machine{name: name, slurmd: time.Now().Add(-time.Hour), asked: map[string]bool{}}
 		}
@@ -76,7 +81,8 @@ func (w *world) after(d time.Duration, node string, change func(m *machine)) {
 
 func (m *machine) busy() bool {
 	for m.job > 0 && m.reason == "" && !m.jobsEnd.After(time.Now()) {
-		if m.jobsEnd = m.jobsEnd.Add(m.job); m.jobsEnd.Year() < 2000 {
+		m.jobsEnd = m.jobsEnd.Add(m.job)
+		if m.jobsEnd.Year() < 2000 {
 			m.jobsEnd = time.Now().Add(m.job)
 		}
 	}
@@ -96,7 +102,8 @@ var errNoAnswer = fault.Mark(fault.Errorf(fault.Unreachable, "no answer"), fault
 func (p *process) Look(_ context.Context, nodes, _ nodeset.Set) (map[string]provision.Standing, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.looks++; p.dead.Load() || p.away.After(time.Now()) {
+	p.looks++
+	if p.dead.Load() || p.away.After(time.Now()) {
 		return nil, errNoAnswer
 	}
 	standings := make(map[string]provision.Standing, len(p.machines))
@@ -106,8 +113,17 @@ func (p *process) Look(_ context.Context, nodes, _ nodeset.Set) (map[string]prov
 			continue
 		}
 		// As in Slurm, a short absence goes unnoticed.
-		s := provision.Standing{Free: !m.busy(), FreeBy: m.jobsEnd, Drained: m.reason != "" && !m.down, Down: m.down, Reason: m.reason, Comment: m.comment, Responding: !m.dead || m.reboots == 0}
-		if s.Started = m.slurmd; m.slurmd.After(time.Now()) {
+		s := provision.Standing{
+			Free:       !m.busy(),
+			FreeBy:     m.jobsEnd,
+			Drained:    m.reason != "" && !m.down,
+			Down:       m.down,
+			Reason:     m.reason,
+			Comment:    m.comment,
+			Responding: !m.dead || m.reboots == 0,
+		}
+		s.Started = m.slurmd
+		if m.slurmd.After(time.Now()) {
 			s.Started = time.Date(1999, 12, 31, 23, 0, 0, 0, time.UTC)
 		}
 		standings[name] = s
@@ -128,7 +144,9 @@ func (p *process) update(nodes nodeset.Set, change func(m *machine)) error {
 	defer p.mu.Unlock()
 	if p.dead.Load() || p.away.After(time.Now()) {
 		return errNoAnswer
-	} else if p.changes++; p.refusal != nil {
+	}
+	p.changes++
+	if p.refusal != nil {
 		return p.refusal
 	}
 	for name := range nodes.All() {
@@ -138,13 +156,16 @@ func (p *process) update(nodes nodeset.Set, change func(m *machine)) error {
 	var drained, waiting int
 	for _, m := range p.machines {
 		if m.drains > 0 && m.reason != "" {
-			if drained++; m.busy() {
+			drained++
+			if m.busy() {
 				waiting++
 			}
 		}
 	}
-	p.mostDrained, p.mostWaiting = max(p.mostDrained, drained), max(p.mostWaiting, waiting)
-	if p.loseReply--; p.loseReply >= 0 {
+	p.mostDrained = max(p.mostDrained, drained)
+	p.mostWaiting = max(p.mostWaiting, waiting)
+	p.loseReply--
+	if p.loseReply >= 0 {
 		return fault.Mark(errors.New("timed out"), fault.ErrOutcomeUnknown)
 	}
 	return nil
@@ -193,17 +214,21 @@ func (p *process) Run(_ context.Context, target transport.Target, c transport.Co
 func (w *world) reboot(m *machine) {
 	assert.False(w.t, m.busy(), "%s lost a job", m.name)
 	assert.True(w.t, m.reason != "" || m.unlisted, "%s was rebooted in service", m.name)
-	if m.reboots, m.up = m.reboots+1, time.Now().Add(bootTime); m.dead {
+	m.reboots = m.reboots + 1
+	m.up = time.Now().Add(bootTime)
+	if m.dead {
 		m.up = m.up.AddDate(1, 0, 0)
 	}
-	m.slurmd, w.order = m.up.Add(slurmdTime), append(w.order, m.name)
+	m.slurmd = m.up.Add(slurmdTime)
+	w.order = append(w.order, m.name)
 	down := 0
 	for _, m := range w.machines {
 		if m.slurmd.After(time.Now()) {
 			down++
 		}
 	}
-	if w.mostDown = max(w.mostDown, down); w.onReboot != nil {
+	w.mostDown = max(w.mostDown, down)
+	if w.onReboot != nil {
 		w.onReboot(m)
 	}
 }
@@ -217,7 +242,9 @@ func (w *world) rolling(l provision.RollingLimits) provision.Rolling {
 	p := &process{world: w}
 	return provision.Rolling{
 		RollingOptions: provision.RollingOptions{Task: provision.TaskReboot, Check: "healthy", RollingLimits: l},
-		Scheduler:      p, Shell: provision.Shell{Runner: p}, Journals: provision.Journals{Dir: w.dir, Cluster: "model"},
+		Scheduler:      p,
+		Shell:          provision.Shell{Runner: p},
+		Journals:       provision.Journals{Dir: w.dir, Cluster: "model"},
 	}
 }
 
@@ -267,7 +294,8 @@ func (w *world) endState(run provision.Run) (lines []string) {
 // flashing returns a run whose one task is an irreversible stage of the caller's own.
 func (w *world) flashing(flash func(context.Context) error) provision.Rolling {
 	r := w.rolling(limits(1, 0))
-	r.Task, r.Extend = provision.TaskCustom, func(w provision.Workflow) (provision.Workflow, error) {
+	r.Task = provision.TaskCustom
+	r.Extend = func(w provision.Workflow) (provision.Workflow, error) {
 		s := stage("flash", flash)
 		s.Irreversible = true
 		return w.Before(provision.StageSlurmd, s)

@@ -53,7 +53,8 @@ func (p *preparedWorkflow) Undo(ctx context.Context, passage nodePassage) (Outco
 	if t.outcome.Committed {
 		return t.outcome, fault.Errorf(fault.Usage, "%s has passed %q, which cannot be undone", t.Name, p.stages[p.point].Name)
 	}
-	t.outcome.StoppedAt, t.outcome.Stages[from].Status = p.stages[from].Name, Unknown
+	t.outcome.StoppedAt = p.stages[from].Name
+	t.outcome.Stages[from].Status = Unknown
 	p.undo(ctx, []*traveller{t})
 	return t.outcome, t.result()
 }
@@ -63,7 +64,8 @@ func (p *preparedWorkflow) enter(passage nodePassage) (t *traveller, from int, e
 		return nil, 0, fault.Errorf(fault.Usage, "the workflow was prepared for %v, not for %s", p.nodes, passage.Node)
 	}
 	if passage.From != "" || len(p.stages) == 0 {
-		if from, err = indexOf(p.stages, passage.From); err != nil {
+		from, err = indexOf(p.stages, passage.From)
+		if err != nil {
 			return nil, 0, err
 		}
 	}
@@ -114,10 +116,14 @@ func (t *traveller) stopsOthers() bool { return t.stop != nil && !errors.Is(t.st
 // record notes how a stage ended.
 func (p *preparedWorkflow) record(t *traveller, i int, err error) {
 	s := &t.outcome.Stages[i]
-	s.Detail, s.Err, t.detail, t.err = t.detail, err, "", nil
+	s.Detail = t.detail
+	s.Err = err
+	t.detail = ""
+	t.err = nil
 	switch mark := fault.Delivery(err); {
 	case err == nil:
-		s.Status, t.outcome.Committed = OK, i >= p.point
+		s.Status = OK
+		t.outcome.Committed = i >= p.point
 		return
 	case errors.Is(mark, fault.ErrOutcomeUnknown), mark == nil && p.stages[i].Irreversible && fault.Of(err) >= fault.Unreachable:
 		s.Status = Unknown
@@ -161,14 +167,17 @@ func (p *preparedWorkflow) runAll(ctx context.Context) (fanout.Results[Outcome],
 			}
 			p.apart(ctx, going, i, end)
 		}
-		i, going = end, slices.DeleteFunc(going, stopped)
+		i = end
+		going = slices.DeleteFunc(going, stopped)
 	}
 	results := make(fanout.Results[Outcome], len(all))
 	for i, t := range all {
 		results[i] = fanout.Result[Outcome]{Node: t.Name, Value: t.outcome, Err: t.result(), Took: t.took}
 	}
 	err := together(append([]error{results.Err()}, leftovers...)...)
-	if fault.Of(err) == fault.Usage && slices.ContainsFunc(all, func(t *traveller) bool { return t.outcome.Committed }) {
+	if fault.Of(err) == fault.Usage && slices.ContainsFunc(all, func(t *traveller) bool {
+		return t.outcome.Committed
+	}) {
 		err = fault.Wrap(fault.Failed, err) // a refusal would say that nothing was changed
 	}
 	return results, err
@@ -196,7 +205,8 @@ func (p *preparedWorkflow) holdBack(ctx context.Context, going []*traveller, i i
 
 // inStep runs one stage for all the nodes, and waits for them.
 func (p *preparedWorkflow) inStep(ctx context.Context, going []*traveller, i int) {
-	step, began := p.steps[i], time.Now()
+	step := p.steps[i]
+	began := time.Now()
 	for _, t := range going {
 		step.remember(t.Node)
 	}
@@ -233,7 +243,10 @@ func (p *preparedWorkflow) inStep(ctx context.Context, going []*traveller, i int
 }
 
 // withJournal returns the irreversible work on one node, between two entries of the journal.
-func (p *preparedWorkflow) withJournal(stage string, work func(context.Context, *traveller) error) func(context.Context, *traveller) error {
+func (p *preparedWorkflow) withJournal(
+	stage string,
+	work func(context.Context, *traveller) error,
+) func(context.Context, *traveller) error {
 	return func(ctx context.Context, t *traveller) error {
 		if err := p.journal.announce(stage, []*Node{t.Node}); err != nil {
 			return err
@@ -250,7 +263,10 @@ func (p *preparedWorkflow) apart(ctx context.Context, going []*traveller, from, 
 	for _, stage := range p.stages[from:to] {
 		names = append(names, stage.Name)
 	}
-	forEach(ctx, going, fanout.Options{Name: strings.Join(names, ", "), Limit: len(going)}, func(ctx context.Context, t *traveller) error {
+	forEach(ctx, going, fanout.Options{
+		Name:  strings.Join(names, ", "),
+		Limit: len(going),
+	}, func(ctx context.Context, t *traveller) error {
 		p.carry(ctx, t, from, to, nodePassage{})
 		return t.stop
 	}, func(t *traveller, err error) {
@@ -260,7 +276,13 @@ func (p *preparedWorkflow) apart(ctx context.Context, going []*traveller, from, 
 	})
 }
 
-func forEach(ctx context.Context, ts []*traveller, o fanout.Options, work func(context.Context, *traveller) error, done func(*traveller, error)) {
+func forEach(
+	ctx context.Context,
+	ts []*traveller,
+	o fanout.Options,
+	work func(context.Context, *traveller) error,
+	done func(*traveller, error),
+) {
 	byName := make(map[string]*traveller, len(ts))
 	for _, t := range ts {
 		byName[t.Name] = t
@@ -294,7 +316,12 @@ func (p *preparedWorkflow) carry(ctx context.Context, t *traveller, from, to int
 			return
 		}
 		progress.From(ctx).Update(p.stages[i].Name)
-		info := progress.Info{Kind: progress.Call, Name: p.stages[i].Name, Node: t.Name, Timeout: p.steps[i].Pace.Timeout}
+		info := progress.Info{
+			Kind:    progress.Call,
+			Name:    p.stages[i].Name,
+			Node:    t.Name,
+			Timeout: p.steps[i].Pace.Timeout,
+		}
 		err = callAll(ctx, info, []*traveller{t}, p.alone(i))[0]
 		p.record(t, i, err)
 		if hooks.After == nil {
@@ -316,7 +343,8 @@ func (s Step) remember(n *Node) {
 
 // alone returns the work of a step for a single node.
 func (p *preparedWorkflow) alone(i int) func(context.Context, []*Node) error {
-	step, slots := p.steps[i], p.slots[i]
+	step := p.steps[i]
+	slots := p.slots[i]
 	if step.All != nil {
 		return step.All
 	}
@@ -354,7 +382,9 @@ func callAll(ctx context.Context, info progress.Info, ts []*traveller, work func
 	}()
 	errs := make([]error, len(ts))
 	for i, t := range ts {
-		if errs[i], t.err = cmp.Or(t.err, err), nil; errors.Is(ctx.Err(), context.Canceled) && errors.Is(errs[i], context.Cause(ctx)) {
+		errs[i] = cmp.Or(t.err, err)
+		t.err = nil
+		if errors.Is(ctx.Err(), context.Canceled) && errors.Is(errs[i], context.Cause(ctx)) {
 			errs[i] = fault.Wrap(fault.Interrupted, errs[i]) // whatever cause the caller gave
 		}
 	}
@@ -366,7 +396,8 @@ func callAll(ctx context.Context, info progress.Info, ts []*traveller, work func
 // the point of no return. It returns an error for each stage that is left in place.
 func (p *preparedWorkflow) undo(ctx context.Context, all []*traveller) (leftovers []error) {
 	for i := min(p.point, len(p.steps)) - 1; i >= 0; i-- {
-		step, name := p.steps[i], p.stages[i].Name
+		step := p.steps[i]
+		name := p.stages[i].Name
 		touched := slices.DeleteFunc(slices.Clone(all), func(t *traveller) bool {
 			s := t.outcome.Stages[i]
 			return t.outcome.Committed || t.outcome.StoppedAt == "" || s.Status == NotRun ||
@@ -383,13 +414,21 @@ func (p *preparedWorkflow) undo(ctx context.Context, all []*traveller) (leftover
 			return e
 		}
 		var stuck []*Node
-		errs := callAll(context.WithoutCancel(ctx), progress.Info{Kind: progress.Step, Name: "undo " + name}, touched, step.Undo)
+		errs := callAll(context.WithoutCancel(ctx), progress.Info{
+			Kind: progress.Step,
+			Name: "undo " + name,
+		}, touched, step.Undo)
 		for j, t := range touched {
 			s := &t.outcome.Stages[i]
-			if s.Status, t.detail = Undone, ""; errs[j] != nil {
+			s.Status = Undone
+			t.detail = ""
+			if errs[j] != nil {
 				left := leave(errs[j], t.Node)
-				s.Status, s.UndoErr, s.Remedy = NotUndone, errs[j], left.remedy
-				t.left, stuck = append(t.left, fault.Wrap(fault.Of(errs[j]), left)), append(stuck, t.Node)
+				s.Status = NotUndone
+				s.UndoErr = errs[j]
+				s.Remedy = left.remedy
+				t.left = append(t.left, fault.Wrap(fault.Of(errs[j]), left))
+				stuck = append(stuck, t.Node)
 			}
 		}
 		if len(stuck) > 0 {

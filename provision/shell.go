@@ -35,7 +35,10 @@ func (s Shell) target(node string) transport.Target {
 
 // uptime logs in to a node, and returns how long ago it started.
 func (s Shell) uptime(ctx context.Context, t transport.Target) (time.Duration, error) {
-	out, err := transport.Output(ctx, s.Runner, t, "cat", transport.Command{Argv: []string{"cat", "/proc/uptime"}, Timeout: probeTimeout})
+	out, err := transport.Output(ctx, s.Runner, t, "cat", transport.Command{
+		Argv:    []string{"cat", "/proc/uptime"},
+		Timeout: probeTimeout,
+	})
 	if err != nil {
 		return 0, err
 	}
@@ -50,7 +53,8 @@ func (s Shell) uptime(ctx context.Context, t transport.Target) (time.Duration, e
 // step runs a command on each node. Its error has the last line that the command printed.
 func (s Shell) step(nodes nodeset.Set, program, text string, c transport.Command) Step {
 	return Step{
-		Actions: []change.Action{{Nodes: nodes, Via: s.Via, Text: text}}, Pace: fanout.Options{Limit: s.Limit},
+		Actions: []change.Action{{Nodes: nodes, Via: s.Via, Text: text}},
+		Pace:    fanout.Options{Limit: s.Limit},
 		Each: func(ctx context.Context, n *Node) error {
 			out, err := transport.Output(ctx, s.Runner, s.target(n.Name), program, c)
 			if exit, ok := errors.AsType[*transport.ExitError](err); ok {

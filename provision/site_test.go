@@ -52,13 +52,21 @@ func newSite(t testing.TB, nodes int, settings ...string) *site {
 	require.NoError(t, os.WriteFile(dir+"/identity", []byte(identity.String()), 0o600))
 	require.NoError(t, os.WriteFile(dir+"/secret.age", sealed.Bytes(), 0o600))
 
-	s := &site{t: t, sim: sim, nodes: nodeset.MustParse(fmt.Sprintf("exe[0001-%04d]", nodes)), options: cluster.Options{
-		Paths: []string{sim.ConfigDir()}, LoopbackOnly: true, StateDir: dir + "/state", CacheDir: dir + "/cache",
-		Set: append([]string{
-			"ssh.connectionAttempts=1", // or each look at a node that is off takes a second
-			"workstation.identities=[" + dir + "/identity]", "services.cinc.secrets=[{source: " + dir + "/secret.age, target: " + secretPath + "}]",
-		}, settings...),
-	}}
+	s := &site{
+		t:     t,
+		sim:   sim,
+		nodes: nodeset.MustParse(fmt.Sprintf("exe[0001-%04d]", nodes)),
+		options: cluster.Options{
+			Paths:        []string{sim.ConfigDir()},
+			LoopbackOnly: true,
+			StateDir:     dir + "/state",
+			CacheDir:     dir + "/cache",
+			Set: append([]string{
+				"ssh.connectionAttempts=1", // or each look at a node that is off takes a second
+				"workstation.identities=[" + dir + "/identity]", "services.cinc.secrets=[{source: " + dir + "/secret.age, target: " + secretPath + "}]",
+			}, settings...),
+		},
+	}
 	return s.reopened()
 }
 
@@ -112,7 +120,9 @@ func (s *site) overridden(node string) bool {
 func (s *site) armed(node string) bool { return s.links(node).Once != "" || s.overridden(node) }
 
 func (s *site) resets(node string) []string {
-	return slices.DeleteFunc(s.sim.BMC(node).Stats().Changes, func(c string) bool { return !strings.HasPrefix(c, "reset") })
+	return slices.DeleteFunc(s.sim.BMC(node).Stats().Changes, func(c string) bool {
+		return !strings.HasPrefix(c, "reset")
+	})
 }
 
 // recordedKey is the node's key in the host key file, or empty.

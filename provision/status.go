@@ -22,7 +22,11 @@ type NodeStatus struct {
 // Status reads the power state of the nodes, and at the same time logs in to them. A
 // node that is off or does not answer ssh is a finding, as it is during every reinstall:
 // a node's error is that of its power state, or an interrupt. If power is nil, no state is read.
-func (s Shell) Status(ctx context.Context, nodes nodeset.Set, power func(context.Context, nodeset.Set) fanout.Results[string]) fanout.Results[NodeStatus] {
+func (s Shell) Status(
+	ctx context.Context,
+	nodes nodeset.Set,
+	power func(context.Context, nodeset.Set) fanout.Results[string],
+) fanout.Results[NodeStatus] {
 	var states fanout.Results[string]
 	var reading sync.WaitGroup
 	if power != nil {
@@ -35,7 +39,9 @@ func (s Shell) Status(ctx context.Context, nodes nodeset.Set, power func(context
 	reading.Wait()
 	for i, state := range states {
 		r := &results[i]
-		if r.Value.Power, r.Value.PowerErr = state.Value, state.Err; r.Err != nil {
+		r.Value.Power = state.Value
+		r.Value.PowerErr = state.Err
+		if r.Err != nil {
 			r.Value.SSHErr = r.Err
 		} else {
 			r.Err = state.Err

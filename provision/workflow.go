@@ -169,7 +169,12 @@ func (w Workflow) work(ctx context.Context, nodes nodeset.Set) (change.Work[fano
 	if err != nil {
 		return change.Work[fanout.Results[Outcome]]{}, err
 	}
-	work := change.Work[fanout.Results[Outcome]]{Actions: p.Actions, Notes: p.Notes, Unchecked: p.Unchecked, Do: p.runAll}
+	work := change.Work[fanout.Results[Outcome]]{
+		Actions:   p.Actions,
+		Notes:     p.Notes,
+		Unchecked: p.Unchecked,
+		Do:        p.runAll,
+	}
 	if w.reinstall == nil {
 		return work, nil
 	}
@@ -226,8 +231,11 @@ func (w Workflow) prepare(ctx context.Context, nodes nodeset.Set) (*preparedWork
 		if step.Pace.Limit > 0 {
 			slots = make(chan struct{}, step.Pace.Limit)
 		}
-		p.steps, p.slots = append(p.steps, step), append(p.slots, slots)
-		p.Actions, p.Notes, p.Unchecked = append(p.Actions, step.Actions...), append(p.Notes, step.Notes...), append(p.Unchecked, step.Unchecked...)
+		p.steps = append(p.steps, step)
+		p.slots = append(p.slots, slots)
+		p.Actions = append(p.Actions, step.Actions...)
+		p.Notes = append(p.Notes, step.Notes...)
+		p.Unchecked = append(p.Unchecked, step.Unchecked...)
 	}
 	return p, nil
 }

@@ -13,25 +13,33 @@ import (
 
 // A node that does not pass the irreversible stage has the earlier ones undone.
 func ExampleWorkflow() {
-	silence := provision.Stage{Name: "silence alerts", Prepare: func(context.Context, nodeset.Set) (provision.Step, error) {
-		say := func(what string) func(context.Context, []*provision.Node) error {
-			return func(_ context.Context, nodes []*provision.Node) error {
-				fmt.Println(what, provision.Names(nodes))
+	silence := provision.Stage{
+		Name: "silence alerts",
+		Prepare: func(context.Context, nodeset.Set) (provision.Step, error) {
+			say := func(what string) func(context.Context, []*provision.Node) error {
+				return func(_ context.Context, nodes []*provision.Node) error {
+					fmt.Println(what, provision.Names(nodes))
+					return nil
+				}
+			}
+			return provision.Step{All: say("silenced"), Undo: say("alerts are back for")}, nil
+		},
+	}
+	flash := provision.Stage{
+		Name:         "flash",
+		Irreversible: true,
+		Prepare: func(context.Context, nodeset.Set) (provision.Step, error) {
+			return provision.Step{Each: func(_ context.Context, n *provision.Node) error {
+				if n.Name == "cn2" {
+					return errors.New("the image is for another board")
+				}
 				return nil
-			}
-		}
-		return provision.Step{All: say("silenced"), Undo: say("alerts are back for")}, nil
-	}}
-	flash := provision.Stage{Name: "flash", Irreversible: true, Prepare: func(context.Context, nodeset.Set) (provision.Step, error) {
-		return provision.Step{Each: func(_ context.Context, n *provision.Node) error {
-			if n.Name == "cn2" {
-				return errors.New("the image is for another board")
-			}
-			return nil
-		}}, nil
-	}}
+			}}, nil
+		},
+	}
 
-	ctx, workflow := context.Background(), provision.Workflow{Verb: "flash", Stages: []provision.Stage{silence, flash}}
+	ctx := context.Background()
+	workflow := provision.Workflow{Verb: "flash", Stages: []provision.Stage{silence, flash}}
 	plan, err := workflow.Plan(ctx, change.Gate{}, nodeset.MustParse("cn[1-3]"))
 	if err != nil {
 		log.Panic(err)

@@ -53,17 +53,23 @@ func (r *rehearsal) workflow() provision.Workflow {
 				return nil
 			}
 		}
-		w.Stages = append(w.Stages, provision.Stage{Name: name, Irreversible: name == "reset",
+		w.Stages = append(w.Stages, provision.Stage{
+			Name:         name,
+			Irreversible: name == "reset",
 			Prepare: func(_ context.Context, nodes nodeset.Set) (provision.Step, error) {
 				step := provision.Step{
-					Actions: []change.Action{{Nodes: nodes, Text: name}}, Undo: all("undo " + name),
-					Remedy: func(nodes nodeset.Set) string { return fmt.Sprintf("un%s %v", name, nodes) },
+					Actions: []change.Action{{Nodes: nodes, Text: name}},
+					Undo:    all("undo " + name),
+					Remedy:  func(nodes nodeset.Set) string { return fmt.Sprintf("un%s %v", name, nodes) },
 				}
-				if step.All = all(name); name != "link" {
-					step.All, step.Each = nil, func(_ context.Context, n *provision.Node) error { return r.do(n.Name, name) }
+				step.All = all(name)
+				if name != "link" {
+					step.All = nil
+					step.Each = func(_ context.Context, n *provision.Node) error { return r.do(n.Name, name) }
 				}
 				return step, nil
-			}})
+			},
+		})
 	}
 	return w
 }
@@ -83,7 +89,12 @@ func statuses(o provision.Outcome) string {
 	return strings.Join(all, ", ")
 }
 
-func doing(f func()) func() error { return func() error { f(); return nil } }
+func doing(f func()) func() error {
+	return func() error {
+		f()
+		return nil
+	}
+}
 
 func failing(err error) func() error { return func() error { return err } }
 
@@ -149,14 +160,18 @@ func TestWorkflowCarriesNodesOnApart(t *testing.T) {
 }
 
 func TestWorkflowRefusesBadStages(t *testing.T) {
-	w, nodes := new(rehearsal).workflow(), nodeset.MustParse("n1")
+	w := new(rehearsal).workflow()
+	nodes := nodeset.MustParse("n1")
 	_, err := w.After("typo")
 	assert.ErrorContains(t, err, `no stage "typo"`)
 	twice, err := w.Before("link", w.Stages[1])
 	require.NoError(t, err)
 	_, err = twice.Prepare(t.Context(), nodes)
 	assert.ErrorContains(t, err, "needs a name of its own")
-	idle, _ := w.After("link", provision.Stage{Name: "idle", Prepare: func(context.Context, nodeset.Set) (s provision.Step, _ error) { return s, nil }})
+	idle, _ := w.After("link", provision.Stage{
+		Name:    "idle",
+		Prepare: func(context.Context, nodeset.Set) (s provision.Step, _ error) { return s, nil },
+	})
 	_, err = idle.Prepare(t.Context(), nodes)
 	assert.ErrorContains(t, err, "one of Each and All")
 }
@@ -171,7 +186,9 @@ func TestPreparedRunsOneNode(t *testing.T) {
 	t.Run("from a stage, with hooks", func(t *testing.T) {
 		r, p := start()
 		o, err := p.Run(t.Context(), provision.Passage{
-			Node: "n2", From: "wait", Facts: map[string]string{"key": "old"},
+			Node:  "n2",
+			From:  "wait",
+			Facts: map[string]string{"key": "old"},
 			Before: func(_ context.Context, n *provision.Node, _ provision.Stage) error {
 				return r.do(n.Name, n.Facts["key"])
 			},
@@ -185,12 +202,16 @@ func TestPreparedRunsOneNode(t *testing.T) {
 	})
 	t.Run("a journal that fails keeps the reset from being sent", func(t *testing.T) {
 		r, p := start()
-		o, err := p.Run(t.Context(), provision.Passage{Node: "n1", From: "arm", Before: func(_ context.Context, _ *provision.Node, s provision.Stage) error {
-			if s.Irreversible {
-				return errors.New("disk full")
-			}
-			return nil
-		}})
+		o, err := p.Run(t.Context(), provision.Passage{
+			Node: "n1",
+			From: "arm",
+			Before: func(_ context.Context, _ *provision.Node, s provision.Stage) error {
+				if s.Irreversible {
+					return errors.New("disk full")
+				}
+				return nil
+			},
+		})
 		assert.EqualError(t, err, "reset: disk full")
 		assert.Equal(t, "reset", o.StoppedAt)
 		assert.Equal(t, []string{"arm", "undo arm", "undo link"}, r.log["n1"])

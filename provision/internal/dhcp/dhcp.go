@@ -60,7 +60,8 @@ func Parse(files Files, path string) (*Config, error) {
 	}
 	if err != nil && len(r.config.Files) > 0 { // a stray first line may have hidden the format
 		return nil, fmt.Errorf("%w (read in the %s format)", err, r.config.Format)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return &r.config, nil
@@ -115,14 +116,14 @@ type setting struct {
 // maxAlternatives keeps the work in proportion to the size of the files.
 const maxAlternatives = 32
 
-func always(value string) setting { return setting{[]string{value}, true} }
+func always(value string) setting { return setting{values: []string{value}, certain: true} }
 
 // over returns what applies where s takes precedence over outer.
 func (s setting) over(outer setting) setting {
 	if s.certain {
 		return s
 	}
-	return setting{union(s.values, outer.values), outer.certain}
+	return setting{values: union(s.values, outer.values), certain: outer.certain}
 }
 
 // result leaves out the empty value, which takes an outer one back.
@@ -153,21 +154,28 @@ type bootOptions struct {
 }
 
 func (o bootOptions) combine(other bootOptions, with func(a, b setting) setting) bootOptions {
-	return bootOptions{with(o.file, other.file), with(o.fileOption, other.fileOption), with(o.nextServer, other.nextServer)}
+	return bootOptions{
+		file:       with(o.file, other.file),
+		fileOption: with(o.fileOption, other.fileOption),
+		nextServer: with(o.nextServer, other.nextServer),
+	}
 }
 
 func (o bootOptions) over(outer bootOptions) bootOptions { return o.combine(outer, setting.over) }
 
 // or returns what applies where exactly one of the two does.
 func (o bootOptions) or(other bootOptions) bootOptions {
-	return o.combine(other, func(a, b setting) setting { return setting{union(a.values, b.values), a.certain && b.certain} })
+	return o.combine(other, func(a, b setting) setting {
+		return setting{values: union(a.values, b.values), certain: a.certain && b.certain}
+	})
 }
 
 // orNothing returns what applies where o may or may not.
 func (o bootOptions) orNothing() bootOptions { return o.or(bootOptions{}) }
 
 func (o bootOptions) applyTo(h *Host) {
-	h.BootFiles, h.NextServers = union(o.fileOption.result(), o.file.result()), o.nextServer.result()
+	h.BootFiles = union(o.fileOption.result(), o.file.result())
+	h.NextServers = o.nextServer.result()
 }
 
 // subnets finds what belongs to the narrowest subnet around a host's address.
@@ -190,7 +198,8 @@ func (s *subnets[T]) of(h *Host) (value T, ok bool) {
 	for _, address := range h.Addresses {
 		for _, bits := range slices.Backward(s.lengths) {
 			prefix, err := address.Prefix(bits)
-			if value, ok = s.byPrefix[prefix]; ok && err == nil {
+			value, ok = s.byPrefix[prefix]
+			if ok && err == nil {
 				return value, true
 			}
 		}
@@ -205,8 +214,10 @@ func parseOctets(text, separators string) (net.HardwareAddr, bool) {
 	for more := true; more; {
 		digits := text
 		i := strings.IndexAny(text, separators)
-		if more = i >= 0; more {
-			digits, text = text[:i], text[i+1:]
+		more = i >= 0
+		if more {
+			digits = text[:i]
+			text = text[i+1:]
 		}
 		if len(digits) == 0 || len(digits) > 2 {
 			return nil, false
@@ -214,7 +225,8 @@ func parseOctets(text, separators string) (net.HardwareAddr, bool) {
 		pair := [2]byte{'0', '0'}
 		copy(pair[2-len(digits):], digits)
 		var err error
-		if octets, err = hex.AppendDecode(octets, pair[:]); err != nil {
+		octets, err = hex.AppendDecode(octets, pair[:])
+		if err != nil {
 			return nil, false
 		}
 	}

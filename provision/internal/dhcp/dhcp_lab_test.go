@@ -17,7 +17,8 @@ import (
 func serverCheck(t *testing.T, format Format, file string) (string, error) {
 	argv := map[Format][]string{ISC: {"dhcpd", "-t", "-cf"}, Kea: {"kea-dhcp4", "-t"}, Dnsmasq: {"dnsmasq", "--test", "-C"}}[format]
 	cmd := exec.CommandContext(t.Context(), "unshare", append(append([]string{"--net"}, argv...), filepath.Base(file))...)
-	cmd.Dir, cmd.Env = filepath.Dir(file), append(os.Environ(), "KEA_LOCKFILE_DIR=none")
+	cmd.Dir = filepath.Dir(file)
+	cmd.Env = append(os.Environ(), "KEA_LOCKFILE_DIR=none")
 	output, err := cmd.CombinedOutput()
 	return string(output), err
 }

@@ -20,7 +20,8 @@ var samples = map[Format]string{ISC: "/isc/dhcpd.conf", Kea: "/kea/kea-dhcp4.con
 func sampleFiles(t testing.TB) Files {
 	files := Files{}
 	require.NoError(t, fs.WalkDir(os.DirFS("testdata"), ".", func(name string, entry fs.DirEntry, err error) error {
-		if name = "/" + name; err != nil || entry.IsDir() {
+		name = "/" + name
+		if err != nil || entry.IsDir() {
 			return err
 		}
 		text, err := os.ReadFile("testdata" + name)
@@ -258,7 +259,8 @@ func TestLimits(t *testing.T) {
 		assert.ErrorContains(t, err, "/b:1: the includes go in a circle: /a includes /b includes /a")
 	}
 
-	chain, bomb := Files{}, Files{"/10": {}}
+	chain := Files{}
+	bomb := Files{"/10": {}}
 	for i := range 100 {
 		chain[fmt.Sprint("/", i)] = File{Text: fmt.Sprintf(`include "%d";`, i+1)}
 	}

@@ -24,7 +24,8 @@ func dnsmasqLines(text string, named bool) iter.Seq[dnsmasqLine] {
 			line := dnsmasqLine{number: number, fields: dnsmasqFields(text)}
 			if named {
 				name, value, _ := strings.Cut(line.fields[0], "=")
-				line.name, line.fields[0] = strings.TrimSpace(name), strings.TrimSpace(value)
+				line.name = strings.TrimSpace(name)
+				line.fields[0] = strings.TrimSpace(value)
 			}
 			if (line.name != "" || line.fields[0] != "" || len(line.fields) > 1) && !yield(line) {
 				return
@@ -37,9 +38,11 @@ func dnsmasqLines(text string, named bool) iter.Seq[dnsmasqLine] {
 // are plain text within quotes.
 func dnsmasqFields(line string) []string {
 	fields := make([]string, 0, strings.Count(line, ",")+1)
-	start, quoted := 0, false
+	start := 0
+	quoted := false
 	add := func(end int) {
-		fields, start = append(fields, strings.ReplaceAll(strings.TrimSpace(line[start:end]), `"`, "")), end+1
+		fields = append(fields, strings.ReplaceAll(strings.TrimSpace(line[start:end]), `"`, ""))
+		start = end + 1
 	}
 	for i := 0; i < len(line); i++ {
 		switch c := line[i]; {
@@ -99,7 +102,8 @@ func parseDnsmasq(r *reader) error {
 	// The last rule that fits wins, and one with tags goes before one without.
 	slices.Reverse(p.rules)
 	slices.SortStableFunc(p.rules, func(a, b bootRule) int { return min(len(b.tags), 1) - min(len(a.tags), 1) })
-	byTags, byNeed := map[string]bootOptions{}, p.rulesByNeed()
+	byTags := map[string]bootOptions{}
+	byNeed := p.rulesByNeed()
 	asked := map[string]bool{}
 	for _, rule := range p.rules {
 		for _, tag := range rule.tags {
@@ -143,7 +147,9 @@ func (p *dnsmasqParser) optionsFor(hostTags []string, byNeed map[string][]int) (
 	}
 	slices.Sort(candidates)
 	for _, i := range slices.Compact(candidates) {
-		rule, possible, certain := p.rules[i], true, true
+		rule := p.rules[i]
+		possible := true
+		certain := true
 		for _, tag := range rule.tags {
 			tag, negated := strings.CutPrefix(tag, "!")
 			has := tag == "known" || slices.Contains(hostTags, tag)
@@ -180,7 +186,7 @@ func (p *dnsmasqParser) include(name string, from position, options bool, suffix
 		}
 	}
 	for line := range dnsmasqLines(file.Text, options) {
-		if err := p.option(line, position{name, line.number}); err != nil {
+		if err := p.option(line, position{file: name, line: line.number}); err != nil {
 			return err
 		}
 	}
@@ -192,10 +198,12 @@ func dnsmasqReads(name string, suffixes []string) bool {
 	if strings.HasPrefix(name, ".") || strings.HasSuffix(name, "~") || strings.HasPrefix(name, "#") && strings.HasSuffix(name, "#") {
 		return false
 	}
-	limited, matched := false, false
+	limited := false
+	matched := false
 	for _, suffix := range suffixes {
 		if wanted, ok := strings.CutPrefix(suffix, "*"); ok && wanted != "" {
-			limited, matched = true, matched || strings.HasSuffix(name, wanted)
+			limited = true
+			matched = matched || strings.HasSuffix(name, wanted)
 		} else if suffix != "" && strings.HasSuffix(name, suffix) {
 			return false
 		}
@@ -213,10 +221,14 @@ func (p *dnsmasqParser) option(line dnsmasqLine, at position) error {
 	case "dhcp-boot":
 		tags, rest := cutTags(line.fields)
 		rest = append(rest, "", "", "")
-		p.rules = append(p.rules, bootRule{tags, bootOptions{file: always(rest[0]), nextServer: always(rest[2])}})
+		p.rules = append(p.rules, bootRule{
+			tags:        tags,
+			bootOptions: bootOptions{file: always(rest[0]), nextServer: always(rest[2])},
+		})
 	case "dhcp-option", "dhcp-option-force":
-		if tags, rest := cutTags(line.fields); len(rest) == 2 && (rest[0] == "67" || rest[0] == "option:bootfile-name") {
-			p.rules = append(p.rules, bootRule{tags, bootOptions{fileOption: always(rest[1])}})
+		tags, rest := cutTags(line.fields)
+		if len(rest) == 2 && (rest[0] == "67" || rest[0] == "option:bootfile-name") {
+			p.rules = append(p.rules, bootRule{tags: tags, bootOptions: bootOptions{fileOption: always(rest[1])}})
 		}
 	case "read-ethers", "conf-script":
 		p.noteElsewhere(at, line.name)
@@ -232,7 +244,8 @@ func (p *dnsmasqParser) option(line dnsmasqLine, at position) error {
 
 func cutTags(fields []string) (tags, rest []string) {
 	for len(fields) > 0 && (strings.HasPrefix(fields[0], "tag:") || strings.HasPrefix(fields[0], "net:")) {
-		tags, fields = append(tags, fields[0][len("tag:"):]), fields[1:]
+		tags = append(tags, fields[0][len("tag:"):])
+		fields = fields[1:]
 	}
 	return tags, fields
 }
@@ -252,9 +265,11 @@ func (p *dnsmasqParser) host(fields []string, at position) error {
 		case field == "ignore":
 			h.Ignored = true
 		case hasColon && (prefix == "set" || prefix == "net"):
-			tags, p.byHosts[rest] = append(tags, rest), true
+			tags = append(tags, rest)
+			p.byHosts[rest] = true
 		case hasColon && strings.EqualFold(prefix, "id"):
-			if h.ClientID = []byte(rest); strings.Contains(rest, ":") {
+			h.ClientID = []byte(rest)
+			if strings.Contains(rest, ":") {
 				h.ClientID, ok = parseOctets(rest, ":")
 			}
 		case plain.Is4():
@@ -262,14 +277,18 @@ func (p *dnsmasqParser) host(fields []string, at position) error {
 		case field[0] == '[':
 			text, _, _ := strings.Cut(strings.Trim(field, "[]"), "/")
 			address, err := netip.ParseAddr(text)
-			h.Addresses, ok = append(h.Addresses, address), err == nil
+			h.Addresses = append(h.Addresses, address)
+			ok = err == nil
 		case hasColon && strings.Contains(field, "*"): // a pattern is no one machine
 		case hasColon:
 			// A hardware type may stand before a dash.
 			mac, valid := parseOctets(field[strings.IndexByte(prefix, '-')+1:], ":")
-			h.MACs, ok = append(h.MACs, mac), valid
+			h.MACs = append(h.MACs, mac)
+			ok = valid
 		default:
-			if h.Name, ok = field, !strings.ContainsAny(field, " \t=;"); nearlyAnAddress.MatchString(field) {
+			h.Name = field
+			ok = !strings.ContainsAny(field, " \t=;")
+			if nearlyAnAddress.MatchString(field) {
 				p.config.Notes = append(p.config.Notes, at.errorf("dnsmasq takes %s for a host name, and not for an address", field).Error())
 			}
 		}
@@ -277,7 +296,8 @@ func (p *dnsmasqParser) host(fields []string, at position) error {
 			return at.errorf("%.80q is no address, identifier or name of a host", field)
 		}
 	}
-	p.config.Hosts, p.hostTags = append(p.config.Hosts, h), append(p.hostTags, tags)
+	p.config.Hosts = append(p.config.Hosts, h)
+	p.hostTags = append(p.hostTags, tags)
 	return nil
 }
 

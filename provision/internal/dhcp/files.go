@@ -39,7 +39,9 @@ func (f Files) formatOf(root string) Format {
 // Gather collects the configuration at root with one call of fetch for each level
 // of includes. For a directory, fetch also gives the files in it.
 func Gather(root string, fetch func(paths []string) (Files, error)) (Files, error) {
-	files, asked, size := Files{}, map[string]bool{root: true}, 0
+	files := Files{}
+	asked := map[string]bool{root: true}
+	size := 0
 	var format Format
 	// What lies deeper is left out, and Parse says where that begins.
 	for wanted, depth := []string{root}, 0; len(wanted) > 0 && depth <= maxIncludeDepth; depth++ {
@@ -47,17 +49,21 @@ func Gather(root string, fetch func(paths []string) (Files, error)) (Files, erro
 		if err != nil {
 			return nil, err
 		}
-		if wanted = nil; depth == 0 {
+		wanted = nil
+		if depth == 0 {
 			format = fetched.formatOf(root)
 		}
 		for name, file := range fetched {
 			if _, known := files[name]; known {
 				continue
 			}
-			files[name], size = file, size+len(file.Text)
+			files[name] = file
+			size = size + len(file.Text)
 			for _, include := range includesOf(format, file.Text) {
-				if include = resolve(root, include); !asked[include] && !strings.ContainsAny(include, "\n\x00") {
-					asked[include], wanted = true, append(wanted, include)
+				include = resolve(root, include)
+				if !asked[include] && !strings.ContainsAny(include, "\n\x00") {
+					asked[include] = true
+					wanted = append(wanted, include)
 				}
 			}
 		}
@@ -107,7 +113,8 @@ type reader struct {
 // enter returns a file that is included at from. The caller must leave it.
 func (r *reader) enter(name string, from position) (File, error) {
 	file, found := r.files[name]
-	r.size, r.opened = r.size+len(file.Text), r.opened+1
+	r.size = r.size + len(file.Text)
+	r.opened = r.opened + 1
 	switch {
 	case slices.Contains(r.open, name):
 		return file, from.errorf("the includes go in a circle: %s includes %s", strings.Join(r.open, " includes "), name)
@@ -124,8 +131,10 @@ func (r *reader) enter(name string, from position) (File, error) {
 	case r.opened > maxFiles:
 		return file, from.errorf("more than %d files are included", maxFiles)
 	}
-	if r.open = append(r.open, name); !r.seen[name] && !file.IsDir {
-		r.seen[name], r.config.Files = true, append(r.config.Files, name)
+	r.open = append(r.open, name)
+	if !r.seen[name] && !file.IsDir {
+		r.seen[name] = true
+		r.config.Files = append(r.config.Files, name)
 	}
 	return file, nil
 }

@@ -128,7 +128,8 @@ func (p *iscParser) statement(s *scanner) (words []token, end token, err error) 
 }
 
 func (p *iscParser) block(s *scanner, at position, parent *scope, host *Host) (*scope, error) {
-	if p.nesting++; p.nesting > maxNesting {
+	p.nesting++
+	if p.nesting > maxNesting {
 		return nil, at.errorf("blocks are nested more than %d deep", maxNesting)
 	}
 	inner := &scope{parent: parent, host: host}
@@ -138,7 +139,8 @@ func (p *iscParser) block(s *scanner, at position, parent *scope, host *Host) (*
 }
 
 func (p *iscParser) declaration(s *scanner, words []token, in *scope) error {
-	keyword, at := strings.ToLower(words[0].text), words[0].position
+	keyword := strings.ToLower(words[0].text)
+	at := words[0].position
 	var name string
 	var host *Host
 	var prefix netip.Prefix
@@ -154,7 +156,8 @@ func (p *iscParser) declaration(s *scanner, words []token, in *scope) error {
 		}
 		host = &Host{Name: name, File: at.file, Line: at.line}
 	case "subnet", "subnet6":
-		if prefix = iscPrefix(words[1:]); !prefix.IsValid() {
+		prefix = iscPrefix(words[1:])
+		if !prefix.IsValid() {
 			return at.errorf("a subnet is declared as: subnet ADDRESS netmask MASK")
 		}
 	default:
@@ -205,7 +208,8 @@ func (p *iscParser) conditional(s *scanner, at position, in *scope) error {
 			return err
 		}
 		exhaustive = len(words) == 1
-		if branch, err = p.block(s, end.position, in, nil); err != nil {
+		branch, err = p.block(s, end.position, in, nil)
+		if err != nil {
 			return err
 		}
 		options = options.or(branch.bootOptions)
@@ -243,8 +247,12 @@ func (p *iscParser) parameter(words []token, in *scope) error {
 	if len(words) < 2 {
 		return nil
 	}
-	keyword, at, values := strings.ToLower(words[0].text), words[0].position, words[1:]
-	if in.host != nil && slices.ContainsFunc(values[1:], func(t token) bool { return t.is("fixed-address") }) && keyword != "hardware" {
+	keyword := strings.ToLower(words[0].text)
+	at := words[0].position
+	values := words[1:]
+	if in.host != nil && slices.ContainsFunc(values[1:], func(t token) bool {
+		return t.is("fixed-address")
+	}) && keyword != "hardware" {
 		return at.errorf("the statement %.40q does not end with a semicolon", keyword)
 	}
 	computed := values[0].kind == '=' && len(values) > 1
@@ -289,7 +297,9 @@ func (t token) isLabel() bool { return t.is("case") || t.is("default") || t.is("
 
 func withoutLabels(words []token) []token {
 	for len(words) > 0 && words[0].isLabel() {
-		end := slices.IndexFunc(words, func(t token) bool { return t.kind == tokenWord && strings.HasSuffix(t.text, ":") })
+		end := slices.IndexFunc(words, func(t token) bool {
+			return t.kind == tokenWord && strings.HasSuffix(t.text, ":")
+		})
 		if end < 0 {
 			break
 		}
@@ -317,7 +327,8 @@ func iscValue(values []token) string {
 }
 
 func (p *iscParser) hostParameter(keyword string, at position, values []token, in *scope) error {
-	h, last := in.host, values[len(values)-1]
+	h := in.host
+	last := values[len(values)-1]
 	switch keyword {
 	case "hardware":
 		mac, ok := parseOctets(last.text, ":")
@@ -330,7 +341,8 @@ func (p *iscParser) hostParameter(keyword string, at position, values []token, i
 	case "option dhcp-client-identifier", "uid":
 		id, ok := parseOctets(last.text, ":")
 		if last.kind == tokenString {
-			id, ok = []byte(last.text), true
+			id = []byte(last.text)
+			ok = true
 		}
 		if !ok || len(values) != 1 {
 			return at.errorf("a client identifier is a string, or bytes in hexadecimal with colons, then a semicolon")
@@ -360,7 +372,8 @@ func (h *Host) addISCAddresses(values []token) error {
 		case strings.Trim(t.text, "0123456789.") != "":
 			h.AddressNames = append(h.AddressNames, t.text)
 		default:
-			if address, err = netip.ParseAddr(withoutPadding(t.text)); err != nil {
+			address, err = netip.ParseAddr(withoutPadding(t.text))
+			if err != nil {
 				return t.errorf("%.40q is not an IP address", t.text)
 			}
 			h.Addresses = append(h.Addresses, address)

@@ -27,12 +27,15 @@ type scanner struct {
 	position
 }
 
-func newScanner(file, text string) *scanner { return &scanner{text, position{file, 1}} }
+func newScanner(file, text string) *scanner {
+	return &scanner{rest: text, position: position{file: file, line: 1}}
+}
 
 // take moves on by n bytes, and returns them.
 func (s *scanner) take(n int) string {
 	taken := s.rest[:n]
-	s.rest, s.line = s.rest[n:], s.line+strings.Count(taken, "\n")
+	s.rest = s.rest[n:]
+	s.line = s.line + strings.Count(taken, "\n")
 	return taken
 }
 
@@ -91,12 +94,14 @@ func (s *scanner) iscToken() (token, error) {
 		if err != nil {
 			return t, err
 		}
-		t.kind, t.text = tokenString, iscUnescape(text[1:len(text)-1])
+		t.kind = tokenString
+		t.text = iscUnescape(text[1 : len(text)-1])
 	case strings.IndexByte(punctuation, s.rest[0]) >= 0:
 		t.kind = s.rest[0]
 		t.text = s.take(1)
 	default:
-		t.kind, t.text = tokenWord, s.word(punctuation+`#"`)
+		t.kind = tokenWord
+		t.text = s.word(punctuation + `#"`)
 		// Such as a no-break space, which would hide the keyword that it clings to.
 		for _, r := range t.text {
 			if r > unicode.MaxASCII {
@@ -115,7 +120,8 @@ func iscUnescape(text string) string {
 	var out []byte
 	for text != "" {
 		c := text[0]
-		if text = text[1:]; c == '\\' && text != "" {
+		text = text[1:]
+		if c == '\\' && text != "" {
 			c, text = iscEscape(text)
 		}
 		out = append(out, c)
@@ -124,9 +130,13 @@ func iscUnescape(text string) string {
 }
 
 func iscEscape(text string) (c byte, rest string) {
-	digits, base, width := text, 8, 3
+	digits := text
+	base := 8
+	width := 3
 	if text[0] == 'x' {
-		digits, base, width = text[1:], 16, 2
+		digits = text[1:]
+		base = 16
+		width = 2
 	}
 	for n := min(width, len(digits)); n > 0; n-- {
 		if value, err := strconv.ParseUint(digits[:n], base, 8); err == nil {

@@ -217,7 +217,8 @@ func keaHost(v keaValue) (Host, error) {
 			h.Name = strings.TrimSpace(member.text)
 		case "ip-address":
 			address, err := netip.ParseAddr(member.text)
-			if ok = err == nil || member.text == ""; err == nil && !address.IsUnspecified() {
+			ok = err == nil || member.text == ""
+			if err == nil && !address.IsUnspecified() {
 				h.Addresses = []netip.Addr{address}
 			}
 		case "hw-address":

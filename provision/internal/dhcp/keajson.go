@@ -56,12 +56,14 @@ func (s *scanner) keaToken() (token, error) {
 			return t, t.errorf(`an include is written as <?include "PATH"?>`)
 		}
 		s.take(len(directive) + len("?>"))
-		t.kind, t.text = tokenInclude, parts[1]
+		t.kind = tokenInclude
+		t.text = parts[1]
 	case strings.IndexByte(punctuation, s.rest[0]) >= 0:
 		t.kind = s.rest[0]
 		t.text = s.take(1)
 	default:
-		t.kind, t.text = tokenWord, s.word(punctuation+`#/"<`)
+		t.kind = tokenWord
+		t.text = s.word(punctuation + `#/"<`)
 	}
 	return t, err
 }
@@ -151,7 +153,9 @@ func (r *keaReader) document() (root keaValue, err error) {
 }
 
 func (r *keaReader) value(first token, depth int) (keaValue, error) {
-	v, closing, start := keaValue{token: first}, byte(']'), len(r.pending)
+	v := keaValue{token: first}
+	closing := byte(']')
+	start := len(r.pending)
 	switch {
 	case first.kind == tokenString, first.kind == tokenWord:
 		return v, nil
@@ -168,7 +172,8 @@ func (r *keaReader) value(first token, depth int) (keaValue, error) {
 		case err != nil:
 			return v, err
 		case t.kind == closing:
-			v.members, r.pending = append(v.members, r.pending[start:]...), r.pending[:start]
+			v.members = append(v.members, r.pending[start:]...)
+			r.pending = r.pending[:start]
 			return v, nil
 		case t.kind == ',':
 			separated = true
@@ -179,7 +184,8 @@ func (r *keaReader) value(first token, depth int) (keaValue, error) {
 			if err != nil {
 				return v, err
 			}
-			r.pending, separated = append(r.pending, member), false
+			r.pending = append(r.pending, member)
+			separated = false
 		}
 	}
 }

@@ -19,7 +19,8 @@ var urlPassword = regexp.MustCompile(`(://[^\s/:@"]*:)[^\s/"]+@`)
 func HideSecrets(text string) string {
 	text = urlPassword.ReplaceAllString(text, "${1}[hidden]@")
 	var out strings.Builder
-	copied, offset := 0, 0
+	copied := 0
+	offset := 0
 	for line := range strings.Lines(text) {
 		start := offset
 		offset += len(line)
@@ -29,7 +30,8 @@ func HideSecrets(text string) string {
 		}
 		next, _, _ := strings.Cut(text[offset:], "\n")
 		for _, match := range secretValue.FindAllStringSubmatchIndex(text[start:offset+len(next)], -1) {
-			from, to := start+max(match[2], match[4], match[6]), start+max(match[3], match[5], match[7])
+			from := start + max(match[2], match[4], match[6])
+			to := start + max(match[3], match[5], match[7])
 			if from >= copied {
 				out.WriteString(text[copied:from])
 				out.WriteString(`"[hidden]"`)
