@@ -23,6 +23,8 @@ type commandSource struct {
 	dir      string            // where the commands run, and their $CFGDIR
 	commands map[string]string // by option
 	shell    Shell
+	// uncached is set by cache_time: 0. ClusterShell then prefers map and list to mapall.
+	uncached bool
 	answers  sync.Map // func() (string, error) by script
 
 	mapOnce sync.Once
@@ -59,33 +61,71 @@ func (s *commandSource) run(ctx context.Context, option, variable, value string)
 	return answer.(func() (string, error))()
 }
 
-// mapAll returns the groups that the mapall command prints, or none without one.
+// mapAll returns the groups that the mapall command prints.
 func (s *commandSource) mapAll(ctx context.Context) (map[string]string, error) {
-	if s.commands["mapall"] == "" {
-		return nil, nil
-	}
 	s.mapOnce.Do(func() {
 		var output string
 		output, s.mapErr = s.run(ctx, "mapall", "", "")
 		if s.mapErr == nil {
-			s.mapped, s.mapErr = parseFlat("the output of mapall in "+s.file, output)
+			s.mapped, s.mapErr = parseMapAll(s.file, output)
 		}
 	})
 	return s.mapped, s.mapErr
 }
 
-func (s *commandSource) lookUp(ctx context.Context, group string) (string, bool, error) {
-	groups, err := s.mapAll(ctx)
-	expr, found := groups[group]
-	if found || err != nil || s.commands["map"] == "" {
-		return expr, found, err
+// usesMapAll reports whether mapall is asked in the place of the map or list command.
+func (s *commandSource) usesMapAll(insteadOf string) bool {
+	if s.uncached && s.commands[insteadOf] != "" {
+		return false
 	}
-	expr, err = s.run(ctx, "map", "GROUP", group)
+	return s.commands["mapall"] != ""
+}
+
+// parseMapAll reads the lines of GROUP: NODES that a mapall command printed. A group
+// on several lines has the nodes of all. Unlike in a flat file, # may be part of a
+// name, as in Slurm's state idle#. Any other line, such as a warning of the command,
+// fails the whole answer.
+func parseMapAll(file, output string) (map[string]string, error) {
+	lines := map[string][]string{}
+	for line := range strings.Lines(output) {
+		line = strings.TrimSpace(line)
+		if line == "" {
+			continue
+		}
+		group, expr, found := strings.Cut(line, ":")
+		if !found || len(strings.Fields(group)) != 1 {
+			return nil, fault.Errorf(fault.Usage, "the mapall command in %s printed %q, which is not GROUP: NODES",
+				file, fault.Excerpt(line, 100))
+		}
+		group = strings.TrimSpace(group)
+		lines[group] = append(lines[group], expr)
+	}
+	groups := map[string]string{}
+	for group, exprs := range lines {
+		groups[group] = plainSpaces(strings.Join(exprs, "\n"))
+	}
+	return groups, nil
+}
+
+func (s *commandSource) lookUp(ctx context.Context, group string) (string, bool, error) {
+	if s.usesMapAll("map") {
+		groups, err := s.mapAll(ctx)
+		if err != nil {
+			return "", false, err
+		}
+		if expr, found := groups[group]; found {
+			return expr, true, nil
+		}
+	}
+	if s.commands["map"] == "" {
+		return "", false, nil
+	}
+	expr, err := s.run(ctx, "map", "GROUP", group)
 	return expr, expr != "", err
 }
 
 func (s *commandSource) list(ctx context.Context) ([]string, error) {
-	if s.commands["mapall"] != "" {
+	if s.usesMapAll("list") {
 		groups, err := s.mapAll(ctx)
 		return slices.Sorted(maps.Keys(groups)), err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -143,6 +144,8 @@ func (g *Groups) newCommandSource(conf *iniFiles, section, name string) *command
 	for _, key := range commandOptions {
 		s.commands[key] = conf.get(section, key).value
 	}
+	cacheTime, err := strconv.ParseFloat(conf.get(section, "cache_time").value, 64)
+	s.uncached = err == nil && cacheTime == 0
 	s.flatFile = sync.OnceValue(func() *table {
 		if name != flatSource {
 			return nil
