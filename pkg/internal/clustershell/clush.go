@@ -11,7 +11,7 @@ import (
 // Words are an option of clush.conf, split as clush splits it.
 type Words struct {
 	Words []string // nil if the option is not set
-	File  string   // that sets it
+	File  string   // the file that sets the option
 }
 
 // Clush is what clush.conf says about logging in, outside its run modes.
@@ -30,7 +30,8 @@ func ReadClush(dirs []string, home string) (Clush, error) {
 	for _, dir := range dirs {
 		paths = append(paths, filepath.Join(dir, "clush.conf"))
 	}
-	if home != "" { // its oldest place wins only over the system's file
+	if home != "" {
+		// ~/.clush.conf wins only over the system's file.
 		paths = slices.Insert(paths, min(1, len(paths)), filepath.Join(home, ".clush.conf"))
 	}
 	conf, err := readINI(paths...)
@@ -48,13 +49,14 @@ func ReadClush(dirs []string, home string) (Clush, error) {
 		}
 	}
 	var clush Clush
-	for key, field := range map[string]*Words{
+	fields := map[string]*Words{
 		"ssh_user":       &clush.User,
 		"ssh_path":       &clush.Program,
 		"ssh_options":    &clush.Options,
 		"scp_options":    &clush.CopyOptions,
 		"command_prefix": &clush.CommandPrefix,
-	} {
+	}
+	for key, field := range fields {
 		*field, err = wordsOf(conf, key)
 		if err != nil {
 			return Clush{}, err
@@ -67,7 +69,8 @@ func ReadClush(dirs []string, home string) (Clush, error) {
 func wordsOf(conf *iniFiles, key string) (Words, error) {
 	found := conf.get(mainSection, key)
 	if strings.Contains(strings.ReplaceAll(found.value, "%%", ""), "%(") {
-		return Words{}, fault.Errorf(fault.Usage, "%s in %s refers to another option with %%(...)s; write its value out", key, found.file)
+		return Words{}, fault.Errorf(fault.Usage,
+			"%s in %s refers to another option with %%(...)s; write its value out", key, found.file)
 	}
 	words, err := splitWords(strings.ReplaceAll(found.value, "%%", "%"))
 	if err != nil {

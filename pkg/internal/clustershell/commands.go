@@ -16,19 +16,21 @@ import (
 // commandOptions are the options of a source's section that hold a command.
 var commandOptions = []string{"map", "mapall", "all", "list", "reverse"}
 
-// commandSource is a section of groups.conf, whose commands print the groups.
+// A commandSource is a section of groups.conf, whose commands print the groups.
 type commandSource struct {
 	name     string
-	file     string            // that has the section
+	file     string            // the file that has the section
 	dir      string            // where the commands run, and their $CFGDIR
 	commands map[string]string // by option
 	shell    Shell
 	// uncached is set by cache_time: 0. ClusterShell then prefers map and list to mapall.
 	uncached bool
-	answers  sync.Map // func() (string, error) by script
+
+	// answers holds a func() (string, error) for each script, which runs it once.
+	answers sync.Map
 
 	mapOnce sync.Once
-	mapped  map[string]string // what mapall printed
+	mapped  map[string]string // the groups that mapall printed
 	mapErr  error
 
 	// flatFile returns the file that the commands of the source local usually read,
@@ -45,20 +47,25 @@ func isPlainName(name string) bool {
 	return !strings.HasPrefix(name, "-") && !strings.ContainsFunc(name, special)
 }
 
-// run returns the output of one of the commands. The variable, if not empty, is
-// GROUP or NODE.
+// run returns the output of the command under an option. The variable is GROUP or
+// NODE, or empty for a command that takes no value. Each script runs only once.
 func (s *commandSource) run(ctx context.Context, option, variable, value string) (string, error) {
 	if !isPlainName(value) {
 		return "", fault.Errorf(fault.Usage, "%q is not given to the %s command in %s, which might take it for "+
 			"an option or for shell syntax; a name may hold letters, digits and _-.+:=%%@", value, option, s.file)
 	}
 	values := map[string]string{"CFGDIR": s.dir, "SOURCE": s.name, variable: value}
-	script := transport.Quote("cd", "--", s.dir) + " || exit\n" + substitute(s.commands[option], values)
-	answer, _ := s.answers.LoadOrStore(script, sync.OnceValues(func() (string, error) {
-		output, err := s.shell(ctx, fmt.Sprintf("the %s command of [%s] in %s", option, s.name, s.file), script)
+	changeDir := transport.Quote("cd", "--", s.dir) + " || exit\n"
+	script := changeDir + substitute(s.commands[option], values)
+
+	runOnce := sync.OnceValues(func() (string, error) {
+		name := fmt.Sprintf("the %s command of [%s] in %s", option, s.name, s.file)
+		output, err := s.shell(ctx, name, script)
 		return plainSpaces(string(output)), err
-	}))
-	return answer.(func() (string, error))()
+	})
+	stored, _ := s.answers.LoadOrStore(script, runOnce)
+	answer := stored.(func() (string, error))
+	return answer()
 }
 
 // mapAll returns the groups that the mapall command prints.
@@ -136,13 +143,14 @@ func (s *commandSource) list(ctx context.Context) ([]string, error) {
 	return slices.Compact(slices.Sorted(strings.FieldsSeq(output))), err
 }
 
-// all is the output of the all command, or else the union of the listed groups.
+// all returns the output of the all command, or else the union of the listed groups.
 func (s *commandSource) all(ctx context.Context) (string, error) {
 	if s.commands["all"] != "" {
 		return s.run(ctx, "all", "", "")
 	}
 	if s.commands["list"] == "" && s.commands["mapall"] == "" {
-		return "", fault.Errorf(fault.Usage, "[%s] in %s cannot name all its nodes; give it an all or a list command", s.name, s.file)
+		return "", fault.Errorf(fault.Usage,
+			"[%s] in %s cannot name all its nodes; give it an all or a list command", s.name, s.file)
 	}
 	names, err := s.list(ctx)
 	if err != nil {
@@ -155,7 +163,8 @@ func (s *commandSource) all(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
-	if all, ok := listed.groups["all"]; ok { // here it is a group like any other
+	// A table takes a group named all for the whole answer. Here it is a group like any other.
+	if all, ok := listed.groups["all"]; ok {
 		delete(listed.groups, "all")
 		others, err := listed.all(ctx)
 		return all + "\n" + others, err

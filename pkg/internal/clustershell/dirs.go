@@ -52,8 +52,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// isAbsent is also true for a file that this user may not read, which ClusterShell
-// takes to be meant for others.
+// isAbsent reports whether err says that a file is missing, or that this user may not
+// read it. ClusterShell takes such a file to be meant for others, and skips it.
 func isAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
 }

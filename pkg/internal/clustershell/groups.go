@@ -18,7 +18,7 @@ import (
 // is for errors.
 type Shell func(ctx context.Context, name, script string) ([]byte, error)
 
-// source is a table of groups, or commands that print them.
+// A source is a [table] of groups, or a [commandSource] whose commands print them.
 type source interface {
 	// lookUp returns a group's expression, and whether the source gave one.
 	lookUp(ctx context.Context, group string) (expr string, found bool, err error)
@@ -43,8 +43,8 @@ type Groups struct {
 
 	byName map[string]source
 	shell  Shell
-	// unknownIsEmpty has a group that another names, and that no source has, stand
-	// for no node. That is what it does in ClusterShell.
+	// unknownIsEmpty makes an unknown group stand for no nodes within the definition
+	// of another group, as it does in ClusterShell.
 	unknownIsEmpty bool
 
 	mu   sync.Mutex
@@ -62,7 +62,7 @@ func newGroups(shell Shell) *Groups {
 	return &Groups{byName: map[string]source{}, shell: shell}
 }
 
-// add reports false if the name is taken.
+// add adds a source. It reports false if the name is taken.
 func (g *Groups) add(name string, s source) bool {
 	if g.byName[name] != nil {
 		return false
@@ -104,8 +104,8 @@ func (g *Groups) List(ctx context.Context, source string) ([]string, error) {
 	return s.list(ctx)
 }
 
-// Written returns those of a source's groups that stand in a file, and runs no
-// command. It reports false for a source that only commands can tell of.
+// Written returns those of a source's groups that stand in a file, and runs no command.
+// It reports false for a source whose groups only commands can name.
 func (g *Groups) Written(source string) (names []string, ok bool) {
 	s := g.byName[source]
 	if s == nil || s.written() == nil {
@@ -130,7 +130,7 @@ func (g *Groups) Used() []Definition {
 	return slices.Clone(g.used)
 }
 
-func (g *Groups) use(d Definition) {
+func (g *Groups) recordUse(d Definition) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.used = append(g.used, d)
@@ -154,17 +154,19 @@ func (g *Groups) definition(ctx context.Context, source, group string) (string, 
 }
 
 func (g *Groups) evaluate(ctx context.Context, expr string) (nodeset.Set, error) {
-	nodes, err := nodeset.Resolve(ctx, expr, nested{g})
-	if errors.Is(err, nodeset.ErrUnknownGroup) { // a broken group is not one that is absent
+	nodes, err := nodeset.Resolve(ctx, expr, nestedResolver{Groups: g})
+	if errors.Is(err, nodeset.ErrUnknownGroup) {
+		// The group exists, but its definition is broken. Without the mark, the caller
+		// does not go on to look for the group in other sources.
 		return nodes, fault.Errorf(fault.Usage, "%v", err)
 	}
 	return nodes, err
 }
 
-// nested resolves what groups say of each other.
-type nested struct{ *Groups }
+// A nestedResolver resolves the groups that definitions name, and records each use.
+type nestedResolver struct{ *Groups }
 
-func (n nested) Resolve(ctx context.Context, source, group string) (string, error) {
+func (n nestedResolver) Resolve(ctx context.Context, source, group string) (string, error) {
 	s, err := n.source(source)
 	if err != nil {
 		return "", err
@@ -173,21 +175,26 @@ func (n nested) Resolve(ctx context.Context, source, group string) (string, erro
 	if err == nil && !found && !n.unknownIsEmpty {
 		return n.definition(ctx, source, group)
 	}
-	n.use(Definition{Group: "@" + cmp.Or(source, n.Default) + ":" + group, File: s.fileOf(group), Expr: expr})
+	n.recordUse(Definition{Group: n.fullName(source, group), File: s.fileOf(group), Expr: expr})
 	return expr, err
 }
 
-func (n nested) All(ctx context.Context, source string) (string, error) {
+func (n nestedResolver) All(ctx context.Context, source string) (string, error) {
 	s, err := n.source(source)
 	if err != nil {
 		return "", err
 	}
 	expr, err := s.all(ctx)
-	n.use(Definition{Group: "@" + cmp.Or(source, n.Default) + ":*", File: s.fileOf("all"), Expr: expr})
+	n.recordUse(Definition{Group: n.fullName(source, "*"), File: s.fileOf("all"), Expr: expr})
 	return expr, err
 }
 
-func (n nested) DefaultSource() string { return n.Default }
+func (n nestedResolver) DefaultSource() string { return n.Default }
+
+// fullName returns @source:group, with the default source for an empty one.
+func (g *Groups) fullName(source, group string) string {
+	return "@" + cmp.Or(source, g.Default) + ":" + group
+}
 
 // plainSpaces turns the no-break spaces of pasted text into plain ones. It keeps
 // the lines, since a comment ends with its line.

@@ -75,7 +75,8 @@ func (g *Groups) addFiles(path string) error {
 // addConfigured adds the sources of confdir, of autodir, and of groups.conf itself.
 func (g *Groups) addConfigured(conf *iniFiles) error {
 	dir := filepath.Dir(conf.lastRead)
-	confdir := cmp.Or(conf.get(mainSection, "groupsdir"), conf.get(mainSection, "confdir")) // the first is its old name
+	// groupsdir is the old name of confdir.
+	confdir := cmp.Or(conf.get(mainSection, "groupsdir"), conf.get(mainSection, "confdir"))
 	files, err := filesIn(confdir.value, dir, ".conf")
 	if err != nil {
 		return fault.Errorf(fault.Usage, "confdir in %s: %w", confdir.file, err)
@@ -95,6 +96,7 @@ func (g *Groups) addConfigured(conf *iniFiles) error {
 	return g.addSections(conf)
 }
 
+// addAutodir adds the sources of the YAML files in the directories of autodir.
 func (g *Groups) addAutodir(autodir option, dir string) error {
 	files, err := filesIn(autodir.value, dir, ".yaml")
 	if err != nil {
@@ -163,7 +165,8 @@ func definedTwice(source, file string) error {
 	return fault.Errorf(fault.Usage, "%s defines the group source %q a second time; keep one", file, source)
 }
 
-// chooseDefault takes the first source if groups.conf names none.
+// chooseDefault sets the default source. That is the one that groups.conf names, or else
+// the first.
 func (g *Groups) chooseDefault(conf *iniFiles) error {
 	named := conf.get(mainSection, "default")
 	if named.value != "" && g.byName[named.value] == nil {

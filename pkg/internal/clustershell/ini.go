@@ -14,7 +14,10 @@ const (
 )
 
 // An option is a value, with the file that gave it.
-type option struct{ value, file string }
+type option struct {
+	value string
+	file  string
+}
 
 // iniFiles are files in the format of Python's configparser, read on top of each other.
 type iniFiles struct {
@@ -34,7 +37,7 @@ func readINI(paths ...string) (*iniFiles, error) {
 	return files, nil
 }
 
-// get returns the zero option for one that is not set.
+// get returns an option of a section, or the zero option if it is not set.
 func (f *iniFiles) get(section, key string) option {
 	if found, ok := f.sections[section][key]; ok {
 		return found
@@ -42,6 +45,7 @@ func (f *iniFiles) get(section, key string) option {
 	return f.sections[defaultsSection][key]
 }
 
+// read lays one more file over those that have been read. It skips an absent file.
 func (f *iniFiles) read(path string) error {
 	text, err := textfile.ReadFile(path)
 	if isAbsent(err) {
@@ -51,7 +55,7 @@ func (f *iniFiles) read(path string) error {
 		return err
 	}
 	f.lastRead = path
-	parser := iniParser{files: f, path: path, seen: map[[2]string]bool{}}
+	parser := iniParser{files: f, path: path, seen: map[optionName]bool{}}
 	for i, line := range strings.Split(text, "\n") {
 		if problem := parser.parseLine(line); problem != "" {
 			return fault.Errorf(fault.Usage, "%s:%d: %s", path, i+1, problem)
@@ -60,14 +64,19 @@ func (f *iniFiles) read(path string) error {
 	return nil
 }
 
-// iniParser is the state of reading one file.
+// An iniParser is the state of reading one file.
 type iniParser struct {
 	files   *iniFiles
 	path    string
 	section string
 	key     string // of the option that a more deeply indented line continues
 	indent  int    // of that option's line
-	seen    map[[2]string]bool
+	seen    map[optionName]bool
+}
+
+type optionName struct {
+	section string
+	key     string
 }
 
 // parseLine returns what is wrong with the line, or nothing.
@@ -78,7 +87,8 @@ func (p *iniParser) parseLine(line string) (problem string) {
 	case text == "" || text[0] == '#' || text[0] == ';':
 		return ""
 	case p.key != "" && indent > p.indent:
-		p.set(strings.TrimSpace(p.files.sections[p.section][p.key].value + "\n" + text))
+		soFar := p.files.sections[p.section][p.key].value
+		p.set(strings.TrimSpace(soFar + "\n" + text))
 		return ""
 	case text[0] == '[' && strings.LastIndexByte(text, ']') > 1:
 		p.startSection(text[1:strings.LastIndexByte(text, ']')])
@@ -90,10 +100,11 @@ func (p *iniParser) parseLine(line string) (problem string) {
 	}
 	p.key = strings.ToLower(strings.TrimSpace(text[:separator]))
 	p.indent = indent
-	if p.seen[[2]string{p.section, p.key}] {
+	name := optionName{section: p.section, key: p.key}
+	if p.seen[name] {
 		return p.key + " is set twice in [" + p.section + "]; keep one"
 	}
-	p.seen[[2]string{p.section, p.key}] = true
+	p.seen[name] = true
 	p.set(strings.TrimSpace(text[separator+1:]))
 	return ""
 }

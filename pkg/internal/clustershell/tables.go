@@ -18,7 +18,7 @@ import (
 // flatSource is ClusterShell's name for the groups of a flat file.
 const flatSource = "local"
 
-// table is a source whose groups stand in files.
+// A table is a source whose groups stand in files.
 type table struct {
 	name   string
 	groups map[string]string // expressions
@@ -40,7 +40,8 @@ func (t *table) lookUp(_ context.Context, group string) (string, bool, error) {
 }
 
 func (t *table) all(ctx context.Context) (string, error) {
-	return nodeset.MapResolver{Sources: map[string]map[string]string{t.name: t.groups}}.All(ctx, t.name)
+	resolver := nodeset.MapResolver{Sources: map[string]map[string]string{t.name: t.groups}}
+	return resolver.All(ctx, t.name)
 }
 
 func (t *table) list(context.Context) ([]string, error) {
@@ -105,7 +106,8 @@ func flatFileIn(dir string) string {
 	return ""
 }
 
-// mergeTables adds to a source that an earlier file has begun.
+// mergeTables appends more tables. A table whose name is there already adds its groups
+// to the earlier table.
 func mergeTables(tables, more []*table) []*table {
 	for _, t := range more {
 		i := slices.IndexFunc(tables, func(earlier *table) bool { return earlier.name == t.name })
@@ -123,7 +125,8 @@ func isYAML(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path)))
 }
 
-// readTableFile returns what it could read, with its error.
+// readTableFile reads a YAML or flat group file. With an error it returns what it could
+// read.
 func readTableFile(path string) ([]*table, error) {
 	text, err := textfile.ReadFile(path)
 	if err != nil {
@@ -170,22 +173,27 @@ func parseYAML(path, text string) ([]*table, error) {
 			problems.Add(document.Origin, "", "must be a mapping of sources, each a mapping of groups")
 		}
 		for _, source := range document.Fields {
-			if kind := source.Value.Kind; kind != yamltree.Mapping && kind != yamltree.Null {
-				problems.Add(source.Origin, source.Key, "a source must be a mapping of groups")
-			}
-			t := newTable(source.Key)
-			for _, group := range source.Value.Fields {
-				if group.Value.Kind == yamltree.Mapping {
-					problems.Add(group.Origin, source.Key+"."+group.Key, "a group must be a node set or a list of them")
-				}
-				terms := []string{group.Value.Text}
-				for _, item := range group.Value.Items {
-					terms = append(terms, item.Text)
-				}
-				t.define(group.Key, plainSpaces(strings.Join(terms, "\n")), path)
-			}
-			tables = mergeTables(tables, []*table{t})
+			tables = mergeTables(tables, []*table{tableOf(path, source, &problems)})
 		}
 	}
 	return tables, problems.Err()
+}
+
+// tableOf reads one source of a YAML file. Each group is a node set, or a list of them.
+func tableOf(path string, source yamltree.Field, problems *config.Problems) *table {
+	if kind := source.Value.Kind; kind != yamltree.Mapping && kind != yamltree.Null {
+		problems.Add(source.Origin, source.Key, "a source must be a mapping of groups")
+	}
+	t := newTable(source.Key)
+	for _, group := range source.Value.Fields {
+		if group.Value.Kind == yamltree.Mapping {
+			problems.Add(group.Origin, source.Key+"."+group.Key, "a group must be a node set or a list of them")
+		}
+		terms := []string{group.Value.Text}
+		for _, item := range group.Value.Items {
+			terms = append(terms, item.Text)
+		}
+		t.define(group.Key, plainSpaces(strings.Join(terms, "\n")), path)
+	}
+	return t
 }

@@ -30,7 +30,7 @@ func splitWords(text string) ([]string, error) {
 	var word strings.Builder
 	var quote rune
 	var inWord, escaped bool
-	for _, r := range text + " " {
+	for _, r := range text + " " { // the space ends the last word
 		switch {
 		case escaped:
 			if quote == '"' && r != '"' && r != '\\' {

@@ -12,11 +12,14 @@ import (
 
 // attributeSource has a group for each value of an attribute.
 type attributeSource struct {
+	// sets returns a function for each value, which returns the nodes that have it.
+	// Both levels do their work only when first called, since most commands want one group.
 	sets func() map[string]func() nodeset.Set
 }
 
 func newAttributeSource(inv *inventory.Inventory, attribute string) attributeSource {
-	return attributeSource{sync.OnceValue(func() map[string]func() nodeset.Set { return inv.ByAttribute(attribute) })}
+	sets := sync.OnceValue(func() map[string]func() nodeset.Set { return inv.ByAttribute(attribute) })
+	return attributeSource{sets: sets}
 }
 
 func (s attributeSource) Resolve(_ context.Context, group string) (string, error) {

@@ -8,23 +8,24 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/clustershell"
 )
 
-// reach says what it takes to ask a source, and so when a bare @group tries it.
+// A reach says what it takes to ask a source, and so when a bare @group tries it.
 type reach int
 
 const (
-	local     reach = iota // tried first
-	remote                 // asks a host
-	qualified              // only as @source:group
+	local     reach = iota // needs no host, and is tried first
+	remote                 // asks a host, and is tried after the local sources
+	qualified              // is asked only as @source:group
 )
 
-type namedSource struct {
+// A catalogEntry is a source, with its place in the search for a bare @group.
+type catalogEntry struct {
 	Source
 	reach reach
 }
 
-// freeNames returns the groups that can be named without asking a host or running
+// offlineNames returns the groups that can be named without asking a host or running
 // a command. They serve suggestions, so a failure only makes them fewer.
-func (s namedSource) freeNames(ctx context.Context) []string {
+func (s catalogEntry) offlineNames(ctx context.Context) []string {
 	switch source := s.Source.(type) {
 	case nil, execSource, partitionSource:
 		return nil
@@ -36,14 +37,18 @@ func (s namedSource) freeNames(ctx context.Context) []string {
 	}
 }
 
+// A catalog holds the sources that one [Resolver] can ask.
 type catalog struct {
-	sources       map[string]namedSource
+	sources       map[string]catalogEntry
 	defaultSource string
 	// defaultOnly keeps a bare @group from being looked for in other sources.
-	defaultOnly  bool
+	defaultOnly bool
+	// clusterShell holds the files of ClusterShell that were read, for [Resolver.Origin].
 	clusterShell []*clustershell.Groups
 }
 
+// buildCatalog sets up all sources, for which it reads the group files. With an error
+// it returns the sources that it could set up.
 func (r *Resolver) buildCatalog() (catalog, error) {
 	o := r.options
 	cat := catalog{sources: r.builtInSources(), defaultSource: o.Settings.DefaultSource}
@@ -52,55 +57,58 @@ func (r *Resolver) buildCatalog() (catalog, error) {
 		return cat, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Settings.Sources)) {
-		switch s := o.Settings.Sources[name]; {
-		case s.Attribute != "":
-			cat.sources[name] = namedSource{Source: r.attributes[name], reach: local}
-		case s.Exec != nil:
-			cat.sources[name] = namedSource{
-				Source: execSource{options: &r.options, commands: *s.Exec, ttl: s.CacheTTL},
-				reach:  remote,
-			}
-		case s.ClusterShell != "":
-			cat.addPath(name, s.ClusterShell, o.Shell)
+		settings := o.Settings.Sources[name]
+		switch {
+		case settings.Attribute != "":
+			cat.add(name, r.attributes[name], local)
+		case settings.Exec != nil:
+			cat.add(name, execSource{options: &r.options, commands: *settings.Exec, ttl: settings.CacheTTL}, remote)
+		case settings.ClusterShell != "":
+			cat.addPath(name, settings.ClusterShell, o.Shell)
 		default:
-			cat.sources[name] = namedSource{
-				Source: newStaticSource(name, s.Static, !o.Inventory.Names.IsEmpty()),
-				reach:  local,
-			}
+			cat.add(name, newStaticSource(name, settings.Static, o.Inventory), local)
 		}
 	}
 	return cat, nil
 }
 
-// builtInSources are there unless the configuration has a source of the same name.
-// They are asked only by name: a misspelt bare group must not become a partition,
-// nor wait for a login node.
-func (r *Resolver) builtInSources() map[string]namedSource {
-	sources := map[string]namedSource{"last": {r.last, qualified}}
-	if client := r.options.Slurm; client != nil {
-		sources["slurm"] = namedSource{Source: partitionSource{slurmNodes{client}}, reach: qualified}
-		sources["state"] = namedSource{Source: stateSource{slurmNodes{client}}, reach: qualified}
+// add offers a source under a name, in place of any other with that name.
+func (cat *catalog) add(name string, source Source, reach reach) {
+	cat.sources[name] = catalogEntry{Source: source, reach: reach}
+}
+
+// builtInSources returns last, slurm and state. A configured source of the same name
+// replaces each. They are asked only by name: a misspelt bare group must not become a
+// partition, nor wait for a login node.
+func (r *Resolver) builtInSources() map[string]catalogEntry {
+	sources := map[string]catalogEntry{"last": {Source: r.last, reach: qualified}}
+	if r.options.Slurm != nil {
+		nodes := slurmNodes{client: r.options.Slurm}
+		sources["slurm"] = catalogEntry{Source: partitionSource{nodes}, reach: qualified}
+		sources["state"] = catalogEntry{Source: stateSource{nodes}, reach: qualified}
 	}
 	return sources
 }
 
-// searchOrder is the default source, then those that ask no host, then the rest.
-func (cat catalog) searchOrder() []string {
-	rank := func(name string) int {
-		if name == cat.defaultSource {
-			return -1
+// searchOrder returns the default source, then those that ask no host, and then those
+// that do. It leaves out the sources that are asked only by name.
+func (cat *catalog) searchOrder() []string {
+	var defaults, locals, remotes []string
+	for _, name := range slices.Sorted(maps.Keys(cat.sources)) {
+		switch reach := cat.sources[name].reach; {
+		case name == cat.defaultSource:
+			defaults = append(defaults, name)
+		case reach == local:
+			locals = append(locals, name)
+		case reach == remote:
+			remotes = append(remotes, name)
 		}
-		return int(cat.sources[name].reach)
 	}
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(cat.sources)), func(name string) bool {
-		return rank(name) == int(qualified)
-	})
-	slices.SortStableFunc(names, func(a, b string) int { return rank(a) - rank(b) })
-	return names
+	return slices.Concat(defaults, locals, remotes)
 }
 
-// bareSources are those in which a bare @group is looked for, in order.
-func (cat catalog) bareSources() []string {
+// bareSources returns the sources in which a bare @group is looked for, in order.
+func (cat *catalog) bareSources() []string {
 	if cat.defaultOnly && cat.defaultSource != "" {
 		return []string{cat.defaultSource}
 	}

@@ -10,44 +10,44 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/clustershell"
 )
 
-// addInstalled offers the sources that the user's nodeset has. As there, a bare
-// @group is looked for in the default source alone.
+// addInstalled offers the sources that the user's nodeset command has. As in that
+// command, a bare @group is looked for in the default source alone.
 func (cat *catalog) addInstalled(dirs []string, shell clustershell.Shell) error {
 	files, err := clustershell.ReadInstalled(dirs, shell)
 	cat.clusterShell = append(cat.clusterShell, files)
 	cat.defaultSource = files.Default
 	cat.defaultOnly = true
 	for _, name := range files.Sources {
-		cat.sources[name] = namedSource{Source: clusterShellSource{files: files, names: []string{name}}, reach: local}
+		cat.add(name, clusterShellSource{files: files, names: []string{name}}, local)
 	}
 	return err
 }
 
-// addPath offers a configured file or directory as one source, and its own sources
-// under their names, where those are free. A source of commands is asked only by
-// name, unless it is the default. If reading fails they all fail, since any group
-// may lack nodes.
+// addPath offers a configured file or directory as one source. It also offers each
+// source that the files define under its own name, where that name is free. A source
+// of commands is asked only by name, unless it is the files' default.
+//
+// If reading fails, all these sources fail, since any of their groups may lack nodes.
 func (cat *catalog) addPath(name, path string, shell clustershell.Shell) {
 	files, err := clustershell.ReadPath(path, shell)
 	cat.clusterShell = append(cat.clusterShell, files)
 	whole := clusterShellSource{files: files, err: err}
 	for _, part := range files.Sources {
-		reach := qualified
-		if _, written := files.Written(part); part == files.Default {
-			reach = local
+		_, written := files.Written(part)
+		reach := local
+		switch {
+		case part == files.Default:
 			whole.names = slices.Insert(whole.names, 0, part)
-		} else if written {
-			reach = local
+		case written:
 			whole.names = append(whole.names, part)
+		default:
+			reach = qualified
 		}
 		if _, taken := cat.sources[part]; !taken {
-			cat.sources[part] = namedSource{
-				Source: clusterShellSource{files: files, names: []string{part}, err: err},
-				reach:  reach,
-			}
+			cat.add(part, clusterShellSource{files: files, names: []string{part}, err: err}, reach)
 		}
 	}
-	cat.sources[name] = namedSource{Source: whole, reach: local}
+	cat.add(name, whole, local)
 }
 
 // clusterShellSource is one source of ClusterShell, or several as one.
@@ -57,8 +57,9 @@ type clusterShellSource struct {
 	err   error    // of reading the files
 }
 
-// defaultFirst returns the source as a bare @group sees it. Whichever source of a
-// directory is reached first, the one that its groups.conf names has the first word.
+// defaultFirst returns the source as a bare @group sees it. The default that a
+// directory's groups.conf names is tried first, whichever of the directory's sources the
+// search reaches first.
 func (s clusterShellSource) defaultFirst() clusterShellSource {
 	if s.files.DefaultIsNamed && !slices.Contains(s.names, s.files.Default) {
 		s.names = append([]string{s.files.Default}, s.names...)
@@ -79,7 +80,8 @@ func (s clusterShellSource) Resolve(ctx context.Context, group string) (string, 
 	return "", nodeset.ErrUnknownGroup
 }
 
-// All is that of the first source with a group named all, or else of them all.
+// All returns all nodes of the first source that has a group named all. If there is no
+// such source, it returns the nodes of all sources.
 func (s clusterShellSource) All(ctx context.Context) (string, error) {
 	if s.err != nil {
 		return "", s.err
@@ -87,8 +89,11 @@ func (s clusterShellSource) All(ctx context.Context) (string, error) {
 	var union nodeset.Set
 	for _, source := range s.names {
 		nodes, err := s.files.All(ctx, source)
-		if written, _ := s.files.Written(source); err != nil || slices.Contains(written, "all") {
-			return nodes.String(), err
+		if err != nil {
+			return "", err
+		}
+		if written, _ := s.files.Written(source); slices.Contains(written, "all") {
+			return nodes.String(), nil
 		}
 		union = union.Union(nodes)
 	}

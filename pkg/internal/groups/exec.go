@@ -1,7 +1,6 @@
 package groups
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +21,8 @@ type execSource struct {
 	ttl      time.Duration
 }
 
-// run replaces the placeholder where it is a whole argument.
+// run returns the output of a program. The value replaces the placeholder wherever that
+// is a whole argument.
 func (s execSource) run(ctx context.Context, argv []string, placeholder, value string) (string, error) {
 	if strings.HasPrefix(value, "-") {
 		return "", fault.Errorf(fault.Usage, "%q would be taken for an option of %s", value, argv[0])
@@ -37,23 +37,34 @@ func (s execSource) run(ctx context.Context, argv []string, placeholder, value s
 	return strings.TrimSpace(string(answer)), err
 }
 
-// Resolve takes silence for an empty group only if list has it. Otherwise a
-// misspelt name in @all!@queue:NAME would leave nothing out.
+// Resolve runs the map command. If that prints nothing or exits with a failure, the
+// list command decides whether the group exists. Otherwise a misspelt name in
+// @all!@queue:NAME would be an empty group, and leave nothing out.
 func (s execSource) Resolve(ctx context.Context, group string) (string, error) {
-	expr, err := s.run(ctx, s.commands.Map, "$GROUP", group)
-	_, refused := errors.AsType[*transport.ExitError](err)
-	if err == nil && expr != "" || err != nil && (!refused || s.commands.List == nil) {
-		return expr, err
+	expr, mapErr := s.run(ctx, s.commands.Map, "$GROUP", group)
+	if mapErr == nil && expr != "" {
+		return expr, nil
 	}
-	if s.commands.List != nil {
-		names, listErr := s.List(ctx)
-		if listErr != nil || slices.Contains(names, group) {
-			return "", cmp.Or(err, listErr)
-		}
+	canList := s.commands.List != nil
+	_, exited := errors.AsType[*transport.ExitError](mapErr)
+	if mapErr != nil && (!exited || !canList) {
+		return "", mapErr
 	}
-	return "", nodeset.ErrUnknownGroup
+	if !canList {
+		return "", nodeset.ErrUnknownGroup
+	}
+
+	names, listErr := s.List(ctx)
+	switch {
+	case listErr == nil && !slices.Contains(names, group):
+		return "", nodeset.ErrUnknownGroup
+	case mapErr != nil:
+		return "", mapErr
+	}
+	return "", listErr // if nil, the group exists and is empty
 }
 
+// All runs the all command. Without one it returns the union of the listed groups.
 func (s execSource) All(ctx context.Context) (string, error) {
 	if s.commands.All != nil {
 		return s.run(ctx, s.commands.All, "", "")

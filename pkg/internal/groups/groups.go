@@ -3,6 +3,7 @@
 package groups
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,9 +67,9 @@ type Resolver struct {
 	catalog func() (catalog, error)
 }
 
-// overInventory, after the name of a source, makes its wildcards search the
-// inventory. The language has them search the source's own groups, where
-// infra: "wlm*" would find nothing.
+// overInventory is a suffix for the name of a static source, which makes its wildcards
+// search the inventory. In the language of node sets they search the source's own
+// groups, where a group such as infra: "wlm*" would find nothing.
 const overInventory = "/inventory"
 
 // New returns the groups of a site. It reads no file.
@@ -93,26 +94,34 @@ func (s *Site) Resolver(last Source) *Resolver {
 	return r
 }
 
+// source returns the source of that name, or for no name the default source.
 func (r *Resolver) source(name string) (Source, error) {
 	cat, err := r.catalog()
 	if err != nil && cat.sources[name].reach != qualified { // the built-in sources need no file
 		return nil, err
 	}
-	if name == "" {
-		name = cat.defaultSource
+	name = cmp.Or(name, cat.defaultSource)
+	entry, ok := cat.sources[name]
+	if !ok {
+		return nil, cat.unknownSource(name)
 	}
-	s, ok := cat.sources[name]
-	switch {
-	case !ok && name == "" && cat.defaultOnly:
-		return nil, fmt.Errorf("%w source: there is no configuration, and ClusterShell has no groups", nodeset.ErrUnknownGroup)
-	case !ok && name == "":
-		return nil, fmt.Errorf("%w source: groups.defaultSource is not set", nodeset.ErrUnknownGroup)
-	case !ok:
-		return nil, fmt.Errorf("%w source %q%s", nodeset.ErrUnknownGroup, name, config.Suggest(name, slices.Sorted(maps.Keys(cat.sources))))
-	case r.options.Offline && s.reach != local:
+	if r.options.Offline && entry.reach != local {
 		return nil, ErrOffline
 	}
-	return s, nil
+	return entry.Source, nil
+}
+
+// unknownSource returns the error for a source that the catalog lacks. The name is
+// empty if the default source was wanted, and there is none.
+func (cat *catalog) unknownSource(name string) error {
+	switch {
+	case name != "":
+		suggestion := config.Suggest(name, slices.Sorted(maps.Keys(cat.sources)))
+		return fmt.Errorf("%w source %q%s", nodeset.ErrUnknownGroup, name, suggestion)
+	case cat.defaultOnly:
+		return fmt.Errorf("%w source: there is no configuration, and ClusterShell has no groups", nodeset.ErrUnknownGroup)
+	}
+	return fmt.Errorf("%w source: groups.defaultSource is not set", nodeset.ErrUnknownGroup)
 }
 
 // Resolve answers @source:group, or with no source a bare @group.
@@ -127,71 +136,93 @@ func (r *Resolver) Resolve(ctx context.Context, source, group string) (string, e
 	}
 	expr, err := s.Resolve(ctx, group)
 	if errors.Is(err, nodeset.ErrUnknownGroup) {
-		return "", r.unknown(ctx, "@"+source+":"+group, group, source)
+		return "", r.unknownGroup(ctx, "@"+source+":"+group, group, source)
 	}
-	if static, ok := s.(namedSource).Source.(staticSource); ok && !redirected && static.searchesInventory(group) {
+	if static, ok := s.(staticSource); ok && !redirected && static.searchesInventory(group) {
 		return "@" + source + overInventory + ":" + group, nil
 	}
 	return expr, err
 }
 
-// search stops at a source that fails: going on might pick other nodes than usual.
+// search looks for a bare @group in one source after another. It stops at a source
+// that fails, since going on might select other nodes than usual.
 func (r *Resolver) search(ctx context.Context, group string) (string, error) {
 	cat, err := r.catalog()
 	if err != nil {
 		return "", err
 	}
-	for _, name := range cat.bareSources() {
-		s, err := r.source(name)
-		if files, ok := cat.sources[name].Source.(clusterShellSource); ok && name != cat.defaultSource {
-			s = files.defaultFirst()
-		}
-		var expr string
-		if err == nil {
-			expr, err = s.Resolve(ctx, group)
-		}
-		if _, static := cat.sources[name].Source.(staticSource); static && err == nil {
-			return "@" + name + ":" + group, nil // so that bare groups within it try its source first
-		}
+	sources := cat.bareSources()
+	for _, name := range sources {
+		expr, err := r.searchIn(ctx, name, group)
 		if !errors.Is(err, nodeset.ErrUnknownGroup) {
 			return expr, err
 		}
 	}
-	return "", r.unknown(ctx, "@"+group, group, cat.bareSources()...)
+	return "", r.unknownGroup(ctx, "@"+group, group, sources...)
 }
 
-// unknown suggests a group from those sources that can be listed for free.
-func (r *Resolver) unknown(ctx context.Context, written, group string, sources ...string) error {
-	cat, _ := r.catalog()
+// searchIn looks for a bare @group in one source.
+func (r *Resolver) searchIn(ctx context.Context, name, group string) (string, error) {
+	source, err := r.source(name)
+	if err != nil {
+		return "", err
+	}
+	if files, ok := source.(clusterShellSource); ok && name != r.DefaultSource() {
+		source = files.defaultFirst()
+	}
+	expr, err := source.Resolve(ctx, group)
+	if err != nil {
+		return "", err
+	}
+	if _, static := source.(staticSource); static {
+		// With its source named, the bare groups within this one try that source first.
+		return "@" + name + ":" + group, nil
+	}
+	return expr, nil
+}
+
+// unknownGroup returns the error for a group that none of the sources has. It suggests
+// a name from those that are known without asking a host.
+func (r *Resolver) unknownGroup(ctx context.Context, written, group string, sources ...string) error {
+	cat, _ := r.catalog() // what could be read will do
 	var known []string
 	for _, name := range sources {
-		known = append(known, cat.sources[name].freeNames(ctx)...)
+		known = append(known, cat.sources[name].offlineNames(ctx)...)
 	}
-	suggestion := ""
+	if len(known) == 0 {
+		return fmt.Errorf("%w %s", nodeset.ErrUnknownGroup, written)
+	}
 	slices.Sort(known)
-	if len(known) > 0 {
-		suggestion = config.Suggest(group, slices.Compact(known))
-	}
+	suggestion := config.Suggest(group, slices.Compact(known))
 	return fmt.Errorf("%w %s%s", nodeset.ErrUnknownGroup, written, suggestion)
 }
 
-// All answers a bare @* with the inventory, unless the default source says itself
-// what all is, or there is no inventory.
+// All answers @source:*. It answers a bare @* with the inventory, unless there is none
+// or the default source says itself what all nodes are.
 func (r *Resolver) All(ctx context.Context, source string) (string, error) {
 	known := r.options.Inventory.Names
-	own := r.options.Settings.Sources[r.options.Settings.DefaultSource]
-	defined := own.Static["all"] != "" || own.Exec != nil && own.Exec.All != nil || own.ClusterShell != ""
-	if source == "" && !defined && !known.IsEmpty() || strings.HasSuffix(source, overInventory) {
+	if strings.HasSuffix(source, overInventory) {
+		return known.String(), nil
+	}
+	if source == "" && !known.IsEmpty() && !r.defaultDefinesAll() {
 		return known.String(), nil
 	}
 	s, err := r.source(source)
 	if err != nil {
 		return "", err
 	}
-	if _, static := s.(namedSource).Source.(staticSource); static && source == "" {
+	if _, static := s.(staticSource); static && source == "" {
 		return "@" + r.DefaultSource() + ":*", nil
 	}
 	return s.All(ctx)
+}
+
+// defaultDefinesAll reports whether the configured default source has its own answer to @*.
+func (r *Resolver) defaultDefinesAll() bool {
+	settings := r.options.Settings
+	source := settings.Sources[settings.DefaultSource]
+	hasAllCommand := source.Exec != nil && source.Exec.All != nil
+	return hasAllCommand || source.Static["all"] != "" || source.ClusterShell != ""
 }
 
 // List returns the names of a source's groups.
@@ -210,4 +241,6 @@ func (r *Resolver) DefaultSource() string {
 }
 
 // Identify replaces other names of a node by the inventory's.
-func (r *Resolver) Identify(names nodeset.Set) (nodeset.Set, error) { return r.options.Identify(names) }
+func (r *Resolver) Identify(names nodeset.Set) (nodeset.Set, error) {
+	return r.options.Identify(names)
+}

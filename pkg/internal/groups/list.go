@@ -19,14 +19,17 @@ const questionsAtOnce = 8
 
 // A Group is a group of one source.
 type Group struct {
-	Source, Name string
-	Nodes        nodeset.Set
+	Source string
+	Name   string
+	Nodes  nodeset.Set
 }
 
-// Groups returns the groups of the sources, or with none given of all but slurm,
-// state and last. What fails does not keep the rest from being returned.
+// Groups returns the groups of the sources. With no source given, it takes all but
+// slurm, state and last. If some fail, it returns the other groups with the error.
 func (r *Resolver) Groups(ctx context.Context, sources ...string) ([]Group, error) {
-	return r.eachSource(sources, func(name string, s Source) ([]Group, error) { return r.membersOf(ctx, name, s) })
+	return r.eachSource(sources, func(name string, s Source) ([]Group, error) {
+		return r.membersOf(ctx, name, s)
+	})
 }
 
 // GroupsOf is [Resolver.Groups] cut down to the nodes, without the groups that
@@ -45,6 +48,8 @@ func (r *Resolver) GroupsOf(ctx context.Context, nodes nodeset.Set, sources ...s
 	})
 }
 
+// eachSource calls groupsOf for each named source, several at once, and joins the
+// answers.
 func (r *Resolver) eachSource(names []string, groupsOf func(string, Source) ([]Group, error)) ([]Group, error) {
 	cat, err := r.catalog()
 	if err != nil {
@@ -59,7 +64,8 @@ func (r *Resolver) eachSource(names []string, groupsOf func(string, Source) ([]G
 		}
 	}
 	lists, errs := askAll(names, func(name string) ([]Group, error) {
-		groups, err := groupsOf(name, cat.sources[cmp.Or(name, cat.defaultSource)].Source)
+		entry := cat.sources[cmp.Or(name, cat.defaultSource)]
+		groups, err := groupsOf(name, entry.Source)
 		if err != nil {
 			err = fmt.Errorf("the group source %s: %w", name, err)
 		}
@@ -68,7 +74,7 @@ func (r *Resolver) eachSource(names []string, groupsOf func(string, Source) ([]G
 	return slices.Concat(lists...), errors.Join(errs...)
 }
 
-// askAll returns the answer and the error for each question.
+// askAll asks several questions at once, and returns the answer and the error for each.
 func askAll[T any](questions []string, ask func(string) (T, error)) ([]T, []error) {
 	answers := make([]T, len(questions))
 	errs := make([]error, len(questions))
@@ -80,10 +86,12 @@ func askAll[T any](questions []string, ask func(string) (T, error)) ([]T, []erro
 			return nil
 		})
 	}
-	_ = running.Wait()
+	_ = running.Wait() // the errors are in errs
 	return answers, errs
 }
 
+// membersOf returns the groups of one source. If some fail, it returns the others with
+// the first error.
 func (r *Resolver) membersOf(ctx context.Context, source string, s Source) ([]Group, error) {
 	if e, ok := s.(execSource); ok && e.commands.List == nil {
 		r.options.Note(fmt.Sprintf("the groups of the source %s are left out; give its exec a list command", source))
@@ -93,30 +101,39 @@ func (r *Resolver) membersOf(ctx context.Context, source string, s Source) ([]Gr
 	if err != nil {
 		return nil, err
 	}
-	sets, errs := askAll(names, func(name string) (_ nodeset.Set, err error) {
-		expr := "@" + source + ":" + name // so that bare groups within it try its source first
-		if _, static := s.(staticSource); !static {
-			expr, err = s.Resolve(ctx, name)
-			if err != nil {
-				return nodeset.Set{}, err
-			}
-		}
-		return nodeset.Resolve(ctx, nodeset.WithCommas(expr), r)
+	sets, errs := askAll(names, func(name string) (nodeset.Set, error) {
+		return r.nodesOf(ctx, source, s, name)
 	})
 	var groups []Group
+	var firstErr error
 	for i, name := range names {
 		if errs[i] == nil {
 			groups = append(groups, Group{Source: source, Name: name, Nodes: sets[i]})
+		} else if firstErr == nil {
+			firstErr = errs[i]
 		}
 	}
-	return groups, cmp.Or(errs...)
+	return groups, firstErr
+}
+
+// nodesOf returns the nodes of one group of the source s.
+func (r *Resolver) nodesOf(ctx context.Context, source string, s Source, group string) (nodeset.Set, error) {
+	if _, static := s.(staticSource); static {
+		// With its source named, the bare groups within this one try that source first.
+		return nodeset.Resolve(ctx, "@"+source+":"+group, r)
+	}
+	expr, err := s.Resolve(ctx, group)
+	if err != nil {
+		return nodeset.Set{}, err
+	}
+	return nodeset.Resolve(ctx, nodeset.WithCommas(expr), r)
 }
 
 // A reverseFunc returns the names of a node's groups, between white space.
 type reverseFunc func(ctx context.Context, node string) (string, error)
 
-// reverseCommand returns nil if the source has no reverse command, or if for so
-// many nodes it is cheaper to list its groups.
+// reverseCommand returns the source's reverse command. It returns nil if the source has
+// none, or if for so many nodes it is cheaper to list the source's groups.
 func reverseCommand(ctx context.Context, source Source, nodes int) reverseFunc {
 	few := nodes <= questionsAtOnce
 	switch s := source.(type) {
@@ -137,6 +154,7 @@ func reverseCommand(ctx context.Context, source Source, nodes int) reverseFunc {
 	return nil
 }
 
+// askReverse asks for the groups of each node, and gathers the nodes by group.
 func askReverse(ctx context.Context, ask reverseFunc, source string, nodes nodeset.Set) ([]Group, error) {
 	names := slices.Collect(nodes.All())
 	// After one failure the rest would only wait for the same one.
@@ -165,14 +183,14 @@ func askReverse(ctx context.Context, ask reverseFunc, source string, nodes nodes
 	return groups, nil
 }
 
-// Names returns, by source, the groups that can be named without asking a
-// host. A source that would have to ask one is there with none. Under "" are those
-// that a bare @group finds.
+// Names returns, by source, the groups that can be named without asking a host. A source
+// that would have to ask a host has an empty list. The key "" holds the groups that a
+// bare @group finds.
 func (r *Resolver) Names(ctx context.Context) map[string][]string {
 	cat, _ := r.catalog() // what could be read will do
 	names := map[string][]string{}
 	for name, s := range cat.sources {
-		names[name] = s.freeNames(ctx)
+		names[name] = s.offlineNames(ctx)
 	}
 	for _, name := range cat.bareSources() {
 		names[""] = append(names[""], names[name]...)

@@ -1,21 +1,23 @@
 package groups
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/slurm"
 )
 
+// slurmNodes is what the two sources that ask Slurm have in common.
 type slurmNodes struct{ client *slurm.Client }
 
-func (s slurmNodes) pick(ctx context.Context, state slurm.StateFilter) (string, error) {
+func (s slurmNodes) inState(ctx context.Context, state slurm.StateFilter) (string, error) {
 	nodes, err := s.client.Nodes(ctx, slurm.NodeFilter{State: state})
 	return nodes.Set().String(), err
 }
 
-func (s slurmNodes) All(ctx context.Context) (string, error) { return s.pick(ctx, slurm.StateFilter{}) }
+func (s slurmNodes) All(ctx context.Context) (string, error) {
+	return s.inState(ctx, slurm.StateFilter{})
+}
 
 // partitionSource has a group for each partition.
 type partitionSource struct{ slurmNodes }
@@ -27,10 +29,14 @@ func (s partitionSource) Resolve(ctx context.Context, group string) (string, err
 			return p.Nodes.String(), nil
 		}
 	}
-	return "", cmp.Or(err, nodeset.ErrUnknownGroup)
+	if err != nil {
+		return "", err
+	}
+	return "", nodeset.ErrUnknownGroup
 }
 
-func (s partitionSource) List(ctx context.Context) (names []string, _ error) {
+func (s partitionSource) List(ctx context.Context) ([]string, error) {
+	var names []string
 	partitions, err := s.client.Partitions(ctx)
 	for _, p := range partitions {
 		names = append(names, p.Name)
@@ -46,7 +52,7 @@ func (s stateSource) Resolve(ctx context.Context, group string) (string, error) 
 	if err != nil {
 		return "", nodeset.ErrUnknownGroup
 	}
-	return s.pick(ctx, state)
+	return s.inState(ctx, state)
 }
 
 func (stateSource) List(context.Context) ([]string, error) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
 )
 
 // staticSource is a table of expressions.
@@ -14,25 +15,30 @@ type staticSource struct {
 	hasInventory bool
 }
 
-func newStaticSource(name string, groups map[string]string, hasInventory bool) staticSource {
+func newStaticSource(name string, groups map[string]string, inv *inventory.Inventory) staticSource {
 	return staticSource{
 		table:        nodeset.MapResolver{Default: name, Sources: map[string]map[string]string{name: groups}},
-		hasInventory: hasInventory,
+		hasInventory: !inv.Names.IsEmpty(),
 	}
 }
 
-// searchesInventory is true for a group with a wildcard, unless the source has
-// another group, named all, for that to search.
+// searchesInventory reports whether a group has wildcards that search the inventory.
+// If the source has a group named all, the wildcards of its other groups search that.
 func (s staticSource) searchesInventory(group string) bool {
 	groups := s.table.Sources[s.table.Default]
+	if !s.hasInventory || !strings.ContainsAny(groups[group], "*?") {
+		return false
+	}
 	_, hasAll := groups["all"]
-	return s.hasInventory && strings.ContainsAny(groups[group], "*?") && (!hasAll || group == "all")
+	return !hasAll || group == "all"
 }
 
 func (s staticSource) Resolve(ctx context.Context, group string) (string, error) {
 	return s.table.Resolve(ctx, "", group)
 }
 
+// All returns the group named all, or else the union of the groups. It names the groups
+// rather than quoting them, so that their wildcards can search the inventory.
 func (s staticSource) All(ctx context.Context) (string, error) {
 	names, err := s.List(ctx)
 	if slices.Contains(names, "all") {

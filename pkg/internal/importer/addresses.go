@@ -15,7 +15,12 @@ import (
 // network, such as 192.0.2.0/24, stays as it is, and so does any other text.
 func withoutPrefixLength(cell string) string {
 	prefix, err := netip.ParsePrefix(cell)
-	if err != nil || prefix == prefix.Masked() && prefix.Bits() < prefix.Addr().BitLen()-1 {
+	if err != nil {
+		return cell
+	}
+	// In a /31 or a /32 the first address is that of a host too.
+	isNetwork := prefix == prefix.Masked() && prefix.Bits() < prefix.Addr().BitLen()-1
+	if isNetwork {
 		return cell
 	}
 	return cell[:strings.LastIndexByte(cell, '/')]
@@ -34,28 +39,34 @@ func areEndpoints(values []string) bool {
 	if slices.ContainsFunc(values, isIPAddress) {
 		return true
 	}
-	return len(distinct(values)) == len(values) && !slices.ContainsFunc(values, func(value string) bool {
+	for _, value := range values {
 		_, _, err := config.SplitEndpoint(value)
-		return err != nil || productOrVersion.MatchString(value)
-	})
+		if err != nil || productOrVersion.MatchString(value) {
+			return false
+		}
+	}
+	return len(distinct(values)) == len(values)
 }
 
-// An offer is a cell that could be a node's address, or its BMC's.
-type offer struct {
+// An addressCell is a cell that could give a node's address, or its BMC's.
+type addressCell struct {
 	column
 	value string
 }
 
-// rank is lower for the better offer: by its header, and then IPv4 before IPv6 before a name.
-func (o offer) rank() int {
-	rank := 2
-	if addr, err := netip.ParseAddr(o.value); err == nil && addr.Is4() {
-		rank = 0
-	} else if err == nil {
-		rank = 1
+// rank is lower for the better cell. The header counts first. Then IPv4 comes before
+// IPv6, and IPv6 before a name.
+func (c addressCell) rank() int {
+	const ipv4, ipv6, name, forSecondaryHeader = 0, 1, 2, 3
+	rank := name
+	if addr, err := netip.ParseAddr(c.value); err == nil {
+		rank = ipv6
+		if addr.Is4() {
+			rank = ipv4
+		}
 	}
-	if o.secondary {
-		rank += 3
+	if c.secondary {
+		rank += forSecondaryHeader
 	}
 	return rank
 }
@@ -63,25 +74,27 @@ func (o offer) rank() int {
 // chooseAddress returns the row's address for the key, or nothing. An export may have
 // several columns for it. Those that hold something else become attributes.
 func (t *table) chooseAddress(r row, key string, attributes map[string]string) string {
-	var offers []offer
+	var cells []addressCell
 	for i, c := range t.columns {
 		if c.role == valueRole && c.key == key && r.value(i) != "" {
-			offers = append(offers, offer{column: c, value: withoutPrefixLength(r.value(i))})
+			cells = append(cells, addressCell{column: c, value: withoutPrefixLength(r.value(i))})
 		}
 	}
-	if len(offers) == 0 {
+	if len(cells) == 0 {
 		return ""
 	}
-	best := slices.MinFunc(offers, func(a, b offer) int { return cmp.Compare(a.rank(), b.rank()) })
-	for _, other := range offers {
+	best := slices.MinFunc(cells, func(a, b addressCell) int { return cmp.Compare(a.rank(), b.rank()) })
+	for _, other := range cells {
 		switch {
 		case other.value == best.value:
 		case other.rank() == best.rank():
-			t.Problems.Add(r.at, "", "%q and %q both give the %s, and differ; rename or remove one of them", best.header, other.header, key)
+			t.Problems.Add(r.at, "", "%q and %q both give the %s, and differ; rename or remove one of them",
+				best.header, other.header, key)
 			return ""
 		default:
 			attributes[attributeName(other.header)] = other.value
-			t.notef("%s: the %s is taken from %q; where %q differs, it becomes an attribute", r.at.File, key, best.header, other.header)
+			t.notef("%s: the %s is taken from %q; where %q differs, it becomes an attribute",
+				r.at.File, key, best.header, other.header)
 		}
 	}
 	if err := checkAddress(key, best.value); err != nil {

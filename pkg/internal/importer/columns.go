@@ -6,10 +6,10 @@ import "slices"
 type role int
 
 const (
-	valueRole   role = iota // it gives the key of its meaning, or an attribute
-	nodeRole                // it names the nodes
-	secretRole              // it is left out, and its cells are never shown
-	unnamedRole             // it has no header, and is left out
+	valueRole   role = iota // the column gives a key of the entry, or an attribute
+	nodeRole                // the column names the nodes
+	secretRole              // the column is left out, and its cells are never shown
+	unnamedRole             // the column has no header, and is left out
 )
 
 type column struct {
@@ -21,12 +21,27 @@ type column struct {
 // assignRoles decides what each column is for, from its header and its cells.
 // It reports whether the rows can be read.
 func (t *table) assignRoles() bool {
+	candidates := t.readHeaders()
+	nodeColumn, ok := t.chooseNodeColumn(candidates)
+	if !ok {
+		return false
+	}
+	t.nodeColumn = nodeColumn
+	t.columns[nodeColumn].role = nodeRole
+	t.markSecretValues()
+	t.noteLeftOut()
+	t.checkRepeats()
+	return true
+}
+
+// readHeaders gives each column the meaning and the role that its header tells of. It
+// returns the columns that could name the nodes.
+func (t *table) readHeaders() []int {
 	var candidates []int
 	for i := range t.columns {
 		c := &t.columns[i]
-		values := t.valuesOf(i)
 		c.meaning = meaningOf(c.header)
-		if c.key == "" || c.needsAddresses && !areEndpoints(values) {
+		if c.key == "" || (c.needsAddresses && !areEndpoints(t.valuesOf(i))) {
 			c.meaning = meaning{key: attributeName(c.header)}
 		}
 		switch {
@@ -38,21 +53,17 @@ func (t *table) assignRoles() bool {
 			c.role = secretRole
 		}
 	}
-	nodeColumn, ok := t.chooseNodeColumn(candidates)
-	if !ok {
-		return false
-	}
-	t.nodeColumn = nodeColumn
-	t.columns[nodeColumn].role = nodeRole
+	return candidates
+}
+
+// markSecretValues leaves out each column in which any one cell looks like a secret.
+func (t *table) markSecretValues() {
 	for i, c := range t.columns {
 		isSecret := func(value string) bool { return HoldsSecret(value) || isLoginPair(c.header, value) }
 		if c.role == valueRole && slices.ContainsFunc(t.valuesOf(i), isSecret) {
 			t.columns[i].role = secretRole
 		}
 	}
-	t.noteLeftOut()
-	t.checkRepeats()
-	return true
 }
 
 func (t *table) hasSecrets() bool {
@@ -77,7 +88,8 @@ func (t *table) noteLeftOut() {
 	}
 }
 
-// checkRepeats refuses two columns for one key. Addresses are compared row by row, and MACs add up.
+// checkRepeats refuses two columns for one key. Addresses and MACs are exempt: addresses
+// are compared row by row, and MACs add up.
 func (t *table) checkRepeats() {
 	taken := map[string]bool{}
 	for i, c := range t.columns {
@@ -85,7 +97,8 @@ func (t *table) checkRepeats() {
 			continue
 		}
 		if taken[c.key] {
-			t.Problems.Add(t.at, "", "column %d, %q, means the same as an earlier one; rename or remove one of them", i+1, c.header)
+			t.Problems.Add(t.at, "", "column %d, %q, means the same as an earlier one; rename or remove one of them",
+				i+1, c.header)
 		}
 		taken[c.key] = true
 	}

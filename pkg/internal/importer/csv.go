@@ -11,8 +11,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 )
 
-// headerWithin is how many lines may be taken up by titles and the header.
-const headerWithin = 100
+// maxLinesToHeader is how many lines may be taken up by titles and the header.
+const maxLinesToHeader = 100
 
 func readerOf(text string, separator rune) *csv.Reader {
 	reader := csv.NewReader(strings.NewReader(text))
@@ -22,12 +22,14 @@ func readerOf(text string, separator rune) *csv.Reader {
 	return reader
 }
 
-func tidy(cells []string) []string {
+// cleanCells makes the white space in each cell plain, and unwraps ="007", which is how
+// leading zeros are kept from a spreadsheet. It changes the cells in place.
+func cleanCells(cells []string) []string {
+	const zeroWidthSpace = '\u200b'
+	isSpace := func(r rune) bool { return unicode.IsSpace(r) || r == zeroWidthSpace }
 	for i, cell := range cells {
-		cell = strings.Join(strings.FieldsFunc(cell, func(r rune) bool {
-			return unicode.IsSpace(r) || r == '\u200b'
-		}), " ")
-		if len(cell) > 2 && strings.HasPrefix(cell, `="`) && strings.HasSuffix(cell, `"`) { // how zeros are kept from a spreadsheet
+		cell = strings.Join(strings.FieldsFunc(cell, isSpace), " ")
+		if len(cell) > 2 && strings.HasPrefix(cell, `="`) && strings.HasSuffix(cell, `"`) {
 			cell = cell[2 : len(cell)-1]
 		}
 		cells[i] = cell
@@ -35,9 +37,17 @@ func tidy(cells []string) []string {
 	return cells
 }
 
-// findHeader returns the text from the header on, and how many lines come before.
-// It returns no text if there is no header.
-func findHeader(text string) (rest string, skipped int, separator rune) {
+// A tableStart says where in a file the header is, and how its cells are separated.
+type tableStart struct {
+	text      string // from the header on; empty if there is no header
+	skipped   int    // how many lines come before the header
+	separator rune
+}
+
+// findHeader tries each of the first lines with each separator, and returns the one
+// that looks most like a header.
+func findHeader(text string) tableStart {
+	const maxHeaderSize = 64 << 10
 	// A row that names a secret is a header, even if it lacks the nodes' column. A row
 	// of its shape below it is data, whose secrets must not become the names of attributes.
 	type shape struct {
@@ -45,20 +55,22 @@ func findHeader(text string) (rest string, skipped int, separator rune) {
 		cells     int
 	}
 	underSecrets := map[shape]bool{}
-	best := 0
-	for n := 0; n < headerWithin && text != ""; n++ {
-		for _, candidate := range ",;\t|" {
-			cells, err := readerOf(text[:min(len(text), 1<<16)], candidate).Read()
-			if err != nil || text[0] == '\n' {
+
+	var best tableStart
+	bestScore := 0
+	for line := 0; line < maxLinesToHeader && text != ""; line++ {
+		head := text[:min(len(text), maxHeaderSize)]
+		for _, separator := range ",;\t|" {
+			cells, err := readerOf(head, separator).Read()
+			if err != nil || head[0] == '\n' { // the reader would skip an empty line
 				continue
 			}
-			score := headerScore(tidy(cells))
-			rowShape := shape{separator: candidate, cells: len(cells)}
-			if score > best && !underSecrets[rowShape] {
-				best = score
-				rest = text
-				skipped = n
-				separator = candidate
+			cells = cleanCells(cells)
+			score := headerScore(cells)
+			rowShape := shape{separator: separator, cells: len(cells)}
+			if score > bestScore && !underSecrets[rowShape] {
+				best = tableStart{text: text, skipped: line, separator: separator}
+				bestScore = score
 			}
 			if len(cells) > 1 && !slices.Contains(cells, "") && slices.ContainsFunc(cells, isSecretName) {
 				underSecrets[rowShape] = true
@@ -66,7 +78,7 @@ func findHeader(text string) (rest string, skipped int, separator rune) {
 		}
 		_, text, _ = strings.Cut(text, "\n")
 	}
-	return rest, skipped, separator
+	return best
 }
 
 // CSV reads a table with a row for each node or set, as a spreadsheet saves it.
@@ -76,12 +88,13 @@ func CSV(file, text string) *Result {
 	if strings.TrimSpace(text) == "" {
 		return r
 	}
-	text, skipped, separator := findHeader(text)
-	if text == "" {
-		r.Problems.Add(yamltree.Origin{File: file}, "", "no header was found; name the column of the nodes node, hostname or name")
+	start := findHeader(text)
+	if start.text == "" {
+		r.Problems.Add(yamltree.Origin{File: file}, "",
+			"no header was found; name the column of the nodes node, hostname or name")
 		return r
 	}
-	rows := r.readRows(text, separator, yamltree.Origin{File: file, Line: skipped, Column: 1})
+	rows := r.readRows(start.text, start.separator, yamltree.Origin{File: file, Line: start.skipped, Column: 1})
 	if len(rows) > 0 {
 		r.readTable(rows[0], rows[1:])
 	}
@@ -95,7 +108,7 @@ func (r *Result) readRows(text string, separator rune, start yamltree.Origin) []
 	for {
 		offset := reader.InputOffset()
 		cells, err := reader.Read()
-		flaw, _ := errors.AsType[*csv.ParseError](err)
+		parseErr, _ := errors.AsType[*csv.ParseError](err)
 		at := start
 		switch {
 		case errors.Is(err, io.EOF):
@@ -103,16 +116,16 @@ func (r *Result) readRows(text string, separator rune, start yamltree.Origin) []
 		case errors.Is(err, csv.ErrBareQuote): // as in 19" rack, or ="007"
 			lenient := readerOf(text[offset:reader.InputOffset()], separator)
 			lenient.LazyQuotes = true
-			cells, _ = lenient.Read() // it takes any quote
-			at.Line += flaw.StartLine
-		case flaw != nil:
-			at.Line += flaw.StartLine
+			cells, _ = lenient.Read() // with lazy quotes it cannot fail
+			at.Line += parseErr.StartLine
+		case parseErr != nil:
+			at.Line += parseErr.StartLine
 			r.Problems.Add(at, "", "a quoted cell does not end at its closing quote; write a quote within one as two")
 			return rows
 		default:
 			line, _ := reader.FieldPos(0)
 			at.Line += line
 		}
-		rows = append(rows, row{at: at, cells: tidy(cells)})
+		rows = append(rows, row{at: at, cells: cleanCells(cells)})
 	}
 }

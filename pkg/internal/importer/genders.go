@@ -25,32 +25,24 @@ type gendersLine struct {
 func Genders(file, text string) *Result {
 	r := &Result{}
 	var lines []gendersLine
-	secrets := map[string]bool{}
 	values := 0
 	at := yamltree.Origin{File: file, Column: 1}
-	for text := range strings.Lines(normalize(text)) {
+	for lineText := range strings.Lines(normalize(text)) {
 		at.Line++
-		line, ok := r.readGendersLine(at, text)
-		if !ok {
-			continue
-		}
-		lines = append(lines, line)
-		values += line.nodes.Len() * len(line.items)
-		for _, item := range line.items {
-			if name, _, _ := strings.Cut(item, "="); isSecretItem(item) {
-				secrets[name] = true
-				r.notef("%s: the attribute %q may hold secrets, and is left out", file, name)
-			}
+		if line, ok := r.readGendersLine(at, lineText); ok {
+			lines = append(lines, line)
+			values += line.nodes.Len() * len(line.items)
 		}
 	}
-	if r.tooMany(file, values) { // before %n is expanded
+	secret := r.secretAttributes(file, lines)
+	if r.refuseIfTooMany(file, values) { // before %n is expanded
 		return r
 	}
 	for _, line := range lines {
 		r.Entries = append(r.Entries, config.NodeEntry{Origin: line.at, Nodes: line.nodes.String()})
 		for _, item := range line.items {
-			if name, _, _ := strings.Cut(item, "="); !secrets[name] {
-				r.gendersAttribute(line.at, line.nodes, item)
+			if name, _, _ := strings.Cut(item, "="); !secret[name] {
+				r.addGendersItem(line.at, line.nodes, item)
 			}
 		}
 	}
@@ -58,7 +50,24 @@ func Genders(file, text string) *Result {
 	return r
 }
 
-// readGendersLine reports whether the line names nodes.
+// secretAttributes returns the attributes that may hold a secret on any line, and
+// makes a note for each.
+func (r *Result) secretAttributes(file string, lines []gendersLine) map[string]bool {
+	secret := map[string]bool{}
+	for _, line := range lines {
+		for _, item := range line.items {
+			if isSecretItem(item) {
+				name, _, _ := strings.Cut(item, "=")
+				secret[name] = true
+				r.notef("%s: the attribute %q may hold secrets, and is left out", file, name)
+			}
+		}
+	}
+	return secret
+}
+
+// readGendersLine splits a line into its nodes and items. It reports false for a line
+// that is empty or has a problem.
 func (r *Result) readGendersLine(at yamltree.Origin, text string) (line gendersLine, ok bool) {
 	text, _, _ = strings.Cut(text, "#")
 	words := strings.Fields(text)
@@ -76,7 +85,7 @@ func (r *Result) readGendersLine(at yamltree.Origin, text string) (line gendersL
 			return line, false
 		}
 	}
-	line.nodes, ok = r.nodes(at, words[0])
+	line.nodes, ok = r.parseNodes(at, words[0])
 	return line, ok
 }
 
@@ -84,40 +93,42 @@ func isMalformed(item string) bool {
 	return strings.HasPrefix(item, "=") || strings.ContainsFunc(item, unicode.IsSpace) || item == `\`
 }
 
-// isSecretItem is false for an attribute with no value, which has no secret to show.
+// isSecretItem reports whether NAME=VALUE may hold a secret. A bare NAME holds none.
 func isSecretItem(item string) bool {
 	name, value, hasValue := strings.Cut(item, "=")
 	return hasValue && (isSecretName(name) || HoldsSecret(value) || isLoginPair(name, value))
 }
 
-func (r *Result) gendersAttribute(at yamltree.Origin, nodes nodeset.Set, item string) {
+// addGendersItem gives the nodes the attribute of one NAME or NAME=VALUE.
+func (r *Result) addGendersItem(at yamltree.Origin, nodes nodeset.Set, item string) {
 	name, value, hasValue := strings.Cut(item, "=")
-	add := func(nodes nodeset.Set) {
-		value := expandPercents(value, nodes)
-		r.give(at, nodes, name, value)
-		r.Entries = append(r.Entries, config.NodeEntry{
-			Origin:     at,
-			Nodes:      nodes.String(),
-			Attributes: map[string]string{name: value},
-		})
-	}
 	switch {
 	case item == "":
 	case isMalformed(item):
-		r.Problems.Add(at, "", "%q is not NAME or NAME=VALUE; attributes follow the nodes on one line, separated by commas", item)
+		r.Problems.Add(at, "",
+			"%q is not NAME or NAME=VALUE; attributes follow the nodes on one line, separated by commas", item)
 	case !hasValue:
-		value = flagValue
-		add(nodes)
+		r.addAttribute(at, nodes, name, flagValue)
 	case strings.Contains(value, "%n"):
 		for node := range nodes.All() {
-			one, _ := nodeset.Of(node) // it came out of a set
-			add(one)
+			one := nodeset.OfValid(node)
+			r.addAttribute(at, one, name, expandPercents(value, one))
 		}
 	default:
-		add(nodes)
+		r.addAttribute(at, nodes, name, expandPercents(value, nodes))
 	}
 }
 
+func (r *Result) addAttribute(at yamltree.Origin, nodes nodeset.Set, name, value string) {
+	r.addClaim(at, nodes, name, value)
+	r.Entries = append(r.Entries, config.NodeEntry{
+		Origin:     at,
+		Nodes:      nodes.String(),
+		Attributes: map[string]string{name: value},
+	})
+}
+
+// expandPercents replaces %n by the nodes, and %% by a percent sign.
 func expandPercents(value string, nodes nodeset.Set) string {
 	parts := strings.Split(value, "%%")
 	for i, part := range parts {

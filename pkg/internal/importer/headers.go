@@ -20,7 +20,9 @@ const levelKey = "level"
 
 // nodeHeaders are the headers of the nodes' names, the most telling first.
 var nodeHeaders = []string{
-	"node", "nodes", "nodename", "nodeset", "hostname", "host", "name", "server", "servername", "devicename", "device", "fqdn",
+	"node", "nodes", "nodename", "nodeset", "hostname",
+	"host", "name", "server", "servername",
+	"devicename", "device", "fqdn",
 }
 
 // These are parts of squeezed headers.
@@ -40,6 +42,8 @@ type meaning struct {
 	needsAddresses bool
 }
 
+// meanings says what each known header stands for. The first pattern that matches the
+// whole squeezed header counts. Add a line here to teach the import another header.
 var meanings = []struct {
 	header *regexp.Regexp
 	meaning
@@ -64,7 +68,8 @@ var meanings = []struct {
 
 func whole(pattern string) *regexp.Regexp { return regexp.MustCompile(`^(` + pattern + `)$`) }
 
-// meaningOf returns no key for the nodes' header, or for that of a plain attribute.
+// meaningOf returns what a header says. The key is empty for the nodes' header, and for
+// the header of a plain attribute.
 func meaningOf(header string) meaning {
 	header = squeeze(header)
 	for _, known := range meanings {
@@ -83,7 +88,8 @@ func wordsOf(header string) []string {
 	})
 }
 
-// squeeze leaves what all spellings of a header have in common.
+// squeeze returns a header in lower case and without anything between its words, which
+// is what all its spellings have in common.
 func squeeze(header string) string { return strings.ToLower(strings.Join(wordsOf(header), "")) }
 
 // attributeName makes serialNumber of Serial number, SERIAL_NUMBER and SerialNumber.
@@ -92,7 +98,9 @@ func attributeName(header string) string {
 	words := wordsOf(header)
 	for _, word := range words {
 		letters := []rune(word)
-		if !unicode.IsLower(letters[min(1, len(letters)-1)]) || len(words) > 1 {
+		// A single word such as SerialNumber keeps its capitals. SERIAL does not.
+		second := letters[min(1, len(letters)-1)]
+		if len(words) > 1 || !unicode.IsLower(second) {
 			letters = []rune(strings.ToLower(word))
 		}
 		letters[0] = unicode.ToUpper(letters[0])
@@ -104,13 +112,14 @@ func attributeName(header string) string {
 	return string(name)
 }
 
-// headerScore is 0 for a row that cannot be the header. A title may be the word
-// Nodes too, so the row that names most columns wins. A row of data may hold the
-// word server, so a row with an address never does.
-func headerScore(cells []string) (score int) {
+// headerScore says how much a row looks like the header, with 0 for a row that cannot be
+// it. A title may be the word Nodes too, so the row that names most columns scores
+// highest. A row of data may hold the word server, so a row with an address scores 0.
+func headerScore(cells []string) int {
 	if !slices.ContainsFunc(cells, isNodeHeader) || slices.ContainsFunc(cells, isIPAddress) {
 		return 0
 	}
+	score := 0
 	for _, cell := range cells {
 		if meaningOf(cell).key != "" {
 			score += 100

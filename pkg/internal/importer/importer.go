@@ -23,19 +23,21 @@ type Result struct {
 
 	noted  map[string]bool
 	claims map[string][]claim // by key
-	// spellings are by key and what all spellings of a value have in common.
-	spellings map[[2]string][]given
+	// spellings holds the different ways in which each value has been written.
+	spellings map[spellingKey][]valueOnLine
 }
 
 // CheckText refuses what [CSV] and [Genders] cannot read: anything but UTF-8.
 func CheckText(file, text string) error {
-	if strings.HasPrefix(text, "PK\x03\x04") || strings.HasPrefix(text, "\xd0\xcf\x11\xe0") {
+	const xlsxStart, xlsStart = "PK\x03\x04", "\xd0\xcf\x11\xe0"
+	if strings.HasPrefix(text, xlsxStart) || strings.HasPrefix(text, xlsStart) {
 		return fault.Errorf(fault.Usage, "%s is a workbook; save its sheet as CSV", file)
 	}
 	return textfile.CheckUTF8(text, file)
 }
 
-// normalize stores each letter in one way, and drops the end mark of DOS.
+// normalize returns the text with each letter in its composed form, and without the end
+// mark of DOS.
 func normalize(text string) string { return norm.NFC.String(strings.TrimRight(text, "\x1a")) }
 
 // notef adds a note, unless it has been made before.
@@ -50,17 +52,21 @@ func (r *Result) notef(format string, args ...any) {
 	}
 }
 
-// nodes reads a name or a set, in any case.
-func (r *Result) nodes(at yamltree.Origin, text string) (nodeset.Set, bool) {
-	if i := strings.IndexAny(text, "!&^#"); i >= 0 { // as an operator or a comment it would drop nodes unnoticed
+// parseNodes reads a name or a set, in any letter case. It reports false after a problem.
+func (r *Result) parseNodes(at yamltree.Origin, text string) (nodeset.Set, bool) {
+	// As an operator or a comment, such a character would drop nodes unnoticed.
+	if i := strings.IndexAny(text, "!&^#"); i >= 0 {
 		r.Problems.Add(at, "", "%q holds %c, which no node name can", text, text[i])
 		return nodeset.Set{}, false
 	}
 	nodes, err := nodeset.Parse(strings.ToLower(text))
 	if err != nil {
 		r.Problems.Add(at, "", "%v", err)
-	} else if nodes.Len() > inventory.MaxNodes {
-		r.Problems.Add(at, "", "an inventory holds at most %d nodes", inventory.MaxNodes)
+		return nodeset.Set{}, false
 	}
-	return nodes, err == nil && nodes.Len() <= inventory.MaxNodes
+	if nodes.Len() > inventory.MaxNodes {
+		r.Problems.Add(at, "", "an inventory holds at most %d nodes", inventory.MaxNodes)
+		return nodeset.Set{}, false
+	}
+	return nodes, true
 }

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -32,6 +33,16 @@ var (
 // isSecretName reports whether a header or an attribute's name announces a secret.
 // It errs towards yes: what is left out is named, but what is printed cannot be taken back.
 func isSecretName(name string) bool {
+	squeezed := harmless.ReplaceAllString(squeeze(name), " ")
+	if secretName.MatchString(squeezed) {
+		return true
+	}
+	spaced := harmless.ReplaceAllString(splitCamelCase(name), " ")
+	return slices.ContainsFunc(wordsOf(spaced), secretWord.MatchString)
+}
+
+// splitCamelCase makes "root pw" of rootPw.
+func splitCamelCase(name string) string {
 	var spaced strings.Builder
 	previous := ' '
 	for _, r := range name {
@@ -41,15 +52,7 @@ func isSecretName(name string) bool {
 		spaced.WriteRune(unicode.ToLower(r))
 		previous = r
 	}
-	if secretName.MatchString(harmless.ReplaceAllString(squeeze(name), " ")) {
-		return true
-	}
-	for _, word := range wordsOf(harmless.ReplaceAllString(spaced.String(), " ")) {
-		if secretWord.MatchString(word) {
-			return true
-		}
-	}
-	return false
+	return spaced.String()
 }
 
 // isLoginPair reports whether the value is a user and a password, as admin/x is under BMC login.
@@ -60,7 +63,9 @@ func isLoginPair(name, value string) bool {
 // HoldsSecret reports whether a value visibly holds a secret, whatever its column is called.
 func HoldsSecret(value string) bool {
 	// Most values are one plain word or an address, and the patterns are slow.
-	if !strings.ContainsAny(value, " $@=:：") && !strings.HasPrefix(value, "AGE-") || strings.Trim(value, "0123456789abcdefABCDEF:") == "" {
+	isPlainWord := !strings.ContainsAny(value, " $@=:：") && !strings.HasPrefix(value, "AGE-")
+	isHexAddress := strings.Trim(value, "0123456789abcdefABCDEF:") == ""
+	if isPlainWord || isHexAddress {
 		return false
 	}
 	if secretText.MatchString(value) {

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 )
@@ -70,18 +71,18 @@ func (t *table) keepNodeRows(header row, rows []row) bool {
 			nameColumns = append(nameColumns, i)
 		}
 	}
-	fromXCAT := header.cells[0] == "#node" && header.cells[len(header.cells)-1] == "disable"
+
 	for _, r := range rows {
 		switch {
 		case r.width() == 0:
-		case slices.EqualFunc(r.cells[:r.width()], header.cells[:header.width()], strings.EqualFold): // files that were joined
+		case r.repeats(header): // as in files that were joined
 		case isAnotherHeader(r, header, nameColumns[0]):
 			t.Problems.Add(r.at, "", "this header differs from that of line %d; import each table by itself", header.at.Line)
 			return false
-		case strings.HasPrefix(r.cells[0], "#") && (nameColumns[0] == 0 || r.width() == 1):
+		case strings.HasPrefix(r.cells[0], "#") && (nameColumns[0] == 0 || r.width() == 1): // a comment
 		case isTotal(r, nameColumns):
 			t.notef("%s:%d: this row of totals is left out", r.at.File, r.at.Line)
-		case fromXCAT && slices.Contains([]string{"1", "yes"}, strings.ToLower(r.value(len(header.cells)-1))):
+		case isDisabledInXCAT(r, header):
 			t.notef("%s:%d: this row is disabled, and is left out", r.at.File, r.at.Line)
 		default:
 			t.rows = append(t.rows, r)
@@ -107,6 +108,22 @@ func isAnotherHeader(r, header row, nameColumn int) bool {
 	return false
 }
 
+// repeats reports whether the row has the same cells as another, in any letter case.
+func (r row) repeats(other row) bool {
+	return slices.EqualFunc(r.cells[:r.width()], other.cells[:other.width()], strings.EqualFold)
+}
+
+// isDisabledInXCAT reports whether the table comes from xCAT's tabdump, and has the row disabled.
+func isDisabledInXCAT(r, header row) bool {
+	last := len(header.cells) - 1
+	if header.cells[0] != "#node" || header.cells[last] != "disable" {
+		return false
+	}
+	disable := strings.ToLower(r.value(last))
+	return disable == "1" || disable == "yes"
+}
+
+// isTotal reports whether the row sums up the others.
 func isTotal(r row, nameColumns []int) bool {
 	for _, i := range nameColumns {
 		if name := r.value(i); name != "" {
@@ -118,18 +135,21 @@ func isTotal(r row, nameColumns []int) bool {
 
 // isSensitive reports whether a secret may be in the wrong column of the row.
 func (t *table) isSensitive(r row) bool {
-	return t.hasSecrets() && len(r.cells) != len(t.columns) || HoldsSecret(r.value(t.nodeColumn))
+	mayBeShifted := t.hasSecrets() && len(r.cells) != len(t.columns)
+	return mayBeShifted || HoldsSecret(r.value(t.nodeColumn))
 }
 
 // refuseCell reports a problem, without its value if that may be a secret.
 func (t *table) refuseCell(r row, header string, err error) {
 	if t.isSensitive(r) {
-		t.Problems.Add(r.at, header, "this cell is not valid, and is not shown as it may be a secret; check that the row has all its cells")
+		t.Problems.Add(r.at, header,
+			"this cell is not valid, and is not shown as it may be a secret; check that the row has all its cells")
 		return
 	}
 	t.Problems.Add(r.at, header, "%v", err)
 }
 
+// addRow adds the entry for a row, or reports why the row cannot be read.
 func (t *table) addRow(r row) {
 	name := ""
 	if t.nodeColumn < len(r.cells) {
@@ -142,10 +162,12 @@ func (t *table) addRow(r row) {
 	}
 	switch {
 	case width > len(t.columns):
-		t.Problems.Add(r.at, "", "this row has %d cells and the header %d; put quotes around a cell that holds the separator",
+		t.Problems.Add(r.at, "",
+			"this row has %d cells and the header %d; put quotes around a cell that holds the separator",
 			width, len(t.columns))
 	case name == "":
-		t.Problems.Add(r.at, "", "this row has nothing under %q; name the node or remove the row", t.columns[t.nodeColumn].header)
+		t.Problems.Add(r.at, "", "this row has nothing under %q; name the node or remove the row",
+			t.columns[t.nodeColumn].header)
 	case t.isSensitive(r) && !isNodeName(strings.ToLower(name)):
 		t.Problems.Add(r.at, "", "this row's node name is not valid, and is not shown as it may be a secret")
 	case strings.Contains(name, " "):
@@ -155,8 +177,9 @@ func (t *table) addRow(r row) {
 	}
 }
 
+// addNodes adds the entry that gives the row's values to the named nodes.
 func (t *table) addNodes(r row, name string) {
-	nodes, ok := t.nodes(r.at, name)
+	nodes, ok := t.parseNodes(r.at, name)
 	if !ok {
 		return
 	}
@@ -182,7 +205,12 @@ func (t *table) addNodes(r row, name string) {
 			entry.Attributes[c.key] = value
 		}
 	}
+	t.claimValues(entry, nodes)
+	t.Entries = append(t.Entries, entry)
+}
 
+// claimValues records each value of an entry, so that contradicting rows are found.
+func (t *table) claimValues(entry config.NodeEntry, nodes nodeset.Set) {
 	values := maps.Clone(entry.Attributes)
 	values[addressKey] = entry.Address
 	values[bmcKey] = entry.BMCAddress
@@ -190,10 +218,9 @@ func (t *table) addNodes(r row, name string) {
 	values[bootPathKey] = entry.BootPath
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if values[key] != "" {
-			t.give(r.at, nodes, key, values[key])
+			t.addClaim(entry.Origin, nodes, key, values[key])
 		}
 	}
-	t.Entries = append(t.Entries, entry)
 }
 
 // wholeNumber makes 12 of 12.0, 12,00 and 1.2E+01, as a spreadsheet may format it.
@@ -210,17 +237,17 @@ func wholeNumber(cell string) string {
 	return text
 }
 
-// addMACs takes over those of the node's earlier rows, since it may have one for each port.
+// addMACs adds the MACs of a cell to the entry. It also moves those of the node's
+// earlier rows there, since a node may have a row for each port.
 func (t *table) addMACs(entry *config.NodeEntry, r row, column int) {
 	if i, ok := t.withMACs[entry.Nodes]; ok && i < len(t.Entries) {
 		entry.MACs = t.Entries[i].MACs
 		t.Entries[i].MACs = nil
 	}
 	t.withMACs[entry.Nodes] = len(t.Entries)
-	for _, mac := range strings.FieldsFunc(r.value(column), func(r rune) bool {
-		return strings.ContainsRune(" ,;|/", r)
-	}) {
-		mac, _, _ = strings.Cut(mac, "!") // xCAT adds the interface's host name so
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" ,;|/", r) }
+	for mac := range strings.FieldsFuncSeq(r.value(column), isSeparator) {
+		mac, _, _ = strings.Cut(mac, "!") // xCAT writes MAC!HOSTNAME
 		if _, err := config.ParseMAC(mac); err != nil {
 			t.refuseCell(r, t.columns[column].header, err)
 			continue
