@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"filippo.io/age"
@@ -30,7 +29,11 @@ type Keyring struct {
 	// Prompt asks for a passphrase. Nil never asks.
 	Prompt func(ctx context.Context, label string) (Value, error)
 
-	plaintexts, keyFiles, passphrases, unlockedKeys Cache
+	// Each of these is keyed by the path of a file.
+	plaintexts   Cache // of decrypted files
+	keyFiles     Cache // the content of identities
+	passphrases  Cache // of ssh keys
+	unlockedKeys Cache // age keys that had a passphrase
 }
 
 // Decrypt returns the exact content of an age file, binary or armoured. Its errors
@@ -39,7 +42,7 @@ func (k *Keyring) Decrypt(ctx context.Context, path string) (Value, error) {
 	return k.plaintexts.Get(ctx, path, func(ctx context.Context) (Value, error) {
 		plain, err := k.decrypt(ctx, path)
 		if err != nil {
-			return Value{}, fault.Errorf(max(fault.Usage, fault.Of(err)), "cannot decrypt %s: %w", path, err)
+			return Value{}, fault.Errorf(classOf(err), "cannot decrypt %s: %w", path, err)
 		}
 		return New(plain), nil
 	})
@@ -53,31 +56,45 @@ func (k *Keyring) decrypt(ctx context.Context, path string) (string, error) {
 	if !isAge(content) {
 		return "", errNotAge
 	}
-	// A key that cannot be used matters only if no other fits.
-	var flaws []string
-	var open, locked []age.Identity
-	for _, file := range k.Identities {
-		keys, isLocked, err := k.identitiesIn(ctx, file)
-		switch {
-		case err != nil:
-			flaws = append(flaws, fmt.Sprintf("; %s is not usable: %v", file, err))
-		case isLocked:
-			locked = append(locked, keys...)
-		default:
-			open = append(open, keys...)
-		}
-	}
-	if err := ctx.Err(); err != nil { // or it would pass for a flaw
+	keys, unusable := k.loadIdentities(ctx)
+	if err := ctx.Err(); err != nil { // an interrupt must not pass for an unusable identity
 		return "", err
 	}
-	plain, err := openAge(content, slices.Concat([]age.Identity{k.passphraseIdentity(ctx, path)}, open, locked)...)
+	// The file itself may be encrypted with a passphrase.
+	keys = append([]age.Identity{k.passphraseIdentity(ctx, path)}, keys...)
+	plain, err := openAge(content, keys...)
 	if _, noMatch := errors.AsType[*age.NoIdentityMatchError](err); !noMatch {
 		return plain, err
 	}
 	if len(k.Identities) == 0 {
 		return "", errors.New("no identity is set; list your age or ssh key under identities in the Workstation document")
 	}
-	return "", fmt.Errorf("it is encrypted for none of the identities %s%s", strings.Join(k.Identities, ", "), strings.Join(flaws, ""))
+	noMatch := "it is encrypted for none of the identities " + strings.Join(k.Identities, ", ")
+	return "", errors.New(strings.Join(append([]string{noMatch}, unusable...), "; "))
+}
+
+// loadIdentities returns the keys of all identities, those with a passphrase last. It
+// also says why any identity cannot be used, which matters only if no other key fits.
+func (k *Keyring) loadIdentities(ctx context.Context) (keys []age.Identity, unusable []string) {
+	var withPassphrase []age.Identity
+	for _, file := range k.Identities {
+		found, locked, err := k.identitiesIn(ctx, file)
+		switch {
+		case err != nil:
+			unusable = append(unusable, fmt.Sprintf("%s is not usable: %v", file, err))
+		case locked:
+			withPassphrase = append(withPassphrase, found...)
+		default:
+			keys = append(keys, found...)
+		}
+	}
+	return append(keys, withPassphrase...), unusable
+}
+
+// classOf returns the class for a secret that cannot be had. That is [fault.Usage],
+// unless the cause is graver, as an interrupt is.
+func classOf(cause error) fault.Class {
+	return max(fault.Usage, fault.Of(cause))
 }
 
 // CheckAge returns an error unless the path leads to an age file. It decrypts nothing.
@@ -86,7 +103,7 @@ func CheckAge(ctx context.Context, path string) error {
 	if err == nil && !isAge(content) {
 		err = fmt.Errorf("%s: %w", path, errNotAge)
 	}
-	return fault.Wrap(max(fault.Usage, fault.Of(err)), err)
+	return fault.Wrap(classOf(err), err)
 }
 
 var errNotAge = errors.New("it is not an age file; encrypt it with: age -r RECIPIENT")
@@ -106,26 +123,29 @@ func readFile(path string) (string, error) {
 
 const binaryHeader = "age-encryption.org/"
 
-// tidy takes out of keys and armour what an editor or a paste adds, and their parsers refuse.
-func tidy(text string) string {
-	var tidied strings.Builder
+// normalizeLines returns text without a byte order mark, indentation, blank lines or
+// foreign line ends. An editor or a paste adds those to keys and armour, and their
+// parsers refuse them.
+func normalizeLines(text string) string {
+	var plain strings.Builder
 	for line := range strings.Lines(textfile.Clean(text)) {
 		line = strings.TrimSpace(line)
 		if line != "" {
-			tidied.WriteString(line + "\n")
+			plain.WriteString(line + "\n")
 		}
 	}
-	return tidied.String()
+	return plain.String()
 }
 
 func isAge(content string) bool {
-	return strings.HasPrefix(content, binaryHeader) || strings.HasPrefix(tidy(content), armor.Header)
+	return strings.HasPrefix(content, binaryHeader) || strings.HasPrefix(normalizeLines(content), armor.Header)
 }
 
+// openAge decrypts the content of an age file, binary or armoured.
 func openAge(content string, keys ...age.Identity) (string, error) {
 	var sealed io.Reader = strings.NewReader(content)
 	if !strings.HasPrefix(content, binaryHeader) {
-		sealed = armor.NewReader(strings.NewReader(tidy(content)))
+		sealed = armor.NewReader(strings.NewReader(normalizeLines(content)))
 	}
 	opened, err := age.Decrypt(sealed, keys...)
 	if err != nil {

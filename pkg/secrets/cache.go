@@ -12,10 +12,13 @@ import (
 // is ready for use.
 type Cache struct{ entries sync.Map }
 
-type cached struct {
+// A cacheEntry holds what is known of one key.
+type cacheEntry struct {
 	failures atomic.Int64 // how many fetches have failed
 
-	turn  chan struct{} // holds a token during a fetch, and guards the rest
+	// lock holds a token during a fetch, and guards the fields below. It is a channel,
+	// so that the wait for it can be cancelled.
+	lock  chan struct{}
 	done  bool
 	value Value
 	err   error // of the latest fetch
@@ -33,17 +36,17 @@ func ShareFailures(ctx context.Context) context.Context {
 	return context.WithValue(ctx, failuresKey{}, new(sync.Map))
 }
 
-// Get returns what fetch gave for this key. A fetch that its context cut short
-// counts as none.
+// Get returns what fetch gave for this key. A fetch that its context cut short counts as
+// not made, so the next caller tries again.
 func (c *Cache) Get(ctx context.Context, key string, fetch func(context.Context) (Value, error)) (Value, error) {
 	ctx = ShareFailures(ctx) // a fetch may need one key several times
 	shared := ctx.Value(failuresKey{}).(*sync.Map)
-	stored, _ := c.entries.LoadOrStore(key, &cached{turn: make(chan struct{}, 1)})
-	entry := stored.(*cached)
+	stored, _ := c.entries.LoadOrStore(key, &cacheEntry{lock: make(chan struct{}, 1)})
+	entry := stored.(*cacheEntry)
 	failuresBefore := entry.failures.Load()
 	select {
-	case entry.turn <- struct{}{}:
-		defer func() { <-entry.turn }()
+	case entry.lock <- struct{}{}:
+		defer func() { <-entry.lock }()
 	case <-ctx.Done():
 	}
 	if ctx.Err() != nil {
@@ -55,7 +58,8 @@ func (c *Cache) Get(ctx context.Context, key string, fetch func(context.Context)
 	if err, failed := shared.Load(entry); failed {
 		return Value{}, err.(error)
 	}
-	if entry.failures.Load() == failuresBefore {
+	failedMeanwhile := entry.failures.Load() != failuresBefore
+	if !failedMeanwhile {
 		value, err := fetch(ctx)
 		if err == nil {
 			entry.done = true

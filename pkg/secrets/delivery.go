@@ -2,15 +2,10 @@ package secrets
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"io"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/internal/staging"
 	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -22,8 +17,10 @@ type File struct {
 	Path string
 	// Mode is as for chmod, such as 0o400.
 	Mode uint32
-	// Owner and Group are names or numbers. If empty they are those of a new file.
-	Owner, Group string
+	// Owner is a name or a number. If it is empty, the account that writes owns the file.
+	Owner string
+	// Group is a name or a number. If it is empty, the file has the group of any new file.
+	Group string
 }
 
 // A Placement is what came of one file on one node.
@@ -39,9 +36,10 @@ type Placement struct {
 // knows no protected hosts, and is safe for concurrent use.
 type Delivery struct {
 	Runner transport.Runner
-	// Target says how to reach a node, and Files what it gets.
+	// Target says how to reach a node.
 	Target func(node string) transport.Target
-	Files  func(node string) []File
+	// Files says what a node gets.
+	Files func(node string) []File
 	// Timeout ends the work on one node. Zero is none.
 	Timeout time.Duration
 	// StallTimeout ends the work on a node that has shown no progress for that long.
@@ -53,15 +51,23 @@ type Delivery struct {
 // file that fails does not hold up the others. The error is that of the command, or
 // else joins those of the files.
 func (d Delivery) Push(ctx context.Context, node string) ([]Placement, error) {
-	return d.run(ctx, node, "push")
+	return d.run(ctx, node, push)
 }
 
 // Compare returns what [Delivery.Push] would change. It sends digests, and no content.
 func (d Delivery) Compare(ctx context.Context, node string) ([]Placement, error) {
-	return d.run(ctx, node, "compare")
+	return d.run(ctx, node, compare)
 }
 
-func (d Delivery) run(ctx context.Context, node, action string) ([]Placement, error) {
+// An action is what [placeScript] is to do.
+type action string
+
+const (
+	push    action = "push"
+	compare action = "compare"
+)
+
+func (d Delivery) run(ctx context.Context, node string, act action) ([]Placement, error) {
 	if d.Target == nil || d.Files == nil {
 		return nil, fault.Errorf(fault.Usage, "a delivery needs Target and Files")
 	}
@@ -69,34 +75,21 @@ func (d Delivery) run(ctx context.Context, node, action string) ([]Placement, er
 	if len(files) == 0 {
 		return nil, nil
 	}
-	args := []string{action}
-	input := []io.Reader{}
-	for _, file := range files {
-		if !strings.HasPrefix(file.Path, "/") || strings.HasSuffix(file.Path, "/") {
-			return nil, fault.Mark(fault.Errorf(fault.Usage, "%q is not the full path of a file", file.Path), fault.ErrNotSent)
-		}
-		args = append(args, file.Path, strconv.FormatUint(uint64(file.Mode), 8), file.Owner, file.Group)
-		content := file.Content.Reveal()
-		digest := sha256.New()
-		_, _ = io.WriteString(digest, content)
-		if action != "push" {
-			content = ""
-		}
-		input = append(input, strings.NewReader(fmt.Sprintf("%d %x\n", len(content), digest.Sum(nil))), strings.NewReader(content))
+	command, err := placeCommand(act, files)
+	if err != nil {
+		return nil, fault.Mark(err, fault.ErrNotSent)
 	}
-	command := transport.Script(staging.Script+placeScript, args...)
-	command.Stdin = io.MultiReader(input...)
 	command.Timeout = d.Timeout
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watch := stalled.NewWatch(d.StallTimeout, cancel)
 	defer watch.Stop()
-	var runner transport.Runner // Output refuses a nil one
+	var runner transport.Runner // stays nil if d has none, which Output refuses
 	if d.Runner != nil {
 		runner = watchedRunner{Runner: d.Runner, watch: watch}
 	}
-	output, err := transport.Output(ctx, runner, d.Target(node), action+" secrets", command)
+	output, err := transport.Output(ctx, runner, d.Target(node), string(act)+" secrets", command)
 	return placements(files, string(output), err)
 }
 

@@ -2,19 +2,26 @@ package secrets
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
+	"strconv"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/staging"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// placeScript takes the path, mode, owner and group of each file as arguments, and
-// on stdin a line with its size and digest, and then its content. It prints any
-// complaints, and then a verdict, for each; an empty line shows progress. Of the programs that can read a part of
-// a pipe, only dd never reads ahead. It works inside a directory of its own, since the
-// owner of the one around could swap a file there for a link before root's chown.
+// placeScript puts files in place on a node. Its arguments are the action, and then the
+// path, mode, owner and group of each file. On stdin it reads, for each file, a line
+// with the size and the digest, and then the content. For each file it prints any
+// complaints, and then a verdict such as =changed. An empty line shows progress.
+//
+// The script reads with dd, which alone never reads ahead in a pipe. It works inside a
+// directory of its own, since the owner of the target's directory could otherwise swap
+// the file for a link before root's chown.
 const placeScript = `exec 2>&1
 umask 022
 action=$1 tmp=
@@ -65,43 +72,82 @@ while [ $# -gt 0 ]; do
 	shift 4
 done`
 
+// placeCommand returns the command that runs placeScript for the files.
+func placeCommand(act action, files []File) (transport.Command, error) {
+	args := []string{string(act)}
+	var input []io.Reader
+	for _, file := range files {
+		if !strings.HasPrefix(file.Path, "/") || strings.HasSuffix(file.Path, "/") {
+			return transport.Command{}, fault.Errorf(fault.Usage, "%q is not the full path of a file", file.Path)
+		}
+		mode := strconv.FormatUint(uint64(file.Mode), 8)
+		args = append(args, file.Path, mode, file.Owner, file.Group)
+
+		content := file.Content.Reveal()
+		digest := sha256.New()
+		_, _ = io.WriteString(digest, content) // a hash never fails
+		if act == compare {
+			content = ""
+		}
+		header := fmt.Sprintf("%d %x\n", len(content), digest.Sum(nil))
+		input = append(input, strings.NewReader(header), strings.NewReader(content))
+	}
+	command := transport.Script(staging.Script+placeScript, args...)
+	command.Stdin = io.MultiReader(input...)
+	return command, nil
+}
+
+// placements reads the output of placeScript, and returns a placement for each file.
+// The files for which the output has no verdict fail with the command's error.
 func placements(files []File, output string, commandErr error) ([]Placement, error) {
 	var placed []Placement
-	var said []string
-	var problems []error
+	var complaints []string // since the last verdict
+	var errs []error
 	for line := range strings.Lines(output) {
 		line = strings.TrimSpace(line)
 		if line == "" {
 			continue
 		}
-		if line != "=changed" && line != "=unchanged" && line != "=failed" || len(placed) == len(files) {
-			said = append(said, line)
+		isVerdict := line == "=changed" || line == "=unchanged" || line == "=failed"
+		if !isVerdict || len(placed) == len(files) {
+			complaints = append(complaints, line)
 			continue
 		}
 		p := Placement{Path: files[len(placed)].Path, Changed: line == "=changed"}
 		if line == "=failed" {
-			p.Err = refusedFile(strings.Join(said, "; "))
-			problems = append(problems, fmt.Errorf("%s: %w", p.Path, p.Err))
+			p.Err = refusedFile(strings.Join(complaints, "; "))
+			errs = append(errs, fmt.Errorf("%s: %w", p.Path, p.Err))
 		}
 		placed = append(placed, p)
-		said = nil
+		complaints = nil
 	}
 	if len(placed) == len(files) {
-		return placed, errors.Join(problems...)
+		return placed, errors.Join(errs...)
+	}
+
+	if commandErr == nil {
+		commandErr = errors.New("the node did not say what became of it")
 	}
 	if exit, ok := errors.AsType[*transport.ExitError](commandErr); ok {
-		exit.Said = cmp.Or(strings.Join(said, "\n"), "the transfer was cut short")
+		exit.Said = cmp.Or(strings.Join(complaints, "\n"), "the transfer was cut short")
 	}
-	commandErr = cmp.Or(commandErr, errors.New("the node did not say what became of it"))
 	for _, file := range files[len(placed):] {
 		placed = append(placed, Placement{Path: file.Path, Err: commandErr})
 	}
-	return placed, errors.Join(append(problems, commandErr)...)
+	errs = append(errs, commandErr)
+	return placed, errors.Join(errs...)
 }
 
+// ErrNoPermission marks the error of a file that the account on the node may not write,
+// or may not give its owner.
+var ErrNoPermission = errors.New("no permission on the node")
+
+// refusedFile returns the error of a file, from what the node said about it.
 func refusedFile(said string) error {
-	if strings.Contains(strings.ToLower(said), "permission denied") || strings.Contains(strings.ToLower(said), "not permitted") {
-		said += "; try --sudo"
+	err := fault.Errorf(fault.Failed, "%s", cmp.Or(said, "no reason was given"))
+	lower := strings.ToLower(said)
+	if strings.Contains(lower, "permission denied") || strings.Contains(lower, "not permitted") {
+		return fault.Mark(err, ErrNoPermission)
 	}
-	return fault.Errorf(fault.Failed, "%s", cmp.Or(said, "no reason was given"))
+	return err
 }

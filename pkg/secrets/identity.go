@@ -14,7 +14,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
 )
 
-// lazyIdentity asks for a passphrase only when a file turns out to need it.
+// A lazyIdentity is an age identity made of a function. It lets a passphrase be asked
+// for only when a file turns out to need it.
 type lazyIdentity func([]*age.Stanza) (fileKey []byte, err error)
 
 func (f lazyIdentity) Unwrap(stanzas []*age.Stanza) ([]byte, error) { return f(stanzas) }
@@ -28,8 +29,8 @@ func (k *Keyring) readKey(ctx context.Context, path string) (string, error) {
 	return content.Reveal(), err
 }
 
-// identitiesIn reads a file of keys. Locked ones have a passphrase.
-func (k *Keyring) identitiesIn(ctx context.Context, path string) (keys []age.Identity, locked bool, _ error) {
+// identitiesIn reads a file of keys, and reports whether the file has a passphrase.
+func (k *Keyring) identitiesIn(ctx context.Context, path string) (keys []age.Identity, locked bool, err error) {
 	content, err := k.readKey(ctx, path)
 	if err != nil {
 		return nil, false, err
@@ -37,7 +38,7 @@ func (k *Keyring) identitiesIn(ctx context.Context, path string) (keys []age.Ide
 	if isAge(content) {
 		return []age.Identity{k.lockedAgeKeys(ctx, path, content)}, true, nil
 	}
-	content = tidy(content)
+	content = normalizeLines(content)
 	if !strings.Contains(content, "-----BEGIN") {
 		keys, err = parseAgeKeys(content)
 		return keys, false, err
@@ -56,9 +57,11 @@ var (
 )
 
 func parseAgeKeys(text string) ([]age.Identity, error) {
-	text = tidy(text)
-	// The case of a key carries nothing. The error is not shown, as it may quote part of one.
-	switch keys, err := age.ParseIdentities(strings.NewReader(strings.ToUpper(text))); {
+	text = normalizeLines(text)
+	// A key means the same in either letter case, but the parser wants capitals. Its error
+	// is not shown, as it may quote part of a key.
+	keys, err := age.ParseIdentities(strings.NewReader(strings.ToUpper(text)))
+	switch {
 	case err == nil:
 		return keys, nil
 	case !keyLine.MatchString(text):
@@ -77,6 +80,8 @@ func (k *Keyring) unlock(ctx context.Context, path, content string) (Value, erro
 	})
 }
 
+// lockedAgeKeys returns an identity for a file of age keys that has a passphrase. The
+// identity unlocks the file when it is first used.
 func (k *Keyring) lockedAgeKeys(ctx context.Context, path, content string) lazyIdentity {
 	return func(stanzas []*age.Stanza) ([]byte, error) {
 		text, err := k.unlock(ctx, path, content)
@@ -96,66 +101,80 @@ func (k *Keyring) lockedAgeKeys(ctx context.Context, path, content string) lazyI
 	}
 }
 
-// publicHalf returns that of a locked key, which the old PEM format hides.
-func (k *Keyring) publicHalf(ctx context.Context, path string, public ssh.PublicKey) (ssh.PublicKey, error) {
-	if public != nil {
-		return public, nil
+// publicKeyOf returns the public key of an ssh key that has a passphrase. Most key files
+// show it, and it is passed in. The old PEM format hides it, so it is read from path.pub.
+func (k *Keyring) publicKeyOf(ctx context.Context, path string, shown ssh.PublicKey) (ssh.PublicKey, error) {
+	if shown != nil {
+		return shown, nil
 	}
 	line, err := k.readKey(ctx, path+".pub")
-	if err == nil {
-		public, _, _, _, err = ssh.ParseAuthorizedKey([]byte(line))
+	if err != nil {
+		return nil, fmt.Errorf("its public key is needed beside it: %w", err)
 	}
+	public, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
 	if err != nil {
 		return nil, fmt.Errorf("its public key is needed beside it: %w", err)
 	}
 	return public, nil
 }
 
-func (k *Keyring) lockedSSHKey(ctx context.Context, path string, pem []byte, public ssh.PublicKey) (age.Identity, error) {
-	public, err := k.publicHalf(ctx, path, public)
+// lockedSSHKey returns an identity for an ssh key that has a passphrase. The identity
+// asks for the passphrase only for a file that is encrypted for this key.
+func (k *Keyring) lockedSSHKey(ctx context.Context, path string, pem []byte, shown ssh.PublicKey) (age.Identity, error) {
+	public, err := k.publicKeyOf(ctx, path, shown)
 	if err != nil {
 		return nil, err
 	}
-	var refusal error // agessh keeps only its text
+	fits := func(text string) bool {
+		_, err := ssh.ParseRawPrivateKeyWithPassphrase(pem, []byte(text))
+		return err == nil
+	}
+	// The error of asking is kept here, since agessh would pass on only its text.
+	var askErr error
 	key, err := agessh.NewEncryptedSSHIdentity(public, pem, func() ([]byte, error) {
 		var passphrase Value
-		passphrase, refusal = k.passphrase(ctx, path, func(text string) bool {
-			_, err := ssh.ParseRawPrivateKeyWithPassphrase(pem, []byte(text))
-			return err == nil
-		})
-		return []byte(passphrase.Reveal()), refusal
+		passphrase, askErr = k.askOnce(ctx, path, fits)
+		return []byte(passphrase.Reveal()), askErr
 	})
+	if err != nil {
+		return nil, err
+	}
 	return lazyIdentity(func(stanzas []*age.Stanza) ([]byte, error) {
 		fileKey, err := key.Unwrap(stanzas)
-		if refusal != nil {
-			return nil, refusal
+		if askErr != nil {
+			return nil, askErr
 		}
 		return fileKey, err
-	}), err
+	}), nil
 }
 
 // passphraseIdentity opens what age --passphrase wrote.
 func (k *Keyring) passphraseIdentity(ctx context.Context, path string) lazyIdentity {
-	return func(stanzas []*age.Stanza) (fileKey []byte, err error) {
+	return func(stanzas []*age.Stanza) ([]byte, error) {
 		if len(stanzas) != 1 || stanzas[0].Type != "scrypt" {
 			return nil, age.ErrIncorrectIdentity
 		}
-		_, err = k.ask(ctx, path, func(text string) bool {
+		var fileKey []byte
+		_, err := k.ask(ctx, path, func(text string) bool {
 			key, err := age.NewScryptIdentity(text)
-			if err == nil {
-				fileKey, err = key.Unwrap(stanzas)
+			if err != nil {
+				return false
 			}
+			fileKey, err = key.Unwrap(stanzas)
 			return err == nil
 		})
 		return fileKey, err
 	}
 }
 
-// passphrase is ask, once for each file.
-func (k *Keyring) passphrase(ctx context.Context, path string, fits func(string) bool) (Value, error) {
-	return k.passphrases.Get(ctx, path, func(ctx context.Context) (Value, error) { return k.ask(ctx, path, fits) })
+// askOnce is [Keyring.ask], but remembers the passphrase of each file.
+func (k *Keyring) askOnce(ctx context.Context, path string, fits func(string) bool) (Value, error) {
+	return k.passphrases.Get(ctx, path, func(ctx context.Context) (Value, error) {
+		return k.ask(ctx, path, fits)
+	})
 }
 
+// ask prompts for a file's passphrase until one fits, at most three times.
 func (k *Keyring) ask(ctx context.Context, path string, fits func(string) bool) (Value, error) {
 	if k.Prompt == nil {
 		return Value{}, fmt.Errorf("%s needs a passphrase, and there is no terminal on which to ask", path)

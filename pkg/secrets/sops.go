@@ -41,8 +41,8 @@ type Sops struct {
 
 // An openDocument has passed the checks, and holds its values once sops has run.
 type openDocument struct {
-	*sealedDocument
-	run    Cache
+	*checkedDocument
+	run    Cache // holds no value: it only sees to it that sops runs once
 	values map[string]Value
 }
 
@@ -62,12 +62,13 @@ func (s *Sops) Value(ctx context.Context, d Document, key string) (Value, error)
 	if err != nil {
 		return Value{}, err
 	}
-	_, err = document.run.Get(ctx, "", func(ctx context.Context) (_ Value, err error) {
-		document.values, err = s.decrypt(ctx, document.sealedDocument)
+	_, err = document.run.Get(ctx, "", func(ctx context.Context) (Value, error) {
+		values, err := s.decrypt(ctx, document.checkedDocument)
 		if err != nil {
-			err = fault.Errorf(max(fault.Usage, fault.Of(err)), "cannot decrypt the Secret %s in %s: %w", d.Name, d.File, err)
+			return Value{}, fault.Errorf(classOf(err), "cannot decrypt the Secret %s in %s: %w", d.Name, d.File, err)
 		}
-		return Value{}, err
+		document.values = values
+		return Value{}, nil
 	})
 	if err != nil {
 		return Value{}, err
@@ -75,14 +76,15 @@ func (s *Sops) Value(ctx context.Context, d Document, key string) (Value, error)
 	return document.values[key], nil
 }
 
+// find checks a document, once, and that it has the key, unless that is empty.
 func (s *Sops) find(d Document, key string) (*openDocument, error) {
 	check, _ := s.opened.LoadOrStore(d, sync.OnceValues(func() (*openDocument, error) {
 		keyTypes := s.KeyTypes
 		if len(keyTypes) == 0 {
 			keyTypes = []string{"age"}
 		}
-		sealed, err := d.seal(keyTypes)
-		return &openDocument{sealedDocument: sealed}, err
+		checked, err := d.check(keyTypes)
+		return &openDocument{checkedDocument: checked}, err
 	}))
 	document, err := check.(func() (*openDocument, error))()
 	switch {
@@ -94,55 +96,95 @@ func (s *Sops) find(d Document, key string) (*openDocument, error) {
 	return document, nil
 }
 
-func (s *Sops) decrypt(ctx context.Context, d *sealedDocument) (_ map[string]Value, err error) {
-	keys, err := cmp.Or(s.Keyring, new(Keyring)).keysFor(ctx, d.recipients)
+// decrypt runs sops on a document, and returns all its values.
+func (s *Sops) decrypt(ctx context.Context, d *checkedDocument) (_ map[string]Value, err error) {
+	keyring := s.Keyring
+	if keyring == nil {
+		keyring = new(Keyring)
+	}
+	keys, err := keyring.keysFor(ctx, d.recipients)
 	if err != nil {
 		return nil, err
 	}
-	if keys.asks || len(d.recipients) == 0 { // gpg asks too
-		defer progress.Suspend(ctx)()
+	// sops may need the terminal: for an ssh key's passphrase, or, with no age key, for gpg's.
+	if keys.asks || len(d.recipients) == 0 {
+		resume := progress.Suspend(ctx)
+		defer resume()
 	}
 	ctx, span := progress.Start(ctx, progress.Info{Kind: progress.Call, Name: "sops"})
 	defer func() { span.End(err) }()
 
-	// The shell only searches the PATH of Env. Without --config, a .sops.yaml in the
-	// working directory would be read.
+	output, err := s.run(ctx, d.text, keys)
+	if err != nil {
+		return nil, err
+	}
+	return d.valuesIn(output)
+}
+
+// run gives sops the text of a document, and returns the decrypted document as JSON.
+func (s *Sops) run(ctx context.Context, text string, keys *sopsKeys) ([]byte, error) {
+	// The shell is there only to search the PATH of Env. Without --config, sops would
+	// read a .sops.yaml in the working directory.
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", `exec "$@"`, "sh", cmp.Or(s.Binary, "sops"),
 		"--config", os.DevNull, "decrypt", "--input-type", "yaml", "--output-type", "json")
 	var stdout, stderr bytes.Buffer
 	cmd.Env = keys.addTo(s.Env)
-	cmd.Stdin = strings.NewReader(d.text)
+	cmd.Stdin = strings.NewReader(text)
 	cmd.Stdout = &stdout
 	cmd.Stderr = &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: s.Detached}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.WaitDelay = 2 * time.Second // an agent that it started may keep the pipes open
-	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return nil, cmp.Or(context.Cause(ctx), sopsFailure(err, cmd.ProcessState.ExitCode(), stderr.String(), keys.flaws))
+	cmd.WaitDelay = 2 * time.Second // an agent that sops started may keep the pipes open
+
+	err := cmd.Run()
+	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
+		return stdout.Bytes(), nil
 	}
-	return d.valuesIn(stdout.Bytes())
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return nil, sopsFailure(err, cmd.ProcessState.ExitCode(), stderr.String(), keys.unusable)
 }
 
 // unfitToShow finds a private key, and the MAC, against which a password could be guessed.
 var unfitToShow = regexp.MustCompile(`(?i)AGE-SECRET-KEY-\S*|\b[0-9A-F]{128}\b`)
 
-func sopsFailure(err error, exit int, stderr string, flaws []string) error {
-	const badValue, badMAC, noKey = 25, 51, 128
-	// sops lays its reasons out as a tree.
-	words := slices.DeleteFunc(strings.Fields(stderr), func(word string) bool { return word == "|" || word == "-" })
-	said, _, _ := strings.Cut(strings.Join(words, " "), " Recovery failed because")
-	said = unfitToShow.ReplaceAllString(said, hidden)
+// These are exit codes of sops.
+const (
+	sopsBadValue = 25
+	sopsBadMAC   = 51
+	sopsNoKey    = 128
+)
+
+// sopsFailure returns the error for a failed run, with what sops said and what to do.
+func sopsFailure(err error, exitCode int, stderr string, unusable []string) error {
 	advice := "sops 3.10.0 or later is needed, on the PATH or as workstation.sopsBinary"
-	switch exit {
-	case badValue, badMAC:
+	switch exitCode {
+	case sopsBadValue, sopsBadMAC:
 		advice = "it was edited without sops, unless this is sops 3.13.2, which says so of sound files too"
-	case noKey:
-		advice = strings.Join(append(flaws, "list a key that it is encrypted for under identities in the Workstation document"), "; ")
+	case sopsNoKey:
+		const listKey = "list a key that it is encrypted for under identities in the Workstation document"
+		advice = strings.Join(append(unusable, listKey), "; ")
 	}
-	return fmt.Errorf("sops failed (%w): %s; %s", err, strings.TrimRight(cmp.Or(said, "it gave no reason"), "."), advice)
+	return fmt.Errorf("sops failed (%w): %s; %s", err, sopsReason(stderr), advice)
 }
 
-func (d *sealedDocument) valuesIn(output []byte) (map[string]Value, error) {
+// sopsReason puts what sops printed on one line, without what must not be shown.
+func sopsReason(stderr string) string {
+	// sops draws its reasons as a tree.
+	isDrawing := func(word string) bool { return word == "|" || word == "-" }
+	words := slices.DeleteFunc(strings.Fields(stderr), isDrawing)
+	reason, _, _ := strings.Cut(strings.Join(words, " "), " Recovery failed because")
+	if reason == "" {
+		return "it gave no reason"
+	}
+	reason = unfitToShow.ReplaceAllString(reason, hidden)
+	return strings.TrimRight(reason, ".")
+}
+
+// valuesIn reads the output of sops, and checks that every value of the document was
+// decrypted.
+func (d *checkedDocument) valuesIn(output []byte) (map[string]Value, error) {
 	var plain struct{ Data, BinaryData map[string]string }
 	if json.Unmarshal(output, &plain) != nil { // its error may quote a secret
 		return nil, errors.New("what sops printed is not the document as JSON")
@@ -152,7 +194,8 @@ func (d *sealedDocument) valuesIn(output []byte) (map[string]Value, error) {
 		values[key] = New(text)
 	}
 	for key, text := range plain.BinaryData {
-		content, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), ""))
+		withoutSpace := strings.Join(strings.Fields(text), "")
+		content, err := base64.StdEncoding.DecodeString(withoutSpace)
 		if err != nil {
 			return nil, fmt.Errorf("binaryData.%s is not base64; text belongs under data", key)
 		}

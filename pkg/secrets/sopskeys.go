@@ -17,72 +17,104 @@ import (
 // sopsKeys are the identities that fit one document, as sops takes them: any number
 // of age keys in a variable, and the path of one ssh key.
 type sopsKeys struct {
-	recipients []string
+	recipients []string // of the document
 	age        []Value
-	ssh        string
+	ssh        string   // a path
 	asks       bool     // sops will ask for the ssh key's passphrase
-	flaws      []string // of the identities that cannot be used
+	unusable   []string // says why some identities cannot be used
 }
 
 func (s *sopsKeys) found() bool { return len(s.age) > 0 || s.ssh != "" }
 
-// errLocked puts an identity off until those without a passphrase have been tried.
-var errLocked = errors.New("it has a passphrase")
-
-// keysFor picks the identities that fit the recipients.
+// keysFor picks the identities that fit the recipients. It turns to those that have a
+// passphrase only if no other fits, and then only until one does.
 func (k *Keyring) keysFor(ctx context.Context, recipients []string) (*sopsKeys, error) {
 	keys := &sopsKeys{recipients: recipients}
-	paths := k.Identities
-	for _, mayAsk := range []bool{false, true} {
-		var locked []string
-		for _, path := range paths {
-			if len(recipients) == 0 || mayAsk && keys.found() {
-				break
-			}
-			switch err := k.offer(ctx, keys, path, mayAsk); {
-			case errors.Is(err, errLocked):
-				locked = append(locked, path)
-			case fault.Of(err) == fault.Interrupted:
-				return nil, err
-			case err != nil:
-				keys.flaws = append(keys.flaws, fmt.Sprintf("%s is not usable: %v", path, err))
-			}
+	if len(recipients) == 0 {
+		return keys, nil
+	}
+	var locked []string
+	for _, path := range k.Identities {
+		isLocked, err := k.addIfOpen(ctx, keys, path)
+		if err := keys.noteUnusable(path, err); err != nil {
+			return nil, err
 		}
-		paths = locked
+		if isLocked {
+			locked = append(locked, path)
+		}
+	}
+	for _, path := range locked {
+		if keys.found() {
+			break
+		}
+		if err := keys.noteUnusable(path, k.addLocked(ctx, keys, path)); err != nil {
+			return nil, err
+		}
 	}
 	return keys, nil
 }
 
-func (k *Keyring) offer(ctx context.Context, keys *sopsKeys, path string, mayAsk bool) error {
-	content, err := k.readKey(ctx, path)
-	switch {
-	case err != nil:
+// noteUnusable keeps the reason why an identity cannot be used, if there is one. It
+// returns only an interrupt, which ends the search for keys.
+func (s *sopsKeys) noteUnusable(path string, err error) error {
+	if fault.Of(err) == fault.Interrupted {
 		return err
-	case isAge(content) && !mayAsk:
-		return errLocked
-	case isAge(content):
+	}
+	if err != nil {
+		s.unusable = append(s.unusable, fmt.Sprintf("%s is not usable: %v", path, err))
+	}
+	return nil
+}
+
+// addIfOpen adds the fitting keys of an identity that has no passphrase. It reports
+// true for an identity that has a passphrase and may fit.
+func (k *Keyring) addIfOpen(ctx context.Context, keys *sopsKeys, path string) (bool, error) {
+	content, err := k.readKey(ctx, path)
+	if err != nil {
+		return false, err
+	}
+	if isAge(content) {
+		return true, nil
+	}
+	if !strings.Contains(content, "-----BEGIN") {
+		return false, keys.addAge(content)
+	}
+	public, locked, err := k.publicSSHKey(ctx, path, normalizeLines(content))
+	if err != nil {
+		return false, err
+	}
+	if keys.ssh != "" || !keys.fitsSSH(public) {
+		return false, nil
+	}
+	if !locked {
+		keys.ssh = path
+	}
+	return locked, nil
+}
+
+// addLocked adds an identity for which addIfOpen reported true. It unlocks a file of age
+// keys itself, and leaves the passphrase of an ssh key to sops.
+func (k *Keyring) addLocked(ctx context.Context, keys *sopsKeys, path string) error {
+	content, err := k.readKey(ctx, path)
+	if err != nil {
+		return err
+	}
+	if isAge(content) {
 		text, err := k.unlock(ctx, path, content)
 		if err != nil {
 			return err
 		}
 		return keys.addAge(text.Reveal())
-	case !strings.Contains(content, "-----BEGIN"):
-		return keys.addAge(content)
 	}
-	public, locked, err := k.publicSSHKey(ctx, path, tidy(content))
-	switch {
-	case err != nil || keys.ssh != "" || !keys.fitsSSH(public):
-		return err
-	case locked && !mayAsk:
-		return errLocked
-	case locked && k.Prompt == nil:
+	if k.Prompt == nil {
 		return errors.New("it needs a passphrase, and there is no terminal on which to ask")
 	}
 	keys.ssh = path
-	keys.asks = locked
+	keys.asks = true
 	return nil
 }
 
+// addAge adds those age keys of the text that the document is encrypted for.
 func (s *sopsKeys) addAge(text string) error {
 	identities, err := parseAgeKeys(text)
 	for _, identity := range identities {
@@ -102,10 +134,12 @@ func (s *sopsKeys) addIfFor(recipient, key fmt.Stringer) {
 	}
 }
 
-func (k *Keyring) publicSSHKey(ctx context.Context, path, pem string) (_ ssh.PublicKey, locked bool, _ error) {
+// publicSSHKey returns the public key of a private ssh key, and whether that has a
+// passphrase.
+func (k *Keyring) publicSSHKey(ctx context.Context, path, pem string) (ssh.PublicKey, bool, error) {
 	signer, err := ssh.ParsePrivateKey([]byte(pem))
 	if missing, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
-		public, err := k.publicHalf(ctx, path, missing.PublicKey)
+		public, err := k.publicKeyOf(ctx, path, missing.PublicKey)
 		return public, true, err
 	}
 	if err != nil {
@@ -121,8 +155,8 @@ func (s *sopsKeys) fitsSSH(public ssh.PublicKey) bool {
 	})
 }
 
-// addTo returns the environment for sops. A pipe cannot take the variable's place,
-// since sops reads its keys anew for each recipient.
+// addTo returns the environment for sops, with the keys added. The age keys cannot go
+// through a pipe, since sops reads its keys anew for each recipient.
 func (s *sopsKeys) addTo(env []string) []string {
 	env = append([]string{}, env...)
 	if s.ssh != "" {

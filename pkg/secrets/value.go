@@ -20,7 +20,7 @@ type Value struct {
 }
 
 // New hides text.
-func New(text string) Value { return Value{func() string { return text }} }
+func New(text string) Value { return Value{reveal: func() string { return text }} }
 
 // Reveal returns the secret. Call it where the secret is sent, and no earlier.
 func (v Value) Reveal() string {

@@ -9,40 +9,53 @@ import (
 
 // An Assignment sets one path from outside the documents.
 type Assignment struct {
-	From       string // the flag or variable, for messages
-	Path, Text string
+	From string // the flag or variable, for messages
+	Path string // dotted
+	Text string
 }
 
-// tree reads the text as typed for a single value, and as YAML for anything
-// else. For a list, text without brackets is its one element.
+// tree returns the assignment as a layer's tree, or nil if its text cannot be read.
 func (a Assignment) tree(problems *Problems) *yamltree.Value {
-	at := yamltree.Origin{File: a.From}
-	v := &yamltree.Value{Origin: at, Kind: yamltree.Scalar, Text: a.Text}
-	t := settingsType
-	for rest := a.Path; rest != "" && t != nil; {
-		_, rest, t = step(t, rest)
-	}
-	switch flow := strings.HasPrefix(a.Text, "[") || strings.HasPrefix(a.Text, "{"); {
-	case t == nil || t.Kind() == reflect.String:
-	case flow:
-		documents, syntax := yamltree.Parse(a.From, a.Text)
-		if len(documents) != 1 {
-			for _, p := range syntax {
-				problems.Add(at, a.Path, "%s", p.Cause)
-			}
-			return nil
-		}
-		v = relocate(documents[0], at)
-	case t.Kind() == reflect.Slice && a.Text == "":
-		v = &yamltree.Value{Origin: at, Kind: yamltree.List}
-	case t.Kind() == reflect.Slice:
-		v = &yamltree.Value{Origin: at, Kind: yamltree.List, Items: []*yamltree.Value{v}}
+	v := a.value(problems)
+	if v == nil {
+		return nil
 	}
 	d := decoder{problems: problems}
-	return d.overrides(mappingOf(a.Path, at, v))
+	return d.overrides(mappingOf(a.Path, v.Origin, v))
 }
 
-// relocate takes the lines off a freshly parsed tree, which came from no file.
+// value reads the text as the type at the path calls for. A string is taken as typed.
+// For any other type, text that starts with [ or { is YAML. For a list, other text is
+// its one element.
+func (a Assignment) value(problems *Problems) *yamltree.Value {
+	at := yamltree.Origin{File: a.From}
+	scalar := &yamltree.Value{Origin: at, Kind: yamltree.Scalar, Text: a.Text}
+	t := settingsType
+	for rest := a.Path; rest != "" && t != nil; {
+		_, rest, t = splitPath(t, rest)
+	}
+	switch {
+	case t == nil || t.Kind() == reflect.String:
+		return scalar
+	case strings.HasPrefix(a.Text, "[") || strings.HasPrefix(a.Text, "{"):
+		documents, syntax := yamltree.Parse(a.From, a.Text)
+		if len(documents) == 1 {
+			return relocate(documents[0], at)
+		}
+		for _, p := range syntax {
+			problems.Add(at, a.Path, "%s", p.Cause)
+		}
+		return nil
+	case t.Kind() == reflect.Slice && a.Text == "":
+		return &yamltree.Value{Origin: at, Kind: yamltree.List}
+	case t.Kind() == reflect.Slice:
+		return &yamltree.Value{Origin: at, Kind: yamltree.List, Items: []*yamltree.Value{scalar}}
+	}
+	return scalar
+}
+
+// relocate gives all values of a freshly parsed tree one origin. Their lines and columns
+// would mislead, since the tree came from no file.
 func relocate(v *yamltree.Value, at yamltree.Origin) *yamltree.Value {
 	v.Origin = at
 	for _, item := range v.Items {

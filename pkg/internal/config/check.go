@@ -14,61 +14,86 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// checker looks at how the merged settings fit together.
+// A checker looks at how the merged settings fit together.
 type checker struct {
 	*Resolved
 	secrets  map[string]Secret
 	problems *Problems
-	earlier  int // problems that were there before
+	earlier  int // how many problems there were before the checker began
 }
 
-// full says that further problems would not be shown. Checks stop there if placing
-// a problem, or finding its suggestion, searches a list that can be long.
-func (c *checker) full() bool { return len(*c.problems)-c.earlier > MaxReported }
+// hasEnough reports whether further problems would not be shown. A check stops then if
+// placing a problem, or finding its suggestion, searches a list that can be long.
+func (c *checker) hasEnough() bool { return len(*c.problems)-c.earlier > MaxReported }
 
+// A keyPath leads to a setting, by keys and list indexes.
 type keyPath []string
 
-// fail reports at the place of the path, or of as much of it as was written.
+// fail reports a problem with the setting at a path.
 func (c *checker) fail(path keyPath, format string, args ...any) {
-	var at yamltree.Origin
-	for n := len(path); n > 0 && at.File == ""; n-- {
-		if v := c.Tree.Get(path[:n]...); v != nil {
-			at = v.Origin
+	c.problems.Add(c.originOf(path), c.dotted(path), format, args...)
+}
+
+// originOf returns where the path was written, or as much of the path as was written.
+func (c *checker) originOf(path keyPath) yamltree.Origin {
+	for n := len(path); n > 0; n-- {
+		if v := c.Tree.Get(path[:n]...); v != nil && v.File != "" {
+			return v.Origin
 		}
 	}
+	return yamltree.Origin{}
+}
+
+// dotted writes the path as messages show it, such as naming.rules[0].fqdn.
+func (c *checker) dotted(path keyPath) string {
 	var text strings.Builder
 	for i, key := range path {
-		if parent := c.Tree.Get(path[:i]...); parent != nil && parent.Kind == yamltree.List {
+		parent := c.Tree.Get(path[:i]...)
+		if parent != nil && parent.Kind == yamltree.List {
 			text.WriteString("[" + key + "]")
 		} else {
 			text.WriteString("." + key)
 		}
 	}
-	c.problems.Add(at, text.String()[1:], format, args...)
+	return strings.TrimPrefix(text.String(), ".")
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
+// check makes all checks. A rule that concerns several keys is added here; the format
+// of a single value is checked in formats.go.
 func (c *checker) check(references []reference) {
-	names := map[string][]string{"role": c.Roles(), "credential": sortedKeys(c.Credentials)}
-	for _, ref := range references {
-		known := names[ref.kind]
-		if _, found := slices.BinarySearch(known, ref.value.Text); !found && !c.full() {
-			c.problems.Add(ref.value.Origin, ref.path, "no %s is named %q%s", ref.kind, ref.value.Text, Suggest(ref.value.Text, known))
-		}
-	}
+	c.checkReferences(references)
 	c.checkSSH()
 	c.checkNaming()
 	c.checkSecrets()
 	c.checkTunnels()
 	c.checkGroups()
 	c.checkSNMP()
+	c.checkPDU()
+}
+
+// checkReferences checks that the roles and credentials that settings name exist.
+func (c *checker) checkReferences(references []reference) {
+	names := map[string][]string{"role": c.Roles(), "credential": sortedKeys(c.Credentials)}
+	for _, ref := range references {
+		name := ref.value.Text
+		known := names[ref.kind]
+		if _, found := slices.BinarySearch(known, name); !found && !c.hasEnough() {
+			c.problems.Add(ref.value.Origin, ref.path, "no %s is named %q%s", ref.kind, name, Suggest(name, known))
+		}
+	}
+}
+
+func (c *checker) checkPDU() {
 	format := c.BMC.PDU.NameFormat
 	if format != "" && (strings.Count(format, "%s") != 2 || strings.Count(format, "%") != 2) {
 		c.fail(keyPath{"bmc", "pdu", "nameFormat"}, "must hold %%s twice, for the number and the rack, and no other %%")
 	}
-	if domain := c.BMC.PDU.Domain; domain != "" && c.Domains[domain] == "" && !strings.Contains(domain, ".") {
-		c.fail(keyPath{"bmc", "pdu", "domain"}, "no domain is named %q%s", domain, Suggest(domain, sortedKeys(c.Domains)))
+	domain := c.BMC.PDU.Domain
+	if domain != "" && c.Domains[domain] == "" && !strings.Contains(domain, ".") {
+		suggestion := Suggest(domain, sortedKeys(c.Domains))
+		c.fail(keyPath{"bmc", "pdu", "domain"}, "no domain is named %q%s", domain, suggestion)
 	}
 }
 
@@ -93,7 +118,7 @@ func (c *checker) checkSSH() {
 		case name != LocalRole && role.Host == "":
 			c.fail(keyPath{"hosts", name, "host"}, "host is missing")
 		}
-		if c.full() {
+		if c.hasEnough() {
 			return
 		}
 		if _, err := c.Jumps(name); err != nil {
@@ -107,7 +132,7 @@ func (c *checker) checkNaming() {
 		for key, template := range map[string]string{"fqdn": rule.FQDN, "bmc": rule.BMC} {
 			name, err := c.Expand(template, "node1")
 			if err == nil && template != "" && transport.CheckHost(name) != nil {
-				err = expect(false, name, "a host name, though the template would give it")
+				err = isNot(name, "a host name, though the template would give it")
 			}
 			if err != nil {
 				c.fail(keyPath{"naming", "rules", strconv.Itoa(i), key}, "%v", err)
@@ -116,7 +141,16 @@ func (c *checker) checkNaming() {
 	}
 }
 
-func count(set ...bool) int { return len(slices.DeleteFunc(set, func(b bool) bool { return !b })) }
+// countTrue returns how many of the conditions hold.
+func countTrue(conditions ...bool) int {
+	n := 0
+	for _, holds := range conditions {
+		if holds {
+			n++
+		}
+	}
+	return n
+}
 
 func (c *checker) checkTunnels() {
 	for name, tunnel := range c.Tunnels {
@@ -135,15 +169,16 @@ func (c *checker) checkTunnels() {
 func (c *checker) checkGroups() {
 	for name, s := range c.Groups.Sources {
 		path := keyPath{"groups", "sources", name}
-		if count(s.Attribute != "", s.Static != nil, s.Exec != nil, s.ClusterShell != "") != 1 {
+		if countTrue(s.Attribute != "", s.Static != nil, s.Exec != nil, s.ClusterShell != "") != 1 {
 			c.fail(path, "needs exactly one of attribute, static, exec and clustershell")
 		}
 		if !isOneName(name) || strings.ContainsAny(name, ":@") {
 			c.fail(path, "a source cannot have this name, since @%s:GROUP could not be read", name)
 		}
 		for group := range s.Static {
-			if !isOneName(group) && !c.full() {
-				c.fail(append(path, "static", group), "a group cannot have this name, since @%s:%s would be read as something else", name, group)
+			if !isOneName(group) && !c.hasEnough() {
+				c.fail(append(path, "static", group),
+					"a group cannot have this name, since @%s:%s would be read as something else", name, group)
 			}
 		}
 	}
@@ -156,7 +191,7 @@ func (c *checker) checkGroups() {
 	}
 }
 
-// isOneName is false for text that has the syntax of node sets in it.
+// isOneName reports whether a node set would read the text as one plain name.
 func isOneName(text string) bool {
 	_, err := nodeset.Of(text)
 	return err == nil

@@ -9,8 +9,8 @@ func (c *checker) checkSecrets() {
 	for name, credential := range c.Credentials {
 		p := credential.Password
 		path := keyPath{"credentials", name, "password"}
-		if count(p.FromEnv != "", p.File != "", p.AgeFile != "", p.SecretRef != nil, len(p.Command) > 0, p.Prompt) != 1 &&
-			c.Tree.Get(path...) != nil {
+		sources := countTrue(p.FromEnv != "", p.File != "", p.AgeFile != "", p.SecretRef != nil, len(p.Command) > 0, p.Prompt)
+		if sources != 1 && c.Tree.Get(path...) != nil {
 			c.fail(path, "needs exactly one of fromEnv, file, ageFile, secretRef, command and prompt")
 		}
 		c.checkSecretName(p.SecretRef, path)
@@ -18,7 +18,7 @@ func (c *checker) checkSecrets() {
 	}
 	for i, secret := range c.Services.Cinc.Secrets {
 		path := keyPath{"services", "cinc", "secrets", strconv.Itoa(i)}
-		if count(secret.Source != "", secret.SecretRef != nil) != 1 {
+		if countTrue(secret.Source != "", secret.SecretRef != nil) != 1 {
 			c.fail(path, "needs exactly one of source and secretRef")
 		}
 		if strings.HasSuffix(secret.Target, "/") {

@@ -1,36 +1,52 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 )
 
-// Choose finds the context of that name, or for no name the current or only one.
-// With no context at all, the zero Context stands for that.
+// Choose returns the context of that name, or for no name the current or only one. If
+// there is no context at all, it returns the zero Context. It reports false if no
+// context can be chosen. The reason is then in problems, or in [Store.Problems].
 func (s *Store) Choose(name string, problems *Problems) (Context, bool) {
-	if name == "" && s.Current != nil {
-		name = s.Current.Text
+	if s.incomplete {
+		return Context{}, false
 	}
-	i := slices.Index(s.ContextNames(), name)
-	switch {
-	case s.incomplete:
-	case i >= 0:
+	current := ""
+	if s.Current != nil {
+		current = s.Current.Text
+	}
+	name = cmp.Or(name, current)
+	if name == "" {
+		return s.onlyContext(problems)
+	}
+	known := s.ContextNames()
+	if i := slices.Index(known, name); i >= 0 {
 		return s.Contexts[i], true
-	case name != "" && (s.Current == nil || name != s.Current.Text):
-		problems.Add(yamltree.Origin{}, "", "no context is named %q%s", name, Suggest(name, s.ContextNames()))
-	case name != "":
+	}
+	if name != current { // an unknown currentContext was reported at loading
+		problems.Add(yamltree.Origin{}, "", "no context is named %q%s", name, Suggest(name, known))
+	}
+	return Context{}, false
+}
+
+// onlyContext is [Store.Choose] where nothing names a context.
+func (s *Store) onlyContext(problems *Problems) (Context, bool) {
+	switch {
 	case len(s.Contexts) == 1:
 		return s.Contexts[0], true
 	case len(s.Contexts) > 1:
-		problems.Add(yamltree.Origin{}, "", "which context? Give --context or set currentContext; known: %s", strings.Join(s.ContextNames(), ", "))
+		known := strings.Join(s.ContextNames(), ", ")
+		problems.Add(yamltree.Origin{}, "", "which context? Give --context or set currentContext; known: %s", known)
+		return Context{}, false
 	case len(s.trees[KindSite]) > 1:
 		problems.Add(yamltree.Origin{}, "", "several sites are loaded, but no Cluster says which to use")
-	default:
-		return Context{}, true
+		return Context{}, false
 	}
-	return Context{}, false
+	return Context{}, true
 }
 
 // Checkable returns every context, and one more for each Cluster and Site that none

@@ -17,18 +17,27 @@ type decoder struct {
 	paths *pathBase
 	// references are the roles and credentials that the tree names.
 	references []reference
-	path       []string
+	// path holds the keys and indexes that lead to the value being decoded.
+	path []string
 	// unknown are the keys that have been reported. Aliases may repeat one a million times.
 	unknown map[yamltree.Field]bool
 }
 
+// A reference is a setting that names a role or a credential.
 type reference struct {
-	kind, path string
-	value      *yamltree.Value
+	kind  string // "role" or "credential"
+	path  string
+	value *yamltree.Value
 }
 
-// here is the path being decoded. A leading spec is left out, so that a key has
-// the same path in its document as in an override.
+// decodeQuietly fills a struct from a tree whose problems have been reported before.
+func decodeQuietly(tree *yamltree.Value, into any) {
+	d := decoder{problems: new(Problems), partial: true}
+	d.decodeStruct(tree, reflect.ValueOf(into).Elem())
+}
+
+// here returns the dotted path of the value being decoded. A leading spec is left out,
+// so that a key has the same path in its document as in an override.
 func (d *decoder) here() string {
 	path := d.path
 	if len(path) > 1 && path[0] == "spec" {
@@ -41,30 +50,34 @@ func (d *decoder) fail(at yamltree.Origin, format string, args ...any) {
 	d.problems.Add(at, d.here(), format, args...)
 }
 
+// within calls f with one more key or index on the path.
 func (d *decoder) within(name string, f func()) {
 	d.path = append(d.path, name)
 	f()
 	d.path = d.path[:len(d.path)-1]
 }
 
-func (d *decoder) is(v *yamltree.Value, want yamltree.Kind) bool {
-	if v.Kind != want {
-		hint := ""
-		if want == yamltree.List && v.Kind == yamltree.Scalar {
-			hint = "; put it in [ ]"
-		}
-		d.fail(v.Origin, "must be %v, not %v%s", want, v.Kind, hint)
+// expectKind reports whether the value is of that kind. If not, it adds a problem.
+func (d *decoder) expectKind(v *yamltree.Value, want yamltree.Kind) bool {
+	if v.Kind == want {
+		return true
 	}
-	return v.Kind == want
+	hint := ""
+	if want == yamltree.List && v.Kind == yamltree.Scalar {
+		hint = "; put it in [ ]"
+	}
+	d.fail(v.Origin, "must be %v, not %v%s", want, v.Kind, hint)
+	return false
 }
 
+// decode fills a Go value of any supported type. The key holds the tags of its field.
 func (d *decoder) decode(v *yamltree.Value, into reflect.Value, key *Key) {
 	switch t := into.Type(); {
 	case t == rawType:
 		into.Set(reflect.ValueOf(v))
 	case t == overridesType:
-		if d.is(v, yamltree.Mapping) {
-			into.Set(reflect.ValueOf(Overrides{d.overrides(v)}))
+		if d.expectKind(v, yamltree.Mapping) {
+			into.Set(reflect.ValueOf(Overrides{Value: d.overrides(v)}))
 		}
 	case t.Kind() == reflect.Pointer:
 		into.Set(reflect.New(t.Elem()))
@@ -75,7 +88,7 @@ func (d *decoder) decode(v *yamltree.Value, into reflect.Value, key *Key) {
 		d.decodeMap(v, into, key)
 	case t.Kind() == reflect.Slice:
 		d.decodeList(v, into, key)
-	case d.is(v, yamltree.Scalar):
+	case d.expectKind(v, yamltree.Scalar):
 		if err := d.decodeScalar(v, into, key); err != nil {
 			d.fail(v.Origin, "%v", err)
 		}
@@ -83,14 +96,14 @@ func (d *decoder) decode(v *yamltree.Value, into reflect.Value, key *Key) {
 }
 
 func (d *decoder) decodeStruct(v *yamltree.Value, into reflect.Value) {
-	if v.Kind != yamltree.Null && !d.is(v, yamltree.Mapping) {
+	if v.Kind != yamltree.Null && !d.expectKind(v, yamltree.Mapping) {
 		return
 	}
 	t := into.Type()
 	if origin := into.FieldByName("Origin"); origin.IsValid() && origin.Type() == originType {
 		origin.Set(reflect.ValueOf(v.Origin))
 	}
-	misspelt := false
+	misspelt := false // an unknown key may be the missing one, which is then not reported too
 	for _, f := range v.Fields {
 		d.within(f.Key, func() {
 			if key := keyNamed(t, f.Key); key == nil {
@@ -116,15 +129,11 @@ func (d *decoder) unknownKey(f yamltree.Field, t reflect.Type) {
 		d.unknown = map[yamltree.Field]bool{}
 	}
 	d.unknown[f] = true
-	var names []string
-	for _, key := range KeysOf(t) {
-		names = append(names, key.Name)
-	}
-	d.fail(f.Origin, "unknown key%s", Suggest(f.Key, names))
+	d.fail(f.Origin, "unknown key%s", Suggest(f.Key, keyNames(t)))
 }
 
 func (d *decoder) decodeMap(v *yamltree.Value, into reflect.Value, key *Key) {
-	if !d.is(v, yamltree.Mapping) {
+	if !d.expectKind(v, yamltree.Mapping) {
 		return
 	}
 	into.Set(reflect.MakeMapWithSize(into.Type(), len(v.Fields)))
@@ -140,24 +149,18 @@ func (d *decoder) decodeMap(v *yamltree.Value, into reflect.Value, key *Key) {
 }
 
 func (d *decoder) decodeList(v *yamltree.Value, into reflect.Value, key *Key) {
-	if !d.is(v, yamltree.List) {
+	if !d.expectKind(v, yamltree.List) {
 		return
 	}
 	if len(v.Items) == 0 && (key.Need || len(key.Of) > 0) {
 		d.fail(v.Origin, "must not be empty")
 	}
 	// A list replaces whole, so no later layer can complete its entries.
-	defer func(partial bool) { d.partial = partial }(d.partial)
+	wasPartial := d.partial
 	d.partial = false
 	into.Set(reflect.MakeSlice(into.Type(), len(v.Items), len(v.Items)))
 	for i, item := range v.Items {
-		if key.Is == "argv" { // only the program is a path
-			element := *key
-			element.Is = "program"
-			d.within("[0]", func() { d.decode(item, into.Index(i), &element) })
-			key = &Key{}
-			continue
-		}
-		d.within("["+strconv.Itoa(i)+"]", func() { d.decode(item, into.Index(i), key) })
+		d.within("["+strconv.Itoa(i)+"]", func() { d.decode(item, into.Index(i), key.forItem(i)) })
 	}
+	d.partial = wasPartial
 }

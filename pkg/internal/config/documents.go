@@ -21,11 +21,12 @@ var DocumentTypes = map[Kind]reflect.Type{
 	KindSecret:      reflect.TypeFor[Secret](),
 }
 
-// read leaves a large inventory unparsed if the cache says that it has no problem.
-func (s *Store) read(piece yamltree.Piece) {
+// addPiece parses and adds the text of one document. It leaves a large inventory
+// unparsed if the cache says that this very text has no problem.
+func (s *Store) addPiece(piece yamltree.Piece) {
 	const large = 8 << 10
 	document := InventoryDocument{Digest: sha256.Sum256([]byte(piece.Text)), piece: piece}
-	var checked cache.Dir
+	var checked cache.Dir // the zero Dir holds nothing
 	if len(piece.Text) >= large {
 		checked = s.Cache
 		document.Large = true
@@ -44,7 +45,7 @@ func (s *Store) read(piece yamltree.Piece) {
 	if tree == nil {
 		return
 	}
-	if inventory, ok := s.add(tree).(Document[Inventory]); ok {
+	if inventory, ok := s.addDocument(tree).(Document[Inventory]); ok {
 		document.spec = &inventory.Spec
 		s.addInventory(inventory.Metadata.Name, document)
 		if len(s.problems) == before {
@@ -56,14 +57,17 @@ func (s *Store) read(piece yamltree.Piece) {
 func (s *Store) addInventory(name string, document InventoryDocument) {
 	s.inventories[name] = document
 	s.inventoryOrder = append(s.inventoryOrder, name)
-	s.trees[KindInventory][name] = &yamltree.Value{Origin: s.trees[KindInventory][name].Origin} // nothing needs the large tree again
+	// Only the origin is needed from now on, so the large tree is dropped.
+	trees := s.trees[KindInventory]
+	trees[name] = &yamltree.Value{Origin: trees[name].Origin}
 }
 
 // register keeps a document under its name, and reports whether that name was free.
 func (s *Store) register(kind Kind, name string, tree *yamltree.Value) bool {
 	first := s.trees[kind][name]
 	if first != nil && name == "" {
-		s.problems.Add(tree.Origin, "metadata.name", "a second %s with no name; name one of them, the first is at %v", kind, first.Origin)
+		s.problems.Add(tree.Origin, "metadata.name",
+			"a second %s with no name; name one of them, the first is at %v", kind, first.Origin)
 		return false
 	}
 	if first != nil {
@@ -77,16 +81,16 @@ func (s *Store) register(kind Kind, name string, tree *yamltree.Value) bool {
 	return true
 }
 
-// add returns the decoded document, or nil if it is refused whole.
-func (s *Store) add(tree *yamltree.Value) any {
+// addDocument decodes a document and adds it to the store. It returns the decoded
+// document, or nil if it is refused whole.
+func (s *Store) addDocument(tree *yamltree.Value) any {
 	kind, ok := s.kindOf(tree)
 	if !ok {
 		s.incomplete = true
 		return nil
 	}
 	into := reflect.New(DocumentTypes[kind]).Elem()
-	// Overrides may complete a Site, so its needs are checked on the merged result.
-	d := decoder{problems: &s.problems, partial: kind == KindSite}
+	d := decoder{problems: &s.problems, partial: kind.isPartial()}
 	d.decodeStruct(tree, into)
 	if document, ok := into.Interface().(Config); ok {
 		s.addConfig(document, tree)
@@ -119,11 +123,11 @@ func (s *Store) addConfig(document Config, tree *yamltree.Value) {
 	if document.CurrentContext != "" {
 		s.Current = tree.Get(currentKey)
 	}
-	places := map[string]int{}
+	places := map[string]int{} // indexes into s.Contexts, by name
 	for i, earlier := range s.Contexts {
 		places[earlier.Name] = i
 	}
-	own := map[string]yamltree.Origin{}
+	own := map[string]yamltree.Origin{} // the contexts of this document
 	for _, c := range document.Contexts {
 		if first, twice := own[c.Name]; twice && c.Name != "" {
 			s.problems.Add(c.Origin, "contexts", "a second context named %q; the first is at %v", c.Name, first)
@@ -137,20 +141,22 @@ func (s *Store) addConfig(document Config, tree *yamltree.Value) {
 	}
 }
 
+// kindOf returns the kind of a document. It adds a problem, and reports false, for a
+// document that this program cannot read.
 func (s *Store) kindOf(tree *yamltree.Value) (Kind, bool) {
-	var known []string
-	for _, kind := range slices.Sorted(maps.Keys(DocumentTypes)) {
-		known = append(known, string(kind))
-	}
-	switch kind := tree.Get("kind"); {
-	case kind == nil || tree.Get("apiVersion") == nil:
+	kind := tree.Get("kind")
+	version := tree.Get("apiVersion")
+	switch {
+	case kind == nil || version == nil:
 		s.problems.Add(tree.Origin, "", "not a clusterctl document: it needs \"apiVersion: %s\" and a kind", APIVersion)
 	case strings.HasPrefix(kind.Text, "ENC["):
-		s.problems.Add(kind.Origin, "kind", "sops has encrypted the whole document; decrypt it, and encrypt it with --encrypted-regex '^(data|binaryData)$'")
-	case tree.Get("apiVersion").Text != APIVersion:
-		s.problems.Add(tree.Get("apiVersion").Origin, "apiVersion", "this clusterctl reads only %s; if the document is for a newer one, upgrade", APIVersion)
+		s.problems.Add(kind.Origin, "kind",
+			"sops has encrypted the whole document; decrypt it, and encrypt it with --encrypted-regex '^(data|binaryData)$'")
+	case version.Text != APIVersion:
+		s.problems.Add(version.Origin, "apiVersion",
+			"this clusterctl reads only %s; if the document is for a newer one, upgrade", APIVersion)
 	case DocumentTypes[Kind(kind.Text)] == nil:
-		s.problems.Add(kind.Origin, "kind", "unknown kind %q%s", kind.Text, Suggest(kind.Text, known))
+		s.problems.Add(kind.Origin, "kind", "unknown kind %q%s", kind.Text, Suggest(kind.Text, KindNames()))
 	default:
 		return Kind(kind.Text), true
 	}
@@ -158,7 +164,8 @@ func (s *Store) kindOf(tree *yamltree.Value) (Kind, bool) {
 }
 
 // KindNames lists the kinds of document.
-func KindNames() (names []string) {
+func KindNames() []string {
+	var names []string
 	for _, kind := range slices.Sorted(maps.Keys(DocumentTypes)) {
 		names = append(names, string(kind))
 	}

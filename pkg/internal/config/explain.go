@@ -5,15 +5,15 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 )
 
-// A Leaf is one value of the settings: a single one, or a list of such.
+// A Leaf is one setting: a single value, or a list of single values.
 type Leaf struct {
-	Path, Doc string
-	// Values are those that the layers give, the one that applies first.
+	Path string
+	Doc  string
+	// Values are those that the layers give. The first is the one that applies.
 	Values []LayerValue
 }
 
@@ -24,7 +24,7 @@ type LayerValue struct {
 	Origin yamltree.Origin
 }
 
-// shown is the settings without the arguments of password commands, which may be
+// shown returns the settings without the arguments of password commands, which may be
 // the password itself or a token that fetches it.
 func (s Settings) shown() reflect.Value {
 	s.Credentials = maps.Clone(s.Credentials)
@@ -41,35 +41,48 @@ func (s Settings) shown() reflect.Value {
 func (r *Resolved) JSON() json.RawMessage { return appendJSON(nil, r.shown(), r.Tree) }
 
 // Leaves returns all settings that have a value, in the order of [Resolved.JSON].
-func (r *Resolved) Leaves() (leaves []Leaf) {
-	given := map[string][]LayerValue{}
+func (r *Resolved) Leaves() []Leaf {
+	byPath := r.layerValues()
+	var leaves []Leaf
+	eachLeaf("", member{value: r.shown(), written: r.Tree}, func(path string, m member) {
+		values := byPath[path]
+		if len(values) == 0 {
+			return
+		}
+		// Unlike the layer's own value, the merged one has its paths made absolute.
+		values[0].JSON = appendJSON(nil, m.value, m.written)
+		leaves = append(leaves, Leaf{Path: path, Doc: m.doc, Values: values})
+	})
+	return leaves
+}
+
+// layerValues returns, for each path, what the layers say of it, the highest layer first.
+func (r *Resolved) layerValues() map[string][]LayerValue {
+	byPath := map[string][]LayerValue{}
 	for _, layer := range slices.Backward(r.Layers) {
-		if layer.Tree == nil || layer.Name == "workstation" && layer.Tree.Get("workstation") == nil {
+		noWorkstation := layer.Name == "workstation" && layer.Tree.Get("workstation") == nil
+		if layer.Tree == nil || noWorkstation {
 			continue
 		}
 		var own Settings
-		(&decoder{problems: new(Problems), partial: true}).decodeStruct(layer.Tree, reflect.ValueOf(&own).Elem())
+		decodeQuietly(layer.Tree, &own)
 		eachLeaf("", member{value: own.shown(), written: layer.Tree}, func(path string, m member) {
-			given[path] = append(given[path], LayerValue{
+			byPath[path] = append(byPath[path], LayerValue{
 				JSON:   appendJSON(nil, m.value, m.written),
 				Layer:  layer.Name,
 				Origin: m.written.Origin,
 			})
 		})
 	}
-	eachLeaf("", member{value: r.shown(), written: r.Tree}, func(path string, m member) {
-		if values := given[path]; len(values) > 0 {
-			values[0].JSON = appendJSON(nil, m.value, m.written) // with its paths made absolute
-			leaves = append(leaves, Leaf{Path: path, Doc: m.doc, Values: values})
-		}
-	})
-	return leaves
+	return byPath
 }
 
+// eachLeaf visits each leaf at or below the member, with its path.
 func eachLeaf(path string, m member, visit func(string, member)) {
 	kind := m.value.Kind()
 	inner := members(m.value, m.written)
-	if len(inner) == 0 || kind == reflect.Slice && m.value.Type().Elem().Kind() != reflect.Struct {
+	isPlainList := kind == reflect.Slice && m.value.Type().Elem().Kind() != reflect.Struct
+	if len(inner) == 0 || isPlainList {
 		visit(path, m)
 		return
 	}
@@ -80,7 +93,7 @@ func eachLeaf(path string, m member, visit func(string, member)) {
 		if kind == reflect.Slice {
 			eachLeaf(path+"["+each.name+"]", each, visit)
 		} else {
-			eachLeaf(strings.TrimPrefix(path+"."+each.name, "."), each, visit)
+			eachLeaf(joinPath(path, each.name), each, visit)
 		}
 	}
 }
@@ -92,10 +105,7 @@ func (r *Resolved) Explain(path string) ([]Leaf, error) {
 	if err != nil {
 		return nil, err
 	}
-	leaves := slices.DeleteFunc(r.Leaves(), func(l Leaf) bool {
-		rest, below := strings.CutPrefix(l.Path, leaf.Path)
-		return !below || rest != "" && rest[0] != '.' && rest[0] != '['
-	})
+	leaves := slices.DeleteFunc(r.Leaves(), func(l Leaf) bool { return !isAtOrBelow(l.Path, leaf.Path) })
 	if len(leaves) == 0 {
 		return []Leaf{leaf}, nil
 	}

@@ -17,13 +17,13 @@ import (
 // SystemDir is read before the user's directory.
 const SystemDir = "/etc/clusterctl"
 
-// UserDir is the user's own directory of documents, or nothing without a home.
+// UserDir returns the user's own directory of documents, or nothing without a home.
 func UserDir(getenv func(string) string) string {
 	return XDGDir(getenv, "XDG_CONFIG_HOME", ".config", "clusterctl")
 }
 
-// XDGDir is name within the directory that the variable gives, or else within
-// inHome. It is empty if there is no home either.
+// XDGDir returns the path of name within the directory that the variable gives, or else
+// within inHome below the home directory. It returns nothing if there is no home either.
 func XDGDir(getenv func(string) string, variable, inHome, name string) string {
 	if dir := getenv(variable); filepath.IsAbs(dir) {
 		return filepath.Join(dir, name)
@@ -34,17 +34,18 @@ func XDGDir(getenv func(string) string, variable, inHome, name string) string {
 	return ""
 }
 
-// findFiles lists the files of the paths, each once. Without paths it searches.
+// findFiles sets s.Files to the files at or in the paths, each once. With no paths it
+// searches the system's directory and the user's, which need not exist.
 func (s *Store) findFiles(paths []string) {
 	searching := len(paths) == 0
 	if searching {
 		paths = []string{SystemDir, UserDir(s.getenv)}
 	}
-	seen := map[string]bool{}
+	seen := map[string]bool{} // by device and inode, since links may lead to one file twice
 	add := func(path string, info fs.FileInfo) {
 		stat := info.Sys().(*syscall.Stat_t)
 		file := fmt.Sprint(stat.Dev, " ", stat.Ino)
-		if !seen[file] && s.trusted(path, info) {
+		if !seen[file] && s.checkTrusted(path, info) {
 			s.Files = append(s.Files, path)
 		}
 		seen[file] = true
@@ -54,37 +55,42 @@ func (s *Store) findFiles(paths []string) {
 		switch {
 		case searching && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)):
 		case path == "":
-			s.unreadable(`--config ""`, errors.New("the path is empty; was it an unset variable?"))
+			s.reportUnreadable(`--config ""`, errors.New("the path is empty; was it an unset variable?"))
 		case err != nil:
-			s.unreadable(path, err)
+			s.reportUnreadable(path, err)
 		case !info.IsDir():
 			add(path, info)
-		case s.trusted(path, info):
-			s.scan(path, add)
+		case s.checkTrusted(path, info):
+			s.addDir(path, add)
 		}
 	}
 }
 
-func (s *Store) scan(dir string, add func(string, fs.FileInfo)) {
+// addDir calls add for each YAML file of a directory that is not hidden.
+func (s *Store) addDir(dir string, add func(string, fs.FileInfo)) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		s.unreadable(dir, err)
+		s.reportUnreadable(dir, err)
 	}
 	for _, entry := range entries {
-		name := strings.ToLower(entry.Name())
-		path := filepath.Join(dir, entry.Name())
-		if name[0] == '.' || filepath.Ext(name) != ".yaml" && filepath.Ext(name) != ".yml" {
+		extension := strings.ToLower(filepath.Ext(entry.Name()))
+		isYAML := extension == ".yaml" || extension == ".yml"
+		if !isYAML || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		if info, err := os.Stat(path); err != nil {
-			s.unreadable(path, err)
-		} else if info.Mode().IsRegular() {
+		path := filepath.Join(dir, entry.Name())
+		info, err := os.Stat(path)
+		if err != nil {
+			s.reportUnreadable(path, err)
+			continue
+		}
+		if info.Mode().IsRegular() {
 			add(path, info)
 		}
 	}
 }
 
-func (s *Store) unreadable(path string, err error) {
+func (s *Store) reportUnreadable(path string, err error) {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
@@ -92,27 +98,40 @@ func (s *Store) unreadable(path string, err error) {
 	s.incomplete = true
 }
 
-// trusted refuses what others can write, since documents name programs to run.
-func (s *Store) trusted(path string, info fs.FileInfo) bool {
-	var cause string
-	owner := info.Sys().(*syscall.Stat_t)
-	mode := info.Mode()
-	switch uid := int(owner.Uid); {
-	case !mode.IsRegular() && !mode.IsDir(), mode.IsDir() && mode&fs.ModeSticky != 0:
-	case uid != 0 && uid != os.Geteuid() && strconv.Itoa(uid) != s.getenv("SUDO_UID"):
-		cause = fmt.Sprintf("belongs to user %d, who could change it; it must be yours or root's", uid)
-	case mode&0o002 != 0 || mode&0o020 != 0 && !isPrivateGroup(owner):
-		cause = "can be written by others; run: chmod go-w " + path
-	}
-	if cause != "" {
-		s.problems.Add(yamltree.Origin{File: path}, "", "%s", cause)
+// checkTrusted reports whether a file or directory may be read, and adds a problem if not.
+func (s *Store) checkTrusted(path string, info fs.FileInfo) bool {
+	if err := checkWriters(path, info, s.getenv); err != nil {
+		s.problems.Add(yamltree.Origin{File: path}, "", "%v", err)
 		s.incomplete = true
+		return false
 	}
-	return cause == ""
+	return true
 }
 
-// isPrivateGroup recognises the group of one that many systems give each user,
-// along with a umask of 002.
+// checkWriters refuses what others can write, since documents name programs to run.
+// A pipe passes, and so does a sticky directory such as /tmp, whose files are checked
+// one by one.
+func checkWriters(path string, info fs.FileInfo, getenv func(string) string) error {
+	mode := info.Mode()
+	isSpecial := !mode.IsRegular() && !mode.IsDir()
+	isStickyDir := mode.IsDir() && mode&fs.ModeSticky != 0
+	if isSpecial || isStickyDir {
+		return nil
+	}
+	owner := info.Sys().(*syscall.Stat_t)
+	uid := int(owner.Uid)
+	if uid != 0 && uid != os.Geteuid() && strconv.Itoa(uid) != getenv("SUDO_UID") {
+		return fmt.Errorf("belongs to user %d, who could change it; it must be yours or root's", uid)
+	}
+	const groupWrite, otherWrite = 0o020, 0o002
+	if mode&otherWrite != 0 || (mode&groupWrite != 0 && !isPrivateGroup(owner)) {
+		return fmt.Errorf("can be written by others; run: chmod go-w %s", path)
+	}
+	return nil
+}
+
+// isPrivateGroup reports whether a file's group is its owner's personal group. Many
+// systems give each user such a group, along with a umask of 002.
 func isPrivateGroup(owner *syscall.Stat_t) bool {
 	account, accountErr := user.LookupId(strconv.Itoa(int(owner.Uid)))
 	group, groupErr := user.LookupGroupId(strconv.Itoa(int(owner.Gid)))

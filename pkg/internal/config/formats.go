@@ -3,7 +3,6 @@ package config
 import (
 	"context"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"math"
 	"net"
@@ -19,50 +18,75 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// formats check the text of a key with the tag is. The decoder itself knows nodes, role,
-// credential, path, program and argv.
-var formats = map[string]func(string) error{
-	"host": transport.CheckHost,
-	"user": transport.CheckUser,
-	"endpoint": func(text string) error {
-		_, _, err := SplitEndpoint(text)
-		return err
-	},
-	"mac": func(text string) error {
-		_, err := ParseMAC(text)
-		return err
-	},
-	"regexp": func(text string) error {
-		_, err := WholeName(text)
-		return err
-	},
-	"address": func(text string) error {
-		_, err := netip.ParseAddr(text)
-		return expect(err == nil, text, "an IP address")
-	},
-	"cidr": func(text string) error {
-		_, err := netip.ParsePrefix(text)
-		return expect(err == nil, text, "a network such as 192.0.2.0/24")
-	},
-	"mode": func(text string) error {
-		_, err := strconv.ParseUint(strings.TrimPrefix(text, "0o"), 8, 12)
-		return expect(err == nil, text, "an octal mode such as 0600")
-	},
-	"word": func(text string) error {
-		return expect(!strings.ContainsFunc(text, func(r rune) bool {
-			return unicode.IsSpace(r) || unicode.IsControl(r)
-		}), text, "one word")
-	},
-	"remotePath": func(text string) error {
-		return expect(text[0] == '/' && !strings.ContainsFunc(text, unicode.IsControl), text, "a path that starts with /")
-	},
+// formats holds a check for each value of the struct tag "is". The values nodes, role,
+// credential, path, program and argv need more than the text, and are handled by the
+// decoder itself.
+var formats = map[string]func(text string) error{
+	"address":    checkAddress,
+	"cidr":       checkCIDR,
+	"endpoint":   checkEndpoint,
+	"host":       transport.CheckHost,
+	"mac":        checkMAC,
+	"mode":       checkMode,
+	"regexp":     checkRegexp,
+	"remotePath": checkRemotePath,
+	"user":       transport.CheckUser,
+	"word":       checkWord,
 }
 
-func expect(ok bool, text, what string) error {
-	if ok {
-		return nil
-	}
+func isNot(text, what string) error {
 	return fmt.Errorf("%q is not %s", text, what)
+}
+
+func checkAddress(text string) error {
+	if _, err := netip.ParseAddr(text); err != nil {
+		return isNot(text, "an IP address")
+	}
+	return nil
+}
+
+func checkCIDR(text string) error {
+	if _, err := netip.ParsePrefix(text); err != nil {
+		return isNot(text, "a network such as 192.0.2.0/24")
+	}
+	return nil
+}
+
+func checkEndpoint(text string) error {
+	_, _, err := SplitEndpoint(text)
+	return err
+}
+
+func checkMAC(text string) error {
+	_, err := ParseMAC(text)
+	return err
+}
+
+func checkMode(text string) error {
+	const modeBits = 12
+	if _, err := strconv.ParseUint(strings.TrimPrefix(text, "0o"), 8, modeBits); err != nil {
+		return isNot(text, "an octal mode such as 0600")
+	}
+	return nil
+}
+
+func checkRegexp(text string) error {
+	_, err := WholeName(text)
+	return err
+}
+
+func checkRemotePath(text string) error {
+	if !strings.HasPrefix(text, "/") || strings.ContainsFunc(text, unicode.IsControl) {
+		return isNot(text, "a path that starts with /")
+	}
+	return nil
+}
+
+func checkWord(text string) error {
+	if strings.ContainsFunc(text, unicode.IsSpace) || strings.ContainsFunc(text, unicode.IsControl) {
+		return isNot(text, "one word")
+	}
+	return nil
 }
 
 // WholeName compiles a pattern that must match from end to end.
@@ -79,6 +103,7 @@ func CheckNodeSet(expr string) error {
 	return err
 }
 
+// emptyGroups is a resolver in which every group exists and has no nodes.
 type emptyGroups struct{}
 
 func (emptyGroups) Resolve(context.Context, string, string) (string, error) { return "", nil }
@@ -91,27 +116,33 @@ var daysAndWeeks = sync.OnceValue(func() *regexp.Regexp { return regexp.MustComp
 // ParseDuration is [time.ParseDuration] with days and weeks. It refuses a negative
 // duration, and a number without a unit unless that number is 0.
 func ParseDuration(text string) (time.Duration, error) {
-	inHours := text
-	if strings.ContainsAny(text, "dw") {
-		inHours = daysAndWeeks().ReplaceAllStringFunc(text, func(part string) string {
-			n, err := strconv.ParseFloat(part[:len(part)-1], 64)
-			if err != nil || math.IsInf(n, 0) {
-				return part
-			}
-			if part[len(part)-1] == 'w' {
-				n *= 7
-			}
-			return strconv.FormatFloat(n*24, 'f', -1, 64) + "h"
-		})
-	}
 	if number, err := strconv.ParseFloat(text, 64); err == nil && strings.Trim(text, "0123456789.") == "" {
 		if number == 0 {
 			return 0, nil
 		}
 		return 0, fmt.Errorf("%q has no unit; write %ss for seconds, or use m, h, d or w", text, text)
 	}
-	d, err := time.ParseDuration(inHours)
-	return d, expect(err == nil && d >= 0, text, "a duration such as 30s, 10m, 1h30m or 2d")
+	known := text
+	if strings.ContainsAny(text, "dw") {
+		known = daysAndWeeks().ReplaceAllStringFunc(text, inHours)
+	}
+	d, err := time.ParseDuration(known)
+	if err != nil || d < 0 {
+		return d, isNot(text, "a duration such as 30s, 10m, 1h30m or 2d")
+	}
+	return d, nil
+}
+
+// inHours makes 48h of 2d, and 168h of 1w. It leaves a malformed number as it is.
+func inHours(part string) string {
+	days, err := strconv.ParseFloat(part[:len(part)-1], 64)
+	if err != nil || math.IsInf(days, 0) {
+		return part
+	}
+	if strings.HasSuffix(part, "w") {
+		days *= 7
+	}
+	return strconv.FormatFloat(days*24, 'f', -1, 64) + "h"
 }
 
 // SplitEndpoint reads HOST, HOST:PORT or [IPV6]:PORT. The port is 0 if left out.
@@ -120,7 +151,7 @@ func SplitEndpoint(text string) (host string, port int, err error) {
 	if name, number, err := net.SplitHostPort(text); err == nil {
 		n, err := strconv.ParseUint(number, 10, 16)
 		if err != nil || n == 0 {
-			return "", 0, expect(false, number, "a port")
+			return "", 0, isNot(number, "a port")
 		}
 		host = name
 		port = int(n)
@@ -137,9 +168,11 @@ func ParseMAC(text string) (net.HardwareAddr, error) {
 			groups[i] = "0" + group
 		}
 	}
-	mac, err := hex.DecodeString(strings.TrimPrefix(strings.Join(groups, ""), "0x"))
-	if err != nil || len(mac) != 6 && len(mac) != 8 && len(mac) != 20 {
-		return nil, errors.New(strconv.Quote(text) + " is not a hardware address such as 02:00:5e:10:00:01")
+	digits := strings.TrimPrefix(strings.Join(groups, ""), "0x")
+	mac, err := hex.DecodeString(digits)
+	const ethernet, eui64, infiniBand = 6, 8, 20 // bytes
+	if err != nil || (len(mac) != ethernet && len(mac) != eui64 && len(mac) != infiniBand) {
+		return nil, isNot(text, "a hardware address such as 02:00:5e:10:00:01")
 	}
 	return mac, nil
 }

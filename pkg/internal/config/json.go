@@ -21,11 +21,18 @@ type member struct {
 	doc     string
 }
 
-// members are those that the tree holds, or with no tree those that are not empty.
-func members(v reflect.Value, written *yamltree.Value) (all []member) {
+// members returns the members of v that the tree has. With no tree it returns those that
+// are not empty.
+func members(v reflect.Value, written *yamltree.Value) []member {
+	var all []member
 	add := func(name string, value reflect.Value, doc string) {
-		empty := value.IsZero() && v.Kind() == reflect.Struct || value.Kind() == reflect.Map && value.Len() == 0
-		if written == nil && !empty || written.Get(name) != nil {
+		isZeroField := v.Kind() == reflect.Struct && value.IsZero()
+		isEmptyMap := value.Kind() == reflect.Map && value.Len() == 0
+		wanted := !isZeroField && !isEmptyMap
+		if written != nil {
+			wanted = written.Get(name) != nil
+		}
+		if wanted {
 			all = append(all, member{name: name, value: reflect.Indirect(value), written: written.Get(name), doc: doc})
 		}
 	}
@@ -47,7 +54,8 @@ func members(v reflect.Value, written *yamltree.Value) (all []member) {
 	return all
 }
 
-// appendJSON takes durations from the tree, which has them as they were typed.
+// appendJSON appends v as JSON. It takes durations from the tree, which has them as they
+// were typed.
 func appendJSON(out []byte, v reflect.Value, written *yamltree.Value) []byte {
 	brackets := "{}"
 	switch {
@@ -64,7 +72,8 @@ func appendJSON(out []byte, v reflect.Value, written *yamltree.Value) []byte {
 			out = append(out, ',')
 		}
 		if v.Kind() != reflect.Slice {
-			out = append(appendScalar(out, m.name), ':')
+			out = appendScalar(out, m.name)
+			out = append(out, ':')
 		}
 		out = appendJSON(out, m.value, m.written)
 	}

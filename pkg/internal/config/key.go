@@ -11,6 +11,9 @@ import (
 
 // A Key is a field of a document, as its struct tags describe it. For a list or a
 // mapping, Is and Of apply to each element.
+//
+// A new setting needs only a tagged field: decoding, defaults, the JSON Schema and the
+// tables of the manual all follow from the tags.
 type Key struct {
 	Name    string   // key: as written in YAML
 	Doc     string   // doc: one line for people
@@ -58,6 +61,30 @@ func KeysOf(t reflect.Type) []Key {
 	return keys
 }
 
+// forItem returns the key that describes one item of a list. Of an argument vector the
+// first item is a program, and the others are plain text.
+func (k *Key) forItem(index int) *Key {
+	if k.Is != "argv" {
+		return k
+	}
+	if index > 0 {
+		return &Key{}
+	}
+	program := *k
+	program.Is = "program"
+	return &program
+}
+
+// keyNames returns the names of a struct type's keys.
+func keyNames(t reflect.Type) []string {
+	var names []string
+	for _, key := range KeysOf(t) {
+		names = append(names, key.Name)
+	}
+	return names
+}
+
+// keyNamed returns the key of a struct type that has the name, or nil.
 func keyNamed(t reflect.Type, name string) *Key {
 	keys := KeysOf(t)
 	for i := range keys {

@@ -10,68 +10,96 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 )
 
-// keyAt checks a path, and spells it as leaves do. An index is [0] or .0.
+// joinPath appends a key to a dotted path, which may be empty.
+func joinPath(path, key string) string {
+	return strings.TrimPrefix(path+"."+key, ".")
+}
+
+// isAtOrBelow reports whether a dotted path is the parent, or leads into it.
+func isAtOrBelow(path, parent string) bool {
+	rest, ok := strings.CutPrefix(path, parent)
+	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
+// keyAt checks a path that was typed, in which an index is [0] or .0. It returns a leaf
+// with no value, whose path is spelt as in [Resolved.Leaves].
 func (r *Resolved) keyAt(path string) (Leaf, error) {
 	var leaf Leaf
 	t := settingsType
 	written := r.Tree
-	rest := strings.NewReplacer("[", ".", "]", "").Replace(strings.TrimPrefix(path, "spec."))
-	for first := true; first || rest != ""; first = false {
+	path = strings.TrimPrefix(path, "spec.")
+	path = strings.NewReplacer("[", ".", "]", "").Replace(path)
+	for {
 		if t.Kind() == reflect.Pointer {
 			t = t.Elem()
 		}
-		head, tail, inner := step(t, rest)
-		_, notIndex := strconv.ParseUint(head, 10, 31)
-		switch {
-		case t.Kind() == reflect.Slice && notIndex == nil && t.Elem().Kind() != reflect.Struct && tail == "":
-			return leaf, nil // such a list is one value
-		case t.Kind() == reflect.Slice && notIndex == nil:
-			leaf.Path = leaf.Path + "[" + head + "]"
+		head, rest, inner := splitPath(t, path)
+		switch t.Kind() {
+		case reflect.Slice:
+			if _, err := strconv.ParseUint(head, 10, 31); err != nil {
+				return leaf, fault.Errorf(fault.Usage, "%s is a list; name one of its entries, such as %[1]s[0]", leaf.Path)
+			}
 			inner = t.Elem()
-		case t.Kind() == reflect.Slice:
-			return leaf, fault.Errorf(fault.Usage, "%s is a list; name one of its entries, such as %[1]s[0]", leaf.Path)
-		case t.Kind() == reflect.Struct && inner != nil:
-			leaf.Path = strings.TrimPrefix(leaf.Path+"."+head, ".")
+			if inner.Kind() != reflect.Struct && rest == "" {
+				return leaf, nil // a list of single values is one leaf
+			}
+			leaf.Path += "[" + head + "]"
+		case reflect.Struct:
+			if inner == nil {
+				return leaf, noSuchKey(leaf.Path, head, keysBelow(t, written))
+			}
+			leaf.Path = joinPath(leaf.Path, head)
 			leaf.Doc = keyNamed(t, head).Doc
-		case t.Kind() == reflect.Map && written.Get(head) != nil:
-			leaf.Path += "." + head
-		case t.Kind() == reflect.Struct, t.Kind() == reflect.Map:
-			return leaf, fault.Errorf(fault.Usage, "%s has no key %q%s", cmp.Or(leaf.Path, "the configuration"), head, Suggest(head, keysBelow(t, written)))
+		case reflect.Map:
+			if written.Get(head) == nil {
+				return leaf, noSuchKey(leaf.Path, head, keysBelow(t, written))
+			}
+			leaf.Path = joinPath(leaf.Path, head)
 		default:
 			return leaf, fault.Errorf(fault.Usage, "%s is a single value, with no keys below it", leaf.Path)
 		}
+		if rest == "" {
+			return leaf, nil
+		}
 		t = inner
 		written = written.Get(head)
-		rest = tail
+		path = rest
 	}
-	return leaf, nil
 }
 
-func keysBelow(t reflect.Type, written *yamltree.Value) (names []string) {
+func noSuchKey(path, key string, known []string) error {
+	parent := cmp.Or(path, "the configuration")
+	return fault.Errorf(fault.Usage, "%s has no key %q%s", parent, key, Suggest(key, known))
+}
+
+// keysBelow returns all keys of a struct type, or the written keys of a map.
+func keysBelow(t reflect.Type, written *yamltree.Value) []string {
 	if t.Kind() == reflect.Struct {
-		for _, key := range KeysOf(t) {
-			names = append(names, key.Name)
-		}
-	} else if written != nil {
-		for _, f := range written.Fields {
-			names = append(names, f.Key)
-		}
+		return keyNames(t)
+	}
+	if written == nil {
+		return nil
+	}
+	var names []string
+	for _, f := range written.Fields {
+		names = append(names, f.Key)
 	}
 	return names
 }
 
-// Paths returns every dotted path that takes a value, set or not. Of mappings by
-// name it has those names that are there.
+// Paths returns every dotted path that takes a value, set or not. For a mapping by name,
+// such as hosts, it takes the names that are there.
 func (r *Resolved) Paths() []string { return pathsBelow("", settingsType, r.Tree) }
 
-func pathsBelow(path string, t reflect.Type, written *yamltree.Value) (paths []string) {
+func pathsBelow(path string, t reflect.Type, written *yamltree.Value) []string {
+	var paths []string
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	if t.Kind() == reflect.Struct || t.Kind() == reflect.Map {
 		for _, name := range keysBelow(t, written) {
-			_, _, inner := step(t, name)
-			paths = append(paths, pathsBelow(strings.TrimPrefix(path+"."+name, "."), inner, written.Get(name))...)
+			_, _, inner := splitPath(t, name)
+			paths = append(paths, pathsBelow(joinPath(path, name), inner, written.Get(name))...)
 		}
 	}
 	if len(paths) == 0 {
@@ -80,8 +108,10 @@ func pathsBelow(path string, t reflect.Type, written *yamltree.Value) (paths []s
 	return paths
 }
 
-// step takes the first key off a dotted path. The type is nil for an unknown key.
-func step(t reflect.Type, path string) (head, rest string, inner reflect.Type) {
+// splitPath takes the first key off a dotted path below the type t. It also returns the
+// type of that key's value, which is nil for an unknown key. In a mapping of text the
+// whole path is one key, since such keys may hold dots.
+func splitPath(t reflect.Type, path string) (head, rest string, inner reflect.Type) {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}

@@ -1,5 +1,10 @@
 // Package config reads, layers and checks the YAML documents that describe a
 // site. The YAML is the promise to users; these types are not.
+//
+// [Load] reads the files into a [Store], and checks each document by itself.
+// [Store.Resolve] merges the layers of one context into [Settings], and checks how
+// they fit together. The keys are the tagged fields in kinds.go, site.go, bmc.go and
+// services.go; [Key] explains the tags.
 package config
 
 import (
@@ -32,6 +37,10 @@ const (
 func (k Kind) needsName() bool {
 	return k == KindSite || k == KindCluster || k == KindSecret
 }
+
+// isPartial reports whether a document of this kind may lack keys that are needed.
+// Overrides may complete a Site, so its needs are checked on the merged result.
+func (k Kind) isPartial() bool { return k == KindSite }
 
 // Header starts every document.
 type Header struct {

@@ -33,37 +33,9 @@ type Resolved struct {
 
 // Resolve merges and checks the layers of a context. Assignments go on top.
 func (s *Store) Resolve(c Context, assignments []Assignment, problems *Problems) *Resolved {
-	cluster := s.clusters[c.Cluster]
-	r := &Resolved{Context: c, SiteName: cmp.Or(c.site, cluster.Site)}
-	if sites := s.names(KindSite); c.Cluster == "" && len(sites) == 1 {
-		r.SiteName = sites[0]
-	}
+	r := &Resolved{Context: c, SiteName: s.siteOf(c), Inventories: s.inventoriesOf(c)}
 	site := s.trees[KindSite][r.SiteName]
-	workstation := s.workstation()
-	defaults := defaultsOf(settingsType)
-	if !s.Configured() {
-		defaults.Get("fanout", "max").Text = unconfiguredFanout
-	}
-	r.Layers = []Layer{
-		{"default", defaults},
-		{"site", only[Site](site.Get("spec"))},
-		{"cluster", only[ClusterSettings](s.trees[KindCluster][c.Cluster].Get("spec"))},
-		{"cluster overrides", cluster.Overrides.Value},
-		{"workstation", mappingOf("workstation", yamltree.Origin{}, only[WorkstationSettings](s.trees[KindWorkstation][workstation].Get("spec")))},
-		{"workstation overrides", s.workstations[workstation].Overrides.Value},
-		{"context overrides", c.Overrides.Value},
-	}
-	for _, v := range variables {
-		if text := s.getenv(v.name); text != "" {
-			r.Layers = append(r.Layers, Layer{
-				Name: "environment",
-				Tree: Assignment{From: v.name, Path: v.path, Text: text}.tree(problems),
-			})
-		}
-	}
-	for _, a := range assignments {
-		r.Layers = append(r.Layers, Layer{Name: "flag", Tree: a.tree(problems)})
-	}
+	r.Layers = append(s.documentLayers(c, site), s.assignedLayers(assignments, problems)...)
 	for _, layer := range r.Layers {
 		r.Tree = yamltree.Merge(r.Tree, layer.Tree)
 	}
@@ -73,23 +45,77 @@ func (s *Store) Resolve(c Context, assignments []Assignment, problems *Problems)
 		d.paths.site = filepath.Dir(site.File)
 	}
 	d.decodeStruct(r.Tree, reflect.ValueOf(&r.Settings).Elem())
-	if site != nil || c.Cluster == "" { // a missing site has been reported
-		(&checker{Resolved: r, secrets: s.Secrets, problems: problems, earlier: len(*problems)}).check(d.references)
-	}
-	names := cluster.Inventories
-	if names == nil && len(s.trees[KindSite]) < 2 {
-		names = s.inventoryOrder
-	}
-	for _, name := range names {
-		if document, ok := s.inventories[name]; ok {
-			r.Inventories = append(r.Inventories, document)
-		}
+
+	// If the cluster's site is missing, that has been reported, and much else would look wrong.
+	if site != nil || c.Cluster == "" {
+		checks := checker{Resolved: r, secrets: s.Secrets, problems: problems, earlier: len(*problems)}
+		checks.check(d.references)
 	}
 	return r
 }
 
-// only keeps the keys of T.
-func only[T any](spec *yamltree.Value) *yamltree.Value {
+// siteOf returns the name of a context's Site. With no Cluster that is the only Site.
+func (s *Store) siteOf(c Context) string {
+	if sites := s.names(KindSite); c.Cluster == "" && len(sites) == 1 {
+		return sites[0]
+	}
+	return cmp.Or(c.site, s.clusters[c.Cluster].Site)
+}
+
+// inventoriesOf returns the inventories that a context's Cluster lists. If it lists
+// none, they all apply, unless there are several sites.
+func (s *Store) inventoriesOf(c Context) []InventoryDocument {
+	names := s.clusters[c.Cluster].Inventories
+	if names == nil && len(s.trees[KindSite]) < 2 {
+		names = s.inventoryOrder
+	}
+	var documents []InventoryDocument
+	for _, name := range names {
+		if document, ok := s.inventories[name]; ok {
+			documents = append(documents, document)
+		}
+	}
+	return documents
+}
+
+// documentLayers returns the defaults and the layers that documents give, lowest first.
+func (s *Store) documentLayers(c Context, site *yamltree.Value) []Layer {
+	defaults := defaultsOf(settingsType)
+	if !s.Configured() {
+		defaults.Get("fanout", "max").Text = unconfiguredFanout
+	}
+	cluster := s.trees[KindCluster][c.Cluster]
+	workstation := s.workstation()
+	workstationSettings := specKeysOf[WorkstationSettings](s.trees[KindWorkstation][workstation])
+	return []Layer{
+		{Name: "default", Tree: defaults},
+		{Name: "site", Tree: specKeysOf[Site](site)},
+		{Name: "cluster", Tree: specKeysOf[ClusterSettings](cluster)},
+		{Name: "cluster overrides", Tree: s.clusters[c.Cluster].Overrides.Value},
+		{Name: "workstation", Tree: mappingOf("workstation", yamltree.Origin{}, workstationSettings)},
+		{Name: "workstation overrides", Tree: s.workstations[workstation].Overrides.Value},
+		{Name: "context overrides", Tree: c.Overrides.Value},
+	}
+}
+
+// assignedLayers returns a layer for each variable that is set, and then for each assignment.
+func (s *Store) assignedLayers(assignments []Assignment, problems *Problems) []Layer {
+	var layers []Layer
+	for _, v := range variables {
+		if text := s.getenv(v.name); text != "" {
+			a := Assignment{From: v.name, Path: v.path, Text: text}
+			layers = append(layers, Layer{Name: "environment", Tree: a.tree(problems)})
+		}
+	}
+	for _, a := range assignments {
+		layers = append(layers, Layer{Name: "flag", Tree: a.tree(problems)})
+	}
+	return layers
+}
+
+// specKeysOf returns the spec of a document with only the keys that T has, or nil.
+func specKeysOf[T any](document *yamltree.Value) *yamltree.Value {
+	spec := document.Get("spec")
 	if spec == nil || spec.Kind != yamltree.Mapping {
 		return nil
 	}
@@ -100,8 +126,9 @@ func only[T any](spec *yamltree.Value) *yamltree.Value {
 	return &kept
 }
 
-// workstation returns the name of the only Workstation, or of several this machine's.
-// If none is named after this machine, the empty result picks the one with no name.
+// workstation returns the name of the Workstation that applies. That is the only one, or
+// of several the one named after this machine. Otherwise the result is empty, which
+// picks the Workstation with no name.
 func (s *Store) workstation() string {
 	names := s.names(KindWorkstation)
 	if len(names) == 1 {

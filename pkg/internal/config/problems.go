@@ -32,9 +32,16 @@ func (ps Problems) Err() error {
 	}
 	ps = slices.Clone(ps)
 	slices.SortStableFunc(ps, func(a, b yamltree.Problem) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Cause, b.Cause))
+		return cmp.Or(
+			cmp.Compare(a.File, b.File),
+			cmp.Compare(a.Line, b.Line),
+			cmp.Compare(a.Column, b.Column),
+			cmp.Compare(a.Cause, b.Cause),
+		)
 	})
-	ps = slices.CompactFunc(ps, func(a, b yamltree.Problem) bool { return a.Origin == b.Origin && a.Cause == b.Cause })
+	ps = slices.CompactFunc(ps, func(a, b yamltree.Problem) bool {
+		return a.Origin == b.Origin && a.Cause == b.Cause
+	})
 	var errs []error
 	for _, p := range ps[:min(len(ps), MaxReported)] {
 		errs = append(errs, p)
@@ -45,17 +52,18 @@ func (ps Problems) Err() error {
 	return fault.Wrap(fault.Usage, errors.Join(errs...))
 }
 
-// Suggest ends a message about an unknown name with the known one that is
-// nearest, or else with all of them.
+// Suggest returns the end of a message about an unknown name. It offers the nearest
+// known name, or else lists them all, if they are few.
 func Suggest(name string, known []string) string {
-	const maxListed = 20
+	const maxListed, maxCompared = 20, 100
+	typed := strings.ToLower(name[:min(len(name), maxCompared)])
 	best := ""
-	distance := 2 + len(name)/6
+	allowed := 2 + len(name)/6 // how many edits away a suggestion may be
 	for _, candidate := range known {
-		d := levenshtein.ComputeDistance(strings.ToLower(name[:min(len(name), 100)]), strings.ToLower(candidate))
-		if d <= distance && d < len(name) {
+		d := levenshtein.ComputeDistance(typed, strings.ToLower(candidate))
+		if d <= allowed && d < len(name) {
 			best = candidate
-			distance = d - 1
+			allowed = d - 1 // only a nearer name replaces this one
 		}
 	}
 	switch {

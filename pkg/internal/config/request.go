@@ -26,10 +26,11 @@ func (r Request) Places() []string {
 	if len(r.Paths) > 0 {
 		return r.Paths
 	}
-	return slices.DeleteFunc(filepath.SplitList(r.Getenv("CLUSTERCTL_CONFIG")), func(path string) bool { return path == "" })
+	paths := filepath.SplitList(r.Getenv("CLUSTERCTL_CONFIG"))
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
 }
 
-// ContextName is empty if the current context is wanted.
+// ContextName returns the name of the wanted context, or nothing for the current one.
 func (r Request) ContextName() string { return cmp.Or(r.Context, r.Getenv("CLUSTERCTL_CONTEXT")) }
 
 // Assignments returns the settings that the request overrides.
@@ -48,8 +49,8 @@ func (r Request) Assignments() ([]Assignment, error) {
 	return all, nil
 }
 
-// Resolve reads the files, and merges the layers of the context. What is wrong in them
-// goes to problems, and is the error only if it leaves no context to go on with.
+// Resolve reads the files, and merges the layers of the context. What is wrong in the
+// files goes to problems. It is returned as an error only if no context can be chosen.
 func (r Request) Resolve(ctx context.Context, checked cache.Dir, problems *Problems) (*Store, *Resolved, error) {
 	assignments, err := r.Assignments()
 	if err != nil {
@@ -59,7 +60,10 @@ func (r Request) Resolve(ctx context.Context, checked cache.Dir, problems *Probl
 	*problems = store.Problems()
 	chosen, ok := store.Choose(r.ContextName(), problems)
 	if !ok {
-		return nil, nil, cmp.Or(ctx.Err(), problems.Err())
+		if err := ctx.Err(); err != nil {
+			return nil, nil, err
+		}
+		return nil, nil, problems.Err()
 	}
 	return store, store.Resolve(chosen, assignments, problems), nil
 }

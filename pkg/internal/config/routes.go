@@ -11,9 +11,10 @@ import (
 
 // A Hop is a jump host: a role, or else a plain host.
 type Hop struct {
-	Role       string
-	Host, User string
-	Port       int
+	Role string // empty for a plain host
+	Host string
+	User string
+	Port int // 0 if none was given
 }
 
 // ParseHop reads [USER@]ROLE or [USER@]HOST[:PORT].
@@ -48,11 +49,12 @@ func (s *Settings) ParseHop(text string) (Hop, error) {
 // the first jump host of a list is reached by its own jump hosts.
 func (s *Settings) Jumps(role string) ([]Hop, error) {
 	var hops []Hop
-	for seen := []string{role}; s.Hosts[role].ProxyJump != ""; seen = append(seen, role) {
+	seen := []string{role}
+	for s.Hosts[role].ProxyJump != "" {
 		var list []Hop
 		for text := range strings.SplitSeq(s.Hosts[role].ProxyJump, ",") {
 			h, err := s.ParseHop(text)
-			if err != nil && len(seen) == 1 {
+			if err != nil && len(seen) == 1 { // a mistake in another role is reported for that role
 				return nil, err
 			}
 			if h.Role != "" && slices.Contains(seen, h.Role) {
@@ -62,11 +64,14 @@ func (s *Settings) Jumps(role string) ([]Hop, error) {
 		}
 		hops = append(list, hops...)
 		role = list[0].Role
+		seen = append(seen, role)
 	}
 	return hops, nil
 }
 
 // Roles lists the roles, local among them.
 func (s *Settings) Roles() []string {
-	return slices.Compact(slices.Sorted(slices.Values(append(sortedKeys(s.Hosts), LocalRole))))
+	roles := append(sortedKeys(s.Hosts), LocalRole)
+	slices.Sort(roles)
+	return slices.Compact(roles)
 }

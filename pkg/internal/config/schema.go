@@ -38,32 +38,40 @@ type schema struct {
 
 // Schema returns the JSON Schema of a kind, or with none that of any document.
 func Schema(kind string) (json.RawMessage, error) {
-	var root *schema
 	kinds := KindNames()
-	if i := slices.IndexFunc(kinds, func(name string) bool { return strings.EqualFold(name, kind) }); i >= 0 {
+	i := slices.IndexFunc(kinds, func(name string) bool { return strings.EqualFold(name, kind) })
+	var root *schema
+	switch {
+	case kind == "":
+		root = anyDocumentSchema()
+	case i >= 0:
 		root = documentSchema(Kind(kinds[i]))
-	} else if kind != "" {
+	default:
 		return nil, fault.Errorf(fault.Usage, "unknown kind %q%s", kind, Suggest(kind, kinds))
-	} else {
-		known := &schema{}
-		root = &schema{
-			Title:      "clusterctl document",
-			Type:       []string{"object"},
-			Required:   []string{"apiVersion", "kind"},
-			Properties: map[string]*schema{"kind": known},
-		}
-		for _, name := range kinds {
-			known.Enum = append(known.Enum, name)
-			isKind := &schema{Required: []string{"kind"}, Properties: map[string]*schema{"kind": {Enum: []any{name}}}}
-			root.AllOf = append(root.AllOf, &schema{If: isKind, Then: documentSchema(Kind(name))})
-		}
 	}
 	root.Dialect = schemaDialect
 	return json.Marshal(root)
 }
 
+// anyDocumentSchema returns a schema that applies the schema of the document's kind.
+func anyDocumentSchema() *schema {
+	kinds := &schema{}
+	root := &schema{
+		Title:      "clusterctl document",
+		Type:       []string{"object"},
+		Required:   []string{"apiVersion", "kind"},
+		Properties: map[string]*schema{"kind": kinds},
+	}
+	for _, name := range KindNames() {
+		kinds.Enum = append(kinds.Enum, name)
+		isKind := &schema{Required: []string{"kind"}, Properties: map[string]*schema{"kind": {Enum: []any{name}}}}
+		root.AllOf = append(root.AllOf, &schema{If: isKind, Then: documentSchema(Kind(name))})
+	}
+	return root
+}
+
 func documentSchema(kind Kind) *schema {
-	s := schemaOf(DocumentTypes[kind], Key{Need: true}, kind == KindSite)
+	s := schemaOf(DocumentTypes[kind], Key{Need: true}, kind.isPartial())
 	s.Title = "clusterctl " + string(kind)
 	s.Required = []string{"apiVersion", "kind"}
 	s.Properties["kind"] = &schema{Description: s.Properties["kind"].Description, Enum: []any{kind}}
@@ -74,14 +82,15 @@ func documentSchema(kind Kind) *schema {
 	return s
 }
 
-// schemaOf mirrors [decoder.decode], and partial means what it does there.
+// schemaOf returns the schema of a type. It mirrors [decoder.decode]. If partial is
+// true, no key is required, since later layers may complete the value.
 func schemaOf(t reflect.Type, key Key, partial bool) *schema {
 	s := &schema{Type: []string{"object"}}
 	element := Key{Of: key.Of, Need: t.Kind() == reflect.Slice}
 	switch {
 	case t == rawType:
 	case t == overridesType:
-		s.PropertyNames = &schema{Pattern: `^(` + strings.Join(keysBelow(settingsType, nil), "|") + `)(\.|$)`}
+		s.PropertyNames = &schema{Pattern: `^(` + strings.Join(keyNames(settingsType), "|") + `)(\.|$)`}
 	case t.Kind() == reflect.Pointer:
 		return schemaOf(t.Elem(), key, partial)
 	case t.Kind() == reflect.Struct:
@@ -96,7 +105,8 @@ func schemaOf(t reflect.Type, key Key, partial bool) *schema {
 	case t.Kind() == reflect.Map:
 		s.Additional = schemaOf(t.Elem(), element, partial)
 	case t.Kind() == reflect.Slice:
-		s = &schema{Type: []string{"array"}, Items: schemaOf(t.Elem(), element, false)}
+		const partialItems = false // a list replaces whole, so no layer can complete its items
+		s = &schema{Type: []string{"array"}, Items: schemaOf(t.Elem(), element, partialItems)}
 	default:
 		s = scalarSchema(t, key)
 	}

@@ -7,7 +7,8 @@ import (
 	"syscall"
 )
 
-// Stamp describes the files that [Load] would read, by what a write changes.
+// Stamp returns text that changes whenever one of the files that [Load] would read is
+// written, replaced, added or removed. It reads none of them.
 func Stamp(paths []string, getenv func(string) string) string {
 	s := &Store{getenv: getenv}
 	s.findFiles(paths)

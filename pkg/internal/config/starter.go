@@ -19,7 +19,13 @@ import (
 var starterTemplates embed.FS
 
 // A Starter holds the names in a first configuration. Each may be left out.
-type Starter struct{ Site, Cluster, Domain, Login, User string }
+type Starter struct {
+	Site    string
+	Cluster string
+	Domain  string
+	Login   string // the login host
+	User    string
+}
 
 // schemaFile is the JSON Schema beside the documents. Each names it in its first line,
 // from which an editor learns the keys.
@@ -29,24 +35,31 @@ const schemaFile = "schema.json"
 type StarterFile struct{ Name, Text string }
 
 // Files checks the names, and returns the documents and their schema.
-func (s Starter) Files() (files []StarterFile, _ error) {
+func (s Starter) Files() ([]StarterFile, error) {
 	s.Site = cmp.Or(s.Site, "site")
 	s.Cluster = cmp.Or(s.Cluster, "cluster")
 	s.Login = cmp.Or(s.Login, "login")
-	if s.Domain != "" && !strings.ContainsAny(s.Login, ".:") && transport.CheckHost(s.Login+"."+s.Domain) == nil {
+	isShortName := !strings.ContainsAny(s.Login, ".:")
+	if s.Domain != "" && isShortName && transport.CheckHost(s.Login+"."+s.Domain) == nil {
 		s.Login += "." + s.Domain
 	}
 	if err := s.check(); err != nil {
 		return nil, fault.Wrap(fault.Usage, err)
 	}
-	templates := template.Must(template.New("").Funcs(template.FuncMap{"quote": Quote}).ParseFS(starterTemplates, "starter/*"))
+	templates, err := template.New("").Funcs(template.FuncMap{"quote": Quote}).ParseFS(starterTemplates, "starter/*")
+	if err != nil {
+		return nil, err
+	}
+	data := struct {
+		Starter
+		APIVersion string
+	}{Starter: s, APIVersion: APIVersion}
+
+	var files []StarterFile
 	for _, name := range []string{"config.yaml", "site.yaml", "cluster.yaml", "inventory.yaml"} {
 		var text strings.Builder
 		text.WriteString("# yaml-language-server: $schema=./" + schemaFile + "\n")
-		if err := templates.ExecuteTemplate(&text, name+".tmpl", struct {
-			Starter
-			APIVersion string
-		}{s, APIVersion}); err != nil {
+		if err := templates.ExecuteTemplate(&text, name+".tmpl", data); err != nil {
 			return nil, err
 		}
 		files = append(files, StarterFile{Name: name, Text: text.String()})
@@ -60,8 +73,7 @@ func (s Starter) Files() (files []StarterFile, _ error) {
 
 func (s Starter) check() error {
 	errs := []error{CheckName("site", s.Site), CheckName("cluster", s.Cluster)}
-	_, notAddress := netip.ParseAddr(s.Domain)
-	if notAddress == nil || s.Domain != "" && (transport.CheckHost(s.Domain) != nil || transport.CheckHost("node1."+s.Domain) != nil) {
+	if s.Domain != "" && !isDomain(s.Domain) {
 		errs = append(errs, fmt.Errorf("the domain %q is not a DNS domain such as hpc.example.org", s.Domain))
 	}
 	if err := transport.CheckHost(s.Login); err != nil {
@@ -71,6 +83,14 @@ func (s Starter) check() error {
 		errs = append(errs, fmt.Errorf("the user: %w", err))
 	}
 	return errors.Join(errs...)
+}
+
+// isDomain reports whether the text is a DNS domain below which a node can have a name.
+func isDomain(text string) bool {
+	if _, err := netip.ParseAddr(text); err == nil {
+		return false
+	}
+	return transport.CheckHost(text) == nil && transport.CheckHost("node1."+text) == nil
 }
 
 // CheckEmpty refuses a directory that holds anything, or from which [Load] would
@@ -88,9 +108,10 @@ func CheckEmpty(dir string, getenv func(string) string) error {
 		return fault.Wrap(fault.Usage, err)
 	}
 	if len(entries) > 0 {
-		return fault.Errorf(fault.Usage, "%s is not empty, it holds %s; name an empty or a new directory", dir, entries[0].Name())
+		return fault.Errorf(fault.Usage,
+			"%s is not empty, it holds %s; name an empty or a new directory", dir, entries[0].Name())
 	}
 	s := &Store{getenv: getenv}
-	s.trusted(dir, info)
+	s.checkTrusted(dir, info)
 	return s.problems.Err()
 }

@@ -22,7 +22,8 @@ type Store struct {
 	Secrets map[string]Secret
 	// SecretFiles has the text of each Secret's file, as it was read.
 	SecretFiles map[string]string
-	Cache       cache.Dir
+	// Cache remembers which large inventories have been checked.
+	Cache cache.Dir
 
 	getenv         func(string) string
 	configs        []*yamltree.Value                   // the Config documents, in the order of reading
@@ -33,7 +34,8 @@ type Store struct {
 	inventoryOrder []string
 
 	problems Problems
-	// incomplete is set when a document was lost, so that a reference to it is no news.
+	// incomplete is set when a document could not be read. References are then not
+	// checked, since those to the lost document would be reported too.
 	incomplete bool
 }
 
@@ -55,27 +57,29 @@ func Load(ctx context.Context, paths []string, getenv func(string) string, check
 	for _, file := range s.Files {
 		text, err := textfile.ReadFile(file)
 		if err != nil {
-			s.unreadable(file, err)
+			s.reportUnreadable(file, err)
 			continue
 		}
 		texts[file] = text
 		if strings.TrimSpace(text) == "" {
-			s.Notes = append(s.Notes, file+" is empty, as after a failed import; fill it, remove it or put a comment in it")
+			s.Notes = append(s.Notes,
+				file+" is empty, as after a failed import; fill it, remove it or put a comment in it")
 		}
 		for _, piece := range yamltree.Split(file, text) {
 			if ctx.Err() != nil {
 				s.incomplete = true
 				return s
 			}
-			s.read(piece)
+			s.addPiece(piece)
 		}
 	}
 	for name, secret := range s.Secrets {
 		s.SecretFiles[name] = texts[secret.Origin.File]
 	}
 	if len(paths) > 0 && s.Documents() == 0 && len(s.problems) == 0 {
-		// Going on without would drop the site's protected hosts unnoticed.
-		s.problems.Add(yamltree.Origin{File: paths[0]}, "", "holds no configuration document; write one with: clusterctl config init")
+		// Going on with no configuration would drop the site's protected hosts unnoticed.
+		s.problems.Add(yamltree.Origin{File: paths[0]}, "",
+			"holds no configuration document; write one with: clusterctl config init")
 	}
 	if !s.incomplete {
 		s.checkReferences()

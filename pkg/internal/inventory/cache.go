@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -12,7 +11,8 @@ import (
 
 // Load returns the inventory that the documents come to, from the cache if it can.
 func Load(documents []config.InventoryDocument, built cache.Dir, problems *config.Problems) *Inventory {
-	if built.Path == "" || !slices.ContainsFunc(documents, func(d config.InventoryDocument) bool { return d.Large }) {
+	isLarge := func(d config.InventoryDocument) bool { return d.Large }
+	if built.Path == "" || !slices.ContainsFunc(documents, isLarge) {
 		return build(documents, problems)
 	}
 	key := cache.Key{Slot: "inventory", ThisBuild: true}
@@ -21,24 +21,25 @@ func Load(documents []config.InventoryDocument, built cache.Dir, problems *confi
 		key.Input = append(key.Input, d.Digest[:]...)
 	}
 	if data, ok := built.Get(key); ok {
-		if inv, err := restore(data); err == nil {
+		if inv, err := decode(data); err == nil {
 			return inv
 		}
 	}
 	inv := build(documents, problems)
 	if len(*problems) == 0 {
-		built.Put(key, inv.store())
+		built.Put(key, inv.encode())
 	}
 	return inv
 }
 
-// store writes counts and strings one after another, in the order in which restore
-// reads them. With encoding/gob, restoring was half of a command's time.
-func (inv *Inventory) store() []byte {
+// encode writes counts and strings one after another, in the order in which decode reads
+// them. A new field of [Node] must be added to both. The encoding is written by hand
+// because with encoding/gob, decoding took half of a command's time.
+func (inv *Inventory) encode() []byte {
 	var w writer
 	w.text(inv.Names.String())
 	w.count(len(inv.nodes))
-	indexes := map[*attributes]int{}
+	indexes := map[*sharedAttributes]int{}
 	for _, n := range inv.nodes {
 		address, _ := n.Address.MarshalBinary() // which cannot fail
 		w.text(n.Name, n.BootPath, n.BMCAddress, n.CID, string(address))
@@ -51,12 +52,13 @@ func (inv *Inventory) store() []byte {
 			w.text(outlet.PDU)
 			w.count(outlet.Outlet)
 		}
-		if i, shared := indexes[n.attributes]; shared {
+		// Attributes are written as an index. They are spelt out only at their first use.
+		if i, shared := indexes[n.shared]; shared {
 			w.count(i)
 			continue
 		}
 		w.count(len(indexes))
-		indexes[n.attributes] = len(indexes)
+		indexes[n.shared] = len(indexes)
 		w.count(len(n.Attributes))
 		for name, value := range n.Attributes {
 			w.text(name, value)
@@ -65,11 +67,14 @@ func (inv *Inventory) store() []byte {
 	return w.data
 }
 
-// restore trusts the data, which the cache has checked to be what this very
-// build of the program stored.
-func restore(data []byte) (*Inventory, error) {
+// decode reads what [Inventory.encode] wrote. It trusts the data, which the cache has
+// checked to be what this very build of the program stored.
+func decode(data []byte) (*Inventory, error) {
 	r := reader{data: data, texts: string(data)}
 	names, err := nodeset.Parse(r.text())
+	if err != nil {
+		return nil, err
+	}
 	nodes := make([]Node, r.count())
 	inv := &Inventory{Names: names, nodes: make(map[string]*Node, len(nodes))}
 	var shared []map[string]string
@@ -79,7 +84,9 @@ func restore(data []byte) (*Inventory, error) {
 		n.BootPath = r.text()
 		n.BMCAddress = r.text()
 		n.CID = r.text()
-		err = cmp.Or(err, n.Address.UnmarshalBinary(r.bytes()))
+		if err := n.Address.UnmarshalBinary(r.bytes()); err != nil {
+			return nil, err
+		}
 		for range r.count() {
 			n.MACs = append(n.MACs, r.bytes())
 		}
@@ -95,9 +102,10 @@ func restore(data []byte) (*Inventory, error) {
 			}
 			shared = append(shared, values)
 		}
-		n.Attributes, inv.nodes[n.Name] = shared[index], n
+		n.Attributes = shared[index]
+		inv.nodes[n.Name] = n
 	}
-	return inv, err
+	return inv, nil
 }
 
 type writer struct{ data []byte }

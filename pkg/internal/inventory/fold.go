@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
@@ -13,72 +12,107 @@ import (
 // Fold returns few entries that say what the inventory says. Each value is given
 // once, for all the nodes that have it, and the largest sets come first.
 func (inv *Inventory) Fold() []config.NodeEntry {
-	type fact struct{ attribute, value, bootPath string }
-	type draft struct {
-		nodes nodeset.Set
-		config.NodeEntry
-	}
-	drafts := map[string]*draft{}
-	entryFor := func(names ...string) *draft {
-		nodes, _ := nodeset.Of(names...) // they came out of a set
-		text := nodes.String()
-		if drafts[text] == nil {
-			drafts[text] = &draft{
-				nodes:     nodes,
-				NodeEntry: config.NodeEntry{Nodes: text, Attributes: map[string]string{}},
-			}
-		}
-		return drafts[text]
-	}
-	holders := map[fact][]string{}
-	rank := map[string]int{}
+	f := folder{drafts: map[string]*draft{}, holders: map[fact][]string{}, rank: map[string]int{}}
 	for name := range inv.Names.All() {
-		n := inv.nodes[name]
-		rank[name] = len(rank)
-		single := n.Address.IsValid() || n.BMCAddress != "" || n.CID != "" || len(n.MACs) > 0 || len(n.Outlets) > 0
-		if single {
-			n.describe(&entryFor(name).NodeEntry)
-		}
-		for attribute, value := range n.Attributes {
-			if single && attribute == "level" { // easier to read there than as a set across racks
-				entryFor(name).Attributes[attribute] = value
-			} else {
-				holders[fact{
-					attribute: attribute,
-					value:     value,
-					bootPath:  "",
-				}] = append(holders[fact{attribute: attribute, value: value, bootPath: ""}], name)
-			}
-		}
-		if n.BootPath != "" || !single && len(n.Attributes) == 0 {
-			holders[fact{bootPath: n.BootPath}] = append(holders[fact{bootPath: n.BootPath}], name)
-		}
+		f.addNode(inv.nodes[name])
 	}
-	for f, names := range holders {
-		if entry := entryFor(names...); f.attribute == "" {
-			entry.BootPath = f.bootPath
+	for shared, names := range f.holders {
+		entry := f.entryFor(names...)
+		if shared.attribute == "" {
+			entry.BootPath = shared.value
 		} else {
-			entry.Attributes[f.attribute] = f.value
+			entry.Attributes[shared.attribute] = shared.value
 		}
 	}
-	first := func(d *draft) int {
-		for name := range d.nodes.All() {
-			return rank[name]
-		}
-		return 0
+	return f.entries()
+}
+
+// A fact is a value that several nodes may share. With no attribute it is a boot path.
+type fact struct {
+	attribute string
+	value     string
+}
+
+// A draft is an entry in the making.
+type draft struct {
+	nodes nodeset.Set
+	entry config.NodeEntry
+}
+
+// A folder gathers the values of nodes into entries.
+type folder struct {
+	drafts  map[string]*draft // by their folded nodes
+	holders map[fact][]string // the nodes that share each fact
+	rank    map[string]int    // the place of each node in the inventory
+}
+
+// entryFor returns the one entry for exactly these nodes.
+func (f *folder) entryFor(names ...string) *config.NodeEntry {
+	nodes := nodeset.OfValid(names...)
+	text := nodes.String()
+	if f.drafts[text] == nil {
+		entry := config.NodeEntry{Nodes: text, Attributes: map[string]string{}}
+		f.drafts[text] = &draft{nodes: nodes, entry: entry}
 	}
+	return &f.drafts[text].entry
+}
+
+// addNode puts the node's own values into an entry for it alone, and notes the facts
+// that it may share with others.
+func (f *folder) addNode(n *Node) {
+	f.rank[n.Name] = len(f.rank)
+	hasOwnEntry := n.Address.IsValid() || n.BMCAddress != "" || n.CID != "" || len(n.MACs) > 0 || len(n.Outlets) > 0
+	if hasOwnEntry {
+		n.describe(f.entryFor(n.Name))
+	}
+	for attribute, value := range n.Attributes {
+		if hasOwnEntry && attribute == "level" { // easier to read there than as a set across racks
+			f.entryFor(n.Name).Attributes[attribute] = value
+			continue
+		}
+		f.addHolder(fact{attribute: attribute, value: value}, n.Name)
+	}
+	// A node with no value at all gets an empty boot path, so that some entry names it.
+	hasNoValue := !hasOwnEntry && len(n.Attributes) == 0
+	if n.BootPath != "" || hasNoValue {
+		f.addHolder(fact{value: n.BootPath}, n.Name)
+	}
+}
+
+func (f *folder) addHolder(shared fact, node string) {
+	f.holders[shared] = append(f.holders[shared], node)
+}
+
+// entries returns the finished entries: the largest first, and then in the order of
+// their first nodes.
+func (f *folder) entries() []config.NodeEntry {
+	drafts := slices.SortedFunc(maps.Values(f.drafts), func(a, b *draft) int {
+		return cmp.Or(
+			cmp.Compare(b.nodes.Len(), a.nodes.Len()),
+			cmp.Compare(f.firstRank(a.nodes), f.firstRank(b.nodes)),
+			cmp.Compare(a.entry.Nodes, b.entry.Nodes),
+		)
+	})
 	var entries []config.NodeEntry
-	for _, d := range slices.SortedFunc(maps.Values(drafts), func(a, b *draft) int {
-		return cmp.Or(b.nodes.Len()-a.nodes.Len(), first(a)-first(b), strings.Compare(a.Nodes, b.Nodes))
-	}) {
-		d.Rack = d.Attributes["rack"]
-		d.Level = d.Attributes["level"]
-		maps.DeleteFunc(d.Attributes, func(name, value string) bool {
+	for _, d := range drafts {
+		// Rack and level have keys of their own.
+		entry := d.entry
+		entry.Rack = entry.Attributes["rack"]
+		entry.Level = entry.Attributes["level"]
+		maps.DeleteFunc(entry.Attributes, func(name, value string) bool {
 			return (name == "rack" || name == "level") && value != ""
 		})
-		entries = append(entries, d.NodeEntry)
+		entries = append(entries, entry)
 	}
 	return entries
+}
+
+// firstRank returns the place of a set's first node in the inventory.
+func (f *folder) firstRank(nodes nodeset.Set) int {
+	for name := range nodes.All() {
+		return f.rank[name]
+	}
+	return 0
 }
 
 // describe fills in what belongs to one node.

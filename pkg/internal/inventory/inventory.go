@@ -15,10 +15,12 @@ import (
 // MaxNodes is the most nodes in an inventory, and the most that are acted on at once.
 const MaxNodes = 1 << 20
 
-// MaxMentions bounds the work, since a few lines can name a million nodes over and over.
+// MaxMentions is how often the entries may name nodes in all. It bounds the work, since
+// a few lines can name a million nodes over and over.
 const MaxMentions = 8 * MaxNodes
 
-// maxValues bounds the memory: the attributes that entries give, times their nodes.
+// maxValues is the most attributes that the entries may give, counted for each node. It
+// bounds the memory.
 const maxValues = 64 * MaxNodes
 
 // A Node is what the entries say of one machine.
@@ -33,9 +35,14 @@ type Node struct {
 	MACs       []net.HardwareAddr
 	Outlets    []config.Outlet
 
-	attributes *attributes
-	// The entries that gave the values that must be unique.
-	addressAt, bmcAt, cidAt, macsAt *yamltree.Origin
+	// shared holds Attributes, and counts the nodes that share them.
+	shared *sharedAttributes
+
+	// These say which entries gave the values that must be unique.
+	addressAt *yamltree.Origin
+	bmcAt     *yamltree.Origin
+	cidAt     *yamltree.Origin
+	macsAt    *yamltree.Origin
 }
 
 // An Inventory is the known nodes.
@@ -58,10 +65,7 @@ func (inv *Inventory) ByAttribute(attribute string) map[string]func() nodeset.Se
 	}
 	sets := make(map[string]func() nodeset.Set, len(names))
 	for value, members := range names {
-		sets[value] = sync.OnceValue(func() nodeset.Set {
-			set, _ := nodeset.Of(members...) // they came out of sets
-			return set
-		})
+		sets[value] = sync.OnceValue(func() nodeset.Set { return nodeset.OfValid(members...) })
 	}
 	return sets
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
+// convert returns the value of a node of the library's syntax tree.
 func (r *reader) convert(node ast.Node) *Value {
 	if node == nil {
 		return &Value{}
@@ -26,14 +27,14 @@ func (r *reader) convert(node ast.Node) *Value {
 		v.Kind = List
 		v.Items = make([]*Value, len(n.Values))
 		for i, item := range n.Values {
-			v.Items[i] = r.item(n, item)
+			v.Items[i] = r.convertItem(n, item)
 		}
 	case *ast.AnchorNode:
 		before := r.size
 		v = r.convert(n.Value)
 		r.anchors[n.Name.GetToken().Value] = anchor{value: v, size: r.size - before}
 	case *ast.AliasNode:
-		return r.alias(n)
+		return r.convertAlias(n)
 	case *ast.TagNode:
 		if !strings.HasPrefix(n.Start.Value, "!!") {
 			r.fail(n.Start, "tags are not understood; put a value that starts with ! in quotes")
@@ -49,7 +50,7 @@ func (r *reader) convert(node ast.Node) *Value {
 		v.Text = t.Value
 		v.Quoted = t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType
 		if !v.Quoted {
-			r.mendPlain(v, t)
+			r.correctPlain(v, t)
 		}
 	}
 	if r.notUTF8 && strings.ContainsRune(v.Text, utf8.RuneError) { // in a comment it does no harm
@@ -58,23 +59,29 @@ func (r *reader) convert(node ast.Node) *Value {
 	return v
 }
 
-func (r *reader) alias(n *ast.AliasNode) *Value {
+// convertAlias returns the value of the alias's anchor. It counts what aliases stand
+// for, since a few nested ones can stand for billions of values.
+func (r *reader) convertAlias(n *ast.AliasNode) *Value {
 	name := n.Value.GetToken().Value
 	a, ok := r.anchors[name]
-	switch {
-	case !ok:
-		r.fail(n.GetToken(), "no anchor &%s comes before this in the document; put a value that starts with * in quotes", name)
-	case r.aliased > maxAliased:
-	default:
-		r.size, r.aliased = r.size+a.size, r.aliased+a.size
-		if r.aliased <= maxAliased {
-			return a.value
-		}
-		r.fail(n.GetToken(), "the aliases of this document stand for more than %d values", maxAliased)
+	if !ok {
+		r.fail(n.GetToken(),
+			"no anchor &%s comes before this in the document; put a value that starts with * in quotes", name)
+		return &Value{}
 	}
-	return &Value{}
+	if r.aliased > maxAliased { // which has been reported
+		return &Value{}
+	}
+	r.size += a.size
+	r.aliased += a.size
+	if r.aliased > maxAliased {
+		r.fail(n.GetToken(), "the aliases of this document stand for more than %d values", maxAliased)
+		return &Value{}
+	}
+	return a.value
 }
 
+// convertMapping makes v the mapping of the entries, and of those that its << keys name.
 func (r *reader) convertMapping(v *Value, entries []*ast.MappingValueNode) {
 	v.Kind = Mapping
 	v.Fields = make([]Field, 0, len(entries))
@@ -99,16 +106,21 @@ func (r *reader) convertMapping(v *Value, entries []*ast.MappingValueNode) {
 			v.Fields = append(v.Fields, Field{Key: key.Text, Origin: key.Origin, Value: value})
 		}
 	}
-	if len(inherited) == 0 {
-		return
+	if len(inherited) > 0 {
+		r.inherit(v, inherited, entries[0].GetToken())
 	}
+}
+
+// inherit adds to a mapping those fields of its parents that it lacks. An earlier
+// parent wins over a later one.
+func (r *reader) inherit(v *Value, parents []*Value, at *token.Token) {
 	present := map[string]bool{}
 	for _, f := range v.Fields {
 		present[f.Key] = true
 	}
-	for _, parent := range inherited {
+	for _, parent := range parents {
 		if parent.Kind == Scalar || parent.Kind == List {
-			r.fail(entries[0].GetToken(), "<< merges mappings, not %v", parent.Kind)
+			r.fail(at, "<< merges mappings, not %v", parent.Kind)
 		}
 		for _, f := range parent.Fields {
 			if !present[f.Key] {

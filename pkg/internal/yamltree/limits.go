@@ -14,45 +14,66 @@ const (
 	maxAliased = 2_000_000
 )
 
-// withinLimits looks before the parser does, whose time grows with the square of
-// the depth and with that of a block's keys, and which copies a key for all below it.
+// withinLimits reports whether the document is safe to parse, and adds a problem if
+// not. The parser's time grows with the square of the depth and with the square of a
+// block's keys, and it copies each key for every value below that key.
 func (r *reader) withinLimits(tokens token.Tokens) bool {
-	type block struct{ column, keys int }
-	var blocks []block
-	flow := 0
+	var blocks blockStack
+	brackets := 0 // how many are open
 	for _, t := range tokens {
 		switch t.Type {
 		case token.SequenceStartType, token.MappingStartType:
-			flow++
+			brackets++
 		case token.SequenceEndType, token.MappingEndType:
-			flow--
+			brackets--
 		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
-			if t.Type == token.MappingValueType && t.Prev != nil && len(t.Prev.Value) > MaxKeyLength {
-				r.fail(t.Prev, "this key is longer than %d bytes", MaxKeyLength)
-				return false
+			entry := block{column: t.Position.Column}
+			if key := t.Prev; t.Type == token.MappingValueType && key != nil {
+				if len(key.Value) > MaxKeyLength {
+					r.fail(key, "this key is longer than %d bytes", MaxKeyLength)
+					return false
+				}
+				entry = block{column: key.Position.Column, keys: 1}
 			}
-			if flow != 0 {
+			if brackets != 0 {
 				break
 			}
-			b := block{column: t.Position.Column}
-			if t.Type == token.MappingValueType && t.Prev != nil {
-				b = block{column: t.Prev.Position.Column, keys: 1}
-			}
-			for ; len(blocks) > 0 && blocks[len(blocks)-1].column >= b.column; blocks = blocks[:len(blocks)-1] {
-				if last := blocks[len(blocks)-1]; last.column == b.column {
-					b.keys += last.keys
-				}
-			}
-			blocks = append(blocks, b)
-			if b.keys > maxKeys {
+			if keys := blocks.enter(entry); keys > maxKeys {
 				r.fail(t, "this mapping has more than %d keys; split it, or write it within { }", maxKeys)
 				return false
 			}
 		}
-		if flow+len(blocks) > maxDepth {
+		if brackets+len(blocks) > maxDepth {
 			r.fail(t, "nested more than %d deep", maxDepth)
 			return false
 		}
 	}
 	return true
+}
+
+// A block is a list or mapping that is written by indentation.
+type block struct {
+	column int
+	keys   int
+}
+
+// A blockStack holds the blocks that are open, the outermost first.
+type blockStack []block
+
+// enter closes the blocks that are indented more deeply than an entry, and adds the
+// entry to the block in its column. It returns how many keys that block then has.
+func (s *blockStack) enter(entry block) int {
+	blocks := *s
+	for len(blocks) > 0 {
+		innermost := blocks[len(blocks)-1]
+		if innermost.column < entry.column {
+			break
+		}
+		if innermost.column == entry.column {
+			entry.keys += innermost.keys
+		}
+		blocks = blocks[:len(blocks)-1]
+	}
+	*s = append(blocks, entry)
+	return entry.keys
 }

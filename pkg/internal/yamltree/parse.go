@@ -12,8 +12,8 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// Parse reads the documents of text, which has plain newlines and no BOM. Empty
-// ones are left out, and so are those for which there is a problem.
+// Parse reads the documents of text, which has plain newlines and no byte order mark. It
+// leaves out the documents that are empty or have a problem.
 func Parse(file, text string) (documents []*Value, problems []Problem) {
 	for _, piece := range Split(file, text) {
 		document, found := piece.Parse()
@@ -31,41 +31,44 @@ type Piece struct {
 	Text  string
 }
 
-// Split finds the documents. The library gets them singly, since it drops all
-// that follows an empty one.
-func Split(file, text string) (pieces []Piece) {
-	start := 0
-	firstLine := 1
-	at := 0
-	line := 1
-	finish := func() {
-		pieces = append(pieces, Piece{Start: Origin{File: file, Line: firstLine, Column: 1}, Text: text[start:at]})
+// Split cuts text into its documents. The library is given them one by one, since it
+// drops all that follows an empty document.
+func Split(file, text string) []Piece {
+	var pieces []Piece
+	start := 0 // the offset of the current piece
+	startLine := 1
+	offset := 0
+	lineNumber := 1
+	endPiece := func() {
+		origin := Origin{File: file, Line: startLine, Column: 1}
+		pieces = append(pieces, Piece{Start: origin, Text: text[start:offset]})
 	}
-	for l := range strings.Lines(text) {
+	for line := range strings.Lines(text) {
 		switch {
-		case isMarker(l, "---"):
-			finish()
-			start = at
-			firstLine = line
-		case isMarker(l, "..."), strings.HasPrefix(l, "%YAML"):
-			finish()
-			start = at + len(l)
-			firstLine = line + 1
+		case isMarker(line, "---"): // it belongs to the next piece
+			endPiece()
+			start = offset
+			startLine = lineNumber
+		case isMarker(line, "..."), strings.HasPrefix(line, "%YAML"): // it belongs to no piece
+			endPiece()
+			start = offset + len(line)
+			startLine = lineNumber + 1
 		}
-		at = at + len(l)
-		line = line + 1
+		offset += len(line)
+		lineNumber++
 	}
-	finish()
+	endPiece()
 	return pieces
 }
 
-// Parse returns nil for a document that is empty or has a problem.
+// Parse returns the tree of the document, or nil if it is empty or has a problem.
 func (p Piece) Parse() (*Value, []Problem) {
-	r := reader{file: p.Start.File, firstLine: p.Start.Line - 1, anchors: map[string]anchor{}}
-	if v := r.read(p.Text); len(r.problems) == 0 && v != nil && v.Kind != Null {
-		return v, nil
+	r := reader{file: p.Start.File, linesBefore: p.Start.Line - 1, anchors: map[string]anchor{}}
+	v := r.read(p.Text)
+	if len(r.problems) > 0 || v == nil || v.Kind == Null {
+		return nil, r.problems
 	}
-	return nil, r.problems
+	return v, nil
 }
 
 func isMarker(line, marker string) bool {
@@ -73,27 +76,29 @@ func isMarker(line, marker string) bool {
 	return ok && (rest == "" || strings.ContainsRune(" \t\n", rune(rest[0])))
 }
 
+// An anchor is a value that aliases may name.
 type anchor struct {
 	value *Value
-	size  int
+	size  int // how many values it holds, with those of its own aliases
 }
 
-// reader turns the syntax tree of one document into values.
+// A reader turns the syntax tree of one document into values.
 type reader struct {
-	file          string
-	firstLine     int
-	lines         []string
-	notUTF8       bool
-	anchors       map[string]anchor
-	size, aliased int
-	problems      []Problem
+	file        string
+	linesBefore int      // how many lines of the file come before the document
+	lines       []string // of the document
+	notUTF8     bool     // the document has an invalid byte somewhere
+	anchors     map[string]anchor
+	size        int // how many values have been read, with aliases counted in full
+	aliased     int // how many of those values aliases stand for
+	problems    []Problem
 }
 
 func (r *reader) origin(t *token.Token) Origin {
 	if t == nil || t.Position == nil {
-		return Origin{File: r.file, Line: r.firstLine + 1, Column: 1}
+		return Origin{File: r.file, Line: r.linesBefore + 1, Column: 1}
 	}
-	return Origin{File: r.file, Line: r.firstLine + t.Position.Line, Column: t.Position.Column}
+	return Origin{File: r.file, Line: r.linesBefore + t.Position.Line, Column: t.Position.Column}
 }
 
 func (r *reader) lineOf(t *token.Token) string {
@@ -140,7 +145,8 @@ func (r *reader) read(text string) *Value {
 	return nil
 }
 
-// syntaxError avoids the library's own text, which quotes lines that may hold secrets.
+// syntaxError reports an error of the parser, with advice for the usual causes. It
+// avoids the library's full text, which quotes lines that may hold secrets.
 func (r *reader) syntaxError(text string, err error) {
 	syntax, ok := errors.AsType[yaml.Error](err)
 	if !ok {
@@ -149,7 +155,8 @@ func (r *reader) syntaxError(text string, err error) {
 	}
 	message := syntax.GetMessage()
 	t := syntax.GetToken()
-	switch key, _, duplicate := strings.Cut(message, " already defined at"); {
+	key, _, duplicate := strings.Cut(message, " already defined at")
+	switch {
 	case duplicate:
 		message = key + " is there twice; keep one"
 	case strings.HasPrefix(strings.TrimLeft(r.lineOf(t), " "), "\t"):

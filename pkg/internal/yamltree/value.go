@@ -12,8 +12,9 @@ import (
 
 // An Origin is where a value was written.
 type Origin struct {
-	File         string // or the variable or flag, if Line is 0
-	Line, Column int
+	File   string // or the variable or flag, if Line is 0
+	Line   int
+	Column int
 }
 
 func (o Origin) String() string {
@@ -42,10 +43,10 @@ func (k Kind) String() string {
 type Value struct {
 	Origin
 	Kind   Kind
-	Quoted bool
-	Text   string
-	Items  []*Value
-	Fields []Field // in the order written
+	Quoted bool     // the Scalar was written in quotes, or as a block
+	Text   string   // of a Scalar
+	Items  []*Value // of a List
+	Fields []Field  // of a Mapping, in the order written
 }
 
 // A Field is one entry of a mapping.
@@ -55,24 +56,30 @@ type Field struct {
 	Value  *Value
 }
 
-// Get follows keys and list indexes. It returns nil where there is nothing.
+// Get follows keys and list indexes. It returns nil where there is nothing, or a Null.
+// The receiver may be nil.
 func (v *Value) Get(path ...string) *Value {
 	for _, key := range path {
 		if v == nil {
 			return nil
 		}
-		if i := slices.IndexFunc(v.Fields, func(f Field) bool { return f.Key == key }); i >= 0 {
-			v = v.Fields[i].Value
-		} else if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(v.Items) {
-			v = v.Items[i]
-		} else {
-			return nil
-		}
+		v = v.child(key)
 	}
 	if v == nil || v.Kind == Null {
 		return nil
 	}
 	return v
+}
+
+// child returns the value of a key or at an index, or nil.
+func (v *Value) child(key string) *Value {
+	if i := slices.IndexFunc(v.Fields, func(f Field) bool { return f.Key == key }); i >= 0 {
+		return v.Fields[i].Value
+	}
+	if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(v.Items) {
+		return v.Items[i]
+	}
+	return nil
 }
 
 // Merge lays top over base: mappings merge by key, and all else replaces.
