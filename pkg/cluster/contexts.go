@@ -17,6 +17,10 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/statefile"
 )
 
+// ErrNoContext marks the error of a configuration that has several contexts, where
+// neither currentContext nor [Options.Context] chooses one.
+var ErrNoContext = config.ErrNoContext
+
 // A Context is a cluster, and the account used on it.
 type Context struct {
 	Name, Cluster, User string

@@ -5,7 +5,9 @@ import (
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/secrets"
 )
 
 // hints name the flags that help against a cause. The library knows no flags: it states
@@ -14,6 +16,10 @@ import (
 var hints = map[error]string{
 	change.ErrNotAdmitted: ", or give --force",
 	change.ErrNoConfirm:   "; use a terminal, or give -y",
+
+	cluster.ErrNoContext: ", or give --context",
+
+	secrets.ErrNoPermission: "; try --sudo",
 
 	fanout.ErrOutputTooLong: "; --output-dir and --stream have no limit",
 }

@@ -2,11 +2,16 @@ package config
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 )
+
+// ErrNoContext marks the problem that there are several contexts, and none was chosen.
+var ErrNoContext = errors.New("no context was chosen")
 
 // Choose returns the context of that name, or for no name the current or only one. If
 // there is no context at all, it returns the zero Context. It reports false if no
@@ -40,7 +45,10 @@ func (s *Store) onlyContext(problems *Problems) (Context, bool) {
 		return s.Contexts[0], true
 	case len(s.Contexts) > 1:
 		known := strings.Join(s.ContextNames(), ", ")
-		problems.Add(yamltree.Origin{}, "", "which context? Give --context or set currentContext; known: %s", known)
+		*problems = append(*problems, yamltree.Problem{
+			Cause: fmt.Sprintf("which context? Set currentContext (known: %s)", known),
+			Mark:  ErrNoContext,
+		})
 		return Context{}, false
 	case len(s.trees[KindSite]) > 1:
 		problems.Add(yamltree.Origin{}, "", "several sites are loaded, but no Cluster says which to use")

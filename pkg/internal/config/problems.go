@@ -44,7 +44,11 @@ func (ps Problems) Err() error {
 	})
 	var errs []error
 	for _, p := range ps[:min(len(ps), MaxReported)] {
-		errs = append(errs, p)
+		if p.Mark != nil {
+			errs = append(errs, fault.Mark(p, p.Mark))
+		} else {
+			errs = append(errs, p)
+		}
 	}
 	if len(ps) > MaxReported {
 		errs = append(errs, fmt.Errorf("and at least %d more problems", len(ps)-MaxReported))

@@ -39,7 +39,7 @@ func (r Request) Assignments() ([]Assignment, error) {
 	for _, set := range r.Set {
 		path, text, ok := strings.Cut(set, "=")
 		if !ok || path == "" {
-			return nil, fault.Errorf(fault.Usage, "--set %q: write PATH=VALUE, such as fanout.max=32", set)
+			return nil, fault.Errorf(fault.Usage, "the setting %q: write PATH=VALUE, such as fanout.max=32", set)
 		}
 		all = append(all, Assignment{From: "--set", Path: path, Text: text})
 	}

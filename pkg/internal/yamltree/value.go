@@ -111,6 +111,7 @@ type Problem struct {
 	Origin
 	Path  string // of the key, dotted
 	Cause string
+	Mark  error // if not nil, lets a front end recognise the cause and add its advice
 }
 
 func (p Problem) Error() string {
