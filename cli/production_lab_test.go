@@ -116,12 +116,13 @@ func TestLabViaSlurmAtAProductionSite(t *testing.T) {
 		assert.Equal(t, "exe0001: "+cpus+"\nexe0002: "+cpus+"\n", o.ok("exec", "--via", "slurm", runHooks, "--", "nproc"))
 		awaitSlurm(t, "2", func() string { return strconv.Itoa(strings.Count(hooksLog(t), "TaskEpilog")) })
 		for line := range strings.Lines(hooksLog(t)) {
-			match := regexp.MustCompile(`^(\w+) \w* job=(\d+)\n`).FindStringSubmatch(line)
+			match := regexp.MustCompile(`^(\w+) \w* job=(-?\d+)\n`).FindStringSubmatch(line)
 			require.NotNil(t, match, line)
 			assert.Contains(t, stepHooks, match[1])
-			id, err := strconv.ParseUint(match[2], 10, 32)
+			// Slurm 26.05 gives SrunProlog the ID as a signed number.
+			id, err := strconv.ParseInt(match[2], 10, 64)
 			require.NoError(t, err)
-			assert.GreaterOrEqual(t, id, uint64(4294901760), line)
+			assert.GreaterOrEqual(t, uint32(id), uint32(4294901760), line)
 		}
 		assert.Empty(t, askSlurm(t, "sinfo -h -R"))
 	})
