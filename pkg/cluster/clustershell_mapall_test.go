@@ -1,6 +1,10 @@
 package cluster_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
 
 // The answers are those that nodeset 1.10.1 gave for the same sources.
 func TestMapAllIsReadAsClusterShellReadsIt(t *testing.T) {
@@ -41,6 +45,7 @@ map: echo n2
 	assertRefuses(t, c, map[string]string{
 		"@noisy:b":    `printed "no reply from: n1", which is not GROUP: NODES`,
 		"@nameless:*": "which is not GROUP: NODES",
-		"@failing:a":  "the mapall command of [failing]",
 	})
+	_, err := c.Select(t.Context(), "@failing:a")
+	assert.ErrorContains(t, err, "the mapall command of [failing]", "map does not stand in")
 }
