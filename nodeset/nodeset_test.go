@@ -96,7 +96,8 @@ func TestErrorsGiveThePositionAndTheCause(t *testing.T) {
 
 func TestAnErrorQuotesOnlyItsOwnLine(t *testing.T) {
 	_, err := nodeset.Parse(strings.Repeat("exe1\n", 1000) + "exe2 cn[9-3]\nexe3")
-	assert.EqualError(t, err, `node set "exe2 cn[9-3]", line 1001, column 9: bad range "9-3": it runs backwards; put the smaller number first`)
+	assert.EqualError(t, err,
+		`node set "exe2 cn[9-3]", line 1001, column 9: bad range "9-3": it runs backwards; put the smaller number first`)
 }
 
 func TestNamesComeInNaturalOrderAndLazily(t *testing.T) {

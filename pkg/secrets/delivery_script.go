@@ -22,6 +22,14 @@ import (
 // The script reads with dd, which alone never reads ahead in a pipe. It works inside a
 // directory of its own, since the owner of the target's directory could otherwise swap
 // the file for a link before root's chown.
+//
+// Its functions are:
+//
+//	receive FILE                 appends the $left bytes that remain of the content to FILE
+//	holds FILE                   tests that FILE has the wanted digest
+//	has FILE FORMAT WORD         tests that stat prints WORD for FILE
+//	right PATH MODE OWNER GROUP  tests that the file needs no change
+//	place PATH MODE OWNER GROUP  checks that the file can be replaced, and for a push does so
 const placeScript = `exec 2>&1
 umask 022
 action=$1 tmp=

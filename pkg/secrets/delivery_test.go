@@ -102,7 +102,9 @@ func TestPushGoesOnAfterAFileThatFails(t *testing.T) {
 	file := func(name, owner string) secrets.File {
 		return secrets.File{Content: secrets.New("for " + name), Path: filepath.Join(dir, name), Mode: 0o600, Owner: owner}
 	}
-	placed, err := deliveryHere(t, nil, file("directory", ""), file("old", "no-such-account"), file("old/below", ""), file("link", "")).Push(t.Context(), "n1")
+	delivery := deliveryHere(t, nil,
+		file("directory", ""), file("old", "no-such-account"), file("old/below", ""), file("link", ""))
+	placed, err := delivery.Push(t.Context(), "n1")
 	assert.Equal(t, fault.Failed, fault.Of(err))
 	assert.ErrorContains(t, placed[0].Err, "not a regular file")
 	assert.ErrorContains(t, placed[1].Err, "no-such-account")

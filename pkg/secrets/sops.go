@@ -91,7 +91,8 @@ func (s *Sops) find(d Document, key string) (*openDocument, error) {
 	case err != nil:
 		return nil, fault.Errorf(fault.Usage, "the Secret %s in %s is refused: %w", d.Name, d.File, err)
 	case key != "" && !document.has(key):
-		return nil, fault.Errorf(fault.Usage, "the Secret %s has no key %q; add it with: sops edit %s", d.Name, key, d.File)
+		return nil, fault.Errorf(fault.Usage,
+			"the Secret %s has no key %q; add it with: sops edit %s", d.Name, key, d.File)
 	}
 	return document, nil
 }

@@ -23,7 +23,8 @@ import (
 // encrypted has real sops encrypt a document, by a rule of its configuration.
 func encrypted(t *testing.T, body, rule string) string {
 	config := saved(t, "creation_rules: [{encrypted_regex: '^(data|binaryData)$', "+rule+"}]")
-	cmd := exec.CommandContext(t.Context(), "sops", "--config", config, "encrypt", "--input-type", "yaml", "--output-type", "yaml", saved(t, secretHeader+body))
+	cmd := exec.CommandContext(t.Context(), "sops", "--config", config,
+		"encrypt", "--input-type", "yaml", "--output-type", "yaml", saved(t, secretHeader+body))
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, string(output))
 	return string(output)
@@ -31,7 +32,8 @@ func encrypted(t *testing.T, body, rule string) string {
 
 func TestLabSops(t *testing.T) {
 	lab.Require(t, "sops")
-	const body = "data:\n  # a comment\n  pdu: '0007'\n  text: \"é <&>\\r\\n\\t\\\"\\u2028\\n\"\nbinaryData:\n  key: |\n    AP8K\n    AA==\n"
+	const body = "data:\n  # a comment\n  pdu: '0007'\n  text: \"é <&>\\r\\n\\t\\\"\\u2028\\n\"\n" +
+		"binaryData:\n  key: |\n    AP8K\n    AA==\n"
 	key := must(age.GenerateX25519Identity())
 	other := must(age.GenerateX25519Identity())
 	public, private, _ := ed25519.GenerateKey(nil)
@@ -43,7 +45,11 @@ func TestLabSops(t *testing.T) {
 	passphrase := must(age.NewScryptRecipient("right"))
 	passphrase.SetWorkFactor(2)
 	lockedFile := saved(t, sealed(key.String(), passphrase))
+	sshFile := saved(t, string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(private, "")))))
 	forKey := encrypted(t, body, "age: "+toKey)
+	forTwoGroups := encrypted(t, body, "key_groups: [{age: ["+toKey+"]}, {age: ["+toOther+"]}]")
+	nextForOther := strings.Replace(encrypted(t, body, "age: "+toOther), "vault", "next", 1)
+	nextHeader := strings.Replace(secretHeader, "vault", "next", 1)
 
 	home := t.TempDir()
 	asked := 0
@@ -70,9 +76,9 @@ func TestLabSops(t *testing.T) {
 		"a locked key is not needed": {forKey, []string{lockedFile, "/no/such/key", otherFile, keyFile}, 0},
 		"a locked key":               {forKey, []string{otherFile, lockedFile}, 1},
 		"the last recipient":         {encrypted(t, body, "age: '"+toOther+","+toSSH+","+toKey+"'"), []string{keyFile}, 0},
-		"an ssh key":                 {encrypted(t, body, "age: '"+toSSH+" me@host'"), []string{keyFile, saved(t, string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(private, "")))))}, 0},
-		"two key groups":             {encrypted(t, body, "key_groups: [{age: ["+toKey+"]}, {age: ["+toOther+"]}]"), []string{keyFile, otherFile}, 0},
-		"among other documents":      {"kind: Site\n---\n" + forKey + "---\n" + strings.Replace(encrypted(t, body, "age: "+toOther), "vault", "next", 1), []string{keyFile}, 0},
+		"an ssh key":                 {encrypted(t, body, "age: '"+toSSH+" me@host'"), []string{keyFile, sshFile}, 0},
+		"two key groups":             {forTwoGroups, []string{keyFile, otherFile}, 0},
+		"among other documents":      {"kind: Site\n---\n" + forKey + "---\n" + nextForOther, []string{keyFile}, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			asked = 0
@@ -99,7 +105,7 @@ func TestLabSops(t *testing.T) {
 		"type int, which may have changed it": {encrypted(t, "data: {pdu: 2468_1357}", "age: "+toKey), keyFile},
 		"without mac_only_encrypted":          {encrypted(t, body, "mac_only_encrypted: true, age: "+toKey), keyFile},
 		"binaryData.pdu is not base64":        {encrypted(t, "binaryData: {pdu: 'sesame!'}", "age: "+toKey), keyFile},
-		"encrypted together with another":     {encrypted(t, body+"---\n"+strings.Replace(secretHeader, "vault", "next", 1)+body, "age: "+toKey), keyFile},
+		"encrypted together with another":     {encrypted(t, body+"---\n"+nextHeader+body, "age: "+toKey), keyFile},
 	} {
 		sops, _ := open(c.identity)
 		_, err := sops.Value(t.Context(), vault(c.text), "pdu")

@@ -9,7 +9,8 @@ func (c *checker) checkSecrets() {
 	for name, credential := range c.Credentials {
 		p := credential.Password
 		path := keyPath{"credentials", name, "password"}
-		sources := countTrue(p.FromEnv != "", p.File != "", p.AgeFile != "", p.SecretRef != nil, len(p.Command) > 0, p.Prompt)
+		sources := countTrue(p.FromEnv != "", p.File != "", p.AgeFile != "",
+			p.SecretRef != nil, len(p.Command) > 0, p.Prompt)
 		if sources != 1 && c.Tree.Get(path...) != nil {
 			c.fail(path, "needs exactly one of fromEnv, file, ageFile, secretRef, command and prompt")
 		}

@@ -17,7 +17,8 @@ import (
 func assertOneProblem(t *testing.T, want, got string) {
 	t.Helper()
 	start, more, _ := strings.Cut(want, "...")
-	assert.True(t, strings.HasPrefix(got, start) && strings.Contains(got, more) && !strings.Contains(got, "\n"), "want %s\n got %s", want, got)
+	isOneLine := !strings.Contains(got, "\n")
+	assert.True(t, strings.HasPrefix(got, start) && strings.Contains(got, more) && isOneLine, "want %s\n got %s", want, got)
 }
 
 func TestSiteRefuses(t *testing.T) {
@@ -113,6 +114,9 @@ func TestDocumentsThatDoNotFit(t *testing.T) {
 	base := site("") + cluster("")
 	contexts := func(body string) string { return document("Config", "x", body) + base }
 	inventory := withSpec("NodeInventory", "i", "")
+	afterA := func(next string) string {
+		return contexts("currentContext: a\ncontexts: [{name: a, cluster: c}, " + next + "]")
+	}
 	for text, want := range map[string]string{
 		"- a\n":                              "f:1:1: not a clusterctl document",
 		"apiVersion: v2\nkind: Site":         "f:1:13: apiVersion: this clusterctl reads only clusterctl/v1alpha1",
@@ -127,11 +131,12 @@ func TestDocumentsThatDoNotFit(t *testing.T) {
 		base + withSpec("Site", "t", "bmc: {credential: x}"): "f:18:21: bmc.credential: no credential is named",
 		base + withSpec("Cluster", "d", "site: s"):           "which context?...known: c, d",
 
-		contexts("currentContext: d"):                                                                                       `f:4:17: currentContext: no context is named "d"`,
-		contexts("contexts: [{name: a, cluster: d}]"):                                                                       `f:4:13: contexts.a.cluster: no Cluster is named "d"`,
-		contexts("contexts: [{name: a, cluster: c, user: a@b}]"):                                                            "f:4:40: contexts[0].user: ",
-		contexts("currentContext: a\ncontexts: [{name: a, cluster: c}, {name: a, cluster: c}]"):                             `f:5:36: contexts: a second context named "a"`,
-		contexts("currentContext: a\ncontexts: [{name: a, cluster: c}, {name: b, cluster: c, overrides: {slurm.role: x}}]"): "f:5:81: slurm.role: no role",
+		contexts("currentContext: d"):                            `f:4:17: currentContext: no context is named "d"`,
+		contexts("contexts: [{name: a, cluster: d}]"):            `f:4:13: contexts.a.cluster: no Cluster is named "d"`,
+		contexts("contexts: [{name: a, cluster: c, user: a@b}]"): "f:4:40: contexts[0].user: ",
+
+		afterA("{name: a, cluster: c}"):                             `f:5:36: contexts: a second context named "a"`,
+		afterA("{name: b, cluster: c, overrides: {slurm.role: x}}"): "f:5:81: slurm.role: no role",
 	} {
 		assertOneProblem(t, want, setup{}.problems(t, text))
 	}

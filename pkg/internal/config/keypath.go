@@ -37,7 +37,8 @@ func (r *Resolved) keyAt(path string) (Leaf, error) {
 		switch t.Kind() {
 		case reflect.Slice:
 			if _, err := strconv.ParseUint(head, 10, 31); err != nil {
-				return leaf, fault.Errorf(fault.Usage, "%s is a list; name one of its entries, such as %[1]s[0]", leaf.Path)
+				return leaf, fault.Errorf(fault.Usage,
+					"%s is a list; name one of its entries, such as %[1]s[0]", leaf.Path)
 			}
 			inner = t.Elem()
 			if inner.Kind() != reflect.Struct && rest == "" {

@@ -48,19 +48,31 @@ func TestEachLayerWinsOverThoseBefore(t *testing.T) {
 			return fmt.Sprintf(text, layer)
 		}
 		s := setup{env: map[string]string{"CLUSTERCTL_FANOUT": upTo(5, "%d")}, set: strings.Fields(upTo(6, "fanout.max=%d"))}
-		assert.Equal(t, top, s.settings(t, document("Config", "x", "contexts: [{name: a, cluster: c"+upTo(4, ", overrides: {fanout.max: %d}")+"}]")+
-			withSpec("Workstation", "w", upTo(3, "overrides: {fanout: {max: %d}}"))+
-			cluster(upTo(2, "overrides: {fanout.max: %d}"))+site(upTo(1, "fanout: {max: %d}"))).Fanout.Max)
+		text := document("Config", "x", "contexts: [{name: a, cluster: c"+upTo(4, ", overrides: {fanout.max: %d}")+"}]") +
+			withSpec("Workstation", "w", upTo(3, "overrides: {fanout: {max: %d}}")) +
+			cluster(upTo(2, "overrides: {fanout.max: %d}")) +
+			site(upTo(1, "fanout: {max: %d}"))
+		assert.Equal(t, top, s.settings(t, text).Fanout.Max)
 	}
 }
 
 func TestMappingsMergeAndListsReplace(t *testing.T) {
-	s := setup{set: []string{"hosts.a.sudo=true", "domains.b.c=example.org", "ssh.sendEnv=", "mcp.allow=[boot, Power-On]", "safety.protectedHosts=exe[1,2]"}}.settings(t,
+	assignments := []string{
+		"hosts.a.sudo=true",
+		"domains.b.c=example.org",
+		"ssh.sendEnv=",
+		"mcp.allow=[boot, Power-On]",
+		"safety.protectedHosts=exe[1,2]",
+	}
+	s := setup{set: assignments}.settings(t,
 		site("hosts: {a: {host: h, user: u}}\nbmc: {order: [redfish, ipmi]}\nssh: {sendEnv: [A]}")+
 			cluster("overrides: {hosts.a.user: v, hosts: {a.description: d}, bmc.order: [IPMI]}"))
 	assert.Equal(t, config.Role{Host: "h", User: "v", Description: "d", Sudo: true}, s.Hosts["a"])
 	assert.Equal(t, map[string]string{"b.c": "example.org"}, s.Domains)
-	assert.Equal(t, [][]string{{"ipmi"}, {}, {"boot", "power-on"}, {"exe[1,2]"}}, [][]string{s.BMC.Order, s.SSH.SendEnv, s.MCP.Allow, s.Safety.ProtectedHosts})
+	assert.Equal(t, []string{"ipmi"}, s.BMC.Order)
+	assert.Equal(t, []string{}, s.SSH.SendEnv)
+	assert.Equal(t, []string{"boot", "power-on"}, s.MCP.Allow)
+	assert.Equal(t, []string{"exe[1,2]"}, s.Safety.ProtectedHosts)
 }
 
 func TestFlagsAndVariablesAreNamedInProblems(t *testing.T) {
@@ -88,7 +100,9 @@ func TestWhereRelativePathsStart(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{dir + "/site/key", "/home/a/key", dir + "/site/~bob/key", "/key"}, s.Workstation.Identities)
 	assert.Equal(t, []string{dir + "/site/bin/get", "a/b"}, s.Credentials["a"].Password.Command)
-	assert.Equal(t, []string{here + "/known", here + "/config", "firefox"}, []string{s.SSH.KnownHostsFile, s.SSH.Include[0], s.Workstation.Browser})
+	assert.Equal(t, here+"/known", s.SSH.KnownHostsFile)
+	assert.Equal(t, here+"/config", s.SSH.Include[0])
+	assert.Equal(t, "firefox", s.Workstation.Browser)
 }
 
 func TestOfSeveralWorkstationsThisMachinesApplies(t *testing.T) {
@@ -96,7 +110,8 @@ func TestOfSeveralWorkstationsThisMachinesApplies(t *testing.T) {
 	require.NoError(t, err)
 	others := withSpec("Workstation", "not-this-1", "browser: a") + withSpec("Workstation", "not-this-2", "browser: b")
 	assert.Empty(t, setup{}.settings(t, others).Workstation.Browser)
-	assert.Equal(t, "c", setup{}.settings(t, others+withSpec("Workstation", config.Quote(strings.ToUpper(host)), "browser: c")).Workstation.Browser)
+	own := withSpec("Workstation", config.Quote(strings.ToUpper(host)), "browser: c")
+	assert.Equal(t, "c", setup{}.settings(t, others+own).Workstation.Browser)
 }
 
 func TestJumpsAreFollowedAsSSHDoes(t *testing.T) {

@@ -38,7 +38,8 @@ func (s *Store) checkCluster(name string) {
 	listed := tree.Get("spec", "inventories")
 	if listed == nil {
 		if len(s.trees[KindSite]) > 1 && len(s.inventories) > 0 {
-			s.problems.Add(tree.Origin, "inventories", "several sites are loaded, so each Cluster must list its inventories")
+			s.problems.Add(tree.Origin, "inventories",
+				"several sites are loaded, so each Cluster must list its inventories")
 		}
 		return
 	}

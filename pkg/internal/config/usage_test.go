@@ -24,7 +24,8 @@ import (
 func TestEveryKeyIsRead(t *testing.T) {
 	t.Parallel()
 	readers := []string{".", "../inventory", "../groups", "../../cluster"}
-	listing, err := exec.CommandContext(t.Context(), "go", append([]string{"list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}"}, readers...)...).Output()
+	args := append([]string{"list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}"}, readers...)
+	listing, err := exec.CommandContext(t.Context(), "go", args...).Output()
 	require.NoError(t, err)
 	compiled := map[string]string{}
 	for line := range strings.Lines(string(listing)) {

@@ -15,7 +15,8 @@ import (
 )
 
 func FuzzCSV(f *testing.F) {
-	f.Add("Assets\nNode;Rack;U;IP;MAC 1;BMC;Serial number\nexe01;r1;12,0;192.0.2.1;02:00:00:00:00:01;bmc1;=\"007\"\nexe[2-4];\"r;2\"\nTotal;4\n")
+	f.Add("Assets\nNode;Rack;U;IP;MAC 1;BMC;Serial number\n" +
+		"exe01;r1;12,0;192.0.2.1;02:00:00:00:00:01;bmc1;=\"007\"\nexe[2-4];\"r;2\"\nTotal;4\n")
 	f.Add("hostname,mac,cid,boot path,note\nn1,02-00-00-00-00-01,c,/a,19\" rack\nn1,0200.0000.0002\n")
 	f.Fuzz(func(t *testing.T, text string) { importReadsBack(t, CSV, text) })
 }

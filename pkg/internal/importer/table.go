@@ -77,7 +77,8 @@ func (t *table) keepNodeRows(header row, rows []row) bool {
 		case r.width() == 0:
 		case r.repeats(header): // as in files that were joined
 		case isAnotherHeader(r, header, nameColumns[0]):
-			t.Problems.Add(r.at, "", "this header differs from that of line %d; import each table by itself", header.at.Line)
+			t.Problems.Add(r.at, "", "this header differs from that of line %d; import each table by itself",
+				header.at.Line)
 			return false
 		case strings.HasPrefix(r.cells[0], "#") && (nameColumns[0] == 0 || r.width() == 1): // a comment
 		case isTotal(r, nameColumns):

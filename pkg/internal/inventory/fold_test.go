@@ -16,7 +16,10 @@ import (
 )
 
 func TestFoldedDocumentReadsBack(t *testing.T) {
-	texts := []string{"a", "007", "1e3", "no", "null", "~", "a: b", "# c", "[x", `"\`, "two\nlines", " é\t", "@g", "*x", "\x1b[0m", "\u2028", "12:30", "---"}
+	texts := []string{
+		"a", "007", "1e3", "no", "null", "~", "a: b", "# c", "[x", `"\`, "two\nlines",
+		" é\t", "@g", "*x", "\x1b[0m", "\u2028", "12:30", "---",
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	text := func() string { return texts[random.IntN(len(texts))] }
 	for range 50 {

@@ -19,7 +19,8 @@ import (
 func loadEntries(t *testing.T, entries ...string) (*inventory.Inventory, error) {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	text := "apiVersion: clusterctl/v1alpha1\nkind: NodeInventory\nmetadata: {name: i}\nspec:\n  defaults: {attributes: {class: exe, os: el9}}\n  nodes:\n"
+	text := "apiVersion: clusterctl/v1alpha1\nkind: NodeInventory\nmetadata: {name: i}\n" +
+		"spec:\n  defaults: {attributes: {class: exe, os: el9}}\n  nodes:\n"
 	require.NoError(t, os.WriteFile("f", []byte(text+"  - {"+strings.Join(entries, "}\n  - {")+"}\n"), 0o600))
 	store := config.Load(t.Context(), []string{"f"}, func(string) string { return "" }, cache.Dir{})
 	problems := store.Problems()
@@ -38,7 +39,10 @@ func TestLaterEntriesRefineEarlierOnes(t *testing.T) {
 	n := inv.Node("n2")
 	assert.Equal(t, map[string]string{"class": "gpu", "os": "el10", "rack": "r1", "level": "01"}, n.Attributes)
 	assert.Equal(t, "a 007 [02:00:00:00:0a:01] 192.0.2.2\n", fmt.Sprintln(n.BootPath, n.CID, n.MACs, n.Address))
-	for attribute, want := range map[string]map[string]string{"class": {"exe": "n4", "gpu": "n[1-3]"}, "os": {"el10": "n[2,4]", "el9": "n[1,3]"}} {
+	for attribute, want := range map[string]map[string]string{
+		"class": {"exe": "n4", "gpu": "n[1-3]"},
+		"os":    {"el10": "n[2,4]", "el9": "n[1,3]"},
+	} {
 		got := map[string]string{}
 		for value, nodes := range inv.ByAttribute(attribute) {
 			got[value] = nodes().String()
@@ -60,7 +64,10 @@ func TestNoTwoNodesShareWhatTellsThemApart(t *testing.T) {
 		_, err := loadEntries(t, "nodes: a, "+pair[0], "nodes: b, "+pair[1])
 		assert.Regexp(t, `^f:8:6: \w+: b has .*, as has a at f:7:6`, err, pair)
 	}
-	_, err := loadEntries(t, "nodes: a, bmcAddress: b, cid: 7", "nodes: b, bmcAddress: b, cid: 007, attributes: {redfishSystem: x}", "nodes: c, bmcAddress: 'b:8443'")
+	_, err := loadEntries(t,
+		"nodes: a, bmcAddress: b, cid: 7",
+		"nodes: b, bmcAddress: b, cid: 007, attributes: {redfishSystem: x}",
+		"nodes: c, bmcAddress: 'b:8443'")
 	assert.NoError(t, err)
 }
 

@@ -66,9 +66,16 @@ func TestValuesAreWhatWasTyped(t *testing.T) {
 }
 
 func TestPositionsCountFromTheStartOfTheFile(t *testing.T) {
-	documents, _ := yamltree.Parse("f", "a: 1\n---\n# comment\n\ntext: |\n  x\n\nlist:   \n  - é: \"q\"  \n  - k:   v   # c\n  - [x,  y]\n  - w   \n")
+	documents, _ := yamltree.Parse("f", "a: 1\n---\n# comment\n\ntext: |\n  x\n\n"+
+		"list:   \n  - é: \"q\"  \n  - k:   v   # c\n  - [x,  y]\n  - w   \n")
 	require.Len(t, documents, 2)
-	for path, want := range map[string]string{"list 0": "f:9:5", "list 0 é": "f:9:8", "list 1 k": "f:10:10", "list 2 1": "f:11:10", "list 3": "f:12:5"} {
+	for path, want := range map[string]string{
+		"list 0":   "f:9:5",
+		"list 0 é": "f:9:8",
+		"list 1 k": "f:10:10",
+		"list 2 1": "f:11:10",
+		"list 3":   "f:12:5",
+	} {
 		assert.Equal(t, want, documents[1].Get(strings.Fields(path)...).String(), path)
 	}
 }
