@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -81,11 +82,28 @@ func TestOtherCommandsCostNoCallToSlurm(t *testing.T) {
 }
 
 func TestExecOfARebootHeedsArmedNodes(t *testing.T) {
-	op, _, rebooted := withCountedReboots(t, 1)
+	op, site, rebooted := withCountedReboots(t, 1)
 	op.ok("provision", "reinstall", "exe1", "--no-reset", "--keep-host-keys", "-y")
 	assert.Contains(t, op.run("exec", "exe1", "--dry-run", "--", "reboot").stderr, "will be reinstalled")
 	assert.NotContains(t, op.run("exec", "exe1", "--dry-run", "--", "poweroff").stderr, "reinstalled")
+
+	ageLinks(site, 70*time.Minute)
+	refusal := op.refused("exec", "exe1", "--lose-jobs", "--force", "--", "reboot")
+	assert.Regexp(t, `(?s)exe0001 is armed since.*boot unset exe0001.*--reinstall`, refusal)
 	assert.Empty(t, rebooted())
+
+	op.ok("exec", "exe1", "--", "poweroff")
+	assert.Contains(t, op.run("exec", "exe1", "--reinstall", "--", "reboot").stderr, "will be reinstalled")
+	assert.Equal(t, []string{"exe0001", "exe0001"}, rebooted())
+}
+
+func TestExecOfARebootHeedsRollingRuns(t *testing.T) {
+	op, _, rebooted := withCountedReboots(t, 1)
+	op.ok("exec", "login01", "-r", "--", "scontrol", "update", "NodeName=exe0001", "State=DRAIN", "Reason=rolling run abcd2345: reboot")
+	assert.Contains(t, op.refused("exec", "exe1", "--", "reboot"), "rolling run abcd2345 holds exe0001")
+	assert.Empty(t, rebooted())
+	op.ok("exec", "exe1", "--lose-jobs", "--", "reboot")
+	assert.Equal(t, []string{"exe0001"}, rebooted())
 }
 
 func TestAJobThatStartsBetweenBatchesSavesOnlyItsNode(t *testing.T) {

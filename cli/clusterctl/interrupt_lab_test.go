@@ -135,10 +135,10 @@ func testChangesRunToTheirEnd(t *testing.T) {
 	const slowChange = "echo >waiting; " + awaitRelease + "; seq 50000 && seq 50000 >&2 && echo >done"
 	standIn(t, "mlxconfig", slowChange)
 	standIn(t, "scontrol", `case $1 in update) `+slowChange+`;; *) exec /usr/bin/scontrol "$@";; esac`)
-	standIn(t, "dnf", slowChange)
+	standIn(t, "site-upgrade", slowChange)
 	changes := [][]string{
-		{"exec", "exe1", "--script", "dnf -y upgrade"},
-		{"exec", "exe1", "--via=slurm", "--script", "dnf -y upgrade"},
+		{"exec", "exe1", "--", "site-upgrade"},
+		{"exec", "exe1", "--via=slurm", "--", "site-upgrade"},
 		{"hca", "config", "set", "SRIOV_EN", "1", "-n", "exe1", "--device=mlx5_0", "-y"},
 		{"slurm", "node", "drain", "fan", "exe1", "-y"},
 	}
@@ -154,7 +154,8 @@ func testChangesRunToTheirEnd(t *testing.T) {
 		}
 	}
 
-	cmd, _ := startInLab(t, nil, "exec", "exe1", "--stream", "--script", "echo $$ >waiting; while sleep 0.02; do echo; done")
+	standIn(t, "vmstat", "echo $$ >waiting; while sleep 0.02; do echo; done")
+	cmd, _ := startInLab(t, nil, "exec", "exe1", "--stream", "--", "vmstat", "1")
 	follower := awaitFile(t, "waiting")
 	require.NoError(t, cmd.Process.Signal(syscall.SIGINT))
 	assert.Equal(t, 130, exitOf(cmd))

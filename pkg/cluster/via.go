@@ -55,8 +55,9 @@ func (c *Cluster) relayed(ctx context.Context, nodes nodeset.Set, a Access, job 
 
 func (c *Cluster) exec(ctx context.Context, nodes nodeset.Set, a Access, job fanout.Job) fanout.Results[fanout.Execution] {
 	job.Timeout = c.commandTimeout(job.Timeout)
-	// Other commands end when they write to a closed connection, which tail -f relies on.
-	if job.Timeout == 0 && shellcmd.Installs(job.Argv, job.Stdin) {
+	// A command ends when it writes to a closed connection. That suits tail -f, but would
+	// cut a change short.
+	if job.Timeout == 0 && !shellcmd.OnlyObserves(job.Argv) {
 		job.RunToEnd = true
 	}
 	if !a.ViaSlurm {

@@ -77,6 +77,7 @@ func (sh *shell) launch(program string, args []string, stdin stream) (stdout str
 			sh.child(nil).script(strings.Join(words, " "), stream{})
 		}
 	case "find":
+		sh.found.mayChange = true
 		if i := slices.Index(args, "-exec"); i >= 0 {
 			sh.call(args[i+1:], stream{})
 		}
@@ -127,6 +128,10 @@ func (sh *shell) runShell(args []string, stdin stream) stream {
 		return stream{}
 	case a.has("c"):
 		return sh.child(a.after(2)).script(a.operand(0), stdin)
+	}
+	// A script that comes from a file or from stdin may have parts that are not visible.
+	sh.found.mayChange = true
+	switch {
 	case a.has("s") || len(a.operands) == 0:
 		return sh.child(a.operands).script(stdin.text, stream{})
 	case isStdin(a.operand(0)):
@@ -143,5 +148,6 @@ func (sh *shell) runSu(args []string, stdin stream) stream {
 	if script := parseOptions(args, valued).value("c command session-command"); script != "" {
 		return sh.child(nil).script(script, stdin)
 	}
+	sh.found.mayChange = true
 	return sh.child(nil).script(stdin.text, stream{})
 }

@@ -61,7 +61,11 @@ func (sh *shell) write(file string, data stream) {
 	if strings.HasSuffix(file, "/sysrq-trigger") || file == "sysrq-trigger" {
 		sh.found.power = max(sh.found.power, powerOfSysRq(data.text))
 	}
-	if data.inherited && keepsData(file) && sh.found.stdinWriter == "" {
+	if !keepsData(file) {
+		return
+	}
+	sh.found.mayChange = true
+	if data.inherited && sh.found.stdinWriter == "" {
 		sh.found.stdinWriter = data.reader
 	}
 }

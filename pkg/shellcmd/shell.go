@@ -44,10 +44,12 @@ func (sh *shell) child(params []string) *shell {
 // since a shell runs those too.
 func (sh *shell) script(text string, stdin stream) stream {
 	if len(text) > 2*maxScript || !sh.found.follows(text) {
+		sh.found.mayChange = true
 		return stream{}
 	}
 	statements, complete := parse(text, syntax.LangBash)
 	if !complete {
+		sh.found.mayChange = true
 		if plain, _ := parse(text, syntax.LangPOSIX); len(plain) > len(statements) {
 			statements = plain
 		}
@@ -162,6 +164,7 @@ func (sh *shell) simple(call *syntax.CallExpr, stdin stream) stream {
 
 func (sh *shell) function(name string, args []string, stdin stream) stream {
 	if !sh.found.follows(name + "()") {
+		sh.found.mayChange = true
 		return stream{}
 	}
 	sh.running[name] = true
@@ -179,6 +182,7 @@ func (sh *shell) call(argv []string, stdin stream) stream {
 	}
 	program, args := path.Base(argv[0]), argv[1:]
 	if program == unknown { // such as $SUDO
+		sh.found.mayChange = true
 		return sh.call(args, stdin)
 	}
 	if stdout, ok := sh.builtin(program, args, stdin); ok {
@@ -188,7 +192,9 @@ func (sh *shell) call(argv []string, stdin stream) stream {
 		return stdout
 	}
 	sh.found.power = max(sh.found.power, powerOf(program, args))
-	sh.found.installs = sh.found.installs || slices.Contains(installers, program)
+	if !observes(program, args) {
+		sh.found.mayChange = true
+	}
 	return sh.filter(program, args, stdin)
 }
 

@@ -5,8 +5,6 @@
 // file or a program does inside is not visible.
 package shellcmd
 
-import "strings"
-
 // A Power says what a command does to the host that it runs on.
 type Power int
 
@@ -33,18 +31,10 @@ func StdinWriter(argv []string) string {
 	return analyse(argv, stream{inherited: true}).stdinWriter
 }
 
-// installers change a host in many steps and then end. One that is stopped half way
-// leaves packages, boot files or firmware damaged.
-var installers = strings.Fields(`
-	dnf dnf5 microdnf yum rpm zypper apt apt-get aptitude dpkg pacman apk
-	dkms dracut update-initramfs mkinitrd update-grub grub-install grub2-install
-	cinc-client cinc-solo chef-client chef-solo puppet ansible-pull salt-call
-	mlxconfig mstconfig flint mstflint mlxfwmanager mlxup mlnxofedinstall fwupdmgr nvidia-installer`)
-
-// Installs reports whether the command runs a package manager, a configuration
-// manager or a tool that writes firmware or boot files, with whatever arguments.
-func Installs(argv []string, stdin []byte) bool {
-	return analyse(argv, scriptOn(stdin)).installs
+// OnlyObserves reports whether all that the command runs is visible, and is known to
+// change nothing, as "tail -f FILE | grep TEXT" is. Such a command can be ended at any point.
+func OnlyObserves(argv []string) bool {
+	return !analyse(argv, stream{}).mayChange
 }
 
 func scriptOn(stdin []byte) stream {
@@ -55,7 +45,8 @@ func scriptOn(stdin []byte) stream {
 type findings struct {
 	power       Power
 	stdinWriter string
-	installs    bool
+	// mayChange says that some part is not visible, or is not known to change nothing.
+	mayChange bool
 	// expansions counts the functions and inner scripts that were followed.
 	expansions int
 	// followed holds those that were followed beyond maxExpansions.

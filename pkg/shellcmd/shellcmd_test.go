@@ -151,13 +151,21 @@ func TestStdinWriter(t *testing.T) {
 	}
 }
 
-func TestInstalls(t *testing.T) {
+func TestOnlyObserves(t *testing.T) {
 	t.Parallel()
-	for _, text := range []string{"dnf -y upgrade", "sudo env A=1 /usr/bin/apt-get -y upgrade | tee log"} {
-		assert.True(t, shellcmd.Installs(script(text), nil), text)
+	for _, text := range []string{
+		"uname -r", "tail -f /var/log/dnf.log", "sudo journalctl -f 2>/dev/null | grep -i error | sed s/a/b/", "ping exe1",
+		"while sleep 1; do echo $(date); done", "watch -n 1 uptime", "nvidia-smi -l 1", "nvidia-smi dmon", "vmstat 1 >&2",
+	} {
+		assert.True(t, shellcmd.OnlyObserves(script(text)), text)
 	}
-	for _, text := range []string{"tail -f /var/log/dnf.log", "pgrep dnf", "ping exe1"} {
-		assert.False(t, shellcmd.Installs(script(text), nil), text)
+	for _, text := range []string{
+		"dnf -y upgrade", "sudo env A=1 /usr/bin/apt-get -y upgrade | tail", "./upgrade.sh", "sh upgrade.sh", "bash", ". ./upgrade.sh",
+		"cat upgrade.sh | sh", "su <upgrade.sh", `eval "$(cat upgrade.sh)"`, "$tool", "rsync -av a b", "tar xvf a", "echo $(mkfs /dev/sdb)",
+		"ls | xargs rm -v", "find /scratch -print -delete", "echo one; cat a >b", "echo one; sed -i s/a/b/ f", "nvidia-smi -pl 300",
+		"true\nif then (",
+	} {
+		assert.False(t, shellcmd.OnlyObserves(script(text)), text)
 	}
 }
 

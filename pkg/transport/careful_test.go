@@ -74,6 +74,31 @@ func TestACommandDoesNotStartWithoutRoomForItsInput(t *testing.T) {
 	assert.ErrorContains(t, err, "no room")
 }
 
+func TestALargeInputDoesNotFillADirectoryThatIsTooSmall(t *testing.T) {
+	t.Parallel()
+	bin := t.TempDir()
+	small := t.TempDir()
+	standIns := map[string]string{
+		"df":     `echo Available; case $2 in "$TMPDIR") echo tmpfs 1024 0 1024;; *) echo disk 999999 0 999999;; esac`,
+		"mktemp": `echo "$1" >>` + bin + `/tried; echo ` + bin + `/store`,
+	}
+	for name, text := range standIns {
+		require.NoError(t, os.WriteFile(filepath.Join(bin, name), []byte("#!/bin/sh\n"+text+"\n"), 0o700))
+	}
+	host := transport.Local{Env: []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "TMPDIR=" + small}}
+	const size = 17 << 20
+	var stdout strings.Builder
+	count := transport.Command{Argv: []string{"wc", "-c"}, Stdout: &stdout}
+	count.Stdin = strings.NewReader(strings.Repeat("x", size))
+	count.StdinSize = size
+	_, err := host.Run(t.Context(), transport.Target{}, count)
+	require.NoError(t, err)
+	assert.Equal(t, "17825792", strings.TrimSpace(stdout.String()))
+	tried, err := os.ReadFile(filepath.Join(bin, "tried"))
+	require.NoError(t, err)
+	assert.Equal(t, "/var/tmp/clusterctl-stdin.XXXXXX\n", string(tried))
+}
+
 func TestBeforeStartDecidesWhetherACommandRuns(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "file")

@@ -18,10 +18,14 @@ const (
 
 	// storeScript finds a directory with room, by writing as many zeros there. It
 	// removes the file's name before the input goes in, so that none is left behind.
-	storeScript = `for _d in %[1]s ""; do [ -n "$_d" ] || { _m "exit ` + inputNoRoom + `"; exit 0; }; ` +
+	storeScript = `for _d in %[1]s ""; do [ -n "$_d" ] || { _m "exit ` + inputNoRoom + `"; exit 0; }; %[3]s` +
 		`_f=$(mktemp "$_d/clusterctl-stdin.XXXXXX") || continue; head -c %[2]d /dev/zero >"$_f" && break; rm -f "$_f"; done; ` +
 		`exec 5>"$_f" 6<"$_f" 7<"$_f"; rm -f "$_f"; cat >&5; ` +
 		`[ $(wc -c <&6) = %[2]d ] || { _m "exit ` + inputCut + `"; exit 0; }; exec <&7 5>&- 6<&- 7<&-; `
+
+	// skipSmallScript passes over a directory that is plainly too small. The zeros would
+	// fill that directory for a moment, and a job's writes there would fail.
+	skipSmallScript = `[ "$(df -Pk "$_d" | awk 'NR == 2 { print $4 }')" -lt %d ] && continue; `
 
 	inputCut    = "cut"
 	inputNoRoom = "full"
@@ -41,10 +45,12 @@ func (c Command) inputScript() string {
 		return script
 	}
 	directories := `/dev/shm "${TMPDIR:-/tmp}" /var/tmp`
+	skipSmall := ""
 	if c.StdinSize > maxInMemory {
+		skipSmall = fmt.Sprintf(skipSmallScript, c.StdinSize>>10)
 		directories = `"${TMPDIR:-/tmp}" /var/tmp /dev/shm`
 	}
-	return script + fmt.Sprintf(storeScript, directories, c.StdinSize)
+	return script + fmt.Sprintf(storeScript, directories, c.StdinSize, skipSmall)
 }
 
 // inputError explains the word of an exit mark. It returns nil for a status.

@@ -60,7 +60,7 @@ type Command struct {
 	Timeout time.Duration
 	// RunToEnd is for a change that must not be cut short. Timeout then only ends
 	// the wait, with [fault.ErrOutcomeUnknown]. The command gets no signal, and what
-	// it prints once nobody listens is dropped. It does not go with Dialogue.
+	// it prints once nobody listens is dropped, up to 1 GiB. It does not go with Dialogue.
 	RunToEnd bool
 }
 

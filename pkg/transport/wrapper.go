@@ -28,8 +28,9 @@ const (
 		`[ -z "$_t" ] || { (sleep %[2]d; kill -9 0) >/dev/null 3>&- & exit 143; }; _m "exit $_s"`
 
 	// runToEndScript passes both outputs of a script through cat. When the connection
-	// closes, SIGPIPE ends only that cat, and a second one reads the rest.
-	runToEndScript = `trap '' HUP; _pass() { cat || cat >/dev/null; }; ` +
+	// closes, SIGPIPE ends only that cat, and head drops the rest. After 1 GiB head
+	// ends too, so that a flood which nobody reads does not keep the host busy for ever.
+	runToEndScript = `trap '' HUP; _pass() { cat || head -c 1073741824 >/dev/null; }; ` +
 		`{ { %s; } 2>&1 >&4 4>&- | _pass >&2 2>/dev/null 4>&-; } 4>&1 | _pass 2>/dev/null`
 
 	// guardScript puts timeout and sudo around runScript, and reports when they
@@ -95,8 +96,8 @@ func wrap(t Target, c Command, nonce string) (string, error) {
 // such as one that is too long, before anything is sent.
 func (c Command) Check() error {
 	// The longest wrapper counts, whichever the command gets in the end.
-	c.Timeout = time.Hour
 	c.BeforeStart = func(context.Context) error { return nil }
+	c.RunToEnd = true
 	_, err := wrap(Target{Sudo: new(Sudo)}, c, nonce())
 	return err
 }
