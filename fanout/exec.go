@@ -1,16 +1,10 @@
 package fanout
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"sync"
 
 	"github.com/clusterctl/clusterctl/nodeset"
-	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -50,45 +44,6 @@ type Job struct {
 	// OnResult, if set, gets each result in the set's order, as soon as those
 	// before it are there. The output is then let go: results hold none.
 	OnResult func(Result[Execution])
-}
-
-// An Ending says in a word or two how a command ended: one of the constants, or
-// "exit" and a status.
-type Ending string
-
-// The endings that have no exit status, and success.
-const (
-	OK          Ending = "ok"
-	TimedOut    Ending = "timed out"
-	Unreachable Ending = "unreachable"
-	Interrupted Ending = "interrupted"
-	NotTried    Ending = "not tried"
-	Failed      Ending = "failed" // too much output, or sudo or the login shell refused
-)
-
-// An ExitError is the error of a node whose command exited with this status.
-type ExitError int
-
-func (e ExitError) Error() string { return fmt.Sprintf("exit %d", int(e)) }
-
-// EndingOf names the ending behind a node's error.
-func EndingOf(err error) Ending {
-	if exit, ok := errors.AsType[ExitError](err); ok {
-		return Ending(exit.Error())
-	}
-	switch class := fault.Of(err); {
-	case class == fault.OK:
-		return OK
-	case class == fault.Interrupted:
-		return Interrupted
-	case class == fault.Unreachable:
-		return Unreachable
-	case errors.Is(err, fault.ErrNotTried):
-		return NotTried
-	case errors.Is(err, fault.ErrTimeout):
-		return TimedOut
-	}
-	return Failed
 }
 
 // An Execution is what a command left on one node, also when it failed.
@@ -135,82 +90,4 @@ func Dedup(results Results[Execution]) []Group[Execution] {
 	return GroupBy(results, func(r Result[Execution]) key {
 		return key{r.Value.Stdout.Digest(), r.Value.Stderr.Digest(), EndingOf(r.Err)}
 	})
-}
-
-type executor struct {
-	Job
-	runner transport.Runner
-	store  *store
-	lineMu sync.Mutex
-}
-
-func (e *executor) run(ctx context.Context, node string) (Execution, error) {
-	x := Execution{Target: targetOf(e.Target, node), ExitCode: 255}
-	span := progress.From(ctx)
-	stdout, err := e.sink(node, progress.Stdout, span, &x.Stdout)
-	if err != nil {
-		return x, fault.Mark(err, fault.ErrNotSent)
-	}
-	stderr, err := e.sink(node, progress.Stderr, span, &x.Stderr)
-	if err != nil {
-		return x, fault.Mark(errors.Join(err, stdout.Close()), fault.ErrNotSent)
-	}
-	c := transport.Command{Argv: e.Argv, Glob: e.Glob, Stdout: stdout, Stderr: stderr, Timeout: e.Timeout, RunToEnd: e.RunToEnd}
-	if len(e.Stdin) > 0 {
-		c.Stdin = bytes.NewReader(e.Stdin)
-		c.StdinSize = int64(len(e.Stdin))
-	}
-	exit, err := e.runAdmitted(ctx, node, x.Target, c)
-	switch {
-	case err == nil:
-		span.SetExit(exit)
-		if x.ExitCode = exit; exit != 0 {
-			err = ExitError(exit)
-		}
-	case EndingOf(err) == TimedOut:
-		x.ExitCode = 124
-	}
-	if closeErr := errors.Join(stdout.Close(), stderr.Close()); err == nil {
-		err = closeErr
-	}
-	return x, err
-}
-
-// runAdmitted runs the command if the job admits the node. Asking twice saves a login
-// to a node that is refused, and leaves no login or password prompt between the last
-// answer and the start.
-func (e *executor) runAdmitted(ctx context.Context, node string, t transport.Target, c transport.Command) (int, error) {
-	if e.Admit != nil {
-		c.BeforeStart = func(ctx context.Context) error { return e.Admit(ctx, node) }
-		if err := c.BeforeStart(ctx); err != nil {
-			return 0, fault.Mark(err, fault.ErrNotSent)
-		}
-	}
-	return e.runner.Run(ctx, t, c)
-}
-
-// sink returns where one stream goes. Closing it fills output.
-func (e *executor) sink(node string, stream progress.Stream, span *progress.Span, output *Output) (io.WriteCloser, error) {
-	var all sinks
-	if span != nil {
-		all = append(all, &lastLines{span: span, stream: stream})
-	}
-	if e.Dir != "" {
-		file, err := createNodeFile(e.Dir, node, string(stream))
-		if err != nil {
-			return nil, fault.Errorf(fault.Usage, "the output directory cannot be written: %w", err)
-		}
-		all = append(all, file)
-	}
-	if e.OnLine != nil {
-		all = append(all, &lineSplitter{emit: func(line []byte) {
-			e.lineMu.Lock()
-			defer e.lineMu.Unlock()
-			e.OnLine(node, stream, line)
-		}})
-	}
-	if e.Dir == "" && e.OnLine == nil {
-		all = append(all, &recorder{store: e.store, stream: stream, result: output})
-	}
-	return all, nil
 }

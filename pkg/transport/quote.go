@@ -2,8 +2,6 @@ package transport
 
 import (
 	"fmt"
-	"path"
-	"slices"
 	"strings"
 )
 
@@ -24,22 +22,6 @@ func needsQuotes(r rune) bool {
 	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("_-./:,+@=%", r)
 }
 
-// fileReaders change no file, whatever a pattern turns into.
-var fileReaders = []string{
-	"ls", "cat", "head", "tail", "grep", "du", "stat", "wc", "echo",
-	"cksum", "sum", "md5sum", "sha1sum", "sha224sum", "sha256sum", "sha384sum", "sha512sum", "b2sum",
-}
-
-// OnlyReads reports whether program is on the short list of those for which
-// [Command.Glob] does no harm. For others it can: expanding the pattern in
-// find /x ! -path '/x/keep/*' -delete destroys data.
-func OnlyReads(program string) bool { return slices.Contains(fileReaders, path.Base(program)) }
-
-// HasGlob reports whether [Command.Glob] would try to expand the argument.
-func HasGlob(arg string) bool {
-	return strings.HasPrefix(arg, "~/") || strings.HasPrefix(arg, "/") && strings.ContainsAny(arg, "*?[")
-}
-
 // words returns the command as sh must read it.
 func (c Command) words() string {
 	words := make([]string, len(c.Argv))
@@ -49,19 +31,6 @@ func (c Command) words() string {
 		}
 	}
 	return strings.Join(words, " ")
-}
-
-// quotePattern quotes all but a leading ~ and the syntax of globs.
-func quotePattern(pattern string) string {
-	var out strings.Builder
-	for i := 0; i < len(pattern); i++ {
-		c := pattern[i : i+1]
-		if i > 0 && c[0] < 0x80 && !strings.Contains("*?[]!^=", c) {
-			c = Quote(c)
-		}
-		out.WriteString(c)
-	}
-	return out.String()
 }
 
 // loginQuoter leaves the quotes for what csh and fish read even within them.
