@@ -7,11 +7,11 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// An Ending says in a word or two how a command ended: one of the constants, or
-// "exit" and a status.
+// An Ending says in a word or two how a command ended. It is one of the constants,
+// or "exit" followed by a status.
 type Ending string
 
-// The endings that have no exit status, and success.
+// The endings other than an exit with a status above 0.
 const (
 	OK          Ending = "ok"
 	TimedOut    Ending = "timed out"
@@ -31,7 +31,8 @@ func EndingOf(err error) Ending {
 	if exit, ok := errors.AsType[ExitError](err); ok {
 		return Ending(exit.Error())
 	}
-	switch class := fault.Of(err); {
+	class := fault.Of(err)
+	switch {
 	case class == fault.OK:
 		return OK
 	case class == fault.Interrupted:

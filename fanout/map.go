@@ -1,8 +1,8 @@
 // Package fanout does the same work on many nodes at once.
 //
 // Write the work for one node as a [Func], and [Map] or [Stream] adds the limit,
-// batches, cancellation, recovery from panics and progress events. [Exec] is
-// that for a command, with its output held once however many nodes print it.
+// batches, cancellation, recovery from panics and progress events. [Exec] does
+// the same for a command, and holds equal output once however many nodes print it.
 //
 // These are building blocks: they ask nobody and know no protected hosts. The
 // plans of package cluster put them behind the safety gate.
@@ -27,33 +27,52 @@ type Options struct {
 	Limit int
 	// Timeout ends the context of each node's work. Zero is none.
 	Timeout time.Duration
-	// Batch, if not zero, splits the nodes into even batches of at most this
-	// many (10 at 8 go as 5 and 5), which run one after another, Pause apart.
+	// Batch, if not zero, splits the nodes into even batches of at most this many,
+	// which run one after another. With a Batch of 8, 10 nodes go as 5 and 5.
 	Batch int
+	// Pause is the time between two batches.
 	Pause time.Duration
-	// StopAfter, if not zero, starts no further node, or no further batch, once
-	// this many have failed. Those left out fail with [fault.ErrNotTried]. A node
-	// that a change.Guard has refused does not count.
+	// StopAfter, if not zero, is the number of failed nodes after which no further
+	// node starts, or with Batch no further batch. The nodes that are left out fail
+	// with [fault.ErrNotTried]. A node that a change.Guard has refused does not count.
 	StopAfter int
 }
+
+// BatchSizes returns how many of total nodes go in each batch, the larger batches first.
+func (o Options) BatchSizes(total int) []int {
+	if o.Batch <= 0 || o.Batch >= total {
+		return []int{total}
+	}
+	var sizes []int
+	nodesLeft := total
+	for batchesLeft := divideRoundingUp(total, o.Batch); batchesLeft > 0; batchesLeft-- {
+		size := divideRoundingUp(nodesLeft, batchesLeft)
+		sizes = append(sizes, size)
+		nodesLeft -= size
+	}
+	return sizes
+}
+
+func divideRoundingUp(a, b int) int { return (a + b - 1) / b }
 
 // A Func does the work for one node. It should return soon after ctx ends. If it
 // panics, that node fails with a [*PanicError] and the others go on.
 type Func[T any] func(ctx context.Context, node string) (T, error)
 
 // Map calls f for every node, and returns a result for each, in the set's order.
-// Once ctx has ended it starts no more, and waits for those that run.
+// Once ctx has ended Map starts no more nodes, and waits for the nodes that run.
 func Map[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T]) Results[T] {
 	results := make(Results[T], nodes.Len())
 	schedule(ctx, nodes, o, f, func(i int, r Result[T]) { results[i] = r })
 	return results
 }
 
-// Stream is [Map] that yields results as they finish. A slow loop does not slow
-// the work. Leaving it cancels the rest and waits for them. Each loop over it does the work anew.
+// Stream is [Map] that yields results as they finish. A slow loop does not slow the
+// work. Leaving the loop cancels the remaining nodes and waits for them. Each loop over
+// the sequence does the work anew.
 func Stream[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T]) iter.Seq[Result[T]] {
 	return func(yield func(Result[T]) bool) {
-		for _, r := range finishing(ctx, nodes, o, f) {
+		for _, r := range streamIndexed(ctx, nodes, o, f) {
 			if !yield(r) {
 				return
 			}
@@ -61,16 +80,22 @@ func Stream[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T])
 	}
 }
 
-// inOrder is [Stream] that yields in the set's order, each result as soon as
-// those before it are there.
-func inOrder[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T]) iter.Seq[Result[T]] {
+// streamInOrder is [Stream] that yields in the set's order. A result comes as soon as
+// the results before it are there.
+func streamInOrder[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T]) iter.Seq[Result[T]] {
 	return func(yield func(Result[T]) bool) {
-		early, next := map[int]Result[T]{}, 0
-		for i, finished := range finishing(ctx, nodes, o, f) {
-			early[i] = finished
-			for r, ok := early[next]; ok; r, ok = early[next] {
-				delete(early, next)
-				if next++; !yield(r) {
+		waiting := map[int]Result[T]{}
+		next := 0
+		for index, finished := range streamIndexed(ctx, nodes, o, f) {
+			waiting[index] = finished
+			for {
+				r, isThere := waiting[next]
+				if !isThere {
+					break
+				}
+				delete(waiting, next)
+				next++
+				if !yield(r) {
 					return
 				}
 			}
@@ -78,24 +103,30 @@ func inOrder[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T]
 	}
 }
 
-func finishing[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T]) iter.Seq2[int, Result[T]] {
+// streamIndexed is [Stream] that also yields each node's index in the set.
+func streamIndexed[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T]) iter.Seq2[int, Result[T]] {
 	type indexed struct {
-		i int
-		r Result[T]
+		index  int
+		result Result[T]
 	}
 	return func(yield func(int, Result[T]) bool) {
 		ctx, cancel := context.WithCancel(ctx)
+		// The channel has room for every node, so that no worker waits for the loop.
 		finished := make(chan *indexed, nodes.Len())
 		go func() {
 			defer close(finished)
-			schedule(ctx, nodes, o, f, func(i int, r Result[T]) { finished <- &indexed{i, r} })
+			schedule(ctx, nodes, o, f, func(index int, result Result[T]) {
+				finished <- &indexed{index: index, result: result}
+			})
 		}()
 		defer func() {
-			for cancel(); <-finished != nil; {
+			cancel()
+			for range finished {
+				// Wait for the nodes that still run.
 			}
 		}()
 		for next := range finished {
-			if !yield(next.i, next.r) {
+			if !yield(next.index, next.result) {
 				return
 			}
 		}

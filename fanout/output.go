@@ -5,15 +5,17 @@ import (
 	"crypto/sha256"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 )
 
 // ErrOutputTooLong marks the error of a node that has printed more than [MaxOutput].
 var ErrOutputTooLong = errors.New("output too long")
 
-// An Output is what a command printed on one stream. It never changes. Equal
-// outputs share their memory, and beyond the run's budget they lie in a private
-// temporary file, which goes when the last Output does. The zero value is empty.
+// An Output is what a command printed on one stream. It never changes. The zero value is empty.
+//
+// Equal outputs share their memory. What exceeds [Job.Memory] lies in a private
+// temporary file, which is freed when no Output refers to it any more.
 type Output struct {
 	chunks []*chunk
 	size   int64
@@ -38,14 +40,15 @@ func (o Output) Reader() io.Reader {
 	return io.MultiReader(readers...)
 }
 
-// String loads the whole output. Prefer [Output.Reader] for large ones: it also
-// reports an error of the temporary file, at which String just stops.
+// String loads the whole output. Prefer [Output.Reader] for a large output.
+// A reader also reports an error of the temporary file, at which String just stops.
 func (o Output) String() string {
 	var text strings.Builder
 	text.Grow(int(o.size))
 	for _, c := range o.chunks {
 		data, err := c.bytes()
-		if text.Write(data); err != nil {
+		text.Write(data)
+		if err != nil {
 			break
 		}
 	}
@@ -58,8 +61,9 @@ func (o Output) LastLine() string {
 	var tail []byte
 	for i := len(o.chunks) - 1; i >= 0 && len(tail) < limit; i-- {
 		data, _ := o.chunks[i].bytes() // a hint may be incomplete
-		tail = bytes.TrimRight(append(bytes.Clone(data), tail...), " \t\r\n")
+		tail = slices.Concat(data, tail)
+		tail = bytes.TrimRight(tail, " \t\r\n")
 	}
-	tail = tail[bytes.LastIndexByte(tail, '\n')+1:]
-	return string(tail[max(0, len(tail)-limit):])
+	line := tail[bytes.LastIndexByte(tail, '\n')+1:]
+	return string(line[max(0, len(line)-limit):])
 }

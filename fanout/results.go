@@ -27,7 +27,7 @@ func (rs Results[T]) Nodes(match func(Result[T]) bool) nodeset.Set {
 			names = append(names, r.Node)
 		}
 	}
-	return setOf(names)
+	return nodeset.OfValid(names...)
 }
 
 // Failed returns the nodes that have an error.
@@ -53,13 +53,13 @@ func (rs Results[T]) Err() error {
 	var failures []failure
 	for node, err := range rs.Errors() {
 		if err != nil {
-			failures = append(failures, failure{node, err})
+			failures = append(failures, failure{node: node, err: err})
 		}
 	}
 	return summarize(failures, len(rs))
 }
 
-// A Group is the nodes that have something in common, with the first one's result.
+// A Group is the nodes that have something in common, with the result of the first node.
 type Group[T any] struct {
 	Nodes nodeset.Set
 	First Result[T]
@@ -73,22 +73,18 @@ func GroupBy[T any, K comparable](rs Results[T], key func(Result[T]) K) []Group[
 	indexes := map[K]int{}
 	for _, r := range rs {
 		k := key(r)
-		i, ok := indexes[k]
-		if !ok {
+		i, known := indexes[k]
+		if !known {
 			i = len(groups)
-			indexes[k], groups, members = i, append(groups, Group[T]{First: r}), append(members, nil)
+			indexes[k] = i
+			groups = append(groups, Group[T]{First: r})
+			members = append(members, nil)
 		}
 		members[i] = append(members[i], r.Node)
 	}
 	for i := range groups {
-		groups[i].Nodes = setOf(members[i])
+		groups[i].Nodes = nodeset.OfValid(members[i]...)
 	}
 	slices.SortStableFunc(groups, func(a, b Group[T]) int { return b.Nodes.Len() - a.Nodes.Len() })
 	return groups
-}
-
-// setOf is for names that came out of a set, and so cannot be refused.
-func setOf(names []string) nodeset.Set {
-	s, _ := nodeset.Of(names...)
-	return s
 }

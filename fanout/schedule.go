@@ -25,135 +25,170 @@ type PanicError struct {
 
 func (e *PanicError) Error() string { return fmt.Sprintf("internal error: %v", e.Value) }
 
-// scheduler is the one loop behind every fan-out.
+// A scheduler is the one loop behind every fan-out.
 type scheduler[T any] struct {
-	Options
-	names []string
-	work  Func[T]
-	done  func(int, Result[T]) // once for each node, from any goroutine
+	options Options
+	names   []string
+	work    Func[T]
+	// done gets each node's index and result once. It is called from any goroutine.
+	done func(int, Result[T])
 
 	mu       sync.Mutex
 	failures []failure
 	guarded  int // how many of the failures are refusals by a guard
 }
 
-func schedule[T any](ctx context.Context, nodes nodeset.Set, o Options, f Func[T], done func(int, Result[T])) {
+// schedule does the work for the nodes, and returns when done has been called for each.
+func schedule[T any](ctx context.Context, nodes nodeset.Set, o Options, work Func[T], done func(int, Result[T])) {
 	if o.Limit <= 0 {
 		o.Limit = DefaultLimit
 	}
-	s := &scheduler[T]{Options: o, names: slices.Collect(nodes.All()), work: f, done: done}
+	s := &scheduler[T]{
+		options: o,
+		names:   slices.Collect(nodes.All()),
+		work:    work,
+		done:    done,
+	}
 	total := len(s.names)
 	ctx, step := progress.Start(ctx, progress.Info{
-		Kind: progress.Step, Name: cmp.Or(o.Name, "nodes"), Total: total, Limit: o.Limit, Timeout: o.Timeout,
+		Kind:    progress.Step,
+		Name:    cmp.Or(o.Name, "nodes"),
+		Total:   total,
+		Limit:   o.Limit,
+		Timeout: o.Timeout,
 	})
 	defer func() { step.End(summarize(s.failures, total)) }()
-	if o.Batch <= 0 || o.Batch >= total {
-		s.runRange(ctx, 0, total, func() bool { return o.Batch <= 0 && s.tooManyFailed() })
-		return
+
+	switch {
+	case o.Batch <= 0:
+		s.runRange(ctx, 0, total, s.tooManyFailed)
+	case o.Batch >= total:
+		s.runRange(ctx, 0, total, skipNone)
+	default:
+		s.runBatches(ctx)
 	}
-	sizes, from := o.BatchSizes(total), 0
-	for batch, size := range sizes {
-		if batch > 0 && !s.tooManyFailed() {
-			progress.Pause(ctx, "pause", o.Pause)
+}
+
+func skipNone() bool { return false }
+func skipAll() bool  { return true }
+
+// runBatches runs one batch after another. Failures stop the following batches, but
+// never the nodes of a batch that has begun.
+func (s *scheduler[T]) runBatches(ctx context.Context) {
+	sizes := s.options.BatchSizes(len(s.names))
+	from := 0
+	for i, size := range sizes {
+		if i > 0 && !s.tooManyFailed() {
+			progress.Pause(ctx, "pause", s.options.Pause)
 		}
 		if s.tooManyFailed() || ctx.Err() != nil {
-			s.runRange(ctx, from, total, func() bool { return true })
+			s.runRange(ctx, from, len(s.names), skipAll)
 			return
 		}
 		failedBefore := len(s.failures)
-		ctx, span := progress.Start(ctx, progress.Info{Kind: progress.Batch, Name: "batch", Total: size, Batch: batch + 1, Batches: len(sizes)})
-		s.runRange(ctx, from, from+size, func() bool { return false })
+		batchCtx, span := progress.Start(ctx, progress.Info{
+			Kind:    progress.Batch,
+			Name:    "batch",
+			Total:   size,
+			Batch:   i + 1,
+			Batches: len(sizes),
+		})
+		s.runRange(batchCtx, from, from+size, skipNone)
 		span.End(summarize(s.failures[failedBefore:], size))
 		from += size
 	}
 }
 
-// BatchSizes returns how many of total nodes go in each batch, the larger first.
-func (o Options) BatchSizes(total int) []int {
-	if o.Batch <= 0 || o.Batch >= total {
-		return []int{total}
-	}
-	var sizes []int
-	for left := (total + o.Batch - 1) / o.Batch; left > 0; left-- {
-		size := (total + left - 1) / left
-		sizes, total = append(sizes, size), total-size
-	}
-	return sizes
-}
-
 func (s *scheduler[T]) tooManyFailed() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.StopAfter > 0 && len(s.failures)-s.guarded >= s.StopAfter
+	counted := len(s.failures) - s.guarded
+	return s.options.StopAfter > 0 && counted >= s.options.StopAfter
 }
 
-// runRange finishes every node from from to to: by working on it, or by leaving
-// it out after an interrupt or when skip says so.
+// runRange gives a result to each node whose index is at least from and below to.
+// A node is left out if ctx has ended or skip says so when its turn comes.
 func (s *scheduler[T]) runRange(ctx context.Context, from, to int, skip func() bool) {
 	queued := make([]context.Context, to-from)
-	for i := range queued {
-		queued[i], _ = progress.Queue(ctx, progress.Info{Kind: progress.Target, Name: s.names[from+i], Node: s.names[from+i]})
+	for i, name := range s.names[from:to] {
+		queued[i], _ = progress.Queue(ctx, progress.Info{Kind: progress.Target, Name: name, Node: name})
 	}
+
 	var taken atomic.Int64
 	var workers sync.WaitGroup
 	var worker func()
+	startWorker := func() { workers.Go(worker) }
 	worker = func() {
-		for i := int(taken.Add(1)) - 1; i < len(queued); i = int(taken.Add(1)) - 1 {
-			s.runNode(queued[i], from+i, skip, func() { workers.Go(worker) })
-			queued[i] = nil
+		for {
+			i := int(taken.Add(1)) - 1
+			if i >= len(queued) {
+				return
+			}
+			s.runNode(queued[i], from+i, skip, startWorker)
+			queued[i] = nil // frees the node's span
 		}
 	}
-	for range min(s.Limit, len(queued)) {
-		workers.Go(worker)
+	for range min(s.options.Limit, len(queued)) {
+		startWorker()
 	}
 	workers.Wait()
 }
 
-// runNode calls replace if the work ends its goroutine, as testing.T.FailNow does.
-func (s *scheduler[T]) runNode(ctx context.Context, i int, skip func() bool, replace func()) {
-	r, span := Result[T]{Node: s.names[i]}, progress.From(ctx)
+// runNode gives a result to the node at the index, even if the work panics. If the work
+// ends the goroutine, as testing.T.FailNow does, runNode calls replaceWorker.
+func (s *scheduler[T]) runNode(ctx context.Context, index int, skip func() bool, replaceWorker func()) {
+	result := Result[T]{Node: s.names[index]}
+	span := progress.From(ctx)
 	returned := false
 	defer func() {
 		if value := recover(); value != nil {
-			r.Err = &PanicError{value, debug.Stack()}
+			result.Err = &PanicError{Value: value, Stack: debug.Stack()}
 		} else if !returned {
-			r.Err = &PanicError{"the work ended its goroutine", debug.Stack()}
-			replace()
+			result.Err = &PanicError{Value: "the work ended its goroutine", Stack: debug.Stack()}
+			replaceWorker()
 		}
-		if r.Err != nil {
-			s.mu.Lock()
-			s.failures = append(s.failures, failure{r.Node, r.Err})
-			if errors.Is(r.Err, change.ErrGuarded) {
-				s.guarded++
-			}
-			s.mu.Unlock()
+		if result.Err != nil {
+			s.addFailure(result.Node, result.Err)
 		}
-		span.End(r.Err)
-		s.done(i, r)
+		span.End(result.Err)
+		s.done(index, result)
 	}()
+
 	switch {
 	case ctx.Err() != nil:
-		r.Err = fault.Mark(ctx.Err(), fault.ErrNotSent)
+		result.Err = fault.Mark(ctx.Err(), fault.ErrNotSent)
 	case skip():
-		r.Err = fault.ErrNotTried
+		result.Err = fault.ErrNotTried
 	default:
 		span.Run()
 		began := time.Now()
-		r.Value, r.Err = s.call(ctx, r.Node)
-		r.Took = time.Since(began)
-		if errors.Is(ctx.Err(), context.Canceled) && errors.Is(r.Err, context.Cause(ctx)) {
-			r.Err = fault.Wrap(fault.Interrupted, r.Err) // whatever cause the caller gave
+		result.Value, result.Err = s.workWithTimeout(ctx, result.Node)
+		result.Took = time.Since(began)
+		// A cancellation is an interrupt, whatever cause the caller gave it.
+		if errors.Is(ctx.Err(), context.Canceled) && errors.Is(result.Err, context.Cause(ctx)) {
+			result.Err = fault.Wrap(fault.Interrupted, result.Err)
 		}
 	}
 	returned = true
 }
 
-func (s *scheduler[T]) call(ctx context.Context, node string) (T, error) {
-	if s.Timeout <= 0 {
+func (s *scheduler[T]) addFailure(node string, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failures = append(s.failures, failure{node: node, err: err})
+	if errors.Is(err, change.ErrGuarded) {
+		s.guarded++
+	}
+}
+
+// workWithTimeout does the work for one node, and marks an error that came after the timeout.
+func (s *scheduler[T]) workWithTimeout(ctx context.Context, node string) (T, error) {
+	timeout := s.options.Timeout
+	if timeout <= 0 {
 		return s.work(ctx, node)
 	}
-	expired := fault.Mark(fmt.Errorf("timed out after %v", s.Timeout), fault.ErrTimeout, context.DeadlineExceeded)
-	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, expired)
+	expired := fault.Mark(fmt.Errorf("timed out after %v", timeout), fault.ErrTimeout, context.DeadlineExceeded)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, expired)
 	defer cancel()
 	value, err := s.work(ctx, node)
 	if err != nil && errors.Is(context.Cause(ctx), expired) {

@@ -20,17 +20,18 @@ func (all sinks) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (all sinks) Close() (err error) {
+func (all sinks) Close() error {
+	var err error
 	for _, w := range all {
 		err = errors.Join(err, w.Close())
 	}
 	return err
 }
 
-// lineSplitter passes on whole lines, without their newline.
+// A lineSplitter passes on whole lines, without their newline.
 type lineSplitter struct {
 	emit    func(line []byte)
-	partial []byte
+	partial []byte // a line whose end has not come yet
 }
 
 func (s *lineSplitter) Write(p []byte) (int, error) {
@@ -55,20 +56,21 @@ func (s *lineSplitter) Close() error {
 	return nil
 }
 
-// lastLines tells progress the last line of each write, which is all that a
-// display can show, and keeps a flood from becoming a flood of events.
-type lastLines struct {
+// A progressSink passes the last line of each write to a span. A display can show no
+// more than that, and a flood of output must not become a flood of events.
+type progressSink struct {
 	span   *progress.Span
 	stream progress.Stream
 }
 
-func (l *lastLines) Write(p []byte) (int, error) {
-	const shown = 256
-	line := bytes.TrimRight(p, "\r\n")
-	if line = line[bytes.LastIndexAny(line, "\r\n")+1:]; len(line) > 0 {
-		l.span.Print(l.stream, string(line[:min(len(line), shown)]))
+func (s *progressSink) Write(p []byte) (int, error) {
+	const maxShown = 256
+	text := bytes.TrimRight(p, "\r\n")
+	line := text[bytes.LastIndexAny(text, "\r\n")+1:]
+	if len(line) > 0 {
+		s.span.Print(s.stream, string(line[:min(len(line), maxShown)]))
 	}
 	return len(p), nil
 }
 
-func (*lastLines) Close() error { return nil }
+func (*progressSink) Close() error { return nil }

@@ -1,4 +1,4 @@
-// Package cleanup lets work tell a program that is about to be killed what it still owes.
+// Package cleanup lets work delay the kill of its program, and report what it leaves undone.
 //
 // Cancelling a context asks work to stop and tidy up. A second Ctrl-C kills the
 // process instead. Work calls [Hold] to get a moment more, and [LastWords] to say
@@ -16,18 +16,20 @@ import (
 // A Registry collects the holds and last words of a process. The zero value is
 // ready for use, and safe for concurrent use.
 type Registry struct {
-	mu       sync.Mutex
-	holds    []*hold
-	speakers []*speaker
+	mu        sync.Mutex
+	holds     []*hold
+	lastWords []*lastWords
 }
 
+// A hold is one call of [Hold].
 type hold struct {
 	what     string
 	limit    time.Duration
 	released chan struct{}
 }
 
-type speaker struct{ words func() string }
+// lastWords is one call of [LastWords].
+type lastWords struct{ text func() string }
 
 type registryKey struct{}
 
@@ -56,22 +58,22 @@ func Hold(ctx context.Context, what string, limit time.Duration) (release func()
 	})
 }
 
-// LastWords has words called if the process is killed before withdraw is called,
-// and its result shown to the operator. Words runs on another goroutine and must
-// not block. An empty result is not shown.
+// LastWords registers a message for the operator, until withdraw is called. If the
+// process is killed before then, words is called and its result is shown, unless the
+// result is empty. Words runs on another goroutine and must not block.
 func LastWords(ctx context.Context, words func() string) (withdraw func()) {
 	r, ok := ctx.Value(registryKey{}).(*Registry)
 	if !ok {
 		return func() {}
 	}
-	s := &speaker{words}
+	w := &lastWords{text: words}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.speakers = append(r.speakers, s)
+	r.lastWords = append(r.lastWords, w)
 	return func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.speakers = slices.DeleteFunc(r.speakers, func(other *speaker) bool { return other == s })
+		r.lastWords = slices.DeleteFunc(r.lastWords, func(other *lastWords) bool { return other == w })
 	}
 }
 
@@ -105,6 +107,7 @@ func (r *Registry) Wait(ctx context.Context) {
 	}
 }
 
+// holdLongerThan returns a hold whose limit is not yet used up, or nil.
 func (r *Registry) holdLongerThan(waited time.Duration) *hold {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -119,11 +122,11 @@ func (r *Registry) holdLongerThan(waited time.Duration) *hold {
 // Words returns the last words that stand now, the oldest first.
 func (r *Registry) Words() []string {
 	r.mu.Lock()
-	speakers := slices.Clone(r.speakers)
+	registered := slices.Clone(r.lastWords)
 	r.mu.Unlock()
 	var all []string
-	for _, s := range speakers {
-		if text := s.words(); text != "" {
+	for _, w := range registered {
+		if text := w.text(); text != "" {
 			all = append(all, text)
 		}
 	}

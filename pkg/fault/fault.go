@@ -35,12 +35,22 @@ func (c Class) ExitCode() int {
 }
 
 func (c Class) String() string {
-	if c < OK || c > Interrupted {
-		return fmt.Sprintf("Class(%d)", int(c))
+	switch c {
+	case OK:
+		return "ok"
+	case Failed:
+		return "failed"
+	case Usage:
+		return "usage"
+	case Unreachable:
+		return "unreachable"
+	case Interrupted:
+		return "interrupted"
 	}
-	return [...]string{"ok", "failed", "usage", "unreachable", "interrupted"}[c]
+	return fmt.Sprintf("Class(%d)", int(c))
 }
 
+// classified is an error that was given a class.
 type classified struct {
 	error
 	class Class
@@ -58,7 +68,7 @@ func Wrap(c Class, err error) error {
 	if err == nil {
 		return nil
 	}
-	return &classified{err, c}
+	return &classified{error: err, class: c}
 }
 
 // Text words an error for people, who read "interrupted" where Go says "context canceled".
@@ -66,8 +76,8 @@ func Text(err error) string {
 	return strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted")
 }
 
-// Of returns the class of err: the outermost one given, and the greatest among
-// joined errors. Where none was given, [context.Canceled] is Interrupted, a
+// Of returns the class of err. The outermost class counts, and among joined errors
+// the greatest. Where no class was given, [context.Canceled] is Interrupted, a
 // [*nodeset.ParseError] is Usage, and anything else is Failed.
 func Of(err error) Class {
 	switch e := err.(type) { //nolint:errorlint // the order of wrapping matters here

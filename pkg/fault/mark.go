@@ -13,8 +13,8 @@ var (
 	ErrTrust   = errors.New("host key or certificate not trusted")
 )
 
-// Marks that say how far a change got. Only one that is marked ErrNotSent or
-// ErrNotTried is safe to send again.
+// Marks that say how far a change got. Only a change whose error is marked ErrNotSent
+// or ErrNotTried is safe to send again.
 var (
 	ErrNotSent        = errors.New("not sent")
 	ErrNotTried       = errors.New("not tried") // held back because earlier nodes failed
@@ -25,6 +25,7 @@ var (
 // with less trust, such as an agent, may not.
 var ErrForbidden = errors.New("forbidden")
 
+// marked is an error that was given marks.
 type marked struct {
 	error
 	marks []error
@@ -39,11 +40,11 @@ func Mark(err error, marks ...error) error {
 	if err == nil {
 		return nil
 	}
-	return &marked{err, marks}
+	return &marked{error: err, marks: marks}
 }
 
 // Delivery returns the mark that says how far the change behind err got, or nil.
-// Of several it returns the one that calls for most care.
+// If err has several, Delivery returns the mark that calls for most care.
 func Delivery(err error) error {
 	for _, mark := range [...]error{ErrOutcomeUnknown, ErrNotTried, ErrNotSent} {
 		if errors.Is(err, mark) {

@@ -21,12 +21,14 @@ func (e *HardLinkError) Error() string {
 	return e.Path + " is untouched: it has other hard links, which would keep the old content"
 }
 
-// An Upload sends local files to a host. Each appears whole or not at all, and a
-// file that is replaced keeps its owner, mode, ACL and SELinux label.
+// An Upload sends local files to a host. Each file appears whole or not at all.
+// A file that is replaced keeps its owner, mode, ACL and SELinux label.
 type Upload struct {
+	// Sources are local files or directories.
 	Sources []string
 	// Dest is a directory, or the new name of a single source. It may start with ~/.
-	Dest      string
+	Dest string
+	// Recursive allows directories as sources.
 	Recursive bool
 	// InPlace writes into existing files, where they cannot be replaced.
 	InPlace bool
@@ -44,14 +46,15 @@ type Upload struct {
 // A Download fetches files from a host. It writes nothing outside Dest.
 //
 // Within a directory, a symbolic link to a file is fetched as that file, and any
-// other is kept if it stays in the directory. What cannot be kept, such as a link
-// that leads out or a named pipe, is an error once all the rest is fetched.
+// other link is kept if it stays in the directory. What cannot be kept, such as a
+// named pipe or a link that leads out, is an error once all the rest is fetched.
 type Download struct {
 	// Sources may hold globs and start with ~/.
 	Sources []string
 	// Dest is a directory, which is made if it ends in a slash, or else the new
 	// name of a single source.
-	Dest      string
+	Dest string
+	// Recursive allows directories as sources.
 	Recursive bool
 	// InPlace writes into existing files once their content has arrived, which keeps their hard links.
 	InPlace bool
@@ -70,7 +73,7 @@ type Transfer struct {
 
 // A Copier moves files. It is safe for concurrent use. Errors are as for [Runner].
 type Copier interface {
-	// Uploader reads and checks the sources once, and returns what sends them.
+	// Uploader reads and checks the sources once, and returns the function that sends them to a host.
 	Uploader(ctx context.Context, u Upload) (func(context.Context, Target) (Transfer, error), error)
 	// Download fetches from one host.
 	Download(ctx context.Context, t Target, d Download) (Transfer, error)
@@ -81,15 +84,25 @@ func (u Upload) Check() error {
 	if len(u.Sources) == 0 {
 		return fault.Errorf(fault.Usage, "there is nothing to upload")
 	}
-	if user, group, both := strings.Cut(u.Owner, ":"); u.Owner != "" {
-		if (user != "" || !both) && CheckUser(user) != nil || both && CheckUser(group) != nil {
-			return fault.Errorf(fault.Usage, "the owner %q is not USER, USER:GROUP or :GROUP", u.Owner)
-		}
+	if u.Owner != "" && !isOwner(u.Owner) {
+		return fault.Errorf(fault.Usage, "the owner %q is not USER, USER:GROUP or :GROUP", u.Owner)
 	}
 	if strings.ContainsAny(u.Dest, "*?[") {
 		return fault.Errorf(fault.Usage, "the destination %q is a pattern; name one file or directory", u.Dest)
 	}
 	return checkRemotePath(u.Dest)
+}
+
+// isOwner reports whether the text is USER, USER:GROUP or :GROUP.
+func isOwner(text string) bool {
+	user, group, hasGroup := strings.Cut(text, ":")
+	if !hasGroup {
+		return CheckUser(user) == nil
+	}
+	if user != "" && CheckUser(user) != nil {
+		return false
+	}
+	return CheckUser(group) == nil
 }
 
 // Check refuses what is wrong for that many hosts, whatever the files are.
@@ -108,17 +121,20 @@ func (d Download) Check(hosts int) error {
 	return nil
 }
 
-// checkRemotePath refuses what whoever typed it may expect a shell to read.
+// checkRemotePath refuses a path that looks as if it were meant for a shell, since no
+// shell will read it.
 func checkRemotePath(path string) error {
-	i := strings.IndexFunc(path, func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r) || strings.ContainsRune("'\"`\\$;&|<>(){}", r)
-	})
-	switch {
-	case path == "":
+	if path == "" {
 		return fault.Errorf(fault.Usage, "the remote path is empty")
-	case i >= 0:
-		return fault.Errorf(fault.Usage, "the remote path %q holds %q; white space, quotes and shell syntax are not allowed there", path, []rune(path[i:])[0])
-	case path[0] == '~' && path != "~" && path[1] != '/':
+	}
+	for _, r := range path {
+		if unicode.IsSpace(r) || unicode.IsControl(r) || strings.ContainsRune("'\"`\\$;&|<>(){}", r) {
+			return fault.Errorf(fault.Usage,
+				"the remote path %q holds %q; white space, quotes and shell syntax are not allowed there", path, r)
+		}
+	}
+	isOwnHome := path == "~" || strings.HasPrefix(path, "~/")
+	if path[0] == '~' && !isOwnHome {
 		return fault.Errorf(fault.Usage, "the remote path %q names another account's home; write it out in full", path)
 	}
 	return nil

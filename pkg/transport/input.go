@@ -16,17 +16,23 @@ const (
 	// awaitScript waits for the empty line that [Command.BeforeStart] releases.
 	awaitScript = `read -r _go || { _m "exit ` + inputCut + `"; exit 0; }; `
 
-	// storeScript finds a directory with room, by writing as many zeros there. It
-	// removes the file's name before the input goes in, so that none is left behind.
-	storeScript = `for _d in %[1]s ""; do [ -n "$_d" ] || { _m "exit ` + inputNoRoom + `"; exit 0; }; %[3]s` +
-		`_f=$(mktemp "$_d/clusterctl-stdin.XXXXXX") || continue; head -c %[2]d /dev/zero >"$_f" && break; rm -f "$_f"; done; ` +
+	// storeScript stores all of stdin in a file, and makes that file the new stdin.
+	// Its arguments are the directories to try, the size, and skipSmallScript or nothing.
+	storeScript = `for _d in %[1]s ""; do ` +
+		`[ -n "$_d" ] || { _m "exit ` + inputNoRoom + `"; exit 0; }; %[3]s` +
+		// A directory has room if as many zeros can be written there.
+		`_f=$(mktemp "$_d/clusterctl-stdin.XXXXXX") || continue; ` +
+		`head -c %[2]d /dev/zero >"$_f" && break; rm -f "$_f"; done; ` +
+		// The file loses its name before the input goes in, so that no input is left behind.
 		`exec 5>"$_f" 6<"$_f" 7<"$_f"; rm -f "$_f"; cat >&5; ` +
-		`[ $(wc -c <&6) = %[2]d ] || { _m "exit ` + inputCut + `"; exit 0; }; exec <&7 5>&- 6<&- 7<&-; `
+		`[ $(wc -c <&6) = %[2]d ] || { _m "exit ` + inputCut + `"; exit 0; }; ` +
+		`exec <&7 5>&- 6<&- 7<&-; `
 
 	// skipSmallScript passes over a directory that is plainly too small. The zeros would
 	// fill that directory for a moment, and a job's writes there would fail.
 	skipSmallScript = `[ "$(df -Pk "$_d" | awk 'NR == 2 { print $4 }')" -lt %d ] && continue; `
 
+	// inputCut and inputNoRoom are the words with which the scripts give up.
 	inputCut    = "cut"
 	inputNoRoom = "full"
 
@@ -59,7 +65,8 @@ func inputError(word string) error {
 	case inputCut:
 		return fault.Errorf(fault.Failed, "the command was not started, since its input did not arrive whole")
 	case inputNoRoom:
-		return fault.Errorf(fault.Failed, "the command was not started, since /dev/shm, /tmp and /var/tmp have no room for its input")
+		return fault.Errorf(fault.Failed,
+			"the command was not started, since /dev/shm, /tmp and /var/tmp have no room for its input")
 	}
 	return nil
 }
@@ -74,11 +81,12 @@ func (r *run) heldStdin(c Command) io.Reader {
 	return io.MultiReader(release, c.Stdin)
 }
 
-// goAhead reads as the line that awaitScript waits for.
+// A goAhead is a reader of the line that awaitScript waits for. Its first Read waits for
+// the start mark, and then asks.
 type goAhead struct {
 	run  *run
 	ask  func(context.Context) error
-	line io.Reader
+	line io.Reader // set once ask has agreed
 }
 
 func (g *goAhead) Read(p []byte) (int, error) {

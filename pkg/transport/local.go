@@ -22,10 +22,10 @@ type Local struct {
 // unless it is to [Command.RunToEnd].
 func (l Local) Run(ctx context.Context, t Target, c Command) (int, error) {
 	if c.RunToEnd {
-		return LoginShell(l.sparingShell).Run(ctx, t, c, 0)
+		return LoginShell(l.shellThatRunsToEnd).Run(ctx, t, c, 0)
 	}
-	// timeout would move the command to a process group that a signal from here
-	// misses, so the time is kept here too. Only root can end what sudo runs.
+	// The time is kept here, since the program timeout would move the command to a process
+	// group that our signal misses. Under sudo that program is needed, as only root may signal.
 	if c.Timeout > 0 && t.Sudo == nil {
 		expired := fault.Mark(fault.Errorf(fault.Failed, "timed out after %v", c.Timeout), fault.ErrTimeout)
 		var cancel context.CancelFunc
@@ -36,6 +36,7 @@ func (l Local) Run(ctx context.Context, t Target, c Command) (int, error) {
 	return LoginShell(l.shell).Run(ctx, t, c, 0)
 }
 
+// command returns the sh that runs the line, in a session of its own.
 func (l Local) command(ctx context.Context, line string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", line)
 	cmd.Env = l.Env
@@ -43,9 +44,9 @@ func (l Local) command(ctx context.Context, line string) *exec.Cmd {
 	return cmd
 }
 
-// sparingShell kills only the outermost shell when ctx ends. That shell merely
+// shellThatRunsToEnd kills only the outermost shell when ctx ends. That shell merely
 // waits for the command, which goes on.
-func (l Local) sparingShell(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+func (l Local) shellThatRunsToEnd(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
 	return RunProcess(ctx, l.command(ctx, line), stdin, stdout, stderr)
 }
 
@@ -59,14 +60,16 @@ func (l Local) shell(ctx context.Context, line string, stdin io.Reader, stdout, 
 		return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM)
 	}
 	exit, err := RunProcess(ctx, cmd, stdin, stdout, stderr)
-	if exit == 128+int(syscall.SIGKILL) && ctx.Err() != nil && !errors.Is(context.Cause(ctx), errComplete) {
-		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // the command ignored SIGTERM, and only its shell was killed
+	wasCancelled := ctx.Err() != nil && !errors.Is(context.Cause(ctx), errComplete)
+	if wasCancelled && exit == exitBySignal+int(syscall.SIGKILL) {
+		// The command ignored SIGTERM, and so far only its shell was killed.
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 	}
 	return exit, err
 }
 
-// Getenv looks a variable up in an environment such as [Local.Env], in which the last
-// entry of a name counts.
+// Getenv looks a variable up in an environment such as [Local.Env], in which the
+// last entry of a name counts.
 func Getenv(env []string, name string) string {
 	for _, entry := range slices.Backward(env) {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {

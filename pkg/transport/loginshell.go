@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -12,98 +11,130 @@ import (
 )
 
 // A LoginShell hands one line to a host's login shell, as ssh does. It is all that a
-// new transport must supply: [LoginShell.Run] makes a [Runner]'s promises out of it.
+// new transport must supply, since [LoginShell.Run] keeps the promises of a [Runner].
 //
-// It returns soon after ctx ends, even if a Read of stdin is blocked, and writes
-// nothing once it has returned. Stdin may be nil. An error is marked
+// The function returns soon after ctx ends, even if a Read of stdin is blocked, and
+// writes nothing once it has returned. Stdin may be nil. An error is marked
 // [fault.ErrNotSent] if the line certainly did not arrive.
 type LoginShell func(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (exit int, err error)
 
-// Run runs the command through the shell. A host that has not reported back 5 s
-// and the allowance after the command's timeout counts as unreachable.
+// Run runs the command through the shell. If the command has a timeout, the host gets
+// 5 s and the allowance beyond it to report back, and then counts as unreachable.
 func (shell LoginShell) Run(ctx context.Context, t Target, c Command, allowance time.Duration) (int, error) {
-	line, err := wrap(t, c, nonce())
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	line, err := wrap(t, c)
+	if err != nil {
 		return 0, fault.Mark(err, fault.ErrNotSent)
 	}
-	session, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
+	if err := ctx.Err(); err != nil {
+		return 0, fault.Mark(err, fault.ErrNotSent)
+	}
 
-	r := &run{ctx: session, stop: stop, timeout: c.Timeout, runToEnd: c.RunToEnd, began: time.Now()}
-	r.patience = c.Timeout + timeoutGrace + allowance
-	r.started = make(chan struct{})
-	r.noteStart = sync.OnceFunc(func() { close(r.started) })
-	r.watch()
-	defer r.unwatch()
-	opening := []byte(markOpen + nonce())
-	r.stdout = frame{opening: opening, out: r.guard(c.Stdout), dialogue: c.Dialogue, onMark: r.onStdoutMark}
-	r.stderr = frame{opening: opening, out: r.guard(c.Stderr), onMark: r.onStderrMark}
+	r := newRun(ctx, c, allowance)
+	defer r.stop(nil)
+	r.startDeadline()
+	defer r.stopDeadline()
+
 	stdin := c.Stdin
 	if c.BeforeStart != nil {
 		stdin = r.heldStdin(c)
 	}
 	if t.Sudo != nil {
-		r.sudo = &sudoLogin{Sudo: t.Sudo, run: r, user: t.User, stdin: stdin, prompts: make(chan struct{}, 2)}
+		r.sudo = newSudoLogin(r, t, stdin)
+		defer r.sudo.finish()
 		stdin = r.sudo
-		defer r.sudo.finish(false)
 	}
 
-	exit, err := shell(session, line, stdin, &r.stdout, &r.stderr)
+	exit, err := shell(r.ctx, line, stdin, &r.stdout, &r.stderr)
 	if flushErr := errors.Join(r.stdout.flush(), r.stderr.flush()); flushErr != nil {
-		stop(flushErr)
+		r.stop(flushErr)
 	}
 	return r.result(ctx, exit, err)
 }
 
+// errComplete is the cause with which a run stops when all has gone as it should.
 var errComplete = errors.New("both streams have ended")
 
-// run follows one command by its marks.
+// A run follows one command by the marks in its output.
 type run struct {
-	ctx               context.Context
-	stop              context.CancelCauseFunc
-	timeout, patience time.Duration
-	runToEnd          bool
-	began             time.Time
-	stdout, stderr    frame
-	sudo              *sudoLogin
-	started           chan struct{} // closed by noteStart, at the start mark
-	noteStart         func()
+	ctx  context.Context
+	stop context.CancelCauseFunc
 
-	mu       sync.Mutex
-	deadline *time.Timer
-	ending   string
-	ended    int // streams
+	timeout  time.Duration
+	maxWait  time.Duration // the timeout, and the time that the host may take to report it
+	runToEnd bool
+	began    time.Time
 
-	writing   int // calls of the caller's writers, of which the last began or ended at lastWrite
-	lastWrite time.Time
-	heldUp    time.Duration // by those writers, and not yet added to the deadline
+	stdout markedStream
+	stderr markedStream
+	sudo   *sudoLogin // nil without sudo
+
+	started   chan struct{} // closed at the start mark
+	noteStart func()        // closes started, once
+
+	mu           sync.Mutex
+	endWord      string // of the latest end mark, such as "exit 0"
+	streamsEnded int
+
+	deadline     *time.Timer
+	activeWrites int           // calls of the caller's writers that have not returned
+	lastWrite    time.Time     // when such a call last began or returned
+	heldUp       time.Duration // time lost to those calls, and not yet added to the deadline
+}
+
+func newRun(ctx context.Context, c Command, allowance time.Duration) *run {
+	r := &run{
+		timeout:  c.Timeout,
+		maxWait:  c.Timeout + timeoutGrace + allowance,
+		runToEnd: c.RunToEnd,
+		began:    time.Now(),
+		started:  make(chan struct{}),
+	}
+	r.ctx, r.stop = context.WithCancelCause(ctx)
+	r.noteStart = sync.OnceFunc(func() { close(r.started) })
+
+	opening := []byte(markOpen + nonce())
+	r.stdout = markedStream{
+		opening:  opening,
+		out:      r.watchWriter(c.Stdout),
+		dialogue: c.Dialogue,
+		onMark:   r.onStdoutMark,
+	}
+	r.stderr = markedStream{
+		opening: opening,
+		out:     r.watchWriter(c.Stderr),
+		onMark:  r.onStderrMark,
+	}
+	return r
 }
 
 func (r *run) onStdoutMark(word string) {
 	if r.stdout.ended {
-		r.onEnd(word)
+		r.onEndMark(word)
 	}
 }
 
 func (r *run) onStderrMark(word string) {
 	switch {
 	case r.stderr.ended:
-		r.onEnd(word)
-	case word == "start":
+		r.onEndMark(word)
+	case word == wordStart:
 		if r.sudo != nil {
-			r.sudo.finish(true)
+			r.sudo.onAccepted()
 		}
 		r.noteStart()
-	case r.sudo != nil && word == "password" && !r.stderr.started:
+	case word == wordPassword && r.sudo != nil && !r.stderr.started:
 		r.sudo.onPrompt()
 	}
 }
 
-func (r *run) onEnd(word string) {
+// onEndMark stops the run once both streams have ended. The run thus does not wait for
+// a background child that keeps them open.
+func (r *run) onEndMark(word string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.ending = word
-	if r.ended++; r.ended == 2 {
+	r.endWord = word
+	r.streamsEnded++
+	if r.streamsEnded == 2 {
 		r.stop(errComplete)
 	}
 }

@@ -8,9 +8,9 @@ import (
 	"sync"
 )
 
-// A mark is markOpen, a nonce, a word and markClose. Marks frame the command's
-// output on both streams: what comes before them is the login's, and what comes
-// after them is that of a background child, which nobody waits for.
+// A mark is markOpen, a nonce, a word and markClose. The wrapper on the host writes marks
+// around the command's output, on both streams. What comes before the start mark is from
+// the login. What comes after the end mark is from a background child, and is dropped.
 const (
 	markOpen  = "\x1e"
 	markClose = '\x1f'
@@ -19,47 +19,61 @@ const (
 	maxPreamble = 2048
 )
 
-// nonce keeps output from passing for a mark by chance. It is one for the whole
-// process, so that equal commands give equal lines, which can be broadcast.
+// The words of marks, as the scripts in wrapper.go write them.
+const (
+	wordStart    = "start"
+	wordPassword = "password" // sudo's prompt
+	wordExit     = "exit "    // and a status: the command has ended
+	wordAbort    = "abort "   // and a status: timeout or sudo has ended the wrapper
+)
+
+// nonce keeps output from passing for a mark by chance. The whole process has one
+// nonce, so that equal commands give equal lines, which can be broadcast.
 var nonce = sync.OnceValue(func() string { return rand.Text()[:16] })
 
-// frame takes the marks out of one stream.
-type frame struct {
-	opening  []byte // markOpen and the nonce
-	out      io.Writer
-	dialogue bool
+// A markedStream is a writer that takes the marks out of one stream. It passes on
+// only what lies between the start mark and the end mark.
+type markedStream struct {
+	opening  []byte    // markOpen and the nonce
+	out      io.Writer // nil discards
+	dialogue bool      // no mark follows the start mark
 	onMark   func(word string)
 
-	started, ended bool
-	preamble       []byte
-	held           []byte // may be the beginning of a mark
+	started  bool
+	ended    bool
+	preamble []byte // the end of what came before the start mark
+	held     []byte // may be the beginning of a mark
 }
 
-func (f *frame) Write(p []byte) (int, error) {
+func (s *markedStream) Write(p []byte) (int, error) {
 	data := p
-	if len(f.held) > 0 {
-		data, f.held = append(f.held, p...), nil
+	if len(s.held) > 0 {
+		data = append(s.held, p...)
+		s.held = nil
 	}
-	for len(data) > 0 && !f.ended {
-		text, word, rest := f.cut(data)
-		if err := f.pass(text); err != nil {
+	for len(data) > 0 && !s.ended {
+		text, word, rest := s.cutAtMark(data)
+		if err := s.pass(text); err != nil {
 			return 0, err
 		}
 		if word == "" {
-			f.held = bytes.Clone(rest)
+			s.held = bytes.Clone(rest)
 			break
 		}
-		f.started = f.started || word == "start"
-		f.ended = strings.HasPrefix(word, "exit ") || strings.HasPrefix(word, "abort ")
-		f.onMark(word)
+		if word == wordStart {
+			s.started = true
+		}
+		s.ended = strings.HasPrefix(word, wordExit) || strings.HasPrefix(word, wordAbort)
+		s.onMark(word)
 		data = rest
 	}
 	return len(p), nil
 }
 
-// cut finds the next mark. With no word, rest is what may yet become one.
-func (f *frame) cut(data []byte) (text []byte, word string, rest []byte) {
-	if f.dialogue && f.started {
+// cutAtMark returns the text before the next mark, the mark's word, and the rest.
+// If data has no whole mark, the word is empty, and rest is what may yet become a mark.
+func (s *markedStream) cutAtMark(data []byte) (text []byte, word string, rest []byte) {
+	if s.dialogue && s.started {
 		return data, "", nil
 	}
 	for from := 0; ; from++ {
@@ -68,29 +82,37 @@ func (f *frame) cut(data []byte) (text []byte, word string, rest []byte) {
 			return data, "", nil
 		}
 		from += i
-		after, opened := bytes.CutPrefix(data[from:], f.opening)
+		text, candidate := data[:from], data[from:]
+		if bytes.HasPrefix(s.opening, candidate) { // the data ends within the opening
+			return text, "", candidate
+		}
+		after, isOpened := bytes.CutPrefix(candidate, s.opening)
+		if !isOpened {
+			continue
+		}
 		end := bytes.IndexByte(after[:min(len(after), maxWord+1)], markClose)
-		switch {
-		case opened && end > 0:
-			return data[:from], string(after[:end]), after[end+1:]
-		case opened && end < 0 && len(after) <= maxWord, bytes.HasPrefix(f.opening, data[from:]):
-			return data[:from], "", data[from:]
+		if end > 0 {
+			return text, string(after[:end]), after[end+1:]
+		}
+		if end < 0 && len(after) <= maxWord { // the data ends within the word
+			return text, "", candidate
 		}
 	}
 }
 
-func (f *frame) pass(text []byte) error {
-	if !f.started {
-		f.preamble = append(f.preamble, text...)
-		f.preamble = f.preamble[max(0, len(f.preamble)-maxPreamble):]
+// pass adds the text to the preamble, or after the start mark to the output.
+func (s *markedStream) pass(text []byte) error {
+	if !s.started {
+		s.preamble = append(s.preamble, text...)
+		s.preamble = s.preamble[max(0, len(s.preamble)-maxPreamble):]
 		return nil
 	}
-	if len(text) == 0 || f.out == nil {
+	if len(text) == 0 || s.out == nil {
 		return nil
 	}
-	_, err := f.out.Write(text)
+	_, err := s.out.Write(text)
 	return err
 }
 
-// flush passes on what never became a mark.
-func (f *frame) flush() error { return f.pass(f.held) }
+// flush passes on what was held and never became a mark.
+func (s *markedStream) flush() error { return s.pass(s.held) }

@@ -9,8 +9,8 @@ import (
 func Quote(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		// A first word with = would be read as an assignment.
-		if word == "" || strings.ContainsFunc(word, needsQuotes) || i == 0 && strings.Contains(word, "=") {
+		looksLikeAssignment := i == 0 && strings.Contains(word, "=")
+		if word == "" || looksLikeAssignment || strings.ContainsFunc(word, needsQuotes) {
 			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 		quoted[i] = word
@@ -19,27 +19,30 @@ func Quote(words ...string) string {
 }
 
 func needsQuotes(r rune) bool {
-	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("_-./:,+@=%", r)
+	return !isLetterOrDigit(r) && !strings.ContainsRune("_-./:,+@=%", r)
 }
 
 // words returns the command as sh must read it.
 func (c Command) words() string {
 	words := make([]string, len(c.Argv))
 	for i, arg := range c.Argv {
-		if words[i] = Quote(arg); c.Glob && i > 0 && HasGlob(arg) {
+		if c.Glob && i > 0 && HasGlob(arg) {
 			words[i] = quotePattern(arg)
+		} else {
+			words[i] = Quote(arg)
 		}
 	}
 	return strings.Join(words, " ")
 }
 
-// loginQuoter leaves the quotes for what csh and fish read even within them.
+// loginQuoter puts characters outside the single quotes if csh or fish would interpret
+// them even inside.
 var loginQuoter = strings.NewReplacer(`'`, `'\''`, `!`, `'\!'`, `\`, `'\\'`)
 
 // quoteForLogin quotes printable ASCII for sh, bash, zsh, tcsh and fish alike.
 func quoteForLogin(text string) string { return "'" + loginQuoter.Replace(text) + "'" }
 
-func unprintable(r rune) bool { return r < ' ' || r > '~' }
+func isUnprintable(r rune) bool { return r < ' ' || r > '~' }
 
 // encodeForPrintf writes text in printable ASCII, for printf %b to restore. No
 // way of quoting a newline works in both sh and csh.
@@ -51,7 +54,7 @@ func encodeForPrintf(text string) string {
 			out.WriteString(`\\`)
 		case c == '\n':
 			out.WriteString(`\n`)
-		case unprintable(rune(c)):
+		case isUnprintable(rune(c)):
 			fmt.Fprintf(&out, `\0%03o`, c)
 		default:
 			out.WriteByte(c)

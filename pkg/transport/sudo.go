@@ -7,51 +7,66 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// A Sudo runs commands through sudo; share one between the targets of an account.
+// A Sudo runs commands through sudo. The targets of one account should share a Sudo.
 // The zero value serves where sudo wants no password.
 //
 // The password is asked for once, and sent only when sudo prompts. Until one host
-// has accepted it, hosts try it one at a time, and after a refusal none does:
-// a thousand wrong guesses would lock the account.
+// has accepted it, hosts try it one at a time. After a refusal no other host tries it,
+// since a thousand wrong guesses would lock the account.
 type Sudo struct {
 	// Ask returns the password. If nil, a prompt fails the host.
 	Ask func(ctx context.Context) (string, error)
 
-	setUp    sync.Once
-	trial    chan struct{} // holds a token while a host may try; guards the rest
-	password func() string
-	accepted bool
-	err      error
+	setUp sync.Once
+	// turn is a lock that can be waited for with a context. It guards the fields below,
+	// and a host keeps it for as long as that host tries the password.
+	turn     chan struct{}
+	password func() string // a function, so that printing a Sudo does not show the password
+	accepted bool          // some host has accepted the password
+	err      error         // why no further host gets a password
 }
 
-// obtain returns the password. If trying is true the caller must call settle.
-func (s *Sudo) obtain(ctx context.Context) (password string, trying bool, err error) {
-	s.setUp.Do(func() { s.trial = make(chan struct{}, 1) })
+// obtain waits for the turn, and returns the password. If no host has accepted the
+// password yet, isTrial is true, and the caller keeps the turn until it calls endTurn.
+func (s *Sudo) obtain(ctx context.Context) (password string, isTrial bool, err error) {
+	s.setUp.Do(func() { s.turn = make(chan struct{}, 1) })
 	select {
-	case s.trial <- struct{}{}:
+	case s.turn <- struct{}{}:
 	case <-ctx.Done():
 		return "", false, context.Cause(ctx)
 	}
-	switch {
-	case s.err != nil || s.password != nil:
-	case s.Ask == nil:
-		s.err = fault.Errorf(fault.Usage, "sudo wants a password, and there is nobody to ask; use a terminal or a NOPASSWD rule")
-	default:
-		if password, err = s.Ask(ctx); err == nil {
-			s.password = func() string { return password }
-		} else if ctx.Err() == nil {
-			s.err = err
-		}
-	}
-	if s.err != nil {
-		err = s.err
-	}
-	if err != nil {
-		<-s.trial
+	if err := s.askOnce(ctx); err != nil {
+		s.endTurn()
 		return "", false, err
 	}
-	if trying = !s.accepted; !trying {
-		defer func() { <-s.trial }()
+	password = s.password()
+	if !s.accepted {
+		return password, true, nil
 	}
-	return s.password(), trying, nil
+	s.endTurn()
+	return password, false, nil
+}
+
+func (s *Sudo) endTurn() { <-s.turn }
+
+// askOnce asks for the password, unless that was done before. The caller has the turn.
+func (s *Sudo) askOnce(ctx context.Context) error {
+	if s.err != nil || s.password != nil {
+		return s.err
+	}
+	if s.Ask == nil {
+		s.err = fault.Errorf(fault.Usage,
+			"sudo wants a password, and there is nobody to ask; use a terminal or a NOPASSWD rule")
+		return s.err
+	}
+	password, err := s.Ask(ctx)
+	if err != nil {
+		// If only this host's run has ended, the next host may ask again.
+		if ctx.Err() == nil {
+			s.err = err
+		}
+		return err
+	}
+	s.password = func() string { return password }
+	return nil
 }

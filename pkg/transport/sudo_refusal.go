@@ -3,6 +3,7 @@ package transport
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -14,7 +15,7 @@ const (
 	SudoRefused       SudoReason = iota // for a reason that only its own words give
 	SudoNeedsTerminal                   // sudoers has "Defaults requiretty"
 	SudoNotPermitted                    // sudoers has no rule that fits
-	SudoMissing                         // it is not installed
+	SudoMissing                         // sudo is not installed
 )
 
 // A SudoError is a command that sudo did not run. A password that is wrong, or that
@@ -23,31 +24,36 @@ type SudoError struct {
 	Reason SudoReason
 	// User is the account that called sudo, or "" if the ssh configuration chose it.
 	User string
+	// Exit is sudo's exit status.
 	Exit int
 	// Said is the last line that was printed.
 	Said string
 }
 
+// notPermittedPhrases are how versions of sudo say that no rule fits.
+var notPermittedPhrases = []string{
+	"not allowed", "not in the sudoers", "may not run", "will be reported", "has been reported",
+}
+
+// newSudoError finds the reason for a refusal in sudo's exit status and last line.
 func newSudoError(user string, exit int, said string) *SudoError {
-	const notFound = 127
 	const wrapperVariable = "CLUSTERCTL_RUN"
 	e := &SudoError{User: user, Exit: exit, Said: said}
-	words := strings.ToLower(said)
+	lowerCase := strings.ToLower(said)
+	says := func(phrase string) bool { return strings.Contains(lowerCase, phrase) }
 	switch {
-	case exit == notFound:
+	case exit == exitNotFound:
 		e.Reason = SudoMissing
 	case strings.Contains(said, wrapperVariable):
-		// Only a refusal by the rules quotes the command, which is the whole wrapper.
+		// Only a refusal by the rules quotes the command. That is the whole wrapper, which is left out.
 		e.Reason = SudoNotPermitted
 		e.Said = ""
 		if start, _, found := strings.Cut(said, " "+wrapperVariable+"="); found {
 			e.Said = start + " ...'"
 		}
-	case strings.Contains(words, " tty"): // most translations keep this word
+	case says(" tty"): // most translations keep this word
 		e.Reason = SudoNeedsTerminal
-	case strings.Contains(words, "not allowed"), strings.Contains(words, "not in the sudoers"),
-		strings.Contains(words, "may not run"), strings.Contains(words, "will be reported"),
-		strings.Contains(words, "has been reported"):
+	case slices.ContainsFunc(notPermittedPhrases, says):
 		e.Reason = SudoNotPermitted
 	}
 	return e
@@ -69,7 +75,8 @@ func (e *SudoError) Error() string {
 		// A terminal is no way out, since it would merge stdout and stderr.
 		return fmt.Sprintf(`%s; add "Defaults:%s !requiretty" to sudoers, or log in as root`, text, user)
 	case SudoNotPermitted:
-		return fmt.Sprintf(`%s; sudoers must let the account run any command, as "%s ALL=(root) ALL" does, or log in as root`, text, user)
+		rule := user + " ALL=(root) ALL"
+		return fmt.Sprintf(`%s; sudoers must let the account run any command, as "%s" does, or log in as root`, text, rule)
 	case SudoMissing:
 		return text + "; install sudo, or log in as root"
 	}

@@ -1,5 +1,5 @@
-// Package transport says how a command is run on a host and how files get there,
-// without saying over what. Package sshclient does both over ssh, and [Local]
+// Package transport has the interfaces for running a command on a host, [Runner], and
+// for copying files, [Copier]. Package sshclient implements both over ssh, and [Local]
 // runs commands on this machine.
 //
 // These are building blocks: nothing here asks for confirmation or knows which
@@ -50,11 +50,13 @@ type Command struct {
 	// BeforeStart, if set, is called when the login is done and the host is about to
 	// start the command. Its error keeps the command from starting.
 	BeforeStart func(context.Context) error
-	// Stdout and Stderr get the command's own output, without the login's. Nil
-	// discards it. Both may be written at once; an error ends the command.
-	Stdout, Stderr io.Writer
-	// Dialogue is for a program that answers binary requests: no byte of Stdout
-	// is held back, but a background child that keeps it open is waited for.
+	// Stdout gets the command's own output, without what the login prints. Nil
+	// discards the output. An error of the writer ends the command.
+	Stdout io.Writer
+	// Stderr is like Stdout. Both may be written at the same time.
+	Stderr io.Writer
+	// Dialogue is for a program that answers binary requests. No byte of Stdout is
+	// then held back, but Run waits for a background child that keeps Stdout open.
 	Dialogue bool
 	// Timeout ends the command and its process group on the host. Zero is none.
 	Timeout time.Duration
@@ -73,11 +75,12 @@ func Script(text string, args ...string) Command {
 type Runner interface {
 	// Run sends the command once and waits for it. An exit of 255 reads 254.
 	//
-	// An error means that no exit status came back. It has a [fault.Class], and
-	// is marked [fault.ErrNotSent] when the command certainly did not start, or
-	// [fault.ErrOutcomeUnknown] when it may have run to its end. One that its
-	// Timeout ended is Failed and marked [fault.ErrTimeout]. Cancelling ctx stops
-	// the waiting; it sends no signal to a command on another host.
+	// An error means that no exit status came back. The error has a [fault.Class].
+	// It is marked [fault.ErrNotSent] if the command certainly did not start, and
+	// [fault.ErrOutcomeUnknown] if the command may have run to its end. If Timeout
+	// ended the command, the error is Failed and marked [fault.ErrTimeout].
+	//
+	// Cancelling ctx stops the waiting. It sends no signal to a command on another host.
 	//
 	// [LoginShell] keeps these promises, and those of the command's fields.
 	Run(ctx context.Context, t Target, c Command) (exit int, err error)

@@ -12,19 +12,20 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/cleanup"
 )
 
+// A watcher decides what each signal does.
 type watcher struct {
-	stderr io.Writer
-	owed   cleanup.Registry
-	endAll context.CancelFunc
+	stderr   io.Writer
+	registry cleanup.Registry
+	endAll   context.CancelFunc
 
 	mu        sync.Mutex
 	endPart   context.CancelFunc // set while a part runs
 	partEnded bool
 	allEnded  bool
-	endGrace  context.CancelFunc // set once a signal is to kill
+	killNow   context.CancelFunc // set while a kill waits for held work
 }
 
-type key struct{}
+type watcherKey struct{}
 
 // Watch returns a context that the first signal ends. A second SIGINT or SIGTERM
 // kills the process, after the work that [cleanup.Hold] marks, and a third does
@@ -46,9 +47,10 @@ func Watch(ctx context.Context, stderr io.Writer) context.Context {
 			w.handle(received.(syscall.Signal))
 		}
 	}()
-	return context.WithValue(w.owed.Attach(ctx), key{}, w)
+	return context.WithValue(w.registry.Attach(ctx), watcherKey{}, w)
 }
 
+// handle takes the next step: it ends the part, ends everything, or kills the process.
 func (w *watcher) handle(received syscall.Signal) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -60,22 +62,23 @@ func (w *watcher) handle(received syscall.Signal) {
 	case isFirst, received == syscall.SIGHUP:
 		w.allEnded = true
 		w.endAll()
-	case w.endGrace == nil:
+	case w.killNow == nil:
 		w.allEnded = true
 		w.endAll()
 		grace, endGrace := context.WithCancel(context.Background())
-		w.endGrace = endGrace
+		w.killNow = endGrace
 		go w.kill(grace, received)
 	default:
-		w.endGrace()
+		w.killNow()
 	}
 }
 
-// Part runs work with a context that SIGINT ends, while ctx lives on.
+// Part runs work with a context that SIGINT ends, while ctx lives on. A prompt uses
+// it for each line.
 func Part(ctx context.Context, work func(context.Context)) {
 	part, end := context.WithCancel(ctx)
 	defer end()
-	if w, ok := ctx.Value(key{}).(*watcher); ok {
+	if w, ok := ctx.Value(watcherKey{}).(*watcher); ok {
 		w.setPart(end)
 		defer w.setPart(nil)
 	}

@@ -18,13 +18,14 @@ const writeLimit = time.Second
 // kill ends the process by the signal. It first waits for held work, for as long
 // as grace lasts, and prints the last words.
 func (w *watcher) kill(grace context.Context, received syscall.Signal) {
-	if held, limit := w.owed.Held(); len(held) > 0 {
-		w.say(func() []string {
-			return []string{fmt.Sprintf("still %s, for at most %v; another Ctrl-C cuts that short", strings.Join(held, " and "), limit)}
-		})
-		w.owed.Wait(grace)
+	held, limit := w.registry.Held()
+	if len(held) > 0 {
+		work := strings.Join(held, " and ")
+		notice := fmt.Sprintf("still %s, for at most %v; another Ctrl-C cuts that short", work, limit)
+		w.say(func() []string { return []string{notice} })
+		w.registry.Wait(grace)
 	}
-	w.say(w.owed.Words)
+	w.say(w.registry.Words)
 
 	signal.Reset(received)
 	_ = syscall.Kill(os.Getpid(), received)
@@ -33,7 +34,8 @@ func (w *watcher) kill(grace context.Context, received syscall.Signal) {
 	os.Exit(128 + int(received))
 }
 
-// say prints the messages, but gives up after writeLimit.
+// say prints the messages, but gives up after writeLimit. The limit also covers
+// the making of the messages, which runs code of other packages.
 func (w *watcher) say(messages func() []string) {
 	written := make(chan struct{})
 	go func() {
