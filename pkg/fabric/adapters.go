@@ -12,15 +12,17 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// Adapters reads and configures the adapters of nodes by logging in to them. All
-// but [Adapters.List] need root there, and NVIDIA's firmware tools.
+// Adapters reads and configures the adapters of nodes by logging in to the nodes. All
+// methods but [Adapters.List] need root there, and NVIDIA's firmware tools.
 type Adapters struct {
 	Runner transport.Runner
-	// Target says how to reach a node, and Via says so in words, for a preview.
+	// Target says how to reach a node.
 	Target func(node string) transport.Target
-	Via    string
-	// Limit is the most nodes at once, and Timeout bounds a command. Zero is no timeout.
-	Limit   int
+	// Via says in words how nodes are reached, for a preview.
+	Via string
+	// Limit is the most nodes at once.
+	Limit int
+	// Timeout bounds a command. Zero is no timeout.
 	Timeout time.Duration
 	// Device is the one adapter to work on, such as mlx5_0. Empty means all.
 	Device string
@@ -28,27 +30,33 @@ type Adapters struct {
 
 var errNoAdapter = errors.New("it has no InfiniBand adapter, or the driver is not loaded")
 
-var deviceName = regexp.MustCompile(`^(\w[\w.:-]*)?$`)
+var deviceName = regexp.MustCompile(`^\w[\w.:-]*$`)
 
+// check refuses fields that are wrong whatever the nodes are.
 func (a *Adapters) check() error {
 	if a.Target == nil {
 		return fault.Errorf(fault.Usage, "the adapters have no Target")
-	} else if deviceName.MatchString(a.Device) {
-		return nil
 	}
-	return fault.Errorf(fault.Usage, "%q is not the name of an adapter, such as mlx5_0", a.Device)
+	if a.Device != "" && !deviceName.MatchString(a.Device) {
+		return fault.Errorf(fault.Usage, "%q is not the name of an adapter, such as mlx5_0", a.Device)
+	}
+	return nil
 }
 
-func onNodes[T any](ctx context.Context, a *Adapters, nodes nodeset.Set, name string, f fanout.Func[T]) (fanout.Results[T], error) {
+// onNodes does the work on each node, as a progress step with that name.
+func onNodes[T any](
+	ctx context.Context, a *Adapters, nodes nodeset.Set, name string, work fanout.Func[T],
+) (fanout.Results[T], error) {
 	if err := a.check(); err != nil {
 		return nil, err
 	}
-	results := fanout.Map(ctx, nodes, fanout.Options{Name: name, Limit: a.Limit}, f)
+	results := fanout.Map(ctx, nodes, fanout.Options{Name: name, Limit: a.Limit}, work)
 	return results, results.Err()
 }
 
-func (a *Adapters) output(ctx context.Context, node, name string, command transport.Command) (string, error) {
+// output runs a command on a node and returns its stdout, also after a failure.
+func (a *Adapters) output(ctx context.Context, node, program string, command transport.Command) (string, error) {
 	command.Timeout = a.Timeout
-	out, err := transport.Output(ctx, a.Runner, a.Target(node), name, command)
+	out, err := transport.Output(ctx, a.Runner, a.Target(node), program, command)
 	return string(out), err
 }

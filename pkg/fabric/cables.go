@@ -10,40 +10,60 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// A Cable is what is plugged into an adapter, in mlxlink's words. What it does not
-// tell is empty.
+// A Cable is what is plugged into an adapter, in mlxlink's words. A field is empty
+// if mlxlink does not tell it.
 type Cable struct {
-	Device, State, Speed string
-	Type, Length         string // the length is in metres
-	Vendor, Part, Serial string
-	Temperature          string // in °C, with its range
-	Recommendation       string
+	Device         string
+	State          string
+	Speed          string
+	Type           string
+	Length         string // in metres
+	Vendor         string
+	Part           string
+	Serial         string
+	Temperature    string // in °C, with its range
+	Recommendation string
 }
 
 // Cables returns the cable of each adapter.
 func (a *Adapters) Cables(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]Cable], error) {
-	return onNodes(ctx, a, nodes, "mlxlink", func(ctx context.Context, node string) ([]Cable, error) {
-		cables, err := onDevices(ctx, a, node, transport.Command{Argv: []string{"mlxlink", "-m"}}, parseCable)
-		if err == nil && cables == nil {
-			err = errors.New("what mlxlink printed is not understood")
-		}
-		return cables, err
-	})
+	return onNodes(ctx, a, nodes, "mlxlink", a.readCables)
 }
 
-func parseCable(device, text string) []Cable {
-	fields := map[string]string{}
-	for line := range strings.Lines(text) {
-		if key, value, ok := strings.Cut(line, " : "); ok && strings.TrimSpace(value) != "N/A" {
-			fields[strings.TrimSpace(key)] = strings.TrimSpace(value)
+func (a *Adapters) readCables(ctx context.Context, node string) ([]Cable, error) {
+	outputs, err := a.runOnDevices(ctx, node, transport.Command{Argv: []string{"mlxlink", "-m"}})
+	var cables []Cable
+	for _, output := range outputs {
+		if cable := parseCable(output.device, output.text); cable.State != "" {
+			cables = append(cables, cable)
 		}
 	}
-	if fields["State"] == "" {
-		return nil
+	if err == nil && cables == nil {
+		return nil, errors.New("what mlxlink printed is not understood")
 	}
-	return []Cable{{
-		Device: device, State: fields["State"], Speed: fields["Speed"], Type: fields["Cable Type"], Length: fields["Transfer Distance [m]"],
-		Vendor: fields["Vendor Name"], Part: fields["Vendor Part Number"], Serial: fields["Vendor Serial Number"],
-		Temperature: fields["Temperature [C]"], Recommendation: fields["Recommendation"],
-	}}
+	return cables, err
+}
+
+// parseCable reads the "NAME : VALUE" lines of mlxlink.
+func parseCable(device, text string) Cable {
+	fields := map[string]string{}
+	for line := range strings.Lines(text) {
+		name, value, found := strings.Cut(line, " : ")
+		value = strings.TrimSpace(value)
+		if found && value != "N/A" {
+			fields[strings.TrimSpace(name)] = value
+		}
+	}
+	return Cable{
+		Device:         device,
+		State:          fields["State"],
+		Speed:          fields["Speed"],
+		Type:           fields["Cable Type"],
+		Length:         fields["Transfer Distance [m]"],
+		Vendor:         fields["Vendor Name"],
+		Part:           fields["Vendor Part Number"],
+		Serial:         fields["Vendor Serial Number"],
+		Temperature:    fields["Temperature [C]"],
+		Recommendation: fields["Recommendation"],
+	}
 }

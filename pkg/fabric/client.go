@@ -37,22 +37,27 @@ func New(o Options) (*Client, error) {
 	if o.Runner == nil || o.GUIDs == nil {
 		return nil, fault.Errorf(fault.Usage, "a fabric client needs a Runner and GUIDs")
 	}
-	return &Client{o}, nil
+	return &Client{options: o}, nil
 }
 
-// Options returns those of the client, from which to make one that differs.
+// Options returns the client's options, from which a changed client can be made.
 func (c *Client) Options() Options { return c.options }
 
 // searchSbin starts every script. The programs are in sbin, which an ordinary
 // account's PATH lacks.
 const searchSbin = `PATH=$PATH:/usr/sbin:/sbin; `
 
-func program(argv ...string) transport.Command {
+// sbinCommand returns a command that also finds its program in sbin.
+func sbinCommand(argv ...string) transport.Command {
 	return transport.Script(searchSbin+`exec "$@"`, argv...)
 }
 
-func (c *Client) output(ctx context.Context, name string, command transport.Command) (string, error) {
+// host returns the name of the fabric's host, for messages.
+func (c *Client) host() string { return c.options.Target.Hostname() }
+
+// output runs a command on the fabric's host and returns its stdout, also after a failure.
+func (c *Client) output(ctx context.Context, program string, command transport.Command) (string, error) {
 	command.Timeout = c.options.Timeout
-	out, err := transport.Output(ctx, c.options.Runner, c.options.Target, name, command)
+	out, err := transport.Output(ctx, c.options.Runner, c.options.Target, program, command)
 	return string(out), err
 }

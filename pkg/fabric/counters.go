@@ -1,11 +1,9 @@
 package fabric
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -36,8 +34,8 @@ type PortCounters struct {
 	Counters []Counter
 }
 
-// queryPorts reads "LID PORT" lines, and answers each with one line, since eight
-// run at once: the question, the exit status, and perfquery's lines between tabs.
+// queryPorts runs perfquery for each "LID PORT" line of stdin, eight at a time. So that
+// answers cannot mix, each is one line: "LID PORT=STATUS=OUTPUT", with tabs for newlines.
 const queryPorts = searchSbin + `n=0
 while read -r lid port; do
 	(said=$(perfquery "$lid" "$port" 2>&1 </dev/null); status=$?
@@ -47,48 +45,71 @@ while read -r lid port; do
 done
 wait`
 
-// Counters returns the error counters on one side of each node's links. A link
-// that is down has neither side: nothing tells which switch port it was on.
+// Counters returns the error counters on one side of each node's links. A link that is
+// down has counters on neither side, since nothing tells which switch port it was on.
 func (c *Client) Counters(ctx context.Context, nodes nodeset.Set, side Side) (fanout.Results[[]PortCounters], error) {
 	links, sweepErr := c.links(ctx, nodes)
 	if links == nil {
 		return nil, sweepErr
 	}
-	results := make(fanout.Results[[]PortCounters], len(links))
-	var questions strings.Builder
+	ports := make(fanout.Results[[]Port], len(links))
 	for i, node := range links {
-		r := &results[i]
-		r.Node, r.Err = node.Node, node.Err
-		for _, link := range node.Value {
-			port := link.Port
-			if side == SwitchSide {
-				port = link.Peer
-			}
-			if port.LID == 0 {
-				r.Err = cmp.Or(r.Err, link.problem())
-				continue
-			}
-			r.Value = append(r.Value, PortCounters{Port: port})
-			fmt.Fprintln(&questions, port.question())
-		}
+		ports[i] = portsOnSide(node, side)
 	}
-	answers, err := c.query(ctx, questions.String())
-	for i := range results {
-		r := &results[i]
-		for j := range r.Value {
-			answer, answered := answers[r.Value[j].question()]
-			if !answered {
-				answer.err = cmp.Or(err, fault.Errorf(fault.Unreachable, "perfquery on %s gave no answer", c.options.Target.Hostname()))
-			}
-			r.Value[j].Counters, r.Err = answer.counters, cmp.Or(r.Err, answer.err)
-		}
-		r.Value = slices.DeleteFunc(r.Value, func(p PortCounters) bool { return p.Counters == nil })
+
+	answers, queryErr := c.query(ctx, ports)
+	unanswered := queryErr
+	if unanswered == nil {
+		unanswered = fault.Errorf(fault.Unreachable, "perfquery on %s gave no answer", c.host())
 	}
-	return results, worst(err, sweepErr, results.Err())
+
+	results := make(fanout.Results[[]PortCounters], len(ports))
+	for i, node := range ports {
+		results[i] = countersOf(node, answers, unanswered)
+	}
+	return results, firstWithWorstClass(queryErr, sweepErr, results.Err())
 }
 
+// portsOnSide returns the ports to query for one node. A link that has no such port
+// gives the node an error.
+func portsOnSide(node fanout.Result[[]Link], side Side) fanout.Result[[]Port] {
+	result := fanout.Result[[]Port]{Node: node.Node, Err: node.Err}
+	for _, link := range node.Value {
+		port := link.Port
+		if side == SwitchSide {
+			port = link.Peer
+		}
+		if port.LID != 0 {
+			result.Value = append(result.Value, port)
+		} else if result.Err == nil {
+			result.Err = link.problem()
+		}
+	}
+	return result
+}
+
+// countersOf picks the answers for one node's ports. The node keeps its first error.
+// Unanswered is the error of a port that has no answer.
+func countersOf(node fanout.Result[[]Port], answers map[string]answer, unanswered error) fanout.Result[[]PortCounters] {
+	result := fanout.Result[[]PortCounters]{Node: node.Node, Err: node.Err}
+	for _, port := range node.Value {
+		a, found := answers[port.question()]
+		if !found {
+			a.err = unanswered
+		}
+		if a.err == nil {
+			result.Value = append(result.Value, PortCounters{Port: port, Counters: a.counters})
+		} else if result.Err == nil {
+			result.Err = a.err
+		}
+	}
+	return result
+}
+
+// question returns the port's line for queryPorts.
 func (p Port) question() string { return fmt.Sprint(p.LID, p.Number) }
 
+// An answer is what perfquery said about one port. It has either counters or an error.
 type answer struct {
 	counters []Counter
 	err      error
@@ -96,41 +117,65 @@ type answer struct {
 
 var (
 	counterField = regexp.MustCompile(`(\w+):\.+(\d+)(?:\t|$)`)
-	notAnError   = regexp.MustCompile(`Select|Data$|Pkts$`)
+	// notAnError matches the names of fields that count traffic, or nothing.
+	notAnError = regexp.MustCompile(`Select|Data$|Pkts$`)
 )
 
-func (c *Client) query(ctx context.Context, questions string) (map[string]answer, error) {
-	if questions == "" {
+// query runs perfquery for all ports, and returns the answers by question. After an error
+// it still returns the answers that came.
+func (c *Client) query(ctx context.Context, ports fanout.Results[[]Port]) (map[string]answer, error) {
+	var questions strings.Builder
+	for _, node := range ports {
+		for _, port := range node.Value {
+			fmt.Fprintln(&questions, port.question())
+		}
+	}
+	if questions.Len() == 0 {
 		return nil, nil
 	}
 	command := transport.Script(queryPorts)
-	command.Stdin = strings.NewReader(questions)
+	command.Stdin = strings.NewReader(questions.String())
 	out, err := c.output(ctx, "perfquery", command)
+
 	answers := map[string]answer{}
 	for line := range strings.Lines(out) {
-		line, whole := strings.CutSuffix(line, "\n")
+		line, isWhole := strings.CutSuffix(line, "\n")
 		parts := strings.SplitN(line, "=", 3)
-		if !whole || len(parts) != 3 {
+		if !isWhole || len(parts) != 3 {
 			continue
 		}
-		var a answer
-		if exit, _ := strconv.Atoi(parts[1]); exit == 0 {
-			a.counters = parseCounters(counterField, parts[2])
-			if a.counters == nil {
-				a.err = fmt.Errorf("perfquery on %s printed no counters", c.options.Target.Hostname())
-			}
-		} else {
-			a.err = &transport.ExitError{Program: "perfquery", Host: c.options.Target.Hostname(), Exit: min(exit, 254), Said: strings.ReplaceAll(parts[2], "\t", "\n")}
-		}
-		answers[parts[0]] = a
+		question := parts[0]
+		exit, _ := strconv.Atoi(parts[1])
+		answers[question] = c.parseAnswer(exit, parts[2])
 	}
 	return answers, err
 }
 
-func parseCounters(field *regexp.Regexp, text string) (counters []Counter) {
+// parseAnswer reads the exit status and the output of one perfquery.
+func (c *Client) parseAnswer(exit int, output string) answer {
+	if exit != 0 {
+		return answer{err: &transport.ExitError{
+			Program: "perfquery",
+			Host:    c.host(),
+			Exit:    min(exit, 254), // as a Runner reports it
+			Said:    strings.ReplaceAll(output, "\t", "\n"),
+		}}
+	}
+	counters := parseCounters(counterField, output)
+	if counters == nil {
+		return answer{err: fmt.Errorf("perfquery on %s printed no counters", c.host())}
+	}
+	return answer{counters: counters}
+}
+
+// parseCounters returns the error counters in the text. Field captures a name and a number.
+func parseCounters(field *regexp.Regexp, text string) []Counter {
+	var counters []Counter
 	for _, m := range field.FindAllStringSubmatch(text, -1) {
-		if value, err := strconv.ParseUint(m[2], 10, 64); err == nil && !notAnError.MatchString(m[1]) {
-			counters = append(counters, Counter{m[1], value})
+		name := m[1]
+		value, err := strconv.ParseUint(m[2], 10, 64)
+		if err == nil && !notAnError.MatchString(name) {
+			counters = append(counters, Counter{Name: name, Value: value})
 		}
 	}
 	return counters

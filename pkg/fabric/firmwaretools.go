@@ -10,7 +10,7 @@ import (
 )
 
 // eachDevice runs a program with -d for the adapter in $1, or else for each one.
-// It goes on after a failure, since one adapter may lack what another has.
+// It goes on after a failure, since one adapter may lack a feature that another has.
 const eachDevice = searchSbin + `devices=$1 program=$2 status=0
 shift 2
 [ -n "$devices" ] || devices=$(ibstat -l) || exit
@@ -20,6 +20,7 @@ for device in $devices; do
 done
 exit "$status"`
 
+// deviceMark starts the output for each adapter.
 const deviceMark = "@device "
 
 var (
@@ -27,27 +28,51 @@ var (
 	complaint = regexp.MustCompile(`(?m)^\s*-E- *(.*)`)
 )
 
-// onDevices runs one of the firmware tools, and gives parse what it printed for
-// each adapter.
-func onDevices[T any](ctx context.Context, a *Adapters, node string, tool transport.Command,
-	parse func(device, text string) []T,
-) (found []T, _ error) {
-	command := transport.Script(eachDevice, append([]string{a.Device}, tool.Argv...)...)
+// A deviceOutput is what a firmware tool printed for one adapter.
+type deviceOutput struct {
+	device string
+	text   string
+}
+
+// runOnDevices runs one of NVIDIA's firmware tools for each adapter of the node. It heeds
+// the tool's Argv and RunToEnd. After a failure it still returns what was printed.
+func (a *Adapters) runOnDevices(ctx context.Context, node string, tool transport.Command) ([]deviceOutput, error) {
+	args := append([]string{a.Device}, tool.Argv...)
+	command := transport.Script(eachDevice, args...)
 	command.RunToEnd = tool.RunToEnd
 	out, err := a.output(ctx, node, tool.Argv[0], command)
-	var complaints []string
-	sections := strings.Split(colour.ReplaceAllString(out, ""), deviceMark)[1:]
-	for _, section := range sections {
-		device, text, _ := strings.Cut(section, "\n")
-		found = append(found, parse(device, text)...)
-		if m := complaint.FindStringSubmatch(text); m != nil {
-			complaints = append(complaints, device+": "+m[1])
+
+	outputs := splitByDevice(out)
+	if err == nil && len(outputs) == 0 {
+		return nil, errNoAdapter
+	}
+	// The tools complain on stdout, among all else that they print.
+	if exit, ok := errors.AsType[*transport.ExitError](err); ok {
+		if complaints := complaintsIn(outputs); complaints != "" {
+			exit.Said = complaints
 		}
 	}
-	if exit, ok := errors.AsType[*transport.ExitError](err); ok && complaints != nil {
-		exit.Said = strings.Join(complaints, "\n") // the tools complain on stdout, among all else
-	} else if err == nil && len(sections) == 0 {
-		err = errNoAdapter
+	return outputs, err
+}
+
+// splitByDevice splits the output of eachDevice, and drops its colours.
+func splitByDevice(out string) []deviceOutput {
+	var outputs []deviceOutput
+	sections := strings.Split(colour.ReplaceAllString(out, ""), deviceMark)
+	for _, section := range sections[1:] {
+		device, text, _ := strings.Cut(section, "\n")
+		outputs = append(outputs, deviceOutput{device: device, text: text})
 	}
-	return found, err
+	return outputs
+}
+
+// complaintsIn returns a line for each adapter that has an error message.
+func complaintsIn(outputs []deviceOutput) string {
+	var lines []string
+	for _, output := range outputs {
+		if m := complaint.FindStringSubmatch(output.text); m != nil {
+			lines = append(lines, output.device+": "+m[1])
+		}
+	}
+	return strings.Join(lines, "\n")
 }

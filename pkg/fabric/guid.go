@@ -36,38 +36,56 @@ type Identity struct {
 	Doubt error
 }
 
-// Identify returns the port GUIDs of each node, in the order of its addresses. An
-// address of 8 bytes is a GUID, and one of 20 ends in one. Only a node that has
-// neither gets guesses, and one with no address at all an error.
+// Identify returns the port GUIDs of each node, in the order of its addresses.
+//
+// An address of 8 bytes is a GUID, and an address of 20 bytes ends in a GUID. A node that
+// has neither gets a guess from each address of 6 bytes. A node with no address gets an error.
 func Identify(nodes nodeset.Set, addresses map[string][]Address) fanout.Results[[]Identity] {
 	results := make(fanout.Results[[]Identity], 0, nodes.Len())
 	for node := range nodes.All() {
 		r := fanout.Result[[]Identity]{Node: node, Value: identitiesOf(addresses[node])}
 		if len(r.Value) == 0 {
-			r.Err = fault.Errorf(fault.Usage, "no hardware address is known; add its port GUID to macs in the inventory, or declare it in DHCP")
+			r.Err = fault.Errorf(fault.Usage,
+				"no hardware address is known; add its port GUID to macs in the inventory, or declare it in DHCP")
 		}
 		results = append(results, r)
 	}
 	return results
 }
 
+// The lengths of hardware addresses, in bytes.
+const (
+	macLength   = 6
+	guidLength  = 8
+	ipoibLength = 20
+)
+
+// identitiesOf returns the certain GUIDs among the addresses, or else the guesses.
 func identitiesOf(addresses []Address) []Identity {
 	var certain, guessed []Identity
-	add := func(list *[]Identity, id Identity) {
-		if !slices.ContainsFunc(*list, func(known Identity) bool { return known.GUID == id.GUID }) {
-			*list = append(*list, id)
-		}
-	}
-	for _, a := range addresses {
-		switch raw := a.Hardware; len(raw) {
-		case 8, 20:
-			add(&certain, Identity{GUID: GUID(binary.BigEndian.Uint64(raw[len(raw)-8:])), Address: a})
-		case 6:
-			add(&guessed, Identity{GUID: GUID(binary.BigEndian.Uint64(slices.Concat(raw[:3], []byte{3, 0}, raw[3:]))), Address: a, Guessed: true})
+	for _, address := range addresses {
+		raw := address.Hardware
+		switch len(raw) {
+		case guidLength, ipoibLength:
+			guid := guidOf(raw[len(raw)-guidLength:])
+			certain = appendIfNew(certain, Identity{GUID: guid, Address: address})
+		case macLength:
+			guid := guidOf(slices.Concat(raw[:3], []byte{0x03, 0x00}, raw[3:]))
+			guessed = appendIfNew(guessed, Identity{GUID: guid, Address: address, Guessed: true})
 		}
 	}
 	if len(certain) > 0 {
 		return certain
 	}
 	return guessed
+}
+
+func guidOf(raw []byte) GUID { return GUID(binary.BigEndian.Uint64(raw)) }
+
+// appendIfNew appends the identity unless the list has its GUID already.
+func appendIfNew(list []Identity, id Identity) []Identity {
+	if slices.ContainsFunc(list, func(known Identity) bool { return known.GUID == id.GUID }) {
+		return list
+	}
+	return append(list, id)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/fanout"
@@ -16,9 +15,12 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// A Setting is a value that an adapter will have after its next boot, as
-// mlxconfig prints it: True(1), IB(1), 8.
-type Setting struct{ Device, Name, Value string }
+// A Setting is a value that an adapter will have after its next boot.
+type Setting struct {
+	Device string
+	Name   string
+	Value  string // as mlxconfig prints it: True(1), IB(1), 8
+}
 
 var (
 	settingName  = regexp.MustCompile(`^[A-Za-z]\w*(\[\d+(\.\.\d+)?\])?$`)
@@ -32,71 +34,61 @@ func (a *Adapters) Settings(ctx context.Context, nodes nodeset.Set, names ...str
 		return nil, err
 	}
 	return onNodes(ctx, a, nodes, "mlxconfig", func(ctx context.Context, node string) ([]Setting, error) {
-		return a.settings(ctx, node, names...)
+		return a.readSettings(ctx, node, names...)
 	})
 }
 
 func checkNames(names ...string) error {
-	if i := slices.IndexFunc(names, func(name string) bool { return !settingName.MatchString(name) }); i >= 0 {
-		return fault.Errorf(fault.Usage, "%q is not the name of a setting, such as SRIOV_EN", names[i])
+	for _, name := range names {
+		if !settingName.MatchString(name) {
+			return fault.Errorf(fault.Usage, "%q is not the name of a setting, such as SRIOV_EN", name)
+		}
 	}
 	return nil
 }
 
-func (a *Adapters) settings(ctx context.Context, node string, names ...string) ([]Setting, error) {
+func (a *Adapters) readSettings(ctx context.Context, node string, names ...string) ([]Setting, error) {
 	argv := []string{"mlxconfig", "query"}
 	for _, name := range names {
 		argv = append(argv, strings.ToUpper(name))
 	}
-	query := transport.Command{Argv: argv}
-	settings, err := onDevices(ctx, a, node, query, func(device, text string) (settings []Setting) {
-		for _, m := range settingLine.FindAllStringSubmatch(text, -1) {
-			settings = append(settings, Setting{device, m[1], m[2]})
+	outputs, err := a.runOnDevices(ctx, node, transport.Command{Argv: argv})
+	var settings []Setting
+	for _, output := range outputs {
+		for _, m := range settingLine.FindAllStringSubmatch(output.text, -1) {
+			settings = append(settings, Setting{Device: output.device, Name: m[1], Value: m[2]})
 		}
-		return settings
-	})
+	}
 	if err == nil && settings == nil {
-		err = errors.New("mlxconfig printed no setting")
+		return nil, errors.New("mlxconfig printed no setting")
 	}
 	return settings, err
 }
 
 // PlanSet plans to store a setting in the adapters' firmware, where it takes effect
 // at the next boot. The result is what was read back.
-func (a *Adapters) PlanSet(ctx context.Context, g change.Gate, nodes nodeset.Set, name, value string) (*change.Plan[fanout.Results[[]Setting]], error) {
-	if err := cmp.Or(a.check(), checkNames(name)); err != nil {
+func (a *Adapters) PlanSet(
+	ctx context.Context, g change.Gate, nodes nodeset.Set, name, value string,
+) (*change.Plan[fanout.Results[[]Setting]], error) {
+	if err := a.check(); err != nil {
 		return nil, err
-	} else if !settingValue.MatchString(value) {
+	}
+	if err := checkNames(name); err != nil {
+		return nil, err
+	}
+	if !settingValue.MatchString(value) {
 		return nil, fault.Errorf(fault.Usage, "%q is not the value of a setting, such as 1, True or ETH", value)
 	}
 	name = strings.ToUpper(name)
 	argv := []string{"mlxconfig", "-y", "set", name + "=" + value}
-	text := transport.Quote(argv...) + ", on every adapter, Ethernet ones too"
-	if a.Device != "" {
-		text = transport.Quote(argv...) + ", on " + a.Device
-	}
-	set := func(ctx context.Context, node string) ([]Setting, error) {
-		// A write to the firmware that is cut short can leave its configuration damaged.
-		write := transport.Command{Argv: argv, RunToEnd: true}
-		stored, err := onDevices(ctx, a, node, write, func(device, text string) []string {
-			if complaint.MatchString(text) || !strings.Contains(text, "Done!") {
-				return nil
-			}
-			return []string{device}
-		})
-		if errors.Is(err, fault.ErrTimeout) && !errors.Is(err, fault.ErrNotSent) {
-			err = fault.Mark(err, fault.ErrOutcomeUnknown)
-		}
-		if err != nil && stored != nil {
-			return nil, fmt.Errorf("it was set only on %s: %w", strings.Join(stored, ", "), err)
-		} else if err != nil {
+	devices := cmp.Or(a.Device, "every adapter, Ethernet ones too")
+	text := transport.Quote(argv...) + ", on " + devices
+
+	setOnNode := func(ctx context.Context, node string) ([]Setting, error) {
+		if err := a.writeSetting(ctx, node, argv); err != nil {
 			return nil, err
 		}
-		settings, err := a.settings(ctx, node, name)
-		if err != nil { // its marks are about the query, and would pass for the change's
-			err = fault.Mark(fault.Wrap(fault.Of(err), fmt.Errorf("it was set, but cannot be read back: %s", err.Error())), fault.ErrOutcomeUnknown)
-		}
-		return settings, err
+		return a.readBack(ctx, node, name)
 	}
 	type results = fanout.Results[[]Setting]
 	request := change.Request{Verb: "set " + name + " in the adapters of", Nodes: nodes}
@@ -104,7 +96,44 @@ func (a *Adapters) PlanSet(ctx context.Context, g change.Gate, nodes nodeset.Set
 		return change.Work[results]{
 			Actions: []change.Action{{Nodes: nodes, Via: a.Via, Text: text}},
 			Notes:   []string{"the setting takes effect when a node next boots"},
-			Do:      func(ctx context.Context) (results, error) { return onNodes(ctx, a, nodes, "mlxconfig set", set) },
+			Do: func(ctx context.Context) (results, error) {
+				return onNodes(ctx, a, nodes, "mlxconfig set", setOnNode)
+			},
 		}, nil
 	})
+}
+
+// writeSetting runs "mlxconfig set" on one node. Its error names the adapters that were
+// changed all the same.
+func (a *Adapters) writeSetting(ctx context.Context, node string, argv []string) error {
+	// A write to the firmware that is cut short can leave its configuration damaged.
+	outputs, err := a.runOnDevices(ctx, node, transport.Command{Argv: argv, RunToEnd: true})
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, fault.ErrTimeout) && !errors.Is(err, fault.ErrNotSent) {
+		err = fault.Mark(err, fault.ErrOutcomeUnknown)
+	}
+	var changed []string
+	for _, output := range outputs {
+		if strings.Contains(output.text, "Done!") && !complaint.MatchString(output.text) {
+			changed = append(changed, output.device)
+		}
+	}
+	if len(changed) > 0 {
+		return fmt.Errorf("it was set only on %s: %w", strings.Join(changed, ", "), err)
+	}
+	return err
+}
+
+// readBack reads a setting that has just been written.
+func (a *Adapters) readBack(ctx context.Context, node, name string) ([]Setting, error) {
+	settings, err := a.readSettings(ctx, node, name)
+	if err == nil {
+		return settings, nil
+	}
+	// The error is quoted and not wrapped. A mark such as "not sent" is about the query,
+	// and would pass for one about the change.
+	err = fault.Errorf(fault.Of(err), "it was set, but cannot be read back: %s", err.Error())
+	return settings, fault.Mark(err, fault.ErrOutcomeUnknown)
 }

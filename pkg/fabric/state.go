@@ -1,7 +1,6 @@
 package fabric
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,22 +16,27 @@ type LinkState string
 
 // The states. Only an Active port carries traffic.
 const (
-	Active     LinkState = "Active"
-	Armed      LinkState = "Armed"
-	Initialize LinkState = "Initialize" // it has a link, and waits for the subnet manager
-	Down       LinkState = "Down"       // also a port that the fabric does not see at all
-	Unknown    LinkState = "Unknown"    // it was not seen, but a part of the fabric did not answer, or its GUID is in doubt
+	Active LinkState = "Active"
+	Armed  LinkState = "Armed"
+	// Initialize is a port that has a link, and waits for the subnet manager.
+	Initialize LinkState = "Initialize"
+	// Down is also the state of a port that the fabric does not see at all.
+	Down LinkState = "Down"
+	// Unknown is a port that was not seen, when a part of the fabric did not answer
+	// or the port's GUID is in doubt.
+	Unknown LinkState = "Unknown"
 )
 
 // A Port is one end of a link.
 type Port struct {
 	GUID        GUID // the port's on an adapter, and the switch's on a switch
 	Description string
-	LID, Number int
+	LID         int
+	Number      int
 }
 
-// A Link is a node's port, and what it is plugged into. Of one that the fabric
-// does not see, only the GUID and the State are set.
+// A Link is a node's port, and what it is plugged into. If the fabric does not
+// see the port, only the GUID and the State are set.
 type Link struct {
 	Port
 	State    LinkState
@@ -44,28 +48,47 @@ type Link struct {
 	Peer    Port
 }
 
-// State returns the links of each node, from one sweep of the fabric. A node whose
-// links are not all Active has an error beside them. If the sweep stops early, or a device
-// does not answer it, the links that it did not find are Unknown and not Down.
+// State returns the links of each node, from one sweep of the fabric. A node whose links
+// are not all Active has an error beside them.
+//
+// If the sweep stops early, or a device does not answer, the links that were not found
+// are Unknown and not Down.
 func (c *Client) State(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]Link], error) {
 	results, err := c.links(ctx, nodes)
-	for i, r := range results {
-		for _, link := range r.Value {
-			if link.State != Active {
-				results[i].Err = cmp.Or(results[i].Err, link.problem())
-			}
+	for i, node := range results {
+		if node.Err == nil {
+			results[i].Err = firstProblem(node.Value)
 		}
 	}
-	return results, worst(err, results.Err())
+	return results, firstWithWorstClass(err, results.Err())
 }
 
-// worst is the first error, which explains the others, in the class of the gravest.
-func worst(errs ...error) error {
-	return fault.Wrap(fault.Of(errors.Join(errs...)), cmp.Or(errs...))
+// firstProblem describes the first link that is not active, or returns nil.
+func firstProblem(links []Link) error {
+	for _, link := range links {
+		if link.State != Active {
+			return link.problem()
+		}
+	}
+	return nil
 }
 
+// firstWithWorstClass returns the first error that is not nil, since that explains the
+// others. The result has the greatest class among all the errors.
+func firstWithWorstClass(errs ...error) error {
+	class := fault.Of(errors.Join(errs...))
+	for _, err := range errs {
+		if err != nil {
+			return fault.Wrap(class, err)
+		}
+	}
+	return nil
+}
+
+// seen reports whether the sweep found the link.
 func (l Link) seen() bool { return l.Physical != "" }
 
+// problem says what is wrong with a link that is not active.
 func (l Link) problem() error {
 	if l.seen() {
 		return fmt.Errorf("the link is %s (%s)", l.State, l.Physical)
@@ -73,14 +96,16 @@ func (l Link) problem() error {
 	return fmt.Errorf("the fabric does not see %v: the node is off, its link is down, or that is not its GUID", l.GUID)
 }
 
-// links has results even with an error, unless the GUIDs are unknown.
+// links sweeps the fabric and returns the links of each node. If the sweep fails, there are
+// results beside the error. Only if the GUIDs cannot be had are there none.
 func (c *Client) links(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]Link], error) {
 	identities, err := c.options.GUIDs(ctx, nodes)
 	if err != nil {
 		return nil, err
 	}
 	var s sweep
-	if slices.ContainsFunc(identities, func(r fanout.Result[[]Identity]) bool { return len(r.Value) > 0 }) {
+	hasGUID := func(node fanout.Result[[]Identity]) bool { return len(node.Value) > 0 }
+	if slices.ContainsFunc(identities, hasGUID) {
 		s, err = c.sweep(ctx)
 	}
 	results := make(fanout.Results[[]Link], len(identities))

@@ -19,75 +19,99 @@ type sweep struct {
 	gap error
 }
 
+// linksOf returns the links that the sweep has for one node's GUIDs.
 func (s sweep) linksOf(node fanout.Result[[]Identity]) fanout.Result[[]Link] {
-	r := fanout.Result[[]Link]{Node: node.Node}
-	absent := func(id Identity) {
-		link := Link{Port: Port{GUID: id.GUID}, State: Down}
-		if r.Err = s.gap; r.Err == nil && id.Doubt != nil {
-			r.Err = fmt.Errorf("its GUID is only a guess, which the fabric does not see: %w", id.Doubt)
-		}
-		if r.Err != nil {
-			link.State = Unknown
-		}
-		r.Value = append(r.Value, link)
+	result := fanout.Result[[]Link]{Node: node.Node}
+	if len(node.Value) == 0 {
+		result.Err = node.Err
+		return result
 	}
 	for _, id := range node.Value {
-		if link, ok := s.links[id.GUID]; ok {
-			r.Value = append(r.Value, link)
-		} else if !id.Guessed { // a guess that is not there was an Ethernet address
-			absent(id)
+		link, found := s.links[id.GUID]
+		if !found && id.Guessed {
+			continue // the address was that of an Ethernet card
 		}
+		if !found {
+			link, result.Err = s.unseenLink(id)
+		}
+		result.Value = append(result.Value, link)
 	}
-	if len(node.Value) == 0 {
-		r.Err = node.Err
-	} else if r.Value == nil {
-		absent(node.Value[0])
+	if len(result.Value) == 0 { // no guess was right
+		link, err := s.unseenLink(node.Value[0])
+		result.Value = []Link{link}
+		result.Err = err
 	}
-	return r
+	return result
 }
 
+// unseenLink returns the link of a port that the sweep did not find. The link is Down,
+// unless the error says why it may still be up.
+func (s sweep) unseenLink(id Identity) (Link, error) {
+	link := Link{Port: Port{GUID: id.GUID}, State: Unknown}
+	if s.gap != nil {
+		return link, s.gap
+	}
+	if id.Doubt != nil {
+		return link, fmt.Errorf("its GUID is only a guess, which the fabric does not see: %w", id.Doubt)
+	}
+	link.State = Down
+	return link, nil
+}
+
+// sweep runs iblinkinfo. After an error it still returns the links that were listed.
 func (c *Client) sweep(ctx context.Context) (sweep, error) {
-	out, err := c.output(ctx, "iblinkinfo", program("iblinkinfo", "-l"))
+	out, err := c.output(ctx, "iblinkinfo", sbinCommand("iblinkinfo", "-l"))
 	links, deadEnds := parseLinks(out)
 	if err == nil && len(links) == 0 {
-		err = fmt.Errorf("iblinkinfo on %s shows no link at all; is that host on the fabric?", c.options.Target.Hostname())
+		err = fmt.Errorf("iblinkinfo on %s shows no link at all; is that host on the fabric?", c.host())
 	}
-	s := sweep{links, err}
-	if err == nil && len(deadEnds) > 0 { // iblinkinfo exits 0 all the same
-		where := fmt.Sprintf("%s port %d", deadEnds[0].Description, deadEnds[0].Number)
-		if len(deadEnds) > 1 {
-			where += fmt.Sprintf(" and %d more", len(deadEnds)-1)
-		}
-		s.gap = fault.Errorf(fault.Unreachable, "the fabric does not see it, but it may be behind %s, where a link is up and nothing answers", where)
+	if err != nil {
+		return sweep{links: links, gap: err}, err
 	}
-	return s, err
+	// The program exits 0 even if a device has not answered.
+	return sweep{links: links, gap: gapBehind(deadEnds)}, nil
 }
 
-// nearEnd starts each line of iblinkinfo -l.
-const nearEnd = `^0x([[:xdigit:]]{16}) "(.*)" +(\d+) +(\d+)\[[ \d]*\] ==\(`
+// gapBehind returns the error of a port that may lie behind the dead ends, or nil if there are none.
+func gapBehind(deadEnds []Port) error {
+	if len(deadEnds) == 0 {
+		return nil
+	}
+	where := fmt.Sprintf("%s port %d", deadEnds[0].Description, deadEnds[0].Number)
+	if len(deadEnds) > 1 {
+		where += fmt.Sprintf(" and %d more", len(deadEnds)-1)
+	}
+	return fault.Errorf(fault.Unreachable,
+		"the fabric does not see it, but it may be behind %s, where a link is up and nothing answers", where)
+}
 
-var (
-	linkLine = regexp.MustCompile(nearEnd + ` *(?:(\d+X) +(.*?) +)?(\w+)/ *([^)]*?) *\)==> +` +
-		`0x([[:xdigit:]]{16}) +(\d+) +(\d+)\[[ \d]*\] "(.*)" \((.*)\)\s*$`)
-	upLine = regexp.MustCompile(nearEnd + `.*LinkUp *\)==>`)
+// The three parts of a line of iblinkinfo -l, which looks like this:
+//
+//	0x0000000000000001 "n1 mlx5_0" 3 1[  ] ==( 4X 25.78125 Gbps Active/  LinkUp)==> 0x0000000000000002 1 7[  ] "sw" ( )
+const (
+	nearEndPattern = `^0x(?P<guid>[[:xdigit:]]{16}) "(?P<description>.*)" +(?P<lid>\d+) +(?P<number>\d+)\[[ \d]*\] ==\(`
+	statePattern   = ` *(?:(?P<width>\d+X) +(?P<rate>.*?) +)?(?P<state>\w+)/ *(?P<physical>[^)]*?) *\)==> +`
+	farEndPattern  = `0x(?P<peerGUID>[[:xdigit:]]{16}) +(?P<peerLID>\d+) +(?P<peerNumber>\d+)\[[ \d]*\] ` +
+		`"(?P<peerDescription>.*)" \((?P<remark>.*)\)\s*$`
 )
 
-// parseLinks takes each link from either end, so that half a listing tells more.
-// A dead end is a port whose link is up, and whose peer is not known.
+var (
+	linkLine = regexp.MustCompile(nearEndPattern + statePattern + farEndPattern)
+	upLine   = regexp.MustCompile(nearEndPattern + `.*LinkUp *\)==>`)
+)
+
+// parseLinks reads the output of iblinkinfo -l. It records each link for both of its ends,
+// so that a listing which was cut short tells more. A dead end is a port whose link is up,
+// and whose peer is not known.
 func parseLinks(text string) (links map[GUID]Link, deadEnds []Port) {
 	links = map[GUID]Link{}
 	for line := range strings.Lines(text) {
-		m := linkLine.FindStringSubmatch(line)
-		if m == nil {
-			if m = upLine.FindStringSubmatch(line); m != nil {
+		link, ok := parseLink(line)
+		if !ok {
+			if m := upLine.FindStringSubmatch(line); m != nil {
 				deadEnds = append(deadEnds, parsePort(m[1], m[2], m[3], m[4]))
 			}
 			continue
-		}
-		link := Link{
-			Port: parsePort(m[1], m[2], m[3], m[4]), Peer: parsePort(m[9], m[12], m[10], m[11]),
-			Width: m[5], Speed: speedName(m[6]), State: LinkState(m[7]), Physical: cmp.Or(m[8], "?"),
-			CouldBe: strings.Join(strings.Fields(strings.ReplaceAll(m[13], "Could be", "")), " "),
 		}
 		links[link.GUID] = link
 		if _, known := links[link.Peer.GUID]; !known {
@@ -98,7 +122,26 @@ func parseLinks(text string) (links map[GUID]Link, deadEnds []Port) {
 	return links, deadEnds
 }
 
-// parsePort is for text that a pattern has matched.
+// parseLink reads a line that has both ends of a link. It reports false for any other line.
+func parseLink(line string) (Link, bool) {
+	m := linkLine.FindStringSubmatch(line)
+	if m == nil {
+		return Link{}, false
+	}
+	field := func(name string) string { return m[linkLine.SubexpIndex(name)] }
+	couldBe := strings.Fields(strings.ReplaceAll(field("remark"), "Could be", ""))
+	return Link{
+		Port:     parsePort(field("guid"), field("description"), field("lid"), field("number")),
+		State:    LinkState(field("state")),
+		Physical: cmp.Or(field("physical"), "?"),
+		Width:    field("width"),
+		Speed:    speedName(field("rate")),
+		CouldBe:  strings.Join(couldBe, " "),
+		Peer:     parsePort(field("peerGUID"), field("peerDescription"), field("peerLID"), field("peerNumber")),
+	}, true
+}
+
+// parsePort makes a port of fields that a pattern has matched, and that are thus numbers.
 func parsePort(guid, description, lid, number string) Port {
 	p := Port{Description: strings.TrimSpace(description)}
 	bits, _ := strconv.ParseUint(guid, 16, 64)
@@ -109,8 +152,16 @@ func parsePort(guid, description, lid, number string) Port {
 }
 
 var speedNames = map[string]string{
-	"2.5 Gbps": "SDR", "5.0 Gbps": "DDR", "10.0 Gbps": "QDR", "10.0 Gbps (FDR10)": "FDR10", "14.0625 Gbps": "FDR",
-	"25.78125 Gbps": "EDR", "53.125 Gbps": "HDR", "106.25 Gbps": "NDR", "212.5 Gbps": "XDR",
+	"2.5 Gbps":          "SDR",
+	"5.0 Gbps":          "DDR",
+	"10.0 Gbps":         "QDR",
+	"10.0 Gbps (FDR10)": "FDR10",
+	"14.0625 Gbps":      "FDR",
+	"25.78125 Gbps":     "EDR",
+	"53.125 Gbps":       "HDR",
+	"106.25 Gbps":       "NDR",
+	"212.5 Gbps":        "XDR",
 }
 
-func speedName(lane string) string { return cmp.Or(speedNames[lane], lane) }
+// speedName returns the name for the rate of one lane, or the rate itself if it has no name.
+func speedName(laneRate string) string { return cmp.Or(speedNames[laneRate], laneRate) }

@@ -3,6 +3,7 @@ package shellcmd
 import "strings"
 
 // builtin handles the commands that work on the shell itself, or print their arguments.
+// It reports false for any other command.
 func (sh *shell) builtin(name string, args []string, stdin stream) (stdout stream, ok bool) {
 	switch name {
 	case "eval":
@@ -22,11 +23,10 @@ func (sh *shell) builtin(name string, args []string, stdin stream) (stdout strea
 			sh.variables[variable] = valueOf(stream{inherited: stdin.inherited})
 		}
 	case "echo":
-		return printed(name, strings.Join(parseLeadingOptions(args, "").operands, " ")+"\n"), true
+		words := parseLeadingOptions(args, "").operands
+		return printed(name, strings.Join(words, " ")+"\n"), true
 	case "printf":
-		// The format and each argument get a line, which keeps their first words first.
-		text := strings.ReplaceAll(strings.Join(args, "\n"), `\n`, "\n")
-		return printed(name, strings.TrimLeft(strings.TrimPrefix(text, "%s"), "\n")+"\n"), true
+		return printed(name, printfText(args)), true
 	case "which":
 		return stream{text: strings.Join(args, "\n")}, true
 	default:
@@ -35,6 +35,16 @@ func (sh *shell) builtin(name string, args []string, stdin stream) (stdout strea
 	return stream{}, true
 }
 
+// printfText approximates what printf prints. The format and each argument get a line of
+// their own, so that a command in any of them is found if a shell reads the text.
+func printfText(args []string) string {
+	text := strings.Join(args, "\n")
+	text = strings.ReplaceAll(text, `\n`, "\n")
+	text = strings.TrimPrefix(text, "%s")
+	return strings.TrimLeft(text, "\n") + "\n"
+}
+
+// printed returns the stdout of a program that prints the text.
 func printed(program, text string) stream {
 	return stream{text: text, inherited: strings.Contains(text, fromStdin), reader: program}
 }

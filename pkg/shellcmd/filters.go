@@ -13,10 +13,10 @@ type filter struct {
 	noInput string
 	// output lists the options that name a file to write in place of stdout.
 	output string
-	// hasProgram says that the first operand is a pattern or a program, unless one
-	// of the options in program gives that.
+	// hasProgram says that the first operand is a pattern or a program, and not a file.
 	hasProgram bool
-	program    string
+	// program lists the options that give the pattern or program in place of that operand.
+	program string
 	// secondIsOutput says that a second operand is the file to write.
 	secondIsOutput bool
 }
@@ -70,7 +70,7 @@ var filters = map[string]filter{
 
 // filter follows stdin through a program, to its stdout and into the files that it writes.
 func (sh *shell) filter(program string, args []string, stdin stream) stream {
-	if slices.Contains(args, "--help") || slices.Contains(args, "--version") {
+	if asksForHelp(args) {
 		return stream{}
 	}
 	data := stdin.through(program)
@@ -112,6 +112,7 @@ func (sh *shell) writeOrPass(file string, data stream) stream {
 	return stream{}
 }
 
+// runDD follows the data through dd, whose operands are NAME=VALUE.
 func (sh *shell) runDD(args []string, data stream) stream {
 	operands := map[string]string{"if": "/dev/stdin"}
 	for _, arg := range args {
@@ -128,16 +129,20 @@ func (sh *shell) runDD(args []string, data stream) stream {
 // awkWithoutInput matches a program that is only a BEGIN rule, with braces up to three deep.
 var awkWithoutInput = regexp.MustCompile(`^\s*BEGIN\s*\{[^{}]*(\{[^{}]*(\{[^{}]*\}[^{}]*)*\}[^{}]*)*\}\s*$`)
 
+// runFilter follows the data through a filter, if its arguments make it read stdin.
 func (sh *shell) runFilter(f filter, a arguments, data stream) stream {
-	inputs, output := a.operands, a.value(f.output)
+	inputs := a.operands
+	output := a.value(f.output)
 	if f.hasProgram && !a.has(f.program) {
 		inputs = a.after(1)
 	}
 	if f.secondIsOutput && len(inputs) > 1 {
-		inputs, output = inputs[:1], inputs[1]
+		output = inputs[1]
+		inputs = inputs[:1]
 	}
 	readsStdin := len(inputs) == 0 || slices.ContainsFunc(inputs, isStdin)
-	if !readsStdin || a.has(f.noInput) || f == awk && awkWithoutInput.MatchString(a.operand(0)) {
+	isBeginOnly := f == awk && awkWithoutInput.MatchString(a.operand(0))
+	if !readsStdin || a.has(f.noInput) || isBeginOnly {
 		data = stream{}
 	}
 	return sh.writeOrPass(output, data)

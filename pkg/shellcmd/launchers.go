@@ -69,7 +69,8 @@ func (sh *shell) launch(program string, args []string, stdin stream) (stdout str
 			sh.child(nil).script(stdin.text, stream{})
 		}
 	case "watch":
-		sh.child(nil).script(strings.Join(parseLeadingOptions(args, "n interval").operands, " "), stream{})
+		words := parseLeadingOptions(args, "n interval").operands
+		sh.child(nil).script(strings.Join(words, " "), stream{})
 	case "tmux":
 		subcommand := parseLeadingOptions(args, "L S f")
 		if strings.HasPrefix(subcommand.operand(0), "new") {
@@ -87,6 +88,7 @@ func (sh *shell) launch(program string, args []string, stdin stream) (stdout str
 	return stream{}, true
 }
 
+// runLauncher follows the command that a launcher starts.
 func (sh *shell) runLauncher(program string, l launcher, a arguments, stdin stream) stream {
 	argv := a.after(l.operands)
 	switch {
@@ -95,7 +97,8 @@ func (sh *shell) runLauncher(program string, l launcher, a arguments, stdin stre
 	case program == "command" && a.has("v V"):
 		return stream{text: strings.Join(argv, "\n")}
 	case program == "env":
-		argv = withoutAssignments(slices.Concat(strings.Fields(a.value("S split-string")), argv))
+		split := strings.Fields(a.value("S split-string"))
+		argv = withoutAssignments(slices.Concat(split, argv))
 	case program == "sudo" && len(argv) == 0 && a.has("s shell i login"):
 		argv = []string{"sh"}
 	case program == "sudo":
@@ -105,7 +108,8 @@ func (sh *shell) runLauncher(program string, l launcher, a arguments, stdin stre
 	case program == "xargs":
 		argv = append(slices.Clone(argv), unknown)
 	}
-	if l.detaches && !a.has("pipe scope") {
+	keepsStreams := a.has("pipe scope") // options of systemd-run
+	if l.detaches && !keepsStreams {
 		sh.call(argv, stream{})
 		return stream{}
 	}
@@ -140,6 +144,7 @@ func (sh *shell) runShell(args []string, stdin stream) stream {
 	return stream{}
 }
 
+// runSu follows su and runuser, whose command is in the operands, in -c or on stdin.
 func (sh *shell) runSu(args []string, stdin stream) stream {
 	const valued = "c command session-command s shell g group G supp-group u user w whitelist-environment"
 	if a := parseLeadingOptions(args, valued); a.has("u user") {

@@ -15,15 +15,23 @@ type arguments struct {
 // parseOptions splits the arguments of a program that takes options anywhere.
 // Valued lists the options that take a value.
 func parseOptions(args []string, valued string) arguments {
-	return splitArguments(args, valued, false)
+	return splitArguments(args, valued, optionsAnywhere)
 }
 
 // parseLeadingOptions is parseOptions for a program whose first operand ends its options.
 func parseLeadingOptions(args []string, valued string) arguments {
-	return splitArguments(args, valued, true)
+	return splitArguments(args, valued, optionsFirst)
 }
 
-func splitArguments(args []string, valued string, leadingOnly bool) arguments {
+// An optionOrder says where a program takes its options.
+type optionOrder int
+
+const (
+	optionsAnywhere optionOrder = iota
+	optionsFirst
+)
+
+func splitArguments(args []string, valued string, order optionOrder) arguments {
 	a := arguments{options: map[string]string{}}
 	for i := 0; i < len(args); i++ {
 		isOperand := args[i] == "-" || !strings.HasPrefix(args[i], "-")
@@ -31,7 +39,7 @@ func splitArguments(args []string, valued string, leadingOnly bool) arguments {
 		case args[i] == "--":
 			a.operands = append(a.operands, args[i+1:]...)
 			return a
-		case isOperand && leadingOnly:
+		case isOperand && order == optionsFirst:
 			a.operands = args[i:]
 			return a
 		case isOperand:
@@ -58,7 +66,8 @@ func (a arguments) addOptions(word string, valued []string) (waiting string) {
 		return ""
 	}
 	for i := 1; i < len(word); i++ {
-		name, rest := word[i:i+1], word[i+1:]
+		name := word[i : i+1]
+		rest := word[i+1:]
 		a.options[name] = ""
 		if !slices.Contains(valued, name) {
 			continue
@@ -103,3 +112,8 @@ func (a arguments) after(n int) []string { return a.operands[min(n, len(a.operan
 
 // onlyInforms reports whether the program is asked for its help or version.
 func (a arguments) onlyInforms() bool { return a.has("help version") }
+
+// asksForHelp is onlyInforms for arguments that have not been split.
+func asksForHelp(args []string) bool {
+	return slices.Contains(args, "--help") || slices.Contains(args, "--version")
+}

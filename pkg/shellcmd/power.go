@@ -8,7 +8,7 @@ import (
 
 // powerOf says what one program does to its host.
 func powerOf(program string, args []string) Power {
-	if slices.Contains(args, "--help") || slices.Contains(args, "--version") {
+	if asksForHelp(args) {
 		return NoEffect
 	}
 	switch program {
@@ -25,21 +25,17 @@ func powerOf(program string, args []string) Power {
 	case "ipmitool":
 		return powerOfIpmitool(args)
 	case "ipmi-chassis":
-		if a := parseOptions(args, "chassis-control"); !a.has("h hostname") {
+		a := parseOptions(args, "chassis-control")
+		if !a.has("h hostname") {
 			return chassisActions[strings.ToLower(a.value("chassis-control"))]
 		}
 	case "racadm":
-		if a := parseOptions(args, "r u p"); !a.has("r") && a.operand(0) == "serveraction" {
+		a := parseOptions(args, "r u p")
+		if !a.has("r") && a.operand(0) == "serveraction" {
 			return chassisActions[a.operand(1)]
 		}
 	case "dnf", "dnf5", "yum":
-		// Each of these installs updates during the reboot that it starts.
-		isOffline := slices.ContainsFunc(args, func(arg string) bool {
-			return arg == "system-upgrade" || strings.HasPrefix(arg, "offline")
-		})
-		if isOffline && slices.Contains(args, "reboot") {
-			return Restart
-		}
+		return powerOfDNF(args)
 	case "busctl", "dbus-send", "gdbus":
 		return powerOfBusCall(args)
 	}
@@ -48,6 +44,18 @@ func powerOf(program string, args []string) Power {
 
 var runlevels = map[string]Power{"0": Stop, "1": Stop, "s": Stop, "S": Stop, "6": Restart}
 
+// powerOfDNF finds the subcommands that install updates during a reboot, which they start.
+func powerOfDNF(args []string) Power {
+	isOffline := slices.ContainsFunc(args, func(arg string) bool {
+		return arg == "system-upgrade" || strings.HasPrefix(arg, "offline")
+	})
+	if isOffline && slices.Contains(args, "reboot") {
+		return Restart
+	}
+	return NoEffect
+}
+
+// powerOfHalt is for reboot, halt and poweroff, which share their options.
 func powerOfHalt(program string, a arguments) Power {
 	switch {
 	case a.has("w wtmp-only"):
@@ -132,18 +140,27 @@ func powerOfIpmitool(args []string) Power {
 	if len(words) >= 2 && words[0] == "power" {
 		return chassisActions[words[1]]
 	}
-	if len(words) != 4 || words[0] != "raw" {
+	if len(words) >= 1 && words[0] == "raw" {
+		return powerOfRawIPMI(words[1:])
+	}
+	return NoEffect
+}
+
+// powerOfRawIPMI reads the bytes of a raw request: the network function, the command and its data.
+func powerOfRawIPMI(words []string) Power {
+	var request [3]uint64
+	if len(words) != len(request) {
 		return NoEffect
 	}
-	var request [3]uint64
-	for i, word := range words[1:] {
+	for i, word := range words {
 		number, err := strconv.ParseUint(word, 0, 8)
 		if err != nil {
 			return NoEffect
 		}
 		request[i] = number
 	}
-	const netFnChassis, chassisControl = 0, 2
+	const netFnChassis = 0
+	const chassisControl = 2
 	if request[0] != netFnChassis || request[1] != chassisControl {
 		return NoEffect
 	}
@@ -152,6 +169,7 @@ func powerOfIpmitool(args []string) Power {
 
 var busMethods = map[string]Power{"Reboot": Restart, "KExec": Restart, "PowerOff": Stop, "Halt": Stop}
 
+// powerOfBusCall finds the methods of systemd in a call over D-Bus.
 func powerOfBusCall(args []string) Power {
 	effect := NoEffect
 	for _, arg := range args {

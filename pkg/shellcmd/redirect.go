@@ -11,7 +11,8 @@ import (
 // redirected calls run with the stdin that the redirections give it, and sends its
 // output where they say.
 func (sh *shell) redirected(redirections []*syntax.Redirect, stdin stream, run func(stdin stream) stream) stream {
-	input, file := stdin, ""
+	input := stdin
+	file := ""
 	for _, r := range redirections {
 		descriptor := ""
 		if r.N != nil {
@@ -22,10 +23,7 @@ func (sh *shell) redirected(redirections []*syntax.Redirect, stdin stream, run f
 		case isInput && (descriptor == "" || descriptor == "0"):
 			input = sh.input(r, stdin)
 		case !isInput && (descriptor == "" || descriptor == "1"):
-			file = sh.literal(r.Word, stdin)
-			if _, err := strconv.Atoi(file); r.Op == syntax.DplOut && (err == nil || file == "-") {
-				file = "/dev/fd/" + file
-			}
+			file = sh.outputFile(r, stdin)
 		}
 	}
 	stdout := run(input)
@@ -34,6 +32,17 @@ func (sh *shell) redirected(redirections []*syntax.Redirect, stdin stream, run f
 	}
 	sh.write(file, stdout)
 	return stream{}
+}
+
+// outputFile returns the file that a redirection of stdout names. For >&2 that is /dev/fd/2.
+func (sh *shell) outputFile(r *syntax.Redirect, stdin stream) string {
+	word := sh.literal(r.Word, stdin)
+	_, err := strconv.Atoi(word)
+	isDescriptor := err == nil || word == "-"
+	if r.Op == syntax.DplOut && isDescriptor {
+		return "/dev/fd/" + word
+	}
+	return word
 }
 
 // input returns what a redirection of stdin delivers.

@@ -10,7 +10,7 @@ import (
 )
 
 // maxExpansions is how many functions and inner scripts are followed each time that
-// they occur. Beyond it each is followed once more, which ends those that call themselves.
+// they occur. Beyond that number each is followed only once more, which ends recursion.
 const maxExpansions = 1000
 
 // A shell walks through a script as sh would, and notes what it finds.
@@ -50,7 +50,9 @@ func (sh *shell) script(text string, stdin stream) stream {
 	statements, complete := parse(text, syntax.LangBash)
 	if !complete {
 		sh.found.mayChange = true
-		if plain, _ := parse(text, syntax.LangPOSIX); len(plain) > len(statements) {
+		// What is an error in bash may be valid in a plain sh.
+		plain, _ := parse(text, syntax.LangPOSIX)
+		if len(plain) > len(statements) {
 			statements = plain
 		}
 	}
@@ -70,8 +72,10 @@ func (f *findings) follows(text string) bool {
 	return true
 }
 
+// parse returns the statements before the first syntax error, and whether there was no error.
 func parse(text string, language syntax.LangVariant) (statements []*syntax.Stmt, complete bool) {
-	for statement, err := range syntax.NewParser(syntax.Variant(language)).StmtsSeq(strings.NewReader(text)) {
+	parser := syntax.NewParser(syntax.Variant(language))
+	for statement, err := range parser.StmtsSeq(strings.NewReader(text)) {
 		if err != nil {
 			return statements, false
 		}
@@ -102,9 +106,11 @@ func (sh *shell) statement(statement *syntax.Stmt, stdin stream) stream {
 	if statement == nil {
 		return stream{}
 	}
-	return sh.redirected(statement.Redirs, stdin, func(stdin stream) stream { return sh.command(statement.Cmd, stdin) })
+	run := func(stdin stream) stream { return sh.command(statement.Cmd, stdin) }
+	return sh.redirected(statement.Redirs, stdin, run)
 }
 
+// command walks through a command of any kind. It takes every branch, and each loop once.
 func (sh *shell) command(command syntax.Command, stdin stream) stream {
 	switch c := command.(type) {
 	case *syntax.CallExpr:
@@ -129,7 +135,7 @@ func (sh *shell) command(command syntax.Command, stdin stream) stream {
 		return sh.statements(slices.Concat(c.Cond, c.Do), stdin)
 	case *syntax.ForClause:
 		if loop, ok := c.Loop.(*syntax.WordIter); ok {
-			sh.fields(loop.Items, stdin)
+			sh.fields(loop.Items, stdin) // for the commands within the words
 			sh.variables[loop.Name.Value] = unknown
 		}
 		return sh.statements(c.Do, stdin)
@@ -153,15 +159,21 @@ func (sh *shell) command(command syntax.Command, stdin stream) stream {
 	return stream{}
 }
 
+// simple walks through a call of a function or program, with its assignments.
 func (sh *shell) simple(call *syntax.CallExpr, stdin stream) stream {
 	argv := sh.fields(call.Args, stdin)
 	sh.assign(call.Assigns, stdin)
-	if len(argv) > 0 && sh.functions[argv[0]] != nil && !sh.running[argv[0]] {
-		return sh.function(argv[0], argv[1:], stdin)
+	if len(argv) == 0 {
+		return stream{}
+	}
+	name := argv[0]
+	if sh.functions[name] != nil && !sh.running[name] {
+		return sh.function(name, argv[1:], stdin)
 	}
 	return sh.call(argv, stdin)
 }
 
+// function walks through the body of a function, with args as its parameters.
 func (sh *shell) function(name string, args []string, stdin stream) stream {
 	if !sh.found.follows(name + "()") {
 		sh.found.mayChange = true
@@ -180,8 +192,9 @@ func (sh *shell) call(argv []string, stdin stream) stream {
 	if len(argv) == 0 {
 		return stream{}
 	}
-	program, args := path.Base(argv[0]), argv[1:]
-	if program == unknown { // such as $SUDO
+	program := path.Base(argv[0])
+	args := argv[1:]
+	if program == unknown { // a variable such as $SUDO, which may start its arguments
 		sh.found.mayChange = true
 		return sh.call(args, stdin)
 	}

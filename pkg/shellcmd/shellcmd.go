@@ -21,7 +21,8 @@ const maxScript = 1 << 20
 // PowerEffect says whether the command takes its host down. Stdin matters if the
 // command is a shell that reads its script there, and may be nil.
 func PowerEffect(argv []string, stdin []byte) Power {
-	return analyse(argv, scriptOn(stdin)).power
+	script := string(stdin[:min(len(stdin), maxScript)])
+	return analyse(argv, stream{text: script}).power
 }
 
 // StdinWriter names the program with which the command writes the stdin that it
@@ -37,10 +38,6 @@ func OnlyObserves(argv []string) bool {
 	return !analyse(argv, stream{}).mayChange
 }
 
-func scriptOn(stdin []byte) stream {
-	return stream{text: string(stdin[:min(len(stdin), maxScript)])}
-}
-
 // findings is what the analysis of one command has seen so far.
 type findings struct {
 	power       Power
@@ -49,10 +46,11 @@ type findings struct {
 	mayChange bool
 	// expansions counts the functions and inner scripts that were followed.
 	expansions int
-	// followed holds those that were followed beyond maxExpansions.
+	// followed holds the functions and scripts that were followed beyond maxExpansions.
 	followed map[string]bool
 }
 
+// analyse walks through the command with that stdin.
 func analyse(argv []string, stdin stream) *findings {
 	found := &findings{followed: map[string]bool{}}
 	newShell(found, nil).call(argv, stdin)

@@ -33,7 +33,7 @@ func valueOf(s stream) string {
 // are walked through like any other.
 func (sh *shell) expansion(stdin stream) *expand.Config {
 	return &expand.Config{
-		Env: environment{sh},
+		Env: environment{sh: sh},
 		CmdSubst: func(w io.Writer, substitution *syntax.CmdSubst) error {
 			_, err := io.WriteString(w, valueOf(sh.statements(substitution.Stmts, stdin)))
 			return err
@@ -45,6 +45,7 @@ func (sh *shell) expansion(stdin stream) *expand.Config {
 	}
 }
 
+// fields expands the words into arguments.
 func (sh *shell) fields(words []*syntax.Word, stdin stream) []string {
 	var all []string
 	for _, word := range words {
@@ -57,6 +58,7 @@ func (sh *shell) fields(words []*syntax.Word, stdin stream) []string {
 	return all
 }
 
+// literal expands a word that is not split, such as the name of a file.
 func (sh *shell) literal(word *syntax.Word, stdin stream) string {
 	value, err := expand.Literal(sh.expansion(stdin), word)
 	if err != nil || len(value) > maxValue {
@@ -65,6 +67,7 @@ func (sh *shell) literal(word *syntax.Word, stdin stream) string {
 	return value
 }
 
+// assign sets variables. It does not follow arrays or appending, whose values become unknown.
 func (sh *shell) assign(assignments []*syntax.Assign, stdin stream) {
 	for _, assignment := range assignments {
 		switch {
@@ -77,21 +80,22 @@ func (sh *shell) assign(assignments []*syntax.Assign, stdin stream) {
 	}
 }
 
-// environment gives the expansion the variables of a shell. Those that the script
-// has not set are unknown.
+// environment gives the expansion the variables of a shell. Variables that the
+// script has not set are unknown.
 type environment struct{ sh *shell }
 
 func (e environment) Get(name string) expand.Variable {
 	value, isSet := e.sh.variables[name]
 	position, err := strconv.Atoi(name)
+	isParameter := err == nil
 	switch {
 	case name == "IFS":
 		return expand.Variable{}
 	case name == "@" || name == "*":
 		return expand.Variable{Set: true, Kind: expand.Indexed, List: append([]string{}, e.sh.params...)}
-	case err == nil && position > len(e.sh.params):
+	case isParameter && position > len(e.sh.params):
 		return expand.Variable{}
-	case err == nil && position > 0:
+	case isParameter && position > 0:
 		value = e.sh.params[position-1]
 	case name == "SHELL" || name == "BASH":
 		value = "sh"
