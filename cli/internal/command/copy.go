@@ -55,29 +55,74 @@ func (c *copyCommand) Plan(ctx context.Context, s *session) (pending, error) {
 	if err != nil {
 		return pending{}, err
 	}
-	sources, dest := c.Paths[:len(c.Paths)-1], c.Paths[len(c.Paths)-1]
-	access, options := c.reach(), fanout.Options{Timeout: time.Duration(c.Timeout)}
-	var plan *change.Plan[cluster.Transfers]
-	var compare func(context.Context, nodeset.Set) (cluster.Transfers, error)
 	if c.Download {
-		d := transport.Download{Sources: sources, Dest: dest, Recursive: c.Recursive, InPlace: c.InPlace}
-		plan, err = site.PlanDownload(ctx, nodes, access, options, d)
-		compare = func(ctx context.Context, nodes nodeset.Set) (cluster.Transfers, error) {
-			return site.CompareDownload(ctx, nodes, access, options, d)
-		}
-	} else {
-		u := transport.Upload{Sources: sources, Dest: dest, Recursive: c.Recursive, InPlace: c.InPlace, Mode: mode, Owner: string(c.Owner)}
-		plan, err = site.PlanUpload(ctx, nodes, access, options, u)
-		compare = func(ctx context.Context, nodes nodeset.Set) (cluster.Transfers, error) {
-			return site.CompareUpload(ctx, nodes, access, options, u)
-		}
+		return c.planDownload(ctx, s, site, nodes)
 	}
-	p, err := planned(plan, err, view.Transfers)
+	return c.planUpload(ctx, s, site, nodes, mode)
+}
+
+func (c *copyCommand) sources() []string { return c.Paths[:len(c.Paths)-1] }
+
+func (c *copyCommand) dest() string { return c.Paths[len(c.Paths)-1] }
+
+func (c *copyCommand) options() fanout.Options {
+	return fanout.Options{Timeout: time.Duration(c.Timeout)}
+}
+
+func (c *copyCommand) planUpload(
+	ctx context.Context, s *session, site *cluster.Cluster, nodes nodeset.Set, mode *fs.FileMode,
+) (pending, error) {
+	upload := transport.Upload{
+		Sources:   c.sources(),
+		Dest:      c.dest(),
+		Recursive: c.Recursive,
+		InPlace:   c.InPlace,
+		Mode:      mode,
+		Owner:     string(c.Owner),
+	}
+	plan, err := site.PlanUpload(ctx, nodes, c.reach(), c.options(), upload)
+	if err != nil {
+		return pending{}, err
+	}
+	return c.pendingCopy(s, plan, func(ctx context.Context) (cluster.Transfers, error) {
+		return site.CompareUpload(ctx, plan.Preview().Nodes, c.reach(), c.options(), upload)
+	})
+}
+
+func (c *copyCommand) planDownload(ctx context.Context, s *session, site *cluster.Cluster, nodes nodeset.Set) (pending, error) {
+	download := transport.Download{
+		Sources:   c.sources(),
+		Dest:      c.dest(),
+		Recursive: c.Recursive,
+		InPlace:   c.InPlace,
+	}
+	plan, err := site.PlanDownload(ctx, nodes, c.reach(), c.options(), download)
+	if err != nil {
+		return pending{}, err
+	}
+	return c.pendingCopy(s, plan, func(ctx context.Context) (cluster.Transfers, error) {
+		return site.CompareDownload(ctx, plan.Preview().Nodes, c.reach(), c.options(), download)
+	})
+}
+
+// pendingCopy makes the plan pending. A dry run calls compare to show what would change.
+func (c *copyCommand) pendingCopy(
+	s *session, plan *change.Plan[cluster.Transfers], compare func(context.Context) (cluster.Transfers, error),
+) (pending, error) {
+	p, err := planned(plan, nil, view.Transfers)
 	p.unasked = !c.Confirm
-	p.rehearse = rehearsal(s, func(ctx context.Context) (cluster.Transfers, error) { return compare(ctx, p.preview.Nodes) }, view.Transfers)
+	p.rehearse = rehearsal(s, compare, view.Transfers)
 	return p, err
 }
 
+// specialModeBits maps the octal bits above the permissions to those of Go, which differ.
+var specialModeBits = map[uint64]fs.FileMode{
+	0o4000: fs.ModeSetuid,
+	0o2000: fs.ModeSetgid,
+	0o1000: fs.ModeSticky,
+}
+
+// parseMode reads the value of --mode. It returns nil if there is none.
 func parseMode(text string) (*fs.FileMode, error) {
 	if text == "" {
 		return nil, nil
@@ -87,7 +132,7 @@ func parseMode(text string) (*fs.FileMode, error) {
 		return nil, usagef("--mode %q is not an octal mode such as 0644", text)
 	}
 	mode := fs.FileMode(bits).Perm()
-	for bit, special := range map[uint64]fs.FileMode{0o4000: fs.ModeSetuid, 0o2000: fs.ModeSetgid, 0o1000: fs.ModeSticky} {
+	for bit, special := range specialModeBits {
 		if bits&bit != 0 {
 			mode |= special
 		}

@@ -11,7 +11,6 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
-	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -35,8 +34,8 @@ type execCommand struct {
 	Pause       time.Duration `placeholder:"D" help:"Wait this long between batches"`
 	MaxFailures *int          `placeholder:"N" help:"Go on until more than N nodes have failed"`
 
-	// chosen, once set, replaces the expression.
-	chosen nodeset.Set
+	// promptNodes are the nodes of a prompt, which are selected only once.
+	promptNodes nodeset.Set
 }
 
 func (*execCommand) Usage() string { return "[SET] [flags] -- COMMAND [ARGUMENT...]" }
@@ -57,30 +56,41 @@ clusterctl exec -n @compute -r --batch 16 -- systemctl restart slurmd
 clusterctl exec -n @compute -b -i`
 }
 
+// check refuses flags that do not go together.
 func (c *execCommand) check(s *session) error {
 	if err := c.checkCommand(s); err != nil {
 		return err
 	}
-	switch grouped := c.Dedup || c.Diff; {
+	switch {
 	case c.Stdin && c.Confirm && !s.Yes && !s.DryRun:
 		return usagef("with --stdin the question of --confirm cannot be answered; give -y")
 	case (c.Stdin || c.Interactive) && isClosed(s.env.Stdin):
 		return usagef("nothing was sent, since stdin is closed; pipe or redirect something into it")
-	case grouped && (c.Stream || c.OutputDir != ""):
+	case c.isGrouped() && (c.Stream || c.OutputDir != ""):
 		return usagef("--dedup and --diff compare whole outputs, which --stream and --output-dir do not hold")
 	case c.Stream && (c.FailedOnly || !s.format.ForPeople()):
-		return usagef("--stream prints lines before it knows their ending, so it goes with neither --failed-only nor -o %s", s.Output)
+		return usagef(
+			"--stream prints lines before it knows their ending, so it goes with neither --failed-only nor -o %s", s.Output)
 	case c.Pause > 0 && c.Batch == 0:
 		return usagef("--pause is the time between batches; give --batch too")
 	}
 	return nil
 }
 
+// isGrouped reports whether nodes with equal output are to share one block.
+func (c *execCommand) isGrouped() bool { return c.Dedup || c.Diff }
+
+// job returns the job that the flags describe, without its input and output.
 func (c *execCommand) job() fanout.Job {
-	job := fanout.Job{Argv: c.words(), Dir: string(c.OutputDir), Options: fanout.Options{Timeout: time.Duration(c.Timeout), Pause: c.Pause}}
-	job.Glob = c.Glob && c.Script == ""
+	job := fanout.Job{
+		Options: fanout.Options{Timeout: time.Duration(c.Timeout), Pause: c.Pause},
+		Argv:    c.words(),
+		Glob:    c.Glob && c.Script == "",
+		Dir:     string(c.OutputDir),
+	}
 	if c.Batch > 0 {
-		job.Batch, job.StopAfter = int(c.Batch), 1
+		job.Batch = int(c.Batch)
+		job.StopAfter = 1
 	}
 	if c.MaxFailures != nil {
 		job.StopAfter = *c.MaxFailures + 1
@@ -89,8 +99,8 @@ func (c *execCommand) job() fanout.Job {
 }
 
 func (c *execCommand) hosts(ctx context.Context, s *session) (*cluster.Cluster, nodeset.Set, error) {
-	if !c.chosen.IsEmpty() {
-		return s.opened, c.chosen, nil
+	if !c.promptNodes.IsEmpty() {
+		return s.opened, c.promptNodes, nil
 	}
 	return s.hosts(ctx, c.nodeSet())
 }
@@ -103,19 +113,26 @@ func (c *execCommand) Plan(ctx context.Context, s *session) (pending, error) {
 	if err != nil {
 		return pending{}, err
 	}
+
 	job := c.job()
 	if c.Stdin {
-		if job.Stdin, err = readStdin(ctx, s, readPayload); err != nil {
+		job.Stdin, err = readStdin(ctx, s, readPayload)
+		if err != nil {
 			return pending{}, err
 		}
 	}
-	out := &execOutput{execCommand: c, grouped: (c.Dedup || c.Diff) && s.format.ForPeople()}
+	out := &execOutput{
+		grouped:    c.isGrouped() && s.format.ForPeople(),
+		diff:       c.Diff,
+		failedOnly: c.FailedOnly,
+	}
 	if !out.grouped {
-		job.OnResult = out.result
+		job.OnResult = out.showResult
 	}
 	if c.Stream {
-		job.OnLine = out.line
+		job.OnLine = out.showLine
 	}
+
 	checks := site.Checks().With(c.jobCheck(site), c.Reinstall)
 	plan, err := site.PlanExecWith(ctx, nodes, c.reach(), job, checks)
 	if _, lacksInput := errors.AsType[*cluster.EmptyStdinError](err); lacksInput {
@@ -126,31 +143,38 @@ func (c *execCommand) Plan(ctx context.Context, s *session) (pending, error) {
 		s.hints = c.hints(job, results)
 		return out.final(results)
 	})
-	apply := p.apply
-	p.unasked = !c.Confirm
-	p.apply = func(ctx context.Context, confirm change.Confirm, part func(render.Result)) (render.Result, error) {
-		out.part = part
-		return apply(ctx, confirm, part)
+	if err != nil {
+		return pending{}, err
 	}
-	return p, err
+	p.unasked = !c.Confirm
+	return out.attach(p), nil
 }
 
+// hints returns advice on the usual mistakes behind the failures.
 func (c *execCommand) hints(job fanout.Job, results execResults) []string {
-	exited := func(matches func(fanout.ExitError) bool) bool {
-		return slices.ContainsFunc(results, func(r execResult) bool {
-			exit, ok := errors.AsType[fanout.ExitError](r.Err)
-			return ok && matches(exit)
-		})
+	const commandNotFound = fanout.ExitError(127)
+	var anyExited, anyNotFound, anyNotTried bool
+	for _, r := range results {
+		if exit, ok := errors.AsType[fanout.ExitError](r.Err); ok {
+			anyExited = true
+			anyNotFound = anyNotFound || exit == commandNotFound
+		}
+		if fanout.EndingOf(r.Err) == fanout.NotTried {
+			anyNotTried = true
+		}
 	}
+
 	var hints []string
-	if len(job.Argv) == 1 && strings.ContainsAny(job.Argv[0], " \t|;") && exited(func(e fanout.ExitError) bool { return e == 127 }) {
+	isQuotedLine := len(job.Argv) == 1 && strings.ContainsAny(job.Argv[0], " \t|;")
+	if isQuotedLine && anyNotFound {
 		hints = append(hints, "the command is one word with spaces; leave out the quotes, or give it with --script")
 	}
-	expanded := job.Glob || transport.OnlyReads(job.Argv[0])
-	if i := slices.IndexFunc(c.argv, transport.HasGlob); i > 0 && !expanded && exited(func(fanout.ExitError) bool { return true }) {
-		hints = append(hints, transport.Quote(c.argv[i])+" was passed as it is; --glob expands it on the node")
+	isExpanded := job.Glob || transport.OnlyReads(job.Argv[0])
+	firstPattern := slices.IndexFunc(c.argv, transport.HasGlob)
+	if firstPattern > 0 && !isExpanded && anyExited {
+		hints = append(hints, transport.Quote(c.argv[firstPattern])+" was passed as it is; --glob expands it on the node")
 	}
-	if c.MaxFailures == nil && slices.ContainsFunc(results, func(r execResult) bool { return fanout.EndingOf(r.Err) == fanout.NotTried }) {
+	if c.MaxFailures == nil && anyNotTried {
 		hints = append(hints, "a batch with a failure stops the rest; --max-failures N allows N")
 	}
 	return hints

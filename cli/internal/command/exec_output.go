@@ -1,12 +1,14 @@
 package command
 
 import (
+	"context"
 	"slices"
 	"sync"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
@@ -15,43 +17,61 @@ type (
 	execResults = fanout.Results[fanout.Execution]
 )
 
-// execOutput hands lines and results to the renderer, one at a time.
+// An execOutput hands the lines and results of exec to the renderer, one at a time.
 type execOutput struct {
-	*execCommand
-	grouped bool
-	mu      sync.Mutex
-	part    func(render.Result)
+	grouped    bool // results are shown at the end, in blocks of equal output
+	diff       bool
+	failedOnly bool
+
+	mu   sync.Mutex
+	show func(render.Result) // set when the plan is applied
 }
 
-func (o *execOutput) shown(r execResult) bool { return r.Err != nil || !o.FailedOnly }
+// attach returns p with an apply that first connects the output to the renderer.
+func (o *execOutput) attach(p pending) pending {
+	apply := p.apply
+	p.apply = func(ctx context.Context, confirm change.Confirm, part func(render.Result)) (render.Result, error) {
+		o.show = part
+		return apply(ctx, confirm, part)
+	}
+	return p
+}
 
-func (o *execOutput) result(r execResult) {
+func (o *execOutput) isShown(r execResult) bool { return r.Err != nil || !o.failedOnly }
+
+func (o *execOutput) showResult(r execResult) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.shown(r) {
-		o.part(view.ExecPart(r))
+	if o.isShown(r) {
+		o.show(view.ExecPart(r))
 	}
 }
 
-func (o *execOutput) line(node string, stream progress.Stream, line []byte) {
+func (o *execOutput) showLine(node string, stream progress.Stream, line []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.part(render.Result{Text: func(p *render.Printer) {
+	printLine := func(p *render.Printer) {
+		text := node + ": " + string(line)
 		if stream == progress.Stderr {
-			p.ErrLine(node + ": " + string(line))
+			p.ErrLine(text)
 		} else {
-			p.Line(node + ": " + string(line))
+			p.Line(text)
 		}
-	}})
+	}
+	o.show(render.Result{Text: printLine})
 }
 
+// final returns what is left to show once all nodes are done.
 func (o *execOutput) final(results execResults) render.Result {
 	result := render.Result{
-		Streamed: true, Nodes: new(results.Nodes(o.shown)),
-		Changed: results.Nodes(func(r execResult) bool { return r.Err == nil }),
+		Streamed: true,
+		Nodes:    new(results.Nodes(o.isShown)),
+		Changed:  results.Nodes(func(r execResult) bool { return r.Err == nil }),
 	}
 	if o.grouped {
-		result.Text = view.Dedup(slices.DeleteFunc(slices.Clone(results), func(r execResult) bool { return !o.shown(r) }), o.Diff)
+		isHidden := func(r execResult) bool { return !o.isShown(r) }
+		shown := slices.DeleteFunc(slices.Clone(results), isHidden)
+		result.Text = view.Dedup(shown, o.diff)
 	}
 	return result
 }

@@ -69,7 +69,7 @@ clusterctl fabric counters exe27 --uplink --values`
 }
 
 func (c *fabricCountersCommand) Read(ctx context.Context, s *session) (render.Result, error) {
-	_, given, err := s.expression(c.NodeSet)
+	_, hasNodes, err := s.expression(c.NodeSet)
 	if err != nil {
 		return render.Result{}, err
 	}
@@ -81,13 +81,22 @@ func (c *fabricCountersCommand) Read(ctx context.Context, s *session) (render.Re
 	if err != nil {
 		return render.Result{}, err
 	}
-	if !given {
-		report, err := client.Errors(ctx, c.Uplink)
-		if err != nil && report.Lines == nil {
-			return render.Result{}, err
-		}
-		return view.FabricErrors(report, c.Values), err
+	if hasNodes {
+		return c.readNodes(ctx, s, client)
 	}
+	return c.readWholeFabric(ctx, client)
+}
+
+func (c *fabricCountersCommand) readWholeFabric(ctx context.Context, client *fabric.Client) (render.Result, error) {
+	switchesOnly := c.Uplink
+	report, err := client.Errors(ctx, switchesOnly)
+	if err != nil && report.Lines == nil {
+		return render.Result{}, err
+	}
+	return view.FabricErrors(report, c.Values), err
+}
+
+func (c *fabricCountersCommand) readNodes(ctx context.Context, s *session, client *fabric.Client) (render.Result, error) {
 	_, nodes, err := s.hosts(ctx, c.NodeSet)
 	if err != nil {
 		return render.Result{}, err

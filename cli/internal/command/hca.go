@@ -6,7 +6,6 @@ import (
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
-	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fabric"
 )
@@ -29,27 +28,18 @@ type adapterFlags struct {
 	Device string `placeholder:"NAME" help:"Only this adapter, such as mlx5_0"`
 }
 
+// adapters returns the selected nodes, and the way to their adapters.
 func (f *adapterFlags) adapters(ctx context.Context, s *session) (*fabric.Adapters, nodeset.Set, error) {
 	site, nodes, err := s.hosts(ctx, f.NodeSet)
 	if err != nil {
 		return nil, nodes, err
 	}
 	adapters, err := site.Adapters(f.access(f.Sudo))
-	if err == nil {
-		adapters.Device = f.Device
-	}
-	return adapters, nodes, err
-}
-
-func readAdapters[T any](ctx context.Context, s *session, f *adapterFlags,
-	read func(*fabric.Adapters, context.Context, nodeset.Set) (fanout.Results[T], error), show func(fanout.Results[T]) render.Result,
-) (render.Result, error) {
-	adapters, nodes, err := f.adapters(ctx, s)
 	if err != nil {
-		return render.Result{}, err
+		return nil, nodes, err
 	}
-	results, err := read(adapters, ctx, nodes)
-	return show(results), err
+	adapters.Device = f.Device
+	return adapters, nodes, nil
 }
 
 type hcaLinkCommand struct{ adapterFlags }
@@ -57,7 +47,12 @@ type hcaLinkCommand struct{ adapterFlags }
 func (*hcaLinkCommand) Examples() string { return "clusterctl hca link 'exe[1-4]'" }
 
 func (c *hcaLinkCommand) Read(ctx context.Context, s *session) (render.Result, error) {
-	return readAdapters(ctx, s, &c.adapterFlags, (*fabric.Adapters).List, view.AdapterPorts)
+	adapters, nodes, err := c.adapters(ctx, s)
+	if err != nil {
+		return render.Result{}, err
+	}
+	results, err := adapters.List(ctx, nodes)
+	return view.AdapterPorts(results), err
 }
 
 type hcaCableCommand struct{ adapterFlags }
@@ -65,7 +60,12 @@ type hcaCableCommand struct{ adapterFlags }
 func (*hcaCableCommand) Examples() string { return "clusterctl hca cable exe27 --sudo" }
 
 func (c *hcaCableCommand) Read(ctx context.Context, s *session) (render.Result, error) {
-	return readAdapters(ctx, s, &c.adapterFlags, (*fabric.Adapters).Cables, view.Cables)
+	adapters, nodes, err := c.adapters(ctx, s)
+	if err != nil {
+		return render.Result{}, err
+	}
+	results, err := adapters.Cables(ctx, nodes)
+	return view.Cables(results), err
 }
 
 type hcaFirmwareCommand struct{ adapterFlags }
@@ -73,7 +73,12 @@ type hcaFirmwareCommand struct{ adapterFlags }
 func (*hcaFirmwareCommand) Examples() string { return "clusterctl hca firmware @rack:r03" }
 
 func (c *hcaFirmwareCommand) Read(ctx context.Context, s *session) (render.Result, error) {
-	return readAdapters(ctx, s, &c.adapterFlags, (*fabric.Adapters).List, view.AdapterFirmware)
+	adapters, nodes, err := c.adapters(ctx, s)
+	if err != nil {
+		return render.Result{}, err
+	}
+	results, err := adapters.List(ctx, nodes)
+	return view.AdapterFirmware(results), err
 }
 
 type hcaGetCommand struct {
@@ -87,13 +92,18 @@ clusterctl hca config get -n exe1 -r`
 }
 
 func (c *hcaGetCommand) Read(ctx context.Context, s *session) (render.Result, error) {
-	if _, given, err := s.expression(c.NodeSet); err == nil && !given && c.Names != "" {
-		return render.Result{}, usagef("%q is taken for the settings, and no nodes are given; name them next, or with -n", c.Names)
+	_, hasNodes, err := s.expression(c.NodeSet)
+	if err == nil && !hasNodes && c.Names != "" {
+		return render.Result{}, usagef(
+			"%q is taken for the settings, and no nodes are given; name them next, or with -n", c.Names)
 	}
 	names := strings.FieldsFunc(c.Names, func(r rune) bool { return r == ',' })
-	return readAdapters(ctx, s, &c.adapterFlags, func(a *fabric.Adapters, ctx context.Context, nodes nodeset.Set) (fanout.Results[[]fabric.Setting], error) {
-		return a.Settings(ctx, nodes, names...)
-	}, view.AdapterSettings)
+	adapters, nodes, err := c.adapters(ctx, s)
+	if err != nil {
+		return render.Result{}, err
+	}
+	results, err := adapters.Settings(ctx, nodes, names...)
+	return view.AdapterSettings(results), err
 }
 
 type hcaSetCommand struct {

@@ -5,10 +5,13 @@ import "github.com/clusterctl/clusterctl/pkg/transport"
 // remoteCommand is embedded by commands that take the words after --.
 type remoteCommand struct {
 	argv   []string
-	dashes bool
+	dashes bool // the command line has a --
 }
 
-func (r *remoteCommand) setRemote(argv []string) { r.argv, r.dashes = argv, true }
+func (r *remoteCommand) setRemote(argv []string) {
+	r.argv = argv
+	r.dashes = true
+}
 
 // setAndCommand is embedded by commands that run a command or a script on nodes.
 type setAndCommand struct {
@@ -17,9 +20,11 @@ type setAndCommand struct {
 	Script nonBlank `placeholder:"TEXT" help:"Run this shell script instead of a command"`
 }
 
+// checkCommand refuses a command line that does not have one node set and one command or script.
 func (c *setAndCommand) checkCommand(s *session) error {
+	lacksCommand := !c.dashes && c.Script == ""
 	switch {
-	case !c.dashes && c.Script == "" || len(c.Words) > 1:
+	case lacksCommand || len(c.Words) > 1:
 		return usagef("put the command after --, and one node set before it: clusterctl %s -n SET -- COMMAND", s.name())
 	case len(c.Words) > 0 && len(s.Nodes) > 0:
 		return usagef("%q stands before -- although -n gives the nodes; put the whole command after --", c.Words[0])
@@ -31,7 +36,7 @@ func (c *setAndCommand) checkCommand(s *session) error {
 	return nil
 }
 
-// nodeSet is nil unless the nodes are given as an argument.
+// nodeSet returns the argument that names the nodes, or nil if there is none.
 func (c *setAndCommand) nodeSet() *string {
 	if len(c.Words) == 0 {
 		return nil
@@ -39,7 +44,7 @@ func (c *setAndCommand) nodeSet() *string {
 	return &c.Words[0]
 }
 
-// words are those of the command, or those that run the script.
+// words returns the command, or the sh command that runs the script.
 func (c *setAndCommand) words() []string {
 	if c.Script != "" {
 		return transport.Script(string(c.Script)).Argv
