@@ -84,8 +84,9 @@ func TestMemoryHasOneBudget(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			scratch := t.TempDir()
 			t.Setenv("TMPDIR", scratch)
+			runner := printing(func(node string) io.Reader { return noise(seed(node), size) })
 			before := heapInUse()
-			results := fanout.Exec(t.Context(), printing(func(node string) io.Reader { return noise(seed(node), size) }), ten, fanout.Job{Memory: size})
+			results := fanout.Exec(t.Context(), runner, ten, fanout.Job{Memory: size})
 			assert.Less(t, heapInUse()-before, int64(2*size))
 			for _, r := range results {
 				want, _ := io.ReadAll(noise(seed(r.Node), size))
@@ -107,8 +108,9 @@ func TestNoRoomToSpillFailsTheNode(t *testing.T) {
 
 func TestLinesArriveWhole(t *testing.T) {
 	lines := map[string][]string{}
-	results := fanout.Exec(t.Context(), printing(func(string) io.Reader { return iotest.OneByteReader(strings.NewReader("one\n\nno end")) }), ten,
-		fanout.Job{OnLine: func(node string, _ progress.Stream, line []byte) { lines[node] = append(lines[node], string(line)) }})
+	runner := printing(func(string) io.Reader { return iotest.OneByteReader(strings.NewReader("one\n\nno end")) })
+	onLine := func(node string, _ progress.Stream, line []byte) { lines[node] = append(lines[node], string(line)) }
+	results := fanout.Exec(t.Context(), runner, ten, fanout.Job{OnLine: onLine})
 	for _, r := range results {
 		assert.Equal(t, []string{"one", "", "no end"}, lines[r.Node])
 		assert.Zero(t, r.Value.Stdout.Len())

@@ -90,7 +90,9 @@ func (e *executor) runIfAdmitted(ctx context.Context, node string, t transport.T
 
 // openSinks returns the writer for one stream of a node. If the job keeps the
 // stream, closing the writer fills output.
-func (e *executor) openSinks(node string, stream progress.Stream, span *progress.Span, output *Output) (io.WriteCloser, error) {
+func (e *executor) openSinks(
+	node string, stream progress.Stream, span *progress.Span, output *Output,
+) (io.WriteCloser, error) {
 	var all sinks
 	if span != nil {
 		all = append(all, &progressSink{span: span, stream: stream})

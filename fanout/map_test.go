@@ -160,7 +160,10 @@ func TestEverySpanEnds(t *testing.T) {
 			delete(open, uint64(e.Span))
 		}
 	}))
-	fanout.Map(ctx, ten, fanout.Options{Batch: 3, Pause: time.Hour}, func(context.Context, string) (bool, error) { cancel(); return true, nil })
+	fanout.Map(ctx, ten, fanout.Options{Batch: 3, Pause: time.Hour}, func(context.Context, string) (bool, error) {
+		cancel()
+		return true, nil
+	})
 	assert.Equal(t, 10, targets)
 	assert.Empty(t, open)
 }

@@ -35,7 +35,13 @@ func TestMain(m *testing.M) {
 func onTerminal(t *testing.T, config string, args ...string) (*termtest.Terminal, *exec.Cmd) {
 	terminal := termtest.New(t, 100, 60)
 	cmd := exec.CommandContext(t.Context(), os.Args[0], args...)
-	cmd.Env = []string{asCommand + "=1", "HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "CLUSTERCTL_CONFIG=" + config, "CLUSTERCTL_PROGRESS=none"}
+	cmd.Env = []string{
+		asCommand + "=1",
+		"HOME=" + t.TempDir(),
+		"PATH=" + os.Getenv("PATH"),
+		"CLUSTERCTL_CONFIG=" + config,
+		"CLUSTERCTL_PROGRESS=none",
+	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal.TTY, terminal.TTY, terminal.TTY
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	require.NoError(t, cmd.Start())

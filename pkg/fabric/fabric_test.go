@@ -149,8 +149,10 @@ func TestNoGUIDMeansNoSweep(t *testing.T) {
 
 func TestCountersKeepWhatAnswered(t *testing.T) {
 	c, s := client(t, reply{stdout: lineOfN1 + lineOfN2 + lineOfN3}, reply{
-		stdout: "1 6=255=perfquery: iberror: failed\n1 5=0=PortSelect:...5\tSymbolErrorCounter:...7\tPortXmitData:...99\n1 7=0=SymbolErrorCounter:...1",
-		err:    fault.Errorf(fault.Unreachable, "gone"),
+		stdout: "1 6=255=perfquery: iberror: failed\n" +
+			"1 5=0=PortSelect:...5\tSymbolErrorCounter:...7\tPortXmitData:...99\n" +
+			"1 7=0=SymbolErrorCounter:...1",
+		err: fault.Errorf(fault.Unreachable, "gone"),
 	})
 	results, err := c.Counters(t.Context(), nodeset.MustParse("n[1-3]"), fabric.SwitchSide)
 	assert.Equal(t, fault.Unreachable, fault.Of(err))
@@ -181,7 +183,8 @@ func adapters(replies ...reply) (*fabric.Adapters, *script) {
 var n1 = nodeset.MustParse("n1")
 
 func TestAdaptersWithSeveralPortsOrNone(t *testing.T) {
-	a, _ := adapters(reply{stdout: "CA 'mlx5_0'\n\tCA type: MT4119\n\tFirmware version: 16.35.1\n\tPort 1:\n\t\tState: Initializing\n\t\tRate: 2.5\n" +
+	a, _ := adapters(reply{stdout: "CA 'mlx5_0'\n\tCA type: MT4119\n\tFirmware version: 16.35.1\n" +
+		"\tPort 1:\n\t\tState: Initializing\n\t\tRate: 2.5\n" +
 		"\tPort 2:\n\t\tState: Active\n\t\tRate: 40 (FDR10)\n\t\tLink layer: Ethernet\nCA 'mlx5_1'\n"}, reply{})
 	results, err := a.List(t.Context(), n1)
 	require.NoError(t, err)
@@ -199,9 +202,18 @@ func TestASettingSaysHowFarItGot(t *testing.T) {
 		replies []reply
 		outcome change.Outcome
 	}{
-		"set only on mlx5_0: mlxconfig on n1 exited 3: mlx5_1: no": {[]reply{{stdout: done + "@device mlx5_1\n-E- no\n", exit: 3}}, change.Failed},
-		"it was set, but cannot be read back":                      {[]reply{{stdout: done}, {err: fault.Mark(errors.New("gone"), fault.ErrNotSent)}}, change.Unknown},
-		"too slow":                                                 {[]reply{{err: fault.Mark(errors.New("too slow"), fault.ErrTimeout)}}, change.Unknown},
+		"set only on mlx5_0: mlxconfig on n1 exited 3: mlx5_1: no": {
+			replies: []reply{{stdout: done + "@device mlx5_1\n-E- no\n", exit: 3}},
+			outcome: change.Failed,
+		},
+		"it was set, but cannot be read back": {
+			replies: []reply{{stdout: done}, {err: fault.Mark(errors.New("gone"), fault.ErrNotSent)}},
+			outcome: change.Unknown,
+		},
+		"too slow": {
+			replies: []reply{{err: fault.Mark(errors.New("too slow"), fault.ErrTimeout)}},
+			outcome: change.Unknown,
+		},
 	} {
 		a, s := adapters(c.replies...)
 		plan, err := a.PlanSet(t.Context(), change.Gate{}, n1, "sriov_en", "1")

@@ -21,10 +21,13 @@ func TestChecks(t *testing.T) {
 		good, bad []string
 	}{
 		"host": {transport.CheckHost, []string{"exe1", "EXE1.example.org.", "1a", "192.0.2.1", "2001:db8::1", "fe80::1%eth0"}, []string{
-			"", ".", "-oProxyCommand=x", "a/b", "a@b", "gw_1.example.org", "a b", "a..b", "a-", "a:22", "é", "a\n", "fe80::1%$(id)", strings.Repeat("a", 64),
+			"", ".", "-oProxyCommand=x", "a/b", "a@b", "gw_1.example.org", "a b", "a..b",
+			"a-", "a:22", "é", "a\n", "fe80::1%$(id)", strings.Repeat("a", 64),
 		}},
-		"user":               {transport.CheckUser, []string{"root", ".alice", "a_b-1"}, []string{"", "-l", "alice@REALM", "svc$", "a b"}},
-		"upload":             {upload, []string{"/tmp/", "~", "~/a", "a"}, []string{"", "a b", "a;b", "$HOME", "'a'", "~bob/a", "/tmp/*", "a\nb"}},
+		"user": {transport.CheckUser, []string{"root", ".alice", "a_b-1"}, []string{"", "-l", "alice@REALM", "svc$", "a b"}},
+		"upload": {upload, []string{"/tmp/", "~", "~/a", "a"}, []string{
+			"", "a b", "a;b", "$HOME", "'a'", "~bob/a", "/tmp/*", "a\nb",
+		}},
 		"owner":              {owner, []string{"", "a", "a:b", ":b"}, []string{":", "a:", "-R", "a:b:c"}},
 		"download from many": {fromMany, []string{"logs/"}, []string{"", "logs"}},
 	} {

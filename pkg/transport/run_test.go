@@ -126,7 +126,8 @@ func TestTimeout(t *testing.T) {
 		runners = append(runners, host{})
 	}
 	for _, runner := range runners {
-		err := runOn(t.Context(), runner, transport.Target{}, transport.Command{Argv: []string{"sleep", "60"}, Timeout: 100 * time.Millisecond}).err
+		sleep := transport.Command{Argv: []string{"sleep", "60"}, Timeout: 100 * time.Millisecond}
+		err := runOn(t.Context(), runner, transport.Target{}, sleep).err
 		assert.EqualError(t, err, "timed out after 100ms")
 		assert.ErrorIs(t, err, fault.ErrTimeout)
 		assert.Equal(t, fault.Failed, fault.Of(err))
@@ -175,7 +176,8 @@ done; exit 1`
 		var hosts sync.WaitGroup
 		for range 4 {
 			hosts.Go(func() {
-				got := runOn(t.Context(), host{"PATH=" + transport.Quote(dir) + ":$PATH"}, target, transport.Command{Argv: []string{"cat"}, Stdin: strings.NewReader("data")})
+				cat := transport.Command{Argv: []string{"cat"}, Stdin: strings.NewReader("data")}
+				got := runOn(t.Context(), host{"PATH=" + transport.Quote(dir) + ":$PATH"}, target, cat)
 				if password == "right" {
 					assert.Equal(t, ending{stdout: "data"}, got)
 				} else {

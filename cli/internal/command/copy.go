@@ -89,7 +89,9 @@ func (c *copyCommand) planUpload(
 	})
 }
 
-func (c *copyCommand) planDownload(ctx context.Context, s *session, site *cluster.Cluster, nodes nodeset.Set) (pending, error) {
+func (c *copyCommand) planDownload(
+	ctx context.Context, s *session, site *cluster.Cluster, nodes nodeset.Set,
+) (pending, error) {
 	download := transport.Download{
 		Sources:   c.sources(),
 		Dest:      c.dest(),
