@@ -48,8 +48,14 @@ func failOn(nodes ...string) fanout.Func[bool] {
 func TestMapKeepsTheLimitAndTheOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var mu sync.Mutex
-		running, most := 0, 0
-		count := func(delta int) { mu.Lock(); running += delta; most = max(most, running); mu.Unlock() }
+		running := 0
+		most := 0
+		count := func(delta int) {
+			mu.Lock()
+			running += delta
+			most = max(most, running)
+			mu.Unlock()
+		}
 		results := fanout.Map(t.Context(), ten, fanout.Options{Limit: 3}, func(ctx context.Context, node string) (string, error) {
 			count(1)
 			defer count(-1)
@@ -149,11 +155,13 @@ func TestTheWorstClassWins(t *testing.T) {
 }
 
 func TestEverySpanEnds(t *testing.T) {
-	open, targets := map[uint64]bool{}, 0
+	open := map[uint64]bool{}
+	targets := 0
 	ctx, cancel := context.WithCancel(progress.With(t.Context(), func(e progress.Event) {
 		switch e.Type {
 		case progress.Started:
-			if open[uint64(e.Span)] = true; e.Kind == progress.Target {
+			open[uint64(e.Span)] = true
+			if e.Kind == progress.Target {
 				targets++
 			}
 		case progress.Ended:

@@ -39,7 +39,8 @@ func TestAClosedTerminalInterruptsAndTheOutcomeIsRecorded(t *testing.T) {
 
 func TestSIGHUPStaysIgnoredUnderNohup(t *testing.T) {
 	site, _ := withHang(t)
-	started, release := make(chan struct{}), make(chan struct{})
+	started := make(chan struct{})
+	release := make(chan struct{})
 	site.Install("work", func(context.Context, clustertest.Call) int {
 		started <- struct{}{}
 		<-release

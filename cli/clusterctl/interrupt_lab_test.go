@@ -59,7 +59,8 @@ func startInLab(t *testing.T, stdin []byte, args ...string) (*exec.Cmd, *bytes.B
 	cmd := commandIn(t, t.TempDir(), os.Getenv("CLUSTERCTL_CONFIG"), append([]string{os.Args[0]}, args...)...)
 	var output bytes.Buffer
 	cmd.Stdin = bytes.NewReader(stdin)
-	cmd.Stdout, cmd.Stderr = &output, &output
+	cmd.Stdout = &output
+	cmd.Stderr = &output
 	require.NoError(t, cmd.Start())
 	return cmd, &output
 }

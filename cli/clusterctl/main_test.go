@@ -42,7 +42,9 @@ func onTerminal(t *testing.T, config string, args ...string) (*termtest.Terminal
 		"CLUSTERCTL_CONFIG=" + config,
 		"CLUSTERCTL_PROGRESS=none",
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal.TTY, terminal.TTY, terminal.TTY
+	cmd.Stdin = terminal.TTY
+	cmd.Stdout = terminal.TTY
+	cmd.Stderr = terminal.TTY
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	require.NoError(t, cmd.Start())
 	return terminal, cmd
@@ -60,7 +62,11 @@ func withHang(t *testing.T) (*clustertest.Cluster, <-chan string) {
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, site.Close()) })
 	hanging := make(chan string, 8)
-	site.Install("hang", func(ctx context.Context, c clustertest.Call) int { hanging <- c.Host; <-ctx.Done(); return 1 })
+	site.Install("hang", func(ctx context.Context, c clustertest.Call) int {
+		hanging <- c.Host
+		<-ctx.Done()
+		return 1
+	})
 	return site, hanging
 }
 

@@ -28,7 +28,8 @@ func ExampleClient_State() {
 	defer simulated.Close()
 	simulated.Link("exe0002").Pull()
 
-	ctx, dir := context.Background(), simulated.ConfigDir()
+	ctx := context.Background()
+	dir := simulated.ConfigDir()
 	site, err := cluster.Open(ctx, cluster.Options{Paths: []string{dir}, StateDir: filepath.Join(dir, "state"), LoopbackOnly: true})
 	if err != nil {
 		log.Fatal(err)

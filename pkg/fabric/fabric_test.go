@@ -63,7 +63,8 @@ func client(t *testing.T, replies ...reply) (*fabric.Client, *script) {
 	})
 	s := &script{replies: replies}
 	c, err := fabric.New(fabric.Options{
-		Runner: s, Target: transport.Target{Name: "sm"},
+		Runner: s,
+		Target: transport.Target{Name: "sm"},
 		GUIDs: func(_ context.Context, nodes nodeset.Set) (fanout.Results[[]fabric.Identity], error) {
 			return fabric.Identify(nodes, known), nil
 		},
@@ -109,9 +110,13 @@ func TestStateReadsLinksFromEitherEnd(t *testing.T) {
 	assert.Equal(t, "n1 Active n2 Initialize n3 Active Down", states(results))
 	assert.Equal(t, "n[2-3]", results.Failed().String())
 	assert.Equal(t, fabric.Link{
-		Port:  fabric.Port{GUID: 0x02005e0300000001, Description: `n1 "mlx5_0" ==(`, LID: 11, Number: 1},
-		State: fabric.Active, Physical: "LinkUp", Width: "1X", Speed: "FDR10", CouldBe: "4X",
-		Peer: fabric.Port{GUID: 0x0200000200000001, Description: "leaf 1", LID: 1, Number: 5},
+		Port:     fabric.Port{GUID: 0x02005e0300000001, Description: `n1 "mlx5_0" ==(`, LID: 11, Number: 1},
+		State:    fabric.Active,
+		Physical: "LinkUp",
+		Width:    "1X",
+		Speed:    "FDR10",
+		CouldBe:  "4X",
+		Peer:     fabric.Port{GUID: 0x0200000200000001, Description: "leaf 1", LID: 1, Number: 5},
 	}, results[0].Value[0])
 	assert.Equal(t, 7, results[2].Value[0].Peer.Number)
 }
@@ -177,7 +182,12 @@ func TestErrorsTellsFindingsFromFailures(t *testing.T) {
 
 func adapters(replies ...reply) (*fabric.Adapters, *script) {
 	s := &script{replies: replies}
-	return &fabric.Adapters{Runner: s, Target: func(node string) transport.Target { return transport.Target{Name: node} }}, s
+	return &fabric.Adapters{
+		Runner: s,
+		Target: func(node string) transport.Target {
+			return transport.Target{Name: node}
+		},
+	}, s
 }
 
 var n1 = nodeset.MustParse("n1")
@@ -188,9 +198,14 @@ func TestAdaptersWithSeveralPortsOrNone(t *testing.T) {
 		"\tPort 2:\n\t\tState: Active\n\t\tRate: 40 (FDR10)\n\t\tLink layer: Ethernet\nCA 'mlx5_1'\n"}, reply{})
 	results, err := a.List(t.Context(), n1)
 	require.NoError(t, err)
-	assert.Equal(t, []fabric.Adapter{{Device: "mlx5_0", Model: "MT4119", Firmware: "16.35.1", Ports: []fabric.AdapterPort{
-		{Number: 1, State: fabric.Initialize, Rate: 2.5}, {Number: 2, State: fabric.Active, Rate: 40, LinkLayer: "Ethernet"},
-	}}, {Device: "mlx5_1"}}, results[0].Value)
+	assert.Equal(t, []fabric.Adapter{{
+		Device:   "mlx5_0",
+		Model:    "MT4119",
+		Firmware: "16.35.1",
+		Ports: []fabric.AdapterPort{
+			{Number: 1, State: fabric.Initialize, Rate: 2.5}, {Number: 2, State: fabric.Active, Rate: 40, LinkLayer: "Ethernet"},
+		},
+	}, {Device: "mlx5_1"}}, results[0].Value)
 
 	results, _ = a.List(t.Context(), n1)
 	assert.ErrorContains(t, results[0].Err, "no InfiniBand adapter")

@@ -28,7 +28,8 @@ func ExampleMark() {
 
 func TestExitCode(t *testing.T) {
 	_, parseErr := nodeset.Parse("exe[")
-	usage, silent := fault.Wrap(fault.Usage, io.EOF), fault.Wrap(fault.Unreachable, io.EOF)
+	usage := fault.Wrap(fault.Usage, io.EOF)
+	silent := fault.Wrap(fault.Unreachable, io.EOF)
 	for name, c := range map[string]struct {
 		err  error
 		code int

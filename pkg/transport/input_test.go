@@ -45,7 +45,8 @@ func TestAChangeKeepsItsStreamsAndStatus(t *testing.T) {
 	change.RunToEnd = true
 	change.Stdin = strings.NewReader("in")
 	change.StdinSize = 2
-	change.Stdout, change.Stderr = &stdout, &stderr
+	change.Stdout = &stdout
+	change.Stderr = &stderr
 	exit, err := runLocally(t, change)
 	require.NoError(t, err)
 	assert.Equal(t, 7, exit)

@@ -82,7 +82,8 @@ func (s *markedStream) cutAtMark(data []byte) (text []byte, word string, rest []
 			return data, "", nil
 		}
 		from += i
-		text, candidate := data[:from], data[from:]
+		text := data[:from]
+		candidate := data[from:]
 		if bytes.HasPrefix(s.opening, candidate) { // the data ends within the opening
 			return text, "", candidate
 		}

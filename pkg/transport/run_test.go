@@ -30,7 +30,8 @@ type ending struct {
 
 func runOn(ctx context.Context, r transport.Runner, t transport.Target, c transport.Command) ending {
 	var stdout, stderr strings.Builder
-	c.Stdout, c.Stderr = &stdout, &stderr
+	c.Stdout = &stdout
+	c.Stderr = &stderr
 	exit, err := r.Run(ctx, t, c)
 	return ending{exit, stdout.String(), stderr.String(), err}
 }
@@ -172,7 +173,10 @@ done; exit 1`
 		dir := t.TempDir()
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "sudo"), []byte(sudo), 0o700))
 		var asked atomic.Int32
-		target := transport.Target{Sudo: &transport.Sudo{Ask: func(context.Context) (string, error) { asked.Add(1); return password, nil }}}
+		target := transport.Target{Sudo: &transport.Sudo{Ask: func(context.Context) (string, error) {
+			asked.Add(1)
+			return password, nil
+		}}}
 		var hosts sync.WaitGroup
 		for range 4 {
 			hosts.Go(func() {
