@@ -114,7 +114,7 @@ func (d *decoder) decodeStruct(v *yamltree.Value, into reflect.Value) {
 			}
 		})
 	}
-	for _, key := range KeysOf(t) {
+	for _, key := range keysOf(t) {
 		if key.Need && !d.partial && !misspelt && v.Get(key.Name) == nil {
 			d.within(key.Name, func() { d.fail(v.Origin, "%s is missing", key.Name) })
 		}

@@ -11,8 +11,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 )
 
-// DocumentTypes gives the struct that each kind is decoded into.
-var DocumentTypes = map[Kind]reflect.Type{
+// documentTypes gives the struct that each kind is decoded into.
+var documentTypes = map[Kind]reflect.Type{
 	KindConfig:      reflect.TypeFor[Config](),
 	KindSite:        reflect.TypeFor[Document[Site]](),
 	KindCluster:     reflect.TypeFor[Document[Cluster]](),
@@ -89,7 +89,7 @@ func (s *Store) addDocument(tree *yamltree.Value) any {
 		s.incomplete = true
 		return nil
 	}
-	into := reflect.New(DocumentTypes[kind]).Elem()
+	into := reflect.New(documentTypes[kind]).Elem()
 	d := decoder{problems: &s.problems, partial: kind.isPartial()}
 	d.decodeStruct(tree, into)
 	if document, ok := into.Interface().(Config); ok {
@@ -155,7 +155,7 @@ func (s *Store) kindOf(tree *yamltree.Value) (Kind, bool) {
 	case version.Text != APIVersion:
 		s.problems.Add(version.Origin, "apiVersion",
 			"this clusterctl reads only %s; if the document is for a newer one, upgrade", APIVersion)
-	case DocumentTypes[Kind(kind.Text)] == nil:
+	case documentTypes[Kind(kind.Text)] == nil:
 		s.problems.Add(kind.Origin, "kind", "unknown kind %q%s", kind.Text, Suggest(kind.Text, KindNames()))
 	default:
 		return Kind(kind.Text), true
@@ -166,7 +166,7 @@ func (s *Store) kindOf(tree *yamltree.Value) (Kind, bool) {
 // KindNames lists the kinds of document.
 func KindNames() []string {
 	var names []string
-	for _, kind := range slices.Sorted(maps.Keys(DocumentTypes)) {
+	for _, kind := range slices.Sorted(maps.Keys(documentTypes)) {
 		names = append(names, string(kind))
 	}
 	return names

@@ -39,7 +39,7 @@ func TestGeneratedKeyTables(t *testing.T) {
 		}
 		return strings.Join(lines, "\n") + "\n"
 	})
-	for kind := range DocumentTypes {
+	for kind := range documentTypes {
 		for _, key := range contentKeys(kind) {
 			all = append(all, string(kind)+" "+key.Name)
 		}
@@ -50,10 +50,10 @@ func TestGeneratedKeyTables(t *testing.T) {
 
 // contentKeys are those under spec, or else those beside the header.
 func contentKeys(kind Kind) []Key {
-	if spec := keyNamed(DocumentTypes[kind], "spec"); spec != nil {
-		return KeysOf(spec.Type)
+	if spec := keyNamed(documentTypes[kind], "spec"); spec != nil {
+		return keysOf(spec.Type)
 	}
-	return KeysOf(DocumentTypes[kind])[len(KeysOf(reflect.TypeFor[Header]())):]
+	return keysOf(documentTypes[kind])[len(keysOf(reflect.TypeFor[Header]())):]
 }
 
 // keyRows has a row for each value at or below a key.
@@ -68,7 +68,7 @@ func keyRows(path string, key Key) (rows []string) {
 	case reflect.Pointer:
 		key.Type = key.Type.Elem()
 	case reflect.Struct:
-		for _, field := range KeysOf(key.Type) {
+		for _, field := range keysOf(key.Type) {
 			rows = append(rows, keyRows(path+"."+field.Name, field)...)
 		}
 		if rows != nil {

@@ -38,7 +38,7 @@ func members(v reflect.Value, written *yamltree.Value) []member {
 	}
 	switch v.Kind() {
 	case reflect.Struct:
-		for _, key := range KeysOf(v.Type()) {
+		for _, key := range keysOf(v.Type()) {
 			add(key.Name, v.FieldByIndex(key.index), key.Doc)
 		}
 	case reflect.Map:

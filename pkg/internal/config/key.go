@@ -36,8 +36,8 @@ var (
 	keysByType sync.Map
 )
 
-// KeysOf returns the keys of a struct type, those of embedded structs included.
-func KeysOf(t reflect.Type) []Key {
+// keysOf returns the keys of a struct type, those of embedded structs included.
+func keysOf(t reflect.Type) []Key {
 	if keys, ok := keysByType.Load(t); ok {
 		return keys.([]Key)
 	}
@@ -78,7 +78,7 @@ func (k *Key) forItem(index int) *Key {
 // keyNames returns the names of a struct type's keys.
 func keyNames(t reflect.Type) []string {
 	var names []string
-	for _, key := range KeysOf(t) {
+	for _, key := range keysOf(t) {
 		names = append(names, key.Name)
 	}
 	return names
@@ -86,7 +86,7 @@ func keyNames(t reflect.Type) []string {
 
 // keyNamed returns the key of a struct type that has the name, or nil.
 func keyNamed(t reflect.Type, name string) *Key {
-	keys := KeysOf(t)
+	keys := keysOf(t)
 	for i := range keys {
 		if keys[i].Name == name {
 			return &keys[i]
@@ -98,7 +98,7 @@ func keyNamed(t reflect.Type, name string) *Key {
 // defaultsOf returns the defaults of a struct type as a tree, or nil if it has none.
 func defaultsOf(t reflect.Type) *yamltree.Value {
 	tree := &yamltree.Value{Kind: yamltree.Mapping}
-	for _, key := range KeysOf(t) {
+	for _, key := range keysOf(t) {
 		var v *yamltree.Value
 		switch {
 		case key.Type.Kind() == reflect.Struct:

@@ -71,7 +71,7 @@ func anyDocumentSchema() *schema {
 }
 
 func documentSchema(kind Kind) *schema {
-	s := schemaOf(DocumentTypes[kind], Key{Need: true}, kind.isPartial())
+	s := schemaOf(documentTypes[kind], Key{Need: true}, kind.isPartial())
 	s.Title = "clusterctl " + string(kind)
 	s.Required = []string{"apiVersion", "kind"}
 	s.Properties["kind"] = &schema{Description: s.Properties["kind"].Description, Enum: []any{kind}}
@@ -96,7 +96,7 @@ func schemaOf(t reflect.Type, key Key, partial bool) *schema {
 	case t.Kind() == reflect.Struct:
 		s.Properties = map[string]*schema{}
 		s.Additional = false
-		for _, field := range KeysOf(t) {
+		for _, field := range keysOf(t) {
 			s.Properties[field.Name] = fieldSchema(field, partial)
 			if field.Need && !partial {
 				s.Required = append(s.Required, field.Name)
