@@ -90,10 +90,8 @@ func receiptOf(r fanout.Result[fanout.Execution]) (transport.Transfer, error) {
 	switch {
 	case r.Err == nil:
 		return upload.ReadReceipt(r.Value.Stdout.String())
-	case exited && exit == upload.HardLinkExit:
-		return transport.Transfer{}, &transport.HardLinkError{Path: r.Value.Stderr.LastLine()}
 	case exited && r.Value.Stderr.Len() > 0:
-		return transport.Transfer{}, errors.New(r.Value.Stderr.LastLine())
+		return transport.Transfer{}, upload.ReceiverError(int(exit), r.Value.Stderr.LastLine())
 	}
 	return transport.Transfer{}, r.Err
 }

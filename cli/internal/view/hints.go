@@ -8,6 +8,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
+	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
 // hints name the flags that help against a cause. The library knows no flags: it states
@@ -22,6 +23,13 @@ var hints = map[error]string{
 	secrets.ErrNoPermission: "; try --sudo",
 
 	fanout.ErrOutputTooLong: "; --output-dir and --stream have no limit",
+
+	transport.ErrNotRecursive:         "; give -R to copy it",
+	transport.ErrSameName:             "; fetch their directories with -R",
+	transport.ErrDirectoryNotWritable: "; --in-place writes into the file instead",
+	transport.ErrAttributesNotKept:    "; --in-place writes into it instead",
+	transport.ErrOwnerNotKept:         "; use --sudo, or --in-place to write into it",
+	transport.ErrNotRenamed:           "; if it is a mount point, use --in-place",
 }
 
 // Explain words an error for the operator, with each hint right after its cause.

@@ -1,100 +1,192 @@
 # Puts in place what Sources.WriteStream sends. Needs the GNU core utilities.
-dest=$1 roots=$2 compare=$3 inplace=$4 mode=$5 user=$6 group=$7 dest_is_new=$8
-files=0 changed=0 bytes=0 stage= swept=
+#
+# Each line of stdin is KIND PERM SIZE SUM TOP BELOW, and a file's content follows its
+# line. After the line "end", the script prints its three counts. A switch is on if it
+# is not empty. Sources.Receiver gives the arguments, and ReceiverError reads the exit status.
+dest=$1
+roots=$2
+compare=$3
+in_place=$4
+mode=$5
+user=$6
+group=$7
+dest_is_new=$8
+
+files=0
+changed=0
+bytes=0
+stage=
+swept=
+
 trap '[ -z "$stage" ] || rm -rf -- "$stage"' EXIT
 trap 'exit 1' HUP INT PIPE TERM
-fail() { printf '%s\n' "$*" >&2; exit 1; }
+
+# fail prints the message $1, and exits with the status $2 or else 1.
+fail() {
+	printf '%s\n' "$1" >&2
+	exit "${2:-1}"
+}
+
+# id_of prints the number that the name $2 has in the database $1.
 id_of() {
 	case $2 in
 	*[!0-9]*) getent "$1" "$2" | cut -d: -f3 | grep . || fail "the host has no $1 entry for $2" ;;
 	*) echo "$2" ;;
 	esac
 }
+
 digest() { sha256sum <"$1" | cut -c-64; }
 
-# settle sets the owner first, since that clears setuid bits.
-settle() {
-	now=$(stat -c %u:%g -- "$1") || exit
-	to=${uid:-${now%:*}}:${gid:-${now#*:}}
-	[ "$to" = "$now" ] || chown -- "$to" "$1" || exit
-	[ -z "$2" ] || chmod -- "$2" "$1" || exit
+# set_owner_and_mode gives $1 the wanted owner, and the mode $2 unless that is empty.
+# The owner comes first, since a new owner clears the setuid bits.
+set_owner_and_mode() {
+	owner=$(stat -c %u:%g -- "$1") || exit
+	wanted_owner=${uid:-${owner%:*}}:${gid:-${owner#*:}}
+	if [ "$wanted_owner" != "$owner" ]; then
+		chown -- "$wanted_owner" "$1" || exit
+	fi
+	if [ -n "$2" ]; then
+		chmod -- "$2" "$1" || exit
+	fi
 }
 
-directory() {
+# receive_directory makes the directory $path if it is missing. On a shared file system,
+# another node may make the directory at any moment.
+receive_directory() {
 	[ ! -d "$path" ] || return 0
-	# On a shared file system, another node may make the directory at any moment.
-	[ ! -e "$path" ] || [ -d "$path" ] || fail "$path on the host is another kind of file"
+	if [ -e "$path" ] && [ ! -d "$path" ]; then
+		fail "$path on the host is another kind of file"
+	fi
 	changed=$((changed + 1))
 	[ -z "$compare" ] || return 0
 	mkdir -m "$perm" -- "$path" || [ -d "$path" ] || exit
-	settle "$path" ''
+	set_owner_and_mode "$path" ''
 }
 
-# inherit can fail for a moment, when another node replaces the old file.
-inherit() { cp --attributes-only --preserve="mode,ownership,xattr$label" -- "$path" "$stage/new"; }
-
-regular() {
-	files=$((files + 1)) old= want=${mode:-$perm}
+# receive_file makes $path the file of the current line.
+receive_file() {
+	files=$((files + 1))
+	old=
+	wanted_mode=${mode:-$perm}
 	if [ -e "$path" ]; then
 		[ -f "$path" ] || fail "$path on the host is another kind of file"
 		old=$(stat -c '%a %u %g %s %h' -- "$path") || exit
 		set -- $old
-		want=${mode:-$1}
-		if [ "$4" = "$size" ] && [ "$(digest "$path")" = "$sum" ]; then
-			[ -n "$compare" ] || head -c "$size" >/dev/null
-			[ "$want ${uid:-$2} ${gid:-$3}" != "$1 $2 $3" ] || return 0
-			changed=$((changed + 1))
-			[ -n "$compare" ] || settle "$path" "$want"
+		old_mode=$1
+		old_uid=$2
+		old_gid=$3
+		old_size=$4
+		old_links=$5
+		wanted_mode=${mode:-$old_mode}
+		if [ "$old_size" = "$size" ] && [ "$(digest "$path")" = "$sum" ]; then
+			keep_content
 			return
 		fi
-		[ "$5" -le 1 ] || [ -n "$inplace" ] || { printf '%s\n' "$path" >&2; exit 3; }
+		if [ "$old_links" -gt 1 ] && [ -z "$in_place" ]; then
+			fail "$path" 3
+		fi
 	fi
-	changed=$((changed + 1)) bytes=$((bytes + size))
+	changed=$((changed + 1))
+	bytes=$((bytes + size))
 	[ -z "$compare" ] || return 0
-	beside=${path%/*}
-	if [ -n "$old" ] && [ -n "$inplace" ]; then
-		beside=${TMPDIR:-/var/tmp}
-		sweep "$beside"
-	fi
-	stage=$(mktemp -d -- "$beside/$stage_template") && head -c "$size" >"$stage/new" || exit
-	[ "$(digest "$stage/new")" = "$sum" ] || fail "$path did not arrive whole, or changed while it was sent"
-	if [ -n "$old" ] && [ -n "$inplace" ]; then
-		cat -- "$stage/new" >"$path" && settle "$path" "$want" || exit
-		sync -- "$path" 2>/dev/null # not every file can be flushed
+	if [ -n "$old" ] && [ -n "$in_place" ]; then
+		write_in_place
 	else
-		sync -- "$stage/new" || exit
-		[ -z "$old" ] || inherit || inherit || inherit || exit
-		settle "$stage/new" "$want"
-		mv -fT -- "$stage/new" "$path" || fail "cannot replace $path; if it is a mount point, use --in-place"
-		sync -- "$beside/" 2>/dev/null
+		replace
 	fi
 	rm -rf -- "$stage"
 	stage=
 }
 
-uid=$(id_of passwd "$user") && gid=$(id_of group "$group") || exit
-label=
-[ ! -e /sys/fs/selinux/enforce ] || label=,context
-case $dest in '~' | '~/'*) dest=.${dest#?} ;; esac
-into=
-[ -n "$dest_is_new" ] || [ ! -d "$dest" ] || into=1
-while read -r kind perm size sum top below; do
-	[ "$kind" != end ] || { echo "$files $changed $bytes"; exit; }
-	[ -n "$into" ] || case $roots:$kind:$below:$dest in
-	1:file::*/) fail "$dest is not a directory on the host" ;;
-	1:*) ;;
-	*) fail "$dest is not a directory on the host" ;;
-	esac
-	[ -n "$into" ] && top=/$top || top=
+# keep_content skips the content of a file that is right already, and corrects its owner and mode.
+keep_content() {
+	[ -n "$compare" ] || head -c "$size" >/dev/null
+	if [ "$wanted_mode ${uid:-$old_uid} ${gid:-$old_gid}" != "$old_mode $old_uid $old_gid" ]; then
+		changed=$((changed + 1))
+		[ -n "$compare" ] || set_owner_and_mode "$path" "$wanted_mode"
+	fi
+}
+
+# stage_content reads the file's content into $stage/new, where $stage is a new directory in $1.
+stage_content() {
+	stage=$(mktemp -d -- "$1/$stage_template") || exit
+	head -c "$size" >"$stage/new" || exit
+	[ "$(digest "$stage/new")" = "$sum" ] || fail "$path did not arrive whole, or changed while it was sent"
+}
+
+# write_in_place writes into the old file, once the whole content has arrived.
+write_in_place() {
+	sweep "${TMPDIR:-/var/tmp}"
+	stage_content "${TMPDIR:-/var/tmp}"
+	cat -- "$stage/new" >"$path" || exit
+	set_owner_and_mode "$path" "$wanted_mode"
+	sync -- "$path" 2>/dev/null # not every file can be flushed
+}
+
+# replace writes the file beside its destination, flushes it and renames it into place.
+replace() {
+	stage_content "${path%/*}"
+	sync -- "$stage/new" || exit
+	if [ -n "$old" ]; then
+		# This can fail for a moment, when another node replaces the old file.
+		copy_old_attributes || copy_old_attributes || copy_old_attributes || exit
+	fi
+	set_owner_and_mode "$stage/new" "$wanted_mode"
+	mv -fT -- "$stage/new" "$path" || fail "cannot replace $path" 4
+	sync -- "${path%/*}/" 2>/dev/null
+}
+
+copy_old_attributes() {
+	cp --attributes-only --preserve="mode,ownership,xattr$label" -- "$path" "$stage/new"
+}
+
+# set_path sets $path to the destination of the current line, with symbolic links followed.
+set_path() {
+	if [ -n "$into_dest" ]; then
+		name=/$top$below
+	else
+		name=$below
+		case $roots:$kind:$below:$dest in
+		1:file::*/) fail "$dest is not a directory on the host" ;;
+		1:*) ;;
+		*) fail "$dest is not a directory on the host" ;;
+		esac
+	fi
 	# The dots keep newlines at the end of a name.
-	path=$(printf '%s%b.' "${dest%/}" "$top$below")
+	path=$(printf '%s%b.' "${dest%/}" "$name")
 	path=$(readlink -m -- "${path%.}" && echo .) || exit
 	path=${path%??}
-	[ -n "$below" ] || [ -d "${path%/*}/" ] || fail "cannot write into ${path%/*}: no such directory"
+	if [ -z "$below" ] && [ ! -d "${path%/*}/" ]; then
+		fail "cannot write into ${path%/*}: no such directory"
+	fi
+}
+
+uid=$(id_of passwd "$user") || exit
+gid=$(id_of group "$group") || exit
+label=
+if [ -e /sys/fs/selinux/enforce ]; then
+	label=,context
+fi
+case $dest in '~' | '~/'*) dest=.${dest#?} ;; esac
+into_dest=
+if [ -z "$dest_is_new" ] && [ -d "$dest" ]; then
+	into_dest=1
+fi
+
+while read -r kind perm size sum top below; do
+	if [ "$kind" = end ]; then
+		echo "$files $changed $bytes"
+		exit
+	fi
+	set_path
 	if [ -z "$compare" ] && [ "${path%/*}/" != "$swept" ]; then
 		swept=${path%/*}/
 		sweep "$swept"
 	fi
-	if [ "$kind" = file ]; then regular; else directory; fi
+	if [ "$kind" = file ]; then
+		receive_file
+	else
+		receive_directory
+	fi
 done
 fail 'the transfer was cut off'

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -25,8 +26,9 @@ const MaxDepth = 100
 // Sources are the local files of an upload, looked at once for all hosts.
 type Sources struct {
 	Request transport.Upload
-	Roots   []*Source
-	// DestWasMissing records that on some host the destination is the new name of the only directory.
+	Roots   []*Source // one for each of the request's Sources
+	// DestWasMissing records that some host had no destination yet, so that the only
+	// directory became the destination there. Hosts that share the file system then find it.
 	DestWasMissing atomic.Bool
 }
 
@@ -37,20 +39,24 @@ func (s *Sources) IsOneDirectory() bool {
 }
 
 // Size returns the number of files and directories, and their total size.
-func (s *Sources) Size() (entries int, bytes int64) {
-	for pending := slices.Clone(s.Roots); len(pending) > 0; entries++ {
-		bytes += pending[0].Info.Size()
-		pending = append(pending[1:], pending[0].Children...)
+func (s *Sources) Size() (entries int, bytes int64) { return sizeOf(s.Roots) }
+
+func sizeOf(sources []*Source) (entries int, bytes int64) {
+	for _, source := range sources {
+		entriesBelow, bytesBelow := sizeOf(source.Children)
+		entries += 1 + entriesBelow
+		bytes += source.Info.Size() + bytesBelow
 	}
 	return entries, bytes
 }
 
 // A Source is a file or a directory.
 type Source struct {
-	Path, Name string
-	Info       fs.FileInfo
-	Children   []*Source
-	// Digest is a file's SHA-256, worked out when first asked for.
+	Path     string
+	Name     string // the last part of Path; "." if only a directory's content is copied
+	Info     fs.FileInfo
+	Children []*Source
+	// Digest returns a file's SHA-256. It reads the file at the first call.
 	Digest func() (string, error)
 }
 
@@ -60,7 +66,7 @@ func Read(ctx context.Context, u transport.Upload) (*Sources, error) {
 		return nil, err
 	}
 	s := &Sources{Request: u}
-	names := map[string]string{}
+	pathOf := map[string]string{} // by name
 	for _, path := range u.Sources {
 		root, err := s.read(ctx, path, nil)
 		if ctx.Err() != nil {
@@ -69,58 +75,84 @@ func Read(ctx context.Context, u transport.Upload) (*Sources, error) {
 		if err != nil {
 			return nil, fault.Errorf(fault.Usage, "nothing was sent: %w", err)
 		}
-		if other, twice := names[root.Name]; twice {
-			return nil, fault.Errorf(fault.Usage, "%s and %s would both become %s; copy them separately", other, path, root.Name)
+		if other, taken := pathOf[root.Name]; taken {
+			return nil, fault.Errorf(fault.Usage, "%s and %s would both become %s; copy them separately",
+				other, path, root.Name)
 		}
-		names[root.Name] = path
+		pathOf[root.Name] = path
 		s.Roots = append(s.Roots, root)
 	}
 	return s, nil
 }
 
+// read returns the source at path, with all that is below it. The ancestors are the
+// directories that lead to it.
 func (s *Sources) read(ctx context.Context, path string, ancestors []fs.FileInfo) (*Source, error) {
-	info, err := os.Stat(path)
-	if err = errors.Join(err, ctx.Err()); err != nil {
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	src := &Source{Path: path, Name: filepath.Base(path), Info: info}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	source := &Source{Path: path, Name: filepath.Base(path), Info: info}
 	switch {
-	case src.Name == ".." || src.Name == "/":
+	case source.Name == ".." || source.Name == "/":
 		return nil, errors.New(path + " has no name of its own; add /. to copy its content")
 	case info.Mode().IsRegular():
-		src.Digest = sync.OnceValues(func() (string, error) { return DigestOf(os.Open(path)) })
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		return src, file.Close()
-	case !info.IsDir():
-		return nil, errors.New(path + " is neither a file nor a directory")
-	case !s.Request.Recursive:
-		return nil, errors.New(path + " is a directory; give -R to copy it")
-	case len(ancestors) >= MaxDepth || slices.ContainsFunc(ancestors, func(a fs.FileInfo) bool {
-		return os.SameFile(a, info)
-	}):
-		return nil, errors.New(path + " leads into itself, or lies more than 100 directories deep")
+		source.Digest = sync.OnceValues(func() (string, error) { return digestOfFile(path) })
+		return source, checkReadable(path)
+	case info.IsDir():
+		return source, s.readChildren(ctx, source, ancestors)
 	}
-	entries, err := os.ReadDir(path)
-	for _, entry := range entries {
-		child, err := s.read(ctx, filepath.Join(path, entry.Name()), append(ancestors, info))
-		if err != nil {
-			return nil, err
-		}
-		src.Children = append(src.Children, child)
-	}
-	return src, err
+	return nil, errors.New(path + " is neither a file nor a directory")
 }
 
-// DigestOf hashes and closes a file that was just opened.
-func DigestOf(file *os.File, err error) (string, error) {
+func (s *Sources) readChildren(ctx context.Context, dir *Source, ancestors []fs.FileInfo) error {
+	if !s.Request.Recursive {
+		return fault.Mark(errors.New(dir.Path+" is a directory"), transport.ErrNotRecursive)
+	}
+	isLoop := slices.ContainsFunc(ancestors, func(ancestor fs.FileInfo) bool { return os.SameFile(ancestor, dir.Info) })
+	if isLoop || len(ancestors) >= MaxDepth {
+		return fmt.Errorf("%s leads into itself, or lies more than %d directories deep", dir.Path, MaxDepth)
+	}
+	entries, err := os.ReadDir(dir.Path)
+	if err != nil {
+		return err
+	}
+	ancestors = append(ancestors, dir.Info)
+	for _, entry := range entries {
+		child, err := s.read(ctx, filepath.Join(dir.Path, entry.Name()), ancestors)
+		if err != nil {
+			return err
+		}
+		dir.Children = append(dir.Children, child)
+	}
+	return nil
+}
+
+func checkReadable(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func digestOfFile(path string) (string, error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
+	return Digest(file)
+}
+
+// Digest returns the SHA-256 of the content, as sha256sum prints it.
+func Digest(content io.Reader) (string, error) {
 	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return hex.EncodeToString(hash.Sum(nil)), err
+	if _, err := io.Copy(hash, content); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
 }

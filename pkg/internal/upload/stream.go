@@ -3,6 +3,7 @@ package upload
 import (
 	"bufio"
 	_ "embed"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/staging"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -17,9 +19,23 @@ import (
 //go:embed receive.sh
 var receive string
 
-// HardLinkExit is the receiver's status for a file that has other hard links.
-// The last line of its stderr is then the file's path.
-const HardLinkExit = 3
+// The exit statuses with which receive.sh names a cause.
+const (
+	exitHardLink   = 3 // the last line of its stderr is the file's path
+	exitNotRenamed = 4
+)
+
+// ReceiverError returns the error of a receiver that ended with this exit status
+// and this last line on its stderr.
+func ReceiverError(exit int, lastLine string) error {
+	switch exit {
+	case exitHardLink:
+		return &transport.HardLinkError{Path: lastLine}
+	case exitNotRenamed:
+		return fault.Mark(errors.New(lastLine), transport.ErrNotRenamed)
+	}
+	return errors.New(lastLine)
+}
 
 // Probe returns a command that prints something if the destination is a directory.
 func (s *Sources) Probe() []string {
@@ -30,19 +46,36 @@ func (s *Sources) Probe() []string {
 // Receiver returns the command that reads the stream from its stdin. With destIsNew,
 // the only source becomes the destination even if that has appeared since the [Sources.Probe].
 func (s *Sources) Receiver(destIsNew bool) []string {
-	flag := func(set bool) string { return map[bool]string{true: "1"}[set] }
 	u := s.Request
 	mode := ""
 	if u.Mode != nil {
 		mode = octal(*u.Mode)
 	}
 	user, group, _ := strings.Cut(u.Owner, ":")
-	args := []string{u.Dest, strconv.Itoa(len(s.Roots)), flag(u.Compare), flag(u.InPlace), mode, user, group, flag(destIsNew)}
+	args := []string{ // in the order in which receive.sh takes them
+		u.Dest,
+		strconv.Itoa(len(s.Roots)),
+		scriptSwitch(u.Compare),
+		scriptSwitch(u.InPlace),
+		mode,
+		user,
+		group,
+		scriptSwitch(destIsNew),
+	}
 	return transport.Script(staging.Script+receive, args...).Argv
 }
 
-// ReadReceipt reads what the receiver printed.
-func ReadReceipt(text string) (done transport.Transfer, err error) {
+// scriptSwitch returns the argument for a switch of receive.sh, which is empty if it is off.
+func scriptSwitch(on bool) string {
+	if on {
+		return "1"
+	}
+	return ""
+}
+
+// ReadReceipt reads the counts that the receiver prints when it has succeeded.
+func ReadReceipt(text string) (transport.Transfer, error) {
+	var done transport.Transfer
 	if _, err := fmt.Sscanf(text, "%d %d %d\n", &done.Files, &done.Changed, &done.Bytes); err != nil {
 		return done, fmt.Errorf("the host did not say what it did: %w", err)
 	}
@@ -62,6 +95,8 @@ func (s *Sources) WriteStream(w io.Writer) error {
 	return out.Flush()
 }
 
+// write writes a source and all that is below it. The place is the end of the source's
+// line: the name of its root, a space, and its path below that root.
 func (s *Sources) write(out *bufio.Writer, src *Source, place string) error {
 	mode := octal(src.Info.Mode().Perm())
 	if src.Info.IsDir() {
@@ -92,7 +127,7 @@ func (s *Sources) write(out *bufio.Writer, src *Source, place string) error {
 	return nil
 }
 
-// escaped is one word, which printf %b restores.
+// escaped returns a name as one word, which printf %b restores.
 func escaped(name string) string {
 	var word strings.Builder
 	for _, c := range []byte(name) {
@@ -105,12 +140,17 @@ func escaped(name string) string {
 	return word.String()
 }
 
+// octal returns a mode as chmod takes it.
 func octal(mode fs.FileMode) string {
 	bits := uint64(mode.Perm())
-	for special, bit := range map[fs.FileMode]uint64{fs.ModeSetuid: 0o4000, fs.ModeSetgid: 0o2000, fs.ModeSticky: 0o1000} {
-		if mode&special != 0 {
-			bits |= bit
-		}
+	if mode&fs.ModeSetuid != 0 {
+		bits |= 0o4000
+	}
+	if mode&fs.ModeSetgid != 0 {
+		bits |= 0o2000
+	}
+	if mode&fs.ModeSticky != 0 {
+		bits |= 0o1000
 	}
 	return strconv.FormatUint(bits, 8)
 }

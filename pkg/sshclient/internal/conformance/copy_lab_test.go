@@ -69,7 +69,7 @@ func TestLabCopy(t *testing.T) {
 			s.sh("echo old >dest/file; chmod 666 dest/file; echo newer >new")
 			u := transport.Upload{Sources: from("new"), Dest: s.path("dest/file")}
 			_, err := s.upload(s.Context(), node, u)
-			assert.ErrorContains(s, err, "--in-place")
+			assert.ErrorIs(s, err, transport.ErrOwnerNotKept)
 			assert.Equal(s, fault.Failed, fault.Of(err))
 			assert.Equal(s, "old\nfile", s.sh("cat dest/file; ls -A dest"))
 			u.InPlace = true

@@ -11,55 +11,78 @@ import (
 
 	"github.com/pkg/sftp"
 
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-func (u *sending) resolveOwner(ctx context.Context) (err error) {
-	id := func(database, name string) (int, error) {
-		if name == "" {
-			return -1, nil
-		}
-		if n, err := strconv.Atoi(name); err == nil {
-			return n, nil
-		}
-		entry, err := transport.Output(ctx, u.Host, u.target, "getent", transport.Command{Argv: []string{"getent", database, name}})
-		if exit, ok := errors.AsType[*transport.ExitError](err); ok && exit.Exit == 2 {
-			return 0, fmt.Errorf("the host has no %s entry for %s", database, name)
-		}
-		if err != nil {
-			return 0, err
-		}
-		return strconv.Atoi(append(strings.Split(string(entry), ":"), "", "")[2])
-	}
+// noID stands for a user or group that the request does not name.
+const noID = -1
+
+// modeBits are the bits of a mode that chmod sets.
+const modeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
+
+// keepAttributes is a script that reads pairs of paths, and gives the second file of
+// each pair the attributes of the first. SFTP knows nothing of ACLs and labels.
+const keepAttributes = `if [ -e /sys/fs/selinux/enforce ]; then label=,context; else label=; fi; ` +
+	`xargs -0 -n 2 cp --attributes-only --preserve=mode,ownership,xattr$label --`
+
+// resolveOwner sets uid and gid from the request's Owner.
+func (u *uploadRun) resolveOwner(ctx context.Context) error {
 	user, group, _ := strings.Cut(u.Owner, ":")
-	u.uid, err = id("passwd", user)
-	if err == nil {
-		u.gid, err = id("group", group)
+	var err error
+	u.uid, err = u.lookUpID(ctx, "passwd", user)
+	if err != nil {
+		return err
 	}
+	u.gid, err = u.lookUpID(ctx, "group", group)
 	return err
 }
 
-const modeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
-
-func ownerOf(info fs.FileInfo) (uid, gid int) {
-	stat := info.Sys().(*sftp.FileStat)
-	return int(stat.UID), int(stat.GID)
+// lookUpID returns the number that a user or a group has in that database of the host.
+func (u *uploadRun) lookUpID(ctx context.Context, database, name string) (int, error) {
+	if name == "" {
+		return noID, nil
+	}
+	if id, err := strconv.Atoi(name); err == nil {
+		return id, nil
+	}
+	const notFound = 2 // the exit status of getent
+	command := transport.Command{Argv: []string{"getent", database, name}}
+	line, err := transport.Output(ctx, u.Host, u.target, "getent", command)
+	if exit, ok := errors.AsType[*transport.ExitError](err); ok && exit.Exit == notFound {
+		return 0, fmt.Errorf("the host has no %s entry for %s", database, name)
+	}
+	if err != nil {
+		return 0, err
+	}
+	_, rest, _ := strings.Cut(string(line), ":") // the line is NAME:PASSWORD:ID:...
+	_, rest, _ = strings.Cut(rest, ":")
+	id, _, _ := strings.Cut(rest, ":")
+	return strconv.Atoi(id)
 }
 
-// wantedOwner is who must own a file whose owner is otherwise that of info.
-func (u *sending) wantedOwner(info fs.FileInfo) (uid, gid int) {
-	uid, gid = ownerOf(info)
+// An owner is the user and the group of a file on the host.
+type owner struct{ uid, gid int }
+
+func ownerOf(info fs.FileInfo) owner {
+	stat := info.Sys().(*sftp.FileStat)
+	return owner{uid: int(stat.UID), gid: int(stat.GID)}
+}
+
+// wantedOwner returns the request's owner. What the request leaves open comes from fallback.
+func (u *uploadRun) wantedOwner(fallback fs.FileInfo) owner {
+	wanted := ownerOf(fallback)
 	if u.uid >= 0 {
-		uid = u.uid
+		wanted.uid = u.uid
 	}
 	if u.gid >= 0 {
-		gid = u.gid
+		wanted.gid = u.gid
 	}
-	return uid, gid
+	return wanted
 }
 
-// wantedMode leaves directories out of the request's Mode, which is meant for files.
-func (u *sending) wantedMode(it *item) fs.FileMode {
+// wantedMode returns the mode that the item is to have. The request's Mode applies only to files.
+func (u *uploadRun) wantedMode(it *item) fs.FileMode {
 	switch {
 	case u.Mode != nil && !it.Info.IsDir():
 		return *u.Mode
@@ -69,89 +92,106 @@ func (u *sending) wantedMode(it *item) fs.FileMode {
 	return it.Info.Mode().Perm()
 }
 
-// changes leaves a directory that is there already as it is.
-func (u *sending) changes(it *item) bool {
-	if !it.same || it.Info.IsDir() {
-		return !it.same
+// changes reports whether the upload changes the item's content, owner or mode.
+// A directory that is on the host already stays as it is.
+func (u *uploadRun) changes(it *item) bool {
+	if !it.sameContent {
+		return true
 	}
-	uid, gid := ownerOf(it.old)
-	wantedUID, wantedGID := u.wantedOwner(it.old)
-	return uid != wantedUID || gid != wantedGID || it.old.Mode()&modeBits != u.wantedMode(it)
+	if it.Info.IsDir() {
+		return false
+	}
+	return ownerOf(it.old) != u.wantedOwner(it.old) || it.old.Mode()&modeBits != u.wantedMode(it)
 }
 
-// keepAttributes gives each second path the attributes of the first. SFTP knows
-// nothing of ACLs and labels.
-const keepAttributes = `if [ -e /sys/fs/selinux/enforce ]; then label=,context; else label=; fi; ` +
-	`xargs -0 -n 2 cp --attributes-only --preserve=mode,ownership,xattr$label --`
-
-func (u *sending) inherit(ctx context.Context, files []*item) error {
+// copyOldAttributes gives each staged file the attributes of the file that it replaces.
+func (u *uploadRun) copyOldAttributes(ctx context.Context, files []*item) error {
 	var pairs []string
 	for _, it := range files {
-		if it.old != nil && it.staged != it.dest {
+		if it.old != nil && !it.isInPlace() {
 			pairs = append(pairs, it.dest, it.staged)
 		}
 	}
 	if len(pairs) == 0 {
 		return nil
 	}
-	if _, err := u.eachWithRetry(ctx, "cp", keepAttributes, pairs); err != nil {
-		return attributesLost(err)
+	if _, err := u.runOnPathsWithRetry(ctx, "cp", keepAttributes, pairs); err != nil {
+		return attributesNotKept(err)
 	}
 	return nil
 }
 
-func attributesLost(err error) error {
-	return fmt.Errorf("the old file's attributes cannot be kept, so it is untouched; --in-place writes into it instead: %w", err)
+func attributesNotKept(reason error) error {
+	refusal := errors.New("the old file's attributes cannot be kept, so it is untouched")
+	return fmt.Errorf("%w: %w", fault.Mark(refusal, transport.ErrAttributesNotKept), reason)
 }
 
-// settle sets owner and mode. cp gives up on an owner silently, so it is checked here.
-func (u *sending) settle(it *item) error {
+// setOwnerAndMode gives the staged item its owner, and a file its mode. It also checks
+// the owner that copyOldAttributes should have set, because cp gives up on that silently.
+func (u *uploadRun) setOwnerAndMode(it *item) error {
 	if it.old == nil && u.Owner == "" {
-		if it.Info.IsDir() {
-			return nil
-		}
-		return onHost("set the mode of", it.dest, u.Chmod(it.staged, u.wantedMode(it)))
+		return u.setFileMode(it)
 	}
-	now, err := u.Stat(it.staged)
+	staged, err := u.Stat(it.staged)
 	if err != nil {
-		return onHost("look at", it.dest, err)
+		return hostError("look at", it.dest, err)
 	}
-	model := now
+	wanted := u.wantedOwner(staged)
 	if it.old != nil {
-		model = it.old
+		wanted = u.wantedOwner(it.old)
 	}
-	uid, gid := u.wantedOwner(model)
-	nowUID, nowGID := ownerOf(now)
-	moved := uid != nowUID || gid != nowGID
-	if moved {
-		if err := u.Chown(it.staged, uid, gid); err != nil && u.Owner == "" {
-			return fmt.Errorf("%w, so it is untouched; use --sudo, or --in-place to write into it", onHost("keep the owner of", it.dest, err))
-		} else if err != nil {
-			return onHost("set the owner of", it.dest, err)
+	if wanted != ownerOf(staged) {
+		if err := u.setOwner(it, wanted); err != nil {
+			return err
 		}
+		return u.setFileMode(it) // a new owner clears the setuid and setgid bits
 	}
-	if mode := u.wantedMode(it); !it.Info.IsDir() && (moved || now.Mode()&modeBits != mode) {
-		return onHost("set the mode of", it.dest, u.Chmod(it.staged, mode))
+	if staged.Mode()&modeBits != u.wantedMode(it) {
+		return u.setFileMode(it)
 	}
 	return nil
 }
 
-// closeDirectories finishes new directories that their owner may not write, from the inside out.
-func (u *sending) closeDirectories(items []*item) error {
+func (u *uploadRun) setOwner(it *item, wanted owner) error {
+	err := u.Chown(it.staged, wanted.uid, wanted.gid)
+	if err != nil && u.Owner == "" {
+		refusal := fmt.Errorf("%w, so it is untouched", hostError("keep the owner of", it.dest, err))
+		return fault.Mark(refusal, transport.ErrOwnerNotKept)
+	}
+	return hostError("set the owner of", it.dest, err)
+}
+
+// setFileMode sets the mode of a staged file. It leaves a directory to restrictDirectories.
+func (u *uploadRun) setFileMode(it *item) error {
+	if it.Info.IsDir() {
+		return nil
+	}
+	return hostError("set the mode of", it.dest, u.Chmod(it.staged, u.wantedMode(it)))
+}
+
+// restrictDirectories gives its final mode to each new directory that its owner may not
+// fully use. It works from the inside out, since such a mode can block the way in.
+func (u *uploadRun) restrictDirectories(items []*item) error {
 	for _, it := range slices.Backward(items) {
-		if it.Info.IsDir() && it.isOurs() && u.wantedMode(it)&0o700 != 0o700 {
-			if err := u.setDirectoryMode(it.dest, u.wantedMode(it)); err != nil {
-				return onHost("set the mode of", it.dest, err)
-			}
+		mode := u.wantedMode(it)
+		if !it.Info.IsDir() || !it.isOurs() || mode&0o700 == 0o700 {
+			continue
+		}
+		if err := u.setDirectoryMode(it.dest, mode); err != nil {
+			return hostError("set the mode of", it.dest, err)
 		}
 	}
 	return nil
 }
 
-func (u *sending) setDirectoryMode(dir string, mode fs.FileMode) error {
+// setDirectoryMode sets a directory's permissions, and keeps the setgid bit that it has from its parent.
+func (u *uploadRun) setDirectoryMode(dir string, mode fs.FileMode) error {
 	info, err := u.Stat(dir)
-	if err != nil || info.Mode().Perm() == mode {
+	if err != nil {
 		return err
+	}
+	if info.Mode().Perm() == mode {
+		return nil
 	}
 	return u.Chmod(dir, mode|info.Mode()&fs.ModeSetgid)
 }

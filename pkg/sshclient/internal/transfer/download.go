@@ -15,66 +15,49 @@ import (
 )
 
 const (
-	// maxFetched bounds what a host that lists files without end can make us hold.
+	// maxFetched is the most entries of one download. It bounds the memory that a host
+	// can use up by listing files without end.
 	maxFetched = 1_000_000
 	// maxNamed is how many of the entries that were left out an error names.
 	maxNamed = 10
 )
 
-// fetch is one entry of a download.
-type fetch struct {
+// An entry is a file, directory or link of a download.
+type entry struct {
 	remote string
 	local  string // within the destination's root
 	top    string // the remote path that was asked for: this one, or a directory above it
 	info   fs.FileInfo
 }
 
-type download struct {
+// A downloadRun is the state of one download from one host.
+type downloadRun struct {
 	transport.Download
 	*Host
-	dirs, files []fetch
-	links       []link
-	leftOut     []string // each with its reason
-	root        *os.Root // confines every write, whatever names and links there are
-	changed     atomic.Int64
+	dirs    []entry // parents before their children
+	files   []entry
+	links   []link
+	leftOut []string // each with its reason
+	root    *os.Root // confines every write, whatever names and links there are
+	changed atomic.Int64
 }
 
 // Download fetches the files. Each appears whole or not at all.
-func Download(ctx context.Context, h *Host, request transport.Download) (done transport.Transfer, err error) {
-	d := &download{Download: request, Host: h}
-	tops, err := d.expand()
+func Download(ctx context.Context, h *Host, request transport.Download) (transport.Transfer, error) {
+	var done transport.Transfer
+	d := &downloadRun{Download: request, Host: h}
+	dir, err := d.survey(ctx)
 	if err != nil {
 		return done, err
 	}
-	dir := d.Dest
-	if info, err := os.Stat(dir); !strings.HasSuffix(dir, "/") && (err != nil || !info.IsDir()) {
-		if len(tops) > 1 {
-			return done, fmt.Errorf("%d files match, so the destination must be a directory: write %s/", len(tops), dir)
-		}
-		dest := d.Dest
-		if target, err := filepath.EvalSymlinks(dest); err == nil {
-			dest = target // a link that the user has named is followed, as in an upload
-		}
-		dir = filepath.Dir(dest)
-		tops[0].local = filepath.Base(dest)
-	}
 	m := &meter{ctx: ctx}
-	for _, top := range tops {
-		if err := d.list(ctx, top, 0); err != nil {
-			return done, err
-		}
-	}
 	for _, f := range d.files {
 		m.size += f.info.Size()
 	}
-	if strings.HasSuffix(d.Dest, "/") && !d.Compare {
-		err = os.MkdirAll(dir, 0o777)
-	}
-	if err == nil {
-		d.root, err = os.OpenRoot(dir)
-	}
 	done.Files = len(d.files)
-	if d.Compare && errors.Is(err, fs.ErrNotExist) {
+
+	err = d.openRoot(dir)
+	if d.Compare && errors.Is(err, fs.ErrNotExist) { // everything would be new
 		done.Changed = len(d.dirs) + len(d.files) + len(d.links)
 		done.Bytes = m.size
 		return done, d.leftOutError()
@@ -83,21 +66,70 @@ func Download(ctx context.Context, h *Host, request transport.Download) (done tr
 		return done, err
 	}
 	defer d.root.Close()
+
 	err = d.apply(ctx, m)
 	done.Changed = int(d.changed.Load())
 	done.Bytes = m.total()
 	return done, err
 }
 
-// apply makes the links last, so that none of them can redirect a write.
-func (d *download) apply(ctx context.Context, m *meter) error {
+// survey lists what is to be fetched, and returns the local directory that gets it.
+func (d *downloadRun) survey(ctx context.Context) (dir string, err error) {
+	tops, err := d.findSources()
+	if err != nil {
+		return "", err
+	}
+	dir = d.Dest
+	if !d.destIsDirectory() {
+		if len(tops) > 1 {
+			return "", fmt.Errorf("%d files match, so the destination must be a directory: write %s/", len(tops), dir)
+		}
+		dest := d.Dest
+		if target, err := filepath.EvalSymlinks(dest); err == nil {
+			dest = target // a link that the user has named is followed, as in an upload
+		}
+		dir = filepath.Dir(dest)
+		tops[0].local = filepath.Base(dest)
+	}
+	for _, top := range tops {
+		if err := d.list(ctx, top, 0); err != nil {
+			return "", err
+		}
+	}
+	return dir, nil
+}
+
+// destIsDirectory reports whether the sources go into Dest. Otherwise Dest is the only source's new name.
+func (d *downloadRun) destIsDirectory() bool {
+	if strings.HasSuffix(d.Dest, "/") {
+		return true
+	}
+	info, err := os.Stat(d.Dest)
+	return err == nil && info.IsDir()
+}
+
+// openRoot opens the local directory. It makes the directory if Dest ends in a slash.
+func (d *downloadRun) openRoot(dir string) error {
+	if strings.HasSuffix(d.Dest, "/") && !d.Compare {
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return err
+		}
+	}
+	var err error
+	d.root, err = os.OpenRoot(dir)
+	return err
+}
+
+// apply makes the directories, the files and then the links. The links come last,
+// so that none of them can redirect a write.
+func (d *downloadRun) apply(ctx context.Context, m *meter) error {
 	if err := d.makeDirectories(); err != nil {
 		return err
 	}
 	if !d.Compare {
 		d.removeLeftovers()
 	}
-	if err := copyEach(ctx, d.files, func(f fetch) error { return d.get(f, m) }); err != nil {
+	if err := copyEach(ctx, d.files, func(f entry) error { return d.fetch(f, m) }); err != nil {
 		return err
 	}
 	for _, l := range d.links {
@@ -108,7 +140,8 @@ func (d *download) apply(ctx context.Context, m *meter) error {
 	return d.leftOutError()
 }
 
-func (d *download) leftOutError() error {
+// leftOutError names the entries that were left out, or returns nil if there are none.
+func (d *downloadRun) leftOutError() error {
 	if len(d.leftOut) == 0 {
 		return nil
 	}
@@ -124,20 +157,22 @@ func (d *download) leftOutError() error {
 }
 
 // localPath returns the path that the user knows for a name within the root.
-func (d *download) localPath(name string) string { return filepath.Join(d.root.Name(), name) }
+func (d *downloadRun) localPath(name string) string { return filepath.Join(d.root.Name(), name) }
 
-// makeDirectories follows no link below the directory that was asked for. An
-// earlier download may have made that link, to another directory of the tree.
-func (d *download) makeDirectories() error {
+// makeDirectories makes the local directories that are missing. It follows no link below
+// the directory that was asked for: an earlier download may have made that link, to
+// another directory of the tree.
+func (d *downloadRun) makeDirectories() error {
 	for _, dir := range d.dirs {
 		stat := d.root.Lstat
 		if dir.remote == dir.top {
 			stat = d.root.Stat
 		}
-		if old, err := stat(dir.local); err == nil && old.IsDir() {
+		if old, err := stat(dir.local); err == nil {
+			if !old.IsDir() {
+				return fmt.Errorf("%s is in the way of a directory; remove it", d.localPath(dir.local))
+			}
 			continue
-		} else if err == nil {
-			return fmt.Errorf("%s is in the way of a directory; remove it", d.localPath(dir.local))
 		}
 		d.changed.Add(1)
 		if d.Compare {

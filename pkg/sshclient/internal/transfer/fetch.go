@@ -16,8 +16,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// get fetches one file into a temporary one, and installs that if the content differs.
-func (d *download) get(f fetch, m *meter) error {
+// fetch downloads one file into a temporary file, and puts that in place if the content differs.
+func (d *downloadRun) fetch(f entry, m *meter) error {
 	old, err := d.root.Lstat(f.local)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -58,30 +58,40 @@ func (d *download) get(f fetch, m *meter) error {
 }
 
 // receive writes the remote file to sink, and reports whether it differs from the
-// old local file, which is nil if there is none.
-func (d *download) receive(f fetch, old fs.FileInfo, sink io.Writer) (differs bool, err error) {
+// old local file, which is nil if there is none. It counts a file that differs as
+// changed, or refuses it if the old file cannot be replaced.
+func (d *downloadRun) receive(f entry, old fs.FileInfo, sink io.Writer) (differs bool, err error) {
 	remote, err := d.Open(f.remote)
 	if err != nil {
-		return false, onHost("read", f.remote, err)
+		return false, hostError("read", f.remote, err)
 	}
 	defer remote.Close()
 	hash := sha256.New()
 	size, err := remote.WriteTo(io.MultiWriter(hash, sink))
 	if err != nil {
-		return false, onHost("fetch", f.remote, err)
+		return false, hostError("fetch", f.remote, err)
 	}
-	if old != nil && old.Size() == size {
-		defer d.watch.Allow(1, size)()
-		digest, err := upload.DigestOf(d.root.Open(f.local))
-		if err == nil && digest == hex.EncodeToString(hash.Sum(nil)) {
-			return false, nil
-		}
+	if old != nil && old.Size() == size && d.hasDigest(f.local, size, hex.EncodeToString(hash.Sum(nil))) {
+		return false, nil
 	}
 	if old != nil && !d.InPlace && old.Sys().(*syscall.Stat_t).Nlink > 1 {
 		return false, &transport.HardLinkError{Path: d.localPath(f.local)}
 	}
 	d.changed.Add(1)
 	return true, nil
+}
+
+// hasDigest reports whether the local file, which has this size, has this digest.
+// It reports false for a file that cannot be read.
+func (d *downloadRun) hasDigest(local string, size int64, digest string) bool {
+	defer d.watch.Allow(1, size)()
+	file, err := d.root.Open(local)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	found, err := upload.Digest(file)
+	return err == nil && found == digest
 }
 
 // finishFile gives a fetched file its mode, flushes it to disk and closes it.
@@ -96,7 +106,7 @@ func finishFile(file *os.File, remote, old fs.FileInfo) error {
 }
 
 // overwrite copies the fetched content into the old file.
-func (d *download) overwrite(local string, content *os.File) error {
+func (d *downloadRun) overwrite(local string, content *os.File) error {
 	if _, err := content.Seek(0, io.SeekStart); err != nil {
 		return err
 	}

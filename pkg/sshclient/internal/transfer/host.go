@@ -1,4 +1,9 @@
 // Package transfer copies files over SFTP, in the same way on both transports.
+//
+// [Do] starts the SFTP session. [Upload] looks at the host (survey.go), writes each file
+// into a temporary directory called a stage (send.go), sets owner and mode (attributes.go),
+// and renames the file into place (upload.go). [Download] lists the remote files (list.go),
+// fetches them (fetch.go), and makes the symbolic links last (links.go).
 package transfer
 
 import (
@@ -20,9 +25,10 @@ import (
 )
 
 const (
-	// cleanUpTime is how long an interrupted transfer may take to remove its leavings.
+	// cleanUpTime is how long an interrupted transfer may take to remove its temporary files.
 	cleanUpTime = 2 * time.Second
-	// filesAtOnce hides the round trips of small files.
+	// filesAtOnce is how many files of one host are worked on at a time.
+	// It hides the round trips of small files.
 	filesAtOnce = 32
 	// requestsAtOnce, times 32 KiB, is what one large file has in flight.
 	requestsAtOnce = 32
@@ -30,7 +36,7 @@ const (
 	maxAttempts = 3
 )
 
-// findServer starts the SFTP server as a command, which sudo needs.
+// findServer starts the SFTP server as a command, because sudo cannot start a subsystem.
 const findServer = `for server in /usr/lib/openssh/sftp-server /usr/libexec/openssh/sftp-server ` +
 	`/usr/lib/ssh/sftp-server /usr/libexec/ssh/sftp-server /usr/libexec/sftp-server; do ` +
 	`[ -x $server ] && exec $server; done; echo sftp-server is not installed >&2; exit 127`
@@ -46,8 +52,9 @@ type Host struct {
 	*sftp.Client
 	link   Link
 	target transport.Target
-	watch  *stalled.Watch
+	watch  *stalled.Watch // ends the transfer when the host sends nothing for too long
 	// writingInPlace is held for reading by each write into an old file.
+	// An interrupt takes it for writing, and so waits for those writes.
 	writingInPlace sync.RWMutex
 }
 
@@ -58,62 +65,52 @@ type Work func(context.Context, *Host) (transport.Transfer, error)
 // has sent nothing for as long as stallTimeout.
 func Do(
 	ctx context.Context, t transport.Target, link Link, stallTimeout time.Duration, work Work,
-) (done transport.Transfer, err error) {
+) (transport.Transfer, error) {
 	// The session outlives ctx for a moment, so that the work can clean up.
-	session, stop := context.WithCancel(context.WithoutCancel(ctx))
+	sessionCtx, stopSession := context.WithCancel(context.WithoutCancel(ctx))
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+
 	h := &Host{link: link, target: t}
 	h.watch = stalled.NewWatch(stallTimeout, func(err error) {
 		cancel(err)
-		time.AfterFunc(cleanUpTime, stop)
+		time.AfterFunc(cleanUpTime, stopSession)
 	})
 	defer h.watch.Stop()
-	defer context.AfterFunc(ctx, func() {
+	unregister := context.AfterFunc(ctx, func() {
 		if fault.Of(context.Cause(ctx)) == fault.Interrupted {
 			h.writingInPlace.Lock()
 			defer h.writingInPlace.Unlock()
 		}
-		time.AfterFunc(cleanUpTime, stop)
-	})()
-
-	fromServer, serverOut := io.Pipe()
-	serverIn, toServer := io.Pipe()
-	context.AfterFunc(session, func() {
-		_ = serverOut.Close()
-		_ = serverIn.Close()
+		time.AfterFunc(cleanUpTime, stopSession)
 	})
-	var sessionErr error
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		defer stop()
-		if err := h.serve(session, serverIn, io.MultiWriter(h.watch, serverOut)); session.Err() == nil {
-			sessionErr = err
-		}
-	}()
+	defer unregister()
 
-	h.Client, err = sftp.NewClientPipe(fromServer, toServer, sftp.MaxConcurrentRequestsPerFile(requestsAtOnce))
+	server := h.startServer(sessionCtx, stopSession)
+	var done transport.Transfer
+	client, err := sftp.NewClientPipe(server.stdout, server.stdin, sftp.MaxConcurrentRequestsPerFile(requestsAtOnce))
 	started := err == nil
 	if started {
+		h.Client = client
 		done, err = work(ctx, h)
 	}
-	broken := session.Err() != nil
-	stop()
-	<-ended
+	cutOff := sessionCtx.Err() != nil
+	stopSession()
+	serverErr := <-server.ended
+
 	switch {
 	case err == nil:
 		return done, nil
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
-	case sessionErr != nil:
-		err = sessionErr
+	case serverErr != nil:
+		err = serverErr
 	case !started:
 		err = fmt.Errorf("SFTP does not start; is it enabled, and is the login silent? (%w)", err)
-	case broken:
+	case cutOff:
 		err = fault.Errorf(fault.Unreachable, "the transfer was cut off")
 	default:
-		return done, err
+		return done, err // the work's own error
 	}
 	if started {
 		return done, fault.Mark(err, fault.ErrOutcomeUnknown)
@@ -121,21 +118,51 @@ func Do(
 	return done, fault.Mark(err, fault.ErrNotSent)
 }
 
-func (h *Host) serve(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
+// A server is the SFTP server that runs on the host.
+type server struct {
+	stdin  io.WriteCloser
+	stdout io.Reader
+	// ended gets one value when the server has ended: its error, or nil if it was stopped.
+	ended chan error
+}
+
+// startServer runs the SFTP server until ctx ends. It calls stop, which ends ctx,
+// if the server ends first.
+func (h *Host) startServer(ctx context.Context, stop context.CancelFunc) server {
+	fromServer, serverOut := io.Pipe()
+	serverIn, toServer := io.Pipe()
+	context.AfterFunc(ctx, func() {
+		_ = serverOut.Close()
+		_ = serverIn.Close()
+	})
+	ended := make(chan error, 1)
+	go func() {
+		err := h.runServer(ctx, serverIn, io.MultiWriter(h.watch, serverOut))
+		if ctx.Err() != nil {
+			err = nil
+		}
+		stop()
+		ended <- err
+	}()
+	return server{stdin: toServer, stdout: fromServer, ended: ended}
+}
+
+// runServer runs the SFTP server as the subsystem, or as a command under sudo.
+func (h *Host) runServer(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	if h.target.Sudo == nil {
 		return h.link.Subsystem(ctx, "sftp", stdin, stdout)
 	}
-	var said bytes.Buffer
-	c := transport.Script(findServer)
-	c.Stdin = stdin
-	c.Stdout = stdout
-	c.Stderr = &said
-	c.Dialogue = true
-	exit, err := h.Run(ctx, h.target, c)
-	if err == nil && exit != 0 {
-		err = &transport.ExitError{Program: "sftp-server", Host: h.target.Hostname(), Exit: exit, Said: said.String()}
+	var stderr bytes.Buffer
+	command := transport.Script(findServer)
+	command.Stdin = stdin
+	command.Stdout = stdout
+	command.Stderr = &stderr
+	command.Dialogue = true
+	exit, err := h.Run(ctx, h.target, command)
+	if err != nil || exit == 0 {
+		return err
 	}
-	return err
+	return &transport.ExitError{Program: "sftp-server", Host: h.target.Hostname(), Exit: exit, Said: stderr.String()}
 }
 
 // Run makes the host a [transport.Runner].
@@ -143,36 +170,38 @@ func (h *Host) Run(ctx context.Context, t transport.Target, c transport.Command)
 	return transport.LoginShell(h.link.Shell).Run(ctx, t, c, 0)
 }
 
-// each runs a script that reads paths, separated by NUL, from its stdin.
-func (h *Host) each(ctx context.Context, program, script string, paths []string) ([]byte, error) {
+// runOnPaths runs a script that reads paths, separated by NUL, from its stdin, and
+// returns the script's output. An error calls the script by the name program.
+func (h *Host) runOnPaths(ctx context.Context, program, script string, paths []string) ([]byte, error) {
 	defer h.watch.Allow(len(paths), 0)()
-	c := transport.Script(script)
-	c.Stdin = strings.NewReader(strings.Join(paths, "\x00") + "\x00")
-	return transport.Output(ctx, h, h.target, program, c)
+	command := transport.Script(script)
+	command.Stdin = strings.NewReader(strings.Join(paths, "\x00") + "\x00")
+	return transport.Output(ctx, h, h.target, program, command)
 }
 
-// eachWithRetry is each for a script that can safely run again. On a shared file
-// system, a program fails when another node replaces the file that it is reading.
-func (h *Host) eachWithRetry(ctx context.Context, program, script string, paths []string) (output []byte, err error) {
-	for range maxAttempts {
-		output, err = h.each(ctx, program, script, paths)
-		if _, failed := errors.AsType[*transport.ExitError](err); !failed {
-			break
+// runOnPathsWithRetry is runOnPaths for a script that can safely run again. On a shared
+// file system, a program fails when another node replaces the file that it is reading.
+func (h *Host) runOnPathsWithRetry(ctx context.Context, program, script string, paths []string) ([]byte, error) {
+	for attempt := 1; ; attempt++ {
+		output, err := h.runOnPaths(ctx, program, script, paths)
+		_, scriptFailed := errors.AsType[*transport.ExitError](err)
+		if !scriptFailed || attempt == maxAttempts {
+			return output, err
 		}
 	}
-	return output, err
 }
 
-// fromHome relies on the session starting in the home directory.
-func fromHome(path string) string {
+// withoutTilde turns a path under ~ into a relative path. The session starts in the home directory.
+func withoutTilde(path string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") {
 		return "." + path[1:]
 	}
 	return path
 }
 
-// onHost words the server's few status codes for people.
-func onHost(verb, path string, err error) error {
+// hostError says "cannot VERB PATH", and words the server's few status codes for people.
+// It returns nil for nil.
+func hostError(verb, path string, err error) error {
 	status, isStatus := errors.AsType[*sftp.StatusError](err)
 	switch {
 	case err == nil:

@@ -15,7 +15,7 @@ const maxListingTime = 5 * time.Second
 
 // removeLeftovers removes what killed copies have left in the directories of the
 // upload. It reports no error, since the upload does not depend on it.
-func (u *sending) removeLeftovers(ctx context.Context) {
+func (u *uploadRun) removeLeftovers(ctx context.Context) {
 	var dirs []string
 	seen := map[string]bool{}
 	for _, it := range u.items {
@@ -36,11 +36,12 @@ func (u *sending) removeLeftovers(ctx context.Context) {
 	})
 	if len(leftovers) > 0 {
 		// Unlike SFTP, rm cannot be led elsewhere by a link that appears while it works.
-		_, _ = u.each(ctx, "rm", "xargs -0 rm -rf --", leftovers)
+		_, _ = u.runOnPaths(ctx, "rm", "xargs -0 rm -rf --", leftovers)
 	}
 }
 
-func (u *sending) leftoversIn(ctx context.Context, dir string) []string {
+// leftoversIn returns the abandoned stages in dir.
+func (u *uploadRun) leftoversIn(ctx context.Context, dir string) []string {
 	listing, cancel := context.WithTimeout(ctx, maxListingTime)
 	defer cancel()
 	entries, _ := u.ReadDirContext(listing, dir) // a part of the listing serves too
@@ -57,7 +58,7 @@ func (u *sending) leftoversIn(ctx context.Context, dir string) []string {
 
 // lastChange returns when the directory or an entry of it was last written.
 // A directory that cannot be read counts as just written.
-func (u *sending) lastChange(ctx context.Context, dir string, info fs.FileInfo) time.Time {
+func (u *uploadRun) lastChange(ctx context.Context, dir string, info fs.FileInfo) time.Time {
 	entries, err := u.ReadDirContext(ctx, dir)
 	if err != nil {
 		return time.Now()
@@ -71,10 +72,11 @@ func (u *sending) lastChange(ctx context.Context, dir string, info fs.FileInfo) 
 	return last
 }
 
-// keepFresh touches the stage now and then until ctx ends. That shows copies from
+// touchRegularly touches the stage now and then until ctx ends. That shows copies from
 // other machines that the stage is still in use.
-func (u *sending) keepFresh(ctx context.Context, stage string) {
-	for ticks := time.Tick(staging.RefreshInterval); ; {
+func (u *uploadRun) touchRegularly(ctx context.Context, stage string) {
+	ticks := time.Tick(staging.RefreshInterval)
+	for {
 		select {
 		case now := <-ticks:
 			_ = u.Chtimes(stage, now, now) // the next tick tries again
@@ -86,7 +88,7 @@ func (u *sending) keepFresh(ctx context.Context, stage string) {
 
 // removeLeftovers removes what killed copies have left in the directories of the
 // download. It reports no error, since the download does not depend on it.
-func (d *download) removeLeftovers() {
+func (d *downloadRun) removeLeftovers() {
 	dirs := []string{"."}
 	for _, dir := range d.dirs {
 		dirs = append(dirs, dir.local)

@@ -20,7 +20,7 @@ type link struct {
 // listLink fetches a link to a file as that file. It keeps any other link as a
 // link, unless that would lead out of the fetched directory: a host must not
 // choose which local files a later command reads or writes.
-func (d *download) listLink(f fetch) error {
+func (d *downloadRun) listLink(f entry) error {
 	if info, err := d.Stat(f.remote); err == nil && info.Mode().IsRegular() {
 		f.info = info
 		d.files = append(d.files, f)
@@ -28,11 +28,12 @@ func (d *download) listLink(f fetch) error {
 	}
 	target, err := d.ReadLink(f.remote)
 	if err != nil {
-		return onHost("follow", f.remote, err)
+		return hostError("follow", f.remote, err)
 	}
 	confined, ok := d.confine(f, target)
 	if !ok {
-		d.leftOut = append(d.leftOut, fmt.Sprintf("%s (a link to %s, which is outside %s)", f.remote, target, f.top))
+		named := fmt.Sprintf("%s (a link to %s, which is outside %s)", f.remote, target, f.top)
+		d.leftOut = append(d.leftOut, named)
 		return nil
 	}
 	d.links = append(d.links, link{local: f.local, target: confined})
@@ -41,10 +42,10 @@ func (d *download) listLink(f fetch) error {
 
 // confine returns the link's target as a relative path that stays in the fetched
 // directory. The path has .. only at its start, so no other link can lead it out.
-func (d *download) confine(f fetch, target string) (confined string, ok bool) {
+func (d *downloadRun) confine(f entry, target string) (confined string, ok bool) {
 	linkDir := path.Dir(strings.TrimPrefix(f.remote, f.top+"/"))
 	fromTop := path.Join(linkDir, target)
-	if path.IsAbs(target) || !filepath.IsLocal(fromTop) || climbsLate(target) {
+	if path.IsAbs(target) || !filepath.IsLocal(fromTop) || hasDotDotAfterName(target) {
 		var err error
 		fromTop, err = d.resolveFromTop(f)
 		if err != nil || !filepath.IsLocal(fromTop) {
@@ -55,8 +56,9 @@ func (d *download) confine(f fetch, target string) (confined string, ok bool) {
 	return confined, err == nil
 }
 
-// climbsLate reports whether a path has .. after a name. Only the host knows where that leads.
-func climbsLate(target string) bool {
+// hasDotDotAfterName reports whether a path has .. after a name.
+// Only the host knows where such a path leads.
+func hasDotDotAfterName(target string) bool {
 	for strings.HasPrefix(target, "../") {
 		target = target[len("../"):]
 	}
@@ -64,7 +66,7 @@ func climbsLate(target string) bool {
 }
 
 // resolveFromTop asks the host where the link leads, as a path from the fetched directory.
-func (d *download) resolveFromTop(f fetch) (string, error) {
+func (d *downloadRun) resolveFromTop(f entry) (string, error) {
 	top, err := d.RealPath(f.top)
 	if err != nil {
 		return "", err
@@ -76,8 +78,9 @@ func (d *download) resolveFromTop(f fetch) (string, error) {
 	return filepath.Rel(top, target)
 }
 
-// makeLink replaces only another link, since anything else has content to lose.
-func (d *download) makeLink(l link) error {
+// makeLink makes a local symbolic link. It replaces only another link, since
+// anything else has content to lose.
+func (d *downloadRun) makeLink(l link) error {
 	old, err := d.root.Readlink(l.local)
 	switch {
 	case err == nil && old == l.target:

@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -10,75 +9,111 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/upload"
+	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-func (d *download) expand() ([]fetch, error) {
-	var tops []fetch
-	taken := map[string]string{}
-	for _, pattern := range d.Sources {
-		matches := []string{fromHome(pattern)}
-		if strings.ContainsAny(pattern, "*?[") {
-			all, err := d.Glob(strings.ReplaceAll(matches[0], "[!", "[^"))
-			// As in a shell, a pattern finds hidden files only when it asks for them.
-			matches = slices.DeleteFunc(all, func(match string) bool {
-				return path.Base(match)[0] == '.' && path.Base(pattern)[0] != '.'
-			})
-			if err != nil || len(matches) == 0 {
-				return nil, cmp.Or(onHost("search for", pattern, err), fmt.Errorf("nothing matches %s", pattern))
-			}
+// findSources returns an entry for each remote path that the request's sources name or match.
+func (d *downloadRun) findSources() ([]entry, error) {
+	var tops []entry
+	remoteOf := map[string]string{} // by local name
+	for _, source := range d.Sources {
+		matches, err := d.match(source)
+		if err != nil {
+			return nil, err
 		}
 		for _, remote := range matches {
 			info, err := d.Stat(remote)
 			if err != nil {
-				return nil, onHost("read", remote, err)
+				return nil, hostError("read", remote, err)
 			}
 			name := path.Base(remote)
 			if name == "/" || name == ".." {
 				name = "."
 			}
-			other, twice := taken[name]
-			if twice && other != remote {
-				return nil, fmt.Errorf("%s and %s would both become %s; fetch their directories with -R", other, remote, name)
+			other, taken := remoteOf[name]
+			if taken && other == remote {
+				continue
 			}
-			if !twice {
-				taken[name] = remote
-				tops = append(tops, fetch{remote: remote, local: name, top: remote, info: info})
+			if taken {
+				err := fmt.Errorf("%s and %s would both become %s", other, remote, name)
+				return nil, fault.Mark(err, transport.ErrSameName)
 			}
+			remoteOf[name] = remote
+			tops = append(tops, entry{remote: remote, local: name, top: remote, info: info})
 		}
 	}
 	return tops, nil
 }
 
+// match returns the remote paths that a source stands for. The source may be a pattern.
+func (d *downloadRun) match(source string) ([]string, error) {
+	remote := withoutTilde(source)
+	if !strings.ContainsAny(source, "*?[") {
+		return []string{remote}, nil
+	}
+	matches, err := d.Glob(strings.ReplaceAll(remote, "[!", "[^"))
+	if err != nil {
+		return nil, hostError("search for", source, err)
+	}
+	// As in a shell, a pattern finds hidden files only when it asks for them.
+	if !isHidden(source) {
+		matches = slices.DeleteFunc(matches, isHidden)
+	}
+	if len(matches) == 0 {
+		return nil, fmt.Errorf("nothing matches %s", source)
+	}
+	return matches, nil
+}
+
+func isHidden(name string) bool { return strings.HasPrefix(path.Base(name), ".") }
+
 // list sorts the entry, and all that is below it, into directories, files, links and what is left out.
-func (d *download) list(ctx context.Context, f fetch, depth int) error {
+func (d *downloadRun) list(ctx context.Context, f entry, depth int) error {
+	listed := len(d.files) + len(d.dirs) + len(d.links) + len(d.leftOut)
+	if depth > upload.MaxDepth || listed > maxFetched {
+		return fmt.Errorf("%s: more than %d directories deep, or more than %d files",
+			f.remote, upload.MaxDepth, maxFetched)
+	}
 	switch {
-	case depth > upload.MaxDepth || len(d.files)+len(d.dirs)+len(d.links)+len(d.leftOut) > maxFetched:
-		return fmt.Errorf("%s: more than %d directories deep, or more than %d files", f.remote, upload.MaxDepth, maxFetched)
 	case f.info.Mode().IsRegular():
 		d.files = append(d.files, f)
 		return nil
-	case !f.info.IsDir() && depth == 0:
+	case f.info.IsDir():
+		return d.listDirectory(ctx, f, depth)
+	case depth == 0:
 		return fmt.Errorf("%s is neither a file nor a directory", f.remote)
 	case f.info.Mode()&fs.ModeSymlink != 0:
 		return d.listLink(f)
-	case !f.info.IsDir():
-		d.leftOut = append(d.leftOut, f.remote+" (a pipe, socket or device)")
-		return nil
-	case !d.Recursive:
-		return fmt.Errorf("%s is a directory; give -R to copy it", f.remote)
 	}
-	d.dirs = append(d.dirs, f)
-	entries, err := d.ReadDirContext(ctx, f.remote)
-	for _, info := range entries {
+	d.leftOut = append(d.leftOut, f.remote+" (a pipe, socket or device)")
+	return nil
+}
+
+func (d *downloadRun) listDirectory(ctx context.Context, dir entry, depth int) error {
+	if !d.Recursive {
+		return fault.Mark(fmt.Errorf("%s is a directory", dir.remote), transport.ErrNotRecursive)
+	}
+	d.dirs = append(d.dirs, dir)
+	children, err := d.ReadDirContext(ctx, dir.remote)
+	if err != nil {
+		return hostError("list", dir.remote, err)
+	}
+	for _, info := range children {
 		name := info.Name()
 		if !filepath.IsLocal(name) || strings.Contains(name, "/") {
-			return fmt.Errorf("the host lists a file named %q in %s", name, f.remote)
+			return fmt.Errorf("the host lists a file named %q in %s", name, dir.remote)
 		}
-		child := fetch{remote: f.remote + "/" + name, local: filepath.Join(f.local, name), top: f.top, info: info}
+		child := entry{
+			remote: dir.remote + "/" + name,
+			local:  filepath.Join(dir.local, name),
+			top:    dir.top,
+			info:   info,
+		}
 		if err := d.list(ctx, child, depth+1); err != nil {
 			return err
 		}
 	}
-	return onHost("list", f.remote, err)
+	return nil
 }

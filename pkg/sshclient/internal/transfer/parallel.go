@@ -7,7 +7,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/openfiles"
 )
 
-// inParallel calls f for the items until one fails, and returns the first error.
+// inParallel calls f for the items, filesAtOnce at a time, until a call fails.
+// It returns the first error.
 func inParallel[T any](ctx context.Context, items []T, f func(T) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -29,21 +30,23 @@ func inParallel[T any](ctx context.Context, items []T, f func(T) error) error {
 	return context.Cause(ctx)
 }
 
-// extraCopies is shared by all hosts, since the limit on open files is.
-var extraCopies = sync.OnceValue(func() chan struct{} { return make(chan struct{}, openfiles.ExtraCopies()) })
+// extraCopies holds a token for each open file beyond a host's first. All hosts share
+// the tokens, since they share the process's limit on open files.
+var extraCopies = sync.OnceValue(func() chan struct{} {
+	return make(chan struct{}, openfiles.ExtraCopies())
+})
 
-// copyEach is inParallel for work that opens local files. One turn is the host's
-// own, so that hosts that hang cannot hold up the others.
+// copyEach is inParallel for work that opens local files. Each host has one slot
+// of its own, so that hosts that hang cannot hold up the others.
 func copyEach[T any](ctx context.Context, items []T, f func(T) error) error {
-	own := make(chan struct{}, 1)
+	ownSlot := make(chan struct{}, 1)
 	return inParallel(ctx, items, func(item T) error {
-		turns := own
 		select {
-		case own <- struct{}{}:
+		case ownSlot <- struct{}{}:
+			defer func() { <-ownSlot }()
 		case extraCopies() <- struct{}{}:
-			turns = extraCopies()
+			defer func() { <-extraCopies() }()
 		}
-		defer func() { <-turns }()
 		return f(item)
 	})
 }

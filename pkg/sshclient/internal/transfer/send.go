@@ -5,14 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/pkg/sftp"
 )
 
 // send writes the content of one file to its stage, or into the old file.
-func (u *sending) send(ctx context.Context, it *item, m *meter) error {
-	if it.staged != it.dest {
+func (u *uploadRun) send(ctx context.Context, it *item, m *meter) error {
+	if !it.isInPlace() {
 		return u.write(it, os.O_WRONLY|os.O_CREATE|os.O_EXCL, m)
 	}
 	// An interrupt waits for this write, or the file would be half old and half new.
@@ -21,18 +23,20 @@ func (u *sending) send(ctx context.Context, it *item, m *meter) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return u.write(it, os.O_WRONLY, unstoppable{m})
+	return u.write(it, os.O_WRONLY, uninterruptedMeter{m})
 }
 
-// unstoppable is a meter that lets the transfer go on after an interrupt.
-type unstoppable struct{ *meter }
+// An uninterruptedMeter is a meter that lets the transfer go on after an interrupt.
+type uninterruptedMeter struct{ *meter }
 
-func (m unstoppable) Write(p []byte) (int, error) {
+func (m uninterruptedMeter) Write(p []byte) (int, error) {
 	_, _ = m.meter.Write(p) // its only error is the interrupt
 	return len(p), nil
 }
 
-func (u *sending) write(it *item, flags int, progress io.Writer) error {
+// write opens the staged file with the flags, copies the source into it and flushes it.
+// The bytes also go to counter.
+func (u *uploadRun) write(it *item, flags int, counter io.Writer) error {
 	local, err := os.Open(it.Path)
 	if err != nil {
 		return err
@@ -40,18 +44,14 @@ func (u *sending) write(it *item, flags int, progress io.Writer) error {
 	defer local.Close()
 	remote, err := u.OpenFile(it.staged, flags)
 	if err != nil {
-		return onHost("write", it.dest, err)
+		return hostError("write", it.dest, err)
 	}
-	sent, err := copyContent(remote, io.TeeReader(local, progress), it.Info.Size())
-	if err == nil && it.staged == it.dest {
-		err = remote.Truncate(sent)
+	sent, writeErr := u.fill(remote, it, io.TeeReader(local, counter))
+	closeErr := remote.Close()
+	if err := errors.Join(writeErr, closeErr); err != nil {
+		return hostError("write", it.dest, err)
 	}
-	if err == nil {
-		err = u.flush(remote, sent)
-	}
-	if err := errors.Join(err, remote.Close()); err != nil {
-		return onHost("write", it.dest, err)
-	}
+
 	now, err := local.Stat()
 	if err != nil {
 		return err
@@ -62,17 +62,33 @@ func (u *sending) write(it *item, flags int, progress io.Writer) error {
 	return nil
 }
 
+// fill makes content all that the remote file holds, also on disk, and returns its size.
+func (u *uploadRun) fill(remote *sftp.File, it *item, content io.Reader) (int64, error) {
+	size, err := copyContent(remote, content, it.Info.Size())
+	if err != nil {
+		return 0, err
+	}
+	if it.isInPlace() {
+		if err := remote.Truncate(size); err != nil {
+			return 0, err
+		}
+	}
+	return size, u.flush(remote, size)
+}
+
+// copyContent sends a large file in concurrent requests, and a small file in one.
 func copyContent(remote *sftp.File, content io.Reader, size int64) (int64, error) {
 	const onePacket = 32 << 10
 	if size > onePacket {
 		return remote.ReadFromWithConcurrency(content, requestsAtOnce)
 	}
-	return io.CopyBuffer(struct{ io.Writer }{remote}, content, make([]byte, size+1))
+	writer := struct{ io.Writer }{remote} // hides ReadFrom, which would bring a larger buffer of its own
+	return io.CopyBuffer(writer, content, make([]byte, size+1))
 }
 
 // flush makes the host write the file to disk, so that a power failure cannot
 // leave the file empty. It accepts a server or a file that has no way to do so.
-func (u *sending) flush(file *sftp.File, size int64) error {
+func (u *uploadRun) flush(file *sftp.File, size int64) error {
 	defer u.watch.Allow(1, size)()
 	err := file.Sync()
 	if status, ok := errors.AsType[*sftp.StatusError](err); ok {
@@ -84,13 +100,15 @@ func (u *sending) flush(file *sftp.File, size int64) error {
 	return err
 }
 
-// flushDirectory makes the renames in a directory last through a power failure.
-// It is only a try: not every server opens a directory, and the files are whole either way.
-func (u *sending) flushDirectory(dir string) error {
-	file, err := u.Open(dir)
-	if err == nil {
-		_ = u.flush(file, 0)
-		_ = file.Close()
-	}
-	return nil
+// flushDirectories makes the renames last through a power failure. It reports no error:
+// not every server opens a directory, and the files are whole either way.
+func (u *uploadRun) flushDirectories(ctx context.Context) {
+	dirs := slices.Collect(maps.Keys(u.stages))
+	_ = inParallel(ctx, dirs, func(dir string) error {
+		if file, err := u.Open(dir); err == nil {
+			_ = u.flush(file, 0)
+			_ = file.Close()
+		}
+		return nil
+	})
 }

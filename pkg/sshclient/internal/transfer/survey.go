@@ -14,58 +14,71 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// item is one file or directory of an upload to one host.
+// An item is one file or directory of an upload to one host.
 type item struct {
 	*upload.Source
-	parent *item
-	dest   string      // with symbolic links followed
-	old    fs.FileInfo // what is there now, or nil
-	same   bool        // in content
-	staged string      // where it is written first
-	// overtaken marks a new directory that someone else has made in the meantime.
-	overtaken bool
+	parent      *item       // nil for a source that the request names
+	dest        string      // the path on the host, with symbolic links followed
+	old         fs.FileInfo // what is at dest now, or nil
+	sameContent bool        // old needs no content: it is the same file, or both are directories
+	staged      string      // where the item is written first; equal to dest for a write in place
+	madeByOther bool        // someone else has made this new directory since the survey
 }
 
-// inNewDirectory reports whether the item comes into view with its parent.
+// inNewDirectory reports whether the item's parent is not on the host yet.
+// Such an item appears when its parent is renamed into place.
 func (it *item) inNewDirectory() bool { return it.parent != nil && it.parent.old == nil }
 
-// sending is the state of one upload to one host.
-type sending struct {
+// isInPlace reports whether the item is changed where it is, and not by a rename.
+func (it *item) isInPlace() bool { return it.staged == it.dest }
+
+// argument returns dest for a program's command line. It is never a bare -, which is stdin.
+func (it *item) argument() string { return dirOf(it.dest) + path.Base(it.dest) }
+
+// An uploadRun is the state of one attempt at an upload to one host.
+type uploadRun struct {
 	transport.Upload
 	*Host
-	items    []*item // parents before their children
-	uid, gid int     // of Owner; -1 where it names none
+	items []*item // parents before their children
+	uid   int     // of Owner, or noID
+	gid   int     // of Owner, or noID
 	// stages are the directories in which items are written first, by the directory that holds each.
 	stages map[string]string
 }
 
-// survey finds out what is on the host, and changes nothing.
-func (u *sending) survey(ctx context.Context, s *upload.Sources) error {
+// survey finds out what is on the host and fills in the items. It changes nothing.
+func (u *uploadRun) survey(ctx context.Context, s *upload.Sources) error {
 	if err := u.resolveOwner(ctx); err != nil {
 		return err
 	}
-	roots := s.Roots
-	dest := fromHome(u.Dest)
+	dest := withoutTilde(u.Dest)
 	info, err := u.Stat(dest)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return onHost("look at", dest, err)
+		return hostError("look at", dest, err)
 	}
 	isDir := err == nil && info.IsDir()
-	if !isDir && (len(roots) > 1 || strings.HasSuffix(dest, "/") && !roots[0].Info.IsDir()) {
+	needsDir := len(s.Roots) > 1 || strings.HasSuffix(dest, "/") && !s.Roots[0].Info.IsDir()
+	if needsDir && !isDir {
 		return fmt.Errorf("%s is not a directory on the host", u.Dest)
 	}
+
 	if s.IsOneDirectory() && !isDir {
 		s.DestWasMissing.Store(true)
 	}
 	if isDir && s.DestWasMissing.Load() {
 		// Another node may have just made dest on a shared file system. If dest is
 		// a copy of the directory, the directory must not be copied into it again.
-		err := u.surveyTrees(ctx, roots, dest, false)
+		err := u.surveyTrees(ctx, rootAs(s.Roots[0], dest))
 		if err == nil && !slices.ContainsFunc(u.items, u.changes) {
 			return nil
 		}
 	}
-	if err := u.surveyTrees(ctx, roots, dest, isDir); err != nil {
+
+	roots := rootAs(s.Roots[0], dest)
+	if isDir {
+		roots = rootsIn(s.Roots, dest)
+	}
+	if err := u.surveyTrees(ctx, roots); err != nil {
 		return err
 	}
 	if err := u.checkAliases(); err != nil {
@@ -74,77 +87,103 @@ func (u *sending) survey(ctx context.Context, s *upload.Sources) error {
 	return u.checkHardLinks(ctx)
 }
 
-// surveyTrees makes the items. The roots go into dest, or else the only root becomes dest.
-func (u *sending) surveyTrees(ctx context.Context, roots []*upload.Source, dest string, into bool) error {
-	u.items = nil
-	var level []*item
-	for _, root := range roots {
-		it := &item{Source: root, dest: cmp.Or(strings.TrimRight(dest, "/"), "/")}
-		if into && root.Name != "." {
-			it.dest = strings.TrimRight(dest, "/") + "/" + root.Name
+// rootAs returns the item of the only source, which gets the name dest.
+func rootAs(source *upload.Source, dest string) []*item {
+	dest = cmp.Or(strings.TrimRight(dest, "/"), "/")
+	return []*item{{Source: source, dest: dest}}
+}
+
+// rootsIn returns the items of sources that go into the directory dir.
+func rootsIn(sources []*upload.Source, dir string) []*item {
+	var roots []*item
+	for _, source := range sources {
+		if source.Name == "." { // only the source's content is copied
+			roots = append(roots, rootAs(source, dir)...)
+			continue
 		}
-		level = append(level, it)
+		roots = append(roots, &item{Source: source, dest: strings.TrimRight(dir, "/") + "/" + source.Name})
 	}
-	for len(level) > 0 {
-		if err := inParallel(ctx, level, u.look); err != nil {
+	return roots
+}
+
+// surveyTrees makes the items of the roots and of all that is below them, one level
+// at a time, and compares the files.
+func (u *uploadRun) surveyTrees(ctx context.Context, roots []*item) error {
+	u.items = nil
+	for level := roots; len(level) > 0; level = childrenOf(level) {
+		if err := inParallel(ctx, level, u.findOld); err != nil {
 			return err
 		}
 		u.items = append(u.items, level...)
-		parents := level
-		level = nil
-		for _, parent := range parents {
-			for _, child := range parent.Children {
-				level = append(level, &item{Source: child, parent: parent, dest: parent.dest + "/" + child.Name})
-			}
-		}
 	}
 	return u.compare(ctx)
 }
 
+func childrenOf(parents []*item) []*item {
+	var children []*item
+	for _, parent := range parents {
+		for _, child := range parent.Children {
+			children = append(children, &item{Source: child, parent: parent, dest: parent.dest + "/" + child.Name})
+		}
+	}
+	return children
+}
+
 // checkAliases refuses two different files that symbolic links on the host lead to one place.
-func (u *sending) checkAliases() error {
+func (u *uploadRun) checkAliases() error {
 	byDest := map[string]*item{}
 	for _, it := range u.items {
 		if it.Info.IsDir() {
 			continue
 		}
-		other, taken := byDest[path.Clean(it.dest)]
+		dest := path.Clean(it.dest)
+		other, taken := byDest[dest]
 		if !taken {
-			byDest[path.Clean(it.dest)] = it
+			byDest[dest] = it
 			continue
 		}
-		done := u.watch.Allow(2, it.Info.Size()+other.Info.Size())
-		digest, err := it.Digest()
-		otherDigest, otherErr := other.Digest()
-		done()
-		if err := errors.Join(err, otherErr); err != nil {
+		equal, err := u.haveEqualSources(it, other)
+		if err != nil {
 			return err
 		}
-		if digest != otherDigest {
-			return fmt.Errorf("%s and %s differ, and a symbolic link on the host makes both %s", other.Path, it.Path, it.dest)
+		if !equal {
+			return fmt.Errorf("%s and %s differ, and a symbolic link on the host makes both %s",
+				other.Path, it.Path, it.dest)
 		}
 	}
 	return nil
 }
 
-// checkHardLinks refuses to replace a file that has other names. SFTP does not count them.
-func (u *sending) checkHardLinks(ctx context.Context) error {
+// haveEqualSources reports whether the local files of two items have the same content.
+func (u *uploadRun) haveEqualSources(a, b *item) (bool, error) {
+	defer u.watch.Allow(2, a.Info.Size()+b.Info.Size())()
+	digestA, errA := a.Digest()
+	digestB, errB := b.Digest()
+	return digestA == digestB, errors.Join(errA, errB)
+}
+
+// checkHardLinks refuses to replace a file that has other names. It runs stat, because
+// SFTP does not tell the number of links.
+func (u *uploadRun) checkHardLinks(ctx context.Context) error {
+	if u.InPlace {
+		return nil
+	}
 	var paths []string
 	for _, it := range u.items {
-		if it.old != nil && !it.same && !u.InPlace {
-			paths = append(paths, dirOf(it.dest)+path.Base(it.dest)) // never a bare -, which is stdin
+		if it.old != nil && !it.sameContent {
+			paths = append(paths, it.argument())
 		}
 	}
 	if len(paths) == 0 {
 		return nil
 	}
-	output, err := u.eachWithRetry(ctx, "stat", "xargs -0 stat -c %h --", paths)
+	output, err := u.runOnPathsWithRetry(ctx, "stat", "xargs -0 stat -c %h --", paths)
 	if err != nil {
-		return attributesLost(err)
+		return attributesNotKept(err)
 	}
 	counts := strings.Fields(string(output))
 	if len(counts) != len(paths) {
-		return attributesLost(errors.New("stat did not answer for each file"))
+		return attributesNotKept(errors.New("stat did not answer for each file"))
 	}
 	for i, count := range counts {
 		if count != "0" && count != "1" { // 0 is a file that another node has just replaced
@@ -154,35 +193,43 @@ func (u *sending) checkHardLinks(ctx context.Context) error {
 	return nil
 }
 
-// dirOf does not clean the path, since .. after a symbolic link is not lexical.
+// dirOf returns the directory of a path, with a final slash. It does not clean the
+// path, since only the host knows where .. leads after a symbolic link.
 func dirOf(name string) string {
 	dir, _ := path.Split(name)
 	return cmp.Or(dir, "./")
 }
 
-func (u *sending) look(it *item) error {
+// maxLinks is the longest chain of symbolic links that is followed, as in Linux.
+const maxLinks = 40
+
+// findOld follows the symbolic links at the item's destination, and notes what is there.
+func (u *uploadRun) findOld(it *item) error {
 	if it.inNewDirectory() {
 		return nil
 	}
-	for range 40 {
+	for range maxLinks {
 		info, err := u.Lstat(it.dest)
 		switch {
 		case errors.Is(err, fs.ErrNotExist) && it.parent == nil:
-			_, err = u.Stat(dirOf(it.dest))
-			return onHost("write into", dirOf(it.dest), err)
+			dir := dirOf(it.dest)
+			_, err := u.Stat(dir)
+			return hostError("write into", dir, err)
 		case errors.Is(err, fs.ErrNotExist):
 			return nil
 		case err != nil:
-			return onHost("look at", it.dest, err)
-		case info.Mode()&fs.ModeSymlink == 0 && info.Mode().Type() != it.Info.Mode().Type():
-			return fmt.Errorf("%s on the host is another kind of file than %s", it.dest, it.Path)
-		case info.Mode()&fs.ModeSymlink == 0:
+			return hostError("look at", it.dest, err)
+		}
+		if info.Mode()&fs.ModeSymlink == 0 {
+			if info.Mode().Type() != it.Info.Mode().Type() {
+				return fmt.Errorf("%s on the host is another kind of file than %s", it.dest, it.Path)
+			}
 			it.old = info
 			return nil
 		}
 		target, err := u.ReadLink(it.dest)
 		if err != nil {
-			return onHost("follow", it.dest, err)
+			return hostError("follow", it.dest, err)
 		}
 		if !path.IsAbs(target) {
 			target = dirOf(it.dest) + target
@@ -192,39 +239,51 @@ func (u *sending) look(it *item) error {
 	return fmt.Errorf("%s: too many symbolic links", it.dest)
 }
 
-// compare asks for the digests of the files that have the right size. One that
-// cannot be had counts as different.
-func (u *sending) compare(ctx context.Context) error {
+// compare sets sameContent. It asks the host for the digests of the files that have
+// the right size. A file for which the host gives no digest counts as different.
+func (u *uploadRun) compare(ctx context.Context) error {
 	var paths []string
-	var bytes int64
-	candidates := map[string]*item{}
+	var size int64
+	byPath := map[string]*item{}
 	for _, it := range u.items {
-		it.same = it.old != nil && it.Info.IsDir()
-		if it.old != nil && !it.same && it.old.Size() == it.Info.Size() {
-			name := dirOf(it.dest) + path.Base(it.dest) // never a bare -, which is stdin
+		switch {
+		case it.old == nil:
+		case it.Info.IsDir():
+			it.sameContent = true
+		case it.old.Size() == it.Info.Size():
+			name := it.argument()
 			paths = append(paths, name)
-			candidates[name] = it
-			bytes += it.Info.Size()
+			byPath[name] = it
+			size += it.Info.Size()
 		}
 	}
 	if len(paths) == 0 {
 		return nil
 	}
-	defer u.watch.Allow(0, bytes)()
-	output, _ := u.each(ctx, "sha256sum", "xargs -0 sha256sum --", paths)
+
+	defer u.watch.Allow(0, size)()
+	output, _ := u.runOnPaths(ctx, "sha256sum", "xargs -0 sha256sum --", paths)
 	for line := range strings.Lines(string(output)) {
-		digest, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "  ")
-		if plain, escaped := strings.CutPrefix(digest, `\`); escaped {
-			digest = plain
-			name = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r").Replace(name)
+		remoteDigest, name := parseDigestLine(line)
+		it := byPath[name]
+		if it == nil {
+			continue
 		}
-		if it := candidates[name]; it != nil {
-			local, err := it.Digest()
-			if err != nil {
-				return err
-			}
-			it.same = local == digest
+		localDigest, err := it.Digest()
+		if err != nil {
+			return err
 		}
+		it.sameContent = localDigest == remoteDigest
 	}
 	return context.Cause(ctx)
+}
+
+// parseDigestLine reads a line of sha256sum. The line starts with a backslash if its name is escaped.
+func parseDigestLine(line string) (digest, name string) {
+	digest, name, _ = strings.Cut(strings.TrimSuffix(line, "\n"), "  ")
+	digest, escaped := strings.CutPrefix(digest, `\`)
+	if escaped {
+		name = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r").Replace(name)
+	}
+	return digest, name
 }

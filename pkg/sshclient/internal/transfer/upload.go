@@ -1,30 +1,28 @@
 package transfer
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"maps"
 	"path"
-	"slices"
 	"strconv"
 
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/staging"
 	"github.com/clusterctl/clusterctl/pkg/internal/upload"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// errOvertaken says that a directory appeared on the host after the survey, as it
+// errDirectoryAppeared says that a directory appeared on the host after the survey, as it
 // does when several nodes share a file system.
-var errOvertaken = errors.New("something else keeps making the same directories on the host")
+var errDirectoryAppeared = errors.New("something else keeps making the same directories on the host")
 
-// Upload writes everything beside its destination first, in directories that
-// only we can enter, and renames it into place when all has arrived.
+// Upload sends the sources to the host. It writes everything beside its destination
+// first, in directories that only the account can enter, and renames it into place
+// when all has arrived.
 func Upload(ctx context.Context, h *Host, s *upload.Sources) (transport.Transfer, error) {
 	done, err := attemptUpload(ctx, h, s)
-	for attempt := 1; errors.Is(err, errOvertaken) && attempt < maxAttempts; attempt++ {
+	for attempt := 1; errors.Is(err, errDirectoryAppeared) && attempt < maxAttempts; attempt++ {
 		var again transport.Transfer
 		again, err = attemptUpload(ctx, h, s)
 		done.Bytes += again.Bytes
@@ -32,22 +30,25 @@ func Upload(ctx context.Context, h *Host, s *upload.Sources) (transport.Transfer
 	return done, err
 }
 
-func attemptUpload(ctx context.Context, h *Host, s *upload.Sources) (done transport.Transfer, err error) {
-	u := &sending{Upload: s.Request, Host: h, stages: map[string]string{}}
+// attemptUpload surveys the host, and changes what differs.
+func attemptUpload(ctx context.Context, h *Host, s *upload.Sources) (transport.Transfer, error) {
+	var done transport.Transfer
+	u := &uploadRun{Upload: s.Request, Host: h, stages: map[string]string{}}
 	if err := u.survey(ctx, s); err != nil {
 		return done, err
 	}
 	m := &meter{ctx: ctx}
-	var changed, files []*item
+	var changed, toSend []*item
 	for _, it := range u.items {
-		if !it.Info.IsDir() {
-			done.Files++
-		}
 		if u.changes(it) {
 			changed = append(changed, it)
 		}
-		if !it.same && !it.Info.IsDir() {
-			files = append(files, it)
+		if it.Info.IsDir() {
+			continue
+		}
+		done.Files++
+		if !it.sameContent {
+			toSend = append(toSend, it)
 			m.size += it.Info.Size()
 		}
 	}
@@ -57,42 +58,51 @@ func attemptUpload(ctx context.Context, h *Host, s *upload.Sources) (done transp
 		return done, nil
 	}
 	u.removeLeftovers(ctx)
-	err = u.apply(ctx, changed, files, m)
+	err := u.apply(ctx, changed, toSend, m)
 	done.Bytes = m.total()
 	return done, err
 }
 
-// apply changes the host. The files are those of the changed items whose content is sent.
-func (u *sending) apply(ctx context.Context, changed, files []*item, m *meter) error {
+// apply changes the host. Of the changed items, toSend are the files whose content differs.
+func (u *uploadRun) apply(ctx context.Context, changed, toSend []*item, m *meter) error {
 	defer u.removeStages()
-	if err := u.makeDirectories(changed); err != nil {
+	if err := u.stageItems(changed); err != nil {
 		return err
 	}
-	ctx, stopRefreshing := context.WithCancel(ctx)
-	defer stopRefreshing()
+	ctx, stopTouching := context.WithCancel(ctx)
+	defer stopTouching()
 	for _, stage := range u.stages {
-		go u.keepFresh(ctx, stage)
+		go u.touchRegularly(ctx, stage)
 	}
-	for _, step := range []func() error{
-		func() error { return copyEach(ctx, files, func(it *item) error { return u.send(ctx, it, m) }) },
-		func() error { return u.inherit(ctx, files) },
-		func() error { return inParallel(ctx, changed, u.settle) },
-		func() error { return inParallel(ctx, changed, u.commit) },
-		func() error { return u.closeDirectories(changed) },
-	} {
-		if err := step(); err != nil {
-			return err
+
+	send := func(it *item) error { return u.send(ctx, it, m) }
+	if err := copyEach(ctx, toSend, send); err != nil {
+		return err
+	}
+	if err := u.copyOldAttributes(ctx, toSend); err != nil {
+		return err
+	}
+	if err := inParallel(ctx, changed, u.setOwnerAndMode); err != nil {
+		return err
+	}
+	if err := inParallel(ctx, changed, u.renameIntoPlace); err != nil {
+		return err
+	}
+	if err := u.restrictDirectories(changed); err != nil {
+		return err
+	}
+	u.flushDirectories(ctx)
+
+	for _, it := range changed {
+		if it.madeByOther {
+			return errDirectoryAppeared
 		}
-	}
-	_ = inParallel(ctx, slices.Collect(maps.Keys(u.stages)), u.flushDirectory) // an interrupt now undoes nothing
-	if slices.ContainsFunc(changed, func(it *item) bool { return it.overtaken }) {
-		return errOvertaken
 	}
 	return nil
 }
 
-// removeStages leaves to the next copy what it cannot remove.
-func (u *sending) removeStages() {
+// removeStages removes the stages with their content. What it cannot remove is left to the next copy.
+func (u *uploadRun) removeStages() {
 	for _, stage := range u.stages {
 		if u.RemoveDirectory(stage) != nil {
 			_ = u.RemoveAll(stage)
@@ -101,51 +111,69 @@ func (u *sending) removeStages() {
 	}
 }
 
-// makeDirectories decides where each item is written. A new directory is staged
-// whole, so that one rename brings it and its content into view.
-func (u *sending) makeDirectories(items []*item) error {
+// stageItems decides where each item is written, and makes the directories for that.
+// A new directory is staged whole, so that one rename brings it and its content into view.
+func (u *uploadRun) stageItems(items []*item) error {
 	for i, it := range items {
-		switch dir := dirOf(it.dest); {
-		case it.same || it.old != nil && u.InPlace:
+		if it.sameContent || it.old != nil && u.InPlace {
 			it.staged = it.dest
 			continue
-		case it.inNewDirectory():
-			it.staged = it.parent.staged + "/" + it.Name
-		default:
-			if u.stages[dir] == "" {
-				if err := u.makeStage(dir, it); err != nil {
-					return err
-				}
-			}
-			it.staged = u.stages[dir] + "/" + strconv.Itoa(i)
 		}
-		if it.Info.IsDir() {
-			// No more open than it will be, yet writable, as its content and its rename need.
-			if err := cmp.Or(u.Mkdir(it.staged), u.setDirectoryMode(it.staged, u.wantedMode(it)|0o700)); err != nil {
-				return onHost("make", it.dest, err)
+		if it.inNewDirectory() {
+			it.staged = it.parent.staged + "/" + it.Name
+		} else {
+			stage, err := u.stageBeside(it)
+			if err != nil {
+				return err
 			}
+			it.staged = stage + "/" + strconv.Itoa(i)
+		}
+		if !it.Info.IsDir() {
+			continue
+		}
+		if err := u.makeDirectory(it); err != nil {
+			return hostError("make", it.dest, err)
 		}
 	}
 	return nil
 }
 
-func (u *sending) makeStage(dir string, it *item) error {
-	stage := dir + staging.NewName()
-	u.stages[dir] = stage
-	if err := u.Mkdir(stage); err != nil && it.old != nil {
-		return fmt.Errorf("%w; --in-place writes into the file instead", onHost("replace", it.dest, err))
-	} else if err != nil {
-		return onHost("write", it.dest, err)
+// makeDirectory makes a staged directory. To others it is no more open than it will be.
+// Its owner may write it for now, as its content and its rename need.
+func (u *uploadRun) makeDirectory(it *item) error {
+	if err := u.Mkdir(it.staged); err != nil {
+		return err
 	}
-	info, err := u.Stat(stage)
-	if err == nil {
-		err = u.Chmod(stage, 0o700|info.Mode()&fs.ModeSetgid) // which passes the directory's group on
-	}
-	return onHost("write", it.dest, err)
+	return u.setDirectoryMode(it.staged, u.wantedMode(it)|0o700)
 }
 
-func (u *sending) commit(it *item) error {
-	if it.staged == it.dest || it.inNewDirectory() {
+// stageBeside returns the stage in the directory of the item's destination. It makes
+// the stage if there is none yet.
+func (u *uploadRun) stageBeside(it *item) (string, error) {
+	dir := dirOf(it.dest)
+	if stage, made := u.stages[dir]; made {
+		return stage, nil
+	}
+	stage := dir + staging.NewName()
+	u.stages[dir] = stage
+	err := u.Mkdir(stage)
+	if err != nil && it.old != nil {
+		return "", fault.Mark(hostError("replace", it.dest, err), transport.ErrDirectoryNotWritable)
+	}
+	if err != nil {
+		return "", hostError("write", it.dest, err)
+	}
+	info, err := u.Stat(stage)
+	if err != nil {
+		return "", hostError("write", it.dest, err)
+	}
+	setgid := info.Mode() & fs.ModeSetgid // passes the directory's group on to the files
+	return stage, hostError("write", it.dest, u.Chmod(stage, 0o700|setgid))
+}
+
+// renameIntoPlace moves a staged item to its destination.
+func (u *uploadRun) renameIntoPlace(it *item) error {
+	if it.isInPlace() || it.inNewDirectory() {
 		return nil
 	}
 	err := u.PosixRename(it.staged, it.dest)
@@ -153,14 +181,20 @@ func (u *sending) commit(it *item) error {
 		return nil
 	}
 	if it.old != nil {
-		return fmt.Errorf("%w; if it is a mount point, use --in-place", onHost("replace", it.dest, err))
+		return fault.Mark(hostError("replace", it.dest, err), transport.ErrNotRenamed)
 	}
-	if now, statErr := u.Stat(it.dest); statErr == nil && now.IsDir() && it.Info.IsDir() {
-		it.overtaken = true
+	now, statErr := u.Stat(it.dest)
+	if statErr == nil && now.IsDir() && it.Info.IsDir() {
+		it.madeByOther = true
 		return nil
 	}
-	return onHost("write", it.dest, err)
+	return hostError("write", it.dest, err)
 }
 
 // isOurs reports whether the item on the host comes from this attempt.
-func (it *item) isOurs() bool { return !it.overtaken && (it.parent == nil || it.parent.isOurs()) }
+func (it *item) isOurs() bool {
+	if it.madeByOther {
+		return false
+	}
+	return it.parent == nil || it.parent.isOurs()
+}
