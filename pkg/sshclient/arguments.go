@@ -39,7 +39,7 @@ var switchFlags = map[byte][]string{
 	'2': nil, 'n': nil, 'q': nil, 'T': nil, 't': nil, 'v': nil, 'X': nil, 'x': nil, 'Y': nil, 'y': nil,
 }
 
-// commandLine is what [Options.Arguments] come to.
+// A commandLine is [Options.Arguments], parsed.
 type commandLine struct {
 	pinned     bool     // a site's file alone decides which host keys are trusted
 	settings   []string // lines of ssh_config, in the order given
@@ -49,28 +49,30 @@ type commandLine struct {
 // CheckArguments reports why [New] would refuse these as [Options.Arguments], so
 // that the caller can say where they came from.
 func CheckArguments(arguments []string) error {
-	_, err := parseArguments(arguments, false)
-	return err
+	var c commandLine
+	return c.parse(arguments)
 }
 
 // UserInArguments returns the account that valid [Options.Arguments] name, or nothing.
 func UserInArguments(arguments []string) string {
-	parsed, _ := parseArguments(arguments, false) // what precedes a mistake will do
-	for _, setting := range parsed.settings {
-		if keyword, value := route.SplitSetting(setting); strings.EqualFold(keyword, "User") {
+	var c commandLine
+	_ = c.parse(arguments) // what precedes a mistake will do
+	for _, setting := range c.settings {
+		keyword, value := route.SplitSetting(setting)
+		if strings.EqualFold(keyword, "User") {
 			return strings.Trim(value, `"'`)
 		}
 	}
 	return ""
 }
 
-func parseArguments(arguments []string, pinned bool) (commandLine, error) {
-	c := commandLine{pinned: pinned}
+// parse adds the arguments to c, up to the first mistake.
+func (c *commandLine) parse(arguments []string) error {
 	for len(arguments) > 0 {
 		word := arguments[0]
 		arguments = arguments[1:]
 		if len(word) < 2 || word[0] != '-' {
-			return c, fault.Errorf(fault.Usage, "%q is not an option of ssh", word)
+			return fault.Errorf(fault.Usage, "%q is not an option of ssh", word)
 		}
 		rest := c.addSwitches(word[1:])
 		if rest == "" {
@@ -79,17 +81,17 @@ func parseArguments(arguments []string, pinned bool) (commandLine, error) {
 		flag := rest[0]
 		value := rest[1:]
 		if flag != 'o' && flag != 'F' && valueFlags[flag] == "" {
-			return c, fault.Errorf(fault.Usage, "the ssh option -%c cannot be used to run commands", flag)
+			return fault.Errorf(fault.Usage, "the ssh option -%c cannot be used to run commands", flag)
 		}
 		if value == "" && len(arguments) > 0 {
 			value = arguments[0]
 			arguments = arguments[1:]
 		}
 		if err := c.addValue(flag, value); err != nil {
-			return c, err
+			return err
 		}
 	}
-	return c, nil
+	return nil
 }
 
 // addSwitches takes the flags without a value from the start of a group such as
@@ -106,6 +108,7 @@ func (c *commandLine) addSwitches(group string) string {
 	return group
 }
 
+// addValue adds a flag that takes a value.
 func (c *commandLine) addValue(flag byte, value string) error {
 	switch {
 	case value == "":
@@ -121,11 +124,12 @@ func (c *commandLine) addValue(flag byte, value string) error {
 	return c.addSetting(valueFlags[flag], openssh.QuoteValue(value))
 }
 
+// addSetting adds a line of ssh_config. It drops a line that would trust more host keys.
 func (c *commandLine) addSetting(keyword, value string) error {
-	if err := CheckSetting(keyword, value, false); err != nil {
+	if err := checkSyntax(keyword, value); err != nil {
 		return err
 	}
-	changesPinnedTrust := c.pinned && CheckSetting(keyword, value, true) != nil
+	changesPinnedTrust := c.pinned && checkKeepsPinnedTrust(keyword, value) != nil
 	if !changesPinnedTrust && !weakensTrust(keyword, value) {
 		c.settings = append(c.settings, keyword+" "+value)
 	}
@@ -143,7 +147,7 @@ func weakensTrust(keyword, value string) bool {
 	return false
 }
 
-// include returns the files to read in place of the usual ones.
+// include returns the ssh_config files to read: the file of -F, or else the usual files.
 func (c *commandLine) include(usual []string) ([]string, error) {
 	switch c.configFile {
 	case "":

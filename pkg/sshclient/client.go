@@ -1,11 +1,11 @@
 // Package sshclient runs commands and copies files over SSH.
 //
-// A [Client] has two transports that behave alike. One speaks SSH inside the
-// process, and is the faster by far. The other runs OpenSSH's ssh program, for
-// what only that can do: GSSAPI, PKCS#11, ProxyCommand, host-based login and
-// Match exec. Both honour the user's ssh_config, and ssh also gets a host whose
-// configuration the first does not understand. The choice is made before
-// anything is sent, and never revised after a host key was refused.
+// A [Client] has two transports that behave alike. The native transport speaks SSH
+// inside the process, and is the faster by far. The OpenSSH transport runs the ssh
+// program, for what only that can do: GSSAPI, PKCS#11, ProxyCommand, host-based login
+// and Match exec. Both honour the user's ssh_config. A host whose configuration the
+// native transport does not understand also gets the ssh program. The choice is made
+// before anything is sent, and never revised after a host key was refused.
 //
 // An unknown or changed host key is always an error. Only targets marked Shared
 // ask for passwords, and their connections last until [Client.Close].
@@ -16,6 +16,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"os/exec"
 	"sync"
 	"sync/atomic"
 
@@ -39,8 +40,8 @@ type Client struct {
 	mu   sync.Mutex
 	kept map[string]bool // the keys of the routes within KeepOpen
 
-	closed    atomic.Bool
-	residents sync.Map // the idle *resident, by the key of its route
+	closed atomic.Bool
+	shells sync.Map // the idle *persistentShell, by the key of its route
 }
 
 // New returns a client. It reads no file and makes no connection yet.
@@ -56,37 +57,40 @@ func New(o Options) (*Client, error) {
 	if o.Note == nil {
 		o.Note = func(string) {}
 	}
+	penalties := &penalty.Ledger{Cache: cache.Dir{Path: o.CacheDir}}
+
 	c := &Client{options: o, routes: routes, kept: map[string]bool{}}
 	c.openssh = &openssh.Program{
-		Binary:   cmp.Or(o.Binary, "ssh"),
-		Resolver: routes,
-		StateDir: o.StateDir,
-		MayAsk:   o.Prompt != nil,
+		Binary:    cmp.Or(o.Binary, "ssh"),
+		Resolver:  routes,
+		Penalties: penalties,
+		StateDir:  o.StateDir,
+		MayAsk:    o.Prompt != nil,
 	}
 	c.native = &native.Pool{
 		KnownHosts:   knownhosts.NewCache(o.Note, o.memoPlace()),
 		Prompt:       o.Prompt,
 		LoopbackOnly: o.LoopbackOnly,
 		CanFallBack:  o.Transport == Auto && c.hasProgram(),
+		Penalties:    penalties,
 	}
-	c.native.Penalties = &penalty.Ledger{Cache: cache.Dir{Path: o.CacheDir}}
-	c.openssh.Penalties = c.native.Penalties
 	if o.Transport == Auto {
 		c.openssh.Jump = c.nativeJump
 	}
 	return c, nil
 }
 
-// Close ends all connections, and the client makes no more.
+// Close ends all connections. The client makes no more after that.
 func (c *Client) Close() error {
 	c.closed.Store(true)
-	c.residents.Range(func(_, r any) bool {
-		r.(*resident).stop()
-		return true
-	})
+	for _, shell := range c.shells.Range {
+		shell.(*persistentShell).stop()
+	}
 	c.native.KnownHosts.Save()
 	c.native.Penalties.Save()
-	return errors.Join(c.openssh.Close(), c.native.Close()) // the first may go through the second
+	// OpenSSH's connections end first, since they may go through a native jump host.
+	opensshErr := c.openssh.Close()
+	return errors.Join(opensshErr, c.native.Close())
 }
 
 // Run runs a command, as [transport.Runner] describes.
@@ -95,17 +99,28 @@ func (c *Client) Run(ctx context.Context, t transport.Target, command transport.
 	if err != nil {
 		return 0, err
 	}
-	if command.Stdin == nil && t.Sudo == nil && !t.Shared && c.keeps(rt) && c.options.Transport != OpenSSH && c.native.WhyNot(rt) == "" {
-		if exit, ran, err := c.runResident(ctx, rt, t, command); ran {
-			return exit, err
+	if c.fitsPersistentShell(rt, command) {
+		shell, err := c.takeShell(ctx, rt)
+		if err != nil {
+			return 0, err
+		}
+		if shell != nil {
+			return c.runInShell(ctx, shell, rt, command)
 		}
 	}
-	l, err := c.connect(ctx, rt, true)
+	l, err := c.connect(ctx, rt, openssh.OneSession)
 	if err != nil {
 		return 0, err
 	}
 	defer l.Close()
 	return transport.LoginShell(l.Shell).Run(ctx, t, command, rt.Allowance())
+}
+
+// commandContext returns a local program that gets the client's environment and no other.
+func (c *Client) commandContext(ctx context.Context, argv ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Env = append([]string{}, c.options.Env...) // never nil, which would be the process's
+	return cmd
 }
 
 // Dial opens a TCP connection from the host via to a host and port.
@@ -115,7 +130,7 @@ func (c *Client) Dial(ctx context.Context, via transport.Target, address string)
 	if err != nil {
 		return nil, err
 	}
-	l, err := c.connect(ctx, rt, false)
+	l, err := c.connect(ctx, rt, openssh.ManySessions)
 	if err != nil {
 		return nil, rt.AsJump(err)
 	}

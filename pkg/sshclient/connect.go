@@ -1,7 +1,6 @@
 package sshclient
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -15,7 +14,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// link is what both transports offer once a host is chosen.
+// A link is what both transports offer once a host is chosen.
 type link interface {
 	Shell(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error)
 	Subsystem(ctx context.Context, name string, stdin io.Reader, stdout io.Writer) error
@@ -23,40 +22,61 @@ type link interface {
 	Close()
 }
 
+// check refuses a target, or a jump host of it, whose name, account or options are not safe to use.
 func (c *Client) check(t transport.Target) error {
-	err := transport.CheckHost(t.Hostname())
+	if err := transport.CheckHost(t.Hostname()); err != nil {
+		return err
+	}
 	if t.User != "" {
-		err = cmp.Or(err, transport.CheckUser(t.User))
+		if err := transport.CheckUser(t.User); err != nil {
+			return err
+		}
 	}
 	for keyword, value := range t.Options {
-		err = cmp.Or(err, CheckSetting(keyword, value, c.routes.Pinned()))
+		if err := CheckSetting(keyword, value, c.routes.Pinned()); err != nil {
+			return err
+		}
 	}
 	for _, hop := range t.Via {
-		err = cmp.Or(err, c.check(hop))
+		if err := c.check(hop); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
-func (c *Client) route(t transport.Target) (*route.Route, error) {
-	err := c.check(t)
+// admit returns why the client must not reach the target, or nil.
+func (c *Client) admit(t transport.Target) error {
 	if c.closed.Load() {
-		err = fault.Errorf(fault.Usage, "the ssh client has been closed")
+		return fault.Errorf(fault.Usage, "the ssh client has been closed")
 	}
-	if err == nil && c.options.Admit != nil {
-		err = c.options.Admit(t)
+	if err := c.check(t); err != nil {
+		return err
 	}
-	if err != nil {
+	if c.options.Admit == nil {
+		return nil
+	}
+	return c.options.Admit(t)
+}
+
+// route admits the target, and works out how it is reached.
+func (c *Client) route(t transport.Target) (*route.Route, error) {
+	if err := c.admit(t); err != nil {
 		return nil, fault.Mark(err, fault.ErrNotSent)
 	}
 	rt, err := c.routes.Resolve(t)
 	return rt, fault.Mark(err, fault.ErrNotSent)
 }
 
-// keeps favours the hosts that came first: in rounds over more hosts than fit,
-// favouring the recent ones would reuse no connection at all.
-func (c *Client) keeps(rt *route.Route) bool {
-	if rt.Target.Shared || c.options.KeepOpen <= 0 {
-		return rt.Target.Shared
+// keepsOpen reports whether the host's connection is to outlast its command. The hosts
+// that come first get the places of KeepOpen. In rounds over more hosts than fit,
+// favouring the recent hosts would reuse no connection at all.
+func (c *Client) keepsOpen(rt *route.Route) bool {
+	if rt.Target.Shared {
+		return true
+	}
+	if c.options.KeepOpen <= 0 {
+		return false
 	}
 	key := rt.Key()
 	c.mu.Lock()
@@ -67,11 +87,13 @@ func (c *Client) keeps(rt *route.Route) bool {
 	return c.kept[key]
 }
 
-func (c *Client) connect(ctx context.Context, rt *route.Route, usedOnce bool) (link, error) {
+// connect returns a link to the host. It tries the native transport first, and
+// takes OpenSSH if the host turns out to need it.
+func (c *Client) connect(ctx context.Context, rt *route.Route, use openssh.Use) (link, error) {
 	if err := rt.Refusal(); err != nil {
 		return nil, err
 	}
-	keep := c.keeps(rt)
+	keep := c.keepsOpen(rt)
 	if c.options.Transport != OpenSSH {
 		l, err := c.native.Connect(ctx, rt, keep)
 		needs, fallBack := errors.AsType[*native.NeedsOpenSSH](err)
@@ -79,18 +101,37 @@ func (c *Client) connect(ctx context.Context, rt *route.Route, usedOnce bool) (l
 			return l, err
 		}
 		if c.options.Transport == Native {
-			return nil, fault.Mark(fault.Errorf(fault.Usage, "%v, but ssh.transport is native; set it to auto", needs), fault.ErrNotSent)
+			return nil, fault.Mark(onlyNativeError(needs.Reason), fault.ErrNotSent)
 		}
 	}
-	for _, path := range rt.KnownHostsFiles() { // ssh says nothing of damaged lines, nor of a file that it cannot read
-		if _, err := c.native.KnownHosts.Load(path); err != nil && c.routes.Pinned() {
-			return nil, fault.Mark(err, fault.ErrNotSent)
-		}
+	if err := c.checkKnownHosts(rt); err != nil {
+		return nil, fault.Mark(err, fault.ErrNotSent)
 	}
-	return c.openssh.Connect(ctx, rt, keep, usedOnce)
+	if keep {
+		return c.openssh.ConnectShared(ctx, rt)
+	}
+	return c.openssh.Connect(ctx, rt, use)
 }
 
-// nativeJump returns nil for a jump host that needs OpenSSH itself.
+// onlyNativeError is the error of a host that needs OpenSSH, where the options forbid that.
+func onlyNativeError(reason string) error {
+	return fault.Errorf(fault.Usage, "needs OpenSSH for %s, but ssh.transport is native; set it to auto", reason)
+}
+
+// checkKnownHosts reads the known hosts files before the ssh program does. The program
+// says nothing of damaged lines, nor of a site's file that it cannot read.
+func (c *Client) checkKnownHosts(rt *route.Route) error {
+	for _, path := range rt.KnownHostsFiles() {
+		_, err := c.native.KnownHosts.Load(path)
+		if err != nil && c.routes.Pinned() {
+			return err
+		}
+	}
+	return nil
+}
+
+// nativeJump returns the native connection to a jump host, for the ssh program to use.
+// It returns nil for a jump host that needs OpenSSH itself.
 func (c *Client) nativeJump(ctx context.Context, via *route.Route) (openssh.Forwarder, error) {
 	l, err := c.native.Jump(ctx, via)
 	if native.IsFallBack(err) {
@@ -102,13 +143,14 @@ func (c *Client) nativeJump(ctx context.Context, via *route.Route) (openssh.Forw
 	return l, nil
 }
 
+// hasProgram reports whether the ssh program is installed and may be started.
 func (c *Client) hasProgram() bool {
 	_, err := exec.LookPath(c.openssh.Binary)
 	return err == nil && !c.options.LoopbackOnly
 }
 
-// TransportFor says which transport a target would get now, and if that is
-// OpenSSH, what calls for it. It makes no connection.
+// TransportFor says which transport a target would get now. If that is OpenSSH, the
+// reason names what calls for it. It makes no connection.
 func (c *Client) TransportFor(t transport.Target) (_ Transport, reason string, err error) {
 	rt, err := c.route(t)
 	if err != nil {

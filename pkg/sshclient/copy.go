@@ -5,13 +5,14 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/upload"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/openssh"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/transfer"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// Uploader reads and checks the sources once, and returns what sends them. Files
-// travel over SFTP. Replacing one also needs stat and GNU cp on the host, and seeing that
-// one is unchanged needs sha256sum.
+// Uploader reads and checks the sources once, and returns the function that sends them
+// to a host. Files travel over SFTP. Replacing a file also needs stat and GNU cp on the
+// host, and seeing that a file is unchanged needs sha256sum.
 func (c *Client) Uploader(
 	ctx context.Context,
 	u transport.Upload,
@@ -20,10 +21,11 @@ func (c *Client) Uploader(
 	if err != nil {
 		return nil, err
 	}
+	work := func(ctx context.Context, h *transfer.Host) (transport.Transfer, error) {
+		return transfer.Upload(ctx, h, sources)
+	}
 	return func(ctx context.Context, t transport.Target) (transport.Transfer, error) {
-		return c.transfer(ctx, t, u.StallTimeout, func(ctx context.Context, h *transfer.Host) (transport.Transfer, error) {
-			return transfer.Upload(ctx, h, sources)
-		})
+		return c.transfer(ctx, t, u.StallTimeout, work)
 	}, nil
 }
 
@@ -37,6 +39,7 @@ func (c *Client) Download(ctx context.Context, t transport.Target, d transport.D
 	})
 }
 
+// transfer connects to the target, and does the work in an SFTP session.
 func (c *Client) transfer(
 	ctx context.Context, t transport.Target, stallTimeout time.Duration, work transfer.Work,
 ) (transport.Transfer, error) {
@@ -44,7 +47,7 @@ func (c *Client) transfer(
 	if err != nil {
 		return transport.Transfer{}, err
 	}
-	l, err := c.connect(ctx, rt, false)
+	l, err := c.connect(ctx, rt, openssh.ManySessions)
 	if err != nil {
 		return transport.Transfer{}, err
 	}

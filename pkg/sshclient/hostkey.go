@@ -19,10 +19,11 @@ type HostKey struct {
 	Fingerprint string // SHA256:..., as ssh-keygen -l prints it
 	Base64      string // as in a known hosts file
 
-	shown ssh.PublicKey // the certificate, if it came in one
-	line  knownhosts.Key
+	shown ssh.PublicKey  // what the host showed: this key, or a certificate that holds it
+	line  knownhosts.Key // how the key is written in a file
 }
 
+// hostKeyOf returns the key that a host showed, by itself or in a certificate.
 func hostKeyOf(shown ssh.PublicKey) HostKey {
 	key := shown
 	if certificate, ok := shown.(*ssh.Certificate); ok {
@@ -38,6 +39,7 @@ func hostKeyOf(shown ssh.PublicKey) HostKey {
 	}
 }
 
+// hostKeyOnLine returns the key of a line in a known hosts file.
 func hostKeyOnLine(line knownhosts.Key) HostKey {
 	parsed, _ := ssh.ParsePublicKey(line.Wire) // otherwise the line would be a damaged one
 	key := hostKeyOf(parsed)
@@ -47,7 +49,7 @@ func hostKeyOnLine(line knownhosts.Key) HostKey {
 
 // HostKeys are the keys of one host. Only a [Client] makes them.
 type HostKeys struct {
-	// Name is the host's in a known hosts file: host, [host]:port or its HostKeyAlias.
+	// Name is the host's name in a known hosts file: host, [host]:port or its HostKeyAlias.
 	Name string
 	Keys []HostKey
 
@@ -64,27 +66,25 @@ func (c *Client) ScanKeys(ctx context.Context, t transport.Target) (HostKeys, er
 	if err := rt.Refusal(); err != nil {
 		return HostKeys{}, err
 	}
-	open, done, err := c.opener(ctx, rt, proxy)
-	if err != nil {
-		return HostKeys{}, err
-	}
-	defer done()
-	shown, err := c.native.Scan(ctx, rt, open)
+	shown, err := c.scan(ctx, rt, proxy)
 	keys := HostKeys{Name: rt.KeyName(), route: rt}
 	for _, key := range shown {
 		keys.Keys = append(keys.Keys, hostKeyOf(key))
 	}
-	c.expect(keys)
+	c.expectKeys(keys)
 	return keys, err
 }
 
-// expect makes it cheap to find many scanned hosts in a large hashed file.
-func (c *Client) expect(keys HostKeys) {
+// expectKeys tells the known hosts files which keys a host has shown. That makes it
+// cheap to find many scanned hosts in a large hashed file.
+func (c *Client) expectKeys(keys HostKeys) {
 	for _, path := range keys.route.KnownHostsFiles() {
-		if file, err := c.native.KnownHosts.Load(path); err == nil { // whoever needs the file gets the error
-			for _, key := range keys.Keys {
-				file.Expect(keys.Name, key.line.Wire)
-			}
+		file, err := c.native.KnownHosts.Load(path)
+		if err != nil {
+			continue // whoever needs the file gets the error
+		}
+		for _, key := range keys.Keys {
+			file.Expect(keys.Name, key.line.Wire)
 		}
 	}
 }
@@ -108,7 +108,8 @@ func (c *Client) ParseKeys(ctx context.Context, t transport.Target, lines ...str
 	}
 	keys := HostKeys{Name: rt.KeyName(), route: rt}
 	for _, line := range lines {
-		key, comment, hosts, _, err := ssh.ParseAuthorizedKey([]byte(line)) // whose options stand where hosts do
+		// An authorized key has its options where a known hosts line has its hosts.
+		key, comment, hosts, _, err := ssh.ParseAuthorizedKey([]byte(line))
 		if err != nil {
 			return HostKeys{}, fault.Errorf(fault.Usage, "%q is not a host key of %s", line, keys.Name)
 		}

@@ -17,11 +17,18 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// keyFile is the file that is written for a host.
+// keyFile returns the known hosts file that is written for a host.
 func keyFile(rt *route.Route) (string, error) {
-	paths := append(rt.Paths("userknownhostsfile", "~/.ssh/known_hosts"), "none")
-	if info, err := os.Stat(paths[0]); len(paths) == 1 || err == nil && !info.Mode().IsRegular() {
-		return "", fault.Errorf(fault.Usage, "host keys cannot be kept in %s; set ssh.knownHostsFile to a file", paths[0])
+	refuse := func(path string) error {
+		return fault.Errorf(fault.Usage, "host keys cannot be kept in %s; set ssh.knownHostsFile to a file", path)
+	}
+	paths := rt.Paths("userknownhostsfile", "~/.ssh/known_hosts")
+	if len(paths) == 0 {
+		return "", refuse("none")
+	}
+	info, err := os.Stat(paths[0])
+	if err == nil && !info.Mode().IsRegular() {
+		return "", refuse(paths[0])
 	}
 	return paths[0], nil
 }
@@ -37,7 +44,7 @@ type KeyLine struct {
 // ListKeys returns the file that the client writes, and its keys. That is
 // [Options.KnownHostsFile], or else the user's first known hosts file. Damaged
 // lines go to [Options.Note].
-func (c *Client) ListKeys() (path string, _ []KeyLine, _ error) {
+func (c *Client) ListKeys() (path string, lines []KeyLine, err error) {
 	rt, err := c.route(transport.Target{Name: "any.invalid"}) // for what applies to every host
 	if err != nil {
 		return "", nil, err
@@ -49,7 +56,7 @@ func (c *Client) ListKeys() (path string, _ []KeyLine, _ error) {
 	return path, keyLines(file.Entries), nil
 }
 
-// ListKeysOf is [Client.ListKeys] for the lines that apply to one host, hashed ones
+// ListKeysOf is [Client.ListKeys] for the lines that apply to one host, hashed lines
 // and patterns included. It connects to nothing.
 func (c *Client) ListKeysOf(ctx context.Context, t transport.Target) ([]KeyLine, error) {
 	rt, _, err := c.keyRoute(ctx, t)
@@ -76,6 +83,7 @@ func keyLines(entries []knownhosts.Entry) []KeyLine {
 	return lines
 }
 
+// loadKeyFile returns the path and the content of the host's keyFile.
 func (c *Client) loadKeyFile(rt *route.Route) (string, *knownhosts.File, error) {
 	path, err := keyFile(rt)
 	if err != nil {
@@ -87,7 +95,7 @@ func (c *Client) loadKeyFile(rt *route.Route) (string, *knownhosts.File, error) 
 
 // RecordedKeys returns the keys that [Client.ForgetKeys] would remove, and the
 // file that holds them. It connects to nothing.
-func (c *Client) RecordedKeys(ctx context.Context, t transport.Target) (_ HostKeys, path string, _ error) {
+func (c *Client) RecordedKeys(ctx context.Context, t transport.Target) (keys HostKeys, path string, err error) {
 	rt, _, err := c.keyRoute(ctx, t)
 	if err != nil {
 		return HostKeys{}, "", err
@@ -96,7 +104,7 @@ func (c *Client) RecordedKeys(ctx context.Context, t transport.Target) (_ HostKe
 	if err != nil {
 		return HostKeys{}, "", err
 	}
-	keys := HostKeys{Name: rt.KeyName(), route: rt}
+	keys = HostKeys{Name: rt.KeyName(), route: rt}
 	for _, e := range file.Own(keys.Name) {
 		keys.Keys = append(keys.Keys, hostKeyOnLine(e.KeyOf(keys.Name)))
 	}
@@ -121,8 +129,8 @@ func (c *Client) ForgetKeys(ctx context.Context, targets ...transport.Target) ([
 }
 
 // RecordKeys makes these the hosts' keys, in one rewrite. A host with no keys is
-// passed over. So is one with a revoked key, and that is an error once the others
-// are written.
+// passed over. A host with a revoked key is passed over too, and is an error once
+// the other hosts are written.
 //
 // It asks nobody, and knows no protected hosts.
 func (c *Client) RecordKeys(ctx context.Context, hosts ...HostKeys) error {
@@ -132,53 +140,71 @@ func (c *Client) RecordKeys(ctx context.Context, hosts ...HostKeys) error {
 		if len(host.Keys) == 0 {
 			continue
 		}
-		switch verdict, err := c.JudgeKeys(host); {
-		case err != nil:
+		verdict, err := c.JudgeKeys(host)
+		if err != nil {
 			return err
-		case verdict == KeyRevoked:
-			refusals = append(refusals, fault.Errorf(fault.Failed, "%s has a revoked host key, which is never recorded", host.Name))
-		default:
-			accepted = append(accepted, host)
 		}
+		if verdict == KeyRevoked {
+			refusal := fault.Errorf(fault.Failed, "%s has a revoked host key, which is never recorded", host.Name)
+			refusals = append(refusals, refusal)
+			continue
+		}
+		accepted = append(accepted, host)
 	}
 	_, err := c.replaceKeys(ctx, accepted)
 	return errors.Join(append(refusals, err)...)
 }
 
-// replaceKeys returns, for each host, the keys that went.
+// replaceKeys makes these the hosts' keys, with one rewrite of each file. It returns,
+// for each host, the keys that it has removed.
 func (c *Client) replaceKeys(ctx context.Context, hosts []HostKeys) ([]HostKeys, error) {
 	removed := make([]HostKeys, len(hosts))
-	byFile := map[string][]int{}
+	byFile := map[string][]int{} // indexes into hosts
 	for i, host := range hosts {
-		path, _, err := c.loadKeyFile(host.route) // which reports damaged lines
+		path, _, err := c.loadKeyFile(host.route) // loading reports damaged lines
 		if err != nil {
 			return nil, err
 		}
 		removed[i] = HostKeys{Name: host.Name, route: host.route}
-		if _, err := os.Stat(path); len(host.Keys) > 0 || !errors.Is(err, os.ErrNotExist) {
-			byFile[path] = append(byFile[path], i)
+		_, err = os.Stat(path)
+		if len(host.Keys) == 0 && errors.Is(err, os.ErrNotExist) {
+			continue // no file is made only to remove keys from it
 		}
+		byFile[path] = append(byFile[path], i)
 	}
+
 	for _, path := range slices.Sorted(maps.Keys(byFile)) {
-		err := errors.Join(ctx.Err(), os.MkdirAll(filepath.Dir(path), 0o700))
-		if err == nil {
-			err = statefile.Update(ctx, path, 0o644, func(old []byte) ([]byte, error) {
-				edit := c.native.KnownHosts.NewEdit(textfile.Clean(string(old)))
-				for _, i := range byFile[path] {
-					for _, line := range edit.Replace(hosts[i].route.KeyName(), c.linesOf(hosts[i])) {
-						removed[i].Keys = append(removed[i].Keys, hostKeyOnLine(line))
-					}
+		err := c.editKeyFile(ctx, path, func(edit *knownhosts.Edit) {
+			for _, i := range byFile[path] {
+				for _, line := range edit.Replace(hosts[i].route.KeyName(), c.linesOf(hosts[i])) {
+					removed[i].Keys = append(removed[i].Keys, hostKeyOnLine(line))
 				}
-				return []byte(edit.Text()), nil
-			})
-		}
+			}
+		})
 		if err != nil {
-			return removed, fault.Errorf(max(fault.Usage, fault.Of(err)), "the host key file cannot be rewritten: %w", err)
+			class := max(fault.Usage, fault.Of(err)) // an interrupt stays an interrupt
+			return removed, fault.Errorf(class, "the host key file cannot be rewritten: %w", err)
 		}
 	}
 	return removed, nil
 }
 
+// editKeyFile rewrites a known hosts file under its lock, and makes the file if it is missing.
+func (c *Client) editKeyFile(ctx context.Context, path string, apply func(*knownhosts.Edit)) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return statefile.Update(ctx, path, 0o644, func(old []byte) ([]byte, error) {
+		edit := c.native.KnownHosts.NewEdit(textfile.Clean(string(old)))
+		apply(edit)
+		return []byte(edit.Text()), nil
+	})
+}
+
+// linesOf returns a host's keys as they are to be written.
 func (c *Client) linesOf(host HostKeys) []knownhosts.Key {
 	// One user's setting does not decide the form of a site's file.
 	hash := !c.routes.Pinned() && host.route.Enabled("hashknownhosts", false)

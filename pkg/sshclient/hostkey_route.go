@@ -5,69 +5,92 @@ import (
 	"context"
 	"io"
 	"net"
-	"os/exec"
 	"strconv"
 	"strings"
 	"syscall"
 
+	"golang.org/x/crypto/ssh"
+
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/native"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/openssh"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// keyRoute is the route to a host's ssh port. Where only OpenSSH understands the
-// settings, it is asked what they come to, and may name a proxy: a shell command
-// whose streams are the connection.
-func (c *Client) keyRoute(ctx context.Context, t transport.Target) (_ *route.Route, proxy string, _ error) {
-	rt, err := c.route(t)
-	switch {
-	case err != nil || rt.NeedsOpenSSH == "":
-		return rt, "", err
-	case c.options.Transport == Native:
-		return nil, "", fault.Errorf(fault.Usage, "needs OpenSSH for %s, but ssh.transport is native; set it to auto", rt.NeedsOpenSSH)
-	}
-	said, err := c.effectiveSettings(ctx, t)
+// keyRoute returns the route to a host's ssh port. Where only OpenSSH understands the
+// settings, keyRoute asks the ssh program for them. The result may then have a proxy:
+// a shell command whose streams are the connection.
+func (c *Client) keyRoute(ctx context.Context, t transport.Target) (rt *route.Route, proxy string, err error) {
+	rt, err = c.route(t)
 	if err != nil {
 		return nil, "", err
 	}
-	t.Port, _ = strconv.Atoi(said["port"]) // 0 leaves it to the files
-	t.Options = map[string]string{"HostName": strings.ReplaceAll(said["hostname"], "%", "%%")}
-	if alias := said["hostkeyalias"]; alias != "" {
-		t.Options["HostKeyAlias"] = openssh.QuoteValue(alias)
+	if rt.NeedsOpenSSH == "" {
+		return rt, "", nil
 	}
-	if files := said["userknownhostsfile"]; !c.routes.Pinned() && files != "" {
-		t.Options["UserKnownHostsFile"] = files
+	if c.options.Transport == Native {
+		return nil, "", onlyNativeError(rt.NeedsOpenSSH)
 	}
-	rt, err = c.routes.Resolve(t)
-	if err != nil || len(t.Via) > 0 {
-		return rt, "", err
+	settings, err := c.effectiveSettings(ctx, t)
+	if err != nil {
+		return nil, "", err
 	}
-	if jumps := said["proxyjump"]; jumps != "" && rt.Via == nil {
-		proxy, err = c.jumpCommand(jumps, rt.Address())
+	rt, err = c.routes.Resolve(c.withSettings(t, settings))
+	if err != nil {
+		return nil, "", err
+	}
+	switch {
+	case len(t.Via) > 0: // the target's own jump hosts win over any proxy
+		return rt, "", nil
+	case settings["proxyjump"] != "" && rt.Via == nil:
+		proxy, err = c.jumpCommand(settings["proxyjump"], rt.Address())
 		return rt, proxy, err
 	}
-	return rt, strings.NewReplacer("%%", "%", "%h", rt.Host, "%p", strconv.Itoa(rt.Port), "%r", said["user"],
-		"%n", t.Hostname(), "%k", cmp.Or(said["hostkeyalias"], t.Hostname())).Replace(said["proxycommand"]), nil
+	return rt, proxyCommand(rt, settings), nil
+}
+
+// withSettings returns the target with the host, port and key settings that ssh -G has printed.
+func (c *Client) withSettings(t transport.Target, settings map[string]string) transport.Target {
+	t.Port, _ = strconv.Atoi(settings["port"]) // 0 leaves the port to the files
+	t.Options = map[string]string{"HostName": strings.ReplaceAll(settings["hostname"], "%", "%%")}
+	if alias := settings["hostkeyalias"]; alias != "" {
+		t.Options["HostKeyAlias"] = openssh.QuoteValue(alias)
+	}
+	if files := settings["userknownhostsfile"]; files != "" && !c.routes.Pinned() {
+		t.Options["UserKnownHostsFile"] = files
+	}
+	return t
+}
+
+// proxyCommand returns the ProxyCommand that ssh -G has printed, with its tokens filled in.
+func proxyCommand(rt *route.Route, settings map[string]string) string {
+	tokens := strings.NewReplacer(
+		"%%", "%",
+		"%h", rt.Host,
+		"%p", strconv.Itoa(rt.Port),
+		"%r", settings["user"],
+		"%n", rt.Target.Hostname(),
+		"%k", cmp.Or(settings["hostkeyalias"], rt.Target.Hostname()),
+	)
+	return tokens.Replace(settings["proxycommand"])
 }
 
 // effectiveSettings returns what ssh -G prints, by keyword in lower case.
 func (c *Client) effectiveSettings(ctx context.Context, t transport.Target) (map[string]string, error) {
-	argv, err := c.openssh.Standalone(t, "")
+	argv, err := c.openssh.Standalone(t)
 	if err != nil {
 		return nil, err
 	}
-	var complaint strings.Builder
-	cmd := exec.CommandContext(ctx, argv[0], append(argv[1:], "-G", "--", t.Hostname())...)
-	cmd.Env = append([]string{}, c.options.Env...)
-	cmd.Stderr = &complaint
+	var stderr strings.Builder
+	argv = append(argv, "-G", "--", t.Hostname())
+	cmd := c.commandContext(ctx, argv...)
+	cmd.Stderr = &stderr
 	output, err := cmd.Output()
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	if err != nil {
-		return nil, fault.Errorf(fault.Usage, "ssh -G: %s", cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
+		return nil, fault.Errorf(fault.Usage, "ssh -G: %s", cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 	}
 	settings := map[string]string{}
 	for line := range strings.Lines(string(output)) {
@@ -77,36 +100,46 @@ func (c *Client) effectiveSettings(ctx context.Context, t transport.Target) (map
 	return settings, nil
 }
 
-// jumpCommand is the proxy that a ProxyJump list stands for.
+// jumpCommand returns the proxy command that reaches address through a ProxyJump list.
 func (c *Client) jumpCommand(jumps, address string) (string, error) {
-	argv, err := c.openssh.Standalone(transport.Target{}, "")
+	argv, err := c.openssh.Standalone(transport.Target{})
+	if err != nil {
+		return "", err
+	}
+	last := jumps
 	if i := strings.LastIndexByte(jumps, ','); i >= 0 {
 		argv = append(argv, "-J", jumps[:i])
-		jumps = jumps[i+1:]
+		last = jumps[i+1:]
 	}
-	return transport.Quote(append(argv, "-o", "BatchMode yes", "-W", address, "--", "ssh://"+strings.TrimPrefix(jumps, "ssh://"))...), err
+	last = "ssh://" + strings.TrimPrefix(last, "ssh://") // only this form takes a port
+	argv = append(argv, "-o", "BatchMode yes", "-W", address, "--", last)
+	return transport.Quote(argv...), nil
 }
 
-// opener is nil for a host that is dialled from here. The caller calls done.
-func (c *Client) opener(ctx context.Context, rt *route.Route, proxy string) (_ native.Opener, done func(), _ error) {
-	switch {
-	case proxy != "":
-		return func(ctx context.Context) (net.Conn, error) { return c.startProxy(ctx, proxy), nil }, func() {}, nil
-	case rt.Via == nil:
-		return nil, func() {}, nil
+// scan reads the host's keys through the proxy, through the route's jump host, or else directly.
+func (c *Client) scan(ctx context.Context, rt *route.Route, proxy string) ([]ssh.PublicKey, error) {
+	if proxy != "" {
+		return c.native.Scan(ctx, rt, func(ctx context.Context) (net.Conn, error) {
+			return c.startProxy(ctx, proxy), nil
+		})
 	}
-	jump, err := c.connect(ctx, rt.Via, false)
+	if rt.Via == nil {
+		return c.native.Scan(ctx, rt, nil)
+	}
+	jump, err := c.connect(ctx, rt.Via, openssh.ManySessions)
 	if err != nil {
-		return nil, nil, rt.Via.AsJump(err)
+		return nil, rt.Via.AsJump(err)
 	}
-	return func(ctx context.Context) (net.Conn, error) { return jump.Forward(ctx, rt.Address()) }, jump.Close, nil
+	defer jump.Close()
+	return c.native.Scan(ctx, rt, func(ctx context.Context) (net.Conn, error) {
+		return jump.Forward(ctx, rt.Address())
+	})
 }
 
-// startProxy runs a proxy until ctx ends.
+// startProxy runs a proxy command until ctx ends, and returns its streams as a connection.
 func (c *Client) startProxy(ctx context.Context, command string) net.Conn {
 	near, far := net.Pipe()
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", "exec "+command)
-	cmd.Env = append([]string{}, c.options.Env...)
+	cmd := c.commandContext(ctx, "/bin/sh", "-c", "exec "+command)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	go func() {

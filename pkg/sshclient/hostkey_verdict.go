@@ -2,9 +2,7 @@ package sshclient
 
 import (
 	"errors"
-	"slices"
 
-	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/knownhosts"
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
 )
 
@@ -16,7 +14,7 @@ const (
 	KeyMatches KeyVerdict = "matches" // a key is on file, and none differs from that of its type
 	KeySigned  KeyVerdict = "signed"  // an authority on file vouches for the host
 	KeyChanged KeyVerdict = "changed" // the files have other keys for the host
-	KeyRevoked KeyVerdict = "revoked" // one of the keys is, or its authority
+	KeyRevoked KeyVerdict = "revoked" // one of the keys is revoked, or its authority is
 	KeyMissing KeyVerdict = "missing" // the files have no key for the host
 )
 
@@ -34,30 +32,29 @@ func (c *Client) JudgeKeys(keys HostKeys) (KeyVerdict, error) {
 	if err != nil {
 		return "", err
 	}
-	plain := slices.DeleteFunc(slices.Clone(trust.Entries), func(e knownhosts.Entry) bool {
-		return e.Marker != knownhosts.Plain
-	})
 	var matches, differs, signed bool
 	for _, key := range keys.Keys {
 		err := trust.Check(key.shown)
-		onFile := slices.ContainsFunc(plain, func(e knownhosts.Entry) bool {
-			return slices.Equal(e.Key, key.line.Wire)
-		})
 		if errors.Is(err, route.ErrKeyRevoked) {
 			return KeyRevoked, nil
 		}
-		matches = matches || onFile
-		signed = signed || err == nil && !onFile
-		differs = differs || !onFile && slices.ContainsFunc(plain, func(e knownhosts.Entry) bool {
-			return e.Type == key.Type
-		})
+		if trust.HasKey(key.line.Wire) {
+			matches = true
+			continue
+		}
+		if err == nil {
+			signed = true
+		}
+		if trust.HasKeyOfType(key.Type) {
+			differs = true
+		}
 	}
 	switch {
 	case matches && !differs:
 		return KeyMatches, nil
 	case signed:
 		return KeySigned, nil
-	case len(plain) > 0:
+	case trust.HasAnyKey():
 		return KeyChanged, nil
 	}
 	return KeyMissing, nil

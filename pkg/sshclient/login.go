@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os/exec"
 	"strings"
 	"syscall"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/openssh"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -22,16 +22,19 @@ type Login struct {
 	// MayLackShell is for a host of which nothing is known. Words that need no quotes
 	// are then sent as they are, and their status 255 reads as a failure of ssh.
 	MayLackShell bool
-	// Terminal says that Stdin is one, so that a command gets one too.
-	Terminal       bool
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
+	// Terminal says that Stdin is a terminal, so that a command gets a terminal too.
+	Terminal bool
+
+	Stdin  io.Reader
+	Stdout io.Writer
+	Stderr io.Writer
 }
 
 // statusScript runs its arguments, and turns the status 255 into 254, since ssh exits
 // 255 for its own failures. The trap lets it outlive a Ctrl-C that the command handles.
 const statusScript = `trap : INT QUIT; ("$@"); s=$?; exit $((s == 255 ? 254 : s))`
 
+// argv returns the command, with sudo if the target asks for it.
 func (l Login) argv() []string {
 	if l.Target.Sudo != nil {
 		return append([]string{"sudo", "--"}, l.Argv...)
@@ -62,7 +65,7 @@ func (c *Client) Command(t transport.Target) ([]string, error) {
 	if err := c.check(t); err != nil {
 		return nil, err
 	}
-	return c.openssh.Standalone(t, "")
+	return c.openssh.Standalone(t)
 }
 
 // LoginCommand returns what [Client.Login] would run, and writes nothing.
@@ -72,7 +75,10 @@ func (c *Client) LoginCommand(l Login, stateDir string) ([]string, error) {
 	if err := c.check(l.Target); err != nil {
 		return nil, err
 	}
-	argv, err := c.openssh.Standalone(l.Target, stateDir)
+	argv, err := c.openssh.PreviewStandalone(l.Target, stateDir)
+	if err != nil {
+		return nil, err
+	}
 	if l.Terminal && len(l.Argv) > 0 && !l.Verbatim {
 		argv = append(argv, "-t")
 	}
@@ -80,7 +86,7 @@ func (c *Client) LoginCommand(l Login, stateDir string) ([]string, error) {
 	if len(l.Argv) > 0 {
 		argv = append(argv, l.line())
 	}
-	return argv, err
+	return argv, nil
 }
 
 // Login hands the streams to the ssh program, and returns the remote exit status.
@@ -97,13 +103,13 @@ func (c *Client) Login(ctx context.Context, l Login) (int, error) {
 	if len(l.Argv) > 0 {
 		argv[len(argv)-1] = l.lineWithStatus()
 	}
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Env = append([]string{}, c.options.Env...)
+	cmd := c.commandContext(ctx, argv...)
 	cmd.Stdin = l.Stdin
 	cmd.Stdout = l.Stdout
 	cmd.Stderr = l.Stderr
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	switch err := cmd.Run(); {
+	err = cmd.Run()
+	switch {
 	case ctx.Err() != nil:
 		return 0, context.Cause(ctx)
 	case cmd.ProcessState == nil:
@@ -114,13 +120,14 @@ func (c *Client) Login(ctx context.Context, l Login) (int, error) {
 	return cmd.ProcessState.ExitCode(), nil
 }
 
+// loginNatively runs the session inside the process, where there is no ssh program.
 func (c *Client) loginNatively(ctx context.Context, l Login) (int, error) {
 	l.Target.Shared = true
 	rt, err := c.route(l.Target)
 	if err != nil {
 		return 0, err
 	}
-	session, err := c.connect(ctx, rt, true)
+	session, err := c.connect(ctx, rt, openssh.OneSession)
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", l.Target.Hostname(), err)
 	}

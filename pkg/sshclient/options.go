@@ -25,41 +25,44 @@ type Options struct {
 	// Transport is Auto if empty.
 	Transport Transport
 	// Env is the environment, for HOME, SSH_AUTH_SOCK, SendEnv and the ssh
-	// program. Pass os.Environ() to use the agent; nil is an empty one.
+	// program. Pass os.Environ() to use the agent; nil is an empty environment.
 	Env []string
 	// Include are ssh_config files. Nil means the user's and the system's.
 	Include []string
 	// KnownHostsFile, if set, holds the only host keys that are trusted.
 	KnownHostsFile string
 	// Settings are ssh_config settings by keyword. They win over the files, and
-	// lose to a target's own.
+	// lose to a target's own settings.
 	Settings map[string]string
 	// Arguments are options of ssh's command line, such as "-p", "2201", "-oUser=lab".
 	// As for ssh, the first value of a setting counts, and of all these only -F
 	// applies to jump hosts. They win over Settings and the files, and lose to a
-	// target's own. Options that would turn host key checking off are ignored.
+	// target's own settings. Options that would turn host key checking off are ignored.
 	Arguments []string
-	// SendEnv names variables to pass on; * and ? match.
+	// SendEnv names the variables to pass on. A name may hold the wildcards * and ?.
 	SendEnv []string
 
-	// ConnectTimeout bounds one attempt to connect and log in; 10 s if set nowhere.
-	ConnectTimeout     time.Duration
+	// ConnectTimeout bounds one attempt to connect and log in. It is 10 s if set nowhere.
+	ConnectTimeout time.Duration
+	// ConnectionAttempts is how often a host is dialled that refuses TCP or does not answer.
 	ConnectionAttempts int
-	// A host is silent when it misses ServerAliveCountMax keep-alives.
+	// ServerAliveInterval is the time between keep-alives on an open connection.
 	ServerAliveInterval time.Duration
+	// ServerAliveCountMax is how many keep-alives a host may miss before it counts as silent.
 	ServerAliveCountMax int
 
-	// KeepOpen is for how many hosts the connection outlasts its command, so that
-	// the next costs no handshake. One that has died is replaced before anything
-	// is sent. Shared targets stay open anyway, and do not count. On the native
-	// transport a shell stays too, and as at a terminal, what a command leaves in
-	// the background can print into the output of a later one.
+	// KeepOpen is the number of hosts whose connection outlasts its command, so that
+	// the next command costs no handshake. A connection that has died is replaced before
+	// anything is sent. Shared targets stay open anyway, and do not count.
+	//
+	// On the native transport a shell stays too. As at a terminal, what a command leaves
+	// in the background can then print into the output of a later command.
 	KeepOpen int
 
 	// Binary is the ssh program; "ssh" if empty.
 	Binary string
-	// StateDir returns the directory for its generated configuration, and is not
-	// called unless that is needed. Nil uses a temporary one.
+	// StateDir returns the directory for the ssh program's generated configuration.
+	// It is called only when that is needed. Nil uses a temporary directory.
 	StateDir func() (string, error)
 	// CacheDir, a private directory, keeps which hashed lines of the known hosts
 	// belong to which host. Without it each run tries every line for every host.
@@ -67,9 +70,9 @@ type Options struct {
 	CacheDir string
 	// Prompt asks for a passphrase or password. If nil, the ssh program does not ask either.
 	Prompt func(ctx context.Context, label string) (secrets.Value, error)
-	// Note is told what is wrong without being an error. It may be nil.
+	// Note gets warnings, such as that of a damaged line in a known hosts file. It may be nil.
 	Note func(message string)
-	// LoopbackOnly dials no other address, looks up no name and starts no program.
+	// LoopbackOnly makes the client dial only loopback addresses, look up no name and start no program.
 	LoopbackOnly bool
 	// Admit, if set, may refuse a target before anything is looked up or dialled.
 	Admit func(transport.Target) error

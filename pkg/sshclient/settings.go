@@ -1,10 +1,10 @@
 package sshclient
 
 import (
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -13,35 +13,63 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
 )
 
-// pinnedTrust turns off every source of trust but the user's known hosts file.
+// pinnedTrust turns off every source of trust but UserKnownHostsFile.
 var pinnedTrust = map[string]string{
-	"GlobalKnownHostsFile": "/dev/null", "StrictHostKeyChecking": "yes", "KnownHostsCommand": "none",
-	"VerifyHostKeyDNS": "no", "UpdateHostKeys": "no", "CheckHostIP": "no", "NoHostAuthenticationForLocalhost": "no",
-	"GSSAPIKeyExchange": "no", "ControlPath": "none",
+	"CheckHostIP":                      "no",
+	"ControlPath":                      "none",
+	"GlobalKnownHostsFile":             "/dev/null",
+	"GSSAPIKeyExchange":                "no",
+	"KnownHostsCommand":                "none",
+	"NoHostAuthenticationForLocalhost": "no",
+	"StrictHostKeyChecking":            "yes",
+	"UpdateHostKeys":                   "no",
+	"VerifyHostKeyDNS":                 "no",
 }
 
-// CheckSetting refuses an ssh_config setting that is malformed, or that would
-// change which host keys are trusted although pinned says that a file decides.
+// trustKeywords are the keywords that can change which host keys are trusted.
+var trustKeywords = slices.AppendSeq([]string{"UserKnownHostsFile", "HostKeyAlias"}, maps.Keys(pinnedTrust))
+
+// CheckSetting refuses an ssh_config setting that is malformed. Pinned says that
+// [Options.KnownHostsFile] is set. A setting that would change which host keys are
+// trusted is then refused too.
 func CheckSetting(keyword, value string, pinned bool) error {
-	is := func(name string) bool { return strings.EqualFold(name, keyword) }
-	switch {
-	case keyword == "" || strings.ContainsFunc(keyword, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
-	}):
-		return fault.Errorf(fault.Usage, "%q is not a keyword of ssh_config", keyword)
-	case strings.TrimSpace(value) == "" || strings.ContainsFunc(value, unicode.IsControl):
-		return fault.Errorf(fault.Usage, "%s needs a value on one line", keyword)
-	case slices.ContainsFunc([]string{"Host", "Match", "Include"}, is):
-		return fault.Errorf(fault.Usage, "%s is no setting; put it into a file of ssh.include", keyword)
+	if err := checkSyntax(keyword, value); err != nil {
+		return err
 	}
-	for _, name := range slices.AppendSeq([]string{"UserKnownHostsFile", "HostKeyAlias"}, maps.Keys(pinnedTrust)) {
-		if pinned && is(name) && !strings.EqualFold(value, pinnedTrust[name]) {
-			return fault.Errorf(fault.Usage, "%s would change which host keys are trusted, which ssh.knownHostsFile alone decides; remove it", name)
+	if !pinned {
+		return nil
+	}
+	return checkKeepsPinnedTrust(keyword, value)
+}
+
+func checkSyntax(keyword, value string) error {
+	isNoKeywordRune := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	if keyword == "" || strings.ContainsFunc(keyword, isNoKeywordRune) {
+		return fault.Errorf(fault.Usage, "%q is not a keyword of ssh_config", keyword)
+	}
+	if strings.TrimSpace(value) == "" || strings.ContainsFunc(value, unicode.IsControl) {
+		return fault.Errorf(fault.Usage, "%s needs a value on one line", keyword)
+	}
+	for _, structural := range []string{"Host", "Match", "Include"} {
+		if strings.EqualFold(keyword, structural) {
+			return fault.Errorf(fault.Usage, "%s is no setting; put it into a file of ssh.include", keyword)
 		}
 	}
 	return nil
 }
 
+// checkKeepsPinnedTrust refuses a setting that contradicts pinnedTrust or names other known hosts.
+func checkKeepsPinnedTrust(keyword, value string) error {
+	for _, name := range trustKeywords {
+		if strings.EqualFold(keyword, name) && !strings.EqualFold(value, pinnedTrust[name]) {
+			return fault.Errorf(fault.Usage,
+				"%s would change which host keys are trusted, which ssh.knownHostsFile alone decides; remove it", name)
+		}
+	}
+	return nil
+}
+
+// resolver checks the options, and turns them into lines and files of ssh_config.
 func (o Options) resolver() (*route.Resolver, error) {
 	if !slices.Contains([]Transport{"", Auto, Native, OpenSSH}, o.Transport) {
 		return nil, fault.Errorf(fault.Usage, "the transport %q is none of auto, native and openssh", o.Transport)
@@ -51,44 +79,56 @@ func (o Options) resolver() (*route.Resolver, error) {
 		r.Include = []string{"~/.ssh/config", "/etc/ssh/ssh_config"}
 	}
 	if o.KnownHostsFile != "" {
-		var err error
-		r.SiteKeys, err = filepath.Abs(o.KnownHostsFile)
+		path, err := filepath.Abs(o.KnownHostsFile)
 		if err != nil {
 			return nil, err
 		}
-		r.Settings = append(route.Lines(pinnedTrust), openssh.KnownHostsSetting(r.SiteKeys))
+		r.SiteKeys = path
+		r.Settings = append(route.Lines(pinnedTrust), openssh.KnownHostsSetting(path))
 	}
-	arguments, err := parseArguments(o.Arguments, r.Pinned())
-	if err != nil {
+
+	arguments := commandLine{pinned: r.Pinned()}
+	if err := arguments.parse(o.Arguments); err != nil {
 		return nil, err
 	}
 	r.Arguments = arguments.settings
+	var err error
 	r.Include, err = arguments.include(r.Include)
 	if err != nil {
 		return nil, err
 	}
+
 	for keyword, value := range o.Settings {
 		if err := CheckSetting(keyword, value, r.Pinned()); err != nil {
 			return nil, err
 		}
 	}
-	r.Settings = append(r.Settings, route.Lines(o.Settings)...)
-	add := func(keyword string, value any, given bool) {
-		if given {
-			r.Settings = append(r.Settings, fmt.Sprint(keyword, " ", value))
+	r.Settings = slices.Concat(r.Settings, route.Lines(o.Settings), o.fieldSettings())
+	for _, text := range slices.Concat(r.Settings, r.Include) {
+		if strings.Contains(text, "\n") {
+			return nil, fault.Errorf(fault.Usage, "an ssh setting or path holds a newline")
 		}
 	}
-	add("ConnectTimeout", o.ConnectTimeout, o.ConnectTimeout > 0)
-	add("ConnectionAttempts", o.ConnectionAttempts, o.ConnectionAttempts > 0)
-	add("ServerAliveInterval", o.ServerAliveInterval, o.ServerAliveInterval > 0)
-	add("ServerAliveCountMax", o.ServerAliveCountMax, o.ServerAliveCountMax > 0)
-	for _, pattern := range o.SendEnv {
-		add("SendEnv", openssh.QuoteValue(pattern), true)
-	}
-	if slices.ContainsFunc(slices.Concat(r.Settings, r.Include), func(s string) bool {
-		return strings.Contains(s, "\n")
-	}) {
-		return nil, fault.Errorf(fault.Usage, "an ssh setting or path holds a newline")
-	}
 	return r, nil
+}
+
+// fieldSettings returns the lines of ssh_config for the keywords that have a field of their own.
+func (o Options) fieldSettings() []string {
+	var lines []string
+	if o.ConnectTimeout > 0 {
+		lines = append(lines, "ConnectTimeout "+o.ConnectTimeout.String())
+	}
+	if o.ConnectionAttempts > 0 {
+		lines = append(lines, "ConnectionAttempts "+strconv.Itoa(o.ConnectionAttempts))
+	}
+	if o.ServerAliveInterval > 0 {
+		lines = append(lines, "ServerAliveInterval "+o.ServerAliveInterval.String())
+	}
+	if o.ServerAliveCountMax > 0 {
+		lines = append(lines, "ServerAliveCountMax "+strconv.Itoa(o.ServerAliveCountMax))
+	}
+	for _, pattern := range o.SendEnv {
+		lines = append(lines, "SendEnv "+openssh.QuoteValue(pattern))
+	}
+	return lines
 }

@@ -22,12 +22,13 @@ type Cache struct {
 	hashes hashedNames
 }
 
-// NewCache returns a cache that tells warn of damaged lines. With a memo file,
+// NewCache returns a cache that tells warn of damaged lines. With a place for the memo,
 // which must be in a private directory, searches among hashed lines outlast the run.
 func NewCache(warn func(string), memo MemoPlace) *Cache {
 	return &Cache{warn: warn, hashes: hashedNames{memo: memo}}
 }
 
+// cached is a parsed file, with what identifies the version that was read.
 type cached struct {
 	*File
 	info fs.FileInfo
@@ -68,13 +69,18 @@ func (c *Cache) Load(path string) (*File, error) {
 	return f, nil
 }
 
+// warnOf reports damaged lines: the first few singly, and the rest in one message.
 func (c *Cache) warnOf(path string, damaged []int) {
-	const singly, listed = 10, 1000
-	for _, line := range damaged[:min(len(damaged), singly)] {
+	const (
+		maxSingly = 10
+		maxListed = 1000
+	)
+	for _, line := range damaged[:min(len(damaged), maxSingly)] {
 		c.warn(fmt.Sprintf("%s:%d: this line is damaged and counts for nothing; mend or remove it", path, line))
 	}
-	if len(damaged) > singly {
-		numbers := strings.Trim(fmt.Sprint(damaged[singly:min(len(damaged), listed)]), "[]")
+	if len(damaged) > maxSingly {
+		rest := damaged[maxSingly:min(len(damaged), maxListed)]
+		numbers := strings.Trim(fmt.Sprint(rest), "[]")
 		c.warn(fmt.Sprintf("%s has %d damaged lines in all; the next are %s", path, len(damaged), numbers))
 	}
 }

@@ -2,7 +2,6 @@ package knownhosts
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/rand"
 	"crypto/sha1"
 	"encoding/base64"
@@ -11,12 +10,12 @@ import (
 	"strings"
 )
 
-// A Key is what a line says after its hosts.
+// A Key is a host's key as a line has it.
 type Key struct {
 	Type    string
 	Wire    []byte
 	Comment string
-	Hashed  bool // the name before it is
+	Hashed  bool // the host's name is hashed
 	Short   bool // the line also has the name without its domain
 }
 
@@ -24,27 +23,42 @@ type Key struct {
 type Edit struct {
 	file      *File
 	lines     []string
-	allHashed bool
-	gone      map[int]string // the hosts of removed lines, by index
-	added     map[string][]string
+	allHashed bool                // the file has keys, and hashes the names of all
+	gone      map[int]string      // the hosts of removed lines, by index
+	added     map[string][]string // the new lines, by name
 }
 
-// NewEdit starts from text, which has plain newlines.
+// NewEdit starts an edit of text, which has plain newlines.
 func (c *Cache) NewEdit(text string) *Edit {
 	e := &Edit{file: parse(text, &c.hashes), gone: map[int]string{}, added: map[string][]string{}}
 	for line := range strings.Lines(text) {
 		e.lines = append(e.lines, strings.TrimSuffix(line, "\n"))
 	}
-	plain := slices.DeleteFunc(slices.Clone(e.file.Entries), func(entry Entry) bool { return entry.Marker != Plain })
-	e.allHashed = len(plain) > 0 && !slices.ContainsFunc(plain, func(entry Entry) bool { return entry.Hosts != nil })
+	e.allHashed = e.file.hashesAllNames()
 	return e
 }
 
-// Own returns the keys that the file has under just this name: not those of a
-// pattern or with a marker.
+// hashesAllNames reports whether the file has plain keys, and all of them are under hashed names.
+func (f *File) hashesAllNames() bool {
+	hasKeys := false
+	for _, entry := range f.Entries {
+		if entry.Marker != Plain {
+			continue
+		}
+		if entry.Hosts != nil {
+			return false
+		}
+		hasKeys = true
+	}
+	return hasKeys
+}
+
+// Own returns the entries that the file has under just this name. It leaves out
+// entries that apply through a pattern, and entries with a marker.
 func (f *File) Own(name string) []Entry {
 	return slices.DeleteFunc(f.Find(name), func(e Entry) bool {
-		return e.Marker != Plain || e.Hosts != nil && !slices.Contains(e.Hosts, strings.ToLower(name))
+		byPattern := e.Hosts != nil && !slices.Contains(e.Hosts, strings.ToLower(name))
+		return byPattern || e.Marker != Plain
 	})
 }
 
@@ -55,15 +69,15 @@ func (e Entry) KeyOf(name string) Key {
 	return Key{Type: e.Type, Wire: e.Key, Hashed: e.Hosts == nil, Short: short}
 }
 
-// Replace makes keys the name's own, and returns those that it took away. A line
-// whose key stays is left alone. New lines are hashed if the name's old ones
-// were; for a new name, if all others are or the key says so.
+// Replace makes keys the name's own, and returns the keys that it took away. A line
+// whose key stays is left alone. New lines are hashed if the name's old lines were.
+// For a new name they are hashed if all other names are, or if the key says so.
 func (e *Edit) Replace(name string, keys []Key) (removed []Key) {
 	name = strings.ToLower(name)
-	keys = slices.Clone(keys)
 	own := e.file.Own(name)
 	for _, entry := range own {
-		if !slices.ContainsFunc(keys, func(k Key) bool { return bytes.Equal(k.Wire, entry.Key) }) {
+		stays := slices.ContainsFunc(keys, func(k Key) bool { return bytes.Equal(k.Wire, entry.Key) })
+		if !stays {
 			key := entry.KeyOf(name)
 			key.Comment = e.remove(entry, name)
 			removed = append(removed, key)
@@ -71,23 +85,34 @@ func (e *Edit) Replace(name string, keys []Key) (removed []Key) {
 	}
 	e.added[name] = nil
 	for _, key := range keys {
-		if slices.ContainsFunc(own, func(entry Entry) bool { return bytes.Equal(entry.Key, key.Wire) }) {
+		onFile := slices.ContainsFunc(own, func(entry Entry) bool { return bytes.Equal(entry.Key, key.Wire) })
+		if onFile {
 			continue
 		}
-		key.Hashed = key.Hashed || e.allHashed
 		if len(own) > 0 {
 			key.Hashed = own[0].Hosts == nil
+		} else if e.allHashed {
+			key.Hashed = true
 		}
-		if i := slices.IndexFunc(removed, func(k Key) bool { return k.Type == key.Type }); i >= 0 {
-			key.Comment = cmp.Or(key.Comment, removed[i].Comment)
-		}
-		key.Short = key.Short || slices.ContainsFunc(removed, func(k Key) bool { return k.Short })
-		e.added[name] = append(e.added[name], key.Line(name))
+		e.added[name] = append(e.added[name], key.inPlaceOf(removed).Line(name))
 	}
 	return removed
 }
 
-// shortName is a name without its domain.
+// inPlaceOf returns the key with what the removed keys had: the short name, and the
+// comment of the first key of the same type.
+func (k Key) inPlaceOf(removed []Key) Key {
+	i := slices.IndexFunc(removed, func(old Key) bool { return old.Type == k.Type })
+	if i >= 0 && k.Comment == "" {
+		k.Comment = removed[i].Comment
+	}
+	if slices.ContainsFunc(removed, func(old Key) bool { return old.Short }) {
+		k.Short = true
+	}
+	return k
+}
+
+// shortName returns a name without its domain.
 func shortName(name string) string {
 	if _, err := netip.ParseAddr(name); err == nil || strings.HasPrefix(name, "[") {
 		return name
@@ -96,8 +121,8 @@ func shortName(name string) string {
 	return short
 }
 
-// remove takes the name out of a line, and its short form, under which the old key
-// would still be trusted. If no host is left, it returns the line's comment.
+// remove takes the name out of a line. The short form of the name goes too, since the old key
+// would still be trusted under it. If no host is left, remove returns the line's comment.
 func (e *Edit) remove(entry Entry, name string) (comment string) {
 	i := entry.Line - 1
 	fields := fieldsOf(e.lines[i])
@@ -112,9 +137,15 @@ func (e *Edit) remove(entry Entry, name string) (comment string) {
 	return ""
 }
 
-// canLead is false for what names no host and would spoil a line that began with
-// it, such as the nothing after a stray comma.
+// canLead reports whether a line can start with this host. It cannot start with what
+// names no host, such as the empty text after a stray comma.
 func canLead(host string) bool { return host != "" && !strings.ContainsAny(host[:1], "#@|") }
+
+// A block is the line of a key with the comments and damaged lines above it.
+type block struct {
+	order string // what the blocks are sorted by
+	lines []string
+}
 
 // Line returns the key as a line of a file, for a host of that name.
 func (k Key) Line(name string) string {
@@ -133,49 +164,46 @@ func (k Key) Line(name string) string {
 // Text returns the file, sorted. Comments and damaged lines stay above the line
 // that they were above, except that those at either end of the file stay there.
 func (e *Edit) Text() string {
-	type block struct {
-		order string
-		lines []string
-	}
-	var head []string
-	var blocks []block
-	next := 0
-	for n, entry := range e.file.Entries {
-		i := entry.Line - 1
-		if n == 0 {
-			next = headLength(e.lines[:i])
-			head = e.lines[:next]
-		}
-		if hosts, gone := e.gone[i]; gone {
-			blocks = append(blocks, block{order: hosts, lines: e.lines[next:i]})
-		} else {
-			blocks = append(blocks, block{order: strings.TrimSpace(e.lines[i]), lines: e.lines[next : i+1]})
-		}
-		next = i + 1
-	}
-	tail := e.lines[next:]
-	if len(e.file.Entries) == 0 {
-		head = tail
-		tail = nil
-	}
+	head, blocks, tail := e.split()
 	for _, lines := range e.added {
 		for _, line := range lines {
 			blocks = append(blocks, block{order: line, lines: []string{line}})
 		}
 	}
 	slices.SortStableFunc(blocks, func(a, b block) int { return strings.Compare(a.order, b.order) })
+
 	var text strings.Builder
-	for _, b := range slices.Concat([]block{{lines: head}}, blocks, []block{{lines: tail}}) {
-		for _, line := range b.lines {
-			text.WriteString(line)
-			text.WriteByte('\n')
-		}
+	writeLines(&text, head)
+	for _, b := range blocks {
+		writeLines(&text, b.lines)
 	}
+	writeLines(&text, tail)
 	return text.String()
 }
 
-// headLength tells the file's heading from a comment on its first key by the
-// blank line between them.
+// split divides the old lines into the file's heading, a block for each key, and what
+// follows the last key. The block of a removed key keeps only the lines above it.
+func (e *Edit) split() (head []string, blocks []block, tail []string) {
+	entries := e.file.Entries
+	if len(entries) == 0 {
+		return e.lines, nil, nil
+	}
+	start := headLength(e.lines[:entries[0].Line-1])
+	head = e.lines[:start]
+	for _, entry := range entries {
+		i := entry.Line - 1
+		if hosts, gone := e.gone[i]; gone {
+			blocks = append(blocks, block{order: hosts, lines: e.lines[start:i]})
+		} else {
+			blocks = append(blocks, block{order: strings.TrimSpace(e.lines[i]), lines: e.lines[start : i+1]})
+		}
+		start = i + 1
+	}
+	return head, blocks, e.lines[start:]
+}
+
+// headLength returns how many of the lines before the first key are the file's heading.
+// A blank line separates the heading from a comment on that key.
 func headLength(lines []string) int {
 	for i, line := range slices.Backward(lines) {
 		if strings.TrimSpace(line) == "" {
@@ -183,4 +211,11 @@ func headLength(lines []string) int {
 		}
 	}
 	return len(lines)
+}
+
+func writeLines(text *strings.Builder, lines []string) {
+	for _, line := range lines {
+		text.WriteString(line)
+		text.WriteByte('\n')
+	}
 }

@@ -11,18 +11,23 @@ import (
 // A hashedName stands in place of the hosts of a line.
 type hashedName struct {
 	digest
-	claimed atomic.Bool // its name has been found, so it can be no other
+	claimed atomic.Bool // its name has been found, so searches for other names skip it
 	inUse   bool        // a file of this run has it, and not only the memo
 }
 
-type digest struct{ salt, hash [sha1.Size]byte }
+// A digest is a hashed name as a line has it.
+type digest struct {
+	salt [sha1.Size]byte
+	hash [sha1.Size]byte
+}
 
-// hashedNames are all that have been read, from any version of any file. Each has
-// a salt of its own, so a name costs an HMAC for each. That is paid once, and not
-// for those whose name is known by then. The zero value is empty.
+// hashedNames are all hashed names that have been read, from any version of any file.
+// Each has a salt of its own, so a search for a host costs an HMAC for each. That is paid
+// once for a host, and not for the hashed names that are claimed by then.
+// The zero value is empty.
 type hashedNames struct {
 	memo  MemoPlace
-	spent atomic.Int64 // HMACs
+	spent atomic.Int64 // the HMACs that searches have cost since the last Save
 
 	mu       sync.Mutex
 	all      []*hashedName // only ever grows
@@ -30,13 +35,14 @@ type hashedNames struct {
 	searches map[nameKey]*search
 }
 
-// A search is how far one name has been looked for.
+// A search is the state of the search for one host's name.
 type search struct {
 	mu    sync.Mutex
-	next  int
+	next  int // the index in hashedNames.all of the first that has not been tried
 	found []*hashedName
 }
 
+// intern returns the one hashedName for a digest. The first call reads the memo.
 func (h *hashedNames) intern(d digest) *hashedName {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -58,7 +64,7 @@ func (h *hashedNames) add(d digest) {
 	h.byDigest[d] = name
 }
 
-// searchFor must not be called while there are no names.
+// searchFor returns the search for a name, and all hashed names. It must not be called before intern.
 func (h *hashedNames) searchFor(name string) (*search, []*hashedName) {
 	key := keyOf(name)
 	h.mu.Lock()
@@ -89,6 +95,7 @@ func (h *hashedNames) try(name string, candidates []*hashedName) {
 	s.claim(name, candidates)
 }
 
+// claim tries the candidates that are not claimed yet, and claims those that stand for the name.
 func (s *search) claim(name string, candidates []*hashedName) (tried int64) {
 	for _, c := range candidates {
 		if c.claimed.Load() {

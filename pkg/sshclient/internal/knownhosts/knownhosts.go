@@ -1,10 +1,9 @@
 // Package knownhosts reads OpenSSH's known hosts files and judges host keys as
-// OpenSSH does. The package of x/crypto differs on ports, certificates, letter
-// case and damaged lines, and searches every line for every host.
+// OpenSSH does. It is used in place of the package in x/crypto, which differs on ports,
+// certificates, letter case and damaged lines, and searches every line for every host.
 package knownhosts
 
 import (
-	"bytes"
 	"crypto/sha1"
 	"encoding/base64"
 	"slices"
@@ -33,7 +32,7 @@ type Entry struct {
 	Type   string
 	Key    []byte // in wire format
 
-	digest digest
+	digest digest // the hashed name, if Hosts is nil
 }
 
 // A File is a parsed known hosts file.
@@ -42,11 +41,13 @@ type File struct {
 	// Damaged are the numbers of the lines that are neither a key nor a comment.
 	Damaged []int
 
-	byName      map[string][]int
-	patterns    []int
-	byHash      map[*hashedName][]int
-	hashesByKey map[string][]*hashedName
-	hashes      *hashedNames
+	// These three hold indexes into Entries.
+	byName   map[string][]int
+	patterns []int
+	byHash   map[*hashedName][]int
+
+	hashesByKey map[string][]*hashedName // by the key in wire format
+	hashes      *hashedNames             // shared with the other files of the cache
 }
 
 // parse reads text, which has plain newlines.
@@ -70,43 +71,52 @@ func parse(text string, hashes *hashedNames) *File {
 			continue
 		}
 		e.Line = number
-		switch {
-		case e.Hosts == nil:
-			name := hashes.intern(e.digest)
-			f.byHash[name] = append(f.byHash[name], len(f.Entries))
-			f.hashesByKey[string(e.Key)] = append(f.hashesByKey[string(e.Key)], name)
-		case slices.ContainsFunc(e.Hosts, func(host string) bool { return strings.ContainsAny(host, "*?!") }):
-			f.patterns = append(f.patterns, len(f.Entries))
-		default:
-			for _, host := range e.Hosts {
-				f.byName[host] = append(f.byName[host], len(f.Entries))
-			}
-		}
-		f.Entries = append(f.Entries, e)
+		f.add(e)
 	}
 	return f
 }
 
-// fieldsOf splits where OpenSSH does, which is not at a no-break space.
+// add appends an entry, and notes it in the index that its hosts call for.
+func (f *File) add(e Entry) {
+	index := len(f.Entries)
+	f.Entries = append(f.Entries, e)
+	switch {
+	case e.Hosts == nil:
+		name := f.hashes.intern(e.digest)
+		f.byHash[name] = append(f.byHash[name], index)
+		f.hashesByKey[string(e.Key)] = append(f.hashesByKey[string(e.Key)], name)
+	case slices.ContainsFunc(e.Hosts, route.IsPattern):
+		f.patterns = append(f.patterns, index)
+	default:
+		for _, host := range e.Hosts {
+			f.byName[host] = append(f.byName[host], index)
+		}
+	}
+}
+
+// fieldsOf splits a line where OpenSSH does, which is not at a no-break space.
 func fieldsOf(line string) []string {
 	return strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' || r == '\n' })
 }
 
-func parseEntry(fields []string) (e Entry, ok bool) {
+// parseEntry reads the fields [MARKER] HOSTS TYPE KEY. It reports false for a damaged line.
+func parseEntry(fields []string) (Entry, bool) {
+	var e Entry
 	if fields[0][0] == '@' {
 		e.Marker = Marker(fields[0])
 		fields = fields[1:]
 	}
-	if len(fields) < 3 || e.Marker != Plain && e.Marker != Authority && e.Marker != Revoked {
+	knownMarker := e.Marker == Plain || e.Marker == Authority || e.Marker == Revoked
+	if len(fields) < 3 || !knownMarker {
 		return e, false
 	}
+	e.Type = fields[1]
 	var err error
 	e.Key, err = base64.StdEncoding.DecodeString(fields[2])
 	if err != nil {
 		return e, false
 	}
 	key, err := ssh.ParsePublicKey(e.Key)
-	e.Type = fields[1]
 	if err != nil || key.Type() != e.Type {
 		return e, false
 	}
@@ -115,12 +125,19 @@ func parseEntry(fields []string) (e Entry, ok bool) {
 		e.Hosts = strings.Split(strings.ToLower(fields[0]), ",")
 		return e, true
 	}
-	saltText, hashText, _ := strings.Cut(hashed, "|")
-	salt, _ := base64.StdEncoding.DecodeString(saltText) // the lengths tell
+	var ok bool
+	e.digest, ok = parseDigest(hashed)
+	return e, ok
+}
+
+// parseDigest reads the SALT|HASH of a hashed name.
+func parseDigest(text string) (d digest, ok bool) {
+	saltText, hashText, _ := strings.Cut(text, "|")
+	salt, _ := base64.StdEncoding.DecodeString(saltText) // a mistake shows in the length
 	hash, _ := base64.StdEncoding.DecodeString(hashText)
-	copy(e.digest.salt[:], salt)
-	copy(e.digest.hash[:], hash)
-	return e, len(salt) == sha1.Size && len(hash) == sha1.Size
+	copy(d.salt[:], salt)
+	copy(d.hash[:], hash)
+	return d, len(salt) == sha1.Size && len(hash) == sha1.Size
 }
 
 // Find returns the entries that apply to a name such as host or [host]:port.
@@ -145,16 +162,12 @@ func (f *File) Find(name string) []Entry {
 	return found
 }
 
-// Expect says that the host of this name has shown this key. Hashed lines with the
-// key are likely its own, and if so, no search for another name need try them.
+// Expect says that the host of this name has shown this key. Hashed lines with the key are
+// likely to be that host's. If they are, no search for another name need try them.
 func (f *File) Expect(name string, key []byte) {
-	const few = 4 // more is a key that many hosts share, which tells nothing
-	if likely := f.hashesByKey[string(key)]; len(likely) > 0 && len(likely) <= few {
+	const few = 4 // a key on more lines is shared by many hosts, and tells nothing
+	likely := f.hashesByKey[string(key)]
+	if len(likely) > 0 && len(likely) <= few {
 		f.hashes.try(strings.ToLower(name), likely)
 	}
-}
-
-func has(entries []Entry, marker Marker, key ssh.PublicKey) bool {
-	wire := key.Marshal()
-	return slices.ContainsFunc(entries, func(e Entry) bool { return e.Marker == marker && bytes.Equal(e.Key, wire) })
 }

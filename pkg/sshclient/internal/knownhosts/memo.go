@@ -31,12 +31,14 @@ type memo struct {
 	Searches []pastSearch
 }
 
+// A pastSearch is a search as the memo has it. Its numbers count the digests of the memo.
 type pastSearch struct {
 	Name  nameKey
 	Next  int
 	Found []int
 }
 
+// A nameKey is the digest by which a host's search is found.
 type nameKey = [sha256.Size]byte
 
 func keyOf(name string) nameKey { return sha256.Sum256([]byte(name)) }
@@ -44,8 +46,11 @@ func keyOf(name string) nameKey { return sha256.Sum256([]byte(name)) }
 // recall takes over the memo, unless it is missing or damaged.
 func (h *hashedNames) recall() {
 	data, found := h.memo.Dir.Get(h.memo.key())
+	if !found {
+		return
+	}
 	var m memo
-	if !found || gob.NewDecoder(bytes.NewReader(data)).Decode(&m) != nil {
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&m); err != nil {
 		return
 	}
 	for rest := m.Digests; len(rest) > 0; rest = rest[2*sha1.Size:] {
@@ -61,22 +66,35 @@ func (h *hashedNames) recall() {
 	}
 }
 
-// Save keeps this run's searches among hashed lines for the next, if they took
-// long enough to matter. Lines that no file had this time are forgotten.
+// Save keeps this run's searches among hashed lines for the next run, if they took
+// long enough to matter.
 func (c *Cache) Save() {
 	h := &c.hashes
-	if h.memo.Dir.Path == "" || h.spent.Swap(0) < worthKeeping {
+	if h.memo.Dir.Path == "" {
 		return
 	}
+	spent := h.spent.Swap(0)
+	if spent < worthKeeping {
+		return
+	}
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(h.toMemo()); err == nil {
+		h.memo.Dir.Put(h.memo.key(), data.Bytes())
+	}
+}
+
+// toMemo returns the searches. It leaves out the hashed names that no file of this run had.
+func (h *hashedNames) toMemo() memo {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var m memo
-	places := map[*hashedName]int{}
-	keptBefore := make([]int, len(h.all)+1)
+	places := map[*hashedName]int{}         // the index in the memo
+	keptBefore := make([]int, len(h.all)+1) // how many names the memo keeps of the first i
 	for i, name := range h.all {
 		if name.inUse {
 			places[name] = len(places)
-			m.Digests = append(append(m.Digests, name.salt[:]...), name.hash[:]...)
+			m.Digests = append(m.Digests, name.salt[:]...)
+			m.Digests = append(m.Digests, name.hash[:]...)
 		}
 		keptBefore[i+1] = len(places)
 	}
@@ -91,8 +109,5 @@ func (c *Cache) Save() {
 		s.mu.Unlock()
 		m.Searches = append(m.Searches, past)
 	}
-	var data bytes.Buffer
-	if gob.NewEncoder(&data).Encode(m) == nil {
-		h.memo.Dir.Put(h.memo.key(), data.Bytes())
-	}
+	return m
 }

@@ -10,31 +10,26 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 )
 
+// An agentConn is a connection to an ssh agent.
 type agentConn struct {
 	agent.Agent
 	io.Closer
 }
 
-// agentKeys gives none for an agent that is absent or hangs: files may still do.
-func (k *keyring) agentKeys(socket string, patience time.Duration) []key {
-	for range 2 { // the second time after a connection that has gone stale
-		if _, ok := k.agents[socket]; !ok {
-			conn, err := net.DialTimeout("unix", socket, patience)
+// agentKeys returns the keys of the agent at the socket. It returns none for an agent
+// that is absent or hangs, since files may still do. The caller holds mu.
+func (k *keyring) agentKeys(socket string, timeout time.Duration) []key {
+	for range 2 { // the second try replaces a connection that has gone stale
+		a, connected := k.agents[socket]
+		if !connected {
+			conn, err := net.DialTimeout("unix", socket, timeout)
 			if err != nil {
 				return nil
 			}
-			k.agents[socket] = agentConn{Agent: agent.NewClient(conn), Closer: conn}
+			a = agentConn{Agent: agent.NewClient(conn), Closer: conn}
+			k.agents[socket] = a
 		}
-		a := k.agents[socket]
-		hanging := time.AfterFunc(patience/4, func() { _ = a.Close() })
-		signers, err := a.Signers()
-		if hanging.Stop() && err == nil {
-			var keys []key
-			for _, signer := range signers {
-				if public, err := ssh.ParsePublicKey(signer.PublicKey().Marshal()); err == nil {
-					keys = append(keys, key{public: public, signer: signer})
-				}
-			}
+		if keys, ok := a.keys(timeout / 4); ok {
 			return keys
 		}
 		_ = a.Close()
@@ -43,12 +38,32 @@ func (k *keyring) agentKeys(socket string, patience time.Duration) []key {
 	return nil
 }
 
-func (k *keyring) close() (err error) {
+// keys lists the agent's keys. It reports false if the agent fails or does not answer in time.
+func (a agentConn) keys(timeout time.Duration) (keys []key, ok bool) {
+	timer := time.AfterFunc(timeout, func() { _ = a.Close() })
+	signers, err := a.Signers()
+	inTime := timer.Stop()
+	if err != nil || !inTime {
+		return nil, false
+	}
+	for _, signer := range signers {
+		// The agent's own type for a key does not tell whether it is a certificate.
+		public, err := ssh.ParsePublicKey(signer.PublicKey().Marshal())
+		if err == nil {
+			keys = append(keys, key{public: public, signer: signer})
+		}
+	}
+	return keys, true
+}
+
+// close ends the connections to the agents.
+func (k *keyring) close() error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	var errs []error
 	for _, a := range k.agents {
-		err = errors.Join(err, a.Close())
+		errs = append(errs, a.Close())
 	}
 	k.lists = nil
-	return err
+	return errors.Join(errs...)
 }

@@ -27,7 +27,10 @@ func (l *Link) Subsystem(ctx context.Context, name string, stdin io.Reader, stdo
 	return err
 }
 
-func (l *Link) run(ctx context.Context, request string, payload []byte, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+// run opens a session, sends the request that starts a program in it, and returns the program's exit status.
+func (l *Link) run(
+	ctx context.Context, request string, payload []byte, stdin io.Reader, stdout, stderr io.Writer,
+) (int, error) {
 	s, err := l.openSession(ctx)
 	if err != nil {
 		return 0, err
@@ -42,7 +45,7 @@ func (l *Link) run(ctx context.Context, request string, payload []byte, stdin io
 	ended := make(chan error, 1)
 	go func() {
 		var err error
-		exit, err = s.converse(request, payload, stdin, gate.guard(stdout), gate.guard(stderr))
+		exit, err = s.execute(request, payload, stdin, gate.guard(stdout), gate.guard(stderr))
 		ended <- err
 	}()
 	select {
@@ -53,25 +56,15 @@ func (l *Link) run(ctx context.Context, request string, payload []byte, stdin io
 	}
 }
 
-func (s session) converse(request string, payload []byte, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
-	exit := 0
-	ending := error(nil)
-	told := false
+// execute starts the program, and copies its streams until the session ends.
+func (s session) execute(request string, payload []byte, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+	var end programEnd
 	var streams sync.WaitGroup
-	streams.Go(func() {
-		for r := range s.requests {
-			if r.Type == "exit-status" && len(r.Payload) >= 4 {
-				exit = int(min(binary.BigEndian.Uint32(r.Payload), 255))
-				told = true
-			} else if r.Type == "exit-signal" {
-				ending = fault.Errorf(fault.Unreachable, "the session was killed")
-				told = true
-			}
-			_ = r.Reply(false, nil) // does nothing unless one is wanted
-		}
-	})
+	streams.Go(func() { end = s.awaitEnd() })
+
 	s.prepare()
-	if accepted, err := s.SendRequest(request, true, payload); err == nil && !accepted {
+	accepted, err := s.SendRequest(request, true, payload)
+	if err == nil && !accepted {
 		return 0, fault.Mark(fault.Errorf(fault.Failed, "the server refused the %s request", request), fault.ErrNotSent)
 	}
 	if stdin == nil {
@@ -85,16 +78,42 @@ func (s session) converse(request string, payload []byte, stdin io.Reader, stdou
 	streams.Go(func() { drain(stderr, s.Stderr()) })
 	drain(stdout, s)
 	streams.Wait()
-	if told {
-		return exit, ending
-	}
-	if cause := context.Cause(s.conn.lost); cause != nil {
-		return 0, cause
+
+	switch {
+	case end.killed:
+		return end.status, fault.Errorf(fault.Unreachable, "the session was killed")
+	case end.exited:
+		return end.status, nil
+	case s.conn.lost.Err() != nil:
+		return 0, context.Cause(s.conn.lost)
 	}
 	return 0, errLost
 }
 
-// prepare sends what goes before the command. The server may ignore any of it.
+// A programEnd is what the server has said of a program's end. It is zero if the connection ended first.
+type programEnd struct {
+	exited bool
+	status int
+	killed bool // by a signal
+}
+
+// awaitEnd reads the server's requests until the session is closed.
+func (s session) awaitEnd() programEnd {
+	var end programEnd
+	for r := range s.requests {
+		switch {
+		case r.Type == "exit-status" && len(r.Payload) >= 4:
+			end.exited = true
+			end.status = int(min(binary.BigEndian.Uint32(r.Payload), 255))
+		case r.Type == "exit-signal":
+			end.killed = true
+		}
+		_ = r.Reply(false, nil) // does nothing unless a reply is wanted
+	}
+	return end
+}
+
+// prepare sends the variables and the offer of the agent. The server may ignore any of it.
 func (s session) prepare() {
 	rt := s.conn.route
 	for _, entry := range rt.Environment() {
@@ -102,21 +121,21 @@ func (s session) prepare() {
 		_, _ = s.SendRequest("env", false, ssh.Marshal(struct{ Name, Value string }{name, value}))
 	}
 	if socket := rt.ForwardedAgent(); socket != "" {
-		s.conn.forwarding.Do(func() { _ = agent.ForwardToRemote(s.conn.client, socket) })
+		s.conn.forwardAgent.Do(func() { _ = agent.ForwardToRemote(s.conn.client, socket) })
 		_, _ = s.SendRequest("auth-agent-req@openssh.com", false, nil)
 	}
 }
 
 var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
-// drain ignores a writer's error: whoever gave the writer ends the context.
+// drain copies r to w. It ignores the writer's error: whoever gave the writer ends the context.
 func drain(w io.Writer, r io.Reader) {
 	buffer := buffers.Get().(*[32 << 10]byte)
 	defer buffers.Put(buffer)
 	_, _ = io.CopyBuffer(w, r, buffer[:])
 }
 
-// writeGate keeps writers from being called once it is shut.
+// A writeGate keeps writers from being called once it is shut.
 type writeGate struct {
 	mu     sync.RWMutex
 	closed bool
@@ -128,6 +147,7 @@ func (g *writeGate) shut() {
 	g.closed = true
 }
 
+// guard returns a writer that passes on to w until the gate is shut.
 func (g *writeGate) guard(w io.Writer) io.Writer { return gatedWriter{gate: g, w: w} }
 
 type gatedWriter struct {

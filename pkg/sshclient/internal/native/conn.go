@@ -2,7 +2,6 @@ package native
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,43 +12,51 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
 )
 
-// A connWish says which connection is wanted.
-type connWish struct {
-	route  *route.Route
-	number int  // 0, unless the connections before it have no room for a session
-	keep   bool // it outlasts its users
-	asJump bool
+// A connRequest says which connection is wanted.
+type connRequest struct {
+	route   *route.Route
+	number  int  // 0, unless the connections before it have no room for a session
+	keep    bool // the connection outlasts its users
+	purpose route.Purpose
 }
 
-// conn is one connection, or the attempt to make it.
+// A conn is one connection, or the attempt to make it.
 type conn struct {
-	connWish
+	connRequest
 	key   string
-	ready chan struct{} // closed once client or err is set
+	users int // the links that use it; guarded by Pool.mu
 
-	client     *ssh.Client
-	asked      bool // a person answered a question for its login
-	err        error
-	failedAt   time.Time
-	abandoned  bool // its dialler was cancelled, which says nothing about the host
-	forwarding sync.Once
-	lost       context.Context // ends with the connection, and says why
-	markLost   context.CancelCauseFunc
-	users      int          // links; guarded by Pool.mu
-	sessions   atomic.Int32 // open now
-	served     atomic.Bool  // the server has allowed a session on it
+	ready     chan struct{} // is closed once the fields of this group are set
+	client    *ssh.Client
+	asked     bool // a person answered a question for the login
+	err       error
+	failedAt  time.Time
+	abandoned bool            // the caller that dialled was cancelled, which says nothing about the host
+	lost      context.Context // ends with the connection, and says why
+	markLost  context.CancelCauseFunc
+
+	forwardAgent sync.Once
+	sessions     atomic.Int32 // open now
+	served       atomic.Bool  // the server has allowed a session on it
 }
 
-func (c *conn) stale(asJump bool) bool {
+// isReady reports whether the attempt to connect has ended.
+func (c *conn) isReady() bool {
 	select {
 	case <-c.ready:
+		return true
 	default:
 		return false
 	}
+}
+
+// isStale reports whether a caller with this purpose needs a new connection in place of c.
+func (c *conn) isStale(as route.Purpose) bool {
+	if !c.isReady() {
+		return false
+	}
 	if c.err != nil {
-		// Calls that follow a mistyped password must not each ask for it again.
-		remembered := asJump || c.route.Target.Shared && errors.Is(c.err, fault.ErrAuth)
-		return !remembered || c.abandoned || time.Since(c.failedAt) > jumpFailureMemory
+		return c.abandoned || !c.route.SharesFailure(as, c.err, c.failedAt)
 	}
 	return c.lost.Err() != nil
 }
@@ -59,12 +66,13 @@ var (
 	errLost   = fault.Errorf(fault.Unreachable, "the connection was lost")
 )
 
+// close ends the connection. Its open sessions fail with why.
 func (c *conn) close(why error) {
 	c.markLost(why)
 	_ = c.client.Close()
 }
 
-// watch notices the end of the connection, and ends one that falls silent.
+// watch notices the end of the connection, and starts the keep-alives.
 func (c *conn) watch() {
 	c.lost, c.markLost = context.WithCancelCause(context.Background())
 	go func() {
@@ -72,21 +80,25 @@ func (c *conn) watch() {
 		c.close(errLost)
 	}()
 	interval, misses := c.route.KeepAlive()
-	if interval <= 0 {
-		return
+	if interval > 0 {
+		go c.keepAlive(interval, interval*time.Duration(misses))
 	}
-	go func() {
-		for patience := interval * time.Duration(misses); ; {
-			select {
-			case <-c.lost.Done():
-				return
-			case <-time.After(interval):
-			}
-			silence := time.AfterFunc(patience, func() {
-				c.close(fault.Mark(fault.Errorf(fault.Unreachable, "fell silent for %v", patience), fault.ErrTimeout))
-			})
-			_, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil) // any answer will do
-			silence.Stop()
+}
+
+// keepAlive asks the server at each interval whether it is there. It ends the connection
+// if an answer takes longer than timeout.
+func (c *conn) keepAlive(interval, timeout time.Duration) {
+	for {
+		select {
+		case <-c.lost.Done():
+			return
+		case <-time.After(interval):
 		}
-	}()
+		silence := time.AfterFunc(timeout, func() {
+			err := fault.Errorf(fault.Unreachable, "fell silent for %v", timeout)
+			c.close(fault.Mark(err, fault.ErrTimeout))
+		})
+		_, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil) // any answer will do
+		silence.Stop()
+	}
 }

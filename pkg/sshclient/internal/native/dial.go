@@ -31,16 +31,19 @@ func (p *Pool) dial(ctx context.Context, c *conn) error {
 	if err != nil {
 		return err
 	}
-	if rt.Value("hostkeyalgorithms") == "" || strings.ContainsAny(rt.Value("hostkeyalgorithms")[:1], "+-") {
+	if !ordersAlgorithms(rt.Value("hostkeyalgorithms")) {
 		config.HostKeyAlgorithms = trust.Prefer(config.HostKeyAlgorithms)
 	}
-	config.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error { return checkHostKey(rt, trust, key) }
+	config.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error {
+		return checkHostKey(rt, trust, key)
+	}
 	if err := p.Penalties.Await(ctx, rt); err != nil {
 		return err
 	}
 	return rt.Retry(ctx, func() error {
 		l := &login{pool: p, route: rt}
-		c.client, err = p.attempt(ctx, l, config)
+		client, err := p.attempt(ctx, l, config)
+		c.client = client
 		c.asked = l.asked
 		return err
 	})
@@ -66,87 +69,107 @@ func checkHostKey(rt *route.Route, trust knownhosts.Trust, key ssh.PublicKey) er
 
 var errOutOfTime = errors.New("out of time")
 
-// clock is the connect timeout. It stands still while a person or another host
-// is waited for.
-type clock struct {
+// A connectTimer ends an attempt that takes longer than the connect timeout.
+type connectTimer struct {
 	timer *time.Timer
 	limit time.Duration
 }
 
-func (c clock) pause() (resume func()) {
-	c.timer.Stop()
-	return func() { c.timer.Reset(c.limit) }
+// pause stops the timer while a person or another host is waited for. The whole
+// limit starts again with resume.
+func (t connectTimer) pause() (resume func()) {
+	t.timer.Stop()
+	return func() { t.timer.Reset(t.limit) }
 }
 
 // attempt connects and logs in once.
 func (p *Pool) attempt(ctx context.Context, l *login, config *ssh.ClientConfig) (*ssh.Client, error) {
 	rt := l.route
-	attempt, cancel := context.WithCancelCause(ctx)
+	attemptCtx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	clock := clock{
+	l.ctx = attemptCtx
+	l.timeout = connectTimer{
 		timer: time.AfterFunc(rt.ConnectTimeout(), func() { cancel(errOutOfTime) }),
 		limit: rt.ConnectTimeout(),
 	}
-	defer clock.timer.Stop()
+	defer l.timeout.timer.Stop()
 
-	raw, err := p.open(attempt, rt, clock)
+	raw, err := p.open(attemptCtx, rt, l.timeout)
 	if err != nil {
-		if ctx.Err() == nil && errors.Is(context.Cause(attempt), errOutOfTime) {
-			return nil, route.Unreachable(fmt.Sprintf("no answer within %v", clock.limit), fault.ErrTimeout, route.ErrNoConnection)
+		if ctx.Err() == nil && errors.Is(context.Cause(attemptCtx), errOutOfTime) {
+			return nil, rt.NoAnswer()
 		}
 		return nil, err
 	}
-	wire := &watchedConn{Conn: raw}
-	stop := context.AfterFunc(attempt, func() { _ = wire.Close() })
-	l.ctx = attempt
-	l.clock = clock
-	config.AuthCallback = l.next
-	config.BannerCallback = l.noteBanner
-	conn, channels, requests, err := ssh.NewClientConn(wire, rt.Address(), config)
-	if !stop() && err == nil {
-		_ = conn.Close()
-		err = context.Cause(attempt)
-	}
+	wire := &versionConn{Conn: raw}
+	client, err := l.handshake(wire, config)
 	l.finish(err)
-	if err != nil && penalty.GivenBy(wire.version()) {
+	if err == nil {
+		return client, nil
+	}
+
+	if penalty.GivenBy(wire.version()) {
 		p.Penalties.Charge(rt, l.penalty())
-		if IsFallBack(l.verdict) {
+		if IsFallBack(l.failure) {
 			p.Penalties.NoteFallBack(rt)
 		}
 	}
-	switch negotiation, incompatible := errors.AsType[*ssh.AlgorithmNegotiationError](err); {
-	case err == nil:
-		return ssh.NewClient(conn, channels, requests), nil
-	case ctx.Err() != nil:
+	if ctx.Err() != nil {
 		return nil, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
-	case errors.Is(err, fault.ErrTrust):
-		return nil, errors.Unwrap(err)
-	case l.verdict != nil:
-		return nil, l.verdict
-	case attempt.Err() != nil:
-		return nil, rt.Silent()
-	case incompatible && p.CanFallBack:
-		return nil, &NeedsOpenSSH{"the server's " + negotiation.What}
-	case incompatible:
-		return nil, route.Unreachable("no common algorithm for " + negotiation.What + "; an old server needs legacyAlgorithms")
-	case strings.Contains(err.Error(), "Too many authentication failures"):
-		return nil, route.ErrTooManyKeys
-	case wire.version() == "":
-		return nil, route.Dropped(route.ErrDropped)
-	case l.banner != "": // sshd may hang up once PAM has refused the account
-		return nil, route.WithBanner(rt.LoginRefused(""), l.banner)
-	case errors.Is(err, io.EOF):
-		return nil, route.Unreachable("the server closed the connection during the handshake")
 	}
-	return nil, route.Unreachable(strings.TrimPrefix(err.Error(), "ssh: "))
+	return nil, l.explain(err, wire.version())
+}
+
+// handshake exchanges keys and logs in. It closes the wire if the attempt's context ends first.
+func (l *login) handshake(wire *versionConn, config *ssh.ClientConfig) (*ssh.Client, error) {
+	config.AuthCallback = l.nextMethod
+	config.BannerCallback = l.noteBanner
+	keepWire := context.AfterFunc(l.ctx, func() { _ = wire.Close() })
+	conn, channels, requests, err := ssh.NewClientConn(wire, l.route.Address(), config)
+	inTime := keepWire()
+	if err != nil {
+		return nil, err
+	}
+	if !inTime {
+		_ = conn.Close()
+		return nil, context.Cause(l.ctx)
+	}
+	return ssh.NewClient(conn, channels, requests), nil
+}
+
+// explain words the error of a handshake. The version is the server's line, if it has sent one.
+func (l *login) explain(err error, version string) error {
+	negotiation, incompatible := errors.AsType[*ssh.AlgorithmNegotiationError](err)
+	switch {
+	case errors.Is(err, fault.ErrTrust):
+		return errors.Unwrap(err) // that of checkHostKey, without the library's words
+	case l.failure != nil:
+		return l.failure
+	case l.ctx.Err() != nil:
+		return l.route.Silent()
+	case incompatible && l.pool.CanFallBack:
+		return &NeedsOpenSSH{Reason: "the server's " + negotiation.What}
+	case incompatible:
+		text := "no common algorithm for " + negotiation.What + "; an old server needs legacyAlgorithms"
+		return route.Unreachable(text)
+	case strings.Contains(err.Error(), "Too many authentication failures"):
+		return route.ErrTooManyKeys
+	case version == "":
+		return route.Dropped(route.ErrDropped)
+	case l.banner != "": // sshd may hang up once PAM has refused the account
+		return route.WithBanner(l.route.LoginRefused(""), l.banner)
+	case errors.Is(err, io.EOF):
+		return route.HungUp()
+	}
+	return route.Unreachable(strings.TrimPrefix(err.Error(), "ssh: "))
 }
 
 // open makes the TCP connection, from here or from the jump host.
-func (p *Pool) open(ctx context.Context, rt *route.Route, clock clock) (net.Conn, error) {
+func (p *Pool) open(ctx context.Context, rt *route.Route, timeout connectTimer) (net.Conn, error) {
 	if rt.Via == nil {
 		return p.openDirect(ctx, rt)
 	}
-	resume := clock.pause()
+	resume := timeout.pause()
 	link, err := p.Jump(ctx, rt.Via)
 	resume()
 	if IsFallBack(err) {
@@ -159,25 +182,41 @@ func (p *Pool) open(ctx context.Context, rt *route.Route, clock clock) (net.Conn
 	return link.Forward(ctx, rt.Address())
 }
 
+// openDirect makes the TCP connection from here.
 func (p *Pool) openDirect(ctx context.Context, rt *route.Route) (net.Conn, error) {
-	if address, err := netip.ParseAddr(rt.Host); p.LoopbackOnly && (err != nil || !address.IsLoopback()) {
+	if p.LoopbackOnly && !isLoopback(rt.Host) {
 		return nil, route.Unreachable("only loopback addresses are dialled here")
 	}
 	network := "tcp"
-	if family, ok := map[string]string{"inet": "tcp4", "inet6": "tcp6"}[rt.Value("addressfamily")]; ok {
-		network = family
+	switch rt.Value("addressfamily") {
+	case "inet":
+		network = "tcp4"
+	case "inet6":
+		network = "tcp6"
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, network, rt.Address())
-	if lookUp, ok := errors.AsType[*net.DNSError](err); ok && lookUp.IsNotFound {
-		return nil, route.ErrNoSuchName
-	} else if ok {
-		return nil, route.Unreachable("its name could not be looked up: " + lookUp.Err)
+	var dialer net.Dialer
+	conn, err := dialer.DialContext(ctx, network, rt.Address())
+	if err != nil {
+		return nil, explainDial(err)
+	}
+	return withQuickAcks(conn), nil
+}
+
+func isLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return err == nil && address.IsLoopback()
+}
+
+// explainDial words the error of a TCP connection without the host's name, so that displays can fold nodes by cause.
+func explainDial(err error) error {
+	if lookUp, ok := errors.AsType[*net.DNSError](err); ok {
+		if lookUp.IsNotFound {
+			return route.ErrNoSuchName
+		}
+		return route.Unreachable("its name could not be looked up: " + lookUp.Err)
 	}
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return nil, route.Unreachable(errno.Error(), route.ErrNoConnection)
+		return route.Unreachable(errno.Error(), route.ErrNoConnection)
 	}
-	if err != nil {
-		return nil, route.Unreachable(err.Error())
-	}
-	return withPromptAcks(conn), nil
+	return route.Unreachable(err.Error())
 }

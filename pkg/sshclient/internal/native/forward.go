@@ -18,26 +18,33 @@ import (
 // Forward opens a TCP connection from the host.
 func (l *Link) Forward(ctx context.Context, address string) (net.Conn, error) {
 	var channel net.Conn
-	err := l.use(ctx, func(c *conn) (err error) {
+	err := l.use(ctx, func(c *conn) error {
+		var err error
 		channel, err = c.client.DialContext(ctx, "tcp", address)
 		return err
 	})
-	host := l.conn.route.Target.Hostname()
-	switch refusal, refused := errors.AsType[*ssh.OpenChannelError](err); {
-	case err == nil:
+	if err == nil {
 		return detach(channel), nil
-	case ctx.Err() != nil:
-		return nil, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
-	case refused && refusal.Reason == ssh.ConnectionFailed:
-		return nil, route.Unreachable(fmt.Sprintf("%s (from %s)", strings.ToLower(refusal.Message), host), route.ErrNoConnection)
-	case refused:
-		return nil, route.Unreachable(fmt.Sprintf("jump host %s does not forward connections: %s", host, refusal.Reason), route.ErrJumpHost)
 	}
-	return nil, l.conn.route.AsJump(fault.Wrap(fault.Unreachable, err))
+	if ctx.Err() != nil {
+		return nil, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
+	}
+
+	refusal, refused := errors.AsType[*ssh.OpenChannelError](err)
+	if !refused {
+		return nil, l.conn.route.AsJump(fault.Wrap(fault.Unreachable, err))
+	}
+	host := l.conn.route.Target.Hostname()
+	if refusal.Reason == ssh.ConnectionFailed {
+		text := fmt.Sprintf("%s (from %s)", strings.ToLower(refusal.Message), host)
+		return nil, route.Unreachable(text, route.ErrNoConnection)
+	}
+	text := fmt.Sprintf("jump host %s does not forward connections: %s", host, refusal.Reason)
+	return nil, route.Unreachable(text, route.ErrJumpHost)
 }
 
-// detach returns a connection with deadlines, whose Close never waits for the
-// far side, in place of a forwarded channel, which has neither.
+// detach wraps a forwarded channel in a connection that has deadlines, and whose Close
+// never waits for the far side. The channel itself offers neither.
 func detach(channel net.Conn) net.Conn {
 	near, far := net.Pipe()
 	var once sync.Once

@@ -8,21 +8,26 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// A greeting keeps what the server says first. Its list of algorithms is in there,
-// which the library does not tell, and which saves asking for keys that it lacks.
+// A greeting is the connection of a scan. It keeps what the server says first, because that
+// has the server's list of algorithms, which the library does not tell. The list saves
+// asking for keys that the server lacks.
 type greeting struct {
 	net.Conn
-	key ssh.PublicKey
+	direct bool          // the host was dialled from here
+	key    ssh.PublicKey // the host key, once it is shown
 
 	mu   sync.Mutex
 	said []byte
 }
 
+// maxGreeting is about how much of a greeting is kept.
+const maxGreeting = 1 << 20
+
 func (g *greeting) Read(p []byte) (int, error) {
 	n, err := g.Conn.Read(p)
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if len(g.said) < 1<<20 {
+	if len(g.said) < maxGreeting {
 		g.said = append(g.said, p[:n]...)
 	}
 	return n, err
@@ -37,6 +42,7 @@ func (g *greeting) afterVersion() (rest []byte, found bool) {
 	return rest, found
 }
 
+// begun reports whether the server has begun to speak SSH.
 func (g *greeting) begun() bool {
 	_, found := g.afterVersion()
 	return found
@@ -44,15 +50,17 @@ func (g *greeting) begun() bool {
 
 // algorithms reads the host key algorithms from the server's KEXINIT (RFC 4253, 7.1).
 func (g *greeting) algorithms() []string {
-	for packets, _ := g.afterVersion(); ; {
+	packets, _ := g.afterVersion()
+	for {
 		var packet struct {
 			Body []byte
 			Rest []byte `ssh:"rest"`
 		}
 		var offer struct {
-			Cookie                 [16]byte `sshtype:"20"`
-			KeyExchanges, HostKeys []string
-			Rest                   []byte `ssh:"rest"`
+			Cookie       [16]byte `sshtype:"20"`
+			KeyExchanges []string
+			HostKeys     []string
+			Rest         []byte `ssh:"rest"`
 		}
 		if ssh.Unmarshal(packets, &packet) != nil || len(packet.Body) == 0 {
 			return nil

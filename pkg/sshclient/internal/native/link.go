@@ -9,7 +9,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// A Link is the use of a connection to one host.
+// A Link is one caller's use of a connection to a host.
 type Link struct {
 	pool *Pool
 
@@ -34,8 +34,8 @@ func (l *Link) Close() {
 	}
 }
 
-// use calls open, and again on a new connection if a kept one turns out dead.
-// Opening a channel sends no command, so that is safe.
+// use calls open with the link's connection. If that is a kept connection and turns out
+// to be dead, use calls open again with a new one. Opening a channel sends no command, so that is safe.
 func (l *Link) use(ctx context.Context, open func(*conn) error) error {
 	l.mu.Lock()
 	c := l.conn
@@ -43,11 +43,12 @@ func (l *Link) use(ctx context.Context, open func(*conn) error) error {
 	l.proven = true
 	l.mu.Unlock()
 	err := open(c)
-	if _, refused := errors.AsType[*ssh.OpenChannelError](err); err == nil || refused || proven || ctx.Err() != nil {
+	_, refused := errors.AsType[*ssh.OpenChannelError](err)
+	if err == nil || refused || proven || ctx.Err() != nil {
 		return err
 	}
 	c.close(errLost)
-	replacement, _, err := l.pool.acquire(ctx, connWish{route: c.route, number: c.number, keep: c.keep})
+	replacement, _, err := l.pool.acquire(ctx, connRequest{route: c.route, number: c.number, keep: c.keep})
 	if err != nil {
 		return err
 	}

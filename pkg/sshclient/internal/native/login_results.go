@@ -8,11 +8,11 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
 )
 
-// loginResults remember whether our own login works where OpenSSH has other methods,
-// for each account and jump host, so that a thousand nodes do not each log a
-// failed attempt.
+// loginResults remember whether the native login works where OpenSSH has other methods,
+// for each account and jump host. So a thousand nodes do not each log a failed attempt.
 type loginResults struct{ byAccount sync.Map }
 
+// A loginResult is what is known of the native login for one account and jump host.
 type loginResult struct {
 	trial chan struct{} // holds a token while one host finds out
 	// outcome is nil until a host has found out, and then why OpenSSH is needed, if it is.
@@ -31,7 +31,7 @@ func (results *loginResults) of(rt *route.Route) *loginResult {
 	return result.(*loginResult)
 }
 
-// reason is why OpenSSH is needed; it is empty if it is not, or not yet known.
+// reason returns why OpenSSH is needed. It is empty if OpenSSH is not needed, or if that is not known yet.
 func (r *loginResult) reason() string {
 	if outcome := r.outcome.Load(); outcome != nil {
 		return *outcome
@@ -39,19 +39,19 @@ func (r *loginResult) reason() string {
 	return ""
 }
 
-// join waits while another host finds out, and reports whether it is now the
-// caller's turn to, which it must end with leave.
-func (r *loginResult) join(ctx context.Context) bool {
+// startTrial waits while another host finds out. It reports true if the outcome is still
+// unknown: the caller must then try the login, and call endTrial.
+func (r *loginResult) startTrial(ctx context.Context) bool {
 	select {
 	case r.trial <- struct{}{}:
 	case <-ctx.Done():
 		return false
 	}
 	if r.outcome.Load() != nil {
-		r.leave()
+		r.endTrial()
 		return false
 	}
 	return true
 }
 
-func (r *loginResult) leave() { <-r.trial }
+func (r *loginResult) endTrial() { <-r.trial }

@@ -1,4 +1,9 @@
 // Package native is SSH inside the process.
+//
+// A [Pool] shares connections (pool.go, conn.go). It makes a connection (dial.go) and logs in
+// (login.go) with the keys of the agent and of files (keyring.go). A [Link] is one caller's
+// use of a connection: it opens sessions (session.go), runs commands in them (command.go),
+// and forwards TCP (forward.go). [Pool.Scan] reads host keys with no login (scan.go).
 package native
 
 import (
@@ -15,17 +20,14 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/sshclient/internal/route"
 )
 
-// jumpFailureMemory is how long the nodes behind a jump host that failed share
-// its error, rather than each trying it again.
-const jumpFailureMemory = 10 * time.Second
-
 // A Pool makes and shares connections. It is safe for concurrent use.
 type Pool struct {
 	KnownHosts *knownhosts.Cache
 	// Prompt asks for a passphrase or a password. Nil never asks.
 	Prompt func(ctx context.Context, label string) (secrets.Value, error)
 	// CanFallBack makes a login that only OpenSSH could finish end in a [*NeedsOpenSSH].
-	CanFallBack  bool
+	CanFallBack bool
+	// LoopbackOnly refuses to dial any other address, or to look up a name.
 	LoopbackOnly bool
 	Penalties    *penalty.Ledger
 
@@ -33,7 +35,7 @@ type Pool struct {
 	logins loginResults
 
 	mu    sync.Mutex
-	conns map[string]*conn
+	conns map[string]*conn // by conn.key
 }
 
 // NeedsOpenSSH is the error of a route that this transport cannot serve. Nothing
@@ -42,30 +44,14 @@ type NeedsOpenSSH struct{ Reason string }
 
 func (e *NeedsOpenSSH) Error() string { return "needs OpenSSH for " + e.Reason }
 
-// acquire returns a connection that must be released, and whether it is new.
-func (p *Pool) acquire(ctx context.Context, wish connWish) (c *conn, fresh bool, err error) {
-	for key := fmt.Sprint(wish.number, " ", wish.route.Key()); ; {
-		p.mu.Lock()
-		c = p.conns[key]
-		fresh = c == nil || c.stale(wish.asJump)
+// acquire returns a connection that must be released, and whether it is new. Callers
+// that come while a connection is being made wait for it, and share its result.
+func (p *Pool) acquire(ctx context.Context, request connRequest) (c *conn, fresh bool, err error) {
+	key := fmt.Sprint(request.number, " ", request.route.Key())
+	for {
+		c, fresh = p.join(key, request)
 		if fresh {
-			c = &conn{connWish: wish, key: key, ready: make(chan struct{})}
-			if p.conns == nil {
-				p.conns = map[string]*conn{}
-			}
-			p.conns[key] = c
-		}
-		c.users++
-		p.mu.Unlock()
-
-		if fresh {
-			c.err = p.dial(ctx, c)
-			if c.err == nil {
-				c.watch()
-			}
-			c.failedAt = time.Now()
-			c.abandoned = ctx.Err() != nil
-			close(c.ready)
+			p.establish(ctx, c)
 		}
 		select {
 		case <-c.ready:
@@ -84,7 +70,36 @@ func (p *Pool) acquire(ctx context.Context, wish connWish) (c *conn, fresh bool,
 	}
 }
 
-// release closes a connection with its last user, unless it is kept.
+// join counts the caller as a user of the connection with this key. If that is missing or
+// stale, join puts a fresh one in its place, which the caller must establish.
+func (p *Pool) join(key string, request connRequest) (c *conn, fresh bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c = p.conns[key]
+	fresh = c == nil || c.isStale(request.purpose)
+	if fresh {
+		c = &conn{connRequest: request, key: key, ready: make(chan struct{})}
+		if p.conns == nil {
+			p.conns = map[string]*conn{}
+		}
+		p.conns[key] = c
+	}
+	c.users++
+	return c, fresh
+}
+
+// establish dials a fresh connection, and lets those who wait for it go on.
+func (p *Pool) establish(ctx context.Context, c *conn) {
+	c.err = p.dial(ctx, c)
+	if c.err == nil {
+		c.watch()
+	}
+	c.failedAt = time.Now()
+	c.abandoned = ctx.Err() != nil
+	close(c.ready)
+}
+
+// release ends one use of a connection. It closes the connection with its last user, unless it is kept.
 func (p *Pool) release(c *conn) {
 	p.mu.Lock()
 	c.users--
@@ -100,51 +115,58 @@ func (p *Pool) release(c *conn) {
 
 // Connect returns a link to the host, whose connection stays if keep is set.
 func (p *Pool) Connect(ctx context.Context, rt *route.Route, keep bool) (*Link, error) {
-	return p.link(ctx, connWish{route: rt, keep: keep})
+	return p.link(ctx, connRequest{route: rt, keep: keep})
 }
 
 // Jump returns a link to a jump host. The hosts behind it share its connection, or
 // for a while its error.
 func (p *Pool) Jump(ctx context.Context, via *route.Route) (*Link, error) {
-	return p.link(ctx, connWish{route: via, keep: true, asJump: true})
+	return p.link(ctx, connRequest{route: via, keep: true, purpose: route.AsJumpHost})
 }
 
-func (p *Pool) link(ctx context.Context, wish connWish) (*Link, error) {
-	if reason := p.WhyNot(wish.route); reason != "" {
-		return nil, &NeedsOpenSSH{reason}
+func (p *Pool) link(ctx context.Context, request connRequest) (*Link, error) {
+	if reason := p.WhyNot(request.route); reason != "" {
+		return nil, &NeedsOpenSSH{Reason: reason}
 	}
-	c, fresh, err := p.acquire(ctx, wish)
+	c, fresh, err := p.acquire(ctx, request)
 	if err != nil {
 		return nil, err
 	}
 	return &Link{pool: p, conn: c, proven: fresh}, nil
 }
 
-// WhyNot names what rules this transport out for a route, if anything does.
+// WhyNot names what rules this transport out for a route, or returns nothing.
 func (p *Pool) WhyNot(rt *route.Route) string {
-	for hop := rt; hop != nil; hop = hop.Via {
-		reason := hop.NeedsOpenSSH
-		if reason == "" && hop.TrustsDNS() && !p.isKnown(hop) {
-			reason = "VerifyHostKeyDNS"
-		}
-		if reason == "" {
-			reason = p.logins.of(hop).reason()
-		}
-		if reason == "" && p.CanFallBack && p.Penalties.FellBack(hop) {
-			reason = "a native login that has just failed"
-		}
-		if reason != "" && hop != rt {
+	if reason := p.whyNotHop(rt); reason != "" {
+		return reason
+	}
+	for hop := rt.Via; hop != nil; hop = hop.Via {
+		if reason := p.whyNotHop(hop); reason != "" {
 			return fmt.Sprintf("%s at jump host %s", reason, hop.Target.Hostname())
-		}
-		if reason != "" {
-			return reason
 		}
 	}
 	return ""
 }
 
+// whyNotHop is WhyNot for one host, without its jump hosts.
+func (p *Pool) whyNotHop(hop *route.Route) string {
+	if hop.NeedsOpenSSH != "" {
+		return hop.NeedsOpenSSH
+	}
+	if hop.TrustsDNS() && !p.isKnown(hop) {
+		return "VerifyHostKeyDNS"
+	}
+	if reason := p.logins.of(hop).reason(); reason != "" {
+		return reason
+	}
+	if p.CanFallBack && p.Penalties.FellBack(hop) {
+		return "a native login that has just failed"
+	}
+	return ""
+}
+
 // isKnown reports whether a known hosts file has a key or an authority for the host.
-// It does for a file that cannot be read too, so that dialling reports that.
+// It also reports true if a file cannot be read, so that dialling gives that error.
 func (p *Pool) isKnown(rt *route.Route) bool {
 	trust, err := p.KnownHosts.TrustOf(rt)
 	return err != nil || trust.ListsHost()
@@ -157,12 +179,8 @@ func (p *Pool) Close() error {
 	p.conns = nil
 	p.mu.Unlock()
 	for _, c := range conns {
-		select {
-		case <-c.ready:
-			if c.client != nil {
-				c.close(errClosed)
-			}
-		default:
+		if c.isReady() && c.client != nil {
+			c.close(errClosed)
 		}
 	}
 	return p.keys.close()

@@ -4,4 +4,4 @@ package native
 
 import "net"
 
-func withPromptAcks(conn net.Conn) net.Conn { return conn }
+func withQuickAcks(conn net.Conn) net.Conn { return conn }

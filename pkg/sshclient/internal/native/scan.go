@@ -3,7 +3,6 @@ package native
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"slices"
@@ -23,23 +22,29 @@ var keyFamilies = [][]string{
 	{ssh.CertAlgoECDSA256v01, ssh.KeyAlgoECDSA256},
 	{ssh.CertAlgoECDSA384v01, ssh.KeyAlgoECDSA384},
 	{ssh.CertAlgoECDSA521v01, ssh.KeyAlgoECDSA521},
-	{ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256, ssh.CertAlgoRSAv01, ssh.KeyAlgoRSA},
+	{
+		ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01,
+		ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256,
+		ssh.CertAlgoRSAv01, ssh.KeyAlgoRSA,
+	},
 }
 
 // An Opener makes a connection to a host's ssh port.
 type Opener func(context.Context) (net.Conn, error)
 
 // Scan returns the host's key or certificate of each type, with one handshake for
-// each and no login. The host has proved that it holds them. If open is nil the
+// each and no login. The host has proved that it holds the keys. If open is nil, the
 // host is dialled from here.
 func (p *Pool) Scan(ctx context.Context, rt *route.Route, open Opener) ([]ssh.PublicKey, error) {
 	var keys []ssh.PublicKey
-	for wanted := slices.Clone(keyFamilies); len(wanted) > 0; {
+	wanted := slices.Clone(keyFamilies)
+	for len(wanted) > 0 {
 		if err := p.Penalties.Await(ctx, rt); err != nil {
 			return nil, err
 		}
 		var shown *greeting
-		err := rt.Retry(ctx, func() (err error) {
+		err := rt.Retry(ctx, func() error {
+			var err error
 			shown, err = p.greet(ctx, rt, open, slices.Concat(wanted...))
 			return err
 		})
@@ -51,75 +56,101 @@ func (p *Pool) Scan(ctx context.Context, rt *route.Route, open Opener) ([]ssh.Pu
 			return nil, err
 		}
 		keys = append(keys, shown.key)
-		offered := shown.algorithms()
-		wanted = slices.DeleteFunc(wanted, func(family []string) bool {
-			return !slices.ContainsFunc(family, func(name string) bool { return slices.Contains(offered, name) })
-		})
-		wanted = wanted[min(1, len(wanted)):] // the first in common is the one that was shown
+		wanted = remainingFamilies(wanted, shown.algorithms())
 	}
 	return keys, nil
 }
 
-var errKeySeen, errHungUp = errors.New("the key has been seen"), errors.New("the server hung up")
+// remainingFamilies returns the wanted families that the server offers, except the first.
+// The server has just shown its key of that family.
+func remainingFamilies(wanted [][]string, offered []string) [][]string {
+	isOffered := func(algorithm string) bool { return slices.Contains(offered, algorithm) }
+	var common [][]string
+	for _, family := range wanted {
+		if slices.ContainsFunc(family, isOffered) {
+			common = append(common, family)
+		}
+	}
+	if len(common) == 0 {
+		return nil
+	}
+	return common[1:]
+}
 
-// greet shakes hands as far as the host key.
+var (
+	errKeySeen = errors.New("the key has been seen") // ends a handshake that has served its purpose
+	errHungUp  = errors.New("the server hung up")
+)
+
+// greet connects, and shakes hands as far as the host key of one of the algorithms.
 func (p *Pool) greet(ctx context.Context, rt *route.Route, open Opener, algorithms []string) (*greeting, error) {
-	attempt, cancel := context.WithTimeout(ctx, rt.ConnectTimeout())
+	attemptCtx, cancel := context.WithTimeout(ctx, rt.ConnectTimeout())
 	defer cancel()
-	g := &greeting{}
-	direct := open == nil
+	g := &greeting{direct: open == nil}
 	var err error
-	if direct {
-		g.Conn, err = p.openDirect(attempt, rt)
+	if g.direct {
+		g.Conn, err = p.openDirect(attemptCtx, rt)
 	} else {
-		g.Conn, err = open(attempt)
+		g.Conn, err = open(attemptCtx)
 	}
-	if err != nil && ctx.Err() == nil && attempt.Err() != nil {
-		return nil, route.Unreachable(fmt.Sprintf("no answer within %v", rt.ConnectTimeout()), fault.ErrTimeout, route.ErrNoConnection)
-	}
-	if err != nil && ctx.Err() == nil {
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		return nil, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
+	case attemptCtx.Err() != nil:
+		return nil, rt.NoAnswer()
+	default:
 		return nil, err
 	}
-	if err != nil {
-		return nil, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
-	}
-	context.AfterFunc(attempt, func() { _ = g.Close() })
+	context.AfterFunc(attemptCtx, func() { _ = g.Close() })
 
-	// Nothing secret follows, so the algorithms of old appliances do no harm.
-	config := &ssh.ClientConfig{
-		HostKeyAlgorithms: algorithms,
-		Config: ssh.Config{
-			KeyExchanges: slices.Concat(sound().KeyExchanges, legacy().KeyExchanges),
-			Ciphers:      slices.Concat(sound().Ciphers, legacy().Ciphers),
-			MACs:         slices.Concat(sound().MACs, legacy().MACs),
-		},
-	}
-	config.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error {
-		g.key = key
-		return errKeySeen
-	}
-	wire := &watchedConn{Conn: g}
-	_, _, _, err = ssh.NewClientConn(wire, rt.Address(), config)
+	wire := &versionConn{Conn: g}
+	_, _, _, err = ssh.NewClientConn(wire, rt.Address(), g.config(algorithms))
 	if penalty.GivenBy(wire.version()) {
 		p.Penalties.Charge(rt, penalty.NoLogin)
 	}
-	switch negotiation, incompatible := errors.AsType[*ssh.AlgorithmNegotiationError](err); {
+	switch {
 	case errors.Is(err, errKeySeen):
 		return g, nil
 	case ctx.Err() != nil:
 		return nil, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
-	case attempt.Err() != nil:
+	case attemptCtx.Err() != nil:
 		return nil, rt.Silent()
+	}
+	return nil, g.explain(err)
+}
+
+// config returns the configuration of a handshake that ends with errKeySeen once it has set g.key.
+// Nothing secret follows, so the algorithms of old appliances do no harm.
+func (g *greeting) config(hostKeyAlgorithms []string) *ssh.ClientConfig {
+	return &ssh.ClientConfig{
+		Config: ssh.Config{
+			KeyExchanges: slices.Concat(modern().KeyExchanges, legacy().KeyExchanges),
+			Ciphers:      slices.Concat(modern().Ciphers, legacy().Ciphers),
+			MACs:         slices.Concat(modern().MACs, legacy().MACs),
+		},
+		HostKeyAlgorithms: hostKeyAlgorithms,
+		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
+			g.key = key
+			return errKeySeen
+		},
+	}
+}
+
+// explain words the error of a handshake that ended before the host key.
+func (g *greeting) explain(err error) error {
+	negotiation, incompatible := errors.AsType[*ssh.AlgorithmNegotiationError](err)
+	switch {
 	case incompatible:
-		return nil, route.Unreachable("no common algorithm for " + negotiation.What)
+		return route.Unreachable("no common algorithm for " + negotiation.What)
 	case g.begun() && errors.Is(err, io.EOF):
-		return nil, route.Unreachable("the server closed the connection during the handshake", errHungUp)
+		return route.HungUp(errHungUp)
 	case g.begun():
-		return nil, route.Unreachable(strings.TrimPrefix(err.Error(), "ssh: "))
-	case direct:
-		return nil, route.Dropped(route.ErrDropped)
+		return route.Unreachable(strings.TrimPrefix(err.Error(), "ssh: "))
+	case g.direct:
+		return route.Dropped(route.ErrDropped)
 	}
 	// Through the ssh program or a proxy, a refusal shows only as an early end.
-	return nil, route.Unreachable("no ssh server answered through the jump host or proxy; "+
+	return route.Unreachable("no ssh server answered through the jump host or proxy; "+
 		"if one runs, see its MaxStartups, PerSourcePenalties and PerSourcePenaltyExemptList", route.ErrNoConnection)
 }

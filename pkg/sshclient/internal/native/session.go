@@ -12,12 +12,13 @@ import (
 )
 
 const (
-	// A server needs a moment to free a session that has ended.
+	// sessionPause is the time between two tries to open a session.
 	sessionPause = 20 * time.Millisecond
-	closingTime  = 10 * sessionPause
+	// closingTime is how long a server may need to free a session that has ended.
+	closingTime = 10 * sessionPause
 )
 
-// session is an open channel.
+// A session is an open channel for one program.
 type session struct {
 	ssh.Channel
 	link     *Link
@@ -25,13 +26,14 @@ type session struct {
 	requests <-chan *ssh.Request
 }
 
-// begin counts the session as open, and end as closed.
+// begin counts the session as open.
 func (s session) begin() {
 	s.conn.served.Store(true)
 	s.conn.sessions.Add(1)
 	s.link.sessions.Add(1)
 }
 
+// end counts the session as closed.
 func (s session) end() {
 	s.conn.sessions.Add(-1)
 	s.link.sessions.Add(-1)
@@ -40,9 +42,11 @@ func (s session) end() {
 // openSession opens a session, on a further connection if the server allows no more
 // on this one: its MaxSessions counts for each connection.
 func (l *Link) openSession(ctx context.Context) (session, error) {
-	for began := time.Now(); ; time.Sleep(sessionPause) {
+	began := time.Now()
+	for {
 		var s session
-		err := l.use(ctx, func(c *conn) (err error) {
+		err := l.use(ctx, func(c *conn) error {
+			var err error
 			s, err = c.openSession(ctx)
 			return err
 		})
@@ -55,10 +59,11 @@ func (l *Link) openSession(ctx context.Context) (session, error) {
 			return s, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
 		}
 		_, refused := errors.AsType[*ssh.OpenChannelError](err)
-		if refused && time.Since(began) < l.patience(s.conn) {
+		if refused && time.Since(began) < l.sessionWait(s.conn) {
+			time.Sleep(sessionPause)
 			continue
 		}
-		// A server that has not allowed one session would not on another connection either.
+		// A server that has allowed no session yet would allow none on another connection either.
 		if !refused || !s.conn.served.Load() {
 			return s, fault.Mark(fault.Errorf(fault.Unreachable, "no session: %w", err), fault.ErrNotSent)
 		}
@@ -70,12 +75,12 @@ func (l *Link) openSession(ctx context.Context) (session, error) {
 	}
 }
 
-// patience is how long to wait for a session on a connection that has refused one.
-func (l *Link) patience(c *conn) time.Duration {
+// sessionWait returns how long to wait for a session on a connection that has refused one.
+func (l *Link) sessionWait(c *conn) time.Duration {
 	switch {
 	case c.asked && l.sessions.Load() == 0:
-		// Another connection would ask for the password again, and the other
-		// sessions may end soon. One of this link's own waits for the new one.
+		// Another connection would ask for the password again, and the sessions of other
+		// links may end soon. A session of this link would not: it waits for the new one.
 		return c.route.ConnectTimeout()
 	case c.sessions.Load() == 0:
 		return closingTime
@@ -83,7 +88,7 @@ func (l *Link) patience(c *conn) time.Duration {
 	return 0
 }
 
-// nextLink returns the link to the connection after a full one. It ends with l.
+// nextLink returns the link to the connection after a full one. Closing l closes that link too.
 func (l *Link) nextLink(ctx context.Context, full *conn) (*Link, error) {
 	l.nextMu.Lock()
 	defer l.nextMu.Unlock()
@@ -91,8 +96,8 @@ func (l *Link) nextLink(ctx context.Context, full *conn) (*Link, error) {
 		return l.next, nil
 	}
 	// A node keeps one connection at most, since kept connections are counted.
-	wish := connWish{route: full.route, number: full.number + 1, keep: full.keep && full.route.Target.Shared}
-	c, fresh, err := l.pool.acquire(ctx, wish)
+	request := connRequest{route: full.route, number: full.number + 1, keep: full.keep && full.route.Target.Shared}
+	c, fresh, err := l.pool.acquire(ctx, request)
 	if err != nil {
 		return nil, fmt.Errorf("a further connection, as the server's MaxSessions is reached: %w", err)
 	}
@@ -100,6 +105,8 @@ func (l *Link) nextLink(ctx context.Context, full *conn) (*Link, error) {
 	return l.next, nil
 }
 
+// openSession asks the server for a session, and waits for the connect timeout at most.
+// The result names its connection even with an error.
 func (c *conn) openSession(ctx context.Context) (session, error) {
 	s := session{conn: c}
 	opened := make(chan error)
@@ -123,6 +130,7 @@ func (c *conn) openSession(ctx context.Context) (session, error) {
 	case <-ctx.Done():
 		return session{conn: c}, context.Cause(ctx)
 	case <-time.After(c.route.ConnectTimeout()):
-		return session{conn: c}, fault.Mark(fmt.Errorf("no answer within %v", c.route.ConnectTimeout()), fault.ErrTimeout)
+		err := fmt.Errorf("no answer within %v", c.route.ConnectTimeout())
+		return session{conn: c}, fault.Mark(err, fault.ErrTimeout)
 	}
 }

@@ -6,21 +6,22 @@ import (
 	"sync/atomic"
 )
 
-// watchedConn notes the server's version line.
-type watchedConn struct {
+// A versionConn is a connection that notes the server's version line, which the library
+// does not tell after a failed handshake.
+type versionConn struct {
 	net.Conn
-	greeting string // the line so far; the library refuses a long one
-	line     atomic.Pointer[string]
+	partial string                 // the line so far; the library refuses a long line
+	line    atomic.Pointer[string] // nil until the version line has come
 }
 
-func (c *watchedConn) Read(p []byte) (int, error) {
+func (c *versionConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if c.line.Load() != nil {
 		return n, err
 	}
-	c.greeting += string(p[:n])
+	c.partial += string(p[:n])
 	for {
-		line, rest, complete := strings.Cut(c.greeting, "\n")
+		line, rest, complete := strings.Cut(c.partial, "\n")
 		if !complete {
 			return n, err
 		}
@@ -28,12 +29,12 @@ func (c *watchedConn) Read(p []byte) (int, error) {
 			c.line.Store(&line)
 			return n, err
 		}
-		c.greeting = rest
+		c.partial = rest
 	}
 }
 
-// version is empty until the server has begun to speak SSH.
-func (c *watchedConn) version() string {
+// version returns the server's version line, or nothing until the server has begun to speak SSH.
+func (c *versionConn) version() string {
 	if line := c.line.Load(); line != nil {
 		return *line
 	}

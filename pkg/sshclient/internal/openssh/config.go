@@ -21,12 +21,12 @@ func QuoteValue(text string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
 }
 
-// KnownHostsSetting is the line that has ssh read host keys from a file.
+// KnownHostsSetting returns the line that has ssh read host keys from a file.
 func KnownHostsSetting(path string) string {
 	return "UserKnownHostsFile " + QuoteValue(strings.ReplaceAll(path, "%", "%%"))
 }
 
-// inWholeSeconds rounds up the times that we allow to be fractions, and ssh does not.
+// inWholeSeconds rounds up the time in a line of ssh_config, since ssh takes no fraction of a second.
 func inWholeSeconds(line string) string {
 	keyword, value, _ := strings.Cut(line, " ")
 	if d, err := time.ParseDuration(value); err == nil && value != "0" {
@@ -35,32 +35,31 @@ func inWholeSeconds(line string) string {
 	return line
 }
 
-// config writes the configuration and returns its path. If previewDir is not empty
-// nothing is written, and the path is the one that it would have there.
-func (p *Program) config(hops []transport.Target, first []string, previewDir string) (string, error) {
+// A storeFunc returns the path of a generated file. It writes the file, except in a dry run.
+type storeFunc func(generatedFile) (path string, err error)
+
+// config generates the configuration for ssh and returns its path. The lines of first
+// win over all other settings, except those of the hops.
+func (p *Program) config(hops []transport.Target, first []string, store storeFunc) (string, error) {
 	if err := p.checkIncludes(); err != nil {
 		return "", err
 	}
-	place := p.write
-	if previewDir != "" {
-		place = func(f generated) (string, error) { return f.in(previewDir), nil }
-	}
 	if keys := p.plainKeys.of(p.Resolver.SiteKeys); keys.name != "" {
-		path, err := place(keys)
+		path, err := store(keys)
 		if err != nil {
 			return "", err
 		}
 		first = append(first, KnownHostsSetting(path))
 	}
-	return place(generate("config", p.configText(hops, first)))
+	return store(generate("config", p.configText(hops, first)))
 }
 
-// newerKeywords are those that we write and an older ssh does not know.
+// newerKeywords are in the generated configuration, but unknown to an older ssh.
 var newerKeywords = []string{
 	"KnownHostsCommand", "GSSAPIKeyExchange", "RemoteCommand", "SessionType", "StdinNull", "ForkAfterAuthentication",
 }
 
-// overFiles win over the included files.
+// overFiles are the settings that win over the included files.
 var overFiles = []string{
 	// No key is accepted silently. A person who is there may be asked about an unknown one.
 	"StrictHostKeyChecking ask",
@@ -71,15 +70,20 @@ var overFiles = []string{
 	"ForkAfterAuthentication no",
 }
 
-// configText puts the site's settings first and the included files after them.
-// Hops get blocks of their own, for an ssh that makes the jumps itself.
+// configText returns the configuration, with the site's settings first and the included
+// files after them. Hops get blocks of their own, for an ssh that makes the jumps itself.
 func (p *Program) configText(hops []transport.Target, first []string) string {
 	ignored := slices.Concat(newerKeywords, p.Resolver.IgnoredKeywords())
-	lines := []string{"# Written by clusterctl, which makes it again when needed.", "IgnoreUnknown " + strings.Join(ignored, ",")}
-	for _, hop := range hops {
-		lines = slices.Concat(lines, []string{"Host " + hop.Hostname()}, route.Lines(hop.Options))
+	lines := []string{
+		"# Written by clusterctl, which makes it again when needed.",
+		"IgnoreUnknown " + strings.Join(ignored, ","),
 	}
-	lines = slices.Concat(lines, []string{"Host *"}, first, p.Resolver.Settings, overFiles)
+	for _, hop := range hops {
+		lines = append(lines, "Host "+hop.Hostname())
+		lines = append(lines, route.Lines(hop.Options)...)
+	}
+	lines = append(lines, "Host *")
+	lines = slices.Concat(lines, first, p.Resolver.Settings, overFiles)
 	for i, line := range lines {
 		lines[i] = inWholeSeconds(line)
 	}
@@ -89,23 +93,27 @@ func (p *Program) configText(hops []transport.Target, first []string) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// A generated file is named by its digest, so that processes share it with no lock.
-type generated struct{ name, text string }
-
-func generate(kind, text string) generated {
-	return generated{name: kind + "-" + digest(text), text: text}
+// A generatedFile is a file for ssh. It is named by its digest, so that processes share it with no lock.
+type generatedFile struct {
+	name string
+	text string
 }
+
+func generate(kind, text string) generatedFile {
+	return generatedFile{name: kind + "-" + digest(text), text: text}
+}
+
+func (f generatedFile) pathIn(stateDir string) string { return filepath.Join(stateDir, "ssh", f.name) }
 
 func digest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 
-func (f generated) in(stateDir string) string { return filepath.Join(stateDir, "ssh", f.name) }
-
-func (p *Program) write(f generated) (string, error) {
+// write makes sure that the file is in the state directory, and returns its path.
+func (p *Program) write(f generatedFile) (string, error) {
 	dir, err := p.stateDir()
 	if err != nil {
 		return "", err
 	}
-	path := f.in(dir)
+	path := f.pathIn(dir)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.written[path] {

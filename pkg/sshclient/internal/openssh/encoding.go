@@ -11,20 +11,23 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/textfile"
 )
 
-// quirkOf names what in a file ssh would misread, though package textfile reads it,
-// and then returns its plain text too. Whoever needs a file that cannot be read says so.
-func quirkOf(path string) (quirk, plain string) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > textfile.MaxSize {
+// encodingFault says why the ssh program would misread a file that package textfile can
+// read, and returns the file's plain text. Both results are empty for a file that the program
+// reads well, and for a file that cannot be read: whoever needs that file reports it.
+func encodingFault(path string) (reason, plain string) {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > textfile.MaxSize {
 		return "", ""
 	}
 	raw, _ := os.ReadFile(path)
-	text := strings.ReplaceAll(string(raw), "\r\n", "\n")
-	switch plain = textfile.Clean(string(raw)); {
-	case plain == text:
+	asSSHReads := strings.ReplaceAll(string(raw), "\r\n", "\n")
+	plain = textfile.Clean(string(raw))
+	switch {
+	case plain == asSSHReads:
 		return "", ""
-	case strings.Contains(text, "\x00"):
+	case strings.Contains(asSSHReads, "\x00"):
 		return "is in UTF-16", plain
-	case strings.Contains(text, "\r"):
+	case strings.Contains(asSSHReads, "\r"):
 		return "has lines that end in CR", plain
 	}
 	return "has a byte order mark", plain
@@ -33,35 +36,40 @@ func quirkOf(path string) (quirk, plain string) {
 // checkPlain refuses files that ssh would misread.
 func checkPlain(paths []string) error {
 	for _, path := range paths {
-		if quirk, _ := quirkOf(path); quirk != "" {
-			return fault.Mark(fault.Errorf(fault.Usage, "%s %s, which the ssh program misreads; save it as plain UTF-8 with LF", path, quirk), fault.ErrNotSent)
+		reason, _ := encodingFault(path)
+		if reason == "" {
+			continue
 		}
+		err := fault.Errorf(fault.Usage, "%s %s, which the ssh program misreads; save it as plain UTF-8 with LF",
+			path, reason)
+		return fault.Mark(err, fault.ErrNotSent)
 	}
 	return nil
 }
 
-// plainKeys is what ssh gets in place of a site's host key file that it would misread.
-// It would pass over a revocation behind a byte order mark.
+// plainKeys keeps a plain copy of a site's host key file that ssh would misread.
+// Without the copy, ssh would pass over a revocation behind a byte order mark.
 type plainKeys struct {
 	mu   sync.Mutex
-	info fs.FileInfo
-	file generated
+	info fs.FileInfo // of the site's file when it was last read
+	file generatedFile
 }
 
-// of returns no file if the site's own will do.
-func (k *plainKeys) of(path string) generated {
+// of returns the plain copy of the file at path. The copy has no name if ssh can read the file itself.
+func (k *plainKeys) of(path string) generatedFile {
 	info, err := os.Stat(path)
 	if err != nil {
-		return generated{}
+		return generatedFile{}
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if !knownhosts.Unchanged(k.info, info) {
-		k.info = info
-		k.file = generated{}
-		if quirk, plain := quirkOf(path); quirk != "" {
-			k.file = generate("known-hosts", plain)
-		}
+	if knownhosts.Unchanged(k.info, info) {
+		return k.file
+	}
+	k.info = info
+	k.file = generatedFile{}
+	if reason, plain := encodingFault(path); reason != "" {
+		k.file = generate("known-hosts", plain)
 	}
 	return k.file
 }

@@ -16,9 +16,9 @@ type Forwarder interface {
 	Close()
 }
 
-// jumpSocket returns the socket through which ssh -W reaches what lies behind a
-// jump host. Where this process logs in to that host, the socket is its own: a
-// master beside it would ask for a second one-time password.
+// jumpSocket returns the socket through which ssh -W reaches the hosts behind a jump
+// host. If the native transport logs in to the jump host, this process listens on the
+// socket itself: a master beside it would ask for a second one-time password.
 func (p *Program) jumpSocket(ctx context.Context, via *route.Route) (string, error) {
 	if p.Jump != nil {
 		jump, err := p.Jump(ctx, via)
@@ -27,48 +27,53 @@ func (p *Program) jumpSocket(ctx context.Context, via *route.Route) (string, err
 		}
 		if jump != nil {
 			jump.Close()
-			return p.standIn(via)
+			return p.listenAsMaster(via)
 		}
 	}
-	return p.sharedMaster(ctx, via, true)
+	return p.ensureRunning(ctx, p.sharedMaster(via), via, route.AsJumpHost)
 }
 
-// standIn listens in place of a master, until [Program.Close].
-func (p *Program) standIn(via *route.Route) (string, error) {
+// listenAsMaster listens in place of the jump host's master until [Program.Close],
+// and returns the socket.
+func (p *Program) listenAsMaster(via *route.Route) (string, error) {
 	socket, err := p.newSocket()
 	if err != nil {
 		return "", err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if listener := p.standIns[via.Key()]; listener != nil {
+	if listener := p.jumpListeners[via.Key()]; listener != nil {
 		return listener.Addr().String(), nil
 	}
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket})
 	if err != nil {
 		return "", err
 	}
-	if p.standIns == nil {
-		p.standIns = map[string]*net.UnixListener{}
+	if p.jumpListeners == nil {
+		p.jumpListeners = map[string]*net.UnixListener{}
 	}
-	p.standIns[via.Key()] = listener
-	go func() {
-		for {
-			switch control, err := listener.AcceptUnix(); {
-			case err == nil:
-				go p.forwardFor(muxClient{control}, via)
-			case errors.Is(err, net.ErrClosed):
-				return
-			default:
-				time.Sleep(50 * time.Millisecond) // until a file descriptor is free
-			}
-		}
-	}()
+	p.jumpListeners[via.Key()] = listener
+	go p.acceptClients(listener, via)
 	return socket, nil
 }
 
-// forwardFor serves one ssh -W, which reports whatever goes wrong here.
-func (p *Program) forwardFor(client muxClient, via *route.Route) {
+// acceptClients serves each ssh that connects, until the listener is closed.
+func (p *Program) acceptClients(listener *net.UnixListener, via *route.Route) {
+	for {
+		conn, err := listener.AcceptUnix()
+		switch {
+		case err == nil:
+			go p.serveClient(muxClient{conn}, via)
+		case errors.Is(err, net.ErrClosed):
+			return
+		default:
+			time.Sleep(50 * time.Millisecond) // until a file descriptor is free
+		}
+	}
+}
+
+// serveClient forwards the connection that one ssh -W asks for. That ssh reports whatever goes wrong here.
+func (p *Program) serveClient(client muxClient, via *route.Route) {
 	defer client.Close()
 	id, address, ok := client.awaitRequest()
 	if !ok {
@@ -86,7 +91,7 @@ func (p *Program) forwardFor(client muxClient, via *route.Route) {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	go func() {
-		_, _ = io.Copy(io.Discard, client) // it says no more, and hangs up when it ends
+		_, _ = io.Copy(io.Discard, client) // the client says no more, and hangs up when it ends
 		stop()
 	}()
 	jump, _ := p.Jump(ctx, via)

@@ -13,24 +13,38 @@ import (
 type Link struct {
 	program *Program
 	route   *route.Route
-	socket  string  // of a master; without one, each use connects
-	own     *master // if the master ends with the link
+	socket  string  // of a master; without a master, each use connects by itself
+	own     *master // the master that ends with the link, or nil
 }
 
-// Connect returns a link to the host, whose connection stays if keep is set.
-// Otherwise, for a link that is used once, it does not connect yet.
-func (p *Program) Connect(ctx context.Context, rt *route.Route, keep, usedOnce bool) (l *Link, err error) {
-	l = &Link{program: p, route: rt}
-	if keep {
-		l.socket, err = p.sharedMaster(ctx, rt, false)
-	} else if !usedOnce {
-		l.own = newMaster()
-		l.socket, err = p.ensure(ctx, l.own, rt, false)
+// A Use says how many sessions a link is for.
+type Use int
+
+// The uses of a link.
+const (
+	OneSession   Use = iota // needs no master, so the link connects only when it is used
+	ManySessions            // shares one connection among the sessions
+)
+
+// Connect returns a link to the host, whose connection ends with the link.
+func (p *Program) Connect(ctx context.Context, rt *route.Route, use Use) (*Link, error) {
+	l := &Link{program: p, route: rt}
+	if use == OneSession {
+		return l, nil
 	}
+	l.own = newMaster()
+	var err error
+	l.socket, err = p.ensureRunning(ctx, l.own, rt, route.AsTarget)
 	return l, err
 }
 
-// Close ends the connection to a node.
+// ConnectShared returns a link to the host, whose connection stays for later links.
+func (p *Program) ConnectShared(ctx context.Context, rt *route.Route) (*Link, error) {
+	socket, err := p.ensureRunning(ctx, p.sharedMaster(rt), rt, route.AsTarget)
+	return &Link{program: p, route: rt, socket: socket}, err
+}
+
+// Close ends the link's connection, unless that is shared.
 func (l *Link) Close() {
 	if l.own != nil {
 		l.program.stop(l.own)
@@ -39,45 +53,39 @@ func (l *Link) Close() {
 
 // Shell is a [transport.LoginShell].
 func (l *Link) Shell(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
-	return l.program.run(ctx, call{route: l.route, socket: l.socket, command: line}, stdin, stdout, stderr)
+	c := call{route: l.route, socket: l.socket, command: line}
+	return l.program.run(ctx, c, stdin, stdout, stderr)
 }
 
 // Subsystem runs the server's subsystem of that name until stdin ends.
 func (l *Link) Subsystem(ctx context.Context, name string, stdin io.Reader, stdout io.Writer) error {
-	_, err := l.program.run(ctx, call{
-		route:   l.route,
-		socket:  l.socket,
-		flags:   []string{"-s"},
-		command: name,
-	}, stdin, stdout, io.Discard)
+	c := call{route: l.route, socket: l.socket, flags: []string{"-s"}, command: name}
+	_, err := l.program.run(ctx, c, stdin, stdout, io.Discard)
 	return err
 }
 
-// Forward opens a TCP connection from the host. That it was refused shows only
-// when the connection is read.
+// Forward opens a TCP connection from the host. A refusal shows only when the connection is read.
 func (l *Link) Forward(ctx context.Context, address string) (net.Conn, error) {
 	if ctx.Err() != nil {
 		return nil, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
 	}
+	c := call{route: l.route, socket: l.socket, flags: []string{"-W", address}}
 	near, far := net.Pipe()
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
-		_, _ = l.program.run(ctx, call{
-			route:  l.route,
-			socket: l.socket,
-			flags:  []string{"-W", address},
-		}, far, far, io.Discard)
+		_, _ = l.program.run(ctx, c, far, far, io.Discard)
 		_ = far.Close()
 	}()
-	return forwarded{Conn: near, stop: cancel}, nil
+	return forwardedConn{Conn: near, stop: cancel}, nil
 }
 
-type forwarded struct {
+// A forwardedConn is a connection through ssh -W. Closing it ends that ssh.
+type forwardedConn struct {
 	net.Conn
 	stop context.CancelFunc
 }
 
-func (f forwarded) Close() error {
+func (f forwardedConn) Close() error {
 	f.stop()
 	return f.Conn.Close()
 }

@@ -25,44 +25,63 @@ const (
 	maxMuxMessage = 4096
 )
 
-// A muxClient is an ssh that takes us for its master.
+// A muxClient is an ssh that takes this process for its master.
 type muxClient struct{ *net.UnixConn }
 
+// send sends a message that consists of numbers. It reports no error, since the next read fails too.
 func (c muxClient) send(words ...uint32) {
-	_ = binary.Write(c, binary.BigEndian, append([]uint32{uint32(4 * len(words))}, words...)) // the next read fails too
+	size := uint32(4 * len(words))
+	_ = binary.Write(c, binary.BigEndian, append([]uint32{size}, words...))
 }
 
-// awaitRequest reads no byte beyond the request, since files come with those.
+// A muxMessage is a message from the client.
+type muxMessage struct {
+	Type uint32
+	ID   uint32
+	Rest []byte `ssh:"rest"`
+}
+
+// receive reads one message, and no byte beyond it: the client's files come with those bytes.
+func (c muxClient) receive() (message muxMessage, ok bool) {
+	var size uint32
+	if err := binary.Read(c, binary.BigEndian, &size); err != nil || size > maxMuxMessage {
+		return message, false
+	}
+	data := make([]byte, size)
+	if _, err := io.ReadFull(c, data); err != nil {
+		return message, false
+	}
+	err := ssh.Unmarshal(data, &message)
+	return message, err == nil
+}
+
+// awaitRequest greets the client, and waits for its request to forward a connection to an address.
 func (c muxClient) awaitRequest() (id uint32, address string, ok bool) {
-	for c.send(muxHello, muxVersion); ; {
-		var size uint32
-		if binary.Read(c, binary.BigEndian, &size) != nil || size > maxMuxMessage {
-			return 0, "", false
-		}
-		var message struct {
-			Type, ID uint32
-			Rest     []byte `ssh:"rest"`
-		}
-		data := make([]byte, size)
-		if _, err := io.ReadFull(c, data); err != nil || ssh.Unmarshal(data, &message) != nil {
+	c.send(muxHello, muxVersion)
+	for {
+		message, ok := c.receive()
+		if !ok {
 			return 0, "", false
 		}
 		switch message.Type {
 		case muxHello:
 		case muxAliveCheck:
 			c.send(muxAlive, message.ID, uint32(os.Getpid()))
-		default:
+		case muxNewForward:
 			var to struct {
-				Reserved, Host string
-				Port           uint32
+				Reserved string
+				Host     string
+				Port     uint32
 			}
-			ok = message.Type == muxNewForward && ssh.Unmarshal(message.Rest, &to) == nil
-			return message.ID, net.JoinHostPort(to.Host, strconv.Itoa(int(to.Port))), ok
+			err := ssh.Unmarshal(message.Rest, &to)
+			return message.ID, net.JoinHostPort(to.Host, strconv.Itoa(int(to.Port))), err == nil
+		default:
+			return 0, "", false
 		}
 	}
 }
 
-// receiveFile returns nil if none comes.
+// receiveFile returns the next file that the client passes, or nil if none comes.
 func (c muxClient) receiveFile() *os.File {
 	control := make([]byte, syscall.CmsgSpace(4))
 	_, n, _, _, err := c.ReadMsgUnix(make([]byte, 1), control)

@@ -1,4 +1,9 @@
 // Package openssh reaches hosts through the ssh program.
+//
+// Each run of ssh (run.go) gets a generated configuration (config.go), its flags
+// (arguments.go) and a log, from which its errors are read (log.go). A connection that
+// serves more than one session is a master (master.go). For a jump host that the native
+// transport has logged in to, this process acts as the master (jump.go, mux.go).
 package openssh
 
 import (
@@ -28,13 +33,14 @@ type Program struct {
 	includesPassed atomic.Bool // checkIncludes has found no fault
 	plainKeys      plainKeys
 
-	mu       sync.Mutex
-	scratch  string // for sockets and logs
-	written  map[string]bool
-	masters  map[string]*master
-	standIns map[string]*net.UnixListener
+	mu            sync.Mutex                   // guards the fields below
+	scratch       string                       // the temporary directory for sockets and logs
+	written       map[string]bool              // the generated files that are known to exist, by path
+	masters       map[string]*master           // by the key of the route
+	jumpListeners map[string]*net.UnixListener // by the key of the jump host's route
 }
 
+// scratchDir returns the temporary directory, and makes it at the first call.
 func (p *Program) scratchDir() (string, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -61,10 +67,10 @@ func (p *Program) stateDir() (string, error) {
 func (p *Program) Close() error {
 	p.mu.Lock()
 	masters := p.masters
-	standIns := p.standIns
+	jumpListeners := p.jumpListeners
 	scratch := p.scratch
 	p.masters = nil
-	p.standIns = nil
+	p.jumpListeners = nil
 	p.scratch = ""
 	p.written = nil
 	p.mu.Unlock()
@@ -73,7 +79,7 @@ func (p *Program) Close() error {
 		stopping.Go(func() { p.stop(m) })
 	}
 	stopping.Wait()
-	for _, listener := range standIns {
+	for _, listener := range jumpListeners {
 		_ = listener.Close()
 	}
 	if err := os.RemoveAll(scratch); !errors.Is(err, os.ErrNotExist) {

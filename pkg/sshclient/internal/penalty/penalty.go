@@ -27,9 +27,9 @@ const (
 )
 
 const (
-	// room is the most that may be outstanding when a connection starts. It leaves
+	// maxOutstanding is the most penalty time with which a connection may start. It leaves
 	// room for a refused login, and for the server's counting in whole seconds.
-	room = 8 * time.Second
+	maxOutstanding = 8 * time.Second
 	// lockout is the most that a server is taken to hold against this machine.
 	lockout = 15 * time.Second
 
@@ -56,12 +56,14 @@ type Ledger struct {
 	changed bool
 }
 
+// stored is the ledger's format in the cache.
 type stored struct {
 	Version int                  `json:"version"`
 	Ends    map[string]time.Time `json:"ends"`
 }
 
-// serverOf names a server and the way to it. Like hashed known hosts, it shows no host name.
+// serverOf returns the ledger's key for a server and the way to it. The key is a digest,
+// so that the cache shows no host names, as hashed known hosts show none.
 func serverOf(rt *route.Route) string {
 	var way string
 	for hop := rt; hop != nil; hop = hop.Via {
@@ -70,12 +72,12 @@ func serverOf(rt *route.Route) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(way)))
 }
 
-// accountOf names an account on a server, and shows no name either.
+// accountOf returns the ledger's key for an account on a server, which is a digest too.
 func accountOf(rt *route.Route) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(rt.User+"@"+serverOf(rt))))
 }
 
-// isCurrent reports whether a penalty that ends then is still outstanding. One that
+// isCurrent reports whether a penalty with this end is still outstanding. A penalty that
 // ends too far ahead was counted by a clock that has since been set back.
 func isCurrent(end time.Time) bool {
 	left := time.Until(end)
@@ -84,9 +86,13 @@ func isCurrent(end time.Time) bool {
 
 // read returns what earlier runs have saved.
 func (l *Ledger) read() map[string]time.Time {
-	var s stored
 	data, found := l.Cache.Get(cacheKey)
-	if !found || json.Unmarshal(data, &s) != nil || s.Version != storedVersion || s.Ends == nil {
+	if !found {
+		return map[string]time.Time{}
+	}
+	var s stored
+	err := json.Unmarshal(data, &s)
+	if err != nil || s.Version != storedVersion || s.Ends == nil {
 		return map[string]time.Time{}
 	}
 	return s.Ends
@@ -109,7 +115,7 @@ func (l *Ledger) pause(rt *route.Route) time.Duration {
 	server := serverOf(rt)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return max(l.outstanding(server)-room, 0)
+	return max(l.outstanding(server)-maxOutstanding, 0)
 }
 
 // Await returns once a connection to the host can fail without causing a lockout.
@@ -146,7 +152,7 @@ func (l *Ledger) NoteFallBack(rt *route.Route) {
 	l.changed = true
 }
 
-// FellBack reports whether the penalty of such a connection is still outstanding.
+// FellBack reports whether the penalty that NoteFallBack has noted is still outstanding.
 // Until it has run down, the login is best left to the ssh program at once. Otherwise
 // each run would add a penalty, and the runs after it would have to wait.
 func (l *Ledger) FellBack(rt *route.Route) bool {

@@ -1,23 +1,14 @@
 package route
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
-
-	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
 // bannerLength is how many characters of a banner an error keeps. It keeps the last
 // ones, because PAM's reason comes after the notice that sshd shows to everyone.
 const bannerLength = 240
-
-// LoginRefused is the error of a login that the server refused. The detail, which
-// may be empty, follows the first words as it is.
-func (rt *Route) LoginRefused(detail string) error {
-	return Unreachable(fmt.Sprintf("login as %s refused%s", rt.User, detail), fault.ErrAuth)
-}
 
 // WithBanner adds what the server showed during a login to that login's error.
 func WithBanner(err error, banner string) error {

@@ -9,9 +9,10 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
+// betweenAttempts is the pause before a host is dialled again.
 const betweenAttempts = time.Second
 
-// ConnectTimeout bounds one attempt to connect and log in.
+// ConnectTimeout returns the limit on one attempt to connect and log in.
 func (rt *Route) ConnectTimeout() time.Duration {
 	if d := rt.duration("connecttimeout"); d > 0 {
 		return d
@@ -19,18 +20,21 @@ func (rt *Route) ConnectTimeout() time.Duration {
 	return 10 * time.Second
 }
 
-func (rt *Route) attempts() int { return rt.e.number("connectionattempts", 1) }
+func (rt *Route) attempts() int { return rt.settings.number("connectionattempts", 1) }
 
-// Allowance is the longest that connecting can take, over all hops.
+// Allowance returns the longest that connecting can take, over all hops.
 func (rt *Route) Allowance() time.Duration {
 	if rt == nil {
 		return 0
 	}
-	return time.Duration(rt.attempts())*(rt.ConnectTimeout()+betweenAttempts) - betweenAttempts + rt.Via.Allowance()
+	attempts := time.Duration(rt.attempts())
+	pauses := (attempts - 1) * betweenAttempts
+	return attempts*rt.ConnectTimeout() + pauses + rt.Via.Allowance()
 }
 
 // Retry calls attempt until it succeeds, or fails in a way that trying again
-// cannot mend or might repeat a command.
+// cannot mend or that might repeat a command. It retries [ErrNoConnection] as often as
+// ConnectionAttempts allows, and [ErrDropped] with growing pauses for the connect timeout.
 func (rt *Route) Retry(ctx context.Context, attempt func() error) error {
 	began := time.Now()
 	tries := 1
@@ -53,4 +57,26 @@ func (rt *Route) Retry(ctx context.Context, attempt func() error) error {
 			return fault.Mark(context.Cause(ctx), fault.ErrNotSent)
 		}
 	}
+}
+
+// A Purpose says what a connection to a host is made for.
+type Purpose int
+
+// The purposes.
+const (
+	AsTarget   Purpose = iota // to run something on the host
+	AsJumpHost                // to reach the hosts behind it
+)
+
+// failureMemory is how long a failure to connect can be shared.
+const failureMemory = 10 * time.Second
+
+// SharesFailure reports whether a caller gets the error of an earlier attempt to connect,
+// and makes no attempt of its own. The nodes behind a jump host that failed do not each try it
+// again, and the calls that follow a mistyped password do not each ask for it again.
+func (rt *Route) SharesFailure(as Purpose, err error, failedAt time.Time) bool {
+	if time.Since(failedAt) > failureMemory {
+		return false
+	}
+	return as == AsJumpHost || rt.Target.Shared && errors.Is(err, fault.ErrAuth)
 }

@@ -16,33 +16,43 @@ var (
 	ErrDropped = errors.New("dropped")
 )
 
-// Unreachable is the error of a connection that failed before anything was sent.
+// Unreachable returns the error of a connection that failed before anything was sent.
 func Unreachable(text string, marks ...error) error {
 	return fault.Mark(fault.Errorf(fault.Unreachable, "%s", text), append(marks, fault.ErrNotSent)...)
 }
 
-// Silent is the error of a host that took the connection and did not log us in.
+// NoAnswer returns the error of a host that did not take the connection in time.
+func (rt *Route) NoAnswer() error {
+	return Unreachable(fmt.Sprintf("no answer within %v", rt.ConnectTimeout()), fault.ErrTimeout, ErrNoConnection)
+}
+
+// Silent returns the error of a host that took the connection, and did not finish the login in time.
 func (rt *Route) Silent() error {
 	return Unreachable(fmt.Sprintf("no ssh handshake within %v", rt.ConnectTimeout()), fault.ErrTimeout)
 }
 
-// Dropped is the error of a host that hung up before the handshake. What the server
-// sends is the same for both causes.
+// Dropped returns the error of a host that hung up before the handshake. The text names
+// two causes, since the server sends the same for both.
 func Dropped(marks ...error) error {
 	return Unreachable("the server closed the connection before the handshake; it may be past its MaxStartups, "+
 		"or its PerSourcePenalties may have locked this machine out after scans or failed logins: "+
 		"wait, or add this machine to its PerSourcePenaltyExemptList", marks...)
 }
 
-// Refused is the error of a host that RefuseConnection applies to.
+// HungUp returns the error of a host that hung up during the handshake.
+func HungUp(marks ...error) error {
+	return Unreachable("the server closed the connection during the handshake", marks...)
+}
+
+// Refused returns the error of a host that RefuseConnection applies to.
 func Refused(reason string) error {
 	return Unreachable("the ssh configuration refuses the connection: " + reason)
 }
 
-// Refusal is not nil if RefuseConnection applies to the host or to one of its jump
+// Refusal returns an error if RefuseConnection applies to the host or to one of its jump
 // hosts. Nothing must be dialled then.
 func (rt *Route) Refusal() error {
-	if reason := rt.e.first("refuseconnection"); reason != "" {
+	if reason := rt.settings.first("refuseconnection"); reason != "" {
 		return Refused(reason)
 	}
 	if rt.Via == nil {
@@ -57,8 +67,8 @@ func (rt *Route) Refusal() error {
 // ErrJumpHost marks a failure that is the jump host's, and not the target's.
 var ErrJumpHost = errors.New("the jump host failed")
 
-// AsJump puts the name of a jump host before its error. The marks for retrying
-// are left behind: that host has had its attempts.
+// AsJump puts the name of a jump host before its error. It drops the marks that
+// invite another attempt, since the jump host has had its attempts.
 func (rt *Route) AsJump(err error) error {
 	marks := []error{fault.ErrNotSent, ErrJumpHost}
 	for _, mark := range []error{fault.ErrAuth, fault.ErrTrust, fault.ErrTimeout} {
@@ -72,13 +82,22 @@ func (rt *Route) AsJump(err error) error {
 // The ways in which a host key is not trusted. Their texts name no host, so that
 // displays can fold nodes by cause.
 var (
-	ErrKeyUnknown = Unreachable("its host key is not known; check and record it with: clusterctl hostkey refresh", fault.ErrTrust)
-	ErrKeyChanged = Unreachable("its host key has changed; if it was reinstalled, run: clusterctl hostkey refresh", fault.ErrTrust)
-	ErrKeyRevoked = Unreachable("its host key is revoked", fault.ErrTrust)
+	ErrKeyUnknown = untrusted("its host key is not known; check and record it with: clusterctl hostkey refresh")
+	ErrKeyChanged = untrusted("its host key has changed; if it was reinstalled, run: clusterctl hostkey refresh")
+	ErrKeyRevoked = untrusted("its host key is revoked")
 )
+
+func untrusted(text string) error { return Unreachable(text, fault.ErrTrust) }
 
 // Failures that both transports word alike.
 var (
 	ErrNoSuchName  = Unreachable("its name does not resolve")
-	ErrTooManyKeys = Unreachable("the server stopped after too many wrong keys; name the right one with IdentityFile", fault.ErrAuth)
+	ErrTooManyKeys = Unreachable(
+		"the server stopped after too many wrong keys; name the right one with IdentityFile", fault.ErrAuth)
 )
+
+// LoginRefused returns the error of a login that the server refused. The detail, which
+// may be empty, follows the first words as it is.
+func (rt *Route) LoginRefused(detail string) error {
+	return Unreachable(fmt.Sprintf("login as %s refused%s", rt.User, detail), fault.ErrAuth)
+}

@@ -12,8 +12,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// evaluation collects what the settings and files say about one host. The first
-// value of a keyword counts, except for those that add up.
+// An evaluation collects what the settings and files say about one host. The first
+// value of a keyword counts, except for the keywords whose values add up.
 type evaluation struct {
 	*Resolver
 	original string // the name that was asked for
@@ -23,19 +23,21 @@ type evaluation struct {
 	hasOwnJumps bool // the target names its jump hosts, so no proxy of the files applies
 	wantsFinal  bool
 	final       bool // this is the second pass
-	// doubt names what only the ssh program can judge. The values may then be wrong.
-	doubt string
+	// needsOpenSSH names what only the ssh program can judge. The values may then be wrong.
+	needsOpenSSH string
 }
 
+// evaluate applies, in this order, the target's own settings, the arguments, the resolver's
+// settings and the files. If a Match asks for it, the files are applied a second time.
 func (r *Resolver) evaluate(t transport.Target, arguments []string) (*evaluation, error) {
 	e := &evaluation{
-		Resolver:    r,
-		original:    t.Hostname(),
-		host:        t.Hostname(),
-		values:      make(map[string][]string, 24),
-		hasOwnJumps: len(t.Via) > 0,
-		wantsFinal:  r.common.wantsFinal,
-		doubt:       r.common.doubt,
+		Resolver:     r,
+		original:     t.Hostname(),
+		host:         t.Hostname(),
+		values:       make(map[string][]string, 24),
+		hasOwnJumps:  len(t.Via) > 0,
+		wantsFinal:   r.common.wantsFinal,
+		needsOpenSSH: r.common.needsOpenSSH,
 	}
 	if t.User != "" {
 		e.values["user"] = []string{t.User}
@@ -43,13 +45,13 @@ func (r *Resolver) evaluate(t transport.Target, arguments []string) (*evaluation
 	if t.Port != 0 {
 		e.values["port"] = []string{strconv.Itoa(t.Port)}
 	}
-	own := reading{resolver: r}
+	own := fileSet{resolver: r}
 	lines, err := own.readSettings(append(Lines(t.Options), arguments...))
 	if err != nil {
 		return nil, err
 	}
-	own.judgeUnknown(r.common.ignored)
-	e.addDoubt(own.doubt)
+	own.checkUnknown(r.common.ignored)
+	e.leaveToOpenSSH(own.needsOpenSSH)
 	for _, l := range slices.Concat(lines, r.settings) {
 		e.set(l)
 	}
@@ -65,8 +67,10 @@ func (r *Resolver) evaluate(t transport.Target, arguments []string) (*evaluation
 	return e, e.apply(r.common.files)
 }
 
-func (e *evaluation) addDoubt(what string) { e.doubt = cmp.Or(e.doubt, what) }
+// leaveToOpenSSH notes that the host needs the ssh program. The first reason is kept.
+func (e *evaluation) leaveToOpenSSH(reason string) { e.needsOpenSSH = cmp.Or(e.needsOpenSSH, reason) }
 
+// first returns the first argument of a keyword, or nothing if it is not set.
 func (e *evaluation) first(keyword string) string {
 	if args := e.values[keyword]; len(args) > 0 {
 		return args[0]
@@ -74,6 +78,7 @@ func (e *evaluation) first(keyword string) string {
 	return ""
 }
 
+// set takes a line's value, unless an earlier line has decided the matter.
 func (e *evaluation) set(l line) {
 	switch l.keyword {
 	case "identityfile", "certificatefile", "sendenv":
@@ -100,18 +105,22 @@ func (e *evaluation) set(l line) {
 	}
 }
 
+// accumulate adds a line's arguments to those of earlier lines. In SendEnv, -PATTERN removes names.
 func (e *evaluation) accumulate(l line) {
 	values := e.values[l.keyword]
 	for _, arg := range l.args {
-		if pattern, remove := strings.CutPrefix(arg, "-"); remove && l.keyword == "sendenv" {
+		pattern, isRemoval := strings.CutPrefix(arg, "-")
+		switch {
+		case isRemoval && l.keyword == "sendenv":
 			values = slices.DeleteFunc(values, func(name string) bool { return matchesPattern(pattern, name) })
-		} else if !slices.Contains(values, arg) {
+		case !slices.Contains(values, arg):
 			values = append(values, arg)
 		}
 	}
 	e.values[l.keyword] = values
 }
 
+// apply takes the lines of the files' blocks that apply to the host.
 func (e *evaluation) apply(files []*file) error {
 	for _, f := range files {
 		for _, i := range f.candidates(e.host) {
@@ -124,13 +133,18 @@ func (e *evaluation) apply(files []*file) error {
 }
 
 func (e *evaluation) applyBlock(b *block) error {
-	if b.hosts != nil && !Matches(b.hosts, e.host) || !e.matches(b.match) {
+	if b.hosts != nil && !Matches(b.hosts, e.host) {
+		return nil
+	}
+	if !e.matches(b.match) {
 		return nil
 	}
 	for _, l := range b.lines {
 		if l.include == nil {
 			e.set(l)
-		} else if err := e.applyInclude(l.include); err != nil {
+			continue
+		}
+		if err := e.applyInclude(l.include); err != nil {
 			return err
 		}
 	}
@@ -147,19 +161,20 @@ func (e *evaluation) applyInclude(inc *include) error {
 	pattern, err := e.expand(inc.pattern, t)
 	if err != nil {
 		if !errors.Is(err, errUnsetVariable) { // ssh passes over such a pattern too
-			e.addDoubt("Include " + inc.pattern)
+			e.leaveToOpenSSH("Include " + inc.pattern)
 		}
 		return nil
 	}
-	rd, err := e.readForHost(hostInclude{pattern: pattern, from: inc.from})
+	set, err := e.readForHost(hostInclude{pattern: pattern, from: inc.from})
 	if err != nil {
 		return err
 	}
-	e.addDoubt(rd.doubt)
-	e.wantsFinal = e.wantsFinal || rd.wantsFinal
-	return e.apply(rd.files)
+	e.leaveToOpenSSH(set.needsOpenSSH)
+	e.wantsFinal = e.wantsFinal || set.wantsFinal
+	return e.apply(set.files)
 }
 
+// tokens returns the values of the tokens, of which a text may use those in allowed.
 func (e *evaluation) tokens(allowed, host, user string) *tokens {
 	return &tokens{
 		allowed:  allowed,
@@ -172,6 +187,7 @@ func (e *evaluation) tokens(allowed, host, user string) *tokens {
 	}
 }
 
+// number returns a setting that is a positive number, or else the fallback.
 func (e *evaluation) number(keyword string, fallback int) int {
 	if n, err := strconv.Atoi(e.first(keyword)); err == nil && n > 0 {
 		return n
@@ -179,7 +195,7 @@ func (e *evaluation) number(keyword string, fallback int) int {
 	return fallback
 }
 
-// hostname is the HostName so far. The first pass settles it.
+// hostname returns the HostName so far. After the first pass it no longer changes.
 func (e *evaluation) hostname() string {
 	name := e.first("hostname")
 	if e.final || name == "" {
@@ -187,7 +203,7 @@ func (e *evaluation) hostname() string {
 	}
 	expanded, err := e.expand(name, &tokens{allowed: "h", host: e.original})
 	if err != nil || strings.Contains(name, "${") { // ssh expands no variable here
-		e.addDoubt("HostName " + name)
+		e.leaveToOpenSSH("HostName " + name)
 		return name
 	}
 	return expanded
@@ -197,7 +213,7 @@ func (e *evaluation) hostname() string {
 // for 10.0.0.1 or 010.0.0.1 for 8.0.0.1, and Go would look up as a name.
 var looseAddress = regexp.MustCompile(`^(\d+|0x[\da-f]+)(\.(\d+|0x[\da-f]+)){0,3}$`)
 
-// canonicalHost is the name that is dialled, and looked for among the known hosts.
+// canonicalHost returns the name that is dialled, and looked for among the known hosts.
 func (e *evaluation) canonicalHost() string {
 	name := e.hostname()
 	if address, err := netip.ParseAddr(name); err == nil {
@@ -205,15 +221,15 @@ func (e *evaluation) canonicalHost() string {
 	}
 	name = strings.ToLower(name)
 	if looseAddress.MatchString(name) {
-		e.addDoubt("the address " + name)
+		e.leaveToOpenSSH("the address " + name)
 	}
 	return name
 }
 
-// user is the account so far, with its tokens not yet filled in.
+// user returns the account so far, with its tokens not yet filled in.
 func (e *evaluation) user() string { return cmp.Or(e.first("user"), e.localUser()) }
 
-// remoteUser is the account to log in to.
+// remoteUser returns the account to log in to.
 func (e *evaluation) remoteUser() string {
 	name := e.first("user")
 	if name == "" {
@@ -221,7 +237,7 @@ func (e *evaluation) remoteUser() string {
 	}
 	expanded, err := e.expand(name, e.tokens(userTokens, e.host, ""))
 	if err != nil || expanded == "" {
-		e.addDoubt("User " + name)
+		e.leaveToOpenSSH("User " + name)
 		return name
 	}
 	return expanded

@@ -25,7 +25,12 @@ var errUnsetVariable = errors.New("a variable that is not set")
 type tokens struct {
 	allowed string // the letters that the keyword takes
 
-	host, original, keyAlias, user, port, jumpHost string
+	host     string // %h
+	original string // %n
+	keyAlias string // %k
+	user     string // %r
+	port     string // %p
+	jumpHost string // %j
 }
 
 var localHost = sync.OnceValue(func() string {
@@ -33,6 +38,7 @@ var localHost = sync.OnceValue(func() string {
 	return name
 })
 
+// token returns the value of the token with this letter.
 func (r *Resolver) token(letter byte, t *tokens) string {
 	switch letter {
 	case 'C':
@@ -59,7 +65,7 @@ func (r *Resolver) token(letter byte, t *tokens) string {
 	case 'r':
 		return t.user
 	}
-	return r.localUser()
+	return r.localUser() // %u
 }
 
 // expand fills in ${NAME} and tokens in one pass, so that no value is expanded again.
@@ -124,8 +130,8 @@ func (r *Resolver) expandTilde(path string) (string, error) {
 	return strings.TrimSuffix(home, "/") + "/" + rest, nil
 }
 
-// homeOf is empty for an account that is not found. The ssh program may still find
-// it, since a static binary cannot ask LDAP.
+// homeOf returns an account's home directory, or nothing if the account is not found.
+// The ssh program may still find it, since a static binary cannot ask LDAP.
 func (r *Resolver) homeOf(name string) string {
 	if home, ok := r.homes.Load(name); ok {
 		return home.(string)
@@ -138,6 +144,7 @@ func (r *Resolver) homeOf(name string) string {
 	return home
 }
 
+// account returns the account of this process, which is empty if it is not found.
 var account = sync.OnceValue(func() *user.User {
 	if u, err := user.Current(); err == nil {
 		return u
@@ -145,7 +152,8 @@ var account = sync.OnceValue(func() *user.User {
 	return &user.User{}
 })
 
-// localUser falls back on the environment, since a static binary cannot ask LDAP.
+// localUser returns the name of this process's account. It falls back on the environment,
+// since a static binary cannot ask LDAP.
 func (r *Resolver) localUser() string {
 	return cmp.Or(account().Username, r.Getenv("USER"), r.Getenv("LOGNAME"))
 }

@@ -5,10 +5,10 @@ import (
 	"strings"
 )
 
-// KeyAlias is the HostKeyAlias, or nothing.
-func (rt *Route) KeyAlias() string { return strings.ToLower(rt.e.first("hostkeyalias")) }
+// KeyAlias returns the HostKeyAlias, or nothing.
+func (rt *Route) KeyAlias() string { return strings.ToLower(rt.settings.first("hostkeyalias")) }
 
-// KeyName is the name under which known hosts files hold the host's key.
+// KeyName returns the name under which known hosts files hold the host's key.
 func (rt *Route) KeyName() string {
 	if alias := rt.KeyAlias(); alias != "" {
 		return alias
@@ -19,10 +19,11 @@ func (rt *Route) KeyName() string {
 	return rt.Host
 }
 
-// KnownHostsFiles are the files that say which keys to trust, the user's first.
+// KnownHostsFiles returns the files that say which keys to trust, the user's first.
 func (rt *Route) KnownHostsFiles() []string {
-	return append(rt.Paths("userknownhostsfile", "~/.ssh/known_hosts", "~/.ssh/known_hosts2"),
-		rt.Paths("globalknownhostsfile", "/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2")...)
+	userFiles := rt.Paths("userknownhostsfile", "~/.ssh/known_hosts", "~/.ssh/known_hosts2")
+	systemFiles := rt.Paths("globalknownhostsfile", "/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2")
+	return append(userFiles, systemFiles...)
 }
 
 // TrustsDNS reports whether ssh would take a host key that only DNS vouches for.

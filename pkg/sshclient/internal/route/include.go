@@ -40,33 +40,36 @@ type include struct {
 	files   []*file
 }
 
-func (rd *reading) addIncludes(f *file, patterns []string, from origin) error {
+// addIncludes adds a line to f for each pattern of an Include. It reads the files of the
+// patterns that have no tokens. The others are read when a host comes to them.
+func (set *fileSet) addIncludes(f *file, patterns []string, from origin) error {
 	for _, pattern := range patterns {
 		inc := &include{pattern: pattern, from: from, perHost: strings.Contains(pattern, "%")}
 		if !inc.perHost {
-			expanded, err := rd.resolver.expand(pattern, nil)
+			expanded, err := set.resolver.expand(pattern, nil)
 			if errors.Is(err, errUnsetVariable) {
 				continue // ssh passes over such a pattern too
 			}
 			if err != nil {
-				rd.addDoubt("Include " + pattern)
+				set.leaveToOpenSSH("Include " + pattern)
 				continue
 			}
-			inc.files, err = rd.readPattern(expanded, from)
+			inc.files, err = set.readPattern(expanded, from)
 			if err != nil {
 				return err
 			}
 		}
 		if from.system && isRelative(pattern) && (inc.perHost || len(inc.files) > 0) {
-			rd.relativeInclude = pattern
+			set.relativeInclude = pattern
 		}
 		f.add(line{keyword: "include", include: inc})
 	}
 	return nil
 }
 
+// isRelative reports whether a pattern starts with neither a slash, a ~ nor a variable.
 func isRelative(pattern string) bool {
-	return !strings.ContainsAny(pattern[:min(1, len(pattern))], "/~$")
+	return pattern == "" || !strings.ContainsAny(pattern[:1], "/~$")
 }
 
 // CheckForProgram refuses, after Load, files that the ssh program would read only in
@@ -90,15 +93,15 @@ func (r *Resolver) CheckForProgram() error {
 	return fault.Mark(err, fault.ErrNotSent)
 }
 
-// readPattern reads the files that a pattern matches; none is fine.
-func (rd *reading) readPattern(pattern string, from origin) ([]*file, error) {
-	paths, ok := rd.resolver.findFiles(pattern, from)
+// readPattern reads the files that a pattern matches. It is no error if there are none.
+func (set *fileSet) readPattern(pattern string, from origin) ([]*file, error) {
+	paths, ok := set.resolver.findFiles(pattern, from)
 	if !ok {
-		rd.addDoubt("Include " + pattern)
+		set.leaveToOpenSSH("Include " + pattern)
 	}
 	var files []*file
 	for _, path := range paths {
-		f, err := rd.readFile(path, from)
+		f, err := set.readFile(path, from)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
@@ -140,7 +143,7 @@ func (r *Resolver) findFiles(pattern string, from origin) (paths []string, ok bo
 }
 
 // isHidden reports whether a wildcard of the pattern stands for a name that starts
-// with a dot, such as an editor's copy of a file. For ssh no wildcard does.
+// with a dot, such as an editor's copy of a file. For ssh, no wildcard matches such a name.
 func isHidden(path, pattern string) bool {
 	path = filepath.Clean(path)
 	pattern = filepath.Clean(pattern)
@@ -154,27 +157,27 @@ func isHidden(path, pattern string) bool {
 	return false
 }
 
-// hostInclude is an Include whose tokens have been filled in for a host.
+// A hostInclude is an Include whose tokens have been filled in for a host.
 type hostInclude struct {
 	pattern string
 	from    origin
 }
 
 // readForHost reads the files of such an Include, once for all hosts that come to it.
-func (r *Resolver) readForHost(inc hostInclude) (*reading, error) {
+func (r *Resolver) readForHost(inc hostInclude) (*fileSet, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if rd := r.hostIncludes[inc]; rd != nil {
-		return rd, nil
+	if set := r.hostIncludes[inc]; set != nil {
+		return set, nil
 	}
-	rd := &reading{resolver: r}
+	set := &fileSet{resolver: r}
 	var err error
-	rd.files, err = rd.readPattern(inc.pattern, inc.from)
+	set.files, err = set.readPattern(inc.pattern, inc.from)
 	if err != nil {
 		return nil, err
 	}
-	rd.judgeUnknown(r.common.ignored)
-	r.hostIncludes[inc] = rd
-	r.noteForProgram(rd)
-	return rd, nil
+	set.checkUnknown(r.common.ignored)
+	r.hostIncludes[inc] = set
+	r.noteForProgram(set)
+	return set, nil
 }

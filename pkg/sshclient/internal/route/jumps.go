@@ -12,7 +12,7 @@ import (
 // the ssh program has to find them itself.
 func (e *evaluation) jumps(user string) []transport.Target {
 	list, _, _ := strings.Cut(e.first("proxyjump"), "#")
-	if list == "" || isNone(list) || e.doubt != "" {
+	if list == "" || isNone(list) || e.needsOpenSSH != "" {
 		return nil
 	}
 	// ssh hands the list to a shell, and decodes the % of an ssh:// address.
@@ -20,7 +20,7 @@ func (e *evaluation) jumps(user string) []transport.Target {
 		strings.Contains(list, "ssh://") && strings.Contains(list, "%")
 	expanded, err := e.expand(list, e.tokens(jumpTokens, e.host, user))
 	if needsProgram || err != nil {
-		e.addDoubt("ProxyJump " + list)
+		e.leaveToOpenSSH("ProxyJump " + list)
 		return nil
 	}
 	var hops []transport.Target
@@ -52,7 +52,7 @@ func parseJump(hop string) transport.Target {
 	return t
 }
 
-// lastJumpHost is what the token %j stands for.
+// lastJumpHost returns the last host of a ProxyJump list, which the token %j stands for.
 func lastJumpHost(list string) string {
 	if list == "" || isNone(list) {
 		return ""

@@ -89,7 +89,7 @@ func isFileList(args []string) bool {
 
 func isNone(value string) bool { return strings.EqualFold(value, "none") }
 
-// oneOf is the syntax of a keyword that takes yes, no or one of the further words.
+// oneOf returns the syntax of a keyword that takes yes, no or one of the further words.
 func oneOf(further ...string) syntax {
 	words := append([]string{"yes", "no", "true", "false"}, further...)
 	return func(args []string) bool {

@@ -25,6 +25,7 @@ func SplitSetting(text string) (keyword, value string) {
 	return text[:end], strings.TrimSpace(value)
 }
 
+// parseLine parses a line that is neither empty nor a comment.
 func parseLine(text string) (line, error) {
 	keyword, value := SplitSetting(text)
 	if value == "" {
@@ -49,28 +50,50 @@ func parseLine(text string) (line, error) {
 	return l, nil
 }
 
+// splitWords splits a value into words as ssh does, up to a word that starts with #.
 func splitWords(text string) ([]string, error) {
 	var words []string
-	for text = strings.TrimSpace(text); text != "" && text[0] != '#'; text = strings.TrimSpace(text) {
-		var word []byte
-		var quote byte
-		for ; text != "" && (quote != 0 || text[0] != ' ' && text[0] != '\t'); text = text[1:] {
-			switch c := text[0]; {
-			case c == '\\' && len(text) > 1 && (strings.Contains(`\"'`, text[1:2]) || text[1] == ' ' && quote == 0):
-				text = text[1:]
-				word = append(word, text[0])
-			case c == quote:
-				quote = 0
-			case quote == 0 && (c == '"' || c == '\''):
-				quote = c
-			default:
-				word = append(word, c)
-			}
+	for {
+		text = strings.TrimSpace(text)
+		if text == "" || text[0] == '#' {
+			return words, nil
 		}
-		if quote != 0 {
-			return nil, errors.New("a quote is not closed")
+		word, rest, err := cutWord(text)
+		if err != nil {
+			return nil, err
 		}
-		words = append(words, string(word))
+		words = append(words, word)
+		text = rest
 	}
-	return words, nil
+}
+
+// cutWord returns the first word of text, without its quotes and escapes.
+func cutWord(text string) (word, rest string, err error) {
+	var letters []byte
+	var quote byte // the quote that is open, or 0
+	for ; text != ""; text = text[1:] {
+		c := text[0]
+		switch {
+		case quote == 0 && (c == ' ' || c == '\t'):
+			return string(letters), text, nil
+		case c == '\\' && len(text) > 1 && canBeEscaped(text[1], quote):
+			text = text[1:]
+			letters = append(letters, text[0])
+		case c == quote:
+			quote = 0
+		case quote == 0 && (c == '"' || c == '\''):
+			quote = c
+		default:
+			letters = append(letters, c)
+		}
+	}
+	if quote != 0 {
+		return "", "", errors.New("a quote is not closed")
+	}
+	return string(letters), "", nil
+}
+
+// canBeEscaped reports whether a backslash before c is an escape, within the open quote.
+func canBeEscaped(c, quote byte) bool {
+	return c == '\\' || c == '"' || c == '\'' || c == ' ' && quote == 0
 }

@@ -23,25 +23,25 @@ var exitsZero = map[string]bool{
 	"false": false, "/bin/false": false, "/usr/bin/false": false,
 }
 
-// parseMatch reports false for a line that ssh may refuse.
+// parseMatch parses the words of a Match line. It reports false for a line that ssh may refuse.
 func parseMatch(words []string) (criteria []criterion, ok bool) {
 	for len(words) > 0 {
-		var c criterion
-		word := words[0]
+		word, negated := strings.CutPrefix(words[0], "!")
 		words = words[1:]
-		word, c.negated = strings.CutPrefix(word, "!")
-		name, argument, joined := strings.Cut(word, "=")
-		c.name = strings.ToLower(name)
-		c.argument = argument
+		name, argument, hasEquals := strings.Cut(word, "=")
+		c := criterion{name: strings.ToLower(name), negated: negated, argument: argument}
 
-		standsAlone := c.name == "all" || c.name == "final" || c.name == "canonical"
-		switch {
-		case c.name == "all" && (len(words) > 0 || len(criteria) > 1), standsAlone && joined:
+		takesArgument := c.name != "all" && c.name != "final" && c.name != "canonical"
+		if hasEquals && !takesArgument {
 			return criteria, false
-		case standsAlone, joined:
-		case len(words) == 0:
-			return criteria, false
-		default:
+		}
+		if c.name == "all" && (len(words) > 0 || len(criteria) > 1) {
+			return criteria, false // "all" comes last, and after one criterion at most
+		}
+		if takesArgument && !hasEquals {
+			if len(words) == 0 {
+				return criteria, false
+			}
 			c.argument = words[0]
 			words = words[1:]
 		}
@@ -73,6 +73,7 @@ func (c *criterion) readArgument() bool {
 	return false
 }
 
+// parseNetwork reads an address, or a network with no host bits.
 func parseNetwork(text string) (netip.Prefix, bool) {
 	if address, err := netip.ParseAddr(text); err == nil {
 		return netip.PrefixFrom(address, address.BitLen()), true
@@ -81,8 +82,8 @@ func parseNetwork(text string) (netip.Prefix, bool) {
 	return network, err == nil && network == network.Masked()
 }
 
-// isForeign reports whether only the ssh program can judge the criterion.
-func (c *criterion) isForeign() bool {
+// needsOpenSSH reports whether only the ssh program can judge the criterion.
+func (c *criterion) needsOpenSSH() bool {
 	if c.name == "exec" {
 		_, known := exitsZero[c.argument]
 		return !known
@@ -90,21 +91,22 @@ func (c *criterion) isForeign() bool {
 	return c.name == "version" || c.name == "command" || c.name == "sessiontype"
 }
 
-// matches reports whether all criteria hold. If that depends on a foreign one, it
-// reports false and leaves the host to the ssh program.
+// matches reports whether all criteria hold. If that depends on a criterion that only
+// the ssh program can judge, it reports false and leaves the host to that program.
 func (e *evaluation) matches(criteria []criterion) bool {
-	foreign := ""
+	undecided := ""
 	for _, c := range criteria {
-		if c.isForeign() {
-			foreign = "Match " + c.name
+		if c.needsOpenSSH() {
+			undecided = "Match " + c.name
 		} else if e.holds(c) == c.negated {
 			return false
 		}
 	}
-	e.addDoubt(foreign)
-	return foreign == ""
+	e.leaveToOpenSSH(undecided)
+	return undecided == ""
 }
 
+// holds reports whether a criterion holds, without regard to its negation.
 func (e *evaluation) holds(c criterion) bool {
 	patterns := strings.Split(c.argument, ",")
 	switch c.name {
@@ -135,10 +137,11 @@ func matchesHost(list, host string) bool {
 	return Matches(strings.Split(strings.ToLower(list), ","), strings.ToLower(host))
 }
 
+// isOnNetwork reports whether this machine has an address in one of the networks.
 func (e *evaluation) isOnNetwork(networks []netip.Prefix) bool {
 	addresses, err := localAddresses()
 	if err != nil {
-		e.addDoubt("Match localnetwork")
+		e.leaveToOpenSSH("Match localnetwork")
 	}
 	for _, network := range networks {
 		if slices.ContainsFunc(addresses, network.Contains) {
@@ -148,8 +151,8 @@ func (e *evaluation) isOnNetwork(networks []netip.Prefix) bool {
 	return false
 }
 
-// localAddresses are those of the interfaces that are up. They are read once, and
-// not for each of ten thousand hosts.
+// localAddresses returns the addresses of the interfaces that are up. It reads them once,
+// and not for each of ten thousand hosts.
 var localAddresses = sync.OnceValues(func() ([]netip.Addr, error) {
 	interfaces, err := net.Interfaces()
 	if err != nil {

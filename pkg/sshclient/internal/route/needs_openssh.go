@@ -8,24 +8,24 @@ import (
 // The settings that only the ssh program can honour. A switch counts if it is on,
 // and the others count unless they are "none".
 var (
-	foreignSwitches = []string{"GSSAPIDelegateCredentials", "GSSAPIKeyExchange", "CanonicalizeHostname", "CheckHostIP"}
-	foreignValues   = []string{
+	openSSHSwitches = []string{"GSSAPIDelegateCredentials", "GSSAPIKeyExchange", "CanonicalizeHostname", "CheckHostIP"}
+	openSSHKeywords = []string{
 		"PKCS11Provider", "CanonicalizePermittedCNAMEs", "BindAddress", "BindInterface",
 		"KnownHostsCommand", "RevokedHostKeys",
 	}
 )
 
-// foreignSetting names the first such setting that applies.
-func (rt *Route) foreignSetting() string {
-	if proxy := rt.Value("proxycommand"); proxy != "" && (!rt.e.Pinned() || !onlyFetchesHostKeys(proxy)) {
+// settingForOpenSSH names the first setting of the route that only the ssh program can honour.
+func (rt *Route) settingForOpenSSH() string {
+	if proxy := rt.Value("proxycommand"); proxy != "" && (!rt.settings.Pinned() || !onlyFetchesHostKeys(proxy)) {
 		return "ProxyCommand"
 	}
-	for _, keyword := range foreignValues {
+	for _, keyword := range openSSHKeywords {
 		if rt.Value(strings.ToLower(keyword)) != "" {
 			return keyword
 		}
 	}
-	for _, keyword := range foreignSwitches {
+	for _, keyword := range openSSHSwitches {
 		if rt.Enabled(strings.ToLower(keyword), false) {
 			return keyword
 		}
@@ -40,8 +40,8 @@ func onlyFetchesHostKeys(proxy string) bool {
 	return slices.Equal(strings.Fields(proxy), []string{"/usr/bin/sss_ssh_knownhostsproxy", "-p", "%p", "%h"})
 }
 
-// foreignValue names the first value whose ~, tokens or variables cannot be filled in.
-func (rt *Route) foreignValue() string {
+// valueForOpenSSH names the first value whose ~, tokens or variables cannot be filled in.
+func (rt *Route) valueForOpenSSH() string {
 	keywords := []string{
 		"IdentityFile", "CertificateFile", "IdentityAgent", "ForwardAgent",
 		"UserKnownHostsFile", "GlobalKnownHostsFile", "SetEnv",

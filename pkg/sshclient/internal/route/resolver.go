@@ -13,6 +13,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
+// maxHops is the most jump hosts on the way to a host.
 const maxHops = 10
 
 // A Resolver works out routes from the settings and files that apply to every
@@ -33,12 +34,12 @@ type Resolver struct {
 	loadMu   sync.Mutex  // is held while the files are read
 	loaded   atomic.Bool // once it is set, settings and common no longer change
 	settings []line      // Settings, parsed
-	common   reading     // the files that are the same for every host
+	common   fileSet     // the files that are the same for every host
 
 	homes sync.Map // the home directory, by account
 
 	mu            sync.Mutex // guards the fields below
-	hostIncludes  map[hostInclude]*reading
+	hostIncludes  map[hostInclude]*fileSet
 	ignored       []string // the patterns of every IgnoreUnknown that has been read
 	programJudges bool     // for some host, only the ssh program knows which blocks apply
 }
@@ -67,9 +68,10 @@ func (r *Resolver) Load() error {
 	return nil
 }
 
+// readCommon parses Settings and the files that are the same for every host.
 func (r *Resolver) readCommon() error {
-	r.hostIncludes = map[hostInclude]*reading{}
-	r.common = reading{resolver: r}
+	r.hostIncludes = map[hostInclude]*fileSet{}
+	r.common = fileSet{resolver: r}
 	var err error
 	r.settings, err = r.common.readSettings(r.Settings)
 	if err != nil {
@@ -89,13 +91,13 @@ func (r *Resolver) readCommon() error {
 		}
 		r.common.files = append(r.common.files, files...)
 	}
-	r.common.judgeUnknown(nil)
+	r.common.checkUnknown(nil)
 	r.noteForProgram(&r.common)
 	return nil
 }
 
 // readSettings parses lines that come from no file.
-func (rd *reading) readSettings(texts []string) ([]line, error) {
+func (set *fileSet) readSettings(texts []string) ([]line, error) {
 	lines := make([]line, len(texts))
 	for i, text := range texts {
 		var err error
@@ -103,7 +105,7 @@ func (rd *reading) readSettings(texts []string) ([]line, error) {
 		if err != nil {
 			return nil, fault.Errorf(fault.Usage, "the ssh setting %q: %v", text, err)
 		}
-		rd.note(lines[i], func() string { return "the ssh settings" })
+		set.checkLine(lines[i], func() string { return "the ssh settings" })
 	}
 	return lines, nil
 }
@@ -111,10 +113,10 @@ func (rd *reading) readSettings(texts []string) ([]line, error) {
 // FilesRead returns, after Load, the files that are read for every host.
 func (r *Resolver) FilesRead() []string { return r.common.paths }
 
-// noteForProgram keeps what IgnoredKeywords needs. The caller is Load, or holds mu.
-func (r *Resolver) noteForProgram(rd *reading) {
-	r.programJudges = r.programJudges || rd.foreignMatch || rd.doubt != ""
-	for _, pattern := range rd.ignored {
+// noteForProgram keeps what IgnoredKeywords needs to know of the files. The caller is Load, or holds mu.
+func (r *Resolver) noteForProgram(set *fileSet) {
+	r.programJudges = r.programJudges || set.hasOpenSSHMatch || set.needsOpenSSH != ""
+	for _, pattern := range set.ignored {
 		if !slices.Contains(r.ignored, pattern) {
 			r.ignored = append(r.ignored, pattern)
 		}
@@ -136,7 +138,7 @@ func (r *Resolver) IgnoredKeywords() []string {
 	return patterns
 }
 
-// Lines writes settings as ssh_config does, sorted.
+// Lines returns settings as sorted lines of ssh_config.
 func Lines(settings map[string]string) []string {
 	var lines []string
 	for _, keyword := range slices.Sorted(maps.Keys(settings)) {
@@ -153,6 +155,7 @@ func (r *Resolver) Resolve(t transport.Target) (*Route, error) {
 	return r.resolve(t, r.Arguments, 0)
 }
 
+// resolve returns the route to a target that is this many hops before the host that was asked for.
 func (r *Resolver) resolve(t transport.Target, arguments []string, hops int) (*Route, error) {
 	if hops > maxHops {
 		return nil, fault.Errorf(fault.Usage,
@@ -162,7 +165,14 @@ func (r *Resolver) resolve(t transport.Target, arguments []string, hops int) (*R
 	if err != nil {
 		return nil, err
 	}
-	rt := &Route{Target: t, Host: e.host, User: e.remoteUser(), Port: e.number("port", 22), Arguments: arguments, e: e}
+	rt := &Route{
+		Target:    t,
+		Host:      e.host,
+		User:      e.remoteUser(),
+		Port:      e.number("port", 22),
+		Arguments: arguments,
+		settings:  e,
+	}
 	if err := rt.check(); err != nil {
 		return nil, err
 	}
@@ -170,7 +180,7 @@ func (r *Resolver) resolve(t transport.Target, arguments []string, hops int) (*R
 	if len(via) == 0 {
 		via = e.jumps(rt.User)
 	}
-	rt.NeedsOpenSSH = cmp.Or(rt.foreignSetting(), e.doubt, rt.foreignValue())
+	rt.NeedsOpenSSH = cmp.Or(rt.settingForOpenSSH(), e.needsOpenSSH, rt.valueForOpenSSH())
 	if len(via) == 0 {
 		return rt, nil
 	}
@@ -184,12 +194,12 @@ func (r *Resolver) resolve(t transport.Target, arguments []string, hops int) (*R
 	return rt, err
 }
 
-// check refuses what would otherwise lead to port 22 or to this machine.
+// check refuses an empty host and a bad port, which would lead to this machine or to port 22.
 func (rt *Route) check() error {
 	if strings.TrimSpace(rt.Host) == "" {
 		return fault.Errorf(fault.Usage, "a HostName or ProxyJump of the ssh configuration has an empty host")
 	}
-	if port := rt.e.first("port"); port != "" && !isPort([]string{port}) {
+	if port := rt.settings.first("port"); port != "" && !isPort([]string{port}) {
 		return fault.Errorf(fault.Usage, "the ssh configuration gives %s the port %q; write a number from 1 to 65535",
 			rt.Target.Hostname(), port)
 	}

@@ -1,5 +1,13 @@
 // Package route works out how a target is reached, from the site's settings and
 // ssh_config files, for both transports.
+//
+// A [Resolver] parses the files once (file.go, line.go, include.go), and evaluates them
+// for each host (evaluation.go, match.go, expand.go). The result is a [Route]. The keywords
+// that are known are in keywords.go, and those that take the ssh program are in
+// needs_openssh.go. The errors that both transports give are in errors.go.
+//
+// The package has its own parser, because the libraries for ssh_config refuse or misread
+// the Match lines of stock files, and asking ssh -G takes a minute for ten thousand hosts.
 package route
 
 import (
@@ -13,45 +21,47 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// A Route is a target with all that applies to it.
+// A Route is a target with all the settings that apply to it.
 type Route struct {
-	Target     transport.Target
-	Host, User string // Host is what is dialled
-	Port       int
-	Via        *Route // the last jump host
+	Target transport.Target
+	Host   string // the name or address that is dialled
+	User   string
+	Port   int
+	Via    *Route // the last jump host, or nil
 	// NeedsOpenSSH names a setting that only the ssh program can honour.
 	NeedsOpenSSH string
 	// Arguments are those of [Resolver.Arguments] that apply.
 	Arguments []string
 
-	e *evaluation
+	settings *evaluation
 }
 
-// Key is equal for routes that can share a connection.
+// Key returns a text that is equal for routes that can share a connection.
 func (rt *Route) Key() string {
 	if rt == nil {
 		return ""
 	}
-	return fmt.Sprint(rt.User, "@", rt.Target.Hostname(), ":", rt.Port, rt.Target.Options, rt.Arguments, " ", rt.Via.Key())
+	t := &rt.Target
+	return fmt.Sprint(rt.User, "@", t.Hostname(), ":", rt.Port, t.Options, rt.Arguments, " ", rt.Via.Key())
 }
 
-// Address is the host and port to dial.
+// Address returns the host and port to dial.
 func (rt *Route) Address() string { return net.JoinHostPort(rt.Host, strconv.Itoa(rt.Port)) }
 
 // Value returns a setting, by its keyword in lower case. "none" reads as nothing.
 func (rt *Route) Value(keyword string) string {
-	if value := rt.e.first(keyword); !strings.EqualFold(value, "none") {
+	if value := rt.settings.first(keyword); !strings.EqualFold(value, "none") {
 		return value
 	}
 	return ""
 }
 
 // Values returns all arguments of a setting.
-func (rt *Route) Values(keyword string) []string { return rt.e.values[keyword] }
+func (rt *Route) Values(keyword string) []string { return rt.settings.values[keyword] }
 
-// Enabled returns a setting that is yes or no.
+// Enabled returns a setting that is yes or no, or the fallback if it is not set.
 func (rt *Route) Enabled(keyword string, fallback bool) bool {
-	if value := strings.ToLower(rt.e.first(keyword)); value != "" {
+	if value := strings.ToLower(rt.settings.first(keyword)); value != "" {
 		return value != "no" && value != "false" && value != "none"
 	}
 	return fallback
@@ -62,22 +72,23 @@ func (rt *Route) duration(keyword string) time.Duration {
 	return d
 }
 
-// KeepAlive says how often to ask whether the host is there, and how many
-// answers it may miss. An interval of zero asks never.
+// KeepAlive returns how often to ask whether the host is there, and how many
+// answers the host may miss. With an interval of zero it is never asked.
 func (rt *Route) KeepAlive() (interval time.Duration, misses int) {
-	return rt.duration("serveraliveinterval"), rt.e.number("serveralivecountmax", 3)
+	return rt.duration("serveraliveinterval"), rt.settings.number("serveralivecountmax", 3)
 }
 
 // Paths returns the files of a setting, or else the fallbacks, with ~, tokens and
 // variables expanded.
 func (rt *Route) Paths(keyword string, fallbacks ...string) []string {
-	if given := rt.Values(keyword); given != nil {
-		fallbacks = given
+	values := rt.Values(keyword)
+	if values == nil {
+		values = fallbacks
 	}
 	var paths []string
-	for _, path := range fallbacks {
-		if !isNone(path) {
-			paths = append(paths, rt.expanded(keyword, path))
+	for _, value := range values {
+		if !isNone(value) {
+			paths = append(paths, rt.expanded(keyword, value))
 		}
 	}
 	return paths
@@ -85,14 +96,15 @@ func (rt *Route) Paths(keyword string, fallbacks ...string) []string {
 
 // expandValue fills in the ~, tokens and variables that the keyword takes.
 func (rt *Route) expandValue(keyword, value string) (string, error) {
-	value, err := rt.e.expandTilde(value)
+	value, err := rt.settings.expandTilde(value)
 	if err != nil || keyword == "globalknownhostsfile" || !strings.ContainsAny(value, "%$") {
 		return value, err
 	}
-	return rt.e.expand(value, rt.e.tokens(allTokens, rt.Host, rt.User))
+	return rt.settings.expand(value, rt.settings.tokens(allTokens, rt.Host, rt.User))
 }
 
-// expanded leaves a value as it is if it cannot be filled in. The route then needs OpenSSH.
+// expanded is expandValue, but leaves a value as it is if it cannot be filled in.
+// The route then needs OpenSSH.
 func (rt *Route) expanded(keyword, value string) string {
 	if expanded, err := rt.expandValue(keyword, value); err == nil {
 		return expanded
@@ -103,8 +115,9 @@ func (rt *Route) expanded(keyword, value string) string {
 // Environment returns the variables to send, as NAME=VALUE.
 func (rt *Route) Environment() []string {
 	var entries []string
-	for _, entry := range rt.e.Env {
-		if name, _, _ := strings.Cut(entry, "="); Matches(rt.Values("sendenv"), name) {
+	for _, entry := range rt.settings.Env {
+		name, _, _ := strings.Cut(entry, "=")
+		if Matches(rt.Values("sendenv"), name) {
 			entries = append(entries, entry)
 		}
 	}
@@ -119,12 +132,12 @@ func (rt *Route) Environment() []string {
 	return entries
 }
 
-// AgentSocket is where the agent for this host listens, or nothing.
-func (rt *Route) AgentSocket() string { return rt.socket(rt.e.first("identityagent")) }
+// AgentSocket returns where the agent for this host listens, or nothing.
+func (rt *Route) AgentSocket() string { return rt.socket(rt.settings.first("identityagent")) }
 
-// ForwardedAgent is where the agent listens that the host may use, or nothing.
+// ForwardedAgent returns where the agent listens that the host may use, or nothing.
 func (rt *Route) ForwardedAgent() string {
-	value := rt.e.first("forwardagent")
+	value := rt.settings.first("forwardagent")
 	if !rt.Enabled("forwardagent", false) {
 		return ""
 	}
@@ -134,18 +147,19 @@ func (rt *Route) ForwardedAgent() string {
 	return rt.socket(value)
 }
 
+// socket returns the socket that a value of IdentityAgent or ForwardAgent names.
 func (rt *Route) socket(value string) string {
 	switch {
 	case value == "" || value == "SSH_AUTH_SOCK":
-		return rt.e.Getenv("SSH_AUTH_SOCK")
+		return rt.settings.Getenv("SSH_AUTH_SOCK")
 	case strings.EqualFold(value, "none"):
 		return ""
 	case value[0] == '$' && !strings.HasPrefix(value, "${"):
-		return rt.e.Getenv(value[1:])
+		return rt.settings.Getenv(value[1:])
 	default:
 		return rt.expanded("identityagent", value)
 	}
 }
 
-// MinRSABits is the size below which an RSA key counts for nothing.
-func (rt *Route) MinRSABits() int { return max(1024, rt.e.number("requiredrsasize", 0)) }
+// MinRSABits returns the size below which an RSA key is not accepted.
+func (rt *Route) MinRSABits() int { return max(1024, rt.settings.number("requiredrsasize", 0)) }
