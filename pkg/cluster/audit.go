@@ -9,15 +9,14 @@ import (
 	"strconv"
 
 	"github.com/clusterctl/clusterctl/pkg/change"
-	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/record"
 )
 
 // History returns the changes of the audit log that the filter picks, oldest first.
-// The filter's Context is the cluster's own, unless it names another.
+// The filter's Context is the cluster's own, unless the filter names another.
 func (c *Cluster) History(ctx context.Context, f record.Filter) ([]record.Change, error) {
 	if c.state.dir == "" {
-		return nil, fault.Errorf(fault.Usage, "there is no audit log, since neither HOME nor XDG_STATE_HOME is set")
+		return nil, usagef("there is no audit log, since neither HOME nor XDG_STATE_HOME is set")
 	}
 	f.Context = cmp.Or(f.Context, c.Context())
 	return c.auditLog().History(ctx, f)
@@ -32,7 +31,7 @@ func (c *Cluster) auditLog() record.Log {
 func (c *Cluster) audit(ctx context.Context, r change.Record) error {
 	r.User = c.operator()
 	r.Context = c.Context()
-	err := c.state.make()
+	err := c.state.makeDir()
 	if err == nil {
 		err = c.auditLog().Append(ctx, r)
 	}
@@ -45,14 +44,15 @@ func (c *Cluster) audit(ctx context.Context, r change.Record) error {
 	return nil
 }
 
-// operator is the person at work, also behind sudo.
+// operator names the person at work. Behind sudo that is, for example, "ada as root".
 func (c *Cluster) operator() string {
 	name := cmp.Or(c.options.getenv("USER"), strconv.Itoa(os.Getuid()))
 	if account, err := user.Current(); err == nil {
 		name = account.Username
 	}
-	if behind := c.options.getenv("SUDO_USER"); behind != "" && behind != name && os.Getuid() == 0 {
-		return behind + " as " + name
+	sudoUser := c.options.getenv("SUDO_USER")
+	if os.Getuid() == 0 && sudoUser != "" && sudoUser != name {
+		return sudoUser + " as " + name
 	}
 	return name
 }

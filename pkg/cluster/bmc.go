@@ -10,65 +10,116 @@ import (
 	"strings"
 
 	"github.com/clusterctl/clusterctl/bmc"
-	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 )
 
-const pinsFile, systemsFile = "bmc-pins.json", "bmc-systems.json"
+// These files of the state directory hold what was learnt about the BMCs.
+const (
+	pinsFile    = "bmc-pins.json"
+	systemsFile = "bmc-systems.json"
+)
 
-var tlsVersions = map[string]uint16{"1.0": tls.VersionTLS10, "1.1": tls.VersionTLS11, "1.2": tls.VersionTLS12, "1.3": tls.VersionTLS13}
+var tlsVersions = map[string]uint16{
+	"1.0": tls.VersionTLS10,
+	"1.1": tls.VersionTLS11,
+	"1.2": tls.VersionTLS12,
+	"1.3": tls.VersionTLS13,
+}
 
 // BMC returns the client for the nodes' service processors. Its plans take
 // [Cluster.Gate], and it has the site's [Cluster.Checks].
 func (c *Cluster) BMC() (*bmc.Client, error) { return c.bmc() }
 
 func (c *Cluster) newBMC() (*bmc.Client, error) {
-	r, i := c.settings.BMC.Redfish, c.settings.BMC.IPMI
-	o := bmc.Options{
-		Locate: c.BMCEndpoint, Credential: c.bmcCredential, Note: c.options.Note, Restricted: c.options.Restricted,
-		PowerOnBatch: c.settings.Safety.PowerOnBatch, PowerOnStagger: c.settings.Safety.PowerOnStagger,
-		Checks: c.Checks(),
-		Redfish: bmc.RedfishOptions{
-			Timeout: r.Timeout, MaxConcurrent: min(r.MaxConcurrent, cmp.Or(c.options.Fanout, r.MaxConcurrent)),
-			CAFile: r.CAFile, PinFile: r.PinStore, ReadOnly: c.options.DryRun,
-		},
-		IPMI: bmc.IPMIOptions{
-			Backend: bmc.Backend(i.Backend), Timeout: i.Timeout, Runner: c.Runner(),
-			MaxConcurrent: min(i.MaxConcurrent, cmp.Or(c.options.Fanout, i.MaxConcurrent)), IpmipowerFanout: c.options.Fanout,
-			IpmitoolPath: i.IPMIToolPath, IpmipowerPath: i.IPMIPowerPath, Version15: strings.EqualFold(i.Driver, "lan"),
-		},
-	}
-	// A simulated cluster has new ports each time, so nothing is worth remembering.
-	if dir := c.state.dir; dir != "" && !c.options.LoopbackOnly {
-		o.Redfish.PinFile, o.Redfish.SystemFile = cmp.Or(r.PinStore, filepath.Join(dir, pinsFile)), filepath.Join(dir, systemsFile)
-	}
-	if c.options.LoopbackOnly {
-		o.Redfish.Dial, o.IPMI.Dial = dialLoopbackBMC, dialLoopbackBMC
-		o.Note = nil // or every command would tell of new pins
-	}
-	if i.Via == "" {
-		o.IPMI.Backend = cmp.Or(o.IPMI.Backend, bmc.Native)
-	}
-	var err error
-	if o.IPMI.Target, err = c.Role(cmp.Or(i.Via, config.LocalRole)); err != nil {
+	ipmi, err := c.ipmiOptions()
+	if err != nil {
 		return nil, err
 	}
-	if r.Via != "" && r.Via != config.LocalRole {
-		via, err := c.Role(r.Via)
-		if err != nil {
-			return nil, err
-		}
-		o.Redfish.Dial = func(ctx context.Context, _, address string) (net.Conn, error) { return c.ssh.Dial(ctx, via, address) }
+	redfish, err := c.redfishOptions()
+	if err != nil {
+		return nil, err
+	}
+	o := bmc.Options{
+		Locate:         c.BMCEndpoint,
+		Credential:     c.bmcCredential,
+		Note:           c.options.Note,
+		Restricted:     c.options.Restricted,
+		PowerOnBatch:   c.settings.Safety.PowerOnBatch,
+		PowerOnStagger: c.settings.Safety.PowerOnStagger,
+		Checks:         c.Checks(),
+		Redfish:        redfish,
+		IPMI:           ipmi,
+	}
+	if c.options.LoopbackOnly {
+		o.Note = nil // or every command would tell of new pins
 	}
 	return bmc.New(o)
 }
 
+func (c *Cluster) redfishOptions() (bmc.RedfishOptions, error) {
+	settings := c.settings.BMC.Redfish
+	o := bmc.RedfishOptions{
+		Timeout:       settings.Timeout,
+		MaxConcurrent: c.protocolLimit(settings.MaxConcurrent),
+		CAFile:        settings.CAFile,
+		PinFile:       settings.PinStore,
+		ReadOnly:      c.options.DryRun,
+	}
+	switch {
+	case c.options.LoopbackOnly:
+		// A simulated cluster has new ports each time, so nothing is worth remembering.
+		o.Dial = dialLoopbackBMC
+	case c.state.dir != "":
+		o.PinFile = cmp.Or(settings.PinStore, filepath.Join(c.state.dir, pinsFile))
+		o.SystemFile = filepath.Join(c.state.dir, systemsFile)
+	}
+	if settings.Via == "" || settings.Via == config.LocalRole {
+		return o, nil
+	}
+	via, err := c.Role(settings.Via)
+	if err != nil {
+		return o, err
+	}
+	o.Dial = func(ctx context.Context, _, address string) (net.Conn, error) {
+		return c.ssh.Dial(ctx, via, address)
+	}
+	return o, nil
+}
+
+func (c *Cluster) ipmiOptions() (bmc.IPMIOptions, error) {
+	settings := c.settings.BMC.IPMI
+	target, err := c.Role(cmp.Or(settings.Via, config.LocalRole))
+	if err != nil {
+		return bmc.IPMIOptions{}, err
+	}
+	o := bmc.IPMIOptions{
+		Backend:         bmc.Backend(settings.Backend),
+		Timeout:         settings.Timeout,
+		Runner:          c.Runner(),
+		Target:          target,
+		MaxConcurrent:   c.protocolLimit(settings.MaxConcurrent),
+		IpmipowerFanout: c.options.Fanout,
+		IpmitoolPath:    settings.IPMIToolPath,
+		IpmipowerPath:   settings.IPMIPowerPath,
+		Version15:       strings.EqualFold(settings.Driver, "lan"),
+	}
+	if settings.Via == "" {
+		o.Backend = cmp.Or(o.Backend, bmc.Native)
+	}
+	if c.options.LoopbackOnly {
+		o.Dial = dialLoopbackBMC
+	}
+	return o, nil
+}
+
+// dialLoopbackBMC reaches the BMCs of a simulated cluster, and nothing else.
 func dialLoopbackBMC(ctx context.Context, network, address string) (net.Conn, error) {
 	if network == "udp" {
-		return nil, fault.Errorf(fault.Usage, "simulated BMCs speak only Redfish, and have no console")
+		return nil, usagef("simulated BMCs speak only Redfish, and have no console")
 	}
-	if endpoint, err := netip.ParseAddrPort(address); err != nil || !endpoint.Addr().IsLoopback() {
-		return nil, fault.Errorf(fault.Usage, "a simulated cluster reaches only loopback addresses, and not %s", address)
+	endpoint, err := netip.ParseAddrPort(address)
+	if err != nil || !endpoint.Addr().IsLoopback() {
+		return nil, usagef("a simulated cluster reaches only loopback addresses, and not %s", address)
 	}
 	return new(net.Dialer).DialContext(ctx, network, address)
 }
@@ -76,37 +127,46 @@ func dialLoopbackBMC(ctx context.Context, network, address string) (net.Conn, er
 // BMCEndpoint returns where a node's BMC is, with the settings of its vendor applied.
 func (c *Cluster) BMCEndpoint(node string) (bmc.Endpoint, error) {
 	var attributes map[string]string
-	if n := c.inventory.Node(node); n != nil {
-		attributes = n.Attributes
+	if recorded := c.inventory.Node(node); recorded != nil {
+		attributes = recorded.Attributes
 	} else if c.options.Restricted {
 		return bmc.Endpoint{}, outsideSite(node)
 	}
+
 	site := c.settings.BMC
 	vendor, exact := site.Vendors[attributes["vendor"]]
 	if !exact {
 		vendor = site.Vendors[strings.ToLower(attributes["vendor"])]
 	}
-	e := bmc.Endpoint{
-		Address: c.BMCAddress(node), Credential: cmp.Or(vendor.Credential, site.Credential),
-		System: attributes["redfishSystem"], SystemPath: cmp.Or(vendor.SystemPath, site.Redfish.SystemPath), ResetTypes: vendor.ResetTypes,
-		MinTLSVersion: tlsVersions[cmp.Or(vendor.MinTLSVersion, site.Redfish.MinTLSVersion)], LegacyCiphers: vendor.LegacyCiphers,
+	endpoint := bmc.Endpoint{
+		Address:       c.BMCAddress(node),
+		Credential:    cmp.Or(vendor.Credential, site.Credential),
+		System:        attributes["redfishSystem"],
+		SystemPath:    cmp.Or(vendor.SystemPath, site.Redfish.SystemPath),
+		ResetTypes:    vendor.ResetTypes,
+		MinTLSVersion: tlsVersions[cmp.Or(vendor.MinTLSVersion, site.Redfish.MinTLSVersion)],
+		LegacyCiphers: vendor.LegacyCiphers,
 	}
 	order := site.Order
 	if len(vendor.Order) > 0 {
 		order = vendor.Order
 	}
 	for _, protocol := range order {
-		e.Order = append(e.Order, bmc.Protocol(protocol))
+		endpoint.Order = append(endpoint.Order, bmc.Protocol(protocol))
 	}
-	if e.Address == "" {
-		return e, fault.Errorf(fault.Usage, "%s has no BMC address; give it a bmcAddress in the inventory, or a naming rule with bmc", node)
+	if endpoint.Address == "" {
+		return endpoint, noBMCAddress(node)
 	}
-	return e, nil
+	return endpoint, nil
+}
+
+func noBMCAddress(node string) error {
+	return usagef("%s has no BMC address; give it a bmcAddress in the inventory, or a naming rule with bmc", node)
 }
 
 func (c *Cluster) bmcCredential(ctx context.Context, name string) (bmc.Credential, error) {
 	if name == "" {
-		return bmc.Credential{}, fault.Errorf(fault.Usage, "no BMC credential is named; set bmc.credential to one of the site's credentials")
+		return bmc.Credential{}, usagef("no BMC credential is named; set bmc.credential to one of the site's credentials")
 	}
 	username, password, err := c.Credential(ctx, name)
 	return bmc.Credential{Username: username, Password: password}, err

@@ -8,16 +8,17 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/statefile"
 )
 
-// cache returns the cache directory. If others could write there, it keeps nothing.
+// cache returns the cache directory. If other accounts could write there, the
+// result keeps nothing.
 func (o Options) cache() cache.Dir {
-	dir := newState(o).cache
+	dir := newState(o).cacheDir
 	if statefile.CheckDir(dir) != nil {
 		return cache.Dir{}
 	}
 	return cache.Dir{Path: dir, ReadOnly: o.DryRun}
 }
 
-// cached returns what fetch gave for this context and key within ttl, or else calls it.
+// cached returns what fetch gave for this context and key within ttl, or else calls fetch.
 func (c *Cluster) cached(ttl time.Duration, key []string, fetch func() ([]byte, error)) ([]byte, error) {
 	if ttl <= 0 {
 		return fetch()

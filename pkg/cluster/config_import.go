@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/clusterctl/clusterctl/nodeset"
-	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/internal/importer"
 	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
@@ -39,6 +38,7 @@ func ImportCSV(r io.Reader, file, name string) (Import, error) {
 	return importFile(r, file, name, importer.CSV)
 }
 
+// importFile reads a file, and has parse turn its text into entries.
 func importFile(r io.Reader, file, name string, parse func(file, text string) *importer.Result) (Import, error) {
 	text, err := textfile.Read(r, file)
 	if err != nil {
@@ -49,7 +49,7 @@ func importFile(r io.Reader, file, name string, parse func(file, text string) *i
 	}
 	read := parse(file, text)
 	if len(read.Entries) == 0 && len(read.Problems) == 0 {
-		return Import{}, fault.Errorf(fault.Usage, "%s names no node", file)
+		return Import{}, usagef("%s names no node", file)
 	}
 	imported, err := importEntries(name, read.Entries, read.Problems)
 	imported.Notes = read.Notes
@@ -57,16 +57,24 @@ func importFile(r io.Reader, file, name string, parse func(file, text string) *i
 }
 
 // importEntries checks entries as the loader would, and folds them. Its error
-// includes the problems that were found before.
+// includes the problems that the caller has found.
 func importEntries(name string, entries []config.NodeEntry, problems config.Problems) (Import, error) {
 	name = cmp.Or(name, "imported")
 	nodes := inventory.Build([]config.Inventory{{Nodes: entries}}, &problems)
-	if err := cmp.Or(config.CheckName("name", name), problems.Err()); err != nil {
+	if err := config.CheckName("name", name); err != nil {
 		return Import{}, err
 	}
-	document := config.Document[config.Inventory]{
-		Header: config.Header{APIVersion: config.APIVersion, Kind: config.KindInventory, Metadata: config.Metadata{Name: name}},
-		Spec:   config.Inventory{Nodes: nodes.Fold()},
+	if err := problems.Err(); err != nil {
+		return Import{}, err
 	}
-	return Import{YAML: inventory.Document(name, document.Spec.Nodes), JSON: config.JSON(document), Nodes: nodes.Names}, nil
+	folded := nodes.Fold()
+	document := config.Document[config.Inventory]{
+		Header: config.Header{
+			APIVersion: config.APIVersion,
+			Kind:       config.KindInventory,
+			Metadata:   config.Metadata{Name: name},
+		},
+		Spec: config.Inventory{Nodes: folded},
+	}
+	return Import{YAML: inventory.Document(name, folded), JSON: config.JSON(document), Nodes: nodes.Names}, nil
 }

@@ -21,35 +21,60 @@ func ImportSlurm(ctx context.Context, client *slurm.Client, name string) (Import
 	nodes, err := client.Nodes(ctx, slurm.NodeFilter{})
 	if err != nil {
 		return Import{}, err
-	} else if len(nodes) == 0 {
+	}
+	if len(nodes) == 0 {
 		return Import{}, fault.Errorf(fault.Failed, "Slurm lists no node; check that slurm.conf has some")
 	}
+
 	entries := make([]config.NodeEntry, len(nodes))
 	var notes []string
-	for i, n := range nodes {
-		var features []string
-		for _, feature := range n.Features {
-			name, _, hasValue := strings.Cut(feature, "=")
-			if !hasValue || !importer.HoldsSecret(feature) {
-				features = append(features, feature)
-				continue
-			}
-			note := fmt.Sprintf("the feature %q may hold a secret, and is left out", name)
+	for i, node := range nodes {
+		features, secretNames := withoutSecretFeatures(node.Features)
+		entries[i] = entryOfSlurmNode(node, features)
+		for _, secretName := range secretNames {
+			note := fmt.Sprintf("the feature %q may hold a secret, and is left out", secretName)
 			if !slices.Contains(notes, note) {
 				notes = append(notes, note)
 			}
 		}
-		attributes := map[string]string{
-			"partitions": strings.Join(n.Partitions, ","), "cpus": strconv.Itoa(n.CPUs.Total), "memoryMiB": strconv.Itoa(n.MemoryMiB),
-			"features": strings.Join(features, ","), "gres": n.GRES,
-		}
-		maps.DeleteFunc(attributes, func(_, value string) bool { return value == "" })
-		entries[i] = config.NodeEntry{Origin: yamltree.Origin{File: "Slurm's node " + n.Name}, Nodes: strings.ToLower(n.Name), Attributes: attributes}
 	}
+
 	imported, err := importEntries(name, entries, nil)
-	if renamed := nodes.Set().Difference(imported.Nodes); err == nil && !renamed.IsEmpty() {
-		notes = append(notes, fmt.Sprintf("an inventory has names in lower case, so the slurm commands will not find %v", renamed))
+	renamed := nodes.Set().Difference(imported.Nodes)
+	if err == nil && !renamed.IsEmpty() {
+		note := fmt.Sprintf("an inventory has names in lower case, so the slurm commands will not find %v", renamed)
+		notes = append(notes, note)
 	}
 	imported.Notes = notes
 	return imported, err
+}
+
+// withoutSecretFeatures returns the features that can be imported, and the names of
+// those NAME=VALUE features whose value may be a secret.
+func withoutSecretFeatures(features []string) (kept, secretNames []string) {
+	for _, feature := range features {
+		name, _, hasValue := strings.Cut(feature, "=")
+		if hasValue && importer.HoldsSecret(feature) {
+			secretNames = append(secretNames, name)
+		} else {
+			kept = append(kept, feature)
+		}
+	}
+	return kept, secretNames
+}
+
+func entryOfSlurmNode(node slurm.Node, features []string) config.NodeEntry {
+	attributes := map[string]string{
+		"partitions": strings.Join(node.Partitions, ","),
+		"cpus":       strconv.Itoa(node.CPUs.Total),
+		"memoryMiB":  strconv.Itoa(node.MemoryMiB),
+		"features":   strings.Join(features, ","),
+		"gres":       node.GRES,
+	}
+	maps.DeleteFunc(attributes, func(_, value string) bool { return value == "" })
+	return config.NodeEntry{
+		Origin:     yamltree.Origin{File: "Slurm's node " + node.Name},
+		Nodes:      strings.ToLower(node.Name),
+		Attributes: attributes,
+	}
 }

@@ -2,17 +2,18 @@ package cluster
 
 import (
 	"encoding/json"
-	"maps"
-	"slices"
+	"time"
 
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 )
 
-// A Setting is one value of the configuration: a single one, or a list of such.
+// A Setting is one value of the configuration: a scalar, or a list of scalars.
 type Setting struct {
 	// Path is dotted, with [0] for an entry of a list.
-	Path, Description string
-	// Values are those that the layers give. The first applies and the others are
+	Path        string
+	Description string
+	// Values are what the layers give. The first applies and the others are
 	// overridden. There is none if the key is not set.
 	Values []SettingValue
 }
@@ -26,7 +27,7 @@ type Layer string
 type SettingValue struct {
 	JSON  json.RawMessage
 	Layer Layer
-	// Source is the file, or with no Line the variable or flag.
+	// Source is the file. If Line is zero, Source is the variable or flag.
 	Source string
 	Line   int
 }
@@ -48,22 +49,31 @@ func settingsOf(leaves []config.Leaf) []Setting {
 	settings := make([]Setting, len(leaves))
 	for i, leaf := range leaves {
 		settings[i] = Setting{Path: leaf.Path, Description: leaf.Doc}
-		for _, v := range leaf.Values {
-			settings[i].Values = append(settings[i].Values, SettingValue{v.JSON, Layer(v.Layer), v.Origin.File, v.Origin.Line})
+		for _, value := range leaf.Values {
+			settings[i].Values = append(settings[i].Values, SettingValue{
+				JSON:   value.JSON,
+				Layer:  Layer(value.Layer),
+				Source: value.Origin.File,
+				Line:   value.Origin.Line,
+			})
 		}
 	}
 	return settings
 }
 
-// SettingPaths returns the paths that [Options.Set] can name, with a value or not.
+// SettingPaths returns the paths that [Options.Set] can name, whether they have a value or not.
 func (c *Cluster) SettingPaths() []string { return c.settings.Paths() }
-
-// TunnelNames returns the names under tunnels.
-func (c *Cluster) TunnelNames() []string { return slices.Sorted(maps.Keys(c.settings.Tunnels)) }
 
 // Kinds returns the kinds of document.
 func Kinds() []string { return config.KindNames() }
 
-// Schema returns the JSON Schema of a kind of document, or with none that of any.
-// It knows keys and types; what documents say of one another is left to [Validate].
+// Schema returns the JSON Schema of a kind of document. For "" the schema accepts any kind.
+// A schema knows keys and types; what documents say of one another is left to [Validate].
 func Schema(kind string) (json.RawMessage, error) { return config.Schema(kind) }
+
+// ParseDuration reads a duration as the configuration does: with a unit, which
+// may also be d for days or w for weeks.
+func ParseDuration(text string) (time.Duration, error) {
+	duration, err := config.ParseDuration(text)
+	return duration, fault.Wrap(fault.Usage, err)
+}

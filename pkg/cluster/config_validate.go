@@ -30,20 +30,23 @@ func Validate(ctx context.Context, o Options) (Summary, error) {
 }
 
 func validate(ctx context.Context, o Options) (Summary, error) {
-	assignments, err := o.request().Assignments()
+	request := o.request()
+	assignments, err := request.Assignments()
 	if err != nil {
 		return Summary{}, err
 	}
-	store := config.Load(ctx, o.request().Places(), o.getenv, cache.Dir{})
+	store := config.Load(ctx, request.Places(), o.getenv, cache.Dir{})
 	problems := store.Problems()
-	if o.request().ContextName() != "" || len(store.Contexts) == 0 {
-		store.Choose(o.request().ContextName(), &problems)
+	if request.ContextName() != "" || len(store.Contexts) == 0 {
+		store.Choose(request.ContextName(), &problems)
 	}
 	for _, each := range store.Checkable() {
 		if err := ctx.Err(); err != nil {
 			return Summary{}, err
 		}
-		c := assemble(o, store, store.Resolve(each, assignments, &problems), &problems)
+		settings := store.Resolve(each, assignments, &problems)
+		c := assemble(o, store, settings, &problems)
+		c.offline = true
 		if len(problems) == 0 {
 			if err := c.RequireSite(); err != nil {
 				return Summary{}, err
@@ -53,48 +56,86 @@ func validate(ctx context.Context, o Options) (Summary, error) {
 		c.checkNodeSecretKeys(ctx, &problems)
 		c.checkTunnels(&problems)
 	}
-	return Summary{store.Files, store.Documents(), store.ContextNames(), store.Notes}, errors.Join(problems.Err(), ctx.Err())
+	summary := Summary{
+		Files:     store.Files,
+		Documents: store.Documents(),
+		Contexts:  store.ContextNames(),
+		Notes:     store.Notes,
+	}
+	return summary, errors.Join(problems.Err(), ctx.Err())
 }
 
 // checkNodeSets resolves the sets that settings hold, as far as that is possible
 // without asking a host.
 func (c *Cluster) checkNodeSets(ctx context.Context, problems *config.Problems) {
-	c.offline = true
-	resolver := c.groups()
-	report := func(err error, shown string, path ...string) {
-		if err == nil || errors.Is(err, groups.ErrOffline) {
-			return
-		}
-		// The decoder has reported a mistake of syntax.
-		if written := c.settings.Tree.Get(path...); written != nil && config.CheckNodeSet(written.Text) == nil {
-			problems.Add(written.Origin, shown, "%v", err)
-		}
-	}
-	earlier := len(*problems)
-	check := func(expr, shown string, path ...string) {
-		if len(*problems)-earlier <= config.MaxReported { // each costs a search for a suggestion
-			_, err := nodeset.Resolve(ctx, expr, resolver)
-			report(err, shown, path...)
-		}
+	sets := setChecker{
+		settings: c.settings,
+		resolver: c.groups(),
+		problems: problems,
+		earlier:  len(*problems),
 	}
 	for i, entry := range c.settings.Safety.ProtectedHosts {
-		_, err := c.protectedBy(ctx, resolver, entry, nodeset.Set{})
-		report(err, "safety.protectedHosts", "safety", "protectedHosts", strconv.Itoa(i))
+		_, err := c.resolveProtected(ctx, sets.resolver, entry, nodeset.Set{})
+		sets.report(err, "safety.protectedHosts", "safety", "protectedHosts", strconv.Itoa(i))
 	}
 	for i, rule := range c.settings.BootPaths {
-		check(rule.Nodes, "bootPaths", "bootPaths", strconv.Itoa(i), "nodes")
+		sets.check(ctx, rule.Nodes, "bootPaths", "bootPaths", strconv.Itoa(i), "nodes")
 	}
 	for i, secret := range c.settings.Services.Cinc.Secrets {
-		check(secret.Nodes, "services.cinc.secrets", "services", "cinc", "secrets", strconv.Itoa(i), "nodes")
+		sets.check(ctx, secret.Nodes, "services.cinc.secrets", "services", "cinc", "secrets", strconv.Itoa(i), "nodes")
 	}
 	for name, source := range c.settings.Groups.Sources {
 		for _, group := range slices.Sorted(maps.Keys(source.Static)) {
-			check("@"+name+":"+group, "groups.sources."+name+".static."+group, "groups", "sources", name, "static", group)
+			shown := "groups.sources." + name + ".static." + group
+			sets.check(ctx, "@"+name+":"+group, shown, "groups", "sources", name, "static", group)
 		}
-		if written := c.settings.Tree.Get("groups", "sources", name, "clustershell"); written != nil && source.ClusterShell != "" {
-			if _, err := resolver.List(ctx, name); err != nil && !errors.Is(err, groups.ErrOffline) {
-				problems.Add(written.Origin, "groups.sources."+name+".clustershell", "%v", err)
-			}
+		if source.ClusterShell != "" {
+			sets.checkClusterShellSource(ctx, name)
 		}
+	}
+}
+
+// A setChecker turns node sets that do not resolve into problems of the configuration.
+// In its methods, shown is the setting as a problem names it, and path has the keys
+// that lead to the place where the set is written.
+type setChecker struct {
+	settings *config.Resolved
+	resolver *groups.Resolver
+	problems *config.Problems
+	// earlier is how many problems there were before the first set was checked.
+	earlier int
+}
+
+// check resolves an expression. It does nothing once there are more problems than
+// are shown, since each costs a search for a suggestion.
+func (s setChecker) check(ctx context.Context, expr, shown string, path ...string) {
+	if len(*s.problems)-s.earlier > config.MaxReported {
+		return
+	}
+	_, err := nodeset.Resolve(ctx, expr, s.resolver)
+	s.report(err, shown, path...)
+}
+
+// report adds the error as a problem, unless only a host could resolve the set, or
+// the set has a mistake of syntax, which the decoder has reported.
+func (s setChecker) report(err error, shown string, path ...string) {
+	if err == nil || errors.Is(err, groups.ErrOffline) {
+		return
+	}
+	written := s.settings.Tree.Get(path...)
+	if written != nil && config.CheckNodeSet(written.Text) == nil {
+		s.problems.Add(written.Origin, shown, "%v", err)
+	}
+}
+
+// checkClusterShellSource reports a source whose files cannot be read.
+func (s setChecker) checkClusterShellSource(ctx context.Context, name string) {
+	written := s.settings.Tree.Get("groups", "sources", name, "clustershell")
+	if written == nil {
+		return
+	}
+	_, err := s.resolver.List(ctx, name)
+	if err != nil && !errors.Is(err, groups.ErrOffline) {
+		s.problems.Add(written.Origin, "groups.sources."+name+".clustershell", "%v", err)
 	}
 }

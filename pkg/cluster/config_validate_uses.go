@@ -26,7 +26,7 @@ func (c *Cluster) checkNodeSecretKeys(ctx context.Context, problems *config.Prob
 			continue // checkNodeSets has reported the set, or only a host knows it
 		}
 		lacking := receivers.Filter(func(node string) bool {
-			return !document.HasKey(secret.Source.of(node).Key)
+			return !document.HasKey(secret.Source.forNode(node).Key)
 		})
 		if lacking.IsEmpty() {
 			continue

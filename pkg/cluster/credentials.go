@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,63 +21,83 @@ import (
 // Credential returns the account of that name in the site's credentials. Its
 // password is looked up once. After a failure the next call tries again, except
 // within [secrets.ShareFailures].
-// Of a file the first line that is not blank counts, and of a program's output the
-// first. Errors are of class [fault.Usage], or [fault.Interrupted].
+//
+// The password in a file is the first line that is not blank. The password from a
+// program is the first line. Errors are of class [fault.Usage], or [fault.Interrupted].
 func (c *Cluster) Credential(ctx context.Context, name string) (username string, password secrets.Value, err error) {
 	credential, ok := c.settings.Credentials[name]
 	if !ok {
-		return "", password, fault.Errorf(fault.Usage, "there is no credential %q; add it under credentials in the Site document", name)
+		err := usagef("there is no credential %q; add it under credentials in the Site document", name)
+		return "", secrets.Value{}, err
 	}
 	password, err = c.passwords.Get(ctx, name, func(ctx context.Context) (secrets.Value, error) {
-		text, source, err := c.lookUpPassword(ctx, name, credential)
-		if err == nil && text == "" {
-			err = fmt.Errorf("%s gave an empty password", source)
-		}
-		if err != nil {
-			return secrets.Value{}, fault.Errorf(max(fault.Usage, fault.Of(err)), "the credential %s: %w", name, err)
-		}
-		if strings.TrimSpace(text) != text { // it may be meant, but BMCs lock accounts
-			c.options.Note(fmt.Sprintf("the password from %s begins or ends with white space, which is sent as part of it", source))
-		}
-		return secrets.New(text), nil
+		return c.checkedPassword(ctx, name, credential)
 	})
 	return credential.Username, password, err
 }
 
-func (c *Cluster) lookUpPassword(ctx context.Context, name string, credential config.Credential) (text, source string, err error) {
-	switch from := credential.Password; {
+// checkedPassword reads a password, and refuses an empty one.
+func (c *Cluster) checkedPassword(ctx context.Context, name string, from config.Credential) (secrets.Value, error) {
+	text, source, err := c.readPassword(ctx, name, from)
+	if err == nil && text == "" {
+		err = fmt.Errorf("%s gave an empty password", source)
+	}
+	if err != nil {
+		class := max(fault.Usage, fault.Of(err))
+		return secrets.Value{}, fault.Errorf(class, "the credential %s: %w", name, err)
+	}
+	if strings.TrimSpace(text) != text { // it may be meant, but BMCs lock accounts
+		c.options.Note("the password from " + source + " begins or ends with white space, which is sent as part of it")
+	}
+	return secrets.New(text), nil
+}
+
+// readPassword returns a password, and the name of its source for messages.
+func (c *Cluster) readPassword(
+	ctx context.Context, name string, credential config.Credential,
+) (password, source string, err error) {
+	from := credential.Password
+	switch {
 	case from.FromEnv != "":
-		if text = c.options.getenv(from.FromEnv); text == "" {
-			err = fmt.Errorf("the variable %s is not set; export the password in it", from.FromEnv)
+		value := c.options.getenv(from.FromEnv)
+		if value == "" {
+			return "", "", fmt.Errorf("the variable %s is not set; export the password in it", from.FromEnv)
 		}
-		return text, from.FromEnv, err
+		return value, from.FromEnv, nil
 	case from.File != "":
-		text, err = stalled.Read(ctx, from.File, textfile.ReadFile)
-		return passwordIn(text), from.File, err
+		text, err := stalled.Read(ctx, from.File, textfile.ReadFile)
+		return firstFilledLine(text), from.File, err
 	case from.AgeFile != "":
 		plain, err := c.keyring.Decrypt(ctx, from.AgeFile)
-		return passwordIn(plain.Reveal()), from.AgeFile, err
+		return firstFilledLine(plain.Reveal()), from.AgeFile, err
 	case len(from.Command) > 0:
-		text, err = c.passwordFromProgram(ctx, from.Command)
-		return text, from.Command[0], err
+		line, err := c.passwordFromProgram(ctx, from.Command)
+		return line, from.Command[0], err
 	case from.SecretRef != nil:
-		source := SecretSource{Document: from.SecretRef.Name, Key: from.SecretRef.Key}
-		plain, err := c.decrypt(ctx, source)
-		return passwordIn(plain.Reveal()), source.String(), err
-	case c.options.Prompt == nil:
-		return "", "", errors.New("its password is to be asked for, and there is no terminal; use fromEnv, file, ageFile, secretRef or command")
+		secret := SecretSource{Document: from.SecretRef.Name, Key: from.SecretRef.Key}
+		plain, err := c.decrypt(ctx, secret)
+		return firstFilledLine(plain.Reveal()), secret.String(), err
 	default:
-		label := "Password for " + name
-		if credential.Username != "" {
-			label += " (" + credential.Username + ")"
-		}
-		answer, err := c.options.Prompt(ctx, label+":")
+		answer, err := c.askForPassword(ctx, name, credential.Username)
 		return answer.Reveal(), "the prompt", err
 	}
 }
 
-func passwordIn(file string) string {
-	for line := range strings.SplitSeq(textfile.Clean(file), "\n") {
+func (c *Cluster) askForPassword(ctx context.Context, name, username string) (secrets.Value, error) {
+	if c.options.Prompt == nil {
+		return secrets.Value{}, errors.New("its password is to be asked for, and there is no terminal; " +
+			"use fromEnv, file, ageFile, secretRef or command")
+	}
+	label := "Password for " + name
+	if username != "" {
+		label += " (" + username + ")"
+	}
+	return c.options.Prompt(ctx, label+":")
+}
+
+// firstFilledLine returns the first line that is not blank, with its spaces.
+func firstFilledLine(text string) string {
+	for line := range strings.SplitSeq(textfile.Clean(text), "\n") {
 		if strings.TrimSpace(line) != "" {
 			return line
 		}
@@ -86,38 +105,57 @@ func passwordIn(file string) string {
 	return ""
 }
 
-// passwordFromProgram leaves the program in this session, since it may have to ask
-// on the terminal, as gpg does.
+// passwordFromProgram runs a program and returns the first line that it prints, even
+// a blank one: in a password store, what follows that line is notes.
+//
+// The program stays in this session, since it may have to ask on the terminal, as gpg
+// does. Only a restricted cluster keeps the terminal from it.
 func (c *Cluster) passwordFromProgram(ctx context.Context, argv []string) (string, error) {
 	if c.options.LoopbackOnly {
 		return "", errors.New("a simulated cluster runs nothing on this machine")
 	}
-	defer progress.Suspend(ctx)()
+	resume := progress.Suspend(ctx)
+	defer resume()
+
 	// The shell only searches the PATH of Options.Env; the arguments stay as they are.
-	cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", `exec "$@"`, "sh"}, argv...)...)
+	shellArgs := append([]string{"-c", `exec "$@"`, "sh"}, argv...)
 	var stdout, stderr headBuffer
-	cmd.Env, cmd.Stdout, cmd.Stderr = append([]string{}, c.options.Env...), &stdout, &stderr
+	cmd := exec.CommandContext(ctx, "/bin/sh", shellArgs...)
+	cmd.Env = c.options.childEnv()
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: c.options.Restricted}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 2 * time.Second // an agent that it started may keep the pipes open
 	err := cmd.Run()
-	// Even if it is blank: what follows it in a password store is notes.
+
 	password, _, _ := strings.Cut(textfile.Clean(stdout.kept.String()), "\n")
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return password, nil
 	}
-	said := strings.TrimSpace(stderr.kept.String())
-	if password != "" {
-		said = strings.ReplaceAll(said, password, secrets.Value{}.String())
-	}
-	return "", fmt.Errorf("%s failed (%w): %s", argv[0], err, cmp.Or(said[strings.LastIndexByte(said, '\n')+1:], "it gave no reason"))
+	return "", fmt.Errorf("%s failed (%w): %s", argv[0], err, failureReason(stderr.kept.String(), password))
 }
 
-// headBuffer keeps the start of what a program prints.
+// failureReason returns the last line of a program's stderr, with the password hidden.
+func failureReason(stderr, password string) string {
+	said := strings.TrimSpace(stderr)
+	if said == "" {
+		return "it gave no reason"
+	}
+	if password != "" {
+		hidden := secrets.Value{}.String()
+		said = strings.ReplaceAll(said, password, hidden)
+	}
+	startOfLastLine := strings.LastIndexByte(said, '\n') + 1
+	return said[startOfLastLine:]
+}
+
+// A headBuffer keeps the start of what a program prints, and drops the rest.
 type headBuffer struct{ kept bytes.Buffer }
 
 func (b *headBuffer) Write(p []byte) (int, error) {
 	const limit = 64 << 10
-	b.kept.Write(p[:min(len(p), limit-b.kept.Len())])
+	room := limit - b.kept.Len()
+	b.kept.Write(p[:min(len(p), room)])
 	return len(p), nil
 }

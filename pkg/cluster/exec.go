@@ -1,10 +1,12 @@
 package cluster
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -20,55 +22,11 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-func (c *Cluster) targets(a Access) func(string) transport.Target {
-	return func(node string) transport.Target { return c.Target(node, a) }
-}
-
-// describe says how nodes are reached, for a preview.
-func (c *Cluster) describe(a Access) string {
-	if a.ViaSlurm {
-		return "srun as root from " + c.settings.Slurm.Role
-	}
-	via := "ssh"
-	if user := cmp.Or(a.User, c.settings.Context.User); user != "" {
-		via += " as " + user
-	}
-	if jump := c.settings.SSH.NodeJump; jump != "" {
-		via += " through " + jump
-	}
-	if a.Sudo {
-		via += " with sudo"
-	}
-	return via
-}
-
-// checkOutputDir refuses once, and in a dry run too, what would fail for every node.
-func checkOutputDir(dir string) error {
-	if dir == "" {
-		return nil
-	}
-	// The dot makes a file fail as no directory.
-	err := unix.Access(dir+"/.", unix.W_OK)
-	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
-		return checkOutputDir(parent)
-	} else if err != nil {
-		return fault.Errorf(fault.Usage, "the output directory cannot be written: %s: %w", dir, err)
-	}
-	return nil
-}
-
-// An EmptyStdinError refuses a command that writes its stdin to a file, and is given none.
-type EmptyStdinError struct {
-	// Program is the part of the command that writes, such as tee.
-	Program string
-}
-
-func (e *EmptyStdinError) Error() string {
-	return fmt.Sprintf("refused: %s writes its input to a file, and would get no input, so the file could be emptied", e.Program)
-}
-
 // An ExecPlan runs a command on nodes.
 type ExecPlan = change.Plan[fanout.Results[fanout.Execution]]
+
+// executions is what a command did on each node.
+type executions = fanout.Results[fanout.Execution]
 
 // PlanExec plans a command. The job's Target and Admit are replaced, and its Limit and
 // Timeout come from the configuration if zero. Patterns are expanded for the programs
@@ -76,7 +34,7 @@ type ExecPlan = change.Plan[fanout.Results[fanout.Execution]]
 // and none of its arguments. Stdin is not copied: leave it as it is.
 //
 // A command that visibly takes a node down, such as reboot, must pass the site's
-// [Cluster.Checks]. One that visibly writes its stdin to a file is refused with an
+// [Cluster.Checks]. A command that visibly writes its stdin to a file is refused with an
 // [*EmptyStdinError] if Stdin is nil; an empty slice passes.
 func (c *Cluster) PlanExec(ctx context.Context, nodes nodeset.Set, a Access, job fanout.Job) (*ExecPlan, error) {
 	return c.PlanExecWith(ctx, nodes, a, job, c.Checks())
@@ -95,31 +53,69 @@ func (c *Cluster) PlanExecWith(
 	}
 	program := programOf(job.Argv)
 	job.Name = cmp.Or(job.Name, "run "+program)
+
+	request := change.Request{Verb: "run " + program + " on", Subject: program, Nodes: nodes}
+	prepare := func(ctx context.Context, nodes nodeset.Set) (change.Work[executions], error) {
+		return c.prepareExec(ctx, nodes, a, job, checks)
+	}
+	return change.Prepare(ctx, c.Gate(), request, prepare)
+}
+
+// prepareExec makes the checks that have to ask a host, and returns the work.
+func (c *Cluster) prepareExec(
+	ctx context.Context, nodes nodeset.Set, a Access, job fanout.Job, checks change.Checks,
+) (change.Work[executions], error) {
+	var work change.Work[executions]
+	if err := c.checkHooks(ctx, a); err != nil {
+		return work, err
+	}
+	guard, err := guardJob(ctx, checks, nodes, job)
+	if err != nil {
+		return work, err
+	}
+	job.Admit = admitEach(guard)
+
 	text := transport.Quote(job.Argv...)
 	if job.Stdin != nil {
 		text += fmt.Sprintf(" (%d bytes on stdin)", len(job.Stdin))
 	}
+	work.Actions = []change.Action{{Nodes: nodes, Via: c.describe(a), Text: text}}
+	work.Notes, work.Unchecked = guard.Report()
+	work.Do = func(ctx context.Context) (executions, error) {
+		done := c.exec(ctx, nodes, a, job)
+		return done, done.Err()
+	}
+	return work, nil
+}
 
-	type results = fanout.Results[fanout.Execution]
-	request := change.Request{Verb: "run " + program + " on", Subject: program, Nodes: nodes}
-	return change.Prepare(ctx, c.Gate(), request, func(ctx context.Context, nodes nodeset.Set) (change.Work[results], error) {
-		var work change.Work[results]
-		if err := c.checkHooks(ctx, a); err != nil {
-			return work, err
-		}
-		guard, err := guardJob(ctx, checks, nodes, job)
-		if err != nil {
-			return work, err
-		}
-		job.Admit = admitEach(guard)
-		work.Notes, work.Unchecked = guard.Report()
-		work.Actions = []change.Action{{Nodes: nodes, Via: c.describe(a), Text: text}}
-		work.Do = func(ctx context.Context) (results, error) {
-			done := c.exec(ctx, nodes, a, job)
-			return done, done.Err()
-		}
-		return work, nil
-	})
+// exec runs a job over ssh, or through Slurm.
+func (c *Cluster) exec(ctx context.Context, nodes nodeset.Set, a Access, job fanout.Job) executions {
+	job.Timeout = c.commandTimeout(job.Timeout)
+	// A command ends when it writes to a closed connection. That suits tail -f, but would
+	// cut a change short.
+	if job.Timeout == 0 && !shellcmd.OnlyObserves(job.Argv) {
+		job.RunToEnd = true
+	}
+	if a.ViaSlurm {
+		return c.execViaSlurm(ctx, nodes, a, job, func(w io.Writer) error {
+			_, err := io.Copy(w, bytes.NewReader(job.Stdin))
+			return err
+		})
+	}
+	job.Limit = c.sshLimit(job.Limit)
+	job.Target = c.targets(a)
+	return fanout.Exec(ctx, c.Runner(), nodes, job)
+}
+
+// An EmptyStdinError refuses a command that writes its stdin to a file, and is given none.
+type EmptyStdinError struct {
+	// Program is the part of the command that writes, such as tee.
+	Program string
+}
+
+func (e *EmptyStdinError) Error() string {
+	return fmt.Sprintf("refused: %s writes its input to a file, and would get no input, so the file could be emptied",
+		e.Program)
 }
 
 // checkJob refuses a job that is wrong whatever its nodes are.
@@ -137,6 +133,22 @@ func (c *Cluster) checkJob(a Access, job fanout.Job) error {
 		}
 	}
 	return checkOutputDir(job.Dir)
+}
+
+// checkOutputDir refuses a directory that can be neither written nor made. That would
+// otherwise fail once for every node, and not in a dry run.
+func checkOutputDir(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	err := unix.Access(dir+"/.", unix.W_OK) // the dot makes a plain file fail
+	if err == nil {
+		return nil
+	}
+	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
+		return checkOutputDir(parent)
+	}
+	return usagef("the output directory cannot be written: %s: %w", dir, err)
 }
 
 // programOf names the program of a command, without anything that could be a secret.
@@ -168,10 +180,6 @@ func admitEach(guard *change.Guard) func(context.Context, string) error {
 		return nil
 	}
 	return func(ctx context.Context, node string) error {
-		one, err := nodeset.Of(node)
-		if err != nil {
-			return err
-		}
-		return guard.Admit(ctx, one)
+		return guard.Admit(ctx, nodeset.OfValid(node))
 	}
 }

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -16,14 +15,19 @@ import (
 func (c *Cluster) Fabric() (*fabric.Client, error) {
 	role := c.settings.Services.Fabric.Role
 	if role == "" {
-		return nil, cmp.Or(c.RequireSite(), fault.Errorf(fault.Usage,
-			"services.fabric.role is not set; in the Site document, name the role that has infiniband-diags, or local"))
+		return nil, c.missingSetting("services.fabric.role is not set; " +
+			"in the Site document, name the role that has infiniband-diags, or local")
 	}
 	target, err := c.Role(role)
 	if err != nil {
 		return nil, err
 	}
-	return fabric.New(fabric.Options{Runner: c.Runner(), Target: target, Timeout: c.ReadTimeout(), GUIDs: c.portGUIDs})
+	return fabric.New(fabric.Options{
+		Runner:  c.Runner(),
+		Target:  target,
+		Timeout: c.ReadTimeout(),
+		GUIDs:   c.portGUIDs,
+	})
 }
 
 // Adapters returns access to the InfiniBand adapters of nodes. Give its PlanSet
@@ -33,46 +37,68 @@ func (c *Cluster) Adapters(a Access) (*fabric.Adapters, error) {
 		return nil, err
 	}
 	limits := c.withLimits(fanout.Options{})
-	return &fabric.Adapters{Runner: c.Runner(), Target: c.targets(a), Via: c.describe(a), Limit: limits.Limit, Timeout: limits.Timeout}, nil
+	return &fabric.Adapters{
+		Runner:  c.Runner(),
+		Target:  c.targets(a),
+		Via:     c.describe(a),
+		Limit:   limits.Limit,
+		Timeout: limits.Timeout,
+	}, nil
 }
 
 // PortGUIDs returns the InfiniBand port GUIDs of nodes, and asks neither them nor
-// the fabric. A node that has none has an error in its result. If the DHCP server
+// the fabric. A node that has no GUID has an error in its result. If the DHCP server
 // cannot be read, that is the error, or the [fabric.Identity.Doubt] of a guess.
 func (c *Cluster) PortGUIDs(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]fabric.Identity], error) {
-	return withErr(c.portGUIDs(ctx, nodes))
+	results, err := c.portGUIDs(ctx, nodes)
+	if err != nil {
+		return nil, err
+	}
+	return results, results.Err()
 }
 
+// portGUIDs is [Cluster.PortGUIDs], except that its only error is an interrupt.
 func (c *Cluster) portGUIDs(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]fabric.Identity], error) {
-	addresses := map[string][]fabric.Address{}
-	for name := range nodes.All() {
-		if node := c.inventory.Node(name); node != nil {
-			for _, mac := range node.MACs {
-				addresses[name] = append(addresses[name], fabric.Address{Hardware: mac, Source: "inventory"})
-			}
-		}
-	}
-	unread := c.addDHCPAddresses(ctx, nodes, addresses)
-	if fault.Of(unread) == fault.Interrupted {
-		return nil, unread
+	addresses := c.inventoryMACs(nodes)
+	dhcpErr := c.addDHCPAddresses(ctx, nodes, addresses)
+	if fault.Of(dhcpErr) == fault.Interrupted {
+		return nil, dhcpErr
 	}
 	results := fabric.Identify(nodes, addresses)
-	if unread == nil {
-		return results, nil
+	if dhcpErr != nil {
+		c.blameDHCP(results, dhcpErr)
 	}
+	return results, nil
+}
+
+// inventoryMACs returns the hardware addresses that the inventory has, by node.
+func (c *Cluster) inventoryMACs(nodes nodeset.Set) map[string][]fabric.Address {
+	addresses := map[string][]fabric.Address{}
+	for name := range nodes.Intersect(c.Nodes()).All() {
+		for _, mac := range c.inventory.Node(name).MACs {
+			addresses[name] = append(addresses[name], fabric.Address{Hardware: mac, Source: "inventory"})
+		}
+	}
+	return addresses
+}
+
+// blameDHCP records in the results that the DHCP server could not be read, which is
+// why a node has no GUID, or only a guessed one.
+func (c *Cluster) blameDHCP(results fanout.Results[[]fabric.Identity], dhcpErr error) {
 	for i, r := range results {
 		if r.Err != nil {
-			results[i].Err = unread
+			results[i].Err = dhcpErr
 		}
-		for j, id := range r.Value {
-			if id.Guessed {
-				r.Value[j].Doubt = unread
+		for j, identity := range r.Value {
+			if identity.Guessed {
+				r.Value[j].Doubt = dhcpErr
 			}
 		}
 	}
-	guessed := results.Nodes(func(r fanout.Result[[]fabric.Identity]) bool { return r.Err == nil && r.Value[0].Guessed })
+	guessed := results.Nodes(func(r fanout.Result[[]fabric.Identity]) bool {
+		return r.Err == nil && r.Value[0].Guessed
+	})
 	if !guessed.IsEmpty() {
-		c.options.Note(fmt.Sprintf("the GUIDs of %v are guessed from the inventory alone: %v", guessed, unread))
+		c.options.Note(fmt.Sprintf("the GUIDs of %v are guessed from the inventory alone: %v", guessed, dhcpErr))
 	}
-	return results, nil
 }

@@ -7,22 +7,22 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
-	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/internal/groups"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
 // A Group is a group of one source.
 type Group struct {
-	Source, Name string
-	Nodes        nodeset.Set
+	Source string
+	Name   string
+	Nodes  nodeset.Set
 }
 
-// String is the group as it is written in a node set.
+// String returns the group as it is written in a node set.
 func (g Group) String() string { return "@" + g.Source + ":" + g.Name }
 
-// Groups returns the groups of the sources, or with none given of all but slurm,
-// state and last. What fails does not keep the rest from being returned.
+// Groups returns the groups of the sources. If no source is given, it takes all but
+// slurm, state and last. What fails does not keep the rest from being returned.
 func (c *Cluster) Groups(ctx context.Context, sources ...string) ([]Group, error) {
 	found, err := c.groups().Groups(ctx, sources...)
 	return sortedGroups(found), err
@@ -30,38 +30,43 @@ func (c *Cluster) Groups(ctx context.Context, sources ...string) ([]Group, error
 
 // GroupsOf is [Cluster.Groups] cut down to the nodes, without the groups that
 // have none of them. A source of commands is asked with its reverse command if it
-// has one, unless the nodes are many and it can list its groups.
+// has one, unless the nodes are many and the source can list its groups.
 func (c *Cluster) GroupsOf(ctx context.Context, nodes nodeset.Set, sources ...string) ([]Group, error) {
 	found, err := c.groups().GroupsOf(ctx, nodes, sources...)
 	return sortedGroups(found), err
 }
 
 // GroupNames returns, by source, the groups that can be named without asking a
-// host. A source that would have to ask one is there with none. Under "" are those
-// that a bare @group finds.
-func (c *Cluster) GroupNames(ctx context.Context) map[string][]string { return c.groups().Names(ctx) }
+// host. A source that would have to ask a host is listed with no groups. The key ""
+// has the groups that a bare @group finds.
+func (c *Cluster) GroupNames(ctx context.Context) map[string][]string {
+	return c.groups().Names(ctx)
+}
 
 // sortedGroups keeps the order of the sources, and sorts the groups of each.
 func sortedGroups(found []groups.Group) []Group {
 	var sorted []Group
-	ranks := map[string]int{}
+	sourceRank := map[string]int{}
 	for i, group := range found {
 		sorted = append(sorted, Group(group))
-		ranks[group.Source] = i
+		sourceRank[group.Source] = i
 	}
 	slices.SortFunc(sorted, func(a, b Group) int {
-		return cmp.Or(ranks[a.Source]-ranks[b.Source], compareNaturally(a.Name, b.Name))
+		bySource := cmp.Compare(sourceRank[a.Source], sourceRank[b.Source])
+		return cmp.Or(bySource, compareNaturally(a.Name, b.Name))
 	})
 	return sorted
 }
 
 // groups returns a resolver for one selection or plan, so that each sees the group
 // files as they are then.
-func (c *Cluster) groups() *groups.Resolver { return c.groupSite().Resolver(lastSource{cluster: c}) }
+func (c *Cluster) groups() *groups.Resolver {
+	return c.groupSite().Resolver(lastSource{cluster: c})
+}
 
-func (c *Cluster) groupOptions() groups.Options {
+func (c *Cluster) newGroupSite() *groups.Site {
 	client, _ := c.Slurm() // nil at a site without Slurm
-	return groups.Options{
+	return groups.New(groups.Options{
 		Settings:        c.settings.Groups,
 		Inventory:       c.inventory,
 		Identify:        c.identify,
@@ -72,22 +77,27 @@ func (c *Cluster) groupOptions() groups.Options {
 		Getenv:          c.options.getenv,
 		Note:            c.options.Note,
 		Offline:         c.offline,
-	}
+	})
 }
 
+// runGroupScript runs a command source of ClusterShell on this machine. The name is for errors.
 func (c *Cluster) runGroupScript(ctx context.Context, name, script string) ([]byte, error) {
-	target := transport.Target{Name: config.LocalRole, Host: localHost, Shared: true}
 	command := transport.Command{Argv: []string{"sh", "-c", script}, Timeout: c.ReadTimeout()}
-	return transport.Output(ctx, c.Runner(), target, name, command)
+	return transport.Output(ctx, c.Runner(), localTarget(), name, command)
 }
 
-func (c *Cluster) runGroupProgram(ctx context.Context, role string, argv []string, maxAge time.Duration) ([]byte, error) {
+// runGroupProgram runs the program of an exec source on a role, unless the cache
+// has an answer that is younger than maxAge.
+func (c *Cluster) runGroupProgram(
+	ctx context.Context, role string, argv []string, maxAge time.Duration,
+) ([]byte, error) {
 	target, err := c.Role(role)
 	if err != nil {
 		return nil, err
 	}
 	key := append([]string{"groups", target.User, target.Host}, argv...)
 	return c.cached(maxAge, key, func() ([]byte, error) {
-		return transport.Output(ctx, c.Runner(), target, argv[0], transport.Command{Argv: argv, Timeout: c.ReadTimeout()})
+		command := transport.Command{Argv: argv, Timeout: c.ReadTimeout()}
+		return transport.Output(ctx, c.Runner(), target, argv[0], command)
 	})
 }

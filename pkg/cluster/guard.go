@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -11,20 +10,33 @@ import (
 // Checks returns what a [change.Guard] asks at this site. The clients and workflows that
 // a Cluster returns have them already. A restricted cluster starts no armed node.
 func (c *Cluster) Checks() change.Checks {
-	checks := change.Checks{Jobs: c.JobCheck(), Armed: c.bootLinks, Disarm: c.DisarmCommands}
+	checks := change.Checks{
+		Jobs:   c.JobCheck(),
+		Armed:  c.bootLinks,
+		Disarm: c.DisarmCommands,
+	}
 	if c.options.Restricted {
 		checks.IfArmed = change.RefuseArmed
 	}
 	return checks
 }
 
-// bootLinks is the site's [change.ArmedCheck].
-func (c *Cluster) bootLinks(ctx context.Context, nodes nodeset.Set) (links []change.BootLink, err error) {
+// bootLinks is the site's [change.ArmedCheck]. It returns the links that were
+// found, and the first error.
+func (c *Cluster) bootLinks(ctx context.Context, nodes nodeset.Set) ([]change.BootLink, error) {
+	var links []change.BootLink
+	var firstErr error
 	for _, r := range c.BootStates(ctx, nodes) {
 		if r.Value.IsArmed() {
-			links = append(links, change.BootLink{Node: r.Node, Since: r.Value.Since, Persistent: r.Value.Once == ""})
+			links = append(links, change.BootLink{
+				Node:       r.Node,
+				Since:      r.Value.Since,
+				Persistent: r.Value.Once == "",
+			})
 		}
-		err = cmp.Or(err, r.Err)
+		if firstErr == nil {
+			firstErr = r.Err
+		}
 	}
-	return links, err
+	return links, firstErr
 }

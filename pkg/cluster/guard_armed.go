@@ -28,16 +28,17 @@ func (c *Cluster) BootStates(ctx context.Context, nodes nodeset.Set) fanout.Resu
 	ctx, cancel := context.WithTimeout(ctx, armedTimeout)
 	defer cancel()
 
-	addresses, missing := c.bootAddresses(ctx, nodes)
-	placed := nodes.Filter(func(node string) bool { return addresses[node].IsValid() })
-	answers := provision.BootStates(ctx, placed, c.booters(addresses)...)
+	addresses, addressErr := c.bootAddresses(ctx, nodes)
+	addressed := nodes.Filter(func(node string) bool { return addresses[node].IsValid() })
+	answers := provision.BootStates(ctx, addressed, c.booters(addresses)...)
 	results := make(fanout.Results[provision.BootState], 0, nodes.Len())
 	for node := range nodes.All() {
 		r := fanout.Result[provision.BootState]{Node: node}
-		if placed.Contains(node) {
-			r, answers = answers[0], answers[1:]
-		} else if lookUpFailed(missing) {
-			r.Err = fmt.Errorf("its boot address is not known: %w", missing)
+		if addressed.Contains(node) {
+			r = answers[0] // the answers are in the order of the nodes
+			answers = answers[1:]
+		} else if lookUpFailed(addressErr) {
+			r.Err = fmt.Errorf("its boot address is not known: %w", addressErr)
 		}
 		results = append(results, r)
 	}

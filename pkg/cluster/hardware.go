@@ -16,12 +16,16 @@ import (
 
 // Hardware is what a node's kernel says of the machine. What it does not say is zero.
 type Hardware struct {
-	Vendor, Model, Serial, BIOS string
+	Vendor string
+	Model  string
+	Serial string
+	BIOS   string
 	// SerialHidden says that there is a serial number, which only root may read.
 	SerialHidden bool
 	CPU          string
+	Sockets      int
 	// CPUs counts hardware threads.
-	Sockets, CPUs int
+	CPUs int
 	// MemoryBytes is what the kernel can use, a little less than is installed.
 	MemoryBytes int64
 }
@@ -45,33 +49,48 @@ func (c *Cluster) Hardware(ctx context.Context, nodes nodeset.Set, a Access) (fa
 	}
 	results := make(fanout.Results[Hardware], 0, nodes.Len())
 	fanout.Exec(ctx, c.Runner(), nodes, fanout.Job{
-		Options: c.withLimits(fanout.Options{Name: "read hardware"}), Argv: transport.Script(hardwareScript).Argv, Target: c.targets(a),
+		Options: c.withLimits(fanout.Options{Name: "read hardware"}),
+		Argv:    transport.Script(hardwareScript).Argv,
+		Target:  c.targets(a),
 		OnResult: func(r fanout.Result[fanout.Execution]) {
-			result := fanout.Result[Hardware]{Node: r.Node, Err: r.Err, Took: r.Took}
-			if said := r.Value.Stderr.LastLine(); r.Err == nil {
-				result.Value = parseHardware(r.Value.Stdout.Reader())
-			} else if said != "" {
-				result.Err = fmt.Errorf("%w: %s", r.Err, said)
-			}
-			results = append(results, result)
+			results = append(results, hardwareResult(r))
 		},
 	})
 	return results, results.Err()
 }
 
+// hardwareResult reads what hardwareScript has printed on one node.
+func hardwareResult(r fanout.Result[fanout.Execution]) fanout.Result[Hardware] {
+	result := fanout.Result[Hardware]{Node: r.Node, Err: r.Err, Took: r.Took}
+	if r.Err == nil {
+		result.Value = parseHardware(r.Value.Stdout.Reader())
+	} else if said := r.Value.Stderr.LastLine(); said != "" {
+		result.Err = fmt.Errorf("%w: %s", r.Err, said)
+	}
+	return result
+}
+
 func parseHardware(r io.Reader) Hardware {
 	values := map[string]string{}
-	for lines := bufio.NewScanner(io.LimitReader(r, bufio.MaxScanTokenSize)); lines.Scan(); {
+	lines := bufio.NewScanner(io.LimitReader(r, bufio.MaxScanTokenSize))
+	for lines.Scan() {
 		key, value, _ := strings.Cut(lines.Text(), ":")
-		values[strings.ToLower(strings.TrimSpace(key))] = strings.Join(strings.Fields(value), " ")
+		key = strings.ToLower(strings.TrimSpace(key))
+		values[key] = strings.Join(strings.Fields(value), " ")
 	}
 	number := func(key string) int {
-		n, _ := strconv.Atoi(strings.TrimSuffix(values[key], " kB")) // zero is not known
+		n, _ := strconv.Atoi(strings.TrimSuffix(values[key], " kB")) // zero stands for unknown
 		return n
 	}
 	return Hardware{
-		Vendor: values["sys_vendor"], Model: values["product_name"], Serial: values["product_serial"], BIOS: values["bios_version"],
-		SerialHidden: values["hidden"] != "", CPU: cmp.Or(values["model name"], values["cpu"]),
-		Sockets: number("sockets"), CPUs: number("threads"), MemoryBytes: int64(number("memtotal")) << 10,
+		Vendor:       values["sys_vendor"],
+		Model:        values["product_name"],
+		Serial:       values["product_serial"],
+		BIOS:         values["bios_version"],
+		SerialHidden: values["hidden"] != "",
+		CPU:          cmp.Or(values["model name"], values["cpu"]),
+		Sockets:      number("sockets"),
+		CPUs:         number("threads"),
+		MemoryBytes:  int64(number("memtotal")) * 1024,
 	}
 }

@@ -16,6 +16,7 @@ import (
 )
 
 const (
+	// lastVersion is the version of the stored format.
 	lastVersion = 1
 	// lastLife is how long the record of a terminal that has gone is kept.
 	lastLife = 30 * 24 * time.Hour
@@ -23,8 +24,10 @@ const (
 	lastLifeForChange = 24 * time.Hour
 )
 
+// lastGroups are the groups of the source last.
 var lastGroups = []string{"all", "changed", "failed", "ok", "unreachable"}
 
+// A lastRun is the stored record of the latest command on many nodes.
 type lastRun struct {
 	Version int                    `json:"v"`
 	Command string                 `json:"command"`
@@ -34,48 +37,74 @@ type lastRun struct {
 	Refused bool `json:"refused,omitempty"`
 }
 
-func (c *Cluster) lastPath() string {
-	return filepath.Join(c.state.dir, "last", fileNameFor(c.Context(), c.options.Terminal))
+// lastDir returns the directory of the records.
+func (s *state) lastDir() string {
+	return filepath.Join(s.dir, "last")
+}
+
+// lastFile returns the path of the record for one context in one terminal.
+func (s *state) lastFile(contextName, terminal string) string {
+	return filepath.Join(s.lastDir(), hashedName(contextName, terminal)+".json")
+}
+
+// lastFileOfAllContexts returns the path of a refusal whose context is not known.
+func (s *state) lastFileOfAllContexts(terminal string) string {
+	return filepath.Join(s.lastDir(), hashedName(terminal)+".json")
 }
 
 // Remember keeps the outcome of a command on many nodes for @last:ok, failed,
-// unreachable, changed and all, in this context and terminal. It is stored, so
-// the command's description should hold no arguments.
+// unreachable, changed and all, in this context and terminal. The command's
+// description is stored, so it should hold no arguments.
 func (c *Cluster) Remember(command string, outcomes iter.Seq2[string, error], changed nodeset.Set) error {
 	if c.options.DryRun {
 		return nil
 	}
-	names := map[string][]string{}
-	for node, err := range outcomes {
-		group := "failed"
-		if err == nil {
-			group = "ok"
-		} else if fault.Of(err) == fault.Unreachable {
-			names["unreachable"] = append(names["unreachable"], node)
-		}
-		names[group], names["all"] = append(names[group], node), append(names["all"], node)
+	groups, err := groupOutcomes(outcomes)
+	if err != nil {
+		return err
 	}
-	run := lastRun{Version: lastVersion, Command: command, Time: time.Now(), Groups: map[string]nodeset.Set{"changed": changed}}
-	for group, members := range names {
-		var err error
-		if run.Groups[group], err = nodeset.Of(members...); err != nil {
-			return err
-		}
+	groups["changed"] = changed
+	run := lastRun{
+		Version: lastVersion,
+		Command: command,
+		Time:    time.Now(),
+		Groups:  groups,
 	}
-	text, _ := json.Marshal(run)
-	path := c.lastPath()
-	err := c.state.make()
+	path := c.state.lastFile(c.Context(), c.options.Terminal)
+	err = c.state.prepareLastDir()
 	if err == nil {
-		err = statefile.MakeDir(filepath.Dir(path))
-	}
-	if err == nil {
-		pruneOld(filepath.Dir(path))
-		err = statefile.Replace(path, text, 0o600)
+		err = run.write(path)
 	}
 	if err != nil && c.state.dir != "" {
 		_ = os.Remove(path) // an older command must not pass for this one
 	}
 	return err
+}
+
+// groupOutcomes sorts nodes into all, ok, failed and unreachable. An unreachable
+// node has also failed.
+func groupOutcomes(outcomes iter.Seq2[string, error]) (map[string]nodeset.Set, error) {
+	names := map[string][]string{}
+	for node, err := range outcomes {
+		names["all"] = append(names["all"], node)
+		if err == nil {
+			names["ok"] = append(names["ok"], node)
+			continue
+		}
+		names["failed"] = append(names["failed"], node)
+		if fault.Of(err) == fault.Unreachable {
+			names["unreachable"] = append(names["unreachable"], node)
+		}
+	}
+	groups := map[string]nodeset.Set{}
+	for group, members := range names {
+		nodes, err := nodeset.Of(members...)
+		if err != nil {
+			return nil, err
+		}
+		groups[group] = nodes
+	}
+	return groups, nil
 }
 
 // RememberRefusal notes that a command on many nodes has no outcome, or none yet, so
@@ -86,53 +115,96 @@ func (c *Cluster) Remember(command string, outcomes iter.Seq2[string, error], ch
 // refused. With an empty Context it applies to all contexts of the terminal.
 func (o Options) RememberRefusal(command string) error {
 	state := newState(o)
-	dir := filepath.Join(state.dir, "last")
-	if _, err := os.Stat(dir); o.DryRun || state.dir == "" || err != nil || state.check() != nil {
-		return nil // there is no @last that could mislead
+	if o.DryRun || !state.hasLastDir() {
+		return nil
 	}
-	path := filepath.Join(dir, fileNameFor(o.Terminal))
-	if o.Context != "" {
-		path = filepath.Join(dir, fileNameFor(o.Context, o.Terminal))
+	ownFile := state.lastFile(o.Context, o.Terminal)
+	path := ownFile
+	if o.Context == "" {
+		path = state.lastFileOfAllContexts(o.Terminal)
 	}
-	text, _ := json.Marshal(lastRun{Version: lastVersion, Command: command, Time: time.Now(), Refused: true})
-	err := statefile.Replace(path, text, 0o600)
-	if err != nil { // on a full disk, removing the record still works
-		_ = os.Remove(filepath.Join(dir, fileNameFor(o.Context, o.Terminal)))
+	refusal := lastRun{
+		Version: lastVersion,
+		Command: command,
+		Time:    time.Now(),
+		Refused: true,
+	}
+	err := refusal.write(path)
+	if err != nil {
+		_ = os.Remove(ownFile) // on a full disk, removing the record still works
 	}
 	return err
 }
 
-func pruneOld(dir string) {
+// hasLastDir reports whether there can be a record that [Open] would trust.
+func (s *state) hasLastDir() bool {
+	if s.dir == "" || s.checkDirs() != nil {
+		return false
+	}
+	_, err := os.Stat(s.lastDir())
+	return err == nil
+}
+
+// prepareLastDir makes the directory of the records, and removes the old ones.
+func (s *state) prepareLastDir() error {
+	if err := s.makeDir(); err != nil {
+		return err
+	}
+	dir := s.lastDir()
+	if err := statefile.MakeDir(dir); err != nil {
+		return err
+	}
 	entries, _ := os.ReadDir(dir) // tidying up is optional
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > lastLife {
+		info, err := entry.Info()
+		if err == nil && time.Since(info.ModTime()) > lastLife {
 			_ = os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}
+	return nil
 }
 
-func readLastRun(path string) (run lastRun, ok bool) {
+func (r lastRun) write(path string) error {
+	text, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return statefile.Replace(path, text, 0o600)
+}
+
+// readLastRun reports false for a record that is missing, damaged or of another version.
+func readLastRun(path string) (lastRun, bool) {
 	text, err := os.ReadFile(path)
-	ok = err == nil && json.Unmarshal(text, &run) == nil && run.Version == lastVersion
-	return run, ok
+	if err != nil {
+		return lastRun{}, false
+	}
+	var run lastRun
+	if err := json.Unmarshal(text, &run); err != nil {
+		return lastRun{}, false
+	}
+	return run, run.Version == lastVersion
 }
 
 // latestRun returns the context's record, or a later refusal that applies to all contexts.
-func (c *Cluster) latestRun() (run lastRun, ok bool) {
+func (c *Cluster) latestRun() (lastRun, bool) {
 	if c.state.dir == "" {
-		return run, false
+		return lastRun{}, false
 	}
-	run, ok = readLastRun(c.lastPath())
-	refusal, refused := readLastRun(filepath.Join(c.state.dir, "last", fileNameFor(c.options.Terminal)))
-	if ok && refused && refusal.Time.After(run.Time) {
+	run, ok := readLastRun(c.state.lastFile(c.Context(), c.options.Terminal))
+	if !ok {
+		return lastRun{}, false
+	}
+	refusal, refused := readLastRun(c.state.lastFileOfAllContexts(c.options.Terminal))
+	if refused && refusal.Time.After(run.Time) {
 		return refusal, true
 	}
-	return run, ok
+	return run, true
 }
 
-// lastSource is @last.
+// lastSource is the group source behind @last.
 type lastSource struct {
-	cluster   *Cluster
+	cluster *Cluster
+	// forChange refuses a record that is older than lastLifeForChange.
 	forChange bool
 }
 
@@ -142,22 +214,27 @@ func (s lastSource) Resolve(_ context.Context, group string) (string, error) {
 	}
 	run, ok := s.cluster.latestRun()
 	if !ok {
-		return "", fault.Errorf(fault.Usage, "no command has run on many hosts in this context and terminal")
+		return "", usagef("no command has run on many hosts in this context and terminal")
 	}
 	age := time.Since(run.Time).Round(time.Second)
 	origin := fmt.Sprintf("%q at %s, %v ago", run.Command, run.Time.Local().Format(time.DateTime), age)
-	nodes := run.Groups[group]
-	switch {
-	case run.Refused:
-		return "", fault.Errorf(fault.Usage, "the last command, %s, was refused or has not finished, so it has no outcome; "+
+	if run.Refused {
+		return "", usagef("the last command, %s, was refused or has not finished, so it has no outcome; "+
 			"run it again, or name the nodes", origin)
-	case s.forChange && age > lastLifeForChange:
-		return "", fault.Errorf(fault.Usage, "it is from %s, and a change takes it only for a day; "+
-			"if you do mean its nodes, name them: %q", origin, nodes.String())
+	}
+	nodes := run.Groups[group].String()
+	if s.forChange && age > lastLifeForChange {
+		return "", usagef("it is from %s, and a change takes it only for a day; "+
+			"if you do mean its nodes, name them: %q", origin, nodes)
 	}
 	s.cluster.options.Note(fmt.Sprintf("@last:%s is from %s", group, origin))
-	return nodes.String(), nil
+	return nodes, nil
 }
 
-func (s lastSource) All(ctx context.Context) (string, error) { return s.Resolve(ctx, "all") }
-func (lastSource) List(context.Context) ([]string, error)    { return slices.Clone(lastGroups), nil }
+func (s lastSource) All(ctx context.Context) (string, error) {
+	return s.Resolve(ctx, "all")
+}
+
+func (lastSource) List(context.Context) ([]string, error) {
+	return slices.Clone(lastGroups), nil
+}

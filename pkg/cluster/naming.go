@@ -9,6 +9,63 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
 )
 
+// HostName returns the name under which a node is reached.
+func (c *Cluster) HostName(node string) string {
+	host, _ := c.namesOf(node)
+	return host
+}
+
+// hostKey returns a text that is equal for two nodes that lead to the same host name.
+func (c *Cluster) hostKey(node string) string {
+	return inventory.SameHost(c.HostName(node))
+}
+
+// BMCAddress returns the inventory's address of a node's BMC, which may have a
+// port. Without one it returns the BMC's name by the naming rules, or else "".
+func (c *Cluster) BMCAddress(node string) string {
+	if recorded := c.inventory.Node(node); recorded != nil && recorded.BMCAddress != "" {
+		return recorded.BMCAddress
+	}
+	_, bmc := c.namesOf(node)
+	return bmc
+}
+
+// namesOf returns the names of a node and its BMC by the first naming rule that
+// matches. A BMC's name that would lead to the node itself is left empty.
+func (c *Cluster) namesOf(node string) (host, bmc string) {
+	plain := inventory.SameHost(node)
+	rule := c.ruleFor(node, plain)
+	if rule == nil {
+		return node, ""
+	}
+	// Open has checked the templates.
+	host = node
+	if rule.FQDN != "" {
+		host, _ = c.settings.Expand(rule.FQDN, plain)
+	}
+	bmc, _ = c.settings.Expand(rule.BMC, plain)
+
+	plainBMC := inventory.SameHost(bmc)
+	if plainBMC == plain || plainBMC == inventory.SameHost(host) {
+		return host, ""
+	}
+	return host, bmc
+}
+
+// ruleFor returns the first rule that matches a node as written or in its plain
+// spelling, or nil. Case and a final dot must not lead past a rule to another host.
+func (c *Cluster) ruleFor(node, plain string) *namingRule {
+	rules := c.naming()
+	for i := range rules {
+		rule := &rules[i]
+		if rule.matches(plain) || (plain != node && rule.matches(node)) {
+			return rule
+		}
+	}
+	return nil
+}
+
+// A namingRule is an entry of naming.rules, with its pattern compiled.
 type namingRule struct {
 	config.NamingRule
 	pattern *regexp.Regexp
@@ -17,52 +74,27 @@ type namingRule struct {
 func (c *Cluster) compileNaming() []namingRule {
 	rules := make([]namingRule, len(c.settings.Naming.Rules))
 	for i, rule := range c.settings.Naming.Rules {
-		if rules[i].NamingRule = rule; rule.Match.Pattern != "" {
+		rules[i].NamingRule = rule
+		if rule.Match.Pattern != "" {
 			rules[i].pattern, _ = config.WholeName(rule.Match.Pattern) // Open has checked it
 		}
 	}
 	return rules
 }
 
-// matches leaves addresses and names that have a domain already to a pattern.
-func (r namingRule) matches(node string) bool {
+// matches reports whether the rule applies to a node. Only a pattern can match an
+// address or a name that has a domain. A rule with no condition matches all others.
+func (r *namingRule) matches(node string) bool {
 	if r.pattern != nil && r.pattern.MatchString(node) {
 		return true
 	}
-	return !strings.ContainsAny(node, ".:") && (len(r.Match.Prefixes) == 0 && r.pattern == nil ||
-		slices.ContainsFunc(r.Match.Prefixes, func(prefix string) bool { return strings.HasPrefix(node, prefix) }))
-}
-
-// namesOf applies the first rule that matches. Case and a final dot must not
-// lead past it to another host.
-func (c *Cluster) namesOf(node string) (host, bmc string) {
-	host = node
-	plain := inventory.SameHost(node)
-	if i := slices.IndexFunc(c.naming(), func(r namingRule) bool { return r.matches(plain) || plain != node && r.matches(node) }); i >= 0 {
-		rule := c.naming()[i]
-		if rule.FQDN != "" {
-			host, _ = c.settings.Expand(rule.FQDN, plain) // Open has checked the templates
-		}
-		bmc, _ = c.settings.Expand(rule.BMC, plain)
+	if strings.ContainsAny(node, ".:") {
+		return false
 	}
-	if same := inventory.SameHost(bmc); same == inventory.SameHost(host) || same == inventory.SameHost(node) {
-		bmc = ""
+	if r.pattern == nil && len(r.Match.Prefixes) == 0 {
+		return true
 	}
-	return host, bmc
-}
-
-// HostName returns the name under which a node is reached.
-func (c *Cluster) HostName(node string) string {
-	host, _ := c.namesOf(node)
-	return host
-}
-
-// BMCAddress returns the inventory's address of a node's BMC, which may have a
-// port, or else its name by the naming rules, or else nothing.
-func (c *Cluster) BMCAddress(node string) string {
-	if n := c.inventory.Node(node); n != nil && n.BMCAddress != "" {
-		return n.BMCAddress
-	}
-	_, bmc := c.namesOf(node)
-	return bmc
+	return slices.ContainsFunc(r.Match.Prefixes, func(prefix string) bool {
+		return strings.HasPrefix(node, prefix)
+	})
 }

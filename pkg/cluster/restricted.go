@@ -11,8 +11,16 @@ import (
 	"github.com/clusterctl/clusterctl/slurm"
 )
 
-func outsideSite(hosts any) error {
-	err := fault.Errorf(fault.Usage, "refused: only the site's own hosts are reached, and the inventory does not have %v", hosts)
+// This file keeps a cluster with [Options.Restricted] to the site's own hosts.
+
+// AgentActions returns mcp.allow: what an agent may plan beyond drain and resume.
+func (c *Cluster) AgentActions() []string {
+	return append([]string{}, c.settings.MCP.Allow...)
+}
+
+// outsideSite returns the refusal of hosts that are not the site's.
+func outsideSite(hosts string) error {
+	err := usagef("refused: only the site's own hosts are reached, and the inventory does not have %s", hosts)
 	return fault.Mark(err, fault.ErrNotSent, fault.ErrForbidden)
 }
 
@@ -20,23 +28,26 @@ func outsideSite(hosts any) error {
 func (c *Cluster) listSiteHosts() map[string]bool {
 	hosts := map[string]bool{}
 	for node := range c.inventory.Names.All() {
-		bmc, _, _ := config.SplitEndpoint(c.BMCAddress(node))
-		hosts[inventory.SameHost(c.HostName(node))], hosts[inventory.SameHost(bmc)] = true, true
+		hosts[c.hostKey(node)] = true
+		bmcHost, _, _ := config.SplitEndpoint(c.BMCAddress(node))
+		hosts[inventory.SameHost(bmcHost)] = true
 		if address := c.inventory.Node(node).Address; address.IsValid() {
 			hosts[address.String()] = true
 		}
 	}
 	for name := range c.settings.Hosts {
 		role, _ := c.Role(name) // it is listed
-		for _, t := range append(role.Via, role) {
-			hosts[inventory.SameHost(t.Hostname())] = true
+		hosts[inventory.SameHost(role.Hostname())] = true
+		for _, jump := range role.Via {
+			hosts[inventory.SameHost(jump.Hostname())] = true
 		}
 	}
 	delete(hosts, "")
 	return hosts
 }
 
-// admitTarget is asked before any ssh connection, however its target was made.
+// admitTarget refuses a target outside the site. The ssh client calls it before
+// any connection, however the target was made.
 func (c *Cluster) admitTarget(t transport.Target) error {
 	if c.options.Restricted && !c.siteHosts()[inventory.SameHost(t.Hostname())] {
 		return outsideSite(t.Hostname())
@@ -44,32 +55,29 @@ func (c *Cluster) admitTarget(t transport.Target) error {
 	return nil
 }
 
-// admitNodes refuses a set before any of it is worked on. Slurm's list stands in
-// for an empty inventory, so that its nodes can be drained, though not logged in to.
+// admitNodes refuses a set with hosts outside the site, before any node is worked on.
+// Slurm's list stands in for an empty inventory, so that its nodes can be drained,
+// though not logged in to.
 func (c *Cluster) admitNodes(ctx context.Context, nodes nodeset.Set) error {
 	if !c.options.Restricted {
 		return nil
 	}
-	strangers := nodes.Difference(c.inventory.Names).Filter(func(name string) bool {
-		return !c.siteHosts()[inventory.SameHost(c.HostName(name))]
+	outside := c.notInInventory(nodes).Filter(func(name string) bool {
+		return !c.siteHosts()[c.hostKey(name)]
 	})
-	if client, err := c.Slurm(); err == nil && c.inventory.Names.IsEmpty() && !strangers.IsEmpty() {
+	if outside.IsEmpty() {
+		return nil
+	}
+	client, noSlurm := c.Slurm()
+	if noSlurm == nil && c.inventory.Names.IsEmpty() {
 		listed, err := client.Nodes(ctx, slurm.NodeFilter{})
 		if err != nil {
 			return err
 		}
-		strangers = strangers.Difference(listed.Set())
+		outside = outside.Difference(listed.Set())
 	}
-	if !strangers.IsEmpty() {
-		return outsideSite(strangers)
+	if outside.IsEmpty() {
+		return nil
 	}
-	return nil
+	return outsideSite(outside.String())
 }
-
-// AgentActions returns mcp.allow: what an agent may plan beyond drain and resume.
-func (c *Cluster) AgentActions() []string { return append([]string{}, c.settings.MCP.Allow...) }
-
-// Stamp returns a text that changes when a file of the configuration is written,
-// added or removed. A program that keeps a Cluster takes it before [Open], and
-// opens again when it differs. No file is read.
-func (o Options) Stamp() string { return config.Stamp(o.request().Places(), o.getenv) }

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -12,23 +11,32 @@ import (
 	"strings"
 
 	"github.com/clusterctl/clusterctl/nodeset"
-	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
 )
 
+// nodePlaceholder stands for the node in the source of a file for nodes.
+const nodePlaceholder = "{name}"
+
 // A SecretSource is either an age file, or a key of a Secret document. In the
 // source of a file for nodes, {name} stands for the node.
-type SecretSource struct{ File, Document, Key string }
+type SecretSource struct {
+	File     string
+	Document string
+	Key      string
+}
 
 // String returns the file, or DOCUMENT/KEY.
 func (s SecretSource) String() string {
-	return cmp.Or(s.File, strings.TrimSuffix(s.Document+"/"+s.Key, "/"))
+	if s.File != "" {
+		return s.File
+	}
+	return strings.TrimSuffix(s.Document+"/"+s.Key, "/")
 }
 
-const nodePlaceholder = "{name}"
-
-func (s SecretSource) of(node string) SecretSource {
-	s.File, s.Key = strings.ReplaceAll(s.File, nodePlaceholder, node), strings.ReplaceAll(s.Key, nodePlaceholder, node)
+// forNode returns the source with the node in place of {name}.
+func (s SecretSource) forNode(node string) SecretSource {
+	s.File = strings.ReplaceAll(s.File, nodePlaceholder, node)
+	s.Key = strings.ReplaceAll(s.Key, nodePlaceholder, node)
 	return s
 }
 
@@ -36,12 +44,13 @@ func (s SecretSource) of(node string) SecretSource {
 type Secret struct {
 	Source SecretSource
 	// Credential names the credential whose password this is. If it is empty, the
-	// rest describes a file for nodes, as in [secrets.File].
-	Credential   string
-	Target       string
-	Mode         uint32
-	Owner, Group string
-	// Nodes is the expression for the nodes that get it, or empty for all.
+	// other fields describe a file for nodes, as in [secrets.File].
+	Credential string
+	Target     string
+	Mode       uint32
+	Owner      string
+	Group      string
+	// Nodes is the expression for the nodes that get the file, or empty for all.
 	Nodes string
 }
 
@@ -50,27 +59,39 @@ type Secret struct {
 func (c *Cluster) Secrets() []Secret {
 	all := c.nodeSecrets()
 	for _, name := range slices.Sorted(maps.Keys(c.settings.Credentials)) {
-		switch p := c.settings.Credentials[name].Password; {
-		case p.AgeFile != "":
-			all = append(all, Secret{Credential: name, Source: SecretSource{File: p.AgeFile}})
-		case p.SecretRef != nil:
-			all = append(all, Secret{Credential: name, Source: SecretSource{Document: p.SecretRef.Name, Key: p.SecretRef.Key}})
+		password := c.settings.Credentials[name].Password
+		var source SecretSource
+		switch {
+		case password.AgeFile != "":
+			source = SecretSource{File: password.AgeFile}
+		case password.SecretRef != nil:
+			source = SecretSource{Document: password.SecretRef.Name, Key: password.SecretRef.Key}
+		default:
+			continue
 		}
+		all = append(all, Secret{Credential: name, Source: source})
 	}
 	return all
 }
 
-func (c *Cluster) nodeSecrets() (all []Secret) {
+// nodeSecrets returns the entries of services.cinc.secrets.
+func (c *Cluster) nodeSecrets() []Secret {
+	var all []Secret
 	for _, entry := range c.settings.Services.Cinc.Secrets {
-		mode, _ := strconv.ParseUint(strings.TrimPrefix(cmp.Or(entry.Mode, "0600"), "0o"), 8, 12) // Open has checked it
-		s := Secret{
-			Source: SecretSource{File: entry.Source}, Target: path.Clean(entry.Target),
-			Mode: uint32(mode), Owner: entry.Owner, Group: entry.Group, Nodes: entry.Nodes,
-		}
+		source := SecretSource{File: entry.Source}
 		if ref := entry.SecretRef; ref != nil {
-			s.Source = SecretSource{Document: ref.Name, Key: ref.Key}
+			source = SecretSource{Document: ref.Name, Key: ref.Key}
 		}
-		all = append(all, s)
+		octal := strings.TrimPrefix(cmp.Or(entry.Mode, "0600"), "0o")
+		mode, _ := strconv.ParseUint(octal, 8, 12) // Open has checked it
+		all = append(all, Secret{
+			Source: source,
+			Target: path.Clean(entry.Target),
+			Mode:   uint32(mode),
+			Owner:  entry.Owner,
+			Group:  entry.Group,
+			Nodes:  entry.Nodes,
+		})
 	}
 	return all
 }
@@ -87,42 +108,43 @@ func (c *Cluster) receivers(ctx context.Context, s Secret, nodes nodeset.Set) (n
 	return nodes.Intersect(chosen), nil
 }
 
-func (c *Cluster) secretDocument(name string) secrets.Document {
-	return secrets.Document{Name: name, File: c.store.Secrets[name].Origin.File, Text: c.store.SecretFiles[name]}
+// assignSecrets returns which of the nodes get each entry. It refuses two entries
+// that would be the same file on a node.
+func (c *Cluster) assignSecrets(ctx context.Context, entries []Secret, nodes nodeset.Set) ([]nodeset.Set, error) {
+	var assigned []nodeset.Set
+	for _, entry := range entries {
+		receivers, err := c.receivers(ctx, entry, nodes)
+		if err != nil {
+			return nil, err
+		}
+		for i, earlier := range assigned {
+			both := receivers.Intersect(earlier)
+			if entries[i].Target == entry.Target && !both.IsEmpty() {
+				return nil, usagef("both %v and %v are to be %s on %v; "+
+					"in services.cinc.secrets, drop one or give them other nodes",
+					entries[i].Source, entry.Source, entry.Target, both)
+			}
+		}
+		assigned = append(assigned, receivers)
+	}
+	return assigned, nil
 }
 
+func (c *Cluster) secretDocument(name string) secrets.Document {
+	return secrets.Document{
+		Name: name,
+		File: c.store.Secrets[name].Origin.File,
+		Text: c.store.SecretFiles[name],
+	}
+}
+
+// decrypt opens a source, with age or with sops.
 func (c *Cluster) decrypt(ctx context.Context, s SecretSource) (secrets.Value, error) {
-	switch {
-	case s.File != "":
+	if s.File != "" {
 		return c.keyring.Decrypt(ctx, s.File)
-	case c.options.LoopbackOnly:
-		return secrets.Value{}, fault.Errorf(fault.Usage, "a simulated cluster runs nothing on this machine, and so no sops")
+	}
+	if c.options.LoopbackOnly {
+		return secrets.Value{}, usagef("a simulated cluster runs nothing on this machine, and so no sops")
 	}
 	return c.sops.Value(ctx, c.secretDocument(s.Document), s.Key)
-}
-
-// problemList tells each problem once, and only the first few.
-type problemList struct {
-	seen map[string]bool
-	told []error
-}
-
-func (l *problemList) add(err error) {
-	const most = 10
-	if err == nil || l.seen[err.Error()] {
-		return
-	}
-	if l.seen == nil {
-		l.seen = map[string]bool{}
-	}
-	if l.seen[err.Error()] = true; len(l.told) < most || fault.Of(err) == fault.Interrupted {
-		l.told = append(l.told, err)
-	}
-}
-
-func (l *problemList) err() error {
-	if untold := len(l.seen) - len(l.told); untold > 0 {
-		return errors.Join(errors.Join(l.told...), fmt.Errorf("and %d more", untold))
-	}
-	return errors.Join(l.told...)
 }

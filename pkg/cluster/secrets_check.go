@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -23,56 +24,117 @@ type SecretCheck struct {
 // The error tells each problem once, two secrets for one file among them.
 func (c *Cluster) CheckSecrets(ctx context.Context, decrypt bool) ([]SecretCheck, error) {
 	ctx = secrets.ShareFailures(ctx)
+	try := c.findSource
+	if decrypt {
+		try = c.openSource
+	}
+
+	all := c.secretsWithUnused()
+	checks := make([]SecretCheck, len(all))
+	var allProblems problemList
+	for i, secret := range all {
+		errs := c.trySources(ctx, secret, try)
+		if err := errors.Join(errs...); fault.Of(err) == fault.Interrupted {
+			return nil, err
+		}
+		var problems problemList
+		for _, err := range errs {
+			problems.add(err)
+			allProblems.add(err)
+		}
+		checks[i] = SecretCheck{Secret: secret, Err: problems.err()}
+	}
+	_, err := c.assignSecrets(ctx, c.nodeSecrets(), c.Nodes())
+	allProblems.add(err)
+	return checks, allProblems.err()
+}
+
+// secretsWithUnused returns [Cluster.Secrets], and then the Secret documents that nothing uses.
+func (c *Cluster) secretsWithUnused() []Secret {
 	all := c.Secrets()
 	for _, name := range slices.Sorted(maps.Keys(c.store.Secrets)) {
-		if !slices.ContainsFunc(all, func(s Secret) bool { return s.Source.Document == name }) {
+		used := slices.ContainsFunc(all, func(s Secret) bool { return s.Source.Document == name })
+		if !used {
 			all = append(all, Secret{Source: SecretSource{Document: name}})
 		}
 	}
-	checks := make([]SecretCheck, len(all))
-	var problems problemList
-	for i, s := range all {
-		found := c.checkSecret(ctx, s, decrypt)
-		if err := errors.Join(found...); fault.Of(err) == fault.Interrupted {
-			return nil, err
-		}
-		var own problemList
-		for _, err := range found {
-			own.add(err)
-			problems.add(err)
-		}
-		checks[i] = SecretCheck{s, own.err()}
-	}
-	_, err := c.assignSecrets(ctx, c.nodeSecrets(), c.Nodes())
-	problems.add(err)
-	return checks, problems.err()
+	return all
 }
 
-func (c *Cluster) checkSecret(ctx context.Context, s Secret, decrypt bool) (problems []error) {
-	sources := []SecretSource{s.Source}
-	if s.Target != "" && strings.Contains(s.Source.String(), nodePlaceholder) {
-		nodes, err := c.receivers(ctx, s, c.Nodes())
-		if err != nil {
-			return []error{err}
-		}
-		sources = nil
-		for node := range nodes.All() {
-			sources = append(sources, s.Source.of(node))
-		}
+// trySources calls try for each source of a secret, and returns the errors. It stops at an interrupt.
+func (c *Cluster) trySources(ctx context.Context, s Secret, try func(context.Context, SecretSource) error) []error {
+	sources, err := c.sourcesOf(ctx, s)
+	if err != nil {
+		return []error{err}
 	}
+	var errs []error
 	for _, source := range sources {
-		var err error
-		switch {
-		case decrypt:
-			_, err = c.decrypt(ctx, source)
-		case source.File != "":
-			err = secrets.CheckAge(ctx, source.File)
-		default:
-			err = c.sops.Check(c.secretDocument(source.Document), source.Key)
+		err := try(ctx, source)
+		if err != nil {
+			errs = append(errs, err)
 		}
-		if problems = append(problems, err); fault.Of(err) == fault.Interrupted {
+		if fault.Of(err) == fault.Interrupted {
 			break
 		}
 	}
-	return problems
+	return errs
+}
+
+// sourcesOf returns the source of a secret, or one for each node if the source has {name}.
+func (c *Cluster) sourcesOf(ctx context.Context, s Secret) ([]SecretSource, error) {
+	differsByNode := s.Target != "" && strings.Contains(s.Source.String(), nodePlaceholder)
+	if !differsByNode {
+		return []SecretSource{s.Source}, nil
+	}
+	nodes, err := c.receivers(ctx, s, c.Nodes())
+	if err != nil {
+		return nil, err
+	}
+	var sources []SecretSource
+	for node := range nodes.All() {
+		sources = append(sources, s.Source.forNode(node))
+	}
+	return sources, nil
+}
+
+// findSource checks that a source is there and is encrypted, which needs no key.
+func (c *Cluster) findSource(ctx context.Context, source SecretSource) error {
+	if source.File != "" {
+		return secrets.CheckAge(ctx, source.File)
+	}
+	return c.sops.Check(c.secretDocument(source.Document), source.Key)
+}
+
+// openSource checks that a source can be decrypted.
+func (c *Cluster) openSource(ctx context.Context, source SecretSource) error {
+	_, err := c.decrypt(ctx, source)
+	return err
+}
+
+// A problemList tells each problem once, and only the first few. An interrupt is always told.
+type problemList struct {
+	seen map[string]bool
+	told []error
+}
+
+func (l *problemList) add(err error) {
+	const mostTold = 10
+	if err == nil || l.seen[err.Error()] {
+		return
+	}
+	if l.seen == nil {
+		l.seen = map[string]bool{}
+	}
+	l.seen[err.Error()] = true
+	if len(l.told) < mostTold || fault.Of(err) == fault.Interrupted {
+		l.told = append(l.told, err)
+	}
+}
+
+func (l *problemList) err() error {
+	told := errors.Join(l.told...)
+	if untold := len(l.seen) - len(l.told); untold > 0 {
+		return errors.Join(told, fmt.Errorf("and %d more", untold))
+	}
+	return told
 }

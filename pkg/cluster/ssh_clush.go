@@ -18,9 +18,12 @@ type clushSettings struct {
 	program   string
 	arguments []string
 
-	loginErr   error // refuses every login
-	commandErr error // refuses a command without sudo
-	copyErr    error // refuses a copy
+	// loginErr refuses every login.
+	loginErr error
+	// commandErr refuses a command without sudo.
+	commandErr error
+	// copyErr refuses a copy.
+	copyErr error
 }
 
 // readClush takes over clush.conf, unless there is a configuration.
@@ -28,7 +31,8 @@ func (c *Cluster) readClush() {
 	if c.store.Configured() {
 		return
 	}
-	conf, err := clustershell.ReadClush(clustershell.Dirs(c.options.getenv), c.options.getenv("HOME"))
+	dirs := clustershell.Dirs(c.options.getenv)
+	conf, err := clustershell.ReadClush(dirs, c.options.getenv("HOME"))
 	if err == nil {
 		c.clush, err = newClushSettings(conf)
 	}
@@ -40,6 +44,7 @@ func (c *Cluster) readClush() {
 	}
 }
 
+// newClushSettings returns an error for a setting that keeps any login from being made as clush would.
 func newClushSettings(conf clustershell.Clush) (clushSettings, error) {
 	var s clushSettings
 	if words := conf.Program.Words; len(words) > 0 {
@@ -66,7 +71,8 @@ func newClushSettings(conf clustershell.Clush) (clushSettings, error) {
 		}
 	}
 	if len(conf.CommandPrefix.Words) > 0 {
-		s.commandErr = clushRefusal("command_prefix", conf.CommandPrefix, "commands would run without it, perhaps as another account")
+		const reason = "commands would run without it, perhaps as another account"
+		s.commandErr = clushRefusal("command_prefix", conf.CommandPrefix, reason)
 	}
 	if user := userInCopyOptions(conf.CopyOptions.Words); user != "" && user != s.user {
 		s.copyErr = clushRefusal("scp_options", conf.CopyOptions, "it has copies made as "+user+", unlike commands")
@@ -74,11 +80,13 @@ func newClushSettings(conf clustershell.Clush) (clushSettings, error) {
 	return s, nil
 }
 
-// userInCopyOptions looks at -o alone, since scp gives the other letters meanings of its own.
+// userInCopyOptions returns the account that scp_options name, if any. It looks at -o
+// alone, since scp gives the other letters meanings of its own.
 func userInCopyOptions(words []string) string {
 	var settings []string
 	for i, word := range words {
-		if strings.HasPrefix(word, "-o") || i > 0 && words[i-1] == "-o" {
+		isValue := i > 0 && words[i-1] == "-o"
+		if isValue || strings.HasPrefix(word, "-o") {
 			settings = append(settings, word)
 		}
 	}
@@ -86,7 +94,7 @@ func userInCopyOptions(words []string) string {
 }
 
 func clushRefusal(key string, option clustershell.Words, reason string) error {
-	err := fault.Errorf(fault.Usage, "%s in %s cannot be followed: %s; move it to a run mode of clush, "+
+	err := usagef("%s in %s cannot be followed: %s; move it to a run mode of clush, "+
 		"or write a configuration, which replaces clush.conf", key, option.File, reason)
 	return fault.Mark(err, fault.ErrNotSent)
 }
@@ -97,7 +105,8 @@ func (s clushSettings) applyTo(o *sshclient.Options) {
 	if s.loginErr != nil {
 		o.Admit = func(transport.Target) error { return s.loginErr }
 	}
-	if s.program == "" || o.Binary != "" && o.Binary != "ssh" {
+	binaryIsOverridden := o.Binary != "" && o.Binary != "ssh"
+	if s.program == "" || binaryIsOverridden {
 		return
 	}
 	o.Binary = s.program

@@ -6,31 +6,12 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
-	"github.com/clusterctl/clusterctl/pkg/internal/openfiles"
-	"github.com/clusterctl/clusterctl/pkg/sshclient"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// Access says as whom to work on nodes. The zero value is the context's account.
-type Access struct {
-	User string
-	Sudo bool
-	// ViaSlurm sends a command or an upload through Slurm's forwarding tree, once
-	// for all nodes, where it runs as root. Sudo is then how to become root on
-	// slurm.role. Any other work refuses it.
-	ViaSlurm bool
-}
-
-func (a Access) check() error {
-	if a.ViaSlurm {
-		return fault.Errorf(fault.Usage, "only commands and uploads can go through Slurm")
-	} else if a.User == "" {
-		return nil
-	}
-	return transport.CheckUser(a.User)
-}
+// localHost stands for this machine in a target. No real host can have the name.
+const localHost = "this machine"
 
 // legacyAlgorithms are what appliances with an old server need.
 var legacyAlgorithms = map[string]string{
@@ -41,49 +22,58 @@ var legacyAlgorithms = map[string]string{
 	"MACs":                   "+hmac-sha1",
 }
 
-// localHost stands for this machine in a target. No real host can have the name.
-const localHost = "this machine"
-
-func (c *Cluster) sshOptions() sshclient.Options {
-	s := c.settings.SSH
-	o := sshclient.Options{
-		Transport: sshclient.Transport(s.Transport), Env: c.options.Env, Include: s.Include, KnownHostsFile: s.KnownHostsFile,
-		Settings: s.Options, SendEnv: s.SendEnv, Binary: s.Binary,
-		ConnectTimeout: s.ConnectTimeout, ConnectionAttempts: s.ConnectionAttempts,
-		ServerAliveInterval: s.ServerAliveInterval, ServerAliveCountMax: s.ServerAliveCountMax,
-		Prompt: c.options.Prompt, Note: c.options.Note, LoopbackOnly: c.options.LoopbackOnly, Admit: c.admitTarget,
+// Target returns the way to a node.
+func (c *Cluster) Target(node string, a Access) transport.Target {
+	t := transport.Target{
+		Name: node,
+		Host: c.HostName(node),
+		User: cmp.Or(a.User, c.settings.Context.User),
 	}
-	c.clush.applyTo(&o)
-	if c.options.KeepConnections {
-		o.KeepOpen = openfiles.ForNodes() - cap(c.slots)*openfiles.PerNode
+	if name := c.settings.SSH.NodeJump; name != "" {
+		jump, _ := c.Role(name) // Open has checked it
+		if strings.EqualFold(jump.Host, t.Host) {
+			t.Via = jump.Via // the jump host is not reached through itself
+		} else {
+			t.Via = hopsThrough(jump)
+		}
 	}
-	if !c.options.DryRun {
-		o.StateDir = c.state.writable
-		o.CacheDir = c.store.Cache.Path
+	if a.Sudo {
+		t.Sudo = c.sudo(t.User)
 	}
-	return o
+	return t
 }
 
-// SSH returns the site's ssh client. It is not behind the gate.
-func (c *Cluster) SSH() *sshclient.Client { return c.ssh }
+// targets returns [Cluster.Target] for one access, as a fan-out takes it.
+func (c *Cluster) targets(a Access) func(node string) transport.Target {
+	return func(node string) transport.Target { return c.Target(node, a) }
+}
+
+// hopsThrough returns the jump hosts for a host behind a role: the role's own, and then the role.
+func hopsThrough(role transport.Target) []transport.Target {
+	lastHop := role
+	lastHop.Via = nil
+	lastHop.Sudo = nil
+	return append(role.Via, lastHop)
+}
 
 // Roles lists the infrastructure hosts, local among them.
 func (c *Cluster) Roles() []string { return c.settings.Roles() }
 
 // Role returns the way to an infrastructure host.
 func (c *Cluster) Role(name string) (transport.Target, error) {
-	role, ok := c.settings.Hosts[name]
-	if !ok && name != config.LocalRole {
-		return transport.Target{}, cmp.Or(c.RequireSite(),
-			fault.Errorf(fault.Usage, "no role is named %q under hosts%s", name, config.Suggest(name, c.Roles())))
-	}
-	t := transport.Target{Name: name, Host: localHost, Shared: true}
-	if name != config.LocalRole {
+	role, listed := c.settings.Hosts[name]
+	var t transport.Target
+	switch {
+	case name == config.LocalRole:
+		t = localTarget()
+	case listed:
 		t = c.hopTarget(config.Hop{Role: name, Host: role.Host, User: role.User})
 		hops, _ := c.settings.Jumps(name) // Open has checked them
 		for _, hop := range hops {
 			t.Via = append(t.Via, c.hopTarget(hop))
 		}
+	default:
+		return t, c.missingSetting("no role is named %q under hosts%s", name, config.Suggest(name, c.Roles()))
 	}
 	if role.Sudo {
 		t.Sudo = c.sudo(t.User)
@@ -91,12 +81,32 @@ func (c *Cluster) Role(name string) (transport.Target, error) {
 	return t, nil
 }
 
+// localTarget returns the target that stands for this machine.
+func localTarget() transport.Target {
+	return transport.Target{Name: config.LocalRole, Host: localHost, Shared: true}
+}
+
+// hopTarget returns the target of one role or plain host, without the jump hosts before it.
 func (c *Cluster) hopTarget(hop config.Hop) transport.Target {
-	t := transport.Target{Name: cmp.Or(hop.Role, hop.Host), Host: hop.Host, Port: hop.Port, Shared: true}
-	if t.User = hop.User; hop.Role == "" {
-		return t
+	t := transport.Target{
+		Name:   cmp.Or(hop.Role, hop.Host),
+		Host:   hop.Host,
+		Port:   hop.Port,
+		User:   hop.User,
+		Shared: true,
 	}
-	role, options := c.settings.Hosts[hop.Role], map[string]string{}
+	if hop.Role != "" {
+		t.User = cmp.Or(hop.User, c.settings.Context.User)
+		t.Options = c.roleOptions(hop.Role)
+	}
+	return t
+}
+
+// roleOptions returns the ssh_config keywords of a role. Those that are written under
+// options win over those that the role's other settings imply.
+func (c *Cluster) roleOptions(name string) map[string]string {
+	role := c.settings.Hosts[name]
+	options := map[string]string{}
 	if role.LegacyAlgorithms {
 		maps.Copy(options, legacyAlgorithms)
 	}
@@ -113,24 +123,7 @@ func (c *Cluster) hopTarget(hop config.Hop) transport.Target {
 		maps.DeleteFunc(options, func(implied, _ string) bool { return strings.EqualFold(implied, keyword) })
 		options[keyword] = value
 	}
-	t.User, t.Options = cmp.Or(hop.User, c.settings.Context.User), options
-	return t
-}
-
-// Target returns the way to a node.
-func (c *Cluster) Target(node string, a Access) transport.Target {
-	t := transport.Target{Name: node, Host: c.HostName(node), User: cmp.Or(a.User, c.settings.Context.User)}
-	if name := c.settings.SSH.NodeJump; name != "" {
-		jump, _ := c.Role(name) // Open has checked it
-		if t.Via = jump.Via; !strings.EqualFold(jump.Host, t.Host) {
-			jump.Via, jump.Sudo = nil, nil
-			t.Via = append(t.Via, jump)
-		}
-	}
-	if a.Sudo {
-		t.Sudo = c.sudo(t.User)
-	}
-	return t
+	return options
 }
 
 // RoleOrNode returns the way to the role of that name, or else to that node or host.
@@ -139,29 +132,21 @@ func (c *Cluster) RoleOrNode(ctx context.Context, name string, a Access) (transp
 		return transport.Target{}, err
 	}
 	if name == config.LocalRole {
-		return transport.Target{}, fault.Errorf(fault.Usage, "the role local is this machine; there is nothing to log in to")
+		return transport.Target{}, usagef("the role local is this machine; there is nothing to log in to")
 	}
-	if t, err := c.Role(name); err == nil {
-		if t.User = cmp.Or(a.User, t.User); a.Sudo {
-			t.Sudo = c.sudo(t.User)
+	if role, err := c.Role(name); err == nil {
+		role.User = cmp.Or(a.User, role.User)
+		if a.Sudo {
+			role.Sudo = c.sudo(role.User)
 		}
-		return t, nil
+		return role, nil
 	}
 	nodes, err := c.SelectHosts(ctx, name)
-	if err == nil && nodes.Len() > 1 {
-		err = fault.Errorf(fault.Usage, "%v is %d hosts, and one is needed; use exec for several", nodes, nodes.Len())
+	if err != nil {
+		return transport.Target{}, err
 	}
-	return c.Target(nodes.String(), a), err
-}
-
-func (c *Cluster) sudo(user string) *transport.Sudo {
-	sudo := &transport.Sudo{}
-	if c.options.Prompt != nil {
-		sudo.Ask = func(ctx context.Context) (string, error) {
-			password, err := c.options.Prompt(ctx, "[sudo] password for "+cmp.Or(user, "your account")+":")
-			return password.Reveal(), err
-		}
+	if nodes.Len() > 1 {
+		return transport.Target{}, usagef("%v is %d hosts, and one is needed; use exec for several", nodes, nodes.Len())
 	}
-	shared, _ := c.sudoers.LoadOrStore(user, sudo)
-	return shared.(*transport.Sudo)
+	return c.Target(nodes.String(), a), nil
 }

@@ -1,8 +1,8 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
+	"errors"
 	"io"
 
 	"github.com/clusterctl/clusterctl/fanout"
@@ -10,63 +10,61 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/openfiles"
 	"github.com/clusterctl/clusterctl/pkg/internal/relay"
-	"github.com/clusterctl/clusterctl/pkg/shellcmd"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// checkRelayable is Access.check for work that can also go through Slurm.
+// ErrAccountViaSlurm marks the refusal of an [Access] that has ViaSlurm and a User other than root.
+var ErrAccountViaSlurm = errors.New("through Slurm everything runs as root")
+
+// checkRelayable is [Access.check] for work that can also go through Slurm.
 func (c *Cluster) checkRelayable(a Access) error {
 	if !a.ViaSlurm {
 		return a.check()
-	} else if a.User != "" && a.User != "root" {
-		return fault.Errorf(fault.Usage, "through Slurm everything runs as root, not as %s; leave out --via slurm or the account", a.User)
+	}
+	if a.User != "" && a.User != "root" {
+		return fault.Mark(usagef("through Slurm everything runs as root, not as %s", a.User), ErrAccountViaSlurm)
 	}
 	_, err := c.Slurm()
 	return err
 }
 
-// srunHost is slurm.role as root: through sudo if that is asked for, or else by logging in so.
+// srunHost returns the way to slurm.role as root. That is through sudo if the access
+// asks for sudo, or if the role does and no account is given. Otherwise root logs in.
 func (c *Cluster) srunHost(a Access) transport.Target {
 	t, _ := c.Role(c.settings.Slurm.Role) // checkRelayable has checked it
-	if a.Sudo {
+	switch {
+	case a.Sudo:
 		t.Sudo = c.sudo(t.User)
-	} else if t.Sudo == nil || a.User != "" {
-		t.User, t.Sudo = "root", nil
+	case t.Sudo == nil || a.User != "":
+		t.User = "root"
+		t.Sudo = nil
 	}
 	return t
 }
 
-// relayed runs the job through Slurm, on all nodes of a batch at once.
-func (c *Cluster) relayed(ctx context.Context, nodes nodeset.Set, a Access, job fanout.Job, stdin func(io.Writer) error) fanout.Results[fanout.Execution] {
-	r := &relay.Relay{
-		Runner: c.Runner(), Head: c.srunHost(a), Nodes: nodes.Len(), Stdin: stdin,
-		Beat: c.settings.SSH.ServerAliveInterval, Misses: c.settings.SSH.ServerAliveCountMax,
+// execViaSlurm runs the job through Slurm, on all nodes of a batch at once. For each
+// batch, writeStdin writes the input, unless it is nil.
+func (c *Cluster) execViaSlurm(
+	ctx context.Context, nodes nodeset.Set, a Access, job fanout.Job, writeStdin func(io.Writer) error,
+) fanout.Results[fanout.Execution] {
+	srun := &relay.Relay{
+		Runner:   c.Runner(),
+		Head:     c.srunHost(a),
+		Nodes:    nodes.Len(),
+		Stdin:    writeStdin,
+		Beat:     c.settings.SSH.ServerAliveInterval,
+		Misses:   c.settings.SSH.ServerAliveCountMax,
 		HasHooks: c.settings.Slurm.RunHooks,
 	}
-	defer r.Wait()
-	if job.Limit = nodes.Len(); job.Dir != "" {
-		job.Limit = min(job.Limit, openfiles.ForNodes()/2)
+	defer srun.Wait()
+
+	job.Limit = nodes.Len()
+	if job.Dir != "" {
+		const filesPerNode = 2 // stdout and stderr
+		job.Limit = min(job.Limit, openfiles.ForNodes()/filesPerNode)
 	}
 	job.Target = func(node string) transport.Target {
 		return transport.Target{Name: node, Host: c.HostName(node), User: "root"}
 	}
-	return fanout.Exec(ctx, r, nodes, job)
-}
-
-func (c *Cluster) exec(ctx context.Context, nodes nodeset.Set, a Access, job fanout.Job) fanout.Results[fanout.Execution] {
-	job.Timeout = c.commandTimeout(job.Timeout)
-	// A command ends when it writes to a closed connection. That suits tail -f, but would
-	// cut a change short.
-	if job.Timeout == 0 && !shellcmd.OnlyObserves(job.Argv) {
-		job.RunToEnd = true
-	}
-	if !a.ViaSlurm {
-		job.Limit = c.withLimits(job.Options).Limit
-		job.Target = c.targets(a)
-		return fanout.Exec(ctx, c.Runner(), nodes, job)
-	}
-	return c.relayed(ctx, nodes, a, job, func(w io.Writer) error {
-		_, err := io.Copy(w, bytes.NewReader(job.Stdin))
-		return err
-	})
+	return fanout.Exec(ctx, srun, nodes, job)
 }

@@ -24,9 +24,9 @@ func (c *Cluster) checkHooks(ctx context.Context, a Access) error {
 	case fault.Of(err) == fault.Interrupted, fault.Of(err) == fault.Unreachable:
 		return err
 	case err != nil:
-		return fault.Errorf(fault.Usage, "refused: it is unknown which hooks srun would set off (%v); %s", err, remedy)
+		return usagef("refused: it is unknown which hooks srun would set off (%v); %s", err, remedy)
 	case len(hooks) > 0:
-		return fault.Errorf(fault.Usage, "refused: srun would set off the site's %v; %s", hooks, remedy)
+		return usagef("refused: srun would set off the site's %v; %s", hooks, remedy)
 	}
 	return nil
 }

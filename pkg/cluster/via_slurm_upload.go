@@ -16,8 +16,9 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// relayUpload sends the files through Slurm.
-func (c *Cluster) relayUpload(
+// uploadViaSlurm sends the files through Slurm. Its error says only that the sources
+// cannot be read; the errors of the nodes are in the results.
+func (c *Cluster) uploadViaSlurm(
 	ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, u transport.Upload,
 ) (Transfers, error) {
 	sources, err := upload.Read(ctx, u)
@@ -26,65 +27,86 @@ func (c *Cluster) relayUpload(
 	}
 	o.Name = cmp.Or(o.Name, "upload")
 	o.Timeout = max(0, o.Timeout)
-	if !sources.IsOneDirectory() || nodes.Len() == 1 || u.Compare {
-		return c.relayStream(ctx, nodes, a, fanout.Job{Options: o, Argv: sources.Receiver(false)}, sources), nil
+	if sources.IsOneDirectory() && nodes.Len() != 1 && !u.Compare {
+		return c.uploadDirViaSlurm(ctx, nodes, a, o, sources), nil
 	}
+	const destIsNew = false // the receiver finds out for itself
+	receiver := fanout.Job{Options: o, Argv: sources.Receiver(destIsNew)}
+	return c.streamViaSlurm(ctx, nodes, a, receiver, sources), nil
+}
 
-	// Where the directory goes depends on whether the destination exists. All nodes
-	// look before any writes, since one may make it for all on a shared file system.
+// uploadDirViaSlurm sends one directory to several nodes.
+//
+// Where the directory goes depends on whether the destination exists. All nodes look
+// before any writes, since on a shared file system one node may make it for all.
+func (c *Cluster) uploadDirViaSlurm(
+	ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, sources *upload.Sources,
+) Transfers {
 	probe := fanout.Job{Argv: sources.Probe()}
 	probe.Name = "look at the destination"
 	probe.Timeout = cmp.Or(o.Timeout, c.ReadTimeout())
-	answers := c.relayed(ctx, nodes, a, probe, nil)
+	answers := c.execViaSlurm(ctx, nodes, a, probe, nil)
 
 	byNode := map[string]fanout.Result[transport.Transfer]{}
 	for _, destIsNew := range []bool{true, false} {
 		group := answers.Nodes(func(r fanout.Result[fanout.Execution]) bool {
-			return r.Err == nil && (r.Value.Stdout.Len() == 0) == destIsNew
+			foundNothing := r.Value.Stdout.Len() == 0
+			return r.Err == nil && foundNothing == destIsNew
 		})
 		if group.IsEmpty() {
 			continue
 		}
-		for _, r := range c.relayStream(ctx, group, a, fanout.Job{Options: o, Argv: sources.Receiver(destIsNew)}, sources) {
+		receiver := fanout.Job{Options: o, Argv: sources.Receiver(destIsNew)}
+		for _, r := range c.streamViaSlurm(ctx, group, a, receiver, sources) {
 			byNode[r.Node] = r
 		}
 	}
+
 	done := make(Transfers, len(answers))
-	for i, r := range answers {
-		done[i] = byNode[r.Node]
-		if r.Err != nil {
-			// The probe's own marks say nothing about the upload.
-			err := fault.Errorf(fault.Of(r.Err), "%s", r.Err.Error())
-			done[i] = fanout.Result[transport.Transfer]{Node: r.Node, Err: fault.Mark(err, fault.ErrNotSent), Took: r.Took}
+	for i, answer := range answers {
+		if answer.Err == nil {
+			done[i] = byNode[answer.Node]
+			continue
 		}
+		// Only the text is kept, since the probe's own marks say nothing about the upload.
+		err := fault.Errorf(fault.Of(answer.Err), "%s", answer.Err.Error())
+		done[i].Node = answer.Node
+		done[i].Err = fault.Mark(err, fault.ErrNotSent)
+		done[i].Took = answer.Took
 	}
-	return done, nil
+	return done
 }
 
-// relayStream runs the receiver on the nodes, and ends those that are left when the stream stalls.
-func (c *Cluster) relayStream(
+// streamViaSlurm runs the receiver on the nodes, and feeds it the sources. When the
+// stream stalls, the nodes that are left are ended.
+func (c *Cluster) streamViaSlurm(
 	ctx context.Context, nodes nodeset.Set, a Access, receiver fanout.Job, sources *upload.Sources,
 ) Transfers {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	stallTimeout := cmp.Or(sources.Request.StallTimeout, transport.DefaultStallTimeout)
 	stream := &watchedStream{
 		sources: sources,
-		limit:   cmp.Or(sources.Request.StallTimeout, transport.DefaultStallTimeout) + receiver.Pause,
+		limit:   stallTimeout + receiver.Pause,
 		onStall: cancel,
 	}
 	defer stream.replaceWatch(nil)
 
+	results := c.execViaSlurm(ctx, nodes, a, receiver, stream.write)
+	cause := context.Cause(ctx)
+	hasStalled := fault.Of(cause) == fault.Unreachable
 	var done Transfers
-	for _, r := range c.relayed(ctx, nodes, a, receiver, stream.write) {
+	for _, r := range results {
 		transfer, err := receiptOf(r)
-		if stall := context.Cause(ctx); fault.Of(err) == fault.Interrupted && fault.Of(stall) == fault.Unreachable {
-			err = fault.Mark(stall, fault.Delivery(err)) // the fan-out takes any cancellation for an interrupt
+		if hasStalled && fault.Of(err) == fault.Interrupted { // the fan-out takes any cancellation for an interrupt
+			err = fault.Mark(cause, fault.Delivery(err))
 		}
 		done = append(done, fanout.Result[transport.Transfer]{Node: r.Node, Value: transfer, Err: err, Took: r.Took})
 	}
 	return done
 }
 
+// receiptOf reads what the receiver on one node has reported.
 func receiptOf(r fanout.Result[fanout.Execution]) (transport.Transfer, error) {
 	exit, exited := errors.AsType[fanout.ExitError](r.Err)
 	switch {
@@ -107,7 +129,7 @@ type watchedStream struct {
 	watch *stalled.Watch
 }
 
-// write is called once for each batch of nodes.
+// write writes the whole upload. It is called once for each batch of nodes.
 func (s *watchedStream) write(w io.Writer) error {
 	watch := stalled.NewWatch(s.limit, s.onStall)
 	s.replaceWatch(watch)
@@ -116,6 +138,7 @@ func (s *watchedStream) write(w io.Writer) error {
 	return s.sources.WriteStream(io.MultiWriter(w, watch))
 }
 
+// replaceWatch stops the watch of the batch before, and keeps the new one, which may be nil.
 func (s *watchedStream) replaceWatch(watch *stalled.Watch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

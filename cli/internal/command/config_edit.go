@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"slices"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
@@ -32,6 +33,9 @@ func (c *configInit) Plan(ctx context.Context, s *session) (pending, error) {
 	}
 	plan, err := cluster.PlanInit(ctx, o, starter)
 	p, err := planned(plan, err, view.StarterFiles)
+	if i := slices.Index(p.preview.Notes, cluster.NoteNotSearched); i >= 0 {
+		p.preview.Notes[i] += "; name it with --config or CLUSTERCTL_CONFIG"
+	}
 	p.unasked = true
 	return p, err
 }

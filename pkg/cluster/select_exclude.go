@@ -1,0 +1,68 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/internal/groups"
+)
+
+// Exclude returns the nodes that are in none of the expressions.
+func (c *Cluster) Exclude(ctx context.Context, nodes nodeset.Set, exclude ...string) (nodeset.Set, error) {
+	return c.exclude(ctx, c.groups(), nodes, exclude)
+}
+
+func (c *Cluster) exclude(
+	ctx context.Context, resolver *groups.Resolver, nodes nodeset.Set, exclude []string,
+) (nodeset.Set, error) {
+	remaining := nodes
+	for _, expr := range exclude {
+		excluded, err := c.resolveExclusion(ctx, resolver, expr, nodes)
+		if err != nil {
+			return nodeset.Set{}, fmt.Errorf("the nodes to exclude: %w", err)
+		}
+		matched := c.sameMachines(nodes, excluded)
+		if matched.IsEmpty() && !excluded.IsEmpty() {
+			c.options.Note(fmt.Sprintf("excluding %v changes nothing, since none of it is selected", excluded))
+		}
+		remaining = remaining.Difference(matched)
+	}
+	return remaining, nil
+}
+
+// resolveExclusion resolves an expression that is to be left out of the selected nodes.
+// It refuses names that can be no host, such as "exe1;exe2". They would exclude
+// nothing, and the nodes that were meant would be acted on.
+func (c *Cluster) resolveExclusion(
+	ctx context.Context, resolver *groups.Resolver, expr string, selected nodeset.Set,
+) (nodeset.Set, error) {
+	excluded, err := nodeset.Resolve(ctx, expr, resolver)
+	if err != nil {
+		return excluded, err
+	}
+	unmatched := excluded.Difference(selected)
+	if unmatched.Len() > MaxNodes {
+		return excluded, nil
+	}
+	if err := c.checkNoAccount(resolver, unmatched); err != nil {
+		return excluded, err
+	}
+	return excluded, c.checkHostNames(unmatched)
+}
+
+// sameMachines returns those of the nodes that are among the others. Two names outside
+// the inventory are the same machine if they lead to the same host name.
+func (c *Cluster) sameMachines(nodes, others nodeset.Set) nodeset.Set {
+	same := nodes.Intersect(others)
+	unknown := c.notInInventory(nodes)
+	if unknown.IsEmpty() || unknown.Len() > MaxNodes || others.Len() > MaxNodes {
+		return same
+	}
+	otherHosts := map[string]bool{}
+	for name := range others.All() {
+		otherHosts[c.hostKey(name)] = true
+	}
+	sameByHost := unknown.Filter(func(name string) bool { return otherHosts[c.hostKey(name)] })
+	return same.Union(sameByHost)
+}
