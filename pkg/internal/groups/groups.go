@@ -1,5 +1,8 @@
 // Package groups resolves the groups of a site: those of the configuration, of
 // ClusterShell's files, and of Slurm.
+//
+// Each kind of [Source] has a file of its own. A new kind also needs a key in
+// [config.GroupSource], and a case in buildCatalog in catalog.go.
 package groups
 
 import (

@@ -1,4 +1,8 @@
 // Package importer reads the lists of nodes that a site already has.
+//
+// A CSV file goes through csv.go, which finds the header and splits the cells,
+// columns.go, which decides what each column is for, and table.go, which makes the
+// entries. The known headers are in headers.go.
 package importer
 
 import (
