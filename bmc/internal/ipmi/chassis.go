@@ -12,21 +12,56 @@ const (
 	chassisIdentify  = 0x04
 	setBootOptions   = 0x08
 	getBootOptions   = 0x09
-
-	bootValidClearing = 3 // the parameters of boot options
-	bootFlags         = 5
 )
 
-func read(ctx context.Context, l Link, r Request, length int) ([]byte, error) {
+// The bytes of the answer to Get Chassis Status.
+const (
+	powerStateByte   = 0
+	chassisStateByte = 2
+	statusLength     = 3
+)
+
+// Parameters of the boot options, and their bits.
+const (
+	validClearingParameter = 3
+	keepAfterTimeoutBit    = 0x08
+
+	bootFlagsParameter = 5
+	validBit           = 0x80
+	persistentBit      = 0x40
+	efiBit             = 0x20
+)
+
+// chassisFaults are the bits of the chassis status that mean trouble.
+var chassisFaults = []struct {
+	index int
+	bit   uint8
+	text  string
+}{
+	{index: powerStateByte, bit: 1, text: "power overload"},
+	{index: powerStateByte, bit: 2, text: "panel interlock open"},
+	{index: powerStateByte, bit: 3, text: "main power fault"},
+	{index: powerStateByte, bit: 4, text: "power control fault"},
+	{index: chassisStateByte, bit: 2, text: "drive fault"},
+	{index: chassisStateByte, bit: 3, text: "cooling or fan fault"},
+}
+
+func hasBit(value byte, bit uint8) bool { return value&(1<<bit) != 0 }
+
+// readAtLeast sends a request, and refuses an answer that is shorter than length.
+func readAtLeast(ctx context.Context, l Link, r Request, length int) ([]byte, error) {
 	data, err := l.Raw(ctx, r)
-	if err == nil && len(data) < length {
+	if err != nil {
+		return nil, err
+	}
+	if len(data) < length {
 		return nil, fmt.Errorf("the answer to %s has %d bytes, not %d", r.name, len(data), length)
 	}
-	return data, err
+	return data, nil
 }
 
 func chassisStatus(ctx context.Context, l Link) ([]byte, error) {
-	return read(ctx, l, Request{name: "Get Chassis Status", command: getChassisStatus}, 3)
+	return readAtLeast(ctx, l, Request{name: "Get Chassis Status", command: getChassisStatus}, statusLength)
 }
 
 // Faults returns what the chassis itself reports to be wrong.
@@ -36,14 +71,8 @@ func Faults(ctx context.Context, l Link) ([]string, error) {
 		return nil, err
 	}
 	var faults []string
-	for _, flag := range []struct {
-		index, bit byte
-		text       string
-	}{
-		{0, 1, "power overload"}, {0, 2, "panel interlock open"}, {0, 3, "main power fault"}, {0, 4, "power control fault"},
-		{2, 2, "drive fault"}, {2, 3, "cooling or fan fault"},
-	} {
-		if status[flag.index]>>flag.bit&1 == 1 {
+	for _, flag := range chassisFaults {
+		if hasBit(status[flag.index], flag.bit) {
 			faults = append(faults, flag.text)
 		}
 	}
@@ -52,43 +81,58 @@ func Faults(ctx context.Context, l Link) ([]string, error) {
 
 // Identify turns the locator light on until further notice, or off.
 func Identify(ctx context.Context, l Link, on bool) error {
-	r := Request{name: "Chassis Identify", command: chassisIdentify, data: []byte{0}, changes: true}
+	const seconds, forceOn = 0, 1
+	data := []byte{seconds}
 	if on {
-		r.data = []byte{0, 1}
+		data = append(data, forceOn)
 	}
-	_, err := l.Raw(ctx, r)
+	_, err := l.Raw(ctx, Request{name: "Chassis Identify", command: chassisIdentify, data: data, changes: true})
 	return err
 }
 
 // Boot is the boot override.
 type Boot struct {
-	Valid, Persistent, EFI bool
-	Device                 byte
+	Valid      bool // the override is in force
+	Persistent bool // it holds beyond the next start
+	EFI        bool
+	Device     byte // IPMI's boot device selector, from 0 to 15
 }
-
-const validBit, persistentBit, efiBit = 0x80, 0x40, 0x20
 
 // ReadBoot reads the boot override.
 func ReadBoot(ctx context.Context, l Link) (Boot, error) {
-	data, err := read(ctx, l, Request{name: "Get System Boot Options", command: getBootOptions, data: []byte{bootFlags, 0, 0}}, 4)
+	request := Request{name: "Get System Boot Options", command: getBootOptions, data: []byte{bootFlagsParameter, 0, 0}}
+	data, err := readAtLeast(ctx, l, request, 4)
 	if err != nil {
 		return Boot{}, err
 	}
 	flags := data[2]
-	return Boot{Valid: flags&validBit != 0, Persistent: flags&persistentBit != 0, EFI: flags&efiBit != 0, Device: data[3] >> 2 & 0x0f}, nil
+	return Boot{
+		Valid:      flags&validBit != 0,
+		Persistent: flags&persistentBit != 0,
+		EFI:        flags&efiBit != 0,
+		Device:     (data[3] >> 2) & 0x0f,
+	}, nil
 }
 
 // WriteBoot writes the boot override.
 func WriteBoot(ctx context.Context, l Link, b Boot) error {
-	set := Request{name: "Set System Boot Options", command: setBootOptions}
-	var flags byte
+	const name = "Set System Boot Options"
 	if b.Valid {
-		flags = validBit
-		// Unless told so, a BMC drops the override when no reset follows in 60 s.
-		set.data = []byte{bootValidClearing, 0x08}
-		if _, err := l.Raw(ctx, set); err != nil && !isRefusal(err) {
+		// Unless it is told not to, a BMC drops the override when no reset follows in 60 s.
+		keep := Request{name: name, command: setBootOptions, data: []byte{validClearingParameter, keepAfterTimeoutBit}}
+		if _, err := l.Raw(ctx, keep); err != nil && !isRefusal(err) {
 			return err
 		}
+	}
+	data := []byte{bootFlagsParameter, b.flags(), b.Device << 2, 0, 0, 0}
+	_, err := l.Raw(ctx, Request{name: name, command: setBootOptions, data: data, changes: true})
+	return err
+}
+
+func (b Boot) flags() byte {
+	var flags byte
+	if b.Valid {
+		flags |= validBit
 	}
 	if b.Persistent {
 		flags |= persistentBit
@@ -96,7 +140,5 @@ func WriteBoot(ctx context.Context, l Link, b Boot) error {
 	if b.EFI {
 		flags |= efiBit
 	}
-	set.data, set.changes = []byte{bootFlags, flags, b.Device << 2, 0, 0, 0}, true
-	_, err := l.Raw(ctx, set)
-	return err
+	return flags
 }

@@ -3,6 +3,9 @@
 //
 // All three repeat a request whose reply is missing, and a BMC carries out every
 // copy. So whatever changes something is sent here with repetition turned off.
+//
+// A [Link] is the way to one BMC. [Native] returns one that uses go-ipmi, and
+// [Worker.Link] one that uses the programs.
 package ipmi
 
 import (
@@ -25,67 +28,20 @@ const DefaultPort = 623
 // ErrNoService marks a failure to find IPMI at the address at all.
 var ErrNoService = errors.New("no IPMI service")
 
-// Config says how to reach a BMC.
-type Config struct {
-	Host     string
-	Port     int
-	Username string
-	Password secrets.Value
-	Timeout  time.Duration // how long the BMC may stay silent
-	V15      bool          // IPMI 1.5 in place of 2.0
-	// Turn has room for one, and is held while a program talks to the BMC.
-	Turn chan struct{}
-}
+var errConsoleInUse = errors.New("someone else has this console open")
 
-func (c Config) address() string {
-	if c.Port == DefaultPort {
-		return c.Host
-	}
-	return net.JoinHostPort(c.Host, strconv.Itoa(c.Port))
-}
-
-// Check refuses an account that IPMI cannot carry. The programs would cut it
-// short, and waste a try.
-func (c Config) Check() error {
-	maxPassword := 20
-	if c.V15 {
-		maxPassword = 16
-	}
-	switch password := c.Password.Reveal(); {
-	case len(c.Username) > 16 || len(password) > maxPassword:
-		return fault.Errorf(fault.Usage, "IPMI takes a user name of at most 16 bytes and a password of at most %d; use another credential, or Redfish", maxPassword)
-	case strings.ContainsAny(c.Username+password, "\x00\r\n"):
-		return fault.Errorf(fault.Usage, "the BMC credential holds a line break or a NUL byte; check where it comes from")
-	}
-	return nil
-}
-
-func (c Config) refusedLogin() error {
-	return fault.Mark(fault.Errorf(fault.Unreachable,
-		"%s refused the password of %s; check the credential before trying again, as BMCs lock accounts", c.address(), c.Username),
-		fault.ErrAuth, fault.ErrNotSent)
-}
-
-func (c Config) silence() error {
-	return fault.Mark(fault.Errorf(fault.Unreachable, "no answer from %s", c.address()), fault.ErrTimeout)
-}
-
-func (c Config) unresolved() error {
-	return noService(fault.Errorf(fault.Unreachable, "%s does not resolve", c.Host))
-}
-
-func noService(err error) error { return fault.Mark(err, ErrNoService, fault.ErrNotSent) }
-
-// A Link is a way to one BMC, for one goroutine. It logs in when first used.
+// A Link is a way to one BMC, for one goroutine. It logs in when it is first used.
 type Link interface {
 	// PowerIsOn reads the power state.
 	PowerIsOn(ctx context.Context) (bool, error)
-	// Control changes the power state. It is sent once, unless admit refuses. Admit is
-	// called when the wait for a turn is over, and maybe on another goroutine.
+	// Control changes the power state. The request is sent once, unless admit refuses. The
+	// link calls admit when the wait for a turn is over, maybe on another goroutine.
 	Control(ctx context.Context, c Control, admit func(context.Context) error) error
 	// Raw sends a chassis command, and returns the data of its answer.
 	Raw(ctx context.Context, r Request) ([]byte, error)
+	// Sensors reads the sensors that have a value or a state.
 	Sensors(ctx context.Context) ([]Sensor, error)
+	// Events reads the system event log.
 	Events(ctx context.Context) ([]Event, error)
 	// Console joins in and out to the serial port until in ends.
 	Console(ctx context.Context, in io.Reader, out io.Writer) error
@@ -93,31 +49,101 @@ type Link interface {
 	Close(ctx context.Context)
 }
 
-// A Control is a power action, with its code and its name in ipmitool and ipmipower.
+// A Control is a power action.
 type Control struct {
-	code byte
-	word string
+	code byte   // in the Chassis Control command
+	word string // in ipmitool and ipmipower
 }
 
 // The power actions.
 var (
-	Off   = Control{0, "off"}
-	On    = Control{1, "on"}
-	Cycle = Control{2, "cycle"}
-	Reset = Control{3, "reset"}
-	Soft  = Control{5, "soft"}
+	Off   = Control{code: 0, word: "off"}
+	On    = Control{code: 1, word: "on"}
+	Cycle = Control{code: 2, word: "cycle"}
+	Reset = Control{code: 3, word: "reset"}
+	Soft  = Control{code: 5, word: "soft"}
 )
 
 // A Request is a command of the chassis group.
 type Request struct {
-	name    string
+	name    string // for messages
 	command byte
 	data    []byte
-	changes bool // so it is sent once
+	changes bool // the request changes something, and so is sent only once
 }
 
-// A refusal is a completion code other than success.
-type refusal struct{ request, reason string }
+// Config says how to reach a BMC.
+type Config struct {
+	Host     string
+	Port     int
+	Username string
+	Password secrets.Value
+	// Timeout is how long the BMC may stay silent.
+	Timeout time.Duration
+	// V15 speaks IPMI 1.5 in place of 2.0.
+	V15 bool
+	// Turn is the BMC's lock, a channel with room for one. It is held while a program
+	// talks to the BMC.
+	Turn chan struct{}
+}
+
+// Check refuses an account that IPMI cannot carry. The programs would cut the account
+// short, and waste one of the tries that a BMC allows.
+func (c Config) Check() error {
+	maxPassword := 20
+	if c.V15 {
+		maxPassword = 16
+	}
+	password := c.Password.Reveal()
+	if len(c.Username) > 16 || len(password) > maxPassword {
+		return fault.Errorf(fault.Usage,
+			"IPMI takes a user name of at most 16 bytes and a password of at most %d; use another credential, or Redfish",
+			maxPassword)
+	}
+	if strings.ContainsAny(c.Username+password, "\x00\r\n") {
+		return fault.Errorf(fault.Usage, "the BMC credential holds a line break or a NUL byte; check where it comes from")
+	}
+	return nil
+}
+
+// address returns the host, with the port unless that is the default.
+func (c Config) address() string {
+	if c.Port == DefaultPort {
+		return c.Host
+	}
+	return net.JoinHostPort(c.Host, strconv.Itoa(c.Port))
+}
+
+func (c Config) wrongPasswordError() error {
+	err := fault.Errorf(fault.Unreachable,
+		"%s refused the password of %s; check the credential before trying again, as BMCs lock accounts",
+		c.address(), c.Username)
+	return fault.Mark(err, fault.ErrAuth, fault.ErrNotSent)
+}
+
+func (c Config) noAnswerError() error {
+	err := fault.Errorf(fault.Unreachable, "no answer from %s", c.address())
+	return fault.Mark(err, fault.ErrTimeout)
+}
+
+func (c Config) unresolvedError() error {
+	return noService(fault.Errorf(fault.Unreachable, "%s does not resolve", c.Host))
+}
+
+func noService(err error) error { return fault.Mark(err, ErrNoService, fault.ErrNotSent) }
+
+func notSent(err error) error { return fault.Mark(err, fault.ErrNotSent) }
+
+func outcomeUnknown(err error) error { return fault.Mark(err, fault.ErrOutcomeUnknown) }
+
+// unreachable raises the class of err to at least [fault.Unreachable].
+func unreachable(err error) error { return fault.Wrap(max(fault.Unreachable, fault.Of(err)), err) }
+
+// A refusal is an answer whose completion code is not success.
+type refusal struct {
+	request string
+	reason  string
+}
 
 func (r *refusal) Error() string { return fmt.Sprintf("the BMC refused %s: %s", r.request, r.reason) }
 

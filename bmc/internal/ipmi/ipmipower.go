@@ -19,152 +19,204 @@ import (
 // maxHostlist stays below what one argument can hold.
 const maxHostlist = 100 << 10
 
+// unknownNamesScript prints those of the names on its stdin that do not resolve. getent
+// exits 2 for such a name.
+const unknownNamesScript = `while read -r name; do getent ahosts "$name" >/dev/null; [ $? != 2 ] || echo "$name"; done`
+
 var (
+	// configQuoter escapes a value for FreeIPMI's configuration file.
 	configQuoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `#`, `\#`)
-	badName      = regexp.MustCompile(`getaddrinfo\(\) (\S+): `)
+	// saidUnknownName finds the name in ipmipower's complaint that it does not resolve.
+	saidUnknownName = regexp.MustCompile(`getaddrinfo\(\) (\S+): `)
 )
 
 // runIpmipower does jobs that differ only in their hosts.
 func (t *Tools) runIpmipower(ctx context.Context, jobs []*job) {
-	hosts := hostlist(jobs)
-	if len(hosts) > maxHostlist {
-		t.runIpmipower(ctx, jobs[:len(jobs)/2])
-		t.runIpmipower(ctx, jobs[len(jobs)/2:])
+	if len(jobs) == 0 {
 		return
 	}
-	output, err := transport.Output(ctx, t.Runner, t.Target, "ipmipower", t.ipmipowerCommand(jobs[0], hosts, len(jobs)))
-	answers := map[string]string{}
-	for line := range strings.Lines(string(output)) {
-		if host, answer, ok := strings.Cut(line, ": "); ok && strings.HasSuffix(line, "\n") {
-			answers[host] = cut(answer)
-		}
+	hosts := hostlist(jobs)
+	if len(hosts) > maxHostlist {
+		half := len(jobs) / 2
+		t.runIpmipower(ctx, jobs[:half])
+		t.runIpmipower(ctx, jobs[half:])
+		return
 	}
+
+	command := t.ipmipowerCommand(jobs[0], hosts, len(jobs))
+	output, err := transport.Output(ctx, t.Runner, t.Target, "ipmipower", command)
 	if exit, ok := errors.AsType[*transport.ExitError](err); ok && len(output) == 0 {
-		// One name that does not resolve stops it before it has sent anything.
-		if match := badName.FindStringSubmatch(exit.Said); match != nil {
-			if rest := t.dropUnresolved(ctx, jobs, match[1]); len(rest) < len(jobs) {
-				if len(rest) > 0 {
-					t.runIpmipower(ctx, rest)
-				}
-				return
-			}
+		// One name that does not resolve stops ipmipower before it has sent anything.
+		if rest := t.failUnresolved(ctx, jobs, exit.Said); len(rest) < len(jobs) {
+			t.runIpmipower(ctx, rest)
+			return
 		}
-		if exit.Exit == 126 || exit.Exit == 127 {
-			err = fault.Mark(err, fault.ErrNotSent)
+		if isNotExecutable(exit.Exit) {
+			err = notSent(err)
 		}
 	}
+
+	answers := parseIpmipower(string(output))
 	for _, j := range jobs {
 		if answer, ok := answers[j.config.Host]; ok {
 			j.stdout = []string{answer}
 		} else {
-			t.lost(j, "ipmipower", err)
+			j.err = t.noResultError(j, "ipmipower", err)
 		}
 	}
 }
 
-// dropUnresolved fails the jobs of the name that ipmipower stumbled over, and of
-// any others like it, and returns the rest.
-func (t *Tools) dropUnresolved(ctx context.Context, jobs []*job, name string) []*job {
-	var names strings.Builder
+// parseIpmipower returns the answers by host. It ignores a last line that was cut off.
+func parseIpmipower(output string) map[string]string {
+	answers := map[string]string{}
+	for line := range strings.Lines(output) {
+		host, answer, found := strings.Cut(line, ": ")
+		if found && strings.HasSuffix(line, "\n") {
+			answers[host] = cutLine(answer)
+		}
+	}
+	return answers
+}
+
+// failUnresolved fails the jobs whose hosts do not resolve, if ipmipower has complained of
+// one. It returns the other jobs.
+func (t *Tools) failUnresolved(ctx context.Context, jobs []*job, complaint string) []*job {
+	match := saidUnknownName.FindStringSubmatch(complaint)
+	if match == nil {
+		return jobs
+	}
+	unknown := append(t.unknownHosts(ctx, jobs), match[1])
+	var rest []*job
 	for _, j := range jobs {
-		names.WriteString(j.config.Host + "\n")
-	}
-	// getent exits 2 for an unknown name. Without it, each costs another run.
-	command := transport.Script(`while read -r name; do getent ahosts "$name" >/dev/null; [ $? != 2 ] || echo "$name"; done`)
-	command.Stdin, command.Timeout = strings.NewReader(names.String()), time.Minute
-	output, _ := transport.Output(ctx, t.Runner, t.Target, "getent", command)
-	unknown := append(strings.Fields(string(output)), name)
-	return slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool {
 		if slices.Contains(unknown, j.config.Host) && net.ParseIP(j.config.Host) == nil {
-			j.err = j.config.unresolved()
+			j.err = j.config.unresolvedError()
+		} else {
+			rest = append(rest, j)
 		}
-		return j.err != nil
-	})
+	}
+	return rest
 }
 
+// unknownHosts returns the jobs' hosts that do not resolve where the programs run.
+func (t *Tools) unknownHosts(ctx context.Context, jobs []*job) []string {
+	var hosts strings.Builder
+	for _, j := range jobs {
+		hosts.WriteString(j.config.Host + "\n")
+	}
+	command := transport.Script(unknownNamesScript)
+	command.Stdin = strings.NewReader(hosts.String())
+	command.Timeout = time.Minute
+	// If getent fails, each unknown name only costs another run of ipmipower.
+	output, _ := transport.Output(ctx, t.Runner, t.Target, "getent", command)
+	return strings.Fields(string(output))
+}
+
+// hostlist writes the jobs' addresses as ipmipower's --hostname takes them.
 func hostlist(jobs []*job) string {
 	var addresses []string
 	for _, j := range jobs {
 		addresses = append(addresses, j.config.address())
 	}
 	slices.Sort(addresses)
-	plain := strings.Join(slices.Compact(addresses), ",")
-	// FreeIPMI cannot tell a range from an IPv6 address in brackets.
-	if set, err := nodeset.Of(strings.Split(plain, ",")...); err == nil && !strings.Contains(plain, ":") {
-		return set.Hostlist()
+	addresses = slices.Compact(addresses)
+	plain := strings.Join(addresses, ",")
+	if strings.Contains(plain, ":") {
+		return plain // FreeIPMI cannot tell a range from an IPv6 address in brackets
 	}
-	return plain
+	set, err := nodeset.Of(addresses...)
+	if err != nil {
+		return plain
+	}
+	return set.Hostlist()
 }
 
-func (t *Tools) ipmipowerCommand(j *job, hosts string, count int) transport.Command {
+// ipmipowerCommand returns the command that does the job j on hostCount hosts.
+func (t *Tools) ipmipowerCommand(j *job, hosts string, hostCount int) transport.Command {
 	timeout := max(j.config.Timeout, time.Second)
 	resend := min(timeout/2, resendAfter)
 	if j.changes {
-		resend = timeout - time.Millisecond // it cannot be turned off, only put off
+		resend = timeout - time.Millisecond // resending cannot be turned off, only put off
 	}
 	args := []string{
-		t.Ipmipower, "--config-file", "/dev/stdin", "--hostname", hosts, "--" + j.power,
+		t.Ipmipower,
+		"--config-file", "/dev/stdin",
+		"--hostname", hosts,
+		"--" + j.power,
 		"--session-timeout", strconv.FormatInt(timeout.Milliseconds(), 10),
 		"--retransmission-timeout", strconv.FormatInt(resend.Milliseconds(), 10),
 	}
 	if j.config.V15 {
 		args = append(args, "--driver-type", "LAN")
 	} else {
+		args = append(args, "--driver-type", "LAN_2_0", "--cipher-suite-id", strconv.Itoa(j.suite))
 		// The workaround names the privilege when the session opens, as ipmitool does.
-		args = append(args, "--driver-type", "LAN_2_0", "--cipher-suite-id", strconv.Itoa(j.suite), "--workaround-flags", "opensesspriv")
+		args = append(args, "--workaround-flags", "opensesspriv")
 	}
 	if t.Fanout > 0 {
 		args = append(args, "--fanout", strconv.Itoa(t.Fanout))
 	}
-	// cat makes a pipe of our own: the one from sshd cannot be opened by name.
+	username := configQuoter.Replace(j.config.Username)
+	password := configQuoter.Replace(j.config.Password.Reveal())
+
+	// cat makes a new pipe, since the one from sshd cannot be opened as /dev/stdin.
 	command := transport.Script(withSbin+`cat | "$@"`, args...)
-	command.Stdin = strings.NewReader(fmt.Sprintf("username \"%s\"\npassword \"%s\"\n",
-		configQuoter.Replace(j.config.Username), configQuoter.Replace(j.config.Password.Reveal())))
-	command.Timeout = time.Minute + time.Duration(count)*timeout
+	command.Stdin = strings.NewReader(fmt.Sprintf("username \"%s\"\npassword \"%s\"\n", username, password))
+	command.Timeout = time.Minute + time.Duration(hostCount)*timeout
 	return command
 }
 
-// ipmipower returns the answer for this BMC, unless it is one of the usual failures.
-func (l *toolLink) ipmipower(j *job) (string, error) {
+// askIpmipower submits a job, and returns ipmipower's answer for this BMC. The usual
+// failures come back as errors.
+func (l *toolLink) askIpmipower(j *job) (string, error) {
 	j.config = l.config
-	if l.seat.ask(j); j.err != nil {
+	l.worker.submit(j)
+	if j.err != nil {
 		return "", j.err
 	}
 	switch answer := j.stdout[0]; {
 	case answer == "connection timeout":
-		return "", noService(l.config.silence())
+		return "", noService(l.config.noAnswerError())
 	case strings.HasPrefix(answer, "password "), answer == "username invalid":
-		return "", l.config.refusedLogin()
+		return "", l.config.wrongPasswordError()
 	case strings.Contains(answer, "timeout") && j.changes:
-		return "", fault.Mark(l.config.silence(), fault.ErrOutcomeUnknown)
+		return "", outcomeUnknown(l.config.noAnswerError())
 	case strings.Contains(answer, "timeout"):
-		return "", l.config.silence()
+		return "", l.config.noAnswerError()
 	case answer == "invalid hostname":
-		return "", l.config.unresolved()
+		return "", l.config.unresolvedError()
 	default:
 		return answer, nil
 	}
 }
 
+// ipmipowerStatus reports whether the power is on.
 func (l *toolLink) ipmipowerStatus(suite int) (bool, error) {
-	answer, err := l.ipmipower(&job{power: "stat", suite: suite})
+	answer, err := l.askIpmipower(&job{power: "stat", suite: suite})
 	switch {
-	case err != nil, answer == "on", answer == "off":
-		return answer == "on", err
+	case err != nil:
+		return false, err
+	case answer == "on":
+		return true, nil
+	case answer == "off":
+		return false, nil
 	case answer == "BMC error", strings.HasPrefix(answer, "cipher suite"):
-		return false, errSuite{fmt.Errorf("ipmipower says: %s", answer)}
+		return false, suiteError{fmt.Errorf("ipmipower says: %s", answer)}
+	default:
+		return false, fault.Errorf(fault.Unreachable, "no session with %s: ipmipower says: %s", l.config.address(), answer)
 	}
-	return false, fault.Errorf(fault.Unreachable, "no session with %s: ipmipower says: %s", l.config.address(), answer)
 }
 
 func (l *toolLink) ipmipowerControl(c Control, admit func(context.Context) error) error {
-	suite, err := l.suite(true)
+	suite, err := l.suite(ipmipowerProgram)
 	if err != nil {
 		return err
 	}
-	answer, err := l.ipmipower(&job{power: c.word, suite: suite, changes: true, admit: admit})
-	if err == nil && answer != "ok" {
-		return &refusal{"power " + c.word, "ipmipower says: " + answer}
+	answer, err := l.askIpmipower(&job{power: c.word, suite: suite, changes: true, admit: admit})
+	if err != nil {
+		return err
 	}
-	return err
+	if answer != "ok" {
+		return &refusal{request: "power " + c.word, reason: "ipmipower says: " + answer}
+	}
+	return nil
 }

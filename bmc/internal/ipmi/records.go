@@ -3,7 +3,6 @@ package ipmi
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -31,36 +30,71 @@ func levelOf(severity types.EventSeverity) Level {
 	}
 }
 
-// thresholdLevel reads a status as go-ipmi and ipmitool write it: ok, lnc, cr, unr.
+// thresholdLevel reads a status as go-ipmi and ipmitool write it, such as ok, lnc, cr or unr.
 func thresholdLevel(status string) Level {
-	return map[string]Level{"ok": OK, "nc": Warning, "cr": Critical, "nr": Critical}[strings.TrimLeft(status, "lu")]
+	switch strings.TrimLeft(status, "lu") { // lower or upper
+	case "ok":
+		return OK
+	case "nc": // non-critical
+		return Warning
+	case "cr", "nr": // critical, non-recoverable
+		return Critical
+	default:
+		return 0
+	}
 }
 
-// A Sensor has either a value or a state.
+// A Sensor has either a value or a state. A threshold that it lacks is nil.
 type Sensor struct {
-	Name, Unit, State           string
-	Value                       *float64
-	Level                       Level
-	LowerCritical, LowerWarning *float64
-	UpperWarning, UpperCritical *float64
+	Name          string
+	Value         *float64
+	Unit          string
+	State         string
+	Level         Level
+	LowerCritical *float64
+	LowerWarning  *float64
+	UpperWarning  *float64
+	UpperCritical *float64
 }
 
-// A record is what the BMC's repository says about a sensor.
+// A record is what the BMC's repository says about a sensor. The owner and the number
+// together identify the sensor in the event log.
 type record struct {
-	name          string
-	owner, number uint8
-	kind          types.SensorType
-	reading       types.EventReadingType
+	name    string
+	owner   uint8
+	number  uint8
+	kind    types.SensorType
+	reading types.EventReadingType
 }
 
-func recordsOf(sdrs []*types.SDR) (records []record) {
+// parseRecords reads a dump of the repository. It leaves out records that it cannot read.
+func parseRecords(dump []byte) []record {
+	const headerSize = 5 // its last byte is the length of the rest
+	var sdrs []*types.SDR
+	for len(dump) >= headerSize {
+		size := min(len(dump), headerSize+int(dump[headerSize-1]))
+		if sdr, err := types.ParseSDR(dump[:size], 0); err == nil {
+			sdrs = append(sdrs, sdr)
+		}
+		dump = dump[size:]
+	}
+	return recordsOf(sdrs)
+}
+
+// recordsOf picks the records of sensors from the repository.
+func recordsOf(sdrs []*types.SDR) []record {
+	var records []record
 	for _, sdr := range sdrs {
-		r := record{name: strings.Trim(sdr.SensorName(), " \x00"), number: uint8(sdr.SensorNumber())}
+		r := record{name: trimName(sdr.SensorName()), number: uint8(sdr.SensorNumber())}
 		switch {
 		case sdr.Full != nil:
-			r.owner, r.kind, r.reading = uint8(sdr.Full.GeneratorID), sdr.Full.SensorType, sdr.Full.SensorEventReadingType
+			r.owner = uint8(sdr.Full.GeneratorID)
+			r.kind = sdr.Full.SensorType
+			r.reading = sdr.Full.SensorEventReadingType
 		case sdr.Compact != nil:
-			r.owner, r.kind, r.reading = uint8(sdr.Compact.GeneratorID), sdr.Compact.SensorType, sdr.Compact.SensorEventReadingType
+			r.owner = uint8(sdr.Compact.GeneratorID)
+			r.kind = sdr.Compact.SensorType
+			r.reading = sdr.Compact.SensorEventReadingType
 		default:
 			continue
 		}
@@ -69,18 +103,24 @@ func recordsOf(sdrs []*types.SDR) (records []record) {
 	return records
 }
 
-// discrete describes a sensor by the states that it asserts.
-func (r record) discrete(offsets []uint8) Sensor {
-	s := Sensor{Name: r.name, Level: OK}
+// trimName drops the padding of a sensor's name.
+func trimName(name string) string { return strings.Trim(name, " \x00") }
+
+// discreteSensor describes a sensor by the offsets of the states that it asserts.
+func (r record) discreteSensor(offsets []uint8) Sensor {
+	const deasserted = false
+	level := OK
 	var states []string
 	for _, offset := range offsets {
 		data := types.EventData{EventData1: offset}
-		if state := r.reading.EventString(r.kind, data); state != "" {
-			states, s.Level = append(states, state), max(s.Level, levelOf(r.reading.EventSeverity(r.kind, data, false)))
+		state := r.reading.EventString(r.kind, data)
+		if state == "" {
+			continue
 		}
+		states = append(states, state)
+		level = max(level, levelOf(r.reading.EventSeverity(r.kind, data, deasserted)))
 	}
-	s.State = strings.Join(states, ", ")
-	return s
+	return Sensor{Name: r.name, Level: level, State: strings.Join(states, ", ")}
 }
 
 // An Event is an entry of the system event log.
@@ -91,33 +131,54 @@ type Event struct {
 	Message string
 }
 
+// eventSize is the number of bytes in an entry of the event log.
 const eventSize = 16
 
+// parseEvent reads an entry of the event log. The records give the sensors their names.
 func parseEvent(data []byte, records []record) (Event, error) {
 	entry, err := types.ParseSEL(data)
 	if err != nil {
 		return Event{}, fmt.Errorf("an entry of the event log cannot be read: %w", err)
 	}
-	e := Event{ID: entry.RecordID, Level: OK, Message: fmt.Sprintf("OEM record %x", data[2:])}
-	if entry.OEMTimestamped != nil {
-		e.Time = entry.OEMTimestamped.Timestamp
-	}
-	if s := entry.Standard; s != nil {
-		source := fmt.Sprintf("%v sensor %d", s.SensorType, s.SensorNumber)
-		if i := slices.IndexFunc(records, func(r record) bool {
-			return r.number == uint8(s.SensorNumber) && r.owner == uint8(s.GeneratorID)
-		}); i >= 0 {
-			source = records[i].name
+	standard := entry.Standard
+	if standard == nil {
+		event := Event{ID: entry.RecordID, Level: OK, Message: fmt.Sprintf("OEM record %x", data[2:])}
+		if entry.OEMTimestamped != nil {
+			event.Time = clockTime(entry.OEMTimestamped.Timestamp)
 		}
-		e.Time, e.Level = s.Timestamp, levelOf(s.EventSeverity())
-		e.Message = source + ": " + cmp.Or(s.EventString(), fmt.Sprintf("event %x", data[eventSize-4:]))
-		if s.EventDir {
-			e.Message += " (cleared)"
+		return event, nil
+	}
+
+	text := cmp.Or(standard.EventString(), fmt.Sprintf("event %x", data[eventSize-4:]))
+	if standard.EventDir {
+		text += " (cleared)"
+	}
+	return Event{
+		ID:      entry.RecordID,
+		Time:    clockTime(standard.Timestamp),
+		Level:   levelOf(standard.EventSeverity()),
+		Message: sensorName(standard, records) + ": " + text,
+	}, nil
+}
+
+// sensorName names the sensor behind an event, by its type and number if it has no record.
+func sensorName(event *types.SELStandard, records []record) string {
+	for _, r := range records {
+		if r.number == uint8(event.SensorNumber) && r.owner == uint8(event.GeneratorID) {
+			return r.name
 		}
 	}
-	// Small stamps count from the BMC's start, and the greatest means none.
-	if e.Time = e.Time.UTC(); e.Time.Unix() <= 0x20000000 || e.Time.Unix() == 0xffffffff {
-		e.Time = time.Time{}
+	return fmt.Sprintf("%v sensor %d", event.SensorType, event.SensorNumber)
+}
+
+// clockTime returns a timestamp in UTC, or zero if it is not the time of a clock.
+func clockTime(stamp time.Time) time.Time {
+	const (
+		lastSinceStart = 0x20000000 // smaller stamps count from the BMC's start
+		unspecified    = 0xffffffff
+	)
+	if stamp.Unix() <= lastSinceStart || stamp.Unix() == unspecified {
+		return time.Time{}
 	}
-	return e, nil
+	return stamp.UTC()
 }

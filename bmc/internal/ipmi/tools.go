@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -15,119 +14,175 @@ import (
 )
 
 const (
+	// maxLine is the length at which a line from a program is cut.
 	maxLine = 400
 	// maxSessions stays below what sshd allows on one connection by default.
 	maxSessions = 8
 	// ipmipowerFanout is how many BMCs ipmipower serves at once by default.
 	ipmipowerFanout = 64
+	// quickAdmission is how long the jobs of a run may take to be admitted, before the
+	// first of them must be admitted again.
+	quickAdmission = 250 * time.Millisecond
 	// withSbin finds programs that distributions keep off an ordinary user's PATH.
 	withSbin = `PATH=$PATH:/usr/sbin:/sbin; `
 )
 
 // Tools are ipmitool and ipmipower on some host.
 type Tools struct {
-	Runner              transport.Runner
-	Target              transport.Target
-	Ipmitool, Ipmipower string // their paths
+	Runner transport.Runner
+	Target transport.Target
+	// Ipmitool is the path of ipmitool.
+	Ipmitool string
+	// Ipmipower is the path of ipmipower.
+	Ipmipower string
 	// UseIpmipower leaves power to ipmipower, which can do nothing else.
 	UseIpmipower bool
-	Limit        int // of ipmitool processes
-	Fanout       int // for ipmipower; zero leaves it its own
+	// Limit is the most ipmitool processes at once.
+	Limit int
+	// Fanout is given to ipmipower. Zero leaves it its own.
+	Fanout int
 
-	once  sync.Once
-	door  chan struct{} // one run at a time gathers what it needs, so none waits for another's
+	once sync.Once
+	// reserving is held while a run collects its slots and turns. Two runs that collected
+	// theirs at the same time could wait for each other.
+	reserving chan struct{}
+	// slots has room for Limit processes.
 	slots chan struct{}
 }
 
-// reserve waits until the jobs' BMCs are free and the limit allows the run, or ctx ends.
-func (t *Tools) reserve(ctx context.Context, jobs []*job) (release func()) {
-	t.once.Do(func() { t.door, t.slots = make(chan struct{}, 1), make(chan struct{}, t.Limit) })
-	needed := append([]chan struct{}{t.door}, slices.Repeat([]chan struct{}{t.slots}, min(len(jobs), t.Limit))...)
-	seen := map[chan struct{}]bool{}
-	for _, j := range jobs {
-		if !seen[j.config.Turn] {
-			needed, seen[j.config.Turn] = append(needed, j.config.Turn), true
-		}
-	}
-	var held []chan struct{}
-	for _, place := range needed {
-		select {
-		case place <- struct{}{}:
-			if place == t.door {
-				defer func() { <-t.door }()
-			} else {
-				held = append(held, place)
-			}
-			continue
-		case <-ctx.Done():
-		}
-		break
-	}
-	return func() {
-		for _, place := range held {
-			<-place
-		}
-	}
-}
-
-// A job is one BMC's share of a run.
+// A job is one BMC's share of a run of a program.
 type job struct {
-	config  Config
-	suite   int
-	power   string   // ipmipower's option; empty for ipmitool
-	args    []string // of ipmitool
-	dump    bool     // ipmitool takes a file to write, whose bytes are the result
+	config Config
+	// suite is the cipher suite.
+	suite int
+	// power is ipmipower's option. It is empty in a job for ipmitool.
+	power string
+	// args are ipmitool's command.
+	args []string
+	// dump says that ipmitool takes a file to write, whose bytes are the result.
+	dump bool
+	// changes says that the job changes something, and so is sent only once.
 	changes bool
 	// admit, if set, is asked just before the program starts, and can refuse the job.
 	admit func(context.Context) error
 
-	seat *Seat
+	worker *Worker
+	// done is closed when the fields below are filled in.
 	done chan struct{}
 
-	stdout, stderr []string
-	exit           int
-	err            error // no result came back
+	stdout []string
+	stderr []string
+	exit   int
+	// err says why no result came back.
+	err error
 }
 
 // run does the jobs with as few processes as their accounts and actions allow.
 func (t *Tools) run(ctx context.Context, jobs []*job) {
-	defer t.reserve(ctx, jobs)()
-	type kind struct {
-		password, username, power string
-		suite, port               int
-	}
-	var order []kind
-	groups := map[kind][]*job{}
-	for _, j := range jobs {
-		k := kind{password: j.config.Password.Reveal()}
-		if j.power != "" {
-			// ipmipower leaves the port out of its answers.
-			k.username, k.power, k.suite, k.port = j.config.Username, j.power, j.suite, j.config.Port
-		}
-		if groups[k] == nil {
-			order = append(order, k)
-		}
-		groups[k] = append(groups[k], j)
-	}
-	// A run of ipmitool uses up the limit by itself, and one of ipmipower counts as one.
+	release := t.reserve(ctx, jobs)
+	defer release()
+
+	// A run of ipmitool uses up the limit by itself, and a run of ipmipower counts as one.
 	var ipmipowers sync.WaitGroup
 	defer ipmipowers.Wait()
-	places := make(chan struct{}, min(t.Limit, maxSessions))
-	for _, k := range order {
-		if k.power == "" {
-			runAdmitted(ctx, groups[k], t.Limit, t.runIpmitool)
+	sessions := make(chan struct{}, min(t.Limit, maxSessions))
+	for _, group := range groupByProcess(jobs) {
+		if group[0].power == "" {
+			runAdmitted(ctx, group, t.Limit, t.runIpmitool)
 			continue
 		}
-		places <- struct{}{}
+		sessions <- struct{}{}
 		ipmipowers.Go(func() {
-			defer func() { <-places }()
-			runAdmitted(ctx, groups[k], cmp.Or(t.Fanout, ipmipowerFanout), t.runIpmipower)
+			defer func() { <-sessions }()
+			runAdmitted(ctx, group, cmp.Or(t.Fanout, ipmipowerFanout), t.runIpmipower)
 		})
 	}
 }
 
+// reserve waits until the limit allows a run and the jobs' BMCs are free, or until ctx ends.
+// It returns the function that gives back what it has taken.
+func (t *Tools) reserve(ctx context.Context, jobs []*job) (release func()) {
+	t.once.Do(func() {
+		t.reserving = make(chan struct{}, 1)
+		t.slots = make(chan struct{}, t.Limit)
+	})
+	needed := slices.Repeat([]chan struct{}{t.slots}, min(len(jobs), t.Limit))
+	seen := map[chan struct{}]bool{}
+	for _, j := range jobs {
+		if turn := j.config.Turn; !seen[turn] {
+			seen[turn] = true
+			needed = append(needed, turn)
+		}
+	}
+
+	if !acquire(ctx, t.reserving) {
+		return func() {}
+	}
+	defer func() { <-t.reserving }()
+	var held []chan struct{}
+	for _, semaphore := range needed {
+		if !acquire(ctx, semaphore) {
+			break
+		}
+		held = append(held, semaphore)
+	}
+	return func() {
+		for _, semaphore := range held {
+			<-semaphore
+		}
+	}
+}
+
+// acquire takes a place in a semaphore. It returns false if ctx ends first.
+func acquire(ctx context.Context, semaphore chan struct{}) bool {
+	select {
+	case semaphore <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// A processKey has what jobs must have in common to share a run of a program.
+type processKey struct {
+	password string
+	// The other fields matter only to ipmipower, whose answers do not tell ports apart.
+	username string
+	power    string
+	suite    int
+	port     int
+}
+
+func (j *job) processKey() processKey {
+	key := processKey{password: j.config.Password.Reveal()}
+	if j.power != "" {
+		key.username = j.config.Username
+		key.power = j.power
+		key.suite = j.suite
+		key.port = j.config.Port
+	}
+	return key
+}
+
+// groupByProcess gathers the jobs that can share a run, in the order of their first jobs.
+func groupByProcess(jobs []*job) [][]*job {
+	var groups [][]*job
+	indexes := map[processKey]int{}
+	for _, j := range jobs {
+		key := j.processKey()
+		i, known := indexes[key]
+		if !known {
+			i = len(groups)
+			indexes[key] = i
+			groups = append(groups, nil)
+		}
+		groups[i] = append(groups[i], j)
+	}
+	return groups
+}
+
 // runAdmitted runs those of the jobs that may go ahead. If some must be admitted, a run has
-// only as many jobs as the program does at once, since one that waited inside the program
+// only as many jobs as the program does at once, since a job that waited inside the program
 // would be sent on an old answer.
 func runAdmitted(ctx context.Context, jobs []*job, atOnce int, run func(context.Context, []*job)) {
 	if !slices.ContainsFunc(jobs, func(j *job) bool { return j.admit != nil }) {
@@ -135,10 +190,10 @@ func runAdmitted(ctx context.Context, jobs []*job, atOnce int, run func(context.
 	}
 	for part := range slices.Chunk(jobs, atOnce) {
 		began := time.Now()
-		admitted := admit(ctx, part)
+		admitted := admitEach(ctx, part)
 		if len(admitted) > 1 && time.Since(began) > quickAdmission {
 			// The first jobs may have passed on an answer that a slow one has since replaced.
-			admitted = admit(ctx, admitted)
+			admitted = admitEach(ctx, admitted)
 		}
 		if len(admitted) > 0 {
 			run(ctx, admitted)
@@ -146,13 +201,11 @@ func runAdmitted(ctx context.Context, jobs []*job, atOnce int, run func(context.
 	}
 }
 
-const quickAdmission = 250 * time.Millisecond
-
-// admit returns the jobs that may go ahead, and fails the others.
-func admit(ctx context.Context, jobs []*job) []*job {
+// admitEach returns the jobs that may go ahead, and fails the others.
+func admitEach(ctx context.Context, jobs []*job) []*job {
 	var admitted []*job
 	for _, j := range jobs {
-		j.err = fault.Mark(ctx.Err(), fault.ErrNotSent)
+		j.err = notSent(ctx.Err())
 		if j.err == nil && j.admit != nil {
 			j.err = j.admit(ctx)
 		}
@@ -163,81 +216,28 @@ func admit(ctx context.Context, jobs []*job) []*job {
 	return admitted
 }
 
-// lost fails a job of which the run, which ended with err, says nothing.
-func (t *Tools) lost(j *job, program string, err error) {
-	j.err = cmp.Or(err, fault.Errorf(fault.Unreachable, "%s on %s said nothing about %s", program, t.Target.Hostname(), j.config.Host))
+// noResultError returns the error of a job about which a run has said nothing. runErr is
+// the error of the whole run, and may be nil.
+func (t *Tools) noResultError(j *job, program string, runErr error) error {
+	err := runErr
+	if err == nil {
+		err = fault.Errorf(fault.Unreachable, "%s on %s said nothing about %s", program, t.Target.Hostname(), j.config.Host)
+	}
 	switch {
-	case j.changes && fault.Delivery(j.err) == nil:
-		j.err = fault.Mark(fault.Wrap(max(fault.Unreachable, fault.Of(j.err)), j.err), fault.ErrOutcomeUnknown)
-	case !j.changes && errors.Is(j.err, fault.ErrOutcomeUnknown):
+	case j.changes && fault.Delivery(err) == nil:
+		return outcomeUnknown(unreachable(err))
+	case !j.changes && errors.Is(err, fault.ErrOutcomeUnknown):
 		// The mark is about the run, and would be taken for that of a change to follow.
-		j.err = fault.Wrap(fault.Of(j.err), errors.New(j.err.Error()))
+		return fault.Wrap(fault.Of(err), errors.New(err.Error()))
+	default:
+		return err
 	}
 }
 
-func cut(line string) string {
+// isNotExecutable reports whether a shell's exit status says that it could not start a program.
+func isNotExecutable(exit int) bool { return exit == 126 || exit == 127 }
+
+// cutLine trims a line from a program, and bounds its length.
+func cutLine(line string) string {
 	return fault.Excerpt(strings.TrimSpace(line), maxLine)
-}
-
-// toolLink reaches one BMC through a crew.
-type toolLink struct {
-	config Config
-	seat   *Seat
-	suites map[bool]int // the cipher suite that worked, by whether it was ipmipower's
-}
-
-// Link returns the way to a BMC through the programs. It may be used after Close.
-func (s *Seat) Link(config Config) Link {
-	return &toolLink{config: config, seat: s, suites: map[bool]int{}}
-}
-
-func (l *toolLink) Close(context.Context) {}
-
-// errSuite says that the BMC turned a session down before it saw a password.
-type errSuite struct{ error }
-
-func (l *toolLink) PowerIsOn(context.Context) (bool, error) {
-	return l.probe(l.seat.crew.tools.UseIpmipower)
-}
-
-// probe reads the power state, and so learns the cipher suite, for which neither
-// program can be given a list. Most BMCs take 3, which saves a second run.
-func (l *toolLink) probe(ipmipower bool) (on bool, err error) {
-	suites, status := []int{3, 17}, l.ipmitoolStatus
-	if known := l.suites[ipmipower]; known != 0 || l.config.V15 {
-		suites = []int{cmp.Or(known, 3)}
-	}
-	if ipmipower {
-		status = l.ipmipowerStatus
-	}
-	for _, suite := range suites {
-		if on, err = status(suite); err == nil {
-			l.suites[ipmipower] = suite
-		}
-		if _, refused := err.(errSuite); !refused { //nolint:errorlint // never wrapped
-			return on, err
-		}
-	}
-	return false, fault.Mark(fault.Errorf(fault.Unreachable, "no session with %s: %w", l.config.address(), err), fault.ErrNotSent)
-}
-
-// suite returns the cipher suite for a program, and finds it out if need be.
-func (l *toolLink) suite(ipmipower bool) (int, error) {
-	if l.suites[ipmipower] == 0 {
-		if _, err := l.probe(ipmipower); err != nil {
-			return 0, fault.Mark(err, fault.ErrNotSent)
-		}
-	}
-	return l.suites[ipmipower], nil
-}
-
-func (l *toolLink) Control(_ context.Context, c Control, admit func(context.Context) error) error {
-	if l.seat.crew.tools.UseIpmipower {
-		return l.ipmipowerControl(c, admit)
-	}
-	lines, err := l.ipmitool("power "+c.word, &job{args: []string{"chassis", "power", c.word}, changes: true, admit: admit})
-	if err == nil && !strings.Contains(strings.Join(lines, "\n"), "Chassis Power Control") {
-		return fault.Mark(fault.Wrap(fault.Unreachable, fmt.Errorf("ipmitool did not confirm the action: %q", lines)), fault.ErrOutcomeUnknown)
-	}
-	return err
 }

@@ -1,9 +1,10 @@
 // Package redfish speaks Redfish to one BMC.
 //
-// It takes errors and task states from gofish, but not its client: the model of
-// resources behind that costs requests, loses a whole resource to one mistyped
-// field, and adds megabytes to the program even if unused. It logs in with basic
-// authentication, so that there is no session to leave behind.
+// It takes errors and task states from gofish, but not gofish's client. The model of
+// resources behind that client costs requests, loses a whole resource to one mistyped
+// field, and adds megabytes to the program even if it is unused.
+//
+// A [Conn] logs in with basic authentication, so that there is no session to leave behind.
 package redfish
 
 import (
@@ -24,8 +25,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stmcginnis/gofish/common"
-
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
@@ -35,9 +34,12 @@ import (
 const Root = "/redfish/v1"
 
 const (
-	maxBody = 32 << 20
-	// A read that is told "busy" is repeated this often, and waits at most so long.
-	busyRetries, maxBusyWait = 2, 5 * time.Second
+	maxHeaders = 1 << 20
+	maxBody    = 32 << 20
+	// busyRetries is how often a read is repeated when the BMC says that it is busy.
+	busyRetries = 2
+	// maxBusySeconds is the longest pause that a busy BMC may ask for.
+	maxBusySeconds = 5
 )
 
 var successes = []int{http.StatusOK, http.StatusCreated, http.StatusAccepted, http.StatusNoContent}
@@ -57,29 +59,31 @@ type Config struct {
 type Conn struct {
 	config    Config
 	transport *http.Transport
-	// closed ends a dial that net/http carries on after its request gave up.
-	closed context.Context
-	close  context.CancelFunc
+	// dials ends with Close. It stops a dial that net/http carries on after its request gave up.
+	dials       context.Context
+	cancelDials context.CancelFunc
 }
 
 // New returns a Conn that has sent nothing yet.
 func New(config Config) *Conn {
 	c := &Conn{config: config}
-	c.closed, c.close = context.WithCancel(context.Background())
-	c.transport = &http.Transport{DialTLSContext: c.dial, DisableCompression: true, MaxResponseHeaderBytes: 1 << 20}
+	c.dials, c.cancelDials = context.WithCancel(context.Background())
+	c.transport = &http.Transport{DialTLSContext: c.dial, DisableCompression: true, MaxResponseHeaderBytes: maxHeaders}
 	return c
 }
 
 // Close ends the connection.
 func (c *Conn) Close() {
-	c.close()
+	c.cancelDials()
 	c.transport.CloseIdleConnections()
 }
 
 func (c *Conn) dial(ctx context.Context, network, _ string) (net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(c.closed, cancel)()
+	stop := context.AfterFunc(c.dials, cancel)
+	defer stop()
+
 	plain, err := c.config.Dial(ctx, network, c.config.Address)
 	if err != nil {
 		return nil, err
@@ -92,29 +96,41 @@ func (c *Conn) dial(ctx context.Context, network, _ string) (net.Conn, error) {
 	return secure, nil
 }
 
-// A Reply is an answer whose status means success.
+// A Reply is a BMC's answer.
 type Reply struct {
 	Status int
 	Header http.Header
 	Body   []byte
 }
 
-// Get reads a resource.
+// Get reads a resource. It tries again if the BMC asks for a short pause.
 func (c *Conn) Get(ctx context.Context, link string) (Reply, error) {
-	for attempt := 0; ; attempt++ {
-		reply, err := c.do(ctx, http.MethodGet, link, nil, "")
-		seconds, badHeader := strconv.Atoi(reply.Header.Get("Retry-After"))
-		busy := Status(err) == http.StatusServiceUnavailable || Status(err) == http.StatusTooManyRequests
-		if !busy || badHeader != nil || seconds > int(maxBusyWait.Seconds()) || attempt == busyRetries {
+	for retries := 0; ; retries++ {
+		reply, err := c.do(ctx, request{method: http.MethodGet, link: link})
+		pause, busy := retryAfter(reply)
+		if !busy || retries == busyRetries {
 			return reply, err
 		}
-		if err := progress.Sleep(ctx, time.Duration(seconds)*time.Second); err != nil {
+		if err := progress.Sleep(ctx, pause); err != nil {
 			return reply, err
 		}
 	}
 }
 
-// Read decodes a resource into v, whose fields of an unexpected type stay zero.
+// retryAfter returns the pause that a busy BMC asks for. It returns false if the BMC is not
+// busy, names no pause or names a long one.
+func retryAfter(reply Reply) (time.Duration, bool) {
+	if reply.Status != http.StatusServiceUnavailable && reply.Status != http.StatusTooManyRequests {
+		return 0, false
+	}
+	seconds, err := strconv.Atoi(reply.Header.Get("Retry-After"))
+	if err != nil || seconds > maxBusySeconds {
+		return 0, false
+	}
+	return time.Duration(seconds) * time.Second, true
+}
+
+// Read decodes a resource into v. A field of an unexpected type stays zero.
 func (c *Conn) Read(ctx context.Context, link string, v any) error {
 	reply, err := c.Get(ctx, link)
 	if err != nil {
@@ -123,99 +139,133 @@ func (c *Conn) Read(ctx context.Context, link string, v any) error {
 	return decode(link, reply.Body, v)
 }
 
+// decode reads the JSON object that link has answered with. It passes over mistyped fields.
 func decode(link string, body []byte, v any) error {
 	body = bytes.TrimPrefix(body, []byte("\ufeff"))
-	var mistyped *json.UnmarshalTypeError
 	err := json.Unmarshal(body, v)
-	if err != nil && !errors.As(err, &mistyped) || !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
+	_, onlyMistyped := errors.AsType[*json.UnmarshalTypeError](err)
+	isJSON := err == nil || onlyMistyped
+	if !isJSON || !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
 		return fmt.Errorf("the answer to %s is not a JSON object: %q", link, fault.Excerpt(string(body), 60))
 	}
 	return nil
 }
 
-// do sends one request, once.
-func (c *Conn) do(ctx context.Context, method, link string, body []byte, ifMatch string) (_ Reply, err error) {
-	path, err := c.localPath(link)
+// A request is what is sent to the BMC.
+type request struct {
+	method string
+	// link is a path, or a URL on this BMC.
+	link string
+	// body is JSON, or nil.
+	body []byte
+	// ifMatch is the value of the If-Match header, if there is to be one.
+	ifMatch string
+}
+
+// do sends one request, once. An answer whose status is no success comes with an error.
+func (c *Conn) do(ctx context.Context, r request) (_ Reply, err error) {
+	path, err := c.localPath(r.link)
 	if err != nil {
 		return Reply{}, err
 	}
 	ctx, span := progress.Start(ctx, progress.Info{
-		Kind: progress.Call, Name: "redfish", Host: c.config.Address, Method: method, Path: path, Timeout: c.config.Timeout,
+		Kind:    progress.Call,
+		Name:    "redfish",
+		Host:    c.config.Address,
+		Method:  r.method,
+		Path:    path,
+		Timeout: c.config.Timeout,
 	})
 	defer func() { span.End(err) }()
 
-	var connected atomic.Bool
-	timed, cancel := context.WithTimeout(ctx, c.config.Timeout)
+	limited, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
+	var connected atomic.Bool
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
-	reply, err := c.send(httptrace.WithClientTrace(timed, trace), method, path, body, ifMatch)
+	reply, err := c.roundTrip(httptrace.WithClientTrace(limited, trace), r, path)
 	span.SetHTTPStatus(reply.Status)
+
 	switch {
 	case err == nil && slices.Contains(successes, reply.Status):
 		return reply, nil
 	case err == nil:
-		return reply, c.refusal(method, path, reply, common.ConstructError(reply.Status, reply.Body))
+		return reply, c.explainStatus(r.method, path, reply)
 	case ctx.Err() != nil:
 		err = ctx.Err()
-	case timed.Err() != nil:
-		err = fault.Mark(fault.Errorf(fault.Unreachable, "no answer from %s within %v", c.config.Address, c.config.Timeout), fault.ErrTimeout)
+	case limited.Err() != nil:
+		err = fault.Errorf(fault.Unreachable, "no answer from %s within %v", c.config.Address, c.config.Timeout)
+		err = fault.Mark(err, fault.ErrTimeout)
 	default:
 		err = explainNetwork(c.config.Address, err)
 	}
-	switch {
-	case !connected.Load():
+	if !connected.Load() {
 		return Reply{}, fault.Mark(err, fault.ErrNotSent, ErrNoService)
-	case method != http.MethodGet:
+	}
+	if r.method != http.MethodGet {
 		return Reply{}, fault.Mark(err, fault.ErrOutcomeUnknown)
 	}
 	return Reply{}, err
 }
 
-// send returns the whole answer, whatever its status. It goes straight to the
+// roundTrip returns the whole answer, whatever its status. It goes straight to the
 // transport, which follows no redirect.
-func (c *Conn) send(ctx context.Context, method, path string, body []byte, ifMatch string) (Reply, error) {
-	host := strings.Replace(strings.TrimSuffix(c.config.Address, ":443"), "%", "%25", 1)
-	request, err := http.NewRequestWithContext(ctx, method, "https://"+host+path, bytes.NewReader(body))
+func (c *Conn) roundTrip(ctx context.Context, r request, path string) (Reply, error) {
+	httpRequest, err := c.newHTTPRequest(ctx, r, path)
 	if err != nil {
 		return Reply{}, err
 	}
-	request.Header.Set("User-Agent", "clusterctl")
-	request.Header.Set("Accept", "application/json")
-	request.Header.Set("OData-Version", "4.0")
-	if ifMatch != "" {
-		request.Header.Set("If-Match", ifMatch)
-	}
-	if body != nil {
-		request.Header.Set("Content-Type", "application/json")
-	}
-	if password := c.config.Password.Reveal(); c.config.Username != "" && password != "" {
-		request.SetBasicAuth(c.config.Username, password)
-	}
-	response, err := c.transport.RoundTrip(request)
+	response, err := c.transport.RoundTrip(httpRequest)
 	if err != nil {
 		return Reply{}, err
 	}
 	defer response.Body.Close()
-	reply := Reply{Status: response.StatusCode, Header: response.Header}
-	if reply.Body, err = io.ReadAll(io.LimitReader(response.Body, maxBody+1)); len(reply.Body) > maxBody {
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxBody+1))
+	if len(body) > maxBody {
 		err = fmt.Errorf("the answer was cut off at %d MiB", maxBody>>20)
 	}
-	return reply, err
+	return Reply{Status: response.StatusCode, Header: response.Header, Body: body}, err
 }
 
-// localPath turns a link into a path on this BMC, where alone the password may go.
+func (c *Conn) newHTTPRequest(ctx context.Context, r request, path string) (*http.Request, error) {
+	host := strings.TrimSuffix(c.config.Address, ":443")
+	host = strings.Replace(host, "%", "%25", 1) // the zone of an IPv6 address
+	httpRequest, err := http.NewRequestWithContext(ctx, r.method, "https://"+host+path, bytes.NewReader(r.body))
+	if err != nil {
+		return nil, err
+	}
+	header := httpRequest.Header
+	header.Set("User-Agent", "clusterctl")
+	header.Set("Accept", "application/json")
+	header.Set("OData-Version", "4.0")
+	if r.ifMatch != "" {
+		header.Set("If-Match", r.ifMatch)
+	}
+	if r.body != nil {
+		header.Set("Content-Type", "application/json")
+	}
+	if password := c.config.Password.Reveal(); c.config.Username != "" && password != "" {
+		httpRequest.SetBasicAuth(c.config.Username, password)
+	}
+	return httpRequest, nil
+}
+
+// localPath turns a link into a path on this BMC. It refuses a link to another host, since
+// the password would go there too.
 func (c *Conn) localPath(link string) (string, error) {
 	u, err := url.Parse(link)
 	if err != nil || !strings.HasPrefix(u.Path, "/") {
 		return "", fmt.Errorf("the link %q is not a path", fault.Excerpt(link, 200))
 	}
-	if u.Host != "" || u.Scheme != "" {
-		host, port, _ := net.SplitHostPort(c.config.Address)
-		samePort := u.Port() == port || u.Port() == "" && port == "443"
-		if u.Scheme != "https" || !strings.EqualFold(u.Hostname(), host) || !samePort {
-			return "", fmt.Errorf("the link %q leads to another host, and is not followed", fault.Excerpt(link, 200))
-		}
+	isAbsolute := u.Host != "" || u.Scheme != ""
+	if isAbsolute && !c.isOwnOrigin(u) {
+		return "", fmt.Errorf("the link %q leads to another host, and is not followed", fault.Excerpt(link, 200))
 	}
 	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
 	return u.RequestURI(), nil
+}
+
+func (c *Conn) isOwnOrigin(u *url.URL) bool {
+	host, port, _ := net.SplitHostPort(c.config.Address)
+	samePort := u.Port() == port || (u.Port() == "" && port == "443")
+	return u.Scheme == "https" && strings.EqualFold(u.Hostname(), host) && samePort
 }

@@ -11,64 +11,90 @@ import (
 
 // An Entry is one event in a log.
 type Entry struct {
-	ID, Created, EventTimestamp, Severity, Message, MessageID string
+	ID             string
+	Created        string
+	EventTimestamp string
+	Severity       string
+	Message        string
+	MessageID      string
 }
 
 // eventLogs are the vendors' names for the log of hardware events, the best first.
 var eventLogs = []string{"iml", "platformlog", "sel", "eventlog", "log1", "log"}
 
-// Events returns the log of hardware events: the first one with entries, of the
-// system's and then of its managers'.
+// Events returns the log of hardware events. That is the first log with entries, among
+// those of the system and then those of its managers.
 func (c *Conn) Events(ctx context.Context, s *System) ([]Entry, error) {
-	entries, found, err := c.eventsOf(ctx, s.LogServices)
+	entries, hasLog, err := c.eventsOf(ctx, s.LogServices)
 	if err != nil || len(entries) > 0 {
 		return entries, err
 	}
-	managers := s.Links.ManagedBy
-	if len(managers) == 0 {
-		if managers, err = c.Links(ctx, Root+"/Managers"); err != nil && !Absent(err) {
-			return nil, err
-		}
+	managers, err := c.managersOf(ctx, s)
+	if err != nil {
+		return nil, err
 	}
 	for _, link := range managers {
 		var manager struct{ LogServices Link }
-		if err := c.Read(ctx, link.Path, &manager); err != nil && !Absent(err) {
+		if err := IgnoreAbsent(c.Read(ctx, link.Path, &manager)); err != nil {
 			return nil, err
 		}
-		entries, here, err := c.eventsOf(ctx, manager.LogServices)
+		entries, managerHasLog, err := c.eventsOf(ctx, manager.LogServices)
 		if err != nil || len(entries) > 0 {
 			return entries, err
 		}
-		found = found || here
+		hasLog = hasLog || managerHasLog
 	}
-	if !found {
+	if !hasLog {
 		return nil, fault.Mark(errors.New("this BMC offers no event log over Redfish"), errors.ErrUnsupported)
 	}
 	return nil, nil
 }
 
-func (c *Conn) eventsOf(ctx context.Context, services Link) (_ []Entry, found bool, _ error) {
+// managersOf returns the managers that a system names, or else all.
+func (c *Conn) managersOf(ctx context.Context, s *System) ([]Link, error) {
+	if len(s.Links.ManagedBy) > 0 {
+		return s.Links.ManagedBy, nil
+	}
+	managers, err := c.links(ctx, Root+"/Managers")
+	return managers, IgnoreAbsent(err)
+}
+
+// eventsOf returns the entries of the best event log among some log services that has any.
+// hasLog tells an empty log from none.
+func (c *Conn) eventsOf(ctx context.Context, services Link) (_ []Entry, hasLog bool, _ error) {
 	if services.Path == "" {
 		return nil, false, nil
 	}
-	links, err := c.Links(ctx, services.Path)
-	if err != nil && !Absent(err) {
-		return nil, false, err
+	links, err := c.links(ctx, services.Path)
+	if err != nil {
+		return nil, false, IgnoreAbsent(err)
 	}
 	for _, name := range eventLogs {
 		i := slices.IndexFunc(links, func(l Link) bool { return strings.EqualFold(l.Base(), name) })
 		if i < 0 {
 			continue
 		}
-		var service struct{ Entries Link }
-		var entries []Entry
-		if err = c.Read(ctx, links[i].Path, &service); err == nil && service.Entries.Path != "" {
-			entries, err = Members[Entry](ctx, c, service.Entries.Path)
-			found = found || err == nil
+		entries, exists, err := c.readLog(ctx, links[i])
+		if err != nil || len(entries) > 0 {
+			return entries, exists, err
 		}
-		if err != nil && !Absent(err) || len(entries) > 0 {
-			return entries, found, err
-		}
+		hasLog = hasLog || exists
 	}
-	return nil, found, nil
+	return nil, hasLog, nil
+}
+
+// readLog returns the entries of one log service, and whether it has a collection of them.
+func (c *Conn) readLog(ctx context.Context, link Link) (_ []Entry, exists bool, _ error) {
+	var service struct{ Entries Link }
+	if err := c.Read(ctx, link.Path, &service); err != nil {
+		return nil, false, IgnoreAbsent(err)
+	}
+	if service.Entries.Path == "" {
+		return nil, false, nil
+	}
+	entries, err := Members[Entry](ctx, c, service.Entries.Path)
+	if err != nil {
+		return nil, false, IgnoreAbsent(err)
+	}
+	return entries, true, nil
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -13,8 +12,14 @@ import (
 
 // A Condition is the Status property of a resource.
 type Condition struct {
-	State, Health, HealthRollup string
-	Conditions                  []struct{ Message, MessageID, Severity string }
+	State        string
+	Health       string
+	HealthRollup string // the health of the resource and of its parts
+	Conditions   []struct {
+		Message   string
+		MessageID string
+		Severity  string
+	}
 }
 
 // A Part is anything that has a condition.
@@ -39,43 +44,57 @@ type Light struct {
 	LocationIndicatorActive *bool  `json:",omitempty"`
 }
 
-// A System is a computer, or the settings that wait for its next start.
+// HasLight reports whether the resource has a light in either form.
+func (l Light) HasLight() bool { return l != Light{} }
+
+// A System is a computer, or the settings that wait for a computer's next start.
 type System struct {
 	Version
 	Light
-	Manufacturer, Model, SerialNumber, BiosVersion string
-	PowerState                                     string
-	Status                                         Condition
-	ProcessorSummary, MemorySummary                Part
-	Boot                                           Override
-	Bios, LogServices                              Link
-	Links                                          struct{ Chassis, ManagedBy []Link }
-	Settings                                       struct{ SettingsObject Link } `json:"@Redfish.Settings"`
-	Actions                                        struct {
+	Manufacturer     string
+	Model            string
+	SerialNumber     string
+	BiosVersion      string
+	PowerState       string
+	Status           Condition
+	ProcessorSummary Part
+	MemorySummary    Part
+	Boot             Override
+	Bios             Link
+	LogServices      Link
+	Links            struct {
+		Chassis   []Link
+		ManagedBy []Link
+	}
+	Settings struct {
+		SettingsObject Link
+	} `json:"@Redfish.Settings"`
+	Actions struct {
 		Reset struct {
 			Target string
 			Types  []string `json:"ResetType@Redfish.AllowableValues"`
 			Info   string   `json:"@Redfish.ActionInfo"`
 		} `json:"#ComputerSystem.Reset"`
 	}
-	// HPE names the failed subsystem only here.
+	// HPE names a failed subsystem only here.
 	Oem struct {
 		Hpe struct{ AggregateHealthStatus map[string]Part }
 	}
 }
 
-// System reads the system at a path.
+// System reads the system at a path. After an error the system is empty, but not nil.
 func (c *Conn) System(ctx context.Context, link string) (*System, error) {
 	s := new(System)
-	return s, c.ReadVersion(ctx, link, s)
+	return s, c.readVersion(ctx, link, s, &s.Version)
 }
 
 // Discover finds the BMC's only system, or the only one that can be reset.
 func (c *Conn) Discover(ctx context.Context) (*System, error) {
-	links, err := c.Links(ctx, Root+"/Systems")
+	links, err := c.links(ctx, Root+"/Systems")
 	if Absent(err) {
 		return nil, fault.Mark(err, ErrNoService)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	var found *System
@@ -86,7 +105,8 @@ func (c *Conn) Discover(ctx context.Context) (*System, error) {
 			return nil, err
 		}
 		if s.Actions.Reset.Target != "" || len(links) == 1 {
-			found, ids = s, append(ids, link.Base())
+			found = s
+			ids = append(ids, link.Base())
 		}
 	}
 	switch len(ids) {
@@ -94,12 +114,14 @@ func (c *Conn) Discover(ctx context.Context) (*System, error) {
 		return nil, fmt.Errorf("%s lists no system that can be reset", c.config.Address)
 	case 1:
 		return found, nil
+	default:
+		return nil, fault.Errorf(fault.Usage,
+			"%s manages several systems: %s; name this node's in its redfishSystem attribute, or in systemPath",
+			c.config.Address, strings.Join(ids, ", "))
 	}
-	return nil, fault.Errorf(fault.Usage, "%s manages several systems: %s; name this node's in its redfishSystem attribute, or in systemPath",
-		c.config.Address, strings.Join(ids, ", "))
 }
 
-// ResetTypes returns what the system says it accepts, or nil if it does not say.
+// ResetTypes returns the reset types that the system says it accepts, or nil if it does not say.
 func (c *Conn) ResetTypes(ctx context.Context, s *System) ([]string, error) {
 	action := s.Actions.Reset
 	if len(action.Types) > 0 || action.Info == "" {
@@ -111,8 +133,8 @@ func (c *Conn) ResetTypes(ctx context.Context, s *System) ([]string, error) {
 			AllowableValues []string
 		}
 	}
-	if err := c.Read(ctx, action.Info, &info); err != nil && !Absent(err) {
-		return nil, err
+	if err := c.Read(ctx, action.Info, &info); err != nil {
+		return nil, IgnoreAbsent(err)
 	}
 	for _, parameter := range info.Parameters {
 		if parameter.Name == "ResetType" {
@@ -132,8 +154,9 @@ func (c *Conn) Reset(ctx context.Context, s *System, resetType string) error {
 		return fault.Mark(err, fault.ErrNotSent)
 	}
 	body, err := json.Marshal(map[string]string{"ResetType": resetType})
-	if err == nil {
-		_, err = c.write(ctx, http.MethodPost, target, body, "")
+	if err != nil {
+		return err
 	}
+	_, err = c.Post(ctx, target, body)
 	return err
 }
