@@ -3,7 +3,6 @@ package bmc
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/fanout"
@@ -22,27 +21,46 @@ const (
 	BootDisk BootSource = "Hdd"
 )
 
-const bootCD, bootSetup BootSource = "Cd", "BiosSetup"
-
-var (
-	bootSources = []BootSource{
-		BootNone, BootPXE, BootDisk, bootCD, bootSetup, "Usb", "UsbCd", "UefiHttp", "UefiShell", "UefiTarget", "UefiBootNext",
-		"Floppy", "Diags", "Utilities", "SDCard", "RemoteDrive", "Recovery",
-	}
-	bootAliases = map[string]BootSource{
-		"net": BootPXE, "network": BootPXE, "disk": BootDisk, "cdrom": bootCD, "dvd": bootCD, "bios": bootSetup, "setup": bootSetup, "http": "UefiHttp",
-	}
+// Rarer sources that the code names more than once.
+const (
+	bootCD          BootSource = "Cd"
+	bootSetup       BootSource = "BiosSetup"
+	bootUSB         BootSource = "Usb"
+	bootHTTP        BootSource = "UefiHttp"
+	bootFloppy      BootSource = "Floppy"
+	bootDiagnostics BootSource = "Diags"
+	bootRemoteDrive BootSource = "RemoteDrive"
 )
+
+var bootSources = []BootSource{
+	BootNone, BootPXE, BootDisk, bootCD, bootSetup, bootUSB, bootHTTP, bootFloppy, bootDiagnostics, bootRemoteDrive,
+	"UsbCd", "UefiShell", "UefiTarget", "UefiBootNext", "Utilities", "SDCard", "Recovery",
+}
+
+// bootAliases are the words that operators know from other tools.
+var bootAliases = map[string]BootSource{
+	"net":     BootPXE,
+	"network": BootPXE,
+	"disk":    BootDisk,
+	"cdrom":   bootCD,
+	"dvd":     bootCD,
+	"bios":    bootSetup,
+	"setup":   bootSetup,
+	"http":    bootHTTP,
+}
 
 // ParseBootSource reads a Redfish name in any case, or a word such as disk or bios.
 func ParseBootSource(word string) (BootSource, error) {
-	if i := slices.IndexFunc(bootSources, func(s BootSource) bool { return strings.EqualFold(string(s), word) }); i >= 0 {
-		return bootSources[i], nil
+	for _, source := range bootSources {
+		if strings.EqualFold(string(source), word) {
+			return source, nil
+		}
 	}
 	if source, ok := bootAliases[strings.ToLower(word)]; ok {
 		return source, nil
 	}
-	return "", fault.Errorf(fault.Usage, "%q is not a boot source; use pxe, disk, cd, usb, http, bios or a Redfish name such as UefiShell", word)
+	return "", fault.Errorf(fault.Usage,
+		"%q is not a boot source; use pxe, disk, cd, usb, http, bios or a Redfish name such as UefiShell", word)
 }
 
 // A BootScope says for which starts an override holds.
@@ -64,11 +82,13 @@ const (
 	Legacy BootMode = "Legacy"
 )
 
-// Boot is the boot override as a BMC reports it. Source means nothing while Scope
-// is Disabled.
+// Boot is the boot override as a BMC reports it.
 type Boot struct {
-	Source   BootSource
-	Scope    BootScope // these two are empty if the BMC does not say
+	// Source means nothing while Scope is Disabled.
+	Source BootSource
+	// Scope is empty if the BMC does not say.
+	Scope BootScope
+	// Mode is empty if the BMC does not say.
 	Mode     BootMode
 	Protocol Protocol
 }
@@ -76,17 +96,17 @@ type Boot struct {
 // A BootRequest sets the boot override, or with BootNone removes it.
 type BootRequest struct {
 	Source BootSource
-	// Persistent keeps it beyond the next start.
+	// Persistent keeps the override beyond the next start.
 	Persistent bool
 	// Mode, if empty, stays as the BMC reports it.
 	Mode BootMode
 }
 
 func (r BootRequest) check() error {
-	switch {
-	case r.Source == "":
+	if r.Source == "" {
 		return fault.Errorf(fault.Usage, "no boot source is given")
-	case r.Mode != "" && r.Mode != UEFI && r.Mode != Legacy:
+	}
+	if r.Mode != "" && r.Mode != UEFI && r.Mode != Legacy {
 		return fault.Errorf(fault.Usage, "%q is not a boot mode; use UEFI or Legacy", r.Mode)
 	}
 	return nil
@@ -103,32 +123,56 @@ func (r BootRequest) scope() BootScope {
 	}
 }
 
+func (r BootRequest) verb() string {
+	if r.scope() == Disabled {
+		return "remove the boot override of"
+	}
+	return "set the boot source of"
+}
+
+// text says in a preview how each node is to boot.
+func (r BootRequest) text() string {
+	var text string
+	switch r.scope() {
+	case Disabled:
+		text = "boot in the firmware's own order"
+	case Once:
+		text = fmt.Sprintf("boot from %s once", r.Source)
+	case Continuous:
+		text = fmt.Sprintf("boot from %s until this is unset", r.Source)
+	}
+	if r.Mode != "" {
+		text += fmt.Sprintf(", in %s mode", r.Mode)
+	}
+	return text
+}
+
 // Boot reads the boot override of each node.
 func (c *Client) Boot(ctx context.Context, nodes nodeset.Set) fanout.Results[Boot] {
-	return readAll(ctx, c.fleet(nodes), "boot override", reading(driver.boot))
+	return readAll(ctx, c.locateAll(nodes), "boot override", overAnyProtocol(driver.boot))
 }
 
 // Boot reads the boot override.
-func (b *BMC) Boot(ctx context.Context) (Boot, error) { return runOne(ctx, b, reading(driver.boot)) }
+func (b *BMC) Boot(ctx context.Context) (Boot, error) {
+	return runOne(ctx, b, overAnyProtocol(driver.boot))
+}
 
 // PlanBoot plans to write the boot override. Each result is what was read back.
-func (c *Client) PlanBoot(ctx context.Context, g change.Gate, nodes nodeset.Set, r BootRequest) (*change.Plan[fanout.Results[Boot]], error) {
+func (c *Client) PlanBoot(
+	ctx context.Context,
+	g change.Gate,
+	nodes nodeset.Set,
+	r BootRequest,
+) (*change.Plan[fanout.Results[Boot]], error) {
 	if err := r.check(); err != nil {
 		return nil, err
 	}
-	o := order[Boot]{
-		verb: "set the boot source of", text: fmt.Sprintf("boot from %s once", r.Source), asks: "whether each node takes this override", op: r.apply,
-	}
-	switch r.scope() {
-	case Disabled:
-		o.verb, o.text = "remove the boot override of", "boot in the firmware's own order"
-	case Continuous:
-		o.text = fmt.Sprintf("boot from %s until this is unset", r.Source)
-	}
-	if r.Mode != "" {
-		o.text += fmt.Sprintf(", in %s mode", r.Mode)
-	}
-	return plan(ctx, c, g, nodes, o)
+	return planChange(ctx, c, g, nodes, changeSpec[Boot]{
+		verb:      r.verb(),
+		text:      r.text(),
+		unchecked: "whether each node takes this override",
+		op:        r.apply,
+	})
 }
 
 // SetBoot writes the boot override, and returns what was read back.
@@ -139,29 +183,25 @@ func (b *BMC) SetBoot(ctx context.Context, r BootRequest) (Boot, error) {
 	return runOne(ctx, b, r.apply)
 }
 
-func (r BootRequest) apply(ctx context.Context, k *call) (boot Boot, err error) {
-	_, err = k.change(ctx, func(d driver) (err error) {
+func (r BootRequest) apply(ctx context.Context, c *call) (Boot, error) {
+	var boot Boot
+	_, err := c.change(ctx, func(d driver) (err error) {
 		boot, err = d.setBoot(ctx, r)
 		return err
 	})
 	return boot, err
 }
 
-func notKept(b Boot) error {
-	return fmt.Errorf("the BMC accepted the boot override, but reports %s", strings.TrimSuffix(fmt.Sprintf("%s, %s, %s", b.Source, b.Scope, b.Mode), ", "))
+// bootNotKept is the error for an override that reads back otherwise than it was written.
+func bootNotKept(got Boot) error {
+	reported := fmt.Sprintf("%s, %s", got.Source, got.Scope)
+	if got.Mode != "" {
+		reported += ", " + string(got.Mode)
+	}
+	return fmt.Errorf("the BMC accepted the boot override, but reports %s", reported)
 }
 
-// PlanIdentify plans to turn the locator light on or off. Each result is the
-// protocol that did it.
-func (c *Client) PlanIdentify(ctx context.Context, g change.Gate, nodes nodeset.Set, on bool) (*change.Plan[fanout.Results[Protocol]], error) {
-	word := "off"
-	if on {
-		word = "on"
-	}
-	return plan(ctx, c, g, nodes, order[Protocol]{
-		verb: "turn " + word + " the locator light of", text: "locator light " + word, asks: "whether each node has a locator light",
-		op: func(ctx context.Context, k *call) (Protocol, error) {
-			return k.change(ctx, func(d driver) error { return d.identify(ctx, on) })
-		},
-	})
+// bootNotReadBack is the error for an override that was written, and could not be read then.
+func bootNotReadBack(err error) error {
+	return afterSending("the boot override was written", fmt.Errorf("it cannot be read back: %w", err))
 }

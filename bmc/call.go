@@ -6,202 +6,179 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/clusterctl/clusterctl/bmc/internal/ipmi"
-	"github.com/clusterctl/clusterctl/bmc/internal/redfish"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// lockoutMemory is how long a refused password is not tried again on that BMC.
-const lockoutMemory = 5 * time.Minute
-
-// A driver is one protocol's way to do things, during one visit.
-type driver interface {
-	power(ctx context.Context) (PowerState, error)
-	// canCycle is false where firmware has no cycle, but can power off and on.
-	canCycle(ctx context.Context) (bool, error)
-	// act sends an action, unless admit refuses. It calls admit after all else that takes time.
-	act(ctx context.Context, action PowerAction, admit func(context.Context) error) error
-	boot(ctx context.Context) (Boot, error)
-	setBoot(ctx context.Context, r BootRequest) (Boot, error)
-	identify(ctx context.Context, on bool) error
-	problems(ctx context.Context) ([]Problem, error)
-	sensors(ctx context.Context) ([]Sensor, error)
-	log(ctx context.Context) ([]LogEntry, error)
-}
-
-// A call is one operation on one BMC. It consists of visits, between which it
+// A call is one operation on one BMC. It consists of visits. Between its visits it
 // holds neither a connection nor a place within the limits.
 type call struct {
 	*BMC
-	seat  *ipmi.Seat // nil unless IPMI may go through the programs
-	link  ipmi.Link
+	// worker is nil unless IPMI goes through ipmitool or ipmipower.
+	worker *ipmi.Worker
+	// link is made by the first visit over IPMI.
+	link ipmi.Link
+	// guard is nil for an operation that neither stops nor starts a node.
 	guard *change.Guard
 	// neighbours are the other nodes that the request may reach.
 	neighbours nodeset.Set
 }
 
+// A machine is what a Client knows about the BMC at one address, which may serve several nodes.
+type machine struct {
+	// turn has one place, so that the BMC gets one request at a time.
+	turn semaphore
+	// refusedLogins are by the credential's name. The client's mu guards them.
+	refusedLogins map[string]refusedLogin
+}
+
+func (b *BMC) machine() *machine {
+	address := b.address()
+	b.client.mu.Lock()
+	defer b.client.mu.Unlock()
+	m := b.client.machines[address]
+	if m == nil {
+		m = &machine{turn: make(semaphore, 1), refusedLogins: map[string]refusedLogin{}}
+		b.client.machines[address] = m
+	}
+	return m
+}
+
+// runOne does an operation on one BMC.
+func runOne[T any](ctx context.Context, b *BMC, op operation[T]) (T, error) {
+	defer b.client.finishCall(ctx)
+	c := &call{BMC: b}
+	if tools := b.client.tools; tools != nil {
+		c.worker = ipmi.NewBatcher(ctx, tools, []int{1}).Join()
+	}
+	return op(ctx, c)
+}
+
 // admit asks the guard whether a request may go to the node now.
-func (k *call) admit(ctx context.Context) error {
-	node, err := nodeset.Of(k.node)
+func (c *call) admit(ctx context.Context) error {
+	node, err := nodeset.Of(c.node)
 	if err != nil {
 		return notSent(err)
 	}
-	return k.guard.Admit(ctx, node.Union(k.neighbours))
+	return c.guard.Admit(ctx, node.Union(c.neighbours))
 }
 
-// An operation is the work for one node.
-type operation[T any] func(ctx context.Context, k *call) (T, error)
-
-func (k *call) visit(ctx context.Context, protocol Protocol, f func(driver) error) (err error) {
-	c, m := k.client, k.machine()
-	// The programs take their places when they run, for all their BMCs at once.
-	if protocol != IPMI || k.seat == nil {
-		for _, places := range []chan struct{}{m.turn, c.slots[protocol]} {
-			if err := take(ctx, places); err != nil {
-				return err
-			}
-			defer func() { <-places }()
-		}
-	}
-	c.mu.Lock()
-	refused := m.refusals[k.endpoint.Credential]
-	c.mu.Unlock()
-	if time.Since(refused.at) < lockoutMemory {
-		return refused.err
-	}
-	defer func() {
-		if errors.Is(err, context.DeadlineExceeded) && fault.Of(err) == fault.Failed {
-			err = fault.Mark(fault.Errorf(fault.Unreachable, "no answer from %s in time: %w", k.key(), err), fault.ErrTimeout)
-		}
-		if errors.Is(err, fault.ErrAuth) {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			m.refusals[k.endpoint.Credential] = refusal{err, time.Now()}
-		}
-	}()
-
-	if protocol == Redfish {
-		d := k.openRedfish(ctx)
-		defer d.conn.Close()
-		return f(d)
-	}
-	if err := k.ipmiConfig().Check(); err != nil {
-		return fault.Mark(fault.Wrap(fault.Unreachable, err), ipmi.ErrNoService, fault.ErrNotSent)
-	}
-	defer k.ipmiLink().Close(ctx)
-	return f(ipmiDriver{k.link})
+// read visits the BMC over each protocol until one answers. It returns the last protocol tried.
+func (c *call) read(ctx context.Context, work func(driver) error) (Protocol, error) {
+	return c.tryProtocols(ctx, work, func(error) bool { return true })
 }
 
-func (k *call) ipmiLink() ipmi.Link {
-	if k.link == nil && k.seat != nil {
-		k.link = k.seat.Link(k.ipmiConfig())
-	} else if k.link == nil {
-		k.link = ipmi.Native(k.ipmiConfig(), ipmi.Dialer(k.client.options.IPMI.Dial))
-	}
-	return k.link
+// change visits the BMC over the first protocol that it has, and returns that protocol.
+func (c *call) change(ctx context.Context, work func(driver) error) (Protocol, error) {
+	return c.tryProtocols(ctx, work, func(err error) bool { return isNoService(err) && wasNotSent(err) })
 }
 
-func (b *BMC) ipmiConfig() ipmi.Config {
-	o := b.client.options.IPMI
-	return ipmi.Config{
-		Host: b.host, Port: cmp.Or(b.port, ipmi.DefaultPort), Username: b.credential.Username, Password: b.credential.Password,
-		Timeout: o.Timeout, V15: o.Version15, Turn: b.machine().turn,
-	}
-}
-
-// read visits over each protocol until one answers.
-func (k *call) read(ctx context.Context, f func(driver) error) (Protocol, error) {
-	return k.try(ctx, f, func(error) bool { return true })
-}
-
-// change visits over the first protocol that is there.
-func (k *call) change(ctx context.Context, f func(driver) error) (Protocol, error) {
-	return k.try(ctx, f, func(err error) bool { return isAbsent(err) && errors.Is(fault.Delivery(err), fault.ErrNotSent) })
-}
-
-func (k *call) try(ctx context.Context, f func(driver) error, mayGoOn func(error) bool) (protocol Protocol, err error) {
+// tryProtocols visits the BMC over its protocols in order, for as long as mayTryNext accepts
+// the error. The error that it returns tells of every protocol that was tried.
+func (c *call) tryProtocols(ctx context.Context, work func(driver) error, mayTryNext func(error) bool) (Protocol, error) {
+	var protocol Protocol
+	var err error
 	var earlier []string
-	var class fault.Class // of the first protocol that was there
-	for i := range k.endpoint.Order {
-		if i > 0 {
+	// class is that of a final error, or else that of the first protocol that was there.
+	var class fault.Class
+	for _, next := range c.endpoint.Order {
+		if err != nil {
 			earlier = append(earlier, fmt.Sprintf("%s: %v", protocol, err))
 		}
-		protocol = k.endpoint.Order[i]
-		if err = k.visit(ctx, protocol, f); err == nil {
+		protocol = next
+		err = c.visit(ctx, protocol, work)
+		if err == nil {
 			return protocol, nil
 		}
 		if isFinal(err) {
 			class = fault.Of(err)
 			break
 		}
-		if !isAbsent(err) {
-			class = cmp.Or(class, fault.Of(err))
+		if class == fault.OK && !isNoService(err) {
+			class = fault.Of(err)
 		}
-		if !mayGoOn(err) || ctx.Err() != nil {
+		if !mayTryNext(err) || ctx.Err() != nil {
 			break
 		}
 	}
-	if len(earlier) > 0 {
-		// Only the last error keeps its marks, since it alone says how far a change got.
-		err = fault.Errorf(cmp.Or(class, fault.Of(err)), "%s; %s: %w", strings.Join(earlier, "; "), protocol, err)
+	if len(earlier) == 0 {
+		return protocol, err
 	}
-	return protocol, err
+	// Only the last error keeps its marks, since it alone says how far a change got.
+	class = cmp.Or(class, fault.Of(err))
+	return protocol, fault.Errorf(class, "%s; %s: %w", strings.Join(earlier, "; "), protocol, err)
 }
 
-func isAbsent(err error) bool {
-	return errors.Is(err, redfish.ErrNoService) || errors.Is(err, ipmi.ErrNoService)
-}
-
-// isFinal reports whether no other protocol, and no later try, may follow err.
-func isFinal(err error) bool {
-	class := fault.Of(err)
-	return class == fault.Interrupted || class == fault.Usage || errors.Is(err, fault.ErrAuth) || errors.Is(err, fault.ErrTrust)
-}
-
-// reading makes an operation of a driver's method.
-func reading[T any](method func(driver, context.Context) (T, error)) operation[T] {
-	return func(ctx context.Context, k *call) (value T, err error) {
-		_, err = k.read(ctx, func(d driver) (err error) {
-			value, err = method(d, ctx)
+// visit waits for the BMC's turn, and calls work with a driver for the protocol.
+func (c *call) visit(ctx context.Context, protocol Protocol, work func(driver) error) error {
+	m := c.machine()
+	// ipmitool and ipmipower wait for their turns when they run, for all their BMCs at once.
+	if protocol != IPMI || c.worker == nil {
+		if err := m.turn.acquire(ctx); err != nil {
 			return err
-		})
-		return value, err
-	}
-}
-
-// overRedfish makes an operation of what IPMI cannot do.
-func overRedfish[T any](method func(*redfishDriver, context.Context) (T, error)) operation[T] {
-	return func(ctx context.Context, k *call) (value T, err error) {
-		err = k.visit(ctx, Redfish, func(d driver) (err error) {
-			value, err = method(d.(*redfishDriver), ctx)
-			return err
-		})
-		return value, err
-	}
-}
-
-func notSent(err error) error { return fault.Mark(err, fault.ErrNotSent) }
-
-func unsupported(format string, args ...any) error {
-	return fault.Mark(fmt.Errorf(format, args...), errors.ErrUnsupported, fault.ErrNotSent)
-}
-
-// afterSending explains the failure of a step that followed a change. It drops
-// marks that would call the change safe to repeat.
-func afterSending(done string, err error) error {
-	class := fault.Of(err)
-	explained := fault.Errorf(class, "%s, but %s", done, err.Error())
-	for _, mark := range []error{fault.ErrTimeout, fault.ErrAuth, fault.ErrTrust, context.Canceled} {
-		if errors.Is(err, mark) {
-			explained = fault.Mark(explained, mark)
 		}
+		defer m.turn.release()
+		slots := c.client.slots[protocol]
+		if err := slots.acquire(ctx); err != nil {
+			return err
+		}
+		defer slots.release()
 	}
-	if class != fault.Failed {
-		return fault.Mark(explained, fault.ErrOutcomeUnknown)
+	if err := c.recentRefusal(m); err != nil {
+		return err
 	}
-	return explained
+
+	err := c.withDriver(ctx, protocol, work)
+	if errors.Is(err, context.DeadlineExceeded) && fault.Of(err) == fault.Failed {
+		err = fault.Errorf(fault.Unreachable, "no answer from %s in time: %w", c.address(), err)
+		err = fault.Mark(err, fault.ErrTimeout)
+	}
+	if errors.Is(err, fault.ErrAuth) {
+		c.rememberRefusal(m, err)
+	}
+	return err
+}
+
+// withDriver calls work with a driver, and closes the driver's connection afterwards.
+func (c *call) withDriver(ctx context.Context, protocol Protocol, work func(driver) error) error {
+	if protocol == Redfish {
+		d := c.newRedfishDriver(ctx)
+		defer d.conn.Close()
+		return work(d)
+	}
+	if err := c.ipmiConfig().Check(); err != nil {
+		// With an account that IPMI cannot carry, the protocol is as good as absent.
+		return fault.Mark(fault.Wrap(fault.Unreachable, err), ipmi.ErrNoService, fault.ErrNotSent)
+	}
+	link := c.ipmiLink()
+	defer link.Close(ctx)
+	return work(ipmiDriver{link: link})
+}
+
+// ipmiLink returns the call's way to its BMC over IPMI.
+func (c *call) ipmiLink() ipmi.Link {
+	switch {
+	case c.link != nil:
+	case c.worker != nil:
+		c.link = c.worker.Link(c.ipmiConfig())
+	default:
+		c.link = ipmi.Native(c.ipmiConfig(), c.client.options.IPMI.Dial)
+	}
+	return c.link
+}
+
+func (b *BMC) ipmiConfig() ipmi.Config {
+	o := b.client.options.IPMI
+	return ipmi.Config{
+		Host:     b.host,
+		Port:     cmp.Or(b.port, ipmi.DefaultPort),
+		Username: b.credential.Username,
+		Password: b.credential.Password,
+		Timeout:  o.Timeout,
+		V15:      o.Version15,
+		Turn:     b.machine().turn,
+	}
 }

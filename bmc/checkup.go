@@ -11,7 +11,7 @@ import (
 )
 
 // A Checkup is a node's power state, boot override, health and event log. The last
-// three may fail by themselves.
+// three may each fail by itself.
 type Checkup struct {
 	Power     Power
 	Boot      Boot
@@ -22,48 +22,70 @@ type Checkup struct {
 	LogErr    error
 }
 
-// A Bound runs one read, and may end its context early. It returns the read's error,
+// A Bound runs one read, and may end the read's context early. It returns the read's error,
 // or its own.
 type Bound func(ctx context.Context, read func(context.Context) error) error
 
-// Checkups reads all of that over one connection to each BMC. A node's error is that of
-// its power state, after which nothing more is asked of it.
+// Checkups reads a [Checkup] over one connection to each BMC. A node's error is that of
+// its power state, after which nothing more is asked of the node's BMC.
 //
-// Each read passes through bound, if not nil, once the BMC has its turn, so a timeout
-// there does not count the wait for one.
-// ipmitool and ipmipower keep to [IPMIOptions.Timeout] instead.
+// If bound is not nil, each read passes through it. That happens once the BMC has its turn,
+// so a timeout in bound does not count the wait for the turn. ipmitool and ipmipower keep
+// to [IPMIOptions.Timeout] instead.
 func (c *Client) Checkups(ctx context.Context, nodes nodeset.Set, bound Bound) fanout.Results[Checkup] {
 	if bound == nil {
 		bound = func(ctx context.Context, read func(context.Context) error) error { return read(ctx) }
 	}
-	return readAll(ctx, c.fleet(nodes), "power, health and log", bound.checkup)
+	return readAll(ctx, c.locateAll(nodes), "power, health and log", bound.checkup)
 }
 
-func (bound Bound) checkup(ctx context.Context, k *call) (u Checkup, err error) {
+func (bound Bound) checkup(ctx context.Context, c *call) (Checkup, error) {
+	var checkup Checkup
 	var problems []Problem
-	readProblems := func(d driver) error {
-		return bound(ctx, func(ctx context.Context) (err error) { problems, err = d.problems(ctx); return err })
-	}
-	u.Power.Protocol, err = k.read(ctx, func(d driver) error {
-		err := bound(ctx, func(ctx context.Context) (err error) { u.Power.State, err = d.power(ctx); return err })
-		if err == nil {
-			u.BootErr = bound(ctx, func(ctx context.Context) (err error) { u.Boot, err = d.boot(ctx); return err })
-			u.HealthErr = readProblems(d)
-			u.LogErr = bound(ctx, func(ctx context.Context) (err error) { u.Log, err = d.log(ctx); return err })
+	protocol, err := c.read(ctx, func(d driver) error {
+		state, err := readBounded(ctx, bound, d.power)
+		if err != nil {
+			return err
 		}
-		return err
+		checkup.Power.State = state
+		checkup.Boot, checkup.BootErr = readBounded(ctx, bound, d.boot)
+		problems, checkup.HealthErr = readBounded(ctx, bound, d.problems)
+		checkup.Log, checkup.LogErr = readBounded(ctx, bound, d.log)
+		return nil
 	})
 	if err != nil {
 		return Checkup{}, err
 	}
-	protocol := u.Power.Protocol
-	if errors.Is(u.HealthErr, errors.ErrUnsupported) && protocol == Redfish && slices.Contains(k.endpoint.Order, IPMI) {
-		if protocol, u.HealthErr = IPMI, k.visit(ctx, IPMI, readProblems); u.HealthErr != nil {
-			u.HealthErr = fmt.Errorf("this BMC reports no health over Redfish; ipmi: %w", u.HealthErr)
-		}
+	checkup.Power.Protocol = protocol
+
+	noRedfishHealth := protocol == Redfish && errors.Is(checkup.HealthErr, errors.ErrUnsupported)
+	if noRedfishHealth && slices.Contains(c.endpoint.Order, IPMI) {
+		checkup.Health, checkup.HealthErr = bound.healthOverIPMI(ctx, c)
+	} else if checkup.HealthErr == nil {
+		checkup.Health = healthOf(problems, protocol)
 	}
-	if u.HealthErr == nil {
-		u.Health = healthOf(problems, protocol)
+	return checkup, nil
+}
+
+// healthOverIPMI is for a BMC that reports no health over Redfish.
+func (bound Bound) healthOverIPMI(ctx context.Context, c *call) (Health, error) {
+	var problems []Problem
+	err := c.visit(ctx, IPMI, func(d driver) (err error) {
+		problems, err = readBounded(ctx, bound, d.problems)
+		return err
+	})
+	if err != nil {
+		return Health{}, fmt.Errorf("this BMC reports no health over Redfish; ipmi: %w", err)
 	}
-	return u, nil
+	return healthOf(problems, IPMI), nil
+}
+
+// readBounded passes a read that has a result through bound.
+func readBounded[T any](ctx context.Context, bound Bound, read func(context.Context) (T, error)) (T, error) {
+	var value T
+	err := bound(ctx, func(ctx context.Context) (err error) {
+		value, err = read(ctx)
+		return err
+	})
+	return value, err
 }

@@ -9,77 +9,104 @@ import (
 	"github.com/clusterctl/clusterctl/bmc/internal/ipmi"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
-	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// A fleet is the BMCs of a set of nodes, or why a node has none.
+// A fleet is the BMCs of a set of nodes.
 type fleet struct {
 	client *Client
 	nodes  nodeset.Set
-	bmcs   fanout.Results[*BMC]
+	// bmcs has each node's BMC, or the reason why that BMC cannot be used.
+	bmcs fanout.Results[*BMC]
 }
 
-// fleet locates the nodes' BMCs. An order replaces their own.
-func (c *Client) fleet(nodes nodeset.Set, order ...Protocol) *fleet {
+// locateAll finds the nodes' BMCs, which have no credentials yet.
+func (c *Client) locateAll(nodes nodeset.Set) *fleet {
 	f := &fleet{client: c, nodes: nodes}
 	for node := range nodes.All() {
 		b, err := c.locate(node)
-		if err == nil && len(order) > 0 {
-			b.endpoint.Order = order
-		}
 		f.bmcs = append(f.bmcs, fanout.Result[*BMC]{Node: node, Value: b, Err: err})
 	}
 	return f
 }
 
-func (f *fleet) logIn(ctx context.Context) *fleet {
-	failures := map[string]error{}
-	for i, r := range f.bmcs {
-		if r.Err == nil {
-			f.bmcs[i].Err = r.Value.logIn(ctx, failures)
+// redfishOnly has every BMC use Redfish, whatever its own protocols are. It returns f.
+func (f *fleet) redfishOnly() *fleet {
+	order := []Protocol{Redfish}
+	for _, located := range f.bmcs {
+		if located.Err == nil {
+			located.Value.endpoint.Order = order
 		}
 	}
 	return f
 }
 
-// complete refuses a change of which some node cannot be part.
-func (f *fleet) complete() error {
-	const shown = 5
-	failed := slices.DeleteFunc(slices.Clone(f.bmcs), func(r fanout.Result[*BMC]) bool { return r.Err == nil })
+// fetchCredentials gives each BMC its account, or an error.
+func (f *fleet) fetchCredentials(ctx context.Context) {
+	failures := map[string]error{}
+	for i, located := range f.bmcs {
+		if located.Err == nil {
+			f.bmcs[i].Err = located.Value.fetchCredential(ctx, failures)
+		}
+	}
+}
+
+// checkUsable refuses a change if the BMC of any node cannot be used.
+func (f *fleet) checkUsable() error {
+	const mostReasons = 5
+	var failed fanout.Results[*BMC]
+	for _, located := range f.bmcs {
+		if located.Err != nil {
+			failed = append(failed, located)
+		}
+	}
 	if len(failed) == 0 {
 		return nil
 	}
-	// Nodes that fail alike go together, though each error names its own.
-	cause := func(r fanout.Result[*BMC]) string { return strings.ReplaceAll(r.Err.Error(), r.Node, "") }
+
+	// Nodes that fail alike go together, though each error names its own node.
+	groups := fanout.GroupBy(failed, func(r fanout.Result[*BMC]) string {
+		return strings.ReplaceAll(r.Err.Error(), r.Node, "")
+	})
 	var reasons []string
-	groups := fanout.GroupBy(failed, cause)
-	for _, g := range groups[:min(shown, len(groups))] {
-		reason := g.First.Err.Error()
-		if g.Nodes.Len() > 1 || !strings.Contains(reason, g.First.Node) {
-			reason = fmt.Sprintf("%v: %s", g.Nodes, reason)
+	for _, group := range groups[:min(mostReasons, len(groups))] {
+		reason := group.First.Err.Error()
+		if group.Nodes.Len() > 1 || !strings.Contains(reason, group.First.Node) {
+			reason = fmt.Sprintf("%v: %s", group.Nodes, reason)
 		}
 		reasons = append(reasons, reason)
 	}
-	if len(groups) > shown {
+	if len(groups) > mostReasons {
 		reasons = append(reasons, fmt.Sprintf("in all, %v", failed.Failed()))
 	}
 	return notSent(fault.Errorf(fault.Of(failed.Err()), "nothing was sent: %s", strings.Join(reasons, "; ")))
 }
 
-// distinct refuses two names for what a BMC would take as one machine.
-func (f *fleet) distinct(wholeBMC bool) error {
-	seen := map[string]string{}
-	for _, r := range f.bmcs {
-		b, system := r.Value, ""
-		if b.endpoint.Order[0] == Redfish && !wholeBMC {
-			system = strings.ToLower(b.namedSystem())
+// A recipient is what a change is addressed to.
+type recipient int
+
+const (
+	toSystem recipient = iota // the node's own system, of which a BMC may have several
+	toBMC                     // the BMC as a whole
+)
+
+// checkDistinct refuses a change that would reach one recipient under the names of two nodes.
+// Every BMC of the fleet must be usable.
+func (f *fleet) checkDistinct(to recipient) error {
+	nodesByRecipient := map[string]string{}
+	for _, located := range f.bmcs {
+		b := located.Value
+		key := b.address()
+		if to == toSystem && b.endpoint.Order[0] == Redfish {
+			key += strings.ToLower(b.systemPath())
 		}
-		if other, twice := seen[b.key()+system]; twice {
-			return fault.Errorf(fault.Usage, "nothing was sent: %s and %s share the BMC %s, which would get the same change twice; "+
-				"name only one, or tell them apart by bmcAddress or, over Redfish, redfishSystem", other, r.Node, b.key())
+		if other, taken := nodesByRecipient[key]; taken {
+			return fault.Errorf(fault.Usage,
+				"nothing was sent: %s and %s share the BMC %s, which would get the same change twice; "+
+					"name only one, or tell them apart by bmcAddress or, over Redfish, redfishSystem",
+				other, b.node, b.address())
 		}
-		seen[b.key()+system] = r.Node
+		nodesByRecipient[key] = b.node
 	}
 	return nil
 }
@@ -87,130 +114,76 @@ func (f *fleet) distinct(wholeBMC bool) error {
 // BMCs is [Client.BMC] for a change to many nodes. As a plan does, it refuses them
 // all if one has no address or credential, or if two are one machine to their BMC.
 func (c *Client) BMCs(ctx context.Context, nodes nodeset.Set) (map[string]*BMC, error) {
-	f := c.fleet(nodes)
-	if err := f.complete(); err != nil {
+	f := c.locateAll(nodes)
+	if err := f.checkUsable(); err != nil {
 		return nil, err
 	}
-	if err := f.distinct(false); err != nil {
+	if err := f.checkDistinct(toSystem); err != nil {
 		return nil, err
 	}
-	if err := f.logIn(ctx).complete(); err != nil {
+	f.fetchCredentials(ctx)
+	if err := f.checkUsable(); err != nil {
 		return nil, err
 	}
 	bmcs := make(map[string]*BMC, len(f.bmcs))
-	for _, r := range f.bmcs {
-		bmcs[r.Node] = r.Value
+	for _, located := range f.bmcs {
+		bmcs[located.Node] = located.Value
 	}
 	return bmcs, nil
 }
 
-// run does an operation on every BMC. If o has no Limit, it is that of the protocols.
-func run[T any](ctx context.Context, f *fleet, o fanout.Options, op operation[T]) fanout.Results[T] {
-	c := f.client
-	defer c.settle(ctx)
-	var crew *ipmi.Crew
-	limit, byNode := 1, make(map[string]fanout.Result[*BMC], len(f.bmcs))
-	for _, r := range f.bmcs {
-		if byNode[r.Node] = r; r.Err != nil {
-			continue
-		}
-		order := r.Value.endpoint.Order
-		limit = max(limit, cap(c.slots[order[0]]))
-		if crew == nil && c.tools != nil && slices.Contains(order, IPMI) {
-			crew, o.Limit = ipmi.NewCrew(ctx, c.tools, o.BatchSizes(len(f.bmcs))), len(f.bmcs)
-		}
+// readAll fetches the credentials, and does a read on every BMC. The name is for the
+// progress display.
+func readAll[T any](ctx context.Context, f *fleet, name string, op operation[T]) fanout.Results[T] {
+	f.fetchCredentials(ctx)
+	return runAll(ctx, f, fanout.Options{Name: name}, op)
+}
+
+// runAll does an operation on every BMC. If o has no Limit, that of the protocols applies.
+func runAll[T any](ctx context.Context, f *fleet, o fanout.Options, op operation[T]) fanout.Results[T] {
+	defer f.client.finishCall(ctx)
+	var batcher *ipmi.Batcher
+	if f.mayUseTools() {
+		batcher = ipmi.NewBatcher(ctx, f.client.tools, o.BatchSizes(len(f.bmcs)))
+		o.Limit = len(f.bmcs) // the batcher waits for all workers of a batch
 	}
 	if o.Limit == 0 {
-		o.Limit = limit
+		o.Limit = f.protocolLimit()
 	}
-	return fanout.Map(ctx, f.nodes, o, func(ctx context.Context, node string) (none T, _ error) {
-		seat := crew.Join()
-		defer seat.StepAside()
-		if err := byNode[node].Err; err != nil {
-			return none, err
+	byNode := make(map[string]fanout.Result[*BMC], len(f.bmcs))
+	for _, located := range f.bmcs {
+		byNode[located.Node] = located
+	}
+	return fanout.Map(ctx, f.nodes, o, func(ctx context.Context, node string) (T, error) {
+		worker := batcher.Join()
+		defer worker.MarkIdle()
+		located := byNode[node]
+		if located.Err != nil {
+			var none T
+			return none, located.Err
 		}
-		return op(ctx, &call{BMC: byNode[node].Value, seat: seat})
+		return op(ctx, &call{BMC: located.Value, worker: worker})
 	})
 }
 
-func readAll[T any](ctx context.Context, f *fleet, name string, op operation[T]) fanout.Results[T] {
-	return run(ctx, f.logIn(ctx), fanout.Options{Name: name}, op)
-}
-
-// runOne does an operation on one BMC.
-func runOne[T any](ctx context.Context, b *BMC, op operation[T]) (T, error) {
-	defer b.client.settle(ctx)
-	k := &call{BMC: b}
-	if b.client.tools != nil {
-		k.seat = ipmi.NewCrew(ctx, b.client.tools, []int{1}).Join()
+// mayUseTools reports whether any BMC may be reached through ipmitool or ipmipower.
+func (f *fleet) mayUseTools() bool {
+	if f.client.tools == nil {
+		return false
 	}
-	return op(ctx, k)
-}
-
-// An order is a change to many BMCs.
-type order[T any] struct {
-	verb, text string
-	asks       string     // what only the BMC can tell, and so no dry run
-	protocols  []Protocol // nil for each node's own
-	wholeBMC   bool       // it is not addressed to a node's own system
-	// effect is zero for a change that neither stops nor starts a node. Otherwise op must
-	// call admit just before it sends.
-	effect change.Effect
-	checks change.Checks
-	// reach, if set, returns the other nodes that the change may stop or start, by named node.
-	reach func(context.Context, *fleet) (map[string]nodeset.Set, error)
-	// pace may shape the fan-out, and add to the text.
-	pace func(nodes int, o *fanout.Options) string
-	op   operation[T]
-}
-
-func plan[T any](ctx context.Context, c *Client, g change.Gate, nodes nodeset.Set, o order[T]) (*change.Plan[fanout.Results[T]], error) {
-	request := change.Request{Verb: o.verb, Nodes: nodes}
-	return change.Prepare(ctx, g, request, func(ctx context.Context, nodes nodeset.Set) (w change.Work[fanout.Results[T]], err error) {
-		f := c.fleet(nodes, o.protocols...)
-		if err := f.complete(); err != nil {
-			return w, err
-		}
-		if err := f.distinct(o.wholeBMC); err != nil {
-			return w, err
-		}
-		var reached map[string]nodeset.Set
-		if o.reach != nil {
-			if reached, err = o.reach(ctx, f); err != nil {
-				return w, err
-			}
-		}
-		others := unionOf(reached)
-		guard, err := change.NewGuard(ctx, o.checks, o.effect, nodes.Union(others))
-		if err != nil {
-			return w, err
-		}
-		w.Notes, w.Unchecked = guard.Report()
-		if !others.IsEmpty() {
-			w.Notes = append(w.Notes, fmt.Sprintf("this may also reach %v, on the same BMC", others))
-		}
-		if g.DryRun {
-			w.Unchecked = append(w.Unchecked, o.asks+", since a dry run asks no BMC")
-		}
-		// Last, so that nobody types a password for a change that is refused.
-		if err := f.logIn(ctx).complete(); err != nil {
-			return w, err
-		}
-		pace := fanout.Options{Name: strings.TrimSuffix(strings.TrimSuffix(o.verb, " of"), " to")}
-		if o.pace != nil {
-			o.text += o.pace(nodes.Len(), &pace)
-		}
-		for _, group := range fanout.GroupBy(f.bmcs, func(r fanout.Result[*BMC]) string { return r.Value.Via() }) {
-			w.Actions = append(w.Actions, change.Action{Nodes: group.Nodes, Via: group.First.Value.Via(), Text: o.text})
-		}
-		w.Do = func(ctx context.Context) (fanout.Results[T], error) {
-			results := run(ctx, f, pace, func(ctx context.Context, k *call) (T, error) {
-				k.guard = guard
-				k.neighbours = reached[k.node]
-				return o.op(ctx, k)
-			})
-			return results, results.Err()
-		}
-		return w, nil
+	return slices.ContainsFunc(f.bmcs, func(located fanout.Result[*BMC]) bool {
+		return located.Err == nil && slices.Contains(located.Value.endpoint.Order, IPMI)
 	})
+}
+
+// protocolLimit returns the highest limit among the protocols that the BMCs try first.
+func (f *fleet) protocolLimit() int {
+	limit := 1
+	for _, located := range f.bmcs {
+		if located.Err == nil {
+			first := located.Value.endpoint.Order[0]
+			limit = max(limit, cap(f.client.slots[first]))
+		}
+	}
+	return limit
 }

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -26,7 +23,7 @@ const (
 	Critical
 )
 
-var severityNames = []string{"Unknown", "OK", "Warning", "Critical"}
+var severityNames = []string{Unrated: "Unknown", OK: "OK", Warning: "Warning", Critical: "Critical"}
 
 func (s Severity) String() string {
 	if s < Unrated || s > Critical {
@@ -40,76 +37,13 @@ func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil
 
 // UnmarshalText reads what MarshalText writes, in any case.
 func (s *Severity) UnmarshalText(text []byte) error {
-	i := slices.IndexFunc(severityNames, func(name string) bool { return strings.EqualFold(name, string(text)) })
-	if i < 0 {
-		return fault.Errorf(fault.Usage, "%q is not a severity; use ok, warning or critical", text)
-	}
-	*s = Severity(i)
-	return nil
-}
-
-// A Sensor is a measurement, or a part such as a power supply that has only a state.
-type Sensor struct {
-	Name     string
-	Value    *float64 // nil if it measures nothing
-	Unit     string   // C, RPM, V, W, A, %, or as the BMC spells it
-	State    string   // in words, if it has any
-	Severity Severity
-	// The thresholds are nil where the BMC has none.
-	LowerCritical, LowerWarning, UpperWarning, UpperCritical *float64
-}
-
-// Sensors reads the sensors of each node.
-func (c *Client) Sensors(ctx context.Context, nodes nodeset.Set) fanout.Results[[]Sensor] {
-	return readAll(ctx, c.fleet(nodes), "sensors", reading(driver.sensors))
-}
-
-// Sensors reads the sensors.
-func (b *BMC) Sensors(ctx context.Context) ([]Sensor, error) {
-	return runOne(ctx, b, reading(driver.sensors))
-}
-
-var units = map[string]string{"cel": "C", "degrees c": "C", "volts": "V", "watts": "W", "amps": "A", "percent": "%", "rpm": "RPM", "unspecified": ""}
-
-// normalized gives both protocols' sensors one spelling, and rates those that
-// the BMC has not.
-func (s Sensor) normalized() Sensor {
-	if unit, ok := units[strings.ToLower(s.Unit)]; ok {
-		s.Unit = unit
-	}
-	for _, number := range []**float64{&s.Value, &s.LowerCritical, &s.LowerWarning, &s.UpperWarning, &s.UpperCritical} {
-		if rounded := math.Round(*cmp.Or(*number, new(math.NaN()))*1000) / 1000; math.IsNaN(rounded) || math.IsInf(rounded, 0) {
-			*number = nil
-		} else {
-			*number = &rounded
+	for i, name := range severityNames {
+		if strings.EqualFold(name, string(text)) {
+			*s = Severity(i)
+			return nil
 		}
 	}
-	if s.Value == nil {
-		s.Unit = ""
-	} else if s.Severity == Unrated && cmp.Or(s.LowerCritical, s.LowerWarning, s.UpperWarning, s.UpperCritical) != nil {
-		s.Severity, _ = s.crossing()
-	}
-	return s
-}
-
-// crossing returns the worst threshold that the value has reached, in words too.
-func (s Sensor) crossing() (Severity, string) {
-	for _, t := range []struct {
-		limit    *float64
-		side     int
-		severity Severity
-	}{{s.UpperCritical, 1, Critical}, {s.LowerCritical, -1, Critical}, {s.UpperWarning, 1, Warning}, {s.LowerWarning, -1, Warning}} {
-		// Firmware writes zero for a threshold that it does not have.
-		if t.limit != nil && *t.limit != 0 && cmp.Compare(*s.Value, *t.limit) != -t.side {
-			return t.severity, fmt.Sprintf(", %s the %s limit of %s",
-				[]string{"below", "at", "above"}[cmp.Compare(*s.Value, *t.limit)+1], strings.ToLower(t.severity.String()), s.amount(*t.limit))
-		}
-	}
-	return OK, ""
-}
-
-func (s Sensor) amount(value float64) string {
-	return strings.TrimSpace(strconv.FormatFloat(value, 'f', -1, 64) + " " + s.Unit)
+	return fault.Errorf(fault.Usage, "%q is not a severity; use ok, warning or critical", text)
 }
 
 // Health is what is wrong with a node.
@@ -117,6 +51,19 @@ type Health struct {
 	Severity Severity  // OK, or that of the worst problem
 	Problems []Problem // the worst first
 	Protocol Protocol
+}
+
+// Err returns nil for a healthy node. For any other it returns an error of class
+// [fault.Failed] that lists the problems.
+func (h Health) Err() error {
+	if h.Severity <= OK {
+		return nil
+	}
+	texts := make([]string, len(h.Problems))
+	for i, problem := range h.Problems {
+		texts[i] = problem.String()
+	}
+	return fault.Errorf(fault.Failed, "not healthy: %s", strings.Join(texts, "; "))
 }
 
 // A Problem is something that is not OK.
@@ -128,35 +75,18 @@ type Problem struct {
 
 func (p Problem) String() string { return p.Component + ": " + p.Text }
 
-func sensorProblems(sensors []Sensor) (problems []Problem) {
-	for _, s := range sensors {
-		if s.Severity <= OK {
-			continue
-		}
-		text := cmp.Or(s.State, "health is "+s.Severity.String())
-		if s.Value != nil {
-			if _, crossed := s.crossing(); crossed != "" {
-				text = s.amount(*s.Value) + crossed
-			} else {
-				text += ", at " + s.amount(*s.Value)
-			}
-		}
-		problems = append(problems, Problem{s.Severity, s.Name, text})
-	}
-	return problems
-}
-
-// Health reads what is wrong with each node. An unhealthy node has no error.
+// Health reads what is wrong with each node. A result's error says only that the BMC could
+// not be read. To count an unhealthy node as failed too, use [Health.Err].
 func (c *Client) Health(ctx context.Context, nodes nodeset.Set) fanout.Results[Health] {
-	return readAll(ctx, c.fleet(nodes), "health", readHealth)
+	return readAll(ctx, c.locateAll(nodes), "health", readHealth)
 }
 
 // Health reads what is wrong with the node.
 func (b *BMC) Health(ctx context.Context) (Health, error) { return runOne(ctx, b, readHealth) }
 
-func readHealth(ctx context.Context, k *call) (Health, error) {
+func readHealth(ctx context.Context, c *call) (Health, error) {
 	var problems []Problem
-	protocol, err := k.read(ctx, func(d driver) (err error) {
+	protocol, err := c.read(ctx, func(d driver) (err error) {
 		problems, err = d.problems(ctx)
 		return err
 	})
@@ -167,42 +97,10 @@ func readHealth(ctx context.Context, k *call) (Health, error) {
 }
 
 func healthOf(problems []Problem, protocol Protocol) Health {
-	slices.SortStableFunc(problems, func(a, b Problem) int { return int(b.Severity - a.Severity) })
-	h := Health{OK, problems, protocol}
+	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(b.Severity, a.Severity) })
+	health := Health{Severity: OK, Problems: problems, Protocol: protocol}
 	if len(problems) > 0 {
-		h.Severity = problems[0].Severity
+		health.Severity = problems[0].Severity
 	}
-	return h
-}
-
-// A LogEntry is an event in the BMC's hardware log.
-type LogEntry struct {
-	ID       string
-	Time     time.Time // zero if the BMC's clock was not set
-	Severity Severity
-	Message  string
-}
-
-// A LogFilter picks entries. The zero value picks all. Entries whose time is not
-// known pass Since, as they may be the newest.
-type LogFilter struct {
-	Since    time.Time
-	Severity Severity // the least
-}
-
-// Log reads the event log of each node, the oldest entry first.
-func (c *Client) Log(ctx context.Context, nodes nodeset.Set, f LogFilter) fanout.Results[[]LogEntry] {
-	return readAll(ctx, c.fleet(nodes), "event log", f.read)
-}
-
-// Log reads the event log, the oldest entry first.
-func (b *BMC) Log(ctx context.Context, f LogFilter) ([]LogEntry, error) {
-	return runOne(ctx, b, f.read)
-}
-
-func (f LogFilter) read(ctx context.Context, k *call) ([]LogEntry, error) {
-	entries, err := reading(driver.log)(ctx, k)
-	return slices.DeleteFunc(entries, func(e LogEntry) bool {
-		return max(e.Severity, OK) < f.Severity || !e.Time.IsZero() && e.Time.Before(f.Since)
-	}), err
+	return health
 }

@@ -1,11 +1,13 @@
 package bmc
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -56,7 +58,7 @@ type Options struct {
 	// document, not only among BIOS attributes.
 	Restricted bool
 
-	// Note hears what an operator should know, such as that a certificate was
+	// Note is told what an operator should know, such as that a certificate was
 	// pinned. It may be called from several goroutines. Nil drops notes.
 	Note func(text string)
 }
@@ -69,10 +71,12 @@ type Credential struct {
 
 // Account returns an [Options.Credential] that uses one account for every BMC.
 func Account(username string, password secrets.Value) func(context.Context, string) (Credential, error) {
-	return func(context.Context, string) (Credential, error) { return Credential{username, password}, nil }
+	return func(context.Context, string) (Credential, error) {
+		return Credential{Username: username, Password: password}, nil
+	}
 }
 
-// An Endpoint is a node's BMC and its habits.
+// An Endpoint is where a node's BMC is, and how to talk to it.
 type Endpoint struct {
 	// Address is a host or host:port. A port other than 443 and 623 serves for
 	// both protocols, since the usual one may then be another machine's.
@@ -85,7 +89,7 @@ type Endpoint struct {
 	// System is the id or path of this node among several on one BMC. IPMI cannot
 	// choose among them, so it is used only if Order has nothing else.
 	System string
-	// SystemPath is the path of the system. If both are empty, it is discovered.
+	// SystemPath is the path of the system. If System is empty too, the path is discovered.
 	SystemPath string
 	// ResetTypes replaces the list that the firmware gives of what it accepts.
 	ResetTypes []string
@@ -106,9 +110,11 @@ type RedfishOptions struct {
 	// CAFile holds the PEM certificates by which BMCs are verified. If it is empty,
 	// each BMC's certificate is pinned when it is first seen.
 	CAFile string
-	// PinFile keeps the pins, and SystemFile the discovered paths of systems, which
-	// save a request. Without a file they last as long as the Client.
-	PinFile, SystemFile string
+	// PinFile keeps the pins. Without a file they last as long as the Client.
+	PinFile string
+	// SystemFile keeps the discovered paths of systems, each of which saves a request.
+	// Without a file they last as long as the Client.
+	SystemFile string
 	// ReadOnly leaves both files as they are, as a dry run must.
 	ReadOnly bool
 }
@@ -120,8 +126,10 @@ type IPMIOptions struct {
 	// Timeout is how long a BMC may stay silent. Zero is 5 seconds.
 	Timeout time.Duration
 	// MaxConcurrent is the most BMCs at once, over all calls. Zero is 8. It does
-	// not bound ipmipower, which is given IpmipowerFanout if that is not zero.
-	MaxConcurrent, IpmipowerFanout int
+	// not bound ipmipower.
+	MaxConcurrent int
+	// IpmipowerFanout is the most BMCs that ipmipower serves at once. Zero leaves it its own.
+	IpmipowerFanout int
 	// Version15 speaks IPMI 1.5, which encrypts nothing, in place of 2.0.
 	Version15 bool
 	// Dial makes the UDP sockets of Native. Nil dials directly.
@@ -129,6 +137,63 @@ type IPMIOptions struct {
 	// Runner runs ipmitool, ipmipower and fping on Target. Nil runs them here.
 	Runner transport.Runner
 	Target transport.Target
-	// IpmitoolPath and IpmipowerPath, if empty, are looked for on the PATH.
-	IpmitoolPath, IpmipowerPath string
+	// IpmitoolPath is where ipmitool is. If it is empty, the PATH is searched.
+	IpmitoolPath string
+	// IpmipowerPath is where ipmipower is. If it is empty, the PATH is searched.
+	IpmipowerPath string
+}
+
+const (
+	// defaultLimit is the default of both MaxConcurrent options and of PowerOnBatch.
+	defaultLimit          = 8
+	defaultRedfishTimeout = 30 * time.Second
+	defaultIPMITimeout    = 5 * time.Second
+)
+
+func (o *Options) check() error {
+	if o.Credential == nil {
+		return fault.Errorf(fault.Usage, "bmc: Options.Credential is not set")
+	}
+	lowestLimit := min(o.Redfish.MaxConcurrent, o.IPMI.MaxConcurrent, o.IPMI.IpmipowerFanout, o.PowerOnBatch)
+	if lowestLimit < 0 || o.Redfish.Timeout < 0 || o.IPMI.Timeout < 0 {
+		return fault.Errorf(fault.Usage, "bmc: a limit or a timeout is negative")
+	}
+	return nil
+}
+
+func (o *Options) setDefaults() {
+	o.PowerOnBatch = cmp.Or(o.PowerOnBatch, defaultLimit)
+	if o.Locate == nil {
+		o.Locate = func(node string) (Endpoint, error) { return Endpoint{Address: node}, nil }
+	}
+	if o.Note == nil {
+		o.Note = func(string) {}
+	}
+	o.Redfish.setDefaults()
+	o.IPMI.setDefaults()
+}
+
+func (o *RedfishOptions) setDefaults() {
+	o.MaxConcurrent = cmp.Or(o.MaxConcurrent, defaultLimit)
+	o.Timeout = cmp.Or(o.Timeout, defaultRedfishTimeout)
+	if o.Dial == nil {
+		o.Dial = new(net.Dialer).DialContext
+	}
+}
+
+func (o *IPMIOptions) setDefaults() {
+	o.MaxConcurrent = cmp.Or(o.MaxConcurrent, defaultLimit)
+	o.Timeout = cmp.Or(o.Timeout, defaultIPMITimeout)
+	o.IpmitoolPath = cmp.Or(o.IpmitoolPath, "ipmitool")
+	o.IpmipowerPath = cmp.Or(o.IpmipowerPath, "ipmipower")
+	if o.Dial == nil {
+		o.Dial = new(net.Dialer).DialContext
+	}
+	if o.Runner != nil {
+		o.Backend = cmp.Or(o.Backend, Ipmipower)
+		return
+	}
+	o.Backend = cmp.Or(o.Backend, Native)
+	o.Runner = transport.Local{}
+	o.Target = transport.Target{Name: "local"}
 }

@@ -1,10 +1,8 @@
 package bmc
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,55 +20,87 @@ type Echo struct {
 	RoundTrip time.Duration
 }
 
-// pingScript puts fping's complaints about names among its answers. It exits 1
+// pingScript puts fping's complaints about names among its answers. fping exits 1
 // and 2 for silent and unknown hosts, which are results.
 const pingScript = `PATH=$PATH:/usr/sbin:/sbin; fping -e -r 1 -i 1 2>&1; status=$?; [ $status -le 2 ] || exit $status`
 
-var pingAnswer = regexp.MustCompile(`^(\S+) is (?:alive \(([\d.]+) ms\)|unreachable)|^(\S+): (.*(?:[Nn]ame|address).*)`)
+// The lines of fping. The first group of each is the host.
+var (
+	pingAlive      = regexp.MustCompile(`^(\S+) is alive \(([\d.]+) ms\)`)
+	pingSilent     = regexp.MustCompile(`^(\S+) is unreachable`)
+	pingUnresolved = regexp.MustCompile(`^(\S+): (.*(?:[Nn]ame|address).*)`)
+)
+
+// A pingAnswer is what fping says of one host.
+type pingAnswer struct {
+	roundTrip time.Duration
+	err       error
+}
 
 // Ping sweeps the nodes' BMCs with one run of fping, where [IPMIOptions.Runner]
 // runs programs. It needs no credential. A silent BMC is [fault.Failed], since
-// that is the finding; a name that does not resolve, or a sweep that could not
+// that is the finding. A name that does not resolve, or a sweep that could not
 // run, is [fault.Unreachable].
 func (c *Client) Ping(ctx context.Context, nodes nodeset.Set) fanout.Results[Echo] {
-	f := c.fleet(nodes)
-	answers := map[string]fanout.Result[Echo]{}
-	for _, r := range f.bmcs {
-		if r.Err == nil {
-			answers[r.Value.host] = fanout.Result[Echo]{}
-		}
+	f := c.locateAll(nodes)
+	answers, sweepErr := c.runFping(ctx, f.hosts())
+	if sweepErr == nil {
+		sweepErr = errors.New("fping said nothing about it")
 	}
-	var output []byte
-	var err error
-	if hosts := slices.Sorted(maps.Keys(answers)); len(hosts) > 0 {
-		command := transport.Script(pingScript)
-		command.Stdin, command.Timeout = strings.NewReader(strings.Join(hosts, "\n")+"\n"), time.Minute+time.Duration(len(hosts))*50*time.Millisecond
-		output, err = transport.Output(ctx, c.options.IPMI.Runner, c.options.IPMI.Target, "fping", command)
-	}
-	clear(answers)
-	for line := range strings.Lines(string(output)) {
-		switch match := pingAnswer.FindStringSubmatch(line); {
-		case match == nil:
-		case match[3] != "":
-			answers[match[3]] = fanout.Result[Echo]{Err: fault.Errorf(fault.Unreachable, "%s does not resolve: %s", match[3], match[4])}
-		case match[2] == "":
-			answers[match[1]] = fanout.Result[Echo]{Err: fault.Mark(errors.New("no answer"), fault.ErrTimeout)}
-		default:
-			took, _ := time.ParseDuration(match[2] + "ms") // it is only for show
-			answers[match[1]] = fanout.Result[Echo]{Value: Echo{RoundTrip: took}}
-		}
-	}
-	err = cmp.Or(err, errors.New("fping said nothing about it"))
+
 	results := make(fanout.Results[Echo], len(f.bmcs))
-	for i, r := range f.bmcs {
-		if r.Err == nil {
-			var answered bool
-			if results[i], answered = answers[r.Value.host]; !answered {
-				results[i].Err = fault.Wrap(max(fault.Unreachable, fault.Of(err)), err)
-			}
-			results[i].Value.Host = r.Value.host
+	for i, located := range f.bmcs {
+		if located.Err != nil {
+			results[i] = fanout.Result[Echo]{Node: located.Node, Err: located.Err}
+			continue
 		}
-		results[i].Node, results[i].Err = r.Node, cmp.Or(r.Err, results[i].Err)
+		host := located.Value.host
+		answer, answered := answers[host]
+		if !answered {
+			answer.err = atLeast(fault.Unreachable, sweepErr)
+		}
+		echo := Echo{Host: host, RoundTrip: answer.roundTrip}
+		results[i] = fanout.Result[Echo]{Node: located.Node, Value: echo, Err: answer.err}
 	}
 	return results
+}
+
+// hosts returns the host of each BMC once, in order.
+func (f *fleet) hosts() []string {
+	var hosts []string
+	for _, located := range f.bmcs {
+		if located.Err == nil {
+			hosts = append(hosts, located.Value.host)
+		}
+	}
+	slices.Sort(hosts)
+	return slices.Compact(hosts)
+}
+
+// runFping returns the answers by host. Some answers may come with an error.
+func (c *Client) runFping(ctx context.Context, hosts []string) (map[string]pingAnswer, error) {
+	if len(hosts) == 0 {
+		return nil, nil
+	}
+	command := transport.Script(pingScript)
+	command.Stdin = strings.NewReader(strings.Join(hosts, "\n") + "\n")
+	command.Timeout = time.Minute + time.Duration(len(hosts))*50*time.Millisecond
+	output, err := transport.Output(ctx, c.options.IPMI.Runner, c.options.IPMI.Target, "fping", command)
+	return parseFping(string(output)), err
+}
+
+func parseFping(output string) map[string]pingAnswer {
+	answers := map[string]pingAnswer{}
+	for line := range strings.Lines(output) {
+		if match := pingAlive.FindStringSubmatch(line); match != nil {
+			roundTrip, _ := time.ParseDuration(match[2] + "ms") // the time is only for show
+			answers[match[1]] = pingAnswer{roundTrip: roundTrip}
+		} else if match := pingSilent.FindStringSubmatch(line); match != nil {
+			answers[match[1]] = pingAnswer{err: fault.Mark(errors.New("no answer"), fault.ErrTimeout)}
+		} else if match := pingUnresolved.FindStringSubmatch(line); match != nil {
+			err := fault.Errorf(fault.Unreachable, "%s does not resolve: %s", match[1], match[2])
+			answers[match[1]] = pingAnswer{err: err}
+		}
+	}
+	return answers
 }

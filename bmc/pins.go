@@ -3,12 +3,9 @@ package bmc
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"crypto/tls"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -17,78 +14,64 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-func (b *BMC) tlsConfig(ctx context.Context) *tls.Config {
-	config := &tls.Config{ServerName: b.host, RootCAs: b.client.roots, MinVersion: cmp.Or(b.endpoint.MinTLSVersion, tls.VersionTLS12)}
-	// Without the large post-quantum key share, which old firmware chokes on.
-	config.CurvePreferences = []tls.CurveID{tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521}
-	if b.endpoint.LegacyCiphers {
-		for _, suite := range append(tls.CipherSuites(), tls.InsecureCipherSuites()...) {
-			if !suite.Insecure || strings.HasPrefix(suite.Name, "TLS_RSA_WITH_AES") {
-				config.CipherSuites = append(config.CipherSuites, suite.ID)
-			}
-		}
-	}
-	if config.RootCAs == nil {
-		config.InsecureSkipVerify = true // the pin takes the place of a chain
-		config.VerifyConnection = func(state tls.ConnectionState) error {
-			// As "openssl x509 -fingerprint -sha256" and browsers show it.
-			sum := sha256.Sum256(state.PeerCertificates[0].Raw)
-			return b.checkPin(ctx, "SHA256:"+strings.ReplaceAll(fmt.Sprintf("% X", sum), " ", ":"))
-		}
-	}
-	return config
-}
-
-// checkPin runs within the handshake, so before the password is sent.
+// checkPin refuses a certificate unless its fingerprint is the pinned one. The first that a
+// BMC shows is pinned. It runs within the handshake, and so before the password is sent.
 func (b *BMC) checkPin(ctx context.Context, seen string) error {
-	c, key := b.client, b.key()
-	pin, err := c.pins.get(key, false)
+	pin, err := b.client.pins.get(b.address())
 	if err == nil && pin != "" && pin != seen {
-		pin, err = c.pins.get(key, true) // another process may have forgotten it
+		pin, err = b.client.pins.getAfresh(b.address()) // another process may have forgotten the pin
 	}
 	if err == nil && pin == "" {
-		c.pins.put(key, seen)
-		if err := c.pins.save(ctx, key, false); fault.Of(err) > fault.Failed {
-			return err
-		}
-		// If the file cannot be written, settle says so.
-		if pin, err = c.pins.get(key, false); pin == seen {
-			c.mu.Lock()
-			c.pinned[b.node] = seen
-			c.mu.Unlock()
-		}
+		pin, err = b.pinOnFirstSight(ctx, seen)
 	}
 	if err != nil || pin == seen {
 		return err
 	}
-	return fault.Mark(fault.Errorf(fault.Unreachable,
-		"the certificate has changed: pinned %s, now %s; if that is expected, run: clusterctl bmc forget %s", pin, seen, transport.Quote(b.node)),
-		fault.ErrTrust)
+	err = fault.Errorf(fault.Unreachable,
+		"the certificate has changed: pinned %s, now %s; if that is expected, run: clusterctl bmc forget %s",
+		pin, seen, transport.Quote(b.node))
+	return fault.Mark(err, fault.ErrTrust)
 }
 
-// settle stores what a call has learnt, and tells of new pins in one note.
-func (c *Client) settle(ctx context.Context) {
-	ctx = context.WithoutCancel(ctx)
-	// The paths only save requests, so only a file that someone must see to is worth a word.
-	if err := c.systems.save(ctx, "", true); fault.Of(err) == fault.Usage {
-		c.systemsRefused.Do(func() { c.options.Note(fmt.Sprintf("the paths of systems are not remembered: %v", err)) })
+// pinOnFirstSight pins a fingerprint, and returns the pin that then holds. That is another
+// fingerprint if another process was quicker.
+func (b *BMC) pinOnFirstSight(ctx context.Context, seen string) (string, error) {
+	c := b.client
+	c.pins.put(b.address(), seen)
+	// A file that only cannot be written stops nothing. reportNewPins tells of it.
+	if err := c.pins.saveKey(ctx, b.address()); fault.Of(err) > fault.Failed {
+		return "", err
 	}
+	pin, err := c.pins.get(b.address())
+	if pin == seen {
+		c.mu.Lock()
+		c.newPins[b.node] = seen
+		c.mu.Unlock()
+	}
+	return pin, err
+}
+
+// reportNewPins tells of the new pins in one note, and tries again to store any that are unsaved.
+func (c *Client) reportNewPins(ctx context.Context) {
 	c.mu.Lock()
-	pinned := c.pinned
-	c.pinned = map[string]string{}
+	newPins := c.newPins
+	c.newPins = map[string]string{}
 	c.mu.Unlock()
-	names := slices.Sorted(maps.Keys(pinned))
-	switch nodes, _ := nodeset.Of(names...); { // only names from a set come in numbers
-	case len(names) == 0:
+	if len(newPins) == 0 {
 		return
+	}
+
+	names := slices.Sorted(maps.Keys(newPins))
+	nodes := nodeset.OfValid(names...)
+	switch {
 	case c.options.Redfish.ReadOnly:
 		c.options.Note(fmt.Sprintf("trusted on first sight, and not pinned: the BMC certificate of %v", nodes))
 	case len(names) == 1:
-		c.options.Note(fmt.Sprintf("pinned the BMC certificate of %s on first sight: %s", names[0], pinned[names[0]]))
+		c.options.Note(fmt.Sprintf("pinned the BMC certificate of %s on first sight: %s", names[0], newPins[names[0]]))
 	default:
 		c.options.Note(fmt.Sprintf("pinned the BMC certificates of %v on first sight", nodes))
 	}
-	if err := c.pins.save(ctx, "", false); err != nil {
+	if err := c.pins.save(ctx, keepStored); err != nil {
 		c.options.Note(fmt.Sprintf("the new pins could not be stored, and will be lost: %v", err))
 	}
 }
@@ -99,37 +82,53 @@ func (c *Client) Pinned(node string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return c.pins.get(b.key(), false)
+	return c.pins.get(b.address())
 }
 
 // PlanForget plans to drop the pinned certificates of the nodes' BMCs, and their
 // remembered systems. Each result is the fingerprint that was pinned, if any.
-func (c *Client) PlanForget(ctx context.Context, g change.Gate, nodes nodeset.Set) (*change.Plan[fanout.Results[string]], error) {
+func (c *Client) PlanForget(
+	ctx context.Context,
+	g change.Gate,
+	nodes nodeset.Set,
+) (*change.Plan[fanout.Results[string]], error) {
 	request := change.Request{Verb: "forget the BMC certificate of", Nodes: nodes}
-	return change.Prepare(ctx, g, request, func(_ context.Context, nodes nodeset.Set) (w change.Work[fanout.Results[string]], _ error) {
-		f := c.fleet(nodes)
-		if err := f.complete(); err != nil {
-			return w, err
-		}
-		if _, err := c.pins.get("", true); err != nil {
-			return w, err
-		}
-		var keys []string
-		for _, r := range f.bmcs {
-			keys = append(keys, r.Value.key())
-		}
-		w.Actions = []change.Action{{Nodes: nodes, Via: cmp.Or(c.pins.path, "memory"), Text: "drop the pin; the next certificate seen is trusted"}}
-		w.Do = func(ctx context.Context) (results fanout.Results[string], _ error) {
-			removed, err := c.pins.remove(ctx, keys)
-			if err != nil {
-				return nil, err
-			}
-			_, _ = c.systems.remove(ctx, keys) // a stale path is found out when it is used
-			for i, r := range f.bmcs {
-				results = append(results, fanout.Result[string]{Node: r.Node, Value: removed[keys[i]]})
-			}
-			return results, nil
-		}
-		return w, nil
-	})
+	return change.Prepare(ctx, g, request, c.prepareForget)
+}
+
+func (c *Client) prepareForget(_ context.Context, nodes nodeset.Set) (change.Work[fanout.Results[string]], error) {
+	var work change.Work[fanout.Results[string]]
+	f := c.locateAll(nodes)
+	if err := f.checkUsable(); err != nil {
+		return work, err
+	}
+	if err := c.pins.reload(); err != nil {
+		return work, err
+	}
+	work.Actions = []change.Action{{
+		Nodes: nodes,
+		Via:   cmp.Or(c.pins.path, "memory"),
+		Text:  "drop the pin; the next certificate seen is trusted",
+	}}
+	work.Do = f.forget
+	return work, nil
+}
+
+// forget drops the pins and the remembered systems, and returns each node's old pin.
+func (f *fleet) forget(ctx context.Context) (fanout.Results[string], error) {
+	var addresses []string
+	for _, located := range f.bmcs {
+		addresses = append(addresses, located.Value.address())
+	}
+	oldPins, err := f.client.pins.remove(ctx, addresses)
+	if err != nil {
+		return nil, err
+	}
+	_, _ = f.client.systemPaths.remove(ctx, addresses) // a stale path is found out when it is used
+
+	var results fanout.Results[string]
+	for i, located := range f.bmcs {
+		results = append(results, fanout.Result[string]{Node: located.Node, Value: oldPins[addresses[i]]})
+	}
+	return results, nil
 }

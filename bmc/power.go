@@ -1,53 +1,20 @@
 package bmc
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
-// A PowerState is as Redfish names it. IPMI knows only On and Off.
-type PowerState string
-
-// The usual power states.
-const (
-	On          PowerState = "On"
-	Off         PowerState = "Off"
-	PoweringOn  PowerState = "PoweringOn"
-	PoweringOff PowerState = "PoweringOff"
-)
-
-// Power is a node's power state, and the protocol that told it.
-type Power struct {
-	State    PowerState
-	Protocol Protocol
-}
-
-// Power reads the power state of each node.
-func (c *Client) Power(ctx context.Context, nodes nodeset.Set) fanout.Results[Power] {
-	return readAll(ctx, c.fleet(nodes), "power state", readPower)
-}
-
-// Power reads the power state.
-func (b *BMC) Power(ctx context.Context) (Power, error) { return runOne(ctx, b, readPower) }
-
-func readPower(ctx context.Context, k *call) (p Power, err error) {
-	p.Protocol, err = k.read(ctx, func(d driver) (err error) {
-		p.State, err = d.power(ctx)
-		return err
-	})
-	return p, err
-}
+// ErrStaysOff marks the failure of a cycle or reset of a node that is off. With
+// [PowerRequest.OnIfOff] such a node is powered on.
+var ErrStaysOff = errors.New("the node is off")
 
 // A PowerAction changes the power state.
 type PowerAction string
@@ -61,15 +28,54 @@ const (
 	PowerReset PowerAction = "reset" // restarts at once, with the power on
 )
 
+// powerActions has what is said of each action, and what the action does to a node.
+var powerActions = map[PowerAction]struct {
+	verb   string
+	text   string
+	effect change.Effect
+	goal   PowerState
+}{
+	PowerOn: {
+		verb:   "power on",
+		text:   "power on, unless it is on",
+		effect: change.Starts,
+		goal:   On,
+	},
+	PowerOff: {
+		verb:   "power off",
+		text:   "force off, unless it is off",
+		effect: change.Stops,
+		goal:   Off,
+	},
+	PowerSoft: {
+		verb:   "shut down",
+		text:   "ask the operating system to shut down, unless it is off",
+		effect: change.Stops,
+		goal:   Off,
+	},
+	PowerCycle: {
+		verb:   "power cycle",
+		text:   "force off and power on",
+		effect: change.Restarts,
+		goal:   On,
+	},
+	PowerReset: {
+		verb:   "reset",
+		text:   "force a restart",
+		effect: change.Restarts,
+		goal:   On,
+	},
+}
+
 // A PowerRequest is an action, and how to go about it.
 type PowerRequest struct {
 	Action PowerAction
 	// OnIfOff has a cycle or reset power on a node that is off. Without it that
 	// node fails, since someone may have their hands in it.
 	OnIfOff bool
-	// Wait returns only when the state is reached, or WaitTimeout has passed. Zero is
-	// 2 minutes.
-	Wait        bool
+	// Wait returns only when the state is reached, or WaitTimeout has passed.
+	Wait bool
+	// WaitTimeout bounds the wait. Zero is 2 minutes.
 	WaitTimeout time.Duration
 
 	// Jobs, if not nil, replaces the job check of [Options.Checks].
@@ -82,9 +88,10 @@ type PowerRequest struct {
 
 	// The rest is for [Client.PlanPower] alone.
 
-	// Batch and Stagger replace those of the [Options] unless they are zero and nil.
-	// An action that powers nothing on has batches only if Batch is set.
-	Batch   int
+	// Batch, if not zero, replaces [Options.PowerOnBatch]. An action that powers nothing
+	// on has batches only if Batch is set.
+	Batch int
+	// Stagger, if not nil, replaces [Options.PowerOnStagger].
 	Stagger *time.Duration
 	// MaxFailures is how many nodes may fail before the remaining batches are left out.
 	MaxFailures int
@@ -92,30 +99,25 @@ type PowerRequest struct {
 
 // A PowerChange is what came of a [PowerRequest].
 type PowerChange struct {
+	// Before is the state that was read before anything was sent.
 	Before PowerState
 	// Sent is the action that the BMC accepted. It is empty for a node that was in
-	// the state already, and PowerOn for one that OnIfOff applied to.
+	// the state already, and PowerOn for a node that OnIfOff applied to.
 	Sent PowerAction
 	// After is the state last seen while waiting.
 	After    PowerState
 	Protocol Protocol
 }
 
-var powerWords = map[PowerAction]struct{ verb, text string }{
-	PowerOn:    {"power on", "power on, unless it is on"},
-	PowerOff:   {"power off", "force off, unless it is off"},
-	PowerSoft:  {"shut down", "ask the operating system to shut down, unless it is off"},
-	PowerCycle: {"power cycle", "force off and power on"},
-	PowerReset: {"reset", "force a restart"},
-}
-
 func (r PowerRequest) check() error {
-	switch _, known := powerWords[r.Action]; {
-	case !known:
+	if _, known := powerActions[r.Action]; !known {
 		return fault.Errorf(fault.Usage, "%q is not a power action; use on, off, soft, cycle or reset", r.Action)
-	case r.OnIfOff && !r.restarts():
-		return fault.Errorf(fault.Usage, "--on-if-off is for cycle and reset, not for %s", r.Action)
-	case r.Batch < 0, r.MaxFailures < 0, r.WaitTimeout < 0, r.Stagger != nil && *r.Stagger < 0:
+	}
+	if r.OnIfOff && !r.restarts() {
+		return fault.Errorf(fault.Usage, "OnIfOff is for cycle and reset, not for %s", r.Action)
+	}
+	negativeStagger := r.Stagger != nil && *r.Stagger < 0
+	if r.Batch < 0 || r.MaxFailures < 0 || r.WaitTimeout < 0 || negativeStagger {
 		return fault.Errorf(fault.Usage, "a batch size, pause, timeout or number of failures cannot be negative")
 	}
 	return nil
@@ -123,48 +125,61 @@ func (r PowerRequest) check() error {
 
 func (r PowerRequest) restarts() bool { return r.Action == PowerCycle || r.Action == PowerReset }
 
-func (a PowerAction) effect() change.Effect {
-	switch a {
-	case PowerOn:
-		return change.Starts
-	case PowerOff, PowerSoft:
-		return change.Stops
+// text says in a preview what is done to each node.
+func (r PowerRequest) text() string {
+	text := powerActions[r.Action].text
+	switch {
+	case r.OnIfOff:
+		return text + "; power on if it is off"
+	case r.restarts():
+		return text + "; one that is off stays off"
 	default:
-		return change.Restarts
+		return text
 	}
+}
+
+// pace returns the limit and the batches for a number of nodes, and words for the batches.
+func (r PowerRequest) pace(defaults Options, nodeCount int) (fanout.Options, string) {
+	o := fanout.Options{Batch: r.Batch}
+	if r.Wait || r.Action == PowerCycle {
+		o.Limit = nodeCount // a node that waits keeps no other from its turn
+	}
+	mayPowerOn := r.Action == PowerOn || r.Action == PowerCycle || r.OnIfOff
+	if mayPowerOn && o.Batch == 0 {
+		o.Batch = defaults.PowerOnBatch
+	}
+	sizes := o.BatchSizes(nodeCount)
+	if len(sizes) < 2 {
+		return o, ""
+	}
+	o.StopAfter = r.MaxFailures + 1
+	o.Pause = defaults.PowerOnStagger
+	if r.Stagger != nil {
+		o.Pause = *r.Stagger
+	}
+	return o, fmt.Sprintf("; in %d batches of at most %d, %v apart", len(sizes), sizes[0], o.Pause)
 }
 
 // PlanPower plans a power action. Each node's state and reset types are read when
 // its turn comes, and a node that is in the state already is left alone. A
 // [change.Guard] checks all nodes for the plan, and each again just before its request.
-func (c *Client) PlanPower(ctx context.Context, g change.Gate, nodes nodeset.Set, r PowerRequest) (*change.Plan[fanout.Results[PowerChange]], error) {
+func (c *Client) PlanPower(
+	ctx context.Context,
+	g change.Gate,
+	nodes nodeset.Set,
+	r PowerRequest,
+) (*change.Plan[fanout.Results[PowerChange]], error) {
 	if err := r.check(); err != nil {
 		return nil, err
 	}
-	words := powerWords[r.Action]
-	if r.OnIfOff {
-		words.text += "; power on if it is off"
-	} else if r.restarts() {
-		words.text += "; one that is off stays off"
-	}
-	return plan(ctx, c, g, nodes, order[PowerChange]{
-		verb: words.verb, text: words.text, op: r.apply,
-		effect: r.Action.effect(), checks: c.options.Checks.With(r.Jobs, r.AllowReinstall),
-		asks: "the power state and the reset types of each node",
-		pace: func(count int, o *fanout.Options) string {
-			if r.Wait || r.Action == PowerCycle {
-				o.Limit = count // a node that waits keeps no other from its turn
-			}
-			if o.Batch = r.Batch; r.Action == PowerOn || r.Action == PowerCycle || r.OnIfOff {
-				o.Batch = cmp.Or(r.Batch, c.options.PowerOnBatch)
-			}
-			sizes := o.BatchSizes(count)
-			if len(sizes) < 2 {
-				return ""
-			}
-			o.Pause, o.StopAfter = *cmp.Or(r.Stagger, &c.options.PowerOnStagger), r.MaxFailures+1
-			return fmt.Sprintf("; in %d batches of at most %d, %v apart", len(sizes), sizes[0], o.Pause)
-		},
+	return planChange(ctx, c, g, nodes, changeSpec[PowerChange]{
+		verb:      powerActions[r.Action].verb,
+		text:      r.text(),
+		unchecked: "the power state and the reset types of each node",
+		effect:    powerActions[r.Action].effect,
+		checks:    c.options.Checks.With(r.Jobs, r.AllowReinstall),
+		pace:      func(nodeCount int) (fanout.Options, string) { return r.pace(c.options, nodeCount) },
+		op:        r.apply,
 	})
 }
 
@@ -178,12 +193,13 @@ func (b *BMC) SetPower(ctx context.Context, r PowerRequest) (PowerChange, error)
 	if err != nil {
 		return PowerChange{}, notSent(err)
 	}
-	return runOne(ctx, b, func(ctx context.Context, k *call) (PowerChange, error) {
-		k.guard = guard
-		return r.apply(ctx, k)
+	return runOne(ctx, b, func(ctx context.Context, c *call) (PowerChange, error) {
+		c.guard = guard
+		return r.apply(ctx, c)
 	})
 }
 
+// guardFor returns the request's guard, or else makes one for this node.
 func (b *BMC) guardFor(ctx context.Context, r PowerRequest) (*change.Guard, error) {
 	if r.Guard != nil {
 		return r.Guard, nil
@@ -193,7 +209,8 @@ func (b *BMC) guardFor(ctx context.Context, r PowerRequest) (*change.Guard, erro
 		return nil, err
 	}
 	options := b.client.options
-	guard, err := change.NewGuard(ctx, options.Checks.With(r.Jobs, r.AllowReinstall), r.Action.effect(), node)
+	checks := options.Checks.With(r.Jobs, r.AllowReinstall)
+	guard, err := change.NewGuard(ctx, checks, powerActions[r.Action].effect, node)
 	if err != nil {
 		return nil, err
 	}
@@ -205,130 +222,4 @@ func (b *BMC) guardFor(ctx context.Context, r PowerRequest) (*change.Guard, erro
 		options.Note("not checked: " + check)
 	}
 	return guard, nil
-}
-
-// decide returns the action that a node in this state needs, if any.
-func (r PowerRequest) decide(state PowerState) (PowerAction, error) {
-	down := state == Off || state == PoweringOff
-	switch {
-	case r.Action == PowerOn && (state == On || state == PoweringOn), r.Action == PowerOff && state == Off, r.Action == PowerSoft && down:
-		return "", nil
-	case r.restarts() && down && r.OnIfOff:
-		return PowerOn, nil
-	case r.restarts() && down:
-		return "", errors.New("it is off, and stays off; to power it on, give --on-if-off")
-	}
-	return r.Action, nil
-}
-
-// apply is the whole of a request for one node.
-func (r PowerRequest) apply(ctx context.Context, k *call) (c PowerChange, err error) {
-	w := watch{call: k, change: &c, patience: cmp.Or(r.WaitTimeout, defaultWait)}
-	cycle := manualCycle{watch: w}
-	c.Protocol, err = k.change(ctx, func(d driver) error { return r.send(ctx, d, w, &cycle) })
-	if cycle.begun() {
-		err = cycle.finish(ctx, err)
-	}
-	if err != nil {
-		return c, err
-	}
-	goal := On
-	if r.Action == PowerOff || r.Action == PowerSoft {
-		goal = Off
-	}
-	switch {
-	case !r.Wait:
-	case c.Sent == "" && c.Before == goal:
-		c.After = goal
-	default:
-		if err := w.until(ctx, goal, c.Sent == PowerCycle && !cycle.begun()); err != nil {
-			return c, afterSending("the request was accepted", err)
-		}
-	}
-	return c, nil
-}
-
-// send reads the state, and sends what a node in that state needs. Where that is a cycle
-// which the firmware lacks, it only begins the manual one.
-func (r PowerRequest) send(ctx context.Context, d driver, w watch, cycle *manualCycle) error {
-	state, err := d.power(ctx)
-	if err != nil {
-		return notSent(err)
-	}
-	w.change.Before = state
-	action, err := r.decide(state)
-	if err != nil || action == "" {
-		return notSent(err)
-	}
-	if _, isRedfish := d.(*redfishDriver); isRedfish {
-		w.call.seat.StepAside()
-	}
-	if action == PowerCycle {
-		canCycle, err := d.canCycle(ctx)
-		if err != nil {
-			return err
-		}
-		if !canCycle {
-			return cycle.begin(ctx, d)
-		}
-	}
-	if err := d.act(ctx, action, w.call.admit); err != nil {
-		return err
-	}
-	w.change.Sent = action
-	return nil
-}
-
-const (
-	defaultWait = 2 * time.Minute
-
-	firstPoll, slowestPoll = 100 * time.Millisecond, time.Second
-	// cycleGrace is how long a cycle may take to show. Some BMCs never report the
-	// moment without power.
-	cycleGrace = 20 * time.Second
-)
-
-// A watch follows a node's power state after an action.
-type watch struct {
-	call     *call
-	change   *PowerChange
-	patience time.Duration
-}
-
-// until waits for goal. If mustLeave is set, the node is at goal now, and must
-// first be seen elsewhere.
-func (w watch) until(ctx context.Context, goal PowerState, mustLeave bool) (err error) {
-	ctx, span := progress.Start(ctx, progress.Info{Kind: progress.Wait, Name: "wait for " + string(goal), Timeout: w.patience})
-	defer func() { span.End(err) }()
-	began, seen := time.Now(), []string{}
-	for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
-		if mustLeave {
-			pause = min(pause, slowestPoll/2) // the moment without power is short
-		}
-		if err := progress.Sleep(ctx, pause); err != nil {
-			return fmt.Errorf("the wait for %s was ended: %w", goal, err)
-		}
-		var state PowerState
-		err := w.call.visit(ctx, w.change.Protocol, func(d driver) (err error) {
-			state, err = d.power(ctx)
-			return err
-		})
-		if err == nil {
-			w.change.After, seen, mustLeave = state, slices.Compact(append(seen, string(state))), mustLeave && state == goal
-		}
-		switch waited := time.Since(began); {
-		case err != nil && (isFinal(err) || waited > w.patience):
-			return fmt.Errorf("the state cannot be read: %w", err)
-		case err != nil: // BMCs are busy while a node starts
-		case state == goal && !mustLeave:
-			return nil
-		case state == goal && waited > min(cycleGrace, w.patience):
-			w.call.client.options.Note(fmt.Sprintf("%s is on, but was never seen off during its cycle", w.call.node))
-			return nil
-		case goal == On && state == Off && slices.Contains(seen, string(PoweringOn)):
-			return fmt.Errorf("it did not come on: the state went %s", strings.Join(seen, ", then "))
-		case waited > w.patience:
-			return fault.Mark(fmt.Errorf("it is not %s after %v: the state was %s", goal, w.patience, strings.Join(seen, ", then ")), fault.ErrTimeout)
-		}
-	}
 }

@@ -54,7 +54,7 @@ func TestStateIsReadFirst(t *testing.T) {
 		for i, want := range []string{c.whenOn, c.whenOff} {
 			changes := r.bmcs[i].Stats().Changes
 			if want == "fails" {
-				assert.ErrorContains(t, results[i].Err, "--on-if-off")
+				assert.ErrorIs(t, results[i].Err, bmc.ErrStaysOff)
 				assert.Equal(t, fault.Failed, fault.Of(results[i].Err))
 			} else {
 				assert.NoError(t, results[i].Err)

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"regexp"
-	"strings"
 
 	"github.com/clusterctl/clusterctl/bmc/internal/redfish"
 	"github.com/clusterctl/clusterctl/fanout"
@@ -16,29 +14,41 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-const hidden = "[hidden]"
+const byteOrderMark = "\ufeff"
 
-var (
-	secretName = regexp.MustCompile(`(?i:passw|passphrase|pwd|hash|salt|secret|token|community|psk|(?:private|auth\w*|license|encryption)_?key)|(?:^|[^a-zA-Z])(?i:pass)$|[a-z]Pass$`)
-	// property matches a string, and if it is a name, the string that is its value.
-	property   = regexp.MustCompile(`("(?:[^"\\]|\\.)*")(?:(\s*:\s*)("(?:[^"\\]|\\.)*"))?`)
-	jsonHidden = []byte(`"` + hidden + `"`)
-)
-
-func isSecret(name string) bool { return secretName.MatchString(name) }
-
-// redact hides the texts of secret properties, and leaves all else byte for byte.
-func redact(document []byte) []byte {
-	return property.ReplaceAllFunc(document, func(match []byte) []byte {
-		if parts := property.FindSubmatch(match); len(parts[3]) > len(`""`) && isSecret(string(bytes.Trim(parts[1], `"`))) {
-			return bytes.Join([][]byte{parts[1], parts[2], jsonHidden}, nil)
+// Get reads a Redfish resource from each node's BMC. A path without a leading
+// slash starts at /redfish/v1. Passwords and hashes among BIOS attributes are
+// hidden. If the path is refused, there are no results.
+func (c *Client) Get(ctx context.Context, nodes nodeset.Set, path string) (fanout.Results[json.RawMessage], error) {
+	path, err := resourcePath(path)
+	if err != nil {
+		return nil, err
+	}
+	if c.options.Restricted {
+		if err := checkPlainResource(path); err != nil {
+			return nil, err
 		}
-		return match
-	})
+	}
+	get := func(d *redfishDriver, ctx context.Context) (json.RawMessage, error) {
+		reply, err := d.conn.Get(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		if c.options.Restricted {
+			reply.Body = redact(reply.Body)
+		}
+		return jsonAnswer(path, reply.Body)
+	}
+	results := readAll(ctx, c.locateAll(nodes).redfishOnly(), "get", overRedfish(get))
+	return results, results.Err()
 }
 
-func document(path string, body []byte) (json.RawMessage, error) {
-	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); len(body) == 0 {
+// jsonAnswer checks the body that path has answered with, and hides secret BIOS attributes.
+// It returns nil for an empty body.
+func jsonAnswer(path string, body []byte) (json.RawMessage, error) {
+	body = bytes.TrimPrefix(body, []byte(byteOrderMark))
+	body = bytes.TrimSpace(body)
+	if len(body) == 0 {
 		return nil, nil
 	}
 	if !json.Valid(body) {
@@ -50,91 +60,118 @@ func document(path string, body []byte) (json.RawMessage, error) {
 	return body, nil
 }
 
-// Get reads a Redfish resource from each node's BMC. A path without a leading
-// slash starts at /redfish/v1. Passwords and hashes among BIOS attributes are
-// hidden. For a path that is none there are no results.
-func (c *Client) Get(ctx context.Context, nodes nodeset.Set, path string) (fanout.Results[json.RawMessage], error) {
-	path, err := resourcePath(path)
-	if err != nil {
-		return nil, err
-	}
-	if c.options.Restricted {
-		if err := checkPlainResource(path); err != nil {
-			return nil, err
-		}
-	}
-	results := readAll(ctx, c.fleet(nodes, Redfish), "get", overRedfish(func(d *redfishDriver, ctx context.Context) (json.RawMessage, error) {
-		reply, err := d.conn.Get(ctx, path)
-		if err != nil {
-			return nil, err
-		} else if c.options.Restricted {
-			reply.Body = redact(reply.Body)
-		}
-		return document(path, reply.Body)
-	}))
-	return results, results.Err()
-}
-
-// A PostRequest is a JSON object for a Redfish path, which is read as in [Client.Get].
+// A PostRequest is a JSON object for a Redfish path. If the request looks like a reset of
+// any kind, a [change.Guard] checks it.
 type PostRequest struct {
+	// Path is read as in [Client.Get].
 	Path string
 	Body json.RawMessage
-	// Jobs and AllowReinstall are as in a [PowerRequest]. They matter only if the request
-	// looks like a reset of any kind, which a [change.Guard] checks.
-	Jobs           change.JobCheck
+	// Jobs is as in a [PowerRequest], and matters only for a reset.
+	Jobs change.JobCheck
+	// AllowReinstall is as in a [PowerRequest], and matters only for a reset.
 	AllowReinstall bool
 }
 
+// A rawPost is a [PostRequest] that has been checked.
+type rawPost struct {
+	path string
+	// plainPath is the path as the BMC reads it: decoded, and without its query.
+	plainPath string
+	body      []byte
+	effect    change.Effect
+}
+
 // PlanPost plans to post to each node's BMC. Each result is the answer, or that of
-// the task which it started, and nil if there was none.
-func (c *Client) PlanPost(ctx context.Context, g change.Gate, nodes nodeset.Set, r PostRequest) (*change.Plan[fanout.Results[json.RawMessage]], error) {
-	path, err := resourcePath(r.Path)
+// the task which the post started. It is nil if the answer had no body.
+//
+// Where a BMC serves several nodes, a reset of another node's system is refused. For a reset
+// that may reach them all, the guard also checks the BMC's other nodes in [change.Gate.Known].
+func (c *Client) PlanPost(
+	ctx context.Context,
+	g change.Gate,
+	nodes nodeset.Set,
+	r PostRequest,
+) (*change.Plan[fanout.Results[json.RawMessage]], error) {
+	post, err := r.parse()
 	if err != nil {
 		return nil, err
 	}
-	var body bytes.Buffer
-	var fields map[string]json.RawMessage
-	if err = json.Compact(&body, bytes.TrimPrefix(r.Body, []byte("\ufeff"))); err != nil || json.Unmarshal(body.Bytes(), &fields) != nil || fields == nil {
-		return nil, fault.Errorf(fault.Usage, `the body is not a JSON object; write one such as '{"ResetType": "On"}', or '{}'`)
+	spec := changeSpec[json.RawMessage]{
+		verb:        "post to",
+		text:        fmt.Sprintf("POST %s %s", post.path, redact(post.body)),
+		unchecked:   "whether each node has this path",
+		redfishOnly: true,
+		recipient:   toBMC,
+		effect:      post.effect,
+		checks:      c.options.Checks.With(r.Jobs, r.AllowReinstall),
+		op:          post.send,
 	}
-	plain, _ := url.PathUnescape(strings.Split(path, "?")[0]) // it has been parsed
-	effect := postEffect(plain, fields)
-	return plan(ctx, c, g, nodes, order[json.RawMessage]{
-		verb: "post to", text: fmt.Sprintf("POST %s %s", path, redact(body.Bytes())), protocols: []Protocol{Redfish},
-		effect: effect, checks: c.options.Checks.With(r.Jobs, r.AllowReinstall),
-		reach: func(ctx context.Context, f *fleet) (map[string]nodeset.Set, error) {
-			if effect == 0 {
-				return nil, nil
-			}
-			return f.neighboursReachedBy(ctx, g, plain)
-		},
-		wholeBMC: true, asks: "whether each node has this path",
-		op: func(ctx context.Context, k *call) (json.RawMessage, error) {
-			return k.post(ctx, path, body.Bytes(), effect)
-		},
-	})
+	if post.isReset() {
+		spec.neighbours = func(ctx context.Context, f *fleet) (map[string]nodeset.Set, error) {
+			return f.neighboursReachedBy(ctx, g, post.plainPath)
+		}
+	}
+	return planChange(ctx, c, g, nodes, spec)
 }
 
-func (k *call) post(ctx context.Context, path string, body []byte, effect change.Effect) (answer json.RawMessage, err error) {
-	err = k.visit(ctx, Redfish, func(d driver) error {
-		conn := d.(*redfishDriver).conn
-		if effect != 0 {
-			// This opens the connection, which can take seconds, before the guard is asked.
-			// An HTTP error is no obstacle, except that a wrong password is tried only once.
-			_, err := conn.Get(ctx, redfish.Root)
-			if err != nil && (redfish.Status(err) == 0 || isFinal(err)) {
-				return notSent(err)
+func (r PostRequest) parse() (rawPost, error) {
+	path, err := resourcePath(r.Path)
+	if err != nil {
+		return rawPost{}, err
+	}
+	u, err := url.Parse(path)
+	if err != nil {
+		return rawPost{}, fault.Wrap(fault.Usage, err)
+	}
+	body, fields, isObject := parseObject(r.Body)
+	if !isObject {
+		return rawPost{}, fault.Errorf(fault.Usage,
+			`the body is not a JSON object; write one such as '{"ResetType": "On"}', or '{}'`)
+	}
+	return rawPost{path: path, plainPath: u.Path, body: body, effect: postEffect(u.Path, fields)}, nil
+}
+
+// parseObject returns a JSON object without its white space, and the object's fields.
+func parseObject(text []byte) (compact []byte, fields map[string]json.RawMessage, ok bool) {
+	var buffer bytes.Buffer
+	if err := json.Compact(&buffer, bytes.TrimPrefix(text, []byte(byteOrderMark))); err != nil {
+		return nil, nil, false
+	}
+	if err := json.Unmarshal(buffer.Bytes(), &fields); err != nil {
+		return nil, nil, false
+	}
+	return buffer.Bytes(), fields, fields != nil // null is no object
+}
+
+func (p rawPost) isReset() bool { return p.effect != 0 }
+
+// send is the operation for one node.
+func (p rawPost) send(ctx context.Context, c *call) (json.RawMessage, error) {
+	post := overRedfish(func(d *redfishDriver, ctx context.Context) (json.RawMessage, error) {
+		if p.isReset() {
+			// Connecting can take seconds, so it is done before the guard is asked.
+			if err := d.connect(ctx); err != nil {
+				return nil, notSent(err)
 			}
-			if err := k.admit(ctx); err != nil {
-				return err
+			if err := c.admit(ctx); err != nil {
+				return nil, err
 			}
 		}
-		reply, err := conn.Post(ctx, path, body)
+		reply, err := d.conn.Post(ctx, p.path, p.body)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		answer, err = document(path, reply.Body)
-		return err
+		return jsonAnswer(p.path, reply.Body)
 	})
-	return answer, err
+	return post(ctx, c)
+}
+
+// connect opens the connection with a read of the service's root. An HTTP error is no
+// obstacle, except that a wrong password is tried only once.
+func (d *redfishDriver) connect(ctx context.Context) error {
+	_, err := d.conn.Get(ctx, redfish.Root)
+	if redfish.Status(err) != 0 && !isFinal(err) {
+		return nil
+	}
+	return err
 }

@@ -11,7 +11,7 @@ import (
 var (
 	// powerPath matches the standard reset actions, and those of vendors.
 	powerPath = regexp.MustCompile(`(?i)reset|restart|reboot|shutdown|power[ _.]?(cycle|control|on\b|off|button)`)
-	// otherReset matches the resets of something else than the node, which start no node.
+	// otherReset matches the resets of something other than the node, which start no node.
 	otherReset = regexp.MustCompile(`(?i)/(Manager\.Reset|Bios\.ResetBios|SecureBoot\.ResetKeys)\w*/?$`)
 )
 
@@ -34,7 +34,8 @@ func postEffect(path string, fields map[string]json.RawMessage) change.Effect {
 		if !strings.EqualFold(name, "ResetType") {
 			continue
 		}
-		known, isKnown := resetEffects[strings.ToLower(strings.Trim(string(value), `"`))]
+		resetType := strings.ToLower(strings.Trim(string(value), `"`))
+		known, isKnown := resetEffects[resetType]
 		if !isKnown {
 			return change.Restarts
 		}

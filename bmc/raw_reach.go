@@ -2,7 +2,6 @@ package bmc
 
 import (
 	"context"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -19,13 +18,15 @@ import (
 // A reset of the node's own system reaches no neighbour. A reset of another system is
 // refused. Any other reset, such as that of a chassis, may reach every node of the BMC.
 func (f *fleet) neighboursReachedBy(
-	ctx context.Context, gate change.Gate, resetPath string,
+	ctx context.Context,
+	gate change.Gate,
+	resetPath string,
 ) (map[string]nodeset.Set, error) {
 	var nodesByBMC map[string][]string
 	reached := map[string]nodeset.Set{}
 	for _, located := range f.bmcs {
 		b := located.Value
-		if b.endpoint.System == "" || isBelow(resetPath, b.namedSystem()) {
+		if b.endpoint.System == "" || isBelow(resetPath, b.systemPath()) {
 			continue
 		}
 		if isBelow(resetPath, redfish.Root+"/Systems") {
@@ -34,20 +35,20 @@ func (f *fleet) neighboursReachedBy(
 				b.node, b.endpoint.System)
 		}
 		if nodesByBMC == nil {
-			nodesByBMC = f.client.fleet(gate.Known.Difference(f.nodes)).nodesByBMC()
+			nodesByBMC = f.client.locateAll(gate.Known.Difference(f.nodes)).nodesByBMC()
 		}
-		reached[b.node] = nodeset.OfValid(nodesByBMC[b.key()]...)
+		reached[b.node] = nodeset.OfValid(nodesByBMC[b.address()]...)
 	}
 	return reached, refuseProtected(ctx, gate, unionOf(reached))
 }
 
-// nodesByBMC lists the nodes by the key of their BMC. It leaves out nodes that have no BMC.
+// nodesByBMC lists the nodes by the address of their BMC. It leaves out nodes that have no BMC.
 func (f *fleet) nodesByBMC() map[string][]string {
 	nodes := map[string][]string{}
 	for _, located := range f.bmcs {
 		if located.Err == nil {
-			key := located.Value.key()
-			nodes[key] = append(nodes[key], located.Node)
+			address := located.Value.address()
+			nodes[address] = append(nodes[address], located.Node)
 		}
 	}
 	return nodes
@@ -78,7 +79,7 @@ func isBelow(resource, parent string) bool {
 
 func unionOf(sets map[string]nodeset.Set) nodeset.Set {
 	var names []string
-	for set := range maps.Values(sets) {
+	for _, set := range sets {
 		names = slices.AppendSeq(names, set.All())
 	}
 	return nodeset.OfValid(names...)

@@ -12,112 +12,164 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
-// Some firmware shows a write only a moment later.
-const readBackTries, readBackPause = 3, 300 * time.Millisecond
+// Some firmware shows a write only a moment later, so the override is read back several times.
+const (
+	readBackTries = 3
+	readBackPause = 300 * time.Millisecond
+)
 
-func bootOf(o redfish.Override) Boot {
+func bootFromRedfish(o redfish.Override) Boot {
 	return Boot{
-		Source: BootSource(cmp.Or(o.Target, string(BootNone))), Scope: BootScope(cmp.Or(o.Enabled, string(Disabled))),
-		Mode: BootMode(o.Mode), Protocol: Redfish,
+		Source:   cmp.Or(BootSource(o.Target), BootNone),
+		Scope:    cmp.Or(BootScope(o.Enabled), Disabled),
+		Mode:     BootMode(o.Mode),
+		Protocol: Redfish,
 	}
 }
 
-// bootSystem returns the system, if it has an override.
-func (d *redfishDriver) bootSystem(ctx context.Context) (*redfish.System, error) {
+// systemWithOverride returns the system, and fails if that has no boot override.
+func (d *redfishDriver) systemWithOverride(ctx context.Context) (*redfish.System, error) {
 	s, err := d.system(ctx)
-	if err == nil && s.Boot.Enabled == "" && s.Boot.Target == "" && len(s.Boot.AllowedTargets) == 0 {
+	if err != nil {
+		return nil, notSent(err)
+	}
+	if s.Boot.Enabled == "" && s.Boot.Target == "" && len(s.Boot.AllowedTargets) == 0 {
 		return nil, unsupported("this machine has no boot override over Redfish")
 	}
-	return s, notSent(err)
+	return s, nil
 }
 
 func (d *redfishDriver) boot(ctx context.Context) (Boot, error) {
-	s, err := d.bootSystem(ctx)
+	s, err := d.systemWithOverride(ctx)
 	if err != nil {
 		return Boot{}, err
 	}
 	return d.effectiveBoot(ctx, s)
 }
 
-// effectiveBoot also sees an override that waits in the settings object.
+// effectiveBoot returns the system's override, or else one that waits in its settings object.
 func (d *redfishDriver) effectiveBoot(ctx context.Context, s *redfish.System) (Boot, error) {
-	boot, settings := bootOf(s.Boot), s.Settings.SettingsObject.Path
-	if boot.Scope != Disabled || settings == "" {
-		return boot, nil
+	current := bootFromRedfish(s.Boot)
+	settingsPath := s.Settings.SettingsObject.Path
+	if current.Scope != Disabled || settingsPath == "" {
+		return current, nil
 	}
-	pending, err := d.conn.System(ctx, settings)
-	if err != nil && !redfish.Absent(err) {
+	settings, err := d.conn.System(ctx, settingsPath)
+	if redfish.Absent(err) {
+		return current, nil
+	}
+	if err != nil {
 		return Boot{}, err
 	}
-	if waiting := bootOf(pending.Boot); waiting.Scope != Disabled {
-		waiting.Mode = cmp.Or(waiting.Mode, boot.Mode)
-		return waiting, nil
+	pending := bootFromRedfish(settings.Boot)
+	if pending.Scope == Disabled {
+		return current, nil
 	}
-	return boot, nil
+	pending.Mode = cmp.Or(pending.Mode, current.Mode)
+	return pending, nil
 }
 
 func (d *redfishDriver) setBoot(ctx context.Context, r BootRequest) (Boot, error) {
-	s, err := d.bootSystem(ctx)
+	s, err := d.systemWithOverride(ctx)
 	if err != nil {
 		return Boot{}, err
 	}
-	want := redfish.Override{Target: string(r.Source), Enabled: string(r.scope()), Mode: cmp.Or(string(r.Mode), s.Boot.Mode)}
-	if allowed := s.Boot.AllowedTargets; r.Source != BootNone && len(allowed) > 0 && !slices.Contains(allowed, want.Target) {
-		return Boot{}, unsupported("this machine cannot boot from %s, only from %s", r.Source, strings.Join(allowed, ", "))
+	want := redfish.Override{
+		Target:  string(r.Source),
+		Enabled: string(r.scope()),
+		Mode:    cmp.Or(string(r.Mode), s.Boot.Mode),
 	}
-	if allowed := s.Boot.AllowedEnabled; len(allowed) > 0 && !slices.Contains(allowed, want.Enabled) {
-		return Boot{}, unsupported("the boot override of this machine cannot be %s, only %s", want.Enabled, strings.Join(allowed, ", "))
+	if err := checkOverride(want, s.Boot); err != nil {
+		return Boot{}, err
 	}
-	// Some firmware falls to Legacy unless the mode is sent, and some refuses it.
-	wordings := []redfish.Override{want}
-	if want.Mode != "" && want.Mode == s.Boot.Mode {
-		wordings = append(wordings, redfish.Override{Target: want.Target, Enabled: want.Enabled})
-	}
-	if r.Source == BootNone {
-		wordings = append(wordings, redfish.Override{Enabled: want.Enabled})
-	}
-
-	place := s
-	err = d.patchBoot(ctx, place, wordings)
-	if settings := s.Settings.SettingsObject.Path; redfish.Rejected(err) && settings != "" {
-		var readErr error
-		if place, readErr = d.conn.System(ctx, settings); readErr != nil {
-			return Boot{}, notSent(fmt.Errorf("%s; its settings object: %w", err.Error(), readErr))
-		}
-		err = d.patchBoot(ctx, place, wordings)
-	}
+	writtenPath, err := d.writeOverride(ctx, s, overrideWrites(want, s.Boot))
 	if err != nil {
 		return Boot{}, err
 	}
-	return d.readBack(ctx, place.Path, bootOf(want))
+	return d.readBootBack(ctx, writtenPath, bootFromRedfish(want), BootMode(s.Boot.Mode))
 }
 
-func (d *redfishDriver) patchBoot(ctx context.Context, place *redfish.System, wordings []redfish.Override) (err error) {
-	for _, wording := range wordings {
-		if err = d.conn.Patch(ctx, place.Version, map[string]redfish.Override{"Boot": wording}); !redfish.Rejected(err) {
+// checkOverride refuses values that the current override does not list as allowed.
+func checkOverride(want, current redfish.Override) error {
+	targets := current.AllowedTargets
+	if want.Target != string(BootNone) && len(targets) > 0 && !slices.Contains(targets, want.Target) {
+		return unsupported("this machine cannot boot from %s, only from %s", want.Target, strings.Join(targets, ", "))
+	}
+	scopes := current.AllowedEnabled
+	if len(scopes) > 0 && !slices.Contains(scopes, want.Enabled) {
+		return unsupported("the boot override of this machine cannot be %s, only %s", want.Enabled, strings.Join(scopes, ", "))
+	}
+	return nil
+}
+
+// overrideWrites lists the writes that may set an override, the fullest first. Some firmware
+// falls to Legacy unless the mode is sent, and some refuses a write that has the mode.
+func overrideWrites(want, current redfish.Override) []redfish.Override {
+	writes := []redfish.Override{want}
+	if want.Mode != "" && want.Mode == current.Mode {
+		writes = append(writes, redfish.Override{Target: want.Target, Enabled: want.Enabled})
+	}
+	if want.Target == string(BootNone) {
+		writes = append(writes, redfish.Override{Enabled: want.Enabled})
+	}
+	return writes
+}
+
+// writeOverride writes to the system, or to its settings object if the system rejects every
+// write. It returns the path that it wrote to last.
+func (d *redfishDriver) writeOverride(ctx context.Context, s *redfish.System, writes []redfish.Override) (string, error) {
+	systemErr := d.patchBoot(ctx, s, writes)
+	settingsPath := s.Settings.SettingsObject.Path
+	if !redfish.Rejected(systemErr) || settingsPath == "" {
+		return s.Path, systemErr
+	}
+	settings, err := d.conn.System(ctx, settingsPath)
+	if err != nil {
+		return "", notSent(fmt.Errorf("%s; its settings object: %w", systemErr.Error(), err))
+	}
+	return settings.Path, d.patchBoot(ctx, settings, writes)
+}
+
+// patchBoot tries the writes in turn, until the BMC does not reject one.
+func (d *redfishDriver) patchBoot(ctx context.Context, s *redfish.System, writes []redfish.Override) error {
+	var err error
+	for _, write := range writes {
+		err = d.conn.Patch(ctx, s.Version, map[string]redfish.Override{"Boot": write})
+		if !redfish.Rejected(err) {
 			break
 		}
 	}
 	return err
 }
 
-func (d *redfishDriver) readBack(ctx context.Context, path string, want Boot) (got Boot, _ error) {
+// readBootBack returns the override that is now at path, with an error unless it is the wanted
+// one. A settings object holds only what differs, so a missing mode is that of the system.
+func (d *redfishDriver) readBootBack(ctx context.Context, path string, want Boot, systemMode BootMode) (Boot, error) {
+	var got Boot
 	for try := range readBackTries {
-		var s *redfish.System
-		err := progress.Sleep(ctx, time.Duration(try)*readBackPause)
-		if err == nil {
-			s, err = d.conn.System(ctx, path)
+		if err := progress.Sleep(ctx, time.Duration(try)*readBackPause); err != nil {
+			return Boot{}, bootNotReadBack(err)
 		}
-		if err == nil {
-			got, err = d.effectiveBoot(ctx, s)
-		}
+		s, err := d.conn.System(ctx, path)
 		if err != nil {
-			return Boot{}, afterSending("the boot override was written", fmt.Errorf("it cannot be read back: %w", err))
+			return Boot{}, bootNotReadBack(err)
 		}
-		got.Mode = cmp.Or(got.Mode, BootMode(d.read.Boot.Mode)) // a settings object holds only what differs
-		if got.Scope == want.Scope && (want.Scope == Disabled || got.Source == want.Source && (want.Mode == "" || got.Mode == want.Mode)) {
+		got, err = d.effectiveBoot(ctx, s)
+		if err != nil {
+			return Boot{}, bootNotReadBack(err)
+		}
+		got.Mode = cmp.Or(got.Mode, systemMode)
+		if got.satisfies(want) {
 			return got, nil
 		}
 	}
-	return got, notKept(got)
+	return got, bootNotKept(got)
+}
+
+// satisfies reports whether b has all that matters of the wanted override.
+func (b Boot) satisfies(want Boot) bool {
+	if want.Scope == Disabled {
+		return b.Scope == Disabled
+	}
+	return b.Scope == want.Scope && b.Source == want.Source && (want.Mode == "" || b.Mode == want.Mode)
 }

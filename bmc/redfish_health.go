@@ -5,38 +5,41 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/clusterctl/clusterctl/bmc/internal/redfish"
 )
 
-func severityOf(health string) (s Severity) {
-	_ = s.UnmarshalText([]byte(health)) // any other word rates nothing
+// severityOf reads a Redfish health. Any word but OK, Warning and Critical is Unrated.
+func severityOf(health string) Severity {
+	var s Severity
+	if err := s.UnmarshalText([]byte(health)); err != nil {
+		return Unrated
+	}
 	return s
 }
 
-// rating ignores the health of what is not in use, which firmware leaves at any value.
-func rating(c redfish.Condition) Severity {
-	if c.State == "Absent" || c.State == "Disabled" && severityOf(c.Health) > OK {
+// sensorSeverity ignores the health of a sensor that is not in use, which firmware leaves
+// at any value.
+func sensorSeverity(c redfish.Condition) Severity {
+	severity := severityOf(c.Health)
+	if c.State == "Absent" || (c.State == "Disabled" && severity > OK) {
 		return Unrated
 	}
-	return severityOf(c.Health)
+	return severity
 }
 
-// enclosures returns the chassis that hold the node's sensors.
-func (d *redfishDriver) enclosures(ctx context.Context) ([]redfish.Chassis, error) {
-	s, err := d.system(ctx)
+// enclosures returns the chassis that hold the sensors of a system.
+func (d *redfishDriver) enclosures(ctx context.Context, s *redfish.System) ([]redfish.Chassis, error) {
+	own, err := d.conn.Chassis(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	own, err := d.conn.Chassis(ctx, s)
-	classic := slices.ContainsFunc(own, func(c redfish.Chassis) bool { return c.Thermal.Path != "" || c.Power.Path != "" })
-	if err != nil || classic || d.bmc.endpoint.System != "" || len(s.Links.Chassis) == 0 {
-		return own, err
+	sharesBMC := d.bmc.endpoint.System != ""
+	namesNoChassis := len(s.Links.Chassis) == 0
+	if sharesBMC || namesNoChassis || slices.ContainsFunc(own, redfish.Chassis.HasClassicSensors) {
+		return own, nil
 	}
-	// The newer model spreads them over a chassis for each board, and the system names only one.
+	// The newer model has a chassis for each board, and the system names only one of them.
 	all, err := redfish.Members[redfish.Chassis](ctx, d.conn, redfish.Root+"/Chassis")
 	if redfish.Absent(err) {
 		return own, nil
@@ -45,42 +48,63 @@ func (d *redfishDriver) enclosures(ctx context.Context) ([]redfish.Chassis, erro
 }
 
 func (d *redfishDriver) sensors(ctx context.Context) ([]Sensor, error) {
-	enclosures, err := d.enclosures(ctx)
+	s, err := d.system(ctx)
+	if err != nil {
+		return nil, err
+	}
+	enclosures, err := d.enclosures(ctx, s)
 	if err != nil {
 		return nil, err
 	}
 	sensors, err := d.sensorsOf(ctx, enclosures)
-	if err == nil && len(sensors) == 0 {
-		err = unsupported("this BMC offers no sensors over Redfish")
+	if err != nil {
+		return nil, err
 	}
-	return sensors, err
+	if len(sensors) == 0 {
+		return nil, unsupported("this BMC offers no sensors over Redfish")
+	}
+	return sensors, nil
 }
 
-func (d *redfishDriver) sensorsOf(ctx context.Context, enclosures []redfish.Chassis) (sensors []Sensor, _ error) {
+func (d *redfishDriver) sensorsOf(ctx context.Context, enclosures []redfish.Chassis) ([]Sensor, error) {
+	var sensors []Sensor
 	for _, chassis := range enclosures {
 		readings, err := d.conn.Readings(ctx, chassis)
 		if err != nil {
 			return nil, err
 		}
-		for _, r := range readings {
-			s := Sensor{
-				Name: r.Name, Value: r.Value, Unit: r.Unit, Severity: rating(r.Status),
-				LowerCritical: r.LowerCritical, LowerWarning: r.LowerWarning, UpperWarning: r.UpperWarning, UpperCritical: r.UpperCritical,
-			}.normalized()
-			if r.Status.State != "Enabled" {
-				s.State = r.Status.State
-			}
-			if s.State != "" {
-				s.Severity = rating(r.Status) // the value of a sensor at rest means nothing
-			}
-			sensors = append(sensors, s)
+		for _, reading := range readings {
+			sensors = append(sensors, sensorFromRedfish(reading))
 		}
 	}
 	return sensors, nil
 }
 
+func sensorFromRedfish(r redfish.Reading) Sensor {
+	severity := sensorSeverity(r.Status)
+	s := Sensor{
+		Name:          r.Name,
+		Value:         r.Value,
+		Unit:          r.Unit,
+		Severity:      severity,
+		LowerCritical: r.LowerCritical,
+		LowerWarning:  r.LowerWarning,
+		UpperWarning:  r.UpperWarning,
+		UpperCritical: r.UpperCritical,
+	}.normalized()
+	if state := r.Status.State; state != "" && state != "Enabled" {
+		s.State = state
+		s.Severity = severity // the value of a sensor at rest must not be judged by its thresholds
+	}
+	return s
+}
+
 func (d *redfishDriver) problems(ctx context.Context) ([]Problem, error) {
-	enclosures, err := d.enclosures(ctx)
+	s, err := d.system(ctx)
+	if err != nil {
+		return nil, err
+	}
+	enclosures, err := d.enclosures(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -88,56 +112,46 @@ func (d *redfishDriver) problems(ctx context.Context) ([]Problem, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, problems := d.read, sensorProblems(sensors)
-	add := func(component string, c redfish.Condition) {
-		for _, condition := range c.Conditions {
-			if severity := severityOf(condition.Severity); severity > OK {
-				problems = append(problems, Problem{severity, component, cmp.Or(condition.Message, condition.MessageID)})
-			}
-		}
-		// A system that is off counts as disabled, and its health still matters.
-		if own, rollup := severityOf(c.Health), severityOf(c.HealthRollup); own > OK && own >= rollup {
-			problems = append(problems, Problem{own, component, "health is " + own.String()})
-		} else if rollup > OK {
-			problems = append(problems, Problem{rollup, component, "the health of a part is " + rollup.String()})
-		}
-	}
-	add("Processors", s.ProcessorSummary.Status)
-	add("Memory", s.MemorySummary.Status)
+
+	problems := sensorProblems(sensors)
+	problems = append(problems, conditionProblems("Processors", s.ProcessorSummary.Status)...)
+	problems = append(problems, conditionProblems("Memory", s.MemorySummary.Status)...)
 	subsystems := s.Oem.Hpe.AggregateHealthStatus
 	for _, name := range slices.Sorted(maps.Keys(subsystems)) {
-		add(name, subsystems[name].Status)
+		problems = append(problems, conditionProblems(name, subsystems[name].Status)...)
 	}
 	for _, chassis := range enclosures {
-		add("Chassis "+chassis.Base(), chassis.Status)
+		problems = append(problems, conditionProblems("Chassis "+chassis.Base(), chassis.Status)...)
 	}
-	add("System", s.Status)
-	if len(sensors) == 0 && len(problems) == 0 && cmp.Or(s.Status.Health, s.Status.HealthRollup) == "" {
+	problems = append(problems, conditionProblems("System", s.Status)...)
+
+	isRated := s.Status.Health != "" || s.Status.HealthRollup != ""
+	if !isRated && len(sensors) == 0 && len(problems) == 0 {
 		return nil, unsupported("this BMC reports no health over Redfish")
 	}
 	return slices.Compact(problems), nil
 }
 
-func (d *redfishDriver) log(ctx context.Context) ([]LogEntry, error) {
-	s, err := d.system(ctx)
-	if err != nil {
-		return nil, err
+// conditionProblems returns what the status of a component says is wrong. Unlike
+// sensorSeverity it ignores the state: a system that is off counts as disabled, and its
+// health still matters.
+func conditionProblems(component string, c redfish.Condition) []Problem {
+	var problems []Problem
+	add := func(severity Severity, text string) {
+		problems = append(problems, Problem{Severity: severity, Component: component, Text: text})
 	}
-	events, err := d.conn.Events(ctx, s)
-	entries := make([]LogEntry, len(events))
-	for i, e := range events {
-		entries[i] = LogEntry{ID: e.ID, Severity: severityOf(e.Severity), Message: strings.TrimSpace(cmp.Or(e.Message, e.MessageID))}
-		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00"} {
-			// A clock that was never set starts in 1970.
-			if t, err := time.Parse(layout, cmp.Or(e.Created, e.EventTimestamp)); err == nil && t.Year() > 1990 {
-				entries[i].Time = t.UTC()
-			}
+	for _, condition := range c.Conditions {
+		if severity := severityOf(condition.Severity); severity > OK {
+			add(severity, cmp.Or(condition.Message, condition.MessageID))
 		}
 	}
-	slices.SortStableFunc(entries, func(a, b LogEntry) int {
-		first, _ := strconv.Atoi(a.ID) // ids that are no numbers keep their order
-		second, _ := strconv.Atoi(b.ID)
-		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(first, second))
-	})
-	return entries, err
+	own := severityOf(c.Health)
+	rollup := severityOf(c.HealthRollup)
+	switch {
+	case own > OK && own >= rollup:
+		add(own, "health is "+own.String())
+	case rollup > OK:
+		add(rollup, "the health of a part is "+rollup.String())
+	}
+	return problems
 }

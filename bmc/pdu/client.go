@@ -5,7 +5,7 @@
 // outlets behind the safety gate. APC's PowerNet tables are built in, and a [MIB]
 // describes any other make.
 //
-// A question that gets no answer is asked again. A command never is.
+// A read that gets no answer is sent again. A command is never sent twice.
 package pdu
 
 import (
@@ -35,7 +35,7 @@ func (o Outlet) String() string { return fmt.Sprintf("%s/%d", o.PDU, o.Number) }
 // A Credential is a community for version 2c, and an account for version 3.
 type Credential struct {
 	Username string
-	// Password is the community, or else it authenticates the user.
+	// Password is the community in version 2c, and authenticates the user in version 3.
 	Password secrets.Value
 	// PrivacyPassword encrypts version 3. If it is empty, Password does.
 	PrivacyPassword secrets.Value
@@ -44,16 +44,17 @@ type Credential struct {
 // Options describe a site's PDUs. Only Credential is required.
 type Options struct {
 	// Outlets says where each node is plugged in. List all nodes, and not only those
-	// to be switched: it is how an outlet is known to feed others too.
+	// to be switched, so that the client knows which outlets feed several nodes.
 	Outlets map[string][]Outlet
 	// Addresses gives the host, or host:port, of PDUs that are not found by name.
 	Addresses map[string]string
 
-	// Credential is called once for each reading or plan, and CredentialName names
-	// it in previews.
-	Credential     func(context.Context) (Credential, error)
+	// Credential is called once for each reading or plan.
+	Credential func(context.Context) (Credential, error)
+	// CredentialName names the credential in previews.
 	CredentialName string
-	Security       Security
+	// Security chooses the version of SNMP.
+	Security Security
 	// MIB replaces APC's tables.
 	MIB *MIB
 
@@ -66,22 +67,32 @@ type Options struct {
 	Timeout time.Duration
 	// MaxConcurrent bounds the requests under way, over all calls; 32 if zero.
 	MaxConcurrent int
-	// PowerOnBatch nodes are switched on together, PowerOnStagger apart. Zero is 8.
-	PowerOnBatch   int
+	// PowerOnBatch is the most nodes that are switched on together; 8 if zero.
+	PowerOnBatch int
+	// PowerOnStagger is the pause between such batches.
 	PowerOnStagger time.Duration
 	// LoopbackOnly refuses every other address, and looks up no name.
 	LoopbackOnly bool
 }
 
+const (
+	defaultTimeout       = 6 * time.Second
+	defaultMaxConcurrent = 32
+	defaultPowerOnBatch  = 8
+	snmpPort             = "161"
+)
+
 // A Client works on PDUs. It is safe for concurrent use.
 type Client struct {
 	options Options
-	slots   chan struct{}
-	feeds   map[socket][]string // the nodes on each
+	// slots has a place for each request that may be under way.
+	slots chan struct{}
+	// nodesOn has the nodes that each outlet feeds.
+	nodesOn map[outletID][]string
 }
 
-// A socket is an outlet, however its PDU is spelt.
-type socket struct {
+// An outletID identifies an outlet, however its PDU is spelt.
+type outletID struct {
 	address string
 	number  int
 }
@@ -90,32 +101,45 @@ type socket struct {
 func New(o Options) (*Client, error) {
 	if o.Credential == nil {
 		return nil, fault.Errorf(fault.Usage, "a PDU client needs a Credential")
-	} else if err := o.Security.Check(); err != nil {
+	}
+	if err := o.Security.Check(); err != nil {
 		return nil, err
-	} else if o.Timeout < 0 || o.MaxConcurrent < 0 || o.PowerOnBatch < 0 {
+	}
+	if o.Timeout < 0 || o.MaxConcurrent < 0 || o.PowerOnBatch < 0 {
 		return nil, fault.Errorf(fault.Usage, "a timeout or limit cannot be negative")
 	}
-	o.Timeout, o.PowerOnBatch = cmp.Or(o.Timeout, 6*time.Second), cmp.Or(o.PowerOnBatch, 8)
-	c := &Client{options: o, slots: make(chan struct{}, cmp.Or(o.MaxConcurrent, 32)), feeds: map[socket][]string{}}
+	o.Timeout = cmp.Or(o.Timeout, defaultTimeout)
+	o.MaxConcurrent = cmp.Or(o.MaxConcurrent, defaultMaxConcurrent)
+	o.PowerOnBatch = cmp.Or(o.PowerOnBatch, defaultPowerOnBatch)
+
+	c := &Client{options: o, slots: make(chan struct{}, o.MaxConcurrent), nodesOn: map[outletID][]string{}}
 	for _, node := range slices.Sorted(maps.Keys(o.Outlets)) {
 		for _, outlet := range o.Outlets[node] {
 			if outlet.PDU == "" || outlet.Number < 1 {
-				return nil, fault.Errorf(fault.Usage, "%s is plugged into %v, but an outlet has a PDU and a number from 1", node, outlet)
+				return nil, fault.Errorf(fault.Usage,
+					"%s is plugged into %v, but an outlet has a PDU and a number from 1", node, outlet)
 			}
-			s := c.socketOf(outlet)
-			c.feeds[s] = slices.Compact(append(c.feeds[s], node))
+			id := c.idOf(outlet)
+			if !slices.Contains(c.nodesOn[id], node) {
+				c.nodesOn[id] = append(c.nodesOn[id], node)
+			}
 		}
 	}
 	return c, nil
 }
 
-func (c *Client) socketOf(o Outlet) socket { return socket{c.addressOf(o.PDU), o.Number} }
+func (c *Client) idOf(o Outlet) outletID {
+	return outletID{address: c.addressOf(o.PDU), number: o.Number}
+}
 
+// addressOf returns a PDU's host:port, in one spelling.
 func (c *Client) addressOf(pdu string) string {
 	address := cmp.Or(c.options.Addresses[pdu], pdu)
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
-		host, port = strings.Trim(address, "[]"), "161"
+		host = strings.Trim(address, "[]")
+		port = snmpPort
 	}
-	return net.JoinHostPort(strings.ToLower(strings.TrimSuffix(host, ".")), port)
+	host = strings.ToLower(strings.TrimSuffix(host, "."))
+	return net.JoinHostPort(host, port)
 }

@@ -198,7 +198,7 @@ func TestACycleLeavesOffWhatIsOff(t *testing.T) {
 	_, err = r.apply("exe1", pdu.PowerRequest{Action: pdu.PowerOff})
 	require.NoError(t, err)
 	results, _ = r.apply("exe1", pdu.PowerRequest{Action: pdu.PowerCycle})
-	assert.ErrorContains(t, results[0].Err, "--on-if-off")
+	assert.ErrorIs(t, results[0].Err, pdu.ErrStaysOff)
 	assert.Equal(t, []string{"1 off"}, r.a.Commands())
 
 	_, err = r.apply("exe1", pdu.PowerRequest{Action: pdu.PowerCycle, OnIfOff: true})

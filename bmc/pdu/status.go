@@ -20,7 +20,7 @@ const (
 	Unknown PowerState = "Unknown" // the PDU gave a value that means neither
 )
 
-// Status is what a PDU says of itself. What it does not tell is zero.
+// Status is what a PDU says of itself. What the PDU does not tell is zero.
 type Status struct {
 	Model string
 	Watts *float64
@@ -34,82 +34,111 @@ type OutletStatus struct {
 	Number int
 	Name   string // as the PDU has it
 	State  PowerState
-	Nodes  nodeset.Set // those that [Options.Outlets] has on it
+	Nodes  nodeset.Set // the nodes that [Options.Outlets] has on the outlet
 }
 
 // Status reads PDUs, all at once. A result's Node is the PDU. If the credential
 // cannot be had there are no results.
 func (c *Client) Status(ctx context.Context, pdus nodeset.Set) (fanout.Results[Status], error) {
-	v, err := c.newVisit(ctx)
+	pool, err := c.newSessionPool(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer v.close()
-	results := fanout.Map(ctx, pdus, fanout.Options{Name: "read PDUs", Limit: cap(c.slots)}, func(ctx context.Context, pdu string) (status Status, err error) {
-		err = v.with(ctx, pdu, func(s *session) error { return s.read(ctx, &status) })
+	defer pool.close()
+	options := fanout.Options{Name: "read PDUs", Limit: c.options.MaxConcurrent}
+	results := fanout.Map(ctx, pdus, options, func(ctx context.Context, pdu string) (Status, error) {
+		var status Status
+		err := pool.with(ctx, pdu, func(s *session) error { return s.readStatus(ctx, &status) })
 		return status, err
 	})
 	return results, results.Err()
 }
 
-func (s *session) read(ctx context.Context, status *Status) error {
-	if err := s.begin(ctx); err != nil {
+// readStatus fills in status. After an error, status has what was read before.
+func (s *session) readStatus(ctx context.Context, status *Status) error {
+	if err := s.detectMIB(ctx); err != nil {
 		return err
 	}
 	model, err := s.get(ctx, s.mib.model)
-	if status.Model = model.text(); err == nil {
-		err = s.readLoad(ctx, status)
-	}
-	if err == nil {
-		err = s.readOutlets(ctx, status)
-	}
-	if err == nil && status.Watts == nil && status.Amps == nil && status.Outlets == nil {
-		err = fmt.Errorf("%s has no load and no outlets at the OIDs that were asked for", s.name)
-	}
-	return err
-}
-
-func (s *session) readLoad(ctx context.Context, status *Status) error {
-	v, err := s.get(ctx, s.mib.watts.oid)
 	if err != nil {
 		return err
-	} else if watts, ok := s.mib.watts.of(v); ok {
-		status.Watts = &watts
 	}
+	status.Model = model.text()
+	status.Watts, err = s.readWatts(ctx)
+	if err != nil {
+		return err
+	}
+	status.Amps, err = s.readAmps(ctx)
+	if err != nil {
+		return err
+	}
+	status.Outlets, err = s.readOutlets(ctx)
+	if err != nil {
+		return err
+	}
+	if status.Watts == nil && status.Amps == nil && status.Outlets == nil {
+		return fmt.Errorf("%s has no load and no outlets at the OIDs that were asked for", s.name)
+	}
+	return nil
+}
+
+// readWatts returns nil if the PDU does not measure its power.
+func (s *session) readWatts(ctx context.Context) (*float64, error) {
+	raw, err := s.get(ctx, s.mib.watts.oid)
+	if err != nil {
+		return nil, err
+	}
+	watts, measured := s.mib.watts.scaled(raw)
+	if !measured {
+		return nil, nil
+	}
+	return &watts, nil
+}
+
+// readAmps takes the OID for a column of phases, or else for one value.
+func (s *session) readAmps(ctx context.Context) ([]float64, error) {
 	phases, err := s.column(ctx, s.mib.amps.oid)
 	if err == nil && phases == nil {
-		v, err = s.get(ctx, s.mib.amps.oid)
-		phases = []value{v}
+		var only value
+		only, err = s.get(ctx, s.mib.amps.oid)
+		phases = []value{only}
 	}
+	var currents []float64
 	for _, phase := range phases {
-		if amps, ok := s.mib.amps.of(phase); ok {
-			status.Amps = append(status.Amps, amps)
+		if amps, measured := s.mib.amps.scaled(phase); measured {
+			currents = append(currents, amps)
 		}
 	}
-	return err
+	return currents, err
 }
 
-func (s *session) readOutlets(ctx context.Context, status *Status) error {
+// readOutlets returns the outlets. If only their names cannot be read, it returns them
+// together with the error.
+func (s *session) readOutlets(ctx context.Context) ([]OutletStatus, error) {
 	states, err := s.column(ctx, s.mib.outletState)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	rows, err := s.column(ctx, s.mib.outletName)
-	names := map[string]string{}
-	for _, row := range rows {
-		names[strings.TrimPrefix(row.Name, s.mib.outletName+".")] = row.text()
+	nameRows, namesErr := s.column(ctx, s.mib.outletName)
+	names := map[string]string{} // by the row's index
+	for _, row := range nameRows {
+		index := strings.TrimPrefix(row.Name, s.mib.outletName+".")
+		names[index] = row.text()
 	}
+
+	var outlets []OutletStatus
 	for _, row := range states {
 		index := strings.TrimPrefix(row.Name, s.mib.outletState+".")
 		number, err := strconv.Atoi(index)
 		if err != nil {
-			return fmt.Errorf("%s numbers an outlet %s; let outletState go on up to the outlet's own number", s.name, index)
+			return outlets, fmt.Errorf(
+				"%s numbers an outlet %s; let outletState go on up to the outlet's own number", s.name, index)
 		}
-		nodes, err := nodeset.Of(s.client.feeds[socket{s.address, number}]...)
+		nodes, err := nodeset.Of(s.client.nodesOn[outletID{address: s.address, number: number}]...)
 		if err != nil {
-			return err
+			return outlets, err
 		}
-		status.Outlets = append(status.Outlets, OutletStatus{number, names[index], s.mib.stateOf(row), nodes})
+		outlets = append(outlets, OutletStatus{Number: number, Name: names[index], State: s.mib.stateOf(row), Nodes: nodes})
 	}
-	return err
+	return outlets, namesErr
 }

@@ -1,7 +1,6 @@
 package pdu
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,216 +11,135 @@ import (
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
-	"github.com/clusterctl/clusterctl/pkg/cleanup"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
-// A PowerChange is what came of a [PowerRequest] for one outlet.
-type PowerChange struct {
-	Outlet Outlet
-	// Before is empty if the outlet was not read.
-	Before PowerState
-	// Sent are the commands that the PDU accepted.
-	Sent []PowerAction
-	// After is the state that was read back. It is empty while a PDU cycles an outlet.
-	After PowerState
+// readBackPause is the time between two reads of an outlet that is yet to follow its command.
+const readBackPause = 200 * time.Millisecond
+
+// A groupSwitch is a [PowerRequest] at work on one outletGroup.
+type groupSwitch struct {
+	pool    *sessionPool
+	request PowerRequest
+	guard   *change.Guard
+	// leader stands for the whole group in the fan-out.
+	leader string
+	nodes  nodeset.Set
+	// changes has an entry for each outlet of the group.
+	changes []PowerChange
+	// pduCanCycle says that the PDUs have a command for a cycle.
+	pduCanCycle bool
 }
 
-const (
-	defaultOffTime = 5 * time.Second
-	// interruptedOffTime replaces a longer time after an interrupt. It is not zero, since a
-	// power supply needs a moment to run down.
-	interruptedOffTime = 2 * time.Second
-)
+func newGroupSwitch(pool *sessionPool, r PowerRequest, guard *change.Guard, group outletGroup) *groupSwitch {
+	g := &groupSwitch{
+		pool:    pool,
+		request: r,
+		guard:   guard,
+		leader:  group.nodes[0],
+		nodes:   nodeset.OfValid(group.nodes...),
+	}
+	for _, outlet := range group.outlets {
+		g.changes = append(g.changes, PowerChange{Outlet: outlet})
+	}
+	return g
+}
 
-func (v *visit) switchAll(ctx context.Context, nodes nodeset.Set, loads []load, o fanout.Options, r PowerRequest, guard *change.Guard) fanout.Results[[]PowerChange] {
-	var firsts []string
-	changes := map[string][]PowerChange{}
-	firstOf := map[string]string{}
-	fed := map[string]nodeset.Set{}
-	for _, l := range loads {
-		first := l.nodes[0]
-		firsts = append(firsts, first)
-		fed[first], _ = nodeset.Of(l.nodes...) // they came out of a set
-		for _, outlet := range l.outlets {
-			changes[first] = append(changes[first], PowerChange{Outlet: outlet})
-		}
-		for _, node := range l.nodes {
-			firstOf[node] = first
+// switchAll runs each group once, and gives each node the result of its group.
+func switchAll(ctx context.Context, nodes nodeset.Set, switches []*groupSwitch, o fanout.Options) powerResults {
+	var leaders []string
+	switchOf := map[string]*groupSwitch{}
+	for _, g := range switches {
+		leaders = append(leaders, g.leader)
+		for node := range g.nodes.All() {
+			switchOf[node] = g
 		}
 	}
-	set, _ := nodeset.Of(firsts...) // they came out of a set
-	done := map[string]fanout.Result[[]PowerChange]{}
-	for _, result := range fanout.Map(ctx, set, o, func(ctx context.Context, first string) ([]PowerChange, error) {
-		w := &switching{visit: v, PowerRequest: r, guard: guard, nodes: fed[first], changes: changes[first]}
-		return nil, w.run(ctx)
-	}) {
-		done[result.Node] = result
+	run := func(ctx context.Context, leader string) ([]PowerChange, error) { return nil, switchOf[leader].run(ctx) }
+	resultOf := map[string]fanout.Result[[]PowerChange]{}
+	for _, result := range fanout.Map(ctx, nodeset.OfValid(leaders...), o, run) {
+		resultOf[result.Node] = result
 	}
-	var results fanout.Results[[]PowerChange]
+
+	var results powerResults
 	for node := range nodes.All() {
-		result := done[firstOf[node]]
-		result.Node, result.Value = node, slices.Clone(changes[firstOf[node]])
+		g := switchOf[node]
+		result := resultOf[g.leader]
+		result.Node = node
+		result.Value = slices.Clone(g.changes)
 		results = append(results, result)
 	}
 	return results
 }
 
-// switching is a request at work on one load.
-type switching struct {
-	*visit
-	PowerRequest
-	guard   *change.Guard
-	nodes   nodeset.Set
-	changes []PowerChange
-	// pduCycles says that the PDUs have a command for a cycle.
-	pduCycles bool
-}
-
-func (w *switching) run(ctx context.Context) error {
-	if err := w.look(ctx); err != nil {
-		return fault.Mark(err, fault.ErrNotSent)
+func (g *groupSwitch) run(ctx context.Context) error {
+	if err := g.readStates(ctx); err != nil {
+		return notSent(err)
 	}
 	var err error
-	switch w.Action {
+	switch g.request.Action {
 	case PowerOn:
-		err = w.drive(ctx, w.which(func(c PowerChange) bool { return c.Before != On }), PowerOn)
+		err = g.switchTo(ctx, g.outletsNotFound(On), PowerOn, On)
 	case PowerOff:
-		err = w.drive(ctx, w.which(func(c PowerChange) bool { return c.Before != Off }), PowerOff)
+		err = g.switchTo(ctx, g.outletsNotFound(Off), PowerOff, Off)
 	case PowerCycle:
-		err = w.cycle(ctx)
+		err = g.cycle(ctx)
 	}
-	return w.withWhatWasSent(err)
+	return g.withWhatWasSent(err)
 }
 
-func (w *switching) look(ctx context.Context) error {
-	for i := range w.changes {
-		c := &w.changes[i]
-		err := w.with(ctx, c.Outlet.PDU, func(s *session) error {
-			if err := s.begin(ctx); err != nil {
+// readStates fills in the state of each outlet before the change.
+func (g *groupSwitch) readStates(ctx context.Context) error {
+	for i := range g.changes {
+		c := &g.changes[i]
+		err := g.pool.with(ctx, c.Outlet.PDU, func(s *session) error {
+			if err := s.detectMIB(ctx); err != nil {
 				return err
 			}
-			_, w.pduCycles = s.mib.commands[PowerCycle]
-			err := c.readBack(ctx, s)
-			c.Before = c.After
-			return err
+			_, g.pduCanCycle = s.mib.commands[PowerCycle]
+			return c.readState(ctx, s)
 		})
 		if err != nil {
 			return err
 		}
+		c.Before = c.After
 	}
 	return nil
 }
 
-func (w *switching) which(match func(PowerChange) bool) (changes []*PowerChange) {
-	for i, c := range w.changes {
-		if match(c) {
-			changes = append(changes, &w.changes[i])
+// outletsFound returns the outlets that were in a state before the change.
+func (g *groupSwitch) outletsFound(state PowerState) []*PowerChange {
+	return g.outletsWhere(func(c *PowerChange) bool { return c.Before == state })
+}
+
+// outletsNotFound returns the outlets that were in any other state before the change.
+func (g *groupSwitch) outletsNotFound(state PowerState) []*PowerChange {
+	return g.outletsWhere(func(c *PowerChange) bool { return c.Before != state })
+}
+
+func (g *groupSwitch) outletsWhere(matches func(*PowerChange) bool) []*PowerChange {
+	var outlets []*PowerChange
+	for i := range g.changes {
+		if c := &g.changes[i]; matches(c) {
+			outlets = append(outlets, c)
 		}
 	}
-	return changes
+	return outlets
 }
 
-// cycle has all outlets off at one time, or a second supply would carry the node through.
-func (w *switching) cycle(ctx context.Context) error {
-	live, dead := w.which(func(c PowerChange) bool { return c.Before != Off }), w.which(func(c PowerChange) bool { return c.Before == Off })
-	switch unknown := w.which(func(c PowerChange) bool { return c.Before == Unknown }); {
-	case unknown != nil && !w.OnIfOff:
-		return fault.Mark(fmt.Errorf("%v reads neither on nor off; to cycle it even if it is off, give --on-if-off", unknown[0].Outlet), fault.ErrNotSent)
-	case live == nil && !w.OnIfOff:
-		return fault.Mark(errors.New("its outlets are off, and stay off; to switch them on, give --on-if-off"), fault.ErrNotSent)
-	case live == nil:
-		return w.drive(ctx, dead, PowerOn)
-	case !w.OnIfOff:
-		dead = nil
-	}
-	if len(live) == 1 && dead == nil && w.pduCycles && w.OffTime == 0 {
-		return w.send(ctx, live[0], PowerCycle) // the power comes back even if this process does not
-	}
-	return w.offAndOn(ctx, live, dead)
-}
-
-// offAndOn switches the live outlets off, and then those and the dead ones on. What it has
-// switched off it switches on again, whatever becomes of the other outlets or of ctx.
-func (w *switching) offAndOn(ctx context.Context, live, dead []*PowerChange) error {
-	// Each outlet may cost a question, the command and the reading back.
-	limit := interruptedOffTime + time.Duration(3*len(w.changes))*w.client.options.Timeout
-	defer cleanup.Hold(ctx, "switching on again", limit)()
-	defer cleanup.LastWords(ctx, func() string {
-		return fmt.Sprintf("the outlets of %v were in the middle of a cycle, and may stay off", w.nodes)
-	})()
-
-	err := w.sendAll(ctx, live, PowerOff)
-	if err == nil {
-		// An on must not overtake an off that the PDU has accepted and not yet carried out.
-		err = w.awaitAll(context.WithoutCancel(ctx), live, Off)
-	}
-	again := w.which(func(c PowerChange) bool { return c.touched() })
-	if err == nil {
-		again = append(again, dead...)
-	} else if again == nil {
+// switchTo sends a command to the outlets, and waits until they are in the state that it leads to.
+func (g *groupSwitch) switchTo(ctx context.Context, outlets []*PowerChange, action PowerAction, goal PowerState) error {
+	if err := g.sendAll(ctx, outlets, action); err != nil {
 		return err
 	}
-	w.stayOff(ctx)
-	for _, c := range again {
-		onErr := w.switchOnAgain(context.WithoutCancel(ctx), c)
-		if err == nil {
-			err = onErr
-		} else if onErr != nil {
-			err = fault.Errorf(max(fault.Of(err), fault.Of(onErr)), "%w; then %w", err, onErr)
-		}
-	}
-	return err
+	return g.waitForAll(ctx, outlets, goal)
 }
 
-// stayOff is the pause of a cycle. The end of ctx shortens it to interruptedOffTime.
-func (w *switching) stayOff(ctx context.Context) {
-	began := time.Now()
-	offTime := cmp.Or(w.OffTime, defaultOffTime)
-	progress.Pause(ctx, "without power", offTime)
-	time.Sleep(min(offTime, interruptedOffTime) - time.Since(began))
-}
-
-// switchOnAgain does not ask the guard, which has admitted the cycle as a whole.
-func (w *switching) switchOnAgain(ctx context.Context, c *PowerChange) error {
-	err := w.with(ctx, c.Outlet.PDU, func(s *session) error {
-		// A question opens the socket again if an interrupt has closed it. Its answer also
-		// tells the PDU's clock: version 3 refuses a command that is 150 s behind that.
-		if s.snmp == nil || w.client.options.Security.Version3 {
-			_, _ = s.state(ctx, c.Outlet.Number) // the command is sent either way
-		}
-		return c.send(ctx, s, PowerOn)
-	})
-	if err != nil {
-		return err
-	}
-	return w.await(ctx, c, On)
-}
-
-// drive sends the command to each outlet until one fails, and reads the states back.
-func (w *switching) drive(ctx context.Context, changes []*PowerChange, action PowerAction) error {
-	if err := w.sendAll(ctx, changes, action); err != nil {
-		return err
-	}
-	if action == PowerOff {
-		return w.awaitAll(ctx, changes, Off)
-	}
-	return w.awaitAll(ctx, changes, On)
-}
-
-func (w *switching) sendAll(ctx context.Context, changes []*PowerChange, action PowerAction) error {
-	for _, c := range changes {
-		if err := w.send(ctx, c, action); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *switching) awaitAll(ctx context.Context, changes []*PowerChange, goal PowerState) error {
-	for _, c := range changes {
-		if err := w.await(ctx, c, goal); err != nil {
+// sendAll sends a command to each outlet, until one fails.
+func (g *groupSwitch) sendAll(ctx context.Context, outlets []*PowerChange, action PowerAction) error {
+	for _, c := range outlets {
+		if err := g.send(ctx, c, action); err != nil {
 			return err
 		}
 	}
@@ -229,80 +147,99 @@ func (w *switching) awaitAll(ctx context.Context, changes []*PowerChange, goal P
 }
 
 // send waits for the PDU's turn, and then sends a command unless the guard refuses.
-func (w *switching) send(ctx context.Context, c *PowerChange, action PowerAction) error {
-	return w.with(ctx, c.Outlet.PDU, func(s *session) error {
-		if s.lost != nil && !c.touched() {
-			return fault.Mark(s.lost, fault.ErrNotSent)
+func (g *groupSwitch) send(ctx context.Context, c *PowerChange, action PowerAction) error {
+	return g.pool.with(ctx, c.Outlet.PDU, func(s *session) error {
+		if s.readErr != nil && !c.touched() {
+			return notSent(s.readErr)
 		}
-		if err := w.guard.Admit(ctx, w.nodes); err != nil {
+		if err := g.guard.Admit(ctx, g.nodes); err != nil {
 			return err
 		}
 		return c.send(ctx, s, action)
 	})
 }
 
-// send gives the outlet a command, and records what came of it.
-func (c *PowerChange) send(ctx context.Context, s *session, action PowerAction) error {
-	err := s.send(ctx, c.Outlet.Number, action)
-	if err == nil {
-		c.Sent = append(c.Sent, action)
-		c.After = ""
-	} else if errors.Is(err, fault.ErrOutcomeUnknown) {
-		c.After = ""
-		if ctx.Err() == nil {
-			_ = c.readBack(ctx, s) // a hint for the operator, and it shows whether the PDU is gone
+func (g *groupSwitch) waitForAll(ctx context.Context, outlets []*PowerChange, goal PowerState) error {
+	for _, c := range outlets {
+		if err := g.waitFor(ctx, c, goal); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-// touched reports whether a command may have had an effect.
-func (c *PowerChange) touched() bool { return c.Sent != nil || c.After != c.Before }
-
-func (c *PowerChange) readBack(ctx context.Context, s *session) error {
-	state, err := s.state(ctx, c.Outlet.Number)
-	if err == nil {
-		c.After = state
-	}
-	return err
-}
-
-func (w *switching) await(ctx context.Context, c *PowerChange, goal PowerState) error {
+// waitFor reads an outlet until it is in the goal state. The timeout counts from the first
+// answer, so that the wait for the PDU's turn does not use it up.
+func (g *groupSwitch) waitFor(ctx context.Context, c *PowerChange, goal PowerState) error {
+	timeout := g.pool.client.options.Timeout
 	var deadline time.Time
 	for {
-		err := w.with(ctx, c.Outlet.PDU, func(s *session) error { return c.readBack(ctx, s) })
+		err := g.pool.with(ctx, c.Outlet.PDU, func(s *session) error { return c.readState(ctx, s) })
 		switch {
 		case err != nil:
 			return fmt.Errorf("the state cannot be read back: %w", err)
 		case c.After == goal:
 			return nil
 		case deadline.IsZero():
-			deadline = time.Now().Add(w.client.options.Timeout)
+			deadline = time.Now().Add(timeout)
 		case time.Now().After(deadline):
-			return fmt.Errorf("%v is still %s after %v", c.Outlet, c.After, w.client.options.Timeout)
+			return fmt.Errorf("%v is still %s after %v", c.Outlet, c.After, timeout)
 		}
-		if err := progress.Sleep(ctx, 200*time.Millisecond); err != nil {
+		if err := progress.Sleep(ctx, readBackPause); err != nil {
 			return err
 		}
 	}
 }
 
-// withWhatWasSent keeps a node that is half switched from reading "not sent".
-func (w *switching) withWhatWasSent(err error) error {
+// withWhatWasSent adds to an error the last command that each outlet has accepted. If there
+// is any, the error no longer says "not sent", since the node is half switched.
+func (g *groupSwitch) withWhatWasSent(err error) error {
+	if err == nil {
+		return nil
+	}
 	var sent []string
-	for _, c := range w.changes {
+	for _, c := range g.changes {
 		if len(c.Sent) > 0 {
 			sent = append(sent, fmt.Sprintf("%v last accepted %s", c.Outlet, c.Sent[len(c.Sent)-1]))
 		}
 	}
-	if err == nil || sent == nil {
+	if len(sent) == 0 {
 		return err
 	}
-	told := fault.Errorf(fault.Of(err), "%s; %s", err.Error(), strings.Join(sent, ", "))
+	explained := fault.Errorf(fault.Of(err), "%s; %s", err.Error(), strings.Join(sent, ", "))
 	for _, mark := range []error{fault.ErrOutcomeUnknown, change.ErrGuarded} {
 		if errors.Is(err, mark) {
-			told = fault.Mark(told, mark)
+			explained = fault.Mark(explained, mark)
 		}
 	}
-	return told
+	return explained
+}
+
+// send gives the outlet a command, and records what came of it.
+func (c *PowerChange) send(ctx context.Context, s *session, action PowerAction) error {
+	err := s.sendCommand(ctx, c.Outlet.Number, action)
+	switch {
+	case err == nil:
+		c.Sent = append(c.Sent, action)
+		c.After = ""
+	case errors.Is(err, fault.ErrOutcomeUnknown):
+		c.After = ""
+		if ctx.Err() == nil {
+			_ = c.readState(ctx, s) // the state is a hint for the operator, and shows whether the PDU is gone
+		}
+	}
+	return err
+}
+
+// touched reports whether a command may have had an effect on the outlet.
+func (c *PowerChange) touched() bool { return c.Sent != nil || c.After != c.Before }
+
+// readState puts the outlet's state into After.
+func (c *PowerChange) readState(ctx context.Context, s *session) error {
+	state, err := s.outletState(ctx, c.Outlet.Number)
+	if err != nil {
+		return err
+	}
+	c.After = state
+	return nil
 }

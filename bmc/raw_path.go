@@ -17,7 +17,8 @@ func resourcePath(path string) (string, error) {
 	}
 	u, err := url.Parse(path)
 	if err != nil || path == "" || u.Scheme != "" || strings.HasPrefix(path, "//") {
-		return "", fault.Errorf(fault.Usage, "%q is not a Redfish path; write one such as /redfish/v1/Systems, or Systems", path)
+		return "", fault.Errorf(fault.Usage,
+			"%q is not a Redfish path; write one such as /redfish/v1/Systems, or Systems", path)
 	}
 	if !strings.HasPrefix(path, "/") {
 		path = redfish.Root + "/" + path
@@ -40,7 +41,7 @@ func checkPlainResource(path string) error {
 		cause = "is outside /redfish"
 	case slices.ContainsFunc(segments, mayLeadElsewhere):
 		cause = "might lead out of /redfish"
-	case slices.ContainsFunc(segments, func(segment string) bool { return strings.EqualFold(segment, "Actions") }):
+	case slices.ContainsFunc(segments, isActions):
 		cause = "is an action"
 	default:
 		return nil
@@ -48,6 +49,8 @@ func checkPlainResource(path string) error {
 	err = fault.Errorf(fault.Usage, "refused: the path %s; name a resource such as /redfish/v1/Systems", cause)
 	return fault.Mark(err, fault.ErrForbidden)
 }
+
+func isActions(segment string) bool { return strings.EqualFold(segment, "Actions") }
 
 // mayLeadElsewhere reports whether some web server takes a decoded path segment for a
 // step up. Servers differ: some decode twice, read a backslash as a slash, or cut a
