@@ -35,11 +35,17 @@ type bmcTargets struct {
 	nodes nodeset.Set
 }
 
-func (s *session) bmcs(ctx context.Context, argument *string) (t bmcTargets, err error) {
-	if t.site, t.nodes, err = s.siteHosts(ctx, argument); err == nil {
-		t.Client, err = t.site.BMC()
+// bmcs selects the nodes, and returns them with the site's BMC client.
+func (s *session) bmcs(ctx context.Context, argument *string) (bmcTargets, error) {
+	site, nodes, err := s.siteHosts(ctx, argument)
+	if err != nil {
+		return bmcTargets{}, err
 	}
-	return t, err
+	client, err := site.BMC()
+	if err != nil {
+		return bmcTargets{}, err
+	}
+	return bmcTargets{Client: client, site: site, nodes: nodes}, nil
 }
 
 // bmcSet is embedded by commands that work over either protocol.
@@ -48,17 +54,25 @@ type bmcSet struct {
 	IPMI bool `name:"ipmi" help:"Use IPMI alone, whatever bmc.order says"`
 }
 
+// targets is [session.bmcs] with --ipmi applied.
 func (f bmcSet) targets(ctx context.Context, s *session) (bmcTargets, error) {
 	t, err := s.bmcs(ctx, f.NodeSet)
-	if err == nil && f.IPMI {
+	if err != nil {
+		return bmcTargets{}, err
+	}
+	if f.IPMI {
 		t.Client = t.IPMIOnly()
 	}
-	return t, err
+	return t, nil
 }
 
-// readBMCs is the whole of a read that has a row for each node.
-func readBMCs[T any](ctx context.Context, s *session, set bmcSet,
-	read func(*bmc.Client, context.Context, nodeset.Set) fanout.Results[T], show func(fanout.Results[T]) render.Result,
+// readBMCs is the whole of a command that reads each node's BMC and shows the results.
+func readBMCs[T any](
+	ctx context.Context,
+	s *session,
+	set bmcSet,
+	read func(*bmc.Client, context.Context, nodeset.Set) fanout.Results[T],
+	show func(fanout.Results[T]) render.Result,
 ) (render.Result, error) {
 	t, err := set.targets(ctx, s)
 	if err != nil {
@@ -68,11 +82,13 @@ func readBMCs[T any](ctx context.Context, s *session, set bmcSet,
 	return show(results), results.Err()
 }
 
-// noteFailures is for results that have no place for a node's error.
+// noteFailures prints a note for each distinct error. It is for output that has no place for
+// a node's error.
 func noteFailures[T any](s *session, results fanout.Results[T], errorText func(error) string) {
-	for _, g := range fanout.GroupBy(results, func(r fanout.Result[T]) string { return errorText(r.Err) }) {
-		if g.First.Err != nil {
-			s.note("%v: %s", g.Nodes, errorText(g.First.Err))
+	groups := fanout.GroupBy(results, func(r fanout.Result[T]) string { return errorText(r.Err) })
+	for _, group := range groups {
+		if group.First.Err != nil {
+			s.note("%v: %s", group.Nodes, errorText(group.First.Err))
 		}
 	}
 }

@@ -42,12 +42,26 @@ func (c *bmcBootSet) Plan(ctx context.Context, s *session) (pending, error) {
 	if err != nil {
 		return pending{}, err
 	}
-	mode, known := map[string]bmc.BootMode{"": "", "uefi": bmc.UEFI, "legacy": bmc.Legacy}[strings.ToLower(c.Mode)]
-	if !known {
-		return pending{}, usagef("--mode %q is neither uefi nor legacy", c.Mode)
+	mode, err := c.bootMode()
+	if err != nil {
+		return pending{}, err
 	}
 	s.subject = string(source)
 	return c.planBoot(ctx, s, bmc.BootRequest{Source: source, Persistent: c.Persistent, Mode: mode})
+}
+
+// bootMode reads --mode.
+func (c *bmcBootSet) bootMode() (bmc.BootMode, error) {
+	switch strings.ToLower(c.Mode) {
+	case "":
+		return "", nil
+	case "uefi":
+		return bmc.UEFI, nil
+	case "legacy":
+		return bmc.Legacy, nil
+	default:
+		return "", usagef("--mode %q is neither uefi nor legacy", c.Mode)
+	}
 }
 
 type bmcBootUnset struct{ bmcSet }
@@ -65,8 +79,9 @@ func (f bmcSet) planBoot(ctx context.Context, s *session, r bmc.BootRequest) (pe
 	}
 	plan, err := t.PlanBoot(ctx, t.site.Gate(), t.nodes, r)
 	return planned(plan, err, func(results fanout.Results[bmc.Boot]) render.Result {
-		if mute := results.Nodes(func(r fanout.Result[bmc.Boot]) bool { return r.Err == nil && r.Value.Scope == "" }); !mute.IsEmpty() {
-			s.note("not checked, since the BMC reports only the source: whether the override is armed on %v", mute)
+		unconfirmed := results.Nodes(func(r fanout.Result[bmc.Boot]) bool { return r.Err == nil && r.Value.Scope == "" })
+		if !unconfirmed.IsEmpty() {
+			s.note("not checked, since the BMC reports only the source: whether the override is armed on %v", unconfirmed)
 		}
 		return view.BootChanges(results)
 	})

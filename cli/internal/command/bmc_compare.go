@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/clusterctl/clusterctl/bmc"
 	"github.com/clusterctl/clusterctl/cli/internal/render"
@@ -21,24 +19,34 @@ type bmcCompare struct {
 	Diff bool `help:"Show only where nodes differ; -o nodeset then gives those outside the majority"`
 }
 
-func (c *bmcCompare) show(s *session, results fanout.Results[[]bmc.Setting], comparisons []bmc.Comparison, nameHeader, valueHeader string) render.Result {
+// show returns the result for the comparisons, with the headers of its two main columns.
+func (c *bmcCompare) show(
+	s *session,
+	results fanout.Results[[]bmc.Setting],
+	comparisons []bmc.Comparison,
+	nameHeader, valueHeader string,
+) render.Result {
 	noteFailures(s, results, view.ErrorText)
-	nodes := results.Nodes(func(r fanout.Result[[]bmc.Setting]) bool { return r.Err == nil })
-	if c.Diff {
+	answered := results.Nodes(func(r fanout.Result[[]bmc.Setting]) bool { return r.Err == nil })
+
+	// These are the nodes that -o nodeset prints.
+	var nodes nodeset.Set
+	switch {
+	case c.Diff:
 		comparisons = slices.DeleteFunc(comparisons, func(c bmc.Comparison) bool { return !c.Differs() })
-		var odd nodeset.Set
 		for _, comparison := range comparisons {
-			odd = odd.Union(comparison.Outliers())
+			nodes = nodes.Union(comparison.Outliers())
 		}
-		if len(comparisons) == 0 && !nodes.IsEmpty() && s.format.ForPeople() {
-			s.note("no differences among %s", view.Count(nodes.Len(), "host"))
+		if len(comparisons) == 0 && !answered.IsEmpty() && s.format.ForPeople() {
+			s.note("no differences among %s", view.Count(answered.Len(), "host"))
 		}
-		nodes = odd
-	} else if len(comparisons) == 0 { // no name matched, so no node has a row
-		nodes = nodeset.Set{}
+	case len(comparisons) > 0:
+		nodes = answered
 	}
+
 	result := view.Comparisons(comparisons, nameHeader, valueHeader)
-	result.Nodes, result.Outcomes = &nodes, results.Errors()
+	result.Nodes = &nodes
+	result.Outcomes = results.Errors()
 	return result
 }
 
@@ -47,9 +55,12 @@ type bmcFirmware struct{ bmcCompare }
 func (*bmcFirmware) Examples() string { return "clusterctl bmc firmware -n @compute --diff" }
 
 func (c *bmcFirmware) Read(ctx context.Context, s *session) (render.Result, error) {
-	return readBMCs(ctx, s, bmcSet{setArgument: c.setArgument}, (*bmc.Client).Firmware, func(results fanout.Results[[]bmc.Setting]) render.Result {
-		return c.show(s, results, bmc.Compare(results), "COMPONENT", "VERSION")
-	})
+	t, err := s.bmcs(ctx, c.NodeSet)
+	if err != nil {
+		return render.Result{}, err
+	}
+	results := t.Firmware(ctx, t.nodes)
+	return c.show(s, results, bmc.Compare(results), "COMPONENT", "VERSION"), results.Err()
 }
 
 type bmcBIOS struct {
@@ -67,33 +78,41 @@ clusterctl bmc bios 'numa*' 'exe[1-4]'`
 }
 
 func (c *bmcBIOS) Read(ctx context.Context, s *session) (render.Result, error) {
-	if _, given, _ := s.expression(c.NodeSet); !given && len(s.Nodes) == 0 && c.NodeSet == nil { // targets reports its error
-		c.Pattern, c.NodeSet = nil, c.Pattern
+	if c.NodeSet == nil && !nodesAreGivenOtherwise(s) {
+		c.NodeSet = c.Pattern
+		c.Pattern = nil
 	}
-	glob := "*"
-	if c.Pattern != nil {
-		if glob = strings.ToLower(*c.Pattern); !strings.ContainsAny(glob, "*?[") {
-			glob = "*" + glob + "*"
-		}
+	pattern, err := c.namePattern()
+	if err != nil {
+		return render.Result{}, err
 	}
-	// To path.Match a slash is special, and names may hold one.
-	matches := func(name string) (bool, error) {
-		return path.Match(strings.ReplaceAll(glob, "/", " "), strings.ReplaceAll(strings.ToLower(name), "/", " "))
+	t, err := s.bmcs(ctx, c.NodeSet)
+	if err != nil {
+		return render.Result{}, err
 	}
-	if _, err := matches(""); err != nil {
-		return render.Result{}, usagef("%q is not a glob; close its bracket", *c.Pattern)
-	}
+
+	results := t.BIOS(ctx, t.nodes)
+	all := bmc.Compare(results)
+	wanted := pattern.Filter(all)
 	var noMatch error
-	result, err := readBMCs(ctx, s, bmcSet{setArgument: c.setArgument}, (*bmc.Client).BIOS, func(results fanout.Results[[]bmc.Setting]) render.Result {
-		all := bmc.Compare(results)
-		wanted := slices.DeleteFunc(slices.Clone(all), func(c bmc.Comparison) bool {
-			matched, _ := matches(c.Name) // the glob has been checked
-			return !matched
-		})
-		if len(wanted) == 0 && len(all) > 0 {
-			noMatch = fmt.Errorf("none of the %d settings matches %q", len(all), glob)
-		}
-		return c.show(s, results, wanted, "SETTING", "VALUE")
-	})
-	return result, errors.Join(noMatch, err)
+	if len(wanted) == 0 && len(all) > 0 {
+		noMatch = fmt.Errorf("none of the %d settings matches %q", len(all), pattern)
+	}
+	return c.show(s, results, wanted, "SETTING", "VALUE"), errors.Join(noMatch, results.Err())
+}
+
+func (c *bmcBIOS) namePattern() (bmc.NamePattern, error) {
+	if c.Pattern == nil {
+		return bmc.NamePattern{}, nil
+	}
+	return bmc.ParseNamePattern(*c.Pattern)
+}
+
+// nodesAreGivenOtherwise reports whether -n or the environment gives the nodes.
+func nodesAreGivenOtherwise(s *session) bool {
+	if len(s.Nodes) > 0 {
+		return true
+	}
+	_, given, _ := s.expression(nil) // the environment causes no error
+	return given
 }

@@ -25,12 +25,16 @@ type oneBMC struct {
 	Node *string `arg:"" optional:"" help:"The node, unless -n gives it"`
 }
 
+// target is [session.bmcs] for exactly one node.
 func (c oneBMC) target(ctx context.Context, s *session) (bmcTargets, error) {
 	t, err := s.bmcs(ctx, c.Node)
-	if err == nil && t.nodes.Len() > 1 {
-		err = usagef("%v is %d hosts, and %s takes one", t.nodes, t.nodes.Len(), s.name())
+	if err != nil {
+		return bmcTargets{}, err
 	}
-	return t, err
+	if t.nodes.Len() > 1 {
+		return bmcTargets{}, usagef("%v is %d hosts, and %s takes one", t.nodes, t.nodes.Len(), s.name())
+	}
+	return t, nil
 }
 
 type bmcWeb struct{ oneBMC }
@@ -75,10 +79,12 @@ func (c *bmcConsole) Interact(ctx context.Context, s *session, streams streams) 
 		return err
 	}
 	if s.DryRun {
-		fmt.Fprintln(streams.stdout, term.Escape(fmt.Sprintf("Would open the console of %v over %s", t.nodes, node.Via())))
+		preview := fmt.Sprintf("Would open the console of %v over %s", t.nodes, node.Via())
+		fmt.Fprintln(streams.stdout, term.Escape(preview))
 		return nil
 	}
-	keys, screen := &untilEscape{in: streams.stdin}, streams.stdout
+
+	screen := streams.stdout
 	if c.Log != "" {
 		log, openErr := os.OpenFile(c.Log, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 		if openErr != nil {
@@ -88,7 +94,8 @@ func (c *bmcConsole) Interact(ctx context.Context, s *session, streams streams) 
 		screen = io.MultiWriter(log, screen)
 	}
 	if terminal := term.File(streams.stdin); terminal != nil {
-		// Before the terminal is raw, so that Ctrl-C works and ssh can ask its questions.
+		// The first request comes before the terminal is raw, so that Ctrl-C works and ssh can
+		// ask its questions.
 		if _, err := node.Power(ctx); err != nil {
 			return err
 		}
@@ -102,22 +109,22 @@ func (c *bmcConsole) Interact(ctx context.Context, s *session, streams streams) 
 			fmt.Fprintln(streams.stderr)
 		}()
 	}
-	return node.Console(ctx, keys, screen)
+	return node.Console(ctx, &untilEscape{in: streams.stdin}, screen)
 }
 
-// untilEscape ends its input at the escape key.
+// untilEscape is a reader that ends at the escape key.
 type untilEscape struct {
-	in   io.Reader
-	left bool
+	in      io.Reader
+	escaped bool
 }
 
 func (r *untilEscape) Read(p []byte) (int, error) {
-	if r.left {
+	if r.escaped {
 		return 0, io.EOF
 	}
 	n, err := r.in.Read(p)
 	if i := bytes.IndexByte(p[:n], consoleEscape); i >= 0 {
-		r.left = true
+		r.escaped = true
 		return i, nil
 	}
 	if errors.Is(err, io.EOF) && n == 0 {

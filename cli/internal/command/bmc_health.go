@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/clusterctl/clusterctl/bmc"
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/fanout"
-	"github.com/clusterctl/clusterctl/nodeset"
 )
 
 type bmcHealth struct{ bmcSet }
@@ -22,26 +22,27 @@ func (*bmcHealth) Help() string {
 func (*bmcHealth) Examples() string { return "clusterctl bmc health -n @compute" }
 
 func (c *bmcHealth) Read(ctx context.Context, s *session) (render.Result, error) {
-	var unhealthy nodeset.Set
-	result, err := readBMCs(ctx, s, c.bmcSet, (*bmc.Client).Health, func(results fanout.Results[bmc.Health]) render.Result {
-		unhealthy = results.Nodes(func(r fanout.Result[bmc.Health]) bool { return r.Value.Severity > bmc.OK })
-		return view.Healths(results)
-	})
-	if unhealthy.IsEmpty() {
-		return result, err
+	t, err := c.targets(ctx, s)
+	if err != nil {
+		return render.Result{}, err
 	}
-	finding, answers := fmt.Errorf("%s not healthy: %v", view.Count(unhealthy.Len(), "host"), unhealthy), result.Outcomes
-	result.Outcomes = func(yield func(string, error) bool) {
-		for node, err := range answers {
-			if unhealthy.Contains(node) {
-				err = finding
-			}
-			if !yield(node, err) {
-				return
-			}
+	results := t.Health(ctx, t.nodes)
+	result := view.Healths(results)
+	unhealthy := results.Nodes(func(r fanout.Result[bmc.Health]) bool { return r.Value.Err() != nil })
+	if unhealthy.IsEmpty() {
+		return result, results.Err()
+	}
+
+	// For @last, an unhealthy node has failed too.
+	outcomes := slices.Clone(results)
+	for i, r := range outcomes {
+		if r.Err == nil {
+			outcomes[i].Err = r.Value.Err()
 		}
 	}
-	return result, errors.Join(finding, err)
+	result.Outcomes = outcomes.Errors()
+	finding := fmt.Errorf("%s not healthy: %v", view.Count(unhealthy.Len(), "host"), unhealthy)
+	return result, errors.Join(finding, results.Err())
 }
 
 type bmcSensors struct{ bmcSet }
@@ -66,15 +67,17 @@ func (*bmcLog) Examples() string {
 	return "clusterctl bmc log -n @compute --since 7d --severity warning"
 }
 
-func (c *bmcLog) Read(ctx context.Context, s *session) (_ render.Result, err error) {
+func (c *bmcLog) Read(ctx context.Context, s *session) (render.Result, error) {
 	filter := bmc.LogFilter{Since: time.Time(c.Since)}
 	if c.Severity != "" {
-		err = filter.Severity.UnmarshalText([]byte(c.Severity))
+		if err := filter.Severity.UnmarshalText([]byte(c.Severity)); err != nil {
+			return render.Result{}, err
+		}
 	}
+	t, err := c.targets(ctx, s)
 	if err != nil {
 		return render.Result{}, err
 	}
-	return readBMCs(ctx, s, c.bmcSet, func(client *bmc.Client, ctx context.Context, nodes nodeset.Set) fanout.Results[[]bmc.LogEntry] {
-		return client.Log(ctx, nodes, filter)
-	}, view.BMCEvents)
+	results := t.Log(ctx, t.nodes, filter)
+	return view.BMCEvents(results), results.Err()
 }

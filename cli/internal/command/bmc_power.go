@@ -32,6 +32,7 @@ type bmcPower struct {
 	jobFlags
 }
 
+// plan completes an action's request with the flags that all actions have, and plans it.
 func (c *bmcPower) plan(ctx context.Context, s *session, r bmc.PowerRequest) (pending, error) {
 	r.Wait = c.Wait || c.WaitTimeout > 0
 	r.WaitTimeout = time.Duration(c.WaitTimeout)

@@ -69,8 +69,13 @@ func (c *bmcRedfishPost) Plan(ctx context.Context, s *session) (pending, error) 
 	if err != nil {
 		return pending{}, err
 	}
-	r := bmc.PostRequest{Path: c.Path, Body: json.RawMessage(c.JSON), Jobs: c.jobCheck(t.site), AllowReinstall: c.Reinstall}
-	plan, err := t.PlanPost(ctx, t.site.Gate(), t.nodes, r)
+	request := bmc.PostRequest{
+		Path:           c.Path,
+		Body:           json.RawMessage(c.JSON),
+		Jobs:           c.jobCheck(t.site),
+		AllowReinstall: c.Reinstall,
+	}
+	plan, err := t.PlanPost(ctx, t.site.Gate(), t.nodes, request)
 	return planned(plan, err, func(results fanout.Results[json.RawMessage]) render.Result {
 		noteFailures(s, results, view.ChangeErrorText)
 		return view.Posts(results)

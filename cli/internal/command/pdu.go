@@ -42,7 +42,8 @@ func (*pduListCommand) Read(ctx context.Context, s *session) (render.Result, err
 	pdus, err := site.PDUs()
 	if err != nil {
 		return render.Result{}, err
-	} else if len(pdus) == 0 {
+	}
+	if len(pdus) == 0 {
 		s.note("no PDU is known; give the nodes racks and %s", howToNamePDUs)
 	}
 	return view.PDUs(pdus), nil
@@ -78,6 +79,7 @@ func (c *pduStatusCommand) Read(ctx context.Context, s *session) (render.Result,
 	return view.PDUStatuses(results), err
 }
 
+// pdusOf returns the hosts of a rack's PDUs, and fails if none is known.
 func pdusOf(site *cluster.Cluster, rack string) (nodeset.Set, error) {
 	pdus, err := site.PDUs()
 	if err != nil {
@@ -102,8 +104,11 @@ type pduOutlet struct {
 	jobFlags
 }
 
+// plan completes an action's request with the flags that all actions have, and plans it.
 func (c *pduOutlet) plan(ctx context.Context, s *session, r pdu.PowerRequest) (pending, error) {
-	r.Batch, r.Stagger, r.MaxFailures = int(c.Batch), c.Stagger, c.MaxFailures
+	r.Batch = int(c.Batch)
+	r.Stagger = c.Stagger
+	r.MaxFailures = c.MaxFailures
 	site, nodes, err := s.siteHosts(ctx, c.NodeSet)
 	if err != nil {
 		return pending{}, err
@@ -166,7 +171,10 @@ func (*pduOutletCycle) Examples() string { return "clusterctl pdu outlet cycle e
 
 func (c *pduOutletCycle) Plan(ctx context.Context, s *session) (pending, error) {
 	return c.plan(ctx, s, pdu.PowerRequest{
-		Action: pdu.PowerCycle, OnIfOff: c.OnIfOff, OffTime: time.Duration(c.OffTime), AllowReinstall: c.Reinstall,
+		Action:         pdu.PowerCycle,
+		OnIfOff:        c.OnIfOff,
+		OffTime:        time.Duration(c.OffTime),
+		AllowReinstall: c.Reinstall,
 	})
 }
 
@@ -196,7 +204,8 @@ func (c *pduShellCommand) Interact(ctx context.Context, s *session, t streams) e
 	target, err := site.PDUTarget(c.Number, c.Rack)
 	if err != nil {
 		return err
-	} else if s.Demo && !s.DryRun {
+	}
+	if s.Demo && !s.DryRun {
 		return usagef("the simulated PDUs have no command line; --dry-run shows what would be run")
 	}
 	return handOver(ctx, s, t, site, sshclient.Login{Target: target, Argv: c.argv, Verbatim: true})

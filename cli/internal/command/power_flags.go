@@ -34,7 +34,8 @@ type armedFlags struct {
 const armedHelp = `A node that is armed for a reinstall is named before the question. If it was armed over an hour ago,
 it is refused unless --reinstall is given.`
 
-// armedHints say how to go ahead with a reinstall that the guard has refused.
+// armedHints say how to go ahead with a reinstall that the guard has refused. The hint gets a
+// line of its own, unlike those of view.Explain, since the refusal ends in commands to paste.
 func armedHints(err error) []string {
 	armed, ok := errors.AsType[*change.ArmedError](err)
 	if !ok || armed.Rule != change.RefuseStale {
@@ -52,7 +53,8 @@ type batchFlags struct {
 
 // batchHints say why nodes were left out, if any were.
 func batchHints[T any](results fanout.Results[T]) []string {
-	if !slices.ContainsFunc(results, func(r fanout.Result[T]) bool { return errors.Is(r.Err, fault.ErrNotTried) }) {
+	wasLeftOut := func(r fanout.Result[T]) bool { return errors.Is(r.Err, fault.ErrNotTried) }
+	if !slices.ContainsFunc(results, wasLeftOut) {
 		return nil
 	}
 	return []string{"a batch with a failure stops the rest, since it may be the breaker; --max-failures N allows N"}
