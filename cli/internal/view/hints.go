@@ -3,6 +3,8 @@ package view
 import (
 	"strings"
 
+	"github.com/clusterctl/clusterctl/bmc"
+	"github.com/clusterctl/clusterctl/bmc/pdu"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
@@ -21,6 +23,10 @@ var hints = map[error]string{
 	cluster.ErrNoContext: ", or give --context",
 
 	secrets.ErrNoPermission: "; try --sudo",
+
+	bmc.ErrStaysOff: "; to power it on, give --on-if-off",
+	pdu.ErrStaysOff: "; to switch them on, give --on-if-off",
+	pdu.ErrMayBeOff: "; to cycle it even if it is off, give --on-if-off",
 
 	fanout.ErrOutputTooLong: "; --output-dir and --stream have no limit",
 
