@@ -24,10 +24,10 @@ import (
 const (
 	defaultTimeout = 5 * time.Second
 	defaultLimit   = 16
-	// attempts share the timeout, so that one lost datagram fails nothing.
+	// attempts is how often a query is sent within its timeout, so that one lost datagram fails nothing.
 	attempts = 2
 	// A server that has failed to answer silentLimit queries in a row is left alone
-	// for restTime. Else each of thousands of nodes would wait for it in turn.
+	// for restTime. Otherwise each of thousands of nodes would wait for it in turn.
 	silentLimit = 16
 	restTime    = time.Minute
 )
@@ -36,23 +36,24 @@ const (
 type Options struct {
 	// Servers are asked in turn until one answers. Each is a host, or host:port.
 	Servers []string
-	// Search and NDots complete names as they do in resolv.conf.
+	// Search are the domains that complete a name, as in resolv.conf.
 	Search []string
-	NDots  int
+	// NDots is the number of dots from which a name is first tried as it is. Zero is 1.
+	NDots int
 	// Timeout bounds one query to one server. Zero is 5 seconds.
 	Timeout time.Duration
 	// MaxConcurrent is the most queries at once, over all calls. Zero is 16.
 	MaxConcurrent int
 }
 
-// ReadResolvConf returns the servers and the search list of such a file.
+// ReadResolvConf returns the servers and the search list of a file such as /etc/resolv.conf.
 func ReadResolvConf(path string) (Options, error) {
 	conf, err := wire.ClientConfigFromFile(path)
-	if err == nil && len(conf.Servers) == 0 {
-		err = fmt.Errorf("%s names no nameserver", path)
-	}
 	if err != nil {
 		return Options{}, fault.Wrap(fault.Usage, err)
+	}
+	if len(conf.Servers) == 0 {
+		return Options{}, fault.Errorf(fault.Usage, "%s names no nameserver", path)
 	}
 	return Options{Servers: conf.Servers, Search: conf.Search, NDots: conf.Ndots}, nil
 }
@@ -62,21 +63,22 @@ type Client struct {
 	servers []*server
 	search  wire.ClientConfig
 	timeout time.Duration
-	slots   chan struct{}
+	slots   chan struct{} // holds a token for each query in flight
 }
 
+// A server is one name server, with how it has answered of late.
 type server struct {
 	address   string
-	silences  atomic.Int64 // since its last answer
-	restUntil atomic.Pointer[time.Time]
+	silences  atomic.Int64              // the queries without an answer since its last answer
+	restUntil atomic.Pointer[time.Time] // until when it is not asked, or nil
 }
 
-// New returns a resolver. It sends nothing yet.
+// New returns a client. It sends nothing yet.
 func New(o Options) (*Client, error) {
 	if len(o.Servers) == 0 || o.Timeout < 0 || o.MaxConcurrent < 0 {
 		return nil, fault.Errorf(fault.Usage, "a resolver needs a server, and limits that are not negative")
 	}
-	r := &Client{
+	c := &Client{
 		search:  wire.ClientConfig{Search: o.Search, Ndots: cmp.Or(o.NDots, 1)},
 		timeout: cmp.Or(o.Timeout, defaultTimeout),
 		slots:   make(chan struct{}, cmp.Or(o.MaxConcurrent, defaultLimit)),
@@ -85,57 +87,53 @@ func New(o Options) (*Client, error) {
 		if _, _, err := net.SplitHostPort(address); err != nil {
 			address = net.JoinHostPort(strings.Trim(address, "[]"), "53")
 		}
-		r.servers = append(r.servers, &server{address: address})
+		c.servers = append(c.servers, &server{address: address})
 	}
-	return r, nil
+	return c, nil
 }
 
-// query returns the first reply that says either "here" or "no such name".
-func (r *Client) query(ctx context.Context, name string, kind uint16) (reply *wire.Msg, err error) {
+// query asks the servers in turn. It returns the first reply that has the records or
+// says that there are none, or else the last server's error.
+func (c *Client) query(ctx context.Context, name string, kind uint16) (*wire.Msg, error) {
 	select {
-	case r.slots <- struct{}{}:
-		defer func() { <-r.slots }()
+	case c.slots <- struct{}{}:
+		defer func() { <-c.slots }()
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	for _, s := range r.servers {
-		reply, err = s.ask(ctx, new(wire.Msg).SetQuestion(name, kind), r.timeout)
+	var lastErr error
+	for _, s := range c.servers {
+		reply, err := s.ask(ctx, new(wire.Msg).SetQuestion(name, kind), c.timeout)
 		switch {
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		case err != nil:
+			lastErr = err
 		case reply.Rcode == wire.RcodeSuccess, reply.Rcode == wire.RcodeNameError:
 			return reply, nil
 		default:
-			err = fmt.Errorf("the name server %s answered %s", s.address, wire.RcodeToString[reply.Rcode])
+			lastErr = fmt.Errorf("the name server %s answered %s", s.address, wire.RcodeToString[reply.Rcode])
 		}
 	}
-	return nil, err
+	return nil, lastErr
 }
 
-func (s *server) ask(ctx context.Context, question *wire.Msg, timeout time.Duration) (reply *wire.Msg, err error) {
-	silent := fault.Mark(fmt.Errorf("no answer from the name server %s within %v", s.address, timeout), fault.ErrTimeout)
+// ask sends a question to the server, unless the server is resting, and counts its silences.
+func (s *server) ask(ctx context.Context, question *wire.Msg, timeout time.Duration) (*wire.Msg, error) {
 	if until := s.restUntil.Load(); until != nil && time.Now().Before(*until) {
-		return nil, silent
+		return nil, s.silentError(timeout)
 	}
-	for range attempts {
-		reply, err = s.exchange(ctx, "udp", question, timeout/attempts)
-		if !errors.Is(err, os.ErrDeadlineExceeded) {
-			break
-		}
-	}
-	if reply != nil && reply.Truncated {
-		reply, err = s.exchange(ctx, "tcp", question, timeout)
-	}
-	switch {
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		if s.silences.Add(1) >= silentLimit {
+	reply, err := s.send(ctx, question, timeout)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		silences := s.silences.Add(1)
+		if silences >= silentLimit {
 			s.restUntil.Store(new(time.Now().Add(restTime)))
 		}
-		return nil, silent
-	case err != nil:
+		return nil, s.silentError(timeout)
+	}
+	if err != nil {
 		if syscallErr, ok := errors.AsType[*os.SyscallError](err); ok {
-			err = syscallErr.Err
+			err = syscallErr.Err // without the local port, which differs for each query
 		}
 		return nil, fmt.Errorf("the name server %s: %w", s.address, err)
 	}
@@ -144,7 +142,30 @@ func (s *server) ask(ctx context.Context, question *wire.Msg, timeout time.Durat
 	return reply, nil
 }
 
-func (s *server) exchange(ctx context.Context, network string, question *wire.Msg, timeout time.Duration) (*wire.Msg, error) {
+func (s *server) silentError(timeout time.Duration) error {
+	return fault.Mark(fmt.Errorf("no answer from the name server %s within %v", s.address, timeout), fault.ErrTimeout)
+}
+
+// send asks over UDP, and again over TCP if the reply did not fit.
+func (s *server) send(ctx context.Context, question *wire.Msg, timeout time.Duration) (*wire.Msg, error) {
+	var reply *wire.Msg
+	var err error
+	for range attempts {
+		reply, err = s.exchange(ctx, "udp", question, timeout/attempts)
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		}
+	}
+	if reply != nil && reply.Truncated {
+		return s.exchange(ctx, "tcp", question, timeout)
+	}
+	return reply, err
+}
+
+// exchange sends the question once, and reads the reply.
+func (s *server) exchange(
+	ctx context.Context, network string, question *wire.Msg, timeout time.Duration,
+) (*wire.Msg, error) {
 	client := wire.Client{Net: network, Timeout: timeout}
 	conn, err := client.DialContext(ctx, s.address)
 	if err != nil {
@@ -152,7 +173,8 @@ func (s *server) exchange(ctx context.Context, network string, question *wire.Ms
 	}
 	defer conn.Close()
 	// The client heeds a context's deadline, but not its cancellation.
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	defer stop()
 	reply, _, err := client.ExchangeWithConn(question, conn)
 	return reply, err
 }

@@ -39,23 +39,24 @@ func New(o Options) (*Client, error) {
 	if o.Target == nil {
 		o.Target = func(node string) (transport.Target, error) { return transport.Target{Name: node}, nil }
 	}
-	return &Client{o}, nil
+	return &Client{options: o}, nil
 }
 
 // A Finding is what is known of one host's keys.
 type Finding struct {
-	// Shown are the keys that the host presented, and Recorded those that the file had
-	// under its name. Either is empty if it was not looked at.
-	Shown, Recorded sshclient.HostKeys
-	// Verdict compares the two, as they were before any change.
+	// Shown are the keys that the host presented. They are empty if the host was not asked.
+	Shown sshclient.HostKeys
+	// Recorded are the keys that the file had under the host's name. Only plans set them.
+	Recorded sshclient.HostKeys
+	// Verdict compares the shown keys with the file, as it was before any change.
 	Verdict sshclient.KeyVerdict
-	// Effect is set by plans.
+	// Effect is what a plan does to the host's lines.
 	Effect Effect
 
-	file string
+	file string // the path of the file that has Recorded
 }
 
-// Name is the host's name in a known hosts file.
+// Name returns the host's name in a known hosts file.
 func (f Finding) Name() string {
 	if f.Shown.Name != "" {
 		return f.Shown.Name
@@ -66,6 +67,7 @@ func (f Finding) Name() string {
 // Findings hold a result for each node. A node with an error may have a Finding too.
 type Findings = fanout.Results[Finding]
 
+// eachTarget calls f for the target of each node, as a step of that name.
 func eachTarget[T any](
 	ctx context.Context,
 	c *Client,
@@ -73,13 +75,12 @@ func eachTarget[T any](
 	nodes nodeset.Set,
 	f func(context.Context, transport.Target) (T, error),
 ) fanout.Results[T] {
-	return fanout.Map(ctx, nodes, fanout.Options{
-		Name:  step,
-		Limit: c.options.Limit,
-	}, func(ctx context.Context, node string) (none T, _ error) {
+	options := fanout.Options{Name: step, Limit: c.options.Limit}
+	return fanout.Map(ctx, nodes, options, func(ctx context.Context, node string) (T, error) {
 		t, err := c.options.Target(node)
 		if err != nil {
-			return none, err
+			var zero T
+			return zero, err
 		}
 		return f(ctx, t)
 	})
@@ -98,22 +99,29 @@ func (c *Client) List(ctx context.Context, nodes nodeset.Set) (fanout.Results[[]
 
 // Scan reads the keys of all types from each host.
 func (c *Client) Scan(ctx context.Context, nodes nodeset.Set) (Findings, error) {
-	found := eachTarget(ctx, c, "scan host keys", nodes, func(ctx context.Context, t transport.Target) (f Finding, err error) {
-		f.Shown, err = c.options.SSH.ScanKeys(ctx, t)
-		return f, err
-	})
+	scan := func(ctx context.Context, t transport.Target) (Finding, error) {
+		shown, err := c.options.SSH.ScanKeys(ctx, t)
+		return Finding{Shown: shown}, err
+	}
+	found := eachTarget(ctx, c, "scan host keys", nodes, scan)
 	return found, found.Err()
 }
 
-// Verify scans the hosts and compares. A key that is changed, revoked or missing is
-// that node's error, and makes the whole [fault.Failed] even if other hosts are silent.
+// Verify scans the hosts and compares their keys with the file. A key that is changed,
+// revoked or missing is that node's error. It makes the error of the whole
+// [fault.Failed], even if other hosts are silent.
 func (c *Client) Verify(ctx context.Context, nodes nodeset.Set) (Findings, error) {
-	found := c.compare(ctx, nodes, func(_ context.Context, _ string, f *Finding) error { return distrust(f.Verdict) })
+	found := c.compare(ctx, nodes, func(_ context.Context, _ string, f *Finding) error {
+		return verdictError(f.Verdict)
+	})
 	return found, summarize(found)
 }
 
-// compare judges only once all hosts are scanned, since by then most lines of a
-// hashed file are known to belong to one of them, and need not be tried for the others.
+// compare scans the hosts, sets each verdict, and passes each finding to then, whose
+// error becomes the node's.
+//
+// It judges only once all hosts are scanned. By then most lines of a hashed file are
+// known to belong to one of the hosts, and need not be tried for the others.
 func (c *Client) compare(
 	ctx context.Context,
 	nodes nodeset.Set,
@@ -126,34 +134,37 @@ func (c *Client) compare(
 			answered[r.Node] = &found[i]
 		}
 	}
-	judge := func(ctx context.Context, node string) (f Finding, err error) {
-		f = answered[node].Value
+	judge := func(ctx context.Context, node string) (Finding, error) {
+		f := answered[node].Value
+		var err error
 		f.Verdict, err = c.options.SSH.JudgeKeys(f.Shown)
-		if err == nil {
-			err = then(ctx, node, &f)
+		if err != nil {
+			return f, err
 		}
+		err = then(ctx, node, &f)
 		return f, err
 	}
-	for _, r := range fanout.Map(ctx, nodes.Difference(found.Failed()), fanout.Options{
-		Name:  "compare host keys",
-		Limit: c.options.Limit,
-	}, judge) {
+	options := fanout.Options{Name: "compare host keys", Limit: c.options.Limit}
+	for _, r := range fanout.Map(ctx, nodes.Difference(found.Failed()), options, judge) {
 		answered[r.Node].Value = r.Value
 		answered[r.Node].Err = r.Err
 	}
 	return found
 }
 
+// errDistrusted starts the error of a node whose key is not trusted. The verdict follows it.
 var errDistrusted = fault.Mark(fault.Errorf(fault.Failed, "host key"), fault.ErrTrust)
 
-func distrust(verdict sshclient.KeyVerdict) error {
+// verdictError returns the error of a node with this verdict, or nil if its key is trusted.
+func verdictError(verdict sshclient.KeyVerdict) error {
 	if verdict.Trusted() {
 		return nil
 	}
 	return fmt.Errorf("%w %s", errDistrusted, verdict)
 }
 
-// summarize puts what is wrong with keys before the hosts that could not be asked.
+// summarize returns the error of the whole. It names the nodes with a wrong key before
+// the nodes that could not be asked.
 func summarize(found Findings) error {
 	whole := found.Err()
 	if fault.Of(whole) == fault.Interrupted || !errors.Is(whole, errDistrusted) {

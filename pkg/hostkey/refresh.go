@@ -19,50 +19,60 @@ type Refresh struct {
 	Found Findings
 }
 
-// Err is the error that Apply will return, unless the file cannot be written.
+// Err returns the error that Apply will return, unless the file cannot be written.
 func (r Refresh) Err() error { return summarize(r.Found) }
 
-// PlanRefresh scans the hosts and plans to make what they showed their keys in the
-// file. Apply writes just those keys, in one rewrite, and asks no host again.
+// PlanRefresh scans the hosts, and plans to record the keys that they showed. Apply
+// writes just those keys, in one rewrite, and asks no host again.
 //
-// A silent host keeps its lines. So does one with a revoked key, which makes the
-// whole [fault.Failed]. A host that is trusted through a pattern or an authority
-// gets no lines of its own.
-func (c *Client) PlanRefresh(ctx context.Context, gate change.Gate, nodes nodeset.Set) (r Refresh, err error) {
-	r.Plan, err = change.Prepare(ctx, gate, change.Request{Verb: "refresh the host keys of", Nodes: nodes},
-		func(ctx context.Context, nodes nodeset.Set) (change.Work[Findings], error) {
-			found := c.compare(ctx, nodes, c.foresee)
-			r.Found = slices.Clone(found)
-			return change.Work[Findings]{
-				Actions: actions(found),
-				Notes:   refreshNotes(found),
-				Do:      func(ctx context.Context) (Findings, error) { return c.record(ctx, found) },
-			}, ctx.Err()
-		})
-	return r, err
+// A silent host keeps its lines. So does a host with a revoked key, which makes the
+// error of the whole [fault.Failed]. A host that is trusted through a pattern or an
+// authority gets no lines of its own.
+func (c *Client) PlanRefresh(ctx context.Context, gate change.Gate, nodes nodeset.Set) (Refresh, error) {
+	var refresh Refresh
+	prepare := func(ctx context.Context, nodes nodeset.Set) (change.Work[Findings], error) {
+		found := c.compare(ctx, nodes, c.planEffect)
+		refresh.Found = slices.Clone(found)
+		work := change.Work[Findings]{
+			Actions: actions(found),
+			Notes:   refreshNotes(found),
+			Do:      func(ctx context.Context) (Findings, error) { return c.record(ctx, found) },
+		}
+		return work, ctx.Err()
+	}
+	plan, err := change.Prepare(ctx, gate, change.Request{Verb: "refresh the host keys of", Nodes: nodes}, prepare)
+	refresh.Plan = plan
+	return refresh, err
 }
 
-func (c *Client) foresee(ctx context.Context, node string, f *Finding) error {
+// planEffect reads the node's recorded keys, and sets what a refresh does to them.
+func (c *Client) planEffect(ctx context.Context, node string, f *Finding) error {
 	if f.Verdict == sshclient.KeyRevoked {
-		return distrust(f.Verdict)
+		return verdictError(f.Verdict)
 	}
 	t, err := c.options.Target(node)
-	if err == nil {
-		f.Recorded, f.file, err = c.options.SSH.RecordedKeys(ctx, t)
-	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case len(without(f.Recorded, f.Shown)) > 0, f.Verdict == sshclient.KeyChanged:
+	}
+	f.Recorded, f.file, err = c.options.SSH.RecordedKeys(ctx, t)
+	if err != nil {
+		return err
+	}
+	removes := len(fingerprintsNotIn(f.Recorded, f.Shown)) > 0
+	adds := len(fingerprintsNotIn(f.Shown, f.Recorded)) > 0
+	trustedWithoutLines := f.Verdict.Trusted() && len(f.Recorded.Keys) == 0
+	switch {
+	case removes || f.Verdict == sshclient.KeyChanged:
 		f.Effect = Replaced
-	case len(without(f.Shown, f.Recorded)) == 0, f.Verdict.Trusted() && len(f.Recorded.Keys) == 0:
-		f.Effect = Unchanged
-	default:
+	case adds && !trustedWithoutLines:
 		f.Effect = Added
+	default:
+		f.Effect = Unchanged
 	}
 	return nil
 }
 
+// refreshNotes returns the preview's warnings about changed keys, revoked keys and silent hosts.
 func refreshNotes(found Findings) (notes []string) {
 	note := func(format string, match func(fanout.Result[Finding]) bool) {
 		if nodes := found.Nodes(match); !nodes.IsEmpty() {
@@ -81,20 +91,25 @@ func refreshNotes(found Findings) (notes []string) {
 	return notes
 }
 
+// record writes the keys that the hosts showed for the plan.
 func (c *Client) record(ctx context.Context, found Findings) (Findings, error) {
 	var hosts []sshclient.HostKeys
 	for i, r := range found {
 		if !writes(r) {
 			found[i].Err = fault.Mark(r.Err, fault.ErrNotSent)
-		} else if now, _ := c.options.SSH.JudgeKeys(r.Value.Shown); now == sshclient.KeyRevoked { // since the plan; other errors come again below
-			found[i].Value.Verdict = now
-			found[i].Err = fault.Mark(distrust(now), fault.ErrNotSent)
-		} else {
-			hosts = append(hosts, r.Value.Shown)
+			continue
 		}
+		// The key may have been revoked since the plan. RecordKeys reports any other error.
+		verdict, _ := c.options.SSH.JudgeKeys(r.Value.Shown)
+		if verdict == sshclient.KeyRevoked {
+			found[i].Value.Verdict = verdict
+			found[i].Err = fault.Mark(verdictError(verdict), fault.ErrNotSent)
+			continue
+		}
+		hosts = append(hosts, r.Value.Shown)
 	}
 	if err := c.options.SSH.RecordKeys(ctx, hosts...); err != nil {
-		return unwritten(found, err)
+		return failWrites(found, err)
 	}
 	return found, summarize(found)
 }

@@ -21,7 +21,7 @@ type Options struct {
 	SSH func(transport.Target) ([]string, error)
 	// Binary is the sshuttle program; "sshuttle" if empty.
 	Binary string
-	// Env is its environment; nil is an empty one.
+	// Env is sshuttle's environment; nil is an empty environment.
 	Env []string
 	// MayAsk lets sudo and ssh prompt on the terminal.
 	MayAsk bool
@@ -35,24 +35,33 @@ func New(o Options) (*Client, error) {
 	if !filepath.IsAbs(o.Dir) || o.SSH == nil {
 		return nil, fault.Errorf(fault.Usage, "a tunnel client needs SSH, and an absolute path as Dir")
 	}
-	return &Client{o}, nil
+	return &Client{options: o}, nil
 }
 
-// Tunnels returns those that are defined.
+// Tunnels returns the tunnels that are defined.
 func (c *Client) Tunnels() []Tunnel { return slices.Clone(c.options.Tunnels) }
 
-const pidSuffix = ".pid"
+// The suffixes of a tunnel's files.
+const (
+	pidSuffix  = ".pid"  // sshuttle writes its process id there
+	logSuffix  = ".log"  // the messages of ssh, and of sshuttle until it is a daemon
+	lockSuffix = ".lock" // is locked while the tunnel is started
+)
 
+// file returns the path of one of a tunnel's files.
 func (c *Client) file(name, suffix string) string {
 	return filepath.Join(c.options.Dir, url.PathEscape(name)+suffix)
 }
 
-// local is the gate for a change to no host. Finding the protected ones may take
-// the very tunnel that is to be started.
-func local(gate change.Gate) change.Gate {
+// localGate returns the gate for a change to no host. It knows no protected hosts,
+// since finding those may need the very tunnel that is to be started.
+func localGate(gate change.Gate) change.Gate {
 	gate.Protected = nil
 	return gate
 }
 
-// patience bounds the waits for a daemon to get ready and to end.
-const patience, pollInterval = 15 * time.Second, 20 * time.Millisecond
+const (
+	// daemonTimeout bounds the waits for a daemon to get ready and to end.
+	daemonTimeout = 15 * time.Second
+	pollInterval  = 20 * time.Millisecond
+)

@@ -22,36 +22,46 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-const logSuffix = ".log"
-
-// PlanStart plans to start a tunnel. Apply returns once it carries connections.
-// One that runs already is left alone.
+// PlanStart plans to start a tunnel. Apply returns once the tunnel carries connections.
+// A tunnel that runs already is left alone.
 func (c *Client) PlanStart(ctx context.Context, gate change.Gate, name string) (*change.Plan[Status], error) {
-	return change.Prepare(ctx, local(gate), change.Request{Verb: "start the tunnel " + name, AllowEmpty: true},
-		func(ctx context.Context, _ nodeset.Set) (work change.Work[Status], _ error) {
-			s, err := c.Status(ctx, name)
-			if err != nil {
-				return work, err
-			}
-			if s.State == Running {
-				work.Notes = []string{fmt.Sprintf("the tunnel %s is running already; stop it first if its settings have changed", name)}
-				work.Do = func(ctx context.Context) (Status, error) { return c.statusOf(ctx, s.Tunnel) }
-				return work, nil
-			}
-			argv, err := c.command(s.Tunnel)
-			work.Actions = []change.Action{{Text: transport.Quote(argv...)}}
-			work.Do = func(ctx context.Context) (Status, error) { return c.start(ctx, s.Tunnel, argv) }
-			return work, err
-		})
+	request := change.Request{Verb: "start the tunnel " + name, AllowEmpty: true}
+	prepare := func(ctx context.Context, _ nodeset.Set) (change.Work[Status], error) {
+		return c.prepareStart(ctx, name)
+	}
+	return change.Prepare(ctx, localGate(gate), request, prepare)
 }
 
+func (c *Client) prepareStart(ctx context.Context, name string) (change.Work[Status], error) {
+	var work change.Work[Status]
+	s, err := c.Status(ctx, name)
+	if err != nil {
+		return work, err
+	}
+	if s.State == Running {
+		note := fmt.Sprintf("the tunnel %s is running already; stop it first if its settings have changed", name)
+		work.Notes = []string{note}
+		work.Do = func(ctx context.Context) (Status, error) { return c.statusOf(ctx, s.Tunnel) }
+		return work, nil
+	}
+	argv, err := c.command(s.Tunnel)
+	if err != nil {
+		return work, err
+	}
+	work.Actions = []change.Action{{Text: transport.Quote(argv...)}}
+	work.Do = func(ctx context.Context) (Status, error) { return c.start(ctx, s.Tunnel, argv) }
+	return work, nil
+}
+
+// command checks the tunnel, and returns the command line of its sshuttle.
 func (c *Client) command(t Tunnel) ([]string, error) {
 	if err := t.Check(); err != nil {
 		return nil, err
 	}
 	binary, err := exec.LookPath(cmp.Or(c.options.Binary, "sshuttle"))
 	if err != nil {
-		return nil, fault.Errorf(fault.Usage, "sshuttle cannot be run (%w); install it, or set workstation.sshuttleBinary", err)
+		return nil, fault.Errorf(fault.Usage,
+			"sshuttle cannot be run (%w); install it, or set workstation.sshuttleBinary", err)
 	}
 	ssh, err := c.options.SSH(t.Remote)
 	if err != nil {
@@ -65,6 +75,7 @@ func (c *Client) command(t Tunnel) ([]string, error) {
 	return append([]string{binary}, t.arguments(ssh, c.file(t.Name, pidSuffix))...), nil
 }
 
+// start runs sshuttle, and waits until the tunnel is ready. If that fails, it leaves no part of the tunnel behind.
 func (c *Client) start(ctx context.Context, t Tunnel, argv []string) (Status, error) {
 	stopped := Status{Tunnel: t, State: Stopped}
 	log, unlock, err := c.lockLog(t.Name)
@@ -76,49 +87,63 @@ func (c *Client) start(ctx context.Context, t Tunnel, argv []string) (Status, er
 		return s, err
 	}
 	// sshuttle would take any process with the recorded id for itself, and refuse to start.
-	if err := errors.Join(c.forget(t.Name), log.Truncate(0)); err != nil {
+	if err := c.removePIDFile(t.Name); err != nil {
 		return stopped, err
 	}
-	notices, closeNotices, err := listen()
+	if err := log.Truncate(0); err != nil {
+		return stopped, err
+	}
+	notices, closeNotices, err := listenForNotices()
 	if err != nil {
 		return stopped, err
 	}
 	defer closeNotices()
+	if c.options.MayAsk {
+		resume := progress.Suspend(ctx)
+		defer resume()
+	}
 
+	err = c.runDaemon(ctx, argv, log, notices)
+	if err == nil {
+		err = c.awaitReady(ctx, t, notices)
+	}
+	if err == nil {
+		return c.statusOf(ctx, t)
+	}
+	s, stopErr := c.stop(context.WithoutCancel(ctx), t)
+	if ctx.Err() != nil {
+		return s, errors.Join(context.Cause(ctx), stopErr)
+	}
+	return s, errors.Join(c.explain(t, err), stopErr)
+}
+
+// runDaemon runs sshuttle until it has gone into the background.
+func (c *Client) runDaemon(ctx context.Context, argv []string, log *os.File, notices *net.UnixConn) error {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Env = append(slices.Clone(c.options.Env), "NOTIFY_SOCKET="+notices.LocalAddr().String())
 	cmd.Stdout = log
 	cmd.Stderr = log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: !c.options.MayAsk}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.WaitDelay = patience
-	if c.options.MayAsk {
-		defer progress.Suspend(ctx)()
-	}
-	if err = cmd.Run(); err == nil {
-		err = c.awaitReady(ctx, t, notices)
-	}
-	if err == nil {
-		return c.statusOf(ctx, t)
-	}
-	s, stopErr := c.stop(context.WithoutCancel(ctx), t) // leave no half of a tunnel
-	return s, errors.Join(cmp.Or(context.Cause(ctx), c.explain(t, err)), stopErr)
+	cmd.WaitDelay = daemonTimeout
+	return cmd.Run()
 }
 
-// lockLog lets one start of a tunnel run at a time. The lock is on a file of its own,
-// since the daemon inherits the log.
-func (c *Client) lockLog(name string) (_ *os.File, unlock func(), _ error) {
+// lockLog opens the tunnel's log, and lets only one start of the tunnel run until unlock.
+// The lock is on a file of its own, since the daemon inherits the log.
+func (c *Client) lockLog(name string) (log *os.File, unlock func(), err error) {
 	if err := statefile.MakeDir(c.options.Dir); err != nil {
 		return nil, nil, fmt.Errorf("the tunnel could not be found again: %w", err)
 	}
-	lock, err := os.OpenFile(c.file(name, ".lock"), os.O_WRONLY|os.O_CREATE, 0o600)
+	lock, err := os.OpenFile(c.file(name, lockSuffix), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+	err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
 		return nil, nil, errors.Join(fmt.Errorf("another command is starting the tunnel %s", name), lock.Close())
 	}
-	log, err := os.OpenFile(c.file(name, logSuffix), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err = os.OpenFile(c.file(name, logSuffix), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, nil, errors.Join(err, lock.Close())
 	}
@@ -128,13 +153,13 @@ func (c *Client) lockLog(name string) (_ *os.File, unlock func(), _ error) {
 	}, nil
 }
 
-// listen makes the socket on which sshuttle tells a service manager that it is ready.
-func listen() (_ *net.UnixConn, done func(), _ error) {
+// listenForNotices makes the socket on which sshuttle tells a service manager that it is ready.
+func listenForNotices() (conn *net.UnixConn, done func(), err error) {
 	dir, err := os.MkdirTemp("/tmp", "clusterctl-") // TMPDIR is often too long for a socket
 	if err != nil {
 		return nil, nil, err
 	}
-	conn, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: filepath.Join(dir, "notify")})
+	conn, err = net.ListenUnixgram("unixgram", &net.UnixAddr{Name: filepath.Join(dir, "notify")})
 	if err != nil {
 		return nil, nil, errors.Join(err, os.Remove(dir))
 	}
@@ -146,25 +171,34 @@ func listen() (_ *net.UnixConn, done func(), _ error) {
 
 var errEndedEarly = errors.New("it logged in, and then ended; see whether it can set up its firewall (method)")
 
-// awaitReady is needed since sshuttle goes into the background before it sets up its
-// firewall. A daemon that never gives notice passes by staying alive.
+// awaitReady waits for the daemon's notice that it is ready, since sshuttle goes into the
+// background before it sets up its firewall. A daemon that never gives notice passes by
+// staying alive for daemonTimeout.
 func (c *Client) awaitReady(ctx context.Context, t Tunnel, notices *net.UnixConn) error {
+	deadline := time.Now().Add(daemonTimeout)
 	notice := make([]byte, 1024)
 	ready := false
-	seen := false
-	for deadline := time.Now().Add(patience); ; {
+	wasRunning := false
+	for {
 		s, err := c.statusOf(ctx, t)
-		overdue := time.Now().After(deadline)
-		switch running := s.State == Running; {
-		case err != nil, running && (ready || overdue):
+		if err != nil {
 			return err
-		case !running && (seen || overdue || s.State == Stopped):
-			return errEndedEarly
-		default:
-			seen = running // until then its file may still be empty
 		}
+		running := s.State == Running
+		overdue := time.Now().After(deadline)
+		if running && (ready || overdue) {
+			return nil
+		}
+		// At first the daemon may read as dead only because its file is still empty.
+		if !running && (wasRunning || overdue || s.State == Stopped) {
+			return errEndedEarly
+		}
+		wasRunning = running
+
 		_ = notices.SetReadDeadline(time.Now().Add(pollInterval))
 		n, _ := notices.Read(notice)
-		ready = ready || bytes.Contains(notice[:n], []byte("READY=1"))
+		if bytes.Contains(notice[:n], []byte("READY=1")) {
+			ready = true
+		}
 	}
 }

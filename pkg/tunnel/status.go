@@ -26,23 +26,20 @@ const (
 	Dead    State = "dead" // a process is recorded, but it is gone or is something else
 )
 
-// A Status is how a tunnel is now. One that is no longer defined has only its name.
+// A Status is the state of a tunnel now. A tunnel that is no longer defined has only its name.
 type Status struct {
 	Tunnel
 	State State
-	// PID and Since are set while it runs.
-	PID   int
-	Since time.Time
+	PID   int       // is set while the tunnel runs
+	Since time.Time // is set while the tunnel runs
 }
 
-// Statuses covers the tunnels that are defined, and after them any other that is recorded.
+// Statuses returns the status of each tunnel that is defined, and then of any other that is recorded.
 func (c *Client) Statuses(ctx context.Context) ([]Status, error) {
 	tunnels := c.Tunnels()
-	files, _ := os.ReadDir(c.options.Dir) // there is none before the first start
-	for _, file := range files {
-		escaped, isRecord := strings.CutSuffix(file.Name(), pidSuffix)
-		name, err := url.PathUnescape(escaped)
-		if isRecord && err == nil && !slices.ContainsFunc(tunnels, func(t Tunnel) bool { return t.Name == name }) {
+	for _, name := range c.recordedNames() {
+		isDefined := slices.ContainsFunc(tunnels, func(t Tunnel) bool { return t.Name == name })
+		if !isDefined {
 			tunnels = append(tunnels, Tunnel{Name: name, Flaw: errors.New("it is no longer defined")})
 		}
 	}
@@ -57,25 +54,41 @@ func (c *Client) Statuses(ctx context.Context) ([]Status, error) {
 	return statuses, nil
 }
 
+// recordedNames returns the names of the tunnels that have a file with a process id.
+func (c *Client) recordedNames() []string {
+	files, _ := os.ReadDir(c.options.Dir) // there is no directory before the first start
+	var names []string
+	for _, file := range files {
+		escaped, isPIDFile := strings.CutSuffix(file.Name(), pidSuffix)
+		name, err := url.PathUnescape(escaped)
+		if isPIDFile && err == nil {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Status is [Client.Statuses] for one tunnel.
 func (c *Client) Status(ctx context.Context, name string) (Status, error) {
 	statuses, err := c.Statuses(ctx)
+	if err != nil {
+		return Status{}, err
+	}
 	var names []string
 	for _, s := range statuses {
-		names = append(names, s.Name)
 		if s.Name == name {
 			return s, nil
 		}
+		names = append(names, s.Name)
 	}
-	switch {
-	case err != nil:
-		return Status{}, err
-	case len(names) == 0:
-		return Status{}, fault.Errorf(fault.Usage, "no tunnel is named %q; define it under tunnels in the Site", name)
+	advice := "the tunnels are " + strings.Join(names, ", ")
+	if len(names) == 0 {
+		advice = "define it under tunnels in the Site"
 	}
-	return Status{}, fault.Errorf(fault.Usage, "no tunnel is named %q; the tunnels are %s", name, strings.Join(names, ", "))
+	return Status{}, fault.Errorf(fault.Usage, "no tunnel is named %q; %s", name, advice)
 }
 
+// statusOf reads the tunnel's process id, and looks whether that process is the tunnel.
 func (c *Client) statusOf(ctx context.Context, t Tunnel) (Status, error) {
 	s := Status{Tunnel: t, State: Stopped}
 	path := c.file(t.Name, pidSuffix)
@@ -98,14 +111,22 @@ func (c *Client) statusOf(ctx context.Context, t Tunnel) (Status, error) {
 	return s, ctx.Err()
 }
 
-// isTunnel goes by the command line, since process ids are used again.
+// isTunnel reports whether the process is the tunnel of that name. It goes by the
+// command line, since process ids are used again.
 func (c *Client) isTunnel(ctx context.Context, pid int, name string) bool {
 	if pid <= 0 {
 		return false
 	}
-	line, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-	if _, noProc := os.Stat("/proc/self"); noProc != nil {
-		line, err = exec.CommandContext(ctx, "/bin/ps", "-ww", "-o", "command=", "-p", strconv.Itoa(pid)).Output()
+	line, err := commandLine(ctx, pid)
+	return err == nil && strings.Contains(line, " --pidfile "+c.file(name, pidSuffix)+" ")
+}
+
+// commandLine returns the arguments of a process, separated by spaces.
+func commandLine(ctx context.Context, pid int) (string, error) {
+	if _, err := os.Stat("/proc/self"); err != nil { // as on macOS
+		line, err := exec.CommandContext(ctx, "/bin/ps", "-ww", "-o", "command=", "-p", strconv.Itoa(pid)).Output()
+		return string(line), err
 	}
-	return err == nil && strings.Contains(strings.ReplaceAll(string(line), "\x00", " "), " --pidfile "+c.file(name, pidSuffix)+" ")
+	line, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	return strings.ReplaceAll(string(line), "\x00", " "), err
 }

@@ -27,10 +27,19 @@ func ExampleTunnel_Check() {
 
 func TestOptionsCannotReplaceOurs(t *testing.T) {
 	check := func(option string) error { return tunnel.Tunnel{Options: []string{option}}.Check() }
-	for _, option := range []string{"--ssh-cmd", "--ssh-cmd=ssh", "--ssh", "-e", "-essh", "--remote=a", "--rem", "-r", "-vvra", "--pidfile", "--pid=x", "--daemon", "-D", "-ND", "@more", "--"} {
+	refused := []string{
+		"--ssh-cmd", "--ssh-cmd=ssh", "--ssh", "-e", "-essh",
+		"--remote=a", "--rem", "-r", "-vvra",
+		"--pidfile", "--pid=x", "--daemon", "-D", "-ND", "@more", "--",
+	}
+	for _, option := range refused {
 		assert.Equal(t, fault.Usage, fault.Of(check(option)), option)
 	}
-	for _, option := range []string{"-v", "-N", "--dns", "--disable-ipv6", "--python=/bin/python3", "--remote-shell", "-xrouter", "--seed-hosts", "remote", "e"} {
+	allowed := []string{
+		"-v", "-N", "--dns", "--disable-ipv6", "--python=/bin/python3", "--remote-shell",
+		"-xrouter", "--seed-hosts", "remote", "e",
+	}
+	for _, option := range allowed {
 		assert.NoError(t, check(option))
 	}
 }

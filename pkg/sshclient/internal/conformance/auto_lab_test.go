@@ -32,7 +32,8 @@ func (s suite) counted() (adjust func(*sshclient.Options), runs func() int) {
 // kerberos starts a KDC that knows the first nodes, and returns a ticket's environment.
 func (s suite) kerberos() []string {
 	s.write("krb5.conf", "[libdefaults]", "default_realm = LAB", "dns_lookup_kdc = false", "dns_canonicalize_hostname = false", "rdns = false",
-		"qualify_shortname = \"\"", "[realms]", "LAB = {", "kdc = 127.0.0.1", "database_name = "+s.path("principals"), "key_stash_file = "+s.path("stash"), "}")
+		"qualify_shortname = \"\"", "[realms]", "LAB = {", "kdc = 127.0.0.1",
+		"database_name = "+s.path("principals"), "key_stash_file = "+s.path("stash"), "}")
 	env := []string{"KRB5_CONFIG=" + s.path("krb5.conf"), "KRB5_KDC_PROFILE=" + s.path("krb5.conf"), "KRB5CCNAME=" + s.path("ticket")}
 	s.sh(`kdb5_util create -s -P lab
 		kadmin.local addprinc -pw lab lab
@@ -77,7 +78,8 @@ func TestLabChoiceOfTransport(t *testing.T) {
 		"a jump host is logged in to once, whichever transport the nodes get": func(s suite) {
 			jump := s.sshd()
 			unusual := s.sshd("KexAlgorithms sntrup761x25519-sha512@openssh.com")
-			c := s.configured(nil, key, "Match host exe0002,dead01 exec pwd", "Compression no", "Host exe0003 exe0004", fmt.Sprint("Port ", unusual.port), "Host *")
+			c := s.configured(nil, key, "Match host exe0002,dead01 exec pwd", "Compression no",
+				"Host exe0003 exe0004", fmt.Sprint("Port ", unusual.port), "Host *")
 			via := []transport.Target{onPort(jump.port)}
 			s.allEcho(s.echoOn(c, "exe[0002-0006]", transport.Target{Via: via}))
 

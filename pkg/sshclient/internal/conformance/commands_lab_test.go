@@ -48,7 +48,8 @@ func TestLabCommands(t *testing.T) {
 		"exit codes": func(s suite) {
 			c := s.client(nil)
 			for text, exit := range map[string]int{"exit 3": 3, "exit 124": 124, "exit 255": 254, "kill -9 $$": 137} {
-				assert.Equal(s, answer{exit: exit, stdout: "out", stderr: "err"}, run(s.Context(), c, node, script("printf out; printf err >&2; "+text)))
+				got := run(s.Context(), c, node, script("printf out; printf err >&2; "+text))
+				assert.Equal(s, answer{exit: exit, stdout: "out", stderr: "err"}, got)
 			}
 		},
 		"programs and built-ins": func(s suite) {

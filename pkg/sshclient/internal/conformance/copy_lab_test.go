@@ -118,7 +118,12 @@ func TestLabCopy(t *testing.T) {
 		},
 		"refusals": func(s suite) {
 			s.sh("echo a >a; echo b >b; mkdir roots")
-			for dest, text := range map[string]string{s.path("roots"): "permission denied", s.path("no/where"): "no such file", "/dev/null": "another kind"} {
+			refusals := map[string]string{
+				s.path("roots"):    "permission denied",
+				s.path("no/where"): "no such file",
+				"/dev/null":        "another kind",
+			}
+			for dest, text := range refusals {
 				_, err := s.upload(s.Context(), node, transport.Upload{Sources: from("a"), Dest: dest})
 				assert.ErrorContains(s, err, text)
 				assert.Equal(s, fault.Failed, fault.Of(err))

@@ -286,7 +286,8 @@ func (r *relay) cut() {
 func addAccounts(t *testing.T) {
 	newSuite(t, "").sh(`
 		id=4300
-		add() { id=$((id + 1)); install -d -o $id home-$1; echo "$1:x:$id:$id::$PWD/home-$1:$2" >>$LAB/passwd; echo "$1:$hash:19000::::::" >>shadow; }
+		add() { id=$((id + 1)); install -d -o $id home-$1; echo "$1:x:$id:$id::$PWD/home-$1:$2" >>$LAB/passwd
+			echo "$1:$hash:19000::::::" >>shadow; }
 		hash=$(perl -e 'print crypt($ENV{PASSWORD}, q($6$lab))')
 		echo 'root:*:19000::::::' >shadow
 		echo 'lab:*:19000::::::' >>shadow

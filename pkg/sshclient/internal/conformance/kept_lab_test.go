@@ -21,7 +21,8 @@ func TestKeptConnections(t *testing.T) {
 			r := s.relay()
 			c := s.client(keeping)
 			target := onPort(r.port)
-			assert.Equal(s, answer{exit: 3, stdout: "no end", stderr: "e\n"}, run(s.Context(), c, target, script("cd /; x=1; printf 'no end'; echo e >&2; exit 3")))
+			assert.Equal(s, answer{exit: 3, stdout: "no end", stderr: "e\n"},
+				run(s.Context(), c, target, script("cd /; x=1; printf 'no end'; echo e >&2; exit 3")))
 			assert.Equal(s, answer{stdout: "new\n"}, run(s.Context(), c, target, script(`cat; [ "$PWD" = ~ ] && echo ${x:-new}`)))
 			fed := argv("cat")
 			fed.Stdin = strings.NewReader("fed")
@@ -55,7 +56,8 @@ func TestKeptConnections(t *testing.T) {
 		"what prints in the background is cut off": func(s suite) {
 			c := s.client(keeping)
 			flag := s.writable("flags") + "/printed"
-			run(s.Context(), c, node, script("(trap '' PIPE; sleep 0.2; echo noise; sleep 0.5; touch "+flag+"; while echo noise; do sleep 0.1; done) &"))
+			run(s.Context(), c, node, script("(trap '' PIPE; sleep 0.2; echo noise; sleep 0.5; touch "+flag+
+				"; while echo noise; do sleep 0.1; done) &"))
 			s.eventually(exists(flag), "it prints")
 			assert.Equal(s, answer{}, run(s.Context(), c, node, argv("sleep", "0.5")))
 		},

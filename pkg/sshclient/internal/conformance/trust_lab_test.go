@@ -48,7 +48,8 @@ func TestLabTrustAndKeys(t *testing.T) {
 			s.refuses(s.trusting("exe*,!exe0001 "+s.labKey()), node, "not known", fault.ErrTrust)
 		},
 		"the site's file alone is trusted": func(s suite) {
-			lax := []string{"StrictHostKeyChecking no", "UserKnownHostsFile " + lab.Path("known_hosts"), "GlobalKnownHostsFile " + lab.Path("known_hosts"),
+			lax := []string{"StrictHostKeyChecking no", "UserKnownHostsFile " + lab.Path("known_hosts"),
+				"GlobalKnownHostsFile " + lab.Path("known_hosts"),
 				"KnownHostsCommand /bin/cat " + lab.Path("known_hosts"), "IdentityFile " + lab.Path("id")}
 			empty := s.write("empty")
 			s.refuses(s.configured(func(o *sshclient.Options) {

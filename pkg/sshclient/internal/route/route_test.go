@@ -82,7 +82,8 @@ func TestLabOpenSSHReadsTheFilesAlike(t *testing.T) {
 	texts := []string{
 		"IdentityFile /a\nHost exe1\nIdentityFile \"/b c\"\nIdentityFile /a\nMatch final all\nIdentityFile /d",
 		"SendEnv A B* C\nSendEnv -B* D\nSetEnv X=1 \"Y=2 3\"\nSetEnv Z=4",
-		"Host exe1\nProxyJump a@gw:2222,gw2\nProxyCommand nc %h %p", "ProxyCommand nc  %h \"%p\"\nProxyJump gw", "ProxyJump none\nProxyJump gw", "ProxyCommand none\nProxyJump gw",
+		"Host exe1\nProxyJump a@gw:2222,gw2\nProxyCommand nc %h %p", "ProxyCommand nc  %h \"%p\"\nProxyJump gw",
+		"ProxyJump none\nProxyJump gw", "ProxyCommand none\nProxyJump gw",
 		"ConnectTimeout 1M30\nServerAliveInterval 1h", "UserKnownHostsFile /a '/b'\nUserKnownHostsFile /c",
 		"Port 0", "Port 65536", "Port 22x", "Port", "User \"a", "HostName \"\"", "Include DIR/config",
 	}
@@ -151,7 +152,9 @@ func TestWhatNeedsOpenSSH(t *testing.T) {
 }
 
 func TestPathsAndVariables(t *testing.T) {
-	rt := resolve(t, "HostName real\nIdentityFile ~/%r@%h:%p\nIdentityFile ${HOME}/%n%%\nIdentityAgent %d/agent\nSendEnv LC_*\nSetEnv A=b"+defaults, transport.Target{Name: "exe1"})
+	const config = "HostName real\nIdentityFile ~/%r@%h:%p\nIdentityFile ${HOME}/%n%%\n" +
+		"IdentityAgent %d/agent\nSendEnv LC_*\nSetEnv A=b"
+	rt := resolve(t, config+defaults, transport.Target{Name: "exe1"})
 	assert.Equal(t, []string{"/home/a/u@real:22", "/home/a/exe1%"}, rt.Paths("identityfile"))
 	assert.Equal(t, "/home/a/agent", rt.AgentSocket())
 	assert.Equal(t, []string{"LC_ALL=C", "A=b"}, rt.Environment())
@@ -160,7 +163,10 @@ func TestPathsAndVariables(t *testing.T) {
 func TestMistakesAreRefusedAndNotGuessedAt(t *testing.T) {
 	for text, cause := range map[string]string{
 		"\nPort": "config:2: a keyword without a value", "User 'a": "config:1: a quote is not closed", "Include DIR/config": "include itself",
-		"Port 2222x": `the port "2222x"`, "Host exe1\nProxyJump gw:x": `gw the port "x"`, "Host exe1\nProxyJump gw,": "empty host", "ProxyJump gw": "apply to itself",
+		"Port 2222x":                `the port "2222x"`,
+		"Host exe1\nProxyJump gw:x": `gw the port "x"`,
+		"Host exe1\nProxyJump gw,":  "empty host",
+		"ProxyJump gw":              "apply to itself",
 	} {
 		_, err := resolver(t, text).Resolve(transport.Target{Name: "exe1"})
 		assert.ErrorContains(t, err, cause)
