@@ -203,10 +203,13 @@ func (s *step) onLine(line []byte, onStderr bool) {
 	} else if bytes.HasPrefix(line, []byte("srun: error: Application launch failed")) {
 		s.said = string(line)
 		s.stop(errNoLaunch)
-	} else if onStderr && len(line) > 0 {
+	} else if onStderr && len(line) > 0 && string(line) != noCPUBinding {
 		s.said = string(line)
 	}
 }
+
+// noCPUBinding is what srun says to --cpu-bind where no plugin binds CPUs. It explains no failure.
+const noCPUBinding = "srun: cluster configuration lacks support for cpu binding"
 
 // onOutput reports whether the text is a task's own.
 func (s *step) onOutput(m *member, text []byte, onStderr bool) bool {

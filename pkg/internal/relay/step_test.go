@@ -19,3 +19,11 @@ func TestABeatWithinALineLosesNoOutput(t *testing.T) {
 	assert.Equal(t, "hello!", stdout.String())
 	assert.Equal(t, "oops", stderr.String())
 }
+
+func TestSrunsNoticeOnCPUBindingExplainsNoFailure(t *testing.T) {
+	s := newStep(&Relay{}, &group{})
+	s.onStderr([]byte("srun: cluster configuration lacks support for cpu binding"))
+	assert.Empty(t, s.said)
+	s.onStderr([]byte("srun: error: n1: task 0: Killed"))
+	assert.Equal(t, "srun: error: n1: task 0: Killed", s.said)
+}
