@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/slurm"
@@ -22,6 +23,9 @@ func (c *Cluster) checkHooks(ctx context.Context, a Access) error {
 	hooks, err := client.StepHooks(ctx)
 	switch {
 	case fault.Of(err) == fault.Interrupted, fault.Of(err) == fault.Unreachable:
+		return err
+	case errors.Is(err, fault.ErrNotSent):
+		// The host runs no command, as when sudo refuses. Allowing hooks would not help.
 		return err
 	case err != nil:
 		return usagef("refused: it is unknown which hooks srun would set off (%v); %s", err, remedy)
