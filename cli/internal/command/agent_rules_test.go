@@ -43,10 +43,10 @@ func assertDecided(t *testing.T, name string, rule agentRule, inputs []*kong.Val
 	t.Helper()
 	var names []string
 	for _, value := range inputs {
-		names = append(names, ruleName(value))
+		names = append(names, inputName(value))
 		// Kong acts on these while it parses, which is before any rule is looked at.
-		assert.Empty(t, value.Tag.Type, "%s %s must not be one of Kong's file types", name, ruleName(value))
-		assert.Empty(t, value.Tag.Envs, "%s %s must not come from Kong's environment", name, ruleName(value))
+		assert.Empty(t, value.Tag.Type, "%s %s must not be one of Kong's file types", name, inputName(value))
+		assert.Empty(t, value.Tag.Envs, "%s %s must not come from Kong's environment", name, inputName(value))
 	}
 	if rule.withheld == "" {
 		assert.ElementsMatch(t, names, strings.Fields(rule.allow+" "+rule.deny), "%s has %q: allow or deny each in agent_rules.go", name, names)

@@ -98,7 +98,7 @@ func lineWith(node *kong.Node, input *kong.Value, value string) []string {
 		if p == input {
 			args = append(args, value)
 		} else if p.Required || i < before {
-			args = append(args, cmp.Or(usual[ruleName(p)], "x"))
+			args = append(args, cmp.Or(usual[inputName(p)], "x"))
 		}
 	}
 	return args

@@ -11,53 +11,45 @@ import (
 // A completer follows a line that is not finished, which Kong would refuse.
 type completer struct {
 	*session
+	// arguments are the words so far that are neither commands nor flags.
 	arguments []string
 	// waiting is the flag that the next word is the value of.
 	waiting *kong.Flag
-	dashes  bool
+	// afterDashes is set once the line has had --.
+	afterDashes bool
 }
 
+// offerFor returns the offer for a word, given the words between the program's name and it.
 func (c *completer) offerFor(ctx context.Context, before []string, word string) offer {
-	c.node = grammar(&globals{}, func(noun string) bool { return slices.Contains(before, noun) }).Model.Node
+	c.node = grammar(&globals{}, nounsAmong(before)).Model.Node
 	for _, earlier := range before {
 		c.follow(earlier)
 	}
+	_, takesRemote := c.command().(remoteTaker)
 	switch {
 	case c.waiting != nil:
 		return c.offerValue(ctx, c.waiting.Value, word)
-	case c.dashes:
-		if _, remote := c.command().(interface{ setRemote([]string) }); remote {
-			return offer{kind: offerWords}
-		}
-	case strings.HasPrefix(word, "-"):
-		if flag, value, attached := flagIn(c.node, word); attached {
-			o := c.offerValue(ctx, flag.Value, value)
-			o.lead = strings.TrimSuffix(word, value) + o.lead
-			return o
-		}
-		return c.offerFlags(word)
+	case c.afterDashes && takesRemote:
+		return offer{kind: offerWords}
+	case !c.afterDashes && strings.HasPrefix(word, "-"):
+		return c.offerFlag(ctx, word)
+	default:
+		return c.offerArgument(ctx, word)
 	}
-	positional, n := c.node.Positional, len(c.arguments)
-	switch {
-	case len(positional) == 0 && n == 0:
-		return offerCommands(c.node, word)
-	case n < len(positional):
-		return c.offerValue(ctx, positional[n], word)
-	case len(positional) > 0 && positional[len(positional)-1].IsSlice():
-		return c.offerValue(ctx, positional[len(positional)-1], word)
-	}
-	return offer{kind: offerWords}
 }
 
+// follow takes in one finished word.
 func (c *completer) follow(word string) {
-	switch child := childNamed(c.node, word); {
+	child := childNamed(c.node, word)
+	switch {
 	case c.waiting != nil:
 		c.heed(c.waiting, word)
 		c.waiting = nil
 	case word == "--":
-		c.dashes = true
-	case !c.dashes && len(word) > 1 && word[0] == '-':
-		if flag, value, attached := flagIn(c.node, word); flag != nil && (attached || flag.IsBool()) {
+		c.afterDashes = true
+	case !c.afterDashes && looksLikeFlag(word):
+		flag, value, attached := flagIn(c.node, word)
+		if flag != nil && (attached || flag.IsBool()) {
 			c.heed(flag, value)
 		} else {
 			c.waiting = flag
@@ -67,15 +59,6 @@ func (c *completer) follow(word string) {
 	default:
 		c.arguments = append(c.arguments, word)
 	}
-}
-
-func childNamed(node *kong.Node, word string) *kong.Node {
-	for _, child := range node.Children {
-		if child.Name == word || slices.Contains(child.Aliases, word) {
-			return child
-		}
-	}
-	return nil
 }
 
 // heed takes over the flags that say which configuration is meant.
@@ -92,30 +75,54 @@ func (c *completer) heed(flag *kong.Flag, value string) {
 	}
 }
 
-func (o *offer) explain(candidate, help string) {
-	o.candidates, o.help[candidate] = append(o.candidates, candidate), help
-}
-
-func (c *completer) offerFlags(word string) offer {
+// offerFlag offers the names of flags, or the values of a flag that the word has already.
+func (c *completer) offerFlag(ctx context.Context, word string) offer {
+	if flag, value, attached := flagIn(c.node, word); attached {
+		o := c.offerValue(ctx, flag.Value, value)
+		o.lead = strings.TrimSuffix(word, value) + o.lead
+		return o
+	}
 	o := offer{kind: offerWords, stem: word, help: map[string]string{}}
 	for _, flag := range slices.Concat(c.node.AllFlags(true)...) {
-		if o.explain("--"+flag.Name, flag.Help); word == "-"+string(flag.Short) {
-			o.explain(word, flag.Help)
+		o.add("--"+flag.Name, flag.Help)
+		if word == "-"+string(flag.Short) {
+			o.add(word, flag.Help)
 		}
 	}
 	return o
+}
+
+// offerArgument offers the commands of a group, or the values of a command's next argument.
+func (c *completer) offerArgument(ctx context.Context, word string) offer {
+	given := len(c.arguments)
+	if len(c.node.Positional) == 0 && given == 0 {
+		return offerCommands(c.node, word)
+	}
+	if given < len(c.node.Positional) {
+		return c.offerValue(ctx, c.node.Positional[given], word)
+	}
+	if list := listArgument(c.node); list != nil {
+		return c.offerValue(ctx, list, word)
+	}
+	return offer{kind: offerWords}
 }
 
 func offerCommands(group *kong.Node, word string) offer {
 	o := offer{kind: offerWords, stem: word, help: map[string]string{}}
-	if group.Parent == nil { // which spares building the whole tree
+	if group.Parent == nil { // the list of nouns spares building the whole tree
 		for _, n := range nouns {
-			o.explain(n.name, n.help)
+			o.add(n.name, n.help)
 		}
 		return o
 	}
 	for _, child := range visible(group.Children) {
-		o.explain(child.Name, child.Help)
+		o.add(child.Name, child.Help)
 	}
 	return o
+}
+
+// add adds a candidate with its explanation.
+func (o *offer) add(candidate, help string) {
+	o.candidates = append(o.candidates, candidate)
+	o.help[candidate] = help
 }

@@ -14,41 +14,62 @@ import (
 // A valueSource offers the values of a flag or an argument.
 type valueSource func(ctx context.Context, c *completer, word string) offer
 
-// valueSources are found by command and name, or else by name or placeholder alone.
-// The name of a flag has its dashes, and that of an argument is in upper case.
+// valueSources returns the source of each input that has one. A key is a command and an
+// inputName, or for all commands an inputName or a flag's placeholder.
 func valueSources() map[string]valueSource {
 	nodeStates := listOf(fixed("idle", "mixed", "allocated", "down", "drain", "drained", "draining"))
-	jobStates := listOf(fixed("pending", "running", "suspended", "completing", "completed", "failed", "cancelled", "timeout"))
+	jobStates := listOf(fixed(
+		"pending", "running", "suspended", "completing", "completed", "failed", "cancelled", "timeout",
+	))
+	tunnels := fromSite((*cluster.Cluster).TunnelNames)
 	return map[string]valueSource{
-		"SET": nodeSets, "NODE": nodeSets, "FILE": shellPaths(offerFiles), "DIR": shellPaths(offerDirectories),
-		"ROLE": fromSite((*cluster.Cluster).Roles), "RACK": fromSite(rackNames),
-		"--config": shellPaths(offerFiles), "--context": contextNames, "--set": settingPaths("="),
+		"SET":  nodeSets,
+		"NODE": nodeSets,
+		"FILE": shellPaths(offerFiles),
+		"DIR":  shellPaths(offerDirectories),
+		"ROLE": fromSite((*cluster.Cluster).Roles),
+		"RACK": fromSite(rackNames),
+
+		"--config":   shellPaths(offerFiles),
+		"--context":  contextNames,
+		"--set":      settingPaths("="),
 		"--output":   fixed("table", "wide", "json", "yaml", "nodeset", "name", "jq="),
 		"--progress": fixed("auto", "tty", "counter", "plain", "none"),
 
-		"help COMMAND": helpTopics, "completion SHELL": fixed(shells...), "copy PATH": shellPaths(offerFiles),
-		"login NAME":           fromSite(func(c *cluster.Cluster) []string { return slices.AppendSeq(c.Roles(), c.Nodes().All()) }),
-		"node groups --source": listOf(groupSources),
-		"tunnel start NAME":    fromSite((*cluster.Cluster).TunnelNames), "tunnel stop NAME": fromSite((*cluster.Cluster).TunnelNames),
-		"tunnel status NAME":  fromSite((*cluster.Cluster).TunnelNames),
-		"config explain PATH": settingPaths(""), "config use-context NAME": contextNames, "config schema KIND": fixed(cluster.Kinds()...),
-		"bmc boot set SOURCE": fixed("pxe", "disk", "cd", "usb", "http", "bios"), "bmc boot set --mode": fixed("uefi", "legacy"),
-		"bmc log --severity":      fixed("ok", "warning", "critical"),
-		"slurm node list --state": nodeStates, "slurm node nodeset STATE": nodeStates,
-		"slurm job list --state": jobStates, "slurm job summary --state": jobStates, "slurm job history --state": jobStates,
+		"bmc boot set SOURCE":       fixed("pxe", "disk", "cd", "usb", "http", "bios"),
+		"bmc boot set --mode":       fixed("uefi", "legacy"),
+		"bmc log --severity":        fixed("ok", "warning", "critical"),
+		"completion SHELL":          fixed(shells...),
+		"config explain PATH":       settingPaths(""),
+		"config schema KIND":        fixed(cluster.Kinds()...),
+		"config use-context NAME":   contextNames,
+		"copy PATH":                 shellPaths(offerFiles),
+		"help COMMAND":              helpTopics,
+		"login NAME":                fromSite(rolesAndNodes),
+		"node groups --source":      listOf(groupSources),
+		"slurm job history --state": jobStates,
+		"slurm job list --state":    jobStates,
+		"slurm job summary --state": jobStates,
+		"slurm node list --state":   nodeStates,
+		"slurm node nodeset STATE":  nodeStates,
+		"tunnel start NAME":         tunnels,
+		"tunnel status NAME":        tunnels,
+		"tunnel stop NAME":          tunnels,
 	}
 }
 
+// offerValue offers the values of a flag or an argument.
 func (c *completer) offerValue(ctx context.Context, value *kong.Value, word string) offer {
-	name, placeholder := strings.ToUpper(value.Name), ""
-	if value.Flag != nil {
-		name, placeholder = "--"+value.Name, value.Flag.PlaceHolder
-	}
 	if value.Enum != "" {
 		return offerOf(word, value.EnumSlice())
 	}
+	name := inputName(value)
+	keys := []string{c.name() + " " + name, name}
+	if value.Flag != nil {
+		keys = append(keys, value.Flag.PlaceHolder)
+	}
 	sources := valueSources()
-	for _, key := range []string{c.name() + " " + name, name, placeholder} {
+	for _, key := range keys {
 		if source := sources[key]; source != nil {
 			return source(ctx, c, word)
 		}
@@ -60,10 +81,12 @@ func offerOf(stem string, candidates []string) offer {
 	return offer{kind: offerWords, stem: stem, candidates: candidates}
 }
 
+// fixed offers the same words at every site.
 func fixed(candidates ...string) valueSource {
 	return func(_ context.Context, _ *completer, word string) offer { return offerOf(word, candidates) }
 }
 
+// shellPaths leaves it to the shell to find files or directories.
 func shellPaths(kind offerKind) valueSource {
 	return func(context.Context, *completer, string) offer { return offer{kind: kind} }
 }
@@ -78,7 +101,7 @@ func listOf(source valueSource) valueSource {
 	}
 }
 
-// fromSite offers nothing while the configuration has a problem.
+// fromSite offers names that the configuration has, and nothing while it has a problem.
 func fromSite(names func(*cluster.Cluster) []string) valueSource {
 	return func(ctx context.Context, c *completer, word string) offer {
 		site, err := c.open(ctx)
@@ -89,7 +112,12 @@ func fromSite(names func(*cluster.Cluster) []string) valueSource {
 	}
 }
 
-func rackNames(site *cluster.Cluster) (names []string) {
+func rolesAndNodes(site *cluster.Cluster) []string {
+	return slices.AppendSeq(site.Roles(), site.Nodes().All())
+}
+
+func rackNames(site *cluster.Cluster) []string {
+	var names []string
 	for _, rack := range site.Racks() {
 		names = append(names, rack.Name)
 	}
@@ -97,42 +125,51 @@ func rackNames(site *cluster.Cluster) (names []string) {
 }
 
 func groupSources(ctx context.Context, c *completer, word string) offer {
-	return fromSite(func(site *cluster.Cluster) []string {
-		groups := site.GroupNames(ctx)
-		delete(groups, "")
-		return slices.Sorted(maps.Keys(groups))
-	})(ctx, c, word)
+	site, err := c.open(ctx)
+	if err != nil {
+		return offerOf(word, nil)
+	}
+	groups := site.GroupNames(ctx)
+	delete(groups, "")
+	return offerOf(word, slices.Sorted(maps.Keys(groups)))
 }
 
 func contextNames(ctx context.Context, c *completer, word string) offer {
+	o, err := c.options()
+	if err != nil {
+		return offerOf(word, nil)
+	}
+	contexts, _ := cluster.Contexts(ctx, o) // after an error there is nothing to offer
 	var names []string
-	if o, err := c.options(); err == nil {
-		contexts, _ := cluster.Contexts(ctx, o)
-		for _, each := range contexts {
-			names = append(names, each.Name)
-		}
+	for _, each := range contexts {
+		names = append(names, each.Name)
 	}
 	return offerOf(word, names)
 }
 
-// settingPaths goes on by one key at a time.
+// settingPaths completes the path of a setting by one key at a time. The ending follows a whole path.
 func settingPaths(ending string) valueSource {
 	return func(ctx context.Context, c *completer, word string) offer {
-		return fromSite(func(site *cluster.Cluster) (next []string) {
-			for _, path := range site.SettingPaths() {
-				if rest, ok := strings.CutPrefix(path+ending, word); ok {
-					next = append(next, word+strings.SplitAfter(rest, ".")[0])
-				}
+		site, err := c.open(ctx)
+		if err != nil {
+			return offerOf(word, nil)
+		}
+		var candidates []string
+		for _, path := range site.SettingPaths() {
+			if rest, matches := strings.CutPrefix(path+ending, word); matches {
+				throughNextDot := strings.SplitAfter(rest, ".")[0]
+				candidates = append(candidates, word+throughNextDot)
 			}
-			return slices.Compact(next)
-		})(ctx, c, word)
+		}
+		return offerOf(word, slices.Compact(candidates))
 	}
 }
 
 func helpTopics(_ context.Context, c *completer, word string) offer {
 	node := fullTree()
 	for _, topic := range c.arguments {
-		if node = childNamed(node, topic); node == nil {
+		node = childNamed(node, topic)
+		if node == nil {
 			return offerOf(word, nil)
 		}
 	}
@@ -141,30 +178,38 @@ func helpTopics(_ context.Context, c *completer, word string) offer {
 
 // nodeSets completes the last operand of an expression.
 func nodeSets(ctx context.Context, c *completer, word string) offer {
-	if strings.Count(word, "[") > strings.Count(word, "]") {
+	insideBrackets := strings.Count(word, "[") > strings.Count(word, "]")
+	if insideBrackets {
 		return offer{kind: offerWords}
 	}
 	start := strings.LastIndexAny(word, ",!&^ ") + 1
-	stem := word[start:]
-	o := fromSite(func(site *cluster.Cluster) (names []string) {
-		if stem == "" || stem[0] == '@' {
-			names = groupWords(site.GroupNames(ctx), stem)
-		}
-		if !strings.HasPrefix(stem, "@") {
-			names = slices.AppendSeq(names, site.Nodes().All())
-		}
-		return names
-	})(ctx, c, stem)
-	o.lead = word[:start]
+	o := offer{kind: offerWords, lead: word[:start], stem: word[start:]}
+	site, err := c.open(ctx)
+	if err != nil {
+		return o
+	}
+	isGroupName := strings.HasPrefix(o.stem, "@")
+	if isGroupName || o.stem == "" {
+		o.candidates = groupWords(site.GroupNames(ctx), o.stem)
+	}
+	if !isGroupName {
+		o.candidates = slices.AppendSeq(o.candidates, site.Nodes().All())
+	}
 	return o
 }
 
-// groupWords names the groups of a source only once that has been typed.
-func groupWords(groups map[string][]string, stem string) (words []string) {
-	for source, names := range groups {
-		prefix := strings.Replace("@"+source+":", "@:", "@", 1)
+// groupWords returns the groups as they are written in a set. A source is offered as
+// @source:, and its groups only once that has been typed.
+func groupWords(groupsBySource map[string][]string, stem string) []string {
+	var words []string
+	for source, names := range groupsBySource {
+		prefix := "@"
+		if source != "" {
+			prefix = "@" + source + ":"
+		}
 		if source != "" && !strings.HasPrefix(stem, prefix) {
-			words, names = append(words, prefix), nil
+			words = append(words, prefix)
+			continue
 		}
 		for _, name := range names {
 			words = append(words, prefix+name)

@@ -23,7 +23,6 @@ func (*configInit) Examples() string {
 }
 
 func (c *configInit) Plan(ctx context.Context, s *session) (pending, error) {
-	starter := cluster.Starter{Dir: string(c.Dir), Site: c.Site, Cluster: c.Cluster, Domain: c.Domain, Login: c.Login, User: c.User}
 	if s.Demo && c.Dir == "" {
 		return pending{}, usagef("--demo has its configuration already; leave out --demo, or name a directory")
 	}
@@ -31,7 +30,14 @@ func (c *configInit) Plan(ctx context.Context, s *session) (pending, error) {
 	if err != nil {
 		return pending{}, err
 	}
-	plan, err := cluster.PlanInit(ctx, o, starter)
+	plan, err := cluster.PlanInit(ctx, o, cluster.Starter{
+		Dir:     string(c.Dir),
+		Site:    c.Site,
+		Cluster: c.Cluster,
+		Domain:  c.Domain,
+		Login:   c.Login,
+		User:    c.User,
+	})
 	p, err := planned(plan, err, view.StarterFiles)
 	if i := slices.Index(p.preview.Notes, cluster.NoteNotSearched); i >= 0 {
 		p.preview.Notes[i] += "; name it with --config or CLUSTERCTL_CONFIG"
@@ -45,7 +51,8 @@ type configUseContext struct {
 }
 
 func (*configUseContext) Help() string {
-	return "Changes the line currentContext and nothing else. If you cannot write the site's file, the choice goes into a file of your own."
+	return `Changes the line currentContext and nothing else. If you cannot write the site's file, the choice goes
+into a file of your own.`
 }
 
 func (*configUseContext) Examples() string { return "clusterctl config use-context north" }

@@ -26,6 +26,7 @@ type importName struct {
 	Name string `placeholder:"NAME" help:"The name of the NodeInventory (default: imported)"`
 }
 
+// importedFile is embedded by the imports that read a file.
 type importedFile struct {
 	File     string   `arg:"" help:"The file, or - for stdin"`
 	Encoding nonBlank `placeholder:"NAME" help:"The encoding of a file with no byte order mark, such as windows-1252 (default: utf-8)"`
@@ -35,8 +36,9 @@ type importedFile struct {
 // An importParser is cluster.ImportCSV or cluster.ImportGenders.
 type importParser func(r io.Reader, file, name string) (cluster.Import, error)
 
+// read imports the file. A named file is read like stdin too, since it may be a pipe that hangs.
 func (f importedFile) read(ctx context.Context, s *session, parse importParser) (render.Result, error) {
-	return s.imported(readStdin(ctx, s, func(stdin io.Reader) (cluster.Import, error) {
+	inventory, err := readStdin(ctx, s, func(stdin io.Reader) (cluster.Import, error) {
 		if f.File == "-" {
 			return f.decode(stdin, "stdin", parse)
 		}
@@ -46,9 +48,11 @@ func (f importedFile) read(ctx context.Context, s *session, parse importParser) 
 		}
 		defer file.Close()
 		return f.decode(file, f.File, parse)
-	}))
+	})
+	return s.imported(inventory, err)
 }
 
+// decode parses a text in the encoding of --encoding. The file's name is for errors.
 func (f importedFile) decode(r io.Reader, file string, parse importParser) (cluster.Import, error) {
 	text, err := textfile.Decode(r, cmp.Or(string(f.Encoding), "utf-8"))
 	if err != nil {
@@ -61,6 +65,7 @@ func (f importedFile) decode(r io.Reader, file string, parse importParser) (clus
 	return imported, err
 }
 
+// imported prints the notes of an import, and returns its result.
 func (s *session) imported(inventory cluster.Import, err error) (render.Result, error) {
 	if err != nil {
 		return render.Result{}, err

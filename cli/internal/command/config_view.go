@@ -24,16 +24,18 @@ func (c *configView) Read(ctx context.Context, s *session) (render.Result, error
 	site, err := s.site(ctx)
 	if err != nil {
 		return render.Result{}, err
-	} else if c.ShowSources {
+	}
+	if c.ShowSources {
 		return view.Settings(site.Settings()), nil
 	}
 	merged := site.Merged()
-	return render.Result{Value: merged, Text: func(p *render.Printer) {
+	text := func(p *render.Printer) {
 		if site.Context() != "" {
 			p.Linef("# context %s, cluster %s", site.Context(), site.Name())
 		}
 		p.YAML(merged)
-	}}, nil
+	}
+	return render.Result{Value: merged, Text: text}, nil
 }
 
 type configExplain struct {

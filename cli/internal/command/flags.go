@@ -2,7 +2,6 @@ package command
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -27,13 +26,15 @@ type globals struct {
 	Help        bool     `short:"h" help:"Explain the command"`
 }
 
+// usagef returns an error that blames the command line, and so ends in exit 2.
 func usagef(format string, args ...any) error { return fault.Errorf(fault.Usage, format, args...) }
 
+// check refuses flags that are empty or contradict each other.
 func (g *globals) check() error {
 	switch {
 	case len(g.Nodes) > 1:
 		return usagef("-n is given %d times; join the sets with commas", len(g.Nodes))
-	case slices.ContainsFunc(g.Exclude, func(expr string) bool { return strings.TrimSpace(expr) == "" }):
+	case slices.ContainsFunc(g.Exclude, isBlank):
 		return usagef("--exclude is empty; was it an unset variable?")
 	case g.Context != nil && *g.Context == "":
 		return usagef("--context is empty; name a context or leave the flag out")
@@ -49,6 +50,7 @@ type accountFlags struct {
 	User nonBlank `short:"u" xor:"account" placeholder:"USER" help:"Log in as this account"`
 }
 
+// access returns the account of the flags. Pass the command's own --sudo, if it has one.
 func (f accountFlags) access(sudo bool) cluster.Access {
 	if f.Root {
 		f.User = "root"

@@ -61,7 +61,7 @@ func downtimeOf(t *testing.T, args []string) (changes []string) {
 func TestEveryCommandThatCanTakeANodeDownIsGuarded(t *testing.T) {
 	eachCommand(t, func(t *testing.T, node *kong.Node) {
 		path := pathOf(node)
-		if !changes(node) || path[0] == "tunnel" { // a tunnel would outlive the test
+		if !isChange(node) || path[0] == "tunnel" { // a tunnel would outlive the test
 			return
 		}
 		uses := append(harmfulUses[strings.Join(path, " ")], exampleLines(t, node)...)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 
 const helpWidth = 80
 
+// firstExamples are those of the root.
 const firstExamples = `
 # Try it out, with no cluster and no configuration
 clusterctl --demo exec -n @compute -b -- uname -r
@@ -38,40 +40,25 @@ func (c *helpCommand) Read(context.Context, *session) (render.Result, error) {
 	return render.Lines(helpOf(node)), nil
 }
 
-// unknownCommand suggests the nearest command of the group, or one of that name further down.
-func visible(nodes []*kong.Node) []*kong.Node {
-	return slices.DeleteFunc(slices.Clone(nodes), func(n *kong.Node) bool { return n.Hidden })
+func printHelp(w io.Writer, node *kong.Node) {
+	fmt.Fprintln(w, strings.Join(helpOf(node), "\n"))
 }
 
-// helpOf is ours rather than Kong's, which buries a command's few flags among the global ones.
+// helpOf returns the lines of a node's help. Kong's own would bury a command's few
+// flags among the global ones.
 func helpOf(node *kong.Node) []string {
-	lines := append(wrap(strings.TrimSuffix(node.Help, ".")+".", helpWidth), "", "Usage: "+usageOf(node))
-	for paragraph := range strings.SplitSeq(strings.TrimSpace(node.Detail), "\n\n") {
-		if paragraph != "" {
-			lines = append(append(lines, ""), wrap(paragraph, helpWidth)...)
-		}
+	summary := strings.TrimSuffix(node.Help, ".") + "."
+	lines := wrap(summary, helpWidth)
+	lines = append(lines, "", "Usage: "+usageOf(node))
+	for _, paragraph := range paragraphsOf(node) {
+		lines = append(lines, "")
+		lines = append(lines, wrap(paragraph, helpWidth)...)
 	}
-	var commands, arguments, flags [][2]string
-	for _, child := range visible(node.Children) {
-		commands = append(commands, [2]string{strings.Join(append([]string{child.Name}, child.Aliases...), ", "), child.Help})
-	}
-	for _, argument := range node.Positional {
-		arguments = append(arguments, [2]string{strings.ToUpper(argument.Name), argument.Help})
-	}
-	for _, flag := range node.Flags {
-		if !flag.Hidden {
-			flags = append(flags, [2]string{flagName(flag), flag.Help})
-		}
-	}
-	lines = slices.Concat(lines, section("Commands", commands), section("Arguments", arguments), section("Flags", flags))
+	lines = slices.Concat(lines, commandsSection(node), argumentsSection(node), flagsSection(node))
 
-	examples := firstExamples
-	if node.Parent != nil {
-		examples = examplesOf(node)
-	}
 	lines = append(lines, "", "Examples:")
-	for line := range strings.Lines(strings.TrimSpace(examples)) {
-		lines = append(lines, "  "+strings.TrimSpace(line))
+	for _, example := range exampleTextOf(node) {
+		lines = append(lines, "  "+example)
 	}
 	if node.Parent != nil {
 		lines = append(lines, "", "For -n, -o, -y, --dry-run and the other flags of every command: clusterctl help")
@@ -79,21 +66,47 @@ func helpOf(node *kong.Node) []string {
 	return lines
 }
 
-// examplesOf a group are those of its first command.
+// paragraphsOf returns the text of a command's Help method, each paragraph on one line.
+func paragraphsOf(node *kong.Node) []string {
+	var paragraphs []string
+	for paragraph := range strings.SplitSeq(node.Detail, "\n\n") {
+		if words := strings.Fields(paragraph); len(words) > 0 {
+			paragraphs = append(paragraphs, strings.Join(words, " "))
+		}
+	}
+	return paragraphs
+}
+
+// exampleTextOf returns the lines of a node's examples, comments included.
+func exampleTextOf(node *kong.Node) []string {
+	examples := firstExamples
+	if node.Parent != nil {
+		examples = examplesOf(node)
+	}
+	var lines []string
+	for line := range strings.Lines(strings.TrimSpace(examples)) {
+		lines = append(lines, strings.TrimSpace(line))
+	}
+	return lines
+}
+
+// examplesOf returns the examples of a command, or of a group's first command.
 func examplesOf(node *kong.Node) string {
-	if command, ok := node.Target.Addr().Interface().(documented); ok {
+	if command, ok := commandOf(node).(documented); ok {
 		return command.Examples()
 	}
 	return examplesOf(node.Children[0])
 }
 
+// usageOf returns the line that shows how a node is called. A command can write the
+// part after its name itself, with a method Usage.
 func usageOf(node *kong.Node) string {
-	words := []string{commandLine(node)}
+	line := commandLine(node)
 	if len(node.Children) > 0 {
-		return words[0] + " COMMAND [flags]"
+		return line + " COMMAND [flags]"
 	}
-	if custom, ok := node.Target.Addr().Interface().(interface{ Usage() string }); ok {
-		return words[0] + " " + custom.Usage()
+	if custom, ok := commandOf(node).(interface{ Usage() string }); ok {
+		return line + " " + custom.Usage()
 	}
 	for _, argument := range node.Positional {
 		word := strings.ToUpper(argument.Name)
@@ -103,11 +116,12 @@ func usageOf(node *kong.Node) string {
 		if !argument.Required {
 			word = "[" + word + "]"
 		}
-		words = append(words, word)
+		line += " " + word
 	}
-	return strings.Join(words, " ") + " [flags]"
+	return line + " [flags]"
 }
 
+// flagName returns a flag as the help shows it, such as "-u, --user USER".
 func flagName(flag *kong.Flag) string {
 	name := "    --" + flag.Name
 	if flag.Short != 0 {
@@ -119,33 +133,74 @@ func flagName(flag *kong.Flag) string {
 	return name + " " + cmp.Or(flag.PlaceHolder, strings.ToUpper(flag.Name))
 }
 
-func section(title string, entries [][2]string) []string {
+// A helpEntry is a command, argument or flag with its explanation.
+type helpEntry struct {
+	name string
+	text string
+}
+
+func commandsSection(node *kong.Node) []string {
+	var entries []helpEntry
+	for _, child := range visible(node.Children) {
+		names := append([]string{child.Name}, child.Aliases...)
+		entries = append(entries, helpEntry{name: strings.Join(names, ", "), text: child.Help})
+	}
+	return section("Commands", entries)
+}
+
+func argumentsSection(node *kong.Node) []string {
+	var entries []helpEntry
+	for _, argument := range node.Positional {
+		entries = append(entries, helpEntry{name: strings.ToUpper(argument.Name), text: argument.Help})
+	}
+	return section("Arguments", entries)
+}
+
+func flagsSection(node *kong.Node) []string {
+	var entries []helpEntry
+	for _, flag := range node.Flags {
+		if !flag.Hidden {
+			entries = append(entries, helpEntry{name: flagName(flag), text: flag.Help})
+		}
+	}
+	return section("Flags", entries)
+}
+
+// section lays out entries in two columns under a title. Without entries it has no lines.
+func section(title string, entries []helpEntry) []string {
 	if len(entries) == 0 {
 		return nil
 	}
-	width := 0
+	nameWidth := 0
 	for _, entry := range entries {
-		width = max(width, len(entry[0]))
+		nameWidth = max(nameWidth, len(entry.name))
 	}
+	const gaps = 4 // two spaces before each column
 	lines := []string{"", title + ":"}
 	for _, entry := range entries {
-		for _, text := range wrap(entry[1], helpWidth-width-4) {
-			lines, entry[0] = append(lines, fmt.Sprintf("  %-*s  %s", width, entry[0], text)), ""
+		name := entry.name
+		for _, text := range wrap(entry.text, helpWidth-nameWidth-gaps) {
+			lines = append(lines, fmt.Sprintf("  %-*s  %s", nameWidth, name, text))
+			name = ""
 		}
 	}
 	return lines
 }
 
+// wrap breaks a text between words. It returns at least one line.
 func wrap(text string, width int) []string {
-	lines := []string{""}
+	var lines []string
+	line := ""
 	for word := range strings.FieldsSeq(text) {
-		if last := &lines[len(lines)-1]; *last == "" {
-			*last = word
-		} else if len(*last)+1+len(word) <= width {
-			*last += " " + word
-		} else {
-			lines = append(lines, word)
+		switch {
+		case line == "":
+			line = word
+		case len(line)+1+len(word) <= width:
+			line += " " + word
+		default:
+			lines = append(lines, line)
+			line = word
 		}
 	}
-	return lines
+	return append(lines, line)
 }

@@ -22,7 +22,9 @@ still runs or was killed, reads "outcome unknown".`
 }
 
 func (*historyCommand) Examples() string {
-	return "clusterctl history --last 20\n# What was done to this node lately?\nclusterctl history -n exe7 --since 7d"
+	return `clusterctl history --last 20
+# What was done to this node lately?
+clusterctl history -n exe7 --since 7d`
 }
 
 func (c *historyCommand) Read(ctx context.Context, s *session) (render.Result, error) {
@@ -43,5 +45,6 @@ func (c *historyCommand) Read(ctx context.Context, s *session) (render.Result, e
 		filter.Nodes = &nodes
 	}
 	changes, err := site.History(ctx, filter)
-	return unlessNothing(changes, err, func(changes []record.Change) render.Result { return view.History(changes, c.AllContexts) })
+	show := func(changes []record.Change) render.Result { return view.History(changes, c.AllContexts) }
+	return unlessNothing(changes, err, show)
 }

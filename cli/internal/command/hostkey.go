@@ -25,6 +25,7 @@ type hostkeySet struct {
 	BMC bool `name:"bmc" help:"The keys of the nodes' BMCs"`
 }
 
+// client returns the client for the keys of the nodes or of their BMCs, and the nodes.
 func (c *hostkeySet) client(ctx context.Context, s *session) (*hostkey.Client, nodeset.Set, error) {
 	site, nodes, err := s.hosts(ctx, c.NodeSet)
 	if err != nil {
@@ -48,9 +49,11 @@ apply to those nodes are shown, hashed ones too.`
 func (*hostkeyList) Examples() string { return "clusterctl hostkey list\nclusterctl hostkey list exe7" }
 
 func (c *hostkeyList) Read(ctx context.Context, s *session) (render.Result, error) {
-	if _, given, err := s.expression(c.NodeSet); err != nil {
+	_, given, err := s.expression(c.NodeSet)
+	if err != nil {
 		return render.Result{}, err
-	} else if !given && !c.BMC {
+	}
+	if !given && !c.BMC {
 		return c.wholeFile(ctx, s)
 	}
 	client, nodes, err := c.client(ctx, s)
@@ -64,6 +67,7 @@ func (c *hostkeyList) Read(ctx context.Context, s *session) (render.Result, erro
 	return view.HostKeyLines(lines), nil
 }
 
+// wholeFile lists every line of the host key file.
 func (*hostkeyList) wholeFile(ctx context.Context, s *session) (render.Result, error) {
 	site, err := s.open(ctx)
 	if err != nil {
@@ -72,10 +76,12 @@ func (*hostkeyList) wholeFile(ctx context.Context, s *session) (render.Result, e
 	path, lines, err := site.SSH().ListKeys()
 	if err != nil {
 		return render.Result{}, err
-	} else if len(lines) == 0 {
+	}
+	if len(lines) == 0 {
 		s.note("%s holds no key; clusterctl hostkey refresh SET records some", path)
 	}
-	return view.HostKeyLines(fanout.Results[[]sshclient.KeyLine]{{Value: lines}}), nil
+	ofNoNode := fanout.Results[[]sshclient.KeyLine]{{Value: lines}}
+	return view.HostKeyLines(ofNoNode), nil
 }
 
 type hostkeyScan struct{ hostkeySet }

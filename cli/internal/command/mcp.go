@@ -46,10 +46,16 @@ func (c *mcpServe) Interact(ctx context.Context, s *session, t streams) error {
 		return err
 	}
 	return mcp.Serve(ctx, t.stdin, t.stdout, mcp.Options{
-		Cluster: options, Commands: agentCommands{s}, PlanTTL: time.Duration(c.PlanTTL), ClientAsks: c.Confirm == "approval", Version: version(), Report: s.report,
+		Cluster:    options,
+		Commands:   agentCommands{server: s},
+		PlanTTL:    time.Duration(c.PlanTTL),
+		ClientAsks: c.Confirm == "approval",
+		Version:    version(),
+		Report:     s.report,
 	})
 }
 
+// isPipe reports whether a path is neither a file nor a directory, as with <(...) in a shell.
 func isPipe(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && !info.IsDir() && !info.Mode().IsRegular()

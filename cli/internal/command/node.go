@@ -24,31 +24,6 @@ type nodeCommands struct {
 	Hardware nodeHardware `cmd:"" aliases:"hw" help:"Read vendor, model, serial, BIOS, CPU and memory over ssh"`
 }
 
-// siteNodes returns the nodes that a listing is about: all, unless some are given.
-func (s *session) siteNodes(ctx context.Context, argument *string) (*cluster.Cluster, nodeset.Set, error) {
-	expr, given, err := s.expression(argument)
-	if err != nil {
-		return nil, nodeset.Set{}, err
-	}
-	c, err := s.site(ctx)
-	if err != nil {
-		return nil, nodeset.Set{}, err
-	} else if !given {
-		nodes, err := s.exclude(ctx, c, c.Nodes())
-		return c, nodes, err
-	}
-	nodes, err := s.selectNodes(ctx, c, expr)
-	return c, nodes, err
-}
-
-// unlessNothing keeps a bare header from standing above an error.
-func unlessNothing[T any](rows []T, err error, show func([]T) render.Result) (render.Result, error) {
-	if len(rows) == 0 && err != nil {
-		return render.Result{}, err
-	}
-	return show(rows), err
-}
-
 type nodeList struct{ setArgument }
 
 func (*nodeList) Examples() string {
@@ -107,15 +82,20 @@ func (c *nodeRack) Read(ctx context.Context, s *session) (render.Result, error) 
 	site, nodes, err := s.siteNodes(ctx, nil)
 	if err != nil {
 		return render.Result{}, err
-	} else if c.Rack == nil {
-		_, err := site.Inventory(nodes.Difference(site.Nodes())) // a misspelt name is not a node outside the racks
-		return unlessNothing(slices.DeleteFunc(site.Racks(), func(r cluster.Rack) bool { return r.Nodes.Intersect(nodes).IsEmpty() }), err, view.Racks)
 	}
-	rack, err := site.Rack(*c.Rack)
-	if err != nil {
-		return render.Result{}, err
+	if c.Rack != nil {
+		rack, err := site.Rack(*c.Rack)
+		if err != nil {
+			return render.Result{}, err
+		}
+		return view.Racks([]cluster.Rack{rack}), nil
 	}
-	return view.Racks([]cluster.Rack{rack}), nil
+	racks := slices.DeleteFunc(site.Racks(), func(rack cluster.Rack) bool {
+		return rack.Nodes.Intersect(nodes).IsEmpty()
+	})
+	// A misspelt name must not pass for a node outside the racks.
+	_, unknownErr := site.Inventory(nodes.Difference(site.Nodes()))
+	return unlessNothing(racks, unknownErr, view.Racks)
 }
 
 type nodeGroups struct {
@@ -132,12 +112,13 @@ func (c *nodeGroups) Read(ctx context.Context, s *session) (render.Result, error
 	if errors.Is(err, errNoNodes) {
 		groups, err := s.opened.Groups(ctx, c.Source...)
 		return unlessNothing(groups, err, view.Groups)
-	} else if err != nil {
+	}
+	if err != nil {
 		return render.Result{}, err
 	}
 	groups, err := site.GroupsOf(ctx, nodes, c.Source...)
 	if len(groups) == 0 && err == nil {
-		_, err = site.Inventory(nodes) // a misspelt name is not a node without groups
+		_, err = site.Inventory(nodes) // a misspelt name must not pass for a node without groups
 	}
 	return unlessNothing(groups, err, view.Groups)
 }
@@ -156,19 +137,22 @@ func (c *nodeFQDN) Read(ctx context.Context, s *session) (render.Result, error) 
 	if err != nil {
 		return render.Result{}, err
 	}
+	lookUp := site.HostName
+	if c.BMC {
+		lookUp = site.BMCAddress
+	}
 	var names []view.NodeName
-	nameless := nodes.Filter(func(node string) bool {
-		name := site.HostName(node)
-		if c.BMC {
-			name = site.BMCAddress(node)
-		}
-		if name != "" {
+	var nameless []string
+	for node := range nodes.All() {
+		if name := lookUp(node); name != "" {
 			names = append(names, view.NodeName{Node: node, Name: name})
+		} else {
+			nameless = append(nameless, node)
 		}
-		return name == ""
-	})
-	if !nameless.IsEmpty() {
-		err = usagef("no BMC is known for %v; set bmcAddress in the inventory, or bmc in naming.rules", nameless)
+	}
+	if len(nameless) > 0 {
+		err = usagef("no BMC is known for %v; set bmcAddress in the inventory, or bmc in naming.rules",
+			nodeset.OfValid(nameless...))
 	}
 	return unlessNothing(names, err, view.NodeNames)
 }
@@ -192,7 +176,8 @@ func (c *nodeHardware) Read(ctx context.Context, s *session) (render.Result, err
 	if results == nil {
 		return render.Result{}, err
 	}
-	if slices.ContainsFunc(results, func(r fanout.Result[cluster.Hardware]) bool { return r.Value.SerialHidden }) {
+	hidesSerial := func(r fanout.Result[cluster.Hardware]) bool { return r.Value.SerialHidden }
+	if slices.ContainsFunc(results, hidesSerial) {
 		s.note("only root may read serial numbers; add --sudo or -r")
 	}
 	return view.NodeHardware(results), err

@@ -9,6 +9,7 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/textfile"
 )
 
@@ -29,35 +30,19 @@ clusterctl node select '@compute!exe[5-8]' --count`
 }
 
 func (c *nodeSelect) Read(ctx context.Context, s *session) (render.Result, error) {
-	var first *string
-	if len(c.Sets) > 0 {
-		first = &c.Sets[0]
-	}
-	expr, given, err := s.expression(first)
+	expressions, err := c.expressions(s)
 	if err != nil {
 		return render.Result{}, err
-	} else if !given {
-		return render.Result{}, errNoNodes
 	}
 	site, err := s.open(ctx)
 	if err != nil {
 		return render.Result{}, err
 	}
 	var sets []nodeset.Set
-	for _, expr := range append([]string{expr}, c.Sets[min(1, len(c.Sets)):]...) {
-		if strings.TrimSpace(expr) == "" {
-			return render.Result{}, errEmptySet
-		} else if strings.HasPrefix(expr, "#") && !strings.Contains(expr, "\n") {
-			// The shell has split a host file, and the words that follow may belong to the comment.
-			return render.Result{}, usagef("%q is only a comment; put a host file in quotes, or give it on stdin with -", expr)
-		} else if expr == "-" {
-			if expr, err = readStdin(ctx, s, readNames); err != nil {
-				return render.Result{}, err
-			}
-		}
-		nodes, err := site.Select(ctx, expr)
+	for _, expr := range expressions {
+		nodes, err := c.resolve(ctx, s, site, expr)
 		if err != nil {
-			return render.Result{}, withSelectionHint(err)
+			return render.Result{}, err
 		}
 		sets = append(sets, nodes)
 	}
@@ -65,7 +50,48 @@ func (c *nodeSelect) Read(ctx context.Context, s *session) (render.Result, error
 	if err != nil {
 		return render.Result{}, err
 	}
-	return render.Result{Value: view.NewSelection(nodes, !c.Count), Nodes: &nodes, Text: func(p *render.Printer) {
+	return c.show(ctx, nodes), nil
+}
+
+// expressions returns the arguments, or else the one set of -n or CLUSTERCTL_NODES.
+func (c *nodeSelect) expressions(s *session) ([]string, error) {
+	if len(c.Sets) > 0 {
+		_, _, err := s.expression(&c.Sets[0]) // refuses -n beside the arguments
+		return c.Sets, err
+	}
+	expr, given, err := s.expression(nil)
+	if err != nil {
+		return nil, err
+	}
+	if !given {
+		return nil, errNoNodes
+	}
+	return []string{expr}, nil
+}
+
+// resolve returns the nodes of one expression, which for - is read from stdin.
+func (*nodeSelect) resolve(ctx context.Context, s *session, site *cluster.Cluster, expr string) (nodeset.Set, error) {
+	if isBlank(expr) {
+		return nodeset.Set{}, errEmptySet
+	}
+	if strings.HasPrefix(expr, "#") && !strings.Contains(expr, "\n") {
+		// The shell has split a host file, and the words that follow may belong to the comment.
+		return nodeset.Set{}, usagef("%q is only a comment; put a host file in quotes, or give it on stdin with -", expr)
+	}
+	if expr == "-" {
+		text, err := readStdin(ctx, s, readNames)
+		if err != nil {
+			return nodeset.Set{}, err
+		}
+		expr = text
+	}
+	nodes, err := site.Select(ctx, expr)
+	return nodes, withSelectionHint(err)
+}
+
+func (c *nodeSelect) show(ctx context.Context, nodes nodeset.Set) render.Result {
+	withNames := !c.Count
+	text := func(p *render.Printer) {
 		switch {
 		case c.Count:
 			p.Line(strconv.Itoa(nodes.Len()))
@@ -74,7 +100,8 @@ func (c *nodeSelect) Read(ctx context.Context, s *session) (render.Result, error
 		default:
 			p.Folded(nodes)
 		}
-	}}, nil
+	}
+	return render.Result{Value: view.NewSelection(nodes, withNames), Nodes: &nodes, Text: text}
 }
 
 func readNames(stdin io.Reader) (string, error) { return textfile.Read(stdin, "stdin") }

@@ -20,7 +20,7 @@ func unknownCommand(group *kong.Node, word string) error {
 	if strings.EqualFold(typed, "bmc reset") {
 		advice = restartBMC
 	} else if meant := nearestCommand(group, strings.ToLower(word)); meant != nil {
-		advice = fmt.Sprintf("did you mean %q?", strings.Join(pathOf(meant), " "))
+		advice = fmt.Sprintf("did you mean %q?", nameOf(meant))
 	}
 	return usagef("unknown command %q; %s", typed, advice)
 }
@@ -36,7 +36,9 @@ func nearestCommand(group *kong.Node, word string) *kong.Node {
 		if len(word) > 2 && strings.HasPrefix(child.Name, word) {
 			distance = min(distance, 1)
 		}
-		if distance < min(least, len(word)) && (!changes(child) || isSlipFor(word, child.Name)) {
+		isNearer := distance < min(least, len(word))
+		isSafe := !isChange(child) || isSlipFor(word, child.Name)
+		if isNearer && isSafe {
 			nearest = child
 			least = distance
 		}
@@ -65,8 +67,8 @@ func commandBelow(group *kong.Node, name string) *kong.Node {
 	return nil
 }
 
-func changes(command *kong.Node) bool {
-	_, plans := command.Target.Addr().Interface().(planner)
+func isChange(command *kong.Node) bool {
+	_, plans := commandOf(command).(planner)
 	return plans
 }
 
@@ -75,9 +77,13 @@ func changes(command *kong.Node) bool {
 func isSlipFor(word, name string) bool {
 	slips := []string{name}
 	for i := range len(name) {
-		slips = append(slips, name[:i]+name[i+1:], name[:i+1]+name[i:])
+		dropped := name[:i] + name[i+1:]
+		doubled := name[:i+1] + name[i:]
+		slips = append(slips, dropped, doubled)
 		if i > 0 {
-			slips = append(slips, name[:i-1]+name[i:i+1]+name[i-1:i]+name[i+1:])
+			swapped := []byte(name)
+			swapped[i-1], swapped[i] = swapped[i], swapped[i-1]
+			slips = append(slips, string(swapped))
 		}
 	}
 	return len(word) > 2 && slices.Contains(slips, word)

@@ -5,18 +5,60 @@ import (
 	"errors"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
+// change runs a planner. It gets the plan, and then shows it in a dry run, or else
+// asks the operator and applies it.
+func (s *session) change(ctx context.Context, command planner, part func(render.Result)) (render.Result, error) {
+	p, err := s.plan(ctx, command)
+	if err != nil {
+		return render.Result{}, err
+	}
+	if p.read != nil {
+		return *p.read, nil
+	}
+	if s.format.NeedsNodes() && p.preview.Nodes.IsEmpty() {
+		return render.Result{}, render.ErrNoNodes
+	}
+	for _, warning := range view.Warnings(p.preview) {
+		s.note("%s", warning)
+	}
+	if s.DryRun {
+		return s.dryRun(ctx, p)
+	}
+	confirm := s.confirmation()
+	if s.Yes || p.unasked {
+		confirm = change.Yes
+	}
+	s.withdrawLast() // until the outcome replaces it, since the process may be killed first
+	return s.apply(ctx, p, confirm, part)
+}
+
+// dryRun returns the result of a change that is not made.
+func (s *session) dryRun(ctx context.Context, p pending) (render.Result, error) {
+	if p.rehearse == nil {
+		return view.DryRun(p.preview), p.foreseen
+	}
+	lines := append([]string{"Would " + p.preview.String()}, view.Steps(p.preview)...)
+	s.say(lines...)
+	return p.rehearse(ctx)
+}
+
 // apply makes a pending change, and notes in the session whether any of it was sent.
-func (s *session) apply(ctx context.Context, p pending, confirm change.Confirm, part func(render.Result)) (render.Result, error) {
+func (s *session) apply(
+	ctx context.Context, p pending, confirm change.Confirm, part func(render.Result),
+) (render.Result, error) {
 	agreed := false
-	watched := confirm
-	if confirm != nil { // nil refuses
+	var watched change.Confirm // nil refuses, and so has to stay nil
+	if confirm != nil {
 		watched = func(ctx context.Context, preview change.Preview) error {
 			err := confirm(ctx, preview)
-			agreed = agreed || err == nil
+			if err == nil {
+				agreed = true
+			}
 			return err
 		}
 	}
@@ -48,7 +90,9 @@ func mayHaveBeenSent(result render.Result, err error) bool {
 
 func isUnsent(err error) bool {
 	delivery := fault.Delivery(err)
-	return errors.Is(delivery, fault.ErrNotSent) || errors.Is(delivery, fault.ErrNotTried) || errors.Is(err, change.ErrRefused)
+	return errors.Is(delivery, fault.ErrNotSent) ||
+		errors.Is(delivery, fault.ErrNotTried) ||
+		errors.Is(err, change.ErrRefused)
 }
 
 // onceSent turns a refusal into a failure if something has been sent, since scripts

@@ -6,6 +6,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 )
 
@@ -19,39 +20,75 @@ var withoutOutcomes = []string{
 
 // setsLast reports whether a command would set @last if it ran.
 func setsLast(node *kong.Node) bool {
-	name := strings.Join(pathOf(node), " ")
-	if slices.ContainsFunc(withoutOutcomes, func(entry string) bool { return strings.HasPrefix(name+" ", entry+" ") }) {
-		return false
+	name := nameOf(node)
+	for _, entry := range withoutOutcomes {
+		if name == entry || strings.HasPrefix(name, entry+" ") {
+			return false
+		}
 	}
-	takesSet := slices.ContainsFunc(node.Positional, func(argument *kong.Positional) bool { return argument.Name == "set" })
-	return takesSet || name == "copy" || name == "boot grub set"
+	return hasArgument(node, "set") || name == "copy" || name == "boot grub set"
+}
+
+// remember gives @last the outcome of each node, if the result has one.
+func (s *session) remember(result render.Result) {
+	if result.Outcomes == nil || s.opened == nil {
+		return
+	}
+	s.remembered = true
+	description := strings.TrimSpace(s.name() + " " + s.subject)
+	if err := s.opened.Remember(description, result.Outcomes, result.Changed); err != nil {
+		s.note("@last will not know of this command: %v", err)
+	}
 }
 
 // withdrawLast has @last refused, if this command would set it and has not. The
 // operator would otherwise take an earlier command's nodes for this one's. A command
-// that used @last keeps it, so that it can be corrected and run again.
+// that used @last keeps it, so that the command can be corrected and run again.
+//
+// It looks at the words of the line as well, since a line with a mistake has no parsed flags.
 func (s *session) withdrawLast() {
-	args := s.args
-	if dashes := slices.Index(args, "--"); dashes >= 0 {
-		args = args[:dashes]
-	}
-	// The words are looked at, since a line with a mistake has no parsed flags.
-	words := strings.Join(args, " ")
-	if s.usedEnvironmentNodes {
-		words += " " + s.getenv("CLUSTERCTL_NODES")
-	}
-	mistyped := len(s.node.Children) > 0 && s.node.Parent != nil && slices.ContainsFunc(s.node.Leaves(true), setsLast)
-	if s.remembered || strings.Contains(words, "@last:") || !setsLast(s.node) && !mistyped {
+	if s.remembered || !s.wouldSetLast() || s.mentionsLast() {
 		return
 	}
-	o := cluster.Options{Env: s.env.Environ, Terminal: terminalID(), DryRun: s.DryRun || slices.Contains(args, "--dry-run")}
+	words := s.ownWords()
+	o := cluster.Options{
+		Env:      s.env.Environ,
+		Terminal: terminalID(),
+		DryRun:   s.DryRun || slices.Contains(words, "--dry-run"),
+	}
 	if s.opened != nil {
 		o.Context = s.opened.Context()
 	}
-	if s.Demo || slices.Contains(args, "--demo") {
+	if s.Demo || slices.Contains(words, "--demo") {
 		o.StateDir = demoStateDir(o.Env)
 	}
 	if err := o.RememberRefusal(s.name()); err != nil {
 		s.note("@last may still stand for an earlier command: %v", err)
 	}
+}
+
+// wouldSetLast is setsLast for the session's command. A line that stops at a group
+// has a mistyped command, which may have been any of the group's.
+func (s *session) wouldSetLast() bool {
+	if isGroup(s.node) {
+		return s.node.Parent != nil && slices.ContainsFunc(s.node.Leaves(true), setsLast)
+	}
+	return setsLast(s.node)
+}
+
+// mentionsLast reports whether the command was given a group of @last.
+func (s *session) mentionsLast() bool {
+	given := strings.Join(s.ownWords(), " ")
+	if s.usedEnvironmentNodes {
+		given += " " + s.getenv(nodesVariable)
+	}
+	return strings.Contains(given, "@last:")
+}
+
+// ownWords returns the words of the line before --, after which a remote command may follow.
+func (s *session) ownWords() []string {
+	if dashes := slices.Index(s.args, "--"); dashes >= 0 {
+		return s.args[:dashes]
+	}
+	return s.args
 }

@@ -15,13 +15,13 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/progress/eventlog"
 )
 
-// collectorPatience keeps the delay by a dead collector below a second.
-const collectorPatience = 800 * time.Millisecond
+// exportTimeout keeps the delay by a dead collector below a second.
+const exportTimeout = 800 * time.Millisecond
 
-// startProgress opens the command's span, with the display, the log and the
-// export listening. The function finish ends it, after the result and the error
-// have been written.
-func (s *session) startProgress(ctx context.Context) (_ context.Context, finish func(error), _ error) {
+// startProgress opens the command's span, with the display, the log and the export
+// listening. Call the function that it returns once the result and the error have
+// been written.
+func (s *session) startProgress(ctx context.Context) (context.Context, func(error), error) {
 	streams := display.Streams{Stdout: s.stdout, Stderr: s.stderr, Getenv: s.getenv}
 	mode, err := s.displayMode(streams)
 	if err != nil {
@@ -32,7 +32,9 @@ func (s *session) startProgress(ctx context.Context) (_ context.Context, finish 
 	if err != nil {
 		return nil, nil, err
 	}
-	ctx, finishExport, err := otlp.Export(progress.WithTrace(ctx, trace.ID), s.getenv, trace, version)
+
+	ctx = progress.WithTrace(ctx, trace.ID)
+	ctx, finishExport, err := otlp.Export(ctx, s.getenv, trace, version)
 	if err != nil {
 		s.note("no trace is exported: %v", err)
 	}
@@ -42,66 +44,81 @@ func (s *session) startProgress(ctx context.Context) (_ context.Context, finish 
 	var shown *display.Display
 	if mode != display.None {
 		shown = display.Start(ctx, mode, streams)
-		ctx, s.stdout, s.stderr = progress.With(ctx, shown.Listen), shown.Stdout(), shown.Stderr()
+		ctx = progress.With(ctx, shown.Listen)
+		s.stdout = shown.Stdout()
+		s.stderr = shown.Stderr()
 	}
 	ctx, span := progress.Start(ctx, progress.Info{Kind: progress.Command, Name: s.name()})
-	return ctx, func(err error) {
+
+	finish := func(err error) {
 		if fault.Of(err) == fault.Usage {
-			err = unquoted{err}
+			err = redactedUsage{err}
 		}
-		if span.End(err); shown != nil {
+		span.End(err)
+		if shown != nil {
 			shown.Close()
 		}
-		if log != nil {
-			if err := log.Close(); err != nil {
-				s.note("the progress log is incomplete: %v", err)
-			}
-		}
-		waiting, stop := context.WithTimeout(context.WithoutCancel(ctx), collectorPatience)
+		s.closeEventLog(log)
+		exportCtx, stop := context.WithTimeout(context.WithoutCancel(ctx), exportTimeout)
 		defer stop()
-		if err := finishExport(waiting); err != nil {
+		if err := finishExport(exportCtx); err != nil {
 			s.note("%v", err)
 		}
-	}, nil
+	}
+	return ctx, finish, nil
 }
 
-// unquoted keeps a usage error's text out of logs, as it may quote any argument.
-type unquoted struct{ error }
+// redactedUsage keeps a usage error's text out of logs, as the text may quote any argument.
+type redactedUsage struct{ error }
 
-func (u unquoted) Unwrap() error  { return u.error }
-func (unquoted) Redacted() string { return "the request was refused" }
+func (r redactedUsage) Unwrap() error  { return r.error }
+func (redactedUsage) Redacted() string { return "the request was refused" }
 
-// displayMode refuses a flag that cannot be obeyed. A variable, which was set
-// for other commands too, is only dropped.
+// displayMode returns how progress is shown. A flag that cannot be obeyed is refused.
+// Such a variable is only ignored, since it was set for other commands too.
 func (s *session) displayMode(streams display.Streams) (display.Mode, error) {
 	wanted := cmp.Or(s.Progress, s.getenv("CLUSTERCTL_PROGRESS"))
-	mode, err := display.Choose(display.Mode(strings.ToLower(strings.TrimSpace(wanted))), streams)
-	if err != nil && s.Progress != "" {
-		return mode, usagef("--progress %s: %w", wanted, err)
-	} else if err != nil {
+	plain := strings.ToLower(strings.TrimSpace(wanted))
+	mode, err := display.Choose(display.Mode(plain), streams)
+	if err != nil {
+		if s.Progress != "" {
+			return mode, usagef("--progress %s: %w", wanted, err)
+		}
 		s.note("ignoring CLUSTERCTL_PROGRESS=%s: %v", wanted, err)
 		mode, _ = display.Choose(display.Auto, streams)
 	}
-	if _, handsOver := s.command().(interactive); handsOver {
+	if _, takesTerminal := s.command().(interactive); takesTerminal {
 		return display.None, nil
 	}
 	return mode, nil
 }
 
-// openEventLog returns nil if no log is to be written.
+// openEventLog returns nil if no log is to be written. As in displayMode, a bad flag
+// is refused and a bad variable is ignored.
 func (s *session) openEventLog(trace eventlog.Trace) (*eventlog.Log, error) {
 	path := cmp.Or(s.ProgressLog, s.getenv("CLUSTERCTL_PROGRESS_LOG"))
 	if path == "" {
 		return nil, nil
 	}
 	log, err := eventlog.Open(path, eventlog.Options{Trace: trace, Version: version()})
+	if err == nil {
+		return log, nil
+	}
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
+		err = failure.Err // the messages name the path themselves
 	}
-	if err != nil && s.ProgressLog != "" {
+	if s.ProgressLog != "" {
 		return nil, usagef("--progress-log: cannot write to %s: %w", path, err)
-	} else if err != nil {
-		s.note("ignoring CLUSTERCTL_PROGRESS_LOG: cannot write to %s: %v", path, err)
 	}
-	return log, nil
+	s.note("ignoring CLUSTERCTL_PROGRESS_LOG: cannot write to %s: %v", path, err)
+	return nil, nil
+}
+
+func (s *session) closeEventLog(log *eventlog.Log) {
+	if log == nil {
+		return
+	}
+	if err := log.Close(); err != nil {
+		s.note("the progress log is incomplete: %v", err)
+	}
 }

@@ -66,10 +66,15 @@ func (c *secretsPush) Plan(ctx context.Context, s *session) (pending, error) {
 	if err != nil {
 		return pending{}, err
 	}
-	plan, err := site.PlanSecrets(ctx, nodes, c.access(c.Sudo))
+	access := c.access(c.Sudo)
+	plan, err := site.PlanSecrets(ctx, nodes, access)
 	p, err := planned(plan, err, view.Placements)
-	p.rehearse = rehearsal(s, func(ctx context.Context) (cluster.Placements, error) {
-		return site.CompareSecrets(ctx, p.preview.Nodes, c.access(c.Sudo))
-	}, view.Placements)
-	return p, err
+	if err != nil {
+		return pending{}, err
+	}
+	compare := func(ctx context.Context) (cluster.Placements, error) {
+		return site.CompareSecrets(ctx, p.preview.Nodes, access)
+	}
+	p.rehearse = rehearsal(s, compare, view.Placements)
+	return p, nil
 }

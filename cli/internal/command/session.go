@@ -14,7 +14,6 @@ import (
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/term"
-	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/clustertest"
 	"github.com/clusterctl/clusterctl/pkg/transport"
@@ -23,35 +22,39 @@ import (
 // A session is one run of one command: what the command may ask of the runner.
 type session struct {
 	*invocation
+	// args are the words of the command line.
+	args   []string
 	env    Env
 	format render.Format
 	// stdout and stderr are those of env, until a display stands in between.
-	stdout, stderr io.Writer
+	stdout io.Writer
+	stderr io.Writer
+	// forAgent is set within the MCP server.
+	forAgent bool
+	// keepOpen has the cluster and its connections outlast one result.
+	keepOpen bool
 
 	// subject tells @last's note more of the command than its name. It is stored.
 	subject string
-	// sent says that a change, or a part of one, may have gone out.
-	sent bool
 	// hints follow the error, if there is one.
 	hints []string
-	// forAgent is set within the MCP server.
-	forAgent bool
 
-	// args are the words of the command line.
-	args []string
-	// excluded is set once the command has heeded --exclude.
-	excluded bool
+	// sent says that a change, or a part of one, may have gone out.
+	sent bool
+	// usedExclude is set once the command has heeded --exclude.
+	usedExclude bool
 	// usedEnvironmentNodes is set if CLUSTERCTL_NODES gave the nodes.
 	usedEnvironmentNodes bool
 	// remembered is set once the command has given @last its outcome.
 	remembered bool
 
-	// keepOpen has the cluster and its connections outlast one result.
-	keepOpen bool
-
+	// opened is the cluster, once open has been called.
 	opened *cluster.Cluster
-	demo   *clustertest.Cluster
+	// demo is the simulated cluster of --demo, once it has been started.
+	demo *clustertest.Cluster
+	// saying is held while lines are written to stderr.
 	saying sync.Mutex
+	// asking is held while the operator is asked something.
 	asking sync.Mutex
 }
 
@@ -59,16 +62,17 @@ func newSession(in *invocation, env Env) *session {
 	return &session{invocation: in, env: env, stdout: env.Stdout, stderr: env.Stderr}
 }
 
-// name is the command's words, such as "node select".
-func (s *session) name() string { return strings.Join(pathOf(s.node), " ") }
+// name returns the command's words, such as "node select".
+func (s *session) name() string { return nameOf(s.node) }
 
 func (s *session) getenv(name string) string { return transport.Getenv(s.env.Environ, name) }
 
-// note tells the operator something on stderr.
+// note tells the operator something on stderr, after the program's name.
 func (s *session) note(format string, args ...any) {
 	s.say("clusterctl: " + fmt.Sprintf(format, args...))
 }
 
+// say writes lines to stderr, with their control characters escaped.
 func (s *session) say(lines ...string) {
 	s.saying.Lock()
 	defer s.saying.Unlock()
@@ -77,23 +81,39 @@ func (s *session) say(lines ...string) {
 	}
 }
 
-// terminalID is the id of the session: that of the terminal, or of the job that has none.
+// terminalID returns the process's session id: that of the terminal, or of a job that has none.
 func terminalID() string {
 	id, _ := unix.Getsid(0) // it cannot fail for this process
 	return strconv.Itoa(id)
 }
 
-// options are how the flags and the environment have the configuration read.
+// withoutVariables returns a copy of an environment without the entries that start
+// with one of the prefixes.
+func withoutVariables(environ []string, prefixes ...string) []string {
+	return slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+	})
+}
+
+// options returns how the flags and the environment have the configuration read.
 func (s *session) options() (cluster.Options, error) {
 	o := cluster.Options{
-		Paths: s.Config, Set: s.Set, Fanout: int(s.Fanout), Force: s.Force, DryRun: s.DryRun, Terminal: terminalID(),
-		KeepConnections: s.keepOpen, Prompt: s.secretPrompt(), Note: func(message string) { s.note("%s", message) },
-		Env: slices.DeleteFunc(slices.Clone(s.env.Environ), func(entry string) bool {
-			return strings.HasPrefix(entry, "TRACEPARENT=") || strings.HasPrefix(entry, "TRACESTATE=")
-		}),
+		Paths:           s.Config,
+		Set:             s.Set,
+		Fanout:          int(s.Fanout),
+		Force:           s.Force,
+		DryRun:          s.DryRun,
+		Terminal:        terminalID(),
+		KeepConnections: s.keepOpen,
+		Prompt:          s.secretPrompt(),
+		Note:            func(message string) { s.note("%s", message) },
+		Env:             withoutVariables(s.env.Environ, "TRACEPARENT=", "TRACESTATE="),
 	}
 	if s.forAgent {
-		o.Restricted, o.RequireAudit, o.Prompt, o.Terminal = true, true, nil, "mcp"
+		o.Restricted = true
+		o.RequireAudit = true
+		o.Prompt = nil
+		o.Terminal = "mcp"
 	}
 	if s.Context != nil {
 		o.Context = *s.Context
@@ -110,101 +130,40 @@ func (s *session) open(ctx context.Context) (*cluster.Cluster, error) {
 		return s.opened, nil
 	}
 	o, err := s.options()
-	if err == nil {
-		s.opened, err = cluster.Open(ctx, o)
+	if err != nil {
+		return nil, err
 	}
+	s.opened, err = cluster.Open(ctx, o)
 	return s.opened, err
 }
 
 // site is open for a command that needs a configuration.
 func (s *session) site(ctx context.Context) (*cluster.Cluster, error) {
-	c, err := s.open(ctx)
+	site, err := s.open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return c, c.RequireSite()
-}
-
-func (s *session) close() (err error) {
-	if s.opened != nil {
-		err = s.opened.Close()
-	}
-	if s.demo != nil {
-		err = errors.Join(err, s.demo.Close())
-	}
-	return err
-}
-
-// setArgument is embedded by commands whose one argument is the nodes.
-type setArgument struct {
-	NodeSet *string `arg:"" optional:"" name:"set" help:"The nodes, unless -n gives them"`
-}
-
-// expression returns the nodes as they were given, if they were.
-func (s *session) expression(argument *string) (expr string, given bool, err error) {
-	switch {
-	case argument != nil && len(s.Nodes) > 0:
-		return "", false, usagef("the nodes are given twice, as %q and with -n; keep one", *argument)
-	case argument != nil:
-		expr = *argument
-	case len(s.Nodes) > 0:
-		expr = s.Nodes[0]
-	default:
-		expr = s.getenv("CLUSTERCTL_NODES")
-		s.usedEnvironmentNodes = true
-		return expr, strings.TrimSpace(expr) != "", nil
-	}
-	if strings.TrimSpace(expr) == "" {
-		return "", false, errEmptySet
-	}
-	return expr, true, nil
-}
-
-var (
-	errNoNodes  = usagef("no nodes are given; name them, such as -n 'exe[1-4]' or -n @compute")
-	errEmptySet = usagef("the node set is empty; was it an unset variable?")
-)
-
-// hosts returns the nodes that a command is to reach. There is at least one.
-func (s *session) hosts(ctx context.Context, argument *string) (*cluster.Cluster, nodeset.Set, error) {
-	expr, given, err := s.expression(argument)
-	if err == nil && !given {
-		err = errNoNodes
-	}
-	if err != nil {
-		return nil, nodeset.Set{}, err
-	}
-	c, err := s.open(ctx)
-	if err != nil {
-		return nil, nodeset.Set{}, err
-	}
-	nodes, err := s.selectHosts(ctx, c, expr)
-	return c, nodes, err
-}
-
-// siteHosts is hosts for a command that needs a configuration.
-func (s *session) siteHosts(ctx context.Context, argument *string) (*cluster.Cluster, nodeset.Set, error) {
-	if _, err := s.site(ctx); err != nil {
-		return nil, nodeset.Set{}, err
-	}
-	return s.hosts(ctx, argument)
+	return site, site.RequireSite()
 }
 
 // service returns a part of the site, such as its DHCP server.
-func service[T any](ctx context.Context, s *session, get func(*cluster.Cluster) (T, error)) (none T, _ error) {
+func service[T any](ctx context.Context, s *session, get func(*cluster.Cluster) (T, error)) (T, error) {
 	site, err := s.site(ctx)
 	if err != nil {
+		var none T
 		return none, err
 	}
 	return get(site)
 }
 
-// serviceFor is service with the nodes that the command is to reach.
-func serviceFor[T any](ctx context.Context, s *session, set *string, get func(*cluster.Cluster) (T, error)) (none T, _ nodeset.Set, _ error) {
-	site, nodes, err := s.siteHosts(ctx, set)
-	if err != nil {
-		return none, nodes, err
+// close closes the cluster, and stops the simulated one.
+func (s *session) close() error {
+	var errs []error
+	if s.opened != nil {
+		errs = append(errs, s.opened.Close())
 	}
-	found, err := get(site)
-	return found, nodes, err
+	if s.demo != nil {
+		errs = append(errs, s.demo.Close())
+	}
+	return errors.Join(errs...)
 }

@@ -1,17 +1,15 @@
 package command
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/clustertest"
 )
 
-// demoOptions start the simulated cluster and point the options at it alone. Its
-// state has a directory of its own, so that @last and history work across commands.
+// demoOptions starts the simulated cluster, and points the options at it alone.
 func (s *session) demoOptions(o cluster.Options) (cluster.Options, error) {
 	if s.demo == nil {
 		demo, err := clustertest.Start(clustertest.Options{})
@@ -20,18 +18,17 @@ func (s *session) demoOptions(o cluster.Options) (cluster.Options, error) {
 		}
 		s.demo = demo
 	}
-	o.Env = slices.DeleteFunc(o.Env, func(entry string) bool {
-		return strings.HasPrefix(entry, "CLUSTERCTL_") || strings.HasPrefix(entry, "SSH_")
-	})
-	o.Paths, o.LoopbackOnly = []string{s.demo.ConfigDir()}, true
-	o.StateDir, o.CacheDir = filepath.Join(s.demo.ConfigDir(), "state"), filepath.Join(s.demo.ConfigDir(), "cache")
-	if lasting := demoStateDir(o.Env); lasting != "" {
-		o.StateDir = lasting
-	}
+	dir := s.demo.ConfigDir()
+	o.Env = withoutVariables(o.Env, "CLUSTERCTL_", "SSH_")
+	o.Paths = []string{dir}
+	o.LoopbackOnly = true
+	o.StateDir = cmp.Or(demoStateDir(o.Env), filepath.Join(dir, "state"))
+	o.CacheDir = filepath.Join(dir, "cache")
 	return o, nil
 }
 
-// demoStateDir is empty in an environment without a home.
+// demoStateDir returns the directory in which the demo's @last and history outlast a
+// command, or "" in an environment without a home.
 func demoStateDir(env []string) string {
 	dir := cluster.DefaultStateDir(env)
 	if dir == "" {

@@ -41,23 +41,30 @@ func (*tunnelStatus) Examples() string { return "clusterctl tunnel status" }
 
 func (c *tunnelStatus) Read(ctx context.Context, s *session) (render.Result, error) {
 	client, err := service(ctx, s, (*cluster.Cluster).Tunnels)
-	statuses := make([]tunnel.Status, 1)
-	if err == nil && c.Tunnel == "" {
-		statuses, err = client.Statuses(ctx)
-	} else if err == nil {
-		statuses[0], err = client.Status(ctx, c.Tunnel)
+	if err != nil {
+		return render.Result{}, err
 	}
+	if c.Tunnel != "" {
+		status, err := client.Status(ctx, c.Tunnel)
+		if err != nil {
+			return render.Result{}, err
+		}
+		return view.TunnelStatuses(status), nil
+	}
+	statuses, err := client.Statuses(ctx)
 	if err != nil {
 		return render.Result{}, err
 	}
 	return view.TunnelStatuses(statuses...), nil
 }
 
-// tunnelChange asks no question, since it changes only this machine and is easily undone.
+// tunnelChange is embedded by start and stop. They ask no question, since they change
+// only this machine and are easily undone.
 type tunnelChange struct {
 	Tunnel string `arg:"" name:"name" help:"The tunnel"`
 }
 
+// A tunnelPlanner is the client's PlanStart or PlanStop.
 type tunnelPlanner func(*tunnel.Client, context.Context, change.Gate, string) (*change.Plan[tunnel.Status], error)
 
 func (c *tunnelChange) plan(ctx context.Context, s *session, prepare tunnelPlanner) (pending, error) {

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"runtime"
 	"runtime/debug"
@@ -16,12 +15,17 @@ type versionCommand struct{}
 func (*versionCommand) Examples() string { return "clusterctl version -o json" }
 
 func (*versionCommand) Read(context.Context, *session) (render.Result, error) {
-	v := struct {
+	build := struct {
 		Version  string `json:"version"`
 		Go       string `json:"go"`
 		Platform string `json:"platform"`
-	}{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-	return render.Result{Value: v, Text: func(p *render.Printer) { p.Linef("clusterctl %s (%s, %s)", v.Version, v.Go, v.Platform) }}, nil
+	}{
+		Version:  version(),
+		Go:       runtime.Version(),
+		Platform: runtime.GOOS + "/" + runtime.GOARCH,
+	}
+	text := func(p *render.Printer) { p.Linef("clusterctl %s (%s, %s)", build.Version, build.Go, build.Platform) }
+	return render.Result{Value: build, Text: text}, nil
 }
 
 func version() string {
@@ -29,15 +33,21 @@ func version() string {
 	return versionIn(info)
 }
 
-// versionIn gives what the Go tool recorded for our module, also where another
+// versionIn returns what the Go tool recorded for our module, also where another
 // program embeds it. A build that knows neither tag nor commit is "devel".
 func versionIn(info *debug.BuildInfo) string {
 	if info == nil {
 		return "devel"
 	}
 	for _, module := range append(info.Deps, &info.Main) {
-		// Of a replaced module, the version that was asked for is not the one that was built.
-		if built := cmp.Or(module.Replace, module).Version; module.Path == modulePath && built != "" && built != "(devel)" {
+		if module.Path != modulePath {
+			continue
+		}
+		built := module.Version
+		if module.Replace != nil { // the version that was asked for is not the one that was built
+			built = module.Replace.Version
+		}
+		if built != "" && built != "(devel)" {
 			return built
 		}
 	}
