@@ -20,7 +20,9 @@ var hints = map[error]string{
 	change.ErrNotAdmitted: ", or give --force",
 	change.ErrNoConfirm:   "; use a terminal, or give -y",
 
-	cluster.ErrNoContext: ", or give --context",
+	cluster.ErrNoContext:        ", or give --context",
+	cluster.ErrContextNotStored: "; choose a context with --context or CLUSTERCTL_CONTEXT",
+	cluster.ErrAccountViaSlurm:  "; leave out --via slurm or the account",
 
 	secrets.ErrNoPermission: "; try --sudo",
 
