@@ -17,36 +17,101 @@ import (
 )
 
 var captures = []struct {
-	name, system, resetTypes, bootSources string
-	health                                bmc.Severity
-	entries, firmware, attributes         int
-	sensor, component                     string
+	name        string
+	system      string
+	resetTypes  string
+	bootSources string
+	health      bmc.Severity
+	entries     int
+	firmware    int
+	attributes  int
+	sensor      string
+	component   string
 }{
 	{
-		"dell", "System.Embedded.1", "On ForceOff ForceRestart GracefulRestart GracefulShutdown PushPowerButton Nmi PowerCycle",
-		"None Pxe Floppy Cd Hdd BiosSetup Utilities UefiTarget SDCard UefiHttp", bmc.OK, 5, 0, 0, "System Board Fan1A 18600 RPM", "BIOS 1.8.2",
+		name:        "dell",
+		system:      "System.Embedded.1",
+		resetTypes:  "On ForceOff ForceRestart GracefulRestart GracefulShutdown PushPowerButton Nmi PowerCycle",
+		bootSources: "None Pxe Floppy Cd Hdd BiosSetup Utilities UefiTarget SDCard UefiHttp",
+		health:      bmc.OK,
+		entries:     5,
+		firmware:    0,
+		attributes:  0,
+		sensor:      "System Board Fan1A 18600 RPM",
+		component:   "BIOS 1.8.2",
 	},
 	{
-		"hpe", "1", "On ForceOff GracefulShutdown ForceRestart Nmi PushPowerButton GracefulRestart",
-		"None Cd Hdd Usb SDCard Utilities Diags BiosSetup Pxe UefiShell UefiHttp UefiTarget", bmc.Critical, 5, 48, 277, "Power supply 1 277 W", "iLO 5 2.72 Sep 04 2022",
+		name:        "hpe",
+		system:      "1",
+		resetTypes:  "On ForceOff GracefulShutdown ForceRestart Nmi PushPowerButton GracefulRestart",
+		bootSources: "None Cd Hdd Usb SDCard Utilities Diags BiosSetup Pxe UefiShell UefiHttp UefiTarget",
+		health:      bmc.Critical,
+		entries:     5,
+		firmware:    48,
+		attributes:  277,
+		sensor:      "Power supply 1 277 W",
+		component:   "iLO 5 2.72 Sep 04 2022",
 	},
 	{
-		"lenovo", "1", "On Nmi GracefulShutdown GracefulRestart ForceOn ForceOff ForceRestart",
-		"None Pxe Cd Usb Hdd BiosSetup Diags UefiTarget", bmc.OK, 5, 43, 348, "PSU1 199 W", "Firmware:BMC (BMC-Primary) 42S-2.83",
+		name:        "lenovo",
+		system:      "1",
+		resetTypes:  "On Nmi GracefulShutdown GracefulRestart ForceOn ForceOff ForceRestart",
+		bootSources: "None Pxe Cd Usb Hdd BiosSetup Diags UefiTarget",
+		health:      bmc.OK,
+		entries:     5,
+		firmware:    43,
+		attributes:  348,
+		sensor:      "PSU1 199 W",
+		component:   "Firmware:BMC (BMC-Primary) 42S-2.83",
 	},
 	{
-		"supermicro", "1", "On ForceOff GracefulShutdown GracefulRestart ForceRestart Nmi ForceOn PowerCycle",
-		"None Pxe Floppy Cd Usb Hdd BiosSetup UsbCd UefiBootNext UefiHttp", bmc.OK, 82, 106, 379, "FAN9 2240 RPM", "BIOS ME 6.0.5.46",
+		name:        "supermicro",
+		system:      "1",
+		resetTypes:  "On ForceOff GracefulShutdown GracefulRestart ForceRestart Nmi ForceOn PowerCycle",
+		bootSources: "None Pxe Floppy Cd Usb Hdd BiosSetup UsbCd UefiBootNext UefiHttp",
+		health:      bmc.OK,
+		entries:     82,
+		firmware:    106,
+		attributes:  379,
+		sensor:      "FAN9 2240 RPM",
+		component:   "BIOS ME 6.0.5.46",
 	},
 	{
-		"nvidia-openbmc", "System_0", "ForceOff PowerCycle Nmi GracefulShutdown On ForceOn GracefulRestart ForceRestart",
-		"None Pxe Hdd Cd Diags BiosSetup Usb", bmc.OK, 10, 30, 403, "Chassis_0_Front_IO_Temp_0 27.312 C", "FW_BMC_0 GB200Nvl-24.12-8",
+		name:        "nvidia-openbmc",
+		system:      "System_0",
+		resetTypes:  "ForceOff PowerCycle Nmi GracefulShutdown On ForceOn GracefulRestart ForceRestart",
+		bootSources: "None Pxe Hdd Cd Diags BiosSetup Usb",
+		health:      bmc.OK,
+		entries:     10,
+		firmware:    30,
+		attributes:  403,
+		sensor:      "Chassis_0_Front_IO_Temp_0 27.312 C",
+		component:   "FW_BMC_0 GB200Nvl-24.12-8",
 	},
 	{
-		"gigabyte-ami", "Self", "GracefulShutdown ForceRestart ForceOff On",
-		"None Pxe Floppy Cd Usb Hdd BiosSetup Utilities UefiShell UefiTarget SDCard UefiHttp RemoteDrive UefiBootNext", bmc.OK, 10, 3, 550, "CPU0_TEMP 40 C", "BMC 12.84.13",
+		name:        "gigabyte-ami",
+		system:      "Self",
+		resetTypes:  "GracefulShutdown ForceRestart ForceOff On",
+		bootSources: "None Pxe Floppy Cd Usb Hdd BiosSetup Utilities UefiShell UefiTarget SDCard UefiHttp RemoteDrive UefiBootNext",
+		health:      bmc.OK,
+		entries:     10,
+		firmware:    3,
+		attributes:  550,
+		sensor:      "CPU0_TEMP 40 C",
+		component:   "BMC 12.84.13",
 	},
-	{"hpe-cray-ex", "Node0", "ForceOff On Off", "", bmc.OK, 18, 11, 18, "CPU1 VDD_1V8_S0 Voltage Output 1.816 V", "Bootloader 1.11-wnc"},
+	{
+		name:        "hpe-cray-ex",
+		system:      "Node0",
+		resetTypes:  "ForceOff On Off",
+		bootSources: "",
+		health:      bmc.OK,
+		entries:     18,
+		firmware:    11,
+		attributes:  18,
+		sensor:      "CPU1 VDD_1V8_S0 Voltage Output 1.816 V",
+		component:   "Bootloader 1.11-wnc",
+	},
 }
 
 func TestCaptures(t *testing.T) {

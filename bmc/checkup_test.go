@@ -19,7 +19,8 @@ func TestCheckupKeepsWhatABMCCanTell(t *testing.T) {
 		"/redfish/v1/Systems": {"Members": [{"@odata.id": "/redfish/v1/Systems/1"}]},
 		"/redfish/v1/Systems/1": {"Id": "1", "PowerState": "On"}}`)})
 	checkup := func() bmc.Checkup {
-		results := r.client().Checkups(t.Context(), r.nodes, func(ctx context.Context, read func(context.Context) error) error { return read(ctx) })
+		unbounded := func(ctx context.Context, read func(context.Context) error) error { return read(ctx) }
+		results := r.client().Checkups(t.Context(), r.nodes, unbounded)
 		require.NoError(t, results[0].Err)
 		return results[0].Value
 	}

@@ -73,13 +73,14 @@ func startIPMI(t *testing.T, suites ...types.CipherSuiteID) *ipmiServer {
 
 	registry := handlers.NewRegistry()
 	handlers.RegisterAllHandlers(registry)
-	registry.RegisterFunc(types.CommandChassisControl, func(_ context.Context, _ *handlers.HandlerContext, data []byte) ([]byte, types.CompletionCode, error) {
+	recordControl := func(_ context.Context, _ *handlers.HandlerContext, data []byte) ([]byte, types.CompletionCode, error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.controls = append(s.controls, data[0])
 		s.muted.Store(s.loseReply.Load())
 		return nil, 0, nil
-	})
+	}
+	registry.RegisterFunc(types.CommandChassisControl, recordControl)
 	service := server.NewServer(machine, s, server.WithHandlerRegistry(registry))
 	go func() { _ = service.Serve(t.Context()) }() // ends with the test
 	t.Cleanup(func() { _ = service.Close() })

@@ -203,7 +203,10 @@ func TestNodesWithoutAddressOrCredential(t *testing.T) {
 	results := c.Power(t.Context(), nodeset.MustParse("n[1-4]"))
 	assert.Equal(t, "n[2-4]", results.Failed().String())
 	assert.Equal(t, fault.Usage, fault.Of(results.Err()))
-	for nodes, want := range map[string]string{"n[1-3]": "nothing was sent: n[2-3]: its variable is not set", "n[1,4]": "nothing was sent: n4 has no BMC address"} {
+	for nodes, want := range map[string]string{
+		"n[1-3]": "nothing was sent: n[2-3]: its variable is not set",
+		"n[1,4]": "nothing was sent: n4 has no BMC address",
+	} {
 		_, err := c.PlanPower(t.Context(), change.Gate{}, nodeset.MustParse(nodes), bmc.PowerRequest{Action: bmc.PowerOff})
 		assert.EqualError(t, err, want)
 		assert.Equal(t, fault.Usage, fault.Of(err))
@@ -220,8 +223,19 @@ func TestAddresses(t *testing.T) {
 	c, err := bmc.New(bmc.Options{Credential: bmc.Account("admin", secrets.Value{})})
 	require.NoError(t, err)
 	for address, want := range map[string]string{
-		"BMC-1.test": "https://bmc-1.test/", "b:443": "https://b/", "b:8443": "https://b:8443/", "::1": "https://[::1]/", "[::1]": "https://[::1]/",
-		"[::1]:8443": "https://[::1]:8443/", "-oops": "", "a/b": "", "u@b": "", "b:0": "", "b:http": "", "https://b": "", "a,b": "",
+		"BMC-1.test": "https://bmc-1.test/",
+		"b:443":      "https://b/",
+		"b:8443":     "https://b:8443/",
+		"::1":        "https://[::1]/",
+		"[::1]":      "https://[::1]/",
+		"[::1]:8443": "https://[::1]:8443/",
+		"-oops":      "",
+		"a/b":        "",
+		"u@b":        "",
+		"b:0":        "",
+		"b:http":     "",
+		"https://b":  "",
+		"a,b":        "",
 	} {
 		got, err := c.WebURL(address)
 		assert.Equal(t, want, got)

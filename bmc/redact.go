@@ -11,7 +11,9 @@ const hidden = "[hidden]"
 
 var (
 	// secretName matches the names of properties and BIOS attributes that hold secrets.
-	secretName = regexp.MustCompile(`(?i:passw|passphrase|pwd|hash|salt|secret|token|community|psk|(?:private|auth\w*|license|encryption)_?key)|(?:^|[^a-zA-Z])(?i:pass)$|[a-z]Pass$`)
+	secretName = regexp.MustCompile(`(?i:passw|passphrase|pwd|hash|salt|secret|token|community|psk)` +
+		`|(?i:(?:private|auth\w*|license|encryption)_?key)` +
+		`|(?:^|[^a-zA-Z])(?i:pass)$|[a-z]Pass$`) // "pass" only as a last word, unlike in Bypass
 	// property matches a JSON string. If that is a name, and its value is a string, it
 	// matches the colon and the value too. Each of the three is a group.
 	property = regexp.MustCompile(`("(?:[^"\\]|\\.)*")(?:(\s*:\s*)("(?:[^"\\]|\\.)*"))?`)

@@ -39,7 +39,9 @@ func TestRequestsAreFew(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{
 		"GET /redfish/v1/Systems/1 200",
-		"GET /redfish/v1/Systems/1 200", "GET /redfish/v1/Systems/1/ResetActionInfo 200", "POST /redfish/v1/Systems/1/Actions/ComputerSystem.Reset 204",
+		"GET /redfish/v1/Systems/1 200",
+		"GET /redfish/v1/Systems/1/ResetActionInfo 200",
+		"POST /redfish/v1/Systems/1/Actions/ComputerSystem.Reset 204",
 	}, calls)
 	assert.Len(t, r.bmcs[0].Stats().Requests, len(earlier.Requests)+4)
 	assert.Equal(t, earlier.Connections+2, r.bmcs[0].Stats().Connections)
@@ -86,7 +88,8 @@ func TestTagsThatComeLate(t *testing.T) {
 			switch {
 			case r.Method == http.MethodGet:
 				w.Header().Set("ETag", c.sends)
-				fmt.Fprintf(w, `{"Boot": {"BootSourceOverrideTarget": "Pxe", "BootSourceOverrideEnabled": %q}}`, []string{"Disabled", "Once"}[written.Load()])
+				scope := []string{"Disabled", "Once"}[written.Load()]
+				fmt.Fprintf(w, `{"Boot": {"BootSourceOverrideTarget": "Pxe", "BootSourceOverrideEnabled": %q}}`, scope)
 			case r.Header.Get("If-Match") == c.takes:
 				written.Add(1)
 			default:
@@ -220,8 +223,10 @@ func TestLinksStayOnTheBMC(t *testing.T) {
 	other := newRack(t, plain)
 	r := newRack(t, clustertest.BMCOptions{Capture: fmt.Appendf(nil, `{
 		"/redfish/v1/Systems": {"Members": [{"@odata.id": "/redfish/v1/Systems/1"}]},
-		"/redfish/v1/Systems/1": {"PowerState": "On", "Bios": {"@odata.id": "//%[1]s/redfish/v1/Systems/1/Bios"}, "LogServices": {"@odata.id": "@%[1]s/"},
-			"Actions": {"#ComputerSystem.Reset": {"target": "https://%[1]s/redfish/v1/Systems/1/Actions/ComputerSystem.Reset"}}}}`, other.bmcs[0].Addr())})
+		"/redfish/v1/Systems/1": {"PowerState": "On", "Bios": {"@odata.id": "//%[1]s/redfish/v1/Systems/1/Bios"},
+			"LogServices": {"@odata.id": "@%[1]s/"},
+			"Actions": {"#ComputerSystem.Reset": {"target": "https://%[1]s/redfish/v1/Systems/1/Actions/ComputerSystem.Reset"}}}}`,
+		other.bmcs[0].Addr())})
 	_, err := r.first().SetPower(t.Context(), bmc.PowerRequest{Action: bmc.PowerOff})
 	assert.ErrorContains(t, err, "another host")
 	assert.Equal(t, fault.ErrNotSent, fault.Delivery(err))

@@ -48,9 +48,12 @@ func TestIpmitool(t *testing.T) {
 	options, _ := standIn(t, bmc.Ipmitool, `
 		[ "$IPMI_PASSWORD" = 'a "b" #$c' ] || exit 9
 		case $* in
-		*new*"-C 3"*) printf '%s\n' 'Error in open session response message : no matching cipher suite' 'Error: Unable to establish IPMI v2 / RMCP+ session' >&2; exit 1;;
+		*new*"-C 3"*) printf '%s\n' 'Error in open session response message : no matching cipher suite' \
+			'Error: Unable to establish IPMI v2 / RMCP+ session' >&2; exit 1;;
 		*wordy*) printf '%01000d' 7 >&2; exit 1;;
-		*sensor) printf '%s\n' 'P|1 | 11.9 | Volts | nc | na | 10 | 12 | na | na | 14' 'Gone | na | RPM | na | na | na | na | na | na | na' 'PS1 | 0x0 | discrete | 0x0300| na | na | na | na | na | na';;
+		*sensor) printf '%s\n' 'P|1 | 11.9 | Volts | nc | na | 10 | 12 | na | na | 14' \
+			'Gone | na | RPM | na | na | na | na | na | na | na' \
+			'PS1 | 0x0 | discrete | 0x0300| na | na | na | na | na | na';;
 		*"sdr dump"*) for file; do :; done; printf '\1\0\121\2\36\40\0\5\12\1\0\0\10\157\0\0\0\0\0\0\300\0\0\0\0\0\0\0\0\0\0\303PS1' >"$file";;
 		*) echo 'Unable to Get Channel Cipher Suites' >&2; echo 'Chassis Power is on';;
 		esac`)
@@ -95,7 +98,8 @@ func TestIpmipower(t *testing.T) {
 		*) echo 'b2-n1: ok';;
 		esac`)
 	options.IPMI.IpmipowerFanout = 200
-	plan, err := must(bmc.New(options)).PlanPower(t.Context(), change.Gate{}, nodeset.MustParse("b[1-2]-n[1,3]"), bmc.PowerRequest{Action: bmc.PowerOff})
+	request := bmc.PowerRequest{Action: bmc.PowerOff}
+	plan, err := must(bmc.New(options)).PlanPower(t.Context(), change.Gate{}, nodeset.MustParse("b[1-2]-n[1,3]"), request)
 	require.NoError(t, err)
 	results, _ := plan.Apply(t.Context(), change.Yes)
 	assert.Equal(t, fault.Failed, fault.Of(results[0].Err), "its exit status says nothing")
@@ -120,7 +124,10 @@ func TestIpmipowerServesSeveralPortsAtOnce(t *testing.T) {
 
 func TestFallbackGoesToIpmipowerByBatch(t *testing.T) {
 	r := newRack(t, slices.Repeat([]clustertest.BMCOptions{off}, 6)...)
-	options, calls := standIn(t, bmc.Ipmipower, `for i in 1 2 3 4 5 6; do case $* in *--stat*) echo "127.0.0.1$i: off";; *) echo "127.0.0.1$i: ok";; esac; done`)
+	options, calls := standIn(t, bmc.Ipmipower, `
+		for i in 1 2 3 4 5 6; do
+			case $* in *--stat*) echo "127.0.0.1$i: off";; *) echo "127.0.0.1$i: ok";; esac
+		done`)
 	r.options.IPMI = options.IPMI
 	r.options.Redfish.MaxConcurrent = 1
 	_, port, _ := strings.Cut(r.bmcs[0].Addr(), ":")
@@ -177,7 +184,8 @@ func TestLostConnectionToTheRole(t *testing.T) {
 func TestInterruptStartsNoFurtherIpmitool(t *testing.T) {
 	options, calls := standIn(t, bmc.Ipmitool, `case $* in *status) echo 'Chassis Power is on';; *) : >"$0.began"; sleep 600;; esac`)
 	options.IPMI.MaxConcurrent = 1
-	plan, err := must(bmc.New(options)).PlanPower(t.Context(), change.Gate{}, nodeset.MustParse("n[1-3]"), bmc.PowerRequest{Action: bmc.PowerOff})
+	request := bmc.PowerRequest{Action: bmc.PowerOff}
+	plan, err := must(bmc.New(options)).PlanPower(t.Context(), change.Gate{}, nodeset.MustParse("n[1-3]"), request)
 	require.NoError(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {

@@ -55,7 +55,12 @@ func TestParseMIBRefusesWhatCouldSwitchWrongly(t *testing.T) {
 }
 
 func TestAMakeWithNoCycleIsSwitchedOffAndOn(t *testing.T) {
-	r := newRack(t, withMIB(t, byHand(map[string]string{"outletCommand": "", "commandOn": rPDU + "3.3.1.1.4=1", "commandOff": rPDU + "3.3.1.1.4 = 2"})))
+	keys := byHand(map[string]string{
+		"outletCommand": "",
+		"commandOn":     rPDU + "3.3.1.1.4=1",
+		"commandOff":    rPDU + "3.3.1.1.4 = 2",
+	})
+	r := newRack(t, withMIB(t, keys))
 	_, err := r.apply("single", pdu.PowerRequest{Action: pdu.PowerCycle, OffTime: moment})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"9 off", "9 on"}, r.a.Commands())

@@ -37,8 +37,8 @@ func community(text string) func(*pdu.Options) {
 	}
 }
 
-// impatient is for tests that wait out a timeout.
-func impatient(o *pdu.Options) { o.Timeout = 2 * time.Second }
+// shortTimeout is for tests that wait out a timeout.
+func shortTimeout(o *pdu.Options) { o.Timeout = 2 * time.Second }
 
 func newRack(t *testing.T, adjust ...func(*pdu.Options)) *rack {
 	t.Helper()
@@ -230,7 +230,7 @@ func TestAnInterruptEndsTheWaitForAReply(t *testing.T) {
 
 func TestALostReplyIsNeverFollowedByASecondCommand(t *testing.T) {
 	t.Parallel()
-	r := newRack(t, impatient)
+	r := newRack(t, shortTimeout)
 	r.a.SetFault(clustertest.PDULosesReplies)
 	results, err := r.apply("exe1", pdu.PowerRequest{Action: pdu.PowerOff})
 	assert.Equal(t, fault.Unreachable, fault.Of(err))
@@ -242,7 +242,7 @@ func TestALostReplyIsNeverFollowedByASecondCommand(t *testing.T) {
 
 func TestASilentPDUIsWaitedForOnceAndItsNodesAreLeftWhole(t *testing.T) {
 	t.Parallel()
-	r := newRack(t, impatient)
+	r := newRack(t, shortTimeout)
 	r.b.SetFault(clustertest.PDUSilent)
 	results, err := r.apply("exe[1-6],single", pdu.PowerRequest{Action: pdu.PowerOff})
 	assert.Equal(t, fault.Unreachable, fault.Of(err))
@@ -256,7 +256,7 @@ func TestASilentPDUIsWaitedForOnceAndItsNodesAreLeftWhole(t *testing.T) {
 
 func TestAnOutletThatDoesNotMoveIsAFailure(t *testing.T) {
 	t.Parallel()
-	r := newRack(t, impatient)
+	r := newRack(t, shortTimeout)
 	r.a.SetFault(clustertest.PDUStuck)
 	results, _ := r.apply("single", pdu.PowerRequest{Action: pdu.PowerOff})
 	assert.ErrorContains(t, results[0].Err, "a/9 is still On")

@@ -15,10 +15,11 @@ import (
 
 // What ipmitool says on stderr when it fails.
 var (
-	saidWrongPassword = regexp.MustCompile(`(?i)RAKP 2 HMAC is invalid|unauthorized name|invalid user name|Activate Session (command failed|error)`)
-	saidNoSession     = regexp.MustCompile(`Unable to establish (IPMI|LAN)`)
-	saidRefused       = regexp.MustCompile(`(?m)(?: failed|rsp=0x[0-9a-f]+\)): (.+)$`)
-	saidNoAnswer      = regexp.MustCompile(`(?i)Unable to (set|send|get)|no response`)
+	saidWrongPassword = regexp.MustCompile(`(?i)RAKP 2 HMAC is invalid|unauthorized name|invalid user name` +
+		`|Activate Session (command failed|error)`)
+	saidNoSession = regexp.MustCompile(`Unable to establish (IPMI|LAN)`)
+	saidRefused   = regexp.MustCompile(`(?m)(?: failed|rsp=0x[0-9a-f]+\)): (.+)$`)
+	saidNoAnswer  = regexp.MustCompile(`(?i)Unable to (set|send|get)|no response`)
 )
 
 // askIpmitool submits a job, and returns the lines that ipmitool printed. A job without a
