@@ -17,6 +17,9 @@ changed=0
 bytes=0
 stage=
 swept=
+to_restrict= # a line PERM TOP BELOW for each directory that was made more open, children before their parents
+newline='
+'
 
 trap '[ -z "$stage" ] || rm -rf -- "$stage"' EXIT
 trap 'exit 1' HUP INT PIPE TERM
@@ -59,8 +62,22 @@ receive_directory() {
 	fi
 	changed=$((changed + 1))
 	[ -z "$compare" ] || return 0
-	mkdir -m "$perm" -- "$path" || [ -d "$path" ] || exit
+	# The owner must be able to fill the directory, whatever its mode is to be.
+	open_perm=$(printf %o $((0$perm | 0700)))
+	if mkdir -m "$open_perm" -- "$path"; then
+		[ "$open_perm" = "$perm" ] || to_restrict="$perm $top $below$newline$to_restrict"
+	else
+		[ -d "$path" ] || exit
+	fi
 	set_owner_and_mode "$path" ''
+}
+
+# restrict_directories gives their final modes to the directories that were made more open.
+restrict_directories() {
+	printf %s "$to_restrict" | while read -r perm top below; do
+		set_path
+		chmod -- "$perm" "$path" || exit
+	done
 }
 
 # receive_file makes $path the file of the current line.
@@ -175,6 +192,7 @@ fi
 
 while read -r kind perm size sum top below; do
 	if [ "$kind" = end ]; then
+		restrict_directories || exit
 		echo "$files $changed $bytes"
 		exit
 	fi
