@@ -51,33 +51,6 @@ func Healths(results fanout.Results[bmc.Health]) render.Result {
 	}, "NODE", "HEALTH", "+PROTOCOL", "PROBLEMS?", "ERROR?")
 }
 
-// listPerNode is [PerNode] for a list on each node, with a line for each item.
-// The headers are those between NODE and ERROR.
-func listPerNode[T, Item, Row any](
-	results fanout.Results[[]T],
-	item func(T) (Item, []string),
-	row func(string, []Item, string) Row,
-	headers ...string,
-) render.Result {
-	table := render.NewTable(append(append([]string{"NODE"}, headers...), "ERROR?")...)
-	result := PerNode(results, func(r fanout.Result[[]T]) (Row, []string) {
-		if r.Err != nil {
-			table.Add(append(append([]string{r.Node}, make([]string, len(headers))...), ErrorText(r.Err))...)
-			return row(r.Node, nil, ErrorText(r.Err)), nil
-		}
-		items := make([]Item, len(r.Value))
-		for i, value := range r.Value {
-			var cells []string
-			items[i], cells = item(value)
-			table.Add(append([]string{r.Node}, cells...)...)
-		}
-		return row(r.Node, items, ""), nil
-	})
-	result.Table = table
-	result.Nodes = new(results.Nodes(func(r fanout.Result[[]T]) bool { return r.Err != nil || len(r.Value) > 0 }))
-	return result
-}
-
 // NodeSensors is the JSON of a node's sensors.
 type NodeSensors struct {
 	Node    string   `json:"node"`

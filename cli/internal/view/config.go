@@ -151,3 +151,35 @@ func StarterFiles(files []string) render.Result {
 		},
 	}
 }
+
+// Validation is the result of a configuration that has no problem.
+func Validation(s cluster.Summary) render.Result {
+	value := struct {
+		Valid     bool     `json:"valid"`
+		Files     []string `json:"files"`
+		Documents int      `json:"documents"`
+		Contexts  []string `json:"contexts"`
+	}{true, s.Files, s.Documents, s.Contexts}
+	return render.Result{
+		Value: value,
+		Text: func(p *render.Printer) {
+			p.Linef("valid: %s in %s, %s", Count(s.Documents, "document"), Count(len(s.Files), "file"), Count(len(s.Contexts), "context"))
+			if p.Wide {
+				for _, file := range s.Files {
+					p.Line("  " + file)
+				}
+			}
+		},
+	}
+}
+
+// Import is the result of config import: a document that can be saved as it is.
+func Import(inventory cluster.Import) render.Result {
+	return render.Result{
+		Value: inventory.JSON,
+		Nodes: &inventory.Nodes,
+		Text: func(p *render.Printer) {
+			p.Copy(p.Line, "", strings.NewReader(inventory.YAML))
+		},
+	}
+}

@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
-	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 )
@@ -157,92 +155,6 @@ func (d NodeDescription) print(p *render.Printer) {
 	field("Groups", strings.Join(d.Groups, " "))
 }
 
-// Members is the JSON of the nodes that share an attribute, a group or a place.
-type Members struct {
-	Count   int         `json:"count"`
-	NodeSet nodeset.Set `json:"nodeset"`
-}
-
-// membersTable is the result whose rows each have two keys and then some nodes.
-func membersTable[T, Row any](items []T, row func(T) (Row, [2]string, nodeset.Set), headers ...string) render.Result {
-	rows := make([]Row, len(items))
-	sets := make([]nodeset.Set, len(items))
-	table := render.NewTable(append(headers, "COUNT", "NODES")...)
-	for i, item := range items {
-		var keys [2]string
-		rows[i], keys, sets[i] = row(item)
-		table.Add(keys[0], keys[1], strconv.Itoa(sets[i].Len()), sets[i].String())
-	}
-	return render.Result{Value: rows, Table: table, Nodes: new(nodeset.Set{}.Union(sets...))}
-}
-
-func membersOf(nodes nodeset.Set) Members { return Members{Count: nodes.Len(), NodeSet: nodes} }
-
-// Attribute is the JSON of one value of an attribute.
-type Attribute struct {
-	Attribute string `json:"attribute"`
-	Value     string `json:"value"`
-	Members
-}
-
-// Attributes is the result of node attrs.
-func Attributes(attributes []cluster.Attribute) render.Result {
-	return membersTable(attributes, func(a cluster.Attribute) (Attribute, [2]string, nodeset.Set) {
-		return Attribute{
-			Attribute: a.Name,
-			Value:     a.Value,
-			Members:   membersOf(a.Nodes),
-		}, [2]string{a.Name, a.Value}, a.Nodes
-	}, "ATTRIBUTE", "VALUE")
-}
-
-// NodeGroup is the JSON of a group.
-type NodeGroup struct {
-	Source string `json:"source"`
-	Group  string `json:"group"`
-	Members
-}
-
-// Groups is the result of node groups.
-func Groups(groups []cluster.Group) render.Result {
-	return membersTable(groups, func(g cluster.Group) (NodeGroup, [2]string, nodeset.Set) {
-		return NodeGroup{
-			Source:  g.Source,
-			Group:   g.Name,
-			Members: membersOf(g.Nodes),
-		}, [2]string{g.Source, g.Name}, g.Nodes
-	}, "SOURCE", "GROUP")
-}
-
-// Rack is the JSON of a rack.
-type Rack struct {
-	Rack string `json:"rack"`
-	Members
-	Levels []RackLevel `json:"levels"`
-}
-
-// RackLevel is the JSON of one place in a rack.
-type RackLevel struct {
-	Level string `json:"level"`
-	Members
-}
-
-// Racks is the result of node rack.
-func Racks(racks []cluster.Rack) render.Result {
-	rows := make([]Rack, len(racks))
-	sets := make([]nodeset.Set, len(racks))
-	table := render.NewTable("RACK", "LEVEL", "NODES")
-	for i, rack := range racks {
-		rows[i] = Rack{Rack: rack.Name, Members: membersOf(rack.Nodes)}
-		sets[i] = rack.Nodes
-		for _, level := range rack.Levels {
-			rows[i].Levels = append(rows[i].Levels, RackLevel{Level: level.Level, Members: membersOf(level.Nodes)})
-			table.Add(rack.Name, level.Level, level.Nodes.String())
-		}
-	}
-	return render.Result{Value: rows, Table: table, Nodes: new(nodeset.Set{}.Union(sets...))}
-}
-
 // NodeName is the JSON of a node's host or BMC name.
 type NodeName struct {
 	Node string `json:"node"`
@@ -268,47 +180,4 @@ func NodeNames(rows []NodeName) render.Result {
 			}
 		},
 	}
-}
-
-// Hardware is the JSON of what a node says of itself.
-type Hardware struct {
-	Node        string `json:"node"`
-	Vendor      string `json:"vendor,omitempty"`
-	Model       string `json:"model,omitempty"`
-	Serial      string `json:"serial,omitempty"`
-	BIOS        string `json:"bios,omitempty"`
-	CPU         string `json:"cpu,omitempty"`
-	Sockets     int    `json:"sockets,omitempty"`
-	CPUs        int    `json:"cpus,omitempty"`
-	MemoryBytes int64  `json:"memoryBytes,omitempty"`
-	Error       string `json:"error,omitempty"`
-}
-
-// NodeHardware is the result of node hardware.
-func NodeHardware(results fanout.Results[cluster.Hardware]) render.Result {
-	ifKnown := func(n float64, format string) string {
-		if n == 0 {
-			return ""
-		}
-		return fmt.Sprintf(format, n)
-	}
-	return PerNode(results, func(r fanout.Result[cluster.Hardware]) (Hardware, []string) {
-		h := r.Value
-		row := Hardware{
-			Node:        r.Node,
-			Vendor:      h.Vendor,
-			Model:       h.Model,
-			Serial:      h.Serial,
-			BIOS:        h.BIOS,
-			CPU:         h.CPU,
-			Sockets:     h.Sockets,
-			CPUs:        h.CPUs,
-			MemoryBytes: h.MemoryBytes,
-			Error:       ErrorText(r.Err),
-		}
-		return row, []string{
-			r.Node, h.Vendor, h.Model, h.Serial, h.BIOS, ifKnown(float64(h.MemoryBytes)/(1<<30), "%.1f GiB"),
-			ifKnown(float64(h.Sockets), "%.0f"), ifKnown(float64(h.CPUs), "%.0f"), h.CPU, row.Error,
-		}
-	}, "NODE", "VENDOR", "MODEL", "SERIAL", "BIOS", "MEMORY", "+SOCKETS", "CPUS", "CPU", "ERROR?")
 }

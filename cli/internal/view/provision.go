@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/fanout"
@@ -151,11 +150,4 @@ func sshState(err error) string {
 		return "unknown"
 	}
 	return "failed"
-}
-
-func uptimeText(d time.Duration) string {
-	if hours := int(d.Hours()); hours >= 24 {
-		return fmt.Sprintf("%dd%dh", hours/24, hours%24)
-	}
-	return d.Truncate(time.Second).String()
 }

@@ -75,13 +75,6 @@ func limitCells(l slurm.Limits) []string {
 	return []string{ifSet(l.Jobs, strconv.Itoa), ifSet(l.SubmittedJobs, strconv.Itoa), ifSet(l.Wall, slurmDuration), l.TRES}
 }
 
-func ifSet[T any](value *T, write func(T) string) string {
-	if value == nil {
-		return ""
-	}
-	return write(*value)
-}
-
 // SlurmAssociations is the result of slurm account limits.
 func SlurmAssociations(associations []slurm.Association) render.Result {
 	return slurmList(associations, func(a slurm.Association) SlurmAssociation {
