@@ -18,10 +18,38 @@ type Table struct {
 func NewTable(headers ...string) *Table { return &Table{headers: headers} }
 
 // Add adds a row, with a cell for every header. Missing cells are empty.
-func (t *Table) Add(cells ...string) {
-	missing := max(0, len(t.headers)-len(cells))
-	cells = append(cells, make([]string, missing)...)
-	t.rows = append(t.rows, cells)
+func (t *Table) Add(cells ...string) { t.rows = append(t.rows, cells) }
+
+// A Row gathers the cells of one item for [TableOf].
+type Row struct {
+	table *Table
+	cells []string
+}
+
+// Cell adds the row's next cell, under a header as [NewTable] describes it.
+func (r *Row) Cell(header, text string) {
+	if len(r.cells) == len(r.table.headers) {
+		r.table.headers = append(r.table.headers, header)
+	}
+	r.cells = append(r.cells, text)
+}
+
+// TableOf returns a table with a row for each item. The function cells must add the
+// same columns for every item. If there is no item, cells is called with the zero
+// value, so that the table still gets its headers.
+func TableOf[T any](items []T, cells func(T, *Row)) *Table {
+	table := &Table{rows: make([][]string, 0, len(items))}
+	row := &Row{table: table}
+	if len(items) == 0 {
+		var zero T
+		cells(zero, row)
+	}
+	for _, item := range items {
+		row.cells = make([]string, 0, len(table.headers))
+		cells(item, row)
+		table.rows = append(table.rows, row.cells)
+	}
+	return table
 }
 
 // Table writes a table.
@@ -40,7 +68,7 @@ func (p *Printer) Table(t *Table) {
 		width := term.Width(header)
 		lines[0] = append(lines[0], header)
 		for i, row := range t.rows {
-			cell := term.Escape(row[column])
+			cell := term.Escape(cellAt(row, column))
 			lines[i+1] = append(lines[i+1], cell)
 			width = max(width, term.Width(cell))
 		}
@@ -72,9 +100,17 @@ func alignCells(cells []string, widths []int) string {
 
 func (t *Table) isEmpty(column int) bool {
 	for _, row := range t.rows {
-		if row[column] != "" {
+		if cellAt(row, column) != "" {
 			return false
 		}
 	}
 	return true
+}
+
+// cellAt returns a cell of a row, which may end before the last column.
+func cellAt(row []string, column int) string {
+	if column >= len(row) {
+		return ""
+	}
+	return row[column]
 }

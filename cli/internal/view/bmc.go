@@ -2,19 +2,12 @@ package view
 
 import (
 	"cmp"
-	"strconv"
-	"strings"
 
 	"github.com/clusterctl/clusterctl/bmc"
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/pkg/change"
 )
-
-func bmcChanged[T any](results fanout.Results[T], result render.Result) render.Result {
-	result.Changed = results.Nodes(func(r fanout.Result[T]) bool { return r.Err == nil })
-	return result
-}
 
 // Light is the JSON of a change to a node's locator light.
 type Light struct {
@@ -24,12 +17,20 @@ type Light struct {
 	Error    string         `json:"error,omitempty"`
 }
 
+func (l Light) cells(row *render.Row) {
+	row.Cell("NODE", l.Node)
+	row.Cell("RESULT", string(l.Result))
+	row.Cell("+PROTOCOL", string(l.Protocol))
+	row.Cell("ERROR?", l.Error)
+}
+
 // Lights is the result of bmc identify.
 func Lights(results fanout.Results[bmc.Protocol]) render.Result {
-	return bmcChanged(results, PerNode(results, func(r fanout.Result[bmc.Protocol]) (Light, []string) {
-		row := Light{Node: r.Node, Result: change.OutcomeOf(r.Err), Protocol: r.Value, Error: ErrorText(r.Err)}
-		return row, []string{row.Node, string(row.Result), string(row.Protocol), row.Error}
-	}, "NODE", "RESULT", "+PROTOCOL", "ERROR?"))
+	result := perNode(results, func(r fanout.Result[bmc.Protocol]) Light {
+		return Light{Node: r.Node, Result: change.OutcomeOf(r.Err), Protocol: r.Value, Error: ErrorText(r.Err)}
+	})
+	result.Changed = succeeded(results)
+	return result
 }
 
 // ForgottenPin is the JSON of bmc forget for one node.
@@ -39,15 +40,16 @@ type ForgottenPin struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
+func (p ForgottenPin) cells(row *render.Row) {
+	row.Cell("NODE", p.Node)
+	row.Cell("FORGOTTEN", cmp.Or(p.Fingerprint, "nothing was pinned"))
+}
+
 // ForgottenPins is the result of bmc forget.
 func ForgottenPins(results fanout.Results[string]) render.Result {
-	result := PerNode(results, func(r fanout.Result[string]) (ForgottenPin, []string) {
-		return ForgottenPin{
-			Node:        r.Node,
-			Forgotten:   r.Value != "",
-			Fingerprint: r.Value,
-		}, []string{r.Node, cmp.Or(r.Value, "nothing was pinned")}
-	}, "NODE", "FORGOTTEN")
+	result := perNode(results, func(r fanout.Result[string]) ForgottenPin {
+		return ForgottenPin{Node: r.Node, Forgotten: r.Value != "", Fingerprint: r.Value}
+	})
 	result.Changed = results.Nodes(func(r fanout.Result[string]) bool { return r.Value != "" })
 	return result
 }
@@ -61,21 +63,29 @@ type Echo struct {
 	Error        string  `json:"error,omitempty"`
 }
 
+func (e Echo) cells(row *render.Row) {
+	alive := "no"
+	if e.Alive {
+		alive = "yes"
+	}
+	row.Cell("NODE", e.Node)
+	row.Cell("BMC", e.BMC)
+	row.Cell("ALIVE", alive)
+	row.Cell("+TIME", textIf(e.Alive, decimal(e.Milliseconds)+" ms"))
+	row.Cell("ERROR?", e.Error)
+}
+
 // Echoes is the result of bmc ping.
 func Echoes(results fanout.Results[bmc.Echo]) render.Result {
-	return PerNode(results, func(r fanout.Result[bmc.Echo]) (Echo, []string) {
-		row := Echo{
+	return perNode(results, func(r fanout.Result[bmc.Echo]) Echo {
+		return Echo{
 			Node:         r.Node,
 			BMC:          r.Value.Host,
 			Alive:        r.Err == nil,
 			Milliseconds: float64(r.Value.RoundTrip.Microseconds()) / 1000,
 			Error:        ErrorText(r.Err),
 		}
-		if !row.Alive {
-			return row, []string{row.Node, row.BMC, "no", "", row.Error}
-		}
-		return row, []string{row.Node, row.BMC, "yes", strconv.FormatFloat(row.Milliseconds, 'f', -1, 64) + " ms"}
-	}, "NODE", "BMC", "ALIVE", "+TIME", "ERROR?")
+	})
 }
 
 // System is the JSON of what Redfish says about a node.
@@ -93,23 +103,37 @@ type System struct {
 	Error        string           `json:"error,omitempty"`
 }
 
+func newSystem(r fanout.Result[bmc.Info]) System {
+	info := r.Value
+	return System{
+		Node:         r.Node,
+		Power:        info.Power,
+		Health:       severityText(info.Health),
+		Manufacturer: info.Manufacturer,
+		Model:        info.Model,
+		Serial:       info.Serial,
+		BIOS:         info.BIOS,
+		Path:         info.Path,
+		ResetTypes:   info.ResetTypes,
+		BootSources:  info.BootSources,
+		Error:        ErrorText(r.Err),
+	}
+}
+
+func (s System) cells(row *render.Row) {
+	row.Cell("NODE", s.Node)
+	row.Cell("POWER", string(s.Power))
+	row.Cell("HEALTH", s.Health)
+	row.Cell("+MANUFACTURER", s.Manufacturer)
+	row.Cell("MODEL", s.Model)
+	row.Cell("+SERIAL", s.Serial)
+	row.Cell("BIOS", s.BIOS)
+	row.Cell("+SYSTEM", s.Path)
+	row.Cell("RESET TYPES", commas(s.ResetTypes))
+	row.Cell("ERROR?", s.Error)
+}
+
 // Systems is the result of bmc redfish info.
 func Systems(results fanout.Results[bmc.Info]) render.Result {
-	return PerNode(results, func(r fanout.Result[bmc.Info]) (System, []string) {
-		i := r.Value
-		row := System{
-			Node:         r.Node,
-			Power:        i.Power,
-			Health:       rated(i.Health),
-			Manufacturer: i.Manufacturer,
-			Model:        i.Model,
-			Serial:       i.Serial,
-			BIOS:         i.BIOS,
-			Path:         i.Path,
-			ResetTypes:   i.ResetTypes,
-			BootSources:  i.BootSources,
-			Error:        ErrorText(r.Err),
-		}
-		return row, []string{r.Node, string(i.Power), row.Health, i.Manufacturer, i.Model, i.Serial, i.BIOS, i.Path, strings.Join(i.ResetTypes, ","), row.Error}
-	}, "NODE", "POWER", "HEALTH", "+MANUFACTURER", "MODEL", "+SERIAL", "BIOS", "+SYSTEM", "RESET TYPES", "ERROR?")
+	return perNode(results, newSystem)
 }

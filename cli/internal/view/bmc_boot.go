@@ -16,25 +16,38 @@ type Boot struct {
 	Error    string         `json:"error,omitempty"`
 }
 
+func newBoot(r fanout.Result[bmc.Boot]) Boot {
+	return Boot{
+		Node:     r.Node,
+		Source:   r.Value.Source,
+		Enabled:  r.Value.Scope,
+		Mode:     r.Value.Mode,
+		Protocol: r.Value.Protocol,
+		Error:    ErrorText(r.Err),
+	}
+}
+
+func (b Boot) cells(row *render.Row) {
+	row.Cell("NODE", b.Node)
+	row.Cell("SOURCE", string(b.Source))
+	row.Cell("ENABLED", string(b.Enabled))
+	row.Cell("MODE", string(b.Mode))
+	row.Cell("+PROTOCOL", string(b.Protocol))
+	row.Cell("ERROR?", b.Error)
+}
+
 // Boots is the result of bmc boot show.
-func Boots(results fanout.Results[bmc.Boot]) render.Result { return boots(results, ErrorText) }
+func Boots(results fanout.Results[bmc.Boot]) render.Result {
+	return perNode(results, newBoot)
+}
 
 // BootChanges is the result of bmc boot set and unset.
 func BootChanges(results fanout.Results[bmc.Boot]) render.Result {
-	return bmcChanged(results, boots(results, ChangeErrorText))
-}
-
-func boots(results fanout.Results[bmc.Boot], errorText func(error) string) render.Result {
-	return PerNode(results, func(r fanout.Result[bmc.Boot]) (Boot, []string) {
-		b := r.Value
-		row := Boot{
-			Node:     r.Node,
-			Source:   b.Source,
-			Enabled:  b.Scope,
-			Mode:     b.Mode,
-			Protocol: b.Protocol,
-			Error:    errorText(r.Err),
-		}
-		return row, []string{row.Node, string(b.Source), string(b.Scope), string(b.Mode), string(b.Protocol), row.Error}
-	}, "NODE", "SOURCE", "ENABLED", "MODE", "+PROTOCOL", "ERROR?")
+	result := perNode(results, func(r fanout.Result[bmc.Boot]) Boot {
+		b := newBoot(r)
+		b.Error = ChangeErrorText(r.Err)
+		return b
+	})
+	result.Changed = succeeded(results)
+	return result
 }

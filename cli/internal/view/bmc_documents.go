@@ -2,7 +2,7 @@ package view
 
 import (
 	"encoding/json"
-	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/bmc"
@@ -26,26 +26,27 @@ type Variant struct {
 	Count int         `json:"count"`
 }
 
-// Comparisons is the result of bmc firmware and bmc bios, under two headers.
+// Comparisons is the result of bmc firmware and bmc bios, which differ in their first two headers.
 func Comparisons(comparisons []bmc.Comparison, nameHeader, valueHeader string) render.Result {
-	var rows []Comparison
+	rows := []Comparison{}
 	table := render.NewTable(nameHeader, valueHeader, "+COUNT", "NODES")
 	for _, c := range comparisons {
 		row := Comparison{Name: c.Name}
 		for _, v := range c.Values {
 			row.Values = append(row.Values, Variant{Value: v.Value, Nodes: v.Nodes, Count: v.Nodes.Len()})
-			table.Add(c.Name, v.Value, fmt.Sprint(v.Nodes.Len()), v.Nodes.String())
+			table.Add(c.Name, v.Value, strconv.Itoa(v.Nodes.Len()), v.Nodes.String())
 		}
 		if !c.Absent.IsEmpty() {
 			row.Absent = c.Absent
-			table.Add(c.Name, "(absent)", fmt.Sprint(c.Absent.Len()), c.Absent.String())
+			table.Add(c.Name, "(absent)", strconv.Itoa(c.Absent.Len()), c.Absent.String())
 		}
 		rows = append(rows, row)
 	}
-	return render.Result{Value: append([]Comparison{}, rows...), Table: table}
+	return render.Result{Value: rows, Table: table}
 }
 
-// bodies is an object with the answer of each node that gave one, in node order.
+// bodies encodes as one JSON object, with a member for each node that answered. A map
+// would not keep the members in the order of the nodes.
 type bodies struct {
 	results fanout.Results[json.RawMessage]
 }
@@ -53,25 +54,30 @@ type bodies struct {
 func (b bodies) MarshalJSON() ([]byte, error) {
 	var members []string
 	for _, r := range b.results {
-		if r.Err == nil {
-			pair, err := render.Marshal(map[string]any{r.Node: verbatim{r.Value}}, "", "")
-			if err != nil {
-				return nil, err
-			}
-			members = append(members, pair[1:len(pair)-1])
+		if r.Err != nil {
+			continue
 		}
+		name, err := render.Marshal(r.Node, "", "")
+		if err != nil {
+			return nil, err
+		}
+		body, err := render.Marshal(verbatim{r.Value}, "", "")
+		if err != nil {
+			return nil, err
+		}
+		members = append(members, name+":"+body)
 	}
-	return []byte("{" + strings.Join(members, ",") + "}"), nil
+	return []byte("{" + commas(members) + "}"), nil
 }
 
-// verbatim is null for no answer, where the renderer would make an empty list of it.
+// verbatim encodes a BMC's answer as it came, and an empty answer as null.
 type verbatim struct{ body json.RawMessage }
 
 func (v verbatim) MarshalJSON() ([]byte, error) { return v.body.MarshalJSON() }
 
 // Bodies is the result of bmc redfish get, which people read as JSON too.
 func Bodies(results fanout.Results[json.RawMessage]) render.Result {
-	answered := results.Nodes(func(r fanout.Result[json.RawMessage]) bool { return r.Err == nil })
+	answered := succeeded(results)
 	return render.Result{
 		Value:    bodies{results},
 		Nodes:    &answered,
@@ -85,15 +91,17 @@ func Bodies(results fanout.Results[json.RawMessage]) render.Result {
 
 // Posts is the result of bmc redfish post.
 func Posts(results fanout.Results[json.RawMessage]) render.Result {
-	result := bmcChanged(results, Bodies(results))
+	result := Bodies(results)
+	result.Changed = succeeded(results)
 	result.Text = nil
-	result.Table = render.NewTable("NODE", "RESULT", "ANSWER?")
-	for _, r := range results {
-		var answer string
+	result.Table = render.TableOf(results, func(r fanout.Result[json.RawMessage], row *render.Row) {
+		answer := ""
 		if r.Value != nil {
-			answer, _ = render.Marshal(verbatim{r.Value}, "", "")
+			answer, _ = render.Marshal(verbatim{r.Value}, "", "") // the body has been checked
 		}
-		result.Table.Add(r.Node, string(change.OutcomeOf(r.Err)), answer)
-	}
+		row.Cell("NODE", r.Node)
+		row.Cell("RESULT", string(change.OutcomeOf(r.Err)))
+		row.Cell("ANSWER?", answer)
+	})
 	return result
 }

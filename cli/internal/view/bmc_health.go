@@ -1,7 +1,6 @@
 package view
 
 import (
-	"strconv"
 	"strings"
 	"time"
 
@@ -10,7 +9,8 @@ import (
 	"github.com/clusterctl/clusterctl/fanout"
 )
 
-func rated(s bmc.Severity) string {
+// severityText names a severity. It is empty if the BMC gave none.
+func severityText(s bmc.Severity) string {
 	if s == bmc.Unrated {
 		return ""
 	}
@@ -33,22 +33,28 @@ type HealthProblem struct {
 	Text      string       `json:"text"`
 }
 
+func newHealthProblem(p bmc.Problem) HealthProblem { return HealthProblem(p) }
+
+func (h Health) cells(row *render.Row) {
+	problems := convert(h.Problems, func(p HealthProblem) string { return bmc.Problem(p).String() })
+	row.Cell("NODE", h.Node)
+	row.Cell("HEALTH", h.Health)
+	row.Cell("+PROTOCOL", string(h.Protocol))
+	row.Cell("PROBLEMS?", strings.Join(problems, "; "))
+	row.Cell("ERROR?", h.Error)
+}
+
 // Healths is the result of bmc health.
 func Healths(results fanout.Results[bmc.Health]) render.Result {
-	return PerNode(results, func(r fanout.Result[bmc.Health]) (Health, []string) {
-		row := Health{
+	return perNode(results, func(r fanout.Result[bmc.Health]) Health {
+		return Health{
 			Node:     r.Node,
-			Health:   rated(r.Value.Severity),
+			Health:   severityText(r.Value.Severity),
+			Problems: convert(r.Value.Problems, newHealthProblem),
 			Protocol: r.Value.Protocol,
 			Error:    ErrorText(r.Err),
 		}
-		var texts []string
-		for _, p := range r.Value.Problems {
-			row.Problems = append(row.Problems, HealthProblem(p))
-			texts = append(texts, p.String())
-		}
-		return row, []string{row.Node, row.Health, string(row.Protocol), strings.Join(texts, "; "), row.Error}
-	}, "NODE", "HEALTH", "+PROTOCOL", "PROBLEMS?", "ERROR?")
+	})
 }
 
 // NodeSensors is the JSON of a node's sensors.
@@ -71,23 +77,29 @@ type Sensor struct {
 	UpperCritical *float64     `json:"upperCritical,omitempty"`
 }
 
+func newNodeSensors(r fanout.Result[[]bmc.Sensor]) NodeSensors {
+	if r.Err != nil {
+		return NodeSensors{Node: r.Node, Error: ErrorText(r.Err)}
+	}
+	sensors := convert(r.Value, func(s bmc.Sensor) Sensor { return Sensor(s) })
+	return NodeSensors{Node: r.Node, Sensors: sensors}
+}
+
+func sensorCells(s bmc.Sensor, row *render.Row) {
+	row.Cell("SENSOR", s.Name)
+	row.Cell("VALUE", ifSet(s.Value, decimal))
+	row.Cell("UNIT", s.Unit)
+	row.Cell("HEALTH", severityText(s.Severity))
+	row.Cell("LOW-CRIT?", ifSet(s.LowerCritical, decimal))
+	row.Cell("LOW-WARN?", ifSet(s.LowerWarning, decimal))
+	row.Cell("HIGH-WARN?", ifSet(s.UpperWarning, decimal))
+	row.Cell("HIGH-CRIT?", ifSet(s.UpperCritical, decimal))
+	row.Cell("STATE?", s.State)
+}
+
 // Sensors is the result of bmc sensors.
 func Sensors(results fanout.Results[[]bmc.Sensor]) render.Result {
-	number := func(value *float64) string {
-		if value == nil {
-			return ""
-		}
-		return strconv.FormatFloat(*value, 'f', -1, 64)
-	}
-	return listPerNode(results, func(s bmc.Sensor) (Sensor, []string) {
-		return Sensor(s), []string{
-			s.Name, number(s.Value), s.Unit, rated(s.Severity),
-			number(s.LowerCritical), number(s.LowerWarning), number(s.UpperWarning), number(s.UpperCritical), s.State,
-		}
-	}, func(node string, sensors []Sensor, err string) NodeSensors {
-		return NodeSensors{Node: node, Sensors: sensors, Error: err}
-	},
-		"SENSOR", "VALUE", "UNIT", "HEALTH", "LOW-CRIT?", "LOW-WARN?", "HIGH-WARN?", "HIGH-CRIT?", "STATE?")
+	return listPerNode(results, newNodeSensors, sensorCells)
 }
 
 // NodeEvents is the JSON of a node's event log.
@@ -105,16 +117,23 @@ type BMCEvent struct {
 	Message  string       `json:"message"`
 }
 
+func newBMCEvent(e bmc.LogEntry) BMCEvent { return BMCEvent(e) }
+
+func newNodeEvents(r fanout.Result[[]bmc.LogEntry]) NodeEvents {
+	if r.Err != nil {
+		return NodeEvents{Node: r.Node, Error: ErrorText(r.Err)}
+	}
+	return NodeEvents{Node: r.Node, Entries: convert(r.Value, newBMCEvent)}
+}
+
+func eventCells(e bmc.LogEntry, row *render.Row) {
+	row.Cell("+ID", e.ID)
+	row.Cell("TIME", textIf(!e.Time.IsZero(), e.Time.Format(time.RFC3339)))
+	row.Cell("SEVERITY", severityText(e.Severity))
+	row.Cell("MESSAGE", e.Message)
+}
+
 // BMCEvents is the result of bmc log.
 func BMCEvents(results fanout.Results[[]bmc.LogEntry]) render.Result {
-	return listPerNode(results, func(e bmc.LogEntry) (BMCEvent, []string) {
-		var when string
-		if !e.Time.IsZero() {
-			when = e.Time.Format(time.RFC3339)
-		}
-		return BMCEvent(e), []string{e.ID, when, rated(e.Severity), e.Message}
-	}, func(node string, entries []BMCEvent, err string) NodeEvents {
-		return NodeEvents{Node: node, Entries: entries, Error: err}
-	},
-		"+ID", "TIME", "SEVERITY", "MESSAGE")
+	return listPerNode(results, newNodeEvents, eventCells)
 }

@@ -15,12 +15,18 @@ type Power struct {
 	Error    string         `json:"error,omitempty"`
 }
 
+func (p Power) cells(row *render.Row) {
+	row.Cell("NODE", p.Node)
+	row.Cell("STATE", string(p.State))
+	row.Cell("+PROTOCOL", string(p.Protocol))
+	row.Cell("ERROR?", p.Error)
+}
+
 // PowerStates is the result of bmc status.
 func PowerStates(results fanout.Results[bmc.Power]) render.Result {
-	return PerNode(results, func(r fanout.Result[bmc.Power]) (Power, []string) {
-		row := Power{Node: r.Node, State: r.Value.State, Protocol: r.Value.Protocol, Error: ErrorText(r.Err)}
-		return row, []string{row.Node, string(row.State), string(row.Protocol), row.Error}
-	}, "NODE", "STATE", "+PROTOCOL", "ERROR?")
+	return perNode(results, func(r fanout.Result[bmc.Power]) Power {
+		return Power{Node: r.Node, State: r.Value.State, Protocol: r.Value.Protocol, Error: ErrorText(r.Err)}
+	})
 }
 
 // PowerChange is the JSON of a power action on one node.
@@ -34,26 +40,37 @@ type PowerChange struct {
 	Error    string          `json:"error,omitempty"`
 }
 
+func newPowerChange(r fanout.Result[bmc.PowerChange]) PowerChange {
+	c := PowerChange{
+		Node:     r.Node,
+		Result:   change.OutcomeOf(r.Err),
+		Before:   r.Value.Before,
+		Sent:     r.Value.Sent,
+		After:    r.Value.After,
+		Protocol: r.Value.Protocol,
+		Error:    ErrorText(r.Err),
+	}
+	if c.Sent != "" {
+		c.Error = fullErrorText(r.Err)
+	} else if r.Err == nil {
+		c.Result = "unchanged"
+	}
+	return c
+}
+
+func (c PowerChange) cells(row *render.Row) {
+	row.Cell("NODE", c.Node)
+	row.Cell("RESULT", string(c.Result))
+	row.Cell("BEFORE", string(c.Before))
+	row.Cell("SENT?", string(c.Sent))
+	row.Cell("AFTER?", string(c.After))
+	row.Cell("+PROTOCOL", string(c.Protocol))
+	row.Cell("ERROR?", c.Error)
+}
+
 // PowerChanges is the result of bmc power.
 func PowerChanges(results fanout.Results[bmc.PowerChange]) render.Result {
-	result := PerNode(results, func(r fanout.Result[bmc.PowerChange]) (PowerChange, []string) {
-		c := r.Value
-		row := PowerChange{
-			Node:     r.Node,
-			Result:   change.OutcomeOf(r.Err),
-			Before:   c.Before,
-			Sent:     c.Sent,
-			After:    c.After,
-			Protocol: c.Protocol,
-			Error:    ErrorText(r.Err),
-		}
-		if r.Err == nil && c.Sent == "" {
-			row.Result = "unchanged"
-		} else if r.Err != nil && c.Sent != "" {
-			row.Error = Explain(r.Err) // after an interrupt too, it says where the node was left
-		}
-		return row, []string{row.Node, string(row.Result), string(c.Before), string(c.Sent), string(c.After), string(c.Protocol), row.Error}
-	}, "NODE", "RESULT", "BEFORE", "SENT?", "AFTER?", "+PROTOCOL", "ERROR?")
+	result := perNode(results, newPowerChange)
 	result.Changed = results.Nodes(func(r fanout.Result[bmc.PowerChange]) bool { return r.Value.Sent != "" })
 	return result
 }

@@ -9,11 +9,11 @@ import (
 	"github.com/clusterctl/clusterctl/provision"
 )
 
-// A linkView says what a command did to the links that it shows.
-type linkView int
+// A linkAction says what a command did to the links that it shows.
+type linkAction int
 
 const (
-	linksRead linkView = iota
+	linksRead linkAction = iota
 	linksSet
 	linksRemoved
 )
@@ -25,28 +25,28 @@ type linkState struct {
 	Error    string         `json:"error,omitempty"`
 }
 
-func (v linkView) state(linked, dangling bool, err error) linkState {
-	s := linkState{Result: change.OutcomeOf(err), Dangling: dangling, Error: ErrorText(err)}
+// newLinkState returns the state of one node's links. After a removal, linked and
+// dangling describe the links that there were before.
+func newLinkState(action linkAction, linked, dangling bool, err error) linkState {
+	s := linkState{Dangling: dangling, Error: ErrorText(err)}
 	switch {
-	case v == linksRead:
-		s.Result = ""
-	case v == linksRemoved && err == nil && linked:
+	case action == linksRead:
+		// Reading has no result to name.
+	case action == linksSet || err != nil:
+		s.Result = change.OutcomeOf(err)
+	case linked:
 		s.Result = "removed"
 		s.Dangling = false
-	case v == linksRemoved && err == nil:
+	default:
 		s.Result = "unchanged"
 	}
 	return s
 }
 
-func (s linkState) cells(node string, address netip.Addr, links ...string) []string {
-	text, _ := address.MarshalText() // empty for none
-	note := ""
-	if s.Dangling {
-		note = "leads to no file"
-	}
-	return append(append([]string{node, string(s.Result), string(text)}, links...), note, s.Error)
-}
+func (s linkState) note() string { return textIf(s.Dangling, "leads to no file") }
+
+// addressText formats an address. It is empty if there is none.
+func addressText(address netip.Addr) string { return textIf(address.IsValid(), address.String()) }
 
 // BootLinks is the JSON of a node's network boot links.
 type BootLinks struct {
@@ -57,36 +57,45 @@ type BootLinks struct {
 	linkState
 }
 
+func (l BootLinks) cells(row *render.Row) {
+	row.Cell("NODE", l.Node)
+	row.Cell("RESULT?", string(l.Result))
+	row.Cell("ADDRESS", addressText(l.Address))
+	row.Cell("ONCE", l.Once)
+	row.Cell("PERSISTENT", l.Persistent)
+	row.Cell("NOTE?", l.note())
+	row.Cell("ERROR?", l.Error)
+}
+
 // BootLinkStatus is the result of boot status.
 func BootLinkStatus(results fanout.Results[provision.BootLinks]) render.Result {
-	return linksRead.boot(results)
+	return bootLinksResult(linksRead, results)
 }
 
 // BootLinksSet is the result of boot set.
 func BootLinksSet(results fanout.Results[provision.BootLinks]) render.Result {
-	return linksSet.boot(results)
+	return bootLinksResult(linksSet, results)
 }
 
 // BootLinksRemoved is the result of boot unset: the links that there were.
 func BootLinksRemoved(results fanout.Results[provision.BootLinks]) render.Result {
-	return linksRemoved.boot(results)
+	return bootLinksResult(linksRemoved, results)
 }
 
-func (v linkView) boot(results fanout.Results[provision.BootLinks]) render.Result {
-	linked := func(r fanout.Result[provision.BootLinks]) bool { return r.Value.Once+r.Value.Persistent != "" }
-	result := PerNode(results, func(r fanout.Result[provision.BootLinks]) (BootLinks, []string) {
+func bootLinksResult(action linkAction, results fanout.Results[provision.BootLinks]) render.Result {
+	linked := func(l provision.BootLinks) bool { return l.Once != "" || l.Persistent != "" }
+	result := perNode(results, func(r fanout.Result[provision.BootLinks]) BootLinks {
 		l := r.Value
-		row := BootLinks{
+		return BootLinks{
 			Node:       r.Node,
 			Address:    l.Address,
 			Once:       l.Once,
 			Persistent: l.Persistent,
-			linkState:  v.state(linked(r), l.Dangling, r.Err),
+			linkState:  newLinkState(action, linked(l), l.Dangling, r.Err),
 		}
-		return row, row.cells(r.Node, l.Address, l.Once, l.Persistent)
-	}, "NODE", "RESULT?", "ADDRESS", "ONCE", "PERSISTENT", "NOTE?", "ERROR?")
+	})
 	result.Changed = results.Nodes(func(r fanout.Result[provision.BootLinks]) bool {
-		return v != linksRead && r.Err == nil && linked(r)
+		return action != linksRead && r.Err == nil && linked(r.Value)
 	})
 	return result
 }
@@ -100,35 +109,45 @@ type GRUBLink struct {
 	linkState
 }
 
+func (l GRUBLink) cells(row *render.Row) {
+	row.Cell("NODE", l.Node)
+	row.Cell("RESULT?", string(l.Result))
+	row.Cell("ADDRESS", addressText(l.Address))
+	row.Cell("LINK", l.Link)
+	row.Cell("TARGET", l.Target)
+	row.Cell("NOTE?", l.note())
+	row.Cell("ERROR?", l.Error)
+}
+
 // GRUBLinkStatus is the result of boot grub show.
 func GRUBLinkStatus(results fanout.Results[provision.GRUBLink]) render.Result {
-	return linksRead.grub(results)
+	return grubLinksResult(linksRead, results)
 }
 
 // GRUBLinksSet is the result of boot grub set.
 func GRUBLinksSet(results fanout.Results[provision.GRUBLink]) render.Result {
-	return linksSet.grub(results)
+	return grubLinksResult(linksSet, results)
 }
 
 // GRUBLinksRemoved is the result of boot grub unset: the links that there were.
 func GRUBLinksRemoved(results fanout.Results[provision.GRUBLink]) render.Result {
-	return linksRemoved.grub(results)
+	return grubLinksResult(linksRemoved, results)
 }
 
-func (v linkView) grub(results fanout.Results[provision.GRUBLink]) render.Result {
-	result := PerNode(results, func(r fanout.Result[provision.GRUBLink]) (GRUBLink, []string) {
+func grubLinksResult(action linkAction, results fanout.Results[provision.GRUBLink]) render.Result {
+	linked := func(l provision.GRUBLink) bool { return l.Target != "" }
+	result := perNode(results, func(r fanout.Result[provision.GRUBLink]) GRUBLink {
 		l := r.Value
-		row := GRUBLink{
+		return GRUBLink{
 			Node:      r.Node,
 			Address:   l.Address,
 			Link:      l.Path,
 			Target:    l.Target,
-			linkState: v.state(l.Target != "", l.Dangling, r.Err),
+			linkState: newLinkState(action, linked(l), l.Dangling, r.Err),
 		}
-		return row, row.cells(r.Node, l.Address, l.Path, l.Target)
-	}, "NODE", "RESULT?", "ADDRESS", "LINK", "TARGET", "NOTE?", "ERROR?")
+	})
 	result.Changed = results.Nodes(func(r fanout.Result[provision.GRUBLink]) bool {
-		return v != linksRead && r.Err == nil && r.Value.Target != ""
+		return action != linksRead && r.Err == nil && linked(r.Value)
 	})
 	return result
 }

@@ -1,8 +1,6 @@
 package view
 
 import (
-	"strings"
-
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/pkg/change"
@@ -17,12 +15,18 @@ type Solo struct {
 	Error   string   `json:"error,omitempty"`
 }
 
+func (s Solo) cells(row *render.Row) {
+	row.Cell("NODE", s.Node)
+	row.Cell("URL", s.URL)
+	row.Cell("RUN LIST", commas(s.RunList))
+	row.Cell("ERROR?", s.Error)
+}
+
 // Solos is the result of cinc show.
 func Solos(results fanout.Results[provision.Solo]) render.Result {
-	return PerNode(results, func(r fanout.Result[provision.Solo]) (Solo, []string) {
-		row := Solo{Node: r.Node, URL: r.Value.URL, RunList: r.Value.RunList, Error: ErrorText(r.Err)}
-		return row, []string{row.Node, row.URL, strings.Join(row.RunList, ","), row.Error}
-	}, "NODE", "URL", "RUN LIST", "ERROR?")
+	return perNode(results, func(r fanout.Result[provision.Solo]) Solo {
+		return Solo{Node: r.Node, URL: r.Value.URL, RunList: r.Value.RunList, Error: ErrorText(r.Err)}
+	})
 }
 
 // CincExecution is the JSON of a cinc command on one node.
@@ -35,31 +39,38 @@ type CincExecution struct {
 	Error    string         `json:"error,omitempty"`
 }
 
-// CincExecutions is the result of cinc config and cinc run.
+func newCincExecution(r execResult) CincExecution {
+	x := CincExecution{
+		Node:     r.Node,
+		Result:   change.OutcomeOf(r.Err),
+		ExitCode: r.Value.ExitCode,
+		Stdout:   output{r.Value.Stdout},
+		Stderr:   output{r.Value.Stderr},
+	}
+	if r.Err != nil {
+		x.Error = execFailure(r)
+	}
+	return x
+}
+
+func (x CincExecution) cells(row *render.Row) {
+	row.Cell("NODE", x.Node)
+	row.Cell("RESULT", string(x.Result))
+	row.Cell("LAST LINE?", x.Stdout.content.LastLine())
+	row.Cell("ERROR?", x.Error)
+}
+
+// CincExecutions is the result of cinc config and cinc run. With -o wide, the nodes'
+// whole output follows the table.
 func CincExecutions(results fanout.Results[fanout.Execution]) render.Result {
-	result := PerNode(results, func(r execResult) (CincExecution, []string) {
-		x := r.Value
-		row := CincExecution{
-			Node:     r.Node,
-			Result:   change.OutcomeOf(r.Err),
-			ExitCode: x.ExitCode,
-			Stdout:   output{x.Stdout},
-			Stderr:   output{x.Stderr},
-			Error:    "",
-		}
-		if r.Err != nil {
-			row.Error = failure(r)
-		}
-		return row, []string{row.Node, string(row.Result), x.Stdout.LastLine(), row.Error}
-	}, "NODE", "RESULT", "LAST LINE?", "ERROR?")
-	result.Changed = results.Nodes(func(r execResult) bool { return r.Err == nil })
+	result := perNode(results, newCincExecution)
+	result.Changed = succeeded(results)
 	result.Text = func(p *render.Printer) {
 		if !p.Wide {
 			return
 		}
 		for _, r := range results {
-			p.Copy(p.Line, r.Node+": ", r.Value.Stdout.Reader())
-			p.Copy(p.ErrLine, r.Node+": ", r.Value.Stderr.Reader())
+			printOutput(p, r)
 		}
 	}
 	return result

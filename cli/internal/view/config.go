@@ -21,19 +21,25 @@ type Setting struct {
 type SettingValue struct {
 	Value json.RawMessage `json:"value"`
 	Layer string          `json:"layer,omitempty"`
-	// Source is the file, or with no line the variable or flag.
+	// Source is the file that has the value. If Line is zero, it is a variable or a flag.
 	Source string `json:"source,omitempty"`
 	Line   int    `json:"line,omitempty"`
 }
 
+// htmlUnescaper undoes the escapes that package json applies for the sake of HTML.
+var htmlUnescaper = strings.NewReplacer(`\u0026`, "&", `\u003c`, "<", `\u003e`, ">")
+
+// text returns a string without its quotes, and any other value as JSON.
 func (v SettingValue) text() string {
 	var text string
-	if json.Unmarshal(v.Value, &text) == nil && text != "" {
+	err := json.Unmarshal(v.Value, &text)
+	if err == nil && text != "" {
 		return text
 	}
-	return strings.NewReplacer(`\u0026`, "&", `\u003c`, "<", `\u003e`, ">").Replace(string(v.Value))
+	return htmlUnescaper.Replace(string(v.Value))
 }
 
+// place returns FILE:LINE, or the variable or flag.
 func (v SettingValue) place() string {
 	if v.Line == 0 {
 		return v.Source
@@ -41,41 +47,57 @@ func (v SettingValue) place() string {
 	return fmt.Sprintf("%s:%d", v.Source, v.Line)
 }
 
-func (v SettingValue) origin() string { return strings.TrimSuffix(v.Layer+", "+v.place(), ", ") }
+// origin returns the layer, and the place if there is one.
+func (v SettingValue) origin() string {
+	if v.place() == "" {
+		return v.Layer
+	}
+	return v.Layer + ", " + v.place()
+}
 
-func newSettings(settings []cluster.Setting) []Setting {
-	rows := make([]Setting, len(settings))
-	for i, s := range settings {
-		rows[i] = Setting{Path: s.Path, Description: s.Description}
-		for rank, v := range s.Values {
-			if value := (SettingValue{
-				Value:  v.JSON,
-				Layer:  string(v.Layer),
-				Source: v.Source,
-				Line:   v.Line,
-			}); rank == 0 {
-				rows[i].SettingValue = value
-			} else {
-				rows[i].Overrides = append(rows[i].Overrides, value)
-			}
+func newSetting(s cluster.Setting) Setting {
+	setting := Setting{Path: s.Path, Description: s.Description}
+	// The first value is in effect, and overrides the others.
+	for i, v := range s.Values {
+		value := SettingValue{Value: v.JSON, Layer: string(v.Layer), Source: v.Source, Line: v.Line}
+		if i == 0 {
+			setting.SettingValue = value
+		} else {
+			setting.Overrides = append(setting.Overrides, value)
 		}
 	}
-	return rows
+	return setting
+}
+
+func (s Setting) cells(row *render.Row) {
+	row.Cell("PATH", s.Path)
+	row.Cell("VALUE", s.text())
+	row.Cell("LAYER", s.Layer)
+	row.Cell("SOURCE", s.place())
+}
+
+// explain writes what the setting means, its value, and where the value comes from.
+func (s Setting) explain(p *render.Printer) {
+	p.Line("# " + s.Description)
+	if s.Value == nil {
+		p.Linef("%s is not set", s.Path)
+		return
+	}
+	p.Linef("%s: %s", s.Path, s.text())
+	p.Linef("  from %s", s.origin())
+	for _, lower := range s.Overrides {
+		p.Linef("  overrides %s from %s", lower.text(), lower.origin())
+	}
 }
 
 // Settings is the result of config view --show-sources.
 func Settings(settings []cluster.Setting) render.Result {
-	rows := newSettings(settings)
-	table := render.NewTable("PATH", "VALUE", "LAYER", "SOURCE")
-	for _, s := range rows {
-		table.Add(s.Path, s.text(), s.Layer, s.place())
-	}
-	return render.Result{Value: rows, Table: table}
+	return list(convert(settings, newSetting))
 }
 
 // Explanation is the result of config explain.
 func Explanation(settings []cluster.Setting) render.Result {
-	rows := newSettings(settings)
+	rows := convert(settings, newSetting)
 	return render.Result{
 		Value: rows,
 		Text: func(p *render.Printer) {
@@ -83,16 +105,7 @@ func Explanation(settings []cluster.Setting) render.Result {
 				if i > 0 {
 					p.Line("")
 				}
-				p.Line("# " + s.Description)
-				if s.Value == nil {
-					p.Linef("%s is not set", s.Path)
-					continue
-				}
-				p.Linef("%s: %s", s.Path, s.text())
-				p.Linef("  from %s", s.origin())
-				for _, lower := range s.Overrides {
-					p.Linef("  overrides %s from %s", lower.text(), lower.origin())
-				}
+				s.explain(p)
 			}
 		},
 	}
@@ -106,22 +119,21 @@ type Context struct {
 	Current bool   `json:"current"`
 }
 
-// Contexts is the result of config contexts.
-func Contexts(contexts []cluster.Context) render.Result {
-	rows := make([]Context, len(contexts))
-	table := render.NewTable("NAME", "CLUSTER", "USER?", "CURRENT")
-	for i, c := range contexts {
-		var mark string
-		rows[i] = Context(c)
-		if c.Current {
-			mark = "*"
-		}
-		table.Add(c.Name, c.Cluster, c.User, mark)
-	}
-	return render.Result{Value: rows, Table: table}
+func (c Context) cells(row *render.Row) {
+	row.Cell("NAME", c.Name)
+	row.Cell("CLUSTER", c.Cluster)
+	row.Cell("USER?", c.User)
+	row.Cell("CURRENT", textIf(c.Current, "*"))
 }
 
-// ContextSwitched is the result of config use-context, which wrote no file if it failed.
+// Contexts is the result of config contexts.
+func Contexts(contexts []cluster.Context) render.Result {
+	rows := convert(contexts, func(c cluster.Context) Context { return Context(c) })
+	return list(rows)
+}
+
+// ContextSwitched is the result of config use-context. If the command failed, file is
+// empty and the result shows nothing.
 func ContextSwitched(name, file string) render.Result {
 	if file == "" {
 		return render.Result{}
@@ -129,7 +141,7 @@ func ContextSwitched(name, file string) render.Result {
 	value := struct {
 		Context string `json:"context"`
 		File    string `json:"file"`
-	}{name, file}
+	}{Context: name, File: file}
 	return render.Result{
 		Value: value,
 		Text:  func(p *render.Printer) { p.Linef("the context is now %s (%s)", name, file) },
@@ -159,11 +171,14 @@ func Validation(s cluster.Summary) render.Result {
 		Files     []string `json:"files"`
 		Documents int      `json:"documents"`
 		Contexts  []string `json:"contexts"`
-	}{true, s.Files, s.Documents, s.Contexts}
+	}{Valid: true, Files: s.Files, Documents: s.Documents, Contexts: s.Contexts}
 	return render.Result{
 		Value: value,
 		Text: func(p *render.Printer) {
-			p.Linef("valid: %s in %s, %s", Count(s.Documents, "document"), Count(len(s.Files), "file"), Count(len(s.Contexts), "context"))
+			documents := Count(s.Documents, "document")
+			files := Count(len(s.Files), "file")
+			contexts := Count(len(s.Contexts), "context")
+			p.Linef("valid: %s in %s, %s", documents, files, contexts)
 			if p.Wide {
 				for _, file := range s.Files {
 					p.Line("  " + file)

@@ -19,29 +19,41 @@ type Transfer struct {
 	Error   string `json:"error,omitempty"`
 }
 
+func newTransfer(r fanout.Result[transport.Transfer]) Transfer {
+	if r.Err != nil {
+		t := Transfer{Node: r.Node, Result: "failed", Error: ChangeErrorText(r.Err)}
+		if _, linked := errors.AsType[*transport.HardLinkError](r.Err); linked {
+			t.Error += "; --in-place writes into it, for all its names"
+		}
+		return t
+	}
+	t := Transfer{
+		Node:    r.Node,
+		Result:  "unchanged",
+		Files:   r.Value.Files,
+		Changed: r.Value.Changed,
+		Bytes:   r.Value.Bytes,
+	}
+	if t.Changed > 0 {
+		t.Result = "changed"
+	}
+	return t
+}
+
+func (t Transfer) cells(row *render.Row) {
+	counted := t.Result != "failed"
+	row.Cell("NODE", t.Node)
+	row.Cell("RESULT", t.Result)
+	row.Cell("FILES", textIf(counted, strconv.Itoa(t.Files)))
+	row.Cell("BYTES", textIf(counted, strconv.FormatInt(t.Bytes, 10)))
+	row.Cell("ERROR?", t.Error)
+}
+
 // Transfers is the result of copy.
 func Transfers(results fanout.Results[transport.Transfer]) render.Result {
-	changed := func(r fanout.Result[transport.Transfer]) bool { return r.Err == nil && r.Value.Changed > 0 }
-	result := PerNode(results, func(r fanout.Result[transport.Transfer]) (Transfer, []string) {
-		if r.Err != nil {
-			row := Transfer{Node: r.Node, Result: "failed", Error: ChangeErrorText(r.Err)}
-			if _, linked := errors.AsType[*transport.HardLinkError](r.Err); linked {
-				row.Error += "; --in-place writes into it, for all its names"
-			}
-			return row, []string{row.Node, row.Result, "", "", row.Error}
-		}
-		row := Transfer{
-			Node:    r.Node,
-			Result:  "unchanged",
-			Files:   r.Value.Files,
-			Changed: r.Value.Changed,
-			Bytes:   r.Value.Bytes,
-		}
-		if changed(r) {
-			row.Result = "changed"
-		}
-		return row, []string{row.Node, row.Result, strconv.Itoa(row.Files), strconv.FormatInt(row.Bytes, 10)}
-	}, "NODE", "RESULT", "FILES", "BYTES", "ERROR?")
-	result.Changed = results.Nodes(changed)
+	result := perNode(results, newTransfer)
+	result.Changed = results.Nodes(func(r fanout.Result[transport.Transfer]) bool {
+		return r.Err == nil && r.Value.Changed > 0
+	})
 	return result
 }

@@ -24,52 +24,51 @@ type DHCPHost struct {
 	Line        int      `json:"line"`
 }
 
-func dhcpHostOf(node string, h provision.DHCPDeclaration) DHCPHost {
-	row := DHCPHost{
-		Node:        node,
-		Declaration: h.Name,
-		Addresses:   []string{},
-		MACs:        []string{},
-		ClientID:    h.ClientID.String(),
-		BootFiles:   append([]string{}, h.BootFiles...),
-		NextServers: append([]string{}, h.NextServers...),
-		Ignored:     h.Ignored,
-		File:        h.File,
-		Line:        h.Line,
+func newDHCPHost(host provision.DHCPHost) DHCPHost {
+	d := host.Declaration
+	h := DHCPHost{
+		Node:        host.Node,
+		Declaration: d.Name,
+		ClientID:    d.ClientID.String(),
+		BootFiles:   d.BootFiles,
+		NextServers: d.NextServers,
+		Ignored:     d.Ignored,
+		File:        d.File,
+		Line:        d.Line,
 	}
-	for _, address := range h.Addresses {
-		row.Addresses = append(row.Addresses, address.String())
+	for _, address := range d.Addresses {
+		h.Addresses = append(h.Addresses, address.String())
 	}
-	row.Addresses = append(row.Addresses, h.AddressNames...)
-	for _, mac := range h.MACs {
-		row.MACs = append(row.MACs, mac.String())
+	h.Addresses = append(h.Addresses, d.AddressNames...)
+	for _, mac := range d.MACs {
+		h.MACs = append(h.MACs, mac.String())
 	}
-	if guid, ok := h.GUID(); ok {
-		row.GUID = fmt.Sprintf("0x%016x", guid)
+	if guid, ok := d.GUID(); ok {
+		h.GUID = fmt.Sprintf("0x%016x", guid)
 	}
-	return row
+	return h
+}
+
+func (h DHCPHost) cells(row *render.Row) {
+	row.Cell("NODE", h.Node)
+	row.Cell("DECLARATION", h.Declaration)
+	row.Cell("ADDRESS", commas(h.Addresses))
+	row.Cell("MAC", commas(h.MACs))
+	row.Cell("GUID?", h.GUID)
+	row.Cell("BOOT FILE", strings.Join(h.BootFiles, " or "))
+	row.Cell("NOTE?", textIf(h.Ignored, "ignored"))
+	row.Cell("+NEXT SERVER", strings.Join(h.NextServers, " or "))
+	row.Cell("+CLIENT ID?", h.ClientID)
+	row.Cell("+WHERE", fmt.Sprintf("%s:%d", h.File, h.Line))
 }
 
 // DHCPHosts is the result of dhcp hosts.
 func DHCPHosts(hosts []provision.DHCPHost) render.Result {
-	rows := make([]DHCPHost, len(hosts))
-	table := render.NewTable("NODE", "DECLARATION", "ADDRESS", "MAC", "GUID?", "BOOT FILE", "NOTE?", "+NEXT SERVER", "+CLIENT ID?", "+WHERE")
-	var names []string
-	for i, host := range hosts {
-		h := dhcpHostOf(host.Node, host.Declaration)
-		note := ""
-		rows[i] = h
-		if h.Ignored {
-			note = "ignored"
-		}
-		if h.Node != "" {
-			names = append(names, h.Node)
-		}
-		table.Add(h.Node, h.Declaration, strings.Join(h.Addresses, ","), strings.Join(h.MACs, ","), h.GUID, strings.Join(h.BootFiles, " or "),
-			note, strings.Join(h.NextServers, " or "), h.ClientID, fmt.Sprintf("%s:%d", h.File, h.Line))
-	}
-	nodes, _ := nodeset.Of(names...) // they came out of a set
-	return render.Result{Value: rows, Table: table, Nodes: &nodes}
+	result := list(convert(hosts, newDHCPHost))
+	// A declaration that belongs to no node has an empty name, which OfValid leaves out.
+	names := convert(hosts, func(h provision.DHCPHost) string { return h.Node })
+	result.Nodes = new(nodeset.OfValid(names...))
+	return result
 }
 
 // DHCPFinding is the JSON of something that dhcp check found.
@@ -79,24 +78,25 @@ type DHCPFinding struct {
 	Detail  string                `json:"detail"`
 }
 
+func (f DHCPFinding) cells(row *render.Row) {
+	row.Cell("PROBLEM", string(f.Problem))
+	row.Cell("NODES", f.Nodes.String())
+	row.Cell("DETAIL", f.Detail)
+}
+
 // DHCPFindings is the result of dhcp check.
 func DHCPFindings(findings provision.DHCPFindings, declarations int) render.Result {
 	rows := make([]DHCPFinding, len(findings))
-	table := render.NewTable("PROBLEM", "NODES", "DETAIL")
-	var nodes nodeset.Set
 	for i, f := range findings {
 		rows[i] = DHCPFinding{Problem: f.Problem, Nodes: f.Nodes, Detail: f.Text}
-		nodes = nodes.Union(f.Nodes)
-		table.Add(string(f.Problem), f.Nodes.String(), f.Text)
 	}
-	if len(findings) == 0 {
-		return render.Result{
-			Value: rows,
-			Nodes: &nodes,
-			Text:  func(p *render.Printer) { p.Line("No problem in " + Count(declarations, "declaration")) },
-		}
+	result := list(rows)
+	result.Nodes = unionOf(rows, func(f DHCPFinding) nodeset.Set { return f.Nodes })
+	if len(rows) == 0 {
+		result.Table = nil
+		result.Text = func(p *render.Printer) { p.Line("No problem in " + Count(declarations, "declaration")) }
 	}
-	return render.Result{Value: rows, Table: table, Nodes: &nodes}
+	return result
 }
 
 // DHCPFiles is the JSON of the DHCP server's configuration.
@@ -111,8 +111,8 @@ type DHCPFile struct {
 	Text string `json:"text"`
 }
 
-// DHCPConfig is the result of dhcp config. Several files each get a heading, which
-// is a comment in all formats.
+// DHCPConfig is the result of dhcp config. If there are several files, each gets a
+// heading, which is a comment in the syntax of every DHCP server.
 func DHCPConfig(config *provision.DHCPConfig) render.Result {
 	value := DHCPFiles{Format: config.Format, Files: make([]DHCPFile, len(config.Files))}
 	for i, file := range config.Files {
@@ -125,9 +125,7 @@ func DHCPConfig(config *provision.DHCPConfig) render.Result {
 				if len(config.Files) > 1 {
 					p.Line("# ==> " + file.Path + " <==")
 				}
-				for line := range strings.Lines(file.Text) {
-					p.Line(strings.TrimSuffix(line, "\n"))
-				}
+				p.Copy(p.Line, "", strings.NewReader(file.Text))
 			}
 		},
 	}

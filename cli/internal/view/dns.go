@@ -38,40 +38,64 @@ type DNSAlias struct {
 }
 
 // newDNSAnswer also gives the cells for its addresses and their reverse names.
-func newDNSAnswer(r fanout.Result[cluster.NodeRecords]) (_ DNSAnswer, addresses, reverse string) {
+func newDNSAnswer(r fanout.Result[cluster.NodeRecords]) DNSAnswer {
 	answer := DNSAnswer{
 		Name:     r.Value.Name,
 		CNAMEs:   r.Value.Aliases,
 		Warnings: r.Value.Warnings,
 		Error:    ErrorText(r.Err),
 	}
-	var ips, names []string
 	for _, a := range r.Value.Addresses {
 		answer.Addresses = append(answer.Addresses, DNSAddress{Address: a.IP.String(), Reverse: a.Names})
-		ips = append(ips, a.IP.String())
-		names = append(names, a.Names...)
 	}
-	return answer, strings.Join(ips, ","), strings.Join(names, ",")
+	return answer
+}
+
+func (a DNSAnswer) addressCell() string {
+	return commas(convert(a.Addresses, func(a DNSAddress) string { return a.Address }))
+}
+
+func (a DNSAnswer) reverseCell() string {
+	var names []string
+	for _, address := range a.Addresses {
+		names = append(names, address.Reverse...)
+	}
+	return commas(names)
+}
+
+func (n DNSNode) cells(row *render.Row) {
+	row.Cell("NODE", n.Node)
+	row.Cell("NAME", n.Name)
+	row.Cell("LEADS TO?", strings.Join(n.CNAMEs, " -> "))
+	row.Cell("ADDRESS", n.addressCell())
+	row.Cell("REVERSE", n.reverseCell())
+	row.Cell("WARNING?", strings.Join(n.Warnings, "; "))
+	row.Cell("ERROR?", n.Error)
+}
+
+func (a DNSAlias) cells(row *render.Row) {
+	row.Cell("ALIAS", a.Alias)
+	row.Cell("LEADS TO", strings.Join(a.CNAMEs, " -> "))
+	row.Cell("ADDRESS", a.addressCell())
+	row.Cell("+REVERSE", a.reverseCell())
+	row.Cell("NODES", a.NodeSet.String())
+	row.Cell("WARNING?", strings.Join(a.Warnings, "; "))
+	row.Cell("ERROR?", a.Error)
 }
 
 // DNSRecords is the result of dns lookup.
 func DNSRecords(results []fanout.Result[cluster.NodeRecords]) render.Result {
-	return PerNode(results, func(r fanout.Result[cluster.NodeRecords]) (DNSNode, []string) {
-		a, addresses, reverse := newDNSAnswer(r)
-		return DNSNode{Node: r.Node, DNSAnswer: a}, []string{r.Node, a.Name, strings.Join(a.CNAMEs, " -> "), addresses, reverse, strings.Join(a.Warnings, "; "), a.Error}
-	}, "NODE", "NAME", "LEADS TO?", "ADDRESS", "REVERSE", "WARNING?", "ERROR?")
+	return perNode(results, func(r fanout.Result[cluster.NodeRecords]) DNSNode {
+		return DNSNode{Node: r.Node, DNSAnswer: newDNSAnswer(r)}
+	})
 }
 
 // DNSAliases is the result of dns aliases. Its nodes are those behind the aliases.
 func DNSAliases(results []fanout.Result[cluster.NodeRecords]) render.Result {
-	var behind nodeset.Set
-	result := PerNode(results, func(r fanout.Result[cluster.NodeRecords]) (DNSAlias, []string) {
-		a, addresses, reverse := newDNSAnswer(r)
-		behind = behind.Union(r.Value.Nodes)
-		return DNSAlias{Alias: r.Node, DNSAnswer: a, NodeSet: r.Value.Nodes},
-			[]string{r.Node, strings.Join(a.CNAMEs, " -> "), addresses, reverse, r.Value.Nodes.String(), strings.Join(a.Warnings, "; "), a.Error}
-	}, "ALIAS", "LEADS TO", "ADDRESS", "+REVERSE", "NODES", "WARNING?", "ERROR?")
-	result.Nodes = &behind
-	result.Outcomes = nil
+	rows := convert(results, func(r fanout.Result[cluster.NodeRecords]) DNSAlias {
+		return DNSAlias{Alias: r.Node, DNSAnswer: newDNSAnswer(r), NodeSet: r.Value.Nodes}
+	})
+	result := list(rows)
+	result.Nodes = unionOf(rows, func(a DNSAlias) nodeset.Set { return a.NodeSet })
 	return result
 }

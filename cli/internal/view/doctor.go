@@ -1,6 +1,8 @@
 package view
 
 import (
+	"slices"
+
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/pkg/doctor"
 )
@@ -14,22 +16,34 @@ type Check struct {
 	Fix    string        `json:"fix,omitempty"`
 }
 
+func (c Check) cells(row *render.Row) {
+	row.Cell("STATUS", string(c.Status))
+	row.Cell("ROLE", c.Role)
+	row.Cell("CHECK", c.Check)
+	row.Cell("DETAIL", c.Detail)
+}
+
 // Checks is the result of doctor. The fixes follow the table, where the eye ends up.
 func Checks(report doctor.Report) render.Result {
 	rows := make([]Check, len(report))
-	table := render.NewTable("STATUS", "ROLE", "CHECK", "DETAIL")
 	var fixes []string
 	for i, c := range report {
 		rows[i] = Check{Role: c.Role, Check: c.Name, Status: c.Status, Detail: c.Detail, Fix: c.Fix}
-		table.Add(string(c.Status), c.Role, c.Name, c.Detail)
-		fix := "  " + c.Role + ", " + c.Name + ": " + c.Fix
-		if c.Fix != "" && (fixes == nil || fixes[len(fixes)-1] != fix) {
-			fixes = append(fixes, fix)
+		if c.Fix != "" {
+			fixes = append(fixes, "  "+c.Role+", "+c.Name+": "+c.Fix)
 		}
 	}
-	result := render.Result{Value: rows, Table: table}
-	if fixes != nil {
-		result.Text = render.Lines(append([]string{"", "To mend:"}, fixes...)).Text
+	fixes = slices.Compact(fixes)
+
+	result := list(rows)
+	if len(fixes) > 0 {
+		result.Text = func(p *render.Printer) {
+			p.Line("")
+			p.Line("To mend:")
+			for _, fix := range fixes {
+				p.Line(fix)
+			}
+		}
 	}
 	return result
 }

@@ -8,15 +8,24 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// ErrorText words a node's error, or is empty for none.
+// ErrorText words a node's error for the operator. It is empty for nil.
 func ErrorText(err error) string {
+	if err == nil {
+		return ""
+	}
 	if fault.Of(err) == fault.Interrupted {
 		return "interrupted"
 	}
-	if err != nil {
-		return Explain(err)
+	return Explain(err)
+}
+
+// fullErrorText is [ErrorText] that keeps the whole text after an interrupt too. It
+// serves for errors that say in which state a node was left.
+func fullErrorText(err error) string {
+	if err == nil {
+		return ""
 	}
-	return ""
+	return Explain(err)
 }
 
 // ChangeErrorText is [ErrorText] that also says how far a change got.
@@ -28,18 +37,12 @@ func ChangeErrorText(err error) string {
 	return text
 }
 
-// Messages splits joined errors, which get a line each. A newline within one of
-// them is foreign text, and stays for the escaper.
+// Messages words an error for the operator, with one message for each of the errors
+// that were joined in it. A newline within a message is foreign text, which the
+// caller has to escape.
 func Messages(err error) []string {
-	text := err.Error()
-	if !strings.Contains(text, "\n") {
-		return []string{Explain(err)}
-	}
-	parts := []error{errors.Unwrap(err)}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		parts = joined.Unwrap()
-	}
-	if whole := errors.Join(parts...); whole == nil || whole.Error() != text {
+	parts := joinedParts(err)
+	if parts == nil {
 		return []string{Explain(err)}
 	}
 	var messages []string
@@ -47,4 +50,22 @@ func Messages(err error) []string {
 		messages = append(messages, Messages(part)...)
 	}
 	return messages
+}
+
+// joinedParts returns the errors inside an error of several lines. It returns nil
+// if err adds words of its own, which would be lost with the parts alone.
+func joinedParts(err error) []error {
+	text := err.Error()
+	if !strings.Contains(text, "\n") {
+		return nil
+	}
+	parts := []error{errors.Unwrap(err)}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		parts = joined.Unwrap()
+	}
+	rejoined := errors.Join(parts...)
+	if rejoined == nil || rejoined.Error() != text {
+		return nil
+	}
+	return parts
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -26,14 +25,14 @@ type Execution struct {
 	Error    string        `json:"error,omitempty"`
 }
 
-// Target is whom a command went to.
+// Target is the JSON of the host that a command went to.
 type Target struct {
 	Name string `json:"name"`
 	Host string `json:"host"`
 	User string `json:"user"`
 }
 
-// output is loaded only if a format asks for it.
+// output encodes a command's output as a string. The output is read only if the format needs it.
 type output struct{ content fanout.Output }
 
 func (o output) MarshalText() ([]byte, error) {
@@ -42,15 +41,17 @@ func (o output) MarshalText() ([]byte, error) {
 	return text, err
 }
 
-// failure is the ending with its cause, and the node's last word on stderr.
-func failure(r execResult) string {
+// execFailure says how a command ended and why. After an exit code or a timeout, it
+// adds the node's last line on stderr.
+func execFailure(r execResult) string {
 	ending := fanout.EndingOf(r.Err)
 	text := ChangeErrorText(r.Err)
 	if !strings.HasPrefix(text, string(ending)) {
 		text = string(ending) + ": " + text
 	}
 	_, exited := errors.AsType[fanout.ExitError](r.Err)
-	if last := r.Value.Stderr.LastLine(); last != "" && (exited || ending == fanout.TimedOut) {
+	last := r.Value.Stderr.LastLine()
+	if last != "" && (exited || ending == fanout.TimedOut) {
 		text += ": " + last
 	}
 	return text
@@ -69,10 +70,9 @@ func ExecPart(r execResult) render.Result {
 			Error:    ChangeErrorText(r.Err),
 		},
 		Text: func(p *render.Printer) {
-			p.Copy(p.Line, r.Node+": ", x.Stdout.Reader())
-			p.Copy(p.ErrLine, r.Node+": ", x.Stderr.Reader())
+			printOutput(p, r)
 			if r.Err != nil {
-				p.ErrLine(r.Node + ": " + failure(r))
+				p.ErrLine(r.Node + ": " + execFailure(r))
 			} else if p.Wide {
 				p.ErrLine(fmt.Sprintf("%s: ok in %v", r.Node, r.Took.Round(time.Millisecond)))
 			}
@@ -80,8 +80,14 @@ func ExecPart(r execResult) render.Result {
 	}
 }
 
-// Dedup prints one block for the nodes that have the same output and ending.
-// With diff, each block after the first shows only how it differs from that.
+// printOutput writes a node's stdout and stderr, with its name in front of each line.
+func printOutput(p *render.Printer, r execResult) {
+	p.Copy(p.Line, r.Node+": ", r.Value.Stdout.Reader())
+	p.Copy(p.ErrLine, r.Node+": ", r.Value.Stderr.Reader())
+}
+
+// Dedup prints one block for the nodes that have the same output and ending, the
+// largest group first. With diff, each later block shows only how it differs from the first.
 func Dedup(results fanout.Results[fanout.Execution], diff bool) func(*render.Printer) {
 	return func(p *render.Printer) {
 		groups := fanout.Dedup(results)
@@ -89,17 +95,23 @@ func Dedup(results fanout.Results[fanout.Execution], diff bool) func(*render.Pri
 			nodes := g.Nodes.String()
 			x := g.First.Value
 			p.Linef("%s (%d): %s", nodes, g.Nodes.Len(), fanout.EndingOf(g.First.Err))
-			if answered := x.ExitCode != 255 || x.Stdout.Len() > 0; diff && i > 0 && answered {
-				largest := groups[0]
-				p.Copy(p.Line, "", strings.NewReader(udiff.Unified(largest.Nodes.String(), nodes, largest.First.Value.Stdout.String(), x.Stdout.String())))
+			// A node that was not reached has the exit code 255, as with ssh, and nothing to compare.
+			answered := x.ExitCode != 255 || x.Stdout.Len() > 0
+			if diff && i > 0 && answered {
+				printDifference(p, groups[0], g)
 			} else {
 				p.Copy(p.Line, "", x.Stdout.Reader())
 			}
 			p.Copy(p.ErrLine, nodes+": ", x.Stderr.Reader())
 		}
-		failed := slices.DeleteFunc(slices.Clone(results), func(r execResult) bool { return r.Err == nil })
-		for _, g := range fanout.GroupBy(failed, failure) {
-			p.ErrLine(g.Nodes.String() + ": " + failure(g.First))
-		}
+		printFailures(p, results, execFailure)
 	}
+}
+
+// printDifference writes a unified diff from the stdout of one group to that of another.
+func printDifference(p *render.Printer, from, to fanout.Group[fanout.Execution]) {
+	fromText := from.First.Value.Stdout.String()
+	toText := to.First.Value.Stdout.String()
+	difference := udiff.Unified(from.Nodes.String(), to.Nodes.String(), fromText, toText)
+	p.Copy(p.Line, "", strings.NewReader(difference))
 }

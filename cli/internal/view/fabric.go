@@ -16,23 +16,28 @@ type PortGUID struct {
 	Error   string `json:"error,omitempty"`
 }
 
+func newPortGUID(node string, id fabric.Identity, err error) PortGUID {
+	return PortGUID{
+		Node:    node,
+		GUID:    unlessZero(id.GUID),
+		Address: id.Hardware.String(),
+		Source:  id.Source,
+		Guessed: id.Guessed,
+		Error:   ErrorText(err),
+	}
+}
+
+func (g PortGUID) cells(row *render.Row) {
+	row.Cell("NODE", g.Node)
+	row.Cell("GUID", g.GUID)
+	row.Cell("SOURCE", g.Source+textIf(g.Guessed, ", from a MAC"))
+	row.Cell("+ADDRESS", g.Address)
+	row.Cell("ERROR?", g.Error)
+}
+
 // PortGUIDs is the result of fabric guid.
 func PortGUIDs(results fanout.Results[[]fabric.Identity]) render.Result {
-	return perPart(results, ErrorText, func(node string, id fabric.Identity, problem string) (PortGUID, []string) {
-		row := PortGUID{
-			Node:    node,
-			GUID:    unlessZero(id.GUID),
-			Address: id.Hardware.String(),
-			Source:  id.Source,
-			Guessed: id.Guessed,
-			Error:   problem,
-		}
-		source := id.Source
-		if id.Guessed {
-			source += ", from a MAC"
-		}
-		return row, []string{row.GUID, source, row.Address}
-	}, "NODE", "GUID", "SOURCE", "+ADDRESS", "ERROR?")
+	return perPart(results, newPortGUID)
 }
 
 // Link is the JSON of one link of a node.
@@ -51,23 +56,37 @@ type Link struct {
 	Error      string           `json:"error,omitempty"`
 }
 
+func newLink(node string, l fabric.Link, err error) Link {
+	return Link{
+		Node:       node,
+		GUID:       unlessZero(l.GUID),
+		State:      l.State,
+		Physical:   l.Physical,
+		Width:      l.Width,
+		Speed:      l.Speed,
+		CouldBe:    l.CouldBe,
+		LID:        l.LID,
+		Switch:     l.Peer.Description,
+		SwitchGUID: unlessZero(l.Peer.GUID),
+		SwitchPort: l.Peer.Number,
+		Error:      ErrorText(err),
+	}
+}
+
+func (l Link) cells(row *render.Row) {
+	row.Cell("NODE", l.Node)
+	row.Cell("STATE", string(l.State))
+	row.Cell("WIDTH", l.Width)
+	row.Cell("SPEED", l.Speed)
+	row.Cell("SWITCH", l.Switch)
+	row.Cell("PORT", unlessZero(l.SwitchPort))
+	row.Cell("+GUID", l.GUID)
+	row.Cell("+LID", unlessZero(l.LID))
+	row.Cell("COULD BE?", l.CouldBe)
+	row.Cell("ERROR?", l.Error)
+}
+
 // Links is the result of fabric state.
 func Links(results fanout.Results[[]fabric.Link]) render.Result {
-	return perPart(results, ErrorText, func(node string, l fabric.Link, problem string) (Link, []string) {
-		row := Link{
-			Node:       node,
-			GUID:       unlessZero(l.GUID),
-			State:      l.State,
-			Physical:   l.Physical,
-			Width:      l.Width,
-			Speed:      l.Speed,
-			CouldBe:    l.CouldBe,
-			LID:        l.LID,
-			Switch:     l.Peer.Description,
-			SwitchGUID: unlessZero(l.Peer.GUID),
-			SwitchPort: l.Peer.Number,
-			Error:      problem,
-		}
-		return row, []string{string(l.State), l.Width, l.Speed, row.Switch, unlessZero(row.SwitchPort), row.GUID, unlessZero(l.LID), l.CouldBe}
-	}, "NODE", "STATE", "WIDTH", "SPEED", "SWITCH", "PORT", "+GUID", "+LID", "COULD BE?", "ERROR?")
+	return perPart(results, newLink)
 }

@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/fanout"
@@ -17,36 +18,64 @@ type PortCounters struct {
 	Port        int               `json:"port,omitempty"`
 	Counters    map[string]uint64 `json:"counters"`
 	Error       string            `json:"error,omitempty"`
+
+	// counted is the table's cell, which keeps the order of the counters.
+	counted string
 }
 
 // portCounters has a table show only the counters that are not zero.
-func portCounters(node string, p fabric.PortCounters, problem string) (PortCounters, []string) {
-	row := PortCounters{
+func newPortCounters(node string, p fabric.PortCounters, err error) PortCounters {
+	port := PortCounters{
 		Node:        node,
 		Description: p.Description,
 		GUID:        unlessZero(p.GUID),
 		Port:        p.Number,
 		Counters:    map[string]uint64{},
-		Error:       problem,
+		Error:       ErrorText(err),
+		counted:     countedText(p),
 	}
-	var counted string
 	for _, c := range p.Counters {
-		row.Counters[c.Name] = c.Value
-		if c.Value > 0 {
-			counted += " " + c.Name + "=" + strconv.FormatUint(c.Value, 10)
-		}
+		port.Counters[c.Name] = c.Value
 	}
-	if counted == "" && p.Counters != nil {
-		counted = " none"
-	}
-	return row, []string{p.Description, unlessZero(p.Number), row.GUID, counted[min(1, len(counted)):]}
+	return port
 }
 
-// Counters is the result of fabric counters for nodes.
+// countedText lists the counters that are not zero. It is empty if no counter was read.
+func countedText(p fabric.PortCounters) string {
+	var pairs []string
+	for _, c := range p.Counters {
+		if c.Value > 0 {
+			pairs = append(pairs, c.Name+"="+strconv.FormatUint(c.Value, 10))
+		}
+	}
+	if pairs == nil && p.Counters != nil {
+		return "none"
+	}
+	return strings.Join(pairs, " ")
+}
+
+func (p PortCounters) cells(row *render.Row) {
+	row.Cell("NODE", p.Node)
+	p.portCells(row)
+	row.Cell("ERROR?", p.Error)
+}
+
+// portCells are the columns of a port that need not belong to a node.
+func (p PortCounters) portCells(row *render.Row) {
+	row.Cell("DEVICE", p.Description)
+	row.Cell("PORT", unlessZero(p.Port))
+	row.Cell("+GUID", p.GUID)
+	row.Cell("COUNTED", p.counted)
+}
+
+// Counters is the result of fabric counters for nodes. With values it has a row for
+// each port, and otherwise a line of text for each counter.
 func Counters(results fanout.Results[[]fabric.PortCounters], values bool) render.Result {
-	result := perPart(results, ErrorText, portCounters, "NODE", "DEVICE", "PORT", "+GUID", "COUNTED", "ERROR?")
-	if values || results == nil {
-		return result
+	if results == nil {
+		return render.Result{}
+	}
+	if values {
+		return perPart(results, newPortCounters)
 	}
 	var lines []string
 	for _, r := range results {
@@ -60,23 +89,15 @@ func Counters(results fanout.Results[[]fabric.PortCounters], values bool) render
 			lines = append(lines, r.Node+": # "+ErrorText(r.Err))
 		}
 	}
-	plain := render.Lines(lines)
-	plain.Nodes = result.Nodes
-	plain.Outcomes = result.Outcomes
-	return plain
+	return withOutcomes(render.Lines(lines), results)
 }
 
-// FabricErrors is the result of fabric counters for the whole fabric.
+// FabricErrors is the result of fabric counters for the whole fabric. With values it
+// has a row for each port, and otherwise the lines of the fabric's own report.
 func FabricErrors(report fabric.ErrorReport, values bool) render.Result {
 	if !values {
-		return render.Lines(append([]string{}, report.Lines...))
+		return render.Lines(report.Lines)
 	}
-	rows := []PortCounters{}
-	table := render.NewTable("DEVICE", "PORT", "+GUID", "COUNTED")
-	for _, p := range report.Ports {
-		row, cells := portCounters("", p, "")
-		rows = append(rows, row)
-		table.Add(cells...)
-	}
-	return render.Result{Value: rows, Table: table}
+	rows := convert(report.Ports, func(p fabric.PortCounters) PortCounters { return newPortCounters("", p, nil) })
+	return render.Result{Value: rows, Table: render.TableOf(rows, PortCounters.portCells)}
 }

@@ -20,34 +20,55 @@ type AdapterPort struct {
 	Error     string           `json:"error,omitempty"`
 }
 
+// adapterPortsOf returns a row for each port of a node. A node without ports gets one
+// row all the same, so that its error shows.
+func adapterPortsOf(r fanout.Result[[]fabric.Adapter]) []AdapterPort {
+	var rows []AdapterPort
+	for _, a := range r.Value {
+		for _, p := range a.Ports {
+			rows = append(rows, AdapterPort{
+				Node:      r.Node,
+				Device:    a.Device,
+				Port:      p.Number,
+				State:     p.State,
+				Physical:  p.Physical,
+				Rate:      p.Rate,
+				LinkLayer: p.LinkLayer,
+				LID:       p.LID,
+				GUID:      unlessZero(p.GUID),
+				Error:     ErrorText(r.Err),
+			})
+		}
+	}
+	if rows == nil {
+		return []AdapterPort{{Node: r.Node, Error: ErrorText(r.Err)}}
+	}
+	return rows
+}
+
+func (p AdapterPort) cells(row *render.Row) {
+	row.Cell("NODE", p.Node)
+	row.Cell("DEVICE", p.Device)
+	row.Cell("PORT", unlessZero(p.Port))
+	row.Cell("STATE", string(p.State))
+	row.Cell("PHYSICAL", p.Physical)
+	row.Cell("GB/S", unlessZero(p.Rate))
+	row.Cell("LAYER", p.LinkLayer)
+	row.Cell("+LID", unlessZero(p.LID))
+	row.Cell("+GUID", p.GUID)
+	row.Cell("ERROR?", p.Error)
+}
+
 // AdapterPorts is the result of hca link.
 func AdapterPorts(results fanout.Results[[]fabric.Adapter]) render.Result {
-	var ports fanout.Results[[]AdapterPort]
-	for _, r := range results {
-		var rows []AdapterPort
-		for _, a := range r.Value {
-			for _, p := range a.Ports {
-				rows = append(rows, AdapterPort{
-					Node:      r.Node,
-					Device:    a.Device,
-					Port:      p.Number,
-					State:     p.State,
-					Physical:  p.Physical,
-					Rate:      p.Rate,
-					LinkLayer: p.LinkLayer,
-					LID:       p.LID,
-					GUID:      unlessZero(p.GUID),
-					Error:     "",
-				})
-			}
-		}
-		ports = append(ports, fanout.Result[[]AdapterPort]{Node: r.Node, Value: rows, Err: r.Err})
+	if len(results) == 0 {
+		return render.Result{}
 	}
-	return perPart(ports, ErrorText, func(node string, p AdapterPort, problem string) (AdapterPort, []string) {
-		p.Node = node
-		p.Error = problem
-		return p, []string{p.Device, unlessZero(p.Port), string(p.State), p.Physical, unlessZero(p.Rate), p.LinkLayer, unlessZero(p.LID), p.GUID}
-	}, "NODE", "DEVICE", "PORT", "STATE", "PHYSICAL", "GB/S", "LAYER", "+LID", "+GUID", "ERROR?")
+	var rows []AdapterPort
+	for _, r := range results {
+		rows = append(rows, adapterPortsOf(r)...)
+	}
+	return withOutcomes(list(rows), results)
 }
 
 // Adapter is the JSON of one adapter's firmware.
@@ -59,17 +80,19 @@ type Adapter struct {
 	Error    string `json:"error,omitempty"`
 }
 
+func (a Adapter) cells(row *render.Row) {
+	row.Cell("NODE", a.Node)
+	row.Cell("DEVICE", a.Device)
+	row.Cell("MODEL", a.Model)
+	row.Cell("FIRMWARE", a.Firmware)
+	row.Cell("ERROR?", a.Error)
+}
+
 // AdapterFirmware is the result of hca firmware.
 func AdapterFirmware(results fanout.Results[[]fabric.Adapter]) render.Result {
-	return perPart(results, ErrorText, func(node string, a fabric.Adapter, problem string) (Adapter, []string) {
-		return Adapter{
-			Node:     node,
-			Device:   a.Device,
-			Model:    a.Model,
-			Firmware: a.Firmware,
-			Error:    problem,
-		}, []string{a.Device, a.Model, a.Firmware}
-	}, "NODE", "DEVICE", "MODEL", "FIRMWARE", "ERROR?")
+	return perPart(results, func(node string, a fabric.Adapter, err error) Adapter {
+		return Adapter{Node: node, Device: a.Device, Model: a.Model, Firmware: a.Firmware, Error: ErrorText(err)}
+	})
 }
 
 // Cable is the JSON of one cable.
@@ -88,25 +111,41 @@ type Cable struct {
 	Error          string `json:"error,omitempty"`
 }
 
+func newCable(node string, c fabric.Cable, err error) Cable {
+	return Cable{
+		Node:           node,
+		Device:         c.Device,
+		State:          c.State,
+		Speed:          c.Speed,
+		Type:           c.Type,
+		Length:         c.Length,
+		Vendor:         c.Vendor,
+		Part:           c.Part,
+		Serial:         c.Serial,
+		Temperature:    c.Temperature,
+		Recommendation: c.Recommendation,
+		Error:          ErrorText(err),
+	}
+}
+
+func (c Cable) cells(row *render.Row) {
+	row.Cell("NODE", c.Node)
+	row.Cell("DEVICE", c.Device)
+	row.Cell("STATE", c.State)
+	row.Cell("SPEED", c.Speed)
+	row.Cell("VENDOR", c.Vendor)
+	row.Cell("PART", c.Part)
+	row.Cell("SERIAL", c.Serial)
+	row.Cell("METRES", c.Length)
+	row.Cell("+TYPE", c.Type)
+	row.Cell("+TEMPERATURE?", c.Temperature)
+	row.Cell("+RECOMMENDATION?", c.Recommendation)
+	row.Cell("ERROR?", c.Error)
+}
+
 // Cables is the result of hca cable.
 func Cables(results fanout.Results[[]fabric.Cable]) render.Result {
-	return perPart(results, ErrorText, func(node string, c fabric.Cable, problem string) (Cable, []string) {
-		return Cable{
-				Node:           node,
-				Device:         c.Device,
-				State:          c.State,
-				Speed:          c.Speed,
-				Type:           c.Type,
-				Length:         c.Length,
-				Vendor:         c.Vendor,
-				Part:           c.Part,
-				Serial:         c.Serial,
-				Temperature:    c.Temperature,
-				Recommendation: c.Recommendation,
-				Error:          problem,
-			},
-			[]string{c.Device, c.State, c.Speed, c.Vendor, c.Part, c.Serial, c.Length, c.Type, c.Temperature, c.Recommendation}
-	}, "NODE", "DEVICE", "STATE", "SPEED", "VENDOR", "PART", "SERIAL", "METRES", "+TYPE", "+TEMPERATURE?", "+RECOMMENDATION?", "ERROR?")
+	return perPart(results, newCable)
 }
 
 // AdapterSetting is the JSON of one firmware setting.
@@ -118,26 +157,30 @@ type AdapterSetting struct {
 	Error  string `json:"error,omitempty"`
 }
 
+func newAdapterSetting(node string, s fabric.Setting, err error) AdapterSetting {
+	return AdapterSetting{Node: node, Device: s.Device, Name: s.Name, Value: s.Value, Error: ErrorText(err)}
+}
+
+func (s AdapterSetting) cells(row *render.Row) {
+	row.Cell("NODE", s.Node)
+	row.Cell("DEVICE", s.Device)
+	row.Cell("NAME", s.Name)
+	row.Cell("NEXT BOOT", s.Value)
+	row.Cell("ERROR?", s.Error)
+}
+
 // AdapterSettings is the result of hca config get.
 func AdapterSettings(results fanout.Results[[]fabric.Setting]) render.Result {
-	return adapterSettings(results, ErrorText)
+	return perPart(results, newAdapterSetting)
 }
 
 // AdapterSettingsChanged is the result of hca config set.
 func AdapterSettingsChanged(results fanout.Results[[]fabric.Setting]) render.Result {
-	result := adapterSettings(results, ChangeErrorText)
-	result.Changed = results.Nodes(func(r fanout.Result[[]fabric.Setting]) bool { return r.Err == nil })
+	result := perPart(results, func(node string, s fabric.Setting, err error) AdapterSetting {
+		setting := newAdapterSetting(node, s, err)
+		setting.Error = ChangeErrorText(err)
+		return setting
+	})
+	result.Changed = succeeded(results)
 	return result
-}
-
-func adapterSettings(results fanout.Results[[]fabric.Setting], errorText func(error) string) render.Result {
-	return perPart(results, errorText, func(node string, s fabric.Setting, problem string) (AdapterSetting, []string) {
-		return AdapterSetting{
-			Node:   node,
-			Device: s.Device,
-			Name:   s.Name,
-			Value:  s.Value,
-			Error:  problem,
-		}, []string{s.Device, s.Name, s.Value}
-	}, "NODE", "DEVICE", "NAME", "NEXT BOOT", "ERROR?")
 }

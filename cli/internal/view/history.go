@@ -30,55 +30,79 @@ type PastChange struct {
 }
 
 // newPastChange also words the outcome for people.
-func newPastChange(p record.Change) (_ PastChange, outcome string) {
-	row := PastChange{
-		Time:     p.Time,
-		Ended:    p.Ended,
-		User:     p.User,
-		Context:  p.Context,
-		Action:   p.Action,
-		NodeSet:  p.Nodes,
-		Outcome:  "mixed",
-		Outcomes: map[change.Outcome]nodeset.Set{},
-		Forced:   p.Forced,
-		Notes:    p.Notes,
-		Reason:   p.Reason,
-		Trace:    p.Trace,
+func newPastChange(c record.Change) PastChange {
+	return PastChange{
+		Time:     c.Time,
+		Ended:    c.Ended,
+		User:     c.User,
+		Context:  c.Context,
+		Action:   c.Action,
+		NodeSet:  c.Nodes,
+		Outcome:  overallOutcome(c),
+		Outcomes: c.Outcomes,
+		Forced:   c.Forced,
+		Notes:    c.Notes,
+		Reason:   c.Reason,
+		Trace:    c.Trace,
 	}
-	maps.Copy(row.Outcomes, p.Outcomes)
-	outcomes := slices.Sorted(maps.Keys(p.Outcomes))
+}
+
+// overallOutcome returns the value of [PastChange.Outcome].
+func overallOutcome(c record.Change) string {
+	outcomes := slices.Collect(maps.Keys(c.Outcomes))
 	switch {
-	case p.Phase == change.Refused:
-		row.Outcome = string(p.Phase)
-		return row, "refused: " + strings.ReplaceAll(strings.TrimPrefix(p.Reason, "refused: "), "\n", "; ")
-	case len(outcomes) <= 1:
-		row.Outcome = string(append(outcomes, change.Unknown)[0])
-		return row, row.Outcome
+	case c.Phase == change.Refused:
+		return string(c.Phase)
+	case len(outcomes) == 0:
+		return string(change.Unknown)
+	case len(outcomes) == 1:
+		return string(outcomes[0])
+	}
+	return "mixed"
+}
+
+// outcomeText is overallOutcome for people. It gives the reason for a refusal, and
+// the nodes of each outcome if the outcomes are mixed.
+func outcomeText(c record.Change) string {
+	if c.Phase == change.Refused {
+		reason := strings.TrimPrefix(c.Reason, "refused: ")
+		return "refused: " + strings.ReplaceAll(reason, "\n", "; ")
+	}
+	if len(c.Outcomes) <= 1 {
+		return overallOutcome(c)
 	}
 	var parts []string
-	for _, o := range outcomes {
-		parts = append(parts, string(o)+": "+p.Outcomes[o].String())
+	for _, outcome := range slices.Sorted(maps.Keys(c.Outcomes)) {
+		parts = append(parts, string(outcome)+": "+c.Outcomes[outcome].String())
 	}
-	return row, strings.Join(parts, "; ")
+	return strings.Join(parts, "; ")
 }
 
 // History is the result of history. Its table is in local time.
 func History(changes []record.Change, withContext bool) render.Result {
-	context := "+CONTEXT?"
+	contextHeader := "+CONTEXT?"
 	if withContext {
-		context = "CONTEXT"
+		contextHeader = "CONTEXT"
 	}
-	table := render.NewTable("TIME", "+TOOK", "USER", context, "+TRACE", "ACTION", "NODES", "FORCED?", "OUTCOME", "+NOTES?")
-	rows := make([]PastChange, len(changes))
-	sets := make([]nodeset.Set, len(changes))
-	for i, p := range changes {
-		var outcome, took string
-		rows[i], outcome = newPastChange(p)
-		sets[i] = p.Nodes
-		if !p.Ended.IsZero() {
-			took = p.Ended.Sub(p.Time).Round(10 * time.Millisecond).String()
+	table := render.TableOf(changes, func(c record.Change, row *render.Row) {
+		took := ""
+		if !c.Ended.IsZero() {
+			took = c.Ended.Sub(c.Time).Round(10 * time.Millisecond).String()
 		}
-		table.Add(p.Time.Local().Format(time.DateTime), took, p.User, p.Context, p.Trace, p.Action, p.Nodes.String(), p.Forced.String(), outcome, strings.Join(p.Notes, "; "))
+		row.Cell("TIME", localTime(c.Time))
+		row.Cell("+TOOK", took)
+		row.Cell("USER", c.User)
+		row.Cell(contextHeader, c.Context)
+		row.Cell("+TRACE", c.Trace)
+		row.Cell("ACTION", c.Action)
+		row.Cell("NODES", c.Nodes.String())
+		row.Cell("FORCED?", c.Forced.String())
+		row.Cell("OUTCOME", outcomeText(c))
+		row.Cell("+NOTES?", strings.Join(c.Notes, "; "))
+	})
+	return render.Result{
+		Value: convert(changes, newPastChange),
+		Table: table,
+		Nodes: unionOf(changes, func(c record.Change) nodeset.Set { return c.Nodes }),
 	}
-	return render.Result{Value: rows, Table: table, Nodes: new(nodeset.Set{}.Union(sets...))}
 }

@@ -2,7 +2,6 @@ package view
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/fanout"
@@ -18,7 +17,7 @@ type HostKey struct {
 	Key         string `json:"key"`
 }
 
-func hostKeyOf(key sshclient.HostKey) HostKey {
+func newHostKey(key sshclient.HostKey) HostKey {
 	return HostKey{Type: key.Type, Fingerprint: key.Fingerprint, Key: key.Base64}
 }
 
@@ -32,30 +31,43 @@ type HostKeyLine struct {
 	HostKey
 }
 
-// HostKeyLines is the result of hostkey list. Without a set, the one result has no node.
+func newHostKeyLine(node string, line sshclient.KeyLine) HostKeyLine {
+	return HostKeyLine{
+		Node:    node,
+		Line:    line.Number,
+		Marker:  line.Marker,
+		Hosts:   line.Hosts,
+		Hashed:  line.Hosts == nil,
+		HostKey: newHostKey(line.HostKey),
+	}
+}
+
+func (l HostKeyLine) cells(row *render.Row) {
+	hosts := commas(l.Hosts)
+	if l.Hashed {
+		hosts = "(hashed)"
+	}
+	row.Cell("NODE?", l.Node)
+	row.Cell("LINE", strconv.Itoa(l.Line))
+	row.Cell("HOSTS", hosts)
+	row.Cell("TYPE", l.Type)
+	row.Cell("FINGERPRINT", l.Fingerprint)
+	row.Cell("MARKER?", l.Marker)
+	row.Cell("+KEY", l.Key)
+}
+
+// HostKeyLines is the result of hostkey list. For the whole file, results has a single
+// entry, whose node is empty.
 func HostKeyLines(results fanout.Results[[]sshclient.KeyLine]) render.Result {
 	var rows []HostKeyLine
-	table := render.NewTable("NODE?", "LINE", "HOSTS", "TYPE", "FINGERPRINT", "MARKER?", "+KEY")
 	for _, r := range results {
 		for _, line := range r.Value {
-			row := HostKeyLine{
-				Node:    r.Node,
-				Line:    line.Number,
-				Marker:  line.Marker,
-				Hosts:   line.Hosts,
-				Hashed:  line.Hosts == nil,
-				HostKey: hostKeyOf(line.HostKey),
-			}
-			hosts := strings.Join(row.Hosts, ",")
-			if row.Hashed {
-				hosts = "(hashed)"
-			}
-			rows = append(rows, row)
-			table.Add(row.Node, strconv.Itoa(row.Line), hosts, row.Type, row.Fingerprint, row.Marker, row.Key)
+			rows = append(rows, newHostKeyLine(r.Node, line))
 		}
 	}
-	result := render.Result{Value: rows, Table: table}
-	if results[0].Node != "" {
+	result := list(rows)
+	wholeFile := results[0].Node == ""
+	if !wholeFile {
 		nodes := results.Nodes(func(r fanout.Result[[]sshclient.KeyLine]) bool { return len(r.Value) > 0 })
 		result.Nodes = &nodes
 	}
@@ -67,55 +79,62 @@ type HostKeys struct {
 	Node   string    `json:"node"`
 	Host   string    `json:"host,omitempty"` // its name in the file
 	Status string    `json:"status"`
-	Signed bool      `json:"signed,omitempty"` // it is an authority on file that vouches for the keys
+	Signed bool      `json:"signed,omitempty"` // an authority in the file vouches for the keys
 	Keys   []HostKey `json:"keys"`
 	Error  string    `json:"error,omitempty"`
 }
 
 // hostKeysOf has a status that is the effect, the verdict or what went wrong.
-func hostKeysOf(r fanout.Result[hostkey.Finding]) HostKeys {
+func newHostKeys(r fanout.Result[hostkey.Finding]) HostKeys {
 	f := r.Value
-	row := HostKeys{Node: r.Node, Host: f.Name(), Signed: f.Verdict == sshclient.KeySigned}
 	keys := f.Shown.Keys
 	if f.Effect == hostkey.Removed {
 		keys = f.Recorded.Keys
 	}
-	for _, key := range keys {
-		row.Keys = append(row.Keys, hostKeyOf(key))
+	h := HostKeys{
+		Node:   r.Node,
+		Host:   f.Name(),
+		Signed: f.Verdict == sshclient.KeySigned,
+		Keys:   convert(keys, newHostKey),
 	}
-	switch class := fault.Of(r.Err); {
+
+	// The status is what went wrong, or else what was done, or else what was found.
+	class := fault.Of(r.Err)
+	switch {
 	case class == fault.Failed && f.Verdict != "" && !f.Verdict.Trusted():
-		row.Status = string(f.Verdict)
+		h.Status = string(f.Verdict)
 	case class == fault.Unreachable, class == fault.Interrupted:
-		row.Status = class.String()
-		row.Error = ErrorText(r.Err)
+		h.Status = class.String()
+		h.Error = ErrorText(r.Err)
 	case r.Err != nil:
-		row.Status = "failed"
-		row.Error = ErrorText(r.Err)
+		h.Status = "failed"
+		h.Error = ErrorText(r.Err)
 	case f.Effect != "":
-		row.Status = string(f.Effect)
+		h.Status = string(f.Effect)
 	case f.Verdict != "":
-		row.Status = string(sshclient.KeyMatches)
+		h.Status = string(sshclient.KeyMatches)
 	default:
-		row.Status = "ok"
+		h.Status = "ok"
 	}
-	return row
+	return h
+}
+
+func (h HostKeys) cells(row *render.Row) {
+	fingerprints := convert(h.Keys, func(key HostKey) string { return key.Fingerprint })
+	detail := h.Error
+	if h.Signed && detail == "" {
+		detail = "by its certificate"
+	}
+	row.Cell("NODE", h.Node)
+	row.Cell("HOST", h.Host)
+	row.Cell("STATUS", h.Status)
+	row.Cell("+FINGERPRINTS", commas(fingerprints))
+	row.Cell("DETAIL?", detail)
 }
 
 // HostKeyFindings is the result of hostkey verify, refresh and remove.
 func HostKeyFindings(found hostkey.Findings) render.Result {
-	result := PerNode(found, func(r fanout.Result[hostkey.Finding]) (HostKeys, []string) {
-		row := hostKeysOf(r)
-		var fingerprints []string
-		for _, key := range row.Keys {
-			fingerprints = append(fingerprints, key.Fingerprint)
-		}
-		detail := row.Error
-		if row.Signed && detail == "" {
-			detail = "by its certificate"
-		}
-		return row, []string{row.Node, row.Host, row.Status, strings.Join(fingerprints, ","), detail}
-	}, "NODE", "HOST", "STATUS", "+FINGERPRINTS", "DETAIL?")
+	result := perNode(found, newHostKeys)
 	result.Changed = found.Nodes(func(r fanout.Result[hostkey.Finding]) bool {
 		return r.Err == nil && r.Value.Effect.Writes()
 	})

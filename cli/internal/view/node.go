@@ -37,17 +37,13 @@ func newInventoryNode(n cluster.Node) InventoryNode {
 	row := InventoryNode{
 		Node:       n.Name,
 		Host:       n.Host,
+		Address:    addressText(n.Address),
 		BMC:        n.BMC,
 		Rack:       n.Rack,
 		Level:      n.Level,
 		Attributes: n.Attributes,
-		MACs:       []string{},
 		CID:        n.CID,
 		BootPath:   n.BootPath,
-		Outlets:    []NodeOutlet{},
-	}
-	if n.Address.IsValid() {
-		row.Address = n.Address.String()
 	}
 	for _, mac := range n.MACs {
 		row.MACs = append(row.MACs, mac.String())
@@ -58,8 +54,22 @@ func newInventoryNode(n cluster.Node) InventoryNode {
 	return row
 }
 
-// otherAttributes are those that have no column of their own.
-func (n InventoryNode) otherAttributes() (pairs []string) {
+func (n InventoryNode) cells(row *render.Row) {
+	row.Cell("NODE", n.Node)
+	row.Cell("+HOST", n.Host)
+	row.Cell("RACK?", n.Rack)
+	row.Cell("LEVEL?", n.Level)
+	row.Cell("ADDRESS?", n.Address)
+	row.Cell("BMC?", n.BMC)
+	row.Cell("+MACS?", commas(n.MACs))
+	row.Cell("+CID?", n.CID)
+	row.Cell("+BOOT PATH?", n.BootPath)
+	row.Cell("ATTRIBUTES?", commas(n.otherAttributes()))
+}
+
+// otherAttributes returns NAME=VALUE for the attributes that have no column of their own.
+func (n InventoryNode) otherAttributes() []string {
+	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(n.Attributes)) {
 		if name != "rack" && name != "level" {
 			pairs = append(pairs, name+"="+n.Attributes[name])
@@ -68,26 +78,21 @@ func (n InventoryNode) otherAttributes() (pairs []string) {
 	return pairs
 }
 
-// foldNames is nil if a name cannot be part of a set.
+// foldNames returns the names as a set, or nil if one of them cannot be part of a set.
 func foldNames(names []string) *nodeset.Set {
-	if nodes, err := nodeset.Of(names...); err == nil {
-		return &nodes
+	nodes, err := nodeset.Of(names...)
+	if err != nil {
+		return nil
 	}
-	return nil
+	return &nodes
 }
 
 // InventoryNodes is the result of node list.
 func InventoryNodes(nodes []cluster.Node) render.Result {
-	rows := make([]InventoryNode, len(nodes))
-	names := make([]string, len(nodes))
-	table := render.NewTable("NODE", "+HOST", "RACK?", "LEVEL?", "ADDRESS?", "BMC?", "+MACS?", "+CID?", "+BOOT PATH?", "ATTRIBUTES?")
-	for i, node := range nodes {
-		n := newInventoryNode(node)
-		rows[i] = n
-		names[i] = n.Node
-		table.Add(n.Node, n.Host, n.Rack, n.Level, n.Address, n.BMC, strings.Join(n.MACs, ","), n.CID, n.BootPath, strings.Join(n.otherAttributes(), ","))
-	}
-	return render.Result{Value: rows, Table: table, Nodes: foldNames(names)}
+	result := list(convert(nodes, newInventoryNode))
+	names := convert(nodes, func(n cluster.Node) string { return n.Name })
+	result.Nodes = foldNames(names)
+	return result
 }
 
 // NodeDescription is the JSON of all that is known of a node.
@@ -125,7 +130,9 @@ func NodeDescriptions(nodes []cluster.Description) render.Result {
 	}
 }
 
+// print writes the node's name, and below it each field that has a value.
 func (d NodeDescription) print(p *render.Printer) {
+	// A field with several values has its label only on the first line.
 	field := func(label string, values ...string) {
 		for _, value := range values {
 			if value != "" {
@@ -175,8 +182,10 @@ func NodeNames(rows []NodeName) render.Result {
 		Text: func(p *render.Printer) {
 			if p.Wide {
 				p.Table(table)
-			} else {
-				render.Lines(names).Text(p)
+				return
+			}
+			for _, name := range names {
+				p.Line(name)
 			}
 		},
 	}

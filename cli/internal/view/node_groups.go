@@ -16,17 +16,10 @@ type Members struct {
 
 func membersOf(nodes nodeset.Set) Members { return Members{Count: nodes.Len(), NodeSet: nodes} }
 
-// membersTable is the result whose rows each have two keys and then some nodes.
-func membersTable[T, Row any](items []T, row func(T) (Row, [2]string, nodeset.Set), headers ...string) render.Result {
-	rows := make([]Row, len(items))
-	sets := make([]nodeset.Set, len(items))
-	table := render.NewTable(append(headers, "COUNT", "NODES")...)
-	for i, item := range items {
-		var keys [2]string
-		rows[i], keys, sets[i] = row(item)
-		table.Add(keys[0], keys[1], strconv.Itoa(sets[i].Len()), sets[i].String())
-	}
-	return render.Result{Value: rows, Table: table, Nodes: new(nodeset.Set{}.Union(sets...))}
+// addCells adds the columns that follow the name of an attribute or a group.
+func (m Members) addCells(row *render.Row) {
+	row.Cell("COUNT", strconv.Itoa(m.Count))
+	row.Cell("NODES", m.NodeSet.String())
 }
 
 // Attribute is the JSON of one value of an attribute.
@@ -36,15 +29,20 @@ type Attribute struct {
 	Members
 }
 
+func (a Attribute) cells(row *render.Row) {
+	row.Cell("ATTRIBUTE", a.Attribute)
+	row.Cell("VALUE", a.Value)
+	a.addCells(row)
+}
+
 // Attributes is the result of node attrs.
 func Attributes(attributes []cluster.Attribute) render.Result {
-	return membersTable(attributes, func(a cluster.Attribute) (Attribute, [2]string, nodeset.Set) {
-		return Attribute{
-			Attribute: a.Name,
-			Value:     a.Value,
-			Members:   membersOf(a.Nodes),
-		}, [2]string{a.Name, a.Value}, a.Nodes
-	}, "ATTRIBUTE", "VALUE")
+	rows := convert(attributes, func(a cluster.Attribute) Attribute {
+		return Attribute{Attribute: a.Name, Value: a.Value, Members: membersOf(a.Nodes)}
+	})
+	result := list(rows)
+	result.Nodes = unionOf(rows, func(a Attribute) nodeset.Set { return a.NodeSet })
+	return result
 }
 
 // NodeGroup is the JSON of a group.
@@ -54,15 +52,20 @@ type NodeGroup struct {
 	Members
 }
 
+func (g NodeGroup) cells(row *render.Row) {
+	row.Cell("SOURCE", g.Source)
+	row.Cell("GROUP", g.Group)
+	g.addCells(row)
+}
+
 // Groups is the result of node groups.
 func Groups(groups []cluster.Group) render.Result {
-	return membersTable(groups, func(g cluster.Group) (NodeGroup, [2]string, nodeset.Set) {
-		return NodeGroup{
-			Source:  g.Source,
-			Group:   g.Name,
-			Members: membersOf(g.Nodes),
-		}, [2]string{g.Source, g.Name}, g.Nodes
-	}, "SOURCE", "GROUP")
+	rows := convert(groups, func(g cluster.Group) NodeGroup {
+		return NodeGroup{Source: g.Source, Group: g.Name, Members: membersOf(g.Nodes)}
+	})
+	result := list(rows)
+	result.Nodes = unionOf(rows, func(g NodeGroup) nodeset.Set { return g.NodeSet })
+	return result
 }
 
 // Rack is the JSON of a rack.
@@ -81,15 +84,14 @@ type RackLevel struct {
 // Racks is the result of node rack.
 func Racks(racks []cluster.Rack) render.Result {
 	rows := make([]Rack, len(racks))
-	sets := make([]nodeset.Set, len(racks))
 	table := render.NewTable("RACK", "LEVEL", "NODES")
 	for i, rack := range racks {
 		rows[i] = Rack{Rack: rack.Name, Members: membersOf(rack.Nodes)}
-		sets[i] = rack.Nodes
 		for _, level := range rack.Levels {
 			rows[i].Levels = append(rows[i].Levels, RackLevel{Level: level.Level, Members: membersOf(level.Nodes)})
 			table.Add(rack.Name, level.Level, level.Nodes.String())
 		}
 	}
-	return render.Result{Value: rows, Table: table, Nodes: new(nodeset.Set{}.Union(sets...))}
+	nodes := unionOf(rows, func(r Rack) nodeset.Set { return r.NodeSet })
+	return render.Result{Value: rows, Table: table, Nodes: nodes}
 }

@@ -22,31 +22,40 @@ type Hardware struct {
 	Error       string `json:"error,omitempty"`
 }
 
+func newHardware(r fanout.Result[cluster.Hardware]) Hardware {
+	h := r.Value
+	return Hardware{
+		Node:        r.Node,
+		Vendor:      h.Vendor,
+		Model:       h.Model,
+		Serial:      h.Serial,
+		BIOS:        h.BIOS,
+		CPU:         h.CPU,
+		Sockets:     h.Sockets,
+		CPUs:        h.CPUs,
+		MemoryBytes: h.MemoryBytes,
+		Error:       ErrorText(r.Err),
+	}
+}
+
+func (h Hardware) cells(row *render.Row) {
+	memory := ""
+	if h.MemoryBytes != 0 {
+		memory = fmt.Sprintf("%.1f GiB", float64(h.MemoryBytes)/(1<<30))
+	}
+	row.Cell("NODE", h.Node)
+	row.Cell("VENDOR", h.Vendor)
+	row.Cell("MODEL", h.Model)
+	row.Cell("SERIAL", h.Serial)
+	row.Cell("BIOS", h.BIOS)
+	row.Cell("MEMORY", memory)
+	row.Cell("+SOCKETS", unlessZero(h.Sockets))
+	row.Cell("CPUS", unlessZero(h.CPUs))
+	row.Cell("CPU", h.CPU)
+	row.Cell("ERROR?", h.Error)
+}
+
 // NodeHardware is the result of node hardware.
 func NodeHardware(results fanout.Results[cluster.Hardware]) render.Result {
-	ifKnown := func(n float64, format string) string {
-		if n == 0 {
-			return ""
-		}
-		return fmt.Sprintf(format, n)
-	}
-	return PerNode(results, func(r fanout.Result[cluster.Hardware]) (Hardware, []string) {
-		h := r.Value
-		row := Hardware{
-			Node:        r.Node,
-			Vendor:      h.Vendor,
-			Model:       h.Model,
-			Serial:      h.Serial,
-			BIOS:        h.BIOS,
-			CPU:         h.CPU,
-			Sockets:     h.Sockets,
-			CPUs:        h.CPUs,
-			MemoryBytes: h.MemoryBytes,
-			Error:       ErrorText(r.Err),
-		}
-		return row, []string{
-			r.Node, h.Vendor, h.Model, h.Serial, h.BIOS, ifKnown(float64(h.MemoryBytes)/(1<<30), "%.1f GiB"),
-			ifKnown(float64(h.Sockets), "%.0f"), ifKnown(float64(h.CPUs), "%.0f"), h.CPU, row.Error,
-		}
-	}, "NODE", "VENDOR", "MODEL", "SERIAL", "BIOS", "MEMORY", "+SOCKETS", "CPUS", "CPU", "ERROR?")
+	return perNode(results, newHardware)
 }

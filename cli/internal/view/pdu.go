@@ -22,21 +22,19 @@ type PDU struct {
 	Assumed bool        `json:"assumed"`
 }
 
+func (p PDU) cells(row *render.Row) {
+	row.Cell("RACK", p.Rack)
+	row.Cell("PDU", p.Host)
+	row.Cell("NODES", p.Nodes.String())
+	row.Cell("NOTE?", textIf(p.Assumed, "no outlets recorded"))
+}
+
 // PDUs is the result of pdu list.
 func PDUs(pdus []cluster.RackPDU) render.Result {
-	rows := []PDU{}
-	table := render.NewTable("RACK", "PDU", "NODES", "NOTE?")
-	fed := []nodeset.Set{}
-	for _, p := range pdus {
-		var note string
-		if p.Assumed {
-			note = "no outlets recorded"
-		}
-		rows = append(rows, PDU(p))
-		fed = append(fed, p.Nodes)
-		table.Add(p.Rack, p.Host, p.Nodes.String(), note)
-	}
-	return render.Result{Value: rows, Table: table, Nodes: new(nodeset.Set{}.Union(fed...))}
+	rows := convert(pdus, func(p cluster.RackPDU) PDU { return PDU(p) })
+	result := list(rows)
+	result.Nodes = unionOf(rows, func(p PDU) nodeset.Set { return p.Nodes })
+	return result
 }
 
 // PDUStatus is the JSON of what a PDU says.
@@ -57,48 +55,49 @@ type OutletStatus struct {
 	Nodes  nodeset.Set    `json:"nodes"`
 }
 
-// PDUStatuses is the result of pdu status: a table of PDUs, and one of outlets.
+func newPDUStatus(r fanout.Result[pdu.Status]) PDUStatus {
+	s := PDUStatus{
+		PDU:   r.Node,
+		Model: r.Value.Model,
+		Watts: r.Value.Watts,
+		Amps:  r.Value.Amps,
+		Error: ErrorText(r.Err),
+	}
+	for _, o := range r.Value.Outlets {
+		s.Outlets = append(s.Outlets, OutletStatus(o))
+	}
+	return s
+}
+
+func (s PDUStatus) cells(row *render.Row) {
+	row.Cell("PDU", s.PDU)
+	row.Cell("MODEL", s.Model)
+	row.Cell("WATTS", ifSet(s.Watts, decimal))
+	row.Cell("AMPS", strings.Join(convert(s.Amps, decimal), "/"))
+	row.Cell("ERROR?", s.Error)
+}
+
+// PDUStatuses is the result of pdu status: a table of the PDUs, and a table of their
+// outlets. Its nodes are those that the outlets feed.
 func PDUStatuses(results fanout.Results[pdu.Status]) render.Result {
-	var rows []PDUStatus
-	var fed []nodeset.Set
-	load := render.NewTable("PDU", "MODEL", "WATTS", "AMPS", "ERROR?")
-	outlets := render.NewTable("PDU", "OUTLET", "STATE", "NAME", "NODES")
-	decimal := func(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
-	for _, r := range results {
-		row := PDUStatus{
-			PDU:   r.Node,
-			Model: r.Value.Model,
-			Watts: r.Value.Watts,
-			Amps:  r.Value.Amps,
-			Error: ErrorText(r.Err),
+	rows := convert(results, newPDUStatus)
+	var outlets []OutletStatus
+	outletTable := render.NewTable("PDU", "OUTLET", "STATE", "NAME", "NODES")
+	for _, s := range rows {
+		for _, o := range s.Outlets {
+			outlets = append(outlets, o)
+			outletTable.Add(s.PDU, strconv.Itoa(o.Number), string(o.State), o.Name, o.Nodes.String())
 		}
-		for _, o := range r.Value.Outlets {
-			row.Outlets = append(row.Outlets, OutletStatus(o))
-			fed = append(fed, o.Nodes)
-			outlets.Add(r.Node, strconv.Itoa(o.Number), string(o.State), o.Name, o.Nodes.String())
-		}
-		var watts string
-		if row.Watts != nil {
-			watts = decimal(*row.Watts)
-		}
-		var amps []string
-		for _, phase := range row.Amps {
-			amps = append(amps, decimal(phase))
-		}
-		rows = append(rows, row)
-		load.Add(row.PDU, row.Model, watts, strings.Join(amps, "/"), row.Error)
 	}
-	return render.Result{
-		Value: rows,
-		Table: load,
-		Nodes: new(nodeset.Set{}.Union(fed...)),
-		Text: func(out *render.Printer) {
-			if len(fed) > 0 {
-				out.Line("")
-				out.Table(outlets)
-			}
-		},
+	result := list(rows)
+	result.Nodes = unionOf(outlets, func(o OutletStatus) nodeset.Set { return o.Nodes })
+	result.Text = func(p *render.Printer) {
+		if len(outlets) > 0 {
+			p.Line("")
+			p.Table(outletTable)
+		}
 	}
+	return result
 }
 
 // NodeOutlets is the JSON of an action on one node's outlets.
@@ -107,6 +106,9 @@ type NodeOutlets struct {
 	Result  change.Outcome `json:"result"` // or unchanged
 	Outlets []OutletChange `json:"outlets"`
 	Error   string         `json:"error,omitempty"`
+
+	// summaries say in words what became of each outlet, for the table.
+	summaries []string
 }
 
 // OutletChange is the JSON of what became of one outlet.
@@ -118,38 +120,56 @@ type OutletChange struct {
 	After  pdu.PowerState    `json:"after,omitempty"`
 }
 
+type outletsResult = fanout.Result[[]pdu.PowerChange]
+
+// anySwitched reports whether an action was sent to any of a node's outlets.
+func anySwitched(r outletsResult) bool {
+	return slices.ContainsFunc(r.Value, func(c pdu.PowerChange) bool { return c.Sent != nil })
+}
+
+func newNodeOutlets(r outletsResult) NodeOutlets {
+	n := NodeOutlets{Node: r.Node, Result: change.OutcomeOf(r.Err), Error: ErrorText(r.Err)}
+	if anySwitched(r) {
+		n.Error = fullErrorText(r.Err)
+	} else if r.Err == nil {
+		n.Result = "unchanged"
+	}
+	for _, c := range r.Value {
+		n.Outlets = append(n.Outlets, OutletChange{
+			PDU:    c.Outlet.PDU,
+			Outlet: c.Outlet.Number,
+			Before: c.Before,
+			Sent:   c.Sent,
+			After:  c.After,
+		})
+		n.summaries = append(n.summaries, outletSummary(c, r.Err))
+	}
+	return n
+}
+
+// outletSummary names an outlet and the actions that were sent to it. It adds the
+// outlet's state if the actions do not tell it: when nothing was sent, or after an error.
+func outletSummary(c pdu.PowerChange, nodeErr error) string {
+	words := []string{c.Outlet.String()}
+	for _, action := range c.Sent {
+		words = append(words, string(action))
+	}
+	if c.After != "" && (c.Sent == nil || nodeErr != nil) {
+		words = append(words, fmt.Sprintf("(is %s)", c.After))
+	}
+	return strings.Join(words, " ")
+}
+
+func (n NodeOutlets) cells(row *render.Row) {
+	row.Cell("NODE", n.Node)
+	row.Cell("RESULT", string(n.Result))
+	row.Cell("OUTLETS", strings.Join(n.summaries, ", "))
+	row.Cell("ERROR?", n.Error)
+}
+
 // OutletChanges is the result of pdu outlet.
 func OutletChanges(results fanout.Results[[]pdu.PowerChange]) render.Result {
-	switched := func(r fanout.Result[[]pdu.PowerChange]) bool {
-		return slices.ContainsFunc(r.Value, func(c pdu.PowerChange) bool { return c.Sent != nil })
-	}
-	result := PerNode(results, func(r fanout.Result[[]pdu.PowerChange]) (NodeOutlets, []string) {
-		row := NodeOutlets{Node: r.Node, Result: change.OutcomeOf(r.Err), Error: ErrorText(r.Err)}
-		if r.Err == nil && !switched(r) {
-			row.Result = "unchanged"
-		} else if r.Err != nil && switched(r) {
-			row.Error = Explain(r.Err) // it says where the node was left
-		}
-		var outlets []string
-		for _, c := range r.Value {
-			row.Outlets = append(row.Outlets, OutletChange{
-				PDU:    c.Outlet.PDU,
-				Outlet: c.Outlet.Number,
-				Before: c.Before,
-				Sent:   c.Sent,
-				After:  c.After,
-			})
-			story := []string{c.Outlet.String()}
-			for _, action := range c.Sent {
-				story = append(story, string(action))
-			}
-			if c.After != "" && (c.Sent == nil || r.Err != nil) {
-				story = append(story, fmt.Sprintf("(is %s)", c.After))
-			}
-			outlets = append(outlets, strings.Join(story, " "))
-		}
-		return row, []string{row.Node, string(row.Result), strings.Join(outlets, ", "), row.Error}
-	}, "NODE", "RESULT", "OUTLETS", "ERROR?")
-	result.Changed = results.Nodes(switched)
+	result := perNode(results, newNodeOutlets)
+	result.Changed = results.Nodes(anySwitched)
 	return result
 }

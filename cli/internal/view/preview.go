@@ -1,8 +1,6 @@
 package view
 
 import (
-	"fmt"
-
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
@@ -20,21 +18,21 @@ type Preview struct {
 	Unchecked []string    `json:"unchecked"`
 }
 
-// Step is something that would be sent.
+// Step is the JSON of something that would be sent.
 type Step struct {
 	Nodes nodeset.Set `json:"nodes"`
 	Via   string      `json:"via"`
 	Text  string      `json:"text"`
 }
 
-// Warnings are what the operator is told before a change, asked or not.
+// Warnings returns what the operator is told before a change, with or without a question.
 func Warnings(p change.Preview) []string {
 	var warnings []string
 	if !p.Protected.IsEmpty() {
-		warnings = append(warnings, fmt.Sprintf("--force lets through, although protected: %v", p.Protected))
+		warnings = append(warnings, "--force lets through, although protected: "+p.Protected.String())
 	}
 	if !p.Unknown.IsEmpty() {
-		warnings = append(warnings, fmt.Sprintf("--force lets through, although not in the inventory: %v", p.Unknown))
+		warnings = append(warnings, "--force lets through, although not in the inventory: "+p.Unknown.String())
 	}
 	warnings = append(warnings, p.Notes...)
 	for _, check := range p.Unchecked {
@@ -43,7 +41,8 @@ func Warnings(p change.Preview) []string {
 	return warnings
 }
 
-// Steps says what would be sent, a line each.
+// Steps returns an indented line for each thing that would be sent. A line names its
+// nodes unless they are all the nodes of the change.
 func Steps(p change.Preview) []string {
 	var lines []string
 	for _, a := range p.Actions {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/fanout"
@@ -33,66 +34,64 @@ type StageOutcome struct {
 	Remedy string                `json:"remedy,omitempty"`
 }
 
-// WorkflowOutcomes has a column for each stage. Errors and details are long, and follow the table.
-func WorkflowOutcomes(results fanout.Results[provision.Outcome]) render.Result {
-	headers := []string{"NODE"}
-	for _, s := range results[0].Value.Stages {
-		headers = append(headers, strings.ToUpper(s.Stage))
+func newWorkflowOutcome(r workflowResult) WorkflowOutcome {
+	return WorkflowOutcome{
+		Node:      r.Node,
+		Result:    change.OutcomeOf(r.Err),
+		StoppedAt: r.Value.StoppedAt,
+		Steps:     convert(r.Value.Stages, newStageOutcome),
+		Error:     fullErrorText(r.Err),
 	}
-	result := PerNode(results, func(r workflowResult) (WorkflowOutcome, []string) {
-		row := WorkflowOutcome{
-			Node:      r.Node,
-			Result:    change.OutcomeOf(r.Err),
-			StoppedAt: r.Value.StoppedAt,
-			Error:     workflowError(r),
-		}
-		cells := []string{r.Node}
-		for _, s := range r.Value.Stages {
-			row.Steps = append(row.Steps, StageOutcome{
-				Name:   s.Stage,
-				Result: s.Status,
-				Detail: s.Detail,
-				Error:  ErrorText(s.Err),
-				Remedy: s.Remedy,
-			})
-			cells = append(cells, string(s.Status))
-		}
-		return row, cells
-	}, headers...)
+}
+
+func newStageOutcome(s provision.StageOutcome) StageOutcome {
+	return StageOutcome{Name: s.Stage, Result: s.Status, Detail: s.Detail, Error: ErrorText(s.Err), Remedy: s.Remedy}
+}
+
+// cells adds a column for each stage. Every node of a workflow has the same stages.
+func (o WorkflowOutcome) cells(row *render.Row) {
+	row.Cell("NODE", o.Node)
+	for _, s := range o.Steps {
+		row.Cell(strings.ToUpper(s.Name), string(s.Result))
+	}
+}
+
+// WorkflowOutcomes is the result of a workflow, such as a reinstall. Details and errors
+// are too long for the table, and follow it.
+func WorkflowOutcomes(results fanout.Results[provision.Outcome]) render.Result {
+	result := perNode(results, newWorkflowOutcome)
 	result.Changed = results.Nodes(func(r workflowResult) bool { return r.Err == nil || r.Value.Committed })
 	result.Text = func(p *render.Printer) {
 		for _, r := range results {
-			for _, s := range r.Value.Stages {
-				if s.Detail != "" && (p.Wide || s.Stage == provision.StageRecordKey && s.Status == provision.OK) {
-					p.Linef("%s: %s: %s", r.Node, s.Stage, s.Detail)
-				}
-			}
+			printStageDetails(p, r)
 		}
-		failed := slices.DeleteFunc(slices.Clone(results), func(r workflowResult) bool { return r.Err == nil })
-		for _, g := range fanout.GroupBy(failed, workflowError) {
-			p.ErrLine(g.Nodes.String() + ": " + workflowError(g.First))
-		}
+		printFailures(p, results, func(r workflowResult) string { return fullErrorText(r.Err) })
 	}
 	return result
 }
 
-// workflowError is whole after an interrupt too, since it says where the node was left.
-func workflowError(r workflowResult) string {
-	if r.Err == nil {
-		return ""
+// printStageDetails writes the details of a node's stages with -o wide. The detail of
+// a newly recorded host key is always written.
+func printStageDetails(p *render.Printer, r workflowResult) {
+	for _, s := range r.Value.Stages {
+		recordedKey := s.Stage == provision.StageRecordKey && s.Status == provision.OK
+		if s.Detail != "" && (p.Wide || recordedKey) {
+			p.Linef("%s: %s: %s", r.Node, s.Stage, s.Detail)
+		}
 	}
-	return Explain(r.Err)
 }
 
-// ReinstallHints name the nodes whose state the operator must look into.
-func ReinstallHints(results fanout.Results[provision.Outcome], booter provision.Booter) (hints []string) {
+// ReinstallHints returns advice about the nodes whose state the operator must look into.
+func ReinstallHints(results fanout.Results[provision.Outcome], booter provision.Booter) []string {
+	var hints []string
 	unsure := results.Nodes(func(r workflowResult) bool {
 		return slices.ContainsFunc(r.Value.Stages, func(s provision.StageOutcome) bool {
 			return s.Stage == provision.StageReset && s.Status == provision.Unknown
 		})
 	})
 	if !unsure.IsEmpty() {
-		hints = append(hints, fmt.Sprintf("%v may have been reset, and may be installing; before you try again, see: clusterctl boot log", unsure))
+		const hint = "%v may have been reset, and may be installing; before you try again, see: clusterctl boot log"
+		hints = append(hints, fmt.Sprintf(hint, unsure))
 	}
 	waiting := results.Nodes(func(r workflowResult) bool { return r.Value.StoppedAt == provision.StageWait })
 	if !waiting.IsEmpty() {
@@ -100,8 +99,9 @@ func ReinstallHints(results fanout.Results[provision.Outcome], booter provision.
 		if booter.KeepsLinks() {
 			until = ""
 		}
-		hints = append(hints, fmt.Sprintf("%v was reset, and stays armed%s; to disarm it, run: %s",
-			waiting, until, provision.DisarmCommands(waiting, booter)))
+		const hint = "%v was reset, and stays armed%s; to disarm it, run: %s"
+		disarm := provision.DisarmCommands(waiting, booter)
+		hints = append(hints, fmt.Sprintf(hint, waiting, until, disarm))
 	}
 	return hints
 }
@@ -116,26 +116,40 @@ type ProvisionStatus struct {
 	Error         string `json:"error,omitempty"`
 }
 
-// ProvisionStatuses is the result of provision status.
-func ProvisionStatuses(results fanout.Results[provision.NodeStatus]) render.Result {
-	return PerNode(results, func(r fanout.Result[provision.NodeStatus]) (ProvisionStatus, []string) {
-		s := r.Value
-		uptime := ""
-		row := ProvisionStatus{
-			Node:     r.Node,
-			Power:    s.Power,
-			SSH:      sshState(s.SSHErr),
-			SSHError: ErrorText(s.SSHErr),
-			Error:    ErrorText(r.Err),
-		}
-		if s.SSHErr == nil {
-			row.UptimeSeconds = new(int64(s.Uptime.Seconds()))
-			uptime = uptimeText(s.Uptime)
-		}
-		return row, []string{row.Node, row.Power, row.SSH, uptime, row.SSHError, row.Error}
-	}, "NODE", "POWER", "SSH", "UPTIME", "+SSH ERROR?", "ERROR?")
+func newProvisionStatus(r fanout.Result[provision.NodeStatus]) ProvisionStatus {
+	s := r.Value
+	status := ProvisionStatus{
+		Node:     r.Node,
+		Power:    s.Power,
+		SSH:      sshState(s.SSHErr),
+		SSHError: ErrorText(s.SSHErr),
+		Error:    ErrorText(r.Err),
+	}
+	if s.SSHErr == nil {
+		status.UptimeSeconds = new(int64(s.Uptime.Seconds()))
+	}
+	return status
 }
 
+func (s ProvisionStatus) cells(row *render.Row) {
+	uptime := ""
+	if s.UptimeSeconds != nil {
+		uptime = uptimeText(time.Duration(*s.UptimeSeconds) * time.Second)
+	}
+	row.Cell("NODE", s.Node)
+	row.Cell("POWER", s.Power)
+	row.Cell("SSH", s.SSH)
+	row.Cell("UPTIME", uptime)
+	row.Cell("+SSH ERROR?", s.SSHError)
+	row.Cell("ERROR?", s.Error)
+}
+
+// ProvisionStatuses is the result of provision status.
+func ProvisionStatuses(results fanout.Results[provision.NodeStatus]) render.Result {
+	return perNode(results, newProvisionStatus)
+}
+
+// sshState says in a few words how a login went.
 func sshState(err error) string {
 	switch {
 	case err == nil:

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
-	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/provision"
 )
@@ -65,43 +64,52 @@ func newRunSummary(r provision.Run) RunSummary {
 	}
 }
 
-// Runs is the result of provision runs. Its table is in local time.
-func Runs(runs []provision.Run) render.Result {
-	table := render.NewTable("ID", "STARTED", "+UPDATED", "+USER", "TASK", "STATUS", "NODES", "PENDING", "DRAINING", "OUT", "BACK", "SKIPPED", "FAILED", "REASON?", "+PROBLEM?")
-	rows := make([]RunSummary, len(runs))
-	nodes := nodeset.Set{}
-	for i, run := range runs {
-		r := newRunSummary(run)
-		cells := []string{r.ID, r.Started.Local().Format(time.DateTime), r.Updated.Local().Format(time.DateTime), r.User, string(r.Task), string(r.Status), r.NodeSet.String()}
-		for _, set := range []nodeset.Set{r.Pending, r.Draining, r.Out, r.Back, r.Skipped, r.Failed} {
-			cells = append(cells, strconv.Itoa(set.Len()))
-		}
-		table.Add(append(cells, r.Reason, r.Problem)...)
-		rows[i] = r
-		nodes = nodes.Union(r.NodeSet)
-	}
-	return render.Result{Value: rows, Table: table, Nodes: &nodes}
+func (r RunSummary) cells(row *render.Row) {
+	row.Cell("ID", r.ID)
+	row.Cell("STARTED", localTime(r.Started))
+	row.Cell("+UPDATED", localTime(r.Updated))
+	row.Cell("+USER", r.User)
+	row.Cell("TASK", string(r.Task))
+	row.Cell("STATUS", string(r.Status))
+	row.Cell("NODES", r.NodeSet.String())
+	row.Cell("PENDING", strconv.Itoa(r.Pending.Len()))
+	row.Cell("DRAINING", strconv.Itoa(r.Draining.Len()))
+	row.Cell("OUT", strconv.Itoa(r.Out.Len()))
+	row.Cell("BACK", strconv.Itoa(r.Back.Len()))
+	row.Cell("SKIPPED", strconv.Itoa(r.Skipped.Len()))
+	row.Cell("FAILED", strconv.Itoa(r.Failed.Len()))
+	row.Cell("REASON?", r.Reason)
+	row.Cell("+PROBLEM?", r.Problem)
 }
 
-// Run has one row for the nodes that fared alike.
+// Runs is the result of provision runs. Its table is in local time.
+func Runs(runs []provision.Run) render.Result {
+	rows := convert(runs, newRunSummary)
+	result := list(rows)
+	result.Nodes = unionOf(rows, func(r RunSummary) nodeset.Set { return r.NodeSet })
+	return result
+}
+
+// Run is the result that shows one run. Nodes that fared alike share a row of the table.
 func Run(run provision.Run) render.Result {
 	details := RunDetails{RunSummary: newRunSummary(run)}
-	var alike fanout.Results[RunNode]
+	stateOf := map[string]RunNode{} // each node's row without its name
 	for _, n := range run.Nodes {
 		details.Nodes = append(details.Nodes, RunNode{Node: n.Name, State: n.State, Stage: n.Stage, Detail: n.Detail})
-		alike = append(alike, fanout.Result[RunNode]{
-			Node:  n.Name,
-			Value: RunNode{Node: "", State: n.State, Stage: n.Stage, Detail: n.Detail},
-		})
+		stateOf[n.Name] = RunNode{State: n.State, Stage: n.Stage, Detail: n.Detail}
 	}
-	table := render.NewTable("NODES", "STATE", "STAGE?", "DETAIL?")
-	for _, g := range fanout.GroupBy(alike, func(r fanout.Result[RunNode]) RunNode { return r.Value }) {
-		table.Add(g.Nodes.String(), string(g.First.Value.State), g.First.Value.Stage, g.First.Value.Detail)
-	}
+	groups := nodeset.GroupBy(details.NodeSet, func(node string) RunNode { return stateOf[node] })
+	table := render.TableOf(groups, func(g nodeset.Group[RunNode], row *render.Row) {
+		row.Cell("NODES", g.Nodes.String())
+		row.Cell("STATE", string(g.Key.State))
+		row.Cell("STAGE?", g.Key.Stage)
+		row.Cell("DETAIL?", g.Key.Detail)
+	})
 	return render.Result{Value: details, Table: table, Nodes: &details.NodeSet}
 }
 
-// RunOutcome is the result of a command that worked on a run, unless that never began.
+// RunOutcome is the result of a command that worked on a run. If the run never began,
+// the result shows nothing.
 func RunOutcome(run provision.Run) render.Result {
 	if run.ID == "" {
 		return render.Result{}

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -25,7 +24,7 @@ type Secret struct {
 	Error      string `json:"error,omitempty"`
 }
 
-func secretOf(s cluster.Secret) Secret {
+func newSecret(s cluster.Secret) Secret {
 	row := Secret{
 		Kind:       "sops",
 		Source:     s.Source.String(),
@@ -44,7 +43,8 @@ func secretOf(s cluster.Secret) Secret {
 	return row
 }
 
-func (s Secret) use() string {
+// usedFor returns the credential or the file on the nodes that the secret is for.
+func (s Secret) usedFor() string {
 	if s.Credential != "" {
 		return "credentials." + s.Credential
 	}
@@ -53,70 +53,90 @@ func (s Secret) use() string {
 
 // Secrets is the result of secrets list.
 func Secrets(all []cluster.Secret) render.Result {
-	rows := make([]Secret, len(all))
-	table := render.NewTable("KIND", "SOURCE", "TARGET", "MODE?", "OWNER?", "GROUP?", "NODES?")
-	for i, secret := range all {
-		s := secretOf(secret)
-		rows[i] = s
-		table.Add(s.Kind, s.Source, s.use(), s.Mode, s.Owner, s.Group, s.Nodes)
-	}
+	rows := convert(all, newSecret)
+	table := render.TableOf(rows, func(s Secret, row *render.Row) {
+		row.Cell("KIND", s.Kind)
+		row.Cell("SOURCE", s.Source)
+		row.Cell("TARGET", s.usedFor())
+		row.Cell("MODE?", s.Mode)
+		row.Cell("OWNER?", s.Owner)
+		row.Cell("GROUP?", s.Group)
+		row.Cell("NODES?", s.Nodes)
+	})
 	return render.Result{Value: rows, Table: table}
 }
 
-// SecretChecks is the result of secrets check. The table leaves the reasons to the
-// command's error, which gives each once.
+// SecretChecks is the result of secrets check. The table has no column for errors,
+// because the command's own error gives each reason once.
 func SecretChecks(checks []cluster.SecretCheck, decrypted bool) render.Result {
-	rows := make([]Secret, len(checks))
-	table := render.NewTable("STATUS", "KIND", "SOURCE", "TARGET")
-	for i, check := range checks {
-		s := secretOf(check.Secret)
-		switch s.Error = ErrorText(check.Err); {
+	rows := convert(checks, func(check cluster.SecretCheck) Secret {
+		s := newSecret(check.Secret)
+		switch {
 		case check.Err != nil:
 			s.Status = "failed"
+			s.Error = ErrorText(check.Err)
 		case decrypted:
 			s.Status = "decrypted"
 		default:
 			s.Status = "found"
 		}
-		rows[i] = s
-		table.Add(s.Status, s.Kind, s.Source, s.use())
-	}
+		return s
+	})
+	table := render.TableOf(rows, func(s Secret, row *render.Row) {
+		row.Cell("STATUS", s.Status)
+		row.Cell("KIND", s.Kind)
+		row.Cell("SOURCE", s.Source)
+		row.Cell("TARGET", s.usedFor())
+	})
 	return render.Result{Value: rows, Table: table}
 }
 
 // Placement is the JSON of one secret on one node.
 type Placement struct {
 	Node   string `json:"node"`
-	Target string `json:"target"` // empty for a node that was never started on
+	Target string `json:"target"` // empty if the node failed before its first secret
 	Result string `json:"result"` // changed, unchanged or failed
 	Error  string `json:"error,omitempty"`
 }
 
-// Placements is the result of secrets push.
+func newPlacement(node string, p secrets.Placement) Placement {
+	placement := Placement{Node: node, Target: p.Path, Error: ChangeErrorText(p.Err)}
+	switch {
+	case p.Err != nil:
+		placement.Result = "failed"
+	case p.Changed:
+		placement.Result = "changed"
+	default:
+		placement.Result = "unchanged"
+	}
+	return placement
+}
+
+func (p Placement) cells(row *render.Row) {
+	row.Cell("NODE", p.Node)
+	row.Cell("TARGET", p.Target)
+	row.Cell("RESULT", p.Result)
+	row.Cell("ERROR?", p.Error)
+}
+
+// Placements is the result of secrets push. A node that gets no secret is left out.
 func Placements(results cluster.Placements) render.Result {
-	rows := []Placement{}
-	table := render.NewTable("NODE", "TARGET", "RESULT", "ERROR?")
+	var rows []Placement
 	for _, r := range results {
-		placed := r.Value
-		if placed == nil && r.Err != nil {
-			placed = []secrets.Placement{{Err: r.Err}}
+		if r.Value == nil && r.Err != nil {
+			rows = append(rows, newPlacement(r.Node, secrets.Placement{Err: r.Err}))
 		}
-		for _, p := range placed {
-			row := Placement{Node: r.Node, Target: p.Path, Error: ChangeErrorText(p.Err)}
-			if p.Err != nil {
-				row.Result = "failed"
-			} else if p.Changed {
-				row.Result = "changed"
-			}
-			row.Result = cmp.Or(row.Result, "unchanged")
-			rows = append(rows, row)
-			table.Add(row.Node, row.Target, row.Result, row.Error)
+		for _, p := range r.Value {
+			rows = append(rows, newPlacement(r.Node, p))
 		}
 	}
-	type result = fanout.Result[[]secrets.Placement]
-	nodes := results.Nodes(func(r result) bool { return r.Err != nil || len(r.Value) > 0 })
-	changed := results.Nodes(func(r result) bool {
+	type nodeResult = fanout.Result[[]secrets.Placement]
+	listed := results.Nodes(func(r nodeResult) bool { return r.Err != nil || len(r.Value) > 0 })
+	result := list(rows)
+	result.Nodes = &listed
+	result.Outcomes = results.Errors()
+	result.Changed = results.Nodes(func(r nodeResult) bool {
 		return slices.ContainsFunc(r.Value, func(p secrets.Placement) bool { return p.Changed })
 	})
-	return render.Result{Value: rows, Table: table, Nodes: &nodes, Outcomes: results.Errors(), Changed: changed}
+	return result
 }

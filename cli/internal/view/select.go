@@ -16,7 +16,7 @@ type Selection struct {
 	Nodes   *names      `json:"nodes,omitempty"`
 }
 
-// NewSelection leaves the list of names out unless it is wanted.
+// NewSelection returns the JSON of a set. The JSON lists every name only if listed is set.
 func NewSelection(nodes nodeset.Set, listed bool) Selection {
 	s := Selection{NodeSet: nodes, Count: nodes.Len()}
 	if listed {
@@ -25,12 +25,13 @@ func NewSelection(nodes nodeset.Set, listed bool) Selection {
 	return s
 }
 
-// names is expanded only if a format asks for it.
+// names encodes a set as the list of its names. The list is made only if the format needs it.
 type names struct{ set nodeset.Set }
 
 func (n names) MarshalJSON() ([]byte, error) {
 	if n.set.Len() > cluster.MaxNodes {
-		return nil, fault.Errorf(fault.Usage, "more than %d names are not listed in this format; use --count or -o name", cluster.MaxNodes)
+		const message = "more than %d names are not listed in this format; use --count or -o name"
+		return nil, fault.Errorf(fault.Usage, message, cluster.MaxNodes)
 	}
 	return json.Marshal(slices.AppendSeq([]string{}, n.set.All()))
 }

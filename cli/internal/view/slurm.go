@@ -38,41 +38,43 @@ type SlurmPartition struct {
 	Groups             []string           `json:"groups"`
 }
 
+func newSlurmPartition(p slurm.Partition) SlurmPartition {
+	partition := SlurmPartition{
+		Name:               p.Name,
+		Default:            p.Default,
+		Availability:       p.Availability,
+		Nodes:              p.Nodes,
+		NodeUsage:          SlurmUsage(p.NodeUsage),
+		CPUs:               SlurmUsage(p.CPUs),
+		MaxTimeSeconds:     limitSeconds(p.MaxTime),
+		DefaultTimeSeconds: limitSeconds(p.DefaultTime),
+		MinNodes:           p.MinNodes,
+		Groups:             p.Groups,
+	}
+	if p.MaxNodes > 0 {
+		partition.MaxNodes = &p.MaxNodes
+	}
+	return partition
+}
+
+func partitionCells(p slurm.Partition, row *render.Row) {
+	row.Cell("PARTITION", p.Name)
+	row.Cell("DEFAULT", textIf(p.Default, "yes"))
+	row.Cell("STATE", string(p.Availability))
+	row.Cell("MAX-TIME", slurmLimit(p.MaxTime))
+	row.Cell("DEFAULT-TIME?", slurmLimit(p.DefaultTime))
+	row.Cell("MAX-NODES?", textIf(p.MaxNodes > 0, strconv.Itoa(p.MaxNodes)))
+	row.Cell("+GROUPS?", commas(p.Groups))
+	row.Cell("NODES(A/I/O/T)", usageCell(p.NodeUsage))
+	row.Cell("+CPUS(A/I/O/T)", usageCell(p.CPUs))
+	row.Cell("NODES", p.Nodes.String())
+}
+
 // SlurmPartitions is the result of slurm partition.
 func SlurmPartitions(partitions []slurm.Partition) render.Result {
-	result := slurmList(partitions, func(p slurm.Partition) SlurmPartition {
-		row := SlurmPartition{
-			Name:               p.Name,
-			Default:            p.Default,
-			Availability:       p.Availability,
-			Nodes:              p.Nodes,
-			NodeUsage:          SlurmUsage(p.NodeUsage),
-			CPUs:               SlurmUsage(p.CPUs),
-			MaxTimeSeconds:     limitSeconds(p.MaxTime),
-			DefaultTimeSeconds: limitSeconds(p.DefaultTime),
-			MinNodes:           p.MinNodes,
-			MaxNodes:           nil,
-			Groups:             p.Groups,
-		}
-		if p.MaxNodes > 0 {
-			row.MaxNodes = &p.MaxNodes
-		}
-		return row
-	}, func(p slurm.Partition) []string {
-		isDefault := ""
-		maxNodes := ""
-		if p.Default {
-			isDefault = "yes"
-		}
-		if p.MaxNodes > 0 {
-			maxNodes = strconv.Itoa(p.MaxNodes)
-		}
-		return []string{
-			p.Name, isDefault, string(p.Availability), slurmLimit(p.MaxTime), slurmLimit(p.DefaultTime), maxNodes, commas(p.Groups),
-			usageCell(p.NodeUsage), usageCell(p.CPUs), p.Nodes.String(),
-		}
-	}, "PARTITION", "DEFAULT", "STATE", "MAX-TIME", "DEFAULT-TIME?", "MAX-NODES?", "+GROUPS?", "NODES(A/I/O/T)", "+CPUS(A/I/O/T)", "NODES")
-	return withNodesOf(result, partitions, func(p slurm.Partition) nodeset.Set { return p.Nodes })
+	result := lazyList(partitions, newSlurmPartition, partitionCells)
+	result.Nodes = unionOf(partitions, func(p slurm.Partition) nodeset.Set { return p.Nodes })
+	return result
 }
 
 // SlurmReservation is the JSON of a reservation.
@@ -87,20 +89,28 @@ type SlurmReservation struct {
 	Active   bool        `json:"active"`
 }
 
+func (r SlurmReservation) cells(row *render.Row) {
+	state := "inactive"
+	if r.Active {
+		state = "active"
+	}
+	row.Cell("NAME", r.Name)
+	row.Cell("STATE", state)
+	row.Cell("START", slurmTime(r.Start))
+	row.Cell("END", slurmTime(r.End))
+	row.Cell("DURATION", slurmDuration(r.End.Sub(r.Start)))
+	row.Cell("USERS?", commas(r.Users))
+	row.Cell("ACCOUNTS?", commas(r.Accounts))
+	row.Cell("+FLAGS", commas(r.Flags))
+	row.Cell("NODES", r.Nodes.String())
+}
+
 // SlurmReservations is the result of slurm reservation list.
 func SlurmReservations(reservations []slurm.Reservation) render.Result {
-	result := slurmList(reservations, func(r slurm.Reservation) SlurmReservation { return SlurmReservation(r) },
-		func(r slurm.Reservation) []string {
-			state := "inactive"
-			if r.Active {
-				state = "active"
-			}
-			return []string{
-				r.Name, state, slurmTime(r.Start), slurmTime(r.End), slurmDuration(r.End.Sub(r.Start)),
-				commas(r.Users), commas(r.Accounts), commas(r.Flags), r.Nodes.String(),
-			}
-		}, "NAME", "STATE", "START", "END", "DURATION", "USERS?", "ACCOUNTS?", "+FLAGS", "NODES")
-	return withNodesOf(result, reservations, func(r slurm.Reservation) nodeset.Set { return r.Nodes })
+	rows := convert(reservations, func(r slurm.Reservation) SlurmReservation { return SlurmReservation(r) })
+	result := list(rows)
+	result.Nodes = unionOf(rows, func(r SlurmReservation) nodeset.Set { return r.Nodes })
+	return result
 }
 
 // SlurmChange is the JSON of a change to accounts, users or reservations.
@@ -109,7 +119,8 @@ type SlurmChange struct {
 	Result slurm.Effect `json:"result"` // changed or unchanged
 }
 
-// SlurmEffect is the result of such a change. After a failure, the error is all.
+// SlurmEffect is the result of a change to accounts, users or reservations. If the
+// change failed, effect is empty and the result shows nothing.
 func SlurmEffect(p change.Preview, effect slurm.Effect) render.Result {
 	if effect == "" {
 		return render.Result{}

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"slices"
 	"strconv"
 	"time"
 
@@ -9,7 +8,7 @@ import (
 	"github.com/clusterctl/clusterctl/slurm"
 )
 
-// ownShares is nil for what counts as its parent does.
+// ownShares returns shares for JSON. It is nil for an account or user that counts as its parent does.
 func ownShares(s slurm.Shares) *int {
 	if s == slurm.ParentShares {
 		return nil
@@ -27,20 +26,29 @@ type SlurmAccount struct {
 	Coordinators []string `json:"coordinators"`
 }
 
+func newSlurmAccount(a slurm.Account) SlurmAccount {
+	return SlurmAccount{
+		Name:         a.Name,
+		Parent:       a.Parent,
+		Shares:       ownShares(a.Shares),
+		Organization: a.Organization,
+		Description:  a.Description,
+		Coordinators: a.Coordinators,
+	}
+}
+
+func accountCells(a slurm.Account, row *render.Row) {
+	row.Cell("ACCOUNT", a.Name)
+	row.Cell("PARENT", a.Parent)
+	row.Cell("SHARES", a.Shares.String())
+	row.Cell("COORDINATORS?", commas(a.Coordinators))
+	row.Cell("ORGANIZATION", a.Organization)
+	row.Cell("DESCRIPTION", a.Description)
+}
+
 // SlurmAccounts is the result of slurm account list.
 func SlurmAccounts(accounts []slurm.Account) render.Result {
-	return slurmList(accounts, func(a slurm.Account) SlurmAccount {
-		return SlurmAccount{
-			Name:         a.Name,
-			Parent:       a.Parent,
-			Shares:       ownShares(a.Shares),
-			Organization: a.Organization,
-			Description:  a.Description,
-			Coordinators: a.Coordinators,
-		}
-	}, func(a slurm.Account) []string {
-		return []string{a.Name, a.Parent, a.Shares.String(), commas(a.Coordinators), a.Organization, a.Description}
-	}, "ACCOUNT", "PARENT", "SHARES", "COORDINATORS?", "ORGANIZATION", "DESCRIPTION")
+	return lazyList(accounts, newSlurmAccount, accountCells)
 }
 
 // SlurmAssociation is the JSON of the limits of an account, or of a user in it.
@@ -55,7 +63,7 @@ type SlurmAssociation struct {
 	DefaultQOS string      `json:"defaultQos"`
 }
 
-// SlurmLimits is the JSON of limits. One that is not set is null or empty.
+// SlurmLimits is the JSON of limits. A limit that is not set is null or empty.
 type SlurmLimits struct {
 	Jobs          *int   `json:"jobs"`
 	SubmittedJobs *int   `json:"submittedJobs"`
@@ -71,30 +79,42 @@ func newSlurmLimits(l slurm.Limits) SlurmLimits {
 	return row
 }
 
-func limitCells(l slurm.Limits) []string {
-	return []string{ifSet(l.Jobs, strconv.Itoa), ifSet(l.SubmittedJobs, strconv.Itoa), ifSet(l.Wall, slurmDuration), l.TRES}
+func newSlurmAssociation(a slurm.Association) SlurmAssociation {
+	return SlurmAssociation{
+		Account:    a.Account,
+		User:       a.User,
+		Partition:  a.Partition,
+		Shares:     ownShares(a.Shares),
+		Group:      newSlurmLimits(a.Group),
+		Max:        newSlurmLimits(a.Max),
+		QOS:        a.QOS,
+		DefaultQOS: a.DefaultQOS,
+	}
+}
+
+func associationCells(a slurm.Association, row *render.Row) {
+	row.Cell("ACCOUNT", a.Account)
+	row.Cell("USER", a.User)
+	row.Cell("PARTITION?", a.Partition)
+	row.Cell("SHARES", a.Shares.String())
+	row.Cell("GRP-JOBS?", ifSet(a.Group.Jobs, strconv.Itoa))
+	row.Cell("GRP-SUBMIT?", ifSet(a.Group.SubmittedJobs, strconv.Itoa))
+	row.Cell("GRP-WALL?", ifSet(a.Group.Wall, slurmDuration))
+	row.Cell("GRP-TRES?", a.Group.TRES)
+	row.Cell("MAX-JOBS", ifSet(a.Max.Jobs, strconv.Itoa))
+	row.Cell("MAX-SUBMIT?", ifSet(a.Max.SubmittedJobs, strconv.Itoa))
+	row.Cell("MAX-WALL", ifSet(a.Max.Wall, slurmDuration))
+	row.Cell("MAX-TRES?", a.Max.TRES)
+	row.Cell("QOS", commas(a.QOS))
+	row.Cell("DEFAULT-QOS?", a.DefaultQOS)
 }
 
 // SlurmAssociations is the result of slurm account limits.
 func SlurmAssociations(associations []slurm.Association) render.Result {
-	return slurmList(associations, func(a slurm.Association) SlurmAssociation {
-		return SlurmAssociation{
-			Account:    a.Account,
-			User:       a.User,
-			Partition:  a.Partition,
-			Shares:     ownShares(a.Shares),
-			Group:      newSlurmLimits(a.Group),
-			Max:        newSlurmLimits(a.Max),
-			QOS:        a.QOS,
-			DefaultQOS: a.DefaultQOS,
-		}
-	}, func(a slurm.Association) []string {
-		return slices.Concat([]string{a.Account, a.User, a.Partition, a.Shares.String()}, limitCells(a.Group), limitCells(a.Max), []string{commas(a.QOS), a.DefaultQOS})
-	}, "ACCOUNT", "USER", "PARTITION?", "SHARES", "GRP-JOBS?", "GRP-SUBMIT?", "GRP-WALL?", "GRP-TRES?",
-		"MAX-JOBS", "MAX-SUBMIT?", "MAX-WALL", "MAX-TRES?", "QOS", "DEFAULT-QOS?")
+	return lazyList(associations, newSlurmAssociation, associationCells)
 }
 
-// SlurmFairShare is the JSON of the standing of an account, or of a user in it.
+// SlurmFairShare is the JSON of the shares and the usage of an account, or of a user in it.
 type SlurmFairShare struct {
 	Account          string  `json:"account"`
 	User             string  `json:"user"`
@@ -105,22 +125,32 @@ type SlurmFairShare struct {
 	Factor           float64 `json:"factor"`
 }
 
+func newSlurmFairShare(s slurm.FairShare) SlurmFairShare {
+	return SlurmFairShare{
+		Account:          s.Account,
+		User:             s.User,
+		Shares:           ownShares(s.Shares),
+		NormalizedShares: s.NormalizedShares,
+		RawUsage:         s.RawUsage,
+		EffectiveUsage:   s.EffectiveUsage,
+		Factor:           s.Factor,
+	}
+}
+
+func fairShareCells(s slurm.FairShare, row *render.Row) {
+	fraction := func(f float64) string { return strconv.FormatFloat(f, 'f', 6, 64) }
+	row.Cell("ACCOUNT", s.Account)
+	row.Cell("USER", s.User)
+	row.Cell("SHARES", s.Shares.String())
+	row.Cell("NORMALIZED", fraction(s.NormalizedShares))
+	row.Cell("+RAW-USAGE", strconv.Itoa(s.RawUsage))
+	row.Cell("USAGE", fraction(s.EffectiveUsage))
+	row.Cell("FACTOR", fraction(s.Factor))
+}
+
 // SlurmFairShares is the result of slurm account shares.
 func SlurmFairShares(shares []slurm.FairShare) render.Result {
-	fraction := func(f float64) string { return strconv.FormatFloat(f, 'f', 6, 64) }
-	return slurmList(shares, func(s slurm.FairShare) SlurmFairShare {
-		return SlurmFairShare{
-			Account:          s.Account,
-			User:             s.User,
-			Shares:           ownShares(s.Shares),
-			NormalizedShares: s.NormalizedShares,
-			RawUsage:         s.RawUsage,
-			EffectiveUsage:   s.EffectiveUsage,
-			Factor:           s.Factor,
-		}
-	}, func(s slurm.FairShare) []string {
-		return []string{s.Account, s.User, s.Shares.String(), fraction(s.NormalizedShares), strconv.Itoa(s.RawUsage), fraction(s.EffectiveUsage), fraction(s.Factor)}
-	}, "ACCOUNT", "USER", "SHARES", "NORMALIZED", "+RAW-USAGE", "USAGE", "FACTOR")
+	return lazyList(shares, newSlurmFairShare, fairShareCells)
 }
 
 // SlurmUser is the JSON of a user's place in one account.

@@ -31,25 +31,24 @@ func newSlurmNodeChange(r nodeChangeResult) SlurmNodeChange {
 	return row
 }
 
-// SlurmNodeChanges is the result of a drain or a resume. People get a line for
-// each outcome, and read its cause in the error.
+// SlurmNodeChanges is the result of a drain or a resume. Nodes with the same result
+// share a row of the table. The causes of failures are left to the command's error.
 func SlurmNodeChanges(results fanout.Results[slurm.NodeChange]) render.Result {
-	result := PerNode(results, func(r nodeChangeResult) (SlurmNodeChange, []string) {
-		return newSlurmNodeChange(r), nil
+	groups := fanout.GroupBy(results, func(r nodeChangeResult) SlurmNodeChange {
+		c := newSlurmNodeChange(r)
+		return SlurmNodeChange{Result: c.Result, Reason: c.Reason}
 	})
-	result.Table = render.NewTable("NODES", "RESULT", "REASON?")
-	cells := func(r nodeChangeResult) [2]string {
-		row := newSlurmNodeChange(r)
-		return [2]string{row.Result, row.Reason}
-	}
-	for _, g := range fanout.GroupBy(results, cells) {
-		row := newSlurmNodeChange(g.First)
-		result.Table.Add(g.Nodes.String(), row.Result, row.Reason)
-	}
-	result.Changed = results.Nodes(func(r nodeChangeResult) bool {
+	table := render.TableOf(groups, func(g fanout.Group[slurm.NodeChange], row *render.Row) {
+		c := newSlurmNodeChange(g.First)
+		row.Cell("NODES", g.Nodes.String())
+		row.Cell("RESULT", c.Result)
+		row.Cell("REASON?", c.Reason)
+	})
+	changed := results.Nodes(func(r nodeChangeResult) bool {
 		return r.Err == nil && r.Value.Effect != slurm.Unchanged
 	})
-	return result
+	result := render.Result{Value: convert(results, newSlurmNodeChange), Table: table, Changed: changed}
+	return withOutcomes(result, results)
 }
 
 // StillDrained returns the nodes that a resume has left drained. Any other result has none.
@@ -61,6 +60,5 @@ func StillDrained(result render.Result) nodeset.Set {
 			names = append(names, row.Node)
 		}
 	}
-	nodes, _ := nodeset.Of(names...) // they came out of a set
-	return nodes
+	return nodeset.OfValid(names...)
 }

@@ -51,14 +51,25 @@ func NewSlurmJob(j slurm.Job) SlurmJob {
 	}
 }
 
+func queuedJobCells(j slurm.Job, row *render.Row) {
+	row.Cell("JOB", j.ID)
+	row.Cell("STATE", string(j.State))
+	row.Cell("USER", j.User)
+	row.Cell("ACCOUNT", j.Account)
+	row.Cell("PARTITION", j.Partition)
+	row.Cell("TIME", slurmDuration(j.Elapsed))
+	row.Cell("+LIMIT", slurmLimit(j.TimeLimit))
+	row.Cell("+SUBMIT", slurmTime(j.Submit))
+	row.Cell("+START", slurmTime(j.Start))
+	row.Cell("CPUS", strconv.Itoa(j.CPUs))
+	row.Cell("NODES", j.Nodes.String())
+	row.Cell("REASON?", j.Reason)
+	row.Cell("NAME", j.Name)
+}
+
 // SlurmJobs is the result of slurm job list.
 func SlurmJobs(jobs slurm.Jobs) render.Result {
-	return slurmList(jobs, NewSlurmJob, func(j slurm.Job) []string {
-		return []string{
-			j.ID, string(j.State), j.User, j.Account, j.Partition, slurmDuration(j.Elapsed), slurmLimit(j.TimeLimit),
-			slurmTime(j.Submit), slurmTime(j.Start), strconv.Itoa(j.CPUs), j.Nodes.String(), j.Reason, j.Name,
-		}
-	}, "JOB", "STATE", "USER", "ACCOUNT", "PARTITION", "TIME", "+LIMIT", "+SUBMIT", "+START", "CPUS", "NODES", "REASON?", "NAME")
+	return lazyList(jobs, NewSlurmJob, queuedJobCells)
 }
 
 // SlurmPastJob is the JSON of a job from the accounting database.
@@ -68,21 +79,33 @@ type SlurmPastJob struct {
 	Signal   int `json:"signal"`
 }
 
+func newSlurmPastJob(j slurm.Job) SlurmPastJob {
+	return SlurmPastJob{SlurmJob: NewSlurmJob(j), ExitCode: j.ExitCode, Signal: j.Signal}
+}
+
+func pastJobCells(j slurm.Job, row *render.Row) {
+	exit := ""
+	if !j.End.IsZero() {
+		exit = strconv.Itoa(j.ExitCode) + ":" + strconv.Itoa(j.Signal)
+	}
+	row.Cell("JOB", j.ID)
+	row.Cell("STATE", string(j.State))
+	row.Cell("EXIT", exit)
+	row.Cell("USER", j.User)
+	row.Cell("ACCOUNT", j.Account)
+	row.Cell("+PARTITION", j.Partition)
+	row.Cell("+SUBMIT", slurmTime(j.Submit))
+	row.Cell("START", slurmTime(j.Start))
+	row.Cell("+END", slurmTime(j.End))
+	row.Cell("TIME", slurmDuration(j.Elapsed))
+	row.Cell("+CPUS", strconv.Itoa(j.CPUs))
+	row.Cell("NODES", j.Nodes.String())
+	row.Cell("NAME", j.Name)
+}
+
 // SlurmHistory is the result of slurm job history.
 func SlurmHistory(jobs slurm.Jobs) render.Result {
-	return slurmList(jobs, func(j slurm.Job) SlurmPastJob {
-		return SlurmPastJob{SlurmJob: NewSlurmJob(j), ExitCode: j.ExitCode, Signal: j.Signal}
-	},
-		func(j slurm.Job) []string {
-			exit := ""
-			if !j.End.IsZero() {
-				exit = strconv.Itoa(j.ExitCode) + ":" + strconv.Itoa(j.Signal)
-			}
-			return []string{
-				j.ID, string(j.State), exit, j.User, j.Account, j.Partition, slurmTime(j.Submit), slurmTime(j.Start), slurmTime(j.End),
-				slurmDuration(j.Elapsed), strconv.Itoa(j.CPUs), j.Nodes.String(), j.Name,
-			}
-		}, "JOB", "STATE", "EXIT", "USER", "ACCOUNT", "+PARTITION", "+SUBMIT", "START", "+END", "TIME", "+CPUS", "NODES", "NAME")
+	return lazyList(jobs, newSlurmPastJob, pastJobCells)
 }
 
 // SlurmJobCount is the JSON of one user's jobs in one account and partition.
@@ -96,11 +119,18 @@ type SlurmJobCount struct {
 	CPUs      int    `json:"cpus"` // of the running jobs
 }
 
+func (c SlurmJobCount) cells(row *render.Row) {
+	row.Cell("USER", c.User)
+	row.Cell("ACCOUNT", c.Account)
+	row.Cell("PARTITION", c.Partition)
+	row.Cell("RUNNING", strconv.Itoa(c.Running))
+	row.Cell("PENDING", strconv.Itoa(c.Pending))
+	row.Cell("TOTAL", strconv.Itoa(c.Total))
+	row.Cell("CPUS", strconv.Itoa(c.CPUs))
+}
+
 // SlurmSummary is the result of slurm job summary.
 func SlurmSummary(counts []slurm.JobCount) render.Result {
-	return slurmList(counts, func(c slurm.JobCount) SlurmJobCount {
-		return SlurmJobCount(c)
-	}, func(c slurm.JobCount) []string {
-		return []string{c.User, c.Account, c.Partition, strconv.Itoa(c.Running), strconv.Itoa(c.Pending), strconv.Itoa(c.Total), strconv.Itoa(c.CPUs)}
-	}, "USER", "ACCOUNT", "PARTITION", "RUNNING", "PENDING", "TOTAL", "CPUS")
+	rows := convert(counts, func(c slurm.JobCount) SlurmJobCount { return SlurmJobCount(c) })
+	return list(rows)
 }

@@ -43,14 +43,22 @@ func NewSlurmNode(n slurm.Node) SlurmNode {
 	}
 }
 
+func slurmNodeCells(n slurm.Node, row *render.Row) {
+	row.Cell("NODE", n.Name)
+	row.Cell("STATE", n.State.String())
+	row.Cell("PARTITIONS", commas(n.Partitions))
+	row.Cell("CPUS", strconv.Itoa(n.CPUs.Allocated)+"/"+strconv.Itoa(n.CPUs.Total))
+	row.Cell("+MEMORY", strconv.Itoa(n.MemoryMiB)+"M")
+	row.Cell("+FEATURES?", commas(n.Features))
+	row.Cell("+GRES?", n.GRES)
+	row.Cell("BY?", n.Reason.User)
+	row.Cell("SINCE?", slurmTime(n.Reason.Time))
+	row.Cell("REASON?", n.Reason.Text)
+}
+
 // SlurmNodes is the result of slurm node list.
 func SlurmNodes(nodes slurm.Nodes) render.Result {
-	result := slurmList(nodes, NewSlurmNode, func(n slurm.Node) []string {
-		return []string{
-			n.Name, n.State.String(), commas(n.Partitions), strconv.Itoa(n.CPUs.Allocated) + "/" + strconv.Itoa(n.CPUs.Total),
-			strconv.Itoa(n.MemoryMiB) + "M", commas(n.Features), n.GRES, n.Reason.User, slurmTime(n.Reason.Time), n.Reason.Text,
-		}
-	}, "NODE", "STATE", "PARTITIONS", "CPUS", "+MEMORY", "+FEATURES?", "+GRES?", "BY?", "SINCE?", "REASON?")
+	result := lazyList(nodes, NewSlurmNode, slurmNodeCells)
 	result.Nodes = new(nodes.Set())
 	return result
 }
@@ -58,7 +66,7 @@ func SlurmNodes(nodes slurm.Nodes) render.Result {
 // SlurmNodeSet is the result of slurm node nodeset.
 func SlurmNodeSet(nodes nodeset.Set) render.Result {
 	return render.Result{
-		Value: NewSelection(nodes, true),
+		Value: Selection{NodeSet: nodes, Count: nodes.Len(), Nodes: &names{nodes}},
 		Nodes: &nodes,
 		Text:  func(p *render.Printer) { p.Folded(nodes) },
 	}
@@ -73,12 +81,21 @@ type SlurmReason struct {
 	Since  time.Time   `json:"since,omitzero"`
 }
 
+func (r SlurmReason) cells(row *render.Row) {
+	row.Cell("NODES", r.Nodes.String())
+	row.Cell("COUNT", strconv.Itoa(r.Count))
+	row.Cell("AGE", age(r.Since))
+	row.Cell("+SINCE", slurmTime(r.Since))
+	row.Cell("BY", commas(r.Users))
+	row.Cell("REASON", r.Reason)
+}
+
 // SlurmReasons is the result of slurm node reasons.
 func SlurmReasons(groups []slurm.ReasonGroup) render.Result {
-	result := slurmList(groups, func(g slurm.ReasonGroup) SlurmReason {
+	rows := convert(groups, func(g slurm.ReasonGroup) SlurmReason {
 		return SlurmReason{Nodes: g.Nodes, Count: g.Nodes.Len(), Reason: g.Reason, Users: g.Users, Since: g.Since}
-	}, func(g slurm.ReasonGroup) []string {
-		return []string{g.Nodes.String(), strconv.Itoa(g.Nodes.Len()), reasonAge(g.Since), slurmTime(g.Since), commas(g.Users), g.Reason}
-	}, "NODES", "COUNT", "AGE", "+SINCE", "BY", "REASON")
-	return withNodesOf(result, groups, func(g slurm.ReasonGroup) nodeset.Set { return g.Nodes })
+	})
+	result := list(rows)
+	result.Nodes = unionOf(rows, func(r SlurmReason) nodeset.Set { return r.Nodes })
+	return result
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/clusterctl/clusterctl/slurm"
 )
 
-// slurmTime is in local time, as Slurm's clients have it.
+// slurmTime formats a time as Slurm's clients do, in local time. The zero time gives an empty text.
 func slurmTime(t time.Time) string {
 	if t.IsZero() {
 		return ""
@@ -15,7 +15,7 @@ func slurmTime(t time.Time) string {
 	return t.Local().Format("2006-01-02T15:04:05")
 }
 
-// slurmDuration is [days-]hh:mm:ss, as Slurm's clients have it.
+// slurmDuration formats a duration as Slurm's clients do: [days-]hh:mm:ss.
 func slurmDuration(d time.Duration) string {
 	if d == slurm.Unlimited {
 		return "unlimited"
@@ -28,6 +28,7 @@ func slurmDuration(d time.Duration) string {
 	return clock
 }
 
+// slurmLimit is slurmDuration for a limit. It is empty if the limit is not set.
 func slurmLimit(d time.Duration) string {
 	if d == 0 {
 		return ""
@@ -35,7 +36,7 @@ func slurmLimit(d time.Duration) string {
 	return slurmDuration(d)
 }
 
-// limitSeconds is nil for a limit that is not set or unlimited.
+// limitSeconds returns a limit for JSON. It is nil if the limit is not set or unlimited.
 func limitSeconds(d time.Duration) *int64 {
 	if d == 0 || d == slurm.Unlimited {
 		return nil

@@ -1,8 +1,6 @@
 package view
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"github.com/clusterctl/clusterctl/bmc"
@@ -64,34 +62,32 @@ type StatusGap struct {
 
 // NodeStatuses is the result of node status.
 func NodeStatuses(results fanout.Results[*status.Node]) render.Result {
-	rows := make([]NodeStatus, len(results))
-	for i, r := range results {
-		rows[i] = newNodeStatus(r.Node, r.Value)
+	result := render.Result{
+		Value: convert(results, newNodeStatus),
+		Text:  func(p *render.Printer) { printStatuses(p, results) },
 	}
-	nodes := results.Nodes(func(statusResult) bool { return true })
-	return render.Result{
-		Value:    rows,
-		Text:     func(p *render.Printer) { printStatuses(p, results) },
-		Nodes:    &nodes,
-		Outcomes: results.Errors(),
-	}
+	return withOutcomes(result, results)
 }
 
-func newNodeStatus(name string, n *status.Node) NodeStatus {
+func newNodeStatus(r statusResult) NodeStatus {
+	n := r.Value
 	login := n.SSH.Value
 	row := NodeStatus{
-		Node:            name,
+		Node:            r.Node,
 		Healthy:         n.Verdict.OK(),
 		Verdict:         n.Verdict,
 		Summary:         n.Summary,
 		Power:           n.Power.Value,
-		Health:          rated(n.Health.Value.Severity),
+		Health:          severityText(n.Health.Value.Severity),
 		CriticalEvent:   (*BMCEvent)(n.Critical),
 		SSH:             login.State,
 		SSHError:        ErrorText(login.Err),
 		Fabric:          worstLink(n.Fabric.Value),
 		LastDHCPRequest: n.DHCP.Value,
-		Unknown:         statusGaps(n, true),
+		Problems:        convert(n.Health.Value.Problems, newHealthProblem),
+		Jobs:            convert(n.Jobs.Value, NewSlurmJob),
+		Events:          convert(n.Log.Value, newBMCEvent),
+		Unknown:         allGaps(n),
 	}
 	if n.Slurm.Value != nil {
 		row.Slurm = new(NewSlurmNode(*n.Slurm.Value))
@@ -99,56 +95,64 @@ func newNodeStatus(name string, n *status.Node) NodeStatus {
 	if login.State == status.SSHWorks {
 		row.UptimeSeconds = new(int64(login.Uptime.Seconds()))
 	}
-	if b := n.Boot.Value; n.Boot.Known() {
+	if n.Boot.Known() {
+		b := n.Boot.Value
 		row.Boot = &StatusBoot{Once: b.Once, Persistent: b.Persistent, Dangling: b.Dangling}
 	}
 	if n.OverriddenOnce() {
 		row.BootOnceFrom = n.Override.Value.Source
-	}
-	for _, p := range n.Health.Value.Problems {
-		row.Problems = append(row.Problems, HealthProblem(p))
-	}
-	for _, j := range n.Jobs.Value {
-		row.Jobs = append(row.Jobs, NewSlurmJob(j))
-	}
-	for _, e := range n.Log.Value {
-		row.Events = append(row.Events, BMCEvent(e))
 	}
 	for _, c := range n.Changes.Value {
 		row.Changes = append(row.Changes, StatusChange{
 			Time:    c.Time,
 			User:    c.User,
 			Action:  c.Action,
-			Outcome: c.Outcome(name),
+			Outcome: c.Outcome(r.Node),
 		})
 	}
 	return row
 }
 
-// worstLink is empty if there is none.
-func worstLink(links []fabric.Link) (worst fabric.LinkState) {
+// worstLink returns the state of the worst link: down, then any other state that is
+// not active, then active. It is empty if there is no link.
+func worstLink(links []fabric.Link) fabric.LinkState {
+	var worst fabric.LinkState
 	for _, l := range links {
-		worst = cmp.Or(worst, l.State)
-		if l.State != fabric.Active && worst != fabric.Down {
+		if l.State == fabric.Down {
+			return fabric.Down
+		}
+		if worst == "" || l.State != fabric.Active {
 			worst = l.State
 		}
 	}
 	return worst
 }
 
-// statusGaps lists the sources that failed, and if asked to also those that only give evidence.
-func statusGaps(n *status.Node, evidence bool) (gaps []StatusGap) {
+// verdictGaps lists the failed sources that the verdict depends on.
+func verdictGaps(n *status.Node) []StatusGap {
+	var gaps []StatusGap
 	for _, g := range n.Gaps() {
-		gaps = append(gaps, StatusGap{Source: string(g.Source), Error: ErrorText(g.Err)})
+		gaps = appendGap(gaps, string(g.Source), g.Err)
 	}
-	if evidence && n.Power.Err == nil {
-		gaps = append(gaps, StatusGap{Source: "BMC log", Error: ErrorText(n.Log.Err)})
+	return gaps
+}
+
+// allGaps is verdictGaps plus the failed sources that only give evidence.
+func allGaps(n *status.Node) []StatusGap {
+	gaps := verdictGaps(n)
+	// A BMC that gave no power state is listed already, and its log would repeat the error.
+	if n.Power.Err == nil {
+		gaps = appendGap(gaps, "BMC log", n.Log.Err)
 	}
-	if evidence {
-		gaps = append(gaps, StatusGap{
-			Source: "DHCP log",
-			Error:  ErrorText(n.DHCP.Err),
-		}, StatusGap{Source: "jobs", Error: ErrorText(n.Jobs.Err)}, StatusGap{"audit log", ErrorText(n.Changes.Err)})
+	gaps = appendGap(gaps, "DHCP log", n.DHCP.Err)
+	gaps = appendGap(gaps, "jobs", n.Jobs.Err)
+	return appendGap(gaps, "audit log", n.Changes.Err)
+}
+
+// appendGap adds a source to gaps if it has failed.
+func appendGap(gaps []StatusGap, source string, err error) []StatusGap {
+	if err == nil {
+		return gaps
 	}
-	return slices.DeleteFunc(gaps, func(g StatusGap) bool { return g.Error == "" })
+	return append(gaps, StatusGap{Source: source, Error: ErrorText(err)})
 }

@@ -11,29 +11,40 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/record"
 	"github.com/clusterctl/clusterctl/pkg/status"
 )
 
 // A fact is one line about a node.
-type fact struct{ label, text string }
+type fact struct {
+	label string // the source, such as "Slurm"
+	text  string
+}
 
-// printClues adds the little that the verdicts have no room for. Nodes share equal lines.
-func printClues(p *render.Printer, rows fanout.Results[*status.Node]) {
-	var clues fanout.Results[fact]
+// recent is the age up to which an event of the BMC or a change is worth a line.
+const recent = 24 * time.Hour
+
+// printKeyFacts writes the few facts that the verdicts have no room for. Nodes with
+// the same fact share its line.
+func printKeyFacts(p *render.Printer, rows fanout.Results[*status.Node]) {
+	var byFact grouper[fact]
 	for _, r := range rows {
-		for _, f := range cluesOf(r.Node, r.Value) {
-			clues = append(clues, fanout.Result[fact]{Node: r.Node, Value: f})
+		for _, f := range keyFacts(r.Node, r.Value) {
+			byFact.add(f, r.Node)
 		}
 	}
-	for i, g := range fanout.GroupBy(clues, func(r fanout.Result[fact]) fact { return r.Value }) {
-		if i == 0 {
-			p.Line("")
-		}
-		p.Linef("%v: %s: %s", g.Nodes, g.First.Value.label, g.First.Value.text)
+	groups := byFact.groups()
+	if len(groups) > 0 {
+		p.Line("")
+	}
+	for _, g := range groups {
+		p.Linef("%v: %s: %s", g.Nodes, g.Key.label, g.Key.text)
 	}
 }
 
-func cluesOf(name string, n *status.Node) (facts []fact) {
+// keyFacts returns the facts that help most to explain a node's verdict.
+func keyFacts(name string, n *status.Node) []fact {
+	var facts []fact
 	if err := n.SSH.Value.Err; err != nil && n.Verdict != status.PoweredOff && !n.Verdict.OK() {
 		facts = append(facts, fact{label: "ssh", text: ErrorText(err)})
 	}
@@ -44,38 +55,43 @@ func cluesOf(name string, n *status.Node) (facts []fact) {
 		facts = append(facts, fact{label: "health", text: problems[0].String()})
 	}
 	faulty := !n.Verdict.OK() && n.Verdict != status.Unconfirmed
-	if e := n.Critical; e != nil && (faulty || time.Since(e.Time) < 24*time.Hour) {
+	if e := n.Critical; e != nil && (faulty || time.Since(e.Time) < recent) {
 		facts = append(facts, fact{label: "BMC log", text: agoText(e.Time) + ": " + e.Message})
 	}
-	changes := changeFacts(name, n)
-	if faulty && len(changes) > 0 && time.Since(n.Changes.Value[len(changes)-1].Time) < 24*time.Hour {
-		facts = append(facts, changes[len(changes)-1])
+	if changes := n.Changes.Value; faulty && len(changes) > 0 {
+		last := changes[len(changes)-1]
+		if time.Since(last.Time) < recent {
+			facts = append(facts, changeFact(name, last))
+		}
 	}
 	return facts
 }
 
+// printEvidence writes a block with all the facts of each node, for -o wide.
 func printEvidence(p *render.Printer, rows fanout.Results[*status.Node]) {
 	for _, r := range rows {
 		p.Line("")
 		p.Linef("%s: %s", r.Node, r.Value.Summary)
-		previous := ""
-		for _, f := range slices.Concat(presentFacts(r.Value), pastFacts(r.Value), changeFacts(r.Node, r.Value)) {
-			if f.label == previous {
-				f.label = ""
-			} else {
-				previous = f.label
+		facts := slices.Concat(presentFacts(r.Value), pastFacts(r.Node, r.Value))
+		for i, f := range facts {
+			label := f.label
+			if i > 0 && facts[i-1].label == label {
+				label = ""
 			}
-			p.Linef("  %-7s  %s", f.label, f.text)
+			p.Linef("  %-7s  %s", label, f.text)
 		}
 	}
 }
 
-func presentFacts(n *status.Node) (facts []fact) {
+// presentFacts says what state the node is in now.
+func presentFacts(n *status.Node) []fact {
+	var facts []fact
 	add := func(label, format string, args ...any) {
 		facts = append(facts, fact{label: label, text: fmt.Sprintf(format, args...)})
 	}
 	if s := n.Slurm.Value; s != nil && s.Reason.Text != "" {
-		add("Slurm", "%v, by %s %s: %s", s.State, cmp.Or(s.Reason.User, "Slurm"), agoText(s.Reason.Time), s.Reason.Text)
+		author := cmp.Or(s.Reason.User, "Slurm")
+		add("Slurm", "%v, by %s %s: %s", s.State, author, agoText(s.Reason.Time), s.Reason.Text)
 	} else if s != nil {
 		add("Slurm", "%v", s.State)
 	}
@@ -106,40 +122,42 @@ func presentFacts(n *status.Node) (facts []fact) {
 	return facts
 }
 
-func pastFacts(n *status.Node) (facts []fact) {
+// pastFacts lists what has happened on the node: events of its BMC, jobs and changes.
+func pastFacts(name string, n *status.Node) []fact {
+	var facts []fact
 	entries := n.Log.Value
+	// The last critical event is shown even if it is older than the entries that were kept.
 	if n.Critical != nil && !slices.Contains(entries, *n.Critical) {
 		entries = slices.Concat([]bmc.LogEntry{*n.Critical}, entries)
 	}
 	for _, e := range entries {
-		facts = append(facts, fact{
-			label: "BMC log",
-			text:  fmt.Sprintf("%-10s  %-4s  %s", agoText(e.Time), cmp.Or(healthCells[e.Severity], "-"), e.Message),
-		})
+		severity := cmp.Or(shortSeverities[e.Severity], "-")
+		text := fmt.Sprintf("%-10s  %-4s  %s", agoText(e.Time), severity, e.Message)
+		facts = append(facts, fact{label: "BMC log", text: text})
 	}
 	for _, j := range n.Jobs.Value {
-		facts = append(facts, fact{
-			label: "jobs",
-			text:  fmt.Sprintf("%-10s  %s %s: %s of %s", agoText(cmp.Or(j.End, j.Start)), j.ID, j.State, j.Name, j.User),
-		})
+		when := agoText(cmp.Or(j.End, j.Start))
+		text := fmt.Sprintf("%-10s  %s %s: %s of %s", when, j.ID, j.State, j.Name, j.User)
+		facts = append(facts, fact{label: "jobs", text: text})
+	}
+	for _, c := range n.Changes.Value {
+		facts = append(facts, changeFact(name, c))
 	}
 	return facts
 }
 
-func changeFacts(name string, n *status.Node) (facts []fact) {
-	for _, c := range n.Changes.Value {
-		text := fmt.Sprintf("%s: %s it, by %s", agoText(c.Time), c.Action, c.User)
-		if outcome := c.Outcome(name); outcome != change.OK {
-			text += " (" + string(outcome) + ")"
-		}
-		facts = append(facts, fact{label: "change", text: text})
+// changeFact describes a change of the audit log, with its outcome for the named node.
+func changeFact(name string, c record.Change) fact {
+	text := fmt.Sprintf("%s: %s it, by %s", agoText(c.Time), c.Action, c.User)
+	if outcome := c.Outcome(name); outcome != change.OK {
+		text += " (" + string(outcome) + ")"
 	}
-	return facts
+	return fact{label: "change", text: text}
 }
 
 func agoText(then time.Time) string {
 	if then.IsZero() {
 		return "undated"
 	}
-	return reasonAge(then) + " ago"
+	return age(then) + " ago"
 }

@@ -1,69 +1,63 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/bmc"
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fabric"
 	"github.com/clusterctl/clusterctl/pkg/status"
 	"github.com/clusterctl/clusterctl/provision"
 	"github.com/clusterctl/clusterctl/slurm"
 )
 
-// printStatuses gives each node a row, except that those with no fault share a line, outside
-// the table so that their long set does not push every verdict off the screen.
+type statusGroup = fanout.Group[*status.Node]
+
+// printStatuses writes the result of node status for people.
+//
+// Each node gets a row, except that nodes with no fault and the same summary share a
+// line. That line is outside the table, so that a long set of nodes does not push
+// every verdict off the screen.
 func printStatuses(p *render.Printer, results fanout.Results[*status.Node]) {
-	faulty := func(r statusResult) bool { return r.Err != nil && r.Value.Verdict != status.Unconfirmed }
-	alike := fanout.GroupBy(slices.DeleteFunc(slices.Clone(results), faulty), func(r statusResult) string {
-		return r.Value.Summary
+	faultless := filter(results, func(r statusResult) bool {
+		return r.Err == nil || r.Value.Verdict == status.Unconfirmed
 	})
-	alike = slices.DeleteFunc(alike, func(g fanout.Group[*status.Node]) bool { return g.Nodes.Len() == 1 })
-	rows := slices.DeleteFunc(slices.Clone(results), func(r statusResult) bool {
-		return slices.ContainsFunc(alike, func(g fanout.Group[*status.Node]) bool { return g.Nodes.Contains(r.Node) })
-	})
+	groups := fanout.GroupBy(faultless, func(r statusResult) string { return r.Value.Summary })
+	groups = filter(groups, func(g statusGroup) bool { return g.Nodes.Len() > 1 })
+	grouped := unionOf(groups, func(g statusGroup) nodeset.Set { return g.Nodes })
+	rows := filter(results, func(r statusResult) bool { return !grouped.Contains(r.Node) })
+
 	if len(rows) > 0 {
-		p.Table(statusTable(rows))
+		p.Table(render.TableOf(rows, statusCells))
 	}
-	for _, g := range alike {
+	for _, g := range groups {
 		p.Linef("%v (%d): %s", g.Nodes, g.Nodes.Len(), g.First.Value.Summary)
 	}
 	if p.Wide {
 		printEvidence(p, rows)
 	} else {
-		printClues(p, rows)
+		printKeyFacts(p, rows)
 	}
 	printGaps(p, results)
 }
 
-func statusTable(rows fanout.Results[*status.Node]) *render.Table {
-	table := render.NewTable("NODE", "SLURM?", "POWER?", "HW?", "SSH", "IB?", "BOOT?", "VERDICT")
-	for _, r := range rows {
-		n := r.Value
-		table.Add(r.Node,
-			readingCell(n.Slurm, slurmCell),
-			readingCell(n.Power, func(s bmc.PowerState) string { return strings.ToLower(string(s)) }),
-			readingCell(n.Health, func(h bmc.Health) string { return healthCells[h.Severity] }),
-			readingCell(n.SSH, func(l status.Login) string { return sshCells[l.State] }),
-			readingCell(n.Fabric, func(l []fabric.Link) string { return cmp.Or(linkCells[worstLink(l)], "init") }),
-			readingCell(n.Boot, bootCell), n.Summary)
-	}
-	return table
+// statusCells adds a node's columns. They are short, to leave the verdict its room on 80 columns.
+func statusCells(r statusResult, row *render.Row) {
+	n := r.Value
+	row.Cell("NODE", r.Node)
+	row.Cell("SLURM?", readingCell(n.Slurm, slurmCell))
+	row.Cell("POWER?", readingCell(n.Power, powerCell))
+	row.Cell("HW?", readingCell(n.Health, healthCell))
+	row.Cell("SSH", readingCell(n.SSH, sshCell))
+	row.Cell("IB?", readingCell(n.Fabric, linkCell))
+	row.Cell("BOOT?", readingCell(n.Boot, bootCell))
+	row.Cell("VERDICT", n.Summary)
 }
 
-// The cells are short, to leave the verdict its room on 80 columns.
-var (
-	healthCells = map[bmc.Severity]string{bmc.OK: "ok", bmc.Warning: "warn", bmc.Critical: "crit"}
-	linkCells   = map[fabric.LinkState]string{fabric.Active: "up", fabric.Down: "down"}
-	sshCells    = map[status.SSHState]string{
-		status.SSHWorks: "ok", status.SSHClosed: "no", status.SSHSilent: "no", status.SSHUntrusted: "key", status.SSHDenied: "auth",
-	}
-)
-
+// readingCell words a reading. The cell is "?" if the source failed, and empty if it was not asked.
 func readingCell[T any](r status.Reading[T], word func(T) string) string {
 	switch {
 	case r.Known():
@@ -74,12 +68,43 @@ func readingCell[T any](r status.Reading[T], word func(T) string) string {
 	return ""
 }
 
+func powerCell(s bmc.PowerState) string { return strings.ToLower(string(s)) }
+
+var shortSeverities = map[bmc.Severity]string{bmc.OK: "ok", bmc.Warning: "warn", bmc.Critical: "crit"}
+
+func healthCell(h bmc.Health) string { return shortSeverities[h.Severity] }
+
+func sshCell(l status.Login) string {
+	switch l.State {
+	case status.SSHWorks:
+		return "ok"
+	case status.SSHClosed, status.SSHSilent:
+		return "no"
+	case status.SSHUntrusted:
+		return "key"
+	case status.SSHDenied:
+		return "auth"
+	}
+	return ""
+}
+
+func linkCell(links []fabric.Link) string {
+	switch worstLink(links) {
+	case fabric.Active:
+		return "up"
+	case fabric.Down:
+		return "down"
+	}
+	return "init"
+}
+
 func slurmCell(n *slurm.Node) string {
 	if n == nil {
 		return ""
 	}
-	word := string(n.State.Base)
-	switch state := n.State; {
+	state := n.State
+	word := string(state.Base)
+	switch {
 	case state.Has(slurm.Drain):
 		word = "drain"
 	case state.Has(slurm.Fail):
@@ -89,7 +114,7 @@ func slurmCell(n *slurm.Node) string {
 	case state.Base == slurm.Allocated:
 		word = "alloc"
 	}
-	if n.State.Has(slurm.NotResponding) {
+	if state.Has(slurm.NotResponding) {
 		word += "*"
 	}
 	return word
@@ -105,26 +130,33 @@ func bootCell(b provision.BootState) string {
 	return ""
 }
 
-// printGaps says why sources failed. Errors often name a node's own address, so only the
-// first few of a source are shown unless the output is wide.
+// maxGapCauses is the number of errors that are shown for one source, unless the output
+// is wide. Errors often name a node's own address, and so rarely fall together.
+const maxGapCauses = 3
+
+// printGaps says on stderr which sources failed for which nodes, and why.
 func printGaps(p *render.Printer, results fanout.Results[*status.Node]) {
-	var gaps fanout.Results[StatusGap]
+	gapsOf := verdictGaps
+	if p.Wide {
+		gapsOf = allGaps
+	}
+	var bySource grouper[string]
+	var byCause grouper[StatusGap]
 	for _, r := range results {
-		for _, g := range statusGaps(r.Value, p.Wide) {
-			gaps = append(gaps, fanout.Result[StatusGap]{Node: r.Node, Value: g})
+		for _, gap := range gapsOf(r.Value) {
+			bySource.add(gap.Source, r.Node)
+			byCause.add(gap, r.Node)
 		}
 	}
-	for _, source := range fanout.GroupBy(gaps, func(r fanout.Result[StatusGap]) string { return r.Value.Source }) {
-		own := slices.DeleteFunc(slices.Clone(gaps), func(r fanout.Result[StatusGap]) bool {
-			return r.Value.Source != source.First.Value.Source
-		})
-		causes := fanout.GroupBy(own, func(r fanout.Result[StatusGap]) string { return r.Value.Error })
-		for i, g := range causes {
-			if i == 3 && !p.Wide {
-				p.ErrLine(fmt.Sprintf("%s unknown for %v in all; -o wide says why", g.First.Value.Source, source.Nodes))
+	allCauses := byCause.groups()
+	for _, source := range bySource.groups() {
+		causes := filter(allCauses, func(g nodeset.Group[StatusGap]) bool { return g.Key.Source == source.Key })
+		for i, cause := range causes {
+			if i == maxGapCauses && !p.Wide {
+				p.ErrLine(fmt.Sprintf("%s unknown for %v in all; -o wide says why", source.Key, source.Nodes))
 				break
 			}
-			p.ErrLine(fmt.Sprintf("%s unknown for %v: %s", g.First.Value.Source, g.Nodes, g.First.Value.Error))
+			p.ErrLine(fmt.Sprintf("%s unknown for %v: %s", source.Key, cause.Nodes, cause.Key.Error))
 		}
 	}
 }

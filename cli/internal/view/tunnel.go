@@ -22,26 +22,35 @@ type Tunnel struct {
 	Error       string   `json:"error,omitempty"` // why it cannot be started
 }
 
+func newTunnel(t tunnel.Tunnel) Tunnel {
+	return Tunnel{
+		Name:        t.Name,
+		Remote:      t.Destination(),
+		Subnets:     t.Subnets,
+		Excludes:    t.Excludes,
+		DNS:         t.DNS,
+		Method:      t.Method,
+		Options:     t.Options,
+		Description: t.Description,
+		Error:       ErrorText(t.Check()),
+	}
+}
+
+func (t Tunnel) cells(row *render.Row) {
+	row.Cell("NAME", t.Name)
+	row.Cell("REMOTE", t.Remote)
+	row.Cell("SUBNETS", commas(t.Subnets))
+	row.Cell("EXCLUDES?", commas(t.Excludes))
+	row.Cell("+DNS", strconv.FormatBool(t.DNS))
+	row.Cell("+METHOD", t.Method)
+	row.Cell("+OPTIONS", strings.Join(t.Options, " "))
+	row.Cell("DESCRIPTION?", t.Description)
+	row.Cell("ERROR?", t.Error)
+}
+
 // Tunnels is the result of tunnel list.
 func Tunnels(tunnels []tunnel.Tunnel) render.Result {
-	rows := make([]Tunnel, len(tunnels))
-	table := render.NewTable("NAME", "REMOTE", "SUBNETS", "EXCLUDES?", "+DNS", "+METHOD", "+OPTIONS", "DESCRIPTION?", "ERROR?")
-	for i, t := range tunnels {
-		rows[i] = Tunnel{
-			Name:        t.Name,
-			Remote:      t.Destination(),
-			Subnets:     t.Subnets,
-			Excludes:    t.Excludes,
-			DNS:         t.DNS,
-			Method:      t.Method,
-			Options:     t.Options,
-			Description: t.Description,
-			Error:       ErrorText(t.Check()),
-		}
-		table.Add(t.Name, t.Destination(), strings.Join(t.Subnets, ","), strings.Join(t.Excludes, ","),
-			strconv.FormatBool(t.DNS), t.Method, strings.Join(t.Options, " "), t.Description, rows[i].Error)
-	}
-	return render.Result{Value: rows, Table: table}
+	return list(convert(tunnels, newTunnel))
 }
 
 // TunnelStatus is the JSON of how a tunnel is now.
@@ -54,25 +63,31 @@ type TunnelStatus struct {
 	Subnets []string     `json:"subnets"`
 }
 
+func newTunnelStatus(s tunnel.Status) TunnelStatus {
+	return TunnelStatus{
+		Name:    s.Name,
+		State:   s.State,
+		PID:     s.PID,
+		Since:   s.Since.UTC().Truncate(time.Second),
+		Remote:  s.Destination(),
+		Subnets: s.Subnets,
+	}
+}
+
+func tunnelStatusCells(s tunnel.Status, row *render.Row) {
+	running := s.State == tunnel.Running
+	row.Cell("NAME", s.Name)
+	row.Cell("STATE", string(s.State))
+	row.Cell("PID?", textIf(running, strconv.Itoa(s.PID)))
+	row.Cell("SINCE?", textIf(running, s.Since.Format("2006-01-02T15:04:05")))
+	row.Cell("REMOTE", s.Destination())
+	row.Cell("SUBNETS", commas(s.Subnets))
+}
+
 // TunnelStatuses is the result of tunnel status, start and stop.
 func TunnelStatuses(statuses ...tunnel.Status) render.Result {
-	rows := make([]TunnelStatus, len(statuses))
-	table := render.NewTable("NAME", "STATE", "PID?", "SINCE?", "REMOTE", "SUBNETS")
-	for i, s := range statuses {
-		rows[i] = TunnelStatus{
-			Name:    s.Name,
-			State:   s.State,
-			PID:     s.PID,
-			Since:   s.Since.UTC().Truncate(time.Second),
-			Remote:  s.Destination(),
-			Subnets: s.Subnets,
-		}
-		var pid, since string
-		if s.State == tunnel.Running {
-			pid = strconv.Itoa(s.PID)
-			since = s.Since.Format("2006-01-02T15:04:05")
-		}
-		table.Add(s.Name, string(s.State), pid, since, s.Destination(), strings.Join(s.Subnets, ","))
+	return render.Result{
+		Value: convert(statuses, newTunnelStatus),
+		Table: render.TableOf(statuses, tunnelStatusCells),
 	}
-	return render.Result{Value: rows, Table: table}
 }
