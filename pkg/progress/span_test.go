@@ -53,7 +53,9 @@ func TestLifeOfASpan(t *testing.T) {
 		assert.Equal(t, "exe1", e.Node)
 		life = append(life, fmt.Sprint(e.Type, "/", e.State))
 	}
-	require.Equal(t, []string{"start/queued", "run/running", "update/running", "line/running", "suspend/running", "end/ended", "resume/ended"}, life)
+	require.Equal(t, []string{
+		"start/queued", "run/running", "update/running", "line/running", "suspend/running", "end/ended", "resume/ended",
+	}, life)
 	end := (*events)[5]
 	assert.Equal(t, []any{progress.OK, 3, 503}, []any{end.Status, *end.Exit, end.HTTPStatus})
 }

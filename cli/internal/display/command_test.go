@@ -262,7 +262,11 @@ func TestLogAndExport(t *testing.T) {
 	defer collector.Close()
 	s := newSite(t, 8)
 	path := filepath.Join(t.TempDir(), "log")
-	env := []string{"TRACEPARENT=00-" + trace + "-b7ad6b7169203331-01", "OTEL_EXPORTER_OTLP_ENDPOINT=" + collector.URL, "CLUSTERCTL_PROGRESS_LOG=" + path}
+	env := []string{
+		"TRACEPARENT=00-" + trace + "-b7ad6b7169203331-01",
+		"OTEL_EXPORTER_OTLP_ENDPOINT=" + collector.URL,
+		"CLUSTERCTL_PROGRESS_LOG=" + path,
+	}
 
 	code, stdout, stderr := s.run(env, "exec", "-n", "exe[0001-0002]", "--script", "echo hunter2; work")
 	assert.Equal(t, 1, code, "the collector's refusal changes nothing")

@@ -146,7 +146,8 @@ func TestFailuresOfOneCauseAreOneSet(t *testing.T) {
 	var f failures
 	for i := range 3 {
 		node := fmt.Sprint("n", i)
-		f.add(node, "bmc-"+node+".mgmt", fmt.Errorf("%s: GET https://bmc-%[1]s.mgmt: dial [fd00::%d]:443: %[1]s is down, not an0n1", node, i), "")
+		err := fmt.Errorf("%s: GET https://bmc-%[1]s.mgmt: dial [fd00::%d]:443: %[1]s is down, not an0n1", node, i)
+		f.add(node, "bmc-"+node+".mgmt", err, "")
 	}
 	require.Len(t, f.causes, 1)
 	assert.Equal(t, "GET https://<host>: dial <address>: <node> is down, not an0n1", f.causes[0].text)

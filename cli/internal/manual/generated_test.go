@@ -34,8 +34,9 @@ func TestGeneratedCommandReference(t *testing.T) {
 			fmt.Fprintf(b, "\n```text\n%s\n```\n", page.Usage)
 		}
 		for _, child := range page.Commands {
-			fmt.Fprintf(b, "| [%s](#%s) | %s | %s |\n",
-				strings.TrimPrefix(child.Line, "clusterctl "), manName(child.Line), cmp.Or(child.Shape, "group"), generated.Markdown(child.Summary))
+			name := strings.TrimPrefix(child.Line, "clusterctl ")
+			shape := cmp.Or(child.Shape, "group")
+			fmt.Fprintf(b, "| [%s](#%s) | %s | %s |\n", name, manName(child.Line), shape, generated.Markdown(child.Summary))
 		}
 		for i, input := range slices.Concat(page.Arguments, page.Flags) {
 			if i == 0 {

@@ -78,7 +78,8 @@ func TestQuerySlurm(t *testing.T) {
 	assert.Contains(t, a.ok("query_slurm", object{"what": "nodes", "limit": 400})["notes"].([]any)[0], "fit into 64 KiB")
 	assert.Len(t, a.ok("query_slurm", object{"what": "nodes", "state": "drain", "nodes": "exe[50-70]", "partition": "main"})["nodes"], 1)
 	assert.Equal(t, object{"total": 0.0, "queue": []any{}}, a.ok("query_slurm", object{"what": "queue", "nodes": "exe1"}))
-	assert.Equal(t, "debug", a.ok("query_slurm", object{"what": "partitions", "partition": "debug"})["partitions"].([]any)[0].(object)["name"])
+	debug := a.ok("query_slurm", object{"what": "partitions", "partition": "debug"})
+	assert.Equal(t, "debug", debug["partitions"].([]any)[0].(object)["name"])
 	for _, what := range []string{"queue", "history", "summary"} {
 		asCommand := a.ok("read_command", command("slurm", "job", strings.Replace(what, "queue", "list", 1), "-o", "jq=length"))["output"]
 		out := a.ok("query_slurm", object{"what": what, "limit": 1})
@@ -111,7 +112,10 @@ func TestReadCommand(t *testing.T) {
 	assert.Contains(t, a.failed("read_command", command("-yn", "exe1", "node", "hw")), "--yes is not for an agent")
 	assert.NotContains(t, a.ok("read_command", command("node", "hw", "--help"))["output"], "--user")
 
-	for _, args := range [][]string{{"node", "select", "n[1-999999999]", "--expand"}, {"version", "-o", `jq=range(1; infinite) | "n\(.)"`}} {
+	for _, args := range [][]string{
+		{"node", "select", "n[1-999999999]", "--expand"},
+		{"version", "-o", `jq=range(1; infinite) | "n\(.)"`},
+	} {
 		out := a.ok("read_command", command(args...))
 		assert.Equal(t, true, out["truncated"])
 		assert.InDelta(t, 64<<10-4, len(out["output"].(string)), 4)
@@ -122,7 +126,8 @@ func TestReadCommand(t *testing.T) {
 
 func TestGreedyJQProgramIsStopped(t *testing.T) {
 	a := start(t, setup{})
-	assert.Contains(t, a.failed("read_command", command("version", "-o", `jq=[range(infinite) | "x" * 1000000]`)), "too much time or memory")
+	greedy := command("version", "-o", `jq=[range(infinite) | "x" * 1000000]`)
+	assert.Contains(t, a.failed("read_command", greedy), "too much time or memory")
 	a.ok("read_command", command("version"))
 }
 
@@ -131,7 +136,8 @@ func TestNoSecretIsInAnAnswer(t *testing.T) {
 	a := start(t, setup{flags: []string{"--set", "credentials.pdu={password: {command: [echo, s3cret]}}"}})
 	a.ok("read_command", command("config", "view", "--show-sources"))
 	bmc, err := clustertest.StartBMC(clustertest.BMCOptions{Capture: []byte(`{
-		"/redfish/v1": {}, "/redfish/v1/Managers/1/NetworkProtocol": {"SNMP": {"Port": 161, "CommunityStrings": [{"CommunityString": "s3cret"}]}}}`)})
+		"/redfish/v1": {},
+		"/redfish/v1/Managers/1/NetworkProtocol": {"SNMP": {"Port": 161, "CommunityStrings": [{"CommunityString": "s3cret"}]}}}`)})
 	require.NoError(t, err)
 	defer bmc.Close()
 	a.edit("inventory.yaml", a.cluster.BMC("exe0001").Addr(), bmc.Addr())

@@ -168,7 +168,8 @@ func TestDeadCollectors(t *testing.T) {
 		if url == silent.URL { // with no limit on a request, only this can end the wait
 			patience = 100 * time.Millisecond
 		}
-		_, err := export(t, environment{endpoint: url + "/hunter2", "OTEL_EXPORTER_OTLP_TIMEOUT": "0"}, eventlog.JoinTrace("", ""), patience)
+		env := environment{endpoint: url + "/hunter2", "OTEL_EXPORTER_OTLP_TIMEOUT": "0"}
+		_, err := export(t, env, eventlog.JoinTrace("", ""), patience)
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}

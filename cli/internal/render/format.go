@@ -49,4 +49,5 @@ func (f Format) Wide() bool { return f.name == formatWide }
 func (f Format) NeedsNodes() bool { return f.name == formatNodeset || f.name == formatNames }
 
 // ErrNoNodes refuses a format of nodes for a result that has none.
-var ErrNoNodes = fault.Errorf(fault.Usage, "this result is no list of nodes; use -o table, wide, json, yaml or jq=PROGRAM")
+var ErrNoNodes = fault.Errorf(fault.Usage,
+	"this result is no list of nodes; use -o table, wide, json, yaml or jq=PROGRAM")

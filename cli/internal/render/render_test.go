@@ -80,7 +80,8 @@ func TestEveryFormat(t *testing.T) {
 		assert.Equal(t, want, shown(t, format, result), format)
 	}
 	//nolint:testifylint // JSONEq would overlook the order of keys and the last digits
-	assert.Equal(t, `[{"node":"n9","bytes":18446744073709551615,"tags":[],"labels":{}},{"node":"n10","bytes":0,"tags":["<a>"],"labels":{"a":"","b":"1"}}]`,
+	assert.Equal(t, `[{"node":"n9","bytes":18446744073709551615,"tags":[],"labels":{}},`+
+		`{"node":"n10","bytes":0,"tags":["<a>"],"labels":{"a":"","b":"1"}}]`,
 		strings.Join(strings.Fields(shown(t, "json", result)), ""))
 }
 
@@ -114,7 +115,8 @@ func TestTablesLineUpByDisplayWidthAndCutNothing(t *testing.T) {
 	for _, cell := range []string{"漢字", "👩‍🔬", "e\u0301", "\x1b\t"} {
 		table.Add(cell, long)
 	}
-	assert.Equal(t, strings.ReplaceAll("A       B\n漢字    *\n👩‍🔬      *\ne\u0301       *\n\\x1b\\t  *\n", "*", long), shown(t, "table", render.Result{Table: table}))
+	assert.Equal(t, strings.ReplaceAll("A       B\n漢字    *\n👩‍🔬      *\ne\u0301       *\n\\x1b\\t  *\n", "*", long),
+		shown(t, "table", render.Result{Table: table}))
 }
 
 func TestForeignTextIsEscapedForPeopleAndKeptForPrograms(t *testing.T) {
@@ -133,7 +135,8 @@ func TestForeignTextIsEscapedForPeopleAndKeptForPrograms(t *testing.T) {
 }
 
 func TestYAMLQuotesWhatCouldBeAnotherType(t *testing.T) {
-	for text := range strings.FieldsSeq("y No ON off True null ~ 0600 0008 1e3 1_000 0x1f 1.10 .inf -1 2026-01-01 12:34:56:01:02:03 = << e3") {
+	const ambiguous = "y No ON off True null ~ 0600 0008 1e3 1_000 0x1f 1.10 .inf -1 2026-01-01 12:34:56:01:02:03 = << e3"
+	for text := range strings.FieldsSeq(ambiguous) {
 		assert.Equal(t, `"`+text+`": "`+text+`"`+"\n", shown(t, "yaml", render.Result{Value: map[string]string{text: text}}))
 	}
 }
