@@ -24,6 +24,7 @@ type benchmark struct {
 var benchmarks = []benchmark{
 	{"exec", 64, execOnce},
 	{"thousand", 1000, execThousand},
+	{"far", 128, execFarAway},
 	{"interactive", 64, execAgain},
 	{"copy", 16, copyFiles},
 	{"simulated", 0, execSimulated},
