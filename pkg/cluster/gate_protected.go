@@ -83,7 +83,8 @@ func (c *Cluster) listProtected(ctx context.Context, targets nodeset.Set) (nodes
 func (c *Cluster) resolveProtected(
 	ctx context.Context, resolver *groups.Resolver, entry string, targets nodeset.Set,
 ) (nodeset.Set, error) {
-	members, err := c.resolveAmong(ctx, resolver, c.withRoleHost(entry), targets)
+	expr := c.withRoleHost(entry)
+	members, err := nodeset.Resolve(ctx, expr, c.widen(resolver, expr, targets))
 	if err != nil {
 		return members, err
 	}

@@ -23,7 +23,10 @@ func (c *Cluster) exclude(
 			return nodeset.Set{}, fmt.Errorf("the nodes to exclude: %w", err)
 		}
 		matched := c.sameMachines(nodes, excluded)
-		if matched.IsEmpty() && !excluded.IsEmpty() {
+		switch {
+		case excluded.IsEmpty() && hasWildcard(expr):
+			c.options.Note(fmt.Sprintf("excluding %q changes nothing, since it matches no node", expr))
+		case matched.IsEmpty() && !excluded.IsEmpty():
 			c.options.Note(fmt.Sprintf("excluding %v changes nothing, since none of it is selected", excluded))
 		}
 		remaining = remaining.Difference(matched)
@@ -37,7 +40,11 @@ func (c *Cluster) exclude(
 func (c *Cluster) resolveExclusion(
 	ctx context.Context, resolver *groups.Resolver, expr string, selected nodeset.Set,
 ) (nodeset.Set, error) {
-	excluded, err := nodeset.Resolve(ctx, expr, resolver)
+	var searching nodeset.Resolver = resolver
+	if hasWildcard(expr) {
+		searching = c.widen(resolver, expr, selected)
+	}
+	excluded, err := nodeset.Resolve(ctx, expr, searching)
 	if err != nil {
 		return excluded, err
 	}

@@ -8,19 +8,19 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/groups"
 )
 
-// resolveAmong resolves an expression for nodes that are to be spared.
+func hasWildcard(expr string) bool { return strings.ContainsAny(expr, "*?") }
+
+// widen returns the resolver for an expression of nodes that are to be spared, because
+// they are protected or excluded.
 //
-// A wildcard usually searches only @*, from which sites leave out just the hosts
-// that they want to spare. Here it also searches the inventory and the targets,
-// unless the expression itself has @*, which must keep its meaning.
-func (c *Cluster) resolveAmong(
-	ctx context.Context, resolver *groups.Resolver, expr string, targets nodeset.Set,
-) (nodeset.Set, error) {
+// A wildcard usually searches only @*, which may lack just those nodes. With this
+// resolver it also searches the inventory and the targets. That is not done for an
+// expression that has @* itself, which must keep its meaning.
+func (c *Cluster) widen(resolver *groups.Resolver, expr string, targets nodeset.Set) nodeset.Resolver {
 	if strings.Contains(expr, "@*") {
-		return nodeset.Resolve(ctx, expr, resolver)
+		return resolver
 	}
-	wide := wideResolver{Resolver: resolver, inventory: c.inventory.Names, targets: targets}
-	return nodeset.Resolve(ctx, expr, wide)
+	return wideResolver{Resolver: resolver, inventory: c.inventory.Names, targets: targets}
 }
 
 // A wideResolver adds the inventory and the targets to what wildcards search.
@@ -35,10 +35,13 @@ func (w wideResolver) All(ctx context.Context, source string) (string, error) {
 	if err != nil || source != "" {
 		return expr, err
 	}
-	terms := []string{expr, w.inventory.String()}
-	for name := range w.targets.Difference(w.inventory).All() {
-		short, _, _ := strings.Cut(strings.ToLower(name), ".")
-		terms = append(terms, name, short)
+	unknown := w.targets.Difference(w.inventory)
+	terms := []string{expr, w.inventory.String(), unknown.String()}
+	if unknown.Len() <= MaxNodes { // more are never acted on
+		for name := range unknown.All() {
+			short, _, _ := strings.Cut(strings.ToLower(name), ".")
+			terms = append(terms, short)
+		}
 	}
 	return strings.Join(terms, "\n"), nil
 }
