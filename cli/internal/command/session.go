@@ -41,6 +41,8 @@ type session struct {
 
 	// sent says that a change, or a part of one, may have gone out.
 	sent bool
+	// usedNodes is set once the command has looked at -n.
+	usedNodes bool
 	// usedExclude is set once the command has heeded --exclude.
 	usedExclude bool
 	// usedEnvironmentNodes is set if CLUSTERCTL_NODES gave the nodes.

@@ -25,6 +25,7 @@ type setArgument struct {
 // expression returns the nodes as the argument, -n or CLUSTERCTL_NODES gives them, and
 // reports whether any of these does.
 func (s *session) expression(argument *string) (expr string, given bool, err error) {
+	s.usedNodes = true
 	switch {
 	case argument != nil && len(s.Nodes) > 0:
 		return "", false, usagef("the nodes are given twice, as %q and with -n; keep one", *argument)
@@ -127,6 +128,23 @@ func (s *session) exclude(ctx context.Context, site *cluster.Cluster, nodes node
 func (s *session) exclusions() []string {
 	s.usedExclude = true
 	return s.Exclude
+}
+
+// checkHeeded refuses -n and --exclude if the command has not heeded them.
+func (s *session) checkHeeded() error {
+	if err := s.checkExcluded(); err != nil {
+		return err
+	}
+	return s.checkNodes()
+}
+
+// checkNodes refuses a -n that the command has not looked at. The operator would take a
+// change, or a list of nodes that goes on to a change, for limited to those nodes.
+func (s *session) checkNodes() error {
+	if len(s.Nodes) == 0 || s.usedNodes {
+		return nil
+	}
+	return usagef("%s takes no nodes; leave out -n", s.name())
 }
 
 // checkExcluded refuses an --exclude that the command has not heeded, since the

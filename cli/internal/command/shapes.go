@@ -39,10 +39,12 @@ type streams struct {
 // read runs a reader. Within one command, a secret that cannot be had is asked for once.
 func (s *session) read(ctx context.Context, command reader) (render.Result, error) {
 	result, err := command.Read(secrets.ShareFailures(ctx), s)
-	if fault.Of(err) == fault.Usage {
+	// After these errors the command may not have got as far as its nodes.
+	failedToOpen := err != nil && s.opened == nil
+	if failedToOpen || fault.Of(err) == fault.Usage || fault.Of(err) == fault.Interrupted {
 		return result, err
 	}
-	if refusal := s.checkExcluded(); refusal != nil {
+	if refusal := s.checkHeeded(); refusal != nil {
 		return render.Result{}, refusal
 	}
 	return result, err
@@ -54,20 +56,30 @@ func (s *session) plan(ctx context.Context, command planner) (pending, error) {
 	if err != nil {
 		return p, err
 	}
-	return p, s.checkExcluded()
+	return p, s.checkHeeded()
 }
 
-// interact runs an interactive command. Such a command cannot be stopped once it has
-// begun, so --exclude is refused beforehand unless the command has an argument for nodes.
+// interact runs an interactive command.
 func (s *session) interact(ctx context.Context, command interactive) error {
-	_, isLogin := command.(*loginCommand)
-	takesNodes := isLogin || hasArgument(s.node, "set") || hasArgument(s.node, "node")
-	if !takesNodes {
-		if err := s.checkExcluded(); err != nil {
-			return err
-		}
+	if err := s.checkBeforeInteracting(command); err != nil {
+		return err
 	}
 	return command.Interact(ctx, s, streams{stdin: s.env.Stdin, stdout: s.env.Stdout, stderr: s.env.Stderr})
+}
+
+// checkBeforeInteracting refuses -n and --exclude for a command that has no argument for
+// nodes. It cannot wait to see what the command heeds, since by then the command has run.
+func (s *session) checkBeforeInteracting(command interactive) error {
+	_, isLogin := command.(*loginCommand)
+	_, isServer := command.(*mcpServe)
+	switch {
+	case isLogin || hasArgument(s.node, "set") || hasArgument(s.node, "node"):
+		return nil
+	case isServer: // it has its own words for -n
+		return s.checkExcluded()
+	default:
+		return s.checkHeeded()
+	}
 }
 
 // unlessNothing shows the rows, unless there are none and there is an error. That
