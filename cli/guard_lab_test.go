@@ -107,7 +107,7 @@ func TestLabGuard(t *testing.T) {
 		for _, d := range dialogues {
 			resetLabBMCs(t, "1", "exe0001", "exe0003")
 			out := d.answer("Continue?", "y").end()
-			assert.Equal(t, outcome{2, "ok\nnot sent\nok\n", out.stderr}, out)
+			assert.Equal(t, outcome{1, "ok\nnot sent\nok\n", out.stderr}, out, "exit 2 would say that nothing was sent")
 		}
 		assert.Empty(t, bmcLog("exe0002"))
 		assert.NotContains(t, labText(t, "pdu/commands"), "2 off")
