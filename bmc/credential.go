@@ -30,7 +30,8 @@ func (b *BMC) fetchCredential(ctx context.Context, failures map[string]error) er
 		return b.ipmiConfig().Check()
 	}
 	if credential.Username == "" {
-		return fault.Errorf(fault.Usage, "Redfish needs a user name; give the BMC credential a username, or use IPMI alone")
+		return fault.Errorf(fault.Usage,
+			"Redfish needs a user name; give the BMC credential a username, or use IPMI alone")
 	}
 	return nil
 }

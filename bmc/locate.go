@@ -80,7 +80,8 @@ func splitAddress(address string) (host string, port int, err error) {
 	case err == nil:
 		number, err := strconv.ParseUint(portText, 10, 16)
 		if err != nil || number == 0 {
-			return "", 0, fault.Errorf(fault.Usage, "the BMC address %q has no port from 1 to 65535 after its colon", address)
+			return "", 0, fault.Errorf(fault.Usage,
+				"the BMC address %q has no port from 1 to 65535 after its colon", address)
 		}
 		if number != httpsPort && number != ipmi.DefaultPort {
 			port = int(number)

@@ -97,7 +97,8 @@ func checkOverride(want, current redfish.Override) error {
 	}
 	scopes := current.AllowedEnabled
 	if len(scopes) > 0 && !slices.Contains(scopes, want.Enabled) {
-		return unsupported("the boot override of this machine cannot be %s, only %s", want.Enabled, strings.Join(scopes, ", "))
+		return unsupported(
+			"the boot override of this machine cannot be %s, only %s", want.Enabled, strings.Join(scopes, ", "))
 	}
 	return nil
 }

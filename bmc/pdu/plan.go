@@ -111,7 +111,8 @@ func (c *Client) PlanPower(
 		return nil, err
 	}
 	if mib := c.options.MIB; mib != nil && len(mib.commands) == 0 {
-		return nil, fault.Errorf(fault.Usage, "the PDUs' OIDs have no commands; add outletCommand, commandOn and commandOff")
+		return nil, fault.Errorf(fault.Usage,
+			"the PDUs' OIDs have no commands; add outletCommand, commandOn and commandOff")
 	}
 	prepare := func(ctx context.Context, nodes nodeset.Set) (change.Work[powerResults], error) {
 		work, err := c.preparePower(ctx, nodes, r)

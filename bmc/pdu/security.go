@@ -47,7 +47,8 @@ func protocolNamed[P any](known map[string]P, name, kind string) (P, error) {
 	protocol, ok := known[strings.ToUpper(strings.ReplaceAll(name, "-", ""))]
 	if !ok {
 		names := slices.Sorted(maps.Keys(known))
-		return protocol, fault.Errorf(fault.Usage, "%q is no %s protocol; use one of %s", name, kind, strings.Join(names, ", "))
+		return protocol, fault.Errorf(fault.Usage,
+			"%q is no %s protocol; use one of %s", name, kind, strings.Join(names, ", "))
 	}
 	return protocol, nil
 }

@@ -172,7 +172,8 @@ func (s *session) sendCommand(ctx context.Context, outlet int, action PowerActio
 	case gosnmp.NoError:
 		return nil
 	case gosnmp.NoAccess, gosnmp.AuthorizationError, gosnmp.ReadOnly:
-		return fmt.Errorf("%s refused to switch outlet %d (%v); the credential needs write access", s.name, outlet, answer.Error)
+		return fmt.Errorf(
+			"%s refused to switch outlet %d (%v); the credential needs write access", s.name, outlet, answer.Error)
 	default:
 		return fmt.Errorf("%s refused to switch outlet %d (%v)", s.name, outlet, answer.Error)
 	}

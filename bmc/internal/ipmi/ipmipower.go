@@ -202,7 +202,8 @@ func (l *toolLink) ipmipowerStatus(suite int) (bool, error) {
 	case answer == "BMC error", strings.HasPrefix(answer, "cipher suite"):
 		return false, suiteError{fmt.Errorf("ipmipower says: %s", answer)}
 	default:
-		return false, fault.Errorf(fault.Unreachable, "no session with %s: ipmipower says: %s", l.config.address(), answer)
+		return false, fault.Errorf(fault.Unreachable,
+			"no session with %s: ipmipower says: %s", l.config.address(), answer)
 	}
 }
 

@@ -221,7 +221,8 @@ func admitEach(ctx context.Context, jobs []*job) []*job {
 func (t *Tools) noResultError(j *job, program string, runErr error) error {
 	err := runErr
 	if err == nil {
-		err = fault.Errorf(fault.Unreachable, "%s on %s said nothing about %s", program, t.Target.Hostname(), j.config.Host)
+		err = fault.Errorf(fault.Unreachable,
+			"%s on %s said nothing about %s", program, t.Target.Hostname(), j.config.Host)
 	}
 	switch {
 	case j.changes && fault.Delivery(err) == nil:

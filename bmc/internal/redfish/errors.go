@@ -82,7 +82,8 @@ func (c *Conn) explainStatus(method, path string, reply Reply) error {
 		return fault.Mark(fault.Wrap(fault.Unreachable, refusal), fault.ErrAuth, fault.ErrNotSent)
 	}
 
-	refusal.text = strings.TrimSpace(fmt.Sprintf("%s %s: %d %s", method, path, reply.Status, http.StatusText(reply.Status)))
+	status := strings.TrimSpace(fmt.Sprintf("%d %s", reply.Status, http.StatusText(reply.Status)))
+	refusal.text = fmt.Sprintf("%s %s: %s", method, path, status)
 	if reply.Status/100 == 3 {
 		location := fault.Excerpt(reply.Header.Get("Location"), 200)
 		refusal.text += fmt.Sprintf(": the redirect to %q is not followed", location)
