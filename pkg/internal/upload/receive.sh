@@ -17,6 +17,7 @@ changed=0
 bytes=0
 stage=
 swept=
+linked= # a word DEVICE:INODE=SUM for each file so far that has other hard links
 to_restrict= # a line PERM TOP BELOW for each directory that was made more open, children before their parents
 newline='
 '
@@ -95,6 +96,9 @@ receive_file() {
 		old_size=$4
 		old_links=$5
 		wanted_mode=${mode:-$old_mode}
+		if [ "$old_links" -gt 1 ] && [ -n "$in_place" ]; then
+			claim_inode
+		fi
 		if [ "$old_size" = "$size" ] && [ "$(digest "$path")" = "$sum" ]; then
 			keep_content
 			return
@@ -113,6 +117,16 @@ receive_file() {
 	fi
 	rm -rf -- "$stage"
 	stage=
+}
+
+# claim_inode refuses a file that an earlier line, under another name, has given other content.
+claim_inode() {
+	inode=$(stat -c %d:%i -- "$path") || exit
+	case $linked in
+	*" $inode=$sum"*) ;;
+	*" $inode="*) fail "$path is a hard link of another destination, and their sources differ" ;;
+	*) linked="$linked $inode=$sum" ;;
+	esac
 }
 
 # keep_content skips the content of a file that is right already, and corrects its owner and mode.

@@ -123,6 +123,11 @@ func (d *downloadRun) openRoot(dir string) error {
 // apply makes the directories, the files and then the links. The links come last,
 // so that none of them can redirect a write.
 func (d *downloadRun) apply(ctx context.Context, m *meter) error {
+	if d.InPlace {
+		if err := d.checkWritesInPlace(ctx); err != nil {
+			return err
+		}
+	}
 	if err := d.makeDirectories(); err != nil {
 		return err
 	}

@@ -61,17 +61,11 @@ func (d *downloadRun) fetch(f entry, m *meter) error {
 // old local file, which is nil if there is none. It counts a file that differs as
 // changed, or refuses it if the old file cannot be replaced.
 func (d *downloadRun) receive(f entry, old fs.FileInfo, sink io.Writer) (differs bool, err error) {
-	remote, err := d.Open(f.remote)
+	size, digest, err := d.read(f, sink)
 	if err != nil {
-		return false, hostError("read", f.remote, err)
+		return false, err
 	}
-	defer remote.Close()
-	hash := sha256.New()
-	size, err := remote.WriteTo(io.MultiWriter(hash, sink))
-	if err != nil {
-		return false, hostError("fetch", f.remote, err)
-	}
-	if old != nil && old.Size() == size && d.hasDigest(f.local, size, hex.EncodeToString(hash.Sum(nil))) {
+	if old != nil && old.Size() == size && d.hasDigest(f.local, size, digest) {
 		return false, nil
 	}
 	if old != nil && !d.InPlace && old.Sys().(*syscall.Stat_t).Nlink > 1 {
@@ -79,6 +73,18 @@ func (d *downloadRun) receive(f entry, old fs.FileInfo, sink io.Writer) (differs
 	}
 	d.changed.Add(1)
 	return true, nil
+}
+
+// read writes the remote file to sink, and returns its size and its digest.
+func (d *downloadRun) read(f entry, sink io.Writer) (size int64, digest string, err error) {
+	remote, err := d.Open(f.remote)
+	if err != nil {
+		return 0, "", hostError("read", f.remote, err)
+	}
+	defer remote.Close()
+	hash := sha256.New()
+	size, err = remote.WriteTo(io.MultiWriter(hash, sink))
+	return size, hex.EncodeToString(hash.Sum(nil)), hostError("fetch", f.remote, err)
 }
 
 // hasDigest reports whether the local file, which has this size, has this digest.

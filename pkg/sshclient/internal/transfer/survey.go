@@ -22,6 +22,7 @@ type item struct {
 	old         fs.FileInfo // what is at dest now, or nil
 	sameContent bool        // old needs no content: it is the same file, or both are directories
 	staged      string      // where the item is written first; equal to dest for a write in place
+	inode       *inode      // of old, or nil if the host has not told it
 	madeByOther bool        // someone else has made this new directory since the survey
 }
 
@@ -44,6 +45,17 @@ type uploadRun struct {
 	gid   int     // of Owner, or noID
 	// stages are the directories in which items are written first, by the directory that holds each.
 	stages map[string]string
+}
+
+// filesWhere returns the items that are files and meet the condition.
+func (u *uploadRun) filesWhere(condition func(*item) bool) []*item {
+	var files []*item
+	for _, it := range u.items {
+		if !it.Info.IsDir() && condition(it) {
+			files = append(files, it)
+		}
+	}
+	return files
 }
 
 // survey finds out what is on the host and fills in the items. It changes nothing.
@@ -83,6 +95,9 @@ func (u *uploadRun) survey(ctx context.Context, s *upload.Sources) error {
 	}
 	if err := u.checkAliases(); err != nil {
 		return err
+	}
+	if u.InPlace {
+		return u.checkWritesInPlace(ctx)
 	}
 	return u.checkHardLinks(ctx)
 }
@@ -127,70 +142,6 @@ func childrenOf(parents []*item) []*item {
 		}
 	}
 	return children
-}
-
-// checkAliases refuses two different files that symbolic links on the host lead to one place.
-func (u *uploadRun) checkAliases() error {
-	byDest := map[string]*item{}
-	for _, it := range u.items {
-		if it.Info.IsDir() {
-			continue
-		}
-		dest := path.Clean(it.dest)
-		other, taken := byDest[dest]
-		if !taken {
-			byDest[dest] = it
-			continue
-		}
-		equal, err := u.haveEqualSources(it, other)
-		if err != nil {
-			return err
-		}
-		if !equal {
-			return fmt.Errorf("%s and %s differ, and a symbolic link on the host makes both %s",
-				other.Path, it.Path, it.dest)
-		}
-	}
-	return nil
-}
-
-// haveEqualSources reports whether the local files of two items have the same content.
-func (u *uploadRun) haveEqualSources(a, b *item) (bool, error) {
-	defer u.watch.Allow(2, a.Info.Size()+b.Info.Size())()
-	digestA, errA := a.Digest()
-	digestB, errB := b.Digest()
-	return digestA == digestB, errors.Join(errA, errB)
-}
-
-// checkHardLinks refuses to replace a file that has other names. It runs stat, because
-// SFTP does not tell the number of links.
-func (u *uploadRun) checkHardLinks(ctx context.Context) error {
-	if u.InPlace {
-		return nil
-	}
-	var paths []string
-	for _, it := range u.items {
-		if it.old != nil && !it.sameContent {
-			paths = append(paths, it.argument())
-		}
-	}
-	if len(paths) == 0 {
-		return nil
-	}
-	output, err := u.runOnPathsWithRetry(ctx, "stat", "xargs -0 stat -c %h --", paths)
-	if err != nil {
-		return attributesNotKept(err)
-	}
-	counts := strings.Fields(string(output))
-	if len(counts) != len(paths) {
-		return attributesNotKept(errors.New("stat did not answer for each file"))
-	}
-	for i, count := range counts {
-		if count != "0" && count != "1" { // 0 is a file that another node has just replaced
-			return &transport.HardLinkError{Path: strings.TrimPrefix(paths[i], "./")}
-		}
-	}
-	return nil
 }
 
 // dirOf returns the directory of a path, with a final slash. It does not clean the
