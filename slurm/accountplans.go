@@ -14,7 +14,13 @@ import (
 
 // planAccounting plans a change to this cluster's part of the database, unless the
 // request is invalid.
-func (c *Client) planAccounting(ctx context.Context, g change.Gate, verb string, invalid error, look func(context.Context, ledger) (gap, error)) (*change.Plan[Effect], error) {
+func (c *Client) planAccounting(
+	ctx context.Context,
+	g change.Gate,
+	verb string,
+	invalid error,
+	look func(context.Context, ledger) (gap, error),
+) (*change.Plan[Effect], error) {
 	return c.planGap(ctx, g, change.Request{Verb: verb, AllowEmpty: true}, func(ctx context.Context, _ nodeset.Set) (gap, error) {
 		if invalid != nil {
 			return gap{}, invalid
@@ -59,7 +65,8 @@ func (c *Client) PlanAddAccount(ctx context.Context, g change.Gate, a NewAccount
 	organization := cmp.Or(a.Organization, c.options.Organization)
 	invalid := cmp.Or(checkNames("account", a.Name), optionalName("account", a.Parent),
 		checkText("organization", organization, forbidden), checkText("description", a.Description, forbidden))
-	name, parent := strings.ToLower(a.Name), strings.ToLower(cmp.Or(a.Parent, "root"))
+	name := strings.ToLower(a.Name)
+	parent := strings.ToLower(cmp.Or(a.Parent, "root"))
 	return c.planAccounting(ctx, g, "add the Slurm account "+name, invalid, func(ctx context.Context, l ledger) (gap, error) {
 		accounts, err := l.accounts(ctx, name, parent)
 		if err != nil {
@@ -99,7 +106,12 @@ func (l ledger) account(ctx context.Context, name string) (Account, error) {
 // PlanAddCoordinators plans to let users of the cluster manage an account and
 // those below it. Slurm keeps coordinators for the whole database, and not for
 // each cluster.
-func (c *Client) PlanAddCoordinators(ctx context.Context, g change.Gate, account string, users ...string) (*change.Plan[Effect], error) {
+func (c *Client) PlanAddCoordinators(
+	ctx context.Context,
+	g change.Gate,
+	account string,
+	users ...string,
+) (*change.Plan[Effect], error) {
 	invalid := cmp.Or(checkNames("account", account), checkNames("user", users...))
 	if len(users) == 0 {
 		invalid = fault.Errorf(fault.Usage, "name at least one user")
@@ -165,7 +177,8 @@ type NewUser struct {
 // PlanAddUser plans to add a user to an account. A user who is new to the cluster
 // must be known to getent on the client's host.
 func (c *Client) PlanAddUser(ctx context.Context, g change.Gate, u NewUser) (*change.Plan[Effect], error) {
-	account, preferred := strings.ToLower(cmp.Or(u.Account, c.options.DefaultAccount)), strings.ToLower(u.DefaultAccount)
+	account := strings.ToLower(cmp.Or(u.Account, c.options.DefaultAccount))
+	preferred := strings.ToLower(u.DefaultAccount)
 	invalid := cmp.Or(checkNames("user", u.Name), optionalName("account", account), optionalName("account", preferred))
 	switch {
 	case invalid != nil:
@@ -208,7 +221,9 @@ func (l ledger) userGap(ctx context.Context, name, account, preferred string) (g
 	}
 	var found gap
 	missing := slices.DeleteFunc(wanted, func(account string) bool {
-		return slices.ContainsFunc(users[0].Associations, func(a Association) bool { return a.Account == account && a.Partition == "" })
+		return slices.ContainsFunc(users[0].Associations, func(a Association) bool {
+			return a.Account == account && a.Partition == ""
+		})
 	})
 	if len(missing) > 0 {
 		found.calls = append(found.calls, add(missing))

@@ -133,7 +133,7 @@ type ledger struct {
 
 func (c *Client) ledger(ctx context.Context) (ledger, error) {
 	cluster, err := c.ClusterName(ctx)
-	return ledger{c, cluster}, err
+	return ledger{Client: c, cluster: cluster}, err
 }
 
 // show runs sacctmgr for fields that hold no free text.
@@ -152,8 +152,15 @@ func (l ledger) associations(ctx context.Context, accounts ...string) ([]Associa
 	const format = "Account,User,Partition,ParentName,Fairshare,GrpJobs,GrpSubmit,GrpWall,GrpTRES,MaxJobs,MaxSubmit,MaxWall,MaxTRES,QOS,DefaultQOS"
 	found, err := show(ctx, l, append([]string{"association", "where"}, listOption("Account", accounts)...), format, func(r *report.Row) Association {
 		return Association{
-			Account: r.Text(), User: r.Text(), Partition: r.Text(), Parent: r.Text(), Shares: readShares(r),
-			Group: readLimits(r), Max: readLimits(r), QOS: r.List(), DefaultQOS: r.Text(),
+			Account:    r.Text(),
+			User:       r.Text(),
+			Partition:  r.Text(),
+			Parent:     r.Text(),
+			Shares:     readShares(r),
+			Group:      readLimits(r),
+			Max:        readLimits(r),
+			QOS:        r.List(),
+			DefaultQOS: r.Text(),
 		}
 	})
 	slices.SortFunc(found, compareAssociations)
@@ -183,7 +190,14 @@ func (l ledger) accounts(ctx context.Context, names ...string) ([]Account, error
 	for _, a := range associations {
 		if d := details[a.Account]; a.User == "" {
 			slices.Sort(d.Coordinators)
-			accounts = append(accounts, Account{a.Account, a.Parent, a.Shares, d.Organization, d.Description, d.Coordinators})
+			accounts = append(accounts, Account{
+				Name:         a.Account,
+				Parent:       a.Parent,
+				Shares:       a.Shares,
+				Organization: d.Organization,
+				Description:  d.Description,
+				Coordinators: d.Coordinators,
+			})
 		}
 	}
 	return accounts, nil
@@ -194,7 +208,12 @@ func (l ledger) users(ctx context.Context, names ...string) ([]User, error) {
 	rows, err := show(ctx, l, append([]string{"user", "WithAssoc", "where"}, listOption("Name", names)...),
 		"User,DefaultAccount,AdminLevel,Account,Partition,Fairshare", func(r *report.Row) User {
 			u := User{Name: r.Text(), DefaultAccount: r.Text(), AdminLevel: r.Text()}
-			u.Associations = []Association{{Account: r.Text(), User: u.Name, Partition: r.Text(), Shares: readShares(r)}}
+			u.Associations = []Association{{
+				Account:   r.Text(),
+				User:      u.Name,
+				Partition: r.Text(),
+				Shares:    readShares(r),
+			}}
 			return u
 		})
 	slices.SortFunc(rows, func(a, b User) int {
@@ -284,12 +303,21 @@ func (c *Client) FairShares(ctx context.Context, account string) ([]FairShare, e
 		return nil, err
 	}
 	shares, err := report.Piped(output, 7, func(r *report.Row) FairShare {
-		return FairShare{strings.TrimLeft(r.Text(), " "), r.Text(), readShares(r), r.Float(), r.Float(), r.Int(), r.Float()}
+		return FairShare{
+			Account:          strings.TrimLeft(r.Text(), " "),
+			User:             r.Text(),
+			Shares:           readShares(r),
+			NormalizedShares: r.Float(),
+			EffectiveUsage:   r.Float(),
+			RawUsage:         r.Int(),
+			Factor:           r.Float(),
+		}
 	})
 	if err != nil {
 		return nil, c.unreadable("sshare", err)
 	}
-	if shares = slices.DeleteFunc(shares, func(s FairShare) bool { return s.Account != account }); len(shares) == 0 {
+	shares = slices.DeleteFunc(shares, func(s FairShare) bool { return s.Account != account })
+	if len(shares) == 0 {
 		return nil, noAccount(account)
 	}
 	slices.SortStableFunc(shares, func(a, b FairShare) int { return cmp.Compare(a.User, b.User) })

@@ -147,5 +147,7 @@ func said(err error, phrases ...string) bool {
 
 // overlaps reports whether have holds one of wanted, or nothing is wanted.
 func overlaps(wanted, have []string) bool {
-	return len(wanted) == 0 || slices.ContainsFunc(have, func(name string) bool { return slices.Contains(wanted, name) })
+	return len(wanted) == 0 || slices.ContainsFunc(have, func(name string) bool {
+		return slices.Contains(wanted, name)
+	})
 }

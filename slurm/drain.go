@@ -177,7 +177,9 @@ func hasNewReason(previewed, now Node) bool {
 // notesOnReasons returns a note for each reason that keeps some of the nodes out of service,
 // the oldest first. Empty notes are left out.
 func (nodes Nodes) notesOnReasons(note func(nodes nodeset.Set, first Node) string) []string {
-	groups := nodes.group(func(n Node) (string, bool) { return n.Reason.Text, n.State.OutOfService() && n.Reason.Text != "" })
+	groups := nodes.group(func(n Node) (string, bool) {
+		return n.Reason.Text, n.State.OutOfService() && n.Reason.Text != ""
+	})
 	slices.SortStableFunc(groups, func(a, b Nodes) int { return a[0].Reason.Time.Compare(b[0].Reason.Time) })
 	var notes []string
 	for _, group := range groups {

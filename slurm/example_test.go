@@ -28,7 +28,10 @@ func demo() (_ *slurm.Client, stop func()) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	return client, func() { _, _ = ssh.Close(), cluster.Close() }
+	return client, func() {
+		_ = ssh.Close()
+		_ = cluster.Close()
+	}
 }
 
 func ExampleClient_Nodes() {

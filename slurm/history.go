@@ -31,7 +31,8 @@ var historyFields = []string{
 func readPastJob(r *report.Row) Job {
 	j := readJob(r)
 	code, signal, _ := strings.Cut(r.Text(), ":")
-	j.ExitCode, j.Signal = r.Count(code), r.Count(signal)
+	j.ExitCode = r.Count(code)
+	j.Signal = r.Count(signal)
 	return j
 }
 
@@ -58,13 +59,15 @@ func (c *Client) History(ctx context.Context, f HistoryFilter) (Jobs, error) {
 	})...)
 	if said(err, "Invalid user id") {
 		return nil, cmp.Or(c.checkUsers(ctx, f.Users, nil), err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	jobs, err := report.Marked(output, marker, len(historyFields), readPastJob)
 	if err != nil {
 		return nil, c.unreadable("sacct", err)
-	} else if err := c.checkUsers(ctx, f.Users, jobs); err != nil {
+	}
+	if err := c.checkUsers(ctx, f.Users, jobs); err != nil {
 		return nil, err
 	}
 	// sacct picks the jobs that were in a state at any time in the period.

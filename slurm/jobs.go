@@ -67,7 +67,7 @@ func (f JobFilter) apply(jobs Jobs) Jobs {
 			(len(f.Partitions) == 0 || overlaps(f.Partitions, strings.Split(j.Partition, ","))) {
 			job, rest := leadingNumber(j.ID)
 			task, _ := leadingNumber(strings.TrimLeft(rest, "_+["))
-			order = append(order, entry{job, task, i})
+			order = append(order, entry{job: job, task: task, index: i})
 		}
 	}
 	slices.SortFunc(order, func(a, b entry) int {
@@ -85,7 +85,8 @@ func (f JobFilter) apply(jobs Jobs) Jobs {
 
 func leadingNumber(text string) (n int, rest string) {
 	for text != "" && '0' <= text[0] && text[0] <= '9' {
-		n, text = n*10+int(text[0]-'0'), text[1:]
+		n = n*10 + int(text[0]-'0')
+		text = text[1:]
 	}
 	return n, text
 }
@@ -95,9 +96,21 @@ func readJob(r *report.Row) Job {
 	id := r.Text()
 	state, _, _ := strings.Cut(r.Text(), " ") // CANCELLED by 1000
 	return Job{
-		ID: id, Count: countTasks(r, id), State: JobState(strings.ToLower(state)), User: r.Text(), Account: r.Optional(),
-		Partition: r.Text(), NodeCount: r.Int(), CPUs: r.Int(), Nodes: r.Nodes(), Submit: r.Time(), Start: r.Time(),
-		End: r.Time(), Elapsed: r.Duration(), TimeLimit: r.Duration(), Name: r.Text(),
+		ID:        id,
+		Count:     countTasks(r, id),
+		State:     JobState(strings.ToLower(state)),
+		User:      r.Text(),
+		Account:   r.Optional(),
+		Partition: r.Text(),
+		NodeCount: r.Int(),
+		CPUs:      r.Int(),
+		Nodes:     r.Nodes(),
+		Submit:    r.Time(),
+		Start:     r.Time(),
+		End:       r.Time(),
+		Elapsed:   r.Duration(),
+		TimeLimit: r.Duration(),
+		Name:      r.Text(),
 	}
 }
 
@@ -143,7 +156,9 @@ func (c *Client) Jobs(ctx context.Context, f JobFilter) (Jobs, error) {
 	}
 	if err != nil {
 		return nil, err
-	} else if jobs = f.apply(jobs); len(jobs) == 0 {
+	}
+	jobs = f.apply(jobs)
+	if len(jobs) == 0 {
 		return jobs, c.checkPartitions(ctx, f.Partitions)
 	}
 	return jobs, nil
@@ -203,7 +218,8 @@ func (jobs Jobs) Summary() []JobCount {
 		i, seen := indexes[key]
 		if !seen {
 			i = len(counts)
-			indexes[key], counts = i, append(counts, key)
+			indexes[key] = i
+			counts = append(counts, key)
 		}
 		counts[i].Total += j.Count
 		switch j.State {

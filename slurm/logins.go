@@ -24,7 +24,9 @@ func (c *Client) logins(ctx context.Context, names ...string) (logins []string, 
 		logins = append(logins, login)
 	}
 	if exit, ok := errors.AsType[*transport.ExitError](err); ok && exit.Exit == notFound {
-		unknown := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(logins, name) })
+		unknown := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			return slices.Contains(logins, name)
+		})
 		return nil, fault.Errorf(fault.Usage, "getent passwd on %s knows no user %s; check the name", host.Hostname(), strings.Join(unknown, ", "))
 	}
 	return logins, err

@@ -60,11 +60,15 @@ func (c *Client) set(ctx context.Context, nodes nodeset.Set, settings nodeUpdate
 // by that node's clock. Nodes for which none has are left out. After a quick reboot this
 // is the only sign that slurmd is back, since the controller never saw it go.
 func (c *Client) SlurmdStarts(ctx context.Context, nodes nodeset.Set) (map[string]time.Time, error) {
-	starts, marker := map[string]time.Time{}, report.NewMarker()
+	starts := map[string]time.Time{}
+	marker := report.NewMarker()
 	// No reason or comment can forge this, for want of the marker.
 	row := regexp.MustCompile(`(?m)^NodeName=(\S+) .*? SlurmdStartTime=(\d{1,18})` + regexp.QuoteMeta(marker))
 	for _, part := range split(nodes) {
-		output, err := c.call(ctx, call{argv: []string{"scontrol", "--all", "--oneliner", "show", "node", part.Hostlist()}, timeSuffix: marker})
+		output, err := c.call(ctx, call{
+			argv:       []string{"scontrol", "--all", "--oneliner", "show", "node", part.Hostlist()},
+			timeSuffix: marker,
+		})
 		if err != nil {
 			return nil, err
 		}

@@ -196,6 +196,9 @@ func split(nodes nodeset.Set) []nodeset.Set {
 		return []nodeset.Set{nodes}
 	}
 	room := (nodes.Len() + count - 1) / count
-	first := nodes.Filter(func(string) bool { room--; return room >= 0 })
+	first := nodes.Filter(func(string) bool {
+		room--
+		return room >= 0
+	})
 	return append(split(first), split(nodes.Difference(first))...)
 }

@@ -53,9 +53,15 @@ var nodeFields = []string{"NodeList", "StateComplete", "PartitionName", "CPUsSta
 
 func readNode(r *report.Row) Node {
 	n := Node{
-		Name: r.Text(), State: ParseState(r.Text()), Partitions: r.List(), CPUs: readUsage(r), MemoryMiB: r.Int(),
-		Features: r.List(), GRES: r.Optional(), Reason: Reason{User: r.Text(), Time: r.Time(), Text: r.Text()},
-		Comment: r.Optional(),
+		Name:       r.Text(),
+		State:      ParseState(r.Text()),
+		Partitions: r.List(),
+		CPUs:       readUsage(r),
+		MemoryMiB:  r.Int(),
+		Features:   r.List(),
+		GRES:       r.Optional(),
+		Reason:     Reason{User: r.Text(), Time: r.Time(), Text: r.Text()},
+		Comment:    r.Optional(),
 	}
 	// sinfo calls a node that is partly in use allocated once it drains.
 	if n.State.Base == Allocated && n.CPUs.Allocated > 0 && n.CPUs.Allocated < n.CPUs.Total {
@@ -87,12 +93,14 @@ func (c *Client) Nodes(ctx context.Context, f NodeFilter) (Nodes, error) {
 		return nil, err
 	}
 	// There is a row for each of a node's partitions.
-	byName, names := make(map[string]*Node, len(rows)), make([]string, 0, len(rows))
+	byName := make(map[string]*Node, len(rows))
+	names := make([]string, 0, len(rows))
 	for i, row := range rows {
 		if first := byName[row.Name]; first != nil {
 			first.Partitions = append(first.Partitions, row.Partitions...)
 		} else {
-			byName[row.Name], names = &rows[i], append(names, row.Name)
+			byName[row.Name] = &rows[i]
+			names = append(names, row.Name)
 		}
 	}
 	listed, err := nodeset.Of(names...)
@@ -140,7 +148,8 @@ func (nodes Nodes) group(key func(Node) (_ string, keep bool)) []Nodes {
 			continue
 		}
 		if _, seen := indexes[k]; !seen {
-			indexes[k], groups = len(groups), append(groups, nil)
+			indexes[k] = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[indexes[k]] = append(groups[indexes[k]], n)
 	}

@@ -42,17 +42,25 @@ var partitionFields = []string{"Partition", "Available", "NodeList", "NodeAIOT",
 func readPartition(r *report.Row) Partition {
 	name, isDefault := strings.CutSuffix(r.Text(), "*")
 	p := Partition{
-		Name: name, Default: isDefault, Availability: Availability(r.Text()), Nodes: r.Nodes(),
-		NodeUsage: readUsage(r), CPUs: readUsage(r), MaxTime: r.Duration(), DefaultTime: r.Duration(),
+		Name:         name,
+		Default:      isDefault,
+		Availability: Availability(r.Text()),
+		Nodes:        r.Nodes(),
+		NodeUsage:    readUsage(r),
+		CPUs:         readUsage(r),
+		MaxTime:      r.Duration(),
+		DefaultTime:  r.Duration(),
 	}
 	if p.Availability == "inact" {
 		p.Availability = PartitionInactive
 	}
 	least, most, _ := strings.Cut(r.Text(), "-")
-	if p.MinNodes = r.Count(least); most != "infinite" {
+	p.MinNodes = r.Count(least)
+	if most != "infinite" {
 		p.MaxNodes = r.Count(cmp.Or(most, least))
 	}
-	if p.Groups = r.List(); slices.Equal(p.Groups, []string{"all"}) {
+	p.Groups = r.List()
+	if slices.Equal(p.Groups, []string{"all"}) {
 		p.Groups = nil
 	}
 	return p

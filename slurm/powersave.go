@@ -45,7 +45,8 @@ type exemptions struct {
 
 func parseExemptions(text string) exemptions {
 	var e exemptions
-	start, depth := 0, 0
+	start := 0
+	depth := 0
 	for i, c := range text + "," {
 		switch {
 		case c == '[':

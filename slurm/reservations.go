@@ -27,14 +27,28 @@ type Reservation struct {
 // Reservations returns all reservations, by start and then by name.
 func (c *Client) Reservations(ctx context.Context) ([]Reservation, error) {
 	marker := report.NewMarker()
-	output, err := c.call(ctx, call{argv: []string{"scontrol", "--oneliner", "show", "reservation"}, timeSuffix: marker})
+	output, err := c.call(ctx, call{
+		argv:       []string{"scontrol", "--oneliner", "show", "reservation"},
+		timeSuffix: marker,
+	})
 	if err != nil {
 		return nil, err
 	}
 	found, err := report.Reservations(output, marker, []string{"Nodes", "Flags", "Users", "Accounts", "State"}, func(r *report.Row) Reservation {
-		return Reservation{r.Text(), r.Time(), r.Time(), r.Nodes(), r.List(), r.List(), r.List(), r.Text() == "ACTIVE"}
+		return Reservation{
+			Name:     r.Text(),
+			Start:    r.Time(),
+			End:      r.Time(),
+			Nodes:    r.Nodes(),
+			Flags:    r.List(),
+			Users:    r.List(),
+			Accounts: r.List(),
+			Active:   r.Text() == "ACTIVE",
+		}
 	})
-	slices.SortFunc(found, func(a, b Reservation) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(found, func(a, b Reservation) int {
+		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.Name, b.Name))
+	})
 	return found, c.unreadable("scontrol", err)
 }
 
@@ -80,7 +94,8 @@ func (c *Client) PlanCreateReservation(ctx context.Context, g change.Gate, w New
 		if err := w.check(); err != nil {
 			return gap{}, err
 		}
-		w.Nodes, w.Duration = nodes, (w.Duration + time.Minute - 1).Truncate(time.Minute)
+		w.Nodes = nodes
+		w.Duration = (w.Duration + time.Minute - 1).Truncate(time.Minute)
 		if len(w.Users) == 0 {
 			w.Users = []string{"root"}
 		}
@@ -165,7 +180,8 @@ func (c *Client) PlanDeleteReservation(ctx context.Context, g change.Gate, name 
 		if planned {
 			_, found, refusal = c.reservation(ctx, name)
 		}
-		if planned = true; !found {
+		planned = true
+		if !found {
 			return gap{}, refusal
 		}
 		return gap{calls: []call{{argv: []string{"scontrol", "delete", "ReservationName=" + name}}}}, nil

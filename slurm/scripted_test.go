@@ -149,7 +149,8 @@ func TestJobCheckFailsClosed(t *testing.T) {
 	} {
 		check := slurm.JobCheck{Client: prints("sinfo", nodeRow("exe1", state, "x")), NotInSlurm: true}
 		notes, err := check.Check(t.Context(), set("exe1"))
-		if assert.Empty(t, notes); refusal == "" {
+		assert.Empty(t, notes)
+		if refusal == "" {
 			require.NoError(t, err, state)
 			continue
 		}
@@ -162,7 +163,10 @@ func TestJobCheckFailsClosed(t *testing.T) {
 
 	lost := fault.Mark(fault.Errorf(fault.Unreachable, "fell silent"), fault.ErrOutcomeUnknown)
 	for _, a := range []answer{{err: lost}, {exit: 127, said: "sinfo: not found"}, {out: "garbage\n"}} {
-		_, err := slurm.JobCheck{Client: scripted(func([]string) answer { return a }).client(), NotInSlurm: true}.Check(t.Context(), set("exe1"))
+		_, err := slurm.JobCheck{
+			Client:     scripted(func([]string) answer { return a }).client(),
+			NotInSlurm: true,
+		}.Check(t.Context(), set("exe1"))
 		requireRefusal(t, err, "Slurm cannot say whether exe1 has jobs")
 		assert.NoError(t, fault.Delivery(err), "no change was under way")
 	}
@@ -248,7 +252,10 @@ func TestLongListStopsAtTheFirstFailure(t *testing.T) {
 
 func TestHalfDoneUserIsNotCalledUnsent(t *testing.T) {
 	_, ssh := simulate(t, 4)
-	c := clientWith(slurm.Options{Target: login, Runner: intercept{ssh, "modify", answer{exit: 1, said: "error: failed to open persistent connection"}}})
+	c := clientWith(slurm.Options{
+		Target: login,
+		Runner: intercept{ssh, "modify", answer{exit: 1, said: "error: failed to open persistent connection"}},
+	})
 	plan, err := c.PlanAddUser(t.Context(), change.Gate{}, slurm.NewUser{Name: "demo", DefaultAccount: "root", Account: "root"})
 	require.NoError(t, err)
 	_, err = plan.Apply(t.Context(), change.Yes)

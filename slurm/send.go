@@ -64,7 +64,12 @@ type gap struct {
 
 // planGap plans a change that succeeds or fails as a whole. After a failure it
 // looks again, since the answer may have been lost, or someone else been quicker.
-func (c *Client) planGap(ctx context.Context, g change.Gate, r change.Request, look func(context.Context, nodeset.Set) (gap, error)) (*change.Plan[Effect], error) {
+func (c *Client) planGap(
+	ctx context.Context,
+	g change.Gate,
+	r change.Request,
+	look func(context.Context, nodeset.Set) (gap, error),
+) (*change.Plan[Effect], error) {
 	return change.Prepare(ctx, g, r, func(ctx context.Context, nodes nodeset.Set) (change.Work[Effect], error) {
 		found, err := look(ctx, nodes)
 		work := change.Work[Effect]{Notes: found.notes}
@@ -96,14 +101,16 @@ func (c *Client) planGap(ctx context.Context, g change.Gate, r change.Request, l
 
 func (c *Client) sendAll(ctx context.Context, calls []call) error {
 	for i, k := range calls {
-		if err := c.send(ctx, k); err != nil && i > 0 {
+		err := c.send(ctx, k)
+		if err != nil && i > 0 {
 			// Without the mark, since part of the change was sent.
 			partly := fault.Errorf(fault.Of(err), "%s was done, but then: %v", transport.Quote(calls[i-1].argv...), err)
 			if errors.Is(err, fault.ErrOutcomeUnknown) {
 				return fault.Mark(partly, fault.ErrOutcomeUnknown)
 			}
 			return partly
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -51,7 +51,11 @@ func TestDemoHasJobsAndADrainedNode(t *testing.T) {
 	assert.Empty(t, cluster.Changes())
 
 	apply[effects](t)(s.PlanDrain(t.Context(), change.Gate{}, set("exe[0001-0002]"), "a test"))
-	assert.Equal(t, []clustertest.Change{{Host: "login01", Kind: clustertest.SlurmChanged, Object: "drain exe[0001-0002]"}}, cluster.Changes())
+	assert.Equal(t, []clustertest.Change{{
+		Host:   "login01",
+		Kind:   clustertest.SlurmChanged,
+		Object: "drain exe[0001-0002]",
+	}}, cluster.Changes())
 }
 
 func TestSimulatedJobDiesWithItsNode(t *testing.T) {

@@ -50,7 +50,8 @@ func clientWith(o slurm.Options) *slurm.Client {
 
 // with returns the site with a client that has more options.
 func (s site) with(o slurm.Options) site {
-	o.Runner, o.Target = s.calls, s.target
+	o.Runner = s.calls
+	o.Target = s.target
 	s.Client = clientWith(o)
 	return s
 }
@@ -127,7 +128,9 @@ func (s site) submit(t *testing.T, script string, options ...string) string {
 func (s site) start(t *testing.T, options ...string) string {
 	t.Helper()
 	id := s.submit(t, "exec sleep 600", options...)
-	await(t, "job "+id+" runs", func() bool { return s.sh(t, "squeue", "--noheader", "--jobs="+id, "--Format=State:") == "RUNNING" })
+	await(t, "job "+id+" runs", func() bool {
+		return s.sh(t, "squeue", "--noheader", "--jobs="+id, "--Format=State:") == "RUNNING"
+	})
 	return id
 }
 
@@ -175,7 +178,9 @@ type recorder struct {
 }
 
 func withoutEnvironment(argv []string) []string {
-	return argv[slices.IndexFunc(argv, func(word string) bool { return strings.HasPrefix(word, "SLURM_BITSTR_LEN=") })+1:]
+	return argv[slices.IndexFunc(argv, func(word string) bool {
+		return strings.HasPrefix(word, "SLURM_BITSTR_LEN=")
+	})+1:]
 }
 
 func (r *recorder) Run(ctx context.Context, t transport.Target, c transport.Command) (int, error) {

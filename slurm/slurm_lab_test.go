@@ -74,7 +74,8 @@ func TestLabListTooLongForOneArgument(t *testing.T) {
 	if !enterLab(t) {
 		return
 	}
-	s, nodes := labSite(t), unfoldable(2500)
+	s := labSite(t)
+	nodes := unfoldable(2500)
 	require.Greater(t, len(nodes.Hostlist()), 128<<10)
 	conf, err := os.ReadFile("/etc/slurm/slurm.conf")
 	require.NoError(t, err)
@@ -83,7 +84,10 @@ func TestLabListTooLongForOneArgument(t *testing.T) {
 	}
 	require.NoError(t, os.WriteFile("/etc/slurm/slurm.conf", append(conf, "PartitionName=big Nodes=ALL\n"...), 0o644))
 	s.sh(t, "scontrol", "shutdown", "slurmctld")
-	await(t, "the controller is gone", func() bool { _, err := s.try("scontrol", "ping"); return err != nil })
+	await(t, "the controller is gone", func() bool {
+		_, err := s.try("scontrol", "ping")
+		return err != nil
+	})
 	s.sh(t, "slurmctld")
 
 	status, err := s.Status(t.Context(), nodes)
@@ -95,11 +99,20 @@ func TestLabListTooLongForOneArgument(t *testing.T) {
 
 	apply[effects](t)(s.PlanDrain(t.Context(), change.Gate{}, nodes, "a test"))
 	assert.Equal(t, 2500, strings.Count(s.sh(t, "sinfo", "--noheader", "--Node", "--Format=Reason:"), "a test"))
-	apply[slurm.Effect](t)(s.PlanCreateReservation(t.Context(), change.Gate{}, slurm.NewReservation{Name: "big", Nodes: nodes, Duration: time.Hour}))
+	apply[slurm.Effect](t)(s.PlanCreateReservation(t.Context(), change.Gate{}, slurm.NewReservation{
+		Name:     "big",
+		Nodes:    nodes,
+		Duration: time.Hour,
+	}))
 	assert.Contains(t, s.sh(t, "scontrol", "--oneliner", "show", "reservation"), " NodeCnt=2500 ")
 
 	// scontrol's dialogue, which such a reservation needs, reports a failure too.
-	plan, err := s.PlanCreateReservation(t.Context(), change.Gate{}, slurm.NewReservation{Name: "bad", Nodes: nodes, Duration: time.Hour, Users: []string{"nosuch"}})
+	plan, err := s.PlanCreateReservation(t.Context(), change.Gate{}, slurm.NewReservation{
+		Name:     "bad",
+		Nodes:    nodes,
+		Duration: time.Hour,
+		Users:    []string{"nosuch"},
+	})
 	require.NoError(t, err)
 	_, err = plan.Apply(t.Context(), change.Yes)
 	require.ErrorContains(t, err, "Error creating the reservation")
@@ -160,7 +173,8 @@ func (id asUser) Run(ctx context.Context, t transport.Target, c transport.Comman
 
 func testWithoutRights(t *testing.T) {
 	const nobody = 65534
-	ctx, gate := t.Context(), change.Gate{}
+	ctx := t.Context()
+	gate := change.Gate{}
 	c := clientWith(slurm.Options{Runner: asUser(nobody), Target: here})
 	plan, err := c.PlanDrain(ctx, gate, set("exe[0001-0002]"), "a test")
 	require.NoError(t, err)
@@ -210,7 +224,8 @@ func planImpatiently(t *testing.T, c *slurm.Client, nodes nodeset.Set) *change.P
 }
 
 func testFrozenController(t *testing.T) {
-	s, c := labSite(t), impatient(t)
+	s := labSite(t)
+	c := impatient(t)
 	options := c.Options()
 	options.Runner = beforeUpdate{options.Runner, func() { signal(t, "slurmctld", syscall.SIGSTOP) }}
 	plan := planImpatiently(t, clientWith(options), set("exe0001"))

@@ -78,7 +78,8 @@ func ParseState(text string) State {
 	for i, word := range strings.Split(strings.ToLower(text), "+") {
 		var signs []Flag
 		for len(word) > 1 && suffixFlags[word[len(word)-1]] != "" {
-			signs, word = append(signs, suffixFlags[word[len(word)-1]]), word[:len(word)-1]
+			signs = append(signs, suffixFlags[word[len(word)-1]])
+			word = word[:len(word)-1]
 		}
 		word = spellOut(word)
 		compound, isCompound := compounds[word]

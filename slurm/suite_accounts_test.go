@@ -33,7 +33,8 @@ func (s site) twice(t *testing.T, plan func() (*change.Plan[slurm.Effect], error
 type accountingPlan = *change.Plan[slurm.Effect]
 
 func testAccounts(t *testing.T, s site) {
-	ctx, gate := t.Context(), change.Gate{}
+	ctx := t.Context()
+	gate := change.Gate{}
 	s = s.with(slurm.Options{Organization: "campus, north"})
 	s.twice(t, func() (accountingPlan, error) {
 		return s.PlanAddAccount(ctx, gate, slurm.NewAccount{Name: "Optics", Description: "lenses, and cluster=other"})
@@ -50,7 +51,12 @@ func testAccounts(t *testing.T, s site) {
 	assert.Equal(t, []string{"campus, north|lenses, and cluster=other|" + s.admin + ",root"},
 		s.table(t, "account", "WithCoord", "Name=optics", "Format=Organization,Description,Coordinators"))
 	assert.Equal(t, slurm.Account{
-		Name: "lasers-1", Parent: "optics", Shares: slurm.ParentShares, Organization: "annex", Description: "lasers-1", Coordinators: []string{s.admin, "root"},
+		Name:         "lasers-1",
+		Parent:       "optics",
+		Shares:       slurm.ParentShares,
+		Organization: "annex",
+		Description:  "lasers-1",
+		Coordinators: []string{s.admin, "root"},
 	}, s.account(t, "lasers-1"))
 
 	s.sh(t, "sacctmgr", "--immediate", "modify", "account", "where", "Name=optics", "Cluster="+s.cluster, "set",
@@ -58,8 +64,12 @@ func testAccounts(t *testing.T, s site) {
 	limits, err := s.Limits(ctx, "optics")
 	require.NoError(t, err)
 	assert.Equal(t, []slurm.Association{{
-		Account: "optics", Parent: "root", Shares: 40, Group: slurm.Limits{TRES: "cpu=512"},
-		Max: slurm.Limits{Jobs: new(0), Wall: new(24 * time.Hour)}, QOS: []string{"normal"},
+		Account: "optics",
+		Parent:  "root",
+		Shares:  40,
+		Group:   slurm.Limits{TRES: "cpu=512"},
+		Max:     slurm.Limits{Jobs: new(0), Wall: new(24 * time.Hour)},
+		QOS:     []string{"normal"},
 	}}, limits)
 
 	apply[slurm.Effect](t)(s.PlanSetShares(ctx, gate, "proj", 7))
@@ -80,13 +90,21 @@ func testAccounts(t *testing.T, s site) {
 func testForeignDescriptions(t *testing.T, s site) {
 	const organization, description = "a|odd|b", "x|odd\nforged|||forged|forged|y"
 	s.sh(t, "sacctmgr", "--immediate", "add", "account", "Name=odd", "Cluster="+s.cluster, "Organization="+organization, "Description="+description)
-	assert.Equal(t, slurm.Account{Name: "odd", Parent: "root", Shares: 1, Organization: organization, Description: description}, s.account(t, "odd"))
+	assert.Equal(t, slurm.Account{
+		Name:         "odd",
+		Parent:       "root",
+		Shares:       1,
+		Organization: organization,
+		Description:  description,
+	}, s.account(t, "odd"))
 }
 
 func testUsers(t *testing.T, s site) {
-	ctx, gate := t.Context(), change.Gate{}
+	ctx := t.Context()
+	gate := change.Gate{}
 	s.sh(t, "sacctmgr", "--immediate", "add", "account", "Name=one,two,three", "Cluster="+s.cluster)
-	first, second := s.logins[0], s.logins[1]
+	first := s.logins[0]
+	second := s.logins[1]
 	stored := func(user string) []string {
 		return s.table(t, "user", "WithAssoc", "where", "Name="+user, "Cluster="+s.cluster, "Format=Account,DefaultAccount")
 	}
@@ -107,9 +125,14 @@ func testUsers(t *testing.T, s site) {
 
 	users, err := s.Users(ctx, second)
 	require.NoError(t, err)
-	assert.Equal(t, []slurm.User{{Name: second, DefaultAccount: "two", AdminLevel: "None", Associations: []slurm.Association{
-		{Account: "one", User: second, Shares: 1}, {Account: "two", User: second, Shares: 1},
-	}}}, users)
+	assert.Equal(t, []slurm.User{{
+		Name:           second,
+		DefaultAccount: "two",
+		AdminLevel:     "None",
+		Associations: []slurm.Association{
+			{Account: "one", User: second, Shares: 1}, {Account: "two", User: second, Shares: 1},
+		},
+	}}, users)
 	users, err = s.Users(ctx)
 	require.NoError(t, err)
 	var names []string
@@ -120,9 +143,13 @@ func testUsers(t *testing.T, s site) {
 }
 
 func testRefusedAccounting(t *testing.T, s site) {
-	ctx, gate := t.Context(), change.Gate{}
+	ctx := t.Context()
+	gate := change.Gate{}
 	refused := func(phrase string) func(any, error) {
-		return func(_ any, err error) { t.Helper(); requireRefusal(t, err, phrase) }
+		return func(_ any, err error) {
+			t.Helper()
+			requireRefusal(t, err, phrase)
+		}
 	}
 	for _, name := range []string{"a,b", "a[1-3]", "a b", "a=b", "-i", "a'b", "a\n", "ä", "*", ""} {
 		refused("is no account name")(s.PlanAddAccount(ctx, gate, slurm.NewAccount{Name: name}))

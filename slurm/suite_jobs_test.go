@@ -44,9 +44,21 @@ func testQueue(t *testing.T, s site) {
 	first := jobs[0]
 	assert.WithinDuration(t, time.Now(), first.Start, 10*time.Minute)
 	assert.Equal(t, slurm.Job{
-		ID: running, Count: 1, State: slurm.JobRunning, User: s.user, Account: s.ownAccount(t), Partition: "main", NodeCount: 2, CPUs: 4,
-		Nodes: set("exe[0001-0002]"), Submit: first.Submit, Start: first.Start, End: first.Start.Add(26 * time.Hour),
-		Elapsed: first.Elapsed, TimeLimit: 26 * time.Hour, Name: "a|b",
+		ID:        running,
+		Count:     1,
+		State:     slurm.JobRunning,
+		User:      s.user,
+		Account:   s.ownAccount(t),
+		Partition: "main",
+		NodeCount: 2,
+		CPUs:      4,
+		Nodes:     set("exe[0001-0002]"),
+		Submit:    first.Submit,
+		Start:     first.Start,
+		End:       first.Start.Add(26 * time.Hour),
+		Elapsed:   first.Elapsed,
+		TimeLimit: 26 * time.Hour,
+		Name:      "a|b",
 	}, first)
 	for i, name := range names {
 		assert.Equal(t, []any{name, "JobHeldUser", true}, []any{jobs[i+1].Name, jobs[i+1].Reason, jobs[i+1].Start.IsZero()})
@@ -87,7 +99,10 @@ func testQueue(t *testing.T, s site) {
 func testJobCheck(t *testing.T, s site) {
 	job := s.start(t, "--nodelist=exe0001")
 	suspended := s.start(t, "--nodelist=exe0002")
-	await(t, "the job is suspended", func() bool { _, err := s.try("scontrol", "suspend", suspended); return err == nil })
+	await(t, "the job is suspended", func() bool {
+		_, err := s.try("scontrol", "suspend", suspended)
+		return err == nil
+	})
 	require.Equal(t, "idle", s.node(t, "exe0002", "StateComplete"))
 	s.sh(t, "scontrol", "update", "NodeName=exe[0001,0004]", "State=DRAIN", "Reason=fan")
 
@@ -146,9 +161,22 @@ func testHistory(t *testing.T, s site) {
 	j := jobs[0]
 	assert.WithinDuration(t, time.Now(), j.End, 10*time.Minute)
 	assert.Equal(t, slurm.Job{
-		ID: failed, Count: 1, State: slurm.JobFailed, User: s.user, Account: s.ownAccount(t), Partition: "main", NodeCount: 1, CPUs: 1,
-		Nodes: set("exe0003"), Submit: j.Submit, Start: j.Start, End: j.End, Elapsed: j.End.Sub(j.Start), TimeLimit: 5 * time.Minute,
-		Name: "x|y\n7|z", ExitCode: 3,
+		ID:        failed,
+		Count:     1,
+		State:     slurm.JobFailed,
+		User:      s.user,
+		Account:   s.ownAccount(t),
+		Partition: "main",
+		NodeCount: 1,
+		CPUs:      1,
+		Nodes:     set("exe0003"),
+		Submit:    j.Submit,
+		Start:     j.Start,
+		End:       j.End,
+		Elapsed:   j.End.Sub(j.Start),
+		TimeLimit: 5 * time.Minute,
+		Name:      "x|y\n7|z",
+		ExitCode:  3,
 	}, j)
 
 	onlyFailed := slurm.JobFilter{States: []slurm.JobState{slurm.JobFailed}}
@@ -157,7 +185,10 @@ func testHistory(t *testing.T, s site) {
 	assert.Equal(t, []string{failed}, history(slurm.HistoryFilter{JobFilter: onlyFailed, LookBack: slurm.Unlimited}))
 	assert.Equal(t, []string{failed}, history(slurm.HistoryFilter{JobFilter: onlyFailed, IDs: []string{failed, cancelled}}))
 	assert.NotContains(t, history(slurm.HistoryFilter{JobFilter: slurm.JobFilter{States: []slurm.JobState{slurm.JobRunning}}}), cancelled)
-	assert.Equal(t, []string{failed}, history(slurm.HistoryFilter{JobFilter: slurm.JobFilter{Nodes: new(set("exe0003,nosuch"))}, IDs: []string{failed, cancelled}}))
+	assert.Equal(t, []string{failed}, history(slurm.HistoryFilter{
+		JobFilter: slurm.JobFilter{Nodes: new(set("exe0003,nosuch"))},
+		IDs:       []string{failed, cancelled},
+	}))
 	assert.Empty(t, history(slurm.HistoryFilter{JobFilter: slurm.JobFilter{Users: []string{s.logins[0]}}}))
 	await(t, "the job is older than the period", func() bool {
 		return len(history(slurm.HistoryFilter{JobFilter: onlyFailed, LookBack: time.Second})) == 0

@@ -36,13 +36,19 @@ func testNodes(t *testing.T, s site) {
 	require.Len(t, nodes, 4, "one row a node, whatever its partitions")
 	assert.WithinDuration(t, time.Now(), nodes[0].Reason.Time, 10*time.Minute)
 	assert.Equal(t, slurm.Node{
-		Name: "exe0001", State: slurm.State{Base: slurm.Mixed, Flags: []slurm.Flag{slurm.Drain}}, Partitions: []string{"main"},
-		CPUs: slurm.Usage{Allocated: 1, Other: s.cpus - 1, Total: s.cpus}, MemoryMiB: s.memory,
-		Reason: slurm.Reason{Text: "fan", User: s.user, Time: nodes[0].Reason.Time},
+		Name:       "exe0001",
+		State:      slurm.State{Base: slurm.Mixed, Flags: []slurm.Flag{slurm.Drain}},
+		Partitions: []string{"main"},
+		CPUs:       slurm.Usage{Allocated: 1, Other: s.cpus - 1, Total: s.cpus},
+		MemoryMiB:  s.memory,
+		Reason:     slurm.Reason{Text: "fan", User: s.user, Time: nodes[0].Reason.Time},
 	}, nodes[0])
 	assert.Equal(t, slurm.Node{
-		Name: "exe0003", State: slurm.State{Base: slurm.Idle}, Partitions: []string{"debug", "main"},
-		CPUs: slurm.Usage{Idle: s.cpus, Total: s.cpus}, MemoryMiB: s.memory,
+		Name:       "exe0003",
+		State:      slurm.State{Base: slurm.Idle},
+		Partitions: []string{"debug", "main"},
+		CPUs:       slurm.Usage{Idle: s.cpus, Total: s.cpus},
+		MemoryMiB:  s.memory,
 	}, nodes[2])
 
 	for state, want := range map[string]string{
@@ -77,7 +83,10 @@ func testDrainAndResume(t *testing.T, s site) {
 	job := s.start(t, "--nodelist=exe0001", s.tasks(1))
 	s.sh(t, "scontrol", "update", "NodeName=exe0002", "State=DRAIN", "Reason=awaiting part")
 	var records []change.Record
-	gate := change.Gate{Audit: func(_ context.Context, r change.Record) error { records = append(records, r); return nil }}
+	gate := change.Gate{Audit: func(_ context.Context, r change.Record) error {
+		records = append(records, r)
+		return nil
+	}}
 
 	plan, err := s.PlanDrain(t.Context(), gate, set("exe[0001-0002]"), "kernel update")
 	require.NoError(t, err)
@@ -174,8 +183,18 @@ func testPartitions(t *testing.T, s site) {
 	require.Len(t, partitions, 2)
 	assert.Equal(t, "exe[0003-0004]", partitions[0].Nodes.String())
 	assert.Equal(t, slurm.Partition{
-		Name: "debug", Availability: slurm.PartitionUp, Nodes: partitions[0].Nodes, MaxTime: 30 * time.Minute, MinNodes: 1,
-		NodeUsage: slurm.Usage{Allocated: 1, Other: 1, Total: 2}, CPUs: slurm.Usage{Allocated: 1, Idle: s.cpus - 1, Other: s.cpus, Total: 2 * s.cpus},
+		Name:         "debug",
+		Availability: slurm.PartitionUp,
+		Nodes:        partitions[0].Nodes,
+		MaxTime:      30 * time.Minute,
+		MinNodes:     1,
+		NodeUsage:    slurm.Usage{Allocated: 1, Other: 1, Total: 2},
+		CPUs: slurm.Usage{
+			Allocated: 1,
+			Idle:      s.cpus - 1,
+			Other:     s.cpus,
+			Total:     2 * s.cpus,
+		},
 	}, partitions[0])
 
 	partitions, err = s.Partitions(t.Context(), "main")
@@ -202,24 +221,41 @@ func testReservations(t *testing.T, s site) {
 	assert.Equal(t, slurm.Changed, apply[slurm.Effect](t)(plan, nil))
 	assert.Contains(t, s.sh(t, "scontrol", "--oneliner", "show", "reservation"), " Duration=1-01:01:00 Nodes=exe[0001-0002] ")
 	assert.Equal(t, slurm.Unchanged, apply[slurm.Effect](t)(s.PlanCreateReservation(t.Context(), change.Gate{}, window)))
-	apply[slurm.Effect](t)(s.PlanCreateReservation(t.Context(), change.Gate{}, slurm.NewReservation{Name: "today", Nodes: set("exe0004"), Duration: time.Hour}))
+	apply[slurm.Effect](t)(s.PlanCreateReservation(t.Context(), change.Gate{}, slurm.NewReservation{
+		Name:     "today",
+		Nodes:    set("exe0004"),
+		Duration: time.Hour,
+	}))
 
 	found, err := s.Reservations(t.Context())
 	require.NoError(t, err)
 	require.Len(t, found, 2)
 	assert.Equal(t, []any{"today", true}, []any{found[0].Name, found[0].Active})
 	assert.Equal(t, slurm.Reservation{
-		Name: "power-work", Start: start, End: start.Add(25*time.Hour + time.Minute), Nodes: set("exe[0001-0002]"),
-		Flags: []string{"MAINT", "IGNORE_JOBS", "SPEC_NODES"}, Users: []string{"root"},
+		Name:  "power-work",
+		Start: start,
+		End:   start.Add(25*time.Hour + time.Minute),
+		Nodes: set("exe[0001-0002]"),
+		Flags: []string{"MAINT", "IGNORE_JOBS", "SPEC_NODES"},
+		Users: []string{"root"},
 	}, found[1])
 	await(t, "exe0004 is in maintenance", func() bool { return s.inState(t, "maint") == "exe0004" })
 
 	for phrase, spoil := range map[string]func(*slurm.NewReservation){
 		"another reservation is named": func(w *slurm.NewReservation) { w.Nodes = set("exe0003") },
-		"Slurm lists no node ALL":      func(w *slurm.NewReservation) { w.Name, w.Nodes = "new", set("ALL") },
-		"is no reservation name":       func(w *slurm.NewReservation) { w.Name = "a Users=lab" },
-		"cannot last":                  func(w *slurm.NewReservation) { w.Name, w.Duration = "new", 0 },
-		"has passed":                   func(w *slurm.NewReservation) { w.Name, w.Start = "new", time.Now().Add(-time.Hour) },
+		"Slurm lists no node ALL": func(w *slurm.NewReservation) {
+			w.Name = "new"
+			w.Nodes = set("ALL")
+		},
+		"is no reservation name": func(w *slurm.NewReservation) { w.Name = "a Users=lab" },
+		"cannot last": func(w *slurm.NewReservation) {
+			w.Name = "new"
+			w.Duration = 0
+		},
+		"has passed": func(w *slurm.NewReservation) {
+			w.Name = "new"
+			w.Start = time.Now().Add(-time.Hour)
+		},
 	} {
 		bad := window
 		spoil(&bad)

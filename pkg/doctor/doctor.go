@@ -96,7 +96,8 @@ func Run(ctx context.Context, o Options) Report {
 	c, err := cluster.Open(ctx, quiet)
 	if err != nil && len(summary.Files) == 0 { // that there is no configuration does not stop Open
 		return configurationProblems(err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return configurationProblems(cmp.Or(invalid, err))
 	}
 	defer c.Close()

@@ -96,15 +96,18 @@ func (e examination) transports() (report Report, needsProgram bool) {
 		reason, problem string
 	}
 	var ways []way
-	roles, nodes := map[way][]string{}, map[way]map[string]bool{}
+	roles := map[way][]string{}
+	nodes := map[way]map[string]bool{}
 	wayOf := func(t transport.Target) way {
 		var w way
 		var err error
-		if w.transport, w.reason, err = c.SSH().TransportFor(t); err != nil {
+		w.transport, w.reason, err = c.SSH().TransportFor(t)
+		if err != nil {
 			w.problem = err.Error()
 		}
 		if nodes[w] == nil {
-			ways, nodes[w] = append(ways, w), map[string]bool{}
+			ways = append(ways, w)
+			nodes[w] = map[string]bool{}
 		}
 		return w
 	}

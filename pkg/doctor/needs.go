@@ -48,7 +48,8 @@ var needTable = []func(site *config.Resolved, need needAdder){
 	},
 	func(site *config.Resolved, need needAdder) { // secrets
 		for _, name := range slices.Sorted(maps.Keys(site.Credentials)) {
-			p, setting := site.Credentials[name].Password, "credentials."+name+".password"
+			p := site.Credentials[name].Password
+			setting := "credentials." + name + ".password"
 			need(setting, config.LocalRole, needVariable, p.FromEnv)
 			need(setting, config.LocalRole, needSecretFile, p.File)
 			need(setting, config.LocalRole, needAgeFile, p.AgeFile)
@@ -117,7 +118,7 @@ func needsOf(site *config.Resolved) []requirement {
 			for _, name := range names {
 				same := func(n requirement) bool { return n.Role == role && n.Kind == kind && n.Name == name }
 				if role != "" && name != "" && !slices.ContainsFunc(needs, same) {
-					needs = append(needs, requirement{role, kind, name, setting})
+					needs = append(needs, requirement{Role: role, Kind: kind, Name: name, Setting: setting})
 				}
 			}
 		})
@@ -130,7 +131,8 @@ func tunnelNeeds(site *config.Resolved, need needAdder) {
 		t := site.Tunnels[name]
 		need("workstation.sshuttleBinary", config.LocalRole, needProgram, site.Workstation.SshuttleBinary)
 		need("tunnels", config.LocalRole, needProgram, site.SSH.Binary, "logger")
-		if hop, _ := site.ParseHop(t.Remote); !slices.ContainsFunc(t.Options, func(o string) bool { return strings.HasPrefix(o, "--py") }) {
+		hop, _ := site.ParseHop(t.Remote)
+		if !slices.ContainsFunc(t.Options, func(o string) bool { return strings.HasPrefix(o, "--py") }) {
 			need("tunnels."+name, hop.Role, needProgram, "python3")
 		}
 	}
@@ -148,7 +150,8 @@ func dhcpNeeds(site *config.Resolved, need needAdder) {
 }
 
 func bootNeeds(site *config.Resolved, need needAdder) {
-	pxe, tftp := site.Services.PXE, site.Services.TFTP
+	pxe := site.Services.PXE
+	tftp := site.Services.TFTP
 	need("services.pxesrv", pxe.Role, needProgram, "ln", "readlink")
 	need("services.pxesrv.root", pxe.Role, needWritableDir, pxe.Root)
 	need("services.pxesrv.bootPath", pxe.Role, needPath, pxe.BootPath)
@@ -158,7 +161,10 @@ func bootNeeds(site *config.Resolved, need needAdder) {
 		need("services.pxesrv.repoPath", pxe.Role, needWritableDir, pxe.RepoPath)
 	}
 	for _, rule := range site.BootPaths {
-		need("bootPaths", pxe.Role, needPath, (&provision.PXE{Root: pxe.Root, BootDir: pxe.BootPath}).Resolve(rule.Path))
+		need("bootPaths", pxe.Role, needPath, (&provision.PXE{
+			Root:    pxe.Root,
+			BootDir: pxe.BootPath,
+		}).Resolve(rule.Path))
 	}
 	need("services.tftp", tftp.Role, needProgram, "ln", "readlink")
 	need("services.tftp.root", tftp.Role, needPath, tftp.Root)

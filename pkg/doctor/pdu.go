@@ -14,7 +14,8 @@ func (e examination) pdus() Report {
 	if err != nil {
 		return Report{failed(name, err.Error(), "correct that, then run: clusterctl pdu list")}
 	}
-	if pdus = slices.DeleteFunc(pdus, func(p cluster.RackPDU) bool { return p.Assumed }); len(pdus) == 0 {
+	pdus = slices.DeleteFunc(pdus, func(p cluster.RackPDU) bool { return p.Assumed })
+	if len(pdus) == 0 {
 		return nil
 	}
 	if _, err := e.cluster.PDU(); err != nil {

@@ -37,21 +37,38 @@ func (e examination) roles(ctx context.Context, needs map[string][]requirement) 
 	if !e.options.Remote {
 		return report
 	}
-	roles, err := nodeset.Of(slices.DeleteFunc(e.cluster.Roles(), func(role string) bool { return role == config.LocalRole })...)
+	roles, err := nodeset.Of(slices.DeleteFunc(e.cluster.Roles(), func(role string) bool {
+		return role == config.LocalRole
+	})...)
 	if err != nil {
 		return append(report, failed("roles", err.Error(), "give that role a plain name under hosts"))
 	}
-	results := fanout.Map(ctx, roles, fanout.Options{Name: "check roles", Limit: roles.Len()}, func(ctx context.Context, role string) (Report, error) {
+	results := fanout.Map(ctx, roles, fanout.Options{
+		Name:  "check roles",
+		Limit: roles.Len(),
+	}, func(ctx context.Context, role string) (Report, error) {
 		t, err := e.cluster.Role(role)
 		if err != nil {
 			return nil, err
 		}
 		account, found, err := e.probe(ctx, t, needs[role])
-		return append(Report{{Role: role, Name: "login", Status: OK, Detail: strings.TrimPrefix(account+"@"+t.Host, "@")}}, found...), err
+		return append(Report{{
+			Role:   role,
+			Name:   "login",
+			Status: OK,
+			Detail: strings.TrimPrefix(account+"@"+t.Host, "@"),
+		}}, found...), err
 	})
 	for _, r := range results {
 		if r.Err != nil {
-			r.Value = Report{{Role: r.Node, Name: "login", Status: Failed, Detail: r.Err.Error(), Fix: loginFix(r.Node, r.Err), class: fault.Of(r.Err)}}
+			r.Value = Report{{
+				Role:   r.Node,
+				Name:   "login",
+				Status: Failed,
+				Detail: r.Err.Error(),
+				Fix:    loginFix(r.Node, r.Err),
+				class:  fault.Of(r.Err),
+			}}
 		}
 		report = append(report, r.Value...)
 	}
@@ -105,17 +122,22 @@ func (e examination) probe(ctx context.Context, t transport.Target, needs []requ
 }
 
 func missing(t transport.Target, need requirement) Check {
-	on, otherwise := " on "+t.Hostname(), ", or correct "+need.Setting
+	on := " on " + t.Hostname()
+	otherwise := ", or correct " + need.Setting
 	check := failed(need.Setting, need.Name+" is not found", "install "+need.Name+on+" or put it on the PATH"+otherwise)
 	switch need.Kind {
 	case needXargs:
-		check.Detail, check.Fix = "there is no xargs with -0 and -P", "install findutils"+on
+		check.Detail = "there is no xargs with -0 and -P"
+		check.Fix = "install findutils" + on
 	case needWritableDir:
-		check.Detail, check.Fix = need.Name+" is missing or cannot be written", "make it writable"+on+", set sudo for the role"+otherwise
+		check.Detail = need.Name + " is missing or cannot be written"
+		check.Fix = "make it writable" + on + ", set sudo for the role" + otherwise
 	case needPath:
-		check.Detail, check.Fix = need.Name+" is missing or cannot be read", "make it readable"+on+otherwise
+		check.Detail = need.Name + " is missing or cannot be read"
+		check.Fix = "make it readable" + on + otherwise
 	}
-	if check.Role = t.Name; t.Name != config.LocalRole {
+	check.Role = t.Name
+	if t.Name != config.LocalRole {
 		check.class = fault.Failed
 	}
 	return check

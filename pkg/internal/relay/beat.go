@@ -36,7 +36,8 @@ func (w watchedStdin) Write(p []byte) (written int, err error) {
 	for part := range slices.Chunk(p, piece) {
 		w.flow.stalled.Store(1)
 		n, err := w.Writer.Write(part)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}

@@ -91,7 +91,8 @@ func (r *Relay) join(ctx context.Context, node, line string, m *member) {
 	}
 	r.forming.members[node] = m
 	r.forming.timer.Reset(quiet)
-	if r.joined++; r.joined == r.Nodes {
+	r.joined++
+	if r.joined == r.Nodes {
 		r.forming.launch()
 	}
 }
@@ -175,7 +176,8 @@ func (m *member) end(err error) {
 	if m.hasEnded() {
 		return
 	}
-	if m.err = fault.Mark(err, fault.ErrNotSent); m.sent {
+	m.err = fault.Mark(err, fault.ErrNotSent)
+	if m.sent {
 		// The marks of an error about srun say nothing about this node.
 		m.err = fault.Wrap(fault.Of(err), errors.New(err.Error()))
 	}

@@ -53,7 +53,13 @@ type step struct {
 }
 
 func newStep(r *Relay, g *group) *step {
-	return &step{group: g, relay: r, tasks: map[string]*member{}, absent: maps.Clone(g.members), allReady: make(chan struct{})}
+	return &step{
+		group:    g,
+		relay:    r,
+		tasks:    map[string]*member{},
+		absent:   maps.Clone(g.members),
+		allReady: make(chan struct{}),
+	}
 }
 
 func (s *step) command() transport.Command {
@@ -107,7 +113,9 @@ func (s *step) run(ctx context.Context) {
 	helpers.Go(func() { s.watchBeats(ctx) })
 
 	c := s.command()
-	c.Stdin, c.Stdout, c.Stderr = stdin, &lines{each: s.onStdout}, &lines{each: s.onStderr}
+	c.Stdin = stdin
+	c.Stdout = &lines{each: s.onStdout}
+	c.Stderr = &lines{each: s.onStderr}
 	exit, err := s.relay.Runner.Run(ctx, s.relay.Head, c)
 	cause := context.Cause(ctx)
 	s.stop(nil)
@@ -117,13 +125,15 @@ func (s *step) run(ctx context.Context) {
 	if cause != nil && s.pid != "" && (s.lost != "" || !sent) {
 		s.endSrun(context.WithoutCancel(ctx))
 	}
-	head, blamed := s.relay.Head.Hostname(), s.members
+	head := s.relay.Head.Hostname()
+	blamed := s.members
 	switch {
 	case !sent && errors.Is(cause, errNoLaunch):
 		if slices.ContainsFunc(slices.Collect(maps.Values(s.members)), (*member).hasEnded) {
 			return
 		}
-		blamed, err = s.absent, fault.Errorf(fault.Unreachable, "Slurm did not start a task there: %s", cmp.Or(s.said, "no answer"))
+		blamed = s.absent
+		err = fault.Errorf(fault.Unreachable, "Slurm did not start a task there: %s", cmp.Or(s.said, "no answer"))
 	case cause != nil:
 		err = cause
 	case err != nil:
@@ -161,7 +171,7 @@ func (s *step) feed(ctx context.Context, w *io.PipeWriter) (sent bool) {
 	}
 	_, err := io.WriteString(w, s.line+"\n")
 	if err == nil && s.relay.Stdin != nil {
-		err = s.relay.Stdin(watchedStdin{w, &s.flow})
+		err = s.relay.Stdin(watchedStdin{Writer: w, flow: &s.flow})
 	}
 	if err != nil && !errors.Is(err, io.ErrClosedPipe) {
 		s.stop(err)
@@ -216,7 +226,8 @@ func (s *step) onOutput(m *member, text []byte, onStderr bool) bool {
 	m.missed.Store(0)
 	if !onStderr {
 		var isBeat bool
-		if text, isBeat = bytes.CutSuffix(append(m.cut, text...), []byte(beat)); isBeat {
+		text, isBeat = bytes.CutSuffix(append(m.cut, text...), []byte(beat))
+		if isBeat {
 			m.cut = text
 			return true
 		}
@@ -238,7 +249,8 @@ func (s *step) onReady(label, node string) {
 		return
 	}
 	s.tasks[label] = s.absent[node]
-	if delete(s.absent, node); len(s.absent) == 0 {
+	delete(s.absent, node)
+	if len(s.absent) == 0 {
 		close(s.allReady)
 	}
 }
@@ -253,7 +265,8 @@ func (l *lines) Write(p []byte) (int, error) {
 	const longest = 1024
 	for piece := range bytes.Lines(p) {
 		piece, whole := bytes.CutSuffix(piece, []byte("\n"))
-		if l.partial = append(l.partial, piece[:min(len(piece), longest-len(l.partial))]...); whole {
+		l.partial = append(l.partial, piece[:min(len(piece), longest-len(l.partial))]...)
+		if whole {
 			l.each(l.partial)
 			l.partial = l.partial[:0]
 		}

@@ -12,7 +12,8 @@ func TestABeatWithinALineLosesNoOutput(t *testing.T) {
 	var stdout, stderr bytes.Buffer
 	m := &member{stdout: &stdout, stderr: &stderr, ended: make(chan struct{})}
 	s := newStep(&Relay{}, &group{members: map[string]*member{"n1": m}})
-	out, errOut := &lines{each: s.onStdout}, &lines{each: s.onStderr}
+	out := &lines{each: s.onStdout}
+	errOut := &lines{each: s.onStderr}
 	_, _ = io.WriteString(out, "0: ready n1\n0: .\n0: aGV.\n")
 	_, _ = io.WriteString(errOut, "0: b29wcw==\n")
 	_, _ = io.WriteString(out, "0: .\n0: sbG8=\n0: IQ==.\n0: \n")

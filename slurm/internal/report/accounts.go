@@ -31,7 +31,12 @@ func Accounts(text string) (map[string]Account, error) {
 			return nil, fmt.Errorf("the organization and description of row %d cannot be told apart: %q", len(accounts)+1, firstLine(start))
 		}
 		row := Row{fields: []string{coordinators}}
-		accounts[name], text = Account{row.List(), texts[:at], texts[at+len(fence)+1:]}, rest
+		accounts[name] = Account{
+			Coordinators: row.List(),
+			Organization: texts[:at],
+			Description:  texts[at+len(fence)+1:],
+		}
+		text = rest
 	}
 	return accounts, nil
 }

@@ -125,18 +125,24 @@ func (r *Row) Duration() time.Duration {
 	}
 	days, clock, hasDays := strings.Cut(field, "-")
 	if !hasDays {
-		days, clock = "0", field
+		days = "0"
+		clock = field
 	}
 	wholeDays, err := strconv.ParseUint(days, 10, 32)
-	valid, parts, seconds := err == nil, 0, uint64(0)
+	valid := err == nil
+	parts := 0
+	seconds := uint64(0)
 	for part := range strings.SplitSeq(clock, ":") {
 		n, err := strconv.ParseUint(part, 10, 32)
-		valid, parts, seconds = valid && err == nil, parts+1, seconds*60+n
+		valid = valid && err == nil
+		parts = parts + 1
+		seconds = seconds*60 + n
 	}
 	if !valid || parts != 3 && (parts != 2 || hasDays) {
 		r.Fail(field, "a duration")
 	}
-	if seconds += wholeDays * 24 * 3600; seconds > uint64(Unlimited/time.Second) {
+	seconds += wholeDays * 24 * 3600
+	if seconds > uint64(Unlimited/time.Second) {
 		return Unlimited
 	}
 	return time.Duration(seconds) * time.Second

@@ -24,7 +24,9 @@ func FuzzFreeTextStaysInItsField(f *testing.F) {
 		assert.Equal(t, [][3]string{{"1", name, comment}, {"1", name, comment}}, rows)
 
 		row = "ReservationName=r StartTime=1" + fuzzMarker + " EndTime=2" + fuzzMarker + " Nodes=n1 Comment=" + comment + "\n"
-		reserved, err := Reservations(row+row, fuzzMarker, []string{"Nodes"}, func(r *Row) string { return three(r)[0] + " " + r.Text() })
+		reserved, err := Reservations(row+row, fuzzMarker, []string{"Nodes"}, func(r *Row) string {
+			return three(r)[0] + " " + r.Text()
+		})
 		require.NoError(t, err)
 		assert.Equal(t, []string{"r n1", "r n1"}, reserved)
 	})
@@ -36,7 +38,8 @@ func FuzzReportsAreReadWholeOrRefused(f *testing.F) {
 	f.Add("ReservationName=$ r StartTime=1$ EndTime=2$ Nodes=")
 	f.Fuzz(func(t *testing.T, text string) {
 		read := func(r *Row) time.Duration {
-			count, limit := r.Int(), r.Duration()
+			count := r.Int()
+			limit := r.Duration()
 			r.Usage()
 			r.Time()
 			r.Float()

@@ -21,7 +21,8 @@ func Marked[T any](text, marker string, n int, read func(*Row) T) ([]T, error) {
 	values := make([]T, 0, min(strings.Count(text, "\n"), len(text)/(n*len(marker))))
 	row := Row{fields: make([]string, n)}
 	for text != "" {
-		start, whole := text, true
+		start := text
+		whole := true
 		for i := 0; i < n && whole; i++ {
 			row.fields[i], text, whole = strings.Cut(text, marker)
 		}
@@ -33,7 +34,8 @@ func Marked[T any](text, marker string, n int, read func(*Row) T) ([]T, error) {
 			return nil, unreadable(len(values), strings.ReplaceAll(firstLine(start), marker, "|"), n)
 		}
 		row.next = 0
-		if values = append(values, read(&row)); row.err != nil {
+		values = append(values, read(&row))
+		if row.err != nil {
 			return nil, fmt.Errorf("row %d: %w", len(values), row.err)
 		}
 	}
@@ -45,11 +47,13 @@ func Piped[T any](text string, n int, read func(*Row) T) ([]T, error) {
 	values := make([]T, 0, strings.Count(text, "\n"))
 	var row Row
 	for line := range strings.Lines(text) {
-		row.fields, row.next = strings.Split(strings.TrimSuffix(line, "\n"), "|"), 0
+		row.fields = strings.Split(strings.TrimSuffix(line, "\n"), "|")
+		row.next = 0
 		if len(row.fields) != n {
 			return nil, unreadable(len(values), firstLine(line), n)
 		}
-		if values = append(values, read(&row)); row.err != nil {
+		values = append(values, read(&row))
+		if row.err != nil {
 			return nil, fmt.Errorf("row %d: %w", len(values), row.err)
 		}
 	}

@@ -31,7 +31,8 @@ func Reservations[T any](text, marker string, keys []string, read func(*Row) T) 
 			value, _, _ = strings.Cut(value, " ")
 			row.fields = append(row.fields, value)
 		}
-		if values = append(values, read(&row)); row.err != nil {
+		values = append(values, read(&row))
+		if row.err != nil {
 			return nil, fmt.Errorf("row %d: %w", len(values), row.err)
 		}
 		// A comment may go on for lines; the next row is the last opening before
