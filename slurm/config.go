@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/slurm/internal/report"
@@ -30,45 +28,6 @@ type Config struct {
 	PowerSaving PowerSaving
 	RateLimit   RateLimit
 }
-
-// PowerSaving says when Slurm suspends idle nodes. It is zero without a SuspendProgram.
-type PowerSaving struct {
-	// SuspendTime is how long a node may be idle. It is [Unlimited] for never.
-	SuspendTime time.Duration
-	// PartitionSuspendTimes has the partitions with a time of their own, which
-	// replaces SuspendTime. Of a node's partitions, the longest such time counts.
-	PartitionSuspendTimes map[string]time.Duration
-	// ExcNodes is SuspendExcNodes as Slurm writes it, such as "exe[1-4],gpu[1-8]:2".
-	ExcNodes string
-	// ExcParts is SuspendExcParts.
-	ExcParts []string
-	// ExcStates is SuspendExcStates in lower case, such as "drain".
-	ExcStates []string
-}
-
-// Enabled reports whether Slurm may suspend any node.
-func (p PowerSaving) Enabled() bool {
-	for _, idle := range p.PartitionSuspendTimes {
-		if idle != Unlimited {
-			return true
-		}
-	}
-	return p.SuspendTime != Unlimited && p.SuspendTime != 0
-}
-
-// A RateLimit is the quota of requests that each account has, except root and
-// SlurmUser. The clients of an account that has used it up sleep. It is zero
-// without rl_enable.
-type RateLimit struct {
-	// Bucket is how many requests an account may make at once.
-	Bucket int
-	// Refill is how many requests it gains in each Period.
-	Refill int
-	Period time.Duration
-}
-
-// Enabled reports whether the controller limits requests.
-func (r RateLimit) Enabled() bool { return r != RateLimit{} }
 
 // Config returns the site's settings. If the controller does not answer, it reads
 // slurm.conf on the client's host, with the files that it includes. Each call asks anew.
@@ -160,65 +119,4 @@ func lowerList(value string) []string {
 		return nil
 	}
 	return strings.Split(strings.ToLower(value), ",")
-}
-
-func readPowerSaving(settings report.Settings, partitions []report.Settings) PowerSaving {
-	if settings.Get("SuspendProgram") == "" {
-		return PowerSaving{}
-	}
-	saving := PowerSaving{
-		SuspendTime:           readSuspendTime(settings.Get("SuspendTime")),
-		PartitionSuspendTimes: map[string]time.Duration{},
-		ExcNodes:              settings.Get("SuspendExcNodes"),
-		ExcStates:             lowerList(settings.Get("SuspendExcStates")),
-	}
-	if names := settings.Get("SuspendExcParts"); names != "" {
-		saving.ExcParts = strings.Split(names, ",")
-	}
-	// In slurm.conf, the partition DEFAULT sets the time of those after it.
-	var inherited string
-	for _, partition := range partitions {
-		name := partition.Get("PartitionName")
-		value := partition.Get("SuspendTime")
-		if value == "" {
-			value = inherited
-		}
-		if strings.EqualFold(name, "DEFAULT") {
-			inherited = value
-		} else if value != "" && value != "GLOBAL" {
-			saving.PartitionSuspendTimes[name] = readSuspendTime(value)
-		}
-	}
-	return saving
-}
-
-// readSuspendTime reads seconds, as in "600" or "600 sec". Slurm has several words
-// for never: INFINITE, NONE, -1, and no value.
-func readSuspendTime(value string) time.Duration {
-	seconds, err := strconv.ParseUint(strings.TrimSuffix(value, " sec"), 10, 31)
-	if err != nil {
-		return Unlimited
-	}
-	// Zero suspends a node as soon as Slurm looks, which it does every second or slower.
-	return time.Duration(max(seconds, 1)) * time.Second
-}
-
-func readRateLimit(parameters []string) RateLimit {
-	if !slices.Contains(parameters, "rl_enable") {
-		return RateLimit{}
-	}
-	number := func(key string, unset int) int {
-		for _, parameter := range parameters {
-			name, value, _ := strings.Cut(parameter, "=")
-			if n, err := strconv.Atoi(value); name == key && err == nil && n > 0 {
-				return n
-			}
-		}
-		return unset
-	}
-	return RateLimit{
-		Bucket: number("rl_bucket_size", 30),
-		Refill: number("rl_refill_rate", 2),
-		Period: time.Duration(number("rl_refill_period", 1)) * time.Second,
-	}
 }

@@ -3,6 +3,7 @@ package slurm
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -37,59 +38,6 @@ type Job struct {
 
 // Jobs is a list of jobs, in the order of their IDs.
 type Jobs []Job
-
-// A JobFilter picks the jobs that pass all of its fields. The zero value picks all.
-type JobFilter struct {
-	States     []JobState
-	Users      []string
-	Partitions []string
-	// Nodes, if not nil, picks the jobs that have one of these nodes.
-	Nodes *nodeset.Set
-}
-
-// options returns the part of the filter that Slurm applies, given the name that
-// the program has for its option of states.
-func (f JobFilter) options(statesOption string) ([]string, error) {
-	if err := checkNames("user", f.Users...); err != nil {
-		return nil, err
-	}
-	states, err := stateOption(statesOption, f.States)
-	return append(states, listOption("--user", f.Users)...), err
-}
-
-// apply does the rest of the filtering, and sorts.
-func (f JobFilter) apply(jobs Jobs) Jobs {
-	type entry struct{ job, task, index int }
-	order := make([]entry, 0, len(jobs))
-	for i := range jobs {
-		j := &jobs[i]
-		if (f.Nodes == nil || !j.Nodes.Intersect(*f.Nodes).IsEmpty()) &&
-			(len(f.Partitions) == 0 || overlaps(f.Partitions, strings.Split(j.Partition, ","))) {
-			job, rest := leadingNumber(j.ID)
-			task, _ := leadingNumber(strings.TrimLeft(rest, "_+["))
-			order = append(order, entry{job: job, task: task, index: i})
-		}
-	}
-	slices.SortFunc(order, func(a, b entry) int {
-		if a.job != b.job {
-			return a.job - b.job
-		}
-		return cmp.Or(a.task-b.task, a.index-b.index)
-	})
-	picked := make(Jobs, len(order))
-	for i, e := range order {
-		picked[i] = jobs[e.index]
-	}
-	return picked
-}
-
-func leadingNumber(text string) (n int, rest string) {
-	for text != "" && '0' <= text[0] && text[0] <= '9' {
-		n = n*10 + int(text[0]-'0')
-		text = text[1:]
-	}
-	return n, text
-}
 
 // readJob reads the fields that squeue and sacct have in common.
 func readJob(r *report.Row) Job {
@@ -201,37 +149,18 @@ func (jobs Jobs) Nodes() nodeset.Set {
 	return nodeset.Set{}.Union(sets...)
 }
 
-// A JobCount counts the jobs of one user in one account and partition.
-type JobCount struct {
-	User, Account, Partition string
-	Running, Pending, Total  int
-	CPUs                     int // of the running jobs
-}
-
-// Summary counts the jobs, each task of an array as one. The greatest total comes
-// first, and equal ones in the order of user, account and partition.
-func (jobs Jobs) Summary() []JobCount {
-	var counts []JobCount
-	indexes := map[JobCount]int{}
-	for _, j := range jobs {
-		key := JobCount{User: j.User, Account: j.Account, Partition: j.Partition}
-		i, seen := indexes[key]
-		if !seen {
-			i = len(counts)
-			indexes[key] = i
-			counts = append(counts, key)
-		}
-		counts[i].Total += j.Count
-		switch j.State {
-		case JobRunning:
-			counts[i].Running += j.Count
-			counts[i].CPUs += j.CPUs
-		case JobPending:
-			counts[i].Pending += j.Count
-		}
+// brief names the first few jobs, in parentheses.
+func (jobs Jobs) brief() string {
+	const most = 5
+	var names []string
+	for _, j := range jobs[:min(len(jobs), most)] {
+		names = append(names, j.ID+" of "+j.User)
 	}
-	slices.SortFunc(counts, func(a, b JobCount) int {
-		return cmp.Or(b.Total-a.Total, cmp.Compare(a.User, b.User), cmp.Compare(a.Account, b.Account), cmp.Compare(a.Partition, b.Partition))
-	})
-	return counts
+	if len(jobs) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(jobs)-most))
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(names, ", ") + ")"
 }

@@ -185,20 +185,3 @@ func (u *nodeUpdater) fail(nodes nodeset.Set, err error) {
 	}
 	u.pending = u.pending.Difference(nodes)
 }
-
-// split divides the nodes into sets that each fit into one argument.
-func split(nodes nodeset.Set) []nodeset.Set {
-	if nodes.IsEmpty() {
-		return nil
-	}
-	count := len(nodes.Hostlist())/maxList + 1
-	if count == 1 || nodes.Len() == 1 {
-		return []nodeset.Set{nodes}
-	}
-	room := (nodes.Len() + count - 1) / count
-	first := nodes.Filter(func(string) bool {
-		room--
-		return room >= 0
-	})
-	return append(split(first), split(nodes.Difference(first))...)
-}

@@ -2,7 +2,9 @@ package slurm
 
 import (
 	"context"
+	"regexp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -16,13 +18,6 @@ type Usage struct{ Allocated, Idle, Other, Total int }
 func readUsage(r *report.Row) (u Usage) {
 	u.Allocated, u.Idle, u.Other, u.Total = r.Usage()
 	return u
-}
-
-// A Reason says why a node is out of service. It is zero for one that is not.
-type Reason struct {
-	Text string
-	User string    // who set it
-	Time time.Time // when
 }
 
 // A Node is a compute node as the controller sees it.
@@ -156,30 +151,26 @@ func (nodes Nodes) group(key func(Node) (_ string, keep bool)) []Nodes {
 	return groups
 }
 
-// A ReasonGroup is the nodes that are out of service for one reason.
-type ReasonGroup struct {
-	Nodes  nodeset.Set
-	Reason string
-	Users  []string  // who set it, sorted
-	Since  time.Time // the earliest time at which it was set
-}
-
-// Reasons groups the nodes that are out of service by reason, the oldest first.
-func (nodes Nodes) Reasons() []ReasonGroup {
-	var groups []ReasonGroup
-	for _, members := range nodes.group(func(n Node) (string, bool) { return n.Reason.Text, n.State.OutOfService() }) {
-		g := ReasonGroup{Nodes: members.Set(), Reason: members[0].Reason.Text}
-		for _, n := range members {
-			if n.Reason.User != "" && !slices.Contains(g.Users, n.Reason.User) {
-				g.Users = append(g.Users, n.Reason.User)
-			}
-			if at := n.Reason.Time; g.Since.IsZero() || !at.IsZero() && at.Before(g.Since) {
-				g.Since = at
-			}
+// SlurmdStarts returns when the slurmd that last registered for each node was started,
+// by that node's clock. Nodes for which none has are left out. After a quick reboot this
+// is the only sign that slurmd is back, since the controller never saw it go.
+func (c *Client) SlurmdStarts(ctx context.Context, nodes nodeset.Set) (map[string]time.Time, error) {
+	starts := map[string]time.Time{}
+	marker := report.NewMarker()
+	// No reason or comment can forge this, for want of the marker.
+	row := regexp.MustCompile(`(?m)^NodeName=(\S+) .*? SlurmdStartTime=(\d{1,18})` + regexp.QuoteMeta(marker))
+	for _, part := range split(nodes) {
+		output, err := c.call(ctx, call{
+			argv:       []string{"scontrol", "--all", "--oneliner", "show", "node", part.Hostlist()},
+			timeSuffix: marker,
+		})
+		if err != nil {
+			return nil, err
 		}
-		slices.Sort(g.Users)
-		groups = append(groups, g)
+		for _, match := range row.FindAllStringSubmatch(output, -1) {
+			seconds, _ := strconv.ParseInt(match[2], 10, 64) // the pattern allows no other
+			starts[match[1]] = time.Unix(seconds, 0)
+		}
 	}
-	slices.SortStableFunc(groups, func(a, b ReasonGroup) int { return a.Since.Compare(b.Since) })
-	return groups
+	return starts, nil
 }

@@ -7,77 +7,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/cluster"
-	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/cache"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/internal/stalled"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
-
-// A Status is how a check came out.
-type Status string
-
-// The statuses. Only Failed makes a [Report] an error.
-const (
-	OK      Status = "ok"
-	Warning Status = "warning"
-	Failed  Status = "failed"
-)
-
-// A Check is one thing that was looked at.
-type Check struct {
-	// Role is where; local is this machine.
-	Role   string
-	Name   string
-	Status Status
-	// Detail says what was found, and Fix what to do unless all is well.
-	Detail, Fix string
-
-	class fault.Class
-}
-
-func passed(name, format string, args ...any) Check {
-	return Check{Role: config.LocalRole, Name: name, Status: OK, Detail: fmt.Sprintf(format, args...)}
-}
-
-func warned(name, detail, fix string) Check {
-	return Check{Role: config.LocalRole, Name: name, Status: Warning, Detail: detail, Fix: fix}
-}
-
-func failed(name, detail, fix string) Check {
-	return Check{Role: config.LocalRole, Name: name, Status: Failed, Detail: detail, Fix: fix, class: fault.Usage}
-}
-
-// A Report is all checks: those of this machine, then those of each role.
-type Report []Check
-
-// Count returns how many checks have the status.
-func (r Report) Count(s Status) (n int) {
-	for _, check := range r {
-		if check.Status == s {
-			n++
-		}
-	}
-	return n
-}
-
-// Err is nil unless a check failed. Its class is the worst of Usage for this
-// machine, Failed for a role that lacks something, and Unreachable.
-func (r Report) Err() error {
-	worst := fault.OK
-	for _, check := range r {
-		worst = max(worst, check.class)
-	}
-	if worst == fault.OK {
-		return nil
-	}
-	return fault.Errorf(worst, "%d of %d checks failed", r.Count(Failed), len(r))
-}
 
 // Options say what to check.
 type Options struct {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
 const (
@@ -72,18 +71,4 @@ func (s *step) watchBeats(ctx context.Context) {
 			s.stop(fault.Errorf(fault.Unreachable, "Slurm stopped passing on the input when %s was lost", s.lost))
 		}
 	}
-}
-
-// endSrun ends a step that would wait for ever, for a lost node or for a command
-// that is not coming. An interrupt leaves it alone, as that sends nodes no signal.
-func (s *step) endSrun(ctx context.Context) {
-	for _, m := range s.members {
-		if m.hasEnded() && fault.Of(m.err) == fault.Interrupted {
-			return
-		}
-	}
-	// Only INT reaches the tasks without the controller, and only TERM ends the wait.
-	kill := transport.Script(`kill -s INT "$1" && kill -s TERM "$1"`, s.pid)
-	kill.Timeout = 5 * time.Second
-	_, _ = s.relay.Runner.Run(ctx, s.relay.Head, kill) // the results stand either way
 }

@@ -90,3 +90,10 @@ func (a anyGroup) Resolve(context.Context, string, string) (string, error) {
 }
 
 func (a anyGroup) All(context.Context, string) (string, error) { return a.nodes.String(), nil }
+
+func optionalName(kind, name string) error {
+	if name == "" {
+		return nil
+	}
+	return checkNames(kind, name)
+}

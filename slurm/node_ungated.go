@@ -2,14 +2,10 @@ package slurm
 
 import (
 	"context"
-	"regexp"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/slurm/internal/report"
 )
 
 // Drain is a building block for a plan of the caller's own. Unlike [Client.PlanDrain]
@@ -33,12 +29,6 @@ func (c *Client) Undrain(ctx context.Context, nodes nodeset.Set) error {
 	return c.set(ctx, nodes, nodeUpdate{"State=UNDRAIN"})
 }
 
-// RebootPending reports whether Slurm will reboot the node once it is idle, or is rebooting it.
-func (s State) RebootPending() bool { return s.Has(RebootRequested) || s.Has(RebootIssued) }
-
-// PowerDownPending reports whether Slurm will power the node down once it is idle, or is doing so.
-func (s State) PowerDownPending() bool { return s.Has("power_down") || s.Has(PoweringDown) }
-
 // SetComment replaces [Node.Comment], and like [Client.Drain] passes no gate. A node's
 // state and reason stay as they are, with the reason's user and time.
 func (c *Client) SetComment(ctx context.Context, nodes nodeset.Set, comment string) error {
@@ -54,28 +44,4 @@ func (c *Client) set(ctx context.Context, nodes nodeset.Set, settings nodeUpdate
 		calls = append(calls, settings.of(part))
 	}
 	return c.sendAll(ctx, calls)
-}
-
-// SlurmdStarts returns when the slurmd that last registered for each node was started,
-// by that node's clock. Nodes for which none has are left out. After a quick reboot this
-// is the only sign that slurmd is back, since the controller never saw it go.
-func (c *Client) SlurmdStarts(ctx context.Context, nodes nodeset.Set) (map[string]time.Time, error) {
-	starts := map[string]time.Time{}
-	marker := report.NewMarker()
-	// No reason or comment can forge this, for want of the marker.
-	row := regexp.MustCompile(`(?m)^NodeName=(\S+) .*? SlurmdStartTime=(\d{1,18})` + regexp.QuoteMeta(marker))
-	for _, part := range split(nodes) {
-		output, err := c.call(ctx, call{
-			argv:       []string{"scontrol", "--all", "--oneliner", "show", "node", part.Hostlist()},
-			timeSuffix: marker,
-		})
-		if err != nil {
-			return nil, err
-		}
-		for _, match := range row.FindAllStringSubmatch(output, -1) {
-			seconds, _ := strconv.ParseInt(match[2], 10, 64) // the pattern allows no other
-			starts[match[1]] = time.Unix(seconds, 0)
-		}
-	}
-	return starts, nil
 }

@@ -188,3 +188,19 @@ func (c *Client) lookUp(ctx context.Context, machines nodeset.Set) error {
 	}
 	return nil
 }
+
+func withoutDomain(name string) string {
+	if short, _, _ := strings.Cut(name, "."); short != "" {
+		return short
+	}
+	return name
+}
+
+func withoutDomains(nodes nodeset.Set) nodeset.Set {
+	var names []string
+	for name := range nodes.All() {
+		names = append(names, withoutDomain(name))
+	}
+	short, _ := nodeset.Of(names...) // parts of names
+	return short
+}

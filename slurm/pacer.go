@@ -82,15 +82,3 @@ func (p *Pacer) Wait(ctx context.Context) error {
 	}
 	return progress.Sleep(ctx, pause)
 }
-
-// OwnRateLimit returns the limit that holds for the client's account. Root and SlurmUser have none.
-func (c *Client) OwnRateLimit(ctx context.Context, config Config) RateLimit {
-	if !config.RateLimit.Enabled() {
-		return RateLimit{}
-	}
-	account, _ := c.unixAccount(ctx) // one that is not known is taken to be limited
-	if account.id == "0" || account.name == config.SlurmUser {
-		return RateLimit{}
-	}
-	return config.RateLimit
-}

@@ -148,3 +148,9 @@ func (s State) understood() bool {
 	return slices.Contains(knownBases, s.Base) &&
 		!slices.ContainsFunc(s.Flags, func(flag Flag) bool { return !slices.Contains(knownFlags, flag) })
 }
+
+// RebootPending reports whether Slurm will reboot the node once it is idle, or is rebooting it.
+func (s State) RebootPending() bool { return s.Has(RebootRequested) || s.Has(RebootIssued) }
+
+// PowerDownPending reports whether Slurm will power the node down once it is idle, or is doing so.
+func (s State) PowerDownPending() bool { return s.Has("power_down") || s.Has(PoweringDown) }

@@ -1,0 +1,58 @@
+package relay
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+// task runs on each node. It names its node, and waits for the command. The
+// output travels as base64, because srun's labels add and move line ends; one dd
+// for each read passes it on as it comes. Meanwhile it beats every $1 seconds.
+const task = `exec 4>&2 2>/dev/null; cd ~root || cd /; echo "ready $SLURMD_NODENAME"; IFS= read -r line || exit 0; ` +
+	`encode() { while chunk=$(dd bs=48k count=1 | base64) && [ -n "$chunk" ]; do echo "$chunk"; done; }; ` +
+	`while [ "$1" != 0 ] && sleep "$1" >/dev/null 4>&- && kill -0 $$; do echo ` + beat + `; done & ` +
+	`{ setsid sh -c "$line" 2>&1 >&3 3>&- 4>&- | encode >&4; } 3>&1 | encode; kill $!`
+
+func (s *step) command() transport.Command {
+	nodes, _ := nodeset.Of(slices.Collect(maps.Keys(s.members))...) // they came out of a set
+	count := strconv.Itoa(nodes.Len())
+	argv := []string{"sh", "-c", `echo "pid: $$"; exec "$@"`, "sh", "env"}
+	for _, name := range preferences {
+		argv = append(argv, "-u", name)
+	}
+	export := "--export=ALL"
+	if s.relay.HasHooks {
+		// The hooks of srun itself get srun's environment, and those of a task get the exported one.
+		id := strconv.FormatUint(unusedJobID(), 10)
+		argv = append(argv, "SLURM_JOB_ID="+id, "SLURM_JOBID="+id)
+		export += ",SLURM_JOB_ID=" + id
+	}
+	argv = append(argv,
+		"srun", "--no-allocate", "--nodelist="+nodes.Hostlist(), "--nodes="+count, "--ntasks="+count,
+		"--job-name=clusterctl", "--label", "--quiet", "--disable-status", "--input=all", "--chdir=/", "--mpi=none",
+		"--no-kill", "--kill-on-bad-exit=0", "--wait=0", "--cpu-bind=none", export,
+		"sh", "-c", task, "sh", strconv.FormatFloat(s.relay.Beat.Seconds(), 'f', -1, 64),
+	)
+	return transport.Command{Argv: argv}
+}
+
+// preferences are the variables with which root's profile would change the step, or add hooks to it.
+var preferences = []string{
+	"SLURM_UNBUFFEREDIO", "SLURM_JOB_ID", "SLURM_JOBID",
+	"SLURM_PROLOG", "SLURM_EPILOG", "SLURM_TASK_PROLOG", "SLURM_TASK_EPILOG",
+}
+
+// unusedJobID returns an ID from the range that Slurm keeps for steps with no
+// allocation. No real job has it, so a hook that cleans up after it removes nothing.
+func unusedJobID() uint64 {
+	const (
+		first = 0xffff0000
+		last  = 0xfffffffd
+	)
+	return first + rand.Uint64N(last-first)
+}

@@ -1,0 +1,54 @@
+package slurm
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
+)
+
+// PlanResume plans to put nodes that are drained, down or waiting to reboot back into
+// service. A node whose reason holds an earlier one, as [Client.PlanDrain] writes it, gets
+// that reason back and is [StillDrained]. Nodes in service are left [Unchanged].
+func (c *Client) PlanResume(ctx context.Context, g change.Gate, nodes nodeset.Set) (*NodePlan, error) {
+	prepare := func(ctx context.Context, nodes nodeset.Set) (nodeWork, error) {
+		chosen, _, err := c.exactly(ctx, nodes)
+		if err != nil {
+			return nodeWork{}, err
+		}
+		work := c.planUpdates(chosen, resumeGoal)
+		if spared := chosen.Where(isInService); !spared.IsEmpty() {
+			work.Notes = []string{fmt.Sprintf("%v %s in service already", spared, plural(spared, "is", "are"))}
+		}
+		work.Notes = append(work.Notes, chosen.notesOnReasons(resumeNote)...)
+		return work, nil
+	}
+	return change.Prepare(ctx, g, change.Request{Verb: "resume", Nodes: nodes}, prepare)
+}
+
+func isInService(n Node) bool { return !n.State.OutOfService() && !n.State.Has(RebootRequested) }
+
+func resumeGoal(previewed, now Node) (NodeChange, error) {
+	if isInService(now) {
+		return NodeChange{Effect: Unchanged}, nil // scontrol would fail for it
+	}
+	if hasNewReason(previewed, now) {
+		return NodeChange{}, errReasonChanged
+	}
+	if _, earlier := cutEarlier(reasonToKeep(now)); earlier != "" {
+		return NodeChange{Effect: StillDrained, Reason: earlier}, nil
+	}
+	return NodeChange{Effect: Changed}, nil
+}
+
+func resumeNote(nodes nodeset.Set, first Node) string {
+	old := first.Reason.Text
+	if _, earlier := cutEarlier(old); earlier != "" {
+		return fmt.Sprintf("%v %s drained, and this puts back the earlier reason in: %s", nodes, plural(nodes, "stays", "stay"), old)
+	}
+	if runLayer.MatchString(old) {
+		return fmt.Sprintf("this takes %v from a run that may be working there, and clears the reason: %s", nodes, old)
+	}
+	return fmt.Sprintf("this clears the reason of %v: %s", nodes, old)
+}
