@@ -4,10 +4,29 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"time"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 )
+
+// A BootState says what a node would boot from the network. The zero value is a node that is not
+// armed.
+type BootState struct {
+	// Once is the file that the node gets for one start, or empty.
+	Once string
+	// Persistent is the file that the node gets for every start, or empty.
+	Persistent string
+	// Dangling says that one of these files does not exist.
+	Dangling bool
+	// Since is when the one-shot link was made, or without one the persistent link. It is on this
+	// machine's clock, but the boot host has measured the age, so time.Since gives the right answer
+	// even if the clocks differ. It is zero if the host cannot tell.
+	Since time.Time
+}
+
+// IsArmed reports whether the node has a link of either kind.
+func (s BootState) IsArmed() bool { return s.Once != "" || s.Persistent != "" }
 
 // BootStates asks all the booters at once, and joins their answers. It has a result for each node,
 // in the order of the set. A result has an error if a booter could not tell. Its value then still
@@ -28,7 +47,9 @@ func BootStates(ctx context.Context, nodes nodeset.Set, booters ...Booter) fanou
 		r := fanout.Result[BootState]{Node: node}
 		for _, answer := range answers {
 			r.Value = mergeBootStates(r.Value, answer[node].Value)
-			r.Err = cmp.Or(r.Err, answer[node].Err)
+			if r.Err == nil {
+				r.Err = answer[node].Err
+			}
 		}
 		results = append(results, r)
 	}
@@ -38,6 +59,7 @@ func BootStates(ctx context.Context, nodes nodeset.Set, booters ...Booter) fanou
 // A bootAnswer is what one boot service said about each node.
 type bootAnswer map[string]fanout.Result[BootState]
 
+// askBooter asks one service. If the service fails altogether, every node gets its error.
 func askBooter(ctx context.Context, booter Booter, nodes nodeset.Set) bootAnswer {
 	answer := bootAnswer{}
 	states, err := booter.State(ctx, nodes)
@@ -60,7 +82,8 @@ func mergeBootStates(first, second BootState) BootState {
 		Dangling:   first.Dangling || second.Dangling,
 		Since:      first.Since,
 	}
-	if !first.IsArmed() || first.Once == "" && second.Once != "" {
+	onlySecondHasOnce := first.Once == "" && second.Once != ""
+	if !first.IsArmed() || onlySecondHasOnce {
 		merged.Since = second.Since
 	}
 	return merged

@@ -2,8 +2,6 @@ package provision
 
 import (
 	"context"
-	"strings"
-	"time"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -29,20 +27,41 @@ type Booter interface {
 	DisarmCommand(nodes nodeset.Set) string
 }
 
-// fixAddresses returns a booter that looks each node's address up only once, if it is one of ours.
-// A reinstall asks about single nodes again and again, and must always mean the same link.
-func fixAddresses(booter Booter) Booter {
-	switch b := booter.(type) {
+// withFixedAddresses returns a booter that looks each node's address up only once, if the booter is
+// of this package. A reinstall asks about single nodes again and again, and must always mean the
+// same link.
+func withFixedAddresses(booter Booter) Booter {
+	switch booter := booter.(type) {
 	case *PXE:
-		return b.withFixedAddresses()
+		fixed := *booter
+		fixed.BootHost = booter.rememberingAddresses()
+		return &fixed
 	case *GRUB:
-		return b.withFixedAddresses()
+		fixed := *booter
+		fixed.BootHost = booter.rememberingAddresses()
+		return &fixed
 	}
 	return booter
 }
 
+// A BootFile is what a node is to boot.
+type BootFile struct {
+	// Path is on the boot host. In a request, an empty Path leaves the choice to [BootPaths].
+	Path string
+	// Persistent keeps the link after it is served.
+	Persistent bool
+}
+
+// BootPaths says what each node boots when a request has no path.
+type BootPaths func(ctx context.Context, nodes nodeset.Set) (fanout.Results[BootFile], error)
+
 // bootFiles says what each node is to boot: the file of the request, or else what paths has for it.
-func bootFiles(ctx context.Context, nodes nodeset.Set, request BootFile, paths BootPaths) (fanout.Results[BootFile], error) {
+func bootFiles(
+	ctx context.Context,
+	nodes nodeset.Set,
+	request BootFile,
+	paths BootPaths,
+) (fanout.Results[BootFile], error) {
 	if request.Path == "" && paths == nil {
 		return nil, fault.Errorf(fault.Usage, "no boot path is given")
 	}
@@ -56,33 +75,7 @@ func bootFiles(ctx context.Context, nodes nodeset.Set, request BootFile, paths B
 	return files, nil
 }
 
-// BootPaths says what each node boots when a request has no path.
-type BootPaths func(ctx context.Context, nodes nodeset.Set) (fanout.Results[BootFile], error)
-
-// A BootState says what a node would boot from the network. The zero value is a node that is not
-// armed.
-type BootState struct {
-	// Once is the file that the node gets for one start, and Persistent the file that it gets for
-	// every start. Empty is none.
-	Once, Persistent string
-	// Dangling says that one of these files does not exist.
-	Dangling bool
-	// Since is when the one-shot link was made, or without one the persistent link. It is on this
-	// machine's clock, but the boot host has measured the age, so time.Since gives the right answer
-	// even if the clocks differ. It is zero if the host cannot tell.
-	Since time.Time
-}
-
-// IsArmed reports whether the node has a link of either kind.
-func (s BootState) IsArmed() bool { return s.Once != "" || s.Persistent != "" }
-
-// DisarmCommands returns the commands that keep armed nodes from being reinstalled: one for each
-// of the booters, and one for the BMCs' boot override.
-func DisarmCommands(nodes nodeset.Set, booters ...Booter) string {
-	var commands []string
-	for _, booter := range booters {
-		commands = append(commands, booter.DisarmCommand(nodes))
-	}
-	commands = append(commands, remedy("bmc boot unset")(nodes))
-	return strings.Join(commands, "; ")
+// groupByFile gathers the nodes that are to boot the same file.
+func groupByFile(nodes nodeset.Set, files map[string]BootFile) []nodeset.Group[BootFile] {
+	return nodeset.GroupBy(nodes, func(node string) BootFile { return files[node] })
 }

@@ -1,37 +1,70 @@
 package provision
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/provision/internal/links"
 )
 
 // Arm prepares to link each node to its GRUB configuration, which is a file under Root. The link
 // stays until [GRUB.Disarm] takes it back, so a request for a persistent link is refused.
 func (g *GRUB) Arm(ctx context.Context, nodes nodeset.Set, file BootFile) (Step, error) {
-	files, err := g.files(ctx, nodes, file)
+	files, err := bootFiles(ctx, nodes, file, g.Paths)
 	if err != nil {
 		return Step{}, err
 	}
-	links, err := g.writableLinks(ctx, nodes)
+	if err := refuseFailed(files); err != nil {
+		return Step{}, err
+	}
+	results, err := g.readForChange(ctx, nodes)
 	if err != nil {
 		return Step{}, err
 	}
-	var actions []change.Action
+	targets, actions, err := g.planTargets(ctx, nodes, valuesByNode(files))
+	if err != nil {
+		return Step{}, err
+	}
+	before := valuesByNode(results)
+	return Step{
+		Actions: actions,
+		Remember: func(n *Node) {
+			earlier := before[n.Name].Target
+			if earlier == targets[n.Name] {
+				earlier = "" // to put that link back would leave the node armed
+			}
+			n.keep(factEarlierLink, earlier)
+		},
+		All: g.editStep(func(n *Node) []links.Edit {
+			n.Report(targets[n.Name])
+			return []links.Edit{{Node: n.Name, Path: before[n.Name].Path, Target: targets[n.Name]}}
+		}),
+		Undo:   g.disarmStep(before),
+		Remedy: g.DisarmCommand,
+	}, nil
+}
+
+// planTargets returns what each node's link must hold to lead to its file, and the preview.
+func (g *GRUB) planTargets(
+	ctx context.Context,
+	nodes nodeset.Set,
+	files map[string]BootFile,
+) (map[string]string, []change.Action, error) {
 	targets := map[string]string{}
-	for _, group := range fanout.GroupBy(files, func(r fanout.Result[BootFile]) BootFile { return r.Value }) {
-		if group.First.Value.Persistent {
-			return Step{}, fault.Errorf(fault.Usage,
+	var actions []change.Action
+	for _, group := range groupByFile(nodes, files) {
+		if group.Key.Persistent {
+			return nil, nil, fault.Errorf(fault.Usage,
 				"%v has a static boot path, which needs services.pxesrv; a reinstall removes its GRUB link", group.Nodes)
 		}
-		target, err := g.relative(ctx, group.First.Value.Path)
+		target, err := g.linkTarget(ctx, group.Key.Path)
 		if err != nil {
-			return Step{}, err
+			return nil, nil, err
 		}
 		for node := range group.Nodes.All() {
 			targets[node] = target
@@ -39,68 +72,54 @@ func (g *GRUB) Arm(ctx context.Context, nodes nodeset.Set, file BootFile) (Step,
 		text := fmt.Sprintf("link in %s to %s", g.Dir, target)
 		actions = append(actions, change.Action{Nodes: group.Nodes, Via: g.via(), Text: text})
 	}
-	return Step{
-		Actions: actions,
-		Remember: func(n *Node) {
-			earlier := links[n.Name].Target
-			if earlier == targets[n.Name] {
-				earlier = "" // to put that link back would leave the node armed
-			}
-			n.keep(factEarlierLink, earlier)
-		},
-		All: g.editEach(func(n *Node) []linkEdit {
-			n.Report(targets[n.Name])
-			return []linkEdit{{node: n.Name, path: links[n.Name].Path, target: targets[n.Name]}}
-		}),
-		Undo:   g.disarm(links),
-		Remedy: g.DisarmCommand,
-	}, nil
+	return targets, actions, nil
 }
 
-// Disarm prepares to remove each node's link, or to put back the one that [GRUB.Arm] replaced.
+// Disarm prepares to remove each node's link, or to put back the link that [GRUB.Arm] replaced.
 func (g *GRUB) Disarm(ctx context.Context, nodes nodeset.Set) (Step, error) {
-	links, err := g.writableLinks(ctx, nodes)
+	results, err := g.readForChange(ctx, nodes)
 	if err != nil {
 		return Step{}, err
 	}
 	text := fmt.Sprintf("remove the link in %s, or put the earlier one back", g.Dir)
-	return Step{Actions: []change.Action{{Nodes: nodes, Via: g.via(), Text: text}}, All: g.disarm(links)}, nil
+	return Step{
+		Actions: []change.Action{{Nodes: nodes, Via: g.via(), Text: text}},
+		All:     g.disarmStep(valuesByNode(results)),
+	}, nil
 }
 
-func (g *GRUB) disarm(links map[string]GRUBLink) func(context.Context, []*Node) error {
-	return g.editEach(func(n *Node) []linkEdit {
-		return []linkEdit{{node: n.Name, path: links[n.Name].Path, target: n.Facts[factEarlierLink]}}
+// disarmStep returns the work that points each node's link at its earlier target, or removes it.
+func (g *GRUB) disarmStep(linkOf map[string]GRUBLink) func(context.Context, []*Node) error {
+	return g.editStep(func(n *Node) []links.Edit {
+		return []links.Edit{{Node: n.Name, Path: linkOf[n.Name].Path, Target: n.Facts[factEarlierLink]}}
 	})
+}
+
+// State is [GRUB.Status] for a [Booter]. Every GRUB link is persistent. A TFTP server may serve
+// other things than these links, so a node is simply not armed if Dir does not exist, if it has no
+// IPv4 address, or if a plain file is in its link's place.
+func (g *GRUB) State(ctx context.Context, nodes nodeset.Set) (fanout.Results[BootState], error) {
+	addresses, addressErr := g.addresses(ctx, nodes)
+	if addresses == nil {
+		return nil, addressErr
+	}
+	results, _, err := g.read(ctx, addresses)
+	if errors.Is(err, links.ErrNoDirectory) {
+		results = make(fanout.Results[GRUBLink], len(addresses))
+	} else if err != nil {
+		return nil, err
+	}
+	states := make(fanout.Results[BootState], len(addresses))
+	for i, address := range addresses {
+		link := results[i].Value
+		state := BootState{Persistent: link.Target, Dangling: link.Dangling, Since: link.Since}
+		states[i] = fanout.Result[BootState]{Node: address.Node, Value: state, Err: address.Err}
+	}
+	return states, addressErr
 }
 
 // KeepsLinks is true, since a TFTP server removes nothing.
 func (g *GRUB) KeepsLinks() bool { return true }
 
-// files says what each node is to boot.
-func (g *GRUB) files(ctx context.Context, nodes nodeset.Set, request BootFile) (fanout.Results[BootFile], error) {
-	files, err := bootFiles(ctx, nodes, request, g.Paths)
-	if err != nil {
-		return nil, err
-	}
-	return files, refusal(files)
-}
-
-// writableLinks reads the link of each node, and refuses unless all of them can be changed.
-func (g *GRUB) writableLinks(ctx context.Context, nodes nodeset.Set) (map[string]GRUBLink, error) {
-	addresses, err := g.allAddresses(ctx, nodes)
-	if err != nil {
-		return nil, err
-	}
-	results, err := g.read(ctx, addresses, true)
-	links := make(map[string]GRUBLink, len(results))
-	for _, r := range results {
-		links[r.Node] = r.Value
-	}
-	return links, cmp.Or(err, refusal(results))
-}
-
-func (g *GRUB) withFixedAddresses() Booter {
-	fixed := *g
-	fixed.BootHost = g.rememberingAddresses()
-	return &fixed
-}
+// DisarmCommand returns the command that removes the nodes' links.
+func (g *GRUB) DisarmCommand(nodes nodeset.Set) string { return commandFor("boot grub unset", nodes) }

@@ -1,7 +1,6 @@
 package provision
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,9 +9,12 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// A service processor that has accepted a reset carries it out within resetDelay. One that
-// was announced longer than resetAge ago is no longer on its way either.
-const resetDelay, resetAge = 30 * time.Second, 5 * time.Minute
+const (
+	// resetDelay is how long a service processor may take to carry out a reset that it has accepted.
+	resetDelay = 30 * time.Second
+	// resetAge is the age at which a reset that was due can no longer be on its way.
+	resetAge = 5 * time.Minute
+)
 
 // resetArrived reports whether the node received a reset that an earlier process may have sent. A
 // false result with a nil error means that the reset is safe to send again.
@@ -20,36 +22,55 @@ const resetDelay, resetAge = 30 * time.Second, 5 * time.Minute
 // That needs proof: a login works, the uptime shows no restart since the reset was due, and the
 // node stays up for resetDelay, or until resetAge has passed. To log in, resetArrived restores the
 // node's old host keys. It removes them again before it returns.
-func (r *reinstallation) resetArrived(ctx context.Context, n *Node) (arrived bool, err error) {
-	due, err := time.Parse(time.RFC3339Nano, n.Facts[factResetAt])
+func (r *reinstallation) resetArrived(ctx context.Context, n *Node) (bool, error) {
+	due, err := resetTime(n)
 	if err != nil {
 		return false, err
 	}
-	if !r.KeepHostKeys {
-		if err := r.restore(ctx, []*Node{n}); cmp.Or(err, n.err) != nil {
-			return false, cmp.Or(err, n.err)
-		}
-		defer func() { err = cmp.Or(err, r.forget(context.WithoutCancel(ctx), []*Node{n})) }()
+	if r.KeepHostKeys {
+		return r.watchForReset(ctx, n, due)
 	}
+
+	if err := r.restore(ctx, []*Node{n}); err != nil {
+		return false, err
+	}
+	if n.err != nil { // restore could not read this node's keys
+		return false, n.err
+	}
+	arrived, err := r.watchForReset(ctx, n, due)
+	forgetErr := r.forget(context.WithoutCancel(ctx), []*Node{n})
+	if err != nil {
+		return arrived, err
+	}
+	return arrived, forgetErr
+}
+
+// watchForReset probes a node until it is certain whether the reset that was due has arrived.
+func (r *reinstallation) watchForReset(ctx context.Context, n *Node, due time.Time) (bool, error) {
 	began := time.Now()
-	err = await(ctx, cmp.Or(r.WaitTimeout, defaultWait), func(ctx context.Context) (bool, error) {
-		up, err := r.Shell.uptime(ctx, r.Shell.target(n.Name))
-		switch {
-		case err == nil && up > time.Since(due)+time.Second:
+	arrived := false
+	err := await(ctx, r.waitTimeout(), func(ctx context.Context) (bool, error) {
+		uptime, loginErr := r.Shell.uptime(ctx, r.Shell.target(n.Name))
+		if loginErr == nil && startedBefore(due, uptime) {
 			if time.Since(began) > resetDelay || time.Since(due) > resetAge {
 				return true, nil
 			}
-			return false, errors.New("the old system is still running")
-		case err == nil, errors.Is(err, fault.ErrTrust):
-			arrived = true
-		default: // a link that is gone has been served
-			state, err := r.bootState(ctx, n)
-			arrived = err == nil && !state.IsArmed()
+			return false, errOldSystem
 		}
-		if arrived {
-			return true, nil
+
+		hasRestarted := loginErr == nil
+		hasNewKey := errors.Is(loginErr, fault.ErrTrust)
+		arrived = hasRestarted || hasNewKey || r.linkWasServed(ctx, n)
+		if !arrived {
+			return false, fmt.Errorf("it has not booted from the network, and gives no login: %w", loginErr)
 		}
-		return false, fmt.Errorf("it has not booted from the network, and gives no login: %w", err)
+		return true, nil
 	})
 	return arrived, err
+}
+
+// linkWasServed reports whether the node's boot link is known to be gone.
+func (r *reinstallation) linkWasServed(ctx context.Context, n *Node) bool {
+	state, err := r.bootState(ctx, n)
+	return err == nil && !state.IsArmed()
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/change"
 )
 
-// checkJobs makes the guard, which the reset asks again. The stage itself asks before any node is
-// armed, since a job may start while the question waits for its answer. Armed nodes are no
-// concern of this guard: a reinstall arms them on purpose.
+// checkJobs prepares [StageJobs], and makes the guard that the reset asks again. The stage asks
+// before any node is armed, since a job may start while the operator reads the preview.
+// This guard does not refuse armed nodes, because a reinstall arms them on purpose.
 func (r *reinstallation) checkJobs(ctx context.Context, nodes nodeset.Set) (Step, error) {
 	guard, err := change.NewGuard(ctx, change.Checks{Jobs: r.Jobs}, change.Stops, nodes)
 	if err != nil {
@@ -20,7 +20,7 @@ func (r *reinstallation) checkJobs(ctx context.Context, nodes nodeset.Set) (Step
 	admit := func(ctx context.Context, nodes []*Node) error {
 		guard.AskAgain()
 		for _, n := range nodes {
-			n.Fail(guard.Admit(ctx, Names([]*Node{n})))
+			n.Fail(guard.Admit(ctx, nodeset.OfValid(n.Name)))
 		}
 		return nil
 	}

@@ -76,12 +76,12 @@ func TestAScanThatReachedAServerIsNotRepeatedAtOnce(t *testing.T) {
 	assert.LessOrEqual(t, connections.Load(), perScan)
 }
 
-func TestLooksAtNodesShareALimit(t *testing.T) {
+func TestProbesOfNodesShareALimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &reinstallation{probes: make(chan struct{}, 3)}
+		r := &reinstallation{probeSlots: make(chan struct{}, 3)}
 		began := time.Now()
 		fanout.Map(t.Context(), nodeset.MustParse("n[1-12]"), fanout.Options{Limit: 12}, func(ctx context.Context, _ string) (any, error) {
-			return nil, r.look(ctx, func(context.Context) error {
+			return nil, r.probe(ctx, func(context.Context) error {
 				time.Sleep(time.Second)
 				return nil
 			})

@@ -19,9 +19,11 @@ type NodeStatus struct {
 	SSHErr error
 }
 
-// Status reads the power state of the nodes, and at the same time logs in to them. A
-// node that is off or does not answer ssh is a finding, as it is during every reinstall:
-// a node's error is that of its power state, or an interrupt. If power is nil, no state is read.
+// Status reads the power state of the nodes, and at the same time logs in to them. If power is nil,
+// no state is read.
+//
+// A node that is off or does not answer ssh has not failed, since that is normal during a
+// reinstall. A node fails only if its power state cannot be read, or on an interrupt.
 func (s Shell) Status(
 	ctx context.Context,
 	nodes nodeset.Set,
@@ -32,16 +34,17 @@ func (s Shell) Status(
 	if power != nil {
 		reading.Go(func() { states = power(ctx, nodes) })
 	}
-	results := fanout.Map(ctx, nodes, fanout.Options{Name: "uptime", Limit: s.Limit}, func(ctx context.Context, node string) (status NodeStatus, _ error) {
-		status.Uptime, status.SSHErr = s.uptime(ctx, s.target(node))
-		return status, ctx.Err()
+	options := fanout.Options{Name: "uptime", Limit: s.Limit}
+	results := fanout.Map(ctx, nodes, options, func(ctx context.Context, node string) (NodeStatus, error) {
+		uptime, err := s.uptime(ctx, s.target(node))
+		return NodeStatus{Uptime: uptime, SSHErr: err}, ctx.Err()
 	})
 	reading.Wait()
 	for i, state := range states {
 		r := &results[i]
 		r.Value.Power = state.Value
 		r.Value.PowerErr = state.Err
-		if r.Err != nil {
+		if r.Err != nil { // the login was interrupted, or never started
 			r.Value.SSHErr = r.Err
 		} else {
 			r.Err = state.Err

@@ -2,8 +2,6 @@ package command
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
@@ -70,9 +68,6 @@ func (c *provisionReinstall) Plan(ctx context.Context, s *session) (pending, err
 	}
 	r.NoReset, r.Wait, r.Jobs = c.NoReset, c.Wait, c.jobCheck(s.opened)
 	workflow, err := r.Workflow()
-	if errors.Is(err, provision.ErrMustWait) {
-		return pending{}, fmt.Errorf("%w; give --wait", err)
-	}
 	if err != nil {
 		return pending{}, err
 	}

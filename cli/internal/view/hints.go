@@ -11,6 +11,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
 	"github.com/clusterctl/clusterctl/pkg/transport"
+	"github.com/clusterctl/clusterctl/provision"
 )
 
 // hints name the flags that help against a cause. The library knows no flags: it states
@@ -23,6 +24,11 @@ var hints = map[error]string{
 	cluster.ErrNoContext:        ", or give --context",
 	cluster.ErrContextNotStored: "; choose a context with --context or CLUSTERCTL_CONTEXT",
 	cluster.ErrAccountViaSlurm:  "; leave out --via slurm or the account",
+
+	provision.ErrMustWait:         "; give --wait",
+	provision.ErrNothingToWaitFor: "; leave out --wait or --no-reset",
+	provision.ErrOptionNeedsWait:  ": --trust-new-key, --check and --wait-timeout need --wait",
+	provision.ErrOldHostKey:       ": if the installation puts that back, use --keep-host-keys",
 
 	secrets.ErrNoPermission: "; try --sudo",
 
