@@ -126,8 +126,8 @@ all: echo y1 y2 z1
 }
 
 // openBare opens a cluster that has no configuration, with files below the home directory.
-func openBare(t *testing.T, files map[string]string) (*desk, *cluster.Cluster) {
-	d := newDesk(t)
+func openBare(t *testing.T, files map[string]string) (*testHome, *cluster.Cluster) {
+	d := newHome(t)
 	for name, text := range files {
 		d.write(name, text)
 	}
@@ -138,7 +138,7 @@ func openBare(t *testing.T, files map[string]string) (*desk, *cluster.Cluster) {
 	return d, c
 }
 
-func (tc clusterShellCase) check(t *testing.T) *desk {
+func (tc clusterShellCase) check(t *testing.T) *testHome {
 	d, c := openBare(t, tc.files)
 	assertSelects(t, c, tc.selects)
 	for expr, cause := range tc.refuses {
@@ -217,7 +217,7 @@ reverse: touch asked; echo of-$NODE
 }
 
 func TestAConfiguredDirectoryIsReadAsClusterShellReadsIt(t *testing.T) {
-	d := newDesk(t, paperSite)
+	d := newHome(t, paperSite)
 	d.write("old/groups", "compute: n[1-4]\n")
 	d.write("old/groups.d/local.cfg", "compute: example[32-159]\nspare2: example1\n")
 	source := "groups.sources.old.clustershell=" + d.home + "/old"
@@ -236,7 +236,7 @@ func TestAConfiguredDirectoryIsReadAsClusterShellReadsIt(t *testing.T) {
 }
 
 func TestEachPlanReadsProtectedGroupFilesAnew(t *testing.T) {
-	d := newDesk(t, paperSite, paperInventory)
+	d := newHome(t, paperSite, paperInventory)
 	path := d.write("keep.yaml", "keep: {infra: exe1}")
 	c := d.open("groups.sources.old.clustershell="+path, "safety.protectedHosts=@keep:infra")
 	_, err := planNothing(t, c, "exe0002")
@@ -257,7 +257,7 @@ func TestEachPlanReadsProtectedGroupFilesAnew(t *testing.T) {
 }
 
 func TestSetsInTheConfigurationAreReadFromLeftToRight(t *testing.T) {
-	c := newDesk(t, paperSite, strings.Replace(paperInventory, "exe[0001-0004]", "exe[0001-0005]!exe[0004-0005] exe0004", 1)).
+	c := newHome(t, paperSite, strings.Replace(paperInventory, "exe[0001-0004]", "exe[0001-0005]!exe[0004-0005] exe0004", 1)).
 		open("safety.protectedHosts=['@exe!exe1 wlm01']", "groups.sources.roles.static.odd=@exe!@spare wlm01")
 	assertSelects(t, c, map[string]string{"@odd": "exe[0001-0003],wlm01", "@exe": "exe[0001-0004]"})
 	_, err := planNothing(t, c, "wlm01")
@@ -265,7 +265,7 @@ func TestSetsInTheConfigurationAreReadFromLeftToRight(t *testing.T) {
 }
 
 func TestWhatWasMissingIsLookedForAgain(t *testing.T) {
-	d := newDesk(t, paperSite, paperInventory)
+	d := newHome(t, paperSite, paperInventory)
 	c := d.open("credentials.it={username: admin, password: {file: "+d.home+"/password}}", "bmc.redfish.caFile="+d.home+"/ca.pem")
 	_, _, err := c.Credential(t.Context(), "it")
 	require.ErrorIs(t, err, os.ErrNotExist)

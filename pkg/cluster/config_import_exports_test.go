@@ -34,7 +34,10 @@ func TestImportLeavesOutSecretsByTheirName(t *testing.T) {
 		assert.JSONEq(t, `[{"nodes": "n1", "rack": "r1"}]`, importedEntries(t, fromGenders, err), name)
 		assert.Equal(t, []string{fmt.Sprintf("genders: the attribute %q may hold secrets, and is left out", word)}, fromGenders.Notes)
 	}
-	for _, name := range []string{"passthrough", "Bypass", "Burn-in passed", "keyboard", "SSH public key", "BMC user", "Power", "author", "ping"} {
+	harmless := []string{
+		"passthrough", "Bypass", "Burn-in passed", "keyboard", "SSH public key", "BMC user", "Power", "author", "ping",
+	}
+	for _, name := range harmless {
 		imported, err := importCSV("node," + name + "\nn1,kept\n")
 		assert.Contains(t, importedEntries(t, imported, err), "kept", name)
 	}
@@ -80,7 +83,10 @@ func TestImportShowsNoSecretInAnError(t *testing.T) {
 	} {
 		refused(importCSV(text))
 	}
-	for _, text := range []string{"n1 password=hunter 2", "n1 a password=hunter2", "n1 pw = hunter2", "n1 pw=a,hunter 2", "password=hunter2,a"} {
+	malformed := []string{
+		"n1 password=hunter 2", "n1 a password=hunter2", "n1 pw = hunter2", "n1 pw=a,hunter 2", "password=hunter2,a",
+	}
+	for _, text := range malformed {
 		refused(importGenders(text))
 	}
 }

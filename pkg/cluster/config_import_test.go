@@ -93,9 +93,12 @@ func TestImportCSVAsSpreadsheetsSaveIt(t *testing.T) {
 }
 
 func TestImportCSVLevelsAndSpellings(t *testing.T) {
-	imported, err := cluster.ImportCSV(strings.NewReader("node;level;rack\nn1;12.0;r1\nn2;12,00;R1\nn3;1.2E+01;R1\nn4;１２;r1.\nn5;1.5;r1\nn6;NaN;r1"), "a.csv", "")
+	const table = "node;level;rack\nn1;12.0;r1\nn2;12,00;R1\nn3;1.2E+01;R1\nn4;１２;r1.\nn5;1.5;r1\nn6;NaN;r1"
+	imported, err := cluster.ImportCSV(strings.NewReader(table), "a.csv", "")
 	entries := importedEntries(t, imported, err)
-	assert.ElementsMatch(t, []string{`"level":"12"`, `"level":"1.5"`}, slices.Compact(slices.Sorted(slices.Values(regexp.MustCompile(`"level":"[^"]*"`).FindAllString(entries, -1)))))
+	levels := regexp.MustCompile(`"level":"[^"]*"`).FindAllString(entries, -1)
+	slices.Sort(levels)
+	assert.ElementsMatch(t, []string{`"level":"12"`, `"level":"1.5"`}, slices.Compact(levels))
 	require.Len(t, imported.Notes, 2)
 	assert.Contains(t, imported.Notes[0], `a.csv:3: rack: "R1" and the "r1" of line 2`)
 }

@@ -28,9 +28,13 @@ func openWithPassword(t *testing.T, dir, source string, o cluster.Options) *clus
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, demo.Close()) })
 	workstation := filepath.Join(dir, "workstation.yaml")
-	require.NoError(t, os.WriteFile(workstation, []byte("apiVersion: clusterctl/v1alpha1\nkind: Workstation\nmetadata: {name: desk}\nspec: {identities: ["+dir+"/key]}\n"), 0o600))
-	o.Paths, o.Set = []string{demo.ConfigDir(), workstation}, []string{"credentials.it={username: admin, password: {" + source + "}}"}
-	o.Env, o.DryRun = []string{"PATH=" + os.Getenv("PATH"), "DIR=" + dir, "IT=s3 cret"}, true
+	document := "apiVersion: clusterctl/v1alpha1\nkind: Workstation\nmetadata: {name: desk}\n" +
+		"spec: {identities: [" + dir + "/key]}\n"
+	require.NoError(t, os.WriteFile(workstation, []byte(document), 0o600))
+	o.Paths = []string{demo.ConfigDir(), workstation}
+	o.Set = []string{"credentials.it={username: admin, password: {" + source + "}}"}
+	o.Env = []string{"PATH=" + os.Getenv("PATH"), "DIR=" + dir, "IT=s3 cret"}
+	o.DryRun = true
 	c, err := cluster.Open(t.Context(), o)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, c.Close()) })
@@ -47,7 +51,13 @@ func TestCredentialSources(t *testing.T) {
 	_, err = w.Write([]byte("s3 cret\n"))
 	require.NoError(t, err)
 	require.NoError(t, w.Close())
-	for name, content := range map[string]string{"key": key.String(), "sealed": sealed.String(), "plain": "\ufeffs3 cret\r\nnotes\r\n", "empty": "\n"} {
+	files := map[string]string{
+		"key":    key.String(),
+		"sealed": sealed.String(),
+		"plain":  "\ufeffs3 cret\r\nnotes\r\n",
+		"empty":  "\n",
+	}
+	for name, content := range files {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	for source, problem := range map[string]string{
@@ -70,7 +80,13 @@ func TestCredentialSources(t *testing.T) {
 
 func TestAPasswordFileAsPeopleSaveIt(t *testing.T) {
 	dir := t.TempDir()
-	for text, want := range map[string]string{"\r\n \r\npw\r\n": "pw", "\xff\xfep\x00w\x00\r\x00\n\x00": "pw", "pw \n": "pw ", "\tpw": "\tpw"} {
+	passwordByText := map[string]string{
+		"\r\n \r\npw\r\n":                "pw",
+		"\xff\xfep\x00w\x00\r\x00\n\x00": "pw",
+		"pw \n":                          "pw ",
+		"\tpw":                           "\tpw",
+	}
+	for text, want := range passwordByText {
 		require.NoError(t, os.WriteFile(dir+"/password", []byte(text), 0o600))
 		var notes string
 		c := openWithPassword(t, dir, "file: "+dir+"/password", cluster.Options{Note: func(note string) { notes += note }})
@@ -113,7 +129,10 @@ func TestCredentialProgramIsTerminatedOrNeverStarted(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
 		defer cancel()
-		assert.Eventually(t, func() bool { _, err := os.Stat(dir + "/started"); return err == nil }, time.Minute, 5*time.Millisecond)
+		assert.Eventually(t, func() bool {
+			_, err := os.Stat(dir + "/started")
+			return err == nil
+		}, time.Minute, 5*time.Millisecond)
 	}()
 	_, _, err = openWithPassword(t, dir, source, cluster.Options{}).Credential(ctx, "it")
 	assert.Equal(t, fault.Interrupted, fault.Of(err))

@@ -22,7 +22,10 @@ func openDemo(ctx context.Context) (site *cluster.Cluster, stop func()) {
 	if err != nil {
 		log.Panic(err)
 	}
-	return site, func() { _, _ = site.Close(), demo.Close() }
+	return site, func() {
+		_ = site.Close()
+		_ = demo.Close()
+	}
 }
 
 func ExampleCluster_Select() {

@@ -19,7 +19,7 @@ import (
 )
 
 // assertProtects tries every way of listing a machine against every way of naming it.
-func assertProtects(t *testing.T, d *desk, entries, names []string, set ...string) {
+func assertProtects(t *testing.T, d *testHome, entries, names []string, set ...string) {
 	t.Helper()
 	d.DryRun = true
 	for _, entry := range entries {
@@ -40,28 +40,28 @@ var namesByRule = []string{
 func TestEveryNameOfAProtectedMachineIsRefused(t *testing.T) {
 	names := append([]string{"192.0.2.1", "::ffff:192.0.2.1", "2001:db8::1", "2001:DB8:0:0::1"}, namesByRule...)
 	entries := append([]string{"slurm_master", "wlm[01-02]", "wlm*", "WLM*", "@infra", "@roles:*!@exe", "@*!@exe"}, names...)
-	assertProtects(t, newDesk(t, paperSite, paperInventory), entries, append(names, "wlm01.other.org"))
+	assertProtects(t, newHome(t, paperSite, paperInventory), entries, append(names, "wlm01.other.org"))
 }
 
 func TestProtectionWithoutAnInventory(t *testing.T) {
-	d := newDesk(t, paperSite)
+	d := newHome(t, paperSite)
 	assertProtects(t, d, []string{"wlm01", "WLM01"}, namesByRule)
 	assertProtects(t, d, []string{"wlm1", "slurm_master", "wlm01.hpc.example.org"}, namesByRule[:7])
 }
 
 func TestProtectingWildcardReachesBeyondAll(t *testing.T) {
 	computeOnly := []string{"groups.defaultSource=roles", "groups.sources.roles.static.all=exe[1-4]"}
-	assertProtects(t, newDesk(t, paperSite, paperInventory), []string{"wlm*"}, namesByRule, computeOnly...)
-	assertProtects(t, newDesk(t, paperSite), []string{"wlm*"}, namesByRule[:7], computeOnly...)
+	assertProtects(t, newHome(t, paperSite, paperInventory), []string{"wlm*"}, namesByRule, computeOnly...)
+	assertProtects(t, newHome(t, paperSite), []string{"wlm*"}, namesByRule[:7], computeOnly...)
 }
 
 func TestProtectionTellsInventoryNodesApartByPadding(t *testing.T) {
-	_, err := planNothing(t, newDesk(t, paperSite, paperInventory).open("safety.protectedHosts=gpu01"), "gpu001")
+	_, err := planNothing(t, newHome(t, paperSite, paperInventory).open("safety.protectedHosts=gpu01"), "gpu001")
 	assert.NoError(t, err)
 }
 
 func TestProtectedEntryThatLeadsNowhereRefusesEvenWithForce(t *testing.T) {
-	d := newDesk(t, paperSite, paperInventory)
+	d := newHome(t, paperSite, paperInventory)
 	d.Force = true
 	for _, entry := range []string{"@misspelt", "@down:a", "gpu1", "wlm01;wlm02", "“wlm01”", "n[1-9999999]"} {
 		c := d.open("groups.sources.down={exec: {role: local, map: [false], list: [echo, a]}}", "safety.protectedHosts="+entry)
@@ -76,8 +76,9 @@ func TestAuditLog(t *testing.T) {
 	require.NoError(t, err)
 	defer demo.Close()
 	require.NoError(t, demo.Host("exe0002").SetFault(clustertest.ChangedKey))
-	d := newDesk(t)
-	d.Paths, d.LoopbackOnly = []string{demo.ConfigDir()}, true
+	d := newHome(t)
+	d.Paths = []string{demo.ConfigDir()}
+	d.LoopbackOnly = true
 	c := d.open()
 	job := fanout.Job{Argv: []string{"echo", "hunter2"}}
 	_, err = c.PlanExec(t.Context(), nodeset.MustParse("mgmt1"), cluster.Access{}, job)
@@ -96,9 +97,15 @@ func TestAuditLog(t *testing.T) {
 		var r change.Record
 		require.NoError(t, json.Unmarshal([]byte(line), &r))
 		assert.True(t, strings.HasPrefix(line, `{"v":1,`) && r.User != "" && r.Context == c.Context() && !r.Time.IsZero(), line)
-		records = append(records, strings.Join([]string{string(r.Phase), r.Action, r.Nodes.String(), r.Outcomes[change.OK].String(), r.Outcomes[change.NotSent].String()}, "|"))
+		ok, notSent := r.Outcomes[change.OK], r.Outcomes[change.NotSent]
+		fields := []string{string(r.Phase), r.Action, r.Nodes.String(), ok.String(), notSent.String()}
+		records = append(records, strings.Join(fields, "|"))
 	}
-	assert.Equal(t, []string{"refused|run echo on|mgmt01||", "started|run echo on|exe[0001-0002]||", "finished|run echo on|exe[0001-0002]|exe0001|exe0002"}, records)
+	assert.Equal(t, []string{
+		"refused|run echo on|mgmt01||",
+		"started|run echo on|exe[0001-0002]||",
+		"finished|run echo on|exe[0001-0002]|exe0001|exe0002",
+	}, records)
 	for path, mode := range map[string]os.FileMode{path: 0o600, c.StateDir(): 0o700} {
 		info, err := os.Stat(path)
 		require.NoError(t, err)
@@ -107,10 +114,10 @@ func TestAuditLog(t *testing.T) {
 }
 
 func TestHomeThatTakesNoAuditLogStopsOnlyThoseWhoRequireOne(t *testing.T) {
-	for name, spoil := range map[string]func(*desk){
-		"no home":    func(d *desk) { d.Env = nil },
-		"unwritable": func(d *desk) { d.write(".local", "a file, which stops root too") },
-		"full": func(d *desk) {
+	for name, spoil := range map[string]func(*testHome){
+		"no home":    func(d *testHome) { d.Env = nil },
+		"unwritable": func(d *testHome) { d.write(".local", "a file, which stops root too") },
+		"full": func(d *testHome) {
 			if _, err := os.Stat("/dev/full"); err != nil {
 				d.t.Skip(err)
 			}
@@ -119,7 +126,7 @@ func TestHomeThatTakesNoAuditLogStopsOnlyThoseWhoRequireOne(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			d := newDesk(t, paperSite)
+			d := newHome(t, paperSite)
 			spoil(d)
 			for _, d.RequireAudit = range []bool{false, true} {
 				plan, err := planNothing(t, d.open(), "exe1")

@@ -20,7 +20,7 @@ import (
 )
 
 func TestAttributeAndStaticGroups(t *testing.T) {
-	d := newDesk(t, paperSite, paperInventory)
+	d := newHome(t, paperSite, paperInventory)
 	assertSelects(t, d.open(), map[string]string{
 		"@gpu":       "gpu[01,001]", // the default source comes first
 		"@roles:gpu": "exe0001",
@@ -41,7 +41,7 @@ func TestAttributeAndStaticGroups(t *testing.T) {
 }
 
 // queueSource answers from this machine, and notes each question in ~/asked.
-func queueSource(d *desk) (set string, asked func() string) {
+func queueSource(d *testHome) (set string, asked func() string) {
 	script := d.write("queue", `echo "$*" >>~/asked
 case $1:$2 in
 map:main) printf 'exe1\r\nexe[2-3]\n';; map:broken) echo down >&2; exit 1;; map:garbled) echo 'exe[';;
@@ -56,13 +56,18 @@ esac`)
 }
 
 func TestExecSource(t *testing.T) {
-	d := newDesk(t, paperSite, paperInventory)
+	d := newHome(t, paperSite, paperInventory)
 	source, asked := queueSource(d)
 	c := d.open(source)
 	assertSelects(t, c, map[string]string{"@main,@main": "exe[0001-0003]", "@spare": "exe0004"})
 	assert.Equal(t, "map main x$GROUP\n", asked(), "once, as a whole argument, and only for what no table has")
 	assertSelects(t, c, map[string]string{"@queue:empty": "", "@queue:*": "exe[0001-0003]"})
-	assertRefuses(t, c, map[string]string{"@exe!@queue:mian": "unknown group", "@queue:--help": "taken for an option", "@queue:garbled": "in @queue:garbled", "@queue:$(id)": "unknown group"})
+	assertRefuses(t, c, map[string]string{
+		"@exe!@queue:mian": "unknown group",
+		"@queue:--help":    "taken for an option",
+		"@queue:garbled":   "in @queue:garbled",
+		"@queue:$(id)":     "unknown group",
+	})
 	assert.Contains(t, asked(), "map $(id) ")
 
 	_, err := d.open(source, "groups.sources.queue.exec.list=[echo, broken]").Select(t.Context(), "@exe!@broken")
@@ -71,13 +76,14 @@ func TestExecSource(t *testing.T) {
 }
 
 func TestAnswersAreKeptForTheirTime(t *testing.T) {
-	d := newDesk(t, paperSite, strings.Replace(paperSite[strings.Index(paperSite, "---")+4:], "name: paper", "name: other", 1))
+	d := newHome(t, paperSite, strings.Replace(paperSite[strings.Index(paperSite, "---")+4:], "name: paper", "name: other", 1))
 	source, asked := queueSource(d)
 	asks := func(ttl string) bool {
 		assertSelects(t, d.open(source, "groups.sources.queue.cacheTtl="+ttl), map[string]string{"@queue:main": "exe[1-3]"})
 		return asked() != ""
 	}
-	d.Context, d.DryRun = "paper", true
+	d.Context = "paper"
+	d.DryRun = true
 	assert.True(t, asks("1h"))
 	d.DryRun = false
 	assert.True(t, asks("1h"), "a dry run keeps nothing")
@@ -93,7 +99,7 @@ func TestAnswersAreKeptForTheirTime(t *testing.T) {
 }
 
 func TestClusterShellFiles(t *testing.T) {
-	d := newDesk(t, paperSite, paperInventory)
+	d := newHome(t, paperSite, paperInventory)
 	d.write("old/local.cfg", "\ufeff# flat\r\nio: exe1 # first\r\n\r\nio:\u00a0exe2\r\nboth: \"@io,@rows:a\"\r\n")
 	d.write("old/rows.yaml", "rows:\n  a: [exe3, exe4]\n  007: n1\tn2\n  loop: '@loop'\n  lost: '@nowhere'\n")
 	d.write("old/rows.yaml.example", "not: [read")
@@ -107,10 +113,10 @@ func TestClusterShellFiles(t *testing.T) {
 }
 
 // openSample has ClusterShell's own example as the user's only group file.
-func openSample(t *testing.T) *desk {
+func openSample(t *testing.T) *testHome {
 	sample, err := filepath.Abs(lab.Data(t, "samples/clustershell-cluster.yaml"))
 	require.NoError(t, err)
-	d := newDesk(t)
+	d := newHome(t)
 	d.write("etc/groups.conf", "[Main]\ndefault: roles\nautodir: "+d.home+"/etc/groups.d\n")
 	require.NoError(t, os.Mkdir(d.home+"/etc/groups.d", 0o700))
 	require.NoError(t, os.Symlink(sample, d.home+"/etc/groups.d/cluster.yaml"))
@@ -119,7 +125,8 @@ func openSample(t *testing.T) *desk {
 
 var sampleGroups = map[string]string{
 	"@io": "example[2,4-5]", "@*": "example[2,4-5,32-159]", "@racks:old": "example[0,2,32-159]", "@racks:rack[1-2]": "example[0,2,4-5]",
-	"@racks:rack5": "example[200-205,245,300,401-406]", "@cpu:hsw": "example[64-159]", "@cpu:*": "example[32-159]", "example?": "example[2,4-5]",
+	"@racks:rack5": "example[200-205,245,300,401-406]", "@cpu:hsw": "example[64-159]",
+	"@cpu:*": "example[32-159]", "example?": "example[2,4-5]",
 }
 
 func TestClusterShellSample(t *testing.T) {
@@ -140,7 +147,7 @@ func TestLabClusterShellReadsItsSampleAlike(t *testing.T) {
 }
 
 func TestLastBelongsToOneTerminal(t *testing.T) {
-	d := newDesk(t, paperSite)
+	d := newHome(t, paperSite)
 	c := d.open()
 	assertRefuses(t, c, map[string]string{"@last:failed": "no command has run"})
 	outcomes := map[string]error{"n1": nil, "n2": io.EOF, "n3": fault.Wrap(fault.Unreachable, io.EOF), "n4": context.Canceled, "n5": nil}

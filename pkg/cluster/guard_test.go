@@ -21,7 +21,9 @@ func TestClientsHaveTheSitesGuardByDefault(t *testing.T) {
 	defer sim.Close()
 	ctx := t.Context()
 	site, err := cluster.Open(ctx, cluster.Options{
-		Paths: []string{sim.ConfigDir()}, StateDir: filepath.Join(t.TempDir(), "state"), LoopbackOnly: true,
+		Paths:        []string{sim.ConfigDir()},
+		StateDir:     filepath.Join(t.TempDir(), "state"),
+		LoopbackOnly: true,
 	})
 	require.NoError(t, err)
 	defer site.Close()

@@ -53,16 +53,16 @@ spec:
 `
 )
 
-// A desk is a home directory from which clusters are opened.
-type desk struct {
+// A testHome is a home directory from which clusters are opened.
+type testHome struct {
 	cluster.Options
 	t     *testing.T
 	home  string
 	notes []string
 }
 
-func newDesk(t *testing.T, documents ...string) *desk {
-	d := &desk{t: t, home: t.TempDir()}
+func newHome(t *testing.T, documents ...string) *testHome {
+	d := &testHome{t: t, home: t.TempDir()}
 	d.Env = []string{"HOME=" + d.home, "PATH=" + os.Getenv("PATH"), "CLUSTERSHELL_CFGDIR=" + d.home + "/etc"}
 	d.Note = func(message string) { d.notes = append(d.notes, message) }
 	if len(documents) > 0 {
@@ -71,14 +71,14 @@ func newDesk(t *testing.T, documents ...string) *desk {
 	return d
 }
 
-func (d *desk) write(name, text string) string {
+func (d *testHome) write(name, text string) string {
 	path := filepath.Join(d.home, name)
 	require.NoError(d.t, os.MkdirAll(filepath.Dir(path), 0o700))
 	require.NoError(d.t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
-func (d *desk) open(set ...string) *cluster.Cluster {
+func (d *testHome) open(set ...string) *cluster.Cluster {
 	d.t.Helper()
 	o := d.Options
 	o.Set = set

@@ -19,7 +19,12 @@ import (
 // largeSite returns the options for an inventory with an entry for each node.
 func largeSite(t testing.TB, nodes int) cluster.Options {
 	var text strings.Builder
-	for _, document := range []string{"Site\nspec: {}", "Cluster\nspec: {site: a, groups: {sources: {rack: {attribute: rack}}}}", "NodeInventory\nspec:\n  nodes:"} {
+	documents := []string{
+		"Site\nspec: {}",
+		"Cluster\nspec: {site: a, groups: {sources: {rack: {attribute: rack}}}}",
+		"NodeInventory\nspec:\n  nodes:",
+	}
+	for _, document := range documents {
 		text.WriteString("---\napiVersion: clusterctl/v1alpha1\nmetadata: {name: a}\nkind: " + document + "\n")
 	}
 	for i := range nodes {
@@ -29,7 +34,11 @@ func largeSite(t testing.TB, nodes int) cluster.Options {
 	text.WriteString("    - {nodes: exe00002, cid: 007, bootPath: /boot/a, outlets: [{pdu: 1, outlet: 4}], address: 'fd00::2'}\n")
 	path := filepath.Join(t.TempDir(), "site.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(text.String()), 0o600))
-	return cluster.Options{Paths: []string{path}, CacheDir: filepath.Join(t.TempDir(), "cache"), StateDir: filepath.Join(t.TempDir(), "state")}
+	return cluster.Options{
+		Paths:    []string{path},
+		CacheDir: filepath.Join(t.TempDir(), "cache"),
+		StateDir: filepath.Join(t.TempDir(), "state"),
+	}
 }
 
 func TestTheCacheGivesWhatTheFileDoes(t *testing.T) {

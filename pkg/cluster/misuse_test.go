@@ -27,8 +27,14 @@ func TestAnEmbeddersMistakesChangeNothing(t *testing.T) {
 	sim, err := clustertest.Start(clustertest.Options{})
 	require.NoError(t, err)
 	defer sim.Close()
-	ctx, node, touch := t.Context(), nodeset.MustParse("exe0001"), fanout.Job{Argv: []string{"touch", "/tmp/planned"}}
-	site, err := cluster.Open(ctx, cluster.Options{Paths: []string{sim.ConfigDir()}, StateDir: filepath.Join(t.TempDir(), "state"), LoopbackOnly: true})
+	ctx := t.Context()
+	node := nodeset.MustParse("exe0001")
+	touch := fanout.Job{Argv: []string{"touch", "/tmp/planned"}}
+	site, err := cluster.Open(ctx, cluster.Options{
+		Paths:        []string{sim.ConfigDir()},
+		StateDir:     filepath.Join(t.TempDir(), "state"),
+		LoopbackOnly: true,
+	})
 	require.NoError(t, err)
 	defer site.Close()
 	bmcs, err := site.BMC()

@@ -27,7 +27,8 @@ func TestRestrictedReachesOnlyTheSite(t *testing.T) {
 	demo, err := clustertest.Start(clustertest.Options{Nodes: 2})
 	require.NoError(t, err)
 	defer demo.Close()
-	ctx, command := t.Context(), transport.Command{Argv: []string{"true"}}
+	ctx := t.Context()
+	command := transport.Command{Argv: []string{"true"}}
 
 	c := openRestricted(t, demo.ConfigDir())
 	_, err = c.SelectHosts(ctx, "EXE1,"+c.HostName("exe0002")+",login01")
@@ -57,7 +58,8 @@ func TestRestrictedReachesOnlyTheSite(t *testing.T) {
 
 func TestStampFollowsTheFiles(t *testing.T) {
 	dir := t.TempDir()
-	o, file := cluster.Options{Paths: []string{dir}}, filepath.Join(dir, "site.yaml")
+	o := cluster.Options{Paths: []string{dir}}
+	file := filepath.Join(dir, "site.yaml")
 	last := o.Stamp()
 	for _, change := range []func() error{
 		func() error { return os.WriteFile(file, []byte("a"), 0o600) },

@@ -14,7 +14,7 @@ import (
 )
 
 func TestTypedNamesLeadToTheInventory(t *testing.T) {
-	c := newDesk(t, paperSite, paperInventory).open()
+	c := newHome(t, paperSite, paperInventory).open()
 	assertSelects(t, c, map[string]string{
 		"exe[1-4]":                       "exe[0001-0004]",
 		"exe1,EXE01.,exe0001,sp-exe0001": "exe0001",
@@ -31,7 +31,7 @@ func TestTypedNamesLeadToTheInventory(t *testing.T) {
 }
 
 func TestOnlyHostsCanBeReached(t *testing.T) {
-	c := newDesk(t, paperSite, paperInventory).open("groups.sources.roles.static.odd=a/b")
+	c := newHome(t, paperSite, paperInventory).open("groups.sources.roles.static.odd=a/b")
 	const noHost = "neither a host name nor an IP address"
 	assertRefuses(t, c, map[string]string{
 		"-oProxyCommand=x": noHost, "a/b": noHost, "a@b": noHost, "gw_1.example.org": noHost, "exe1,@odd": noHost,
@@ -40,7 +40,7 @@ func TestOnlyHostsCanBeReached(t *testing.T) {
 }
 
 func TestOneMachineNamedTwiceIsOneTargetWithoutAnInventoryToo(t *testing.T) {
-	c := newDesk(t, paperSite).open()
+	c := newHome(t, paperSite).open()
 	nodes, err := c.SelectHosts(t.Context(), "EXE9,exe9,exe9.,exe9.hpc.example.org")
 	require.NoError(t, err)
 	require.Equal(t, 1, nodes.Len())
@@ -49,7 +49,7 @@ func TestOneMachineNamedTwiceIsOneTargetWithoutAnInventoryToo(t *testing.T) {
 
 func TestNamingRules(t *testing.T) {
 	names := func(c *cluster.Cluster, node string) string { return c.HostName(node) + " " + c.BMCAddress(node) }
-	d := newDesk(t, paperSite, paperInventory)
+	d := newHome(t, paperSite, paperInventory)
 	c := d.open()
 	for node, want := range map[string]string{
 		"exe0001": "exe0001.hpc.example.org sp-exe0001.bmc.example.org",
@@ -68,7 +68,7 @@ func TestNamingRules(t *testing.T) {
 }
 
 func TestWithoutConfiguration(t *testing.T) {
-	d := newDesk(t)
+	d := newHome(t)
 	d.write("etc/groups.conf", "[Main]\ndefault: site\nconfdir:\nautodir: $CFGDIR/groups.d\n")
 	d.write("etc/groups.d/site.yaml", "site: {compute: 'n[1-4]', io: io1}")
 	c := d.open()
@@ -84,7 +84,7 @@ func TestWithoutConfiguration(t *testing.T) {
 
 func TestStateAndCacheMustBePrivate(t *testing.T) {
 	for _, variable := range []string{"XDG_STATE_HOME", "XDG_CACHE_HOME"} {
-		d := newDesk(t, paperSite)
+		d := newHome(t, paperSite)
 		d.Env = append(d.Env, variable+"="+d.home+"/xdg")
 		d.open()
 		assert.NoDirExists(t, d.home+"/xdg", "opening makes nothing")
@@ -97,7 +97,7 @@ func TestStateAndCacheMustBePrivate(t *testing.T) {
 }
 
 func TestValidateResolvesSetsButAsksNoHost(t *testing.T) {
-	d := newDesk(t, paperSite, paperInventory)
+	d := newHome(t, paperSite, paperInventory)
 	asks := fmt.Sprintf("groups.sources.queue={exec: {role: local, map: [touch, %q]}}", d.home+"/asked")
 	d.Set = []string{asks, "safety.protectedHosts=[slurm_master, '@queue:a']"}
 	summary, err := cluster.Validate(t.Context(), d.Options)
@@ -117,6 +117,6 @@ func TestValidateResolvesSetsButAsksNoHost(t *testing.T) {
 		assert.ErrorContains(t, err, cause)
 	}
 	onlySite, _, _ := strings.Cut(paperSite, "---")
-	_, err = cluster.Validate(t.Context(), newDesk(t, onlySite, strings.Replace(onlySite, "paper", "other", 1)).Options)
+	_, err = cluster.Validate(t.Context(), newHome(t, onlySite, strings.Replace(onlySite, "paper", "other", 1)).Options)
 	assert.ErrorContains(t, err, "no Cluster says which to use", "what cannot be opened is not valid")
 }

@@ -14,9 +14,10 @@ import (
 )
 
 // deskOfVersion1 has the state directory of the first release.
-func deskOfVersion1(t *testing.T) *desk {
-	d := newDesk(t, paperSite, paperInventory)
-	d.StateDir, d.Terminal = filepath.Join(d.home, "state"), "4711"
+func deskOfVersion1(t *testing.T) *testHome {
+	d := newHome(t, paperSite, paperInventory)
+	d.StateDir = filepath.Join(d.home, "state")
+	d.Terminal = "4711"
 	require.NoError(t, os.Mkdir(d.StateDir, 0o700))
 	require.NoError(t, os.CopyFS(d.StateDir, os.DirFS("testdata/state-v1")))
 	return d

@@ -49,12 +49,14 @@ func assertDecided(t *testing.T, name string, rule agentRule, inputs []*kong.Val
 		assert.Empty(t, value.Tag.Envs, "%s %s must not come from Kong's environment", name, inputName(value))
 	}
 	if rule.withheld == "" {
-		assert.ElementsMatch(t, names, strings.Fields(rule.allow+" "+rule.deny), "%s has %q: allow or deny each in agent_rules.go", name, names)
+		ruled := strings.Fields(rule.allow + " " + rule.deny)
+		assert.ElementsMatch(t, names, ruled, "%s has %q: allow or deny each in agent_rules.go", name, names)
 	}
 }
 
 func TestEveryReadIsDecidedForAgents(t *testing.T) {
-	root, left := fullTree(), maps.Clone(agentReads)
+	root := fullTree()
+	left := maps.Clone(agentReads)
 	assertDecided(t, "every command", agentGlobals, inputsOf(root))
 	for _, node := range commandsOf(root) {
 		name := strings.Join(pathOf(node), " ")

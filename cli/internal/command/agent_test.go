@@ -39,7 +39,11 @@ func startAgentSite(t *testing.T) agentSite {
 	text, err := os.ReadFile(path)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(path, regexp.MustCompile(`.*"`+outsider+`".*\n`).ReplaceAll(text, nil), 0o600))
-	return agentSite{demo, Env{Stdout: io.Discard, Stderr: io.Discard, Environ: []string{"HOME=" + t.TempDir(), "CLUSTERCTL_CONFIG=" + demo.ConfigDir()}}}
+	return agentSite{demo, Env{
+		Stdout:  io.Discard,
+		Stderr:  io.Discard,
+		Environ: []string{"HOME=" + t.TempDir(), "CLUSTERCTL_CONFIG=" + demo.ConfigDir()},
+	}}
 }
 
 // A commandReply is what read_command returned. Without an ExitCode, Text is an error.
@@ -58,21 +62,33 @@ func (site agentSite) serve(t *testing.T, restricted bool) func(args ...string) 
 	s.forAgent = true
 	options, err := s.options()
 	require.NoError(t, err)
-	options.LoopbackOnly, options.Restricted = true, restricted && options.Restricted
+	options.LoopbackOnly = true
+	options.Restricted = restricted && options.Restricted
 	requests, toServer := io.Pipe()
 	replies, toClient := io.Pipe()
 	served := make(chan error, 1)
 	go func() {
 		defer toClient.Close()
-		served <- mcp.Serve(context.Background(), requests, toClient, mcp.Options{Cluster: options, Commands: agentCommands{s}, Report: func(err error) { t.Error(err) }})
+		served <- mcp.Serve(context.Background(), requests, toClient, mcp.Options{
+			Cluster:  options,
+			Commands: agentCommands{s},
+			Report:   func(err error) { t.Error(err) },
+		})
 	}()
-	client, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), &sdk.IOTransport{Reader: replies, Writer: toServer}, nil)
+	client, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), &sdk.IOTransport{
+		Reader: replies,
+		Writer: toServer,
+	}, nil)
 	require.NoError(t, err)
-	t.Cleanup(func() { _ = client.Close(); assert.NoError(t, <-served) })
+	t.Cleanup(func() {
+		_ = client.Close()
+		assert.NoError(t, <-served)
+	})
 	return func(args ...string) (reply commandReply) {
 		result, err := client.CallTool(t.Context(), &sdk.CallToolParams{Name: "read_command", Arguments: map[string]any{"args": args}})
 		require.NoError(t, err, "%q", args)
-		if reply.Text = result.Content[0].(*sdk.TextContent).Text; result.StructuredContent != nil {
+		reply.Text = result.Content[0].(*sdk.TextContent).Text
+		if result.StructuredContent != nil {
 			require.NoError(t, json.Unmarshal([]byte(reply.Text), &reply))
 		}
 		return reply
@@ -83,7 +99,8 @@ func (site agentSite) serve(t *testing.T, restricted bool) func(args ...string) 
 // that it needs a usual one. With no input it is the plain command.
 func lineWith(node *kong.Node, input *kong.Value, value string) []string {
 	usual := map[string]string{"SET": "exe1", "NODE": "exe1", "STATE": "idle", "ACCOUNT": "root", "PATH": "Systems", "RACK": "r01"}
-	args, before := pathOf(node), slices.Index(node.Positional, input)
+	args := pathOf(node)
+	before := slices.Index(node.Positional, input)
 	takesNodes := slices.ContainsFunc(node.Positional, func(p *kong.Value) bool { return p.Name == "set" })
 	switch {
 	case input != nil && input.Flag != nil && input.IsBool():
@@ -107,15 +124,23 @@ func lineWith(node *kong.Node, input *kong.Value, value string) []string {
 func TestAgentRunsEveryReadAndNothingElse(t *testing.T) {
 	t.Parallel()
 	site := startAgentSite(t)
-	read, withheld := site.serve(t, true), []string{}
+	read := site.serve(t, true)
+	withheld := []string{}
 	for _, node := range commandsOf(fullTree()) {
-		name, args := strings.Join(pathOf(node), " "), lineWith(node, nil, "")
+		name := strings.Join(pathOf(node), " ")
+		args := lineWith(node, nil, "")
 		reply := read(args...)
 		if isRead(node) && agentReads[name].withheld != "" {
 			withheld = append(withheld, name)
 		}
 		if !isRead(node) || agentReads[name].withheld != "" {
-			for _, reply := range []commandReply{reply, read(append(args, "-y")...), read(append(args, "--help")...), read(append(args, "--", "true")...)} {
+			replies := []commandReply{
+				reply,
+				read(append(args, "-y")...),
+				read(append(args, "--help")...),
+				read(append(args, "--", "true")...),
+			}
+			for _, reply := range replies {
 				assert.Regexp(t, "^error: refused: "+name+" is not ", reply.Text)
 			}
 			continue
@@ -136,21 +161,30 @@ func TestAgentRunsEveryReadAndNothingElse(t *testing.T) {
 
 func TestAgentReachesNoOtherHostAndNoFile(t *testing.T) {
 	t.Parallel()
-	site, dir := startAgentSite(t), t.TempDir()
+	site := startAgentSite(t)
+	dir := t.TempDir()
 	const content = "canary17"
-	existing, missing := filepath.Join(dir, "nodes"), filepath.Join(dir, "new")
+	existing := filepath.Join(dir, "nodes")
+	missing := filepath.Join(dir, "new")
 	require.NoError(t, os.WriteFile(existing, []byte("node\n"+content+"\n"), 0o600))
-	host, bmc := site.Host(outsider), site.BMC(outsider)
-	probes := []string{outsider, "exe1," + outsider, "@slurm:main", host.Addr(), "https://" + bmc.Addr() + "/redfish/v1", "//" + bmc.Addr(), existing, missing, "-"}
+	host := site.Host(outsider)
+	bmc := site.BMC(outsider)
+	probes := []string{
+		outsider, "exe1," + outsider, "@slurm:main", host.Addr(),
+		"https://" + bmc.Addr() + "/redfish/v1", "//" + bmc.Addr(), existing, missing, "-",
+	}
 
-	read, root := site.serve(t, true), fullTree()
+	read := site.serve(t, true)
+	root := fullTree()
 	for _, node := range commandsOf(root) {
 		rule, listed := agentReads[strings.Join(pathOf(node), " ")]
 		if !listed {
 			continue
 		}
 		// The other global flags mean the same to every command, so one stands for all.
-		globals := slices.DeleteFunc(inputsOf(root), func(v *kong.Value) bool { return node.Name != "hardware" && v.Name != "nodes" })
+		globals := slices.DeleteFunc(inputsOf(root), func(v *kong.Value) bool {
+			return node.Name != "hardware" && v.Name != "nodes"
+		})
 		for _, input := range slices.Concat(inputsOf(node), globals) {
 			values := probes
 			if input.IsBool() || input.Name == "output" || !rule.allows(input) {

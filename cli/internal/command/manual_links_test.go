@@ -25,16 +25,22 @@ func anchorsOf(page string) (anchors []string) {
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
-	pages, anchors, inREADME := manual(t), map[string][]string{}, map[string]bool{}
+	pages := manual(t)
+	anchors := map[string][]string{}
+	inREADME := map[string]bool{}
 	for path, page := range pages {
 		anchors[path] = anchorsOf(page)
 	}
 	for path, page := range pages {
 		for _, match := range markdownLink.FindAllStringSubmatch(anyCode.ReplaceAllString(page, ""), -1) {
-			link, file, anchor, target := match[0], match[1], match[2], path
+			link := match[0]
+			file := match[1]
+			anchor := match[2]
+			target := path
 			if strings.HasPrefix(file, "https://") {
 				continue
-			} else if file != "" {
+			}
+			if file != "" {
 				target = filepath.Join(filepath.Dir(path), file)
 			}
 			_, err := os.Stat(target)

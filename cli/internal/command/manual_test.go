@@ -83,7 +83,8 @@ func examplesIn(t *testing.T, page string) (blocks [][]example) {
 				block[len(block)-1].shown = shown
 			}
 		}
-		if language, code := match[1], match[2]; language == "sh" {
+		language, code := match[1], match[2]
+		if language == "sh" {
 			add(code, match[3])
 		} else {
 			for _, exchange := range regexp.MustCompile(`(?m)^\$ `).Split(code, -1) {

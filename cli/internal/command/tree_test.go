@@ -31,8 +31,13 @@ func commandLines(t *testing.T, script string) (lines [][]string) {
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && call.Args[0].Lit() == "clusterctl" {
 			words, err := expand.Fields(&expand.Config{
-				Env:      expand.FuncEnviron(func(name string) string { return map[string]string{"HOME": "home", "IFS": " "}[name] }),
-				CmdSubst: func(w io.Writer, _ *syntax.CmdSubst) error { _, err := io.WriteString(w, "exe1"); return err },
+				Env: expand.FuncEnviron(func(name string) string {
+					return map[string]string{"HOME": "home", "IFS": " "}[name]
+				}),
+				CmdSubst: func(w io.Writer, _ *syntax.CmdSubst) error {
+					_, err := io.WriteString(w, "exe1")
+					return err
+				},
 			}, call.Args[1:]...)
 			require.NoError(t, err)
 			lines = append(lines, words)
@@ -84,9 +89,14 @@ func TestReadsAndDryRunsChangeNothing(t *testing.T) {
 			in, err := parse(args)
 			require.NoError(t, err, "%q", args)
 			_, reads := in.command().(reader)
-			in.Demo, in.Config, in.Context, in.Yes, in.DryRun = true, nil, nil, true, !reads
+			in.Demo = true
+			in.Config = nil
+			in.Context = nil
+			in.Yes = true
+			in.DryRun = !reads
 
-			home, stderr := t.TempDir(), &bytes.Buffer{}
+			home := t.TempDir()
+			stderr := &bytes.Buffer{}
 			t.Chdir(home)
 			s := newSession(in, Env{Stdin: strings.NewReader(""), Stdout: io.Discard, Stderr: stderr, Environ: []string{"HOME=" + home}})
 			site, err := clustertest.Start(clustertest.Options{})
