@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/clusterctl/clusterctl/bmc"
@@ -11,46 +10,33 @@ import (
 	"github.com/clusterctl/clusterctl/provision"
 )
 
-// Shell returns the way in which package provision runs commands on nodes.
-func (c *Cluster) Shell(a Access) (provision.Shell, error) {
-	limits := c.withLimits(fanout.Options{})
-	return provision.Shell{Runner: c.Runner(), Target: c.targets(a), Via: c.describe(a), Limit: limits.Limit, Timeout: limits.Timeout}, a.check()
-}
-
-// Cinc returns the nodes' configuration client. Give its Plan methods the cluster's
-// [Cluster.Gate].
-func (c *Cluster) Cinc(a Access) (*provision.Cinc, error) {
-	shell, err := c.Shell(a)
-	if err != nil {
-		return nil, err
-	}
-	return &provision.Cinc{Shell: shell, Binary: c.settings.Services.Cinc.Binary, ConfigPath: c.settings.Services.Cinc.SoloConfigPath}, nil
-}
-
-// Reinstall returns the site's reinstall, which reaches the new systems with a. It dials
-// nothing yet. Plan its Workflow with the cluster's [Cluster.Gate]. It has the site's
-// [Cluster.JobCheck], and runs cinc if services.cinc has a binary or a soloConfigPath.
+// Reinstall returns the site's reinstall, which reaches the new systems with the access.
+// It dials nothing yet. Plan its Workflow with the cluster's [Cluster.Gate]. It has the
+// site's [Cluster.JobCheck], and runs cinc if services.cinc has a binary or a soloConfigPath.
 func (c *Cluster) Reinstall(a Access, o provision.ReinstallOptions) (provision.Reinstall, error) {
-	booter, bootErr := c.booter()
-	client, bmcErr := c.BMC()
-	cinc, accessErr := c.Cinc(a)
-	if err := cmp.Or(bootErr, bmcErr, accessErr); err != nil {
+	booter, err := c.reinstallBooter()
+	if err != nil {
 		return provision.Reinstall{}, err
 	}
-	limit := max(c.settings.BMC.Redfish.MaxConcurrent, c.settings.BMC.IPMI.MaxConcurrent)
+	client, err := c.BMC()
+	if err != nil {
+		return provision.Reinstall{}, err
+	}
+	cinc, err := c.Cinc(a)
+	if err != nil {
+		return provision.Reinstall{}, err
+	}
+
 	r := provision.Reinstall{
-		ReinstallOptions: o, Booter: booter, Jobs: c.JobCheck(), Keys: c.ssh, Shell: cinc.Shell, Journals: c.Runs(),
-		Pace: fanout.Options{
-			Limit: min(limit, cmp.Or(c.options.Fanout, limit)), StopAfter: 1,
-			Batch: c.settings.Safety.PowerOnBatch, Pause: c.settings.Safety.PowerOnStagger,
-		},
+		ReinstallOptions: o,
+		Booter:           booter,
+		Jobs:             c.JobCheck(),
+		Keys:             c.ssh,
+		Shell:            cinc.Shell,
+		Journals:         c.Runs(),
+		Pace:             c.reinstallPace(),
 		Machines: func(ctx context.Context, nodes nodeset.Set) (map[string]provision.Machine, error) {
-			bmcs, err := client.BMCs(ctx, nodes)
-			machines := make(map[string]provision.Machine, len(bmcs))
-			for node, b := range bmcs {
-				machines[node] = machine{b}
-			}
-			return machines, err
+			return machinesOf(ctx, client, nodes)
 		},
 	}
 	if len(c.settings.Services.Cinc.Secrets) > 0 {
@@ -64,45 +50,52 @@ func (c *Cluster) Reinstall(a Access, o provision.ReinstallOptions) (provision.R
 	return r, nil
 }
 
-// booter returns the boot service with which the site reinstalls: the network boot service, or
-// the TFTP server if the site has only that.
-func (c *Cluster) booter() (provision.Booter, error) {
-	if services := c.settings.Services; services.PXE.Role == "" && services.TFTP.Role != "" {
+// reinstallBooter returns the boot service with which the site reinstalls: the network
+// boot service, or the TFTP server if the site has only that.
+func (c *Cluster) reinstallBooter() (provision.Booter, error) {
+	services := c.settings.Services
+	if services.PXE.Role == "" && services.TFTP.Role != "" {
 		return c.GRUB()
 	}
 	return c.PXE()
 }
 
-// machine is a [provision.Machine].
-type machine struct{ *bmc.BMC }
+// reinstallPace returns how fast the nodes of a reinstall are reset, which is as fast as
+// nodes may be powered on.
+func (c *Cluster) reinstallPace() fanout.Options {
+	bmcsAtOnce := max(c.settings.BMC.Redfish.MaxConcurrent, c.settings.BMC.IPMI.MaxConcurrent)
+	return fanout.Options{
+		Limit:     c.protocolLimit(bmcsAtOnce),
+		StopAfter: 1,
+		Batch:     c.settings.Safety.PowerOnBatch,
+		Pause:     c.settings.Safety.PowerOnStagger,
+	}
+}
 
-func (m machine) BootFromNetwork(ctx context.Context) error {
+// machinesOf returns the nodes' BMCs as package provision takes them.
+func machinesOf(ctx context.Context, client *bmc.Client, nodes nodeset.Set) (map[string]provision.Machine, error) {
+	bmcs, err := client.BMCs(ctx, nodes)
+	machines := make(map[string]provision.Machine, len(bmcs))
+	for node, each := range bmcs {
+		machines[node] = bmcMachine{BMC: each}
+	}
+	return machines, err
+}
+
+// A bmcMachine is a BMC as a [provision.Machine].
+type bmcMachine struct{ *bmc.BMC }
+
+func (m bmcMachine) BootFromNetwork(ctx context.Context) error {
 	_, err := m.SetBoot(ctx, bmc.BootRequest{Source: bmc.BootPXE})
 	return err
 }
 
-func (m machine) ClearBoot(ctx context.Context) error {
+func (m bmcMachine) ClearBoot(ctx context.Context) error {
 	_, err := m.SetBoot(ctx, bmc.BootRequest{Source: bmc.BootNone})
 	return err
 }
 
-func (m machine) Restart(ctx context.Context, guard *change.Guard) (wasOff bool, _ error) {
+func (m bmcMachine) Restart(ctx context.Context, guard *change.Guard) (wasOff bool, err error) {
 	done, err := m.SetPower(ctx, bmc.PowerRequest{Action: bmc.PowerReset, OnIfOff: true, Guard: guard})
 	return done.Sent == bmc.PowerOn, err
-}
-
-// ProvisionStatus reads the nodes' power and uptime, as [provision.Shell.Status] does.
-func (c *Cluster) ProvisionStatus(ctx context.Context, nodes nodeset.Set, a Access) (fanout.Results[provision.NodeStatus], error) {
-	client, bmcErr := c.BMC()
-	shell, accessErr := c.Shell(a)
-	if err := cmp.Or(bmcErr, accessErr); err != nil {
-		return nil, err
-	}
-	results := shell.Status(ctx, nodes, func(ctx context.Context, nodes nodeset.Set) (states fanout.Results[string]) {
-		for _, r := range client.Power(ctx, nodes) {
-			states = append(states, fanout.Result[string]{Node: r.Node, Value: string(r.Value.State), Err: r.Err})
-		}
-		return states
-	})
-	return results, results.Err()
 }
