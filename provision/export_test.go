@@ -10,12 +10,12 @@ import (
 const RebootScript, AskedScript = rebootScript, askedScript
 
 // Around has every write to a journal go through f.
-func (j *Journals) Around(f func(write func() error) error) { j.around = f }
+func (j *Journals) Around(f func(write func() error) error) { j.aroundWrite = f }
 
 // The engine under Rolling, which takes one node through a workflow.
 type (
 	Prepared = preparedWorkflow
-	Passage  = nodePassage
+	Passage  = nodeRunOptions
 )
 
 func (w Workflow) Prepare(ctx context.Context, nodes nodeset.Set) (*Prepared, error) {

@@ -1,257 +1,201 @@
 package provision
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/statefile"
+	"github.com/clusterctl/clusterctl/provision/internal/journal"
 )
 
-// reinstallSuffix ends the name of the journal of a reinstall that takes all its nodes at once.
-const reinstallSuffix = ".reinstall" + journalSuffix
-
-func (j Journals) reinstallPath(id string) string { return filepath.Join(j.Dir, id+reinstallSuffix) }
-
-// isReinstall reports whether a run is such a reinstall, and not a rolling run.
-func (j Journals) isReinstall(id string) bool {
-	id = strings.ToLower(id)
-	if j.Dir == "" || !runID.MatchString(id) {
-		return false
-	}
-	_, err := os.Lstat(j.reinstallPath(id))
-	return err == nil
-}
-
-func (j Journals) readReinstall(id string) (_ *reinstallState, live bool, _ error) {
-	id = strings.ToLower(id)
-	if !j.isReinstall(id) {
-		return nil, false, noSuchRun(id)
-	}
-	lines, live, err := statefile.ReadLog(j.reinstallPath(id))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, false, fault.Wrap(fault.Usage, err)
-	}
-	s, err := j.replayReinstall(id, lines)
-	return s, live, err
-}
-
-// eachReinstall visits the journals of reinstalls. Its error names those that cannot be read.
-func (j Journals) eachReinstall(visit func(s *reinstallState, live bool)) error {
-	return j.eachID(reinstallSuffix, func(id string) error {
-		s, live, err := j.readReinstall(id)
-		if err == nil {
-			visit(s, live)
-		}
-		return err
-	})
-}
-
-func damagedReinstall(path string, line int, cause error) error {
-	return fault.Errorf(fault.Usage, "line %d of %s is damaged (%v); to find the nodes that are armed, see: clusterctl node status",
-		line, path, cause)
-}
-
-// armedElsewhere refuses nodes that a running reinstall has armed, since either run could disarm
-// them under the other. It returns notes on the nodes that a dead reinstall has left armed.
-func (j Journals) armedElsewhere(nodes nodeset.Set) (notes []string, refusal error) {
-	// A journal that cannot be read stops no reinstall. The list of runs reports it.
-	_ = j.eachReinstall(func(s *reinstallState, live bool) {
-		armed := s.armed()
-		switch {
-		case armed.Intersect(nodes).IsEmpty():
-		case live:
-			refusal = fault.Errorf(fault.Usage, "refused: run %s, which is running, has armed %v; wait for it, or leave those out",
-				s.ID, armed.Intersect(nodes))
-		default:
-			notes = append(notes, fmt.Sprintf("run %s was cut off, and may have left %v armed; %s", s.ID, armed, abortHint(s.ID)))
-		}
-	})
-	return notes, refusal
-}
-
-func abortHint(id string) string {
-	return "to disarm and put the host keys back, run: clusterctl provision abort " + id
-}
-
-// A reinstallJournal records a reinstall as it goes. It is safe for concurrent use. A nil journal
-// records nothing, which suits a rolling run and any other workflow.
+// A reinstallJournal records a reinstall of all nodes at once, as it goes. It is safe for concurrent
+// use. A nil journal records nothing, which suits a rolling run and any other workflow.
 type reinstallJournal struct {
-	journals Journals
+	// fileMu guards file and writeErr.
+	fileMu sync.Mutex
+	// file is nil if the journal is kept only in memory.
+	file *journal.File[journal.ReinstallEntry]
+	// writeErr is the error of the first write that has failed.
+	writeErr error
 
-	writing sync.Mutex
-	log     *statefile.Log // nil if the journal is kept only in memory
-	broken  error
-
-	// reading guards state. It is never held while the disk is waited for.
-	reading sync.Mutex
-	state   *reinstallState
+	// stateMu guards state. It is never held during a write, so that a slow disk cannot hold up the
+	// message about armed nodes.
+	stateMu sync.Mutex
+	state   *journal.Reinstall
 }
 
 // startReinstall makes the journal of a workflow that is about to run, and holds it.
 func (j Journals) startReinstall(p *preparedWorkflow) (*reinstallJournal, error) {
-	h := reinstallHeader{
-		Version:  reinstallJournalVersion,
-		ID:       newRunID(),
+	header := journal.ReinstallHeader{
+		Version:  journal.ReinstallVersion,
+		ID:       journal.NewID(),
 		Time:     time.Now().UTC(),
 		Cluster:  j.Cluster,
 		Operator: j.Operator,
 		Nodes:    p.nodes,
 	}
-	for i, step := range p.steps[:p.point] {
-		if step.Undo != nil {
-			h.Undoable = append(h.Undoable, p.stages[i].Name)
+	for i, stage := range p.stages {
+		if p.isUndoable(i) {
+			header.Undoable = append(header.Undoable, stage.Name)
 		}
 	}
-	journal := &reinstallJournal{journals: j, state: newReinstallState(h)}
+	state := journal.NewReinstall(header)
 	if j.Dir == "" {
-		return journal, nil
+		return &reinstallJournal{state: state}, nil
 	}
-	// Another run may have started while the question waited.
-	if _, err := j.armedElsewhere(p.nodes); err != nil {
+	// Another run may have started while the question waited for its answer.
+	if _, err := j.checkOtherReinstalls(p.nodes); err != nil {
 		return nil, err
 	}
-	log, err := j.createLog(j.reinstallPath(h.ID), h)
+	file, err := j.store().CreateReinstall(header)
 	if err != nil {
 		return nil, err
 	}
-	journal.log = log
-	return journal, nil
+	return &reinstallJournal{file: file, state: state}, nil
 }
 
-// announce records that a stage is about to be sent. If it fails, the stage must not be sent.
+// announce records that a stage is about to be sent. If announce fails, the stage must not be sent.
 func (j *reinstallJournal) announce(stage string, nodes []*Node) error {
 	if j == nil {
 		return nil
 	}
-	e := reinstallEntry{Event: evBegin, Stage: stage, Nodes: Names(nodes), Facts: j.changedFacts(nodes)}
-	if err := j.write(e); err != nil {
+	entry := journal.ReinstallEntry{
+		Time:  time.Now().UTC(),
+		Event: journal.EventBegin,
+		Stage: stage,
+		Nodes: Names(nodes),
+		Facts: j.changedFacts(nodes),
+	}
+	if err := j.writeAnnouncement(entry); err != nil {
 		return fault.Mark(err, fault.ErrNotSent)
 	}
-	j.apply(e)
+	j.apply(entry)
 	return nil
 }
 
-// changedFacts returns the facts of the nodes of which the journal has other ones.
+// changedFacts returns the facts of those nodes for which the journal has other facts.
 func (j *reinstallJournal) changedFacts(nodes []*Node) map[string]map[string]string {
-	j.reading.Lock()
-	defer j.reading.Unlock()
+	j.stateMu.Lock()
+	defer j.stateMu.Unlock()
 	changed := map[string]map[string]string{}
 	for _, n := range nodes {
-		if !maps.Equal(n.Facts, j.state.nodes[n.Name].facts) {
+		if !maps.Equal(n.Facts, j.state.Node(n.Name).Facts) {
 			changed[n.Name] = n.Facts
 		}
 	}
 	return changed
 }
 
-// noteFacts records the facts that a stage has left for its undo, if there are new ones.
+// note records what has happened. A write that fails stops nothing that is under way, least of all
+// an undo. The failure keeps any further stage from being announced, and close returns it.
+func (j *reinstallJournal) note(entries ...journal.ReinstallEntry) {
+	if j == nil {
+		return
+	}
+	now := time.Now().UTC()
+	for i := range entries {
+		entries[i].Time = now
+	}
+	j.apply(entries...)
+
+	j.fileMu.Lock()
+	defer j.fileMu.Unlock()
+	// This is tried even after a failure, since a disk that was full may have room again.
+	j.appendLocked(entries...)
+}
+
+// noteFacts records the facts that a stage has left for its undo, if there are new facts.
 func (j *reinstallJournal) noteFacts(stage string, nodes []*Node) {
 	if j == nil {
 		return
 	}
 	if facts := j.changedFacts(nodes); len(facts) > 0 {
-		j.note(reinstallEntry{Event: evEnd, Stage: stage, Nodes: Names(nodes), Facts: facts})
+		j.note(journal.ReinstallEntry{Event: journal.EventEnd, Stage: stage, Nodes: Names(nodes), Facts: facts})
 	}
 }
 
-// note records what has happened to some nodes. A failure stops nothing that is under way, least
-// of all an undo. It keeps any further stage from being announced, and close returns it.
-func (j *reinstallJournal) note(entries ...reinstallEntry) {
-	if j == nil || len(entries) == 0 {
-		return
-	}
-	j.apply(entries...)
-	_ = j.write(entries...)
-}
-
-// noteNodes is note for an event that concerns a set of nodes, which may be empty.
-func (j *reinstallJournal) noteNodes(what event, nodes nodeset.Set) {
+// noteUndone records that the stages of the nodes have been undone. The set may be empty.
+func (j *reinstallJournal) noteUndone(nodes nodeset.Set) {
 	if !nodes.IsEmpty() {
-		j.note(reinstallEntry{Event: what, Nodes: nodes})
+		j.note(journal.ReinstallEntry{Event: journal.EventUndone, Nodes: nodes})
 	}
 }
 
-// noteReset records what came of the irreversible stage. Without an entry the node stays in doubt.
+// noteReset records what came of the irreversible stage. If err does not say whether the stage was
+// sent, nothing is recorded, and so the node stays in doubt.
 func (j *reinstallJournal) noteReset(n *Node, err error) {
+	node := nodeset.OfValid(n.Name)
 	switch {
 	case err == nil:
-		j.noteNodes(evCommit, Names([]*Node{n}))
+		j.note(journal.ReinstallEntry{Event: journal.EventCommit, Nodes: node})
 	case errors.Is(fault.Delivery(err), fault.ErrNotSent):
-		j.noteNodes(evUnsent, Names([]*Node{n}))
+		j.note(journal.ReinstallEntry{Event: journal.EventUnsent, Nodes: node})
 	}
 }
 
-func (j *reinstallJournal) apply(entries ...reinstallEntry) {
-	j.reading.Lock()
-	defer j.reading.Unlock()
-	for _, e := range entries {
-		e.Time = time.Now().UTC()
-		_ = j.state.apply(e) // only an entry from the disk can be invalid
+func (j *reinstallJournal) apply(entries ...journal.ReinstallEntry) {
+	j.stateMu.Lock()
+	defer j.stateMu.Unlock()
+	for _, entry := range entries {
+		_ = j.state.Apply(entry) // only an entry from the disk can be invalid
 	}
 }
 
-// write tries even after a failure, since a disk that was full may have room again.
-func (j *reinstallJournal) write(entries ...reinstallEntry) error {
-	j.writing.Lock()
-	defer j.writing.Unlock()
-	if j.log == nil {
-		return j.broken
+// writeAnnouncement writes an entry, unless an earlier write has failed.
+func (j *reinstallJournal) writeAnnouncement(entry journal.ReinstallEntry) error {
+	j.fileMu.Lock()
+	defer j.fileMu.Unlock()
+	if j.writeErr == nil {
+		j.appendLocked(entry)
 	}
-	lines := make([][]byte, len(entries))
-	for i, e := range entries {
-		e.Time = time.Now().UTC()
-		lines[i], _ = json.Marshal(e) // it holds nothing that can fail
-	}
-	if j.broken != nil && entries[0].Event == evBegin {
-		return j.broken
-	}
-	err := j.journals.write(func() error { return j.log.Append(lines...) })
-	if err != nil && j.broken == nil {
-		j.broken = errUnwritable(err)
-	}
-	return j.broken
+	return j.writeErr
 }
 
-func errUnwritable(cause error) error {
+// appendLocked writes the entries, and keeps the first error. The caller holds fileMu.
+func (j *reinstallJournal) appendLocked(entries ...journal.ReinstallEntry) {
+	if j.file == nil {
+		return
+	}
+	err := j.file.Append(entries...)
+	if err != nil && j.writeErr == nil {
+		j.writeErr = unwritableJournal(err)
+	}
+}
+
+func unwritableJournal(cause error) error {
 	return fault.Errorf(fault.Failed, "the journal cannot be written: %w", cause)
 }
 
-// armed returns the nodes that may be armed now.
-func (j *reinstallJournal) armed() nodeset.Set {
-	j.reading.Lock()
-	defer j.reading.Unlock()
-	return j.state.armed()
-}
-
-// leftArmed names the nodes that may be armed now and says how to disarm them, or returns nothing.
-func (j *reinstallJournal) leftArmed(booter Booter) string {
-	armed := j.armed()
+// armedWarning names the nodes that may be armed now, and says how to disarm them. It is empty if
+// there are no such nodes.
+func (j *reinstallJournal) armedWarning(booter Booter) string {
+	j.stateMu.Lock()
+	armed := j.state.Armed()
+	j.stateMu.Unlock()
 	if armed.IsEmpty() {
 		return ""
 	}
-	remedy := abortHint(j.state.ID)
-	if j.log == nil {
-		remedy = "to disarm, run: " + DisarmCommands(armed, booter)
+	advice := abortAdvice(j.state.ID)
+	if j.file == nil {
+		advice = "to disarm, run: " + DisarmCommands(armed, booter)
 	}
-	return fmt.Sprintf("%v may still be armed for a reinstall; %s", armed, remedy)
+	return fmt.Sprintf("%v may still be armed for a reinstall; %s", armed, advice)
 }
 
-// close lets go of the journal. It returns the first error of a write.
+func abortAdvice(id string) string {
+	return "to disarm and put the host keys back, run: clusterctl provision abort " + id
+}
+
+// close lets go of the journal. It returns the error of the first write that has failed.
 func (j *reinstallJournal) close() error {
-	j.writing.Lock()
-	defer j.writing.Unlock()
-	if j.log != nil {
-		_ = j.log.Close() // every line is on the disk already
+	j.fileMu.Lock()
+	defer j.fileMu.Unlock()
+	if j.file != nil {
+		j.file.Close()
 	}
-	return j.broken
+	return j.writeErr
 }

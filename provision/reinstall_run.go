@@ -8,59 +8,71 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/cleanup"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/provision/internal/journal"
 )
 
-// review returns what the preview of a reinstall of all nodes at once says beside its stages.
-func (r *reinstallation) review(nodes nodeset.Set) (notes, unchecked []string, err error) {
+// addJournal has the work of a reinstall of all nodes at once keep a journal, and completes its preview.
+func (r *reinstallation) addJournal(work *workflowWork, p *preparedWorkflow) error {
+	work.Do = func(ctx context.Context) (fanout.Results[Outcome], error) {
+		return r.runWithJournal(ctx, p)
+	}
 	if r.Jobs == nil && !r.NoReset {
-		unchecked = []string{"whether jobs run on these nodes"}
+		work.Unchecked = append(work.Unchecked, "whether jobs run on these nodes")
 	}
 	if r.Journals.Dir == "" {
-		notes = []string{"there is no state directory, so no journal is kept: if this process is killed, nodes stay armed"}
-		return notes, unchecked, nil
+		const note = "there is no state directory, so no journal is kept: if this process is killed, nodes stay armed"
+		work.Notes = append(work.Notes, note)
+		return nil
 	}
-	notes, err = r.Journals.armedElsewhere(nodes)
-	return notes, unchecked, err
+	notes, err := r.Journals.checkOtherReinstalls(p.nodes)
+	work.Notes = append(work.Notes, notes...)
+	return err
 }
 
 // runWithJournal takes all nodes through the stages. Each stage that arms or resets a node is in
 // the journal before it is sent, so that [Reinstall.PlanAbort] can clean up after a crash.
 func (r *reinstallation) runWithJournal(ctx context.Context, p *preparedWorkflow) (fanout.Results[Outcome], error) {
-	journal, err := r.Journals.startReinstall(p)
+	record, err := r.Journals.startReinstall(p)
 	if err != nil {
 		err = fault.Mark(err, fault.ErrNotSent)
 		return p.untouched(err), err
 	}
-	withdraw := cleanup.LastWords(ctx, func() string { return journal.leftArmed(r.Booter) })
+	withdraw := cleanup.LastWords(ctx, func() string { return record.armedWarning(r.Booter) })
 	defer withdraw()
 
-	p.journal = journal
+	p.journal = record
 	results, err := p.runAll(ctx)
-	journal.note(closingEntries(results)...)
-	err = together(err, journal.close())
-	if left := journal.leftArmed(r.Booter); left != "" {
-		err = together(err, errors.New(left))
+	record.note(r.closingEntries(results)...)
+	err = joinErrors(err, record.close())
+	if warning := record.armedWarning(r.Booter); warning != "" {
+		err = joinErrors(err, errors.New(warning))
 	}
 	return results, err
 }
 
-// closingEntries record how each node ended.
-func closingEntries(results fanout.Results[Outcome]) []reinstallEntry {
-	var entries []reinstallEntry
-	if done := results.Nodes(func(r fanout.Result[Outcome]) bool { return r.Err == nil }); !done.IsEmpty() {
-		entries = append(entries, reinstallEntry{Event: evDone, Nodes: done})
+// closingEntries returns the entries that say how each node has ended.
+func (r *reinstallation) closingEntries(results fanout.Results[Outcome]) []journal.ReinstallEntry {
+	var entries []journal.ReinstallEntry
+	done := results.Nodes(func(result fanout.Result[Outcome]) bool { return result.Err == nil })
+	if !done.IsEmpty() {
+		entries = append(entries, journal.ReinstallEntry{Event: journal.EventDone, Nodes: done})
 	}
-	for _, r := range results {
-		wasSpared := errors.Is(r.Err, fault.ErrNotTried) ||
-			errors.Is(r.Err, fault.ErrNotSent) && fault.Of(r.Err) == fault.Interrupted
-		if r.Err != nil && !wasSpared {
-			entries = append(entries, reinstallEntry{
-				Event:   evFail,
-				Nodes:   setOf([]string{r.Node}),
-				Stage:   r.Value.StoppedAt,
-				finding: findingOf(r.Err),
-			})
+	for _, result := range results {
+		if result.Err == nil || wasHeldBack(result.Err) {
+			continue
 		}
+		entries = append(entries, journal.ReinstallEntry{
+			Event:   journal.EventFail,
+			Nodes:   nodeset.OfValid(result.Node),
+			Stage:   result.Value.StoppedAt,
+			Finding: r.Journals.finding(result.Err),
+		})
 	}
-	return append(entries, reinstallEntry{Event: evClose})
+	return append(entries, journal.ReinstallEntry{Event: journal.EventClose})
+}
+
+// wasHeldBack reports whether a node has stopped only because of another node or an interrupt.
+func wasHeldBack(err error) bool {
+	interrupted := errors.Is(err, fault.ErrNotSent) && fault.Of(err) == fault.Interrupted
+	return interrupted || errors.Is(err, fault.ErrNotTried)
 }

@@ -21,9 +21,9 @@ type countedScheduler struct {
 	polls *int
 }
 
-func (c countedScheduler) Look(ctx context.Context, nodes, starting nodeset.Set) (map[string]provision.Standing, error) {
+func (c countedScheduler) Poll(ctx context.Context, nodes, starting nodeset.Set) (map[string]provision.SchedulerNode, error) {
 	*c.polls++
-	return c.Scheduler.Look(ctx, nodes, starting)
+	return c.Scheduler.Poll(ctx, nodes, starting)
 }
 
 // BenchmarkRollingReboot1000 reboots 1,000 ssh servers, each of which is away for a minute,
@@ -41,7 +41,8 @@ func BenchmarkRollingReboot1000(b *testing.B) {
 	})
 	require.NoError(b, err)
 	defer site.Close()
-	_, err = site.Runner().Run(b.Context(), site.Target("login01", cluster.Access{}), transport.Script("scancel -u user01; scancel -u user02"))
+	cancelJobs := transport.Script("scancel -u user01; scancel -u user02")
+	_, err = site.Runner().Run(b.Context(), site.Target("login01", cluster.Access{}), cancelJobs)
 	require.NoError(b, err)
 	nodes, err := site.Select(b.Context(), "@compute")
 	require.NoError(b, err)
@@ -62,7 +63,8 @@ func BenchmarkRollingReboot1000(b *testing.B) {
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(time.Duration(b.N)*waves*away), "x-shortest")
 	b.ReportMetric(float64(polls)/float64(b.N), "polls/op")
-	for unit, words := range map[string]string{"sinfo": " sinfo ", "squeue": " squeue ", "show-node": " show node ", "updates": " scontrol update "} {
+	wordsByUnit := map[string]string{"sinfo": " sinfo ", "squeue": " squeue ", "show-node": " show node ", "updates": " scontrol update "}
+	for unit, words := range wordsByUnit {
 		calls := 0
 		for _, c := range sim.Host("login01").Commands() {
 			calls += strings.Count(strings.Join(c.Argv, " "), words)

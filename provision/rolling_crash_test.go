@@ -159,7 +159,8 @@ func (v victim) dieAndResume(ctx context.Context, test string) (killed bool, _ e
 	journals, _ := filepath.Glob(v.State + "/runs/*")
 	for _, path := range journals {
 		text, err := os.ReadFile(path)
-		text = regexp.MustCompile(`"reset at":"[^"]+"`).ReplaceAll(text, fmt.Appendf(nil, `"reset at":%q`, time.Now().Add(-time.Hour).Format(time.RFC3339)))
+		anHourAgo := fmt.Appendf(nil, `"reset at":%q`, time.Now().Add(-time.Hour).Format(time.RFC3339))
+		text = regexp.MustCompile(`"reset at":"[^"]+"`).ReplaceAll(text, anHourAgo)
 		if err := errors.Join(err, os.WriteFile(path, text, 0o600)); err != nil {
 			return true, err
 		}

@@ -1,268 +1,212 @@
 package provision
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
+	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/provision/internal/journal"
 )
 
-// act does what a poll calls for. A change to the scheduler that fails is not sent again
-// unless the next poll shows that it did not arrive.
-func (r *roller) act(ctx context.Context, p poll) error {
-	nodes := r.resting()
-	r.judge(nodes, p)
-	var entries []entry
+// act does what a poll calls for, on the nodes that no worker has. If a change to the scheduler
+// fails, it is sent again only if the next poll shows that it did not arrive.
+func (r *rollingRun) act(ctx context.Context, p poll) error {
+	nodes := r.state.NodeList.Filter(func(n *journal.Node) bool { return !r.hasWorker[n] })
+	r.checkFailureLimits(nodes, p)
+
+	var entries []journal.Entry
 	for _, n := range nodes {
-		entries = append(entries, r.review(n, p.of(n))...)
+		entries = append(entries, r.reconcile(n, p.node(n.Name))...)
 	}
-	err := r.decided(entries...)
+	err := r.recordDecisions(entries...)
 	if err == nil {
 		err = r.letGo(ctx, nodes, p)
 	}
-	r.judge(nodes, p)
-	if err == nil && r.takesMore() {
-		err = r.take(ctx, nodes, p)
-	} else if err == nil {
-		err = r.exempt(ctx, p) // for the nodes that are still out
+	// The steps above may have failed more nodes, whether or not they have all succeeded.
+	r.checkFailureLimits(nodes, p)
+	if err != nil {
+		return err
 	}
-	return err
-}
 
-// decided journals entries of the loop, which then polls again soon.
-func (r *roller) decided(entries ...entry) error {
-	r.acted = r.acted || len(entries) > 0
-	return r.write(entries...)
-}
-
-// stillFailed reports whether a node has failed, and is not known to be of use again. One that
-// has been taken out of Slurm by the time of a resume is no longer missed.
-func (r *roller) stillFailed(n *runNode, s sighting) bool {
-	switch {
-	case n.state != NodeFailed:
-		return false
-	case r.state.Unlisted.Contains(n.name):
-		return !r.mended.Contains(n.name)
-	case !s.listed:
-		return !r.inherited.Contains(n.name)
+	if !r.takesMore() {
+		// The nodes that are still out need their exemption until they are done.
+		return r.exempt(ctx, p)
 	}
-	return n.unmarked || !s.inService() || !s.Responding
+	return r.takeNext(ctx, nodes, p)
 }
 
-// judge stops the run when too many nodes have failed. A failure of an earlier process is
-// forgiven once someone has put the node back into service.
-func (r *roller) judge(nodes []*runNode, p poll) {
-	var failed, out []string
+// checkFailureLimits stops the run from taking more nodes once too many have failed. A failure in an
+// earlier process no longer counts when someone has put the node back into service.
+func (r *rollingRun) checkFailureLimits(nodes journal.Nodes, p poll) {
+	if !r.takesMore() {
+		return
+	}
+	var failed, unavailable []string
 	for _, n := range nodes {
-		if r.stillFailed(n, p.of(n)) {
-			failed = append(failed, n.name)
-			out = append(out, n.name)
-		} else if n.state == NodeFailed && !r.inherited.Contains(n.name) {
-			failed = append(failed, n.name)
+		if !n.HasFailed() {
+			continue
+		}
+		stillUnavailable := r.isFailedAndUnavailable(n, p.node(n.Name))
+		if stillUnavailable {
+			unavailable = append(unavailable, n.Name)
+		}
+		if stillUnavailable || !r.failedEarlier.Contains(n.Name) {
+			failed = append(failed, n.Name)
 		}
 	}
-	const remedy = "put failed nodes back into service, or raise it when you resume"
-	switch limit := r.unavailable(len(r.state.nodes)); {
-	case !r.takesMore():
+
+	const advice = "put failed nodes back into service, or raise the limit when you resume"
+	unavailableLimit := r.unavailableLimit(len(r.state.NodeList))
+	switch {
 	case len(failed) > r.MaxFailures:
-		r.stopping = fmt.Errorf("%v failed, and --max-failures is %d; %s", setOf(failed), r.MaxFailures, remedy)
-	case len(out) >= limit:
-		r.stopping = fmt.Errorf("%v failed, which uses up a --max-unavailable of %d; %s", setOf(out), limit, remedy)
+		err := fmt.Errorf("%v failed, and the limit for failures is %d; %s",
+			nodeset.OfValid(failed...), r.MaxFailures, advice)
+		r.limitErr = fault.Mark(err, ErrTooManyFailures)
+	case len(unavailable) >= unavailableLimit:
+		err := fmt.Errorf("%v failed, which uses up the limit of %d for unavailable nodes; %s",
+			nodeset.OfValid(unavailable...), unavailableLimit, advice)
+		r.limitErr = fault.Mark(err, ErrTooManyUnavailable)
 	}
 }
 
-// review returns the entries that bring a node up to date, none of which needs anything sent.
-func (r *roller) review(n *runNode, s sighting) []entry {
-	say := func(what event, state NodeState) entry { return entry{Event: what, Node: n.name, State: state} }
+// isFailedAndUnavailable reports whether a node has failed, and is not known to be of use again. A
+// node that has been taken out of Slurm by the time of a resume is no longer missed.
+func (r *rollingRun) isFailedAndUnavailable(n *journal.Node, s polledNode) bool {
 	switch {
-	case n.state == NodePending && !n.tagged && r.state.hasTagged(s.Standing): // a tag that arrived late
-		return []entry{say(evBorrow, ""), say(evTagged, "")}
-	case n.state == NodePending && r.state.isNamedIn(s.Standing) && !r.state.hasPinned(s.Standing): // or a drain
-		return []entry{say(evDrain, ""), say(evDrained, "")}
-	case n.unmarked && !r.markable(s):
-		return []entry{say(evMarked, "")}
-	case n.then != "":
-		return r.reviewRelease(n, s)
-	case n.state != NodeDraining:
-		return nil
+	case !n.HasFailed():
+		return false
+	case r.state.Unlisted.Contains(n.Name):
+		return !r.repaired.Contains(n.Name)
+	case !s.listed:
+		return !r.failedEarlier.Contains(n.Name)
 	}
-	var entries []entry
+	return n.NeedsFailReason || !s.inService() || !s.Responding
+}
+
+// reconcile returns the entries that bring a node's record in line with the poll. It sends nothing.
+func (r *rollingRun) reconcile(n *journal.Node, s polledNode) []journal.Entry {
 	switch {
-	case n.taken:
-	case n.borrowed && r.state.hasTagged(s.Standing):
-		entries = []entry{say(evTagged, "")}
-	case !n.borrowed && r.state.isNamedIn(s.Standing):
-		entries = []entry{say(evDrained, "")}
-	default: // it did not arrive
-		return []entry{say(evSettle, NodePending)}
+	case n.IsPending():
+		return r.reconcilePending(n, s)
+	case n.NeedsFailReason && !r.mayMarkFailed(s):
+		return []journal.Entry{n.Entry(journal.EventMarked)}
+	case n.IsReleasing():
+		return r.reconcileReleasing(n, s)
+	case n.State == journal.Draining:
+		return r.reconcileDraining(n, s)
 	}
-	if lost := r.state.lost(n, s); lost != nil {
-		return append(entries, say(evRelease, NodeSkipped).because(fmt.Errorf("left alone: %w", lost)))
+	return nil
+}
+
+// reconcilePending takes a node whose tag or drain has arrived after the run gave it up for lost.
+func (r *rollingRun) reconcilePending(n *journal.Node, s polledNode) []journal.Entry {
+	switch {
+	case !n.Tagged && r.labels.isTagged(s):
+		return []journal.Entry{n.Entry(journal.EventTakeAsIs), n.Entry(journal.EventTagged)}
+	case r.labels.isInReason(s) && !r.labels.hasReasonInFront(s):
+		return []journal.Entry{n.Entry(journal.EventDrain), n.Entry(journal.EventDrained)}
 	}
-	if disruption := s.pendingDisruption(); disruption != "" {
-		return append(entries, say(evRelease, NodeSkipped).because(errors.New("given back: "+disruption)))
+	return nil
+}
+
+// reconcileDraining confirms a node's drain or tag, and releases the node if its turn will not come.
+func (r *rollingRun) reconcileDraining(n *journal.Node, s polledNode) []journal.Entry {
+	var entries []journal.Entry
+	if !n.Confirmed {
+		switch {
+		case n.TakenAsIs && r.labels.isTagged(s):
+			entries = append(entries, n.Entry(journal.EventTagged))
+		case !n.TakenAsIs && r.labels.isInReason(s):
+			entries = append(entries, n.Entry(journal.EventDrained))
+		default:
+			// The drain or the tag did not arrive.
+			return []journal.Entry{n.SettleEntry(journal.Pending, journal.Finding{})}
+		}
 	}
-	if !r.takesMore() {
-		return append(entries, say(evRelease, NodePending))
-	}
-	if r.DrainTimeout > 0 && s.listed && !s.Free && time.Since(n.since) >= r.DrainTimeout {
-		return append(entries, say(evRelease, NodeSkipped).because(fmt.Errorf("given back: it still had jobs after %v", r.DrainTimeout)))
+	if release, due := r.earlyRelease(n, s); due {
+		entries = append(entries, release)
 	}
 	return entries
 }
 
-// reviewRelease is for a node that is to be resumed, if it is still the run's.
-func (r *roller) reviewRelease(n *runNode, s sighting) []entry {
-	lost := r.state.lost(n, s)
+// earlyRelease returns the entry that releases a draining node before any work, if that is due.
+func (r *rollingRun) earlyRelease(n *journal.Node, s polledNode) (release journal.Entry, due bool) {
+	if lost := r.owner.whyLost(n, s); lost != nil {
+		return n.ReleaseEntry(journal.Skipped, r.leftAlone(lost)), true
+	}
+	if disruption := s.pendingDisruption(); disruption != "" {
+		return n.ReleaseEntry(journal.Skipped, r.givenBack(errors.New(disruption))), true
+	}
+	if !r.takesMore() {
+		return n.ReleaseEntry(journal.Pending, journal.Finding{}), true
+	}
+	timedOut := r.DrainTimeout > 0 && time.Since(n.Since) >= r.DrainTimeout
+	if timedOut && s.mayHaveJobs() {
+		cause := fmt.Errorf("it still had jobs after %v", r.DrainTimeout)
+		return n.ReleaseEntry(journal.Skipped, r.givenBack(cause)), true
+	}
+	return journal.Entry{}, false
+}
+
+// reconcileReleasing ends the release of a node that needs no resume, or must not get one. It returns
+// no entry for a node to which letGo has yet to send something.
+func (r *rollingRun) reconcileReleasing(n *journal.Node, s polledNode) []journal.Entry {
+	workIsDone := n.ReleaseAs == journal.Back
+	if n.TakenAsIs && workIsDone && s.Drained {
+		detail := remark("it stays drained: " + r.labels.withoutReasonInFront(s.Reason))
+		return []journal.Entry{n.SettleEntry(journal.Back, detail)}
+	}
+	if n.TakenAsIs || s.inService() {
+		return []journal.Entry{n.ReleasedEntry()}
+	}
+	lost := r.owner.whyLost(n, s)
 	switch {
-	case n.borrowed && n.then == NodeBack && s.Drained:
-		detail := finding{Text: "it stays drained: " + r.state.withoutPin(s.Standing).Reason}
-		return []entry{{Event: evSettle, Node: n.name, State: NodeBack, finding: detail}}
-	case n.borrowed || s.listed && s.inService():
-		return []entry{n.settled()}
 	case lost == nil:
 		return nil
-	case n.then == NodeBack:
-		// A health check that drains each node after its boot must stop the run.
-		failed := entry{Event: evFail, Node: n.name, Stage: "resume"}.because(fmt.Errorf("not resumed: %w", lost))
-		return r.failLost(failed, s)
-	case r.state.sharesReason(s.Standing): // the run has yet to withdraw its reason
+	case workIsDone:
+		// This is a failure, since a health check that drains each node after its boot must stop the run.
+		return r.failLostNode(n, s, "resume", fmt.Errorf("not resumed: %w", lost))
+	case r.labels.sharesReason(s):
 		return nil
 	}
-	return []entry{n.settled()}
+	return []journal.Entry{n.ReleasedEntry()}
 }
 
-// failLost returns the entries for a failed node that someone else has taken or resumed. The node
-// gets no reason from the run, which would be to fight whoever has it. Only if the run's reason is
-// still a part of the node's is that part to say that the run has failed.
-func (r *roller) failLost(failed entry, s sighting) []entry {
-	if r.state.sharesReason(s.Standing) {
-		return []entry{failed}
+// failLostNode returns the entries that fail a node which someone else has taken or resumed. The node
+// gets no reason from the run, which would override whoever has the node now. Only if the run's reason
+// is still a part of the node's reason is that part changed, to say that the run has failed.
+func (r *rollingRun) failLostNode(n *journal.Node, s polledNode, stage string, cause error) []journal.Entry {
+	failed := n.FailEntry(stage, r.Journals.finding(cause))
+	if r.labels.sharesReason(s) {
+		return []journal.Entry{failed}
 	}
-	return []entry{failed, {Event: evMarked, Node: failed.Node}}
+	return []journal.Entry{failed, n.Entry(journal.EventMarked)}
 }
 
-func (n *runNode) settled() entry {
-	return entry{Event: evSettle, Node: n.name, State: n.then, finding: n.finding}
-}
+// letGo sends the changes for the nodes that the run is done with.
+func (r *rollingRun) letGo(ctx context.Context, nodes journal.Nodes, p poll) error {
+	failed := nodes.Filter(func(n *journal.Node) bool { return n.NeedsFailReason })
+	if err := r.markFailed(ctx, failed); err != nil {
+		return err
+	}
 
-// letGo gives failed nodes their reasons, and gives back those that wait for that.
-func (r *roller) letGo(ctx context.Context, nodes []*runNode, p poll) error {
-	if err := r.mark(ctx, those(nodes, func(n *runNode) bool { return n.unmarked })); err != nil {
+	awaitsResume := func(n *journal.Node) bool { return n.IsReleasing() && !n.TakenAsIs }
+	shared := nodes.Filter(func(n *journal.Node) bool {
+		return awaitsResume(n) && r.labels.sharesReason(p.node(n.Name))
+	})
+	if err := r.withdrawReason(ctx, shared); err != nil {
 		return err
 	}
-	isReleased := func(n *runNode) bool { return n.then != "" && !n.borrowed }
-	shared := those(nodes, func(n *runNode) bool { return isReleased(n) && r.state.sharesReason(p.of(n).Standing) })
-	if err := r.withdraw(ctx, shared); err != nil {
+	if err := r.resume(ctx, nodes.Filter(awaitsResume)); err != nil {
 		return err
 	}
-	if err := r.resume(ctx, those(nodes, isReleased)); err != nil {
-		return err
-	}
-	if err := r.untag(ctx, those(nodes, func(n *runNode) bool { return n.tagged && !n.underway() }), p); err != nil {
+
+	tagged := nodes.Filter(func(n *journal.Node) bool { return n.Tagged && !n.IsUnderway() })
+	if err := r.untag(ctx, tagged, p); err != nil {
 		return err
 	}
 	return r.unexempt(ctx, nodes)
-}
-
-func entriesFor(nodes []*runNode, entryOf func(*runNode) entry) (entries []entry) {
-	for _, n := range nodes {
-		entries = append(entries, entryOf(n))
-	}
-	return entries
-}
-
-// take starts the work on nodes that are free, and drains the next ones.
-func (r *roller) take(ctx context.Context, nodes []*runNode, p poll) error {
-	start, next := r.choose(nodes, p)
-	inService := func(n *runNode) bool { return p.of(n).listed && !p.of(n).Drained }
-	drain := those(next, inService)
-	borrow := slices.DeleteFunc(slices.Clone(next), inService)
-	entries := slices.Concat(entriesFor(start, noting(evOut)), entriesFor(borrow, noting(evBorrow)), entriesFor(drain, noting(evDrain)))
-	if len(next) == 0 && len(r.working) == 0 && !slices.ContainsFunc(nodes, (*runNode).held) {
-		entries = r.passOver(nodes, p) // only now, since an obstacle may pass while the others are done
-	}
-	if err := cmp.Or(ctx.Err(), r.decided(entries...)); err != nil {
-		return fault.Mark(err, fault.ErrNotSent)
-	}
-	for _, n := range start {
-		r.hire(n)
-	}
-	// This comes first, so that a site which refuses the exemption has no node drained for nothing.
-	if err := r.exempt(ctx, p); err != nil {
-		return err
-	}
-	if err := r.drain(ctx, drain); err != nil {
-		return err
-	}
-	return r.tag(ctx, those(borrow, func(n *runNode) bool { return n.tagged }))
-}
-
-// passOver skips the pending nodes that cannot be taken.
-func (r *roller) passOver(nodes []*runNode, p poll) (entries []entry) {
-	for _, n := range nodes {
-		s := p.of(n)
-		justGivenBack := r.state.isNamedIn(s.Standing) || r.state.hasTagged(s.Standing) // which the poll does not show yet
-		if obstacle := r.state.obstacle(n.name, s); n.state == NodePending && obstacle != "" && !justGivenBack {
-			entries = append(entries, entry{
-				Event: evSettle,
-				Node:  n.name,
-				State: NodeSkipped,
-			}.because(errors.New("left alone: "+obstacle)))
-		}
-	}
-	return entries
-}
-
-// choose returns the draining nodes whose turn has come, and the pending ones to take.
-//
-// An idle node is drained only when there is a place for it, and then waits one poll, which
-// shows whether a job slipped in. Busy ones are drained ahead, the soonest free first.
-func (r *roller) choose(nodes []*runNode, p poll) (start, next []*runNode) {
-	places := r.unavailable(len(r.state.nodes)) - len(r.working)
-	waiting := r.draining(len(r.state.nodes))
-	var free, idle, busy []*runNode
-	for _, n := range nodes {
-		s := p.of(n)
-		switch isFree := s.Free || !s.listed; {
-		case n.state == NodeOut, r.stillFailed(n, s):
-			places--
-		case n.state == NodeDraining && isFree && n.then == "":
-			free = append(free, n)
-		case n.state == NodeDraining && !n.borrowed:
-			waiting--
-		case n.state != NodePending || r.state.obstacle(n.name, s) != "":
-		case isFree:
-			idle = append(idle, n)
-		default:
-			busy = append(busy, n)
-		}
-	}
-	slices.SortStableFunc(free, func(a, b *runNode) int { return a.since.Compare(b.since) })
-	start = free[:min(max(places, 0), len(free))]
-	for _, n := range free[len(start):] {
-		if !n.borrowed {
-			waiting--
-		}
-	}
-	// Nodes on which a job slipped in may be more than may wait. They take up places then.
-	places += min(waiting, 0) - len(start)
-	next = idle[:min(max(places, 0), len(idle)):len(idle)]
-
-	endless := time.Now().AddDate(100, 0, 0)
-	slices.SortStableFunc(busy, func(a, b *runNode) int {
-		return cmp.Or(p[a.name].FreeBy, endless).Compare(cmp.Or(p[b.name].FreeBy, endless))
-	})
-	for _, n := range busy {
-		if p[n.name].Drained { // it costs nothing to wait for
-			next = append(next, n)
-		} else if waiting--; waiting >= 0 {
-			next = append(next, n)
-		}
-	}
-	return start, next
 }

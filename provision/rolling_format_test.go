@@ -118,7 +118,8 @@ func TestARebootOfVersion1IsResumed(t *testing.T) {
 		w.machines["n4"].reason = held
 		w.machines["n6"].reason = "awaiting part"
 		run, _ := w.resume(r, storedID)
-		assert.Equal(t, []string{"back 0", withoutID(run, "failed 0 "+failed), "back 1", "back 1", "skipped 0", "back 1 awaiting part"}, w.endState(run))
+		want := []string{"back 0", withoutID(run, "failed 0 "+failed), "back 1", "back 1", "skipped 0", "back 1 awaiting part"}
+		assert.Equal(t, want, w.endState(run))
 	})
 }
 
@@ -157,7 +158,8 @@ func TestACommandOfVersion1IsResumed(t *testing.T) {
 	s := newSite(t, 3)
 	r, calls := s.updating()
 	const ended = `mkdir "$1" && cd "$1" && cat /proc/sys/kernel/random/boot_id >boot && touch started log && echo 0 >status`
-	exit, err := r.Shell.Runner.Run(t.Context(), r.Shell.Target("exe0002"), transport.Script(ended, "/var/tmp/clusterctl-k7qm2xfa-37ZIAWXRLYSW"))
+	script := transport.Script(ended, "/var/tmp/clusterctl-k7qm2xfa-37ZIAWXRLYSW")
+	exit, err := r.Shell.Runner.Run(t.Context(), r.Shell.Target("exe0002"), script)
 	require.NoError(t, err)
 	require.Zero(t, exit)
 	s.resumeStored(t, "exec-interrupted", "maintenance")
@@ -183,11 +185,14 @@ func TestEveryWordOfTheFormatIsInAStoredJournal(t *testing.T) {
 		return all
 	}
 	stored := read("testdata/journals/*/*")
-	words := regexp.MustCompile(`(?:json:|\bevent = |\bfact[A-Z]\w+ += )"([^",]+)`).FindAllStringSubmatch(read("r*.go"), -1)
+	keysAndEvents := regexp.MustCompile(`(?:json:|\bEvent = )"([^",]+)`)
+	facts := regexp.MustCompile(`\bfact[A-Z]\w+ += "([^",]+)`)
+	words := keysAndEvents.FindAllStringSubmatch(read("internal/journal/*.go"), -1)
+	words = append(words, facts.FindAllStringSubmatch(read("*.go"), -1)...)
 	assert.Greater(t, len(words), 50)
 	for _, word := range words {
 		if !strings.Contains(stored, `"`+word[1]+`"`) {
-			t.Errorf("%q needs a new journalVersion, and a journal of that in testdata", word[1])
+			t.Errorf("%q needs a new journal.Version, and a journal of that in testdata", word[1])
 		}
 	}
 }

@@ -19,7 +19,13 @@ import (
 )
 
 func TestRollingLeavesAloneWhatSomeoneElseResumesOrDrains(t *testing.T) {
-	const waiting, beforeReboot, booting, checked, pending = "waiting", provision.StageBootID, provision.StageAwaitBoot, provision.StageCheck, "pending"
+	const (
+		pending      = "pending"
+		waiting      = "waiting"
+		beforeReboot = provision.StageBootID
+		booting      = provision.StageAwaitBoot
+		checked      = provision.StageCheck
+	)
 	for _, c := range []struct{ when, reason, want, detail string }{
 		{pending, "fan", "skipped 0 fan", "someone else has drained it since the run began: fan"},
 		{pending, "rolling run aaaaaaaa: x", "skipped 0 rolling run aaaaaaaa: x", "run aaaaaaaa holds it"},
@@ -201,9 +207,9 @@ type overtaken struct {
 	then func()
 }
 
-func (o overtaken) Look(ctx context.Context, nodes, starting nodeset.Set) (map[string]provision.Standing, error) {
+func (o overtaken) Poll(ctx context.Context, nodes, starting nodeset.Set) (map[string]provision.SchedulerNode, error) {
 	defer o.then()
-	return o.process.Look(ctx, nodes, starting)
+	return o.process.Poll(ctx, nodes, starting)
 }
 
 func TestADrainJustAfterAPollIsNeitherOverwrittenNorResumed(t *testing.T) {

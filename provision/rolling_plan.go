@@ -4,210 +4,197 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/transport"
+	"github.com/clusterctl/clusterctl/provision/internal/journal"
 )
 
-// Plan prepares a new run. Applying it returns when every node is back, skipped or failed,
-// or the run stops. Cancelling its context leaves drained nodes drained, for a resume.
+// Plan prepares a new run. Applying the plan returns when every node is back, skipped or failed, or
+// when the run stops. Cancelling the context of Apply leaves drained nodes drained, for a resume.
 func (r Rolling) Plan(ctx context.Context, g change.Gate, nodes nodeset.Set) (*change.Plan[Run], error) {
-	r.Command = slices.Clone(r.Command) // so that what runs is what was previewed
-	ro := &roller{Rolling: r}
-	w, err := ro.workflow()
+	// With a copy of the command, what runs is what was previewed.
+	r.Command = slices.Clone(r.Command)
+	run := &rollingRun{Rolling: r}
+	w, err := run.workflow()
 	if err != nil {
 		return nil, err
 	}
-	if err := r.checkNew(); err != nil {
+	if err := r.checkNewRun(); err != nil {
 		return nil, err
 	}
-	return change.Prepare(ctx, g, change.Request{Verb: w.Verb, Nodes: nodes}, func(ctx context.Context, nodes nodeset.Set) (work change.Work[Run], err error) {
-		h := header{
-			Version:  journalVersion,
-			ID:       newRunID(),
-			Cluster:  r.Journals.Cluster,
-			Operator: r.Journals.Operator,
-			Nodes:    nodes,
-			Options:  r.RollingOptions,
-		}
-		if g.DryRun {
-			h.ID = "ID"
-		}
-		h.Stages, h.Irreversible = stageNames(w)
-		rivals, err := r.Journals.rivals(h.ID, nodes)
-		if err != nil {
-			return work, err
-		}
-		found, err := r.survey(ctx, &h)
-		if err != nil {
-			return work, err
-		}
-		ro.prepared, err = w.prepare(ctx, nodes)
-		if err != nil {
-			return work, err
-		}
-		work = ro.describe(h, nodes)
-		if g.DryRun {
-			work.Unchecked = append(work.Unchecked, w.unrehearsed...)
-		}
-		work.Notes = slices.Concat(rivals, found, work.Notes)
-		if err := ro.previewArmed(ctx, nodes, &work); err != nil {
-			return work, err
-		}
-		work.Do = func(ctx context.Context) (Run, error) { return ro.begin(ctx, h) }
-		return work, nil
+	request := change.Request{Verb: w.Verb, Nodes: nodes}
+	return change.Prepare(ctx, g, request, func(ctx context.Context, nodes nodeset.Set) (change.Work[Run], error) {
+		return run.prepareNew(ctx, g, w, nodes)
 	})
 }
 
-func stageNames(w Workflow) (all, irreversible []string) {
-	for _, stage := range w.Stages {
-		all = append(all, stage.Name)
-		if stage.Irreversible {
-			irreversible = append(irreversible, stage.Name)
-		}
+// prepareNew returns the work of a new run on nodes that have passed the gate.
+func (r *rollingRun) prepareNew(
+	ctx context.Context,
+	g change.Gate,
+	w Workflow,
+	nodes nodeset.Set,
+) (change.Work[Run], error) {
+	header := r.newHeader(w, nodes)
+	if g.DryRun {
+		header.ID = "ID"
 	}
-	return all, irreversible
+	otherRunNotes, err := r.Journals.checkOtherRollingRuns(header.ID, nodes)
+	if err != nil {
+		return change.Work[Run]{}, err
+	}
+	schedulerNotes, err := r.surveyScheduler(ctx, &header)
+	if err != nil {
+		return change.Work[Run]{}, err
+	}
+	r.prepared, err = w.prepare(ctx, nodes)
+	if err != nil {
+		return change.Work[Run]{}, err
+	}
+
+	work := r.preview(&header, nodes)
+	work.Notes = slices.Concat(otherRunNotes, schedulerNotes, work.Notes)
+	if g.DryRun {
+		work.Unchecked = append(work.Unchecked, w.unrehearsed...)
+	}
+	if err := r.previewArmed(ctx, nodes, &work); err != nil {
+		return change.Work[Run]{}, err
+	}
+	work.Do = func(ctx context.Context) (Run, error) { return r.start(ctx, header) }
+	return work, nil
 }
 
-// survey puts into the header what the scheduler knows, and returns notes on that.
-func (r Rolling) survey(ctx context.Context, h *header) (notes []string, err error) {
+func (r Rolling) newHeader(w Workflow, nodes nodeset.Set) journal.Header {
+	return journal.Header{
+		Version:      journal.Version,
+		ID:           journal.NewID(),
+		Cluster:      r.Journals.Cluster,
+		Operator:     r.Journals.Operator,
+		Nodes:        nodes,
+		Options:      storedOptions(r.RollingOptions),
+		Stages:       stageNames(w.Stages),
+		Irreversible: irreversibleNames(w.Stages),
+	}
+}
+
+func irreversibleNames(stages []Stage) []string {
+	var names []string
+	for _, stage := range stages {
+		if stage.Irreversible {
+			names = append(names, stage.Name)
+		}
+	}
+	return names
+}
+
+// start creates the journal of a new run, and runs it.
+func (r *rollingRun) start(ctx context.Context, header journal.Header) (Run, error) {
+	header.Time = time.Now().UTC()
+	file, err := r.Journals.store().CreateRolling(header)
+	if err != nil {
+		return Run{}, fault.Mark(err, fault.ErrNotSent)
+	}
+	defer file.Close()
+	// Another run may have started while the question waited for its answer. Each run looks once its
+	// own journal exists, so that at least one of the two sees the other.
+	if _, err := r.Journals.checkOtherRollingRuns(header.ID, header.Nodes); err != nil {
+		return Run{}, fault.Mark(errors.Join(err, file.Remove()), fault.ErrNotSent)
+	}
+	return r.run(ctx, file, journal.NewRolling(header))
+}
+
+// surveyScheduler puts into the header which nodes are unlisted and which were drained before. It
+// refuses nodes that the run could not hold, and returns notes for the preview.
+func (r Rolling) surveyScheduler(ctx context.Context, h *journal.Header) ([]string, error) {
 	if r.Scheduler == nil {
 		h.Unlisted = h.Nodes
 		return []string{"no node is drained, and no job is waited for: slurm.role is not set"}, nil
 	}
-	standings, err := r.Scheduler.Look(ctx, h.Nodes, nodeset.Set{})
+	p, err := r.pollForPlan(ctx, h.Nodes)
 	if err != nil {
-		return nil, cannotAsk(err)
+		return nil, err
 	}
-	for name := range h.Nodes.All() {
-		if other := standings[name].KnownAs; other != "" {
-			return nil, fault.Errorf(fault.Usage, "refused: Slurm knows %s as %s and may start jobs there, and a run can only drain "+
-				"a node under Slurm's name; leave it out, or call it %[2]s in the inventory", name, other)
-		}
+	if err := checkSchedulerNames(h.Nodes, p); err != nil {
+		return nil, err
 	}
-	h.Unlisted = h.Nodes.Filter(func(name string) bool {
-		_, listed := standings[name]
-		return !listed
-	})
-	if !h.Unlisted.IsEmpty() && r.Unlisted == nil {
-		return nil, fault.Errorf(fault.Usage, "refused: Slurm does not list %v", h.Unlisted)
+	h.Unlisted = h.Nodes.Filter(func(name string) bool { return !p.node(name).listed })
+	notes, err := r.checkUnlisted(ctx, h.Unlisted)
+	if err != nil {
+		return nil, err
 	}
-	if !h.Unlisted.IsEmpty() {
-		notes, err = r.Unlisted.Check(ctx, h.Unlisted)
-		if err != nil {
-			return nil, err
-		}
+	listed := h.Nodes.Difference(h.Unlisted)
+	if err := checkNotHeld(listed, p); err != nil {
+		return nil, err
 	}
+
 	h.DrainedBefore = map[string]string{}
-	var remarks []string
-	nodesBy := map[string][]string{}
-	for name := range h.Nodes.Difference(h.Unlisted).All() {
-		s := standings[name]
-		remark := ""
-		if id := holderOf(s); id != "" {
-			held := h.Nodes.Filter(func(name string) bool { return holderOf(standings[name]) == id })
-			return nil, fault.Errorf(fault.Usage, "refused: run %s holds %v, as their reason or comment in Slurm says; wait for it, have its operator abort it, or leave those out; "+
-				"if that run is over, take its id out of the reason or comment with scontrol", id, held)
-		}
-		if s.Drained {
-			h.DrainedBefore[name] = s.Reason
-			remark = "drained already, so worked on and not resumed: " + s.Reason
-		}
-		if obstacle := h.obstacle(name, sighting{Standing: s, listed: true}); obstacle != "" {
-			remark = "skipped unless this changes: " + obstacle
-		}
-		nodesBy[remark] = append(nodesBy[remark], name)
-		if remark != "" && len(nodesBy[remark]) == 1 {
-			remarks = append(remarks, remark)
+	for name := range listed.All() {
+		if p[name].Drained {
+			h.DrainedBefore[name] = p[name].Reason
 		}
 	}
-	for _, remark := range remarks {
-		notes = append(notes, fmt.Sprintf("%v: %s", setOf(nodesBy[remark]), remark))
-	}
-	if sleepers := h.Nodes.Filter(func(name string) bool { return standings[name].MaySleep }); !sleepers.IsEmpty() {
-		if err := r.checkExempt(ctx, sleepers); err != nil {
+	notes = append(notes, notesOnNodeStates(newOwnership(h), listed, p)...)
+
+	maySleep := listed.Filter(func(name string) bool { return p[name].MaySleep })
+	if !maySleep.IsEmpty() {
+		if err := r.checkExempt(ctx, maySleep); err != nil {
 			return nil, err
 		}
-		notes = append(notes, fmt.Sprintf("%v: exempted from Slurm's power saving while held by the run", sleepers))
+		notes = append(notes, fmt.Sprintf("%v: exempted from Slurm's power saving while held by the run", maySleep))
 	}
 	return notes, nil
 }
 
-func cannotAsk(err error) error {
-	if fault.Of(err) == fault.Interrupted {
-		return err
+// pollForPlan polls the scheduler once. A scheduler that does not answer refuses the plan.
+func (r Rolling) pollForPlan(ctx context.Context, nodes nodeset.Set) (poll, error) {
+	p, err := r.Scheduler.Poll(ctx, nodes, nodeset.Set{})
+	switch {
+	case err == nil:
+		return p, nil
+	case fault.Of(err) == fault.Interrupted:
+		return nil, err
 	}
-	return fault.Errorf(fault.Usage, "refused: Slurm cannot be asked: %v", err)
+	return nil, fault.Errorf(fault.Usage, "refused: Slurm cannot be asked: %w", quoteError(err))
 }
 
-// describe returns the preview of taking the nodes through the prepared stages.
-func (r *roller) describe(h header, nodes nodeset.Set) (work change.Work[Run]) {
-	o := r.RollingOptions
-	if o.SkipIf != "" {
-		work.Actions = []change.Action{{
-			Nodes: nodes,
-			Via:   r.Shell.Via,
-			Text:  "skip the node if this succeeds: " + transport.Quote("sh", "-c", o.SkipIf),
-		}}
-		work.Unchecked = []string{"which nodes --skip-if spares"}
-	}
-	out := o.unavailable(h.Nodes.Len())
-	ours := nodes.Difference(h.Unlisted).Filter(func(name string) bool {
-		_, before := h.DrainedBefore[name]
-		return !before
-	})
-	inSlurm := func(text string) {
-		if !ours.IsEmpty() {
-			work.Actions = append(work.Actions, change.Action{Nodes: ours, Via: "Slurm", Text: text})
+// checkSchedulerNames refuses a node that the scheduler knows under another name.
+func checkSchedulerNames(nodes nodeset.Set, p poll) error {
+	for name := range nodes.All() {
+		if other := p[name].KnownAs; other != "" {
+			return fault.Errorf(fault.Usage, "refused: Slurm knows %s as %s and may start jobs there, "+
+				"and a run can only drain a node under Slurm's name; "+
+				"leave it out, or call it %[2]s in the inventory", name, other)
 		}
 	}
-	wait := "wait for the jobs"
-	if o.DrainTimeout > 0 {
-		wait = fmt.Sprintf("wait up to %v for the jobs", o.DrainTimeout)
-	}
-	inSlurm(fmt.Sprintf("drain with the reason %q, and %s", h.drainReason(), wait))
-	if borrowed := nodes.Difference(h.Unlisted).Difference(ours); !borrowed.IsEmpty() {
-		work.Actions = append(work.Actions, change.Action{
-			Nodes: borrowed,
-			Via:   "Slurm",
-			Text:  fmt.Sprintf("add %s to the comment or reason meanwhile, and %s", h.tag(), wait),
-		})
-	}
-	work.Actions = append(work.Actions, r.prepared.Actions...)
-	inSlurm("resume")
-	work.Unchecked = append(work.Unchecked, r.prepared.Unchecked...)
-	stop := "at the first failure"
-	if fatal := min(o.MaxFailures+1, out); fatal > 1 {
-		stop = fmt.Sprintf("once %d nodes have failed", fatal)
-	}
-	work.Notes = append(slices.Clone(r.prepared.Notes), fmt.Sprintf("run %s has at most %d out and %d waiting for jobs at a time, and stops %s",
-		h.ID, out, o.draining(h.Nodes.Len()), stop))
-	if o.MaxFailures >= out {
-		work.Notes = append(work.Notes, "failed nodes count as unavailable, so --max-failures needs a --max-unavailable above it")
-	}
-	if limit := r.Shell.Limit; limit > 0 && limit < min(out, nodes.Len()) {
-		work.Notes = append(work.Notes, fmt.Sprintf("ssh reaches %d nodes at a time, so those that are down hold up the others; give --fanout %d", limit, out))
-	}
-	return work
+	return nil
 }
 
-// begin starts a new run.
-func (r *roller) begin(ctx context.Context, h header) (_ Run, err error) {
-	h.Time = time.Now().UTC()
-	r.log, err = r.Journals.create(h)
-	if err != nil {
-		return Run{}, fault.Mark(err, fault.ErrNotSent)
+// checkUnlisted has [Rolling.Unlisted] judge the nodes that the scheduler does not list, and returns its notes.
+func (r Rolling) checkUnlisted(ctx context.Context, unlisted nodeset.Set) ([]string, error) {
+	if unlisted.IsEmpty() {
+		return nil, nil
 	}
-	defer r.log.Close()
-	// Another run may have started while the question waited. Each looks once its own journal exists.
-	if _, err := r.Journals.rivals(h.ID, h.Nodes); err != nil {
-		return Run{}, fault.Mark(errors.Join(err, os.Remove(r.Journals.path(h.ID))), fault.ErrNotSent)
+	if r.Unlisted == nil {
+		return nil, fault.Errorf(fault.Usage, "refused: Slurm does not list %v", unlisted)
 	}
-	r.state = newRunState(h)
-	return r.roll(ctx)
+	return r.Unlisted.Check(ctx, unlisted)
+}
+
+// checkNotHeld refuses nodes that have the id of another run in the scheduler.
+func checkNotHeld(nodes nodeset.Set, p poll) error {
+	for name := range nodes.All() {
+		id := holderOf(p.node(name))
+		if id == "" {
+			continue
+		}
+		held := nodes.Filter(func(name string) bool { return holderOf(p.node(name)) == id })
+		return fault.Errorf(fault.Usage, "refused: run %s holds %v, as their reason or comment in Slurm says; "+
+			"wait for it, have its operator abort it, or leave those out; "+
+			"if that run is over, take its id out of the reason or comment with scontrol", id, held)
+	}
+	return nil
 }

@@ -5,18 +5,8 @@ import (
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/provision/internal/journal"
 )
-
-// A PowerSaver is a [Scheduler] that suspends idle nodes. A drained node counts as idle, so a
-// run exempts each node with [Standing.MaySleep] for as long as it holds the node.
-type PowerSaver interface {
-	// CheckExempt returns why the nodes cannot be exempted, or nil. It changes nothing.
-	CheckExempt(ctx context.Context, nodes nodeset.Set) error
-	// Exempt keeps the nodes from being suspended, and Unexempt ends that. Both are safe to
-	// repeat, and leave the exemptions of other nodes alone.
-	Exempt(ctx context.Context, nodes nodeset.Set) error
-	Unexempt(ctx context.Context, nodes nodeset.Set) error
-}
 
 func (r Rolling) powerSaver() (PowerSaver, error) {
 	saver, ok := r.Scheduler.(PowerSaver)
@@ -35,41 +25,45 @@ func (r Rolling) checkExempt(ctx context.Context, nodes nodeset.Set) error {
 	return saver.CheckExempt(ctx, nodes)
 }
 
-// exempt keeps the nodes that the run holds from being suspended. It follows each poll, since
-// Slurm forgets the exemptions when it is reconfigured. A node that the site has exempted
-// gets no entry in the journal, and so keeps its exemption afterwards.
-func (r *roller) exempt(ctx context.Context, p poll) error {
-	r.mu.Lock()
-	nodes := those(r.state.nodes, func(n *runNode) bool { return n.underway() && n.then == "" && p.of(n).MaySleep })
-	unrecorded := those(nodes, func(n *runNode) bool { return !n.exempted })
-	entries := entriesFor(unrecorded, noting(evExempt))
-	names := namesOf(nodes)
-	r.mu.Unlock()
-	if len(nodes) == 0 || r.state.aborted {
+// exempt keeps the nodes that the run holds from being suspended. It is called after each poll, since
+// Slurm forgets the exemptions when it is reconfigured. A node that the site has exempted gets no
+// entry in the journal, and so keeps its exemption afterwards.
+func (r *rollingRun) exempt(ctx context.Context, p poll) error {
+	// The lock is needed since workers have some of these nodes.
+	r.stateMu.Lock()
+	nodes := r.state.NodeList.Filter(func(n *journal.Node) bool {
+		return n.IsUnderway() && !n.IsReleasing() && p[n.Name].MaySleep
+	})
+	unrecorded := nodes.Filter(func(n *journal.Node) bool { return !n.Exempted })
+	entries := unrecorded.Entries(journal.EventExempt)
+	names := nodes.Set()
+	r.stateMu.Unlock()
+
+	if names.IsEmpty() || r.state.Aborted {
 		return nil
 	}
 	saver, err := r.powerSaver()
 	if err != nil {
 		return err
 	}
-	if err := r.decided(entries...); err != nil {
+	if err := r.recordDecisions(entries...); err != nil {
 		return err
 	}
 	return saver.Exempt(unwatched{ctx}, names)
 }
 
 // unexempt takes back the exemptions of those of the nodes that the run is done with.
-func (r *roller) unexempt(ctx context.Context, nodes []*runNode) error {
-	nodes = those(nodes, func(n *runNode) bool { return n.exempted && !n.underway() })
-	if len(nodes) == 0 {
+func (r *rollingRun) unexempt(ctx context.Context, nodes journal.Nodes) error {
+	done := nodes.Filter(func(n *journal.Node) bool { return n.Exempted && !n.IsUnderway() })
+	if len(done) == 0 {
 		return nil
 	}
 	saver, err := r.powerSaver()
 	if err != nil {
 		return err
 	}
-	if err := saver.Unexempt(unwatched{ctx}, namesOf(nodes)); err != nil {
+	if err := saver.Unexempt(unwatched{ctx}, done.Set()); err != nil {
 		return err
 	}
-	return r.decided(entriesFor(nodes, noting(evUnexempt))...)
+	return r.recordDecisions(done.Entries(journal.EventUnexempt)...)
 }

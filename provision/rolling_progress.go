@@ -3,58 +3,84 @@ package provision
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/clusterctl/clusterctl/pkg/progress"
+	"github.com/clusterctl/clusterctl/provision/internal/journal"
 )
 
-// A target is a node in the progress stream.
-type target struct {
+// runSpans are a run's spans in the progress stream. Until they are started, they show nothing.
+type runSpans struct {
+	run   *progress.Span
+	nodes map[string]nodeSpan
+	// counts is the text that the run's span shows.
+	counts string
+}
+
+// A nodeSpan is a node's span, with the context in which the node's worker runs.
+type nodeSpan struct {
 	ctx  context.Context
 	span *progress.Span
 }
 
-// show starts the run's spans.
-func (r *roller) show(ctx context.Context) {
-	shown := slices.DeleteFunc(slices.Clone(r.state.nodes), func(n *runNode) bool {
-		return n.state.final() || r.state.aborted && !n.held()
+// startSpans starts the span of the run, and a span for each node that this process has to deal with.
+func (r *rollingRun) startSpans(ctx context.Context) {
+	shown := r.state.NodeList.Filter(func(n *journal.Node) bool {
+		return !n.State.IsFinal() && (n.IsHeld() || !r.state.Aborted)
 	})
-	ctx, r.span = progress.Start(ctx, progress.Info{
+	ctx, r.spans.run = progress.Start(ctx, progress.Info{
 		Kind:  progress.Step,
 		Name:  "run " + r.state.ID,
 		Total: len(shown),
-		Limit: r.unavailable(len(r.state.nodes)),
+		Limit: r.unavailableLimit(len(r.state.NodeList)),
 	})
+	r.spans.nodes = make(map[string]nodeSpan, len(shown))
 	for _, n := range shown {
-		ctx, span := progress.Queue(ctx, progress.Info{Kind: progress.Target, Name: n.name, Node: n.name})
-		r.targets[n.name] = (target{ctx: ctx, span: span})
-		if n.state == NodeOut {
+		nodeCtx, span := progress.Queue(ctx, progress.Info{Kind: progress.Target, Name: n.Name, Node: n.Name})
+		r.spans.nodes[n.Name] = nodeSpan{ctx: nodeCtx, span: span}
+		if n.State == journal.Out {
 			span.Run()
 		}
 	}
-	r.summarize()
+	r.spans.showCounts(r.state)
 }
 
-func (r *roller) report(n *runNode, e event) {
-	switch span := r.targets[n.name].span; {
-	case e == evOut:
-		span.Run()
-	case n.state.final():
-		span.End(n.public().Err)
+// endNode ends a node's span, unless that has ended already.
+func (s *runSpans) endNode(name string, err error) {
+	s.nodes[name].span.End(err)
+}
+
+// showCounts has the run's span say how many nodes are in each state.
+func (s *runSpans) showCounts(state *journal.Rolling) {
+	text := fmt.Sprintf("%d waiting for jobs, %d out, %d back, %d failed",
+		state.Count(journal.Draining), state.Count(journal.Out), state.Count(journal.Back), state.Count(journal.Failed))
+	if skipped := state.Count(journal.Skipped); skipped > 0 {
+		text += fmt.Sprintf(", %d skipped", skipped)
 	}
-	if r.Watch != nil && slices.Contains([]event{evDrain, evBorrow, evOut, evBegin, evSettle, evFail}, e) {
-		r.Watch(n.public())
+	if s.run != nil && text != s.counts {
+		s.counts = text
+		s.run.Update(text)
 	}
 }
 
-func (r *roller) summarize() {
-	counts := r.state.counts
-	text := fmt.Sprintf("%d waiting for jobs, %d out, %d back, %d failed", counts[NodeDraining], counts[NodeOut], counts[NodeBack], counts[NodeFailed])
-	if counts[NodeSkipped] > 0 {
-		text += fmt.Sprintf(", %d skipped", counts[NodeSkipped])
+// report tells the progress stream and [Rolling.Watch] of an event that has been applied to a node.
+func (r *rollingRun) report(n *journal.Node, event journal.Event) {
+	switch {
+	case event == journal.EventOut:
+		r.spans.nodes[n.Name].span.Run()
+	case n.State.IsFinal():
+		r.spans.endNode(n.Name, runNodeOf(n).Err)
 	}
-	if r.span != nil && text != r.summary {
-		r.summary = text
-		r.span.Update(text)
+	if r.Watch != nil && changesStateOrStage(event) {
+		r.Watch(runNodeOf(n))
+	}
+}
+
+func changesStateOrStage(event journal.Event) bool {
+	switch event {
+	case journal.EventDrain, journal.EventTakeAsIs, journal.EventOut,
+		journal.EventBegin, journal.EventSettle, journal.EventFail:
+		return true
+	default:
+		return false
 	}
 }

@@ -1,106 +1,131 @@
 package provision
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
+	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
+	"github.com/clusterctl/clusterctl/provision/internal/journal"
 )
 
-// pickUp deals with what an earlier process left of a node. It finds out whether an
-// irreversible stage arrived, and undoes the stages of a node that is short of the point of
-// no return, since that process may have undone some. An error says that the node stops.
-func (r *roller) pickUp(ctx context.Context, n *runNode) (stop error) {
-	s := r.state
+// recoverNode deals with what an earlier process has left of a node. An error says that the node
+// goes no further.
+//
+// It finds out whether an irreversible stage has arrived. It also undoes all stages of a node that is
+// short of the point of no return, since the earlier process may have undone some of them.
+func (r *rollingRun) recoverNode(ctx context.Context, n *journal.Node) error {
+	var stopErr error
 	switch {
-	case n.halted:
-		stop = n.finding.classify(errors.New(n.finding.Text))
-	case s.aborted && s.next(n) < len(s.Stages):
-		stop = fmt.Errorf("%s: %w", s.Stages[s.next(n)], errAborted)
-		if s.inDoubt(n) {
-			stop = fault.Mark(stop, fault.ErrOutcomeUnknown)
-		}
-	case s.inDoubt(n):
-		stop = r.resolve(ctx, n)
+	case n.Halted:
+		stopErr = n.Finding.Classify(errors.New(n.Finding.Text))
+	case r.state.Aborted && r.state.HasStagesLeft(n):
+		stopErr = r.abortError(n)
+	case r.state.IsInDoubt(n):
+		stopErr = r.resolveDoubt(ctx, n)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if stop != nil {
-			stop = cmp.Or(r.write(entry{Event: evHalt, Node: n.name}.because(stop)), stop)
+		if stopErr != nil {
+			stopErr = r.recordHalt(n, stopErr)
 		}
 	}
-	if !s.needsUndo(n) {
-		return stop
+	if !r.state.NeedsUndo(n) {
+		return stopErr
 	}
-	seen, err := r.ask(ctx, n, false)
-	if err != nil {
-		return err
-	}
-	lost := s.lost(n, seen)
-	if !errors.Is(stop, errLost) {
-		stop = together(stop, fault.Mark(lost, errLost))
-	}
-	return together(stop, fault.Mark(r.takeBack(ctx, n, lost != nil && seen.Drained), errStuck))
-}
 
-// resolve ends the doubt about an irreversible stage, or says why it cannot. Finding out may
-// move host keys, so it is not tried on a node that is no longer the run's.
-func (r *roller) resolve(ctx context.Context, n *runNode) error {
-	seen, err := r.ask(ctx, n, false)
+	s, err := r.nextPoll(ctx, workerRequest{node: n})
 	if err != nil {
 		return err
 	}
-	arrived := false
-	step := r.prepared.steps[slices.Index(r.state.Stages, n.stage)]
-	switch err = fault.Mark(r.state.lost(n, seen), errLost); {
-	case err != nil:
-	case step.Arrived == nil:
-		err = errors.New("the stage has no way to find out")
-	default:
-		progress.From(ctx).Update("finding out what came of " + n.stage)
-		arrived, err = step.Arrived(ctx, &Node{Name: n.name, Facts: maps.Clone(n.facts)})
+	lost := r.owner.whyLost(n, s)
+	if !errors.Is(stopErr, errLost) {
+		stopErr = joinErrors(stopErr, fault.Mark(lost, errLost))
 	}
+	var undoErr error
 	switch {
-	case err != nil:
-		return fault.Mark(fmt.Errorf("%s: it may have been sent before the run was cut off, and is not sent again: %w", n.stage, err), fault.ErrOutcomeUnknown)
-	case arrived:
-		return r.write(entry{Event: evEnd, Node: n.name, Stage: n.stage})
+	case r.prepared == nil:
+		undoErr = errors.New("its stages were not undone")
+	case lost != nil && s.Drained:
+		// Whoever has drained the node since may have armed it too. A node in service, on the other
+		// hand, is nobody's, and must not stay armed.
+		undoErr = r.stagesLeftInPlace(n)
+	default:
+		undoErr = r.undoStages(ctx, n)
 	}
-	return r.write(entry{Event: evUnsent, Node: n.name, Stage: n.stage})
+	return joinErrors(stopErr, fault.Mark(undoErr, errNotUndone))
 }
 
-// takeBack undoes a node's stages, or names those that stay. Whoever has drained a node since
-// may have armed it too. One in service is nobody's, and must not stay armed.
-func (r *roller) takeBack(ctx context.Context, n *runNode, drainedByAnother bool) error {
-	if r.prepared == nil {
-		return errors.New("its stages were not undone")
+// abortError returns the error of a node whose stages an abort cuts short.
+func (r *rollingRun) abortError(n *journal.Node) error {
+	err := fmt.Errorf("%s: %w", r.state.Stages[r.state.NextStage(n)], errAborted)
+	if r.state.IsInDoubt(n) {
+		return fault.Mark(err, fault.ErrOutcomeUnknown)
 	}
-	if drainedByAnother {
-		return r.leaveInPlace(n)
-	}
-	if _, err := r.prepared.Undo(ctx, nodePassage{Node: n.name, From: n.stage, Facts: n.facts}); err != nil {
+	return err
+}
+
+// recordHalt records why a node goes no further. It returns that cause, or the error of the journal.
+func (r *rollingRun) recordHalt(n *journal.Node, cause error) error {
+	halt := n.Entry(journal.EventHalt)
+	halt.Finding = r.Journals.finding(cause)
+	if err := r.record(halt); err != nil {
 		return err
 	}
-	return r.write(entry{Event: evUndone, Node: n.name})
+	return cause
 }
 
-func (r *roller) leaveInPlace(n *runNode) error {
-	var left []error
-	begun := min(slices.Index(r.state.Stages, n.stage)+1, r.state.point())
-	for i, step := range r.prepared.steps[:begun] {
-		if step.Undo == nil {
-			continue
-		}
-		stage := &leftBehind{stage: r.state.Stages[i], nodes: n.name, cause: errors.New("it is someone else's")}
-		if step.Remedy != nil {
-			stage.remedy = step.Remedy(setOf([]string{n.name}))
-		}
-		left = append(left, stage)
+// resolveDoubt records whether the node's irreversible stage has arrived, or says why nobody can tell.
+func (r *rollingRun) resolveDoubt(ctx context.Context, n *journal.Node) error {
+	s, err := r.nextPoll(ctx, workerRequest{node: n})
+	if err != nil {
+		return err
 	}
-	return together(left...)
+	arrived, err := r.hasArrived(ctx, n, s)
+	if err != nil {
+		err = fmt.Errorf("%s: it may have been sent before the run was cut off, and is not sent again: %w", n.Stage, err)
+		return fault.Mark(err, fault.ErrOutcomeUnknown)
+	}
+	event := journal.EventUnsent
+	if arrived {
+		event = journal.EventEnd
+	}
+	return r.record(journal.Entry{Event: event, Node: n.Name, Stage: n.Stage})
+}
+
+// hasArrived asks the node's stage whether it has reached the node. Finding out may move host keys,
+// so it is not tried on a node that is no longer the run's.
+func (r *rollingRun) hasArrived(ctx context.Context, n *journal.Node, s polledNode) (bool, error) {
+	if lost := r.owner.whyLost(n, s); lost != nil {
+		return false, fault.Mark(lost, errLost)
+	}
+	step := r.stepOf(n.Stage)
+	if step.Arrived == nil {
+		return false, errors.New("the stage has no way to find out")
+	}
+	progress.From(ctx).Update("finding out what came of " + n.Stage)
+	return step.Arrived(ctx, &Node{Name: n.Name, Facts: maps.Clone(n.Facts)})
+}
+
+func (r *rollingRun) undoStages(ctx context.Context, n *journal.Node) error {
+	_, err := r.prepared.Undo(ctx, nodeRunOptions{Node: n.Name, From: n.Stage, Facts: n.Facts})
+	if err != nil {
+		return err
+	}
+	return r.record(n.Entry(journal.EventUndone))
+}
+
+// stagesLeftInPlace returns an error that names the stages which are not undone, with their remedies.
+// It returns nil if the node has begun no stage that has something to undo.
+func (r *rollingRun) stagesLeftInPlace(n *journal.Node) error {
+	var errs []error
+	for i := range r.state.StageIndex(n.Stage) + 1 {
+		if r.prepared.isUndoable(i) {
+			errs = append(errs, r.prepared.notUndone(i, nodeset.OfValid(n.Name), errors.New("it is someone else's")))
+		}
+	}
+	return joinErrors(errs...)
 }

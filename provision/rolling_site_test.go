@@ -21,18 +21,18 @@ import (
 // amended is a scheduler whose polls say more than the world's. Amend is called with the lock held.
 type amended struct {
 	*process
-	amend func(name string, s *provision.Standing)
+	amend func(name string, s *provision.SchedulerNode)
 }
 
-func (a amended) Look(ctx context.Context, nodes, starting nodeset.Set) (map[string]provision.Standing, error) {
-	standings, err := a.process.Look(ctx, nodes, starting)
+func (a amended) Poll(ctx context.Context, nodes, starting nodeset.Set) (map[string]provision.SchedulerNode, error) {
+	polled, err := a.process.Poll(ctx, nodes, starting)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for name, s := range standings {
+	for name, s := range polled {
 		a.amend(name, &s)
-		standings[name] = s
+		polled[name] = s
 	}
-	return standings, err
+	return polled, err
 }
 
 // saving is a scheduler that suspends the nodes which are not in its list of exemptions.
@@ -43,7 +43,7 @@ type saving struct {
 }
 
 func withPowerSaving(r provision.Rolling, exempt map[string]bool) provision.Rolling {
-	maySleep := func(name string, s *provision.Standing) { s.MaySleep = !exempt[name] }
+	maySleep := func(name string, s *provision.SchedulerNode) { s.MaySleep = !exempt[name] }
 	r.Scheduler = &saving{amended: amended{r.Scheduler.(*process), maySleep}, exempt: exempt}
 	return r
 }
@@ -138,14 +138,14 @@ func from(r *provision.Rolling, moment string) *atomic.Bool {
 
 func TestRollingSkipsANodeThatSlurmWillRebootOrPowerDown(t *testing.T) {
 	for _, moment := range []string{"", "draining", provision.StageBootID} {
-		for detail, pending := range map[string]func(*provision.Standing){
-			"asked to reboot it":     func(s *provision.Standing) { s.RebootPending = true },
-			"about to power it down": func(s *provision.Standing) { s.PowerDownPending = true },
+		for detail, pending := range map[string]func(*provision.SchedulerNode){
+			"asked to reboot it":     func(s *provision.SchedulerNode) { s.RebootPending = true },
+			"about to power it down": func(s *provision.SchedulerNode) { s.PowerDownPending = true },
 		} {
 			inWorld(t, 2, func(t *testing.T, w *world) {
 				r := w.rolling(limits(1, 0))
 				reached := from(&r, moment)
-				r.Scheduler = amended{r.Scheduler.(*process), func(name string, s *provision.Standing) {
+				r.Scheduler = amended{r.Scheduler.(*process), func(name string, s *provision.SchedulerNode) {
 					if name == "n2" && reached.Load() {
 						pending(s)
 					}
@@ -173,7 +173,8 @@ func TestRollingSkipsAnArmedNode(t *testing.T) {
 			}
 			plan, err := r.Plan(t.Context(), change.Gate{}, w.nodes)
 			require.NoError(t, err)
-			assert.Equal(t, moment == "", strings.Contains(strings.Join(plan.Preview().Notes, "\n"), "n2: skipped unless this changes: it is armed"))
+			notes := strings.Join(plan.Preview().Notes, "\n")
+			assert.Equal(t, moment == "", strings.Contains(notes, "n2: skipped unless this changes: it is armed"))
 
 			run, err := plan.Apply(t.Context(), change.Yes)
 			assert.Error(t, err)

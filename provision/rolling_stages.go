@@ -1,21 +1,17 @@
 package provision
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/nodeset"
-	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// The stages of a rolling run, in order: those of a command, those of a reboot, and the one
-// that every task has. A reinstall has its own, and [StageCheck] comes last if there is a check.
+// The stages of a rolling run, in order: those of a command, those of a reboot, and the stage that
+// every task has. A reinstall has its own stages. [StageCheck] comes last if there is a check.
 const (
 	StagePrepareCommand = "prepare command"
 	StageCommand        = "start command" // irreversible
@@ -33,164 +29,157 @@ const (
 	factCommandDir = "command directory"
 	factBootID     = "boot id"
 	factRebootMark = "reboot mark"
-	factSlurmd     = "slurmd started" // before a restart
+	factSlurmd     = "slurmd started" // when the slurmd from before a restart was started
 )
 
-// watchingStages are those of this package that send nothing which could disturb a node.
+// watchingStages are the stages of this package that send nothing which could disturb a node.
 var watchingStages = []string{
-	StagePrepareCommand, StageBootID, StageAwaitCommand, StageAwaitBoot, StageSlurmd, StageWait, StageRecordKey, StageLogIn,
+	StagePrepareCommand,
+	StageAwaitCommand,
+	StageBootID,
+	StageAwaitBoot,
+	StageWait,
+	StageRecordKey,
+	StageLogIn,
+	StageSlurmd,
 }
 
-const bootIDFile = "/proc/sys/kernel/random/boot_id"
-
 // workflow returns the stages that each node goes through while it is out.
-func (r *roller) workflow() (w Workflow, err error) {
+func (r *rollingRun) workflow() (Workflow, error) {
 	if err := r.check(); err != nil {
-		return w, err
+		return Workflow{}, err
 	}
 	if r.Shell.Runner == nil || r.Journals.Dir == "" {
-		return w, fault.Errorf(fault.Usage, "a rolling run needs a Shell, and a directory for its journal; is HOME or XDG_STATE_HOME set?")
+		return Workflow{}, fault.Errorf(fault.Usage,
+			"a rolling run needs a Shell, and a directory for its journal; is HOME or XDG_STATE_HOME set?")
 	}
-	switch r.Task {
-	case TaskReboot:
-		w = Workflow{Verb: "roll a reboot through", Stages: r.rebootStages()}
-	case TaskExec:
-		// The audit log gets no argument, and no value of a variable.
-		program, _, _ := strings.Cut(strings.Fields(r.Command[0])[0], "=")
-		w = (Workflow{Verb: "roll " + program + " through", Stages: r.commandStages()})
-		if r.Reboot {
-			w = Workflow{
-				Verb:   "roll " + program + " and a reboot through",
-				Stages: append(w.Stages, r.rebootStages()...),
-			}
-		}
-	case TaskReinstall:
-		reinstall := r.Reinstall
-		reinstall.Jobs = nil
-		reinstall.ReinstallOptions = ReinstallOptions{
-			BootPath:     r.BootPath,
-			KeepHostKeys: r.KeepHostKeys,
-			TrustNewKey:  r.TrustNewKey,
-			Wait:         true,
-			WaitTimeout:  r.WaitTimeout,
-		}
-		reinstall.Pace.Batch = 0 // the run's limit is the only one
-		w, err = reinstall.Workflow()
-		if err != nil {
-			return w, err
-		}
-		w.Verb = "roll a reinstall through"
-	default:
-		w.Verb = "roll maintenance through"
-	}
-	w.Stages = append(w.Stages, r.slurmdStage())
-	if r.Check != "" {
-		check := reinstallation{Reinstall: Reinstall{
-			ReinstallOptions: ReinstallOptions{Check: r.Check},
-			Shell:            r.Shell,
-		}}
-		w.Stages = append(w.Stages, Stage{Name: StageCheck, Prepare: check.script})
-	}
-	// Only now are all stages our own. The name of one that is added decides nothing.
-	for i, stage := range w.Stages {
-		w.Stages[i].onlyWatches = slices.Contains(watchingStages, stage.Name)
+	w, err := r.ownWorkflow()
+	if err != nil {
+		return Workflow{}, err
 	}
 	if r.Extend != nil {
 		w, err = r.Extend(w)
+		if err != nil {
+			return Workflow{}, err
+		}
 	}
-	stages := w.Stages
-	w.Stages = nil
-	for _, stage := range stages {
-		w.Stages = append(w.Stages, uninterrupted(stage))
+	if err := checkRestartsComeFirst(w.Stages); err != nil {
+		return Workflow{}, err
 	}
-	return w, cmp.Or(err, checkRestarts(w.Stages), transport.Script(r.SkipIf).Check())
+	if err := transport.Script(r.SkipIf).Check(); err != nil {
+		return Workflow{}, err
+	}
+	w.Stages = slices.Clone(w.Stages)
+	for i, stage := range w.Stages {
+		w.Stages[i] = withGraceAfterInterrupt(stage)
+	}
+	return w, nil
 }
 
-// checkRestarts refuses a restart that comes too late for the run to wait for the new slurmd.
-func checkRestarts(stages []Stage) error {
+// ownWorkflow returns the stages of this package: those of the task, and those that follow every task.
+func (r *rollingRun) ownWorkflow() (Workflow, error) {
+	w, err := r.taskWorkflow()
+	if err != nil {
+		return Workflow{}, err
+	}
+	w.Stages = append(w.Stages, r.slurmdStage())
+	if r.Check != "" {
+		w.Stages = append(w.Stages, r.checkStage())
+	}
+	// Names are trusted only here. A stage that Extend adds may have any name.
+	for i, stage := range w.Stages {
+		w.Stages[i].onlyWatches = slices.Contains(watchingStages, stage.Name)
+	}
+	return w, nil
+}
+
+func (r *rollingRun) taskWorkflow() (Workflow, error) {
+	switch r.Task {
+	case TaskReboot:
+		return Workflow{Verb: "roll a reboot through", Stages: r.rebootStages()}, nil
+	case TaskExec:
+		return r.execWorkflow(), nil
+	case TaskReinstall:
+		return r.reinstallWorkflow()
+	default:
+		return Workflow{Verb: "roll maintenance through"}, nil
+	}
+}
+
+func (r *rollingRun) execWorkflow() Workflow {
+	// The verb goes into the audit log, so it has no argument and no value of a variable.
+	firstWord := strings.Fields(r.Command[0])[0]
+	program, _, _ := strings.Cut(firstWord, "=")
+	if !r.Reboot {
+		return Workflow{Verb: "roll " + program + " through", Stages: r.commandStages()}
+	}
+	return Workflow{
+		Verb:   "roll " + program + " and a reboot through",
+		Stages: append(r.commandStages(), r.rebootStages()...),
+	}
+}
+
+func (r *rollingRun) reinstallWorkflow() (Workflow, error) {
+	reinstall := r.Reinstall
+	reinstall.ReinstallOptions = ReinstallOptions{
+		BootPath:     r.BootPath,
+		KeepHostKeys: r.KeepHostKeys,
+		TrustNewKey:  r.TrustNewKey,
+		Wait:         true,
+		WaitTimeout:  r.WaitTimeout,
+	}
+	// The run itself waits for jobs, and its limit is the only limit for the resets.
+	reinstall.Jobs = nil
+	reinstall.Pace.Batch = 0
+	w, err := reinstall.Workflow()
+	if err != nil {
+		return Workflow{}, err
+	}
+	w.Verb = "roll a reinstall through"
+	return w, nil
+}
+
+// checkStage returns the stage that runs [RollingOptions.Check], in the same way as a reinstall does.
+func (r *rollingRun) checkStage() Stage {
+	reinstall := Reinstall{ReinstallOptions: ReinstallOptions{Check: r.Check}, Shell: r.Shell}
+	check := &reinstallation{Reinstall: reinstall}
+	return Stage{Name: StageCheck, Prepare: check.script}
+}
+
+// checkRestartsComeFirst refuses a restart that comes too late for the run to wait for the new slurmd.
+func checkRestartsComeFirst(stages []Stage) error {
 	pastSlurmd := false
 	for _, stage := range stages {
 		if pastSlurmd && stage.Restarts {
-			return fault.Errorf(fault.Usage, "the stage %q restarts the node, so it must come before %q", stage.Name, StageSlurmd)
+			return fault.Errorf(fault.Usage,
+				"the stage %q restarts the node, so it must come before %q", stage.Name, StageSlurmd)
 		}
-		pastSlurmd = pastSlurmd || stage.Name == StageSlurmd
+		if stage.Name == StageSlurmd {
+			pastSlurmd = true
+		}
 	}
 	return nil
 }
 
-// uninterrupted gives an irreversible stage some seconds to get its answer after Ctrl-C.
-func uninterrupted(stage Stage) Stage {
+// withGraceAfterInterrupt gives an irreversible stage some seconds to get its answer after Ctrl-C.
+// Any other stage is returned as it is.
+func withGraceAfterInterrupt(stage Stage) Stage {
 	prepare := stage.Prepare
 	if !stage.Irreversible || prepare == nil {
 		return stage
 	}
 	stage.Prepare = func(ctx context.Context, nodes nodeset.Set) (Step, error) {
 		step, err := prepare(ctx, nodes)
-		if each := step.Each; each != nil {
-			step.Each = func(ctx context.Context, n *Node) error {
-				ctx, cancel := finishing(ctx)
-				defer cancel()
-				return each(ctx, n)
-			}
+		if err != nil || step.Each == nil {
+			return step, err
 		}
-		return step, err
+		each := step.Each
+		step.Each = func(ctx context.Context, n *Node) error {
+			ctx, cancel := finishing(ctx)
+			defer cancel()
+			return each(ctx, n)
+		}
+		return step, nil
 	}
 	return stage
-}
-
-// overSSH is a stage that needs nothing looked up. An empty text stays out of the preview.
-func (r *roller) overSSH(name, text string, step Step) Stage {
-	return Stage{
-		Name:         name,
-		Irreversible: step.Arrived != nil,
-		Prepare: func(_ context.Context, nodes nodeset.Set) (Step, error) {
-			if text != "" {
-				step.Actions = []change.Action{{Nodes: nodes, Via: r.Shell.Via, Text: text}}
-			}
-			return step, nil
-		},
-	}
-}
-
-func (r *roller) slurmdStage() Stage {
-	return Stage{
-		Name: StageSlurmd,
-		Prepare: func(_ context.Context, nodes nodeset.Set) (Step, error) {
-			step := Step{Each: r.awaitSlurmd}
-			if r.Scheduler != nil {
-				step.Actions = []change.Action{{Nodes: nodes, Via: "Slurm", Text: "wait for slurmd to respond"}}
-			}
-			return step, nil
-		},
-	}
-}
-
-// placeIn returns a new name in a directory of the nodes. Users see the run's id, but cannot guess this.
-func (r *roller) placeIn(dir string) string {
-	return dir + "/clusterctl-" + r.state.ID + "-" + rand.Text()[:12]
-}
-
-// say runs a short command on a node, and returns what it printed.
-func (s Shell) say(ctx context.Context, n *Node, program string, c transport.Command) (string, error) {
-	c.Timeout = cmp.Or(c.Timeout, probeTimeout)
-	out, err := transport.Output(ctx, s.Runner, s.target(n.Name), program, c)
-	return strings.TrimSpace(string(out)), err
-}
-
-// sayOnceUp asks a node that may be down for a while.
-func (r *roller) sayOnceUp(ctx context.Context, n *Node, question transport.Command) (answer string, _ error) {
-	err := r.awaitNode(ctx, n, func(ctx context.Context) (done bool, err error) {
-		answer, err = r.Shell.say(ctx, n, "sh", question)
-		return err == nil, err
-	})
-	return answer, err
-}
-
-// unlessCutOff forgives a request that got no answer. The next stage sees what came of it.
-func unlessCutOff(err error) error {
-	exit, exited := errors.AsType[*transport.ExitError](err)
-	if errors.Is(err, fault.ErrNotSent) || exited && exit.Exit <= 128 {
-		return err
-	}
-	return nil
 }

@@ -87,13 +87,13 @@ func TestRollingStopsAtAFailureAndGivesBackTheNodesThatWait(t *testing.T) {
 		w.machines["n4"].jobsEnd = time.Now().Add(time.Hour)
 		run, err := w.start(t.Context(), w.rolling(limits(1, 0)))
 		assert.Equal(t, fault.Failed, fault.Of(err))
-		assert.ErrorContains(t, err, "n2 failed, and --max-failures is 0")
+		assert.ErrorContains(t, err, "n2 failed, and the limit for failures is 0")
 		assert.Equal(t, provision.RunStopped, run.Status)
 		stopped := []string{"back 1", failedCheck, "pending 0", "pending 0"}
 		assert.Equal(t, stopped, w.endState(run))
 
 		run, err = w.resume(w.rolling(limits(1, 1)), run.ID)
-		assert.ErrorContains(t, err, "uses up a --max-unavailable of 1")
+		assert.ErrorContains(t, err, "uses up the limit of 1 for unavailable nodes")
 		assert.Equal(t, stopped, w.endState(run))
 
 		w.machines["n2"].reason = "" // repaired
@@ -127,7 +127,7 @@ func TestAFailedNodeThatSlurmDoesNotListCountsUntilItPassesItsCheck(t *testing.T
 		r.Unlisted = anyNode{}
 		run, _ := w.start(t.Context(), r)
 		run, err := w.resume(r, run.ID)
-		assert.ErrorContains(t, err, "n1 failed, and --max-failures is 0")
+		assert.ErrorContains(t, err, "n1 failed, and the limit for failures is 0")
 		assert.Equal(t, []string{"failed 1", "pending 0"}, w.endState(run))
 
 		w.machines["n1"].bad = false
@@ -159,7 +159,7 @@ func TestRollingSkips(t *testing.T) {
 		run, err := w.start(t.Context(), r)
 		assert.EqualError(t, err, "3 of 5 hosts not tried: n[2-4]")
 		assert.Equal(t, []string{"skipped 0", "skipped 0", "skipped 0 Not responding", "skipped 0", "back 1"}, w.endState(run))
-		for i, why := range []string{"--skip-if succeeded", "still had jobs after 1h", "and not drained", "--skip-if gave no answer"} {
+		for i, why := range []string{"skip-if script succeeded", "still had jobs after 1h", "and not drained", "skip-if script gave no answer"} {
 			assert.Contains(t, run.Nodes[i].Detail, why)
 		}
 		assert.Zero(t, w.machines["n1"].drains)
@@ -236,7 +236,8 @@ func TestAbortGivesBackOnlyUntouchedNodes(t *testing.T) {
 		assert.ErrorContains(t, err, "silence alerts", "a resume needs the same stages")
 
 		run = w.abort(r, run.ID)
-		assert.Equal(t, []string{"failed 1 rolling run ID failed at wait for boot: reboot", "pending 0", "pending 0", "pending 0", "pending 0"}, w.endState(run))
+		const failed = "failed 1 rolling run ID failed at wait for boot: reboot"
+		assert.Equal(t, []string{failed, "pending 0", "pending 0", "pending 0", "pending 0"}, w.endState(run))
 		assert.Equal(t, []string{"n2"}, undone, "once, at the interrupt")
 		_, err = r.PlanResume(t.Context(), change.Gate{}, run.ID)
 		assert.ErrorContains(t, err, "is aborted")

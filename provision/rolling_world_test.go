@@ -99,21 +99,21 @@ type process struct {
 
 var errNoAnswer = fault.Mark(fault.Errorf(fault.Unreachable, "no answer"), fault.ErrNotSent)
 
-func (p *process) Look(_ context.Context, nodes, _ nodeset.Set) (map[string]provision.Standing, error) {
+func (p *process) Poll(_ context.Context, nodes, _ nodeset.Set) (map[string]provision.SchedulerNode, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.looks++
 	if p.dead.Load() || p.away.After(time.Now()) {
 		return nil, errNoAnswer
 	}
-	standings := make(map[string]provision.Standing, len(p.machines))
+	polled := make(map[string]provision.SchedulerNode, len(p.machines))
 	for name := range nodes.All() {
 		m := p.machines[name]
 		if m.unlisted {
 			continue
 		}
 		// As in Slurm, a short absence goes unnoticed.
-		s := provision.Standing{
+		s := provision.SchedulerNode{
 			Free:       !m.busy(),
 			FreeBy:     m.jobsEnd,
 			Drained:    m.reason != "" && !m.down,
@@ -126,13 +126,13 @@ func (p *process) Look(_ context.Context, nodes, _ nodeset.Set) (map[string]prov
 		if m.slurmd.After(time.Now()) {
 			s.Started = time.Date(1999, 12, 31, 23, 0, 0, 0, time.UTC)
 		}
-		standings[name] = s
+		polled[name] = s
 	}
-	return standings, nil
+	return polled, nil
 }
 
-func (p *process) Glance(ctx context.Context, nodes nodeset.Set) (map[string]provision.Standing, error) {
-	return p.Look(ctx, nodes, nodeset.Set{})
+func (p *process) Recheck(ctx context.Context, nodes nodeset.Set) (map[string]provision.SchedulerNode, error) {
+	return p.Poll(ctx, nodes, nodeset.Set{})
 }
 
 func (p *process) SetComment(_ context.Context, nodes nodeset.Set, comment string) error {

@@ -106,9 +106,12 @@ func TestWorkflowFailures(t *testing.T) {
 		err    error
 		n1, n2 string
 	}{
-		"none":                  {"", nil, whole, whole},
-		"early stops all":       {"n2 arm", no, "undone, undone, not run, not run, not run", "undone, undone, not run, not run, not run"},
-		"not sent, not undone":  {"n2 arm", fault.Mark(no, fault.ErrNotSent), "undone, undone, not run, not run, not run", "undone, failed, not run, not run, not run"},
+		"none":            {"", nil, whole, whole},
+		"early stops all": {"n2 arm", no, "undone, undone, not run, not run, not run", "undone, undone, not run, not run, not run"},
+		"not sent, not undone": {
+			"n2 arm", fault.Mark(no, fault.ErrNotSent),
+			"undone, undone, not run, not run, not run", "undone, failed, not run, not run, not run",
+		},
 		"at the reset":          {"n2 reset", no, whole, "undone, undone, failed, not run, not run"},
 		"a reset with no reply": {"n2 reset", fault.Wrap(fault.Unreachable, no), whole, "undone, undone, outcome unknown, not run, not run"},
 		"late stays":            {"n2 wait", no, whole, "ok, ok, ok, failed, not run"},

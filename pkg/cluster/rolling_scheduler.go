@@ -10,155 +10,201 @@ import (
 	"github.com/clusterctl/clusterctl/slurm"
 )
 
-// Slurm's settings are read again after these times. That is soon with power saving, since
-// "scontrol reconfigure" drops a run's exemptions, unless requests are rationed.
+// A run reads Slurm's settings again after these times.
 const (
-	freshSettings    = time.Minute
-	freshIfRationed  = 20 * time.Second
-	freshPowerSaving = 3 * time.Second
+	slurmConfigLifetime = time.Minute
+	// With power saving the time is short, since "scontrol reconfigure" drops the run's exemptions.
+	slurmConfigLifetimePowerSaving = 3 * time.Second
+	// A limit on the account's requests does not allow a time that short.
+	slurmConfigLifetimeRateLimited = 20 * time.Second
 )
 
-// scheduler is Slurm as a [provision.Scheduler] and a [provision.PowerSaver].
-type scheduler struct {
-	*slurm.Client
+// slurmScheduler is Slurm as a [provision.Scheduler] and a [provision.PowerSaver].
+type slurmScheduler struct {
+	client *slurm.Client
+	// pacer keeps the client's requests below the rate limit.
 	pacer *slurm.Pacer
 
-	config     slurm.Config
-	configRead time.Time
-	limit      slurm.RateLimit // of this account
-	// interrupted are the nodes of the last Glance that Slurm is about to reboot or power down.
-	interrupted nodeset.Set
+	config       slurm.Config
+	configReadAt time.Time
+	// rateLimit is the limit that applies to this account.
+	rateLimit slurm.RateLimit
+	// goingDown are the nodes of the last Recheck that Slurm is about to reboot or power down.
+	goingDown nodeset.Set
 }
 
-func newScheduler(client *slurm.Client) *scheduler {
+func newSlurmScheduler(client *slurm.Client) *slurmScheduler {
 	paced, pacer := client.Paced()
-	return &scheduler{Client: paced, pacer: pacer}
+	return &slurmScheduler{client: paced, pacer: pacer}
 }
 
-func (s *scheduler) configLifetime() time.Duration {
+func (s *slurmScheduler) configLifetime() time.Duration {
 	switch {
 	case !s.config.PowerSaving.Enabled():
-		return freshSettings
-	case s.limit.Enabled():
-		return freshIfRationed
+		return slurmConfigLifetime
+	case s.rateLimit.Enabled():
+		return slurmConfigLifetimeRateLimited
 	}
-	return freshPowerSaving
+	return slurmConfigLifetimePowerSaving
 }
 
-// readConfig brings the settings up to date.
-func (s *scheduler) readConfig(ctx context.Context) error {
-	if time.Since(s.configRead) < s.configLifetime() {
+// refreshConfig reads Slurm's settings, unless the last reading is still fresh.
+func (s *slurmScheduler) refreshConfig(ctx context.Context) error {
+	if time.Since(s.configReadAt) < s.configLifetime() {
 		return nil
 	}
-	config, err := s.Config(ctx)
+	config, err := s.client.Config(ctx)
 	if err != nil {
 		return err
 	}
+	// Settings from a file lack what has been changed in the running controller.
 	if config.File != "" {
 		return fault.Errorf(fault.Failed, "the controller does not answer scontrol show config")
 	}
 	if config.RateLimit != s.config.RateLimit {
-		s.limit = s.OwnRateLimit(ctx, config)
-		s.pacer.SetLimit(s.limit)
+		s.rateLimit = s.client.OwnRateLimit(ctx, config)
+		s.pacer.SetLimit(s.rateLimit)
 	}
 	s.config = config
-	s.configRead = time.Now()
+	s.configReadAt = time.Now()
 	return nil
 }
 
-func (s *scheduler) Look(ctx context.Context, nodes, starting nodeset.Set) (map[string]provision.Standing, error) {
+// expireConfig has the next poll read the settings again.
+func (s *slurmScheduler) expireConfig() {
+	s.configReadAt = time.Time{}
+}
+
+// Poll reads the nodes and their jobs, and when slurmd was started on the starting nodes.
+func (s *slurmScheduler) Poll(
+	ctx context.Context,
+	nodes, starting nodeset.Set,
+) (map[string]provision.SchedulerNode, error) {
 	if err := s.pacer.Wait(ctx); err != nil {
 		return nil, err
 	}
-	if err := s.readConfig(ctx); err != nil {
+	if err := s.refreshConfig(ctx); err != nil {
 		return nil, err
 	}
-	status, err := s.Status(ctx, nodes)
+	status, err := s.client.Status(ctx, nodes)
 	if err != nil {
 		return nil, err
 	}
-	hidesJobs, err := s.HidesJobs(ctx)
+	listed := status.Nodes.Set()
+	if err := s.checkJobsAreVisible(ctx, listed); err != nil {
+		return nil, err
+	}
+	slurmdStarts, err := s.client.SlurmdStarts(ctx, starting.Intersect(listed))
 	if err != nil {
 		return nil, err
 	}
-	if hidesJobs && len(status.Nodes) > 0 {
-		// Waiting would not help: no node ever counts as free, not even one whose visible jobs have ended.
-		return nil, fault.Errorf(fault.Usage, "%v may have suspended jobs: %w", status.Nodes.Set(), slurm.ErrPrivate)
-	}
-	starts, err := s.SlurmdStarts(ctx, starting.Intersect(status.Nodes.Set()))
-	if err != nil {
-		return nil, err
-	}
-	standings := standingsOf(status.Nodes)
+
 	free := status.Free()
-	sleepers := s.config.PowerSaving.SuspendableIfDrained(status.Nodes)
-	for name, standing := range standings {
-		standing.Free = free.Contains(name)
-		standing.Started = starts[name]
-		standing.MaySleep = sleepers.Contains(name)
-		standings[name] = standing
+	freeBy := lastJobEnds(status.Jobs)
+	maySleep := s.config.PowerSaving.SuspendableIfDrained(status.Nodes)
+	polled := make(map[string]provision.SchedulerNode, len(status.Nodes))
+	for _, n := range status.Nodes {
+		node := schedulerNodeOf(n)
+		node.Free = free.Contains(n.Name)
+		node.FreeBy = freeBy[n.Name]
+		node.Started = slurmdStarts[n.Name]
+		node.MaySleep = maySleep.Contains(n.Name)
+		polled[n.Name] = node
 	}
 	for name, aliases := range status.Aliases {
-		standing := standings[name]
-		standing.KnownAs = aliases.String()
-		standings[name] = standing
+		node := polled[name]
+		node.KnownAs = aliases.String()
+		polled[name] = node
 	}
-	for _, job := range status.Jobs {
+	return polled, nil
+}
+
+// checkJobsAreVisible refuses listed nodes if PrivateData hides jobs from the account. Waiting would
+// not help: no node would ever count as free, not even one whose visible jobs have ended.
+func (s *slurmScheduler) checkJobsAreVisible(ctx context.Context, listed nodeset.Set) error {
+	hidesJobs, err := s.client.HidesJobs(ctx)
+	if err != nil {
+		return err
+	}
+	if hidesJobs && !listed.IsEmpty() {
+		return fault.Errorf(fault.Usage, "%v may have suspended jobs: %w", listed, slurm.ErrPrivate)
+	}
+	return nil
+}
+
+// lastJobEnds returns, for each node of the jobs, when its last job must end.
+func lastJobEnds(jobs []slurm.Job) map[string]time.Time {
+	ends := map[string]time.Time{}
+	for _, job := range jobs {
 		for name := range job.Nodes.All() {
-			if standing, listed := standings[name]; listed && job.End.After(standing.FreeBy) {
-				standing.FreeBy = job.End
-				standings[name] = standing
+			if job.End.After(ends[name]) {
+				ends[name] = job.End
 			}
 		}
 	}
-	return standings, nil
+	return ends
 }
 
-func (s *scheduler) Glance(ctx context.Context, nodes nodeset.Set) (map[string]provision.Standing, error) {
+// Recheck reads only the nodes, with one request.
+func (s *slurmScheduler) Recheck(ctx context.Context, nodes nodeset.Set) (map[string]provision.SchedulerNode, error) {
 	if err := s.pacer.Wait(ctx); err != nil {
 		return nil, err
 	}
-	listed, err := s.Nodes(ctx, slurm.NodeFilter{Nodes: &nodes})
-	s.interrupted = listed.Where(func(n slurm.Node) bool { return n.State.RebootPending() || n.State.PowerDownPending() })
-	return standingsOf(listed), err
+	listed, err := s.client.Nodes(ctx, slurm.NodeFilter{Nodes: &nodes})
+	if err != nil {
+		return nil, err
+	}
+	s.goingDown = listed.Where(func(n slurm.Node) bool { return n.State.RebootPending() || n.State.PowerDownPending() })
+	polled := make(map[string]provision.SchedulerNode, len(listed))
+	for _, n := range listed {
+		polled[n.Name] = schedulerNodeOf(n)
+	}
+	return polled, nil
 }
 
-// Resume only ends the drain of a node that Slurm is about to reboot or power down. A resume
-// would call that off.
-func (s *scheduler) Resume(ctx context.Context, nodes nodeset.Set) error {
-	if err := s.Undrain(ctx, nodes.Intersect(s.interrupted)); err != nil {
+// schedulerNodeOf returns what sinfo alone says of a node.
+func schedulerNodeOf(n slurm.Node) provision.SchedulerNode {
+	state := n.State
+	isOff := state.Has(slurm.PoweredDown) || state.Has(slurm.PoweringDown)
+	isOutOfOrder := state.Has(slurm.NotResponding) || state.Has(slurm.InvalidReg)
+	return provision.SchedulerNode{
+		Drained:          state.Has(slurm.Drain) || state.Has(slurm.Fail),
+		Down:             state.Base == slurm.Down,
+		Reason:           n.Reason.Text,
+		Comment:          n.Comment,
+		Responding:       !isOff && !isOutOfOrder,
+		RebootPending:    state.RebootPending(),
+		PowerDownPending: state.PowerDownPending(),
+	}
+}
+
+func (s *slurmScheduler) Drain(ctx context.Context, nodes nodeset.Set, reason string) error {
+	return s.client.Drain(ctx, nodes, reason)
+}
+
+// Resume resumes the nodes. Of a node that Slurm is about to reboot or power down it only ends the
+// drain, since a resume would call that request off.
+func (s *slurmScheduler) Resume(ctx context.Context, nodes nodeset.Set) error {
+	if err := s.client.Undrain(ctx, nodes.Intersect(s.goingDown)); err != nil {
 		return err
 	}
-	return s.Client.Resume(ctx, nodes.Difference(s.interrupted))
+	return s.client.Resume(ctx, nodes.Difference(s.goingDown))
 }
 
-func (s *scheduler) CheckExempt(_ context.Context, nodes nodeset.Set) error {
+func (s *slurmScheduler) SetComment(ctx context.Context, nodes nodeset.Set, comment string) error {
+	return s.client.SetComment(ctx, nodes, comment)
+}
+
+func (s *slurmScheduler) CheckExempt(_ context.Context, nodes nodeset.Set) error {
 	return s.config.CheckExemption(nodes)
 }
 
-func (s *scheduler) Exempt(ctx context.Context, nodes nodeset.Set) error {
-	s.configRead = time.Time{}
-	return s.ExemptFromSuspension(ctx, nodes)
+func (s *slurmScheduler) Exempt(ctx context.Context, nodes nodeset.Set) error {
+	s.expireConfig()
+	return s.client.ExemptFromSuspension(ctx, nodes)
 }
 
-func (s *scheduler) Unexempt(ctx context.Context, nodes nodeset.Set) error {
-	s.configRead = time.Time{}
-	return s.EndExemption(ctx, nodes)
-}
-
-func standingsOf(nodes slurm.Nodes) map[string]provision.Standing {
-	standings := make(map[string]provision.Standing, len(nodes))
-	for _, n := range nodes {
-		has := n.State.Has
-		standings[n.Name] = provision.Standing{
-			Drained:          has(slurm.Drain) || has(slurm.Fail),
-			Down:             n.State.Base == slurm.Down,
-			Reason:           n.Reason.Text,
-			Comment:          n.Comment,
-			Responding:       !has(slurm.NotResponding) && !has(slurm.InvalidReg) && !has(slurm.PoweredDown) && !has(slurm.PoweringDown),
-			RebootPending:    n.State.RebootPending(),
-			PowerDownPending: n.State.PowerDownPending(),
-		}
-	}
-	return standings
+func (s *slurmScheduler) Unexempt(ctx context.Context, nodes nodeset.Set) error {
+	s.expireConfig()
+	return s.client.EndExemption(ctx, nodes)
 }

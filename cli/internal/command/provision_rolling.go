@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/provision"
 	"github.com/clusterctl/clusterctl/slurm"
 )
@@ -17,20 +17,24 @@ type rollingCommands struct {
 	Exec      rollingExec      `cmd:"" help:"Drain nodes, run a command and resume them, a few at a time"`
 }
 
-// limitFlags are those that a resume may change.
+// limitFlags are the flags of a rolling run that a resume may change.
 type limitFlags struct {
 	MaxUnavailable provision.Quota `placeholder:"N|P%" help:"Most nodes that are being worked on or have failed (default: 1)"`
 	MaxDraining    provision.Quota `placeholder:"N|P%" help:"Most nodes that wait for their jobs (default: as --max-unavailable)"`
 	MaxFailures    *int            `placeholder:"N" help:"Go on until more than N nodes have failed (default: 0)"`
 }
 
-func (f limitFlags) over(l provision.RollingLimits) provision.RollingLimits {
-	return provision.RollingLimits{
-		MaxUnavailable: cmp.Or(f.MaxUnavailable, l.MaxUnavailable), MaxDraining: cmp.Or(f.MaxDraining, l.MaxDraining),
-		MaxFailures: *cmp.Or(f.MaxFailures, &l.MaxFailures),
+// applyTo returns the limits with those that the flags give in their place.
+func (f limitFlags) applyTo(limits provision.RollingLimits) provision.RollingLimits {
+	limits.MaxUnavailable = cmp.Or(f.MaxUnavailable, limits.MaxUnavailable)
+	limits.MaxDraining = cmp.Or(f.MaxDraining, limits.MaxDraining)
+	if f.MaxFailures != nil {
+		limits.MaxFailures = *f.MaxFailures
 	}
+	return limits
 }
 
+// rollingFlags are the flags that every new rolling run has.
 type rollingFlags struct {
 	Reason nonBlank `placeholder:"TEXT" help:"Why the nodes are drained, for Slurm"`
 	limitFlags
@@ -47,24 +51,48 @@ const rollingHelp = `Idle nodes go first, and the others as their jobs end. A no
 and is not resumed. One that fails stays drained, with a reason that says where. After Ctrl-C or a
 crash, see provision runs, resume and abort.`
 
+// options returns the options that the flags give. The command adds its task and what belongs to that.
+func (f rollingFlags) options(task provision.Task) provision.RollingOptions {
+	return provision.RollingOptions{
+		Task:          task,
+		User:          f.access(f.Sudo).User,
+		Sudo:          f.Sudo,
+		Reason:        string(f.Reason),
+		SkipIf:        string(f.SkipIf),
+		Check:         string(f.Check),
+		RollingLimits: f.applyTo(provision.RollingLimits{}),
+		DrainTimeout:  time.Duration(f.DrainTimeout),
+		WaitTimeout:   time.Duration(f.WaitTimeout),
+	}
+}
+
+// plan prepares a new run on the set.
 func (f rollingFlags) plan(ctx context.Context, s *session, set *string, o provision.RollingOptions) (pending, error) {
-	o.Reason, o.SkipIf, o.Check = string(f.Reason), string(f.SkipIf), string(f.Check)
-	o.DrainTimeout, o.WaitTimeout = time.Duration(f.DrainTimeout), time.Duration(f.WaitTimeout)
-	o.RollingLimits, o.User, o.Sudo = f.over(provision.RollingLimits{}), f.access(f.Sudo).User, f.Sudo
 	site, nodes, err := s.siteHosts(ctx, set)
 	if err != nil {
 		return pending{}, err
 	}
-	r, err := site.Rolling(ctx, o)
+	rolling, err := newRolling(ctx, site, o)
 	if err != nil {
 		return pending{}, err
 	}
-	if check, ok := r.Unlisted.(slurm.JobCheck); ok {
+	if check, ok := rolling.Unlisted.(slurm.JobCheck); ok {
 		check.NotInSlurm = f.NotInSlurm
-		r.Unlisted = check
+		rolling.Unlisted = check
 	}
-	plan, err := r.Plan(ctx, site.Gate(), nodes)
+	plan, err := rolling.Plan(ctx, site.Gate(), nodes)
 	return planned(plan, err, view.RunOutcome)
+}
+
+// newRolling returns the site's rolling run. Its journal stores errors with their hints, so that
+// provision runs shows the hints too.
+func newRolling(ctx context.Context, site *cluster.Cluster, o provision.RollingOptions) (provision.Rolling, error) {
+	rolling, err := site.Rolling(ctx, o)
+	if err != nil {
+		return provision.Rolling{}, err
+	}
+	rolling.Journals.Explain = view.Explain
+	return rolling, nil
 }
 
 type rollingReboot struct {
@@ -84,7 +112,7 @@ clusterctl provision rolling reboot @compute -r --max-unavailable 10% --skip-if 
 }
 
 func (c *rollingReboot) Plan(ctx context.Context, s *session) (pending, error) {
-	return c.plan(ctx, s, c.NodeSet, provision.RollingOptions{Task: provision.TaskReboot})
+	return c.plan(ctx, s, c.NodeSet, c.options(provision.TaskReboot))
 }
 
 type rollingReinstall struct {
@@ -104,7 +132,11 @@ func (*rollingReinstall) Examples() string {
 }
 
 func (c *rollingReinstall) Plan(ctx context.Context, s *session) (pending, error) {
-	return c.plan(ctx, s, c.NodeSet, provision.RollingOptions{Task: provision.TaskReinstall, BootPath: string(c.BootPath), KeepHostKeys: c.KeepHostKeys, TrustNewKey: c.TrustNewKey})
+	options := c.options(provision.TaskReinstall)
+	options.BootPath = string(c.BootPath)
+	options.KeepHostKeys = c.KeepHostKeys
+	options.TrustNewKey = c.TrustNewKey
+	return c.plan(ctx, s, c.NodeSet, options)
 }
 
 type rollingExec struct {
@@ -131,97 +163,8 @@ func (c *rollingExec) Plan(ctx context.Context, s *session) (pending, error) {
 	if err := c.checkCommand(s); err != nil {
 		return pending{}, err
 	}
-	return c.plan(ctx, s, c.nodeSet(), provision.RollingOptions{Task: provision.TaskExec, Command: c.words(), Reboot: c.Reboot})
-}
-
-type provisionRuns struct {
-	ID *string `arg:"" optional:"" name:"id" help:"Show this run's nodes"`
-}
-
-func (*provisionRuns) Help() string {
-	return "Reads your journals of this cluster, oldest run first. It asks neither Slurm nor any node."
-}
-
-func (*provisionRuns) Examples() string { return "clusterctl provision runs" }
-
-func (c *provisionRuns) Read(ctx context.Context, s *session) (render.Result, error) {
-	site, err := s.site(ctx)
-	if err != nil {
-		return render.Result{}, err
-	}
-	if c.ID == nil {
-		runs, err := site.Runs().List()
-		return view.Runs(runs), err
-	}
-	run, err := site.Runs().Get(*c.ID)
-	if err != nil {
-		return render.Result{}, err
-	}
-	return view.Run(run), nil
-}
-
-// runArgument is embedded by commands that take over a run.
-type runArgument struct {
-	ID string `arg:"" name:"id" help:"The run, as provision runs lists it"`
-}
-
-func (a runArgument) rolling(ctx context.Context, s *session) (provision.Rolling, error) {
-	if len(s.Nodes) > 0 {
-		return provision.Rolling{}, usagef("this is for a whole run; leave out -n")
-	}
-	site, err := s.site(ctx)
-	if err != nil {
-		return provision.Rolling{}, err
-	}
-	run, err := site.Runs().Get(a.ID)
-	if err != nil {
-		return provision.Rolling{}, err
-	}
-	return site.Rolling(ctx, run.Options)
-}
-
-type provisionResume struct {
-	runArgument
-	limitFlags
-}
-
-func (*provisionResume) Help() string {
-	return `Goes on with the run's own options, and limits that you do not give stay as they were. No reset,
-reboot or command is repeated. A node that failed is not tried again, and counts against the limits
-until it is back in service.`
-}
-
-func (*provisionResume) Examples() string {
-	return "clusterctl provision resume k7qm2xfa\nclusterctl provision resume k7qm2xfa --max-unavailable 4 --max-failures 1"
-}
-
-func (c *provisionResume) Plan(ctx context.Context, s *session) (pending, error) {
-	r, err := c.rolling(ctx, s)
-	if err != nil {
-		return pending{}, err
-	}
-	r.RollingLimits = c.over(r.RollingLimits)
-	plan, err := r.PlanResume(ctx, s.opened.Gate(), c.ID)
-	return planned(plan, err, view.RunOutcome)
-}
-
-type provisionAbort struct{ runArgument }
-
-func (*provisionAbort) Help() string {
-	return `Nodes that were only drained or armed are disarmed and resumed. Those that were rebooted, reset or
-given the command, and are not through their checks, stay drained as failed. Interrupt a running run first.
-
-After a provision reinstall that was killed, the nodes that were not reset are disarmed and get their
-host keys back.`
-}
-
-func (*provisionAbort) Examples() string { return "clusterctl provision abort k7qm2xfa" }
-
-func (c *provisionAbort) Plan(ctx context.Context, s *session) (pending, error) {
-	r, err := c.rolling(ctx, s)
-	if err != nil {
-		return pending{}, err
-	}
-	plan, err := r.PlanAbort(ctx, s.opened.Gate(), c.ID)
-	return planned(plan, err, view.RunOutcome)
+	options := c.options(provision.TaskExec)
+	options.Command = c.words()
+	options.Reboot = c.Reboot
+	return c.plan(ctx, s, c.nodeSet(), options)
 }

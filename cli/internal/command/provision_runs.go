@@ -1,0 +1,102 @@
+package command
+
+import (
+	"context"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/provision"
+)
+
+type provisionRuns struct {
+	ID *string `arg:"" optional:"" name:"id" help:"Show this run's nodes"`
+}
+
+func (*provisionRuns) Help() string {
+	return "Reads your journals of this cluster, oldest run first. It asks neither Slurm nor any node."
+}
+
+func (*provisionRuns) Examples() string { return "clusterctl provision runs" }
+
+func (c *provisionRuns) Read(ctx context.Context, s *session) (render.Result, error) {
+	site, err := s.site(ctx)
+	if err != nil {
+		return render.Result{}, err
+	}
+	if c.ID == nil {
+		runs, err := site.Runs().List()
+		return view.Runs(runs), err
+	}
+	run, err := site.Runs().Get(*c.ID)
+	if err != nil {
+		return render.Result{}, err
+	}
+	return view.Run(run), nil
+}
+
+// runArgument is embedded by commands that take over a run.
+type runArgument struct {
+	ID string `arg:"" name:"id" help:"The run, as provision runs lists it"`
+}
+
+// rolling returns the site's rolling run, set up with the options that the journal has stored.
+func (a runArgument) rolling(ctx context.Context, s *session) (provision.Rolling, error) {
+	if len(s.Nodes) > 0 {
+		return provision.Rolling{}, usagef("this is for a whole run; leave out -n")
+	}
+	site, err := s.site(ctx)
+	if err != nil {
+		return provision.Rolling{}, err
+	}
+	run, err := site.Runs().Get(a.ID)
+	if err != nil {
+		return provision.Rolling{}, err
+	}
+	return newRolling(ctx, site, run.Options)
+}
+
+type provisionResume struct {
+	runArgument
+	limitFlags
+}
+
+func (*provisionResume) Help() string {
+	return `Goes on with the run's own options, and limits that you do not give stay as they were. No reset,
+reboot or command is repeated. A node that failed is not tried again, and counts against the limits
+until it is back in service.`
+}
+
+func (*provisionResume) Examples() string {
+	return "clusterctl provision resume k7qm2xfa\nclusterctl provision resume k7qm2xfa --max-unavailable 4 --max-failures 1"
+}
+
+func (c *provisionResume) Plan(ctx context.Context, s *session) (pending, error) {
+	r, err := c.rolling(ctx, s)
+	if err != nil {
+		return pending{}, err
+	}
+	r.RollingLimits = c.applyTo(r.RollingLimits)
+	plan, err := r.PlanResume(ctx, s.opened.Gate(), c.ID)
+	return planned(plan, err, view.RunOutcome)
+}
+
+type provisionAbort struct{ runArgument }
+
+func (*provisionAbort) Help() string {
+	return `Nodes that were only drained or armed are disarmed and resumed. Those that were rebooted, reset or
+given the command, and are not through their checks, stay drained as failed. Interrupt a running run first.
+
+After a provision reinstall that was killed, the nodes that were not reset are disarmed and get their
+host keys back.`
+}
+
+func (*provisionAbort) Examples() string { return "clusterctl provision abort k7qm2xfa" }
+
+func (c *provisionAbort) Plan(ctx context.Context, s *session) (pending, error) {
+	r, err := c.rolling(ctx, s)
+	if err != nil {
+		return pending{}, err
+	}
+	plan, err := r.PlanAbort(ctx, s.opened.Gate(), c.ID)
+	return planned(plan, err, view.RunOutcome)
+}

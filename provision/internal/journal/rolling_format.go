@@ -1,0 +1,102 @@
+package journal
+
+import (
+	"slices"
+	"time"
+
+	"github.com/clusterctl/clusterctl/nodeset"
+)
+
+// Version is the version of the format that a new rolling run writes. Version 2 added the events
+// that exempt a node from power saving.
+const Version = 2
+
+// A Header is the first line of a rolling run's journal. It says what the operator agreed to.
+type Header struct {
+	Version  int         `json:"v"`
+	ID       string      `json:"id"`
+	Time     time.Time   `json:"time"`
+	Cluster  string      `json:"cluster"`
+	Operator string      `json:"operator"`
+	Nodes    nodeset.Set `json:"nodes"`
+	Options  Options     `json:"options"`
+	// Stages are the names of all stages, in order.
+	Stages []string `json:"stages"`
+	// Irreversible are the names of the stages that cannot be taken back.
+	Irreversible []string `json:"irreversible,omitempty"`
+	// DrainedBefore has the reason of each node that someone else had drained.
+	DrainedBefore map[string]string `json:"drainedBefore,omitempty"`
+	// Unlisted are the nodes that no scheduler knows.
+	Unlisted nodeset.Set `json:"unlisted,omitzero"`
+}
+
+// StageIndex returns the position of a stage, or -1 if the run has no such stage.
+func (h *Header) StageIndex(stage string) int {
+	return slices.Index(h.Stages, stage)
+}
+
+// PointOfNoReturn returns the position of the first irreversible stage. If there is none, it
+// returns the number of stages.
+func (h *Header) PointOfNoReturn() int {
+	if len(h.Irreversible) == 0 {
+		return len(h.Stages)
+	}
+	return h.StageIndex(h.Irreversible[0])
+}
+
+// Options are the stored form of provision.RollingOptions, which explains the fields.
+type Options struct {
+	Task         string   `json:"task"`
+	Command      []string `json:"command,omitempty"`
+	Reboot       bool     `json:"reboot,omitempty"`
+	BootPath     string   `json:"bootPath,omitempty"`
+	KeepHostKeys bool     `json:"keepHostKeys,omitempty"`
+	TrustNewKey  bool     `json:"trustNewKey,omitempty"`
+	User         string   `json:"user,omitempty"`
+	Sudo         bool     `json:"sudo,omitempty"`
+	Reason       string   `json:"reason,omitempty"`
+	SkipIf       string   `json:"skipIf,omitempty"`
+	Check        string   `json:"check,omitempty"`
+	Limits
+	DrainTimeout time.Duration `json:"drainTimeout,omitempty"`
+	WaitTimeout  time.Duration `json:"waitTimeout,omitempty"`
+}
+
+// Limits are the stored form of provision.RollingLimits.
+type Limits struct {
+	MaxUnavailable Quota `json:"maxUnavailable,omitzero"`
+	MaxDraining    Quota `json:"maxDraining,omitzero"`
+	MaxFailures    int   `json:"maxFailures,omitempty"`
+}
+
+// An Entry is a line of a rolling run's journal, after the header.
+type Entry struct {
+	Time  time.Time `json:"time"`
+	Event Event     `json:"event"`
+	Node  string    `json:"node,omitempty"`
+	Stage string    `json:"stage,omitempty"`
+	State State     `json:"state,omitempty"`
+	Finding
+	// Facts replace the facts of the node.
+	Facts map[string]string `json:"facts,omitempty"`
+	// Limits replace the limits of the run, on a resume.
+	Limits *Limits `json:"limits,omitempty"`
+}
+
+// A State is the stored form of provision.NodeState.
+type State string
+
+// The states of a node, in order. A node ends in one of the last three.
+const (
+	Pending  State = "pending"
+	Draining State = "draining"
+	Out      State = "out"
+	Back     State = "back"
+	Skipped  State = "skipped"
+	Failed   State = "failed"
+)
+
+// IsFinal reports whether a node stays in this state.
+func (s State) IsFinal() bool {
+	return s == Back || s == Skipped || s == Failed
+}

@@ -1,0 +1,61 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+	"github.com/clusterctl/clusterctl/provision/internal/journal"
+)
+
+// This file runs the operator's scripts at the start of a run, before any node is drained.
+
+// runSkipIf skips the pending nodes on which [RollingOptions.SkipIf] succeeds, or gives no answer.
+func (r *rollingRun) runSkipIf(ctx context.Context) {
+	pending := r.state.Where((*journal.Node).IsPending)
+	if r.SkipIf == "" || pending.IsEmpty() {
+		return
+	}
+	var entries []journal.Entry
+	for _, result := range r.runScript(ctx, "skip-if", pending, r.SkipIf) {
+		n := r.state.Node(result.Node)
+		switch {
+		case scriptSucceeded(result):
+			entries = append(entries, n.SettleEntry(journal.Skipped, remark("the skip-if script succeeded")))
+		case result.Err != nil && ctx.Err() == nil:
+			cause := fault.Errorf(fault.Of(result.Err), "the skip-if script gave no answer: %w", quoteError(result.Err))
+			entries = append(entries, n.SettleEntry(journal.Skipped, r.leftAlone(cause)))
+		}
+	}
+	r.recordOrStop(entries...)
+}
+
+// findRepaired returns the nodes that failed in an earlier process and now pass the check. It is only
+// for nodes that no scheduler lists. Of any other node, the scheduler says whether it is in service.
+func (r *rollingRun) findRepaired(ctx context.Context) nodeset.Set {
+	failed := r.failedEarlier.Intersect(r.state.Unlisted)
+	if failed.IsEmpty() {
+		return nodeset.Set{}
+	}
+	script := cmp.Or(r.Check, "true")
+	return r.runScript(ctx, "check failed nodes", failed, script).Nodes(scriptSucceeded)
+}
+
+// runScript returns the exit status of a script on each node.
+func (r *rollingRun) runScript(ctx context.Context, name string, nodes nodeset.Set, script string) fanout.Results[int] {
+	command := transport.Script(script)
+	command.Timeout = r.Shell.Timeout
+	// The script is the operator's, and may change the node, so it is never killed.
+	command.RunToEnd = true
+	options := fanout.Options{Name: name, Limit: r.Shell.Limit}
+	return fanout.Map(ctx, nodes, options, func(ctx context.Context, node string) (int, error) {
+		return r.Shell.Runner.Run(ctx, r.Shell.target(node), command)
+	})
+}
+
+func scriptSucceeded(result fanout.Result[int]) bool {
+	return result.Err == nil && result.Value == 0
+}
