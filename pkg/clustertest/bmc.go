@@ -81,8 +81,16 @@ type BMC struct{ bmc *redfish.BMC }
 // StartBMC starts a BMC that belongs to no cluster. The caller must close it.
 func StartBMC(o BMCOptions) (BMC, error) {
 	options := redfish.Options{
-		Username: BMCUsername, Password: BMCPassword, Vendor: vendor, Model: product, Serial: "AC000001", BIOS: bios,
-		Off: o.Off, Unhealthy: o.Unhealthy, Latency: o.Latency, Quirks: redfish.Quirk(o.Quirks),
+		Username:  BMCUsername,
+		Password:  BMCPassword,
+		Vendor:    vendor,
+		Model:     product,
+		Serial:    "AC000001",
+		BIOS:      bios,
+		Off:       o.Off,
+		Unhealthy: o.Unhealthy,
+		Latency:   o.Latency,
+		Quirks:    redfish.Quirk(o.Quirks),
 	}
 	if o.Capture != nil {
 		if err := json.Unmarshal(o.Capture, &options.Resources); err != nil {
@@ -138,8 +146,13 @@ func (c *Cluster) BMC(node string) BMC {
 func simulateBMCs(site *sim.Site) error {
 	for i, node := range equipped(site) {
 		b, err := redfish.Start(redfish.Options{
-			Username: BMCUsername, Password: BMCPassword, Unhealthy: i+1 == unhealthyNode,
-			Vendor: node.Vendor, Model: node.Product, Serial: node.Serial, BIOS: node.BIOS,
+			Username:      BMCUsername,
+			Password:      BMCPassword,
+			Unhealthy:     i+1 == unhealthyNode,
+			Vendor:        node.Vendor,
+			Model:         node.Product,
+			Serial:        node.Serial,
+			BIOS:          node.BIOS,
 			OnChange:      func(change string) { node.Record(string(BMCChanged), change) },
 			OnNetworkBoot: func() { bootFromNetwork(site, node) },
 			OnPower: func(on bool) {
@@ -154,7 +167,8 @@ func simulateBMCs(site *sim.Site) error {
 			return fmt.Errorf("the BMC of %s: %w", node.Name, err)
 		}
 		site.OnClose(b.Close)
-		node.BMC, node.Inventory["bmcAddress"] = b, b.Addr()
+		node.BMC = b
+		node.Inventory["bmcAddress"] = b.Addr()
 	}
 	password := filepath.Join(site.Dir, "bmc-password")
 	site.Spec.Set("credentials.bmc", sim.Keys{"username": BMCUsername, "password": sim.Keys{"file": password}})
@@ -176,7 +190,8 @@ func fping(p *shell.Process) (status int) {
 	for host := range strings.FieldsSeq(string(hosts)) {
 		answer := "alive (0.05 ms)"
 		if host != sim.Loopback {
-			answer, status = "unreachable", 1
+			answer = "unreachable"
+			status = 1
 		}
 		fmt.Fprintf(p.Stdout(), "%s is %s\n", host, answer)
 	}

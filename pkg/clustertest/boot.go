@@ -50,7 +50,8 @@ func configureCinc(node *sim.Host) {
 }
 
 func bootFromNetwork(site *sim.Site, node *sim.Host) {
-	files, address := site.Host(mgmtName).Files(), node.Inventory["address"]
+	files := site.Host(mgmtName).Files()
+	address := node.Inventory["address"]
 	log := func(text string) {
 		if file, err := files.OpenFile(pxeLog, os.O_WRONLY|os.O_APPEND, 0); err == nil {
 			fmt.Fprintf(file, "%s %s pxesrv: %s %s\n", time.Now().UTC().Format(time.Stamp), mgmtName, address, text)

@@ -35,8 +35,13 @@ func clientConfig(t testing.TB, cluster *clustertest.Cluster, user, host string)
 	require.NoError(t, err)
 	check, err := knownhosts.New(filepath.Join(cluster.ConfigDir(), "known_hosts"))
 	require.NoError(t, err)
-	return &ssh.ClientConfig{User: user, Auth: []ssh.AuthMethod{ssh.PublicKeys(key)},
-		HostKeyCallback: func(_ string, remote net.Addr, key ssh.PublicKey) error { return check(host+":22", remote, key) }}
+	return &ssh.ClientConfig{
+		User: user,
+		Auth: []ssh.AuthMethod{ssh.PublicKeys(key)},
+		HostKeyCallback: func(_ string, remote net.Addr, key ssh.PublicKey) error {
+			return check(host+":22", remote, key)
+		},
+	}
 }
 
 func dial(t testing.TB, cluster *clustertest.Cluster, user, host string) (client, error) {
@@ -65,7 +70,8 @@ func (c client) shell(ctx context.Context, line string, stdin io.Reader, stdout,
 	}
 	defer session.Close()
 	defer context.AfterFunc(ctx, func() { _ = session.Close() })()
-	session.Stdout, session.Stderr = stdout, stderr
+	session.Stdout = stdout
+	session.Stderr = stderr
 	if stdin != nil {
 		pipe, err := session.StdinPipe()
 		if err != nil {
@@ -91,7 +97,8 @@ type result struct {
 // try runs a command as clusterctl does, inside its wrapper.
 func (c client) try(ctx context.Context, sudo *transport.Sudo, command transport.Command) (result, error) {
 	var stdout, stderr strings.Builder
-	command.Stdout, command.Stderr = &stdout, &stderr
+	command.Stdout = &stdout
+	command.Stderr = &stderr
 	exit, err := transport.LoginShell(c.shell).Run(ctx, transport.Target{Sudo: sudo}, command, 0)
 	return result{stdout.String(), stderr.String(), exit}, err
 }

@@ -54,7 +54,8 @@ func Start(options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting the simulated cluster: %w", err)
 	}
-	site.SudoPassword, site.RebootTime = options.SudoPassword, cmp.Or(options.RebootTime, defaultRebootTime)
+	site.SudoPassword = options.SudoPassword
+	site.RebootTime = cmp.Or(options.RebootTime, defaultRebootTime)
 	if options.SignHostKeys {
 		_, site.Authority = sim.NewKey()
 	}
@@ -126,7 +127,7 @@ const (
 func (c *Cluster) Changes() []Change {
 	var changes []Change
 	for _, change := range c.site.Changes() {
-		changes = append(changes, Change{change.Host, ChangeKind(change.Kind), change.Object})
+		changes = append(changes, Change{Host: change.Host, Kind: ChangeKind(change.Kind), Object: change.Object})
 	}
 	return changes
 }

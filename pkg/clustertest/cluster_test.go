@@ -46,7 +46,8 @@ func TestBadOptionsAndNames(t *testing.T) {
 }
 
 func TestOnlyTheClustersKeyAndAccountsLogIn(t *testing.T) {
-	cluster, other := start(t, clustertest.Options{Nodes: 1}), start(t, clustertest.Options{Nodes: 1})
+	cluster := start(t, clustertest.Options{Nodes: 1})
+	other := start(t, clustertest.Options{Nodes: 1})
 	_, err := dial(t, cluster, "nobody", "exe0001")
 	assert.ErrorContains(t, err, "unable to authenticate")
 
@@ -60,7 +61,8 @@ func TestOnlyTheClustersKeyAndAccountsLogIn(t *testing.T) {
 
 func TestFaults(t *testing.T) {
 	cluster := start(t, clustertest.Options{Nodes: 1})
-	host, before := cluster.Host("exe0001"), login(t, cluster, "demo", "exe0001")
+	host := cluster.Host("exe0001")
+	before := login(t, cluster, "demo", "exe0001")
 
 	require.NoError(t, host.SetFault(clustertest.Silent))
 	answered := make(chan error, 1)
@@ -144,7 +146,8 @@ func TestSFTP(t *testing.T) {
 	cluster := start(t, clustertest.Options{Nodes: 1})
 	files, err := sftp.NewClient(login(t, cluster, "demo", "exe0001").Client)
 	require.NoError(t, err)
-	content, when := strings.Repeat("0123456789", 20_000), time.Unix(1_700_000_000, 0)
+	content := strings.Repeat("0123456789", 20_000)
+	when := time.Unix(1_700_000_000, 0)
 
 	require.NoError(t, files.Mkdir("d"))
 	file, err := files.OpenFile("d/new", os.O_WRONLY|os.O_CREATE|os.O_EXCL)
@@ -160,7 +163,14 @@ func TestSFTP(t *testing.T) {
 
 	info, err := files.Stat("d/link")
 	require.NoError(t, err)
-	assert.Equal(t, &sftp.FileStat{Size: 200_000, Mode: 0o100640, Mtime: 1_700_000_000, Atime: 1_700_000_000, UID: 1000, GID: 1000}, info.Sys())
+	assert.Equal(t, &sftp.FileStat{
+		Size:  200_000,
+		Mode:  0o100640,
+		Mtime: 1_700_000_000,
+		Atime: 1_700_000_000,
+		UID:   1000,
+		GID:   1000,
+	}, info.Sys())
 	info, err = files.Lstat("d/link")
 	require.NoError(t, err)
 	assert.Equal(t, os.ModeSymlink, info.Mode().Type())
@@ -242,7 +252,9 @@ func TestShellSession(t *testing.T) {
 	session, err := login(t, start(t, clustertest.Options{Nodes: 1}), "demo", "login01").NewSession()
 	require.NoError(t, err)
 	var stdout, stderr strings.Builder
-	session.Stdin, session.Stdout, session.Stderr = strings.NewReader("cd /tmp\n)\nfor i in 1\ndo pwd; done\nexit 3\n"), &stdout, &stderr
+	session.Stdin = strings.NewReader("cd /tmp\n)\nfor i in 1\ndo pwd; done\nexit 3\n")
+	session.Stdout = &stdout
+	session.Stderr = &stderr
 	require.NoError(t, session.Shell())
 	var exit *ssh.ExitError
 	require.ErrorAs(t, session.Wait(), &exit)

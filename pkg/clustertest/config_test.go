@@ -33,8 +33,11 @@ func TestTheConfigurationIsValid(t *testing.T) {
 func nativeClient(t *testing.T, cluster *clustertest.Cluster) *sshclient.Client {
 	t.Helper()
 	client, err := sshclient.New(sshclient.Options{
-		Transport: sshclient.Native, LoopbackOnly: true, ConnectionAttempts: 1,
-		Include: []string{cluster.SSHConfig()}, KnownHostsFile: filepath.Join(cluster.ConfigDir(), "known_hosts"),
+		Transport:          sshclient.Native,
+		LoopbackOnly:       true,
+		ConnectionAttempts: 1,
+		Include:            []string{cluster.SSHConfig()},
+		KnownHostsFile:     filepath.Join(cluster.ConfigDir(), "known_hosts"),
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, client.Close()) })
@@ -61,7 +64,11 @@ func TestACopyReplacesAFileUnderSudo(t *testing.T) {
 	cluster := start(t, clustertest.Options{Nodes: 1})
 	source := filepath.Join(t.TempDir(), "motd")
 	require.NoError(t, os.WriteFile(source, []byte("Maintenance\n"), 0o600))
-	upload, err := nativeClient(t, cluster).Uploader(t.Context(), transport.Upload{Sources: []string{source}, Dest: "/etc", Owner: "demo:demo"})
+	upload, err := nativeClient(t, cluster).Uploader(t.Context(), transport.Upload{
+		Sources: []string{source},
+		Dest:    "/etc",
+		Owner:   "demo:demo",
+	})
 	require.NoError(t, err)
 	for _, changed := range []int{1, 0} {
 		transfer, err := upload(t.Context(), transport.Target{Name: "exe0001", Sudo: new(transport.Sudo)})

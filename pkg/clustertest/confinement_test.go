@@ -100,7 +100,8 @@ func TestRunawaysHarmOnlyTheirCommand(t *testing.T) {
 
 func TestACommandEndsWithItsSession(t *testing.T) {
 	cluster := start(t, clustertest.Options{Nodes: 1})
-	running, ended := make(chan struct{}), make(chan struct{})
+	running := make(chan struct{})
+	ended := make(chan struct{})
 	cluster.Install("linger", func(ctx context.Context, _ clustertest.Call) int {
 		close(running)
 		<-ctx.Done()
@@ -109,7 +110,10 @@ func TestACommandEndsWithItsSession(t *testing.T) {
 	})
 	node := login(t, cluster, "demo", "exe0001")
 	ctx, cancel := context.WithCancel(t.Context())
-	go func() { <-running; cancel() }()
+	go func() {
+		<-running
+		cancel()
+	}()
 	stdin, _ := io.Pipe()
 	defer stdin.Close()
 	command := argv("sh", "-c", "while :; do :; done & yes >/dev/null & cat | linger")

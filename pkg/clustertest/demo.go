@@ -28,8 +28,10 @@ const (
 func populate(site *sim.Site, nodes int) {
 	for n := 1; n <= nodes; n++ {
 		node := machine(fmt.Sprintf("%s%04d", nodePrefix, n), "compute", 10+n)
-		node.Inventory["rack"], node.Inventory["level"] = fmt.Sprintf("r%02d", (n-1)/nodesPerRack+1), (n-1)%nodesPerRack+1
-		if node.BehindGateway = nodes > maxListeners; n == oddNode {
+		node.Inventory["rack"] = fmt.Sprintf("r%02d", (n-1)/nodesPerRack+1)
+		node.Inventory["level"] = (n-1)%nodesPerRack + 1
+		node.BehindGateway = nodes > maxListeners
+		if n == oddNode {
 			node.Kernel = olderKernel
 		}
 		site.Nodes = append(site.Nodes, site.AddHost(node))
@@ -61,7 +63,12 @@ func machine(name, class string, number int) sim.Machine {
 	}
 	mac := fmt.Sprintf("02:00:00:%02x:%02x:%02x", number>>16, number>>8&0xff, number&0xff)
 	m := sim.Machine{
-		Name: name, Kernel: usualKernel, Vendor: vendor, Product: product, Serial: fmt.Sprintf("AC%06d", number), BIOS: bios,
+		Name:    name,
+		Kernel:  usualKernel,
+		Vendor:  vendor,
+		Product: product,
+		Serial:  fmt.Sprintf("AC%06d", number),
+		BIOS:    bios,
 		Inventory: sim.Keys{
 			"address":    address,
 			"macs":       []string{mac},

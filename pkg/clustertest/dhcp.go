@@ -37,7 +37,7 @@ func simulateDHCP(site *sim.Site) error {
 	var leases []lease
 	var nodes, log strings.Builder
 	for _, node := range site.Nodes {
-		l := lease{node.Inventory["address"].(string), node.Inventory["macs"].([]string)[0]}
+		l := lease{address: node.Inventory["address"].(string), mac: node.Inventory["macs"].([]string)[0]}
 		if strings.Contains(l.address, ":") {
 			break
 		}

@@ -32,9 +32,11 @@ func (z zone) addHost(name, address string) {
 }
 
 func (z zone) answer(query *dns.Msg) *dns.Msg {
-	question, reply := query.Question[0], new(dns.Msg).SetReply(query)
+	question := query.Question[0]
+	reply := new(dns.Msg).SetReply(query)
 	records, exists := z[strings.ToLower(question.Name)]
-	if reply.Authoritative = true; !exists {
+	reply.Authoritative = true
+	if !exists {
 		reply.Rcode = dns.RcodeNameError
 	}
 	for _, record := range records {

@@ -27,7 +27,9 @@ func Example() {
 	key, err := ssh.ParsePrivateKey(pem)
 	check(err)
 	client, err := ssh.Dial("tcp", cluster.Host("exe0003").Addr(), &ssh.ClientConfig{
-		User: "root", Auth: []ssh.AuthMethod{ssh.PublicKeys(key)}, HostKeyCallback: ssh.InsecureIgnoreHostKey(),
+		User:            "root",
+		Auth:            []ssh.AuthMethod{ssh.PublicKeys(key)},
+		HostKeyCallback: ssh.InsecureIgnoreHostKey(),
 	})
 	check(err)
 	session, err := client.NewSession()

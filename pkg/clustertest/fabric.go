@@ -33,7 +33,12 @@ func (l Link) SetSymbolErrors(n uint16) { l.link.SymbolErrors.Store(uint32(n)) }
 func simulateFabric(site *sim.Site) error {
 	var fabric fabricsim.Fabric
 	for i, node := range equipped(site) {
-		adapter := &fabricsim.Adapter{Host: node, Switch: i/nodesPerRack + 1, SwitchPort: i%nodesPerRack + 1, Firmware: "20.39.3560"}
+		adapter := &fabricsim.Adapter{
+			Host:       node,
+			Switch:     i/nodesPerRack + 1,
+			SwitchPort: i%nodesPerRack + 1,
+			Firmware:   "20.39.3560",
+		}
 		if err := fabric.Plug(adapter); err != nil {
 			return err
 		}

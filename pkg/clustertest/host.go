@@ -109,7 +109,14 @@ type Call struct {
 // Install puts a program into the host's /usr/bin, in place of any with that name.
 func (h Host) Install(name string, program Program) {
 	h.host.Install(name, func(p *shell.Process) int {
-		return program(p.Context, Call{h.host.Name, p.Files.User.Name, p.Args, p.Stdin(), p.Stdout(), p.Stderr()})
+		return program(p.Context, Call{
+			Host:   h.host.Name,
+			User:   p.Files.User.Name,
+			Argv:   p.Args,
+			Stdin:  p.Stdin(),
+			Stdout: p.Stdout(),
+			Stderr: p.Stderr(),
+		})
 	})
 }
 

@@ -16,7 +16,8 @@ import (
 
 func TestLabOpenSSHReachesTheHosts(t *testing.T) {
 	lab.Require(t, "ssh", "sftp")
-	cluster, large := start(t, clustertest.Options{}), start(t, clustertest.Options{Nodes: 10_000})
+	cluster := start(t, clustertest.Options{})
+	large := start(t, clustertest.Options{Nodes: 10_000})
 	ssh := func(cluster *clustertest.Cluster, args ...string) string {
 		// The output says how it went.
 		out, _ := exec.CommandContext(t.Context(), "ssh", append([]string{"-F", cluster.SSHConfig()}, args...)...).CombinedOutput()
@@ -32,7 +33,8 @@ func TestLabOpenSSHReachesTheHosts(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "up"), []byte("data"), 0o600))
 	transfer := exec.CommandContext(t.Context(), "sftp", "-F", cluster.SSHConfig(), "-b", "-", "exe0001")
-	transfer.Dir, transfer.Stdin = dir, strings.NewReader("mkdir d\nput -p up d\nrename d/up d/down\nls -l d\nget d/down\n")
+	transfer.Dir = dir
+	transfer.Stdin = strings.NewReader("mkdir d\nput -p up d\nrename d/up d/down\nls -l d\nget d/down\n")
 	out, err := transfer.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	assert.Regexp(t, `-rw------- .* 4 .*down`, string(out))
@@ -45,7 +47,8 @@ func TestLabBashAgreesOnThePortableScripts(t *testing.T) {
 	lab.Require(t, "bash")
 	for _, test := range portableScripts {
 		bash := exec.CommandContext(t.Context(), "bash", "-c", test.script, "sh")
-		bash.Dir, bash.Env = t.TempDir(), []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
+		bash.Dir = t.TempDir()
+		bash.Env = []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
 		out, err := bash.Output()
 		assert.NoError(t, err, test.script)
 		assert.Equal(t, test.stdout, string(out), test.script)

@@ -81,16 +81,21 @@ func simulatePDUs(site *sim.Site) error {
 		}
 		for number := 1; number <= pdusPerRack; number++ {
 			name := fmt.Sprintf("pdu%d-%s", number, nodes[0].Inventory["rack"])
-			p, err := pdusim.Start(pdusim.Options{OnPower: rack.flip, Watts: rack.watts, OnCommand: func(outlet int, command string) {
-				if outlet <= len(nodes) {
-					nodes[outlet-1].Record(string(OutletSwitched), fmt.Sprint(name, " ", outlet, " ", command))
-				}
-			}})
+			p, err := pdusim.Start(pdusim.Options{
+				OnPower: rack.flip,
+				Watts:   rack.watts,
+				OnCommand: func(outlet int, command string) {
+					if outlet <= len(nodes) {
+						nodes[outlet-1].Record(string(OutletSwitched), fmt.Sprint(name, " ", outlet, " ", command))
+					}
+				},
+			})
 			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 			site.OnClose(p.Close)
-			site.PDUs[name], addresses[name] = p, p.Addr()
+			site.PDUs[name] = p
+			addresses[name] = p.Addr()
 		}
 	}
 	community := filepath.Join(site.Dir, "snmp-community")

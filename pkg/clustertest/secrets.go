@@ -32,7 +32,8 @@ func simulateSecrets(site *sim.Site) error {
 	if err := errors.Join(err, plain.Close()); err != nil {
 		return err
 	}
-	key, source := filepath.Join(site.Dir, "age-key"), filepath.Join(site.Dir, "netrc.age")
+	key := filepath.Join(site.Dir, "age-key")
+	source := filepath.Join(site.Dir, "netrc.age")
 	site.Spec.Set("services.cinc.secrets", []sim.Keys{{"source": source, "target": SecretTarget, "owner": sim.Operator.Name}})
 	site.ClusterSpec.Set("overrides.workstation.identities", []string{key})
 	return errors.Join(os.WriteFile(key, []byte(identity.String()+"\n"), 0o600), os.WriteFile(source, sealed.Bytes(), 0o600))

@@ -33,9 +33,11 @@ func TestArgumentsArriveByteForByte(t *testing.T) {
 		}
 		command := argv(append([]string{"printf", `%s\0`}, args...)...)
 		command.Timeout = time.Duration(round%2) * time.Hour
-		sudo, user := (*transport.Sudo)(nil), "demo"
+		sudo := (*transport.Sudo)(nil)
+		user := "demo"
 		if round%3 == 0 {
-			sudo, user = new(transport.Sudo), "root"
+			sudo = new(transport.Sudo)
+			user = "root"
 		}
 		got, err := node.try(t.Context(), sudo, command)
 		require.NoError(t, err)
@@ -85,7 +87,8 @@ func TestSudoWithAPassword(t *testing.T) {
 	node := login(t, cluster, "demo", "exe0001")
 	with := func(password string) (result, error) {
 		command := transport.Script("whoami; xargs")
-		command.Stdin, command.Timeout = strings.NewReader("the input"), time.Hour
+		command.Stdin = strings.NewReader("the input")
+		command.Timeout = time.Hour
 		return node.try(t.Context(), &transport.Sudo{Ask: func(context.Context) (string, error) { return password, nil }}, command)
 	}
 

@@ -25,8 +25,14 @@ func (h *Host) setsid(p *shell.Process) int {
 		return p.Failf("more than %d detached sessions are not simulated", maxDetached)
 	}
 	login := shell.Login{
-		Files: p.Files, Users: users, Env: maps.Clone(p.Env), Programs: h.program, Observe: func(vfs.User, []string) {},
-		Stdin: strings.NewReader(""), Stdout: io.Discard, Stderr: io.Discard,
+		Files:    p.Files,
+		Users:    users,
+		Env:      maps.Clone(p.Env),
+		Programs: h.program,
+		Observe:  func(vfs.User, []string) {},
+		Stdin:    strings.NewReader(""),
+		Stdout:   io.Discard,
+		Stderr:   io.Discard,
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	h.site.tasks.Go(func() {

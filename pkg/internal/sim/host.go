@@ -90,10 +90,17 @@ func newHostKey() ssh.Signer {
 
 // AddHost adds a host that has been up for some days.
 func (s *Site) AddHost(machine Machine) *Host {
-	h := &Host{Machine: machine, site: s, key: newHostKey(), impostorKey: sync.OnceValue(newHostKey), conns: map[*conn]struct{}{}}
+	h := &Host{
+		Machine:     machine,
+		site:        s,
+		key:         newHostKey(),
+		impostorKey: sync.OnceValue(newHostKey),
+		conns:       map[*conn]struct{}{},
+	}
 	h.files = sync.OnceValue(h.plantFiles)
 	h.boot.Store(newBoot(time.Now().Add(-(12*24 + 3) * time.Hour)))
-	s.Hosts, s.byName[h.Name] = append(s.Hosts, h), h
+	s.Hosts = append(s.Hosts, h)
+	s.byName[h.Name] = h
 	return h
 }
 
@@ -124,7 +131,9 @@ func (h *Host) Install(name string, program shell.Program) {
 }
 
 // Record notes a change to the host.
-func (h *Host) Record(kind, object string) { h.site.Record(Change{h.Name, kind, object}) }
+func (h *Host) Record(kind, object string) {
+	h.site.Record(Change{Host: h.Name, Kind: kind, Object: object})
+}
 
 // A Command is what a session asked for.
 type Command struct {
@@ -136,7 +145,7 @@ func (h *Host) received(user vfs.User, argv ...string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if len(h.commands) < maxRecords {
-		h.commands = append(h.commands, Command{user.Name, slices.Clone(argv)})
+		h.commands = append(h.commands, Command{User: user.Name, Argv: slices.Clone(argv)})
 	}
 }
 
@@ -165,7 +174,8 @@ func (h *Host) SetFault(fault Fault) error {
 		close(h.silence)
 		h.silence = nil
 	}
-	if h.fault = fault; fault == Down {
+	h.fault = fault
+	if fault == Down {
 		h.dropConnections()
 	}
 	return h.adjustListener()

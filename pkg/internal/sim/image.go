@@ -71,8 +71,14 @@ func (h *Host) plantFiles() *vfs.Tree {
 		vfs.Root.Home: {Mode: fs.ModeDir | 0o700},
 		Operator.Home: {Mode: fs.ModeDir | 0o700, Owner: Operator},
 
-		"/dev/null":    {Mode: device, Device: func([]byte) (int, error) { return 0, io.EOF }},
-		"/dev/zero":    {Mode: device, Device: func(p []byte) (int, error) { clear(p); return len(p), nil }},
+		"/dev/null": {Mode: device, Device: func([]byte) (int, error) { return 0, io.EOF }},
+		"/dev/zero": {
+			Mode: device,
+			Device: func(p []byte) (int, error) {
+				clear(p)
+				return len(p), nil
+			},
+		},
 		"/dev/urandom": {Mode: device, Device: rand.Read},
 
 		"/etc/hostname":   vfs.Text(0o644, h.Name+"\n"),
@@ -93,9 +99,18 @@ func (h *Host) plantFiles() *vfs.Tree {
 		"/proc/uptime":                    {Mode: 0o444, Content: h.procUptime},
 		"/proc/sys/kernel/random/boot_id": {Mode: 0o444, Content: func() string { return h.boot.Load().id + "\n" }},
 
-		"/var/log/messages":   {Mode: 0o644, Content: h.log("kernel: Linux version "+h.Kernel, "systemd[1]: Reached target Multi-User System.")},
-		"/var/log/boot.log":   {Mode: 0o644, Content: h.log("systemd[1]: Started chronyd.", "systemd[1]: Started sshd.")},
-		"/var/log/slurmd.log": {Mode: 0o644, Content: h.log("slurmd: started", fmt.Sprintf("slurmd: CPUs=%d", processors))},
+		"/var/log/messages": {
+			Mode:    0o644,
+			Content: h.log("kernel: Linux version "+h.Kernel, "systemd[1]: Reached target Multi-User System."),
+		},
+		"/var/log/boot.log": {
+			Mode:    0o644,
+			Content: h.log("systemd[1]: Started chronyd.", "systemd[1]: Started sshd."),
+		},
+		"/var/log/slurmd.log": {
+			Mode:    0o644,
+			Content: h.log("slurmd: started", fmt.Sprintf("slurmd: CPUs=%d", processors)),
+		},
 	} {
 		tree.Plant(name, seed)
 	}

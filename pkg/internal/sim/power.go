@@ -15,7 +15,7 @@ type boot struct {
 func newBoot(at time.Time) *boot {
 	var id [16]byte
 	_, _ = rand.Read(id[:]) // never fails
-	return &boot{fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]), at}
+	return &boot{id: fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]), time: at}
 }
 
 // IsOff reports whether the host is without power, or in the middle of a reboot.

@@ -23,14 +23,20 @@ func (h *Host) Reinstall() {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.key, h.reinstalled = h.certified(newHostKey()), true
+	h.key = h.certified(newHostKey())
+	h.reinstalled = true
 }
 
 func (h *Host) certified(key ssh.Signer) ssh.Signer {
 	if h.site.Authority == nil {
 		return key
 	}
-	certificate := &ssh.Certificate{Key: key.PublicKey(), CertType: ssh.HostCert, ValidPrincipals: []string{h.FQDN()}, ValidBefore: ssh.CertTimeInfinity}
+	certificate := &ssh.Certificate{
+		Key:             key.PublicKey(),
+		CertType:        ssh.HostCert,
+		ValidPrincipals: []string{h.FQDN()},
+		ValidBefore:     ssh.CertTimeInfinity,
+	}
 	_ = certificate.SignCert(rand.Reader, h.site.Authority) // Ed25519 does not fail
 	signer, _ := ssh.NewCertSigner(certificate, key)        // fails only for another key's certificate
 	return signer

@@ -156,7 +156,7 @@ func (s *Site) forward(request ssh.NewChannel, carrier net.Conn) {
 	}
 	if channel, requests, err := request.Accept(); err == nil {
 		go ssh.DiscardRequests(requests)
-		target.admit(tunnel{channel, carrier})
+		target.admit(tunnel{channel: channel, Conn: carrier})
 	}
 }
 
@@ -197,7 +197,8 @@ func (h *Host) stopListening() {
 		return
 	}
 	_ = h.listener.Close()
-	if h.listener = nil; !h.reserved && !h.site.isClosed() {
+	h.listener = nil
+	if !h.reserved && !h.site.isClosed() {
 		_, err := h.site.reserve(h.port) // or another cluster might come to answer on it
 		h.reserved = err == nil
 	}

@@ -23,9 +23,14 @@ func (h *Host) serveSession(ctx context.Context, user vfs.User, request ssh.NewC
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	login := shell.Login{
-		Files: h.files().As(user), Users: users, Env: h.environment(user), Programs: h.program,
-		Observe: func(vfs.User, []string) {},
-		Stdin:   channel, Stdout: channel, Stderr: channel.Stderr(),
+		Files:    h.files().As(user),
+		Users:    users,
+		Env:      h.environment(user),
+		Programs: h.program,
+		Observe:  func(vfs.User, []string) {},
+		Stdin:    channel,
+		Stdout:   channel,
+		Stderr:   channel.Stderr(),
 	}
 	started := false
 	for request := range requests {
@@ -34,7 +39,8 @@ func (h *Host) serveSession(ctx context.Context, user vfs.User, request ssh.NewC
 		if !started {
 			program, argv = h.interpret(request, &login)
 		}
-		if _ = request.Reply(program != nil, nil); program == nil {
+		_ = request.Reply(program != nil, nil)
+		if program == nil {
 			continue
 		}
 		started = true

@@ -21,8 +21,13 @@ func sftpServer(p *shell.Process) int {
 		return p.Failf("options are not simulated")
 	}
 	files := sftpFiles{p.Files}
-	server := sftp.NewRequestServer(stdio{p.Stdin(), p.Stdout()},
-		sftp.Handlers{FileGet: files, FilePut: files, FileCmd: files, FileList: files}, sftp.WithStartDirectory(p.Files.Dir))
+	server := sftp.NewRequestServer(stdio{Reader: p.Stdin(), Writer: p.Stdout()},
+		sftp.Handlers{
+			FileGet:  files,
+			FilePut:  files,
+			FileCmd:  files,
+			FileList: files,
+		}, sftp.WithStartDirectory(p.Files.Dir))
 	if err := server.Serve(); err != nil && !errors.Is(err, io.EOF) {
 		return p.Fail(err)
 	}
@@ -42,7 +47,8 @@ func (s sftpFiles) Fileread(r *sftp.Request) (io.ReaderAt, error)  { return s.Op
 func (s sftpFiles) Filewrite(r *sftp.Request) (io.WriterAt, error) { return s.OpenFile(r) }
 
 func (s sftpFiles) OpenFile(r *sftp.Request) (sftp.WriterAtReaderAt, error) {
-	asked, flag := r.Pflags(), 0
+	asked := r.Pflags()
+	flag := 0
 	for bit, set := range map[int]bool{
 		os.O_RDWR: asked.Write && asked.Read, os.O_WRONLY: asked.Write && !asked.Read,
 		os.O_APPEND: asked.Append, os.O_CREATE: asked.Creat, os.O_TRUNC: asked.Trunc, os.O_EXCL: asked.Excl,
@@ -79,7 +85,8 @@ func (s sftpFiles) Filecmd(r *sftp.Request) error {
 func (s sftpFiles) PosixRename(r *sftp.Request) error { return s.view.Rename(r.Filepath, r.Target) }
 
 func (s sftpFiles) setAttributes(r *sftp.Request) error {
-	given, to := r.AttrFlags(), r.Attributes()
+	given := r.AttrFlags()
+	to := r.Attributes()
 	if to == nil {
 		return sftp.ErrSSHFxBadMessage
 	}

@@ -81,8 +81,12 @@ func NewSite() (*Site, error) {
 		return nil, err
 	}
 	s := &Site{
-		Dir: dir, Spec: Keys{}, ClusterSpec: Keys{},
-		byName: map[string]*Host{}, byPort: map[int]*Host{}, closed: make(chan struct{}),
+		Dir:         dir,
+		Spec:        Keys{},
+		ClusterSpec: Keys{},
+		byName:      map[string]*Host{},
+		byPort:      map[int]*Host{},
+		closed:      make(chan struct{}),
 	}
 	s.OnClose(func() error { return os.RemoveAll(dir) })
 	if err = os.Mkdir(dir+"/hosts", 0o700); err == nil {
@@ -138,7 +142,8 @@ func (s *Site) Serve(clientKey ssh.PublicKey) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", h.Name, err)
 		}
-		h.port, h.listener = listener.Addr().(*net.TCPAddr).Port, listener
+		h.port = listener.Addr().(*net.TCPAddr).Port
+		h.listener = listener
 		s.byPort[h.port] = h
 	}
 	for _, h := range s.byPort {

@@ -25,7 +25,8 @@ func (h *Host) sudo(p *shell.Process) int {
 		}
 	}
 	child := p.Fork()
-	child.Files.User, child.Env = user, h.environment(user)
+	child.Files.User = user
+	child.Env = h.environment(user)
 	child.Env["SUDO_USER"] = p.Files.User.Name
 	return child.Exec(flags.Operands...)
 }

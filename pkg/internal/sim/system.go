@@ -54,7 +54,8 @@ func (h *Host) uptime(p *shell.Process) int {
 	flags, ok := p.Flags("s,since p,pretty", 0, 0)
 	booted := h.boot.Load().time.UTC()
 	minutes := int(time.Since(booted).Minutes())
-	days, hours := minutes/60/24, minutes/60%24
+	days := minutes / 60 / 24
+	hours := minutes / 60 % 24
 	switch {
 	case !ok:
 		return shell.StatusUsage
@@ -110,7 +111,9 @@ func (*Host) df(p *shell.Process) int {
 			return p.Fail(err)
 		}
 	}
-	size, used, heading := int64(systemDiskKiB+vfs.Capacity>>10), systemDiskKiB+p.Files.Used()>>10, "1K-blocks"
+	size := int64(systemDiskKiB + vfs.Capacity>>10)
+	used := systemDiskKiB + p.Files.Used()>>10
+	heading := "1K-blocks"
 	if flags.Has("h") {
 		heading = "Size"
 	}

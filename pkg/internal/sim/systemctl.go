@@ -50,9 +50,12 @@ func (h *Host) systemctl(p *shell.Process) (status int) {
 
 func (h *Host) controlService(p *shell.Process, verb, unit string, quiet bool) int {
 	const statusInactive, statusNoUnit = 3, 4
-	state, status, known := "active", 0, slices.Contains(services, unit)
+	state := "active"
+	status := 0
+	known := slices.Contains(services, unit)
 	if _, stopped := h.stopped.Load(unit); stopped || !known {
-		state, status = "inactive", statusInactive
+		state = "inactive"
+		status = statusInactive
 	}
 	switch {
 	case verb == "is-active" && quiet:
@@ -66,7 +69,8 @@ func (h *Host) controlService(p *shell.Process, verb, unit string, quiet bool) i
 	case p.Files.User != vfs.Root:
 		return p.Failf(needsRoot)
 	default:
-		if h.Record(verb, unit); verb == "stop" {
+		h.Record(verb, unit)
+		if verb == "stop" {
 			h.stopped.Store(unit, true)
 		} else {
 			h.stopped.Delete(unit)

@@ -37,7 +37,8 @@ func id(p *shell.Process, flags shell.Flags) int {
 
 func getent(p *shell.Process, flags shell.Flags) (status int) {
 	const statusNoKey = 2
-	database, keys := flags.Operands[0], flags.Operands[1:]
+	database := flags.Operands[0]
+	keys := flags.Operands[1:]
 	if database != "passwd" && database != "group" {
 		return p.Failf("the database %s is not simulated", database)
 	}

@@ -31,9 +31,11 @@ func applyMode(text string, mode, umask fs.FileMode) (fs.FileMode, error) {
 		if parts == nil {
 			return 0, fmt.Errorf("the mode %q is invalid or not simulated", text)
 		}
-		who, what := bitsOf(parts[1]), bitsOf(parts[3])
+		who := bitsOf(parts[1])
+		what := bitsOf(parts[3])
 		if who == 0 {
-			who, what = fs.ModePerm, what&^umask
+			who = fs.ModePerm
+			what = what &^ umask
 		}
 		switch parts[2] {
 		case "+":
@@ -51,7 +53,8 @@ func applyMode(text string, mode, umask fs.FileMode) (fs.FileMode, error) {
 func forEachEntry(p *shell.Process, flags shell.Flags, visit func(name string, info vfs.Info) error) int {
 	return forEach(p, flags.Operands[1:], func(name string) (err error) {
 		if !flags.Has("h") {
-			if name, err = p.Files.Resolve(name); err != nil {
+			name, err = p.Files.Resolve(name)
+			if err != nil {
 				return err
 			}
 		}
@@ -143,7 +146,8 @@ func listEntry(p *shell.Process, flags shell.Flags, name string, info vfs.Info) 
 	mode := []byte(info.Mode().Perm().String())
 	switch {
 	case info.IsLink():
-		mode[0], name = 'l', name+" -> "+info.Target
+		mode[0] = 'l'
+		name = name + " -> " + info.Target
 	case info.IsDir():
 		mode[0] = 'd'
 	case !info.Mode().IsRegular():

@@ -76,7 +76,8 @@ func rm(p *shell.Process, flags shell.Flags) int {
 // forEachSource pairs each operand but the last with its new name.
 func forEachSource(p *shell.Process, flags shell.Flags, do func(from, to string) error) int {
 	last := len(flags.Operands) - 1
-	sources, target := flags.Operands[:last], flags.Operands[last]
+	sources := flags.Operands[:last]
+	target := flags.Operands[last]
 	info, err := p.Files.Stat(target)
 	into := err == nil && info.IsDir() && !flags.Has("T")
 	if !into && len(sources) > 1 {
@@ -128,7 +129,12 @@ type copier struct {
 }
 
 func cp(p *shell.Process, flags shell.Flags) int {
-	c := copier{p, flags.Has("r") || flags.Has("a"), flags.Has("attributes-only"), map[string]bool{}}
+	c := copier{
+		Process:        p,
+		recursive:      flags.Has("r") || flags.Has("a"),
+		attributesOnly: flags.Has("attributes-only"),
+		preserve:       map[string]bool{},
+	}
 	for _, attribute := range []string{"mode", "ownership", "timestamps", "xattr"} {
 		c.preserve[attribute] = flags.Has("p") || flags.Has("a")
 	}

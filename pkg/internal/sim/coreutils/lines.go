@@ -19,12 +19,13 @@ import (
 // filterLines prints what filter makes of each line, given with its end, while it wants more.
 func filterLines(p *shell.Process, r io.Reader, filter func(line string) (out string, more bool)) error {
 	out := bufio.NewWriter(p.Stdout())
-	lines := bufio.NewScanner(flushingReader{r, out})
+	lines := bufio.NewScanner(flushingReader{from: r, out: out})
 	lines.Buffer(nil, maxHeld)
 	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		if i := bytes.IndexByte(data, '\n'); i >= 0 {
 			return i + 1, data[:i+1], nil
-		} else if atEOF && len(data) > 0 {
+		}
+		if atEOF && len(data) > 0 {
 			return len(data), data, nil
 		}
 		return 0, nil, nil
@@ -67,7 +68,8 @@ func compileGrep(text string, flags shell.Flags) (*regexp.Regexp, error) {
 		text = basicSyntax.ReplaceAllStringFunc(text, func(token string) string {
 			if len(token) == 1 {
 				return `\` + token
-			} else if token[0] == '\\' && strings.Contains("+?(){}|", token[1:]) {
+			}
+			if token[0] == '\\' && strings.Contains("+?(){}|", token[1:]) {
 				return token[1:]
 			}
 			return token
@@ -90,12 +92,15 @@ func compileGrep(text string, flags shell.Flags) (*regexp.Regexp, error) {
 }
 
 func grep(p *shell.Process, flags shell.Flags) int {
-	patterns, names := flags.Values("e"), flags.Operands
+	patterns := flags.Values("e")
+	names := flags.Operands
 	if len(patterns) == 0 && len(names) == 0 {
 		p.Failf("missing pattern")
 		return shell.StatusUsage
-	} else if len(patterns) == 0 {
-		patterns, names = names[:1], names[1:]
+	}
+	if len(patterns) == 0 {
+		patterns = names[:1]
+		names = names[1:]
 	}
 	pattern, err := compileGrep(strings.Join(patterns, "\n"), flags)
 	limit, limitErr := parseCount(flags.Value("m", "1000G"))
@@ -114,10 +119,12 @@ func grep(p *shell.Process, flags shell.Flags) int {
 		}
 		var number, matches int64
 		err := filterLines(p, r, func(line string) (string, bool) {
-			if number++; limit == 0 || pattern.MatchString(chomp(line)) == flags.Has("v") {
+			number++
+			if limit == 0 || pattern.MatchString(chomp(line)) == flags.Has("v") {
 				return "", limit > 0
 			}
-			matches, status = matches+1, 0
+			matches = matches + 1
+			status = 0
 			return grepOutput(pattern, flags, label, number, chomp(line)), matches < limit
 		})
 		switch {
@@ -159,7 +166,8 @@ func readLines(p *shell.Process, names []string) (lines []string, status int) {
 	status = forEachInput(p, names, func(_ string, r io.Reader) error {
 		text, err := readAll(r)
 		for line := range strings.Lines(text) {
-			if lines = append(lines, chomp(line)); len(lines) > maxHeld/8 {
+			lines = append(lines, chomp(line))
+			if len(lines) > maxHeld/8 {
 				return fmt.Errorf("more than %d lines are not simulated", maxHeld/8)
 			}
 		}
@@ -198,11 +206,13 @@ func uniq(p *shell.Process, flags shell.Flags) int {
 	lines, status := readLines(p, flags.Operands)
 	var out strings.Builder
 	for len(lines) > 0 {
-		line, n := lines[0], 1
+		line := lines[0]
+		n := 1
 		for n < len(lines) && lines[n] == line {
 			n++
 		}
-		if lines = lines[n:]; flags.Has("d") && n == 1 {
+		lines = lines[n:]
+		if flags.Has("d") && n == 1 {
 			continue
 		}
 		if flags.Has("c") {
@@ -241,7 +251,8 @@ func cut(p *shell.Process, flags shell.Flags) int {
 	delimiter := flags.Value("d", "\t")
 	if len(delimiter) != 1 {
 		return p.Failf("the delimiter must be a single character")
-	} else if !flags.Has("f") {
+	}
+	if !flags.Has("f") {
 		delimiter = ""
 	}
 	return forEachInput(p, flags.Operands, func(_ string, r io.Reader) error {
@@ -276,32 +287,41 @@ func expandSet(text string) (set []byte) {
 
 func tr(p *shell.Process, flags shell.Flags) int {
 	sets := flags.Operands
-	from, to := expandSet(sets[0]), expandSet(sets[len(sets)-1])
-	deleting, squeezing := flags.Has("d"), flags.Has("s")
+	from := expandSet(sets[0])
+	to := expandSet(sets[len(sets)-1])
+	deleting := flags.Has("d")
+	squeezing := flags.Has("s")
 	if len(to) == 0 || deleting && squeezing != (len(sets) == 2) || !deleting && !squeezing && len(sets) == 1 {
 		return p.Failf("wrong number of sets")
 	}
-	if all := characterClasses.Replace(strings.Join(sets, " ")); strings.Contains(all, "[:") || strings.Contains(all, "*]") {
+	all := characterClasses.Replace(strings.Join(sets, " "))
+	if strings.Contains(all, "[:") || strings.Contains(all, "*]") {
 		return p.Failf("this class or repetition is not simulated")
 	}
-	block, previous := make([]byte, 32<<10), -1
+	block := make([]byte, 32<<10)
+	previous := -1
 	for {
 		n, err := p.Stdin().Read(block)
 		out := block[:0]
 		for _, c := range block[:n] {
-			if i := bytes.LastIndexByte(from, c); i >= 0 && deleting {
+			i := bytes.LastIndexByte(from, c)
+			if i >= 0 && deleting {
 				continue
-			} else if i >= 0 {
+			}
+			if i >= 0 {
 				c = to[min(i, len(to)-1)]
 			}
 			if !squeezing || int(c) != previous || !slices.Contains(to, c) {
-				out, previous = append(out, c), int(c)
+				out = append(out, c)
+				previous = int(c)
 			}
 		}
 		_, writeErr := p.Stdout().Write(out)
-		if err = cmp.Or(writeErr, err); errors.Is(err, io.EOF) {
+		err = cmp.Or(writeErr, err)
+		if errors.Is(err, io.EOF) {
 			return 0
-		} else if err != nil {
+		}
+		if err != nil {
 			return p.Fail(err)
 		}
 	}

@@ -27,8 +27,10 @@ func readAll(r io.Reader) (string, error) {
 }
 
 func env(p *shell.Process, flags shell.Flags) int {
-	child, args := p.Fork(), flags.Operands
-	if delete(child.Env, flags.Value("u", "")); flags.Has("i") {
+	child := p.Fork()
+	args := flags.Operands
+	delete(child.Env, flags.Value("u", ""))
+	if flags.Has("i") {
 		clear(child.Env)
 	}
 	for ; len(args) > 0 && strings.Contains(args[0], "="); args = args[1:] {
@@ -46,10 +48,12 @@ func env(p *shell.Process, flags shell.Flags) int {
 
 func parseInterval(text string) (time.Duration, error) {
 	const longest = 100 * 365 * 24 * time.Hour
-	number, unit := text, time.Second
+	number := text
+	unit := time.Second
 	for suffix, length := range map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour} {
 		if rest, ok := strings.CutSuffix(text, suffix); ok {
-			number, unit = rest, length
+			number = rest
+			unit = length
 		}
 	}
 	if n, err := strconv.ParseFloat(number, 64); err == nil && n >= 0 {

@@ -37,9 +37,11 @@ func withBareCount(program shell.Program) shell.Program {
 }
 
 func parseCount(text string) (int64, error) {
-	digits, shift := text, 0
+	digits := text
+	shift := 0
 	if i := strings.Index("KMG", text[max(0, len(text)-1):]); i >= 0 && text != "" {
-		digits, shift = text[:len(text)-1], 10*(i+1)
+		digits = text[:len(text)-1]
+		shift = 10 * (i + 1)
 	}
 	n, err := strconv.ParseUint(digits, 10, 63-shift)
 	if err != nil {
@@ -70,7 +72,10 @@ func head(p *shell.Process, flags shell.Flags) int {
 			_, err := io.Copy(p.Stdout(), io.LimitReader(r, n))
 			return err
 		}
-		return filterLines(p, r, func(line string) (string, bool) { n--; return line, n > 0 })
+		return filterLines(p, r, func(line string) (string, bool) {
+			n--
+			return line, n > 0
+		})
 	})
 }
 
@@ -147,7 +152,8 @@ func wc(p *shell.Process, flags shell.Flags) int {
 }
 
 func tee(p *shell.Process, flags shell.Flags) int {
-	outputs, mode := []io.Writer{p.Stdout()}, os.O_TRUNC
+	outputs := []io.Writer{p.Stdout()}
+	mode := os.O_TRUNC
 	if flags.Has("a") {
 		mode = os.O_APPEND
 	}
@@ -176,7 +182,8 @@ func sha256sum(p *shell.Process, flags shell.Flags) int {
 		if flags.Has("z") {
 			format = "%x  %s\x00"
 		} else if escaped := checksumEscapes.Replace(name); escaped != name {
-			format, name = `\`+format, escaped
+			format = `\` + format
+			name = escaped
 		}
 		_, err := fmt.Fprintf(p.Stdout(), format, hash.Sum(nil), name)
 		return err
@@ -192,7 +199,9 @@ func seq(p *shell.Process, flags shell.Flags) int {
 		}
 		numbers = append(numbers, n)
 	}
-	first, step, last := int64(1), int64(1), numbers[len(numbers)-1]
+	first := int64(1)
+	step := int64(1)
+	last := numbers[len(numbers)-1]
 	if len(numbers) > 1 {
 		first = numbers[0]
 	}
@@ -241,7 +250,8 @@ func dd(p *shell.Process, flags shell.Flags) int {
 			n, readErr := r.Read(block)
 			if _, err := p.Stdout().Write(block[:n]); err != nil || errors.Is(readErr, io.EOF) {
 				return err
-			} else if readErr != nil {
+			}
+			if readErr != nil {
 				return readErr
 			}
 		}

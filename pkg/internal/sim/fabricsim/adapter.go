@@ -41,9 +41,13 @@ func (a *Adapter) ibstat(p *shell.Process) int {
 	case len(flags.Operands) > 0 && flags.Operands[0] != device:
 		return p.Failf("'%s' IB device can't be found", flags.Operands[0])
 	}
-	state, physical, rate := "Active", "LinkUp", 200
+	state := "Active"
+	physical := "LinkUp"
+	rate := 200
 	if a.Host.Link.Pulled.Load() {
-		state, physical, rate = "Down", "Polling", 10
+		state = "Down"
+		physical = "Polling"
+		rate = 10
 	}
 	return p.Printf("CA '%s'\n\tCA type: MT4123\n\tNumber of ports: 1\n\tFirmware version: %s\n\tPort 1:\n\t\tState: %s\n"+
 		"\t\tPhysical state: %s\n\t\tRate: %d\n\t\tBase lid: %d\n\t\tPort GUID: 0x%016x\n\t\tLink layer: InfiniBand\n",

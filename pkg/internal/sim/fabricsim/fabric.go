@@ -25,8 +25,10 @@ func (f *Fabric) Plug(a *Adapter) error {
 	if err != nil {
 		return err
 	}
-	a.guid, a.lid = binary.BigEndian.Uint64(slices.Concat(mac[:3], []byte{3, 0}, mac[3:])), firstNodeLID+len(f.adapters)
-	f.adapters, a.Host.Link = append(f.adapters, a), &sim.Link{}
+	a.guid = binary.BigEndian.Uint64(slices.Concat(mac[:3], []byte{3, 0}, mac[3:]))
+	a.lid = firstNodeLID + len(f.adapters)
+	f.adapters = append(f.adapters, a)
+	a.Host.Link = &sim.Link{}
 	a.Host.Install("ibstat", a.ibstat)
 	a.Host.Install("mlxlink", a.mlxlink)
 	a.Host.Install("mlxconfig", a.mlxconfig)
@@ -48,14 +50,22 @@ type port struct {
 }
 
 func (a *Adapter) ends() (node, leaf port) {
-	return port{a.guid, a.Host.Name + " " + device, a.lid, 1, 0},
-		port{0x0200000200000000 + uint64(a.Switch), fmt.Sprintf("leaf%02d", a.Switch), a.Switch, a.SwitchPort, int(a.Host.Link.SymbolErrors.Load())}
+	return port{guid: a.guid, name: a.Host.Name + " " + device, lid: a.lid, number: 1, symbolErrors: 0},
+		port{
+			guid:         0x0200000200000000 + uint64(a.Switch),
+			name:         fmt.Sprintf("leaf%02d", a.Switch),
+			lid:          a.Switch,
+			number:       a.SwitchPort,
+			symbolErrors: int(a.Host.Link.SymbolErrors.Load()),
+		}
 }
 
 func (f *Fabric) iblinkinfo(p *shell.Process) int {
-	if flags, ok := p.Flags("l,line", 0, 0); !ok {
+	flags, ok := p.Flags("l,line", 0, 0)
+	if !ok {
 		return shell.StatusUsage
-	} else if !flags.Has("l") {
+	}
+	if !flags.Has("l") {
 		return p.Failf("only -l is simulated")
 	}
 	const near = `0x%016x "%30s" %6d %4d[  ] ==(`
@@ -86,7 +96,9 @@ func (f *Fabric) perfquery(p *shell.Process) int {
 				continue
 			}
 			p.Printf("# Port counters: Lid %d port %d (CapMask: 0x5A00)\n", end.lid, end.number)
-			field := func(name string, value int) { p.Printf("%s:%s%d\n", name, strings.Repeat(".", 32-len(name)), value) }
+			field := func(name string, value int) {
+				p.Printf("%s:%s%d\n", name, strings.Repeat(".", 32-len(name)), value)
+			}
 			field("PortSelect", end.number)
 			field("SymbolErrorCounter", end.symbolErrors)
 			for _, name := range []string{"LinkErrorRecoveryCounter", "LinkDownedCounter", "PortRcvErrors", "PortXmitDiscards", "PortXmitData"} {

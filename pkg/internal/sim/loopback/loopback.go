@@ -47,6 +47,8 @@ func Reserve(port int) (_ int, release func() error, _ error) {
 
 func shareAddress(_, _ string, socket syscall.RawConn) error {
 	var setErr error
-	err := socket.Control(func(fd uintptr) { setErr = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1) })
+	err := socket.Control(func(fd uintptr) {
+		setErr = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1)
+	})
 	return errors.Join(err, setErr)
 }

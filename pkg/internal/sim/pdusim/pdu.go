@@ -126,14 +126,19 @@ func (p *PDU) answer(packet *gosnmp.SnmpPacket) bool {
 	if p.fault == Silent || !known || packet.Version != gosnmp.Version2c {
 		return false
 	}
-	kind, asked, rows := packet.PDUType, packet.Variables, p.rows()
-	if packet.PDUType = gosnmp.GetResponse; kind == gosnmp.SetRequest {
+	kind := packet.PDUType
+	asked := packet.Variables
+	rows := p.rows()
+	packet.PDUType = gosnmp.GetResponse
+	if kind == gosnmp.SetRequest {
 		packet.Error = p.set(packet)
 		return p.fault != LosesReplies
 	}
 	packet.Variables = nil
 	for _, v := range asked {
-		i, found := slices.BinarySearchFunc(rows, numbers(v.Name), func(row gosnmp.SnmpPDU, oid []int) int { return slices.Compare(numbers(row.Name), oid) })
+		i, found := slices.BinarySearchFunc(rows, numbers(v.Name), func(row gosnmp.SnmpPDU, oid []int) int {
+			return slices.Compare(numbers(row.Name), oid)
+		})
 		count := 1
 		switch {
 		case kind == gosnmp.GetRequest && !found:
@@ -145,7 +150,8 @@ func (p *PDU) answer(packet *gosnmp.SnmpPacket) bool {
 		if found && kind != gosnmp.GetRequest {
 			i++
 		}
-		if packet.Variables = append(packet.Variables, rows[i:min(i+count, len(rows))]...); i+count > len(rows) {
+		packet.Variables = append(packet.Variables, rows[i:min(i+count, len(rows))]...)
+		if i+count > len(rows) {
 			packet.Variables = append(packet.Variables, gosnmp.SnmpPDU{Name: v.Name, Type: gosnmp.EndOfMibView})
 		}
 	}
@@ -171,8 +177,16 @@ func (p *PDU) rows() []gosnmp.SnmpPDU {
 		} else if p.options.Watts != nil {
 			watts += p.options.Watts(n)
 		}
-		names = append(names, gosnmp.SnmpPDU{Name: fmt.Sprint(rPDU, "3.5.1.1.2.", n), Type: gosnmp.OctetString, Value: fmt.Sprint("Outlet ", n)})
-		states = append(states, gosnmp.SnmpPDU{Name: fmt.Sprint(rPDU, "3.5.1.1.4.", n), Type: gosnmp.Integer, Value: state})
+		names = append(names, gosnmp.SnmpPDU{
+			Name:  fmt.Sprint(rPDU, "3.5.1.1.2.", n),
+			Type:  gosnmp.OctetString,
+			Value: fmt.Sprint("Outlet ", n),
+		})
+		states = append(states, gosnmp.SnmpPDU{
+			Name:  fmt.Sprint(rPDU, "3.5.1.1.4.", n),
+			Type:  gosnmp.Integer,
+			Value: state,
+		})
 	}
 	return slices.Concat([]gosnmp.SnmpPDU{
 		{Name: rPDU + "1.5.0", Type: gosnmp.OctetString, Value: "Acme SP-24"},
@@ -186,14 +200,16 @@ var commandNames = map[any]string{1: "on", 2: "off", 3: "reboot"}
 func (p *PDU) set(packet *gosnmp.SnmpPacket) gosnmp.SNMPError {
 	if packet.Community != WriteCommunity {
 		return gosnmp.NoAccess
-	} else if p.fault == Refuses || len(packet.Variables) != 1 {
+	}
+	if p.fault == Refuses || len(packet.Variables) != 1 {
 		return gosnmp.GenErr
 	}
 	v := packet.Variables[0]
 	outlet, err := strconv.Atoi(strings.TrimPrefix(v.Name, commandColumn))
 	if err != nil || outlet < 1 || outlet > Outlets {
 		return gosnmp.NotWritable
-	} else if v.Type != gosnmp.Integer || commandNames[v.Value] == "" {
+	}
+	if v.Type != gosnmp.Integer || commandNames[v.Value] == "" {
 		return gosnmp.WrongValue
 	}
 	command := commandNames[v.Value]
@@ -216,7 +232,8 @@ func (p *PDU) power(outlet int, on bool) {
 	if p.off[outlet] != on || p.fault == Stuck {
 		return
 	}
-	if p.off[outlet] = !on; p.options.OnPower != nil {
+	p.off[outlet] = !on
+	if p.options.OnPower != nil {
 		p.options.OnPower(outlet, on)
 	}
 }

@@ -21,14 +21,19 @@ func newCertificate(withRSA bool) tls.Certificate {
 	var key, public any
 	if withRSA {
 		k, _ := rsa.GenerateKey(rand.Reader, 2048)
-		key, public = k, k.Public()
+		key = k
+		public = k.Public()
 	} else {
 		k, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-		key, public = k, k.Public()
+		key = k
+		public = k.Public()
 	}
 	template := &x509.Certificate{
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(1, 0, 0), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		IsCA: true, BasicConstraintsValid: true,
+		NotBefore:             time.Now().Add(-time.Hour),
+		NotAfter:              time.Now().AddDate(1, 0, 0),
+		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
+		IsCA:                  true,
+		BasicConstraintsValid: true,
 	}
 	template.Subject.CommonName = "simulated BMC"
 	der, _ := x509.CreateCertificate(rand.Reader, template, template, public, key)

@@ -39,10 +39,20 @@ func collection(paths ...string) Object {
 
 // machine returns the resources of a plain two-socket server.
 func (b *BMC) machine() map[string]Object {
-	o, health := b.options, "OK"
-	fan, fanSpeed, cpuTemperature, version, smt := status("OK"), 8400, 58, "1.14.2", "Disabled"
+	o := b.options
+	health := "OK"
+	fan := status("OK")
+	fanSpeed := 8400
+	cpuTemperature := 58
+	version := "1.14.2"
+	smt := "Disabled"
 	if o.Unhealthy {
-		health, fan, fanSpeed, cpuTemperature, version, smt = "Critical", status("Critical"), 0, 88, "1.12.0", "Enabled"
+		health = "Critical"
+		fan = status("Critical")
+		fanSpeed = 0
+		cpuTemperature = 88
+		version = "1.12.0"
+		smt = "Enabled"
 	}
 	override := func() Object {
 		return Object{
@@ -103,10 +113,12 @@ func (b *BMC) machine() map[string]Object {
 		resources[systemPath+"/Settings"] = Object{"Boot": override()}
 	}
 	if b.has(MistypedField) {
-		resources[systemPath]["SerialNumber"], resources[systemPath]["ProcessorSummary"] = 4711, Object{"Count": "2", "Status": "OK"}
+		resources[systemPath]["SerialNumber"] = 4711
+		resources[systemPath]["ProcessorSummary"] = Object{"Count": "2", "Status": "OK"}
 	}
 	for where, resource := range resources {
-		resource["@odata.id"], resource["Id"] = where, path.Base(where)
+		resource["@odata.id"] = where
+		resource["Id"] = path.Base(where)
 	}
 	return resources
 }

@@ -107,11 +107,20 @@ func Start(options Options) (*BMC, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &BMC{options: options, listener: listener, certificate: usualCertificate, faults: map[string]Fault{}, upcoming: map[string][]string{}}
-	config := &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return new(b.current()), nil }}
+	b := &BMC{
+		options:     options,
+		listener:    listener,
+		certificate: usualCertificate,
+		faults:      map[string]Fault{},
+		upcoming:    map[string][]string{},
+	}
+	config := &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		return new(b.current()), nil
+	}}
 	if b.has(RSAKeyExchange) {
 		b.certificate = sync.OnceValue(func() tls.Certificate { return newCertificate(true) })
-		config.MaxVersion, config.CipherSuites = tls.VersionTLS12, []uint16{tls.TLS_RSA_WITH_AES_256_GCM_SHA384}
+		config.MaxVersion = tls.VersionTLS12
+		config.CipherSuites = []uint16{tls.TLS_RSA_WITH_AES_256_GCM_SHA384}
 	}
 	b.server = &http.Server{Handler: b, ConnState: b.count, ErrorLog: log.New(io.Discard, "", 0)}
 	go func() { _ = b.server.Serve(tls.NewListener(listener, config)) }() // ends with Close
@@ -132,7 +141,8 @@ func (b *BMC) Unplug() error {
 func (b *BMC) Close() error {
 	b.mu.Lock()
 	if b.release != nil {
-		_, b.release = b.release(), nil // it has carried nothing
+		_ = b.release()
+		b.release = nil // it has carried nothing
 	}
 	b.mu.Unlock()
 	_ = b.listener.Close() // the server may not have it yet
@@ -164,7 +174,8 @@ func (b *BMC) Stats() Stats {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	stats := b.stats
-	stats.Requests, stats.Changes = slices.Clone(stats.Requests), slices.Clone(stats.Changes)
+	stats.Requests = slices.Clone(stats.Requests)
+	stats.Changes = slices.Clone(stats.Changes)
 	return stats
 }
 
@@ -224,7 +235,8 @@ func (b *BMC) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			}
 		}
 	case MalformedBody:
-		a.status, text = http.StatusOK, []byte(`{"PowerState": "O`)
+		a.status = http.StatusOK
+		text = []byte(`{"PowerState": "O`)
 	}
 	w.WriteHeader(a.status)
 	_, _ = w.Write(text) // the client may have left

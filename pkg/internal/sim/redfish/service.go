@@ -66,9 +66,12 @@ func (a answer) encode(header http.Header) []byte {
 
 func refuse(status int, id, message string) answer {
 	id = "Base.1.4." + id
-	return answer{status: status, body: Object{"error": Object{
-		"code": id, "message": "See ExtendedInfo.", "@Message.ExtendedInfo": []any{Object{"MessageId": id, "Message": message}},
-	}}}
+	return answer{
+		status: status,
+		body: Object{"error": Object{
+			"code": id, "message": "See ExtendedInfo.", "@Message.ExtendedInfo": []any{Object{"MessageId": id, "Message": message}},
+		}},
+	}
 }
 
 func (b *BMC) success() answer {
@@ -101,7 +104,8 @@ func (b *BMC) handle(r *http.Request, body []byte) answer {
 	path := key(r.URL.Path)
 	username, password, _ := r.BasicAuth()
 	if path == key(sessionsPath) && r.Method == http.MethodPost {
-		username, password = text(request, "UserName"), text(request, "Password")
+		username = text(request, "UserName")
+		password = text(request, "Password")
 	}
 	if path != root && (username != b.options.Username || password != b.options.Password) {
 		b.stats.RefusedPasswords++
@@ -141,7 +145,8 @@ func (b *BMC) session(method string) answer {
 }
 
 func (b *BMC) collection(r *http.Request, resource Object) answer {
-	page, members := maps.Clone(resource), slices.Clone(list(resource, "Members"))
+	page := maps.Clone(resource)
+	members := slices.Clone(list(resource, "Members"))
 	if b.has(ReversedSystems) && key(r.URL.Path) == key(root+"/Systems") {
 		slices.Reverse(members)
 	}

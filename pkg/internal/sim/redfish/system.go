@@ -14,9 +14,11 @@ const stepsExpire = 5 * time.Second
 // observe returns a resource as a GET sees it. The steps of a transition pass
 // with each look, and not with time, so that tests do not depend on the load.
 func (b *BMC) observe(path string, resource Object) Object {
-	if steps := b.upcoming[path]; len(steps) > 0 && (b.has(SlowCycle|FailsToPowerOn) || time.Since(b.since) < stepsExpire) {
+	steps := b.upcoming[path]
+	if len(steps) > 0 && (b.has(SlowCycle|FailsToPowerOn) || time.Since(b.since) < stepsExpire) {
 		resource = maps.Clone(resource)
-		resource["PowerState"], b.upcoming[path] = steps[0], steps[1:]
+		resource["PowerState"] = steps[0]
+		b.upcoming[path] = steps[1:]
 	}
 	return resource
 }
@@ -38,11 +40,17 @@ func (b *BMC) post(target string, request Object) answer {
 		if !slices.Contains(b.resetTypes(action), any(resetType)) {
 			return refuse(http.StatusBadRequest, "ActionParameterNotSupported", "The reset type "+resetType+" is not supported.")
 		}
-		if b.record("reset %s %s", text(system, "Id"), resetType); !b.has(FailingResetTask) {
+		b.record("reset %s %s", text(system, "Id"), resetType)
+		if !b.has(FailingResetTask) {
 			b.reset(path, system, resetType)
 		}
-		if b.taskReads = 0; b.has(ResetTask | FailingResetTask) {
-			return answer{status: http.StatusAccepted, location: taskPath, body: Object{"@odata.id": taskPath, "TaskState": "New"}}
+		b.taskReads = 0
+		if b.has(ResetTask | FailingResetTask) {
+			return answer{
+				status:   http.StatusAccepted,
+				location: taskPath,
+				body:     Object{"@odata.id": taskPath, "TaskState": "New"},
+			}
 		}
 		return b.success()
 	}
@@ -51,10 +59,12 @@ func (b *BMC) post(target string, request Object) answer {
 
 func (b *BMC) task() answer {
 	task := Object{"@odata.id": taskPath, "TaskState": "Completed", "TaskStatus": "OK"}
-	if b.taskReads++; b.taskReads == 1 {
+	b.taskReads++
+	if b.taskReads == 1 {
 		task["TaskState"] = "Running"
 	} else if b.has(FailingResetTask) {
-		task["TaskState"], task["TaskStatus"] = "Exception", "Critical"
+		task["TaskState"] = "Exception"
+		task["TaskStatus"] = "Critical"
 		task["Messages"] = []any{Object{"Message": "The power rail did not settle."}}
 	}
 	return answer{status: http.StatusOK, body: task}
@@ -69,14 +79,16 @@ func (b *BMC) reset(path string, system Object, resetType string) {
 			boot["BootSourceOverrideTarget"] == "Pxe" && boot["BootSourceOverrideEnabled"] != "Disabled" {
 			b.options.OnNetworkBoot()
 		}
-		if system["PowerState"] = state; b.options.OnPower != nil {
+		system["PowerState"] = state
+		if b.options.OnPower != nil {
 			b.options.OnPower(state == "On")
 		}
 		if boot := at(system, "Boot"); state == "On" && boot["BootSourceOverrideEnabled"] == "Once" {
 			boot["BootSourceOverrideEnabled"] = "Disabled"
 		}
 	}
-	b.upcoming[path], b.since = nil, time.Now()
+	b.upcoming[path] = nil
+	b.since = time.Now()
 	switch resetType {
 	case "On", "ForceOn":
 		if b.has(FailsToPowerOn) {
@@ -91,7 +103,8 @@ func (b *BMC) reset(path string, system Object, resetType string) {
 	case "ForceOff", "Off":
 		power("Off")
 	case "PowerCycle":
-		if b.upcoming[path] = []string{"PoweringOn"}; b.has(SlowCycle) {
+		b.upcoming[path] = []string{"PoweringOn"}
+		if b.has(SlowCycle) {
 			b.upcoming[path] = []string{"On", "On", "On", "Off"}
 		}
 		fallthrough
@@ -155,12 +168,14 @@ func (b *BMC) patchBoot(path string, boot, request Object) answer {
 		allowed := list(boot, name+"@Redfish.AllowableValues")
 		if _, has := boot[name]; !has || name == mode && b.has(RefusesBootMode) {
 			return refuse(http.StatusBadRequest, "PropertyUnknown", "The property "+name+" is not supported.")
-		} else if allowed != nil && !slices.Contains(allowed, value) {
+		}
+		if allowed != nil && !slices.Contains(allowed, value) {
 			return refuse(http.StatusBadRequest, "PropertyValueNotInList", "The value of "+name+" is not in the list.")
 		}
 	}
 	if !b.has(IgnoresBoot) {
-		if maps.Copy(boot, request); request[mode] == nil && b.has(ForgetsBootMode) {
+		maps.Copy(boot, request)
+		if request[mode] == nil && b.has(ForgetsBootMode) {
 			boot[mode] = "Legacy"
 		}
 		b.record("boot %v %v", boot["BootSourceOverrideTarget"], boot["BootSourceOverrideEnabled"])
@@ -179,7 +194,8 @@ func (b *BMC) SetMains(on bool) {
 	if b.resources == nil {
 		b.load()
 	}
-	if b.noMains = !on; b.resources[key(systemPath)]["PowerState"] == "On" && b.options.OnPower != nil {
+	b.noMains = !on
+	if b.resources[key(systemPath)]["PowerState"] == "On" && b.options.OnPower != nil {
 		b.options.OnPower(on)
 	}
 }

@@ -19,7 +19,10 @@ func builtinNamed(name string) func(sh *shell, args []string) int {
 	case ":":
 		return func(*shell, []string) int { return 0 }
 	case "eval":
-		return func(sh *shell, args []string) int { sh.eval(strings.Join(args, " ")); return sh.status }
+		return func(sh *shell, args []string) int {
+			sh.eval(strings.Join(args, " "))
+			return sh.status
+		}
 	case "exit":
 		return leave(jumpExit)
 	case "return":
@@ -91,7 +94,8 @@ func leaveLoop(how jump) func(*shell, []string) int {
 			return StatusUsage
 		}
 		if sh.loops > 0 {
-			sh.jump, sh.loopsToLeave = how, min(n, sh.loops)
+			sh.jump = how
+			sh.loopsToLeave = min(n, sh.loops)
 		}
 		return 0
 	}
@@ -109,7 +113,8 @@ func (sh *shell) exec(args []string) int {
 		sh.keepStreams = true
 		return 0
 	}
-	sh.jump, sh.onExit = jumpExit, ""
+	sh.jump = jumpExit
+	sh.onExit = ""
 	return sh.child().Exec(args...)
 }
 
@@ -119,14 +124,16 @@ func (sh *shell) setOptions(args []string, more map[rune]*bool) ([]string, error
 	maps.Copy(letters, more)
 	for len(args) > 0 && len(args[0]) > 1 && strings.Contains("-+", args[0][:1]) {
 		word := args[0]
-		if args = args[1:]; word == "--" {
+		args = args[1:]
+		if word == "--" {
 			break
 		}
 		for _, letter := range word[1:] {
 			option := letters[letter]
 			if letter == 'o' && len(args) > 0 {
 				names := map[string]*bool{"errexit": &sh.errexit, "nounset": &sh.nounset, "noglob": &sh.noglob, "xtrace": &sh.xtrace, "pipefail": &sh.pipefail}
-				option, args = names[args[0]], args[1:]
+				option = names[args[0]]
+				args = args[1:]
 			}
 			if option == nil {
 				return nil, notSimulated("the option " + word)
@@ -185,22 +192,27 @@ func withoutDashes(args []string) []string {
 
 func (sh *shell) cd(args []string) int {
 	dir := sh.vars["HOME"].Str
-	if args = withoutDashes(args); len(args) > 1 || len(args) == 1 && strings.HasPrefix(args[0], "-") {
+	args = withoutDashes(args)
+	if len(args) > 1 || len(args) == 1 && strings.HasPrefix(args[0], "-") {
 		return sh.misused("cd", args)
-	} else if len(args) == 1 {
+	}
+	if len(args) == 1 {
 		dir = args[0]
 	}
 	info, err := sh.Files.Stat(dir + "/.")
 	if err != nil {
 		return sh.Failf("cd: %s", strings.Replace(vfs.Describe(err), "/.: ", ": ", 1))
 	}
-	sh.vars["OLDPWD"], sh.vars["PWD"], sh.Files.Dir = exported(sh.Files.Dir), exported(info.Path), info.Path
+	sh.vars["OLDPWD"] = exported(sh.Files.Dir)
+	sh.vars["PWD"] = exported(info.Path)
+	sh.Files.Dir = info.Path
 	return 0
 }
 
 func (sh *shell) commandBuiltin(args []string) int {
 	if len(args) == 0 || args[0] != "-v" {
-		if args = withoutDashes(args); len(args) == 0 {
+		args = withoutDashes(args)
+		if len(args) == 0 {
 			return 0
 		}
 		return sh.call(args)
@@ -219,7 +231,8 @@ func (sh *shell) commandBuiltin(args []string) int {
 }
 
 func (sh *shell) read(args []string) int {
-	names, raw := args, len(args) > 0 && args[0] == "-r"
+	names := args
+	raw := len(args) > 0 && args[0] == "-r"
 	if raw {
 		names = args[1:]
 	}
@@ -237,7 +250,8 @@ func (sh *shell) read(args []string) int {
 
 // trap keeps only the action for EXIT, since signals cannot be caught.
 func (sh *shell) trap(args []string) int {
-	if args = withoutDashes(args); len(args) < 2 {
+	args = withoutDashes(args)
+	if len(args) < 2 {
 		return sh.misused("trap", args)
 	}
 	if slices.Contains(args[1:], "EXIT") || slices.Contains(args[1:], "0") {

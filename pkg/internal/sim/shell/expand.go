@@ -82,7 +82,8 @@ func (sh *shell) Set(name string, variable expand.Variable) error {
 	if variable.Kind == expand.Indexed || variable.Kind == expand.Associative {
 		return notSimulated("an array")
 	}
-	if sh.varBytes += len(variable.Str) - len(old.Str); !existed {
+	sh.varBytes += len(variable.Str) - len(old.Str)
+	if !existed {
 		sh.varBytes += len(name) + varOverhead
 	}
 	if sh.varBytes > maxVarBytes {
@@ -140,7 +141,8 @@ func (sh *shell) substitute(w io.Writer, command *syntax.CmdSubst) error {
 	defer output.close()
 	sub := sh.subshell()
 	sub.streams[1] = stream{writer: output}
-	if list := command.Stmts; len(list) == 1 && list[0].Cmd == nil && len(list[0].Redirs) == 1 && list[0].Redirs[0].Op == syntax.RdrIn {
+	list := command.Stmts
+	if len(list) == 1 && list[0].Cmd == nil && len(list[0].Redirs) == 1 && list[0].Redirs[0].Op == syntax.RdrIn {
 		sub.status = sub.child().Exec("cat", "--", sub.literal(list[0].Redirs[0].Word))
 	} else {
 		sub.stmts(list)
@@ -229,7 +231,8 @@ func (sh *shell) declare(clause *syntax.DeclClause) {
 		if hasValue {
 			variable = text(value)
 		}
-		variable.Exported, variable.ReadOnly = kind == "export", kind == "readonly"
+		variable.Exported = kind == "export"
+		variable.ReadOnly = kind == "readonly"
 		sh.set(name, variable)
 	}
 	for _, assign := range clause.Args {

@@ -61,14 +61,17 @@ func parseFlags(spec, args []string) (Flags, error) {
 		if isOperand && len(spec) > 0 && spec[0] == "+" {
 			break
 		}
-		if args = args[1:]; word == "--" {
+		args = args[1:]
+		if word == "--" {
 			break
 		}
 		if isOperand {
 			flags.Operands = append(flags.Operands, word)
 			continue
 		}
-		shown, rest, attached := word[:2], word[2:], len(word) > 2
+		shown := word[:2]
+		rest := word[2:]
+		attached := len(word) > 2
 		long := shown == "--"
 		if long {
 			shown, rest, attached = strings.Cut(word, "=")
@@ -80,7 +83,8 @@ func parseFlags(spec, args []string) (Flags, error) {
 		case takesValue && !attached && len(args) == 0:
 			return flags, fmt.Errorf("the option %s needs a value", shown)
 		case takesValue && !attached:
-			rest, args = args[0], args[1:]
+			rest = args[0]
+			args = args[1:]
 		case !takesValue && attached:
 			args = append([]string{"-" + rest}, args...)
 		}

@@ -15,18 +15,22 @@ var signals = map[string]syscall.Signal{
 
 // kill reaches only the processes of its own session, all of them by 0 or -1.
 func kill(p *Process) (status int) {
-	args, name := p.Args[1:], "TERM"
+	args := p.Args[1:]
+	name := "TERM"
 	if len(args) > 1 && args[0] == "-s" {
-		name, args = args[1], args[2:]
+		name = args[1]
+		args = args[2:]
 	} else if len(args) > 0 && args[0] != "--" && strings.HasPrefix(args[0], "-") {
-		name, args = args[0][1:], args[1:]
+		name = args[0][1:]
+		args = args[1:]
 	}
 	signal, known := signals[strings.TrimPrefix(name, "SIG")]
 	if n, err := strconv.Atoi(name); err == nil {
 		signal = syscall.Signal(n)
 		known = n == 0 || slices.Contains(slices.Collect(maps.Values(signals)), signal)
 	}
-	if args = withoutDashes(args); !known || len(args) == 0 {
+	args = withoutDashes(args)
+	if !known || len(args) == 0 {
 		return p.Fail(notSimulated(strings.Join(p.Args, " ")))
 	}
 	for _, arg := range args {

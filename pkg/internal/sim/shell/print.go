@@ -9,7 +9,9 @@ import (
 )
 
 func echo(p *Process) int {
-	args, end, escapes := p.Args[1:], "\n", false
+	args := p.Args[1:]
+	end := "\n"
+	escapes := false
 	for ; len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' && strings.Trim(args[0][1:], "neE") == ""; args = args[1:] {
 		if strings.Contains(args[0], "n") {
 			end = ""
@@ -40,7 +42,8 @@ func Unescape(text string) string {
 // unescape also reports whether \c has cut the output short.
 func unescape(text string, escapes *regexp.Regexp) (plain string, cut bool) {
 	plain = escapes.ReplaceAllStringFunc(text, func(escape string) string {
-		digits, base := escape[1:], 8
+		digits := escape[1:]
+		base := 8
 		if i := strings.Index(`abefnrtv\`, digits); i >= 0 {
 			return "\a\b\x1b\f\n\r\t\v\\"[i : i+1]
 		}
@@ -49,7 +52,8 @@ func unescape(text string, escapes *regexp.Regexp) (plain string, cut bool) {
 			cut = true
 			return ""
 		case 'x':
-			digits, base = digits[1:], 16
+			digits = digits[1:]
+			base = 16
 		}
 		n, _ := strconv.ParseUint(digits, base, 16) // the pattern has checked them
 		return string([]byte{byte(n)})
@@ -78,22 +82,30 @@ func printf(p *Process) int {
 func formatOnce(format string, args []string) (out []byte, rest []string, err error) {
 	for len(out) <= maxVarBytes {
 		plain, _, found := strings.Cut(format, "%")
-		if out, format = append(out, Unescape(plain)...), format[len(plain):]; !found {
+		out = append(out, Unescape(plain)...)
+		format = format[len(plain):]
+		if !found {
 			return out, args, nil
 		}
 		if strings.HasPrefix(format, "%%") {
-			out, format = append(out, '%'), format[2:]
+			out = append(out, '%')
+			format = format[2:]
 			continue
 		}
-		spec, arg := directive.FindString(format), ""
+		spec := directive.FindString(format)
+		arg := ""
 		if spec == "" {
 			return nil, nil, notSimulated(fmt.Sprintf("the directive at %.8q", format))
 		}
-		if format = format[len(spec):]; len(args) > 0 {
-			arg, args = args[0], args[1:]
+		format = format[len(spec):]
+		if len(args) > 0 {
+			arg = args[0]
+			args = args[1:]
 		}
 		var value any
-		flags, verb, cut := spec[:len(spec)-1], spec[len(spec)-1:], false
+		flags := spec[:len(spec)-1]
+		verb := spec[len(spec)-1:]
+		cut := false
 		switch verb {
 		case "s":
 			value = arg
@@ -109,7 +121,8 @@ func formatOnce(format string, args []string) (out []byte, rest []string, err er
 		if err != nil {
 			return nil, nil, fmt.Errorf("%s: invalid number", arg)
 		}
-		if out = fmt.Appendf(out, flags+goVerbs.Replace(verb), value); cut {
+		out = fmt.Appendf(out, flags+goVerbs.Replace(verb), value)
+		if cut {
 			return out, nil, nil
 		}
 	}

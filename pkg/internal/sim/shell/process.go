@@ -80,7 +80,12 @@ type session struct {
 // Run runs the program as the first process of a session, and ends all that it
 // leaves behind. It may return while a Read of Stdin is still blocked.
 func (l Login) Run(ctx context.Context, program Program, argv ...string) int {
-	s := &session{Login: l, slots: make(chan struct{}, maxTasks), lastPID: firstPID, running: map[int]context.CancelCauseFunc{}}
+	s := &session{
+		Login:   l,
+		slots:   make(chan struct{}, maxTasks),
+		lastPID: firstPID,
+		running: map[int]context.CancelCauseFunc{},
+	}
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	p := &Process{Context: s.ctx, Args: argv, Env: l.Env, Files: l.Files, session: s}
 	p.streams = streams{{reader: newFeed(s.ctx, l.Stdin)}, {writer: newSink(l.Stdout)}, {writer: newSink(l.Stderr)}}
@@ -138,7 +143,8 @@ func (s *session) register(p *Process) (pid int, release func()) {
 	p.Context = ctx
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.lastPID++; s.lastPID > firstPID+maxPIDs {
+	s.lastPID++
+	if s.lastPID > firstPID+maxPIDs {
 		s.end(breakdown(fmt.Sprintf("fork: more than %d shells and jobs in one session", maxPIDs)))
 	}
 	pid = s.lastPID
@@ -252,7 +258,8 @@ func (p *Process) run(program Program) int {
 
 // descend counts one more level of nesting, and reports whether to go on.
 func (p *Process) descend() bool {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		p.session.end(breakdown(fmt.Sprintf("commands are nested more than %d deep", maxDepth)))
 	}
 	return p.Context.Err() == nil

@@ -30,7 +30,8 @@ func (sh *shell) redirectOne(redirect *syntax.Redirect) error {
 	fd := 1
 	switch {
 	case redirect.N != nil:
-		if fd, err = descriptor(redirect.N.Value); err != nil {
+		fd, err = descriptor(redirect.N.Value)
+		if err != nil {
 			return err
 		}
 	case redirect.Op == syntax.RdrAll || redirect.Op == syntax.AppAll:
@@ -82,7 +83,7 @@ func (sh *shell) openStream(redirect *syntax.Redirect) (stream, error) {
 		}
 	}
 	file, err := sh.Files.OpenFile(word, flag, 0o666)
-	return stream{file, file}, err
+	return stream{reader: file, writer: file}, err
 }
 
 var leadingTabs = regexp.MustCompile(`(?m)^\t+`)

@@ -54,22 +54,29 @@ func newShell(p *Process) (sh *shell, release func()) {
 	for name, value := range p.Env {
 		sh.vars[name] = exported(value)
 	}
-	sh.vars["IFS"], sh.vars["PWD"] = text(" \t\n"), exported(p.Files.Dir)
+	sh.vars["IFS"] = text(" \t\n")
+	sh.vars["PWD"] = exported(p.Files.Dir)
 	return sh, release
 }
 
 func (sh *shell) subshell() *shell {
 	sub := *sh
-	sub.vars, sub.functions, sub.shadowed = maps.Clone(sh.vars), maps.Clone(sh.functions), maps.Clone(sh.shadowed)
-	sub.onExit, sub.jobs, sub.loops = "", nil, 0
+	sub.vars = maps.Clone(sh.vars)
+	sub.functions = maps.Clone(sh.functions)
+	sub.shadowed = maps.Clone(sh.shadowed)
+	sub.onExit = ""
+	sub.jobs = nil
+	sub.loops = 0
 	return &sub
 }
 
 // finish runs the EXIT trap, and returns the status of the shell.
 func (sh *shell) finish() int {
 	if trap, status := sh.onExit, sh.status; trap != "" {
-		sh.onExit, sh.jump = "", noJump
-		if sh.eval(trap); sh.jump != jumpExit {
+		sh.onExit = ""
+		sh.jump = noJump
+		sh.eval(trap)
+		if sh.jump != jumpExit {
 			sh.status = status
 		}
 	}
@@ -89,11 +96,13 @@ func Sh(p *Process) int {
 		sh.abort(errors.New("-c requires an argument"))
 	case inline:
 		if len(args) > 1 {
-			sh.Args, sh.params = args[1:2], args[2:]
+			sh.Args = args[1:2]
+			sh.params = args[2:]
 		}
 		sh.eval(args[0])
 	case len(args) > 0 && !fromStdin:
-		sh.Args, sh.params = args[:1], args[1:]
+		sh.Args = args[:1]
+		sh.params = args[1:]
 		sh.status = sh.source(args[0])
 	default:
 		sh.params = args
@@ -130,7 +139,8 @@ func (sh *shell) readCommands(prompt string) {
 		default:
 			sh.status = sh.Fail(err)
 		}
-		if pending = ""; readErr != nil {
+		pending = ""
+		if readErr != nil {
 			return
 		}
 	}
@@ -145,7 +155,8 @@ func (sh *shell) source(name string) int {
 	if err != nil {
 		return sh.Fail(err)
 	}
-	if sh.eval(string(script)); sh.jump == jumpReturn {
+	sh.eval(string(script))
+	if sh.jump == jumpReturn {
 		sh.jump = noJump
 	}
 	return sh.status
@@ -157,7 +168,8 @@ func (sh *shell) eval(script string) {
 		sh.abort(err)
 		return
 	}
-	if sh.stmts(file.Stmts); len(file.Stmts) == 0 {
+	sh.stmts(file.Stmts)
+	if len(file.Stmts) == 0 {
 		sh.status = 0
 	}
 }
@@ -165,7 +177,8 @@ func (sh *shell) eval(script string) {
 // abort ends the shell for an error in the script.
 func (sh *shell) abort(err error) {
 	sh.Fail(err)
-	sh.status, sh.jump = StatusUsage, jumpExit
+	sh.status = StatusUsage
+	sh.jump = jumpExit
 }
 
 // The parser refuses bytes that are not UTF-8 and drops carriage returns, while
@@ -198,9 +211,11 @@ func disguise(script string) string {
 	for script != "" {
 		r, size := utf8.DecodeRuneInString(script)
 		if r == '\r' || r == utf8.RuneError || r >= firstStandIn {
-			r, size = firstStandIn+rune(script[0]), 1
+			r = firstStandIn + rune(script[0])
+			size = 1
 		}
-		out, script = utf8.AppendRune(out, r), script[size:]
+		out = utf8.AppendRune(out, r)
+		script = script[size:]
 	}
 	return string(out)
 }

@@ -61,7 +61,8 @@ func (sh *shell) background(st *syntax.Stmt) {
 		sub.stmt(st)
 		return sub.finish()
 	})
-	sh.lastJob, sh.status = pid, 0
+	sh.lastJob = pid
+	sh.status = 0
 }
 
 func (sh *shell) stmt(st *syntax.Stmt) {
@@ -69,7 +70,8 @@ func (sh *shell) stmt(st *syntax.Stmt) {
 	if !sh.descend() {
 		return
 	}
-	streams, tested := sh.streams, sh.tested
+	streams := sh.streams
+	tested := sh.tested
 	sh.tested = tested || st.Negated
 	redirected := sh.redirect(st.Redirs)
 	if redirected {
@@ -78,7 +80,8 @@ func (sh *shell) stmt(st *syntax.Stmt) {
 	if len(st.Redirs) > 0 && !sh.keepStreams {
 		sh.streams = streams
 	}
-	sh.keepStreams, sh.tested = false, tested
+	sh.keepStreams = false
+	sh.tested = tested
 	if st.Negated {
 		sh.conclude(statusOf(sh.status != 0))
 	} else if sh.errexit && !tested && sh.status != 0 && !sh.stopped() && (!redirected || failsOnItsOwn(st.Cmd)) {
@@ -130,7 +133,8 @@ func (sh *shell) command(command syntax.Command) {
 	case *syntax.CaseClause:
 		sh.choose(command)
 	case *syntax.FuncDecl:
-		sh.functions[command.Name.Value], sh.status = command.Body, 0
+		sh.functions[command.Name.Value] = command.Body
+		sh.status = 0
 	case *syntax.DeclClause:
 		sh.declare(command)
 	case *syntax.ArithmCmd:
@@ -144,8 +148,10 @@ func (sh *shell) command(command syntax.Command) {
 
 func (sh *shell) pipeline(command *syntax.BinaryCmd) {
 	between := newPipe()
-	left, right := sh.subshell(), sh.subshell()
-	left.streams[1], right.streams[0] = stream{writer: between}, stream{reader: between}
+	left := sh.subshell()
+	right := sh.subshell()
+	left.streams[1] = stream{writer: between}
+	right.streams[0] = stream{reader: between}
 	if command.Op == syntax.PipeAll {
 		left.streams[2] = left.streams[1]
 	}
@@ -157,7 +163,8 @@ func (sh *shell) pipeline(command *syntax.BinaryCmd) {
 	right.stmt(command.Y)
 	sh.status = right.finish()
 	close(between.noReader)
-	if <-writer.done; sh.pipefail {
+	<-writer.done
+	if sh.pipefail {
 		sh.status = cmp.Or(sh.status, writer.status)
 	}
 }
@@ -171,11 +178,13 @@ func (sh *shell) loop(body []*syntax.Stmt, again func() bool) {
 		if sh.jump != jumpBreak && sh.jump != jumpContinue {
 			continue
 		}
-		if sh.loopsToLeave--; sh.loopsToLeave > 0 {
+		sh.loopsToLeave--
+		if sh.loopsToLeave > 0 {
 			break
 		}
 		leave := sh.jump == jumpBreak
-		if sh.jump = noJump; leave {
+		sh.jump = noJump
+		if leave {
 			break
 		}
 	}
@@ -221,7 +230,8 @@ func (sh *shell) choose(clause *syntax.CaseClause) {
 		if item.Op != syntax.Break {
 			sh.check(notSimulated(item.Op.String()))
 		}
-		if sh.stmts(item.Stmts); len(item.Stmts) > 0 {
+		sh.stmts(item.Stmts)
+		if len(item.Stmts) > 0 {
 			return
 		}
 		break
@@ -262,13 +272,17 @@ func (sh *shell) simple(call *syntax.CallExpr) {
 }
 
 func (sh *shell) callFunction(body *syntax.Stmt, args []string) {
-	params, shadowed := sh.params, sh.shadowed
-	sh.params, sh.shadowed = args, map[string]expand.Variable{}
-	if sh.stmt(body); sh.jump == jumpReturn {
+	params := sh.params
+	shadowed := sh.shadowed
+	sh.params = args
+	sh.shadowed = map[string]expand.Variable{}
+	sh.stmt(body)
+	if sh.jump == jumpReturn {
 		sh.jump = noJump
 	}
 	sh.restore(sh.shadowed)
-	sh.params, sh.shadowed = params, shadowed
+	sh.params = params
+	sh.shadowed = shadowed
 }
 
 // call runs a built-in or a program.

@@ -17,13 +17,13 @@ type stream struct {
 }
 
 // Stdin returns descriptor 0.
-func (p *Process) Stdin() io.Reader { return bound{p.Context, p.streams[0]} }
+func (p *Process) Stdin() io.Reader { return bound{ctx: p.Context, stream: p.streams[0]} }
 
 // Stdout returns descriptor 1.
-func (p *Process) Stdout() io.Writer { return bound{p.Context, p.streams[1]} }
+func (p *Process) Stdout() io.Writer { return bound{ctx: p.Context, stream: p.streams[1]} }
 
 // Stderr returns descriptor 2.
-func (p *Process) Stderr() io.Writer { return bound{p.Context, p.streams[2]} }
+func (p *Process) Stderr() io.Writer { return bound{ctx: p.Context, stream: p.streams[2]} }
 
 // SetStdin replaces descriptor 0 with a reader that never blocks.
 func (p *Process) SetStdin(r io.Reader) { p.streams[0] = stream{reader: r} }
@@ -37,7 +37,7 @@ func (p *Process) Open(name string) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return bound{p.Context, stream{reader: file}}, nil
+	return bound{ctx: p.Context, stream: stream{reader: file}}, nil
 }
 
 // bound is a stream that fails when its process has been killed.
@@ -113,8 +113,11 @@ type pipe struct {
 
 func newPipe() *pipe {
 	return &pipe{
-		chunks: make(chan []byte, pipeChunks), turn: make(chan struct{}, 1),
-		noWriter: make(chan struct{}), noReader: make(chan struct{}), beforeRead: func() {},
+		chunks:     make(chan []byte, pipeChunks),
+		turn:       make(chan struct{}, 1),
+		noWriter:   make(chan struct{}),
+		noReader:   make(chan struct{}),
+		beforeRead: func() {},
 	}
 }
 
@@ -124,7 +127,7 @@ func newFeed(ctx context.Context, r io.Reader) *pipe {
 	p.beforeRead = sync.OnceFunc(func() {
 		go func() {
 			defer close(p.noWriter)
-			_, _ = io.Copy(bound{ctx, stream{writer: p}}, r) // whatever went wrong, the input ends here
+			_, _ = io.Copy(bound{ctx: ctx, stream: stream{writer: p}}, r) // whatever went wrong, the input ends here
 		}()
 	})
 	return p

@@ -57,7 +57,7 @@ func (c *Cluster) associations(keep func(association) bool) (found []association
 		found = append(found, association{account: a})
 		for _, u := range c.users {
 			if slices.Contains(u.accounts, a.name) {
-				found = append(found, association{a, *u})
+				found = append(found, association{account: a, user: *u})
 			}
 		}
 	}
@@ -95,15 +95,20 @@ func (c *Cluster) associationFields() []field[association] {
 	}
 	for name := range strings.SplitSeq(limitNames, ",") {
 		// Users inherit the Max limits, and share the Grp ones.
-		fields = append(fields, field[association]{name, func(a association) string {
-			return when(a.user.name == "" || strings.HasPrefix(name, "max"), a.limits[name])
-		}})
+		fields = append(fields, field[association]{
+			names: name,
+			show: func(a association) string {
+				return when(a.user.name == "" || strings.HasPrefix(name, "max"), a.limits[name])
+			},
+		})
 	}
 	return fields
 }
 
 func (c *Cluster) sacctmgr(r *request) error {
-	words := slices.DeleteFunc(slices.Clone(r.Operands), func(word string) bool { return word == "where" || word == "set" })
+	words := slices.DeleteFunc(slices.Clone(r.Operands), func(word string) bool {
+		return word == "where" || word == "set"
+	})
 	if len(words) < 2 {
 		return notSimulated("the interactive mode")
 	}
@@ -172,7 +177,10 @@ func (c *Cluster) addAccount(name string, values map[string]string) bool {
 		return false
 	}
 	c.accounts = append(c.accounts, &account{
-		name: name, parent: parent, shares: cmp.Or(values["fairshare"], "1"), description: cmp.Or(values["description"], name),
+		name:         name,
+		parent:       parent,
+		shares:       cmp.Or(values["fairshare"], "1"),
+		description:  cmp.Or(values["description"], name),
 		organization: cmp.Or(values["organization"], when(parent.parent != nil, parent.name), name),
 	})
 	return true
@@ -183,7 +191,8 @@ func (c *Cluster) modifyAccount(name string, values map[string]string) bool {
 	if a == nil {
 		return false
 	}
-	if a.shares = cmp.Or(values["fairshare"], a.shares); a.limits == nil {
+	a.shares = cmp.Or(values["fairshare"], a.shares)
+	if a.limits == nil {
 		a.limits = map[string]string{}
 	}
 	for key := range strings.SplitSeq(limitNames, ",") {
@@ -203,7 +212,8 @@ func (c *Cluster) addUser(name string, values map[string]string) (added bool) {
 	u := c.user(name)
 	for _, account := range accounts {
 		if !slices.Contains(u.accounts, account) {
-			u.accounts, added = append(u.accounts, account), true
+			u.accounts = append(u.accounts, account)
+			added = true
 		}
 	}
 	return c.modifyUser(name, values) || added

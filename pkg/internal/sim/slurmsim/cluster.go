@@ -57,7 +57,8 @@ func Install(name string, login *sim.Host, hosts []*sim.Host) *Cluster {
 		n := &node{Host: host}
 		_, n.booted = host.Pulse()
 		n.register(n.booted)
-		c.nodes, c.byName[host.Name] = append(c.nodes, n), n
+		c.nodes = append(c.nodes, n)
+		c.byName[host.Name] = n
 	}
 	c.partitions = []partition{{"main", c.nodes, 0}, {"debug", c.nodes[max(len(c.nodes)-2, 0):], 30 * time.Minute}}
 	for _, p := range c.partitions {
@@ -185,7 +186,8 @@ func settings(words []string, known string) (map[string]string, error) {
 	values := map[string]string{}
 	for _, word := range words {
 		key, value, _ := strings.Cut(word, "=")
-		if key = strings.ToLower(key); !inList(known, key) {
+		key = strings.ToLower(key)
+		if !inList(known, key) {
 			return nil, notSimulated(fmt.Sprintf("the word %q", word))
 		}
 		values[key] = strings.TrimSuffix(strings.TrimPrefix(value, `"`), `"`)

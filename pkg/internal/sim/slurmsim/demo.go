@@ -27,13 +27,23 @@ func (c *Cluster) StartDemo() {
 	}{
 		{job{name: "ocean-model", user: "user01", cpusEach: nodeCPUs, runTime: day}, 49, 56, 5 * time.Hour},
 		{job{name: "index", user: "user02", cpusEach: 4, runTime: 12 * time.Minute}, 57, 57, 55 * time.Minute},
-		{job{name: "assemble", user: "user02", cpusEach: 8, runTime: 3 * time.Minute, exit: 1}, 58, 58, 40 * time.Minute},
+		{job{
+			name:     "assemble",
+			user:     "user02",
+			cpusEach: 8,
+			runTime:  3 * time.Minute,
+			exit:     1,
+		}, 58, 58, 40 * time.Minute},
 		{job{name: "assemble", user: "user02", cpusEach: 8, runTime: day}, 57, 58, 25 * time.Minute},
 		{job{name: "ocean-restart", user: "user01", cpusEach: nodeCPUs, runTime: day}, 49, 56, 20 * time.Minute},
 		{job{name: "align", user: "user02", cpusEach: 1, tasks: "1-40", held: true}, 57, 57, 10 * time.Minute},
 	} {
-		d.account, d.partition, d.timeLimit = c.user(d.user).defaultAccount, "main", 2*day
-		d.wanted, d.nodeCount, d.submit = c.nodes[d.first-1:d.last], d.last-d.first+1, c.now.Add(-d.age).Truncate(time.Second)
+		d.account = c.user(d.user).defaultAccount
+		d.partition = "main"
+		d.timeLimit = 2 * day
+		d.wanted = c.nodes[d.first-1 : d.last]
+		d.nodeCount = d.last - d.first + 1
+		d.submit = c.now.Add(-d.age).Truncate(time.Second)
 		if j := c.enqueue(d.job); !j.held {
 			c.place(j, j.submit)
 		}
@@ -41,5 +51,8 @@ func (c *Cluster) StartDemo() {
 	start := c.now.Add(7 * day).Truncate(time.Hour)
 	c.reservations = []reservation{{"cooling", "root", "MAINT,IGNORE_JOBS", c.nodes[49-1 : 64], start, start.Add(6 * time.Hour)}}
 	n := c.nodes[60-1]
-	n.drain, n.reason, n.reasonUser, n.reasonTime = true, "DIMM B2 has ECC errors", "root", c.now.Add(-2*day-3*time.Hour)
+	n.drain = true
+	n.reason = "DIMM B2 has ECC errors"
+	n.reasonUser = "root"
+	n.reasonTime = c.now.Add(-2*day - 3*time.Hour)
 }

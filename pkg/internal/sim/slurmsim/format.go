@@ -41,9 +41,11 @@ var (
 
 // layout reads the --Format or --format of sinfo and squeue.
 func layout[T any](r *request, fields []field[T], standard string) ([]column[T], error) {
-	pattern, format := shortColumn, r.Value("o", standard)
+	pattern := shortColumn
+	format := r.Value("o", standard)
 	if r.Has("O") {
-		pattern, format = longColumn, r.Value("O", "")
+		pattern = longColumn
+		format = r.Value("O", "")
 	}
 	var columns []column[T]
 	for _, match := range pattern.FindAllStringSubmatch(format, -1) {
@@ -56,7 +58,7 @@ func layout[T any](r *request, fields []field[T], standard string) ([]column[T],
 		if r.Has("O") && part("sized") == "" {
 			width = 20
 		}
-		columns = append(columns, column[T]{f, width, part("right") != "", part("suffix")})
+		columns = append(columns, column[T]{field: f, width: width, right: part("right") != "", suffix: part("suffix")})
 	}
 	return columns, nil
 }
@@ -99,7 +101,10 @@ func printRows[T any](r *request, columns []column[T], header bool, rows []T) {
 		r.out.WriteByte('\n')
 	}
 	if header {
-		line(func(c column[T]) string { title, _, _ := strings.Cut(c.names, ","); return strings.ToUpper(title) })
+		line(func(c column[T]) string {
+			title, _, _ := strings.Cut(c.names, ",")
+			return strings.ToUpper(title)
+		})
 	}
 	for _, row := range rows {
 		line(func(c column[T]) string { return c.show(row) })

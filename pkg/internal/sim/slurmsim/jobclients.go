@@ -19,7 +19,14 @@ func (c *Cluster) sbatch(r *request) error {
 	if match == nil || len(r.Operands) > 0 || r.Has("a") && !r.Has("H") || len(c.jobs) == maxJobs {
 		return notSimulated(`a job other than --wrap with "sleep N", "exit N" or "true", an array without --hold, or job 10,001,`)
 	}
-	j := job{name: r.Value("J", "wrap"), user: r.user, partition: r.Value("p", "main"), tasks: r.Value("a", ""), held: r.Has("H"), submit: c.now}
+	j := job{
+		name:      r.Value("J", "wrap"),
+		user:      r.user,
+		partition: r.Value("p", "main"),
+		tasks:     r.Value("a", ""),
+		held:      r.Has("H"),
+		submit:    c.now,
+	}
 	if u := c.user(r.user); u != nil {
 		j.account = u.defaultAccount
 	}
@@ -27,10 +34,13 @@ func (c *Cluster) sbatch(r *request) error {
 	if i < 0 {
 		return errors.New("error: Batch job submission failed: Invalid partition name specified")
 	}
-	j.wanted, j.timeLimit, j.nodeCount = c.partitions[i].nodes, c.partitions[i].maxTime, 1
+	j.wanted = c.partitions[i].nodes
+	j.timeLimit = c.partitions[i].maxTime
+	j.nodeCount = 1
 	if r.Has("w") {
 		var known bool
-		if j.wanted, known = c.findNodes(r.Value("w", "")); !known {
+		j.wanted, known = c.findNodes(r.Value("w", ""))
+		if !known {
 			return errors.New("error: Batch job submission failed: Invalid node name specified")
 		}
 		j.nodeCount = len(j.wanted)
@@ -41,7 +51,8 @@ func (c *Cluster) sbatch(r *request) error {
 		failures = append(failures, err)
 		return n
 	}
-	j.runTime, j.exit = time.Duration(number(match[1], 0))*time.Second, number(match[2], 0)
+	j.runTime = time.Duration(number(match[1], 0)) * time.Second
+	j.exit = number(match[2], 0)
 	j.nodeCount = max(number(r.Value("N", ""), 1), j.nodeCount)
 	j.cpusEach = max((number(r.Value("n", ""), 1)+j.nodeCount-1)/j.nodeCount, 1)
 	if r.Has("t") {
@@ -120,7 +131,9 @@ func (c *Cluster) sacct(r *request) error {
 		{"end", func(j *job) string { return r.time(j.end, "Unknown") }},
 		{"elapsed", func(j *job) string { return clock(j.elapsed(c.now)) }},
 		{"timelimit", func(j *job) string { return limit(j.timeLimit, clock, "UNLIMITED") }},
-		{"exitcode", func(j *job) string { return cmp.Or(when(j.state == "FAILED", strconv.Itoa(j.exit)), "0") + ":0" }},
+		{"exitcode", func(j *job) string {
+			return cmp.Or(when(j.state == "FAILED", strconv.Itoa(j.exit)), "0") + ":0"
+		}},
 	}, jobFields...), r.Value("o", "JobID,JobName,Partition,Account,State,ExitCode"), r.Value("delimiter", "|"), true)
 	if err != nil {
 		return err
@@ -129,7 +142,9 @@ func (c *Cluster) sacct(r *request) error {
 	chosen, _ := c.findNodes(r.Value("N", ""))
 	printRows(r, columns, !r.Has("n"), slices.DeleteFunc(slices.Clone(c.jobs), func(j *job) bool {
 		wasInState := r.passes("s", j.state) || !j.start.IsZero() && r.passes("s", running)
-		elsewhere := r.Has("N") && !slices.ContainsFunc(j.nodes, func(n *node) bool { return slices.Contains(chosen, n) })
+		elsewhere := r.Has("N") && !slices.ContainsFunc(j.nodes, func(n *node) bool {
+			return slices.Contains(chosen, n)
+		})
 		return !j.queued() && j.end.Before(since) || j.held && !r.Has("j") || !wasInState || elsewhere ||
 			!r.passes("j", strconv.Itoa(j.id)) || !r.Has("a") && !inList(r.Value("u", r.user), j.user)
 	}))

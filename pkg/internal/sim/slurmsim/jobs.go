@@ -52,7 +52,8 @@ func (j *job) moveTo(state string, at time.Time) {
 			n.allocated += j.cpusEach
 		}
 	}
-	if j.state = state; state == running {
+	j.state = state
+	if state == running {
 		j.start = at
 	} else if state != suspended {
 		j.end = at
@@ -70,7 +71,9 @@ func (c *Cluster) advance() {
 		if !booted.Equal(n.booted) {
 			n.register(booted)
 		}
-		n.away, n.booted, n.maintenance = !on, booted, false
+		n.away = !on
+		n.booted = booted
+		n.maintenance = false
 	}
 	c.reservations = slices.DeleteFunc(c.reservations, func(r reservation) bool { return r.end.Before(c.now) })
 	for _, r := range c.reservations {
@@ -110,7 +113,8 @@ func (c *Cluster) place(j *job, at time.Time) {
 }
 
 func (c *Cluster) enqueue(j job) *job {
-	j.id, j.state = len(c.jobs)+1, pending
+	j.id = len(c.jobs) + 1
+	j.state = pending
 	c.jobs = append(c.jobs, &j)
 	return &j
 }

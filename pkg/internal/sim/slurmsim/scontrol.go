@@ -71,10 +71,17 @@ func (c *Cluster) updateNodes(r *request) error {
 	for _, n := range nodes {
 		switch {
 		case state != "resume":
-			n.drain, n.down = n.drain || state == "drain", n.down || state == "down"
-			n.reason, n.reasonUser, n.reasonTime = values["reason"], r.user, c.now
+			n.drain = n.drain || state == "drain"
+			n.down = n.down || state == "down"
+			n.reason = values["reason"]
+			n.reasonUser = r.user
+			n.reasonTime = c.now
 		case n.drain || n.down:
-			n.drain, n.down, n.reason, n.reasonUser, n.reasonTime = false, false, "", "", time.Time{}
+			n.drain = false
+			n.down = false
+			n.reason = ""
+			n.reasonUser = ""
+			n.reasonTime = time.Time{}
 		default:
 			err = errors.New("slurm_update error: Invalid node state specified")
 			continue
@@ -121,7 +128,12 @@ func (c *Cluster) createReservation(r *request) error {
 	if err != nil {
 		return err
 	}
-	v := reservation{name: values["reservationname"], users: values["users"], flags: strings.ToUpper(values["flags"]), start: c.now}
+	v := reservation{
+		name:  values["reservationname"],
+		users: values["users"],
+		flags: strings.ToUpper(values["flags"]),
+		start: c.now,
+	}
 	seconds, startErr := strconv.ParseInt(strings.TrimPrefix(values["starttime"], "uts"), 10, 64)
 	if startErr == nil {
 		v.start = time.Unix(seconds, 0)
@@ -133,7 +145,8 @@ func (c *Cluster) createReservation(r *request) error {
 		return err
 	}
 	nodes, allKnown := c.findNodes(values["nodes"])
-	v.nodes, v.end = nodes, v.start.Add(duration)
+	v.nodes = nodes
+	v.end = v.start.Add(duration)
 	switch {
 	case v.flags != "MAINT,IGNORE_JOBS" || v.name == "" || v.users == "":
 		return notSimulated("a reservation without a name, users and Flags=MAINT,IGNORE_JOBS")

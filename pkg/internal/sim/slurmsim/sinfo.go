@@ -22,7 +22,8 @@ func (row nodeRow) usage(units int) string {
 	var allocated, idle int
 	for _, n := range row.members {
 		used := min(n.allocated, units)
-		if allocated += used; !n.drain && !n.down {
+		allocated += used
+		if !n.drain && !n.down {
 			idle += units - used
 		}
 	}
@@ -79,7 +80,7 @@ func (c *Cluster) sinfo(r *request) error {
 			if !inList(strings.Join(n.partitions, ","), p.name) || !r.passes("p", p.name) || r.Has("n") && !chosen.Contains(n.Name) {
 				continue
 			}
-			row := nodeRow{p, []*node{n}}
+			row := nodeRow{partition: p, members: []*node{n}}
 			if !r.Has("N") {
 				key := likeness(columns, row)
 				if i, seen := indexes[key]; seen {

@@ -238,7 +238,8 @@ func (v View) Lchown(name string, uid, gid int) error {
 		if v.User.ID != Root.ID && (uid != n.uid || gid != n.gid && gid != v.User.ID) {
 			return false
 		}
-		n.uid, n.gid = uid, gid
+		n.uid = uid
+		n.gid = gid
 		return true
 	})
 }

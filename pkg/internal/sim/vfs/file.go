@@ -40,13 +40,17 @@ func (t *Tree) resize(n *inode, size int64) error {
 		return syscall.ENOSPC
 	}
 	t.disk.used.Add(growth)
-	t.used, n.size = t.used+growth, size
+	t.used = t.used + growth
+	n.size = size
 	return nil
 }
 
 func (t *Tree) discard(n *inode) error {
 	stored := n.stored
-	n.stored, n.generate, n.program, n.modified = "", nil, "", time.Now()
+	n.stored = ""
+	n.generate = nil
+	n.program = ""
+	n.modified = time.Now()
 	if stored == "" {
 		return nil
 	}
@@ -112,12 +116,14 @@ func (v View) Create(name string) (*File, error) {
 func (v View) OpenFile(name string, flag int, perm fs.FileMode) (*File, error) {
 	f := &File{view: v, flag: flag}
 	err := v.at(name, flag&os.O_EXCL == 0, func(p place) error {
-		f.node, f.path = p.node, p.path
+		f.node = p.node
+		f.path = p.path
 		switch {
 		case p.node == nil && (flag&os.O_CREATE == 0 || strings.HasSuffix(name, "/")):
 			return syscall.ENOENT
 		case p.node == nil || flag&os.O_EXCL != 0:
-			f.node, f.reported = newInode(perm&^v.Umask, v.User), true
+			f.node = newInode(perm&^v.Umask, v.User)
+			f.reported = true
 			return v.add(p, f.node)
 		case p.node.mode.IsDir():
 			return syscall.EISDIR
@@ -202,7 +208,8 @@ func (f *File) WriteAt(p []byte, offset int64) (int, error) {
 
 func (f *File) Read(p []byte) (int, error) {
 	n, err := f.ReadAt(p, f.offset.Load())
-	if f.offset.Add(int64(n)); n > 0 {
+	f.offset.Add(int64(n))
+	if n > 0 {
 		return n, nil
 	}
 	return 0, err

@@ -120,7 +120,10 @@ func (t *Tree) Plant(name string, seed Seed) {
 		dir = dir.children[part]
 	}
 	n := newInode(seed.Mode, seed.Owner)
-	n.generate, n.target, n.program, n.device = seed.Content, seed.Target, seed.Program, seed.Device
+	n.generate = seed.Content
+	n.target = seed.Target
+	n.program = seed.Program
+	n.device = seed.Device
 	dir.children[base] = n
 }
 
@@ -174,7 +177,8 @@ func (v View) locate(name string, follow bool) (place, error) {
 	}
 	wantDir := strings.HasSuffix(name, "/")
 	trail := []place{{node: v.root, path: "/"}}
-	rest, named := strings.Trim(name, "/"), false
+	rest := strings.Trim(name, "/")
+	named := false
 	for links := 0; rest != ""; {
 		var part string
 		part, rest, _ = strings.Cut(rest, "/")
@@ -197,10 +201,12 @@ func (v View) locate(name string, follow bool) (place, error) {
 		}
 		next := here.node.children[part]
 		if next == nil || next.mode&fs.ModeSymlink == 0 || rest == "" && !follow && !wantDir {
-			trail, named = append(trail, place{here.node, next, part, path.Join(here.path, part)}), true
+			trail = append(trail, place{dir: here.node, node: next, base: part, path: path.Join(here.path, part)})
+			named = true
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return place{}, syscall.ELOOP
 		}
 		if path.IsAbs(next.target) {
@@ -262,7 +268,16 @@ func (n *inode) info(name string) Info {
 	case n.mode.IsDir():
 		size = 4096
 	}
-	return Info{n.uid, n.gid, n.target, n.program, name, n.mode, size, n.modified}
+	return Info{
+		UID:      n.uid,
+		GID:      n.gid,
+		Target:   n.target,
+		Program:  n.program,
+		Path:     name,
+		mode:     n.mode,
+		size:     size,
+		modified: n.modified,
+	}
 }
 
 // Name returns the last element of the path.
