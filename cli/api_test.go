@@ -116,7 +116,8 @@ func (d declarations) addGroup(group *ast.GenDecl) {
 }
 
 func (d declarations) addType(spec *ast.TypeSpec) {
-	name, rest := spec.Name.Name, typeParameters(spec.TypeParams)
+	name := spec.Name.Name
+	rest := typeParameters(spec.TypeParams)
 	if spec.Assign.IsValid() {
 		rest += " ="
 	}
@@ -176,7 +177,8 @@ func typeParameters(list *ast.FieldList) string {
 func source(expr ast.Expr) string {
 	ast.Inspect(expr, func(node ast.Node) bool {
 		if f, ok := node.(*ast.FuncType); ok {
-			f.Params, f.Results = unnamed(f.Params), unnamed(f.Results)
+			f.Params = unnamed(f.Params)
+			f.Results = unnamed(f.Results)
 		}
 		return true
 	})

@@ -102,7 +102,8 @@ func relayToBMC(t *testing.T, node string, hold func(deliver func())) string {
 		}
 	}
 	go func() {
-		backs, packet := map[string]net.Conn{}, make([]byte, 2048)
+		backs := map[string]net.Conn{}
+		packet := make([]byte, 2048)
 		for {
 			n, client, err := front.ReadFrom(packet)
 			if err != nil {
@@ -162,10 +163,12 @@ func TestLabIPMI(t *testing.T) {
 
 			l.expect("health exe1", 1, `exe0001 +Critical +CPU Temp: 97 C, above the critical limit of 90 C\n`)
 			l.expect("sensors exe[1-2]", 0, `exe0002 +Inlet Temp +24 +C +OK +45\n.*\nexe0002 +Fan1 +5400 +RPM +OK +20000\n`)
-			l.expect("log exe1 --severity critical", 0, `Critical +CPU Temp: Upper Critical.*\n.*Critical +Memory sensor 9: Uncorrectable ECC`)
+			l.expect("log exe1 --severity critical", 0,
+				`Critical +CPU Temp: Upper Critical.*\n.*Critical +Memory sensor 9: Uncorrectable ECC`)
 			l.set("bmc.ipmi.driver=lan").expect("status exe2", 0, `Off`)
 			l.set("bmc.ipmi.timeout=2s").expect("status exe2,dead01,gone[1-2]", 3,
-				`dead01 .*(refused|no answer).*\nexe0002 +Off\ngone1 .*ipmi: bmc-gone1 does not resolve\ngone2 .*ipmi: bmc-gone2 does not resolve`)
+				`dead01 .*(refused|no answer).*\nexe0002 +Off\n`+
+					`gone1 .*ipmi: bmc-gone1 does not resolve\ngone2 .*ipmi: bmc-gone2 does not resolve`)
 
 			l.operator = l.with("PASSWORD=wrong")
 			l.expect("power on exe2 -y", 3, `not sent .*refused the password of admin`)
@@ -177,7 +180,8 @@ func TestLabIPMI(t *testing.T) {
 		var backends sync.WaitGroup
 		next := 3
 		for backend, settings := range ipmiBackends {
-			lost, late := fmt.Sprintf("exe%04d", next), fmt.Sprintf("exe%04d", next+1)
+			lost := fmt.Sprintf("exe%04d", next)
+			late := fmt.Sprintf("exe%04d", next+1)
 			next += 2
 			resetLabBMCs(t, "1", lost, late)
 			processes := make(chan []byte, 16)
@@ -263,7 +267,8 @@ func TestLabBMCConsole(t *testing.T) {
 	// Each gets the console only if the one before has freed it.
 	for i, backend := range []string{"native", "ipmitool", "native"} {
 		l := inBMCLab(t, ipmiBackends[backend])
-		log, answer := filepath.Join(l.home, "console.log"), fmt.Sprint(6*(70+i))
+		log := filepath.Join(l.home, "console.log")
+		answer := fmt.Sprint(6 * (70 + i))
 		d := l.converse(l.args("console exe2 --log " + log)...).await("Ctrl-] leaves")
 		require.Eventually(t, func() bool {
 			_, _ = fmt.Fprintf(d.keyboard, "echo $((6*%d))\r", 70+i) // what is typed before it is open is lost

@@ -24,11 +24,14 @@ func TestBMCPower(t *testing.T) {
 	assert.Contains(t, op.refused("bmc", "power", "off", "exe1"), "-y")
 	assert.Contains(t, op.refused("bmc", "power", "off", "exe1,mgmt01", "-y"), "protected")
 	assert.Contains(t, op.refused("bmc", "power", "off", "exe1,login01", "-y", "--not-in-slurm"), "login01 has no BMC address")
-	assert.Equal(t, 130, op.converse("bmc", "power", "off", "exe1").answer("About to power off 1 host: exe0001\nContinue? [y/N]", "n").end().code)
+	assert.Equal(t, 130,
+		op.converse("bmc", "power", "off", "exe1").answer("About to power off 1 host: exe0001\nContinue? [y/N]", "n").end().code)
 	assert.Zero(t, cluster.BMC("exe0001").Stats().Connections)
 
-	assert.Equal(t, "NODE     RESULT  BEFORE  SENT  AFTER\nexe0001  ok      On      off   Off\n", op.ok("bmc", "power", "off", "exe1", "-y", "--wait"))
-	assert.Equal(t, "NODE     STATE  PROTOCOL\nexe0001  Off    redfish\nexe0002  On     redfish\n", op.ok("bmc", "status", "exe[1-2]", "-o", "wide"))
+	assert.Equal(t, "NODE     RESULT  BEFORE  SENT  AFTER\nexe0001  ok      On      off   Off\n",
+		op.ok("bmc", "power", "off", "exe1", "-y", "--wait"))
+	assert.Equal(t, "NODE     STATE  PROTOCOL\nexe0001  Off    redfish\nexe0002  On     redfish\n",
+		op.ok("bmc", "status", "exe[1-2]", "-o", "wide"))
 	assert.Equal(t, 3, op.run("exec", "exe1", "--set", "ssh.connectionAttempts=1", "--", "true").code, "the node is off too")
 
 	assert.Equal(t, "unchanged\nok\n", op.ok("bmc", "power", "off", "exe[1-2]", "-y", "-o", "jq=.[].result"))
@@ -43,7 +46,14 @@ func TestBMCPower(t *testing.T) {
 func TestBMCJobCheck(t *testing.T) {
 	t.Parallel()
 	op, cluster := simulated(t, clustertest.Options{})
-	for _, command := range []string{"power off", "power soft", "power cycle", "power reset", "redfish post Systems/1/Actions/ComputerSystem.Reset {}"} {
+	commands := []string{
+		"power off",
+		"power soft",
+		"power cycle",
+		"power reset",
+		"redfish post Systems/1/Actions/ComputerSystem.Reset {}",
+	}
+	for _, command := range commands {
 		assert.Contains(t, op.refused(append(strings.Fields("bmc "+command), "exe[48-49]", "-y", "--force")...), "exe0049 has jobs")
 	}
 	assert.Empty(t, cluster.Changes())
@@ -77,7 +87,8 @@ func TestBMCBatchesAndFaults(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, string(audit), `"outcomes":{"not sent":"exe[0003-0004]","ok":"exe0001","outcome unknown":"exe0002"}`)
 
-	out = op.with("WRONG=hunter2").run("bmc", "status", "exe3", "--set", "credentials.other={username: admin, password: {fromEnv: WRONG}}", "--set", "bmc.credential=other")
+	out = op.with("WRONG=hunter2").run("bmc", "status", "exe3", "--set",
+		"credentials.other={username: admin, password: {fromEnv: WRONG}}", "--set", "bmc.credential=other")
 	assert.Equal(t, 3, out.code)
 	assert.NotContains(t, out.stdout+out.stderr, "hunter2")
 	assert.Equal(t, 1, cluster.BMC("exe0003").Stats().RefusedPasswords)
@@ -102,12 +113,15 @@ func TestBMCReads(t *testing.T) {
 		"sensors exe13 -o jq=.[0].sensors[4]": `{"health":"Critical","lowerCritical":600,"name":"Fan 2","unit":"RPM","value":0}`,
 		"log exe13 --since 1d --severity critical -o jq=..|.message?|strings": "Fan 2 is below its critical threshold.",
 		"log exe1 --since 2999-01-01 -o jq=.[0].entries":                      "[]",
-		"firmware @compute --diff":                                            "COMPONENT  VERSION  NODES\nBMC        1.14.2   exe[0001-0012]\nBMC        1.12.0   exe0013",
-		"bios @compute --diff -o nodeset":                                     "exe0013",
-		"bios PASSWORD -n exe1":                                               "SETTING            VALUE     NODES\nSetupPasswordHash  [hidden]  exe0001",
-		"bios *profile exe1 -o jq=.[].name":                                   "PowerProfile",
-		"redfish info exe13 -o jq=.[]|[.health,.model,.bios]":                 `["Critical","HX-220","2.4.1"]`,
-		"redfish get Systems/1 exe[1-2] -o jq=map_values(.Id)":                `{"exe0001":"1","exe0002":"1"}`,
+		"firmware @compute --diff": "COMPONENT  VERSION  NODES\n" +
+			"BMC        1.14.2   exe[0001-0012]\n" +
+			"BMC        1.12.0   exe0013",
+		"bios @compute --diff -o nodeset": "exe0013",
+		"bios PASSWORD -n exe1": "SETTING            VALUE     NODES\n" +
+			"SetupPasswordHash  [hidden]  exe0001",
+		"bios *profile exe1 -o jq=.[].name":                    "PowerProfile",
+		"redfish info exe13 -o jq=.[]|[.health,.model,.bios]":  `["Critical","HX-220","2.4.1"]`,
+		"redfish get Systems/1 exe[1-2] -o jq=map_values(.Id)": `{"exe0001":"1","exe0002":"1"}`,
 		"ping exe1": "NODE     BMC        ALIVE\nexe0001  127.0.0.1  yes",
 	} {
 		assert.Equal(t, want+"\n", op.ok(strings.Fields("bmc "+command)...), command)
@@ -118,12 +132,16 @@ func TestBMCReads(t *testing.T) {
 	assert.Equal(t, "exe0013\n", op.ok("node", "select", "@last:failed"))
 
 	require.NoError(t, cluster.BMC("exe0002").Unplug())
-	for _, command := range []string{"status", "boot show", "health", "sensors", "log", "firmware", "bios", "redfish info", "redfish get Systems"} {
+	commands := []string{
+		"status", "boot show", "health", "sensors", "log", "firmware", "bios", "redfish info", "redfish get Systems",
+	}
+	for _, command := range commands {
 		for _, format := range []string{"table", "wide", "json", "yaml", "nodeset", "name"} {
 			out := op.run(append(strings.Fields("bmc "+command), "-n", "exe[1-2]", "-o", format)...)
 			assert.Equal(t, 3, out.code, command)
 			assert.Contains(t, out.stdout, "000", "%s -o %s", command, format)
-			assert.True(t, strings.HasPrefix(format, "n") || strings.Contains(out.stdout+out.stderr, "connection refused"), "%s -o %s", command, format)
+			assert.True(t, strings.HasPrefix(format, "n") || strings.Contains(out.stdout+out.stderr, "connection refused"),
+				"%s -o %s", command, format)
 		}
 	}
 	assert.Equal(t, 1, op.run("bmc", "bios", "nothing", "exe1").code)
@@ -141,7 +159,8 @@ func TestBMCOtherChanges(t *testing.T) {
 			assert.Contains(t, op.ok(append(strings.Fields("bmc "+command), "exe1", flag)...), "exe0001")
 		}
 	}
-	assert.Equal(t, []string{"boot Hdd Continuous", "boot Pxe Once", "boot None Disabled", "light Blinking", "light Off", "reset 1 GracefulRestart"},
+	assert.Equal(t, []string{"boot Hdd Continuous", "boot Pxe Once",
+		"boot None Disabled", "light Blinking", "light Off", "reset 1 GracefulRestart"},
 		cluster.BMC("exe0001").Stats().Changes)
 
 	for command, want := range map[string]string{
@@ -198,8 +217,11 @@ func startBMC(t *testing.T, o clustertest.BMCOptions) clustertest.BMC {
 func TestBMCSettings(t *testing.T) {
 	t.Parallel()
 	t.Run("a vendor's profile", func(t *testing.T) {
-		old, usual := startBMC(t, clustertest.BMCOptions{Quirks: clustertest.RSAKeyExchange}), startBMC(t, clustertest.BMCOptions{})
-		op := bmcSite(t, `order: [redfish], vendors: {old: {credential: env, legacyCiphers: true, resetTypes: [On, ForceOff], systemPath: /redfish/v1/Systems/1}}`,
+		old := startBMC(t, clustertest.BMCOptions{Quirks: clustertest.RSAKeyExchange})
+		usual := startBMC(t, clustertest.BMCOptions{})
+		op := bmcSite(t,
+			`order: [redfish], vendors: {old: {credential: env, legacyCiphers: true, `+
+				`resetTypes: [On, ForceOff], systemPath: /redfish/v1/Systems/1}}`,
 			[]string{"vendor: Old", "vendor: new"}, old, usual)
 		out := op.run("bmc", "status", "n[1-2]")
 		assert.Equal(t, 2, out.code)
@@ -211,18 +233,21 @@ func TestBMCSettings(t *testing.T) {
 		assert.Contains(t, op.run("bmc", "status", "n1", "--set", "bmc.vendors.old.minTlsVersion=1.3").stdout, "minTlsVersion")
 	})
 	t.Run("one prompt, and one request from the second run on", func(t *testing.T) {
-		first, second := startBMC(t, clustertest.BMCOptions{}), startBMC(t, clustertest.BMCOptions{})
+		first := startBMC(t, clustertest.BMCOptions{})
+		second := startBMC(t, clustertest.BMCOptions{})
 		op := bmcSite(t, `order: [redfish], credential: asked`, []string{"", ""}, first, second)
 		op.ok("bmc", "status", "n1", "--dry-run", "--set", "bmc.credential=env")
 		assert.NoDirExists(t, op.statePath(""))
 		out := op.converse("bmc", "status", "n[1-2]").answer("admin", clustertest.BMCPassword).end()
 		assert.Zero(t, out.code, out.stderr)
 		op.with("HTTPS_PROXY=http://"+first.Addr()).ok("bmc", "status", "n2", "--set", "bmc.credential=env")
-		assert.Equal(t, []string{"GET /redfish/v1/Systems", "GET /redfish/v1/Systems/1", "GET /redfish/v1/Systems/1"}, second.Stats().Requests)
+		assert.Equal(t, []string{"GET /redfish/v1/Systems", "GET /redfish/v1/Systems/1", "GET /redfish/v1/Systems/1"},
+			second.Stats().Requests)
 
 		ca := op.write("ca.pem", string(first.Certificate()))
 		second.ChangeCertificate()
-		assert.Contains(t, op.run("bmc", "status", "n[1-2]", "--set", "bmc.credential=env", "--set", "bmc.redfish.caFile="+ca).stdout, "caFile")
+		assert.Contains(t,
+			op.run("bmc", "status", "n[1-2]", "--set", "bmc.credential=env", "--set", "bmc.redfish.caFile="+ca).stdout, "caFile")
 	})
 	t.Run("two nodes on one BMC", func(t *testing.T) {
 		capture, err := os.ReadFile(lab.Data(t, "redfish/hpe-cray-ex.json"))
@@ -238,7 +263,8 @@ func TestBMCSettings(t *testing.T) {
 
 func TestBMCWeb(t *testing.T) {
 	op, cluster := simulated(t, clustertest.Options{Nodes: 1})
-	url, browser := "https://"+cluster.BMC("exe0001").Addr()+"/\n", op.write("browser", "#!/bin/sh\necho \"$@\" >\"$0.got\"\n")
+	url := "https://" + cluster.BMC("exe0001").Addr() + "/\n"
+	browser := op.write("browser", "#!/bin/sh\necho \"$@\" >\"$0.got\"\n")
 	require.NoError(t, os.Chmod(browser, 0o700))
 	assert.Equal(t, url, op.with("CLUSTERCTL_BROWSER="+browser).ok("bmc", "web", "exe1", "--dry-run"))
 	op.ok("--demo", "bmc", "web", "exe1", "--set", "workstation.browser="+browser)

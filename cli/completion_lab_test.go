@@ -36,8 +36,11 @@ func TestLabCompletionInRealShells(t *testing.T) {
 			o.write("folder/a", "")
 			screen := termtest.New(t, 160, 50)
 			cmd := exec.CommandContext(t.Context(), shell.argv[0], shell.argv[1:]...)
-			cmd.Dir, cmd.Env = o.home, o.with("PS1=ready> ", "TERM=xterm", "LANG=C.UTF-8", "PATH="+bin+string(filepath.ListSeparator)+os.Getenv("PATH")).env
-			cmd.Stdin, cmd.Stdout, cmd.Stderr = screen.TTY, screen.TTY, screen.TTY
+			cmd.Dir = o.home
+			cmd.Env = o.with("PS1=ready> ", "TERM=xterm", "LANG=C.UTF-8", "PATH="+bin+string(filepath.ListSeparator)+os.Getenv("PATH")).env
+			cmd.Stdin = screen.TTY
+			cmd.Stdout = screen.TTY
+			cmd.Stderr = screen.TTY
 			cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 			require.NoError(t, cmd.Start())
 			t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has ended it

@@ -113,12 +113,17 @@ func BenchmarkCompletion(b *testing.B) {
 	site, _, _ := strings.Cut(inventorySite, "  nodes:\n")
 	text := []byte(site + "  nodes:\n")
 	for i := range 10_000 {
-		text = fmt.Appendf(text, "    - {nodes: exe%05d, rack: r%d, address: 10.0.%d.%d, macs: ['02:00:00:00:%02[3]x:%02[4]x'], attributes: {class: exe}}\n", i, i/40, i/256, i%256)
+		text = fmt.Appendf(text,
+			"    - {nodes: exe%05d, rack: r%d, address: 10.0.%d.%d, macs: ['02:00:00:00:%02[3]x:%02[4]x'], attributes: {class: exe}}\n",
+			i, i/40, i/256, i%256)
 	}
 	require.NoError(b, os.WriteFile(filepath.Join(home, "site.yaml"), text, 0o600))
 	env := []string{"HOME=" + home, "CLUSTERCTL_CONFIG=" + home}
 	for _, c := range []struct{ name, line, want string }{
-		{"command", "node li", "list"}, {"group", "exec @class:", "@class:exe"}, {"some nodes", "exec exe099", "exe09999"}, {"all nodes", "exec ", "exe09999"},
+		{"command", "node li", "list"},
+		{"group", "exec @class:", "@class:exe"},
+		{"some nodes", "exec exe099", "exe09999"},
+		{"all nodes", "exec ", "exe09999"},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			var out strings.Builder
@@ -131,7 +136,8 @@ func BenchmarkCompletion(b *testing.B) {
 				cli.Run(b.Context(), args, cli.Env{Stdout: io.Discard, Environ: env})
 			}
 			require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &after))
-			b.ReportMetric(float64(after.Utime.Nano()+after.Stime.Nano()-before.Utime.Nano()-before.Stime.Nano())/1e6/float64(b.N), "cpu-ms/op")
+			cpuTime := after.Utime.Nano() + after.Stime.Nano() - before.Utime.Nano() - before.Stime.Nano()
+			b.ReportMetric(float64(cpuTime)/1e6/float64(b.N), "cpu-ms/op")
 		})
 	}
 }

@@ -55,7 +55,8 @@ func TestConfigInit(t *testing.T) {
 		assert.Contains(t, o.refused("config", "init"), "is not empty")
 
 		for _, file := range files { // the examples in the comments are valid too
-			require.NoError(t, os.WriteFile(file, []byte(regexp.MustCompile(`(?m)^( +)#(  |\S)`).ReplaceAllString(contentOf(t, file), "$1$2")), 0o600))
+			require.NoError(t, os.WriteFile(file,
+				[]byte(regexp.MustCompile(`(?m)^( +)#(  |\S)`).ReplaceAllString(contentOf(t, file), "$1$2")), 0o600))
 		}
 		o.ok("config", "validate")
 		assert.Equal(t, "exe[01-16]\n", o.ok("node", "select", "@compute"))
@@ -68,7 +69,8 @@ func TestConfigInitPlaces(t *testing.T) {
 	assert.FileExists(t, filepath.Join(o.home, ".config/clusterctl/site.yaml"))
 	assert.Contains(t, o.run("config", "init", t.TempDir()).stderr, "is not searched")
 
-	open, fresh := t.TempDir(), filepath.Join(o.home, "fresh")
+	open := t.TempDir()
+	fresh := filepath.Join(o.home, "fresh")
 	require.NoError(t, os.Chmod(open, 0o777))
 	for want, args := range map[string][]string{
 		"is a file":           {o.write("file", "")},
@@ -102,9 +104,14 @@ fanout.max: 5
 	assert.Contains(t, explain("workstation.identities[0]"), "[\"~/age.key\"]\n  from workstation, ~/site.yaml:74\n")
 	assert.Contains(t, explain("ssh.nodeJump"), "ssh.nodeJump is not set")
 	assert.Equal(t, "environment CLUSTERCTL_CONNECT_TIMEOUT 3s\n",
-		o.with("CLUSTERCTL_CONNECT_TIMEOUT=3s").ok("config", "explain", "ssh.connectTimeout", "-o", `jq=.[] | "\(.layer) \(.source) \(.value)"`))
+		o.with("CLUSTERCTL_CONNECT_TIMEOUT=3s").ok("config", "explain",
+			"ssh.connectTimeout", "-o", `jq=.[] | "\(.layer) \(.source) \(.value)"`))
 	for path, want := range map[string]string{
-		"fanout.maxx": "did you mean max?", "hosts.dhpc.host": "did you mean dhcp?", "fanout.max.x": "a single value", "naming.rules.fqdn": "is a list", "": "has no key",
+		"fanout.maxx":       "did you mean max?",
+		"hosts.dhpc.host":   "did you mean dhcp?",
+		"fanout.max.x":      "a single value",
+		"naming.rules.fqdn": "is a list",
+		"":                  "has no key",
 	} {
 		assert.Contains(t, o.refused("config", "explain", path), want)
 	}
@@ -132,12 +139,15 @@ func TestUseContextChangesOneLine(t *testing.T) {
 	const head, contexts = "apiVersion: clusterctl/v1alpha1\nkind: Config\n", "contexts: [{name: a, cluster: c}, {name: b, cluster: c}]\n"
 	windows := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }
 	for before, after := range map[string]string{
-		"# currentContext: a\n" + head + "currentContext:  'a' # why\n" + contexts: "# currentContext: a\n" + head + "currentContext:  b # why\n" + contexts,
-		windows("---\n---\n" + head + contexts + "currentContext: gone\n"):         windows("---\n---\n" + head + contexts + "currentContext: b\n"),
-		head + "currentContext:\n  a\n" + contexts:                                 head + "currentContext:\n  b\n" + contexts,
-		head + "currentContext:\n" + contexts:                                      head + "currentContext: b\n" + contexts,
-		windows(head + contexts):                                                   windows(head + "currentContext: b\n" + contexts),
-		"{apiVersion: clusterctl/v1alpha1, kind: Config, " + contexts + "}":        "{apiVersion: clusterctl/v1alpha1, currentContext: b, kind: Config, " + contexts + "}",
+		"# currentContext: a\n" + head + "currentContext:  'a' # why\n" + contexts: "# currentContext: a\n" + head +
+			"currentContext:  b # why\n" + contexts,
+		windows("---\n---\n" + head + contexts + "currentContext: gone\n"): windows("---\n---\n" + head +
+			contexts + "currentContext: b\n"),
+		head + "currentContext:\n  a\n" + contexts: head + "currentContext:\n  b\n" + contexts,
+		head + "currentContext:\n" + contexts:      head + "currentContext: b\n" + contexts,
+		windows(head + contexts):                   windows(head + "currentContext: b\n" + contexts),
+		"{apiVersion: clusterctl/v1alpha1, kind: Config, " + contexts + "}": "{apiVersion: clusterctl/v1alpha1, currentContext: b, kind: Config, " +
+			contexts + "}",
 	} {
 		o := newOperator(t)
 		o.write("c/site.yaml", inventorySite)
@@ -154,7 +164,8 @@ func TestUseContextChangesOneLine(t *testing.T) {
 
 func TestUseContextWithNoLineToChange(t *testing.T) {
 	o := newOperator(t)
-	file := o.write("c/site.yaml", inventorySite+"---\n{apiVersion: clusterctl/v1alpha1, kind: Cluster, metadata: {name: d}, spec: {site: s}}\n")
+	file := o.write("c/site.yaml",
+		inventorySite+"---\n{apiVersion: clusterctl/v1alpha1, kind: Cluster, metadata: {name: d}, spec: {site: s}}\n")
 	assert.Contains(t, o.refused("config", "use-context", "d", "--config", file), "there is no Config")
 
 	o = o.with("CLUSTERCTL_CONFIG=" + filepath.Dir(file))
@@ -164,7 +175,8 @@ func TestUseContextWithNoLineToChange(t *testing.T) {
 	}
 	assert.Contains(t, o.with("CLUSTERCTL_CONTEXT=c").run("config", "use-context", "d").stderr, "wins until you unset it")
 
-	o.write("c/current-context.yaml", "apiVersion: clusterctl/v1alpha1\nkind: Config\ncurrentContext: &x c\ncontexts: [{name: *x, cluster: c}, {name: d, cluster: d}]\n")
+	o.write("c/current-context.yaml",
+		"apiVersion: clusterctl/v1alpha1\nkind: Config\ncurrentContext: &x c\ncontexts: [{name: *x, cluster: c}, {name: d, cluster: d}]\n")
 	assert.Contains(t, o.refused("config", "use-context", "d"), "edit it by hand")
 }
 
@@ -174,7 +186,8 @@ func TestSchemaAgreesWithValidate(t *testing.T) {
 	check := func(kind, document string) error {
 		if schemas[kind] == nil {
 			var err error
-			schemas[kind], err = new(fromJSON[jsonschema.Schema](t, o.ok("config", "schema", kind))).Resolve(&jsonschema.ResolveOptions{ValidateDefaults: true})
+			schemas[kind], err = new(fromJSON[jsonschema.Schema](t,
+				o.ok("config", "schema", kind))).Resolve(&jsonschema.ResolveOptions{ValidateDefaults: true})
 			require.NoError(t, err)
 		}
 		text, err := yaml.YAMLToJSON([]byte(document))
@@ -199,8 +212,17 @@ func TestSchemaAgreesWithValidate(t *testing.T) {
 	assert.Error(t, check("site", texts[1]))
 
 	for right, wrong := range map[string]string{
-		"max: 32": "max: 0", "sudo: true": "sudo: 1", "cacheTtl: 60s": "cacheTtl: 60", "version: 3}": "version: 1}", "subnets: [ipmi]": "subnets: ipmi",
-		"  site: campus\n": "", "rack: r1": "rak: r1", "fanout.max": "fanot.max", "kind: Workstation": "kind: Desk", "name: campus, ": "", ", target: /etc/key": "",
+		"max: 32":            "max: 0",
+		"sudo: true":         "sudo: 1",
+		"cacheTtl: 60s":      "cacheTtl: 60",
+		"version: 3}":        "version: 1}",
+		"subnets: [ipmi]":    "subnets: ipmi",
+		"  site: campus\n":   "",
+		"rack: r1":           "rak: r1",
+		"fanout.max":         "fanot.max",
+		"kind: Workstation":  "kind: Desk",
+		"name: campus, ":     "",
+		", target: /etc/key": "",
 	} {
 		broken := strings.Replace(everyKind, right, wrong, 1)
 		o.refused("config", "validate", "--config", o.write("broken.yaml", broken))

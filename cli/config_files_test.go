@@ -29,7 +29,8 @@ func TestConfigurationOfANewerVersionIsRefusedAndLeftAlone(t *testing.T) {
 	newer := strings.Replace(contentOf(t, "testdata/every-kind.yaml"), "clusterctl/v1alpha1", "clusterctl/v2", 1)
 	path := o.write("site.yaml", newer)
 	for _, line := range []string{"node list", "config validate", "config use-context slow"} {
-		assert.Regexp(t, `^clusterctl: \S+site.yaml:1:13: apiVersion: .* upgrade\n$`, o.refused(append(strings.Fields(line), "--config", path)...))
+		assert.Regexp(t, `^clusterctl: \S+site.yaml:1:13: apiVersion: .* upgrade\n$`,
+			o.refused(append(strings.Fields(line), "--config", path)...))
 	}
 	assert.Equal(t, newer, contentOf(t, path))
 }
@@ -60,7 +61,14 @@ func TestImportingIntoTheConfigurationSaysNothingOfTheEmptiedFile(t *testing.T) 
 }
 
 func TestAnInterruptEndsTheReadingOfAFile(t *testing.T) {
-	for _, line := range []string{"node list --config", "config validate --config", "config contexts --config", "doctor --config", "config import csv"} {
+	lines := []string{
+		"node list --config",
+		"config validate --config",
+		"config contexts --config",
+		"doctor --config",
+		"config import csv",
+	}
+	for _, line := range lines {
 		o := newOperator(t)
 		pipe := filepath.Join(o.home, "endless")
 		require.NoError(t, syscall.Mkfifo(pipe, 0o600))

@@ -102,8 +102,10 @@ func TestMistakesExit2AndReachNoHost(t *testing.T) {
 		"-ojsonpath={.a}": "the formats are", "-ojq=.[": "the jq program", "--dryrun": "--dry-run", "--progress=fancy": "fancy",
 		"--nodes=": "the node set is empty", "-n exe1 -n exe1": "-n is given 2 times", "exe1 -n exe1": "-n",
 		"-n exe[1": "column 4", "-n @compute&": "column 9", "-n exe1,a/b --force": "neither a host name",
-		"-n exe[1-2]": "exe2 is not in the inventory", "-n exe1,mgmt1 -y": "mgmt01 is protected", "-n exe1,mgmt1 --dry-run": "mgmt01 is protected",
-		"--confirm": "give -y", "-w exe1": "write -n SET", "-bg compute": "write -n @GROUP", "-Z": "unknown flag -Z; see",
+		"-n exe[1-2]":             "exe2 is not in the inventory",
+		"-n exe1,mgmt1 -y":        "mgmt01 is protected",
+		"-n exe1,mgmt1 --dry-run": "mgmt01 is protected",
+		"--confirm":               "give -y", "-w exe1": "write -n SET", "-bg compute": "write -n @GROUP", "-Z": "unknown flag -Z; see",
 	} {
 		stderr := o.refused(append(append([]string{"exec"}, strings.Fields(flags)...), "--", "true")...)
 		assert.Contains(t, stderr, cause, flags)
@@ -144,7 +146,8 @@ func TestWorstEndingDecidesTheExitCode(t *testing.T) {
 
 func TestQuestionBeforeAChange(t *testing.T) {
 	o, cluster := simulated(t, clustertest.Options{Nodes: 3})
-	const plain, count = "About to run true on 2 hosts: exe[0001-0002]\nContinue? [y/N] ", "About to run true on 3 hosts: exe[0001-0003]\nType the number"
+	const plain = "About to run true on 2 hosts: exe[0001-0002]\nContinue? [y/N] "
+	const count = "About to run true on 3 hosts: exe[0001-0003]\nType the number"
 	ask := func(nodes string) *dialogue {
 		return o.converse("exec", "--confirm", "--set=safety.confirmAbove=2", nodes, "--", "true")
 	}
@@ -234,7 +237,8 @@ func TestConfigValidate(t *testing.T) {
 	assert.Equal(t, "valid: 3 documents in 1 file, 2 contexts\n", o.ok("config", "validate"))
 	assert.Equal(t, `[true,["a","b"]]`+"\n", o.ok("config", "validate", "-ojq=[.valid, .contexts]"))
 
-	o.write(".config/clusterctl/all.yaml", strings.NewReplacer("who: b", "who: b, slurm.role: login", "spec: {}", "spec: {fanout: {mx: 1}}").Replace(twoContexts))
+	o.write(".config/clusterctl/all.yaml",
+		strings.NewReplacer("who: b", "who: b, slurm.role: login", "spec: {}", "spec: {fanout: {mx: 1}}").Replace(twoContexts))
 	assert.Equal(t, "clusterctl: "+path+`:6:83: slurm.role: no role is named "login"; known: local`+"\n"+
 		"clusterctl: "+path+":16:17: fanout.mx: unknown key; did you mean max?\n", o.refused("config", "validate"))
 }
@@ -250,7 +254,11 @@ func TestVersionAndHelpNeedNoWorkingConfiguration(t *testing.T) {
 	assert.Contains(t, o.ok("exec", "--help"), "Usage: clusterctl exec [SET]")
 	assert.Contains(t, o.refused("node"), "Commands:")
 	for line, want := range map[string]string{
-		"exce": `"exec"`, "node selct": `"node select"`, "validate": `"config validate"`, "help nod": `"node"`, "xyzzy": "clusterctl --help",
+		"exce":       `"exec"`,
+		"node selct": `"node select"`,
+		"validate":   `"config validate"`,
+		"help nod":   `"node"`,
+		"xyzzy":      "clusterctl --help",
 	} {
 		assert.Contains(t, o.refused(strings.Fields(line)...), want)
 	}

@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -89,7 +88,7 @@ func TestCopyLosesNothingOnRealNodes(t *testing.T) {
 		sync, err := exec.LookPath("sync")
 		require.NoError(t, err)
 		labShell(t, `mkdir hangs; printf '#!/bin/sh\nexec sleep 60\n' >sync; chmod +x sync; mount --bind sync `+sync)
-		out := op.run(strings.Fields("copy --via slurm -n exe1 --set=fanout.commandTimeout=2s " + lab.Path("new") + " " + lab.Path("hangs"))...)
+		out := op.run("copy", "--via", "slurm", "-n", "exe1", "--set=fanout.commandTimeout=2s", lab.Path("new"), lab.Path("hangs"))
 		assert.Equal(t, 3, out.code)
 		assert.Contains(t, out.stdout, "stalled")
 		assert.NoFileExists(t, lab.Path("hangs/new"))

@@ -70,7 +70,8 @@ func TestLabDHCP(t *testing.T) {
 			t.Cleanup(func() { _ = daemon.Wait() }) // the end of the context has killed it
 
 			o := inLab(t)
-			settings := []string{"services.dhcp={role: login, configPath: " + dir + "/main, logPath: " + dir + "/log}", "hosts.login.sudo=true"}
+			settings := []string{"services.dhcp={role: login, configPath: " + dir + "/main, logPath: " + dir + "/log}",
+				"hosts.login.sudo=true"}
 			dhcp := func(args ...string) []string {
 				return append([]string{"dhcp", "--set", settings[0], "--set", settings[1]}, args...)
 			}
@@ -80,7 +81,9 @@ func TestLabDHCP(t *testing.T) {
 				o.ok(dhcp("hosts", "exe2", "-o", `jq=.[] | ["got"] + .addresses + .bootFiles + .nextServers | join(" ")`)...))
 			assert.Equal(t, format+"\n", o.ok(dhcp("config", "-o", "jq=.format")...))
 			o.ok(dhcp("check")...)
-			require.Eventually(t, func() bool { return strings.Contains(o.run(dhcp("log", "exe2")...).stdout, "192.0.2.12") }, patience, 50*time.Millisecond)
+			require.Eventually(t, func() bool {
+				return strings.Contains(o.run(dhcp("log", "exe2")...).stdout, "192.0.2.12")
+			}, patience, 50*time.Millisecond)
 			assert.Empty(t, o.ok(dhcp("log", "exe1")...))
 
 			site, err := cluster.Open(t.Context(), cluster.Options{Env: o.env, Set: settings})
@@ -109,9 +112,13 @@ func TestLabDHCP(t *testing.T) {
 			go func() {
 				code <- cli.Run(ctx, dhcp("capture", "-i", "srv0"), cli.Env{Stdout: &stdout, Stderr: &stderr, Environ: o.env})
 			}()
-			require.Eventually(t, func() bool { return strings.Contains(stderr.String(), "listening on srv0") }, patience, 10*time.Millisecond, &stderr)
+			require.Eventually(t, func() bool {
+				return strings.Contains(stderr.String(), "listening on srv0")
+			}, patience, 10*time.Millisecond, &stderr)
 			ask(t)
-			require.Eventually(t, func() bool { return strings.Contains(stdout.String(), `file "node.efi"`) }, patience, 10*time.Millisecond)
+			require.Eventually(t, func() bool {
+				return strings.Contains(stdout.String(), `file "node.efi"`)
+			}, patience, 10*time.Millisecond)
 			interrupt()
 			assert.Equal(t, 130, <-code)
 		})

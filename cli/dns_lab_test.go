@@ -46,7 +46,8 @@ exe09  exe09.hpc.test  -                      -                              -  
 `, out.stdout)
 	})
 	t.Run("a bmcAddress wins", func(t *testing.T) {
-		assert.Equal(t, "exe01-bmc.hpc.test\nspare-bmc.hpc.test\n", o.ok("dns", "lookup", "exe[1-2]", "--bmc", "-o", "jq=.[].addresses[].reverse[]"))
+		assert.Equal(t, "exe01-bmc.hpc.test\nspare-bmc.hpc.test\n",
+			o.ok("dns", "lookup", "exe[1-2]", "--bmc", "-o", "jq=.[].addresses[].reverse[]"))
 	})
 	t.Run("aliases", func(t *testing.T) {
 		assert.Equal(t, "pool  100 \nsubmit login.hpc.test,exe01.hpc.test 2 exe01\n",
@@ -54,7 +55,11 @@ exe09  exe09.hpc.test  -                      -                              -  
 				"-o", `jq=.[] | "\(.alias) \(.cnames | join(",")) \(.addresses | length) \(.nodeset)"`))
 	})
 	t.Run("a server that refuses, and none", func(t *testing.T) {
-		for setting, want := range map[string]string{"{aliases: [a.example.]}": "REFUSED", "{aliases: [login], server: '127.0.0.1:54'}": "connection refused"} {
+		failures := map[string]string{
+			"{aliases: [a.example.]}":                    "REFUSED",
+			"{aliases: [login], server: '127.0.0.1:54'}": "connection refused",
+		}
+		for setting, want := range failures {
 			out := o.run("dns", "aliases", "--set", "services.dns="+setting)
 			assert.Equal(t, 1, out.code)
 			assert.Contains(t, out.stdout, want)

@@ -22,7 +22,8 @@ func TestDNS(t *testing.T) {
 
 	t.Run("a name that does not resolve outranks a node with no BMC", func(t *testing.T) {
 		assert.Equal(t, 2, o.run("dns", "lookup", "login01", "--bmc").code)
-		assert.Equal(t, 1, o.run("dns", "lookup", "login01,mgmt01", "--bmc", "--set", "naming.rules=[{match: {prefixes: [mgmt]}, bmc: 'x-{name}'}]").code)
+		assert.Equal(t, 1, o.run("dns", "lookup", "login01,mgmt01", "--bmc", "--set",
+			"naming.rules=[{match: {prefixes: [mgmt]}, bmc: 'x-{name}'}]").code)
 	})
 }
 
@@ -30,7 +31,8 @@ func TestSilentNameServer(t *testing.T) {
 	silent, err := net.ListenPacket("udp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer silent.Close()
-	flags := []string{"dns", "lookup", "exe1", "--set", "services.dns.server=" + silent.LocalAddr().String(), "--set", "services.dns.timeout=20ms"}
+	flags := []string{"dns", "lookup", "exe1", "--set",
+		"services.dns.server=" + silent.LocalAddr().String(), "--set", "services.dns.timeout=20ms"}
 
 	t.Run("is exit 1", func(t *testing.T) {
 		out := withInventory(t).run(flags...)

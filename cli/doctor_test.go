@@ -73,7 +73,8 @@ func TestDoctorReportsTheConfiguration(t *testing.T) {
 	path := o.write("site.yaml", "apiVersion: clusterctl/v1alpha1\nkind: Site\nmetadata: {name: s}\nspec:\n  fanot: {}\n  safeti: {}\n")
 	out := o.run("doctor", "--config", path)
 	assert.Equal(t, 2, out.code)
-	assert.Regexp(t, `failed +local +configuration +\S+site.yaml:5:3.*\nfailed .*site.yaml:6:3.*\n\nTo mend:\n.*config validate\n$`, out.stdout)
+	assert.Regexp(t,
+		`failed +local +configuration +\S+site.yaml:5:3.*\nfailed .*site.yaml:6:3.*\n\nTo mend:\n.*config validate\n$`, out.stdout)
 }
 
 func TestDoctorChecksThisMachine(t *testing.T) {
@@ -95,7 +96,14 @@ func TestDoctorJudgesTheVersionOfSops(t *testing.T) {
 	o, site := simulated(t, clustertest.Options{Nodes: 1})
 	secret := o.write("secret.yaml", "apiVersion: clusterctl/v1alpha1\nkind: Secret\nmetadata: {name: vault}\n"+
 		"data: {pdu: 'ENC[AES256_GCM,data:eA==,iv:eA==,tag:eA==,type:str]'}\nsops: {version: 3.13.3}\n")
-	for version, status := range map[string]string{"3.9.4": "failed", "3.10.0": "ok", "3.13.2": "warning", "4.0.0": "ok", "unknown": "failed"} {
+	statusOfVersion := map[string]string{
+		"3.9.4":   "failed",
+		"3.10.0":  "ok",
+		"3.13.2":  "warning",
+		"4.0.0":   "ok",
+		"unknown": "failed",
+	}
+	for version, status := range statusOfVersion {
 		sops := o.write("sops-"+version, "#!/bin/sh\n[ \"$2\" = --disable-version-check ] && echo sops "+version+"\n")
 		require.NoError(t, os.Chmod(sops, 0o700))
 		_, checks := o.diagnose("--config", site.ConfigDir(), "--config", secret,
@@ -121,7 +129,10 @@ func TestDoctorAsksTheAgent(t *testing.T) {
 	keys := agent.NewKeyring()
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go func() { _, _ = agent.ServeAgent(keys, conn), conn.Close() }()
+			go func() {
+				_ = agent.ServeAgent(keys, conn)
+				_ = conn.Close()
+			}()
 		}
 	}()
 	assert.Equal(t, "holds no key", found())

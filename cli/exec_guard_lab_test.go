@@ -32,10 +32,13 @@ func TestExecGuardsOnRealServers(t *testing.T) {
 
 	t.Run("a reboot gets the job check", func(t *testing.T) {
 		// The hosts are this machine, so this stand-in is called by its full path.
-		reboot, log := lab.Path("reboot"), lab.Path("rebooted")
+		reboot := lab.Path("reboot")
+		log := lab.Path("rebooted")
 		require.NoError(t, os.WriteFile(reboot, []byte("#!/bin/sh\necho once >>"+log+"\n"), 0o755))
 		labShell(t, "touch rebooted; chmod 666 rebooted; sbatch -o /dev/null -w exe0002 --wrap 'sleep 600'")
-		require.Eventually(t, func() bool { return labLine(t, "squeue -h -o %T") == "RUNNING" }, patience, 50*time.Millisecond)
+		require.Eventually(t, func() bool {
+			return labLine(t, "squeue -h -o %T") == "RUNNING"
+		}, patience, 50*time.Millisecond)
 		for _, way := range []string{"--set=ssh.transport=native", "--set=ssh.transport=openssh", "--sudo", "--via=slurm"} {
 			assert.Contains(t, op.refused("exec", way, "exe[2-3]", "--", reboot), "--lose-jobs", way)
 			assert.Empty(t, labLine(t, "cat rebooted"), way)

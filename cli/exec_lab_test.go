@@ -33,8 +33,10 @@ func TestExecOnRealSSHD(t *testing.T) {
 	logins := func() int { return strings.Count(labShell(t, "cat sshd.log"), "Accepted publickey") }
 	for _, which := range []string{"native", "openssh"} {
 		t.Run(which, func(t *testing.T) {
-			op, set := inLab(t), "--set=ssh.transport="+which
-			assert.Equal(t, "exe[0001-0008] (8): ok\n"+labLine(t, "uname -r")+"\n", op.ok("exec", set, "-n", "@compute", "-b", "--", "uname", "-r"))
+			op := inLab(t)
+			set := "--set=ssh.transport=" + which
+			assert.Equal(t, "exe[0001-0008] (8): ok\n"+labLine(t, "uname -r")+"\n",
+				op.ok("exec", set, "-n", "@compute", "-b", "--", "uname", "-r"))
 
 			out := op.run("exec", set, "--set=ssh.connectionAttempts=1", "exe1,dead01", "--script", "exit 255")
 			assert.Equal(t, 3, out.code)
@@ -45,7 +47,8 @@ func TestExecOnRealSSHD(t *testing.T) {
 
 			before := logins()
 			const lines = "echo one\necho two\n"
-			assert.Equal(t, "exe[0001-0004] (4): ok\none\nexe[0001-0004] (4): ok\ntwo\n", op.typing(lines).ok("exec", set, "-i", "-b", "exe[1-4]"))
+			assert.Equal(t, "exe[0001-0004] (4): ok\none\nexe[0001-0004] (4): ok\ntwo\n",
+				op.typing(lines).ok("exec", set, "-i", "-b", "exe[1-4]"))
 			assert.Equal(t, 4, logins()-before)
 		})
 	}
@@ -63,7 +66,9 @@ func TestViaRealSlurm(t *testing.T) {
 	}
 	op := inLab(t).with("CLUSTERCTL_NODES=@compute")
 	labShell(t, "scontrol update nodename=exe0002 state=drain reason=fan; sbatch -o /dev/null -w exe0003 --exclusive --wrap 'sleep 600'")
-	require.Eventually(t, func() bool { return labLine(t, "squeue -h -o %T") == "RUNNING" }, patience, 50*time.Millisecond)
+	require.Eventually(t, func() bool {
+		return labLine(t, "squeue -h -o %T") == "RUNNING"
+	}, patience, 50*time.Millisecond)
 	via := func(op operator, args ...string) (int, []executionJSON) {
 		out := op.run(append([]string{"exec", "--via", "slurm", "-o", "json"}, args...)...)
 		return out.code, fromJSON[[]executionJSON](t, out.stdout)
@@ -71,7 +76,8 @@ func TestViaRealSlurm(t *testing.T) {
 
 	t.Run("drained and busy nodes answer over one connection", func(t *testing.T) {
 		before := labLine(t, "grep -c Accepted sshd.log")
-		out := op.run("exec", "--via", "slurm", "--script", `echo $SLURMD_NODENAME $(id -un); printf 'no end' >&2; [ $SLURMD_NODENAME != exe0004 ] || exit 255`)
+		out := op.run("exec", "--via", "slurm", "--script",
+			`echo $SLURMD_NODENAME $(id -un); printf 'no end' >&2; [ $SLURMD_NODENAME != exe0004 ] || exit 255`)
 		assert.Equal(t, 1, out.code)
 		assert.Equal(t, "exe0001: exe0001 root\nexe0002: exe0002 root\nexe0003: exe0003 root\nexe0004: exe0004 root\n", out.stdout)
 		assert.Contains(t, out.stderr, "exe0004: exit 254: no end\n")
@@ -89,7 +95,8 @@ func TestViaRealSlurm(t *testing.T) {
 		assert.Equal(t, "[a b][][$x\n'\\]", rows[0].Stdout)
 	})
 	t.Run("timeouts and background children", func(t *testing.T) {
-		code, rows := via(op, "--timeout", "5s", "--script", `case $SLURMD_NODENAME in *1) sleep 300;; *2) trap '' TERM; sleep 300;; *3) sleep 300 & esac`)
+		code, rows := via(op, "--timeout", "5s", "--script",
+			`case $SLURMD_NODENAME in *1) sleep 300;; *2) trap '' TERM; sleep 300;; *3) sleep 300 & esac`)
 		assert.Equal(t, 1, code)
 		assert.Equal(t, []string{"timed out", "timed out", "ok", "ok"}, endingsOf(rows))
 	})
@@ -148,15 +155,19 @@ func endingsOf(rows []executionJSON) (endings []string) {
 
 // compareCopies makes the same uploads both ways, into two equal trees.
 func compareCopies(t *testing.T, op operator) {
-	labShell(t, `mkdir -p from/tree/sub; cd from; echo new | tee plain >tree/kept; echo same >tree/same; head -c 3000000 /dev/urandom >tree/big
+	labShell(t, `mkdir -p from/tree/sub; cd from; echo new | tee plain >tree/kept; echo same >tree/same
+		head -c 3000000 /dev/urandom >tree/big
 		echo odd >"tree/sub/-a b\\c'$(printf '\nx\303')"; chmod 750 plain tree/sub; cd ..
-		for way in by-ssh by-slurm; do mkdir -p $way/tree; cd $way; echo old | tee target >tree/kept; echo same >tree/same; ln -s target link
+		for way in by-ssh by-slurm; do mkdir -p $way/tree; cd $way
+		echo old | tee target >tree/kept; echo same >tree/same; ln -s target link
 			chown 4242:7 target tree/kept; chmod 2640 target; setfacl -m u:9:r tree/kept; cd ..; done`)
 	const describe = `; find . -printf '%p %y %m %U %G\n' | sort; find . -type f -exec sha256sum {} + | sort; getfacl -n tree/kept`
 	for _, upload := range []string{
-		"-R --dry-run FROM/tree TO", "-R FROM/tree TO", "-R FROM/tree TO", "FROM/plain TO/link", "FROM/plain TO/", "-R FROM/tree/sub TO/renamed",
+		"-R --dry-run FROM/tree TO", "-R FROM/tree TO", "-R FROM/tree TO",
+		"FROM/plain TO/link", "FROM/plain TO/", "-R FROM/tree/sub TO/renamed",
 		"-R FROM/tree/sub/. TO", "--mode 4711 --owner lab:7 FROM/plain TO/plain", "--in-place FROM/tree/same TO/plain",
-		"FROM/plain TO/missing/", "FROM/plain TO/missing/file", "FROM/plain FROM/tree/same TO/plain", "-R FROM/tree TO/plain", "--owner nobody9 FROM/plain TO/x",
+		"FROM/plain TO/missing/", "FROM/plain TO/missing/file", "FROM/plain FROM/tree/same TO/plain",
+		"-R FROM/tree TO/plain", "--owner nobody9 FROM/plain TO/x",
 	} {
 		var seen []string
 		for _, way := range []string{"ssh", "slurm"} {
@@ -184,13 +195,19 @@ func TestSoak(t *testing.T) {
 	// A host's last number is one more than its own, modulo 250.
 	const script = `set -- $SSH_CONNECTION; third=${3%.*}; n=$((${third##*.} * 250 + ${3##*.} - 1))
 		case $((n % 500)) in 3) head -c 40000000 /dev/zero;; esac
-		case $((n % 100)) in 4) p=$$; while [ "$(cat /proc/$p/comm)" != sshd ]; do p=$(cut -d' ' -f4 /proc/$p/stat); done; kill -9 $p;; esac; echo $n`
+		case $((n % 100)) in 4) p=$$; while [ "$(cat /proc/$p/comm)" != sshd ]; do p=$(cut -d' ' -f4 /proc/$p/stat); done
+			kill -9 $p;; esac; echo $n`
 	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 1024, Max: 1024}))
-	descriptors := func() int { entries, _ := os.ReadDir("/proc/self/fd"); return len(entries) }
-	goroutines, open := runtime.NumGoroutine(), descriptors()
+	descriptors := func() int {
+		entries, _ := os.ReadDir("/proc/self/fd")
+		return len(entries)
+	}
+	goroutines := runtime.NumGoroutine()
+	open := descriptors()
 
 	ctx, cancel := context.WithCancel(t.Context())
-	out := inLab(t).runUntil(ctx, "exec", "@compute", "--fanout", "2000", "--set", "ssh.connectionAttempts=1", "--set", "ssh.connectTimeout=20s",
+	out := inLab(t).runUntil(ctx, "exec", "@compute", "--fanout", "2000",
+		"--set", "ssh.connectionAttempts=1", "--set", "ssh.connectTimeout=20s",
 		"-o", `jq=.[] | "\(.target.name) \(.ending) \(.stdout[:5] | select(.[:1] != "\u0000") // "")"`, "--script", script)
 	cancel()
 	assert.Equal(t, 3, out.code)
@@ -207,7 +224,8 @@ func TestSoak(t *testing.T) {
 		}
 	}
 	assert.Equal(t, want.String(), out.stdout)
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline) && (runtime.NumGoroutine() > goroutines || descriptors() > open); {
+	deadline := time.Now().Add(patience)
+	for time.Now().Before(deadline) && (runtime.NumGoroutine() > goroutines || descriptors() > open) {
 		runtime.GC() // which closes the file of spilled output
 		time.Sleep(50 * time.Millisecond)
 	}

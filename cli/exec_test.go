@@ -59,13 +59,17 @@ func TestExecShowsResults(t *testing.T) {
 	assert.Equal(t, "exe[0001-0002,0004]\n", op.ok("node", "select", "@last:ok"))
 
 	streamed := op.run("exec", "--stream", "--", "service")
-	assert.ElementsMatch(t, []string{"exe0001: active", "exe0002: active", "exe0003: failed", "exe0004: active", ""}, strings.Split(streamed.stdout, "\n"))
+	assert.ElementsMatch(t, []string{"exe0001: active", "exe0002: active", "exe0003: failed", "exe0004: active", ""},
+		strings.Split(streamed.stdout, "\n"))
 }
 
 func TestExecJSONTellsEachEnding(t *testing.T) {
 	op, site := withService(t, 4)
 	require.NoError(t, site.Host("exe0004").SetFault(clustertest.Down))
-	site.Host("exe0002").Install("service", func(ctx context.Context, _ clustertest.Call) int { <-ctx.Done(); return 143 })
+	site.Host("exe0002").Install("service", func(ctx context.Context, _ clustertest.Call) int {
+		<-ctx.Done()
+		return 143
+	})
 
 	out := op.run("exec", "exe[1,3,4]", "-r", "--set", "ssh.connectionAttempts=1", "-o", "json", "--", "service")
 	assert.Equal(t, 3, out.code)
@@ -174,7 +178,10 @@ func TestExecExpandsGlobsOnlyForReaders(t *testing.T) {
 func TestAMisbehavingNodeHarmsOnlyItself(t *testing.T) {
 	op, site := withService(t, 4)
 	prints := func(node string, r io.Reader) {
-		site.Host(node).Install("service", func(_ context.Context, c clustertest.Call) int { _, _ = io.Copy(c.Stdout, r); return 0 })
+		site.Host(node).Install("service", func(_ context.Context, c clustertest.Call) int {
+			_, _ = io.Copy(c.Stdout, r)
+			return 0
+		})
 	}
 	long := strings.Repeat("x", 300_000)
 	prints("exe0001", strings.NewReader(long))
@@ -194,7 +201,11 @@ func TestAMisbehavingNodeHarmsOnlyItself(t *testing.T) {
 func TestAnInterruptReportsEveryNode(t *testing.T) {
 	op, site := withService(t, 5)
 	ctx, interrupt := context.WithCancel(t.Context())
-	site.Host("exe0004").Install("service", func(ctx context.Context, _ clustertest.Call) int { interrupt(); <-ctx.Done(); return 0 })
+	site.Host("exe0004").Install("service", func(ctx context.Context, _ clustertest.Call) int {
+		interrupt()
+		<-ctx.Done()
+		return 0
+	})
 
 	out := op.runUntil(ctx, "exec", "--fanout", "1", "-o", "json", "--", "service")
 	assert.Equal(t, 130, out.code)
@@ -208,12 +219,23 @@ func TestAnInterruptReportsEveryNode(t *testing.T) {
 
 func TestAClosedStdoutEndsExecQuietly(t *testing.T) {
 	op, site := withService(t, 2)
-	site.Host("exe0002").Install("service", func(ctx context.Context, _ clustertest.Call) int { <-ctx.Done(); return 0 })
+	site.Host("exe0002").Install("service", func(ctx context.Context, _ clustertest.Call) int {
+		<-ctx.Done()
+		return 0
+	})
 	var stderr termtest.Buffer
-	assert.Equal(t, 141, cli.Run(t.Context(), []string{"exec", "--", "service"}, cli.Env{Stdout: brokenStdout{syscall.EPIPE}, Stderr: &stderr, Environ: op.env}))
+	assert.Equal(t, 141, cli.Run(t.Context(), []string{"exec", "--", "service"}, cli.Env{
+		Stdout:  brokenStdout{syscall.EPIPE},
+		Stderr:  &stderr,
+		Environ: op.env,
+	}))
 	assert.NotContains(t, stderr.String(), "clusterctl:")
 
-	assert.Equal(t, 1, cli.Run(t.Context(), []string{"exec", "--", "service"}, cli.Env{Stdout: brokenStdout{syscall.ENOSPC}, Stderr: &stderr, Environ: op.env}))
+	assert.Equal(t, 1, cli.Run(t.Context(), []string{"exec", "--", "service"}, cli.Env{
+		Stdout:  brokenStdout{syscall.ENOSPC},
+		Stderr:  &stderr,
+		Environ: op.env,
+	}))
 	assert.Contains(t, stderr.String(), "no space left", "unlike a full one")
 }
 
@@ -236,7 +258,8 @@ func TestInteractiveTakesLinesFromAPipe(t *testing.T) {
 	assert.Len(t, site.Host("exe0001").Commands(), 3)
 
 	op.run("exec", "--", "service")
-	assert.Equal(t, "exe0003: one\nexe0003: two\n", op.typing("echo one\necho two").ok("exec", "-i", "@last:failed"), "the set is chosen once")
+	assert.Equal(t, "exe0003: one\nexe0003: two\n",
+		op.typing("echo one\necho two").ok("exec", "-i", "@last:failed"), "the set is chosen once")
 	assert.Contains(t, op.typing("rm -r /tmp/"+strings.Repeat("x", 200<<10)).refused("exec", "-i"), "was not sent")
 	assert.Contains(t, op.typing("reboot\n").ok("exec", "-i", "--dry-run"), "Would run")
 	assert.Empty(t, site.Changes())

@@ -43,7 +43,8 @@ func TestLabFabric(t *testing.T) {
 	after := func(t *testing.T, order, words, want string) (out outcome) {
 		require.NoError(t, exec.Command("ibsim-ctl", order).Run())
 		for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
-			if out = run(words); strings.Contains(out.stdout, want) {
+			out = run(words)
+			if strings.Contains(out.stdout, want) {
 				return out
 			}
 			require.True(t, time.Now().Before(deadline), "wanted %q, and got %v", want, out)
@@ -58,13 +59,23 @@ func TestLabFabric(t *testing.T) {
 		require.Len(t, links, 4)
 		links[2].CouldBe = "" // the simulator claims more for every link
 		assert.Equal(t, view.Link{
-			Node: "exe0003", GUID: "0x0002c90300000301", State: "Active", Physical: "LinkUp", Width: "4X", Speed: "EDR",
-			LID: 13, Switch: "sw2", SwitchGUID: "0x0002c90200000200", SwitchPort: 1,
+			Node:       "exe0003",
+			GUID:       "0x0002c90300000301",
+			State:      "Active",
+			Physical:   "LinkUp",
+			Width:      "4X",
+			Speed:      "EDR",
+			LID:        13,
+			Switch:     "sw2",
+			SwitchGUID: "0x0002c90200000200",
+			SwitchPort: 1,
 		}, links[2])
 	})
 	t.Run("counters", func(t *testing.T) {
-		after(t, `PerformanceSet "sw2"[1] PortCounters.SymbolErrorCounter=7`, "fabric counters exe0003 --uplink", "exe0003: SymbolErrorCounter: 7\n")
-		out := after(t, `PerformanceSet "exe0004"[1] PortCounters.LinkDownedCounter=3`, "fabric counters @compute --values", "LinkDownedCounter=3")
+		after(t, `PerformanceSet "sw2"[1] PortCounters.SymbolErrorCounter=7`,
+			"fabric counters exe0003 --uplink", "exe0003: SymbolErrorCounter: 7\n")
+		out := after(t, `PerformanceSet "exe0004"[1] PortCounters.LinkDownedCounter=3`,
+			"fabric counters @compute --values", "LinkDownedCounter=3")
 		assert.Zero(t, out.code, out)
 		assert.Regexp(t, `exe0003 +exe0003 mlx5_0 +1 +none\nexe0004 +exe0004 mlx5_0 +1 +LinkDownedCounter=3\n`, out.stdout)
 		out = run("fabric counters --values")

@@ -181,7 +181,9 @@ func TestAnInterruptedOutletCycleEndsOnAndSaysSo(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	go func() {
 		defer interrupt()
-		assert.Eventually(t, func() bool { return len(cluster.PDU("pdu2-r01").Commands()) > 0 }, patience, time.Millisecond)
+		assert.Eventually(t, func() bool {
+			return len(cluster.PDU("pdu2-r01").Commands()) > 0
+		}, patience, time.Millisecond)
 	}()
 	out := o.runUntil(ctx, "pdu", "outlet", "cycle", "exe[1-2]", "-y", "--off-time=1h", "--batch=1", "-o", "jq=.[1].result")
 	assert.Equal(t, outcome{130, "not sent\n", out.stderr}, out)

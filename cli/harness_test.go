@@ -33,9 +33,13 @@ type operator struct {
 func newOperator(t *testing.T) operator {
 	t.Helper()
 	home := t.TempDir()
-	return operator{t: t, home: home, env: []string{
-		"HOME=" + home, "PATH=" + os.Getenv("PATH"), "CLUSTERSHELL_CFGDIR=" + filepath.Join(home, "none"),
-	}}
+	return operator{
+		t:    t,
+		home: home,
+		env: []string{
+			"HOME=" + home, "PATH=" + os.Getenv("PATH"), "CLUSTERSHELL_CFGDIR=" + filepath.Join(home, "none"),
+		},
+	}
 }
 
 // simulated returns an operator of a simulated cluster, and the cluster.
@@ -128,7 +132,10 @@ func (o operator) converse(args ...string) *dialogue {
 	var err error
 	d.keyboard, d.terminal, err = pty.Open()
 	require.NoError(o.t, err)
-	o.t.Cleanup(func() { _, _ = d.terminal.Close(), d.keyboard.Close() })
+	o.t.Cleanup(func() {
+		_ = d.terminal.Close()
+		_ = d.keyboard.Close()
+	})
 	go func() { _, _ = io.Copy(&d.echoed, d.keyboard) }()
 	ctx, interrupt := context.WithCancel(o.t.Context())
 	d.interrupt = interrupt
@@ -140,7 +147,9 @@ func (o operator) converse(args ...string) *dialogue {
 
 func (d *dialogue) await(question string) *dialogue {
 	d.t.Helper()
-	require.Eventually(d.t, func() bool { return strings.Contains(d.stderr.String(), question) }, patience, 5*time.Millisecond, question)
+	require.Eventually(d.t, func() bool {
+		return strings.Contains(d.stderr.String(), question)
+	}, patience, 5*time.Millisecond, question)
 	return d
 }
 

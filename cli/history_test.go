@@ -34,14 +34,17 @@ func TestHistoryReadsVersion1Whole(t *testing.T) {
 	out := withAuditLog(t, strings.Clone).run("history", "--all-contexts", "-o", "json")
 	assert.Empty(t, out.stderr)
 	assert.JSONEq(t, `[
-		{"time": "2026-03-02T09:00:00.370740869Z", "ended": "2026-03-02T09:00:02.382714241Z", "user": "root", "context": "c", "action": "run uptime on",
+		{"time": "2026-03-02T09:00:00.370740869Z", "ended": "2026-03-02T09:00:02.382714241Z",
+		 "user": "root", "context": "c", "action": "run uptime on",
 		 "nodeset": "exe[01-03]", "outcome": "ok", "outcomes": {"ok": "exe[01-03]"}, "trace": "773eb9ff9b1e30e944bb301dba347828"},
 		{"time": "2026-03-02T09:00:01Z", "ended": "2026-03-02T09:00:31Z", "user": "admin as root", "context": "c", "action": "power cycle",
 		 "nodeset": "db1,exe[01-03],gone1", "outcome": "mixed", "forced": "db1,gone1", "trace": "f11b65d162b841df8f4e0eba37bc2c61",
 		 "notes": ["--lose-jobs: exe01 runs jobs"],
 		 "outcomes": {"failed": "exe01", "not sent": "gone1", "not tried": "exe03", "ok": "db1", "outcome unknown": "exe02"}},
-		{"time": "2026-03-03T10:00:00Z", "user": "root", "context": "c", "action": "power off", "nodeset": "db1", "outcome": "refused", "outcomes": {},
-		 "reason": "refused: db1 is protected (safety.protectedHosts); check the set, or give --force", "trace": "ecbf50b636a26dc5ad727a27d0a65f09"},
+		{"time": "2026-03-03T10:00:00Z", "user": "root", "context": "c", "action": "power off", "nodeset": "db1",
+		 "outcome": "refused", "outcomes": {},
+		 "reason": "refused: db1 is protected (safety.protectedHosts); check the set, or give --force",
+		 "trace": "ecbf50b636a26dc5ad727a27d0a65f09"},
 		{"time": "2026-03-04T11:00:00Z", "ended": "2026-03-04T11:00:01Z", "user": "root", "context": "other", "action": "drain",
 		 "nodeset": "exe02", "outcome": "ok", "outcomes": {"ok": "exe02"}, "trace": "0af7651916cd43dd8448eb211c80319c"},
 		{"time": "2026-03-05T12:00:00Z", "user": "root", "context": "c", "action": "power on", "nodeset": "exe03",

@@ -22,7 +22,8 @@ func labShell(t *testing.T, script string) string {
 	t.Helper()
 	var complaint strings.Builder
 	cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
-	cmd.Dir, cmd.Stderr = lab.Path(), &complaint
+	cmd.Dir = lab.Path()
+	cmd.Stderr = &complaint
 	out, err := cmd.Output()
 	require.NoError(t, err, "%s\n%s", script, &complaint)
 	return string(out)
@@ -34,11 +35,14 @@ func TestHostkeyLab(t *testing.T) {
 		return
 	}
 	// A second server, on IPv6 too, has three keys and a certificate. It ends with the lab.
-	labShell(t, `for key in rsa:rsa ecdsa:ecdsa ed25519:ed25519 ca:ed25519; do ssh-keygen -q -t ${key#*:} -b $([ $key = rsa:rsa ] && echo 2048 || echo 256) -N '' -f ${key%:*}; done
+	labShell(t, `for key in rsa:rsa ecdsa:ecdsa ed25519:ed25519 ca:ed25519; do
+		ssh-keygen -q -t ${key#*:} -b $([ $key = rsa:rsa ] && echo 2048 || echo 256) -N '' -f ${key%:*}; done
 		ssh-keygen -q -s ca -h -I host -n exe0002 rsa.pub
 		grep -v '^HostKey\|^ListenAddress' sshd_config >sshd_config2
 		/usr/sbin/sshd -f sshd_config2 -p 2222 -h $LAB/rsa -h $LAB/ecdsa -h $LAB/ed25519 -o HostCertificate=$LAB/rsa-cert.pub`)
-	require.Eventually(t, func() bool { return exec.Command("ssh-keyscan", "-p", "2222", "exe0002").Run() == nil }, patience, 20*time.Millisecond)
+	require.Eventually(t, func() bool {
+		return exec.Command("ssh-keyscan", "-p", "2222", "exe0002").Run() == nil
+	}, patience, 20*time.Millisecond)
 	fill := func(t *testing.T, script string) (operator, string) {
 		file := filepath.Join(t.TempDir(), "known_hosts")
 		require.NoError(t, os.WriteFile(file, []byte(labShell(t, script)), 0o600))
@@ -46,7 +50,8 @@ func TestHostkeyLab(t *testing.T) {
 	}
 	const second = "--set=ssh.options.Port=2222"
 	sshTrusts := func(file string, args ...string) bool {
-		args = append([]string{"-F", lab.Path("ssh_config"), "-o", "UserKnownHostsFile=" + file, "-o", "StrictHostKeyChecking=yes"}, args...)
+		args = append([]string{"-F", lab.Path("ssh_config"), "-o",
+			"UserKnownHostsFile=" + file, "-o", "StrictHostKeyChecking=yes"}, args...)
 		return exec.Command("ssh", append(args, "true")...).Run() == nil
 	}
 
@@ -57,7 +62,8 @@ func TestHostkeyLab(t *testing.T) {
 		assert.Equal(t, "3 [unreachable ok]", o.keyStatuses("scan", "dead01,exe1"))
 	})
 	t.Run("like is compared with like", func(t *testing.T) {
-		o, file := fill(t, `echo "[exe0002]:2222 $(cat ecdsa.pub)"; echo "[exe0003]:2222 $(cat hostkey.pub)"; echo "[exe0003]:2222 $(cat ecdsa.pub)"`)
+		o, file := fill(t,
+			`echo "[exe0002]:2222 $(cat ecdsa.pub)"; echo "[exe0003]:2222 $(cat hostkey.pub)"; echo "[exe0003]:2222 $(cat ecdsa.pub)"`)
 		assert.Equal(t, "1 [matches changed missing]", o.keyStatuses("verify", "exe[2-4]", second))
 		assert.Equal(t, "0 [added replaced added]", o.keyStatuses("refresh", "exe[2-4]", "-y", second))
 		assert.Equal(t, 9, strings.Count(textOfKeyFile(t, file), "\n"))
@@ -99,9 +105,11 @@ func TestHostkeyLab(t *testing.T) {
 	t.Run("through a jump host", func(t *testing.T) {
 		for _, transport := range []string{"native", "openssh"} {
 			o, _ := fill(t, "head -1 known_hosts")
-			assert.Equal(t, "0 [added added]", o.keyStatuses("refresh", "exe[2-3]", "-y", "--set=ssh.nodeJump=login", "--set=ssh.transport="+transport))
+			assert.Equal(t, "0 [added added]",
+				o.keyStatuses("refresh", "exe[2-3]", "-y", "--set=ssh.nodeJump=login", "--set=ssh.transport="+transport))
 			o, _ = fill(t, ":")
-			assert.Regexp(t, "unreachable .*jump host.*exe0001", o.run("hostkey", "verify", "exe2", "--set=ssh.nodeJump=login", "--set=ssh.transport="+transport).stdout)
+			assert.Regexp(t, "unreachable .*jump host.*exe0001",
+				o.run("hostkey", "verify", "exe2", "--set=ssh.nodeJump=login", "--set=ssh.transport="+transport).stdout)
 		}
 	})
 	t.Run("BMCs", func(t *testing.T) {
@@ -124,7 +132,8 @@ func TestHostkeyLab(t *testing.T) {
 			// Both have read the file and scanned before either may write.
 			var both sync.WaitGroup
 			for _, d := range []*dialogue{
-				o.converse("hostkey", "refresh", "exe[1-22]").await("Type the number"), o.converse("hostkey", "refresh", "exe[19-40]").await("Type the number"),
+				o.converse("hostkey", "refresh", "exe[1-22]").await("Type the number"),
+				o.converse("hostkey", "refresh", "exe[19-40]").await("Type the number"),
 			} {
 				both.Go(func() { assert.Zero(t, d.answer("Type the number", "22").end().code) })
 			}

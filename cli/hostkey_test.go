@@ -116,14 +116,17 @@ func TestHostkeyRefreshWritesOnlyWhatWasConfirmed(t *testing.T) {
 func TestHostkeyRefreshLeavesNoOldKeyTrusted(t *testing.T) {
 	s := newKeySite(t)
 	hashed := knownhosts.HashHostname("exe0002.demo.test")
-	s.record("exe0001.demo.test,exe0001,other KEY6\n" + hashed + " KEY2\n" + knownhosts.HashHostname("exe0002.demo.test") + " KEY6\nexe0003* KEY3\n")
+	s.record("exe0001.demo.test,exe0001,other KEY6\n" + hashed + " KEY2\n" +
+		knownhosts.HashHostname("exe0002.demo.test") + " KEY6\nexe0003* KEY3\n")
 	assert.Equal(t, "0 [replaced replaced unchanged]", s.keyStatuses("refresh", "exe[1-3]", "-y"))
-	assert.Equal(t, s.keys.Replace("exe0001.demo.test,exe0001 KEY1\nexe0003* KEY3\nother KEY6\n"+hashed+" KEY2\n"), textOfKeyFile(t, s.file))
+	assert.Equal(t, s.keys.Replace("exe0001.demo.test,exe0001 KEY1\nexe0003* KEY3\nother KEY6\n"+hashed+" KEY2\n"),
+		textOfKeyFile(t, s.file))
 }
 
 func TestHostkeyRemoveAndList(t *testing.T) {
 	s := newKeySite(t)
-	before := s.record("exe0001.demo.test,exe0001 KEY1\n@revoked exe0001.demo.test KEY6\n" + knownhosts.HashHostname("exe0002.demo.test") + " KEY2\n")
+	before := s.record("exe0001.demo.test,exe0001 KEY1\n@revoked exe0001.demo.test KEY6\n" +
+		knownhosts.HashHostname("exe0002.demo.test") + " KEY2\n")
 	assert.Regexp(t, `(?m)^3 +\(hashed\) +ssh-ed25519 +SHA256:`, s.ok("hostkey", "list"))
 	assert.Equal(t, "3\n", s.ok("hostkey", "list", "exe[2-3]", "-o", "jq=.[].line"))
 

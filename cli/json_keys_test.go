@@ -59,7 +59,8 @@ func jsonKeys(shape *ast.StructType) (keys []string, tagged bool) {
 		}
 		switch key, options, _ := strings.Cut(tag, ","); {
 		case key != "" && key != "-":
-			if tagged = true; options != "" {
+			tagged = true
+			if options != "" {
 				key += "?"
 			}
 			keys = append(keys, key)

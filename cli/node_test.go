@@ -122,7 +122,8 @@ func TestNodeCommandsNameTheFix(t *testing.T) {
 	} {
 		assert.Contains(t, o.refused(append([]string{"node"}, strings.Fields(line)...)...), want, line)
 	}
-	assert.Equal(t, outcome{2, "exe[01-03]\n", "clusterctl: not in the inventory: exe[4-99999999]; check the name, or add it to a NodeInventory\n"},
+	assert.Equal(t, outcome{2, "exe[01-03]\n",
+		"clusterctl: not in the inventory: exe[4-99999999]; check the name, or add it to a NodeInventory\n"},
 		o.run("node", "list", "exe[1-99999999]", "-o", "nodeset"))
 	assert.Contains(t, newOperator(t).refused("node", "list"), "config init")
 	assert.Contains(t, newOperator(t).refused("node", "groups"), "config init")
@@ -134,7 +135,8 @@ func TestNodeGroupsOfAnExecSource(t *testing.T) {
 	login.Install("teams", func(_ context.Context, call clustertest.Call) int {
 		answers := map[string]string{"list": "red blue", "map red": "exe[1-2]", "map blue": "exe[2-12]", "of exe0002": "red\nblue"}
 		answer, known := answers[strings.Join(call.Argv[1:], " ")]
-		if fmt.Fprintln(call.Stdout, answer); !known {
+		fmt.Fprintln(call.Stdout, answer)
+		if !known {
 			return 1
 		}
 		return 0
@@ -169,8 +171,15 @@ func TestNodeHardware(t *testing.T) {
 	assert.Equal(t, 3, out.code)
 	rows := fromJSON[[]view.Hardware](t, out.stdout)
 	assert.Equal(t, view.Hardware{
-		Node: "exe0001", Vendor: "Acme", Model: "HX-220", Serial: "AC000011", BIOS: "2.4.1",
-		CPU: "Simulated 64-Core Processor", Sockets: 1, CPUs: 64, MemoryBytes: 256 << 30,
+		Node:        "exe0001",
+		Vendor:      "Acme",
+		Model:       "HX-220",
+		Serial:      "AC000011",
+		BIOS:        "2.4.1",
+		CPU:         "Simulated 64-Core Processor",
+		Sockets:     1,
+		CPUs:        64,
+		MemoryBytes: 256 << 30,
 	}, rows[0])
 	assert.Contains(t, rows[1].Error, "refused")
 	assert.Equal(t, "Neoverse-V2", rows[2].CPU)
@@ -180,7 +189,8 @@ func TestNodeHardware(t *testing.T) {
 }
 
 func TestASetTooLargeToListNamesTheFormatsThatCan(t *testing.T) {
-	assert.Regexp(t, `^clusterctl: more than 1048576 names .* use --count`, newOperator(t).refused("node", "select", "exe[1-9999999]", "-o", "json"))
+	assert.Regexp(t, `^clusterctl: more than 1048576 names .* use --count`,
+		newOperator(t).refused("node", "select", "exe[1-9999999]", "-o", "json"))
 }
 
 func TestAWildcardMatchesInAnyCaseAsANameDoes(t *testing.T) {

@@ -40,7 +40,8 @@ func TestLabPDU(t *testing.T) {
 		}
 		for word := range strings.FieldsSeq(words) {
 			if strings.Contains(word, "=") {
-				args, word = append(args, "--set"), "bmc.pdu."+word
+				args = append(args, "--set")
+				word = "bmc.pdu." + word
 			}
 			args = append(args, word)
 		}

@@ -114,7 +114,12 @@ r02   pdu1-r02.power.example  n[3-4]  no outlets recorded
 	assert.Contains(t, o.refused(append(on, "n1", "--force")...), "also feed n2")
 	assert.Contains(t, o.refused(append(on, "n[1-2]")...), "COMMUNITY is not set")
 	assert.Contains(t, o.refused("pdu", "status", "r09"), `no rack "r09"`)
-	for set, want := range map[string]string{"auth=SHA3": "SHA512", "privacy=rot13": "AES256", "oids={outletState: .1.3.6.1}": "needs stateOn"} {
+	hints := map[string]string{
+		"auth=SHA3":                    "SHA512",
+		"privacy=rot13":                "AES256",
+		"oids={outletState: .1.3.6.1}": "needs stateOn",
+	}
+	for set, want := range hints {
 		assert.Contains(t, o.refused("config", "validate", "--set", "bmc.pdu.snmp."+set), want)
 	}
 	require.NotContains(t, o.with("COMMUNITY=hush").ok(append(on, "n[1-2]")...), "hush")

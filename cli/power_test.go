@@ -16,7 +16,8 @@ import (
 var inBatches = []string{"bmc power cycle", "bmc power off --batch=1", "pdu outlet off --batch=1", "provision reinstall"}
 
 func oneByOne(command string, flags ...string) []string {
-	return slices.Concat(strings.Fields(command), flags, []string{"exe[1-2]", "-y", "--set=safety.powerOnBatch=1", "--set=safety.powerOnStagger=1ms"})
+	return slices.Concat(strings.Fields(command), flags,
+		[]string{"exe[1-2]", "-y", "--set=safety.powerOnBatch=1", "--set=safety.powerOnStagger=1ms"})
 }
 
 func TestSlurmIsAskedAgainBeforeALaterBatch(t *testing.T) {
@@ -25,7 +26,8 @@ func TestSlurmIsAskedAgainBeforeALaterBatch(t *testing.T) {
 		t.Run(command, func(t *testing.T) {
 			o, cluster := simulated(t, clustertest.Options{Nodes: 2, RebootTime: time.Hour})
 			firstIsDown := func() bool {
-				return len(cluster.PDU("pdu1-r01").Commands()) > 0 || strings.Contains(strings.Join(cluster.BMC("exe0001").Stats().Changes, " "), "reset")
+				return len(cluster.PDU("pdu1-r01").Commands()) > 0 ||
+					strings.Contains(strings.Join(cluster.BMC("exe0001").Stats().Changes, " "), "reset")
 			}
 			cluster.Host("login01").Install("squeue", func(_ context.Context, call clustertest.Call) int {
 				if firstIsDown() {
@@ -59,8 +61,10 @@ func TestLoseJobsWaitsForSlurmOnlyOnce(t *testing.T) {
 func TestADryRunListsWhatOnlyTheHardwareCanTell(t *testing.T) {
 	t.Parallel()
 	o, _ := simulated(t, clustertest.Options{Nodes: 2})
-	for _, command := range append([]string{"bmc power on", "bmc boot set pxe", "bmc identify on", "bmc redfish post Systems {}"}, inBatches...) {
-		assert.Regexp(t, `^[^\n]+, since a dry run asks no (BMC|PDU)\n$`, o.ok(oneByOne(command, "--dry-run", "-o", "jq=.unchecked[]")...), command)
+	others := []string{"bmc power on", "bmc boot set pxe", "bmc identify on", "bmc redfish post Systems {}"}
+	for _, command := range append(others, inBatches...) {
+		assert.Regexp(t, `^[^\n]+, since a dry run asks no (BMC|PDU)\n$`,
+			o.ok(oneByOne(command, "--dry-run", "-o", "jq=.unchecked[]")...), command)
 	}
 	assert.NotContains(t, o.run(oneByOne("bmc power on")...).stderr, "not checked")
 }

@@ -51,14 +51,17 @@ func TestReinstallInLab(t *testing.T) {
 	l = l.set(l.nodeSecret("/etc/munge/munge.key", secret)...).set(
 		"bmc.order=[ipmi]", "ssh.connectTimeout=2s", "bootPaths=[{nodes: '@compute', path: install.ipxe}]",
 		"services.dhcp={role: login, configPath: "+lab.Path("pxe/dnsmasq.conf")+"}",
-		fmt.Sprintf("services.pxesrv={role: login, root: %s, bootPath: %s, logPath: %s}", lab.Path("pxe/boot"), lab.Path("pxe"), lab.Path("pxe/served.log")))
+		fmt.Sprintf("services.pxesrv={role: login, root: %s, bootPath: %s, logPath: %s}",
+			lab.Path("pxe/boot"), lab.Path("pxe"), lab.Path("pxe/served.log")))
 	ok := func(args ...string) string { return l.ok(append(l.flags[:len(l.flags):len(l.flags)], args...)...) }
 	key := func() string { return strings.Fields(labText(t, "pxe/hostkey.pub"))[1] }
 	reinstall := func() {
 		old := key()
-		ok("provision", "reinstall", "exe0002", "--wait", "--trust-new-key", "-y", "-r", "--wait-timeout=3m", "--check", "grep image=install /proc/cmdline")
+		ok("provision", "reinstall", "exe0002", "--wait", "--trust-new-key", "-y",
+			"-r", "--wait-timeout=3m", "--check", "grep image=install /proc/cmdline")
 		assert.NotEqual(t, old, key())
-		assert.Equal(t, fmt.Sprintf("exe0001 ssh-ed25519 %s\nexe0002 ssh-ed25519 %s\n", strings.Fields(labText(t, "hostkey.pub"))[1], key()), labText(t, "known_hosts"))
+		assert.Equal(t, fmt.Sprintf("exe0001 ssh-ed25519 %s\nexe0002 ssh-ed25519 %s\n",
+			strings.Fields(labText(t, "hostkey.pub"))[1], key()), labText(t, "known_hosts"))
 		assert.Equal(t, "exe0002: "+secret+"exe0002: 400 root\n",
 			ok("exec", "exe0002", "-r", "--script", "cat /etc/munge/munge.key; stat -c '%a %U' /etc/munge/munge.key"))
 		assert.Equal(t, "10.77.0.11 []\n", ok("boot", "status", "exe0002", "-o", `jq=.[] | "\(.address) [\(.once)]"`))
@@ -91,11 +94,17 @@ func TestBootInLab(t *testing.T) {
 	}
 	o := inLab(t)
 	o = o.with("CLUSTERCTL_CONFIG=" + os.Getenv("CLUSTERCTL_CONFIG") + ":" + o.write("addresses.yaml",
-		"apiVersion: clusterctl/v1alpha1\nkind: NodeInventory\nmetadata: {name: more}\nspec:\n  nodes: [{nodes: exe0002, address: 192.0.2.171}]\n"))
+		"apiVersion: clusterctl/v1alpha1\nkind: NodeInventory\nmetadata: {name: more}\n"+
+			"spec:\n  nodes: [{nodes: exe0002, address: 192.0.2.171}]\n"))
 	boot := func(args ...string) []string {
 		return append([]string{
-			"--set", fmt.Sprintf("services.tftp={role: login, root: %s, grubPath: %s, logPath: %s}", lab.Path("tftp"), lab.Path("tftp/grub"), lab.Path("syslog")),
-			"--set", fmt.Sprintf("services.pxesrv={role: login, root: %s, bootPath: %[2]s, repoPath: %[2]s}", lab.Path("home"), lab.Path("home/checkout")), "boot",
+			"--set",
+			fmt.Sprintf("services.tftp={role: login, root: %s, grubPath: %s, logPath: %s}",
+				lab.Path("tftp"), lab.Path("tftp/grub"), lab.Path("syslog")),
+			"--set",
+			fmt.Sprintf("services.pxesrv={role: login, root: %s, bootPath: %[2]s, repoPath: %[2]s}",
+				lab.Path("home"), lab.Path("home/checkout")),
+			"boot",
 		}, args...)
 	}
 
@@ -115,7 +124,9 @@ func TestBootInLab(t *testing.T) {
 		text, err := fetch()
 		require.NoError(t, err)
 		assert.Equal(t, "linux /rescue\n", text)
-		require.Eventually(t, func() bool { return strings.Contains(labText(t, "syslog"), "RRQ") }, patience, 10*time.Millisecond)
+		require.Eventually(t, func() bool {
+			return strings.Contains(labText(t, "syslog"), "RRQ")
+		}, patience, 10*time.Millisecond)
 		assert.Regexp(t, `^[^\n]+ in.tftpd\[\d+\]: RRQ from 127.0.0.1 filename /grub/grub.cfg-C00002AB\n$`, o.ok(boot("grub", "log")...))
 
 		o.ok(boot("grub", "unset", "exe2", "-y")...)
@@ -124,7 +135,8 @@ func TestBootInLab(t *testing.T) {
 	})
 
 	t.Run("sync pulls with git", func(t *testing.T) {
-		o.ok("exec", "exe0001", "--script", `set -e; commit() { git -C origin add .; git -C origin -c user.name=lab -c user.email=lab@example.org commit -qm "$1"; }
+		o.ok("exec", "exe0001", "--script", `set -e; commit() { git -C origin add .
+			git -C origin -c user.name=lab -c user.email=lab@example.org commit -qm "$1"; }
 git init -q origin; touch origin/old.ipxe; commit old; git clone -q origin checkout; touch origin/new.ipxe; commit new`)
 		o.ok(boot("sync", "--dry-run")...)
 		o.refused(boot("set", "exe2", "--boot-path=new.ipxe", "-y")...)

@@ -33,7 +33,8 @@ func TestReinstallTrustsOnlyAnAuthorityThatVouchesForTheNode(t *testing.T) {
 			require.NoError(t, err)
 			require.NoError(t, os.WriteFile(file, regexp.MustCompile(`@cert-authority \* (.*)`).ReplaceAll(keys, []byte(c.line)), 0o600))
 
-			out := o.run(append([]string{"provision", "reinstall", "exe1", "-y", "--wait", "--wait-timeout=1m", "--set=ssh.connectionAttempts=1"}, c.flags...)...)
+			out := o.run(append([]string{"provision", "reinstall", "exe1", "-y", "--wait",
+				"--wait-timeout=1m", "--set=ssh.connectionAttempts=1"}, c.flags...)...)
 			if c.refusal != "" {
 				assert.Equal(t, 3, out.code)
 				assert.Contains(t, out.stdout+out.stderr, c.refusal)

@@ -25,7 +25,8 @@ func TestBootLinks(t *testing.T) {
 	}
 	o.ok("boot", "set", "exe[1-2]", "-y")
 	assert.Equal(t, "compute.ipxe,,compute.ipxe,\n", links())
-	assert.Contains(t, o.run("boot", "set", "exe2", "--boot-path=rescue.ipxe", "--persistent", "-y").stderr, "replaces another boot link of exe0002")
+	assert.Contains(t, o.run("boot", "set", "exe2", "--boot-path=rescue.ipxe", "--persistent", "-y").stderr,
+		"replaces another boot link of exe0002")
 	assert.Equal(t, "compute.ipxe,,,rescue.ipxe\n", links())
 	assert.Contains(t, o.refused("boot", "set", "exe[1-2]", "-y"), "clusterctl boot unset exe0002")
 	assert.Equal(t, "/srv/pxesrv/boot/compute.ipxe\n/srv/pxesrv/boot/rescue.ipxe\n", o.ok("boot", "list"))
@@ -74,7 +75,8 @@ func TestProvisioningRefusesAndRehearsesWithoutAChange(t *testing.T) {
 func TestBootAddressesAndBMCsMustBeANodesOwn(t *testing.T) {
 	o, cluster := provisioning(t)
 	o = o.with("CLUSTERCTL_CONFIG=" + cluster.ConfigDir() + ":" + o.write("more.yaml",
-		"apiVersion: clusterctl/v1alpha1\nkind: NodeInventory\nmetadata: {name: more}\nspec:\n  nodes: [{nodes: 'new[1-5]', bootPath: rescue.ipxe}]\n"))
+		"apiVersion: clusterctl/v1alpha1\nkind: NodeInventory\nmetadata: {name: more}\n"+
+			"spec:\n  nodes: [{nodes: 'new[1-5]', bootPath: rescue.ipxe}]\n"))
 	require.NoError(t, cluster.Host("mgmt01").WriteFile("/etc/more.conf", []byte(`
 		host new1 { fixed-address 192.0.2.201; }  host new2 { fixed-address 192.0.2.202; }
 		host new3 { fixed-address 192.0.2.201; }  host new4 { fixed-address 192.0.2.11; }`)))
@@ -83,7 +85,8 @@ func TestBootAddressesAndBMCsMustBeANodesOwn(t *testing.T) {
 	assert.Contains(t, o.refused(dhcp, "boot", "set", "new[1,3]", "-y"), "the same boot address")
 	assert.Contains(t, o.refused(dhcp, "boot", "set", "new4", "-y"), "the inventory has for exe0001")
 	assert.Contains(t, o.refused(dhcp, "boot", "set", "new[1,5]", "-y"), "new5 has no boot address")
-	assert.Contains(t, o.refused(dhcp, "--set=naming.rules=[{bmc: '127.0.0.1'}]", "provision", "reinstall", "new[1-2]", "--not-in-slurm", "-y"), "share the BMC")
+	assert.Contains(t, o.refused(dhcp, "--set=naming.rules=[{bmc: '127.0.0.1'}]",
+		"provision", "reinstall", "new[1-2]", "--not-in-slurm", "-y"), "share the BMC")
 	assert.Empty(t, cluster.Changes())
 
 	o.ok(dhcp, "boot", "set", "new1", "-y")
@@ -140,7 +143,9 @@ func TestReinstallAsksSlurmAgainAfterTheQuestion(t *testing.T) {
 	out := alone.answer("Continue?", "y").end()
 	assert.Equal(t, 2, out.code)
 	assert.Contains(t, out.stderr, "has jobs")
-	assert.False(t, slices.ContainsFunc(cluster.Changes(), func(c clustertest.Change) bool { return c.Kind != clustertest.SlurmChanged }))
+	assert.False(t, slices.ContainsFunc(cluster.Changes(), func(c clustertest.Change) bool {
+		return c.Kind != clustertest.SlurmChanged
+	}))
 
 	out = both.answer("Continue?", "y").end()
 	assert.Equal(t, 1, out.code, "only the busy node fails")
@@ -156,7 +161,8 @@ func TestInterruptedWaitNamesTheNodeAndStatusShowsIt(t *testing.T) {
 	assert.Equal(t, 130, out.code)
 	assert.Contains(t, out.stderr, "clusterctl boot unset exe0001; clusterctl bmc boot unset exe0001")
 	assert.Equal(t, []string{"boot Pxe Once", "reset 1 ForceRestart"}, cluster.BMC("exe0001").Stats().Changes)
-	assert.Regexp(t, `exe0001 +On +no answer\nexe0002 +On +ok +12d3h`, o.ok("provision", "status", "exe[1-2]", "--set=ssh.connectionAttempts=1"))
+	assert.Regexp(t, `exe0001 +On +no answer\nexe0002 +On +ok +12d3h`,
+		o.ok("provision", "status", "exe[1-2]", "--set=ssh.connectionAttempts=1"))
 	assert.Contains(t, o.ok("boot", "log"), "192.0.2.11 was served")
 }
 

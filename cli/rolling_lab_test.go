@@ -59,7 +59,11 @@ func TestLabRolling(t *testing.T) {
 	const before = "exe0004 awaiting part\n"
 	askSlurm(t, "scontrol update nodename=exe0004 state=drain", "reason=awaiting part")
 	subtest := func(name string, test func(t *testing.T, o operator)) {
-		t.Run(name, func(t *testing.T) { o := o; o.t = t; test(t, o) })
+		t.Run(name, func(t *testing.T) {
+			o := o
+			o.t = t
+			test(t, o)
+		})
 	}
 
 	subtest("a reboot under load", func(t *testing.T, o operator) {
@@ -90,7 +94,9 @@ func TestLabRolling(t *testing.T) {
 		out := <-done
 		require.Zero(t, out.code, out.stdout+out.stderr)
 		assert.Equal(t, strings.Repeat("asked\n", 4), askSlurm(t, "sh -c", "cat /var/tmp/*.reboot")+"\n")
-		awaitSlurm(t, strings.TrimSpace(strings.Repeat("COMPLETED\n", jobs)), func() string { return askSlurm(t, "sacct -a -X -n -P -o state") })
+		awaitSlurm(t, strings.TrimSpace(strings.Repeat("COMPLETED\n", jobs)), func() string {
+			return askSlurm(t, "sacct -a -X -n -P -o state")
+		})
 		awaitSlurm(t, "3 idle", func() string { return askSlurm(t, "sinfo -h -n exe[0001-0003] -p main -o", "%D %t") })
 		assert.Equal(t, before, o.drainReasons())
 	})
@@ -99,7 +105,10 @@ func TestLabRolling(t *testing.T) {
 		ctx, interrupt := context.WithCancel(t.Context())
 		go func() {
 			defer interrupt()
-			assert.Eventually(t, func() bool { _, err := os.Stat("/var/tmp/ran"); return err == nil }, patience, 10*time.Millisecond)
+			assert.Eventually(t, func() bool {
+				_, err := os.Stat("/var/tmp/ran")
+				return err == nil
+			}, patience, 10*time.Millisecond)
 		}()
 		out := o.runUntil(ctx, rollingLine("rolling exec exe[1-4] -y --reason bios --check", `[ "$(node)" != exe0002 ]`,
 			"--script", "node >>/var/tmp/ran; until [ -e /var/tmp/go ]; do sleep 0.1; done")...)
@@ -159,7 +168,8 @@ func TestLabRollingRebootOfAnEmulatedMachine(t *testing.T) {
 	old := bootID().stdout
 
 	// What the command leaves is in memory, so only a real reboot passes the check.
-	out := run(rollingLine("rolling exec exe0002 -r -y --reboot --wait-timeout 3m --check", "! test -e /tmp/before", "--", "touch", "/tmp/before")...)
+	out := run(rollingLine("rolling exec exe0002 -r -y --reboot --wait-timeout 3m --check",
+		"! test -e /tmp/before", "--", "touch", "/tmp/before")...)
 	require.Zero(t, out.code, out.stdout+out.stderr)
 	assert.Contains(t, out.stderr, "no node is drained")
 	assert.NotContains(t, []string{old, ""}, bootID().stdout)

@@ -24,7 +24,10 @@ func (o operator) background(ctx context.Context, args ...string) func() outcome
 
 func awaitFile(t *testing.T, path string) {
 	t.Helper()
-	require.Eventually(t, func() bool { _, err := os.Stat(path); return err == nil }, 2*patience, 20*time.Millisecond, path)
+	require.Eventually(t, func() bool {
+		_, err := os.Stat(path)
+		return err == nil
+	}, 2*patience, 20*time.Millisecond, path)
 }
 
 // heldScript returns a script that makes the file NAME.began, and runs until NAME.end exists.
@@ -170,9 +173,11 @@ func TestLabRollingAtAProductionSite(t *testing.T) {
 		const sites = "cn5,exe[0002-0004]"
 		awaitIdle(t, "exe0001")
 		job := occupy(t, "exe0001")
-		lab.ConfigureSlurm(t, "SuspendTime=1", "SuspendExcNodes="+sites, "SlurmctldParameters=rl_enable,rl_refill_rate=8,power_save_interval=1")
+		lab.ConfigureSlurm(t, "SuspendTime=1", "SuspendExcNodes="+sites,
+			"SlurmctldParameters=rl_enable,rl_refill_rate=8,power_save_interval=1")
 		awaitSlurm(t, "mixed", func() string { return slurmField(t, "exe0001", "StateComplete") })
-		wait := o.background(t.Context(), rollingLine("rolling exec exe1 -y --script", "sleep 4; cat "+lab.Path("slurm", "power.log")+" >/var/tmp/power")...)
+		wait := o.background(t.Context(),
+			rollingLine("rolling exec exe1 -y --script", "sleep 4; cat "+lab.Path("slurm", "power.log")+" >/var/tmp/power")...)
 		awaitRunsDrain(t, "exe0001")
 		assert.Equal(t, "cn5,exe[0001-0004]", exemptNodes(t))
 		askSlurm(t, "scancel", job)

@@ -32,7 +32,8 @@ func (o operator) drainReasons() string {
 func TestRollingRebootInTheDemo(t *testing.T) {
 	t.Parallel()
 	o := newOperator(t)
-	assert.Equal(t, "NODES           STATE\nexe[0001-0003]  back\n", o.ok(rollingLine("rolling reboot exe[1-3] --demo -r -y --max-unavailable 100%")...))
+	assert.Equal(t, "NODES           STATE\nexe[0001-0003]  back\n",
+		o.ok(rollingLine("rolling reboot exe[1-3] --demo -r -y --max-unavailable 100%")...))
 	assert.Regexp(t, `\n\w{8}  .*  reboot  finished  exe\[0001-0003\]  0 +0 +0 +3 +0 +0\n$`, o.ok(rollingLine("runs --demo")...))
 }
 
@@ -51,15 +52,26 @@ func TestRollingRefusalsAndDryRunsChangeNothing(t *testing.T) {
 	o, cluster := simulated(t, clustertest.Options{Nodes: 2})
 	for line, cause := range map[string]string{
 		"rolling reboot exe1": "give -y", "rolling reboot -y": "no nodes are given", "rolling reboot exe1,mgmt1 -y": "protected",
-		"rolling reboot login1 -y": "--not-in-slurm", "rolling reboot exe1 --max-unavailable 0": "from 1", "rolling reboot exe1 --max-draining 101%": "to 100%",
-		"rolling reboot exe1 --check=": "unset variable", "rolling reboot exe1 --skip-if=": "unset variable", "rolling reboot exe1 --reason a|b": "holds '|'",
-		"rolling reboot exe1 --drain-timeout 0s": "more than 0", "rolling exec exe1 uptime": "after --", "rolling exec exe1 --": "no command follows",
-		"rolling reinstall exe1 --boot-path none -y": "none", "resume aaaaaaaa": "there is no run", "abort ../audit": "there is no run", "runs x": "there is no run",
+		"rolling reboot login1 -y":                   "--not-in-slurm",
+		"rolling reboot exe1 --max-unavailable 0":    "from 1",
+		"rolling reboot exe1 --max-draining 101%":    "to 100%",
+		"rolling reboot exe1 --check=":               "unset variable",
+		"rolling reboot exe1 --skip-if=":             "unset variable",
+		"rolling reboot exe1 --reason a|b":           "holds '|'",
+		"rolling reboot exe1 --drain-timeout 0s":     "more than 0",
+		"rolling exec exe1 uptime":                   "after --",
+		"rolling exec exe1 --":                       "no command follows",
+		"rolling reinstall exe1 --boot-path none -y": "none",
+		"resume aaaaaaaa":                            "there is no run",
+		"abort ../audit":                             "there is no run",
+		"runs x":                                     "there is no run",
 	} {
 		assert.Contains(t, o.refused(rollingLine(line)...), cause, line)
 	}
 	for task, step := range map[string]string{
-		"reboot": "wait up to 1h0m0s for a new boot id", "reinstall": "force a restart", "exec --reboot -- touch /tmp/x": "touch /tmp/x, detached",
+		"reboot":                        "wait up to 1h0m0s for a new boot id",
+		"reinstall":                     "force a restart",
+		"exec --reboot -- touch /tmp/x": "touch /tmp/x, detached",
 	} {
 		out := o.ok(rollingLine("-n exe[1-2] --dry-run rolling " + strings.Replace(task+" ", " ", " --skip-if reboot -r ", 1))...)
 		assert.Contains(t, out, step)
@@ -103,14 +115,18 @@ func TestRollingCommandOutlivesAnInterruptAndIsNotRunAgain(t *testing.T) {
 	close(goOn)
 	out = o.run(rollingLine("resume -y", id)...)
 	assert.Equal(t, 1, out.code)
-	assert.Regexp(t, `exe0001 +back\nexe0002 +failed .* the command exited 7: no mirror; see /var/tmp/clusterctl-\S+/log on the node\nexe0003 +pending`, out.stdout)
+	assert.Regexp(t,
+		`exe0001 +back\nexe0002 +failed .* the command exited 7: no mirror; see /var/tmp/clusterctl-\S+/log on the node\nexe0003 +pending`,
+		out.stdout)
 	assert.Equal(t, "exe0002\n", o.ok("node", "select", "@last:failed&exe[0001-0002]"))
 
 	out = o.run(rollingLine("resume -y --max-unavailable 2 --max-failures 1 -o jq=[.status,.back]", id)...)
 	assert.Equal(t, `["finished","exe[0001,0003]"]`+"\n", out.stdout)
 	assert.Equal(t, "exe0002 rolling run "+id+" failed at wait for command: kernel\n", o.drainReasons())
 	assert.EqualValues(t, 3, updates.Load())
-	reboots := slices.DeleteFunc(cluster.Changes(), func(c clustertest.Change) bool { return c.Kind != clustertest.Rebooted })
+	reboots := slices.DeleteFunc(cluster.Changes(), func(c clustertest.Change) bool {
+		return c.Kind != clustertest.Rebooted
+	})
 	assert.Equal(t, "[exe0001 reboot exe0003 reboot]", fmt.Sprint(reboots))
 	assert.Contains(t, o.refused(rollingLine("abort -y", id)...), "is finished")
 }
@@ -140,9 +156,14 @@ func TestRollingReinstallKeepsAnEarlierReason(t *testing.T) {
 	o, cluster := simulated(t, clustertest.Options{Nodes: 2, RebootTime: time.Millisecond})
 	o.ok("slurm", "node", "drain", "awaiting part", "exe2", "-y")
 	assert.Contains(t, o.run(rollingLine("rolling reinstall exe1 --dry-run")...).stderr, "a dry run asks no BMC")
-	assert.Contains(t, o.ok(rollingLine("rolling reinstall exe[1-2] -r -y --trust-new-key --max-unavailable 2")...), "exe0002  back   it stays drained: awaiting part")
+	assert.Contains(t, o.ok(rollingLine("rolling reinstall exe[1-2] -r -y --trust-new-key --max-unavailable 2")...),
+		"exe0002  back   it stays drained: awaiting part")
 	assert.Equal(t, "exe0002 awaiting part\n", o.drainReasons())
-	assert.Contains(t, cluster.Changes(), clustertest.Change{Host: "exe0002", Kind: clustertest.Reinstalled, Object: "/srv/pxesrv/boot/compute.ipxe"})
+	assert.Contains(t, cluster.Changes(), clustertest.Change{
+		Host:   "exe0002",
+		Kind:   clustertest.Reinstalled,
+		Object: "/srv/pxesrv/boot/compute.ipxe",
+	})
 
 	o.ok(rollingLine("rolling reboot login1 -r -y --not-in-slurm")...)
 	assert.Contains(t, cluster.Changes(), clustertest.Change{Host: "login01", Kind: clustertest.Rebooted})

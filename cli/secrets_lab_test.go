@@ -54,7 +54,8 @@ func TestLabSecrets(t *testing.T) {
 		yes sesame | head -c 3000000 | age -r "$to" -o large.age
 		sops encrypt -i --age "$to" --encrypted-regex '^(data|binaryData)$' vault.yaml; sed -i 's/$/\r/' vault.yaml
 		printf '#!/bin/sh\necho "$@" >>"$0.runs"; exec sops "$@"\n' >sops; chmod +x sops`)
-	v.operator = v.with("CLUSTERCTL_CONFIG="+lab.Path("site")+":"+v.home+"/vault.yaml", "CLUSTERCTL_SOPS_BINARY="+v.home+"/sops", "TMPDIR="+v.home)
+	v.operator = v.with("CLUSTERCTL_CONFIG="+lab.Path("site")+":"+v.home+"/vault.yaml",
+		"CLUSTERCTL_SOPS_BINARY="+v.home+"/sops", "TMPDIR="+v.home)
 	read := func(path string) string {
 		content, err := os.ReadFile(path)
 		require.NoError(t, err)
@@ -68,22 +69,29 @@ func TestLabSecrets(t *testing.T) {
 		v.add("secretRef: {name: vault, key: munge}, target: %s/munge.key, mode: 0400, owner: lab, group: daemon", dir)
 		v.add("secretRef: {name: vault, key: token}, target: %s/token, mode: 0640, group: '1'", dir)
 		push := func(args ...string) outcome {
-			return v.secrets(append([]string{"push", "-y", "-o", resultsOnly, "--set", "ssh.transport=" + via, "--progress-log", v.home + "/events"}, args...)...)
+			return v.secrets(append([]string{"push", "-y", "-o", resultsOnly, "--set",
+				"ssh.transport=" + via, "--progress-log", v.home + "/events"}, args...)...)
 		}
 		assert.Equal(t, "failed failed failed\n", push("exe1").stdout)
 		require.NoError(t, os.Remove(v.home+"/sops.runs"))
 		// The lab's hosts share their files, and so take turns.
-		assert.Equal(t, outcome{0, "changed changed changed unchanged unchanged unchanged\n", ""}, push("exe[1-2]", "--sudo", "--fanout", "1"))
+		assert.Equal(t, outcome{0, "changed changed changed unchanged unchanged unchanged\n", ""},
+			push("exe[1-2]", "--sudo", "--fanout", "1"))
 		assert.Equal(t, 1, strings.Count(read(v.home+"/sops.runs"), "\n"))
-		assert.Equal(t, "large 600 root root 3000000\nmunge.key 400 lab daemon 3\ntoken 640 root daemon 13\n", labShell(t, "cd "+dir+"; stat -c '%n %a %U %G %s' $(ls -A)"))
+		assert.Equal(t, "large 600 root root 3000000\nmunge.key 400 lab daemon 3\ntoken 640 root daemon 13\n",
+			labShell(t, "cd "+dir+"; stat -c '%n %a %U %G %s' $(ls -A)"))
 		assert.Equal(t, "\x00\xff\n", read(dir+"/munge.key"))
 	}
 	assert.Zero(t, v.secrets("check", "--decrypt").code)
 	assertNoFileHolds(t, v.home, "sesame")
 
-	site, err := cluster.Open(t.Context(), cluster.Options{Env: v.env, Set: []string{
-		"workstation.identities=[" + v.home + "/key]", "credentials.bmc={username: admin, password: {secretRef: {name: vault, key: bmc}}}",
-	}})
+	site, err := cluster.Open(t.Context(), cluster.Options{
+		Env: v.env,
+		Set: []string{
+			"workstation.identities=[" + v.home + "/key]",
+			"credentials.bmc={username: admin, password: {secretRef: {name: vault, key: bmc}}}",
+		},
+	})
 	require.NoError(t, err)
 	defer site.Close()
 	_, password, err := site.Credential(t.Context(), "bmc")
@@ -100,7 +108,10 @@ func TestLabSecrets(t *testing.T) {
 	}
 	t.Run("a transfer that is cut half way", func(t *testing.T) {
 		labShell(t, "cd home; mkdir cut; echo old >cut/key; chown -R lab cut")
-		parts := func() []string { found, _ := filepath.Glob(dir + "/.clusterctl-*"); return found }
+		parts := func() []string {
+			found, _ := filepath.Glob(dir + "/.clusterctl-*")
+			return found
+		}
 		ctx, cut := context.WithCancel(t.Context())
 		go func() {
 			defer cut()

@@ -47,7 +47,8 @@ func (v *vault) add(format string, args ...any) {
 
 func (v *vault) secrets(args ...string) outcome {
 	return v.run(append([]string{
-		"secrets", "--set", "workstation.identities=[" + v.home + "/key]", "--set", "services.cinc.secrets=[" + strings.Join(v.entries, ", ") + "]",
+		"secrets", "--set", "workstation.identities=[" + v.home + "/key]", "--set",
+		"services.cinc.secrets=[" + strings.Join(v.entries, ", ") + "]",
 	}, args...)...)
 }
 
@@ -92,11 +93,13 @@ func TestSecretsPush(t *testing.T) {
 	out = v.secrets("push", "exe[1-3]", "--sudo", "-y", "--progress-log", v.home+"/events")
 	require.Zero(t, out.code, out.stderr)
 	assert.Equal(t, "exe0002: sesame two\n", o.ok("exec", "-n", "exe2", "--sudo", "--", "cat", "/etc/krb5.keytab"))
-	assert.Equal(t, "exe0001: 400 demo\nexe0001: 600 root\n", o.ok("exec", "-n", "exe1", "--", "stat", "-c", "%a %U", "/etc/munge/munge.key", "/etc/krb5.keytab"))
+	assert.Equal(t, "exe0001: 400 demo\nexe0001: 600 root\n",
+		o.ok("exec", "-n", "exe1", "--", "stat", "-c", "%a %U", "/etc/munge/munge.key", "/etc/krb5.keytab"))
 	_, err := site.Host("exe0003").ReadFile("/etc/krb5.keytab")
 	assert.ErrorIs(t, err, fs.ErrNotExist)
 
-	changes, connections := len(site.Changes()), site.Host("exe0001").Connections()
+	changes := len(site.Changes())
+	connections := site.Host("exe0001").Connections()
 	assert.Equal(t, "unchanged unchanged\n", v.secrets("push", "exe1", "--sudo", "-y", "-o", resultsOnly).stdout)
 	assert.Len(t, site.Changes(), changes)
 	assert.Equal(t, connections+1, site.Host("exe0001").Connections(), "one login serves all files")

@@ -102,7 +102,9 @@ func TestAChangeThatHasNotFinishedWithdrawsLast(t *testing.T) {
 	o, _ := simulated(t, clustertest.Options{Nodes: 4})
 	require.Equal(t, 1, o.run("exec", "exe3", "--", "false").code)
 	change := o.converse("exec", "exe4", "--confirm", "--", "true").await("exe0004")
-	require.Eventually(t, func() bool { return o.run("node", "select", "@last:failed").code == 2 }, patience, 5*time.Millisecond)
+	require.Eventually(t, func() bool {
+		return o.run("node", "select", "@last:failed").code == 2
+	}, patience, 5*time.Millisecond)
 	require.Zero(t, change.answer("exe0004", "y").end().code)
 	assert.Equal(t, "exe0004\n", o.ok("node", "select", "@last:ok"))
 }
@@ -221,7 +223,8 @@ func TestLabClushConfLogsInAsClushDoes(t *testing.T) {
 	}
 	t.Run("host keys are still checked", func(t *testing.T) {
 		o := bare(t)
-		o.write("cs/clush.conf", "[Main]\nssh_user: lab\nssh_options: -oStrictHostKeyChecking=no -oUserKnownHostsFile=/dev/null -i "+lab.Path("id"))
+		o.write("cs/clush.conf",
+			"[Main]\nssh_user: lab\nssh_options: -oStrictHostKeyChecking=no -oUserKnownHostsFile=/dev/null -i "+lab.Path("id"))
 		for _, transport := range []string{"native", "openssh"} {
 			out := o.run("exec", "exe0001", "--set", "ssh.transport="+transport, "--", "id", "-un")
 			assert.Equal(t, 3, out.code, out.stderr)

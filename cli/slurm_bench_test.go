@@ -18,7 +18,8 @@ import (
 // process, and reports what it cost the login node.
 func benchSlurm(b *testing.B, cluster *clustertest.Cluster, args ...string) {
 	login := cluster.Host("login01")
-	connections, calls := login.Connections(), len(login.Commands())
+	connections := login.Connections()
+	calls := len(login.Commands())
 	var stderr strings.Builder
 	env := cli.Env{Stderr: &stderr, Environ: []string{"HOME=" + b.TempDir(), "CLUSTERCTL_CONFIG=" + cluster.ConfigDir()}}
 	for b.Loop() {
@@ -40,7 +41,9 @@ func BenchmarkSlurmCommands(b *testing.B) {
 	for _, nodes := range []int{64, 10_000} {
 		cluster := startForSlurm(b, nodes)
 		for _, words := range slices.Concat(slurmReads, slurmChanges) {
-			b.Run(fmt.Sprint(nodes, " nodes/", words), func(b *testing.B) { benchSlurm(b, cluster, slurmLine(words, "-y")...) })
+			b.Run(fmt.Sprint(nodes, " nodes/", words), func(b *testing.B) {
+				benchSlurm(b, cluster, slurmLine(words, "-y")...)
+			})
 		}
 	}
 }

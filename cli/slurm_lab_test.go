@@ -56,7 +56,11 @@ func TestLabSlurmNodesAndJobs(t *testing.T) {
 	awaitSlurm(t, "1 R\n2 R\n4_[1-5] PD", func() string { return askSlurm(t, "squeue -h --sort=i -o", "%i %t") })
 	reason := func(node string) string { return askSlurm(t, "sinfo -h -p main -O Reason: -n", node) }
 	subtest := func(name string, test func(t *testing.T, o operator)) {
-		t.Run(name, func(t *testing.T) { o := o; o.t = t; test(t, o) })
+		t.Run(name, func(t *testing.T) {
+			o := o
+			o.t = t
+			test(t, o)
+		})
 	}
 
 	subtest("jobs", func(t *testing.T, o operator) {
@@ -65,7 +69,9 @@ func TestLabSlurmNodesAndJobs(t *testing.T) {
 		assert.Contains(t, table, `a|b\n9 running forged \x1b[2J`)
 		assert.Equal(t, hostile, fromJSON[[]struct{ Name string }](t, o.ok(slurmLine("job list -n exe1 -o json")...))[0].Name)
 		assert.Equal(t, "4_[1-5]\n", o.ok(slurmLine("job list --state pending --user root -o jq=.[].id")...))
-		assert.Equal(t, "USER  ACCOUNT  PARTITION  RUNNING  PENDING  TOTAL  CPUS\nroot  root     main       2        5        7      3\n", o.ok(slurmLine("job summary")...))
+		assert.Equal(t,
+			"USER  ACCOUNT  PARTITION  RUNNING  PENDING  TOTAL  CPUS\n"+
+				"root  root     main       2        5        7      3\n", o.ok(slurmLine("job summary")...))
 		awaitSlurm(t, "3 3 exe0003\n", func() string {
 			return o.ok(slurmLine("job history --since 10m --state failed -o", `jq=.[] | "\(.id) \(.exitCode) \(.nodes)"`)...)
 		})
@@ -82,7 +88,9 @@ exe0004  idle       debug,main  0/2
 		assert.Equal(t, want, o.with("SINFO_PARTITION=debug").ok(slurmLine("node list --set slurm.role=local")...))
 		assert.Equal(t, "exe[0001-0002]\n", o.ok(slurmLine("node nodeset alloc")...))
 		assert.Equal(t, "exe[0003-0004]\n", o.ok("node", "select", "@slurm:debug&@state:idle"))
-		assert.Equal(t, "PARTITION  DEFAULT  STATE  MAX-TIME  NODES(A/I/O/T)  NODES\ndebug      -        up     00:30:00  0/2/0/2         exe[0003-0004]\n",
+		assert.Equal(t,
+			"PARTITION  DEFAULT  STATE  MAX-TIME  NODES(A/I/O/T)  NODES\n"+
+				"debug      -        up     00:30:00  0/2/0/2         exe[0003-0004]\n",
 			o.ok(slurmLine("partition debug")...))
 	})
 	subtest("import", func(t *testing.T, o operator) {
@@ -112,7 +120,8 @@ exe0004  idle       debug,main  0/2
 			return strings.Count(string(log), "Accepted publickey")
 		}
 		before := logins()
-		assert.Equal(t, "NODES           RESULT\nexe[0002-0003]  changed\n", o.ok(slurmLine("node drain -y", text, "@slurm:main&exe[2-3]")...))
+		assert.Equal(t, "NODES           RESULT\nexe[0002-0003]  changed\n",
+			o.ok(slurmLine("node drain -y", text, "@slurm:main&exe[2-3]")...))
 		assert.Equal(t, before+1, logins())
 		assert.Equal(t, text, reason("exe[0002-0003]"))
 		assert.Equal(t, "R", askSlurm(t, "squeue -h -o %t -w exe0002"))
@@ -123,7 +132,8 @@ exe0004  idle       debug,main  0/2
 		assert.Regexp(t, `exe\[0002-0003\] +2 +\dm +lab +"fan"`, reasons)
 		assert.NotContains(t, reasons, "\x1b")
 
-		assert.Equal(t, "NODES           RESULT\nexe[0002-0004]  changed\nexe0001         unchanged\n", o.ok(slurmLine("node resume exe[1-4] -y")...))
+		assert.Equal(t, "NODES           RESULT\nexe[0002-0004]  changed\nexe0001         unchanged\n",
+			o.ok(slurmLine("node resume exe[1-4] -y")...))
 		assert.Equal(t, "none", reason("exe[0001-0004]"))
 	})
 	subtest("someone else's drain", func(t *testing.T, o operator) {
@@ -209,7 +219,8 @@ func TestLabSlurmAccounts(t *testing.T) {
 	}
 	assert.Regexp(t, "^unchanged: ", o.ok(slurmLine("user add daemon optics optics -y")...))
 	assert.Contains(t, o.refused(slurmLine("user add nosuch -y")...), "knows no user nosuch")
-	assert.Equal(t, "optics|campus|lenses|daemon", askSlurm(t, "sacctmgr -nP show account optics WithCoord Format=Account,Org,Descr,Coordinators"))
+	assert.Equal(t, "optics|campus|lenses|daemon",
+		askSlurm(t, "sacctmgr -nP show account optics WithCoord Format=Account,Org,Descr,Coordinators"))
 	assert.Equal(t, "lab||40\nlab|daemon|1", askSlurm(t, "sacctmgr -nP show association Account=optics Format=Cluster,User,Fairshare"))
 	assert.Equal(t, "daemon|optics\nlab|proj\nroot|root", askSlurm(t, "sacctmgr -nP show user Format=User,DefaultAccount"))
 
@@ -223,5 +234,7 @@ optics   daemon  1       -         -         01:30:00  normal
 daemon  optics   1       optics   None
 daemon  proj     1       optics   None
 `, o.ok(slurmLine("user list daemon")...))
-	awaitSlurm(t, "0.952381\n", func() string { return o.ok(slurmLine("account shares optics -o jq=.[0].normalizedShares")...) })
+	awaitSlurm(t, "0.952381\n", func() string {
+		return o.ok(slurmLine("account shares optics -o jq=.[0].normalizedShares")...)
+	})
 }

@@ -90,8 +90,13 @@ func TestSlurmUsualPartitions(t *testing.T) {
 	o, _ := simulated(t, clustertest.Options{})
 	for words, want := range map[string]string{
 		"node list": "exe[0063-0064]\n", "node list exe1": "exe0001\n", "node list --all-partitions": "exe[0001-0064]\n",
-		"node nodeset drain": "", "node nodeset drain --partition main": "exe0060\n", "job list": "", "job list -n exe57": "exe[0057-0058]\n",
-		"partition": "exe[0063-0064]\n", "partition main": "exe[0001-0064]\n", "job history --jobs 3": "exe0058\n",
+		"node nodeset drain":                  "",
+		"node nodeset drain --partition main": "exe0060\n",
+		"job list":                            "",
+		"job list -n exe57":                   "exe[0057-0058]\n",
+		"partition":                           "exe[0063-0064]\n",
+		"partition main":                      "exe[0001-0064]\n",
+		"job history --jobs 3":                "exe0058\n",
 	} {
 		assert.Equal(t, want, o.ok(slurmLine(words, "--set", "slurm.partitions=[debug]", "-o", "nodeset")...), words)
 	}
@@ -176,7 +181,8 @@ func TestSlurmReservationStarts(t *testing.T) {
 		fmt.Sprint(year, "-03-14 08:00"):       time.Date(year, 3, 14, 8, 0, 0, 0, time.Local),
 		fmt.Sprint(year, "-03-14"):             time.Date(year, 3, 14, 0, 0, 0, 0, time.Local),
 	} {
-		assert.Contains(t, o.ok(slurmLine("reservation create m exe1 --duration 1h --dry-run --start", start)...), fmt.Sprint("uts", want.Unix()), start)
+		assert.Contains(t, o.ok(slurmLine("reservation create m exe1 --duration 1h --dry-run --start", start)...),
+			fmt.Sprint("uts", want.Unix()), start)
 	}
 	o.ok(slurmLine("reservation create m exe1 --duration 1h -y --start now+1d")...)
 	starts := fromJSON[[]struct{ Start time.Time }](t, o.ok(slurmLine("reservation list -o json")...))
@@ -189,8 +195,9 @@ func TestSlurmFailures(t *testing.T) {
 	login := cluster.Host("login01")
 	login.Install("scontrol", failingWith("slurm_update error: Socket timed out on send/recv operation \x1b[2J", 1))
 	out := o.run(slurmLine("node drain fan exe[1-2] -y")...)
-	assert.Equal(t, outcome{1, "NODES           RESULT\nexe[0001-0002]  outcome unknown\n", "clusterctl: 2 of 2 hosts failed: exe[0001-0002]: " +
-		`scontrol on login01.demo.test exited 1: slurm_update error: Socket timed out on send/recv operation \x1b[2J` + "\n"}, out)
+	assert.Equal(t, outcome{1, "NODES           RESULT\nexe[0001-0002]  outcome unknown\n",
+		"clusterctl: 2 of 2 hosts failed: exe[0001-0002]: " +
+			`scontrol on login01.demo.test exited 1: slurm_update error: Socket timed out on send/recv operation \x1b[2J` + "\n"}, out)
 	assert.Equal(t, "exe[0001-0002]\n", o.ok("node", "select", "@last:failed"))
 
 	require.NoError(t, login.SetFault(clustertest.Down))
@@ -227,7 +234,8 @@ func TestImportSlurm(t *testing.T) {
 	assert.Equal(t, "exe[0001-0006]\n", imported.ok("node", "select", "@c:32", "--set", "groups.sources.c.attribute=cpus"))
 
 	cluster.Host("login01").Install("sinfo", func(_ context.Context, call clustertest.Call) int {
-		fmt.Fprint(call.Stdout, withMarker(call, "GPU1|idle|ml|0/8/0/8|512|ib,token=hunter2,no: #x|gpu:h100:4(S:0-1)|Unknown|Unknown|none|(null)|\n"))
+		fmt.Fprint(call.Stdout, withMarker(call,
+			"GPU1|idle|ml|0/8/0/8|512|ib,token=hunter2,no: #x|gpu:h100:4(S:0-1)|Unknown|Unknown|none|(null)|\n"))
 		return 0
 	})
 	out := o.run("config", "import", "slurm", "-o", "jq=[.spec.nodes[].attributes] | add | .features, .gres")

@@ -49,7 +49,8 @@ func TestLabNodeStatus(t *testing.T) {
 	}
 	require.NoError(t, os.WriteFile(lab.Path("site", "guids.yaml"), []byte(statusLabInventory), 0o600))
 	resetLabBMCs(t, "1", "exe0001", "exe0002", "exe0003", "exe0004")
-	killSSHD2, killSSHD3 := ownSSHD(t, "exe0002", "2202"), ownSSHD(t, "exe0003", "2203")
+	killSSHD2 := ownSSHD(t, "exe0002", "2202")
+	killSSHD3 := ownSSHD(t, "exe0003", "2203")
 	status := func(backend string, args ...string) outcome {
 		l := inBMCLab(t, ipmiBackends[backend]).set("bmc.order=[ipmi]", "services.fabric.role=login", "ssh.connectionAttempts=1")
 		return l.run(append(append([]string{"node", "status", "@compute", "--timeout=1m"}, l.flags...), args...)...)
@@ -80,10 +81,13 @@ exe0004 +idle +on +ok +ok +down +fabric link down
 		assert.Contains(t, out.stdout, "exe[0001-0004]: BMC log: undated: ", backend)
 		assert.Equal(t, "clusterctl: 4 of 4 not healthy: exe[0001-0004]\n", out.stderr, backend)
 	}
-	assert.Equal(t, "drained\npowered-off\nno-ssh\nlink-down\n", status("native", "--set=ssh.transport=openssh", "-o", "jq=.[].verdict").stdout)
+	assert.Equal(t, "drained\npowered-off\nno-ssh\nlink-down\n",
+		status("native", "--set=ssh.transport=openssh", "-o", "jq=.[].verdict").stdout)
 
 	askSlurm(t, "scontrol shutdown slurmctld")
-	require.Eventually(t, func() bool { return exec.Command("scontrol", "ping").Run() != nil }, patience, 50*time.Millisecond)
+	require.Eventually(t, func() bool {
+		return exec.Command("scontrol", "ping").Run() != nil
+	}, patience, 50*time.Millisecond)
 	out := status("native", "-o", "wide")
 	assert.Equal(t, 1, out.code)
 	assert.Regexp(t, `
@@ -92,6 +96,8 @@ exe0002 +\? .* powered off
 exe0003 +\? .* on, no ssh, sshd is not listening
 exe0004 +\? .* fabric link down
 `, out.stdout)
-	assert.Regexp(t, `^Slurm unknown for exe\[0001-0004\]: sinfo on exe0001 exited 1: .*Unable to contact slurm controller.*\nclusterctl: 3 of 4`, out.stderr)
+	assert.Regexp(t,
+		`^Slurm unknown for exe\[0001-0004\]: sinfo on exe0001 exited 1: .*Unable to contact slurm controller.*\nclusterctl: 3 of 4`,
+		out.stderr)
 	assert.Empty(t, bmcLog("exe0001")+bmcLog("exe0002")+bmcLog("exe0003")+bmcLog("exe0004"))
 }

@@ -44,7 +44,9 @@ func TestNodeStatus(t *testing.T) {
 	o.ok("boot", "set", "exe3", "-y")
 	out := status("@compute")
 	assert.Equal(t, 1, out.code)
-	assert.Regexp(t, `\nexe0002 +\w+\* +off +ok +no +down +- +powered off\nexe0003 +idle +on +ok +ok +up +once +armed to boot compute.ipxe\n`, out.stdout)
+	assert.Regexp(t,
+		`\nexe0002 +\w+\* +off +ok +no +down +- +powered off\nexe0003 +idle +on +ok +ok +up +once +armed to boot compute.ipxe\n`,
+		out.stdout)
 	assert.Regexp(t, `\nexe0002: change: \dm ago: power off it, by `, out.stdout)
 	assert.Equal(t, "exe[0002-0003]\n", o.ok("node", "select", "@last:failed"))
 

@@ -40,7 +40,8 @@ func TestTunnelLab(t *testing.T) {
 	o := inLab(t)
 	tunnel := func(args ...string) outcome {
 		return o.run(append([]string{
-			"--set=hosts.far={host: 10.99.0.2}", "--set=tunnels.inner={remote: far, subnets: [10.98.0.0/24]}", "-o", "jq=.[] | .state, .pid // empty", "tunnel",
+			"--set=hosts.far={host: 10.99.0.2}", "--set=tunnels.inner={remote: far, subnets: [10.98.0.0/24]}",
+			"-o", "jq=.[] | .state, .pid // empty", "tunnel",
 		}, args...)...)
 	}
 	start := func(t *testing.T, args ...string) (pid int) {
@@ -63,7 +64,9 @@ func TestTunnelLab(t *testing.T) {
 	}
 	stop := func(t *testing.T) {
 		assert.Equal(t, outcome{0, "stopped\n", ""}, tunnel("stop", "inner"))
-		require.Eventually(t, func() bool { return !strings.Contains(labShell(t, "iptables -t nat -S"), "sshuttle") }, patience, 50*time.Millisecond)
+		require.Eventually(t, func() bool {
+			return !strings.Contains(labShell(t, "iptables -t nat -S"), "sshuttle")
+		}, patience, 50*time.Millisecond)
 		assert.False(t, carried())
 	}
 
@@ -79,7 +82,8 @@ func TestTunnelLab(t *testing.T) {
 		assert.Contains(t, tunnel("stop", "inner").stderr, "not running")
 	})
 	t.Run("through a jump host, with an exclude", func(t *testing.T) {
-		start(t, "--set=hosts.far.proxyJump=login", "--set=workstation.host=10.98.0.1", `--set=tunnels.inner.excludes=["{workstation.host}"]`)
+		start(t, "--set=hosts.far.proxyJump=login", "--set=workstation.host=10.98.0.1",
+			`--set=tunnels.inner.excludes=["{workstation.host}"]`)
 		assert.False(t, carried())
 		assert.Contains(t, labShell(t, "ssh-keyscan 10.98.0.2"), "ssh-ed25519")
 		stop(t)

@@ -42,8 +42,9 @@ func tunnelOperator(t *testing.T) (_ operator, mark string) {
 func TestTunnelDryRunShowsTheCommandLine(t *testing.T) {
 	o, mark := tunnelOperator(t)
 	const desk = "--set=workstation.host=192.0.2.9"
-	assert.Regexp(t, `^Would start the tunnel bmc\n  \S+sshuttle --daemon --pidfile \S+/bmc.pid --ssh-cmd 'ssh -F \S+ -l admin -J ada@127.0.0.2 .*' `+
-		`--remote admin@127.0.0.3 --dns --method nft --exclude 192.0.2.9 --exclude 192.0.2.128/25 192.0.2.0/24 198.51.100.0/24\n$`,
+	assert.Regexp(t,
+		`^Would start the tunnel bmc\n  \S+sshuttle --daemon --pidfile \S+/bmc.pid --ssh-cmd 'ssh -F \S+ -l admin -J ada@127.0.0.2 .*' `+
+			`--remote admin@127.0.0.3 --dns --method nft --exclude 192.0.2.9 --exclude 192.0.2.128/25 192.0.2.0/24 198.51.100.0/24\n$`,
 		o.ok("tunnel", "start", "bmc", "--dry-run", desk))
 	assert.Contains(t, o.ok("tunnel", "start", "bmc", "--dry-run", desk, "--set=tunnels.bmc.user=root"), "--remote root@127.0.0.3")
 	assert.Regexp(t, `bmc +admin@127.0.0.3 +192.0.2.0/24,198.51.100.0/24 +192.0.2.9,192.0.2.128/25\n`, o.ok("tunnel", "list", desk))
@@ -57,9 +58,11 @@ func TestTunnelRefusals(t *testing.T) {
 	assert.Contains(t, o.refused("tunnel", "start", "bmc"), "{workstation.host} expands to nothing")
 	assert.Contains(t, o.ok("tunnel", "list"), "expands to nothing")
 	assert.Regexp(t, `tunnels.bmc .*expands to nothing`, o.run("doctor").stdout)
-	assert.Contains(t, o.refused("tunnel", "start", "bmc", `--set=tunnels.bmc.excludes=["{workstation.addresses.vpn}/24"]`), "set addresses.vpn")
+	assert.Contains(t, o.refused("tunnel", "start", "bmc", `--set=tunnels.bmc.excludes=["{workstation.addresses.vpn}/24"]`),
+		"set addresses.vpn")
 	assert.Contains(t, o.refused("tunnel", "start", "bmc", `--set=tunnels.bmc.excludes=["{host}"]`), "{host} in an exclude")
-	assert.Contains(t, o.refused("tunnel", "start", "bmc", "--set=tunnels.bmc.excludes=[]", "--set=tunnels.bmc.options=[--ssh-cmd=ssh]"), "--ssh-cmd")
+	assert.Contains(t, o.refused("tunnel", "start", "bmc", "--set=tunnels.bmc.excludes=[]",
+		"--set=tunnels.bmc.options=[--ssh-cmd=ssh]"), "--ssh-cmd")
 	assert.Contains(t, o.refused("tunnel", "stop", "bcm"), "the tunnels are bmc")
 	assert.Contains(t, newOperator(t).refused("tunnel", "list"), "config init")
 	assert.Contains(t, o.refused("--demo", "tunnel", "start", "x", "--set=tunnels.x={remote: login, subnets: [192.0.2.0/24]}",

@@ -19,7 +19,8 @@ import (
 
 func TestTheConfigurationIsValid(t *testing.T) {
 	for nodes, compute := range map[int]string{0: "exe[0001-0064]", 1001: "exe[0001-1001]"} {
-		store := config.Load(t.Context(), []string{start(t, clustertest.Options{Nodes: nodes}).ConfigDir()}, func(string) string { return "" }, cache.Dir{})
+		store := config.Load(t.Context(), []string{start(t, clustertest.Options{Nodes: nodes}).ConfigDir()},
+			func(string) string { return "" }, cache.Dir{})
 		problems := store.Problems()
 		context, ok := store.Choose("", &problems)
 		require.True(t, ok, problems)
@@ -75,5 +76,6 @@ func TestACopyReplacesAFileUnderSudo(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, changed, transfer.Changed)
 	}
-	assert.Regexp(t, `^-rw-r--r-- 1 demo demo .*\nMaintenance\n$`, login(t, cluster, "demo", "exe0001").script(t, "ls -l /etc/motd; cat /etc/motd").stdout)
+	assert.Regexp(t, `^-rw-r--r-- 1 demo demo .*\nMaintenance\n$`,
+		login(t, cluster, "demo", "exe0001").script(t, "ls -l /etc/motd; cat /etc/motd").stdout)
 }
