@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/coreutils"
-	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
 )
 
@@ -29,20 +28,6 @@ VERSION_ID="9.4"
 PRETTY_NAME="Demo Linux 9.4"
 `
 )
-
-// program returns what an executable file of the host runs.
-func (h *Host) program(name string) shell.Program {
-	if program, ok := h.installed.Load(name); ok {
-		return program.(shell.Program)
-	}
-	if program, ok := systemPrograms[name]; ok {
-		return func(p *shell.Process) int { return program(h, p) }
-	}
-	if name == sftpServerPath {
-		return sftpServer
-	}
-	return coreutils.Programs[name]
-}
 
 // plantFiles returns the files of a freshly installed host.
 func (h *Host) plantFiles() *vfs.Tree {

@@ -12,18 +12,6 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
 )
 
-// systemPrograms are those that tell of the host or act on it.
-var systemPrograms map[string]func(*Host, *shell.Process) int
-
-// An initializer would be a cycle, since a reboot starts a server that runs programs.
-func init() {
-	systemPrograms = map[string]func(*Host, *shell.Process) int{
-		"uname": (*Host).uname, "hostname": (*Host).hostname, "uptime": (*Host).uptime, "nproc": (*Host).nproc,
-		"free": (*Host).free, "df": (*Host).df, "rpm": (*Host).rpm,
-		"sudo": (*Host).sudo, "reboot": (*Host).rebootProgram, "systemctl": (*Host).systemctl, "setsid": (*Host).setsid,
-	}
-}
-
 func (h *Host) uname(p *shell.Process) int {
 	flags, ok := p.Flags("a s n r v m o", 0, 0)
 	if !ok {

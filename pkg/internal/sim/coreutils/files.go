@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -120,104 +119,6 @@ func readlink(p *shell.Process, flags shell.Flags) (status int) {
 		}
 	}
 	return status
-}
-
-type copier struct {
-	*shell.Process
-	recursive, attributesOnly bool
-	preserve                  map[string]bool
-}
-
-func cp(p *shell.Process, flags shell.Flags) int {
-	c := copier{
-		Process:        p,
-		recursive:      flags.Has("r") || flags.Has("a"),
-		attributesOnly: flags.Has("attributes-only"),
-		preserve:       map[string]bool{},
-	}
-	for _, attribute := range []string{"mode", "ownership", "timestamps", "xattr"} {
-		c.preserve[attribute] = flags.Has("p") || flags.Has("a")
-	}
-	for attribute := range strings.FieldsFuncSeq(flags.Value("preserve", ""), func(r rune) bool { return r == ',' }) {
-		if _, known := c.preserve[attribute]; !known {
-			return p.Failf("preserving %s is not simulated", attribute)
-		}
-		c.preserve[attribute] = true
-	}
-	return forEachSource(p, flags, c.copy)
-}
-
-func (c copier) copy(from, to string) error {
-	stat := c.Files.Stat
-	if c.recursive {
-		stat = c.Files.Lstat
-	}
-	source, err := stat(from)
-	target, targetErr := c.Files.Resolve(to)
-	switch err = cmp.Or(err, targetErr, c.Context.Err()); {
-	case err != nil:
-		return err
-	case strings.HasPrefix(target+"/", strings.TrimSuffix(source.Path, "/")+"/"):
-		return fmt.Errorf("cannot copy %s onto or into itself", from)
-	case source.IsLink():
-		return c.Files.Symlink(source.Target, to)
-	case source.IsDir() && !c.recursive:
-		return fmt.Errorf("-r not specified; omitting directory %s", from)
-	case source.IsDir():
-		err = c.copyDirectory(source, target)
-	default:
-		err = c.copyFile(source, target)
-	}
-	if err != nil {
-		return err
-	}
-	return c.copyAttributes(source, target)
-}
-
-func (c copier) copyDirectory(source vfs.Info, to string) error {
-	entries, err := c.Files.ReadDir(source.Path)
-	if existing, statErr := c.Files.Stat(to); err == nil && (statErr != nil || !existing.IsDir()) {
-		err = c.Files.Mkdir(to, source.Mode().Perm()|0o700)
-	}
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		err = cmp.Or(err, c.copy(entry.Path, to+"/"+entry.Name()))
-	}
-	return err
-}
-
-func (c copier) copyFile(source vfs.Info, to string) error {
-	if c.attributesOnly {
-		_, err := c.Files.OpenFile(to, os.O_WRONLY|os.O_CREATE, source.Mode().Perm())
-		return err
-	}
-	if source.Program != "" {
-		return fmt.Errorf("%s: copying a program is not simulated", source.Path)
-	}
-	from, err := c.Open(source.Path)
-	if err != nil {
-		return err
-	}
-	file, err := c.Files.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, source.Mode().Perm())
-	if err == nil {
-		_, err = io.Copy(file, from)
-	}
-	return err
-}
-
-func (c copier) copyAttributes(source vfs.Info, to string) (err error) {
-	if c.preserve["ownership"] {
-		_ = c.Files.Lchown(to, source.UID, source.GID) // only root can, and cp lets that pass
-	}
-	if c.preserve["mode"] {
-		err = c.Files.Chmod(to, source.Mode())
-	}
-	if err == nil && c.preserve["timestamps"] {
-		err = c.Files.SetModTime(to, source.ModTime())
-	}
-	return err
 }
 
 func touch(p *shell.Process, flags shell.Flags) int {

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -54,112 +53,6 @@ func (f flushingReader) Read(p []byte) (int, error) {
 }
 
 func chomp(line string) string { return strings.TrimSuffix(line, "\n") }
-
-// In a basic expression, these are operators with a backslash and plain without.
-var basicSyntax = regexp.MustCompile(`\[\^?\]?(\[:\w+:\]|[^\]])*\]|\\.|[+?(){}|]`)
-
-func compileGrep(text string, flags shell.Flags) (*regexp.Regexp, error) {
-	switch {
-	case flags.Has("F"):
-		text = regexp.QuoteMeta(text)
-	case strings.Contains(text, `\<`) || strings.Contains(text, `\>`):
-		return nil, errors.New(`\< and \> are not simulated`)
-	case !flags.Has("E"):
-		text = basicSyntax.ReplaceAllStringFunc(text, func(token string) string {
-			if len(token) == 1 {
-				return `\` + token
-			}
-			if token[0] == '\\' && strings.Contains("+?(){}|", token[1:]) {
-				return token[1:]
-			}
-			return token
-		})
-	}
-	text = "(?:" + strings.ReplaceAll(text, "\n", "|") + ")"
-	if flags.Has("x") {
-		text = "^" + text + "$"
-	} else if flags.Has("w") {
-		text = `\b` + text + `\b`
-	}
-	if flags.Has("i") {
-		text = "(?i)" + text
-	}
-	pattern, err := regexp.Compile(text)
-	if err == nil {
-		pattern.Longest()
-	}
-	return pattern, err
-}
-
-func grep(p *shell.Process, flags shell.Flags) int {
-	patterns := flags.Values("e")
-	names := flags.Operands
-	if len(patterns) == 0 && len(names) == 0 {
-		p.Failf("missing pattern")
-		return shell.StatusUsage
-	}
-	if len(patterns) == 0 {
-		patterns = names[:1]
-		names = names[1:]
-	}
-	pattern, err := compileGrep(strings.Join(patterns, "\n"), flags)
-	limit, limitErr := parseCount(flags.Value("m", "1000G"))
-	if err = cmp.Or(err, limitErr); err != nil {
-		p.Fail(err)
-		return shell.StatusUsage
-	}
-	if flags.Has("q") || flags.Has("l") {
-		limit = 1
-	}
-	status := 1
-	failed := forEachInput(p, names, func(name string, r io.Reader) error {
-		label := ""
-		if flags.Has("H") || len(names) > 1 && !flags.Has("h") {
-			label = name + ":"
-		}
-		var number, matches int64
-		err := filterLines(p, r, func(line string) (string, bool) {
-			number++
-			if limit == 0 || pattern.MatchString(chomp(line)) == flags.Has("v") {
-				return "", limit > 0
-			}
-			matches = matches + 1
-			status = 0
-			return grepOutput(pattern, flags, label, number, chomp(line)), matches < limit
-		})
-		switch {
-		case flags.Has("q"):
-		case flags.Has("l") && matches > 0:
-			p.Printf("%s\n", name)
-		case flags.Has("c"):
-			p.Printf("%s%d\n", label, matches)
-		}
-		return err
-	})
-	if failed != 0 && (status != 0 || !flags.Has("q")) {
-		return max(failed, shell.StatusUsage)
-	}
-	return status
-}
-
-func grepOutput(pattern *regexp.Regexp, flags shell.Flags, label string, number int64, line string) string {
-	if flags.Has("q") || flags.Has("l") || flags.Has("c") {
-		return ""
-	}
-	if flags.Has("n") {
-		label += fmt.Sprint(number, ":")
-	}
-	if !flags.Has("o") {
-		return label + line + "\n"
-	}
-	var out strings.Builder
-	for _, match := range pattern.FindAllString(line, -1) {
-		if match != "" {
-			out.WriteString(label + match + "\n")
-		}
-	}
-	return out.String()
-}
 
 // readLines returns the lines of all inputs, without their ends.
 func readLines(p *shell.Process, names []string) (lines []string, status int) {
@@ -266,63 +159,4 @@ func cut(p *shell.Process, flags shell.Flags) int {
 			return strings.Join(kept, delimiter) + "\n", true
 		})
 	})
-}
-
-var characterClasses = strings.NewReplacer(
-	"[:lower:]", "a-z", "[:upper:]", "A-Z", "[:digit:]", "0-9", "[:alpha:]", "A-Za-z", "[:alnum:]", "0-9A-Za-z",
-	"[:space:]", "\t-\r ", "[:blank:]", "\t ")
-
-func expandSet(text string) (set []byte) {
-	for text = characterClasses.Replace(shell.Unescape(text)); text != ""; text = text[1:] {
-		first := int(text[0])
-		if len(text) > 2 && text[1] == '-' {
-			text = text[2:]
-		}
-		for c := first; c <= int(text[0]); c++ {
-			set = append(set, byte(c))
-		}
-	}
-	return set
-}
-
-func tr(p *shell.Process, flags shell.Flags) int {
-	sets := flags.Operands
-	from := expandSet(sets[0])
-	to := expandSet(sets[len(sets)-1])
-	deleting := flags.Has("d")
-	squeezing := flags.Has("s")
-	if len(to) == 0 || deleting && squeezing != (len(sets) == 2) || !deleting && !squeezing && len(sets) == 1 {
-		return p.Failf("wrong number of sets")
-	}
-	all := characterClasses.Replace(strings.Join(sets, " "))
-	if strings.Contains(all, "[:") || strings.Contains(all, "*]") {
-		return p.Failf("this class or repetition is not simulated")
-	}
-	block := make([]byte, 32<<10)
-	previous := -1
-	for {
-		n, err := p.Stdin().Read(block)
-		out := block[:0]
-		for _, c := range block[:n] {
-			i := bytes.LastIndexByte(from, c)
-			if i >= 0 && deleting {
-				continue
-			}
-			if i >= 0 {
-				c = to[min(i, len(to)-1)]
-			}
-			if !squeezing || int(c) != previous || !slices.Contains(to, c) {
-				out = append(out, c)
-				previous = int(c)
-			}
-		}
-		_, writeErr := p.Stdout().Write(out)
-		err = cmp.Or(writeErr, err)
-		if errors.Is(err, io.EOF) {
-			return 0
-		}
-		if err != nil {
-			return p.Fail(err)
-		}
-	}
 }

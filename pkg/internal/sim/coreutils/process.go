@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -14,17 +13,6 @@ import (
 
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
 )
-
-// maxHeld is how much input a program keeps in memory.
-const maxHeld = 16 << 20
-
-func readAll(r io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxHeld+1))
-	if len(data) > maxHeld {
-		return "", fmt.Errorf("more than %d MiB of input is not simulated", maxHeld>>20)
-	}
-	return string(data), err
-}
 
 func env(p *shell.Process, flags shell.Flags) int {
 	child := p.Fork()

@@ -3,6 +3,7 @@
 package coreutils
 
 import (
+	"fmt"
 	"io"
 	"maps"
 
@@ -86,4 +87,15 @@ func forEachInput(p *shell.Process, names []string, do func(name string, r io.Re
 		}
 		return do(name, r)
 	})
+}
+
+// maxHeld is how much input a program keeps in memory.
+const maxHeld = 16 << 20
+
+func readAll(r io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxHeld+1))
+	if len(data) > maxHeld {
+		return "", fmt.Errorf("more than %d MiB of input is not simulated", maxHeld>>20)
+	}
+	return string(data), err
 }

@@ -4,17 +4,13 @@
 package slurmsim
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/internal/sim"
-	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
 )
 
 // ChangeKind is that of every change which a client makes.
@@ -85,68 +81,6 @@ func Install(name string, login *sim.Host, hosts []*sim.Host) *Cluster {
 	return c
 }
 
-// A request is one run of a client.
-type request struct {
-	shell.Flags
-	user       string
-	timeFormat string
-	out        strings.Builder
-}
-
-func (r *request) printf(format string, args ...any) { fmt.Fprintf(&r.out, format, args...) }
-
-// passes reports whether the option, a comma-separated list, is absent or has the value.
-func (r *request) passes(option, value string) bool {
-	return !r.Has(option) || inList(r.Value(option, ""), value)
-}
-
-func inList(list, value string) bool { return slices.Contains(strings.Split(list, ","), value) }
-
-// time writes a time as SLURM_TIME_FORMAT says, of which only %s is simulated.
-func (r *request) time(t time.Time, none string) string {
-	switch {
-	case t.IsZero():
-		return none
-	case strings.HasPrefix(r.timeFormat, "%s"):
-		return fmt.Sprint(t.Unix(), r.timeFormat[2:])
-	}
-	return t.UTC().Format("2006-01-02T15:04:05")
-}
-
-// errQuiet is a failure that the program has explained on stdout.
-var errQuiet = errors.New("")
-
-func notSimulated(what string) error { return fmt.Errorf("error: %s is not simulated", what) }
-
-func (c *Cluster) program(options string, main func(*request) error) shell.Program {
-	return func(p *shell.Process) int {
-		flags, ok := p.Flags(options, 0, shell.Many)
-		if !ok {
-			return 1
-		}
-		r := &request{Flags: flags, user: p.Files.User.Name, timeFormat: p.Env["SLURM_TIME_FORMAT"]}
-		err := c.serve(r, main)
-		if _, err := io.WriteString(p.Stdout(), r.out.String()); err != nil {
-			return p.Fail(err)
-		}
-		switch {
-		case errors.Is(err, errQuiet):
-			return 1
-		case err != nil:
-			return p.Fail(err)
-		}
-		return 0
-	}
-}
-
-func (c *Cluster) serve(r *request, main func(*request) error) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.now = time.Now().Truncate(time.Second)
-	c.advance()
-	return main(r)
-}
-
 func (c *Cluster) record(format string, args ...any) {
 	c.login.Record(ChangeKind, fmt.Sprintf(format, args...))
 }
@@ -178,19 +112,4 @@ func hostlist(nodes []*node) string {
 	}
 	set, _ := nodeset.Of(names...) // they are host names
 	return set.Hostlist()
-}
-
-// settings returns the KEY=VALUE words by key in lower case. A key that is not
-// among the known ones is an error.
-func settings(words []string, known string) (map[string]string, error) {
-	values := map[string]string{}
-	for _, word := range words {
-		key, value, _ := strings.Cut(word, "=")
-		key = strings.ToLower(key)
-		if !inList(known, key) {
-			return nil, notSimulated(fmt.Sprintf("the word %q", word))
-		}
-		values[key] = strings.TrimSuffix(strings.TrimPrefix(value, `"`), `"`)
-	}
-	return values, nil
 }

@@ -5,16 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
-
-type reservation struct {
-	name, users, flags string
-	nodes              []*node
-	start, end         time.Time
-}
 
 func (c *Cluster) scontrol(r *request) error {
 	words := append(slices.Clip(r.Operands), "", "")
@@ -109,67 +102,6 @@ func (c *Cluster) setComment(nodeName, comment string) error {
 	if !allKnown {
 		return errors.New("slurm_update error: Invalid node name specified")
 	}
-	return nil
-}
-
-func (c *Cluster) showReservations(r *request) {
-	if len(c.reservations) == 0 {
-		r.printf("No reservations in the system\n")
-	}
-	for _, v := range c.reservations {
-		r.printf("ReservationName=%s StartTime=%s EndTime=%s Duration=%s Nodes=%s NodeCnt=%d Flags=%s,SPEC_NODES Users=%s Accounts=(null) State=%sACTIVE\n",
-			v.name, r.time(v.start, ""), r.time(v.end, ""), clock(v.end.Sub(v.start)), hostlist(v.nodes), len(v.nodes),
-			v.flags, v.users, when(v.start.After(c.now), "IN"))
-	}
-}
-
-func (c *Cluster) createReservation(r *request) error {
-	values, err := settings(r.Operands[2:], "reservationname,nodes,starttime,duration,users,flags")
-	if err != nil {
-		return err
-	}
-	v := reservation{
-		name:  values["reservationname"],
-		users: values["users"],
-		flags: strings.ToUpper(values["flags"]),
-		start: c.now,
-	}
-	seconds, startErr := strconv.ParseInt(strings.TrimPrefix(values["starttime"], "uts"), 10, 64)
-	if startErr == nil {
-		v.start = time.Unix(seconds, 0)
-	} else if values["starttime"] != "now" {
-		return notSimulated("a start other than now or utsSECONDS")
-	}
-	duration, err := parseLimit(values["duration"])
-	if err != nil {
-		return err
-	}
-	nodes, allKnown := c.findNodes(values["nodes"])
-	v.nodes = nodes
-	v.end = v.start.Add(duration)
-	switch {
-	case v.flags != "MAINT,IGNORE_JOBS" || v.name == "" || v.users == "":
-		return notSimulated("a reservation without a name, users and Flags=MAINT,IGNORE_JOBS")
-	case !allKnown, c.findReservation(v.name) >= 0:
-		return fmt.Errorf("error creating the reservation: %s", cmp.Or(when(allKnown, "Duplicate reservation name"), "Invalid node name specified"))
-	}
-	c.reservations = append(c.reservations, v)
-	c.record("create reservation %s", v.name)
-	r.printf("Reservation created: %s\n", v.name)
-	return nil
-}
-
-func (c *Cluster) findReservation(name string) int {
-	return slices.IndexFunc(c.reservations, func(v reservation) bool { return v.name == name })
-}
-
-func (c *Cluster) deleteReservation(name string) error {
-	i := c.findReservation(name)
-	if i < 0 {
-		return fmt.Errorf("delete_reservation %s: Requested reservation is invalid", name)
-	}
-	c.reservations = slices.Delete(c.reservations, i, i+1)
-	c.record("delete reservation %s", name)
 	return nil
 }
 
