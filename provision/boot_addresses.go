@@ -101,25 +101,30 @@ func (m *addressMemory) learn(ctx context.Context, nodes nodeset.Set) error {
 // The error gives the reasons of the first few nodes.
 func refuseFailed[T any](results fanout.Results[T]) error {
 	const maxReasons = 3
-	var reasons []string
+	var reasons []error
 	for _, r := range results {
 		if r.Err == nil || len(reasons) == maxReasons {
 			continue
 		}
-		reason := r.Err.Error()
-		if !strings.Contains(reason, r.Node) {
-			reason = r.Node + ": " + reason
+		reason := r.Err
+		if !strings.Contains(reason.Error(), r.Node) {
+			reason = fmt.Errorf("%s: %w", r.Node, reason)
 		}
 		reasons = append(reasons, reason)
 	}
 	if len(reasons) == 0 {
 		return nil
 	}
+	// The reasons stay errors, so that a caller still finds their marks.
+	err := reasons[0]
+	for _, reason := range reasons[1:] {
+		err = fmt.Errorf("%w; %w", err, reason)
+	}
 	if failed := results.Failed(); failed.Len() > maxReasons {
-		reasons = append(reasons, fmt.Sprintf("in all, %v", failed))
+		err = fmt.Errorf("%w; in all, %v", err, failed)
 	}
 	class := max(fault.Usage, fault.Of(results.Err()))
-	return fault.Errorf(class, "%s", strings.Join(reasons, "; "))
+	return fault.Wrap(class, err)
 }
 
 // valuesByNode returns the values of the results under the names of their nodes.

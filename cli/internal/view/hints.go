@@ -24,6 +24,7 @@ var hints = map[error]string{
 	cluster.ErrNoContext:        ", or give --context",
 	cluster.ErrContextNotStored: "; choose a context with --context or CLUSTERCTL_CONTEXT",
 	cluster.ErrAccountViaSlurm:  "; leave out --via slurm or the account",
+	cluster.ErrNoBootPath:       ", or give --boot-path",
 
 	provision.ErrMustWait:         "; give --wait",
 	provision.ErrNothingToWaitFor: "; leave out --wait or --no-reset",
