@@ -45,15 +45,16 @@ func (c Comparison) Differs() bool { return len(c.Values) > 1 || !c.Absent.IsEmp
 // Outliers returns the nodes outside the largest group. The nodes that lack the setting
 // count as a group too, which loses a tie.
 func (c Comparison) Outliers() nodeset.Set {
-	all := c.Absent
+	var all nodeset.Builder
+	all.AddSet(c.Absent)
 	largest := c.Absent
 	for _, variant := range slices.Backward(c.Values) {
-		all = all.Union(variant.Nodes)
+		all.AddSet(variant.Nodes)
 		if variant.Nodes.Len() >= largest.Len() {
 			largest = variant.Nodes
 		}
 	}
-	return all.Difference(largest)
+	return all.Set().Difference(largest)
 }
 
 // Compare groups nodes by equal value, for each name in order. It leaves failed
@@ -75,10 +76,12 @@ func Compare(results fanout.Results[[]Setting]) []Comparison {
 	answered := results.Nodes(func(r fanout.Result[[]Setting]) bool { return r.Err == nil })
 	comparisons := make([]Comparison, len(byName))
 	for i, name := range slices.Sorted(maps.Keys(byName)) {
-		c := Comparison{Name: name, Values: byName[name].variants(), Absent: answered}
+		c := Comparison{Name: name, Values: byName[name].variants()}
+		var present nodeset.Builder
 		for _, variant := range c.Values {
-			c.Absent = c.Absent.Difference(variant.Nodes)
+			present.AddSet(variant.Nodes)
 		}
+		c.Absent = answered.Difference(present.Set())
 		comparisons[i] = c
 	}
 	return comparisons

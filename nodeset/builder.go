@@ -10,9 +10,9 @@ import (
 // as a range, a group or an operator. A name that holds such syntax, white space
 // or an invisible character, or is empty, gives a [*ParseError].
 func Of(names ...string) (Set, error) {
-	var b builder
+	var b Builder
 	for _, name := range names {
-		if err := b.addChecked(name); err != nil {
+		if err := b.Add(name); err != nil {
 			return Set{}, err
 		}
 	}
@@ -22,15 +22,15 @@ func Of(names ...string) (Set, error) {
 // OfValid is [Of] for names that are known to be valid, such as those that came
 // out of a set. It cannot fail: a name that Of would refuse is left out.
 func OfValid(names ...string) Set {
-	var b builder
+	var b Builder
 	for _, name := range names {
-		_ = b.addChecked(name) // a refused name is left out
+		_ = b.Add(name) // a refused name is left out
 	}
 	return b.set()
 }
 
-// addChecked adds a name, unless no set can hold it.
-func (b *builder) addChecked(name string) error {
+// Add adds a name as it is. It refuses the names that [Of] refuses.
+func (b *Builder) Add(name string) error {
 	i := strings.IndexFunc(name, func(r rune) bool {
 		return (r < utf8.RuneSelf && byteKinds[r] != plainByte) || invisible(r)
 	})
@@ -50,8 +50,10 @@ func (b *builder) addChecked(name string) error {
 
 const tooManyNumbers = "a name can hold at most 64 numbers"
 
-// A builder collects the operands of a long union, and sorts them once at the end.
-type builder struct {
+// A Builder collects names and sets one by one, and sorts them once at the end. Use it
+// in a loop, where [Set.Union] would copy the growing set each time.
+// The zero value is empty. A Builder must not be copied, or shared between goroutines.
+type Builder struct {
 	drafts  []*draft
 	byShape map[string]*draft // made only once there are several drafts
 	recent  *draft            // the draft that was used last; names tend to come in runs
@@ -69,7 +71,7 @@ type draft struct {
 }
 
 // draft returns the draft for a shape, and starts one if there is none.
-func (b *builder) draft(shape []byte) *draft {
+func (b *Builder) draft(shape []byte) *draft {
 	if b.recent != nil && b.recent.shape == string(shape) {
 		return b.recent
 	}
@@ -89,7 +91,7 @@ func (b *builder) draft(shape []byte) *draft {
 
 // addName adds a name without checking its characters. It reports false for a name with
 // too many numbers.
-func (b *builder) addName(name string) bool {
+func (b *Builder) addName(name string) bool {
 	b.shape, b.numbers = splitName(name, b.shape[:0], b.numbers[:0])
 	if len(b.numbers) > maxDimensions {
 		return false
@@ -103,20 +105,28 @@ func (b *builder) addName(name string) bool {
 	return true
 }
 
-func (b *builder) addFamily(f family) {
+func (b *Builder) addFamily(f family) {
 	b.shape = append(b.shape[:0], f.shape...)
 	d := b.draft(b.shape)
 	d.trees = append(d.trees, f.numbers)
 }
 
-func (b *builder) addSet(s Set) {
+// AddSet adds all names of a set.
+func (b *Builder) AddSet(s Set) {
 	for _, f := range s.families {
 		b.addFamily(f)
 	}
 }
 
+// Set returns all that has been added. More may be added afterwards.
+func (b *Builder) Set() Set {
+	s := b.set()
+	b.AddSet(s)
+	return s
+}
+
 // set returns what was added, and empties the builder.
-func (b *builder) set() Set {
+func (b *Builder) set() Set {
 	var s Set
 	slices.SortFunc(b.drafts, func(x, y *draft) int { return strings.Compare(x.shape, y.shape) })
 	for _, d := range b.drafts {

@@ -12,11 +12,11 @@ type Group[K comparable] struct {
 // and groups of one size come in the order of their first nodes.
 func GroupBy[K comparable](s Set, key func(node string) K) []Group[K] {
 	var groups []Group[K]
-	members := map[K]*builder{}
+	members := map[K]*Builder{}
 	for node := range s.All() {
 		k := key(node)
 		if members[k] == nil {
-			members[k] = &builder{}
+			members[k] = &Builder{}
 			groups = append(groups, Group[K]{Key: k})
 		}
 		members[k].addName(node)

@@ -80,8 +80,8 @@ func (p *parser) parse() (Set, error) {
 // An operandRun collects neighbouring operands that have the same operator.
 type operandRun struct {
 	op       operator
-	written  builder // names as they were typed, which an [Identifier] may respell
-	resolved builder // the members of groups and the matches of wildcards
+	written  Builder // names as they were typed, which an [Identifier] may respell
+	resolved Builder // the members of groups and the matches of wildcards
 }
 
 // canTake reports whether an operand with this operator can join the run. a!b!c is a
@@ -106,12 +106,12 @@ func (p *parser) endRun(run *operandRun) (Set, error) {
 	if err != nil || len(run.resolved.drafts) == 0 {
 		return names, err
 	}
-	run.resolved.addSet(names)
+	run.resolved.AddSet(names)
 	return run.resolved.set(), nil
 }
 
 // addNames adds a plain name, or one with brackets.
-func (p *parser) addNames(b *builder, o operand) error {
+func (p *parser) addNames(b *Builder, o operand) error {
 	if !o.brackets {
 		if !b.addName(o.text) {
 			return p.errorAt(o.offset, tooManyNumbers)

@@ -80,7 +80,7 @@ func (p *parser) spellOut(o operand) ([]string, error) {
 	if !o.brackets {
 		return []string{o.text}, nil
 	}
-	var b builder
+	var b Builder
 	if err := p.addNames(&b, o); err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func (p *parser) spellOut(o operand) ([]string, error) {
 }
 
 // addGroups adds the members of the groups that an operand names.
-func (p *parser) addGroups(b *builder, o operand) error {
+func (p *parser) addGroups(b *Builder, o operand) error {
 	if p.resolver == nil {
 		return p.errorAt(o.offset, "groups cannot be used here")
 	}
@@ -108,7 +108,7 @@ func (p *parser) addGroups(b *builder, o operand) error {
 		if err != nil {
 			return err
 		}
-		b.addSet(members)
+		b.AddSet(members)
 	}
 	return nil
 }
@@ -201,7 +201,7 @@ func (p *parser) resolverError(o operand, asked string, err error) error {
 }
 
 // addGroupNames adds the names of a source's groups, as @@source asks.
-func (p *parser) addGroupNames(b *builder, o operand, source string) error {
+func (p *parser) addGroupNames(b *Builder, o operand, source string) error {
 	lister, ok := p.resolver.(Lister)
 	if !ok {
 		return p.errorAt(o.offset, "these groups cannot be listed")
@@ -214,6 +214,6 @@ func (p *parser) addGroupNames(b *builder, o operand, source string) error {
 		return p.resolverError(o, o.text, err)
 	}
 	names, err := Of(groups...)
-	b.addSet(names)
+	b.AddSet(names)
 	return err
 }

@@ -83,11 +83,12 @@ func (s Set) All() iter.Seq[string] {
 }
 
 // Union returns the names that are in s or in any of the others.
+// To build a set in a loop, use a [Builder].
 func (s Set) Union(others ...Set) Set {
-	var b builder
-	b.addSet(s)
+	var b Builder
+	b.AddSet(s)
 	for _, t := range others {
-		b.addSet(t)
+		b.AddSet(t)
 	}
 	return b.set()
 }
@@ -103,7 +104,7 @@ func (s Set) SymmetricDifference(t Set) Set { return s.combine(exclusive, t) }
 
 // Filter returns the names for which keep is true. It visits every name.
 func (s Set) Filter(keep func(name string) bool) Set {
-	var b builder
+	var b Builder
 	for name := range s.All() {
 		if keep(name) {
 			b.addName(name)

@@ -6,7 +6,7 @@ import (
 )
 
 // addMatches adds the nodes of @* that match the wildcards of an operand.
-func (p *parser) addMatches(b *builder, o operand) error {
+func (p *parser) addMatches(b *Builder, o operand) error {
 	if p.resolver == nil {
 		return p.errorAt(o.offset, "wildcards cannot be used here")
 	}
@@ -30,7 +30,7 @@ func (p *parser) addMatches(b *builder, o operand) error {
 	}
 	for _, pattern := range patterns {
 		pattern = normalize(pattern)
-		b.addSet(all.Filter(func(name string) bool {
+		b.AddSet(all.Filter(func(name string) bool {
 			matched, _ := path.Match(pattern, normalize(name)) // only brackets can be malformed
 			return matched
 		}))

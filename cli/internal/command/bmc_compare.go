@@ -34,9 +34,11 @@ func (c *bmcCompare) show(
 	switch {
 	case c.Diff:
 		comparisons = slices.DeleteFunc(comparisons, func(c bmc.Comparison) bool { return !c.Differs() })
+		var outliers nodeset.Builder
 		for _, comparison := range comparisons {
-			nodes = nodes.Union(comparison.Outliers())
+			outliers.AddSet(comparison.Outliers())
 		}
+		nodes = outliers.Set()
 		if len(comparisons) == 0 && !answered.IsEmpty() && s.format.ForPeople() {
 			s.note("no differences among %s", view.Count(answered.Len(), "host"))
 		}

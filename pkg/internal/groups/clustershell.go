@@ -86,7 +86,7 @@ func (s clusterShellSource) All(ctx context.Context) (string, error) {
 	if s.err != nil {
 		return "", s.err
 	}
-	var union nodeset.Set
+	var union nodeset.Builder
 	for _, source := range s.names {
 		nodes, err := s.files.All(ctx, source)
 		if err != nil {
@@ -95,9 +95,9 @@ func (s clusterShellSource) All(ctx context.Context) (string, error) {
 		if written, _ := s.files.Written(source); slices.Contains(written, "all") {
 			return nodes.String(), nil
 		}
-		union = union.Union(nodes)
+		union.AddSet(nodes)
 	}
-	return union.String(), nil
+	return union.Set().String(), nil
 }
 
 func (s clusterShellSource) List(ctx context.Context) ([]string, error) {
