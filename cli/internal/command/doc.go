@@ -11,4 +11,5 @@
 //   - parse*.go, flag*.go, help*.go and completion*.go deal with the command line.
 //   - agent*.go runs commands for the MCP server. A new read command needs an entry in
 //     agent_rules.go.
+//   - run_last.go lists the commands that take nodes and yet do not set @last.
 package command
