@@ -89,8 +89,8 @@ func (a *reinstallAbort) undoStep(ctx context.Context, stage string, nodes nodes
 	}
 	step, err := prepareUndo(ctx, nodes)
 	if err != nil {
-		step.Undo = func(context.Context, []*Node) error { return err }
-		return step, fmt.Sprintf("%q cannot be undone for %v: %s", stage, nodes, a.Journals.explain(err))
+		problem = fmt.Sprintf("%q cannot be undone for %v: %s", stage, nodes, a.Journals.explain(err))
+		return failingUndo(step, err), problem
 	}
 	return step, ""
 }

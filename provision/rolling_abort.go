@@ -44,27 +44,46 @@ func (r *rollingRun) prepareAbort(ctx context.Context, state *journal.Rolling) c
 		Do: func(ctx context.Context) (Run, error) { return r.abortRun(ctx, state) },
 	}
 	var stuck nodeset.Set
-	if toUndo := state.Where(state.NeedsUndo); !toUndo.IsEmpty() {
-		if err := r.prepareUndo(ctx, state, toUndo); err != nil {
-			stuck = toUndo
-			work.Notes = []string{fmt.Sprintf("the stages of %v cannot be undone: %s", toUndo, r.Journals.explain(err))}
-		} else {
-			const text = "undo the stages that can be, unless someone else has drained the node"
-			work.Actions = []change.Action{{Nodes: toUndo, Text: text}}
-		}
+	toUndo := state.Where(state.NeedsUndo)
+	if !toUndo.IsEmpty() {
+		stuck, work.Notes = r.prepareUndo(ctx, state, toUndo)
+		const text = "undo the stages that can be, unless someone else has drained the node"
+		work.Actions = []change.Action{{Nodes: toUndo, Text: text}}
 	}
 	previewAbortInSlurm(&work, state, stuck)
 	return work
 }
 
-// prepareUndo prepares the stages for the nodes whose stages are to be undone.
-func (r *rollingRun) prepareUndo(ctx context.Context, state *journal.Rolling, nodes nodeset.Set) error {
-	w, err := r.storedWorkflow(&state.Header)
-	if err != nil {
-		return err
+// prepareUndo prepares only the stages that the nodes have begun, and only to undo them. A boot file
+// that is gone, or a later stage that can no longer be prepared, must not keep a node armed. Nor does
+// one stage that cannot be undone stop the others.
+//
+// It returns the nodes with a stage that cannot be undone, and a note on each such stage.
+func (r *rollingRun) prepareUndo(
+	ctx context.Context,
+	state *journal.Rolling,
+	nodes nodeset.Set,
+) (stuck nodeset.Set, notes []string) {
+	r.prepared = &preparedWorkflow{nodes: nodes, pointOfNoReturn: state.PointOfNoReturn()}
+	w, workflowErr := r.workflow()
+	for i, name := range state.Stages {
+		begun := nodes.Filter(func(node string) bool { return state.StageIndex(state.Node(node).Stage) >= i })
+		if i >= state.PointOfNoReturn() || begun.IsEmpty() {
+			r.prepared.add(Stage{Name: name}, Step{})
+			continue
+		}
+		step, err := Step{}, workflowErr
+		if err == nil {
+			step, err = w.prepareUndoOf(ctx, name, begun)
+		}
+		if err != nil {
+			step = failingUndo(step, err)
+			stuck = stuck.Union(begun)
+			notes = append(notes, fmt.Sprintf("%q cannot be undone for %v: %s", name, begun, r.Journals.explain(err)))
+		}
+		r.prepared.add(Stage{Name: name}, step)
 	}
-	r.prepared, err = w.prepare(ctx, nodes)
-	return err
+	return stuck, notes
 }
 
 // previewAbortInSlurm adds to the preview what an abort changes in the scheduler. The stuck nodes are

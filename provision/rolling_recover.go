@@ -46,14 +46,11 @@ func (r *rollingRun) recoverNode(ctx context.Context, n *journal.Node) error {
 		stopErr = joinErrors(stopErr, fault.Mark(lost, errLost))
 	}
 	var undoErr error
-	switch {
-	case r.prepared == nil:
-		undoErr = errors.New("its stages were not undone")
-	case lost != nil && s.Drained:
+	if lost != nil && s.Drained {
 		// Whoever has drained the node since may have armed it too. A node in service, on the other
 		// hand, is nobody's, and must not stay armed.
 		undoErr = r.stagesLeftInPlace(n)
-	default:
+	} else {
 		undoErr = r.undoStages(ctx, n)
 	}
 	return joinErrors(stopErr, fault.Mark(undoErr, errNotUndone))

@@ -21,7 +21,7 @@ import (
 // until the worker says that it has ended. Both change a node only by writing to the journal.
 type rollingRun struct {
 	Rolling
-	// prepared is nil in an abort that has nothing to undo, or cannot undo.
+	// prepared is nil in an abort that has nothing to undo. In any other abort it can only undo.
 	prepared *preparedWorkflow
 	owner    ownership
 	labels   runLabels

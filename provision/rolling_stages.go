@@ -136,6 +136,9 @@ func (r *rollingRun) reinstallWorkflow() (Workflow, error) {
 		return Workflow{}, err
 	}
 	w.Verb = "roll a reinstall through"
+	for i, stage := range w.Stages {
+		w.Stages[i].prepareUndo = w.reinstall.undoPreparer(stage.Name)
+	}
 	return w, nil
 }
 

@@ -44,6 +44,9 @@ type Stage struct {
 	// onlyWatches marks a stage of this package that sends nothing which could disturb a node. A
 	// rolling run starts such a stage without asking the scheduler.
 	onlyWatches bool
+	// prepareUndo, if not nil, stands in for Prepare when a rolling run is aborted. It looks up only
+	// what [Step.Undo] needs.
+	prepareUndo func(ctx context.Context, nodes nodeset.Set) (Step, error)
 }
 
 // A Step is a prepared stage: what it would do, and the functions that do it. The functions may be

@@ -27,6 +27,31 @@ func (p *preparedWorkflow) Undo(ctx context.Context, options nodeRunOptions) (Ou
 	return n.outcome, n.result()
 }
 
+// prepareUndoOf prepares to undo the named stage, which another process has run on the nodes.
+func (w Workflow) prepareUndoOf(ctx context.Context, name string, nodes nodeset.Set) (Step, error) {
+	i, err := stageIndex(w.Stages, name)
+	if err != nil {
+		return Step{}, err
+	}
+	stage := w.Stages[i]
+	switch {
+	case stage.prepareUndo != nil:
+		return stage.prepareUndo(ctx, nodes)
+	case stage.Prepare != nil:
+		return stage.Prepare(ctx, nodes)
+	}
+	return Step{}, fault.Errorf(fault.Usage, "the stage %q has no Prepare function", name)
+}
+
+// failingUndo stands in for a step whose undo could not be prepared. Its Undo fails with that error,
+// so that the stage is reported with its remedy.
+func failingUndo(step Step, err error) Step {
+	return Step{
+		Undo:   func(context.Context, []*Node) error { return err },
+		Remedy: step.Remedy,
+	}
+}
+
 // isUndoable reports whether stage i comes before the point of no return, and has work to take back.
 func (p *preparedWorkflow) isUndoable(i int) bool {
 	return i < p.pointOfNoReturn && p.steps[i].Undo != nil
