@@ -14,8 +14,8 @@ func (j *Journals) Around(f func(write func() error) error) { j.aroundWrite = f 
 
 // The engine under Rolling, which takes one node through a workflow.
 type (
-	Prepared = preparedWorkflow
-	Passage  = nodeRunOptions
+	Prepared       = preparedWorkflow
+	NodeRunOptions = nodeRunOptions
 )
 
 func (w Workflow) Prepare(ctx context.Context, nodes nodeset.Set) (*Prepared, error) {

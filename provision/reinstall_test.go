@@ -325,14 +325,14 @@ func TestReinstallPutsAPersistentLinkBack(t *testing.T) {
 
 // crash runs exe0001 until the work of a stage is done and not yet journalled, and
 // returns the journal.
-func (s *site) crash(at string) (passage provision.Passage) {
+func (s *site) crash(at string) (options provision.NodeRunOptions) {
 	prepared, err := s.workflow(wholeReinstall).Prepare(s.t.Context(), s.nodes)
 	require.NoError(s.t, err)
 	var facts []byte
 	dead := make(chan struct{})
 	go func() {
 		defer close(dead)
-		_, _ = prepared.Run(s.t.Context(), provision.Passage{ // it never returns
+		_, _ = prepared.Run(s.t.Context(), provision.NodeRunOptions{ // it never returns
 			Node: "exe0001",
 			Before: func(_ context.Context, n *provision.Node, _ provision.Stage) (err error) {
 				facts, err = json.Marshal(n.Facts)
@@ -347,10 +347,10 @@ func (s *site) crash(at string) (passage provision.Passage) {
 		})
 	}()
 	<-dead
-	require.NoError(s.t, json.Unmarshal(facts, &passage.Facts))
-	passage.Node = "exe0001"
-	passage.From = at
-	return passage
+	require.NoError(s.t, json.Unmarshal(facts, &options.Facts))
+	options.Node = "exe0001"
+	options.From = at
+	return options
 }
 
 func TestReinstallGoesOnInAnotherProcess(t *testing.T) {
@@ -358,13 +358,13 @@ func TestReinstallGoesOnInAnotherProcess(t *testing.T) {
 		t.Run(at.Name, func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t, 2)
-			passage := s.crash(at.Name)
+			options := s.crash(at.Name)
 			if at.Irreversible {
-				passage.From = provision.StageWait
+				options.From = provision.StageWait
 			}
 			prepared, err := s.reopened().workflow(wholeReinstall).Prepare(t.Context(), s.nodes)
 			require.NoError(t, err)
-			_, err = prepared.Run(t.Context(), passage)
+			_, err = prepared.Run(t.Context(), options)
 			require.NoError(t, err)
 			assert.Len(t, s.resets("exe0001"), 1)
 			assert.True(t, s.hasSecret("exe0001"))
@@ -376,13 +376,13 @@ func TestReinstallGoesOnInAnotherProcess(t *testing.T) {
 func TestReinstallIsUndoneInAnotherProcess(t *testing.T) {
 	s := newSite(t, 1)
 	old := s.recordedKey("exe0001")
-	passage := s.crash(provision.StageForgetKeys)
+	options := s.crash(provision.StageForgetKeys)
 	require.Empty(t, s.recordedKey("exe0001"))
 	require.True(t, s.armed("exe0001"))
 
 	prepared, err := s.reopened().workflow(wholeReinstall).Prepare(t.Context(), s.nodes)
 	require.NoError(t, err)
-	_, err = prepared.Undo(t.Context(), passage)
+	_, err = prepared.Undo(t.Context(), options)
 	require.NoError(t, err)
 	assert.Equal(t, old, s.recordedKey("exe0001"))
 	assert.False(t, s.armed("exe0001"))

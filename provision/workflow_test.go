@@ -188,7 +188,7 @@ func TestPreparedRunsOneNode(t *testing.T) {
 	}
 	t.Run("from a stage, with hooks", func(t *testing.T) {
 		r, p := start()
-		o, err := p.Run(t.Context(), provision.Passage{
+		o, err := p.Run(t.Context(), provision.NodeRunOptions{
 			Node:  "n2",
 			From:  "wait",
 			Facts: map[string]string{"key": "old"},
@@ -205,7 +205,7 @@ func TestPreparedRunsOneNode(t *testing.T) {
 	})
 	t.Run("a journal that fails keeps the reset from being sent", func(t *testing.T) {
 		r, p := start()
-		o, err := p.Run(t.Context(), provision.Passage{
+		o, err := p.Run(t.Context(), provision.NodeRunOptions{
 			Node: "n1",
 			From: "arm",
 			Before: func(_ context.Context, _ *provision.Node, s provision.Stage) error {
@@ -221,11 +221,11 @@ func TestPreparedRunsOneNode(t *testing.T) {
 	})
 	t.Run("undo", func(t *testing.T) {
 		r, p := start()
-		_, err := p.Undo(t.Context(), provision.Passage{Node: "n1", From: "arm"})
+		_, err := p.Undo(t.Context(), provision.NodeRunOptions{Node: "n1", From: "arm"})
 		require.NoError(t, err)
-		_, err = p.Undo(t.Context(), provision.Passage{Node: "n2", From: "wait"})
+		_, err = p.Undo(t.Context(), provision.NodeRunOptions{Node: "n2", From: "wait"})
 		assert.ErrorContains(t, err, "cannot be undone")
-		_, err = p.Run(t.Context(), provision.Passage{Node: "n3"})
+		_, err = p.Run(t.Context(), provision.NodeRunOptions{Node: "n3"})
 		assert.ErrorContains(t, err, "not for n3")
 		assert.Equal(t, map[string][]string{"n1": {"undo arm", "undo link"}}, r.log)
 	})

@@ -31,6 +31,12 @@ var hints = map[error]string{
 	provision.ErrOptionNeedsWait:  ": --trust-new-key, --check and --wait-timeout need --wait",
 	provision.ErrOldHostKey:       ": if the installation puts that back, use --keep-host-keys",
 
+	provision.ErrTooManyFailures:    " (--max-failures)",
+	provision.ErrTooManyUnavailable: " (--max-unavailable)",
+	provision.ErrNeedsRoot:          ": -r or --sudo",
+	provision.ErrQuotedCommand:      ", or give it with --script",
+	provision.ErrOtherCluster:       "; choose that one with --context",
+
 	secrets.ErrNoPermission: "; try --sudo",
 
 	bmc.ErrStaysOff: "; to power it on, give --on-if-off",
