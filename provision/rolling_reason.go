@@ -2,6 +2,7 @@ package provision
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -114,11 +115,17 @@ func (l runLabels) withoutTag(comment string) string {
 	return strings.ReplaceAll(comment, l.tag, "")
 }
 
-// isFromHealthCheck reports whether NHC has set a reason. NHC resumes a node with such a reason as
-// soon as the node is healthy, which could be in the middle of the work. It leaves the node alone
-// while the run's reason is in front.
+// healthCheckReason matches the reasons by which health checks know their own drains, such as
+// "NHC: ...", "[HC] ..." and "healthcheck failed".
+var healthCheckReason = regexp.MustCompile(`(?i)\bnhc\b|health.?check|^\[?(hc|health)\b`)
+
+// isFromHealthCheck reports whether a health check seems to have set a reason. Such a check resumes
+// the node as soon as it is healthy, which could be in the middle of the work. The check leaves the
+// node alone while the run's reason is in front.
+//
+// Other reasons are not rewritten, since Slurm would forget who set them and when.
 func isFromHealthCheck(reason string) bool {
-	return strings.HasPrefix(reason, "NHC:")
+	return healthCheckReason.MatchString(reason)
 }
 
 // hasReasonInFront reports whether the run has put its reason in front of the node's earlier reason.

@@ -350,6 +350,26 @@ func TestAHealthCheckCannotResumeANodeInTheMiddleOfTheWork(t *testing.T) {
 	}
 }
 
+func TestOnlyAHealthChecksReasonGetsTheRunsInFront(t *testing.T) {
+	for reason, fromCheck := range map[string]bool{
+		"nhc check_fs_mount failed":  true,
+		"[HC] gpu_count":             true,
+		"Health check failed: ib0":   true,
+		"node-healthcheck: no /home": true,
+		"ticket: 4711":               false,
+		"HCA to be replaced":         false,
+		"disk looks unhealthy":       false,
+	} {
+		inWorld(t, 1, func(t *testing.T, w *world) {
+			w.machines["n1"].reason = reason
+			w.onReboot = func(m *machine) { assert.Equal(t, fromCheck, strings.HasPrefix(m.reason, "rolling run"), reason) }
+			run, err := w.start(t.Context(), w.rolling(limits(1, 0)))
+			require.NoError(t, err)
+			assert.Equal(t, []string{"back 1 " + reason}, w.endState(run))
+		})
+	}
+}
+
 func TestAnEarlierReasonThatIsNotUTF8OutlastsAResume(t *testing.T) {
 	inWorld(t, 2, func(t *testing.T, w *world) {
 		const reason = "L\xfc\xfcfter"
