@@ -39,7 +39,8 @@ func TestCincReadsVariablesAsAShellWould(t *testing.T) {
 	for _, text := range []string{
 		"CHEF_RECIPE_URL=https://cinc.example.org/c.tgz\nCHEF_RUN_LIST=role[a],b::c",
 		"\ufeffCHEF_RECIPE_URL='https://cinc.example.org/c.tgz'\r\nCHEF_RUN_LIST=\"role[a], b::c\"\r\n",
-		"# CHEF_RUN_LIST=old\nCHEF_RECIPE_URL=$OLD\n export CHEF_RECIPE_URL=https://cinc.example.org/c.tgz # new\nCHEF_RUN_LIST=role\\[a\\]',b::c' # it's\n",
+		"# CHEF_RUN_LIST=old\nCHEF_RECIPE_URL=$OLD\n export CHEF_RECIPE_URL=https://cinc.example.org/c.tgz # new\n" +
+			"CHEF_RUN_LIST=role\\[a\\]',b::c' # it's\n",
 	} {
 		cinc, dir := cincWithVariables(t, text)
 		for _, cinc.ConfigPath = range []string{dir + "/solo.rb", dir + "/solo"} {

@@ -65,8 +65,11 @@ func TestCincShowsWhatItWrote(t *testing.T) {
 func TestCincShowsAConfigurationWrittenByHand(t *testing.T) {
 	cinc, dir := localCinc(t)
 	for name, text := range map[string]string{
-		"solo.rb":   "\ufeffrecipe_url '/old.tgz'\r\nrecipe_url(\"/new.tgz\")\r\n# json_attribs \"" + dir + "/solo.json\"\r\njson_attribs \"" + dir + "/node.json\"\r\n",
-		"solo.json": `{"run_list": ["unused"]}`, "node.json": "\ufeff" + `{"run_list": ["role[own]"]}`,
+		"solo.rb": "\ufeffrecipe_url '/old.tgz'\r\nrecipe_url(\"/new.tgz\")\r\n" +
+			"# json_attribs \"" + dir + "/solo.json\"\r\n" +
+			"json_attribs \"" + dir + "/node.json\"\r\n",
+		"solo.json": `{"run_list": ["unused"]}`,
+		"node.json": "\ufeff" + `{"run_list": ["role[own]"]}`,
 	} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
@@ -78,7 +81,12 @@ func TestCincShowsAConfigurationWrittenByHand(t *testing.T) {
 
 func TestCincQuotesNoPasswordOfAMistypedURL(t *testing.T) {
 	cinc, _ := localCinc(t)
-	for _, url := range []string{"user:hunter2@host/c.tgz", "https:/user:hunter2@host/c.tgz", "https://user:hunter2@host/c d.tgz", "https://user:hunter2#@host/"} {
+	for _, url := range []string{
+		"user:hunter2@host/c.tgz",
+		"https:/user:hunter2@host/c.tgz",
+		"https://user:hunter2@host/c d.tgz",
+		"https://user:hunter2#@host/",
+	} {
 		_, err := cinc.PlanConfig(t.Context(), change.Gate{}, oneNode, provision.Solo{URL: url})
 		require.Error(t, err, url)
 		assert.NotContains(t, err.Error(), "hunter2")

@@ -103,7 +103,12 @@ func TestDHCPReadsADirectoryAsDnsmasqDoes(t *testing.T) {
 }
 
 func TestDHCPNamesWhatItCannotRead(t *testing.T) {
-	for include, want := range map[string]string{"gone": "gone: No such file", "/dev/zero": "not a regular file", "bin": "is a directory", "dhcpd.conf": "circle"} {
+	for include, want := range map[string]string{
+		"gone":       "gone: No such file",
+		"/dev/zero":  "not a regular file",
+		"bin":        "is a directory",
+		"dhcpd.conf": "circle",
+	} {
 		_, err := newDHCPHost(t, "\ninclude \""+include+"\";").Config(t.Context())
 		assert.ErrorContains(t, err, "dhcpd.conf:2: ")
 		assert.ErrorContains(t, err, want)
@@ -152,8 +157,13 @@ func TestDHCPBootAddresses(t *testing.T) {
 	assert.Equal(t, "map[cn1:192.0.2.1 cn2:192.0.2.2 cn3:192.0.2.77]", fmt.Sprint(addresses))
 	assert.Equal(t, fault.Usage, fault.Of(err))
 	for _, want := range []string{
-		"cn4 has no boot address: no DHCP declaration is named after it, and cn4-ib0", "any of [192.0.2.5 192.0.2.55]", "any of [192.0.2.6 198.51.100.6]",
-		"no fixed address is in cn7", "unknown.example, which mgmt cannot resolve", "told to ignore cn9", "cn10 has no boot address: no declaration in",
+		"cn4 has no boot address: no DHCP declaration is named after it, and cn4-ib0",
+		"any of [192.0.2.5 192.0.2.55]",
+		"any of [192.0.2.6 198.51.100.6]",
+		"no fixed address is in cn7",
+		"unknown.example, which mgmt cannot resolve",
+		"told to ignore cn9",
+		"cn10 has no boot address: no declaration in",
 	} {
 		assert.ErrorContains(t, err, want)
 	}
@@ -169,7 +179,9 @@ func TestDHCPFindsANodesInterfaces(t *testing.T) {
 	for _, host := range h.config().Hosts() {
 		all = append(all, host.Node+"="+host.Declaration.Name)
 	}
-	assert.ElementsMatch(t, []string{"cn1=cn1", "cn1=cn1-ib0", "cn1=cn1.bmc.example", "cn1=", "cn1-a=cn1-a", "=cn1-2", "=cn11", "=other"}, all)
+	assert.ElementsMatch(t, []string{
+		"cn1=cn1", "cn1=cn1-ib0", "cn1=cn1.bmc.example", "cn1=", "cn1-a=cn1-a", "=cn1-2", "=cn11", "=other",
+	}, all)
 }
 
 func TestDHCPGUID(t *testing.T) {
@@ -281,7 +293,8 @@ func BenchmarkDHCP20000Hosts(b *testing.B) {
 	const hosts = 20_000
 	var text strings.Builder
 	for i := range hosts {
-		fmt.Fprintf(&text, "host cn%[1]d {\n  hardware ethernet 02:00:00:00:%02[2]x:%02[3]x;\n  fixed-address 10.0.%[2]d.%[3]d;\n}\n", i, i>>8, i&0xff)
+		fmt.Fprintf(&text, "host cn%[1]d {\n  hardware ethernet 02:00:00:00:%02[2]x:%02[3]x;\n  fixed-address 10.0.%[2]d.%[3]d;\n}\n",
+			i, i>>8, i&0xff)
 	}
 	h := newDHCPHost(b, `key omapi { secret "eA=="; }`+"\n"+text.String())
 	h.Nodes = nodeset.MustParse("cn[0-19999]")
@@ -304,4 +317,16 @@ func TestOversizedDHCPFileIsNotReadInPart(t *testing.T) {
 	require.NoError(t, os.Truncate(h.ConfigPath, 129<<20))
 	_, err := h.Config(t.Context())
 	assert.ErrorContains(t, err, "larger than 128 MiB")
+}
+
+func TestAnUndeclaredNodeHasFailed(t *testing.T) {
+	h := newDHCPHost(t, "host cn1 { fixed-address 192.0.2.1; }")
+	config := h.config()
+	_, err := config.HostsOf(nodeset.MustParse("cn1"))
+	require.NoError(t, err)
+
+	hosts, err := config.HostsOf(nodeset.MustParse("cn[1-3]"))
+	assert.EqualError(t, err, h.ConfigPath+" has no declaration for cn[2-3]")
+	require.Len(t, hosts, 1)
+	assert.Equal(t, "cn1", hosts[0].Node)
 }

@@ -89,3 +89,14 @@ func TestProbesOfNodesShareALimit(t *testing.T) {
 		assert.Equal(t, 4*time.Second, time.Since(began))
 	})
 }
+
+func TestGivingUpKeepsOnlyTheMarkOfAnOldHostKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := &reinstallation{}
+		err := r.poll(t.Context(), func(context.Context) error { return fault.Mark(ErrOldHostKey, fault.ErrTrust) })
+		assert.EqualError(t, err, "gave up after 1h0m0s: ssh answers with the old host key")
+		assert.ErrorIs(t, err, ErrOldHostKey)
+		assert.ErrorIs(t, err, fault.ErrTimeout)
+		assert.NotErrorIs(t, err, fault.ErrTrust)
+	})
+}

@@ -7,7 +7,6 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
-	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/provision"
 )
 
@@ -20,19 +19,27 @@ type dhcpCommands struct {
 	Shell   dhcpShell   `cmd:"" help:"Log in to the DHCP server's host"`
 }
 
-// dhcpAbout is dhcp with the nodes, which are empty if none are given.
-func (s *session) dhcpAbout(ctx context.Context, argument *string) (_ *provision.DHCP, nodes nodeset.Set, _ error) {
-	_, given, err := s.expression(argument)
-	if err == nil && given {
-		_, nodes, err = s.siteHosts(ctx, argument)
-	}
+// dhcpServerAndNodes returns the DHCP server, and the nodes that the command is about.
+func (s *session) dhcpServerAndNodes(ctx context.Context, argument *string) (*provision.DHCP, nodeset.Set, error) {
+	nodes, err := s.dhcpNodes(ctx, argument)
 	if err != nil {
-		return nil, nodes, err
+		return nil, nodeset.Set{}, err
 	}
 	server, err := service(ctx, s, (*cluster.Cluster).DHCP)
 	return server, nodes, err
 }
 
+// dhcpNodes returns the nodes that were given, or the empty set if none were.
+func (s *session) dhcpNodes(ctx context.Context, argument *string) (nodeset.Set, error) {
+	_, given, err := s.expression(argument)
+	if err != nil || !given {
+		return nodeset.Set{}, err
+	}
+	_, nodes, err := s.siteHosts(ctx, argument)
+	return nodes, err
+}
+
+// dhcpConfig reads the server's configuration, and prints its notes.
 func (s *session) dhcpConfig(ctx context.Context, server *provision.DHCP) (*provision.DHCPConfig, error) {
 	config, err := server.Config(ctx)
 	if err != nil {
@@ -41,7 +48,7 @@ func (s *session) dhcpConfig(ctx context.Context, server *provision.DHCP) (*prov
 	for _, note := range config.Notes {
 		s.note("%s", note)
 	}
-	if len(config.Declarations)+len(config.Notes) == 0 {
+	if len(config.Declarations) == 0 && len(config.Notes) == 0 {
 		s.note("%s declares no host; is that the right services.dhcp.configPath?", server.ConfigPath)
 	}
 	return config, nil
@@ -50,28 +57,25 @@ func (s *session) dhcpConfig(ctx context.Context, server *provision.DHCP) (*prov
 type dhcpHosts struct{ setArgument }
 
 func (*dhcpHosts) Help() string {
-	return `With nodes, it shows all their interfaces, and one that has no declaration is exit 1. Without,
+	return `With nodes, it shows all their interfaces, and exits 1 if a node has no declaration. Without nodes,
 it shows every declaration, also those of hosts that the inventory does not know.`
 }
 
 func (*dhcpHosts) Examples() string { return "clusterctl dhcp hosts 'exe[1-4]' -o wide" }
 
 func (c *dhcpHosts) Read(ctx context.Context, s *session) (render.Result, error) {
-	server, nodes, err := s.dhcpAbout(ctx, c.NodeSet)
+	server, nodes, err := s.dhcpServerAndNodes(ctx, c.NodeSet)
 	if err != nil {
 		return render.Result{}, err
 	}
 	config, err := s.dhcpConfig(ctx, server)
-	switch {
-	case err != nil:
+	if err != nil {
 		return render.Result{}, err
-	case nodes.IsEmpty():
+	}
+	if nodes.IsEmpty() {
 		return view.DHCPHosts(config.Hosts()), nil
 	}
-	hosts, undeclared := config.HostsOf(nodes)
-	if !undeclared.IsEmpty() {
-		err = fault.Errorf(fault.Failed, "%s has no declaration for %v", server.ConfigPath, undeclared)
-	}
+	hosts, err := config.HostsOf(nodes)
 	return view.DHCPHosts(hosts), err
 }
 
@@ -127,7 +131,7 @@ func (*dhcpLog) Help() string {
 func (*dhcpLog) Examples() string { return "clusterctl dhcp log exe7 --lines 8" }
 
 func (c *dhcpLog) Read(ctx context.Context, s *session) (render.Result, error) {
-	server, nodes, err := s.dhcpAbout(ctx, c.NodeSet)
+	server, nodes, err := s.dhcpServerAndNodes(ctx, c.NodeSet)
 	if err != nil {
 		return render.Result{}, err
 	}
@@ -163,7 +167,8 @@ func (c *dhcpCapture) Interact(ctx context.Context, s *session, t streams) error
 	if err != nil {
 		return err
 	}
-	return onServiceHost(ctx, s, t, server.Target.Name, c.access(c.Sudo || server.Target.Sudo != nil), command.Argv)
+	sudo := c.Sudo || server.Target.Sudo != nil
+	return onServiceHost(ctx, s, t, server.Target.Name, c.access(sudo), command.Argv)
 }
 
 type dhcpShell struct {

@@ -37,7 +37,7 @@ func TestLabTheServersAgreeOnWhatIsValid(t *testing.T) {
 	}
 	for text := range broken {
 		require.NoError(t, os.WriteFile(file, []byte(text+"\n"), 0o644))
-		output, err := serverCheck(t, detect(text), file)
+		output, err := serverCheck(t, detectFormat(text), file)
 		assert.Error(t, err, "%s\n%s", text, output)
 	}
 }

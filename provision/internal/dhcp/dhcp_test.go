@@ -32,9 +32,9 @@ func sampleFiles(t testing.TB) Files {
 	return files
 }
 
-// load goes through Gather, and counts its calls.
+// load goes through gather, and counts its calls.
 func load(server Files, root string) (_ *Config, calls int, _ error) {
-	files, err := Gather(root, func(paths []string) (Files, error) {
+	files, err := gather(root, func(paths []string) (Files, error) {
 		calls++
 		found := Files{}
 		for _, name := range paths {
@@ -52,7 +52,7 @@ func load(server Files, root string) (_ *Config, calls int, _ error) {
 	if err != nil {
 		return nil, calls, err
 	}
-	config, err := Parse(files, root)
+	config, err := parse(files, root)
 	return config, calls, err
 }
 
@@ -63,7 +63,8 @@ func parseText(text string) (*Config, error) {
 
 func summaries(c *Config) (lines []string) {
 	for _, h := range c.Hosts {
-		line := fmt.Sprintf("%s %s:%d %v %v %v boot=%v next=%v", h.Name, path.Base(h.File), h.Line, h.Addresses, h.AddressNames, h.MACs, h.BootFiles, h.NextServers)
+		line := fmt.Sprintf("%s %s:%d %v %v %v boot=%v next=%v",
+			h.Name, path.Base(h.File), h.Line, h.Addresses, h.AddressNames, h.MACs, h.BootFiles, h.NextServers)
 		if h.ClientID != nil {
 			line += " id=" + h.ClientID.String()
 		}
@@ -156,7 +157,7 @@ func TestFormatIsToldByContent(t *testing.T) {
 		"/* a; */ {":                  Kea,
 		`<?include "x"?>`:             Kea,
 	} {
-		assert.Equal(t, want, detect(text), "%q", text)
+		assert.Equal(t, want, detectFormat(text), "%q", text)
 	}
 }
 
@@ -207,7 +208,7 @@ var unusual = map[string]string{
 
 func TestUnusualStatements(t *testing.T) {
 	for text, want := range unusual {
-		config, err := parseText(HideSecrets(text))
+		config, err := parseText(hideSecrets(text))
 		require.NoError(t, err, text)
 		assert.Contains(t, summaries(config)[0]+"\n", want, text)
 	}
@@ -225,14 +226,14 @@ func TestSecretsAreHidden(t *testing.T) {
 		"# no secret\nauthoritative;\nhost secret { option host-name secret; }": "",
 		"dhcp-host=secret,192.0.2.1\n":                                          "",
 	} {
-		assert.Equal(t, cmp.Or(want, text), HideSecrets(text))
+		assert.Equal(t, cmp.Or(want, text), hideSecrets(text))
 	}
 }
 
 func FuzzHideSecrets(f *testing.F) {
 	f.Add("key k { secret\n\"ab\"; }\n\"password\": \"secret a;\"")
 	f.Fuzz(func(t *testing.T, text string) {
-		require.Equal(t, strings.Count(text, "\n"), strings.Count(HideSecrets(text), "\n"), "lines keep their numbers")
+		require.Equal(t, strings.Count(text, "\n"), strings.Count(hideSecrets(text), "\n"), "lines keep their numbers")
 	})
 }
 
@@ -328,7 +329,7 @@ func BenchmarkParse20000Hosts(b *testing.B) {
 		}
 		b.Run(string(format), func(b *testing.B) {
 			for text := string(text) + parts[2]; b.Loop(); {
-				config, err := parseText(HideSecrets(text))
+				config, err := parseText(hideSecrets(text))
 				require.NoError(b, err)
 				require.Len(b, config.Hosts, hosts)
 			}

@@ -1,7 +1,6 @@
 package dhcp
 
 import (
-	"iter"
 	"net/netip"
 	"path"
 	"regexp"
@@ -9,167 +8,31 @@ import (
 	"strings"
 )
 
-// A dnsmasqLine is an option, or a line of a hosts file, which has no name.
-type dnsmasqLine struct {
-	number int
-	name   string
-	fields []string
-}
-
-func dnsmasqLines(text string, named bool) iter.Seq[dnsmasqLine] {
-	return func(yield func(dnsmasqLine) bool) {
-		number := 0
-		for text := range strings.Lines(text) {
-			number++
-			line := dnsmasqLine{number: number, fields: dnsmasqFields(text)}
-			if named {
-				name, value, _ := strings.Cut(line.fields[0], "=")
-				line.name = strings.TrimSpace(name)
-				line.fields[0] = strings.TrimSpace(value)
-			}
-			if (line.name != "" || line.fields[0] != "" || len(line.fields) > 1) && !yield(line) {
-				return
-			}
-		}
-	}
-}
-
-// dnsmasqFields splits at commas, and ends at a # that follows white space. Both
-// are plain text within quotes.
-func dnsmasqFields(line string) []string {
-	fields := make([]string, 0, strings.Count(line, ",")+1)
-	start := 0
-	quoted := false
-	add := func(end int) {
-		fields = append(fields, strings.ReplaceAll(strings.TrimSpace(line[start:end]), `"`, ""))
-		start = end + 1
-	}
-	for i := 0; i < len(line); i++ {
-		switch c := line[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == ',':
-			add(i)
-		case c == '#' && (i == 0 || line[i-1] <= ' '):
-			line = line[:i]
-		}
-	}
-	add(len(line))
-	return fields
-}
-
-// includes reports whether the line names more to read, and whether that is
-// options or bare host lines.
-func (l dnsmasqLine) includes() (ok, options bool) {
-	options = l.name == "conf-file" || l.name == "conf-dir"
-	return (options || l.name == "dhcp-hostsfile" || l.name == "dhcp-hostsdir") && l.fields[0] != "", options
-}
-
-func dnsmasqIncludes(text string) (names []string) {
-	if !strings.Contains(text, "conf-") && !strings.Contains(text, "dhcp-hosts") {
-		return nil
-	}
-	for line := range dnsmasqLines(text, true) {
-		if ok, _ := line.includes(); ok {
-			names = append(names, line.fields[0])
-		}
-	}
-	return names
-}
-
-// A bootRule is a dhcp-boot or option 67, for the clients that have its tags.
-type bootRule struct {
-	tags []string
-	bootOptions
-}
-
 type dnsmasqParser struct {
 	*reader
-	rules    []bootRule
-	hostTags [][]string // for each host
-	// clientTags are set by what a client sends or where it is.
-	clientTags map[string]bool
-	byHosts    map[string]bool
+	rules []bootRule
+	// hostTags has the tags that each of the hosts sets.
+	hostTags [][]string
+	// setByHosts has the tags that any host line sets.
+	setByHosts map[string]bool
+	// setByClients has the tags that are set by what a client sends, or by where it is.
+	setByClients map[string]bool
 }
 
 func parseDnsmasq(r *reader) error {
-	p := &dnsmasqParser{reader: r, clientTags: map[string]bool{}, byHosts: map[string]bool{}}
-	// The suffixes are those that Debian's service passes for /etc/dnsmasq.d.
-	if err := p.include(r.root, position{}, true, []string{".dpkg-dist", ".dpkg-old", ".dpkg-new"}); err != nil {
+	p := &dnsmasqParser{reader: r, setByHosts: map[string]bool{}, setByClients: map[string]bool{}}
+	// These are the suffixes that Debian's service passes for /etc/dnsmasq.d.
+	barred := []string{".dpkg-dist", ".dpkg-old", ".dpkg-new"}
+	if err := p.include(r.root, position{}, optionsFile, barred); err != nil {
 		return err
 	}
-	// The last rule that fits wins, and one with tags goes before one without.
-	slices.Reverse(p.rules)
-	slices.SortStableFunc(p.rules, func(a, b bootRule) int { return min(len(b.tags), 1) - min(len(a.tags), 1) })
-	byTags := map[string]bootOptions{}
-	byNeed := p.rulesByNeed()
-	asked := map[string]bool{}
-	for _, rule := range p.rules {
-		for _, tag := range rule.tags {
-			asked[strings.TrimPrefix(tag, "!")] = true
-		}
-	}
-	for i, tags := range p.hostTags {
-		tags = slices.DeleteFunc(tags, func(tag string) bool { return !asked[tag] })
-		key := strings.Join(tags, ",")
-		options, known := byTags[key]
-		if !known {
-			options = p.optionsFor(tags, byNeed)
-			byTags[key] = options
-		}
-		options.applyTo(&r.config.Hosts[i])
-	}
+	p.applyRules()
 	return nil
 }
 
-// rulesByNeed files the index of each rule under a tag without which no host fits
-// it, or else under "". A site may have a rule for each host.
-func (p *dnsmasqParser) rulesByNeed() map[string][]int {
-	byNeed := map[string][]int{}
-	for i, rule := range p.rules {
-		need := ""
-		for _, tag := range rule.tags {
-			onlyByHosts := p.byHosts[tag] && !p.clientTags[tag] && tag != "known" && !strings.HasPrefix(tag, "!")
-			if onlyByHosts && (need == "" || len(byNeed[tag]) < len(byNeed[need])) {
-				need = tag
-			}
-		}
-		byNeed[need] = append(byNeed[need], i)
-	}
-	return byNeed
-}
-
-func (p *dnsmasqParser) optionsFor(hostTags []string, byNeed map[string][]int) (options bootOptions) {
-	candidates := slices.Clone(byNeed[""])
-	for _, tag := range hostTags {
-		candidates = append(candidates, byNeed[tag]...)
-	}
-	slices.Sort(candidates)
-	for _, i := range slices.Compact(candidates) {
-		rule := p.rules[i]
-		possible := true
-		certain := true
-		for _, tag := range rule.tags {
-			tag, negated := strings.CutPrefix(tag, "!")
-			has := tag == "known" || slices.Contains(hostTags, tag)
-			if has || p.byHosts[tag] && !p.clientTags[tag] {
-				possible = possible && has != negated
-			} else {
-				certain = false
-			}
-		}
-		if possible && certain {
-			options = options.over(rule.bootOptions)
-		} else if possible {
-			options = options.over(rule.orNothing())
-		}
-	}
-	return options
-}
-
-func (p *dnsmasqParser) include(name string, from position, options bool, suffixes []string) error {
-	// dnsmasq reads a file once, however often it is named.
+// include reads a file, or those files of a directory that the suffixes allow.
+func (p *dnsmasqParser) include(name string, from position, kind dnsmasqFileKind, suffixes []string) error {
+	// dnsmasq reads a file once, however often it is named. A file that is still open is a circle.
 	if p.seen[name] && !slices.Contains(p.open, name) {
 		return nil
 	}
@@ -179,13 +42,14 @@ func (p *dnsmasqParser) include(name string, from position, options bool, suffix
 	}
 	defer p.leave()
 	for _, entry := range file.Entries {
-		if dnsmasqReads(path.Base(entry), suffixes) {
-			if err := p.include(entry, from, options, nil); err != nil {
-				return err
-			}
+		if !dnsmasqReads(path.Base(entry), suffixes) {
+			continue
+		}
+		if err := p.include(entry, from, kind, nil); err != nil {
+			return err
 		}
 	}
-	for line := range dnsmasqLines(file.Text, options) {
+	for line := range dnsmasqLines(file.Text, kind) {
 		if err := p.option(line, position{file: name, line: line.number}); err != nil {
 			return err
 		}
@@ -193,55 +57,48 @@ func (p *dnsmasqParser) include(name string, from position, options bool, suffix
 	return nil
 }
 
-// dnsmasqReads applies the suffixes of conf-dir: *.conf asks for one, .bak bars one.
-func dnsmasqReads(name string, suffixes []string) bool {
-	if strings.HasPrefix(name, ".") || strings.HasSuffix(name, "~") || strings.HasPrefix(name, "#") && strings.HasSuffix(name, "#") {
-		return false
-	}
-	limited := false
-	matched := false
-	for _, suffix := range suffixes {
-		if wanted, ok := strings.CutPrefix(suffix, "*"); ok && wanted != "" {
-			limited = true
-			matched = matched || strings.HasSuffix(name, wanted)
-		} else if suffix != "" && strings.HasSuffix(name, suffix) {
-			return false
-		}
-	}
-	return matched || !limited
-}
-
+// option reads one line.
 func (p *dnsmasqParser) option(line dnsmasqLine, at position) error {
-	if ok, options := line.includes(); ok {
-		return p.include(resolve(p.root, line.fields[0]), at, options, line.fields[1:])
+	if kind, ok := line.includes(); ok {
+		return p.include(includePath(p.root, line.fields[0]), at, kind, line.fields[1:])
 	}
 	switch line.name {
 	case "", "dhcp-host":
 		return p.host(line.fields, at)
 	case "dhcp-boot":
-		tags, rest := cutTags(line.fields)
-		rest = append(rest, "", "", "")
-		p.rules = append(p.rules, bootRule{
-			tags:        tags,
-			bootOptions: bootOptions{file: always(rest[0]), nextServer: always(rest[2])},
-		})
+		p.boot(line.fields)
 	case "dhcp-option", "dhcp-option-force":
-		tags, rest := cutTags(line.fields)
-		if len(rest) == 2 && (rest[0] == "67" || rest[0] == "option:bootfile-name") {
-			p.rules = append(p.rules, bootRule{tags: tags, bootOptions: bootOptions{fileOption: always(rest[1])}})
-		}
+		p.dhcpOption(line.fields)
 	case "read-ethers", "conf-script":
-		p.noteElsewhere(at, line.name)
+		p.noteUnreadHosts(at, line.name)
 	default:
 		for _, field := range line.fields {
 			if tag, ok := strings.CutPrefix(field, "set:"); ok {
-				p.clientTags[tag] = true
+				p.setByClients[tag] = true
 			}
 		}
 	}
 	return nil
 }
 
+// boot reads dhcp-boot=[TAGS,]FILE[,SERVER NAME[,SERVER ADDRESS]].
+func (p *dnsmasqParser) boot(fields []string) {
+	tags, values := cutTags(fields)
+	values = append(values, "", "", "") // for those that are left out
+	options := bootOptions{file: always(values[0]), nextServer: always(values[2])}
+	p.rules = append(p.rules, bootRule{tags: tags, bootOptions: options})
+}
+
+// dhcpOption reads dhcp-option=[TAGS,]OPTION,VALUE. Only the boot file is of interest.
+func (p *dnsmasqParser) dhcpOption(fields []string) {
+	tags, values := cutTags(fields)
+	if len(values) == 2 && (values[0] == "67" || values[0] == "option:bootfile-name") {
+		options := bootOptions{fileOption: always(values[1])}
+		p.rules = append(p.rules, bootRule{tags: tags, bootOptions: options})
+	}
+}
+
+// cutTags splits the leading tag:NAME and net:NAME fields from the rest.
 func cutTags(fields []string) (tags, rest []string) {
 	for len(fields) > 0 && (strings.HasPrefix(fields[0], "tag:") || strings.HasPrefix(fields[0], "net:")) {
 		tags = append(tags, fields[0][len("tag:"):])
@@ -250,58 +107,83 @@ func cutTags(fields []string) (tags, rest []string) {
 	return tags, fields
 }
 
-var nearlyAnAddress = regexp.MustCompile(`^(\d+(\.\d+){3}|[[:xdigit:]]{2}(-[[:xdigit:]]{2}){5})$`)
+// A dnsmasqHost is what one dhcp-host line says.
+type dnsmasqHost struct {
+	Host
+	tags []string
+}
 
-// host tells the fields apart by their looks, since they come in any order.
+// host reads the fields of dhcp-host.
 func (p *dnsmasqParser) host(fields []string, at position) error {
-	h := Host{File: at.file, Line: at.line}
-	var tags []string
+	h := dnsmasqHost{Host: Host{File: at.file, Line: at.line}}
 	for _, field := range fields {
-		prefix, rest, hasColon := strings.Cut(field, ":")
-		plain, _ := netip.ParseAddr(field)
-		ok := true
-		switch {
-		case field == "", field == "infinite", field == "id:*", prefix == "tag" && hasColon, isLeaseTime(field):
-		case field == "ignore":
-			h.Ignored = true
-		case hasColon && (prefix == "set" || prefix == "net"):
-			tags = append(tags, rest)
-			p.byHosts[rest] = true
-		case hasColon && strings.EqualFold(prefix, "id"):
-			h.ClientID = []byte(rest)
-			if strings.Contains(rest, ":") {
-				h.ClientID, ok = parseOctets(rest, ":")
-			}
-		case plain.Is4():
-			h.Addresses = append(h.Addresses, plain)
-		case field[0] == '[':
-			text, _, _ := strings.Cut(strings.Trim(field, "[]"), "/")
-			address, err := netip.ParseAddr(text)
-			h.Addresses = append(h.Addresses, address)
-			ok = err == nil
-		case hasColon && strings.Contains(field, "*"): // a pattern is no one machine
-		case hasColon:
-			// A hardware type may stand before a dash.
-			mac, valid := parseOctets(field[strings.IndexByte(prefix, '-')+1:], ":")
-			h.MACs = append(h.MACs, mac)
-			ok = valid
-		default:
-			h.Name = field
-			ok = !strings.ContainsAny(field, " \t=;")
-			if nearlyAnAddress.MatchString(field) {
-				p.config.Notes = append(p.config.Notes, at.errorf("dnsmasq takes %s for a host name, and not for an address", field).Error())
-			}
-		}
-		if !ok {
+		if !p.hostField(&h, field, at) {
 			return at.errorf("%.80q is no address, identifier or name of a host", field)
 		}
 	}
-	p.config.Hosts = append(p.config.Hosts, h)
-	p.hostTags = append(p.hostTags, tags)
+	for _, tag := range h.tags {
+		p.setByHosts[tag] = true
+	}
+	p.config.Hosts = append(p.config.Hosts, h.Host)
+	p.hostTags = append(p.hostTags, h.tags)
 	return nil
 }
 
+// nearlyAnAddress matches a mistyped IPv4 address, and a MAC with dashes.
+var nearlyAnAddress = regexp.MustCompile(`^(\d+(\.\d+){3}|[[:xdigit:]]{2}(-[[:xdigit:]]{2}){5})$`)
+
+// hostField puts one field into the host, and reports whether the field is valid. Fields come in
+// any order, so they are told apart by their looks.
+func (p *dnsmasqParser) hostField(h *dnsmasqHost, field string, at position) bool {
+	prefix, value, hasColon := strings.Cut(field, ":")
+	address, _ := netip.ParseAddr(field)
+	switch {
+	case field == "", field == "id:*", hasColon && prefix == "tag", isLeaseTime(field):
+	case field == "ignore":
+		h.Ignored = true
+	case hasColon && (prefix == "set" || prefix == "net"):
+		h.tags = append(h.tags, value)
+	case hasColon && strings.EqualFold(prefix, "id"):
+		id, valid := dnsmasqClientID(value)
+		h.ClientID = id
+		return valid
+	case address.Is4():
+		h.Addresses = append(h.Addresses, address)
+	case field[0] == '[':
+		text, _, _ := strings.Cut(strings.Trim(field, "[]"), "/")
+		v6, err := netip.ParseAddr(text)
+		h.Addresses = append(h.Addresses, v6)
+		return err == nil
+	case hasColon && strings.Contains(field, "*"): // a pattern stands for no single machine
+	case hasColon:
+		afterType := strings.IndexByte(prefix, '-') + 1 // a hardware type may stand before a dash
+		mac, valid := parseOctets(field[afterType:], ":")
+		h.MACs = append(h.MACs, mac)
+		return valid
+	default:
+		h.Name = field
+		if nearlyAnAddress.MatchString(field) {
+			p.note(at, "dnsmasq takes %s for a host name, and not for an address", field)
+		}
+		return !strings.ContainsAny(field, " \t=;")
+	}
+	return true
+}
+
+// dnsmasqClientID reads an identifier, which is hexadecimal if it has colons, and else text.
+func dnsmasqClientID(text string) ([]byte, bool) {
+	if strings.Contains(text, ":") {
+		return parseOctets(text, ":")
+	}
+	return []byte(text), true
+}
+
+// isLeaseTime reports whether a field is infinite, or a number with at most a unit: 3600, 12h.
 func isLeaseTime(field string) bool {
+	if field == "infinite" {
+		return true
+	}
 	unit := strings.TrimLeft(field, "0123456789")
-	return len(unit) < len(field) && len(unit) <= 1 && strings.Contains("smhdwSMHDW", unit)
+	hasNumber := len(unit) < len(field)
+	return hasNumber && len(unit) <= 1 && strings.Contains("smhdwSMHDW", unit)
 }

@@ -3,7 +3,6 @@ package dhcp
 import (
 	"net"
 	"net/netip"
-	"slices"
 	"strings"
 )
 
@@ -17,6 +16,7 @@ type scope struct {
 	booting string
 }
 
+// deniesBooting reports whether the nearest scope that decides tells the server not to answer.
 func (s *scope) deniesBooting() bool {
 	for s != nil && s.booting == "" {
 		s = s.parent
@@ -24,6 +24,7 @@ func (s *scope) deniesBooting() bool {
 	return s != nil && s.booting != "allow"
 }
 
+// encloses reports whether inner is this scope, or lies within it.
 func (s *scope) encloses(inner *scope) bool {
 	for inner != nil && inner != s {
 		inner = inner.parent
@@ -35,10 +36,10 @@ type iscParser struct {
 	*reader
 	hosts   []*scope
 	subnets subnets[*scope]
-	groups  map[string]*scope
-	classes bootOptions
-	nesting int
-	words   []token // reused for each statement
+	groups  map[string]*scope // by name
+	classes bootOptions       // what any class may set, since classes depend on the client
+	nesting int               // how many blocks are open
+	words   []token           // reused for each statement
 }
 
 func parseISC(r *reader) error {
@@ -56,22 +57,25 @@ func parseISC(r *reader) error {
 	return nil
 }
 
-// inherited goes outwards as dhcpd does: the host and its groups, then classes,
-// and then the subnet of its address, wherever the host was declared.
-func (p *iscParser) inherited(s, global *scope) (options bootOptions) {
-	subnet, ok := p.subnets.of(s.host)
+// inherited returns the options of a host's scope. It goes outwards as dhcpd does: the host and its
+// groups, then classes, and then the subnet of its address, wherever the host was declared.
+func (p *iscParser) inherited(host, global *scope) bootOptions {
+	subnet, ok := p.subnets.of(host.host)
 	if !ok {
 		subnet = global
 	}
-	for ; !s.encloses(subnet); s = s.parent {
+	var options bootOptions
+	for s := host; !s.encloses(subnet); s = s.parent {
 		options = options.over(s.bootOptions)
 	}
-	for options = options.over(p.classes); subnet != nil; subnet = subnet.parent {
-		options = options.over(subnet.bootOptions)
+	options = options.over(p.classes)
+	for s := subnet; s != nil; s = s.parent {
+		options = options.over(s.bootOptions)
 	}
 	return options
 }
 
+// include reads a file into the scope in which it is included.
 func (p *iscParser) include(name string, from position, in *scope) error {
 	file, err := p.enter(name, from)
 	if err != nil {
@@ -81,25 +85,24 @@ func (p *iscParser) include(name string, from position, in *scope) error {
 	return p.statements(newScanner(name, file.Text), in, nil)
 }
 
-// statements reads to the brace that closes opened, or to the end if that is nil.
+// statements reads up to the brace that closes the block which begins at opened. If opened is nil,
+// it reads to the end of the file.
 func (p *iscParser) statements(s *scanner, in *scope, opened *position) error {
 	for {
 		words, end, err := p.statement(s)
+		if err != nil {
+			return err
+		}
 		switch {
-		case err != nil:
-		case end.kind == ';' && len(words) > 0:
-			err = p.parameter(words, in)
-		case end.kind == '{' && len(words) > 0:
-			err = p.declaration(s, words, in)
+		case len(words) == 0 && end.kind == ';': // an empty statement
+		case len(words) == 0:
+			return checkEnd(end, opened)
 		case end.kind == ';':
-		case len(words) > 0:
-			err = words[0].errorf("the statement %.40q does not end with a semicolon", words[0].text)
-		case end.kind == tokenEnd && opened != nil:
-			err = opened.errorf("the block that begins here is never closed")
-		case end.kind == tokenEnd, end.kind == '}' && opened != nil:
-			return nil
+			err = p.parameter(words, in)
+		case end.kind == '{':
+			err = p.declaration(s, words, in)
 		default:
-			err = end.errorf("this %s belongs to no declaration", end.text)
+			err = missingSemicolon(words[0].position, words[0].text)
 		}
 		if err != nil {
 			return err
@@ -107,26 +110,48 @@ func (p *iscParser) statements(s *scanner, in *scope, opened *position) error {
 	}
 }
 
-// statement returns the tokens up to a semicolon or a brace. They are valid
-// until the next call.
+// checkEnd refuses a token that does not properly end the block at opened, or the file if that is nil.
+func checkEnd(end token, opened *position) error {
+	switch {
+	case opened == nil && end.kind == tokenEnd:
+		return nil
+	case opened != nil && end.kind == '}':
+		return nil
+	case opened != nil && end.kind == tokenEnd:
+		return opened.errorf("the block that begins here is never closed")
+	}
+	return end.errorf("this %s belongs to no declaration", end.text)
+}
+
+func missingSemicolon(at position, keyword string) error {
+	return at.errorf("the statement %.40q does not end with a semicolon", keyword)
+}
+
+// statement returns the tokens up to a semicolon, a brace or the end of the file, and the token
+// that ends them. The words are valid until the next call.
 func (p *iscParser) statement(s *scanner) (words []token, end token, err error) {
 	const maxWords = 100_000
 	p.words = p.words[:0]
-	for records := 0; len(p.words) < maxWords; p.words = append(p.words, end) {
-		end, err = s.iscToken()
+	openRecords := 0 // the definition of an option has braces of its own
+	for len(p.words) < maxWords {
+		t, err := s.iscToken()
 		switch {
-		// The definition of an option has braces of its own.
-		case end.kind == '{' && len(p.words) > 0 && p.words[0].is("option"):
-			records++
-		case end.kind == '}' && records > 0:
-			records--
-		case err != nil, end.kind == tokenEnd, end.kind == ';', end.kind == '{', end.kind == '}':
-			return p.words, end, err
+		case err != nil:
+			return nil, t, err
+		case t.kind == '{' && len(p.words) > 0 && p.words[0].is("option"):
+			openRecords++
+		case t.kind == '}' && openRecords > 0:
+			openRecords--
+		case t.kind == tokenEnd, t.kind == ';', t.kind == '{', t.kind == '}':
+			return p.words, t, nil
 		}
+		p.words = append(p.words, t)
 	}
-	return nil, end, p.words[0].errorf("the statement has more than %d words", maxWords)
+	return nil, token{}, p.words[0].errorf("the statement has more than %d words", maxWords)
 }
 
+// block reads the statements up to a closing brace into a new scope. The host is nil unless the
+// block declares one.
 func (p *iscParser) block(s *scanner, at position, parent *scope, host *Host) (*scope, error) {
 	p.nesting++
 	if p.nesting > maxNesting {
@@ -138,45 +163,68 @@ func (p *iscParser) block(s *scanner, at position, parent *scope, host *Host) (*
 	return inner, err
 }
 
+// declaration reads the block that follows the words.
 func (p *iscParser) declaration(s *scanner, words []token, in *scope) error {
-	keyword := strings.ToLower(words[0].text)
-	at := words[0].position
-	var name string
-	var host *Host
-	var prefix netip.Prefix
-	if len(words) == 2 {
-		name = words[1].text
-	}
-	switch keyword {
+	switch strings.ToLower(words[0].text) {
 	case "if":
-		return p.conditional(s, at, in)
+		return p.conditional(s, words[0].position, in)
 	case "host":
-		if name == "" {
-			return at.errorf("a host declaration needs one name")
-		}
-		host = &Host{Name: name, File: at.file, Line: at.line}
+		return p.hostDeclaration(s, words, in)
 	case "subnet", "subnet6":
-		prefix = iscPrefix(words[1:])
-		if !prefix.IsValid() {
-			return at.errorf("a subnet is declared as: subnet ADDRESS netmask MASK")
-		}
-	default:
-		if words[0].kind != tokenWord || keyword[0] < 'a' || keyword[0] > 'z' {
-			return at.errorf("no declaration begins with %.40q", words[0].text)
-		}
-		if len(words) > 2 && words[len(words)-2].is("host") {
-			return at.errorf("the statement %.40q does not end with a semicolon", words[0].text)
-		}
+		return p.subnetDeclaration(s, words, in)
 	}
+	return p.otherDeclaration(s, words, in)
+}
+
+func (p *iscParser) hostDeclaration(s *scanner, words []token, in *scope) error {
+	at := words[0].position
+	if len(words) != 2 || words[1].text == "" {
+		return at.errorf("a host declaration needs one name")
+	}
+	host := &Host{Name: words[1].text, File: at.file, Line: at.line}
 	inner, err := p.block(s, at, in, host)
 	if err != nil {
 		return err
 	}
+	p.hosts = append(p.hosts, inner)
+	return nil
+}
+
+func (p *iscParser) subnetDeclaration(s *scanner, words []token, in *scope) error {
+	at := words[0].position
+	prefix := iscPrefix(words[1:])
+	if !prefix.IsValid() {
+		return at.errorf("a subnet is declared as: subnet ADDRESS netmask MASK")
+	}
+	inner, err := p.block(s, at, in, nil)
+	if err != nil {
+		return err
+	}
+	p.subnets.add(prefix, inner)
+	return nil
+}
+
+// otherDeclaration reads a group, a class, a switch, or any other block that may have hosts in it.
+func (p *iscParser) otherDeclaration(s *scanner, words []token, in *scope) error {
+	keyword := strings.ToLower(words[0].text)
+	at := words[0].position
+	if words[0].kind != tokenWord || keyword[0] < 'a' || keyword[0] > 'z' {
+		return at.errorf("no declaration begins with %.40q", words[0].text)
+	}
+	// Without its semicolon, a statement would swallow the host declaration that follows it.
+	if len(words) > 2 && words[len(words)-2].is("host") {
+		return missingSemicolon(at, words[0].text)
+	}
+	name := "" // taken now, since reading the block overwrites the words
+	if len(words) == 2 {
+		name = words[1].text
+	}
+
+	inner, err := p.block(s, at, in, nil)
+	if err != nil {
+		return err
+	}
 	switch keyword {
-	case "host":
-		p.hosts = append(p.hosts, inner)
-	case "subnet", "subnet6":
-		p.subnets.add(prefix, inner)
 	case "group":
 		p.groups[name] = inner
 	case "class", "subclass":
@@ -187,37 +235,45 @@ func (p *iscParser) declaration(s *scanner, words []token, in *scope) error {
 	return nil
 }
 
-// conditional reads an if with all its branches.
+// conditional reads an if with all its branches. The condition is not evaluated, so the options of
+// any branch may apply.
 func (p *iscParser) conditional(s *scanner, at position, in *scope) error {
-	branch, err := p.block(s, at, in, nil)
+	first, err := p.block(s, at, in, nil)
 	if err != nil {
 		return err
 	}
-	options := branch.bootOptions
-	for exhaustive := false; !exhaustive; {
-		ahead := *s
-		if next, _ := ahead.iscToken(); !next.is("else") && !next.is("elsif") {
-			options = options.orNothing()
-			break
-		}
+	options := first.bootOptions
+	hasElse := false
+	for !hasElse && s.atNextBranch() {
 		words, end, err := p.statement(s)
-		if err == nil && end.kind != '{' {
-			err = end.errorf("a block must follow %s", words[0].text)
-		}
 		if err != nil {
 			return err
 		}
-		exhaustive = len(words) == 1
-		branch, err = p.block(s, end.position, in, nil)
+		if end.kind != '{' {
+			return end.errorf("a block must follow %s", words[0].text)
+		}
+		hasElse = len(words) == 1 // any other branch has a condition
+		branch, err := p.block(s, end.position, in, nil)
 		if err != nil {
 			return err
 		}
 		options = options.or(branch.bootOptions)
 	}
+	if !hasElse {
+		options = options.orNothing()
+	}
 	in.bootOptions = options.over(in.bootOptions)
 	return nil
 }
 
+// atNextBranch reports whether else or elsif comes next. It does not move the scanner.
+func (s *scanner) atNextBranch() bool {
+	ahead := *s
+	next, _ := ahead.iscToken() // the parser will meet an error again
+	return next.is("else") || next.is("elsif")
+}
+
+// iscPrefix reads PREFIX, or ADDRESS netmask MASK. The result is invalid for anything else.
 func iscPrefix(words []token) netip.Prefix {
 	if len(words) == 1 {
 		prefix, _ := netip.ParsePrefix(words[0].text)
@@ -233,163 +289,4 @@ func iscPrefix(words []token) netip.Prefix {
 		return netip.Prefix{}
 	}
 	return netip.PrefixFrom(address, ones)
-}
-
-func (p *iscParser) parameter(words []token, in *scope) error {
-	// The labels of a switch stand before its statements. Each is a possibility.
-	labelled := words[0].isLabel()
-	if labelled {
-		words = withoutLabels(words)
-	}
-	if len(words) > 2 && (words[0].is("option") || words[0].is("supersede")) {
-		words[1].text, words = "option "+words[1].text, words[1:]
-	}
-	if len(words) < 2 {
-		return nil
-	}
-	keyword := strings.ToLower(words[0].text)
-	at := words[0].position
-	values := words[1:]
-	if in.host != nil && slices.ContainsFunc(values[1:], func(t token) bool {
-		return t.is("fixed-address")
-	}) && keyword != "hardware" {
-		return at.errorf("the statement %.40q does not end with a semicolon", keyword)
-	}
-	computed := values[0].kind == '=' && len(values) > 1
-	if computed {
-		values = values[1:]
-	}
-	var set bootOptions
-	switch keyword {
-	case "include":
-		if len(values) != 1 || values[0].kind != tokenString {
-			return at.errorf("include takes one path, in quotes")
-		}
-		return p.include(resolve(p.root, values[0].text), at, in)
-	case "ldap-server":
-		p.noteElsewhere(at, keyword)
-	case "filename":
-		set.file = always(iscValue(values))
-	case "option bootfile-name":
-		set.fileOption = always(iscValue(values))
-	case "next-server":
-		set.nextServer = always(iscValue(values))
-	case "allow", "deny", "ignore":
-		if values[0].is("booting") {
-			in.booting = keyword
-		}
-	default:
-		if in.host != nil {
-			return p.hostParameter(keyword, at, values, in)
-		}
-	}
-	if len(values) > 1 && !computed && values[1].kind != '(' && keyword == "filename" {
-		return at.errorf("the statement %q does not end with a semicolon", keyword)
-	}
-	if labelled {
-		set = set.orNothing()
-	}
-	in.bootOptions = set.over(in.bootOptions)
-	return nil
-}
-
-func (t token) isLabel() bool { return t.is("case") || t.is("default") || t.is("default:") }
-
-func withoutLabels(words []token) []token {
-	for len(words) > 0 && words[0].isLabel() {
-		end := slices.IndexFunc(words, func(t token) bool {
-			return t.kind == tokenWord && strings.HasSuffix(t.text, ":")
-		})
-		if end < 0 {
-			break
-		}
-		words = words[end+1:]
-	}
-	return words
-}
-
-// iscValue returns a plain value, or else the expression that the server computes.
-func iscValue(values []token) string {
-	if len(values) == 1 {
-		return values[0].text
-	}
-	var text strings.Builder
-	for i, t := range values {
-		if i > 0 && t.kind != ',' && t.kind != ')' && t.kind != '(' && values[i-1].kind != '(' {
-			text.WriteByte(' ')
-		}
-		if t.kind == tokenString {
-			t.text = `"` + t.text + `"`
-		}
-		text.WriteString(t.text)
-	}
-	return text.String()
-}
-
-func (p *iscParser) hostParameter(keyword string, at position, values []token, in *scope) error {
-	h := in.host
-	last := values[len(values)-1]
-	switch keyword {
-	case "hardware":
-		mac, ok := parseOctets(last.text, ":")
-		if !ok || len(values) != 2 {
-			return at.errorf("hardware takes a type and an address, then a semicolon: hardware ethernet 02:00:5e:10:00:01;")
-		}
-		h.MACs = []net.HardwareAddr{mac}
-	case "fixed-address", "fixed-address6":
-		return h.addISCAddresses(values)
-	case "option dhcp-client-identifier", "uid":
-		id, ok := parseOctets(last.text, ":")
-		if last.kind == tokenString {
-			id = []byte(last.text)
-			ok = true
-		}
-		if !ok || len(values) != 1 {
-			return at.errorf("a client identifier is a string, or bytes in hexadecimal with colons, then a semicolon")
-		}
-		h.ClientID = id
-	case "option host-name":
-		h.HostName = iscValue(values)
-	case "group":
-		group := p.groups[last.text]
-		if group == nil || in.encloses(group) {
-			return at.errorf("no group named %.40q is declared before this host", last.text)
-		}
-		in.parent = group
-	}
-	return nil
-}
-
-func (h *Host) addISCAddresses(values []token) error {
-	for i, t := range values {
-		address, err := netip.ParseAddr(t.text)
-		switch {
-		case (t.kind == ',') != (i%2 == 1):
-			return values[0].errorf("fixed-address takes addresses with commas between them, then a semicolon")
-		case t.kind == ',':
-		case err == nil:
-			h.Addresses = append(h.Addresses, address)
-		case strings.Trim(t.text, "0123456789.") != "":
-			h.AddressNames = append(h.AddressNames, t.text)
-		default:
-			address, err = netip.ParseAddr(withoutPadding(t.text))
-			if err != nil {
-				return t.errorf("%.40q is not an IP address", t.text)
-			}
-			h.Addresses = append(h.Addresses, address)
-		}
-	}
-	return nil
-}
-
-// withoutPadding turns 192.000.002.010 into 192.0.2.10, as dhcpd reads it.
-func withoutPadding(address string) string {
-	parts := strings.Split(address, ".")
-	for i, part := range parts {
-		for len(part) > 1 && part[0] == '0' {
-			part = part[1:]
-		}
-		parts[i] = part
-	}
-	return strings.Join(parts, ".")
 }

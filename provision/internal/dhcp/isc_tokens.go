@@ -6,83 +6,7 @@ import (
 	"unicode"
 )
 
-// The kinds of token that are not punctuation, which is its own kind.
-const (
-	tokenEnd    = 0
-	tokenWord   = 'w'
-	tokenString = '"'
-)
-
-type token struct {
-	kind byte
-	text string
-	position
-}
-
-func (t token) is(word string) bool { return t.kind == tokenWord && strings.EqualFold(t.text, word) }
-
-// A scanner is a place in the text of a file.
-type scanner struct {
-	rest string
-	position
-}
-
-func newScanner(file, text string) *scanner {
-	return &scanner{rest: text, position: position{file: file, line: 1}}
-}
-
-// take moves on by n bytes, and returns them.
-func (s *scanner) take(n int) string {
-	taken := s.rest[:n]
-	s.rest = s.rest[n:]
-	s.line = s.line + strings.Count(taken, "\n")
-	return taken
-}
-
-// skipBlank moves past white space and comments that begin with #.
-func (s *scanner) skipBlank() {
-	for s.rest != "" {
-		switch c := s.rest[0]; {
-		case c == '#':
-			s.skipLine()
-		case c == '\n':
-			s.line++
-			fallthrough
-		case c <= ' ':
-			s.rest = s.rest[1:]
-		default:
-			return
-		}
-	}
-}
-
-func (s *scanner) skipLine() {
-	comment, _, _ := strings.Cut(s.rest, "\n")
-	s.rest = s.rest[len(comment):]
-}
-
-// word takes text up to white space or one of stops, and at least one byte.
-func (s *scanner) word(stops string) string {
-	n := 1
-	for n < len(s.rest) && s.rest[n] > ' ' && strings.IndexByte(stops, s.rest[n]) < 0 {
-		n++
-	}
-	return s.take(n)
-}
-
-// quoted takes a string with its quotes.
-func (s *scanner) quoted() (string, error) {
-	for i := 1; i < len(s.rest); i++ {
-		switch s.rest[i] {
-		case '\\':
-			i++
-		case '"':
-			return s.take(i + 1), nil
-		}
-	}
-	return "", s.errorf("the string that begins here has no closing quote")
-}
-
+// iscToken takes the next token of a file of dhcpd.
 func (s *scanner) iscToken() (token, error) {
 	const punctuation = "{};,=()"
 	s.skipBlank()
@@ -102,10 +26,11 @@ func (s *scanner) iscToken() (token, error) {
 	default:
 		t.kind = tokenWord
 		t.text = s.word(punctuation + `#"`)
-		// Such as a no-break space, which would hide the keyword that it clings to.
+		// A character such as a no-break space would hide the keyword that it clings to.
 		for _, r := range t.text {
 			if r > unicode.MaxASCII {
-				return t, t.errorf("%U can stand only in a string or a comment; type the line again in plain characters", r)
+				return t, t.errorf(
+					"%U can stand only in a string or a comment; type the line again in plain characters", r)
 			}
 		}
 	}
@@ -129,6 +54,7 @@ func iscUnescape(text string) string {
 	return string(out)
 }
 
+// iscEscape reads what follows a backslash: a byte in octal or hexadecimal, or a letter.
 func iscEscape(text string) (c byte, rest string) {
 	digits := text
 	base := 8
@@ -149,9 +75,12 @@ func iscEscape(text string) (c byte, rest string) {
 	return text[0], text[1:]
 }
 
-func iscIncludes(text string) (names []string) {
+// iscIncludes returns the files that a file includes. An error ends the search, and is left to the parser.
+func iscIncludes(text string) []string {
+	var names []string
+	var previous token
 	s := newScanner("", text)
-	for previous := (token{}); ; {
+	for {
 		t, err := s.iscToken()
 		if err != nil || t.kind == tokenEnd {
 			return names

@@ -8,6 +8,7 @@ import (
 // Kea's files are JSON with three kinds of comment, includes at any place and
 // trailing commas. No JSON library reads that, or says on which line an object is.
 
+// tokenInclude is the kind of an include directive. Its text is the path.
 const tokenInclude = '<'
 
 // A keaValue is an object ('{'), a list ('['), a string or a bare word.
@@ -27,19 +28,26 @@ func (v keaValue) get(key string) keaValue {
 	return keaValue{}
 }
 
+// skipKeaBlank moves past white space and all three kinds of comment.
 func (s *scanner) skipKeaBlank() error {
-	for s.skipBlank(); strings.HasPrefix(s.rest, "//") || strings.HasPrefix(s.rest, "/*"); s.skipBlank() {
-		if s.rest[1] == '/' {
+	for {
+		s.skipBlank()
+		switch {
+		case strings.HasPrefix(s.rest, "//"):
 			s.skipLine()
-		} else if n := strings.Index(s.rest[2:], "*/"); n >= 0 {
-			s.take(n + len("/**/"))
-		} else {
-			return s.errorf("the comment that begins here is never closed")
+		case strings.HasPrefix(s.rest, "/*"):
+			length := strings.Index(s.rest[len("/*"):], "*/")
+			if length < 0 {
+				return s.errorf("the comment that begins here is never closed")
+			}
+			s.take(length + len("/**/"))
+		default:
+			return nil
 		}
 	}
-	return nil
 }
 
+// keaToken takes the next token of a file of Kea.
 func (s *scanner) keaToken() (token, error) {
 	const punctuation = "{}[],:"
 	err := s.skipKeaBlank()
@@ -50,14 +58,8 @@ func (s *scanner) keaToken() (token, error) {
 		t.kind = tokenString
 		t.text, err = s.keaString()
 	case s.rest[0] == '<':
-		directive, _, closed := strings.Cut(s.rest, "?>")
-		parts := strings.Split(directive, `"`)
-		if !closed || len(parts) != 3 || strings.Join(strings.Fields(parts[0]+parts[2]), "") != "<?include" {
-			return t, t.errorf(`an include is written as <?include "PATH"?>`)
-		}
-		s.take(len(directive) + len("?>"))
 		t.kind = tokenInclude
-		t.text = parts[1]
+		t.text, err = s.keaInclude()
 	case strings.IndexByte(punctuation, s.rest[0]) >= 0:
 		t.kind = s.rest[0]
 		t.text = s.take(1)
@@ -68,6 +70,20 @@ func (s *scanner) keaToken() (token, error) {
 	return t, err
 }
 
+// keaInclude takes <?include "PATH"?>, and returns the path.
+func (s *scanner) keaInclude() (string, error) {
+	directive, _, closed := strings.Cut(s.rest, "?>")
+	parts := strings.Split(directive, `"`)
+	if !closed || len(parts) != 3 || withoutSpace(parts[0]+parts[2]) != "<?include" {
+		return "", s.errorf(`an include is written as <?include "PATH"?>`)
+	}
+	s.take(len(directive) + len("?>"))
+	return parts[1], nil
+}
+
+func withoutSpace(text string) string { return strings.Join(strings.Fields(text), "") }
+
+// keaString takes a string of JSON, and returns its value.
 func (s *scanner) keaString() (string, error) {
 	at := s.position
 	quoted, err := s.quoted()
@@ -84,8 +100,11 @@ func (s *scanner) keaString() (string, error) {
 	return text, nil
 }
 
-func keaIncludes(text string) (names []string) {
-	for s := newScanner("", text); ; {
+// keaIncludes returns the files that a file includes. An error ends the search, and is left to the parser.
+func keaIncludes(text string) []string {
+	var names []string
+	s := newScanner("", text)
+	for {
 		t, err := s.keaToken()
 		if err != nil || t.kind == tokenEnd {
 			return names
@@ -99,16 +118,18 @@ func keaIncludes(text string) (names []string) {
 // A keaReader reads values across includes.
 type keaReader struct {
 	*reader
-	scanners []*scanner
+	scanners []*scanner // one for each open file
 	pending  []keaValue // the members of all open objects and lists
 }
 
+// push goes on reading in an included file.
 func (r *keaReader) push(name string, from position) error {
 	file, err := r.enter(name, from)
 	r.scanners = append(r.scanners, newScanner(name, file.Text))
 	return err
 }
 
+// next returns the next token. It enters included files, and leaves them at their end.
 func (r *keaReader) next() (token, error) {
 	for {
 		t, err := r.scanners[len(r.scanners)-1].keaToken()
@@ -116,7 +137,7 @@ func (r *keaReader) next() (token, error) {
 		case err != nil:
 			return t, err
 		case t.kind == tokenInclude:
-			if err := r.push(resolve(r.root, t.text), t.position); err != nil {
+			if err := r.push(includePath(r.root, t.text), t.position); err != nil {
 				return t, err
 			}
 		case t.kind == tokenEnd && len(r.scanners) > 1:
@@ -135,79 +156,96 @@ func unexpected(t token, wanted string) error {
 	return t.errorf("expected %s, but found %.40q", wanted, t.text)
 }
 
-func (r *keaReader) document() (root keaValue, err error) {
+// document reads the one value that the main file holds.
+func (r *keaReader) document() (keaValue, error) {
 	if err := r.push(r.root, position{}); err != nil {
-		return root, err
+		return keaValue{}, err
 	}
-	t, err := r.next()
-	if err == nil {
-		root, err = r.value(t, 0)
+	root, err := r.nextValue(0)
+	if err != nil {
+		return keaValue{}, err
 	}
-	if err == nil {
-		t, err = r.next()
+	end, err := r.next()
+	if err != nil {
+		return keaValue{}, err
 	}
-	if err == nil && t.kind != tokenEnd {
-		err = unexpected(t, "the end of the file")
+	if end.kind != tokenEnd {
+		return keaValue{}, unexpected(end, "the end of the file")
 	}
-	return root, err
+	return root, nil
 }
 
+func (r *keaReader) nextValue(depth int) (keaValue, error) {
+	first, err := r.next()
+	if err != nil {
+		return keaValue{}, err
+	}
+	return r.value(first, depth)
+}
+
+// value reads the value that begins with the token first.
 func (r *keaReader) value(first token, depth int) (keaValue, error) {
-	v := keaValue{token: first}
-	closing := byte(']')
-	start := len(r.pending)
 	switch {
 	case first.kind == tokenString, first.kind == tokenWord:
-		return v, nil
+		return keaValue{token: first}, nil
 	case depth > maxNesting:
-		return v, first.errorf("values are nested more than %d deep", maxNesting)
+		return keaValue{}, first.errorf("values are nested more than %d deep", maxNesting)
 	case first.kind == '{':
-		closing = '}'
-	case first.kind != '[':
-		return v, unexpected(first, "a value")
+		return r.members(first, '}', depth+1)
+	case first.kind == '[':
+		return r.members(first, ']', depth+1)
 	}
-	for separated := true; ; {
+	return keaValue{}, unexpected(first, "a value")
+}
+
+// members reads the rest of an object or a list, up to its closing bracket.
+func (r *keaReader) members(opening token, closing byte, depth int) (keaValue, error) {
+	start := len(r.pending)
+	needsComma := false
+	for {
 		t, err := r.next()
 		switch {
 		case err != nil:
-			return v, err
+			return keaValue{}, err
 		case t.kind == closing:
+			v := keaValue{token: opening}
 			v.members = append(v.members, r.pending[start:]...)
 			r.pending = r.pending[:start]
 			return v, nil
 		case t.kind == ',':
-			separated = true
-		case !separated:
-			return v, unexpected(t, "a comma or "+string(closing))
-		default:
-			member, err := r.member(t, first.kind == '{', depth+1)
-			if err != nil {
-				return v, err
-			}
-			r.pending = append(r.pending, member)
-			separated = false
+			needsComma = false
+			continue
+		case needsComma:
+			return keaValue{}, unexpected(t, "a comma or "+string(closing))
 		}
+
+		var member keaValue
+		if opening.kind == '{' {
+			member, err = r.namedValue(t, depth)
+		} else {
+			member, err = r.value(t, depth)
+		}
+		if err != nil {
+			return keaValue{}, err
+		}
+		r.pending = append(r.pending, member)
+		needsComma = true
 	}
 }
 
-func (r *keaReader) member(first token, keyed bool, depth int) (keaValue, error) {
-	if !keyed {
-		return r.value(first, depth)
+// namedValue reads the member of an object that begins with the token name.
+func (r *keaReader) namedValue(name token, depth int) (keaValue, error) {
+	if name.kind != tokenString {
+		return keaValue{}, unexpected(name, "a name in quotes")
 	}
-	if first.kind != tokenString {
-		return keaValue{}, unexpected(first, "a name in quotes")
-	}
-	t, err := r.next()
-	if err == nil && t.kind != ':' {
-		err = unexpected(t, "a colon")
-	}
-	if err == nil {
-		t, err = r.next()
-	}
+	colon, err := r.next()
 	if err != nil {
 		return keaValue{}, err
 	}
-	v, err := r.value(t, depth)
-	v.key = first.text
+	if colon.kind != ':' {
+		return keaValue{}, unexpected(colon, "a colon")
+	}
+	v, err := r.nextValue(depth)
+	v.key = name.text
 	return v, err
 }
