@@ -21,7 +21,9 @@ import (
 // times each source by itself in the same run.
 func BenchmarkReadAgainstItsSources(b *testing.B) {
 	const count = 8
-	sim, nodes, ctx := simulate(b, clustertest.Options{Nodes: count}), first(count), b.Context()
+	sim := simulate(b, clustertest.Options{Nodes: count})
+	nodes := first(count)
+	ctx := b.Context()
 	slow := func(host, program string, delay time.Duration, output string) {
 		sim.Host(host).Install(program, func(_ context.Context, call clustertest.Call) int {
 			time.Sleep(delay)
@@ -29,14 +31,16 @@ func BenchmarkReadAgainstItsSources(b *testing.B) {
 			return 0
 		})
 	}
-	inventory, links := "apiVersion: clusterctl/v1alpha1\nkind: NodeInventory\nmetadata: {name: slow}\nspec:\n  nodes:\n", ""
+	inventory := "apiVersion: clusterctl/v1alpha1\nkind: NodeInventory\nmetadata: {name: slow}\nspec:\n  nodes:\n"
+	links := ""
 	for i := 1; i <= count; i++ {
 		name := fmt.Sprintf("exe%04d", i)
 		controller, err := clustertest.StartBMC(clustertest.BMCOptions{Latency: 60 * time.Millisecond})
 		require.NoError(b, err)
 		defer controller.Close()
 		inventory += fmt.Sprintf("    - {nodes: %s, bmcAddress: %q}\n", name, controller.Addr())
-		links += fmt.Sprintf(`0x02000003000000%02x "%s" 1 1[  ] ==( 4X 53.125 Gbps Active/ LinkUp)==> 0x0200000200000001 1 %d[  ] "leaf" ( )`+"\n", 10+i, name, i)
+		links += fmt.Sprintf(`0x02000003000000%02x "%s" 1 1[  ] ==( 4X 53.125 Gbps Active/ LinkUp)==> 0x0200000200000001 1 %d[  ] "leaf" ( )`+"\n",
+			10+i, name, i)
 		slow(name, "cat", 400*time.Millisecond, "1000.0 900.0\n")
 	}
 	slow("login01", "sinfo", 800*time.Millisecond, "")
@@ -73,7 +77,8 @@ func BenchmarkReadAgainstItsSources(b *testing.B) {
 		var longest time.Duration
 		for _, source := range sources {
 			took := timed(source)
-			longest, sum = max(longest, took), sum+took
+			longest = max(longest, took)
+			sum = sum + took
 		}
 		slowest += longest
 		b.StartTimer()

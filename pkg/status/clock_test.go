@@ -14,11 +14,13 @@ import (
 
 func TestTheClockStandsStillForAPerson(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, began := newClock(10*time.Second), time.Now()
+		c := newClock(10 * time.Second)
+		began := time.Now()
 		ctx, _ := progress.Start(progress.With(t.Context(), c.listen), progress.Info{})
 		err := c.bound(ctx, func(ctx context.Context) error {
 			time.Sleep(4 * time.Second)
-			outer, inner := progress.Suspend(ctx), progress.Suspend(ctx)
+			outer := progress.Suspend(ctx)
+			inner := progress.Suspend(ctx)
 			inner()
 			time.Sleep(time.Minute)
 			outer()

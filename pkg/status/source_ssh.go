@@ -1,57 +1,74 @@
 package status
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/clusterctl/clusterctl/fanout"
-	"github.com/clusterctl/clusterctl/pkg/fabric"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/sshclient"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-func (s *survey) logIn(ctx context.Context) {
-	// Every node would wait out its timeout for a jump host that is silent.
+// askSSH logs in to each node, and fills [Node.SSH].
+func (c *collector) askSSH(ctx context.Context) {
+	// Once a jump host has failed, the nodes behind one are not tried. Each would wait out its timeout.
 	var jumpFailure atomic.Pointer[error]
-	results := fanout.Map(ctx, s.set, fanout.Options{Name: "ssh", Limit: s.shell.Limit}, func(ctx context.Context, name string) (answer Login, _ error) {
-		target := s.shell.Target(name)
-		if failure := jumpFailure.Load(); failure != nil && len(target.Via) > 0 {
+	options := fanout.Options{Name: "ssh", Limit: c.shell.Limit}
+	results := fanout.Map(ctx, c.set, options, func(ctx context.Context, name string) (Login, error) {
+		target := c.shell.Target(name)
+		needsJump := len(target.Via) > 0
+		if failure := jumpFailure.Load(); failure != nil && needsJump {
 			return Login{}, *failure
 		}
-		err := s.site.InTurn(ctx, func(runner transport.Runner) error {
-			return s.clock.bound(ctx, func(ctx context.Context) (err error) {
-				answer, err = introduce(ctx, runner, target, s.clock.onHost(s.shell.Timeout))
-				return err
-			})
-		})
-		if errors.Is(err, sshclient.ErrJumpHost) && len(target.Via) > 0 {
+		login, err := c.logIn(ctx, target)
+		if needsJump && errors.Is(err, sshclient.ErrJumpHost) {
 			jumpFailure.Store(&err)
 		}
-		return answer, err
+		return login, err
 	})
 	for _, r := range results {
-		s.nodes[r.Node].SSH = reading(loginOf(r.Value, r.Err))
+		c.nodes[r.Node].SSH = loginReading(r.Value, r.Err)
 	}
 }
 
-// introduction prints the uptime, and then the address of each network card, bonded ones too.
-const introduction = `cat /proc/uptime || exit
+// logIn logs in to one node. The time limit starts only when it is the node's turn.
+func (c *collector) logIn(ctx context.Context, target transport.Target) (Login, error) {
+	var login Login
+	err := c.site.InTurn(ctx, func(runner transport.Runner) error {
+		return c.clock.bound(ctx, func(ctx context.Context) error {
+			var err error
+			login, err = runLoginScript(ctx, runner, target, c.clock.remoteTimeout(c.shell.Timeout))
+			return err
+		})
+	})
+	return login, err
+}
+
+// loginScript prints the uptime, and then the address of each network card, bonded cards too.
+const loginScript = `cat /proc/uptime || exit
 cat /sys/class/net/*/address /sys/class/net/*/bonding_slave/perm_hwaddr 2>/dev/null
 exit 0`
 
-func introduce(ctx context.Context, runner transport.Runner, target transport.Target, timeout time.Duration) (Login, error) {
-	command := transport.Script(introduction)
+func runLoginScript(
+	ctx context.Context,
+	runner transport.Runner,
+	target transport.Target,
+	timeout time.Duration,
+) (Login, error) {
+	command := transport.Script(loginScript)
 	command.Timeout = timeout
 	out, err := transport.Output(ctx, runner, target, "cat", command)
+	// The cause lacks the program and the host, so that nodes which fail alike have equal errors.
+	if cause := errors.Unwrap(err); cause != nil {
+		return Login{}, cause
+	}
 	if err != nil {
-		return Login{}, cmp.Or(errors.Unwrap(err), err) // without the program and the host, so that nodes fail alike
+		return Login{}, err
 	}
 	uptime, cards, _ := strings.Cut(string(out), "\n")
 	word, _, _ := strings.Cut(uptime, " ")
@@ -62,31 +79,29 @@ func introduce(ctx context.Context, runner transport.Runner, target transport.Ta
 	return Login{State: SSHWorks, Uptime: time.Duration(seconds * float64(time.Second)), cards: cards}, nil
 }
 
-// loginOf returns an error only if the failure says nothing about the node.
-func loginOf(answer Login, err error) (Login, error) {
-	login := Login{State: SSHSilent, Err: err}
-	switch class := fault.Of(err); {
-	case err == nil:
-		return answer, nil
-	case class == fault.Usage, class == fault.Interrupted, errors.Is(err, sshclient.ErrJumpHost):
-		return Login{}, err
-	case errors.Is(err, fault.ErrTrust):
-		login.State = SSHUntrusted
-	case errors.Is(err, fault.ErrAuth), class == fault.Failed && !errors.Is(err, fault.ErrTimeout):
-		login.State = SSHDenied
-	case strings.Contains(err.Error(), "connection refused"): // a jump host and OpenSSH pass on only the words
-		login.State = SSHClosed
+// loginReading turns the outcome of a login into a reading. A failed login is an answer too. The
+// reading has an error only if the failure says nothing about the node.
+func loginReading(login Login, err error) Reading[Login] {
+	if err == nil {
+		return reading(login, nil)
 	}
-	return login, nil
+	class := fault.Of(err)
+	if class == fault.Usage || class == fault.Interrupted || errors.Is(err, sshclient.ErrJumpHost) {
+		return reading(Login{}, err)
+	}
+	return reading(Login{State: failedState(err), Err: err}, nil)
 }
 
-// onlyEthernet reports whether each GUID was guessed from a MAC that the node has on an Ethernet
-// card. An InfiniBand port shows a longer address, and an adapter that has died shows none.
-func (n *Node) onlyEthernet() bool {
-	cards := strings.Fields(n.SSH.Value.cards)
-	return n.guessedGUID() && !slices.ContainsFunc(n.identities, func(id fabric.Identity) bool {
-		return !slices.Contains(cards, id.Hardware.String())
-	})
+// failedState says how far a login got that has failed with err.
+func failedState(err error) SSHState {
+	commandFailed := fault.Of(err) == fault.Failed && !errors.Is(err, fault.ErrTimeout)
+	switch {
+	case errors.Is(err, fault.ErrTrust):
+		return SSHUntrusted
+	case errors.Is(err, fault.ErrAuth), commandFailed:
+		return SSHDenied
+	case strings.Contains(err.Error(), "connection refused"): // a jump host and OpenSSH pass on only the words
+		return SSHClosed
+	}
+	return SSHSilent
 }
-
-func (n *Node) guessedGUID() bool { return len(n.identities) > 0 && n.identities[0].Guessed }

@@ -10,28 +10,25 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/clusterctl/clusterctl/bmc"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
-	"github.com/clusterctl/clusterctl/pkg/fabric"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
-	"github.com/clusterctl/clusterctl/pkg/record"
 	"github.com/clusterctl/clusterctl/provision"
-	"github.com/clusterctl/clusterctl/slurm"
 )
 
 const (
 	defaultTimeout = 10 * time.Second
 	// recent is how far back jobs are read, and how long a log entry may be a cause.
 	recent = 24 * time.Hour
-	// kept is how many jobs, log entries and changes a node keeps.
-	kept = 5
-	// fewNodes is the most for which the accounting database is asked about healthy ones too.
+	// maxEntries is how many jobs, log entries and changes a node keeps.
+	maxEntries = 5
+	// fewNodes is the largest set for which the jobs of healthy nodes are read too.
 	fewNodes = 64
 )
 
@@ -48,153 +45,93 @@ type Options struct {
 	Jobs bool
 }
 
-// A Reading is what one source says of one node.
-type Reading[T any] struct {
-	// Asked is false if the site has no such source, or the node no address there.
-	Asked bool
-	// Value is zero unless it is [Reading.Known].
-	Value T
-	Err   error
-}
-
-// Known reports whether the source was asked, and has answered.
-func (r Reading[T]) Known() bool { return r.Asked && r.Err == nil }
-
-func reading[T any](value T, err error) Reading[T] {
-	if err != nil {
-		return Reading[T]{Asked: true, Err: err}
-	}
-	return Reading[T]{Asked: true, Value: value}
-}
-
-// An SSHState says how far a login got.
-type SSHState string
-
-// The states.
-const (
-	SSHWorks     SSHState = "ok"
-	SSHClosed    SSHState = "closed"    // nothing listens on the port
-	SSHSilent    SSHState = "silent"    // no answer in time, or no way there
-	SSHUntrusted SSHState = "untrusted" // its host key is unknown, changed or revoked
-	SSHDenied    SSHState = "denied"    // sshd answers, and lets us run nothing
-)
-
-// A Login is what came of logging in to a node.
-type Login struct {
-	State  SSHState
-	Uptime time.Duration // if it works
-	Err    error         // if it does not
-
-	cards string // the addresses of its network cards, a line each
-}
-
-// A Node is the verdict on one node, and all that it rests on.
-type Node struct {
-	Verdict Verdict
-	// Summary is one line for people, such as "on, no ssh, last DHCP request 4m ago".
-	Summary string
-
-	// Slurm is nil for a node that Slurm does not list.
-	Slurm  Reading[*slurm.Node]
-	Power  Reading[bmc.PowerState]
-	Health Reading[bmc.Health]
-	// SSH has an error only for a failure that is not the node's, such as a jump host's.
-	SSH    Reading[Login]
-	Fabric Reading[[]fabric.Link]
-	Boot   Reading[provision.BootState]
-
-	// The rest explains a fault, and is not needed to call a node healthy. Lists have the
-	// last five entries, the oldest first.
-
-	// Override is the BMC's boot override.
-	Override Reading[bmc.Boot]
-	// DHCP is when the node last asked for an address, or zero.
-	DHCP Reading[time.Time]
-	Log  Reading[[]bmc.LogEntry]
-	// Critical is the newest critical entry of the whole log, or nil.
-	Critical *bmc.LogEntry
-	Jobs     Reading[slurm.Jobs]
-	// Changes are from the audit log of this account and context.
-	Changes Reading[[]record.Change]
-
-	stranger   bool // the site has an inventory, and this node is not in it
-	identities []fabric.Identity
-	// The site has these sources, and they have no address for this node.
-	noGUID, noBootAddress bool
-}
-
-// A Source is one of those that a node needs to be called healthy.
-type Source string
-
-// The sources.
-const (
-	Slurm  Source = "Slurm"
-	BMC    Source = "BMC"
-	Health Source = "health" // a BMC that tells only the power state
-	SSH    Source = "ssh"
-	Fabric Source = "fabric"
-	Boot   Source = "boot link"
-)
-
-// A Gap is a source that was asked, and has not told.
-type Gap struct {
-	Source Source
-	Err    error
-}
-
-// Gaps returns the sources that keep the node from being called healthy.
-func (n *Node) Gaps() (gaps []Gap) {
-	for _, g := range []Gap{{Slurm, n.Slurm.Err}, {BMC, n.Power.Err}, {Health, n.Health.Err}, {SSH, n.SSH.Err}, {Fabric, n.Fabric.Err}, {Boot, n.Boot.Err}} {
-		if g.Err != nil && (g.Source != Health || n.Power.Err == nil) {
-			gaps = append(gaps, g)
-		}
-	}
-	return gaps
-}
-
-// Read returns a result for every node, whose error is its summary unless its verdict is
-// [Verdict.OK]. If any has one, so has Read, of class [fault.Failed] whichever sources
-// failed. After an interrupt the results hold what had come.
+// Read asks all sources about the nodes, and returns a result for every node.
+//
+// A node whose verdict is not [Verdict.OK] has its summary as its error. Read then returns an error
+// of class [fault.Failed] too, whichever sources failed. After an interrupt the results hold what
+// had come.
 //
 // Slurm, the fabric, the boot service and DHCP get the same few calls for any number of nodes.
 func Read(ctx context.Context, site *cluster.Cluster, nodes nodeset.Set, o Options) (fanout.Results[*Node], error) {
-	shell, err := site.Shell(o.Access)
+	c, err := newCollector(site, nodes, o)
 	if err != nil {
 		return nil, err
-	} else if nodes.IsEmpty() {
-		return nil, fault.Errorf(fault.Usage, "the set of nodes is empty")
 	}
-	s := &survey{site: site, set: nodes, shell: shell, nodes: make(map[string]*Node, nodes.Len()), clock: newClock(cmp.Or(o.Timeout, defaultTimeout))}
-	for name := range nodes.All() {
-		s.nodes[name] = &Node{stranger: !site.Nodes().IsEmpty() && !site.Nodes().Contains(name)}
+	sources := []func(context.Context){
+		c.askSlurm,
+		c.askBMCs,
+		c.askSSH,
+		c.askFabric,
+		c.askBootServices,
+		c.askDHCP,
+		c.askAuditLog,
 	}
-	sources := []func(context.Context){s.askSlurm, s.askBMCs, s.logIn, s.askFabric, s.askBootServices, s.askDHCP, s.readAudit}
 	if o.Jobs && nodes.Len() <= fewNodes {
-		sources = append(sources, func(ctx context.Context) { s.askAccounting(ctx, nodes) })
+		sources = append(sources, func(ctx context.Context) { c.askAccounting(ctx, nodes) })
 	}
-	asking, span := progress.Start(progress.With(ctx, s.clock.listen), progress.Info{Kind: progress.Step, Name: "ask every source"})
+
+	asking := progress.With(ctx, c.clock.listen)
+	asking, span := progress.Start(asking, progress.Info{Kind: progress.Step, Name: "ask every source"})
 	var all sync.WaitGroup
 	for _, ask := range sources {
 		all.Go(func() { ask(asking) })
 	}
 	all.Wait()
-	results := s.verdicts(time.Now())
+	results := c.verdicts(time.Now())
 	if o.Jobs && nodes.Len() > fewNodes {
-		s.askAccounting(asking, results.Nodes(isFaulty))
+		c.askAccounting(asking, results.Nodes(isFaulty))
 	}
 	span.End(ctx.Err())
-	return results, cmp.Or(ctx.Err(), overall(results))
+
+	if err := ctx.Err(); err != nil {
+		return results, err
+	}
+	return results, overallError(results)
 }
 
-func (s *survey) verdicts(now time.Time) fanout.Results[*Node] {
-	results := make(fanout.Results[*Node], 0, s.set.Len())
-	for name := range s.set.All() {
-		n := s.nodes[name]
-		if n.hasLink(fabric.Down) && n.onlyEthernet() {
-			n.Fabric, n.noGUID = Reading[[]fabric.Link]{}, true
-		}
+// A collector is the state of one [Read]. It has a method for each source, in the files source_*.go.
+//
+// The sources run at once, and each writes only its own fields of the nodes. A source whose
+// accessor on the site fails is not configured, since [cluster.Open] has checked the roles.
+type collector struct {
+	site  *cluster.Cluster
+	set   nodeset.Set
+	shell provision.Shell
+	nodes map[string]*Node
+	clock *clock
+}
+
+func newCollector(site *cluster.Cluster, set nodeset.Set, o Options) (*collector, error) {
+	shell, err := site.Shell(o.Access)
+	if err != nil {
+		return nil, err
+	}
+	if set.IsEmpty() {
+		return nil, fault.Errorf(fault.Usage, "the set of nodes is empty")
+	}
+	inventory := site.Nodes()
+	nodes := make(map[string]*Node, set.Len())
+	for name := range set.All() {
+		nodes[name] = &Node{notInInventory: !inventory.IsEmpty() && !inventory.Contains(name)}
+	}
+	return &collector{
+		site:  site,
+		set:   set,
+		shell: shell,
+		nodes: nodes,
+		clock: newClock(cmp.Or(o.Timeout, defaultTimeout)),
+	}, nil
+}
+
+// verdicts judges each node by what the sources have said.
+func (c *collector) verdicts(now time.Time) fanout.Results[*Node] {
+	results := make(fanout.Results[*Node], 0, c.set.Len())
+	for name := range c.set.All() {
+		n := c.nodes[name]
+		n.dropMisguessedLinks()
+		n.Verdict, n.Summary = n.judge(now)
 		r := fanout.Result[*Node]{Node: name, Value: n}
-		if n.Verdict, n.Summary = n.judge(now); !n.Verdict.OK() {
+		if !n.Verdict.OK() {
 			r.Err = fault.Errorf(fault.Failed, "%s", n.Summary)
 		}
 		results = append(results, r)
@@ -202,19 +139,35 @@ func (s *survey) verdicts(now time.Time) fanout.Results[*Node] {
 	return results
 }
 
+// isFaulty reports whether a fault was found in a node, which is more than a source that has not told.
 func isFaulty(r fanout.Result[*Node]) bool { return r.Err != nil && r.Value.Verdict != Unconfirmed }
 
-func overall(results fanout.Results[*Node]) error {
+// overallError sums up the nodes that are not healthy, and is nil if there is none.
+func overallError(results fanout.Results[*Node]) error {
 	faulty := results.Nodes(isFaulty)
 	unconfirmed := results.Failed().Difference(faulty)
-	text := fmt.Sprintf("%d of %d not healthy: %v", faulty.Len(), len(results), faulty)
-	switch {
-	case faulty.IsEmpty() && unconfirmed.IsEmpty():
+	if faulty.IsEmpty() && unconfirmed.IsEmpty() {
 		return nil
-	case faulty.IsEmpty():
-		text = fmt.Sprintf("%d of %d not confirmed healthy: %v", unconfirmed.Len(), len(results), unconfirmed)
-	case !unconfirmed.IsEmpty():
+	}
+	if faulty.IsEmpty() {
+		return fault.Errorf(fault.Failed, "%d of %d not confirmed healthy: %v",
+			unconfirmed.Len(), len(results), unconfirmed)
+	}
+	text := fmt.Sprintf("%d of %d not healthy: %v", faulty.Len(), len(results), faulty)
+	if !unconfirmed.IsEmpty() {
 		text += fmt.Sprintf("; %d more not confirmed", unconfirmed.Len())
 	}
 	return fault.Errorf(fault.Failed, "%s", text)
+}
+
+// lacksAddress reports whether an error says that a node has no address at a source. Any other
+// error says that the address could not be looked up.
+func lacksAddress(err error) bool { return fault.Of(err) == fault.Usage && fault.Delivery(err) == nil }
+
+// withOlder returns the list with an older entry in front, unless the list has maxEntries already.
+func withOlder[S ~[]E, E any](list S, entry E) S {
+	if len(list) >= maxEntries {
+		return list
+	}
+	return slices.Insert(list, 0, entry)
 }

@@ -33,7 +33,9 @@ func simulate(t testing.TB, o clustertest.Options) *clustertest.Cluster {
 }
 
 func open(t testing.TB, sim *clustertest.Cluster, o cluster.Options) *cluster.Cluster {
-	o.Paths, o.LoopbackOnly, o.StateDir = append([]string{sim.ConfigDir()}, o.Paths...), true, t.TempDir()+"/state"
+	o.Paths = append([]string{sim.ConfigDir()}, o.Paths...)
+	o.LoopbackOnly = true
+	o.StateDir = t.TempDir() + "/state"
 	o.Set = append(o.Set, "ssh.connectionAttempts=1", "ssh.connectTimeout=1m")
 	site, err := cluster.Open(t.Context(), o)
 	require.NoError(t, err)
@@ -60,7 +62,9 @@ func TestEachFaultGetsItsVerdict(t *testing.T) {
 	sim.Host("exe0006").Install("cat", func(context.Context, clustertest.Call) int { return 1 })
 
 	results, err := status.Read(t.Context(), open(t, sim, cluster.Options{}), first(6), patient)
-	assert.Equal(t, []status.Verdict{status.Healthy, status.NoSSH, status.LoginFailed, status.LinkDown, status.Unconfirmed, status.LoginFailed}, verdicts(results))
+	assert.Equal(t, []status.Verdict{
+		status.Healthy, status.NoSSH, status.LoginFailed, status.LinkDown, status.Unconfirmed, status.LoginFailed,
+	}, verdicts(results))
 	assert.EqualError(t, err, "4 of 6 not healthy: exe[0002-0004,0006]; 1 more not confirmed")
 	assert.Equal(t, fault.Failed, fault.Of(err))
 	assert.Equal(t, status.SSHClosed, results[1].Value.SSH.Value.State)
@@ -87,7 +91,8 @@ func TestAGuessedGUIDIsNotCalledDownWithoutDHCP(t *testing.T) {
 	t.Parallel()
 	sim := simulate(t, clustertest.Options{Nodes: 2})
 	sim.Link("exe0002").Pull()
-	results, _ := status.Read(t.Context(), open(t, sim, cluster.Options{Set: []string{"services.dhcp.configPath=/gone"}}), first(2), patient)
+	withoutDHCP := open(t, sim, cluster.Options{Set: []string{"services.dhcp.configPath=/gone"}})
+	results, _ := status.Read(t.Context(), withoutDHCP, first(2), patient)
 	assert.Equal(t, []status.Verdict{status.Healthy, status.Unconfirmed}, verdicts(results))
 	assert.ErrorContains(t, results[1].Value.Fabric.Err, "only a guess")
 }
@@ -127,7 +132,11 @@ func TestAllSourcesAreAskedAtOnce(t *testing.T) {
 	var started atomic.Int32
 	programs := map[string]string{"sinfo": "login01", "sacct": "login01", "iblinkinfo": "mgmt01", "date": "mgmt01", "cat": "exe0001"}
 	for program, host := range programs {
-		sim.Host(host).Install(program, func(ctx context.Context, _ clustertest.Call) int { started.Add(1); <-ctx.Done(); return 1 })
+		sim.Host(host).Install(program, func(ctx context.Context, _ clustertest.Call) int {
+			started.Add(1)
+			<-ctx.Done()
+			return 1
+		})
 	}
 	sim.BMC("exe0001").SetFault("", clustertest.BMCSilent)
 	ctx, interrupt := context.WithCancel(t.Context())
@@ -154,7 +163,9 @@ func TestEachNodeHasTheWholeTimeoutOnceItsTurnComes(t *testing.T) {
 	require.NoError(t, sim.Host("login01").SetFault(clustertest.Silent))
 	results, _ := status.Read(t.Context(), open(t, sim, cluster.Options{Fanout: 1}), first(3), status.Options{Timeout: time.Second})
 	for _, r := range results {
-		assert.Eventually(t, func() bool { return sim.Host(r.Node).Connections() > 0 && sim.BMC(r.Node).Stats().Connections > 0 }, time.Minute, 5*time.Millisecond, r.Node)
+		assert.Eventually(t, func() bool {
+			return sim.Host(r.Node).Connections() > 0 && sim.BMC(r.Node).Stats().Connections > 0
+		}, time.Minute, 5*time.Millisecond, r.Node)
 		for _, err := range []error{r.Value.SSH.Value.Err, r.Value.Power.Err, r.Value.Slurm.Err} {
 			assert.ErrorContains(t, err, "no answer within 1s")
 		}
@@ -180,9 +191,15 @@ func TestEachPasswordIsAskedForOnce(t *testing.T) {
 		sim := simulate(t, clustertest.Options{Nodes: 4, SudoPassword: "secret"})
 		var asked, suspended atomic.Int32
 		site := open(t, sim, cluster.Options{
-			Set: []string{"hosts.mgmt.sudo=true", "hosts.login.sudo=true", "credentials.typed={username: admin, password: {prompt: true}}", "bmc.credential=typed"},
+			Set: []string{
+				"hosts.mgmt.sudo=true",
+				"hosts.login.sudo=true",
+				"credentials.typed={username: admin, password: {prompt: true}}",
+				"bmc.credential=typed",
+			},
 			Prompt: func(_ context.Context, label string) (secrets.Value, error) {
-				if asked.Add(1); strings.Contains(label, "sudo") {
+				asked.Add(1)
+				if strings.Contains(label, "sudo") {
 					return secrets.New(typed), nil
 				}
 				return secrets.New(clustertest.BMCPassword), nil

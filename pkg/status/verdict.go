@@ -1,11 +1,9 @@
 package status
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,7 +17,7 @@ import (
 // A Verdict is the kind of thing that is most likely wrong with a node.
 type Verdict string
 
-// The verdicts. The first that applies is given, so a cause comes before what it brings about.
+// The verdicts. The first that applies is given, so a cause comes before its effects.
 // Armed comes before all, since the usual cure for most faults, a restart, would wipe the node.
 const (
 	Armed           Verdict = "armed"            // a one-shot boot link or boot override waits for it
@@ -42,9 +40,7 @@ const (
 // OK reports whether the node needs nobody's attention.
 func (v Verdict) OK() bool { return v == Healthy || v == PowerSaving }
 
-// booting is how long after a DHCP request a node may well be starting or installing.
-const booting = time.Hour
-
+// judge returns the verdict on the node, and the summary.
 func (n *Node) judge(now time.Time) (Verdict, string) {
 	verdict, summary := n.judgeFaults(now)
 	armed := n.armedFor()
@@ -73,49 +69,47 @@ func (n *Node) armedFor() string {
 	return fmt.Sprintf("armed to boot from %s once", override.Source)
 }
 
-// OverriddenOnce reports whether the BMC has the node's next start come from something other than
-// its disk.
+// OverriddenOnce reports whether the BMC is set to start the node, the next time only, from
+// something other than its disk.
 func (n *Node) OverriddenOnce() bool {
 	override := n.Override.Value
-	return override.Scope == bmc.Once && !slices.Contains([]bmc.BootSource{"", bmc.BootNone, bmc.BootDisk}, override.Source)
+	fromDisk := override.Source == "" || override.Source == bmc.BootNone || override.Source == bmc.BootDisk
+	return override.Scope == bmc.Once && !fromDisk
 }
 
+// judgeFaults returns the first verdict that applies, apart from Armed. The order of the cases is
+// that of the verdicts.
 func (n *Node) judgeFaults(now time.Time) (Verdict, string) {
-	var state slurm.State
-	if n.Slurm.Value != nil {
-		state = n.Slurm.Value.State
-	}
-	ssh, power := n.SSH.Value.State, n.Power.Value
-	away := ssh == SSHClosed || ssh == SSHSilent
-	asleep := (state.Has(slurm.PoweredDown) || state.Has(slurm.PoweringDown)) && !state.OutOfService()
+	ssh := n.SSH.Value.State
+	power := n.Power.Value
 	switch {
-	case power == bmc.Off && n.SSH.Known() && !away:
+	case power == bmc.Off && n.SSH.Known() && !n.hasNoSSH():
 		return WrongBMC, "ssh answers, but its BMC says off: wrong BMC?"
-	case asleep && (power == bmc.Off || power == bmc.PoweringOff || away && !n.Power.Asked):
+	case n.isPowerSaving():
 		return PowerSaving, "powered down by Slurm"
 	case power == bmc.Off:
-		return PoweredOff, clauses("powered off", n.whyOff(state, now))
+		return PoweredOff, joinClauses("powered off", n.whyOff(now))
 	case power == bmc.PoweringOn:
 		return PoweredOff, "powering on"
 	case power == bmc.PoweringOff:
 		return PoweredOff, "powering off"
-	case ssh == SSHSilent && n.bmcIsSilent() && !n.hasLink(fabric.Active) && !n.stranger:
+	case n.isUnreachable():
 		return Unreachable, "no ssh and no BMC: mains or network?"
-	case away:
-		return NoSSH, clauses(strings.ToLower(string(power)), "no ssh", n.whyNoSSH(now))
+	case n.hasNoSSH():
+		return NoSSH, joinClauses(strings.ToLower(string(power)), "no ssh", n.whyNoSSH(now))
 	case n.Health.Value.Severity == bmc.Critical:
 		return HardwareFault, "hardware fault: " + n.worstParts()
 	case n.hasLink(fabric.Down) && !n.guessedGUID():
 		return LinkDown, "fabric link down"
 	case n.hasLink(fabric.Initialize), n.hasLink(fabric.Armed):
 		return LinkDown, "fabric link waits for the subnet manager"
-	case n.Slurm.Value != nil && state.Unusable():
-		return judgeSlurm(n.Slurm.Value, ssh)
+	case n.Slurm.Value != nil && n.Slurm.Value.State.Unusable():
+		return n.judgeSlurm()
 	case ssh == SSHUntrusted:
 		return LoginFailed, "up, but its host key is not trusted"
 	case ssh == SSHDenied:
 		return LoginFailed, "up, but it refuses our login"
-	case n.hasLink(fabric.Down): // its MAC may be just an Ethernet card's, so what is certain comes first
+	case n.hasLink(fabric.Down): // the MAC may be just an Ethernet card's, so certain faults come first
 		return LinkDown, "fabric link down, or GUID misguessed"
 	case n.Health.Value.Severity == bmc.Warning:
 		return HardwareWarning, "hardware warning: " + n.worstParts()
@@ -124,14 +118,16 @@ func (n *Node) judgeFaults(now time.Time) (Verdict, string) {
 	for _, gap := range n.Gaps() {
 		unknown = append(unknown, string(gap.Source))
 	}
-	if unknown != nil {
-		return Unconfirmed, "no fault found, " + listed(unknown) + " unknown"
+	if len(unknown) > 0 {
+		return Unconfirmed, "no fault found, " + joinWithAnd(unknown) + " unknown"
 	}
-	return Healthy, n.healthy(now)
+	return Healthy, n.healthySummary(now)
 }
 
-func judgeSlurm(node *slurm.Node, ssh SSHState) (Verdict, string) {
-	state, reason := node.State, strings.Join(strings.Fields(node.Reason.Text), " ")
+// judgeSlurm returns the verdict on a node that Slurm lists, and starts no job on.
+func (n *Node) judgeSlurm() (Verdict, string) {
+	state := n.Slurm.Value.State
+	reason := strings.Join(strings.Fields(n.Slurm.Value.Reason.Text), " ")
 	if reason != "" {
 		reason = ": " + reason
 	}
@@ -142,7 +138,7 @@ func judgeSlurm(node *slurm.Node, ssh SSHState) (Verdict, string) {
 		return Drained, "drained" + reason
 	case state.Has(slurm.Fail):
 		return Drained, "marked as failing" + reason
-	case state.Has(slurm.NotResponding) && ssh != "":
+	case state.Has(slurm.NotResponding) && n.SSH.Value.State != "":
 		return NoSlurmd, "up, but slurmd does not respond"
 	case state.Has(slurm.NotResponding):
 		return NoSlurmd, "not responding to Slurm"
@@ -150,115 +146,47 @@ func judgeSlurm(node *slurm.Node, ssh SSHState) (Verdict, string) {
 	return OutOfService, state.String() + " in Slurm" + reason
 }
 
-func (n *Node) whyOff(state slurm.State, now time.Time) string {
-	if hardware := n.hardwareClue(now); hardware != "" || !state.Has(slurm.Drain) {
-		return hardware
+// slurmState returns the node's state, or the zero state if Slurm has not told.
+func (n *Node) slurmState() slurm.State {
+	var state slurm.State
+	if n.Slurm.Value != nil {
+		state = n.Slurm.Value.State
 	}
-	_, drained := judgeSlurm(n.Slurm.Value, "")
-	return drained
+	return state
 }
 
-func (n *Node) whyNoSSH(now time.Time) string {
-	var request string
-	if at := n.DHCP.Value; !at.IsZero() {
-		request = "last DHCP request " + ago(at, now)
-	}
-	switch {
-	case n.stranger:
-		return "not in the inventory"
-	case n.Health.Value.Severity == bmc.Critical:
-		return n.hardwareClue(now)
-	case n.Boot.Value.Dangling:
-		return "its boot link leads to no file"
-	case request != "" && now.Sub(n.DHCP.Value) < booting:
-		return request
-	case n.SSH.Value.State == SSHClosed:
-		return "sshd is not listening"
-	}
-	return cmp.Or(n.hardwareClue(now), request)
+// hasNoSSH reports whether no sshd answers on the node.
+func (n *Node) hasNoSSH() bool {
+	return n.SSH.Value.State == SSHClosed || n.SSH.Value.State == SSHSilent
 }
 
-// hardwareClue is what the BMC has against the node now, or had lately.
-func (n *Node) hardwareClue(now time.Time) string {
-	switch {
-	case n.Health.Value.Severity == bmc.Critical:
-		return "hardware fault: " + n.worstParts()
-	case n.Critical != nil && now.Sub(n.Critical.Time) < recent:
-		return "critical BMC event " + ago(n.Critical.Time, now)
+// isPowerSaving reports whether Slurm has powered the node down and will wake it, and the node
+// is indeed off. Without a BMC, a node that has no ssh counts as off.
+func (n *Node) isPowerSaving() bool {
+	state := n.slurmState()
+	poweredDown := state.Has(slurm.PoweredDown) || state.Has(slurm.PoweringDown)
+	if !poweredDown || state.OutOfService() {
+		return false
 	}
-	return ""
+	bmcSaysOff := n.Power.Value == bmc.Off || n.Power.Value == bmc.PoweringOff
+	seemsOff := n.hasNoSSH() && !n.Power.Asked
+	return bmcSaysOff || seemsOff
 }
 
-// worstParts names the first two of the components that are worst off.
-func (n *Node) worstParts() string {
-	var parts []string
-	for _, p := range n.Health.Value.Problems {
-		// These only sum up the others, which come first.
-		whole := p.Component == "System" || strings.HasPrefix(p.Component, "Chassis ")
-		if p.Severity == n.Health.Value.Severity && !slices.Contains(parts, p.Component) && (!whole || parts == nil) {
-			parts = append(parts, p.Component)
-		}
-	}
-	if len(parts) > 2 {
-		parts = []string{parts[0], fmt.Sprintf("%d more", len(parts)-1)}
-	}
-	return listed(parts)
+// isUnreachable reports whether a node of the site gives no sign of having power.
+func (n *Node) isUnreachable() bool {
+	return n.SSH.Value.State == SSHSilent && n.bmcIsSilent() && !n.hasLink(fabric.Active) && !n.notInInventory
 }
 
-// healthy says what the word does not cover.
-func (n *Node) healthy(now time.Time) string {
-	var lacks []string
-	for _, l := range []struct {
-		applies bool
-		text    string
-	}{
-		{!n.Slurm.Asked, "Slurm not asked"},
-		{n.Slurm.Asked && n.Slurm.Value == nil, "not in Slurm"},
-		{!n.Power.Asked, "no BMC address"},
-		{n.noGUID, "no fabric GUID"},
-		{n.noBootAddress, "no boot address"},
-	} {
-		if l.applies {
-			lacks = append(lacks, l.text)
-		}
-	}
-	text := clauses("healthy", n.hardwareClue(now))
-	if lacks != nil {
-		text += " (" + clauses(lacks...) + ")"
-	}
-	return text
-}
-
+// bmcIsSilent reports whether the BMC did not answer. A refusal is an answer, and the failure of a
+// jump host says nothing about the BMC.
 func (n *Node) bmcIsSilent() bool {
 	err := n.Power.Err
-	return fault.Of(err) == fault.Unreachable && !errors.Is(err, fault.ErrAuth) && !errors.Is(err, fault.ErrTrust) && !errors.Is(err, sshclient.ErrJumpHost)
-}
-
-func (n *Node) hasLink(state fabric.LinkState) bool {
-	return slices.ContainsFunc(n.Fabric.Value, func(l fabric.Link) bool { return l.State == state })
-}
-
-func clauses(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
-}
-
-// listed writes "a, b and c".
-func listed(words []string) string {
-	if len(words) < 2 {
-		return clauses(words...)
+	if fault.Of(err) != fault.Unreachable {
+		return false
 	}
-	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
+	refused := errors.Is(err, fault.ErrAuth) || errors.Is(err, fault.ErrTrust)
+	return !refused && !errors.Is(err, sshclient.ErrJumpHost)
 }
 
-func ago(then, now time.Time) string {
-	switch d := max(now.Sub(then), 0); {
-	case d < time.Minute:
-		return fmt.Sprintf("%ds ago", d/time.Second)
-	case d < time.Hour:
-		return fmt.Sprintf("%dm ago", d/time.Minute)
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%dh ago", d/time.Hour)
-	default:
-		return fmt.Sprintf("%dd ago", d/(24*time.Hour))
-	}
-}
+func (n *Node) hasLink(state fabric.LinkState) bool { return anyLinkIs(n.Fabric.Value, state) }

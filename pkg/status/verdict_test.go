@@ -16,7 +16,8 @@ import (
 
 func TestTheCauseComesBeforeItsEffects(t *testing.T) {
 	type edit = func(*Node)
-	now, silence := time.Now(), fault.Errorf(fault.Unreachable, "no answer")
+	now := time.Now()
+	silence := fault.Errorf(fault.Unreachable, "no answer")
 	inSlurm := func(state, reason string) edit {
 		return func(n *Node) {
 			n.Slurm.Value = &slurm.Node{State: slurm.ParseState(state), Reason: slurm.Reason{Text: reason}}
@@ -35,11 +36,18 @@ func TestTheCauseComesBeforeItsEffects(t *testing.T) {
 		}
 	}
 	bmcFails := func(err error) edit {
-		return func(n *Node) { n.Power, n.Health = reading(bmc.On, err), reading(bmc.Health{}, err) }
+		return func(n *Node) {
+			n.Power = reading(bmc.On, err)
+			n.Health = reading(bmc.Health{}, err)
+		}
 	}
 	logged := func(age time.Duration) edit { return func(n *Node) { n.Critical = &bmc.LogEntry{Time: now.Add(-age)} } }
 	asked := func(age time.Duration) edit { return func(n *Node) { n.DHCP.Value = now.Add(-age) } }
-	away := func(n *Node) { ssh(SSHSilent)(n); link(fabric.Down)(n); inSlurm("down*", "Not responding")(n) }
+	away := func(n *Node) {
+		ssh(SSHSilent)(n)
+		link(fabric.Down)(n)
+		inSlurm("down*", "Not responding")(n)
+	}
 	guessed := func(n *Node) { n.identities = []fabric.Identity{{Guessed: true}} }
 	linked := func(n *Node) { n.Boot.Value.Once = "/boot/a.ipxe" }
 	override := func(source bmc.BootSource, scope bmc.BootScope) edit {
@@ -52,10 +60,19 @@ func TestTheCauseComesBeforeItsEffects(t *testing.T) {
 		summary string
 		edits   []edit
 	}{
-		{Healthy, "healthy", []edit{logged(30 * time.Hour), func(n *Node) { n.DHCP.Err, n.Log.Err, n.Boot.Value.Persistent = silence, silence, "/a" }}},
+		{Healthy, "healthy", []edit{logged(30 * time.Hour), func(n *Node) {
+			n.DHCP.Err = silence
+			n.Log.Err = silence
+			n.Boot.Value.Persistent = "/a"
+		}}},
 		{Healthy, "healthy, critical BMC event 3h ago", []edit{logged(3 * time.Hour)}},
-		{Healthy, "healthy (not in Slurm, no BMC address)", []edit{func(n *Node) { n.Slurm.Value, n.Power = nil, Reading[bmc.PowerState]{} }}},
-		{Unconfirmed, "no fault found, Slurm and BMC unknown", []edit{bmcFails(silence), func(n *Node) { n.Slurm = reading(n.Slurm.Value, silence) }}},
+		{Healthy, "healthy (not in Slurm, no BMC address)", []edit{func(n *Node) {
+			n.Slurm.Value = nil
+			n.Power = Reading[bmc.PowerState]{}
+		}}},
+		{Unconfirmed, "no fault found, Slurm and BMC unknown", []edit{bmcFails(silence), func(n *Node) {
+			n.Slurm = reading(n.Slurm.Value, silence)
+		}}},
 		{Unconfirmed, "no fault found, health unknown", []edit{func(n *Node) { n.Health.Err = errors.ErrUnsupported }}},
 		{PoweredOff, "powered off", []edit{away, off}},
 		{PoweredOff, "powered off, drained: new DIMM", []edit{away, off, inSlurm("drained~", "new\nDIMM")}},
@@ -68,8 +85,12 @@ func TestTheCauseComesBeforeItsEffects(t *testing.T) {
 		{NoSSH, "on, no ssh, last DHCP request 4m ago", []edit{away, asked(4 * time.Minute)}},
 		{NoSSH, "on, no ssh, sshd is not listening", []edit{ssh(SSHClosed), asked(72 * time.Hour)}},
 		{NoSSH, "on, no ssh, hardware fault: CPU1", []edit{away, asked(time.Minute), health(bmc.Critical, "CPU1", "System")}},
-		{NoSSH, "on, no ssh, its boot link leads to no file", []edit{away, asked(time.Minute), func(n *Node) { n.Boot.Value.Dangling = true }}},
-		{HardwareFault, "hardware fault: Fan 1 and 2 more", []edit{inSlurm("drained", "NHC"), health(bmc.Critical, "Fan 1", "Fan 2", "Fan 3")}},
+		{NoSSH, "on, no ssh, its boot link leads to no file", []edit{away, asked(time.Minute), func(n *Node) {
+			n.Boot.Value.Dangling = true
+		}}},
+		{HardwareFault, "hardware fault: Fan 1 and 2 more", []edit{
+			inSlurm("drained", "NHC"), health(bmc.Critical, "Fan 1", "Fan 2", "Fan 3"),
+		}},
 		{LinkDown, "fabric link down", []edit{inSlurm("drained", "NHC"), link(fabric.Down)}},
 		{LinkDown, "fabric link waits for the subnet manager", []edit{link(fabric.Initialize)}},
 		{LinkDown, "fabric link down, or GUID misguessed", []edit{link(fabric.Down), guessed}},
@@ -86,15 +107,21 @@ func TestTheCauseComesBeforeItsEffects(t *testing.T) {
 		{Armed, "armed to boot a.ipxe; powered down by Slurm", []edit{linked, away, off, inSlurm("idle~", "")}},
 		{Armed, "armed to boot from Pxe once", []edit{override(bmc.BootPXE, bmc.Once)}},
 		{Armed, "armed to boot from Cd once; powered off", []edit{override("Cd", bmc.Once), away, off}},
-		{Armed, "armed to boot b.cfg", []edit{override(bmc.BootPXE, bmc.Once), func(n *Node) { n.Boot.Value.Persistent = "b.cfg" }}},
+		{Armed, "armed to boot b.cfg", []edit{override(bmc.BootPXE, bmc.Once), func(n *Node) {
+			n.Boot.Value.Persistent = "b.cfg"
+		}}},
 		{Healthy, "healthy", []edit{override(bmc.BootPXE, bmc.Continuous)}},
 		{Healthy, "healthy", []edit{override(bmc.BootPXE, bmc.Disabled)}},
 		{Healthy, "healthy", []edit{override(bmc.BootNone, bmc.Once)}},
 		{Healthy, "healthy", []edit{override(bmc.BootDisk, bmc.Once)}},
 	} {
 		n := &Node{
-			Slurm: reading(&slurm.Node{State: slurm.ParseState("mixed")}, nil), Power: reading(bmc.On, nil), Health: reading(bmc.Health{Severity: bmc.OK}, nil),
-			SSH: reading(Login{State: SSHWorks}, nil), Fabric: reading([]fabric.Link{{State: fabric.Active}}, nil), Boot: reading(provision.BootState{}, nil),
+			Slurm:  reading(&slurm.Node{State: slurm.ParseState("mixed")}, nil),
+			Power:  reading(bmc.On, nil),
+			Health: reading(bmc.Health{Severity: bmc.OK}, nil),
+			SSH:    reading(Login{State: SSHWorks}, nil),
+			Fabric: reading([]fabric.Link{{State: fabric.Active}}, nil),
+			Boot:   reading(provision.BootState{}, nil),
 		}
 		for _, edit := range c.edits {
 			edit(n)

@@ -10,21 +10,17 @@ import (
 )
 
 type bootCommands struct {
-	Status bootStatus `cmd:"" help:"Show the nodes' boot links"`
-	Set    bootSet    `cmd:"" help:"Link nodes to what they are to boot from the network"`
-	Unset  bootUnset  `cmd:"" help:"Remove the one-shot and the persistent link"`
-	List   bootList   `cmd:"" help:"List the boot files"`
-	Log    bootLog    `cmd:"" help:"Show the end of the network boot service's log"`
-	Sync   bootSync   `cmd:"" help:"Pull the git checkout of the boot files"`
-	Shell  bootShell  `cmd:"" help:"Log in to the network boot host"`
-	Grub   struct {
-		Show  grubShow  `cmd:"" help:"Show the nodes' GRUB links"`
-		Set   grubSet   `cmd:"" help:"Link nodes to a GRUB configuration"`
-		Unset grubUnset `cmd:"" help:"Remove the nodes' GRUB links"`
-		Log   grubLog   `cmd:"" help:"Show the TFTP server's last log lines"`
-	} `cmd:"" help:"Choose what GRUB fetches over TFTP"`
+	Status bootStatus   `cmd:"" help:"Show the nodes' boot links"`
+	Set    bootSet      `cmd:"" help:"Link nodes to what they are to boot from the network"`
+	Unset  bootUnset    `cmd:"" help:"Remove the one-shot and the persistent link"`
+	List   bootList     `cmd:"" help:"List the boot files"`
+	Log    bootLog      `cmd:"" help:"Show the end of the network boot service's log"`
+	Sync   bootSync     `cmd:"" help:"Pull the git checkout of the boot files"`
+	Shell  bootShell    `cmd:"" help:"Log in to the network boot host"`
+	Grub   grubCommands `cmd:"" help:"Choose what GRUB fetches over TFTP"`
 }
 
+// linesOrError returns the result of a command that prints lines.
 func linesOrError(lines []string, err error) (render.Result, error) {
 	if err != nil {
 		return render.Result{}, err
@@ -74,7 +70,8 @@ func (c *bootSet) Plan(ctx context.Context, s *session) (pending, error) {
 	if err != nil {
 		return pending{}, err
 	}
-	plan, err := pxe.PlanSet(ctx, s.opened.Gate(), nodes, provision.BootFile{Path: string(c.BootPath), Persistent: c.Persistent})
+	file := provision.BootFile{Path: string(c.BootPath), Persistent: c.Persistent}
+	plan, err := pxe.PlanSet(ctx, s.opened.Gate(), nodes, file)
 	return planned(plan, err, view.BootLinksSet)
 }
 

@@ -8,6 +8,13 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 )
 
+type grubCommands struct {
+	Show  grubShow  `cmd:"" help:"Show the nodes' GRUB links"`
+	Set   grubSet   `cmd:"" help:"Link nodes to a GRUB configuration"`
+	Unset grubUnset `cmd:"" help:"Remove the nodes' GRUB links"`
+	Log   grubLog   `cmd:"" help:"Show the TFTP server's last log lines"`
+}
+
 type grubShow struct{ setArgument }
 
 func (*grubShow) Examples() string { return "clusterctl boot grub show 'exe[1-4]'" }
@@ -38,20 +45,30 @@ can follow it, and stays until it is unset.`
 func (*grubSet) Examples() string { return "clusterctl boot grub set 'exe[1-4]' grub/rescue.cfg" }
 
 func (c *grubSet) Plan(ctx context.Context, s *session) (pending, error) {
-	var set *string
-	if len(c.Words) > 2 {
-		return pending{}, usagef("give the nodes and one file; join sets with commas")
-	} else if len(c.Words) == 2 {
-		set = &c.Words[0]
-	} else if _, given, _ := s.expression(nil); !given {
-		return pending{}, usagef("give the nodes and the file: clusterctl boot grub set SET TARGET")
+	set, file, err := c.arguments(s)
+	if err != nil {
+		return pending{}, err
 	}
 	grub, nodes, err := serviceFor(ctx, s, set, (*cluster.Cluster).GRUB)
 	if err != nil {
 		return pending{}, err
 	}
-	plan, err := grub.PlanSet(ctx, s.opened.Gate(), nodes, c.Words[len(c.Words)-1])
+	plan, err := grub.PlanSet(ctx, s.opened.Gate(), nodes, file)
 	return planned(plan, err, view.GRUBLinksSet)
+}
+
+// arguments splits the words into the node set and the file. The set is nil if it is given in another way.
+func (c *grubSet) arguments(s *session) (set *string, file string, err error) {
+	switch len(c.Words) {
+	case 1:
+		if _, given, _ := s.expression(nil); !given {
+			return nil, "", usagef("give the nodes and the file: clusterctl boot grub set SET TARGET")
+		}
+		return nil, c.Words[0], nil
+	case 2:
+		return &c.Words[0], c.Words[1], nil
+	}
+	return nil, "", usagef("give the nodes and one file; join sets with commas")
 }
 
 type grubUnset struct{ setArgument }

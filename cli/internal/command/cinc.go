@@ -28,7 +28,9 @@ type cincFlags struct {
 }
 
 func (f *cincFlags) client(ctx context.Context, s *session) (*provision.Cinc, nodeset.Set, error) {
-	return serviceFor(ctx, s, f.NodeSet, func(site *cluster.Cluster) (*provision.Cinc, error) { return site.Cinc(f.access(f.Sudo)) })
+	return serviceFor(ctx, s, f.NodeSet, func(site *cluster.Cluster) (*provision.Cinc, error) {
+		return site.Cinc(f.access(f.Sudo))
+	})
 }
 
 type cincShow struct{ cincFlags }
@@ -74,7 +76,8 @@ func (c *cincConfig) Plan(ctx context.Context, s *session) (pending, error) {
 
 // splitRunList returns the items of all --run-list flags.
 func splitRunList(flags []string) ([]string, error) {
-	items := strings.FieldsFunc(strings.Join(flags, ","), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	isSeparator := func(r rune) bool { return r == ',' || unicode.IsSpace(r) }
+	items := strings.FieldsFunc(strings.Join(flags, ","), isSeparator)
 	if len(flags) > 0 && len(items) == 0 {
 		return nil, usagef("--run-list is empty; was it an unset variable?")
 	}
@@ -116,12 +119,14 @@ func (c *cincShell) Interact(ctx context.Context, s *session, t streams) error {
 	cinc, nodes, err := c.client(ctx, s)
 	if err != nil {
 		return err
-	} else if nodes.Len() > 1 {
+	}
+	if nodes.Len() > 1 {
 		return usagef("%v is %d hosts, and a shell needs one", nodes, nodes.Len())
 	}
 	argv := cinc.ShellCommand()
 	if c.Sudo {
 		argv = append([]string{"sudo"}, argv...)
 	}
-	return handOver(ctx, s, t, s.opened, sshclient.Login{Target: s.opened.Target(nodes.String(), c.access(false)), Argv: argv})
+	target := s.opened.Target(nodes.String(), c.access(false))
+	return handOver(ctx, s, t, s.opened, sshclient.Login{Target: target, Argv: argv})
 }

@@ -34,8 +34,13 @@ func (c *nodeStatus) Read(ctx context.Context, s *session) (render.Result, error
 	if err != nil {
 		return render.Result{}, err
 	}
-	showsJobs := s.format.Wide() || !s.format.ForPeople() && !s.format.NeedsNodes()
-	results, err := status.Read(ctx, site, nodes, status.Options{Access: c.access(false), Timeout: time.Duration(c.Timeout), Jobs: showsJobs})
+	printsAllData := !s.format.ForPeople() && !s.format.NeedsNodes()
+	options := status.Options{
+		Access:  c.access(false),
+		Timeout: time.Duration(c.Timeout),
+		Jobs:    s.format.Wide() || printsAllData,
+	}
+	results, err := status.Read(ctx, site, nodes, options)
 	if results == nil {
 		return render.Result{}, err
 	}

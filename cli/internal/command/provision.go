@@ -33,8 +33,11 @@ type reinstallFlags struct {
 
 func (f reinstallFlags) reinstall(site *cluster.Cluster) (provision.Reinstall, error) {
 	return site.Reinstall(f.access(f.Sudo), provision.ReinstallOptions{
-		BootPath: string(f.BootPath), KeepHostKeys: f.KeepHostKeys, TrustNewKey: f.TrustNewKey,
-		WaitTimeout: time.Duration(f.WaitTimeout), Check: string(f.Check),
+		BootPath:     string(f.BootPath),
+		KeepHostKeys: f.KeepHostKeys,
+		TrustNewKey:  f.TrustNewKey,
+		WaitTimeout:  time.Duration(f.WaitTimeout),
+		Check:        string(f.Check),
 	})
 }
 
@@ -47,10 +50,12 @@ type provisionReinstall struct {
 }
 
 func (*provisionReinstall) Help() string {
-	return `All is looked up first, and one node that cannot be done stops all. Then: write the boot links, set
-network boot once, forget the host keys, reset. A node that is off is powered on. After a failure or
-an interrupt, every node that was not reset is disarmed and gets its host keys back. If the
-process is killed, provision runs lists the run, and provision abort does the same.
+	return `Everything is looked up first, and one node that cannot be done stops all. The command then writes
+the boot links, sets network boot once, forgets the host keys and resets the nodes. A node that is
+off is powered on.
+
+After a failure or an interrupt, every node that was not reset is disarmed and gets its host keys
+back. If the process is killed, provision runs lists the run, and provision abort cleans up.
 
 With --wait, whoever holds the new host key gets the secrets. So that key must be signed by an
 authority in the host key file, or be in it already, unless you give --trust-new-key.`
@@ -62,18 +67,20 @@ clusterctl provision reinstall exe2 --wait --trust-new-key -r --check 'systemctl
 }
 
 func (c *provisionReinstall) Plan(ctx context.Context, s *session) (pending, error) {
-	r, nodes, err := serviceFor(ctx, s, c.NodeSet, c.reinstall)
+	reinstall, nodes, err := serviceFor(ctx, s, c.NodeSet, c.reinstall)
 	if err != nil {
 		return pending{}, err
 	}
-	r.NoReset, r.Wait, r.Jobs = c.NoReset, c.Wait, c.jobCheck(s.opened)
-	workflow, err := r.Workflow()
+	reinstall.NoReset = c.NoReset
+	reinstall.Wait = c.Wait
+	reinstall.Jobs = c.jobCheck(s.opened)
+	workflow, err := reinstall.Workflow()
 	if err != nil {
 		return pending{}, err
 	}
 	plan, err := workflow.Plan(ctx, s.opened.Gate(), nodes)
 	return planned(plan, err, func(results fanout.Results[provision.Outcome]) render.Result {
-		s.hints = view.ReinstallHints(results, r.Booter)
+		s.hints = view.ReinstallHints(results, reinstall.Booter)
 		return view.WorkflowOutcomes(results)
 	})
 }
@@ -84,7 +91,7 @@ type provisionStatus struct {
 }
 
 func (*provisionStatus) Help() string {
-	return "A node that is off or has no ssh is a finding, and no failure. A BMC that does not answer is one."
+	return "The command fails if a BMC does not answer. It does not fail for a node that is off or has no ssh."
 }
 
 func (*provisionStatus) Examples() string { return "clusterctl provision status 'exe[1-4]'" }

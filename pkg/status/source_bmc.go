@@ -1,0 +1,45 @@
+package status
+
+import (
+	"context"
+	"slices"
+
+	"github.com/clusterctl/clusterctl/bmc"
+)
+
+// askBMCs fills the power state, the health, the boot override and the log of each node that has a BMC.
+func (c *collector) askBMCs(ctx context.Context) {
+	nodes := c.set.Filter(func(name string) bool { return c.site.BMCAddress(name) != "" })
+	if nodes.IsEmpty() {
+		return
+	}
+	client, err := c.site.BMC()
+	if err != nil {
+		for name := range nodes.All() {
+			c.nodes[name].setCheckup(bmc.Checkup{}, err)
+		}
+		return
+	}
+	for _, r := range client.Checkups(ctx, nodes, c.clock.bound) {
+		c.nodes[r.Node].setCheckup(r.Value, r.Err)
+	}
+}
+
+// setCheckup keeps what a BMC has said. If the checkup has failed as a whole, so has each reading.
+func (n *Node) setCheckup(checkup bmc.Checkup, err error) {
+	if err != nil {
+		checkup.HealthErr = err
+		checkup.BootErr = err
+		checkup.LogErr = err
+	}
+	newest := checkup.Log[max(0, len(checkup.Log)-maxEntries):]
+	n.Power = reading(checkup.Power.State, err)
+	n.Health = reading(checkup.Health, checkup.HealthErr)
+	n.Override = reading(checkup.Boot, checkup.BootErr)
+	n.Log = reading(slices.Clone(newest), checkup.LogErr)
+	for _, entry := range checkup.Log {
+		if entry.Severity == bmc.Critical {
+			n.Critical = &entry
+		}
+	}
+}
