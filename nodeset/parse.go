@@ -66,7 +66,7 @@ func (p *parser) parse() (Set, error) {
 		if o.isEnd() {
 			break
 		}
-		if err := p.addOperand(&run, o); err != nil {
+		if err := p.addOperand(&run, o, steps); err != nil {
 			return Set{}, err
 		}
 	}
@@ -90,12 +90,16 @@ func (r *operandRun) canTake(op operator) bool {
 	return op == r.op && (op == union || op == difference)
 }
 
-func (p *parser) addOperand(run *operandRun, o operand) error {
+// addOperand adds an operand to the run, which follows the earlier steps.
+func (p *parser) addOperand(run *operandRun, o operand, earlier []step) error {
 	switch {
 	case o.text[0] == '@':
 		return p.addGroups(&run.resolved, o)
+	case o.wildcard && o.op == difference && len(p.chain) == 0:
+		// Whoever types exe[1-12]!exe1* means to spare exe10, even if no group has that node.
+		return p.addMatches(&run.resolved, o, evaluate(earlier))
 	case o.wildcard:
-		return p.addMatches(&run.resolved, o)
+		return p.addMatches(&run.resolved, o, Set{})
 	}
 	return p.addNames(&run.written, o)
 }

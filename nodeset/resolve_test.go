@@ -32,6 +32,8 @@ func TestGroups(t *testing.T) {
 		"exe*&@rack:r2":     "exe[5-8]",
 		"gpu1? log*":        "gpu[10-12],login1",
 		"*[2-3]":            "exe[2-3],gpu[02-03,12]",
+		"new[1-12]!new1*":   "new[2-9]",
+		"n1,x1!y!n?,n2!x*":  "n2",
 		"@firstGPUs":        "gpu[01-09]",
 		"@compute&@none":    "",
 		"@@rack":            "all,both,r[1-2]",

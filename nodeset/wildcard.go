@@ -5,8 +5,9 @@ import (
 	"strings"
 )
 
-// addMatches adds the nodes of @* that match the wildcards of an operand.
-func (p *parser) addMatches(b *Builder, o operand) error {
+// addMatches adds the nodes that match the wildcards of an operand. It searches @* and
+// the further nodes.
+func (p *parser) addMatches(b *Builder, o operand, further Set) error {
 	if p.resolver == nil {
 		return p.errorAt(o.offset, "wildcards cannot be used here")
 	}
@@ -18,6 +19,7 @@ func (p *parser) addMatches(b *Builder, o operand) error {
 	if err != nil {
 		return err
 	}
+	all = all.Union(further)
 	if multiplyCounts(all.Len(), len(patterns)) > maxWildcardUniverse {
 		return p.errorAt(o.offset, "a wildcard can search at most %d nodes; use ranges", maxWildcardUniverse)
 	}
