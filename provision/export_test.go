@@ -21,3 +21,6 @@ type (
 func (w Workflow) Prepare(ctx context.Context, nodes nodeset.Set) (*Prepared, error) {
 	return w.prepare(ctx, nodes)
 }
+
+// StoreAndLoad converts options to their stored form, and back.
+func StoreAndLoad(o RollingOptions) RollingOptions { return optionsOf(storedOptions(o)) }

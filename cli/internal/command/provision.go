@@ -74,6 +74,8 @@ func (c *provisionReinstall) Plan(ctx context.Context, s *session) (pending, err
 	reinstall.NoReset = c.NoReset
 	reinstall.Wait = c.Wait
 	reinstall.Jobs = c.jobCheck(s.opened)
+	// The journal stores errors with their hints, so that provision runs shows the hints too.
+	reinstall.Journals.Explain = view.Explain
 	workflow, err := reinstall.Workflow()
 	if err != nil {
 		return pending{}, err
