@@ -71,6 +71,35 @@ func TestAnIncompleteFileIsNoSiteWithoutHooks(t *testing.T) {
 	}
 }
 
+func TestACliFilterIsAHookOfAStep(t *testing.T) {
+	for setting, want := range map[string]string{
+		"CliFilterPlugins=lua,syslog":      "CliFilterPlugins lua,syslog",
+		"clifilterplugins=cli_filter/lua":  "CliFilterPlugins cli_filter/lua",
+		"CliFilterPlugins=none":            "",
+		"CliFilterPlugins=cli_filter/none": "",
+		"Epilog=/a\nEpilogSlurmctld=/b":    "",
+	} {
+		files := map[string]string{"slurm.conf": "ClusterName=a\n" + setting + "\n"}
+		hooks, err := withoutController(t, files).StepHooks(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, want, hooks.String(), setting)
+	}
+}
+
+func TestTheControllersCliFilterIsAHookOfAStep(t *testing.T) {
+	for shown, want := range map[string]string{"lua": "CliFilterPlugins lua", "(null)": ""} {
+		client := scripted(func(argv []string) answer {
+			if argv[0] == "scontrol" {
+				return answer{out: "ClusterName = lab\nCliFilterPlugins        = " + shown + "\n"}
+			}
+			return answer{exit: 1, said: "none was found; set SLURM_CONF"}
+		}).client()
+		hooks, err := client.StepHooks(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, want, hooks.String())
+	}
+}
+
 // A privateSite has the idle node cn1, whose NodeAddr is an address, and PrivateData=jobs.
 type privateSite struct {
 	id    string // what id prints
