@@ -1,7 +1,6 @@
 package slurm
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -11,42 +10,53 @@ import (
 
 // An Account is an account of this cluster.
 type Account struct {
-	Name, Parent              string
-	Shares                    Shares
-	Organization, Description string
-	Coordinators              []string // also those of its parents
+	Name         string
+	Parent       string
+	Shares       Shares
+	Organization string
+	Description  string
+	// Coordinators include those of the account's parents.
+	Coordinators []string
 }
 
-// accounts returns those of the named accounts that the cluster has, or all.
-func (l ledger) accounts(ctx context.Context, names ...string) ([]Account, error) {
-	associations, err := l.associations(ctx, names...)
+// accounts returns those of the named accounts that the cluster has. With no name it returns all.
+func (db database) accounts(ctx context.Context, names ...string) ([]Account, error) {
+	associations, err := db.associations(ctx, names...)
 	if err != nil {
 		return nil, err
 	}
-	output, err := l.run(ctx, slices.Concat([]string{"sacctmgr", "--noheader", "--parsable2", "show", "account", "WithCoord"},
-		listOption("Name", names), []string{"Format=" + report.AccountFormat})...)
+	details, err := db.accountDetails(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	var accounts []Account
+	for _, association := range associations {
+		if association.User != "" {
+			continue
+		}
+		detail := details[association.Account]
+		slices.Sort(detail.Coordinators)
+		accounts = append(accounts, Account{
+			Name:         association.Account,
+			Parent:       association.Parent,
+			Shares:       association.Shares,
+			Organization: detail.Organization,
+			Description:  detail.Description,
+			Coordinators: detail.Coordinators,
+		})
+	}
+	return accounts, nil
+}
+
+// accountDetails returns, by name, what the database keeps of accounts for all of its clusters.
+func (db database) accountDetails(ctx context.Context, names []string) (map[string]report.Account, error) {
+	query := append([]string{"account", "WithCoord"}, listOption("Name", names)...)
+	output, err := db.show(ctx, append(query, "Format="+report.AccountFormat)...)
 	if err != nil {
 		return nil, err
 	}
 	details, err := report.Accounts(output)
-	if err != nil {
-		return nil, l.unreadable("sacctmgr", err)
-	}
-	var accounts []Account
-	for _, a := range associations {
-		if d := details[a.Account]; a.User == "" {
-			slices.Sort(d.Coordinators)
-			accounts = append(accounts, Account{
-				Name:         a.Account,
-				Parent:       a.Parent,
-				Shares:       a.Shares,
-				Organization: d.Organization,
-				Description:  d.Description,
-				Coordinators: d.Coordinators,
-			})
-		}
-	}
-	return accounts, nil
+	return details, db.unreadable("sacctmgr", err)
 }
 
 func noAccount(name string) error {
@@ -55,18 +65,21 @@ func noAccount(name string) error {
 
 // Accounts returns the cluster's accounts, sorted by name.
 func (c *Client) Accounts(ctx context.Context) ([]Account, error) {
-	l, err := c.ledger(ctx)
+	db, err := c.database(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return l.accounts(ctx)
+	return db.accounts(ctx)
 }
 
 // account returns an account that must exist.
-func (l ledger) account(ctx context.Context, name string) (Account, error) {
-	accounts, err := l.accounts(ctx, name)
-	if err != nil || len(accounts) == 0 {
-		return Account{}, cmp.Or(err, noAccount(name))
+func (db database) account(ctx context.Context, name string) (Account, error) {
+	accounts, err := db.accounts(ctx, name)
+	if err != nil {
+		return Account{}, err
+	}
+	if len(accounts) == 0 {
+		return Account{}, noAccount(name)
 	}
 	return accounts[0], nil
 }

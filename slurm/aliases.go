@@ -11,9 +11,14 @@ import (
 	"github.com/clusterctl/clusterctl/slurm/internal/report"
 )
 
-// A NodeHost says which machine a node of Slurm is. Hostname and Address are the
-// NodeHostname and NodeAddr of slurm.conf, which are the node's name unless set.
-type NodeHost struct{ Node, Hostname, Address string }
+// A NodeHost says which machine a node of Slurm is.
+type NodeHost struct {
+	Node string
+	// Hostname is the NodeHostname of slurm.conf, which defaults to the node's name.
+	Hostname string
+	// Address is the NodeAddr of slurm.conf, which defaults to Hostname.
+	Address string
+}
 
 // Renamed reports whether the machine has another name than the node, apart from a domain.
 func (h NodeHost) Renamed() bool {
@@ -23,14 +28,15 @@ func (h NodeHost) Renamed() bool {
 // NodeHosts returns the machine of each node that is in a partition.
 func (c *Client) NodeHosts(ctx context.Context) ([]NodeHost, error) {
 	fields := []string{"NodeList", "NodeHost", "NodeAddr"}
-	hosts, err := list(ctx, c, []string{"sinfo", "--Node"}, fields, func(r *report.Row) NodeHost {
+	hosts, err := listRows(ctx, c, []string{"sinfo", "--Node"}, fields, func(r *report.Row) NodeHost {
 		return NodeHost{Node: r.Text(), Hostname: r.Optional(), Address: r.Optional()}
 	})
 	// There is a row for each of a node's partitions.
 	return slices.Compact(hosts), err
 }
 
-// allNodeHosts also has the nodes that are in no partition, at twenty times the output.
+// allNodeHosts is like [Client.NodeHosts], but includes the nodes that are in no partition.
+// It takes twenty times the output.
 func (c *Client) allNodeHosts(ctx context.Context) ([]NodeHost, error) {
 	output, err := c.run(ctx, "scontrol", "--all", "--oneliner", "show", "node")
 	if err != nil {
@@ -49,6 +55,7 @@ func (c *Client) allNodeHosts(ctx context.Context) ([]NodeHost, error) {
 	return hosts, nil
 }
 
+// wordAfter returns what follows the key in the line, up to the next space.
 func wordAfter(line, key string) string {
 	_, rest, _ := strings.Cut(line, key)
 	word, _, _ := strings.Cut(rest, " ")
@@ -64,24 +71,21 @@ type hostIndex struct {
 	hasAddresses bool
 }
 
-func (c *Client) indexOf(read func(context.Context) ([]NodeHost, error)) func(context.Context) (hostIndex, error) {
-	return func(ctx context.Context) (hostIndex, error) {
-		hosts, err := read(ctx)
-		if err != nil {
-			return hostIndex{}, err
-		}
-		index := hostIndex{byMachine: map[string][]string{}}
-		names := make([]string, len(hosts))
-		for i, host := range hosts {
-			names[i] = host.Node
-			index.add(host.Node, host.Hostname)
-			index.add(host.Node, host.Address)
-		}
-		index.nodes, err = nodeset.Of(names...)
-		return index, c.unreadable("Slurm", err)
+// indexHosts returns the index of the hosts.
+func (c *Client) indexHosts(hosts []NodeHost) (hostIndex, error) {
+	index := hostIndex{byMachine: map[string][]string{}}
+	names := make([]string, len(hosts))
+	for i, host := range hosts {
+		names[i] = host.Node
+		index.add(host.Node, host.Hostname)
+		index.add(host.Node, host.Address)
 	}
+	var err error
+	index.nodes, err = nodeset.Of(names...)
+	return index, c.unreadable("Slurm", err)
 }
 
+// add records that the node runs on the machine, which is a name or an address.
 func (x *hostIndex) add(node, machine string) {
 	if machine == "" || machine == node {
 		return
@@ -93,6 +97,7 @@ func (x *hostIndex) add(node, machine string) {
 	}
 }
 
+// padding matches the leading zeros of a number in a name.
 var padding = regexp.MustCompile(`(^|\D)0+(\d)`)
 
 // machineKey is equal for equal addresses, and for names that differ only in case, padding or domain.
@@ -103,13 +108,30 @@ func machineKey(machine string) string {
 	return padding.ReplaceAllString(strings.ToLower(withoutDomain(machine)), "$1$2")
 }
 
-// hostIndexFor returns an index that has all of the nodes that Slurm knows.
+// hostIndexFor returns an index that has each of the nodes, if Slurm knows it. It tries the
+// cheap listing first, which lacks the nodes that are in no partition.
 func (c *Client) hostIndexFor(ctx context.Context, nodes nodeset.Set) (hostIndex, error) {
-	index, err := c.memos.listedHosts.get(ctx, c.indexOf(c.NodeHosts))
-	if err != nil || nodes.Difference(index.nodes).IsEmpty() {
-		return index, err
+	index, err := c.cachedIndex(ctx, &c.cache.listedHosts, c.NodeHosts)
+	if err != nil {
+		return hostIndex{}, err
 	}
-	return c.memos.allHosts.get(ctx, c.indexOf(c.allNodeHosts))
+	if nodes.Difference(index.nodes).IsEmpty() {
+		return index, nil
+	}
+	return c.cachedIndex(ctx, &c.cache.allHosts, c.allNodeHosts)
+}
+
+// cachedIndex returns the index in the cache. If that is stale, it indexes the hosts that read returns.
+func (c *Client) cachedIndex(
+	ctx context.Context, cache *cached[hostIndex], read func(context.Context) ([]NodeHost, error),
+) (hostIndex, error) {
+	return cache.get(ctx, func(ctx context.Context) (hostIndex, error) {
+		hosts, err := read(ctx)
+		if err != nil {
+			return hostIndex{}, err
+		}
+		return c.indexHosts(hosts)
+	})
 }
 
 // aliases returns, for each of the machines that has any, the nodes of Slurm that run on
@@ -117,6 +139,7 @@ func (c *Client) hostIndexFor(ctx context.Context, nodes nodeset.Set) (hostIndex
 func (c *Client) aliases(ctx context.Context, index hostIndex, machines nodeset.Set) (map[string]nodeset.Set, error) {
 	unknown := machines.Difference(index.nodes)
 	if len(index.byMachine) == 0 {
+		// No node has a NodeHostname or NodeAddr of its own, so a listed machine has no alias.
 		machines = unknown
 	}
 	if index.hasAddresses {
@@ -126,22 +149,26 @@ func (c *Client) aliases(ctx context.Context, index hostIndex, machines nodeset.
 	}
 	aliases := map[string]nodeset.Set{}
 	for machine := range machines.All() {
-		var names []string
-		for _, spelling := range c.spellings(machine) {
-			names = append(names, index.byMachine[machineKey(spelling)]...)
-			// The site's naming rules may give the machine the very name that Slurm uses.
-			for _, name := range []string{spelling, withoutDomain(spelling)} {
-				if index.nodes.Contains(name) && machineKey(name) != machineKey(machine) {
-					names = append(names, name)
-				}
-			}
-		}
-		names = slices.DeleteFunc(names, func(name string) bool { return name == machine })
-		if len(names) > 0 {
-			aliases[machine], _ = nodeset.Of(names...) // they came out of a set
+		if names := index.otherNames(machine, c.spellings(machine)); len(names) > 0 {
+			aliases[machine] = nodeset.OfValid(names...)
 		}
 	}
 	return aliases, nil
+}
+
+// otherNames returns the nodes that match one of a machine's spellings, except the machine itself.
+func (x *hostIndex) otherNames(machine string, spellings []string) []string {
+	var names []string
+	for _, spelling := range spellings {
+		names = append(names, x.byMachine[machineKey(spelling)]...)
+		// The site's naming rules may give the machine the very name that Slurm uses.
+		for _, name := range []string{spelling, withoutDomain(spelling)} {
+			if x.nodes.Contains(name) && machineKey(name) != machineKey(machine) {
+				names = append(names, name)
+			}
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == machine })
 }
 
 // spellings returns the names and addresses that a machine is known to have.
@@ -150,7 +177,7 @@ func (c *Client) spellings(machine string) []string {
 	if c.options.Addresses != nil {
 		spellings = append(spellings, c.options.Addresses(machine)...)
 	}
-	if found, ok := c.memos.addresses.Load(machine); ok {
+	if found, ok := c.cache.addresses.Load(machine); ok {
 		spellings = append(spellings, found.([]string)...)
 	}
 	return spellings
@@ -167,7 +194,7 @@ func (c *Client) lookUp(ctx context.Context, machines nodeset.Set) error {
 	found := map[string][]string{}
 	var names strings.Builder
 	for machine := range machines.All() {
-		if _, known := c.memos.addresses.Load(machine); !known {
+		if _, known := c.cache.addresses.Load(machine); !known {
 			found[machine] = nil
 			names.WriteString(machine + "\n")
 		}
@@ -175,7 +202,7 @@ func (c *Client) lookUp(ctx context.Context, machines nodeset.Set) error {
 	if len(found) == 0 {
 		return nil
 	}
-	output, err := c.call(ctx, call{argv: []string{"sh", "-c", printAddresses}, stdin: names.String()})
+	output, err := c.runCall(ctx, call{argv: []string{"sh", "-c", printAddresses}, stdin: names.String()})
 	if err != nil {
 		return err
 	}
@@ -184,7 +211,7 @@ func (c *Client) lookUp(ctx context.Context, machines nodeset.Set) error {
 		found[machine] = append(found[machine], address)
 	}
 	for machine, addresses := range found {
-		c.memos.addresses.Store(machine, addresses)
+		c.cache.addresses.Store(machine, addresses)
 	}
 	return nil
 }
@@ -201,6 +228,5 @@ func withoutDomains(nodes nodeset.Set) nodeset.Set {
 	for name := range nodes.All() {
 		names = append(names, withoutDomain(name))
 	}
-	short, _ := nodeset.Of(names...) // parts of names
-	return short
+	return nodeset.OfValid(names...)
 }

@@ -26,24 +26,46 @@ type Association struct {
 	DefaultQOS string
 }
 
-// Limits bound the use of an association. What is nil or empty is not limited.
+// Limits bound the use of an association. A field that is nil or empty sets no limit.
 type Limits struct {
-	Jobs, SubmittedJobs *int
-	Wall                *time.Duration
-	TRES                string // as Slurm writes it, such as cpu=512,mem=4T
+	Jobs          *int
+	SubmittedJobs *int
+	Wall          *time.Duration
+	// TRES is as Slurm writes it, such as cpu=512,mem=4T.
+	TRES string
 }
 
-func readLimits(r *report.Row) (l Limits) {
-	for _, limit := range []**int{&l.Jobs, &l.SubmittedJobs} {
-		if !r.SkipEmpty() {
-			*limit = new(r.Int())
-		}
+func readLimits(r *report.Row) Limits {
+	var limits Limits
+	if !r.SkipEmpty() {
+		limits.Jobs = new(r.Int())
 	}
 	if !r.SkipEmpty() {
-		l.Wall = new(r.Duration())
+		limits.SubmittedJobs = new(r.Int())
 	}
-	l.TRES = r.Text()
-	return l
+	if !r.SkipEmpty() {
+		limits.Wall = new(r.Duration())
+	}
+	limits.TRES = r.Text()
+	return limits
+}
+
+// associationFormat has the fields of sacctmgr, in the order in which readAssociation takes them.
+const associationFormat = "Account,User,Partition,ParentName,Fairshare," +
+	"GrpJobs,GrpSubmit,GrpWall,GrpTRES,MaxJobs,MaxSubmit,MaxWall,MaxTRES,QOS,DefaultQOS"
+
+func readAssociation(r *report.Row) Association {
+	return Association{
+		Account:    r.Text(),
+		User:       r.Text(),
+		Partition:  r.Text(),
+		Parent:     r.Text(),
+		Shares:     readShares(r),
+		Group:      readLimits(r),
+		Max:        readLimits(r),
+		QOS:        r.List(),
+		DefaultQOS: r.Text(),
+	}
 }
 
 // Limits returns the account's own association, and then those of its users.
@@ -51,37 +73,34 @@ func (c *Client) Limits(ctx context.Context, account string) ([]Association, err
 	if err := checkNames("account", account); err != nil {
 		return nil, err
 	}
-	l, err := c.ledger(ctx)
+	db, err := c.database(ctx)
 	if err != nil {
 		return nil, err
 	}
-	found, err := l.associations(ctx, strings.ToLower(account))
+	found, err := db.associations(ctx, strings.ToLower(account))
 	if err == nil && len(found) == 0 {
 		return nil, noAccount(account)
 	}
 	return found, err
 }
 
-// associations returns those of the accounts, or of all, sorted.
-func (l ledger) associations(ctx context.Context, accounts ...string) ([]Association, error) {
-	const format = "Account,User,Partition,ParentName,Fairshare,GrpJobs,GrpSubmit,GrpWall,GrpTRES,MaxJobs,MaxSubmit,MaxWall,MaxTRES,QOS,DefaultQOS"
-	found, err := show(ctx, l, append([]string{"association", "where"}, listOption("Account", accounts)...), format, func(r *report.Row) Association {
-		return Association{
-			Account:    r.Text(),
-			User:       r.Text(),
-			Partition:  r.Text(),
-			Parent:     r.Text(),
-			Shares:     readShares(r),
-			Group:      readLimits(r),
-			Max:        readLimits(r),
-			QOS:        r.List(),
-			DefaultQOS: r.Text(),
-		}
-	})
+// associations returns the associations of the accounts, sorted. With no account it returns all.
+func (db database) associations(ctx context.Context, accounts ...string) ([]Association, error) {
+	query := append([]string{"association", "where"}, listOption("Account", accounts)...)
+	found, err := showRows(ctx, db, query, associationFormat, readAssociation)
 	slices.SortFunc(found, compareAssociations)
 	return found, err
 }
 
 func compareAssociations(a, b Association) int {
-	return cmp.Or(cmp.Compare(a.Account, b.Account), cmp.Compare(a.User, b.User), cmp.Compare(a.Partition, b.Partition))
+	return cmp.Or(
+		cmp.Compare(a.Account, b.Account),
+		cmp.Compare(a.User, b.User),
+		cmp.Compare(a.Partition, b.Partition),
+	)
+}
+
+// hasAccount reports whether one of the associations is in the account.
+func hasAccount(associations []Association, account string) bool {
+	return slices.ContainsFunc(associations, func(a Association) bool { return a.Account == account })
 }

@@ -6,41 +6,43 @@ import (
 	"time"
 )
 
-// memoAge is how long a [Client] trusts what it has read of the site's setup.
-const memoAge = time.Minute
+// cacheAge is how long a [Client] trusts what it has read of the site's setup.
+const cacheAge = time.Minute
 
-// siteMemos hold what [Client.Status] needs on each call, and what seldom changes.
-type siteMemos struct {
-	hidesJobs   memo[bool]
-	listedHosts memo[hostIndex]
-	allHosts    memo[hostIndex]
-	// addresses are what the client's host has found for the names of machines.
+// A siteCache holds the answers that [Client.Status] needs on each call, and that seldom change.
+type siteCache struct {
+	hidesJobs   cached[bool]
+	listedHosts cached[hostIndex]
+	allHosts    cached[hostIndex]
+	// addresses maps a machine's name to the []string of addresses that the client's host has found.
 	addresses sync.Map
 }
 
-// A memo keeps one answer for memoAge. It keeps no error.
-type memo[T any] struct {
+// cached keeps one answer for cacheAge. It keeps no error.
+type cached[T any] struct {
 	mu     sync.Mutex
 	value  T
 	readAt time.Time
 }
 
-// get does not hold the lock while it reads, so that a caller never waits beyond its context.
-func (m *memo[T]) get(ctx context.Context, read func(context.Context) (T, error)) (T, error) {
-	m.mu.Lock()
-	value := m.value
-	fresh := !m.readAt.IsZero() && time.Since(m.readAt) < memoAge
-	m.mu.Unlock()
+// get returns the kept answer, or calls read if that answer is stale. It does not hold the lock
+// during read, so that no caller waits beyond its own context.
+func (c *cached[T]) get(ctx context.Context, read func(context.Context) (T, error)) (T, error) {
+	c.mu.Lock()
+	value := c.value
+	fresh := !c.readAt.IsZero() && time.Since(c.readAt) < cacheAge
+	c.mu.Unlock()
 	if fresh {
 		return value, nil
 	}
 
 	value, err := read(ctx)
-	if err == nil {
-		m.mu.Lock()
-		m.value = value
-		m.readAt = time.Now()
-		m.mu.Unlock()
+	if err != nil {
+		return value, err
 	}
-	return value, err
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.value = value
+	c.readAt = time.Now()
+	return value, nil
 }

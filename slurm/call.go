@@ -13,69 +13,83 @@ import (
 )
 
 // maxList is the longest list of nodes that goes into one argument. Linux allows
-// 128 KiB, and the login shell gets the whole command as one.
+// 128 KiB for an argument, and the login shell gets the whole command as one.
 const maxList = 100 << 10
 
-// shortList returns the nodes as an argument, or nothing if they are nil or too many.
-// It serves filters that only save output.
-func shortList(nodes *nodeset.Set) string {
+// filterArgument returns the nodes as an argument, or "" if they are nil or too many.
+// It is for filters that only save output, and may therefore be left out.
+func filterArgument(nodes *nodeset.Set) string {
 	if nodes == nil || nodes.Len() > maxList {
 		return ""
 	}
-	if hostlist := nodes.Hostlist(); len(hostlist) <= maxList {
-		return hostlist
+	hostlist := nodes.Hostlist()
+	if len(hostlist) > maxList {
+		return ""
 	}
-	return ""
+	return hostlist
 }
 
-// preferences are the variables with which an account's profile would filter or
-// reshape what a program prints. Those that lead to the cluster, such as
-// SLURM_CONF, stay.
-var preferences = map[string][]string{
-	"sinfo": {"SINFO_ALL", "SINFO_FEDERATION", "SINFO_FORMAT", "SINFO_FUTURE", "SINFO_LOCAL", "SINFO_PARTITION", "SINFO_SORT"},
+// sharedOutputVariables would filter or reshape what any of Slurm's programs prints, if the
+// account's profile sets them. Variables that lead to the cluster, such as SLURM_CONF, are kept.
+var sharedOutputVariables = []string{"SLURM_CLUSTERS", "SLURM_JSON", "SLURM_YAML"}
+
+// outputVariables are like sharedOutputVariables, for one program each.
+var outputVariables = map[string][]string{
+	"sinfo": {
+		"SINFO_ALL", "SINFO_FEDERATION", "SINFO_FORMAT", "SINFO_FUTURE", "SINFO_LOCAL", "SINFO_PARTITION", "SINFO_SORT",
+	},
 	"squeue": {
 		"SQUEUE_ACCOUNT", "SQUEUE_ALL", "SQUEUE_ARRAY", "SQUEUE_ARRAY_UNIQUE", "SQUEUE_FEDERATION", "SQUEUE_FORMAT",
 		"SQUEUE_FORMAT2", "SQUEUE_LICENSES", "SQUEUE_LOCAL", "SQUEUE_NAMES", "SQUEUE_PARTITION", "SQUEUE_PRIORITY",
 		"SQUEUE_QOS", "SQUEUE_SIB", "SQUEUE_SIBLING", "SQUEUE_SORT", "SQUEUE_STATES", "SQUEUE_USERS",
 	},
-	"sacct":    {"SACCT_FEDERATION", "SACCT_FORMAT", "SACCT_LOCAL"},
-	"scontrol": {"SCONTROL_ALL", "SCONTROL_FEDERATION", "SCONTROL_FUTURE", "SCONTROL_LOCAL", "SCONTROL_SIB", "SCONTROL_SIBLING"},
+	"sacct": {"SACCT_FEDERATION", "SACCT_FORMAT", "SACCT_LOCAL"},
+	"scontrol": {
+		"SCONTROL_ALL", "SCONTROL_FEDERATION", "SCONTROL_FUTURE", "SCONTROL_LOCAL", "SCONTROL_SIB", "SCONTROL_SIBLING",
+	},
 }
 
 // A call is one run of one of Slurm's programs.
 type call struct {
-	argv       []string
-	stdin      string
-	timeSuffix string // follows each time that the program prints
-	isChange   bool
+	argv  []string
+	stdin string
+	// timeSuffix follows each time that the program prints.
+	timeSuffix string
+	// isChange lets the program run to its end, even after a timeout or an interrupt.
+	isChange bool
 }
 
+// run runs a program that only reads, and returns its output.
 func (c *Client) run(ctx context.Context, argv ...string) (string, error) {
-	return c.call(ctx, call{argv: argv})
+	return c.runCall(ctx, call{argv: argv})
 }
 
-func (c *Client) call(ctx context.Context, k call) (string, error) {
-	program := k.argv[0]
+// runCall runs a program in an environment that fixes the form of its output.
+func (c *Client) runCall(ctx context.Context, request call) (string, error) {
+	program := request.argv[0]
 	argv := []string{"env"}
-	for _, name := range slices.Concat([]string{"SLURM_CLUSTERS", "SLURM_JSON", "SLURM_YAML"}, preferences[program]) {
+	for _, name := range slices.Concat(sharedOutputVariables, outputVariables[program]) {
 		argv = append(argv, "-u", name)
 	}
 	// Without SLURM_BITSTR_LEN the tasks of an array are cut at 64 characters.
-	argv = append(argv, "SLURM_TIME_FORMAT=%s"+k.timeSuffix, "SLURM_BITSTR_LEN=0")
-	command := transport.Command{Argv: append(argv, k.argv...), Timeout: c.options.Timeout, RunToEnd: k.isChange}
-	if k.stdin != "" {
-		command.Stdin = strings.NewReader(k.stdin)
-		command.StdinSize = int64(len(k.stdin))
+	argv = append(argv, "SLURM_TIME_FORMAT=%s"+request.timeSuffix, "SLURM_BITSTR_LEN=0")
+	argv = append(argv, request.argv...)
+
+	command := transport.Command{Argv: argv, Timeout: c.options.Timeout, RunToEnd: request.isChange}
+	if request.stdin != "" {
+		command.Stdin = strings.NewReader(request.stdin)
+		command.StdinSize = int64(len(request.stdin))
 	}
 	output, err := transport.Output(ctx, c.options.Runner, c.options.Target, program, command)
 	return string(output), err
 }
 
-// list runs sinfo or squeue for these --Format fields, each at its full length.
-func list[T any](ctx context.Context, c *Client, argv, fields []string, read func(*report.Row) T) ([]T, error) {
+// listRows runs sinfo or squeue for these --Format fields, each at its full length.
+func listRows[T any](ctx context.Context, c *Client, argv, fields []string, read func(*report.Row) T) ([]T, error) {
 	marker := report.NewMarker()
 	format := "--Format=" + strings.Join(fields, ":"+marker+",") + ":" + marker
-	output, err := c.run(ctx, slices.Concat(argv, []string{"--all", "--local", "--noheader", "--noconvert", format})...)
+	argv = slices.Concat(argv, []string{"--all", "--local", "--noheader", "--noconvert", format})
+	output, err := c.run(ctx, argv...)
 	if err != nil {
 		return nil, explainDenial(err)
 	}
@@ -83,7 +97,15 @@ func list[T any](ctx context.Context, c *Client, argv, fields []string, read fun
 	return values, c.unreadable(argv[0], err)
 }
 
-// unreadable says whose output a parser refused. It returns nil for nil.
+// listOption returns the argument name=a,b,c, or no argument if there are no items.
+func listOption(name string, items []string) []string {
+	if len(items) == 0 {
+		return nil
+	}
+	return []string{name + "=" + strings.Join(items, ",")}
+}
+
+// unreadable adds the program and its host to the error of a parser. It returns nil for nil.
 func (c *Client) unreadable(program string, err error) error {
 	if err == nil {
 		return nil
@@ -91,25 +113,30 @@ func (c *Client) unreadable(program string, err error) error {
 	return fmt.Errorf("cannot read what %s on %s printed: %w", program, c.options.Target.Hostname(), err)
 }
 
-// said reports whether err is a program's failure with one of the phrases.
-func said(err error, phrases ...string) bool {
-	exit, ok := errors.AsType[*transport.ExitError](err)
-	return ok && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(exit.Said, phrase) })
+// failedWith reports whether err is the failure of a program whose message has one of the phrases.
+func failedWith(err error, phrases ...string) bool {
+	exit, exited := errors.AsType[*transport.ExitError](err)
+	if !exited {
+		return false
+	}
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(exit.Said, phrase) })
 }
 
-// split divides the nodes into sets that each fit into one argument.
-func split(nodes nodeset.Set) []nodeset.Set {
+// splitForArguments divides the nodes into sets that each fit into one argument.
+func splitForArguments(nodes nodeset.Set) []nodeset.Set {
 	if nodes.IsEmpty() {
 		return nil
 	}
-	count := len(nodes.Hostlist())/maxList + 1
-	if count == 1 || nodes.Len() == 1 {
+	parts := len(nodes.Hostlist())/maxList + 1
+	if parts == 1 || nodes.Len() == 1 {
 		return []nodeset.Set{nodes}
 	}
-	room := (nodes.Len() + count - 1) / count
+	size := (nodes.Len() + parts - 1) / parts
+	seen := 0
 	first := nodes.Filter(func(string) bool {
-		room--
-		return room >= 0
+		seen++
+		return seen <= size
 	})
-	return append(split(first), split(nodes.Difference(first))...)
+	// Names differ in length, so the first part may still be too long.
+	return append(splitForArguments(first), splitForArguments(nodes.Difference(first))...)
 }

@@ -17,7 +17,7 @@ type Config struct {
 	// File is the slurm.conf that was read because the controller did not answer.
 	// It is empty if the settings are the controller's.
 	File string
-	// Version is the controller's, or with File that of the clients.
+	// Version is the controller's. If File is set, it is the version of the clients.
 	Version Version
 	// SlurmUser is the name of the account that runs the controller.
 	SlurmUser string
@@ -33,7 +33,7 @@ type Config struct {
 // slurm.conf on the client's host, with the files that it includes. Each call asks anew.
 func (c *Client) Config(ctx context.Context) (Config, error) {
 	config, err := c.controllerConfig(ctx)
-	if err == nil || !fileMayServe(ctx, err) {
+	if err == nil || !shouldTryFile(ctx, err) {
 		return config, err
 	}
 	config, fileErr := c.fileConfig(ctx)
@@ -43,16 +43,18 @@ func (c *Client) Config(ctx context.Context) (Config, error) {
 	return config, nil
 }
 
-// fileMayServe reports whether to read slurm.conf after the controller's error. A host
-// that was not reached has no file to offer either.
-func fileMayServe(ctx context.Context, err error) bool {
+// shouldTryFile reports whether to read slurm.conf after the controller's error. A host
+// that was not reached cannot be asked for the file either.
+func shouldTryFile(ctx context.Context, err error) bool {
 	return ctx.Err() == nil && !errors.Is(err, fault.ErrNotSent)
 }
 
+// noSettings returns the error for when both the controller and slurm.conf have failed.
 func noSettings(controllerErr, fileErr error) error {
 	return fmt.Errorf("%w; and slurm.conf cannot be read: %w", controllerErr, fileErr)
 }
 
+// controllerSettings returns what "scontrol show config" prints.
 func (c *Client) controllerSettings(ctx context.Context) (report.Settings, error) {
 	output, err := c.run(ctx, "scontrol", "show", "config")
 	if err != nil {
@@ -65,6 +67,7 @@ func (c *Client) controllerSettings(ctx context.Context) (report.Settings, error
 	return settings, nil
 }
 
+// controllerConfig asks the controller for its settings, and for its partitions if power saving is on.
 func (c *Client) controllerConfig(ctx context.Context) (Config, error) {
 	settings, err := c.controllerSettings(ctx)
 	if err != nil {

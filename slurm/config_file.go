@@ -37,6 +37,7 @@ func (c *Client) fileConfig(ctx context.Context) (Config, error) {
 	return config, nil
 }
 
+// readConf finds slurm.conf on the client's host, and reads it with the files that it includes.
 func (c *Client) readConf(ctx context.Context) (*confReader, error) {
 	output, err := c.run(ctx, "sh", "-c", findConf)
 	if err != nil {
@@ -62,6 +63,7 @@ type confReader struct {
 	partitions []report.Settings
 }
 
+// read collects the settings of one file. depth counts the Include lines that led to the file.
 func (r *confReader) read(ctx context.Context, file string, depth int) error {
 	if depth > maxIncludeDepth {
 		return fault.Errorf(fault.Failed, "the files that include %s form a loop", file)
@@ -76,6 +78,7 @@ func (r *confReader) read(ctx context.Context, file string, depth int) error {
 			r.add(line)
 			continue
 		}
+		// Slurm replaces %c by the cluster's name.
 		included := strings.ReplaceAll(words[1], "%c", strings.ToLower(r.settings.Get("ClusterName")))
 		if err := r.include(ctx, file, included, depth+1); err != nil {
 			return err
@@ -91,13 +94,14 @@ func (r *confReader) include(ctx context.Context, from, name string, depth int) 
 		return r.read(ctx, name, depth)
 	}
 	err := r.read(ctx, path.Join(path.Dir(r.path), name), depth)
-	if said(err, "No such file") && path.Dir(from) != path.Dir(r.path) {
+	if failedWith(err, "No such file") && path.Dir(from) != path.Dir(r.path) {
 		return r.read(ctx, path.Join(path.Dir(from), name), depth)
 	}
 	return err
 }
 
-// add keeps the pairs of a partition's line apart, since it has a SuspendTime of its own.
+// add collects the settings of one line. The line of a partition is kept apart, because a
+// partition may have a SuspendTime of its own.
 func (r *confReader) add(line string) {
 	pairs := report.Pairs(line)
 	if pairs.Get("PartitionName") != "" {

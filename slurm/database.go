@@ -3,7 +3,6 @@ package slurm
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -24,50 +23,62 @@ func (c *Client) ClusterName(ctx context.Context) (string, error) {
 	return name, nil
 }
 
-// A ledger is one cluster's part of the accounting database.
-type ledger struct {
+// A database is one cluster's part of Slurm's accounting database.
+type database struct {
 	*Client
 	cluster string
 }
 
-func (c *Client) ledger(ctx context.Context) (ledger, error) {
+// database asks the controller for the cluster's name, and returns that cluster's part.
+func (c *Client) database(ctx context.Context) (database, error) {
 	cluster, err := c.ClusterName(ctx)
-	return ledger{Client: c, cluster: cluster}, err
+	return database{Client: c, cluster: cluster}, err
 }
 
-// show runs sacctmgr for fields that hold no free text.
-func show[T any](ctx context.Context, l ledger, what []string, format string, read func(*report.Row) T) ([]T, error) {
-	output, err := l.run(ctx, slices.Concat([]string{"sacctmgr", "--noheader", "--parsable2", "show"}, what,
-		[]string{"Cluster=" + l.cluster, "Format=" + format})...)
+// show runs "sacctmgr show" with the arguments, and returns its rows with | between the fields.
+func (db database) show(ctx context.Context, args ...string) (string, error) {
+	return db.run(ctx, append([]string{"sacctmgr", "--noheader", "--parsable2", "show"}, args...)...)
+}
+
+// showRows reads the cluster's rows for a query of sacctmgr. No field of the format may hold free text.
+func showRows[T any](
+	ctx context.Context, db database, query []string, format string, read func(*report.Row) T,
+) ([]T, error) {
+	output, err := db.show(ctx, append(query, "Cluster="+db.cluster, "Format="+format)...)
 	if err != nil {
 		return nil, err
 	}
 	values, err := report.Piped(output, strings.Count(format, ",")+1, read)
-	return values, l.unreadable("sacctmgr", err)
+	return values, db.unreadable("sacctmgr", err)
 }
 
-// planAccounting plans a change to this cluster's part of the database, unless the
-// request is invalid.
-func (c *Client) planAccounting(
-	ctx context.Context,
-	g change.Gate,
-	verb string,
-	invalid error,
-	look func(context.Context, ledger) (gap, error),
-) (*change.Plan[Effect], error) {
-	return c.planGap(ctx, g, change.Request{Verb: verb, AllowEmpty: true}, func(ctx context.Context, _ nodeset.Set) (gap, error) {
-		if invalid != nil {
-			return gap{}, invalid
+// An accountingChange is a change to the cluster's part of the database.
+type accountingChange struct {
+	// verb describes the change in the preview and the audit log.
+	verb string
+	// invalid, if not nil, is why the request is refused. The refusal goes through the gate,
+	// so that the audit log has it.
+	invalid error
+	// findWork reads the database, and returns what remains to be done.
+	findWork func(context.Context, database) (remainingWork, error)
+}
+
+// planAccounting plans a change to the database.
+func (c *Client) planAccounting(ctx context.Context, g change.Gate, a accountingChange) (*change.Plan[Effect], error) {
+	findWork := func(ctx context.Context, _ nodeset.Set) (remainingWork, error) {
+		if a.invalid != nil {
+			return remainingWork{}, a.invalid
 		}
-		l, err := c.ledger(ctx)
+		db, err := c.database(ctx)
 		if err != nil {
-			return gap{}, err
+			return remainingWork{}, err
 		}
-		return look(ctx, l)
-	})
+		return a.findWork(ctx, db)
+	}
+	return c.planAsWhole(ctx, g, change.Request{Verb: a.verb, AllowEmpty: true}, findWork)
 }
 
-// sacctmgr returns a change. Without --immediate, sacctmgr asks without end.
+// sacctmgr returns the call for a change. Without --immediate, sacctmgr would wait for a confirmation.
 func sacctmgr(args ...string) call {
 	return call{argv: append([]string{"sacctmgr", "--immediate"}, args...)}
 }

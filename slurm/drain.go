@@ -19,7 +19,9 @@ func (c *Client) PlanDrain(ctx context.Context, g change.Gate, nodes nodeset.Set
 
 // PlanDrainReplacing is like [Client.PlanDrain], but drops the earlier reasons. Only the reason
 // of a rolling run that holds a node is kept, since the run's id guards that node.
-func (c *Client) PlanDrainReplacing(ctx context.Context, g change.Gate, nodes nodeset.Set, reason string) (*NodePlan, error) {
+func (c *Client) PlanDrainReplacing(
+	ctx context.Context, g change.Gate, nodes nodeset.Set, reason string,
+) (*NodePlan, error) {
 	return c.planDrain(ctx, g, nodes, drain{reason: reason, replace: true})
 }
 
@@ -28,11 +30,13 @@ func (c *Client) planDrain(ctx context.Context, g change.Gate, nodes nodeset.Set
 		if err := CheckReason(ctx, g, d.reason); err != nil {
 			return nodeWork{}, err
 		}
-		chosen, all, err := c.exactly(ctx, nodes)
+		chosen, all, err := c.requireListed(ctx, nodes)
 		if err != nil {
 			return nodeWork{}, err
 		}
-		if err := CheckReason(ctx, change.Gate{Known: all, Identify: g.Identify}, d.reason); err != nil {
+		// Slurm may have nodes that the gate does not know, and the reason must not read as those either.
+		slurmNames := change.Gate{Known: all, Identify: g.Identify}
+		if err := CheckReason(ctx, slurmNames, d.reason); err != nil {
 			return nodeWork{}, err
 		}
 		work := c.planUpdates(chosen, d.goal)
@@ -44,7 +48,8 @@ func (c *Client) planDrain(ctx context.Context, g change.Gate, nodes nodeset.Set
 
 // A drain is what the operator has asked for.
 type drain struct {
-	reason  string
+	reason string
+	// replace drops the earlier reasons, except that of a rolling run.
 	replace bool
 }
 
@@ -63,6 +68,7 @@ func (d drain) text(n Node) string {
 	return withEarlier(reason, earlier)
 }
 
+// goal is the [nodeGoal] of a drain.
 func (d drain) goal(previewed, now Node) (NodeChange, error) {
 	text := d.text(now)
 	switch {
@@ -74,18 +80,21 @@ func (d drain) goal(previewed, now Node) (NodeChange, error) {
 	return NodeChange{Effect: Changed, Reason: text}, nil
 }
 
+// notes returns what the preview says about the reason, the jobs and the earlier reasons.
 func (d drain) notes(nodes Nodes) []string {
 	var notes []string
 	if written := asLayer(d.reason); written != d.reason {
-		notes = append(notes, fmt.Sprintf("the reason is written as %q, since \"(before:\" marks an earlier reason", written))
+		note := fmt.Sprintf(`the reason is written as %q, since "(before:" marks an earlier reason`, written)
+		notes = append(notes, note)
 	}
-	if busy := nodes.Where(func(n Node) bool { return n.State.RunsJobs() }); !busy.IsEmpty() {
+	busy := nodes.Where(func(n Node) bool { return n.State.RunsJobs() })
+	if !busy.IsEmpty() {
 		notes = append(notes, fmt.Sprintf("the jobs on %v run on until they end", busy))
 	}
 	return append(notes, nodes.notesOnReasons(d.note)...)
 }
 
-// note says what becomes of the reason that some nodes have, or is empty if nothing does.
+// note says what happens to the reason that the nodes share. It is empty if the reason stays.
 func (d drain) note(nodes nodeset.Set, first Node) string {
 	old := first.Reason.Text
 	switch {

@@ -2,6 +2,7 @@ package slurm_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 
@@ -76,7 +77,10 @@ func ExampleJobCheck() {
 
 	_, err := slurm.JobCheck{Client: client}.Check(context.Background(), nodeset.MustParse("exe[0048-0049]"))
 	fmt.Println(err)
-	// Output: refused: exe0049 has jobs (1 of user01); drain and wait, or give --lose-jobs
+	fmt.Println(errors.Is(err, slurm.ErrMayHaveJobs))
+	// Output:
+	// refused: exe0049 has jobs (1 of user01); drain and wait
+	// true
 }
 
 func ExampleParseState() {

@@ -25,15 +25,17 @@ const (
 	Epilog          HookKind = "Epilog"
 	EpilogSlurmctld HookKind = "EpilogSlurmctld"
 
-	// SpankPlugin is no key, but a line of plugstack.conf. Such a plugin may act at any of these points.
+	// SpankPlugin is a line of plugstack.conf. Such a plugin may act at any of these points.
 	SpankPlugin HookKind = "SPANK plugin"
 )
 
+// hookKeys are the kinds that are keys of slurm.conf.
 var hookKeys = []HookKind{
 	CliFilter, PrologSlurmctld, SrunProlog, Prolog, TaskProlog, TaskEpilog, SrunEpilog, Epilog, EpilogSlurmctld,
 }
 
-// needsAllocation reports whether the hook runs only for a job that the controller knows.
+// needsAllocation reports whether the hook runs only for a job that the controller knows. The
+// controller runs its own two hooks, and slurmd runs Epilog when the controller ends a job.
 func (k HookKind) needsAllocation() bool {
 	return k == PrologSlurmctld || k == Epilog || k == EpilogSlurmctld
 }
@@ -79,7 +81,7 @@ func readHooks(settings report.Settings) Hooks {
 // file, and the daemons keep what the file said when they started.
 func (c *Client) StepHooks(ctx context.Context) (Hooks, error) {
 	settings, controllerErr := c.controllerSettings(ctx)
-	if controllerErr != nil && !fileMayServe(ctx, controllerErr) {
+	if controllerErr != nil && !shouldTryFile(ctx, controllerErr) {
 		return nil, controllerErr
 	}
 	candidates := readHooks(settings)
@@ -126,6 +128,7 @@ const listPlugins = `list() {
 }
 list 0 "$1"`
 
+// spankPlugins returns the plugins that the site's plugstack.conf loads.
 func (c *Client) spankPlugins(ctx context.Context, conf *confReader) (Hooks, error) {
 	file := cmp.Or(conf.settings.Get("PlugStackConfig"), "plugstack.conf")
 	if !path.IsAbs(file) {

@@ -17,8 +17,8 @@ type JobFilter struct {
 	Nodes *nodeset.Set
 }
 
-// options returns the part of the filter that Slurm applies, given the name that
-// the program has for its option of states.
+// options returns the arguments for the part of the filter that Slurm applies. statesOption
+// is the program's name for its filter of states, since squeue and sacct differ in that.
 func (f JobFilter) options(statesOption string) ([]string, error) {
 	if err := checkNames("user", f.Users...); err != nil {
 		return nil, err
@@ -27,32 +27,49 @@ func (f JobFilter) options(statesOption string) ([]string, error) {
 	return append(states, listOption("--user", f.Users)...), err
 }
 
-// apply does the rest of the filtering, and sorts.
+// apply applies the part of the filter that Slurm does not, and sorts the jobs by ID.
 func (f JobFilter) apply(jobs Jobs) Jobs {
-	type entry struct{ job, task, index int }
-	order := make([]entry, 0, len(jobs))
+	// A Job is large, so small keys are sorted in its place.
+	keys := make([]jobSortKey, 0, len(jobs))
 	for i := range jobs {
-		j := &jobs[i]
-		if (f.Nodes == nil || !j.Nodes.Intersect(*f.Nodes).IsEmpty()) &&
-			(len(f.Partitions) == 0 || overlaps(f.Partitions, strings.Split(j.Partition, ","))) {
-			job, rest := leadingNumber(j.ID)
+		if f.picks(&jobs[i]) {
+			job, rest := leadingNumber(jobs[i].ID)
 			task, _ := leadingNumber(strings.TrimLeft(rest, "_+["))
-			order = append(order, entry{job: job, task: task, index: i})
+			keys = append(keys, jobSortKey{job: job, task: task, index: i})
 		}
 	}
-	slices.SortFunc(order, func(a, b entry) int {
-		if a.job != b.job {
-			return a.job - b.job
-		}
-		return cmp.Or(a.task-b.task, a.index-b.index)
-	})
-	picked := make(Jobs, len(order))
-	for i, e := range order {
-		picked[i] = jobs[e.index]
+	slices.SortFunc(keys, compareJobSortKeys)
+
+	picked := make(Jobs, len(keys))
+	for i, key := range keys {
+		picked[i] = jobs[key.index]
 	}
 	return picked
 }
 
+// picks reports whether the job passes the filter's nodes and partitions.
+func (f JobFilter) picks(j *Job) bool {
+	if f.Nodes != nil && j.Nodes.Intersect(*f.Nodes).IsEmpty() {
+		return false
+	}
+	return len(f.Partitions) == 0 || overlaps(f.Partitions, strings.Split(j.Partition, ","))
+}
+
+// A jobSortKey holds the numbers of a job's ID, and the job's place in the unsorted list.
+type jobSortKey struct {
+	job   int
+	task  int
+	index int
+}
+
+func compareJobSortKeys(a, b jobSortKey) int {
+	if a.job != b.job {
+		return a.job - b.job
+	}
+	return cmp.Or(a.task-b.task, a.index-b.index)
+}
+
+// leadingNumber returns the number that the text starts with, and the rest of the text.
 func leadingNumber(text string) (n int, rest string) {
 	for text != "" && '0' <= text[0] && text[0] <= '9' {
 		n = n*10 + int(text[0]-'0')

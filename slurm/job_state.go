@@ -57,14 +57,7 @@ func stateOption(name string, states []JobState) ([]string, error) {
 	return listOption(name, words), nil
 }
 
-func listOption(name string, items []string) []string {
-	if len(items) == 0 {
-		return nil
-	}
-	return []string{name + "=" + strings.Join(items, ",")}
-}
-
-// among reports whether s is one of the states, or there are none.
+// among reports whether s is one of the states. An empty list accepts any state.
 func (s JobState) among(states []JobState) bool {
 	return len(states) == 0 || slices.Contains(states, s)
 }

@@ -7,9 +7,14 @@ import (
 
 // A JobCount counts the jobs of one user in one account and partition.
 type JobCount struct {
-	User, Account, Partition string
-	Running, Pending, Total  int
-	CPUs                     int // of the running jobs
+	User      string
+	Account   string
+	Partition string
+	Running   int
+	Pending   int
+	Total     int
+	// CPUs are those of the running jobs.
+	CPUs int
 }
 
 // Summary counts the jobs, each task of an array as one. The greatest total comes
@@ -35,7 +40,12 @@ func (jobs Jobs) Summary() []JobCount {
 		}
 	}
 	slices.SortFunc(counts, func(a, b JobCount) int {
-		return cmp.Or(b.Total-a.Total, cmp.Compare(a.User, b.User), cmp.Compare(a.Account, b.Account), cmp.Compare(a.Partition, b.Partition))
+		return cmp.Or(
+			b.Total-a.Total,
+			cmp.Compare(a.User, b.User),
+			cmp.Compare(a.Account, b.Account),
+			cmp.Compare(a.Partition, b.Partition),
+		)
 	})
 	return counts
 }

@@ -3,27 +3,26 @@ package slurm
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 )
 
-// jobFindings are what one look at Slurm has shown.
+// jobFindings are what one reading of Slurm has shown about the nodes of a [JobCheck].
 type jobFindings struct {
-	// unanswered is why Slurm has said nothing. The other fields are then empty.
+	// unanswered is why Slurm gave no answer. If it is set, the other fields are empty.
 	unanswered error
 	status     Status
-	// odd are the nodes whose state does not rule out jobs, by that state.
-	odd []labelledNodes
-	// held are the nodes of other rolling runs, by the run's id.
+	// unclear are the nodes whose state does not rule out jobs, labelled with that state.
+	unclear []labelledNodes
+	// held are the nodes of other rolling runs, labelled with the run's id.
 	held []labelledNodes
-	// renamed are the nodes that Slurm lists only as aliases.
+	// renamed are the nodes that Slurm lists only under an alias.
 	renamed nodeset.Set
-	// twins are the nodes that Slurm lists only under another spelling.
-	twins nodeset.Set
-	// strangers are the nodes that Slurm knows nothing of.
-	strangers nodeset.Set
+	// respelled are the nodes that Slurm lists only in other case, padding or domain.
+	respelled nodeset.Set
+	// unknown are the nodes that Slurm knows nothing of.
+	unknown nodeset.Set
 }
 
 type labelledNodes struct {
@@ -31,8 +30,8 @@ type labelledNodes struct {
 	nodes nodeset.Set
 }
 
-// labelled groups the nodes by a label of theirs or of an alias. It leaves out those that
-// label does not keep.
+// labelled groups the nodes by their own label, or by that of an alias. It leaves out the
+// nodes for which label returns false.
 func (s Status) labelled(label func(Node) (_ string, keep bool)) []labelledNodes {
 	var groups []labelledNodes
 	for _, members := range s.withAliases.group(label) {
@@ -42,14 +41,15 @@ func (s Status) labelled(label func(Node) (_ string, keep bool)) []labelledNodes
 	return groups
 }
 
-func (j JobCheck) look(ctx context.Context, nodes nodeset.Set) (jobFindings, error) {
-	status, err := j.Client.Status(ctx, nodes)
+// findJobs asks Slurm about the nodes, and sorts them by what speaks against taking them down.
+func (c *Client) findJobs(ctx context.Context, nodes nodeset.Set) (jobFindings, error) {
+	status, err := c.Status(ctx, nodes)
 	if err != nil {
 		return jobFindings{}, err
 	}
 	found := jobFindings{status: status}
-	found.odd = status.labelled(func(n Node) (string, bool) {
-		return n.State.String(), !n.State.understood() && !status.Busy.Contains(n.Name)
+	found.unclear = status.labelled(func(n Node) (string, bool) {
+		return n.State.String(), !n.State.isKnown() && !status.Busy.Contains(n.Name)
 	})
 	ownRun := change.RunOf(ctx)
 	found.held = status.labelled(func(n Node) (string, bool) {
@@ -62,12 +62,13 @@ func (j JobCheck) look(ctx context.Context, nodes nodeset.Set) (jobFindings, err
 		return found, nil
 	}
 	found.renamed = unlisted.Intersect(status.machinesOf(status.withAliases.Set()))
-	// A site whose inventory spells names otherwise than Slurm must not take all
-	// its nodes for new ones.
+
+	// If the inventory spells names otherwise than Slurm does, its nodes must not pass as unknown.
 	others := unlisted.Difference(found.renamed)
-	alike := withoutDomains(others).Alike(withoutDomains(status.known.Difference(others)))
-	found.twins = others.Filter(func(name string) bool { return alike.Contains(withoutDomain(name)) })
-	found.strangers = others.Difference(found.twins)
+	slurmNames := withoutDomains(status.known.Difference(others))
+	alike := withoutDomains(others).Alike(slurmNames)
+	found.respelled = others.Filter(func(name string) bool { return alike.Contains(withoutDomain(name)) })
+	found.unknown = others.Difference(found.respelled)
 	return found, nil
 }
 
@@ -94,39 +95,51 @@ func (f jobFindings) name(nodes nodeset.Set) string {
 	return fmt.Sprintf("%v (with %v in Slurm)", nodes, aliases)
 }
 
-// risks returns the reasons not to take some of the nodes down, and what the operator
-// can do about them. Nodes that Slurm does not list are left to the caller.
-func (f jobFindings) risks(nodes nodeset.Set) (risks []string, remedy string) {
+// risks returns the reasons not to take some of the nodes down, and the mark whose remedy the
+// refusal is to name. Nodes that Slurm knows nothing of are left to the caller.
+func (f jobFindings) risks(nodes nodeset.Set) (risks []string, cause error) {
 	if f.unanswered != nil {
-		// The error is not wrapped: its marks are about the question, and would pass for the change's.
-		risk := fmt.Sprintf("Slurm cannot say whether %v %s jobs (%v)", nodes, plural(nodes, "has", "have"), f.unanswered)
-		return []string{risk}, "give --lose-jobs to go on without knowing"
+		// The error becomes text. Its marks are about the question, and would be taken for the change's.
+		have := plural(nodes, "has", "have")
+		risk := fmt.Sprintf("Slurm cannot say whether %v %s jobs (%v)", nodes, have, f.unanswered)
+		return []string{risk}, ErrJobsUnknown
 	}
-	remedy = "drain and wait, or give --lose-jobs"
+
+	cause = ErrMayHaveJobs
 	if busy := nodes.Intersect(f.status.Busy); !busy.IsEmpty() {
-		inSlurm := busy.Union(f.aliasesOf(busy))
-		jobs := slices.DeleteFunc(slices.Clone(f.status.Jobs), func(job Job) bool {
-			return inSlurm.Intersect(job.Nodes).IsEmpty()
-		})
-		risks = append(risks, fmt.Sprintf("%s %s jobs%s", f.name(busy), plural(busy, "has", "have"), jobs.brief()))
+		risks = append(risks, f.describeJobs(busy))
 	}
 	if unseen := nodes.Intersect(f.status.Unseen); !unseen.IsEmpty() {
 		risks = append(risks, f.name(unseen)+" may have suspended jobs, which PrivateData hides from this account")
-		remedy = "set sudo: true on the role of slurm.role, use a Slurm operator's account, or give --lose-jobs"
+		cause = ErrJobsHidden
 	}
-	for _, state := range f.odd {
-		if odd := nodes.Intersect(state.nodes); !odd.IsEmpty() {
-			risks = append(risks, fmt.Sprintf("the state of %s, %s, does not rule out jobs", f.name(odd), state.label))
+	for _, state := range f.unclear {
+		if unclear := nodes.Intersect(state.nodes); !unclear.IsEmpty() {
+			risk := fmt.Sprintf("the state of %s, %s, does not rule out jobs", f.name(unclear), state.label)
+			risks = append(risks, risk)
 		}
 	}
-	if twins := nodes.Intersect(f.twins); !twins.IsEmpty() {
-		risks = append(risks, fmt.Sprintf("Slurm has %v in other case, padding or domain, so jobs there would go unseen", twins))
+	if respelled := nodes.Intersect(f.respelled); !respelled.IsEmpty() {
+		risk := fmt.Sprintf("Slurm has %v in other case, padding or domain, so jobs there would go unseen", respelled)
+		risks = append(risks, risk)
 	}
 	for _, run := range f.held {
 		if held := nodes.Intersect(run.nodes); !held.IsEmpty() {
 			risks = append(risks, fmt.Sprintf("rolling run %s holds %v", run.label, held))
-			remedy = "wait for the run, have its operator abort it, or give --lose-jobs"
+			cause = ErrHeldByRun
 		}
 	}
-	return risks, remedy
+	return risks, cause
+}
+
+// describeJobs says that the nodes have jobs, and names the first few of those.
+func (f jobFindings) describeJobs(busy nodeset.Set) string {
+	inSlurm := busy.Union(f.aliasesOf(busy))
+	var jobs Jobs
+	for _, job := range f.status.Jobs {
+		if !inSlurm.Intersect(job.Nodes).IsEmpty() {
+			jobs = append(jobs, job)
+		}
+	}
+	return fmt.Sprintf("%s %s jobs%s", f.name(busy), plural(busy, "has", "have"), jobs.nameFirstFew())
 }

@@ -18,22 +18,29 @@ type Job struct {
 	// wait, or 41+1 for a part of a heterogeneous job.
 	ID string
 	// Count is the number of jobs that the entry stands for: 92 for 41_[8-99].
-	Count         int
-	State         JobState
-	User, Account string
-	Partition     string // a job that waits may name several, with commas
+	Count   int
+	State   JobState
+	User    string
+	Account string
+	// Partition may name several partitions, with commas, while the job waits.
+	Partition string
 	// NodeCount and CPUs are what the job has, or asks for while it waits.
-	NodeCount, CPUs int
-	Nodes           nodeset.Set
+	NodeCount int
+	CPUs      int
+	Nodes     nodeset.Set
+	Submit    time.Time
 	// Start and End are zero while unknown. In the queue they may be forecasts.
-	Submit, Start, End time.Time
-	Elapsed, TimeLimit time.Duration
-	Name               string
+	Start     time.Time
+	End       time.Time
+	Elapsed   time.Duration
+	TimeLimit time.Duration
+	Name      string
 
 	// Reason says why a job in the queue waits, such as Priority.
 	Reason string
 	// ExitCode and Signal say how a job in the history ended.
-	ExitCode, Signal int
+	ExitCode int
+	Signal   int
 }
 
 // Jobs is a list of jobs, in the order of their IDs.
@@ -62,7 +69,7 @@ func readJob(r *report.Row) Job {
 	}
 }
 
-// countTasks counts the tasks of an ID such as 41_[1,5-99:2%4].
+// countTasks counts the tasks of an ID such as 41_[1,5-99:2%4]. Any other ID stands for one job.
 func countTasks(r *report.Row, id string) int {
 	if _, rest := leadingNumber(id); rest == id {
 		r.Fail(id, "a job ID")
@@ -71,16 +78,26 @@ func countTasks(r *report.Row, id string) int {
 	if !isArray {
 		return 1
 	}
+	// After the % comes the number of tasks that may run at once.
 	tasks, _, _ = strings.Cut(strings.TrimSuffix(tasks, "]"), "%")
 	count := 0
 	for part := range strings.SplitSeq(tasks, ",") {
-		span, step, _ := strings.Cut(part, ":")
-		first, last, _ := strings.Cut(span, "-")
-		count += (r.Count(cmp.Or(last, first))-r.Count(first))/max(r.Count(cmp.Or(step, "1")), 1) + 1
+		count += countRange(r, part)
 	}
 	return count
 }
 
+// countRange counts the tasks of 5, 5-99 or 5-99:2.
+func countRange(r *report.Row, text string) int {
+	span, stepText, _ := strings.Cut(text, ":")
+	firstText, lastText, _ := strings.Cut(span, "-")
+	last := r.Count(cmp.Or(lastText, firstText))
+	first := r.Count(firstText)
+	step := max(r.Count(cmp.Or(stepText, "1")), 1)
+	return (last-first)/step + 1
+}
+
+// queueFields are the fields of squeue, in the order in which readQueuedJob takes them.
 var queueFields = []string{
 	"JobArrayID", "State", "UserName", "Account", "Partition", "NumNodes", "NumCPUs", "NodeList", "SubmitTime",
 	"StartTime", "EndTime", "TimeUsed", "TimeLimit", "Name", "Reason",
@@ -94,15 +111,15 @@ func readQueuedJob(r *report.Row) Job {
 	return j
 }
 
-// Jobs returns the queue. Jobs that have ended are in it only if their state is
-// asked for, and only for some minutes. A user that the host does not know is an error,
-// and so is an unknown partition if it leaves nothing to list.
+// Jobs returns the queue. A job that has ended is listed only if the filter names its state,
+// and only for some minutes. A user that the host does not know is an error. So is an unknown
+// partition, if it leaves nothing to list.
 func (c *Client) Jobs(ctx context.Context, f JobFilter) (Jobs, error) {
 	jobs, err := c.queue(ctx, f)
-	if err == nil {
-		err = c.checkUsers(ctx, f.Users, jobs)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := c.checkUsers(ctx, f.Users, jobs); err != nil {
 		return nil, err
 	}
 	jobs = f.apply(jobs)
@@ -112,21 +129,22 @@ func (c *Client) Jobs(ctx context.Context, f JobFilter) (Jobs, error) {
 	return jobs, nil
 }
 
-// queue returns the jobs that pass Slurm's part of the filter.
+// queue returns the jobs that pass the part of the filter that Slurm applies.
 func (c *Client) queue(ctx context.Context, f JobFilter) (Jobs, error) {
 	options, err := f.options("--states")
 	if err != nil {
 		return nil, err
 	}
 	argv := append([]string{"squeue"}, options...)
-	if hostlist := shortList(f.Nodes); hostlist != "" {
-		// This only saves output, and squeue refuses it for one unknown node.
-		jobs, err := list(ctx, c, append(slices.Clip(argv), "--nodelist="+hostlist), queueFields, readQueuedJob)
-		if !said(err, "Invalid node name") {
+	if hostlist := filterArgument(f.Nodes); hostlist != "" {
+		// The list of nodes only saves output. If squeue refuses it for an unknown node, ask without it.
+		narrowed := append(slices.Clip(argv), "--nodelist="+hostlist)
+		jobs, err := listRows(ctx, c, narrowed, queueFields, readQueuedJob)
+		if !failedWith(err, "Invalid node name") {
 			return jobs, err
 		}
 	}
-	return list(ctx, c, argv, queueFields, readQueuedJob)
+	return listRows(ctx, c, argv, queueFields, readQueuedJob)
 }
 
 // On returns the jobs that have the node.
@@ -149,8 +167,8 @@ func (jobs Jobs) Nodes() nodeset.Set {
 	return nodeset.Set{}.Union(sets...)
 }
 
-// brief names the first few jobs, in parentheses.
-func (jobs Jobs) brief() string {
+// nameFirstFew names the first few jobs in parentheses, for the end of a message.
+func (jobs Jobs) nameFirstFew() string {
 	const most = 5
 	var names []string
 	for _, j := range jobs[:min(len(jobs), most)] {

@@ -29,7 +29,7 @@ const StillDrained Effect = "still drained"
 // String returns the effect.
 func (c NodeChange) String() string { return string(c.Effect) }
 
-// errReasonChanged is the error of a node whose reason would be dropped although no preview has shown it.
+// errReasonChanged is the error of a node that would lose a reason which the preview did not show.
 var errReasonChanged = errors.New("someone has given it another reason since the preview; look again")
 
 // hasNewReason reports whether a node has a reason that the preview did not show.
@@ -54,18 +54,18 @@ func (nodes Nodes) notesOnReasons(note func(nodes nodeset.Set, first Node) strin
 	return notes
 }
 
-// exactly returns the nodes, and the names of all of Slurm's, if each is one that
-// Slurm lists. That keeps out ALL and the names of NodeSets, which scontrol would
-// expand, and unknown names, for which it fails after changing the rest.
-func (c *Client) exactly(ctx context.Context, nodes nodeset.Set) (chosen Nodes, all nodeset.Set, err error) {
+// requireListed returns the named nodes, and the names of all nodes of Slurm. It refuses a name
+// that Slurm does not list as a node. scontrol would expand ALL or the name of a NodeSet, and
+// for an unknown name it would fail only after changing the other nodes.
+func (c *Client) requireListed(ctx context.Context, nodes nodeset.Set) (chosen Nodes, all nodeset.Set, err error) {
 	listed, err := c.Nodes(ctx, NodeFilter{})
 	if err != nil {
-		return nil, all, err
+		return nil, nodeset.Set{}, err
 	}
 	all = listed.Set()
 	if unlisted := nodes.Difference(all); !unlisted.IsEmpty() {
-		return nil, all, fault.Errorf(fault.Usage,
-			"refused: Slurm lists no node %v; name each node as sinfo does, and not as ALL, a NodeSet or a partition", unlisted)
+		const remedy = "name each node as sinfo does, and not as ALL, a NodeSet or a partition"
+		return nil, all, fault.Errorf(fault.Usage, "refused: Slurm lists no node %v; %s", unlisted, remedy)
 	}
 	for _, n := range listed {
 		if nodes.Contains(n.Name) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// A BaseState is the part of a node's state of which it has exactly one.
+// A BaseState is the main part of a node's state. A node has exactly one, and any number of flags.
 type BaseState string
 
 // The base states. A later release of Slurm may bring others, which are kept.
@@ -72,34 +72,52 @@ type State struct {
 }
 
 // ParseState reads a state as any of Slurm's clients prints it: MIXED+DRAIN, drng
-// or idle*. What it does not know is kept.
+// or idle*. It keeps the words that it does not know.
 func ParseState(text string) State {
 	var s State
 	for i, word := range strings.Split(strings.ToLower(text), "+") {
-		var signs []Flag
-		for len(word) > 1 && suffixFlags[word[len(word)-1]] != "" {
-			signs = append(signs, suffixFlags[word[len(word)-1]])
-			word = word[:len(word)-1]
-		}
+		word, signs := cutSigns(word)
 		word = spellOut(word)
-		compound, isCompound := compounds[word]
-		switch {
-		case i > 0:
+		if i == 0 {
+			s.setBase(word)
+		} else {
 			s.add(Flag(word))
-		case isCompound:
-			s.Base = compound.Base
-			s.add(compound.Flags...)
-		case slices.Contains(knownFlags, Flag(word)):
-			s.Base = Idle // sinfo shows a flag in place of this state only
-			s.add(Flag(word))
-		default:
-			s.Base = BaseState(word)
 		}
 		s.add(signs...)
 	}
 	return s
 }
 
+// cutSigns takes signs such as * off the end of a word, and returns the flags that they stand for.
+func cutSigns(word string) (bare string, flags []Flag) {
+	for len(word) > 1 {
+		last := len(word) - 1
+		flag, isSign := suffixFlags[word[last]]
+		if !isSign {
+			break
+		}
+		flags = append(flags, flag)
+		word = word[:last]
+	}
+	return word, flags
+}
+
+// setBase reads the first word of a state, which may also stand for a flag.
+func (s *State) setBase(word string) {
+	compound, isCompound := compounds[word]
+	switch {
+	case isCompound:
+		s.Base = compound.Base
+		s.add(compound.Flags...)
+	case slices.Contains(knownFlags, Flag(word)):
+		s.Base = Idle // sinfo shows a flag in place of the base state only for an idle node
+		s.add(Flag(word))
+	default:
+		s.Base = BaseState(word)
+	}
+}
+
+// spellOut returns the full word for one of sinfo's abbreviations, and any other word as it is.
 func spellOut(word string) string {
 	if long, ok := abbreviations[word]; ok {
 		return long
@@ -139,14 +157,22 @@ func (s State) OutOfService() bool { return s.Base == Down || s.Has(Drain) || s.
 // Unusable reports whether ordinary jobs cannot start on the node, even once it
 // is free. A node that Slurm has powered down is usable, since Slurm wakes it.
 func (s State) Unusable() bool {
-	inService := s.Base == Idle || s.Base == Mixed || s.Base == Allocated
-	return !inService || s.OutOfService() || s.Has(NotResponding) || s.Has(InvalidReg) || s.Has(Maintenance) || s.Has(RebootIssued)
+	isUp := s.Base == Idle || s.Base == Mixed || s.Base == Allocated
+	if !isUp || s.OutOfService() {
+		return true
+	}
+	return s.Has(NotResponding) || s.Has(InvalidReg) || s.Has(Maintenance) || s.Has(RebootIssued)
 }
 
-// understood reports whether the state is sure to show any running job.
-func (s State) understood() bool {
-	return slices.Contains(knownBases, s.Base) &&
-		!slices.ContainsFunc(s.Flags, func(flag Flag) bool { return !slices.Contains(knownFlags, flag) })
+// isKnown reports whether this package knows the base state and all flags. Only such a state is
+// sure to show a running job.
+func (s State) isKnown() bool {
+	for _, flag := range s.Flags {
+		if !slices.Contains(knownFlags, flag) {
+			return false
+		}
+	}
+	return slices.Contains(knownBases, s.Base)
 }
 
 // RebootPending reports whether Slurm will reboot the node once it is idle, or is rebooting it.

@@ -9,13 +9,13 @@ import (
 
 // A StateFilter picks nodes by their state. The zero value picks all.
 type StateFilter struct {
-	alternatives [][]func(State) bool
+	// A state matches if it passes all tests of at least one alternative.
+	alternatives [][]stateTest
 }
 
 // stateClasses are the words that mean more than one base state or flag.
-var stateClasses = map[string]func(State) bool{
+var stateClasses = map[string]stateTest{
 	"alloc":    State.RunsJobs,
-	"idle":     func(s State) bool { return s.Base == Idle && !s.Has(Drain) },
 	"defect":   State.Unusable,
 	"drained":  func(s State) bool { return s.Has(Drain) && !s.RunsJobs() },
 	"draining": func(s State) bool { return s.Has(Drain) && s.RunsJobs() },
@@ -35,33 +35,44 @@ var stateClasses = map[string]func(State) bool{
 func ParseStateFilter(text string) (StateFilter, error) {
 	var f StateFilter
 	for alternative := range strings.SplitSeq(strings.ToLower(text), ",") {
-		var tests []func(State) bool
-		words := strings.Split(strings.ReplaceAll(alternative, "&", "+"), "+")
-		for _, word := range words {
-			test := stateTest(strings.TrimSpace(word), len(words) == 1)
-			if test == nil {
-				return StateFilter{}, fault.Errorf(fault.Usage,
-					"%q is no node state; use alloc, idle, drain, down, defect, or one of Slurm's, such as mixed or maint", word)
-			}
-			tests = append(tests, test)
+		tests, err := parseAlternative(alternative)
+		if err != nil {
+			return StateFilter{}, err
 		}
 		f.alternatives = append(f.alternatives, tests)
 	}
 	return f, nil
 }
 
-func stateTest(word string, alone bool) func(State) bool {
-	if last := len(word) - 1; last > 0 && suffixFlags[word[last]] != "" {
-		rest := stateTest(word[:last], false)
-		if rest == nil {
-			return nil
-		}
-		return func(s State) bool { return rest(s) && s.Has(suffixFlags[word[last]]) }
+// parseAlternative returns a test for each of the words, which are joined by + or &.
+func parseAlternative(text string) ([]stateTest, error) {
+	if strings.TrimSpace(text) == string(Idle) {
+		return []stateTest{isIdleAndUndrained}, nil
 	}
+	var tests []stateTest
+	for word := range strings.SplitSeq(strings.ReplaceAll(text, "&", "+"), "+") {
+		bare, signs := cutSigns(strings.TrimSpace(word))
+		test := testForWord(bare)
+		if test == nil {
+			const choices = "alloc, idle, drain, down, defect, or one of Slurm's, such as mixed or maint"
+			return nil, fault.Errorf(fault.Usage, "%q is no node state; use %s", word, choices)
+		}
+		tests = append(tests, test)
+		for _, flag := range signs {
+			tests = append(tests, hasFlag(flag))
+		}
+	}
+	return tests, nil
+}
+
+// isIdleAndUndrained is what the word idle means by itself. With other words, as in idle+drain,
+// it means only the base state.
+func isIdleAndUndrained(s State) bool { return s.Base == Idle && !s.Has(Drain) }
+
+// testForWord returns the test for a class, a base state or a flag. It returns nil for any other word.
+func testForWord(word string) stateTest {
 	long := spellOut(word)
 	switch {
-	case word == string(Idle) && !alone: // as in idle+drain
-		return func(s State) bool { return s.Base == Idle }
 	case stateClasses[word] != nil:
 		return stateClasses[word]
 	case stateClasses[long] != nil:
@@ -69,17 +80,32 @@ func stateTest(word string, alone bool) func(State) bool {
 	case slices.Contains(knownBases, BaseState(long)), BaseState(long) == Unknown:
 		return func(s State) bool { return s.Base == BaseState(long) }
 	case slices.Contains(knownFlags, Flag(long)):
-		return func(s State) bool { return s.Has(Flag(long)) }
+		return hasFlag(Flag(long))
 	}
 	return nil
 }
 
+func hasFlag(flag Flag) stateTest {
+	return func(s State) bool { return s.Has(flag) }
+}
+
+type stateTest func(State) bool
+
 // Matches reports whether the filter picks a node in this state.
 func (f StateFilter) Matches(s State) bool {
 	for _, tests := range f.alternatives {
-		if !slices.ContainsFunc(tests, func(test func(State) bool) bool { return !test(s) }) {
+		if passesAll(s, tests) {
 			return true
 		}
 	}
 	return len(f.alternatives) == 0
+}
+
+func passesAll(s State, tests []stateTest) bool {
+	for _, test := range tests {
+		if !test(s) {
+			return false
+		}
+	}
+	return true
 }

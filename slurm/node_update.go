@@ -12,15 +12,20 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// A nodeUpdate is the settings of one scontrol update.
+// A nodeUpdate holds the settings of one "scontrol update", such as State=DRAIN.
 type nodeUpdate []string
 
+// resuming is the update that puts a node back into service.
 var resuming = nodeUpdate{"State=RESUME"}
 
-// draining gives scontrol a pair of quotes to take off the reason, since it takes one.
-func draining(reason string) nodeUpdate { return nodeUpdate{"State=DRAIN", `Reason="` + reason + `"`} }
+// draining returns the update that drains a node. It puts the reason in quotes, because scontrol
+// strips one pair, and would otherwise strip quotes that belong to the reason.
+func draining(reason string) nodeUpdate {
+	return nodeUpdate{"State=DRAIN", `Reason="` + reason + `"`}
+}
 
-func (u nodeUpdate) of(nodes nodeset.Set) call {
+// callFor returns the call that makes the update on the nodes.
+func (u nodeUpdate) callFor(nodes nodeset.Set) call {
 	return call{argv: append([]string{"scontrol", "update", "NodeName=" + nodes.Hostlist()}, u...)}
 }
 
@@ -36,11 +41,12 @@ type updateBatch struct {
 
 func (b updateBatch) call() call {
 	if b.goal.Reason == "" {
-		return resuming.of(b.nodes)
+		return resuming.callFor(b.nodes)
 	}
-	return draining(b.goal.Reason).of(b.nodes)
+	return draining(b.goal.Reason).callFor(b.nodes)
 }
 
+// hasReached reports whether the node is as the batch was to leave it.
 func (b updateBatch) hasReached(n Node) bool {
 	if b.goal.Reason == "" {
 		return isInService(n)
@@ -52,28 +58,36 @@ func (b updateBatch) hasReached(n Node) bool {
 func batchesFor(nodes Nodes, goals map[string]fanout.Result[NodeChange]) []updateBatch {
 	groups := nodes.group(func(n Node) (string, bool) {
 		goal := goals[n.Name]
-		return goal.Value.Reason, goal.Err == nil && goal.Value.Effect != Unchanged
+		return goal.Value.Reason, needsUpdate(goal)
 	})
 	var batches []updateBatch
 	for _, group := range groups {
-		for _, part := range split(group.Set()) {
-			batches = append(batches, updateBatch{nodes: part, goal: goals[group[0].Name].Value})
+		goal := goals[group[0].Name].Value
+		for _, part := range splitForArguments(group.Set()) {
+			batches = append(batches, updateBatch{nodes: part, goal: goal})
 		}
 	}
 	return batches
 }
 
-// freshReading is how long a reading of the nodes serves for sending updates.
+func needsUpdate(goal fanout.Result[NodeChange]) bool {
+	return goal.Err == nil && goal.Value.Effect != Unchanged
+}
+
+// freshReading is how long after reading the nodes an update may still be sent.
 const freshReading = time.Second
 
-// A nodeUpdater brings nodes to their goals. Slurm has no update on condition, and a question
-// may wait for minutes, so the updater reads the nodes again right before it sends.
+// A nodeUpdater brings nodes to their goals. Slurm cannot make an update depend on a node's
+// state, and the operator may take minutes to confirm. So the updater reads the nodes again
+// right before it sends.
 type nodeUpdater struct {
-	client    *Client
-	goal      nodeGoal
+	client *Client
+	goal   nodeGoal
+	// previewed are the nodes as the preview saw them.
 	previewed map[string]Node
-	pending   nodeset.Set
-	// results hold the goal of a pending node, and the outcome of any other.
+	// pending are the nodes that have no outcome yet.
+	pending nodeset.Set
+	// results hold the goal of each pending node, and the outcome of each other node.
 	results map[string]fanout.Result[NodeChange]
 }
 
@@ -100,31 +114,34 @@ func (c *Client) planUpdates(nodes Nodes, goal nodeGoal) nodeWork {
 func (u *nodeUpdater) decide(now Nodes) []updateBatch {
 	for _, n := range now {
 		goal, err := u.goal(u.previewed[n.Name], n)
-		u.results[n.Name] = fanout.Result[NodeChange]{Node: n.Name, Value: goal, Err: fault.Mark(err, fault.ErrNotSent)}
+		err = fault.Mark(err, fault.ErrNotSent)
+		u.results[n.Name] = fanout.Result[NodeChange]{Node: n.Name, Value: goal, Err: err}
 	}
 	return batchesFor(now, u.results)
 }
 
+// run updates the nodes until none is pending or a call fails.
 func (u *nodeUpdater) run(ctx context.Context) (fanout.Results[NodeChange], error) {
 	all := u.pending
 	var cause error
 	for cause == nil && !u.pending.IsEmpty() {
 		cause = u.readAndSend(ctx)
 	}
-	u.fail(u.pending, fault.Mark(fault.Errorf(fault.Of(cause), "an earlier part of the list failed"), fault.ErrNotTried))
+	notTried := fault.Errorf(fault.Of(cause), "an earlier part of the list failed")
+	u.fail(u.pending, fault.Mark(notTried, fault.ErrNotTried))
 
 	results := make(fanout.Results[NodeChange], 0, all.Len())
 	for node := range all.All() {
 		results = append(results, u.results[node])
 	}
-	first := slices.IndexFunc(results, func(r fanout.Result[NodeChange]) bool { return r.Err != nil })
-	if first < 0 {
+	firstFailed := slices.IndexFunc(results, func(r fanout.Result[NodeChange]) bool { return r.Err != nil })
+	if firstFailed < 0 {
 		return results, nil
 	}
 	if cause == nil {
-		cause = results[first].Err
+		cause = results[firstFailed].Err
 	}
-	// The cause is not wrapped: its marks are about some nodes, and would pass for those of all.
+	// The cause is not wrapped. Its marks are about some nodes, and would be taken for those of all.
 	return results, fmt.Errorf("%w: %v", results.Err(), cause)
 }
 
@@ -133,19 +150,19 @@ func (u *nodeUpdater) run(ctx context.Context) (fanout.Results[NodeChange], erro
 func (u *nodeUpdater) readAndSend(ctx context.Context) error {
 	now, err := u.client.Nodes(ctx, NodeFilter{Nodes: &u.pending})
 	if err != nil {
-		// Not wrapped: its marks are about the reading, and would pass for the change's.
-		err = fault.Mark(fault.Errorf(fault.Of(err), "%v", err), fault.ErrNotSent)
+		err = notSentAfter(err)
 		u.fail(u.pending, err)
 		return err
 	}
 	readAt := time.Now()
-	u.fail(u.pending.Difference(now.Set()), fault.Mark(errors.New("it is no longer listed in Slurm"), fault.ErrNotSent))
+
+	vanished := u.pending.Difference(now.Set())
+	u.fail(vanished, fault.Mark(errors.New("it is no longer listed in Slurm"), fault.ErrNotSent))
 	batches := u.decide(now)
-	u.pending = now.Where(func(n Node) bool {
-		goal := u.results[n.Name]
-		return goal.Err == nil && goal.Value.Effect != Unchanged
-	})
+	u.pending = now.Where(func(n Node) bool { return needsUpdate(u.results[n.Name]) })
+
 	for i, batch := range batches {
+		// The first batch always goes, so that each reading makes progress.
 		if i > 0 && time.Since(readAt) > freshReading {
 			break
 		}
@@ -179,6 +196,7 @@ func (u *nodeUpdater) send(ctx context.Context, batch updateBatch) error {
 	return err
 }
 
+// fail gives the nodes their error, so that they are no longer pending.
 func (u *nodeUpdater) fail(nodes nodeset.Set, err error) {
 	for node := range nodes.All() {
 		u.results[node] = fanout.Result[NodeChange]{Node: node, Err: err}

@@ -11,13 +11,18 @@ import (
 	"github.com/clusterctl/clusterctl/slurm/internal/report"
 )
 
-// Usage says how the CPUs of a node, or the nodes of a partition, are used. Other
-// are those that are free but unusable.
-type Usage struct{ Allocated, Idle, Other, Total int }
+// Usage says how the CPUs of a node, or the nodes of a partition, are used.
+type Usage struct {
+	Allocated int
+	Idle      int
+	// Other counts those that are free but unusable.
+	Other int
+	Total int
+}
 
-func readUsage(r *report.Row) (u Usage) {
-	u.Allocated, u.Idle, u.Other, u.Total = r.Usage()
-	return u
+func readUsage(r *report.Row) Usage {
+	allocated, idle, other, total := r.Usage()
+	return Usage{Allocated: allocated, Idle: idle, Other: other, Total: total}
 }
 
 // A Node is a compute node as the controller sees it.
@@ -38,13 +43,17 @@ type Nodes []Node
 
 // A NodeFilter picks the nodes that pass all of its fields. The zero value picks all.
 type NodeFilter struct {
-	// Nodes is a pointer so that a selection which came out empty picks none.
+	// Nodes is nil for all nodes. It is a pointer so that an empty selection picks none.
 	Nodes      *nodeset.Set
 	State      StateFilter
 	Partitions []string
 }
 
-var nodeFields = []string{"NodeList", "StateComplete", "PartitionName", "CPUsState", "Memory", "Features", "Gres", "User", "TimeStamp", "Reason", "Comment"}
+// nodeFields are the fields of sinfo, in the order in which readNode takes them.
+var nodeFields = []string{
+	"NodeList", "StateComplete", "PartitionName", "CPUsState", "Memory", "Features", "Gres",
+	"User", "TimeStamp", "Reason", "Comment",
+}
 
 func readNode(r *report.Row) Node {
 	n := Node{
@@ -71,33 +80,15 @@ func readNode(r *report.Row) Node {
 	return n
 }
 
-// Nodes returns each node once, also those of hidden partitions. Slurm does not
+// Nodes returns each node once, including those of hidden partitions. Slurm does not
 // list a node that is in no partition. An unknown partition is an error if it leaves
 // nothing to list.
 func (c *Client) Nodes(ctx context.Context, f NodeFilter) (Nodes, error) {
-	argv := []string{"sinfo", "--Node"}
-	if hostlist := shortList(f.Nodes); hostlist != "" {
-		// For a lone name slurmctld does not recount the CPUs, so a job that has ended would still show.
-		if f.Nodes.Len() == 1 {
-			hostlist += "," + hostlist
-		}
-		argv = append(argv, "--nodes="+hostlist)
-	}
-	rows, err := list(ctx, c, argv, nodeFields, readNode)
+	rows, err := listRows(ctx, c, f.sinfoCommand(), nodeFields, readNode)
 	if err != nil {
 		return nil, err
 	}
-	// There is a row for each of a node's partitions.
-	byName := make(map[string]*Node, len(rows))
-	names := make([]string, 0, len(rows))
-	for i, row := range rows {
-		if first := byName[row.Name]; first != nil {
-			first.Partitions = append(first.Partitions, row.Partitions...)
-		} else {
-			byName[row.Name] = &rows[i]
-			names = append(names, row.Name)
-		}
-	}
+	byName, names := mergePartitions(rows)
 	listed, err := nodeset.Of(names...)
 	if err != nil {
 		return nil, c.unreadable("sinfo", err)
@@ -105,9 +96,11 @@ func (c *Client) Nodes(ctx context.Context, f NodeFilter) (Nodes, error) {
 	if f.Nodes != nil {
 		listed = listed.Intersect(*f.Nodes)
 	}
+
 	nodes := make(Nodes, 0, listed.Len())
 	for name := range listed.All() {
-		if n := byName[name]; f.State.Matches(n.State) && overlaps(f.Partitions, n.Partitions) {
+		n := byName[name]
+		if f.State.Matches(n.State) && overlaps(f.Partitions, n.Partitions) {
 			slices.Sort(n.Partitions)
 			nodes = append(nodes, *n)
 		}
@@ -116,6 +109,35 @@ func (c *Client) Nodes(ctx context.Context, f NodeFilter) (Nodes, error) {
 		return nodes, c.checkPartitions(ctx, f.Partitions)
 	}
 	return nodes, nil
+}
+
+// sinfoCommand returns the command that lists at least the filter's nodes.
+func (f NodeFilter) sinfoCommand() []string {
+	argv := []string{"sinfo", "--Node"}
+	hostlist := filterArgument(f.Nodes)
+	if hostlist == "" {
+		return argv
+	}
+	if f.Nodes.Len() == 1 {
+		// For a lone name slurmctld does not recount the CPUs, so a job that has ended would still show.
+		hostlist += "," + hostlist
+	}
+	return append(argv, "--nodes="+hostlist)
+}
+
+// mergePartitions makes one node of the rows that sinfo prints for each of the node's partitions.
+func mergePartitions(rows []Node) (byName map[string]*Node, names []string) {
+	byName = make(map[string]*Node, len(rows))
+	names = make([]string, 0, len(rows))
+	for i, row := range rows {
+		if first := byName[row.Name]; first != nil {
+			first.Partitions = append(first.Partitions, row.Partitions...)
+			continue
+		}
+		byName[row.Name] = &rows[i]
+		names = append(names, row.Name)
+	}
+	return byName, names
 }
 
 // Set returns the nodes' names.
@@ -129,46 +151,47 @@ func (nodes Nodes) Where(match func(Node) bool) nodeset.Set {
 			names = append(names, n.Name)
 		}
 	}
-	set, _ := nodeset.Of(names...) // they came out of a set
-	return set
+	return nodeset.OfValid(names...)
 }
 
-// group gathers the nodes that have equal keys, in the order of their first nodes.
-func (nodes Nodes) group(key func(Node) (_ string, keep bool)) []Nodes {
+// group gathers the nodes that have equal keys, and leaves out those for which keyOf returns
+// false. The groups are in the order of their first nodes.
+func (nodes Nodes) group(keyOf func(Node) (key string, keep bool)) []Nodes {
 	var groups []Nodes
 	indexes := map[string]int{}
 	for _, n := range nodes {
-		k, keep := key(n)
+		key, keep := keyOf(n)
 		if !keep {
 			continue
 		}
-		if _, seen := indexes[k]; !seen {
-			indexes[k] = len(groups)
+		i, seen := indexes[key]
+		if !seen {
+			i = len(groups)
+			indexes[key] = i
 			groups = append(groups, nil)
 		}
-		groups[indexes[k]] = append(groups[indexes[k]], n)
+		groups[i] = append(groups[i], n)
 	}
 	return groups
 }
 
-// SlurmdStarts returns when the slurmd that last registered for each node was started,
-// by that node's clock. Nodes for which none has are left out. After a quick reboot this
-// is the only sign that slurmd is back, since the controller never saw it go.
+// SlurmdStarts returns when each node's slurmd was started, by that node's clock. It leaves out
+// nodes whose slurmd has never registered. After a quick reboot a new start time is the only sign
+// that slurmd is back, because the controller never noticed that it was gone.
 func (c *Client) SlurmdStarts(ctx context.Context, nodes nodeset.Set) (map[string]time.Time, error) {
-	starts := map[string]time.Time{}
 	marker := report.NewMarker()
-	// No reason or comment can forge this, for want of the marker.
+	// The marker follows each true time, so no reason or comment can forge a row.
 	row := regexp.MustCompile(`(?m)^NodeName=(\S+) .*? SlurmdStartTime=(\d{1,18})` + regexp.QuoteMeta(marker))
-	for _, part := range split(nodes) {
-		output, err := c.call(ctx, call{
-			argv:       []string{"scontrol", "--all", "--oneliner", "show", "node", part.Hostlist()},
-			timeSuffix: marker,
-		})
+
+	starts := map[string]time.Time{}
+	for _, part := range splitForArguments(nodes) {
+		argv := []string{"scontrol", "--all", "--oneliner", "show", "node", part.Hostlist()}
+		output, err := c.runCall(ctx, call{argv: argv, timeSuffix: marker})
 		if err != nil {
 			return nil, err
 		}
 		for _, match := range row.FindAllStringSubmatch(output, -1) {
-			seconds, _ := strconv.ParseInt(match[2], 10, 64) // the pattern allows no other
+			seconds, _ := strconv.ParseInt(match[2], 10, 64) // the pattern allows only numbers that fit
 			starts[match[1]] = time.Unix(seconds, 0)
 		}
 	}

@@ -15,35 +15,33 @@ const (
 	// paceSlowdown is how many times slower than the refill a [Pacer] goes. The rest of the
 	// quota is for the account's other clients.
 	paceSlowdown = 1.5
-	// burstShare is the part of the bucket that a [Pacer] may use at once.
+	// burstShare lets a [Pacer] use a third of the bucket at once.
 	burstShare = 3
 )
 
-// A Pacer keeps a client that polls below the controller's [RateLimit]. No call is held up by
-// itself, so that a change can follow its reading at once. Call [Pacer.Wait] before each poll.
+// A Pacer keeps a client that polls below the controller's [RateLimit]. Call [Pacer.Wait] before
+// each poll. The client's calls themselves never wait, so that a change can follow its reading at once.
 type Pacer struct {
 	runner transport.Runner
 
 	mu sync.Mutex
-	// cost is how long a call takes to be paid off. It is zero while there is no limit.
-	cost  time.Duration
+	// refillTime is how long the quota takes to recover from one call. It is zero without a limit.
+	refillTime time.Duration
+	// burst is how far refilledAt may lie in the future before Wait pauses.
 	burst time.Duration
-	// paidOff is when the calls so far will have been.
-	paidOff time.Time
+	// refilledAt is when the quota will have recovered from all calls so far.
+	refilledAt time.Time
 }
 
 // Paced returns a copy of the client, and the Pacer that counts the calls of that copy.
 func (c *Client) Paced() (*Client, *Pacer) {
 	pacer := &Pacer{runner: c.options.Runner}
-	paced, _ := New(c.options.withRunner(countingRunner{pacer})) // the options have passed before
-	return paced, pacer
+	options := c.options
+	options.Runner = countingRunner{pacer: pacer}
+	return &Client{options: options, cache: &siteCache{}}, pacer
 }
 
-func (o Options) withRunner(r transport.Runner) Options {
-	o.Runner = r
-	return o
-}
-
+// A countingRunner tells its Pacer of each command that it runs.
 type countingRunner struct{ pacer *Pacer }
 
 func (r countingRunner) Run(ctx context.Context, t transport.Target, c transport.Command) (int, error) {
@@ -51,16 +49,17 @@ func (r countingRunner) Run(ctx context.Context, t transport.Target, c transport
 	return r.pacer.runner.Run(ctx, t, c)
 }
 
+// count records one call.
 func (p *Pacer) count() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if now := time.Now(); p.paidOff.Before(now) {
-		p.paidOff = now
+	if now := time.Now(); p.refilledAt.Before(now) {
+		p.refilledAt = now
 	}
-	p.paidOff = p.paidOff.Add(p.cost)
+	p.refilledAt = p.refilledAt.Add(p.refillTime)
 }
 
-// SetLimit sets the limit to stay below. The zero value is none.
+// SetLimit sets the limit to stay below. The zero value means no limit.
 func (p *Pacer) SetLimit(limit RateLimit) {
 	var perRequest time.Duration
 	if limit.Enabled() {
@@ -68,14 +67,14 @@ func (p *Pacer) SetLimit(limit RateLimit) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.cost = requestsPerCall * perRequest
+	p.refillTime = requestsPerCall * perRequest
 	p.burst = time.Duration(limit.Bucket/burstShare) * perRequest
 }
 
 // Wait returns when the next poll is within the limit, or when ctx ends.
 func (p *Pacer) Wait(ctx context.Context) error {
 	p.mu.Lock()
-	pause := time.Until(p.paidOff) - p.burst
+	pause := time.Until(p.refilledAt) - p.burst
 	p.mu.Unlock()
 	if pause <= 0 {
 		return nil

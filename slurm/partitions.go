@@ -25,19 +25,25 @@ const (
 
 // A Partition is a queue with its nodes and limits.
 type Partition struct {
-	Name                 string
-	Default              bool
-	Availability         Availability
-	Nodes                nodeset.Set
-	NodeUsage, CPUs      Usage
-	MaxTime, DefaultTime time.Duration
-	// MinNodes and MaxNodes bound the size of a job. A MaxNodes of zero is none.
-	MinNodes, MaxNodes int
-	// Groups may use the partition. None means all.
+	Name         string
+	Default      bool
+	Availability Availability
+	Nodes        nodeset.Set
+	NodeUsage    Usage
+	CPUs         Usage
+	MaxTime      time.Duration
+	DefaultTime  time.Duration
+	// MinNodes and MaxNodes bound the size of a job. A MaxNodes of zero means no limit.
+	MinNodes int
+	MaxNodes int
+	// Groups may use the partition. An empty list means all groups.
 	Groups []string
 }
 
-var partitionFields = []string{"Partition", "Available", "NodeList", "NodeAIOT", "CPUsState", "Time", "DefaultTime", "Size", "Groups"}
+// partitionFields are the fields of sinfo, in the order in which readPartition takes them.
+var partitionFields = []string{
+	"Partition", "Available", "NodeList", "NodeAIOT", "CPUsState", "Time", "DefaultTime", "Size", "Groups",
+}
 
 func readPartition(r *report.Row) Partition {
 	name, isDefault := strings.CutSuffix(r.Text(), "*")
@@ -69,7 +75,7 @@ func readPartition(r *report.Row) Partition {
 // Partitions returns the named partitions, or all, hidden ones too, sorted by name.
 // A name that Slurm does not have is an error.
 func (c *Client) Partitions(ctx context.Context, names ...string) ([]Partition, error) {
-	all, err := list(ctx, c, []string{"sinfo"}, partitionFields, readPartition)
+	all, err := listRows(ctx, c, []string{"sinfo"}, partitionFields, readPartition)
 	if err != nil {
 		return nil, err
 	}
@@ -80,13 +86,15 @@ func (c *Client) Partitions(ctx context.Context, names ...string) ([]Partition, 
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return nil, fault.Errorf(fault.Usage, "Slurm has no partition %q; it has %s", name, cmp.Or(strings.Join(known, ", "), "none"))
+			choices := cmp.Or(strings.Join(known, ", "), "none")
+			return nil, fault.Errorf(fault.Usage, "Slurm has no partition %q; it has %s", name, choices)
 		}
 	}
 	return slices.DeleteFunc(all, func(p Partition) bool { return !overlaps(names, []string{p.Name}) }), nil
 }
 
-// checkPartitions tells a misspelt partition from one that has nothing to list.
+// checkPartitions refuses a partition that Slurm does not have. It is called after an empty
+// listing, so that a misspelt partition is not taken for an empty one.
 func (c *Client) checkPartitions(ctx context.Context, names []string) error {
 	if len(names) == 0 {
 		return nil

@@ -21,57 +21,69 @@ const (
 	Unchanged Effect = "unchanged" // it was in place already
 )
 
-func (c *Client) action(nodes nodeset.Set, k call) change.Action {
-	text := transport.Quote(k.argv...)
-	if k.stdin != "" {
-		text += " <<< " + transport.Quote(strings.TrimSpace(k.stdin))
+// action describes a call for the preview.
+func (c *Client) action(nodes nodeset.Set, request call) change.Action {
+	text := transport.Quote(request.argv...)
+	if request.stdin != "" {
+		text += " <<< " + transport.Quote(strings.TrimSpace(request.stdin))
 	}
 	return change.Action{Nodes: nodes, Via: "Slurm on " + c.options.Target.Hostname(), Text: text}
 }
 
-// A gap is what separates the cluster from what was asked for.
-type gap struct {
-	calls []call // none if it is in place
+// remainingWork is what must still be done to make the cluster as it was asked to be.
+type remainingWork struct {
+	// calls is empty if the change is in place already.
+	calls []call
+	// notes go into the preview.
 	notes []string
 }
 
-// planGap plans a change that succeeds or fails as a whole. After a failure it
-// looks again, since the answer may have been lost, or someone else been quicker.
-func (c *Client) planGap(
-	ctx context.Context,
-	g change.Gate,
-	r change.Request,
-	look func(context.Context, nodeset.Set) (gap, error),
+// A workFinder reads the cluster, and returns what remains to be done for the nodes.
+type workFinder func(context.Context, nodeset.Set) (remainingWork, error)
+
+// planAsWhole plans a change that succeeds or fails as a whole.
+func (c *Client) planAsWhole(
+	ctx context.Context, g change.Gate, request change.Request, findWork workFinder,
 ) (*change.Plan[Effect], error) {
-	return change.Prepare(ctx, g, r, func(ctx context.Context, nodes nodeset.Set) (change.Work[Effect], error) {
-		found, err := look(ctx, nodes)
-		work := change.Work[Effect]{Notes: found.notes}
-		for _, k := range found.calls {
-			work.Actions = append(work.Actions, c.action(nodes, k))
+	prepare := func(ctx context.Context, nodes nodeset.Set) (change.Work[Effect], error) {
+		remaining, err := findWork(ctx, nodes)
+		work := change.Work[Effect]{Notes: remaining.notes}
+		for _, request := range remaining.calls {
+			work.Actions = append(work.Actions, c.action(nodes, request))
 		}
 		work.Do = func(ctx context.Context) (Effect, error) {
-			if len(found.calls) == 0 {
-				return Unchanged, nil
-			}
-			err := c.sendAll(ctx, found.calls)
-			if err == nil {
-				return Changed, nil
-			}
-			if errors.Is(err, fault.ErrNotSent) || ctx.Err() != nil {
-				return "", err
-			}
-			if left, lookErr := look(ctx, nodes); lookErr != nil || len(left.calls) > 0 {
-				return "", err
-			}
-			if errors.Is(err, fault.ErrOutcomeUnknown) {
-				return Changed, nil
-			}
-			return Unchanged, nil
+			return c.applyAsWhole(ctx, nodes, remaining.calls, findWork)
 		}
 		return work, err
-	})
+	}
+	return change.Prepare(ctx, g, request, prepare)
 }
 
-func inPlace(format string, args ...any) gap {
-	return gap{notes: []string{fmt.Sprintf(format, args...)}}
+// applyAsWhole sends the calls. After a failure it reads the cluster again, because the change
+// may be in place anyway: its answer may have been lost, or someone else may have made it first.
+func (c *Client) applyAsWhole(ctx context.Context, nodes nodeset.Set, calls []call, findWork workFinder) (Effect, error) {
+	if len(calls) == 0 {
+		return Unchanged, nil
+	}
+	sendErr := c.sendAll(ctx, calls)
+	if sendErr == nil {
+		return Changed, nil
+	}
+	if errors.Is(sendErr, fault.ErrNotSent) || ctx.Err() != nil {
+		return "", sendErr
+	}
+
+	remaining, err := findWork(ctx, nodes)
+	if err != nil || len(remaining.calls) > 0 {
+		return "", sendErr
+	}
+	if errors.Is(sendErr, fault.ErrOutcomeUnknown) {
+		return Changed, nil
+	}
+	return Unchanged, nil
+}
+
+// nothingToDo is the work of a change that is in place already. The note says so.
+func nothingToDo(format string, args ...any) remainingWork {
+	return remainingWork{notes: []string{fmt.Sprintf(format, args...)}}
 }

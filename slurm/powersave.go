@@ -89,6 +89,8 @@ func (p PowerSaving) SuspendableIfDrained(nodes Nodes) nodeset.Set {
 	return nodes.Where(p.suspendsInPartitionsOf).Difference(exempt)
 }
 
+// suspendsInPartitionsOf reports whether the node's partitions let Slurm suspend it. One exempt
+// partition is enough to prevent that.
 func (p PowerSaving) suspendsInPartitionsOf(n Node) bool {
 	hasOwnTime := false
 	for _, partition := range n.Partitions {

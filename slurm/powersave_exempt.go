@@ -9,26 +9,28 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// exemptions is the value of SuspendExcNodes. An entry such as gpu[1-8]:2 exempts only some of
-// its nodes, and Slurm may apply its count to the entries before it too. So only the entries
-// after the last count are certain.
+// exemptions is the value of SuspendExcNodes. An entry with a count, such as gpu[1-8]:2, exempts
+// only some of its nodes, and Slurm may apply the count to the entries before it too. So only the
+// entries after the last count are certain.
 type exemptions struct {
-	// counted is the text up to the last count, and plain are the entries after it.
+	// counted is the text up to the end of the last entry that has a count.
 	counted string
-	plain   []string
+	// plain are the entries after counted.
+	plain []string
 }
 
+// parseExemptions splits the text at the commas that are outside brackets.
 func parseExemptions(text string) exemptions {
 	var e exemptions
 	start := 0
-	depth := 0
-	for i, c := range text + "," {
+	openBrackets := 0
+	for i, char := range text + "," {
 		switch {
-		case c == '[':
-			depth++
-		case c == ']':
-			depth--
-		case c == ',' && depth == 0:
+		case char == '[':
+			openBrackets++
+		case char == ']':
+			openBrackets--
+		case char == ',' && openBrackets == 0:
 			entry := text[start:i]
 			start = i + 1
 			if strings.Contains(entry, ":") {
@@ -41,6 +43,7 @@ func parseExemptions(text string) exemptions {
 	return e
 }
 
+// certain returns the nodes that are sure to be exempt.
 func (e exemptions) certain() nodeset.Set {
 	var all nodeset.Set
 	for _, entry := range e.plain {
@@ -54,15 +57,16 @@ func (e exemptions) String() string {
 	return strings.Join(append([]string{e.counted}, e.plain...), ",")
 }
 
-// CheckExemption refuses nodes that Slurm may suspend, if [Client.ExemptFromSuspension] cannot
-// exempt them.
+// CheckExemption refuses the nodes if this release of Slurm is too old for
+// [Client.ExemptFromSuspension]. Give it the nodes that Slurm may suspend.
 func (c Config) CheckExemption(nodes nodeset.Set) error {
 	if c.Version.AtLeast(23, 2) {
 		return nil
 	}
-	return fault.Errorf(fault.Usage, "refused: Slurm's power saving (SuspendTime) may suspend %v in the middle of the work, and Slurm %v "+
-		"cannot be told otherwise while it runs; list the nodes in SuspendExcNodes in slurm.conf, and run scontrol reconfigure",
-		nodes, c.Version)
+	const refusal = "refused: Slurm's power saving (SuspendTime) may suspend %v in the middle of the work, " +
+		"and Slurm %v cannot be told otherwise while it runs; " +
+		"list the nodes in SuspendExcNodes in slurm.conf, and run scontrol reconfigure"
+	return fault.Errorf(fault.Usage, refusal, nodes, c.Version)
 }
 
 // ExemptFromSuspension adds nodes to SuspendExcNodes, which takes Slurm 23.02 or later. It lasts
@@ -82,7 +86,8 @@ func (c *Client) ExemptFromSuspension(ctx context.Context, nodes nodeset.Set) er
 	if missing.IsEmpty() {
 		return nil
 	}
-	// Beside a count Slurm takes only a whole new list, and some releases split that within brackets too.
+	// If the list has a count, Slurm takes only a whole new list. The nodes are named one by one,
+	// because some releases also split that list at the commas within brackets.
 	listed.plain = slices.AppendSeq(listed.plain, missing.All())
 	return c.send(ctx, exemptionUpdate("=", listed.String()))
 }
@@ -94,8 +99,11 @@ func (c *Client) EndExemption(ctx context.Context, nodes nodeset.Set) error {
 		nodes = nodes.Difference(parseExemptions(file.PowerSaving.ExcNodes).certain())
 	}
 	config, listed, err := c.currentExemptions(ctx)
-	if err != nil || !config.Version.AtLeast(23, 2) { // an older controller lists only what slurm.conf does
+	if err != nil {
 		return err
+	}
+	if !config.Version.AtLeast(23, 2) {
+		return nil // an older controller lists only what slurm.conf does
 	}
 	if listed.counted == "" {
 		return c.editExemptions(ctx, "-=", nodes.Intersect(listed.certain()))
@@ -107,19 +115,19 @@ func (c *Client) EndExemption(ctx context.Context, nodes nodeset.Set) error {
 	return c.send(ctx, exemptionUpdate("=", listed.String()))
 }
 
-// currentExemptions asks the controller, since slurm.conf lacks what scontrol has changed.
+// currentExemptions returns the controller's list. slurm.conf lacks what scontrol has changed.
 func (c *Client) currentExemptions(ctx context.Context) (Config, exemptions, error) {
 	config, err := c.controllerConfig(ctx)
 	if err != nil {
-		// Not wrapped: its marks are about the reading, and would pass for the change's.
-		return Config{}, exemptions{}, fault.Mark(fault.Errorf(fault.Of(err), "%v", err), fault.ErrNotSent)
+		return Config{}, exemptions{}, notSentAfter(err)
 	}
 	return config, parseExemptions(config.PowerSaving.ExcNodes), nil
 }
 
+// editExemptions adds the nodes to the list with the operator +=, or takes them out with -=.
 func (c *Client) editExemptions(ctx context.Context, operator string, nodes nodeset.Set) error {
 	var calls []call
-	for _, part := range split(nodes) {
+	for _, part := range splitForArguments(nodes) {
 		calls = append(calls, exemptionUpdate(operator, part.Hostlist()))
 	}
 	return c.sendAll(ctx, calls)

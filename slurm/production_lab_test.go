@@ -62,7 +62,7 @@ func testPrivateJobs(t *testing.T) {
 	_, err := check.Check(t.Context(), set("exe0001"))
 	requireRefusal(t, err, "exe0001 may have suspended jobs, which PrivateData hides")
 	require.ErrorContains(t, err, "sudo: true")
-	require.ErrorContains(t, err, "--lose-jobs")
+	require.ErrorIs(t, err, slurm.ErrJobsHidden)
 	status, err := check.Client.Status(t.Context(), set("exe[0001-0002,0005,0007]"))
 	require.NoError(t, err)
 	assert.Empty(t, status.Jobs)
@@ -127,7 +127,7 @@ func testOtherNames(t *testing.T) {
 	} {
 		_, err := check.Check(t.Context(), set(machine))
 		requireRefusal(t, err, machine+" ("+node+" in Slurm) has jobs ("+job+" of root)")
-		assert.NotContains(t, err.Error(), "--not-in-slurm")
+		assert.NotErrorIs(t, err, slurm.ErrNotListed)
 	}
 	_, err = check.Check(t.Context(), set("exe[0003,0007]"))
 	require.NoError(t, err)

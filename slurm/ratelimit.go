@@ -22,24 +22,30 @@ type RateLimit struct {
 // Enabled reports whether the controller limits requests.
 func (r RateLimit) Enabled() bool { return r != RateLimit{} }
 
+// readRateLimit reads the items of SlurmctldParameters. The defaults are Slurm's own.
 func readRateLimit(parameters []string) RateLimit {
 	if !slices.Contains(parameters, "rl_enable") {
 		return RateLimit{}
 	}
-	number := func(key string, unset int) int {
-		for _, parameter := range parameters {
-			name, value, _ := strings.Cut(parameter, "=")
-			if n, err := strconv.Atoi(value); name == key && err == nil && n > 0 {
-				return n
-			}
-		}
-		return unset
-	}
 	return RateLimit{
-		Bucket: number("rl_bucket_size", 30),
-		Refill: number("rl_refill_rate", 2),
-		Period: time.Duration(number("rl_refill_period", 1)) * time.Second,
+		Bucket: positiveParameter(parameters, "rl_bucket_size", 30),
+		Refill: positiveParameter(parameters, "rl_refill_rate", 2),
+		Period: time.Duration(positiveParameter(parameters, "rl_refill_period", 1)) * time.Second,
 	}
+}
+
+// positiveParameter returns the number of the item key=number, or fallback if there is no positive one.
+func positiveParameter(parameters []string, key string, fallback int) int {
+	for _, parameter := range parameters {
+		name, value, _ := strings.Cut(parameter, "=")
+		if name != key {
+			continue
+		}
+		if n, err := strconv.Atoi(value); err == nil && n > 0 {
+			return n
+		}
+	}
+	return fallback
 }
 
 // OwnRateLimit returns the limit that holds for the client's account. Root and SlurmUser have none.
@@ -47,8 +53,8 @@ func (c *Client) OwnRateLimit(ctx context.Context, config Config) RateLimit {
 	if !config.RateLimit.Enabled() {
 		return RateLimit{}
 	}
-	account, _ := c.unixAccount(ctx) // one that is not known is taken to be limited
-	if account.id == "0" || account.name == config.SlurmUser {
+	account, _ := c.unixAccount(ctx) // an account that cannot be identified counts as limited
+	if account.isPrivileged(config) {
 		return RateLimit{}
 	}
 	return config.RateLimit

@@ -35,10 +35,11 @@ func withEarlier(reason, earlier string) string {
 	return reason + earlierOpening + earlier + ")"
 }
 
+// withoutRestartRemarks takes off what Slurm has appended to the reason of a node that restarts.
 func withoutRestartRemarks(text string) string { return restartRemarks.ReplaceAllString(text, "") }
 
-// cutEarlier is the reverse of withEarlier. Text that was appended to the whole, as Slurm does,
-// belongs to neither result.
+// cutEarlier splits a text into its latest reason and the earlier one. It is the reverse of
+// withEarlier. A remark that Slurm has appended to the whole text belongs to neither result.
 func cutEarlier(text string) (reason, earlier string) {
 	text = withoutRestartRemarks(text)
 	reason, rest, found := strings.Cut(text, earlierOpening)
@@ -86,8 +87,8 @@ func runLayerOf(text string) string {
 	return ""
 }
 
-// reasonToKeep returns the reason of a node that a drain must not lose, or nothing. A node
-// that Slurm has set down only for its silence has none: nobody has found a fault with it.
+// reasonToKeep returns the reason that a drain of the node must not lose, or "". "Not responding"
+// alone is no such reason: Slurm sets it by itself, and nobody has found a fault with the node.
 func reasonToKeep(n Node) string {
 	onlySilent := n.Reason.Text == "Not responding" && !n.State.Has(Drain) && !n.State.Has(Fail)
 	if !n.State.OutOfService() || onlySilent {

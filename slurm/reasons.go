@@ -7,7 +7,7 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 )
 
-// A Reason says why a node is out of service. It is zero for one that is not.
+// A Reason says why a node is out of service. It is zero for a node in service.
 type Reason struct {
 	Text string
 	User string    // who set it
@@ -24,20 +24,30 @@ type ReasonGroup struct {
 
 // Reasons groups the nodes that are out of service by reason, the oldest first.
 func (nodes Nodes) Reasons() []ReasonGroup {
+	byReason := nodes.group(func(n Node) (string, bool) { return n.Reason.Text, n.State.OutOfService() })
 	var groups []ReasonGroup
-	for _, members := range nodes.group(func(n Node) (string, bool) { return n.Reason.Text, n.State.OutOfService() }) {
-		g := ReasonGroup{Nodes: members.Set(), Reason: members[0].Reason.Text}
-		for _, n := range members {
-			if n.Reason.User != "" && !slices.Contains(g.Users, n.Reason.User) {
-				g.Users = append(g.Users, n.Reason.User)
-			}
-			if at := n.Reason.Time; g.Since.IsZero() || !at.IsZero() && at.Before(g.Since) {
-				g.Since = at
-			}
-		}
-		slices.Sort(g.Users)
-		groups = append(groups, g)
+	for _, members := range byReason {
+		groups = append(groups, newReasonGroup(members))
 	}
 	slices.SortStableFunc(groups, func(a, b ReasonGroup) int { return a.Since.Compare(b.Since) })
 	return groups
+}
+
+// newReasonGroup sums up nodes that share a reason.
+func newReasonGroup(members Nodes) ReasonGroup {
+	group := ReasonGroup{Nodes: members.Set(), Reason: members[0].Reason.Text}
+	for _, n := range members {
+		if n.Reason.User != "" && !slices.Contains(group.Users, n.Reason.User) {
+			group.Users = append(group.Users, n.Reason.User)
+		}
+		setAt := n.Reason.Time
+		if setAt.IsZero() {
+			continue
+		}
+		if group.Since.IsZero() || setAt.Before(group.Since) {
+			group.Since = setAt
+		}
+	}
+	slices.Sort(group.Users)
+	return group
 }

@@ -13,7 +13,7 @@ import (
 // that reason back and is [StillDrained]. Nodes in service are left [Unchanged].
 func (c *Client) PlanResume(ctx context.Context, g change.Gate, nodes nodeset.Set) (*NodePlan, error) {
 	prepare := func(ctx context.Context, nodes nodeset.Set) (nodeWork, error) {
-		chosen, _, err := c.exactly(ctx, nodes)
+		chosen, _, err := c.requireListed(ctx, nodes)
 		if err != nil {
 			return nodeWork{}, err
 		}
@@ -27,11 +27,13 @@ func (c *Client) PlanResume(ctx context.Context, g change.Gate, nodes nodeset.Se
 	return change.Prepare(ctx, g, change.Request{Verb: "resume", Nodes: nodes}, prepare)
 }
 
+// isInService reports whether a resume has nothing to do for the node.
 func isInService(n Node) bool { return !n.State.OutOfService() && !n.State.Has(RebootRequested) }
 
+// resumeGoal is the [nodeGoal] of a resume.
 func resumeGoal(previewed, now Node) (NodeChange, error) {
 	if isInService(now) {
-		return NodeChange{Effect: Unchanged}, nil // scontrol would fail for it
+		return NodeChange{Effect: Unchanged}, nil // scontrol would fail for such a node
 	}
 	if hasNewReason(previewed, now) {
 		return NodeChange{}, errReasonChanged
@@ -42,10 +44,12 @@ func resumeGoal(previewed, now Node) (NodeChange, error) {
 	return NodeChange{Effect: Changed}, nil
 }
 
+// resumeNote says what happens to the reason that the nodes share.
 func resumeNote(nodes nodeset.Set, first Node) string {
 	old := first.Reason.Text
 	if _, earlier := cutEarlier(old); earlier != "" {
-		return fmt.Sprintf("%v %s drained, and this puts back the earlier reason in: %s", nodes, plural(nodes, "stays", "stay"), old)
+		stay := plural(nodes, "stays", "stay")
+		return fmt.Sprintf("%v %s drained, and this puts back the earlier reason in: %s", nodes, stay, old)
 	}
 	if runLayer.MatchString(old) {
 		return fmt.Sprintf("this takes %v from a run that may be working there, and clears the reason: %s", nodes, old)

@@ -41,46 +41,58 @@ func (s Shares) String() string {
 }
 
 func readShares(r *report.Row) Shares {
-	if field := r.Text(); field != "parent" {
-		return Shares(r.Count(cmp.Or(field, "0")))
+	switch field := r.Text(); field {
+	case "parent":
+		return ParentShares
+	case "":
+		return 0
+	default:
+		return Shares(r.Count(field))
 	}
-	return ParentShares
 }
 
-// A FairShare is the standing of an account, or of a user in it.
+// A FairShare says how much of its share an account, or a user in the account, has used.
 type FairShare struct {
-	Account, User string
-	Shares        Shares
+	Account string
+	// User is empty for the account itself.
+	User   string
+	Shares Shares
 	// NormalizedShares and EffectiveUsage are fractions, from 0 to 1.
-	NormalizedShares, EffectiveUsage float64
+	NormalizedShares float64
+	EffectiveUsage   float64
 	// RawUsage is in billing units times seconds, and decays.
 	RawUsage int
 	// Factor goes into the priority of jobs: 1 is the best. It may be 0 for an account.
 	Factor float64
 }
 
-// FairShares returns the standing of the account, and then that of its users.
+// fairShareFields are the fields of sshare, in the order in which readFairShare takes them.
+var fairShareFields = []string{"Account", "User", "RawShares", "NormShares", "EffectvUsage", "RawUsage", "FairShare"}
+
+func readFairShare(r *report.Row) FairShare {
+	return FairShare{
+		Account:          strings.TrimLeft(r.Text(), " "), // sshare indents by depth
+		User:             r.Text(),
+		Shares:           readShares(r),
+		NormalizedShares: r.Float(),
+		EffectiveUsage:   r.Float(),
+		RawUsage:         r.Int(),
+		Factor:           r.Float(),
+	}
+}
+
+// FairShares returns the fair share of the account, and then those of its users.
 func (c *Client) FairShares(ctx context.Context, account string) ([]FairShare, error) {
 	if err := checkNames("account", account); err != nil {
 		return nil, err
 	}
 	account = strings.ToLower(account)
-	output, err := c.run(ctx, "sshare", "--all", "--noheader", "--parsable2", "--accounts="+account,
-		"--format=Account,User,RawShares,NormShares,EffectvUsage,RawUsage,FairShare")
+	format := "--format=" + strings.Join(fairShareFields, ",")
+	output, err := c.run(ctx, "sshare", "--all", "--noheader", "--parsable2", "--accounts="+account, format)
 	if err != nil {
 		return nil, err
 	}
-	shares, err := report.Piped(output, 7, func(r *report.Row) FairShare {
-		return FairShare{
-			Account:          strings.TrimLeft(r.Text(), " "),
-			User:             r.Text(),
-			Shares:           readShares(r),
-			NormalizedShares: r.Float(),
-			EffectiveUsage:   r.Float(),
-			RawUsage:         r.Int(),
-			Factor:           r.Float(),
-		}
-	})
+	shares, err := report.Piped(output, len(fairShareFields), readFairShare)
 	if err != nil {
 		return nil, c.unreadable("sshare", err)
 	}

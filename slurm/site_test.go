@@ -142,7 +142,8 @@ func (s site) reset(t *testing.T) {
 	s.sh(t, "scancel", "--user="+s.user)
 	await(t, "all nodes are idle", func() bool {
 		_, _ = s.try("scontrol", "update", "NodeName=exe[0001-0004]", "State=RESUME") // fails for those in service
-		return s.sh(t, "squeue", "--noheader", "--Format=State:") == "" && s.node(t, "exe[0001-0004]", "StateComplete") == "idle\nidle\nidle\nidle"
+		queue := s.sh(t, "squeue", "--noheader", "--Format=State:")
+		return queue == "" && s.node(t, "exe[0001-0004]", "StateComplete") == "idle\nidle\nidle\nidle"
 	})
 }
 

@@ -187,7 +187,9 @@ func testWithoutRights(t *testing.T) {
 		t.Helper()
 		require.NoError(t, err)
 		effect, err := plan.Apply(ctx, change.Yes)
-		assert.Equal(t, []any{slurm.Effect(""), fault.Failed, nil}, []any{effect, fault.Of(err), fault.Delivery(err)}, "%v: %v", plan.Preview(), err)
+		assert.Empty(t, effect, "%v: %v", plan.Preview(), err)
+		assert.Equal(t, fault.Failed, fault.Of(err), "%v: %v", plan.Preview(), err)
+		assert.NoError(t, fault.Delivery(err), "%v: %v", plan.Preview(), err)
 	}
 	labSite(t).sh(t, "sacctmgr", "--immediate", "add", "user", "games", "Cluster=lab", "Account=root,proj", "DefaultAccount=root")
 	fails(c.PlanAddAccount(ctx, gate, slurm.NewAccount{Name: "mine"}))

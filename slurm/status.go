@@ -10,11 +10,12 @@ import (
 
 // Status is what Slurm knows of a set of nodes.
 type Status struct {
+	// Nodes are those that Slurm lists under their own names.
 	Nodes Nodes
 	// Jobs have at least one of the nodes or of their Aliases.
 	Jobs Jobs
-	// Busy are the nodes with jobs, by their state or by the queue: a node whose
-	// jobs are suspended looks idle. So are those with a busy alias.
+	// Busy are the nodes that have jobs, under their own name or under an alias. Both the state
+	// and the queue count, because a node whose jobs are suspended looks idle.
 	Busy nodeset.Set
 	// Unseen are the nodes that look idle, but may have jobs that PrivateData hides.
 	Unseen nodeset.Set
@@ -24,8 +25,9 @@ type Status struct {
 	// Slurm whose NodeHostname or NodeAddr is that machine.
 	Aliases map[string]nodeset.Set
 
+	// asked are the nodes that were given to [Client.Status].
 	asked nodeset.Set
-	// withAliases are Nodes and the listed ones of Aliases.
+	// withAliases are Nodes, and the Aliases that Slurm lists.
 	withAliases Nodes
 	// known are all nodes of Slurm.
 	known nodeset.Set
@@ -78,19 +80,21 @@ func (c *Client) Status(ctx context.Context, nodes nodeset.Set) (Status, error) 
 	return s, nil
 }
 
-// Free returns the nodes that are sure to have no job. A state that this package does
-// not know is not enough for that, and nor is an idle one if jobs may be hidden.
+// Free returns the nodes that are sure to have no job. That leaves out a node whose state this
+// package does not know, and an idle node whose jobs may be hidden.
 func (s Status) Free() nodeset.Set {
-	isOdd := func(n Node) bool { return !n.State.understood() }
-	odd := s.Nodes.Where(isOdd).Union(s.machinesOf(s.withAliases.Where(isOdd)))
-	return s.Nodes.Set().Difference(s.Busy.Union(s.Unseen, odd))
+	isUnclear := func(n Node) bool { return !n.State.isKnown() }
+	unclear := s.Nodes.Where(isUnclear)
+	withUnclearAlias := s.machinesOf(s.withAliases.Where(isUnclear))
+	return s.Nodes.Set().Difference(s.Busy.Union(s.Unseen, unclear, withUnclearAlias))
 }
 
 // machinesOf returns the nodes that were asked about and that Slurm has under one of the names.
 func (s Status) machinesOf(names nodeset.Set) nodeset.Set {
-	machines := s.asked.Intersect(names)
+	byOwnName := s.asked.Intersect(names)
 	if len(s.Aliases) == 0 {
-		return machines
+		return byOwnName
 	}
-	return machines.Union(s.asked.Filter(func(node string) bool { return !s.Aliases[node].Intersect(names).IsEmpty() }))
+	byAlias := s.asked.Filter(func(node string) bool { return !s.Aliases[node].Intersect(names).IsEmpty() })
+	return byOwnName.Union(byAlias)
 }

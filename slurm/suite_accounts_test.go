@@ -77,7 +77,10 @@ func testAccounts(t *testing.T, s site) {
 		shares, err := s.FairShares(ctx, "proj")
 		require.NoError(t, err)
 		require.Len(t, shares, 2)
-		assert.Equal(t, []any{"", s.admin, slurm.Shares(1), 1.0}, []any{shares[0].User, shares[1].User, shares[1].Shares, shares[1].NormalizedShares})
+		assert.Empty(t, shares[0].User)
+		assert.Equal(t, s.admin, shares[1].User)
+		assert.Equal(t, slurm.Shares(1), shares[1].Shares)
+		assert.InDelta(t, 1.0, shares[1].NormalizedShares, 0)
 		return shares[0].Shares == 7
 	})
 
@@ -89,7 +92,8 @@ func testAccounts(t *testing.T, s site) {
 
 func testForeignDescriptions(t *testing.T, s site) {
 	const organization, description = "a|odd|b", "x|odd\nforged|||forged|forged|y"
-	s.sh(t, "sacctmgr", "--immediate", "add", "account", "Name=odd", "Cluster="+s.cluster, "Organization="+organization, "Description="+description)
+	s.sh(t, "sacctmgr", "--immediate", "add", "account", "Name=odd", "Cluster="+s.cluster,
+		"Organization="+organization, "Description="+description)
 	assert.Equal(t, slurm.Account{
 		Name:         "odd",
 		Parent:       "root",

@@ -121,7 +121,8 @@ func testJobCheck(t *testing.T, s site) {
 	_, err = check.Check(t.Context(), set("exe0002"))
 	requireRefusal(t, err, "exe0002 has jobs")
 	_, err = check.Check(t.Context(), set("exe0003,new[1-2]"))
-	requireRefusal(t, err, "does not list new[1-2]; check the names, or give --not-in-slurm")
+	requireRefusal(t, err, "does not list new[1-2]; check the names")
+	require.ErrorIs(t, err, slurm.ErrNotListed)
 
 	check.NotInSlurm = true
 	notes, err = check.Check(t.Context(), set("exe0003,new[1-2]"))

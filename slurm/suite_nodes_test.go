@@ -113,7 +113,9 @@ func testDrainAndResume(t *testing.T, s site) {
 	require.NoError(t, err)
 	groups := nodes.Reasons()
 	require.Len(t, groups, 2)
-	assert.Equal(t, []any{"exe[0001-0002]", "kernel update", []string{s.user}}, []any{groups[0].Nodes.String(), groups[0].Reason, groups[0].Users})
+	assert.Equal(t, "exe[0001-0002]", groups[0].Nodes.String())
+	assert.Equal(t, "kernel update", groups[0].Reason)
+	assert.Equal(t, []string{s.user}, groups[0].Users)
 
 	assert.Equal(t, effects{
 		{Node: "exe0002", Value: slurm.NodeChange{Effect: slurm.Changed}},

@@ -15,6 +15,7 @@ import (
 // maxText is the most characters in a name, a reason or a description.
 const maxText = 200
 
+// plainName matches a name that Slurm cannot take for a list, a range or an option.
 var plainName = regexp.MustCompile(`^[A-Za-z0-9._@][A-Za-z0-9._@-]*$`)
 
 // checkNames refuses what Slurm would read as a list, a range or an option.
@@ -24,7 +25,8 @@ func checkNames(kind string, names ...string) error {
 			return fault.Errorf(fault.Usage, "the %s name has %d characters; the most is %d", kind, len(name), maxText)
 		}
 		if !plainName.MatchString(name) {
-			return fault.Errorf(fault.Usage, "%q is no %s name; use letters, digits and ._@- and do not start with -", name, kind)
+			const remedy = "use letters, digits and ._@- and do not start with -"
+			return fault.Errorf(fault.Usage, "%q is no %s name; %s", name, kind, remedy)
 		}
 	}
 	return nil
@@ -39,7 +41,8 @@ func checkText(kind, text, forbidden string) error {
 		return fault.Errorf(fault.Usage, "the %s has %d characters; the most is %d", kind, n, maxText)
 	}
 	for _, r := range text {
-		if strings.ContainsRune(forbidden, r) || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		isControl := unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+		if isControl || strings.ContainsRune(forbidden, r) {
 			return fault.Errorf(fault.Usage, "the %s holds %q; leave out control characters and %s", kind, r, forbidden)
 		}
 	}
@@ -63,9 +66,11 @@ func CheckReason(ctx context.Context, g change.Gate, reason string) error {
 			return nil
 		}
 	}
-	return fault.Errorf(fault.Usage, `the reason %q reads as nodes; give the reason first, such as "fan 2 failed", and then the nodes`, reason)
+	const remedy = `give the reason first, such as "fan 2 failed", and then the nodes`
+	return fault.Errorf(fault.Usage, "the reason %q reads as nodes; %s", reason, remedy)
 }
 
+// readsAsNodes reports whether the word is a group, a range, or the name of a node that the gate knows.
 func readsAsNodes(ctx context.Context, g change.Gate, word string) bool {
 	names, err := nodeset.Resolve(ctx, word, anyGroup{g.Known})
 	if err != nil {
@@ -82,7 +87,7 @@ func readsAsNodes(ctx context.Context, g change.Gate, word string) bool {
 	return !names.Alike(g.Known).IsEmpty()
 }
 
-// anyGroup answers for every group with the same nodes.
+// anyGroup resolves every group to the same nodes, so that parsing a word asks no group source.
 type anyGroup struct{ nodes nodeset.Set }
 
 func (a anyGroup) Resolve(context.Context, string, string) (string, error) {
@@ -91,7 +96,8 @@ func (a anyGroup) Resolve(context.Context, string, string) (string, error) {
 
 func (a anyGroup) All(context.Context, string) (string, error) { return a.nodes.String(), nil }
 
-func optionalName(kind, name string) error {
+// checkOptionalName is like checkNames, but accepts an empty name.
+func checkOptionalName(kind, name string) error {
 	if name == "" {
 		return nil
 	}

@@ -9,7 +9,11 @@ import (
 
 // A Version is a release of Slurm, such as 24.11.5. The zero value is an unknown
 // release, which counts as older than any other.
-type Version struct{ Year, Month, Patch int }
+type Version struct {
+	Year  int
+	Month int
+	Patch int
+}
 
 var versionNumber = regexp.MustCompile(`(\d{2})\.(\d{1,2})\.(\d{1,4})`)
 

@@ -51,7 +51,7 @@ func TestAnEmbeddersMistakesChangeNothing(t *testing.T) {
 		"no Runner":    errorOf((&provision.DHCP{ConfigPath: "/etc/dhcpd.conf"}).Config(ctx)),
 		"and Files":    errorOf(secrets.Delivery{}.Push(ctx, "exe0001")),
 		"no Target":    errorOf(new(fabric.Adapters).List(ctx, node)),
-		"--lose-jobs":  errorOf(busy.SetPower(ctx, bmc.PowerRequest{Action: bmc.PowerOff, Jobs: site.JobCheck()})),
+		"has jobs":     errorOf(busy.SetPower(ctx, bmc.PowerRequest{Action: bmc.PowerOff, Jobs: site.JobCheck()})),
 	} {
 		assert.ErrorContains(t, err, cause)
 		assert.Equal(t, fault.Usage, fault.Of(err), cause)

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -11,19 +10,26 @@ import (
 // Slurm returns a client for the Slurm on slurm.role. It dials nothing yet. Give
 // its Plan methods the cluster's [Cluster.Gate].
 func (c *Cluster) Slurm() (*slurm.Client, error) {
-	s := c.settings.Slurm
-	if s.Role == "" {
-		return nil, cmp.Or(c.RequireSite(), fault.Errorf(fault.Usage,
-			"slurm.role is not set; in the Cluster document, name the role on which Slurm's clients run, or local"))
+	settings := c.settings.Slurm
+	if settings.Role == "" {
+		if err := c.RequireSite(); err != nil {
+			return nil, err
+		}
+		const remedy = "in the Cluster document, name the role on which Slurm's clients run, or local"
+		return nil, fault.Errorf(fault.Usage, "slurm.role is not set; %s", remedy)
 	}
-	target, err := c.Role(s.Role)
+	target, err := c.Role(settings.Role)
 	if err != nil {
 		return nil, err
 	}
 	return slurm.New(slurm.Options{
-		Runner: c.Runner(), Target: target, Timeout: c.ReadTimeout(),
-		Organization: s.Organization, DefaultAccount: s.DefaultAccount, LookBack: s.LookBack,
-		Addresses: c.machineAddresses,
+		Runner:         c.Runner(),
+		Target:         target,
+		Timeout:        c.ReadTimeout(),
+		Addresses:      c.machineAddresses,
+		Organization:   settings.Organization,
+		DefaultAccount: settings.DefaultAccount,
+		LookBack:       settings.LookBack,
 	})
 }
 
@@ -36,8 +42,7 @@ func (c *Cluster) machineAddresses(node string) []string {
 	return addresses
 }
 
-// UsualPartitions returns slurm.partitions: those that the site wants listings to show
-// unless asked otherwise.
+// UsualPartitions returns slurm.partitions, which listings show by default.
 func (c *Cluster) UsualPartitions() []string { return slices.Clone(c.settings.Slurm.Partitions) }
 
 // JobCheck returns the check that whatever can take a node down must pass. Set its

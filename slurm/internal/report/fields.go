@@ -13,13 +13,15 @@ import (
 // Unlimited is the duration that Slurm calls UNLIMITED or infinite.
 const Unlimited time.Duration = math.MaxInt64
 
-// A Row hands out its fields from left to right, and remembers the first that
-// could not be read.
+// A Row hands out its fields from left to right. It remembers the first field that could not be
+// read, so that a reader needs no check after each field.
 type Row struct {
 	fields []string
-	next   int
-	err    error
-	sets   map[string]nodeset.Set // of single nodes, which many jobs share
+	// next is the index of the field to hand out next.
+	next int
+	err  error
+	// singleNodes keeps the sets of one node, because many jobs share those.
+	singleNodes map[string]nodeset.Set
 }
 
 // Fail reports a field that is not what it should be.
@@ -123,29 +125,38 @@ func (r *Row) Duration() time.Duration {
 	case "", "n/a", "NONE", "NOT_SET", "INVALID", "Partition_Limit":
 		return 0
 	}
-	days, clock, hasDays := strings.Cut(field, "-")
-	if !hasDays {
-		days = "0"
-		clock = field
-	}
-	wholeDays, err := strconv.ParseUint(days, 10, 32)
-	valid := err == nil
-	parts := 0
-	seconds := uint64(0)
-	for part := range strings.SplitSeq(clock, ":") {
-		n, err := strconv.ParseUint(part, 10, 32)
-		valid = valid && err == nil
-		parts = parts + 1
-		seconds = seconds*60 + n
-	}
-	if !valid || parts != 3 && (parts != 2 || hasDays) {
+	seconds, ok := parseSeconds(field)
+	if !ok {
 		r.Fail(field, "a duration")
 	}
-	seconds += wholeDays * 24 * 3600
 	if seconds > uint64(Unlimited/time.Second) {
 		return Unlimited
 	}
 	return time.Duration(seconds) * time.Second
+}
+
+// parseSeconds reads [[days-]hours:]minutes:seconds.
+func parseSeconds(text string) (seconds uint64, ok bool) {
+	daysText, clock, hasDays := strings.Cut(text, "-")
+	if !hasDays {
+		daysText = "0"
+		clock = text
+	}
+	days, err := strconv.ParseUint(daysText, 10, 32)
+	if err != nil {
+		return 0, false
+	}
+	parts := 0
+	for part := range strings.SplitSeq(clock, ":") {
+		n, err := strconv.ParseUint(part, 10, 32)
+		if err != nil {
+			return 0, false
+		}
+		seconds = seconds*60 + n
+		parts++
+	}
+	isComplete := parts == 3 || parts == 2 && !hasDays
+	return days*24*3600 + seconds, isComplete
 }
 
 // Nodes returns the next field as a set.
@@ -154,19 +165,24 @@ func (r *Row) Nodes() nodeset.Set {
 	if field == "" || field == "None assigned" {
 		return nodeset.Set{}
 	}
-	single := !strings.ContainsAny(field, "[,")
-	if single && !r.sets[field].IsEmpty() {
-		return r.sets[field]
+	if strings.ContainsAny(field, "[,") {
+		return r.parseNodes(field)
 	}
+	node, seen := r.singleNodes[field]
+	if !seen {
+		node = r.parseNodes(field)
+		if r.singleNodes == nil {
+			r.singleNodes = map[string]nodeset.Set{}
+		}
+		r.singleNodes[field] = node
+	}
+	return node
+}
+
+func (r *Row) parseNodes(field string) nodeset.Set {
 	nodes, err := nodeset.Parse(field)
 	if err != nil {
 		r.Fail(field, "a list of nodes")
-	}
-	if r.sets == nil {
-		r.sets = map[string]nodeset.Set{}
-	}
-	if single {
-		r.sets[field] = nodes
 	}
 	return nodes
 }

@@ -1,5 +1,5 @@
 // Package report reads the text that Slurm's clients print. They escape nothing,
-// so each reader has its own way of keeping free text from passing for structure.
+// so each reader has its own way to tell free text, such as a job's name, from the fields around it.
 package report
 
 import (
@@ -18,21 +18,16 @@ func NewMarker() string { return "<" + rand.Text()[:8] + ">" }
 // Marked reads rows of n fields. Each field ends with the marker, and each row
 // with a newline.
 func Marked[T any](text, marker string, n int, read func(*Row) T) ([]T, error) {
-	values := make([]T, 0, min(strings.Count(text, "\n"), len(text)/(n*len(marker))))
+	// Free text may hold many newlines, so the length of the markers also bounds the rows.
+	mostRows := min(strings.Count(text, "\n"), len(text)/(n*len(marker)))
+	values := make([]T, 0, mostRows)
 	row := Row{fields: make([]string, n)}
 	for text != "" {
-		start := text
-		whole := true
-		for i := 0; i < n && whole; i++ {
-			row.fields[i], text, whole = strings.Cut(text, marker)
+		rest, ok := cutMarkedRow(text, marker, row.fields)
+		if !ok {
+			return nil, unreadable(len(values), strings.ReplaceAll(firstLine(text), marker, "|"), n)
 		}
-		if whole {
-			text, whole = strings.CutPrefix(text, "\n")
-		}
-		// The first field is never free text, so more lines are someone else's.
-		if !whole || strings.Contains(row.fields[0], "\n") {
-			return nil, unreadable(len(values), strings.ReplaceAll(firstLine(start), marker, "|"), n)
-		}
+		text = rest
 		row.next = 0
 		values = append(values, read(&row))
 		if row.err != nil {
@@ -40,6 +35,21 @@ func Marked[T any](text, marker string, n int, read func(*Row) T) ([]T, error) {
 		}
 	}
 	return values, nil
+}
+
+// cutMarkedRow fills the fields from the first row of the text, and returns the rest of the text.
+func cutMarkedRow(text, marker string, fields []string) (rest string, ok bool) {
+	for i := range fields {
+		fields[i], text, ok = strings.Cut(text, marker)
+		if !ok {
+			return "", false
+		}
+	}
+	// The first field is never free text. A newline in it means that something else printed a line.
+	if strings.Contains(fields[0], "\n") {
+		return "", false
+	}
+	return strings.CutPrefix(text, "\n")
 }
 
 // Piped reads lines of n fields with | between them, none of which is free text.
