@@ -11,30 +11,52 @@ import (
 )
 
 const (
-	// beat is no character of base64, so it may land in the middle of a line.
+	// beat is what a node prints as its heartbeat. It is no character of base64, so it can be
+	// recognised even in the middle of a line.
 	beat = "."
-	// flood is so much output between two beats that they may be queued behind it.
+	// flood is so much output between two heartbeats that they may be queued behind it.
 	flood = 256 << 10
 )
 
-// flow is what passes through srun.
-type flow struct {
-	received   atomic.Int64 // bytes of output since the last beat
-	delivering atomic.Int64 // writes of output under way
-	stalled    atomic.Int64 // if a write of stdin is under way, one more than the beats it has taken
+// traffic measures what passes through srun. It tells a dead node from a busy link.
+type traffic struct {
+	// received counts the bytes of output since the last heartbeat was due.
+	received atomic.Int64
+	// delivering counts the writes of output that are under way.
+	delivering atomic.Int64
+	// stalled is zero unless a write of stdin is under way. It is then one more than the
+	// number of heartbeats that the write has taken.
+	stalled atomic.Int64
 }
 
+// mayDelayBeats reports whether our own side may be why heartbeats are late, and starts a new period.
+func (t *traffic) mayDelayBeats() bool {
+	return t.received.Swap(0) > flood || t.delivering.Load() > 0
+}
+
+// countStall adds a heartbeat to the write of stdin that is under way, and returns how many
+// heartbeats that write has taken. It returns zero if stdin is moving.
+func (t *traffic) countStall() int64 {
+	beats := t.stalled.Load()
+	if beats == 0 || !t.stalled.CompareAndSwap(beats, beats+1) {
+		return 0
+	}
+	return beats
+}
+
+// A watchedStdin is srun's stdin. It records in traffic when a write is under way.
 type watchedStdin struct {
 	io.Writer
-	flow *flow
+	traffic *traffic
 }
 
-func (w watchedStdin) Write(p []byte) (written int, err error) {
-	const piece = 32 << 10 // so that slow progress does not look like none
-	defer w.flow.stalled.Store(0)
-	for part := range slices.Chunk(p, piece) {
-		w.flow.stalled.Store(1)
-		n, err := w.Writer.Write(part)
+func (w watchedStdin) Write(p []byte) (int, error) {
+	const pieceSize = 32 << 10 // small, so that slow progress is not taken for none
+	defer w.traffic.stalled.Store(0)
+	written := 0
+	for piece := range slices.Chunk(p, pieceSize) {
+		w.traffic.stalled.Store(1)
+		n, err := w.Writer.Write(piece)
 		written += n
 		if err != nil {
 			return written, err
@@ -43,32 +65,43 @@ func (w watchedStdin) Write(p []byte) (written int, err error) {
 	return written, nil
 }
 
-// watchBeats ends the members that have fallen silent. It ends the step if stdin
-// then stands still: srun holds a dead node's share, until it has no more room.
+// watchBeats ends the members that have fallen silent. If stdin then stands still, it ends the
+// whole step: srun keeps a dead node's share of stdin, and stops reading when its buffer is full.
 func (s *step) watchBeats(ctx context.Context) {
 	select {
 	case <-s.allReady:
 	case <-ctx.Done():
 		return
 	}
-	misses := int64(s.relay.Misses)
-	for ticks := time.Tick(s.relay.Beat); ; {
+	ticks := time.Tick(s.relay.Beat)
+	for {
 		select {
 		case <-ticks:
 		case <-ctx.Done():
 			return
 		}
-		if s.flow.received.Swap(0) > flood || s.flow.delivering.Load() > 0 {
-			continue // the silence may be ours
+		if s.traffic.mayDelayBeats() {
+			continue
 		}
-		for node, m := range s.members {
-			if !m.hasEnded() && m.missed.Add(1) > misses+1 {
-				s.lost = node
-				m.end(fault.Errorf(fault.Unreachable, "fell silent for %v", s.relay.Beat*time.Duration(misses)))
-			}
-		}
-		if n := s.flow.stalled.Load(); n > 0 && s.flow.stalled.CompareAndSwap(n, n+1) && n > misses && s.lost != "" {
+		s.endSilentMembers()
+		stalledBeats := s.traffic.countStall()
+		if stalledBeats > int64(s.relay.Misses) && s.lost != "" {
 			s.stop(fault.Errorf(fault.Unreachable, "Slurm stopped passing on the input when %s was lost", s.lost))
+		}
+	}
+}
+
+// endSilentMembers counts a heartbeat as due from each member, and ends those that have missed too many.
+func (s *step) endSilentMembers() {
+	for node, m := range s.members {
+		if m.hasEnded() {
+			continue
+		}
+		// The latest heartbeat may still be on its way.
+		missed := m.missedBeats.Add(1) - 1
+		if missed > int64(s.relay.Misses) {
+			s.lost = node
+			m.end(fault.Errorf(fault.Unreachable, "fell silent for %v", s.relay.Beat*time.Duration(s.relay.Misses)))
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -15,20 +14,30 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// A step is one run of srun.
+// errNoLaunch stops a step before it has sent the command.
+var errNoLaunch = errors.New("not all tasks started")
+
+// A step is one run of srun, with one task on each node of a group.
 type step struct {
 	*group
 	relay *Relay
-	stop  context.CancelCauseFunc
-	flow  flow
-
-	mu       sync.Mutex
-	tasks    map[string]*member // by label
-	absent   map[string]*member // by node: those that have not reported yet
+	// stop ends the step with a cause, which is nil if no member needs the step any more.
+	stop    context.CancelCauseFunc
+	traffic traffic
+	// allReady is closed when every task waits for the command.
 	allReady chan struct{}
-	said     string
-	pid      string // of srun
-	lost     string // a node that fell silent; only watchBeats writes it
+	// lost is a node that has fallen silent. Only watchBeats writes it.
+	lost string
+
+	mu sync.Mutex
+	// tasks are the members that have reported, by srun's label.
+	tasks map[string]*member
+	// absent are the members that have not reported yet, by node.
+	absent map[string]*member
+	// lastMessage is the latest line on stderr that may explain a failure.
+	lastMessage string
+	// pid is that of srun.
+	pid string
 }
 
 func newStep(r *Relay, g *group) *step {
@@ -41,22 +50,22 @@ func newStep(r *Relay, g *group) *step {
 	}
 }
 
-// run ends every member, unless the step never got its command and some of the
-// nodes are to blame for that.
+// run runs srun, and ends every member. The exception is a step that some nodes kept from
+// getting its command: it ends only those nodes, so that the others can be tried again.
 func (s *step) run(ctx context.Context) {
 	ctx, s.stop = context.WithCancelCause(ctx)
-	var helpers sync.WaitGroup
-	stdin, feed := io.Pipe()
+	stdin, stdinWriter := io.Pipe()
 	sent := false
-	helpers.Go(func() { sent = s.feed(ctx, feed) })
-	helpers.Go(func() { s.stopWhenUnwanted(ctx) })
+	var helpers sync.WaitGroup
+	helpers.Go(func() { sent = s.feed(ctx, stdinWriter) })
+	helpers.Go(func() { s.stopWhenAllEnded(ctx) })
 	helpers.Go(func() { s.watchBeats(ctx) })
 
-	c := s.command()
-	c.Stdin = stdin
-	c.Stdout = &lines{each: s.onStdout}
-	c.Stderr = &lines{each: s.onStderr}
-	exit, err := s.relay.Runner.Run(ctx, s.relay.Head, c)
+	srun := s.command()
+	srun.Stdin = stdin
+	srun.Stdout = &lines{each: s.onStdout}
+	srun.Stderr = &lines{each: s.onStderr}
+	exit, err := s.relay.Runner.Run(ctx, s.relay.Head, srun)
 	cause := context.Cause(ctx)
 	s.stop(nil)
 	_ = stdin.Close()
@@ -66,29 +75,40 @@ func (s *step) run(ctx context.Context) {
 		s.endSrun(context.WithoutCancel(ctx))
 	}
 	head := s.relay.Head.Hostname()
-	blamed := s.members
 	switch {
 	case !sent && errors.Is(cause, errNoLaunch):
-		if slices.ContainsFunc(slices.Collect(maps.Values(s.members)), (*member).hasEnded) {
-			return
-		}
-		blamed = s.absent
-		err = fault.Errorf(fault.Unreachable, "Slurm did not start a task there: %s", cmp.Or(s.said, "no answer"))
+		s.endUnstarted()
 	case cause != nil:
-		err = cause
+		endAll(s.members, cause)
 	case err != nil:
-		err = fmt.Errorf("srun on %s: %w", head, err)
+		endAll(s.members, fmt.Errorf("srun on %s: %w", head, err))
 	case sent:
-		err = fault.Errorf(fault.Unreachable, "its task ended early: %s", cmp.Or(s.said, "the output was cut off"))
+		why := cmp.Or(s.lastMessage, "the output was cut off")
+		endAll(s.members, fault.Errorf(fault.Unreachable, "its task ended early: %s", why))
 	default:
-		err = &transport.ExitError{Program: "srun", Host: head, Exit: exit, Said: s.said}
+		endAll(s.members, &transport.ExitError{Program: "srun", Host: head, Exit: exit, Said: s.lastMessage})
 	}
-	for _, m := range blamed {
+}
+
+// endUnstarted ends the members whose tasks never reported. If some member has ended already, that
+// one explains the failed launch, and the others get another try.
+func (s *step) endUnstarted() {
+	if s.hasEndedMember() {
+		return
+	}
+	why := cmp.Or(s.lastMessage, "no answer")
+	endAll(s.absent, fault.Errorf(fault.Unreachable, "Slurm did not start a task there: %s", why))
+}
+
+// endAll gives the error to each of the members that has not ended yet.
+func endAll(members map[string]*member, err error) {
+	for _, m := range members {
 		m.end(err)
 	}
 }
 
-// feed sends the command and its stdin once every task waits for them.
+// feed sends the command and its stdin once every task waits for them. It reports whether
+// the command has gone out.
 func (s *step) feed(ctx context.Context, w *io.PipeWriter) (sent bool) {
 	defer w.Close()
 	select {
@@ -111,7 +131,7 @@ func (s *step) feed(ctx context.Context, w *io.PipeWriter) (sent bool) {
 	}
 	_, err := io.WriteString(w, s.line+"\n")
 	if err == nil && s.relay.Stdin != nil {
-		err = s.relay.Stdin(watchedStdin{Writer: w, flow: &s.flow})
+		err = s.relay.Stdin(watchedStdin{Writer: w, traffic: &s.traffic})
 	}
 	if err != nil && !errors.Is(err, io.ErrClosedPipe) {
 		s.stop(err)
@@ -119,8 +139,9 @@ func (s *step) feed(ctx context.Context, w *io.PipeWriter) (sent bool) {
 	return true
 }
 
-// stopWhenUnwanted does not wait for srun, which a background child can hold up.
-func (s *step) stopWhenUnwanted(ctx context.Context) {
+// stopWhenAllEnded stops the step once every member has its result. It does not wait for srun
+// to end by itself, because a background child on a node can hold that up.
+func (s *step) stopWhenAllEnded(ctx context.Context) {
 	for _, m := range s.members {
 		select {
 		case <-m.ended:
@@ -131,8 +152,8 @@ func (s *step) stopWhenUnwanted(ctx context.Context) {
 	s.stop(nil)
 }
 
-// endSrun ends a step that would wait for ever, for a lost node or for a command
-// that is not coming. An interrupt leaves it alone, as that sends nodes no signal.
+// endSrun kills an srun that would wait for ever, for a lost node or for a command that is not
+// coming. After an interrupt it leaves srun alone, because an interrupt sends the nodes no signal.
 func (s *step) endSrun(ctx context.Context) {
 	for _, m := range s.members {
 		if m.hasEnded() && fault.Of(m.err) == fault.Interrupted {
