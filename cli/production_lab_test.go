@@ -99,7 +99,7 @@ func TestLabViaSlurmAtAProductionSite(t *testing.T) {
 	subtest("doctor reports the settings", func(t *testing.T, o operator) {
 		report := o.run("doctor", "--remote", asMember).stdout
 		for _, finding := range []string{
-			`warning +login +Slurm hooks +--via slurm is refused.*TaskEpilog`,
+			`warning +login +Slurm hooks +exec or copy via Slurm is refused.*TaskEpilog`,
 			`warning +login +Slurm private data +PrivateData=jobs,usage: .*job check`,
 			`Slurm power saving .*10m.*rolling run`,
 			`warning +login +Slurm node names +NodeHostname puts cn5 on exe0005`,

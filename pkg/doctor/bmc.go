@@ -8,11 +8,11 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 )
 
-// bmcs looks at what the BMC commands need beyond programs and files. It asks no
-// BMC, and says nothing at a site that has none.
-func (e examination) bmcs(ctx context.Context) Report {
+// bmcs checks what the BMC commands need beyond programs and files. It asks no
+// BMC, and reports nothing at a site that has none.
+func (k checker) bmcs(ctx context.Context) Report {
 	const name = "BMCs"
-	c := e.cluster
+	c := k.cluster
 	nodes := c.Nodes().Filter(func(node string) bool { return c.BMCAddress(node) != "" })
 	if nodes.IsEmpty() {
 		return nil
@@ -31,26 +31,30 @@ func (e examination) bmcs(ctx context.Context) Report {
 			pinned++
 		}
 	}
+
 	check := passed(name, "%d of %d nodes have one; certificates pinned: %d", nodes.Len(), c.Nodes().Len(), pinned)
-	if lacking := nodes.Filter(func(node string) bool {
-		endpoint, err := c.BMCEndpoint(node)
-		return err == nil && endpoint.Credential == ""
-	}); !lacking.IsEmpty() {
-		check = warned(name, fmt.Sprintf("no credential is named for %v", lacking), "set bmc.credential, or credential in their vendor's profile")
+	if lacking := nodes.Filter(k.lacksBMCCredential); !lacking.IsEmpty() {
+		detail := fmt.Sprintf("no credential is named for %v", lacking)
+		check = warned(name, detail, "set bmc.credential, or credential in their vendor's profile")
 	}
-	return append(Report{check}, e.fping(ctx)...)
+	return append(Report{check}, k.fping(ctx)...)
 }
 
-// fping only warns, since here one command alone needs it.
-func (e examination) fping(ctx context.Context) Report {
-	need := requirement{Kind: needAdminProgram, Name: "fping", Setting: "bmc ping"}
-	if slices.ContainsFunc(e.needs, func(n requirement) bool { return n.Name == need.Name }) {
-		return nil // bmc.ipmi.via says where it runs
+func (k checker) lacksBMCCredential(node string) bool {
+	endpoint, err := k.cluster.BMCEndpoint(node)
+	return err == nil && endpoint.Credential == ""
+}
+
+// fping looks for fping on this machine. It only warns, since only bmc ping needs the program.
+func (k checker) fping(ctx context.Context) Report {
+	need := requirement{Role: config.LocalRole, Kind: needAdminProgram, Name: "fping", Setting: "bmc ping"}
+	if slices.ContainsFunc(k.needs, func(n requirement) bool { return n.Name == need.Name }) {
+		return nil // fping runs on the role of bmc.ipmi.via, and is looked for there
 	}
-	need.Role = config.LocalRole
-	_, found, err := e.probe(ctx, e.here(), []requirement{need})
+	_, found, err := k.probe(ctx, k.here(), []requirement{need})
 	if err != nil || found.Err() != nil {
-		return Report{warned(need.Setting, "fping is not found", "install fping, or set bmc.ipmi.via to a role that has it")}
+		const fix = "install fping, or set bmc.ipmi.via to a role that has it"
+		return Report{warned(need.Setting, "fping is not found", fix)}
 	}
 	return found
 }

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/cluster"
@@ -30,66 +29,99 @@ type Options struct {
 func Run(ctx context.Context, o Options) Report {
 	summary, invalid := cluster.Validate(ctx, o.Cluster)
 	quiet := o.Cluster
-	quiet.Note = nil // what there is to say becomes a check
+	quiet.Note = nil // the notes of the summary become checks instead
 	c, err := cluster.Open(ctx, quiet)
-	if err != nil && len(summary.Files) == 0 { // that there is no configuration does not stop Open
-		return configurationProblems(err)
-	}
 	if err != nil {
-		return configurationProblems(cmp.Or(invalid, err))
+		// Validate finds more problems than Open. But without files it only says that there are
+		// none, which is not why Open has failed.
+		if invalid != nil && len(summary.Files) > 0 {
+			err = invalid
+		}
+		return configurationProblems(err)
 	}
 	defer c.Close()
-	e := examination{cluster: c, options: o}
-	request := config.Request{Paths: o.Cluster.Paths, Context: o.Cluster.Context, Set: o.Cluster.Set, Getenv: e.getenv}
-	site, err := stalled.Do(ctx, func() (*config.Resolved, error) {
-		_, site, err := request.Resolve(ctx, cache.Dir{}, new(config.Problems)) // Open has found none
-		return site, err
-	})
+
+	k := checker{cluster: c, options: o}
+	site, err := k.resolveSite(ctx)
 	if err != nil {
 		return configurationProblems(err)
 	}
-	e.needs = needsOf(site)
+	k.needs = needsOf(site)
 
-	var report Report
-	switch {
-	case c.RequireSite() != nil:
-		report = Report{failed("configuration", "none found; only exec, copy, login, hostkey and node select work", "run: clusterctl config init")}
-	case invalid != nil:
-		report = configurationProblems(invalid)
-	default:
-		report = Report{passed("configuration", "context %s, %d nodes, from %s", cmp.Or(c.Context(), "none"), c.Nodes().Len(), places(summary.Files))}
-	}
+	report := k.configuration(summary.Files, invalid)
 	for _, note := range summary.Notes {
 		detail, fix, _ := strings.Cut(note, "; ")
 		report = append(report, warned("configuration", detail, fix))
 	}
-	ssh, needsProgram := e.transports()
-	report = slices.Concat(report, Report{stateDirectory(c.StateDir()), e.agent(ctx)}, ssh, e.tunnels(), e.pdus())
-
-	needs := map[string][]requirement{}
-	if needsProgram {
-		needs[config.LocalRole] = []requirement{{Kind: needProgram, Name: site.SSH.Binary, Setting: "ssh.binary"}}
-	}
-	for _, need := range e.needs {
-		if look := localChecks[need.Kind]; look != nil {
-			report = append(report, look(e, ctx, need))
-		} else {
-			needs[need.Role] = append(needs[need.Role], need)
-		}
-	}
-	report = slices.Concat(report, e.bmcs(ctx), e.roles(ctx, needs))
-	return append(report, e.slurmSettings(ctx, site.Slurm.RunHooks, report)...)
+	return append(report, k.machines(ctx, site)...)
 }
 
-// An examination is one run, on a configuration that could be opened.
-type examination struct {
+// A checker makes the checks of one run, on a configuration that could be opened.
+type checker struct {
 	cluster *cluster.Cluster
 	options Options
-	needs   []requirement
+	// needs are all that the configuration calls for, here and on the roles.
+	needs []requirement
 }
 
-func (e examination) getenv(name string) string { return transport.Getenv(e.options.Cluster.Env, name) }
+// resolveSite reads the site's settings, which a Cluster does not hand out.
+func (k checker) resolveSite(ctx context.Context) (*config.Resolved, error) {
+	o := k.options.Cluster
+	request := config.Request{Paths: o.Paths, Context: o.Context, Set: o.Set, Getenv: k.getenv}
+	return stalled.Do(ctx, func() (*config.Resolved, error) {
+		_, site, err := request.Resolve(ctx, cache.Dir{}, new(config.Problems)) // Open has found no problems
+		return site, err
+	})
+}
 
+// configuration reports on the configuration's files. invalid is the error of their validation.
+func (k checker) configuration(files []string, invalid error) Report {
+	const name = "configuration"
+	c := k.cluster
+	if c.RequireSite() != nil {
+		const detail = "none found; only exec, copy, login, hostkey and node select work"
+		return Report{failed(name, detail, "run: clusterctl config init")}
+	}
+	if invalid != nil {
+		return configurationProblems(invalid)
+	}
+	contextName := cmp.Or(c.Context(), "none")
+	return Report{passed(name, "context %s, %d nodes, from %s", contextName, c.Nodes().Len(), directoriesOf(files))}
+}
+
+// machines checks this machine, and then the roles. A check of a new subject is added here.
+func (k checker) machines(ctx context.Context, site *config.Resolved) Report {
+	transports, usesOpenSSH := k.transports()
+	report := Report{stateDirectory(k.cluster.StateDir()), k.agent(ctx)}
+	report = append(report, transports...)
+	report = append(report, k.tunnels()...)
+	report = append(report, k.pdus()...)
+
+	// toProbe has the needs that a shell looks for, by role.
+	toProbe := map[string][]requirement{}
+	if usesOpenSSH {
+		toProbe[config.LocalRole] = []requirement{{Kind: needProgram, Name: site.SSH.Binary, Setting: "ssh.binary"}}
+	}
+	for _, need := range k.needs {
+		if check, isLocal := localChecks[need.Kind]; isLocal {
+			report = append(report, check(k, ctx, need))
+		} else {
+			toProbe[need.Role] = append(toProbe[need.Role], need)
+		}
+	}
+
+	report = append(report, k.bmcs(ctx)...)
+	report = append(report, k.localPrograms(ctx, toProbe[config.LocalRole])...)
+	if k.options.Remote {
+		report = append(report, k.roles(ctx, toProbe)...)
+		report = append(report, k.slurmSettings(ctx, site.Slurm.RunHooks, report)...)
+	}
+	return report
+}
+
+func (k checker) getenv(name string) string { return transport.Getenv(k.options.Cluster.Env, name) }
+
+// configurationProblems returns a failed check for each of the errors that are joined in err.
 func configurationProblems(err error) Report {
 	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
 		if joined, ok := inner.(interface{ Unwrap() []error }); ok {

@@ -8,9 +8,9 @@ import (
 
 // pdus checks that recorded outlets could be switched. It asks no PDU, since that
 // would take a password.
-func (e examination) pdus() Report {
+func (k checker) pdus() Report {
 	const name = "bmc.pdu"
-	pdus, err := e.cluster.PDUs()
+	pdus, err := k.cluster.PDUs()
 	if err != nil {
 		return Report{failed(name, err.Error(), "correct that, then run: clusterctl pdu list")}
 	}
@@ -18,7 +18,7 @@ func (e examination) pdus() Report {
 	if len(pdus) == 0 {
 		return nil
 	}
-	if _, err := e.cluster.PDU(); err != nil {
+	if _, err := k.cluster.PDU(); err != nil {
 		return Report{warned(name, err.Error(), "correct that, then try: clusterctl pdu status RACK")}
 	}
 	return Report{passed(name, "every recorded outlet has a PDU, and there is a credential")}

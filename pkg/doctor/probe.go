@@ -11,8 +11,9 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// probe prints the account, and then yes or no for each pair of a kind and a name.
-const probe = `id -un || echo; while [ $# -gt 0 ]; do
+// probeScript prints the account's name. Its arguments are pairs of a needKind and a name,
+// and it prints yes or no for each pair.
+const probeScript = `id -un || echo; while [ $# -gt 0 ]; do
 case $1 in
 program) command -v -- "$2";;
 "admin program") (PATH=$PATH:/usr/sbin:/sbin; command -v -- "$2");;
@@ -22,55 +23,63 @@ path) [ -r "$2" ];;
 *) false;;
 esac >/dev/null 2>&1 && echo yes || echo no; shift 2; done`
 
-// probe looks for all needs with one command. Those of one setting share a check.
-func (e examination) probe(ctx context.Context, t transport.Target, needs []requirement) (account string, _ Report, _ error) {
+// probe looks for all needs on the target with one command, and also returns the account's name
+// there. The needs of one setting that are met share a check.
+func (k checker) probe(ctx context.Context, target transport.Target, needs []requirement) (string, Report, error) {
 	var args []string
 	for _, need := range needs {
 		args = append(args, string(need.Kind), need.Name)
 	}
-	command := transport.Script(probe, args...)
-	command.Timeout = patience
-	out, err := transport.Output(ctx, e.cluster.Runner(), t, "sh", command)
+	command := transport.Script(probeScript, args...)
+	command.Timeout = answerTimeout
+	output, err := transport.Output(ctx, k.cluster.Runner(), target, "sh", command)
 	if err != nil {
 		return "", nil, err
 	}
-	answers := strings.Split(strings.TrimSuffix(string(out), "\n"), "\n")
-	if len(answers) != 1+len(needs) {
-		return "", nil, fmt.Errorf("sh on %s gave %d lines in place of %d", t.Hostname(), len(answers), 1+len(needs))
+	lines := strings.Split(strings.TrimSuffix(string(output), "\n"), "\n")
+	if len(lines) != 1+len(needs) {
+		return "", nil, fmt.Errorf("sh on %s gave %d lines in place of %d", target.Hostname(), len(lines), 1+len(needs))
 	}
+	account, answers := lines[0], lines[1:]
+
 	var report Report
 	for i, need := range needs {
-		check := Check{Role: t.Name, Name: need.Setting, Status: OK, Detail: need.Name}
-		shared := slices.IndexFunc(report, func(c Check) bool { return c.Name == check.Name && c.Status == OK })
+		shared := slices.IndexFunc(report, func(c Check) bool { return c.Name == need.Setting && c.Status == OK })
 		switch {
-		case answers[1+i] != "yes":
-			report = append(report, missing(t, need))
+		case answers[i] != "yes":
+			report = append(report, missing(target, need))
 		case shared >= 0:
 			report[shared].Detail += ", " + need.Name
 		default:
-			report = append(report, check)
+			report = append(report, Check{Role: target.Name, Name: need.Setting, Status: OK, Detail: need.Name})
 		}
 	}
-	return answers[0], report, nil
+	return account, report, nil
 }
 
-func missing(t transport.Target, need requirement) Check {
-	on := " on " + t.Hostname()
-	otherwise := ", or correct " + need.Setting
-	check := failed(need.Setting, need.Name+" is not found", "install "+need.Name+on+" or put it on the PATH"+otherwise)
+// missing returns the failed check of a need that the target does not meet.
+func missing(target transport.Target, need requirement) Check {
+	onHost := " on " + target.Hostname()
+	orCorrect := ", or correct " + need.Setting
+	var detail, fix string
 	switch need.Kind {
 	case needXargs:
-		check.Detail = "there is no xargs with -0 and -P"
-		check.Fix = "install findutils" + on
+		detail = "there is no xargs with -0 and -P"
+		fix = "install findutils" + onHost
 	case needWritableDir:
-		check.Detail = need.Name + " is missing or cannot be written"
-		check.Fix = "make it writable" + on + ", set sudo for the role" + otherwise
+		detail = need.Name + " is missing or cannot be written"
+		fix = "make it writable" + onHost + ", set sudo for the role" + orCorrect
 	case needPath:
-		check.Detail = need.Name + " is missing or cannot be read"
-		check.Fix = "make it readable" + on + otherwise
+		detail = need.Name + " is missing or cannot be read"
+		fix = "make it readable" + onHost + orCorrect
+	default:
+		detail = need.Name + " is not found"
+		fix = "install " + need.Name + onHost + " or put it on the PATH" + orCorrect
 	}
-	check.Role = t.Name
-	if t.Name != config.LocalRole {
+
+	check := failed(need.Setting, detail, fix)
+	check.Role = target.Name
+	if target.Name != config.LocalRole {
 		check.class = fault.Failed
 	}
 	return check

@@ -19,16 +19,20 @@ const (
 
 // A Check is one thing that was looked at.
 type Check struct {
-	// Role is where; local is this machine.
+	// Role is where the check was made. The role local is this machine.
 	Role   string
 	Name   string
 	Status Status
-	// Detail says what was found, and Fix what to do unless all is well.
-	Detail, Fix string
+	// Detail says what was found.
+	Detail string
+	// Fix says what to do. It is empty if all is well.
+	Fix string
 
+	// class is the class that a failed check gives to [Report.Err].
 	class fault.Class
 }
 
+// passed returns a check of this machine that has passed. warned and failed are its like.
 func passed(name, format string, args ...any) Check {
 	return Check{Role: config.LocalRole, Name: name, Status: OK, Detail: fmt.Sprintf(format, args...)}
 }
@@ -45,17 +49,18 @@ func failed(name, detail, fix string) Check {
 type Report []Check
 
 // Count returns how many checks have the status.
-func (r Report) Count(s Status) (n int) {
+func (r Report) Count(s Status) int {
+	count := 0
 	for _, check := range r {
 		if check.Status == s {
-			n++
+			count++
 		}
 	}
-	return n
+	return count
 }
 
-// Err is nil unless a check failed. Its class is the worst of Usage for this
-// machine, Failed for a role that lacks something, and Unreachable.
+// Err is nil unless a check failed. Its class is the worst that a check has: Usage for a problem
+// of this machine, Failed for a role that lacks something, and Unreachable for a role that is down.
 func (r Report) Err() error {
 	worst := fault.OK
 	for _, check := range r {

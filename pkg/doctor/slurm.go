@@ -13,18 +13,18 @@ import (
 )
 
 // slurmSettings reports each setting of the site's Slurm that changes what clusterctl
-// does. It asks nothing of a role that has failed an earlier check.
-func (e examination) slurmSettings(ctx context.Context, runHooks bool, earlier Report) Report {
-	client, err := e.cluster.Slurm()
-	if err != nil || !e.options.Remote {
+// does. It asks nothing if the login to the role has failed, or if Slurm's programs are missing.
+func (k checker) slurmSettings(ctx context.Context, runHooks bool, earlier Report) Report {
+	client, err := k.cluster.Slurm()
+	if err != nil {
 		return nil
 	}
-	options := client.Options()
-	role := options.Target.Name
-	if slices.ContainsFunc(earlier, func(c Check) bool {
-		return c.Role == role && c.Status == Failed && (c.Name == "login" || c.Name == "slurm.role")
-	}) {
-		return nil
+	role := client.Options().Target.Name
+	for _, check := range earlier {
+		isPrerequisite := check.Role == role && (check.Name == "login" || check.Name == "slurm.role")
+		if isPrerequisite && check.Status == Failed {
+			return nil
+		}
 	}
 
 	report := slurmSite{client: client, runHooks: runHooks}.checks(ctx)
@@ -34,9 +34,10 @@ func (e examination) slurmSettings(ctx context.Context, runHooks bool, earlier R
 	return report
 }
 
-// A slurmSite is a Slurm under examination.
+// A slurmSite makes the checks of one Slurm's settings.
 type slurmSite struct {
-	client   *slurm.Client
+	client *slurm.Client
+	// runHooks is slurm.runHooks.
 	runHooks bool
 	config   slurm.Config
 }
@@ -45,7 +46,7 @@ func (s slurmSite) checks(ctx context.Context) Report {
 	var err error
 	s.config, err = s.client.Config(ctx)
 	if err != nil {
-		return Report{unread("Slurm", err)}
+		return Report{unanswered("Slurm", err)}
 	}
 	version := passed("Slurm", "version %v", s.config.Version)
 	if s.config.File != "" {
@@ -59,8 +60,8 @@ func (s slurmSite) checks(ctx context.Context) Report {
 	return slices.Concat(report, s.privacy(ctx), s.names(ctx))
 }
 
-// unread is the check of something that Slurm did not tell.
-func unread(name string, err error) Check {
+// unanswered returns the check for a question that Slurm did not answer.
+func unanswered(name string, err error) Check {
 	check := warned(name, err.Error(), "see whether the controller is up: scontrol ping")
 	if fault.Of(err) == fault.Interrupted {
 		check.Status = Failed
@@ -70,58 +71,66 @@ func unread(name string, err error) Check {
 	return check
 }
 
+// hooks says whether the site's hooks keep exec and copy from going through Slurm.
 func (s slurmSite) hooks(ctx context.Context) Report {
 	const name = "Slurm hooks"
 	hooks, err := s.client.StepHooks(ctx)
 	switch {
 	case err != nil:
-		return Report{unread(name, err)}
+		return Report{unanswered(name, err)}
 	case len(hooks) > 0 && s.runHooks:
-		detail := fmt.Sprintf("--via slurm sets off %v, since slurm.runHooks is true", hooks)
-		return Report{warned(name, detail, "make sure that they pass without a job: Slurm drains each node whose Prolog fails")}
+		detail := fmt.Sprintf("exec or copy via Slurm sets off %v, since slurm.runHooks is true", hooks)
+		const fix = "make sure that they pass without a job: Slurm drains each node whose Prolog fails"
+		return Report{warned(name, detail, fix)}
 	case len(hooks) > 0:
-		detail := fmt.Sprintf("--via slurm is refused, since it would set off %v", hooks)
+		detail := fmt.Sprintf("exec or copy via Slurm is refused, since it would set off %v", hooks)
 		return Report{warned(name, detail, "use ssh, or set slurm.runHooks to true if they are safe without a job")}
 	case len(s.config.Hooks) > 0:
-		return Report{passed(name, "%v: only jobs set that off, and --via slurm does not", s.config.Hooks)}
+		return Report{passed(name, "%v: only jobs set that off, and exec or copy via Slurm does not", s.config.Hooks)}
 	}
 	return nil
 }
 
-const privacyCheck = "Slurm private data"
+const (
+	privacyCheck = "Slurm private data"
+	privacyFix   = "set sudo: true on the role, or use a Slurm operator's account"
+)
 
 func (s slurmSite) privateData() string {
 	return "PrivateData=" + strings.Join(s.config.PrivateData, ",")
 }
 
-// uncheckedPrivacy is for when the controller cannot say who is an operator.
+// uncheckedPrivacy stands in for privacy while the controller cannot say who is an operator.
 func (s slurmSite) uncheckedPrivacy() Report {
 	if len(s.config.PrivateData) == 0 {
 		return nil
 	}
 	detail := s.privateData() + ": an account that is no Slurm operator sees only part of the cluster"
-	return Report{warned(privacyCheck, detail, "set sudo: true on the role, or use a Slurm operator's account")}
+	return Report{warned(privacyCheck, detail, privacyFix)}
 }
 
+// privacy says what PrivateData hides from the role's account.
 func (s slurmSite) privacy(ctx context.Context) Report {
 	if len(s.config.PrivateData) == 0 {
 		return nil
 	}
 	operator, err := s.client.IsOperator(ctx, s.config)
 	if err != nil {
-		return Report{unread(privacyCheck, err)}
+		return Report{unanswered(privacyCheck, err)}
 	}
 	if operator {
 		return Report{passed(privacyCheck, "%s hides nothing from this account, which is an operator", s.privateData())}
 	}
 	effect := "listings show only what is this account's own"
-	if slices.ContainsFunc(s.config.PrivateData, func(kind string) bool {
-		return kind == "jobs" || kind == "nodes" || kind == "partitions"
-	}) {
+	if slices.ContainsFunc(s.config.PrivateData, blindsJobCheck) {
 		effect = "this account cannot rule out jobs, so the job check refuses every node"
 	}
-	fix := "set sudo: true on the role, or use a Slurm operator's account"
-	return Report{warned(privacyCheck, s.privateData()+": "+effect, fix)}
+	return Report{warned(privacyCheck, s.privateData()+": "+effect, privacyFix)}
+}
+
+// blindsJobCheck reports whether the job check needs to see this kind of PrivateData.
+func blindsJobCheck(kind string) bool {
+	return kind == "jobs" || kind == "nodes" || kind == "partitions"
 }
 
 func (s slurmSite) powerSaving() Report {
@@ -147,10 +156,12 @@ func (s slurmSite) rateLimit() Report {
 	if !limit.Enabled() {
 		return nil
 	}
-	const format = "rl_enable gives an account %d requests, and then %d every %v; a rolling run polls more slowly than that"
+	const format = "rl_enable gives an account %d requests, and then %d every %v; " +
+		"a rolling run polls more slowly than that"
 	return Report{passed("Slurm rate limit", format, limit.Bucket, limit.Refill, limit.Period)}
 }
 
+// names reports the nodes that Slurm has under another name or address than their machines.
 func (s slurmSite) names(ctx context.Context) Report {
 	const name = "Slurm node names"
 	hosts, err := s.client.NodeHosts(ctx)
@@ -158,7 +169,7 @@ func (s slurmSite) names(ctx context.Context) Report {
 		return nil // the check of private data says so
 	}
 	if err != nil {
-		return Report{unread(name, err)}
+		return Report{unanswered(name, err)}
 	}
 	var nodes, machines, addressed []string
 	for _, host := range hosts {
@@ -174,7 +185,8 @@ func (s slurmSite) names(ctx context.Context) Report {
 	var report Report
 	if len(nodes) > 0 {
 		detail := fmt.Sprintf("NodeHostname puts %s on %s. The job check matches these names, "+
-			"but drains, rolling runs and --via slurm need Slurm's", folded(nodes), folded(machines))
+			"but drains, rolling runs and commands via Slurm need Slurm's",
+			folded(nodes), folded(machines))
 		report = append(report, warned(name, detail, "name these nodes in the inventory as Slurm does"))
 	}
 	if len(addressed) > 0 {
@@ -183,7 +195,7 @@ func (s slurmSite) names(ctx context.Context) Report {
 	return report
 }
 
-// folded returns names as a node set, or as a list if they are none.
+// folded returns names as a node set, or as a list if no set can hold them.
 func folded(names []string) string {
 	set, err := nodeset.Of(names...)
 	if err != nil {

@@ -1,17 +1,19 @@
 package doctor
 
-// tunnels finds those that could not be started on this machine.
-func (e examination) tunnels() (report Report) {
-	client, err := e.cluster.Tunnels()
-	if err != nil { // the state directory has a check of its own
-		return nil
+// tunnels checks that each tunnel could be started on this machine.
+func (k checker) tunnels() Report {
+	client, err := k.cluster.Tunnels()
+	if err != nil {
+		return nil // the state directory is the cause, and has a check of its own
 	}
-	for _, t := range client.Tunnels() {
-		if err := t.Check(); err != nil {
-			report = append(report, failed("tunnels."+t.Name, err.Error(), "correct that, then run: clusterctl tunnel list"))
-		} else {
-			report = append(report, passed("tunnels."+t.Name, "through %s", t.Destination()))
+	var report Report
+	for _, tunnel := range client.Tunnels() {
+		name := "tunnels." + tunnel.Name
+		if err := tunnel.Check(); err != nil {
+			report = append(report, failed(name, err.Error(), "correct that, then run: clusterctl tunnel list"))
+			continue
 		}
+		report = append(report, passed(name, "through %s", tunnel.Destination()))
 	}
 	return report
 }
