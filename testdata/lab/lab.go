@@ -29,7 +29,7 @@ const (
 // word matches one argument of a lab. Single quotes keep spaces in it.
 var word = regexp.MustCompile(`'[^']*'|\S+`)
 
-// startDir and checkout are fixed at the start, since a test may change its directory.
+// The directories are fixed at the start, since a test may change its directory.
 var (
 	startDir, _ = os.Getwd()
 	checkout    = findCheckout()
@@ -93,8 +93,10 @@ func OnNewerSuite() bool {
 	return suite != "" && suite != hostSuite
 }
 
+// inside reports whether this process is the test's run within its lab.
 func inside(t *testing.T) bool { return os.Getenv(insideVariable) == t.Name() }
 
+// enter runs the test in the labs of each suite, unless this process is such a run.
 func enter(t *testing.T, suites, labs []string) bool {
 	t.Helper()
 	if inside(t) {
@@ -110,6 +112,31 @@ func enter(t *testing.T, suites, labs []string) bool {
 // runInside runs the test in the labs of one suite, and fails it if that run fails.
 func runInside(t *testing.T, suite string, labs []string) {
 	t.Helper()
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	argv := append(labCommand(suite, labs), self, "-test.v", "-test.timeout=8m", "-test.run="+runPattern(t))
+	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
+	cmd.Dir = startDir
+	cmd.Env = append(os.Environ(), insideVariable+"="+t.Name(), suiteVariable+"="+suite)
+	output, err := cmd.CombinedOutput()
+
+	passed := bytes.Contains(output, []byte("--- PASS: "+t.Name()))
+	skippedPart := bytes.Contains(output, []byte("--- SKIP"))
+	switch {
+	case err != nil:
+		t.Errorf("in the %s lab: %v\n%s", suite, err, output)
+	case !passed || skippedPart:
+		t.Errorf("the test did not run whole in the %s lab:\n%s", suite, output)
+	case testing.Verbose():
+		t.Logf("in the %s lab:\n%s", suite, output)
+	}
+}
+
+// labCommand returns the scripts that start the labs, each with its arguments. A lab runs the
+// rest of its command line, so the labs nest.
+func labCommand(suite string, labs []string) []string {
 	var argv []string
 	if suite != hostSuite {
 		argv = []string{script("debian-root"), suite}
@@ -121,23 +148,7 @@ func runInside(t *testing.T, suite string, labs []string) {
 			argv = append(argv, strings.Trim(argument, "'"))
 		}
 	}
-	self, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
-	argv = append(argv, self, "-test.v", "-test.timeout=8m", "-test.run="+pattern(t))
-	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
-	cmd.Dir = startDir
-	cmd.Env = append(os.Environ(), insideVariable+"="+t.Name(), suiteVariable+"="+suite)
-	output, err := cmd.CombinedOutput()
-	switch {
-	case err != nil:
-		t.Errorf("in the %s lab: %v\n%s", suite, err, output)
-	case bytes.Contains(output, []byte("--- SKIP")), !bytes.Contains(output, []byte("--- PASS: "+t.Name())):
-		t.Errorf("the test did not run whole in the %s lab:\n%s", suite, output)
-	case testing.Verbose():
-		t.Logf("in the %s lab:\n%s", suite, output)
-	}
+	return argv
 }
 
 func script(name string) string { return filepath.Join(checkout, "testdata", "lab", name) }
@@ -151,12 +162,13 @@ func ConfigureSlurm(t testing.TB, lines ...string) {
 	}
 }
 
-// pattern selects this test, and the subtests that -run asked for.
-func pattern(t *testing.T) string {
+// runPattern returns the -run pattern for this test, and for the subtests that the outer -run asked for.
+func runPattern(t *testing.T) string {
 	pattern := "^" + regexp.QuoteMeta(t.Name()) + "$"
 	for _, arg := range os.Args {
-		if run, ok := strings.CutPrefix(arg, "-test.run="); ok && strings.Contains(run, "/") {
-			return pattern + run[strings.Index(run, "/"):]
+		outer, isRun := strings.CutPrefix(arg, "-test.run=")
+		if _, subtests, hasSubtests := strings.Cut(outer, "/"); isRun && hasSubtests {
+			return pattern + "/" + subtests
 		}
 	}
 	return pattern

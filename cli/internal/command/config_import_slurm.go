@@ -18,10 +18,13 @@ features and gres.`
 func (*importSlurm) Examples() string { return "clusterctl config import slurm > inventory.yaml" }
 
 func (c *importSlurm) Read(ctx context.Context, s *session) (render.Result, error) {
+	// With "> inventory.yaml" the shell has just emptied a file of the configuration.
+	// The note about that empty file would only confuse, so it is dropped.
 	stderr := s.stderr
-	s.stderr = io.Discard // for the note on the file that "> inventory.yaml" has just emptied
+	s.stderr = io.Discard
 	_, client, err := s.slurmWithoutNodes(ctx)
-	if s.stderr = stderr; err != nil {
+	s.stderr = stderr
+	if err != nil {
 		return render.Result{}, err
 	}
 	return s.imported(cluster.ImportSlurm(ctx, client, c.Name))

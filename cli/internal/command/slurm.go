@@ -29,7 +29,7 @@ func (s *session) slurm(ctx context.Context) (*cluster.Cluster, *slurm.Client, e
 	return site, client, err
 }
 
-// slurmWithoutNodes is for commands that -n would not narrow, whatever one may hope.
+// slurmWithoutNodes is like slurm, but refuses -n. It is for commands that -n would not narrow.
 func (s *session) slurmWithoutNodes(ctx context.Context) (*cluster.Cluster, *slurm.Client, error) {
 	if len(s.Nodes) > 0 {
 		return nil, nil, usagef("%s takes no nodes; leave out -n", s.name())
@@ -37,8 +37,10 @@ func (s *session) slurmWithoutNodes(ctx context.Context) (*cluster.Cluster, *slu
 	return s.slurm(ctx)
 }
 
-// readSlurm is a command that asks Slurm one thing, which is not about nodes.
-func readSlurm[T any](ctx context.Context, s *session, read func(*slurm.Client) (T, error), show func(T) render.Result) (render.Result, error) {
+// readSlurm runs a command that asks Slurm one thing and takes no nodes.
+func readSlurm[T any](
+	ctx context.Context, s *session, read func(*slurm.Client) (T, error), show func(T) render.Result,
+) (render.Result, error) {
 	_, client, err := s.slurmWithoutNodes(ctx)
 	if err != nil {
 		return render.Result{}, err
@@ -50,10 +52,13 @@ func readSlurm[T any](ctx context.Context, s *session, read func(*slurm.Client) 
 	return show(value), nil
 }
 
+// A slurmPlan is a change that succeeds or fails as a whole.
 type slurmPlan = *change.Plan[slurm.Effect]
 
-// changeSlurm is a command that changes one thing, and is given no nodes.
-func changeSlurm(ctx context.Context, s *session, prepare func(*slurm.Client, change.Gate) (slurmPlan, error)) (pending, error) {
+// changeSlurm plans a command that changes one thing and takes no nodes.
+func changeSlurm(
+	ctx context.Context, s *session, prepare func(*slurm.Client, change.Gate) (slurmPlan, error),
+) (pending, error) {
 	site, client, err := s.slurmWithoutNodes(ctx)
 	if err != nil {
 		return pending{}, err
@@ -61,6 +66,8 @@ func changeSlurm(ctx context.Context, s *session, prepare func(*slurm.Client, ch
 	return plannedEffect(prepare(client, site.Gate()))
 }
 
+// plannedEffect is [planned] for a slurmPlan, whose result is changed or unchanged.
 func plannedEffect(plan slurmPlan, err error) (pending, error) {
-	return planned(plan, err, func(effect slurm.Effect) render.Result { return view.SlurmEffect(plan.Preview(), effect) })
+	show := func(effect slurm.Effect) render.Result { return view.SlurmEffect(plan.Preview(), effect) }
+	return planned(plan, err, show)
 }

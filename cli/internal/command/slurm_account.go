@@ -22,7 +22,8 @@ type slurmAccountList struct{}
 func (*slurmAccountList) Examples() string { return "clusterctl slurm account list" }
 
 func (*slurmAccountList) Read(ctx context.Context, s *session) (render.Result, error) {
-	return readSlurm(ctx, s, func(client *slurm.Client) ([]slurm.Account, error) { return client.Accounts(ctx) }, view.SlurmAccounts)
+	read := func(client *slurm.Client) ([]slurm.Account, error) { return client.Accounts(ctx) }
+	return readSlurm(ctx, s, read, view.SlurmAccounts)
 }
 
 type slurmAccountAdd struct {
@@ -41,8 +42,14 @@ func (*slurmAccountAdd) Examples() string {
 }
 
 func (c *slurmAccountAdd) Plan(ctx context.Context, s *session) (pending, error) {
+	account := slurm.NewAccount{
+		Name:         c.Name,
+		Parent:       string(c.Parent),
+		Organization: c.Organization,
+		Description:  c.Description,
+	}
 	return changeSlurm(ctx, s, func(client *slurm.Client, g change.Gate) (slurmPlan, error) {
-		return client.PlanAddAccount(ctx, g, slurm.NewAccount{Name: c.Name, Parent: string(c.Parent), Organization: c.Organization, Description: c.Description})
+		return client.PlanAddAccount(ctx, g, account)
 	})
 }
 
@@ -72,7 +79,8 @@ type slurmAccountLimits struct {
 func (*slurmAccountLimits) Examples() string { return "clusterctl slurm account limits genomics" }
 
 func (c *slurmAccountLimits) Read(ctx context.Context, s *session) (render.Result, error) {
-	return readSlurm(ctx, s, func(client *slurm.Client) ([]slurm.Association, error) { return client.Limits(ctx, c.Account) }, view.SlurmAssociations)
+	read := func(client *slurm.Client) ([]slurm.Association, error) { return client.Limits(ctx, c.Account) }
+	return readSlurm(ctx, s, read, view.SlurmAssociations)
 }
 
 type slurmAccountShares struct {
@@ -87,7 +95,9 @@ clusterctl slurm account shares climate 60`
 
 func (c *slurmAccountShares) Plan(ctx context.Context, s *session) (pending, error) {
 	if c.Shares == nil {
-		result, err := readSlurm(ctx, s, func(client *slurm.Client) ([]slurm.FairShare, error) { return client.FairShares(ctx, c.Account) }, view.SlurmFairShares)
+		// Without a number the command only reads.
+		read := func(client *slurm.Client) ([]slurm.FairShare, error) { return client.FairShares(ctx, c.Account) }
+		result, err := readSlurm(ctx, s, read, view.SlurmFairShares)
 		return pending{read: &result}, err
 	}
 	shares, err := slurm.ParseShares(*c.Shares)

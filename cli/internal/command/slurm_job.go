@@ -16,6 +16,7 @@ type slurmJobCommands struct {
 	History slurmJobHistory `cmd:"" help:"List jobs from the accounting database"`
 }
 
+// queueFlags are embedded by the listings of jobs.
 type queueFlags struct {
 	setArgument
 	State nameList `placeholder:"STATE,..." help:"Only jobs in these states, such as running, pending or failed"`
@@ -23,14 +24,15 @@ type queueFlags struct {
 	partitionFlags
 }
 
+// filter returns the part of the cluster and the jobs that the flags pick.
 func (f queueFlags) filter(ctx context.Context, s *session) (slurmScope, slurm.JobFilter, error) {
-	filter := slurm.JobFilter{Users: f.User}
+	var states []slurm.JobState
 	for _, text := range f.State {
 		state, err := slurm.ParseJobState(text)
 		if err != nil {
-			return slurmScope{}, filter, err
+			return slurmScope{}, slurm.JobFilter{}, err
 		}
-		filter.States = append(filter.States, state)
+		states = append(states, state)
 	}
 	// CLUSTERCTL_NODES does not narrow a list of jobs.
 	var argument *setArgument
@@ -38,30 +40,39 @@ func (f queueFlags) filter(ctx context.Context, s *session) (slurmScope, slurm.J
 		argument = &f.setArgument
 	}
 	scope, err := f.scope(ctx, s, argument)
-	filter.Nodes, filter.Partitions = scope.nodes, scope.partitions
-	return scope, filter, err
+	if err != nil {
+		return slurmScope{}, slurm.JobFilter{}, err
+	}
+	return scope, slurm.JobFilter{States: states, Users: f.User, Partitions: scope.partitions, Nodes: scope.nodes}, nil
 }
 
+// queue returns the jobs that the flags pick, with a note if PrivateData hides others.
 func (f queueFlags) queue(ctx context.Context, s *session) (slurm.Jobs, error) {
 	scope, filter, err := f.filter(ctx, s)
 	if err != nil {
 		return nil, err
 	}
 	jobs, err := scope.Jobs(ctx, filter)
-	if err == nil && len(jobs) == 0 {
-		err = scope.checkNames(ctx, s)
-	}
 	if err != nil {
 		return nil, err
 	}
+	if len(jobs) == 0 {
+		if err := scope.checkNames(ctx, s); err != nil {
+			return nil, err
+		}
+	}
 	hidden, err := scope.HidesJobs(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if hidden {
 		s.note("%s", slurm.HiddenJobsNote)
 	}
-	return jobs, err
+	return jobs, nil
 }
 
-// withJobNodes joins the jobs' nodes only for the formats that show them.
+// withJobNodes adds the jobs' nodes to the result. Joining them takes time, so that is done
+// only for the formats that show them.
 func (s *session) withJobNodes(result render.Result, jobs slurm.Jobs) render.Result {
 	if s.format.NeedsNodes() {
 		result.Nodes = new(jobs.Nodes())
@@ -122,13 +133,15 @@ clusterctl slurm job history -n exe58`
 }
 
 func (c *slurmJobHistory) Read(ctx context.Context, s *session) (render.Result, error) {
-	filter := slurm.HistoryFilter{IDs: c.Jobs, LookBack: time.Duration(c.Since)}
-	c.AllPartitions = c.AllPartitions || len(c.Jobs) > 0
-	scope, jobFilter, err := c.filter(ctx, s)
-	var jobs slurm.Jobs
-	if filter.JobFilter = jobFilter; err == nil {
-		jobs, err = scope.History(ctx, filter)
+	if len(c.Jobs) > 0 {
+		c.AllPartitions = true // a job that is named is wanted wherever it ran
 	}
+	scope, jobFilter, err := c.filter(ctx, s)
+	if err != nil {
+		return render.Result{}, err
+	}
+	filter := slurm.HistoryFilter{JobFilter: jobFilter, IDs: c.Jobs, LookBack: time.Duration(c.Since)}
+	jobs, err := scope.History(ctx, filter)
 	if err != nil {
 		return render.Result{}, err
 	}
@@ -138,8 +151,8 @@ func (c *slurmJobHistory) Read(ctx context.Context, s *session) (render.Result, 
 	return s.withJobNodes(view.SlurmHistory(jobs), jobs), nil
 }
 
-// noteUnknownNames refuses nothing: the history outlasts nodes and partitions, and
-// needs no controller.
+// noteUnknownNames notes the nodes and partitions that Slurm does not have. It refuses nothing,
+// because the history outlasts nodes and partitions, and needs no controller.
 func (c *slurmJobHistory) noteUnknownNames(ctx context.Context, s *session, scope slurmScope) {
 	err := scope.checkNames(ctx, s)
 	if err == nil && len(c.Partition) > 0 {

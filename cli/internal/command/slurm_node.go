@@ -6,6 +6,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/slurm"
 )
@@ -21,33 +22,55 @@ type slurmNodeCommands struct {
 const slurmStatesHelp = `A state is alloc (runs jobs), idle (and not drained), drain, down, defect (unusable for any
 reason), or one of Slurm's own, such as mixed, draining or maint. A comma between states means or, and a plus means and.`
 
-// listNodes returns the nodes of a listing that are in the state, if one is given.
-func (f partitionFlags) listNodes(ctx context.Context, s *session, argument *setArgument, state *string) (slurm.Nodes, error) {
-	var filter slurm.StateFilter
-	if state != nil {
-		var err error
-		if filter, err = slurm.ParseStateFilter(*state); err != nil {
-			return nil, err
-		}
+// listNodes returns the nodes of a listing. If state is not nil, it returns only those in that state.
+func (f partitionFlags) listNodes(
+	ctx context.Context, s *session, argument *setArgument, state *string,
+) (slurm.Nodes, error) {
+	stateFilter, err := parseOptionalState(state)
+	if err != nil {
+		return nil, err
 	}
 	scope, err := f.scope(ctx, s, argument)
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := scope.Nodes(ctx, slurm.NodeFilter{Nodes: scope.nodes, State: filter, Partitions: scope.partitions})
+	nodes, err := scope.Nodes(ctx, slurm.NodeFilter{Nodes: scope.nodes, State: stateFilter, Partitions: scope.partitions})
 	if err != nil {
 		return nil, err
 	}
-	if state == nil && len(scope.partitions) == 0 {
-		err = scope.explainUnlisted(s, nodes)
-	} else if scope.nodes != nil && len(nodes) < scope.nodes.Len() {
-		err = scope.checkNames(ctx, s)
+
+	isFiltered := state != nil || len(scope.partitions) > 0
+	switch {
+	case scope.nodes == nil:
+		// Selecting nodes applies --exclude, but here none were selected.
+		return s.withoutExcludedNodes(ctx, nodes)
+	case !isFiltered:
+		return nodes, scope.explainUnlisted(s, nodes)
+	case len(nodes) < scope.nodes.Len():
+		// A missing node may be unlisted, or only filtered out. That takes another question.
+		return nodes, scope.checkNames(ctx, s)
 	}
-	if err != nil || scope.nodes != nil || len(s.Exclude) == 0 {
-		return nodes, err
+	return nodes, nil
+}
+
+// parseOptionalState returns a filter that picks all nodes if state is nil.
+func parseOptionalState(state *string) (slurm.StateFilter, error) {
+	if state == nil {
+		return slurm.StateFilter{}, nil
+	}
+	return slurm.ParseStateFilter(*state)
+}
+
+// withoutExcludedNodes applies --exclude to a listing of Slurm's nodes.
+func (s *session) withoutExcludedNodes(ctx context.Context, nodes slurm.Nodes) (slurm.Nodes, error) {
+	if len(s.Exclude) == 0 {
+		return nodes, nil
 	}
 	kept, err := s.exclude(ctx, s.opened, nodes.Set())
-	return slices.DeleteFunc(nodes, func(n slurm.Node) bool { return !kept.Contains(n.Name) }), err
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(nodes, func(n slurm.Node) bool { return !kept.Contains(n.Name) }), nil
 }
 
 type slurmNodeList struct {
@@ -133,20 +156,29 @@ func (c *slurmNodeDrain) Plan(ctx context.Context, s *session) (pending, error) 
 		return pending{}, err
 	}
 	_, nodes, err := s.hosts(ctx, c.NodeSet)
+	if err != nil {
+		return pending{}, c.blameReason(ctx, site.Gate(), err)
+	}
 	planDrain := client.PlanDrain
 	if c.Replace {
 		planDrain = client.PlanDrainReplacing
 	}
-	var plan *slurm.NodePlan
-	if err == nil {
-		plan, err = planDrain(ctx, site.Gate(), nodes, c.Reason)
+	plan, err := planDrain(ctx, site.Gate(), nodes, c.Reason)
+	return planned(plan, c.blameReason(ctx, site.Gate(), err), view.SlurmNodeChanges)
+}
+
+// blameReason replaces a usage error by the reason's own error, if the reason has one. If the
+// operator forgets the reason, the nodes take its place, and err would only say that nodes are missing.
+func (c *slurmNodeDrain) blameReason(ctx context.Context, gate change.Gate, err error) error {
+	if fault.Of(err) != fault.Usage {
+		return err
 	}
-	if fault.Of(err) == fault.Usage { // missing or odd nodes may stand where the reason should
-		if bad := slurm.CheckReason(ctx, site.Gate(), c.Reason); bad != nil && bad.Error() != err.Error() {
-			err = bad // the gate's own error says that it is on record, so that stays if it can
-		}
+	reasonErr := slurm.CheckReason(ctx, gate, c.Reason)
+	// If both say the same, err is kept, because it shows that the gate has recorded the refusal.
+	if reasonErr == nil || reasonErr.Error() == err.Error() {
+		return err
 	}
-	return planned(plan, err, view.SlurmNodeChanges)
+	return reasonErr
 }
 
 type slurmNodeResume struct{ setArgument }

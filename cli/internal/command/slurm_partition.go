@@ -27,10 +27,10 @@ func (c *slurmPartition) Read(ctx context.Context, s *session) (render.Result, e
 	if err != nil {
 		return render.Result{}, err
 	}
-	return readSlurm(ctx, s, func(client *slurm.Client) ([]slurm.Partition, error) {
-		if len(c.Names) == 0 && !c.AllPartitions {
-			return client.Partitions(ctx, site.UsualPartitions()...)
-		}
-		return client.Partitions(ctx, c.Names...)
-	}, view.SlurmPartitions)
+	names := c.Names
+	if len(names) == 0 && !c.AllPartitions {
+		names = site.UsualPartitions()
+	}
+	read := func(client *slurm.Client) ([]slurm.Partition, error) { return client.Partitions(ctx, names...) }
+	return readSlurm(ctx, s, read, view.SlurmPartitions)
 }

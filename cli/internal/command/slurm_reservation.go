@@ -23,7 +23,8 @@ type slurmReservationList struct{}
 func (*slurmReservationList) Examples() string { return "clusterctl slurm reservation list" }
 
 func (*slurmReservationList) Read(ctx context.Context, s *session) (render.Result, error) {
-	return readSlurm(ctx, s, func(client *slurm.Client) ([]slurm.Reservation, error) { return client.Reservations(ctx) }, view.SlurmReservations)
+	read := func(client *slurm.Client) ([]slurm.Reservation, error) { return client.Reservations(ctx) }
+	return readSlurm(ctx, s, read, view.SlurmReservations)
 }
 
 type slurmReservationCreate struct {
@@ -58,10 +59,12 @@ func (c *slurmReservationCreate) Plan(ctx context.Context, s *session) (pending,
 	if err != nil {
 		return pending{}, err
 	}
-	return plannedEffect(client.PlanCreateReservation(ctx, site.Gate(), slurm.NewReservation{Name: c.Name, Nodes: nodes, Start: start, Duration: c.Duration, Users: c.User}))
+	reservation := slurm.NewReservation{Name: c.Name, Nodes: nodes, Start: start, Duration: c.Duration, Users: c.User}
+	return plannedEffect(client.PlanCreateReservation(ctx, site.Gate(), reservation))
 }
 
-// parseStart returns zero for now, which is left to the cluster's clock.
+// parseStart reads now, a delay such as +2h or now+2h, or a time. For now it returns the zero
+// time, so that the cluster's clock decides.
 func parseStart(text string, now time.Time) (time.Time, error) {
 	rest := strings.TrimPrefix(strings.ToLower(text), "now")
 	if rest == "" && text != "" {
@@ -74,7 +77,8 @@ func parseStart(text string, now time.Time) (time.Time, error) {
 	if t, ok := parseTime(text, now.Location()); ok {
 		return t, nil
 	}
-	return time.Time{}, usagef("--start %q is no time; write now, +2h, 2031-03-14T08:00 or 2031-03-14T08:00+01:00", text)
+	const forms = "now, +2h, 2031-03-14T08:00 or 2031-03-14T08:00+01:00"
+	return time.Time{}, usagef("--start %q is no time; write %s", text, forms)
 }
 
 type slurmReservationDelete struct {

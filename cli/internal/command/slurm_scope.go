@@ -10,8 +10,8 @@ import (
 	"github.com/clusterctl/clusterctl/slurm"
 )
 
-// nameList is a flag of names with commas. An empty one is refused, where Kong
-// would take it for no filter at all.
+// nameList is a flag that takes names with commas between them. It refuses an empty name,
+// which Kong would take for no filter at all.
 type nameList []string
 
 func (l *nameList) UnmarshalText(text []byte) error {
@@ -32,34 +32,45 @@ type partitionFlags struct {
 // A slurmScope is the part of the cluster that a listing is about.
 type slurmScope struct {
 	*slurm.Client
-	nodes      *nodeset.Set // nil for all
+	// nodes is nil for all nodes.
+	nodes *nodeset.Set
+	// partitions is empty for all partitions.
 	partitions []string
 }
 
-// scope narrows a listing to the nodes of -n or of the argument. CLUSTERCTL_NODES
-// counts only for a command that has a set for its argument.
+// scope narrows a listing to the nodes of -n or of the argument, or else to the site's usual
+// partitions. argument is nil for a command that takes no set, and CLUSTERCTL_NODES then does not count.
 func (f partitionFlags) scope(ctx context.Context, s *session, argument *setArgument) (slurmScope, error) {
 	site, client, err := s.slurm(ctx)
 	if err != nil {
 		return slurmScope{}, err
 	}
-	scope := slurmScope{Client: client, partitions: f.Partition}
-	expr, given := "", false
+	var expression string
+	var given bool
 	if argument != nil {
-		expr, given, err = s.expression(argument.NodeSet)
+		expression, given, err = s.expression(argument.NodeSet)
 	} else if len(s.Nodes) > 0 {
-		expr, given, err = s.expression(nil)
+		expression, given, err = s.expression(nil)
 	}
+	if err != nil {
+		return slurmScope{}, err
+	}
+
+	scope := slurmScope{Client: client, partitions: f.Partition}
 	if given {
-		scope.nodes = new(nodeset.Set)
-		*scope.nodes, err = s.selectNodes(ctx, site, expr)
+		nodes, err := s.selectNodes(ctx, site, expression)
+		if err != nil {
+			return slurmScope{}, err
+		}
+		scope.nodes = &nodes
 	} else if len(f.Partition) == 0 && !f.AllPartitions {
 		scope.partitions = site.UsualPartitions()
 	}
-	return scope, err
+	return scope, nil
 }
 
-// checkNames keeps a misspelt node from passing for one that has nothing to list.
+// checkNames asks Slurm whether it lists the scope's nodes, so that a misspelt node is not
+// taken for one that has nothing to list.
 func (scope slurmScope) checkNames(ctx context.Context, s *session) error {
 	if scope.nodes == nil {
 		return nil
@@ -71,16 +82,19 @@ func (scope slurmScope) checkNames(ctx context.Context, s *session) error {
 	return scope.explainUnlisted(s, listed)
 }
 
+// explainUnlisted notes the scope's nodes that are not among the listed ones.
+// It returns an error instead if none of them is listed.
 func (scope slurmScope) explainUnlisted(s *session, listed slurm.Nodes) error {
 	if scope.nodes == nil {
 		return nil
 	}
-	switch unlisted := scope.nodes.Difference(listed.Set()); {
-	case unlisted.IsEmpty():
-	case len(listed) == 0:
-		return usagef("Slurm does not list %v; check the names", unlisted)
-	default:
-		s.note("Slurm does not list %v", unlisted)
+	unlisted := scope.nodes.Difference(listed.Set())
+	if unlisted.IsEmpty() {
+		return nil
 	}
+	if len(listed) == 0 {
+		return usagef("Slurm does not list %v; check the names", unlisted)
+	}
+	s.note("Slurm does not list %v", unlisted)
 	return nil
 }

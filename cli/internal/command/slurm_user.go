@@ -22,7 +22,8 @@ type slurmUserList struct {
 func (*slurmUserList) Examples() string { return "clusterctl slurm user list user02" }
 
 func (c *slurmUserList) Read(ctx context.Context, s *session) (render.Result, error) {
-	return readSlurm(ctx, s, func(client *slurm.Client) ([]slurm.User, error) { return client.Users(ctx, c.Users...) }, view.SlurmUsers)
+	read := func(client *slurm.Client) ([]slurm.User, error) { return client.Users(ctx, c.Users...) }
+	return readSlurm(ctx, s, read, view.SlurmUsers)
 }
 
 type slurmUserAdd struct {
@@ -38,8 +39,10 @@ func (*slurmUserAdd) Help() string {
 func (*slurmUserAdd) Examples() string { return "clusterctl slurm user add user03 climate" }
 
 func (c *slurmUserAdd) Plan(ctx context.Context, s *session) (pending, error) {
-	u := slurm.NewUser{Name: c.User, Account: string(c.Account), DefaultAccount: string(c.Default)}
-	return changeSlurm(ctx, s, func(client *slurm.Client, g change.Gate) (slurmPlan, error) { return client.PlanAddUser(ctx, g, u) })
+	user := slurm.NewUser{Name: c.User, Account: string(c.Account), DefaultAccount: string(c.Default)}
+	return changeSlurm(ctx, s, func(client *slurm.Client, g change.Gate) (slurmPlan, error) {
+		return client.PlanAddUser(ctx, g, user)
+	})
 }
 
 type slurmUserDefault struct {
