@@ -49,6 +49,10 @@ func Messages(err error) []string {
 	for _, part := range parts {
 		messages = append(messages, Messages(part)...)
 	}
+	if len(messages) == 1 {
+		// Nothing was joined. Unwrapping has lost the marks, and with them the hints.
+		return []string{Explain(err)}
+	}
 	return messages
 }
 
