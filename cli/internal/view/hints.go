@@ -12,6 +12,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/secrets"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 	"github.com/clusterctl/clusterctl/provision"
+	"github.com/clusterctl/clusterctl/slurm"
 )
 
 // hints name the flags that help against a cause. The library knows no flags: it states
@@ -38,6 +39,12 @@ var hints = map[error]string{
 	provision.ErrOtherCluster:       "; choose that one with --context",
 
 	secrets.ErrNoPermission: "; try --sudo",
+
+	slurm.ErrMayHaveJobs: ", or give --lose-jobs",
+	slurm.ErrJobsHidden:  ", use a Slurm operator's account, or give --lose-jobs",
+	slurm.ErrHeldByRun:   ", have its operator abort it, or give --lose-jobs",
+	slurm.ErrJobsUnknown: "; give --lose-jobs to go on without knowing",
+	slurm.ErrNotListed:   ", or give --not-in-slurm",
 
 	bmc.ErrStaysOff: "; to power it on, give --on-if-off",
 	pdu.ErrStaysOff: "; to switch them on, give --on-if-off",
