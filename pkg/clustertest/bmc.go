@@ -25,7 +25,8 @@ type BMCOptions struct {
 	// Capture replaces the simulated server: a JSON object that maps each path to
 	// the body of a real BMC's answer. Resets and boot overrides change its state.
 	Capture []byte
-	Off     bool
+	// Off starts the server powered off.
+	Off bool
 	// Unhealthy gives the server a dead fan, a hot processor and older firmware.
 	Unhealthy bool
 	// Latency is how long each request takes.
@@ -48,11 +49,11 @@ const (
 	BootInSettings   = BMCQuirk(redfish.BootInSettings)   // takes an override only in its settings object
 	SuccessAsError   = BMCQuirk(redfish.SuccessAsError)   // reports success in an error object
 	ResetTask        = BMCQuirk(redfish.ResetTask)        // answers a reset with a task
-	FailingResetTask = BMCQuirk(redfish.FailingResetTask) // with one that ends in Exception
+	FailingResetTask = BMCQuirk(redfish.FailingResetTask) // answers a reset with a task that ends in Exception
 	ReversedSystems  = BMCQuirk(redfish.ReversedSystems)  // lists its systems backwards
 	ShortPages       = BMCQuirk(redfish.ShortPages)       // has two members on a page
-	PlainNextLink    = BMCQuirk(redfish.PlainNextLink)    // and links pages by @odata.nextLink
-	RepeatedPage     = BMCQuirk(redfish.RepeatedPage)     // and links the last page to itself
+	PlainNextLink    = BMCQuirk(redfish.PlainNextLink)    // like ShortPages, and links pages by @odata.nextLink
+	RepeatedPage     = BMCQuirk(redfish.RepeatedPage)     // like ShortPages, and links the last page to itself
 	FailsToPowerOn   = BMCQuirk(redfish.FailsToPowerOn)   // goes to PoweringOn, then Off
 	SlowCycle        = BMCQuirk(redfish.SlowCycle)        // stays On for three reads before it cycles
 	IgnoresShutdown  = BMCQuirk(redfish.IgnoresShutdown)  // stays On after a graceful shutdown
@@ -63,7 +64,7 @@ const (
 // A BMCFault is what goes wrong with a request.
 type BMCFault int
 
-// The faults. Except with the last two, the request is carried out first.
+// The faults. With all but BMCRedirects and BMCBusy, the request is carried out first.
 const (
 	BMCHealthy       = BMCFault(redfish.Healthy)
 	BMCSilent        = BMCFault(redfish.Silent)  // never answers
@@ -121,12 +122,21 @@ func (b BMC) SetFault(method string, fault BMCFault) { b.bmc.SetFault(method, re
 
 // BMCStats say what a BMC has seen.
 type BMCStats struct {
-	// Requests read "GET /redfish/v1/Systems". Changes are what was carried out:
-	// "reset 1 ForceOff" with the system's id, "boot Pxe Once", "light Blinking".
-	Requests, Changes []string
-	// Connections have been accepted in all, and Open are there now. MostAtOnce
-	// counts requests. Sessions are those open now, of which two can be.
-	Connections, Open, MostAtOnce, Sessions, RefusedPasswords int
+	// Requests lists every request, such as "GET /redfish/v1/Systems".
+	Requests []string
+	// Changes lists what was carried out: "reset 1 ForceOff" with the system's id,
+	// "boot Pxe Once", "light Blinking".
+	Changes []string
+	// Connections counts all connections that were accepted.
+	Connections int
+	// Open counts the connections that are open now.
+	Open int
+	// MostAtOnce is the highest number of requests that were served at the same time.
+	MostAtOnce int
+	// Sessions counts the sessions that are open now. The BMC allows two.
+	Sessions int
+	// RefusedPasswords counts the requests with a wrong or missing password.
+	RefusedPasswords int
 }
 
 // Stats returns what the BMC has seen so far.
@@ -143,8 +153,9 @@ func (c *Cluster) BMC(node string) BMC {
 	return BMC{b}
 }
 
+// simulateBMCs starts a BMC for each node with hardware, and configures the site to use them.
 func simulateBMCs(site *sim.Site) error {
-	for i, node := range equipped(site) {
+	for i, node := range nodesWithHardware(site) {
 		b, err := redfish.Start(redfish.Options{
 			Username:      BMCUsername,
 			Password:      BMCPassword,
@@ -181,12 +192,13 @@ func simulateBMCs(site *sim.Site) error {
 	return os.WriteFile(password, []byte(BMCPassword+"\n"), 0o600)
 }
 
-// fping answers for the hosts on its input, of which only loopback is there.
-func fping(p *shell.Process) (status int) {
+// fping reports on the hosts that its input names. Only the loopback address is alive.
+func fping(p *shell.Process) int {
 	if _, ok := p.Flags("e r= i=", 0, 0); !ok {
 		return shell.StatusUsage
 	}
-	hosts, _ := io.ReadAll(p.Stdin()) // what came is enough
+	hosts, _ := io.ReadAll(p.Stdin()) // After an error, the names read so far are answered.
+	status := 0
 	for host := range strings.FieldsSeq(string(hosts)) {
 		answer := "alive (0.05 ms)"
 		if host != sim.Loopback {

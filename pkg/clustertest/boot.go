@@ -17,38 +17,57 @@ const (
 	pxeLog       = "/var/log/pxesrv.log"
 	staticSuffix = ".static"
 	soloConfig   = "/etc/cinc/solo.rb"
+	grubDir      = "/srv/tftp/grub"
+	tftpLog      = "/var/log/tftpd.log"
 )
 
+// simulateBoot makes mgmt01 the network boot and TFTP server, and gives the nodes cinc-solo.
 func simulateBoot(site *sim.Site) error {
 	server := site.Host(mgmtName)
-	for _, dir := range []string{pxeRoot, bootFiles, "/srv/tftp/grub"} {
-		server.Files().Plant(dir, vfs.Seed{Mode: fs.ModeDir | 0o755, Owner: sim.Operator})
-	}
-	for _, image := range []string{"compute", "rescue"} {
-		server.Files().Plant(bootFiles+"/"+image+".ipxe", vfs.Text(0o644, "#!ipxe\nkernel "+image+"/vmlinuz\ninitrd "+image+"/initrd\nboot\n"))
-		server.Files().Plant("/srv/tftp/grub/"+image+".cfg", vfs.Text(0o644, "linux /"+image+"/vmlinuz\ninitrd /"+image+"/initrd\nboot\n"))
-	}
-	began := time.Now().Add(-time.Hour).UTC().Format(time.Stamp) + " " + mgmtName
-	server.Files().Plant("/var/log/tftpd.log", vfs.Text(0o644, began+" in.tftpd[812]: RRQ from 192.0.2.11 filename /grub/grub.cfg-C000020B\n"))
+	addBootFiles(server.Files())
 	server.Install("git", git)
-	for _, node := range equipped(site) {
+	for _, node := range nodesWithHardware(site) {
 		node.Install("cinc-solo", func(p *shell.Process) int { return cincSolo(node, p) })
 		configureCinc(node)
 	}
+
 	site.Spec.Set("services.pxesrv", sim.Keys{
-		"role": "mgmt", "bootPath": bootFiles, "repoPath": bootFiles, "logPath": pxeLog, "staticSuffix": staticSuffix,
+		"role":         "mgmt",
+		"bootPath":     bootFiles,
+		"repoPath":     bootFiles,
+		"logPath":      pxeLog,
+		"staticSuffix": staticSuffix,
 	})
-	site.Spec.Set("services.tftp", sim.Keys{"role": "mgmt", "logPath": "/var/log/tftpd.log"})
+	site.Spec.Set("services.tftp", sim.Keys{"role": "mgmt", "logPath": tftpLog})
 	site.Spec.Set("services.cinc.binary", "cinc-solo")
 	site.ClusterSpec.Set("bootPaths", []sim.Keys{{"nodes": "@compute", "path": bootFiles + "/compute.ipxe"}})
-	return Host{server}.WriteFile(pxeLog, []byte(began+" pxesrv: serving "+pxeRoot+"\n"))
+
+	prefix := time.Now().Add(-time.Hour).UTC().Format(time.Stamp) + " " + mgmtName
+	request := prefix + " in.tftpd[812]: RRQ from 192.0.2.11 filename /grub/grub.cfg-C000020B\n"
+	server.Files().Plant(tftpLog, vfs.Text(0o644, request))
+	return Host{server}.WriteFile(pxeLog, []byte(prefix+" pxesrv: serving "+pxeRoot+"\n"))
 }
 
-// configureCinc is what the installer does.
+// addBootFiles adds an iPXE script and a GRUB file for each of the demo's images.
+func addBootFiles(files vfs.View) {
+	for _, dir := range []string{pxeRoot, bootFiles, grubDir} {
+		files.Plant(dir, vfs.Seed{Mode: fs.ModeDir | 0o755, Owner: sim.Operator})
+	}
+	for _, image := range []string{"compute", "rescue"} {
+		ipxe := fmt.Sprintf("#!ipxe\nkernel %[1]s/vmlinuz\ninitrd %[1]s/initrd\nboot\n", image)
+		grub := fmt.Sprintf("linux /%[1]s/vmlinuz\ninitrd /%[1]s/initrd\nboot\n", image)
+		files.Plant(bootFiles+"/"+image+".ipxe", vfs.Text(0o644, ipxe))
+		files.Plant(grubDir+"/"+image+".cfg", vfs.Text(0o644, grub))
+	}
+}
+
+// configureCinc writes the configuration of cinc-solo, as the installer of a real node does.
 func configureCinc(node *sim.Host) {
 	node.Files().Plant(soloConfig, vfs.Text(0o644, "recipe_url 'https://cinc."+sim.Domain+"/cookbooks.tgz'\n"))
 }
 
+// bootFromNetwork reinstalls the node if the boot server has a link for it. A link for one boot is
+// preferred to a persistent link, and is removed when it is served.
 func bootFromNetwork(site *sim.Site, node *sim.Host) {
 	files := site.Host(mgmtName).Files()
 	address := node.Inventory["address"]
@@ -75,6 +94,7 @@ func bootFromNetwork(site *sim.Site, node *sim.Host) {
 	log("has no link")
 }
 
+// git simulates "git pull" in the directory of the boot files.
 func git(p *shell.Process) int {
 	flags, ok := p.Flags("C= ff-only", 1, 1)
 	switch {
@@ -86,6 +106,7 @@ func git(p *shell.Process) int {
 	return p.Printf("Already up to date.\n")
 }
 
+// cincSolo records a run of cinc-solo, and changes nothing else.
 func cincSolo(node *sim.Host, p *shell.Process) int {
 	flags, ok := p.Flags("c,config= recipe-url= o,override-runlist=", 0, 0)
 	if !ok {

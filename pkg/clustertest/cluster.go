@@ -35,9 +35,18 @@ type Options struct {
 	SignHostKeys bool
 }
 
-// simulators add to the site, in this order, once it has its hosts and before it
-// serves. Each lives in a file of its own.
-var simulators = []func(*sim.Site) error{simulateSlurm, simulateBMCs, simulatePDUs, simulateFabric, simulateDHCP, simulateSecrets, simulateDNS, simulateBoot}
+// simulators run in this order, after the site has its hosts and before it serves.
+// Each adds programs, servers and configuration, and has a file of its own.
+var simulators = []func(*sim.Site) error{
+	simulateSlurm,
+	simulateBMCs,
+	simulatePDUs,
+	simulateFabric,
+	simulateDHCP,
+	simulateSecrets,
+	simulateDNS,
+	simulateBoot,
+}
 
 // A Cluster is a running simulation. It is safe for concurrent use.
 type Cluster struct {
@@ -59,7 +68,7 @@ func Start(options Options) (*Cluster, error) {
 	if options.SignHostKeys {
 		_, site.Authority = sim.NewKey()
 	}
-	populate(site, cmp.Or(options.Nodes, defaultNodes))
+	addHosts(site, cmp.Or(options.Nodes, defaultNodes))
 	c := &Cluster{site: site, close: sync.OnceValue(site.Close)}
 	if err := c.start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the simulated cluster: %w", err), c.Close())
@@ -67,6 +76,7 @@ func Start(options Options) (*Cluster, error) {
 	return c, nil
 }
 
+// start runs the simulators, starts the hosts, and writes the files that clients need.
 func (c *Cluster) start() error {
 	for _, simulator := range simulators {
 		if err := simulator(c.site); err != nil {

@@ -25,12 +25,25 @@ const (
 
 func (c *Cluster) file(name string) string { return filepath.Join(c.ConfigDir(), name) }
 
+// writeFiles fills the configuration directory.
 func (c *Cluster) writeFiles(key ed25519.PrivateKey) error {
-	block, keyErr := ssh.MarshalPrivateKey(key, "")
-	refusingPort, portErr := c.site.RefusingPort()
-	documents, documentsErr := c.documents()
-	inventory, inventoryErr := c.inventory()
-	if err := errors.Join(keyErr, portErr, documentsErr, inventoryErr, os.Mkdir(c.ConfigDir(), 0o700)); err != nil {
+	block, err := ssh.MarshalPrivateKey(key, "")
+	if err != nil {
+		return err
+	}
+	refusingPort, err := c.site.RefusingPort()
+	if err != nil {
+		return err
+	}
+	documents, err := c.documents()
+	if err != nil {
+		return err
+	}
+	inventory, err := c.inventory()
+	if err != nil {
+		return err
+	}
+	if err := os.Mkdir(c.ConfigDir(), 0o700); err != nil {
 		return err
 	}
 	return errors.Join(
@@ -42,15 +55,17 @@ func (c *Cluster) writeFiles(key ed25519.PrivateKey) error {
 	)
 }
 
+// documents returns the Config, Site and Cluster documents as YAML.
 func (c *Cluster) documents() ([]byte, error) {
 	c.site.Spec.Set("ssh.transport", "native")
 	c.site.Spec.Set("ssh.include", []string{c.SSHConfig()})
 	c.site.Spec.Set("ssh.knownHostsFile", c.file(knownHostsFile))
 	metadata := sim.Keys{"name": siteName}
+	contexts := []sim.Keys{{"name": siteName, "cluster": siteName, "user": sim.Operator.Name}}
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	for _, document := range []sim.Keys{
-		{"kind": "Config", "currentContext": siteName, "contexts": []sim.Keys{{"name": siteName, "cluster": siteName, "user": sim.Operator.Name}}},
+		{"kind": "Config", "currentContext": siteName, "contexts": contexts},
 		{"kind": "Site", "metadata": metadata, "spec": c.site.Spec},
 		{"kind": "Cluster", "metadata": metadata, "spec": c.site.ClusterSpec},
 	} {
@@ -62,9 +77,11 @@ func (c *Cluster) documents() ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-// inventory writes each entry as JSON, which is YAML too and far quicker to make.
+// inventory returns the NodeInventory document. Each entry is JSON, which is valid YAML and far
+// quicker to make.
 func (c *Cluster) inventory() ([]byte, error) {
-	out := fmt.Appendf(nil, "apiVersion: %s\nkind: NodeInventory\nmetadata:\n  name: %s\nspec:\n  nodes:\n", apiVersion, siteName)
+	const head = "apiVersion: %s\nkind: NodeInventory\nmetadata:\n  name: %s\nspec:\n  nodes:\n"
+	out := fmt.Appendf(nil, head, apiVersion, siteName)
 	for _, host := range c.site.Hosts {
 		if host.Inventory == nil {
 			continue
@@ -80,7 +97,8 @@ func (c *Cluster) inventory() ([]byte, error) {
 	return out, nil
 }
 
-func (c *Cluster) knownHosts() (out []byte) {
+func (c *Cluster) knownHosts() []byte {
+	var out []byte
 	for _, host := range c.site.Hosts {
 		out = fmt.Appendf(out, "%s,%s %s", host.FQDN(), host.Name, ssh.MarshalAuthorizedKey(host.PublicKey()))
 	}
@@ -90,11 +108,14 @@ func (c *Cluster) knownHosts() (out []byte) {
 	return out
 }
 
-// sshConfig leads every name to loopback or to the gateway, so none is looked up.
-func (c *Cluster) sshConfig(refusingPort int) (out []byte) {
+// sshConfig returns an ssh configuration that maps every name to loopback or to the gateway,
+// so that no name is looked up. An unknown name gets refusingPort.
+func (c *Cluster) sshConfig(refusingPort int) []byte {
+	const hostBlock = "Host %s %s\n  HostName %s\n  Port %d\n  HostKeyAlias %[2]s\n"
+	var out []byte
 	for _, host := range c.site.Hosts {
 		if !host.BehindGateway {
-			out = fmt.Appendf(out, "Host %s %s\n  HostName %s\n  Port %d\n  HostKeyAlias %[2]s\n", host.Name, host.FQDN(), sim.Loopback, host.Port())
+			out = fmt.Appendf(out, hostBlock, host.Name, host.FQDN(), sim.Loopback, host.Port())
 		}
 	}
 	if c.site.Host(gatewayName) != nil {

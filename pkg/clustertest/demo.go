@@ -17,27 +17,32 @@ const (
 	// maxListeners is the most nodes that get a port each.
 	maxListeners = 1000
 
-	vendor, product, bios = "Acme", "HX-220", "2.4.1"
+	vendor  = "Acme"
+	product = "HX-220"
+	bios    = "2.4.1"
 
-	oddNode     = 42
-	usualKernel = "5.14.0-427.42.1.el9_4.x86_64"
-	olderKernel = "5.14.0-362.24.1.el9_3.x86_64"
+	// outdatedNode is the number of the node with an older kernel and older adapter firmware.
+	outdatedNode = 42
+	usualKernel  = "5.14.0-427.42.1.el9_4.x86_64"
+	olderKernel  = "5.14.0-362.24.1.el9_3.x86_64"
 )
 
-// populate gives the site its hosts, and the configuration that describes them.
-func populate(site *sim.Site, nodes int) {
+// addHosts gives the site its hosts, and the configuration that describes them.
+func addHosts(site *sim.Site, nodes int) {
 	for n := 1; n <= nodes; n++ {
 		node := machine(fmt.Sprintf("%s%04d", nodePrefix, n), "compute", 10+n)
 		node.Inventory["rack"] = fmt.Sprintf("r%02d", (n-1)/nodesPerRack+1)
 		node.Inventory["level"] = (n-1)%nodesPerRack + 1
 		node.BehindGateway = nodes > maxListeners
-		if n == oddNode {
+		if n == outdatedNode {
 			node.Kernel = olderKernel
 		}
 		site.Nodes = append(site.Nodes, site.AddHost(node))
 	}
-	site.Spec.Set("hosts.mgmt.host", site.AddHost(machine(mgmtName, "mgmt", 1)).FQDN())
-	site.Spec.Set("hosts.login.host", site.AddHost(machine(loginName, "login", 2)).FQDN())
+	mgmt := site.AddHost(machine(mgmtName, "mgmt", 1))
+	login := site.AddHost(machine(loginName, "login", 2))
+	site.Spec.Set("hosts.mgmt.host", mgmt.FQDN())
+	site.Spec.Set("hosts.login.host", login.FQDN())
 	if nodes > maxListeners {
 		site.AddHost(sim.Machine{Name: gatewayName, Kernel: usualKernel})
 	}
@@ -51,8 +56,10 @@ func populate(site *sim.Site, nodes int) {
 	site.ClusterSpec.Set("groups.sources.rack.attribute", "rack")
 }
 
-// equipped returns the nodes that have a BMC, outlets and an InfiniBand link.
-func equipped(site *sim.Site) []*sim.Host { return site.Nodes[:min(len(site.Nodes), maxListeners)] }
+// nodesWithHardware returns the nodes that have a BMC, outlets and an InfiniBand link.
+func nodesWithHardware(site *sim.Site) []*sim.Host {
+	return site.Nodes[:min(len(site.Nodes), maxListeners)]
+}
 
 // machine describes a host whose addresses end in number. They are from the
 // ranges for documentation, and its MAC is a locally administered one.
@@ -75,7 +82,8 @@ func machine(name, class string, number int) sim.Machine {
 			"attributes": sim.Keys{"class": class, "vendor": strings.ToLower(vendor)},
 		},
 	}
-	if class != "compute" { // whose MAC is that of the InfiniBand adapter
+	// A compute node has no Ethernet card. Its MAC belongs to the InfiniBand adapter.
+	if class != "compute" {
 		m.Ethernet = mac
 	}
 	return m

@@ -31,7 +31,7 @@ include "` + dhcpNodesPath + `";
 type lease struct{ address, mac string }
 
 // simulateDHCP gives mgmt01 the files of an ISC dhcpd that serves the compute nodes
-// with an IPv4 address. Its log has the exchange of each one's first boot.
+// with an IPv4 address. The log has the DHCP messages of each node's first boot.
 func simulateDHCP(site *sim.Site) error {
 	server := site.Host(mgmtName)
 	var leases []lease
@@ -43,8 +43,8 @@ func simulateDHCP(site *sim.Site) error {
 		}
 		leases = append(leases, l)
 		fmt.Fprintf(&nodes, "host %s { hardware ethernet %s; fixed-address %s; }\n", node.Name, l.mac, l.address)
-		_, booted := node.Pulse()
-		log.WriteString(l.exchange(server.Name, booted))
+		_, booted := node.BootState()
+		log.WriteString(l.logLines(server.Name, booted))
 	}
 	server.Install("tcpdump", func(p *shell.Process) int { return tcpdump(p, leases[0]) })
 	site.Spec.Set("services.dhcp", sim.Keys{"role": "mgmt", "logPath": dhcpLogPath, "interface": dhcpInterface})
@@ -56,11 +56,20 @@ func simulateDHCP(site *sim.Site) error {
 	)
 }
 
-func (l lease) exchange(server string, at time.Time) (lines string) {
-	for _, message := range []string{"DHCPDISCOVER from", "DHCPOFFER on " + l.address + " to", "DHCPREQUEST for " + l.address + " from", "DHCPACK on " + l.address + " to"} {
-		lines += fmt.Sprintf("%s %s dhcpd[812]: %s %s via %s\n", at.UTC().Format(time.Stamp), server, message, l.mac, dhcpInterface)
+// logLines returns what dhcpd logs when it hands out the lease.
+func (l lease) logLines(server string, at time.Time) string {
+	messages := []string{
+		"DHCPDISCOVER from",
+		"DHCPOFFER on " + l.address + " to",
+		"DHCPREQUEST for " + l.address + " from",
+		"DHCPACK on " + l.address + " to",
 	}
-	return lines
+	stamp := at.UTC().Format(time.Stamp)
+	var lines strings.Builder
+	for _, message := range messages {
+		fmt.Fprintf(&lines, "%s %s dhcpd[812]: %s %s via %s\n", stamp, server, message, l.mac, dhcpInterface)
+	}
+	return lines.String()
 }
 
 // tcpdump shows one node's request and the answer, and then ends.

@@ -12,15 +12,19 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/loopback"
 )
 
-// A zone has the records of each name, and knows no other.
+// A zone holds the records of each name. Other names do not exist.
 type zone map[string][]dns.RR
 
-func (z zone) add(record dns.RR) { z[record.Header().Name] = append(z[record.Header().Name], record) }
+func (z zone) add(record dns.RR) {
+	name := record.Header().Name
+	z[name] = append(z[name], record)
+}
 
 func header(name string, kind uint16) dns.RR_Header {
 	return dns.RR_Header{Name: dns.Fqdn(name), Rrtype: kind, Class: dns.ClassINET}
 }
 
+// addHost adds the forward and the reverse record of a host.
 func (z zone) addHost(name, address string) {
 	if ip := net.ParseIP(address); ip.To4() != nil {
 		z.add(&dns.A{Hdr: header(name, dns.TypeA), A: ip})
@@ -47,7 +51,7 @@ func (z zone) answer(query *dns.Msg) *dns.Msg {
 	return reply
 }
 
-// serveDNS returns when conn is closed.
+// serveDNS answers queries until conn is closed.
 func serveDNS(conn net.PacketConn, records func() zone) {
 	packet := make([]byte, dns.MinMsgSize)
 	for {
@@ -56,15 +60,20 @@ func serveDNS(conn net.PacketConn, records func() zone) {
 			return
 		}
 		var query dns.Msg
-		if err == nil && query.Unpack(packet[:n]) == nil && len(query.Question) == 1 {
-			reply, _ := records().answer(&query).Pack()
-			_, _ = conn.WriteTo(reply, client) // the client asks again
+		if err != nil || query.Unpack(packet[:n]) != nil || len(query.Question) != 1 {
+			continue
 		}
+		reply, _ := records().answer(&query).Pack()
+		_, _ = conn.WriteTo(reply, client) // If the reply is lost, the client asks again.
 	}
 }
 
-const loginAlias, submitAlias = "login." + sim.Domain, "submit." + sim.Domain
+const (
+	loginAlias  = "login." + sim.Domain
+	submitAlias = "submit." + sim.Domain
+)
 
+// zoneOf returns the records of the site's hosts and aliases.
 func zoneOf(site *sim.Site) zone {
 	z := zone{}
 	z.addHost("localhost", sim.Loopback)
@@ -90,9 +99,13 @@ func simulateDNS(site *sim.Site) error {
 		serveDNS(conn, sync.OnceValue(func() zone { return zoneOf(site) }))
 	}()
 	site.OnClose(func() error {
-		defer func() { <-stopped }()
-		return conn.Close()
+		err := conn.Close()
+		<-stopped
+		return err
 	})
-	site.Spec.Set("services.dns", sim.Keys{"server": conn.LocalAddr().String(), "aliases": []string{loginAlias, submitAlias}})
+	site.Spec.Set("services.dns", sim.Keys{
+		"server":  conn.LocalAddr().String(),
+		"aliases": []string{loginAlias, submitAlias},
+	})
 	return nil
 }

@@ -30,9 +30,10 @@ func (l Link) Plug() { l.link.Pulled.Store(false) }
 // SetSymbolErrors sets that counter of the switch port which faces the node.
 func (l Link) SetSymbolErrors(n uint16) { l.link.SymbolErrors.Store(uint32(n)) }
 
+// simulateFabric plugs each node with hardware into the switch of its rack.
 func simulateFabric(site *sim.Site) error {
 	var fabric fabricsim.Fabric
-	for i, node := range equipped(site) {
+	for i, node := range nodesWithHardware(site) {
 		adapter := &fabricsim.Adapter{
 			Host:       node,
 			Switch:     i/nodesPerRack + 1,
@@ -45,7 +46,7 @@ func simulateFabric(site *sim.Site) error {
 		switch i + 1 {
 		case noisyLinkNode:
 			node.Link.SymbolErrors.Store(214)
-		case oddNode:
+		case outdatedNode:
 			adapter.Firmware = "20.35.4030"
 		}
 	}

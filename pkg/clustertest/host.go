@@ -88,9 +88,10 @@ func (h Host) WriteFile(name string, data []byte) error {
 		return err
 	}
 	file, err := h.host.Files().Create(name)
-	if err == nil {
-		_, err = file.Write(data)
+	if err != nil {
+		return err
 	}
+	_, err = file.Write(data)
 	return err
 }
 
@@ -100,10 +101,12 @@ type Program func(ctx context.Context, call Call) int
 
 // A Call is one run of a [Program].
 type Call struct {
-	Host, User     string
-	Argv           []string // with the program's name first
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
+	Host   string   // the short name
+	User   string   // the account, so root under sudo
+	Argv   []string // with the program's name first
+	Stdin  io.Reader
+	Stdout io.Writer
+	Stderr io.Writer
 }
 
 // Install puts a program into the host's /usr/bin, in place of any with that name.

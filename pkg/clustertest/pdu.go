@@ -69,11 +69,12 @@ func (p PDU) Requests() int {
 	return requests
 }
 
+// simulatePDUs starts two PDUs for each rack, and plugs each node into both.
 func simulatePDUs(site *sim.Site) error {
 	const pdusPerRack = 2
 	site.PDUs = map[string]*pdusim.PDU{}
 	addresses := sim.Keys{}
-	for nodes := range slices.Chunk(equipped(site), nodesPerRack) {
+	for nodes := range slices.Chunk(nodesWithHardware(site), nodesPerRack) {
 		rack := &poweredRack{nodes: nodes}
 		for i, node := range nodes {
 			rack.liveOutlets[i] = pdusPerRack
@@ -82,7 +83,7 @@ func simulatePDUs(site *sim.Site) error {
 		for number := 1; number <= pdusPerRack; number++ {
 			name := fmt.Sprintf("pdu%d-%s", number, nodes[0].Inventory["rack"])
 			p, err := pdusim.Start(pdusim.Options{
-				OnPower: rack.flip,
+				OnPower: rack.setOutlet,
 				Watts:   rack.watts,
 				OnCommand: func(outlet int, command string) {
 					if outlet <= len(nodes) {
@@ -100,18 +101,24 @@ func simulatePDUs(site *sim.Site) error {
 	}
 	community := filepath.Join(site.Dir, "snmp-community")
 	site.Spec.Set("credentials.snmp.password.file", community)
-	site.Spec.Set("bmc.pdu", sim.Keys{"nameFormat": "pdu%s-%s", "user": "apc", "snmp": sim.Keys{"credential": "snmp", "addresses": addresses}})
+	site.Spec.Set("bmc.pdu", sim.Keys{
+		"nameFormat": "pdu%s-%s",
+		"user":       "apc",
+		"snmp":       sim.Keys{"credential": "snmp", "addresses": addresses},
+	})
 	return os.WriteFile(community, []byte(PDUWriteCommunity+"\n"), 0o600)
 }
 
-// A poweredRack has its nodes on the outlets from 1 on.
+// A poweredRack connects the PDUs of a rack to its nodes. The first node is on outlet 1.
 type poweredRack struct {
 	nodes       []*sim.Host
 	mu          sync.Mutex
-	liveOutlets [nodesPerRack]int
+	liveOutlets [nodesPerRack]int // for each node, how many of its outlets are on
 }
 
-func (r *poweredRack) flip(outlet int, on bool) {
+// setOutlet notes that one PDU has switched an outlet. A node has power while any of its outlets is
+// on.
+func (r *poweredRack) setOutlet(outlet int, on bool) {
 	if outlet > len(r.nodes) {
 		return
 	}
@@ -126,9 +133,12 @@ func (r *poweredRack) flip(outlet int, on bool) {
 	r.nodes[outlet-1].BMC.SetMains(*live > 0)
 }
 
-// watts is what a live outlet delivers: its share of what the node draws.
+// watts returns what a live outlet delivers, which is its share of what the node draws.
 func (r *poweredRack) watts(outlet int) int {
-	const running, standby = 418, 12
+	const (
+		running = 418
+		standby = 12
+	)
 	if outlet > len(r.nodes) {
 		return 0
 	}

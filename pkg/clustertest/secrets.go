@@ -2,7 +2,6 @@ package clustertest
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -18,23 +17,39 @@ const (
 	SecretTarget  = "/home/demo/.netrc"
 )
 
+// simulateSecrets writes an age key and a file encrypted to it, and configures that
+// file as the secret that every node is to get.
 func simulateSecrets(site *sim.Site) error {
 	identity, err := age.GenerateX25519Identity()
 	if err != nil {
 		return err
 	}
-	var sealed bytes.Buffer
-	plain, err := age.Encrypt(&sealed, identity.Recipient())
+	encrypted, err := encrypt(SecretContent, identity.Recipient())
 	if err != nil {
 		return err
 	}
-	_, err = io.WriteString(plain, SecretContent)
-	if err := errors.Join(err, plain.Close()); err != nil {
+	keyPath := filepath.Join(site.Dir, "age-key")
+	sourcePath := filepath.Join(site.Dir, "netrc.age")
+	secret := sim.Keys{"source": sourcePath, "target": SecretTarget, "owner": sim.Operator.Name}
+	site.Spec.Set("services.cinc.secrets", []sim.Keys{secret})
+	site.ClusterSpec.Set("overrides.workstation.identities", []string{keyPath})
+	if err := os.WriteFile(keyPath, []byte(identity.String()+"\n"), 0o600); err != nil {
 		return err
 	}
-	key := filepath.Join(site.Dir, "age-key")
-	source := filepath.Join(site.Dir, "netrc.age")
-	site.Spec.Set("services.cinc.secrets", []sim.Keys{{"source": source, "target": SecretTarget, "owner": sim.Operator.Name}})
-	site.ClusterSpec.Set("overrides.workstation.identities", []string{key})
-	return errors.Join(os.WriteFile(key, []byte(identity.String()+"\n"), 0o600), os.WriteFile(source, sealed.Bytes(), 0o600))
+	return os.WriteFile(sourcePath, encrypted, 0o600)
+}
+
+func encrypt(text string, recipient age.Recipient) ([]byte, error) {
+	var encrypted bytes.Buffer
+	writer, err := age.Encrypt(&encrypted, recipient)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := io.WriteString(writer, text); err != nil {
+		return nil, err
+	}
+	if err := writer.Close(); err != nil {
+		return nil, err
+	}
+	return encrypted.Bytes(), nil
 }

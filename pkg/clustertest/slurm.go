@@ -7,6 +7,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/slurmsim"
 )
 
+// simulateSlurm installs Slurm's clients on the login host, and starts the demo's jobs if there are
+// enough nodes.
 func simulateSlurm(site *sim.Site) error {
 	login := site.Host(loginName)
 	cluster := slurmsim.Install(siteName, login, site.Nodes)

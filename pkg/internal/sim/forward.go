@@ -7,7 +7,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// forward joins a channel to another host's server. It never dials.
+// forward connects a jump host's channel to the server of another simulated host. It never dials.
 func (s *Site) forward(request ssh.NewChannel, carrier net.Conn) {
 	var to struct {
 		Host       string
@@ -16,30 +16,32 @@ func (s *Site) forward(request ssh.NewChannel, carrier net.Conn) {
 		OriginPort uint32
 	}
 	var target *Host
-	switch err := ssh.Unmarshal(request.ExtraData(), &to); {
-	case err != nil:
+	err := ssh.Unmarshal(request.ExtraData(), &to)
+	switch {
+	case err != nil: // A malformed request has no target.
 	case to.Host == Loopback:
 		target = s.byPort[int(to.Port)]
 	case to.Port == 22:
 		target = s.Host(to.Host)
 	}
-	if target == nil || !target.answers() {
+	if target == nil || !target.isReachable() {
 		_ = request.Reject(ssh.ConnectionFailed, "Connection refused") // the client may have gone
 		return
 	}
 	if channel, requests, err := request.Accept(); err == nil {
 		go ssh.DiscardRequests(requests)
-		target.admit(tunnel{channel: channel, Conn: carrier})
+		target.serveInBackground(tunnel{channel: channel, Conn: carrier})
 	}
 }
 
-func (h *Host) answers() bool {
+func (h *Host) isReachable() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.reachable()
+	return h.reachableLocked()
 }
 
-// A tunnel is a channel as a connection, with the addresses of what carries it.
+// A tunnel makes an SSH channel a net.Conn. Its addresses are those of the connection that carries the
+// channel.
 type tunnel struct {
 	channel io.ReadWriteCloser
 	net.Conn

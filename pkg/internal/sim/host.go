@@ -20,7 +20,7 @@ var Operator = vfs.User{Name: "demo", ID: 1000, Home: "/home/demo"}
 
 var users = []vfs.User{vfs.Root, Operator}
 
-// A Fault is what is wrong with a host.
+// A Fault is what is wrong with a host. Package clustertest explains each.
 type Fault int
 
 // The faults.
@@ -33,10 +33,12 @@ const (
 
 // A Machine describes a host.
 type Machine struct {
-	Name                    string
-	Kernel                  string
-	Vendor, Product, Serial string
-	BIOS                    string
+	Name    string
+	Kernel  string
+	Vendor  string
+	Product string
+	Serial  string
+	BIOS    string
 	// Ethernet is the MAC of its card eth0, if it has one.
 	Ethernet string
 	// Inventory is the host's entry in the NodeInventory, without its name.
@@ -53,24 +55,24 @@ type Host struct {
 	// Link is its InfiniBand cable, if it has one.
 	Link *Link
 
-	site        *Site
-	port        int
-	key         ssh.Signer
-	impostorKey func() ssh.Signer
-	files       func() *vfs.Tree
-	installed   sync.Map // of shell.Program by name
-	stopped     sync.Map // the services that do not run
-	boot        atomic.Pointer[boot]
-	detached    atomic.Int32 // sessions
+	site       *Site
+	port       int
+	key        ssh.Signer
+	changedKey func() ssh.Signer
+	files      func() *vfs.Tree
+	installed  sync.Map // of shell.Program by name
+	stopped    sync.Map // the services that do not run
+	boot       atomic.Pointer[boot]
+	detached   atomic.Int32 // how many sessions of setsid are running
 
 	mu          sync.Mutex
 	fault       Fault
 	silence     chan struct{} // open while the host is silent
 	off         bool
-	reinstalled bool // so its next start takes time
+	reinstalled bool // the next start takes as long as a reboot
 	powerEvents int  // lets a reboot see that something else has happened since
 	listener    net.Listener
-	reserved    bool // its port, for when it does not listen
+	reserved    bool // the port is kept while the host does not listen
 	conns       map[*conn]struct{}
 	connections int
 	commands    []Command
@@ -91,14 +93,15 @@ func newHostKey() ssh.Signer {
 // AddHost adds a host that has been up for some days.
 func (s *Site) AddHost(machine Machine) *Host {
 	h := &Host{
-		Machine:     machine,
-		site:        s,
-		key:         newHostKey(),
-		impostorKey: sync.OnceValue(newHostKey),
-		conns:       map[*conn]struct{}{},
+		Machine:    machine,
+		site:       s,
+		key:        newHostKey(),
+		changedKey: sync.OnceValue(newHostKey),
+		conns:      map[*conn]struct{}{},
 	}
-	h.files = sync.OnceValue(h.plantFiles)
-	h.boot.Store(newBoot(time.Now().Add(-(12*24 + 3) * time.Hour)))
+	h.files = sync.OnceValue(h.freshFiles)
+	const uptime = (12*24 + 3) * time.Hour
+	h.boot.Store(newBoot(time.Now().Add(-uptime)))
 	s.Hosts = append(s.Hosts, h)
 	s.byName[h.Name] = h
 	return h
@@ -141,7 +144,7 @@ type Command struct {
 	Argv []string
 }
 
-func (h *Host) received(user vfs.User, argv ...string) {
+func (h *Host) recordCommand(user vfs.User, argv ...string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if len(h.commands) < maxRecords {

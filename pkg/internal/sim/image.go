@@ -29,93 +29,116 @@ PRETTY_NAME="Demo Linux 9.4"
 `
 )
 
-// plantFiles returns the files of a freshly installed host.
-func (h *Host) plantFiles() *vfs.Tree {
+// freshFiles returns the files of a freshly installed host.
+func (h *Host) freshFiles() *vfs.Tree {
 	tree := vfs.New(&h.site.disk, h.Name, func(op vfs.Op, path string) {
-		// The nameless file in which the wrapper stores stdin is no change to the host.
+		// clusterctl's wrapper stores stdin in a temporary file, which is no change to the host.
 		if !strings.HasPrefix(path, "/tmp/clusterctl-stdin.") {
 			h.Record(string(op), path)
 		}
 	})
+	addPrograms(tree)
+	addDirectories(tree)
+	addDevices(tree)
+	h.addEtc(tree)
+	h.addSys(tree)
+	h.addProc(tree)
+	h.addLogs(tree)
+	return tree
+}
+
+func addPrograms(tree *vfs.Tree) {
 	for name := range coreutils.Programs {
 		tree.Plant("/usr/bin/"+name, vfs.Seed{Mode: 0o755, Program: name})
 	}
 	for name := range systemPrograms {
 		tree.Plant("/usr/bin/"+name, vfs.Seed{Mode: 0o755, Program: name})
 	}
-	const device, link = fs.ModeDevice | fs.ModeCharDevice | 0o666, fs.ModeSymlink | fs.ModePerm
-	const dir, scratch = fs.ModeDir | 0o755, fs.ModeDir | fs.ModeSticky | fs.ModePerm
-	for name, seed := range map[string]vfs.Seed{
-		sftpServerPath: {Mode: 0o755, Program: sftpServerPath},
-		"/bin":         {Mode: link, Target: "usr/bin"},
-		"/sbin":        {Mode: link, Target: "usr/bin"},
-		"/usr/sbin":    {Mode: link, Target: "bin"},
+	tree.Plant(sftpServerPath, vfs.Seed{Mode: 0o755, Program: sftpServerPath})
 
-		"/usr/local/bin": {Mode: dir}, "/opt": {Mode: dir}, "/run": {Mode: dir}, "/srv": {Mode: dir},
-		"/tmp": {Mode: scratch}, "/var/tmp": {Mode: scratch},
-		vfs.Root.Home: {Mode: fs.ModeDir | 0o700},
-		Operator.Home: {Mode: fs.ModeDir | 0o700, Owner: Operator},
+	const link = fs.ModeSymlink | fs.ModePerm
+	tree.Plant("/bin", vfs.Seed{Mode: link, Target: "usr/bin"})
+	tree.Plant("/sbin", vfs.Seed{Mode: link, Target: "usr/bin"})
+	tree.Plant("/usr/sbin", vfs.Seed{Mode: link, Target: "bin"})
+}
 
-		"/dev/null": {Mode: device, Device: func([]byte) (int, error) { return 0, io.EOF }},
-		"/dev/zero": {
-			Mode: device,
-			Device: func(p []byte) (int, error) {
-				clear(p)
-				return len(p), nil
-			},
-		},
-		"/dev/urandom": {Mode: device, Device: rand.Read},
-
-		"/etc/hostname":   vfs.Text(0o644, h.Name+"\n"),
-		"/etc/hosts":      vfs.Text(0o644, Loopback+" localhost\n"),
-		"/etc/motd":       vfs.Text(0o644, "This host is simulated.\n"),
-		"/etc/os-release": vfs.Text(0o644, operatingSystem),
-		"/etc/passwd":     vfs.Text(0o644, "root:x:0:0::/root:/bin/sh\ndemo:x:1000:1000::/home/demo:/bin/sh\n"),
-		"/etc/group":      vfs.Text(0o644, "root:x:0:\ndemo:x:1000:\n"),
-
-		"/sys/class/dmi/id/sys_vendor":     vfs.Text(0o444, h.Vendor+"\n"),
-		"/sys/class/dmi/id/product_name":   vfs.Text(0o444, h.Product+"\n"),
-		"/sys/class/dmi/id/product_serial": vfs.Text(0o400, h.Serial+"\n"),
-		"/sys/class/dmi/id/bios_version":   vfs.Text(0o444, h.BIOS+"\n"),
-
-		"/proc/loadavg":                   vfs.Text(0o444, loadAverages+" 1/812 4000\n"),
-		"/proc/cpuinfo":                   {Mode: 0o444, Content: cpuinfo},
-		"/proc/meminfo":                   {Mode: 0o444, Content: meminfo},
-		"/proc/uptime":                    {Mode: 0o444, Content: h.procUptime},
-		"/proc/sys/kernel/random/boot_id": {Mode: 0o444, Content: func() string { return h.boot.Load().id + "\n" }},
-
-		"/var/log/messages": {
-			Mode:    0o644,
-			Content: h.log("kernel: Linux version "+h.Kernel, "systemd[1]: Reached target Multi-User System."),
-		},
-		"/var/log/boot.log": {
-			Mode:    0o644,
-			Content: h.log("systemd[1]: Started chronyd.", "systemd[1]: Started sshd."),
-		},
-		"/var/log/slurmd.log": {
-			Mode:    0o644,
-			Content: h.log("slurmd: started", fmt.Sprintf("slurmd: CPUs=%d", processors)),
-		},
-	} {
-		tree.Plant(name, seed)
+func addDirectories(tree *vfs.Tree) {
+	for _, dir := range []string{"/usr/local/bin", "/opt", "/run", "/srv"} {
+		tree.Plant(dir, vfs.Seed{Mode: fs.ModeDir | 0o755})
 	}
+	for _, dir := range []string{"/tmp", "/var/tmp"} {
+		tree.Plant(dir, vfs.Seed{Mode: fs.ModeDir | fs.ModeSticky | fs.ModePerm})
+	}
+	for _, user := range users {
+		tree.Plant(user.Home, vfs.Seed{Mode: fs.ModeDir | 0o700, Owner: user})
+	}
+}
+
+func addDevices(tree *vfs.Tree) {
+	const device = fs.ModeDevice | fs.ModeCharDevice | 0o666
+	readNothing := func([]byte) (int, error) { return 0, io.EOF }
+	readZeros := func(p []byte) (int, error) {
+		clear(p)
+		return len(p), nil
+	}
+	tree.Plant("/dev/null", vfs.Seed{Mode: device, Device: readNothing})
+	tree.Plant("/dev/zero", vfs.Seed{Mode: device, Device: readZeros})
+	tree.Plant("/dev/urandom", vfs.Seed{Mode: device, Device: rand.Read})
+}
+
+func (h *Host) addEtc(tree *vfs.Tree) {
+	tree.Plant("/etc/hostname", vfs.Text(0o644, h.Name+"\n"))
+	tree.Plant("/etc/hosts", vfs.Text(0o644, Loopback+" localhost\n"))
+	tree.Plant("/etc/motd", vfs.Text(0o644, "This host is simulated.\n"))
+	tree.Plant("/etc/os-release", vfs.Text(0o644, operatingSystem))
+	tree.Plant("/etc/passwd", vfs.Text(0o644, "root:x:0:0::/root:/bin/sh\ndemo:x:1000:1000::/home/demo:/bin/sh\n"))
+	tree.Plant("/etc/group", vfs.Text(0o644, "root:x:0:\ndemo:x:1000:\n"))
+}
+
+func (h *Host) addSys(tree *vfs.Tree) {
+	tree.Plant("/sys/class/dmi/id/sys_vendor", vfs.Text(0o444, h.Vendor+"\n"))
+	tree.Plant("/sys/class/dmi/id/product_name", vfs.Text(0o444, h.Product+"\n"))
+	tree.Plant("/sys/class/dmi/id/product_serial", vfs.Text(0o400, h.Serial+"\n"))
+	tree.Plant("/sys/class/dmi/id/bios_version", vfs.Text(0o444, h.BIOS+"\n"))
 	if h.Ethernet != "" {
 		tree.Plant("/sys/class/net/eth0/address", vfs.Text(0o444, h.Ethernet+"\n"))
 	}
-	return tree
+}
+
+func (h *Host) addProc(tree *vfs.Tree) {
+	bootID := func() string { return h.boot.Load().id + "\n" }
+	tree.Plant("/proc/loadavg", vfs.Text(0o444, loadAverages+" 1/812 4000\n"))
+	tree.Plant("/proc/cpuinfo", vfs.Seed{Mode: 0o444, Content: cpuinfo})
+	tree.Plant("/proc/meminfo", vfs.Seed{Mode: 0o444, Content: meminfo})
+	tree.Plant("/proc/uptime", vfs.Seed{Mode: 0o444, Content: h.procUptime})
+	tree.Plant("/proc/sys/kernel/random/boot_id", vfs.Seed{Mode: 0o444, Content: bootID})
+}
+
+func (h *Host) addLogs(tree *vfs.Tree) {
+	messages := h.log("kernel: Linux version "+h.Kernel, "systemd[1]: Reached target Multi-User System.")
+	bootLog := h.log("systemd[1]: Started chronyd.", "systemd[1]: Started sshd.")
+	slurmdLog := h.log("slurmd: started", fmt.Sprintf("slurmd: CPUs=%d", processors))
+	tree.Plant("/var/log/messages", vfs.Seed{Mode: 0o644, Content: messages})
+	tree.Plant("/var/log/boot.log", vfs.Seed{Mode: 0o644, Content: bootLog})
+	tree.Plant("/var/log/slurmd.log", vfs.Seed{Mode: 0o644, Content: slurmdLog})
 }
 
 func cpuinfo() string {
 	var out strings.Builder
 	for i := range processors {
-		fmt.Fprintf(&out, "processor\t: %d\nmodel name\t: Simulated %d-Core Processor\ncpu MHz\t\t: 2450.000\nphysical id\t: 0\n\n", i, processors)
+		fmt.Fprintf(&out, "processor\t: %d\n", i)
+		fmt.Fprintf(&out, "model name\t: Simulated %d-Core Processor\n", processors)
+		out.WriteString("cpu MHz\t\t: 2450.000\nphysical id\t: 0\n\n")
 	}
 	return out.String()
 }
 
 func meminfo() string {
-	return fmt.Sprintf("MemTotal:       %d kB\nMemFree:        %[2]d kB\nMemAvailable:   %[2]d kB\nSwapTotal:             0 kB\n",
-		memoryKiB, memoryKiB-usedMemoryKiB)
+	const format = "MemTotal:       %d kB\n" +
+		"MemFree:        %[2]d kB\n" +
+		"MemAvailable:   %[2]d kB\n" +
+		"SwapTotal:             0 kB\n"
+	return fmt.Sprintf(format, memoryKiB, memoryKiB-usedMemoryKiB)
 }
 
 func (h *Host) procUptime() string {

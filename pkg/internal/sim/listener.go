@@ -12,6 +12,7 @@ import (
 // acceptRetry is the pause when the process has run out of descriptors.
 const acceptRetry = 10 * time.Millisecond
 
+// acceptFrom accepts connections in the background until the listener is closed.
 func (h *Host) acceptFrom(listener net.Listener) {
 	h.site.tasks.Go(func() {
 		for {
@@ -22,16 +23,19 @@ func (h *Host) acceptFrom(listener net.Listener) {
 			case err != nil:
 				time.Sleep(acceptRetry)
 			default:
-				h.admit(socket)
+				h.serveInBackground(socket)
 			}
 		}
 	})
 }
 
-func (h *Host) reachable() bool { return !h.off && h.fault != Down }
+// reachableLocked reports whether the host takes connections. The caller holds h.mu.
+func (h *Host) reachableLocked() bool { return !h.off && h.fault != Down }
 
+// adjustListener opens or closes the host's port to match its power and its fault. The caller holds
+// h.mu.
 func (h *Host) adjustListener() error {
-	if !h.reachable() {
+	if !h.reachableLocked() {
 		h.stopListening()
 	} else if h.listener == nil && !h.BehindGateway {
 		listener, err := loopback.Listen(h.port)
@@ -44,6 +48,8 @@ func (h *Host) adjustListener() error {
 	return nil
 }
 
+// stopListening closes the host's port. The port stays reserved, or another cluster might come to
+// answer on it. The caller holds h.mu.
 func (h *Host) stopListening() {
 	if h.listener == nil {
 		return
@@ -51,11 +57,12 @@ func (h *Host) stopListening() {
 	_ = h.listener.Close()
 	h.listener = nil
 	if !h.reserved && !h.site.isClosed() {
-		_, err := h.site.reserve(h.port) // or another cluster might come to answer on it
+		_, err := h.site.reserve(h.port)
 		h.reserved = err == nil
 	}
 }
 
+// dropConnections ends every open connection. The caller holds h.mu.
 func (h *Host) dropConnections() {
 	for c := range h.conns {
 		c.cancel()

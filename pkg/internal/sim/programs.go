@@ -19,14 +19,24 @@ func (h *Host) program(name string) shell.Program {
 	return coreutils.Programs[name]
 }
 
-// systemPrograms are those that tell of the host or act on it.
+// systemPrograms holds the programs that describe the host or act on it.
+// Programs that need only files and streams belong in package coreutils.
 var systemPrograms map[string]func(*Host, *shell.Process) int
 
-// An initializer would be a cycle, since a reboot starts a server that runs programs.
+// The map is filled in init to avoid an initialization cycle: a reboot starts a
+// server, which looks programs up in the map.
 func init() {
 	systemPrograms = map[string]func(*Host, *shell.Process) int{
-		"uname": (*Host).uname, "hostname": (*Host).hostname, "uptime": (*Host).uptime, "nproc": (*Host).nproc,
-		"free": (*Host).free, "df": (*Host).df, "rpm": (*Host).rpm,
-		"sudo": (*Host).sudo, "reboot": (*Host).rebootProgram, "systemctl": (*Host).systemctl, "setsid": (*Host).setsid,
+		"df":        (*Host).df,
+		"free":      (*Host).free,
+		"hostname":  (*Host).hostname,
+		"nproc":     (*Host).nproc,
+		"reboot":    (*Host).rebootProgram,
+		"rpm":       (*Host).rpm,
+		"setsid":    (*Host).setsid,
+		"sudo":      (*Host).sudo,
+		"systemctl": (*Host).systemctl,
+		"uname":     (*Host).uname,
+		"uptime":    (*Host).uptime,
 	}
 }

@@ -12,7 +12,7 @@ import (
 // Reinstall gives a host that is off a new key, and removes the files that clients
 // have added. Its next start takes as long as a reboot.
 func (h *Host) Reinstall() {
-	image := h.plantFiles().As(vfs.Root)
+	image := h.freshFiles().As(vfs.Root)
 	for _, change := range slices.Backward(h.site.Changes()) {
 		if change.Host != h.Name || change.Kind != string(vfs.Wrote) {
 			continue
@@ -23,11 +23,13 @@ func (h *Host) Reinstall() {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.key = h.certified(newHostKey())
+	h.key = h.signHostKey(newHostKey())
 	h.reinstalled = true
 }
 
-func (h *Host) certified(key ssh.Signer) ssh.Signer {
+// signHostKey returns the key with a certificate of the site's authority, or unchanged if there is no
+// authority.
+func (h *Host) signHostKey(key ssh.Signer) ssh.Signer {
 	if h.site.Authority == nil {
 		return key
 	}

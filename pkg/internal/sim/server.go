@@ -5,14 +5,13 @@ import (
 	"context"
 	"errors"
 	"net"
-	"slices"
 
 	"golang.org/x/crypto/ssh"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
 )
 
-// A conn is a connection to a host, which stalls while that is silent.
+// A conn is a connection to a host. Reads and writes block while the host is silent.
 type conn struct {
 	net.Conn
 	host   *Host
@@ -20,7 +19,7 @@ type conn struct {
 	cancel context.CancelFunc
 }
 
-func (c *conn) stall() error {
+func (c *conn) waitWhileSilent() error {
 	c.host.mu.Lock()
 	silence := c.host.silence
 	c.host.mu.Unlock()
@@ -36,7 +35,7 @@ func (c *conn) stall() error {
 func (c *conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if err == nil {
-		err = c.stall()
+		err = c.waitWhileSilent()
 	}
 	if err != nil {
 		return 0, err
@@ -45,21 +44,21 @@ func (c *conn) Read(p []byte) (int, error) {
 }
 
 func (c *conn) Write(p []byte) (int, error) {
-	if err := c.stall(); err != nil {
+	if err := c.waitWhileSilent(); err != nil {
 		return 0, err
 	}
 	return c.Conn.Write(p)
 }
 
-// admit serves a connection in the background.
-func (h *Host) admit(socket net.Conn) {
+// serveInBackground serves a connection in the background.
+func (h *Host) serveInBackground(socket net.Conn) {
 	c := &conn{Conn: socket, host: h}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	context.AfterFunc(c.ctx, func() { _ = socket.Close() })
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if !h.reachable() {
+	if !h.reachableLocked() {
 		c.cancel()
 		return
 	}
@@ -67,7 +66,7 @@ func (h *Host) admit(socket net.Conn) {
 	h.connections++
 	key := h.key
 	if h.fault == ChangedKey {
-		key = h.impostorKey()
+		key = h.changedKey()
 	}
 	h.site.tasks.Go(func() {
 		h.serve(c, key)
@@ -79,8 +78,12 @@ func (h *Host) admit(socket net.Conn) {
 }
 
 func userNamed(name string) (vfs.User, bool) {
-	i := slices.IndexFunc(users, func(user vfs.User) bool { return user.Name == name })
-	return users[max(i, 0)], i >= 0
+	for _, user := range users {
+		if user.Name == name {
+			return user, true
+		}
+	}
+	return vfs.User{}, false
 }
 
 func (s *Site) authenticate(meta ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
@@ -90,6 +93,7 @@ func (s *Site) authenticate(meta ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Perm
 	return &ssh.Permissions{}, nil
 }
 
+// serve speaks SSH on a connection until the connection ends.
 func (h *Host) serve(c *conn, key ssh.Signer) {
 	config := &ssh.ServerConfig{ServerVersion: "SSH-2.0-clustertest", PublicKeyCallback: h.site.authenticate}
 	config.AddHostKey(key)

@@ -13,8 +13,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
 )
 
-// serveSession runs one command, which ends with the channel at the latest.
-// Errors in answering mean that the client has gone, and so need no handling.
+// serveSession runs the one command of a session. The command ends when the channel closes, at the
+// latest. Errors in replying are ignored, because they mean that the client has gone.
 func (h *Host) serveSession(ctx context.Context, user vfs.User, request ssh.NewChannel) {
 	channel, requests, err := request.Accept()
 	if err != nil {
@@ -37,7 +37,7 @@ func (h *Host) serveSession(ctx context.Context, user vfs.User, request ssh.NewC
 		var program shell.Program
 		var argv []string
 		if !started {
-			program, argv = h.interpret(request, &login)
+			program, argv = h.programFor(request, &login)
 		}
 		_ = request.Reply(program != nil, nil)
 		if program == nil {
@@ -55,11 +55,11 @@ func (h *Host) serveSession(ctx context.Context, user vfs.User, request ssh.NewC
 	}
 }
 
-// interpret returns the program that a request starts, or nil to refuse it.
-func (h *Host) interpret(request *ssh.Request, login *shell.Login) (shell.Program, []string) {
+// programFor returns the program that a request starts, or nil to refuse it.
+func (h *Host) programFor(request *ssh.Request, login *shell.Login) (shell.Program, []string) {
 	user := login.Files.User
 	if request.Type == "shell" {
-		h.received(user, "sh")
+		h.recordCommand(user, "sh")
 		return shell.Interactive(fmt.Sprintf("[%s@%s]$ ", user.Name, h.Name)), []string{"sh"}
 	}
 	var payload struct{ Text string }
@@ -68,14 +68,14 @@ func (h *Host) interpret(request *ssh.Request, login *shell.Login) (shell.Progra
 	}
 	switch {
 	case request.Type == "subsystem" && payload.Text == "sftp":
-		h.received(user, sftpServerPath)
+		h.recordCommand(user, sftpServerPath)
 		return sftpServer, []string{sftpServerPath}
 	case request.Type != "exec":
 		return nil, nil
-	case strings.HasPrefix(payload.Text, "exec env "+wrapperVariable+"="), payload.Text == "exec sh -s": // the second gets its wrappers on stdin
+	case runsWrapper(payload.Text):
 		login.Observe = h.watchWrapper()
 	default:
-		h.received(user, "sh", "-c", payload.Text)
+		h.recordCommand(user, "sh", "-c", payload.Text)
 	}
 	return shell.Sh, []string{"sh", "-c", payload.Text}
 }
@@ -83,8 +83,14 @@ func (h *Host) interpret(request *ssh.Request, login *shell.Login) (shell.Progra
 // wrapperVariable holds the script in which clusterctl wraps every command.
 const wrapperVariable = "CLUSTERCTL_RUN"
 
-// watchWrapper records the command inside the wrapper. That script begins by
-// unsetting its variable, and then makes the command its own arguments.
+// runsWrapper reports whether a command line is clusterctl's: the wrapper itself,
+// or a shell that reads wrappers from stdin.
+func runsWrapper(line string) bool {
+	return strings.HasPrefix(line, "exec env "+wrapperVariable+"=") || line == "exec sh -s"
+}
+
+// watchWrapper returns an observer that records the command inside the wrapper.
+// The wrapper first unsets its variable, and then passes the command to "set --".
 func (h *Host) watchWrapper() func(vfs.User, []string) {
 	var mu sync.Mutex
 	var inside bool
@@ -95,14 +101,19 @@ func (h *Host) watchWrapper() func(vfs.User, []string) {
 			inside = true
 		} else if inside && len(argv) > 2 && argv[0] == "set" && argv[1] == "--" {
 			inside = false
-			h.received(user, argv[2:]...)
+			h.recordCommand(user, argv[2:]...)
 		}
 	}
 }
 
 func (h *Host) environment(user vfs.User) map[string]string {
 	return map[string]string{
-		"HOME": user.Home, "USER": user.Name, "LOGNAME": user.Name, "HOSTNAME": h.Name,
-		"PATH": shell.DefaultPath, "SHELL": "/bin/sh", "LANG": "C",
+		"HOME":     user.Home,
+		"USER":     user.Name,
+		"LOGNAME":  user.Name,
+		"HOSTNAME": h.Name,
+		"PATH":     shell.DefaultPath,
+		"SHELL":    "/bin/sh",
+		"LANG":     "C",
 	}
 }

@@ -16,18 +16,15 @@ import (
 
 const sftpServerPath = "/usr/lib/openssh/sftp-server"
 
+// sftpServer serves SFTP on the standard streams, with the rights of the process's user.
 func sftpServer(p *shell.Process) int {
 	if len(p.Args) > 1 {
 		return p.Failf("options are not simulated")
 	}
 	files := sftpFiles{p.Files}
-	server := sftp.NewRequestServer(stdio{Reader: p.Stdin(), Writer: p.Stdout()},
-		sftp.Handlers{
-			FileGet:  files,
-			FilePut:  files,
-			FileCmd:  files,
-			FileList: files,
-		}, sftp.WithStartDirectory(p.Files.Dir))
+	handlers := sftp.Handlers{FileGet: files, FilePut: files, FileCmd: files, FileList: files}
+	streams := stdio{Reader: p.Stdin(), Writer: p.Stdout()}
+	server := sftp.NewRequestServer(streams, handlers, sftp.WithStartDirectory(p.Files.Dir))
 	if err := server.Serve(); err != nil && !errors.Is(err, io.EOF) {
 		return p.Fail(err)
 	}
@@ -41,6 +38,7 @@ type stdio struct {
 
 func (stdio) Close() error { return nil }
 
+// sftpFiles implements the handlers of package sftp on a host's files.
 type sftpFiles struct{ view vfs.View }
 
 func (s sftpFiles) Fileread(r *sftp.Request) (io.ReaderAt, error)  { return s.OpenFile(r) }
@@ -50,8 +48,12 @@ func (s sftpFiles) OpenFile(r *sftp.Request) (sftp.WriterAtReaderAt, error) {
 	asked := r.Pflags()
 	flag := 0
 	for bit, set := range map[int]bool{
-		os.O_RDWR: asked.Write && asked.Read, os.O_WRONLY: asked.Write && !asked.Read,
-		os.O_APPEND: asked.Append, os.O_CREATE: asked.Creat, os.O_TRUNC: asked.Trunc, os.O_EXCL: asked.Excl,
+		os.O_RDWR:   asked.Write && asked.Read,
+		os.O_WRONLY: asked.Write && !asked.Read,
+		os.O_APPEND: asked.Append,
+		os.O_CREATE: asked.Creat,
+		os.O_TRUNC:  asked.Trunc,
+		os.O_EXCL:   asked.Excl,
 	} {
 		if set {
 			flag |= bit
@@ -148,14 +150,15 @@ func (sftpFiles) LookupUserName(id string) string {
 
 type listing []vfs.Info
 
-func (l listing) ListAt(into []fs.FileInfo, offset int64) (n int, err error) {
-	for ; n < len(into); n++ {
-		if int(offset)+n >= len(l) {
+func (l listing) ListAt(into []fs.FileInfo, offset int64) (int, error) {
+	for n := range into {
+		index := int(offset) + n
+		if index >= len(l) {
 			return n, io.EOF
 		}
-		into[n] = ownedInfo{l[int(offset)+n]}
+		into[n] = ownedInfo{l[index]}
 	}
-	return n, nil
+	return len(into), nil
 }
 
 // ownedInfo implements [sftp.FileInfoUidGid].

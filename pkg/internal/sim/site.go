@@ -41,8 +41,8 @@ type Site struct {
 	SudoPassword string
 	RebootTime   time.Duration
 	Authority    ssh.Signer // signs the keys of reinstalled hosts, unless it is nil
-	// Spec and ClusterSpec become the spec of the Site and the Cluster document.
-	Spec, ClusterSpec Keys
+	Spec         Keys       // the spec of the Site document
+	ClusterSpec  Keys       // the spec of the Cluster document
 
 	disk      vfs.Disk
 	byName    map[string]*Host
@@ -89,9 +89,10 @@ func NewSite() (*Site, error) {
 		closed:      make(chan struct{}),
 	}
 	s.OnClose(func() error { return os.RemoveAll(dir) })
-	if err = os.Mkdir(dir+"/hosts", 0o700); err == nil {
-		s.disk.Root, err = os.OpenRoot(dir + "/hosts")
+	if err := os.Mkdir(dir+"/hosts", 0o700); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
+	s.disk.Root, err = os.OpenRoot(dir + "/hosts")
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -99,7 +100,7 @@ func NewSite() (*Site, error) {
 	return s, nil
 }
 
-// OnClose registers a clean-up. They run last first, after the hosts have stopped.
+// OnClose registers a clean-up. Clean-ups run in reverse order, after the hosts have stopped.
 func (s *Site) OnClose(clean func() error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -116,12 +117,13 @@ func (s *Site) isClosed() bool {
 }
 
 // Close stops every host and removes the scratch directory. Call it once.
-func (s *Site) Close() (err error) {
+func (s *Site) Close() error {
 	close(s.closed)
 	for _, h := range s.Hosts {
 		h.PowerOff()
 	}
 	s.tasks.Wait()
+	var err error
 	for _, clean := range slices.Backward(s.closers) {
 		err = errors.Join(err, clean())
 	}
@@ -153,7 +155,11 @@ func (s *Site) Serve(clientKey ssh.PublicKey) error {
 }
 
 // A Change is something that was done to a host and lasts.
-type Change struct{ Host, Kind, Object string }
+type Change struct {
+	Host   string
+	Kind   string
+	Object string // the path or the service, if there is one
+}
 
 // Record notes a change.
 func (s *Site) Record(change Change) {
@@ -174,6 +180,7 @@ func (s *Site) Changes() []Change {
 // RefusingPort returns a port that refuses connections until the site is closed.
 func (s *Site) RefusingPort() (int, error) { return s.reserve(0) }
 
+// reserve keeps a port from other programs until the site is closed.
 func (s *Site) reserve(port int) (int, error) {
 	port, release, err := loopback.Reserve(port)
 	if err == nil {

@@ -7,6 +7,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
 )
 
+// sudo runs a command as another user. If the site has a sudo password, the operator must give it on
+// stdin.
 func (h *Host) sudo(p *shell.Process) int {
 	flags, ok := p.Flags("+ S,stdin n,non-interactive p,prompt= u,user=", 1, shell.Many)
 	if !ok {
@@ -31,6 +33,7 @@ func (h *Host) sudo(p *shell.Process) int {
 	return child.Exec(flags.Operands...)
 }
 
+// askPassword reports whether the right password arrives on stdin within three tries.
 func (h *Host) askPassword(p *shell.Process, prompt string) bool {
 	const tries = 3
 	for range tries {

@@ -17,17 +17,29 @@ func (h *Host) uname(p *shell.Process) int {
 	if !ok {
 		return shell.StatusUsage
 	}
+	parts := []struct {
+		option string
+		text   string
+	}{
+		{"s", "Linux"},
+		{"n", h.Name},
+		{"r", h.Kernel},
+		{"v", "#1 SMP PREEMPT_DYNAMIC"},
+		{"m", architecture},
+		{"o", "GNU/Linux"},
+	}
 	var fields []string
-	for i, field := range []string{"Linux", h.Name, h.Kernel, "#1 SMP PREEMPT_DYNAMIC", architecture, "GNU/Linux"} {
-		if flags.Has("a") || flags.Has("snrvmo"[i:i+1]) {
-			fields = append(fields, field)
+	for _, part := range parts {
+		if flags.Has("a") || flags.Has(part.option) {
+			fields = append(fields, part.text)
 		}
 	}
 	return p.Printf("%s\n", cmp.Or(strings.Join(fields, " "), "Linux"))
 }
 
 func (h *Host) hostname(p *shell.Process) int {
-	switch flags, ok := p.Flags("s,short f,fqdn d,domain", 0, 0); {
+	flags, ok := p.Flags("s,short f,fqdn d,domain", 0, 0)
+	switch {
 	case !ok:
 		return shell.StatusUsage
 	case flags.Has("f"):
@@ -52,8 +64,9 @@ func (h *Host) uptime(p *shell.Process) int {
 	case flags.Has("p"):
 		return p.Printf("up %d days, %d hours, %d minutes\n", days, hours, minutes%60)
 	}
-	return p.Printf(" %s up %d days, %2d:%02d,  0 users,  load average: %s\n",
-		time.Now().UTC().Format(time.TimeOnly), days, hours, minutes%60, strings.ReplaceAll(loadAverages, " ", ", "))
+	now := time.Now().UTC().Format(time.TimeOnly)
+	load := strings.ReplaceAll(loadAverages, " ", ", ")
+	return p.Printf(" %s up %d days, %2d:%02d,  0 users,  load average: %s\n", now, days, hours, minutes%60, load)
 }
 
 func (*Host) nproc(p *shell.Process) int {
@@ -106,11 +119,14 @@ func (*Host) df(p *shell.Process) int {
 		heading = "Size"
 	}
 	const row = "%-12s%10s%10s%10s%5s %s\n"
-	return p.Printf(row+row, "Filesystem", heading, "Used", "Available", "Use%", "Mounted on",
-		"/dev/sda1", inUnit(flags, size), inUnit(flags, used), inUnit(flags, size-used), fmt.Sprint(100*used/size, "%"), "/")
+	percent := fmt.Sprint(100*used/size, "%")
+	header := fmt.Sprintf(row, "Filesystem", heading, "Used", "Available", "Use%", "Mounted on")
+	disk := fmt.Sprintf(row, "/dev/sda1", inUnit(flags, size), inUnit(flags, used), inUnit(flags, size-used), percent, "/")
+	return p.Printf("%s%s", header, disk)
 }
 
-func (h *Host) rpm(p *shell.Process) (missing int) {
+// rpm prints the versions of packages. Its status is the number of missing packages.
+func (h *Host) rpm(p *shell.Process) int {
 	flags, ok := p.Flags("q,query a,all", 0, shell.Many)
 	if !ok {
 		return shell.StatusUsage
@@ -120,12 +136,19 @@ func (h *Host) rpm(p *shell.Process) (missing int) {
 		return p.Failf("only -q NAME and -qa are simulated")
 	}
 	versions := map[string]string{
-		"kernel": strings.TrimSuffix(h.Kernel, "."+architecture), "bash": "5.1.8-9.el9", "chrony": "4.5-1.el9", "coreutils": "8.32-35.el9",
-		"glibc": "2.34-100.el9", "munge": "0.5.13-13.el9", "openssh-server": "8.7p1-38.el9", "slurm": "24.05.4-1.el9",
+		"kernel":         strings.TrimSuffix(h.Kernel, "."+architecture),
+		"bash":           "5.1.8-9.el9",
+		"chrony":         "4.5-1.el9",
+		"coreutils":      "8.32-35.el9",
+		"glibc":          "2.34-100.el9",
+		"munge":          "0.5.13-13.el9",
+		"openssh-server": "8.7p1-38.el9",
+		"slurm":          "24.05.4-1.el9",
 	}
 	if flags.Has("a") {
 		names = slices.Sorted(maps.Keys(versions))
 	}
+	missing := 0
 	for _, name := range names {
 		if version, ok := versions[name]; ok {
 			p.Printf("%s-%s.%s\n", name, version, architecture)

@@ -14,10 +14,11 @@ func (h *Host) rebootProgram(p *shell.Process) int {
 	if _, ok := p.Flags("f,force", 0, 0); !ok {
 		return shell.StatusUsage
 	}
-	return h.rebootFor(p)
+	return h.requestReboot(p)
 }
 
-func (h *Host) rebootFor(p *shell.Process) int {
+// requestReboot reboots the host if the process runs as root.
+func (h *Host) requestReboot(p *shell.Process) int {
 	if p.Files.User != vfs.Root {
 		return p.Failf(needsRoot)
 	}
@@ -28,28 +29,35 @@ func (h *Host) rebootFor(p *shell.Process) int {
 
 var services = []string{"chronyd", "munge", "slurmd", "sshd"}
 
-func (h *Host) systemctl(p *shell.Process) (status int) {
+func (h *Host) systemctl(p *shell.Process) int {
 	flags, ok := p.Flags("q,quiet no-pager no-block", 1, shell.Many)
 	if !ok {
 		return 1
 	}
-	switch verb, units := flags.Operands[0], flags.Operands[1:]; {
+	verb := flags.Operands[0]
+	units := flags.Operands[1:]
+	switch {
 	case verb == "reboot":
-		return h.rebootFor(p)
+		return h.requestReboot(p)
 	case verb == "is-system-running":
 		return p.Printf("running\n")
 	case !slices.Contains([]string{"is-active", "status", "start", "stop", "restart"}, verb) || len(units) == 0:
 		return p.Failf("only is-active, status, start, stop and restart of a unit, is-system-running and reboot are simulated")
-	default:
-		for _, unit := range units {
-			status = max(status, h.controlService(p, verb, strings.TrimSuffix(unit, ".service"), flags.Has("q")))
-		}
+	}
+	status := 0
+	for _, unit := range units {
+		name := strings.TrimSuffix(unit, ".service")
+		status = max(status, h.controlService(p, flags, verb, name))
 	}
 	return status
 }
 
-func (h *Host) controlService(p *shell.Process, verb, unit string, quiet bool) int {
-	const statusInactive, statusNoUnit = 3, 4
+// controlService applies a verb of systemctl to one unit, and returns the exit status for that unit.
+func (h *Host) controlService(p *shell.Process, flags shell.Flags, verb, unit string) int {
+	const (
+		statusInactive = 3
+		statusNoUnit   = 4
+	)
 	state := "active"
 	status := 0
 	known := slices.Contains(services, unit)
@@ -58,7 +66,7 @@ func (h *Host) controlService(p *shell.Process, verb, unit string, quiet bool) i
 		status = statusInactive
 	}
 	switch {
-	case verb == "is-active" && quiet:
+	case verb == "is-active" && flags.Has("q"):
 	case verb == "is-active":
 		p.Printf("%s\n", state)
 	case !known:

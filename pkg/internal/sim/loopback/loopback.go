@@ -25,9 +25,10 @@ func ListenUDP() (net.PacketConn, error) {
 	return net.ListenPacket("udp4", net.JoinHostPort(Address, "0"))
 }
 
-// Reserve makes a port, or any free one for 0, the end of an idle connection. The
-// kernel then gives it to nobody else, and refuses callers unless we listen on it.
-func Reserve(port int) (_ int, release func() error, _ error) {
+// Reserve keeps a port, or any free port for 0, from other programs until release is called. The port
+// becomes one end of an idle connection. The kernel then gives it to nobody else, and refuses callers
+// unless this process listens on it.
+func Reserve(port int) (reserved int, release func() error, err error) {
 	listener, err := Listen(0)
 	if err != nil {
 		return 0, nil, err
@@ -42,9 +43,11 @@ func Reserve(port int) (_ int, release func() error, _ error) {
 	if err != nil {
 		return 0, nil, errors.Join(err, near.Close())
 	}
-	return near.LocalAddr().(*net.TCPAddr).Port, func() error { return errors.Join(far.Close(), near.Close()) }, nil
+	release = func() error { return errors.Join(far.Close(), near.Close()) }
+	return near.LocalAddr().(*net.TCPAddr).Port, release, nil
 }
 
+// shareAddress sets SO_REUSEADDR, so that a reserved port can be listened on again.
 func shareAddress(_, _ string, socket syscall.RawConn) error {
 	var setErr error
 	err := socket.Control(func(fd uintptr) {

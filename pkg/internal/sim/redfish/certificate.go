@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -13,21 +14,20 @@ import (
 	"time"
 )
 
-// All BMCs start with one certificate, which keeps a thousand of them cheap.
-var usualCertificate = sync.OnceValue(func() tls.Certificate { return newCertificate(false) })
+// sharedCertificate is the first certificate of most BMCs. Sharing it keeps a thousand BMCs cheap.
+var sharedCertificate = sync.OnceValue(newECDSACertificate)
 
-func newCertificate(withRSA bool) tls.Certificate {
-	// Nothing here fails with the default source of randomness.
-	var key, public any
-	if withRSA {
-		k, _ := rsa.GenerateKey(rand.Reader, 2048)
-		key = k
-		public = k.Public()
-	} else {
-		k, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-		key = k
-		public = k.Public()
-	}
+func newECDSACertificate() tls.Certificate {
+	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader) // rand.Reader never fails.
+	return selfSigned(key)
+}
+
+func newRSACertificate() tls.Certificate {
+	key, _ := rsa.GenerateKey(rand.Reader, 2048) // rand.Reader never fails.
+	return selfSigned(key)
+}
+
+func selfSigned(key crypto.Signer) tls.Certificate {
 	template := &x509.Certificate{
 		NotBefore:             time.Now().Add(-time.Hour),
 		NotAfter:              time.Now().AddDate(1, 0, 0),
@@ -36,11 +36,11 @@ func newCertificate(withRSA bool) tls.Certificate {
 		BasicConstraintsValid: true,
 	}
 	template.Subject.CommonName = "simulated BMC"
-	der, _ := x509.CreateCertificate(rand.Reader, template, template, public, key)
+	der, _ := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key) // The template is valid.
 	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}
 }
 
-func (b *BMC) current() tls.Certificate {
+func (b *BMC) currentCertificate() tls.Certificate {
 	b.mu.Lock()
 	certificate := b.certificate
 	b.mu.Unlock()
@@ -49,12 +49,16 @@ func (b *BMC) current() tls.Certificate {
 
 // Certificate returns the self-signed certificate as PEM.
 func (b *BMC) Certificate() []byte {
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: b.current().Certificate[0]})
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: b.currentCertificate().Certificate[0]})
 }
 
 // ChangeCertificate gives new connections another certificate.
 func (b *BMC) ChangeCertificate() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.certificate = sync.OnceValue(func() tls.Certificate { return newCertificate(b.has(RSAKeyExchange)) })
+	if b.has(RSAKeyExchange) {
+		b.certificate = sync.OnceValue(newRSACertificate)
+	} else {
+		b.certificate = sync.OnceValue(newECDSACertificate)
+	}
 }

@@ -15,17 +15,21 @@ func at(o Object, keys ...string) Object {
 	return o
 }
 
+// text returns the string under a key, or "".
 func text(o Object, key string) string {
 	s, _ := o[key].(string)
 	return s
 }
 
+// list returns the array under a key, or nil.
 func list(o Object, key string) []any {
 	l, _ := o[key].([]any)
 	return l
 }
 
+// link returns a reference to the resource at path.
 func link(path string) Object { return Object{"@odata.id": path} }
 
-// key is what firmware makes of a path, whatever its case and last slash.
+// key returns the form of a path under which a resource is stored. Like real firmware, it ignores case
+// and a last slash.
 func key(path string) string { return strings.ToLower(strings.TrimSuffix(path, "/")) }

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// etag returns the header, which is not always what If-Match must be.
+// etag returns the ETag header of a resource. With some quirks, If-Match needs another value.
 func (b *BMC) etag(resource Object) string {
 	switch {
 	case b.has(WeakETag):
@@ -20,6 +20,7 @@ func (b *BMC) etag(resource Object) string {
 	return text(resource, "@odata.etag")
 }
 
+// patch checks If-Match, and then changes the boot override or the identification light.
 func (b *BMC) patch(path string, resource, request Object, ifMatch string) answer {
 	needed := b.etag(resource)
 	switch {
@@ -52,6 +53,7 @@ func (b *BMC) patch(path string, resource, request Object, ifMatch string) answe
 	return b.success()
 }
 
+// patchBoot changes the boot override as the quirks allow.
 func (b *BMC) patchBoot(path string, boot, request Object) answer {
 	const mode = "BootSourceOverrideMode"
 	if b.has(BootInSettings) && !strings.HasSuffix(path, "/settings") {

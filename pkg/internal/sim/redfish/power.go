@@ -7,21 +7,22 @@ import (
 	"time"
 )
 
-// stepsExpire ends a transition that nobody has looked at.
-const stepsExpire = 5 * time.Second
+// transitionTime is how long after a reset the intermediate power states can still be read.
+const transitionTime = 5 * time.Second
 
-// observe returns a resource as a GET sees it. The steps of a transition pass
-// with each look, and not with time, so that tests do not depend on the load.
+// observe returns a resource as a GET sees it. Each read shows the next state of a power transition.
+// The states pass with reads rather than with time, so that tests do not depend on the load.
 func (b *BMC) observe(path string, resource Object) Object {
-	steps := b.upcoming[path]
-	if len(steps) > 0 && (b.has(SlowCycle|FailsToPowerOn) || time.Since(b.since) < stepsExpire) {
+	steps := b.pendingStates[path]
+	if len(steps) > 0 && (b.has(SlowCycle|FailsToPowerOn) || time.Since(b.since) < transitionTime) {
 		resource = maps.Clone(resource)
 		resource["PowerState"] = steps[0]
-		b.upcoming[path] = steps[1:]
+		b.pendingStates[path] = steps[1:]
 	}
 	return resource
 }
 
+// resetTypes returns the values that a reset action allows.
 func (b *BMC) resetTypes(action Object) []any {
 	for _, parameter := range list(b.resources[key(text(action, "@Redfish.ActionInfo"))], "Parameters") {
 		return list(parameter.(Object), "AllowableValues")
@@ -29,6 +30,7 @@ func (b *BMC) resetTypes(action Object) []any {
 	return list(action, "ResetType@Redfish.AllowableValues")
 }
 
+// post carries out the reset action at target. No other action is simulated.
 func (b *BMC) post(target string, request Object) answer {
 	for path, system := range b.resources {
 		action := at(system, "Actions", "#ComputerSystem.Reset")
@@ -56,6 +58,7 @@ func (b *BMC) post(target string, request Object) answer {
 	return refuse(http.StatusNotFound, "ActionNotSupported", "There is no such action.")
 }
 
+// task answers a read of the reset's task, which is running at the first read and finished afterwards.
 func (b *BMC) task() answer {
 	task := Object{"@odata.id": taskPath, "TaskState": "Completed", "TaskStatus": "OK"}
 	b.taskReads++
@@ -69,62 +72,77 @@ func (b *BMC) task() answer {
 	return answer{status: http.StatusOK, body: task}
 }
 
+// reset changes the power of a system as the reset type and the quirks say.
 func (b *BMC) reset(path string, system Object, resetType string) {
-	power := func(state string) {
-		if system["PowerState"] == state {
-			return
-		}
-		if boot := at(system, "Boot"); state == "On" && b.options.OnNetworkBoot != nil &&
-			boot["BootSourceOverrideTarget"] == "Pxe" && boot["BootSourceOverrideEnabled"] != "Disabled" {
-			b.options.OnNetworkBoot()
-		}
-		system["PowerState"] = state
-		if b.options.OnPower != nil {
-			b.options.OnPower(state == "On")
-		}
-		if boot := at(system, "Boot"); state == "On" && boot["BootSourceOverrideEnabled"] == "Once" {
-			boot["BootSourceOverrideEnabled"] = "Disabled"
-		}
-	}
-	b.upcoming[path] = nil
+	b.pendingStates[path] = nil
 	b.since = time.Now()
 	switch resetType {
 	case "On", "ForceOn":
 		if b.has(FailsToPowerOn) {
-			b.upcoming[path] = []string{"PoweringOn"}
+			b.pendingStates[path] = []string{"PoweringOn"}
 		} else {
-			power("On")
+			b.powerOn(system)
 		}
 	case "GracefulShutdown":
 		if !b.has(IgnoresShutdown) {
-			power("Off")
+			b.powerOff(system)
 		}
 	case "ForceOff", "Off":
-		power("Off")
+		b.powerOff(system)
 	case "PowerCycle":
-		b.upcoming[path] = []string{"PoweringOn"}
+		b.pendingStates[path] = []string{"PoweringOn"}
 		if b.has(SlowCycle) {
-			b.upcoming[path] = []string{"On", "On", "On", "Off"}
+			b.pendingStates[path] = []string{"On", "On", "On", "Off"}
 		}
-		fallthrough
+		b.powerOff(system)
+		b.powerOn(system)
 	case "ForceRestart", "GracefulRestart":
-		power("Off")
-		power("On")
+		b.powerOff(system)
+		b.powerOn(system)
 	}
 }
 
-// SetMains gives or takes the machine's power supply. Without it the BMC drops
-// every request, and with it back the system is on if it was before.
+func (b *BMC) powerOff(system Object) {
+	if system["PowerState"] == "Off" {
+		return
+	}
+	system["PowerState"] = "Off"
+	if b.options.OnPower != nil {
+		b.options.OnPower(false)
+	}
+}
+
+// powerOn starts a system that is not on, and uses up a boot override that was set for one boot.
+func (b *BMC) powerOn(system Object) {
+	if system["PowerState"] == "On" {
+		return
+	}
+	boot := at(system, "Boot")
+	fromNetwork := boot["BootSourceOverrideTarget"] == "Pxe" && boot["BootSourceOverrideEnabled"] != "Disabled"
+	if fromNetwork && b.options.OnNetworkBoot != nil {
+		b.options.OnNetworkBoot()
+	}
+	system["PowerState"] = "On"
+	if b.options.OnPower != nil {
+		b.options.OnPower(true)
+	}
+	if boot["BootSourceOverrideEnabled"] == "Once" {
+		boot["BootSourceOverrideEnabled"] = "Disabled"
+	}
+}
+
+// SetMains connects or cuts the machine's power supply. Without power the BMC drops every request.
+// When power is back, the system is on if it was on before.
 func (b *BMC) SetMains(on bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.noMains != on {
+	if b.mainsOff == !on {
 		return
 	}
 	if b.resources == nil {
 		b.load()
 	}
-	b.noMains = !on
+	b.mainsOff = !on
 	if b.resources[key(systemPath)]["PowerState"] == "On" && b.options.OnPower != nil {
 		b.options.OnPower(on)
 	}

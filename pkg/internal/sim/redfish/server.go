@@ -62,17 +62,23 @@ const (
 
 // Options shape a BMC.
 type Options struct {
-	Username, Password string
+	Username string
+	Password string
 	// Resources replace the simulated machine, by path.
-	Resources                   map[string]Object
-	Vendor, Model, Serial, BIOS string
-	Off, Unhealthy              bool
-	Latency                     time.Duration
-	Quirks                      Quirk
-	// OnChange hears of each change, and OnPower of each flip of the power.
+	Resources map[string]Object
+	Vendor    string
+	Model     string
+	Serial    string
+	BIOS      string
+	Off       bool
+	Unhealthy bool
+	Latency   time.Duration
+	Quirks    Quirk
+	// OnChange is called for each change that a client makes.
 	OnChange func(change string)
-	OnPower  func(on bool)
-	// OnNetworkBoot comes ahead of the OnPower of a start from the network.
+	// OnPower is called when the machine goes on or off.
+	OnPower func(on bool)
+	// OnNetworkBoot is called before OnPower when the machine starts from the network.
 	OnNetworkBoot func()
 }
 
@@ -82,23 +88,28 @@ type BMC struct {
 	listener net.Listener
 	server   *http.Server
 
-	mu          sync.Mutex
-	certificate func() tls.Certificate
-	resources   map[string]Object // by key; made on first use
-	upcoming    map[string][]string
-	since       time.Time // of the last reset
-	taskReads   int
-	faults      map[string]Fault // by method
-	stats       Stats
-	inFlight    int
-	noMains     bool
-	release     func() error // the port, once unplugged
+	mu            sync.Mutex
+	certificate   func() tls.Certificate
+	resources     map[string]Object   // by key; made on first use
+	pendingStates map[string][]string // by system, the power states that the next reads show
+	since         time.Time           // of the last reset
+	taskReads     int
+	faults        map[string]Fault // by method
+	stats         Stats
+	inFlight      int
+	mainsOff      bool
+	release       func() error // gives up the port that Unplug has reserved
 }
 
-// Stats say what a BMC has seen.
+// Stats say what a BMC has seen. Package clustertest explains each field.
 type Stats struct {
-	Requests, Changes                                         []string
-	Connections, Open, MostAtOnce, Sessions, RefusedPasswords int
+	Requests         []string
+	Changes          []string
+	Connections      int
+	Open             int
+	MostAtOnce       int
+	Sessions         int
+	RefusedPasswords int
 }
 
 // Start starts a BMC, which the caller must close.
@@ -108,21 +119,21 @@ func Start(options Options) (*BMC, error) {
 		return nil, err
 	}
 	b := &BMC{
-		options:     options,
-		listener:    listener,
-		certificate: usualCertificate,
-		faults:      map[string]Fault{},
-		upcoming:    map[string][]string{},
+		options:       options,
+		listener:      listener,
+		certificate:   sharedCertificate,
+		faults:        map[string]Fault{},
+		pendingStates: map[string][]string{},
 	}
 	config := &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-		return new(b.current()), nil
+		return new(b.currentCertificate()), nil
 	}}
 	if b.has(RSAKeyExchange) {
-		b.certificate = sync.OnceValue(func() tls.Certificate { return newCertificate(true) })
+		b.certificate = sync.OnceValue(newRSACertificate)
 		config.MaxVersion = tls.VersionTLS12
 		config.CipherSuites = []uint16{tls.TLS_RSA_WITH_AES_256_GCM_SHA384}
 	}
-	b.server = &http.Server{Handler: b, ConnState: b.count, ErrorLog: log.New(io.Discard, "", 0)}
+	b.server = &http.Server{Handler: b, ConnState: b.countConnection, ErrorLog: log.New(io.Discard, "", 0)}
 	go func() { _ = b.server.Serve(tls.NewListener(listener, config)) }() // ends with Close
 	return b, nil
 }
@@ -141,8 +152,8 @@ func (b *BMC) Unplug() error {
 func (b *BMC) Close() error {
 	b.mu.Lock()
 	if b.release != nil {
-		_ = b.release()
-		b.release = nil // it has carried nothing
+		_ = b.release() // The reserving connection has carried no data.
+		b.release = nil
 	}
 	b.mu.Unlock()
 	_ = b.listener.Close() // the server may not have it yet
@@ -157,7 +168,7 @@ func (b *BMC) Addr() string { return b.listener.Addr().String() }
 
 func (b *BMC) has(q Quirk) bool { return b.options.Quirks&q != 0 }
 
-func (b *BMC) count(_ net.Conn, state http.ConnState) {
+func (b *BMC) countConnection(_ net.Conn, state http.ConnState) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch state {
@@ -186,7 +197,8 @@ func (b *BMC) SetFault(method string, fault Fault) {
 	b.faults[method] = fault
 }
 
-func (b *BMC) arrive(r *http.Request) Fault {
+// beginRequest records a request, and returns the fault that applies to it.
+func (b *BMC) beginRequest(r *http.Request) Fault {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if len(b.stats.Requests) < maxRecords {
@@ -197,13 +209,14 @@ func (b *BMC) arrive(r *http.Request) Fault {
 	return max(b.faults[r.Method], b.faults[""])
 }
 
+// ServeHTTP answers one request, and then applies the fault that is set.
 func (b *BMC) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(io.LimitReader(r.Body, 1<<20)) // a cut body is refused as malformed
-	fault := b.arrive(r)
+	fault := b.beginRequest(r)
 	time.Sleep(b.options.Latency)
 
 	b.mu.Lock()
-	if b.noMains {
+	if b.mainsOff {
 		b.inFlight--
 		b.mu.Unlock()
 		panic(http.ErrAbortHandler)
@@ -229,7 +242,8 @@ func (b *BMC) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case Dropped:
 		panic(http.ErrAbortHandler)
 	case EndlessBody:
-		for filler := bytes.Repeat([]byte(" "), 64<<10); ; {
+		filler := bytes.Repeat([]byte(" "), 64<<10)
+		for {
 			if _, err := w.Write(filler); err != nil {
 				return
 			}

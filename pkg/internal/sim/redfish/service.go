@@ -18,12 +18,15 @@ const (
 	pageSize     = 2
 )
 
+// An answer is an HTTP response that has not been written yet.
 type answer struct {
-	status         int
-	body           Object
-	location, etag string
+	status   int
+	body     Object
+	location string
+	etag     string
 }
 
+// encode sets the answer's headers, and returns its body.
 func (a answer) encode(header http.Header) []byte {
 	for name, value := range map[string]string{"Location": a.location, "ETag": a.etag} {
 		if value != "" {
@@ -38,12 +41,15 @@ func (a answer) encode(header http.Header) []byte {
 	return data
 }
 
+// refuse returns an answer with a Redfish error object.
 func refuse(status int, id, message string) answer {
 	id = "Base.1.4." + id
 	return answer{
 		status: status,
 		body: Object{"error": Object{
-			"code": id, "message": "See ExtendedInfo.", "@Message.ExtendedInfo": []any{Object{"MessageId": id, "Message": message}},
+			"code":                  id,
+			"message":               "See ExtendedInfo.",
+			"@Message.ExtendedInfo": []any{Object{"MessageId": id, "Message": message}},
 		}},
 	}
 }
@@ -65,13 +71,16 @@ func (b *BMC) record(format string, args ...any) {
 	}
 }
 
+// handle checks the password, and passes the request to the code for its resource. The caller holds
+// b.mu.
 func (b *BMC) handle(r *http.Request, body []byte) answer {
 	if b.resources == nil {
 		b.load()
 	}
 	var request Object
 	if r.Method == http.MethodPost || r.Method == http.MethodPatch {
-		if json.Unmarshal(body, &request) != nil || !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
+		isJSON := strings.HasPrefix(r.Header.Get("Content-Type"), "application/json")
+		if err := json.Unmarshal(body, &request); err != nil || !isJSON {
 			return refuse(http.StatusBadRequest, "MalformedJSON", "The body is not a JSON object.")
 		}
 	}
@@ -105,7 +114,8 @@ func (b *BMC) handle(r *http.Request, body []byte) answer {
 	return answer{status: http.StatusOK, body: b.observe(path, resource), etag: b.etag(resource)}
 }
 
-// session only keeps count, so that a test can see what a client has left behind.
+// session opens or closes a session. Sessions are only counted, so that a test can see what a client
+// has left behind.
 func (b *BMC) session(method string) answer {
 	switch {
 	case method == http.MethodDelete:
@@ -118,13 +128,15 @@ func (b *BMC) session(method string) answer {
 	return answer{status: http.StatusCreated, location: sessionsPath + "/" + strconv.Itoa(b.stats.Sessions)}
 }
 
+// collection answers a GET of a collection, with the members expanded and paged as the quirks say.
 func (b *BMC) collection(r *http.Request, resource Object) answer {
 	page := maps.Clone(resource)
 	members := slices.Clone(list(resource, "Members"))
 	if b.has(ReversedSystems) && key(r.URL.Path) == key(root+"/Systems") {
 		slices.Reverse(members)
 	}
-	if r.URL.Query().Has("$expand") && at(b.resources[root], "ProtocolFeaturesSupported", "ExpandQuery")["NoLinks"] == true {
+	expandQuery := at(b.resources[root], "ProtocolFeaturesSupported", "ExpandQuery")
+	if r.URL.Query().Has("$expand") && expandQuery["NoLinks"] == true {
 		for i, member := range members {
 			if whole := b.resources[key(text(member.(Object), "@odata.id"))]; whole != nil {
 				members[i] = whole

@@ -51,7 +51,7 @@ func Install(name string, login *sim.Host, hosts []*sim.Host) *Cluster {
 	c := &Cluster{name: name, login: login, byName: map[string]*node{}, now: time.Now()}
 	for _, host := range hosts {
 		n := &node{Host: host}
-		_, n.booted = host.Pulse()
+		_, n.booted = host.BootState()
 		n.register(n.booted)
 		c.nodes = append(c.nodes, n)
 		c.byName[host.Name] = n

@@ -64,7 +64,7 @@ func (j *job) moveTo(state string, at time.Time) {
 func (c *Cluster) advance() {
 	lost := map[*node]bool{}
 	for _, n := range c.nodes {
-		on, booted := n.Pulse()
+		on, booted := n.BootState()
 		if !on || !booted.Equal(n.booted) || n.down {
 			lost[n] = true
 		}
