@@ -15,11 +15,12 @@ const ChangeKind = "adapter"
 
 const device = "mlx5_0"
 
-// An Adapter is the one that a host has.
+// An Adapter is the InfiniBand card of a host.
 type Adapter struct {
-	Host               *sim.Host
-	Switch, SwitchPort int
-	Firmware           string
+	Host       *sim.Host
+	Switch     int // the number of the leaf switch, which is also its LID
+	SwitchPort int
+	Firmware   string
 
 	guid   uint64
 	lid    int
@@ -56,51 +57,62 @@ func (a *Adapter) ibstat(p *shell.Process) int {
 
 func (a *Adapter) down() bool { return a.Host.IsOff() || a.Host.Link.Pulled.Load() }
 
-// complain fails as the firmware tools do, on stdout.
-func complain(p *shell.Process, text string) int {
+// failOnStdout prints an error as the firmware tools do, and returns their exit status.
+func failOnStdout(p *shell.Process, text string) int {
 	p.Printf("-E- %s\n", text)
 	return 3
 }
 
-// open returns a status other than 0 if the device cannot be used.
-func open(p *shell.Process, spec string, minOperands, maxOperands int) (shell.Flags, int) {
+// openDevice parses the arguments of a firmware tool, and checks its -d. The status is not 0 if the
+// device cannot be used.
+func openDevice(p *shell.Process, spec string, minOperands, maxOperands int) (shell.Flags, int) {
 	flags, ok := p.Flags("d= "+spec, minOperands, maxOperands)
 	switch {
 	case !ok:
 		return flags, shell.StatusUsage
 	case p.Files.User.ID != 0:
-		return flags, complain(p, "Failed to open the device: Permission denied")
+		return flags, failOnStdout(p, "Failed to open the device: Permission denied")
 	case flags.Value("d", "") != device:
-		return flags, complain(p, "Failed to open the device: No such file or directory")
+		return flags, failOnStdout(p, "Failed to open the device: No such file or directory")
 	}
 	return flags, 0
 }
 
 func (a *Adapter) mlxlink(p *shell.Process) int {
-	if _, status := open(p, "m", 0, 0); status != 0 {
+	if _, status := openDevice(p, "m", 0, 0); status != 0 {
 		return status
 	}
+	show := func(name, value string) { p.Printf("%-32s: %s\n", name, value) }
 	p.Printf("\nOperational Info\n----------------\n")
-	fields := [][2]string{
-		{"State", "\x1b[32mActive\x1b[0m"}, {"Physical state", "LinkUp"}, {"Speed", "IB-HDR"}, {"Width", "4x"},
-		{"Recommendation", "No issue was observed"}, {"Cable Type", "Passive copper cable"}, {"Vendor Name", a.Host.Vendor},
-		{"Vendor Part Number", "DAC-200-2"}, {"Vendor Serial Number", "C" + a.Host.Serial}, {"Transfer Distance [m]", "2"}, {"Temperature [C]", "N/A"},
-	}
 	if a.Host.Link.Pulled.Load() {
-		fields = [][2]string{{"State", "\x1b[31mPolling\x1b[0m"}, {"Speed", "N/A"}, {"Recommendation", "Cable is unplugged"}, {"Vendor Name", "N/A"}}
+		show("State", "\x1b[31mPolling\x1b[0m")
+		show("Speed", "N/A")
+		show("Recommendation", "Cable is unplugged")
+		show("Vendor Name", "N/A")
+		return 0
 	}
-	for _, field := range fields {
-		p.Printf("%-32s: %s\n", field[0], field[1])
-	}
+	show("State", "\x1b[32mActive\x1b[0m")
+	show("Physical state", "LinkUp")
+	show("Speed", "IB-HDR")
+	show("Width", "4x")
+	show("Recommendation", "No issue was observed")
+	show("Cable Type", "Passive copper cable")
+	show("Vendor Name", a.Host.Vendor)
+	show("Vendor Part Number", "DAC-200-2")
+	show("Vendor Serial Number", "C"+a.Host.Serial)
+	show("Transfer Distance [m]", "2")
+	show("Temperature [C]", "N/A")
 	return 0
 }
 
 func (a *Adapter) mlxconfig(p *shell.Process) int {
-	flags, status := open(p, "y", 1, shell.Many)
+	flags, status := openDevice(p, "y", 1, shell.Many)
 	if status != 0 {
 		return status
 	}
-	switch verb, rest := flags.Operands[0], flags.Operands[1:]; {
+	verb := flags.Operands[0]
+	rest := flags.Operands[1:]
+	switch {
 	case verb == "query":
 		return a.query(p, rest)
 	case verb == "set" && flags.Has("y") && len(rest) == 1:
@@ -113,10 +125,11 @@ func (a *Adapter) query(p *shell.Process, names []string) int {
 	if len(names) == 0 {
 		names = slices.Sorted(maps.Keys(defaults))
 	}
-	p.Printf("\nDevice #1:\n----------\n\nDevice type:    ConnectX6\nDevice:         %s\n\nConfigurations:%31s\n", device, "Next Boot")
+	p.Printf("\nDevice #1:\n----------\n\nDevice type:    ConnectX6\nDevice:         %s\n\n", device)
+	p.Printf("Configurations:%31s\n", "Next Boot")
 	for _, name := range names {
 		if defaults[name] == "" {
-			return complain(p, "The Device doesn't support "+name+" parameter")
+			return failOnStdout(p, "The Device doesn't support "+name+" parameter")
 		}
 		value, _ := a.stored.LoadOrStore(name, defaults[name])
 		p.Printf("         %-28s%-16s\n", name, value)
@@ -127,7 +140,7 @@ func (a *Adapter) query(p *shell.Process, names []string) int {
 func (a *Adapter) set(p *shell.Process, assignment string) int {
 	name, value, _ := strings.Cut(assignment, "=")
 	if defaults[name] == "" {
-		return complain(p, "The Device doesn't support "+name+" parameter")
+		return failOnStdout(p, "The Device doesn't support "+name+" parameter")
 	}
 	i := slices.IndexFunc(choices[name], func(choice string) bool {
 		word, number, _ := strings.Cut(choice, "(")
@@ -136,7 +149,7 @@ func (a *Adapter) set(p *shell.Process, assignment string) int {
 	if i >= 0 {
 		value = choices[name][i]
 	} else if choices[name] != nil || strings.Trim(value, "0123456789") != "" {
-		return complain(p, "The value "+value+" is not valid for "+name)
+		return failOnStdout(p, "The value "+value+" is not valid for "+name)
 	}
 	a.stored.Store(name, value)
 	a.Host.Record(ChangeKind, assignment)

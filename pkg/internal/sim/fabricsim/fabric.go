@@ -45,19 +45,22 @@ func (f *Fabric) InstallTools(host *sim.Host) {
 type port struct {
 	guid         uint64
 	name         string
-	lid, number  int
+	lid          int
+	number       int
 	symbolErrors int
 }
 
+// ends returns the two ports that the adapter's cable connects.
 func (a *Adapter) ends() (node, leaf port) {
-	return port{guid: a.guid, name: a.Host.Name + " " + device, lid: a.lid, number: 1, symbolErrors: 0},
-		port{
-			guid:         0x0200000200000000 + uint64(a.Switch),
-			name:         fmt.Sprintf("leaf%02d", a.Switch),
-			lid:          a.Switch,
-			number:       a.SwitchPort,
-			symbolErrors: int(a.Host.Link.SymbolErrors.Load()),
-		}
+	node = port{guid: a.guid, name: a.Host.Name + " " + device, lid: a.lid, number: 1}
+	leaf = port{
+		guid:         0x0200000200000000 + uint64(a.Switch),
+		name:         fmt.Sprintf("leaf%02d", a.Switch),
+		lid:          a.Switch,
+		number:       a.SwitchPort,
+		symbolErrors: int(a.Host.Link.SymbolErrors.Load()),
+	}
+	return node, leaf
 }
 
 func (f *Fabric) iblinkinfo(p *shell.Process) int {
@@ -72,7 +75,8 @@ func (f *Fabric) iblinkinfo(p *shell.Process) int {
 	for _, a := range f.adapters {
 		node, leaf := a.ends()
 		if a.down() {
-			p.Printf(near+"                Down/ Polling)==>             [  ] \"\" ( )\n", leaf.guid, leaf.name, leaf.lid, leaf.number)
+			p.Printf(near+"                Down/ Polling)==>             [  ] \"\" ( )\n",
+				leaf.guid, leaf.name, leaf.lid, leaf.number)
 			continue
 		}
 		for _, ends := range [][2]port{{node, leaf}, {leaf, node}} {
@@ -101,9 +105,11 @@ func (f *Fabric) perfquery(p *shell.Process) int {
 			}
 			field("PortSelect", end.number)
 			field("SymbolErrorCounter", end.symbolErrors)
-			for _, name := range []string{"LinkErrorRecoveryCounter", "LinkDownedCounter", "PortRcvErrors", "PortXmitDiscards", "PortXmitData"} {
-				field(name, 0)
-			}
+			field("LinkErrorRecoveryCounter", 0)
+			field("LinkDownedCounter", 0)
+			field("PortRcvErrors", 0)
+			field("PortXmitDiscards", 0)
+			field("PortXmitData", 0)
 			return 0
 		}
 	}
@@ -119,7 +125,8 @@ func (f *Fabric) ibqueryerrors(p *shell.Process) int {
 	for _, a := range f.adapters {
 		if _, leaf := a.ends(); leaf.symbolErrors > 0 {
 			bad++
-			p.Printf("Errors for %#x %q\n   GUID %#[1]x port %[3]d: [SymbolErrorCounter == %d]\n", leaf.guid, leaf.name, leaf.number, leaf.symbolErrors)
+			p.Printf("Errors for %#x %q\n", leaf.guid, leaf.name)
+			p.Printf("   GUID %#x port %d: [SymbolErrorCounter == %d]\n", leaf.guid, leaf.number, leaf.symbolErrors)
 		}
 	}
 	p.Printf("\n## Summary: %d ports checked, %d ports have errors beyond threshold\n", 2*len(f.adapters), bad)

@@ -43,11 +43,11 @@ const (
 
 // Options connect a PDU to what it feeds. The functions may be nil.
 type Options struct {
-	// OnCommand hears of each command that is carried out: on, off or reboot.
+	// OnCommand is called for each command that is carried out: on, off or reboot.
 	OnCommand func(outlet int, command string)
-	// OnPower hears of each flip of an outlet.
+	// OnPower is called when an outlet goes on or off.
 	OnPower func(outlet int, on bool)
-	// Watts is what a live outlet delivers.
+	// Watts returns what a live outlet delivers.
 	Watts func(outlet int) int
 }
 
@@ -128,16 +128,16 @@ func (p *PDU) answer(packet *gosnmp.SnmpPacket) bool {
 	}
 	kind := packet.PDUType
 	asked := packet.Variables
-	rows := p.rows()
 	packet.PDUType = gosnmp.GetResponse
 	if kind == gosnmp.SetRequest {
 		packet.Error = p.set(packet)
 		return p.fault != LosesReplies
 	}
+	rows := p.rows()
 	packet.Variables = nil
 	for _, v := range asked {
-		i, found := slices.BinarySearchFunc(rows, numbers(v.Name), func(row gosnmp.SnmpPDU, oid []int) int {
-			return slices.Compare(numbers(row.Name), oid)
+		i, found := slices.BinarySearchFunc(rows, parseOID(v.Name), func(row gosnmp.SnmpPDU, oid []int) int {
+			return slices.Compare(parseOID(row.Name), oid)
 		})
 		count := 1
 		switch {
@@ -158,7 +158,8 @@ func (p *PDU) answer(packet *gosnmp.SnmpPacket) bool {
 	return true
 }
 
-func numbers(oid string) (parts []int) {
+func parseOID(oid string) []int {
+	var parts []int
 	for part := range strings.SplitSeq(strings.TrimPrefix(oid, "."), ".") {
 		n, _ := strconv.Atoi(part) // they were decoded from numbers
 		parts = append(parts, n)
@@ -166,7 +167,7 @@ func numbers(oid string) (parts []int) {
 	return parts
 }
 
-// rows are in the order of their OIDs.
+// rows returns every value that the PDU serves, in the order of their OIDs.
 func (p *PDU) rows() []gosnmp.SnmpPDU {
 	var names, states []gosnmp.SnmpPDU
 	watts := 0
@@ -197,6 +198,7 @@ func (p *PDU) rows() []gosnmp.SnmpPDU {
 
 var commandNames = map[any]string{1: "on", 2: "off", 3: "reboot"}
 
+// set carries out a command for one outlet.
 func (p *PDU) set(packet *gosnmp.SnmpPacket) gosnmp.SNMPError {
 	if packet.Community != WriteCommunity {
 		return gosnmp.NoAccess
@@ -228,8 +230,10 @@ func (p *PDU) set(packet *gosnmp.SnmpPacket) gosnmp.SNMPError {
 	return gosnmp.NoError
 }
 
+// power switches an outlet, unless the PDU is stuck.
 func (p *PDU) power(outlet int, on bool) {
-	if p.off[outlet] != on || p.fault == Stuck {
+	isOn := !p.off[outlet]
+	if isOn == on || p.fault == Stuck {
 		return
 	}
 	p.off[outlet] = !on

@@ -12,16 +12,20 @@ import (
 const limitNames = "grpjobs,grpsubmit,grpwall,grptres,maxjobs,maxsubmit,maxwall,maxtres"
 
 type account struct {
-	name, organization, description string
-	parent                          *account
-	coordinators                    []string
-	shares                          string
-	limits                          map[string]string
+	name         string
+	organization string
+	description  string
+	parent       *account // nil for root
+	coordinators []string
+	shares       string
+	limits       map[string]string // by the names in limitNames
 }
 
 type user struct {
-	name, defaultAccount, adminLevel string
-	accounts                         []string
+	name           string
+	defaultAccount string
+	adminLevel     string
+	accounts       []string
 }
 
 // An association is an account, or a user in one.
@@ -30,10 +34,13 @@ type association struct {
 	user user // zero for the account itself
 }
 
-func (c *Cluster) openAccounts() {
+func (c *Cluster) addFirstAccounts() {
 	root := &account{name: "root", organization: "root", description: "default root account", shares: "1"}
 	c.accounts = []*account{root, {name: "proj", organization: "proj", description: "proj", parent: root, shares: "1"}}
-	c.users = []*user{{"root", "root", "Administrator", []string{"root"}}, {sim.Operator.Name, "proj", "Administrator", []string{"proj"}}}
+	c.users = []*user{
+		{name: "root", defaultAccount: "root", adminLevel: "Administrator", accounts: []string{"root"}},
+		{name: sim.Operator.Name, defaultAccount: "proj", adminLevel: "Administrator", accounts: []string{"proj"}},
+	}
 }
 
 func (c *Cluster) account(name string) *account {
@@ -50,7 +57,8 @@ func (c *Cluster) user(name string) *user {
 	return nil
 }
 
-func (c *Cluster) associations(keep func(association) bool) (found []association) {
+func (c *Cluster) associations(keep func(association) bool) []association {
+	var found []association
 	for _, a := range c.accounts {
 		found = append(found, association{account: a})
 		for _, u := range c.users {
@@ -62,6 +70,7 @@ func (c *Cluster) associations(keep func(association) bool) (found []association
 	return slices.DeleteFunc(found, func(a association) bool { return !keep(a) })
 }
 
+// allCoordinators returns the coordinators of the account and of those above it.
 func (a *account) allCoordinators() []string {
 	if a == nil {
 		return nil
@@ -69,7 +78,12 @@ func (a *account) allCoordinators() []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.coordinators, a.parent.allCoordinators()))))
 }
 
-func (a association) ownShares() string { return cmp.Or(when(a.user.name != "", "1"), a.shares) }
+func (a association) ownShares() string {
+	if a.user.name != "" {
+		return "1"
+	}
+	return a.shares
+}
 
 func (c *Cluster) addAccount(name string, values map[string]string) bool {
 	parent := c.account(cmp.Or(values["parent"], "root"))
@@ -81,7 +95,7 @@ func (c *Cluster) addAccount(name string, values map[string]string) bool {
 		parent:       parent,
 		shares:       cmp.Or(values["fairshare"], "1"),
 		description:  cmp.Or(values["description"], name),
-		organization: cmp.Or(values["organization"], when(parent.parent != nil, parent.name), name),
+		organization: cmp.Or(values["organization"], textIf(parent.parent != nil, parent.name), name),
 	})
 	return true
 }
@@ -101,7 +115,7 @@ func (c *Cluster) modifyAccount(name string, values map[string]string) bool {
 	return true
 }
 
-func (c *Cluster) addUser(name string, values map[string]string) (added bool) {
+func (c *Cluster) addUser(name string, values map[string]string) bool {
 	accounts := strings.Split(values["account"], ",")
 	if slices.ContainsFunc(accounts, func(name string) bool { return c.account(name) == nil }) {
 		return false
@@ -110,6 +124,7 @@ func (c *Cluster) addUser(name string, values map[string]string) (added bool) {
 		c.users = append(c.users, &user{name: name, defaultAccount: accounts[0], adminLevel: "None"})
 	}
 	u := c.user(name)
+	added := false
 	for _, account := range accounts {
 		if !slices.Contains(u.accounts, account) {
 			u.accounts = append(u.accounts, account)

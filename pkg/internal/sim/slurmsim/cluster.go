@@ -22,8 +22,8 @@ const (
 	nodeMemoryMiB = 256_000
 )
 
-// A Cluster is the state of controller and database. It moves on only when a
-// client asks, so nothing runs in the background.
+// A Cluster is the state of Slurm's controller and database. The state is brought up to date when a
+// client runs, so nothing runs in the background.
 type Cluster struct {
 	name  string
 	login *sim.Host
@@ -56,29 +56,36 @@ func Install(name string, login *sim.Host, hosts []*sim.Host) *Cluster {
 		c.nodes = append(c.nodes, n)
 		c.byName[host.Name] = n
 	}
-	c.partitions = []partition{{"main", c.nodes, 0}, {"debug", c.nodes[max(len(c.nodes)-2, 0):], 30 * time.Minute}}
+	lastTwo := c.nodes[max(len(c.nodes)-2, 0):]
+	c.partitions = []partition{
+		{name: "main", nodes: c.nodes},
+		{name: "debug", nodes: lastTwo, maxTime: 30 * time.Minute},
+	}
 	for _, p := range c.partitions {
 		for _, n := range p.nodes {
 			n.partitions = append(n.partitions, p.name)
 		}
 	}
-	c.openAccounts()
-	for name, p := range map[string]struct {
-		options string
-		main    func(*request) error
-	}{
-		"sinfo":    {"N,Node h,noheader a,all local noconvert n,nodes= p,partition= O,Format= o,format=", c.sinfo},
-		"squeue":   {"h,noheader a,all local noconvert w,nodelist= u,user= t,states= j,jobs= O,Format= o,format=", c.squeue},
-		"sacct":    {"a,allusers X,allocations D,duplicates n,noheader p,parsable local noconvert delimiter= o,format= u,user= s,state= j,jobs= N,nodelist= S,starttime= E,endtime=", c.sacct},
-		"sbatch":   {"parsable H,hold wrap= o,output= D,chdir= J,job-name= w,nodelist= N,nodes= n,ntasks= t,time= p,partition= a,array=", c.sbatch},
-		"scancel":  {"u,user=", c.scancel},
-		"scontrol": {"a,all o,oneliner", c.scontrol},
-		"sacctmgr": {"i,immediate n,noheader P,parsable2", c.sacctmgr},
-		"sshare":   {"a,all n,noheader P,parsable2 A,accounts= o,format=", c.sshare},
-	} {
-		login.Install(name, c.program(p.options, p.main))
-	}
+	c.addFirstAccounts()
+	c.installClients()
 	return c
+}
+
+// installClients puts Slurm's programs on the login host, each with the options that it takes.
+func (c *Cluster) installClients() {
+	install := func(name string, main func(*request) error, options string) {
+		c.login.Install(name, c.program(options, main))
+	}
+	install("sinfo", c.sinfo, "N,Node h,noheader a,all local noconvert n,nodes= p,partition= O,Format= o,format=")
+	install("squeue", c.squeue, "h,noheader a,all local noconvert w,nodelist= u,user= t,states= j,jobs= O,Format= o,format=")
+	install("sacct", c.sacct, "a,allusers X,allocations D,duplicates n,noheader p,parsable local noconvert delimiter= "+
+		"o,format= u,user= s,state= j,jobs= N,nodelist= S,starttime= E,endtime=")
+	install("sbatch", c.sbatch, "parsable H,hold wrap= o,output= D,chdir= J,job-name= "+
+		"w,nodelist= N,nodes= n,ntasks= t,time= p,partition= a,array=")
+	install("scancel", c.scancel, "u,user=")
+	install("scontrol", c.scontrol, "a,all o,oneliner")
+	install("sacctmgr", c.sacctmgr, "i,immediate n,noheader P,parsable2")
+	install("sshare", c.sshare, "a,all n,noheader P,parsable2 A,accounts= o,format=")
 }
 
 func (c *Cluster) record(format string, args ...any) {
@@ -110,6 +117,5 @@ func hostlist(nodes []*node) string {
 	for i, n := range nodes {
 		names[i] = n.Name
 	}
-	set, _ := nodeset.Of(names...) // they are host names
-	return set.Hostlist()
+	return nodeset.OfValid(names...).Hostlist()
 }

@@ -16,6 +16,7 @@ type field[T any] struct {
 	show  func(T) string
 }
 
+// A column is a field with its place in a line.
 type column[T any] struct {
 	field[T]
 	width  int // zero is as wide as the value
@@ -39,8 +40,8 @@ var (
 	shortColumn = regexp.MustCompile(`%(?P<sized>(?P<right>\.?)(?P<width>\d{0,4}))(?P<name>\w)(?P<suffix>[^%]*)`)
 )
 
-// layout reads the --Format or --format of sinfo and squeue.
-func layout[T any](r *request, fields []field[T], standard string) ([]column[T], error) {
+// parseLayout reads the --Format or --format of sinfo and squeue.
+func parseLayout[T any](r *request, fields []field[T], standard string) ([]column[T], error) {
 	pattern := shortColumn
 	format := r.Value("o", standard)
 	if r.Has("O") {
@@ -63,9 +64,9 @@ func layout[T any](r *request, fields []field[T], standard string) ([]column[T],
 	return columns, nil
 }
 
-// delimited reads a format of sacct, sacctmgr or sshare, for parsable output. As
+// parseDelimited reads a format of sacct, sacctmgr or sshare, for parsable output. As
 // in sacctmgr, a field that is repeated counts only in its last place.
-func delimited[T any](fields []field[T], format, delimiter string, alsoAtEnd bool) ([]column[T], error) {
+func parseDelimited[T any](fields []field[T], format, delimiter string) ([]column[T], error) {
 	var columns []column[T]
 	words := strings.Split(format, ",")
 	for i, word := range words {
@@ -79,13 +80,12 @@ func delimited[T any](fields []field[T], format, delimiter string, alsoAtEnd boo
 		}
 		columns = append(columns, column[T]{field: f, suffix: delimiter})
 	}
-	if !alsoAtEnd {
-		columns[len(columns)-1].suffix = ""
-	}
+	columns[len(columns)-1].suffix = ""
 	return columns, nil
 }
 
-func printRows[T any](r *request, columns []column[T], header bool, rows []T) {
+// printRows prints a table. It begins with a header, unless the request has the named option.
+func printRows[T any](r *request, columns []column[T], rows []T, noHeaderOption string) {
 	line := func(text func(column[T]) string) {
 		for _, c := range columns {
 			switch {
@@ -100,7 +100,7 @@ func printRows[T any](r *request, columns []column[T], header bool, rows []T) {
 		}
 		r.out.WriteByte('\n')
 	}
-	if header {
+	if !r.Has(noHeaderOption) {
 		line(func(c column[T]) string {
 			title, _, _ := strings.Cut(c.names, ",")
 			return strings.ToUpper(title)
@@ -111,10 +111,11 @@ func printRows[T any](r *request, columns []column[T], header bool, rows []T) {
 	}
 }
 
+// constant returns a field's function that always gives text.
 func constant[T any](text string) func(T) string { return func(T) string { return text } }
 
-// clock writes a duration as [days-]hh:mm:ss.
-func clock(d time.Duration) string {
+// formatDuration writes a duration as [days-]hh:mm:ss.
+func formatDuration(d time.Duration) string {
 	s := int(d / time.Second)
 	text := fmt.Sprintf("%02d:%02d:%02d", s/3600%24, s/60%60, s%60)
 	if s >= 24*3600 {
@@ -123,12 +124,13 @@ func clock(d time.Duration) string {
 	return text
 }
 
-// shortClock is clock without leading zeros, as sinfo and squeue have it.
-func shortClock(d time.Duration) string {
-	return strings.TrimPrefix(strings.TrimPrefix(clock(d), "00:"), "0")
+// formatShortDuration is formatDuration without leading zeros, as sinfo and squeue have it.
+func formatShortDuration(d time.Duration) string {
+	return strings.TrimPrefix(strings.TrimPrefix(formatDuration(d), "00:"), "0")
 }
 
-func limit(d time.Duration, write func(time.Duration) string, none string) string {
+// formatLimit writes a time limit, or none if there is no limit.
+func formatLimit(d time.Duration, write func(time.Duration) string, none string) string {
 	if d == 0 {
 		return none
 	}
@@ -151,7 +153,8 @@ func parseLimit(text string) (time.Duration, error) {
 	return d, nil
 }
 
-func when(condition bool, text string) string {
+// textIf returns text if the condition holds, and "" otherwise.
+func textIf(condition bool, text string) string {
 	if condition {
 		return text
 	}

@@ -16,8 +16,10 @@ var script = regexp.MustCompile(`^(?:(?:exec )?sleep (\d{1,7})|exit (\d{1,2})|tr
 
 func (c *Cluster) sbatch(r *request) error {
 	match := script.FindStringSubmatch(r.Value("wrap", ""))
-	if match == nil || len(r.Operands) > 0 || r.Has("a") && !r.Has("H") || len(c.jobs) == maxJobs {
-		return notSimulated(`a job other than --wrap with "sleep N", "exit N" or "true", an array without --hold, or job 10,001,`)
+	unheldArray := r.Has("a") && !r.Has("H")
+	if match == nil || len(r.Operands) > 0 || unheldArray || len(c.jobs) == maxJobs {
+		return notSimulated(`a job other than --wrap with "sleep N", "exit N" or "true", ` +
+			`an array without --hold, or job 10,001,`)
 	}
 	j := job{
 		name:      r.Value("J", "wrap"),
@@ -66,7 +68,7 @@ func (c *Cluster) sbatch(r *request) error {
 	id := c.enqueue(j).id
 	c.advance()
 	c.record("submit job %d", id)
-	r.printf("%s%d\n", when(!r.Has("parsable"), "Submitted batch job "), id)
+	r.printf("%s%d\n", textIf(!r.Has("parsable"), "Submitted batch job "), id)
 	return nil
 }
 
@@ -75,32 +77,50 @@ func (c *Cluster) scancel(r *request) error {
 		return errors.New("error: No job identification provided")
 	}
 	for _, j := range c.jobs {
-		if j.queued() && r.passes("u", j.user) && (len(r.Operands) == 0 || slices.Contains(r.Operands, strconv.Itoa(j.id))) {
-			j.moveTo("CANCELLED", c.now)
+		named := len(r.Operands) == 0 || slices.Contains(r.Operands, strconv.Itoa(j.id))
+		if j.queued() && r.allows("u", j.user) && named {
+			j.setState(cancelled, c.now)
 			c.record("cancel job %d", j.id)
 		}
 	}
 	return nil
 }
 
-func (c *Cluster) squeue(r *request) error {
-	columns, err := layout(r, append([]field[*job]{
-		{"state,T", func(j *job) string { return j.state }},
+// squeueFields returns the fields that squeue can print.
+func (c *Cluster) squeueFields(r *request) []field[*job] {
+	endTime := func(j *job) string {
+		switch {
+		case !j.queued() || j.start.IsZero():
+			return r.time(j.end, "N/A")
+		case j.timeLimit == 0:
+			return "NONE"
+		}
+		return r.time(j.start.Add(j.timeLimit), "")
+	}
+	reason := func(j *job) string {
+		switch {
+		case j.held:
+			return "JobHeldUser"
+		case j.state == pending:
+			return "Resources"
+		}
+		return "None"
+	}
+	fields := []field[*job]{
+		{"state,T", func(j *job) string { return string(j.state) }},
 		{"nodelist,N", func(j *job) string { return hostlist(j.nodes) }},
 		{"submittime,V", func(j *job) string { return r.time(j.submit, "N/A") }},
 		{"starttime,S", func(j *job) string { return r.time(j.start, "N/A") }},
-		{"endtime,e", func(j *job) string {
-			if j.queued() && !j.start.IsZero() {
-				return cmp.Or(when(j.timeLimit == 0, "NONE"), r.time(j.start.Add(j.timeLimit), ""))
-			}
-			return r.time(j.end, "N/A")
-		}},
-		{"time,timeused,M", func(j *job) string { return shortClock(j.elapsed(c.now)) }},
-		{"timelimit,l", func(j *job) string { return limit(j.timeLimit, shortClock, "UNLIMITED") }},
-		{"reason,r", func(j *job) string {
-			return cmp.Or(when(j.held, "JobHeldUser"), when(j.state == pending, "Resources"), "None")
-		}},
-	}, jobFields...), "%.18i %.9P %.12j %.8u %.9T %.10M %.6D %N")
+		{"endtime,e", endTime},
+		{"time,timeused,M", func(j *job) string { return formatShortDuration(j.elapsed(c.now)) }},
+		{"timelimit,l", func(j *job) string { return formatLimit(j.timeLimit, formatShortDuration, "UNLIMITED") }},
+		{"reason,r", reason},
+	}
+	return append(fields, jobFields...)
+}
+
+func (c *Cluster) squeue(r *request) error {
+	columns, err := parseLayout(r, c.squeueFields(r), "%.18i %.9P %.12j %.8u %.9T %.10M %.6D %N")
 	if err != nil {
 		return err
 	}
@@ -108,14 +128,39 @@ func (c *Cluster) squeue(r *request) error {
 	if !known {
 		return fmt.Errorf("error: Invalid node name %s", r.Value("w", ""))
 	}
-	const minJobAge = 5 * time.Minute
+	const minJobAge = 5 * time.Minute // how long the controller remembers a job that has ended
 	states := strings.ToUpper(r.Value("t", "PENDING,RUNNING,SUSPENDED"))
-	printRows(r, columns, !r.Has("h"), slices.DeleteFunc(slices.Clone(c.jobs), func(j *job) bool {
-		return !inList(states, j.state) || !j.queued() && c.now.Sub(j.end) > minJobAge ||
-			!r.passes("u", j.user) || !r.passes("j", strconv.Itoa(j.id)) ||
-			r.Has("w") && !slices.ContainsFunc(j.nodes, func(n *node) bool { return slices.Contains(chosen, n) })
-	}))
+	var rows []*job
+	for _, j := range c.jobs {
+		remembered := j.queued() || c.now.Sub(j.end) <= minJobAge
+		selected := inList(states, string(j.state)) && r.allows("u", j.user) && r.allows("j", strconv.Itoa(j.id))
+		if remembered && selected && (!r.Has("w") || j.runsOnAny(chosen)) {
+			rows = append(rows, j)
+		}
+	}
+	printRows(r, columns, rows, "h")
 	return nil
+}
+
+// sacctFields returns the fields that sacct can print.
+func (c *Cluster) sacctFields(r *request) []field[*job] {
+	exitCode := func(j *job) string {
+		if j.state == failed {
+			return strconv.Itoa(j.exit) + ":0"
+		}
+		return "0:0"
+	}
+	fields := []field[*job]{
+		{"state", func(j *job) string { return string(j.state) + textIf(j.state == cancelled, " by 0") }},
+		{"nodelist", func(j *job) string { return cmp.Or(hostlist(j.nodes), "None assigned") }},
+		{"submit", func(j *job) string { return r.time(j.submit, "Unknown") }},
+		{"start", func(j *job) string { return r.time(j.start, "Unknown") }},
+		{"end", func(j *job) string { return r.time(j.end, "Unknown") }},
+		{"elapsed", func(j *job) string { return formatDuration(j.elapsed(c.now)) }},
+		{"timelimit", func(j *job) string { return formatLimit(j.timeLimit, formatDuration, "UNLIMITED") }},
+		{"exitcode", exitCode},
+	}
+	return append(fields, jobFields...)
 }
 
 func (c *Cluster) sacct(r *request) error {
@@ -123,30 +168,26 @@ func (c *Cluster) sacct(r *request) error {
 	if err != nil || r.Value("E", "now") != "now" || !r.Has("p") || !r.Has("X") {
 		return notSimulated("anything but --parsable --allocations, from now-SECONDS to now,")
 	}
-	columns, err := delimited(append([]field[*job]{
-		{"state", func(j *job) string { return j.state + when(j.state == "CANCELLED", " by 0") }},
-		{"nodelist", func(j *job) string { return cmp.Or(hostlist(j.nodes), "None assigned") }},
-		{"submit", func(j *job) string { return r.time(j.submit, "Unknown") }},
-		{"start", func(j *job) string { return r.time(j.start, "Unknown") }},
-		{"end", func(j *job) string { return r.time(j.end, "Unknown") }},
-		{"elapsed", func(j *job) string { return clock(j.elapsed(c.now)) }},
-		{"timelimit", func(j *job) string { return limit(j.timeLimit, clock, "UNLIMITED") }},
-		{"exitcode", func(j *job) string {
-			return cmp.Or(when(j.state == "FAILED", strconv.Itoa(j.exit)), "0") + ":0"
-		}},
-	}, jobFields...), r.Value("o", "JobID,JobName,Partition,Account,State,ExitCode"), r.Value("delimiter", "|"), true)
+	format := r.Value("o", "JobID,JobName,Partition,Account,State,ExitCode")
+	delimiter := r.Value("delimiter", "|")
+	columns, err := parseDelimited(c.sacctFields(r), format, delimiter)
 	if err != nil {
 		return err
 	}
+	columns[len(columns)-1].suffix = delimiter // --parsable also ends each line with the delimiter.
 	since := c.now.Add(-time.Duration(seconds) * time.Second)
 	chosen, _ := c.findNodes(r.Value("N", ""))
-	printRows(r, columns, !r.Has("n"), slices.DeleteFunc(slices.Clone(c.jobs), func(j *job) bool {
-		wasInState := r.passes("s", j.state) || !j.start.IsZero() && r.passes("s", running)
-		elsewhere := r.Has("N") && !slices.ContainsFunc(j.nodes, func(n *node) bool {
-			return slices.Contains(chosen, n)
-		})
-		return !j.queued() && j.end.Before(since) || j.held && !r.Has("j") || !wasInState || elsewhere ||
-			!r.passes("j", strconv.Itoa(j.id)) || !r.Has("a") && !inList(r.Value("u", r.user), j.user)
-	}))
+	var rows []*job
+	for _, j := range c.jobs {
+		inPeriod := j.queued() || !j.end.Before(since)
+		eligible := !j.held || r.Has("j")
+		wasInState := r.allows("s", string(j.state)) || !j.start.IsZero() && r.allows("s", string(running))
+		onNodes := !r.Has("N") || j.runsOnAny(chosen)
+		ofUser := r.Has("a") || inList(r.Value("u", r.user), j.user)
+		if inPeriod && eligible && wasInState && onNodes && ofUser && r.allows("j", strconv.Itoa(j.id)) {
+			rows = append(rows, j)
+		}
+	}
+	printRows(r, columns, rows, "n")
 	return nil
 }

@@ -7,33 +7,55 @@ import (
 	"time"
 )
 
+// A jobState is the state of a job, as Slurm spells it.
+type jobState string
+
 const (
-	pending   = "PENDING"
-	running   = "RUNNING"
-	suspended = "SUSPENDED"
-	// maxJobs bounds the queue and the history, against an endless loop.
-	maxJobs = 10_000
+	pending    jobState = "PENDING"
+	running    jobState = "RUNNING"
+	suspended  jobState = "SUSPENDED"
+	completed  jobState = "COMPLETED"
+	failed     jobState = "FAILED"
+	cancelled  jobState = "CANCELLED"
+	timedOut   jobState = "TIMEOUT"
+	nodeFailed jobState = "NODE_FAIL"
 )
 
-type job struct {
-	id                             int
-	name, user, account, partition string
-	tasks                          string // of an array, which only ever waits
-	held                           bool
-	wanted                         []*node
-	nodeCount, cpusEach            int
-	timeLimit                      time.Duration // zero is none
-	runTime                        time.Duration
-	exit                           int
+// maxJobs bounds the queue and the history, against an endless loop.
+const maxJobs = 10_000
 
-	state              string
-	nodes              []*node
-	submit, start, end time.Time
+type job struct {
+	id        int
+	name      string
+	user      string
+	account   string
+	partition string
+	tasks     string // of an array, which never starts
+	held      bool
+	wanted    []*node // the nodes on which the job may run
+	nodeCount int
+	cpusEach  int
+	timeLimit time.Duration // zero is none
+	runTime   time.Duration // how long the script takes
+	exit      int           // the script's exit status
+
+	state  jobState
+	nodes  []*node // the nodes on which the job was started
+	submit time.Time
+	start  time.Time
+	end    time.Time
 }
 
+// runsOnAny reports whether the job was started on any of the nodes.
+func (j *job) runsOnAny(nodes []*node) bool {
+	return slices.ContainsFunc(j.nodes, func(n *node) bool { return slices.Contains(nodes, n) })
+}
+
+// queued reports whether the job has not ended yet.
 func (j *job) queued() bool { return j.end.IsZero() }
 
-func (j *job) label() string { return strconv.Itoa(j.id) + when(j.tasks != "", "_["+j.tasks+"]") }
+// label returns the job's id as squeue prints it.
+func (j *job) label() string { return strconv.Itoa(j.id) + textIf(j.tasks != "", "_["+j.tasks+"]") }
 
 func (j *job) elapsed(now time.Time) time.Duration {
 	if j.start.IsZero() {
@@ -42,8 +64,8 @@ func (j *job) elapsed(now time.Time) time.Duration {
 	return cmp.Or(j.end, now).Sub(j.start)
 }
 
-// moveTo changes the state, and with it what the job holds of its nodes.
-func (j *job) moveTo(state string, at time.Time) {
+// setState changes the job's state, and takes or frees the CPUs of its nodes.
+func (j *job) setState(state jobState, at time.Time) {
 	for _, n := range j.nodes {
 		if j.state == running {
 			n.allocated -= j.cpusEach
@@ -60,40 +82,69 @@ func (j *job) moveTo(state string, at time.Time) {
 	}
 }
 
-// advance brings nodes and jobs up to now. A job dies with any of its nodes.
+// advance brings nodes, reservations and jobs up to c.now.
 func (c *Cluster) advance() {
+	lost := c.updateFromHosts()
+	c.applyReservations()
+	c.endJobs(lost)
+	for _, j := range c.jobs {
+		if j.state == pending && !j.held {
+			c.place(j, c.now)
+		}
+	}
+}
+
+// updateFromHosts notes which hosts are off or have rebooted. It returns the nodes
+// that have lost their jobs.
+func (c *Cluster) updateFromHosts() map[*node]bool {
 	lost := map[*node]bool{}
 	for _, n := range c.nodes {
 		on, booted := n.BootState()
-		if !on || !booted.Equal(n.booted) || n.down {
+		rebooted := !booted.Equal(n.booted)
+		if !on || rebooted || n.down {
 			lost[n] = true
 		}
-		if !booted.Equal(n.booted) {
+		if rebooted {
 			n.register(booted)
 		}
-		n.away = !on
+		n.unresponsive = !on
 		n.booted = booted
+	}
+	return lost
+}
+
+// applyReservations drops the reservations that have ended, and marks the nodes of
+// those that have begun.
+func (c *Cluster) applyReservations() {
+	for _, n := range c.nodes {
 		n.maintenance = false
 	}
 	c.reservations = slices.DeleteFunc(c.reservations, func(r reservation) bool { return r.end.Before(c.now) })
 	for _, r := range c.reservations {
+		if r.start.After(c.now) {
+			continue
+		}
 		for _, n := range r.nodes {
-			n.maintenance = n.maintenance || !r.start.After(c.now)
+			n.maintenance = true
 		}
 	}
+}
+
+// endJobs ends each job that has finished, has reached its time limit or has lost a node.
+func (c *Cluster) endJobs(lost map[*node]bool) {
 	for _, j := range c.jobs {
-		switch elapsed := j.elapsed(c.now); {
-		case j.state == running && elapsed >= j.runTime && (j.timeLimit == 0 || j.runTime <= j.timeLimit):
-			j.moveTo(cmp.Or(when(j.exit != 0, "FAILED"), "COMPLETED"), j.start.Add(j.runTime))
+		elapsed := j.elapsed(c.now)
+		withinLimit := j.timeLimit == 0 || j.runTime <= j.timeLimit
+		finished := j.state == running && elapsed >= j.runTime && withinLimit
+		switch {
+		case finished && j.exit == 0:
+			j.setState(completed, j.start.Add(j.runTime))
+		case finished:
+			j.setState(failed, j.start.Add(j.runTime))
 		case j.state == running && j.timeLimit > 0 && elapsed >= j.timeLimit:
-			j.moveTo("TIMEOUT", j.start.Add(j.timeLimit))
+			j.setState(timedOut, j.start.Add(j.timeLimit))
 		case j.queued() && slices.ContainsFunc(j.nodes, func(n *node) bool { return lost[n] }):
-			j.moveTo("NODE_FAIL", c.now)
-		}
-	}
-	for _, j := range c.jobs {
-		if j.state == pending && !j.held {
-			c.place(j, c.now)
+			j.setState(nodeFailed, c.now)
 		}
 	}
 }
@@ -108,7 +159,7 @@ func (c *Cluster) place(j *job, at time.Time) {
 	}
 	if len(free) == j.nodeCount {
 		j.nodes = free
-		j.moveTo(running, at)
+		j.setState(running, at)
 	}
 }
 

@@ -21,8 +21,8 @@ type request struct {
 
 func (r *request) printf(format string, args ...any) { fmt.Fprintf(&r.out, format, args...) }
 
-// passes reports whether the option, a comma-separated list, is absent or has the value.
-func (r *request) passes(option, value string) bool {
+// allows reports whether the option, a comma-separated list, is absent or has the value.
+func (r *request) allows(option, value string) bool {
 	return !r.Has(option) || inList(r.Value(option, ""), value)
 }
 
@@ -39,11 +39,12 @@ func (r *request) time(t time.Time, none string) string {
 	return t.UTC().Format("2006-01-02T15:04:05")
 }
 
-// errQuiet is a failure that the program has explained on stdout.
-var errQuiet = errors.New("")
+// errReported is a failure that the program has explained on stdout.
+var errReported = errors.New("")
 
 func notSimulated(what string) error { return fmt.Errorf("error: %s is not simulated", what) }
 
+// program returns a Slurm client that parses the given options and then runs main.
 func (c *Cluster) program(options string, main func(*request) error) shell.Program {
 	return func(p *shell.Process) int {
 		flags, ok := p.Flags(options, 0, shell.Many)
@@ -56,7 +57,7 @@ func (c *Cluster) program(options string, main func(*request) error) shell.Progr
 			return p.Fail(err)
 		}
 		switch {
-		case errors.Is(err, errQuiet):
+		case errors.Is(err, errReported):
 			return 1
 		case err != nil:
 			return p.Fail(err)
@@ -65,6 +66,7 @@ func (c *Cluster) program(options string, main func(*request) error) shell.Progr
 	}
 }
 
+// serve brings the cluster up to date, and runs main with the lock held.
 func (c *Cluster) serve(r *request, main func(*request) error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -75,7 +77,7 @@ func (c *Cluster) serve(r *request, main func(*request) error) error {
 
 // settings returns the KEY=VALUE words by key in lower case. A key that is not
 // among the known ones is an error.
-func settings(words []string, known string) (map[string]string, error) {
+func parseSettings(words []string, known string) (map[string]string, error) {
 	values := map[string]string{}
 	for _, word := range words {
 		key, value, _ := strings.Cut(word, "=")

@@ -1,7 +1,7 @@
 package slurmsim
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,9 +10,12 @@ import (
 )
 
 type reservation struct {
-	name, users, flags string
-	nodes              []*node
-	start, end         time.Time
+	name  string
+	users string
+	flags string
+	nodes []*node
+	start time.Time
+	end   time.Time
 }
 
 func (c *Cluster) showReservations(r *request) {
@@ -20,14 +23,18 @@ func (c *Cluster) showReservations(r *request) {
 		r.printf("No reservations in the system\n")
 	}
 	for _, v := range c.reservations {
-		r.printf("ReservationName=%s StartTime=%s EndTime=%s Duration=%s Nodes=%s NodeCnt=%d Flags=%s,SPEC_NODES Users=%s Accounts=(null) State=%sACTIVE\n",
-			v.name, r.time(v.start, ""), r.time(v.end, ""), clock(v.end.Sub(v.start)), hostlist(v.nodes), len(v.nodes),
-			v.flags, v.users, when(v.start.After(c.now), "IN"))
+		state := "ACTIVE"
+		if v.start.After(c.now) {
+			state = "INACTIVE"
+		}
+		r.printf("ReservationName=%s StartTime=%s EndTime=%s ", v.name, r.time(v.start, ""), r.time(v.end, ""))
+		r.printf("Duration=%s Nodes=%s NodeCnt=%d ", formatDuration(v.end.Sub(v.start)), hostlist(v.nodes), len(v.nodes))
+		r.printf("Flags=%s,SPEC_NODES Users=%s Accounts=(null) State=%s\n", v.flags, v.users, state)
 	}
 }
 
 func (c *Cluster) createReservation(r *request) error {
-	values, err := settings(r.Operands[2:], "reservationname,nodes,starttime,duration,users,flags")
+	values, err := parseSettings(r.Operands[2:], "reservationname,nodes,starttime,duration,users,flags")
 	if err != nil {
 		return err
 	}
@@ -53,8 +60,10 @@ func (c *Cluster) createReservation(r *request) error {
 	switch {
 	case v.flags != "MAINT,IGNORE_JOBS" || v.name == "" || v.users == "":
 		return notSimulated("a reservation without a name, users and Flags=MAINT,IGNORE_JOBS")
-	case !allKnown, c.findReservation(v.name) >= 0:
-		return fmt.Errorf("error creating the reservation: %s", cmp.Or(when(allKnown, "Duplicate reservation name"), "Invalid node name specified"))
+	case !allKnown:
+		return errors.New("error creating the reservation: Invalid node name specified")
+	case c.findReservation(v.name) >= 0:
+		return errors.New("error creating the reservation: Duplicate reservation name")
 	}
 	c.reservations = append(c.reservations, v)
 	c.record("create reservation %s", v.name)

@@ -32,7 +32,7 @@ func (c *Cluster) associationFields() []field[association] {
 		fields = append(fields, field[association]{
 			names: name,
 			show: func(a association) string {
-				return when(a.user.name == "" || strings.HasPrefix(name, "max"), a.limits[name])
+				return textIf(a.user.name == "" || strings.HasPrefix(name, "max"), a.limits[name])
 			},
 		})
 	}
@@ -46,7 +46,9 @@ func (c *Cluster) sacctmgr(r *request) error {
 	if len(words) < 2 {
 		return notSimulated("the interactive mode")
 	}
-	values, err := settings(words[2:], "name,names,cluster,account,parent,organization,description,defaultaccount,fairshare,format,withassoc,withcoord,"+limitNames)
+	const keys = "name,names,cluster,account,parent,organization,description," +
+		"defaultaccount,fairshare,format,withassoc,withcoord," + limitNames
+	values, err := parseSettings(words[2:], keys)
 	if err != nil {
 		return err
 	}
@@ -56,18 +58,31 @@ func (c *Cluster) sacctmgr(r *request) error {
 	if words[0] == "show" {
 		return c.showAccounting(r, words[1], values)
 	}
+	return c.changeAccounting(r, words[0], words[1], values)
+}
+
+// changeAccounting adds or modifies each entity that values names.
+func (c *Cluster) changeAccounting(r *request, verb, entity string, values map[string]string) error {
+	// Like the real sacctmgr, store text in lower case and without single quotes.
 	for key, value := range values {
 		if !inList(limitNames, key) {
 			values[key] = strings.ReplaceAll(strings.ToLower(value), "'", "`")
 		}
 	}
-	command := words[0] + " " + words[1]
-	apply := map[string]func(name string, values map[string]string) bool{
-		"add account": c.addAccount, "modify account": c.modifyAccount,
-		"add user": c.addUser, "modify user": c.modifyUser, "add coordinator": c.addCoordinator,
-	}[command]
-	if apply == nil || !r.Has("i") {
-		return notSimulated(fmt.Sprintf("the command %q%s", command, when(apply != nil, " without --immediate")))
+	command := verb + " " + entity
+	commands := map[string]func(name string, values map[string]string) bool{
+		"add account":     c.addAccount,
+		"modify account":  c.modifyAccount,
+		"add user":        c.addUser,
+		"modify user":     c.modifyUser,
+		"add coordinator": c.addCoordinator,
+	}
+	apply := commands[command]
+	if apply == nil {
+		return notSimulated(fmt.Sprintf("the command %q", command))
+	}
+	if !r.Has("i") {
+		return notSimulated(fmt.Sprintf("the command %q without --immediate", command))
 	}
 	changed := false
 	for name := range strings.SplitSeq(cmp.Or(values["name"], values["names"]), ",") {
@@ -76,31 +91,37 @@ func (c *Cluster) sacctmgr(r *request) error {
 			c.record("%s %s", command, name)
 		}
 	}
-	if !changed {
-		r.printf(" Nothing %s\n", cmp.Or(when(words[0] == "add", "new added."), "modified"))
-		return errQuiet
+	if changed {
+		return nil
 	}
-	return nil
+	if verb == "add" {
+		r.printf(" Nothing new added.\n")
+	} else {
+		r.printf(" Nothing modified\n")
+	}
+	return errReported
 }
 
 func (c *Cluster) showAccounting(r *request, entity string, values map[string]string) error {
 	if !r.Has("P") || values["format"] == "" || !inList("association,account,user", entity) {
 		return notSimulated("showing anything but associations, accounts and users, with --parsable2 and Format=,")
 	}
-	columns, err := delimited(c.associationFields(), values["format"], "|", false)
+	columns, err := parseDelimited(c.associationFields(), values["format"], "|")
 	if err != nil {
 		return err
 	}
-	passes := func(key, name string) bool { return values[key] == "" || inList(strings.ToLower(values[key]), name) }
+	allows := func(key, name string) bool { return values[key] == "" || inList(strings.ToLower(values[key]), name) }
 	_, withAssociations := values["withassoc"]
-	printRows(r, columns, !r.Has("n"), c.associations(func(a association) bool {
+	rows := c.associations(func(a association) bool {
 		switch entity {
 		case "account":
-			return a.user.name == "" && passes("name", a.name)
+			return a.user.name == "" && allows("name", a.name)
 		case "user":
-			return a.user.name != "" && passes("name", a.user.name) && (withAssociations || a.name == a.user.defaultAccount)
+			shown := withAssociations || a.name == a.user.defaultAccount
+			return a.user.name != "" && allows("name", a.user.name) && shown
 		}
-		return passes("account", a.name)
-	}))
+		return allows("account", a.name)
+	})
+	printRows(r, columns, rows, "n")
 	return nil
 }

@@ -10,8 +10,9 @@ import (
 )
 
 func (c *Cluster) scontrol(r *request) error {
-	words := append(slices.Clip(r.Operands), "", "")
-	switch command := strings.ToLower(words[0] + " " + words[1]); {
+	words := append(slices.Clip(r.Operands), "", "") // Missing words read as empty.
+	command := strings.ToLower(words[0] + " " + words[1])
+	switch {
 	case command == "ping ":
 		r.printf("Slurmctld(primary) at %s is UP\n", c.login.Name)
 	case command == "show config":
@@ -35,7 +36,7 @@ func (c *Cluster) scontrol(r *request) error {
 		if i < 0 {
 			return errors.New("error: Invalid job id specified")
 		}
-		c.jobs[i].moveTo(suspended, c.now)
+		c.jobs[i].setState(suspended, c.now)
 		c.record("suspend job %s", words[1])
 	default:
 		return notSimulated(fmt.Sprintf("the command %q", strings.TrimSpace(command)))
@@ -43,9 +44,10 @@ func (c *Cluster) scontrol(r *request) error {
 	return nil
 }
 
-// updateNodes goes on after a node that it refuses, as the real one does.
+// updateNodes drains, downs or resumes nodes. Like the real scontrol, it goes on after a node that it
+// refuses.
 func (c *Cluster) updateNodes(r *request) error {
-	values, err := settings(r.Operands[1:], "nodename,state,reason")
+	values, err := parseSettings(r.Operands[1:], "nodename,state,reason")
 	if err != nil {
 		return err
 	}
@@ -88,7 +90,7 @@ func (c *Cluster) updateNodes(r *request) error {
 }
 
 func (c *Cluster) setComment(nodeName, comment string) error {
-	values, err := settings([]string{nodeName}, "nodename")
+	values, err := parseSettings([]string{nodeName}, "nodename")
 	if err != nil {
 		return err
 	}
@@ -111,8 +113,13 @@ func (c *Cluster) showNodes(r *request, list string) error {
 		return fmt.Errorf("node %s not found", list)
 	}
 	for _, n := range nodes {
-		r.printf("NodeName=%s CPUAlloc=%d CPUTot=%d State=%s BootTime=%s SlurmdStartTime=%s%s\n", n.Name, n.allocated, nodeCPUs,
-			strings.ToUpper(n.completeState()), r.time(n.booted, "None"), r.time(n.slurmdStarted, "None"), when(n.reason != "", " Reason="+n.reason))
+		state := strings.ToUpper(n.completeState())
+		r.printf("NodeName=%s CPUAlloc=%d CPUTot=%d State=%s ", n.Name, n.allocated, nodeCPUs, state)
+		r.printf("BootTime=%s SlurmdStartTime=%s", r.time(n.booted, "None"), r.time(n.slurmdStarted, "None"))
+		if n.reason != "" {
+			r.printf(" Reason=%s", n.reason)
+		}
+		r.printf("\n")
 	}
 	return nil
 }

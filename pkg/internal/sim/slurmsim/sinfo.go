@@ -3,6 +3,7 @@ package slurmsim
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,8 +32,8 @@ func (row nodeRow) usage(units int) string {
 	return fmt.Sprintf("%d/%d/%d/%d", allocated, idle, total-allocated-idle, total)
 }
 
-// sums are the fields that speak of all nodes in a row.
-var sums = []field[nodeRow]{
+// rowFields are the fields that speak of all nodes in a row.
+var rowFields = []field[nodeRow]{
 	{"nodelist,N", func(row nodeRow) string { return hostlist(row.members) }},
 	{"nodehost,n", func(row nodeRow) string { return hostlist(row.members) }},
 	{"nodeaddr,o", func(row nodeRow) string { return hostlist(row.members) }},
@@ -43,10 +44,10 @@ var sums = []field[nodeRow]{
 
 func nodeFields(r *request) []field[nodeRow] {
 	return append([]field[nodeRow]{
-		{"partition,P", func(row nodeRow) string { return row.name + when(row.name == "main", "*") }},
+		{"partition,P", func(row nodeRow) string { return row.name + textIf(row.name == "main", "*") }},
 		{"partitionname,R", func(row nodeRow) string { return row.name }},
 		{"avail,available,a", constant[nodeRow]("up")},
-		{"timelimit,time,l", func(row nodeRow) string { return limit(row.maxTime, shortClock, "infinite") }},
+		{"timelimit,time,l", func(row nodeRow) string { return formatLimit(row.maxTime, formatShortDuration, "infinite") }},
 		{"defaulttime,L", constant[nodeRow]("n/a")},
 		{"size,s", constant[nodeRow]("1-infinite")},
 		{"groups,g", constant[nodeRow]("all")},
@@ -60,12 +61,15 @@ func nodeFields(r *request) []field[nodeRow] {
 		{"comment", func(row nodeRow) string { return cmp.Or(row.members[0].comment, "(null)") }},
 		{"user,u", func(row nodeRow) string { return cmp.Or(row.members[0].reasonUser, "Unknown") }},
 		{"timestamp,H", func(row nodeRow) string { return r.time(row.members[0].reasonTime, "Unknown") }},
-	}, sums...)
+	}, rowFields...)
 }
 
 func (c *Cluster) sinfo(r *request) error {
-	standard := cmp.Or(when(r.Has("N"), "%10N %.6D %.9P %6t"), "%9P %.5a %.10l %.6D %.6t %N")
-	columns, err := layout(r, nodeFields(r), standard)
+	standard := "%9P %.5a %.10l %.6D %.6t %N"
+	if r.Has("N") {
+		standard = "%10N %.6D %.9P %6t"
+	}
+	columns, err := parseLayout(r, nodeFields(r), standard)
 	if err != nil {
 		return err
 	}
@@ -77,12 +81,13 @@ func (c *Cluster) sinfo(r *request) error {
 	indexes := map[string]int{}
 	for _, n := range c.nodes {
 		for _, p := range c.partitions {
-			if !inList(strings.Join(n.partitions, ","), p.name) || !r.passes("p", p.name) || r.Has("n") && !chosen.Contains(n.Name) {
+			selected := r.allows("p", p.name) && (!r.Has("n") || chosen.Contains(n.Name))
+			if !selected || !slices.Contains(n.partitions, p.name) {
 				continue
 			}
 			row := nodeRow{partition: p, members: []*node{n}}
 			if !r.Has("N") {
-				key := likeness(columns, row)
+				key := mergeKey(columns, row)
 				if i, seen := indexes[key]; seen {
 					if members := rows[i].members; members[len(members)-1] != n {
 						rows[i].members = append(members, n)
@@ -94,12 +99,12 @@ func (c *Cluster) sinfo(r *request) error {
 			rows = append(rows, row)
 		}
 	}
-	printRows(r, columns, !r.Has("h"), rows)
+	printRows(r, columns, rows, "h")
 	return nil
 }
 
-// likeness is equal for rows that sinfo merges.
-func likeness(columns []column[nodeRow], row nodeRow) string {
+// mergeKey returns a text that is equal for the rows that sinfo merges.
+func mergeKey(columns []column[nodeRow], row nodeRow) string {
 	var key strings.Builder
 	for _, c := range columns {
 		name, _, _ := strings.Cut(c.names, ",")

@@ -29,18 +29,21 @@ func (c *Cluster) sshare(r *request) error {
 	if !r.Has("P") || !r.Has("a") {
 		return notSimulated("anything but --all --parsable2")
 	}
-	columns, err := delimited([]field[association]{
-		{"account", func(a association) string { return when(a.user.name != "", " ") + a.name }},
+	fields := []field[association]{
+		{"account", func(a association) string { return textIf(a.user.name != "", " ") + a.name }},
 		{"user", func(a association) string { return a.user.name }},
 		{"rawshares", association.ownShares},
 		{"normshares", c.normalizedShares},
 		{"rawusage", constant[association]("0")},
 		{"effectvusage", constant[association]("0.000000")},
-		{"fairshare", func(a association) string { return when(a.user.name != "", "1.000000") }},
-	}, r.Value("o", "Account,User,RawShares,NormShares,RawUsage,EffectvUsage,FairShare"), "|", false)
+		{"fairshare", func(a association) string { return textIf(a.user.name != "", "1.000000") }},
+	}
+	format := r.Value("o", "Account,User,RawShares,NormShares,RawUsage,EffectvUsage,FairShare")
+	columns, err := parseDelimited(fields, format, "|")
 	if err != nil {
 		return err
 	}
-	printRows(r, columns, !r.Has("n"), c.associations(func(a association) bool { return r.passes("A", a.name) }))
+	rows := c.associations(func(a association) bool { return r.allows("A", a.name) })
+	printRows(r, columns, rows, "n")
 	return nil
 }

@@ -20,9 +20,9 @@ func FromOctal(bits uint32) fs.FileMode {
 	return mode
 }
 
-// attribute applies a change that only the owner may make.
-func (v View) attribute(name string, follow bool, apply func(*inode) (permitted bool)) error {
-	return v.existing(name, follow, func(p place) error {
+// changeAsOwner applies a change that only the owner may make.
+func (v View) changeAsOwner(name string, last linkMode, apply func(*inode) (permitted bool)) error {
+	return v.existing(name, last, func(p place) error {
 		if !v.owns(p.node) || !apply(p.node) {
 			return syscall.EPERM
 		}
@@ -33,22 +33,25 @@ func (v View) attribute(name string, follow bool, apply func(*inode) (permitted 
 
 // Chmod sets the permissions.
 func (v View) Chmod(name string, perm fs.FileMode) error {
-	return v.attribute(name, true, func(n *inode) bool {
+	return v.changeAsOwner(name, linkTarget, func(n *inode) bool {
 		n.mode = n.mode.Type() | perm&Permissions
 		return true
 	})
 }
 
-// Lchown sets the owner and the group, of a link itself. A negative one is kept.
+// Lchown sets the owner and the group, and does not follow a link. A negative id leaves that id
+// unchanged.
 func (v View) Lchown(name string, uid, gid int) error {
-	return v.attribute(name, false, func(n *inode) bool {
+	return v.changeAsOwner(name, linkItself, func(n *inode) bool {
 		if uid < 0 {
 			uid = n.uid
 		}
 		if gid < 0 {
 			gid = n.gid
 		}
-		if v.User.ID != Root.ID && (uid != n.uid || gid != n.gid && gid != v.User.ID) {
+		newOwner := uid != n.uid
+		foreignGroup := gid != n.gid && gid != v.User.ID
+		if v.User.ID != Root.ID && (newOwner || foreignGroup) {
 			return false
 		}
 		n.uid = uid
@@ -59,7 +62,7 @@ func (v View) Lchown(name string, uid, gid int) error {
 
 // SetModTime sets the time of the last write.
 func (v View) SetModTime(name string, modified time.Time) error {
-	return v.attribute(name, true, func(n *inode) bool {
+	return v.changeAsOwner(name, linkTarget, func(n *inode) bool {
 		n.modified = modified
 		return true
 	})

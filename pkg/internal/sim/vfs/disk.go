@@ -18,8 +18,9 @@ const (
 
 // A Disk is the scratch directory that holds the content of many trees.
 type Disk struct {
-	Root        *os.Root
-	used, files atomic.Int64
+	Root  *os.Root
+	used  atomic.Int64 // bytes
+	files atomic.Int64 // the number in the name of the newest file
 }
 
 // Used returns the bytes written to the tree.
@@ -29,18 +30,22 @@ func (t *Tree) Used() int64 {
 	return t.used
 }
 
-// resize books the room for a file's new size.
+// resize accounts for a file's new size, and fails if the tree or the disk has no room.
 func (t *Tree) resize(n *inode, size int64) error {
 	growth := size - n.size
-	if size < 0 || size > Capacity || growth > 0 && (t.used+growth > Capacity || t.disk.used.Load()+growth > diskCapacity) {
+	if size < 0 || size > Capacity {
+		return syscall.ENOSPC
+	}
+	if growth > 0 && (t.used+growth > Capacity || t.disk.used.Load()+growth > diskCapacity) {
 		return syscall.ENOSPC
 	}
 	t.disk.used.Add(growth)
-	t.used = t.used + growth
+	t.used += growth
 	n.size = size
 	return nil
 }
 
+// discard drops the content of a file, and frees its room on the disk.
 func (t *Tree) discard(n *inode) error {
 	stored := n.stored
 	n.stored = ""

@@ -24,13 +24,13 @@ func Describe(err error) string {
 }
 
 // Stat describes what name leads to.
-func (v View) Stat(name string) (Info, error) { return v.stat(name, true) }
+func (v View) Stat(name string) (Info, error) { return v.stat(name, linkTarget) }
 
 // Lstat is like Stat, but describes a symbolic link itself.
-func (v View) Lstat(name string) (Info, error) { return v.stat(name, false) }
+func (v View) Lstat(name string) (Info, error) { return v.stat(name, linkItself) }
 
-func (v View) stat(name string, follow bool) (info Info, err error) {
-	err = v.existing(name, follow, func(p place) error {
+func (v View) stat(name string, last linkMode) (info Info, err error) {
+	err = v.existing(name, last, func(p place) error {
 		info = p.node.info(p.path)
 		return nil
 	})
@@ -39,7 +39,7 @@ func (v View) stat(name string, follow bool) (info Info, err error) {
 
 // Resolve returns the absolute path without links. Its last element need not exist.
 func (v View) Resolve(name string) (resolved string, err error) {
-	err = v.at(name, true, func(p place) error {
+	err = v.at(name, linkTarget, func(p place) error {
 		resolved = p.path
 		return nil
 	})
@@ -48,7 +48,7 @@ func (v View) Resolve(name string) (resolved string, err error) {
 
 // Access returns an error unless the user has the permission.
 func (v View) Access(name string, want fs.FileMode) error {
-	return v.existing(name, true, func(p place) error {
+	return v.existing(name, linkTarget, func(p place) error {
 		if !v.may(p.node, want) {
 			return syscall.EACCES
 		}
@@ -58,7 +58,7 @@ func (v View) Access(name string, want fs.FileMode) error {
 
 // ReadDir lists a directory in the order of names.
 func (v View) ReadDir(name string) (entries []Info, err error) {
-	err = v.existing(name, true, func(p place) error {
+	err = v.existing(name, linkTarget, func(p place) error {
 		if !p.node.mode.IsDir() {
 			return syscall.ENOTDIR
 		}
@@ -73,6 +73,7 @@ func (v View) ReadDir(name string) (entries []Info, err error) {
 	return entries, err
 }
 
+// add puts a new entry in an empty place.
 func (v View) add(p place, n *inode) error {
 	switch {
 	case p.node != nil:
@@ -90,7 +91,9 @@ func (v View) add(p place, n *inode) error {
 
 // Mkdir makes a directory.
 func (v View) Mkdir(name string, perm fs.FileMode) error {
-	return v.at(name, false, func(p place) error { return v.add(p, newInode(fs.ModeDir|perm&^v.Umask, v.User)) })
+	return v.at(name, linkItself, func(p place) error {
+		return v.add(p, newInode(fs.ModeDir|perm&^v.Umask, v.User))
+	})
 }
 
 // MkdirAll makes a directory and its parents, unless they exist.
@@ -99,7 +102,8 @@ func (v View) MkdirAll(name string) error {
 	if err == nil && info.IsDir() {
 		return nil
 	}
-	if parent := path.Dir(strings.TrimRight(name, "/")); errors.Is(err, fs.ErrNotExist) && parent != "." {
+	parent := path.Dir(strings.TrimRight(name, "/"))
+	if errors.Is(err, fs.ErrNotExist) && parent != "." {
 		if err := v.MkdirAll(parent); err != nil {
 			return err
 		}
@@ -109,7 +113,7 @@ func (v View) MkdirAll(name string) error {
 
 // Symlink makes name a symbolic link to target.
 func (v View) Symlink(target, name string) error {
-	return v.at(name, false, func(p place) error {
+	return v.at(name, linkItself, func(p place) error {
 		if target == "" || len(target) > maxPath {
 			return syscall.EINVAL
 		}
@@ -119,6 +123,7 @@ func (v View) Symlink(target, name string) error {
 	})
 }
 
+// mayUnlink returns an error unless the user may remove or replace what is at p.
 func (v View) mayUnlink(p place) error {
 	switch {
 	case p.dir == nil:
@@ -145,22 +150,22 @@ func (v View) unlink(p place) error {
 
 // Remove removes a file, a link or an empty directory.
 func (v View) Remove(name string) error {
-	return v.existing(name, false, func(p place) error {
-		err := v.mayUnlink(p)
-		if err == nil {
-			err = v.unlink(p)
+	return v.existing(name, linkItself, func(p place) error {
+		if err := v.mayUnlink(p); err != nil {
+			return err
 		}
-		if err == nil {
-			v.changed(Removed, p.path)
+		if err := v.unlink(p); err != nil {
+			return err
 		}
-		return err
+		v.changed(Removed, p.path)
+		return nil
 	})
 }
 
 // Rename moves an entry, and replaces what is in the way.
 func (v View) Rename(oldName, newName string) error {
-	return v.existing(oldName, false, func(from place) error {
-		to, err := v.locate(newName, false)
+	return v.existing(oldName, linkItself, func(from place) error {
+		to, err := v.locate(newName, linkItself)
 		if err != nil {
 			return err
 		}

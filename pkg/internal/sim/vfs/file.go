@@ -32,7 +32,11 @@ func (v View) Create(name string) (*File, error) {
 // OpenFile is like [os.OpenFile].
 func (v View) OpenFile(name string, flag int, perm fs.FileMode) (*File, error) {
 	f := &File{view: v, flag: flag}
-	err := v.at(name, flag&os.O_EXCL == 0, func(p place) error {
+	last := linkTarget
+	if flag&os.O_EXCL != 0 {
+		last = linkItself
+	}
+	err := v.at(name, last, func(p place) error {
 		f.node = p.node
 		f.path = p.path
 		switch {
@@ -66,6 +70,7 @@ func (v View) OpenFile(name string, flag int, perm fs.FileMode) (*File, error) {
 func (f *File) readable() bool { return f.flag&os.O_WRONLY == 0 }
 func (f *File) writable() bool { return f.flag&(os.O_WRONLY|os.O_RDWR) != 0 }
 
+// report reports the first write through f as a change.
 func (f *File) report() {
 	if !f.reported {
 		f.reported = true
@@ -133,7 +138,9 @@ func (f *File) Read(p []byte) (int, error) {
 }
 
 func (f *File) Write(p []byte) (int, error) {
-	return f.WriteAt(p, f.offset.Add(int64(len(p)))-int64(len(p)))
+	length := int64(len(p))
+	end := f.offset.Add(length)
+	return f.WriteAt(p, end-length)
 }
 
 // Truncate sets the size of a file.

@@ -8,10 +8,11 @@ import (
 
 // Info describes an entry.
 type Info struct {
-	UID, GID int
-	Target   string // of a symbolic link
-	Program  string
-	Path     string // absolute, and free of links
+	UID     int
+	GID     int
+	Target  string // of a symbolic link
+	Program string
+	Path    string // absolute, and free of links
 
 	mode     fs.FileMode
 	size     int64

@@ -7,14 +7,24 @@ import (
 	"syscall"
 )
 
-// A place is where a path leads. Its node is nil if nothing is there yet, and
-// its dir is nil for a path that ends in no name, such as / or "..".
+// A place is where a path leads.
 type place struct {
-	dir, node  *inode
-	base, path string
+	dir  *inode // nil for a path that ends in no name, such as / or ".."
+	node *inode // nil if nothing is there yet
+	base string // the name in dir
+	path string // absolute, and free of links
 }
 
-func (v View) locate(name string, follow bool) (place, error) {
+// A linkMode says what a symbolic link at the end of a path stands for.
+type linkMode int
+
+const (
+	linkItself linkMode = iota
+	linkTarget
+)
+
+// locate walks a path one element at a time, as the kernel does. The caller holds the tree's lock.
+func (v View) locate(name string, last linkMode) (place, error) {
 	switch {
 	case name == "":
 		return place{}, syscall.ENOENT
@@ -24,9 +34,9 @@ func (v View) locate(name string, follow bool) (place, error) {
 		name = v.Dir + "/" + name
 	}
 	wantDir := strings.HasSuffix(name, "/")
-	trail := []place{{node: v.root, path: "/"}}
+	trail := []place{{node: v.root, path: "/"}} // from the root to where the walk is
 	rest := strings.Trim(name, "/")
-	named := false
+	named := false // the last element was a name, rather than "." or ".."
 	for links := 0; rest != ""; {
 		var part string
 		part, rest, _ = strings.Cut(rest, "/")
@@ -48,7 +58,9 @@ func (v View) locate(name string, follow bool) (place, error) {
 			continue
 		}
 		next := here.node.children[part]
-		if next == nil || next.mode&fs.ModeSymlink == 0 || rest == "" && !follow && !wantDir {
+		isLink := next != nil && next.mode&fs.ModeSymlink != 0
+		stopsAtLink := rest == "" && last == linkItself && !wantDir
+		if !isLink || stopsAtLink {
 			trail = append(trail, place{dir: here.node, node: next, base: part, path: path.Join(here.path, part)})
 			named = true
 			continue
@@ -73,10 +85,10 @@ func (v View) locate(name string, follow bool) (place, error) {
 }
 
 // at runs do on the place that name leads to, with the tree locked.
-func (v View) at(name string, follow bool, do func(place) error) error {
+func (v View) at(name string, last linkMode, do func(place) error) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	found, err := v.locate(name, follow)
+	found, err := v.locate(name, last)
 	if err == nil {
 		err = do(found)
 	}
@@ -87,8 +99,8 @@ func (v View) at(name string, follow bool, do func(place) error) error {
 }
 
 // existing is like at, for a name that must exist.
-func (v View) existing(name string, follow bool, do func(place) error) error {
-	return v.at(name, follow, func(p place) error {
+func (v View) existing(name string, last linkMode, do func(place) error) error {
+	return v.at(name, last, func(p place) error {
 		if p.node == nil {
 			return syscall.ENOENT
 		}

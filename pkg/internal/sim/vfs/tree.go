@@ -60,9 +60,11 @@ type Tree struct {
 	used    int64
 }
 
+// An inode is a file, a directory, a symbolic link or a device.
 type inode struct {
 	mode     fs.FileMode
-	uid, gid int
+	uid      int
+	gid      int
 	modified time.Time
 	children map[string]*inode
 	target   string // of a symbolic link
@@ -73,8 +75,8 @@ type inode struct {
 	device   func(p []byte) (int, error)
 	stored   string // the file on the disk
 	size     int64
-	// orphaned is what was written after the file's removal. It is kept in memory, where
-	// it goes away with the last open file, as there is no closing to free the disk by.
+	// orphaned is what was written after the file's removal. Files are never closed, so
+	// nothing could free it on the disk. In memory it is collected with the last open file.
 	orphaned []byte
 }
 
@@ -139,12 +141,14 @@ type View struct {
 // As returns the view of a user who has just logged in.
 func (t *Tree) As(user User) View { return View{Tree: t, User: user, Dir: user.Home, Umask: 0o022} }
 
+// changed reports a change, unless the view is quiet.
 func (v View) changed(op Op, name string) {
 	if !v.Quiet {
 		v.onChange(op, name)
 	}
 }
 
+// may reports whether the user has the wanted permission on n.
 func (v View) may(n *inode, want fs.FileMode) bool {
 	granted := n.mode
 	switch v.User.ID {
