@@ -34,12 +34,16 @@ var portableScripts = []struct{ script, stdout string }{
 	{`yes | head -2; seq 9 | tail -n 2; seq 3 | tail -n +3; seq 1 2 5 | head -c 3; head -c 2K /dev/zero | wc -c`,
 		"y\ny\n8\n9\n3\n1\n32048\n"},
 	{`printf '10\n9\n9\nb\n' >f; sort f | uniq -c; sort -nru f; uniq -d f; wc -w <f`, "      1 10\n      2 9\n      1 b\n10\n9\nb\n9\n4\n"},
-	{`printf 'a+b\nAab\nc\n' >f; grep -n a+ f; grep -Eic '^a+b' f; grep -v -e + -e c f; grep -o 'b\|c' f; grep -q z f; echo $?`, "1:a+b\n1\nAab\nb\nb\nc\n1\n"},
+	{`printf 'a+b\nAab\nc\n' >f; grep -n a+ f; grep -Eic '^a+b' f; grep -v -e + -e c f; grep -o 'b\|c' f; grep -q z f; echo $?`,
+		"1:a+b\n1\nAab\nb\nb\nc\n1\n"},
 	{`echo a:b:c:d | cut -d: -f1,3-; echo abc | cut -c2; echo 'a  b' | tr -s ' ' | tr '[:lower:]' A-Z | tr -d '\n'`, "a:c:d\nb\nA B"},
 	{`printf 'a\0b c\0d\0' | xargs -0 -n 2 printf '%s|%s\n'; xargs -r echo no </dev/null; echo a | xargs false; echo $?`,
 		"a|b c\nd|\n123\n"},
-	{`mkdir -p d/e; touch d/.h d/e/f; cp -r d c; mv c/e/f c/g; ln -s e d/l; ls c d/l; ls -A d; rm -r c; echo *; readlink d/l`, "c:\ne\ng\n\nd/l:\nf\n.h\ne\nl\nd\ne\n"},
-	{`echo a | tee f >/dev/null; echo b >g; chmod 4750 f; chmod o+r,g-x f; cp --attributes-only --preserve=mode,ownership -- f g; ls -l g | cut -c1-10; cat g`, "-rwsr--r--\nb\n"},
+	{`mkdir -p d/e; touch d/.h d/e/f; cp -r d c; mv c/e/f c/g; ln -s e d/l; ls c d/l; ls -A d; rm -r c; echo *; readlink d/l`,
+		"c:\ne\ng\n\nd/l:\nf\n.h\ne\nl\nd\ne\n"},
+	{`echo a | tee f >/dev/null; echo b >g; chmod 4750 f; chmod o+r,g-x f; ` +
+		`cp --attributes-only --preserve=mode,ownership -- f g; ls -l g | cut -c1-10; cat g`,
+		"-rwsr--r--\nb\n"},
 	{`umask 077; mkdir d; cp -p "$(mktemp d/XXXX)" f; ls -ld d f | cut -c1-10; rm d; echo $?; rm -f no; echo $?`,
 		"drwx------\n-rw-------\n1\n0\n"},
 	{`touch 'a\b'; printf 'a\\b\0' | xargs -0 sha256sum --`,
@@ -64,7 +68,8 @@ func TestWhatANodeSaysOfItself(t *testing.T) {
 		"free -g; df -h /tmp; uptime":                            `Mem: +256 (?s:.*)/dev/sda1 (?s:.*) up 12 days`,
 		"date +%F_%s":                                            `^\d{4}-\d\d-\d\d_\d+\n$`,
 		"cd /sys/class/dmi/id; cat sys_vendor; sudo cat *serial": `^Acme\nAC\d+\n$`,
-		"sudo systemctl stop slurmd; systemctl is-active slurmd sshd; echo $?; sudo systemctl restart slurmd; systemctl status slurmd": `^inactive\nactive\n3\n(?s:.*)Active: active\n$`,
+		"sudo systemctl stop slurmd; systemctl is-active slurmd sshd; echo $?; " +
+			"sudo systemctl restart slurmd; systemctl status slurmd": `^inactive\nactive\n3\n(?s:.*)Active: active\n$`,
 	} {
 		assert.Regexp(t, want, node.script(t, script).stdout, script)
 	}

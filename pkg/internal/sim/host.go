@@ -135,7 +135,7 @@ func (h *Host) Install(name string, program shell.Program) {
 
 // Record notes a change to the host.
 func (h *Host) Record(kind, object string) {
-	h.site.Record(Change{Host: h.Name, Kind: kind, Object: object})
+	h.site.record(Change{Host: h.Name, Kind: kind, Object: object})
 }
 
 // A Command is what a session asked for.

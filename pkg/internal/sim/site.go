@@ -161,8 +161,8 @@ type Change struct {
 	Object string // the path or the service, if there is one
 }
 
-// Record notes a change.
-func (s *Site) Record(change Change) {
+// record notes a change.
+func (s *Site) record(change Change) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.changes) < maxRecords {

@@ -22,8 +22,12 @@ func findUser(p *shell.Process, name string) (vfs.User, bool) {
 func whoami(p *shell.Process, _ shell.Flags) int { return p.Printf("%s\n", p.Files.User.Name) }
 
 func id(p *shell.Process, flags shell.Flags) int {
-	name := append(flags.Operands, p.Files.User.Name)[0]
-	switch user, ok := findUser(p, name); {
+	name := p.Files.User.Name
+	if len(flags.Operands) > 0 {
+		name = flags.Operands[0]
+	}
+	user, ok := findUser(p, name)
+	switch {
 	case !ok:
 		return p.Failf("'%s': no such user", name)
 	case !flags.Has("u") && !flags.Has("g"):
@@ -35,7 +39,7 @@ func id(p *shell.Process, flags shell.Flags) int {
 	}
 }
 
-func getent(p *shell.Process, flags shell.Flags) (status int) {
+func getent(p *shell.Process, flags shell.Flags) int {
 	const statusNoKey = 2
 	database := flags.Operands[0]
 	keys := flags.Operands[1:]
@@ -54,6 +58,7 @@ func getent(p *shell.Process, flags shell.Flags) (status int) {
 		return p.Printf("%s", content)
 	}
 	lines := strings.Split(content, "\n")
+	status := 0
 	for _, key := range keys {
 		i := slices.IndexFunc(lines, func(line string) bool {
 			fields := strings.Split(line, ":")

@@ -13,16 +13,24 @@ import (
 
 var symbolicMode = regexp.MustCompile(`^([ugoa]*)([-+=])([rwx]*)$`)
 
-// applyMode returns what a mode such as 640 or u+x,go-w makes of another.
+// modeLetters holds the bits that each letter of a symbolic mode stands for.
+var modeLetters = map[rune]fs.FileMode{
+	'u': 0o700, 'g': 0o070, 'o': 0o007, 'a': 0o777,
+	'r': 0o444, 'w': 0o222, 'x': 0o111,
+}
+
+func bitsOf(letters string) fs.FileMode {
+	var bits fs.FileMode
+	for _, letter := range letters {
+		bits |= modeLetters[letter]
+	}
+	return bits
+}
+
+// applyMode returns mode as changed by a text such as 640 or u+x,go-w.
 func applyMode(text string, mode, umask fs.FileMode) (fs.FileMode, error) {
 	if bits, err := strconv.ParseUint(text, 8, 12); err == nil {
 		return vfs.FromOctal(uint32(bits)), nil
-	}
-	bitsOf := func(letters string) (bits fs.FileMode) {
-		for _, letter := range letters {
-			bits |= map[rune]fs.FileMode{'u': 0o700, 'g': 0o070, 'o': 0o007, 'a': 0o777, 'r': 0o444, 'w': 0o222, 'x': 0o111}[letter]
-		}
-		return bits
 	}
 	for clause := range strings.SplitSeq(text, ",") {
 		parts := symbolicMode.FindStringSubmatch(clause)
@@ -33,7 +41,7 @@ func applyMode(text string, mode, umask fs.FileMode) (fs.FileMode, error) {
 		what := bitsOf(parts[3])
 		if who == 0 {
 			who = fs.ModePerm
-			what = what &^ umask
+			what &^= umask
 		}
 		switch parts[2] {
 		case "+":
@@ -48,15 +56,26 @@ func applyMode(text string, mode, umask fs.FileMode) (fs.FileMode, error) {
 }
 
 // forEachEntry visits the operands after the first, or what they link to.
-func forEachEntry(p *shell.Process, flags shell.Flags, visit func(name string, info vfs.Info) error) int {
-	return forEach(p, flags.Operands[1:], func(name string) (err error) {
+func forEachEntry(p *shell.Process, flags shell.Flags, visit visitor) int {
+	return forEach(p, flags.Operands[1:], func(name string) error {
 		if !flags.Has("h") {
-			name, err = p.Files.Resolve(name)
+			resolved, err := p.Files.Resolve(name)
 			if err != nil {
 				return err
 			}
+			name = resolved
 		}
-		return walk(p, name, flags.Has("R"), visit)
+		if flags.Has("R") {
+			return walk(p, name, visit)
+		}
+		info, err := p.Files.Lstat(name)
+		if err != nil {
+			return err
+		}
+		if err := p.Context.Err(); err != nil {
+			return err
+		}
+		return visit(name, info)
 	})
 }
 
@@ -75,15 +94,25 @@ func chown(p *shell.Process, flags shell.Flags) int {
 	if hasGroup && group == "" {
 		group = owner
 	}
-	ids := [2]int{-1, -1}
-	for i, name := range []string{owner, group} {
-		if user, ok := findUser(p, name); ok {
-			ids[i] = user.ID
-		} else if id, err := strconv.ParseUint(name, 10, 31); err == nil {
-			ids[i] = int(id)
-		} else if name != "" {
-			return p.Failf("invalid %s: '%s'", []string{"user", "group"}[i], flags.Operands[0])
-		}
+	uid, ok := parseID(p, owner)
+	if !ok {
+		return p.Failf("invalid user: '%s'", flags.Operands[0])
 	}
-	return forEachEntry(p, flags, func(name string, _ vfs.Info) error { return p.Files.Lchown(name, ids[0], ids[1]) })
+	gid, ok := parseID(p, group)
+	if !ok {
+		return p.Failf("invalid group: '%s'", flags.Operands[0])
+	}
+	return forEachEntry(p, flags, func(name string, _ vfs.Info) error { return p.Files.Lchown(name, uid, gid) })
+}
+
+// parseID returns the number of a user or a group. An empty name gives -1, which changes nothing.
+func parseID(p *shell.Process, name string) (int, bool) {
+	if name == "" {
+		return -1, true
+	}
+	if user, ok := findUser(p, name); ok {
+		return user.ID, true
+	}
+	number, err := strconv.ParseUint(name, 10, 31)
+	return int(number), err == nil
 }

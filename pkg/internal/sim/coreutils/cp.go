@@ -1,7 +1,6 @@
 package coreutils
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -11,10 +10,14 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
 )
 
+const cpOptions = "r,R,recursive a,archive p preserve= attributes-only f,force T,no-target-directory"
+
+// A copier is one run of cp.
 type copier struct {
 	*shell.Process
-	recursive, attributesOnly bool
-	preserve                  map[string]bool
+	recursive      bool
+	attributesOnly bool
+	preserve       map[string]bool // by the names that --preserve takes
 }
 
 func cp(p *shell.Process, flags shell.Flags) int {
@@ -42,10 +45,17 @@ func (c copier) copy(from, to string) error {
 		stat = c.Files.Lstat
 	}
 	source, err := stat(from)
-	target, targetErr := c.Files.Resolve(to)
-	switch err = cmp.Or(err, targetErr, c.Context.Err()); {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	target, err := c.Files.Resolve(to)
+	if err != nil {
+		return err
+	}
+	if err := c.Context.Err(); err != nil {
+		return err
+	}
+	switch {
 	case strings.HasPrefix(target+"/", strings.TrimSuffix(source.Path, "/")+"/"):
 		return fmt.Errorf("cannot copy %s onto or into itself", from)
 	case source.IsLink():
@@ -63,18 +73,25 @@ func (c copier) copy(from, to string) error {
 	return c.copyAttributes(source, target)
 }
 
+// copyDirectory goes on after an entry that fails, and returns the first error.
 func (c copier) copyDirectory(source vfs.Info, to string) error {
 	entries, err := c.Files.ReadDir(source.Path)
-	if existing, statErr := c.Files.Stat(to); err == nil && (statErr != nil || !existing.IsDir()) {
-		err = c.Files.Mkdir(to, source.Mode().Perm()|0o700)
-	}
 	if err != nil {
 		return err
 	}
-	for _, entry := range entries {
-		err = cmp.Or(err, c.copy(entry.Path, to+"/"+entry.Name()))
+	if existing, err := c.Files.Stat(to); err != nil || !existing.IsDir() {
+		if err := c.Files.Mkdir(to, source.Mode().Perm()|0o700); err != nil {
+			return err
+		}
 	}
-	return err
+	var firstErr error
+	for _, entry := range entries {
+		err := c.copy(entry.Path, to+"/"+entry.Name())
+		if firstErr == nil {
+			firstErr = err
+		}
+	}
+	return firstErr
 }
 
 func (c copier) copyFile(source vfs.Info, to string) error {
@@ -90,21 +107,24 @@ func (c copier) copyFile(source vfs.Info, to string) error {
 		return err
 	}
 	file, err := c.Files.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, source.Mode().Perm())
-	if err == nil {
-		_, err = io.Copy(file, from)
+	if err != nil {
+		return err
 	}
+	_, err = io.Copy(file, from)
 	return err
 }
 
-func (c copier) copyAttributes(source vfs.Info, to string) (err error) {
+func (c copier) copyAttributes(source vfs.Info, to string) error {
 	if c.preserve["ownership"] {
-		_ = c.Files.Lchown(to, source.UID, source.GID) // only root can, and cp lets that pass
+		_ = c.Files.Lchown(to, source.UID, source.GID) // This needs root, and the real cp ignores the failure.
 	}
 	if c.preserve["mode"] {
-		err = c.Files.Chmod(to, source.Mode())
+		if err := c.Files.Chmod(to, source.Mode()); err != nil {
+			return err
+		}
 	}
-	if err == nil && c.preserve["timestamps"] {
-		err = c.Files.SetModTime(to, source.ModTime())
+	if c.preserve["timestamps"] {
+		return c.Files.SetModTime(to, source.ModTime())
 	}
-	return err
+	return nil
 }

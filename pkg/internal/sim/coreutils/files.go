@@ -16,28 +16,45 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
 )
 
-// walk visits what is in a directory, if recursive, and then the entry itself.
-// It follows no links, and goes on after errors below the entry.
-func walk(p *shell.Process, name string, recursive bool, visit func(name string, info vfs.Info) error) error {
+// A visitor is called for each entry of a walk.
+type visitor func(name string, info vfs.Info) error
+
+// walk visits everything below an entry, and then the entry itself. It follows no
+// links. It goes on after an error below the entry, and returns the first error.
+func walk(p *shell.Process, name string, visit visitor) error {
 	info, err := p.Files.Lstat(name)
-	if err = cmp.Or(err, p.Context.Err()); err != nil {
+	if err != nil {
 		return err
 	}
-	if recursive && info.IsDir() {
+	if err := p.Context.Err(); err != nil {
+		return err
+	}
+	var firstErr error
+	if info.IsDir() {
 		var entries []vfs.Info
-		entries, err = p.Files.ReadDir(name)
+		entries, firstErr = p.Files.ReadDir(name)
 		for _, entry := range entries {
-			err = cmp.Or(err, walk(p, strings.TrimSuffix(name, "/")+"/"+entry.Name(), true, visit))
+			err := walk(p, strings.TrimSuffix(name, "/")+"/"+entry.Name(), visit)
+			if firstErr == nil {
+				firstErr = err
+			}
 		}
 	}
-	return cmp.Or(err, visit(name, info))
+	err = visit(name, info)
+	if firstErr != nil {
+		return firstErr
+	}
+	return err
 }
 
 func mkdir(p *shell.Process, flags shell.Flags) int {
 	return forEach(p, flags.Operands, func(name string) error {
 		mode, err := applyMode(flags.Value("m", "777"), fs.ModeDir|fs.ModePerm, 0)
-		if info, statErr := p.Files.Stat(name); err != nil || flags.Has("p") && statErr == nil && info.IsDir() {
+		if err != nil {
 			return err
+		}
+		if info, err := p.Files.Stat(name); err == nil && info.IsDir() && flags.Has("p") {
+			return nil
 		}
 		if flags.Has("p") {
 			err = p.Files.MkdirAll(name)
@@ -56,7 +73,8 @@ func rm(p *shell.Process, flags shell.Flags) int {
 		return p.Failf("missing operand")
 	}
 	return forEach(p, flags.Operands, func(name string) error {
-		switch info, err := p.Files.Lstat(name); {
+		info, err := p.Files.Lstat(name)
+		switch {
 		case errors.Is(err, fs.ErrNotExist) && flags.Has("f"):
 			return nil
 		case err != nil:
@@ -68,7 +86,7 @@ func rm(p *shell.Process, flags shell.Flags) int {
 		case info.Path == "/" && !flags.Has("no-preserve-root"):
 			return errors.New("it is dangerous to operate recursively on /")
 		}
-		return walk(p, name, true, func(name string, _ vfs.Info) error { return p.Files.Remove(name) })
+		return walk(p, name, func(name string, _ vfs.Info) error { return p.Files.Remove(name) })
 	})
 }
 
@@ -106,7 +124,8 @@ func ln(p *shell.Process, flags shell.Flags) int {
 	})
 }
 
-func readlink(p *shell.Process, flags shell.Flags) (status int) {
+func readlink(p *shell.Process, flags shell.Flags) int {
+	status := 0
 	for _, name := range flags.Operands {
 		info, err := p.Files.Lstat(name)
 		if flags.Has("f") {
@@ -132,7 +151,10 @@ func touch(p *shell.Process, flags shell.Flags) int {
 }
 
 func mktemp(p *shell.Process, flags shell.Flags) int {
-	template := append(flags.Operands, "tmp.XXXXXXXXXX")[0]
+	template := "tmp.XXXXXXXXXX"
+	if len(flags.Operands) > 0 {
+		template = flags.Operands[0]
+	}
 	if flags.Has("p") || len(flags.Operands) == 0 {
 		template = path.Join(flags.Value("p", cmp.Or(p.Env["TMPDIR"], "/tmp")), template)
 	}

@@ -1,7 +1,6 @@
 package coreutils
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,9 +10,11 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
 )
 
-// In a basic expression, these are operators with a backslash and plain without.
+// basicSyntax matches the tokens that differ between basic and extended expressions, and the brackets
+// in which they do not. In a basic expression, +?(){}| are operators only after a backslash.
 var basicSyntax = regexp.MustCompile(`\[\^?\]?(\[:\w+:\]|[^\]])*\]|\\.|[+?(){}|]`)
 
+// compileGrep translates grep's patterns, one on each line of text, into one Go expression.
 func compileGrep(text string, flags shell.Flags) (*regexp.Regexp, error) {
 	switch {
 	case flags.Has("F"):
@@ -41,10 +42,11 @@ func compileGrep(text string, flags shell.Flags) (*regexp.Regexp, error) {
 		text = "(?i)" + text
 	}
 	pattern, err := regexp.Compile(text)
-	if err == nil {
-		pattern.Longest()
+	if err != nil {
+		return nil, err
 	}
-	return pattern, err
+	pattern.Longest()
+	return pattern, nil
 }
 
 func grep(p *shell.Process, flags shell.Flags) int {
@@ -59,8 +61,12 @@ func grep(p *shell.Process, flags shell.Flags) int {
 		names = names[1:]
 	}
 	pattern, err := compileGrep(strings.Join(patterns, "\n"), flags)
-	limit, limitErr := parseCount(flags.Value("m", "1000G"))
-	if err = cmp.Or(err, limitErr); err != nil {
+	if err != nil {
+		p.Fail(err)
+		return shell.StatusUsage
+	}
+	limit, err := parseCount(flags.Value("m", "1000G"))
+	if err != nil {
 		p.Fail(err)
 		return shell.StatusUsage
 	}
@@ -79,7 +85,7 @@ func grep(p *shell.Process, flags shell.Flags) int {
 			if limit == 0 || pattern.MatchString(chomp(line)) == flags.Has("v") {
 				return "", limit > 0
 			}
-			matches = matches + 1
+			matches++
 			status = 0
 			return grepOutput(pattern, flags, label, number, chomp(line)), matches < limit
 		})
@@ -98,6 +104,7 @@ func grep(p *shell.Process, flags shell.Flags) int {
 	return status
 }
 
+// grepOutput returns what grep prints for a selected line.
 func grepOutput(pattern *regexp.Regexp, flags shell.Flags, label string, number int64, line string) string {
 	if flags.Has("q") || flags.Has("l") || flags.Has("c") {
 		return ""

@@ -15,7 +15,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
 )
 
-// filterLines prints what filter makes of each line, given with its end, while it wants more.
+// filterLines passes each line to filter, with its newline, and prints the result. It stops when
+// filter wants no more.
 func filterLines(p *shell.Process, r io.Reader, filter func(line string) (out string, more bool)) error {
 	out := bufio.NewWriter(p.Stdout())
 	lines := bufio.NewScanner(flushingReader{from: r, out: out})
@@ -29,14 +30,20 @@ func filterLines(p *shell.Process, r io.Reader, filter func(line string) (out st
 		}
 		return 0, nil, nil
 	})
-	for more := true; more && lines.Scan(); {
-		var text string
-		text, more = filter(lines.Text())
+	for lines.Scan() {
+		text, more := filter(lines.Text())
 		if _, err := out.WriteString(text); err != nil {
 			return err
 		}
+		if !more {
+			break
+		}
 	}
-	return cmp.Or(lines.Err(), out.Flush())
+	flushErr := out.Flush()
+	if err := lines.Err(); err != nil {
+		return err
+	}
+	return flushErr
 }
 
 // A flushingReader passes on the output so far before it waits for input.
@@ -80,7 +87,8 @@ func sort(p *shell.Process, flags shell.Flags) int {
 	if flags.Has("n") {
 		values := map[string]float64{}
 		for _, line := range lines {
-			values[line], _ = strconv.ParseFloat(strings.TrimSpace(leadingNumber.FindString(line)), 64) // text counts as 0
+			number := strings.TrimSpace(leadingNumber.FindString(line))
+			values[line], _ = strconv.ParseFloat(number, 64) // A line without a number counts as 0.
 		}
 		order = func(a, b string) int { return cmp.Compare(values[a], values[b]) }
 	}

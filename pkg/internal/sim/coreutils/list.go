@@ -25,13 +25,16 @@ func ls(p *shell.Process, flags shell.Flags) int {
 		if target, err := p.Files.Stat(name); err == nil && target.IsDir() && !flags.Has("l") {
 			info = target
 		}
-		if err == nil && info.IsDir() && !flags.Has("d") {
+		if err != nil {
+			return err
+		}
+		if info.IsDir() && !flags.Has("d") {
 			dirs = append(dirs, name)
-		} else if err == nil {
+		} else {
 			listEntry(p, flags, name, info)
 			gap = "\n"
 		}
-		return err
+		return nil
 	})
 	unreadable := forEach(p, dirs, func(dir string) error {
 		if len(names) > 1 {
@@ -66,30 +69,58 @@ func listEntry(p *shell.Process, flags shell.Flags, name string, info vfs.Info) 
 		p.Printf("%s\n", name)
 		return
 	}
-	mode := []byte(info.Mode().Perm().String())
+	if info.IsLink() {
+		name += " -> " + info.Target
+	}
+	owner := cmp.Or(accountName(p, info.UID), strconv.Itoa(info.UID))
+	group := cmp.Or(accountName(p, info.GID), strconv.Itoa(info.GID))
+	modified := info.ModTime().UTC().Format("Jan _2 15:04")
+	p.Printf("%s 1 %s %s %6d %s %s\n", modeText(info), owner, group, info.Size(), modified, name)
+}
+
+// accountName returns the name of a user or a group, or "" if the number has none.
+func accountName(p *shell.Process, id int) string {
+	user, _ := findUser(p, strconv.Itoa(id))
+	return user.Name
+}
+
+// modeText returns the first column of ls -l, such as drwxr-xr-x.
+func modeText(info vfs.Info) string {
+	text := []byte(info.Mode().Perm().String())
 	switch {
 	case info.IsLink():
-		mode[0] = 'l'
-		name = name + " -> " + info.Target
+		text[0] = 'l'
 	case info.IsDir():
-		mode[0] = 'd'
+		text[0] = 'd'
 	case !info.Mode().IsRegular():
-		mode[0] = 'c'
+		text[0] = 'c'
 	}
-	for class, special := range []fs.FileMode{fs.ModeSetuid, fs.ModeSetgid, fs.ModeSticky} {
-		if execute := &mode[3*class+3]; info.Mode()&special != 0 && *execute == 'x' {
-			*execute = "sst"[class]
-		} else if info.Mode()&special != 0 {
-			*execute = "SST"[class]
+	// A special bit takes the place of an x. Its letter is a capital if the x is not set.
+	mark := func(bit fs.FileMode, position int, withX, withoutX byte) {
+		if info.Mode()&bit == 0 {
+			return
+		}
+		if text[position] == 'x' {
+			text[position] = withX
+		} else {
+			text[position] = withoutX
 		}
 	}
-	nameOf := func(id int) string {
-		if user, ok := findUser(p, strconv.Itoa(id)); ok {
-			return user.Name
+	mark(fs.ModeSetuid, 3, 's', 'S')
+	mark(fs.ModeSetgid, 6, 's', 'S')
+	mark(fs.ModeSticky, 9, 't', 'T')
+	return string(text)
+}
+
+// octalMode returns the permissions as Unix numbers them, such as 4755.
+func octalMode(mode fs.FileMode) string {
+	bits := uint64(mode.Perm())
+	for i, special := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+		if mode&special != 0 {
+			bits |= 0o1000 << i
 		}
-		return strconv.Itoa(id)
 	}
-	p.Printf("%s 1 %s %s %6d %s %s\n", mode, nameOf(info.UID), nameOf(info.GID), info.Size(), info.ModTime().UTC().Format("Jan _2 15:04"), name)
+	return strconv.FormatUint(bits, 8)
 }
 
 func stat(p *shell.Process, flags shell.Flags) int {
@@ -99,21 +130,20 @@ func stat(p *shell.Process, flags shell.Flags) int {
 		if err != nil {
 			return err
 		}
-		mode := uint64(info.Mode().Perm())
-		for i, special := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
-			if info.Mode()&special != 0 {
-				mode |= 0o1000 << i
-			}
-		}
-		owner, _ := findUser(p, strconv.Itoa(info.UID))
-		group, _ := findUser(p, strconv.Itoa(info.GID))
-		fields := strings.NewReplacer("%n", name, "%s", strconv.FormatInt(info.Size(), 10), "%a", strconv.FormatUint(mode, 8),
-			"%Y", strconv.FormatInt(info.ModTime().Unix(), 10),
-			"%h", "1", // hard links are not simulated
-			"%u", strconv.Itoa(info.UID), "%g", strconv.Itoa(info.GID), "%U", cmp.Or(owner.Name, "UNKNOWN"), "%G", cmp.Or(group.Name, "UNKNOWN"))
 		if unknownConversion.MatchString(format) {
 			return fmt.Errorf("the format %s is not simulated", format)
 		}
+		fields := strings.NewReplacer(
+			"%n", name,
+			"%s", strconv.FormatInt(info.Size(), 10),
+			"%a", octalMode(info.Mode()),
+			"%Y", strconv.FormatInt(info.ModTime().Unix(), 10),
+			"%h", "1", // Hard links are not simulated.
+			"%u", strconv.Itoa(info.UID),
+			"%g", strconv.Itoa(info.GID),
+			"%U", cmp.Or(accountName(p, info.UID), "UNKNOWN"),
+			"%G", cmp.Or(accountName(p, info.GID), "UNKNOWN"),
+		)
 		p.Printf("%s\n", fields.Replace(format))
 		return nil
 	})

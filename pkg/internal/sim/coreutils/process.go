@@ -34,11 +34,14 @@ func env(p *shell.Process, flags shell.Flags) int {
 	return 0
 }
 
+var intervalUnits = map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour}
+
+// parseInterval reads a time as sleep and timeout take it, such as 1.5 or 2m.
 func parseInterval(text string) (time.Duration, error) {
 	const longest = 100 * 365 * 24 * time.Hour
 	number := text
 	unit := time.Second
-	for suffix, length := range map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour} {
+	for suffix, length := range intervalUnits {
 		if rest, ok := strings.CutSuffix(text, suffix); ok {
 			number = rest
 			unit = length
@@ -50,12 +53,16 @@ func parseInterval(text string) (time.Duration, error) {
 	return 0, fmt.Errorf("invalid time interval %q", text)
 }
 
-// timeout never needs its -k, as nothing outlives the first signal.
+// timeout runs a command for a limited time. It only checks the value of -k, because no process
+// outlives the first signal.
 func timeout(p *shell.Process, flags shell.Flags) int {
-	const statusTimedOut, statusOwnFailure = 124, 125
+	const (
+		statusTimedOut   = 124
+		statusOwnFailure = 125
+	)
 	limit, err := parseInterval(flags.Operands[0])
 	_, killErr := parseInterval(flags.Value("k", "0"))
-	if err = errors.Join(err, killErr); err != nil {
+	if err := errors.Join(err, killErr); err != nil {
 		p.Fail(err)
 		return statusOwnFailure
 	}
@@ -84,7 +91,7 @@ func sleep(p *shell.Process, flags shell.Flags) int {
 	return 0
 }
 
-func xargs(p *shell.Process, flags shell.Flags) (status int) {
+func xargs(p *shell.Process, flags shell.Flags) int {
 	const statusSomeFailed = 123
 	each, err := strconv.Atoi(flags.Value("n", "5000"))
 	if err != nil || each < 1 {
@@ -109,7 +116,11 @@ func xargs(p *shell.Process, flags shell.Flags) (status int) {
 	}
 	child := p.Fork()
 	child.SetStdin(strings.NewReader(""))
-	for once := !flags.Has("r"); (once || len(items) > 0) && p.Context.Err() == nil; once = false {
+	if len(items) == 0 && flags.Has("r") {
+		return 0
+	}
+	status := 0
+	for p.Context.Err() == nil { // Without items, the command still runs once.
 		n := min(each, len(items))
 		switch result := child.Exec(slices.Concat(argv, items[:n])...); result {
 		case 0:
@@ -119,6 +130,9 @@ func xargs(p *shell.Process, flags shell.Flags) (status int) {
 			status = statusSomeFailed
 		}
 		items = items[n:]
+		if len(items) == 0 {
+			break
+		}
 	}
 	return status
 }
@@ -140,7 +154,8 @@ func date(p *shell.Process, flags shell.Flags) int {
 	var out strings.Builder
 	for {
 		plain, rest, found := strings.Cut(format, "%")
-		switch out.WriteString(plain); {
+		out.WriteString(plain)
+		switch {
 		case !found || rest == "":
 			return p.Printf("%s%s\n", out.String(), format[len(plain):])
 		case rest[0] == 's':

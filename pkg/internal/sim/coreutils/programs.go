@@ -10,9 +10,11 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
 )
 
-// Programs holds them by name.
+// Programs holds the programs by name. An entry gives the program's options, the
+// fewest and the most operands that it takes, and its main function.
 var Programs = map[string]shell.Program{
-	"sh": shell.Sh, "bash": shell.Sh,
+	"sh":   shell.Sh,
+	"bash": shell.Sh,
 
 	"env":     command("+ i,ignore-environment u,unset=", 0, shell.Many, env),
 	"timeout": command("+ k,kill-after=", 2, shell.Many, timeout),
@@ -43,7 +45,7 @@ var Programs = map[string]shell.Program{
 	"mkdir":    command("p,parents m,mode=", 1, shell.Many, mkdir),
 	"rm":       command("r,R,recursive f,force no-preserve-root", 0, shell.Many, rm),
 	"mv":       command("f,force T,no-target-directory", 2, shell.Many, mv),
-	"cp":       command("r,R,recursive a,archive p preserve= attributes-only f,force T,no-target-directory", 2, shell.Many, cp),
+	"cp":       command(cpOptions, 2, shell.Many, cp),
 	"ln":       command("s,symbolic f,force T,no-target-directory", 2, shell.Many, ln),
 	"readlink": command("f,canonicalize", 1, shell.Many, readlink),
 	"touch":    command("", 1, shell.Many, touch),
@@ -54,8 +56,11 @@ var Programs = map[string]shell.Program{
 
 func init() { maps.Copy(Programs, shell.Builtins) }
 
+// A mainFunc runs a program whose arguments have been parsed, and returns its exit status.
+type mainFunc func(*shell.Process, shell.Flags) int
+
 // command returns a program that parses its arguments as [shell.Process.Flags] does.
-func command(spec string, minOperands, maxOperands int, main func(*shell.Process, shell.Flags) int) shell.Program {
+func command(spec string, minOperands, maxOperands int, main mainFunc) shell.Program {
 	return func(p *shell.Process) int {
 		flags, ok := p.Flags(spec, minOperands, maxOperands)
 		if !ok {
@@ -65,8 +70,10 @@ func command(spec string, minOperands, maxOperands int, main func(*shell.Process
 	}
 }
 
-// forEach goes on after an operand that fails, and returns the program's status.
-func forEach(p *shell.Process, operands []string, do func(operand string) error) (status int) {
+// forEach calls do for each operand, and returns the program's status. It reports an operand that
+// fails, and goes on with the next.
+func forEach(p *shell.Process, operands []string, do func(operand string) error) int {
+	status := 0
 	for _, operand := range operands {
 		if err := do(operand); err != nil {
 			status = p.Fail(err)

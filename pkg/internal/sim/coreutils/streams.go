@@ -36,6 +36,7 @@ func withBareCount(program shell.Program) shell.Program {
 	}
 }
 
+// parseCount reads a number that may end in K, M or G.
 func parseCount(text string) (int64, error) {
 	digits := text
 	shift := 0
@@ -50,8 +51,8 @@ func parseCount(text string) (int64, error) {
 	return int64(n << shift), nil
 }
 
-// excerpt does what head and tail have in common.
-func excerpt(p *shell.Process, names []string, count string, show func(r io.Reader, n int64) error) int {
+// headOrTail calls show for each input, under a heading if there are several.
+func headOrTail(p *shell.Process, names []string, count string, show func(r io.Reader, n int64) error) int {
 	n, err := parseCount(count)
 	if err != nil {
 		return p.Fail(err)
@@ -67,7 +68,7 @@ func excerpt(p *shell.Process, names []string, count string, show func(r io.Read
 }
 
 func head(p *shell.Process, flags shell.Flags) int {
-	return excerpt(p, flags.Operands, flags.Value("c", flags.Value("n", "10")), func(r io.Reader, n int64) error {
+	return headOrTail(p, flags.Operands, flags.Value("c", flags.Value("n", "10")), func(r io.Reader, n int64) error {
 		if flags.Has("c") || n == 0 {
 			_, err := io.Copy(p.Stdout(), io.LimitReader(r, n))
 			return err
@@ -81,7 +82,7 @@ func head(p *shell.Process, flags shell.Flags) int {
 
 func tail(p *shell.Process, flags shell.Flags) int {
 	count, fromStart := strings.CutPrefix(flags.Value("c", flags.Value("n", "10")), "+")
-	return excerpt(p, flags.Operands, count, func(r io.Reader, n int64) error {
+	return headOrTail(p, flags.Operands, count, func(r io.Reader, n int64) error {
 		text, err := readAll(r)
 		if err != nil {
 			return err
@@ -103,43 +104,50 @@ func tail(p *shell.Process, flags shell.Flags) int {
 	})
 }
 
-// A tally counts the lines, words and bytes written to it.
-type tally struct {
-	counts [3]int
+// A counter counts the lines, words and bytes written to it.
+type counter struct {
+	lines  int
+	words  int
+	bytes  int
 	inWord bool
 }
 
-func (t *tally) Write(p []byte) (int, error) {
+func (t *counter) Write(p []byte) (int, error) {
 	for _, c := range p {
 		blank := c == ' ' || c >= '\t' && c <= '\r'
 		if c == '\n' {
-			t.counts[0]++
+			t.lines++
 		}
 		if !blank && !t.inWord {
-			t.counts[1]++
+			t.words++
 		}
 		t.inWord = !blank
 	}
-	t.counts[2] += len(p)
+	t.bytes += len(p)
 	return len(p), nil
 }
 
 func wc(p *shell.Process, flags shell.Flags) int {
-	report := func(t tally, name string) {
+	all := !flags.Has("l") && !flags.Has("w") && !flags.Has("c")
+	report := func(t counter, name string) {
 		var fields []string
-		for i, count := range t.counts {
-			if flags.Has("lwc"[i:i+1]) || !flags.Has("l") && !flags.Has("w") && !flags.Has("c") {
-				fields = append(fields, strconv.Itoa(count))
-			}
+		if all || flags.Has("l") {
+			fields = append(fields, strconv.Itoa(t.lines))
+		}
+		if all || flags.Has("w") {
+			fields = append(fields, strconv.Itoa(t.words))
+		}
+		if all || flags.Has("c") {
+			fields = append(fields, strconv.Itoa(t.bytes))
 		}
 		if len(flags.Operands) > 0 {
 			fields = append(fields, name)
 		}
 		p.Printf("%s\n", strings.Join(fields, " "))
 	}
-	var total tally
+	var total counter
 	status := forEachInput(p, flags.Operands, func(name string, r io.Reader) error {
-		var one tally
+		var one counter
 		total.inWord = false
 		_, err := io.Copy(io.MultiWriter(&one, &total), r)
 		report(one, name)
@@ -212,7 +220,7 @@ func seq(p *shell.Process, flags shell.Flags) int {
 		return p.Fail(errors.New("the increment is zero"))
 	}
 	out := bufio.NewWriter(p.Stdout())
-	for n := first; cmp.Compare(n, last) != cmp.Compare(step, 0); n += step {
+	for n := first; (step > 0 && n <= last) || (step < 0 && n >= last); n += step {
 		if _, err := fmt.Fprintln(out, n); err != nil {
 			break // Flush returns it again
 		}
@@ -225,7 +233,9 @@ func seq(p *shell.Process, flags shell.Flags) int {
 
 func yes(p *shell.Process, flags shell.Flags) int {
 	line := cmp.Or(strings.Join(flags.Operands, " "), "y") + "\n"
-	for block := []byte(strings.Repeat(line, 1+32<<10/len(line))); ; {
+	const blockSize = 32 << 10
+	block := []byte(strings.Repeat(line, 1+blockSize/len(line)))
+	for {
 		if _, err := p.Stdout().Write(block); err != nil {
 			return p.Fail(err)
 		}

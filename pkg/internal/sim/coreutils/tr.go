@@ -2,7 +2,6 @@ package coreutils
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -12,16 +11,28 @@ import (
 )
 
 var characterClasses = strings.NewReplacer(
-	"[:lower:]", "a-z", "[:upper:]", "A-Z", "[:digit:]", "0-9", "[:alpha:]", "A-Za-z", "[:alnum:]", "0-9A-Za-z",
-	"[:space:]", "\t-\r ", "[:blank:]", "\t ")
+	"[:lower:]", "a-z",
+	"[:upper:]", "A-Z",
+	"[:digit:]", "0-9",
+	"[:alpha:]", "A-Za-z",
+	"[:alnum:]", "0-9A-Za-z",
+	"[:space:]", "\t-\r ",
+	"[:blank:]", "\t ",
+)
 
-func expandSet(text string) (set []byte) {
-	for text = characterClasses.Replace(shell.Unescape(text)); text != ""; text = text[1:] {
-		first := int(text[0])
+// expandSet returns the bytes that a set such as a-z[:digit:] stands for.
+func expandSet(text string) []byte {
+	var set []byte
+	text = characterClasses.Replace(shell.Unescape(text))
+	for text != "" {
+		first, last := text[0], text[0]
 		if len(text) > 2 && text[1] == '-' {
-			text = text[2:]
+			last = text[2]
+			text = text[3:]
+		} else {
+			text = text[1:]
 		}
-		for c := first; c <= int(text[0]); c++ {
+		for c := int(first); c <= int(last); c++ {
 			set = append(set, byte(c))
 		}
 	}
@@ -59,8 +70,9 @@ func tr(p *shell.Process, flags shell.Flags) int {
 				previous = int(c)
 			}
 		}
-		_, writeErr := p.Stdout().Write(out)
-		err = cmp.Or(writeErr, err)
+		if _, err := p.Stdout().Write(out); err != nil {
+			return p.Fail(err)
+		}
 		if errors.Is(err, io.EOF) {
 			return 0
 		}

@@ -15,14 +15,14 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/loopback"
 )
 
-// The communities, and the number of outlets.
+// The communities of every PDU.
 const (
 	ReadCommunity  = "public"
 	WriteCommunity = "simulated"
-	Outlets        = 24
 )
 
 const (
+	outletCount   = 24
 	rPDU          = ".1.3.6.1.4.1.318.1.1.12."
 	commandColumn = rPDU + "3.3.1.1.4."
 	volts         = 230
@@ -58,7 +58,7 @@ type PDU struct {
 	done    chan struct{}
 
 	mu       sync.Mutex
-	off      [Outlets + 1]bool
+	off      [outletCount + 1]bool
 	fault    Fault
 	commands []string
 	requests int
@@ -171,7 +171,7 @@ func parseOID(oid string) []int {
 func (p *PDU) rows() []gosnmp.SnmpPDU {
 	var names, states []gosnmp.SnmpPDU
 	watts := 0
-	for n := 1; n <= Outlets; n++ {
+	for n := 1; n <= outletCount; n++ {
 		state := 1
 		if p.off[n] {
 			state = 2
@@ -208,7 +208,7 @@ func (p *PDU) set(packet *gosnmp.SnmpPacket) gosnmp.SNMPError {
 	}
 	v := packet.Variables[0]
 	outlet, err := strconv.Atoi(strings.TrimPrefix(v.Name, commandColumn))
-	if err != nil || outlet < 1 || outlet > Outlets {
+	if err != nil || outlet < 1 || outlet > outletCount {
 		return gosnmp.NotWritable
 	}
 	if v.Type != gosnmp.Integer || commandNames[v.Value] == "" {

@@ -39,7 +39,8 @@ func (b *BMC) post(target string, request Object) answer {
 		}
 		resetType := text(request, "ResetType")
 		if !slices.Contains(b.resetTypes(action), any(resetType)) {
-			return refuse(http.StatusBadRequest, "ActionParameterNotSupported", "The reset type "+resetType+" is not supported.")
+			message := "The reset type " + resetType + " is not supported."
+			return refuse(http.StatusBadRequest, "ActionParameterNotSupported", message)
 		}
 		b.record("reset %s %s", text(system, "Id"), resetType)
 		if !b.has(FailingResetTask) {

@@ -59,7 +59,8 @@ func builtinNamed(name string) func(sh *shell, args []string) int {
 	return nil
 }
 
-func (sh *shell) misused(name string, args []string) int {
+// unsupportedUse reports that a built-in does not simulate these arguments.
+func (sh *shell) unsupportedUse(name string, args []string) int {
 	sh.Fail(notSimulated(strings.Join(append([]string{name}, args...), " ")))
 	return StatusUsage
 }
@@ -77,6 +78,7 @@ func (sh *shell) number(args []string, absent int) (n int, ok bool) {
 	return n, true
 }
 
+// leave returns the built-in exit or return.
 func leave(how jump) func(*shell, []string) int {
 	return func(sh *shell, args []string) int {
 		status, ok := sh.number(args, sh.status)
@@ -87,6 +89,7 @@ func leave(how jump) func(*shell, []string) int {
 	}
 }
 
+// leaveLoop returns the built-in break or continue.
 func leaveLoop(how jump) func(*shell, []string) int {
 	return func(sh *shell, args []string) int {
 		n, ok := sh.number(args, 1)
@@ -103,7 +106,7 @@ func leaveLoop(how jump) func(*shell, []string) int {
 
 func (sh *shell) dot(args []string) int {
 	if len(args) != 1 {
-		return sh.misused(".", args)
+		return sh.unsupportedUse(".", args)
 	}
 	return sh.source(args[0])
 }
@@ -131,7 +134,13 @@ func (sh *shell) setOptions(args []string, more map[rune]*bool) ([]string, error
 		for _, letter := range word[1:] {
 			option := letters[letter]
 			if letter == 'o' && len(args) > 0 {
-				names := map[string]*bool{"errexit": &sh.errexit, "nounset": &sh.nounset, "noglob": &sh.noglob, "xtrace": &sh.xtrace, "pipefail": &sh.pipefail}
+				names := map[string]*bool{
+					"errexit":  &sh.errexit,
+					"nounset":  &sh.nounset,
+					"noglob":   &sh.noglob,
+					"xtrace":   &sh.xtrace,
+					"pipefail": &sh.pipefail,
+				}
 				option = names[args[0]]
 				args = args[1:]
 			}
@@ -146,7 +155,7 @@ func (sh *shell) setOptions(args []string, more map[rune]*bool) ([]string, error
 
 func (sh *shell) setBuiltin(args []string) int {
 	if len(args) == 0 {
-		return sh.misused("set", args)
+		return sh.unsupportedUse("set", args)
 	}
 	params, err := sh.setOptions(args, nil)
 	if err != nil {
@@ -194,7 +203,7 @@ func (sh *shell) cd(args []string) int {
 	dir := sh.vars["HOME"].Str
 	args = withoutDashes(args)
 	if len(args) > 1 || len(args) == 1 && strings.HasPrefix(args[0], "-") {
-		return sh.misused("cd", args)
+		return sh.unsupportedUse("cd", args)
 	}
 	if len(args) == 1 {
 		dir = args[0]
@@ -237,7 +246,7 @@ func (sh *shell) read(args []string) int {
 		names = args[1:]
 	}
 	if len(names) == 0 || strings.HasPrefix(names[0], "-") {
-		return sh.misused("read", args)
+		return sh.unsupportedUse("read", args)
 	}
 	line, err := sh.ReadLine()
 	values := expand.ReadFields(sh.expansion(), line, len(names), raw)
@@ -252,7 +261,7 @@ func (sh *shell) read(args []string) int {
 func (sh *shell) trap(args []string) int {
 	args = withoutDashes(args)
 	if len(args) < 2 {
-		return sh.misused("trap", args)
+		return sh.unsupportedUse("trap", args)
 	}
 	if slices.Contains(args[1:], "EXIT") || slices.Contains(args[1:], "0") {
 		sh.onExit = strings.TrimPrefix(args[0], "-")
@@ -260,7 +269,7 @@ func (sh *shell) trap(args []string) int {
 	return 0
 }
 
-func (sh *shell) wait(args []string) (status int) {
+func (sh *shell) wait(args []string) int {
 	await := func(pid int) int {
 		j, ok := sh.jobs[pid]
 		if !ok {
@@ -275,10 +284,11 @@ func (sh *shell) wait(args []string) (status int) {
 			await(pid)
 		}
 	}
+	status := 0
 	for _, arg := range args {
 		pid, err := strconv.Atoi(arg)
 		if err != nil {
-			return sh.misused("wait", args)
+			return sh.unsupportedUse("wait", args)
 		}
 		status = await(pid)
 	}
@@ -291,23 +301,35 @@ func (sh *shell) umask(args []string) int {
 	}
 	mask, err := strconv.ParseUint(args[0], 8, 9)
 	if err != nil {
-		return sh.misused("umask", args)
+		return sh.unsupportedUse("umask", args)
 	}
 	sh.Files.Umask = fs.FileMode(mask)
 	return 0
 }
 
 func (sh *shell) ulimit(args []string) int {
-	limits := map[string]string{"": "unlimited", "-l": "unlimited", "-s": "8192", "-n": "1024", "-c": "0", "-u": strconv.Itoa(maxTasks)}
+	limits := map[string]string{
+		"":   "unlimited",
+		"-l": "unlimited",
+		"-s": "8192",
+		"-n": "1024",
+		"-c": "0",
+		"-u": strconv.Itoa(maxTasks),
+	}
 	if limit, ok := limits[strings.Join(args, " ")]; ok {
 		return sh.Printf("%s\n", limit)
 	}
-	return sh.misused("ulimit", args)
+	return sh.unsupportedUse("ulimit", args)
 }
 
 // Builtins are the programs that the shell also has built in.
 var Builtins = map[string]Program{
-	"true": func(*Process) int { return 0 }, "false": func(*Process) int { return 1 },
-	"pwd":  func(p *Process) int { return p.Printf("%s\n", p.Files.Dir) },
-	"echo": echo, "printf": printf, "test": test, "[": test, "kill": kill,
+	"true":   func(*Process) int { return 0 },
+	"false":  func(*Process) int { return 1 },
+	"pwd":    func(p *Process) int { return p.Printf("%s\n", p.Files.Dir) },
+	"echo":   echo,
+	"printf": printf,
+	"test":   test,
+	"[":      test,
+	"kill":   kill,
 }

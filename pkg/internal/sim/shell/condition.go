@@ -31,22 +31,23 @@ func test(p *Process) int {
 	return statusOf(holds)
 }
 
+// condition evaluates the arguments of test.
 func (p *Process) condition(args []string) (bool, error) {
-	joint := slices.Index(args, "-o")
-	if joint < 0 {
-		joint = slices.Index(args, "-a")
+	operator := slices.Index(args, "-o")
+	if operator < 0 {
+		operator = slices.Index(args, "-a")
 	}
 	switch {
 	case len(args) < 2:
 		return len(args) == 1 && args[0] != "", nil
 	case len(args) == 3 && comparisons[args[1]] != nil:
 		return compare(args[0], args[1], args[2])
-	case joint > 0 && !slices.Contains(args, "("):
-		left, err := p.condition(args[:joint])
-		if err != nil || left == (args[joint] == "-o") {
+	case operator > 0 && !slices.Contains(args, "("):
+		left, err := p.condition(args[:operator])
+		if err != nil || left == (args[operator] == "-o") {
 			return left, err
 		}
-		return p.condition(args[joint+1:])
+		return p.condition(args[operator+1:])
 	case args[0] == "!":
 		holds, err := p.condition(args[1:])
 		return !holds, err
@@ -78,25 +79,38 @@ func compare(left, op, right string) (bool, error) {
 	return slices.Contains(comparisons[op], order), nil
 }
 
+// fileTypes holds the type of file that each operator tests for.
+var fileTypes = map[string]fs.FileMode{
+	"-f": 0,
+	"-d": fs.ModeDir,
+	"-c": fs.ModeDevice | fs.ModeCharDevice,
+	"-b": fs.ModeDevice,
+	"-p": fs.ModeNamedPipe,
+	"-S": fs.ModeSocket,
+}
+
 func (p *Process) unaryCondition(op, arg string) (bool, error) {
 	switch op {
-	case "-n", "-z":
-		return (arg == "") == (op == "-z"), nil
+	case "-n":
+		return arg != "", nil
+	case "-z":
+		return arg == "", nil
 	case "-t":
 		return false, nil
 	case "-L", "-h":
 		info, err := p.Files.Lstat(arg)
 		return err == nil && info.IsLink(), nil
-	case "-r", "-w", "-x":
-		return p.Files.Access(arg, vfs.Execute<<strings.Index("xwr", op[1:])) == nil, nil
+	case "-r":
+		return p.Files.Access(arg, vfs.Read) == nil, nil
+	case "-w":
+		return p.Files.Access(arg, vfs.Write) == nil, nil
+	case "-x":
+		return p.Files.Access(arg, vfs.Execute) == nil, nil
 	case "-e", "-s":
 		info, err := p.Files.Stat(arg)
 		return err == nil && (op == "-e" || info.Size() > 0), nil
 	}
-	types := map[string]fs.FileMode{
-		"-f": 0, "-d": fs.ModeDir, "-c": fs.ModeDevice | fs.ModeCharDevice, "-b": fs.ModeDevice, "-p": fs.ModeNamedPipe, "-S": fs.ModeSocket,
-	}
-	want, ok := types[op]
+	want, ok := fileTypes[op]
 	if !ok {
 		return false, notSimulated("the operator " + op)
 	}
@@ -105,7 +119,8 @@ func (p *Process) unaryCondition(op, arg string) (bool, error) {
 }
 
 // extendedTest evaluates what stands in [[ ]].
-func (sh *shell) extendedTest(expr syntax.TestExpr) (holds bool) {
+func (sh *shell) extendedTest(expr syntax.TestExpr) bool {
+	var holds bool
 	var err error
 	switch expr := expr.(type) {
 	case *syntax.Word:
@@ -124,10 +139,17 @@ func (sh *shell) extendedTest(expr syntax.TestExpr) (holds bool) {
 		case syntax.OrTest:
 			return sh.extendedTest(expr.X) || sh.extendedTest(expr.Y)
 		case syntax.TsMatch, syntax.TsMatchShort, syntax.TsNoMatch:
-			return sh.matches(expr.Y.(*syntax.Word), sh.literal(expr.X.(*syntax.Word))) != (expr.Op == syntax.TsNoMatch)
+			subject := sh.literal(expr.X.(*syntax.Word))
+			matched := sh.matches(expr.Y.(*syntax.Word), subject)
+			if expr.Op == syntax.TsNoMatch {
+				return !matched
+			}
+			return matched
 		}
-		holds, err = compare(sh.literal(expr.X.(*syntax.Word)), expr.Op.String(), sh.literal(expr.Y.(*syntax.Word)))
+		left := sh.literal(expr.X.(*syntax.Word))
+		right := sh.literal(expr.Y.(*syntax.Word))
+		holds, err = compare(left, expr.Op.String(), right)
 	}
-	sh.check(err)
+	sh.abortOn(err)
 	return holds
 }

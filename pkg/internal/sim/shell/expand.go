@@ -13,12 +13,14 @@ import (
 
 func notSimulated(what string) error { return errors.New(what + " is not simulated") }
 
-func (sh *shell) check(err error) {
+// abortOn ends the shell if err is not nil, unless the shell is ending already.
+func (sh *shell) abortOn(err error) {
 	if err != nil && !sh.stopped() {
 		sh.abort(err)
 	}
 }
 
+// expansion returns the settings with which package expand works for this shell.
 func (sh *shell) expansion() *expand.Config {
 	config := &expand.Config{Env: sh, NoUnset: sh.nounset, CmdSubst: sh.substitute, ProcSubst: refuseProcSubst}
 	if !sh.noglob {
@@ -31,8 +33,9 @@ func refuseProcSubst(*syntax.ProcSubst) (string, error) {
 	return "", notSimulated("process substitution")
 }
 
+// substitute runs the command of $(...), and writes its output to w.
 func (sh *shell) substitute(w io.Writer, command *syntax.CmdSubst) error {
-	output := newSink(w)
+	output := newSharedWriter(w)
 	defer output.close()
 	sub := sh.subshell()
 	sub.streams[1] = stream{writer: output}
@@ -60,33 +63,35 @@ func (sh *shell) readDir(name string) ([]fs.DirEntry, error) {
 
 func (sh *shell) fields(words ...*syntax.Word) []string {
 	fields, err := expand.Fields(sh.expansion(), words...)
-	sh.check(err)
+	sh.abortOn(err)
 	return fields
 }
 
 func (sh *shell) literal(word *syntax.Word) string {
 	value, err := expand.Literal(sh.expansion(), word)
-	sh.check(err)
+	sh.abortOn(err)
 	return value
 }
 
+// arithmetic evaluates an expression. A missing expression is true, as in "for ((;;))".
 func (sh *shell) arithmetic(expr syntax.ArithmExpr) int {
 	if expr == nil {
 		return 1
 	}
 	n, err := expand.Arithm(sh.expansion(), expr)
-	sh.check(err)
+	sh.abortOn(err)
 	return n
 }
 
+// matches reports whether subject matches the pattern in word.
 func (sh *shell) matches(word *syntax.Word, subject string) bool {
 	glob, err := expand.Pattern(sh.expansion(), word)
-	sh.check(err)
-	expr, err := pattern.Regexp(disguise(glob), pattern.EntireString)
+	sh.abortOn(err)
+	expr, err := pattern.Regexp(escapeBytes(glob), pattern.EntireString)
 	if err != nil {
 		return glob == subject
 	}
-	matched, err := regexp.MatchString(expr, disguise(subject))
-	sh.check(err)
+	matched, err := regexp.MatchString(expr, escapeBytes(subject))
+	sh.abortOn(err)
 	return matched
 }

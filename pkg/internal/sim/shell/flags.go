@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Many is the number of operands that is no limit.
+// Many is the maxOperands of a program that takes any number of operands.
 const Many = math.MaxInt
 
 // Flags is a parsed command line.
@@ -94,6 +94,7 @@ func parseFlags(spec, args []string) (Flags, error) {
 	return flags, nil
 }
 
+// findOption returns the first name of the given option, or "" if the spec lacks the option.
 func findOption(spec []string, given string) (name string, takesValue bool) {
 	for _, option := range spec {
 		option, takesValue = strings.CutSuffix(option, "=")

@@ -9,12 +9,18 @@ import (
 )
 
 var signals = map[string]syscall.Signal{
-	"HUP": syscall.SIGHUP, "INT": syscall.SIGINT, "QUIT": syscall.SIGQUIT, "ABRT": syscall.SIGABRT,
-	"KILL": syscall.SIGKILL, "SEGV": syscall.SIGSEGV, "TERM": syscall.SIGTERM,
+	"HUP":  syscall.SIGHUP,
+	"INT":  syscall.SIGINT,
+	"QUIT": syscall.SIGQUIT,
+	"ABRT": syscall.SIGABRT,
+	"KILL": syscall.SIGKILL,
+	"SEGV": syscall.SIGSEGV,
+	"TERM": syscall.SIGTERM,
 }
 
-// kill reaches only the processes of its own session, all of them by 0 or -1.
-func kill(p *Process) (status int) {
+// kill ends processes of its own session, and can reach no others. The ids 0 and -1 stand for the
+// whole session.
+func kill(p *Process) int {
 	args := p.Args[1:]
 	name := "TERM"
 	if len(args) > 1 && args[0] == "-s" {
@@ -33,6 +39,7 @@ func kill(p *Process) (status int) {
 	if !known || len(args) == 0 {
 		return p.Fail(notSimulated(strings.Join(p.Args, " ")))
 	}
+	status := 0
 	for _, arg := range args {
 		pid, err := strconv.Atoi(arg)
 		p.session.mu.Lock()

@@ -15,9 +15,10 @@ const (
 
 // A pipe buffers a little, and lets a killed process stop waiting for it.
 type pipe struct {
-	chunks             chan []byte
-	noWriter, noReader chan struct{}
-	beforeRead         func()
+	chunks     chan []byte
+	noWriter   chan struct{} // closed when the writer has ended
+	noReader   chan struct{} // closed when the reader has ended
+	beforeRead func()
 
 	turn   chan struct{} // holds a token while someone reads; guards unread
 	unread []byte
@@ -33,13 +34,14 @@ func newPipe() *pipe {
 	}
 }
 
-// newFeed returns a pipe that starts to fill from r when it is first read.
-func newFeed(ctx context.Context, r io.Reader) *pipe {
+// pipeFrom returns a pipe that starts to fill from r when it is first read.
+func pipeFrom(ctx context.Context, r io.Reader) *pipe {
 	p := newPipe()
 	p.beforeRead = sync.OnceFunc(func() {
 		go func() {
 			defer close(p.noWriter)
-			_, _ = io.Copy(bound{ctx: ctx, stream: stream{writer: p}}, r) // whatever went wrong, the input ends here
+			writer := processStream{ctx: ctx, stream: stream{writer: p}}
+			_, _ = io.Copy(writer, r) // An error ends the input, as its end does.
 		}()
 	})
 	return p

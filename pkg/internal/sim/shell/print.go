@@ -12,7 +12,7 @@ func echo(p *Process) int {
 	args := p.Args[1:]
 	end := "\n"
 	escapes := false
-	for ; len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' && strings.Trim(args[0][1:], "neE") == ""; args = args[1:] {
+	for ; len(args) > 0 && isEchoOption(args[0]); args = args[1:] {
 		if strings.Contains(args[0], "n") {
 			end = ""
 		}
@@ -23,6 +23,10 @@ func echo(p *Process) int {
 		line, _ = unescape(line, escapeInArgument)
 	}
 	return p.Printf("%s", line)
+}
+
+func isEchoOption(arg string) bool {
+	return len(arg) > 1 && arg[0] == '-' && strings.Trim(arg[1:], "neE") == ""
 }
 
 // In an argument an octal number may have a fourth digit, a leading 0.
@@ -66,7 +70,9 @@ func printf(p *Process) int {
 	if len(args) == 0 {
 		return p.Failf("missing format")
 	}
-	for format, args := args[0], args[1:]; ; {
+	format := args[0]
+	args = args[1:]
+	for { // The format is used again for as long as it takes arguments.
 		out, rest, err := formatOnce(format, args)
 		if err != nil {
 			return p.Fail(err)

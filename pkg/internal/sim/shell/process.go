@@ -49,7 +49,7 @@ type Signal syscall.Signal
 
 func (s Signal) Error() string { return syscall.Signal(s).String() }
 
-// A Process is what a running program has. Change only a [Process.Fork] of it.
+// A Process is the state of a running program. A program may change only a [Process.Fork] of it.
 type Process struct {
 	Context context.Context
 	Args    []string
@@ -143,21 +143,22 @@ func (p *Process) Exec(argv ...string) int {
 
 func (p *Process) run(program Program) int {
 	status := 1
-	if p.descend() {
+	if p.enterLevel() {
 		status = program(p)
 	}
 	return p.statusUnlessKilled(status)
 }
 
-// descend counts one more level of nesting, and reports whether to go on.
-func (p *Process) descend() bool {
+// enterLevel counts one more level of nesting, and reports whether to go on.
+func (p *Process) enterLevel() bool {
 	p.depth++
 	if p.depth > maxDepth {
-		p.session.end(breakdown(fmt.Sprintf("commands are nested more than %d deep", maxDepth)))
+		p.session.end(sessionError(fmt.Sprintf("commands are nested more than %d deep", maxDepth)))
 	}
 	return p.Context.Err() == nil
 }
 
+// statusUnlessKilled returns status, or 128 plus the signal if the process was killed.
 func (p *Process) statusUnlessKilled(status int) int {
 	if p.Context.Err() == nil {
 		return status

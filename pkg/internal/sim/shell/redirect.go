@@ -15,7 +15,7 @@ import (
 func (sh *shell) redirect(list []*syntax.Redirect) bool {
 	for _, redirect := range list {
 		if err := sh.redirectOne(redirect); err != nil {
-			sh.conclude(sh.Fail(err))
+			sh.setStatus(sh.Fail(err))
 			return false
 		}
 	}
@@ -51,16 +51,17 @@ func descriptor(word string) (int, error) {
 	return fd, nil
 }
 
+// openStream opens what the right side of a redirection names.
 func (sh *shell) openStream(redirect *syntax.Redirect) (stream, error) {
 	if redirect.Op == syntax.Hdoc || redirect.Op == syntax.DashHdoc {
 		document, err := sh.hereDocument(redirect)
-		return stream{reader: newFeed(sh.Context, strings.NewReader(document))}, err
+		return stream{reader: pipeFrom(sh.Context, strings.NewReader(document))}, err
 	}
 	word := sh.literal(redirect.Word)
 	flag := os.O_WRONLY | os.O_CREATE | os.O_TRUNC
 	switch redirect.Op {
 	case syntax.WordHdoc:
-		return stream{reader: newFeed(sh.Context, strings.NewReader(word+"\n"))}, nil
+		return stream{reader: pipeFrom(sh.Context, strings.NewReader(word+"\n"))}, nil
 	case syntax.DplIn, syntax.DplOut:
 		if word == "-" {
 			return stream{}, nil
@@ -89,9 +90,10 @@ func (sh *shell) openStream(redirect *syntax.Redirect) (stream, error) {
 var leadingTabs = regexp.MustCompile(`(?m)^\t+`)
 
 func (sh *shell) hereDocument(redirect *syntax.Redirect) (document string, err error) {
-	switch delimiter := redirect.Word.Lit(); {
+	delimiter := redirect.Word.Lit()
+	switch {
 	case redirect.Hdoc == nil:
-	case delimiter == "" || strings.Contains(delimiter, `\`): // it is quoted
+	case delimiter == "" || strings.Contains(delimiter, `\`): // A quoted delimiter turns expansion off.
 		document = redirect.Hdoc.Lit()
 	default:
 		document, err = expand.Document(sh.expansion(), redirect.Hdoc)

@@ -21,10 +21,12 @@ type Login struct {
 	// Observe is told of every simple command, possibly from several goroutines.
 	Observe func(user vfs.User, argv []string)
 
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
+	Stdin  io.Reader
+	Stdout io.Writer
+	Stderr io.Writer
 }
 
+// A session is the processes of one login.
 type session struct {
 	Login
 	ctx   context.Context
@@ -48,27 +50,32 @@ func (l Login) Run(ctx context.Context, program Program, argv ...string) int {
 	}
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	p := &Process{Context: s.ctx, Args: argv, Env: l.Env, Files: l.Files, session: s}
-	p.streams = streams{{reader: newFeed(s.ctx, l.Stdin)}, {writer: newSink(l.Stdout)}, {writer: newSink(l.Stderr)}}
+	p.streams = streams{
+		{reader: pipeFrom(s.ctx, l.Stdin)},
+		{writer: newSharedWriter(l.Stdout)},
+		{writer: newSharedWriter(l.Stderr)},
+	}
 
-	status := s.guard(func() int { return p.run(program) })
+	status := s.runRecovering(func() int { return p.run(program) })
 	s.end(Signal(syscall.SIGHUP))
 	s.tasks.Wait()
-	if broken, ok := errors.AsType[breakdown](context.Cause(s.ctx)); ok {
+	if broken, ok := errors.AsType[sessionError](context.Cause(s.ctx)); ok {
 		fmt.Fprintf(l.Stderr, "sh: %s\n", broken)
 		return statusSignalled + int(syscall.SIGKILL)
 	}
 	return status
 }
 
-// A breakdown ends a whole session.
-type breakdown string
+// A sessionError ends a whole session.
+type sessionError string
 
-func (b breakdown) Error() string { return string(b) }
+func (b sessionError) Error() string { return string(b) }
 
-func (s *session) guard(task func() int) (status int) {
+// runRecovering runs task. A panic in it ends the session, and not the simulator.
+func (s *session) runRecovering(task func() int) (status int) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			s.end(breakdown(fmt.Sprint("the simulation failed: ", cause)))
+			s.end(sessionError(fmt.Sprint("the simulation failed: ", cause)))
 			status = 1
 		}
 	}()
@@ -81,17 +88,18 @@ type job struct {
 	status int
 }
 
+// start runs task in the background. If too many tasks run already, it ends the session.
 func (s *session) start(task func() int) *job {
 	j := &job{done: make(chan struct{}), status: 1}
 	select {
 	case s.slots <- struct{}{}:
 		s.tasks.Go(func() {
-			j.status = s.guard(task)
+			j.status = s.runRecovering(task)
 			<-s.slots
 			close(j.done)
 		})
 	default:
-		s.end(breakdown(fmt.Sprintf("fork: more than %d processes", maxTasks)))
+		s.end(sessionError(fmt.Sprintf("fork: more than %d processes", maxTasks)))
 		close(j.done)
 	}
 	return j
@@ -105,7 +113,7 @@ func (s *session) register(p *Process) (pid int, release func()) {
 	defer s.mu.Unlock()
 	s.lastPID++
 	if s.lastPID > firstPID+maxPIDs {
-		s.end(breakdown(fmt.Sprintf("fork: more than %d shells and jobs in one session", maxPIDs)))
+		s.end(sessionError(fmt.Sprintf("fork: more than %d shells and jobs in one session", maxPIDs)))
 	}
 	pid = s.lastPID
 	s.running[pid] = cancel

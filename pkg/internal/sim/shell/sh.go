@@ -22,7 +22,14 @@ const (
 	jumpExit
 )
 
-type options struct{ errexit, nounset, noglob, pipefail, xtrace bool }
+// options are what the built-in set turns on and off.
+type options struct {
+	errexit  bool
+	nounset  bool
+	noglob   bool
+	pipefail bool
+	xtrace   bool
+}
 
 // shell is the state of one shell or subshell.
 type shell struct {
@@ -47,8 +54,13 @@ type shell struct {
 	keepStreams  bool // exec has made the statement's redirections last
 }
 
+// newShell returns a shell for the process. Until release is called, kill can find the shell.
 func newShell(p *Process) (sh *shell, release func()) {
-	sh = &shell{Process: *p, vars: make(map[string]expand.Variable, len(p.Env)+8), functions: map[string]*syntax.Stmt{}}
+	sh = &shell{
+		Process:   *p,
+		vars:      make(map[string]expand.Variable, len(p.Env)+8),
+		functions: map[string]*syntax.Stmt{},
+	}
 	sh.pid, release = p.session.register(&sh.Process)
 	for name, value := range p.Env {
 		sh.vars[name] = exported(value)
@@ -71,7 +83,8 @@ func (sh *shell) subshell() *shell {
 
 // finish runs the EXIT trap, and returns the status of the shell.
 func (sh *shell) finish() int {
-	if trap, status := sh.onExit, sh.status; trap != "" {
+	if trap := sh.onExit; trap != "" {
+		status := sh.status
 		sh.onExit = ""
 		sh.jump = noJump
 		sh.eval(trap)
@@ -120,8 +133,11 @@ func Interactive(prompt string) Program {
 	}
 }
 
+// readCommands runs the commands on stdin, each as soon as it is complete. Without a prompt, a syntax
+// error ends the shell.
 func (sh *shell) readCommands(prompt string) {
-	for pending := ""; !sh.stopped(); {
+	pending := ""
+	for !sh.stopped() {
 		if pending == "" && prompt != "" {
 			fmt.Fprint(sh.Stdout(), prompt)
 		}
@@ -145,12 +161,13 @@ func (sh *shell) readCommands(prompt string) {
 	}
 }
 
+// source runs a file in this shell, and returns its status.
 func (sh *shell) source(name string) int {
 	file, err := sh.Open(name)
-	var script []byte
-	if err == nil {
-		script, err = io.ReadAll(io.LimitReader(file, maxScript+1))
+	if err != nil {
+		return sh.Fail(err)
 	}
+	script, err := io.ReadAll(io.LimitReader(file, maxScript+1))
 	if err != nil {
 		return sh.Fail(err)
 	}

@@ -11,10 +11,11 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
+// stopped reports whether the remaining statements are to be skipped, after a jump or a kill.
 func (sh *shell) stopped() bool { return sh.jump != noJump || sh.Context.Err() != nil }
 
-// conclude sets the status, unless the shell is already ending with another.
-func (sh *shell) conclude(status int) {
+// setStatus sets the status, unless the shell is already ending with another.
+func (sh *shell) setStatus(status int) {
 	if !sh.stopped() {
 		sh.status = status
 	}
@@ -49,6 +50,7 @@ func (sh *shell) succeeds(list ...*syntax.Stmt) bool {
 	return sh.status == 0
 }
 
+// background starts a statement that ends in &.
 func (sh *shell) background(st *syntax.Stmt) {
 	sub := sh.subshell()
 	sub.SetStdin(strings.NewReader(""))
@@ -67,7 +69,7 @@ func (sh *shell) background(st *syntax.Stmt) {
 
 func (sh *shell) stmt(st *syntax.Stmt) {
 	defer func() { sh.depth-- }()
-	if !sh.descend() {
+	if !sh.enterLevel() {
 		return
 	}
 	streams := sh.streams
@@ -83,13 +85,14 @@ func (sh *shell) stmt(st *syntax.Stmt) {
 	sh.keepStreams = false
 	sh.tested = tested
 	if st.Negated {
-		sh.conclude(statusOf(sh.status != 0))
+		sh.setStatus(statusOf(sh.status != 0))
 	} else if sh.errexit && !tested && sh.status != 0 && !sh.stopped() && (!redirected || failsOnItsOwn(st.Cmd)) {
 		sh.jump = jumpExit
 	}
 }
 
-// failsOnItsOwn is false for a command whose parts errexit has already seen.
+// failsOnItsOwn reports whether errexit applies to the status of a command. It does not apply to a
+// compound command, whose parts errexit has already seen.
 func failsOnItsOwn(command syntax.Command) bool {
 	switch command := command.(type) {
 	case *syntax.BinaryCmd:
@@ -105,7 +108,7 @@ func (sh *shell) command(command syntax.Command) {
 	case nil:
 		sh.status = 0
 	case *syntax.CallExpr:
-		sh.simple(command)
+		sh.simpleCommand(command)
 	case *syntax.Block:
 		sh.stmts(command.Stmts)
 	case *syntax.Subshell:
@@ -125,22 +128,22 @@ func (sh *shell) command(command syntax.Command) {
 				return
 			}
 		}
-		sh.conclude(0)
+		sh.setStatus(0)
 	case *syntax.WhileClause:
 		sh.loop(command.Do, func() bool { return sh.succeeds(command.Cond...) != command.Until })
 	case *syntax.ForClause:
 		sh.forLoop(command)
 	case *syntax.CaseClause:
-		sh.choose(command)
+		sh.caseClause(command)
 	case *syntax.FuncDecl:
 		sh.functions[command.Name.Value] = command.Body
 		sh.status = 0
 	case *syntax.DeclClause:
 		sh.declare(command)
 	case *syntax.ArithmCmd:
-		sh.conclude(statusOf(sh.arithmetic(command.X) != 0))
+		sh.setStatus(statusOf(sh.arithmetic(command.X) != 0))
 	case *syntax.TestClause:
-		sh.conclude(statusOf(sh.extendedTest(command.X)))
+		sh.setStatus(statusOf(sh.extendedTest(command.X)))
 	default:
 		sh.abort(notSimulated("the command at " + command.Pos().String()))
 	}
@@ -169,6 +172,7 @@ func (sh *shell) pipeline(command *syntax.BinaryCmd) {
 	}
 }
 
+// loop runs body for as long as again returns true, and handles break and continue.
 func (sh *shell) loop(body []*syntax.Stmt, again func() bool) {
 	sh.loops++
 	status := 0
@@ -189,7 +193,7 @@ func (sh *shell) loop(body []*syntax.Stmt, again func() bool) {
 		}
 	}
 	sh.loops--
-	sh.conclude(status)
+	sh.setStatus(status)
 }
 
 func (sh *shell) forLoop(clause *syntax.ForClause) {
@@ -221,14 +225,14 @@ func (sh *shell) forLoop(clause *syntax.ForClause) {
 	}
 }
 
-func (sh *shell) choose(clause *syntax.CaseClause) {
+func (sh *shell) caseClause(clause *syntax.CaseClause) {
 	subject := sh.literal(clause.Word)
 	for _, item := range clause.Items {
 		if !slices.ContainsFunc(item.Patterns, func(word *syntax.Word) bool { return sh.matches(word, subject) }) {
 			continue
 		}
 		if item.Op != syntax.Break {
-			sh.check(notSimulated(item.Op.String()))
+			sh.abortOn(notSimulated(item.Op.String()))
 		}
 		sh.stmts(item.Stmts)
 		if len(item.Stmts) > 0 {
@@ -236,17 +240,18 @@ func (sh *shell) choose(clause *syntax.CaseClause) {
 		}
 		break
 	}
-	sh.conclude(0)
+	sh.setStatus(0)
 }
 
-func (sh *shell) simple(call *syntax.CallExpr) {
+// simpleCommand runs a command that consists of assignments and words.
+func (sh *shell) simpleCommand(call *syntax.CallExpr) {
 	sh.substitution = 0
 	argv := sh.fields(call.Args...)
 	if len(argv) == 0 {
 		for _, assign := range call.Assigns {
 			sh.set(assign.Name.Value, text(sh.assignedValue(assign)))
 		}
-		sh.conclude(sh.substitution)
+		sh.setStatus(sh.substitution)
 		return
 	}
 	saved := map[string]expand.Variable{}

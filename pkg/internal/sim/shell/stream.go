@@ -16,13 +16,13 @@ type stream struct {
 }
 
 // Stdin returns descriptor 0.
-func (p *Process) Stdin() io.Reader { return bound{ctx: p.Context, stream: p.streams[0]} }
+func (p *Process) Stdin() io.Reader { return processStream{ctx: p.Context, stream: p.streams[0]} }
 
 // Stdout returns descriptor 1.
-func (p *Process) Stdout() io.Writer { return bound{ctx: p.Context, stream: p.streams[1]} }
+func (p *Process) Stdout() io.Writer { return processStream{ctx: p.Context, stream: p.streams[1]} }
 
 // Stderr returns descriptor 2.
-func (p *Process) Stderr() io.Writer { return bound{ctx: p.Context, stream: p.streams[2]} }
+func (p *Process) Stderr() io.Writer { return processStream{ctx: p.Context, stream: p.streams[2]} }
 
 // SetStdin replaces descriptor 0 with a reader that never blocks.
 func (p *Process) SetStdin(r io.Reader) { p.streams[0] = stream{reader: r} }
@@ -36,16 +36,16 @@ func (p *Process) Open(name string) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return bound{ctx: p.Context, stream: stream{reader: file}}, nil
+	return processStream{ctx: p.Context, stream: stream{reader: file}}, nil
 }
 
-// bound is a stream that fails when its process has been killed.
-type bound struct {
+// A processStream is a stream that fails once its process has been killed.
+type processStream struct {
 	ctx context.Context
 	stream
 }
 
-func (b bound) Read(p []byte) (int, error) {
+func (b processStream) Read(p []byte) (int, error) {
 	if err := b.ctx.Err(); err != nil {
 		return 0, err
 	}
@@ -58,7 +58,7 @@ func (b bound) Read(p []byte) (int, error) {
 	return b.reader.Read(p)
 }
 
-func (b bound) Write(p []byte) (int, error) {
+func (b processStream) Write(p []byte) (int, error) {
 	if err := b.ctx.Err(); err != nil {
 		return 0, err
 	}
@@ -71,15 +71,15 @@ func (b bound) Write(p []byte) (int, error) {
 	return b.writer.Write(p)
 }
 
-// A sink lets several processes write to one writer, until it is closed.
-type sink struct {
+// A sharedWriter lets several processes write to one writer, until it is closed.
+type sharedWriter struct {
 	mu sync.Mutex
 	to io.Writer
 }
 
-func newSink(to io.Writer) *sink { return &sink{to: to} }
+func newSharedWriter(to io.Writer) *sharedWriter { return &sharedWriter{to: to} }
 
-func (s *sink) Write(p []byte) (int, error) {
+func (s *sharedWriter) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	n, err := s.to.Write(p)
@@ -89,20 +89,23 @@ func (s *sink) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func (s *sink) close() {
+func (s *sharedWriter) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.to = io.Discard
 }
 
-// ReadLine reads stdin up to a newline and no further, as the rest is another program's.
+// ReadLine reads stdin up to a newline. It reads byte by byte, because the rest of
+// the input may be for another program.
 func (p *Process) ReadLine() (string, error) {
 	var line []byte
 	r := p.Stdin()
-	for b := make([]byte, 1); len(line) < maxScript; line = append(line, b[0]) {
+	b := make([]byte, 1)
+	for len(line) < maxScript {
 		if _, err := io.ReadFull(r, b); err != nil || b[0] == '\n' {
 			return string(line), err
 		}
+		line = append(line, b[0])
 	}
 	return "", syscall.E2BIG
 }

@@ -97,7 +97,7 @@ func (sh *shell) restore(saved map[string]expand.Variable) {
 	}
 }
 
-func (sh *shell) set(name string, variable expand.Variable) { sh.check(sh.Set(name, variable)) }
+func (sh *shell) set(name string, variable expand.Variable) { sh.abortOn(sh.Set(name, variable)) }
 
 // child returns the process for a program that the shell starts.
 func (sh *shell) child() *Process {
@@ -113,13 +113,13 @@ func (sh *shell) child() *Process {
 
 func (sh *shell) assignedValue(assign *syntax.Assign) string {
 	if assign.Array != nil || assign.Index != nil {
-		sh.check(notSimulated("an array"))
+		sh.abortOn(notSimulated("an array"))
 	}
 	var value string
 	if assign.Value != nil {
 		var err error
 		value, err = expand.AssignValue(sh.expansion(), assign.Value)
-		sh.check(err)
+		sh.abortOn(err)
 	}
 	if assign.Append {
 		return sh.vars[assign.Name.Value].Str + value
@@ -130,13 +130,15 @@ func (sh *shell) assignedValue(assign *syntax.Assign) string {
 // declare runs export, readonly and local.
 func (sh *shell) declare(clause *syntax.DeclClause) {
 	kind := clause.Variant.Value
-	if kind != "export" && kind != "readonly" && (kind != "local" || sh.shadowed == nil) || len(clause.Args) == 0 {
+	inFunction := sh.shadowed != nil
+	supported := kind == "export" || kind == "readonly" || (kind == "local" && inFunction)
+	if !supported || len(clause.Args) == 0 {
 		sh.abort(notSimulated("this use of " + kind))
 		return
 	}
-	one := func(name, value string, hasValue bool) {
+	declareOne := func(name, value string, hasValue bool) {
 		if !syntax.ValidName(name) {
-			sh.check(fmt.Errorf("%s: %s: bad variable name", kind, name))
+			sh.abortOn(fmt.Errorf("%s: %s: bad variable name", kind, name))
 			return
 		}
 		variable := sh.vars[name]
@@ -152,12 +154,12 @@ func (sh *shell) declare(clause *syntax.DeclClause) {
 	}
 	for _, assign := range clause.Args {
 		if assign.Name != nil {
-			one(assign.Name.Value, sh.assignedValue(assign), !assign.Naked)
+			declareOne(assign.Name.Value, sh.assignedValue(assign), !assign.Naked)
 			continue
 		}
 		for _, field := range sh.fields(assign.Value) {
-			one(strings.Cut(field, "="))
+			declareOne(strings.Cut(field, "="))
 		}
 	}
-	sh.conclude(0)
+	sh.setStatus(0)
 }

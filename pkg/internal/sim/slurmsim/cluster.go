@@ -77,7 +77,8 @@ func (c *Cluster) installClients() {
 		c.login.Install(name, c.program(options, main))
 	}
 	install("sinfo", c.sinfo, "N,Node h,noheader a,all local noconvert n,nodes= p,partition= O,Format= o,format=")
-	install("squeue", c.squeue, "h,noheader a,all local noconvert w,nodelist= u,user= t,states= j,jobs= O,Format= o,format=")
+	install("squeue", c.squeue, "h,noheader a,all local noconvert w,nodelist= u,user= t,states= "+
+		"j,jobs= O,Format= o,format=")
 	install("sacct", c.sacct, "a,allusers X,allocations D,duplicates n,noheader p,parsable local noconvert delimiter= "+
 		"o,format= u,user= s,state= j,jobs= N,nodelist= S,starttime= E,endtime=")
 	install("sbatch", c.sbatch, "parsable H,hold wrap= o,output= D,chdir= J,job-name= "+

@@ -21,17 +21,34 @@ func (c *Cluster) sbatch(r *request) error {
 		return notSimulated(`a job other than --wrap with "sleep N", "exit N" or "true", ` +
 			`an array without --hold, or job 10,001,`)
 	}
+	// The pattern allows only digits here, and a missing number is 0.
+	seconds, _ := strconv.Atoi(match[1])
+	exit, _ := strconv.Atoi(match[2])
 	j := job{
 		name:      r.Value("J", "wrap"),
 		user:      r.user,
 		partition: r.Value("p", "main"),
 		tasks:     r.Value("a", ""),
 		held:      r.Has("H"),
+		runTime:   time.Duration(seconds) * time.Second,
+		exit:      exit,
 		submit:    c.now,
 	}
 	if u := c.user(r.user); u != nil {
 		j.account = u.defaultAccount
 	}
+	if err := c.setResources(&j, r); err != nil {
+		return err
+	}
+	id := c.enqueue(j).id
+	c.advance()
+	c.record("submit job %d", id)
+	r.printf("%s%d\n", textIf(!r.Has("parsable"), "Submitted batch job "), id)
+	return nil
+}
+
+// setResources gives a new job the nodes, CPUs and time limit that sbatch's options ask for.
+func (c *Cluster) setResources(j *job, r *request) error {
 	i := slices.IndexFunc(c.partitions, func(p partition) bool { return p.name == j.partition })
 	if i < 0 {
 		return errors.New("error: Batch job submission failed: Invalid partition name specified")
@@ -40,36 +57,27 @@ func (c *Cluster) sbatch(r *request) error {
 	j.timeLimit = c.partitions[i].maxTime
 	j.nodeCount = 1
 	if r.Has("w") {
-		var known bool
-		j.wanted, known = c.findNodes(r.Value("w", ""))
+		nodes, known := c.findNodes(r.Value("w", ""))
 		if !known {
 			return errors.New("error: Batch job submission failed: Invalid node name specified")
 		}
-		j.nodeCount = len(j.wanted)
+		j.wanted = nodes
+		j.nodeCount = len(nodes)
 	}
-	var failures []error
-	number := func(text string, absent int) int {
-		n, err := strconv.Atoi(cmp.Or(text, strconv.Itoa(absent)))
-		failures = append(failures, err)
-		return n
-	}
-	j.runTime = time.Duration(number(match[1], 0)) * time.Second
-	j.exit = number(match[2], 0)
-	j.nodeCount = max(number(r.Value("N", ""), 1), j.nodeCount)
-	j.cpusEach = max((number(r.Value("n", ""), 1)+j.nodeCount-1)/j.nodeCount, 1)
-	if r.Has("t") {
-		var err error
-		j.timeLimit, err = parseLimit(r.Value("t", ""))
-		failures = append(failures, err)
-	}
-	if err := errors.Join(failures...); err != nil {
+	nodeCount, err := strconv.Atoi(cmp.Or(r.Value("N", ""), "1"))
+	if err != nil {
 		return err
 	}
-	id := c.enqueue(j).id
-	c.advance()
-	c.record("submit job %d", id)
-	r.printf("%s%d\n", textIf(!r.Has("parsable"), "Submitted batch job "), id)
-	return nil
+	tasks, err := strconv.Atoi(cmp.Or(r.Value("n", ""), "1"))
+	if err != nil {
+		return err
+	}
+	j.nodeCount = max(nodeCount, j.nodeCount)
+	j.cpusEach = max((tasks+j.nodeCount-1)/j.nodeCount, 1)
+	if r.Has("t") {
+		j.timeLimit, err = parseLimit(r.Value("t", ""))
+	}
+	return err
 }
 
 func (c *Cluster) scancel(r *request) error {

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// Permissions are the bits of a mode that chmod sets.
-const Permissions = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
+// permissionBits are the bits of a mode that chmod sets.
+const permissionBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 
 // FromOctal converts permissions as Unix numbers them.
 func FromOctal(bits uint32) fs.FileMode {
@@ -34,7 +34,7 @@ func (v View) changeAsOwner(name string, last linkMode, apply func(*inode) (perm
 // Chmod sets the permissions.
 func (v View) Chmod(name string, perm fs.FileMode) error {
 	return v.changeAsOwner(name, linkTarget, func(n *inode) bool {
-		n.mode = n.mode.Type() | perm&Permissions
+		n.mode = n.mode.Type() | perm&permissionBits
 		return true
 	})
 }
