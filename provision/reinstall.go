@@ -203,7 +203,7 @@ func (r *reinstallation) stagesAfterReset() []Stage {
 		stages = append(stages, Stage{Name: StageCinc, Prepare: r.Cinc.prepareRun})
 	}
 	if r.Check != "" {
-		stages = append(stages, Stage{Name: StageCheck, Prepare: r.script})
+		stages = append(stages, Stage{Name: StageCheck, Prepare: r.runCheck})
 	}
 	return stages
 }

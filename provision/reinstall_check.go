@@ -7,8 +7,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// script prepares [StageCheck]. The operator's check may change the node, so it is never killed.
-func (r *reinstallation) script(_ context.Context, nodes nodeset.Set) (Step, error) {
+// runCheck prepares [StageCheck]. The operator's check may change the node, so it is never killed.
+func (r *reinstallation) runCheck(_ context.Context, nodes nodeset.Set) (Step, error) {
 	command := transport.Script(r.Check)
 	command.Timeout = r.Shell.Timeout
 	command.RunToEnd = true

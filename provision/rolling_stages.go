@@ -146,7 +146,7 @@ func (r *rollingRun) reinstallWorkflow() (Workflow, error) {
 func (r *rollingRun) checkStage() Stage {
 	reinstall := Reinstall{ReinstallOptions: ReinstallOptions{Check: r.Check}, Shell: r.Shell}
 	check := &reinstallation{Reinstall: reinstall}
-	return Stage{Name: StageCheck, Prepare: check.script}
+	return Stage{Name: StageCheck, Prepare: check.runCheck}
 }
 
 // checkRestartsComeFirst refuses a restart that comes too late for the run to wait for the new slurmd.
