@@ -18,6 +18,12 @@ func (c *Client) Drain(ctx context.Context, nodes nodeset.Set, reason string) er
 	return c.updateNodes(ctx, nodes, draining(reason))
 }
 
+// SetReason is [Client.Drain] for a reason that holds text which was read from Slurm. It sets no
+// limit on the length or the characters, since someone else's reason must be kept whatever it is.
+func (c *Client) SetReason(ctx context.Context, nodes nodeset.Set, reason string) error {
+	return c.updateNodes(ctx, nodes, draining(reason))
+}
+
 // Resume puts the nodes back into service at once. Like [Client.Drain] it passes no gate and
 // reads nothing, so it puts back no earlier reason.
 func (c *Client) Resume(ctx context.Context, nodes nodeset.Set) error {

@@ -178,8 +178,10 @@ func schedulerNodeOf(n slurm.Node) provision.SchedulerNode {
 	}
 }
 
+// Drain sets the reason as it is, since it may hold a node's earlier reason. [Cluster.Rolling] has
+// checked the run's own part.
 func (s *slurmScheduler) Drain(ctx context.Context, nodes nodeset.Set, reason string) error {
-	return s.client.Drain(ctx, nodes, reason)
+	return s.client.SetReason(ctx, nodes, reason)
 }
 
 // Resume resumes the nodes. Of a node that Slurm is about to reboot or power down it only ends the
