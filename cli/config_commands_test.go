@@ -136,7 +136,8 @@ func TestConfigView(t *testing.T) {
 }
 
 func TestUseContextChangesOneLine(t *testing.T) {
-	const head, contexts = "apiVersion: clusterctl/v1alpha1\nkind: Config\n", "contexts: [{name: a, cluster: c}, {name: b, cluster: c}]\n"
+	const head = "apiVersion: clusterctl/v1alpha1\nkind: Config\n"
+	const contexts = "contexts: [{name: a, cluster: c}, {name: b, cluster: c}]\n"
 	windows := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }
 	for before, after := range map[string]string{
 		"# currentContext: a\n" + head + "currentContext:  'a' # why\n" + contexts: "# currentContext: a\n" + head +
@@ -146,8 +147,8 @@ func TestUseContextChangesOneLine(t *testing.T) {
 		head + "currentContext:\n  a\n" + contexts: head + "currentContext:\n  b\n" + contexts,
 		head + "currentContext:\n" + contexts:      head + "currentContext: b\n" + contexts,
 		windows(head + contexts):                   windows(head + "currentContext: b\n" + contexts),
-		"{apiVersion: clusterctl/v1alpha1, kind: Config, " + contexts + "}": "{apiVersion: clusterctl/v1alpha1, currentContext: b, kind: Config, " +
-			contexts + "}",
+		"{apiVersion: clusterctl/v1alpha1, kind: Config, " + contexts + "}": "{apiVersion: clusterctl/v1alpha1, " +
+			"currentContext: b, kind: Config, " + contexts + "}",
 	} {
 		o := newOperator(t)
 		o.write("c/site.yaml", inventorySite)

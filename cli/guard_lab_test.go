@@ -102,7 +102,9 @@ func TestLabGuard(t *testing.T) {
 		}
 		dialogues = append(dialogues, l.converse(args("pdu outlet off exe[1-3] -o jq=.[].result")...).await("Continue?"))
 		sh(t, "sbatch", "-w", "exe0002", "-o", "/dev/null", "-D", "/", "--wrap", "sleep 600")
-		require.Eventually(t, func() bool { return sh(t, "squeue", "-h", "-t", "running") != "" }, patience, 50*time.Millisecond)
+		require.Eventually(t, func() bool {
+			return sh(t, "squeue", "-h", "-t", "running") != ""
+		}, patience, 50*time.Millisecond)
 		time.Sleep(2 * time.Second) // the age that Slurm's answer may have
 		for _, d := range dialogues {
 			resetLabBMCs(t, "1", "exe0001", "exe0003")

@@ -145,7 +145,8 @@ func TestNodeGroupsOfAnExecSource(t *testing.T) {
 		return o.run(append([]string{"node", "groups", "-o", `jq=map(.group + "=" + .nodeset) | join(" ")`,
 			"--set", "groups.sources.team.exec={role: login, map: [teams, map, $GROUP]" + commands + "}"}, args...)...)
 	}
-	const list, reverse = ", list: [teams, list]", ", reverse: [teams, of, $NODE]"
+	const list = ", list: [teams, list]"
+	const reverse = ", reverse: [teams, of, $NODE]"
 
 	assert.Equal(t, "blue=exe0002 red=exe0002\n", groups(list+reverse, "exe2", "--source", "team").stdout)
 	assert.Equal(t, []clustertest.Command{{User: "demo", Argv: []string{"teams", "of", "exe0002"}}}, login.Commands())
