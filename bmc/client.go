@@ -109,6 +109,7 @@ func (c *Client) finishCall(ctx context.Context) {
 		})
 	}
 	c.reportNewPins(ctx)
+	c.pins.tidy(ctx)
 }
 
 // A semaphore has as many places as its capacity. A wait for a place can be cancelled.

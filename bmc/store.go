@@ -8,15 +8,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 
-	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/statefile"
 	"github.com/clusterctl/clusterctl/pkg/textfile"
 )
-
-const storeVersion = 1
 
 // A store keeps one text for each BMC address, in a file that processes share.
 type store struct {
@@ -28,48 +24,22 @@ type store struct {
 
 	// writing is held during a write. The next write saves all that was put meanwhile.
 	writing sync.Mutex
+	// extended is the file as this store last extended it. It is guarded by writing.
+	extended statefile.Stamp
+	// hasAddedLines says that the file is yet to be tidied. It is guarded by writing.
+	hasAddedLines bool
 
 	mu sync.Mutex
 	// saved is what the file held. It is nil until the file has been read.
 	saved map[string]string
+	// loaded is the file from which reload took saved. It spares reading that file again.
+	loaded statefile.Stamp
 	// unsaved is what was put, and is not in the file yet.
 	unsaved map[string]string
 }
 
-// storeFile is the stored format.
-type storeFile struct {
-	Version int               `json:"version"`
-	Kind    string            `json:"kind"`
-	BMCs    map[string]string `json:"bmcs"`
-}
-
 func newStore(path, kind string, readOnly bool) *store {
 	return &store{path: path, kind: kind, writable: path != "" && !readOnly, unsaved: map[string]string{}}
-}
-
-// parse returns the entries in a file's bytes. The map is not nil unless there is an error.
-func (s *store) parse(data []byte) (map[string]string, error) {
-	text := strings.TrimSpace(textfile.Clean(string(data)))
-	if text == "" {
-		return map[string]string{}, nil
-	}
-	var file storeFile
-	// The version is decoded even if a later format has other types in the rest.
-	err := json.Unmarshal([]byte(text), &file)
-	switch {
-	case file.Version > storeVersion:
-		return nil, fault.Errorf(fault.Usage,
-			"%s has version %d, and this clusterctl knows only version %d; use the newer one that wrote it",
-			s.path, file.Version, storeVersion)
-	case err != nil:
-		return nil, fault.Errorf(fault.Usage, "%s is damaged: %w; mend it, or remove it to start afresh", s.path, err)
-	case file.Version != storeVersion || file.Kind != s.kind:
-		return nil, fault.Errorf(fault.Usage, "%s does not hold BMC %s; name another file", s.path, s.kind)
-	case file.BMCs == nil:
-		return map[string]string{}, nil
-	default:
-		return file.BMCs, nil
-	}
 }
 
 // get returns the value of key, or "". It reads the file only the first time.
@@ -95,7 +65,7 @@ func (s *store) getAfresh(key string) (string, error) {
 	return s.get(key)
 }
 
-// reload reads the file again. A missing file is an empty one.
+// reload reads the file again if it has changed. A missing file is an empty one.
 func (s *store) reload() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -106,12 +76,32 @@ func (s *store) reloadLocked() error {
 	if s.path == "" {
 		return nil
 	}
+	stamp := statefile.StampOf(s.path)
+	if stamp.Matches(s.loaded) {
+		return nil
+	}
 	text, err := textfile.ReadFile(s.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	s.saved, err = s.parse([]byte(text))
-	return err
+	saved, err := s.parse([]byte(text))
+	if err != nil {
+		return err
+	}
+	s.saved = saved
+	s.loaded = stamp
+	return nil
+}
+
+// setSavedLocked takes entries that were read under the file's lock.
+func (s *store) setSavedLocked(saved map[string]string) {
+	s.saved = saved
+	s.loaded = statefile.Stamp{}
+}
+
+// markSavedLocked notes that the entries are no longer unsaved.
+func (s *store) markSavedLocked(entries map[string]string) {
+	maps.DeleteFunc(s.unsaved, func(key, value string) bool { return entries[key] == value })
 }
 
 // put notes a value for the next save.
@@ -137,12 +127,22 @@ func (s *store) save(ctx context.Context, rule conflictRule) error {
 }
 
 // saveKey is save with keepStored, but writes nothing if another goroutine has saved key already.
+// It may leave the file in need of tidy.
 func (s *store) saveKey(ctx context.Context, key string) error {
+	if !s.writable {
+		return nil
+	}
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	entries := s.copyUnsaved()
 	if _, isUnsaved := entries[key]; !isUnsaved {
 		return nil
+	}
+	if s.isLarge() {
+		err := s.extend(ctx, entries)
+		if !errors.Is(err, errNotExtensible) {
+			return err
+		}
 	}
 	return s.write(ctx, entries, keepStored)
 }
@@ -170,8 +170,8 @@ func (s *store) write(ctx context.Context, entries map[string]string, rule confl
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.saved = saved
-	maps.DeleteFunc(s.unsaved, func(key, value string) bool { return entries[key] == value })
+	s.setSavedLocked(saved)
+	s.markSavedLocked(entries)
 	return nil
 }
 
@@ -201,11 +201,12 @@ func (s *store) remove(ctx context.Context, keys []string) (map[string]string, e
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.saved = saved
+	s.setSavedLocked(saved)
 	return removed, nil
 }
 
 // editFile lets edit change the entries of the file, under its lock, and returns the new entries.
+// The caller holds writing.
 func (s *store) editFile(ctx context.Context, edit func(map[string]string)) (map[string]string, error) {
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return nil, err
@@ -221,5 +222,10 @@ func (s *store) editFile(ctx context.Context, edit func(map[string]string)) (map
 		data, err := json.MarshalIndent(file, "", "  ")
 		return append(data, '\n'), err
 	})
-	return file.BMCs, err
+	if err != nil {
+		return nil, err
+	}
+	s.extended = statefile.Stamp{}
+	s.hasAddedLines = false
+	return file.BMCs, nil
 }

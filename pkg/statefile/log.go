@@ -127,12 +127,7 @@ func finishedLines(r io.Reader) (lines [][]byte, size int64, err error) {
 // back what it has written of them.
 func (l *Log) Append(lines ...[]byte) error {
 	data := append(bytes.Join(lines, []byte{'\n'}), '\n')
-	_, err := l.file.WriteAt(data, l.size)
-	if err == nil {
-		err = l.file.Sync()
-	}
-	if err != nil {
-		_ = l.file.Truncate(l.size) // if this fails too, OpenLog cuts off the unfinished line
+	if err := writeDurably(l.file, data, l.size); err != nil {
 		return err
 	}
 	l.size += int64(len(data))
