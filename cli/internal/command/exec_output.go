@@ -1,8 +1,11 @@
 package command
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
@@ -51,11 +54,11 @@ func (o *execOutput) showLine(node string, stream progress.Stream, line []byte) 
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	printLine := func(p *render.Printer) {
-		text := node + ": " + string(line)
+		text := io.MultiReader(bytes.NewReader(line), strings.NewReader("\n"))
 		if stream == progress.Stderr {
-			p.ErrLine(text)
+			p.ErrCopy(node+": ", text)
 		} else {
-			p.Line(text)
+			p.Copy(node+": ", text)
 		}
 	}
 	o.show(render.Result{Text: printLine})

@@ -79,16 +79,21 @@ func (r *Renderer) jqWhole(ctx context.Context, value any) error {
 
 // jqElement runs the program on one element of a list if it can. Otherwise it keeps
 // the element for jqGathered.
-func (r *Renderer) jqElement(ctx context.Context, value any) error {
+func (r *Renderer) jqElement(ctx context.Context, element Long) error {
+	input, err := jqInput(element.Object)
+	if err != nil {
+		return err
+	}
+	object, _ := input.(map[string]any)
+	for key, long := range element.Texts {
+		object[key] = r.printer.validText(long)
+	}
 	if r.format.query.elementwise {
-		return r.jqWhole(ctx, []any{value})
+		return r.jq(ctx, []any{input})
 	}
-	element, err := jqInput(value)
-	if object, ok := element.(map[string]any); ok {
-		r.intern(object)
-	}
-	r.gathered = append(r.gathered, element)
-	return err
+	r.intern(object)
+	r.gathered = append(r.gathered, input)
+	return nil
 }
 
 // intern makes equal strings in the gathered objects, such as the output of many

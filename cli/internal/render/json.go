@@ -59,14 +59,31 @@ func (p *Printer) writeJSON(value any) error {
 }
 
 // jsonElement writes the next element of a list, which endList closes.
-func (r *Renderer) jsonElement(value any) error {
-	text, err := Marshal(value, "  ", "  ")
+func (r *Renderer) jsonElement(element Long) error {
+	p := r.printer
+	text, err := Marshal(element.Object, "  ", "  ")
 	if r.parts == 1 {
-		r.printer.write("[\n  ", text)
+		p.queue(stdout, "[\n  ")
 	} else {
-		r.printer.write(",\n  ", text)
+		p.queue(stdout, ",\n  ")
+	}
+	for line := range strings.Lines(text) {
+		// The object's own keys are those that are indented by four spaces.
+		key, rest, _ := strings.Cut(strings.TrimPrefix(line, `    "`), `": ""`)
+		if long := element.Texts[key]; long != nil {
+			p.queue(stdout, `    "`, key, `": `)
+			p.writeQuoted(long, jsonString)
+			line = rest
+		}
+		p.queue(stdout, line)
 	}
 	return err
+}
+
+// jsonString returns text as a JSON string.
+func jsonString(text string) string {
+	quoted, _ := Marshal(text, "", "") // a string always encodes
+	return quoted
 }
 
 // decoderOf returns a decoder that reads the JSON of a value. YAML and jq start from

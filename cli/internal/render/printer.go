@@ -1,7 +1,6 @@
 package render
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -11,8 +10,8 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 )
 
-// A Printer writes lines for people, and escapes all that it is given. Only whole
-// lines reach the streams, in the order in which they were given.
+// A Printer writes lines for people, and escapes all that it is given. Lines
+// reach the streams in the order in which they were given, and whole unless they are huge.
 type Printer struct {
 	// Wide is set for -o wide.
 	Wide bool
@@ -34,6 +33,9 @@ const (
 // flushAbove is the number of pending bytes from which they are written.
 const flushAbove = 32 << 10
 
+// hugeLine is the size from which [Printer.Copy] writes a line before it has its end.
+const hugeLine = 1 << 20
+
 // Line writes one line of the result. Tabs are kept.
 func (p *Printer) Line(text string) { p.write(term.EscapeBut(text, "\t"), "\n") }
 
@@ -43,21 +45,29 @@ func (p *Printer) Linef(format string, args ...any) { p.Line(fmt.Sprintf(format,
 // ErrLine writes one line to stderr.
 func (p *Printer) ErrLine(text string) { p.add(stderr, term.EscapeBut(text, "\t"), "\n") }
 
-// Copy writes every line of r with the prefix in front. The function line is
-// [Printer.Line] or [Printer.ErrLine].
-func (p *Printer) Copy(line func(string), prefix string, r io.Reader) {
-	lines := bufio.NewReader(r)
-	for p.err == nil {
-		text, err := lines.ReadString('\n')
-		if text != "" {
-			line(prefix + strings.TrimSuffix(text, "\n"))
+// Copy writes every line of r with the prefix in front. Tabs are kept.
+func (p *Printer) Copy(prefix string, r io.Reader) { p.copy(stdout, prefix, r) }
+
+// ErrCopy is [Printer.Copy] to stderr.
+func (p *Printer) ErrCopy(prefix string, r io.Reader) { p.copy(stderr, prefix, r) }
+
+func (p *Printer) copy(to stream, prefix string, r io.Reader) {
+	prefix = term.EscapeBut(prefix, "\t")
+	withinLine := false
+	for piece := range p.pieces(r) {
+		for text := range strings.Lines(piece) {
+			if !withinLine {
+				p.queue(to, prefix)
+			}
+			p.queue(to, term.EscapeBut(text, "\t\n"))
+			withinLine = !strings.HasSuffix(text, "\n")
+			if len(p.pending) > hugeLine || (!withinLine && len(p.pending) > flushAbove) {
+				p.flush()
+			}
 		}
-		if err == io.EOF {
-			return
-		}
-		if err != nil {
-			p.err = fmt.Errorf("reading output back: %w", err)
-		}
+	}
+	if withinLine {
+		p.add(to, "\n")
 	}
 }
 
@@ -93,17 +103,22 @@ func (p *Printer) show(result Result) {
 // write queues texts for stdout as they are, without escaping them.
 func (p *Printer) write(texts ...string) { p.add(stdout, texts...) }
 
-// add queues texts for a stream. Text for the other stream is written first, to keep the order.
+// add queues texts for a stream, and writes what is pending once there is enough of it.
 func (p *Printer) add(to stream, texts ...string) {
+	p.queue(to, texts...)
+	if len(p.pending) > flushAbove {
+		p.flush()
+	}
+}
+
+// queue makes texts pending. Text for the other stream is written first, to keep the order.
+func (p *Printer) queue(to stream, texts ...string) {
 	if to != p.pendingTo {
 		p.flush()
 		p.pendingTo = to
 	}
 	for _, text := range texts {
 		p.pending = append(p.pending, text...)
-	}
-	if len(p.pending) > flushAbove {
-		p.flush()
 	}
 }
 
@@ -113,7 +128,7 @@ func (p *Printer) flush() {
 		p.writePending()
 	}
 	p.pending = p.pending[:0]
-	if cap(p.pending) > 8*flushAbove {
+	if cap(p.pending) > 2*hugeLine {
 		p.pending = nil // one huge line must not keep its memory
 	}
 }

@@ -46,13 +46,14 @@ func (r *Renderer) Part(ctx context.Context, part Result) {
 		return
 	}
 	r.parts++
+	element := asLong(part.Value)
 	switch r.format.name {
 	case formatJSON:
-		r.partErr = r.jsonElement(part.Value)
+		r.partErr = r.jsonElement(element)
 	case formatYAML:
-		r.partErr = r.printer.writeYAML([]any{part.Value})
+		r.partErr = r.printer.yamlElement(element)
 	default:
-		r.partErr = r.jqElement(ctx, part.Value)
+		r.partErr = r.jqElement(ctx, element)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 // The zero Result shows nothing.
 type Result struct {
 	// Value is for json, yaml and jq, and is encoded as package json would.
+	// That of a part may be a [Long].
 	Value any
 	// Table and Text are for people. If both are set the table comes first. Only
 	// Text can write to stderr.

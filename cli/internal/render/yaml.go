@@ -3,6 +3,7 @@ package render
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 )
@@ -15,62 +16,100 @@ func (p *Printer) writeYAML(value any) error {
 	if err != nil {
 		return err
 	}
-	return p.yamlValue(decoder, "", "")
+	w := yamlWriter{Printer: p, decoder: decoder}
+	return w.value("", "")
 }
 
-// yamlValue writes the decoder's next value. The lead is the text that comes before
+// yamlElement writes the next element of a list.
+func (p *Printer) yamlElement(element Long) error {
+	decoder, err := decoderOf(element.Object)
+	if err != nil {
+		return err
+	}
+	w := yamlWriter{Printer: p, decoder: decoder, longTexts: element.Texts}
+	return w.value("-", elementIndent)
+}
+
+// elementIndent is the indentation of the keys of an element in the outermost list.
+const elementIndent = "  "
+
+// A yamlWriter writes the JSON that its decoder reads as YAML.
+type yamlWriter struct {
+	*Printer
+	decoder   *json.Decoder
+	longTexts map[string]io.Reader // as in [Long]
+}
+
+// value writes the decoder's next value. The lead is the text that comes before
 // the value on its first line: "key:" or "-" with its indentation, or nothing. The
 // further lines of the value start with indent.
-func (p *Printer) yamlValue(decoder *json.Decoder, lead, indent string) error {
-	token, err := decoder.Token()
+func (w yamlWriter) value(lead, indent string) error {
+	token, err := w.decoder.Token()
 	if err != nil {
 		return err
 	}
 	switch token := token.(type) {
 	case json.Delim:
-		return p.yamlCollection(decoder, token, lead, indent)
+		return w.collection(token, lead, indent)
 	case string:
-		p.yamlLine(lead, yamlString(token))
+		w.yamlLine(lead, yamlString(token))
 	case nil:
-		p.yamlLine(lead, "null")
+		w.yamlLine(lead, "null")
 	default:
-		p.yamlLine(lead, fmt.Sprint(token))
+		w.yamlLine(lead, fmt.Sprint(token))
 	}
 	return nil
 }
 
-// yamlCollection writes the list or mapping whose opening bracket has just been read.
-func (p *Printer) yamlCollection(decoder *json.Decoder, bracket json.Delim, lead, indent string) error {
+// collection writes the list or mapping whose opening bracket has just been read.
+func (w yamlWriter) collection(bracket json.Delim, lead, indent string) error {
 	isList := bracket == '['
 	switch {
-	case !decoder.More() && isList:
-		p.yamlLine(lead, "[]")
-	case !decoder.More():
-		p.yamlLine(lead, "{}")
+	case !w.decoder.More() && isList:
+		w.yamlLine(lead, "[]")
+	case !w.decoder.More():
+		w.yamlLine(lead, "{}")
 	case strings.HasSuffix(lead, ":"):
 		// Below a key, the first entry starts a new line.
-		p.write(lead, "\n")
+		w.write(lead, "\n")
 		lead = indent
 	case lead != "":
 		// After a dash, the first entry shares the line.
 		lead += " "
 	}
 
-	for decoder.More() {
-		entry := "-"
-		if !isList {
-			key, err := decoder.Token()
-			if err != nil {
-				return err
-			}
-			entry = yamlString(key.(string)) + ":"
+	for w.decoder.More() {
+		var err error
+		if isList {
+			err = w.value(lead+"-", indent+"  ")
+		} else {
+			err = w.entry(lead, indent)
 		}
-		if err := p.yamlValue(decoder, lead+entry, indent+"  "); err != nil {
+		if err != nil {
 			return err
 		}
 		lead = indent
 	}
-	_, err := decoder.Token() // the closing bracket
+	_, err := w.decoder.Token() // the closing bracket
+	return err
+}
+
+// entry writes the next key of a mapping, and its value.
+func (w yamlWriter) entry(lead, indent string) error {
+	token, err := w.decoder.Token()
+	if err != nil {
+		return err
+	}
+	key := token.(string)
+	lead += yamlString(key) + ":"
+	long := w.longTexts[key]
+	if long == nil || indent != elementIndent {
+		return w.value(lead, indent+"  ")
+	}
+	w.write(lead, " ")
+	w.writeQuoted(long, yamlQuoted)
+	w.write("\n")
+	_, err = w.decoder.Token() // the empty string that stood for the text
 	return err
 }
 
@@ -90,9 +129,11 @@ func yamlString(text string) string {
 	if !needsQuotes(text) {
 		return text
 	}
-	quoted, _ := Marshal(text, "", "") // a string always encodes
-	return yamlEscapes.Replace(quoted)
+	return yamlQuoted(text)
 }
+
+// yamlQuoted returns text as a YAML string in quotes.
+func yamlQuoted(text string) string { return yamlEscapes.Replace(jsonString(validUTF8(text))) }
 
 // yamlWords are what some version of YAML reads as a boolean or as null.
 var yamlWords = []string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}

@@ -35,7 +35,9 @@ func EscapeBut(text, keep string) string {
 			case r == '\r':
 				out.WriteString(`\r`)
 			case size == 1:
-				fmt.Fprintf(&out, `\x%02x`, text[i])
+				// Binary output has millions of these, for which fmt is too slow.
+				const digits = "0123456789abcdef"
+				out.Write([]byte{'\\', 'x', digits[text[i]>>4], digits[text[i]&0xf]})
 			default:
 				fmt.Fprintf(&out, `\u%04x`, r)
 			}

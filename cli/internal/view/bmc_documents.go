@@ -84,7 +84,7 @@ func Bodies(results fanout.Results[json.RawMessage]) render.Result {
 		Outcomes: results.Errors(),
 		Text: func(p *render.Printer) {
 			text, _ := render.Marshal(bodies{results}, "", "  ") // the bodies have been checked
-			p.Copy(p.Line, "", strings.NewReader(text))
+			p.Copy("", strings.NewReader(text))
 		},
 	}
 }

@@ -194,7 +194,7 @@ func Import(inventory cluster.Import) render.Result {
 		Value: inventory.JSON,
 		Nodes: &inventory.Nodes,
 		Text: func(p *render.Printer) {
-			p.Copy(p.Line, "", strings.NewReader(inventory.YAML))
+			p.Copy("", strings.NewReader(inventory.YAML))
 		},
 	}
 }

@@ -125,7 +125,7 @@ func DHCPConfig(config *provision.DHCPConfig) render.Result {
 				if len(config.Files) > 1 {
 					p.Line("# ==> " + file.Path + " <==")
 				}
-				p.Copy(p.Line, "", strings.NewReader(file.Text))
+				p.Copy("", strings.NewReader(file.Text))
 			}
 		},
 	}

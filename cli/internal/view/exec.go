@@ -57,18 +57,35 @@ func execFailure(r execResult) string {
 	return text
 }
 
+// executionValue returns a node's result for the formats that programs read.
+func executionValue(r execResult) any {
+	x := r.Value
+	longTexts := map[string]io.Reader{}
+	unlessLong := func(key string, content fanout.Output) output {
+		if content.Len() <= render.PieceSize {
+			return output{content}
+		}
+		longTexts[key] = content.Reader()
+		return output{}
+	}
+	execution := Execution{
+		Target:   Target{Name: r.Node, Host: x.Target.Hostname(), User: x.Target.User},
+		ExitCode: x.ExitCode,
+		Ending:   fanout.EndingOf(r.Err),
+		Stdout:   unlessLong("stdout", x.Stdout),
+		Stderr:   unlessLong("stderr", x.Stderr),
+		Error:    ChangeErrorText(r.Err),
+	}
+	if len(longTexts) == 0 {
+		return execution
+	}
+	return render.Long{Object: execution, Texts: longTexts}
+}
+
 // ExecPart is one node's part of the result of exec.
 func ExecPart(r execResult) render.Result {
-	x := r.Value
 	return render.Result{
-		Value: Execution{
-			Target:   Target{Name: r.Node, Host: x.Target.Hostname(), User: x.Target.User},
-			ExitCode: x.ExitCode,
-			Ending:   fanout.EndingOf(r.Err),
-			Stdout:   output{x.Stdout},
-			Stderr:   output{x.Stderr},
-			Error:    ChangeErrorText(r.Err),
-		},
+		Value: executionValue(r),
 		Text: func(p *render.Printer) {
 			printOutput(p, r)
 			if r.Err != nil {
@@ -82,8 +99,8 @@ func ExecPart(r execResult) render.Result {
 
 // printOutput writes a node's stdout and stderr, with its name in front of each line.
 func printOutput(p *render.Printer, r execResult) {
-	p.Copy(p.Line, r.Node+": ", r.Value.Stdout.Reader())
-	p.Copy(p.ErrLine, r.Node+": ", r.Value.Stderr.Reader())
+	p.Copy(r.Node+": ", r.Value.Stdout.Reader())
+	p.ErrCopy(r.Node+": ", r.Value.Stderr.Reader())
 }
 
 // Dedup prints one block for the nodes that have the same output and ending, the
@@ -100,9 +117,9 @@ func Dedup(results fanout.Results[fanout.Execution], diff bool) func(*render.Pri
 			if diff && i > 0 && answered {
 				printDifference(p, groups[0], g)
 			} else {
-				p.Copy(p.Line, "", x.Stdout.Reader())
+				p.Copy("", x.Stdout.Reader())
 			}
-			p.Copy(p.ErrLine, nodes+": ", x.Stderr.Reader())
+			p.ErrCopy(nodes+": ", x.Stderr.Reader())
 		}
 		printFailures(p, results, execFailure)
 	}
@@ -113,5 +130,5 @@ func printDifference(p *render.Printer, from, to fanout.Group[fanout.Execution])
 	fromText := from.First.Value.Stdout.String()
 	toText := to.First.Value.Stdout.String()
 	difference := udiff.Unified(from.Nodes.String(), to.Nodes.String(), fromText, toText)
-	p.Copy(p.Line, "", strings.NewReader(difference))
+	p.Copy("", strings.NewReader(difference))
 }
