@@ -60,6 +60,11 @@ func Load(ctx context.Context, paths []string, getenv func(string) string, check
 			s.reportUnreadable(file, err)
 			continue
 		}
+		if tooLarge := yamltree.CheckBudget(file, text); tooLarge != nil {
+			s.problems = append(s.problems, tooLarge...)
+			s.incomplete = true
+			continue
+		}
 		texts[file] = text
 		if strings.TrimSpace(text) == "" {
 			s.Notes = append(s.Notes,

@@ -25,9 +25,12 @@ func (r *reader) convert(node ast.Node) *Value {
 		return r.convert(n.Value)
 	case *ast.SequenceNode:
 		v.Kind = List
-		v.Items = make([]*Value, len(n.Values))
-		for i, item := range n.Values {
-			v.Items[i] = r.convertItem(n, item)
+		if r.cut.belongsTo(n) {
+			v.Items = r.restoreCut()
+			v.Line = r.linesBefore + r.cut.first().linesBefore + 1
+		}
+		for _, item := range n.Values {
+			v.Items = append(v.Items, r.convertItem(n, item))
 		}
 	case *ast.AnchorNode:
 		before := r.size

@@ -3,7 +3,7 @@ package yamltree
 import "github.com/goccy/go-yaml/token"
 
 const (
-	// maxSize bounds one document, which takes the library over 100 times as much memory.
+	// maxSize bounds one document, in bytes.
 	maxSize  = 64 << 20
 	maxDepth = 100
 	// MaxKeyLength is in bytes.

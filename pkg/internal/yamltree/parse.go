@@ -15,6 +15,9 @@ import (
 // Parse reads the documents of text, which has plain newlines and no byte order mark. It
 // leaves out the documents that are empty or have a problem.
 func Parse(file, text string) (documents []*Value, problems []Problem) {
+	if tooLarge := CheckBudget(file, text); tooLarge != nil {
+		return nil, tooLarge
+	}
 	for _, piece := range Split(file, text) {
 		document, found := piece.Parse()
 		problems = append(problems, found...)
@@ -62,9 +65,36 @@ func Split(file, text string) []Piece {
 }
 
 // Parse returns the tree of the document, or nil if it is empty or has a problem.
-func (p Piece) Parse() (*Value, []Problem) {
-	r := reader{file: p.Start.File, linesBefore: p.Start.Line - 1, anchors: map[string]anchor{}}
-	v := r.read(p.Text)
+func (p Piece) Parse() (*Value, []Problem) { return p.parse(batchSize) }
+
+func (p Piece) parse(batchSize int) (*Value, []Problem) {
+	r := p.newReader()
+	switch {
+	case len(p.Text) > maxSize:
+		r.fail(nil, "this document is larger than %d MiB; split it with lines of ---", maxSize>>20)
+		return nil, r.problems
+	case strings.Contains(p.Text, "\x00"):
+		r.fail(nil, "this document has NUL bytes, so it is damaged or no text; save it as UTF-8")
+		return nil, r.problems
+	}
+	if list := longestList(p.Text, batchSize); list.size() >= batchSize {
+		r.cut = &cut{longList: list, document: p.Text}
+		v := r.read(r.cut.remainder())
+		// If the lines may have been no list, only the whole text can tell, if it is not too large.
+		if r.cut.restored || (len(r.problems) > 0 && hasMoreWords(p.Text, maxWordsAtOnce)) {
+			return r.result(v)
+		}
+		r = p.newReader()
+	}
+	return r.result(r.read(p.Text))
+}
+
+func (p Piece) newReader() *reader {
+	return &reader{file: p.Start.File, excerpt: excerpt{linesBefore: p.Start.Line - 1}, anchors: map[string]anchor{}}
+}
+
+// result returns what [Piece.Parse] returns for the value that has been read.
+func (r *reader) result(v *Value) (*Value, []Problem) {
 	if len(r.problems) > 0 || v == nil || v.Kind == Null {
 		return nil, r.problems
 	}
@@ -84,21 +114,28 @@ type anchor struct {
 
 // A reader turns the syntax tree of one document into values.
 type reader struct {
-	file        string
-	linesBefore int      // how many lines of the file come before the document
-	lines       []string // of the document
-	notUTF8     bool     // the document has an invalid byte somewhere
-	anchors     map[string]anchor
-	size        int // how many values have been read, with aliases counted in full
-	aliased     int // how many of those values aliases stand for
-	problems    []Problem
+	excerpt
+	file     string
+	anchors  map[string]anchor
+	size     int // how many values have been read, with aliases counted in full
+	aliased  int // how many of those values aliases stand for
+	problems []Problem
+}
+
+// An excerpt is the text that the library has been given: a document, or a part of one.
+type excerpt struct {
+	linesBefore int // how many lines of the file come before it
+	lines       []string
+	notUTF8     bool // it has an invalid byte somewhere
+	cut         *cut // what has been cut out of it, or nil
 }
 
 func (r *reader) origin(t *token.Token) Origin {
 	if t == nil || t.Position == nil {
 		return Origin{File: r.file, Line: r.linesBefore + 1, Column: 1}
 	}
-	return Origin{File: r.file, Line: r.linesBefore + t.Position.Line, Column: t.Position.Column}
+	line := r.linesBefore + r.cut.lineInDocument(t.Position.Line)
+	return Origin{File: r.file, Line: line, Column: t.Position.Column}
 }
 
 func (r *reader) lineOf(t *token.Token) string {
@@ -118,12 +155,9 @@ func (r *reader) read(text string) *Value {
 			r.fail(nil, "this document is not valid YAML")
 		}
 	}()
-	switch {
-	case len(text) > maxSize:
-		r.fail(nil, "this document is larger than %d MiB; split it with lines of ---", maxSize>>20)
-		return nil
-	case strings.Contains(text, "\x00"):
-		r.fail(nil, "this document has NUL bytes, so it is damaged or no text; save it as UTF-8")
+	if hasMoreWords(text, maxWordsAtOnce) {
+		r.fail(nil, "this document has more than %d words and signs to be read at once; "+
+			"write its long list with a - before each item, or split it with lines of ---", maxWordsAtOnce)
 		return nil
 	}
 	r.lines = strings.Split(text, "\n")
