@@ -28,34 +28,6 @@ func (all sinks) Close() error {
 	return err
 }
 
-// A lineSplitter passes on whole lines, without their newline.
-type lineSplitter struct {
-	emit    func(line []byte)
-	partial []byte // a line whose end has not come yet
-}
-
-func (s *lineSplitter) Write(p []byte) (int, error) {
-	for piece := range bytes.Lines(p) {
-		line, whole := bytes.CutSuffix(piece, []byte("\n"))
-		if len(s.partial) > 0 || !whole {
-			s.partial = append(s.partial, line...)
-			line = s.partial
-		}
-		if whole || len(line) >= MaxOutput {
-			s.emit(line)
-			s.partial = nil
-		}
-	}
-	return len(p), nil
-}
-
-func (s *lineSplitter) Close() error {
-	if len(s.partial) > 0 {
-		s.emit(s.partial)
-	}
-	return nil
-}
-
 // A progressSink passes the last line of each write to a span. A display can show no
 // more than that, and a flood of output must not become a flood of events.
 type progressSink struct {

@@ -2,6 +2,7 @@ package fanout
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -72,9 +73,12 @@ func (s *store) keep(digest Digest, data []byte) (*chunk, error) {
 // writeToFile writes a chunk's data into a gap of the file, or else at its end.
 func (s *store) writeToFile(data []byte) (offset int64, err error) {
 	if s.file == nil {
-		if err := s.createFile(); err != nil {
+		s.file, err = createNamelessFile()
+		if err != nil {
 			return 0, err
 		}
+		s.fileSize = 0
+		s.freeOffsets = nil
 	}
 	offset = s.fileSize
 	if len(s.freeOffsets) > 0 && len(data) == chunkSize {
@@ -90,16 +94,16 @@ func (s *store) writeToFile(data []byte) (offset int64, err error) {
 	return offset, nil
 }
 
-// createFile opens a new file and removes its name, so that no crash leaves it behind.
-func (s *store) createFile() error {
+// createNamelessFile opens a new file and removes its name, so that no crash leaves it behind.
+func createNamelessFile() (*os.File, error) {
 	file, err := os.CreateTemp("", "clusterctl-output-")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	s.file = file
-	s.fileSize = 0
-	s.freeOffsets = nil
-	return os.Remove(file.Name())
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
 }
 
 // release frees the place of a chunk that the garbage collector has taken.

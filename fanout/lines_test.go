@@ -1,0 +1,59 @@
+package fanout_test
+
+import (
+	"io"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/pkg/progress"
+	"github.com/clusterctl/clusterctl/pkg/transport"
+)
+
+func TestLongLinesArriveWholeWithOrWithoutRoomOnDisk(t *testing.T) {
+	linesOf := func(node string) []string {
+		return []string{strings.Repeat(node, 100_000), "short", strings.Repeat(node, 50_000)}
+	}
+	runner := printing(func(node string) io.Reader {
+		text := strings.Join(linesOf(node), "\n")
+		return io.LimitReader(strings.NewReader(text), int64(len(text))) // which is copied in small writes
+	})
+	for _, dir := range []string{t.TempDir(), t.TempDir() + "/missing"} {
+		t.Setenv("TMPDIR", dir)
+		lines := map[string][]string{}
+		onLine := func(node string, _ progress.Stream, line []byte) { lines[node] = append(lines[node], string(line)) }
+		for _, r := range fanout.Exec(t.Context(), runner, ten, fanout.Job{OnLine: onLine}) {
+			require.NoError(t, r.Err)
+			assert.Equal(t, linesOf(r.Node), lines[r.Node])
+		}
+	}
+}
+
+func TestUnfinishedLinesDoNotWaitInMemory(t *testing.T) {
+	const lineSize = 4 << 20
+	text := []byte(strings.Repeat("x", 32<<10))
+	var printed sync.WaitGroup
+	printed.Add(ten.Len())
+	heapWhileWaiting := sync.OnceValue(heapInUse)
+	waiting := runner(func(_ string, c transport.Command) (int, error) {
+		for range lineSize / len(text) {
+			_, err := c.Stdout.Write(text)
+			assert.NoError(t, err)
+		}
+		printed.Done()
+		printed.Wait()
+		heapWhileWaiting()
+		return 0, nil
+	})
+	job := fanout.Job{
+		Options: fanout.Options{Limit: ten.Len()},
+		OnLine:  func(_ string, _ progress.Stream, line []byte) { assert.Equal(t, lineSize, len(line)) },
+	}
+	before := heapInUse()
+	require.NoError(t, fanout.Exec(t.Context(), waiting, ten, job).Err())
+	assert.Less(t, heapWhileWaiting()-before, int64(lineSize))
+}
