@@ -51,7 +51,7 @@ func (u *uploadRun) findInodes(ctx context.Context, files []*item) error {
 	if len(unknown) == 0 {
 		return nil
 	}
-	output, err := u.runOnPathsWithRetry(ctx, "stat", "xargs -0 "+u.printInodes(), argumentsOf(unknown))
+	output, err := u.runJobWithRetry(ctx, xargsJob("stat", u.printInodes(), argumentsOf(unknown)))
 	if err != nil {
 		return err
 	}
@@ -158,7 +158,7 @@ func (d *downloadRun) checkWritesInPlace(ctx context.Context) error {
 	type pair struct{ first, second entry }
 	var pairs []pair
 	byID := map[localID]entry{}
-	for _, f := range d.files {
+	for _, f := range d.files.items {
 		old, err := d.root.Lstat(f.local)
 		if err != nil || !old.Mode().IsRegular() {
 			continue // fetch deals with it
@@ -171,7 +171,7 @@ func (d *downloadRun) checkWritesInPlace(ctx context.Context) error {
 			byID[id] = f
 		}
 	}
-	return inParallel(ctx, pairs, func(p pair) error {
+	return openEach(ctx, pairs, func(p pair) error {
 		first, firstErr := d.remoteDigest(ctx, p.first)
 		second, secondErr := d.remoteDigest(ctx, p.second)
 		if err := errors.Join(firstErr, secondErr); err != nil || first == second {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,10 +22,14 @@ const noID = -1
 // modeBits are the bits of a mode that chmod sets.
 const modeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 
-// keepAttributes is a script that reads pairs of paths, and gives the second file of
-// each pair the attributes of the first. SFTP knows nothing of ACLs and labels.
+// keepAttributes is a script that runs the commands on its stdin. For them it defines keep,
+// which is cp for attributes alone. SFTP knows nothing of ACLs and labels.
 const keepAttributes = `if [ -e /sys/fs/selinux/enforce ]; then label=,context; else label=; fi; ` +
-	`xargs -0 -n 2 cp --attributes-only --preserve=mode,ownership,xattr$label --`
+	`keep() { cp --attributes-only --preserve=mode,ownership,xattr$label -- "$@" || exit; }; ` +
+	`commands=$(cat) && eval "$commands"`
+
+// filesPerCommand keeps the line of one cp within what a host accepts, however long the paths are.
+const filesPerCommand = 128
 
 // resolveOwner sets uid and gid from the request's Owner.
 func (u *uploadRun) resolveOwner(ctx context.Context) error {
@@ -106,19 +111,41 @@ func (u *uploadRun) changes(it *item) bool {
 
 // copyOldAttributes gives each staged file the attributes of the file that it replaces.
 func (u *uploadRun) copyOldAttributes(ctx context.Context, files []*item) error {
-	var pairs []string
-	for _, it := range files {
-		if it.old != nil && !it.isInPlace() {
-			pairs = append(pairs, it.dest, it.staged)
-		}
-	}
-	if len(pairs) == 0 {
+	commands := keepCommands(files)
+	if len(commands) == 0 {
 		return nil
 	}
-	if _, err := u.runOnPathsWithRetry(ctx, "cp", keepAttributes, pairs); err != nil {
+	// The braces make a list that was cut off a syntax error, so that no part of a line is run.
+	stdin := "{\n" + strings.Join(commands, "\n") + "\n}"
+	j := job{program: "cp", script: keepAttributes, stdin: stdin, files: len(files)}
+	if _, err := u.runJobWithRetry(ctx, j); err != nil {
 		return attributesNotKept(err)
 	}
 	return nil
+}
+
+// keepCommands returns the commands for keepAttributes. Files that have their old names
+// in one stage share a command, since starting cp takes longer than its work.
+func keepCommands(files []*item) []string {
+	var commands []string
+	byStage := map[string][]string{}
+	for _, it := range files {
+		if it.old == nil || it.isInPlace() {
+			continue
+		}
+		stage, name := path.Split(it.staged)
+		if name == path.Base(it.dest) {
+			byStage[stage] = append(byStage[stage], it.argument())
+		} else {
+			commands = append(commands, transport.Quote("keep", it.argument(), it.staged))
+		}
+	}
+	for stage, oldFiles := range byStage {
+		for some := range slices.Chunk(oldFiles, filesPerCommand) {
+			commands = append(commands, "keep "+transport.Quote(some...)+" "+transport.Quote(stage))
+		}
+	}
+	return commands
 }
 
 func attributesNotKept(reason error) error {
@@ -126,11 +153,22 @@ func attributesNotKept(reason error) error {
 	return fmt.Errorf("%w: %w", fault.Mark(refusal, transport.ErrAttributesNotKept), reason)
 }
 
+// needsNoOwner reports whether the item is new, and keeps the owner that it is made with.
+func (u *uploadRun) needsNoOwner(it *item) bool { return it.old == nil && u.Owner == "" }
+
+// setModeOfNewFile sets the mode of a file that has just been written, if that is all it needs.
+func (u *uploadRun) setModeOfNewFile(it *item) error {
+	if !u.needsNoOwner(it) {
+		return nil
+	}
+	return u.setFileMode(it)
+}
+
 // setOwnerAndMode gives the staged item its owner, and a file its mode. It also checks
 // the owner that copyOldAttributes should have set, because cp gives up on that silently.
 func (u *uploadRun) setOwnerAndMode(it *item) error {
-	if it.old == nil && u.Owner == "" {
-		return u.setFileMode(it)
+	if u.needsNoOwner(it) {
+		return nil // setModeOfNewFile has done all there is to do
 	}
 	staged, err := u.Stat(it.staged)
 	if err != nil {
@@ -171,14 +209,19 @@ func (u *uploadRun) setFileMode(it *item) error {
 
 // restrictDirectories gives its final mode to each new directory that its owner may not
 // fully use. It works from the inside out, since such a mode can block the way in.
-func (u *uploadRun) restrictDirectories(items []*item) error {
-	for _, it := range slices.Backward(items) {
+func (u *uploadRun) restrictDirectories(ctx context.Context, items []*item) error {
+	restrict := func(it *item) error {
 		mode := u.wantedMode(it)
-		if !it.Info.IsDir() || !it.isOurs() || mode&0o700 == 0o700 {
-			continue
+		if !it.isOurs() || mode&0o700 == 0o700 {
+			return nil
 		}
-		if err := u.setDirectoryMode(it.dest, mode); err != nil {
-			return hostError("set the mode of", it.dest, err)
+		return hostError("set the mode of", it.dest, u.setDirectoryMode(it.dest, mode))
+	}
+	// The directories are in view by now, so an interrupt must not leave them too open.
+	ctx = context.WithoutCancel(ctx)
+	for _, level := range slices.Backward(directoriesByDepth(items)) {
+		if err := inParallel(ctx, level, restrict); err != nil {
+			return err
 		}
 	}
 	return nil

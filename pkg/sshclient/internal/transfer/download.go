@@ -35,10 +35,11 @@ type downloadRun struct {
 	transport.Download
 	*Host
 	dirs    []entry // parents before their children
-	files   []entry
-	links   []link
-	leftOut []string // each with its reason
-	root    *os.Root // confines every write, whatever names and links there are
+	files   collection[entry]
+	links   collection[link]
+	leftOut collection[string] // each with its reason
+	listed  atomic.Int64       // entries of all kinds
+	root    *os.Root           // confines every write, whatever names and links there are
 	changed atomic.Int64
 }
 
@@ -51,14 +52,14 @@ func Download(ctx context.Context, h *Host, request transport.Download) (transpo
 		return done, err
 	}
 	m := &meter{ctx: ctx}
-	for _, f := range d.files {
+	for _, f := range d.files.items {
 		m.size += f.info.Size()
 	}
-	done.Files = len(d.files)
+	done.Files = len(d.files.items)
 
 	err = d.openRoot(dir)
 	if d.Compare && errors.Is(err, fs.ErrNotExist) { // everything would be new
-		done.Changed = len(d.dirs) + len(d.files) + len(d.links)
+		done.Changed = len(d.dirs) + len(d.files.items) + len(d.links.items)
 		done.Bytes = m.size
 		return done, d.leftOutError()
 	}
@@ -75,7 +76,7 @@ func Download(ctx context.Context, h *Host, request transport.Download) (transpo
 
 // survey lists what is to be fetched, and returns the local directory that gets it.
 func (d *downloadRun) survey(ctx context.Context) (dir string, err error) {
-	tops, err := d.findSources()
+	tops, err := d.findSources(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -91,12 +92,7 @@ func (d *downloadRun) survey(ctx context.Context) (dir string, err error) {
 		dir = filepath.Dir(dest)
 		tops[0].local = filepath.Base(dest)
 	}
-	for _, top := range tops {
-		if err := d.list(ctx, top, 0); err != nil {
-			return "", err
-		}
-	}
-	return dir, nil
+	return dir, d.list(ctx, tops)
 }
 
 // destIsDirectory reports whether the sources go into Dest. Otherwise Dest is the only source's new name.
@@ -134,10 +130,12 @@ func (d *downloadRun) apply(ctx context.Context, m *meter) error {
 	if !d.Compare {
 		d.removeLeftovers()
 	}
-	if err := copyEach(ctx, d.files, func(f entry) error { return d.fetch(f, m) }); err != nil {
+	sizeOf := func(f entry) int64 { return f.info.Size() }
+	fetch := func(f entry) error { return d.fetch(f, m) }
+	if err := copyEach(ctx, d.files.items, sizeOf, fetch); err != nil {
 		return err
 	}
-	for _, l := range d.links {
+	for _, l := range d.links.items {
 		if err := d.makeLink(l); err != nil {
 			return err
 		}
@@ -147,13 +145,14 @@ func (d *downloadRun) apply(ctx context.Context, m *meter) error {
 
 // leftOutError names the entries that were left out, or returns nil if there are none.
 func (d *downloadRun) leftOutError() error {
-	if len(d.leftOut) == 0 {
+	leftOut := d.leftOut.items
+	if len(leftOut) == 0 {
 		return nil
 	}
-	slices.Sort(d.leftOut)
-	named := strings.Join(d.leftOut[:min(len(d.leftOut), maxNamed)], ", ")
-	if len(d.leftOut) > maxNamed {
-		named += fmt.Sprintf(" and %d more", len(d.leftOut)-maxNamed)
+	slices.Sort(leftOut)
+	named := strings.Join(leftOut[:min(len(leftOut), maxNamed)], ", ")
+	if len(leftOut) > maxNamed {
+		named += fmt.Sprintf(" and %d more", len(leftOut)-maxNamed)
 	}
 	if d.Compare {
 		return fmt.Errorf("would fetch everything except %s", named)

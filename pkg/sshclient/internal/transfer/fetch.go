@@ -79,7 +79,7 @@ func (d *downloadRun) receive(f entry, old fs.FileInfo, sink io.Writer) (differs
 func (d *downloadRun) read(f entry, sink io.Writer) (size int64, digest string, err error) {
 	remote, err := d.Open(f.remote)
 	if err != nil {
-		return 0, "", hostError("read", f.remote, err)
+		return 0, "", openError("read", f.remote, err)
 	}
 	defer remote.Close()
 	hash := sha256.New()

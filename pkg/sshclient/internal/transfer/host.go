@@ -1,9 +1,10 @@
 // Package transfer copies files over SFTP, in the same way on both transports.
 //
 // [Do] starts the SFTP session. [Upload] looks at the host (survey.go), writes each file
-// into a temporary directory called a stage (send.go), sets owner and mode (attributes.go),
-// and renames the file into place (upload.go). [Download] lists the remote files (list.go),
-// fetches them (fetch.go), and makes the symbolic links last (links.go).
+// into a temporary directory called a stage (stage.go, send.go), sets owner and mode
+// (attributes.go), and renames the file into place (upload.go). [Download] lists the remote
+// files (list.go), fetches them (fetch.go), and makes the symbolic links last (links.go).
+// Each step works on many files at once, so that they share its round trips (parallel.go).
 package transfer
 
 import (
@@ -27,11 +28,11 @@ import (
 const (
 	// cleanUpTime is how long an interrupted transfer may take to remove its temporary files.
 	cleanUpTime = 2 * time.Second
-	// filesAtOnce is how many files of one host are worked on at a time.
-	// It hides the round trips of small files.
-	filesAtOnce = 32
-	// requestsAtOnce, times 32 KiB, is what one large file has in flight.
-	requestsAtOnce = 32
+	// packetSize is the most content in one request that every SFTP server accepts.
+	packetSize = 32 << 10
+	// packetsAtOnce is how many requests one large file has in flight. They hold twice the
+	// 2 MiB that an ssh session may send ahead, so that the session never waits for them.
+	packetsAtOnce = 128
 	// maxAttempts bounds the tries of a step that other nodes can disturb on a shared file system.
 	maxAttempts = 3
 )
@@ -88,7 +89,7 @@ func Do(
 
 	server := h.startServer(sessionCtx, stopSession)
 	var done transport.Transfer
-	client, err := sftp.NewClientPipe(server.stdout, server.stdin, sftp.MaxConcurrentRequestsPerFile(requestsAtOnce))
+	client, err := sftp.NewClientPipe(server.stdout, server.stdin, sftp.MaxConcurrentRequestsPerFile(packetsAtOnce))
 	started := err == nil
 	if started {
 		h.Client = client
@@ -170,20 +171,37 @@ func (h *Host) Run(ctx context.Context, t transport.Target, c transport.Command)
 	return transport.LoginShell(h.link.Shell).Run(ctx, t, c, 0)
 }
 
-// runOnPaths runs a script that reads paths, separated by NUL, from its stdin, and
-// returns the script's output. An error calls the script by the name program.
-func (h *Host) runOnPaths(ctx context.Context, program, script string, paths []string) ([]byte, error) {
-	defer h.watch.Allow(len(paths), 0)()
-	command := transport.Script(script)
-	command.Stdin = strings.NewReader(strings.Join(paths, "\x00") + "\x00")
-	return transport.Output(ctx, h, h.target, program, command)
+// A job is a script that works on many files.
+type job struct {
+	program string // what an error calls the script
+	script  string
+	stdin   string
+	files   int
 }
 
-// runOnPathsWithRetry is runOnPaths for a script that can safely run again. On a shared
-// file system, a program fails when another node replaces the file that it is reading.
-func (h *Host) runOnPathsWithRetry(ctx context.Context, program, script string, paths []string) ([]byte, error) {
+// xargsJob returns the job that runs the command with the paths as its further arguments.
+func xargsJob(program, command string, paths []string) job {
+	return job{
+		program: program,
+		script:  "xargs -0 " + command,
+		stdin:   strings.Join(paths, "\x00") + "\x00",
+		files:   len(paths),
+	}
+}
+
+// runJob runs the job on the host, and returns its output.
+func (h *Host) runJob(ctx context.Context, j job) ([]byte, error) {
+	defer h.watch.Allow(j.files, 0)()
+	command := transport.Script(j.script)
+	command.Stdin = strings.NewReader(j.stdin)
+	return transport.Output(ctx, h, h.target, j.program, command)
+}
+
+// runJobWithRetry is runJob for a job that can safely run again. On a shared file
+// system, a program fails when another node replaces the file that it is reading.
+func (h *Host) runJobWithRetry(ctx context.Context, j job) ([]byte, error) {
 	for attempt := 1; ; attempt++ {
-		output, err := h.runOnPaths(ctx, program, script, paths)
+		output, err := h.runJob(ctx, j)
 		_, scriptFailed := errors.AsType[*transport.ExitError](err)
 		if !scriptFailed || attempt == maxAttempts {
 			return output, err
@@ -199,10 +217,27 @@ func withoutTilde(path string) string {
 	return path
 }
 
+// isUnexplained reports whether the host has refused a request and given no reason.
+// SFTP has no code for a full disk, or for too many open files.
+func isUnexplained(err error) bool {
+	status, isStatus := errors.AsType[*sftp.StatusError](err)
+	return isStatus && status.FxCode() == sftp.ErrSSHFxFailure
+}
+
+// errNotOpened marks the failure to open a file that may open once fewer others are open.
+var errNotOpened = errors.New("the host does not open the file")
+
+// openError is hostError for a file that was to be opened.
+func openError(verb, path string, err error) error {
+	if isUnexplained(err) {
+		return fault.Mark(hostError(verb, path, err), errNotOpened)
+	}
+	return hostError(verb, path, err)
+}
+
 // hostError says "cannot VERB PATH", and words the server's few status codes for people.
 // It returns nil for nil.
 func hostError(verb, path string, err error) error {
-	status, isStatus := errors.AsType[*sftp.StatusError](err)
 	switch {
 	case err == nil:
 		return nil
@@ -210,7 +245,7 @@ func hostError(verb, path string, err error) error {
 		err = errors.New("no such file or directory")
 	case errors.Is(err, fs.ErrPermission):
 		err = errors.New("permission denied")
-	case isStatus && status.FxCode() == sftp.ErrSSHFxFailure:
+	case isUnexplained(err):
 		err = errors.New("the host gives no reason; is the file system full or read-only?")
 	}
 	return fmt.Errorf("cannot %s %s: %w", verb, strings.TrimPrefix(path, "./"), err)

@@ -13,9 +13,10 @@ import (
 // maxListingTime keeps a directory with very many files from slowing every upload into it.
 const maxListingTime = 5 * time.Second
 
-// removeLeftovers removes what killed copies have left in the directories of the
-// upload. It reports no error, since the upload does not depend on it.
-func (u *uploadRun) removeLeftovers(ctx context.Context) {
+// searchForLeftovers starts to look for what killed copies have left in the directories of
+// the upload, which goes on meanwhile. It returns a function that waits for the search and
+// removes the leftovers. Neither reports an error, since the upload does not depend on them.
+func (u *uploadRun) searchForLeftovers(ctx context.Context) (remove func()) {
 	var dirs []string
 	seen := map[string]bool{}
 	for _, it := range u.items {
@@ -25,19 +26,21 @@ func (u *uploadRun) removeLeftovers(ctx context.Context) {
 			dirs = append(dirs, dir)
 		}
 	}
-	var mu sync.Mutex
-	var leftovers []string
-	_ = inParallel(ctx, dirs, func(dir string) error {
-		found := u.leftoversIn(ctx, dir)
-		mu.Lock()
-		defer mu.Unlock()
-		leftovers = append(leftovers, found...)
-		return nil
+	var leftovers collection[string]
+	var search sync.WaitGroup
+	search.Go(func() {
+		_ = openEach(ctx, dirs, func(dir string) error {
+			leftovers.add(u.leftoversIn(ctx, dir)...)
+			return nil
+		})
 	})
-	if len(leftovers) > 0 {
-		// Unlike SFTP, rm cannot be led elsewhere by a link that appears while it works.
-		_, _ = u.runOnPaths(ctx, "rm", "xargs -0 rm -rf --", leftovers)
-	}
+	return sync.OnceFunc(func() {
+		search.Wait()
+		if len(leftovers.items) > 0 {
+			// Unlike SFTP, rm cannot be led elsewhere by a link that appears while it works.
+			_, _ = u.runJob(ctx, xargsJob("rm", "rm -rf --", leftovers.items))
+		}
+	})
 }
 
 // leftoversIn returns the abandoned stages in dir.

@@ -23,7 +23,7 @@ type link struct {
 func (d *downloadRun) listLink(f entry) error {
 	if info, err := d.Stat(f.remote); err == nil && info.Mode().IsRegular() {
 		f.info = info
-		d.files = append(d.files, f)
+		d.files.add(f)
 		return nil
 	}
 	target, err := d.ReadLink(f.remote)
@@ -33,10 +33,10 @@ func (d *downloadRun) listLink(f entry) error {
 	confined, ok := d.confine(f, target)
 	if !ok {
 		named := fmt.Sprintf("%s (a link to %s, which is outside %s)", f.remote, target, f.top)
-		d.leftOut = append(d.leftOut, named)
+		d.leftOut.add(named)
 		return nil
 	}
-	d.links = append(d.links, link{local: f.local, target: confined})
+	d.links.add(link{local: f.local, target: confined})
 	return nil
 }
 

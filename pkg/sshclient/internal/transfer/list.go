@@ -15,7 +15,7 @@ import (
 )
 
 // findSources returns an entry for each remote path that the request's sources name or match.
-func (d *downloadRun) findSources() ([]entry, error) {
+func (d *downloadRun) findSources(ctx context.Context) ([]entry, error) {
 	var tops []entry
 	remoteOf := map[string]string{} // by local name
 	for _, source := range d.Sources {
@@ -24,10 +24,6 @@ func (d *downloadRun) findSources() ([]entry, error) {
 			return nil, err
 		}
 		for _, remote := range matches {
-			info, err := d.Stat(remote)
-			if err != nil {
-				return nil, hostError("read", remote, err)
-			}
 			name := path.Base(remote)
 			if name == "/" || name == ".." {
 				name = "."
@@ -41,10 +37,17 @@ func (d *downloadRun) findSources() ([]entry, error) {
 				return nil, fault.Mark(err, transport.ErrSameName)
 			}
 			remoteOf[name] = remote
-			tops = append(tops, entry{remote: remote, local: name, top: remote, info: info})
+			tops = append(tops, entry{remote: remote, local: name, top: remote})
 		}
 	}
-	return tops, nil
+	var found collection[entry]
+	err := inParallel(ctx, tops, func(top entry) error {
+		var err error
+		top.info, err = d.Stat(top.remote)
+		found.add(top)
+		return hostError("read", top.remote, err)
+	})
+	return found.items, err
 }
 
 // match returns the remote paths that a source stands for. The source may be a pattern.
@@ -69,51 +72,82 @@ func (d *downloadRun) match(source string) ([]string, error) {
 
 func isHidden(name string) bool { return strings.HasPrefix(path.Base(name), ".") }
 
-// list sorts the entry, and all that is below it, into directories, files, links and what is left out.
-func (d *downloadRun) list(ctx context.Context, f entry, depth int) error {
-	listed := len(d.files) + len(d.dirs) + len(d.links) + len(d.leftOut)
-	if depth > upload.MaxDepth || listed > maxFetched {
-		return fmt.Errorf("%s: more than %d directories deep, or more than %d files",
-			f.remote, upload.MaxDepth, maxFetched)
+// list sorts the entries, and all that is below them, into directories, files, links and
+// what is left out. It goes down one level at a time.
+func (d *downloadRun) list(ctx context.Context, tops []entry) error {
+	level := tops
+	d.listed.Store(int64(len(tops)))
+	for depth := 0; len(level) > 0; depth++ {
+		dirs, links, err := d.sortLevel(level, depth)
+		if err != nil {
+			return err
+		}
+		d.dirs = append(d.dirs, dirs...)
+		if err := inParallel(ctx, links, d.listLink); err != nil {
+			return err
+		}
+		var next collection[entry]
+		err = openEach(ctx, dirs, func(dir entry) error {
+			children, err := d.listDirectory(ctx, dir)
+			next.add(children...)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		level = next.items
 	}
-	switch {
-	case f.info.Mode().IsRegular():
-		d.files = append(d.files, f)
-		return nil
-	case f.info.IsDir():
-		return d.listDirectory(ctx, f, depth)
-	case depth == 0:
-		return fmt.Errorf("%s is neither a file nor a directory", f.remote)
-	case f.info.Mode()&fs.ModeSymlink != 0:
-		return d.listLink(f)
-	}
-	d.leftOut = append(d.leftOut, f.remote+" (a pipe, socket or device)")
 	return nil
 }
 
-func (d *downloadRun) listDirectory(ctx context.Context, dir entry, depth int) error {
-	if !d.Recursive {
-		return fault.Mark(fmt.Errorf("%s is a directory", dir.remote), transport.ErrNotRecursive)
+// sortLevel notes the files and what is left out. It returns the entries that need a closer look.
+func (d *downloadRun) sortLevel(level []entry, depth int) (dirs, links []entry, err error) {
+	for _, f := range level {
+		switch {
+		case depth > upload.MaxDepth:
+			return nil, nil, tooLargeError(f)
+		case f.info.Mode().IsRegular():
+			d.files.add(f)
+		case f.info.IsDir() && !d.Recursive:
+			return nil, nil, fault.Mark(fmt.Errorf("%s is a directory", f.remote), transport.ErrNotRecursive)
+		case f.info.IsDir():
+			dirs = append(dirs, f)
+		case depth == 0:
+			return nil, nil, fmt.Errorf("%s is neither a file nor a directory", f.remote)
+		case f.info.Mode()&fs.ModeSymlink != 0:
+			links = append(links, f)
+		default:
+			d.leftOut.add(f.remote + " (a pipe, socket or device)")
+		}
 	}
-	d.dirs = append(d.dirs, dir)
-	children, err := d.ReadDirContext(ctx, dir.remote)
+	return dirs, links, nil
+}
+
+func tooLargeError(f entry) error {
+	return fmt.Errorf("%s: more than %d directories deep, or more than %d files", f.remote, upload.MaxDepth, maxFetched)
+}
+
+// listDirectory returns the entries of a remote directory.
+func (d *downloadRun) listDirectory(ctx context.Context, dir entry) ([]entry, error) {
+	infos, err := d.ReadDirContext(ctx, dir.remote)
 	if err != nil {
-		return hostError("list", dir.remote, err)
+		return nil, hostError("list", dir.remote, err)
 	}
-	for _, info := range children {
+	if d.listed.Add(int64(len(infos))) > maxFetched+1 { // the directory that was asked for is one more
+		return nil, tooLargeError(dir)
+	}
+	var children []entry
+	for _, info := range infos {
 		name := info.Name()
 		if !filepath.IsLocal(name) || strings.Contains(name, "/") {
-			return fmt.Errorf("the host lists a file named %q in %s", name, dir.remote)
+			return nil, fmt.Errorf("the host lists a file named %q in %s", name, dir.remote)
 		}
-		child := entry{
+		children = append(children, entry{
 			remote: dir.remote + "/" + name,
 			local:  filepath.Join(dir.local, name),
 			top:    dir.top,
 			info:   info,
-		}
-		if err := d.list(ctx, child, depth+1); err != nil {
-			return err
-		}
+		})
 	}
-	return nil
+	return children, nil
 }

@@ -8,14 +8,19 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/pkg/sftp"
 )
 
+// flushesAtOnce bounds the flushes that wait on the host. It does them one by one, and
+// after an interrupt it must be through with them within cleanUpTime.
+const flushesAtOnce = 128
+
 // send writes the content of one file to its stage, or into the old file.
 func (u *uploadRun) send(ctx context.Context, it *item, m *meter) error {
 	if !it.isInPlace() {
-		return u.write(it, os.O_WRONLY|os.O_CREATE|os.O_EXCL, m)
+		return u.write(ctx, it, os.O_WRONLY|os.O_CREATE|os.O_EXCL, m)
 	}
 	// An interrupt waits for this write, or the file would be half old and half new.
 	u.writingInPlace.RLock()
@@ -23,7 +28,7 @@ func (u *uploadRun) send(ctx context.Context, it *item, m *meter) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return u.write(it, os.O_WRONLY, uninterruptedMeter{m})
+	return u.write(ctx, it, os.O_WRONLY, uninterruptedMeter{m})
 }
 
 // An uninterruptedMeter is a meter that lets the transfer go on after an interrupt.
@@ -36,7 +41,7 @@ func (m uninterruptedMeter) Write(p []byte) (int, error) {
 
 // write opens the staged file with the flags, copies the source into it and flushes it.
 // The bytes also go to counter.
-func (u *uploadRun) write(it *item, flags int, counter io.Writer) error {
+func (u *uploadRun) write(ctx context.Context, it *item, flags int, counter io.Writer) error {
 	local, err := os.Open(it.Path)
 	if err != nil {
 		return err
@@ -44,12 +49,15 @@ func (u *uploadRun) write(it *item, flags int, counter io.Writer) error {
 	defer local.Close()
 	remote, err := u.OpenFile(it.staged, flags)
 	if err != nil {
-		return hostError("write", it.dest, err)
+		return openError("write", it.dest, err)
 	}
-	sent, writeErr := u.fill(remote, it, io.TeeReader(local, counter))
-	closeErr := remote.Close()
+	sent, writeErr := u.fill(ctx, remote, it, io.TeeReader(local, counter))
+	closeErr, modeErr := together(remote.Close, func() error { return u.setModeOfNewFile(it) })
 	if err := errors.Join(writeErr, closeErr); err != nil {
 		return hostError("write", it.dest, err)
+	}
+	if modeErr != nil {
+		return modeErr
 	}
 
 	now, err := local.Stat()
@@ -63,7 +71,7 @@ func (u *uploadRun) write(it *item, flags int, counter io.Writer) error {
 }
 
 // fill makes content all that the remote file holds, also on disk, and returns its size.
-func (u *uploadRun) fill(remote *sftp.File, it *item, content io.Reader) (int64, error) {
+func (u *uploadRun) fill(ctx context.Context, remote *sftp.File, it *item, content io.Reader) (int64, error) {
 	size, err := copyContent(remote, content, it.Info.Size())
 	if err != nil {
 		return 0, err
@@ -72,15 +80,21 @@ func (u *uploadRun) fill(remote *sftp.File, it *item, content io.Reader) (int64,
 		if err := remote.Truncate(size); err != nil {
 			return 0, err
 		}
+		return size, u.flush(remote, size)
+	}
+	u.flushes <- struct{}{}
+	defer func() { <-u.flushes }()
+	if ctx.Err() != nil {
+		return 0, context.Cause(ctx)
 	}
 	return size, u.flush(remote, size)
 }
 
 // copyContent sends a large file in concurrent requests, and a small file in one.
 func copyContent(remote *sftp.File, content io.Reader, size int64) (int64, error) {
-	const onePacket = 32 << 10
-	if size > onePacket {
-		return remote.ReadFromWithConcurrency(content, requestsAtOnce)
+	if size > packetSize {
+		packets := min(size/packetSize+1, packetsAtOnce)
+		return remote.ReadFromWithConcurrency(content, int(packets))
 	}
 	writer := struct{ io.Writer }{remote} // hides ReadFrom, which would bring a larger buffer of its own
 	return io.CopyBuffer(writer, content, make([]byte, size+1))
@@ -100,15 +114,25 @@ func (u *uploadRun) flush(file *sftp.File, size int64) error {
 	return err
 }
 
-// flushDirectories makes the renames last through a power failure. It reports no error:
-// not every server opens a directory, and the files are whole either way.
-func (u *uploadRun) flushDirectories(ctx context.Context) {
+// prepareDirectoryFlush starts to open the directories that get renames. The function that
+// it returns flushes them, so that the renames last through a power failure. It reports no
+// error: not every server opens a directory, and the files are whole either way.
+func (u *uploadRun) prepareDirectoryFlush(ctx context.Context) (flush func()) {
 	dirs := slices.Collect(maps.Keys(u.stages))
-	_ = inParallel(ctx, dirs, func(dir string) error {
-		if file, err := u.Open(dir); err == nil {
-			_ = u.flush(file, 0)
-			_ = file.Close()
-		}
-		return nil
+	renamed := make(chan struct{})
+	var flushing sync.WaitGroup
+	flushing.Go(func() {
+		_ = openEach(ctx, dirs, func(dir string) error {
+			if file, err := u.Open(dir); err == nil {
+				<-renamed
+				_ = u.flush(file, 0)
+				go file.Close() //nolint:errcheck // nothing depends on the answer
+			}
+			return nil
+		})
 	})
+	return func() {
+		close(renamed)
+		flushing.Wait()
+	}
 }

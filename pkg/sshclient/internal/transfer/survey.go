@@ -18,6 +18,7 @@ import (
 type item struct {
 	*upload.Source
 	parent      *item       // nil for a source that the request names
+	depth       int         // how many parents it has
 	dest        string      // the path on the host, with symbolic links followed
 	old         fs.FileInfo // what is at dest now, or nil
 	sameContent bool        // old needs no content: it is the same file, or both are directories
@@ -43,8 +44,15 @@ type uploadRun struct {
 	items []*item // parents before their children
 	uid   int     // of Owner, or noID
 	gid   int     // of Owner, or noID
-	// stages are the directories in which items are written first, by the directory that holds each.
-	stages map[string]string
+	// destDir is Dest with a final slash, if that is a directory on the host.
+	destDir string
+	// stages holds each stage by the directory that it is in.
+	stages map[string]*stage
+	// flushes holds a token for each staged file that is being flushed.
+	flushes chan struct{}
+	// removeLeftovers waits for the search that the survey has started, and removes what
+	// that has found. Only the first call does anything. It is nil for a comparison.
+	removeLeftovers func()
 }
 
 // filesWhere returns the items that are files and meet the condition.
@@ -60,6 +68,26 @@ func (u *uploadRun) filesWhere(condition func(*item) bool) []*item {
 
 // survey finds out what is on the host and fills in the items. It changes nothing.
 func (u *uploadRun) survey(ctx context.Context, s *upload.Sources) error {
+	if err := u.findItems(ctx, s); err != nil {
+		return err
+	}
+	if !u.Compare {
+		u.removeLeftovers = u.searchForLeftovers(ctx)
+	}
+	if err := u.compare(ctx); err != nil {
+		return err
+	}
+	if err := u.checkAliases(); err != nil {
+		return err
+	}
+	if u.InPlace {
+		return u.checkWritesInPlace(ctx)
+	}
+	return u.checkHardLinks(ctx)
+}
+
+// findItems decides where the sources go, and notes what is there now.
+func (u *uploadRun) findItems(ctx context.Context, s *upload.Sources) error {
 	if err := u.resolveOwner(ctx); err != nil {
 		return err
 	}
@@ -74,32 +102,31 @@ func (u *uploadRun) survey(ctx context.Context, s *upload.Sources) error {
 		return fmt.Errorf("%s is not a directory on the host", u.Dest)
 	}
 
+	if isDir {
+		u.destDir = strings.TrimRight(dest, "/") + "/"
+	}
 	if s.IsOneDirectory() && !isDir {
 		s.DestWasMissing.Store(true)
 	}
 	if isDir && s.DestWasMissing.Load() {
 		// Another node may have just made dest on a shared file system. If dest is
 		// a copy of the directory, the directory must not be copied into it again.
-		err := u.surveyTrees(ctx, rootAs(s.Roots[0], dest))
-		if err == nil && !slices.ContainsFunc(u.items, u.changes) {
+		if u.isCopy(ctx, rootAs(s.Roots[0], dest)) {
 			return nil
 		}
 	}
-
-	roots := rootAs(s.Roots[0], dest)
 	if isDir {
-		roots = rootsIn(s.Roots, dest)
+		return u.surveyTrees(ctx, rootsIn(s.Roots, dest))
 	}
-	if err := u.surveyTrees(ctx, roots); err != nil {
-		return err
+	return u.surveyTrees(ctx, rootAs(s.Roots[0], dest))
+}
+
+// isCopy surveys the roots, and reports whether all of them are on the host already.
+func (u *uploadRun) isCopy(ctx context.Context, roots []*item) bool {
+	if u.surveyTrees(ctx, roots) != nil || u.compare(ctx) != nil {
+		return false
 	}
-	if err := u.checkAliases(); err != nil {
-		return err
-	}
-	if u.InPlace {
-		return u.checkWritesInPlace(ctx)
-	}
-	return u.checkHardLinks(ctx)
+	return !slices.ContainsFunc(u.items, u.changes)
 }
 
 // rootAs returns the item of the only source, which gets the name dest.
@@ -121,8 +148,7 @@ func rootsIn(sources []*upload.Source, dir string) []*item {
 	return roots
 }
 
-// surveyTrees makes the items of the roots and of all that is below them, one level
-// at a time, and compares the files.
+// surveyTrees makes the items of the roots and of all that is below them, one level at a time.
 func (u *uploadRun) surveyTrees(ctx context.Context, roots []*item) error {
 	u.items = nil
 	for level := roots; len(level) > 0; level = childrenOf(level) {
@@ -131,14 +157,19 @@ func (u *uploadRun) surveyTrees(ctx context.Context, roots []*item) error {
 		}
 		u.items = append(u.items, level...)
 	}
-	return u.compare(ctx)
+	return nil
 }
 
 func childrenOf(parents []*item) []*item {
 	var children []*item
 	for _, parent := range parents {
 		for _, child := range parent.Children {
-			children = append(children, &item{Source: child, parent: parent, dest: parent.dest + "/" + child.Name})
+			children = append(children, &item{
+				Source: child,
+				parent: parent,
+				depth:  parent.depth + 1,
+				dest:   parent.dest + "/" + child.Name,
+			})
 		}
 	}
 	return children
@@ -162,7 +193,7 @@ func (u *uploadRun) findOld(it *item) error {
 	for range maxLinks {
 		info, err := u.Lstat(it.dest)
 		switch {
-		case errors.Is(err, fs.ErrNotExist) && it.parent == nil:
+		case errors.Is(err, fs.ErrNotExist) && it.parent == nil && dirOf(it.dest) != u.destDir:
 			dir := dirOf(it.dest)
 			_, err := u.Stat(dir)
 			return hostError("write into", dir, err)
@@ -192,28 +223,30 @@ func (u *uploadRun) findOld(it *item) error {
 
 // compare sets sameContent. It asks the host for the digests of the files that have
 // the right size. A file for which the host gives no digest counts as different.
+// It asks for their inodes too, which saves a session if they turn out to differ.
 func (u *uploadRun) compare(ctx context.Context) error {
-	var paths []string
+	var files []*item
 	var size int64
 	byPath := map[string]*item{}
 	for _, it := range u.items {
 		switch {
-		case it.old == nil:
+		case it.old == nil || it.sameContent:
 		case it.Info.IsDir():
 			it.sameContent = true
 		case it.old.Size() == it.Info.Size():
-			name := it.argument()
-			paths = append(paths, name)
-			byPath[name] = it
+			files = append(files, it)
+			byPath[it.argument()] = it
 			size += it.Info.Size()
 		}
 	}
-	if len(paths) == 0 {
+	if len(files) == 0 {
 		return nil
 	}
 
 	defer u.watch.Allow(0, size)()
-	output, _ := u.runOnPaths(ctx, "sha256sum", "xargs -0 sha256sum --", paths)
+	command := transport.Script(`sha256sum -- "$@"; ` + u.printInodes() + ` "$@"`)
+	output, _ := u.runJob(ctx, xargsJob("sha256sum", transport.Quote(command.Argv...), argumentsOf(files)))
+	noteInodes(files, output)
 	for line := range strings.Lines(string(output)) {
 		remoteDigest, name := parseDigestLine(line)
 		it := byPath[name]

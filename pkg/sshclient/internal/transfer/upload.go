@@ -3,12 +3,9 @@ package transfer
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"path"
-	"strconv"
+	"sync"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/internal/staging"
 	"github.com/clusterctl/clusterctl/pkg/internal/upload"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -33,7 +30,12 @@ func Upload(ctx context.Context, h *Host, s *upload.Sources) (transport.Transfer
 // attemptUpload surveys the host, and changes what differs.
 func attemptUpload(ctx context.Context, h *Host, s *upload.Sources) (transport.Transfer, error) {
 	var done transport.Transfer
-	u := &uploadRun{Upload: s.Request, Host: h, stages: map[string]string{}}
+	u := &uploadRun{
+		Upload:  s.Request,
+		Host:    h,
+		stages:  map[string]*stage{},
+		flushes: make(chan struct{}, flushesAtOnce),
+	}
 	if err := u.survey(ctx, s); err != nil {
 		return done, err
 	}
@@ -57,7 +59,6 @@ func attemptUpload(ctx context.Context, h *Host, s *upload.Sources) (transport.T
 		done.Bytes = m.size
 		return done, nil
 	}
-	u.removeLeftovers(ctx)
 	err := u.apply(ctx, changed, toSend, m)
 	done.Bytes = m.total()
 	return done, err
@@ -65,33 +66,23 @@ func attemptUpload(ctx context.Context, h *Host, s *upload.Sources) (transport.T
 
 // apply changes the host. Of the changed items, toSend are the files whose content differs.
 func (u *uploadRun) apply(ctx context.Context, changed, toSend []*item, m *meter) error {
-	defer u.removeStages()
-	if err := u.stageItems(changed); err != nil {
+	u.planStages(changed)
+	if err := u.fillStages(ctx, changed, toSend, m); err != nil {
+		u.removeStages(ctx)
 		return err
 	}
-	ctx, stopTouching := context.WithCancel(ctx)
-	defer stopTouching()
-	for _, stage := range u.stages {
-		go u.touchRegularly(ctx, stage)
+	flushDirectories := u.prepareDirectoryFlush(ctx)
+	err := inParallel(ctx, changed, u.renameIntoPlace)
+	if err == nil {
+		err = u.restrictDirectories(ctx, changed)
 	}
-
-	send := func(it *item) error { return u.send(ctx, it, m) }
-	if err := copyEach(ctx, toSend, send); err != nil {
+	var flushing sync.WaitGroup
+	flushing.Go(flushDirectories)
+	u.removeStages(ctx)
+	flushing.Wait()
+	if err != nil {
 		return err
 	}
-	if err := u.copyOldAttributes(ctx, toSend); err != nil {
-		return err
-	}
-	if err := inParallel(ctx, changed, u.setOwnerAndMode); err != nil {
-		return err
-	}
-	if err := inParallel(ctx, changed, u.renameIntoPlace); err != nil {
-		return err
-	}
-	if err := u.restrictDirectories(changed); err != nil {
-		return err
-	}
-	u.flushDirectories(ctx)
 
 	for _, it := range changed {
 		if it.madeByOther {
@@ -101,74 +92,27 @@ func (u *uploadRun) apply(ctx context.Context, changed, toSend []*item, m *meter
 	return nil
 }
 
-// removeStages removes the stages with their content. What it cannot remove is left to the next copy.
-func (u *uploadRun) removeStages() {
-	for _, stage := range u.stages {
-		if u.RemoveDirectory(stage) != nil {
-			_ = u.RemoveAll(stage)
-		}
-		staging.Release(path.Base(stage))
-	}
-}
-
-// stageItems decides where each item is written, and makes the directories for that.
-// A new directory is staged whole, so that one rename brings it and its content into view.
-func (u *uploadRun) stageItems(items []*item) error {
-	for i, it := range items {
-		if it.sameContent || it.old != nil && u.InPlace {
-			it.staged = it.dest
-			continue
-		}
-		if it.inNewDirectory() {
-			it.staged = it.parent.staged + "/" + it.Name
-		} else {
-			stage, err := u.stageBeside(it)
-			if err != nil {
-				return err
-			}
-			it.staged = stage + "/" + strconv.Itoa(i)
-		}
-		if !it.Info.IsDir() {
-			continue
-		}
-		if err := u.makeDirectory(it); err != nil {
-			return hostError("make", it.dest, err)
-		}
-	}
-	return nil
-}
-
-// makeDirectory makes a staged directory. To others it is no more open than it will be.
-// Its owner may write it for now, as its content and its rename need.
-func (u *uploadRun) makeDirectory(it *item) error {
-	if err := u.Mkdir(it.staged); err != nil {
+// fillStages writes the items into their stages, with their owners and modes.
+func (u *uploadRun) fillStages(ctx context.Context, changed, toSend []*item, m *meter) error {
+	if err := u.makeStages(ctx, changed); err != nil {
 		return err
 	}
-	return u.setDirectoryMode(it.staged, u.wantedMode(it)|0o700)
-}
+	u.removeLeftovers() // the content may need their room
+	ctx, stopTouching := context.WithCancel(ctx)
+	defer stopTouching()
+	for _, s := range u.stages {
+		go u.touchRegularly(ctx, s.path)
+	}
 
-// stageBeside returns the stage in the directory of the item's destination. It makes
-// the stage if there is none yet.
-func (u *uploadRun) stageBeside(it *item) (string, error) {
-	dir := dirOf(it.dest)
-	if stage, made := u.stages[dir]; made {
-		return stage, nil
+	sizeOf := func(it *item) int64 { return it.Info.Size() }
+	send := func(it *item) error { return u.send(ctx, it, m) }
+	if err := copyEach(ctx, toSend, sizeOf, send); err != nil {
+		return err
 	}
-	stage := dir + staging.NewName()
-	u.stages[dir] = stage
-	err := u.Mkdir(stage)
-	if err != nil && it.old != nil {
-		return "", fault.Mark(hostError("replace", it.dest, err), transport.ErrDirectoryNotWritable)
+	if err := u.copyOldAttributes(ctx, toSend); err != nil {
+		return err
 	}
-	if err != nil {
-		return "", hostError("write", it.dest, err)
-	}
-	info, err := u.Stat(stage)
-	if err != nil {
-		return "", hostError("write", it.dest, err)
-	}
-	setgid := info.Mode() & fs.ModeSetgid // passes the directory's group on to the files
-	return stage, hostError("write", it.dest, u.Chmod(stage, 0o700|setgid))
+	return inParallel(ctx, changed, u.setOwnerAndMode)
 }
 
 // renameIntoPlace moves a staged item to its destination.
