@@ -27,6 +27,8 @@ var benchmarks = []benchmark{
 	{"far", 128, execFarAway},
 	{"interactive", 64, execAgain},
 	{"copy", 16, copyFiles},
+	{"copy-large", 1, copyLargeFarAway},
+	{"copy-small", 1, copySmallFarAway},
 	{"simulated", 0, execSimulated},
 	{"sets", 0, foldSets},
 	{"inventory", 0, largeInventory},
