@@ -148,7 +148,11 @@ func runAll[T any](ctx context.Context, f *fleet, o fanout.Options, op operation
 		o.Limit = len(f.bmcs) // the batcher waits for all workers of a batch
 	}
 	if o.Limit == 0 {
-		o.Limit = f.protocolLimit()
+		var widest Protocol
+		widest, o.Limit = f.protocolLimit()
+		if onHeldUp := f.client.options.OnHeldUp; onHeldUp != nil {
+			o.OnHeldUp = func() { onHeldUp(widest) }
+		}
 	}
 	byNode := make(map[string]fanout.Result[*BMC], len(f.bmcs))
 	for _, located := range f.bmcs {
@@ -176,14 +180,18 @@ func (f *fleet) mayUseTools() bool {
 	})
 }
 
-// protocolLimit returns the highest limit among the protocols that the BMCs try first.
-func (f *fleet) protocolLimit() int {
-	limit := 1
+// protocolLimit returns, of the protocols that the BMCs try first, the one with the
+// highest limit, and that limit.
+func (f *fleet) protocolLimit() (widest Protocol, limit int) {
 	for _, located := range f.bmcs {
-		if located.Err == nil {
-			first := located.Value.endpoint.Order[0]
-			limit = max(limit, cap(f.client.slots[first]))
+		if located.Err != nil {
+			continue
+		}
+		first := located.Value.endpoint.Order[0]
+		if cap(f.client.slots[first]) > limit {
+			widest = first
+			limit = cap(f.client.slots[first])
 		}
 	}
-	return limit
+	return widest, max(1, limit)
 }

@@ -61,6 +61,9 @@ type Options struct {
 	// Note is told what an operator should know, such as that a certificate was
 	// pinned. It may be called from several goroutines. Nil drops notes.
 	Note func(text string)
+	// OnHeldUp, if set, is called after work that spent most of its time waiting for the
+	// MaxConcurrent of a protocol. It may be called from several goroutines.
+	OnHeldUp func(Protocol)
 }
 
 // A Credential is an account on a BMC.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -27,7 +28,12 @@ type operator struct {
 	home  string
 	env   []string
 	stdin io.Reader
+	// seesLimitNotes keeps the lines of limitNote in stderr.
+	seesLimitNotes bool
 }
+
+// limitNote matches the note about a default limit, which a busy machine can add to any large run.
+var limitNote = regexp.MustCompile(`(?m)^clusterctl: most of the time went on waiting .*\n`)
 
 // newOperator has no configuration.
 func newOperator(t *testing.T) operator {
@@ -91,7 +97,10 @@ func (o operator) run(args ...string) outcome { return o.runUntil(o.t.Context(),
 func (o operator) runUntil(ctx context.Context, args ...string) outcome {
 	var stdout, stderr termtest.Buffer
 	code := cli.Run(ctx, args, cli.Env{Stdin: o.stdin, Stdout: &stdout, Stderr: &stderr, Environ: o.env})
-	return outcome{code, stdout.String(), stderr.String()}
+	if o.seesLimitNotes {
+		return outcome{code, stdout.String(), stderr.String()}
+	}
+	return outcome{code, stdout.String(), limitNote.ReplaceAllString(stderr.String(), "")}
 }
 
 // ok runs a command that must succeed, and returns its stdout.

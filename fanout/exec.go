@@ -76,6 +76,9 @@ func Exec(ctx context.Context, runner transport.Runner, nodes nodeset.Set, job J
 	options := job.Options
 	options.Name = cmp.Or(job.Name, "exec")
 	options.Timeout = 0 // the runner enforces it, on the node
+	if job.LogIn != nil && job.Admit != nil {
+		options.LogIn = e.logInIfAdmitted
+	}
 
 	results := make(Results[Execution], 0, nodes.Len())
 	for result := range streamInOrder(ctx, nodes, options, e.run) {

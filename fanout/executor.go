@@ -88,6 +88,14 @@ func (e *executor) runIfAdmitted(ctx context.Context, node string, t transport.T
 	return e.runner.Run(ctx, t, c)
 }
 
+// logInIfAdmitted is the job's LogIn, except that a node which is refused is not dialled.
+func (e *executor) logInIfAdmitted(ctx context.Context, node string) (logOut func(), err error) {
+	if err := e.job.Admit(ctx, node); err != nil {
+		return nil, err
+	}
+	return e.job.LogIn(ctx, node)
+}
+
 // openSinks returns the writer for one stream of a node. If the job keeps the
 // stream, closing the writer fills output.
 func (e *executor) openSinks(

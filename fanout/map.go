@@ -36,6 +36,17 @@ type Options struct {
 	// node starts, or with Batch no further batch. The nodes that are left out fail
 	// with [fault.ErrNotTried]. A node that a change.Guard has refused does not count.
 	StopAfter int
+
+	// LoginsAhead is how many further nodes may log in, with LogIn, while Limit nodes are at
+	// work. Nodes then start in the order in which they are logged in, unless Limit is 1.
+	// No node logs in before its batch has begun, nor if StopAfter could still leave it out.
+	LoginsAhead int
+	// LogIn makes a connection that the node's work will use, as sshclient.Client.ConnectAhead
+	// does. Its error fails the node. Otherwise logOut is called after the work.
+	LogIn func(ctx context.Context, node string) (logOut func(), err error)
+	// OnHeldUp, if set, is called at the end of a run in which nodes were waiting for
+	// Limit most of the time, and for 2 s at least.
+	OnHeldUp func()
 }
 
 // BatchSizes returns how many of total nodes go in each batch, the larger batches first.

@@ -32,6 +32,8 @@ type scheduler[T any] struct {
 	work    Func[T]
 	// done gets each node's index and result once. It is called from any goroutine.
 	done func(int, Result[T])
+	// waiting measures how long nodes have waited for the limit.
+	waiting stopwatch
 
 	mu       sync.Mutex
 	failures []failure
@@ -59,18 +61,41 @@ func schedule[T any](ctx context.Context, nodes nodeset.Set, o Options, work Fun
 	})
 	defer func() { step.End(summarize(s.failures, total)) }()
 
+	began := time.Now()
 	switch {
-	case o.Batch <= 0:
-		s.runRange(ctx, 0, total, s.tooManyFailed)
-	case o.Batch >= total:
+	case o.Batch <= 0 && o.StopAfter > 0:
+		s.runRange(ctx, 0, total, skipAfterFailures)
+	case o.Batch <= 0 || o.Batch >= total:
 		s.runRange(ctx, 0, total, skipNone)
 	default:
 		s.runBatches(ctx)
 	}
+	wasHeldUp := s.waiting.total >= max(noticeableWait, time.Since(began)/2)
+	if wasHeldUp && o.OnHeldUp != nil && ctx.Err() == nil {
+		o.OnHeldUp()
+	}
 }
 
-func skipNone() bool { return false }
-func skipAll() bool  { return true }
+// noticeableWait is the least wait for the limit that [Options.OnHeldUp] tells of.
+const noticeableWait = 2 * time.Second
+
+// A skipRule says which nodes of a range are left out.
+type skipRule int
+
+const (
+	skipNone skipRule = iota
+	skipAfterFailures
+	skipAll
+)
+
+// A nodeRange is the nodes that run together: a batch, or else all of them.
+type nodeRange struct {
+	skip skipRule
+	// lobby is nil unless nodes log in ahead of the limit.
+	lobby *lobby
+	// startWorker adds a worker in place of one that has ended.
+	startWorker func()
+}
 
 // runBatches runs one batch after another. Failures stop the following batches, but
 // never the nodes of a batch that has begun.
@@ -108,68 +133,91 @@ func (s *scheduler[T]) tooManyFailed() bool {
 
 // runRange gives a result to each node whose index is at least from and below to.
 // A node is left out if ctx has ended or skip says so when its turn comes.
-func (s *scheduler[T]) runRange(ctx context.Context, from, to int, skip func() bool) {
+func (s *scheduler[T]) runRange(ctx context.Context, from, to int, skip skipRule) {
 	queued := make([]context.Context, to-from)
 	for i, name := range s.names[from:to] {
 		queued[i], _ = progress.Queue(ctx, progress.Info{Kind: progress.Target, Name: name, Node: name})
 	}
 
+	r := nodeRange{skip: skip}
+	workerCount := s.options.Limit
+	exceedsLimit := len(queued) > s.options.Limit
+	if exceedsLimit && skip == skipNone && s.options.LogIn != nil && s.options.LoginsAhead > 0 {
+		r.lobby = newLobby(s.options, from, to, &s.waiting)
+		workerCount += s.options.LoginsAhead
+	}
+	// With no lobby, nodes are waiting for the limit until the last of them is taken.
+	waitsUntilLast := exceedsLimit && r.lobby == nil
+	if waitsUntilLast {
+		s.waiting.start()
+	}
+
 	var taken atomic.Int64
 	var workers sync.WaitGroup
-	var worker func()
-	startWorker := func() { workers.Go(worker) }
-	worker = func() {
+	worker := func() {
 		for {
 			i := int(taken.Add(1)) - 1
 			if i >= len(queued) {
 				return
 			}
-			s.runNode(queued[i], from+i, skip, startWorker)
+			if waitsUntilLast && i == len(queued)-1 {
+				s.waiting.stop()
+			}
+			s.runNode(queued[i], from+i, &r)
 			queued[i] = nil // frees the node's span
 		}
 	}
-	for range min(s.options.Limit, len(queued)) {
-		startWorker()
+	r.startWorker = func() { workers.Go(worker) }
+	for range min(workerCount, len(queued)) {
+		r.startWorker()
 	}
 	workers.Wait()
 }
 
 // runNode gives a result to the node at the index, even if the work panics. If the work
-// ends the goroutine, as testing.T.FailNow does, runNode calls replaceWorker.
-func (s *scheduler[T]) runNode(ctx context.Context, index int, skip func() bool, replaceWorker func()) {
+// ends the goroutine, as testing.T.FailNow does, runNode starts another worker.
+func (s *scheduler[T]) runNode(ctx context.Context, index int, r *nodeRange) {
 	result := Result[T]{Node: s.names[index]}
-	span := progress.From(ctx)
+	visit := r.lobby.newVisit(index)
+	defer visit.leave()
 	returned := false
 	defer func() {
 		if value := recover(); value != nil {
 			result.Err = &PanicError{Value: value, Stack: debug.Stack()}
 		} else if !returned {
 			result.Err = &PanicError{Value: "the work ended its goroutine", Stack: debug.Stack()}
-			replaceWorker()
+			r.startWorker()
 		}
 		if result.Err != nil {
 			s.addFailure(result.Node, result.Err)
 		}
-		span.End(result.Err)
+		progress.From(ctx).End(result.Err)
 		s.done(index, result)
 	}()
 
 	switch {
 	case ctx.Err() != nil:
 		result.Err = fault.Mark(ctx.Err(), fault.ErrNotSent)
-	case skip():
+	case r.skip == skipAll, r.skip == skipAfterFailures && s.tooManyFailed():
 		result.Err = fault.ErrNotTried
 	default:
-		span.Run()
-		began := time.Now()
-		result.Value, result.Err = s.workWithTimeout(ctx, result.Node)
-		result.Took = time.Since(began)
+		result = s.workInTurn(ctx, result.Node, visit)
 		// A cancellation is an interrupt, whatever cause the caller gave it.
 		if errors.Is(ctx.Err(), context.Canceled) && errors.Is(result.Err, context.Cause(ctx)) {
 			result.Err = fault.Wrap(fault.Interrupted, result.Err)
 		}
 	}
 	returned = true
+}
+
+// workInTurn does the work for one node, once the node has a place.
+func (s *scheduler[T]) workInTurn(ctx context.Context, node string, visit *visit) Result[T] {
+	if err := visit.enter(ctx, node); err != nil {
+		return Result[T]{Node: node, Err: err}
+	}
+	began := time.Now()
+	value, err := s.workWithTimeout(ctx, node)
+	return Result[T]{Node: node, Value: value, Err: err, Took: time.Since(began)}
 }
 
 func (s *scheduler[T]) addFailure(node string, err error) {

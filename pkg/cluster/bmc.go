@@ -43,6 +43,7 @@ func (c *Cluster) newBMC() (*bmc.Client, error) {
 		Locate:         c.BMCEndpoint,
 		Credential:     c.bmcCredential,
 		Note:           c.options.Note,
+		OnHeldUp:       c.noteBMCLimit,
 		Restricted:     c.options.Restricted,
 		PowerOnBatch:   c.settings.Safety.PowerOnBatch,
 		PowerOnStagger: c.settings.Safety.PowerOnStagger,

@@ -43,6 +43,10 @@ type Cluster struct {
 	slots chan struct{}
 	// fanoutNote guards the note that there are fewer slots than fanout.max.
 	fanoutNote sync.Once
+	// logins holds an entry for each connection that was made ahead of its command.
+	logins chan struct{}
+	// notedLimits has the key of each limit that a note has named.
+	notedLimits sync.Map
 	// sudoByUser maps an account to its *transport.Sudo, so that a password is asked for once.
 	sudoByUser sync.Map
 
@@ -71,7 +75,8 @@ func Open(ctx context.Context, o Options) (*Cluster, error) {
 	if err := c.state.checkDirs(); err != nil {
 		return nil, err
 	}
-	c.slots = make(chan struct{}, fittingFanout(c.settings.Fanout.Max))
+	c.slots = make(chan struct{}, c.fittingFanout())
+	c.logins = make(chan struct{}, cap(c.slots)+c.loginsAhead())
 	c.ssh, err = sshclient.New(c.sshOptions())
 	if err != nil {
 		return nil, err

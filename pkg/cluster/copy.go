@@ -54,7 +54,7 @@ func (c *Cluster) upload(
 ) (Transfers, error) {
 	u.StallTimeout = c.stallTimeout(u.StallTimeout)
 	if !a.ViaSlurm {
-		return fanout.Upload(ctx, runner{cluster: c}, nodes, c.targets(a), c.copyLimits(o), u)
+		return fanout.Upload(ctx, runner{cluster: c}, nodes, c.targets(a), c.copyLimits(o, a), u)
 	}
 	done, err := c.uploadViaSlurm(ctx, nodes, a, o, u)
 	if err != nil {
@@ -98,14 +98,19 @@ func (c *Cluster) download(
 	ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, d transport.Download,
 ) (Transfers, error) {
 	d.StallTimeout = c.stallTimeout(d.StallTimeout)
-	return fanout.Download(ctx, runner{cluster: c}, nodes, c.targets(a), c.copyLimits(o), d)
+	return fanout.Download(ctx, runner{cluster: c}, nodes, c.targets(a), c.copyLimits(o, a), d)
 }
 
 // copyLimits fills in the fan-out. It adds no timeout: unless the caller has given
 // one, a copy may take as long as it keeps moving.
-func (c *Cluster) copyLimits(o fanout.Options) fanout.Options {
-	o.Limit = c.sshLimit(o.Limit)
+func (c *Cluster) copyLimits(o fanout.Options, a Access) fanout.Options {
 	o.Timeout = max(0, o.Timeout)
+	o = c.withFanout(o, a)
+	if o.Timeout > 0 {
+		// The time limit covers the login, and must not run out while a node waits for its turn.
+		o.LoginsAhead = 0
+		o.Limit = min(o.Limit, c.cautiousFanout())
+	}
 	return o
 }
 

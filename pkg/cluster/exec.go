@@ -102,7 +102,7 @@ func (c *Cluster) exec(ctx context.Context, nodes nodeset.Set, a Access, job fan
 			return err
 		})
 	}
-	job.Limit = c.sshLimit(job.Limit)
+	job.Options = c.withFanout(job.Options, a)
 	job.Target = c.targets(a)
 	return fanout.Exec(ctx, c.Runner(), nodes, job)
 }

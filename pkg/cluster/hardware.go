@@ -49,7 +49,7 @@ func (c *Cluster) Hardware(ctx context.Context, nodes nodeset.Set, a Access) (fa
 	}
 	results := make(fanout.Results[Hardware], 0, nodes.Len())
 	fanout.Exec(ctx, c.Runner(), nodes, fanout.Job{
-		Options: c.withLimits(fanout.Options{Name: "read hardware"}),
+		Options: c.withFanout(fanout.Options{Name: "read hardware", Timeout: c.ReadTimeout()}, a),
 		Argv:    transport.Script(hardwareScript).Argv,
 		Target:  c.targets(a),
 		OnResult: func(r fanout.Result[fanout.Execution]) {

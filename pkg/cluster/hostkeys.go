@@ -12,7 +12,7 @@ import (
 // HostKeys returns the client for the nodes' host keys, whose plans take [Cluster.Gate].
 // A name outside the inventory may also be a role, or the host of a role.
 func (c *Cluster) HostKeys() (*hostkey.Client, error) {
-	return hostkey.New(hostkey.Options{SSH: c.ssh, Target: c.keyTarget, Limit: c.settings.Fanout.Max})
+	return hostkey.New(hostkey.Options{SSH: c.ssh, Target: c.keyTarget, Limit: c.cautiousFanout()})
 }
 
 // BMCHostKeys is [Cluster.HostKeys] for the ssh servers of the nodes' BMCs.
@@ -20,7 +20,7 @@ func (c *Cluster) BMCHostKeys() (*hostkey.Client, error) {
 	if err := c.RequireSite(); err != nil {
 		return nil, err
 	}
-	return hostkey.New(hostkey.Options{SSH: c.ssh, Target: c.bmcKeyTarget, Limit: c.settings.Fanout.Max})
+	return hostkey.New(hostkey.Options{SSH: c.ssh, Target: c.bmcKeyTarget, Limit: c.cautiousFanout()})
 }
 
 // keyTarget returns the way to the ssh server of a name. If the name is that of a role

@@ -28,9 +28,11 @@ func (c *Cluster) sshOptions() sshclient.Options {
 		Admit:               c.admitTarget,
 	}
 	c.clush.applyTo(&o)
+	if c.isWideByDefault() {
+		o.MaxOpenSSH = openSSHFanout
+	}
 	if c.options.KeepConnections {
-		filesForFanout := cap(c.slots) * openfiles.PerNode
-		o.KeepOpen = openfiles.ForNodes() - filesForFanout
+		o.KeepOpen = c.spareFiles() - c.loginsAhead()*openfiles.PerLogin
 	}
 	if !c.options.DryRun {
 		o.StateDir = c.state.writableDir

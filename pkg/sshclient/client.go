@@ -37,8 +37,12 @@ type Client struct {
 	native  *native.Pool
 	openssh *openssh.Program
 
-	mu   sync.Mutex
-	kept map[string]bool // the keys of the routes within KeepOpen
+	// programs has an entry for each node that the ssh program is working on. It is nil for no limit.
+	programs chan struct{}
+
+	mu        sync.Mutex
+	kept      map[string]bool      // the keys of the routes within KeepOpen
+	jumpRooms map[string]*jumpRoom // by the key of the jump host's route
 
 	closed atomic.Bool
 	shells sync.Map // the idle *persistentShell, by the key of its route
@@ -59,7 +63,10 @@ func New(o Options) (*Client, error) {
 	}
 	penalties := &penalty.Ledger{Cache: cache.Dir{Path: o.CacheDir}}
 
-	c := &Client{options: o, routes: routes, kept: map[string]bool{}}
+	c := &Client{options: o, routes: routes, kept: map[string]bool{}, jumpRooms: map[string]*jumpRoom{}}
+	if o.MaxOpenSSH > 0 {
+		c.programs = make(chan struct{}, o.MaxOpenSSH)
+	}
 	c.openssh = &openssh.Program{
 		Binary:    cmp.Or(o.Binary, "ssh"),
 		Resolver:  routes,

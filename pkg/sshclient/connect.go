@@ -107,10 +107,45 @@ func (c *Client) connect(ctx context.Context, rt *route.Route, use openssh.Use) 
 	if err := c.checkKnownHosts(rt); err != nil {
 		return nil, fault.Mark(err, fault.ErrNotSent)
 	}
-	if keep {
-		return c.openssh.ConnectShared(ctx, rt)
+	free, err := c.awaitProgram(ctx, rt)
+	if err != nil {
+		return nil, err
 	}
-	return c.openssh.Connect(ctx, rt, use)
+	var l *openssh.Link
+	if keep {
+		l, err = c.openssh.ConnectShared(ctx, rt)
+	} else {
+		l, err = c.openssh.Connect(ctx, rt, use)
+	}
+	if err != nil {
+		free()
+		return nil, err
+	}
+	return programLink{Link: l, free: free}, nil
+}
+
+// awaitProgram waits until MaxOpenSSH lets the ssh program work on the host.
+func (c *Client) awaitProgram(ctx context.Context, rt *route.Route) (free func(), err error) {
+	if c.programs == nil || rt.Target.Shared {
+		return releaseNothing, nil
+	}
+	select {
+	case c.programs <- struct{}{}:
+		return func() { <-c.programs }, nil
+	case <-ctx.Done():
+		return nil, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
+	}
+}
+
+// A programLink is a link of the ssh program. It counts towards MaxOpenSSH until it is closed.
+type programLink struct {
+	*openssh.Link
+	free func()
+}
+
+func (l programLink) Close() {
+	l.Link.Close()
+	l.free()
 }
 
 // onlyNativeError is the error of a host that needs OpenSSH, where the options forbid that.

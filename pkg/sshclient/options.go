@@ -59,6 +59,9 @@ type Options struct {
 	// in the background can then print into the output of a later command.
 	KeepOpen int
 
+	// MaxOpenSSH is the most hosts that the ssh program works on at once. Further hosts
+	// that need it wait. Shared targets do not count, and zero is no limit.
+	MaxOpenSSH int
 	// Binary is the ssh program; "ssh" if empty.
 	Binary string
 	// StateDir returns the directory for the ssh program's generated configuration.

@@ -68,6 +68,10 @@ func (c *Client) takeShell(ctx context.Context, rt *route.Route) (*persistentShe
 	if err != nil {
 		return nil, err
 	}
+	if _, fellBack := l.(programLink); fellBack {
+		l.Close() // an idle shell would keep other hosts from the ssh program
+		return nil, nil
+	}
 	shell := startShell(l, key)
 	if shell.answers(ctx, rt.Allowance()+rt.ConnectTimeout()) {
 		return shell, nil

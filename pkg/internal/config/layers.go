@@ -11,8 +11,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 )
 
-// unconfiguredFanout is the fan-out with no site, which is that of clush.
-const unconfiguredFanout = "64"
+// unconfiguredFanout is the fan-out with no site.
+const unconfiguredFanout = "256"
 
 // A Layer is one source of settings.
 type Layer struct {
@@ -52,6 +52,12 @@ func (s *Store) Resolve(c Context, assignments []Assignment, problems *Problems)
 		checks.check(d.references)
 	}
 	return r
+}
+
+// IsDefault reports whether a setting that has a default is set by no file, variable or flag.
+func (r *Resolved) IsDefault(path string) bool {
+	value := r.Tree.Get(strings.Split(path, ".")...)
+	return value != nil && value.Origin == yamltree.Origin{}
 }
 
 // siteOf returns the name of a context's Site. With no Cluster that is the only Site.

@@ -17,14 +17,14 @@ import (
 
 func TestDefaults(t *testing.T) {
 	s := setup{}.settings(t, site("fanout:\nsafety: {confirmAbove: }"))
-	assert.Equal(t, config.Fanout{Max: 16}, s.Fanout)
+	assert.Equal(t, config.Fanout{Max: 16, LoginsAhead: 128}, s.Fanout)
 	assert.Equal(t, config.Safety{ConfirmAbove: 8, SlurmAware: true, PowerOnBatch: 8, PowerOnStagger: 5 * time.Second}, s.Safety)
 	assert.Equal(t, "auto 10s 2", fmt.Sprint(s.SSH.Transport, " ", s.SSH.ConnectTimeout, s.SSH.ConnectionAttempts))
 	assert.Equal(t, []any{[]string{"redfish", "ipmi"}, 8, "1.2", 8, 16, time.Hour, []string{"age"}}, []any{
 		s.BMC.Order, s.BMC.Redfish.MaxConcurrent, s.BMC.Redfish.MinTLSVersion, s.BMC.IPMI.MaxConcurrent,
 		s.Services.DNS.MaxConcurrent, s.Slurm.LookBack, s.Workstation.SopsKeyTypes,
 	})
-	assert.Equal(t, 64, setup{}.settings(t, withSpec("Workstation", "w", "")).Fanout.Max, "with no site")
+	assert.Equal(t, 256, setup{}.settings(t, withSpec("Workstation", "w", "")).Fanout.Max, "with no site")
 }
 
 func TestValuesMeanWhatWasTyped(t *testing.T) {
@@ -33,7 +33,7 @@ safety: {confirmAbove: 0, slurmAware: False, powerOnStagger: 1w1.5d2h}
 hosts: {a: {host: h, user: .alice}}
 bmc: {redfish: {minTlsVersion: 1.0}, vendors: {hpe: {resetTypes: [On]}}, pdu: {snmp: {version: 3}}}
 services: {cinc: {secrets: [{source: s, target: /t, mode: 0600}]}}`))
-	assert.Equal(t, config.Fanout{Max: 10}, s.Fanout)
+	assert.Equal(t, config.Fanout{Max: 10, LoginsAhead: 128}, s.Fanout)
 	assert.Equal(t, config.Safety{PowerOnBatch: 8, PowerOnStagger: 206 * time.Hour}, s.Safety)
 	assert.Equal(t, []string{"1.0", "On", "3", "0600"},
 		[]string{s.BMC.Redfish.MinTLSVersion, s.BMC.Vendors["hpe"].ResetTypes[0], s.BMC.PDU.SNMP.Version, s.Services.Cinc.Secrets[0].Mode})

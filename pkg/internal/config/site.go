@@ -93,6 +93,7 @@ type SSH struct {
 // Fanout bounds work over ssh.
 type Fanout struct {
 	Max            int           `key:"max" default:"16" doc:"Hosts at once"`
+	LoginsAhead    int           `key:"loginsAhead" default:"128" zero:"ok" doc:"Further hosts that log in while they wait for their turn; 0 for none"`
 	CommandTimeout time.Duration `key:"commandTimeout" default:"none" zero:"none" doc:"Ends a command of exec on its node. What clusterctl reads for itself gets this long too, or 10m if it is none. A copy may stand still this long, or 5m"`
 }
 

@@ -9,6 +9,10 @@ import "syscall"
 // program, and two files for the node's output or transfer.
 const PerNode = 8
 
+// PerLogin is the most files that a native login opens: two to look the name up, and
+// then one for the connection.
+const PerLogin = 2
+
 // Limit returns how many files the process may have open.
 func Limit() int {
 	var limit syscall.Rlimit

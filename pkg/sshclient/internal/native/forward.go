@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -37,11 +38,17 @@ func (l *Link) Forward(ctx context.Context, address string) (net.Conn, error) {
 	host := l.conn.route.Target.Hostname()
 	if refusal.Reason == ssh.ConnectionFailed {
 		text := fmt.Sprintf("%s (from %s)", strings.ToLower(refusal.Message), host)
-		return nil, route.Unreachable(text, route.ErrNoConnection)
+		if hostIsDown.MatchString(refusal.Message) {
+			return nil, route.Unreachable(text, route.ErrNoConnection)
+		}
+		return nil, route.Unreachable(text, route.ErrNoConnection, route.ErrNotForwarded)
 	}
 	text := fmt.Sprintf("jump host %s does not forward connections: %s", host, refusal.Reason)
-	return nil, route.Unreachable(text, route.ErrJumpHost)
+	return nil, route.Unreachable(text, route.ErrJumpHost, route.ErrNotForwarded)
 }
+
+// hostIsDown matches the reasons of a jump host that blame the host behind it.
+var hostIsDown = regexp.MustCompile(`(?i)connection refused|no route to host|timed out|unreachable`)
 
 // detach wraps a forwarded channel in a connection that has deadlines, and whose Close
 // never waits for the far side. The channel itself offers neither.

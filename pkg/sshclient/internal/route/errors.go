@@ -14,6 +14,9 @@ var (
 	// ErrDropped means that the server hung up before it spoke, as MaxStartups and
 	// PerSourcePenalties have it do.
 	ErrDropped = errors.New("dropped")
+	// ErrNotForwarded means that the jump host refused to connect to the host, and did
+	// not say that the host is down. The jump host may be at a limit of its own.
+	ErrNotForwarded = errors.New("not forwarded")
 )
 
 // Unreachable returns the error of a connection that failed before anything was sent.
