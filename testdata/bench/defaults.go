@@ -2,6 +2,10 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
 	"time"
 )
 
@@ -13,6 +17,59 @@ func labHosts(count int) string { return fmt.Sprintf("exe[0001-%04d]", count) }
 func clushAtDefaults(hosts int, command string) contender {
 	sshOptions := "-F " + inLab("ssh_config") + " -oKexAlgorithms=curve25519-sha256"
 	return sayingHi("clush", hosts, "clush", "-n", "-o", sshOptions, "-w", labHosts(hosts), command)
+}
+
+// execUnconfigured gives clusterctl only the lab's ssh configuration, as clush has it.
+func execUnconfigured(b *bench) {
+	const hosts = 256
+	const command = "sleep 3; echo hi"
+	b.write(".ssh/config", func(w io.Writer) { fmt.Fprint(w, readFile(inLab("ssh_config"))) })
+	check(os.Unsetenv("CLUSTERCTL_CONFIG"))
+	c := b.compareOnce("a command of 3 s on 256 hosts, with no configuration",
+		sayingHi("clusterctl", hosts, b.binary, "exec", labHosts(hosts), "--script", command),
+		clushAtDefaults(hosts, command),
+	)
+	atLeast("times faster than clush", c[1].wall/c[0].wall, 1.7)
+}
+
+// slowDownLogins starts a second sshd that takes half a second to look a key up, and has
+// the lab's ssh_config lead to it. It ends with the lab.
+func slowDownLogins() {
+	const port = "2223"
+	config := "Port " + port + "\n" +
+		"AuthorizedKeysFile none\n" +
+		`AuthorizedKeysCommand /bin/sh -c "sleep 0.5; cat ` + inLab("id.pub") + `"` + "\n" +
+		"AuthorizedKeysCommandUser lab\n" +
+		readFile(inLab("sshd_config"))
+	check(os.WriteFile(inLab("sshd_config.slow"), []byte(config), 0o644))
+	check(exec.Command("/usr/sbin/sshd", "-f", inLab("sshd_config.slow"), "-E", inLab("sshd.log")).Run())
+
+	hostNames := regexp.MustCompile(`(?m)^exe\d+`)
+	editLabFile("known_hosts", func(old string) string { return hostNames.ReplaceAllString(old, "[$0]:"+port) })
+	editLabFile("ssh_config", func(old string) string { return "Port " + port + "\nConnectionAttempts 2\n" + old })
+}
+
+func execSlowLogins(b *bench) {
+	const hosts = 256
+	slowDownLogins()
+	c := b.compareOnce("echo hi on 256 hosts whose look-up of a key takes 0.5 s",
+		sayingHi("clusterctl", hosts, b.binary, "exec", "@compute", "--", "echo", "hi"),
+		clushAtDefaults(hosts, "echo hi"),
+	)
+	atLeast("times faster than clush", c[1].wall/c[0].wall, 1.1)
+}
+
+// compareOnce is compare for work that is too long to repeat. Each contender runs once for
+// its memory, which also warms it up, and once for its times.
+func (b *bench) compareOnce(title string, contenders ...contender) []cost {
+	costs := make([]cost, len(contenders))
+	for i, c := range contenders {
+		memory := b.peakMemory(c)
+		costs[i] = b.run(c)
+		costs[i].memory = memory
+	}
+	show(title, contenders, costs)
+	return costs
 }
 
 func execFarAway(b *bench) {

@@ -40,7 +40,7 @@ func execOnce(b *bench) {
 		clush("clush with curve25519", " -oKexAlgorithms=curve25519-sha256"),
 	)
 	ours := c[0]
-	atMost("times the bare loop", ours.wall/c[1].wall, 1.2)
+	atMost("times the bare loop", ours.wall/c[1].wall, 1.05)
 	atLeast("times faster than clush", c[2].wall/ours.wall, 4)
 	atLeast("times faster than pdsh", c[3].wall/ours.wall, 4)
 	atLeast("times faster than clush with curve25519", c[4].wall/ours.wall, 1.7)

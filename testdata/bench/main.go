@@ -24,6 +24,8 @@ type benchmark struct {
 var benchmarks = []benchmark{
 	{"exec", 64, execOnce},
 	{"thousand", 1000, execThousand},
+	{"unconfigured", 256, execUnconfigured},
+	{"logins", 256, execSlowLogins},
 	{"far", 128, execFarAway},
 	{"interactive", 64, execAgain},
 	{"copy", 16, copyFiles},
