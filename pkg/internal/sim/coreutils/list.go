@@ -3,6 +3,7 @@ package coreutils
 import (
 	"cmp"
 	"fmt"
+	"hash/crc64"
 	"io/fs"
 	"regexp"
 	"slices"
@@ -139,6 +140,8 @@ func stat(p *shell.Process, flags shell.Flags) int {
 			"%a", octalMode(info.Mode()),
 			"%Y", strconv.FormatInt(info.ModTime().Unix(), 10),
 			"%h", "1", // Hard links are not simulated.
+			"%d", "1",
+			"%i", inodeOf(info),
 			"%u", strconv.Itoa(info.UID),
 			"%g", strconv.Itoa(info.GID),
 			"%U", cmp.Or(accountName(p, info.UID), "UNKNOWN"),
@@ -149,4 +152,11 @@ func stat(p *shell.Process, flags shell.Flags) int {
 	})
 }
 
-var unknownConversion = regexp.MustCompile(`%[^nsaugUGYh]`)
+var unknownConversion = regexp.MustCompile(`%[^nsaugUGYhdi]`)
+
+// inodeOf makes up a number for a file from its path, which is its only name.
+func inodeOf(info vfs.Info) string {
+	return strconv.FormatUint(crc64.Checksum([]byte(info.Path), inodeTable), 10)
+}
+
+var inodeTable = crc64.MakeTable(crc64.ECMA)

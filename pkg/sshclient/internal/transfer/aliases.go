@@ -14,17 +14,12 @@ import (
 
 // An inode is what stat says of a file on the host, and SFTP does not.
 type inode struct {
-	id    string // the same for all names of the file; only a write in place asks for it
+	id    string // the same for all names of the file
 	links int
 }
 
-// printInodes returns a command that prints a line for each path that follows it.
-func (u *uploadRun) printInodes() string {
-	if u.InPlace {
-		return `stat -c "inode %d:%i %h" --`
-	}
-	return `stat -c "inode - %h" --`
-}
+// printInodes is a command that prints a line for each path that follows it.
+const printInodes = `stat -c "inode %d:%i %h" --`
 
 // noteInodes reads the lines of printInodes from the output. It notes nothing and
 // reports false unless there is a line for each file.
@@ -51,7 +46,7 @@ func (u *uploadRun) findInodes(ctx context.Context, files []*item) error {
 	if len(unknown) == 0 {
 		return nil
 	}
-	output, err := u.runJobWithRetry(ctx, xargsJob("stat", u.printInodes(), argumentsOf(unknown)))
+	output, err := u.runJobWithRetry(ctx, xargsJob("stat", printInodes, argumentsOf(unknown)))
 	if err != nil {
 		return err
 	}

@@ -244,7 +244,7 @@ func (u *uploadRun) compare(ctx context.Context) error {
 	}
 
 	defer u.watch.Allow(0, size)()
-	command := transport.Script(`sha256sum -- "$@"; ` + u.printInodes() + ` "$@"`)
+	command := transport.Script(`sha256sum -- "$@"; ` + printInodes + ` "$@"`)
 	output, _ := u.runJob(ctx, xargsJob("sha256sum", transport.Quote(command.Argv...), argumentsOf(files)))
 	noteInodes(files, output)
 	for line := range strings.Lines(string(output)) {
