@@ -77,7 +77,7 @@ func (j Journals) checkOtherReinstalls(nodes nodeset.Set) ([]string, error) {
 // purpose. It refuses if a running reinstall has yet to finish one of the armed nodes.
 func (j Journals) takenOverSince(run *journal.Reinstall) (nodeset.Set, error) {
 	armed := run.Armed()
-	var takenOver nodeset.Set
+	var takenOver nodeset.Builder
 	for _, other := range j.reinstallsOfBothKinds() {
 		busy := other.unfinished.Intersect(armed)
 		if other.live && !busy.IsEmpty() {
@@ -85,10 +85,10 @@ func (j Journals) takenOverSince(run *journal.Reinstall) (nodeset.Set, error) {
 				"refused: run %s, which is running, has yet to finish %v; wait for it", other.id, busy)
 		}
 		if other.started.After(run.Time) {
-			takenOver = takenOver.Union(other.reinstalled.Intersect(armed))
+			takenOver.AddSet(other.reinstalled.Intersect(armed))
 		}
 	}
-	return takenOver, nil
+	return takenOver.Set(), nil
 }
 
 // A reinstallSummary says how far a reinstall has come, be it rolling or of all nodes at once.

@@ -3,6 +3,8 @@ package slurm
 import (
 	"context"
 	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
@@ -13,6 +15,9 @@ type jobFindings struct {
 	// unanswered is why Slurm gave no answer. If it is set, the other fields are empty.
 	unanswered error
 	status     Status
+	// jobsByNode has each node's jobs, as indexes into status.Jobs. A guard asks about one
+	// node after another, and must not search all jobs for each.
+	jobsByNode func() map[string][]int
 	// unclear are the nodes whose state does not rule out jobs, labelled with that state.
 	unclear []labelledNodes
 	// held are the nodes of other rolling runs, labelled with the run's id.
@@ -47,7 +52,7 @@ func (c *Client) findJobs(ctx context.Context, nodes nodeset.Set) (jobFindings, 
 	if err != nil {
 		return jobFindings{}, err
 	}
-	found := jobFindings{status: status}
+	found := jobFindings{status: status, jobsByNode: sync.OnceValue(status.Jobs.indexByNode)}
 	found.unclear = status.labelled(func(n Node) (string, bool) {
 		return n.State.String(), !n.State.isKnown() && !status.Busy.Contains(n.Name)
 	})
@@ -74,13 +79,11 @@ func (c *Client) findJobs(ctx context.Context, nodes nodeset.Set) (jobFindings, 
 
 // aliasesOf returns the other names that Slurm has for the nodes.
 func (f jobFindings) aliasesOf(nodes nodeset.Set) nodeset.Set {
-	var aliases []nodeset.Set
-	for node, names := range f.status.Aliases {
-		if nodes.Contains(node) {
-			aliases = append(aliases, names)
-		}
+	var aliases nodeset.Builder
+	for node := range nodes.All() {
+		aliases.AddSet(f.status.Aliases[node])
 	}
-	return nodeset.Set{}.Union(aliases...)
+	return aliases.Set()
 }
 
 // name returns the nodes with their aliases, such as "exe5 (cn5 in Slurm)".
@@ -135,11 +138,25 @@ func (f jobFindings) risks(nodes nodeset.Set) (risks []string, cause error) {
 // describeJobs says that the nodes have jobs, and names the first few of those.
 func (f jobFindings) describeJobs(busy nodeset.Set) string {
 	inSlurm := busy.Union(f.aliasesOf(busy))
+	var indexes []int
+	for node := range inSlurm.All() {
+		indexes = append(indexes, f.jobsByNode()[node]...)
+	}
+	slices.Sort(indexes)
 	var jobs Jobs
-	for _, job := range f.status.Jobs {
-		if !inSlurm.Intersect(job.Nodes).IsEmpty() {
-			jobs = append(jobs, job)
-		}
+	for _, i := range slices.Compact(indexes) {
+		jobs = append(jobs, f.status.Jobs[i])
 	}
 	return fmt.Sprintf("%s %s jobs%s", f.name(busy), plural(busy, "has", "have"), jobs.nameFirstFew())
+}
+
+// indexByNode returns the indexes of each node's jobs.
+func (jobs Jobs) indexByNode() map[string][]int {
+	indexes := map[string][]int{}
+	for i, job := range jobs {
+		for node := range job.Nodes.All() {
+			indexes[node] = append(indexes[node], i)
+		}
+	}
+	return indexes
 }

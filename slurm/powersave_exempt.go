@@ -45,12 +45,12 @@ func parseExemptions(text string) exemptions {
 
 // certain returns the nodes that are sure to be exempt.
 func (e exemptions) certain() nodeset.Set {
-	var all nodeset.Set
+	var all nodeset.Builder
 	for _, entry := range e.plain {
 		nodes, _ := nodeset.Parse(entry) // an entry that is not understood exempts nothing for certain
-		all = all.Union(nodes)
+		all.AddSet(nodes)
 	}
-	return all
+	return all.Set()
 }
 
 func (e exemptions) String() string {

@@ -105,7 +105,7 @@ func (g *Guard) checkArmed(ctx context.Context) error {
 	}
 	if g.checks.IfArmed != AllowArmed {
 		g.links = g.shareLinks()
-		g.links.keep(oneShot, asked)
+		g.links.keep(nil, asked) // the preview names all of them
 	}
 	return nil
 }
@@ -120,7 +120,7 @@ func (g *Guard) shareLinks() *sharedAnswer[[]BootLink] {
 		}
 		oneShot, _, err := g.askLinks(ctx)
 		failed = err != nil && ctx.Err() == nil
-		return oneShot
+		return slices.DeleteFunc(oneShot, func(link BootLink) bool { return g.announced.Contains(link.Node) })
 	})
 }
 
@@ -154,7 +154,7 @@ func (g *Guard) admitArmed(ctx context.Context, nodes nodeset.Set) error {
 	}
 	var unannounced []BootLink
 	for _, link := range links {
-		if nodes.Contains(link.Node) && !g.announced.Contains(link.Node) {
+		if nodes.Contains(link.Node) {
 			unannounced = append(unannounced, link)
 		}
 	}

@@ -64,7 +64,7 @@ type Guard struct {
 
 	// jobs is the latest error of the job check. It is nil if Admit need not ask.
 	jobs *sharedAnswer[error]
-	// links are the latest one-shot links. It is nil if Admit need not ask.
+	// links are the latest one-shot links that the preview does not name. It is nil if Admit need not ask.
 	links *sharedAnswer[[]BootLink]
 	// announced are the armed nodes that the preview names.
 	announced nodeset.Set

@@ -16,22 +16,26 @@ func (c *Cluster) Exclude(ctx context.Context, nodes nodeset.Set, exclude ...str
 func (c *Cluster) exclude(
 	ctx context.Context, resolver *groups.Resolver, nodes nodeset.Set, exclude []string,
 ) (nodeset.Set, error) {
-	remaining := nodes
+	if len(exclude) == 0 {
+		return nodes, nil
+	}
+	unknown := c.unknownByHost(nodes)
+	var allMatched nodeset.Builder
 	for _, expr := range exclude {
 		excluded, err := c.resolveExclusion(ctx, resolver, expr, nodes)
 		if err != nil {
 			return nodeset.Set{}, fmt.Errorf("the nodes to exclude: %w", err)
 		}
-		matched := c.sameMachines(nodes, excluded)
+		matched := c.sameMachines(nodes, excluded, unknown)
 		switch {
 		case excluded.IsEmpty() && hasWildcard(expr):
 			c.options.Note(fmt.Sprintf("excluding %q changes nothing, since it matches no node", expr))
 		case matched.IsEmpty() && !excluded.IsEmpty():
 			c.options.Note(fmt.Sprintf("excluding %v changes nothing, since none of it is selected", excluded))
 		}
-		remaining = remaining.Difference(matched)
+		allMatched.AddSet(matched)
 	}
-	return remaining, nil
+	return nodes.Difference(allMatched.Set()), nil
 }
 
 // resolveExclusion resolves an expression that is to be left out of the selected nodes.
@@ -58,18 +62,31 @@ func (c *Cluster) resolveExclusion(
 	return excluded, c.checkHostNames(unmatched)
 }
 
+// unknownByHost returns those of the nodes that the inventory lacks, by their host names.
+// It returns none if they are too many to be acted on.
+func (c *Cluster) unknownByHost(nodes nodeset.Set) map[string][]string {
+	unknown := c.notInInventory(nodes)
+	if unknown.Len() > MaxNodes {
+		return nil
+	}
+	byHost := map[string][]string{}
+	for name := range unknown.All() {
+		host := c.hostKey(name)
+		byHost[host] = append(byHost[host], name)
+	}
+	return byHost
+}
+
 // sameMachines returns those of the nodes that are among the others. Two names outside
 // the inventory are the same machine if they lead to the same host name.
-func (c *Cluster) sameMachines(nodes, others nodeset.Set) nodeset.Set {
+func (c *Cluster) sameMachines(nodes, others nodeset.Set, unknownByHost map[string][]string) nodeset.Set {
 	same := nodes.Intersect(others)
-	unknown := c.notInInventory(nodes)
-	if unknown.IsEmpty() || unknown.Len() > MaxNodes || others.Len() > MaxNodes {
+	if len(unknownByHost) == 0 || others.Len() > MaxNodes {
 		return same
 	}
-	otherHosts := map[string]bool{}
+	var sameByHost []string
 	for name := range others.All() {
-		otherHosts[c.hostKey(name)] = true
+		sameByHost = append(sameByHost, unknownByHost[c.hostKey(name)]...)
 	}
-	sameByHost := unknown.Filter(func(name string) bool { return otherHosts[c.hostKey(name)] })
-	return same.Union(sameByHost)
+	return same.Union(nodeset.OfValid(sameByHost...))
 }
