@@ -54,6 +54,9 @@ func TestLabJobCheckAtAProductionSite(t *testing.T) {
 		assert.NotContains(t, refusal, "--not-in-slurm")
 	}
 	assert.Contains(t, rolling("-n", "exe5", "--not-in-slurm"), "cn5")
+	status := inLab(t).run("node", "status", "exe5", "--timeout", "1m", "-o", "json").stdout
+	assert.Regexp(t, `"(mixed|allocated)`, status, "the state is that of cn5")
+	assert.NotContains(t, status, "not in Slurm")
 	assert.Empty(t, bmcLog("exe0002")+bmcLog("exe0005"))
 	assert.NoFileExists(t, lab.Path("home", "rolled"))
 

@@ -134,6 +134,15 @@ func (c *Client) cachedIndex(
 	})
 }
 
+// Aliases returns the other names that Slurm has for the machines, as [Status.Aliases] does.
+func (c *Client) Aliases(ctx context.Context, machines nodeset.Set) (map[string]nodeset.Set, error) {
+	index, err := c.hostIndexFor(ctx, machines)
+	if err != nil {
+		return nil, err
+	}
+	return c.aliases(ctx, index, machines)
+}
+
 // aliases returns, for each of the machines that has any, the nodes of Slurm that run on
 // it under another name.
 func (c *Client) aliases(ctx context.Context, index hostIndex, machines nodeset.Set) (map[string]nodeset.Set, error) {

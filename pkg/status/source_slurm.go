@@ -2,6 +2,7 @@ package status
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -32,6 +33,39 @@ func (c *collector) askSlurm(ctx context.Context) {
 	for i, node := range listed {
 		c.nodes[node.Name].Slurm.Value = &listed[i]
 	}
+	unlisted := c.set.Difference(listed.Set())
+	if err != nil || unlisted.IsEmpty() {
+		return
+	}
+	read := func(ctx context.Context, machines nodeset.Set) (map[string]*slurm.Node, error) {
+		return nodesByAlias(ctx, client, machines)
+	}
+	renamed, err := withinLimit(ctx, c.clock, read, unlisted)
+	for name := range unlisted.All() {
+		c.nodes[name].Slurm = reading(renamed[name], err)
+	}
+}
+
+// nodesByAlias returns Slurm's node for each machine that Slurm has under another name.
+// Of several nodes on one machine it returns the first.
+func nodesByAlias(ctx context.Context, client *slurm.Client, machines nodeset.Set) (map[string]*slurm.Node, error) {
+	aliases, err := client.Aliases(ctx, machines)
+	if err != nil || len(aliases) == 0 {
+		return nil, err
+	}
+	machineOf := map[string]string{}
+	for machine, names := range aliases {
+		for name := range names.All() {
+			machineOf[name] = machine
+		}
+	}
+	names := nodeset.OfValid(slices.Collect(maps.Keys(machineOf))...)
+	listed, err := client.Nodes(ctx, slurm.NodeFilter{Nodes: &names})
+	nodes := map[string]*slurm.Node{}
+	for i, node := range slices.Backward(listed) {
+		nodes[machineOf[node.Name]] = &listed[i]
+	}
+	return nodes, err
 }
 
 // askAccounting fills [Node.Jobs] for some of the nodes.
