@@ -69,7 +69,7 @@ func (r *reinstallation) networkBoot(ctx context.Context, nodes nodeset.Set) (St
 		Remedy: remedy("bmc boot unset"),
 	}
 	if r.NoReset {
-		const note = "no reset is sent: the next start of %v, whatever causes it, reinstalls it; to call that off, run: %s"
+		const note = "--no-reset: the next start of %v, whatever causes it, reinstalls it; to call that off, run: %s"
 		step.Notes = []string{fmt.Sprintf(note, nodes, DisarmCommands(nodes, r.Booter))}
 	}
 	return step, nil

@@ -24,7 +24,7 @@ func (r *rollingRun) runSkipIf(ctx context.Context) {
 		n := r.state.Node(result.Node)
 		switch {
 		case scriptSucceeded(result):
-			entries = append(entries, n.SettleEntry(journal.Skipped, remark("the skip-if script succeeded")))
+			entries = append(entries, n.SettleEntry(journal.Skipped, remark("--skip-if succeeded")))
 		case result.Err != nil && ctx.Err() == nil:
 			cause := fault.Errorf(fault.Of(result.Err), "the skip-if script gave no answer: %w", quoteError(result.Err))
 			entries = append(entries, n.SettleEntry(journal.Skipped, r.leftAlone(cause)))

@@ -159,7 +159,7 @@ func TestRollingSkips(t *testing.T) {
 		run, err := w.start(t.Context(), r)
 		assert.EqualError(t, err, "3 of 5 hosts not tried: n[2-4]")
 		assert.Equal(t, []string{"skipped 0", "skipped 0", "skipped 0 Not responding", "skipped 0", "back 1"}, w.endState(run))
-		for i, why := range []string{"skip-if script succeeded", "still had jobs after 1h", "and not drained", "skip-if script gave no answer"} {
+		for i, why := range []string{"--skip-if succeeded", "still had jobs after 1h", "and not drained", "skip-if script gave no answer"} {
 			assert.Contains(t, run.Nodes[i].Detail, why)
 		}
 		assert.Zero(t, w.machines["n1"].drains)
