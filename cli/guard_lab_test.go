@@ -38,10 +38,9 @@ func TestLabGuard(t *testing.T) {
 		"bmc.pdu.snmp={credential: snmp, timeout: 60s}", "credentials.snmp={password: {fromEnv: COMMUNITY}}")
 	l.operator = l.with("COMMUNITY=private")
 	args := func(line string) []string { return append(strings.Fields(line), l.flags...) }
-	sh := func(t *testing.T, argv ...string) string {
+	sh := func(t *testing.T, argv ...string) {
 		output, err := exec.CommandContext(t.Context(), argv[0], argv[1:]...).CombinedOutput()
 		require.NoError(t, err, "%s", output)
-		return string(output)
 	}
 	// begin switches the nodes on, and forgets what the BMCs and the PDU have been sent.
 	begin := func(t *testing.T) {
@@ -102,9 +101,7 @@ func TestLabGuard(t *testing.T) {
 		}
 		dialogues = append(dialogues, l.converse(args("pdu outlet off exe[1-3] -o jq=.[].result")...).await("Continue?"))
 		sh(t, "sbatch", "-w", "exe0002", "-o", "/dev/null", "-D", "/", "--wrap", "sleep 600")
-		require.Eventually(t, func() bool {
-			return sh(t, "squeue", "-h", "-t", "running") != ""
-		}, patience, 50*time.Millisecond)
+		awaitSlurm(t, "R", func() string { return askSlurm(t, "squeue -h -o %t -t running") })
 		time.Sleep(2 * time.Second) // the age that Slurm's answer may have
 		for _, d := range dialogues {
 			resetLabBMCs(t, "1", "exe0001", "exe0003")

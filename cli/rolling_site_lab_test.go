@@ -45,8 +45,8 @@ func awaitIdle(t *testing.T, node string) {
 }
 
 // occupy starts a job on the node, and returns its id.
-func occupy(t *testing.T, node string, options ...string) string {
-	job := askSlurm(t, "sbatch --parsable --output=/dev/null --chdir=/ -w "+node, append(options, "--wrap=exec sleep 600")...)
+func occupy(t *testing.T, node string) string {
+	job := askSlurm(t, "sbatch --parsable --output=/dev/null --chdir=/ -w "+node, "--wrap=exec sleep 600")
 	awaitSlurm(t, "R", func() string { return askSlurm(t, "squeue -h -o %t -j", job) })
 	return job
 }

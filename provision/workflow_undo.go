@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -61,7 +62,7 @@ func (p *preparedWorkflow) isUndoable(i int) bool {
 // return, the last stage first. It returns an error for each stage that stays in place.
 func (p *preparedWorkflow) undoStopped(ctx context.Context, all []*nodeProgress) []error {
 	var errs []error
-	for i := len(p.stages) - 1; i >= 0; i-- {
+	for i := range slices.Backward(p.stages) {
 		if !p.isUndoable(i) {
 			continue
 		}

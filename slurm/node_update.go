@@ -142,7 +142,7 @@ func (u *nodeUpdater) run(ctx context.Context) (fanout.Results[NodeChange], erro
 		cause = results[firstFailed].Err
 	}
 	// The cause is not wrapped. Its marks are about some nodes, and would be taken for those of all.
-	return results, fmt.Errorf("%w: %v", results.Err(), cause)
+	return results, fmt.Errorf("%w: %s", results.Err(), cause.Error())
 }
 
 // readAndSend reads the pending nodes, and sends their updates for as long as that reading is

@@ -28,10 +28,10 @@ func (b beforeUpdate) Run(ctx context.Context, t transport.Target, c transport.C
 	return b.Runner.Run(ctx, t, c)
 }
 
-// setReason takes a node out of service as someone without clusterctl would.
-func (s site) setReason(t *testing.T, node, state, reason string) {
+// setReason takes exe0001 out of service as someone without clusterctl would.
+func (s site) setReason(t *testing.T, state, reason string) {
 	t.Helper()
-	s.sh(t, "scontrol", "update", "NodeName="+node, "State="+state, `Reason="`+reason+`"`)
+	s.sh(t, "scontrol", "update", "NodeName=exe0001", "State="+state, `Reason="`+reason+`"`)
 }
 
 func testEarlierReasons(t *testing.T, s site) {
@@ -54,7 +54,7 @@ func testEarlierReasons(t *testing.T, s site) {
 		"DIMM dead", "1) fan", "fan (left", "(a) : b (c)", "a) : b", "swap it before Friday", "x (before: y)", `says "no"`,
 		"NHC: a | b\nc", "L\xfcfter", "fan : Not responding", strings.Repeat("long ", 400) + "end",
 	} {
-		s.setReason(t, node, "DRAIN", earlier)
+		s.setReason(t, "DRAIN", earlier)
 		drain("power work (A)")
 		assert.Equal(t, "power work (A) (before: "+earlier+")", s.node(t, node, "Reason"))
 		assert.Equal(t, stillDrained(earlier), resume())
@@ -82,22 +82,22 @@ func testEarlierReasons(t *testing.T, s site) {
 	assert.Equal(t, freed, resume())
 
 	for _, appended := range []string{" : Not responding", " : Low RealMemory (reported:1)", ", until noon"} {
-		s.setReason(t, node, "DRAIN", "power work (before: DIMM (B2))"+appended)
+		s.setReason(t, "DRAIN", "power work (before: DIMM (B2))"+appended)
 		assert.Equal(t, stillDrained("DIMM (B2)"), resume(), appended)
 	}
 
 	const run = "rolling run k7qm2xfa: reboot"
-	s.setReason(t, node, "DRAIN", run)
+	s.setReason(t, "DRAIN", run)
 	assert.Equal(t, "fan (before: "+run+")", drain("fan").Reason)
 	assert.Equal(t, "PSU (before: "+run+")", replace("PSU").Reason)
 	assert.Equal(t, stillDrained(run), resume())
 	assert.Equal(t, freed, resume())
 
-	s.setReason(t, node, "DOWN", "no power")
+	s.setReason(t, "DOWN", "no power")
 	drain("power work")
 	assert.Equal(t, stillDrained("no power"), resume())
 	assert.Equal(t, freed, resume())
-	s.setReason(t, node, "DOWN", "Not responding")
+	s.setReason(t, "DOWN", "Not responding")
 	assert.Equal(t, "power work", drain("power work").Reason)
 	assert.Equal(t, freed, resume())
 }
@@ -105,7 +105,7 @@ func testEarlierReasons(t *testing.T, s site) {
 func testReasonChangesAfterPreview(t *testing.T, s site) {
 	nodes := set("exe[0001-0002]")
 	plan, err := s.PlanDrain(t.Context(), change.Gate{}, nodes, "power work")
-	s.setReason(t, "exe0001", "DRAIN", "DIMM dead")
+	s.setReason(t, "DRAIN", "DIMM dead")
 	apply[effects](t)(plan, err)
 	assert.Equal(t, "power work (before: DIMM dead)\npower work", s.node(t, nodes.String(), "Reason"))
 
@@ -113,7 +113,7 @@ func testReasonChangesAfterPreview(t *testing.T, s site) {
 	require.NoError(t, err)
 	resume, err := s.PlanResume(t.Context(), change.Gate{}, nodes)
 	require.NoError(t, err)
-	s.setReason(t, "exe0001", "DRAIN", "on fire")
+	s.setReason(t, "DRAIN", "on fire")
 	for _, plan := range []*slurm.NodePlan{replace, resume} {
 		results, err := plan.Apply(t.Context(), change.Yes)
 		require.ErrorContains(t, err, "another reason since the preview")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -31,23 +32,23 @@ func BenchmarkReadAgainstItsSources(b *testing.B) {
 			return 0
 		})
 	}
-	inventory := "apiVersion: clusterctl/v1alpha1\nkind: NodeInventory\nmetadata: {name: slow}\nspec:\n  nodes:\n"
-	links := ""
+	var inventory, links strings.Builder
+	inventory.WriteString("apiVersion: clusterctl/v1alpha1\nkind: NodeInventory\nmetadata: {name: slow}\nspec:\n  nodes:\n")
 	for i := 1; i <= count; i++ {
 		name := fmt.Sprintf("exe%04d", i)
 		controller, err := clustertest.StartBMC(clustertest.BMCOptions{Latency: 60 * time.Millisecond})
 		require.NoError(b, err)
 		defer controller.Close()
-		inventory += fmt.Sprintf("    - {nodes: %s, bmcAddress: %q}\n", name, controller.Addr())
-		links += fmt.Sprintf(`0x02000003000000%02x "%s" 1 1[  ] ==( 4X 53.125 Gbps Active/ LinkUp)==> 0x0200000200000001 1 %d[  ] "leaf" ( )`+"\n",
+		fmt.Fprintf(&inventory, "    - {nodes: %s, bmcAddress: %q}\n", name, controller.Addr())
+		fmt.Fprintf(&links, `0x02000003000000%02x "%s" 1 1[  ] ==( 4X 53.125 Gbps Active/ LinkUp)==> 0x0200000200000001 1 %d[  ] "leaf" ( )`+"\n",
 			10+i, name, i)
 		slow(name, "cat", 400*time.Millisecond, "1000.0 900.0\n")
 	}
 	slow("login01", "sinfo", 800*time.Millisecond, "")
-	slow("mgmt01", "iblinkinfo", time.Second, links)
+	slow("mgmt01", "iblinkinfo", time.Second, links.String())
 	slow("mgmt01", "date", 300*time.Millisecond, "\n") // a step of reading the DHCP log
 	file := filepath.Join(b.TempDir(), "slow.yaml")
-	require.NoError(b, os.WriteFile(file, []byte(inventory), 0o600))
+	require.NoError(b, os.WriteFile(file, []byte(inventory.String()), 0o600))
 	site := open(b, sim, cluster.Options{Paths: []string{file}})
 
 	scheduler, _ := site.Slurm()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net"
+	"strings"
 	"sync"
 	"time"
 )
@@ -16,14 +17,14 @@ const relayPort = "2222"
 // through the relays, which last until the benchmark ends. Call it once.
 func delayLinks(hosts int, roundTrip time.Duration) {
 	hostKey := readFile(inLab("hostkey.pub"))
-	var knownHosts string
+	var knownHosts strings.Builder
 	for i := 1; i <= hosts; i++ {
 		address := fmt.Sprintf("127.1.%d.%d", i/250, i%250+1)
 		listener := must(net.Listen("tcp", net.JoinHostPort(address, relayPort)))
 		go relay(listener, net.JoinHostPort(address, "22"), roundTrip)
-		knownHosts += fmt.Sprintf("[exe%04d]:%s %s", i, relayPort, hostKey)
+		fmt.Fprintf(&knownHosts, "[exe%04d]:%s %s", i, relayPort, hostKey)
 	}
-	editLabFile("known_hosts", func(old string) string { return old + knownHosts })
+	editLabFile("known_hosts", func(old string) string { return old + knownHosts.String() })
 	editLabFile("ssh_config", func(old string) string { return "Port " + relayPort + "\n" + old })
 }
 

@@ -165,7 +165,7 @@ func (m *model) countTarget(e *progress.Event, s *step, t *task) {
 			s.timed++
 		}
 	}
-	s.tally.add(e.Status)
+	s.add(e.Status)
 	switch e.Status {
 	case progress.OK:
 		s.succeeded.add(node)

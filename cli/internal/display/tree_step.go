@@ -123,6 +123,6 @@ func (f *frame) drawEndedStep(l *line, s *step, nameWidth int) {
 		l.begin(s.depth, yellow, l.canceled)
 	}
 	l.addColumn(s.info.Name, nameWidth-2*s.depth)
-	l.addField(dim, s.tally.String())
+	l.addField(dim, s.String())
 	l.addField(dim, took(s.ended.Sub(s.began)))
 }

@@ -77,9 +77,9 @@ func TestEntryExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		assert.False(t, isHit(dir, key), "it is from the future")
 		dir.Put(key, nil)
-		time.Sleep(time.Minute - 1)
+		time.Sleep(time.Minute - time.Nanosecond)
 		assert.True(t, isHit(dir, key))
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		assert.False(t, isHit(dir, key))
 	})
 }

@@ -13,7 +13,7 @@ const passwordWords = `password|passwd|passphrase|passcode|passwort|kennwort|wac
 
 var (
 	// secretName matches within a name that has been squeezed.
-	secretName = regexp.MustCompile(passwordWords + `|secret|token|communit|credential|keytab|` +
+	secretName = regexp.MustCompile(passwordWords + `|secret|token|community|communities|credential|keytab|` +
 		`snmp(v[0-9]c?)?(ro|rw|read|write|auth|priv|string|comm)(only|string)?$|(root|admin|shadow|crypt|pass|pw)hash`)
 	// secretWord matches one word of a name. Some are written onto another, as in rootpw.
 	secretWord = regexp.MustCompile(`(pw|pwd|pswd|passw|pass|psk|key|keys|creds?)[0-9]*$|^(pin|mdp|otp|auth)$`)

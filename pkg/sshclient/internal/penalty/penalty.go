@@ -65,11 +65,11 @@ type stored struct {
 // serverOf returns the ledger's key for a server and the way to it. The key is a digest,
 // so that the cache shows no host names, as hashed known hosts show none.
 func serverOf(rt *route.Route) string {
-	var way string
+	way := sha256.New()
 	for hop := rt; hop != nil; hop = hop.Via {
-		way += hop.Address() + " "
+		fmt.Fprint(way, hop.Address(), " ")
 	}
-	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(way)))
+	return fmt.Sprintf("%.8x", way.Sum(nil))
 }
 
 // accountOf returns the ledger's key for an account on a server, which is a digest too.

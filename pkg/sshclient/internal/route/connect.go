@@ -27,9 +27,9 @@ func (rt *Route) Allowance() time.Duration {
 	if rt == nil {
 		return 0
 	}
-	attempts := time.Duration(rt.attempts())
-	pauses := (attempts - 1) * betweenAttempts
-	return attempts*rt.ConnectTimeout() + pauses + rt.Via.Allowance()
+	attempts := time.Duration(rt.attempts()) * rt.ConnectTimeout()
+	pauses := time.Duration(rt.attempts()-1) * betweenAttempts
+	return attempts + pauses + rt.Via.Allowance()
 }
 
 // Retry calls attempt until it succeeds, or fails in a way that trying again
