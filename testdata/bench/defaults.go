@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"regexp"
@@ -46,6 +47,7 @@ func slowDownLogins() {
 
 	hostNames := regexp.MustCompile(`(?m)^exe\d+`)
 	editLabFile("known_hosts", func(old string) string { return hostNames.ReplaceAllString(old, "[$0]:"+port) })
+	// The second attempt is for the first run, when sshd may not listen yet.
 	editLabFile("ssh_config", func(old string) string { return "Port " + port + "\nConnectionAttempts 2\n" + old })
 }
 
@@ -80,4 +82,17 @@ func execFarAway(b *bench) {
 		clushAtDefaults(hosts, "echo hi"),
 	)
 	atLeast("times faster than clush", c[1].wall/c[0].wall, 1.3)
+}
+
+// countRoundTrips makes a round trip so long that all else is small beside it. Nine are
+// needed: for TCP, the versions, the keys, the service, the list of methods, the offer of
+// a key, its signature, the session and the command.
+func countRoundTrips(b *bench) {
+	const roundTrip = 500 * time.Millisecond
+	delayLinks(1, roundTrip)
+	c := b.compareOnce("echo hi on one host, with a round trip of 500 ms",
+		sayingHi("clusterctl", 1, b.binary, "exec", "exe0001", "--", "echo", "hi"),
+		clushAtDefaults(1, "echo hi"),
+	)
+	atMost("round trips", math.Floor(c[0].wall/roundTrip.Seconds()), 9)
 }

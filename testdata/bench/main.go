@@ -27,6 +27,7 @@ var benchmarks = []benchmark{
 	{"unconfigured", 256, execUnconfigured},
 	{"logins", 256, execSlowLogins},
 	{"far", 128, execFarAway},
+	{"trips", 1, countRoundTrips},
 	{"interactive", 64, execAgain},
 	{"copy", 16, copyFiles},
 	{"copy-large", 1, copyLargeFarAway},
