@@ -47,6 +47,15 @@ func TestLabCopyManyFiles(t *testing.T) {
 			s.uploads(node, u, transport.Transfer{Files: 1, Changed: 1, Bytes: 4})
 			assert.Equal(s, "new", s.sh("ls -A dest"))
 		},
+		"a full disk leaves the old files": func(s suite) {
+			s.sh("mkdir tree dest; mount -t tmpfs -o size=64k,uid=4242,mode=755 tmpfs dest")
+			defer s.sh("umount -l dest")
+			s.sh("for i in 1 2 3; do head -c 30000 /dev/zero >tree/$i; echo old >dest/$i; done; chown -R lab:4242 dest")
+			u := transport.Upload{Sources: from("tree/."), Dest: s.path("dest"), Recursive: true}
+			_, err := s.upload(s.Context(), node, u)
+			assert.ErrorContains(s, err, "is the file system full")
+			assert.Equal(s, "1\n2\n3\nold\nold\nold", s.sh("ls -A dest; cat dest/*"))
+		},
 		"new files get the group of a setgid directory": func(s suite) {
 			s.sh("mkdir -p tree/sub dest; echo a >tree/a; echo b >tree/sub/b; chgrp 77 dest; chmod 2775 dest")
 			root := transport.Target{Name: "exe0001", User: "root"}

@@ -110,14 +110,15 @@ func (u *uploadRun) changes(it *item) bool {
 }
 
 // copyOldAttributes gives each staged file the attributes of the file that it replaces.
-func (u *uploadRun) copyOldAttributes(ctx context.Context, files []*item) error {
+// It starts its session at once, and touches no file until sent is closed.
+func (u *uploadRun) copyOldAttributes(ctx context.Context, files []*item, sent <-chan struct{}) error {
 	commands := keepCommands(files)
 	if len(commands) == 0 {
 		return nil
 	}
 	// The braces make a list that was cut off a syntax error, so that no part of a line is run.
 	stdin := "{\n" + strings.Join(commands, "\n") + "\n}"
-	j := job{program: "cp", script: keepAttributes, stdin: stdin, files: len(files)}
+	j := job{program: "cp", script: keepAttributes, stdin: stdin, files: len(files), ready: sent}
 	if _, err := u.runJobWithRetry(ctx, j); err != nil {
 		return attributesNotKept(err)
 	}

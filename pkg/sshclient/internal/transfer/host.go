@@ -177,6 +177,24 @@ type job struct {
 	script  string
 	stdin   string
 	files   int
+	// ready, if not nil, holds stdin back until it is closed.
+	ready <-chan struct{}
+}
+
+// A heldReader waits until ready is closed. It gives nothing if the context ends first.
+type heldReader struct {
+	io.Reader
+	ctx   context.Context
+	ready <-chan struct{}
+}
+
+func (r heldReader) Read(p []byte) (int, error) {
+	select {
+	case <-r.ready:
+		return r.Reader.Read(p)
+	case <-r.ctx.Done():
+		return 0, context.Cause(r.ctx)
+	}
 }
 
 // xargsJob returns the job that runs the command with the paths as its further arguments.
@@ -194,6 +212,9 @@ func (h *Host) runJob(ctx context.Context, j job) ([]byte, error) {
 	defer h.watch.Allow(j.files, 0)()
 	command := transport.Script(j.script)
 	command.Stdin = strings.NewReader(j.stdin)
+	if j.ready != nil {
+		command.Stdin = heldReader{Reader: command.Stdin, ctx: ctx, ready: j.ready}
+	}
 	return transport.Output(ctx, h, h.target, j.program, command)
 }
 

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -36,12 +37,17 @@ const roundTrip = 40 * time.Millisecond
 type farLink struct{}
 
 func (farLink) Shell(_ context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
-	time.Sleep(3 * roundTrip)
+	time.Sleep(2 * roundTrip)
+	input, err := io.ReadAll(stdin)
+	if err != nil {
+		return 0, err
+	}
+	time.Sleep(roundTrip)
 	cmd := exec.Command("sh", "-c", line)
-	cmd.Stdin = stdin
+	cmd.Stdin = bytes.NewReader(input)
 	cmd.Stdout = stdout
 	cmd.Stderr = stderr
-	err := cmd.Run()
+	err = cmd.Run()
 	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
 		return exit.ExitCode(), nil
 	}
@@ -136,7 +142,7 @@ func TestFilesShareTheirRoundTrips(t *testing.T) {
 	assert.LessOrEqual(t, countRoundTrips(t, send), 13, "new files")
 	assert.LessOrEqual(t, countRoundTrips(t, send), 8, "unchanged files")
 	writeTree(t, source, "new")
-	assert.LessOrEqual(t, countRoundTrips(t, send), 18, "replaced files")
+	assert.LessOrEqual(t, countRoundTrips(t, send), 16, "replaced files")
 	assert.LessOrEqual(t, countRoundTrips(t, fetch), 14, "fetched files")
 	assert.NoError(t, exec.Command("diff", "-r", source, back+"/tree").Run())
 }

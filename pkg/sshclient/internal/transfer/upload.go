@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -104,15 +105,40 @@ func (u *uploadRun) fillStages(ctx context.Context, changed, toSend []*item, m *
 		go u.touchRegularly(ctx, s.path)
 	}
 
-	sizeOf := func(it *item) int64 { return it.Info.Size() }
-	send := func(it *item) error { return u.send(ctx, it, m) }
-	if err := copyEach(ctx, toSend, sizeOf, send); err != nil {
-		return err
-	}
-	if err := u.copyOldAttributes(ctx, toSend); err != nil {
+	if err := u.sendWithAttributes(ctx, toSend, m); err != nil {
 		return err
 	}
 	return inParallel(ctx, changed, u.setOwnerAndMode)
+}
+
+// maxBriefUpload is the size up to which the session for cp is opened while the files travel.
+// That saves its round trips. During a long upload, the host might close it as idle.
+const maxBriefUpload = 2 << 20
+
+// sendWithAttributes sends the files, and then gives them the attributes of those that they replace.
+func (u *uploadRun) sendWithAttributes(ctx context.Context, files []*item, m *meter) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	sent := make(chan struct{})
+	sendAll := func() error {
+		sizeOf := func(it *item) int64 { return it.Info.Size() }
+		send := func(it *item) error { return u.send(ctx, it, m) }
+		if err := copyEach(ctx, files, sizeOf, send); err != nil {
+			cancel()
+			return err
+		}
+		close(sent)
+		return nil
+	}
+	copyAttributes := func() error { return u.copyOldAttributes(ctx, files, sent) }
+
+	if m.size <= maxBriefUpload {
+		return cmp.Or(together(sendAll, copyAttributes))
+	}
+	if err := sendAll(); err != nil {
+		return err
+	}
+	return copyAttributes()
 }
 
 // renameIntoPlace moves a staged item to its destination.
