@@ -3,6 +3,7 @@ package fanout
 import (
 	"cmp"
 	"context"
+	"io"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/progress"
@@ -48,8 +49,12 @@ type Job struct {
 	// no limit on their size. Results then hold no output.
 	Dir string
 	// OnLine, if set, gets each whole line as it arrives, one call at a time. A line
-	// longer than [MaxOutput] comes in pieces. Results then hold no output.
+	// longer than [MaxOutput] comes in pieces. The line is valid only during the call.
+	// Results then hold no output.
 	OnLine func(node string, stream progress.Stream, line []byte)
+	// OnLongLine, if set beside OnLine, takes its place for a line that is so long that it has
+	// waited in a temporary file. The line then need not be loaded into memory.
+	OnLongLine func(node string, stream progress.Stream, line io.Reader)
 	// OnResult, if set, gets each result in the set's order, as soon as the results
 	// before it are there. The results that [Exec] returns then hold no output.
 	OnResult func(Result[Execution])

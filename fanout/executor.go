@@ -113,12 +113,7 @@ func (e *executor) openSinks(
 		all = append(all, file)
 	}
 	if e.job.OnLine != nil {
-		emit := func(line []byte) {
-			e.lineMu.Lock()
-			defer e.lineMu.Unlock()
-			e.job.OnLine(node, stream, line)
-		}
-		all = append(all, &lineSplitter{emit: emit})
+		all = append(all, &lineSplitter{job: &e.job, node: node, stream: stream, turn: &e.lineMu})
 	}
 	if e.job.Dir == "" && e.job.OnLine == nil {
 		all = append(all, &recorder{store: e.store, stream: stream, result: output})

@@ -3,14 +3,21 @@ package fanout
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
-	"syscall"
+	"sync"
+
+	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
 // A lineSplitter passes on whole lines, without their newline. The start of a long line
-// waits in a temporary file, so that only the line being passed on is in memory.
+// waits in a temporary file, so that many nodes with long lines take little memory.
 type lineSplitter struct {
-	emit func(line []byte)
+	job    *Job
+	node   string
+	stream progress.Stream
+	// turn is shared by all streams of a run, which pass on one line at a time.
+	turn *sync.Mutex
 
 	// The line whose end has not come yet is the first inFile bytes of file, and then tail.
 	file   *os.File
@@ -52,37 +59,25 @@ func (s *lineSplitter) moveTailToFile() error {
 	return nil
 }
 
-// passOn emits the line that has been collected, and starts the next.
+// passOn gives the job the line that has been collected, and starts the next.
 func (s *lineSplitter) passOn() error {
+	s.turn.Lock()
+	defer s.turn.Unlock()
 	defer s.dropLine()
-	if s.inFile == 0 {
-		s.emit(s.tail)
-		return nil
+	switch {
+	case s.inFile == 0:
+		s.job.OnLine(s.node, s.stream, s.tail)
+	case s.job.OnLongLine != nil:
+		start := io.NewSectionReader(s.file, 0, int64(s.inFile))
+		s.job.OnLongLine(s.node, s.stream, io.MultiReader(start, bytes.NewReader(s.tail)))
+	default:
+		start := make([]byte, s.inFile, s.inFile+len(s.tail))
+		if _, err := s.file.ReadAt(start, 0); err != nil {
+			return fmt.Errorf("reading a long line back: %w", err)
+		}
+		s.job.OnLine(s.node, s.stream, append(start, s.tail...))
 	}
-	if s.emitMapped() {
-		return nil
-	}
-	line := make([]byte, s.inFile, s.inFile+len(s.tail))
-	if _, err := s.file.ReadAt(line, 0); err != nil {
-		return fmt.Errorf("reading a long line back: %w", err)
-	}
-	s.emit(append(line, s.tail...))
 	return nil
-}
-
-// emitMapped emits the line straight from the file, and reports whether it could. A mapping
-// takes no memory while the line waits for its turn, and none is left to be collected.
-func (s *lineSplitter) emitMapped() bool {
-	if err := s.moveTailToFile(); err != nil {
-		return false
-	}
-	line, err := syscall.Mmap(int(s.file.Fd()), 0, s.inFile, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE)
-	if err != nil {
-		return false
-	}
-	s.emit(line)
-	_ = syscall.Munmap(line) // it fails only for memory that is not mapped
-	return true
 }
 
 // dropLine gives back the room that the collected line took.

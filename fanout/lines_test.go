@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
@@ -31,6 +32,22 @@ func TestLongLinesArriveWholeWithOrWithoutRoomOnDisk(t *testing.T) {
 			assert.Equal(t, linesOf(r.Node), lines[r.Node])
 		}
 	}
+}
+
+func TestOnLongLineGetsTheLongLinesAlone(t *testing.T) {
+	long := strings.Repeat("0123456789", 20_000)
+	runner := printing(func(string) io.Reader { return io.LimitReader(strings.NewReader("a\n"+long+"\nb"), 1<<20) })
+	var lines []string
+	job := fanout.Job{
+		OnLine: func(_ string, _ progress.Stream, line []byte) { lines = append(lines, string(line)) },
+		OnLongLine: func(_ string, _ progress.Stream, line io.Reader) {
+			text, err := io.ReadAll(line)
+			assert.NoError(t, err)
+			lines = append(lines, "long "+string(text))
+		},
+	}
+	require.NoError(t, fanout.Exec(t.Context(), runner, nodeset.MustParse("n1"), job).Err())
+	assert.Equal(t, []string{"a", "long " + long, "b"}, lines)
 }
 
 func TestUnfinishedLinesDoNotWaitInMemory(t *testing.T) {

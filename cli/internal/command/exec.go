@@ -131,6 +131,7 @@ func (c *execCommand) Plan(ctx context.Context, s *session) (pending, error) {
 	}
 	if c.Stream {
 		job.OnLine = out.showLine
+		job.OnLongLine = out.showLongLine
 	}
 
 	checks := site.Checks().With(c.jobCheck(site), c.Reinstall)

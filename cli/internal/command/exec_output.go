@@ -51,10 +51,14 @@ func (o *execOutput) showResult(r execResult) {
 }
 
 func (o *execOutput) showLine(node string, stream progress.Stream, line []byte) {
+	o.showLongLine(node, stream, bytes.NewReader(line))
+}
+
+func (o *execOutput) showLongLine(node string, stream progress.Stream, line io.Reader) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	printLine := func(p *render.Printer) {
-		text := io.MultiReader(bytes.NewReader(line), strings.NewReader("\n"))
+		text := io.MultiReader(line, strings.NewReader("\n"))
 		if stream == progress.Stderr {
 			p.ErrCopy(node+": ", text)
 		} else {
