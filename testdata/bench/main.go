@@ -36,6 +36,10 @@ var benchmarks = []benchmark{
 	{"sets", 0, foldSets},
 	{"inventory", 0, largeInventory},
 	{"hashed", 64, hashedHostKeys},
+	{"output", 0, largeOutput},
+	{"validate", 0, largeConfiguration},
+	{"history", 0, longHistory},
+	{"pins", 0, firstPins},
 }
 
 // helpers are the programs that bench starts as processes of their own, by running
