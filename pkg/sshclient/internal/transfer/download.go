@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/pkg/sftp"
+
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -21,6 +23,13 @@ const (
 	// maxNamed is how many of the entries that were left out an error names.
 	maxNamed = 10
 )
+
+// wideDownloads holds a token for each download that may have packetsAtOnce in flight for a
+// file. The others have narrowPackets: what is asked for takes memory once it arrives, and
+// many hosts together keep the link full anyway.
+var wideDownloads = make(chan struct{}, 4)
+
+const narrowPackets = 32
 
 // An entry is a file, directory or link of a download.
 type entry struct {
@@ -46,6 +55,14 @@ type downloadRun struct {
 // Download fetches the files. Each appears whole or not at all.
 func Download(ctx context.Context, h *Host, request transport.Download) (transport.Transfer, error) {
 	var done transport.Transfer
+	select {
+	case wideDownloads <- struct{}{}:
+		defer func() { <-wideDownloads }()
+	default:
+		if err := sftp.MaxConcurrentRequestsPerFile(narrowPackets)(h.Client); err != nil {
+			return done, err
+		}
+	}
 	d := &downloadRun{Download: request, Host: h}
 	dir, err := d.survey(ctx)
 	if err != nil {
