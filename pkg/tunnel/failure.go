@@ -43,7 +43,8 @@ func (c *Client) explain(t Tunnel, err error) error {
 	case len(lines) == 0:
 		err = fmt.Errorf("%w; it needs sudo here, and Python on %s", err, t.Remote.Hostname())
 	case exit.ExitCode() == usageExit:
-		return fault.Errorf(fault.Usage, "the tunnel %s: %s", t.Name, lines[len(lines)-1])
+		err := fault.Errorf(fault.Usage, "the tunnel %s: %s", t.Name, lines[len(lines)-1])
+		return fault.Mark(err, fault.ErrNotSent)
 	default:
 		err = fmt.Errorf("%w: %s", err, lines[len(lines)-1])
 	}
