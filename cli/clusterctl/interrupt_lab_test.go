@@ -54,6 +54,12 @@ func standIn(t *testing.T, program, script string) {
 
 const awaitRelease = `until [ -e release ]; do sleep 0.02; done`
 
+// cutLinks ends all ssh connections. One call of ss can miss some, if another closes meanwhile.
+const cutLinks = `
+	while [ -n "$(ss -Ht state established dport = :22)" ]; do
+		ss -HKt state established dport = :22 || true
+	done`
+
 func startInLab(t *testing.T, stdin []byte, args ...string) (*exec.Cmd, *bytes.Buffer) {
 	onNodes(t, "rm -f waiting release done")
 	cmd := commandIn(t, t.TempDir(), os.Getenv("CLUSTERCTL_CONFIG"), append([]string{os.Args[0]}, args...)...)
@@ -98,7 +104,7 @@ func testStdinIsWholeOrAbsent(t *testing.T) {
 	ends := map[string]func(*os.Process){
 		"Ctrl-C":    func(p *os.Process) { require.NoError(t, p.Signal(syscall.SIGINT)) },
 		"kill -9":   func(p *os.Process) { require.NoError(t, p.Kill()) },
-		"lost link": func(*os.Process) { onNodes(t, "ss -HK dport = :22") },
+		"lost link": func(*os.Process) { onNodes(t, cutLinks) },
 	}
 	for _, way := range []string{"--set=ssh.transport=native", "--set=ssh.transport=openssh", "--via=slurm"} {
 		args := []string{"exec", way, "exe2", "--stdin", "--script", install}
