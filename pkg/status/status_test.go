@@ -132,8 +132,10 @@ func TestAllSourcesAreAskedAtOnce(t *testing.T) {
 	var started atomic.Int32
 	programs := map[string]string{"sinfo": "login01", "sacct": "login01", "iblinkinfo": "mgmt01", "date": "mgmt01", "cat": "exe0001"}
 	for program, host := range programs {
+		// Several sources run date.
+		count := sync.OnceFunc(func() { started.Add(1) })
 		sim.Host(host).Install(program, func(ctx context.Context, _ clustertest.Call) int {
-			started.Add(1)
+			count()
 			<-ctx.Done()
 			return 1
 		})
