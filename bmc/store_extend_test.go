@@ -1,6 +1,7 @@
 package bmc
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -45,11 +46,11 @@ func fileText(t *testing.T, path string) string {
 func TestANewPinIsStoredAtOnceWithoutRewritingALargeFile(t *testing.T) {
 	path := largePinFile(t)
 	s := newStore(path, "pins", false)
-	want := fileText(t, path)
+	want := bytes.NewBufferString(fileText(t, path))
 	for _, key := range []string{"a", "b"} {
 		pinNew(t, s, key, "new")
-		want += `{"version":1,"kind":"pins","bmcs":{"` + key + `":"new"}}` + "\n"
-		assert.Equal(t, want, fileText(t, path))
+		want.WriteString(`{"version":1,"kind":"pins","bmcs":{"` + key + `":"new"}}` + "\n")
+		assert.Equal(t, want.String(), fileText(t, path))
 		assert.Equal(t, "new", pinIn(t, newStore(path, "pins", true), key))
 	}
 

@@ -68,7 +68,7 @@ func TestUnfinishedLinesDoNotWaitInMemory(t *testing.T) {
 	})
 	job := fanout.Job{
 		Options: fanout.Options{Limit: ten.Len()},
-		OnLine:  func(_ string, _ progress.Stream, line []byte) { assert.Equal(t, lineSize, len(line)) },
+		OnLine:  func(_ string, _ progress.Stream, line []byte) { assert.Zero(t, len(line)-lineSize) },
 	}
 	before := heapInUse()
 	require.NoError(t, fanout.Exec(t.Context(), waiting, ten, job).Err())

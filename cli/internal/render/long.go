@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -38,7 +39,7 @@ func (p *Printer) pieces(r io.Reader) iter.Seq[string] {
 			_, err := io.CopyN(&buffer, r, PieceSize)
 			if err != nil {
 				yield(buffer.String())
-				if err != io.EOF {
+				if !errors.Is(err, io.EOF) {
 					p.fail(fmt.Errorf("reading output back: %w", err))
 				}
 				return

@@ -37,7 +37,7 @@ func TestALongTextIsWrittenAsAShortOneIs(t *testing.T) {
 			long := render.Long{Object: outer{}, Texts: map[string]io.Reader{"text": strings.NewReader(text)}}
 			want := shown(t, format, list, outer{Text: text})
 			got := shown(t, format, list, long)
-			assert.Equal(t, len(want), len(got), format)
+			assert.Zero(t, len(got)-len(want), "%s has bytes too many", format)
 			assert.Equal(t, strings.ReplaceAll(want, ".", ""), strings.ReplaceAll(got, ".", ""), format)
 		}
 	}
