@@ -109,7 +109,7 @@ func (b *BMC) handle(r *http.Request, body []byte) answer {
 	case r.Method != http.MethodGet:
 		return answer{status: http.StatusMethodNotAllowed}
 	case resource["Members"] != nil:
-		return b.collection(r, resource)
+		return b.collection(r, b.capturedPage(r, resource))
 	}
 	return answer{status: http.StatusOK, body: b.observe(path, resource), etag: b.etag(resource)}
 }
@@ -126,6 +126,15 @@ func (b *BMC) session(method string) answer {
 	}
 	b.stats.Sessions++
 	return answer{status: http.StatusCreated, location: sessionsPath + "/" + strconv.Itoa(b.stats.Sessions)}
+}
+
+// capturedPage returns the later page of a collection that the request names, if the capture has it.
+// Otherwise it returns the first page.
+func (b *BMC) capturedPage(r *http.Request, first Object) Object {
+	if page := b.resources[key(r.URL.Path)+"?$skip="+r.URL.Query().Get("$skip")]; page != nil {
+		return page
+	}
+	return first
 }
 
 // collection answers a GET of a collection, with the members expanded and paged as the quirks say.
