@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"os/user"
-	"strconv"
 
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/record"
@@ -29,7 +26,7 @@ func (c *Cluster) auditLog() record.Log {
 // audit stores a record of the gate. A log that cannot be written must not stop a
 // rescue, so that is only a note unless the options require the log.
 func (c *Cluster) audit(ctx context.Context, r change.Record) error {
-	r.User = c.operator()
+	r.User = c.Operator()
 	r.Context = c.Context()
 	err := c.state.makeDir()
 	if err == nil {
@@ -42,17 +39,4 @@ func (c *Cluster) audit(ctx context.Context, r change.Record) error {
 		c.options.Note(fmt.Sprintf("going on without the audit log, which cannot be written: %v", err))
 	})
 	return nil
-}
-
-// operator names the person at work. Behind sudo that is, for example, "ada as root".
-func (c *Cluster) operator() string {
-	name := cmp.Or(c.options.getenv("USER"), strconv.Itoa(os.Getuid()))
-	if account, err := user.Current(); err == nil {
-		name = account.Username
-	}
-	sudoUser := c.options.getenv("SUDO_USER")
-	if os.Getuid() == 0 && sudoUser != "" && sudoUser != name {
-		return sudoUser + " as " + name
-	}
-	return name
 }

@@ -107,6 +107,7 @@ func assemble(o Options, store *config.Store, settings *config.Resolved, problem
 		inventory: inventory.Load(settings.Inventories, store.Cache, problems),
 		state:     newState(o),
 	}
+	c.state.team = newTeamDir(settings.Team)
 
 	c.aliases = sync.OnceValue(c.buildAliases)
 	c.naming = sync.OnceValue(c.compileNaming)

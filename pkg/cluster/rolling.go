@@ -11,7 +11,7 @@ import (
 // Runs returns the journals of the cluster's rolling runs and reinstalls, which are in the state
 // directory.
 func (c *Cluster) Runs() provision.Journals {
-	journals := provision.Journals{Cluster: c.Name(), Operator: c.operator()}
+	journals := provision.Journals{Cluster: c.Name(), Operator: c.Operator()}
 	if c.state.dir != "" {
 		journals.Dir = filepath.Join(c.state.dir, "runs")
 	}

@@ -21,6 +21,10 @@ type state struct {
 	note     func(string)
 	// auditNote guards the note that the audit log cannot be written.
 	auditNote sync.Once
+	// team is nil unless team.dir is set.
+	team *statefile.Shared
+	// teamNotes has each note of goOnWithoutTeam that was given.
+	teamNotes sync.Map
 
 	mu sync.Mutex
 	// usable is the answer of writableDir, once that has been called.

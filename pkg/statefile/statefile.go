@@ -1,5 +1,8 @@
 // Package statefile writes the files that outlive a command, so that a crash or
 // a second writer never leaves half of one.
+//
+// Its functions are for the private state of one account. A [Shared] is a directory for the
+// state of a team.
 package statefile
 
 import (

@@ -16,6 +16,7 @@ type Site struct {
 	BMC         BMC                   `key:"bmc" doc:"Service processors and rack PDUs"`
 	Services    Services              `key:"services" doc:"Infrastructure services"`
 	MCP         MCP                   `key:"mcp" doc:"What an agent may do"`
+	Team        Team                  `key:"team" doc:"What the administrators share"`
 }
 
 // Naming turns a node's name into its host and BMC names.
