@@ -16,11 +16,13 @@ type changeSpec[T any] struct {
 	verb string
 	// text is the [change.Action.Text].
 	text string
-	// unchecked names what only the BMC can tell, and so no dry run.
+	// unchecked names what only the BMC can tell, and so no dry run. It is empty if survey asks the BMCs.
 	unchecked string
 	// redfishOnly ignores the nodes' own protocols.
 	redfishOnly bool
 	recipient   recipient
+	// mayShare admits nodes with the same recipient, since op sends the change to each recipient once.
+	mayShare bool
 
 	// effect is zero for a change that neither stops nor starts a node. Otherwise op must
 	// call admit just before it sends.
@@ -31,8 +33,17 @@ type changeSpec[T any] struct {
 	// pace, if set, returns the limit and the batches for a number of nodes, and words for
 	// them that continue the text.
 	pace func(nodeCount int) (fanout.Options, string)
+	// survey, if set, reads the BMCs for the preview. Its actions take the place of text.
+	survey func(context.Context, *fleet) (findings, error)
 
 	op operation[T]
+}
+
+// findings are what a survey of the BMCs adds to a preview.
+type findings struct {
+	actions   []change.Action
+	notes     []string
+	unchecked []string
 }
 
 // planChange passes a change through the gate.
@@ -45,7 +56,7 @@ func planChange[T any](
 ) (*change.Plan[fanout.Results[T]], error) {
 	prepare := func(ctx context.Context, nodes nodeset.Set) (change.Work[fanout.Results[T]], error) {
 		work, err := spec.prepare(ctx, c.locateAll(nodes))
-		if gate.DryRun {
+		if gate.DryRun && spec.unchecked != "" {
 			work.Unchecked = append(work.Unchecked, spec.unchecked+", since a dry run asks no BMC")
 		}
 		return work, err
@@ -62,7 +73,7 @@ func (spec changeSpec[T]) prepare(ctx context.Context, f *fleet) (change.Work[fa
 	if err := f.checkUsable(); err != nil {
 		return work, err
 	}
-	if err := f.checkDistinct(spec.recipient); err != nil {
+	if err := f.checkDistinct(spec.recipient); err != nil && !spec.mayShare {
 		return work, err
 	}
 	neighbours, err := spec.neighboursOf(ctx, f)
@@ -86,6 +97,15 @@ func (spec changeSpec[T]) prepare(ctx context.Context, f *fleet) (change.Work[fa
 	}
 	options, batchText := spec.fanoutOptions(f.nodes.Len())
 	work.Actions = f.actions(spec.text + batchText)
+	if spec.survey != nil {
+		found, err := spec.survey(ctx, f)
+		if err != nil {
+			return work, err
+		}
+		work.Actions = found.actions
+		work.Notes = append(work.Notes, found.notes...)
+		work.Unchecked = append(work.Unchecked, found.unchecked...)
+	}
 	work.Do = func(ctx context.Context) (fanout.Results[T], error) {
 		results := runAll(ctx, f, options, func(ctx context.Context, c *call) (T, error) {
 			c.guard = guard

@@ -59,6 +59,7 @@ const (
 	IgnoresShutdown  = BMCQuirk(redfish.IgnoresShutdown)  // stays On after a graceful shutdown
 	RSAKeyExchange   = BMCQuirk(redfish.RSAKeyExchange)   // has only TLS_RSA_WITH_AES_256_GCM_SHA384
 	MistypedField    = BMCQuirk(redfish.MistypedField)    // has numbers for strings, and strings for objects
+	IgnoresRepairs   = BMCQuirk(redfish.IgnoresRepairs)   // accepts and drops its own restart, BIOS settings, an asset tag and deletions
 )
 
 // A BMCFault is what goes wrong with a request.
@@ -125,7 +126,8 @@ type BMCStats struct {
 	// Requests lists every request, such as "GET /redfish/v1/Systems".
 	Requests []string
 	// Changes lists what was carried out: "reset 1 ForceOff" with the system's id,
-	// "boot Pxe Once", "light Blinking".
+	// "boot Pxe Once", "light Blinking", "restart BMC GracefulRestart" with the manager's id,
+	// "bios SMT=Enabled", "asset tag A1", "clear PATH" of a log, "delete PATH".
 	Changes []string
 	// Connections counts all connections that were accepted.
 	Connections int

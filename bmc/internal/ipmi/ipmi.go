@@ -37,7 +37,7 @@ type Link interface {
 	// Control changes the power state. The request is sent once, unless admit refuses. The
 	// link calls admit when the wait for a turn is over, maybe on another goroutine.
 	Control(ctx context.Context, c Control, admit func(context.Context) error) error
-	// Raw sends a chassis command, and returns the data of its answer.
+	// Raw sends a command, and returns the data of its answer.
 	Raw(ctx context.Context, r Request) ([]byte, error)
 	// Sensors reads the sensors that have a value or a state.
 	Sensors(ctx context.Context) ([]Sensor, error)
@@ -64,13 +64,22 @@ var (
 	Soft  = Control{code: 5, word: "soft"}
 )
 
-// A Request is a command of the chassis group.
+// A Request is a command with its data.
 type Request struct {
 	name    string // for messages
+	group   byte   // the network function; zero is the chassis
 	command byte
 	data    []byte
 	changes bool // the request changes something, and so is sent only once
+	// admit, if set, is called as in [Link.Control], and can refuse the request.
+	admit func(context.Context) error
 }
+
+// The groups of commands, beside that of the chassis.
+const (
+	appGroup     = 0x06
+	storageGroup = 0x0a
+)
 
 // Config says how to reach a BMC.
 type Config struct {

@@ -115,12 +115,11 @@ func (l *toolLink) ipmitoolControl(c Control, admit func(context.Context) error)
 }
 
 func (l *toolLink) Raw(_ context.Context, r Request) ([]byte, error) {
-	const chassisGroup = "0x00"
-	args := []string{"raw", chassisGroup, fmt.Sprintf("0x%02x", r.command)}
+	args := []string{"raw", fmt.Sprintf("0x%02x", r.group), fmt.Sprintf("0x%02x", r.command)}
 	for _, b := range r.data {
 		args = append(args, fmt.Sprintf("0x%02x", b))
 	}
-	return l.askIpmitoolForBytes(r.name, &job{args: args, changes: r.changes})
+	return l.askIpmitoolForBytes(r.name, &job{args: args, changes: r.changes, admit: r.admit})
 }
 
 // records returns the sensor repository, which is empty if the BMC refuses to give it.

@@ -16,9 +16,14 @@ import (
 const walkTimeout = 5 * time.Minute
 
 func (n *nativeLink) Raw(ctx context.Context, r Request) ([]byte, error) {
+	if r.admit != nil {
+		if err := r.admit(ctx); err != nil {
+			return nil, err
+		}
+	}
 	var data []byte
 	err := n.inSession(ctx, r, func(ctx context.Context) error {
-		answer, err := n.client.RawCommand(ctx, types.NetFnChassisRequest, r.command, r.data, r.name)
+		answer, err := n.client.RawCommand(ctx, types.NetFn(r.group), r.command, r.data, r.name)
 		data = answer.Response
 		return err
 	})
@@ -34,10 +39,7 @@ func (n *nativeLink) PowerIsOn(ctx context.Context) (bool, error) {
 }
 
 func (n *nativeLink) Control(ctx context.Context, c Control, admit func(context.Context) error) error {
-	if err := admit(ctx); err != nil {
-		return err
-	}
-	_, err := n.Raw(ctx, Request{name: "power " + c.word, command: chassisControl, data: []byte{c.code}, changes: true})
+	_, err := n.Raw(ctx, Request{name: "power " + c.word, command: chassisControl, data: []byte{c.code}, changes: true, admit: admit})
 	return err
 }
 

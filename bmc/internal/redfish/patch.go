@@ -52,23 +52,29 @@ func (c *Conn) Patch(ctx context.Context, v Version, properties any) error {
 	if err != nil {
 		return err
 	}
+	_, err = sendTagged(ctx, v, request{method: http.MethodPatch, link: v.Path, body: body}, c.write)
+	return err
+}
+
+// sendTagged hands send the request with each form of If-Match, until the BMC does not refuse the tag.
+func sendTagged(ctx context.Context, v Version, r request, send func(context.Context, request) (Reply, error)) (Reply, error) {
+	var reply Reply
+	var err error
 	// A refusal of the request says more than a later complaint about the tag.
 	var refusal error
 	for _, tag := range append(v.tags(), "*") {
 		if tag == "*" && !wantsOtherTag(err) {
 			break
 		}
-		_, err = c.write(ctx, request{method: http.MethodPatch, link: v.Path, body: body, ifMatch: tag})
+		r.ifMatch = tag
+		reply, err = send(ctx, r)
 		if mayRefuseHeader(err) {
 			refusal = err
 		} else if !wantsOtherTag(err) {
-			return err
+			return reply, err
 		}
 	}
-	if refusal != nil {
-		return refusal
-	}
-	return err
+	return reply, cmp.Or(refusal, err)
 }
 
 // wantsOtherTag reports whether the BMC has found If-Match wrong or missing.

@@ -47,6 +47,13 @@ type Light struct {
 // HasLight reports whether the resource has a light in either form.
 func (l Light) HasLight() bool { return l != Light{} }
 
+// A resetAction is the action that resets a system or a manager.
+type resetAction struct {
+	Target string
+	Types  []string `json:"ResetType@Redfish.AllowableValues"`
+	Info   string   `json:"@Redfish.ActionInfo"`
+}
+
 // A System is a computer, or the settings that wait for a computer's next start.
 type System struct {
 	Version
@@ -70,11 +77,7 @@ type System struct {
 		SettingsObject Link
 	} `json:"@Redfish.Settings"`
 	Actions struct {
-		Reset struct {
-			Target string
-			Types  []string `json:"ResetType@Redfish.AllowableValues"`
-			Info   string   `json:"@Redfish.ActionInfo"`
-		} `json:"#ComputerSystem.Reset"`
+		Reset resetAction `json:"#ComputerSystem.Reset"`
 	}
 	// HPE names a failed subsystem only here.
 	Oem struct {
@@ -123,7 +126,11 @@ func (c *Conn) Discover(ctx context.Context) (*System, error) {
 
 // ResetTypes returns the reset types that the system says it accepts, or nil if it does not say.
 func (c *Conn) ResetTypes(ctx context.Context, s *System) ([]string, error) {
-	action := s.Actions.Reset
+	return c.typesOf(ctx, s.Actions.Reset)
+}
+
+// typesOf returns the reset types that an action lists, in place or in a resource of their own.
+func (c *Conn) typesOf(ctx context.Context, action resetAction) ([]string, error) {
 	if len(action.Types) > 0 || action.Info == "" {
 		return action.Types, nil
 	}

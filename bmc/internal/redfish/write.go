@@ -48,6 +48,20 @@ func (c *Conn) write(ctx context.Context, r request) (Reply, error) {
 	return c.followTask(ctx, monitor)
 }
 
+// handOver sends a request once, and leaves the task that it may start. It is for work that
+// ends only after a restart.
+func (c *Conn) handOver(ctx context.Context, r request) (Reply, error) {
+	reply, err := c.do(ctx, r)
+	if err != nil {
+		return reply, err
+	}
+	t, err := readTask(r.link, reply)
+	if err != nil {
+		return reply, outcomeUnknown(err)
+	}
+	return reply, t.failure()
+}
+
 // followTask polls a task until it has ended, and returns the last answer.
 func (c *Conn) followTask(ctx context.Context, monitor string) (Reply, error) {
 	lostTrack := func(err error) error {

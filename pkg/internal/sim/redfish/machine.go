@@ -56,6 +56,7 @@ func (b *BMC) machine() map[string]Object {
 	resources[path.Dir(logPath)] = collection(logPath)
 	resources[logPath] = Object{"Entries": link(logPath + "/Entries")}
 	resources[logPath+"/Entries"] = Object{"Members": b.events()}
+	b.addRepairs(resources)
 	for where, resource := range resources {
 		resource["@odata.id"] = where
 		resource["Id"] = path.Base(where)

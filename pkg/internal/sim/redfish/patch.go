@@ -20,12 +20,12 @@ func (b *BMC) etag(resource Object) string {
 	return text(resource, "@odata.etag")
 }
 
-// patch checks If-Match, and then changes the boot override or the identification light.
-func (b *BMC) patch(path string, resource, request Object, ifMatch string) answer {
+// checkTag returns the refusal of a write whose If-Match is not as the resource needs it, or nil.
+func (b *BMC) checkTag(resource Object, ifMatch string) *answer {
 	needed := b.etag(resource)
 	switch {
 	case b.has(RefusesETag) && ifMatch != "":
-		return refuse(http.StatusBadRequest, "HeaderInvalid", "The header If-Match is not supported.")
+		return new(refuse(http.StatusBadRequest, "HeaderInvalid", "The header If-Match is not supported."))
 	case b.has(RefusesETag):
 		needed = ""
 	case b.has(GzipETag):
@@ -35,9 +35,23 @@ func (b *BMC) patch(path string, resource, request Object, ifMatch string) answe
 	}
 	switch {
 	case needed != "" && ifMatch == "":
-		return refuse(http.StatusPreconditionRequired, "PreconditionRequired", "If-Match is required.")
+		return new(refuse(http.StatusPreconditionRequired, "PreconditionRequired", "If-Match is required."))
 	case needed != "" && ifMatch != needed:
-		return refuse(http.StatusPreconditionFailed, "PreconditionFailed", "The ETag does not match.")
+		return new(refuse(http.StatusPreconditionFailed, "PreconditionFailed", "The ETag does not match."))
+	}
+	return nil
+}
+
+// patch checks If-Match, and then changes BIOS settings, the asset tag, the boot override or the identification light.
+func (b *BMC) patch(path string, resource, request Object, ifMatch string) answer {
+	if refusal := b.checkTag(resource, ifMatch); refusal != nil {
+		return *refusal
+	}
+	switch {
+	case at(request, "Attributes") != nil:
+		return b.patchBIOS(path, request)
+	case len(request) == 1 && request["AssetTag"] != nil && resource["AssetTag"] != nil:
+		return b.patchAssetTag(resource, request["AssetTag"])
 	case len(request) == 1 && at(request, "Boot") != nil && at(resource, "Boot") != nil:
 		return b.patchBoot(path, at(resource, "Boot"), at(request, "Boot"))
 	}

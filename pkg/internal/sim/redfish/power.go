@@ -30,7 +30,7 @@ func (b *BMC) resetTypes(action Object) []any {
 	return list(action, "ResetType@Redfish.AllowableValues")
 }
 
-// post carries out the reset action at target. No other action is simulated.
+// post carries out the reset action at target. Other actions are left to repair.
 func (b *BMC) post(target string, request Object) answer {
 	for path, system := range b.resources {
 		action := at(system, "Actions", "#ComputerSystem.Reset")
@@ -56,7 +56,7 @@ func (b *BMC) post(target string, request Object) answer {
 		}
 		return b.success()
 	}
-	return refuse(http.StatusNotFound, "ActionNotSupported", "There is no such action.")
+	return b.repair(target, request)
 }
 
 // task answers a read of the reset's task, which is running at the first read and finished afterwards.
@@ -123,6 +123,7 @@ func (b *BMC) powerOn(system Object) {
 	if fromNetwork && b.options.OnNetworkBoot != nil {
 		b.options.OnNetworkBoot()
 	}
+	b.applyBIOS(system)
 	system["PowerState"] = "On"
 	if b.options.OnPower != nil {
 		b.options.OnPower(true)

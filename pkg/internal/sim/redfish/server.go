@@ -44,6 +44,7 @@ const (
 	IgnoresShutdown
 	RSAKeyExchange
 	MistypedField
+	IgnoresRepairs
 )
 
 // A Fault is what goes wrong with a request. Package clustertest explains each.
@@ -94,6 +95,7 @@ type BMC struct {
 	pendingStates map[string][]string // by system, the power states that the next reads show
 	since         time.Time           // of the last reset
 	taskReads     int
+	restart       restart          // of the BMC itself
 	faults        map[string]Fault // by method
 	stats         Stats
 	inFlight      int

@@ -84,6 +84,9 @@ func (b *BMC) handle(r *http.Request, body []byte) answer {
 			return refuse(http.StatusBadRequest, "MalformedJSON", "The body is not a JSON object.")
 		}
 	}
+	if b.restart.turnsAway() {
+		return refuse(http.StatusServiceUnavailable, "ServiceInUnknownState", "The service is starting.")
+	}
 	path := key(r.URL.Path)
 	username, password, _ := r.BasicAuth()
 	if path == key(sessionsPath) && r.Method == http.MethodPost {
@@ -106,6 +109,8 @@ func (b *BMC) handle(r *http.Request, body []byte) answer {
 		return refuse(http.StatusNotFound, "ResourceMissingAtURI", "There is no resource at "+r.URL.Path+".")
 	case r.Method == http.MethodPatch:
 		return b.patch(path, resource, request, r.Header.Get("If-Match"))
+	case r.Method == http.MethodDelete:
+		return b.delete(path, resource, r.Header.Get("If-Match"))
 	case r.Method != http.MethodGet:
 		return answer{status: http.StatusMethodNotAllowed}
 	case resource["Members"] != nil:
