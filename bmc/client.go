@@ -15,9 +15,11 @@ import (
 type Client struct {
 	*clientState
 	ipmiOnly bool
+	// credentialName, if set, replaces each [Endpoint.Credential].
+	credentialName string
 }
 
-// clientState is what a Client shares with the one that [Client.IPMIOnly] returns.
+// clientState is what a Client shares with those that [Client.IPMIOnly] and [Client.WithCredential] return.
 type clientState struct {
 	options Options
 	// roots verify the BMCs' certificates. If it is nil, certificates are pinned.
@@ -97,7 +99,11 @@ func newTools(o IPMIOptions) (*ipmi.Tools, error) {
 
 // IPMIOnly returns a Client that uses IPMI alone for what both protocols can do.
 // It shares limits, credentials and pins with c.
-func (c *Client) IPMIOnly() *Client { return &Client{clientState: c.clientState, ipmiOnly: true} }
+func (c *Client) IPMIOnly() *Client {
+	other := *c
+	other.ipmiOnly = true
+	return &other
+}
 
 // finishCall stores what a call has learnt about the BMCs, after an interrupt too.
 func (c *Client) finishCall(ctx context.Context) {

@@ -11,18 +11,18 @@ import (
 // lock an account after a few wrong tries.
 const lockoutMemory = 5 * time.Minute
 
+// WithCredential returns a Client that logs in to every BMC with the credential of that name,
+// whatever the endpoints say. It shares limits, credentials and pins with c.
+func (c *Client) WithCredential(name string) *Client {
+	other := *c
+	other.credentialName = name
+	return &other
+}
+
 // fetchCredential gives b its account, which the BMC sees only with the first request.
-//
-// The nodes of one call share failures, which has the errors by the credential's name. That
-// way nobody is asked twice for a password that cannot be had.
 func (b *BMC) fetchCredential(ctx context.Context, failures map[string]error) error {
-	name := b.endpoint.Credential
-	if err := failures[name]; err != nil {
-		return err
-	}
-	credential, err := b.client.credential(ctx, name)
+	credential, err := b.client.credential(ctx, b.endpoint.Credential, b.node, failures)
 	if err != nil {
-		failures[name] = err
 		return err
 	}
 	b.credential = credential
@@ -36,25 +36,45 @@ func (b *BMC) fetchCredential(ctx context.Context, failures map[string]error) er
 	return nil
 }
 
-// credential returns the account of that name. It keeps no failure, since the cause, such
-// as a missing password file, may be mended before the next call.
-func (c *Client) credential(ctx context.Context, name string) (Credential, error) {
+// credential returns a node's account of that name.
+//
+// The nodes of one call share failures, which has the errors by the credential's name. That
+// way nobody is asked twice for a password that cannot be had. The Client keeps no failure,
+// since the cause, such as a missing password file, may be mended before the next call.
+func (c *Client) credential(ctx context.Context, name, node string, failures map[string]error) (Credential, error) {
+	if err := failures[name]; err != nil {
+		return Credential{}, err
+	}
 	if err := c.credentialLock.acquire(ctx); err != nil {
 		return Credential{}, err
 	}
 	defer c.credentialLock.release()
+	if c.options.NodeCredential != nil {
+		credential, err := c.options.NodeCredential(ctx, name, node)
+		return credential, lookUpError(ctx, err)
+	}
 	if credential, known := c.credentials[name]; known {
 		return credential, nil
 	}
 	credential, err := c.options.Credential(ctx, name)
-	if err != nil && ctx.Err() != nil {
-		return Credential{}, notSent(ctx.Err())
-	}
 	if err != nil {
-		return Credential{}, atLeast(fault.Usage, err)
+		failures[name] = lookUpError(ctx, err)
+		return Credential{}, failures[name]
 	}
 	c.credentials[name] = credential
 	return credential, nil
+}
+
+// lookUpError gives its class to the error, if any, of looking a credential up.
+func lookUpError(ctx context.Context, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return notSent(ctx.Err())
+	default:
+		return atLeast(fault.Usage, err)
+	}
 }
 
 // A refusedLogin is the latest time that a BMC refused a password.

@@ -10,6 +10,7 @@ import (
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/secrets"
 )
 
 // A fleet is the BMCs of a set of nodes.
@@ -43,6 +44,7 @@ func (f *fleet) redfishOnly() *fleet {
 
 // fetchCredentials gives each BMC its account, or an error.
 func (f *fleet) fetchCredentials(ctx context.Context) {
+	ctx = secrets.ShareFailures(ctx)
 	failures := map[string]error{}
 	for i, located := range f.bmcs {
 		if located.Err == nil {

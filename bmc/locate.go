@@ -69,6 +69,7 @@ func (c *Client) locate(node string) (*BMC, error) {
 	if err != nil {
 		return nil, err
 	}
+	endpoint.Credential = cmp.Or(c.credentialName, endpoint.Credential)
 	return &BMC{client: c, node: node, endpoint: endpoint, host: host, port: port}, nil
 }
 

@@ -31,7 +31,7 @@ const (
 	Ipmipower Backend = "ipmipower"
 )
 
-// Options configure a [Client]. Only Credential must be set.
+// Options configure a [Client]. Only Credential, or else NodeCredential, must be set.
 type Options struct {
 	// Locate says where a node's BMC is. Nil takes the node's name as the address.
 	Locate func(node string) (Endpoint, error)
@@ -39,6 +39,10 @@ type Options struct {
 	// only when the account is needed. An account is kept for the life of the Client. After
 	// a failure the other nodes of that call fail too, and the next call tries again.
 	Credential func(ctx context.Context, name string) (Credential, error)
+	// NodeCredential takes the place of Credential where nodes have passwords of their own. It
+	// is called for one node at a time, and the Client keeps nothing of it. The nodes of one call
+	// are within one [secrets.ShareFailures].
+	NodeCredential func(ctx context.Context, name, node string) (Credential, error)
 
 	Redfish RedfishOptions
 	IPMI    IPMIOptions
@@ -154,7 +158,7 @@ const (
 )
 
 func (o *Options) check() error {
-	if o.Credential == nil {
+	if o.Credential == nil && o.NodeCredential == nil {
 		return fault.Errorf(fault.Usage, "bmc: Options.Credential is not set")
 	}
 	lowestLimit := min(o.Redfish.MaxConcurrent, o.IPMI.MaxConcurrent, o.IPMI.IpmipowerFanout, o.PowerOnBatch)

@@ -30,6 +30,18 @@ var tlsVersions = map[string]uint16{
 // [Cluster.Gate], and it has the site's [Cluster.Checks].
 func (c *Cluster) BMC() (*bmc.Client, error) { return c.bmc() }
 
+// BMCWith is [Cluster.BMC] with one of the site's credentials in place of those that the settings name.
+func (c *Cluster) BMCWith(credential string) (*bmc.Client, error) {
+	if _, err := c.credentialNamed(credential); err != nil {
+		return nil, err
+	}
+	client, err := c.BMC()
+	if err != nil {
+		return nil, err
+	}
+	return client.WithCredential(credential), nil
+}
+
 func (c *Cluster) newBMC() (*bmc.Client, error) {
 	ipmi, err := c.ipmiOptions()
 	if err != nil {
@@ -41,7 +53,7 @@ func (c *Cluster) newBMC() (*bmc.Client, error) {
 	}
 	o := bmc.Options{
 		Locate:         c.BMCEndpoint,
-		Credential:     c.bmcCredential,
+		NodeCredential: c.bmcCredential,
 		Note:           c.options.Note,
 		OnHeldUp:       c.noteBMCLimit,
 		Restricted:     c.options.Restricted,
@@ -165,10 +177,16 @@ func noBMCAddress(node string) error {
 	return usagef("%s has no BMC address; give it a bmcAddress in the inventory, or a naming rule with bmc", node)
 }
 
-func (c *Cluster) bmcCredential(ctx context.Context, name string) (bmc.Credential, error) {
+func (c *Cluster) bmcCredential(ctx context.Context, name, node string) (bmc.Credential, error) {
 	if name == "" {
 		return bmc.Credential{}, usagef("no BMC credential is named; set bmc.credential to one of the site's credentials")
 	}
-	username, password, err := c.Credential(ctx, name)
+	username, password, err := c.nodeCredential(ctx, name, node)
 	return bmc.Credential{Username: username, Password: password}, err
+}
+
+// bmcUses reports whether the settings name a credential for a node's BMC.
+func (c *Cluster) bmcUses(node, credential string) bool {
+	endpoint, err := c.BMCEndpoint(node)
+	return err == nil && endpoint.Credential == credential
 }

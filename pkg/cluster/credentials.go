@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -24,16 +26,61 @@ import (
 //
 // The password in a file is the first line that is not blank. The password from a
 // program is the first line. Errors are of class [fault.Usage], or [fault.Interrupted].
+// A source with {name} in it is refused, since only a node's BMC gives it a meaning.
 func (c *Cluster) Credential(ctx context.Context, name string) (username string, password secrets.Value, err error) {
-	credential, ok := c.settings.Credentials[name]
-	if !ok {
-		err := usagef("there is no credential %q; add it under credentials in the Site document", name)
+	if c.settings.Credentials[name].Password.DiffersByNode() {
+		err := usagef("the credential %s has {name} in its source, and so serves only for the BMCs of nodes", name)
 		return "", secrets.Value{}, err
 	}
-	password, err = c.passwords.Get(ctx, name, func(ctx context.Context) (secrets.Value, error) {
+	return c.nodeCredential(ctx, name, "")
+}
+
+// CredentialNames lists the site's credentials, in order.
+func (c *Cluster) CredentialNames() []string { return slices.Sorted(maps.Keys(c.settings.Credentials)) }
+
+func (c *Cluster) credentialNamed(name string) (config.Credential, error) {
+	credential, ok := c.settings.Credentials[name]
+	if !ok {
+		return credential, usagef("there is no credential %q; add it under credentials in the Site document", name)
+	}
+	return credential, nil
+}
+
+// nodeCredential is [Cluster.Credential] with the node in place of {name}.
+func (c *Cluster) nodeCredential(ctx context.Context, name, node string) (username string, password secrets.Value, err error) {
+	credential, err := c.credentialNamed(name)
+	if err != nil {
+		return "", secrets.Value{}, err
+	}
+	key := name
+	if credential.Password.DiffersByNode() {
+		key += "\x00" + node
+		credential.Password = credential.Password.ForNode(node)
+	}
+	password, err = c.passwords.Get(ctx, key, func(ctx context.Context) (secrets.Value, error) {
 		return c.checkedPassword(ctx, name, credential)
 	})
 	return credential.Username, password, err
+}
+
+// ConfirmPassword asks a second time for a password that is typed at a prompt, and fails if
+// the two differ. It is for a password that is about to be set. Other sources pass unasked.
+func (c *Cluster) ConfirmPassword(ctx context.Context, name string) error {
+	if !c.settings.Credentials[name].Password.Prompt {
+		return nil
+	}
+	username, first, err := c.Credential(ctx, name)
+	if err != nil {
+		return err
+	}
+	second, err := c.askForPassword(ctx, name+", again", username)
+	if err != nil {
+		return fault.Wrap(max(fault.Usage, fault.Of(err)), err)
+	}
+	if first.Reveal() != second.Reveal() {
+		return usagef("nothing was sent: the two passwords that were typed for %s differ", name)
+	}
+	return nil
 }
 
 // checkedPassword reads a password, and refuses an empty one.

@@ -82,8 +82,7 @@ func (c *Cluster) trySources(ctx context.Context, s Secret, try func(context.Con
 
 // sourcesOf returns the source of a secret, or one for each node if the source has {name}.
 func (c *Cluster) sourcesOf(ctx context.Context, s Secret) ([]SecretSource, error) {
-	differsByNode := s.Target != "" && strings.Contains(s.Source.String(), nodePlaceholder)
-	if !differsByNode {
+	if !strings.Contains(s.Source.String(), nodePlaceholder) {
 		return []SecretSource{s.Source}, nil
 	}
 	nodes, err := c.receivers(ctx, s, c.Nodes())
@@ -92,7 +91,14 @@ func (c *Cluster) sourcesOf(ctx context.Context, s Secret) ([]SecretSource, erro
 	}
 	var sources []SecretSource
 	for node := range nodes.All() {
-		sources = append(sources, s.Source.forNode(node))
+		source := s.Source.forNode(node)
+		// A password is needed only where the settings name it. Elsewhere it is checked if it is there.
+		if s.Credential == "" || c.bmcUses(node, s.Credential) || c.findSource(ctx, source) == nil {
+			sources = append(sources, source)
+		}
+	}
+	if len(sources) == 0 && s.Credential != "" {
+		return nil, usagef("the credential %s: no node has its %v", s.Credential, s.Source)
 	}
 	return sources, nil
 }

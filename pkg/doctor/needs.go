@@ -75,10 +75,15 @@ func (l *needList) addSecrets(site *config.Resolved) {
 	for _, name := range slices.Sorted(maps.Keys(site.Credentials)) {
 		password := site.Credentials[name].Password
 		setting := "credentials." + name + ".password"
-		l.add(setting, config.LocalRole, needVariable, password.FromEnv)
-		l.add(setting, config.LocalRole, needSecretFile, password.File)
-		l.add(setting, config.LocalRole, needAgeFile, password.AgeFile)
-		l.add(setting, config.LocalRole, needProgram, programOf(password.Command))
+		// What has {name} in it is missing by right for the nodes that never use the credential.
+		if !password.DiffersByNode() {
+			l.add(setting, config.LocalRole, needVariable, password.FromEnv)
+			l.add(setting, config.LocalRole, needSecretFile, password.File)
+			l.add(setting, config.LocalRole, needAgeFile, password.AgeFile)
+		}
+		if program := programOf(password.Command); !strings.Contains(program, "{name}") {
+			l.add(setting, config.LocalRole, needProgram, program)
+		}
 		if password.SecretRef != nil {
 			l.add("workstation.sopsBinary", config.LocalRole, needSops, site.Workstation.SopsBinary)
 		}

@@ -101,7 +101,7 @@ func (r agentRule) allows(value *kong.Value) bool {
 // help returns a command's help without the flags that would be refused, and with its
 // own last line about the global flags.
 func (r agentRule) help(node *kong.Node) []string {
-	for _, flag := range node.Flags {
+	for _, flag := range flagsOf(node) {
 		if !r.allows(flag.Value) {
 			flag.Hidden = true
 		}

@@ -12,6 +12,8 @@ import (
 )
 
 type bmcCommands struct {
+	Credential *string `placeholder:"NAME" help:"Log in with this credential of the site, whatever bmc.credential says"`
+
 	Status   bmcStatus          `cmd:"" help:"Show the power state"`
 	Power    bmcPowerCommands   `cmd:"" help:"Power nodes on or off, or restart them"`
 	Boot     bmcBootCommands    `cmd:"" help:"Show and set what nodes boot from next"`
@@ -41,11 +43,21 @@ func (s *session) bmcs(ctx context.Context, argument *string) (bmcTargets, error
 	if err != nil {
 		return bmcTargets{}, err
 	}
-	client, err := site.BMC()
+	client, err := s.bmcClient(site)
 	if err != nil {
 		return bmcTargets{}, err
 	}
 	return bmcTargets{Client: client, site: site, nodes: nodes}, nil
+}
+
+// bmcClient returns the site's BMC client, with the --credential of the command's group applied.
+func (s *session) bmcClient(site *cluster.Cluster) (*bmc.Client, error) {
+	for node := s.node; node.Parent != nil; node = node.Parent {
+		if group, ok := commandOf(node).(*bmcCommands); ok && group.Credential != nil {
+			return site.BMCWith(*group.Credential)
+		}
+	}
+	return site.BMC()
 }
 
 // bmcSet is embedded by commands that work over either protocol.

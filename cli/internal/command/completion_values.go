@@ -30,6 +30,8 @@ func valueSources() map[string]valueSource {
 		"ROLE": fromSite((*cluster.Cluster).Roles),
 		"RACK": fromSite(rackNames),
 
+		"--credential": fromSite((*cluster.Cluster).CredentialNames),
+
 		"--config":   shellPaths(offerFiles),
 		"--context":  contextNames,
 		"--set":      settingPaths("="),

@@ -158,7 +158,7 @@ func argumentsSection(node *kong.Node) []string {
 
 func flagsSection(node *kong.Node) []string {
 	var entries []helpEntry
-	for _, flag := range node.Flags {
+	for _, flag := range flagsOf(node) {
 		if !flag.Hidden {
 			entries = append(entries, helpEntry{name: flagName(flag), text: flag.Help})
 		}

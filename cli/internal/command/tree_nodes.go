@@ -96,3 +96,11 @@ func inputName(value *kong.Value) string {
 	}
 	return strings.ToUpper(value.Name)
 }
+
+// flagsOf returns a node's flags, and then those of its groups. Only the root has the global ones.
+func flagsOf(node *kong.Node) []*kong.Flag {
+	if node.Parent == nil || node.Parent.Parent == nil {
+		return node.Flags
+	}
+	return slices.Concat(node.Flags, flagsOf(node.Parent))
+}

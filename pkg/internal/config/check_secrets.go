@@ -15,7 +15,9 @@ func (c *checker) checkSecrets() {
 			c.fail(path, "needs exactly one of fromEnv, file, ageFile, secretRef, command and prompt")
 		}
 		c.checkSecretName(p.SecretRef, path)
-		c.checkSecretKey(p.SecretRef, path)
+		if !p.DiffersByNode() {
+			c.checkSecretKey(p.SecretRef, path)
+		}
 	}
 	for i, secret := range c.Services.Cinc.Secrets {
 		path := keyPath{"services", "cinc", "secrets", strconv.Itoa(i)}
