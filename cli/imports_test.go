@@ -23,7 +23,7 @@ var layers = [][]string{
 		"pkg/internal/relay", "pkg/internal/yamltree", "pkg/internal/stalled"},
 	{"pkg/secrets"},
 	{"pkg/sshclient"},
-	{"bmc", "slurm", "provision", "pkg/fabric", "pkg/tunnel", "pkg/dns", "pkg/hostkey", "pkg/record"},
+	{"bmc", "slurm", "provision", "pkg/fabric", "pkg/tunnel", "pkg/dns", "pkg/hostkey", "pkg/record", "pkg/check"},
 	{"pkg/internal"},
 	{"pkg/cluster"},
 	{"pkg/doctor", "pkg/status", "pkg/clustertest"},

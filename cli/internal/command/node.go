@@ -9,6 +9,7 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/check"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 )
 
@@ -172,11 +173,15 @@ func (c *nodeHardware) Read(ctx context.Context, s *session) (render.Result, err
 	if err != nil {
 		return render.Result{}, err
 	}
-	results, err := site.Hardware(ctx, nodes, c.access(c.Sudo))
+	checker, err := site.Checker(c.access(c.Sudo))
+	if err != nil {
+		return render.Result{}, err
+	}
+	results, err := checker.Hardware(ctx, nodes)
 	if results == nil {
 		return render.Result{}, err
 	}
-	hidesSerial := func(r fanout.Result[cluster.Hardware]) bool { return r.Value.SerialHidden }
+	hidesSerial := func(r fanout.Result[check.Hardware]) bool { return r.Value.SerialHidden }
 	if slices.ContainsFunc(results, hidesSerial) {
 		s.note("only root may read serial numbers; add --sudo or -r")
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/fanout"
-	"github.com/clusterctl/clusterctl/pkg/cluster"
+	"github.com/clusterctl/clusterctl/pkg/check"
 )
 
 // Hardware is the JSON of what a node says of itself.
@@ -22,7 +22,7 @@ type Hardware struct {
 	Error       string `json:"error,omitempty"`
 }
 
-func newHardware(r fanout.Result[cluster.Hardware]) Hardware {
+func newHardware(r fanout.Result[check.Hardware]) Hardware {
 	h := r.Value
 	return Hardware{
 		Node:        r.Node,
@@ -56,6 +56,6 @@ func (h Hardware) cells(row *render.Row) {
 }
 
 // NodeHardware is the result of node hardware.
-func NodeHardware(results fanout.Results[cluster.Hardware]) render.Result {
+func NodeHardware(results fanout.Results[check.Hardware]) render.Result {
 	return perNode(results, newHardware)
 }

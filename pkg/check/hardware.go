@@ -1,4 +1,4 @@
-package cluster
+package check
 
 import (
 	"bufio"
@@ -42,16 +42,15 @@ echo "threads: $(grep -c '^processor' /proc/cpuinfo)"
 echo "sockets: $(grep '^physical id' /proc/cpuinfo | sort -u | wc -l)"
 grep '^MemTotal:' /proc/meminfo; exit 0`
 
-// Hardware asks the nodes over ssh. It changes nothing.
-func (c *Cluster) Hardware(ctx context.Context, nodes nodeset.Set, a Access) (fanout.Results[Hardware], error) {
-	if err := a.check(); err != nil {
-		return nil, err
-	}
+// Hardware asks the nodes what they are. The error is that of the results.
+func (c *Client) Hardware(ctx context.Context, nodes nodeset.Set) (fanout.Results[Hardware], error) {
+	options := c.fanout("read hardware")
+	options.Timeout = c.options.Fanout.Timeout
 	results := make(fanout.Results[Hardware], 0, nodes.Len())
-	fanout.Exec(ctx, c.Runner(), nodes, fanout.Job{
-		Options: c.withFanout(fanout.Options{Name: "read hardware", Timeout: c.ReadTimeout()}, a),
+	fanout.Exec(ctx, c.options.Runner, nodes, fanout.Job{
+		Options: options,
 		Argv:    transport.Script(hardwareScript).Argv,
-		Target:  c.targets(a),
+		Target:  c.target,
 		OnResult: func(r fanout.Result[fanout.Execution]) {
 			results = append(results, hardwareResult(r))
 		},
