@@ -106,8 +106,12 @@ func (r BootRequest) check() error {
 	if r.Source == "" {
 		return fault.Errorf(fault.Usage, "no boot source is given")
 	}
-	if r.Mode != "" && r.Mode != UEFI && r.Mode != Legacy {
-		return fault.Errorf(fault.Usage, "%q is not a boot mode; use UEFI or Legacy", r.Mode)
+	return r.Mode.check()
+}
+
+func (m BootMode) check() error {
+	if m != "" && m != UEFI && m != Legacy {
+		return fault.Errorf(fault.Usage, "%q is not a boot mode; use UEFI or Legacy", m)
 	}
 	return nil
 }

@@ -149,7 +149,7 @@ func (c *call) withDriver(ctx context.Context, protocol Protocol, work func(driv
 		defer d.conn.Close()
 		return work(d)
 	}
-	if err := c.ipmiConfig().Check(); err != nil {
+	if err := c.checkIPMI(); err != nil {
 		// With an account that IPMI cannot carry, the protocol is as good as absent.
 		return fault.Mark(fault.Wrap(fault.Unreachable, err), ipmi.ErrNoService, fault.ErrNotSent)
 	}
@@ -173,12 +173,14 @@ func (c *call) ipmiLink() ipmi.Link {
 func (b *BMC) ipmiConfig() ipmi.Config {
 	o := b.client.options.IPMI
 	return ipmi.Config{
-		Host:     b.host,
-		Port:     cmp.Or(b.port, ipmi.DefaultPort),
-		Username: b.credential.Username,
-		Password: b.credential.Password,
-		Timeout:  o.Timeout,
-		V15:      o.Version15,
-		Turn:     b.machine().turn,
+		Host:      b.host,
+		Port:      cmp.Or(b.port, ipmi.DefaultPort),
+		Username:  b.credential.Username,
+		Password:  b.credential.Password,
+		Kg:        b.kg,
+		Privilege: string(cmp.Or(b.endpoint.Privilege, PrivilegeAdministrator)),
+		Timeout:   o.Timeout,
+		V15:       o.Version15,
+		Turn:      b.machine().turn,
 	}
 }

@@ -11,11 +11,10 @@ import (
 // Bytes pass unchanged, so an escape key is the caller's business. An open console
 // counts against no limit, and keeps no other request from its BMC.
 func (b *BMC) Console(ctx context.Context, in io.Reader, out io.Writer) error {
-	config := b.ipmiConfig()
-	if err := config.Check(); err != nil {
+	if err := b.checkIPMI(); err != nil {
 		return err
 	}
-	if config.V15 {
+	if b.client.options.IPMI.Version15 {
 		return fault.Errorf(fault.Usage, "the console needs IPMI 2.0; change bmc.ipmi.driver")
 	}
 	_, err := runOne(ctx, b, func(ctx context.Context, c *call) (struct{}, error) {

@@ -2,6 +2,7 @@ package bmc
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -26,14 +27,29 @@ func (b *BMC) fetchCredential(ctx context.Context, failures map[string]error) er
 		return err
 	}
 	b.credential = credential
+	if b.endpoint.KgCredential != "" && b.client.tools != nil && slices.Contains(b.endpoint.Order, IPMI) {
+		key, err := b.client.credential(ctx, b.endpoint.KgCredential, b.node, failures)
+		if err != nil {
+			return err
+		}
+		b.kg = key.Password
+	}
 	if b.endpoint.Order[0] == IPMI {
-		return b.ipmiConfig().Check()
+		return b.checkIPMI()
 	}
 	if credential.Username == "" {
 		return fault.Errorf(fault.Usage,
 			"Redfish needs a user name; give the BMC credential a username, or use IPMI alone")
 	}
 	return nil
+}
+
+// checkIPMI refuses an account or a key that the backend cannot carry.
+func (b *BMC) checkIPMI() error {
+	if b.endpoint.KgCredential != "" && b.client.tools == nil {
+		return fault.Errorf(fault.Usage, "the native IPMI backend cannot use a Kg key; set bmc.ipmi.backend to ipmitool or ipmipower")
+	}
+	return b.ipmiConfig().Check()
 }
 
 // credential returns a node's account of that name.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/bmc/internal/ipmi"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/secrets"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -26,8 +27,9 @@ type BMC struct {
 	host     string
 	// port is zero if each protocol has its usual port.
 	port int
-	// credential is set by fetchCredential.
+	// credential and kg are set by fetchCredential.
 	credential Credential
+	kg         secrets.Value
 }
 
 // BMC finds a node's address and credential, and connects to nothing.
@@ -60,6 +62,9 @@ func (c *Client) locate(node string) (*BMC, error) {
 	}
 	if endpoint.Address == "" {
 		return nil, fault.Errorf(fault.Usage, "%s has no BMC address", node)
+	}
+	if err := endpoint.check(); err != nil {
+		return nil, err
 	}
 	host, port, err := splitAddress(endpoint.Address)
 	if err != nil {

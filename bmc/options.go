@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/change"
@@ -29,6 +30,16 @@ const (
 	Native    Backend = "native"
 	Ipmitool  Backend = "ipmitool"
 	Ipmipower Backend = "ipmipower"
+)
+
+// A Privilege is the level that an IPMI session asks for.
+type Privilege string
+
+// The levels. A user only reads, and an operator also drives power and the boot override.
+const (
+	PrivilegeUser          Privilege = "user"
+	PrivilegeOperator      Privilege = "operator"
+	PrivilegeAdministrator Privilege = "administrator"
 )
 
 // Options configure a [Client]. Only Credential, or else NodeCredential, must be set.
@@ -92,6 +103,8 @@ type Endpoint struct {
 	Credential string
 	// Order lists the protocols to try. Empty is Redfish, then IPMI.
 	Order []Protocol
+	// BootMode goes with a boot override that names no mode. Empty leaves the mode to the BMC.
+	BootMode BootMode
 
 	// System is the id or path of this node among several on one BMC. IPMI cannot
 	// choose among them, so it is used only if Order has nothing else.
@@ -104,6 +117,21 @@ type Endpoint struct {
 	MinTLSVersion uint16
 	// LegacyCiphers admits RSA key exchange.
 	LegacyCiphers bool
+	// Session logs in to Redfish with a session, in place of basic authentication.
+	Session bool
+
+	// KgCredential names the credential whose password is the BMC's Kg key, as text or as 0x
+	// and hexadecimal digits. [Native] cannot use such a key.
+	KgCredential string
+	// Privilege is the level of IPMI sessions. Empty is administrator.
+	Privilege Privilege
+}
+
+func (e Endpoint) check() error {
+	if !slices.Contains([]Privilege{"", PrivilegeUser, PrivilegeOperator, PrivilegeAdministrator}, e.Privilege) {
+		return fault.Errorf(fault.Usage, "%q is not an IPMI privilege level; use user, operator or administrator", e.Privilege)
+	}
+	return e.BootMode.check()
 }
 
 // RedfishOptions apply to all BMCs.

@@ -26,6 +26,8 @@ var tlsVersions = map[string]uint16{
 	"1.3": tls.VersionTLS13,
 }
 
+var bootModes = map[string]bmc.BootMode{"uefi": bmc.UEFI, "legacy": bmc.Legacy}
+
 // BMC returns the client for the nodes' service processors. Its plans take
 // [Cluster.Gate], and it has the site's [Cluster.Checks].
 func (c *Cluster) BMC() (*bmc.Client, error) { return c.bmc() }
@@ -159,6 +161,10 @@ func (c *Cluster) BMCEndpoint(node string) (bmc.Endpoint, error) {
 		ResetTypes:    vendor.ResetTypes,
 		MinTLSVersion: tlsVersions[cmp.Or(vendor.MinTLSVersion, site.Redfish.MinTLSVersion)],
 		LegacyCiphers: vendor.LegacyCiphers,
+		BootMode:      bootModes[cmp.Or(vendor.BootMode, site.BootMode)],
+		Session:       cmp.Or(vendor.Auth, site.Redfish.Auth) == "session",
+		KgCredential:  cmp.Or(vendor.KgCredential, site.IPMI.KgCredential),
+		Privilege:     bmc.Privilege(cmp.Or(vendor.Privilege, site.IPMI.Privilege)),
 	}
 	order := site.Order
 	if len(vendor.Order) > 0 {
@@ -188,5 +194,5 @@ func (c *Cluster) bmcCredential(ctx context.Context, name, node string) (bmc.Cre
 // bmcUses reports whether the settings name a credential for a node's BMC.
 func (c *Cluster) bmcUses(node, credential string) bool {
 	endpoint, err := c.BMCEndpoint(node)
-	return err == nil && endpoint.Credential == credential
+	return err == nil && (endpoint.Credential == credential || endpoint.KgCredential == credential)
 }

@@ -9,7 +9,9 @@
 package ipmi
 
 import (
+	"bytes"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -71,6 +73,7 @@ type Request struct {
 	command byte
 	data    []byte
 	changes bool // the request changes something, and so is sent only once
+	secret  bool // the data holds a password, and so stays off command lines
 	// admit, if set, is called as in [Link.Control], and can refuse the request.
 	admit func(context.Context) error
 }
@@ -87,6 +90,10 @@ type Config struct {
 	Port     int
 	Username string
 	Password secrets.Value
+	// Kg is the BMC's key, as text or as 0x and hexadecimal digits. It is empty if there is none.
+	Kg secrets.Value
+	// Privilege is user, operator or administrator.
+	Privilege string
 	// Timeout is how long the BMC may stay silent.
 	Timeout time.Duration
 	// V15 speaks IPMI 1.5 in place of 2.0.
@@ -112,7 +119,28 @@ func (c Config) Check() error {
 	if strings.ContainsAny(c.Username+password, "\x00\r\n") {
 		return fault.Errorf(fault.Usage, "the BMC credential holds a line break or a NUL byte; check where it comes from")
 	}
-	return nil
+	key, err := c.key()
+	if len(key) > 0 && c.V15 {
+		return fault.Errorf(fault.Usage, "IPMI 1.5 has no Kg key; change bmc.ipmi.driver, or leave out kgCredential")
+	}
+	return err
+}
+
+// key returns the bytes of the Kg key, without the zeros that fill it up.
+func (c Config) key() ([]byte, error) {
+	const maxKey = 20
+	key := []byte(c.Kg.Reveal())
+	if digits, isHex := strings.CutPrefix(c.Kg.Reveal(), "0x"); isHex {
+		var err error
+		key, err = hex.DecodeString(digits)
+		if err != nil { // its text would show a part of the key
+			return nil, fault.Errorf(fault.Usage, "the Kg key starts with 0x, but pairs of hexadecimal digits do not follow")
+		}
+	}
+	if len(key) > maxKey {
+		return nil, fault.Errorf(fault.Usage, "a Kg key has at most %d bytes; write 0x before one in hexadecimal", maxKey)
+	}
+	return bytes.TrimRight(key, "\x00"), nil
 }
 
 // address returns the host, with the port unless that is the default.
@@ -128,6 +156,21 @@ func (c Config) wrongPasswordError() error {
 		"%s refused the password of %s; check the credential before trying again, as BMCs lock accounts",
 		c.address(), c.Username)
 	return fault.Mark(err, fault.ErrAuth, fault.ErrNotSent)
+}
+
+// wrongKeyError is for a login that failed in its last step, after the password had passed.
+func (c Config) wrongKeyError() error {
+	advice := "it has a Kg key; name that in bmc.ipmi.kgCredential, and use the backend ipmitool or ipmipower"
+	if c.Kg.Reveal() != "" {
+		advice = "not the Kg key; check kgCredential"
+	}
+	return notSent(fault.Errorf(fault.Unreachable, "%s took the password, but %s", c.address(), advice))
+}
+
+func (c Config) privilegeError() error {
+	return notSent(fault.Errorf(fault.Unreachable,
+		"%s does not give %s the privilege level %s; set bmc.ipmi.privilege to the account's level",
+		c.address(), c.Username, c.Privilege))
 }
 
 func (c Config) noAnswerError() error {

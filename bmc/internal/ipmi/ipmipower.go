@@ -157,10 +157,15 @@ func (t *Tools) ipmipowerCommand(j *job, hosts string, hostCount int) transport.
 	}
 	username := configQuoter.Replace(j.config.Username)
 	password := configQuoter.Replace(j.config.Password.Reveal())
+	settings := fmt.Sprintf("username \"%s\"\npassword \"%s\"\n", username, password)
+	settings += "privilege-level " + strings.TrimSuffix(j.config.Privilege, "istrator") + "\n" // FreeIPMI says admin
+	if key, _ := j.config.key(); len(key) > 0 {
+		settings += fmt.Sprintf("k_g 0x%x\n", key)
+	}
 
 	// cat makes a new pipe, since the one from sshd cannot be opened as /dev/stdin.
 	command := transport.Script(withSbin+`cat | "$@"`, args...)
-	command.Stdin = strings.NewReader(fmt.Sprintf("username \"%s\"\npassword \"%s\"\n", username, password))
+	command.Stdin = strings.NewReader(settings)
 	command.Timeout = time.Minute + time.Duration(hostCount)*timeout
 	return command
 }
@@ -178,6 +183,10 @@ func (l *toolLink) askIpmipower(j *job) (string, error) {
 		return "", noService(l.config.noAnswerError())
 	case strings.HasPrefix(answer, "password "), answer == "username invalid":
 		return "", l.config.wrongPasswordError()
+	case answer == "k_g invalid":
+		return "", l.config.wrongKeyError()
+	case strings.HasPrefix(answer, "privilege level cannot be obtained"):
+		return "", l.config.privilegeError()
 	case strings.Contains(answer, "timeout") && j.changes:
 		return "", outcomeUnknown(l.config.noAnswerError())
 	case strings.Contains(answer, "timeout"):

@@ -17,6 +17,9 @@ import (
 var (
 	saidWrongPassword = regexp.MustCompile(`(?i)RAKP 2 HMAC is invalid|unauthorized name|invalid user name` +
 		`|Activate Session (command failed|error)`)
+	saidWrongKey    = regexp.MustCompile(`RAKP 4 message has invalid integrity check value`)
+	saidNoPrivilege = regexp.MustCompile(`(?i)(unauthorized|invalid) role|Set Session Privilege Level to \w+ failed: ` +
+		`|privilege level (exceeds|requested)`)
 	saidNoSession = regexp.MustCompile(`Unable to establish (IPMI|LAN)`)
 	saidRefused   = regexp.MustCompile(`(?m)(?: failed|rsp=0x[0-9a-f]+\)): (.+)$`)
 	saidNoAnswer  = regexp.MustCompile(`(?i)Unable to (set|send|get)|no response`)
@@ -25,6 +28,9 @@ var (
 // askIpmitool submits a job, and returns the lines that ipmitool printed. A job without a
 // cipher suite gets the one that works. The name of the request is for messages.
 func (l *toolLink) askIpmitool(name string, j *job) ([]string, error) {
+	if err := l.config.checkKeyForIpmitool(); err != nil {
+		return nil, err
+	}
 	if j.suite == 0 {
 		suite, err := l.suite(ipmitoolProgram)
 		if err != nil {
@@ -50,6 +56,10 @@ func (l *toolLink) explainIpmitool(name string, j *job) error {
 		return notSent(err)
 	case strings.Contains(said, "Address lookup for"):
 		return l.config.unresolvedError()
+	case noSession && saidWrongKey.MatchString(said):
+		return l.config.wrongKeyError()
+	case noSession && saidNoPrivilege.MatchString(said):
+		return l.config.privilegeError()
 	case noSession && saidWrongPassword.MatchString(said):
 		return l.config.wrongPasswordError()
 	case noSession && strings.Contains(said, "Error in open session response"):
@@ -119,7 +129,12 @@ func (l *toolLink) Raw(_ context.Context, r Request) ([]byte, error) {
 	for _, b := range r.data {
 		args = append(args, fmt.Sprintf("0x%02x", b))
 	}
-	return l.askIpmitoolForBytes(r.name, &job{args: args, changes: r.changes, admit: r.admit})
+	j := &job{args: args, changes: r.changes, admit: r.admit}
+	if r.secret {
+		j.args = []string{"exec", "/dev/stdin"}
+		j.input = strings.Join(args, " ")
+	}
+	return l.askIpmitoolForBytes(r.name, j)
 }
 
 // records returns the sensor repository, which is empty if the BMC refuses to give it.

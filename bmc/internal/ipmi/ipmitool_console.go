@@ -11,7 +11,7 @@ import (
 
 // consoleScript opens the console with the ipmitool command in its arguments, until stdin
 // ends. Afterwards it frees the console, unless that was someone else's or never opened.
-const consoleScript = readPassword + `trap : HUP TERM; trap '' PIPE; { said=$("$@" sol activate 2>&1 >&3); } 3>&1
+const consoleScript = readSecrets + `trap : HUP TERM; trap '' PIPE; { said=$("$@" sol activate 2>&1 >&3); } 3>&1
 case $said in *"already active"*|*"Unable to establish"*|*"disabled"*|*"Error activating"*) echo "$said" >&2; exit 1;; esac
 "$@" sol deactivate >/dev/null 2>&1; exit 0`
 
@@ -22,11 +22,10 @@ func (l *toolLink) Console(ctx context.Context, in io.Reader, out io.Writer) err
 	}
 	// The caller has the escape key, so ipmitool gets one that cannot be typed.
 	args := l.tools.ipmitoolArgs(&job{config: l.config, suite: suite, args: []string{"-e", "\xff"}})
-	password := strings.NewReader(l.config.Password.Reveal() + "\n")
 	var stderr strings.Builder
 
 	command := transport.Script(consoleScript, args...)
-	command.Stdin = io.MultiReader(password, in)
+	command.Stdin = io.MultiReader(strings.NewReader(l.config.secretLines()), in)
 	command.Stdout = &bannerSkipper{out: out}
 	command.Stderr = &stderr
 	command.Dialogue = true

@@ -2,20 +2,26 @@ package ipmi
 
 import (
 	"context"
+	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
 const (
-	// readPassword takes the first line of stdin to where ipmitool -E looks.
-	readPassword = withSbin + `unset IPMITOOL_PASSWORD; IFS= read -r IPMI_PASSWORD; export IPMI_PASSWORD; `
+	// readSecrets takes the lines of secretLines from stdin to where ipmitool -E and -K look.
+	// The key comes in octal escapes, and the dot keeps a line break at its end.
+	readSecrets = withSbin + `unset IPMITOOL_PASSWORD; IFS= read -r IPMI_PASSWORD; read -r IPMI_KGKEY; ` +
+		`IPMI_KGKEY=$(printf "$IPMI_KGKEY."); IPMI_KGKEY=${IPMI_KGKEY%.}; export IPMI_PASSWORD IPMI_KGKEY; `
 
-	// fanScript runs the script $2 for each job on its stdin, $1 jobs at a time.
-	fanScript = readPassword + `exec xargs -0 -n 1 -P "$1" sh -c "$2" sh`
+	// fanScript runs the script $2 for each job on its stdin, $1 jobs at a time. A line
+	// with the jobs' input comes before them.
+	fanScript = readSecrets + `read -r JOB_INPUT; export JOB_INPUT; exec xargs -0 -n 1 -P "$1" sh -c "$2" sh`
 
 	// jobScript runs one job, given as the quoted words ID DUMP COMMAND...
 	//
@@ -26,17 +32,17 @@ const (
 	jobScript = `eval "set -- $1"; id=$1 dump=$2; shift 2; echo "$id s" || exit 255
 tag() { while IFS= read -r line || [ -n "$line" ]; do printf '%s %s %.401s\n' "$id" "$1" "$line"; done; }
 run() {
-	[ "$dump" = true ] || { "$@"; return; }
+	[ "$dump" = true ] || { echo "$JOB_INPUT" | "$@"; return; }
 	file=$(mktemp) || return; "$@" "$file" >/dev/null && od -An -v -tx1 "$file"; status=$?; rm -f "$file"; return $status
 }
 { { said=$(run "$@" 2>&1 >&3); echo "$id x $?" >&4; printf %s "$said" | tag e >&4; } 3>&1 | tag o; } 4>&1
 echo "$id d"`
 )
 
-// runIpmitool does jobs that have the same password, with one ipmitool process each.
+// runIpmitool does jobs that have the same secrets, with one ipmitool process each.
 func (t *Tools) runIpmitool(ctx context.Context, jobs []*job) {
 	var input strings.Builder
-	input.WriteString(jobs[0].config.Password.Reveal() + "\n")
+	input.WriteString(jobs[0].config.secretLines() + jobs[0].input + "\n")
 	for id, j := range jobs {
 		words := []string{strconv.Itoa(id), strconv.FormatBool(j.dump)}
 		words = append(words, t.ipmitoolArgs(j)...)
@@ -55,6 +61,25 @@ func (t *Tools) runIpmitool(ctx context.Context, jobs []*job) {
 			j.err = t.noResultError(j, "ipmitool", err)
 		}
 	}
+}
+
+// secretLines returns what readSecrets expects on its stdin.
+func (c Config) secretLines() string {
+	key, _ := c.key() // Check has seen it
+	var escaped strings.Builder
+	for _, b := range key {
+		fmt.Fprintf(&escaped, `\%03o`, b)
+	}
+	return c.Password.Reveal() + "\n" + escaped.String() + "\n"
+}
+
+// checkKeyForIpmitool refuses a Kg key that a variable cannot hold.
+func (c Config) checkKeyForIpmitool() error {
+	if key, _ := c.key(); slices.Contains(key, 0) {
+		return notSent(fault.Errorf(fault.Usage, "ipmitool takes a Kg key with a zero byte only on its command line, "+
+			"where every user would see it; change the key, or use the backend ipmipower, which does power alone"))
+	}
+	return nil
 }
 
 // fillInResults hands each line of jobScript to its job, and reports which jobs are done.
@@ -82,10 +107,14 @@ func fillInResults(jobs []*job, output string) []bool {
 	return done
 }
 
-// ipmitoolArgs returns the command line of a job. The password is not part of it.
+// ipmitoolArgs returns the command line of a job. No secret is part of it.
 func (t *Tools) ipmitoolArgs(j *job) []string {
 	config := j.config
 	args := []string{t.Ipmitool, "-H", config.Host, "-p", strconv.Itoa(config.Port), "-U", config.Username, "-E"}
+	args = append(args, "-L", strings.ToUpper(config.Privilege))
+	if config.Kg.Reveal() != "" {
+		args = append(args, "-K")
+	}
 	if config.V15 {
 		args = append(args, "-I", "lan")
 	} else {

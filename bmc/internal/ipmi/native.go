@@ -1,7 +1,6 @@
 package ipmi
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -43,51 +42,6 @@ func (n *nativeLink) Control(ctx context.Context, c Control, admit func(context.
 	return err
 }
 
-func (n *nativeLink) Sensors(ctx context.Context) ([]Sensor, error) {
-	var sensors []Sensor
-	err := n.read(ctx, "sensors", func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, walkTimeout)
-		defer cancel()
-		found, err := n.client.GetSensors(ctx)
-		for _, s := range found {
-			if !s.NotPresent && !s.ScanningDisabled && s.IsReadingValid() {
-				sensors = append(sensors, sensorOf(s))
-			}
-		}
-		return err
-	})
-	return sensors, err
-}
-
-func sensorOf(s *types.Sensor) Sensor {
-	name := trimName(s.Name)
-	if !s.IsThreshold() {
-		r := record{name: name, kind: s.SensorType, reading: s.EventReadingType}
-		return r.discreteSensor(s.DiscreteActiveEvents())
-	}
-	threshold := func(which types.SensorThresholdType, value float64) *float64 {
-		if s.IsThresholdReadable(which) {
-			return &value
-		}
-		return nil
-	}
-	// NC is non-critical, CR critical and NR non-recoverable, each after L or U for the side.
-	lowerCritical := threshold(types.SensorThresholdType_LCR, s.Threshold.LCR)
-	lowerFatal := threshold(types.SensorThresholdType_LNR, s.Threshold.LNR)
-	upperCritical := threshold(types.SensorThresholdType_UCR, s.Threshold.UCR)
-	upperFatal := threshold(types.SensorThresholdType_UNR, s.Threshold.UNR)
-	return Sensor{
-		Name:          name,
-		Value:         &s.Value,
-		Unit:          s.SensorUnit.String(),
-		Level:         thresholdLevel(string(s.Threshold.ThresholdStatus)),
-		LowerCritical: cmp.Or(lowerCritical, lowerFatal),
-		LowerWarning:  threshold(types.SensorThresholdType_LNC, s.Threshold.LNC),
-		UpperWarning:  threshold(types.SensorThresholdType_UNC, s.Threshold.UNC),
-		UpperCritical: cmp.Or(upperCritical, upperFatal),
-	}
-}
-
 func (n *nativeLink) Events(ctx context.Context) ([]Event, error) {
 	var events []Event
 	err := n.read(ctx, "event log", func(ctx context.Context) (err error) {
@@ -107,7 +61,7 @@ func (n *nativeLink) walkEvents(ctx context.Context) ([]Event, error) {
 	if err != nil || info.Entries == 0 {
 		return nil, err
 	}
-	sdrs, _ := n.client.GetSDRs(ctx) // without the records, sensors go by their numbers
+	sdrs, _ := n.walkRecords(ctx) // without the records, sensors go by their numbers
 	records := recordsOf(sdrs)
 
 	var events []Event

@@ -24,6 +24,12 @@ const (
 	logoutTimeout = time.Second
 )
 
+var privilegeLevels = map[string]types.PrivilegeLevel{
+	"user":          types.PrivilegeLevelUser,
+	"operator":      types.PrivilegeLevelOperator,
+	"administrator": types.PrivilegeLevelAdministrator,
+}
+
 // A Dialer opens a UDP socket.
 type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
 
@@ -75,6 +81,7 @@ func (n *nativeLink) connect(ctx context.Context, suite types.CipherSuiteID) err
 	}
 	c.WithUDPProxy(openSocket{socket})
 	c.WithCipherSuiteID(suite)
+	c.WithMaxPrivilegeLevel(privilegeLevels[n.config.Privilege])
 	n.allowResending(c)
 	if err := c.Connect(ctx); err != nil {
 		_ = socket.Close()
@@ -96,6 +103,10 @@ func (n *nativeLink) explainLogin(err error) error {
 		return n.config.unresolvedError()
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return noService(fault.Errorf(fault.Unreachable, "%s: %w", n.config.address(), syscall.ECONNREFUSED))
+	case says("rakp4 integrity check value"):
+		return n.config.wrongKeyError()
+	case says("unauthorized role"), says("invalid role"), says("setsessionprivilegelevel") && !isTimeout(err):
+		return n.config.privilegeError()
 	case says("rakp authentication failed"), says("unauthorized name"):
 		return n.config.wrongPasswordError()
 	case says("getsessionchallenge failed") && says("cc: 0x81"): // IPMI 1.5 does not know the user

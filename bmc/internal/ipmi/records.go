@@ -62,6 +62,7 @@ type Sensor struct {
 type record struct {
 	name    string
 	owner   uint8
+	lun     uint8
 	number  uint8
 	kind    types.SensorType
 	reading types.EventReadingType
@@ -85,22 +86,32 @@ func parseRecords(dump []byte) []record {
 func recordsOf(sdrs []*types.SDR) []record {
 	var records []record
 	for _, sdr := range sdrs {
-		r := record{name: trimName(sdr.SensorName()), number: uint8(sdr.SensorNumber())}
-		switch {
-		case sdr.Full != nil:
-			r.owner = uint8(sdr.Full.GeneratorID)
-			r.kind = sdr.Full.SensorType
-			r.reading = sdr.Full.SensorEventReadingType
-		case sdr.Compact != nil:
-			r.owner = uint8(sdr.Compact.GeneratorID)
-			r.kind = sdr.Compact.SensorType
-			r.reading = sdr.Compact.SensorEventReadingType
-		default:
-			continue
+		if r, isSensor := recordOf(sdr); isSensor {
+			records = append(records, r)
 		}
-		records = append(records, r)
 	}
 	return records
+}
+
+// recordOf returns false for a record of anything but a sensor that can be read.
+func recordOf(sdr *types.SDR) (record, bool) {
+	r := record{name: trimName(sdr.SensorName()), number: uint8(sdr.SensorNumber())}
+	var generator types.GeneratorID
+	switch {
+	case sdr.Full != nil:
+		generator = sdr.Full.GeneratorID
+		r.kind = sdr.Full.SensorType
+		r.reading = sdr.Full.SensorEventReadingType
+	case sdr.Compact != nil:
+		generator = sdr.Compact.GeneratorID
+		r.kind = sdr.Compact.SensorType
+		r.reading = sdr.Compact.SensorEventReadingType
+	default:
+		return record{}, false
+	}
+	r.owner = uint8(generator)
+	r.lun = uint8(generator.LUN())
+	return r, true
 }
 
 // trimName drops the padding of a sensor's name.
@@ -112,6 +123,10 @@ func (r record) discreteSensor(offsets []uint8) Sensor {
 	level := OK
 	var states []string
 	for _, offset := range offsets {
+		if r.meansAbsent(offset) {
+			states = append(states, "absent")
+			continue
+		}
 		data := types.EventData{EventData1: offset}
 		state := r.reading.EventString(r.kind, data)
 		if state == "" {
@@ -121,6 +136,18 @@ func (r record) discreteSensor(offsets []uint8) Sensor {
 		level = max(level, levelOf(r.reading.EventSeverity(r.kind, data, deasserted)))
 	}
 	return Sensor{Name: r.name, Level: level, State: strings.Join(states, ", ")}
+}
+
+// meansAbsent reports whether a state only says that a slot is empty, which is no fault.
+func (r record) meansAbsent(offset uint8) bool {
+	const (
+		devicePresence, deviceAbsent = 0x08, 0 // a type of reading, and its state
+		entityPresence, entityAbsent = 0x25, 1 // a type of sensor, and its state
+	)
+	if r.reading == devicePresence {
+		return offset == deviceAbsent
+	}
+	return r.reading == types.EventReadingTypeSensorSpecific && r.kind == entityPresence && offset == entityAbsent
 }
 
 // An Event is an entry of the system event log.

@@ -59,6 +59,8 @@ type job struct {
 	power string
 	// args are ipmitool's command.
 	args []string
+	// input is a line for ipmitool's stdin. Unlike args, it shows in no process list.
+	input string
 	// dump says that ipmitool takes a file to write, whose bytes are the result.
 	dump bool
 	// changes says that the job changes something, and so is sent only once.
@@ -82,19 +84,25 @@ func (t *Tools) run(ctx context.Context, jobs []*job) {
 	release := t.reserve(ctx, jobs)
 	defer release()
 
-	// A run of ipmitool uses up the limit by itself, and a run of ipmipower counts as one.
-	var ipmipowers sync.WaitGroup
-	defer ipmipowers.Wait()
-	sessions := make(chan struct{}, min(t.Limit, maxSessions))
+	var runs sync.WaitGroup
+	defer runs.Wait()
+	sessions := make(chan struct{}, maxSessions)
+	processes := make(chan struct{}, t.Limit)
 	for _, group := range groupByProcess(jobs) {
-		if group[0].power == "" {
-			runAdmitted(ctx, group, t.Limit, t.runIpmitool)
-			continue
+		// A run of ipmitool has a process for each job, up to the limit. A run of ipmipower is one.
+		program, atOnce, processCount := t.runIpmitool, t.Limit, min(len(group), t.Limit)
+		if group[0].power != "" {
+			program, atOnce, processCount = t.runIpmipower, cmp.Or(t.Fanout, ipmipowerFanout), 1
 		}
-		sessions <- struct{}{}
-		ipmipowers.Go(func() {
-			defer func() { <-sessions }()
-			runAdmitted(ctx, group, cmp.Or(t.Fanout, ipmipowerFanout), t.runIpmipower)
+		needed := append(slices.Repeat([]chan struct{}{processes}, processCount), sessions)
+		for _, semaphore := range needed {
+			semaphore <- struct{}{}
+		}
+		runs.Go(func() {
+			runAdmitted(ctx, group, atOnce, program)
+			for _, semaphore := range needed {
+				<-semaphore
+			}
 		})
 	}
 }
@@ -145,18 +153,21 @@ func acquire(ctx context.Context, semaphore chan struct{}) bool {
 
 // A processKey has what jobs must have in common to share a run of a program.
 type processKey struct {
-	password string
+	secretLines string
+	input       string
 	// The other fields matter only to ipmipower, whose answers do not tell ports apart.
-	username string
-	power    string
-	suite    int
-	port     int
+	username  string
+	privilege string
+	power     string
+	suite     int
+	port      int
 }
 
 func (j *job) processKey() processKey {
-	key := processKey{password: j.config.Password.Reveal()}
+	key := processKey{secretLines: j.config.secretLines(), input: j.input}
 	if j.power != "" {
 		key.username = j.config.Username
+		key.privilege = j.config.Privilege
 		key.power = j.power
 		key.suite = j.suite
 		key.port = j.config.Port

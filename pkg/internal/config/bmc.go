@@ -10,6 +10,7 @@ import (
 type BMC struct {
 	Credential string            `key:"credential" is:"credential" doc:"The account of the BMCs"`
 	Order      []string          `key:"order" default:"redfish ipmi" of:"redfish ipmi" doc:"The protocols to try"`
+	BootMode   string            `key:"bootMode" of:"uefi legacy" doc:"The mode to send with a boot override; none if left out"`
 	Redfish    Redfish           `key:"redfish" doc:"Redfish"`
 	IPMI       IPMI              `key:"ipmi" doc:"IPMI"`
 	PDU        PDU               `key:"pdu" doc:"Rack PDUs"`
@@ -21,6 +22,7 @@ type Redfish struct {
 	Timeout       time.Duration `key:"timeout" default:"30s" doc:"For one request"`
 	MaxConcurrent int           `key:"maxConcurrent" default:"8" doc:"BMCs at once"`
 	MinTLSVersion string        `key:"minTlsVersion" default:"1.2" of:"1.0 1.1 1.2 1.3" doc:"The oldest TLS to accept"`
+	Auth          string        `key:"auth" default:"basic" of:"basic session" doc:"How to log in: with each request, or with one session"`
 	SystemPath    string        `key:"systemPath" is:"remotePath" doc:"The system's resource; discovered if left out"`
 	PinStore      string        `key:"pinStore" is:"path" doc:"The file of pinned certificates; in the state directory if left out"`
 	Via           string        `key:"via" is:"role" doc:"The role that carries the connections"`
@@ -34,6 +36,8 @@ type IPMI struct {
 	Driver        string        `key:"driver" of:"lanplus LAN_2_0 lan_2_0 lan LAN" doc:"IPMI 2.0, the default, unless this is lan, which is 1.5"`
 	Timeout       time.Duration `key:"timeout" default:"10s" doc:"For one BMC"`
 	MaxConcurrent int           `key:"maxConcurrent" default:"8" doc:"BMCs at once"`
+	Privilege     string        `key:"privilege" default:"administrator" of:"user operator administrator" doc:"The level that a session asks for"`
+	KgCredential  string        `key:"kgCredential" is:"credential" doc:"Its password is the Kg key, as text or as 0x and hexadecimal digits"`
 	IPMIPowerPath string        `key:"ipmipowerPath" default:"ipmipower" doc:"The ipmipower program"`
 	IPMIToolPath  string        `key:"ipmitoolPath" default:"ipmitool" doc:"The ipmitool program"`
 }
@@ -71,4 +75,8 @@ type Vendor struct {
 	MinTLSVersion string   `key:"minTlsVersion" of:"1.0 1.1 1.2 1.3" doc:"The oldest TLS to accept"`
 	Credential    string   `key:"credential" is:"credential" doc:"The account of these BMCs"`
 	LegacyCiphers bool     `key:"legacyCiphers" doc:"Also accept RSA key exchange"`
+	BootMode      string   `key:"bootMode" of:"uefi legacy" doc:"The mode to send with a boot override"`
+	Auth          string   `key:"auth" of:"basic session" doc:"How to log in to Redfish"`
+	Privilege     string   `key:"privilege" of:"user operator administrator" doc:"The level that an IPMI session asks for"`
+	KgCredential  string   `key:"kgCredential" is:"credential" doc:"Its password is the Kg key of IPMI"`
 }
