@@ -62,8 +62,8 @@ type Guard struct {
 	notes     []string
 	unchecked []string
 
-	// jobs is the latest error of the job check. It is nil if Admit need not ask.
-	jobs *sharedAnswer[error]
+	// jobs is nil if Admit need not ask the job check.
+	jobs *jobAnswers
 	// links are the latest one-shot links that the preview does not name. It is nil if Admit need not ask.
 	links *sharedAnswer[[]BootLink]
 	// announced are the armed nodes that the preview names.
@@ -100,7 +100,8 @@ func (g *Guard) Report() (notes, unchecked []string) {
 // before sending. It takes a set because one outlet can feed several nodes.
 //
 // The error is about these nodes alone, and is marked [fault.ErrNotSent]. All calls share
-// the answers, so the scheduler is asked about once a second however many nodes there are.
+// the answers, so the scheduler is asked once or twice a second however many nodes there are.
+// In a large change, most questions are only about the nodes whose turn is near.
 func (g *Guard) Admit(ctx context.Context, nodes nodeset.Set) error {
 	if g == nil {
 		return nil

@@ -53,11 +53,7 @@ func (g *Guard) checkJobs(ctx context.Context) error {
 		return nil
 	}
 
-	g.jobs = newSharedAnswer(jobsFreshFor, func(ctx context.Context) error {
-		_, err := check.Check(ctx, g.nodes)
-		return err
-	})
-	g.jobs.keep(nil, asked)
+	g.jobs = newJobAnswers(check, g.nodes, asked)
 	return nil
 }
 
@@ -69,12 +65,71 @@ func (g *Guard) admitJobs(ctx context.Context, nodes nodeset.Set) error {
 	if outside := nodes.Difference(g.nodes); !outside.IsEmpty() {
 		return fault.Errorf(fault.Usage, "refused: %s not part of this change", nodesAre(outside))
 	}
-	verdict, err := g.jobs.get(ctx)
+	answer, err := g.jobs.about(ctx, nodes)
 	if err != nil {
 		return err
 	}
-	if refusal, ok := errors.AsType[Refusal](verdict); ok {
+	if refusal, ok := errors.AsType[Refusal](answer.verdict); ok {
 		return refusal.For(nodes)
 	}
-	return verdict
+	return answer.verdict
+}
+
+// A jobAnswer is what the job check has said, and of which nodes.
+type jobAnswer struct {
+	nodes   nodeset.Set
+	verdict error
+}
+
+// jobAnswers are the latest answers of the job check. A large change asks only about the
+// nodes at its front, since asking about all of them each second would take quadratic work.
+type jobAnswers struct {
+	all *sharedAnswer[jobAnswer]
+	// front and atFront are nil for a small change.
+	front   *front
+	atFront *sharedAnswer[jobAnswer]
+}
+
+// newJobAnswers starts from the preview's answer, which was that all nodes are free.
+func newJobAnswers(check JobCheck, nodes nodeset.Set, asked time.Time) *jobAnswers {
+	share := func(choose func() nodeset.Set) *sharedAnswer[jobAnswer] {
+		shared := newSharedAnswer(jobsFreshFor, func(ctx context.Context) jobAnswer {
+			chosen := choose()
+			if chosen.IsEmpty() { // an interrupted question has used up the guess
+				chosen = nodes
+			}
+			_, verdict := check.Check(ctx, chosen)
+			return jobAnswer{nodes: chosen, verdict: verdict}
+		})
+		shared.keep(jobAnswer{nodes: nodes}, asked)
+		return shared
+	}
+	answers := &jobAnswers{all: share(func() nodeset.Set { return nodes })}
+	if nodes.Len() > maxNodesWithoutFront {
+		answers.front = newFront(nodes)
+		answers.atFront = share(answers.front.guess)
+	}
+	return answers
+}
+
+// about returns a fresh answer that covers the nodes. If the front's guess has missed one of
+// them, that is an answer about all nodes. So a wrong guess costs time, and never a check.
+func (a *jobAnswers) about(ctx context.Context, nodes nodeset.Set) (jobAnswer, error) {
+	if a.front == nil {
+		return a.all.get(ctx)
+	}
+	a.front.note(nodes)
+	answer, err := a.atFront.get(ctx)
+	if err != nil || nodes.Difference(answer.nodes).IsEmpty() {
+		return answer, err
+	}
+	return a.all.get(ctx)
+}
+
+// forget makes the next answer a new one.
+func (a *jobAnswers) forget() {
+	a.all.forget()
+	if a.front != nil {
+		a.atFront.forget()
+	}
 }
