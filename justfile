@@ -36,7 +36,7 @@ fuzz time="2m":
         go test "./${file%/*}" -run '^$' -fuzz "^${function#func }\$" -fuzztime {{time}} -fuzzminimizetime 20x </dev/null
     done
 
-# Measure beside clush, pdsh and nodeset. Needs root and .ci/install-lab.
+# Measure beside clush, pdsh and nodeset; with CLUSTERCTL_LAB_SUITE=trixie, on that suite's OpenSSH. Needs root and .ci/install-lab.
 bench *names: build
     go run ./testdata/bench bin/clusterctl {{names}}
 

@@ -13,7 +13,7 @@ import (
 
 // peerSSHOptions make ssh and scp use the lab, and the key exchange that clusterctl uses.
 func peerSSHOptions() []string {
-	return []string{"-F" + inLab("ssh_config"), "-oKexAlgorithms=curve25519-sha256"}
+	return []string{"-F" + inLab("ssh_config"), equalKeyExchange()}
 }
 
 // A farCopy copies a file or a directory to or from the lab's first host. That host is

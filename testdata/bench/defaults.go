@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"math"
@@ -13,10 +14,20 @@ import (
 // labHosts returns the set of the lab's first hosts.
 func labHosts(count int) string { return fmt.Sprintf("exe[0001-%04d]", count) }
 
+// equalKeyExchange returns the option that gives ssh the key exchange that clusterctl uses.
+// That is ML-KEM from OpenSSH 9.9 on, and curve25519 before.
+func equalKeyExchange() string {
+	const mlkem = "mlkem768x25519-sha256"
+	if bytes.Contains(must(exec.Command("ssh", "-Q", "kex").Output()), []byte(mlkem)) {
+		return "-oKexAlgorithms=" + mlkem
+	}
+	return "-oKexAlgorithms=curve25519-sha256"
+}
+
 // clushAtDefaults returns clush with its own fan-out, and with the key exchange that
 // clusterctl uses.
 func clushAtDefaults(hosts int, command string) contender {
-	sshOptions := "-F " + inLab("ssh_config") + " -oKexAlgorithms=curve25519-sha256"
+	sshOptions := "-F " + inLab("ssh_config") + " " + equalKeyExchange()
 	return sayingHi("clush", hosts, "clush", "-n", "-o", sshOptions, "-w", labHosts(hosts), command)
 }
 

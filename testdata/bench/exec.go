@@ -37,13 +37,16 @@ func execOnce(b *bench) {
 		bare(64, 16, 1),
 		clush("clush", ""),
 		pdsh("pdsh", ""),
-		clush("clush with curve25519", " -oKexAlgorithms=curve25519-sha256"),
+		clush("clush with our key exchange", " "+equalKeyExchange()),
 	)
 	ours := c[0]
 	atMost("times the bare loop", ours.wall/c[1].wall, 1.05)
+	atLeast("times faster than clush with our key exchange", c[4].wall/ours.wall, 1.7)
+	if suite() != "" {
+		return // the other targets rest on the costly key exchange that OpenSSH 9.2 prefers
+	}
 	atLeast("times faster than clush", c[2].wall/ours.wall, 4)
 	atLeast("times faster than pdsh", c[3].wall/ours.wall, 4)
-	atLeast("times faster than clush with curve25519", c[4].wall/ours.wall, 1.7)
 	atLeast("times less CPU than clush", c[2].cpu/ours.cpu, 25)
 }
 

@@ -2,6 +2,9 @@
 // It needs root and the programs of the labs.
 //
 //	go run ./testdata/bench BINARY [NAME...]
+//
+// If CLUSTERCTL_LAB_SUITE names a Debian suite, such as trixie, then sshd, ssh and the
+// peers are that suite's.
 package main
 
 import (
@@ -72,11 +75,22 @@ func main() {
 		if b.hosts > 0 {
 			argv = append([]string{"testdata/lab/ssh-lab", strconv.Itoa(b.hosts)}, argv...)
 		}
+		if suite() != "" {
+			argv = append([]string{"testdata/lab/debian-root", "--peers", suite()}, argv...)
+		}
 		cmd := exec.Command(argv[0], argv[1:]...)
 		cmd.Stdout = os.Stdout
 		cmd.Stderr = os.Stderr
 		check(cmd.Run())
 	}
+}
+
+// suite returns the Debian suite whose programs are used, or nothing for this machine's.
+func suite() string {
+	if name := os.Getenv("CLUSTERCTL_LAB_SUITE"); name != "host" {
+		return name
+	}
+	return ""
 }
 
 func mustFind(name string) benchmark {
@@ -99,7 +113,11 @@ func runInside(args []string) {
 	for _, variable := range []string{"HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"} {
 		check(os.Setenv(variable, b.dir))
 	}
-	mustFind(args[1]).run(b)
+	named := mustFind(args[1])
+	if named.hosts > 0 {
+		fmt.Printf("%s, with %s", named.name, must(exec.Command("ssh", "-V").CombinedOutput()))
+	}
+	named.run(b)
 	check(os.RemoveAll(b.dir))
 	fmt.Println()
 }
