@@ -98,8 +98,19 @@ type BootRequest struct {
 	Source BootSource
 	// Persistent keeps the override beyond the next start.
 	Persistent bool
-	// Mode, if empty, stays as the BMC reports it.
+	// Mode, if empty, is the [Endpoint.BootMode]. Without either, the mode is left to the BMC.
 	Mode BootMode
+	// modeIsDefault says that Mode came from the endpoint.
+	modeIsDefault bool
+}
+
+// forBMC returns the request with the endpoint's mode, if it sets an override and names no mode.
+func (r BootRequest) forBMC(b *BMC) BootRequest {
+	if r.Mode == "" && r.Source != BootNone {
+		r.Mode = b.endpoint.BootMode
+		r.modeIsDefault = true
+	}
+	return r
 }
 
 func (r BootRequest) check() error {
@@ -173,10 +184,21 @@ func (c *Client) PlanBoot(
 	}
 	return planChange(ctx, c, g, nodes, changeSpec[Boot]{
 		verb:      r.verb(),
-		text:      r.text(),
+		survey:    r.survey,
 		unchecked: "whether each node takes this override",
 		op:        r.apply,
 	})
+}
+
+// survey gives the preview one line for each mode and way. It asks no BMC.
+func (r BootRequest) survey(_ context.Context, f *fleet) (findings, error) {
+	var found findings
+	describe := func(located fanout.Result[*BMC]) string { return r.forBMC(located.Value).text() + located.Value.Via() }
+	for _, group := range fanout.GroupBy(f.bmcs, describe) {
+		b := group.First.Value
+		found.actions = append(found.actions, change.Action{Nodes: group.Nodes, Via: b.Via(), Text: r.forBMC(b).text()})
+	}
+	return found, nil
 }
 
 // SetBoot writes the boot override, and returns what was read back.
@@ -190,7 +212,7 @@ func (b *BMC) SetBoot(ctx context.Context, r BootRequest) (Boot, error) {
 func (r BootRequest) apply(ctx context.Context, c *call) (Boot, error) {
 	var boot Boot
 	_, err := c.change(ctx, func(d driver) (err error) {
-		boot, err = d.setBoot(ctx, r)
+		boot, err = d.setBoot(ctx, r.forBMC(c.BMC))
 		return err
 	})
 	return boot, err

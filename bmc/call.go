@@ -21,6 +21,8 @@ type call struct {
 	worker *ipmi.Worker
 	// link is made by the first visit over IPMI.
 	link ipmi.Link
+	// session is set by the first visit over Redfish, if the endpoint asks for sessions.
+	session *sharedSession
 	// guard is nil for an operation that neither stops nor starts a node.
 	guard *change.Guard
 	// neighbours are the other nodes that the request may reach.
@@ -33,6 +35,8 @@ type machine struct {
 	turn semaphore
 	// refusedLogins are by the credential's name. The client's mu guards them.
 	refusedLogins map[string]refusedLogin
+	// sessions are by the credential's name. The client's mu guards the map.
+	sessions map[string]*sharedSession
 }
 
 func (b *BMC) machine() *machine {
@@ -41,7 +45,7 @@ func (b *BMC) machine() *machine {
 	defer b.client.mu.Unlock()
 	m := b.client.machines[address]
 	if m == nil {
-		m = &machine{turn: make(semaphore, 1), refusedLogins: map[string]refusedLogin{}}
+		m = &machine{turn: make(semaphore, 1), refusedLogins: map[string]refusedLogin{}, sessions: map[string]*sharedSession{}}
 		b.client.machines[address] = m
 	}
 	return m
@@ -51,6 +55,7 @@ func (b *BMC) machine() *machine {
 func runOne[T any](ctx context.Context, b *BMC, op operation[T]) (T, error) {
 	defer b.client.finishCall(ctx)
 	c := &call{BMC: b}
+	defer c.leaveSession(ctx)
 	if tools := b.client.tools; tools != nil {
 		c.worker = ipmi.NewBatcher(ctx, tools, []int{1}).Join()
 	}
@@ -145,7 +150,7 @@ func (c *call) visit(ctx context.Context, protocol Protocol, work func(driver) e
 // withDriver calls work with a driver, and closes the driver's connection afterwards.
 func (c *call) withDriver(ctx context.Context, protocol Protocol, work func(driver) error) error {
 	if protocol == Redfish {
-		d := c.newRedfishDriver(ctx)
+		d := c.newRedfishDriver(ctx, c.redfishSession())
 		defer d.conn.Close()
 		return work(d)
 	}

@@ -168,7 +168,9 @@ func runAll[T any](ctx context.Context, f *fleet, o fanout.Options, op operation
 			var none T
 			return none, located.Err
 		}
-		return op(ctx, &call{BMC: located.Value, worker: worker})
+		c := &call{BMC: located.Value, worker: worker}
+		defer c.leaveSession(ctx)
+		return op(ctx, c)
 	})
 }
 

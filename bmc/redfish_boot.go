@@ -12,11 +12,9 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
-// Some firmware shows a write only a moment later, so the override is read back several times.
-const (
-	readBackTries = 3
-	readBackPause = 300 * time.Millisecond
-)
+// Some firmware shows a write only a moment later, so the override is read back after each
+// of these pauses.
+var bootReadBackPauses = []time.Duration{0, time.Second / 4, time.Second / 2, time.Second, time.Second, 2 * time.Second, 2 * time.Second}
 
 func bootFromRedfish(o redfish.Override) Boot {
 	return Boot{
@@ -74,19 +72,25 @@ func (d *redfishDriver) setBoot(ctx context.Context, r BootRequest) (Boot, error
 	if err != nil {
 		return Boot{}, err
 	}
-	want := redfish.Override{
-		Target:  string(r.Source),
-		Enabled: string(r.scope()),
-		Mode:    cmp.Or(string(r.Mode), s.Boot.Mode),
-	}
+	// The mode of an idle override is never echoed: it need not be the one that the BIOS is in.
+	want := redfish.Override{Target: string(r.Source), Enabled: string(r.scope()), Mode: string(r.Mode)}
+	// A machine that has only one mode reports none, and must not fail for the site's setting.
+	modeIsOptional := want.Mode == s.Boot.Mode || (r.modeIsDefault && s.Boot.Mode == "")
 	if err := checkOverride(want, s.Boot); err != nil {
 		return Boot{}, err
 	}
-	writtenPath, err := d.writeOverride(ctx, s, overrideWrites(want, s.Boot))
+	writtenPath, err := d.writeOverride(ctx, s, overrideWrites(want, modeIsOptional))
 	if err != nil {
 		return Boot{}, err
 	}
-	return d.readBootBack(ctx, writtenPath, bootFromRedfish(want), BootMode(s.Boot.Mode))
+	if modeIsOptional && s.Boot.Mode == "" {
+		want.Mode = ""
+	}
+	got, err := d.readBootBack(ctx, writtenPath, bootFromRedfish(want), BootMode(s.Boot.Mode))
+	if err == nil && r.Mode == "" && got.Scope != Disabled && BootMode(s.Boot.Mode) == UEFI && got.Mode == Legacy {
+		d.bmc.client.options.Note(d.bmc.node + ": the BMC went from UEFI to Legacy with this override; if that is wrong, set bmc.bootMode")
+	}
+	return got, err
 }
 
 // checkOverride refuses values that the current override does not list as allowed.
@@ -104,10 +108,10 @@ func checkOverride(want, current redfish.Override) error {
 }
 
 // overrideWrites lists the writes that may set an override, the fullest first. Some firmware
-// falls to Legacy unless the mode is sent, and some refuses a write that has the mode.
-func overrideWrites(want, current redfish.Override) []redfish.Override {
+// refuses a write that has the mode.
+func overrideWrites(want redfish.Override, modeIsOptional bool) []redfish.Override {
 	writes := []redfish.Override{want}
-	if want.Mode != "" && want.Mode == current.Mode {
+	if want.Mode != "" && modeIsOptional {
 		writes = append(writes, redfish.Override{Target: want.Target, Enabled: want.Enabled})
 	}
 	if want.Target == string(BootNone) {
@@ -147,8 +151,8 @@ func (d *redfishDriver) patchBoot(ctx context.Context, s *redfish.System, writes
 // one. A settings object holds only what differs, so a missing mode is that of the system.
 func (d *redfishDriver) readBootBack(ctx context.Context, path string, want Boot, systemMode BootMode) (Boot, error) {
 	var got Boot
-	for try := range readBackTries {
-		if err := progress.Sleep(ctx, time.Duration(try)*readBackPause); err != nil {
+	for _, pause := range bootReadBackPauses {
+		if err := progress.Sleep(ctx, pause); err != nil {
 			return Boot{}, bootNotReadBack(err)
 		}
 		s, err := d.conn.System(ctx, path)

@@ -21,14 +21,17 @@ type redfishDriver struct {
 	cachedResets []string
 }
 
-func (b *BMC) newRedfishDriver(ctx context.Context) *redfishDriver {
+// newRedfishDriver uses basic authentication if the session is nil.
+func (b *BMC) newRedfishDriver(ctx context.Context, session *redfish.Session) *redfishDriver {
 	conn := redfish.New(redfish.Config{
-		Address:  b.httpsAddress(),
-		Username: b.credential.Username,
-		Password: b.credential.Password,
-		Timeout:  b.client.options.Redfish.Timeout,
-		Dial:     b.client.options.Redfish.Dial,
-		TLS:      b.tlsConfig(ctx),
+		Address:    b.httpsAddress(),
+		Username:   b.credential.Username,
+		Password:   b.credential.Password,
+		Timeout:    b.client.options.Redfish.Timeout,
+		Dial:       b.client.options.Redfish.Dial,
+		TLS:        b.tlsConfig(ctx),
+		Session:    session,
+		Restricted: b.client.options.Restricted,
 	})
 	return &redfishDriver{bmc: b, conn: conn}
 }

@@ -52,7 +52,7 @@ func TestBootOverrideOnEveryFirmware(t *testing.T) {
 	t.Parallel()
 	for name, quirk := range map[string]clustertest.BMCQuirk{
 		"plain": 0, "weak tag": clustertest.WeakETag, "gzip tag": clustertest.GzipETag, "unquoted tag": clustertest.UnquotedETag,
-		"no tag": clustertest.RefusesETag, "forgets the mode": clustertest.ForgetsBootMode, "refuses the mode": clustertest.RefusesBootMode,
+		"no tag": clustertest.RefusesETag, "refuses the mode": clustertest.RefusesBootMode,
 		"success as error": clustertest.SuccessAsError, "settings object": clustertest.BootInSettings,
 		"several": clustertest.BootInSettings | clustertest.RefusesETag | clustertest.RefusesBootMode | clustertest.SuccessAsError,
 	} {
@@ -213,7 +213,7 @@ func TestFaults(t *testing.T) {
 			_, err = r.first().SetPower(t.Context(), bmc.PowerRequest{Action: bmc.PowerReset})
 			assert.Equal(t, want.read, fault.Of(err))
 			assert.Equal(t, fault.ErrNotSent, fault.Delivery(err))
-			assert.Zero(t, r.sent("GET /elsewhere")+r.sent("POST /elsewhere")+r.bmcs[0].Stats().Sessions)
+			assert.Zero(t, r.sent("POST /elsewhere")+r.bmcs[0].Stats().Sessions)
 		})
 	}
 }

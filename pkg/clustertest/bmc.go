@@ -1,6 +1,7 @@
 package clustertest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -18,6 +19,8 @@ import (
 const (
 	BMCUsername = "admin"
 	BMCPassword = "simulated"
+	// BMCNewPassword is that of the site's credential bmc-new, which no BMC has at first.
+	BMCNewPassword = "simulated-anew"
 )
 
 // BMCOptions shape a BMC. The zero value is a healthy server that is on.
@@ -32,6 +35,10 @@ type BMCOptions struct {
 	// Latency is how long each request takes.
 	Latency time.Duration
 	Quirks  BMCQuirk
+	// Password replaces BMCPassword.
+	Password string
+	// LockAfter is the number of wrong passwords in a row that lock the account for good. Zero is none.
+	LockAfter int
 }
 
 // A BMCQuirk is a habit of some firmware. Combine them with |.
@@ -59,7 +66,9 @@ const (
 	IgnoresShutdown  = BMCQuirk(redfish.IgnoresShutdown)  // stays On after a graceful shutdown
 	RSAKeyExchange   = BMCQuirk(redfish.RSAKeyExchange)   // has only TLS_RSA_WITH_AES_256_GCM_SHA384
 	MistypedField    = BMCQuirk(redfish.MistypedField)    // has numbers for strings, and strings for objects
-	IgnoresRepairs   = BMCQuirk(redfish.IgnoresRepairs)   // accepts and drops its own restart, BIOS settings, an asset tag and deletions
+	IgnoresRepairs   = BMCQuirk(redfish.IgnoresRepairs)   // drops its own restart, BIOS settings, tags, passwords and deletions
+	SessionsOnly     = BMCQuirk(redfish.SessionsOnly)     // answers 401 to basic authentication
+	FactoryPassword  = BMCQuirk(redfish.FactoryPassword)  // serves only the account, until its password is changed
 )
 
 // A BMCFault is what goes wrong with a request.
@@ -84,7 +93,8 @@ type BMC struct{ bmc *redfish.BMC }
 func StartBMC(o BMCOptions) (BMC, error) {
 	options := redfish.Options{
 		Username:  BMCUsername,
-		Password:  BMCPassword,
+		Password:  cmp.Or(o.Password, BMCPassword),
+		LockAfter: o.LockAfter,
 		Vendor:    vendor,
 		Model:     product,
 		Serial:    "AC000001",
@@ -118,6 +128,9 @@ func (b BMC) Certificate() []byte { return b.bmc.Certificate() }
 // ChangeCertificate gives new connections another certificate.
 func (b BMC) ChangeCertificate() { b.bmc.ChangeCertificate() }
 
+// Password returns the password that the account has now.
+func (b BMC) Password() string { return b.bmc.Password() }
+
 // SetFault replaces the fault of requests with an HTTP method, or of all if it is empty.
 func (b BMC) SetFault(method string, fault BMCFault) { b.bmc.SetFault(method, redfish.Fault(fault)) }
 
@@ -127,7 +140,7 @@ type BMCStats struct {
 	Requests []string
 	// Changes lists what was carried out: "reset 1 ForceOff" with the system's id,
 	// "boot Pxe Once", "light Blinking", "restart BMC GracefulRestart" with the manager's id,
-	// "bios SMT=Enabled", "asset tag A1", "clear PATH" of a log, "delete PATH".
+	// "bios SMT=Enabled", "asset tag A1", "clear PATH" of a log, "delete PATH", "password admin".
 	Changes []string
 	// Connections counts all connections that were accepted.
 	Connections int
@@ -185,12 +198,17 @@ func simulateBMCs(site *sim.Site) error {
 	}
 	password := filepath.Join(site.Dir, "bmc-password")
 	site.Spec.Set("credentials.bmc", sim.Keys{"username": BMCUsername, "password": sim.Keys{"file": password}})
+	newPassword := filepath.Join(site.Dir, "bmc-new-password")
+	site.Spec.Set("credentials.bmc-new", sim.Keys{"username": BMCUsername, "password": sim.Keys{"file": newPassword}})
 	site.Spec.Set("bmc.credential", "bmc")
 	site.Spec.Set("bmc.redfish.pinStore", filepath.Join(site.Dir, "bmc-pins.json"))
 	site.Spec.Set("bmc.order", []string{"redfish"})
 	site.Spec.Set("bmc.ipmi", sim.Keys{"via": "mgmt", "backend": "native"})
 	site.Spec.Set("safety.powerOnStagger", "1s")
 	site.Host(mgmtName).Install("fping", fping)
+	if err := os.WriteFile(newPassword, []byte(BMCNewPassword+"\n"), 0o600); err != nil {
+		return err
+	}
 	return os.WriteFile(password, []byte(BMCPassword+"\n"), 0o600)
 }
 

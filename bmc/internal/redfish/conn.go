@@ -5,6 +5,7 @@
 // field, and adds megabytes to the program even if it is unused.
 //
 // A [Conn] logs in with basic authentication, so that there is no session to leave behind.
+// For firmware that refuses that, it can be given a [Session].
 package redfish
 
 import (
@@ -20,7 +21,6 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -36,10 +36,6 @@ const Root = "/redfish/v1"
 const (
 	maxHeaders = 1 << 20
 	maxBody    = 32 << 20
-	// busyRetries is how often a read is repeated when the BMC says that it is busy.
-	busyRetries = 2
-	// maxBusySeconds is the longest pause that a busy BMC may ask for.
-	maxBusySeconds = 5
 )
 
 var successes = []int{http.StatusOK, http.StatusCreated, http.StatusAccepted, http.StatusNoContent}
@@ -52,6 +48,10 @@ type Config struct {
 	Timeout  time.Duration // of one request
 	Dial     func(ctx context.Context, network, address string) (net.Conn, error)
 	TLS      *tls.Config
+	// Session, if set, takes the place of basic authentication.
+	Session *Session
+	// Restricted follows no redirect that leaves the service.
+	Restricted bool
 }
 
 // A Conn is one connection to a BMC, made with the first request. It is for one
@@ -62,6 +62,12 @@ type Conn struct {
 	// dials ends with Close. It stops a dial that net/http carries on after its request gave up.
 	dials       context.Context
 	cancelDials context.CancelFunc
+	// loginErr is set once a login has failed. Nothing is sent after that, as BMCs lock accounts.
+	loginErr error
+	// tokenIsFresh says that the session's token was issued or accepted on this Conn.
+	tokenIsFresh bool
+	// waited is how long reads have waited for a busy BMC.
+	waited time.Duration
 }
 
 // New returns a Conn that has sent nothing yet.
@@ -101,33 +107,8 @@ type Reply struct {
 	Status int
 	Header http.Header
 	Body   []byte
-}
-
-// Get reads a resource. It tries again if the BMC asks for a short pause.
-func (c *Conn) Get(ctx context.Context, link string) (Reply, error) {
-	for retries := 0; ; retries++ {
-		reply, err := c.do(ctx, request{method: http.MethodGet, link: link})
-		pause, busy := retryAfter(reply)
-		if !busy || retries == busyRetries {
-			return reply, err
-		}
-		if err := progress.Sleep(ctx, pause); err != nil {
-			return reply, err
-		}
-	}
-}
-
-// retryAfter returns the pause that a busy BMC asks for. It returns false if the BMC is not
-// busy, names no pause or names a long one.
-func retryAfter(reply Reply) (time.Duration, bool) {
-	if reply.Status != http.StatusServiceUnavailable && reply.Status != http.StatusTooManyRequests {
-		return 0, false
-	}
-	seconds, err := strconv.Atoi(reply.Header.Get("Retry-After"))
-	if err != nil || seconds > maxBusySeconds {
-		return 0, false
-	}
-	return time.Duration(seconds) * time.Second, true
+	// path is where the answer came from.
+	path string
 }
 
 // Read decodes a resource into v. A field of an unexpected type stays zero.
@@ -160,10 +141,38 @@ type request struct {
 	body []byte
 	// ifMatch is the value of the If-Match header, if there is to be one.
 	ifMatch string
+	// secret is a password in the body. It is hidden in the answer, where a BMC may quote it.
+	secret secrets.Value
+	// isLogin says that the request opens a session, and so changes nothing that matters.
+	isLogin bool
 }
 
-// do sends one request, once. An answer whose status is no success comes with an error.
-func (c *Conn) do(ctx context.Context, r request) (_ Reply, err error) {
+// do sends one request, once, after a login if that is due. An answer whose status is no
+// success comes with an error.
+func (c *Conn) do(ctx context.Context, r request) (Reply, error) {
+	if c.loginErr == nil && c.config.Session.isDue() {
+		c.loginErr = c.logIn(ctx)
+	}
+	if c.loginErr != nil {
+		return Reply{}, c.loginErr
+	}
+	reply, err := c.send(ctx, r)
+	if reply.Status != http.StatusUnauthorized {
+		c.tokenIsFresh = c.tokenIsFresh || reply.Status != 0
+		return reply, err
+	}
+	if session := c.config.Session; session != nil && !c.tokenIsFresh {
+		// The session of an earlier Conn has ended, as it does when the BMC restarts. No
+		// password was refused, and the request has done nothing.
+		*session = Session{}
+		return c.do(ctx, r)
+	}
+	c.loginErr = err
+	return reply, err
+}
+
+// send is do without the login.
+func (c *Conn) send(ctx context.Context, r request) (_ Reply, err error) {
 	path, err := c.localPath(r.link)
 	if err != nil {
 		return Reply{}, err
@@ -184,6 +193,8 @@ func (c *Conn) do(ctx context.Context, r request) (_ Reply, err error) {
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
 	reply, err := c.roundTrip(httptrace.WithClientTrace(limited, trace), r, path)
 	span.SetHTTPStatus(reply.Status)
+	reply.path = path
+	reply.Body = withoutSecret(reply.Body, r.secret)
 
 	switch {
 	case err == nil && slices.Contains(successes, reply.Status):
@@ -201,7 +212,7 @@ func (c *Conn) do(ctx context.Context, r request) (_ Reply, err error) {
 	if !connected.Load() {
 		return Reply{}, fault.Mark(err, fault.ErrNotSent, ErrNoService)
 	}
-	if r.method != http.MethodGet {
+	if r.method != http.MethodGet && !r.isLogin {
 		return Reply{}, fault.Mark(err, fault.ErrOutcomeUnknown)
 	}
 	return Reply{}, err
@@ -243,7 +254,12 @@ func (c *Conn) newHTTPRequest(ctx context.Context, r request, path string) (*htt
 	if r.body != nil {
 		header.Set("Content-Type", "application/json")
 	}
-	if password := c.config.Password.Reveal(); c.config.Username != "" && password != "" {
+	password := c.config.Password.Reveal()
+	switch {
+	case r.isLogin:
+	case c.config.Session != nil:
+		header.Set("X-Auth-Token", c.config.Session.token.Reveal())
+	case c.config.Username != "" && password != "":
 		httpRequest.SetBasicAuth(c.config.Username, password)
 	}
 	return httpRequest, nil

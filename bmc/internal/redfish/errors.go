@@ -65,11 +65,7 @@ func Rejected(err error) bool {
 
 // isAboutProperty reports whether the BMC has objected to a property of the body.
 func isAboutProperty(err error) bool {
-	refusal, ok := errors.AsType[*statusError](err)
-	if !ok {
-		return false
-	}
-	return slices.ContainsFunc(refusal.messageIDs, func(id string) bool { return strings.Contains(id, ".Property") })
+	return hasMessage(err, ".Property") || hasMessage(err, "Password")
 }
 
 // explainStatus returns the error for an answer whose status is no success.
@@ -79,6 +75,13 @@ func (c *Conn) explainStatus(method, path string, reply Reply) error {
 		refusal.text = fmt.Sprintf(
 			"%s refused the password of %s; check the credential before trying again, as BMCs lock accounts",
 			c.config.Address, c.config.Username)
+		if c.config.Session != nil && c.config.Session.IsOpen() {
+			refusal.text = c.config.Address + " has ended the session"
+			return fault.Mark(fault.Wrap(fault.Unreachable, refusal), fault.ErrNotSent)
+		}
+		if c.config.Session == nil && !strings.Contains(strings.ToLower(reply.Header.Get("WWW-Authenticate")), "basic") {
+			refusal.text += "; firmware that takes only sessions needs bmc.redfish.auth: session"
+		}
 		return fault.Mark(fault.Wrap(fault.Unreachable, refusal), fault.ErrAuth, fault.ErrNotSent)
 	}
 

@@ -24,7 +24,7 @@ func (c *Conn) readVersion(ctx context.Context, link string, resource any, versi
 		return err
 	}
 	err = decode(link, reply.Body, resource)
-	version.Path = link
+	version.Path = reply.path // a write follows no redirect
 	version.headerTag = reply.Header.Get("ETag")
 	return err
 }

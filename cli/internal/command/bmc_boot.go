@@ -28,7 +28,7 @@ type bmcBootSet struct {
 	Source string `arg:"" help:"pxe, disk, cd, usb, http, bios, or a Redfish name such as UefiShell"`
 	bmcSet
 	Persistent bool   `help:"Keep it for every boot, until it is unset"`
-	Mode       string `placeholder:"MODE" help:"uefi or legacy (default: as the BMC reports it)"`
+	Mode       string `placeholder:"MODE" help:"uefi or legacy (default: bmc.bootMode, or else none is sent)"`
 }
 
 func (*bmcBootSet) Help() string {

@@ -27,6 +27,7 @@ func (b *BMC) load() {
 			resource["PowerState"] = "Off"
 		}
 	}
+	b.findAccount()
 }
 
 func status(health string) Object { return Object{"State": "Enabled", "Health": health} }
@@ -57,6 +58,7 @@ func (b *BMC) machine() map[string]Object {
 	resources[logPath] = Object{"Entries": link(logPath + "/Entries")}
 	resources[logPath+"/Entries"] = Object{"Members": b.events()}
 	b.addRepairs(resources)
+	b.addAccounts(resources)
 	for where, resource := range resources {
 		resource["@odata.id"] = where
 		resource["Id"] = path.Base(where)

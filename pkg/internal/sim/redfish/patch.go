@@ -42,12 +42,14 @@ func (b *BMC) checkTag(resource Object, ifMatch string) *answer {
 	return nil
 }
 
-// patch checks If-Match, and then changes BIOS settings, the asset tag, the boot override or the identification light.
+// patch checks If-Match, and then changes a password, BIOS settings, the asset tag, the boot override or the light.
 func (b *BMC) patch(path string, resource, request Object, ifMatch string) answer {
 	if refusal := b.checkTag(resource, ifMatch); refusal != nil {
 		return *refusal
 	}
 	switch {
+	case len(request) == 1 && request["Password"] != nil && resource["UserName"] != nil:
+		return b.patchPassword(resource, text(request, "Password"))
 	case at(request, "Attributes") != nil:
 		return b.patchBIOS(path, request)
 	case len(request) == 1 && request["AssetTag"] != nil && resource["AssetTag"] != nil:

@@ -45,6 +45,8 @@ const (
 	RSAKeyExchange
 	MistypedField
 	IgnoresRepairs
+	SessionsOnly
+	FactoryPassword
 )
 
 // A Fault is what goes wrong with a request. Package clustertest explains each.
@@ -65,6 +67,8 @@ const (
 type Options struct {
 	Username string
 	Password string
+	// LockAfter is the number of wrong passwords in a row that lock the account. Zero is none.
+	LockAfter int
 	// Resources replace the simulated machine, by path.
 	Resources map[string]Object
 	Vendor    string
@@ -95,6 +99,7 @@ type BMC struct {
 	pendingStates map[string][]string // by system, the power states that the next reads show
 	since         time.Time           // of the last reset
 	taskReads     int
+	account       account
 	restart       restart          // of the BMC itself
 	faults        map[string]Fault // by method
 	stats         Stats
@@ -124,6 +129,7 @@ func Start(options Options) (*BMC, error) {
 		options:       options,
 		listener:      listener,
 		certificate:   sharedCertificate,
+		account:       account{password: options.Password, sessions: map[string]string{}},
 		faults:        map[string]Fault{},
 		pendingStates: map[string][]string{},
 	}
@@ -187,6 +193,7 @@ func (b *BMC) Stats() Stats {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	stats := b.stats
+	stats.Sessions = len(b.account.sessions)
 	stats.Requests = slices.Clone(stats.Requests)
 	stats.Changes = slices.Clone(stats.Changes)
 	return stats

@@ -24,11 +24,12 @@ type answer struct {
 	body     Object
 	location string
 	etag     string
+	token    string // of a new session
 }
 
 // encode sets the answer's headers, and returns its body.
 func (a answer) encode(header http.Header) []byte {
-	for name, value := range map[string]string{"Location": a.location, "ETag": a.etag} {
+	for name, value := range map[string]string{"Location": a.location, "ETag": a.etag, "X-Auth-Token": a.token} {
 		if value != "" {
 			header.Set(name, value)
 		}
@@ -88,19 +89,13 @@ func (b *BMC) handle(r *http.Request, body []byte) answer {
 		return refuse(http.StatusServiceUnavailable, "ServiceInUnknownState", "The service is starting.")
 	}
 	path := key(r.URL.Path)
-	username, password, _ := r.BasicAuth()
-	if path == key(sessionsPath) && r.Method == http.MethodPost {
-		username = text(request, "UserName")
-		password = text(request, "Password")
-	}
-	if path != root && (username != b.options.Username || password != b.options.Password) {
-		b.stats.RefusedPasswords++
-		return refuse(http.StatusUnauthorized, "NoValidSession", "There is no valid session.")
+	if refusal := b.checkLogin(r, path, request); refusal != nil {
+		return *refusal
 	}
 	resource := b.resources[path]
 	switch {
 	case strings.HasPrefix(path, key(sessionsPath)) && r.Method != http.MethodGet:
-		return b.session(r.Method)
+		return b.session(r.Method, path)
 	case r.Method == http.MethodPost:
 		return b.post(path, request)
 	case path == key(taskPath) && b.has(ResetTask|FailingResetTask):
@@ -117,20 +112,6 @@ func (b *BMC) handle(r *http.Request, body []byte) answer {
 		return b.collection(r, b.capturedPage(r, resource))
 	}
 	return answer{status: http.StatusOK, body: b.observe(path, resource), etag: b.etag(resource)}
-}
-
-// session opens or closes a session. Sessions are only counted, so that a test can see what a client
-// has left behind.
-func (b *BMC) session(method string) answer {
-	switch {
-	case method == http.MethodDelete:
-		b.stats.Sessions = max(0, b.stats.Sessions-1)
-		return answer{status: http.StatusNoContent}
-	case b.stats.Sessions == sessionSlots:
-		return refuse(http.StatusServiceUnavailable, "SessionLimitExceeded", "All sessions are in use.")
-	}
-	b.stats.Sessions++
-	return answer{status: http.StatusCreated, location: sessionsPath + "/" + strconv.Itoa(b.stats.Sessions)}
 }
 
 // capturedPage returns the later page of a collection that the request names, if the capture has it.
