@@ -13,23 +13,23 @@ import (
 )
 
 // neighboursReachedBy returns, for each node of the fleet, the other nodes of its BMC that
-// a raw reset at resetPath may reach. The neighbours are looked for in [change.Gate.Known].
+// a raw change at target may reach. The neighbours are looked for in [change.Gate.Known].
 //
-// A reset of the node's own system reaches no neighbour. A reset of another system is
-// refused. Any other reset, such as that of a chassis, may reach every node of the BMC.
+// A change to the node's own system reaches no neighbour. A change to another system is
+// refused. Any other change, such as the reset of a chassis, may reach every node of the BMC.
 func (f *fleet) neighboursReachedBy(
 	ctx context.Context,
 	gate change.Gate,
-	resetPath string,
+	target string,
 ) (map[string]nodeset.Set, error) {
 	var nodesByBMC map[string][]string
 	reached := map[string]nodeset.Set{}
 	for _, located := range f.bmcs {
 		b := located.Value
-		if b.endpoint.System == "" || isBelow(resetPath, b.systemPath()) {
+		if b.endpoint.System == "" || isBelow(target, b.systemPath()) {
 			continue
 		}
-		if isBelow(resetPath, redfish.Root+"/Systems") {
+		if isBelow(target, redfish.Root+"/Systems") {
 			return nil, fault.Errorf(fault.Usage,
 				"nothing was sent: %s is the system %s of its BMC, and the path is that of another; name that system's node",
 				b.node, b.endpoint.System)
@@ -67,14 +67,14 @@ func refuseProtected(ctx context.Context, gate change.Gate, neighbours nodeset.S
 	if protected.IsEmpty() {
 		return nil
 	}
-	err = fault.Errorf(fault.Usage, "refused: the path may also reach the protected %v; check the path", protected)
+	err = fault.Errorf(fault.Usage, "refused: this may also reach the protected %v, on the same BMC; check the request", protected)
 	return fault.Mark(err, change.ErrNotAdmitted)
 }
 
-// isBelow reports whether a BMC would take a path for part of the parent resource.
+// isBelow reports whether a BMC would take a path for the parent resource, or for part of it.
 func isBelow(resource, parent string) bool {
 	prefix := strings.ToLower(path.Clean(parent)) + "/"
-	return strings.HasPrefix(strings.ToLower(path.Clean(resource)), prefix)
+	return strings.HasPrefix(strings.ToLower(path.Clean(resource))+"/", prefix)
 }
 
 func unionOf(sets map[string]nodeset.Set) nodeset.Set {

@@ -158,11 +158,11 @@ func TestNoHintLeadsToAMoreDestructiveCommand(t *testing.T) {
 	o := newOperator(t)
 	for _, line := range []string{"bmc reset cold exe1", "bmc reset warm exe1", "bmc RESET exe1"} {
 		advice := o.refused(strings.Fields(line)...)
-		assert.Contains(t, advice, "Manager.Reset", line)
+		assert.Contains(t, advice, "clusterctl bmc restart SET", line)
 		assert.NotContains(t, advice, "power", line)
 	}
 	for _, line := range []string{
-		"reset exe1", "bmc power of exe1", "bmc power set exe1", "bmc power res exe1", "bmc power get exe1",
+		"reset exe1", "restart exe1", "bmc power of exe1", "bmc power set exe1", "bmc power res exe1", "bmc power get exe1",
 		"boot get exe1", "boot reset exe1", "bmc boot get exe1", "provision install exe1", "slurm node undrain exe1",
 	} {
 		assert.NotContains(t, o.refused(strings.Fields(line)...), "did you mean", line)

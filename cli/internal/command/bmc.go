@@ -23,6 +23,8 @@ type bmcCommands struct {
 	Firmware bmcFirmware        `cmd:"" help:"Show firmware versions, with nodes grouped by version"`
 	BIOS     bmcBIOS            `cmd:"" name:"bios" help:"Show BIOS settings, with nodes grouped by value"`
 	Identify bmcIdentify        `cmd:"" help:"Turn the locator light on or off"`
+	Restart  bmcRestartItself   `cmd:"" help:"Restart the BMC itself, and leave the node running"`
+	SetBIOS  bmcSetBIOS         `cmd:"" name:"set-bios" help:"Change BIOS settings from the next start on"`
 	Console  bmcConsole         `cmd:"" help:"Open a node's serial console"`
 	Web      bmcWeb             `cmd:"" help:"Open a BMC's web interface in the browser"`
 	Ping     bmcPing            `cmd:"" help:"See which BMCs answer a ping"`

@@ -68,6 +68,7 @@ func (c *bmcFirmware) Read(ctx context.Context, s *session) (render.Result, erro
 type bmcBIOS struct {
 	Pattern *string `arg:"" optional:"" help:"A part of the settings' names, or a glob for the whole, in any case"`
 	bmcCompare
+	Pending bool `help:"Show only what waits for a restart; -o nodeset then gives the nodes that need one"`
 }
 
 func (*bmcBIOS) Help() string {
@@ -76,7 +77,8 @@ func (*bmcBIOS) Help() string {
 
 func (*bmcBIOS) Examples() string {
 	return `clusterctl bmc bios -n @compute --diff
-clusterctl bmc bios 'numa*' 'exe[1-4]'`
+clusterctl bmc bios 'numa*' 'exe[1-4]'
+clusterctl bmc bios -n @compute --pending`
 }
 
 func (c *bmcBIOS) Read(ctx context.Context, s *session) (render.Result, error) {
@@ -93,6 +95,9 @@ func (c *bmcBIOS) Read(ctx context.Context, s *session) (render.Result, error) {
 		return render.Result{}, err
 	}
 
+	if c.Pending {
+		return c.readPending(ctx, s, t, pattern)
+	}
 	results := t.BIOS(ctx, t.nodes)
 	all := bmc.Compare(results)
 	wanted := pattern.Filter(all)

@@ -7,13 +7,14 @@ import (
 	"github.com/clusterctl/clusterctl/bmc"
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
-	"github.com/clusterctl/clusterctl/fanout"
 )
 
 type bmcRedfishCommands struct {
-	Info bmcRedfishInfo `cmd:"" help:"Show power, health, model, BIOS and reset types"`
-	Get  bmcRedfishGet  `cmd:"" help:"Read a resource; the bodies are keyed by node"`
-	Post bmcRedfishPost `cmd:"" help:"Post to a resource or an action"`
+	Info   bmcRedfishInfo   `cmd:"" help:"Show power, health, model, BIOS and reset types"`
+	Get    bmcRedfishGet    `cmd:"" help:"Read a resource; the bodies are keyed by node"`
+	Post   bmcRedfishPost   `cmd:"" help:"Post to a resource or an action"`
+	Patch  bmcRedfishPatch  `cmd:"" help:"Write properties of a resource"`
+	Delete bmcRedfishDelete `cmd:"" help:"Delete a resource"`
 }
 
 type bmcRedfishInfo struct{ setArgument }
@@ -76,8 +77,5 @@ func (c *bmcRedfishPost) Plan(ctx context.Context, s *session) (pending, error) 
 		AllowReinstall: c.Reinstall,
 	}
 	plan, err := t.PlanPost(ctx, t.site.Gate(), t.nodes, request)
-	return planned(plan, err, func(results fanout.Results[json.RawMessage]) render.Result {
-		noteFailures(s, results, view.ChangeErrorText)
-		return view.Posts(results)
-	})
+	return planned(plan, err, rawAnswers(s))
 }

@@ -23,6 +23,9 @@ var harmfulUses = map[string][][]string{
 	"exec": {{"exec", "exe1", "--root", "--", "reboot"}},
 }
 
+// guardedInCase are the commands that have the guard's flags, although they take no simulated node down.
+var guardedInCase = []string{"bmc restart", "bmc redfish patch", "bmc redfish delete"}
+
 // downtimeOf runs a command for real, on a cluster whose Slurm cannot rule out jobs on any
 // node. It returns the changes that took a node down.
 func downtimeOf(t *testing.T, args []string) (changes []string) {
@@ -73,7 +76,7 @@ func TestEveryCommandThatCanTakeANodeDownIsGuarded(t *testing.T) {
 
 		// The other way round shows that it was the guard which stopped the command.
 		hasFlag := slices.ContainsFunc(node.Flags, func(f *kong.Flag) bool { return f.Name == "lose-jobs" })
-		if hasFlag && node.Name != "on" {
+		if hasFlag && node.Name != "on" && !slices.Contains(guardedInCase, strings.Join(path, " ")) {
 			unguarded := slices.Insert(slices.Clone(uses[0]), len(path), "--lose-jobs")
 			assert.NotEmpty(t, downtimeOf(t, unguarded), "the first example must take a node down: %q", unguarded)
 		}

@@ -10,8 +10,7 @@ import (
 )
 
 // restartBMC is the advice for "bmc reset cold", with which ipmitool restarts the BMC.
-const restartBMC = `to restart the BMC itself and leave its node running, run: ` +
-	`clusterctl bmc redfish post Managers/ID/Actions/Manager.Reset '{"ResetType":"GracefulRestart"}' -n SET`
+const restartBMC = `to restart the BMC itself and leave its node running, run: clusterctl bmc restart SET`
 
 // unknownCommand is the error for a word that is none of a group's commands.
 func unknownCommand(group *kong.Node, word string) error {
@@ -50,10 +49,10 @@ func nearestCommand(group *kong.Node, word string) *kong.Node {
 	return nearest
 }
 
-// commandBelow finds a command of that name further down the tree. It leaves out "reset",
-// because the word does not say what is to be reset, and ours restarts nodes.
+// commandBelow finds a command of that name further down the tree. It leaves out "reset"
+// and "restart", because the words do not say whether a node or its BMC is meant.
 func commandBelow(group *kong.Node, name string) *kong.Node {
-	if name == "reset" {
+	if name == "reset" || name == "restart" {
 		return nil
 	}
 	for _, child := range visible(group.Children) {
