@@ -7,6 +7,7 @@ import (
 	"net"
 	"path"
 	"strconv"
+	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/sim"
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
@@ -94,6 +95,9 @@ func (h Host) WriteFile(name string, data []byte) error {
 	_, err = file.Write(data)
 	return err
 }
+
+// Log adds a message to the host's journal. The program is "kernel" or the name of a service.
+func (h Host) Log(at time.Time, program, message string) { h.host.Log(at, program, message) }
 
 // A Program is a simulated program. It returns its exit status, and must return
 // soon after ctx ends. A panic ends only the session that ran it.

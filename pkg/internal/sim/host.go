@@ -76,6 +76,7 @@ type Host struct {
 	conns       map[*conn]struct{}
 	connections int
 	commands    []Command
+	logged      []journalEntry
 }
 
 // NewKey returns a throwaway key.

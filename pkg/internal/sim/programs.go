@@ -27,16 +27,17 @@ var systemPrograms map[string]func(*Host, *shell.Process) int
 // server, which looks programs up in the map.
 func init() {
 	systemPrograms = map[string]func(*Host, *shell.Process) int{
-		"df":        (*Host).df,
-		"free":      (*Host).free,
-		"hostname":  (*Host).hostname,
-		"nproc":     (*Host).nproc,
-		"reboot":    (*Host).rebootProgram,
-		"rpm":       (*Host).rpm,
-		"setsid":    (*Host).setsid,
-		"sudo":      (*Host).sudo,
-		"systemctl": (*Host).systemctl,
-		"uname":     (*Host).uname,
-		"uptime":    (*Host).uptime,
+		"df":         (*Host).df,
+		"free":       (*Host).free,
+		"hostname":   (*Host).hostname,
+		"journalctl": (*Host).journalctl,
+		"nproc":      (*Host).nproc,
+		"reboot":     (*Host).rebootProgram,
+		"rpm":        (*Host).rpm,
+		"setsid":     (*Host).setsid,
+		"sudo":       (*Host).sudo,
+		"systemctl":  (*Host).systemctl,
+		"uname":      (*Host).uname,
+		"uptime":     (*Host).uptime,
 	}
 }
