@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/bmc"
+	"github.com/clusterctl/clusterctl/pkg/check"
 	"github.com/clusterctl/clusterctl/pkg/fabric"
 	"github.com/clusterctl/clusterctl/pkg/record"
 	"github.com/clusterctl/clusterctl/provision"
@@ -69,6 +70,8 @@ type Node struct {
 	// The fields below explain a fault, and are not needed to call a node healthy. Lists have the
 	// last five entries, the oldest first.
 
+	// Checks is asked only where the login works. A check that fails is a fault.
+	Checks Reading[check.Report]
 	// Override is the BMC's boot override.
 	Override Reading[bmc.Boot]
 	// DHCP is when the node last asked for an address, or zero.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/clusterctl/clusterctl/fanout"
@@ -14,32 +13,19 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// askSSH logs in to each node, and fills [Node.SSH].
-func (c *collector) askSSH(ctx context.Context) {
-	// Once a jump host has failed, the nodes behind one are not tried. Each would wait out its timeout.
-	var jumpFailure atomic.Pointer[error]
+// askLogins logs in to each node, and fills [Node.SSH].
+func (c *collector) askLogins(ctx context.Context) {
 	options := fanout.Options{Name: "ssh", Limit: c.shell.Limit}
-	results := fanout.Map(ctx, c.set, options, func(ctx context.Context, name string) (Login, error) {
-		target := c.shell.Target(name)
-		needsJump := len(target.Via) > 0
-		if failure := jumpFailure.Load(); failure != nil && needsJump {
-			return Login{}, *failure
-		}
-		login, err := c.logIn(ctx, target)
-		if needsJump && errors.Is(err, sshclient.ErrJumpHost) {
-			jumpFailure.Store(&err)
-		}
-		return login, err
-	})
-	for _, r := range results {
+	for _, r := range fanout.Map(ctx, c.set, options, c.logIn) {
 		c.nodes[r.Node].SSH = loginReading(r.Value, r.Err)
 	}
 }
 
 // logIn logs in to one node. The time limit starts only when it is the node's turn.
-func (c *collector) logIn(ctx context.Context, target transport.Target) (Login, error) {
+func (c *collector) logIn(ctx context.Context, name string) (Login, error) {
+	target := c.shell.Target(name)
 	var login Login
-	err := c.site.InTurn(ctx, func(runner transport.Runner) error {
+	err := c.inTurn(ctx, target, func(runner transport.Runner) error {
 		return c.clock.bound(ctx, func(ctx context.Context) error {
 			var err error
 			login, err = runLoginScript(ctx, runner, target, c.clock.remoteTimeout(c.shell.Timeout))
@@ -49,10 +35,23 @@ func (c *collector) logIn(ctx context.Context, target transport.Target) (Login, 
 	return login, err
 }
 
+// inTurn calls work when it is the target's turn. Once a jump host has failed, the nodes behind
+// one are not tried. Each would wait out its timeout.
+func (c *collector) inTurn(ctx context.Context, target transport.Target, work func(transport.Runner) error) error {
+	needsJump := len(target.Via) > 0
+	if failure := c.jumpFailure.Load(); failure != nil && needsJump {
+		return *failure
+	}
+	err := c.site.InTurn(ctx, work)
+	if needsJump && errors.Is(err, sshclient.ErrJumpHost) {
+		c.jumpFailure.Store(&err)
+	}
+	return err
+}
+
 // loginScript prints the uptime, and then the address of each network card, bonded cards too.
 const loginScript = `cat /proc/uptime || exit
-cat /sys/class/net/*/address /sys/class/net/*/bonding_slave/perm_hwaddr 2>/dev/null
-exit 0`
+cat /sys/class/net/*/address /sys/class/net/*/bonding_slave/perm_hwaddr 2>/dev/null || true`
 
 func runLoginScript(
 	ctx context.Context,
@@ -70,7 +69,12 @@ func runLoginScript(
 	if err != nil {
 		return Login{}, err
 	}
-	uptime, cards, _ := strings.Cut(string(out), "\n")
+	return parseLogin(string(out))
+}
+
+// parseLogin reads what loginScript has printed.
+func parseLogin(output string) (Login, error) {
+	uptime, cards, _ := strings.Cut(output, "\n")
 	word, _, _ := strings.Cut(uptime, " ")
 	seconds, err := strconv.ParseFloat(word, 64)
 	if err != nil {

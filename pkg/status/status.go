@@ -1,19 +1,23 @@
 // Package status says why a node is down.
 //
-// [Read] asks all that a site has at once: Slurm, the BMC, ssh, the fabric, the network
-// boot service and the DHCP log. Each node gets a [Verdict], a line that names the most
-// likely cause, and the readings behind both. A source that fails costs only its own
-// reading. Nothing is changed.
+// [Read] asks all that a site has at once: Slurm, the BMC, ssh with the node's checks,
+// the fabric, the network boot service and the DHCP log. Each node gets a [Verdict], a line
+// that names the most likely cause, and the readings behind both. A source that fails costs
+// only its own reading. [Watch] reads again and again, and [Wait] until nodes reach a [Goal].
+// Nothing is changed.
 package status
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/clusterctl/clusterctl/bmc"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
@@ -43,6 +47,9 @@ type Options struct {
 	// Jobs also asks Slurm's accounting database for the last day's jobs. Of more than 64
 	// nodes it is asked afterwards, and only about those in which a fault was found.
 	Jobs bool
+	// NoChecks leaves out the checks of package check, which otherwise run within each node's login.
+	// They get Timeout after the login, or their own default if Timeout is zero.
+	NoChecks bool
 }
 
 // Read asks all sources about the nodes, and returns a result for every node.
@@ -53,14 +60,31 @@ type Options struct {
 //
 // Slurm, the fabric, the boot service and DHCP get the same few calls for any number of nodes.
 func Read(ctx context.Context, site *cluster.Cluster, nodes nodeset.Set, o Options) (fanout.Results[*Node], error) {
-	c, err := newCollector(site, nodes, o)
+	return newReader(site, o).read(ctx, nodes)
+}
+
+// A reader reads nodes once or several times, one time after another.
+type reader struct {
+	site    *cluster.Cluster
+	options Options
+	// refusedByBMC has the error of each node whose BMC has refused its credential.
+	refusedByBMC map[string]error
+}
+
+func newReader(site *cluster.Cluster, o Options) *reader {
+	return &reader{site: site, options: o, refusedByBMC: map[string]error{}}
+}
+
+func (r *reader) read(ctx context.Context, nodes nodeset.Set) (fanout.Results[*Node], error) {
+	o := r.options
+	c, err := r.newCollector(nodes)
 	if err != nil {
 		return nil, err
 	}
 	sources := []func(context.Context){
 		c.askSlurm,
-		c.askBMCs,
-		c.askSSH,
+		func(ctx context.Context) { r.askWillingBMCs(ctx, c) },
+		c.askNodes,
 		c.askFabric,
 		c.askBootServices,
 		c.askDHCP,
@@ -89,20 +113,39 @@ func Read(ctx context.Context, site *cluster.Cluster, nodes nodeset.Set, o Optio
 	return results, overallError(results)
 }
 
+// askWillingBMCs asks the BMCs that have not refused their credential before. Many lock the
+// account after a few wrong tries.
+func (r *reader) askWillingBMCs(ctx context.Context, c *collector) {
+	willing := *c
+	willing.set = c.set.Filter(func(name string) bool { return r.refusedByBMC[name] == nil })
+	willing.askBMCs(ctx)
+	for name, n := range c.nodes {
+		if refusal := r.refusedByBMC[name]; refusal != nil {
+			n.setCheckup(bmc.Checkup{}, refusal)
+		} else if errors.Is(n.Power.Err, fault.ErrAuth) {
+			r.refusedByBMC[name] = n.Power.Err
+		}
+	}
+}
+
 // A collector is the state of one [Read]. It has a method for each source, in the files source_*.go.
 //
 // The sources run at once, and each writes only its own fields of the nodes. A source whose
 // accessor on the site fails is not configured, since [cluster.Open] has checked the roles.
 type collector struct {
-	site  *cluster.Cluster
-	set   nodeset.Set
-	shell provision.Shell
-	nodes map[string]*Node
-	clock *clock
+	site    *cluster.Cluster
+	options Options
+	set     nodeset.Set
+	shell   provision.Shell
+	nodes   map[string]*Node
+	clock   *clock
+	// jumpFailure is the error of a jump host that has failed, or nil.
+	jumpFailure *atomic.Pointer[error]
 }
 
-func newCollector(site *cluster.Cluster, set nodeset.Set, o Options) (*collector, error) {
-	shell, err := site.Shell(o.Access)
+func (r *reader) newCollector(set nodeset.Set) (*collector, error) {
+	site := r.site
+	shell, err := site.Shell(r.options.Access)
 	if err != nil {
 		return nil, err
 	}
@@ -115,11 +158,14 @@ func newCollector(site *cluster.Cluster, set nodeset.Set, o Options) (*collector
 		nodes[name] = &Node{notInInventory: !inventory.IsEmpty() && !inventory.Contains(name)}
 	}
 	return &collector{
-		site:  site,
-		set:   set,
-		shell: shell,
-		nodes: nodes,
-		clock: newClock(cmp.Or(o.Timeout, defaultTimeout)),
+		site:    site,
+		options: r.options,
+		set:     set,
+		shell:   shell,
+		nodes:   nodes,
+		clock:   newClock(cmp.Or(r.options.Timeout, defaultTimeout)),
+
+		jumpFailure: new(atomic.Pointer[error]),
 	}, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/bmc"
+	"github.com/clusterctl/clusterctl/pkg/check"
 	"github.com/clusterctl/clusterctl/slurm"
 )
 
@@ -77,7 +78,26 @@ func (n *Node) worstParts() string {
 	return joinWithAnd(parts)
 }
 
-// healthySummary returns the summary of a healthy node. It names the sources that did not apply.
+// failedChecks returns the summary of a node on which a check has failed.
+func (n *Node) failedChecks() string {
+	names := n.checksWith(check.Failed)
+	if len(names) == 1 {
+		return "check failed: " + names[0]
+	}
+	return "checks failed: " + joinWithAnd(names)
+}
+
+// checksWith names the checks that have a finding of the severity.
+func (n *Node) checksWith(severity check.Severity) []string {
+	var names []string
+	for _, finding := range n.Checks.Value.With(severity) {
+		names = append(names, finding.Check)
+	}
+	return slices.Compact(names)
+}
+
+// healthySummary returns the summary of a healthy node. It names the sources that did not apply, and
+// the checks that could not tell.
 func (n *Node) healthySummary(now time.Time) string {
 	var notChecked []string
 	if !n.Slurm.Asked {
@@ -93,6 +113,11 @@ func (n *Node) healthySummary(now time.Time) string {
 	}
 	if n.noBootAddress {
 		notChecked = append(notChecked, "no boot address")
+	}
+	if n.Checks.Err != nil {
+		notChecked = append(notChecked, "checks unknown")
+	} else if names := n.checksWith(check.Unknown); len(names) > 0 {
+		notChecked = append(notChecked, joinWithAnd(names)+" unknown")
 	}
 	text := joinClauses("healthy", n.hardwareClue(now))
 	if len(notChecked) > 0 {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/bmc"
+	"github.com/clusterctl/clusterctl/pkg/check"
 	"github.com/clusterctl/clusterctl/pkg/fabric"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/sshclient"
@@ -28,6 +29,7 @@ const (
 	NoSSH           Verdict = "no-ssh"           // nothing listens, or nothing answers
 	HardwareFault   Verdict = "hardware-fault"   // its health is critical
 	LinkDown        Verdict = "link-down"        // a port on the fabric is not active
+	CheckFailed     Verdict = "check-failed"     // a check on the node finds it unfit for jobs
 	Drained         Verdict = "drained"          // or draining, or failed
 	NoSlurmd        Verdict = "no-slurmd"        // Slurm gets no answer from it
 	OutOfService    Verdict = "out-of-service"   // down, in maintenance or otherwise unusable in Slurm
@@ -36,6 +38,14 @@ const (
 	Unconfirmed     Verdict = "unconfirmed"      // no fault was found, but a source has not told
 	Healthy         Verdict = "healthy"          // by every source that the site has for it
 )
+
+// Verdicts returns all verdicts, in the order in which they apply.
+func Verdicts() []Verdict {
+	return []Verdict{
+		Armed, WrongBMC, PowerSaving, PoweredOff, Unreachable, NoSSH, HardwareFault, LinkDown, CheckFailed,
+		Drained, NoSlurmd, OutOfService, LoginFailed, HardwareWarning, Unconfirmed, Healthy,
+	}
+}
 
 // OK reports whether the node needs nobody's attention.
 func (v Verdict) OK() bool { return v == Healthy || v == PowerSaving }
@@ -103,6 +113,8 @@ func (n *Node) judgeFaults(now time.Time) (Verdict, string) {
 		return LinkDown, "fabric link down"
 	case n.hasLink(fabric.Initialize), n.hasLink(fabric.Armed):
 		return LinkDown, "fabric link waits for the subnet manager"
+	case n.Checks.Value.Verdict() == check.Failed:
+		return CheckFailed, n.failedChecks()
 	case n.Slurm.Value != nil && n.Slurm.Value.State.Unusable():
 		return n.judgeSlurm()
 	case ssh == SSHUntrusted:
