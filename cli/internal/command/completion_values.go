@@ -35,7 +35,7 @@ func valueSources() map[string]valueSource {
 		"--config":   shellPaths(offerFiles),
 		"--context":  contextNames,
 		"--set":      settingPaths("="),
-		"--output":   fixed("table", "wide", "json", "yaml", "nodeset", "name", "jq="),
+		"--output":   fixed("table", "wide", "json", "yaml", "nodeset", "name", "prometheus", "jq="),
 		"--progress": fixed("auto", "tty", "counter", "plain", "none"),
 
 		"bmc boot set SOURCE":       fixed("pxe", "disk", "cd", "usb", "http", "bios"),
@@ -48,6 +48,7 @@ func valueSources() map[string]valueSource {
 		"copy PATH":                 shellPaths(offerFiles),
 		"help COMMAND":              helpTopics,
 		"login NAME":                fromSite(rolesAndNodes),
+		"node logs --unit":          fixed("slurmd", "munge", "sshd", "chronyd"),
 		"node groups --source":      listOf(groupSources),
 		"slurm job history --state": jobStates,
 		"slurm job list --state":    jobStates,

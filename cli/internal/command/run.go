@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -68,9 +69,15 @@ func Run(ctx context.Context, args []string, env Env) int {
 	return code
 }
 
+// withMetrics are the commands that have -o prometheus. Any other refuses it before it does anything.
+var withMetrics = []string{"node status", "node check", "bmc health", "bmc sensors", "fabric counters"}
+
 // run runs the session's command, and returns the exit code.
 func (s *session) run(ctx context.Context) int {
 	format, err := render.ParseFormat(s.Output)
+	if format.NeedsMetrics() && !slices.Contains(withMetrics, s.name()) {
+		err = render.ErrNoMetrics
+	}
 	if err != nil {
 		s.report(err)
 		return fault.Usage.ExitCode()
@@ -105,6 +112,7 @@ func (s *session) once(ctx context.Context) (class fault.Class, stdoutClosed boo
 		Stdout:        s.stdout,
 		Stderr:        s.stderr,
 		EscapeStrings: term.File(s.env.Stdout) != nil,
+		Screen:        term.ScreenOf(s.env.Stdout, s.getenv),
 		Broken:        stopWork,
 	})
 

@@ -90,6 +90,9 @@ func (s *session) displayMode(streams display.Streams) (display.Mode, error) {
 	if _, takesTerminal := s.command().(interactive); takesTerminal {
 		return display.None, nil
 	}
+	if status, ok := s.command().(*nodeStatus); ok && status.takesScreen() {
+		return display.None, nil
+	}
 	return mode, nil
 }
 

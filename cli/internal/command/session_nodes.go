@@ -63,6 +63,14 @@ func (s *session) hosts(ctx context.Context, argument *string) (*cluster.Cluster
 	return site, nodes, err
 }
 
+// hostsForRounds is hosts for a command that asks the nodes again and again. Their connections stay
+// open until the command has ended.
+func (s *session) hostsForRounds(ctx context.Context, argument *string) (*cluster.Cluster, nodeset.Set, error) {
+	s.keepOpen = true
+	defer func() { s.keepOpen = false }()
+	return s.hosts(ctx, argument)
+}
+
 // siteHosts is hosts for a command that needs a configuration.
 func (s *session) siteHosts(ctx context.Context, argument *string) (*cluster.Cluster, nodeset.Set, error) {
 	if _, err := s.site(ctx); err != nil {

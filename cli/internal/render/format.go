@@ -22,6 +22,7 @@ const (
 	formatNodeset formatName = "nodeset"
 	formatNames   formatName = "name"
 	formatJQ      formatName = "jq"
+	formatMetrics formatName = "prometheus"
 )
 
 // ParseFormat reads a value of -o. It also compiles a jq program, so that a mistake
@@ -32,10 +33,10 @@ func ParseFormat(text string) (Format, error) {
 		return Format{name: formatJQ, query: q}, err
 	}
 	switch name := formatName(text); name {
-	case formatTable, formatWide, formatJSON, formatYAML, formatNodeset, formatNames:
+	case formatTable, formatWide, formatJSON, formatYAML, formatNodeset, formatNames, formatMetrics:
 		return Format{name: name}, nil
 	}
-	const known = "table, wide, json, yaml, nodeset, name and jq=PROGRAM"
+	const known = "table, wide, json, yaml, nodeset, name, prometheus and jq=PROGRAM"
 	return Format{}, fault.Errorf(fault.Usage, "-o %q: the formats are %s", text, known)
 }
 
@@ -47,6 +48,9 @@ func (f Format) Wide() bool { return f.name == formatWide }
 
 // NeedsNodes reports whether the format is nodeset or name.
 func (f Format) NeedsNodes() bool { return f.name == formatNodeset || f.name == formatNames }
+
+// NeedsMetrics reports whether the format is prometheus.
+func (f Format) NeedsMetrics() bool { return f.name == formatMetrics }
 
 // ErrNoNodes refuses a format of nodes for a result that has none.
 var ErrNoNodes = fault.Errorf(fault.Usage,

@@ -15,6 +15,8 @@ import (
 type Printer struct {
 	// Wide is set for -o wide.
 	Wide bool
+	// Screen is the room for a drawing.
+	Screen term.Screen
 
 	out       Output
 	pending   []byte // text that has not been written yet

@@ -4,7 +4,9 @@ package render
 import (
 	"context"
 	"io"
+	"strings"
 
+	"github.com/clusterctl/clusterctl/cli/internal/term"
 	"github.com/clusterctl/clusterctl/nodeset"
 )
 
@@ -14,6 +16,8 @@ type Output struct {
 	Stderr io.Writer
 	// EscapeStrings has the bare strings that jq prints escaped, as a terminal needs.
 	EscapeStrings bool
+	// Screen is the room that Stdout has for a drawing.
+	Screen term.Screen
 	// Broken, unless it is nil, is called once when Stdout cannot be written.
 	Broken func()
 }
@@ -31,7 +35,16 @@ type Renderer struct {
 
 // New returns a renderer that writes to out in the given format.
 func New(format Format, out Output) *Renderer {
-	return &Renderer{format: format, printer: &Printer{Wide: format.Wide(), out: out}}
+	return &Renderer{format: format, printer: &Printer{Wide: format.Wide(), Screen: out.Screen, out: out}}
+}
+
+// TextLines returns the lines that a result has for people, with those for stderr among them.
+func TextLines(result Result, screen term.Screen, wide bool) []string {
+	var text strings.Builder
+	p := &Printer{Wide: wide, Screen: screen, out: Output{Stdout: &text, Stderr: &text}}
+	p.show(result)
+	p.flush()
+	return strings.Split(strings.TrimSuffix(text.String(), "\n"), "\n")
 }
 
 // Part writes one element of a list as it comes, so that it need not be held.
@@ -80,6 +93,8 @@ func (r *Renderer) finish(ctx context.Context, result Result) error {
 		return nil
 	case r.format.NeedsNodes():
 		return r.writeNodes(ctx, result.Nodes)
+	case r.format.NeedsMetrics():
+		return r.printer.writeMetrics(result.Metrics)
 	case result.Streamed:
 		return r.endList(ctx)
 	}

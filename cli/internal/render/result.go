@@ -18,6 +18,8 @@ type Result struct {
 	Text  func(*Printer)
 	// Nodes is for nodeset and name. If Nodes is nil, those formats are refused.
 	Nodes *nodeset.Set
+	// Metrics is for prometheus. If Metrics is nil, that format is refused.
+	Metrics func(*Metrics)
 	// Streamed says that Value is the list of the parts given to [Renderer.Part].
 	Streamed bool
 

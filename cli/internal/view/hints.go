@@ -7,6 +7,7 @@ import (
 	"github.com/clusterctl/clusterctl/bmc/pdu"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/check"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
@@ -21,6 +22,8 @@ import (
 var hints = map[error]string{
 	change.ErrNotAdmitted: ", or give --force",
 	change.ErrNoConfirm:   "; use a terminal, or give -y",
+
+	check.ErrLogDenied: "; try --sudo or -r",
 
 	cluster.ErrNoContext:        ", or give --context",
 	cluster.ErrContextNotStored: "; choose a context with --context or CLUSTERCTL_CONTEXT",

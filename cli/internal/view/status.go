@@ -7,6 +7,7 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/check"
 	"github.com/clusterctl/clusterctl/pkg/fabric"
 	"github.com/clusterctl/clusterctl/pkg/status"
 )
@@ -28,6 +29,8 @@ type NodeStatus struct {
 	SSH             status.SSHState  `json:"ssh,omitempty"`
 	SSHError        string           `json:"sshError,omitempty"`
 	UptimeSeconds   *int64           `json:"uptimeSeconds,omitempty"`
+	Checks          string           `json:"checks,omitempty"`
+	Findings        []StatusFinding  `json:"findings"`
 	Fabric          fabric.LinkState `json:"fabric,omitempty"`
 	Boot            *StatusBoot      `json:"boot,omitempty"`
 	BootOnceFrom    bmc.BootSource   `json:"bootOnceFrom,omitempty"`
@@ -44,6 +47,18 @@ type StatusBoot struct {
 	Once       string `json:"once"`
 	Persistent string `json:"persistent"`
 	Dangling   bool   `json:"dangling"`
+}
+
+// StatusFinding is a finding of a check that has not passed.
+type StatusFinding struct {
+	Check    string `json:"check"`
+	Severity string `json:"severity"`
+	Evidence string `json:"evidence"`
+	Remedy   string `json:"remedy"`
+}
+
+func newStatusFinding(f check.Finding) StatusFinding {
+	return StatusFinding{Check: f.Check, Severity: f.Severity.String(), Evidence: f.Evidence, Remedy: f.Remedy.String()}
 }
 
 // StatusChange is a change of the audit log, with what came of it for one node.
@@ -63,8 +78,9 @@ type StatusGap struct {
 // NodeStatuses is the result of node status.
 func NodeStatuses(results fanout.Results[*status.Node]) render.Result {
 	result := render.Result{
-		Value: convert(results, newNodeStatus),
-		Text:  func(p *render.Printer) { printStatuses(p, results) },
+		Value:   convert(results, newNodeStatus),
+		Text:    func(p *render.Printer) { printStatuses(p, results) },
+		Metrics: func(m *render.Metrics) { statusMetrics(m, results) },
 	}
 	return withOutcomes(result, results)
 }
@@ -87,6 +103,7 @@ func newNodeStatus(r statusResult) NodeStatus {
 		Problems:        convert(n.Health.Value.Problems, newHealthProblem),
 		Jobs:            convert(n.Jobs.Value, NewSlurmJob),
 		Events:          convert(n.Log.Value, newBMCEvent),
+		Findings:        convert(n.Checks.Value.With(check.Failed, check.Warning, check.Unknown), newStatusFinding),
 		Unknown:         allGaps(n),
 	}
 	if n.Slurm.Value != nil {
@@ -94,6 +111,9 @@ func newNodeStatus(r statusResult) NodeStatus {
 	}
 	if login.State == status.SSHWorks {
 		row.UptimeSeconds = new(int64(login.Uptime.Seconds()))
+	}
+	if n.Checks.Asked {
+		row.Checks = n.Checks.Value.Verdict().String()
 	}
 	if n.Boot.Known() {
 		b := n.Boot.Value
@@ -143,6 +163,10 @@ func allGaps(n *status.Node) []StatusGap {
 	// A BMC that gave no power state is listed already, and its log would repeat the error.
 	if n.Power.Err == nil {
 		gaps = appendGap(gaps, "BMC log", n.Log.Err)
+	}
+	gaps = appendGap(gaps, "checks", n.Checks.Err)
+	for _, f := range n.Checks.Value.With(check.Unknown) {
+		gaps = append(gaps, StatusGap{Source: "check " + f.Check, Error: f.Evidence})
 	}
 	gaps = appendGap(gaps, "DHCP log", n.DHCP.Err)
 	gaps = appendGap(gaps, "jobs", n.Jobs.Err)

@@ -11,6 +11,7 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/pkg/change"
+	"github.com/clusterctl/clusterctl/pkg/check"
 	"github.com/clusterctl/clusterctl/pkg/record"
 	"github.com/clusterctl/clusterctl/pkg/status"
 )
@@ -24,12 +25,12 @@ type fact struct {
 // recent is the age up to which an event of the BMC or a change is worth a line.
 const recent = 24 * time.Hour
 
-// printKeyFacts writes the few facts that the verdicts have no room for. Nodes with
+// printFacts writes the few facts that the verdicts have no room for. Nodes with
 // the same fact share its line.
-func printKeyFacts(p *render.Printer, rows fanout.Results[*status.Node]) {
+func printFacts(p *render.Printer, results fanout.Results[*status.Node], factsOf func(statusResult) []fact) {
 	var byFact grouper[fact]
-	for _, r := range rows {
-		for _, f := range keyFacts(r.Node, r.Value) {
+	for _, r := range results {
+		for _, f := range factsOf(r) {
 			byFact.add(f, r.Node)
 		}
 	}
@@ -54,6 +55,7 @@ func keyFacts(name string, n *status.Node) []fact {
 	if problems := n.Health.Value.Problems; len(problems) > 0 {
 		facts = append(facts, fact{label: "health", text: problems[0].String()})
 	}
+	facts = append(facts, checkFacts(n)...)
 	faulty := !n.Verdict.OK() && n.Verdict != status.Unconfirmed
 	if e := n.Critical; e != nil && (faulty || time.Since(e.Time) < recent) {
 		facts = append(facts, fact{label: "BMC log", text: agoText(e.Time) + ": " + e.Message})
@@ -65,6 +67,18 @@ func keyFacts(name string, n *status.Node) []fact {
 		}
 	}
 	return facts
+}
+
+// checkFacts returns the worst finding of each check that has failed or warns.
+func checkFacts(n *status.Node) []fact {
+	findings := n.Checks.Value.With(check.Failed, check.Warning)
+	findings = slices.CompactFunc(findings, func(a, b check.Finding) bool { return a.Check == b.Check })
+	return convert(findings, func(f check.Finding) fact { return fact{label: f.Check, text: findingText(f)} })
+}
+
+func findingText(f check.Finding) string {
+	text := textIf(f.Severity == check.Warning, "warning: ") + f.Evidence
+	return text + textIf(f.Remedy != check.Nothing, " (remedy: "+f.Remedy.String()+")")
 }
 
 // printEvidence writes a block with all the facts of each node, for -o wide.
@@ -102,6 +116,9 @@ func presentFacts(n *status.Node) []fact {
 		add("ssh", "%s", ErrorText(login.Err))
 	} else if n.SSH.Known() {
 		add("ssh", "up for %s", uptimeText(login.Uptime))
+	}
+	for _, f := range n.Checks.Value.With(check.Failed, check.Warning) {
+		add("checks", "%s: %s", f.Check, findingText(f))
 	}
 	for _, l := range n.Fabric.Value {
 		if l.Physical == "" {

@@ -8,6 +8,7 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/check"
 	"github.com/clusterctl/clusterctl/pkg/fabric"
 	"github.com/clusterctl/clusterctl/pkg/status"
 	"github.com/clusterctl/clusterctl/provision"
@@ -38,9 +39,16 @@ func printStatuses(p *render.Printer, results fanout.Results[*status.Node]) {
 	}
 	if p.Wide {
 		printEvidence(p, rows)
-	} else {
-		printKeyFacts(p, rows)
 	}
+	printFacts(p, results, func(r statusResult) []fact {
+		switch {
+		case grouped.Contains(r.Node): // a warning must not get lost with the row
+			return checkFacts(r.Value)
+		case p.Wide:
+			return nil
+		}
+		return keyFacts(r.Node, r.Value)
+	})
 	printGaps(p, results)
 }
 
@@ -52,6 +60,7 @@ func statusCells(r statusResult, row *render.Row) {
 	row.Cell("POWER?", readingCell(n.Power, powerCell))
 	row.Cell("HW?", readingCell(n.Health, healthCell))
 	row.Cell("SSH", readingCell(n.SSH, sshCell))
+	row.Cell("CHECK?", readingCell(n.Checks, checksCell))
 	row.Cell("IB?", readingCell(n.Fabric, linkCell))
 	row.Cell("BOOT?", readingCell(n.Boot, bootCell))
 	row.Cell("VERDICT", n.Summary)
@@ -86,6 +95,18 @@ func sshCell(l status.Login) string {
 		return "auth"
 	}
 	return ""
+}
+
+func checksCell(r check.Report) string {
+	switch r.Verdict() {
+	case check.OK:
+		return "ok"
+	case check.Warning:
+		return "warn"
+	case check.Failed:
+		return "fail"
+	}
+	return textIf(len(r.Findings) > 0, "?")
 }
 
 func linkCell(links []fabric.Link) string {
