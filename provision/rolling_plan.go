@@ -26,7 +26,7 @@ func (r Rolling) Plan(ctx context.Context, g change.Gate, nodes nodeset.Set) (*c
 	if err := r.checkNewRun(); err != nil {
 		return nil, err
 	}
-	request := change.Request{Verb: w.Verb, Nodes: nodes}
+	request := change.Request{Verb: w.Verb, Reason: r.Reason, Nodes: nodes}
 	return change.Prepare(ctx, g, request, func(ctx context.Context, nodes nodeset.Set) (change.Work[Run], error) {
 		return run.prepareNew(ctx, g, w, nodes)
 	})

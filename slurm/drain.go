@@ -43,7 +43,7 @@ func (c *Client) planDrain(ctx context.Context, g change.Gate, nodes nodeset.Set
 		work.Notes = d.notes(chosen)
 		return work, nil
 	}
-	return change.Prepare(ctx, g, change.Request{Verb: "drain", Nodes: nodes}, prepare)
+	return change.Prepare(ctx, g, change.Request{Verb: "drain", Reason: d.reason, Nodes: nodes}, prepare)
 }
 
 // A drain is what the operator has asked for.

@@ -34,6 +34,8 @@ type Gate struct {
 	CountAbove int
 	// DryRun makes plans that cannot be applied, and keeps no record of refusals.
 	DryRun bool
+	// Note goes into the record of each change. It is the operator's text, such as a ticket's number.
+	Note string
 	// Audit stores a record. If the record that precedes the work cannot be stored, the
 	// work is not done.
 	Audit func(context.Context, Record) error
@@ -46,6 +48,9 @@ type Request struct {
 	Verb string
 	// Subject is the thing that the verb names, if there is one, such as a command's program.
 	Subject string
+	// Reason is why the change is made, if it has a reason of its own, as a drain has. It goes
+	// to the audit log.
+	Reason string
 	// Nodes are the targets, in any spelling that [Gate.Identify] knows.
 	Nodes nodeset.Set
 	// AllowEmpty is for a change that needs no node, such as a new account. Without it
@@ -62,7 +67,7 @@ func Prepare[T any](
 	r Request,
 	plan func(ctx context.Context, nodes nodeset.Set) (Work[T], error),
 ) (*Plan[T], error) {
-	p := &Plan[T]{gate: g}
+	p := &Plan[T]{gate: g, reason: r.Reason}
 	p.preview = Preview{
 		Cluster:   g.Cluster,
 		Verb:      r.Verb,

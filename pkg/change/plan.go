@@ -37,6 +37,7 @@ type Work[T any] struct {
 type Plan[T any] struct {
 	gate    Gate
 	preview Preview
+	reason  string
 	do      func(context.Context) (T, error)
 	used    atomic.Bool // Apply has been called
 	sent    atomic.Bool // Apply has started the work
@@ -116,6 +117,8 @@ func (p *Plan[T]) newRecord(ctx context.Context, phase Phase) Record {
 		Nodes:   p.preview.Nodes,
 		Trace:   progress.TraceOf(ctx).String(),
 		Notes:   p.preview.Notes,
+		Note:    p.gate.Note,
+		Reason:  p.reason,
 	}
 	if p.gate.Force {
 		record.Forced = p.preview.Protected.Union(p.preview.Unknown)

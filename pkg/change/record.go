@@ -35,7 +35,9 @@ type Record struct {
 	Forced nodeset.Set `json:"forced,omitzero"`
 	// Notes are those of the preview, such as whose jobs were lost.
 	Notes []string `json:"notes,omitempty"`
-	// Reason says why the change was refused, or why it was planned.
+	// Note is the operator's own, from [Gate.Note].
+	Note string `json:"note,omitempty"`
+	// Reason says why the change was refused or planned. Otherwise it is that of the [Request].
 	Reason   string                  `json:"reason,omitempty"`
 	Outcomes map[Outcome]nodeset.Set `json:"outcomes,omitempty"`
 }

@@ -15,6 +15,7 @@ func (c *Cluster) Gate() change.Gate {
 		Force:      c.options.Force,
 		DryRun:     c.options.DryRun,
 		CountAbove: c.settings.Safety.ConfirmAbove,
+		Note:       c.options.ChangeNote,
 		Audit:      c.audit,
 	}
 }

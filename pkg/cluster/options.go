@@ -45,6 +45,8 @@ type Options struct {
 	Force bool
 	// DryRun lets no plan be applied, as in [change.Gate]. A dry run also writes no state.
 	DryRun bool
+	// ChangeNote is recorded with each change, as in [change.Gate.Note].
+	ChangeNote string
 	// RequireAudit refuses a change that cannot be recorded. Without it there is
 	// a note and the change goes on, since a full disk must not stop a rescue.
 	RequireAudit bool

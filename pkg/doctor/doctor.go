@@ -92,7 +92,9 @@ func (k checker) configuration(files []string, invalid error) Report {
 // machines checks this machine, and then the roles. A check of a new subject is added here.
 func (k checker) machines(ctx context.Context, site *config.Resolved) Report {
 	transports, usesOpenSSH := k.transports()
-	report := Report{stateDirectory(k.cluster.StateDir()), k.agent(ctx)}
+	report := Report{stateDirectory(k.cluster.StateDir())}
+	report = append(report, k.team(ctx)...)
+	report = append(report, k.agent(ctx))
 	report = append(report, transports...)
 	report = append(report, k.tunnels()...)
 	report = append(report, k.pdus()...)

@@ -1,17 +1,16 @@
 package record
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"slices"
 	"time"
 
-	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
@@ -20,10 +19,13 @@ import (
 type Change struct {
 	// Record is the last record of the change, but with the Time of the first. If its
 	// Phase is still Started, the change is running or its process was killed. Its
-	// Outcomes are then [change.Unknown] for all nodes.
+	// Outcomes are then [change.Unknown] for all nodes. In the team's log, its User is
+	// taken from the owner of the file.
 	change.Record
 	// Ended is zero unless the Phase is Finished.
 	Ended time.Time
+	// Shared is set if the change is from the team's log.
+	Shared bool
 
 	// lacksStart is set if only the record of the end was read.
 	lacksStart bool
@@ -43,42 +45,26 @@ func (c Change) Outcome(node string) change.Outcome {
 	return change.NotSent
 }
 
-// A Filter picks changes.
-type Filter struct {
-	// Context picks the changes that were made in it, unless AllContexts is set.
-	Context     string
-	AllContexts bool
-	// Nodes, if not nil, picks the changes that were about any of them.
-	Nodes *nodeset.Set
-	// Since leaves out the changes that were over before it.
-	Since time.Time
-	// Last, if not zero, keeps only that many of the newest.
-	Last int
-}
-
-// picks reports whether a record has the context and the nodes that are asked for.
-func (f Filter) picks(r change.Record) bool {
-	if !f.AllContexts && r.Context != f.Context {
-		return false
-	}
-	return f.Nodes == nil || !r.Nodes.Intersect(*f.Nodes).IsEmpty()
-}
-
-// newest applies Since and Last, which need whole changes rather than records.
-func (f Filter) newest(changes []Change) []Change {
-	changes = slices.DeleteFunc(changes, func(c Change) bool {
-		return cmp.Or(c.Ended, c.Time).Before(f.Since)
-	})
-	if f.Last > 0 && len(changes) > f.Last {
-		return changes[len(changes)-f.Last:]
-	}
-	return changes
-}
-
 // History returns the changes that the filter picks, oldest first. A line that is torn
-// or of a newer version costs only itself, and a note. With [Filter.Last] it reads no
-// more of the log's end than it needs.
+// or of a newer version costs only itself, and a note. So does a file of the team that cannot
+// be read, or the team's whole directory, unless that is refused with [statefile.ErrUnsafe].
+// With [Filter.Last] History reads no more of each file's end than it needs.
 func (l Log) History(ctx context.Context, f Filter) ([]Change, error) {
+	private, err := l.privateHistory(ctx, f)
+	if err != nil || l.Team == nil {
+		return private, err
+	}
+	lists, err := l.teamHistory(ctx, f)
+	if err != nil {
+		return nil, fmt.Errorf("reading the audit log: %w", err)
+	}
+	return f.newest(merge(append(lists, private))), nil
+}
+
+func (l Log) privateHistory(ctx context.Context, f Filter) ([]Change, error) {
+	if l.Dir == "" {
+		return nil, nil
+	}
 	file, err := os.Open(l.path())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -87,25 +73,32 @@ func (l Log) History(ctx context.Context, f Filter) ([]Change, error) {
 		return nil, fault.Errorf(fault.Usage, "reading the audit log: %w", err)
 	}
 	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, fmt.Errorf("reading the audit log: %w", err)
+	}
 
-	read, err := readEnough(ctx, file, f)
-	l.noteSkipped(read.skipped)
+	read, err := readEnough(ctx, io.NewSectionReader(file, 0, info.Size()), query{Filter: f})
+	l.noteSkipped(l.path(), read.skipped)
 	if err != nil {
 		return read.changes, fmt.Errorf("reading the audit log: %w", err)
 	}
 	return read.changes, nil
 }
 
-func (l Log) noteSkipped(skipped map[skipCause][]int) {
-	if l.Note == nil {
-		return
-	}
+func (l Log) noteSkipped(path string, skipped map[skipCause][]int) {
 	for _, cause := range slices.Sorted(maps.Keys(skipped)) {
 		numbers := skipped[cause]
-		lines := fmt.Sprintf("%s:%d", l.path(), numbers[0])
+		lines := fmt.Sprintf("%s:%d", path, slices.Min(numbers))
 		if len(numbers) > 1 {
 			lines += fmt.Sprintf(" and %d more", len(numbers)-1)
 		}
-		l.Note(fmt.Sprintf("left out %s: %s", lines, cause))
+		l.note("left out %s: %s", lines, cause)
+	}
+}
+
+func (l Log) note(format string, args ...any) {
+	if l.Note != nil {
+		l.Note(fmt.Sprintf(format, args...))
 	}
 }

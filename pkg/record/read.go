@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -20,6 +19,12 @@ const (
 	tailGrowth = 8
 )
 
+const (
+	bufferSize = 256 << 10
+	// maxLine is far more than the record of a change to a million scattered nodes takes.
+	maxLine = 64 << 20
+)
+
 // A reading is what a part of the log holds.
 type reading struct {
 	// changes are in the order of the file, which a clock that was set cannot upset.
@@ -30,52 +35,66 @@ type reading struct {
 	skipped map[skipCause][]int
 }
 
-// readEnough reads as much of the log as the filter needs.
-func readEnough(ctx context.Context, file *os.File, f Filter) (reading, error) {
-	info, err := file.Stat()
-	if err != nil {
-		return reading{}, err
-	}
-	size := info.Size()
-	for tail := int64(firstTail); f.Last > 0 && tail < size/2; tail *= tailGrowth {
-		lines := bufio.NewReader(io.NewSectionReader(file, size-tail, tail))
+// readEnough reads as much of a file as the query needs.
+func readEnough(ctx context.Context, file *io.SectionReader, q query) (reading, error) {
+	size := file.Size()
+	for tail := int64(firstTail); q.Last > 0 && tail < size/2; tail *= tailGrowth {
+		lines := bufio.NewReaderSize(io.NewSectionReader(file, size-tail, tail), bufferSize)
 		// The tail most likely starts within a line.
-		if _, err := lines.ReadBytes('\n'); err != nil {
+		if _, err := nextLine(lines); err != nil {
 			continue
 		}
-		read, err := readChanges(ctx, lines, f)
+		read, err := readChanges(ctx, lines, q)
 		if err != nil {
 			return read, err
 		}
 		// A change whose start lies before the tail would stand in the wrong place.
 		lacksStart := slices.ContainsFunc(read.changes, func(c Change) bool { return c.lacksStart })
-		if len(read.changes) == f.Last && !lacksStart {
+		if len(read.changes) == q.Last && !lacksStart {
 			return read, read.renumber(io.NewSectionReader(file, 0, size-tail))
 		}
 	}
-	return readChanges(ctx, bufio.NewReader(file), f)
+	return readChanges(ctx, bufio.NewReaderSize(file, bufferSize), q)
 }
 
-// readChanges joins the records of the lines into changes, and applies the filter.
-func readChanges(ctx context.Context, lines *bufio.Reader, f Filter) (reading, error) {
+// readChanges joins the records of the lines into changes, and applies the query.
+func readChanges(ctx context.Context, lines *bufio.Reader, q query) (reading, error) {
 	read := reading{running: map[string]int{}, skipped: map[skipCause][]int{}}
+	sieve := newSieve(q, func(number int, text []byte) { read.addLine(number, text, q) })
 	var err error
 	for number := 1; err == nil; number++ {
 		var text []byte
-		text, err = lines.ReadBytes('\n')
-		read.addLine(number, text, f)
-		if err == nil {
+		text, err = nextLine(lines)
+		sieve.add(number, text)
+		if err == nil && ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
 	}
-	read.changes = f.newest(read.changes)
+	read.changes = q.newest(read.changes)
 	if errors.Is(err, io.EOF) {
 		return read, nil
 	}
 	return read, err
 }
 
-func (r *reading) addLine(number int, text []byte, f Filter) {
+// nextLine returns a line, which is valid until the next call. Of a line that is longer
+// than maxLine it returns only the start.
+func nextLine(lines *bufio.Reader) ([]byte, error) {
+	text, err := lines.ReadSlice('\n')
+	if !errors.Is(err, bufio.ErrBufferFull) {
+		return text, err
+	}
+	long := slices.Clone(text)
+	for errors.Is(err, bufio.ErrBufferFull) {
+		text, err = lines.ReadSlice('\n')
+		if len(long) < maxLine {
+			long = append(long, text...)
+		}
+	}
+	return long, err
+}
+
+func (r *reading) addLine(number int, text []byte, q query) {
 	// A crash can leave zeros where a line was, and an editor a byte order mark.
 	text = bytes.Trim(text, "\x00\ufeff \t\r\n")
 	if len(text) == 0 {
@@ -86,7 +105,8 @@ func (r *reading) addLine(number int, text []byte, f Filter) {
 		r.skipped[cause] = append(r.skipped[cause], number)
 		return
 	}
-	if f.picks(record) {
+	record.User = q.author(record.User)
+	if q.picks(record) {
 		r.addRecord(record)
 	}
 }

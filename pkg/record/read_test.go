@@ -87,7 +87,7 @@ func FuzzDamageToTheAuditLogCostsNoOtherLine(f *testing.F) {
 		"\n{\"v\":")
 	f.Fuzz(func(t *testing.T, text string) {
 		lines := bufio.NewReader(strings.NewReader(text + "\n" + last))
-		read, err := readChanges(t.Context(), lines, Filter{AllContexts: true})
+		read, err := readChanges(t.Context(), lines, query{Filter: Filter{AllContexts: true}})
 		require.NoError(t, err)
 		require.NotEmpty(t, read.changes)
 		newest := read.changes[len(read.changes)-1]

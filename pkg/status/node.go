@@ -80,7 +80,7 @@ type Node struct {
 	// Critical is the newest critical entry of the whole log, or nil.
 	Critical *bmc.LogEntry
 	Jobs     Reading[slurm.Jobs]
-	// Changes are from the audit log of this account and context.
+	// Changes are from the audit log: this account's, and with team.dir the team's too.
 	Changes Reading[[]record.Change]
 
 	// notInInventory says that the site has an inventory, and that this node is not in it.

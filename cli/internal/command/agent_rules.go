@@ -3,7 +3,7 @@ package command
 // agentGlobals are the flags of every command, as an agent has them.
 var agentGlobals = agentRule{
 	allow: "--nodes --exclude --output --help",
-	deny:  "--yes --dry-run --force --fanout --config --context --set --progress --progress-log --demo",
+	deny:  "--yes --dry-run --force --note --fanout --config --context --set --progress --progress-log --demo",
 }
 
 var (
@@ -104,7 +104,7 @@ var agentReads = map[string]agentRule{
 	"config explain":        {allow: "PATH"},
 	"config schema":         {allow: "KIND"},
 	"config contexts":       takesNothing,
-	"history":               {allow: "SET --since --last", deny: "--all-contexts"},
+	"history":               {allow: "SET --since --last --user --action", deny: "--all-contexts"},
 	"config validate":       takesNothing,
 	"config import genders": readsAFile,
 	"config import csv":     readsAFile,

@@ -41,6 +41,7 @@ func mappers() []kong.Option {
 		mapper(parseTimeout),
 		mapper(parseMoment),
 		mapper(parseNonBlank),
+		mapper(parseNote),
 	}
 }
 

@@ -10,20 +10,21 @@ import (
 // globals are the flags of every command. Their variables are not left to Kong,
 // which takes an empty one for a value and reads the process's environment.
 type globals struct {
-	Nodes       []string `short:"n" sep:"none" placeholder:"SET" help:"The nodes, such as exe[1-4] or @compute (CLUSTERCTL_NODES)"`
-	Exclude     []string `short:"x" sep:"none" placeholder:"SET" help:"Leave these nodes out; repeatable"`
-	Output      string   `short:"o" default:"table" placeholder:"FORMAT" help:"table, wide, json, yaml, nodeset, name or jq=PROGRAM"`
-	Yes         bool     `short:"y" help:"Answer the question of a change with yes"`
-	DryRun      bool     `help:"Make every check and say what would happen, but change nothing"`
-	Force       bool     `help:"Let protected and unknown hosts be changed"`
-	Fanout      count    `placeholder:"N" help:"Hosts at once (CLUSTERCTL_FANOUT)"`
-	Config      []string `sep:"none" placeholder:"PATH" help:"A configuration file or directory; repeatable (CLUSTERCTL_CONFIG)"`
-	Context     *string  `placeholder:"NAME" help:"The context to use (CLUSTERCTL_CONTEXT)"`
-	Set         []string `sep:"none" placeholder:"PATH=VALUE" help:"Override one setting; repeatable"`
-	Progress    string   `placeholder:"MODE" help:"auto, tty, counter, plain or none (CLUSTERCTL_PROGRESS)"`
-	ProgressLog string   `placeholder:"FILE" help:"Append progress events as JSON lines (CLUSTERCTL_PROGRESS_LOG)"`
-	Demo        bool     `help:"Work on a simulated cluster inside this process"`
-	Help        bool     `short:"h" help:"Explain the command"`
+	Nodes       []string   `short:"n" sep:"none" placeholder:"SET" help:"The nodes, such as exe[1-4] or @compute (CLUSTERCTL_NODES)"`
+	Exclude     []string   `short:"x" sep:"none" placeholder:"SET" help:"Leave these nodes out; repeatable"`
+	Output      string     `short:"o" default:"table" placeholder:"FORMAT" help:"table, wide, json, yaml, nodeset, name or jq=PROGRAM"`
+	Yes         bool       `short:"y" help:"Answer the question of a change with yes"`
+	DryRun      bool       `help:"Make every check and say what would happen, but change nothing"`
+	Force       bool       `help:"Let protected and unknown hosts be changed"`
+	Note        changeNote `placeholder:"TEXT" help:"Record this with the change, such as a ticket's number"`
+	Fanout      count      `placeholder:"N" help:"Hosts at once (CLUSTERCTL_FANOUT)"`
+	Config      []string   `sep:"none" placeholder:"PATH" help:"A configuration file or directory; repeatable (CLUSTERCTL_CONFIG)"`
+	Context     *string    `placeholder:"NAME" help:"The context to use (CLUSTERCTL_CONTEXT)"`
+	Set         []string   `sep:"none" placeholder:"PATH=VALUE" help:"Override one setting; repeatable"`
+	Progress    string     `placeholder:"MODE" help:"auto, tty, counter, plain or none (CLUSTERCTL_PROGRESS)"`
+	ProgressLog string     `placeholder:"FILE" help:"Append progress events as JSON lines (CLUSTERCTL_PROGRESS_LOG)"`
+	Demo        bool       `help:"Work on a simulated cluster inside this process"`
+	Help        bool       `short:"h" help:"Explain the command"`
 }
 
 // usagef returns an error that blames the command line, and so ends in exit 2.

@@ -105,6 +105,7 @@ func (s *session) options() (cluster.Options, error) {
 		Fanout:          int(s.Fanout),
 		Force:           s.Force,
 		DryRun:          s.DryRun,
+		ChangeNote:      string(s.Note),
 		Terminal:        terminalID(),
 		KeepConnections: s.keepOpen,
 		Prompt:          s.secretPrompt(),

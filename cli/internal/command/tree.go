@@ -35,7 +35,7 @@ var nouns = []noun{
 	{"hostkey", "Check and record the hosts' ssh keys", newOf[hostkeyCommands]},
 	{"tunnel", "Reach the site's networks from here, through sshuttle", newOf[tunnelCommands]},
 
-	{"history", "Show the changes that you have made", newOf[historyCommand]},
+	{"history", "Show the changes that you and your team have made", newOf[historyCommand]},
 	{"config", "Check and show the configuration", newOf[configCommands]},
 	{"doctor", "Check that this machine and the roles have what they need", newOf[doctorCommand]},
 	{"mcp", "Serve the cluster to an AI agent", newOf[mcpCommands]},

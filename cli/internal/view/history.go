@@ -25,8 +25,10 @@ type PastChange struct {
 	Outcomes map[change.Outcome]nodeset.Set `json:"outcomes"`
 	Forced   nodeset.Set                    `json:"forced,omitzero"`
 	Notes    []string                       `json:"notes,omitempty"`
-	Reason   string                         `json:"reason,omitempty"`
-	Trace    string                         `json:"trace"`
+	Note     string                         `json:"note,omitempty"`
+	// Reason is why the change was refused, or else the reason of a drain.
+	Reason string `json:"reason,omitempty"`
+	Trace  string `json:"trace"`
 }
 
 // newPastChange also words the outcome for people.
@@ -42,6 +44,7 @@ func newPastChange(c record.Change) PastChange {
 		Outcomes: c.Outcomes,
 		Forced:   c.Forced,
 		Notes:    c.Notes,
+		Note:     c.Note,
 		Reason:   c.Reason,
 		Trace:    c.Trace,
 	}
@@ -78,6 +81,14 @@ func outcomeText(c record.Change) string {
 	return strings.Join(parts, "; ")
 }
 
+// givenReason returns the reason that the operator gave. That of a refusal is part of the outcome.
+func givenReason(c record.Change) string {
+	if c.Phase == change.Refused {
+		return ""
+	}
+	return c.Reason
+}
+
 // History is the result of history. Its table is in local time.
 func History(changes []record.Change, withContext bool) render.Result {
 	contextHeader := "+CONTEXT?"
@@ -98,6 +109,8 @@ func History(changes []record.Change, withContext bool) render.Result {
 		row.Cell("NODES", c.Nodes.String())
 		row.Cell("FORCED?", c.Forced.String())
 		row.Cell("OUTCOME", outcomeText(c))
+		row.Cell("+REASON?", givenReason(c))
+		row.Cell("+NOTE?", c.Note)
 		row.Cell("+NOTES?", strings.Join(c.Notes, "; "))
 	})
 	return render.Result{

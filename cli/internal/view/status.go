@@ -67,6 +67,8 @@ type StatusChange struct {
 	User    string         `json:"user"`
 	Action  string         `json:"action"`
 	Outcome change.Outcome `json:"outcome"`
+	Reason  string         `json:"reason,omitempty"`
+	Note    string         `json:"note,omitempty"`
 }
 
 // StatusGap is a source that failed.
@@ -128,6 +130,8 @@ func newNodeStatus(r statusResult) NodeStatus {
 			User:    c.User,
 			Action:  c.Action,
 			Outcome: c.Outcome(r.Node),
+			Reason:  c.Reason,
+			Note:    c.Note,
 		})
 	}
 	return row

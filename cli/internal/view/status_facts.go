@@ -60,9 +60,11 @@ func keyFacts(name string, n *status.Node) []fact {
 	if e := n.Critical; e != nil && (faulty || time.Since(e.Time) < recent) {
 		facts = append(facts, fact{label: "BMC log", text: agoText(e.Time) + ": " + e.Message})
 	}
-	if changes := n.Changes.Value; faulty && len(changes) > 0 {
+	if changes := n.Changes.Value; len(changes) > 0 {
 		last := changes[len(changes)-1]
-		if time.Since(last.Time) < recent {
+		isRecent := time.Since(last.Time) < recent
+		// What the team has done may be news to the reader, so less is needed to show it.
+		if (faulty && isRecent) || (last.Shared && (faulty || isRecent)) {
 			facts = append(facts, changeFact(name, last))
 		}
 	}
@@ -168,6 +170,9 @@ func changeFact(name string, c record.Change) fact {
 	text := fmt.Sprintf("%s: %s it, by %s", agoText(c.Time), c.Action, c.User)
 	if outcome := c.Outcome(name); outcome != change.OK {
 		text += " (" + string(outcome) + ")"
+	}
+	if c.Note != "" {
+		text += "; note: " + c.Note
 	}
 	return fact{label: "change", text: text}
 }

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -106,34 +104,4 @@ func (s *Store) checkTrusted(path string, info fs.FileInfo) bool {
 		return false
 	}
 	return true
-}
-
-// checkWriters refuses what others can write, since documents name programs to run.
-// A pipe passes, and so does a sticky directory such as /tmp, whose files are checked
-// one by one.
-func checkWriters(path string, info fs.FileInfo, getenv func(string) string) error {
-	mode := info.Mode()
-	isSpecial := !mode.IsRegular() && !mode.IsDir()
-	isStickyDir := mode.IsDir() && mode&fs.ModeSticky != 0
-	if isSpecial || isStickyDir {
-		return nil
-	}
-	owner := info.Sys().(*syscall.Stat_t)
-	uid := int(owner.Uid)
-	if uid != 0 && uid != os.Geteuid() && strconv.Itoa(uid) != getenv("SUDO_UID") {
-		return fmt.Errorf("belongs to user %d, who could change it; it must be yours or root's", uid)
-	}
-	const groupWrite, otherWrite = 0o020, 0o002
-	if mode&otherWrite != 0 || (mode&groupWrite != 0 && !isPrivateGroup(owner)) {
-		return fmt.Errorf("can be written by others; run: chmod go-w %s", path)
-	}
-	return nil
-}
-
-// isPrivateGroup reports whether a file's group is its owner's personal group. Many
-// systems give each user such a group, along with a umask of 002.
-func isPrivateGroup(owner *syscall.Stat_t) bool {
-	account, accountErr := user.LookupId(strconv.Itoa(int(owner.Uid)))
-	group, groupErr := user.LookupGroupId(strconv.Itoa(int(owner.Gid)))
-	return owner.Uid != 0 && accountErr == nil && groupErr == nil && group.Name == account.Username
 }
