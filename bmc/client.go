@@ -25,9 +25,9 @@ type clientState struct {
 	// roots verify the BMCs' certificates. If it is nil, certificates are pinned.
 	roots *x509.CertPool
 	// pins has the fingerprint of each BMC's certificate.
-	pins *store
+	pins pinStore
 	// systemPaths has the discovered path of each BMC's system.
-	systemPaths *store
+	systemPaths pathStore
 	// systemPathsNote tells once that the file of systemPaths cannot be used.
 	systemPathsNote sync.Once
 	// tools is nil for the Native backend.
@@ -45,7 +45,7 @@ type clientState struct {
 	newPins  map[string]string   // the fingerprints that no note has told of yet, by node
 }
 
-// New checks the options. It reads CAFile, and connects to nothing.
+// New checks the options. It reads CAFile and the team's pins, and connects to nothing.
 func New(o Options) (*Client, error) {
 	if err := o.check(); err != nil {
 		return nil, err
@@ -62,8 +62,8 @@ func New(o Options) (*Client, error) {
 	state := &clientState{
 		options:     o,
 		roots:       roots,
-		pins:        newStore(o.Redfish.PinFile, "pins", o.Redfish.ReadOnly),
-		systemPaths: newStore(o.Redfish.SystemFile, "systems", o.Redfish.ReadOnly),
+		pins:        newPinStore(o),
+		systemPaths: newPathStore(o),
 		tools:       tools,
 		slots: map[Protocol]semaphore{
 			Redfish: make(semaphore, o.Redfish.MaxConcurrent),

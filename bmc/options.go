@@ -10,6 +10,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
+	"github.com/clusterctl/clusterctl/pkg/statefile"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -150,8 +151,23 @@ type RedfishOptions struct {
 	// SystemFile keeps the discovered paths of systems, each of which saves a request.
 	// Without a file they last as long as the Client.
 	SystemFile string
-	// ReadOnly leaves both files as they are, as a dry run must.
+	// Team shares the pins and the paths with other accounts.
+	Team TeamOptions
+	// ReadOnly leaves all files as they are, as a dry run must.
 	ReadOnly bool
+}
+
+// TeamOptions say where a team keeps its pins and paths. The pins of [RedfishOptions.PinFile]
+// count beside the team's, and a BMC with two pins that differ is refused. What cannot be
+// stored for the team goes to the private files, with a note.
+type TeamOptions struct {
+	// Dir gets the directories "bmc-pins" and "bmc-systems". If it is nil, nothing is shared.
+	Dir *statefile.Shared
+	// Operator is stored with each pin. See [statefile.Operator].
+	Operator string
+	// PinCopyFile keeps a private copy of the team's pins, which holds while Dir cannot be read.
+	// Without it any certificate is then trusted on first sight.
+	PinCopyFile string
 }
 
 // IPMIOptions apply to all BMCs.

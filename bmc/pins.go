@@ -1,8 +1,8 @@
 package bmc
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,18 +14,41 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
+// A pinStore keeps the fingerprints by address. See [store] for the methods.
+type pinStore interface {
+	get(address string) (string, error)
+	getAfresh(address string) (string, error)
+	reload() error
+	put(address, pin string)
+	confirm(address, pin string)
+	saveKey(ctx context.Context, address string) error
+	save(ctx context.Context, rule conflictRule) error
+	tidy(ctx context.Context)
+	remove(ctx context.Context, addresses []string) (map[string]string, error)
+	place() string
+}
+
 // checkPin refuses a certificate unless its fingerprint is the pinned one. The first that a
 // BMC shows is pinned. It runs within the handshake, and so before the password is sent.
 func (b *BMC) checkPin(ctx context.Context, seen string) error {
 	pin, err := b.client.pins.get(b.address())
-	if err == nil && pin != "" && pin != seen {
+	if err != nil || (pin != "" && pin != seen) {
 		pin, err = b.client.pins.getAfresh(b.address()) // another process may have forgotten the pin
 	}
 	if err == nil && pin == "" {
 		pin, err = b.pinOnFirstSight(ctx, seen)
 	}
-	if err != nil || pin == seen {
+	if errors.Is(err, errPinsDiffer) {
+		err = fault.Errorf(fault.Unreachable,
+			"%w; it now shows %s; if that is right, run: clusterctl bmc forget %s", err, seen, transport.Quote(b.node))
+		return fault.Mark(err, fault.ErrTrust)
+	}
+	if err != nil {
 		return err
+	}
+	if pin == seen {
+		b.client.pins.confirm(b.address(), pin)
+		return nil
 	}
 	err = fault.Errorf(fault.Unreachable,
 		"the certificate has changed: pinned %s, now %s; if that is expected, run: clusterctl bmc forget %s",
@@ -107,7 +130,7 @@ func (c *Client) prepareForget(_ context.Context, nodes nodeset.Set) (change.Wor
 	}
 	work.Actions = []change.Action{{
 		Nodes: nodes,
-		Via:   cmp.Or(c.pins.path, "memory"),
+		Via:   c.pins.place(),
 		Text:  "drop the pin; the next certificate seen is trusted",
 	}}
 	work.Do = f.forget

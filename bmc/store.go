@@ -1,6 +1,7 @@
 package bmc
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -110,6 +111,12 @@ func (s *store) put(key, value string) {
 	defer s.mu.Unlock()
 	s.unsaved[key] = value
 }
+
+// confirm is told that a BMC has shown the value. Only the team's pins have a use for that.
+func (*store) confirm(_, _ string) {}
+
+// place says in a preview where the store is.
+func (s *store) place() string { return cmp.Or(s.path, "memory") }
 
 // A conflictRule says what becomes of a value that another process has stored meanwhile.
 type conflictRule int

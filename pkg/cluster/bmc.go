@@ -88,6 +88,9 @@ func (c *Cluster) redfishOptions() (bmc.RedfishOptions, error) {
 		o.PinFile = cmp.Or(settings.PinStore, filepath.Join(c.state.dir, pinsFile))
 		o.SystemFile = filepath.Join(c.state.dir, systemsFile)
 	}
+	if !c.options.LoopbackOnly {
+		o.Team = c.bmcTeamOptions()
+	}
 	if settings.Via == "" || settings.Via == config.LocalRole {
 		return o, nil
 	}
@@ -99,6 +102,18 @@ func (c *Cluster) redfishOptions() (bmc.RedfishOptions, error) {
 		return c.ssh.Dial(ctx, via, address)
 	}
 	return o, nil
+}
+
+func (c *Cluster) bmcTeamOptions() bmc.TeamOptions {
+	dir := c.TeamDir()
+	if dir == nil {
+		return bmc.TeamOptions{}
+	}
+	o := bmc.TeamOptions{Dir: dir, Operator: c.Operator()}
+	if c.state.dir != "" {
+		o.PinCopyFile = filepath.Join(c.state.dir, "team-pins-"+hashedName(dir.Path())+".json")
+	}
+	return o
 }
 
 func (c *Cluster) ipmiOptions() (bmc.IPMIOptions, error) {

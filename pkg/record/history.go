@@ -58,7 +58,15 @@ func (l Log) History(ctx context.Context, f Filter) ([]Change, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the audit log: %w", err)
 	}
-	return f.newest(merge(append(lists, private))), nil
+	changes := f.newest(merge(append(lists, private)))
+	if f.Last == 0 || !slices.ContainsFunc(changes, func(c Change) bool { return c.Shared && c.lacksStart }) {
+		return changes, nil
+	}
+	// The start may have been recorded privately, further back than was read.
+	whole := f
+	whole.Last = 0
+	private, err = Log{Dir: l.Dir}.privateHistory(ctx, whole)
+	return f.newest(merge(append(lists, private))), err
 }
 
 func (l Log) privateHistory(ctx context.Context, f Filter) ([]Change, error) {
