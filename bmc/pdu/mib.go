@@ -23,6 +23,10 @@ type MIB struct {
 	commands map[PowerAction]command
 	watts    meter
 	amps     meter
+	// bankNumber is a column beside amps. A row with a number above zero is a bank, and not a phase.
+	bankNumber string
+	// bankAmps is for tables that have the banks in a column of their own.
+	bankAmps meter
 }
 
 // A command is a value that is written to an outlet's row of a column.
@@ -51,6 +55,7 @@ var builtInMIBs = []*MIB{
 		commands:    apcCommands(powerNet + "12.3.3.1.1.4"),
 		watts:       meter{oid: powerNet + "12.1.16.0", scale: 1},
 		amps:        meter{oid: powerNet + "12.2.3.1.1.2", scale: 0.1},
+		bankNumber:  powerNet + "12.2.3.1.1.5",
 	},
 	{
 		model:       powerNet + "26.2.1.8.1",
@@ -61,6 +66,7 @@ var builtInMIBs = []*MIB{
 		commands:    apcCommands(powerNet + "26.9.2.4.1.5"),
 		watts:       meter{oid: powerNet + "26.4.3.1.5.1", scale: 10},
 		amps:        meter{oid: powerNet + "26.6.3.1.5", scale: 0.1},
+		bankAmps:    meter{oid: powerNet + "26.8.3.1.5", scale: 0.1},
 	},
 }
 
@@ -81,6 +87,17 @@ func (m meter) scaled(v value) (float64, bool) {
 	}
 	// Rounding removes the noise of a product such as 82 × 0.1.
 	return math.Round(float64(n)*m.scale*1000) / 1000, true
+}
+
+// measured returns the quantities of those rows that have one.
+func (m meter) measured(rows []value) []float64 {
+	var quantities []float64
+	for _, row := range rows {
+		if quantity, ok := m.scaled(row); ok {
+			quantities = append(quantities, quantity)
+		}
+	}
+	return quantities
 }
 
 // stateOf reads a value of the column outletState.

@@ -24,9 +24,12 @@ const (
 type Status struct {
 	Model string
 	Watts *float64
-	// Amps has the phases, and on some models the banks after them.
-	Amps    []float64
-	Outlets []OutletStatus
+	// Amps has the current of each phase.
+	Amps []float64
+	// BankAmps has the current of each bank, which is a group of outlets behind one breaker.
+	// These currents are a part of those of the phases.
+	BankAmps []float64
+	Outlets  []OutletStatus
 }
 
 // OutletStatus is one outlet of a [Status].
@@ -68,7 +71,7 @@ func (s *session) readStatus(ctx context.Context, status *Status) error {
 	if err != nil {
 		return err
 	}
-	status.Amps, err = s.readAmps(ctx)
+	status.Amps, status.BankAmps, err = s.readAmps(ctx)
 	if err != nil {
 		return err
 	}
@@ -76,7 +79,7 @@ func (s *session) readStatus(ctx context.Context, status *Status) error {
 	if err != nil {
 		return err
 	}
-	if status.Watts == nil && status.Amps == nil && status.Outlets == nil {
+	if status.Watts == nil && status.Amps == nil && status.BankAmps == nil && status.Outlets == nil {
 		return fmt.Errorf("%s has no load and no outlets at the OIDs that were asked for", s.name)
 	}
 	return nil
@@ -95,21 +98,42 @@ func (s *session) readWatts(ctx context.Context) (*float64, error) {
 	return &watts, nil
 }
 
-// readAmps takes the OID for a column of phases, or else for one value.
-func (s *session) readAmps(ctx context.Context) ([]float64, error) {
-	phases, err := s.column(ctx, s.mib.amps.oid)
-	if err == nil && phases == nil {
+// readAmps returns the currents of phases and banks. It takes the OID for a column, or else for one value.
+func (s *session) readAmps(ctx context.Context) (phases, banks []float64, err error) {
+	rows, err := s.column(ctx, s.mib.amps.oid)
+	if err == nil && rows == nil {
 		var only value
 		only, err = s.get(ctx, s.mib.amps.oid)
-		phases = []value{only}
+		rows = []value{only}
 	}
-	var currents []float64
-	for _, phase := range phases {
-		if amps, measured := s.mib.amps.scaled(phase); measured {
-			currents = append(currents, amps)
+	if err != nil {
+		return nil, nil, err
+	}
+	phaseRows, bankRows, err := s.splitOffBanks(ctx, rows)
+	if err != nil {
+		return nil, nil, err
+	}
+	ownRows, err := s.column(ctx, s.mib.bankAmps.oid)
+	banks = append(s.mib.amps.measured(bankRows), s.mib.bankAmps.measured(ownRows)...)
+	return s.mib.amps.measured(phaseRows), banks, err
+}
+
+// splitOffBanks sorts the rows of the column amps, in which APC's older table has both phases and banks.
+func (s *session) splitOffBanks(ctx context.Context, rows []value) (phases, banks []value, err error) {
+	numbers, err := s.column(ctx, s.mib.bankNumber)
+	isBank := map[string]bool{} // by the row's index
+	for _, row := range numbers {
+		number, _ := row.number()
+		isBank[strings.TrimPrefix(row.Name, s.mib.bankNumber)] = number > 0
+	}
+	for _, row := range rows {
+		if isBank[strings.TrimPrefix(row.Name, s.mib.amps.oid)] {
+			banks = append(banks, row)
+		} else {
+			phases = append(phases, row)
 		}
 	}
-	return currents, err
+	return phases, banks, err
 }
 
 // readOutlets returns the outlets. If only their names cannot be read, it returns them

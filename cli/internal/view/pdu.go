@@ -39,12 +39,13 @@ func PDUs(pdus []cluster.RackPDU) render.Result {
 
 // PDUStatus is the JSON of what a PDU says.
 type PDUStatus struct {
-	PDU     string         `json:"pdu"`
-	Model   string         `json:"model,omitempty"`
-	Watts   *float64       `json:"watts,omitempty"`
-	Amps    []float64      `json:"amps"`
-	Outlets []OutletStatus `json:"outlets"`
-	Error   string         `json:"error,omitempty"`
+	PDU      string         `json:"pdu"`
+	Model    string         `json:"model,omitempty"`
+	Watts    *float64       `json:"watts,omitempty"`
+	Amps     []float64      `json:"amps"` // by phase
+	BankAmps []float64      `json:"bankAmps,omitempty"`
+	Outlets  []OutletStatus `json:"outlets"`
+	Error    string         `json:"error,omitempty"`
 }
 
 // OutletStatus is the JSON of one outlet.
@@ -57,11 +58,12 @@ type OutletStatus struct {
 
 func newPDUStatus(r fanout.Result[pdu.Status]) PDUStatus {
 	s := PDUStatus{
-		PDU:   r.Node,
-		Model: r.Value.Model,
-		Watts: r.Value.Watts,
-		Amps:  r.Value.Amps,
-		Error: ErrorText(r.Err),
+		PDU:      r.Node,
+		Model:    r.Value.Model,
+		Watts:    r.Value.Watts,
+		Amps:     r.Value.Amps,
+		BankAmps: r.Value.BankAmps,
+		Error:    ErrorText(r.Err),
 	}
 	for _, o := range r.Value.Outlets {
 		s.Outlets = append(s.Outlets, OutletStatus(o))
@@ -74,6 +76,7 @@ func (s PDUStatus) cells(row *render.Row) {
 	row.Cell("MODEL", s.Model)
 	row.Cell("WATTS", ifSet(s.Watts, decimal))
 	row.Cell("AMPS", strings.Join(convert(s.Amps, decimal), "/"))
+	row.Cell("BANK AMPS?", strings.Join(convert(s.BankAmps, decimal), "/"))
 	row.Cell("ERROR?", s.Error)
 }
 
