@@ -80,8 +80,16 @@ func TestLabFabric(t *testing.T) {
 		assert.Regexp(t, `exe0003 +exe0003 mlx5_0 +1 +none\nexe0004 +exe0004 mlx5_0 +1 +LinkDownedCounter=3\n`, out.stdout)
 		out = run("fabric counters --values")
 		assert.Zero(t, out.code, out)
-		assert.Regexp(t, `\nexe0004 mlx5_0 +1 +LinkDownedCounter=3\nsw2 +1 +SymbolErrorCounter=7\n$`, out.stdout)
+		assert.Regexp(t, `\nexe0004 +exe0004 mlx5_0 +1 +sw2 port 2 +LinkDownedCounter=3\n`+
+			`exe0003 +sw2 +1 +exe0003 mlx5_0 port 1 +SymbolErrorCounter=7\n$`, out.stdout)
 		assert.NotContains(t, run("fabric counters --uplink").stdout, "exe0004")
+	})
+	t.Run("congestion is no error", func(t *testing.T) {
+		out := after(t, `PerformanceSet "sw1"[2] PortCounters.PortXmitWait=12345`, "fabric counters", "12345")
+		assert.Contains(t, out.stdout, "Congestion for 0x2c90200000100 \"sw1\"\n"+
+			"   GUID 0x2c90200000100 port 2: [PortXmitWait == 12345] node exe0002\n")
+		assert.Contains(t, out.stdout, " ports checked, 2 with errors, 1 with congestion")
+		assert.Regexp(t, `exe0002 +sw1 +2 +none +PortXmitWait=12345\n`, run("fabric counters exe0002 --uplink --values").stdout)
 	})
 	t.Run("adapter", func(t *testing.T) {
 		out := run("hca link exe0001 -o wide")

@@ -45,8 +45,17 @@ func TestFabricCountersOnEitherSide(t *testing.T) {
 	assert.Regexp(t, `exe0019 +exe0019 mlx5_0 +1 +none\n`, o.ok("fabric", "counters", "exe19", "--values"))
 	assert.Contains(t, fromJSON[[]string](t, o.ok("fabric", "counters", "exe19", "--uplink", "-o", "json")),
 		"exe0019: SymbolErrorCounter: 7")
-	assert.Contains(t, o.ok("fabric", "counters"), "port 3: [SymbolErrorCounter == 7]")
-	assert.Regexp(t, `leaf02 +3 +SymbolErrorCounter=7\n`, o.ok("fabric", "counters", "--values"))
+	assert.Contains(t, o.ok("fabric", "counters"), "port 3: [SymbolErrorCounter == 7] node exe0019\n")
+	assert.Regexp(t, `exe0019 +leaf02 +3 +exe0019 mlx5_0 port 1 +SymbolErrorCounter=7\n`, o.ok("fabric", "counters", "--values"))
+	assert.Equal(t, "exe0019\n", o.ok("fabric", "counters", "-o", "nodeset"))
+
+	assert.Equal(t, "[]\n", o.ok("fabric", "counters", "--sample", "1ms", "--values", "-o", "json"))
+	assert.Equal(t, "# no counter rose\n", o.ok("fabric", "counters", "exe19", "--uplink", "--sample", "1ms"))
+	site.Link("exe0019").SetSymbolErrors(65535)
+	assert.Contains(t, o.ok("fabric", "counters", "--sample", "1ms"), "[SymbolErrorCounter == +0 (saturated)] node exe0019\n")
+	assert.Equal(t, "exe0019\n", o.ok("fabric", "counters", "@compute", "--uplink", "--sample", "1ms", "-o", "nodeset"))
+	o.refused("fabric", "counters", "--sample", "0s")
+	assert.Contains(t, o.refused("fabric", "counters", "--set", "services.fabric.port=255"), "no port 255")
 }
 
 func TestFabricGUIDsComeFromDHCP(t *testing.T) {

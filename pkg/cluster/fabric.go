@@ -25,8 +25,11 @@ func (c *Cluster) Fabric() (*fabric.Client, error) {
 	return fabric.New(fabric.Options{
 		Runner:  c.Runner(),
 		Target:  target,
+		Adapter: c.settings.Services.Fabric.Adapter,
+		Port:    c.settings.Services.Fabric.Port,
 		Timeout: c.ReadTimeout(),
 		GUIDs:   c.portGUIDs,
+		Nodes:   c.Nodes(),
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // Adapters reads and configures the adapters of nodes by logging in to the nodes. All
-// methods but [Adapters.List] need root there, and NVIDIA's firmware tools.
+// methods but [Adapters.List] need root there, and NVIDIA's firmware tools or mstflint.
 type Adapters struct {
 	Runner transport.Runner
 	// Target says how to reach a node.
@@ -37,8 +37,13 @@ func (a *Adapters) check() error {
 	if a.Target == nil {
 		return fault.Errorf(fault.Usage, "the adapters have no Target")
 	}
-	if a.Device != "" && !deviceName.MatchString(a.Device) {
-		return fault.Errorf(fault.Usage, "%q is not the name of an adapter, such as mlx5_0", a.Device)
+	return checkDevice(a.Device)
+}
+
+// checkDevice refuses what cannot be the name of an adapter. It accepts the empty name.
+func checkDevice(name string) error {
+	if name != "" && !deviceName.MatchString(name) {
+		return fault.Errorf(fault.Usage, "%q is not the name of an adapter, such as mlx5_0", name)
 	}
 	return nil
 }

@@ -22,30 +22,18 @@ const (
 	SwitchSide
 )
 
-// A Counter counts errors of one kind since it was last cleared.
-type Counter struct {
-	Name  string
-	Value uint64
-}
-
-// PortCounters are the error counters of a port.
-type PortCounters struct {
-	Port
-	Counters []Counter
-}
-
 // queryPorts runs perfquery for each "LID PORT" line of stdin, eight at a time. So that
 // answers cannot mix, each is one line: "LID PORT=STATUS=OUTPUT", with tabs for newlines.
 const queryPorts = searchSbin + `n=0
 while read -r lid port; do
-	(said=$(perfquery "$lid" "$port" 2>&1 </dev/null); status=$?
+	(said=$(perfquery "$@" "$lid" "$port" 2>&1 </dev/null); status=$?
 	printf '%s\n' "$lid $port=$status=$(printf %s "$said" | tr '\n' '\t')") &
 	n=$((n + 1))
 	[ $((n % 8)) != 0 ] || wait
 done
 wait`
 
-// Counters returns the error counters on one side of each node's links. A link that is
+// Counters returns the counters on one side of each node's links. A link that is
 // down has counters on neither side, since nothing tells which switch port it was on.
 func (c *Client) Counters(ctx context.Context, nodes nodeset.Set, side Side) (fanout.Results[[]PortCounters], error) {
 	links, sweepErr := c.links(ctx, nodes)
@@ -98,7 +86,7 @@ func countersOf(node fanout.Result[[]Port], answers map[string]answer, unanswere
 			a.err = unanswered
 		}
 		if a.err == nil {
-			result.Value = append(result.Value, PortCounters{Port: port, Counters: a.counters})
+			result.Value = append(result.Value, newPortCounters(port, a.counters))
 		} else if result.Err == nil {
 			result.Err = a.err
 		}
@@ -115,11 +103,8 @@ type answer struct {
 	err      error
 }
 
-var (
-	counterField = regexp.MustCompile(`(\w+):\.+(\d+)(?:\t|$)`)
-	// notAnError matches the names of fields that count traffic, or nothing.
-	notAnError = regexp.MustCompile(`Select|Data$|Pkts$`)
-)
+// counterField matches a counter in the output of perfquery.
+var counterField = regexp.MustCompile(`(?P<name>\w+):\.+(?P<value>\d+)(?:\t|$)`)
 
 // query runs perfquery for all ports, and returns the answers by question. After an error
 // it still returns the answers that came.
@@ -133,7 +118,7 @@ func (c *Client) query(ctx context.Context, ports fanout.Results[[]Port]) (map[s
 	if questions.Len() == 0 {
 		return nil, nil
 	}
-	command := transport.Script(queryPorts)
+	command := transport.Script(queryPorts, c.ownPortFlags()...)
 	command.Stdin = strings.NewReader(questions.String())
 	out, err := c.output(ctx, "perfquery", command)
 
@@ -166,17 +151,4 @@ func (c *Client) parseAnswer(exit int, output string) answer {
 		return answer{err: fmt.Errorf("perfquery on %s printed no counters", c.host())}
 	}
 	return answer{counters: counters}
-}
-
-// parseCounters returns the error counters in the text. Field captures a name and a number.
-func parseCounters(field *regexp.Regexp, text string) []Counter {
-	var counters []Counter
-	for _, m := range field.FindAllStringSubmatch(text, -1) {
-		name := m[1]
-		value, err := strconv.ParseUint(m[2], 10, 64)
-		if err == nil && !notAnError.MatchString(name) {
-			counters = append(counters, Counter{Name: name, Value: value})
-		}
-	}
-	return counters
 }

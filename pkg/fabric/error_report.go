@@ -6,26 +6,38 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// An ErrorReport lists the ports of the whole fabric that have counted errors.
+// An ErrorReport lists the ports of the whole fabric that have counted errors or congestion.
 type ErrorReport struct {
-	// Lines are as ibqueryerrors printed them.
-	Lines []string
-	// Ports have only the counters that are not zero, and no LID.
-	Ports []PortCounters
+	Ports []ReportedPort
+	// Checked is the number of ports that were read. It is zero if the report was cut short.
+	Checked int
+}
+
+// A ReportedPort is a port of an [ErrorReport]. It has only the counters that are not zero, and no LID.
+type ReportedPort struct {
+	PortCounters
+	// Peer is the other end of the port's link. It is zero if the link is down.
+	Peer Port
+	// Node is the node that has the port, or that the port faces. It is empty for a link
+	// between switches, and for a host that is not among [Options.Nodes].
+	Node string
 }
 
 var (
 	reportHeading = regexp.MustCompile(`^Errors for (?:0x[[:xdigit:]]+ )?"(.*)"`)
 	reportPort    = regexp.MustCompile(`^\s+GUID 0x([[:xdigit:]]+) port (\d+):(.*)`)
+	reportSummary = regexp.MustCompile(`^##.* (\d+) ports checked`)
+	// reportField matches a counter. One of 64 bits is followed by its rounded value in brackets.
+	reportField = regexp.MustCompile(`\[(?P<name>\w+) == (?P<value>\d+)(?P<wide> \()?`)
 	// noAnswer matches the warnings about a device that did not answer.
-	noAnswer    = regexp.MustCompile(`bad status|query failed|mad_rpc failed`)
-	reportField = regexp.MustCompile(`\[(\w+) == (\d+)`)
+	noAnswer = regexp.MustCompile(`bad status|query failed|mad_rpc failed`)
 )
 
 // A stderrTap keeps the warnings of a program whose exit status does not tell of them.
@@ -44,14 +56,25 @@ func (s *stderrTap) Run(ctx context.Context, t transport.Target, c transport.Com
 // Counted errors do not make the call fail. It does return an error beside the report
 // if the report was cut short, or lacks a device that did not answer.
 func (c *Client) Errors(ctx context.Context, switchesOnly bool) (ErrorReport, error) {
-	argv := []string{"ibqueryerrors"}
+	report, err := c.queryErrors(ctx, switchesOnly)
+	if len(report.Ports) == 0 {
+		return report, err
+	}
+	s, sweepErr := c.sweep(ctx)
+	nameErr := c.namePorts(ctx, report.Ports, s.peers)
+	return report, firstWithWorstClass(err, unnamed(sweepErr), unnamed(nameErr))
+}
+
+// queryErrors runs ibqueryerrors. The ports of its report have no peers and no nodes yet.
+func (c *Client) queryErrors(ctx context.Context, switchesOnly bool, flags ...string) (ErrorReport, error) {
+	argv := append([]string{"ibqueryerrors"}, flags...)
 	if switchesOnly {
 		argv = append(argv, "--switch")
 	}
 	warnings := &stderrTap{Runner: c.options.Runner}
 	tapped := *c
 	tapped.options.Runner = warnings
-	out, err := tapped.output(ctx, "ibqueryerrors", sbinCommand(argv...))
+	out, err := tapped.output(ctx, "ibqueryerrors", c.diagCommand(argv...))
 
 	// The program exits 1 when it finds errors. Its summary shows that it has finished.
 	exit, exited := errors.AsType[*transport.ExitError](err)
@@ -71,15 +94,16 @@ func parseErrorReport(text string) ErrorReport {
 	var report ErrorReport
 	description := ""
 	for line := range strings.Lines(text) {
-		report.Lines = append(report.Lines, strings.TrimRight(line, " \n"))
+		if m := reportSummary.FindStringSubmatch(line); m != nil {
+			report.Checked, _ = strconv.Atoi(m[1])
+		}
 		if m := reportHeading.FindStringSubmatch(line); m != nil {
 			description = m[1]
 		}
 		if m := reportPort.FindStringSubmatch(line); m != nil {
-			report.Ports = append(report.Ports, PortCounters{
-				Port:     parsePort(m[1], description, "0", m[2]),
-				Counters: parseCounters(reportField, m[3]),
-			})
+			port := parsePort(m[1], description, "0", m[2])
+			counters := newPortCounters(port, parseCounters(reportField, m[3]))
+			report.Ports = append(report.Ports, ReportedPort{PortCounters: counters})
 		}
 	}
 	return report

@@ -65,6 +65,7 @@ func client(t *testing.T, replies ...reply) (*fabric.Client, *script) {
 	c, err := fabric.New(fabric.Options{
 		Runner: s,
 		Target: transport.Target{Name: "sm"},
+		Nodes:  nodeset.MustParse("n[1-5]"),
 		GUIDs: func(_ context.Context, nodes nodeset.Set) (fanout.Results[[]fabric.Identity], error) {
 			return fabric.Identify(nodes, known), nil
 		},
@@ -165,19 +166,6 @@ func TestCountersKeepWhatAnswered(t *testing.T) {
 	assert.Equal(t, []fabric.Counter{{Name: "SymbolErrorCounter", Value: 7}}, results[0].Value[0].Counters)
 	assert.ErrorContains(t, results[1].Err, "perfquery on sm exited 254")
 	assert.Empty(t, results[2].Value, "half a line may be half a number")
-}
-
-func TestErrorsTellsFindingsFromFailures(t *testing.T) {
-	const found = "Errors for 0x1 \"leaf 1\"\n   GUID 0x1 port ALL: [LinkDownedCounter == 3]\n   GUID 0x1 port 5: [LinkDownedCounter == 3]\n"
-	c, _ := client(t, reply{stdout: found + "## Summary: 1\n", exit: 1}, reply{stdout: found, exit: 1},
-		reply{stdout: "## Summary: 0\n", stderr: "umad (DR path 0,1,7) bad status 110; Connection timed out\n"})
-	for _, want := range []fault.Class{fault.OK, fault.Failed} {
-		report, err := c.Errors(t.Context(), false)
-		assert.Equal(t, want, fault.Of(err))
-		assert.Equal(t, "[{{0x0000000000000001 leaf 1 0 5} [{LinkDownedCounter 3}]}]", fmt.Sprint(report.Ports))
-	}
-	_, err := c.Errors(t.Context(), false)
-	assert.ErrorContains(t, err, "the report has gaps")
 }
 
 func adapters(replies ...reply) (*fabric.Adapters, *script) {

@@ -9,19 +9,38 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// eachDevice runs a program with -d for the adapter in $1, or else for each one.
-// It goes on after a failure, since one adapter may lack a feature that another has.
+// eachDevice runs a program with -d for the adapter in $1, or else for each one. The program
+// is $2 if the node has it, and otherwise $3. It goes on after a failure, since one adapter
+// may lack a feature that another has.
 const eachDevice = searchSbin + `devices=$1 program=$2 status=0
-shift 2
-[ -n "$devices" ] || devices=$(ibstat -l) || exit
+if ! command -v "$2" >/dev/null; then
+	command -v "$3" >/dev/null || { echo "neither $2 nor $3 is found; install NVIDIA's firmware tools or mstflint" >&2; exit 127; }
+	program=$3
+fi
+shift 3
+echo "` + programMark + `$program"
+if [ -z "$devices" ]; then
+	if command -v ibstat >/dev/null; then
+		devices=$(ibstat -l) || exit
+	else
+		devices=$(ls /sys/class/infiniband 2>/dev/null)
+	fi
+fi
 for device in $devices; do
 	echo "` + deviceMark + `$device"
 	"$program" -d "$device" "$@" </dev/null || status=$?
 done
 exit "$status"`
 
-// deviceMark starts the output for each adapter.
-const deviceMark = "@device "
+const (
+	// programMark stands before the name of the program that was found.
+	programMark = "@program "
+	// deviceMark starts the output for each adapter.
+	deviceMark = "@device "
+)
+
+// mstflintNames are the names that the package mstflint has for NVIDIA's firmware tools.
+var mstflintNames = map[string]string{"mlxconfig": "mstconfig", "mlxlink": "mstlink"}
 
 var (
 	colour    = regexp.MustCompile("\x1b\\[[0-9;]*m")
@@ -37,10 +56,12 @@ type deviceOutput struct {
 // runOnDevices runs one of NVIDIA's firmware tools for each adapter of the node. It heeds
 // the tool's Argv and RunToEnd. After a failure it still returns what was printed.
 func (a *Adapters) runOnDevices(ctx context.Context, node string, tool transport.Command) ([]deviceOutput, error) {
-	args := append([]string{a.Device}, tool.Argv...)
+	program := tool.Argv[0]
+	fallback := mstflintNames[program]
+	args := append([]string{a.Device, program, fallback}, tool.Argv[1:]...)
 	command := transport.Script(eachDevice, args...)
 	command.RunToEnd = tool.RunToEnd
-	out, err := a.output(ctx, node, tool.Argv[0], command)
+	out, err := a.output(ctx, node, program, command)
 
 	outputs := splitByDevice(out)
 	if err == nil && len(outputs) == 0 {
@@ -48,6 +69,9 @@ func (a *Adapters) runOnDevices(ctx context.Context, node string, tool transport
 	}
 	// The tools complain on stdout, among all else that they print.
 	if exit, ok := errors.AsType[*transport.ExitError](err); ok {
+		if strings.Contains(out, programMark+fallback+"\n") {
+			exit.Program = fallback
+		}
 		if complaints := complaintsIn(outputs); complaints != "" {
 			exit.Said = complaints
 		}

@@ -17,14 +17,14 @@ func FuzzToolOutputCanBeShown(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		adapters := parseAdapters(text)
 		assert.Len(t, adapters, strings.Count("\n"+text, "\nCA '"))
-		links, deadEnds := parseLinks(text)
-		for guid, link := range links {
+		s, deadEnds := parseLinks(text)
+		for guid, link := range s.links {
 			assert.Equal(t, guid, link.GUID)
 			assert.True(t, link.seen())
-			assert.Contains(t, links, link.Peer.GUID, "a link is known from both ends")
+			assert.Contains(t, s.links, link.Peer.GUID, "a link is known from both ends")
 		}
 		counters := append(parseCounters(counterField, text), parseCounters(reportField, text)...)
-		_, err := json.Marshal([]any{adapters, deadEnds, counters, parseCable("d", text)})
+		_, err := json.Marshal([]any{adapters, deadEnds, counters, parseCable("d", text), parseErrorReport(text), parseSettings(deviceOutput{text: text})})
 		require.NoError(t, err)
 	})
 }

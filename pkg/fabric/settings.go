@@ -20,13 +20,34 @@ type Setting struct {
 	Device string
 	Name   string
 	Value  string // as mlxconfig prints it: True(1), IB(1), 8
+	// ReadOnly says that the firmware lets nobody change the value.
+	ReadOnly bool
 }
 
 var (
 	settingName  = regexp.MustCompile(`^[A-Za-z]\w*(\[\d+(\.\.\d+)?\])?$`)
 	settingValue = regexp.MustCompile(`^\w[\w.:-]*$`)
-	settingLine  = regexp.MustCompile(`(?m)^(?:\*|RO)?[ \t]+([A-Z][A-Z0-9_]*(?:\[\d+\])?)[ \t]+(\S+)[ \t]*$`)
+	// settingLine matches a row of a query. Before the name, * marks a changed value, and RO one that is read-only.
+	settingLine = regexp.MustCompile(`(?m)^[ \t*]*?(RO)?[ \t*]*[ \t]([A-Za-z]\w*(?:\[\d+\])?)[ \t]+(\S+)[ \t]*$`)
 )
+
+// spelling returns the name of a setting as the tools know it, since they match case. Their names
+// are in capitals, but for the word x86. A name in mixed case is taken to be meant as it is.
+func spelling(name string) string {
+	if name == strings.ToLower(name) {
+		name = strings.ToUpper(name)
+	}
+	return strings.ReplaceAll(name, "_X86", "_x86")
+}
+
+// parseSettings reads what a query printed for one adapter.
+func parseSettings(output deviceOutput) []Setting {
+	var settings []Setting
+	for _, m := range settingLine.FindAllStringSubmatch(output.text, -1) {
+		settings = append(settings, Setting{Device: output.device, Name: m[2], Value: m[3], ReadOnly: m[1] != ""})
+	}
+	return settings
+}
 
 // Settings returns the settings with these names, or all of them.
 func (a *Adapters) Settings(ctx context.Context, nodes nodeset.Set, names ...string) (fanout.Results[[]Setting], error) {
@@ -50,14 +71,12 @@ func checkNames(names ...string) error {
 func (a *Adapters) readSettings(ctx context.Context, node string, names ...string) ([]Setting, error) {
 	argv := []string{"mlxconfig", "query"}
 	for _, name := range names {
-		argv = append(argv, strings.ToUpper(name))
+		argv = append(argv, spelling(name))
 	}
 	outputs, err := a.runOnDevices(ctx, node, transport.Command{Argv: argv})
 	var settings []Setting
 	for _, output := range outputs {
-		for _, m := range settingLine.FindAllStringSubmatch(output.text, -1) {
-			settings = append(settings, Setting{Device: output.device, Name: m[1], Value: m[2]})
-		}
+		settings = append(settings, parseSettings(output)...)
 	}
 	if err == nil && settings == nil {
 		return nil, errors.New("mlxconfig printed no setting")
@@ -79,7 +98,7 @@ func (a *Adapters) PlanSet(
 	if !settingValue.MatchString(value) {
 		return nil, fault.Errorf(fault.Usage, "%q is not the value of a setting, such as 1, True or ETH", value)
 	}
-	name = strings.ToUpper(name)
+	name = spelling(name)
 	argv := []string{"mlxconfig", "-y", "set", name + "=" + value}
 	devices := cmp.Or(a.Device, "every adapter, Ethernet ones too")
 	text := transport.Quote(argv...) + ", on " + devices
@@ -95,7 +114,7 @@ func (a *Adapters) PlanSet(
 	return change.Prepare(ctx, g, request, func(_ context.Context, nodes nodeset.Set) (change.Work[results], error) {
 		return change.Work[results]{
 			Actions: []change.Action{{Nodes: nodes, Via: a.Via, Text: text}},
-			Notes:   []string{"the setting takes effect when a node next boots"},
+			Notes:   []string{"the setting takes effect when a node next boots", "a node without mlxconfig runs mstconfig"},
 			Do: func(ctx context.Context) (results, error) {
 				return onNodes(ctx, a, nodes, "mlxconfig set", setOnNode)
 			},

@@ -35,6 +35,14 @@ type Port struct {
 	Number      int
 }
 
+// A portID identifies a port. Unlike a LID, it outlasts a restart of the subnet manager.
+type portID struct {
+	guid   GUID
+	number int
+}
+
+func (p Port) id() portID { return portID{guid: p.GUID, number: p.Number} }
+
 // A Link is a node's port, and what it is plugged into. If the fabric does not
 // see the port, only the GUID and the State are set.
 type Link struct {

@@ -15,6 +15,8 @@ import (
 // A sweep is what one look at the whole fabric found.
 type sweep struct {
 	links map[GUID]Link
+	// peers has, for each port with a link, the port at the link's other end.
+	peers map[portID]Port
 	// gap says why a port that is not among the links may still be up.
 	gap error
 }
@@ -60,16 +62,14 @@ func (s sweep) unseenLink(id Identity) (Link, error) {
 
 // sweep runs iblinkinfo. After an error it still returns the links that were listed.
 func (c *Client) sweep(ctx context.Context) (sweep, error) {
-	out, err := c.output(ctx, "iblinkinfo", sbinCommand("iblinkinfo", "-l"))
-	links, deadEnds := parseLinks(out)
-	if err == nil && len(links) == 0 {
+	out, err := c.output(ctx, "iblinkinfo", c.diagCommand("iblinkinfo", "-l"))
+	s, deadEnds := parseLinks(out)
+	if err == nil && len(s.links) == 0 {
 		err = fmt.Errorf("iblinkinfo on %s shows no link at all; is that host on the fabric?", c.host())
 	}
-	if err != nil {
-		return sweep{links: links, gap: err}, err
-	}
 	// The program exits 0 even if a device has not answered.
-	return sweep{links: links, gap: gapBehind(deadEnds)}, nil
+	s.gap = cmp.Or(err, gapBehind(deadEnds))
+	return s, err
 }
 
 // gapBehind returns the error of a port that may lie behind the dead ends, or nil if there are none.
@@ -77,12 +77,17 @@ func gapBehind(deadEnds []Port) error {
 	if len(deadEnds) == 0 {
 		return nil
 	}
-	where := fmt.Sprintf("%s port %d", deadEnds[0].Description, deadEnds[0].Number)
-	if len(deadEnds) > 1 {
-		where += fmt.Sprintf(" and %d more", len(deadEnds)-1)
-	}
 	return fault.Errorf(fault.Unreachable,
-		"the fabric does not see it, but it may be behind %s, where a link is up and nothing answers", where)
+		"the fabric does not see it, but it may be behind %s, where a link is up and nothing answers", describePorts(deadEnds))
+}
+
+// describePorts names the first of some ports, and counts the others.
+func describePorts(ports []Port) string {
+	text := fmt.Sprintf("%s port %d", ports[0].Description, ports[0].Number)
+	if len(ports) > 1 {
+		text += fmt.Sprintf(" and %d more", len(ports)-1)
+	}
+	return text
 }
 
 // The three parts of a line of iblinkinfo -l, which looks like this:
@@ -103,8 +108,8 @@ var (
 // parseLinks reads the output of iblinkinfo -l. It records each link for both of its ends,
 // so that a listing which was cut short tells more. A dead end is a port whose link is up,
 // and whose peer is not known.
-func parseLinks(text string) (links map[GUID]Link, deadEnds []Port) {
-	links = map[GUID]Link{}
+func parseLinks(text string) (s sweep, deadEnds []Port) {
+	s = sweep{links: map[GUID]Link{}, peers: map[portID]Port{}}
 	for line := range strings.Lines(text) {
 		link, ok := parseLink(line)
 		if !ok {
@@ -113,13 +118,15 @@ func parseLinks(text string) (links map[GUID]Link, deadEnds []Port) {
 			}
 			continue
 		}
-		links[link.GUID] = link
-		if _, known := links[link.Peer.GUID]; !known {
+		s.peers[link.id()] = link.Peer
+		s.peers[link.Peer.id()] = link.Port
+		s.links[link.GUID] = link
+		if _, known := s.links[link.Peer.GUID]; !known {
 			link.Port, link.Peer = link.Peer, link.Port
-			links[link.GUID] = link
+			s.links[link.GUID] = link
 		}
 	}
-	return links, deadEnds
+	return s, deadEnds
 }
 
 // parseLink reads a line that has both ends of a link. It reports false for any other line.

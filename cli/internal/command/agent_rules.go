@@ -83,7 +83,7 @@ var agentReads = map[string]agentRule{
 
 	"fabric guid":           takesNodes,
 	"fabric state":          takesNodes,
-	"fabric counters":       {allow: "SET --uplink --values"},
+	"fabric counters":       {allow: "SET --uplink --values --sample"},
 	"fabric hca link":       readsAdapters,
 	"fabric hca cable":      readsAdapters,
 	"fabric hca firmware":   readsAdapters,

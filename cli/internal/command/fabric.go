@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"time"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
@@ -55,17 +56,19 @@ func (c *fabricStateCommand) Read(ctx context.Context, s *session) (render.Resul
 
 type fabricCountersCommand struct {
 	setArgument
-	Uplink bool `help:"Read the switch port that faces the node; with no nodes, only switches"`
-	Values bool `help:"Give names and numbers rather than lines"`
+	Uplink bool   `help:"Read the switch port that faces the node; with no nodes, only switches"`
+	Values bool   `help:"Give names and numbers rather than lines"`
+	Sample period `placeholder:"D" help:"Read twice, this long apart, and show only what rose"`
 }
 
 func (*fabricCountersCommand) Help() string {
-	return "With no nodes, it lists every port of the fabric that has counted errors. Nothing is cleared."
+	return "With no nodes, it lists every port of the fabric that has counted errors, with its node. Nothing is cleared."
 }
 
 func (*fabricCountersCommand) Examples() string {
 	return `clusterctl fabric counters
-clusterctl fabric counters exe27 --uplink --values`
+clusterctl fabric counters exe27 --uplink --values
+clusterctl fabric counters --sample 1s`
 }
 
 func (c *fabricCountersCommand) Read(ctx context.Context, s *session) (render.Result, error) {
@@ -89,10 +92,11 @@ func (c *fabricCountersCommand) Read(ctx context.Context, s *session) (render.Re
 
 func (c *fabricCountersCommand) readWholeFabric(ctx context.Context, client *fabric.Client) (render.Result, error) {
 	switchesOnly := c.Uplink
-	report, err := client.Errors(ctx, switchesOnly)
-	if err != nil && report.Lines == nil {
-		return render.Result{}, err
+	if c.Sample > 0 {
+		report, err := client.SampleErrors(ctx, switchesOnly, time.Duration(c.Sample))
+		return view.FabricRises(report, c.Values), err
 	}
+	report, err := client.Errors(ctx, switchesOnly)
 	return view.FabricErrors(report, c.Values), err
 }
 
@@ -104,6 +108,10 @@ func (c *fabricCountersCommand) readNodes(ctx context.Context, s *session, clien
 	side := fabric.NodeSide
 	if c.Uplink {
 		side = fabric.SwitchSide
+	}
+	if c.Sample > 0 {
+		results, err := client.SampleCounters(ctx, nodes, side, time.Duration(c.Sample))
+		return view.CounterRises(results, c.Values), err
 	}
 	results, err := client.Counters(ctx, nodes, side)
 	return view.Counters(results, c.Values), err

@@ -150,15 +150,16 @@ func Cables(results fanout.Results[[]fabric.Cable]) render.Result {
 
 // AdapterSetting is the JSON of one firmware setting.
 type AdapterSetting struct {
-	Node   string `json:"node"`
-	Device string `json:"device,omitempty"`
-	Name   string `json:"name,omitempty"`
-	Value  string `json:"value,omitempty"`
-	Error  string `json:"error,omitempty"`
+	Node     string `json:"node"`
+	Device   string `json:"device,omitempty"`
+	Name     string `json:"name,omitempty"`
+	Value    string `json:"value,omitempty"`
+	ReadOnly bool   `json:"readOnly,omitempty"`
+	Error    string `json:"error,omitempty"`
 }
 
 func newAdapterSetting(node string, s fabric.Setting, err error) AdapterSetting {
-	return AdapterSetting{Node: node, Device: s.Device, Name: s.Name, Value: s.Value, Error: ErrorText(err)}
+	return AdapterSetting{Node: node, Device: s.Device, Name: s.Name, Value: s.Value, ReadOnly: s.ReadOnly, Error: ErrorText(err)}
 }
 
 func (s AdapterSetting) cells(row *render.Row) {
@@ -166,6 +167,7 @@ func (s AdapterSetting) cells(row *render.Row) {
 	row.Cell("DEVICE", s.Device)
 	row.Cell("NAME", s.Name)
 	row.Cell("NEXT BOOT", s.Value)
+	row.Cell("NOTE?", textIf(s.ReadOnly, "read-only"))
 	row.Cell("ERROR?", s.Error)
 }
 

@@ -7,7 +7,7 @@ type Services struct {
 	DHCP   DHCP    `key:"dhcp" doc:"The DHCP server"`
 	PXE    PXE     `key:"pxesrv" doc:"The network boot service"`
 	TFTP   TFTP    `key:"tftp" doc:"The TFTP server"`
-	Fabric Service `key:"fabric" doc:"A host on the InfiniBand fabric"`
+	Fabric Fabric  `key:"fabric" doc:"A host on the InfiniBand fabric"`
 	HTTP   Service `key:"http" doc:"The web server; only doctor looks at it"`
 	Cinc   Cinc    `key:"cinc" doc:"Configuration management on the nodes"`
 	DNS    DNS     `key:"dns" doc:"Name look-ups"`
@@ -16,6 +16,13 @@ type Services struct {
 // Service is one that has no settings but its host.
 type Service struct {
 	Role string `key:"role" is:"role" doc:"Its host"`
+}
+
+// Fabric locates the port from which the InfiniBand fabric is read.
+type Fabric struct {
+	Role    string `key:"role" is:"role" doc:"Its host"`
+	Adapter string `key:"adapter" is:"word" doc:"The host's adapter on the fabric, such as mlx5_1; the first with an active port if left out"`
+	Port    int    `key:"port" doc:"That adapter's port, from 1; the first active one if left out"`
 }
 
 // DHCP locates the DHCP server.

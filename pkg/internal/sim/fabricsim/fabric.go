@@ -63,8 +63,24 @@ func (a *Adapter) ends() (node, leaf port) {
 	return node, leaf
 }
 
+// parseDiagFlags parses the arguments of a program of infiniband-diags. It fails if they name
+// another port than the only one that a host has.
+func parseDiagFlags(p *shell.Process, spec string, operands int) (shell.Flags, bool) {
+	flags, ok := p.Flags("C,Ca= P,Port= "+spec, operands, operands)
+	if !ok {
+		return flags, false
+	}
+	adapter := flags.Value("C", device)
+	number := flags.Value("P", "1")
+	if adapter != device || number != "1" {
+		p.Failf("Failed to open %s port %s", adapter, number)
+		return flags, false
+	}
+	return flags, true
+}
+
 func (f *Fabric) iblinkinfo(p *shell.Process) int {
-	flags, ok := p.Flags("l,line", 0, 0)
+	flags, ok := parseDiagFlags(p, "l,line", 0)
 	if !ok {
 		return shell.StatusUsage
 	}
@@ -89,7 +105,7 @@ func (f *Fabric) iblinkinfo(p *shell.Process) int {
 }
 
 func (f *Fabric) perfquery(p *shell.Process) int {
-	flags, ok := p.Flags("", 2, 2)
+	flags, ok := parseDiagFlags(p, "", 2)
 	if !ok {
 		return shell.StatusUsage
 	}
@@ -118,7 +134,7 @@ func (f *Fabric) perfquery(p *shell.Process) int {
 }
 
 func (f *Fabric) ibqueryerrors(p *shell.Process) int {
-	if _, ok := p.Flags("switch", 0, 0); !ok {
+	if _, ok := parseDiagFlags(p, "switch threshold-file=", 0); !ok {
 		return shell.StatusUsage
 	}
 	bad := 0
