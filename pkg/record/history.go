@@ -50,23 +50,33 @@ func (c Change) Outcome(node string) change.Outcome {
 // be read, or the team's whole directory, unless that is refused with [statefile.ErrUnsafe].
 // With [Filter.Last] History reads no more of each file's end than it needs.
 func (l Log) History(ctx context.Context, f Filter) ([]Change, error) {
+	if l.Team == nil {
+		return l.privateHistory(ctx, f)
+	}
+	changes, err := l.mergedHistory(ctx, f)
+	if err != nil || f.Last == 0 || !slices.ContainsFunc(changes, func(c Change) bool { return c.lacksStart }) {
+		return changes, err
+	}
+	// After an outage of the team's directory, a change's start may be in another file than its
+	// end, and further back than was read.
+	const furtherBack = 1000
+	wider := f
+	wider.Last += furtherBack
+	l.Note = nil // the notes have been given
+	changes, err = l.mergedHistory(ctx, wider)
+	return f.newest(changes), err
+}
+
+func (l Log) mergedHistory(ctx context.Context, f Filter) ([]Change, error) {
 	private, err := l.privateHistory(ctx, f)
-	if err != nil || l.Team == nil {
+	if err != nil {
 		return private, err
 	}
 	lists, err := l.teamHistory(ctx, f)
 	if err != nil {
 		return nil, fmt.Errorf("reading the audit log: %w", err)
 	}
-	changes := f.newest(merge(append(lists, private)))
-	if f.Last == 0 || !slices.ContainsFunc(changes, func(c Change) bool { return c.Shared && c.lacksStart }) {
-		return changes, nil
-	}
-	// The start may have been recorded privately, further back than was read.
-	whole := f
-	whole.Last = 0
-	private, err = Log{Dir: l.Dir}.privateHistory(ctx, whole)
-	return f.newest(merge(append(lists, private))), err
+	return f.newest(merge(append(lists, private))), nil
 }
 
 func (l Log) privateHistory(ctx context.Context, f Filter) ([]Change, error) {
