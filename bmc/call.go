@@ -71,9 +71,9 @@ func (c *call) admit(ctx context.Context) error {
 	return c.guard.Admit(ctx, node.Union(c.neighbours))
 }
 
-// read visits the BMC over each protocol until one answers. It returns the last protocol tried.
+// read visits the BMC over each protocol until one answers, if only in part. It returns the last protocol tried.
 func (c *call) read(ctx context.Context, work func(driver) error) (Protocol, error) {
-	return c.tryProtocols(ctx, work, func(error) bool { return true })
+	return c.tryProtocols(ctx, work, func(err error) bool { return !errors.Is(err, ErrIncomplete) })
 }
 
 // change visits the BMC over the first protocol that it has, and returns that protocol.

@@ -239,7 +239,7 @@ func TestCaptureDetails(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, bmc.Boot{Source: bmc.BootPXE, Scope: bmc.Disabled, Mode: bmc.UEFI, Protocol: bmc.Redfish}, boot)
 		require.NoError(t, r.client().Firmware(ctx, r.nodes).Err())
-		assert.Equal(t, 2, r.sent("GET /redfish/v1/UpdateService"), "not one request for each of 106")
+		assert.Equal(t, 1, r.sent("GET /redfish/v1/UpdateService"), "not one request for each of 106")
 		settings := r.client().BIOS(ctx, r.nodes)[0].Value
 		assert.Contains(t, settings, bmc.Setting{Name: "AdministratorPassword_0117", Value: "[hidden]"})
 		assert.NotContains(t, settings, bmc.Setting{Name: "CXLHeaderBypass_00B9", Value: "[hidden]"})

@@ -11,7 +11,7 @@ import (
 )
 
 // A Checkup is a node's power state, boot override, health and event log. The last
-// three may each fail by itself.
+// three may each fail by itself. Health and Log then still hold what was read.
 type Checkup struct {
 	Power     Power
 	Boot      Boot
@@ -41,7 +41,6 @@ func (c *Client) Checkups(ctx context.Context, nodes nodeset.Set, bound Bound) f
 
 func (bound Bound) checkup(ctx context.Context, c *call) (Checkup, error) {
 	var checkup Checkup
-	var problems []Problem
 	protocol, err := c.read(ctx, func(d driver) error {
 		state, err := readBounded(ctx, bound, d.power)
 		if err != nil {
@@ -49,7 +48,7 @@ func (bound Bound) checkup(ctx context.Context, c *call) (Checkup, error) {
 		}
 		checkup.Power.State = state
 		checkup.Boot, checkup.BootErr = readBounded(ctx, bound, d.boot)
-		problems, checkup.HealthErr = readBounded(ctx, bound, d.problems)
+		checkup.Health, checkup.HealthErr = readBounded(ctx, bound, d.health)
 		checkup.Log, checkup.LogErr = readBounded(ctx, bound, d.log)
 		return nil
 	})
@@ -61,23 +60,21 @@ func (bound Bound) checkup(ctx context.Context, c *call) (Checkup, error) {
 	noRedfishHealth := protocol == Redfish && errors.Is(checkup.HealthErr, errors.ErrUnsupported)
 	if noRedfishHealth && slices.Contains(c.endpoint.Order, IPMI) {
 		checkup.Health, checkup.HealthErr = bound.healthOverIPMI(ctx, c)
-	} else if checkup.HealthErr == nil {
-		checkup.Health = healthOf(problems, protocol)
 	}
 	return checkup, nil
 }
 
 // healthOverIPMI is for a BMC that reports no health over Redfish.
 func (bound Bound) healthOverIPMI(ctx context.Context, c *call) (Health, error) {
-	var problems []Problem
+	var health Health
 	err := c.visit(ctx, IPMI, func(d driver) (err error) {
-		problems, err = readBounded(ctx, bound, d.problems)
+		health, err = readBounded(ctx, bound, d.health)
 		return err
 	})
 	if err != nil {
 		return Health{}, fmt.Errorf("this BMC reports no health over Redfish; ipmi: %w", err)
 	}
-	return healthOf(problems, IPMI), nil
+	return health, nil
 }
 
 // readBounded passes a read that has a result through bound.

@@ -2,6 +2,7 @@ package bmc
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"path"
 	"slices"
@@ -58,11 +59,11 @@ func (c Comparison) Outliers() nodeset.Set {
 }
 
 // Compare groups nodes by equal value, for each name in order. It leaves failed
-// nodes out.
+// nodes out. A node with [ErrIncomplete] counts with the values that it has, and is never absent.
 func Compare(results fanout.Results[[]Setting]) []Comparison {
 	byName := map[string]*valueGroups{}
 	for _, r := range results {
-		if r.Err != nil {
+		if r.Err != nil && !errors.Is(r.Err, ErrIncomplete) {
 			continue
 		}
 		for _, setting := range r.Value {

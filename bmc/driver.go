@@ -18,7 +18,7 @@ type driver interface {
 	setBoot(ctx context.Context, r BootRequest) (Boot, error)
 	// identify turns the locator light on or off.
 	identify(ctx context.Context, on bool) error
-	problems(ctx context.Context) ([]Problem, error)
+	health(ctx context.Context) (Health, error)
 	sensors(ctx context.Context) ([]Sensor, error)
 	// log returns the event log, the oldest entry first.
 	log(ctx context.Context) ([]LogEntry, error)

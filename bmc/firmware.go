@@ -20,25 +20,20 @@ var (
 )
 
 // Firmware reads the installed firmware versions of each node, over Redfish.
-// Components have names that are the same on machines of one model.
+// Components have names that are the same on machines of one model. A result with
+// [ErrIncomplete] has the components that could be read.
 func (c *Client) Firmware(ctx context.Context, nodes nodeset.Set) fanout.Results[[]Setting] {
 	return readAll(ctx, c.locateAll(nodes).redfishOnly(), "firmware", overRedfish((*redfishDriver).firmware))
 }
 
-// A component is an entry of the firmware inventory.
-type component struct {
-	ID      string
-	Name    string
-	Version string
-}
-
 func (d *redfishDriver) firmware(ctx context.Context) ([]Setting, error) {
-	listed, err := redfish.Members[component](ctx, d.conn, redfish.Root+"/UpdateService/FirmwareInventory")
-	if redfish.Absent(err) {
-		return nil, unsupported("this BMC has no firmware inventory")
+	survey := d.conn.Survey()
+	listed := survey.Firmware(ctx)
+	if len(listed) == 0 && survey.Err() != nil {
+		return nil, survey.Err()
 	}
-	if err != nil {
-		return nil, err
+	if listed == nil {
+		return nil, unsupported("this BMC has no firmware inventory")
 	}
 	installed := installedComponents(listed)
 
@@ -56,13 +51,13 @@ func (d *redfishDriver) firmware(ctx context.Context) ([]Setting, error) {
 		}
 		settings = append(settings, Setting{Name: name, Value: strings.TrimSpace(c.Version)})
 	}
-	return sortedSettings(settings), nil
+	return sortedSettings(settings), incomplete(survey.Err())
 }
 
 // installedComponents drops the versions that are only stored on the BMC. From the ids and
 // names of the others it takes what differs between machines of one model.
-func installedComponents(listed []component) []component {
-	var installed []component
+func installedComponents(listed []redfish.Software) []redfish.Software {
+	var installed []redfish.Software
 	for _, c := range listed {
 		if match := dellID.FindStringSubmatch(c.ID); match != nil {
 			stage := match[1]

@@ -48,9 +48,17 @@ func (s *Severity) UnmarshalText(text []byte) error {
 
 // Health is what is wrong with a node.
 type Health struct {
-	Severity Severity  // OK, or that of the worst problem
-	Problems []Problem // the worst first
-	Protocol Protocol
+	// Severity is that of the worst problem. Without one it is OK, or Unrated if a part of
+	// the health could not be read.
+	Severity Severity
+	// Problems has the worst first. Among equals, leaks and then GPUs come first.
+	Problems []Problem
+	// Notes tell of what is odd, and is no fault.
+	Notes []string
+	// ServiceConditions counts the warnings and critical conditions that the BMC keeps in the
+	// resource of that name. They may be long past, and so do not count as problems.
+	ServiceConditions int
+	Protocol          Protocol
 }
 
 // Err returns nil for a healthy node. For any other it returns an error of class
@@ -76,24 +84,15 @@ type Problem struct {
 func (p Problem) String() string { return p.Component + ": " + p.Text }
 
 // Health reads what is wrong with each node. A result's error says only that the BMC could
-// not be read. To count an unhealthy node as failed too, use [Health.Err].
+// not be read, or with [ErrIncomplete] that a part could not. To count an unhealthy node as
+// failed too, use [Health.Err].
 func (c *Client) Health(ctx context.Context, nodes nodeset.Set) fanout.Results[Health] {
-	return readAll(ctx, c.locateAll(nodes), "health", readHealth)
+	return readAll(ctx, c.locateAll(nodes), "health", overAnyProtocol(driver.health))
 }
 
 // Health reads what is wrong with the node.
-func (b *BMC) Health(ctx context.Context) (Health, error) { return runOne(ctx, b, readHealth) }
-
-func readHealth(ctx context.Context, c *call) (Health, error) {
-	var problems []Problem
-	protocol, err := c.read(ctx, func(d driver) (err error) {
-		problems, err = d.problems(ctx)
-		return err
-	})
-	if err != nil {
-		return Health{}, err
-	}
-	return healthOf(problems, protocol), nil
+func (b *BMC) Health(ctx context.Context) (Health, error) {
+	return runOne(ctx, b, overAnyProtocol(driver.health))
 }
 
 func healthOf(problems []Problem, protocol Protocol) Health {

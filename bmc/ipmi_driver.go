@@ -60,17 +60,20 @@ func (d ipmiDriver) sensors(ctx context.Context) ([]Sensor, error) {
 	return sensors, err
 }
 
-func (d ipmiDriver) problems(ctx context.Context) ([]Problem, error) {
+func (d ipmiDriver) health(ctx context.Context) (Health, error) {
 	faults, err := ipmi.Faults(ctx, d.link)
 	if err != nil {
-		return nil, err
+		return Health{}, err
 	}
 	sensors, err := d.sensors(ctx)
+	if err != nil {
+		return Health{}, err
+	}
 	problems := sensorProblems(sensors)
 	for _, text := range faults {
 		problems = append(problems, Problem{Severity: Critical, Component: "Chassis", Text: text})
 	}
-	return problems, err
+	return healthOf(problems, IPMI), nil
 }
 
 func (d ipmiDriver) log(ctx context.Context) ([]LogEntry, error) {

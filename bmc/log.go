@@ -15,6 +15,9 @@ type LogEntry struct {
 	Time     time.Time // zero if the BMC's clock was not set
 	Severity Severity
 	Message  string
+	// Log names the log that holds the entry, such as Systems/1/SEL. It is empty over IPMI,
+	// which has only one.
+	Log string
 }
 
 // A LogFilter picks entries. The zero value picks all.
@@ -26,7 +29,8 @@ type LogFilter struct {
 	Severity Severity
 }
 
-// Log reads the event log of each node, the oldest entry first.
+// Log reads the hardware logs of each node, merged, the oldest entry first. A result with
+// [ErrIncomplete] has the entries that could be read.
 func (c *Client) Log(ctx context.Context, nodes nodeset.Set, f LogFilter) fanout.Results[[]LogEntry] {
 	return readAll(ctx, c.locateAll(nodes), "event log", f.read)
 }

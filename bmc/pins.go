@@ -147,7 +147,11 @@ func (f *fleet) forget(ctx context.Context) (fanout.Results[string], error) {
 	if err != nil {
 		return nil, err
 	}
-	_, _ = f.client.systemPaths.remove(ctx, addresses) // a stale path is found out when it is used
+	pathKeys := slices.Clone(addresses)
+	for _, located := range f.bmcs {
+		pathKeys = append(pathKeys, located.Value.layoutKey())
+	}
+	_, _ = f.client.systemPaths.remove(ctx, pathKeys) // a stale path is found out when it is used
 
 	var results fanout.Results[string]
 	for i, located := range f.bmcs {

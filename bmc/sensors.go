@@ -27,7 +27,7 @@ type Sensor struct {
 	UpperCritical *float64
 }
 
-// Sensors reads the sensors of each node.
+// Sensors reads the sensors of each node. A result with [ErrIncomplete] has those that could be read.
 func (c *Client) Sensors(ctx context.Context, nodes nodeset.Set) fanout.Results[[]Sensor] {
 	return readAll(ctx, c.locateAll(nodes), "sensors", overAnyProtocol(driver.sensors))
 }

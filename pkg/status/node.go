@@ -15,7 +15,8 @@ import (
 type Reading[T any] struct {
 	// Asked is false if the site has no such source, or the node no address there.
 	Asked bool
-	// Value is zero unless the reading is [Reading.Known].
+	// Value is zero unless the reading is [Reading.Known]. Only a BMC's health and log keep
+	// the part that was read before or beside an error.
 	Value T
 	Err   error
 }

@@ -34,9 +34,10 @@ func (n *Node) setCheckup(checkup bmc.Checkup, err error) {
 	}
 	newest := checkup.Log[max(0, len(checkup.Log)-maxEntries):]
 	n.Power = reading(checkup.Power.State, err)
-	n.Health = reading(checkup.Health, checkup.HealthErr)
+	// A fault that was seen counts even if another part of the health or the log could not be read.
+	n.Health = Reading[bmc.Health]{Asked: true, Value: checkup.Health, Err: checkup.HealthErr}
+	n.Log = Reading[[]bmc.LogEntry]{Asked: true, Value: slices.Clone(newest), Err: checkup.LogErr}
 	n.Override = reading(checkup.Boot, checkup.BootErr)
-	n.Log = reading(slices.Clone(newest), checkup.LogErr)
 	for _, entry := range checkup.Log {
 		if entry.Severity == bmc.Critical {
 			n.Critical = &entry

@@ -1,7 +1,9 @@
 package redfish
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
 )
 
@@ -10,6 +12,13 @@ type Chassis struct {
 	Version
 	Light
 	Part
+	ChassisType string
+	LogServices Link
+	PCIeDevices Link
+	Links       struct {
+		ComputerSystems []Link
+		ContainedBy     Link
+	}
 
 	// The classic model of sensors, which Redfish had up to 2020.
 	Thermal Link
@@ -20,10 +29,20 @@ type Chassis struct {
 	ThermalSubsystem   Link
 	PowerSubsystem     Link
 	EnvironmentMetrics Link
+	LeakDetectors      Link
 }
 
-// HasClassicSensors reports whether the chassis has its sensors in the model of up to 2020.
-func (c Chassis) HasClassicSensors() bool { return c.Thermal.Path != "" || c.Power.Path != "" }
+// partTypes are the types of chassis that are one part of a machine.
+var partTypes = []string{"Component", "Module", "Card", "Cartridge"}
+
+// IsPart reports whether the chassis is one part, such as a GPU or a card, and no enclosure of many.
+func (c Chassis) IsPart() bool { return slices.Contains(partTypes, c.ChassisType) }
+
+// isBlank reports whether the chassis has neither a health nor a link to anything that has one.
+func (c Chassis) isBlank() bool {
+	links := cmp.Or(c.Thermal, c.Power, c.Sensors, c.ThermalSubsystem, c.PowerSubsystem, c.LeakDetectors)
+	return links.Path == "" && c.Status.Health == "" && c.Status.HealthRollup == "" && !c.Status.IsFaulty()
+}
 
 // Chassis reads the chassis of a system. It leaves out a chassis that is not there.
 func (c *Conn) Chassis(ctx context.Context, s *System) ([]Chassis, error) {

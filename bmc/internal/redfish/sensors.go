@@ -2,7 +2,6 @@ package redfish
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strings"
 )
@@ -16,107 +15,52 @@ type Reading struct {
 	LowerWarning  *float64
 	UpperWarning  *float64
 	UpperCritical *float64
+
+	// longName is the name and the type of a member of Sensors, such as "CPU0 Temperature".
+	// The classic pages of some firmware name the same sensor so.
+	longName string
 }
 
-// Readings returns the sensors of a chassis, from whichever model of sensors it has.
-func (c *Conn) Readings(ctx context.Context, chassis Chassis) ([]Reading, error) {
-	collector := readingCollector{ctx: ctx, conn: c}
-	collector.addClassic(chassis)
-	if len(collector.readings) == 0 {
-		collector.addSubsystems(chassis)
+// typeUnits are for sensors that give a type and no unit.
+var typeUnits = map[string]string{"Temperature": "Cel", "Voltage": "V", "Current": "A", "Power": "W"}
+
+func (r Reading) isFaulty() bool { return r.Status.IsFaulty() }
+
+// readingsOf returns the readings of those sensors that say something, which may be that they
+// are absent. The kind names the sensors that have no name of their own, and defaultUnit
+// serves those that give no unit.
+func readingsOf(kind, defaultUnit string, sensors []sensor) []Reading {
+	uses := map[string]int{}
+	for _, s := range sensors {
+		uses[s.Name]++
 	}
-	return collector.readings, collector.err
-}
-
-// A readingCollector gathers readings. It passes over links that lead nowhere, and sends no
-// further request after any other error.
-type readingCollector struct {
-	ctx      context.Context
-	conn     *Conn
-	readings []Reading
-	err      error
-}
-
-func (c *readingCollector) addClassic(chassis Chassis) {
-	var thermal struct{ Temperatures, Fans, Redundancy []sensor }
-	var power struct{ Voltages, PowerControl, PowerSupplies, Redundancy []sensor }
-	c.read(chassis.Thermal, &thermal)
-	c.read(chassis.Power, &power)
-	c.add("Temperature", "Cel", thermal.Temperatures)
-	c.add("Fan", "RPM", thermal.Fans)
-	c.add("Fan redundancy", "", thermal.Redundancy)
-	c.add("Voltage", "V", power.Voltages)
-	c.add("Power consumed", "W", power.PowerControl)
-	c.add("Power supply", "W", power.PowerSupplies)
-	c.add("Power supply redundancy", "", power.Redundancy)
-}
-
-func (c *readingCollector) addSubsystems(chassis Chassis) {
-	var thermal struct{ Fans, ThermalMetrics Link }
-	var power struct{ PowerSupplies Link }
-	c.read(chassis.ThermalSubsystem, &thermal)
-	c.read(chassis.PowerSubsystem, &power)
-	c.add("Sensor", "", c.members(chassis.Sensors))
-	if len(c.readings) == 0 {
-		// The metrics only repeat the sensors, without their thresholds.
-		c.addMetrics(thermal.ThermalMetrics, chassis.EnvironmentMetrics)
-	}
-	c.add("Fan", "", c.members(thermal.Fans))
-	c.add("Power supply", "W", c.members(power.PowerSupplies))
-}
-
-func (c *readingCollector) addMetrics(thermal, environment Link) {
-	var metrics struct {
-		TemperatureReadingsCelsius []sensor
-		FanSpeedsPercent           []sensor
-		PowerWatts                 sensor
-	}
-	c.read(thermal, &metrics)
-	c.read(environment, &metrics)
-	c.add("Temperature", "Cel", metrics.TemperatureReadingsCelsius)
-	c.add("Fan", "%", metrics.FanSpeedsPercent)
-	c.add("Power consumed", "W", []sensor{metrics.PowerWatts})
-}
-
-func (c *readingCollector) read(link Link, v any) {
-	if c.err == nil && link.Path != "" {
-		c.err = IgnoreAbsent(c.conn.Read(c.ctx, link.Path, v))
-	}
-}
-
-func (c *readingCollector) members(link Link) []sensor {
-	if c.err != nil || link.Path == "" {
-		return nil
-	}
-	sensors, err := Members[sensor](c.ctx, c.conn, link.Path)
-	c.err = IgnoreAbsent(err)
-	return sensors
-}
-
-// add keeps those of the sensors that are present and say something. The kind names the
-// sensors that have no name of their own, and defaultUnit serves those that give no unit.
-func (c *readingCollector) add(kind, defaultUnit string, sensors []sensor) {
+	var readings []Reading
 	for i, s := range sensors {
 		r := s.reading(defaultUnit)
-		if r.Status.State == "Absent" || (r.Value == nil && r.Status.Health == "") {
+		if r.Value == nil && r.Status.Health == "" && !r.Status.IsAbsent() && !r.isFaulty() {
 			continue
 		}
 		// Firmware leaves names out, or gives all its supplies the same name.
-		next := sensors[(i+1)%len(sensors)]
-		sharesName := len(sensors) > 1 && s.Name != "" && s.Name == next.Name
-		if r.Name == "" || r.Name == "nil" || sharesName {
+		hasOwnName := r.Name != "" && r.Name != "nil" && (s.Name == "" || uses[s.Name] == 1)
+		switch {
+		case hasOwnName:
+		case s.ReadingType != "" && s.ID != "":
+			r.Name = s.ID
+		case len(sensors) > 1:
+			r.Name = fmt.Sprintf("%s %d", kind, i+1)
+		default:
 			r.Name = kind
-			if len(sensors) > 1 {
-				r.Name = fmt.Sprintf("%s %d", kind, i+1)
-			}
 		}
-		c.readings = append(c.readings, r)
+		readings = append(readings, r)
 	}
+	return readings
 }
 
 // A sensor has the properties of every kind of sensor in both models.
 type sensor struct {
 	Part
+	ID            string
+	ReadingType   string
 	FanName       string
 	DeviceName    string
 	DataSourceURI string
@@ -152,12 +96,15 @@ func (s sensor) reading(defaultUnit string) Reading {
 	watts := cmp.Or(s.PowerInputWatts, s.LastPowerOutputWatts, s.PowerConsumedWatts)
 	r := Reading{
 		Part:          Part{Name: s.name(), Status: s.Status},
-		Unit:          cmp.Or(s.ReadingUnits, defaultUnit),
+		Unit:          cmp.Or(s.ReadingUnits, typeUnits[s.ReadingType], defaultUnit),
 		Value:         cmp.Or(s.Reading, s.ReadingCelsius, s.ReadingVolts, watts),
 		LowerCritical: cmp.Or(s.LowerThresholdCritical, s.LowerThresholdFatal, s.Thresholds.LowerCritical.Reading),
 		LowerWarning:  cmp.Or(s.LowerThresholdNonCritical, s.Thresholds.LowerCaution.Reading),
 		UpperWarning:  cmp.Or(s.UpperThresholdNonCritical, s.Thresholds.UpperCaution.Reading),
 		UpperCritical: cmp.Or(s.UpperThresholdCritical, s.UpperThresholdFatal, s.Thresholds.UpperCritical.Reading),
+	}
+	if s.ReadingType != "" {
+		r.longName = s.Name + " " + s.ReadingType
 	}
 	if r.Value == nil && s.SpeedRPM != nil {
 		r.Value = s.SpeedRPM

@@ -10,24 +10,6 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// A Condition is the Status property of a resource.
-type Condition struct {
-	State        string
-	Health       string
-	HealthRollup string // the health of the resource and of its parts
-	Conditions   []struct {
-		Message   string
-		MessageID string
-		Severity  string
-	}
-}
-
-// A Part is anything that has a condition.
-type Part struct {
-	Name   string
-	Status Condition
-}
-
 // An Override is the Boot property of a system, to read and to write.
 type Override struct {
 	Enabled string `json:"BootSourceOverrideEnabled,omitempty"`
@@ -69,6 +51,9 @@ type System struct {
 	Boot             Override
 	Bios             Link
 	LogServices      Link
+	Processors       Link
+	Memory           Link
+	Storage          Link
 	Links            struct {
 		Chassis   []Link
 		ManagedBy []Link
@@ -79,10 +64,7 @@ type System struct {
 	Actions struct {
 		Reset resetAction `json:"#ComputerSystem.Reset"`
 	}
-	// HPE names a failed subsystem only here.
-	Oem struct {
-		Hpe struct{ AggregateHealthStatus map[string]Part }
-	}
+	Oem vendorRollups
 }
 
 // System reads the system at a path. After an error the system is empty, but not nil.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/clusterctl/clusterctl/bmc"
@@ -16,7 +17,8 @@ import (
 type bmcHealth struct{ bmcSet }
 
 func (*bmcHealth) Help() string {
-	return `A node that is not OK makes the exit code 1, and is in @last:failed afterwards.`
+	return `A node that is not OK makes the exit code 1, and is in @last:failed afterwards.
+If a part cannot be read, the rest is shown with the path that failed, and a node without a problem is Unknown.`
 }
 
 func (*bmcHealth) Examples() string { return "clusterctl bmc health -n @compute" }
@@ -27,6 +29,7 @@ func (c *bmcHealth) Read(ctx context.Context, s *session) (render.Result, error)
 		return render.Result{}, err
 	}
 	results := t.Health(ctx, t.nodes)
+	noteHealth(s, results)
 	result := view.Healths(results)
 	unhealthy := results.Nodes(func(r fanout.Result[bmc.Health]) bool { return r.Value.Err() != nil })
 	if unhealthy.IsEmpty() {
@@ -45,6 +48,33 @@ func (c *bmcHealth) Read(ctx context.Context, s *session) (render.Result, error)
 	return result, errors.Join(finding, results.Err())
 }
 
+// noteHealth tells of what the BMCs say besides the problems, once for all nodes that say the same.
+func noteHealth(s *session, results fanout.Results[bmc.Health]) {
+	byNotes := fanout.GroupBy(results, func(r fanout.Result[bmc.Health]) string { return strings.Join(r.Value.Notes, "\n") })
+	for _, group := range byNotes {
+		for _, note := range group.First.Value.Notes {
+			s.note("%v: %s", group.Nodes, note)
+		}
+	}
+
+	var counts []int
+	for _, r := range results {
+		if r.Value.ServiceConditions > 0 {
+			counts = append(counts, r.Value.ServiceConditions)
+		}
+	}
+	if len(counts) == 0 {
+		return
+	}
+	number := view.Count(slices.Max(counts), "service condition")
+	if least := slices.Min(counts); least < slices.Max(counts) {
+		number = fmt.Sprintf("%d to %s", least, number)
+	}
+	nodes := results.Nodes(func(r fanout.Result[bmc.Health]) bool { return r.Value.ServiceConditions > 0 })
+	s.note("%v: the BMC keeps %s, which may be long past; to list them, run: clusterctl bmc redfish get ServiceConditions -n '%v'",
+		nodes, number, nodes)
+}
+
 type bmcSensors struct{ bmcSet }
 
 func (*bmcSensors) Examples() string { return "clusterctl bmc sensors exe13" }
@@ -60,7 +90,8 @@ type bmcLog struct {
 }
 
 func (*bmcLog) Help() string {
-	return `The oldest entry comes first. One from a BMC whose clock was not set has no time, and passes --since.`
+	return `The hardware logs are merged, and the oldest entry comes first.
+One from a BMC whose clock was not set has no time, and passes --since.`
 }
 
 func (*bmcLog) Examples() string {

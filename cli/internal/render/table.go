@@ -6,6 +6,10 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/term"
 )
 
+// widestColumn is the width to which cells are padded at most. A longer cell pushes the rest of
+// its own row to the right, and widens no other row.
+const widestColumn = 100
+
 // A Table lines up cells by their width on a terminal, and never cuts one.
 type Table struct {
 	headers []string
@@ -70,7 +74,9 @@ func (p *Printer) Table(t *Table) {
 		for i, row := range t.rows {
 			cell := term.Escape(cellAt(row, column))
 			lines[i+1] = append(lines[i+1], cell)
-			width = max(width, term.Width(cell))
+			if cellWidth := term.Width(cell); cellWidth <= widestColumn {
+				width = max(width, cellWidth)
+			}
 		}
 		widths = append(widths, width)
 	}

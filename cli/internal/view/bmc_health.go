@@ -1,6 +1,7 @@
 package view
 
 import (
+	"errors"
 	"strings"
 	"time"
 
@@ -22,8 +23,11 @@ type Health struct {
 	Node     string          `json:"node"`
 	Health   string          `json:"health"`
 	Problems []HealthProblem `json:"problems"`
-	Protocol bmc.Protocol    `json:"protocol,omitempty"`
-	Error    string          `json:"error,omitempty"`
+	Notes    []string        `json:"notes,omitempty"`
+	// ServiceConditions counts those that the BMC keeps, and that do not affect the health.
+	ServiceConditions int          `json:"serviceConditions,omitempty"`
+	Protocol          bmc.Protocol `json:"protocol,omitempty"`
+	Error             string       `json:"error,omitempty"`
 }
 
 // HealthProblem is something that is not OK.
@@ -47,12 +51,18 @@ func (h Health) cells(row *render.Row) {
 // Healths is the result of bmc health.
 func Healths(results fanout.Results[bmc.Health]) render.Result {
 	return perNode(results, func(r fanout.Result[bmc.Health]) Health {
+		health := severityText(r.Value.Severity)
+		if errors.Is(r.Err, bmc.ErrIncomplete) {
+			health = r.Value.Severity.String()
+		}
 		return Health{
-			Node:     r.Node,
-			Health:   severityText(r.Value.Severity),
-			Problems: convert(r.Value.Problems, newHealthProblem),
-			Protocol: r.Value.Protocol,
-			Error:    ErrorText(r.Err),
+			Node:              r.Node,
+			Health:            health,
+			Notes:             r.Value.Notes,
+			ServiceConditions: r.Value.ServiceConditions,
+			Problems:          convert(r.Value.Problems, newHealthProblem),
+			Protocol:          r.Value.Protocol,
+			Error:             ErrorText(r.Err),
 		}
 	})
 }
@@ -78,11 +88,11 @@ type Sensor struct {
 }
 
 func newNodeSensors(r fanout.Result[[]bmc.Sensor]) NodeSensors {
-	if r.Err != nil {
+	if r.Err != nil && !errors.Is(r.Err, bmc.ErrIncomplete) {
 		return NodeSensors{Node: r.Node, Error: ErrorText(r.Err)}
 	}
 	sensors := convert(r.Value, func(s bmc.Sensor) Sensor { return Sensor(s) })
-	return NodeSensors{Node: r.Node, Sensors: sensors}
+	return NodeSensors{Node: r.Node, Sensors: sensors, Error: ErrorText(r.Err)}
 }
 
 func sensorCells(s bmc.Sensor, row *render.Row) {
@@ -115,21 +125,23 @@ type BMCEvent struct {
 	Time     time.Time    `json:"time,omitzero"`
 	Severity bmc.Severity `json:"severity"`
 	Message  string       `json:"message"`
+	Log      string       `json:"log,omitempty"`
 }
 
 func newBMCEvent(e bmc.LogEntry) BMCEvent { return BMCEvent(e) }
 
 func newNodeEvents(r fanout.Result[[]bmc.LogEntry]) NodeEvents {
-	if r.Err != nil {
+	if r.Err != nil && !errors.Is(r.Err, bmc.ErrIncomplete) {
 		return NodeEvents{Node: r.Node, Error: ErrorText(r.Err)}
 	}
-	return NodeEvents{Node: r.Node, Entries: convert(r.Value, newBMCEvent)}
+	return NodeEvents{Node: r.Node, Entries: convert(r.Value, newBMCEvent), Error: ErrorText(r.Err)}
 }
 
 func eventCells(e bmc.LogEntry, row *render.Row) {
 	row.Cell("+ID", e.ID)
 	row.Cell("TIME", textIf(!e.Time.IsZero(), e.Time.Format(time.RFC3339)))
 	row.Cell("SEVERITY", severityText(e.Severity))
+	row.Cell("LOG?", e.Log)
 	row.Cell("MESSAGE", e.Message)
 }
 

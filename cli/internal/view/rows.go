@@ -1,8 +1,10 @@
 package view
 
 import (
+	"errors"
 	"slices"
 
+	"github.com/clusterctl/clusterctl/bmc"
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -99,12 +101,13 @@ func listPerNode[T, Row any](
 	}
 	var lines []line
 	for _, r := range results {
+		if r.Err == nil || errors.Is(r.Err, bmc.ErrIncomplete) {
+			for _, item := range r.Value {
+				lines = append(lines, line{node: r.Node, item: item})
+			}
+		}
 		if r.Err != nil {
 			lines = append(lines, line{node: r.Node, err: r.Err})
-			continue
-		}
-		for _, item := range r.Value {
-			lines = append(lines, line{node: r.Node, item: item})
 		}
 	}
 	table := render.TableOf(lines, func(l line, row *render.Row) {

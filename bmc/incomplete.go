@@ -1,0 +1,20 @@
+package bmc
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// ErrIncomplete marks the error of a read of which only some requests have failed. The value
+// beside such an error holds all the rest, and the error names the paths that failed.
+var ErrIncomplete = errors.New("incomplete")
+
+// incomplete marks err with [ErrIncomplete]. It returns nil for nil.
+func incomplete(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fault.Mark(fmt.Errorf("incomplete: %w", err), ErrIncomplete)
+}

@@ -1,0 +1,71 @@
+package redfish
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+const (
+	layoutVersion = 1
+	// layoutLife is how long a layout is trusted.
+	layoutLife = 24 * time.Hour
+)
+
+// A Layout is what an inspection has learnt about where a BMC keeps the health of a node. It
+// holds paths and no health, and only saves requests. The zero Layout knows nothing.
+type Layout struct {
+	Version int `json:"version"`
+	// Found is when everything was last looked at.
+	Found time.Time `json:"found"`
+	// Shape is a digest of what changes when hardware comes or goes.
+	Shape string `json:"shape"`
+	// Expand is the value of $expand that the BMC takes, or "".
+	Expand string `json:"expand,omitempty"`
+	// Conditions is the path of ServiceConditions, or "".
+	Conditions string `json:"conditions,omitempty"`
+	// Pages are the pages of the subsystems that hold anything.
+	Pages []subsystemPage `json:"pages,omitempty"`
+	// Skip lists what costs a request and adds nothing: the systems of other nodes, chassis
+	// without any health, empty classic pages, and processors that a summary covers.
+	Skip []Link `json:"skip,omitempty"`
+}
+
+// ParseLayout reads what [Layout.String] wrote. Any other text gives the zero Layout.
+func ParseLayout(text string) Layout {
+	var l Layout
+	if err := json.Unmarshal([]byte(text), &l); err != nil || l.Version != layoutVersion {
+		return Layout{}
+	}
+	return l
+}
+
+// String returns the layout in its stored form.
+func (l Layout) String() string {
+	text, _ := json.Marshal(l) // all its types can be encoded
+	return string(text)
+}
+
+func (l Layout) isFresh() bool {
+	age := time.Since(l.Found)
+	return age >= 0 && age < layoutLife
+}
+
+// shape returns a digest of the power state, the chassis, their states and their numbers of sensors.
+func (w *sensorWalk) shape(own *System) string {
+	var sum [sha256.Size]byte
+	add := func(facts ...any) {
+		// Combined in this way, the order in which the BMC lists its chassis does not matter.
+		for i, b := range sha256.Sum256(fmt.Appendln(nil, facts...)) {
+			sum[i] ^= b
+		}
+	}
+	add(own.PowerState, own.BiosVersion, own.SerialNumber)
+	for _, c := range w.chassis {
+		if !c.isBlank() {
+			add(c.key(), c.Status.State, c.listed)
+		}
+	}
+	return fmt.Sprintf("%x", sum[:8])
+}
