@@ -35,8 +35,9 @@ type fact struct {
 
 // A draft is an entry in the making.
 type draft struct {
-	nodes nodeset.Set
 	entry config.NodeEntry
+	size  int // how many nodes the entry has
+	rank  int // the place of its first node in the inventory
 }
 
 // A folder gathers the values of nodes into entries.
@@ -46,13 +47,15 @@ type folder struct {
 	rank    map[string]int    // the place of each node in the inventory
 }
 
-// entryFor returns the one entry for exactly these nodes.
+// entryFor returns the one entry for exactly these nodes, which are in the inventory's order.
 func (f *folder) entryFor(names ...string) *config.NodeEntry {
-	nodes := nodeset.OfValid(names...)
-	text := nodes.String()
+	text := names[0]
+	if len(names) > 1 {
+		text = nodeset.OfValid(names...).String()
+	}
 	if f.drafts[text] == nil {
 		entry := config.NodeEntry{Nodes: text, Attributes: map[string]string{}}
-		f.drafts[text] = &draft{nodes: nodes, entry: entry}
+		f.drafts[text] = &draft{entry: entry, size: len(names), rank: f.rank[names[0]]}
 	}
 	return &f.drafts[text].entry
 }
@@ -88,8 +91,8 @@ func (f *folder) addHolder(shared fact, node string) {
 func (f *folder) entries() []config.NodeEntry {
 	drafts := slices.SortedFunc(maps.Values(f.drafts), func(a, b *draft) int {
 		return cmp.Or(
-			cmp.Compare(b.nodes.Len(), a.nodes.Len()),
-			cmp.Compare(f.firstRank(a.nodes), f.firstRank(b.nodes)),
+			cmp.Compare(b.size, a.size),
+			cmp.Compare(a.rank, b.rank),
 			cmp.Compare(a.entry.Nodes, b.entry.Nodes),
 		)
 	})
@@ -105,14 +108,6 @@ func (f *folder) entries() []config.NodeEntry {
 		entries = append(entries, entry)
 	}
 	return entries
-}
-
-// firstRank returns the place of a set's first node in the inventory.
-func (f *folder) firstRank(nodes nodeset.Set) int {
-	for name := range nodes.All() {
-		return f.rank[name]
-	}
-	return 0
 }
 
 // describe fills in what belongs to one node.
