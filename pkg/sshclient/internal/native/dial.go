@@ -101,7 +101,7 @@ func (p *Pool) attempt(ctx context.Context, l *login, config *ssh.ClientConfig) 
 		}
 		return nil, err
 	}
-	wire := &versionConn{Conn: raw}
+	wire := newVersionConn(raw)
 	client, err := l.handshake(wire, config)
 	l.finish(err)
 	if err == nil {

@@ -104,7 +104,7 @@ func (p *Pool) greet(ctx context.Context, rt *route.Route, open Opener, algorith
 	}
 	context.AfterFunc(attemptCtx, func() { _ = g.Close() })
 
-	wire := &versionConn{Conn: g}
+	wire := newVersionConn(g)
 	_, _, _, err = ssh.NewClientConn(wire, rt.Address(), g.config(algorithms))
 	if penalty.GivenBy(wire.version()) {
 		p.Penalties.Charge(rt, penalty.NoLogin)

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"bufio"
 	"net"
 	"strings"
 	"sync/atomic"
@@ -10,12 +11,18 @@ import (
 // does not tell after a failed handshake.
 type versionConn struct {
 	net.Conn
+	reader  *bufio.Reader          // the library reads the version line byte by byte
 	partial string                 // the line so far; the library refuses a long line
 	line    atomic.Pointer[string] // nil until the version line has come
 }
 
+func newVersionConn(conn net.Conn) *versionConn {
+	const longestLine = 255
+	return &versionConn{Conn: conn, reader: bufio.NewReaderSize(conn, longestLine)}
+}
+
 func (c *versionConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
+	n, err := c.reader.Read(p)
 	if c.line.Load() != nil {
 		return n, err
 	}
