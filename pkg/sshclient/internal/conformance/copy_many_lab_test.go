@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,6 +38,24 @@ func TestLabCopyManyFiles(t *testing.T) {
 			require.NoError(s, err)
 			assert.Equal(s, transport.Transfer{Files: 200, Changed: 201, Bytes: 2000}, done)
 			s.sh("diff -r tree back")
+		},
+		"sync flushes many files, and SFTP does where no program runs": func(s suite) {
+			s.sh("mkdir tree; head -c 640 /dev/urandom | split -b 10 - tree/")
+			const server = "/usr/lib/openssh/sftp-server -e -l VERBOSE 2>>"
+			for name, c := range map[string]struct {
+				setting string
+				flushes int
+			}{
+				"shell":     {`ForceCommand case $SSH_ORIGINAL_COMMAND in *sftp*) ;; *) eval "$SSH_ORIGINAL_COMMAND";; esac; `, 0},
+				"only-sftp": {"ForceCommand ", 64},
+			} {
+				log := s.writable(name+"-log") + "/sftp"
+				u := transport.Upload{Sources: from("tree"), Dest: s.writable(name), Recursive: true}
+				s.uploads(onPort(s.sshd(c.setting+server+log).port), u, transport.Transfer{Files: 64, Changed: 65, Bytes: 640})
+				beforeRename, _, _ := strings.Cut(read(s, log), "posix-rename")
+				assert.Equal(s, c.flushes, strings.Count(beforeRename, `fsync "`), name)
+				s.sh("diff -r tree " + name + "/tree")
+			}
 		},
 		"a leftover that fills the disk makes way": func(s suite) {
 			s.sh("echo new >new; mkdir dest; mount -t tmpfs -o nr_inodes=4,uid=4242,mode=755 tmpfs dest")

@@ -1,13 +1,15 @@
 // Package transfer copies files over SFTP, in the same way on both transports.
 //
 // [Do] starts the SFTP session. [Upload] looks at the host (survey.go), writes each file
-// into a temporary directory called a stage (stage.go, send.go), sets owner and mode
-// (attributes.go), and renames the file into place (upload.go). [Download] lists the remote
-// files (list.go), fetches them (fetch.go), and makes the symbolic links last (links.go).
+// into a temporary directory called a stage (stage.go, send.go), flushes it (flush.go), sets
+// owner and mode (attributes.go), and renames the file into place (upload.go).
+// [Download] lists the remote files (list.go), fetches them (fetch.go), and makes the symbolic
+// links last (links.go).
 // Each step works on many files at once, so that they share its round trips (parallel.go).
 package transfer
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -30,7 +32,7 @@ const (
 	cleanUpTime = 2 * time.Second
 	// packetSize is the most content in one request that every SFTP server accepts.
 	packetSize = 32 << 10
-	// packetsAtOnce is how many requests one large file has in flight. They hold twice the
+	// packetsAtOnce is how many requests one large file has in flight at most. They hold twice the
 	// 2 MiB that an ssh session may send ahead, so that the session never waits for them.
 	packetsAtOnce = 128
 	// maxAttempts bounds the tries of a step that other nodes can disturb on a shared file system.
@@ -54,6 +56,8 @@ type Host struct {
 	link   Link
 	target transport.Target
 	watch  *stalled.Watch // ends the transfer when the host sends nothing for too long
+	// distance decides how far ahead an upload writes.
+	distance distance
 	// writingInPlace is held for reading by each write into an old file.
 	// An interrupt takes it for writing, and so waits for those writes.
 	writingInPlace sync.RWMutex
@@ -131,21 +135,21 @@ type server struct {
 // if the server ends first.
 func (h *Host) startServer(ctx context.Context, stop context.CancelFunc) server {
 	fromServer, serverOut := io.Pipe()
-	serverIn, toServer := io.Pipe()
+	requests := newOutbox()
 	context.AfterFunc(ctx, func() {
 		_ = serverOut.Close()
-		_ = serverIn.Close()
+		_ = requests.Close()
 	})
 	ended := make(chan error, 1)
 	go func() {
-		err := h.runServer(ctx, serverIn, io.MultiWriter(h.watch, serverOut))
+		err := h.runServer(ctx, requests, io.MultiWriter(h.watch, serverOut))
 		if ctx.Err() != nil {
 			err = nil
 		}
 		stop()
 		ended <- err
 	}()
-	return server{stdin: toServer, stdout: fromServer, ended: ended}
+	return server{stdin: requests, stdout: bufio.NewReader(fromServer), ended: ended}
 }
 
 // runServer runs the SFTP server as the subsystem, or as a command under sudo.

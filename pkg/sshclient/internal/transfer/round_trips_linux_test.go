@@ -139,7 +139,7 @@ func TestFilesShareTheirRoundTrips(t *testing.T) {
 	}
 
 	writeTree(t, source, "old")
-	assert.LessOrEqual(t, countRoundTrips(t, send), 13, "new files")
+	assert.LessOrEqual(t, countRoundTrips(t, send), 14, "new files")
 	assert.LessOrEqual(t, countRoundTrips(t, send), 8, "unchanged files")
 	writeTree(t, source, "new")
 	assert.LessOrEqual(t, countRoundTrips(t, send), 16, "replaced files")

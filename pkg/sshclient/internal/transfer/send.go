@@ -5,17 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
-	"slices"
-	"sync"
+	"time"
 
 	"github.com/pkg/sftp"
 )
-
-// flushesAtOnce bounds the flushes that wait on the host. It does them one by one, and
-// after an interrupt it must be through with them within cleanUpTime.
-const flushesAtOnce = 128
 
 // send writes the content of one file to its stage, or into the old file.
 func (u *uploadRun) send(ctx context.Context, it *item, m *meter) error {
@@ -47,10 +41,12 @@ func (u *uploadRun) write(ctx context.Context, it *item, flags int, counter io.W
 		return err
 	}
 	defer local.Close()
+	began := time.Now()
 	remote, err := u.OpenFile(it.staged, flags)
 	if err != nil {
 		return openError("write", it.dest, err)
 	}
+	u.distance.note(began)
 	sent, writeErr := u.fill(ctx, remote, it, io.TeeReader(local, counter))
 	closeErr, modeErr := together(remote.Close, func() error { return u.setModeOfNewFile(it) })
 	if err := errors.Join(writeErr, closeErr); err != nil {
@@ -70,9 +66,10 @@ func (u *uploadRun) write(ctx context.Context, it *item, flags int, counter io.W
 	return nil
 }
 
-// fill makes content all that the remote file holds, also on disk, and returns its size.
+// fill makes content all that the remote file holds, and returns its size. It flushes the
+// file, unless that is left to flushJointly.
 func (u *uploadRun) fill(ctx context.Context, remote *sftp.File, it *item, content io.Reader) (int64, error) {
-	size, err := copyContent(remote, content, it.Info.Size())
+	size, err := u.copyContent(remote, content, it.Info.Size())
 	if err != nil {
 		return 0, err
 	}
@@ -82,57 +79,18 @@ func (u *uploadRun) fill(ctx context.Context, remote *sftp.File, it *item, conte
 		}
 		return size, u.flush(remote, size)
 	}
-	u.flushes <- struct{}{}
-	defer func() { <-u.flushes }()
-	if ctx.Err() != nil {
-		return 0, context.Cause(ctx)
+	if it.flushedJointly {
+		return size, nil
 	}
-	return size, u.flush(remote, size)
+	return size, u.flushInTurn(ctx, remote, size)
 }
 
 // copyContent sends a large file in concurrent requests, and a small file in one.
-func copyContent(remote *sftp.File, content io.Reader, size int64) (int64, error) {
+func (u *uploadRun) copyContent(remote *sftp.File, content io.Reader, size int64) (int64, error) {
 	if size > packetSize {
-		packets := min(size/packetSize+1, packetsAtOnce)
+		packets := min(size/packetSize+1, u.distance.packetsToFill())
 		return remote.ReadFromWithConcurrency(content, int(packets))
 	}
 	writer := struct{ io.Writer }{remote} // hides ReadFrom, which would bring a larger buffer of its own
 	return io.CopyBuffer(writer, content, make([]byte, size+1))
-}
-
-// flush makes the host write the file to disk, so that a power failure cannot
-// leave the file empty. It accepts a server or a file that has no way to do so.
-func (u *uploadRun) flush(file *sftp.File, size int64) error {
-	defer u.watch.Allow(1, size)()
-	err := file.Sync()
-	if status, ok := errors.AsType[*sftp.StatusError](err); ok {
-		// OpenSSH reports EINVAL as a bad message.
-		if code := status.FxCode(); code == sftp.ErrSSHFxOpUnsupported || code == sftp.ErrSSHFxBadMessage {
-			return nil
-		}
-	}
-	return err
-}
-
-// prepareDirectoryFlush starts to open the directories that get renames. The function that
-// it returns flushes them, so that the renames last through a power failure. It reports no
-// error: not every server opens a directory, and the files are whole either way.
-func (u *uploadRun) prepareDirectoryFlush(ctx context.Context) (flush func()) {
-	dirs := slices.Collect(maps.Keys(u.stages))
-	renamed := make(chan struct{})
-	var flushing sync.WaitGroup
-	flushing.Go(func() {
-		_ = openEach(ctx, dirs, func(dir string) error {
-			if file, err := u.Open(dir); err == nil {
-				<-renamed
-				_ = u.flush(file, 0)
-				go file.Close() //nolint:errcheck // nothing depends on the answer
-			}
-			return nil
-		})
-	})
-	return func() {
-		close(renamed)
-		flushing.Wait()
-	}
 }

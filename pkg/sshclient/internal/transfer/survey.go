@@ -25,6 +25,8 @@ type item struct {
 	staged      string      // where the item is written first; equal to dest for a write in place
 	inode       *inode      // of old, or nil if the host has not told it
 	madeByOther bool        // someone else has made this new directory since the survey
+	// flushedJointly says that the staged file is flushed with others, once all are written.
+	flushedJointly bool
 }
 
 // inNewDirectory reports whether the item's parent is not on the host yet.

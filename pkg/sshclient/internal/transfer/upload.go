@@ -111,14 +111,15 @@ func (u *uploadRun) fillStages(ctx context.Context, changed, toSend []*item, m *
 	return inParallel(ctx, changed, u.setOwnerAndMode)
 }
 
-// maxBriefUpload is the size up to which the session for cp is opened while the files travel.
-// That saves its round trips. During a long upload, the host might close it as idle.
+// maxBriefUpload is the size up to which the sessions for cp and sync are opened while the files
+// travel. That saves their round trips. During a long upload, the host might close them as idle.
 const maxBriefUpload = 2 << 20
 
-// sendWithAttributes sends the files, and then gives them the attributes of those that they replace.
+// sendWithAttributes sends and flushes the files, and gives them the attributes of those that they replace.
 func (u *uploadRun) sendWithAttributes(ctx context.Context, files []*item, m *meter) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	joint := u.planJointFlush(files)
 	sent := make(chan struct{})
 	sendAll := func() error {
 		sizeOf := func(it *item) int64 { return it.Info.Size() }
@@ -131,14 +132,16 @@ func (u *uploadRun) sendWithAttributes(ctx context.Context, files []*item, m *me
 		return nil
 	}
 	copyAttributes := func() error { return u.copyOldAttributes(ctx, files, sent) }
+	flush := func() error { return u.flushJointly(ctx, joint, sent) }
+	finish := func() error { return cmp.Or(together(copyAttributes, flush)) }
 
 	if m.size <= maxBriefUpload {
-		return cmp.Or(together(sendAll, copyAttributes))
+		return cmp.Or(together(sendAll, finish))
 	}
 	if err := sendAll(); err != nil {
 		return err
 	}
-	return copyAttributes()
+	return finish()
 }
 
 // renameIntoPlace moves a staged item to its destination.
