@@ -144,6 +144,9 @@ func (c *call) visit(ctx context.Context, protocol Protocol, work func(driver) e
 	if errors.Is(err, fault.ErrAuth) {
 		c.rememberRefusal(m, err)
 	}
+	if err == nil {
+		c.resetRefusals()
+	}
 	return err
 }
 
@@ -160,7 +163,7 @@ func (c *call) withDriver(ctx context.Context, protocol Protocol, work func(driv
 	}
 	link := c.ipmiLink()
 	defer link.Close(ctx)
-	return work(ipmiDriver{link: link})
+	return work(ipmiDriver{link: link, username: c.credential.Username})
 }
 
 // ipmiLink returns the call's way to its BMC over IPMI.

@@ -30,6 +30,8 @@ type clientState struct {
 	systemPaths pathStore
 	// systemPathsNote tells once that the file of systemPaths cannot be used.
 	systemPathsNote sync.Once
+	// refusals has the wrong passwords that changes of passwords have tried on each account.
+	refusals *store
 	// tools is nil for the Native backend.
 	tools *ipmi.Tools
 	// slots limit how many BMCs are talked to at once over each protocol.
@@ -64,6 +66,7 @@ func New(o Options) (*Client, error) {
 		roots:       roots,
 		pins:        newPinStore(o),
 		systemPaths: newPathStore(o),
+		refusals:    newStore(o.RefusalFile, "refusals", o.Redfish.ReadOnly),
 		tools:       tools,
 		slots: map[Protocol]semaphore{
 			Redfish: make(semaphore, o.Redfish.MaxConcurrent),
@@ -113,6 +116,9 @@ func (c *Client) finishCall(ctx context.Context) {
 		c.systemPathsNote.Do(func() {
 			c.options.Note(fmt.Sprintf("the paths of systems are not remembered: %v", err))
 		})
+	}
+	if err := c.refusals.save(ctx, replaceStored); err != nil {
+		c.options.Note(fmt.Sprintf("refused passwords are not remembered, so another run could lock accounts: %v", err))
 	}
 	c.reportNewPins(ctx)
 	c.pins.tidy(ctx)

@@ -115,3 +115,10 @@ func (b *BMC) rememberRefusal(m *machine, err error) {
 	defer b.client.mu.Unlock()
 	m.refusedLogins[b.endpoint.Credential] = refusedLogin{err: err, at: time.Now()}
 }
+
+func (b *BMC) forgetRefusal() {
+	m := b.machine()
+	b.client.mu.Lock()
+	defer b.client.mu.Unlock()
+	delete(m.refusedLogins, b.endpoint.Credential)
+}

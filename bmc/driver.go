@@ -2,6 +2,8 @@ package bmc
 
 import (
 	"context"
+
+	"github.com/clusterctl/clusterctl/pkg/secrets"
 )
 
 // A driver does things over one protocol, during one visit to a BMC. There are two:
@@ -16,6 +18,10 @@ type driver interface {
 	boot(ctx context.Context) (Boot, error)
 	// setBoot writes the boot override, and returns what it then reads back.
 	setBoot(ctx context.Context, r BootRequest) (Boot, error)
+	// checkLogin proves that the BMC takes the password.
+	checkLogin(ctx context.Context) error
+	// setPassword sends a new password for the account that has logged in.
+	setPassword(ctx context.Context, password secrets.Value) error
 	// identify turns the locator light on or off.
 	identify(ctx context.Context, on bool) error
 	health(ctx context.Context) (Health, error)

@@ -8,7 +8,10 @@ import (
 )
 
 // An ipmiDriver is the driver for IPMI.
-type ipmiDriver struct{ link ipmi.Link }
+type ipmiDriver struct {
+	link     ipmi.Link
+	username string
+}
 
 var ipmiControls = map[PowerAction]ipmi.Control{
 	PowerOn:    ipmi.On,

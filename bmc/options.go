@@ -69,6 +69,10 @@ type Options struct {
 	// PowerOnStagger is the pause between such batches.
 	PowerOnStagger time.Duration
 
+	// RefusalFile keeps which accounts have lately refused a password to [Client.PlanPassword], so
+	// that the next process locks none. Without a file that lasts as long as the Client.
+	RefusalFile string
+
 	// Restricted is for a caller that is trusted less than the operator. [Client.Get] then
 	// reads only Redfish resources, and hides passwords, keys and communities in every
 	// document, not only among BIOS attributes.
@@ -153,7 +157,7 @@ type RedfishOptions struct {
 	SystemFile string
 	// Team shares the pins and the paths with other accounts.
 	Team TeamOptions
-	// ReadOnly leaves all files as they are, as a dry run must.
+	// ReadOnly leaves all files, [Options.RefusalFile] too, as they are, as a dry run must.
 	ReadOnly bool
 }
 

@@ -105,7 +105,7 @@ func (s *store) markSavedLocked(entries map[string]string) {
 	maps.DeleteFunc(s.unsaved, func(key, value string) bool { return entries[key] == value })
 }
 
-// put notes a value for the next save.
+// put notes a value for the next save. With replaceStored, an empty value drops the key.
 func (s *store) put(key, value string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -169,6 +169,9 @@ func (s *store) write(ctx context.Context, entries map[string]string, rule confl
 		for key, value := range entries {
 			if rule == replaceStored || stored[key] == "" {
 				stored[key] = value
+			}
+			if stored[key] == "" {
+				delete(stored, key)
 			}
 		}
 	})

@@ -15,8 +15,9 @@ import (
 
 // These files of the state directory hold what was learnt about the BMCs.
 const (
-	pinsFile    = "bmc-pins.json"
-	systemsFile = "bmc-systems.json"
+	pinsFile     = "bmc-pins.json"
+	systemsFile  = "bmc-systems.json"
+	refusalsFile = "bmc-refusals.json"
 )
 
 var tlsVersions = map[string]uint16{
@@ -67,6 +68,8 @@ func (c *Cluster) newBMC() (*bmc.Client, error) {
 	}
 	if c.options.LoopbackOnly {
 		o.Note = nil // or every command would tell of new pins
+	} else if c.state.dir != "" {
+		o.RefusalFile = filepath.Join(c.state.dir, refusalsFile)
 	}
 	return bmc.New(o)
 }

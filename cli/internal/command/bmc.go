@@ -14,22 +14,23 @@ import (
 type bmcCommands struct {
 	Credential *string `placeholder:"NAME" help:"Log in with this credential of the site, whatever bmc.credential says"`
 
-	Status   bmcStatus          `cmd:"" help:"Show the power state"`
-	Power    bmcPowerCommands   `cmd:"" help:"Power nodes on or off, or restart them"`
-	Boot     bmcBootCommands    `cmd:"" help:"Show and set what nodes boot from next"`
-	Health   bmcHealth          `cmd:"" help:"Say what is not OK"`
-	Sensors  bmcSensors         `cmd:"" help:"Show readings with their thresholds"`
-	Log      bmcLog             `cmd:"" help:"Show the hardware event log"`
-	Firmware bmcFirmware        `cmd:"" help:"Show firmware versions, with nodes grouped by version"`
-	BIOS     bmcBIOS            `cmd:"" name:"bios" help:"Show BIOS settings, with nodes grouped by value"`
-	Identify bmcIdentify        `cmd:"" help:"Turn the locator light on or off"`
-	Restart  bmcRestartItself   `cmd:"" help:"Restart the BMC itself, and leave the node running"`
-	SetBIOS  bmcSetBIOS         `cmd:"" name:"set-bios" help:"Change BIOS settings from the next start on"`
-	Console  bmcConsole         `cmd:"" help:"Open a node's serial console"`
-	Web      bmcWeb             `cmd:"" help:"Open a BMC's web interface in the browser"`
-	Ping     bmcPing            `cmd:"" help:"See which BMCs answer a ping"`
-	Redfish  bmcRedfishCommands `cmd:"" help:"Use Redfish directly"`
-	Forget   bmcForget          `cmd:"" help:"Drop pinned certificates, after a BMC got a new one"`
+	Status      bmcStatus          `cmd:"" help:"Show the power state"`
+	Power       bmcPowerCommands   `cmd:"" help:"Power nodes on or off, or restart them"`
+	Boot        bmcBootCommands    `cmd:"" help:"Show and set what nodes boot from next"`
+	Health      bmcHealth          `cmd:"" help:"Say what is not OK"`
+	Sensors     bmcSensors         `cmd:"" help:"Show readings with their thresholds"`
+	Log         bmcLog             `cmd:"" help:"Show the hardware event log"`
+	Firmware    bmcFirmware        `cmd:"" help:"Show firmware versions, with nodes grouped by version"`
+	BIOS        bmcBIOS            `cmd:"" name:"bios" help:"Show BIOS settings, with nodes grouped by value"`
+	Identify    bmcIdentify        `cmd:"" help:"Turn the locator light on or off"`
+	Restart     bmcRestartItself   `cmd:"" help:"Restart the BMC itself, and leave the node running"`
+	SetBIOS     bmcSetBIOS         `cmd:"" name:"set-bios" help:"Change BIOS settings from the next start on"`
+	SetPassword bmcSetPassword     `cmd:"" help:"Change the password of the BMC account in use"`
+	Console     bmcConsole         `cmd:"" help:"Open a node's serial console"`
+	Web         bmcWeb             `cmd:"" help:"Open a BMC's web interface in the browser"`
+	Ping        bmcPing            `cmd:"" help:"See which BMCs answer a ping"`
+	Redfish     bmcRedfishCommands `cmd:"" help:"Use Redfish directly"`
+	Forget      bmcForget          `cmd:"" help:"Drop pinned certificates, after a BMC got a new one"`
 }
 
 // bmcTargets is what a command on BMCs works with.

@@ -40,6 +40,7 @@ func valueSources() map[string]valueSource {
 
 		"bmc boot set SOURCE":       fixed("pxe", "disk", "cd", "usb", "http", "bios"),
 		"bmc boot set --mode":       fixed("uefi", "legacy"),
+		"bmc set-password --to":     fromSite((*cluster.Cluster).CredentialNames),
 		"bmc log --severity":        fixed("ok", "warning", "critical"),
 		"completion SHELL":          fixed(shells...),
 		"config explain PATH":       settingPaths(""),

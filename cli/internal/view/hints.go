@@ -49,6 +49,7 @@ var hints = map[error]string{
 	slurm.ErrJobsUnknown: "; give --lose-jobs to go on without knowing",
 	slurm.ErrNotListed:   ", or give --not-in-slurm",
 
+	bmc.ErrMayLock:  ", as with bmc status --credential NAME",
 	bmc.ErrStaysOff: "; to power it on, give --on-if-off",
 	pdu.ErrStaysOff: "; to switch them on, give --on-if-off",
 	pdu.ErrMayBeOff: "; to cycle it even if it is off, give --on-if-off",
