@@ -119,7 +119,8 @@ func logWordLength(text string) int {
 	inWord := isLogWordByte(text[0])
 	for i := 1; i < len(text); i++ {
 		joinsParts := inWord && isLogJoint(text[i]) && i+1 < len(text) && isLogWordByte(text[i+1])
-		if isLogWordByte(text[i]) != inWord && !joinsParts {
+		endsKey := text[i-1] == '=' // what follows belongs to the value
+		if endsKey || (isLogWordByte(text[i]) != inWord && !joinsParts) {
 			return i
 		}
 	}
