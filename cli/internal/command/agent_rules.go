@@ -35,7 +35,10 @@ var agentReads = map[string]agentRule{
 	"node groups":   {allow: "NODE --source"},
 	"node fqdn":     {allow: "SET --bmc"},
 	"node hardware": logsIn,
-	"node status":   {allow: "SET --root --timeout", deny: "--user"},
+	"node status":   {allow: "SET --root --sudo --no-checks --map --timeout", deny: "--user --watch"},
+	// A unit and a pattern reach journalctl only as the values of its own filters.
+	"node logs": {allow: logsIn.allow + " --kernel --unit --since --previous-boot --grep --lines --dedup --timeout", deny: logsIn.deny},
+	"node wait": {withheld: "it would hold the call for minutes; ask node status again instead"},
 
 	"dns lookup":  {allow: "SET --bmc"},
 	"dns aliases": takesNothing,

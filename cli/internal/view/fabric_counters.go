@@ -107,10 +107,14 @@ func Counters(results fanout.Results[[]fabric.PortCounters], values bool) render
 	if results == nil {
 		return render.Result{}
 	}
+	var result render.Result
 	if values {
-		return perPart(results, counterTotals.newPortCounters)
+		result = perPart(results, counterTotals.newPortCounters)
+	} else {
+		result = withOutcomes(render.Lines(counterTotals.nodeLines(results)), results)
 	}
-	return withOutcomes(render.Lines(counterTotals.nodeLines(results)), results)
+	result.Metrics = counterTotals.nodeMetrics(results)
+	return result
 }
 
 // CounterRises is [Counters] for a sample. It shows only the nodes on which something rose or failed.
@@ -134,6 +138,7 @@ func CounterRises(results fanout.Results[[]fabric.PortCounters], values bool) re
 	nodes := results.Nodes(isListed)
 	result.Nodes = &nodes
 	result.Outcomes = results.Errors()
+	result.Metrics = counterRises.nodeMetrics(results)
 	return result
 }
 
@@ -188,6 +193,7 @@ func (k counterKind) report(report fabric.ErrorReport, values bool) render.Resul
 	}
 	nodes := nodeset.OfValid(names...)
 	result.Nodes = &nodes
+	result.Metrics = k.reportMetrics(report)
 	return result
 }
 
