@@ -152,6 +152,19 @@ func (r *replay) list(collection, id, properties string) {
 	})
 }
 
+// snapshot returns a function that undoes all later edits, and all that later runs remember.
+func (r *replay) snapshot() (restore func()) {
+	resources := maps.Clone(r.resources)
+	paths, err := os.ReadFile(r.options.Redfish.SystemFile)
+	require.NoError(r.t, err)
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.resources = maps.Clone(resources)
+		require.NoError(r.t, os.WriteFile(r.options.Redfish.SystemFile, paths, 0o600))
+	}
+}
+
 // breakPath has a handler answer for a path. A nil handler mends the path.
 func (r *replay) breakPath(path string, handler http.HandlerFunc) {
 	r.mu.Lock()

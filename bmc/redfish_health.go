@@ -3,6 +3,7 @@ package bmc
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/bmc/internal/redfish"
@@ -47,7 +48,8 @@ func (d *redfishDriver) health(ctx context.Context) (Health, error) {
 	}
 	found := inspector.Inspect(ctx)
 	result := diagnose(found)
-	if worstOf(result.sums) > worstOf(result.causes) {
+	namesSubsystem := slices.ContainsFunc(s.Rollups(), func(p redfish.Part) bool { return p.Status.IsFaulty() })
+	if worstOf(result.sums) > worstOf(result.causes) && !namesSubsystem {
 		found = inspector.InspectAll(ctx)
 		result = diagnose(found)
 	}

@@ -171,6 +171,9 @@ func (s *Survey) readPages(ctx context.Context, collection string) (_ []member, 
 			// The error is not wrapped, or the whole collection would count as absent.
 			err = fmt.Errorf("a page of %s is missing: %s", collection, err.Error())
 		}
+		if err == nil && p.Members == nil && strings.Contains(link, "$expand") {
+			err = fmt.Errorf("%s has no members", link) // some firmware answers so to a query that it cannot serve
+		}
 		if err != nil {
 			return found.members, count, err
 		}

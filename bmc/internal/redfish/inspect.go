@@ -2,6 +2,7 @@ package redfish
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -118,7 +119,11 @@ func (in Inspector) readKnownPages(ctx context.Context, w *sensorWalk) {
 		for _, page := range in.Known.Pages {
 			if (page.Kind == detectorsPage) == wantDetectors {
 				link := Link{Path: page.Path}
+				before := len(w.detectors)
 				w.readPage(ctx, w.chassisOf(link), page.Kind, link)
+				if wantDetectors && !page.Unread && len(w.detectors) == before && in.Known.isFresh() {
+					in.Survey.fail(page.Path, fmt.Errorf("%s had leak detectors, and now shows none", page.Path))
+				}
 			}
 		}
 	}
@@ -179,12 +184,12 @@ func (in Inspector) readSensors(ctx context.Context, w *sensorWalk, c *chassisRe
 	}
 }
 
-// emptyClassics returns the Thermal of each chassis whose classic pages are empty, and whose
-// Sensors would show any sensor that comes later.
+// emptyClassics returns the Thermal of each part that has both models of sensors, and nothing
+// in the classic one. A sensor that comes later shows in the newer model.
 func (w *sensorWalk) emptyClassics() []Link {
 	var empty []Link
 	for _, c := range w.chassis {
-		hasBoth := c.Thermal.Path != "" && c.Sensors.Path != ""
+		hasBoth := c.IsPart() && c.Thermal.Path != "" && c.Sensors.Path != "" && c.ThermalSubsystem.Path != ""
 		if hasBoth && len(c.classic) == 0 && w.survey.expand != "" && w.survey.Err() == nil {
 			empty = append(empty, c.Thermal)
 		}

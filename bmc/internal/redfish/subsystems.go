@@ -28,7 +28,7 @@ var unitNames = map[pageKind]string{fansPage: "Fan", pumpsPage: "Pump", supplies
 type subsystemPage struct {
 	Kind pageKind `json:"kind"`
 	Path string   `json:"path"`
-	// Unread says that the page has failed, so that nobody knows what it holds.
+	// Unread says that the page has failed or was not there, so that nobody knows what it holds.
 	Unread bool `json:"unread,omitempty"`
 }
 
@@ -76,7 +76,10 @@ func (w *sensorWalk) readPage(ctx context.Context, c *chassisReadings, kind page
 		c.units = append(c.units, readingsOf(unitNames[kind], "W", units)...)
 		isUseful = len(units) > 0
 	}
-	isUnread := w.survey.hasFailed(link.Path) || (unitNames[kind] != "" && len(w.survey.failures) > failuresBefore)
+	// A link that leads nowhere may do so only while the BMC is starting.
+	isDangling := Absent(w.survey.answers[link.Path].err)
+	hasFailedMember := unitNames[kind] != "" && len(w.survey.failures) > failuresBefore
+	isUnread := isDangling || hasFailedMember || w.survey.hasFailed(link.Path)
 	if isUseful || isUnread {
 		w.useful = append(w.useful, subsystemPage{Kind: kind, Path: link.Path, Unread: !isUseful})
 	}
