@@ -14,9 +14,10 @@ import (
 // cost of reading. It judges only whole lines in the form that [Log.Append] writes, and passes
 // on any other.
 type sieve struct {
-	since  time.Time
-	checks []valueCheck
-	pass   func(number int, text []byte)
+	since   time.Time
+	numbers wantedNumbers
+	checks  []valueCheck
+	pass    func(number int, text []byte)
 	// held are the starts from before Since whose ends have not come, by id. Such a change may
 	// yet turn out to have lasted until after Since.
 	held map[string]heldLine
@@ -36,6 +37,7 @@ func newSieve(q query, pass func(number int, text []byte)) *sieve {
 		s.addCheck(actionKey, q.picksAction)
 	}
 	if q.Nodes != nil {
+		s.numbers = numbersOf(*q.Nodes)
 		s.addCheck(nodesKey, func(expr string) bool {
 			nodes, err := nodeset.Parse(expr)
 			return err != nil || q.picksNodes(nodes)
@@ -59,6 +61,11 @@ func (s *sieve) add(number int, text []byte) {
 }
 
 func (s *sieve) rulesOut(text []byte) bool {
+	if s.numbers != nil {
+		if expr := plainValue(text, nodesKey); expr != nil && s.numbers.rulesOut(expr) {
+			return true
+		}
+	}
 	return slices.ContainsFunc(s.checks, func(c valueCheck) bool { return c.rulesOut(text) })
 }
 

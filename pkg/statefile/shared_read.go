@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -69,6 +70,8 @@ type SharedReader struct {
 	ctx  context.Context
 	top  *sharedTop
 	file *os.File
+	// spare is the buffer of the last read that came back.
+	spare atomic.Pointer[[]byte]
 }
 
 // Open opens a file for reading. A missing one gives [fs.ErrNotExist]. The context also
@@ -116,9 +119,17 @@ func statAuthentic(file *os.File) (fs.FileInfo, error) {
 // a large file in pieces of about a megabyte.
 func (r *SharedReader) ReadAt(p []byte, offset int64) (int, error) {
 	// A read that is given up may end later, and must not write to p then.
-	buffer := make([]byte, len(p))
+	var buffer []byte
+	if spare := r.spare.Swap(nil); spare != nil {
+		buffer = *spare
+	}
+	buffer = slices.Grow(buffer[:0], len(p))[:len(p)]
 	n, err := await(r.ctx, r.top, func() (int, error) { return r.file.ReadAt(buffer, offset) }, nil)
-	return copy(p, buffer[:n]), err
+	copy(p, buffer[:n])
+	if err == nil {
+		r.spare.Store(&buffer)
+	}
+	return n, err
 }
 
 // Close closes the file.

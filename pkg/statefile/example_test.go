@@ -1,0 +1,38 @@
+package statefile_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+
+	"github.com/clusterctl/clusterctl/pkg/statefile"
+)
+
+func ExampleShared() {
+	top, err := os.MkdirTemp("", "team")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = os.RemoveAll(top) }()
+
+	ctx := context.Background()
+	repairs := statefile.NewShared(top, statefile.DefaultPatience).Sub("repairs")
+	if err := repairs.Append(ctx, []byte(`{"node":"exe1"}`)); err != nil {
+		log.Fatal(err)
+	}
+
+	// Each writer has a file, and a reader takes them all.
+	files, err := repairs.List(ctx)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, file := range files {
+		data, _, err := repairs.Read(ctx, file.Name)
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Printf("%s", data)
+	}
+	// Output: {"node":"exe1"}
+}
