@@ -119,7 +119,7 @@ func TestLabTeam(t *testing.T) {
 
 	t.Run("doctor", func(t *testing.T) {
 		_, report, _ := second.run(t, "doctor")
-		assert.Regexp(t, `team.dir +ok +\S+, shared with the group admins`, report)
+		assert.Regexp(t, `ok +local +team.dir +\S+, shared with the group admins`, report)
 		shell(t, "install -d -m 2750 -g admins readonly")
 		code, report, _ := second.run(t, "doctor --set team.dir="+lab.Path("readonly"))
 		assert.Equal(t, 2, code)

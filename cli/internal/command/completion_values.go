@@ -48,6 +48,7 @@ func valueSources() map[string]valueSource {
 		"config use-context NAME":   contextNames,
 		"copy PATH":                 shellPaths(offerFiles),
 		"help COMMAND":              helpTopics,
+		"history --action":          listOf(fixed("drain", "resume", "power", "power-off", "power-on", "run", "reinstall", "reboot", "upload")),
 		"login NAME":                fromSite(rolesAndNodes),
 		"node logs --unit":          fixed("slurmd", "munge", "sshd", "chronyd"),
 		"node groups --source":      listOf(groupSources),
