@@ -27,8 +27,9 @@ import (
 type ipmiServer struct {
 	net.PacketConn
 	packets, logins atomic.Int32
-	loseReply       atomic.Bool // to a power action
+	loseReply       atomic.Bool // to a power action or a reset
 	muted           atomic.Bool
+	resets          atomic.Int32 // of the BMC itself
 
 	mu       sync.Mutex
 	controls []byte
@@ -81,6 +82,7 @@ func startIPMI(t *testing.T, suites ...types.CipherSuiteID) *ipmiServer {
 		return nil, 0, nil
 	}
 	registry.RegisterFunc(types.CommandChassisControl, recordControl)
+	s.handleRestarts(registry)
 	service := server.NewServer(machine, s, server.WithHandlerRegistry(registry))
 	go func() { _ = service.Serve(t.Context()) }() // ends with the test
 	t.Cleanup(func() { _ = service.Close() })

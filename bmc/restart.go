@@ -153,7 +153,7 @@ func (r *restartRun) commonManager(ctx context.Context, d *redfishDriver) (redfi
 		if err != nil {
 			return common, err
 		}
-		if common.Path != "" && !common.SameAs(manager.Link) {
+		if common.Path != "" && !common.SameAs(manager) {
 			return common, fault.Errorf(fault.Usage,
 				"%v have several managers behind %s; restart them one after another", nodesOfBMCs(r.peers), peer.address())
 		}

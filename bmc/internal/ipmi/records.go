@@ -156,6 +156,8 @@ type Event struct {
 	Time    time.Time // zero if the BMC's clock was not set
 	Level   Level
 	Message string
+	// Record is the entry as the BMC holds it.
+	Record []byte
 }
 
 // eventSize is the number of bytes in an entry of the event log.
@@ -169,7 +171,7 @@ func parseEvent(data []byte, records []record) (Event, error) {
 	}
 	standard := entry.Standard
 	if standard == nil {
-		event := Event{ID: entry.RecordID, Level: OK, Message: fmt.Sprintf("OEM record %x", data[2:])}
+		event := Event{ID: entry.RecordID, Level: OK, Message: fmt.Sprintf("OEM record %x", data[2:]), Record: data}
 		if entry.OEMTimestamped != nil {
 			event.Time = clockTime(entry.OEMTimestamped.Timestamp)
 		}
@@ -185,6 +187,7 @@ func parseEvent(data []byte, records []record) (Event, error) {
 		Time:    clockTime(standard.Timestamp),
 		Level:   levelOf(standard.EventSeverity()),
 		Message: sensorName(standard, records) + ": " + text,
+		Record:  data,
 	}, nil
 }
 

@@ -24,10 +24,8 @@ type Manager struct {
 	}
 }
 
-// SameAs reports whether two links lead to one resource. Firmware ignores case and a last slash.
-func (l Link) SameAs(other Link) bool {
-	return strings.EqualFold(strings.TrimSuffix(l.Path, "/"), strings.TrimSuffix(other.Path, "/"))
-}
+// SameAs reports whether both are one manager.
+func (m Manager) SameAs(other Manager) bool { return m.is(other.Link) }
 
 // ManagerToRestart returns the manager of a system that has a reset action. It never guesses
 // among several. For a system that could not be read, s is the zero System.
@@ -73,7 +71,7 @@ func (c *Conn) ManagerToRestart(ctx context.Context, s *System) (Manager, error)
 // mayManage is false if the manager lists its systems, and s is not among them.
 func (m Manager) mayManage(s *System) bool {
 	systems := m.Links.ManagerForServers
-	return s.Path == "" || len(systems) == 0 || slices.ContainsFunc(systems, s.SameAs)
+	return s.Path == "" || len(systems) == 0 || slices.ContainsFunc(systems, s.is)
 }
 
 // RestartType returns the gentlest reset type that restarts the manager. Other types may leave
@@ -107,11 +105,11 @@ func (c *Conn) RestartManager(ctx context.Context, m Manager, resetType string) 
 	return err
 }
 
-// ProbeManager reads a manager with one request. Unlike [Conn.Read] it does not wait for a busy
+// ProbeManager reads a manager once. Unlike [Conn.Read] it does not wait for a busy
 // BMC, since the caller wants to see that the BMC is away.
 func (c *Conn) ProbeManager(ctx context.Context, link Link) (Manager, error) {
 	var m Manager
-	reply, err := c.do(ctx, request{method: http.MethodGet, link: link.Path})
+	reply, err := c.followRedirects(ctx, link.Path)
 	if err != nil {
 		return m, err
 	}

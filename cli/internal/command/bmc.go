@@ -24,6 +24,7 @@ type bmcCommands struct {
 	BIOS        bmcBIOS            `cmd:"" name:"bios" help:"Show BIOS settings, with nodes grouped by value"`
 	Identify    bmcIdentify        `cmd:"" help:"Turn the locator light on or off"`
 	Restart     bmcRestartItself   `cmd:"" help:"Restart the BMC itself, and leave the node running"`
+	ClearLog    bmcClearLog        `cmd:"" help:"Save the hardware event log, then clear it"`
 	SetBIOS     bmcSetBIOS         `cmd:"" name:"set-bios" help:"Change BIOS settings from the next start on"`
 	SetPassword bmcSetPassword     `cmd:"" help:"Change the password of the BMC account in use"`
 	Console     bmcConsole         `cmd:"" help:"Open a node's serial console"`

@@ -38,6 +38,24 @@ func (c *bmcRestartItself) Plan(ctx context.Context, s *session) (pending, error
 	return planned(plan, err, view.BMCRestarts)
 }
 
+type bmcClearLog struct{ bmcSet }
+
+func (*bmcClearLog) Help() string {
+	return `Each BMC's entries are saved as JSON under bmc-logs in the state directory. If they cannot all be read and
+saved, that BMC keeps them. Audit logs are never cleared.`
+}
+
+func (*bmcClearLog) Examples() string { return "clusterctl bmc clear-log exe13" }
+
+func (c *bmcClearLog) Plan(ctx context.Context, s *session) (pending, error) {
+	t, err := c.targets(ctx, s)
+	if err != nil {
+		return pending{}, err
+	}
+	plan, err := t.PlanClearLog(ctx, t.site.Gate(), t.nodes, t.site.SavedLogs())
+	return planned(plan, err, view.LogClearings)
+}
+
 type bmcSetBIOS struct {
 	setArgument
 	Attribute []string `sep:"none" placeholder:"NAME=VALUE" help:"A setting and its value; give the flag once for each"`

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/clusterctl/clusterctl/bmc"
@@ -55,6 +56,51 @@ func BMCRestarts(results fanout.Results[bmc.Restart]) render.Result {
 	result.Changed = results.Nodes(func(r fanout.Result[bmc.Restart]) bool {
 		return r.Value.Sent != "" && change.OutcomeOf(r.Err) != change.Failed
 	})
+	return result
+}
+
+// LogClearing is the JSON of the clearing of a node's hardware log.
+type LogClearing struct {
+	Node     string         `json:"node"`
+	Result   change.Outcome `json:"result"` // or unchanged
+	Entries  int            `json:"entries"`
+	Cleared  []string       `json:"cleared,omitempty"`
+	Kept     []string       `json:"kept,omitempty"`
+	File     string         `json:"file,omitempty"`
+	Protocol bmc.Protocol   `json:"protocol,omitempty"`
+	Error    string         `json:"error,omitempty"`
+}
+
+func (c LogClearing) cells(row *render.Row) {
+	row.Cell("NODE", c.Node)
+	row.Cell("RESULT", string(c.Result))
+	row.Cell("CLEARED", strconv.Itoa(c.Entries))
+	row.Cell("+LOGS", commas(c.Cleared))
+	row.Cell("+PROTOCOL", string(c.Protocol))
+	row.Cell("SAVED IN?", c.File)
+	row.Cell("NOT CLEARED?", commas(c.Kept))
+	row.Cell("ERROR?", c.Error)
+}
+
+// LogClearings is the result of bmc clear-log.
+func LogClearings(results fanout.Results[bmc.Clearing]) render.Result {
+	result := perNode(results, func(r fanout.Result[bmc.Clearing]) LogClearing {
+		row := LogClearing{
+			Node:     r.Node,
+			Result:   change.OutcomeOf(r.Err),
+			Entries:  r.Value.Entries,
+			Cleared:  r.Value.Cleared,
+			Kept:     r.Value.Kept,
+			File:     r.Value.File,
+			Protocol: r.Value.Protocol,
+			Error:    ErrorText(r.Err),
+		}
+		if r.Err == nil && len(row.Cleared) == 0 {
+			row.Result = "unchanged"
+		}
+		return row
+	})
+	result.Changed = results.Nodes(func(r fanout.Result[bmc.Clearing]) bool { return len(r.Value.Cleared) > 0 })
 	return result
 }
 
