@@ -49,10 +49,11 @@ type Output struct {
 	Lines []string
 	Exit  int
 
-	// slurm is what Slurm expects of the node. It is nil if Slurm does not have the
-	// node, or if slurmErr says why Slurm could not be asked.
-	slurm    *Expected
-	slurmErr error
+	// slurm is what Slurm expects of the node, or nil.
+	slurm *Expected
+	// slurmAnswered is false if there is no Slurm, or if slurmErr says why it could not be asked.
+	slurmAnswered bool
+	slurmErr      error
 	// hung says that the script had not ended after timeout.
 	hung    bool
 	timeout time.Duration
@@ -80,7 +81,9 @@ type Expected struct {
 // BuiltIn returns the checks that come with the package. The check nhc is Off, since a
 // site's NHC may kill processes.
 func BuiltIn() []Check {
-	return []Check{memoryCheck()}
+	return []Check{
+		gpuCheck(), kernelCheck(), memoryCheck(), mountsCheck(), diskCheck(), clockCheck(), servicesCheck(), fabricCheck(), nhcCheck(),
+	}
 }
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
@@ -108,12 +111,10 @@ func (c Check) findings(answer *answer, output Output) []Finding {
 	output.hung = answer.ending == unfinished
 
 	switch {
-	case answer.ending == stuck:
-		return []Finding{hung(c.Remedy, "%s of an earlier run is still stuck in the kernel", answer.stuckProgram)}
 	case answer.ending == tooLong:
-		return []Finding{unknown("the output is too long to be judged")}
-	case output.hung && !c.judgesHangs:
-		return []Finding{hung(c.Remedy, "no answer within %v", output.timeout)}
+		return []Finding{unknown("%s", answer.trouble(output.timeout))}
+	case answer.ending == stuck || output.hung && !c.judgesHangs:
+		return []Finding{hung(c.Remedy, "%s", answer.trouble(output.timeout))}
 	case c.Judge != nil:
 		return c.Judge(output)
 	case output.Exit == 0:

@@ -26,6 +26,8 @@ type Options struct {
 	Fanout fanout.Options
 	// Checks are the checks to choose from. Nil stands for [BuiltIn].
 	Checks []Check
+	// Facts are the site's own facts, which join the built-in ones.
+	Facts []Fact
 	// Slurm, if set, returns what Slurm expects of those nodes that it has. It is called
 	// once for each run, while the scripts are running.
 	Slurm func(ctx context.Context, nodes nodeset.Set) (map[string]Expected, error)
@@ -45,6 +47,9 @@ func New(o Options) (*Client, error) {
 	if err := validate(o.Checks); err != nil {
 		return nil, err
 	}
+	if err := validateFacts(o.Facts); err != nil {
+		return nil, err
+	}
 	return &Client{options: o}, nil
 }
 
@@ -52,6 +57,7 @@ func New(o Options) (*Client, error) {
 func (c *Client) Options() Options {
 	o := c.options
 	o.Checks = slices.Clone(o.Checks)
+	o.Facts = slices.Clone(o.Facts)
 	return o
 }
 
@@ -218,6 +224,7 @@ func (r *checkRun) checkNode(ctx context.Context, node string) (Report, error) {
 		return Report{}, err
 	}
 	inSlurm, err := r.slurm()
+	output.slurmAnswered = r.client.options.Slurm != nil && err == nil
 	output.slurmErr = err
 	if expected, found := inSlurm[node]; found {
 		output.slurm = &expected

@@ -160,6 +160,10 @@ func unknown(format string, args ...any) Finding {
 	return Finding{Severity: Unknown, Evidence: fmt.Sprintf(format, args...)}
 }
 
+func needsRoot(format string, args ...any) Finding {
+	return Finding{Severity: Unknown, NeedsRoot: true, Evidence: fmt.Sprintf(format, args...)}
+}
+
 func warning(remedy Remedy, format string, args ...any) Finding {
 	return Finding{Severity: Warning, Remedy: remedy, Evidence: fmt.Sprintf(format, args...)}
 }

@@ -2,12 +2,20 @@ package check
 
 import (
 	"iter"
+	"maps"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 // This file has the ways in which the built-in checks read the lines of their scripts.
+
+// The exit statuses with which a shell says that it could not start a program.
+const (
+	exitNotExecutable = 126
+	exitNotFound      = 127
+)
 
 // after yields the rest of each line that starts with the prefix.
 func (o Output) after(prefix string) iter.Seq[string] {
@@ -69,4 +77,17 @@ func counted[N int | int64](n N, noun string) string {
 // wholeGiB rounds a size, since the memory of equal nodes differs by some MiB.
 func wholeGiB(kib int64) string {
 	return strconv.FormatInt((kib+1<<19)>>20, 10) + " GiB"
+}
+
+// tally returns a text such as "1 x Tesla T4, 4 x NVIDIA L40S".
+func tally(counts map[string]int) string {
+	var parts []string
+	for _, kind := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, strconv.Itoa(counts[kind])+" x "+kind)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func containsAny(text string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }

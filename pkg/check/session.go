@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"math"
 	"strconv"
 	"strings"
 	"sync"
@@ -49,6 +50,19 @@ type answer struct {
 	size         int // of lines, in bytes
 }
 
+// trouble says why the answer is incomplete. It is empty for a probe that has exited.
+func (a *answer) trouble(timeout time.Duration) string {
+	switch a.ending {
+	case unfinished:
+		return fmt.Sprintf("no answer within %v", timeout)
+	case tooLong:
+		return "the output is too long"
+	case stuck:
+		return a.stuckProgram + " of an earlier run is still stuck in the kernel"
+	}
+	return ""
+}
+
 // The bounds of what is kept of a node's output. A node that runs session.sh keeps to
 // those on lines by itself.
 const (
@@ -76,9 +90,9 @@ func withoutComments(script string) string {
 
 // sessionScript returns the script that runs the probes on a node. It is one compound
 // command, so that none of it runs if only a part arrives.
-func sessionScript(node string, probes []probe) string {
+func sessionScript(node string, probes []probe, timeout time.Duration) string {
 	var script strings.Builder
-	fmt.Fprintf(&script, "{\n_end=%s\n%s", rand.Text(), sessionFunctions())
+	fmt.Fprintf(&script, "{\n_end=%s\n_seconds=%.0f\n%s", rand.Text(), math.Ceil(timeout.Seconds()), sessionFunctions())
 	for i, p := range probes {
 		// The script is kept out of the arguments of sh, where "pgrep -f" would find it.
 		body := "CLUSTERCTL_SCRIPT=" + transport.Quote(p.script) + ` sh -c 'eval "$CLUSTERCTL_SCRIPT"'`
@@ -113,7 +127,7 @@ func (c *Client) runProbes(ctx context.Context, node string, probes []probe, tim
 	var complaints lastBytes
 	// The script goes on stdin, which neither "ps" nor the log of sudo shows.
 	command := transport.Script(`eval "$(cat)"`)
-	command.Stdin = strings.NewReader(sessionScript(node, probes))
+	command.Stdin = strings.NewReader(sessionScript(node, probes, timeout))
 	command.Stdout = reader
 	command.Stderr = &complaints
 	command.Timeout = timeout

@@ -1,11 +1,17 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/check"
+	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/slurm"
 )
 
@@ -20,11 +26,66 @@ func (c *Cluster) Checker(a Access) (*check.Client, error) {
 		Runner: c.Runner(),
 		Target: c.targets(a),
 		Fanout: c.withFanout(fanout.Options{Timeout: c.ReadTimeout()}, a),
+		Checks: c.nodeChecks(),
+		Facts:  c.nodeFacts(),
 	}
 	if c.settings.Slurm.Role != "" {
 		options.Slurm = c.expectedBySlurm
 	}
 	return check.New(options)
+}
+
+// nodeChecks returns the built-in checks as the site has set them, and then its own by name.
+func (c *Cluster) nodeChecks() []check.Check {
+	checks := check.BuiltIn()
+	for _, name := range slices.Sorted(maps.Keys(c.settings.Checks)) {
+		if settings := c.settings.Checks[name]; settings.Script != "" {
+			remedy, _ := check.ParseRemedy(cmp.Or(settings.Remedy, "inspect")) // Open has checked it
+			checks = append(checks, check.Check{
+				Name:        name,
+				Description: "the site's script exits 0",
+				Script:      settings.Script,
+				Remedy:      remedy,
+			})
+		}
+	}
+	for i := range checks {
+		c.configureCheck(&checks[i])
+	}
+	return checks
+}
+
+// configureCheck applies the settings that all checks have.
+func (c *Cluster) configureCheck(each *check.Check) {
+	settings := c.settings.Checks[each.Name]
+	each.Description = cmp.Or(settings.Description, each.Description)
+	each.Nodes = c.selector(settings.Nodes)
+	switch {
+	case each.Name == "nhc" && c.options.Restricted:
+		each.Off = fault.Mark(errors.New("a site's NHC may kill processes, so it is not for an agent"), fault.ErrForbidden)
+	case settings.Enabled == nil:
+	case *settings.Enabled:
+		each.Off = nil
+	default:
+		each.Off = fmt.Errorf("checks.%s.enabled is false", each.Name)
+	}
+}
+
+func (c *Cluster) nodeFacts() []check.Fact {
+	var facts []check.Fact
+	for _, name := range slices.Sorted(maps.Keys(c.settings.Facts)) {
+		settings := c.settings.Facts[name]
+		facts = append(facts, check.Fact{Name: name, Script: settings.Script, Nodes: c.selector(settings.Nodes)})
+	}
+	return facts
+}
+
+// selector returns the function that resolves an expression, or nil for an empty one.
+func (c *Cluster) selector(expr string) func(context.Context) (nodeset.Set, error) {
+	if expr == "" {
+		return nil
+	}
+	return func(ctx context.Context) (nodeset.Set, error) { return c.Select(ctx, expr) }
 }
 
 // expectedBySlurm is [check.Options.Slurm].

@@ -84,6 +84,12 @@ func (c *Cluster) checkNodeSets(ctx context.Context, problems *config.Problems) 
 	for i, secret := range c.settings.Services.Cinc.Secrets {
 		sets.check(ctx, secret.Nodes, "services.cinc.secrets", "services", "cinc", "secrets", strconv.Itoa(i), "nodes")
 	}
+	for _, name := range slices.Sorted(maps.Keys(c.settings.Checks)) {
+		sets.check(ctx, c.settings.Checks[name].Nodes, "checks."+name+".nodes", "checks", name, "nodes")
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.settings.Facts)) {
+		sets.check(ctx, c.settings.Facts[name].Nodes, "facts."+name+".nodes", "facts", name, "nodes")
+	}
 	for name, source := range c.settings.Groups.Sources {
 		for _, group := range slices.Sorted(maps.Keys(source.Static)) {
 			shown := "groups.sources." + name + ".static." + group

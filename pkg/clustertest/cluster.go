@@ -42,6 +42,7 @@ var simulators = []func(*sim.Site) error{
 	simulateBMCs,
 	simulatePDUs,
 	simulateFabric,
+	simulateGPUs,
 	simulateDHCP,
 	simulateSecrets,
 	simulateDNS,

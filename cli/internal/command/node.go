@@ -18,6 +18,8 @@ type nodeCommands struct {
 	List     nodeList     `cmd:"" help:"List the inventory"`
 	Describe nodeDescribe `cmd:"" help:"Show all that the configuration knows of nodes"`
 	Status   nodeStatus   `cmd:"" help:"Say why nodes are down, from Slurm, the BMC, ssh and the fabric"`
+	Check    nodeCheck    `cmd:"" help:"Say whether nodes are fit for jobs: GPUs, kernel, memory, mounts and more"`
+	Facts    nodeFacts    `cmd:"" help:"Compare the kernels, firmware, drivers and packages of nodes"`
 	Logs     nodeLogs     `cmd:"" help:"Read the logs of nodes, merged by time or folded by message"`
 	Wait     nodeWait     `cmd:"" help:"Wait until nodes answer, are idle, are healthy or are off"`
 	Attrs    nodeAttrs    `cmd:"" help:"Show which nodes have which attributes"`

@@ -71,6 +71,7 @@ func (c *checker) check(references []reference) {
 	c.checkGroups()
 	c.checkSNMP()
 	c.checkPDU()
+	c.checkNodeChecks()
 }
 
 // checkReferences checks that the roles and credentials that settings name exist.

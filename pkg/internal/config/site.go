@@ -15,6 +15,8 @@ type Site struct {
 	Tunnels     map[string]Tunnel     `key:"tunnels" doc:"sshuttle tunnels by name"`
 	BMC         BMC                   `key:"bmc" doc:"Service processors and rack PDUs"`
 	Services    Services              `key:"services" doc:"Infrastructure services"`
+	Checks      map[string]NodeCheck  `key:"checks" doc:"The site's own checks of nodes by name, and settings of the built-in ones"`
+	Facts       map[string]NodeFact   `key:"facts" doc:"The site's own facts of nodes by name"`
 	MCP         MCP                   `key:"mcp" doc:"What an agent may do"`
 	Team        Team                  `key:"team" doc:"What the administrators share"`
 }

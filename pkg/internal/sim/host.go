@@ -41,6 +41,8 @@ type Machine struct {
 	BIOS    string
 	// Ethernet is the MAC of its card eth0, if it has one.
 	Ethernet string
+	// GRES is what Slurm is told that it has, such as gpu:h100:4.
+	GRES string
 	// Inventory is the host's entry in the NodeInventory, without its name.
 	Inventory Keys
 	// BehindGateway leaves the host without a port: only a jump host reaches it.

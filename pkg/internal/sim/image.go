@@ -17,6 +17,7 @@ const (
 	processors      = 64
 	memoryKiB       = 256 << 20
 	usedMemoryKiB   = 6 << 20
+	diskKiB         = 100 << 20
 	systemDiskKiB   = 4 << 20
 	loadAverages    = "0.08 0.03 0.01"
 	architecture    = "x86_64"
@@ -44,6 +45,7 @@ func (h *Host) freshFiles() *vfs.Tree {
 	h.addSys(tree)
 	h.addProc(tree)
 	h.addLogs(tree)
+	h.addHealthFiles(tree)
 	return tree
 }
 
@@ -128,7 +130,7 @@ func cpuinfo() string {
 	for i := range processors {
 		fmt.Fprintf(&out, "processor\t: %d\n", i)
 		fmt.Fprintf(&out, "model name\t: Simulated %d-Core Processor\n", processors)
-		out.WriteString("cpu MHz\t\t: 2450.000\nphysical id\t: 0\n\n")
+		out.WriteString("microcode\t: 0xa0011d5\ncpu MHz\t\t: 2450.000\nphysical id\t: 0\n\n")
 	}
 	return out.String()
 }

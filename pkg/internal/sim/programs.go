@@ -28,6 +28,9 @@ var systemPrograms map[string]func(*Host, *shell.Process) int
 func init() {
 	systemPrograms = map[string]func(*Host, *shell.Process) int{
 		"df":         (*Host).df,
+		"dmesg":      (*Host).dmesg,
+		"slurmd":     (*Host).slurmd,
+		"stat":       (*Host).stat,
 		"free":       (*Host).free,
 		"hostname":   (*Host).hostname,
 		"journalctl": (*Host).journalctl,

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/shell"
-	"github.com/clusterctl/clusterctl/pkg/internal/sim/vfs"
 )
 
 func (h *Host) uname(p *shell.Process) int {
@@ -112,7 +111,7 @@ func (*Host) df(p *shell.Process) int {
 			return p.Fail(err)
 		}
 	}
-	size := int64(systemDiskKiB + vfs.Capacity>>10)
+	size := int64(diskKiB)
 	used := systemDiskKiB + p.Files.Used()>>10
 	heading := "1K-blocks"
 	if flags.Has("h") {

@@ -41,8 +41,9 @@ func (h *Host) systemctl(p *shell.Process) int {
 		return h.requestReboot(p)
 	case verb == "is-system-running":
 		return p.Printf("running\n")
-	case !slices.Contains([]string{"is-active", "status", "start", "stop", "restart"}, verb) || len(units) == 0:
-		return p.Failf("only is-active, status, start, stop and restart of a unit, is-system-running and reboot are simulated")
+	case !slices.Contains([]string{"is-active", "is-enabled", "status", "start", "stop", "restart"}, verb) || len(units) == 0:
+		return p.Failf("only is-active, is-enabled, status, start, stop and restart of a unit, " +
+			"is-system-running and reboot are simulated")
 	}
 	status := 0
 	for _, unit := range units {
@@ -72,6 +73,8 @@ func (h *Host) controlService(p *shell.Process, flags shell.Flags, verb, unit st
 	case !known:
 		p.Failf("Unit %s.service could not be found.", unit)
 		return statusNoUnit
+	case verb == "is-enabled":
+		return p.Printf("enabled\n")
 	case verb == "status":
 		p.Printf("* %s.service\n     Loaded: loaded\n     Active: %s\n", unit, state)
 	case p.Files.User != vfs.Root:

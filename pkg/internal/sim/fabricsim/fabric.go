@@ -29,6 +29,7 @@ func (f *Fabric) Plug(a *Adapter) error {
 	a.lid = firstNodeLID + len(f.adapters)
 	f.adapters = append(f.adapters, a)
 	a.Host.Link = &sim.Link{}
+	a.plantSysfs()
 	a.Host.Install("ibstat", a.ibstat)
 	a.Host.Install("mlxlink", a.mlxlink)
 	a.Host.Install("mlxconfig", a.mlxconfig)
