@@ -53,3 +53,28 @@ func ExampleClient_PlanPower() {
 	// About to power on 1 host: exe01
 	// exe01 Off On
 }
+
+func ExampleClient_PlanPassword() {
+	ctx := context.Background()
+	simulated := must(clustertest.StartBMC(clustertest.BMCOptions{}))
+	defer simulated.Close()
+
+	passwords := map[string]string{"factory": "simulated", "site": "far-better-one"}
+	client := must(bmc.New(bmc.Options{
+		Locate: func(string) (bmc.Endpoint, error) {
+			return bmc.Endpoint{Address: simulated.Addr(), Credential: "factory"}, nil
+		},
+		Credential: func(_ context.Context, name string) (bmc.Credential, error) {
+			return bmc.Credential{Username: "admin", Password: secrets.New(passwords[name])}, nil
+		},
+	}))
+	node := nodeset.MustParse("exe01")
+	plan := must(client.PlanPassword(ctx, change.Gate{}, node, "site"))
+	for _, r := range must(plan.Apply(ctx, change.Yes)) {
+		fmt.Println(r.Node, "has the", r.Value.Has, "password")
+	}
+	fmt.Println(client.WithCredential("site").Power(ctx, node)[0].Value.State)
+	// Output:
+	// exe01 has the new password
+	// On
+}
