@@ -102,7 +102,7 @@ func startSim(t *testing.T, account simAccount) string {
 
 // A simRelay stands before an ipmi_sim, and counts what passes.
 type simRelay struct {
-	// logins and accepted count the first and the last message of the handshake.
+	// logins and accepted count the clients that have begun and finished the handshake.
 	logins, accepted atomic.Int32
 	// passwords counts requests that are as long as only Set User Password is.
 	passwords atomic.Int32
@@ -116,6 +116,12 @@ func (s *simRelay) start(t *testing.T, simAddress string) string {
 	t.Cleanup(func() { _ = front.Close() })
 	const rakp1, rakp4, encrypted, twoBlocks = 0x12, 0x15, 0xc0, 48
 	var holdNext atomic.Bool
+	var seen sync.Map
+	countOnce := func(counter *atomic.Int32, client net.Addr, message byte) { // a slow answer has a message sent again
+		if _, isRepeated := seen.LoadOrStore(fmt.Sprint(client, message), true); !isRepeated {
+			counter.Add(1)
+		}
+	}
 	carryBack := func(back net.Conn, client net.Addr) {
 		for {
 			packet := make([]byte, 2048)
@@ -124,7 +130,7 @@ func (s *simRelay) start(t *testing.T, simAddress string) string {
 				return
 			}
 			if packet[4] == 6 && packet[5] == rakp4 && packet[17] == 0 {
-				s.accepted.Add(1)
+				countOnce(&s.accepted, client, rakp4)
 			}
 			deliver := func() { _, _ = front.WriteTo(packet[:n], client) }
 			if holdNext.Swap(false) {
@@ -144,7 +150,7 @@ func (s *simRelay) start(t *testing.T, simAddress string) string {
 			}
 			switch isV2 := packet[4] == 6; {
 			case isV2 && packet[5] == rakp1:
-				s.logins.Add(1)
+				countOnce(&s.logins, client, rakp1)
 			case isV2 && packet[5] == encrypted && packet[14] >= twoBlocks:
 				s.passwords.Add(1)
 				holdNext.Store(s.hold != nil)
@@ -239,7 +245,7 @@ func changePasswordsOverIPMI(t *testing.T, backend bmc.Backend) {
 func TestLabIPMISettingsAndSensors(t *testing.T) {
 	lab.Require(t, "ipmi_sim", "ipmitool", "ipmipower")
 	t.Parallel()
-	const key = "a key%s of 20 bytes!"
+	const key = "a%s-key-of-20-bytes!"
 	ordinary := startSim(t, simAccount{password: clustertest.BMCPassword, level: "admin"})
 	operator := startSim(t, simAccount{password: clustertest.BMCPassword, level: "operator"})
 	keyed := startSim(t, simAccount{password: clustertest.BMCPassword, level: "admin", key: key})
@@ -260,11 +266,21 @@ func TestLabIPMISettingsAndSensors(t *testing.T) {
 			assert.Equal(t, bmc.OK, health.Value.Severity)
 		})
 
+		t.Run(string(backend)+" long password", func(t *testing.T) {
+			r, _ := simRack(t, backend, startSim(t, simAccount{password: clustertest.BMCPassword, level: "admin"}))
+			r.withPasswords(map[string]string{"new": "twenty bytes exactly"})
+			assert.Equal(t, []string{"new ok changed"}, passwordsOf(r.setPassword(t.Context())))
+		})
+
 		t.Run(string(backend)+" privilege", func(t *testing.T) {
 			r, _ := simRack(t, backend, operator)
 			assert.ErrorContains(t, power(r), "set bmc.ipmi.privilege")
 			r.endpoints["n1"].Privilege = bmc.PrivilegeOperator
 			assert.NoError(t, power(r))
+
+			refused := r.withPasswords(map[string]string{"new": freshPassword}).setPassword(t.Context())[0]
+			assert.Equal(t, bmc.OldPassword, refused.Value.Has)
+			assert.ErrorContains(t, refused.Err, "refused Set User Password")
 		})
 
 		t.Run(string(backend)+" key", func(t *testing.T) {
@@ -284,7 +300,7 @@ func TestLabIPMISettingsAndSensors(t *testing.T) {
 			assert.NoError(t, r.client().Health(t.Context(), r.nodes)[0].Err)
 			r.endpoints["n1"].KgCredential = "wrong"
 			assert.ErrorContains(t, power(r), "not the Kg key")
-			assert.NotContains(t, commandLines(), "20 bytes")
+			assert.NotContains(t, commandLines(), "20-bytes")
 			assert.NotContains(t, commandLines(), fmt.Sprintf("%x", key))
 		})
 	}
