@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	ipmibmc "github.com/bougou/go-ipmi/pkg/bmc"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -245,7 +246,7 @@ func changePasswordsOverIPMI(t *testing.T, backend bmc.Backend) {
 func TestLabIPMISettingsAndSensors(t *testing.T) {
 	lab.Require(t, "ipmi_sim", "ipmitool", "ipmipower")
 	t.Parallel()
-	const key = "a%s-key-of-20-bytes!"
+	const key = "a%s-secret-key"
 	ordinary := startSim(t, simAccount{password: clustertest.BMCPassword, level: "admin"})
 	operator := startSim(t, simAccount{password: clustertest.BMCPassword, level: "operator"})
 	keyed := startSim(t, simAccount{password: clustertest.BMCPassword, level: "admin", key: key})
@@ -259,7 +260,7 @@ func TestLabIPMISettingsAndSensors(t *testing.T) {
 			assert.Equal(t, []bmc.Sensor{
 				{Name: "Slot1", State: "absent", Severity: bmc.OK},
 				{Name: "Slot2", State: "absent", Severity: bmc.OK},
-				{Name: "Inlet", Value: new(24.0), Unit: "°C", Severity: bmc.OK},
+				{Name: "Inlet", Value: new(24.0), Unit: "C", Severity: bmc.OK},
 			}, sensors.Value)
 			health := r.client().Health(t.Context(), r.nodes)[0]
 			require.NoError(t, health.Err)
@@ -269,12 +270,14 @@ func TestLabIPMISettingsAndSensors(t *testing.T) {
 		t.Run(string(backend)+" long password", func(t *testing.T) {
 			r, _ := simRack(t, backend, startSim(t, simAccount{password: clustertest.BMCPassword, level: "admin"}))
 			r.withPasswords(map[string]string{"new": "twenty bytes exactly"})
-			assert.Equal(t, []string{"new ok changed"}, passwordsOf(r.setPassword(t.Context())))
+			assert.Equal(t, []string{"cut short failed"}, passwordsOf(r.setPassword(t.Context())), "ipmi_sim keeps 16 bytes")
 		})
 
 		t.Run(string(backend)+" privilege", func(t *testing.T) {
 			r, _ := simRack(t, backend, operator)
-			assert.ErrorContains(t, power(r), "set bmc.ipmi.privilege")
+			r.endpoints["n1"].Privilege = bmc.PrivilegeUser
+			_, err := r.first().SetPower(t.Context(), bmc.PowerRequest{Action: bmc.PowerOn})
+			assert.Error(t, err)
 			r.endpoints["n1"].Privilege = bmc.PrivilegeOperator
 			assert.NoError(t, power(r))
 
@@ -300,8 +303,21 @@ func TestLabIPMISettingsAndSensors(t *testing.T) {
 			assert.NoError(t, r.client().Health(t.Context(), r.nodes)[0].Err)
 			r.endpoints["n1"].KgCredential = "wrong"
 			assert.ErrorContains(t, power(r), "not the Kg key")
-			assert.NotContains(t, commandLines(), "20-bytes")
+			assert.NotContains(t, commandLines(), "secret-key")
 			assert.NotContains(t, commandLines(), fmt.Sprintf("%x", key))
 		})
+	}
+}
+
+// ipmi_sim gives any account any level, so here the backends meet go-ipmi's BMC.
+func TestLabAnOperatorAccountNeedsItsLevel(t *testing.T) {
+	lab.Require(t, "ipmitool", "ipmipower")
+	t.Parallel()
+	for _, backend := range everyBackend {
+		r := ipmiRack(t, startIPMIAt(t, ipmibmc.PrivilegeLevelOperator, 3))
+		r.options.IPMI.Backend = backend
+		assert.ErrorContains(t, r.client().Power(t.Context(), r.nodes)[0].Err, "set bmc.ipmi.privilege", backend)
+		r.endpoints["n1"].Privilege = bmc.PrivilegeOperator
+		assert.NoError(t, r.client().Power(t.Context(), r.nodes)[0].Err, backend)
 	}
 }

@@ -59,6 +59,11 @@ func (s *ipmiServer) actions() []byte {
 }
 
 func startIPMI(t *testing.T, suites ...types.CipherSuiteID) *ipmiServer {
+	return startIPMIAt(t, ipmibmc.PrivilegeLevelAdministrator, suites...)
+}
+
+// startIPMIAt starts a server whose account has at most the given level.
+func startIPMIAt(t *testing.T, level ipmibmc.PrivilegeLevel, suites ...types.CipherSuiteID) *ipmiServer {
 	socket, err := net.ListenPacket("udp", "127.0.0.1:0")
 	require.NoError(t, err)
 	s := &ipmiServer{PacketConn: socket}
@@ -70,7 +75,7 @@ func startIPMI(t *testing.T, suites ...types.CipherSuiteID) *ipmiServer {
 	require.NoError(t, err)
 	user.SetPassword([]byte(clustertest.BMCPassword))
 	user.Enabled = true
-	user.ChannelAccess[1] = ipmibmc.UserChannelAccess{MaxPrivilege: ipmibmc.PrivilegeLevelAdministrator, Enabled: true}
+	user.ChannelAccess[1] = ipmibmc.UserChannelAccess{MaxPrivilege: level, Enabled: true}
 
 	registry := handlers.NewRegistry()
 	handlers.RegisterAllHandlers(registry)

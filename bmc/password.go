@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/clusterctl/clusterctl/bmc/internal/ipmi"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
@@ -15,14 +16,16 @@ import (
 // A PasswordState says which password a BMC has.
 type PasswordState string
 
-// The states. The first three are known from logins.
+// The states. The first four are known from logins.
 const (
-	NewPassword     PasswordState = "new"
-	OldPassword     PasswordState = "old"
+	NewPassword PasswordState = "new"
+	OldPassword PasswordState = "old"
+	// ShortPassword is the first 16 bytes of the new one, which is all that some BMCs keep over IPMI.
+	ShortPassword   PasswordState = "cut short"
 	NeitherPassword PasswordState = "neither"
 	// UntouchedPassword is whatever the BMC had before, since nothing was sent to it.
 	UntouchedPassword PasswordState = "untouched"
-	// UnknownPassword is the state after a change was sent, and no login got an answer.
+	// UnknownPassword is the state after a change was sent, and no login has settled the question.
 	UnknownPassword PasswordState = "unknown"
 )
 
@@ -184,6 +187,10 @@ func (r *passwordRun) notes(neighbours nodeset.Set) []string {
 	noteOn("the new password is the one in use, so it is only checked on %v", (*BMC).hasPasswordOf)
 	noteOn("IPMI cannot carry the new password, and will no longer reach %v", func(old, renewed *BMC) bool {
 		return old.checkIPMI() == nil && renewed.checkIPMI() != nil
+	})
+	noteOn("over IPMI some BMCs keep only 16 bytes of a password, and the new one is longer for %v", func(old, renewed *BMC) bool {
+		_, isLong := ipmi.CutShort(renewed.credential.Password)
+		return isLong && old.endpoint.Order[0] == IPMI
 	})
 	noteOn("over IPMI 1.5 the new password travels unencrypted to %v", func(old, _ *BMC) bool {
 		return r.fleet.client.options.IPMI.Version15 && slices.Contains(old.endpoint.Order, IPMI)

@@ -50,7 +50,7 @@ func (r *passwordRun) change(ctx context.Context, c *call) (PasswordChange, erro
 		return before, err
 	}
 	if lost := r.lostNode.Load(); lost != nil {
-		return before, fault.Mark(fmt.Errorf("%s took neither password after its change", *lost), fault.ErrNotTried)
+		return before, fault.Mark(fmt.Errorf("%s was left with another password than the old or the new one", *lost), fault.ErrNotTried)
 	}
 
 	// All that follows stays on the protocol that has answered.
@@ -64,25 +64,39 @@ func (r *passwordRun) change(ctx context.Context, c *call) (PasswordChange, erro
 		return before, sendErr
 	}
 
-	after, err := c.prove(ctx, old, renewed, sendErr)
-	if after.Has == NeitherPassword {
+	after, err := c.prove(ctx, likelyPasswords(old, renewed, sendErr), sendErr)
+	if after.Has == NeitherPassword || after.Has == ShortPassword {
 		r.lostNode.Store(&c.node)
 	}
 	return after, err
 }
 
+// likelyPasswords returns the two passwords that a BMC most likely has after it was sent the
+// new one, the likelier first. A third could lock the account.
+func likelyPasswords(old, renewed candidate, sendErr error) []candidate {
+	shortPassword, isLong := ipmi.CutShort(renewed.bmc.credential.Password)
+	switch {
+	case isOutrightRefusal(sendErr):
+		return []candidate{old, renewed}
+	case sendErr == nil && isLong && renewed.bmc.endpoint.Order[0] == IPMI:
+		short := *renewed.bmc
+		short.credential.Password = shortPassword
+		return []candidate{renewed, {state: ShortPassword, bmc: &short}}
+	default:
+		return []candidate{renewed, old}
+	}
+}
+
+// isOutrightRefusal reports whether err is the BMC's own no to a change.
+func isOutrightRefusal(err error) bool { return err != nil && fault.Delivery(err) == nil }
+
 // prove finds out which password a BMC has after the new one was sent, whatever the BMC has
 // answered to that. The logins alone decide.
-func (c *call) prove(ctx context.Context, old, renewed candidate, sendErr error) (PasswordChange, error) {
-	wasRefused := sendErr != nil && fault.Delivery(sendErr) == nil
-	likelyFirst := []candidate{renewed, old}
-	if wasRefused {
-		slices.Reverse(likelyFirst)
-	}
+func (c *call) prove(ctx context.Context, likelyFirst []candidate, sendErr error) (PasswordChange, error) {
 	patient, cancel := redfish.WithGrace(ctx, proofGrace)
 	defer cancel()
 	found, err := c.findPassword(patient, likelyFirst)
-	mayChangeYet := !wasRefused && found.Has != NewPassword && found.Has != NeitherPassword
+	mayChangeYet := !isOutrightRefusal(sendErr) && (found.Has == OldPassword || found.Has == "")
 	if mayChangeYet && progress.Sleep(ctx, passwordSettling) == nil {
 		found, err = c.findPassword(patient, likelyFirst)
 	}
@@ -95,6 +109,12 @@ func (c *call) prove(ctx context.Context, old, renewed candidate, sendErr error)
 		return found, sendErr
 	case found.Has == OldPassword:
 		return found, errors.New("the BMC accepted the new password, but goes on taking only the old one")
+	case found.Has == ShortPassword:
+		found.Credential = ""
+		return found, errors.New("the BMC has kept only the first 16 bytes of the new password; log in with those, and set a shorter one")
+	case likelyFirst[1].state == ShortPassword && found.Has == NeitherPassword:
+		found.Has = UnknownPassword
+		err = fault.Errorf(fault.Unreachable, "the BMC refuses it, and to try the old one too could lock the account")
 	case found.Has != NeitherPassword:
 		found.Has = UnknownPassword
 	}

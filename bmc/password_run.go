@@ -26,7 +26,7 @@ type passwordRun struct {
 
 	// outcomes are by the leader's name.
 	outcomes map[string]fanout.Result[PasswordChange]
-	// lostNode is a node that has taken neither password after its change. No change follows that.
+	// lostNode is a node that its change has left with neither password. No change follows that.
 	lostNode atomic.Pointer[string]
 }
 

@@ -321,3 +321,12 @@ func TestSharedBMCGetsOnePassword(t *testing.T) {
 	assert.ErrorContains(t, err, "the account in use is adminold")
 	assert.Equal(t, fault.Usage, fault.Of(err))
 }
+
+func TestPasswordOfTwentyBytesOverIPMI(t *testing.T) {
+	t.Parallel()
+	r := ipmiRack(t, startIPMI(t, 17)).withPasswords(map[string]string{"new": "twenty bytes exactly", "long": strings.Repeat("x", 21)})
+	_, err := r.client().PlanPassword(t.Context(), change.Gate{}, r.nodes, "long")
+	assert.ErrorContains(t, err, "at most 20")
+	results := r.setPassword(t.Context())
+	assert.Equal(t, []string{"new ok changed"}, passwordsOf(results), results)
+}

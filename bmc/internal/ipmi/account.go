@@ -56,6 +56,13 @@ func UserID(ctx context.Context, l Link, username string) (byte, error) {
 	return 0, notSent(err)
 }
 
+// CutShort returns what is left of a password on a BMC that takes a long one, but keeps only a
+// short one. It returns false if that is the whole password.
+func CutShort(password secrets.Value) (secrets.Value, bool) {
+	text := password.Reveal()
+	return secrets.New(text[:min(len(text), shortField)]), len(text) > shortField
+}
+
 // SetPassword sends an account's new password, once. [Config.Check] must have passed it.
 func SetPassword(ctx context.Context, l Link, userID byte, password secrets.Value) error {
 	const isLong, operationSet = 0x80, 0x02
