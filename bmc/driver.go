@@ -26,6 +26,7 @@ type driver interface {
 	identify(ctx context.Context, on bool) error
 	health(ctx context.Context) (Health, error)
 	sensors(ctx context.Context) ([]Sensor, error)
+	inventory(ctx context.Context) (Inventory, error)
 	// log returns the event log, the oldest entry first.
 	log(ctx context.Context) ([]LogEntry, error)
 }

@@ -30,7 +30,7 @@ type BMCOptions struct {
 	Capture []byte
 	// Off starts the server powered off.
 	Off bool
-	// Unhealthy gives the server a dead fan, a hot processor and older firmware.
+	// Unhealthy gives the server a dead fan, a hot processor, a missing DIMM and older firmware.
 	Unhealthy bool
 	// Latency is how long each request takes.
 	Latency time.Duration
@@ -98,6 +98,7 @@ func StartBMC(o BMCOptions) (BMC, error) {
 		Vendor:    vendor,
 		Model:     product,
 		Serial:    "AC000001",
+		MAC:       "02:00:00:00:00:01",
 		BIOS:      bios,
 		Off:       o.Off,
 		Unhealthy: o.Unhealthy,
@@ -178,6 +179,7 @@ func simulateBMCs(site *sim.Site) error {
 			Vendor:        node.Vendor,
 			Model:         node.Product,
 			Serial:        node.Serial,
+			MAC:           node.Inventory["macs"].([]string)[0],
 			BIOS:          node.BIOS,
 			OnChange:      func(change string) { node.Record(string(BMCChanged), change) },
 			OnNetworkBoot: func() { bootFromNetwork(site, node) },

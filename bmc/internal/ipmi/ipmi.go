@@ -34,6 +34,7 @@ var errConsoleInUse = errors.New("someone else has this console open")
 
 // A Link is a way to one BMC, for one goroutine. It logs in when it is first used.
 type Link interface {
+	fruReader
 	// PowerIsOn reads the power state.
 	PowerIsOn(ctx context.Context) (bool, error)
 	// Control changes the power state. The request is sent once, unless admit refuses. The

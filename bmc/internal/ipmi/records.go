@@ -69,7 +69,10 @@ type record struct {
 }
 
 // parseRecords reads a dump of the repository. It leaves out records that it cannot read.
-func parseRecords(dump []byte) []record {
+func parseRecords(dump []byte) []record { return recordsOf(splitRecords(dump)) }
+
+// splitRecords returns those records of a dump that can be read.
+func splitRecords(dump []byte) []*types.SDR {
 	const headerSize = 5 // its last byte is the length of the rest
 	var sdrs []*types.SDR
 	for len(dump) >= headerSize {
@@ -79,7 +82,7 @@ func parseRecords(dump []byte) []record {
 		}
 		dump = dump[size:]
 	}
-	return recordsOf(sdrs)
+	return sdrs
 }
 
 // recordsOf picks the records of sensors from the repository.

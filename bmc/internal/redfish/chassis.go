@@ -12,11 +12,13 @@ type Chassis struct {
 	Version
 	Light
 	Part
+	chassisHardware
 	ChassisType string
 	LogServices Link
 	PCIeDevices Link
 	Links       struct {
 		ComputerSystems []Link
+		Drives          []Link
 		ContainedBy     Link
 	}
 

@@ -40,6 +40,7 @@ type resetAction struct {
 type System struct {
 	Version
 	Light
+	systemHardware
 	Manufacturer     string
 	Model            string
 	SerialNumber     string

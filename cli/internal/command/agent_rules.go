@@ -49,6 +49,7 @@ var agentReads = map[string]agentRule{
 	"bmc health":       readsBMCs,
 	"bmc sensors":      readsBMCs,
 	"bmc log":          {allow: "SET --ipmi --since --severity"},
+	"bmc inventory":    {allow: "SET --ipmi --diff"},
 	"bmc firmware":     {allow: "SET --diff"},
 	"bmc bios":         {allow: "PATTERN SET --diff"},
 	"bmc ping":         takesNodes,

@@ -20,6 +20,7 @@ type bmcCommands struct {
 	Health      bmcHealth          `cmd:"" help:"Say what is not OK"`
 	Sensors     bmcSensors         `cmd:"" help:"Show readings with their thresholds"`
 	Log         bmcLog             `cmd:"" help:"Show the hardware event log"`
+	Inventory   bmcInventory       `cmd:"" help:"Show CPUs, DIMMs, GPUs, drives, NICs and supplies, with serial numbers"`
 	Firmware    bmcFirmware        `cmd:"" help:"Show firmware versions, with nodes grouped by version"`
 	BIOS        bmcBIOS            `cmd:"" name:"bios" help:"Show BIOS settings, with nodes grouped by value"`
 	Identify    bmcIdentify        `cmd:"" help:"Turn the locator light on or off"`

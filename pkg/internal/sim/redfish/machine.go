@@ -54,6 +54,7 @@ func (b *BMC) machine() map[string]Object {
 	b.addSystem(resources)
 	b.addChassis(resources)
 	b.addFirmware(resources)
+	b.addInventory(resources)
 	resources[path.Dir(logPath)] = collection(logPath)
 	resources[logPath] = Object{"Entries": link(logPath + "/Entries")}
 	resources[logPath+"/Entries"] = Object{"Members": b.events()}

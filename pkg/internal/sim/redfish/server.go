@@ -74,6 +74,7 @@ type Options struct {
 	Vendor    string
 	Model     string
 	Serial    string
+	MAC       string
 	BIOS      string
 	Off       bool
 	Unhealthy bool
