@@ -86,6 +86,7 @@ func (r *clearRun) visit(ctx context.Context, d driver) error {
 	if err != nil {
 		return notSent(err)
 	}
+	r.result.Kept = nil // of a protocol that was tried before
 	for _, log := range logs {
 		if log.clear == nil {
 			r.result.Kept = append(r.result.Kept, log.name)

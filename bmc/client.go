@@ -15,6 +15,8 @@ import (
 type Client struct {
 	*clientState
 	ipmiOnly bool
+	// wholeBMC is for work on the BMC itself, which IPMI can do for any of the BMC's systems.
+	wholeBMC bool
 	// credentialName, if set, replaces each [Endpoint.Credential].
 	credentialName string
 }

@@ -117,7 +117,7 @@ func (c *Client) protocolsFor(node string, e Endpoint) ([]Protocol, error) {
 	// endpoint asks for nothing else.
 	needsRedfish := e.System != "" && !slices.Equal(e.Order, []Protocol{IPMI})
 	switch {
-	case needsRedfish && c.ipmiOnly:
+	case needsRedfish && c.ipmiOnly && !c.wholeBMC:
 		return nil, fault.Errorf(fault.Usage,
 			"%s is the system %s of its BMC, and IPMI might reach another; "+
 				"use Redfish, or if the BMC has only this node, write systemPath in place of redfishSystem",

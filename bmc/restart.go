@@ -70,7 +70,9 @@ func (c *Client) PlanRestart(
 		effect:    change.Stops,
 		checks:    c.options.Checks.With(r.Jobs, false),
 	}
-	return planChange(ctx, c, g, nodes, spec.oncePerBMC(g, r.apply))
+	whole := *c
+	whole.wholeBMC = true
+	return planChange(ctx, &whole, g, nodes, spec.oncePerBMC(g, r.apply))
 }
 
 // A restartRun is the restart of one BMC.

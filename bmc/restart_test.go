@@ -56,6 +56,8 @@ func TestRestartOfASharedBMC(t *testing.T) {
 	r.options.Checks.Jobs = busyNode{node: "other", busy: &busy}
 	require.EqualError(t, planFor(r.client()), "other has jobs")
 	require.EqualError(t, planFor(r.client().IPMIOnly()), "other has jobs")
+	_, err := r.client().IPMIOnly().PlanRestart(t.Context(), gate, nodeset.MustParse("other"), bmc.RestartRequest{})
+	require.EqualError(t, err, "other has jobs", "IPMI can restart the BMC of one system among several")
 	busy = false
 	gate.Protected = func(context.Context, nodeset.Set) (nodeset.Set, error) { return nodeset.MustParse("other"), nil }
 	require.ErrorIs(t, planFor(r.client()), change.ErrNotAdmitted)

@@ -46,11 +46,15 @@ func TestBMCRepairs(t *testing.T) {
 	op.ok(words("power reset exe1 -y")...)
 	assert.Equal(t, "ok\nok\n", op.ok(words("set-bios exe[2-3] --like exe1 -y -o jq=.[].result")...))
 	assert.Equal(t, "unchanged\n", op.ok(words("set-bios exe2 --like exe1 -y -o jq=.[].result")...))
+	for _, line := range []string{"exe2 --attribute SMT=Disabled BootMode=Legacy", "--attribute SMT=Disabled BootMode=Legacy -n exe2"} {
+		assert.Contains(t, op.ok(words("set-bios --dry-run "+line)...), "BootMode=Legacy, SMT=Disabled\n", line)
+	}
 
 	for line, want := range map[string]string{
 		"set-bios exe2 -y": "give either",
 		"set-bios exe2 -y --like exe1 --attribute SMT=Enabled": "give either",
 		"set-bios exe2 -y --attribute SMT":                     "write NAME=VALUE",
+		"set-bios exe2 exe3 -y --attribute SMT=Enabled":        "a second set",
 		"set-bios exe2 -y --like exe[1,3]":                     "name one",
 	} {
 		assert.Contains(t, op.refused(words(line)...), want, line)

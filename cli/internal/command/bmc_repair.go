@@ -58,7 +58,8 @@ func (c *bmcClearLog) Plan(ctx context.Context, s *session) (pending, error) {
 
 type bmcSetBIOS struct {
 	setArgument
-	Attribute []string `sep:"none" placeholder:"NAME=VALUE" help:"A setting and its value; give the flag once for each"`
+	More      []string `arg:"" optional:"" name:"name=value" help:"Further settings for --attribute"`
+	Attribute []string `sep:"none" placeholder:"NAME=VALUE" help:"A setting and its value; more may follow"`
 	Like      string   `placeholder:"NODE" help:"Copy that node's settings, without passwords and what identifies a machine"`
 }
 
@@ -68,13 +69,16 @@ wait for its next start, and bmc bios --pending shows them.`
 }
 
 func (*bmcSetBIOS) Examples() string {
-	return `clusterctl bmc set-bios 'exe[1-4]' --attribute SMT=Enabled --attribute NumaNodesPerSocket=2
+	return `clusterctl bmc set-bios 'exe[1-4]' --attribute SMT=Enabled NumaNodesPerSocket=2
 clusterctl bmc set-bios exe13 --like exe1 --dry-run`
 }
 
 func (c *bmcSetBIOS) Plan(ctx context.Context, s *session) (pending, error) {
 	if (len(c.Attribute) == 0) == (c.Like == "") {
 		return pending{}, usagef("give either --attribute NAME=VALUE or --like NODE")
+	}
+	if err := c.sortArguments(); err != nil {
+		return pending{}, err
 	}
 	var request bmc.BIOSRequest
 	for _, word := range c.Attribute {
@@ -106,6 +110,28 @@ func (c *bmcSetBIOS) Plan(ctx context.Context, s *session) (pending, error) {
 		}
 		return result
 	})
+}
+
+// sortArguments tells the further values of --attribute from the nodes, in whatever order they come.
+// A set of nodes has an equals sign only after an @.
+func (c *bmcSetBIOS) sortArguments() error {
+	if c.NodeSet == nil {
+		return nil
+	}
+	words := append([]string{*c.NodeSet}, c.More...)
+	c.NodeSet = nil
+	for _, word := range words {
+		name, _, hasValue := strings.Cut(word, "=")
+		switch {
+		case hasValue && !strings.Contains(name, "@") && c.Like == "":
+			c.Attribute = append(c.Attribute, word)
+		case c.NodeSet == nil:
+			c.NodeSet = &word
+		default:
+			return usagef("%q is a second set of nodes; join sets with a comma, and quote a value that has spaces", word)
+		}
+	}
+	return nil
 }
 
 // readPending is bmc bios --pending.

@@ -49,10 +49,11 @@ var hints = map[error]string{
 	slurm.ErrJobsUnknown: "; give --lose-jobs to go on without knowing",
 	slurm.ErrNotListed:   ", or give --not-in-slurm",
 
-	bmc.ErrMayLock:  ", as with bmc status --credential NAME",
-	bmc.ErrStaysOff: "; to power it on, give --on-if-off",
-	pdu.ErrStaysOff: "; to switch them on, give --on-if-off",
-	pdu.ErrMayBeOff: "; to cycle it even if it is off, give --on-if-off",
+	bmc.ErrMayLock:        ", as with bmc status --credential NAME",
+	bmc.ErrStaysOff:       "; to power it on, give --on-if-off",
+	bmc.ErrRestartNotSeen: ": see with bmc status whether it is back, and give --wait next time",
+	pdu.ErrStaysOff:       "; to switch them on, give --on-if-off",
+	pdu.ErrMayBeOff:       "; to cycle it even if it is off, give --on-if-off",
 
 	fanout.ErrOutputTooLong: "; --output-dir and --stream have no limit",
 
