@@ -57,6 +57,12 @@ func TestLabCopyManyFiles(t *testing.T) {
 				s.sh("diff -r tree " + name + "/tree")
 			}
 		},
+		"many files are replaced on a host that allows one session": func(s suite) {
+			s.sh("mkdir tree dest; for d in tree dest; do head -c 640 /dev/urandom | split -b 10 - $d/; done; chown -R lab:4242 dest")
+			u := transport.Upload{Sources: from("tree/."), Dest: s.path("dest"), Recursive: true}
+			s.uploads(onPort(s.sshd("MaxSessions 1").port), u, transport.Transfer{Files: 64, Changed: 64, Bytes: 640})
+			s.sh("diff -r tree dest")
+		},
 		"a leftover that fills the disk makes way": func(s suite) {
 			s.sh("echo new >new; mkdir dest; mount -t tmpfs -o nr_inodes=4,uid=4242,mode=755 tmpfs dest")
 			defer s.sh("umount -l dest")

@@ -25,12 +25,14 @@ const (
 )
 
 // jointFlush is a script that flushes its arguments, and prints what goes wrong with them.
-// It fails with no arguments, or if sync takes none, since that sync would flush every file system.
+// It fails with no arguments, or with another sync than that of GNU coreutils 8.24 or later,
+// since such a call may flush every file system of the host.
 //
 // A flush of the whole file system comes first, since that writes all files in one sweep.
 // It is left out if the host has over 256 MiB to write, which would be the output of others.
 // The flush of each file then finds little to do, and is what the upload relies on.
-const jointFlush = `export LC_ALL=C; [ $# -gt 0 ] && sync --help 2>&1 | grep -q -e --file-system || exit; ` +
+const jointFlush = `export LC_ALL=C; [ $# -gt 0 ] || exit; ` +
+	`case $(sync --help 2>&1) in *--file-system*GNU*) ;; *) exit 1;; esac; ` +
 	`awk '/^Dirty:/ { exit $2 > 262144 }' /proc/meminfo && sync -f -- "$1"; ` +
 	`sync -- "$@" 2>&1`
 

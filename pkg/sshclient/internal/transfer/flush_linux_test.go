@@ -21,7 +21,7 @@ import (
 func uploadWithSync(t *testing.T, source, dest, script string) (err error) {
 	t.Helper()
 	bin := t.TempDir()
-	program := "#!/bin/sh\ncase $1 in --help) echo --file-system; exit;; -f) exit;; esac\nshift\n" + script
+	program := "#!/bin/sh\ncase $1 in --help) echo --file-system GNU; exit;; -f) exit;; esac\nshift\n" + script
 	require.NoError(t, os.WriteFile(filepath.Join(bin, "sync"), []byte(program), 0o755))
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	synctest.Test(t, func(t *testing.T) {
