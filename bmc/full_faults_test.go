@@ -212,6 +212,13 @@ func TestLeakDetectorsThatVanishAreNoGoodNews(t *testing.T) {
 	assert.Equal(t, bmc.OK, r.health().Severity)
 }
 
+func TestAChassisThatIsGoneIsNoted(t *testing.T) {
+	t.Parallel()
+	r := healthyGB200(t)
+	r.breakPath("Chassis/HGX_GPU_2", answerWith(http.StatusNotFound, ""))
+	assert.Contains(t, r.health().Notes, "Chassis HGX_GPU_2 is listed, and is not there")
+}
+
 func TestASurveyStops(t *testing.T) {
 	t.Parallel()
 	t.Run("at a refused password", func(t *testing.T) {

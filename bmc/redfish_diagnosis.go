@@ -48,6 +48,9 @@ func diagnose(found redfish.Inspection) *diagnosis {
 			d.addWhole("Chassis "+chassis.Base(), chassis.Status, isOuter)
 		}
 	}
+	for _, link := range found.Missing {
+		d.notes = append(d.notes, fmt.Sprintf("Chassis %s is listed, and is not there", link.Base()))
+	}
 	for _, system := range found.Systems {
 		for _, rollup := range system.Rollups() {
 			d.causes = append(d.causes, conditionProblems(rollup.Name, rollup.Status)...)

@@ -1,8 +1,8 @@
 // Package redfish speaks Redfish to one BMC.
 //
-// It takes errors and task states from gofish, but not gofish's client. The model of
-// resources behind that client costs requests, loses a whole resource to one mistyped
-// field, and adds megabytes to the program even if it is unused.
+// It takes errors and the types of most resources from gofish, but not gofish's client, which
+// costs requests and loses the order of members. Sensors have types of their own here, since
+// gofish reads a missing value as zero.
 //
 // A [Conn] logs in with basic authentication, so that there is no session to leave behind.
 // For firmware that refuses that, it can be given a [Session].

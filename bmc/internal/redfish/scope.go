@@ -12,6 +12,8 @@ type Scope struct {
 	Systems []*System
 	// Chassis has the node's chassis, and those that it shares with other nodes.
 	Chassis []Chassis
+	// Missing are the chassis that the BMC lists, and then says are not there.
+	Missing []Link
 
 	// peers are the systems of the BMC's other nodes.
 	peers []Link
@@ -92,8 +94,13 @@ func (scope *Scope) addChassis(ctx context.Context, s *Survey, skip []Link) {
 		case !scope.Names(m.Link) && slices.ContainsFunc(scope.peers, m.hasIDOf):
 			scope.foreign = append(scope.foreign, m.Link)
 		case m.body != nil || !slices.ContainsFunc(skip, m.is):
-			if chassis, ok := readMember[Chassis](ctx, s, m); ok {
+			// A path that only leads to those of other chassis need not be a resource.
+			isPrefix := slices.ContainsFunc(members, func(other member) bool { return m.holds(other.Link) && !m.is(other.Link) })
+			chassis, ok := readMember[Chassis](ctx, s, m)
+			if ok {
 				scope.Chassis = append(scope.Chassis, chassis)
+			} else if !isPrefix && !s.hasFailed(m.Path) {
+				scope.Missing = append(scope.Missing, m.Link)
 			}
 		}
 	}

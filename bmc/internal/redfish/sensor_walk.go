@@ -146,6 +146,15 @@ func mergeInto(readings []Reading, r Reading) bool {
 	return false
 }
 
+// repeatsAll reports whether outer has the name of each reading in inner. A single name in
+// common, such as Temp, proves nothing.
+func repeatsAll(outer, inner []Reading) bool {
+	isOnlyInner := func(r Reading) bool {
+		return !r.Status.IsAbsent() && !slices.ContainsFunc(outer, func(o Reading) bool { return o.Name == r.Name })
+	}
+	return len(inner) > 1 && !slices.ContainsFunc(inner, isOnlyInner)
+}
+
 // readings returns the sensors that are present, each once and under a name of its own.
 func (w *sensorWalk) readings() []Reading {
 	byChassis := make([][]Reading, len(w.chassis))
@@ -155,7 +164,7 @@ func (w *sensorWalk) readings() []Reading {
 	// A chassis may repeat the sensors of the boards in it.
 	for i, c := range w.chassis {
 		container := slices.IndexFunc(w.chassis, func(other *chassisReadings) bool { return other.is(c.Links.ContainedBy) })
-		if container >= 0 && container != i {
+		if container >= 0 && container != i && repeatsAll(byChassis[container], byChassis[i]) {
 			byChassis[i] = slices.DeleteFunc(byChassis[i], func(r Reading) bool { return mergeInto(byChassis[container], r) })
 		}
 	}

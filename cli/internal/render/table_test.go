@@ -1,6 +1,7 @@
 package render_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,4 +22,12 @@ func TestTableOfTakesItsHeadersFromTheCells(t *testing.T) {
 
 	empty := render.Result{Table: render.TableOf(nil, cells)}
 	assert.Equal(t, "NAME  RACK\n", shown(t, "wide", empty))
+}
+
+func TestALongCellWidensNoOtherRow(t *testing.T) {
+	long := strings.Repeat("x", 5000)
+	table := render.NewTable("VALUE", "NODES")
+	table.Add(long, "exe1")
+	table.Add("short", "exe2")
+	assert.Equal(t, "VALUE  NODES\n"+long+"  exe1\nshort  exe2\n", shown(t, "table", render.Result{Table: table}))
 }

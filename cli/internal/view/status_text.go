@@ -58,7 +58,7 @@ func statusCells(r statusResult, row *render.Row) {
 	row.Cell("NODE", r.Node)
 	row.Cell("SLURM?", readingCell(n.Slurm, slurmCell))
 	row.Cell("POWER?", readingCell(n.Power, powerCell))
-	row.Cell("HW?", readingCell(n.Health, healthCell))
+	row.Cell("HW?", healthCell(n.Health))
 	row.Cell("SSH", readingCell(n.SSH, sshCell))
 	row.Cell("CHECK?", readingCell(n.Checks, checksCell))
 	row.Cell("IB?", readingCell(n.Fabric, linkCell))
@@ -81,7 +81,13 @@ func powerCell(s bmc.PowerState) string { return strings.ToLower(string(s)) }
 
 var shortSeverities = map[bmc.Severity]string{bmc.OK: "ok", bmc.Warning: "warn", bmc.Critical: "crit"}
 
-func healthCell(h bmc.Health) string { return shortSeverities[h.Severity] }
+// healthCell shows a fault that was seen, even if another part of the health could not be read.
+func healthCell(r status.Reading[bmc.Health]) string {
+	if r.Value.Severity > bmc.OK {
+		return shortSeverities[r.Value.Severity]
+	}
+	return readingCell(r, func(h bmc.Health) string { return shortSeverities[h.Severity] })
+}
 
 func sshCell(l status.Login) string {
 	switch l.State {
