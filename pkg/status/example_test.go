@@ -38,3 +38,26 @@ func ExampleRead() {
 	// ask root
 	// 1 of 2 not healthy: exe0060
 }
+
+func ExampleWait() {
+	ctx := context.Background()
+	demo, err := clustertest.Start(clustertest.Options{Nodes: 2})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer demo.Close()
+	site, err := cluster.Open(ctx, cluster.Options{Paths: []string{demo.ConfigDir()}, LoopbackOnly: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer site.Close()
+
+	results, _ := status.Wait(ctx, site, nodeset.MustParse("exe[0001-0002],mgmt01"), status.ForIdle, status.WaitOptions{})
+	for _, r := range results {
+		fmt.Println(r.Node, r.Value, r.Err)
+	}
+	// Output:
+	// exe0001 true <nil>
+	// exe0002 true <nil>
+	// mgmt01 false not in Slurm
+}
