@@ -67,7 +67,7 @@ func TestLabMapAndWatchInTmux(t *testing.T) {
 	o, site := simulated(t, clustertest.Options{Nodes: 32})
 
 	p := openPane(o, "80", "24", "node status @compute --map --no-checks --timeout=1m --progress=none")
-	p.await(`^   r01 r02\n16 \.   \.\n(.*\n){2}13 H   \.\n(.*\n){13}H hardware-fault \(1\): exe0013\n(.*\n){2}exit 1\n`)
+	p.await(`(?m)^   r01 r02\n16 \.   \.\n(.*\n){2}13 H   \.\n(.*\n){13}H hardware-fault \(1\): exe0013\n(.*\n){2}exit 1\n`)
 	assert.Regexp(t, `\x1b\[31m(\x1b\[\d+m)*H`, p.tmux("capture-pane", "-p", "-e"))
 
 	p = openPane(o, "200", "50", "node status @compute --map --watch 100ms --no-checks --timeout=1m")

@@ -50,7 +50,7 @@ func (h Health) cells(row *render.Row) {
 
 // Healths is the result of bmc health.
 func Healths(results fanout.Results[bmc.Health]) render.Result {
-	return perNode(results, func(r fanout.Result[bmc.Health]) Health {
+	result := perNode(results, func(r fanout.Result[bmc.Health]) Health {
 		health := severityText(r.Value.Severity)
 		if errors.Is(r.Err, bmc.ErrIncomplete) {
 			health = r.Value.Severity.String()
@@ -65,6 +65,8 @@ func Healths(results fanout.Results[bmc.Health]) render.Result {
 			Error:             ErrorText(r.Err),
 		}
 	})
+	result.Metrics = healthMetrics(results)
+	return result
 }
 
 // NodeSensors is the JSON of a node's sensors.
@@ -109,7 +111,9 @@ func sensorCells(s bmc.Sensor, row *render.Row) {
 
 // Sensors is the result of bmc sensors.
 func Sensors(results fanout.Results[[]bmc.Sensor]) render.Result {
-	return listPerNode(results, newNodeSensors, sensorCells)
+	result := listPerNode(results, newNodeSensors, sensorCells)
+	result.Metrics = sensorMetrics(results)
+	return result
 }
 
 // NodeEvents is the JSON of a node's event log.

@@ -129,7 +129,10 @@ type strip struct {
 // lyingRacks draws each rack as a strip, in as many columns as fit. A rack that is too long for the
 // screen goes on in the next line.
 func lyingRacks(racks []strip, perCell, width int) []mapLine {
-	const gap = 2
+	gap := 2
+	if perCell > 1 { // room is short
+		gap = 1
+	}
 	nameWidth := 0
 	for _, rack := range racks {
 		nameWidth = max(nameWidth, term.Width(rack.name))
