@@ -59,7 +59,7 @@ func hostileMetrics(t *testing.T) map[string]string {
 	texts := map[string]string{}
 	for name, result := range map[string]render.Result{
 		"status":   NodeStatuses(fanout.Results[*status.Node]{{Node: "exe1", Value: up}, {Node: "exe2", Value: lost}}),
-		"check":    {Value: true, Metrics: checkMetrics(withUnreachable(report))},
+		"check":    NodeChecks(withUnreachable(report), true),
 		"health":   Healths(withUnreachable(bmc.Health{Severity: bmc.Critical, Problems: []bmc.Problem{problem, problem}})),
 		"sensors":  Sensors(withUnreachable(sensors)),
 		"counters": Counters(ports, false),

@@ -40,6 +40,7 @@ func NodeChecks(results fanout.Results[check.Report], failedOnly bool) render.Re
 		Text:     func(p *render.Printer) { printFindings(p, shown) },
 		Nodes:    &nodes,
 		Outcomes: outcomes.Errors(),
+		Metrics:  checkMetrics(results),
 	}
 }
 
