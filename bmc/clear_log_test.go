@@ -116,7 +116,8 @@ func TestSavedLogOfVersion1(t *testing.T) {
 		fmt.Sprint(first.Log, " ", first.ID, " ", first.Time.Format("15:04"), " ", first.Severity, " ", first.Message))
 	assert.JSONEq(t, `{"Id": "7"}`, string(saved.Entries[1].Raw))
 
-	for text, want := range map[string]string{`{"version": 2, "entries": 1}`: "newer clusterctl", `{}`: "no version", `{"ver`: "no saved log"} {
+	refusals := map[string]string{`{"version": 2, "entries": 1}`: "newer clusterctl", `{}`: "no version", `{"ver`: "no saved log"}
+	for text, want := range refusals {
 		_, err := bmc.ParseSavedLog([]byte(text))
 		assert.ErrorContains(t, err, want, text)
 	}

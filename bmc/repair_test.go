@@ -141,7 +141,8 @@ func TestRepairsAreReadBack(t *testing.T) {
 
 func TestRepairsSendTheETagThatFirmwareWants(t *testing.T) {
 	t.Parallel()
-	for _, quirk := range []clustertest.BMCQuirk{clustertest.WeakETag, clustertest.GzipETag, clustertest.UnquotedETag, clustertest.RefusesETag} {
+	quirks := []clustertest.BMCQuirk{clustertest.WeakETag, clustertest.GzipETag, clustertest.UnquotedETag, clustertest.RefusesETag}
+	for _, quirk := range quirks {
 		r := newRack(t, with(quirk))
 		for _, name := range []string{"bios", "patch", "delete"} {
 			require.NoError(t, repairs[name].do(r), "%s with quirk %d", name, quirk)
@@ -177,7 +178,8 @@ var repairedCaptures = map[string]repairedCapture{
 	},
 	"bluefield3": {
 		restart: "Bluefield_BMC GracefulRestart",
-		setting: "BootPartitionProtection=True", sent: "BootPartitionProtection=true", refused: []string{"BootPartitionProtection=1", "NicMode=x"},
+		setting: "BootPartitionProtection=True", sent: "BootPartitionProtection=true",
+		refused: []string{"BootPartitionProtection=1", "NicMode=x"},
 		account: "NvBluefieldUefi0",
 	},
 	"cray-ex4252": {

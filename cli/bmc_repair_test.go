@@ -32,7 +32,8 @@ func TestBMCRepairs(t *testing.T) {
 		assert.Equal(t, "exe0001\n", op.ok("node", "select", "@last:changed"), repair)
 	}
 	want := []string{
-		"bios SMT=Enabled", "clear Systems/1/LogServices/SEL", "asset tag A1", "delete EventService/Subscriptions/1", "restart BMC GracefulRestart",
+		"bios SMT=Enabled", "clear Systems/1/LogServices/SEL", "asset tag A1",
+		"delete EventService/Subscriptions/1", "restart BMC GracefulRestart",
 	}
 	assert.Equal(t, want, cluster.BMC("exe0001").Stats().Changes)
 	history := op.ok("history", "-o", "json")

@@ -51,7 +51,7 @@ var agentReads = map[string]agentRule{
 	"bmc log":          {allow: "SET --ipmi --since --severity"},
 	"bmc inventory":    {allow: "SET --ipmi --diff"},
 	"bmc firmware":     {allow: "SET --diff"},
-	"bmc bios":         {allow: "PATTERN SET --diff"},
+	"bmc bios":         {allow: "PATTERN SET --diff --pending"},
 	"bmc ping":         takesNodes,
 	"bmc redfish info": takesNodes,
 	"bmc redfish get":  {allow: "PATH SET"},

@@ -90,7 +90,7 @@ func (b *BMC) clearLog(service Object) answer {
 		"Id":       "1",
 		"Severity": "OK",
 		"Message":  "The log was cleared.",
-		"Created":  time.Now().UTC().Format(time.RFC3339),
+		"Created":  time.Now().UTC().Format(time.RFC3339Nano),
 	}}}
 	b.record("clear %s", strings.TrimPrefix(text(service, "@odata.id"), root+"/"))
 	return b.success()
