@@ -89,8 +89,12 @@ func TestValidateFindsNodesWithoutTheirSecret(t *testing.T) {
 
 	withSpec("{services: {cinc: {secrets: [{target: /k, nodes: 'n[1-2]', "+reference+"}]}}}").ok("config", "validate")
 
-	o = withSpec("{credentials: {bmc: {username: u, password: {" + reference + "}}}}")
-	assert.Contains(t, o.refused("config", "validate"), `has no key "k-{name}"`)
+	credentials := "credentials: {bmc: {username: u, password: {" + reference + "}}}"
+	withSpec("{"+credentials+"}").ok("config", "validate")
+	o = withSpec("{" + credentials + ", bmc: {credential: bmc}, naming: {rules: [{bmc: '{name}-bmc'}]}}")
+	assert.Contains(t, o.refused("config", "validate"), `has no key "k-{name}" for n[3-4]`)
+	o = withSpec("{" + strings.Replace(credentials, "k-", "typo-", 1) + "}")
+	assert.Contains(t, o.refused("config", "validate"), `has no key "typo-{name}" for n[1-4]`)
 }
 
 func TestZeroNeedsNoUnit(t *testing.T) {

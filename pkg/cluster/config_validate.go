@@ -54,6 +54,7 @@ func validate(ctx context.Context, o Options) (Summary, error) {
 		}
 		c.checkNodeSets(ctx, &problems)
 		c.checkNodeSecretKeys(ctx, &problems)
+		c.checkPasswordKeys(&problems)
 		c.checkTunnels(&problems)
 	}
 	summary := Summary{

@@ -38,6 +38,27 @@ func (c *Cluster) checkNodeSecretKeys(ctx context.Context, problems *config.Prob
 	}
 }
 
+// checkPasswordKeys does the same for the credentials, and the nodes whose BMCs use them. A
+// credential that only a command line names must have the key of at least one node.
+func (c *Cluster) checkPasswordKeys(problems *config.Problems) {
+	for _, secret := range c.Secrets() {
+		document, known := c.store.Secrets[secret.Source.Document]
+		if secret.Credential == "" || !known || !strings.Contains(secret.Source.Key, nodePlaceholder) {
+			continue
+		}
+		lacking := c.Nodes().Filter(func(node string) bool { return !document.HasKey(secret.Source.forNode(node).Key) })
+		if lacking.Len() < c.Nodes().Len() {
+			lacking = lacking.Filter(func(node string) bool { return c.bmcUses(node, secret.Credential) })
+		}
+		if lacking.IsEmpty() {
+			continue
+		}
+		written := c.settings.Tree.Get("credentials", secret.Credential, "password", "secretRef", "key")
+		problems.Add(written.Origin, "credentials."+secret.Credential+".password.secretRef.key",
+			"the Secret %s has no key %q for %v; add those keys", secret.Source.Document, secret.Source.Key, lacking)
+	}
+}
+
 // checkTunnels reports all that would keep a tunnel from being started.
 func (c *Cluster) checkTunnels(problems *config.Problems) {
 	for name, settings := range c.settings.Tunnels {
