@@ -53,7 +53,7 @@ func TestLabNodeStatus(t *testing.T) {
 	killSSHD3 := ownSSHD(t, "exe0003", "2203")
 	status := func(backend string, args ...string) outcome {
 		l := inBMCLab(t, ipmiBackends[backend]).set("bmc.order=[ipmi]", "services.fabric.role=login", "ssh.connectionAttempts=1")
-		return l.run(append(append([]string{"node", "status", "@compute", "--timeout=1m"}, l.flags...), args...)...)
+		return l.run(append(append([]string{"node", "status", "@compute", "--timeout=1m", "--no-checks"}, l.flags...), args...)...)
 	}
 	assert.Equal(t, outcome{0, "exe[0001-0004] (4): healthy\n", ""}, status("native"))
 

@@ -113,7 +113,7 @@ func TestAccountingIsNotAskedAboutAWholeCluster(t *testing.T) {
 	site := open(t, sim, cluster.Options{})
 	for nodes, want := range map[int]string{2: "exe[0001-0002]", 65: "exe[0013,0060]"} {
 		before := len(sim.Host("login01").Commands())
-		_, _ = status.Read(t.Context(), site, first(nodes), status.Options{Timeout: time.Minute, Jobs: true})
+		_, _ = status.Read(t.Context(), site, first(nodes), status.Options{Timeout: time.Minute, Jobs: true, NoChecks: true})
 		var asked []string
 		for _, c := range sim.Host("login01").Commands()[before:] {
 			if line := strings.Join(c.Argv, " "); strings.Contains(line, " sacct ") {

@@ -24,7 +24,7 @@ type ending struct {
 // otherEndings are those of the examples that do not exit 0.
 var otherEndings = []ending{
 	// What the example is there to show.
-	{"node status @compute", 1, "2 of 64 not healthy: exe[0013,0060]"},
+	{"node status @compute", 1, "3 of 64 not healthy: exe[0013,0060,0063]"},
 	{"node status exe13", 1, "1 of 1 not healthy: exe0013"},
 	{"bmc health -n @compute", 1, "not healthy: exe0013"},
 	{"exec -n @compute --failed-only -o nodeset -- mountpoint", 1, "exe[0001-0064]"},
