@@ -45,7 +45,7 @@ func TestOnlyAFailedCheckChangesTheVerdict(t *testing.T) {
 	assert.Equal(t, check.Reboot, results[1].Value.Checks.Value.Remedy())
 	assert.Equal(t, 100*time.Second, results[3].Value.SSH.Value.Uptime)
 
-	results, err = status.Read(t.Context(), site, first(2), status.Options{Timeout: time.Minute, NoChecks: true})
+	results, err = status.Read(t.Context(), site, first(2), withoutChecks)
 	require.NoError(t, err)
 	assert.False(t, results[1].Value.Checks.Asked)
 }

@@ -25,6 +25,9 @@ import (
 // patient is for tests in which every source answers or fails by itself.
 var patient = status.Options{Timeout: time.Minute}
 
+// withoutChecks is patient for tests of how nodes look from outside.
+var withoutChecks = status.Options{Timeout: time.Minute, NoChecks: true}
+
 func simulate(t testing.TB, o clustertest.Options) *clustertest.Cluster {
 	sim, err := clustertest.Start(o)
 	require.NoError(t, err)
@@ -92,7 +95,7 @@ func TestAGuessedGUIDIsNotCalledDownWithoutDHCP(t *testing.T) {
 	sim := simulate(t, clustertest.Options{Nodes: 2})
 	sim.Link("exe0002").Pull()
 	withoutDHCP := open(t, sim, cluster.Options{Set: []string{"services.dhcp.configPath=/gone"}})
-	results, _ := status.Read(t.Context(), withoutDHCP, first(2), patient)
+	results, _ := status.Read(t.Context(), withoutDHCP, first(2), withoutChecks)
 	assert.Equal(t, []status.Verdict{status.Healthy, status.Unconfirmed}, verdicts(results))
 	assert.ErrorContains(t, results[1].Value.Fabric.Err, "only a guess")
 }

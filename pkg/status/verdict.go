@@ -92,6 +92,7 @@ func (n *Node) OverriddenOnce() bool {
 func (n *Node) judgeFaults(now time.Time) (Verdict, string) {
 	ssh := n.SSH.Value.State
 	power := n.Power.Value
+	seesOwnLinkFault := n.Checks.Value.Of("fabric").Verdict() == check.Failed
 	switch {
 	case power == bmc.Off && n.SSH.Known() && !n.hasNoSSH():
 		return WrongBMC, "ssh answers, but its BMC says off: wrong BMC?"
@@ -109,7 +110,7 @@ func (n *Node) judgeFaults(now time.Time) (Verdict, string) {
 		return NoSSH, joinClauses(strings.ToLower(string(power)), "no ssh", n.whyNoSSH(now))
 	case n.Health.Value.Severity == bmc.Critical:
 		return HardwareFault, "hardware fault: " + n.worstParts()
-	case n.hasLink(fabric.Down) && !n.guessedGUID():
+	case n.hasLink(fabric.Down) && (!n.guessedGUID() || seesOwnLinkFault):
 		return LinkDown, "fabric link down"
 	case n.hasLink(fabric.Initialize), n.hasLink(fabric.Armed):
 		return LinkDown, "fabric link waits for the subnet manager"

@@ -99,7 +99,7 @@ func wrongBMCPassword() cluster.Options {
 // watchRounds watches until between has been called after each of that many rounds, and returns the rounds.
 func watchRounds(t *testing.T, site *cluster.Cluster, nodes nodeset.Set, count int, between func(done int)) (rounds []status.Round) {
 	errEnough := errors.New("enough")
-	err := status.Watch(t.Context(), site, nodes, patient, time.Millisecond, func(round status.Round) error {
+	err := status.Watch(t.Context(), site, nodes, withoutChecks, time.Millisecond, func(round status.Round) error {
 		rounds = append(rounds, round)
 		between(len(rounds))
 		if len(rounds) == count {

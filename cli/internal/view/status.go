@@ -168,13 +168,14 @@ func allGaps(n *status.Node) []StatusGap {
 	if n.Power.Err == nil {
 		gaps = appendGap(gaps, "BMC log", n.Log.Err)
 	}
+	gaps = appendGap(gaps, "DHCP log", n.DHCP.Err)
+	gaps = appendGap(gaps, "jobs", n.Jobs.Err)
+	gaps = appendGap(gaps, "audit log", n.Changes.Err)
 	gaps = appendGap(gaps, "checks", n.Checks.Err)
 	for _, f := range n.Checks.Value.With(check.Unknown) {
 		gaps = append(gaps, StatusGap{Source: "check " + f.Check, Error: f.Evidence})
 	}
-	gaps = appendGap(gaps, "DHCP log", n.DHCP.Err)
-	gaps = appendGap(gaps, "jobs", n.Jobs.Err)
-	return appendGap(gaps, "audit log", n.Changes.Err)
+	return gaps
 }
 
 // appendGap adds a source to gaps if it has failed.
