@@ -229,6 +229,20 @@ func TestASurveyStops(t *testing.T) {
 		requests := r.takeRequests()
 		assert.Equal(t, "/redfish/v1/Chassis/BMC_0/ThermalSubsystem", requests[len(requests)-1])
 	})
+	t.Run("after three requests that find the BMC busy", func(t *testing.T) {
+		r := healthyGB200(t)
+		for _, path := range []string{"BMC_0/ThermalSubsystem", "BMC_0/PowerSubsystem", "Chassis_0/ThermalSubsystem"} {
+			r.breakPath("Chassis/"+path, func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set("Retry-After", "3600")
+				w.WriteHeader(http.StatusServiceUnavailable)
+			})
+		}
+		health, err := r.first().Health(t.Context())
+		require.ErrorIs(t, err, bmc.ErrIncomplete)
+		assert.Equal(t, bmc.Unrated, health.Severity)
+		requests := r.takeRequests()
+		assert.Equal(t, "/redfish/v1/Chassis/Chassis_0/ThermalSubsystem", requests[len(requests)-1])
+	})
 	t.Run("when its caller leaves, with the leak that it has seen", func(t *testing.T) {
 		r := healthyGB200(t)
 		r.health()
