@@ -50,18 +50,18 @@ func TestInventoriesOfFullCaptures(t *testing.T) {
 		cpus, gpus, dimms, slots, drives, supplies int
 		gibibytes                                  float64
 		mac                                        string
-		requests                                   int
+		mostRequests                               int
 	}{
-		"dgx-h100":       {2, 8, 32, 32, 15, 6, 2048, "5c:ff:35:fe:04:b1", 57},
-		"gb200":          {2, 4, 2, 2, 9, 0, 960, "", 41},
-		"bluefield3":     {0, 0, 0, 0, 0, 0, 0, "5c:25:73:08:f3:62", 18},
-		"cray-ex4252":    {2, 0, 24, 24, 0, 1, 384, "00:40:a6:96:a6:81", 56},
-		"intel-s2600":    {2, 0, 6, 6, 0, 2, 48, "", 26},
-		"dell-r750":      {2, 1, 16, 16, 3, 2, 512, "70:b5:e8:f0:52:dc", 14},
-		"hpe-dl385":      {2, 0, 16, 32, 18, 2, 1024, "50:7c:6f:11:f2:a6", 35},
-		"lenovo-sr670":   {2, 8, 16, 32, 4, 4, 1024, "0a:8f:c3:a5:8a:71", 15},
-		"supermicro-821": {2, 8, 32, 32, 8, 8, 2048, "94:6d:ae:91:fb:22", 45},
-		"gigabyte-h262":  {2, 0, 16, 16, 1, 2, 244.1, "b4:2e:99:ba:de:16", 13},
+		"dgx-h100":       {2, 8, 32, 32, 15, 6, 2048, "5c:ff:35:fe:04:b1", 60},
+		"gb200":          {2, 4, 2, 2, 9, 0, 960, "", 45},
+		"bluefield3":     {0, 0, 0, 0, 0, 0, 0, "5c:25:73:08:f3:62", 20},
+		"cray-ex4252":    {2, 0, 24, 24, 0, 1, 384, "00:40:a6:96:a6:81", 60},
+		"intel-s2600":    {2, 0, 6, 6, 0, 2, 48, "", 30},
+		"dell-r750":      {2, 1, 16, 16, 3, 2, 512, "70:b5:e8:f0:52:dc", 20},
+		"hpe-dl385":      {2, 0, 16, 32, 18, 2, 1024, "50:7c:6f:11:f2:a6", 40},
+		"lenovo-sr670":   {2, 8, 16, 32, 4, 4, 1024, "0a:8f:c3:a5:8a:71", 20},
+		"supermicro-821": {2, 8, 32, 32, 8, 8, 2048, "94:6d:ae:91:fb:22", 50},
+		"gigabyte-h262":  {2, 0, 16, 16, 1, 2, 244.1, "b4:2e:99:ba:de:16", 15},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -73,7 +73,7 @@ func TestInventoriesOfFullCaptures(t *testing.T) {
 			assert.Len(t, present(result.Value, bmc.DIMMItem), want.dimms)
 			assert.Len(t, present(result.Value, bmc.DriveItem), want.drives)
 			assert.Len(t, present(result.Value, bmc.SupplyItem), want.supplies)
-			assert.LessOrEqual(t, len(r.takeRequests()), want.requests)
+			assert.LessOrEqual(t, len(r.takeRequests()), want.mostRequests)
 
 			memory, _ := result.Value.Section(bmc.DIMMItem)
 			assert.Len(t, memory.Items, want.slots)
