@@ -130,6 +130,19 @@ func TestSessions(t *testing.T) {
 	assert.Len(t, r.bmcs[0].Stats().Requests, before+1)
 }
 
+func TestASessionIsOpenedAgainAfterARestart(t *testing.T) {
+	t.Parallel()
+	r := newRack(t, with(clustertest.SessionsOnly))
+	r.endpoints["n1"].Session = true
+	plan, err := r.client().PlanRestart(t.Context(), change.Gate{}, r.nodes, bmc.RestartRequest{Wait: true})
+	require.NoError(t, err)
+	_, err = plan.Apply(t.Context(), change.Yes)
+	require.NoError(t, err)
+	assert.Len(t, r.changes(), 1)
+	assert.Equal(t, 2, r.sent("POST /redfish/v1/SessionService/Sessions"))
+	assert.Zero(t, r.bmcs[0].Stats().Sessions+r.bmcs[0].Stats().RefusedPasswords)
+}
+
 func TestALostLoginIsNoLostChange(t *testing.T) {
 	t.Parallel()
 	r := newRack(t, plain)

@@ -73,6 +73,7 @@ func (b *BMC) restartManager(manager, action Object, resetType string) answer {
 	if !b.has(IgnoresRepairs) {
 		b.record("restart %s %s", text(manager, "Id"), resetType)
 		b.restart = restart{since: time.Now(), requestsLeft: requestsWhileAway}
+		clear(b.account.sessions)
 	}
 	if b.has(ResetTask) {
 		return answer{status: http.StatusAccepted, location: taskPath}
