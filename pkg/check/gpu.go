@@ -45,7 +45,7 @@ echo "nvidia-smi:"
 
 // nvlinkScript follows gpuScript, since the log says nothing of single links.
 const nvlinkScript = `
-[ $nvidia -lt 2 ] || nvidia-smi nvlink -s 2>&1 | while read -r line; do printf 'nvlink: %s\n' "$line"; done`
+[ $nvidia -lt 2 ] || nvidia-smi nvlink -s 2>&1 | while read -r line || [ -n "$line" ]; do printf 'nvlink: %s\n' "$line"; done`
 
 func gpuCheck() Check {
 	return Check{
