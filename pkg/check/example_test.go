@@ -61,3 +61,37 @@ func ExampleCheck() {
 	// exe0041 ok [] nothing
 	// exe0042 failed [patched: 5.14.0-362.24.1.el9_3.x86_64] reboot
 }
+
+func ExampleClient_Run() {
+	checker, closeAll := demoChecker()
+	defer closeAll()
+
+	results, err := checker.Run(context.Background(), nodeset.MustParse("exe[0062-0063]"), check.Request{})
+	if err != nil {
+		log.Fatal(err) // a node could not be asked
+	}
+	for _, r := range results {
+		fmt.Println(r.Node, r.Value.Verdict(), r.Value.Remedy())
+	}
+	fmt.Println(results[1].Value.Of("kernel").Findings[0])
+	// Output:
+	// exe0062 ok nothing
+	// exe0063 failed reboot
+	// kernel: Xid 79 (fallen off the bus) on GPU 0000:ca:00
+}
+
+func ExampleClient_Facts() {
+	checker, closeAll := demoChecker()
+	defer closeAll()
+
+	results, err := checker.Facts(context.Background(), nodeset.MustParse("exe[0040-0043]"), check.FactRequest{Pattern: "kernel"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, c := range check.Compare(results) {
+		if c.Differs() {
+			fmt.Println(c.Name, "differs on", c.Outliers())
+		}
+	}
+	// Output: kernel differs on exe0042
+}

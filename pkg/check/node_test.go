@@ -83,6 +83,8 @@ func (n *fakeNode) Run(ctx context.Context, t transport.Target, c transport.Comm
 	}
 	script = systemPath.ReplaceAll(script, []byte("${1}"+n.root+"${2}"))
 	script = bytes.Replace(script, []byte(":/usr/sbin:/sbin"), nil, 1)
+	// The shell of BusyBox would prefer its own dmesg to one on the PATH.
+	script = append([]byte("dmesg() { '"+n.root+"/bin/dmesg'; }\n"), script...)
 	c.Stdin = bytes.NewReader(script)
 
 	stdout := c.Stdout

@@ -102,4 +102,7 @@ _show() {
 
 _has() { command -v "$1" >/dev/null 2>&1; }
 
+# The timeout sends TERM to the whole group. What ignores it must be killed before the
+# session ends, or a run that follows at once would not know it for stuck.
+trap 'sleep 0.3; kill -9 0' TERM
 _find_stuck

@@ -32,6 +32,7 @@ var benchmarks = []benchmark{
 	{"far", 128, execFarAway},
 	{"trips", 1, countRoundTrips},
 	{"interactive", 64, execAgain},
+	{"check", 256, checkNodes},
 	{"copy", 16, copyFiles},
 	{"copy-large", 1, copyLargeFarAway},
 	{"copy-small", 1, copySmallFarAway},
