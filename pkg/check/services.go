@@ -18,6 +18,9 @@ if [ -d /run/systemd/system ] && _has systemctl; then
 		echo "$unit state: $state"
 	done
 	[ -n "$down" ] || return 0
+elif [ $_slurm != true ]; then
+	# Nothing could say that they should run.
+	return 0
 fi
 ! _has slurmd || echo "slurmd installed: yes"
 ! _has munged || echo "munge installed: yes"

@@ -90,9 +90,10 @@ func withoutComments(script string) string {
 
 // sessionScript returns the script that runs the probes on a node. It is one compound
 // command, so that none of it runs if only a part arrives.
-func sessionScript(node string, probes []probe, timeout time.Duration) string {
+func (c *Client) sessionScript(node string, probes []probe, timeout time.Duration) string {
 	var script strings.Builder
-	fmt.Fprintf(&script, "{\n_end=%s\n_seconds=%.0f\n%s", rand.Text(), math.Ceil(timeout.Seconds()), sessionFunctions())
+	fmt.Fprintf(&script, "{\n_end=%s _seconds=%.0f _slurm=%t\n", rand.Text(), math.Ceil(timeout.Seconds()), c.options.Slurm != nil)
+	script.WriteString(sessionFunctions())
 	for i, p := range probes {
 		// The script is kept out of the arguments of sh, where "pgrep -f" would find it.
 		body := "CLUSTERCTL_SCRIPT=" + transport.Quote(p.script) + ` sh -c 'eval "$CLUSTERCTL_SCRIPT"'`
@@ -127,7 +128,7 @@ func (c *Client) runProbes(ctx context.Context, node string, probes []probe, tim
 	var complaints lastBytes
 	// The script goes on stdin, which neither "ps" nor the log of sudo shows.
 	command := transport.Script(`eval "$(cat)"`)
-	command.Stdin = strings.NewReader(sessionScript(node, probes, timeout))
+	command.Stdin = strings.NewReader(c.sessionScript(node, probes, timeout))
 	command.Stdout = reader
 	command.Stderr = &complaints
 	command.Timeout = timeout

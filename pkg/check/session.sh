@@ -7,6 +7,9 @@
 #   =  the probe's exit status
 #   +  the probe printed too much
 #   !  the probe was not started, because the program TEXT of an earlier one is stuck
+#
+# The client sets _end to a random word, _seconds to the timeout, and _slurm to "true" if
+# it will hear from Slurm.
 PATH=$PATH:/usr/sbin:/sbin
 export PATH
 
@@ -19,7 +22,8 @@ export PATH
 # kernel though its session is over: its group has lost its leader, or it has been killed.
 _find_stuck() {
 	_stuck=
-	_found=$(LC_ALL=C grep -h -E '\) [DZ] ([^ ]+ ){21}[0-9]{16} ' /proc/[0-9]*/stat 2>/dev/null)
+	_has_orphans || return 0
+	_found=$(LC_ALL=C grep -h ') [DZ] ' /proc/[0-9]*/stat 2>/dev/null)
 	[ -n "$_found" ] || return 0
 	set -f
 	IFS='
@@ -28,13 +32,29 @@ _find_stuck() {
 		unset IFS
 		set -- ${_line##*) }
 		[ $# -ge 29 ] || continue
+		_limit=${23}
+		[ ${#_limit} = 16 ] || continue
 		# A zombie counts only while another of its threads lives.
 		[ "$1" = D ] || [ "${18}" != 1 ] || continue
 		[ ! -d "/proc/$3" ] || [ $((${29} / 256 % 2)) = 1 ] || continue
 		_line=${_line#*\(}
-		_stuck="$_stuck $((${23} / 1024)):${_line%%[ )]*}"
+		_stuck="$_stuck $((_limit / 1024)):${_line%%[ )]*}"
 	done
 	set +f
+}
+
+# _has_orphans fails if no marked process has passed to init, as the eldest one that
+# outlives its session does. That spares nearly every session a look at all processes.
+_has_orphans() {
+	_pids=
+	for _file in /proc/1/task/*/children; do
+		[ -r "$_file" ] || return 0
+		read -r _value <"$_file"
+		_pids="$_pids $_value"
+	done
+	set --
+	for _value in $_pids; do set -- "$@" "/proc/$_value/stat"; done
+	[ $# = 0 ] || LC_ALL=C grep -q -E ' [0-9]{16} ' "$@" 2>/dev/null
 }
 
 # _claim NUMBER gives this shell the number. It fails if a process with that number is

@@ -93,6 +93,7 @@ func TestShells(t *testing.T) {
 		n.prints("dmesg", booted+"NVRM: Xid (PCI:0000:02:00): 149, LINK Fatal x\n{1}[Hardware Error]: event severity: fatal\n", 0)
 		n.write("/proc/meminfo", "MemTotal: 1048576 kB\n")
 		n.write("/proc/7/stat", "7 (slurmd) S 1\n")
+		n.expects(check.Expected{})
 		n.write("/etc/fstab", "a:/a /no\\040where nfs defaults\n/dev/a /tmp ext4 defaults\n")
 		n.write("/proc/mounts", "a:/b /tmp nfs rw 0 0\n/dev/a /nowhere ext4 ro 0 0\n")
 		n.write("/sys/class/infiniband/mlx5_0/ports/1/state", "2: INIT\n")
@@ -140,6 +141,7 @@ func TestStuckProcessesAreRecognised(t *testing.T) {
 	fields := strings.Fields(n.runOwn(own).Findings[0].Evidence)
 	require.Greater(t, len(fields), 31)
 	n.write("/proc/500/stat", "500 (timeout) S 1\n")
+	n.write("/proc/1/task/1/children", "500 501 ")
 	const state, group, threads, pending = 2, 4, 19, 30
 	for name, c := range map[string]struct {
 		state, group, threads, pending string
