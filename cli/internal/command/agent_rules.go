@@ -38,7 +38,11 @@ var agentReads = map[string]agentRule{
 	"node status":   {allow: "SET --root --sudo --no-checks --map --timeout", deny: "--user --watch"},
 	// A unit and a pattern reach journalctl only as the values of its own filters.
 	"node logs": {allow: logsIn.allow + " --kernel --unit --since --previous-boot --grep --lines --dedup --timeout", deny: logsIn.deny},
-	"node wait": {withheld: "it would hold the call for minutes; ask node status again instead"},
+	// The scripts come from the configuration, and a restricted cluster never runs nhc.
+	"node check": {allow: logsIn.allow + " --only --failed-only --timeout --list", deny: logsIn.deny},
+	// The command itself refuses a file for --against.
+	"node facts": {allow: logsIn.allow + " PATTERN --diff --against --packages --timeout", deny: logsIn.deny},
+	"node wait":  {withheld: "it would hold the call for minutes; ask node status again instead"},
 
 	"dns lookup":  {allow: "SET --bmc"},
 	"dns aliases": takesNothing,

@@ -35,7 +35,7 @@ Exits 1 if a check has failed. Those nodes are then @last:failed.`
 func (*nodeCheck) Examples() string {
 	return `clusterctl node check 'exe[1-16]'
 # Only the GPUs, and only their faults
-clusterctl node check 'exe[61-62]' --only gpu,kernel --failed-only --sudo
+clusterctl node check 'exe[61-64]' --only gpu,kernel --failed-only --sudo
 clusterctl node check --list`
 }
 
