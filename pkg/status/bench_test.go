@@ -83,7 +83,7 @@ func BenchmarkReadAgainstItsSources(b *testing.B) {
 		}
 		slowest += longest
 		b.StartTimer()
-		together += timed(func() error { return errorOf(status.Read(ctx, site, nodes, status.Options{})) })
+		together += timed(func() error { return errorOf(status.Read(ctx, site, nodes, status.Options{NoChecks: true})) })
 	}
 	b.ReportMetric(slowest.Seconds()/float64(b.N), "slowest-s")
 	b.ReportMetric(sum.Seconds()/float64(b.N), "sum-s")
