@@ -72,7 +72,8 @@ func TestWaitEndsAtItsTimeoutThoughANodeIsSilent(t *testing.T) {
 	t.Parallel()
 	sim := simulate(t, clustertest.Options{Nodes: 1})
 	require.NoError(t, sim.Host("exe0001").SetFault(clustertest.Silent))
-	_, err := status.Wait(t.Context(), open(t, sim, cluster.Options{}), first(1), status.ForSSH, status.WaitOptions{Timeout: time.Millisecond})
+	site := open(t, sim, cluster.Options{})
+	_, err := status.Wait(t.Context(), site, first(1), status.ForSSH, status.WaitOptions{Timeout: time.Millisecond})
 	require.EqualError(t, err, "1 of 1 did not get to ssh within 1ms: exe0001")
 	assert.Equal(t, fault.Failed, fault.Of(err))
 }
@@ -128,6 +129,17 @@ func TestWatchListsChangesOverOpenConnections(t *testing.T) {
 	assert.Empty(t, rounds[2].Changes)
 	assert.Equal(t, 1, sim.Host("exe0001").Connections())
 	assert.Equal(t, 1, sim.Host("login01").Connections())
+}
+
+func TestWatchSeesANodeGoAndComeBack(t *testing.T) {
+	t.Parallel()
+	sim := simulate(t, clustertest.Options{Nodes: 1})
+	faults := []clustertest.Fault{clustertest.Down, clustertest.Healthy, clustertest.Healthy}
+	rounds := watchRounds(t, open(t, sim, cluster.Options{KeepConnections: true}), first(1), 3, func(done int) {
+		assert.NoError(t, sim.Host("exe0001").SetFault(faults[done-1]))
+	})
+	assert.Equal(t, status.NoSSH, rounds[1].Results[0].Value.Verdict)
+	assert.Equal(t, status.Healthy, rounds[2].Results[0].Value.Verdict)
 }
 
 func TestWatchDoesNotRepeatARefusedBMCPassword(t *testing.T) {

@@ -15,7 +15,7 @@ type nodeLogs struct {
 	Sudo         bool     `help:"Read through sudo"`
 	Kernel       bool     `short:"k" help:"The kernel's messages"`
 	Unit         []string `sep:"none" placeholder:"UNIT" help:"The messages of this unit, such as slurmd; repeatable"`
-	Since        moment   `placeholder:"WHEN" help:"Only entries since then: 2h, 7d, 2026-03-01 or an RFC 3339 time (default: since the boot)"`
+	Since        moment   `placeholder:"WHEN" help:"Only entries since then: 2h, 7d, 2026-03-01 or a time (default: since the boot)"`
 	PreviousBoot bool     `help:"The boot before this one, as after a crash"`
 	Grep         nonBlank `placeholder:"RE" help:"Only messages that match; case counts if RE has a capital"`
 	Lines        count    `placeholder:"N" help:"The newest N entries of each node (default: 1000, and fewer on more than 200 nodes)"`

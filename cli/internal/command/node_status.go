@@ -23,7 +23,7 @@ type nodeStatus struct {
 	Sudo     bool       `help:"Run the checks through sudo; some need root"`
 	NoChecks bool       `help:"Leave out the checks of node check"`
 	Map      bool       `help:"Draw the racks, with a cell for each node"`
-	Watch    watchPause `help:"Keep the table or the map current, and list the changes; --watch D pauses that long between readings (default: 10s)"`
+	Watch    watchPause `help:"Keep it current, and list the changes; --watch D pauses that long between readings (default: 10s)"`
 	Timeout  timeout    `placeholder:"D" help:"Wait at most this long for each answer (default: 10s, and 30s for the checks)"`
 }
 

@@ -2,6 +2,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"strings"
@@ -35,6 +36,7 @@ type Renderer struct {
 
 // New returns a renderer that writes to out in the given format.
 func New(format Format, out Output) *Renderer {
+	out.Screen.Columns = cmp.Or(out.Screen.Columns, term.UsualColumns)
 	return &Renderer{format: format, printer: &Printer{Wide: format.Wide(), Screen: out.Screen, out: out}}
 }
 

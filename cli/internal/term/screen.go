@@ -9,6 +9,9 @@ import (
 	xterm "golang.org/x/term"
 )
 
+// UsualColumns is the width of an output that does not tell its own.
+const UsualColumns = 80
+
 // A Screen is the room that an output has for a drawing.
 type Screen struct {
 	Columns int
@@ -19,7 +22,7 @@ type Screen struct {
 
 // ScreenOf returns the present size of a terminal. Any other stream is as wide as COLUMNS says, or 80.
 func ScreenOf(stream io.Writer, getenv func(string) string) Screen {
-	screen := Screen{Columns: 80}
+	screen := Screen{Columns: UsualColumns}
 	if columns, err := strconv.Atoi(getenv("COLUMNS")); err == nil && columns > 0 {
 		screen.Columns = columns
 	}

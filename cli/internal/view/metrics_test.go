@@ -45,6 +45,7 @@ func hostileMetrics(t *testing.T) map[string]string {
 	port.Description = hostileLabel
 	port.Congestion = []fabric.Counter{{Name: "PortXmitWait", Value: 3}}
 	ports := withUnreachable([]fabric.PortCounters{port, port})
+	whole := fabric.ErrorReport{Checked: 2, Ports: []fabric.ReportedPort{{PortCounters: port}, {PortCounters: port}}}
 	report := check.Report{Findings: []check.Finding{
 		{Check: "gpu", Severity: check.Failed, Remedy: check.Reboot, Evidence: hostileLabel},
 		{Check: "gpu", Severity: check.Failed},
@@ -64,7 +65,7 @@ func hostileMetrics(t *testing.T) map[string]string {
 		"sensors":  Sensors(withUnreachable(sensors)),
 		"counters": Counters(ports, false),
 		"rises":    CounterRises(ports, true),
-		"fabric":   FabricErrors(fabric.ErrorReport{Checked: 2, Ports: []fabric.ReportedPort{{PortCounters: port}, {PortCounters: port}}}, false),
+		"fabric":   FabricErrors(whole, false),
 	} {
 		var text strings.Builder
 		require.NoError(t, render.New(format, render.Output{Stdout: &text}).Finish(t.Context(), result))
