@@ -26,6 +26,7 @@ func storedOptions(o RollingOptions) journal.Options {
 		Limits:       storedLimits(o.RollingLimits),
 		DrainTimeout: o.DrainTimeout,
 		WaitTimeout:  o.WaitTimeout,
+		Settings:     o.Settings,
 	}
 }
 
@@ -57,6 +58,7 @@ func optionsOf(stored journal.Options) RollingOptions {
 		},
 		DrainTimeout: stored.DrainTimeout,
 		WaitTimeout:  stored.WaitTimeout,
+		Settings:     stored.Settings,
 	}
 }
 
@@ -74,6 +76,9 @@ func runOfRolling(state *journal.Rolling) Run {
 	}
 	for _, n := range state.NodeList {
 		run.Nodes = append(run.Nodes, runNodeOf(n))
+	}
+	if run.Options.Task == TaskRepair {
+		run.Facts = factsByNode(state)
 	}
 	return run
 }

@@ -34,6 +34,8 @@ type Rolling struct {
 	Shell Shell
 	// Reinstall is needed for [TaskReinstall]. The run replaces its options and its Jobs.
 	Reinstall Reinstall
+	// Repair is needed for [TaskRepair].
+	Repair Repair
 	// Journals is where the run keeps its journal.
 	Journals Journals
 }

@@ -67,8 +67,12 @@ func (r *rollingRun) prepareUndo(
 	r.prepared = &preparedWorkflow{nodes: nodes, pointOfNoReturn: state.PointOfNoReturn()}
 	w, workflowErr := r.workflow()
 	for i, name := range state.Stages {
-		begun := nodes.Filter(func(node string) bool { return state.StageIndex(state.Node(node).Stage) >= i })
-		if i >= state.PointOfNoReturn() || begun.IsEmpty() {
+		part := state.PartAt(i)
+		begun := nodes.Filter(func(node string) bool {
+			reached := state.StageIndex(state.Node(node).Stage)
+			return i <= reached && reached < part.To
+		})
+		if i >= part.PointOfNoReturn || begun.IsEmpty() {
 			r.prepared.add(Stage{Name: name}, Step{})
 			continue
 		}
@@ -97,6 +101,10 @@ func previewAbortInSlurm(work *change.Work[Run], state *journal.Rolling, stuck n
 	notOwnDrain := state.Where(func(n *journal.Node) bool { return n.TakenAsIs || n.Tagged })
 	toResume := state.Where((*journal.Node).IsUnderway).Difference(failing).Difference(notOwnDrain)
 	toLeaveDrained := failing.Difference(notOwnDrain)
+	if Task(state.Options.Task) == TaskRepair {
+		toResume = state.Where(func(n *journal.Node) bool { return n.State == journal.Out && !state.HasStagesLeft(n) })
+		toLeaveDrained = failing
+	}
 	tagged := state.Where(func(n *journal.Node) bool { return n.Tagged })
 	exempted := state.Where(func(n *journal.Node) bool { return n.Exempted })
 

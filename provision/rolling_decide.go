@@ -41,7 +41,7 @@ func (r *rollingRun) act(ctx context.Context, p poll) error {
 // checkFailureLimits stops the run from taking more nodes once too many have failed. A failure in an
 // earlier process no longer counts when someone has put the node back into service.
 func (r *rollingRun) checkFailureLimits(nodes journal.Nodes, p poll) {
-	if !r.takesMore() {
+	if !r.takesMore() || r.owner.isRepair() {
 		return
 	}
 	var failed, unavailable []string
@@ -76,7 +76,8 @@ func (r *rollingRun) checkFailureLimits(nodes journal.Nodes, p poll) {
 // node that has been taken out of Slurm by the time of a resume is no longer missed.
 func (r *rollingRun) isFailedAndUnavailable(n *journal.Node, s polledNode) bool {
 	switch {
-	case !n.HasFailed():
+	case !n.HasFailed(), r.owner.isRepair():
+		// The node of a repair was out of service before, so the run has not made it unavailable.
 		return false
 	case r.state.Unlisted.Contains(n.Name):
 		return !r.repaired.Contains(n.Name)
@@ -155,11 +156,12 @@ func (r *rollingRun) earlyRelease(n *journal.Node, s polledNode) (release journa
 // no entry for a node to which letGo has yet to send something.
 func (r *rollingRun) reconcileReleasing(n *journal.Node, s polledNode) []journal.Entry {
 	workIsDone := n.ReleaseAs == journal.Back
-	if n.TakenAsIs && workIsDone && s.Drained {
+	needsResume := r.owner.isToResume(n)
+	if !needsResume && workIsDone && s.Drained {
 		detail := remark("it stays drained: " + r.labels.withoutReasonInFront(s.Reason))
 		return []journal.Entry{n.SettleEntry(journal.Back, detail)}
 	}
-	if n.TakenAsIs || s.inService() {
+	if !needsResume || s.inService() {
 		return []journal.Entry{n.ReleasedEntry()}
 	}
 	lost := r.owner.whyLost(n, s)
@@ -193,9 +195,9 @@ func (r *rollingRun) letGo(ctx context.Context, nodes journal.Nodes, p poll) err
 		return err
 	}
 
-	awaitsResume := func(n *journal.Node) bool { return n.IsReleasing() && !n.TakenAsIs }
+	awaitsResume := func(n *journal.Node) bool { return n.IsReleasing() && r.owner.isToResume(n) }
 	shared := nodes.Filter(func(n *journal.Node) bool {
-		return awaitsResume(n) && r.labels.sharesReason(p.node(n.Name))
+		return awaitsResume(n) && !n.TakenAsIs && r.labels.sharesReason(p.node(n.Name))
 	})
 	if err := r.withdrawReason(ctx, shared); err != nil {
 		return err

@@ -14,7 +14,7 @@ func (r *rollingRun) takeNext(ctx context.Context, nodes journal.Nodes, p poll) 
 	toStart, toTake := r.choose(nodes, p)
 	var toDrain, toTakeAsIs journal.Nodes
 	for _, n := range toTake {
-		if s := p.node(n.Name); s.listed && !s.Drained {
+		if s := p.node(n.Name); s.listed && !s.Drained && !r.owner.isRepair() {
 			toDrain = append(toDrain, n)
 		} else {
 			toTakeAsIs = append(toTakeAsIs, n)

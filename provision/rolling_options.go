@@ -23,6 +23,8 @@ const (
 	// TaskCustom has only the last stages, [StageSlurmd] and [StageCheck]. The work comes from
 	// [Rolling.Extend].
 	TaskCustom Task = "custom"
+	// TaskRepair takes over nodes that are out of service already. Its work comes from [Rolling.Repair].
+	TaskRepair Task = "repair"
 )
 
 // RollingOptions are the operator's choices. The journal stores them for a resume.
@@ -58,6 +60,9 @@ type RollingOptions struct {
 	// WaitTimeout bounds each wait for a node: for its command, its boot and its slurmd. Zero means
 	// an hour, but no limit as long as the node says that its command is running.
 	WaitTimeout time.Duration `json:"waitTimeout,omitempty"`
+
+	// Settings mean nothing to the run. They are for the code that adds stages, at the start and for a resume.
+	Settings map[string]string `json:"settings,omitempty"`
 }
 
 // maxReason leaves room for the run's id and a stage within Slurm's 200 characters.
@@ -83,13 +88,13 @@ func (o RollingOptions) check() error {
 // checkTask refuses an unknown task, and options that belong to another task.
 func (o RollingOptions) checkTask() error {
 	switch {
-	case !slices.Contains([]Task{TaskReboot, TaskReinstall, TaskExec, TaskCustom}, o.Task):
+	case !slices.Contains([]Task{TaskReboot, TaskReinstall, TaskExec, TaskCustom, TaskRepair}, o.Task):
 		return fault.Errorf(fault.Usage, "the task %q is none of reboot, reinstall, exec and custom", o.Task)
 	case o.Task == TaskExec && (len(o.Command) == 0 || strings.TrimSpace(o.Command[0]) == ""):
 		return fault.Errorf(fault.Usage, "the command is empty")
 	case o.Task != TaskExec && (len(o.Command) > 0 || o.Reboot):
 		return fault.Errorf(fault.Usage, "only the task exec takes a command, and a reboot after it")
-	case o.Task != TaskReinstall && (o.BootPath != "" || o.KeepHostKeys || o.TrustNewKey):
+	case o.Task != TaskReinstall && o.Task != TaskRepair && (o.BootPath != "" || o.KeepHostKeys || o.TrustNewKey):
 		return fault.Errorf(fault.Usage, "only the task reinstall takes a boot path, or a rule for host keys")
 	}
 	return nil

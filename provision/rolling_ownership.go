@@ -50,6 +50,9 @@ func (o ownership) whyLost(n *journal.Node, s polledNode) error {
 	if !s.listed {
 		return nil
 	}
+	if o.isRepair() {
+		return o.whyRepairIsLost(n, s)
+	}
 	expectedReason := o.labels.drainReason
 	if n.TakenAsIs {
 		expectedReason = o.DrainedBefore[n.Name]
@@ -80,6 +83,9 @@ func (o ownership) obstacle(name string, s polledNode) string {
 	}
 	if disruption := s.pendingDisruption(); disruption != "" {
 		return disruption
+	}
+	if o.isRepair() {
+		return o.obstacleToRepair(name, s)
 	}
 	earlierReason, wasDrained := o.DrainedBefore[name]
 	drainedAsBefore := wasDrained && s.isDrainedFor(earlierReason)

@@ -78,6 +78,8 @@ func (r Rolling) newHeader(w Workflow, nodes nodeset.Set) journal.Header {
 		Options:      storedOptions(r.RollingOptions),
 		Stages:       stageNames(w.Stages),
 		Irreversible: irreversibleNames(w.Stages),
+		Parts:        partNames(w.Stages),
+		Facts:        r.Repair.Facts,
 	}
 }
 
@@ -136,6 +138,10 @@ func (r Rolling) surveyScheduler(ctx context.Context, h *journal.Header) ([]stri
 		if p[name].Drained {
 			h.DrainedBefore[name] = p[name].Reason
 		}
+	}
+	if r.Task == TaskRepair {
+		// A reason that has changed since the node was chosen is not the run's to take over.
+		h.DrainedBefore = r.Repair.Reasons
 	}
 	notes = append(notes, notesOnNodeStates(newOwnership(h), listed, p)...)
 

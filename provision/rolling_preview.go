@@ -12,6 +12,9 @@ import (
 
 // preview describes taking the nodes through the prepared stages. The caller adds the work itself.
 func (r *rollingRun) preview(h *journal.Header, nodes nodeset.Set) change.Work[Run] {
+	if r.Task == TaskRepair {
+		return r.previewRepair(h, nodes)
+	}
 	var work change.Work[Run]
 	if r.SkipIf != "" {
 		text := "skip the node if this succeeds: " + transport.Quote("sh", "-c", r.SkipIf)
@@ -78,7 +81,7 @@ func notesOnNodeStates(owner ownership, listed nodeset.Set, p poll) []string {
 		if obstacle := owner.obstacle(name, s); obstacle != "" {
 			return "skipped unless this changes: " + obstacle
 		}
-		if s.Drained {
+		if s.Drained && !owner.isRepair() {
 			return "drained already, so worked on and not resumed: " + s.Reason
 		}
 		return ""

@@ -108,7 +108,7 @@ func (r *rollingRun) hasArrived(ctx context.Context, n *journal.Node, s polledNo
 }
 
 func (r *rollingRun) undoStages(ctx context.Context, n *journal.Node) error {
-	_, err := r.prepared.Undo(ctx, nodeRunOptions{Node: n.Name, From: n.Stage, Facts: n.Facts})
+	_, err := r.prepared.only(r.state.PartOf(n)).Undo(ctx, nodeRunOptions{Node: n.Name, From: n.Stage, Facts: n.Facts})
 	if err != nil {
 		return err
 	}
@@ -119,9 +119,11 @@ func (r *rollingRun) undoStages(ctx context.Context, n *journal.Node) error {
 // It returns nil if the node has begun no stage that has something to undo.
 func (r *rollingRun) stagesLeftInPlace(n *journal.Node) error {
 	var errs []error
-	for i := range r.state.StageIndex(n.Stage) + 1 {
-		if r.prepared.isUndoable(i) {
-			errs = append(errs, r.prepared.notUndone(i, nodeset.OfValid(n.Name), errors.New("it is someone else's")))
+	part := r.state.PartOf(n)
+	prepared := r.prepared.only(part)
+	for i := range r.state.StageIndex(n.Stage) - part.From + 1 {
+		if prepared.isUndoable(i) {
+			errs = append(errs, prepared.notUndone(i, nodeset.OfValid(n.Name), errors.New("it is someone else's")))
 		}
 	}
 	return joinErrors(errs...)

@@ -144,7 +144,8 @@ func (r *rollingRun) storedWorkflow(h *journal.Header) (Workflow, error) {
 		return Workflow{}, err
 	}
 	names := stageNames(w.Stages)
-	if !slices.Equal(names, h.Stages) || !slices.Equal(irreversibleNames(w.Stages), h.Irreversible) {
+	sameKinds := slices.Equal(irreversibleNames(w.Stages), h.Irreversible) && slices.Equal(partNames(w.Stages), h.Parts)
+	if !slices.Equal(names, h.Stages) || !sameKinds {
 		return Workflow{}, fault.Errorf(fault.Usage, "run %s began with the stages %q, and would now have %q; "+
 			"use the program and configuration that started it, or abort it", h.ID, h.Stages, names)
 	}

@@ -121,6 +121,9 @@ func (r *rollingRun) decideSharedReason(n *journal.Node, s polledNode) (reason s
 	if !r.labels.sharesReason(s) {
 		return "", false
 	}
+	if n.HasFailed() && r.Repair.FailReason != nil {
+		return r.reasonAfterFailedRepair(n, s), true
+	}
 	return r.labels.sharedReasonAfterRun(n, s), true
 }
 
@@ -149,7 +152,7 @@ func (r *rollingRun) mayMarkFailed(s polledNode) bool {
 func (r *rollingRun) tag(ctx context.Context, nodes journal.Nodes) error {
 	var inReason, inComment journal.Nodes
 	for _, n := range nodes {
-		if isFromHealthCheck(r.state.DrainedBefore[n.Name]) {
+		if r.owner.isRepair() || isFromHealthCheck(r.state.DrainedBefore[n.Name]) {
 			inReason = append(inReason, n)
 		} else {
 			inComment = append(inComment, n)

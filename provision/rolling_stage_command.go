@@ -159,7 +159,7 @@ func (r *rollingRun) makeCommandDir(ctx context.Context, n *Node) error {
 	if err != nil {
 		return err
 	}
-	n.Facts[factBootID] = id
+	n.Facts[FactBootID] = id
 	return nil
 }
 
@@ -201,7 +201,7 @@ func (r *rollingRun) awaitCommand(ctx context.Context, n *Node) error {
 // awaitCommandAndRestart waits for the end of the command, and then for the restart if it makes one.
 func (r *rollingRun) awaitCommandAndRestart(ctx context.Context, n *Node) error {
 	// In a journal of version 1, a command that restarts its node has no boot id.
-	restarts := r.commandRestarts() && n.Facts[factBootID] != ""
+	restarts := r.commandRestarts() && n.Facts[FactBootID] != ""
 	err := r.awaitNode(ctx, n, func(ctx context.Context) (bool, error) {
 		answer, err := r.output(ctx, n, "sh", transport.Script(statusScript, n.Facts[factCommandDir]))
 		if err != nil {
@@ -226,7 +226,7 @@ func (r *rollingRun) awaitCommandAndRestart(ctx context.Context, n *Node) error 
 		return err
 	}
 	// A reboot that follows reads its own boot id.
-	delete(n.Facts, factBootID)
+	delete(n.Facts, FactBootID)
 	return nil
 }
 

@@ -18,7 +18,10 @@ func (r *rollingRun) admitToStage(ctx context.Context, n *journal.Node, node *No
 	if stage.onlyWatches {
 		return nil
 	}
-	checks := r.armedChecks()
+	var checks change.Checks
+	if !stage.installs {
+		checks = r.armedChecks()
+	}
 	checks.Jobs = polledJobCheck{run: r, stored: n, node: node, restarts: stage.Restarts}
 	set := nodeset.OfValid(n.Name)
 	guard, err := change.NewGuard(ctx, checks, r.effectOf(stage), set)
@@ -80,8 +83,9 @@ func (c polledJobCheck) Check(ctx context.Context, _ nodeset.Set) ([]string, err
 		}
 		reason := reasonToWait(s)
 		if reason == "" {
+			c.node.polled = s.SchedulerNode
 			if c.restarts {
-				rememberSlurmd(c.stored, c.node, s)
+				r.rememberSlurmd(c.stored, c.node, s)
 			}
 			return nil, nil
 		}

@@ -56,7 +56,7 @@ func (r *rollingRun) rememberBootID(ctx context.Context, n *Node) error {
 	if err != nil {
 		return err
 	}
-	n.keep(factBootID, id)
+	n.keep(FactBootID, id)
 	n.keep(factRebootMark, r.newRemotePath("/run"))
 	return nil
 }
@@ -73,7 +73,7 @@ func (r *rollingRun) readBootID(ctx context.Context, n *Node) (string, error) {
 }
 
 func (r *rollingRun) reboot(ctx context.Context, n *Node) error {
-	request := transport.Script(rebootScript, n.Facts[factBootID], n.Facts[factRebootMark])
+	request := transport.Script(rebootScript, n.Facts[FactBootID], n.Facts[factRebootMark])
 	request.RunToEnd = true
 	_, err := r.output(ctx, n, "reboot", request)
 	if exitedByItself(err) && r.lacksRoot(ctx, n) {
@@ -94,7 +94,7 @@ func (r *rollingRun) lacksRoot(ctx context.Context, n *Node) bool {
 
 // rebootArrived is the [Step.Arrived] of a reboot.
 func (r *rollingRun) rebootArrived(ctx context.Context, n *Node) (bool, error) {
-	question := transport.Script(askedScript, n.Facts[factBootID], n.Facts[factRebootMark])
+	question := transport.Script(askedScript, n.Facts[FactBootID], n.Facts[factRebootMark])
 	answer, err := r.outputOnceUp(ctx, n, question)
 	return answer != "no", err
 }
@@ -106,7 +106,7 @@ func (r *rollingRun) awaitBoot(ctx context.Context, n *Node) error {
 		if err != nil {
 			return false, err
 		}
-		if id == n.Facts[factBootID] {
+		if id == n.Facts[FactBootID] {
 			return false, errors.New("it still has its old boot id")
 		}
 		return true, nil

@@ -23,9 +23,9 @@ func (r *rollingRun) slurmdStage() Stage {
 }
 
 // rememberSlurmd notes which slurmd runs before a restart. It notes none for a node that was drained
-// before and does not respond.
-func rememberSlurmd(n *journal.Node, node *Node, s polledNode) {
-	if s.listed && (s.Responding || !n.TakenAsIs) {
+// before, does not respond, and will not be resumed.
+func (r *rollingRun) rememberSlurmd(n *journal.Node, node *Node, s polledNode) {
+	if s.listed && (s.Responding || !n.TakenAsIs || r.owner.isRepair()) {
 		node.Facts[factSlurmd] = slurmdFact(s.Started)
 	}
 }

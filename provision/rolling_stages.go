@@ -27,7 +27,6 @@ const (
 // The keys of [Node.Facts] that a rolling run writes.
 const (
 	factCommandDir = "command directory"
-	factBootID     = "boot id"
 	factRebootMark = "reboot mark"
 	factSlurmd     = "slurmd started" // when the slurmd from before a restart was started
 )
@@ -78,6 +77,9 @@ func (r *rollingRun) workflow() (Workflow, error) {
 
 // ownWorkflow returns the stages of this package: those of the task, and those that follow every task.
 func (r *rollingRun) ownWorkflow() (Workflow, error) {
+	if r.Task == TaskRepair {
+		return r.repairWorkflow()
+	}
 	w, err := r.taskWorkflow()
 	if err != nil {
 		return Workflow{}, err

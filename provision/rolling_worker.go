@@ -63,11 +63,26 @@ func (r *rollingRun) entriesAfterWork(ctx context.Context, n *journal.Node, err 
 	return []journal.Entry{n.FailEntry(stage, r.Journals.finding(err))}
 }
 
-// runRemainingStages runs the node's stages, each between two entries of the journal. A node that is
-// short of the point of no return starts from the first stage, since its stages have been undone.
+// runRemainingStages takes the node through the parts of the workflow that apply to it.
 func (r *rollingRun) runRemainingStages(ctx context.Context, n *journal.Node) error {
+	for next := r.state.RestartStage(n); next < len(r.state.Stages); {
+		part := r.state.PartAt(next)
+		stage := r.prepared.stages[next]
+		if stage.When == nil || stage.When(&Node{Name: n.Name, Facts: maps.Clone(n.Facts)}) {
+			if err := r.runPart(ctx, n, part, stage.Name); err != nil {
+				return err
+			}
+		}
+		next = part.To
+	}
+	return nil
+}
+
+// runPart runs the stages of a part from one stage on, each between two entries of the journal.
+func (r *rollingRun) runPart(ctx context.Context, n *journal.Node, part journal.Part, from string) error {
 	options := nodeRunOptions{
 		Node:  n.Name,
+		From:  from,
 		Facts: n.Facts,
 		Before: func(ctx context.Context, node *Node, stage Stage) error {
 			return r.beforeStage(ctx, n, node, stage)
@@ -77,11 +92,7 @@ func (r *rollingRun) runRemainingStages(ctx context.Context, n *journal.Node) er
 			return r.afterStage(ctx, n, node, stage, err)
 		},
 	}
-	if r.state.IsCommitted(n) {
-		options.From = r.state.Stages[r.state.NextStage(n)]
-	}
-
-	outcome, err := r.prepared.Run(ctx, options)
+	outcome, err := r.prepared.only(part).Run(ctx, options)
 	if slices.ContainsFunc(outcome.Stages, func(s StageOutcome) bool { return s.Status == NotUndone }) {
 		err = fault.Mark(err, errNotUndone)
 	} else if err != nil && r.state.NeedsUndo(n) {
@@ -108,6 +119,9 @@ func (r *rollingRun) beforeStage(ctx context.Context, n *journal.Node, node *Nod
 func (r *rollingRun) afterStage(ctx context.Context, n *journal.Node, node *Node, stage Stage, err error) error {
 	if err == nil {
 		return r.record(stageEntry(journal.EventEnd, n, node, stage))
+	}
+	if errors.Is(err, errNotNow) && !r.state.IsTouched(n) {
+		return nil // the node is given back, and has not failed
 	}
 	var entries []journal.Entry
 	unsent := stage.Irreversible && errors.Is(fault.Delivery(err), fault.ErrNotSent)

@@ -24,6 +24,8 @@ type Run struct {
 	AllAtOnce bool
 	// Nodes are in the order of their set.
 	Nodes []RunNode
+	// Facts has the [Node.Facts] of each node of a [TaskRepair]. It is nil for any other task.
+	Facts map[string]map[string]string
 }
 
 // A RunStatus says whether a run goes on, and if not, why.

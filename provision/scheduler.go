@@ -42,6 +42,8 @@ type SchedulerNode struct {
 	Free bool
 	// FreeBy is when the node's last job must end, or zero if that is not known.
 	FreeBy time.Time
+	// JobsEnded is set if the node has jobs and all of them are completing. It is when the last one ended.
+	JobsEnded time.Time
 
 	// Drained says that no job starts on the node until it is resumed.
 	Drained bool
@@ -61,6 +63,12 @@ type SchedulerNode struct {
 	RebootPending bool
 	// PowerDownPending says that the scheduler is going to switch the node off, or is doing so.
 	PowerDownPending bool
+	// Reserved says that a reservation covers the node now.
+	Reserved bool
+	// Asleep says that power saving has switched the node off, or is waking it.
+	Asleep bool
+	// HandsOff, if not empty, says why a run must not start work on the node now.
+	HandsOff string
 	// MaySleep says that the scheduler may suspend the node when it is idle. Only a [PowerSaver] sets it.
 	MaySleep bool
 	// KnownAs is the scheduler's name for the machine, if that is another name. A run cannot drain
@@ -76,7 +84,7 @@ func (s SchedulerNode) pendingDisruption() string {
 	case s.PowerDownPending:
 		return "Slurm is about to power it down"
 	}
-	return ""
+	return s.HandsOff
 }
 
 // A poll is one answer of the scheduler.

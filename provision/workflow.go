@@ -37,6 +37,10 @@ type Stage struct {
 	// [Rolling] run then waits for a new slurmd before it resumes the node. The name of a stage
 	// decides nothing.
 	Restarts bool
+	// When, if not nil, makes this stage the first of a part, which reaches up to the next stage with
+	// a When. A node goes through the part only if When is true of it. Each part has its own point of
+	// no return. When must only read the node's facts, and is only for a [Rolling] run.
+	When func(n *Node) bool
 	// Prepare looks up what the stage needs for all nodes, and changes nothing. Its error refuses
 	// the whole workflow.
 	Prepare func(ctx context.Context, nodes nodeset.Set) (Step, error)
@@ -44,6 +48,8 @@ type Stage struct {
 	// onlyWatches marks a stage of this package that sends nothing which could disturb a node. A
 	// rolling run starts such a stage without asking the scheduler.
 	onlyWatches bool
+	// installs marks a stage of a reinstall, for which the node is armed on purpose.
+	installs bool
 	// prepareUndo, if not nil, stands in for Prepare when a rolling run is aborted. It looks up only
 	// what [Step.Undo] needs.
 	prepareUndo func(ctx context.Context, nodes nodeset.Set) (Step, error)
@@ -100,6 +106,20 @@ type Node struct {
 	err    error
 	// guard is the guard that a rolling run has made for the node's current stage, or nil.
 	guard *change.Guard
+	// polled is the scheduler's answer to that guard.
+	polled SchedulerNode
+}
+
+// Guard returns the guard that a [Rolling] run has made for the node's current stage, or nil. A stage
+// that waits before it sends, as for a BMC, asks the guard again.
+func (n *Node) Guard() *change.Guard {
+	return n.guard
+}
+
+// InScheduler returns what the scheduler said of the node when a [Rolling] run let it into a stage
+// of your own.
+func (n *Node) InScheduler() SchedulerNode {
+	return n.polled
 }
 
 // Report says in a few words what the stage did, for [StageOutcome.Detail].

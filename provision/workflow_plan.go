@@ -21,6 +21,9 @@ func (w Workflow) Plan(
 	g change.Gate,
 	nodes nodeset.Set,
 ) (*change.Plan[fanout.Results[Outcome]], error) {
+	if parts := partNames(w.Stages); len(parts) > 0 {
+		return nil, fault.Errorf(fault.Usage, "the stage %q has a When, which only a rolling run heeds", parts[0])
+	}
 	request := change.Request{Verb: w.Verb, Nodes: nodes}
 	return change.Prepare(ctx, g, request, func(ctx context.Context, nodes nodeset.Set) (workflowWork, error) {
 		prepared, err := w.prepare(ctx, nodes)

@@ -78,6 +78,22 @@ func layersOf(text string) []string {
 	return layers
 }
 
+// Layers returns the reasons in the text, the latest first. Slurm's remarks about a restart are left
+// out. Anything else that was appended to several reasons is one more reason, so that no finding is lost.
+func (r Reason) Layers() []string {
+	var layers []string
+	for text := r.Text; text != ""; {
+		reason, earlier := cutEarlier(text)
+		layers = append(layers, reason)
+		appended, _ := strings.CutPrefix(withoutRestartRemarks(text), withEarlier(reason, earlier))
+		if appended != "" {
+			layers = append(layers, strings.TrimPrefix(appended, " : "))
+		}
+		text = earlier
+	}
+	return layers
+}
+
 // runLayerOf returns the reason of the rolling run that holds a node, or nothing.
 func runLayerOf(text string) string {
 	layers := layersOf(text)

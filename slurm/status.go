@@ -31,6 +31,8 @@ type Status struct {
 	withAliases Nodes
 	// known are all nodes of Slurm.
 	known nodeset.Set
+	// hidesJobs says that PrivateData hides other people's jobs.
+	hidesJobs bool
 }
 
 // Status returns the states and jobs of the nodes. It is cheap enough to poll, since
@@ -70,6 +72,7 @@ func (c *Client) Status(ctx context.Context, nodes nodeset.Set) (Status, error) 
 		Aliases:     aliases,
 		asked:       nodes,
 		withAliases: listed,
+		hidesJobs:   hidesJobs,
 		known:       index.nodes.Union(listed.Set()),
 	}
 	byState := listed.Where(func(n Node) bool { return n.State.RunsJobs() || n.CPUs.Allocated > 0 })
@@ -87,6 +90,21 @@ func (s Status) Free() nodeset.Set {
 	unclear := s.Nodes.Where(isUnclear)
 	withUnclearAlias := s.machinesOf(s.withAliases.Where(isUnclear))
 	return s.Nodes.Set().Difference(s.Busy.Union(s.Unseen, unclear, withUnclearAlias))
+}
+
+// OnlyCompleting returns the nodes that have jobs, and are sure to have none that is not completing.
+func (s Status) OnlyCompleting() nodeset.Set {
+	var completing, others Jobs
+	for _, job := range s.Jobs {
+		if job.State == JobCompleting {
+			completing = append(completing, job)
+		} else {
+			others = append(others, job)
+		}
+	}
+	isInUse := func(n Node) bool { return n.State.Base != Idle && n.State.Base != Down && !n.State.Has(Completing) }
+	unsure := s.withAliases.Where(func(n Node) bool { return s.hidesJobs || isInUse(n) || !n.State.isKnown() })
+	return s.machinesOf(completing.Nodes()).Difference(s.machinesOf(others.Nodes().Union(unsure)))
 }
 
 // machinesOf returns the nodes that were asked about and that Slurm has under one of the names.

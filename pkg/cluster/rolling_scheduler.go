@@ -101,12 +101,16 @@ func (s *slurmScheduler) Poll(
 
 	free := status.Free()
 	freeBy := lastJobEnds(status.Jobs)
+	working := status.Nodes.Set().Difference(status.OnlyCompleting())
 	maySleep := s.config.PowerSaving.SuspendableIfDrained(status.Nodes)
 	polled := make(map[string]provision.SchedulerNode, len(status.Nodes))
 	for _, n := range status.Nodes {
 		node := schedulerNodeOf(n)
 		node.Free = free.Contains(n.Name)
 		node.FreeBy = freeBy[n.Name]
+		if !working.Contains(n.Name) {
+			node.JobsEnded = freeBy[n.Name]
+		}
 		node.Started = slurmdStarts[n.Name]
 		node.MaySleep = maySleep.Contains(n.Name)
 		polled[n.Name] = node
@@ -175,6 +179,8 @@ func schedulerNodeOf(n slurm.Node) provision.SchedulerNode {
 		Responding:       !isOff && !isOutOfOrder,
 		RebootPending:    state.RebootPending(),
 		PowerDownPending: state.PowerDownPending(),
+		Reserved:         state.Has(slurm.Reserved) || state.Has(slurm.Maintenance),
+		Asleep:           isOff || state.Has(slurm.PoweringUp),
 	}
 }
 

@@ -23,7 +23,7 @@ func (s Store) replayRolling(id string, lines [][]byte) (*Rolling, error) {
 	if err := decodeLine(lines[0], &h); err != nil {
 		return nil, damaged(1, err)
 	}
-	if h.Version < 1 || h.ID != id || len(h.Stages) == 0 || h.PointOfNoReturn() < 0 {
+	if h.Version < 1 || h.ID != id || len(h.Stages) == 0 || h.PointOfNoReturn() < 0 || !h.hasValidParts() {
 		return nil, damaged(1, errWrongHeader)
 	}
 	if err := s.checkCluster(id, h.Cluster); err != nil {

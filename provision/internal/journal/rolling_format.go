@@ -8,8 +8,8 @@ import (
 )
 
 // Version is the version of the format that a new rolling run writes. Version 2 added the events
-// that exempt a node from power saving.
-const Version = 2
+// that exempt a node from power saving. Version 3 added repairs.
+const Version = 3
 
 // A Header is the first line of a rolling run's journal. It says what the operator agreed to.
 type Header struct {
@@ -24,6 +24,10 @@ type Header struct {
 	Stages []string `json:"stages"`
 	// Irreversible are the names of the stages that cannot be taken back.
 	Irreversible []string `json:"irreversible,omitempty"`
+	// Parts are the names of the stages that begin a part with its own point of no return.
+	Parts []string `json:"parts,omitempty"`
+	// Facts are those with which each node starts.
+	Facts map[string]map[string]string `json:"facts,omitempty"`
 	// DrainedBefore has the reason of each node that someone else had drained.
 	DrainedBefore map[string]string `json:"drainedBefore,omitempty"`
 	// Unlisted are the nodes that no scheduler knows.
@@ -44,6 +48,45 @@ func (h *Header) PointOfNoReturn() int {
 	return h.StageIndex(h.Irreversible[0])
 }
 
+// A Part is the stages at the positions From..To-1. Its PointOfNoReturn is the position of its first
+// irreversible stage, or To if it has none.
+type Part struct {
+	From            int
+	PointOfNoReturn int
+	To              int
+}
+
+// PartAt returns the part that has the stage at a position. Most runs have only one part.
+func (h *Header) PartAt(position int) Part {
+	part := Part{To: len(h.Stages)}
+	for _, first := range h.Parts {
+		start := h.StageIndex(first)
+		if start > position {
+			part.To = start
+			break
+		}
+		part.From = start
+	}
+	part.PointOfNoReturn = part.From
+	for part.PointOfNoReturn < part.To && !slices.Contains(h.Irreversible, h.Stages[part.PointOfNoReturn]) {
+		part.PointOfNoReturn++
+	}
+	return part
+}
+
+// hasValidParts reports whether the parts begin at stages of the run, in order.
+func (h *Header) hasValidParts() bool {
+	previous := -1
+	for _, first := range h.Parts {
+		start := h.StageIndex(first)
+		if start <= previous {
+			return false
+		}
+		previous = start
+	}
+	return true
+}
+
 // Options are the stored form of provision.RollingOptions, which explains the fields.
 type Options struct {
 	Task         string   `json:"task"`
@@ -60,6 +103,8 @@ type Options struct {
 	Limits
 	DrainTimeout time.Duration `json:"drainTimeout,omitempty"`
 	WaitTimeout  time.Duration `json:"waitTimeout,omitempty"`
+
+	Settings map[string]string `json:"settings,omitempty"`
 }
 
 // Limits are the stored form of provision.RollingLimits.

@@ -28,6 +28,8 @@ type Node struct {
 	Stage string
 	// stageEvent says how far that stage is: EventBegin, EventEnd or EventUnsent.
 	stageEvent Event
+	// changed says that an irreversible stage has succeeded.
+	changed bool
 	// Halted says that the stage has failed.
 	Halted bool
 	// undone says that the node's stages have been undone.
@@ -131,6 +133,9 @@ func (n *Node) apply(e Entry, h *Header) error {
 		n.Stage = e.Stage
 		n.stageEvent = e.Event
 		n.undone = false
+		if e.Event == EventEnd && slices.Contains(h.Irreversible, e.Stage) {
+			n.changed = true
+		}
 	case EventHalt:
 		n.Halted = true
 		n.Finding = e.Finding
@@ -140,10 +145,10 @@ func (n *Node) apply(e Entry, h *Header) error {
 		n.ReleaseAs = e.State
 		n.Finding = e.Finding
 	case EventSettle:
-		n.endWork(e.State, e.Finding)
+		n.endWork(e.State, e.Finding, h)
 	case EventFail:
 		hasOwnDrain := !n.TakenAsIs
-		n.endWork(Failed, e.Finding)
+		n.endWork(Failed, e.Finding, h)
 		n.Stage = e.Stage
 		n.NeedsFailReason = hasOwnDrain
 	case EventMarked:
@@ -163,12 +168,18 @@ func (n *Node) apply(e Entry, h *Header) error {
 }
 
 // endWork forgets all about the work on the node, except what the run has yet to take back.
-func (n *Node) endWork(state State, finding Finding) {
+// A node that has come to its end keeps its facts, which say what was found.
+func (n *Node) endWork(state State, finding Finding, h *Header) {
+	facts := n.Facts
+	if !state.IsFinal() {
+		facts = h.Facts[n.Name]
+	}
 	*n = Node{
 		Name:     n.Name,
 		State:    state,
 		Tagged:   n.Tagged,
 		Exempted: n.Exempted,
+		Facts:    facts,
 		Finding:  finding,
 	}
 }

@@ -37,7 +37,7 @@ func NewRolling(h Header) *Rolling {
 		counts:  map[State]int{Pending: h.Nodes.Len()},
 	}
 	for name := range h.Nodes.All() {
-		n := &Node{Name: name, State: Pending}
+		n := &Node{Name: name, State: Pending, Facts: h.Facts[name]}
 		r.byName[name] = n
 		r.NodeList = append(r.NodeList, n)
 	}
@@ -103,9 +103,24 @@ func (r *Rolling) HasStagesLeft(n *Node) bool {
 	return r.NextStage(n) < len(r.Stages)
 }
 
-// IsCommitted reports whether the node has finished the first irreversible stage.
+// PartOf returns the part in which the node is, or that it has just finished.
+func (r *Rolling) PartOf(n *Node) Part {
+	return r.PartAt(max(r.StageIndex(n.Stage), 0))
+}
+
+// RestartStage returns the position of the stage with which the work on the node goes on. A node that
+// is short of a point of no return starts its part again, since its stages have been undone.
+func (r *Rolling) RestartStage(n *Node) int {
+	part := r.PartOf(n)
+	if next := r.NextStage(n); r.IsCommitted(n) || next == part.To {
+		return next
+	}
+	return part.From
+}
+
+// IsCommitted reports whether the node has finished the first irreversible stage of its part.
 func (r *Rolling) IsCommitted(n *Node) bool {
-	return r.NextStage(n) > r.PointOfNoReturn()
+	return r.NextStage(n) > r.PartOf(n).PointOfNoReturn
 }
 
 // IsInDoubt reports whether the node's stage is irreversible, and may or may not have been sent.
@@ -115,11 +130,11 @@ func (r *Rolling) IsInDoubt(n *Node) bool {
 
 // IsTouched reports whether anything irreversible may have been done to the node.
 func (r *Rolling) IsTouched(n *Node) bool {
-	return r.IsCommitted(n) || r.IsInDoubt(n)
+	return n.changed || r.IsCommitted(n) || r.IsInDoubt(n)
 }
 
 // NeedsUndo reports whether the node has stages in place that can still be taken back.
 func (r *Rolling) NeedsUndo(n *Node) bool {
 	hasBegun := n.Stage != "" && !n.undone
-	return hasBegun && !n.IsReleasing() && !r.IsCommitted(n) && r.HasStagesLeft(n)
+	return hasBegun && !n.IsReleasing() && !r.IsCommitted(n) && r.NextStage(n) < r.PartOf(n).To
 }
