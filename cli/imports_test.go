@@ -27,6 +27,7 @@ var layers = [][]string{
 	{"pkg/internal"},
 	{"pkg/cluster"},
 	{"pkg/doctor", "pkg/status", "pkg/clustertest"},
+	{"pkg/repair"},
 	{"cli", "examples"},
 }
 

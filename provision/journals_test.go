@@ -36,6 +36,8 @@ func fillEveryField(t *testing.T, value reflect.Value) {
 			field.SetInt(int64(i + 1))
 		case reflect.Slice:
 			field.Set(reflect.ValueOf([]string{"a", "b"}))
+		case reflect.Map:
+			field.Set(reflect.ValueOf(map[string]string{"a": "b"}))
 		default:
 			t.Fatalf("no value for a %v", field.Type())
 		}

@@ -201,7 +201,7 @@ func TestAJournalThatIsNotUnderstoodIsRefusedAndLeftAsItIs(t *testing.T) {
 	inWorld(t, 6, func(t *testing.T, w *world) {
 		r := w.rolling(limits(2, 1))
 		for cause, edit := range map[string][2]string{
-			"has version 3, and this clusterctl reads up to 2": {`{"v":1`, `{"nodes":{"n1":[]},"time":7,"v":3`},
+			"has version 9, and this clusterctl reads up to 3": {`{"v":1`, `{"nodes":{"n1":[]},"time":7,"v":9`},
 			`unknown field "spare"`:                            {`"task":`, `"spare":"n1","task":`},
 			"line 2 of":                                        {"}\n{", "}\n\x00"},
 			"text follows":                                     {"}\n{", "}{"},
@@ -227,11 +227,27 @@ func TestAJournalThatIsNotUnderstoodIsRefusedAndLeftAsItIs(t *testing.T) {
 func TestANewerJournalHidesNoOtherRun(t *testing.T) {
 	inWorld(t, 1, func(t *testing.T, w *world) {
 		r := w.rolling(limits(1, 0))
-		plant(t, r.Journals, `{"v":3}`+"\n")
+		plant(t, r.Journals, `{"v":9}`+"\n")
 		run, err := w.start(t.Context(), r)
 		require.NoError(t, err)
 		runs, err := r.Journals.List()
-		assert.ErrorContains(t, err, "has version 3")
+		assert.ErrorContains(t, err, "has version 9")
 		assert.Equal(t, []provision.Run{run}, runs)
 	})
+}
+
+func TestAJournalWithPartsIsRead(t *testing.T) {
+	text, err := os.ReadFile("testdata/journals/v3/parts-interrupted.jsonl")
+	require.NoError(t, err)
+	journals := provision.Journals{Dir: filepath.Join(t.TempDir(), "runs"), Cluster: "model"}
+	plant(t, journals, string(text))
+	run, err := journals.Get(storedID)
+	require.NoError(t, err)
+	assert.Equal(t, "interrupted: out look", states(run))
+	assert.Equal(t, map[string]string{"depth": "2"}, run.Options.Settings)
+	assert.Equal(t, map[string]map[string]string{"n1": {"wants": "restart"}}, run.Facts)
+
+	plant(t, journals, strings.Replace(string(text), `"parts":["prepare"]`, `"parts":["other"]`, 1))
+	_, err = journals.Get(storedID)
+	assert.ErrorContains(t, err, "line 1 of")
 }

@@ -72,6 +72,7 @@ func (c *checker) check(references []reference) {
 	c.checkSNMP()
 	c.checkPDU()
 	c.checkNodeChecks()
+	c.checkRepair()
 }
 
 // checkReferences checks that the roles and credentials that settings name exist.

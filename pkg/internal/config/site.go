@@ -19,6 +19,7 @@ type Site struct {
 	Facts       map[string]NodeFact   `key:"facts" doc:"The site's own facts of nodes by name"`
 	MCP         MCP                   `key:"mcp" doc:"What an agent may do"`
 	Team        Team                  `key:"team" doc:"What the administrators share"`
+	Repair      Repair                `key:"repair" doc:"Which nodes provision repair may touch"`
 }
 
 // Naming turns a node's name into its host and BMC names.
