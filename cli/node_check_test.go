@@ -108,7 +108,8 @@ func TestNodeFacts(t *testing.T) {
 	// Each node is compared with itself, and exe0044, which the file lacks, with the majority.
 	earlier := op.write("earlier.json", op.ok("node", "facts", nodes, "-o", "json"))
 	require.NoError(t, demo.Host("exe0043").WriteFile("/sys/class/dmi/id/bios_version", []byte("2.5\n")))
-	assert.Equal(t, "FACT  VALUE  BASELINE  NODES\nbios  2.5    2.4.1     exe0043\n", op.ok("node", "facts", "exe[41-44]", "--against", earlier))
+	changes := op.ok("node", "facts", "exe[41-44]", "--against", earlier)
+	assert.Equal(t, "FACT  VALUE  BASELINE  NODES\nbios  2.5    2.4.1     exe0043\n", changes)
 	assert.Equal(t, "exe0042\n", op.ok("node", "facts", nodes, "kernel", "--against", "testdata/facts-v1.json", "-o", "nodeset"))
 
 	assert.Contains(t, op.refused("node", "facts", "exe1", "nothing"), "there are bios")

@@ -56,12 +56,12 @@ func mountDeadFileSystem(t *testing.T, dir string) (revive func()) {
 	return revive
 }
 
-// countInStateD returns how many of the lab's processes with that name wait in the kernel.
-func countInStateD(name string) int {
+// countProcesses returns how many of the lab's processes have that name and state.
+func countProcesses(name, state string) int {
 	files, _ := filepath.Glob("/proc/[0-9]*/stat")
 	count := 0
 	for _, file := range files {
-		if stat, _ := os.ReadFile(file); strings.Contains(string(stat), " ("+name+") D ") {
+		if stat, _ := os.ReadFile(file); strings.Contains(string(stat), " ("+name+") "+state+" ") {
 			count++
 		}
 	}
@@ -140,7 +140,7 @@ func TestLabChecks(t *testing.T) {
 		fstab := fmt.Sprintf("dead %s fuse defaults\nproc /proc proc defaults\na:/a /absent nfs defaults\n", dead)
 		require.NoError(t, os.WriteFile(lab.Path("fstab"), []byte(fstab), 0o644))
 		mountInLab(t, "--bind", lab.Path("fstab"), "/etc/fstab")
-		install(t, "nvidia-smi", "trap '' TERM HUP INT; exec ls "+dead+"/gpu")
+		install(t, "nvidia-smi", "timeout 600 tail -f /dev/null & trap '' TERM HUP INT; exec ls "+dead+"/gpu")
 		checker := open(t)
 		run := func(timeout time.Duration) check.Report {
 			results, err := checker.Run(t.Context(), first, check.Request{Timeout: timeout})
@@ -159,13 +159,15 @@ func TestLabChecks(t *testing.T) {
 			"failed, reboot: /absent is not mounted",
 		}, describe(report.Of("mounts")))
 		areStuck := func(n int) func() bool {
-			return func() bool { return countInStateD("ls") == n && countInStateD("stat") == n }
+			return func() bool { return countProcesses("ls", "D") == n && countProcesses("stat", "D") == n }
 		}
 		require.Eventually(t, areStuck(1), time.Minute, 10*time.Millisecond)
+		assert.Zero(t, countProcesses("tail", "S"), "a child in a group of its own was left")
 
 		for range 3 {
 			report = run(time.Minute)
-			assert.Equal(t, []string{"failed, power-cycle: hung: ls of an earlier run is still stuck in the kernel"}, describe(report.Of("gpu")))
+			const stuck = "failed, power-cycle: hung: ls of an earlier run is still stuck in the kernel"
+			assert.Equal(t, []string{stuck}, describe(report.Of("gpu")))
 			assert.Equal(t, []string{
 				"failed, inspect: hung: " + dead + " has not answered since an earlier run",
 				"failed, reboot: /absent is not mounted",
@@ -181,4 +183,33 @@ func TestLabChecks(t *testing.T) {
 		install(t, "nvidia-smi", "cat <<EOF\n"+nvidiaLog(cleanECC)+"EOF")
 		assert.True(t, run(time.Minute).Of("gpu").Passed())
 	})
+}
+
+func TestLabChecksAgainstSlurm(t *testing.T) {
+	t.Parallel()
+	if !lab.Enter(t, "ssh-lab 6", "slurm-lab --production") {
+		return
+	}
+	// Slurm has the host exe0005 as cn5, with two GPUs, and does not have exe0006.
+	mountInLab(t, "-t", "tmpfs", "-o", "size=1m,mode=755", "tmpfs", "/usr/local/bin")
+	mountInLab(t, "-t", "tmpfs", "-o", "size=1m,mode=755", "tmpfs", "/sys/bus/pci/devices")
+	script := "#!/bin/sh\necho '" + nvidiaLog(cleanECC) + "'\n"
+	require.NoError(t, os.WriteFile("/usr/local/bin/nvidia-smi", []byte(script), 0o755))
+	require.NoError(t, os.WriteFile(lab.Path("meminfo"), []byte("MemTotal: 512000 kB\n"), 0o644))
+	mountInLab(t, "--bind", lab.Path("meminfo"), "/proc/meminfo")
+
+	site, err := cluster.Open(t.Context(), cluster.Options{Env: os.Environ()})
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, site.Close()) }()
+	checker, err := site.Checker(cluster.Access{})
+	require.NoError(t, err)
+	request := check.Request{Only: []string{"gpu", "memory", "services"}, Timeout: time.Minute}
+	results, err := checker.Run(t.Context(), nodeset.MustParse("exe[0004-0006]"), request)
+	require.NoError(t, err)
+
+	const tooLittle = "failed, inspect: 500 MiB, and Slurm's RealMemory is 1000"
+	const running = "ok: slurmd and munge running"
+	assert.Equal(t, []string{"ok: 1 x X", tooLittle, running}, describe(results[0].Value))
+	assert.Equal(t, []string{"failed, reboot: 1 GPU, and Slurm's GRES has 2", tooLittle, running}, describe(results[1].Value))
+	assert.True(t, results[2].Value.Passed())
 }

@@ -24,7 +24,8 @@ func TestBuiltInFacts(t *testing.T) {
 	n.prints("uname", "6.1.0\n", 0)
 	n.write("/proc/cmdline", "root=UUID=12-ab ro ip=192.0.2.7::x BOOTIF=01-aa rd.iscsi.password=s3 mitigations=off\n")
 	n.write("/proc/meminfo", "MemTotal: 263842000 kB\n")
-	n.write("/proc/cpuinfo", "processor\t: 0\ncpu family\t: 6\nmodel name\t: A  CPU\nmicrocode\t: 0x2\n\nprocessor\t: 1\nmicrocode\t: 0x1\n")
+	n.write("/proc/cpuinfo", "processor\t: 0\ncpu family\t: 6\nmodel name\t: A  CPU\nmicrocode\t: 0x2\n\n"+
+		"processor\t: 1\nmicrocode\t: 0x1\n")
 	n.write("/etc/os-release", "NAME=x\nPRETTY_NAME=\"Some Linux 9\"\n")
 	n.write("/sys/class/dmi/id/bios_version", "1.2\n")
 	n.write("/sys/class/infiniband/mlx5_0/fw_ver", "20.1\n")
@@ -56,7 +57,8 @@ func TestBuiltInFacts(t *testing.T) {
 	n.prints("nvidia-smi", "Failed to initialize NVML: Driver/library version mismatch\n", 18)
 	facts = n.facts(check.FactRequest{Pattern: "GPU.D*"}).Value
 	assert.Empty(t, facts.Values)
-	assert.Equal(t, map[string]string{"gpu.driver": "nvidia-smi: Failed to initialize NVML: Driver/library version mismatch"}, facts.Unknown)
+	const reason = "nvidia-smi: Failed to initialize NVML: Driver/library version mismatch"
+	assert.Equal(t, map[string]string{"gpu.driver": reason}, facts.Unknown)
 	assert.NoFileExists(t, n.root+"/asked", "a script that the pattern does not need has run")
 }
 

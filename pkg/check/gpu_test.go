@@ -203,7 +203,8 @@ func TestNVLinks(t *testing.T) {
 		{"without NVLink", board(false, "l40s-595.nvlink.txt", asRecorded), want("ok: 2 x X")},
 		{"without a bridge", board(false, "rtx2080-610.nvlink.txt", asRecorded), want("ok: 2 x X")},
 		{"one down", board(true, "a100x8.nvlink.txt", oneDown), want("failed, reboot: GPU 0: 11 of 12 NVLinks are active")},
-		{"one down with no switch", board(false, "a100x8.nvlink.txt", oneDown), want("warning, inspect: GPU 0: 11 of 12 NVLinks are active")},
+		{"one down with no switch", board(false, "a100x8.nvlink.txt", oneDown),
+			want("warning, inspect: GPU 0: 11 of 12 NVLinks are active")},
 	})
 }
 

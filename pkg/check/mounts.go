@@ -105,10 +105,10 @@ func (m mount) shouldBeWritable(mounted mount) bool {
 }
 
 func judgeMounts(o Output) []Finding {
-	const tableWords = 6
+	const tableWords = 4          // there are 6, unless the long options of an overlay are cut
 	mounted := map[string]mount{} // the last mount on a point hides the others
 	for _, line := range o.Lines {
-		if words := strings.Split(line, " "); len(words) == tableWords && strings.HasPrefix(words[1], "/") {
+		if words := strings.Split(line, " "); len(words) >= tableWords && strings.HasPrefix(words[1], "/") {
 			m := newMount(words[1], words[2], words[3])
 			mounted[m.point] = m
 		}
@@ -147,7 +147,7 @@ func judgeMount(o Output, slot string, want mount, mounted map[string]mount) []F
 		return []Finding{hung(Inspect, "%s has not answered since an earlier run", want.point)}
 	case exit == "" && o.hung:
 		return []Finding{hung(Inspect, "%s does not answer within %v", want.point, o.timeout)}
-	case !isMounted:
+	case !isMounted && want.point != "/": // a chroot does not list its root
 		return []Finding{failure(Reboot, "%s is not mounted", want.point)}
 	case actual.isReadOnly() && want.shouldBeWritable(actual):
 		return []Finding{failure(Inspect, "%s is read-only", want.point)}

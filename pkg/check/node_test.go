@@ -23,8 +23,9 @@ import (
 // A fakeNode runs the real scripts with this machine's shell. It moves the system's files
 // that they name into a directory of its own, and puts stand-ins first on their PATH.
 type fakeNode struct {
-	t    *testing.T
-	root string
+	t     *testing.T
+	root  string
+	tools string
 	// slurm is what Slurm expects. With neither this nor slurmErr there is no Slurm.
 	slurm    map[string]check.Expected
 	slurmErr error
@@ -38,7 +39,7 @@ func newNode(t *testing.T) *fakeNode {
 	if runtime.GOOS != "linux" {
 		t.Skip("the scripts are for Linux")
 	}
-	n := &fakeNode{t: t, root: t.TempDir()}
+	n := &fakeNode{t: t, root: t.TempDir(), tools: toolsDir(t)}
 	n.write("/proc/1/stat", "1 (init) S 0\n")
 	n.write("/sys/bus/pci/devices/0000:00:00.0/class", "0x060000\n")
 	return n
@@ -90,7 +91,7 @@ func (n *fakeNode) Run(ctx context.Context, t transport.Target, c transport.Comm
 	stdout := c.Stdout
 	var printed bytes.Buffer
 	c.Stdout = &printed
-	exit, err := transport.Local{Env: []string{"PATH=" + n.root + "/bin:" + toolsDir(n.t)}}.Run(ctx, t, c)
+	exit, err := transport.Local{Env: []string{"PATH=" + n.root + "/bin:" + n.tools}}.Run(ctx, t, c)
 	_, _ = stdout.Write(bytes.ReplaceAll(printed.Bytes(), []byte(n.root), nil))
 	return exit, err
 }

@@ -122,7 +122,20 @@ _show() {
 
 _has() { command -v "$1" >/dev/null 2>&1; }
 
-# The timeout sends TERM to the whole group. What ignores it must be killed before the
-# session ends, or a run that follows at once would not know it for stuck.
-trap 'sleep 0.3; kill -9 0' TERM
+# _kill_rest follows the TERM that the timeout sends to the whole group. What ignores that
+# must be killed before the session ends, or a run that follows at once would not know it
+# for stuck. So must the marked processes of this session that have a group of their own.
+_kill_rest() {
+	sleep 0.3
+	if read -r _line 2>/dev/null <"/proc/$$/stat"; then
+		set -- ${_line##*) }
+		for _file in $(LC_ALL=C grep -l -E "\) . [0-9]+ [0-9]+ $4 ([^ ]+ ){18}[0-9]{16} " /proc/[0-9]*/stat 2>/dev/null); do
+			_file=${_file%/stat}
+			kill -9 "${_file##*/}" 2>/dev/null
+		done
+	fi
+	kill -9 0
+}
+
+trap _kill_rest TERM
 _find_stuck

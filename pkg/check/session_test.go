@@ -67,7 +67,10 @@ func TestOwnScripts(t *testing.T) {
 	assert.EqualError(t, report.Err(), "the checks last, stderr, silent, hostile failed")
 	assert.Equal(t, check.Reboot, report.Remedy())
 
-	report = n.runOwn(check.Check{Name: "broken", Script: "if then ("}, check.Check{Name: "long", Script: "yes x | head -n 9000 | tr -d '\n'"})
+	report = n.runOwn(
+		check.Check{Name: "broken", Script: "if then ("},
+		check.Check{Name: "long", Script: "yes x | head -n 9000 | tr -d '\n'"},
+	)
 	assert.Equal(t, check.Failed, report.Of("broken").Verdict())
 	assert.Len(t, report.Of("long").Findings[0].Evidence, 400)
 }

@@ -62,6 +62,8 @@ func TestMounts(t *testing.T) {
 			root+"a:/a /my\\040data nfs4 rw 0 0\n/dev/loop0 /sw squashfs ro 0 0\na:/b /ref nfs4 ro 0 0\na:/b /bound nfs4 ro 0 0\n",
 		), want("ok: 5 mounts")},
 		{"diskless with the fstab of its image", has("LABEL=root / ext4 defaults 0 1\n", "a:/image / nfs ro 0 0\n"), want("ok: 1 mount")},
+		{"a container of many layers", has("none / overlay defaults\nnone /sw overlay defaults\n",
+			"overlay /sw overlay rw,lowerdir="+strings.Repeat("/layer:", 500)+" 0 0\n"), want("ok: 2 mounts")},
 		{"faults", has(
 			"UUID=1 / xfs defaults 0 0\na:/a /scratch nfs nofail 0 0\na:/b /stale nfs noauto 0 0\na:/c /private nfs defaults 0 0\n",
 			root+"/dev/sda1 / xfs ro 0 0\na:/a /scratch2 nfs rw 0 0\na:/b /stale nfs rw 0 0\na:/c /private nfs rw 0 0\n",
@@ -95,7 +97,8 @@ func TestDisk(t *testing.T) {
 			n.install("stat", stat)
 		}
 	}
-	const unasked = "a:/a /remote nfs4 rw 0 0\n/dev/loop0 /image squashfs ro 0 0\n/dev/sdc /image ext4 ro 0 0\ntmpfs /dev/shm tmpfs rw 0 0\n"
+	const unasked = "a:/a /remote nfs4 rw 0 0\n/dev/loop0 /image squashfs ro 0 0\n/dev/sdc /image ext4 ro 0 0\n" +
+		"tmpfs /dev/shm tmpfs rw 0 0\n"
 	runScenarios(t, "disk", []scenario{
 		{"nothing local", has(unasked), nil},
 		{"room", has(unasked + "/dev/sdb /a\\040b xfs rw 0 0\n"), want("ok: no file system is 90% full")},
@@ -220,7 +223,8 @@ func TestNHC(t *testing.T) {
 	}
 	const conf = "/etc/nhc/nhc.conf"
 	runScenarios(t, "nhc", []scenario{
-		{"passes", has("", conf, "# * || export ONLINE_NODE=x\n", "/etc/default/nhc", "MARK_OFFLINE=1\nDETACHED_MODE=0\n"), want("ok: passed")},
+		{"passes", has("", conf, "# * || export ONLINE_NODE=x\n", "/etc/default/nhc", "MARK_OFFLINE=1\nDETACHED_MODE=0\n"),
+			want("ok: passed")},
 		{"fails", has("echo 'ERROR:  nhc:  Health check failed:  no swap'; exit 1", conf, ""), want("failed, inspect: no swap")},
 		{"has no configuration", has(""), want("unknown: nhc has checked nothing, as there is no /etc/nhc/nhc.conf")},
 		{"would resume", has("echo ran; exit 1", conf, "", "/etc/sysconfig/nhc", "ONLINE_NODE=/x\n"),
