@@ -145,7 +145,8 @@ func TestServices(t *testing.T) {
 	runScenarios(t, "services", []scenario{
 		{"no Slurm", func(n *fakeNode) { systemd(n, "inactive not-found", "inactive disabled") }, nil},
 		{"running", func(n *fakeNode) { systemd(n, "active enabled", "active enabled") }, want("ok: slurmd and munge running")},
-		{"enabled and dead", func(n *fakeNode) { systemd(n, "failed enabled", "active enabled") }, want("failed, reboot: slurmd is failed")},
+		{"enabled and dead", func(n *fakeNode) { systemd(n, "failed enabled", "active enabled") },
+			want("failed, reboot: slurmd is failed")},
 		{"disabled on a node of Slurm", func(n *fakeNode) {
 			inSlurm(n)
 			systemd(n, "inactive disabled", "inactive disabled")
