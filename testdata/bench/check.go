@@ -10,14 +10,13 @@ import (
 // this machine's processors, so the probes' own work adds up here as it never does on real nodes.
 func checkNodes(b *bench) {
 	compare := func(title, fanout string) (logIn, checks cost) {
+		argv := func(words ...string) []string {
+			// With all hosts at once, a login waits for the processors behind the other hosts' probes.
+			return append([]string{b.binary, "--fanout", fanout, "--set", "ssh.connectTimeout=2m"}, words...)
+		}
 		c := b.compare(title, 3,
-			contender{name: "exec -- true", argv: []string{b.binary, "exec", "@compute", "--fanout", fanout, "--", "true"}},
-			contender{
-				name:   "node check",
-				argv:   []string{b.binary, "node", "check", "@compute", "--fanout", fanout, "-o", "json"},
-				prints: `"check": "memory"`,
-				times:  256,
-			},
+			contender{name: "exec -- true", argv: argv("exec", "@compute", "--", "true")},
+			contender{name: "node check", argv: argv("node", "check", "@compute", "-o", "json"), prints: `"check": "memory"`, times: 256},
 		)
 		return c[0], c[1]
 	}
