@@ -6,16 +6,25 @@ import (
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/statefile"
 	"github.com/clusterctl/clusterctl/provision/internal/journal"
 )
 
-// Journals are the records of one cluster's rolling runs and reinstalls. Each run has a file.
+// Journals are the records of one cluster's rolling runs and reinstalls. Each run has a journal.
 type Journals struct {
-	// Dir is made when the first run starts. Clusters may share it.
+	// Dir has the operator's private journals, and is made with the first. Clusters may share it.
 	Dir string
+	// Team, if not nil, has the journals of a whole team. New runs are kept there, and in Dir only if
+	// Team cannot be written.
+	Team *statefile.Shared
+	// OnTeamError, if not nil, is told why Team cannot be used, and what follows from that.
+	OnTeamError func(cause error, consequence string)
+	// TakeOver allows a colleague's run to be resumed or aborted. The preview then begins with the
+	// stored command and scripts. Show them to the operator, under whose account they will run.
+	TakeOver bool
 	// Cluster keeps a run from being resumed on another cluster.
 	Cluster string
-	// Operator is recorded with a new run.
+	// Operator is recorded with a run, and tells it from those of colleagues.
 	Operator string
 	// Explain words an error for a journal, which stores only text. A front end sets it to keep the
 	// hints that it adds to marked errors. If it is nil, the error's own text is stored.
@@ -29,7 +38,19 @@ type Journals struct {
 var ErrOtherCluster = journal.ErrOtherCluster
 
 func (j Journals) store() journal.Store {
-	return journal.Store{Dir: j.Dir, Cluster: j.Cluster, AroundWrite: j.aroundWrite}
+	return journal.Store{
+		Dir:         j.Dir,
+		Team:        j.Team,
+		OnTeamError: j.OnTeamError,
+		Cluster:     j.Cluster,
+		Operator:    j.Operator,
+		AroundWrite: j.aroundWrite,
+	}
+}
+
+// hasPlace reports whether there is a directory for a new journal.
+func (j Journals) hasPlace() bool {
+	return j.Dir != "" || j.Team != nil
 }
 
 // Get returns one run.
@@ -62,6 +83,9 @@ func (j Journals) List() ([]Run, error) {
 		runs = append(runs, runOfReinstall(state))
 	}
 	slices.SortStableFunc(runs, func(a, b Run) int { return a.Started.Compare(b.Started) })
+	if errors.Is(rollingErr, statefile.ErrUnsafe) {
+		return runs, rollingErr // the other error says the same
+	}
 	return runs, errors.Join(rollingErr, reinstallErr)
 }
 
@@ -76,19 +100,6 @@ func (j Journals) explain(err error) string {
 // finding returns err in the form that a journal stores.
 func (j Journals) finding(err error) journal.Finding {
 	return journal.NewFinding(j.explain(err), err)
-}
-
-// checkCanTakeOver refuses to resume or abort a run that is running or over.
-func checkCanTakeOver(id string, status RunStatus) error {
-	switch status {
-	case RunRunning:
-		return journal.RunningError(id)
-	case RunFinished, RunAborted:
-		return fault.Errorf(fault.Usage,
-			"run %s is %s, and holds no node; see: clusterctl provision runs %[1]s", id, status)
-	default:
-		return nil
-	}
 }
 
 // checkSameNames refuses to take over a run if the inventory now has other names for its nodes.

@@ -66,6 +66,10 @@ func runOfRolling(state *journal.Rolling) Run {
 	run := Run{
 		ID:       state.ID,
 		Operator: state.Operator,
+		Owner:    state.Custody.Owner,
+		Machine:  state.Custody.Machine,
+		Shared:   state.Custody.Shared,
+		Note:     state.Note,
 		Started:  state.Time,
 		Updated:  state.Updated,
 		Status:   rollingStatus(state),
@@ -87,6 +91,8 @@ func rollingStatus(state *journal.Rolling) RunStatus {
 	switch {
 	case state.Live:
 		return RunRunning
+	case state.Custody.PrivateMark != "":
+		return RunPrivate
 	case state.Aborted && !state.NodeList.Any((*journal.Node).IsHeld):
 		return RunAborted
 	case !state.NodeList.Any((*journal.Node).IsUnfinished):
@@ -134,6 +140,10 @@ func runOfReinstall(state *journal.Reinstall) Run {
 	run := Run{
 		ID:        state.ID,
 		Operator:  state.Operator,
+		Owner:     state.Custody.Owner,
+		Machine:   state.Custody.Machine,
+		Shared:    state.Custody.Shared,
+		Note:      state.Note,
 		Started:   state.Time,
 		Updated:   state.Updated,
 		Status:    reinstallStatus(state),
@@ -155,6 +165,8 @@ func reinstallStatus(state *journal.Reinstall) RunStatus {
 	switch {
 	case state.Live:
 		return RunRunning
+	case state.Custody.PrivateMark != "":
+		return RunPrivate
 	case state.HasEnded() && !state.Armed().IsEmpty():
 		return RunStopped
 	case state.Aborted:

@@ -9,7 +9,8 @@ import (
 	"github.com/clusterctl/clusterctl/provision/internal/journal"
 )
 
-// This file keeps two runs with journals in the same directory off each other's nodes.
+// This file keeps runs off each other's nodes, be they the operator's or the team's. A run that has gone
+// on privately is left out, since its shared journal is out of date.
 
 // checkOtherRollingRuns refuses nodes that a rolling run other than id holds, or is going to take.
 // It returns notes on runs that would take the nodes if they were resumed.
@@ -19,21 +20,21 @@ func (j Journals) checkOtherRollingRuns(id string, nodes nodeset.Set) ([]string,
 	var notes []string
 	runs, readErr := j.store().RollingRuns()
 	for _, other := range runs {
-		if other.ID == id {
+		if other.ID == id || other.Custody.PrivateMark != "" {
 			continue
 		}
 		unfinished := other.Where((*journal.Node).IsUnfinished).Intersect(nodes)
 		held := other.Where((*journal.Node).IsHeld).Intersect(nodes)
 		switch {
 		case other.Live && !unfinished.IsEmpty():
-			return nil, fault.Errorf(fault.Usage, "refused: run %s, which is running, has yet to finish %v; "+
-				"wait for it, or leave those out", other.ID, unfinished)
+			return nil, fault.Errorf(fault.Usage, "refused: run %s%s, which is running, has yet to finish %v; "+
+				"wait for it, or leave those out", other.ID, ownerOf(other.Custody), unfinished)
 		case !held.IsEmpty():
 			return nil, fault.Errorf(fault.Usage,
-				"refused: run %s still holds %v; %s", other.ID, held, resumeOrAbortAdvice(other))
+				"refused: run %s%s still holds %v; %s", other.ID, ownerOf(other.Custody), held, resumeOrAbortAdvice(other))
 		case !unfinished.IsEmpty() && !other.Aborted:
 			notes = append(notes, fmt.Sprintf("run %s has yet to do %v too, and would if it were resumed; "+
-				"to end it, run: clusterctl provision abort %[1]s", other.ID, unfinished))
+				"to end it, run: clusterctl provision abort %[1]s%[3]s", other.ID, unfinished, takeOverFlag(other.Custody)))
 		}
 	}
 	if readErr != nil {
@@ -45,10 +46,10 @@ func (j Journals) checkOtherRollingRuns(id string, nodes nodeset.Set) ([]string,
 // resumeOrAbortAdvice names the commands that go on with an unfinished run, or end it.
 func resumeOrAbortAdvice(run *journal.Rolling) string {
 	if run.Aborted {
-		return "to end it, run: clusterctl provision abort " + run.ID
+		return "to end it, run: clusterctl provision abort " + run.ID + takeOverFlag(run.Custody)
 	}
 	return fmt.Sprintf("to go on, run: clusterctl provision resume %s; "+
-		"to end it: clusterctl provision abort %[1]s", run.ID)
+		"to end it: clusterctl provision abort %[1]s", run.ID+takeOverFlag(run.Custody))
 }
 
 // checkOtherReinstalls refuses nodes that a running reinstall has armed, since either run could
@@ -60,15 +61,16 @@ func (j Journals) checkOtherReinstalls(nodes nodeset.Set) ([]string, error) {
 	for _, other := range runs {
 		armed := other.Armed()
 		shared := armed.Intersect(nodes)
-		if shared.IsEmpty() {
+		if shared.IsEmpty() || other.Custody.PrivateMark != "" {
 			continue
 		}
 		if other.Live {
 			return nil, fault.Errorf(fault.Usage,
-				"refused: run %s, which is running, has armed %v; wait for it, or leave those out", other.ID, shared)
+				"refused: run %s%s, which is running, has armed %v; wait for it, or leave those out",
+				other.ID, ownerOf(other.Custody), shared)
 		}
 		notes = append(notes, fmt.Sprintf("run %s was cut off, and may have left %v armed; %s",
-			other.ID, armed, abortAdvice(other.ID)))
+			other.ID, armed, abortAdvice(other.ID)+takeOverFlag(other.Custody)))
 	}
 	return notes, nil
 }
@@ -84,7 +86,7 @@ func (j Journals) takenOverSince(run *journal.Reinstall) (nodeset.Set, error) {
 			return nodeset.Set{}, fault.Errorf(fault.Usage,
 				"refused: run %s, which is running, has yet to finish %v; wait for it", other.id, busy)
 		}
-		if other.started.After(run.Time) {
+		if other.started.After(run.Custody.Began) {
 			takenOver.AddSet(other.reinstalled.Intersect(armed))
 		}
 	}
@@ -111,7 +113,7 @@ func (j Journals) reinstallsOfBothKinds() []reinstallSummary {
 		reinstalled := run.Where(func(n *journal.ReinstallNode) bool { return n.Committed || n.Done })
 		summaries = append(summaries, reinstallSummary{
 			id:          run.ID,
-			started:     run.Time,
+			started:     run.Custody.Began,
 			live:        run.Live,
 			unfinished:  run.Nodes.Difference(reinstalled),
 			reinstalled: reinstalled,
@@ -125,7 +127,7 @@ func (j Journals) reinstallsOfBothKinds() []reinstallSummary {
 		reinstalled := run.Where(func(n *journal.Node) bool { return n.State == journal.Back || run.IsCommitted(n) })
 		summaries = append(summaries, reinstallSummary{
 			id:          run.ID,
-			started:     run.Time,
+			started:     run.Custody.Began,
 			live:        run.Live,
 			unfinished:  run.Where((*journal.Node).IsUnfinished),
 			reinstalled: reinstalled,

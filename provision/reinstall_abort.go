@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ func (r Reinstall) PlanAbort(ctx context.Context, g change.Gate, id string) (*ch
 	if err != nil {
 		return nil, err
 	}
-	if err := checkCanTakeOver(state.ID, reinstallStatus(state)); err != nil {
+	if err := r.Journals.checkCanTakeOver(state.ID, reinstallStatus(state), state.Custody); err != nil {
 		return nil, err
 	}
 	takenOver, err := r.Journals.takenOverSince(state)
@@ -40,6 +41,7 @@ func (r Reinstall) PlanAbort(ctx context.Context, g change.Gate, id string) (*ch
 	}
 	armed := state.Armed().Difference(takenOver)
 	request := change.Request{Verb: abortVerb(state.ID, armed), Nodes: armed, AllowEmpty: true}
+	g.Note = cmp.Or(g.Note, state.Note)
 	return change.Prepare(ctx, g, request, func(ctx context.Context, nodes nodeset.Set) (change.Work[Run], error) {
 		if err := checkSameNames(armed, nodes); err != nil {
 			return change.Work[Run]{}, err
@@ -74,6 +76,7 @@ func (a *reinstallAbort) prepare(ctx context.Context, nodes nodeset.Set) change.
 		work.Actions = slices.Concat(step.Actions, work.Actions)
 	}
 	work.Notes = append(work.Notes, a.notesOnNodes()...)
+	a.Journals.previewTakeOver(&work, a.state.ID, a.state.Custody, journal.Options{Task: string(TaskReinstall)})
 	return work
 }
 
@@ -128,7 +131,8 @@ func (a *reinstallAbort) run(ctx context.Context) (Run, error) {
 	withdraw := cleanup.LastWords(ctx, func() string { return record.armedWarning(a.Booter) })
 	defer withdraw()
 
-	a.undo.journal = record
+	ctx, cancel := record.attach(ctx, a.undo)
+	defer cancel(nil)
 	undoErrs := a.undo.undoStopped(ctx, a.stoppedNodes())
 	record.note(a.closingEntries()...)
 	err = joinErrors(append(undoErrs, record.close())...)
@@ -151,6 +155,7 @@ func (a *reinstallAbort) takeOverJournal() (*reinstallJournal, error) {
 	if err != nil {
 		return nil, err
 	}
+	file.Claim(&a.state.Custody)
 	return &reinstallJournal{state: a.state, file: file}, nil
 }
 

@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,7 +16,7 @@ import (
 // A reinstallJournal records a reinstall of all nodes at once, as it goes. It is safe for concurrent
 // use. A nil journal records nothing, which suits a rolling run and any other workflow.
 type reinstallJournal struct {
-	// fileMu guards file and writeErr.
+	// fileMu guards writeErr and the writes to file.
 	fileMu sync.Mutex
 	// file is nil if the journal is kept only in memory.
 	file *journal.File[journal.ReinstallEntry]
@@ -29,13 +30,15 @@ type reinstallJournal struct {
 }
 
 // startReinstall makes the journal of a workflow that is about to run, and holds it.
-func (j Journals) startReinstall(p *preparedWorkflow) (*reinstallJournal, error) {
+func (j Journals) startReinstall(p *preparedWorkflow, note string) (*reinstallJournal, error) {
 	header := journal.ReinstallHeader{
 		Version:  journal.ReinstallVersion,
 		ID:       journal.NewID(),
 		Time:     time.Now().UTC(),
 		Cluster:  j.Cluster,
 		Operator: j.Operator,
+		Machine:  journal.MachineName(),
+		Note:     note,
 		Nodes:    p.nodes,
 	}
 	for i, stage := range p.stages {
@@ -44,7 +47,7 @@ func (j Journals) startReinstall(p *preparedWorkflow) (*reinstallJournal, error)
 		}
 	}
 	state := journal.NewReinstall(header)
-	if j.Dir == "" {
+	if !j.hasPlace() {
 		return &reinstallJournal{state: state}, nil
 	}
 	// Another run may have started while the question waited for its answer.
@@ -56,6 +59,25 @@ func (j Journals) startReinstall(p *preparedWorkflow) (*reinstallJournal, error)
 		return nil, err
 	}
 	return &reinstallJournal{file: file, state: state}, nil
+}
+
+// attach has a workflow record its steps here, and send them only while the run is this process's. The
+// context ends if the run is taken over.
+func (j *reinstallJournal) attach(ctx context.Context, p *preparedWorkflow) (context.Context, context.CancelCauseFunc) {
+	p.journal = j
+	if j.file == nil {
+		return context.WithCancelCause(ctx)
+	}
+	p.addReinstallFences(j.file)
+	return j.file.WhileOwned(ctx)
+}
+
+// takenOver returns [ErrTakenOver] if another process has the run now, and otherwise nil.
+func (j *reinstallJournal) takenOver() error {
+	if j.file == nil {
+		return nil
+	}
+	return j.file.TakenOver()
 }
 
 // announce records that a stage is about to be sent. If announce fails, the stage must not be sent.
@@ -176,7 +198,7 @@ func (j *reinstallJournal) armedWarning(booter Booter) string {
 	j.stateMu.Lock()
 	armed := j.state.Armed()
 	j.stateMu.Unlock()
-	if armed.IsEmpty() {
+	if armed.IsEmpty() || j.takenOver() != nil {
 		return ""
 	}
 	advice := abortAdvice(j.state.ID)

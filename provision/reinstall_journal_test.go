@@ -327,7 +327,7 @@ func TestAReinstallOfVersion1IsAbortedAndNotResumed(t *testing.T) {
 func TestAReinstallJournalThatIsNotUnderstoodIsRefused(t *testing.T) {
 	s := newSite(t, 3)
 	for cause, edit := range map[string]*strings.Replacer{
-		"has version 2":            strings.NewReplacer(`{"v":1`, `{"v":2`),
+		"has version 3":            strings.NewReplacer(`{"v":1`, `{"v":3`),
 		"is no event":              strings.NewReplacer(`"commit"`, `"drain"`),
 		`has no node "exe0009"`:    strings.NewReplacer(`"nodes":"exe0001"`, `"nodes":"exe0009"`),
 		`on the cluster "other"`:   strings.NewReplacer(`"demo"`, `"other"`),

@@ -12,14 +12,14 @@ import (
 )
 
 // addJournal has the work of a reinstall of all nodes at once keep a journal, and completes its preview.
-func (r *reinstallation) addJournal(work *workflowWork, p *preparedWorkflow) error {
+func (r *reinstallation) addJournal(work *workflowWork, p *preparedWorkflow, note string) error {
 	work.Do = func(ctx context.Context) (fanout.Results[Outcome], error) {
-		return r.runWithJournal(ctx, p)
+		return r.runWithJournal(ctx, p, note)
 	}
 	if r.Jobs == nil && !r.NoReset {
 		work.Unchecked = append(work.Unchecked, "whether jobs run on these nodes")
 	}
-	if r.Journals.Dir == "" {
+	if !r.Journals.hasPlace() {
 		const note = "there is no state directory, so no journal is kept: if this process is killed, nodes stay armed"
 		work.Notes = append(work.Notes, note)
 		return nil
@@ -31,8 +31,8 @@ func (r *reinstallation) addJournal(work *workflowWork, p *preparedWorkflow) err
 
 // runWithJournal takes all nodes through the stages. Each stage that arms or resets a node is in
 // the journal before it is sent, so that [Reinstall.PlanAbort] can clean up after a crash.
-func (r *reinstallation) runWithJournal(ctx context.Context, p *preparedWorkflow) (fanout.Results[Outcome], error) {
-	record, err := r.Journals.startReinstall(p)
+func (r *reinstallation) runWithJournal(ctx context.Context, p *preparedWorkflow, note string) (fanout.Results[Outcome], error) {
+	record, err := r.Journals.startReinstall(p, note)
 	if err != nil {
 		err = fault.Mark(err, fault.ErrNotSent)
 		return p.untouched(err), err
@@ -40,10 +40,14 @@ func (r *reinstallation) runWithJournal(ctx context.Context, p *preparedWorkflow
 	withdraw := cleanup.LastWords(ctx, func() string { return record.armedWarning(r.Booter) })
 	defer withdraw()
 
-	p.journal = record
+	ctx, cancel := record.attach(ctx, p)
+	defer cancel(nil)
 	results, err := p.runAll(ctx)
 	record.note(r.closingEntries(results)...)
 	err = joinErrors(err, record.close())
+	if lost := record.takenOver(); lost != nil {
+		return results, lost
+	}
 	if warning := record.armedWarning(r.Booter); warning != "" {
 		err = joinErrors(err, errors.New(warning))
 	}

@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -26,6 +27,7 @@ func (r Rolling) PlanAbort(ctx context.Context, g change.Gate, id string) (*chan
 	run := &rollingRun{Rolling: r}
 	held := state.Where((*journal.Node).IsHeld)
 	request := change.Request{Verb: abortVerb(state.ID, held), Nodes: held, AllowEmpty: true}
+	g.Note = cmp.Or(g.Note, state.Note)
 	ctx = change.WithinRun(ctx, state.ID)
 	return change.Prepare(ctx, g, request, func(ctx context.Context, nodes nodeset.Set) (change.Work[Run], error) {
 		if err := checkSameNames(held, nodes); err != nil {
@@ -51,6 +53,7 @@ func (r *rollingRun) prepareAbort(ctx context.Context, state *journal.Rolling) c
 		work.Actions = []change.Action{{Nodes: toUndo, Text: text}}
 	}
 	previewAbortInSlurm(&work, state, stuck)
+	r.Journals.previewTakeOver(&work, state.ID, state.Custody, state.Options)
 	return work
 }
 

@@ -40,6 +40,7 @@ func (r *rollingRun) prepareNew(
 	nodes nodeset.Set,
 ) (change.Work[Run], error) {
 	header := r.newHeader(w, nodes)
+	header.Note = g.Note
 	if g.DryRun {
 		header.ID = "ID"
 	}
@@ -74,6 +75,7 @@ func (r Rolling) newHeader(w Workflow, nodes nodeset.Set) journal.Header {
 		ID:           journal.NewID(),
 		Cluster:      r.Journals.Cluster,
 		Operator:     r.Journals.Operator,
+		Machine:      journal.MachineName(),
 		Nodes:        nodes,
 		Options:      storedOptions(r.RollingOptions),
 		Stages:       stageNames(w.Stages),

@@ -49,6 +49,9 @@ func (r *rollingRun) exempt(ctx context.Context, p poll) error {
 	if err := r.recordDecisions(entries...); err != nil {
 		return err
 	}
+	if err := r.checkOwner(); err != nil {
+		return err
+	}
 	return saver.Exempt(unwatched{ctx}, names)
 }
 
@@ -60,6 +63,9 @@ func (r *rollingRun) unexempt(ctx context.Context, nodes journal.Nodes) error {
 	}
 	saver, err := r.powerSaver()
 	if err != nil {
+		return err
+	}
+	if err := r.checkOwner(); err != nil {
 		return err
 	}
 	if err := saver.Unexempt(unwatched{ctx}, done.Set()); err != nil {

@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -40,6 +41,7 @@ func (r Rolling) PlanResume(ctx context.Context, g change.Gate, id string) (*cha
 		Nodes:      state.Where((*journal.Node).IsUnfinished),
 		AllowEmpty: true,
 	}
+	g.Note = cmp.Or(g.Note, state.Note)
 	ctx = change.WithinRun(ctx, state.ID)
 	return change.Prepare(ctx, g, request, func(ctx context.Context, nodes nodeset.Set) (change.Work[Run], error) {
 		if err := checkSameNames(request.Nodes, nodes); err != nil {
@@ -77,6 +79,7 @@ func (r *rollingRun) prepareResume(
 	if err := r.previewArmed(ctx, state.Where((*journal.Node).IsPending), &work); err != nil {
 		return change.Work[Run]{}, err
 	}
+	r.Journals.previewTakeOver(&work, state.ID, state.Custody, state.Options)
 	work.Do = func(ctx context.Context) (Run, error) { return r.resumeRun(ctx, state) }
 	return work, nil
 }
@@ -112,13 +115,16 @@ func (r *rollingRun) resumeRun(ctx context.Context, planned *journal.Rolling) (R
 	return r.run(ctx, file, state, journal.Entry{Event: journal.EventResume, Limits: &limits})
 }
 
-// readUnfinished returns the state of a run that is neither running nor over.
+// readUnfinished returns the state of a run that is neither running nor over, and that the operator may have.
 func (r Rolling) readUnfinished(id string) (*journal.Rolling, error) {
 	state, err := r.Journals.store().ReadRolling(id)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkCanTakeOver(state.ID, rollingStatus(state)); err != nil {
+	if err := r.Journals.checkCanTakeOver(state.ID, rollingStatus(state), state.Custody); err != nil {
+		return nil, err
+	}
+	if err := checkRemotePaths(state); err != nil {
 		return nil, err
 	}
 	return state, nil

@@ -73,13 +73,17 @@ func (r *rollingRun) run(
 ) (Run, error) {
 	r.file = file
 	r.state = state
+	file.Claim(&state.Custody)
+	if r.prepared != nil {
+		r.prepared.addFences(func(int) fence { return r.checkOwner }, file.CheckNotTakenOver)
+	}
 	r.owner = newOwnership(&state.Header)
 	r.labels = r.owner.labels
 	r.failedEarlier = state.Where((*journal.Node).HasFailed)
 	r.hasWorker = map[*journal.Node]bool{}
 	r.requests = make(chan workerRequest, requestsPerWorker*len(state.NodeList))
 
-	runCtx, cancel := context.WithCancelCause(change.WithinRun(ctx, state.ID))
+	runCtx, cancel := file.WhileOwned(change.WithinRun(ctx, state.ID))
 	defer cancel(nil)
 	r.cancel = cancel
 
@@ -94,8 +98,12 @@ func (r *rollingRun) run(
 		r.recordOrStop(journal.Entry{Event: journal.EventStop, Finding: remark(r.Journals.explain(stopErr))})
 	}
 
+	file.Claim(&state.Custody) // the journal may have become private
 	result := runOfRolling(state)
-	err := r.resultError(result, stopErr)
+	err := file.TakenOver()
+	if err == nil {
+		err = r.resultError(result, stopErr)
+	}
 	for _, n := range result.Nodes {
 		if interrupted {
 			r.spans.endNode(n.Name, stopErr)
@@ -178,11 +186,16 @@ func (r *rollingRun) record(entries ...journal.Entry) error {
 		return r.journalErr
 	}
 	if err := r.writeAndApply(queued); err != nil {
-		r.journalErr = fault.Errorf(fault.Failed, "nothing more was sent, since the journal cannot be written: %w", err)
-		r.cancel(r.journalErr)
+		r.stopForJournal(err)
 	}
 	r.spans.showCounts(r.state)
 	return r.journalErr
+}
+
+// stopForJournal stops the run, since its journal has failed. The caller holds stateMu.
+func (r *rollingRun) stopForJournal(cause error) {
+	r.journalErr = fault.Errorf(fault.Failed, "nothing more was sent, since the journal cannot be written: %w", cause)
+	r.cancel(r.journalErr)
 }
 
 // recordOrStop is record for a caller that has nothing more to send. A failure stops the run.

@@ -38,6 +38,9 @@ func (r *rollingRun) update(ctx context.Context, nodes journal.Nodes, u schedule
 		if len(batch) == 0 {
 			return nil
 		}
+		if err := r.checkOwner(); err != nil {
+			return err
+		}
 		if err := u.send(unwatched{ctx}, batch.Set(), text); err != nil {
 			return err
 		}

@@ -48,7 +48,7 @@ func (r *rollingRun) workflow() (Workflow, error) {
 	if err := r.check(); err != nil {
 		return Workflow{}, err
 	}
-	if r.Shell.Runner == nil || r.Journals.Dir == "" {
+	if r.Shell.Runner == nil || !r.Journals.hasPlace() {
 		return Workflow{}, fault.Errorf(fault.Usage,
 			"a rolling run needs a Shell, and a directory for its journal; is HOME or XDG_STATE_HOME set?")
 	}

@@ -52,6 +52,9 @@ func (r *rollingRun) runScript(ctx context.Context, name string, nodes nodeset.S
 	command.RunToEnd = true
 	options := fanout.Options{Name: name, Limit: r.Shell.Limit}
 	return fanout.Map(ctx, nodes, options, func(ctx context.Context, node string) (int, error) {
+		if err := r.checkOwner(); err != nil {
+			return 0, err
+		}
 		return r.Shell.Runner.Run(ctx, r.Shell.target(node), command)
 	})
 }

@@ -10,9 +10,18 @@ import (
 
 // A Run is a rolling run or a reinstall, as far as its journal goes.
 type Run struct {
-	ID       string
+	ID string
+	// Operator has started the run.
 	Operator string
-	Started  time.Time
+	// Owner is the Operator, or whoever has taken the run over last.
+	Owner string
+	// Machine is where the Owner's process ran. It is empty if the journal does not say.
+	Machine string
+	// Shared says that the journal is in [Journals.Team].
+	Shared bool
+	// Note is the [change.Gate.Note] with which the run was started.
+	Note    string
+	Started time.Time
 	// Updated is the time of the journal's last entry.
 	Updated time.Time
 	Status  RunStatus
@@ -38,6 +47,7 @@ const (
 	RunStopped     RunStatus = "stopped"     // by itself
 	RunFinished    RunStatus = "finished"    // every node is back, skipped or failed
 	RunAborted     RunStatus = "aborted"
+	RunPrivate     RunStatus = "private" // its owner has gone on with a private journal, so this one is out of date
 )
 
 // A RunNode is one node of a [Run].

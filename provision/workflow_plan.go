@@ -37,7 +37,7 @@ func (w Workflow) Plan(
 			Do:        prepared.runAll,
 		}
 		if w.reinstall != nil {
-			if err := w.reinstall.addJournal(&work, prepared); err != nil {
+			if err := w.reinstall.addJournal(&work, prepared, g.Note); err != nil {
 				return workflowWork{}, err
 			}
 		}

@@ -36,13 +36,19 @@ func (a administrator) with(variables ...string) administrator {
 	return a
 }
 
-// run returns the exit code and the output of a command line, under a umask that shares nothing.
-func (a administrator) run(t *testing.T, line string) (code int, stdout, stderr string) {
-	t.Helper()
+// command returns the process of a command line, under a umask that shares nothing.
+func (a administrator) command(t *testing.T, line string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), "sh", "-c", "umask 077; exec "+lab.Path("clusterctl")+" "+line)
 	cmd.Dir = "/"
 	cmd.Env = append([]string{asCommand + "=1", "PATH=/usr/bin:/bin", "CLUSTERCTL_CONFIG=" + lab.Path("site")}, a.env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(a.id), Gid: uint32(a.id), Groups: []uint32{teamID}}}
+	return cmd
+}
+
+// run returns the exit code and the output of a command line.
+func (a administrator) run(t *testing.T, line string) (code int, stdout, stderr string) {
+	t.Helper()
+	cmd := a.command(t, line)
 	var out, errOut bytes.Buffer
 	cmd.Stdout = &out
 	cmd.Stderr = &errOut
@@ -146,6 +152,7 @@ func TestLabTeam(t *testing.T) {
 			assert.Contains(t, output, cause)
 			assert.Equal(t, name, shell(t, "sinfo -h -p main -n exe0003 -o %E"))
 			assert.Contains(t, first.ok(t, summary+"--last 1"+flags), "first|drain|exe0003|"+name+"|\n")
+			assert.Contains(t, first.ok(t, "provision rolling exec exe3 -y"+flags+" -- true"), "goes on with a private journal")
 		}
 		assert.Empty(t, second.ok(t, summary+"-n exe3"))
 	})
@@ -157,6 +164,8 @@ func TestLabTeam(t *testing.T) {
 		assert.Contains(t, stderr, "chmod 2770")
 		assert.Equal(t, "idle", shell(t, "sinfo -h -p main -n exe0004 -o %t"))
 	})
+
+	t.Run("runs", func(t *testing.T) { testTeamRuns(t, first, second) })
 
 	t.Run("a shared configuration", func(t *testing.T) {
 		clone := func(name string, owner, group int, mode fs.FileMode) string {

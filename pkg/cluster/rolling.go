@@ -9,9 +9,16 @@ import (
 )
 
 // Runs returns the journals of the cluster's rolling runs and reinstalls, which are in the state
-// directory.
+// directory. With team.dir they include everyone's, and new ones are kept there.
 func (c *Cluster) Runs() provision.Journals {
-	journals := provision.Journals{Cluster: c.Name(), Operator: c.Operator()}
+	journals := provision.Journals{
+		Cluster:  c.Name(),
+		Operator: c.Operator(),
+		Team:     c.TeamDir().Sub("runs"),
+		OnTeamError: func(cause error, consequence string) {
+			_ = c.goOnWithoutTeam(cause, consequence) // the journals return any refusal themselves
+		},
+	}
 	if c.state.dir != "" {
 		journals.Dir = filepath.Join(c.state.dir, "runs")
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/account"
 )
@@ -47,4 +48,30 @@ func (s *Shared) check() (SharedState, error) {
 		err = fmt.Errorf("your files in %s belong to %s, so their author is lost", dir.Name(), account.UserName(ownerOf(written)))
 	}
 	return state, err
+}
+
+// Now returns the time by the clock that stamps the directory's files, which on NFS is the
+// server's. Compare [SharedFile.ModTime] with this, and not with the clock of this machine.
+// Now makes an empty temporary file, and the directory if need be.
+func (s *Shared) Now(ctx context.Context) (time.Time, error) {
+	return await(ctx, s.top, s.now, nil)
+}
+
+func (s *Shared) now() (time.Time, error) {
+	dir, err := s.open(forWriting)
+	if err != nil {
+		return time.Time{}, err
+	}
+	defer dir.Close()
+	file, temp, err := dir.writeTemporary(nil)
+	if err != nil {
+		return time.Time{}, err
+	}
+	defer func() { _ = dir.remove(temp) }() // readers pass over one that stays
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return time.Time{}, err
+	}
+	return info.ModTime(), nil
 }

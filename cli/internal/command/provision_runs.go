@@ -5,6 +5,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/provision"
 )
 
@@ -13,7 +14,8 @@ type provisionRuns struct {
 }
 
 func (*provisionRuns) Help() string {
-	return "Reads your journals of this cluster, oldest run first. It asks neither Slurm nor any node."
+	return `Reads the journals of this cluster, oldest run first. It asks neither Slurm nor any node. With team.dir
+it lists everyone's runs, with the owner, the machine, and whether the run is alive.`
 }
 
 func (*provisionRuns) Examples() string { return "clusterctl provision runs" }
@@ -25,7 +27,7 @@ func (c *provisionRuns) Read(ctx context.Context, s *session) (render.Result, er
 	}
 	if c.ID == nil {
 		runs, err := site.Runs().List()
-		return view.Runs(runs), err
+		return view.Runs(runs, site.TeamDir() != nil), err
 	}
 	run, err := site.Runs().Get(*c.ID)
 	if err != nil {
@@ -36,7 +38,8 @@ func (c *provisionRuns) Read(ctx context.Context, s *session) (render.Result, er
 
 // runArgument is embedded by commands that take over a run.
 type runArgument struct {
-	ID string `arg:"" name:"id" help:"The run, as provision runs lists it"`
+	ID       string `arg:"" name:"id" help:"The run, as provision runs lists it"`
+	TakeOver bool   `help:"Go on with a colleague's run, under your account; its stored command and scripts are shown first"`
 }
 
 // rolling returns the site's rolling run, set up with the options that the journal has stored.
@@ -52,7 +55,18 @@ func (a runArgument) rolling(ctx context.Context, s *session) (provision.Rolling
 	if err != nil {
 		return provision.Rolling{}, err
 	}
-	return newRolling(ctx, site, run.Options)
+	r, err := newRolling(ctx, site, run.Options)
+	r.Journals.TakeOver = a.TakeOver
+	return r, err
+}
+
+// planned returns the pending change. A take-over shows its steps even if no question will, since
+// they hold a colleague's command and scripts.
+func (a runArgument) planned(s *session, plan *change.Plan[provision.Run], err error) (pending, error) {
+	if err == nil && a.TakeOver && s.Yes && !s.DryRun {
+		s.say(view.Steps(plan.Preview())...)
+	}
+	return planned(plan, err, view.RunOutcome)
 }
 
 type provisionResume struct {
@@ -67,7 +81,10 @@ until it is back in service.`
 }
 
 func (*provisionResume) Examples() string {
-	return "clusterctl provision resume k7qm2xfa\nclusterctl provision resume k7qm2xfa --max-unavailable 4 --max-failures 1"
+	return `clusterctl provision resume k7qm2xfa
+clusterctl provision resume k7qm2xfa --max-unavailable 4 --max-failures 1
+# A colleague's run
+clusterctl provision resume k7qm2xfa --take-over`
 }
 
 func (c *provisionResume) Plan(ctx context.Context, s *session) (pending, error) {
@@ -77,7 +94,7 @@ func (c *provisionResume) Plan(ctx context.Context, s *session) (pending, error)
 	}
 	r.RollingLimits = c.applyTo(r.RollingLimits)
 	plan, err := r.PlanResume(ctx, s.opened.Gate(), c.ID)
-	return planned(plan, err, view.RunOutcome)
+	return c.planned(s, plan, err)
 }
 
 type provisionAbort struct{ runArgument }
@@ -98,5 +115,5 @@ func (c *provisionAbort) Plan(ctx context.Context, s *session) (pending, error) 
 		return pending{}, err
 	}
 	plan, err := r.PlanAbort(ctx, s.opened.Gate(), c.ID)
-	return planned(plan, err, view.RunOutcome)
+	return c.planned(s, plan, err)
 }

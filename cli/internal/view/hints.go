@@ -39,6 +39,7 @@ var hints = map[error]string{
 	provision.ErrTooManyUnavailable: " (--max-unavailable)",
 	provision.ErrNeedsRoot:          ": -r or --sudo",
 	provision.ErrQuotedCommand:      ", or give it with --script",
+	provision.ErrColleaguesRun:      "; to go on with it under your account, give --take-over",
 	provision.ErrOtherCluster:       "; choose that one with --context",
 
 	secrets.ErrNoPermission: "; try --sudo",

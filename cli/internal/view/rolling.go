@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
@@ -18,6 +19,11 @@ type RunSummary struct {
 	Task    provision.Task      `json:"task"`
 	Reason  string              `json:"reason"`
 	User    string              `json:"user"`
+	Owner   string              `json:"owner"`
+	Machine string              `json:"machine,omitempty"`
+	Alive   bool                `json:"alive"`
+	Shared  bool                `json:"shared"`
+	Note    string              `json:"note,omitempty"`
 	Started time.Time           `json:"started"`
 	Updated time.Time           `json:"updated"`
 	NodeSet nodeset.Set         `json:"nodeset"`
@@ -52,6 +58,11 @@ func newRunSummary(r provision.Run) RunSummary {
 		Task:     r.Options.Task,
 		Reason:   r.Options.Reason,
 		User:     r.Operator,
+		Owner:    r.Owner,
+		Machine:  r.Machine,
+		Alive:    r.Status == provision.RunRunning,
+		Shared:   r.Shared,
+		Note:     r.Note,
 		Started:  r.Started,
 		Updated:  r.Updated,
 		NodeSet:  r.In(),
@@ -64,13 +75,24 @@ func newRunSummary(r provision.Run) RunSummary {
 	}
 }
 
-func (r RunSummary) cells(row *render.Row) {
+// cells fills a run's row. The columns that tell colleagues apart are wide ones unless there is a team.
+func (r RunSummary) cells(row *render.Row, hasTeam bool) {
+	wide := "+"
+	if hasTeam {
+		wide = ""
+	}
 	row.Cell("ID", r.ID)
 	row.Cell("STARTED", localTime(r.Started))
 	row.Cell("+UPDATED", localTime(r.Updated))
 	row.Cell("+USER", r.User)
+	row.Cell(wide+"OWNER", r.Owner)
+	row.Cell(wide+"MACHINE", r.Machine)
 	row.Cell("TASK", string(r.Task))
 	row.Cell("STATUS", string(r.Status))
+	row.Cell(wide+"ALIVE", cmp.Or(textIf(r.Alive, "yes"), "no"))
+	if hasTeam {
+		row.Cell("+SHARED", cmp.Or(textIf(r.Shared, "yes"), "no"))
+	}
 	row.Cell("NODES", r.NodeSet.String())
 	row.Cell("PENDING", strconv.Itoa(r.Pending.Len()))
 	row.Cell("DRAINING", strconv.Itoa(r.Draining.Len()))
@@ -79,13 +101,15 @@ func (r RunSummary) cells(row *render.Row) {
 	row.Cell("SKIPPED", strconv.Itoa(r.Skipped.Len()))
 	row.Cell("FAILED", strconv.Itoa(r.Failed.Len()))
 	row.Cell("REASON?", r.Reason)
+	row.Cell("+NOTE?", r.Note)
 	row.Cell("+PROBLEM?", r.Problem)
 }
 
 // Runs is the result of provision runs. Its table is in local time.
-func Runs(runs []provision.Run) render.Result {
+func Runs(runs []provision.Run, hasTeam bool) render.Result {
 	rows := convert(runs, newRunSummary)
-	result := list(rows)
+	table := render.TableOf(rows, func(r RunSummary, row *render.Row) { r.cells(row, hasTeam) })
+	result := render.Result{Value: rows, Table: table}
 	result.Nodes = unionOf(rows, func(r RunSummary) nodeset.Set { return r.NodeSet })
 	return result
 }

@@ -6,6 +6,9 @@
 // reinstall of all nodes at once writes a [ReinstallHeader] and a [ReinstallEntry] for each step,
 // which add up to a [Reinstall]. A [Store] finds, reads and creates the files.
 //
+// In the directory of a team, the same lines are spread over a file for each process that has worked
+// on the run. See team_format.go.
+//
 // Journals outlive the program that wrote them. A format includes its keys, its events, and the
 // names of stages and facts. Any change to those needs a new version, and the journals in
 // provision/testdata/journals must stay readable.

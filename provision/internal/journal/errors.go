@@ -12,6 +12,8 @@ var (
 	ErrOtherCluster = errors.New("the run is on another cluster")
 	// ErrCannotOpen marks the error of a journal that cannot be opened for writing.
 	ErrCannotOpen = errors.New("the journal cannot be opened")
+	// ErrTakenOver marks the stop of a process whose run another process has taken over.
+	ErrTakenOver = errors.New("the run has been taken over")
 
 	errNoRun = errors.New("no such run")
 )
@@ -24,8 +26,14 @@ func noSuchRun(id string) error {
 	return fault.Mark(err, errNoRun)
 }
 
-// RunningError refuses to take over a run whose journal another process holds.
-func RunningError(id string) error {
+func takenOverError(id string) error {
+	err := fault.Errorf(fault.Failed,
+		"another process has taken run %s over, so this one sends nothing more; see: clusterctl provision runs %[1]s", id)
+	return fault.Mark(err, ErrTakenOver)
+}
+
+// runningError refuses to take over a private run whose journal another process holds.
+func runningError(id string) error {
 	return fault.Errorf(fault.Usage, "refused: run %s is running in another process; interrupt that first", id)
 }
 

@@ -7,7 +7,8 @@ import (
 )
 
 // ReinstallVersion is the version of the format that a new reinstall of all nodes at once writes.
-const ReinstallVersion = 1
+// Version 2 added the machine and the note.
+const ReinstallVersion = 2
 
 // A ReinstallHeader is the first line of a reinstall's journal. It says what the reinstall set out to do.
 type ReinstallHeader struct {
@@ -16,6 +17,8 @@ type ReinstallHeader struct {
 	Time     time.Time   `json:"time"`
 	Cluster  string      `json:"cluster"`
 	Operator string      `json:"operator"`
+	Machine  string      `json:"machine,omitempty"`
+	Note     string      `json:"note,omitempty"`
 	Nodes    nodeset.Set `json:"nodes"`
 	// Undoable are the names of the stages that can be taken back, in order.
 	Undoable []string `json:"undoable"`

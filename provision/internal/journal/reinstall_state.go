@@ -20,6 +20,8 @@ type Reinstall struct {
 	Aborted bool
 	// Live says that a process held the journal when it was read.
 	Live bool
+	// Custody says whose the run is.
+	Custody Custody
 
 	nodes   map[string]*ReinstallNode
 	entries int
@@ -56,6 +58,7 @@ func (n *ReinstallNode) IsArmed() bool {
 // NewReinstall returns the state of a reinstall that has only its header.
 func NewReinstall(h ReinstallHeader) *Reinstall {
 	r := &Reinstall{ReinstallHeader: h, Updated: h.Time, nodes: map[string]*ReinstallNode{}}
+	r.Custody = Custody{Owner: h.Operator, Machine: h.Machine, Began: h.Time}
 	for name := range h.Nodes.All() {
 		r.nodes[name] = &ReinstallNode{}
 	}

@@ -10,8 +10,8 @@ import (
 
 // replayRolling adds up the lines of a rolling run's journal. It refuses a journal with a damaged
 // line, since that line may have recorded a reset.
-func (s Store) replayRolling(id string, lines [][]byte) (*Rolling, error) {
-	path := s.path(id, rollingSuffix)
+func (s Store) replayRolling(id string, found contents) (*Rolling, error) {
+	lines, path := found.lines, found.path
 	damaged := func(line int, cause error) error {
 		return fault.Errorf(fault.Usage, "line %d of %s is damaged (%v), so the run cannot go on; "+
 			"its nodes are among: clusterctl slurm node reasons", line, path, cause)
@@ -30,6 +30,11 @@ func (s Store) replayRolling(id string, lines [][]byte) (*Rolling, error) {
 		return nil, err
 	}
 	run := NewRolling(h)
+	run.Live = found.live
+	if found.custody.Shared {
+		run.Custody = found.custody
+		run.Operator = found.custody.starter
+	}
 	if line, err := applyEntries(lines, run.Apply); err != nil {
 		return nil, damaged(line, err)
 	}
@@ -37,8 +42,8 @@ func (s Store) replayRolling(id string, lines [][]byte) (*Rolling, error) {
 }
 
 // replayReinstall is replayRolling for the journal of a reinstall.
-func (s Store) replayReinstall(id string, lines [][]byte) (*Reinstall, error) {
-	path := s.path(id, reinstallSuffix)
+func (s Store) replayReinstall(id string, found contents) (*Reinstall, error) {
+	lines, path := found.lines, found.path
 	damaged := func(line int, cause error) error {
 		return fault.Errorf(fault.Usage, "line %d of %s is damaged (%v); "+
 			"to find the nodes that are armed, see: clusterctl node status", line, path, cause)
@@ -57,6 +62,11 @@ func (s Store) replayReinstall(id string, lines [][]byte) (*Reinstall, error) {
 		return nil, err
 	}
 	run := NewReinstall(h)
+	run.Live = found.live
+	if found.custody.Shared {
+		run.Custody = found.custody
+		run.Operator = found.custody.starter
+	}
 	if line, err := applyEntries(lines, run.Apply); err != nil {
 		return nil, damaged(line, err)
 	}

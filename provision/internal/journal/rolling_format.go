@@ -8,7 +8,7 @@ import (
 )
 
 // Version is the version of the format that a new rolling run writes. Version 2 added the events
-// that exempt a node from power saving. Version 3 added repairs.
+// that exempt a node from power saving. Version 3 added repairs, the machine and the note.
 const Version = 3
 
 // A Header is the first line of a rolling run's journal. It says what the operator agreed to.
@@ -18,6 +18,8 @@ type Header struct {
 	Time     time.Time   `json:"time"`
 	Cluster  string      `json:"cluster"`
 	Operator string      `json:"operator"`
+	Machine  string      `json:"machine,omitempty"`
+	Note     string      `json:"note,omitempty"`
 	Nodes    nodeset.Set `json:"nodes"`
 	Options  Options     `json:"options"`
 	// Stages are the names of all stages, in order.

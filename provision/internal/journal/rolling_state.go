@@ -22,6 +22,8 @@ type Rolling struct {
 	Aborted bool
 	// Live says that a process held the journal when it was read.
 	Live bool
+	// Custody says whose the run is.
+	Custody Custody
 
 	byName  map[string]*Node
 	counts  map[State]int
@@ -33,6 +35,7 @@ func NewRolling(h Header) *Rolling {
 	r := &Rolling{
 		Header:  h,
 		Updated: h.Time,
+		Custody: Custody{Owner: h.Operator, Machine: h.Machine, Began: h.Time},
 		byName:  map[string]*Node{},
 		counts:  map[State]int{Pending: h.Nodes.Len()},
 	}

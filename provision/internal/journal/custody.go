@@ -1,0 +1,58 @@
+package journal
+
+import (
+	"time"
+
+	"github.com/clusterctl/clusterctl/pkg/fault"
+)
+
+// Custody says where a journal is, and whose the run is.
+type Custody struct {
+	// Owner has started the run, or was the last to take it over. Machine is where.
+	Owner   string
+	Machine string
+	// Began is when the run was started. In the team's directory it is by the file server's clock,
+	// so that runs from several machines can be put in order.
+	Began time.Time
+
+	// Shared says that the journal is in the team's directory.
+	Shared bool
+	// Foreign says that the owner is a colleague, so nothing in the journal has been agreed to.
+	Foreign bool
+	// PrivateMark is the file which says that the owner has gone on with a private copy, or is empty.
+	PrivateMark string
+	// ByHeartbeat says that only a recent write shows the run to be alive, and no lock.
+	ByHeartbeat bool
+
+	// starter is the author of the first segment.
+	starter string
+	// segments and digest tell whether a shared journal has changed since it was read.
+	segments int
+	digest   string
+}
+
+// RunningError refuses to take over a run that is alive.
+func (c Custody) RunningError(id string) error {
+	if !c.Shared {
+		return runningError(id)
+	}
+	advice := "interrupt that first"
+	if c.ByHeartbeat {
+		advice += ", or if it has just died, wait " + SilenceLimit.String()
+	}
+	return fault.Errorf(fault.Usage,
+		"refused: run %s is running in another process, of %s on %s; %s", id, c.Owner, c.Machine, advice)
+}
+
+// contents are the lines of a journal, wherever they were found.
+type contents struct {
+	// lines is empty if there is no such journal.
+	lines [][]byte
+	// path is for messages.
+	path string
+	live bool
+	// custody is the zero value for a private journal, whose header has all there is to say.
+	custody Custody
+	// counts has the number of lines that come from each segment of a shared journal.
+	counts []int
+}
