@@ -23,6 +23,8 @@ type BootState struct {
 	// machine's clock, but the boot host has measured the age, so time.Since gives the right answer
 	// even if the clocks differ. It is zero if the host cannot tell.
 	Since time.Time
+	// Ageless says that the service never knows since when a node is armed, as a [Provisioner] does not.
+	Ageless bool
 }
 
 // IsArmed reports whether the node has a link of either kind.
@@ -46,7 +48,7 @@ func BootStates(ctx context.Context, nodes nodeset.Set, booters ...Booter) fanou
 	for node := range nodes.All() {
 		r := fanout.Result[BootState]{Node: node}
 		for _, answer := range answers {
-			r.Value = mergeBootStates(r.Value, answer[node].Value)
+			r.Value = r.Value.Join(answer[node].Value)
 			if r.Err == nil {
 				r.Err = answer[node].Err
 			}
@@ -74,17 +76,15 @@ func askBooter(ctx context.Context, booter Booter, nodes nodeset.Set) bootAnswer
 	return answer
 }
 
-// mergeBootStates joins what two services say about one node. The first link of each kind counts.
-func mergeBootStates(first, second BootState) BootState {
-	merged := BootState{
-		Once:       cmp.Or(first.Once, second.Once),
-		Persistent: cmp.Or(first.Persistent, second.Persistent),
-		Dangling:   first.Dangling || second.Dangling,
-		Since:      first.Since,
+// Join adds what another service says about the node. The first link of each kind counts.
+func (s BootState) Join(other BootState) BootState {
+	joined := s
+	onlyOtherHasOnce := s.Once == "" && other.Once != ""
+	if !s.IsArmed() || onlyOtherHasOnce {
+		joined = other
 	}
-	onlySecondHasOnce := first.Once == "" && second.Once != ""
-	if !first.IsArmed() || onlySecondHasOnce {
-		merged.Since = second.Since
-	}
-	return merged
+	joined.Once = cmp.Or(s.Once, other.Once)
+	joined.Persistent = cmp.Or(s.Persistent, other.Persistent)
+	joined.Dangling = s.Dangling || other.Dangling
+	return joined
 }

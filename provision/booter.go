@@ -8,8 +8,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// A Booter is a service that decides what a node boots from the network. [PXE] and [GRUB] are
-// Booters.
+// A Booter is a service that decides what a node boots from the network. [PXE], [GRUB] and
+// [Provisioner] are Booters.
 type Booter interface {
 	// Arm prepares to have the nodes boot a file. It only reads: the Step has the preview, the
 	// work, and the Undo that takes the work back. An empty path stands for each node's own.

@@ -33,6 +33,9 @@ type GRUB struct {
 	LogPath string
 	// Paths says what each node boots when [GRUB.Arm] is given no path. It may be nil.
 	Paths BootPaths
+	// Reinstalls says that the site reinstalls through these links. [GRUB.State] then takes a link for
+	// a one-shot link, unless it leads to the node's static boot path.
+	Reinstalls bool
 }
 
 // A GRUBLink is a node's link, and where it leads.

@@ -2,7 +2,6 @@ package provision
 
 import (
 	"context"
-	"fmt"
 	"path"
 	"path/filepath"
 
@@ -23,14 +22,32 @@ func (g *GRUB) PlanSet(
 	nodes nodeset.Set,
 	file string,
 ) (*change.Plan[fanout.Results[GRUBLink]], error) {
+	if err := links.CheckPath(file); err != nil {
+		return nil, err
+	}
+	return g.PlanArm(ctx, gate, nodes, BootFile{Path: file})
+}
+
+// PlanArm is [GRUB.PlanSet], but an empty path stands for each node's own. Persistent makes no
+// difference, since every link stays.
+func (g *GRUB) PlanArm(
+	ctx context.Context,
+	gate change.Gate,
+	nodes nodeset.Set,
+	file BootFile,
+) (*change.Plan[fanout.Results[GRUBLink]], error) {
 	request := change.Request{Verb: "set the GRUB link of", Nodes: nodes}
 	return change.Prepare(ctx, gate, request, func(ctx context.Context, nodes nodeset.Set) (grubWork, error) {
 		return g.setWork(ctx, nodes, file)
 	})
 }
 
-func (g *GRUB) setWork(ctx context.Context, nodes nodeset.Set, file string) (grubWork, error) {
-	target, err := g.linkTarget(ctx, file)
+func (g *GRUB) setWork(ctx context.Context, nodes nodeset.Set, file BootFile) (grubWork, error) {
+	files, err := g.filesFor(ctx, nodes, file)
+	if err != nil {
+		return grubWork{}, err
+	}
+	targets, actions, err := g.planTargets(ctx, nodes, files)
 	if err != nil {
 		return grubWork{}, err
 	}
@@ -40,13 +57,15 @@ func (g *GRUB) setWork(ctx context.Context, nodes nodeset.Set, file string) (gru
 	}
 	var edits []links.Edit
 	for i, r := range results {
-		edits = append(edits, links.Edit{Node: r.Node, Path: r.Value.Path, Target: target})
-		results[i].Value.Target = target
+		edits = append(edits, links.Edit{Node: r.Node, Path: r.Value.Path, Target: targets[r.Node]})
+		results[i].Value.Target = targets[r.Node]
 		results[i].Value.Dangling = false
 	}
-	text := fmt.Sprintf("link in %s to %s, until this is unset", g.Dir, target)
+	for i := range actions {
+		actions[i].Text += ", until this is unset"
+	}
 	return grubWork{
-		Actions: []change.Action{{Nodes: nodes, Via: g.via(), Text: text}},
+		Actions: actions,
 		Do: func(ctx context.Context) (fanout.Results[GRUBLink], error) {
 			return editAndReport(ctx, g.BootHost, edits, results)
 		},

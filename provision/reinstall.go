@@ -26,6 +26,7 @@ const (
 	StageUnlink      = "remove boot link" // only if the Booter keeps its links
 	StageSecrets     = "push secrets"
 	StageCinc        = "run cinc"
+	StageConfigure   = "configure"
 	StageCheck       = "check"
 )
 
@@ -115,6 +116,8 @@ type Reinstall struct {
 	Secrets func(ctx context.Context, nodes nodeset.Set) (Step, error)
 	// Cinc is run after the secrets are pushed. It may be nil.
 	Cinc *Cinc
+	// Configurer is run after the secrets and Cinc. It may be nil.
+	Configurer *Configurer
 	// Journals is where [Workflow.Plan] has the reinstall keep its journal, for
 	// [Reinstall.PlanAbort]. Without a Dir it keeps none.
 	Journals Journals
@@ -150,7 +153,7 @@ func (r Reinstall) Workflow() (Workflow, error) {
 	if r.Booter == nil || r.Machines == nil || r.Keys == nil || lacksShell {
 		return Workflow{}, fault.Errorf(fault.Usage, "a reinstall needs Booter, Machines and Keys, and to wait a Shell")
 	}
-	if r.Booter.KeepsLinks() && !r.Wait && !r.NoReset {
+	if r.Booter.KeepsLinks() && !r.Wait {
 		return Workflow{}, refuseOptions(ErrMustWait)
 	}
 	shared := &reinstallation{Reinstall: r}
@@ -201,6 +204,9 @@ func (r *reinstallation) stagesAfterReset() []Stage {
 	}
 	if r.Cinc != nil {
 		stages = append(stages, Stage{Name: StageCinc, Prepare: r.Cinc.prepareRun})
+	}
+	if r.Configurer != nil {
+		stages = append(stages, Stage{Name: StageConfigure, Prepare: r.Configurer.Prepare})
 	}
 	if r.Check != "" {
 		stages = append(stages, Stage{Name: StageCheck, Prepare: r.runCheck})

@@ -1,8 +1,10 @@
 package provision_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -31,7 +33,7 @@ func newGRUBSite(t *testing.T) *site {
 func (s *site) grubLink() string {
 	states := s.BootStates(s.t.Context(), s.nodes)
 	require.NoError(s.t, states.Err())
-	return states[0].Value.Persistent
+	return cmp.Or(states[0].Value.Once, states[0].Value.Persistent)
 }
 
 func (s *site) setGRUBLink(file string) {
@@ -44,7 +46,7 @@ func (s *site) setGRUBLink(file string) {
 }
 
 func TestAReinstallThroughGRUBTakesItsLinkBack(t *testing.T) {
-	for earlier, want := range map[string]string{"": "", "grub/rescue.cfg": "rescue.cfg", "grub/compute.cfg": ""} {
+	for earlier, want := range map[string]string{"": "", "grub/rescue.cfg": "", "grub/compute.cfg": ""} {
 		s := newGRUBSite(t)
 		if earlier != "" {
 			s.setGRUBLink(earlier)
@@ -81,10 +83,44 @@ func TestAFailedReinstallThroughGRUBRemovesItsLinkOrNamesIt(t *testing.T) {
 }
 
 func TestAReinstallThroughGRUBMustWait(t *testing.T) {
-	r, err := newGRUBSite(t).Reinstall(cluster.Access{}, provision.ReinstallOptions{})
+	s := newGRUBSite(t)
+	for _, noReset := range []bool{false, true} {
+		r, err := s.Reinstall(cluster.Access{}, provision.ReinstallOptions{NoReset: noReset})
+		require.NoError(t, err)
+		_, err = r.Workflow()
+		assert.ErrorIs(t, err, provision.ErrMustWait)
+	}
+}
+
+func TestTheGuardTakesAGRUBLinkForOneShotWhereItReinstalls(t *testing.T) {
+	const static = "bootPaths=[{nodes: exe0001, path: grub/rescue.cfg, static: true}]"
+	s := newGRUBSite(t)
+	s.setGRUBLink("grub/rescue.cfg")
+	for setting, isArmed := range map[string]bool{
+		"services.dhcp.role=": true,
+		static:                false,
+		"bootPaths=[{nodes: exe0001, path: grub/compute.cfg, static: true}]": true,
+		"services.pxesrv={role: mgmt, root: /srv/tftp}":                      false,
+	} {
+		other := *s
+		other.options.Set = append(slices.Clone(s.options.Set), setting)
+		checks := other.reopened().Checks()
+		checks.IfArmed = change.RefuseArmed
+		_, err := change.NewGuard(t.Context(), checks, change.Starts, s.nodes)
+		if isArmed {
+			assert.ErrorContains(t, err, "clusterctl boot grub unset exe0001", setting)
+		} else {
+			assert.NoError(t, err, setting)
+		}
+	}
+
+	s.options.Set = append(s.options.Set, static)
+	s = s.reopened()
+	options := wholeReinstall
+	options.BootPath = "grub/compute.cfg"
+	_, err := s.apply(t.Context(), s.workflow(options))
 	require.NoError(t, err)
-	_, err = r.Workflow()
-	assert.ErrorIs(t, err, provision.ErrMustWait)
+	assert.Equal(t, "rescue.cfg", s.grubLink(), "the link with which it always boots comes back")
 }
 
 func TestATFTPServerWithoutGRUBArmsNothing(t *testing.T) {

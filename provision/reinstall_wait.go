@@ -23,8 +23,13 @@ var errOldSystem = errors.New("the old system is still running")
 // wait prepares [StageWait].
 func (r *reinstallation) wait(_ context.Context, nodes nodeset.Set) (Step, error) {
 	text := fmt.Sprintf("wait up to %v for ssh to answer from the new system", r.waitTimeout())
+	var unchecked []string
+	if r.KeepHostKeys && !r.tellsOfInstallation() {
+		unchecked = []string{"whether a node was installed or has only restarted, since neither its host key nor the boot service tells"}
+	}
 	return Step{
-		Actions: []change.Action{{Nodes: nodes, Text: text}},
+		Actions:   []change.Action{{Nodes: nodes, Text: text}},
+		Unchecked: unchecked,
 		Each: func(ctx context.Context, n *Node) error {
 			if err := r.awaitKey(ctx, n); err != nil {
 				return r.stillArmed(n, err)
@@ -72,14 +77,28 @@ func (r *reinstallation) checkNewSystem(ctx context.Context, n *Node, keys sshcl
 			return ErrOldHostKey
 		}
 	}
-	state, err := r.bootState(unwatched{ctx}, n)
-	if err != nil {
-		return fmt.Errorf("its boot link cannot be read: %w", err)
+	if r.Booter.KeepsLinks() {
+		return nil
 	}
-	if state.Once != "" {
+	state, err := r.bootState(unwatched{ctx}, n)
+	switch {
+	case errors.Is(err, ErrNoBootStatus):
+		return nil
+	case err != nil:
+		return fmt.Errorf("its boot link cannot be read: %w", err)
+	case state.Ageless:
+		return errors.New("ssh answers, but the provisioner still has it armed: " +
+			"if an installation never disarms its node, set services.boot.staysArmed")
+	case state.Once != "":
 		return errors.New("ssh answers, but its boot link has not been served")
 	}
 	return nil
+}
+
+// tellsOfInstallation reports whether the boot service shows that a node has booted its installer.
+func (r *reinstallation) tellsOfInstallation() bool {
+	provisioner, isProvisioner := r.Booter.(*Provisioner)
+	return !r.Booter.KeepsLinks() && (!isProvisioner || provisioner.HasStatus())
 }
 
 // logIn prepares [StageLogIn].

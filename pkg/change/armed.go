@@ -25,6 +25,8 @@ type BootLink struct {
 	Node string
 	// Since is when the link was made. Zero is unknown, and counts as long ago.
 	Since time.Time
+	// Ageless says that the boot service keeps no such time, so the link never counts as forgotten.
+	Ageless bool
 	// Persistent is a link that stays after a start. That is how some nodes always boot,
 	// so the preview names the link, and no rule refuses it.
 	Persistent bool
@@ -49,7 +51,7 @@ func (r ArmedRule) allows(link BootLink) bool {
 	case RefuseArmed:
 		return false
 	case RefuseStale:
-		return time.Since(link.Since) <= staleLinkAge
+		return link.Ageless || time.Since(link.Since) <= staleLinkAge
 	default:
 		return true
 	}

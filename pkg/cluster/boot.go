@@ -43,11 +43,12 @@ func (c *Cluster) GRUB() (*provision.GRUB, error) {
 		return nil, err
 	}
 	return &provision.GRUB{
-		BootHost: host,
-		Root:     settings.Root,
-		Dir:      settings.GrubPath,
-		LogPath:  settings.LogPath,
-		Paths:    c.bootFiles,
+		BootHost:   host,
+		Root:       settings.Root,
+		Dir:        settings.GrubPath,
+		LogPath:    settings.LogPath,
+		Paths:      c.bootFiles,
+		Reinstalls: c.settings.Services.PXE.Role == "" && c.settings.Services.Boot.Role == "",
 	}, nil
 }
 

@@ -31,6 +31,7 @@ func (c *Cluster) bootLinks(ctx context.Context, nodes nodeset.Set) ([]change.Bo
 			links = append(links, change.BootLink{
 				Node:       r.Node,
 				Since:      r.Value.Since,
+				Ageless:    r.Value.Ageless,
 				Persistent: r.Value.Once == "",
 			})
 		}

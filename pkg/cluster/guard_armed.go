@@ -1,9 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
+	"sync"
 	"time"
 
 	"github.com/clusterctl/clusterctl/fanout"
@@ -18,16 +20,36 @@ const armedTimeout = 15 * time.Second
 // BootStates tells which nodes are armed for a reinstall. It has a result for each node, makes one
 // call to each boot service of the site, and ends within 15 seconds.
 //
-// A node is not armed if the site has no boot service, or if the node has no boot address. A
-// result has an error if a service could not be asked about the node. Its value then still has what
-// the other service said.
+// A node is not armed if the site has no boot service. Nor has it a link if it has no boot address.
+// A result has an error if a service could not be asked about the node. Its value then still has what
+// the other services said. If a provisioner has no status command, the error is
+// [provision.ErrNoBootStatus].
 func (c *Cluster) BootStates(ctx context.Context, nodes nodeset.Set) fanout.Results[provision.BootState] {
+	ctx, cancel := context.WithTimeout(ctx, armedTimeout)
+	defer cancel()
+	provisioner, err := c.Provisioner()
+	if err != nil { // the site has none
+		return c.linkStates(ctx, nodes)
+	}
+	provisioner.Timeout = armedTimeout
+
+	var provisioned fanout.Results[provision.BootState]
+	var asking sync.WaitGroup
+	asking.Go(func() { provisioned = provision.BootStates(ctx, nodes, provisioner) })
+	results := c.linkStates(ctx, nodes)
+	asking.Wait()
+	for i, r := range provisioned { // both are in the order of the nodes
+		results[i].Value = results[i].Value.Join(r.Value)
+		results[i].Err = cmp.Or(results[i].Err, r.Err)
+	}
+	return results
+}
+
+// linkStates asks the boot services that keep a link for each boot address.
+func (c *Cluster) linkStates(ctx context.Context, nodes nodeset.Set) fanout.Results[provision.BootState] {
 	if len(c.booters(nil)) == 0 || nodes.IsEmpty() {
 		return provision.BootStates(ctx, nodes)
 	}
-	ctx, cancel := context.WithTimeout(ctx, armedTimeout)
-	defer cancel()
-
 	addresses, addressErr := c.bootAddresses(ctx, nodes)
 	addressed := nodes.Filter(func(node string) bool { return addresses[node].IsValid() })
 	answers := provision.BootStates(ctx, addressed, c.booters(addresses)...)
@@ -48,10 +70,27 @@ func (c *Cluster) BootStates(ctx context.Context, nodes nodeset.Set) fanout.Resu
 // DisarmCommands returns the commands that keep armed nodes from being reinstalled: one for each
 // boot service of the site, and one for the BMCs' boot override.
 func (c *Cluster) DisarmCommands(nodes nodeset.Set) string {
-	return provision.DisarmCommands(nodes, c.booters(nil)...)
+	booters := c.booters(nil)
+	provisioner, err := c.Provisioner()
+	if err != nil { // the site has none
+		return provision.DisarmCommands(nodes, booters...)
+	}
+	for i, booter := range booters {
+		if _, isPXE := booter.(*provision.PXE); isPXE {
+			booters[i] = supersededPXE{Booter: booter}
+		}
+	}
+	return provision.DisarmCommands(nodes, append([]provision.Booter{provisioner}, booters...)...)
 }
 
-// booters returns the boot services that the site has, for nodes whose addresses are known.
+// A supersededPXE is the network boot service of a site at which boot unset goes to the provisioner.
+type supersededPXE struct{ provision.Booter }
+
+func (s supersededPXE) DisarmCommand(nodes nodeset.Set) string {
+	return s.Booter.DisarmCommand(nodes) + " --set services.boot=null"
+}
+
+// booters returns the site's boot services that keep links, for nodes whose addresses are known.
 func (c *Cluster) booters(addresses map[string]netip.Addr) []provision.Booter {
 	known := func(context.Context, nodeset.Set) (map[string]netip.Addr, error) { return addresses, nil }
 	var booters []provision.Booter

@@ -13,8 +13,9 @@ import (
 // Reinstall returns the site's reinstall, which reaches the new systems with the access.
 // It dials nothing yet. Plan its Workflow with the cluster's [Cluster.Gate]. It has the
 // site's [Cluster.JobCheck], and runs cinc if services.cinc has a binary or a soloConfigPath.
+// It then runs what services.configure has.
 func (c *Cluster) Reinstall(a Access, o provision.ReinstallOptions) (provision.Reinstall, error) {
-	booter, err := c.reinstallBooter()
+	booter, err := c.Booter()
 	if err != nil {
 		return provision.Reinstall{}, err
 	}
@@ -47,17 +48,10 @@ func (c *Cluster) Reinstall(a Access, o provision.ReinstallOptions) (provision.R
 	if cinc.Binary != "" || cinc.ConfigPath != "" {
 		r.Cinc = cinc
 	}
-	return r, nil
-}
-
-// reinstallBooter returns the boot service with which the site reinstalls: the network
-// boot service, or the TFTP server if the site has only that.
-func (c *Cluster) reinstallBooter() (provision.Booter, error) {
-	services := c.settings.Services
-	if services.PXE.Role == "" && services.TFTP.Role != "" {
-		return c.GRUB()
+	if c.settings.Services.Configure.Role != "" {
+		r.Configurer, err = c.Configurer()
 	}
-	return c.PXE()
+	return r, err
 }
 
 // reinstallPace returns how fast the nodes of a reinstall are reset, which is as fast as

@@ -51,6 +51,7 @@ func needsOf(site *config.Resolved) []requirement {
 	needs.addDHCP(site)
 	needs.add("slurm.role", site.Slurm.Role, needProgram, slurm.Programs()...)
 	needs.addBootServices(site)
+	needs.addProvisioner(site)
 	needs.addFabric(site)
 	needs.addBMCs(site)
 	return needs
@@ -148,7 +149,9 @@ func (l *needList) addBootServices(site *config.Resolved) {
 	}
 	server := &provision.PXE{Root: pxe.Root, BootDir: pxe.BootPath}
 	for _, rule := range site.BootPaths {
-		l.add("bootPaths", pxe.Role, needPath, server.Resolve(rule.Path))
+		if site.Services.Boot.Role == "" { // for a provisioner the path names an image
+			l.add("bootPaths", pxe.Role, needPath, server.Resolve(rule.Path))
+		}
 	}
 
 	tftp := site.Services.TFTP
@@ -156,6 +159,18 @@ func (l *needList) addBootServices(site *config.Resolved) {
 	l.add("services.tftp.root", tftp.Role, needPath, tftp.Root)
 	l.add("services.tftp.grubPath", tftp.Role, needWritableDir, tftp.GrubPath)
 	l.add("services.tftp.logPath", tftp.Role, needPath, tftp.LogPath)
+}
+
+func (l *needList) addProvisioner(site *config.Resolved) {
+	boot := site.Services.Boot
+	l.add("services.boot", boot.Role, needProgram, programOf(boot.Arm), programOf(boot.Disarm), programOf(boot.Status))
+
+	configure := site.Services.Configure
+	l.add("services.configure.command", configure.Role, needProgram, programOf(configure.Command))
+	if ansible := configure.Ansible; ansible != nil {
+		l.add("services.configure.ansible", configure.Role, needProgram, "ansible-playbook")
+		l.add("services.configure.ansible", configure.Role, needPath, ansible.Playbook, ansible.Config)
+	}
 }
 
 func (l *needList) addFabric(site *config.Resolved) {

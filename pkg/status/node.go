@@ -92,6 +92,8 @@ type Node struct {
 	noGUID bool
 	// noBootAddress says that the site has a boot service, and no boot address for this node.
 	noBootAddress bool
+	// noBootStatus says that the site's provisioner cannot tell whether the node is armed.
+	noBootStatus bool
 }
 
 // A Source is something that must have answered before a node is called healthy.

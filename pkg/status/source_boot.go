@@ -1,9 +1,12 @@
 package status
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
+	"sync"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -16,7 +19,7 @@ type bootService struct {
 	host   *provision.BootHost
 }
 
-// bootServices returns the boot services that the site has.
+// bootServices returns the site's boot services that keep links.
 func (c *collector) bootServices() []bootService {
 	var services []bootService
 	if pxe, err := c.site.PXE(); err == nil {
@@ -28,8 +31,45 @@ func (c *collector) bootServices() []bootService {
 	return services
 }
 
-// askBootServices fills [Node.Boot]. The boot addresses are looked up once for all services.
+// askBootServices fills [Node.Boot].
 func (c *collector) askBootServices(ctx context.Context) {
+	var provisioned fanout.Results[provision.BootState]
+	var asking sync.WaitGroup
+	asking.Go(func() { provisioned = c.askProvisioner(ctx) })
+	c.askLinkServices(ctx)
+	asking.Wait()
+	for _, r := range provisioned {
+		c.nodes[r.Node].addProvisionerState(r.Value, r.Err)
+	}
+}
+
+// askProvisioner returns nothing if the site has no provisioner.
+func (c *collector) askProvisioner(ctx context.Context) fanout.Results[provision.BootState] {
+	provisioner, err := c.site.Provisioner()
+	if err != nil {
+		return nil
+	}
+	provisioner.Timeout = c.clock.remoteTimeout(provisioner.Timeout)
+	return provision.BootStates(ctx, c.set, timedBooter{Booter: provisioner, clock: c.clock})
+}
+
+// addProvisionerState joins the provisioner's answer with that of the services that keep links.
+func (n *Node) addProvisionerState(state provision.BootState, err error) {
+	if errors.Is(err, provision.ErrNoBootStatus) {
+		n.noBootStatus = true
+		return
+	}
+	n.noBootAddress = false // the provisioner needs none
+	state = n.Boot.Value.Join(state)
+	err = cmp.Or(n.Boot.Err, err)
+	if state.Once != "" { // the node is armed, whatever a service that has failed would say
+		err = nil
+	}
+	n.Boot = reading(state, err)
+}
+
+// askLinkServices asks the services that keep links. The boot addresses are looked up once for all.
+func (c *collector) askLinkServices(ctx context.Context) {
 	services := c.bootServices()
 	if len(services) == 0 {
 		return

@@ -114,6 +114,9 @@ func (n *Node) healthySummary(now time.Time) string {
 	if n.noBootAddress {
 		notChecked = append(notChecked, "no boot address")
 	}
+	if n.noBootStatus {
+		notChecked = append(notChecked, "unknown whether armed")
+	}
 	if n.Checks.Err != nil {
 		notChecked = append(notChecked, "checks unknown")
 	} else if names := n.checksWith(check.Unknown); len(names) > 0 {

@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
@@ -10,9 +11,9 @@ import (
 )
 
 type bootCommands struct {
-	Status bootStatus   `cmd:"" help:"Show the nodes' boot links"`
-	Set    bootSet      `cmd:"" help:"Link nodes to what they are to boot from the network"`
-	Unset  bootUnset    `cmd:"" help:"Remove the one-shot and the persistent link"`
+	Status bootStatus   `cmd:"" help:"Show the nodes' boot links, or which nodes the provisioner has armed"`
+	Set    bootSet      `cmd:"" help:"Arm nodes: choose what they are to boot from the network"`
+	Unset  bootUnset    `cmd:"" help:"Disarm nodes: remove their links, or tell the provisioner"`
 	List   bootList     `cmd:"" help:"List the boot files"`
 	Log    bootLog      `cmd:"" help:"Show the end of the network boot service's log"`
 	Sync   bootSync     `cmd:"" help:"Pull the git checkout of the boot files"`
@@ -30,7 +31,7 @@ func linesOrError(lines []string, err error) (render.Result, error) {
 
 // bootPathFlag is embedded by the commands that write a boot link.
 type bootPathFlag struct {
-	BootPath nonBlank `placeholder:"PATH" help:"The boot file, on the boot host (default: the node's bootPath, else its rule in bootPaths)"`
+	BootPath nonBlank `placeholder:"PATH" help:"The boot file on the boot host, or the provisioner's image (default: the node's bootPath, else its rule in bootPaths)"`
 }
 
 type bootStatus struct{ setArgument }
@@ -38,15 +39,29 @@ type bootStatus struct{ setArgument }
 func (*bootStatus) Examples() string { return "clusterctl boot status 'exe[1-4]'" }
 
 func (c *bootStatus) Read(ctx context.Context, s *session) (render.Result, error) {
-	pxe, nodes, err := serviceFor(ctx, s, c.NodeSet, (*cluster.Cluster).PXE)
+	booter, nodes, err := serviceFor(ctx, s, c.NodeSet, (*cluster.Cluster).Booter)
 	if err != nil {
 		return render.Result{}, err
 	}
-	links, err := pxe.Status(ctx, nodes)
-	if links == nil {
-		return render.Result{}, err
+	switch booter := booter.(type) {
+	case *provision.PXE:
+		links, err := booter.Status(ctx, nodes)
+		if links == nil {
+			return render.Result{}, err
+		}
+		return view.BootLinkStatus(links), err
+	case *provision.GRUB:
+		links, err := booter.Status(ctx, nodes)
+		if links == nil {
+			return render.Result{}, err
+		}
+		return view.GRUBLinkStatus(links), err
 	}
-	return view.BootLinkStatus(links), err
+	states, err := booter.State(ctx, nodes)
+	if err != nil {
+		return render.Result{}, fmt.Errorf("it cannot be known which nodes are armed: %w", err)
+	}
+	return view.ArmedNodes(states), nil
 }
 
 type bootSet struct {
@@ -57,7 +72,10 @@ type bootSet struct {
 
 func (*bootSet) Help() string {
 	return `No node is restarted: each takes its link when it next boots from the network. A relative path
-starts in services.pxesrv.bootPath.`
+starts in services.pxesrv.bootPath.
+
+A site with services.boot calls its arm command instead. A site with only services.tftp writes a GRUB
+link, which stays until it is unset.`
 }
 
 func (*bootSet) Examples() string {
@@ -66,13 +84,22 @@ clusterctl boot set exe7 --boot-path rescue.ipxe --persistent`
 }
 
 func (c *bootSet) Plan(ctx context.Context, s *session) (pending, error) {
-	pxe, nodes, err := serviceFor(ctx, s, c.NodeSet, (*cluster.Cluster).PXE)
+	booter, nodes, err := serviceFor(ctx, s, c.NodeSet, (*cluster.Cluster).Booter)
 	if err != nil {
 		return pending{}, err
 	}
+	gate := s.opened.Gate()
 	file := provision.BootFile{Path: string(c.BootPath), Persistent: c.Persistent}
-	plan, err := pxe.PlanSet(ctx, s.opened.Gate(), nodes, file)
-	return planned(plan, err, view.BootLinksSet)
+	switch booter := booter.(type) {
+	case *provision.PXE:
+		plan, err := booter.PlanSet(ctx, gate, nodes, file)
+		return planned(plan, err, view.BootLinksSet)
+	case *provision.GRUB:
+		plan, err := booter.PlanArm(ctx, gate, nodes, file)
+		return planned(plan, err, view.GRUBLinksSet)
+	}
+	plan, err := booter.(*provision.Provisioner).PlanSet(ctx, gate, nodes, file)
+	return planned(plan, err, view.ProvisionerChanges)
 }
 
 type bootUnset struct{ setArgument }
@@ -80,12 +107,21 @@ type bootUnset struct{ setArgument }
 func (*bootUnset) Examples() string { return "clusterctl boot unset 'exe[1-4]'" }
 
 func (c *bootUnset) Plan(ctx context.Context, s *session) (pending, error) {
-	pxe, nodes, err := serviceFor(ctx, s, c.NodeSet, (*cluster.Cluster).PXE)
+	booter, nodes, err := serviceFor(ctx, s, c.NodeSet, (*cluster.Cluster).Booter)
 	if err != nil {
 		return pending{}, err
 	}
-	plan, err := pxe.PlanUnset(ctx, s.opened.Gate(), nodes)
-	return planned(plan, err, view.BootLinksRemoved)
+	gate := s.opened.Gate()
+	switch booter := booter.(type) {
+	case *provision.PXE:
+		plan, err := booter.PlanUnset(ctx, gate, nodes)
+		return planned(plan, err, view.BootLinksRemoved)
+	case *provision.GRUB:
+		plan, err := booter.PlanUnset(ctx, gate, nodes)
+		return planned(plan, err, view.GRUBLinksRemoved)
+	}
+	plan, err := booter.(*provision.Provisioner).PlanUnset(ctx, gate, nodes)
+	return planned(plan, err, view.ProvisionerChanges)
 }
 
 type bootList struct{}

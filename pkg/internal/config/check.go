@@ -72,6 +72,8 @@ func (c *checker) check(references []reference) {
 	c.checkSNMP()
 	c.checkPDU()
 	c.checkNodeChecks()
+	c.checkBoot()
+	c.checkConfigure()
 	c.checkRepair()
 }
 

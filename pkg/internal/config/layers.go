@@ -45,6 +45,7 @@ func (s *Store) Resolve(c Context, assignments []Assignment, problems *Problems)
 		d.paths.site = filepath.Dir(site.File)
 	}
 	d.decodeStruct(r.Tree, reflect.ValueOf(&r.Settings).Elem())
+	r.resolveLocalPaths(d.paths)
 
 	// If the cluster's site is missing, that has been reported, and much else would look wrong.
 	if site != nil || c.Cluster == "" {

@@ -4,13 +4,15 @@ import "time"
 
 // Services are the site's infrastructure.
 type Services struct {
-	DHCP   DHCP    `key:"dhcp" doc:"The DHCP server"`
-	PXE    PXE     `key:"pxesrv" doc:"The network boot service"`
-	TFTP   TFTP    `key:"tftp" doc:"The TFTP server"`
-	Fabric Fabric  `key:"fabric" doc:"A host on the InfiniBand fabric"`
-	HTTP   Service `key:"http" doc:"The web server; only doctor looks at it"`
-	Cinc   Cinc    `key:"cinc" doc:"Configuration management on the nodes"`
-	DNS    DNS     `key:"dns" doc:"Name look-ups"`
+	DHCP      DHCP      `key:"dhcp" doc:"The DHCP server"`
+	PXE       PXE       `key:"pxesrv" doc:"The network boot service"`
+	TFTP      TFTP      `key:"tftp" doc:"The TFTP server"`
+	Boot      Boot      `key:"boot" doc:"The site's own provisioner, which then arms nodes in place of pxesrv and tftp"`
+	Fabric    Fabric    `key:"fabric" doc:"A host on the InfiniBand fabric"`
+	HTTP      Service   `key:"http" doc:"The web server; only doctor looks at it"`
+	Cinc      Cinc      `key:"cinc" doc:"Configuration management on the nodes"`
+	Configure Configure `key:"configure" doc:"Configuration management from another host, after a reinstall"`
+	DNS       DNS       `key:"dns" doc:"Name look-ups"`
 }
 
 // Service is one that has no settings but its host.
