@@ -87,7 +87,8 @@ func (c polledJobCheck) Check(ctx context.Context, _ nodeset.Set) ([]string, err
 			if c.restarts {
 				r.rememberSlurmd(c.stored, c.node, s)
 			}
-			return nil, nil
+			// A reset asks here last, after the wait for its BMC.
+			return nil, r.checkOwner()
 		}
 		if time.Since(began) >= r.waitTimeout() {
 			return nil, fmt.Errorf("gave up after %v: %s", r.waitTimeout(), reason)

@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
@@ -70,6 +71,7 @@ func reboot(ctx context.Context, dir, expression string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	runs = slices.DeleteFunc(runs, func(run provision.Run) bool { return run.Owner != site.Operator() })
 	var plan *change.Plan[provision.Run]
 	if last := len(runs) - 1; last >= 0 && runs[last].Status == provision.RunInterrupted {
 		plan, err = r.PlanResume(ctx, site.Gate(), runs[last].ID)
