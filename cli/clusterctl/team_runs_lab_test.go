@@ -20,8 +20,8 @@ import (
 )
 
 // steppingShell is the login shell of the lab's nodes. The first time that a step of a run arrives,
-// the shell names it to the test, waits for the answer, and drops the step. The second time it does
-// the step, and then names it and waits.
+// the shell names it to the test, waits for the test, and drops the step. The second time it does
+// the step, keeps the answer back, and then names the step and waits.
 const steppingShell = `#!/bin/sh
 case $2 in
 *the-skip-if*) step=skip-if ;;
@@ -35,18 +35,20 @@ case $2 in
 *State=RESUME*) step=resume ;;
 *) exec /bin/sh "$@" ;;
 esac
-pause() { mkdir "/var/tmp/seen/$1" 2>/dev/null && echo "$1" >/var/tmp/paused && read -r _ </var/tmp/go-on; }
+pause() {
+	mkdir "/var/tmp/seen/$1" 2>/dev/null || return
+	echo "$1" >/var/tmp/paused
+	until [ -e "/var/tmp/seen/$1/go-on" ]; do sleep 0.05; done
+}
 pause "before-$step" && exit 1
-/bin/sh "$@"
-status=$?
+[ ! -d "/var/tmp/seen/after-$step" ] || exec /bin/sh "$@"
+/bin/sh "$@" >/dev/null 2>&1
 pause "after-$step"
-exit $status
 `
 
 // A stepper stops processes at the steps of their runs.
 type stepper struct {
 	paused chan string
-	goOn   *os.File
 }
 
 // newStepper also stands in for a reboot and its boot id. The mounts are in the lab's own namespace.
@@ -62,17 +64,14 @@ func newStepper(t *testing.T) stepper {
 		require.NoError(t, os.WriteFile("/usr/local/bin/"+name, []byte(script), 0o755))
 	}
 	shell(t, `sed '/^lab:/s|/bin/sh$|/usr/local/bin/stepping|' passwd >edited; cat edited >passwd
-		cd /var/tmp; mkdir seen; mkfifo paused go-on; echo old >boot; chown lab seen paused go-on boot`)
+		cd /var/tmp; mkdir seen; mkfifo paused; echo old >boot; chown lab seen paused boot`)
 	require.Equal(t, "/usr/local/bin/reboot", shell(t, "ssh -F ssh_config -i id exe0002 command -v reboot"))
 
-	open := func(path string) *os.File {
-		pipe, err := os.OpenFile(path, os.O_RDWR, 0)
-		require.NoError(t, err)
-		t.Cleanup(func() { _ = pipe.Close() })
-		return pipe
-	}
-	s := stepper{paused: make(chan string, 1), goOn: open("/var/tmp/go-on")}
-	steps := bufio.NewScanner(open("/var/tmp/paused"))
+	pipe, err := os.OpenFile("/var/tmp/paused", os.O_RDWR, 0)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = pipe.Close() })
+	s := stepper{paused: make(chan string, 1)}
+	steps := bufio.NewScanner(pipe)
 	go func() {
 		for steps.Scan() {
 			s.paused <- steps.Text()
@@ -94,18 +93,20 @@ func (s stepper) killAtNextStep(t *testing.T, cmd *exec.Cmd, atStep func(step st
 	case code := <-exit:
 		require.Zero(t, code, all.String())
 	case step = <-s.paused:
+		t.Log("killed at", step)
 		atStep(step)
 		require.NoError(t, cmd.Process.Kill())
 		<-exit
-		_, err := s.goOn.WriteString("\n")
-		require.NoError(t, err)
+		require.NoError(t, os.WriteFile("/var/tmp/seen/"+step+"/go-on", nil, 0o644))
 	}
 	return step, all.String()
 }
 
 // leaveDrained starts a run, kills it after its drain, and returns its id.
 func (s stepper) leaveDrained(t *testing.T, a administrator, flags string) string {
-	shell(t, "rmdir /var/tmp/seen/after-drain; : >/var/tmp/done")
+	// Slurm takes a node that was just resumed for silent.
+	shell(t, `timeout 120 sh -c 'until [ $(sinfo -h -p main -n exe0002 -o %t) = idle ]; do sleep 0.1; done'`)
+	shell(t, "rm -r /var/tmp/seen/after-drain; : >/var/tmp/done")
 	step, _ := s.killAtNextStep(t, a.command(t, rollingCommand+flags), func(string) {})
 	require.Equal(t, "after-drain", step)
 	return lastRun(t, a, ".id", flags)
