@@ -93,4 +93,33 @@ func TestLabGroupsResolveAsInClusterShell(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, clusterShell(t, home, "-f", expr), ours.String(), expr)
 	}
+
+	for _, expr := range []string{"exe[1-9]", "exe[1-2,4-8],gpu[01-12],x", "exe[2-5]", "exe[1-8],gpu[01-12]"} {
+		members := map[string]nodeset.Set{}
+		for name := range groups.Sources["role"] {
+			members[name], err = nodeset.Resolve(t.Context(), "@"+name, groups)
+			require.NoError(t, err)
+		}
+		assert.Equal(t, clusterShell(t, home, "-r", expr), nodeset.Regroup(nodeset.MustParse(expr), members), expr)
+	}
+}
+
+func TestLabPartsAreThoseOfClusterShell(t *testing.T) {
+	lab.Require(t, "nodeset")
+	lines := func(parts ...nodeset.Set) string {
+		var folded []string
+		for _, part := range parts {
+			folded = append(folded, part.String())
+		}
+		return strings.Join(folded, "\n")
+	}
+	for seed := range uint64(3) {
+		exprs, ours := batch(seed, "#", "#", "#-ib", "gw")
+		theirs := func(flags ...string) string { return clusterShell(t, t.TempDir(), slices.Concat(flags, exprs)...) }
+		assert.Equal(t, theirs("-f", "--split=7"), lines(ours.Split(7)...))
+		assert.Equal(t, theirs("-f", "--contiguous"), lines(slices.Collect(ours.Contiguous())...))
+		sliced, err := ours.At("0,3-40/3,50-99,9999")
+		require.NoError(t, err)
+		assert.Equal(t, theirs("-f", "--slice=0,3-40/3,50-99,9999"), lines(sliced))
+	}
 }

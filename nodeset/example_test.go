@@ -49,3 +49,44 @@ func ExampleSet_Hostlist() {
 	fmt.Println(nodeset.MustParse("r[1-2]n[1-8]").Hostlist())
 	// Output: r1n[1-8],r2n[1-8]
 }
+
+func ExampleSet_Split() {
+	fmt.Println(nodeset.MustParse("exe[01-10]").Split(3))
+	// Output: [exe[01-04] exe[05-07] exe[08-10]]
+}
+
+func ExampleSet_Slice() {
+	fmt.Println(nodeset.MustParse("r[1-3]n[1-4]").Slice(2, 6))
+	// Output: r1n[3-4],r2n[1-2]
+}
+
+func ExampleSet_At() {
+	everyOther, err := nodeset.MustParse("exe[01-06]").At("0-99/2")
+	fmt.Println(everyOther, err)
+	// Output: exe[01,03,05] <nil>
+}
+
+func ExampleSet_Pick() {
+	fmt.Println(nodeset.MustParse("exe[0001-1024]").Pick(3).Len())
+	// Output: 3
+}
+
+func ExampleSet_Contiguous() {
+	for part := range nodeset.MustParse("exe[1-3,7,9-12]").Contiguous() {
+		fmt.Println(part)
+	}
+	// Output:
+	// exe[1-3]
+	// exe7
+	// exe[9-12]
+}
+
+func ExampleRegroup() {
+	racks := map[string]nodeset.Set{
+		"rack:r1": nodeset.MustParse("exe[1-4]"),
+		"rack:r2": nodeset.MustParse("exe[5-8]"),
+		"rack:r3": nodeset.MustParse("exe[9-12]"),
+	}
+	fmt.Println(nodeset.Regroup(nodeset.MustParse("exe[1-10]"), racks))
+	// Output: @rack:r[1-2],exe[9-10]
+}

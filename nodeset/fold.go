@@ -2,6 +2,7 @@ package nodeset
 
 import (
 	"encoding/binary"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -37,28 +38,42 @@ func appendBracket(dst []byte, intervals []interval) []byte {
 	return append(dst, ']')
 }
 
-// appendRanges writes 1-3,7. It chooses the ranges as ClusterShell does.
+// appendRanges writes 1-3,7.
 func appendRanges(dst []byte, intervals []interval) []byte {
-	padded := false
-	for i := 0; i < len(intervals); i++ {
-		first := intervals[i].first
-		if i > 0 {
-			dst = append(dst, ',')
-			// ClusterShell carries padding on from single numbers: 04,98-99,100.
-			before := intervals[i-1]
-			padded = padded && before.first == before.last && before.last.width() == first.width()
-		}
-		padded = padded || first.padded()
-		// 8-9 and 10-12 read as 8-12, but 08-99 and 100 have no common padding.
-		for i+1 < len(intervals) && !padded && gainsDigit(intervals[i].last, intervals[i+1].first) {
-			i++
-		}
+	for written := range writtenRanges(intervals) {
+		first := written[0].first
 		dst = first.appendDigits(dst)
-		if last := intervals[i].last; last != first {
+		if last := written[len(written)-1].last; last != first {
 			dst = last.appendDigits(append(dst, '-'))
 		}
+		dst = append(dst, ',')
 	}
-	return dst
+	return dst[:len(dst)-1]
+}
+
+// writtenRanges yields the intervals that are written as one range. It chooses them as
+// ClusterShell does.
+func writtenRanges(intervals []interval) iter.Seq[[]interval] {
+	return func(yield func([]interval) bool) {
+		padded := false
+		for i := 0; i < len(intervals); i++ {
+			start := i
+			first := intervals[i].first
+			if i > 0 {
+				// ClusterShell carries padding on from single numbers: 04,98-99,100.
+				before := intervals[i-1]
+				padded = padded && before.first == before.last && before.last.width() == first.width()
+			}
+			padded = padded || first.padded()
+			// 8-9 and 10-12 read as 8-12, but 08-99 and 100 have no common padding.
+			for i+1 < len(intervals) && !padded && gainsDigit(intervals[i].last, intervals[i+1].first) {
+				i++
+			}
+			if !yield(intervals[start : i+1]) {
+				return
+			}
+		}
+	}
 }
 
 // gainsDigit reports whether the step from a to b is like that from 99 to 100.
