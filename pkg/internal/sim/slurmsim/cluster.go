@@ -35,6 +35,7 @@ type Cluster struct {
 	partitions   []partition
 	jobs         []*job
 	reservations []reservation
+	events       []*event
 	accounts     []*account
 	users        []*user
 }

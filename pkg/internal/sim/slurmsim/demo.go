@@ -13,6 +13,10 @@ const DemoNodes = 64
 func (c *Cluster) StartDemo() {
 	c.addDemoAccounts()
 	c.addDemoJobs()
+	c.addDemoEvents()
+	for _, n := range c.nodeRange(61, 64) {
+		n.features = "nvlink"
+	}
 
 	start := c.now.Add(7 * day).Truncate(time.Hour)
 	c.reservations = []reservation{{
@@ -29,6 +33,7 @@ func (c *Cluster) StartDemo() {
 	drained.reason = "DIMM B2 has ECC errors"
 	drained.reasonUser = "root"
 	drained.reasonTime = c.now.Add(-2*day - 3*time.Hour)
+	c.recordEvent(drained)
 }
 
 // nodeRange returns the nodes with the numbers first to last. The first node has the number 1.

@@ -10,6 +10,7 @@ import (
 type node struct {
 	*sim.Host
 	partitions    []string
+	features      string
 	drain         bool
 	down          bool
 	unresponsive  bool // the host is off

@@ -46,6 +46,9 @@ func (c *Cluster) sacctmgr(r *request) error {
 	if len(words) < 2 {
 		return notSimulated("the interactive mode")
 	}
+	if words[0] == "show" && words[1] == "event" {
+		return c.showEvents(r, words[2:])
+	}
 	const keys = "name,names,cluster,account,parent,organization,description," +
 		"defaultaccount,fairshare,format,withassoc,withcoord," + limitNames
 	values, err := parseSettings(words[2:], keys)

@@ -81,6 +81,7 @@ func (c *Cluster) updateNodes(r *request) error {
 			err = errors.New("slurm_update error: Invalid node state specified")
 			continue
 		}
+		c.recordEvent(n)
 		changed = append(changed, n)
 	}
 	if len(changed) > 0 {

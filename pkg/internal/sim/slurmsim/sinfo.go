@@ -52,7 +52,7 @@ func nodeFields(r *request) []field[nodeRow] {
 		{"size,s", constant[nodeRow]("1-infinite")},
 		{"groups,g", constant[nodeRow]("all")},
 		{"memory,m", constant[nodeRow](strconv.Itoa(nodeMemoryMiB))},
-		{"features,f", constant[nodeRow]("(null)")},
+		{"features,f", func(row nodeRow) string { return cmp.Or(row.members[0].features, "(null)") }},
 		{"gres,G", func(row nodeRow) string { return cmp.Or(row.members[0].GRES, "(null)") }},
 		{"state,statecompact,t", func(row nodeRow) string { return shortStates.Replace(row.members[0].longState()) }},
 		{"state,statelong,T", func(row nodeRow) string { return row.members[0].longState() }},
