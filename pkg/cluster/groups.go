@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -16,13 +17,17 @@ type Group struct {
 	Source string
 	Name   string
 	Nodes  nodeset.Set
+	// SavedBy, SavedAt and Note say who saved a group of the source saved, when and why.
+	SavedBy string
+	SavedAt time.Time
+	Note    string
 }
 
 // String returns the group as it is written in a node set.
 func (g Group) String() string { return "@" + g.Source + ":" + g.Name }
 
-// Groups returns the groups of the sources. If no source is given, it takes all but
-// slurm, state and last. What fails does not keep the rest from being returned.
+// Groups returns the groups of the sources. If no source is given, it takes all but the
+// built-in ones, such as slurm. What fails does not keep the rest from being returned.
 func (c *Cluster) Groups(ctx context.Context, sources ...string) ([]Group, error) {
 	found, err := c.groups().Groups(ctx, sources...)
 	return sortedGroups(found), err
@@ -34,6 +39,28 @@ func (c *Cluster) Groups(ctx context.Context, sources ...string) ([]Group, error
 func (c *Cluster) GroupsOf(ctx context.Context, nodes nodeset.Set, sources ...string) ([]Group, error) {
 	found, err := c.groups().GroupsOf(ctx, nodes, sources...)
 	return sortedGroups(found), err
+}
+
+// GroupsForRegroup returns the groups of [Cluster.Groups] as [nodeset.Regroup] takes them: those of
+// the default source by their bare names. Without a configuration it has only ClusterShell's
+// default source, as ClusterShell does. What fails does not keep the rest from being returned.
+func (c *Cluster) GroupsForRegroup(ctx context.Context) (map[string]nodeset.Set, error) {
+	resolver := c.groups()
+	defaultSource := resolver.DefaultSource()
+	var sources []string
+	if !c.store.Configured() && defaultSource != "" {
+		sources = []string{defaultSource}
+	}
+	found, err := resolver.Groups(ctx, sources...)
+	byName := map[string]nodeset.Set{}
+	for _, group := range found {
+		name := group.Name
+		if group.Source != defaultSource || strings.Contains(name, ":") {
+			name = group.Source + ":" + name
+		}
+		byName[name] = group.Nodes
+	}
+	return byName, err
 }
 
 // GroupNames returns, by source, the groups that can be named without asking a
@@ -71,6 +98,7 @@ func (c *Cluster) newGroupSite() *groups.Site {
 		Inventory:       c.inventory,
 		Identify:        c.identify,
 		Slurm:           client,
+		Saved:           savedSource{cluster: c},
 		Run:             c.runGroupProgram,
 		Shell:           c.runGroupScript,
 		UseClusterShell: !c.store.Configured() && len(c.settings.Groups.Sources) == 0,

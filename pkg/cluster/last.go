@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -24,7 +25,7 @@ const (
 	lastLifeForChange = 24 * time.Hour
 )
 
-// lastGroups are the groups of the source last.
+// lastGroups are the groups that the source last has after any command.
 var lastGroups = []string{"all", "changed", "failed", "ok", "unreachable"}
 
 // A lastRun is the stored record of the latest command on many nodes.
@@ -35,6 +36,8 @@ type lastRun struct {
 	Groups  map[string]nodeset.Set `json:"groups"`
 	// Refused marks a command that ended before it had an outcome for any node.
 	Refused bool `json:"refused,omitempty"`
+	// NoOdd says why a command with grouped output has no group odd.
+	NoOdd string `json:"noOdd,omitempty"`
 }
 
 // lastDir returns the directory of the records.
@@ -56,6 +59,13 @@ func (s *state) lastFileOfAllContexts(terminal string) string {
 // unreachable, changed and all, in this context and terminal. The command's
 // description is stored, so it should hold no arguments.
 func (c *Cluster) Remember(command string, outcomes iter.Seq2[string, error], changed nodeset.Set) error {
+	return c.RememberGrouped(command, outcomes, changed, nil)
+}
+
+// RememberGrouped is [Cluster.Remember] for a command that showed its nodes in groups of equal
+// output. Those outside the largest group become @last:odd. That is refused if two groups tie for
+// the largest, or if the largest is of nodes that gave no answer. Nil says that nothing was grouped.
+func (c *Cluster) RememberGrouped(command string, outcomes iter.Seq2[string, error], changed nodeset.Set, alike []nodeset.Set) error {
 	if c.options.DryRun {
 		return nil
 	}
@@ -69,6 +79,9 @@ func (c *Cluster) Remember(command string, outcomes iter.Seq2[string, error], ch
 		Command: command,
 		Time:    time.Now(),
 		Groups:  groups,
+	}
+	if alike != nil {
+		groups[oddGroup], run.NoOdd = oddNodes(alike, outcomes)
 	}
 	path := c.state.lastFile(c.Context(), c.options.Terminal)
 	err = c.state.prepareLastDir()
@@ -164,6 +177,11 @@ func (s *state) prepareLastDir() error {
 	return nil
 }
 
+func (r lastRun) hasOdd() bool {
+	_, grouped := r.Groups[oddGroup]
+	return grouped && r.NoOdd == ""
+}
+
 func (r lastRun) write(path string) error {
 	text, err := json.Marshal(r)
 	if err != nil {
@@ -209,7 +227,7 @@ type lastSource struct {
 }
 
 func (s lastSource) Resolve(_ context.Context, group string) (string, error) {
-	if !slices.Contains(lastGroups, group) {
+	if group != oddGroup && !slices.Contains(lastGroups, group) {
 		return "", nodeset.ErrUnknownGroup
 	}
 	run, ok := s.cluster.latestRun()
@@ -221,6 +239,9 @@ func (s lastSource) Resolve(_ context.Context, group string) (string, error) {
 	if run.Refused {
 		return "", usagef("the last command, %s, was refused or has not finished, so it has no outcome; "+
 			"run it again, or name the nodes", origin)
+	}
+	if group == oddGroup && !run.hasOdd() {
+		return "", usagef("after %s, %s", origin, cmp.Or(run.NoOdd, "there are no odd nodes, since its output was not grouped"))
 	}
 	nodes := run.Groups[group].String()
 	if s.forChange && age > lastLifeForChange {
@@ -235,6 +256,10 @@ func (s lastSource) All(ctx context.Context) (string, error) {
 	return s.Resolve(ctx, "all")
 }
 
-func (lastSource) List(context.Context) ([]string, error) {
-	return slices.Clone(lastGroups), nil
+func (s lastSource) List(context.Context) ([]string, error) {
+	names := slices.Clone(lastGroups)
+	if run, _ := s.cluster.latestRun(); run.hasOdd() {
+		names = append(names, oddGroup)
+	}
+	return names, nil
 }

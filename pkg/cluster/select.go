@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -15,6 +16,9 @@ import (
 // MaxNodes is the most nodes that can be acted on at once.
 const MaxNodes = inventory.MaxNodes
 
+// ErrEmptySelection marks the refusal of an expression that is right, and stands for no node.
+var ErrEmptySelection = errors.New("no node is selected")
+
 // Select resolves an expression of package nodeset with the site's groups, and
 // leaves out the nodes of each expression in exclude. Other case or padding, a host
 // name, a BMC name and a recorded address all become the inventory's name; any other
@@ -22,11 +26,19 @@ const MaxNodes = inventory.MaxNodes
 // of a host.
 func (c *Cluster) Select(ctx context.Context, expr string, exclude ...string) (nodeset.Set, error) {
 	resolver := c.groups()
-	nodes, err := nodeset.Resolve(ctx, expr, resolver)
+	nodes, err := resolve(ctx, expr, resolver)
 	if err != nil {
 		return nodes, err
 	}
 	return c.exclude(ctx, resolver, nodes, exclude)
+}
+
+// resolve is [nodeset.Resolve], after the checks of what only a site's groups give a meaning.
+func resolve(ctx context.Context, expr string, resolver *groups.Resolver) (nodeset.Set, error) {
+	if err := resolver.CheckReasons(expr); err != nil {
+		return nodeset.Set{}, err
+	}
+	return nodeset.Resolve(ctx, expr, resolver)
 }
 
 // SelectHosts is [Cluster.Select] for nodes that are to be reached, and perhaps
@@ -49,19 +61,19 @@ func (c *Cluster) selectHosts(
 	if c.clush.loginErr != nil { // without a configuration, ssh is the only way to a host
 		return nodeset.Set{}, c.clush.loginErr
 	}
-	selected, err := nodeset.Resolve(ctx, expr, resolver)
+	selected, err := resolve(ctx, expr, resolver)
 	if err != nil {
 		return selected, err
 	}
 	if selected.IsEmpty() {
-		return selected, usagef("%q selects no node", expr)
+		return selected, fault.Mark(usagef("%q selects no node", expr), ErrEmptySelection)
 	}
 	nodes, err := c.exclude(ctx, resolver, selected, exclude)
 	if err != nil {
 		return nodes, err
 	}
 	if nodes.IsEmpty() {
-		return nodes, usagef("no node is left, since all of %v is excluded", selected)
+		return nodes, fault.Mark(usagef("no node is left, since all of %v is excluded", selected), ErrEmptySelection)
 	}
 	if err := c.checkNoAccount(resolver, nodes); err != nil {
 		return nodes, err

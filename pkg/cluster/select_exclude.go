@@ -44,6 +44,9 @@ func (c *Cluster) exclude(
 func (c *Cluster) resolveExclusion(
 	ctx context.Context, resolver *groups.Resolver, expr string, selected nodeset.Set,
 ) (nodeset.Set, error) {
+	if err := resolver.CheckReasons(expr); err != nil {
+		return nodeset.Set{}, err
+	}
 	var searching nodeset.Resolver = resolver
 	if hasWildcard(expr) {
 		searching = c.widen(resolver, expr, selected)

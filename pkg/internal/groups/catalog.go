@@ -4,9 +4,13 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/clustershell"
 )
+
+// suggestionPatience bounds the wait for the saved sets, which may be on a file system that hangs.
+const suggestionPatience = time.Second
 
 // A reach says what it takes to ask a source, and so when a bare @group tries it.
 type reach int
@@ -27,11 +31,13 @@ type catalogEntry struct {
 // a command. They serve suggestions, so a failure only makes them fewer.
 func (s catalogEntry) offlineNames(ctx context.Context) []string {
 	switch source := s.Source.(type) {
-	case nil, execSource, partitionSource:
+	case nil, execSource, partitionSource, tableSource, userSource, jobSource, reasonSource:
 		return nil
 	case clusterShellSource:
 		return source.written()
 	default:
+		ctx, cancel := context.WithTimeout(ctx, suggestionPatience)
+		defer cancel()
 		names, _ := source.List(ctx)
 		return names
 	}
@@ -54,6 +60,9 @@ func (r *Resolver) buildCatalog() (catalog, error) {
 	cat := catalog{sources: r.builtInSources(), defaultSource: o.Settings.DefaultSource}
 	if o.UseClusterShell {
 		err := cat.addInstalled(clustershell.Dirs(o.Getenv), o.Shell)
+		if err == nil {
+			r.addYieldingSources(&cat)
+		}
 		return cat, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Settings.Sources)) {
@@ -69,7 +78,48 @@ func (r *Resolver) buildCatalog() (catalog, error) {
 			cat.add(name, newStaticSource(name, settings.Static, o.Inventory), local)
 		}
 	}
+	r.addYieldingSources(&cat)
 	return cat, nil
+}
+
+// addYieldingSources adds the built-in sources whose names a site may well have given to its own,
+// also within a file of ClusterShell. Each is added only if its name is still free.
+func (r *Resolver) addYieldingSources(cat *catalog) {
+	sources := map[string]Source{"saved": r.options.Saved}
+	if r.options.Slurm != nil {
+		nodes := slurmNodes{client: r.options.Slurm}
+		sources["job"] = newJobSource(nodes, r.options.Note)
+		sources["user"] = newUserSource(nodes)
+		sources["reservation"] = tableSource(nodes.byReservation)
+		sources["feature"] = tableSource(nodes.byFeature)
+		sources["reason"] = newReasonSource(nodes)
+	}
+	unreadable := cat.unreadableFile()
+	for name, source := range sources {
+		if _, taken := cat.sources[name]; taken {
+			continue
+		}
+		if unreadable != nil {
+			source = unreadable // the file may define this name, and mean other nodes by it
+		}
+		cat.add(name, source, qualified)
+	}
+}
+
+// HidesSaved reports whether a source of the site has the name of [Options.Saved].
+func (r *Resolver) HidesSaved() bool {
+	cat, err := r.catalog()
+	return err == nil && cat.unreadableFile() == nil && cat.sources["saved"].Source != r.options.Saved
+}
+
+// unreadableFile returns a source that fails because its file cannot be read, or nil.
+func (cat *catalog) unreadableFile() Source {
+	for _, name := range slices.Sorted(maps.Keys(cat.sources)) {
+		if source, ok := cat.sources[name].Source.(clusterShellSource); ok && source.err != nil {
+			return source
+		}
+	}
+	return nil
 }
 
 // add offers a source under a name, in place of any other with that name.

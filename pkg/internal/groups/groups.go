@@ -32,14 +32,22 @@ type Source interface {
 	List(ctx context.Context) ([]string, error)
 }
 
+// An Enumerator is a [Source] that gets all its groups at once more cheaply than one by one.
+type Enumerator interface {
+	// Groups leaves the Source of each group empty.
+	Groups(ctx context.Context) ([]Group, error)
+}
+
 // Options are all that groups are made from.
 type Options struct {
 	Settings  config.Groups
 	Inventory *inventory.Inventory
 	// Identify replaces other names of a node by the inventory's.
 	Identify func(nodeset.Set) (nodeset.Set, error)
-	// Slurm answers @slurm and @state. It is nil at a site without Slurm.
+	// Slurm answers @slurm, @state, @job and the like. It is nil at a site without Slurm.
 	Slurm *slurm.Client
+	// Saved answers @saved.
+	Saved Source
 	// Run returns the output of a program on a role. It may be as old as maxAge.
 	Run func(ctx context.Context, role string, argv []string, maxAge time.Duration) ([]byte, error)
 	// Shell runs the commands of ClusterShell's sources.
@@ -141,7 +149,10 @@ func (r *Resolver) Resolve(ctx context.Context, source, group string) (string, e
 	if errors.Is(err, nodeset.ErrUnknownGroup) {
 		return "", r.unknownGroup(ctx, "@"+source+":"+group, group, source)
 	}
-	if static, ok := s.(staticSource); ok && !redirected && static.searchesInventory(group) {
+	if err == nil {
+		err = r.CheckReasons(expr)
+	}
+	if static, ok := s.(staticSource); ok && err == nil && !redirected && static.searchesInventory(group) {
 		return "@" + source + overInventory + ":" + group, nil
 	}
 	return expr, err
@@ -181,7 +192,7 @@ func (r *Resolver) searchIn(ctx context.Context, name, group string) (string, er
 		// With its source named, the bare groups within this one try that source first.
 		return "@" + name + ":" + group, nil
 	}
-	return expr, nil
+	return expr, r.CheckReasons(expr)
 }
 
 // unknownGroup returns the error for a group that none of the sources has. It suggests

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,10 +23,14 @@ type Group struct {
 	Source string
 	Name   string
 	Nodes  nodeset.Set
+	// SavedBy, SavedAt and Note are set for a saved set.
+	SavedBy string
+	SavedAt time.Time
+	Note    string
 }
 
 // Groups returns the groups of the sources. With no source given, it takes all but
-// slurm, state and last. If some fail, it returns the other groups with the error.
+// the built-in ones. If some fail, it returns the other groups with the error.
 func (r *Resolver) Groups(ctx context.Context, sources ...string) ([]Group, error) {
 	return r.eachSource(sources, func(name string, s Source) ([]Group, error) {
 		return r.membersOf(ctx, name, s)
@@ -96,6 +101,13 @@ func (r *Resolver) membersOf(ctx context.Context, source string, s Source) ([]Gr
 	if e, ok := s.(execSource); ok && e.commands.List == nil {
 		r.options.Note(fmt.Sprintf("the groups of the source %s are left out; give its exec a list command", source))
 		return nil, nil
+	}
+	if whole, ok := s.(Enumerator); ok {
+		groups, err := whole.Groups(ctx)
+		for i := range groups {
+			groups[i].Source = source
+		}
+		return groups, err
 	}
 	names, err := s.List(ctx)
 	if err != nil {
