@@ -57,7 +57,7 @@ func TestCompletion(t *testing.T) {
 		"tunnel start ":                   "ipmi",
 		"tunnel status i":                 "ipmi",
 		"node rack ":                      "r1",
-		"node groups --source r":          "roles",
+		"node groups --source r":          "reason reservation roles",
 		"--context ":                      "north slow",
 		"config use-context s":            "slow",
 		"config schema S":                 "Secret Site",
@@ -69,19 +69,20 @@ func TestCompletion(t *testing.T) {
 		"exec '@compute!exe03&@i":         "@compute!exe03&@infra",
 		`exec -n "$(date)" --fan`:         "--fanout",
 		"exec exe[1,":                     "",
-		"exec @":                          "@class: @compute @infra @last: @queue: @roles: @slurm: @state:",
-		"exec @roles:":                    "@roles:infra",
-		"exec @queue:":                    "",
-		"node list db1 ":                  "",
-		"exec db1 -- -":                   "",
-		"node select db1 d":               "db1",
-		"nonsense ":                       "",
-		"-- ":                             strings.Join(strings.Fields(o.offered("clusterctl ")), " "),
-		"copy -n db1 a ":                  "<files>",
-		"config import csv ":              "<files>",
-		"config init ":                    "<directories>",
-		"--config=":                       "<files>",
-		"node list > ":                    "<files>",
+		"exec @": "@class: @compute @feature: @infra @job: @last: @queue: @reason: @reservation: " +
+			"@roles: @saved: @slurm: @state: @user:",
+		"exec @roles:":       "@roles:infra",
+		"exec @queue:":       "",
+		"node list db1 ":     "",
+		"exec db1 -- -":      "",
+		"node select db1 d":  "db1",
+		"nonsense ":          "",
+		"-- ":                strings.Join(strings.Fields(o.offered("clusterctl ")), " "),
+		"copy -n db1 a ":     "<files>",
+		"config import csv ": "<files>",
+		"config init ":       "<directories>",
+		"--config=":          "<files>",
+		"node list > ":       "<files>",
 
 		`--config ~/other\ site.yaml node rack `:     "r9 r10",
 		`--config="$HOME/other site.yaml" exec @c`:   "@class:",
@@ -101,7 +102,7 @@ func TestCompletion(t *testing.T) {
 func TestCompletionConnectsToNothing(t *testing.T) {
 	o, demo := simulated(t, clustertest.Options{Nodes: 2})
 	const line = "clusterctl --set 'groups.sources.queue.exec={role: login, map: [echo], list: [echo, a]}' exec "
-	assert.Contains(t, o.offered(line), "@slurm: @state: exe0001")
+	assert.Contains(t, o.offered(line), "@slurm: @state: @user: exe0001")
 	assert.Contains(t, o.offered(line+"@state:"), "@state:idle")
 	assert.Empty(t, o.offered(line+"@queue:")+o.offered(line+"@slurm:"))
 	assert.Zero(t, demo.Host("login01").Connections())

@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"bmc", "slurm", "provision", "pkg/fabric", "pkg/tunnel", "pkg/dns", "pkg/hostkey", "pkg/record", "pkg/check"},
 	{"pkg/internal"},
 	{"pkg/cluster"},
-	{"pkg/doctor", "pkg/status", "pkg/clustertest"},
+	{"pkg/doctor", "pkg/status", "pkg/timeline", "pkg/clustertest"},
 	{"pkg/repair"},
 	{"cli", "examples"},
 }

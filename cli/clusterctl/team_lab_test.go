@@ -123,6 +123,9 @@ func TestLabTeam(t *testing.T) {
 		assert.Equal(t, "first|drain|exe0001|ECC errors|ticket 1\nfirst|resume|exe0001||\n", second.ok(t, summary+"--user first"))
 	})
 
+	t.Run("saved sets", func(t *testing.T) { testSavedSets(t, first, second) })
+	t.Run("sets of Slurm, and a node's history", func(t *testing.T) { testSlurmSetsAndHistory(t, first, second) })
+
 	t.Run("doctor", func(t *testing.T) {
 		_, report, _ := second.run(t, "doctor")
 		assert.Regexp(t, `ok +local +team.dir +\S+, shared with the group admins`, report)

@@ -3,7 +3,7 @@ package command
 // agentGlobals are the flags of every command, as an agent has them.
 var agentGlobals = agentRule{
 	allow: "--nodes --exclude --output --help",
-	deny:  "--yes --dry-run --force --note --fanout --config --context --set --progress --progress-log --demo",
+	deny:  "--yes --allow-empty --dry-run --force --note --fanout --config --context --set --progress --progress-log --demo",
 }
 
 var (
@@ -27,12 +27,13 @@ var (
 // restricted cluster reaches only the site's hosts, and so is --timeout, which an
 // agent can only shorten.
 var agentReads = map[string]agentRule{
-	"node select":   {allow: "SET --expand --count"},
+	"node select":   {allow: "SET --expand --count --regroup --slurm --slice --pick --split --contiguous", deny: "--separator --save --forget"},
 	"node list":     takesNodes,
 	"node describe": takesNodes,
 	"node attrs":    takesNodes,
 	"node rack":     {allow: "RACK"},
-	"node groups":   {allow: "NODE --source"},
+	"node groups":   {allow: "NODE --source", deny: "--forget"},
+	"node history":  {allow: "SET --since --summary"},
 	"node fqdn":     {allow: "SET --bmc"},
 	"node hardware": logsIn,
 	"node status":   {allow: "SET --root --sudo --no-checks --map --timeout", deny: "--user --watch"},

@@ -49,6 +49,9 @@ func (c *bmcCompare) show(
 	result := view.Comparisons(comparisons, nameHeader, valueHeader)
 	result.Nodes = &nodes
 	result.Outcomes = results.Errors()
+	result.Groups = view.NodesOfGroups(fanout.GroupBy(results, func(r fanout.Result[[]bmc.Setting]) string {
+		return fmt.Sprintf("%t %q", r.Err == nil, r.Value)
+	}))
 	return result
 }
 

@@ -30,6 +30,7 @@ func valueSources() map[string]valueSource {
 		"ROLE": fromSite((*cluster.Cluster).Roles),
 		"RACK": fromSite(rackNames),
 
+		"--forget":     savedNames,
 		"--credential": fromSite((*cluster.Cluster).CredentialNames),
 
 		"--config":   shellPaths(offerFiles),

@@ -79,6 +79,7 @@ func (o *execOutput) final(results execResults) render.Result {
 		isHidden := func(r execResult) bool { return !o.isShown(r) }
 		shown := slices.DeleteFunc(slices.Clone(results), isHidden)
 		result.Text = view.Dedup(shown, o.diff)
+		result.Groups = view.NodesOfGroups(fanout.Dedup(shown))
 	}
 	return result
 }

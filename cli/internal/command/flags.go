@@ -12,6 +12,7 @@ import (
 type globals struct {
 	Nodes       []string   `short:"n" sep:"none" placeholder:"SET" help:"The nodes, such as exe[1-4] or @compute (CLUSTERCTL_NODES)"`
 	Exclude     []string   `short:"x" sep:"none" placeholder:"SET" help:"Leave these nodes out; repeatable"`
+	AllowEmpty  bool       `help:"If the set turns out to have no node, do nothing and exit 0"`
 	Output      string     `short:"o" default:"table" placeholder:"FORMAT" help:"table, wide, json, yaml, nodeset, name, prometheus or jq=PROGRAM"`
 	Yes         bool       `short:"y" help:"Answer the question of a change with yes"`
 	DryRun      bool       `help:"Make every check and say what would happen, but change nothing"`

@@ -21,6 +21,7 @@ type nodeCommands struct {
 	Check    nodeCheck    `cmd:"" help:"Say whether nodes are fit for jobs: GPUs, kernel, memory, mounts and more"`
 	Facts    nodeFacts    `cmd:"" help:"Compare the kernels, firmware, drivers and packages of nodes"`
 	Logs     nodeLogs     `cmd:"" help:"Read the logs of nodes, merged by time or folded by message"`
+	History  nodeHistory  `cmd:"" help:"Show what has happened to nodes, or rank those that keep failing"`
 	Wait     nodeWait     `cmd:"" help:"Wait until nodes answer, are idle, are healthy or are off"`
 	Attrs    nodeAttrs    `cmd:"" help:"Show which nodes have which attributes"`
 	Rack     nodeRack     `cmd:"" help:"Show racks with their nodes by level"`
@@ -105,7 +106,8 @@ func (c *nodeRack) Read(ctx context.Context, s *session) (render.Result, error) 
 
 type nodeGroups struct {
 	Node   *string  `arg:"" optional:"" help:"Only the groups of this node, or of these"`
-	Source []string `placeholder:"SOURCE" help:"Only this source; slurm, state and last are listed only when named"`
+	Source []string `placeholder:"SOURCE" help:"Only this source; built-in ones, such as slurm and saved, are listed only when named"`
+	Forget nonBlank `placeholder:"NAME" help:"Remove @saved:NAME"`
 }
 
 func (*nodeGroups) Examples() string {
@@ -113,7 +115,17 @@ func (*nodeGroups) Examples() string {
 }
 
 func (c *nodeGroups) Read(ctx context.Context, s *session) (render.Result, error) {
-	site, nodes, err := s.siteHosts(ctx, c.Node)
+	if c.Forget != "" {
+		return s.forgetSet(ctx, string(c.Forget))
+	}
+	hosts := s.siteHosts
+	if slices.Equal(c.Source, []string{"saved"}) { // sets can be saved without a configuration
+		hosts = s.hosts
+		if _, err := s.open(ctx); err != nil {
+			return render.Result{}, err
+		}
+	}
+	site, nodes, err := hosts(ctx, c.Node)
 	if errors.Is(err, errNoNodes) {
 		groups, err := s.opened.Groups(ctx, c.Source...)
 		return unlessNothing(groups, err, view.Groups)

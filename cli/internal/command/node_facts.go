@@ -86,6 +86,9 @@ func (c *nodeFacts) Read(ctx context.Context, s *session) (render.Result, error)
 		result = c.showDifferences(s, results, baseline)
 	} else {
 		result = c.showValues(s, results)
+		result.Groups = view.NodesOfGroups(fanout.GroupBy(results, func(r fanout.Result[check.Facts]) string {
+			return fmt.Sprintf("%t %q", r.Err == nil, r.Value.Values)
+		}))
 	}
 	result.Outcomes = results.Errors()
 	return result, results.Err()

@@ -3,20 +3,20 @@ package command
 import (
 	"context"
 	"io"
-	"strconv"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
-	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/textfile"
 )
 
 type nodeSelect struct {
-	Sets   []string `arg:"" optional:"" name:"set" help:"Node sets, which are joined; - reads them from stdin"`
-	Expand bool     `xor:"form" help:"Print one name a line"`
-	Count  bool     `xor:"form" help:"Print how many there are"`
+	Sets []string `arg:"" optional:"" name:"set" help:"Node sets, which are joined; - reads them from stdin"`
+	formFlags
+	partFlags
+	Save   nonBlank `xor:"parts" placeholder:"NAME" help:"Store the nodes as @saved:NAME; replacing a set needs --force"`
+	Forget nonBlank `placeholder:"NAME" help:"Remove @saved:NAME"`
 }
 
 func (*nodeSelect) Help() string {
@@ -26,10 +26,15 @@ from left to right. A # starts a comment. No configuration is needed.`
 
 func (*nodeSelect) Examples() string {
 	return `clusterctl node select exe1 exe2 exe3 exe7
-clusterctl node select '@compute!exe[5-8]' --count`
+clusterctl node select '@compute!exe[5-8]' --count
+clusterctl node select @compute --split 4
+clusterctl node select '@reason:*ECC*' --save bad-memory`
 }
 
 func (c *nodeSelect) Read(ctx context.Context, s *session) (render.Result, error) {
+	if c.Forget != "" {
+		return s.forgetSet(ctx, string(c.Forget))
+	}
 	expressions, err := c.expressions(s)
 	if err != nil {
 		return render.Result{}, err
@@ -50,7 +55,7 @@ func (c *nodeSelect) Read(ctx context.Context, s *session) (render.Result, error
 	if err != nil {
 		return render.Result{}, err
 	}
-	return c.show(ctx, nodes), nil
+	return c.finish(ctx, s, site, nodes)
 }
 
 // expressions returns the arguments, or else the one set of -n or CLUSTERCTL_NODES.
@@ -89,19 +94,24 @@ func (*nodeSelect) resolve(ctx context.Context, s *session, site *cluster.Cluste
 	return nodes, withSelectionHint(err)
 }
 
-func (c *nodeSelect) show(ctx context.Context, nodes nodeset.Set) render.Result {
-	withNames := !c.Count
-	text := func(p *render.Printer) {
-		switch {
-		case c.Count:
-			p.Line(strconv.Itoa(nodes.Len()))
-		case c.Expand:
-			p.Names(ctx, nodes)
-		default:
-			p.Folded(nodes)
-		}
+// finish narrows, divides, saves and shows the nodes. Saving comes after all that may be refused.
+func (c *nodeSelect) finish(ctx context.Context, s *session, site *cluster.Cluster, selected nodeset.Set) (render.Result, error) {
+	nodes, err := c.narrow(selected)
+	if err != nil {
+		return render.Result{}, err
 	}
-	return render.Result{Value: view.NewSelection(nodes, withNames), Nodes: &nodes, Text: text}
+	parts, err := c.divide(nodes)
+	if err != nil {
+		return render.Result{}, err
+	}
+	write, err := c.writer(ctx, s, site, nodes, c.divides())
+	if err == nil && c.Save != "" {
+		err = s.saveSet(ctx, site, string(c.Save), nodes)
+	}
+	if err != nil {
+		return render.Result{}, err
+	}
+	return c.show(ctx, nodes, parts, c.divides(), write), nil
 }
 
 func readNames(stdin io.Reader) (string, error) { return textfile.Read(stdin, "stdin") }

@@ -119,6 +119,9 @@ func (s *session) once(ctx context.Context) (class fault.Class, stdoutClosed boo
 	partCtx, stopParts := withGracePeriod(ctx)
 	defer stopParts()
 	result, err := s.dispatch(workCtx, func(part render.Result) { out.Part(partCtx, part) })
+	if cause, isEmpty := errors.AsType[allowedEmpty](err); isEmpty {
+		result, err = s.nothingToDo(cause), nil
+	}
 	s.remember(result)
 
 	// The grace period begins anew, since cleaning up after an interrupt may have used it up.

@@ -14,7 +14,7 @@ import (
 // also stands for the commands below it.
 var withoutOutcomes = []string{
 	"node select", "node list", "node describe", "node attrs", "node groups", "node fqdn",
-	"history", "hostkey list", "dhcp", "cinc shell",
+	"node history", "history", "hostkey list", "dhcp", "cinc shell",
 	"slurm node list", "slurm node reasons", "slurm job", "slurm reservation",
 }
 
@@ -36,7 +36,7 @@ func (s *session) remember(result render.Result) {
 	}
 	s.remembered = true
 	description := strings.TrimSpace(s.name() + " " + s.subject)
-	if err := s.opened.Remember(description, result.Outcomes, result.Changed); err != nil {
+	if err := s.opened.RememberGrouped(description, result.Outcomes, result.Changed, result.Groups); err != nil {
 		s.note("@last will not know of this command: %v", err)
 	}
 }

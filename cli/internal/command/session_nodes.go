@@ -123,6 +123,9 @@ func (s *session) selectHosts(ctx context.Context, site *cluster.Cluster, expr s
 		choose = site.SelectHostsToRead
 	}
 	nodes, err := choose(ctx, expr, s.exclusions()...)
+	if s.AllowEmpty && errors.Is(err, cluster.ErrEmptySelection) {
+		return nodes, allowedEmpty{err}
+	}
 	return nodes, withSelectionHint(err)
 }
 

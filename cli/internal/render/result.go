@@ -27,6 +27,8 @@ type Result struct {
 	// host that the command worked on, which is nil for success.
 	Outcomes iter.Seq2[string, error]
 	Changed  nodeset.Set
+	// Groups are the nodes with equal output, for @last:odd. It is nil unless the output is grouped.
+	Groups []nodeset.Set
 }
 
 // Lines returns a result that shows a list of lines.

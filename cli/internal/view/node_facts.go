@@ -33,7 +33,9 @@ func Facts(comparisons []check.Comparison) render.Result {
 	rows := []Fact{}
 	table := render.NewTable("FACT", "VALUE", "+COUNT", "NODES")
 	for _, c := range comparisons {
-		add := func(value string, nodes nodeset.Set) { table.Add(c.Name, value, strconv.Itoa(nodes.Len()), nodes.String()) }
+		add := func(value string, nodes nodeset.Set) {
+			table.Add(c.Name, value, strconv.Itoa(nodes.Len()), nodes.String())
+		}
 		row := Fact{Name: c.Name, Values: []Variant{}}
 		for _, v := range c.Values {
 			row.Values = append(row.Values, Variant{Value: v.Value, Nodes: v.Nodes, Count: v.Nodes.Len()})

@@ -2,6 +2,7 @@ package view
 
 import (
 	"strconv"
+	"time"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -50,18 +51,24 @@ type NodeGroup struct {
 	Source string `json:"source"`
 	Group  string `json:"group"`
 	Members
+	SavedBy string    `json:"savedBy,omitempty"`
+	SavedAt time.Time `json:"savedAt,omitzero"`
+	Note    string    `json:"note,omitempty"`
 }
 
 func (g NodeGroup) cells(row *render.Row) {
 	row.Cell("SOURCE", g.Source)
 	row.Cell("GROUP", g.Group)
 	g.addCells(row)
+	row.Cell("SAVED BY?", g.SavedBy)
+	row.Cell("SAVED AT?", textIf(!g.SavedAt.IsZero(), localTime(g.SavedAt)))
+	row.Cell("NOTE?", g.Note)
 }
 
 // Groups is the result of node groups.
 func Groups(groups []cluster.Group) render.Result {
 	rows := convert(groups, func(g cluster.Group) NodeGroup {
-		return NodeGroup{Source: g.Source, Group: g.Name, Members: membersOf(g.Nodes)}
+		return NodeGroup{Source: g.Source, Group: g.Name, Members: membersOf(g.Nodes), SavedBy: g.SavedBy, SavedAt: g.SavedAt, Note: g.Note}
 	})
 	result := list(rows)
 	result.Nodes = unionOf(rows, func(g NodeGroup) nodeset.Set { return g.NodeSet })

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -14,6 +15,13 @@ type Selection struct {
 	NodeSet nodeset.Set `json:"nodeset"`
 	Count   int         `json:"count"`
 	Nodes   *names      `json:"nodes,omitempty"`
+	// Text is the set as --regroup or --slurm writes it.
+	Text string `json:"text,omitempty"`
+}
+
+// NodesOfGroups returns the nodes of each group, for @last:odd.
+func NodesOfGroups[T any](groups []fanout.Group[T]) []nodeset.Set {
+	return convert(groups, func(g fanout.Group[T]) nodeset.Set { return g.Nodes })
 }
 
 // NewSelection returns the JSON of a set. The JSON lists every name only if listed is set.
