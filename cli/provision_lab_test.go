@@ -64,15 +64,29 @@ func TestReinstallInLab(t *testing.T) {
 			strings.Fields(labText(t, "hostkey.pub"))[1], key()), labText(t, "known_hosts"))
 		assert.Equal(t, "exe0002: "+secret+"exe0002: 400 root\n",
 			ok("exec", "exe0002", "-r", "--script", "cat /etc/munge/munge.key; stat -c '%a %U' /etc/munge/munge.key"))
-		assert.Equal(t, "10.77.0.11 []\n", ok("boot", "status", "exe0002", "-o", `jq=.[] | "\(.address) [\(.once)]"`))
 	}
 
 	ok("provision", "reinstall", "exe0002", "--dry-run")
 	assert.Empty(t, bmcLog("exe0002"))
 	reinstall()
+	assert.Equal(t, "10.77.0.11 []\n", ok("boot", "status", "exe0002", "-o", `jq=.[] | "\(.address) [\(.once)]"`))
 	assert.Equal(t, "boot pxe\npower 1\n", bmcLog("exe0002"))
 	assert.Contains(t, labText(t, "pxe/dnsmasq.log"), "DHCPACK(tap0) 10.77.0.11")
-	reinstall() // now from a running system
+
+	// The second time it is a running system, and the site has only a provisioner of its own.
+	withLinks := l
+	link := lab.Path("pxe/boot/10.77.0.11")
+	l = l.set("services.pxesrv.role=", "services.dhcp.role=", "services.boot.role=login",
+		fmt.Sprintf(`services.boot.arm=[sh, -c, 'test "$0" = exe0002 && ln -s "$1" %s', $NODES, %s]`, link, lab.Path("pxe/$IMAGE")),
+		fmt.Sprintf("services.boot.disarm=[sh, -c, 'rm -f %s', $NODES]", link),
+		fmt.Sprintf("services.boot.status=[sh, -c, 'test ! -L %s || echo exe0002']", link),
+		fmt.Sprintf("services.configure={role: local, command: [ln, -s, $NODES, %s]}", lab.Path("configured")))
+	reinstall()
+	assert.Regexp(t, `exe0002 +no`, ok("boot", "status", "exe0002"))
+	configured, err := os.Readlink(lab.Path("configured"))
+	require.NoError(t, err)
+	assert.Equal(t, "exe0002", configured)
+	l = withLinks
 	assert.Equal(t, "boot pxe\npower 1\nboot pxe\nreset 1\n", bmcLog("exe0002"))
 	assert.Equal(t, strings.Repeat("10.77.0.11 was served "+lab.Path("pxe/install.ipxe")+"\n", 2), ok("boot", "log"))
 	assert.Regexp(t, `exe0002 +On +ok +\d`, ok("provision", "status", "exe0002"))

@@ -87,7 +87,7 @@ func (c *Cluster) DisarmCommands(nodes nodeset.Set) string {
 type supersededPXE struct{ provision.Booter }
 
 func (s supersededPXE) DisarmCommand(nodes nodeset.Set) string {
-	return s.Booter.DisarmCommand(nodes) + " --set services.boot=null"
+	return s.Booter.DisarmCommand(nodes) + " --set services.boot.role="
 }
 
 // booters returns the site's boot services that keep links, for nodes whose addresses are known.

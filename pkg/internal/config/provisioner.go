@@ -3,6 +3,7 @@ package config
 import (
 	"strings"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 	"github.com/clusterctl/clusterctl/provision"
 )
 
@@ -63,9 +64,16 @@ func (r *Resolved) resolveLocalPaths(base *pathBase) {
 	}
 }
 
+// hasRoleKey reports whether a service's role is written. An empty role switches the service off,
+// whereas one that is left out has been forgotten.
+func (c *checker) hasRoleKey(service string) bool {
+	return c.Tree.Get("services", service, "role") != nil
+}
+
 func (c *checker) checkBoot() {
 	boot := c.Services.Boot
-	if boot.Role == "" && boot.Arm == nil && boot.Disarm == nil && boot.Status == nil {
+	hasCommands := boot.Arm != nil || boot.Disarm != nil || boot.Status != nil
+	if boot.Role == "" && (!hasCommands || c.hasRoleKey("boot")) {
 		return
 	}
 	if boot.Role == "" {
@@ -82,7 +90,7 @@ func (c *checker) checkConfigure() {
 	configure := c.Services.Configure
 	path := keyPath{"services", "configure"}
 	ways := countTrue(configure.Ansible != nil, len(configure.Command) > 0)
-	if configure.Role == "" && ways == 0 {
+	if configure.Role == "" && (ways == 0 || c.hasRoleKey("configure")) {
 		return
 	}
 	if configure.Role == "" {
@@ -113,6 +121,9 @@ func (c *checker) checkAnsible(path keyPath, ansible *Ansible) {
 }
 
 func (c *checker) checkTemplate(path keyPath, template provision.Template, use provision.TemplateUse) {
+	if written := c.Tree.Get(path...); written != nil && written.Kind != yamltree.List && written.Kind != yamltree.Null {
+		return // the decoder has reported that
+	}
 	if err := template.Check(use); err != nil {
 		c.fail(path, "%v", err)
 	}
