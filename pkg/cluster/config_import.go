@@ -3,7 +3,11 @@ package cluster
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
@@ -38,6 +42,14 @@ func ImportCSV(r io.Reader, file, name string) (Import, error) {
 	return importFile(r, file, name, importer.CSV)
 }
 
+// ImportAnsible reads the JSON that ansible-inventory --list prints. Variables become
+// addresses and attributes, but for secrets, templates and Ansible's own settings. Each
+// group becomes an attribute with the value "true", and a comment at the end of the
+// YAML has the groups as a source. The arguments are those of [ImportGenders].
+func ImportAnsible(r io.Reader, file, name string) (Import, error) {
+	return importFile(r, file, name, importer.Ansible)
+}
+
 // importFile reads a file, and has parse turn its text into entries.
 func importFile(r io.Reader, file, name string, parse func(file, text string) *importer.Result) (Import, error) {
 	text, err := textfile.Read(r, file)
@@ -53,7 +65,23 @@ func importFile(r io.Reader, file, name string, parse func(file, text string) *i
 	}
 	imported, err := importEntries(name, read.Entries, read.Problems)
 	imported.Notes = read.Notes
+	if err == nil && len(read.Groups) > 0 {
+		imported.YAML += groupsComment(read.Groups)
+		imported.Notes = append(imported.Notes, "to select the groups as @NAME, copy the comment at the end into your Cluster")
+	}
 	return imported, err
+}
+
+// groupsComment returns a static source with the groups, as a comment. Sources belong to
+// a Cluster, so a NodeInventory cannot hold them.
+func groupsComment(groups map[string]nodeset.Set) string {
+	var comment strings.Builder
+	comment.WriteString("# The groups, for the spec of your Cluster:\n")
+	comment.WriteString("#  groups:\n#    sources:\n#      imported:\n#        static:\n")
+	for _, name := range slices.Sorted(maps.Keys(groups)) {
+		fmt.Fprintf(&comment, "#          %s: %s\n", config.Quote(name), config.Quote(groups[name].String()))
+	}
+	return comment.String()
 }
 
 // importEntries checks entries as the loader would, and folds them. Its error

@@ -117,6 +117,8 @@ var agentReads = map[string]agentRule{
 	"config validate":       takesNothing,
 	"config import genders": readsAFile,
 	"config import csv":     readsAFile,
+	"config import ansible": readsAFile,
+	"config export":         {allow: "FORMAT SET"},
 	"config import slurm":   {allow: "--name"},
 	"doctor":                {allow: "--remote"},
 

@@ -155,7 +155,7 @@ func TestAgentRunsEveryReadAndNothingElse(t *testing.T) {
 		}
 		assert.Contains(t, read(append(pathOf(node), "--help")...).Output, "Usage: clusterctl "+name)
 	}
-	assert.Subset(t, []string{"help", "completion", "config import csv", "config import genders", "node wait"}, withheld)
+	assert.Subset(t, []string{"help", "completion", "config import ansible", "config import csv", "config import genders", "node wait"}, withheld)
 	assert.Empty(t, site.Changes())
 }
 

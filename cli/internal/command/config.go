@@ -9,4 +9,5 @@ type configCommands struct {
 	Contexts   configContexts   `cmd:"" help:"List the contexts"`
 	UseContext configUseContext `cmd:"" help:"Make a context the current one"`
 	Import     configImport     `cmd:"" help:"Print a NodeInventory made from what a site already has"`
+	Export     configExport     `cmd:"" help:"Print the inventory as the file of another program"`
 }

@@ -18,6 +18,7 @@ import (
 type configImport struct {
 	Genders importGenders `cmd:"" help:"Print a NodeInventory made from a genders file"`
 	CSV     importCSV     `cmd:"" name:"csv" help:"Print a NodeInventory made from a spreadsheet's CSV file"`
+	Ansible importAnsible `cmd:"" help:"Print a NodeInventory made from the JSON of ansible-inventory --list"`
 	Slurm   importSlurm   `cmd:"" help:"Print a NodeInventory made from the nodes that Slurm lists"`
 }
 
@@ -33,7 +34,7 @@ type importedFile struct {
 	importName
 }
 
-// An importParser is cluster.ImportCSV or cluster.ImportGenders.
+// An importParser is cluster.ImportCSV, cluster.ImportGenders or cluster.ImportAnsible.
 type importParser func(r io.Reader, file, name string) (cluster.Import, error)
 
 // read imports the file. A named file is read like stdin too, since it may be a pipe that hangs.
@@ -100,4 +101,20 @@ func (*importCSV) Examples() string {
 
 func (c *importCSV) Read(ctx context.Context, s *session) (render.Result, error) {
 	return c.read(ctx, s, cluster.ImportCSV)
+}
+
+type importAnsible struct{ importedFile }
+
+func (*importAnsible) Help() string {
+	return `Make the file with: ansible-inventory -i INVENTORY --list. Variables become addresses and attributes,
+and each group an attribute with the value "true". Secrets, templates and Ansible's own settings are
+left out and named.`
+}
+
+func (*importAnsible) Examples() string {
+	return "clusterctl config import ansible hosts.json > inventory.yaml"
+}
+
+func (c *importAnsible) Read(ctx context.Context, s *session) (render.Result, error) {
+	return c.read(ctx, s, cluster.ImportAnsible)
 }

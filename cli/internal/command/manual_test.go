@@ -59,6 +59,7 @@ var readersFiles = map[string]string{
 	"conf.d/app.conf": "threads = 4\n",
 	"image.sqsh":      "hsqs",
 	"assets.csv":      "node,rack\nexe0001,r01\n",
+	"hosts.json":      `{"_meta": {}, "gpu": {"hosts": ["exe1"]}}`,
 	"genders":         "exe[1-4] compute\n",
 }
 

@@ -198,3 +198,13 @@ func Import(inventory cluster.Import) render.Result {
 		},
 	}
 }
+
+// Export shows the file of another program.
+func Export(export cluster.Export) render.Result {
+	return render.Result{
+		Value: export,
+		Text: func(p *render.Printer) {
+			p.Copy("", strings.NewReader(export.Text))
+		},
+	}
+}

@@ -68,3 +68,9 @@ func importReadsBack(t *testing.T, read func(file, text string) *Result, text st
 		assert.Equal(t, want.Node(node).Attributes, attributes, written)
 	}
 }
+
+func FuzzAnsible(f *testing.F) {
+	f.Add(`{"_meta": {"hostvars": {"N1": {"ansible_host": "192.0.2.1", "macs": ["02:00:00:00:00:01"], "a": {"__ansible_unsafe": "{{"}}}},
+		"all": {"children": ["gpu"]}, "gpu": {"hosts": ["N1", "n2"], "children": ["gpu"]}}`)
+	f.Fuzz(func(t *testing.T, text string) { importReadsBack(t, Ansible, text) })
+}

@@ -24,6 +24,8 @@ type Result struct {
 	Entries  []config.NodeEntry
 	Notes    []string
 	Problems config.Problems
+	// Groups are those of a file that has groups beside its attributes.
+	Groups map[string]nodeset.Set
 
 	noted  map[string]bool
 	claims map[string][]claim // by key
@@ -31,7 +33,7 @@ type Result struct {
 	spellings map[spellingKey][]valueOnLine
 }
 
-// CheckText refuses what [CSV] and [Genders] cannot read: anything but UTF-8.
+// CheckText refuses what no importer can read: anything but UTF-8.
 func CheckText(file, text string) error {
 	const xlsxStart, xlsStart = "PK\x03\x04", "\xd0\xcf\x11\xe0"
 	if strings.HasPrefix(text, xlsxStart) || strings.HasPrefix(text, xlsStart) {
