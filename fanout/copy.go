@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"sync"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -21,7 +22,7 @@ func Upload(
 		return nil, err
 	}
 	o.Name = cmp.Or(o.Name, "upload")
-	results := Map(ctx, nodes, o, func(ctx context.Context, node string) (transport.Transfer, error) {
+	results := mapTransfers(ctx, nodes, o, func(ctx context.Context, node string) (transport.Transfer, error) {
 		return send(ctx, targetOf(target, node))
 	})
 	return results, results.Err()
@@ -37,7 +38,7 @@ func Download(
 		return nil, err
 	}
 	o.Name = cmp.Or(o.Name, "download")
-	results := Map(ctx, nodes, o, func(ctx context.Context, node string) (transport.Transfer, error) {
+	results := mapTransfers(ctx, nodes, o, func(ctx context.Context, node string) (transport.Transfer, error) {
 		if !filepath.IsLocal(node) {
 			return transport.Transfer{}, fault.Errorf(fault.Usage, "%q cannot name a directory", node)
 		}
@@ -48,6 +49,32 @@ func Download(
 		return copier.Download(ctx, targetOf(target, node), ofNode)
 	})
 	return results, results.Err()
+}
+
+// DownloadEach gives each node a download of its own. The caller has to keep their
+// destinations apart. The rest is as for [Upload].
+func DownloadEach(
+	ctx context.Context, copier transport.Copier, nodes nodeset.Set, target func(node string) transport.Target,
+	o Options, byNode map[string]transport.Download,
+) (Results[transport.Transfer], error) {
+	o.Name = cmp.Or(o.Name, "download")
+	results := mapTransfers(ctx, nodes, o, func(ctx context.Context, node string) (transport.Transfer, error) {
+		return copier.Download(ctx, targetOf(target, node), byNode[node])
+	})
+	return results, results.Err()
+}
+
+// mapTransfers is [Map] for copies. Nodes that report the same change share its texts in memory.
+func mapTransfers(ctx context.Context, nodes nodeset.Set, o Options, f Func[transport.Transfer]) Results[transport.Transfer] {
+	var seen sync.Map
+	return Map(ctx, nodes, o, func(ctx context.Context, node string) (transport.Transfer, error) {
+		done, err := f(ctx, node)
+		for i, change := range done.Changes {
+			first, _ := seen.LoadOrStore(change, change)
+			done.Changes[i] = first.(transport.Change)
+		}
+		return done, err
+	})
 }
 
 // targetOf calls the caller's target function, which may be nil or leave the name empty.

@@ -31,6 +31,8 @@ type Job struct {
 	Options
 	// Argv is the program and its arguments, as in [transport.Command].
 	Argv []string
+	// ArgvOf, if set, gives each node a command of its own, in the place of Argv.
+	ArgvOf func(node string) []string
 	// Glob expands patterns on the node, as in [transport.Command].
 	Glob bool
 	// RunToEnd keeps a change from being cut short, as in [transport.Command].

@@ -34,7 +34,7 @@ func (e *executor) run(ctx context.Context, node string) (Execution, error) {
 		return execution, fault.Mark(err, fault.ErrNotSent)
 	}
 
-	exit, err := e.runIfAdmitted(ctx, node, execution.Target, e.command(stdout, stderr))
+	exit, err := e.runIfAdmitted(ctx, node, execution.Target, e.command(node, stdout, stderr))
 	switch {
 	case err == nil:
 		span.SetExit(exit)
@@ -59,7 +59,7 @@ func (e *executor) newExecution(node string) Execution {
 }
 
 // command returns the job as the command for one node.
-func (e *executor) command(stdout, stderr io.Writer) transport.Command {
+func (e *executor) command(node string, stdout, stderr io.Writer) transport.Command {
 	command := transport.Command{
 		Argv:     e.job.Argv,
 		Glob:     e.job.Glob,
@@ -67,6 +67,9 @@ func (e *executor) command(stdout, stderr io.Writer) transport.Command {
 		Stderr:   stderr,
 		Timeout:  e.job.Timeout,
 		RunToEnd: e.job.RunToEnd,
+	}
+	if e.job.ArgvOf != nil {
+		command.Argv = e.job.ArgvOf(node)
 	}
 	if len(e.job.Stdin) > 0 {
 		command.Stdin = bytes.NewReader(e.job.Stdin)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -16,6 +17,7 @@ type Transfers = fanout.Results[transport.Transfer]
 
 // PlanUpload plans to send files, having checked that they can be read. Options are
 // as for [Cluster.PlanExec], but with no Timeout a node's transfer ends only if it stalls.
+// For paths of each node's own, set [Access.Template], since DestOf is replaced.
 func (c *Cluster) PlanUpload(
 	ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, u transport.Upload,
 ) (*change.Plan[Transfers], error) {
@@ -23,10 +25,20 @@ func (c *Cluster) PlanUpload(
 		return nil, err
 	}
 	u.Sources = slices.Clone(u.Sources) // so that what is sent is what was previewed
+	u.DestOf = nil
 	prepare := func(ctx context.Context, nodes nodeset.Set) (change.Work[Transfers], error) {
-		work := c.copyWork(nodes, a, u.Sources, u.Dest)
+		given := copyPaths{sources: u.Sources, dest: u.Dest}
+		byNode, err := c.fillPaths(nodes, a, given, toNodes)
+		work := c.copyWork(nodes, a, given, byNode)
+		if err != nil {
+			return work, err
+		}
 		work.Do = func(ctx context.Context) (Transfers, error) { return c.upload(ctx, nodes, a, o, u) }
-		if _, err := c.ssh.Uploader(ctx, u); err != nil {
+		groups, err := uploadGroups(nodes, a, u, byNode)
+		if err != nil {
+			return work, err
+		}
+		if _, err := uploaders(ctx, c.ssh, groups); err != nil {
 			return work, err
 		}
 		return work, c.checkHooks(ctx, a)
@@ -45,6 +57,7 @@ func (c *Cluster) CompareUpload(
 		return nil, err
 	}
 	u.Compare = true
+	u.DestOf = nil
 	o.Name = "compare"
 	return c.upload(ctx, nodes, a, o, u)
 }
@@ -53,10 +66,19 @@ func (c *Cluster) upload(
 	ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, u transport.Upload,
 ) (Transfers, error) {
 	u.StallTimeout = c.stallTimeout(u.StallTimeout)
-	if !a.ViaSlurm {
-		return fanout.Upload(ctx, runner{cluster: c}, nodes, c.targets(a), c.copyLimits(o, a), u)
+	byNode, err := c.fillPaths(nodes, a, copyPaths{sources: u.Sources, dest: u.Dest}, toNodes)
+	if err != nil {
+		return nil, err
 	}
-	done, err := c.uploadViaSlurm(ctx, nodes, a, o, u)
+	groups, err := uploadGroups(nodes, a, u, byNode)
+	if err != nil {
+		return nil, err
+	}
+	if !a.ViaSlurm {
+		copier := nodeCopier{runner: runner{cluster: c}, groups: groups}
+		return fanout.Upload(ctx, copier, nodes, c.targets(a), c.copyLimits(o, a), u)
+	}
+	done, err := c.uploadGroupsViaSlurm(ctx, nodes, a, o, groups)
 	if err != nil {
 		return nil, err
 	}
@@ -65,6 +87,9 @@ func (c *Cluster) upload(
 
 // PlanDownload plans to fetch files, as [fanout.Download] does. That changes no
 // node, so no host is protected from it and it is not audited.
+//
+// With [Access.Template], a Dest that has placeholders gets no directory for each node.
+// The plan is then refused unless each node has a destination apart from all others.
 func (c *Cluster) PlanDownload(
 	ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, d transport.Download,
 ) (*change.Plan[Transfers], error) {
@@ -75,12 +100,18 @@ func (c *Cluster) PlanDownload(
 
 	d.Sources = slices.Clone(d.Sources) // so that what is fetched is what was previewed
 	prepare := func(_ context.Context, nodes nodeset.Set) (change.Work[Transfers], error) {
-		work := c.copyWork(nodes, a, d.Sources, d.Dest)
-		work.Do = func(ctx context.Context) (Transfers, error) { return c.download(ctx, nodes, a, o, d) }
-		if err := a.check(); err != nil {
+		given := copyPaths{sources: d.Sources, dest: d.Dest}
+		byNode, err := c.fillPaths(nodes, a, given, fromNodes)
+		work := c.copyWork(nodes, a, given, byNode)
+		if err := cmp.Or(err, a.check()); err != nil {
 			return work, err
 		}
-		return work, d.Check(nodes.Len())
+		work.Do = func(ctx context.Context) (Transfers, error) { return c.download(ctx, nodes, a, o, d) }
+		if byNode == nil {
+			return work, d.Check(nodes.Len())
+		}
+		_, err = nodeDownloads(nodes, d, byNode)
+		return work, err
 	}
 	return change.Prepare(ctx, gate, change.Request{Verb: "download files from", Nodes: nodes}, prepare)
 }
@@ -98,7 +129,19 @@ func (c *Cluster) download(
 	ctx context.Context, nodes nodeset.Set, a Access, o fanout.Options, d transport.Download,
 ) (Transfers, error) {
 	d.StallTimeout = c.stallTimeout(d.StallTimeout)
-	return fanout.Download(ctx, runner{cluster: c}, nodes, c.targets(a), c.copyLimits(o, a), d)
+	o = c.copyLimits(o, a)
+	byNode, err := c.fillPaths(nodes, a, copyPaths{sources: d.Sources, dest: d.Dest}, fromNodes)
+	if err != nil {
+		return nil, err
+	}
+	if byNode == nil {
+		return fanout.Download(ctx, runner{cluster: c}, nodes, c.targets(a), o, d)
+	}
+	downloads, err := nodeDownloads(nodes, d, byNode)
+	if err != nil {
+		return nil, err
+	}
+	return fanout.DownloadEach(ctx, runner{cluster: c}, nodes, c.targets(a), o, downloads)
 }
 
 // copyLimits fills in the fan-out. It adds no timeout: unless the caller has given
@@ -115,10 +158,13 @@ func (c *Cluster) copyLimits(o fanout.Options, a Access) fanout.Options {
 }
 
 // copyWork returns the preview of a copy in either direction. The caller sets Do.
-func (c *Cluster) copyWork(nodes nodeset.Set, a Access, sources []string, dest string) change.Work[Transfers] {
-	text := transport.Quote(sources...) + " to " + dest
+func (c *Cluster) copyWork(nodes nodeset.Set, a Access, given copyPaths, byNode map[string]copyPaths) change.Work[Transfers] {
 	work := change.Work[Transfers]{
-		Actions: []change.Action{{Nodes: nodes, Via: c.describe(a), Text: text}},
+		Actions: []change.Action{{Nodes: nodes, Via: c.describe(a), Text: given.String()}},
+	}
+	if byNode != nil {
+		textOf := func(node string) string { return byNode[node].String() }
+		work.Actions = templateActions(nodes, c.describe(a), given.String(), textOf)
 	}
 	// Whoever has put a wrapper in place of scp must not count on it.
 	if scp := c.settings.SSH.SCPBinary; scp != "scp" {

@@ -36,6 +36,9 @@ type executions = fanout.Results[fanout.Execution]
 // A command that visibly takes a node down, such as reboot, must pass the site's
 // [Cluster.Checks]. A command that visibly writes its stdin to a file is refused with an
 // [*EmptyStdinError] if Stdin is nil; an empty slice passes.
+//
+// To run a script file, give the Argv of a [shellcmd.File]. For a command of each node's own,
+// set [Access.Template], since the job's ArgvOf is replaced too.
 func (c *Cluster) PlanExec(ctx context.Context, nodes nodeset.Set, a Access, job fanout.Job) (*ExecPlan, error) {
 	return c.PlanExecWith(ctx, nodes, a, job, c.Checks())
 }
@@ -45,8 +48,13 @@ func (c *Cluster) PlanExecWith(
 	ctx context.Context, nodes nodeset.Set, a Access, job fanout.Job, checks change.Checks,
 ) (*ExecPlan, error) {
 	job.Argv = slices.Clone(job.Argv) // so that what runs is what was previewed
+	job.ArgvOf = nil
+	job.Timeout = c.commandTimeout(job.Timeout)
 	if len(job.Argv) > 0 && transport.OnlyReads(job.Argv[0]) {
 		job.Glob = true
+	}
+	if _, isFile := shellcmd.FileOf(job.Argv); isFile && job.Glob {
+		return nil, usagef("the arguments of a script file are not expanded; let the script expand its patterns")
 	}
 	if err := c.checkJob(a, job); err != nil {
 		return nil, err
@@ -69,17 +77,18 @@ func (c *Cluster) prepareExec(
 	if err := c.checkHooks(ctx, a); err != nil {
 		return work, err
 	}
-	guard, err := guardJob(ctx, checks, nodes, job)
+	commands, err := c.commandsOf(nodes, a, job)
 	if err != nil {
 		return work, err
 	}
-	job.Admit = admitEach(guard)
-
-	text := transport.Quote(job.Argv...)
-	if job.Stdin != nil {
-		text += fmt.Sprintf(" (%d bytes on stdin)", len(job.Stdin))
+	guard, err := commands.guard(ctx, checks)
+	if err != nil {
+		return work, err
 	}
-	work.Actions = []change.Action{{Nodes: nodes, Via: c.describe(a), Text: text}}
+	job = commands.job()
+	job.Admit = admitEach(guard, commands.takenDown)
+
+	work.Actions = commands.actions(c.describe(a))
 	work.Notes, work.Unchecked = guard.Report()
 	work.Do = func(ctx context.Context) (executions, error) {
 		done := c.exec(ctx, nodes, a, job)
@@ -88,13 +97,10 @@ func (c *Cluster) prepareExec(
 	return work, nil
 }
 
-// exec runs a job over ssh, or through Slurm.
+// exec runs a job over ssh, through Slurm, or on this machine.
 func (c *Cluster) exec(ctx context.Context, nodes nodeset.Set, a Access, job fanout.Job) executions {
-	job.Timeout = c.commandTimeout(job.Timeout)
-	// A command ends when it writes to a closed connection. That suits tail -f, but would
-	// cut a change short.
-	if job.Timeout == 0 && !shellcmd.OnlyObserves(job.Argv) {
-		job.RunToEnd = true
+	if a.Local {
+		return c.execLocally(ctx, nodes, a, job)
 	}
 	if a.ViaSlurm {
 		return c.execViaSlurm(ctx, nodes, a, job, func(w io.Writer) error {
@@ -120,19 +126,41 @@ func (e *EmptyStdinError) Error() string {
 
 // checkJob refuses a job that is wrong whatever its nodes are.
 func (c *Cluster) checkJob(a Access, job fanout.Job) error {
-	if err := c.checkRelayable(a); err != nil {
+	checkAccess := c.checkRelayable
+	if a.Local {
+		checkAccess = c.checkLocal
+	}
+	if err := checkAccess(a); err != nil {
 		return err
 	}
-	command := transport.Command{Argv: job.Argv, Glob: job.Glob, StdinSize: int64(len(job.Stdin))}
-	if err := command.Check(); err != nil {
+	if err := checkCommand(job, job.Argv); err != nil {
+		return err
+	}
+	return checkOutputDir(job.Dir)
+}
+
+// checkCommand refuses a command that cannot be sent, or that lacks its input.
+func checkCommand(job fanout.Job, argv []string) error {
+	sent := argv
+	if file, isFile := shellcmd.FileOf(argv); isFile {
+		if err := checkScriptFile(file); err != nil {
+			return err
+		}
+		sent = file.ArgvForStdin()
+	}
+	if err := checkSendable(job, sent); err != nil {
 		return err
 	}
 	if job.Stdin == nil {
-		if program := shellcmd.StdinWriter(job.Argv); program != "" {
+		if program := shellcmd.StdinWriter(argv); program != "" {
 			return fault.Wrap(fault.Usage, &EmptyStdinError{Program: program})
 		}
 	}
-	return checkOutputDir(job.Dir)
+	return nil
+}
+
+func checkSendable(job fanout.Job, argv []string) error {
+	return transport.Command{Argv: argv, Glob: job.Glob, StdinSize: int64(len(job.Stdin))}.Check()
 }
 
 // checkOutputDir refuses a directory that can be neither written nor made. That would
@@ -154,6 +182,9 @@ func checkOutputDir(dir string) error {
 // programOf names the program of a command, without anything that could be a secret.
 // A first word with white space is a whole command line, and one with = an assignment.
 func programOf(argv []string) string {
+	if file, isFile := shellcmd.FileOf(argv); isFile {
+		return file.Name
+	}
 	words := strings.Fields(argv[0])
 	if len(words) == 0 {
 		return "nothing"
@@ -162,24 +193,15 @@ func programOf(argv []string) string {
 	return program
 }
 
-// guardJob returns the guard of a job that takes its nodes down, and nil for any other.
-func guardJob(ctx context.Context, checks change.Checks, nodes nodeset.Set, job fanout.Job) (*change.Guard, error) {
-	switch shellcmd.PowerEffect(job.Argv, job.Stdin) {
-	case shellcmd.Restart:
-		return change.NewGuard(ctx, checks, change.Restarts, nodes)
-	case shellcmd.Stop:
-		return change.NewGuard(ctx, checks, change.Stops, nodes)
-	default:
-		return nil, nil
-	}
-}
-
-// admitEach makes a guard into a [fanout.Job.Admit].
-func admitEach(guard *change.Guard) func(context.Context, string) error {
+// admitEach makes the guard of some nodes into a [fanout.Job.Admit].
+func admitEach(guard *change.Guard, guarded nodeset.Set) func(context.Context, string) error {
 	if guard == nil {
 		return nil
 	}
 	return func(ctx context.Context, node string) error {
+		if !guarded.Contains(node) {
+			return nil
+		}
 		return guard.Admit(ctx, nodeset.OfValid(node))
 	}
 }

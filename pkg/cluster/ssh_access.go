@@ -7,7 +7,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// Access says as whom to work on nodes. The zero value is the context's account.
+// Access says as whom and how to work on nodes. The zero value is the context's account.
 type Access struct {
 	User string
 	Sudo bool
@@ -15,12 +15,23 @@ type Access struct {
 	// for all nodes, where it runs as root. Sudo is then how to become root on
 	// slurm.role. Any other work refuses ViaSlurm.
 	ViaSlurm bool
+	// Template fills in the placeholders of a command, or of a copy's paths, for each node. They
+	// are {name}, {host}, {address}, {bmc}, {rack}, {attr.NAME}, and {index}, which is the node's
+	// place in the set, from 0. A value is always text, as a shellcmd.Template keeps it.
+	// A node that lacks a value refuses the whole plan.
+	Template bool
+	// Local runs a command on this machine, once for each node, and implies Template. It goes
+	// with neither User nor ViaSlurm. Any other work refuses Local.
+	Local bool
 }
 
 // check refuses an access that is unfit for work that only ssh can do.
 func (a Access) check() error {
 	if a.ViaSlurm {
 		return usagef("only commands and uploads can go through Slurm")
+	}
+	if a.Local {
+		return usagef("only commands can run on this machine")
 	}
 	if a.User == "" {
 		return nil
@@ -39,6 +50,9 @@ func (c *Cluster) describe(a Access) string {
 	}
 	if jump := c.settings.SSH.NodeJump; jump != "" {
 		via += " through " + jump
+	}
+	if a.Local {
+		via = "on " + localHost
 	}
 	if a.Sudo {
 		via += " with sudo"

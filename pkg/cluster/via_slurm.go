@@ -16,9 +16,12 @@ import (
 // ErrAccountViaSlurm marks the refusal of an [Access] that has ViaSlurm and a User other than root.
 var ErrAccountViaSlurm = errors.New("through Slurm everything runs as root")
 
+// srunsAtOnce bounds work that differs between nodes, since each node then needs an srun of its own.
+const srunsAtOnce = 8
+
 // checkRelayable is [Access.check] for work that can also go through Slurm.
 func (c *Cluster) checkRelayable(a Access) error {
-	if !a.ViaSlurm {
+	if !a.ViaSlurm || a.Local {
 		return a.check()
 	}
 	if a.User != "" && a.User != "root" {
@@ -59,6 +62,9 @@ func (c *Cluster) execViaSlurm(
 	defer srun.Wait()
 
 	job.Limit = nodes.Len()
+	if job.ArgvOf != nil {
+		job.Limit = min(job.Limit, srunsAtOnce)
+	}
 	if job.Dir != "" {
 		const filesPerNode = 2 // stdout and stderr
 		job.Limit = min(job.Limit, openfiles.ForNodes()/filesPerNode)

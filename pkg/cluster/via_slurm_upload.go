@@ -97,7 +97,7 @@ func (c *Cluster) streamViaSlurm(
 	hasStalled := fault.Of(cause) == fault.Unreachable
 	var done Transfers
 	for _, r := range results {
-		transfer, err := receiptOf(r)
+		transfer, err := receiptOf(r, sources)
 		if hasStalled && fault.Of(err) == fault.Interrupted { // the fan-out takes any cancellation for an interrupt
 			err = fault.Mark(cause, fault.Delivery(err))
 		}
@@ -107,11 +107,11 @@ func (c *Cluster) streamViaSlurm(
 }
 
 // receiptOf reads what the receiver on one node has reported.
-func receiptOf(r fanout.Result[fanout.Execution]) (transport.Transfer, error) {
+func receiptOf(r fanout.Result[fanout.Execution], sources *upload.Sources) (transport.Transfer, error) {
 	exit, exited := errors.AsType[fanout.ExitError](r.Err)
 	switch {
 	case r.Err == nil:
-		return upload.ReadReceipt(r.Value.Stdout.String())
+		return sources.ReadReceipt(r.Value.Stdout.String())
 	case exited && r.Value.Stderr.Len() > 0:
 		return transport.Transfer{}, upload.ReceiverError(int(exit), r.Value.Stderr.LastLine())
 	}

@@ -59,9 +59,12 @@ func (sh *shell) launch(program string, args []string, stdin stream) (stdout str
 	if l, ok := launchers[program]; ok {
 		return sh.runLauncher(program, l, parseLeadingOptions(args, l.valued), stdin), true
 	}
+	if isShell(program) {
+		return sh.runShell(program, args, stdin), true
+	}
 	switch program {
-	case "sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "csh", "tcsh", "fish":
-		return sh.runShell(args, stdin), true
+	case "ssh":
+		sh.runSSH(args, stdin)
 	case "su", "runuser":
 		return sh.runSu(args, stdin), true
 	case "at", "batch":
@@ -124,13 +127,19 @@ func withoutAssignments(argv []string) []string {
 	return argv
 }
 
+// shellValued are the options of a shell that take a value.
+const shellValued = "o O rcfile init-file"
+
 // runShell follows a shell whose script is an argument, or comes on stdin.
-func (sh *shell) runShell(args []string, stdin stream) stream {
-	a := parseLeadingOptions(args, "o O rcfile init-file")
+func (sh *shell) runShell(program string, args []string, stdin stream) stream {
+	a := parseLeadingOptions(args, shellValued)
 	switch {
 	case a.onlyInforms() || a.has("n"):
 		return stream{}
 	case a.has("c"):
+		if sh.found.expansions == 0 && isPOSIXShell(program) {
+			sh.found.outerScript = a.operand(0)
+		}
 		return sh.child(a.after(2)).script(a.operand(0), stdin)
 	}
 	// A script that comes from a file or from stdin may have parts that are not visible.

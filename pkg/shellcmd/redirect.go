@@ -74,6 +74,9 @@ func (sh *shell) write(file string, data stream) {
 		return
 	}
 	sh.found.mayChange = true
+	if hasMarker(data.text) && len(sh.found.written[file]) < maxScript {
+		sh.found.written[file] += data.text
+	}
 	if data.inherited && sh.found.stdinWriter == "" {
 		sh.found.stdinWriter = data.reader
 	}

@@ -43,6 +43,10 @@ func (sh *shell) child(params []string) *shell {
 // script walks through the text. It uses the statements before a syntax error,
 // since a shell runs those too.
 func (sh *shell) script(text string, stdin stream) stream {
+	isOuter := sh.found.expansions == 0 && text == sh.found.outerScript
+	if !isOuter {
+		sh.found.readAsCode(text)
+	}
 	if len(text) > 2*maxScript || !sh.found.follows(text) {
 		sh.found.mayChange = true
 		return stream{}
@@ -195,9 +199,11 @@ func (sh *shell) call(argv []string, stdin stream) stream {
 	program := path.Base(argv[0])
 	args := argv[1:]
 	if program == unknown { // a variable such as $SUDO, which may start its arguments
+		sh.noteCode(argv, program, stdin)
 		sh.found.mayChange = true
 		return sh.call(args, stdin)
 	}
+	sh.noteCode(argv, program, stdin)
 	if stdout, ok := sh.builtin(program, args, stdin); ok {
 		return stdout
 	}
@@ -205,6 +211,7 @@ func (sh *shell) call(argv []string, stdin stream) stream {
 		return stdout
 	}
 	sh.found.power = max(sh.found.power, powerOf(program, args))
+	sh.found.remotePower = max(sh.found.remotePower, remotePowerOf(program, args))
 	if !observes(program, args) {
 		sh.found.mayChange = true
 	}

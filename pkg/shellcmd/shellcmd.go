@@ -1,8 +1,11 @@
 // Package shellcmd tells from a command's text what it would visibly do, without running it.
 //
 // It follows shell syntax, and the programs that only start another, such as sudo,
-// env, timeout and sh -c. Every branch of a script counts as taken. What a script
-// file or a program does inside is not visible.
+// env, timeout and sh -c. Every branch of a script counts as taken. What a program
+// or a script on the host does inside is not visible.
+//
+// The package also makes two kinds of commands: a [File] carries a whole script, and
+// a [Template] takes values that stay text.
 package shellcmd
 
 // A Power says what a command does to the host that it runs on.
@@ -21,8 +24,12 @@ const maxScript = 1 << 20
 // PowerEffect says whether the command takes its host down. Stdin matters if the
 // command is a shell that reads its script there, and may be nil.
 func PowerEffect(argv []string, stdin []byte) Power {
-	script := string(stdin[:min(len(stdin), maxScript)])
-	return analyse(argv, stream{text: script}).power
+	return analyse(argv, scriptOn(stdin)).power
+}
+
+// scriptOn returns as much of stdin as is searched.
+func scriptOn(stdin []byte) stream {
+	return stream{text: string(stdin[:min(len(stdin), maxScript)])}
 }
 
 // StdinWriter names the program with which the command writes the stdin that it
@@ -41,6 +48,7 @@ func OnlyObserves(argv []string) bool {
 // findings is what the analysis of one command has seen so far.
 type findings struct {
 	power       Power
+	remotePower Power
 	stdinWriter string
 	// mayChange says that some part is not visible, or is not known to change nothing.
 	mayChange bool
@@ -48,11 +56,24 @@ type findings struct {
 	expansions int
 	// followed holds the functions and scripts that were followed beyond maxExpansions.
 	followed map[string]bool
+
+	// outerScript is the first script of all, if it is that of a POSIX shell's -c.
+	outerScript string
+	// code holds the other texts with markers of a [Template] that are read as code.
+	code []string
+	// evaluates says that code is made of text that is not visible.
+	evaluates bool
+	// written holds the text with markers that goes into files, by their names.
+	written map[string]string
 }
 
 // analyse walks through the command with that stdin.
 func analyse(argv []string, stdin stream) *findings {
-	found := &findings{followed: map[string]bool{}}
-	newShell(found, nil).call(argv, stdin)
+	found := &findings{followed: map[string]bool{}, written: map[string]string{}}
+	if file, isFile := FileOf(argv); isFile {
+		newShell(found, nil).file(file, stdin)
+	} else {
+		newShell(found, nil).call(argv, stdin)
+	}
 	return found
 }

@@ -21,10 +21,14 @@ func (c *Client) Uploader(
 	if err != nil {
 		return nil, err
 	}
-	work := func(ctx context.Context, h *transfer.Host) (transport.Transfer, error) {
-		return transfer.Upload(ctx, h, sources)
-	}
 	return func(ctx context.Context, t transport.Target) (transport.Transfer, error) {
+		own, err := sources.For(t)
+		if err != nil {
+			return transport.Transfer{}, err
+		}
+		work := func(ctx context.Context, h *transfer.Host) (transport.Transfer, error) {
+			return transfer.Upload(ctx, h, own)
+		}
 		return c.transfer(ctx, t, u.StallTimeout, work)
 	}, nil
 }

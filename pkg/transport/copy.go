@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"io/fs"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -23,11 +24,16 @@ func (e *HardLinkError) Error() string {
 
 // An Upload sends local files to a host. Each file appears whole or not at all.
 // A file that is replaced keeps its owner, mode, ACL and SELinux label.
+//
+// A symbolic link that Sources names is followed. One within a directory is kept as a link.
 type Upload struct {
 	// Sources are local files or directories.
 	Sources []string
 	// Dest is a directory, or the new name of a single source. It may start with ~/.
 	Dest string
+	// DestOf, if set, gives each host a destination of its own, by the name of its target.
+	// The sources are still read once. Dest must be one of these destinations.
+	DestOf func(name string) string
 	// Recursive allows directories as sources.
 	Recursive bool
 	// InPlace writes into existing files, where they cannot be replaced.
@@ -38,6 +44,8 @@ type Upload struct {
 	Owner string
 	// Compare only finds out what would change.
 	Compare bool
+	// Diff adds a [Change.Diff] to what Compare finds.
+	Diff bool
 	// StallTimeout ends a transfer in which nothing has moved for that long.
 	// Zero is [DefaultStallTimeout].
 	StallTimeout time.Duration
@@ -60,6 +68,10 @@ type Download struct {
 	InPlace bool
 	// Compare only finds out what would change.
 	Compare bool
+	// Diff adds a [Change.Diff] to what Compare finds.
+	Diff bool
+	// MakeParents makes the directories above Dest, if they are missing.
+	MakeParents bool
 	// StallTimeout is as for [Upload].
 	StallTimeout time.Duration
 }
@@ -69,6 +81,8 @@ type Transfer struct {
 	Files   int   // looked at
 	Changed int   // files and directories that were made or altered
 	Bytes   int64 // moved
+	// Changes names what a comparison has found, in the order of the paths, up to [MaxChanges].
+	Changes []Change
 }
 
 // A Copier moves files. It is safe for concurrent use. Errors are as for [Runner].
@@ -121,6 +135,8 @@ func (d Download) Check(hosts int) error {
 	return nil
 }
 
+var braceExpansion = regexp.MustCompile(`\{[^{}]*(,|\.\.)[^{}]*\}`)
+
 // checkRemotePath refuses a path that looks as if it were meant for a shell, since no
 // shell will read it.
 func checkRemotePath(path string) error {
@@ -128,10 +144,13 @@ func checkRemotePath(path string) error {
 		return fault.Errorf(fault.Usage, "the remote path is empty")
 	}
 	for _, r := range path {
-		if unicode.IsSpace(r) || unicode.IsControl(r) || strings.ContainsRune("'\"`\\$;&|<>(){}", r) {
+		if unicode.IsSpace(r) || unicode.IsControl(r) || strings.ContainsRune("'\"`\\$;&|<>()", r) {
 			return fault.Errorf(fault.Usage,
 				"the remote path %q holds %q; white space, quotes and shell syntax are not allowed there", path, r)
 		}
+	}
+	if braceExpansion.MatchString(path) {
+		return fault.Errorf(fault.Usage, "the remote path %q holds a list in braces, which is shell syntax; write each path out", path)
 	}
 	isOwnHome := path == "~" || strings.HasPrefix(path, "~/")
 	if path[0] == '~' && !isOwnHome {

@@ -19,25 +19,30 @@ type copyCommand struct {
 	Download  bool     `help:"Fetch from the nodes; from several, into DEST/NODE/"`
 	Recursive bool     `short:"R" help:"Copy directories too"`
 	reachFlags
-	Mode    nonBlank `placeholder:"MODE" help:"Give uploaded files this octal mode"`
-	Owner   nonBlank `placeholder:"USER[:GROUP]" help:"Give what is uploaded this owner"`
-	InPlace bool     `help:"Write into existing files rather than replace them, which keeps hard links"`
-	Timeout timeout  `placeholder:"D" help:"End a node's transfer after this long (default: only when it stalls)"`
-	Confirm bool     `help:"Ask first"`
+	Mode     nonBlank `placeholder:"MODE" help:"Give uploaded files this octal mode"`
+	Owner    nonBlank `placeholder:"USER[:GROUP]" help:"Give what is uploaded this owner"`
+	InPlace  bool     `help:"Write into existing files rather than replace them, which keeps hard links"`
+	Timeout  timeout  `placeholder:"D" help:"End a node's transfer after this long (default: only when it stalls)"`
+	Template bool     `help:"Fill in {name}, {host}, {address}, {bmc}, {rack}, {index} and {attr.NAME} in the paths, for each node"`
+	Diff     bool     `help:"With --dry-run, show the changes to text files"`
+	Confirm  bool     `help:"Ask first"`
 }
 
 func (*copyCommand) Usage() string { return "-n SET [flags] SOURCE... DEST" }
 
 func (*copyCommand) Help() string {
 	return `A file appears whole or not at all, and keeps the owner, mode, ACL and SELinux label of the one
-it replaces. A file that is right already is not sent. --dry-run shows which nodes would change.
+it replaces. A file that is right already is not sent. --dry-run shows which files would change.
 A file with other hard links is refused without --in-place. A download that has to leave something
 out fetches the rest, names it and exits 1.`
 }
 
 func (*copyCommand) Examples() string {
 	return `clusterctl copy -n @compute -r /etc/hosts /tmp/
-clusterctl copy -n 'exe[1-2]' --download '/var/log/*' logs/`
+clusterctl copy -n 'exe[1-2]' --download '/var/log/*' logs/
+# What would change, line by line
+clusterctl copy -n 'exe[1-4]' -r /etc/hosts /etc/ --dry-run --diff
+clusterctl copy -n 'exe[1-2]' --download --template /var/log/boot.log 'logs/{rack}/{name}.log'`
 }
 
 func (c *copyCommand) Plan(ctx context.Context, s *session) (pending, error) {
@@ -46,6 +51,9 @@ func (c *copyCommand) Plan(ctx context.Context, s *session) (pending, error) {
 	}
 	if c.Download && (c.Mode != "" || c.Owner != "") {
 		return pending{}, usagef("--mode and --owner are for uploads")
+	}
+	if c.Diff && !s.DryRun {
+		return pending{}, usagef("nothing was sent: --diff shows what a dry run would change; give --dry-run too")
 	}
 	mode, err := parseMode(string(c.Mode))
 	if err != nil {
@@ -65,6 +73,12 @@ func (c *copyCommand) sources() []string { return c.Paths[:len(c.Paths)-1] }
 
 func (c *copyCommand) dest() string { return c.Paths[len(c.Paths)-1] }
 
+func (c *copyCommand) copyAccess() cluster.Access {
+	access := c.reach()
+	access.Template = c.Template
+	return access
+}
+
 func (c *copyCommand) options() fanout.Options {
 	return fanout.Options{Timeout: time.Duration(c.Timeout)}
 }
@@ -77,15 +91,16 @@ func (c *copyCommand) planUpload(
 		Dest:      c.dest(),
 		Recursive: c.Recursive,
 		InPlace:   c.InPlace,
+		Diff:      c.Diff,
 		Mode:      mode,
 		Owner:     string(c.Owner),
 	}
-	plan, err := site.PlanUpload(ctx, nodes, c.reach(), c.options(), upload)
+	plan, err := site.PlanUpload(ctx, nodes, c.copyAccess(), c.options(), upload)
 	if err != nil {
 		return pending{}, err
 	}
 	return c.pendingCopy(s, plan, func(ctx context.Context) (cluster.Transfers, error) {
-		return site.CompareUpload(ctx, plan.Preview().Nodes, c.reach(), c.options(), upload)
+		return site.CompareUpload(ctx, plan.Preview().Nodes, c.copyAccess(), c.options(), upload)
 	})
 }
 
@@ -97,13 +112,14 @@ func (c *copyCommand) planDownload(
 		Dest:      c.dest(),
 		Recursive: c.Recursive,
 		InPlace:   c.InPlace,
+		Diff:      c.Diff,
 	}
-	plan, err := site.PlanDownload(ctx, nodes, c.reach(), c.options(), download)
+	plan, err := site.PlanDownload(ctx, nodes, c.copyAccess(), c.options(), download)
 	if err != nil {
 		return pending{}, err
 	}
 	return c.pendingCopy(s, plan, func(ctx context.Context) (cluster.Transfers, error) {
-		return site.CompareDownload(ctx, plan.Preview().Nodes, c.reach(), c.options(), download)
+		return site.CompareDownload(ctx, plan.Preview().Nodes, c.copyAccess(), c.options(), download)
 	})
 }
 
@@ -113,7 +129,7 @@ func (c *copyCommand) pendingCopy(
 ) (pending, error) {
 	p, err := planned(plan, nil, view.Transfers)
 	p.unasked = !c.Confirm
-	p.rehearse = rehearsal(s, compare, view.Transfers)
+	p.rehearse = rehearsal(s, compare, view.CopyChanges)
 	return p, err
 }
 

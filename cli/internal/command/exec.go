@@ -22,6 +22,8 @@ type execCommand struct {
 	armedFlags
 	Interactive bool          `short:"i" help:"Read scripts line by line, and run each over connections that stay open"`
 	Stdin       bool          `help:"Read stdin to its end, then give it to every node"`
+	Template    bool          `help:"Fill in {name}, {host}, {address}, {bmc}, {rack}, {index} and {attr.NAME} for each node"`
+	Local       bool          `help:"Run the command on this machine, once for each node; implies --template"`
 	Glob        bool          `help:"Expand patterns in arguments that start with / or ~/, whatever the program"`
 	Timeout     timeout       `placeholder:"D" help:"End the command on a node after this long, or none (default: fanout.commandTimeout, which is none)"`
 	Confirm     bool          `help:"Ask first"`
@@ -50,6 +52,9 @@ func (*execCommand) Examples() string {
 	return `# Which nodes differ?
 clusterctl exec -n @compute -b -- uname -r
 clusterctl exec 'exe[1-4]' --script 'df -h / | tail -n 1'
+# Values of each node, on the node and on this machine
+clusterctl exec 'exe[1-4]' --template -- echo '{name} is in rack {rack}'
+clusterctl exec 'exe[1-4]' --local -- echo 'https://{bmc}/'
 # Sixteen at a time, stopping after a batch in which one failed
 clusterctl exec -n @compute -r --batch 16 -- systemctl restart slurmd
 # A prompt, for chasing a fault
@@ -71,6 +76,8 @@ func (c *execCommand) check(s *session) error {
 	case c.Stream && (c.FailedOnly || !s.format.ForPeople()):
 		return usagef(
 			"--stream prints lines before it knows their ending, so it goes with neither --failed-only nor -o %s", s.Output)
+	case c.Local && (c.reach().User != "" || c.reach().ViaSlurm):
+		return usagef("--local runs the command here, so it goes with none of -r, -u and --via slurm; for root, give --sudo")
 	case c.Pause > 0 && c.Batch == 0:
 		return usagef("--pause is the time between batches; give --batch too")
 	}
@@ -135,7 +142,10 @@ func (c *execCommand) Plan(ctx context.Context, s *session) (pending, error) {
 	}
 
 	checks := site.Checks().With(c.jobCheck(site), c.Reinstall)
-	plan, err := site.PlanExecWith(ctx, nodes, c.reach(), job, checks)
+	access := c.reach()
+	access.Template = c.Template
+	access.Local = c.Local
+	plan, err := site.PlanExecWith(ctx, nodes, access, job, checks)
 	if _, lacksInput := errors.AsType[*cluster.EmptyStdinError](err); lacksInput {
 		err = fmt.Errorf("%w; give --stdin to pass yours on, or feed it within the script", err)
 	}
@@ -172,7 +182,7 @@ func (c *execCommand) hints(job fanout.Job, results execResults) []string {
 	}
 	isExpanded := job.Glob || transport.OnlyReads(job.Argv[0])
 	firstPattern := slices.IndexFunc(c.argv, transport.HasGlob)
-	if firstPattern > 0 && !isExpanded && anyExited {
+	if firstPattern > 0 && c.File == "" && !isExpanded && anyExited {
 		hints = append(hints, transport.Quote(c.argv[firstPattern])+" was passed as it is; --glob expands it on the node")
 	}
 	if c.MaxFailures == nil && anyNotTried {

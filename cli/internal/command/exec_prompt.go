@@ -21,9 +21,9 @@ const longestPrompt = 32
 // prompt runs each line of stdin as a script, and returns the exit code. The nodes are
 // selected once, so that a group or @last cannot come to mean other nodes between two lines.
 func (c *execCommand) prompt(ctx context.Context, s *session) int {
-	if c.dashes || c.Script != "" || c.Stdin || c.OutputDir != "" {
+	if c.dashes || c.Script != "" || c.File != "" || c.Stdin || c.OutputDir != "" {
 		s.report(usagef("--interactive reads its scripts from stdin, " +
-			"so it goes with none of a command, --script, --stdin and --output-dir"))
+			"so it goes with none of a command, --script, --file, --stdin and --output-dir"))
 		return fault.Usage.ExitCode()
 	}
 	s.keepOpen = true

@@ -17,6 +17,8 @@ type Transfer struct {
 	Changed int    `json:"changed"`
 	Bytes   int64  `json:"bytes"`
 	Error   string `json:"error,omitempty"`
+	// Changes are there only in a dry run.
+	Changes []FileChange `json:"changes,omitempty"`
 }
 
 func newTransfer(r fanout.Result[transport.Transfer]) Transfer {
@@ -33,6 +35,7 @@ func newTransfer(r fanout.Result[transport.Transfer]) Transfer {
 		Files:   r.Value.Files,
 		Changed: r.Value.Changed,
 		Bytes:   r.Value.Bytes,
+		Changes: convert(r.Value.Changes, func(c transport.Change) FileChange { return FileChange(c) }),
 	}
 	if t.Changed > 0 {
 		t.Result = "changed"

@@ -1,7 +1,8 @@
 # Puts in place what Sources.WriteStream sends. Needs the GNU core utilities.
 #
 # Each line of stdin is KIND PERM SIZE SUM TOP BELOW, and a file's content follows its
-# line. After the line "end", the script prints its three counts. A switch is on if it
+# line. A link has its target in the place of SUM. A comparison prints a line for each change.
+# After the line "end", the script prints its three counts. A switch is on if it
 # is not empty. Sources.Receiver gives the arguments, and ReceiverError reads the exit status.
 dest=$1
 roots=$2
@@ -11,10 +12,13 @@ mode=$5
 user=$6
 group=$7
 dest_is_new=$8
+diff=$9
 
 files=0
 changed=0
 bytes=0
+number=0 # of the current line
+old_bytes=0 # that have been printed for diffs
 stage=
 swept=
 linked= # a word DEVICE:INODE=SUM for each file so far that has other hard links
@@ -41,6 +45,25 @@ id_of() {
 
 digest() { sha256sum <"$1" | cut -c-64; }
 
+# report counts a change of the kind $1. In a comparison it prints the change, with the old size $2
+# and the old content $3 if it has them. The limits are those of package transport.
+report() {
+	changed=$((changed + 1))
+	if [ -n "$compare" ] && [ "$changed" -le 10000 ]; then
+		echo "change $1 $number ${into_dest:-0} ${2:-0} ${3:--}"
+	fi
+}
+
+# report_content reports a file whose content differs.
+report_content() {
+	content=
+	if [ -n "$diff" ] && [ "$old_size" -le 1048576 ] && [ $((old_bytes + old_size)) -le 16777216 ]; then
+		old_bytes=$((old_bytes + old_size))
+		content=+$(base64 -w0 <"$path") || content=
+	fi
+	report content "$old_size" "$content"
+}
+
 # set_owner_and_mode gives $1 the wanted owner, and the mode $2 unless that is empty.
 # The owner comes first, since a new owner clears the setuid bits.
 set_owner_and_mode() {
@@ -61,7 +84,7 @@ receive_directory() {
 	if [ -e "$path" ] && [ ! -d "$path" ]; then
 		fail "$path on the host is another kind of file"
 	fi
-	changed=$((changed + 1))
+	report directory
 	[ -z "$compare" ] || return 0
 	# The owner must be able to fill the directory, whatever its mode is to be.
 	open_perm=$(printf %o $((0$perm | 0700)))
@@ -107,7 +130,11 @@ receive_file() {
 			fail "$path" 3
 		fi
 	fi
-	changed=$((changed + 1))
+	if [ -n "$old" ]; then
+		report_content
+	else
+		report file
+	fi
 	bytes=$((bytes + size))
 	[ -z "$compare" ] || return 0
 	if [ -n "$old" ] && [ -n "$in_place" ]; then
@@ -115,6 +142,35 @@ receive_file() {
 	else
 		replace
 	fi
+	rm -rf -- "$stage"
+	stage=
+}
+
+# receive_link makes $path the link of the current line. It replaces only another link.
+receive_link() {
+	target=$(printf %b. "$sum")
+	target=${target%.}
+	if [ -L "$path" ]; then
+		old_owner=$(stat -c %u:%g -- "$path") || exit
+		if [ "$(readlink -- "$path" && echo .)" != "$target$newline." ]; then
+			report target 0 "+$(readlink -- "$path" | base64 -w0)"
+		elif [ "${uid:-${old_owner%:*}}:${gid:-${old_owner#*:}}" != "$old_owner" ]; then
+			report attributes
+		else
+			return 0
+		fi
+	elif [ -e "$path" ] && [ ! -L "$path" ]; then # another node may have just made the link
+		fail "$path on the host is in the way of a symbolic link; remove it"
+	else
+		report link
+	fi
+	[ -z "$compare" ] || return 0
+	stage=$(mktemp -d -- "${path%/*}/$stage_template") || exit
+	ln -s -- "$target" "$stage/new" || exit
+	if [ -n "$uid$gid" ]; then
+		chown -h -- "$uid${gid:+:$gid}" "$stage/new" || exit
+	fi
+	mv -fT -- "$stage/new" "$path" || exit
 	rm -rf -- "$stage"
 	stage=
 }
@@ -133,7 +189,7 @@ claim_inode() {
 keep_content() {
 	[ -n "$compare" ] || head -c "$size" >/dev/null
 	if [ "$wanted_mode ${uid:-$old_uid} ${gid:-$old_gid}" != "$old_mode $old_uid $old_gid" ]; then
-		changed=$((changed + 1))
+		report attributes
 		[ -n "$compare" ] || set_owner_and_mode "$path" "$wanted_mode"
 	fi
 }
@@ -172,6 +228,7 @@ copy_old_attributes() {
 }
 
 # set_path sets $path to the destination of the current line, with symbolic links followed.
+# The destination of a link is that link itself.
 set_path() {
 	if [ -n "$into_dest" ]; then
 		name=/$top$below
@@ -185,6 +242,12 @@ set_path() {
 	fi
 	# The dots keep newlines at the end of a name.
 	path=$(printf '%s%b.' "${dest%/}" "$name")
+	if [ "$kind" = link ]; then
+		link_name=${path##*/}
+		path=$(readlink -m -- "${path%/*}/" && echo .) || exit
+		path=${path%??}/${link_name%.}
+		return
+	fi
 	path=$(readlink -m -- "${path%.}" && echo .) || exit
 	path=${path%??}
 	if [ -z "$below" ] && [ ! -d "${path%/*}/" ]; then
@@ -210,15 +273,16 @@ while read -r kind perm size sum top below; do
 		echo "$files $changed $bytes"
 		exit
 	fi
+	number=$((number + 1))
 	set_path
 	if [ -z "$compare" ] && [ "${path%/*}/" != "$swept" ]; then
 		swept=${path%/*}/
 		sweep "$swept"
 	fi
-	if [ "$kind" = file ]; then
-		receive_file
-	else
-		receive_directory
-	fi
+	case $kind in
+	file) receive_file ;;
+	link) receive_link ;;
+	*) receive_directory ;;
+	esac
 done
 fail 'the transfer was cut off'

@@ -44,7 +44,7 @@ func receive(t *testing.T, request transport.Upload) transport.Transfer {
 	}
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, string(output))
-	done, err := upload.ReadReceipt(string(output))
+	done, err := sources.ReadReceipt(string(output))
 	require.NoError(t, err)
 	return done
 }

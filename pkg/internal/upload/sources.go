@@ -30,6 +30,19 @@ type Sources struct {
 	// DestWasMissing records that some host had no destination yet, so that the only
 	// directory became the destination there. Hosts that share the file system then find it.
 	DestWasMissing atomic.Bool
+
+	byDest sync.Map // of *Sources, for a request with DestOf
+}
+
+// For returns the sources with the destination of one host. Hosts that have the same destination share the result.
+func (s *Sources) For(t transport.Target) (*Sources, error) {
+	if s.Request.DestOf == nil {
+		return s, nil
+	}
+	own := &Sources{Request: s.Request, Roots: s.Roots}
+	own.Request.Dest = s.Request.DestOf(t.Name)
+	shared, _ := s.byDest.LoadOrStore(own.Request.Dest, own)
+	return shared.(*Sources), own.Request.Check()
 }
 
 // IsOneDirectory reports whether the upload is of one directory under its name. Such a directory
@@ -50,17 +63,22 @@ func sizeOf(sources []*Source) (entries int, bytes int64) {
 	return entries, bytes
 }
 
-// A Source is a file or a directory.
+// A Source is a file, a directory, or a symbolic link within a directory.
 type Source struct {
 	Path     string
 	Name     string // the last part of Path; "." if only a directory's content is copied
 	Info     fs.FileInfo
 	Children []*Source
+	Target   string // of a link
 	// Digest returns a file's SHA-256. It reads the file at the first call.
 	Digest func() (string, error)
 }
 
-// Read finds the files, following symbolic links, and checks that each can be read.
+// IsLink reports whether the source is sent as a symbolic link.
+func (s *Source) IsLink() bool { return s.Info.Mode()&fs.ModeSymlink != 0 }
+
+// Read finds the files, and checks that each can be read. It follows only the symbolic
+// links that the request names.
 func Read(ctx context.Context, u transport.Upload) (*Sources, error) {
 	if err := u.Check(); err != nil {
 		return nil, err
@@ -91,7 +109,11 @@ func (s *Sources) read(ctx context.Context, path string, ancestors []fs.FileInfo
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	info, err := os.Stat(path)
+	stat := os.Lstat
+	if len(ancestors) == 0 {
+		stat = os.Stat
+	}
+	info, err := stat(path)
 	if err != nil {
 		return nil, err
 	}
@@ -102,6 +124,10 @@ func (s *Sources) read(ctx context.Context, path string, ancestors []fs.FileInfo
 	case info.Mode().IsRegular():
 		source.Digest = sync.OnceValues(func() (string, error) { return digestOfFile(path) })
 		return source, checkReadable(path)
+	case source.IsLink():
+		source.Target, err = os.Readlink(path)
+		source.Digest = func() (string, error) { return "link to " + source.Target, nil }
+		return source, err
 	case info.IsDir():
 		return source, s.readChildren(ctx, source, ancestors)
 	}

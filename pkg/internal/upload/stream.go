@@ -61,6 +61,7 @@ func (s *Sources) Receiver(destIsNew bool) []string {
 		user,
 		group,
 		scriptSwitch(destIsNew),
+		scriptSwitch(u.Diff),
 	}
 	return transport.Script(staging.Script+receive, args...).Argv
 }
@@ -73,21 +74,12 @@ func scriptSwitch(on bool) string {
 	return ""
 }
 
-// ReadReceipt reads the counts that the receiver prints when it has succeeded.
-func ReadReceipt(text string) (transport.Transfer, error) {
-	var done transport.Transfer
-	if _, err := fmt.Sscanf(text, "%d %d %d\n", &done.Files, &done.Changed, &done.Bytes); err != nil {
-		return done, fmt.Errorf("the host did not say what it did: %w", err)
-	}
-	return done, nil
-}
-
-// WriteStream writes a line for each directory and file, parents first. A file's
+// WriteStream writes a line for each directory, link and file, parents first. A file's
 // content follows its line, unless the upload only compares.
 func (s *Sources) WriteStream(w io.Writer) error {
 	out := bufio.NewWriterSize(w, 64<<10)
-	for _, root := range s.Roots {
-		if err := s.write(out, root, escaped(root.Name)+" "); err != nil {
+	for _, e := range s.entries() {
+		if err := s.write(out, e.source, escaped(e.top)+" "+escaped(e.below)); err != nil {
 			return err
 		}
 	}
@@ -95,17 +87,16 @@ func (s *Sources) WriteStream(w io.Writer) error {
 	return out.Flush()
 }
 
-// write writes a source and all that is below it. The place is the end of the source's
+// write writes one source. The place is the end of the source's
 // line: the name of its root, a space, and its path below that root.
 func (s *Sources) write(out *bufio.Writer, src *Source, place string) error {
 	mode := octal(src.Info.Mode().Perm())
 	if src.Info.IsDir() {
 		fmt.Fprintln(out, "directory", mode, 0, "-", place)
-		for _, child := range src.Children {
-			if err := s.write(out, child, place+"/"+escaped(child.Name)); err != nil {
-				return err
-			}
-		}
+		return nil
+	}
+	if src.IsLink() {
+		fmt.Fprintln(out, "link", mode, 0, escaped(src.Target), place)
 		return nil
 	}
 	digest, err := src.Digest()

@@ -29,6 +29,7 @@ func (s suite) uploads(t transport.Target, u transport.Upload, want transport.Tr
 	s.Helper()
 	done, err := s.upload(s.Context(), t, u)
 	require.NoError(s, err)
+	done.Changes = nil
 	assert.Equal(s, want, done)
 }
 

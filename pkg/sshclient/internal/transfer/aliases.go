@@ -66,7 +66,7 @@ func argumentsOf(items []*item) []string {
 
 // checkAliases refuses two different files that symbolic links on the host lead to one place.
 func (u *uploadRun) checkAliases() error {
-	files := u.filesWhere(func(*item) bool { return true })
+	files := slices.DeleteFunc(slices.Clone(u.items), func(it *item) bool { return it.Info.IsDir() })
 	first, second, err := u.findConflict(files, func(it *item) string { return path.Clean(it.dest) })
 	if err != nil || first == nil {
 		return err

@@ -103,7 +103,7 @@ func (u *uploadRun) changes(it *item) bool {
 	if !it.sameContent {
 		return true
 	}
-	if it.Info.IsDir() {
+	if it.Info.IsDir() || it.IsLink() {
 		return false
 	}
 	return ownerOf(it.old) != u.wantedOwner(it.old) || it.old.Mode()&modeBits != u.wantedMode(it)
@@ -168,8 +168,8 @@ func (u *uploadRun) setModeOfNewFile(it *item) error {
 // setOwnerAndMode gives the staged item its owner, and a file its mode. It also checks
 // the owner that copyOldAttributes should have set, because cp gives up on that silently.
 func (u *uploadRun) setOwnerAndMode(it *item) error {
-	if u.needsNoOwner(it) {
-		return nil // setModeOfNewFile has done all there is to do
+	if u.needsNoOwner(it) || it.IsLink() {
+		return nil // setModeOfNewFile or makeLinks has done all there is to do
 	}
 	staged, err := u.Stat(it.staged)
 	if err != nil {

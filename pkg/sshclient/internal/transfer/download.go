@@ -13,6 +13,7 @@ import (
 
 	"github.com/pkg/sftp"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/upload"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -50,6 +51,8 @@ type downloadRun struct {
 	listed  atomic.Int64       // entries of all kinds
 	root    *os.Root           // confines every write, whatever names and links there are
 	changed atomic.Int64
+	changes collection[transport.Change] // of a comparison
+	differ  upload.Differ
 }
 
 // Download fetches the files. Each appears whole or not at all.
@@ -76,7 +79,11 @@ func Download(ctx context.Context, h *Host, request transport.Download) (transpo
 
 	err = d.openRoot(dir)
 	if d.Compare && errors.Is(err, fs.ErrNotExist) { // everything would be new
-		done.Changed = len(d.dirs) + len(d.files.items) + len(d.links.items)
+		if err := d.noteAllNew(ctx); err != nil {
+			return done, err
+		}
+		done.Changed = int(d.changed.Load())
+		done.Changes = d.sortedChanges()
 		done.Bytes = m.size
 		return done, d.leftOutError()
 	}
@@ -87,6 +94,7 @@ func Download(ctx context.Context, h *Host, request transport.Download) (transpo
 
 	err = d.apply(ctx, m)
 	done.Changed = int(d.changed.Load())
+	done.Changes = d.sortedChanges()
 	done.Bytes = m.total()
 	return done, err
 }
@@ -121,9 +129,9 @@ func (d *downloadRun) destIsDirectory() bool {
 	return err == nil && info.IsDir()
 }
 
-// openRoot opens the local directory. It makes the directory if Dest ends in a slash.
+// openRoot opens the local directory. It makes the directory if Dest ends in a slash, or for MakeParents.
 func (d *downloadRun) openRoot(dir string) error {
-	if strings.HasSuffix(d.Dest, "/") && !d.Compare {
+	if (strings.HasSuffix(d.Dest, "/") || d.MakeParents) && !d.Compare {
 		if err := os.MkdirAll(dir, 0o777); err != nil {
 			return err
 		}
@@ -195,7 +203,7 @@ func (d *downloadRun) makeDirectories() error {
 			}
 			continue
 		}
-		d.changed.Add(1)
+		d.noteNewDirectory(dir)
 		if d.Compare {
 			continue
 		}

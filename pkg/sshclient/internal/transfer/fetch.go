@@ -71,7 +71,12 @@ func (d *downloadRun) receive(f entry, old fs.FileInfo, sink io.Writer) (differs
 	if old != nil && !d.InPlace && old.Sys().(*syscall.Stat_t).Nlink > 1 {
 		return false, &transport.HardLinkError{Path: d.localPath(f.local)}
 	}
-	d.changed.Add(1)
+	if old == nil {
+		d.noteNewFile(f)
+		return true, nil
+	}
+	local := upload.Version{Size: old.Size(), Open: func() (io.ReadCloser, error) { return d.root.Open(f.local) }}
+	d.noteChange(f.remote, transport.OtherContent, local, d.remoteVersion(f.remote, size))
 	return true, nil
 }
 

@@ -9,10 +9,13 @@ import (
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/staging"
+	"github.com/clusterctl/clusterctl/pkg/internal/upload"
+	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
 // A link is a symbolic link that a download makes.
 type link struct {
+	remote string
 	local  string // within the destination's root
 	target string
 }
@@ -36,7 +39,7 @@ func (d *downloadRun) listLink(f entry) error {
 		d.leftOut.add(named)
 		return nil
 	}
-	d.links.add(link{local: f.local, target: confined})
+	d.links.add(link{remote: f.remote, local: f.local, target: confined})
 	return nil
 }
 
@@ -87,8 +90,11 @@ func (d *downloadRun) makeLink(l link) error {
 		return nil
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%s is in the way of a symbolic link; remove it", d.localPath(l.local))
+	case err != nil:
+		d.noteNewLink(l)
+	default:
+		d.noteChange(l.remote, transport.OtherTarget, upload.VersionOf(old+"\n"), upload.VersionOf(l.target+"\n"))
 	}
-	d.changed.Add(1)
 	if d.Compare {
 		return nil
 	}

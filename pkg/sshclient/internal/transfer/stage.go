@@ -43,7 +43,7 @@ func (s *stage) place(it *item) string {
 func (u *uploadRun) planStages(items []*item) {
 	for _, it := range items {
 		switch {
-		case it.sameContent || it.old != nil && u.InPlace:
+		case it.sameContent || it.old != nil && u.InPlace && !it.IsLink():
 			it.staged = it.dest
 		case it.inNewDirectory():
 			it.staged = it.parent.staged + "/" + it.Name

@@ -14,12 +14,14 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
-// An item is one file or directory of an upload to one host.
+// An item is one file, directory or link of an upload to one host.
 type item struct {
 	*upload.Source
 	parent      *item       // nil for a source that the request names
 	depth       int         // how many parents it has
 	dest        string      // the path on the host, with symbolic links followed
+	named       string      // dest, with no link followed
+	oldTarget   string      // of old, if the item is a link
 	old         fs.FileInfo // what is at dest now, or nil
 	sameContent bool        // old needs no content: it is the same file, or both are directories
 	staged      string      // where the item is written first; equal to dest for a write in place
@@ -61,7 +63,7 @@ type uploadRun struct {
 func (u *uploadRun) filesWhere(condition func(*item) bool) []*item {
 	var files []*item
 	for _, it := range u.items {
-		if !it.Info.IsDir() && condition(it) {
+		if it.Info.Mode().IsRegular() && condition(it) {
 			files = append(files, it)
 		}
 	}
@@ -189,8 +191,15 @@ const maxLinks = 40
 
 // findOld follows the symbolic links at the item's destination, and notes what is there.
 func (u *uploadRun) findOld(it *item) error {
+	it.named = it.dest
+	if it.parent != nil {
+		it.named = it.parent.named + "/" + it.Name
+	}
 	if it.inNewDirectory() {
 		return nil
+	}
+	if it.IsLink() {
+		return u.findOldLink(it)
 	}
 	for range maxLinks {
 		info, err := u.Lstat(it.dest)
@@ -232,7 +241,7 @@ func (u *uploadRun) compare(ctx context.Context) error {
 	byPath := map[string]*item{}
 	for _, it := range u.items {
 		switch {
-		case it.old == nil || it.sameContent:
+		case it.old == nil || it.sameContent || it.IsLink():
 		case it.Info.IsDir():
 			it.sameContent = true
 		case it.old.Size() == it.Info.Size():

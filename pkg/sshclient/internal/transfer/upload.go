@@ -46,7 +46,7 @@ func attemptUpload(ctx context.Context, h *Host, s *upload.Sources) (transport.T
 		if u.changes(it) {
 			changed = append(changed, it)
 		}
-		if it.Info.IsDir() {
+		if !it.Info.Mode().IsRegular() {
 			continue
 		}
 		done.Files++
@@ -58,7 +58,9 @@ func attemptUpload(ctx context.Context, h *Host, s *upload.Sources) (transport.T
 	done.Changed = len(changed)
 	if u.Compare {
 		done.Bytes = m.size
-		return done, nil
+		var err error
+		done.Changes, err = u.describe(ctx, s, changed)
+		return done, err
 	}
 	err := u.apply(ctx, changed, toSend, m)
 	done.Bytes = m.total()
@@ -105,6 +107,9 @@ func (u *uploadRun) fillStages(ctx context.Context, changed, toSend []*item, m *
 		go u.touchRegularly(ctx, s.path)
 	}
 
+	if err := u.makeLinks(ctx, changed); err != nil {
+		return err
+	}
 	if err := u.sendWithAttributes(ctx, toSend, m); err != nil {
 		return err
 	}
