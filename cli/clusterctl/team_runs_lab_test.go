@@ -139,7 +139,8 @@ func testTeamRuns(t *testing.T, first, second administrator) {
 			switch step {
 			case "before-skip-if":
 				id = lastRun(t, second, ".id", "")
-				assert.Regexp(t, `OWNER +MACHINE +TASK +STATUS +ALIVE.*\n.* first +`+machine+` +exec +running +yes `, second.ok(t, "provision runs"))
+				listed := second.ok(t, "provision runs")
+				assert.Regexp(t, `OWNER +MACHINE +TASK +STATUS +ALIVE.*\n.* first +`+machine+` +exec +running +yes `, listed)
 				assertRefused(t, second, "provision resume -y --take-over "+id, "is running in another process, of first on "+machine)
 				assertRefused(t, second, "provision abort -y --take-over "+id, "is running in another process")
 				assertRefused(t, second, rollingCommand, "run "+id+" of first, which is running")

@@ -88,7 +88,8 @@ func (s Store) takeOverShared(id, suffix string, earlier Custody) (*teamWriter, 
 	case refusal != nil:
 		return nil, nil, refusal
 	case errors.Is(err, ErrTakenOver):
-		return nil, nil, fault.Errorf(fault.Usage, "refused: another process has just taken run %s over; see: clusterctl provision runs", id)
+		return nil, nil, fault.Errorf(fault.Usage,
+			"refused: another process has just taken run %s over; see: clusterctl provision runs", id)
 	case errors.Is(err, statefile.ErrUnsafe):
 		return nil, nil, err
 	}
