@@ -33,6 +33,7 @@ type Repair struct {
 	// or [TaskReinstall] up to and including [StageSlurmd].
 	Workflow func(stagesOf func(Task) ([]Stage, error)) (Workflow, error)
 	// FailReason, if not nil, returns the reason that a failed node gets in front of its earlier one.
+	// If that is empty, the node has only its earlier reason again.
 	FailReason func(n RunNode, facts map[string]string) string
 }
 
@@ -133,6 +134,9 @@ func (r *rollingRun) reasonAfterFailedRepair(n *journal.Node, s polledNode) stri
 		}
 		return r
 	}, r.Repair.FailReason(runNodeOf(n), maps.Clone(n.Facts)))
+	if text == "" {
+		return r.labels.withoutReasonInFront(s.Reason)
+	}
 	return strings.Replace(s.Reason, r.labels.drainReason, reasonLookalikes.Replace(text), 1)
 }
 

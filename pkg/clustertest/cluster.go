@@ -33,6 +33,10 @@ type Options struct {
 	// SignHostKeys has an authority in known_hosts sign the key that a node gets when
 	// it is reinstalled.
 	SignHostKeys bool
+	// WantRepair has Slurm take four nodes out of service, if there are 64 nodes or more: exe0013 for
+	// its dead fan, exe0021 since it is hung, exe0034 for a prolog that failed once, and exe0063 for
+	// its lost GPU.
+	WantRepair bool
 }
 
 // simulators run in this order, after the site has its hosts and before it serves.
@@ -66,6 +70,7 @@ func Start(options Options) (*Cluster, error) {
 	}
 	site.SudoPassword = options.SudoPassword
 	site.RebootTime = cmp.Or(options.RebootTime, defaultRebootTime)
+	site.WantRepair = options.WantRepair
 	if options.SignHostKeys {
 		_, site.Authority = sim.NewKey()
 	}

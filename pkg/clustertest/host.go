@@ -64,6 +64,7 @@ const (
 	Down       = Fault(sim.Down)       // drops its connections and refuses new ones
 	Silent     = Fault(sim.Silent)     // accepts connections, and says nothing on any
 	ChangedKey = Fault(sim.ChangedKey) // shows a key that known_hosts does not have
+	Hung       = Fault(sim.Hung)       // is Down, also for Slurm, until its BMC restarts it
 )
 
 // SetFault replaces the host's fault. It fails only if another program has

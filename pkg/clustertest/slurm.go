@@ -15,6 +15,15 @@ func simulateSlurm(site *sim.Site) error {
 	if len(site.Nodes) >= slurmsim.DemoNodes {
 		cluster.StartDemo()
 	}
+	if len(site.Nodes) >= slurmsim.DemoNodes && site.WantRepair {
+		cluster.TakeOut("exe0013", "NHC: check_hw_fans: Fan 2", false)
+		cluster.TakeOut("exe0021", "Not responding", true)
+		cluster.TakeOut("exe0034", "Prolog error", false)
+		cluster.TakeOut("exe0063", "NHC: check_nvsmi: 3 GPUs", false)
+		if err := site.Host("exe0021").SetFault(sim.Hung); err != nil {
+			return err
+		}
+	}
 	site.ClusterSpec.Set("slurm.role", "login")
 	site.ClusterSpec.Set("slurm.defaultAccount", "proj")
 

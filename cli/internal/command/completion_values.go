@@ -56,6 +56,7 @@ func valueSources() map[string]valueSource {
 		"node facts PATTERN":        fromSite(factNames),
 		"node facts --against":      nodeOrFile,
 		"node groups --source":      listOf(groupSources),
+		"provision repair --verify": listOf(fromSite(checkNames)),
 		"slurm job history --state": jobStates,
 		"slurm job list --state":    jobStates,
 		"slurm job summary --state": jobStates,

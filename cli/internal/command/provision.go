@@ -17,6 +17,7 @@ type provisionCommands struct {
 	Runs      provisionRuns      `cmd:"" help:"List the reinstalls and rolling runs, or show one"`
 	Resume    provisionResume    `cmd:"" help:"Go on with a rolling run"`
 	Abort     provisionAbort     `cmd:"" help:"End a reinstall or rolling run, and give back its untouched nodes"`
+	Repair    provisionRepair    `cmd:"" help:"Check, restart and resume the nodes that Slurm or a health check has drained"`
 	Status    provisionStatus    `cmd:"" help:"Show power, ssh and uptime"`
 }
 

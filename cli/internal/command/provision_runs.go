@@ -55,7 +55,7 @@ func (a runArgument) rolling(ctx context.Context, s *session) (provision.Rolling
 	if err != nil {
 		return provision.Rolling{}, err
 	}
-	r, err := newRolling(ctx, site, run.Options)
+	r, err := rollingOf(ctx, site, run)
 	r.Journals.TakeOver = a.TakeOver
 	return r, err
 }

@@ -18,7 +18,7 @@ func (s *session) change(ctx context.Context, command planner, part func(render.
 		return render.Result{}, err
 	}
 	if p.read != nil {
-		return *p.read, nil
+		return *p.read, p.foreseen
 	}
 	if s.format.NeedsNodes() && p.preview.Nodes.IsEmpty() {
 		return render.Result{}, render.ErrNoNodes

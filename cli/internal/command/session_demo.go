@@ -12,7 +12,9 @@ import (
 // demoOptions starts the simulated cluster, and points the options at it alone.
 func (s *session) demoOptions(o cluster.Options) (cluster.Options, error) {
 	if s.demo == nil {
-		demo, err := clustertest.Start(clustertest.Options{})
+		// Each command gets a new cluster, so no earlier command could have drained nodes for a repair.
+		isRepair := s.node != nil && s.node.Name == "repair"
+		demo, err := clustertest.Start(clustertest.Options{WantRepair: isRepair})
 		if err != nil {
 			return o, fmt.Errorf("starting the simulated cluster: %w", err)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/check"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/repair"
 	"github.com/clusterctl/clusterctl/pkg/secrets"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 	"github.com/clusterctl/clusterctl/provision"
@@ -42,6 +43,9 @@ var hints = map[error]string{
 	provision.ErrQuotedCommand:      ", or give it with --script",
 	provision.ErrColleaguesRun:      "; to go on with it under your account, give --take-over",
 	provision.ErrOtherCluster:       "; choose that one with --context",
+
+	repair.ErrSharedCause:    " with --max-repairs",
+	repair.ErrChecksNeedRoot: ": give -r or --sudo",
 
 	secrets.ErrNoPermission: "; try --sudo",
 

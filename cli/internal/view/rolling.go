@@ -7,6 +7,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/repair"
 	"github.com/clusterctl/clusterctl/provision"
 )
 
@@ -137,6 +138,9 @@ func Run(run provision.Run) render.Result {
 func RunOutcome(run provision.Run) render.Result {
 	if run.ID == "" {
 		return render.Result{}
+	}
+	if run.Options.Task == provision.TaskRepair {
+		return Repairs(repair.ResultOf(run))
 	}
 	result := Run(run)
 	result.Changed = run.In(provision.NodeOut, provision.NodeBack, provision.NodeFailed)

@@ -29,6 +29,7 @@ const (
 	Down
 	Silent
 	ChangedKey
+	Hung
 )
 
 // A Machine describes a host.
@@ -181,7 +182,7 @@ func (h *Host) SetFault(fault Fault) error {
 		h.silence = nil
 	}
 	h.fault = fault
-	if fault == Down {
+	if fault == Down || fault == Hung {
 		h.dropConnections()
 	}
 	return h.adjustListener()

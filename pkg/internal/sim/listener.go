@@ -30,7 +30,7 @@ func (h *Host) acceptFrom(listener net.Listener) {
 }
 
 // reachableLocked reports whether the host takes connections. The caller holds h.mu.
-func (h *Host) reachableLocked() bool { return !h.off && h.fault != Down }
+func (h *Host) reachableLocked() bool { return !h.off && h.fault != Down && h.fault != Hung }
 
 // adjustListener opens or closes the host's port to match its power and its fault. The caller holds
 // h.mu.

@@ -27,6 +27,13 @@ func (h *Host) IsOff() bool {
 	return h.off
 }
 
+// IsHung reports whether the host has power, and will answer nobody until it is restarted.
+func (h *Host) IsHung() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.fault == Hung
+}
+
 // BootState reports whether the host is running, and when it last booted.
 func (h *Host) BootState() (on bool, booted time.Time) {
 	h.mu.Lock()
@@ -73,6 +80,9 @@ func (h *Host) finishBoot() error {
 		h.powerEvents++
 		h.boot.Store(newBoot(time.Now()))
 		h.stopped.Clear()
+		if h.fault == Hung {
+			h.fault = Healthy
+		}
 	}
 	return h.adjustListener()
 }

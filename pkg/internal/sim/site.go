@@ -40,9 +40,11 @@ type Site struct {
 	PDUs         map[string]*pdusim.PDU
 	SudoPassword string
 	RebootTime   time.Duration
-	Authority    ssh.Signer // signs the keys of reinstalled hosts, unless it is nil
-	Spec         Keys       // the spec of the Site document
-	ClusterSpec  Keys       // the spec of the Cluster document
+	// WantRepair has the simulators start with nodes that are out of service.
+	WantRepair  bool
+	Authority   ssh.Signer // signs the keys of reinstalled hosts, unless it is nil
+	Spec        Keys       // the spec of the Site document
+	ClusterSpec Keys       // the spec of the Cluster document
 
 	disk      vfs.Disk
 	byName    map[string]*Host

@@ -107,7 +107,7 @@ func (c *Cluster) updateFromHosts() map[*node]bool {
 		if rebooted {
 			n.register(booted)
 		}
-		n.unresponsive = !on
+		n.unresponsive = !on || n.IsHung()
 		n.booted = booted
 	}
 	return lost

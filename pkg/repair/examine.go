@@ -1,0 +1,143 @@
+package repair
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/clusterctl/clusterctl/bmc"
+	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/check"
+	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/sshclient"
+	"github.com/clusterctl/clusterctl/provision"
+)
+
+// ErrChecksNeedRoot marks the error of a node that is left alone, since a check needs root.
+var ErrChecksNeedRoot = errors.New("a check needs root")
+
+// The sources of the findings that come from no check.
+const (
+	sourceSSH   = "ssh"
+	sourceBMC   = "bmc"
+	sourceSlurm = "slurm"
+)
+
+// noAnswer starts the evidence of a node or a BMC that is silent.
+const noAnswer = "no answer: "
+
+// maxEvidence is as long as the evidence of a check may be.
+const maxEvidence = 400
+
+// An examination is what the checks, the BMC and Slurm say of a node at one time.
+type examination struct {
+	findings []check.Finding
+	// isSilent says that the node does not answer, and isOff that its BMC has it off as well.
+	isSilent bool
+	isOff    bool
+	// accessErr is why a node that may well be in order cannot be checked with this account.
+	accessErr error
+	// bmcErr is why the BMC cannot be asked.
+	bmcErr          error
+	hasCriticalPart bool
+}
+
+// An examiner reads nodes, and changes nothing.
+type examiner struct {
+	checker *check.Client
+	request check.Request
+	bmcs    *bmc.Client
+}
+
+// examine asks the nodes and their BMCs at the same time. Its error is about the request, or an interrupt.
+func (x examiner) examine(
+	ctx context.Context,
+	polled map[string]provision.SchedulerNode,
+	nodes nodeset.Set,
+) (map[string]examination, error) {
+	var checkups fanout.Results[bmc.Checkup]
+	var asking sync.WaitGroup
+	asking.Go(func() { checkups = x.bmcs.Checkups(ctx, nodes, nil) })
+	reports, err := x.checker.Run(ctx, nodes, x.request)
+	asking.Wait()
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if reports == nil {
+		return nil, err
+	}
+
+	examinations := make(map[string]examination, nodes.Len())
+	for _, report := range reports {
+		examinations[report.Node] = examinationOf(report, polled[report.Node])
+	}
+	for _, checkup := range checkups {
+		e := examinations[checkup.Node]
+		e.addCheckup(checkup)
+		examinations[checkup.Node] = e
+	}
+	return examinations, nil
+}
+
+func examinationOf(report fanout.Result[check.Report], polled provision.SchedulerNode) examination {
+	var e examination
+	switch {
+	case isSilence(report.Err):
+		e.isSilent = true
+		e.add(sourceSSH, check.Failed, check.PowerCycle, noAnswer+report.Err.Error())
+		return e
+	case report.Err != nil:
+		e.accessErr = fmt.Errorf("it cannot be checked: %w", report.Err)
+		return e
+	}
+	e.findings = report.Value.Findings
+	if i := slices.IndexFunc(e.findings, func(f check.Finding) bool { return f.NeedsRoot }); i >= 0 {
+		e.accessErr = fault.Mark(fmt.Errorf("the check %s needs root", e.findings[i].Check), ErrChecksNeedRoot)
+	}
+	if !polled.Responding && len(e.findings) > 0 {
+		e.add(sourceSlurm, check.Failed, check.Reboot, "its slurmd does not report in good order")
+	}
+	return e
+}
+
+// isSilence reports whether an error says that the node does not answer. A refused login and a wrong
+// host key are answers. A name that does not resolve, or a jump host that is down, says nothing about the node.
+func isSilence(err error) bool {
+	_, isUnresolved := errors.AsType[*net.DNSError](err)
+	isAnswer := errors.Is(err, fault.ErrAuth) || errors.Is(err, fault.ErrTrust)
+	return fault.Of(err) == fault.Unreachable && !isAnswer && !isUnresolved && !errors.Is(err, sshclient.ErrJumpHost)
+}
+
+func (e *examination) addCheckup(checkup fanout.Result[bmc.Checkup]) {
+	e.bmcErr = checkup.Err
+	hasNoBMC := fault.Of(checkup.Err) == fault.Usage
+	switch {
+	case checkup.Err != nil && e.isSilent:
+		e.add(sourceBMC, check.Failed, check.Inspect, noAnswer+checkup.Err.Error())
+	case checkup.Err != nil && !hasNoBMC && len(e.findings) > 0:
+		e.add(sourceBMC, check.Warning, check.Nothing, noAnswer+checkup.Err.Error())
+	}
+
+	power := checkup.Value.Power.State
+	e.isOff = e.isSilent && (power == bmc.Off || power == bmc.PoweringOff)
+	for _, problem := range checkup.Value.Health.Problems {
+		if problem.Severity == bmc.Critical {
+			e.hasCriticalPart = true
+			e.add(sourceBMC, check.Failed, check.Inspect, problem.Component+": "+problem.Text)
+		}
+	}
+}
+
+func (e *examination) add(source string, severity check.Severity, remedy check.Remedy, evidence string) {
+	e.findings = append(e.findings, check.Finding{Check: source, Severity: severity, Remedy: remedy, Evidence: oneLine(evidence)})
+}
+
+// oneLine bounds a text that a node or a BMC may have chosen.
+func oneLine(text string) string {
+	return fault.Excerpt(strings.Join(strings.Fields(text), " "), maxEvidence)
+}
