@@ -93,6 +93,11 @@ func (c *Cluster) start() error {
 	if err := c.site.Serve(signer.PublicKey()); err != nil {
 		return err
 	}
+	if c.site.WantRepair && len(c.site.Nodes) >= slurmsim.DemoNodes {
+		if err := c.Host(hungNode).SetFault(Hung); err != nil {
+			return err
+		}
+	}
 	return c.writeFiles(key)
 }
 

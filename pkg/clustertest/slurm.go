@@ -7,6 +7,9 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/internal/sim/slurmsim"
 )
 
+// hungNode is the node that is hung if [Options.WantRepair] is set.
+const hungNode = "exe0021"
+
 // simulateSlurm installs Slurm's clients on the login host, and starts the demo's jobs if there are
 // enough nodes.
 func simulateSlurm(site *sim.Site) error {
@@ -17,12 +20,9 @@ func simulateSlurm(site *sim.Site) error {
 	}
 	if len(site.Nodes) >= slurmsim.DemoNodes && site.WantRepair {
 		cluster.TakeOut("exe0013", "NHC: check_hw_fans: Fan 2", false)
-		cluster.TakeOut("exe0021", "Not responding", true)
+		cluster.TakeOut(hungNode, "Not responding", true)
 		cluster.TakeOut("exe0034", "Prolog error", false)
 		cluster.TakeOut("exe0063", "NHC: check_nvsmi: 3 GPUs", false)
-		if err := site.Host("exe0021").SetFault(sim.Hung); err != nil {
-			return err
-		}
 	}
 	site.ClusterSpec.Set("slurm.role", "login")
 	site.ClusterSpec.Set("slurm.defaultAccount", "proj")

@@ -27,6 +27,7 @@ var otherEndings = []ending{
 	{"node status @compute", 1, "3 of 64 not healthy: exe[0013,0060,0063]"},
 	{"node check exe[61-64]", 1, "checks failed on 1 host: exe0063"},
 	{"node status exe13", 1, "1 of 1 not healthy: exe0013"},
+	{"provision repair @compute -r --dry-run", 0, "leave drained"},
 	{"provision repair @compute", 1, "exe0013"},
 	{"bmc health -n @compute", 1, "not healthy: exe0013"},
 	{"exec -n @compute --failed-only -o nodeset -- mountpoint", 1, "exe[0001-0064]"},
