@@ -21,6 +21,9 @@ func (r *reinstallation) unlink(ctx context.Context, nodes nodeset.Set) (Step, e
 		return Step{}, err
 	}
 	r.disarm = func(ctx context.Context, n *Node) error {
+		if r.disarmed.get(n.Name) {
+			return nil
+		}
 		err := step.All(ctx, []*Node{n})
 		// The Step may fail the node through Node.Fail. That failure is returned instead, since
 		// the caller decides whether the node has failed.
