@@ -49,11 +49,11 @@ func testSavedSets(t *testing.T, first, second administrator) {
 
 // testSlurmSetsAndHistory needs exe0002 to be idle, and never to have been drained.
 func testSlurmSetsAndHistory(t *testing.T, first, second administrator) {
-	failing := shell(t, "sbatch --parsable -o /dev/null -w exe0002 -J doomed --wrap 'exit 3'")
-	running := shell(t, "sbatch --parsable -o /dev/null -w exe0002 --wrap 'sleep 600'")
+	failing := shell(t, "sbatch --parsable -t 10 -o /dev/null -w exe0002 -J doomed --wrap 'exit 3'")
+	running := shell(t, "sbatch --parsable -t 10 -o /dev/null -w exe0002 --wrap 'sleep 600'")
 	shell(t, `scontrol update nodename=exe0004 availablefeatures=big,new
 		scontrol create reservation reservationname=later starttime=now+1days duration=60 users=root nodes=exe0002 flags=ignore_jobs`)
-	defer shell(t, "scancel "+running+"; scontrol delete reservationname=later; scontrol update nodename=exe0002 state=resume")
+	defer shell(t, "scancel "+running+"; scontrol delete reservationname=later; scontrol update nodename=exe0002 state=undrain")
 	first.await(t, "node select @job:"+running, "exe0002")
 	first.await(t, `node history exe2 -o 'jq=.events[] | select(.job) | .text'`, "job "+failing+" (doomed), exit 3")
 	for _, expr := range []string{"@user:root", "@reservation:later", "@job:" + failing} {
@@ -64,9 +64,9 @@ func testSlurmSetsAndHistory(t *testing.T, first, second administrator) {
 	assert.Equal(t, 2, code, stderr)
 
 	before := time.Now().Truncate(time.Second)
-	first.ok(t, "slurm node drain 'ECC a|b' -n exe2 --note 'ticket 3' -y")
+	first.ok(t, "slurm node drain 'ECC a' -n exe2 --note 'ticket 3' -y")
 	assert.Equal(t, "exe0002", second.stdout(t, "node select '@reason:ECC?a*'"))
-	const drains = `node history exe2 --since 1h -o 'jq=.events[] | select(.text == "ECC a|b") | `
+	const drains = `node history exe2 --since 1h -o 'jq=.events[] | select(.text == "ECC a") | `
 	tokyo := second.with("TZ=Asia/Tokyo")
 	tokyo.await(t, drains+".source'", "change\nslurm")
 	var times []time.Time
@@ -74,8 +74,8 @@ func testSlurmSetsAndHistory(t *testing.T, first, second administrator) {
 	for _, at := range times {
 		assert.WithinRange(t, at, before, time.Now())
 	}
-	second.ok(t, "slurm node drain 'ECC again' -n exe2 --replace -y")
-	second.await(t, `node history exe2 --summary -o 'jq=.nodes[] | "\(.drains) \(.failedJobs) \(.lastReason)"'`, "1 1 ECC again")
+	shell(t, "scontrol update nodename=exe0002 state=drain reason='ECC|again\nand again'")
+	second.await(t, `node history exe2 --summary -o 'jq=.nodes[] | "\(.drains) \(.failedJobs) \(.lastReason)"'`, "1 1 ECC|again\nand again")
 
 	const odd = "r[1-2]n[08-11],cn[1-2]-ib,x[1-2]c[0-1]s[9-10],10.0.0.[1-2],big[99990-100010],login"
 	hostlist := first.stdout(t, "node select --slurm '"+odd+"'")
