@@ -63,6 +63,9 @@ func testSlurmSetsAndHistory(t *testing.T, first, second administrator) {
 	code, _, stderr := second.run(t, "node select @job:99999")
 	assert.Equal(t, 2, code, stderr)
 
+	// The database has no event for a node that is still draining.
+	shell(t, "scancel "+running)
+	first.await(t, "node select '@state:idle&exe2'", "exe0002")
 	before := time.Now().Truncate(time.Second)
 	first.ok(t, "slurm node drain 'ECC a' -n exe2 --note 'ticket 3' -y")
 	assert.Equal(t, "exe0002", second.stdout(t, "node select '@reason:ECC?a*'"))
