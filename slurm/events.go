@@ -73,7 +73,9 @@ func (c *Client) NodeEvents(ctx context.Context, nodes nodeset.Set, lookBack tim
 	if nodes.Len() <= mostNames {
 		argv = append(argv, "Nodes="+nodes.Hostlist())
 	}
-	marker := report.NewMarker()
+	// sacctmgr cuts a time at 19 characters, of which the seconds take 10.
+	const longestMarker = 9
+	marker := report.NewMarker()[:longestMarker]
 	output, err := c.runCall(ctx, call{argv: argv, timeSuffix: marker})
 	if err != nil {
 		return nil, explainDenial(err)
