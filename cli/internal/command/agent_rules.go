@@ -2,7 +2,7 @@ package command
 
 // agentGlobals are the flags of every command, as an agent has them.
 var agentGlobals = agentRule{
-	allow: "--nodes --exclude --output --help",
+	allow: "--nodes --exclude --output --dedup --help",
 	deny:  "--yes --allow-empty --dry-run --force --note --fanout --config --context --set --progress --progress-log --demo",
 }
 
@@ -38,7 +38,7 @@ var agentReads = map[string]agentRule{
 	"node hardware": logsIn,
 	"node status":   {allow: "SET --root --sudo --no-checks --map --timeout", deny: "--user --watch"},
 	// A unit and a pattern reach journalctl only as the values of its own filters.
-	"node logs": {allow: logsIn.allow + " --kernel --unit --since --previous-boot --grep --lines --dedup --timeout", deny: logsIn.deny},
+	"node logs": {allow: logsIn.allow + " --kernel --unit --since --previous-boot --grep --lines --timeout", deny: logsIn.deny},
 	// The scripts come from the configuration, and a restricted cluster never runs nhc.
 	"node check": {allow: logsIn.allow + " --only --failed-only --timeout --list", deny: logsIn.deny},
 	// The command itself refuses a file for --against.

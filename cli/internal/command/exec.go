@@ -27,7 +27,6 @@ type execCommand struct {
 	Glob        bool          `help:"Expand patterns in arguments that start with / or ~/, whatever the program"`
 	Timeout     timeout       `placeholder:"D" help:"End the command on a node after this long, or none (default: fanout.commandTimeout, which is none)"`
 	Confirm     bool          `help:"Ask first"`
-	Dedup       bool          `short:"b" help:"Print one block for nodes with the same output and ending"`
 	Diff        bool          `help:"Like --dedup, with smaller groups as a diff against the largest"`
 	FailedOnly  bool          `help:"Print nothing for nodes that succeeded"`
 	Stream      bool          `help:"Print lines as they arrive, holding none"`
@@ -44,6 +43,7 @@ func (*execCommand) Usage() string { return "[SET] [flags] -- COMMAND [ARGUMENT.
 
 func (*execCommand) Help() string {
 	return `Every argument arrives as it is; for pipes, variables and redirections use --script.
+With -b, or --dedup, nodes with the same output and ending share one block.
 A command that takes the node down, such as reboot, is refused where jobs run.
 Ctrl-C stops the waiting, but not what already runs on the nodes.`
 }
@@ -71,7 +71,7 @@ func (c *execCommand) check(s *session) error {
 		return usagef("with --stdin the question of --confirm cannot be answered; give -y")
 	case (c.Stdin || c.Interactive) && isClosed(s.env.Stdin):
 		return usagef("nothing was sent, since stdin is closed; pipe or redirect something into it")
-	case c.isGrouped() && (c.Stream || c.OutputDir != ""):
+	case c.isGrouped(s) && (c.Stream || c.OutputDir != ""):
 		return usagef("--dedup and --diff compare whole outputs, which --stream and --output-dir do not hold")
 	case c.Stream && (c.FailedOnly || !s.format.ForPeople()):
 		return usagef(
@@ -85,7 +85,7 @@ func (c *execCommand) check(s *session) error {
 }
 
 // isGrouped reports whether nodes with equal output are to share one block.
-func (c *execCommand) isGrouped() bool { return c.Dedup || c.Diff }
+func (c *execCommand) isGrouped(s *session) bool { return s.Dedup || c.Diff }
 
 // job returns the job that the flags describe, without its input and output.
 func (c *execCommand) job() fanout.Job {
@@ -129,7 +129,7 @@ func (c *execCommand) Plan(ctx context.Context, s *session) (pending, error) {
 		}
 	}
 	out := &execOutput{
-		grouped:    c.isGrouped() && s.format.ForPeople(),
+		grouped:    c.isGrouped(s) && s.format.ForPeople(),
 		diff:       c.Diff,
 		failedOnly: c.FailedOnly,
 	}

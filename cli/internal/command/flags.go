@@ -13,7 +13,8 @@ type globals struct {
 	Nodes       []string   `short:"n" sep:"none" placeholder:"SET" help:"The nodes, such as exe[1-4] or @compute (CLUSTERCTL_NODES)"`
 	Exclude     []string   `short:"x" sep:"none" placeholder:"SET" help:"Leave these nodes out; repeatable"`
 	AllowEmpty  bool       `help:"If the set turns out to have no node, do nothing and exit 0"`
-	Output      string     `short:"o" default:"table" placeholder:"FORMAT" help:"table, wide, json, yaml, nodeset, name, prometheus or jq=PROGRAM"`
+	Output      string     `short:"o" default:"table" placeholder:"FORMAT" help:"table, wide, csv, json, yaml, nodeset, name, prometheus or jq=PROGRAM"`
+	Dedup       bool       `short:"b" help:"Print equal rows or output once, with the nodes that have them"`
 	Yes         bool       `short:"y" help:"Answer the question of a change with yes"`
 	DryRun      bool       `help:"Make every check and say what would happen, but change nothing"`
 	Force       bool       `help:"Let protected and unknown hosts be changed"`

@@ -19,12 +19,12 @@ type nodeLogs struct {
 	PreviousBoot bool     `help:"The boot before this one, as after a crash"`
 	Grep         nonBlank `placeholder:"RE" help:"Only messages that match; case counts if RE has a capital"`
 	Lines        count    `placeholder:"N" help:"The newest N entries of each node (default: 1000, and fewer on more than 200 nodes)"`
-	Dedup        bool     `short:"b" help:"Print one line for messages that differ only in numbers, addresses and times"`
 	Timeout      period   `placeholder:"D" help:"Give each node this long (default: 1m)"`
 }
 
 func (*nodeLogs) Help() string {
 	return `Reads the journal, or without one dmesg and the file of syslog, and merges the nodes by time.
+With -b, or --dedup, messages that differ only in numbers, addresses and times share one line.
 A node whose log cannot be read fails with the reason, so no output means that nothing matched.`
 }
 
@@ -61,7 +61,7 @@ func (c *nodeLogs) Read(ctx context.Context, s *session) (render.Result, error) 
 	for _, note := range view.LogNotes(results) {
 		s.note("%s", note)
 	}
-	if c.Dedup {
+	if s.Dedup {
 		return view.FoldedLogs(results), err
 	}
 	return view.MergedLogs(results), err

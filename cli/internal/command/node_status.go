@@ -64,7 +64,7 @@ func (c *nodeStatus) Read(ctx context.Context, s *session) (render.Result, error
 func (c *nodeStatus) takesScreen() bool { return c.Watch > 0 }
 
 func (c *nodeStatus) options(s *session) status.Options {
-	printsAllData := !s.format.ForPeople() && !s.format.NeedsNodes() && !s.format.NeedsMetrics()
+	printsAllData := !s.format.ForPeople() && !s.format.NeedsNodes() && !s.format.NeedsMetrics() && !s.format.NeedsTable()
 	return status.Options{
 		Access:   c.access(c.Sudo),
 		Timeout:  time.Duration(c.Timeout),

@@ -29,7 +29,7 @@ func (c *nodeStatus) watch(ctx context.Context, s *session) (render.Result, erro
 	if err != nil {
 		return render.Result{}, err
 	}
-	w := &watchScreen{session: s, pause: time.Duration(c.Watch), result: c.resultOf(site)}
+	w := &watchScreen{session: s, pause: time.Duration(c.Watch), resultOf: c.resultOf(site)}
 	show := w.printRound
 	if w.screen().Rows > 0 {
 		w.board = term.NewBoard(s.env.Stdout)
@@ -47,10 +47,10 @@ func (c *nodeStatus) watch(ctx context.Context, s *session) (render.Result, erro
 
 // A watchScreen shows the rounds of node status --watch.
 type watchScreen struct {
-	session *session
-	pause   time.Duration
-	result  func(statusResults) render.Result
-	board   *term.Board // nil unless stdout is a terminal
+	session  *session
+	pause    time.Duration
+	resultOf func(statusResults) render.Result
+	board    *term.Board // nil unless stdout is a terminal
 
 	mu      sync.Mutex
 	round   status.Round
@@ -113,4 +113,11 @@ func (w *watchScreen) followTerminal() (stop func()) {
 		close(signals)
 		following.Wait()
 	}
+}
+
+// result returns what a round shows.
+func (w *watchScreen) result(results statusResults) render.Result {
+	result := w.resultOf(results)
+	result.Fold = w.session.Dedup
+	return result
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/tunnel"
+	"github.com/clusterctl/clusterctl/provision"
 )
 
 // pending is a change that a [planner] has prepared, and that waits for the runner.
@@ -15,6 +17,8 @@ type pending struct {
 	preview change.Preview
 	// apply makes the change. It may hand over parts of its result as they come.
 	apply func(ctx context.Context, confirm change.Confirm, part func(render.Result)) (render.Result, error)
+	// hasTable says that the result will have a table. Without one, -o csv is refused before anything is sent.
+	hasTable bool
 	// unasked goes ahead without a question.
 	unasked bool
 	// rehearse, if set, gives the result of a dry run; the preview then goes to stderr.
@@ -47,7 +51,17 @@ func planned[T any](plan *change.Plan[T], err error, show func(T) render.Result)
 		}
 		return result, err
 	}
-	return pending{preview: plan.Preview(), apply: apply}, nil
+	return pending{preview: plan.Preview(), apply: apply, hasTable: showsAsTable[T]()}, nil
+}
+
+// showsAsTable reports whether a change with this type of result is shown as a table.
+func showsAsTable[T any]() bool {
+	var result T
+	switch any(result).(type) {
+	case perNode, provision.Run, tunnel.Status:
+		return true
+	}
+	return false
 }
 
 // rehearsal returns the dry run of a change that can tell what it would alter on each node.

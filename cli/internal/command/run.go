@@ -72,11 +72,21 @@ func Run(ctx context.Context, args []string, env Env) int {
 // withMetrics are the commands that have -o prometheus. Any other refuses it before it does anything.
 var withMetrics = []string{"node status", "node check", "bmc health", "bmc sensors", "fabric counters"}
 
+// showsOthersOutput reports whether a command shows what other programs print, which is never a table.
+func showsOthersOutput(command any) bool {
+	_, isExec := command.(*execCommand)
+	_, interacts := command.(interactive)
+	return isExec || interacts
+}
+
 // run runs the session's command, and returns the exit code.
 func (s *session) run(ctx context.Context) int {
 	format, err := render.ParseFormat(s.Output)
 	if format.NeedsMetrics() && !slices.Contains(withMetrics, s.name()) {
 		err = render.ErrNoMetrics
+	}
+	if format.NeedsTable() && showsOthersOutput(s.command()) {
+		err = render.ErrNoTable
 	}
 	if err != nil {
 		s.report(err)
@@ -184,7 +194,9 @@ func (s *session) dispatch(ctx context.Context, part func(render.Result)) (resul
 	case interactive:
 		return render.Result{}, s.interact(ctx, command)
 	default:
-		return s.change(ctx, command.(planner), part)
+		result, err = s.change(ctx, command.(planner), part)
+		result.Fold = s.Dedup
+		return result, err
 	}
 }
 

@@ -23,6 +23,9 @@ func (s *session) change(ctx context.Context, command planner, part func(render.
 	if s.format.NeedsNodes() && p.preview.Nodes.IsEmpty() {
 		return render.Result{}, render.ErrNoNodes
 	}
+	if s.format.NeedsTable() && !p.hasTable {
+		return render.Result{}, render.ErrNoTable
+	}
 	for _, warning := range view.Warnings(p.preview) {
 		s.note("%s", warning)
 	}

@@ -39,6 +39,7 @@ type streams struct {
 // read runs a reader. Within one command, a secret that cannot be had is asked for once.
 func (s *session) read(ctx context.Context, command reader) (render.Result, error) {
 	result, err := command.Read(secrets.ShareFailures(ctx), s)
+	result.Fold = s.Dedup
 	// After these errors the command may not have got as far as its nodes.
 	failedToOpen := err != nil && s.opened == nil
 	if failedToOpen || fault.Of(err) == fault.Usage || fault.Of(err) == fault.Interrupted {

@@ -17,6 +17,7 @@ type formatName string
 const (
 	formatTable   formatName = "table"
 	formatWide    formatName = "wide"
+	formatCSV     formatName = "csv"
 	formatJSON    formatName = "json"
 	formatYAML    formatName = "yaml"
 	formatNodeset formatName = "nodeset"
@@ -33,10 +34,10 @@ func ParseFormat(text string) (Format, error) {
 		return Format{name: formatJQ, query: q}, err
 	}
 	switch name := formatName(text); name {
-	case formatTable, formatWide, formatJSON, formatYAML, formatNodeset, formatNames, formatMetrics:
+	case formatTable, formatWide, formatCSV, formatJSON, formatYAML, formatNodeset, formatNames, formatMetrics:
 		return Format{name: name}, nil
 	}
-	const known = "table, wide, json, yaml, nodeset, name, prometheus and jq=PROGRAM"
+	const known = "table, wide, csv, json, yaml, nodeset, name, prometheus and jq=PROGRAM"
 	return Format{}, fault.Errorf(fault.Usage, "-o %q: the formats are %s", text, known)
 }
 
@@ -45,6 +46,9 @@ func (f Format) ForPeople() bool { return f.name == formatTable || f.name == for
 
 // Wide reports whether the format is wide.
 func (f Format) Wide() bool { return f.name == formatWide }
+
+// NeedsTable reports whether the format is csv.
+func (f Format) NeedsTable() bool { return f.name == formatCSV }
 
 // NeedsNodes reports whether the format is nodeset or name.
 func (f Format) NeedsNodes() bool { return f.name == formatNodeset || f.name == formatNames }

@@ -15,8 +15,13 @@ import (
 type Printer struct {
 	// Wide is set for -o wide.
 	Wide bool
+	// CSV is set for -o csv, which wants one table, even if it is empty. Lines then go to stderr.
+	CSV bool
 	// Screen is the room for a drawing.
 	Screen term.Screen
+
+	fold  bool   // whether tables are folded
+	sheet *Table // the table of -o csv, once it has come
 
 	out       Output
 	pending   []byte // text that has not been written yet
@@ -94,6 +99,7 @@ func (p *Printer) Names(ctx context.Context, nodes nodeset.Set) {
 
 // show writes a result in the form for people.
 func (p *Printer) show(result Result) {
+	p.fold = result.Fold
 	if result.Table != nil {
 		p.Table(result.Table)
 	}

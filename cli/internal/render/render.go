@@ -57,7 +57,7 @@ func (r *Renderer) Part(ctx context.Context, part Result) {
 		r.printer.show(part)
 		return
 	}
-	if part.Value == nil || r.format.NeedsNodes() || r.partErr != nil {
+	if part.Value == nil || r.format.NeedsNodes() || r.format.NeedsTable() || r.partErr != nil {
 		return
 	}
 	r.parts++
@@ -91,6 +91,8 @@ func (r *Renderer) finish(ctx context.Context, result Result) error {
 	case r.format.ForPeople():
 		r.printer.show(result)
 		return nil
+	case r.format.NeedsTable():
+		return r.printer.writeCSV(result)
 	case nothingForPrograms:
 		return nil
 	case r.format.NeedsNodes():

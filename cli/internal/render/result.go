@@ -12,10 +12,12 @@ type Result struct {
 	// Value is for json, yaml and jq, and is encoded as package json would.
 	// That of a part may be a [Long].
 	Value any
-	// Table and Text are for people. If both are set the table comes first. Only
-	// Text can write to stderr.
+	// Table and Text are for people, and their first table is for csv. If both are set the
+	// table comes first. Only Text can write to stderr.
 	Table *Table
 	Text  func(*Printer)
+	// Fold gives nodes with equal rows one row, in each table that has the column NODE.
+	Fold bool
 	// Nodes is for nodeset and name. If Nodes is nil, those formats are refused.
 	Nodes *nodeset.Set
 	// Metrics is for prometheus. If Metrics is nil, that format is refused.

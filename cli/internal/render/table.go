@@ -18,7 +18,8 @@ type Table struct {
 
 // NewTable returns a table with these headers, which are in upper case. A header
 // that starts with + marks a column of -o wide only. A header that ends with ?
-// marks a column that is left out if all its cells are empty.
+// marks a column that is left out if all its cells are empty. The header NODE lets
+// [Result.Fold] fold the table.
 func NewTable(headers ...string) *Table { return &Table{headers: headers} }
 
 // Add adds a row, with a cell for every header. Missing cells are empty.
@@ -58,31 +59,50 @@ func TableOf[T any](items []T, cells func(T, *Row)) *Table {
 
 // Table writes a table.
 func (p *Printer) Table(t *Table) {
-	lines := make([][]string, 1+len(t.rows)) // the escaped cells, with the headers first
-	var widths []int
-	for column, header := range t.headers {
-		header, wideOnly := strings.CutPrefix(header, "+")
-		header, optional := strings.CutSuffix(header, "?")
-		if wideOnly && !p.Wide {
-			continue
-		}
-		if optional && t.isEmpty(column) {
-			continue
-		}
-		width := term.Width(header)
-		lines[0] = append(lines[0], header)
-		for i, row := range t.rows {
-			cell := term.Escape(cellAt(row, column))
-			lines[i+1] = append(lines[i+1], cell)
-			if cellWidth := term.Width(cell); cellWidth <= widestColumn {
-				width = max(width, cellWidth)
+	t = p.columnsOf(t)
+	if p.fold {
+		t = t.folded()
+	}
+	if p.CSV && p.sheet == nil {
+		p.sheet = t
+		return
+	}
+	widths := make([]int, len(t.headers))
+	lines := append([][]string{t.headers}, t.rows...)
+	for _, cells := range lines {
+		for column, cell := range cells {
+			cells[column] = term.Escape(cell)
+			if width := term.Width(cells[column]); width <= widestColumn {
+				widths[column] = max(widths[column], width)
 			}
 		}
-		widths = append(widths, width)
 	}
 	for _, cells := range lines {
 		p.write(alignCells(cells, widths), "\n")
 	}
+}
+
+// columnsOf returns a copy of the table with the columns that the format shows, under bare headers.
+// CSV has them all, so that the place of a column does not depend on the data.
+func (p *Printer) columnsOf(t *Table) *Table {
+	var columns []int
+	shown := &Table{rows: make([][]string, len(t.rows))}
+	for column, header := range t.headers {
+		header, wideOnly := strings.CutPrefix(header, "+")
+		header, optional := strings.CutSuffix(header, "?")
+		leftOut := (wideOnly && !p.Wide) || (optional && t.isEmpty(column))
+		if p.CSV || !leftOut {
+			columns = append(columns, column)
+			shown.headers = append(shown.headers, header)
+		}
+	}
+	for i, row := range t.rows {
+		shown.rows[i] = make([]string, len(columns))
+		for place, column := range columns {
+			shown.rows[i][place] = cellAt(row, column)
+		}
+	}
+	return shown
 }
 
 // alignCells pads each cell to the width of its column. An empty cell that is

@@ -94,7 +94,12 @@ func DHCPFindings(findings provision.DHCPFindings, declarations int) render.Resu
 	result.Nodes = unionOf(rows, func(f DHCPFinding) nodeset.Set { return f.Nodes })
 	if len(rows) == 0 {
 		result.Table = nil
-		result.Text = func(p *render.Printer) { p.Line("No problem in " + Count(declarations, "declaration")) }
+		result.Text = func(p *render.Printer) {
+			if p.CSV {
+				p.Table(list(rows).Table)
+			}
+			p.Line("No problem in " + Count(declarations, "declaration"))
+		}
 	}
 	return result
 }

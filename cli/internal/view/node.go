@@ -180,7 +180,7 @@ func NodeNames(rows []NodeName) render.Result {
 		Value: rows,
 		Nodes: foldNames(names),
 		Text: func(p *render.Printer) {
-			if p.Wide {
+			if p.Wide || p.CSV {
 				p.Table(table)
 				return
 			}

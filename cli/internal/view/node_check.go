@@ -65,7 +65,7 @@ func printFindings(p *render.Printer, results fanout.Results[check.Report]) {
 	slices.SortStableFunc(groups, func(a, b nodeset.Group[check.Finding]) int {
 		return cmp.Or(cmp.Compare(b.Key.Severity, a.Key.Severity), cmp.Compare(a.Key.Check, b.Key.Check))
 	})
-	if len(groups) > 0 {
+	if len(groups) > 0 || p.CSV {
 		p.Table(render.TableOf(groups, findingCells))
 	}
 	printFailures(p, results, func(r fanout.Result[check.Report]) string { return ErrorText(r.Err) })

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
@@ -23,6 +24,9 @@ func Waited(results fanout.Results[bool], goal status.Goal) render.Result {
 		return NodeWait{Node: r.Node, Reached: r.Value, Seconds: r.Took.Round(time.Millisecond).Seconds(), Error: ErrorText(r.Err)}
 	})
 	printOutcome := func(p *render.Printer) {
+		if p.CSV {
+			p.Table(render.TableOf(rows, NodeWait.cells))
+		}
 		var longest time.Duration
 		for _, r := range results {
 			if r.Value {
@@ -35,6 +39,13 @@ func Waited(results fanout.Results[bool], goal status.Goal) render.Result {
 		printFailures(p, results, func(r fanout.Result[bool]) string { return ErrorText(r.Err) })
 	}
 	return render.Result{Value: rows, Text: printOutcome, Nodes: &reached, Outcomes: results.Errors()}
+}
+
+func (w NodeWait) cells(row *render.Row) {
+	row.Cell("NODE", w.Node)
+	row.Cell("REACHED", strconv.FormatBool(w.Reached))
+	row.Cell("SECONDS", decimal(w.Seconds))
+	row.Cell("ERROR", w.Error)
 }
 
 var goalWords = map[status.Goal]string{

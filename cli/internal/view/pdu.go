@@ -80,6 +80,30 @@ func (s PDUStatus) cells(row *render.Row) {
 	row.Cell("ERROR?", s.Error)
 }
 
+// outletSheet joins the two tables of pdu status: each outlet has a row, with the cells of its PDU.
+func outletSheet(pdus []PDUStatus) *render.Table {
+	type line struct {
+		pdu    PDUStatus
+		outlet OutletStatus
+	}
+	var lines []line
+	for _, s := range pdus {
+		if len(s.Outlets) == 0 {
+			lines = append(lines, line{pdu: s})
+		}
+		for _, o := range s.Outlets {
+			lines = append(lines, line{pdu: s, outlet: o})
+		}
+	}
+	return render.TableOf(lines, func(l line, row *render.Row) {
+		l.pdu.cells(row)
+		row.Cell("OUTLET", unlessZero(l.outlet.Number))
+		row.Cell("STATE", string(l.outlet.State))
+		row.Cell("NAME", l.outlet.Name)
+		row.Cell("NODES", l.outlet.Nodes.String())
+	})
+}
+
 // PDUStatuses is the result of pdu status: a table of the PDUs, and a table of their
 // outlets. Its nodes are those that the outlets feed.
 func PDUStatuses(results fanout.Results[pdu.Status]) render.Result {
@@ -94,7 +118,13 @@ func PDUStatuses(results fanout.Results[pdu.Status]) render.Result {
 	}
 	result := list(rows)
 	result.Nodes = unionOf(outlets, func(o OutletStatus) nodeset.Set { return o.Nodes })
+	result.Table = nil
 	result.Text = func(p *render.Printer) {
+		if p.CSV {
+			p.Table(outletSheet(rows))
+			return
+		}
+		p.Table(render.TableOf(rows, PDUStatus.cells))
 		if len(outlets) > 0 {
 			p.Line("")
 			p.Table(outletTable)

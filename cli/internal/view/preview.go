@@ -1,6 +1,8 @@
 package view
 
 import (
+	"strconv"
+
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
@@ -76,6 +78,11 @@ func DryRun(p change.Preview) render.Result {
 		Value: value,
 		Nodes: &p.Nodes,
 		Text: func(out *render.Printer) {
+			if out.CSV {
+				table := render.NewTable("WOULD", "COUNT", "NODES")
+				table.Add(p.Verb, strconv.Itoa(p.Nodes.Len()), p.Nodes.String())
+				out.Table(table)
+			}
 			out.Linef("Would %v", p)
 			for _, line := range Steps(p) {
 				out.Line(line)

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -23,6 +24,11 @@ type statusGroup = fanout.Group[*status.Node]
 // line. That line is outside the table, so that a long set of nodes does not push
 // every verdict off the screen.
 func printStatuses(p *render.Printer, results fanout.Results[*status.Node]) {
+	if p.CSV {
+		p.Table(render.TableOf(results, statusCells))
+		printGaps(p, results)
+		return
+	}
 	faultless := filter(results, func(r statusResult) bool {
 		return r.Err == nil || r.Value.Verdict == status.Unconfirmed
 	})
@@ -54,7 +60,7 @@ func printStatuses(p *render.Printer, results fanout.Results[*status.Node]) {
 
 // statusCells adds a node's columns. They are short, to leave the verdict its room on 80 columns.
 func statusCells(r statusResult, row *render.Row) {
-	n := r.Value
+	n := cmp.Or(r.Value, &status.Node{}) // an empty table asks for its headers
 	row.Cell("NODE", r.Node)
 	row.Cell("SLURM?", readingCell(n.Slurm, slurmCell))
 	row.Cell("POWER?", readingCell(n.Power, powerCell))
