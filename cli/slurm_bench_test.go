@@ -51,7 +51,8 @@ func BenchmarkSlurmCommands(b *testing.B) {
 func BenchmarkSlurmLongQueue(b *testing.B) {
 	cluster := startForSlurm(b, 1)
 	cluster.Host("login01").Install("squeue", func(_ context.Context, call clustertest.Call) int {
-		row := withMarker(call, "%d|RUNNING|user01|proj|main|1|8|exe%05d|1700000000|1700000060|1700086460|5:03|1-00:00:00|model|None|\n")
+		row := withMarker(call, "%d|RUNNING|user01|proj|main|1|8|exe%05d|1700000000|1700000060|1700086460|5:03|1-00:00:00|model|None|"+
+			"cpu=8|N/A|N/A|N/A|1|\n")
 		out := bufio.NewWriterSize(call.Stdout, 64<<10)
 		for id := range 100_000 {
 			fmt.Fprintf(out, row, id+1, id%10_000)

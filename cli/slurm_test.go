@@ -235,7 +235,7 @@ func TestImportSlurm(t *testing.T) {
 
 	cluster.Host("login01").Install("sinfo", func(_ context.Context, call clustertest.Call) int {
 		fmt.Fprint(call.Stdout, withMarker(call,
-			"GPU1|idle|ml|0/8/0/8|512|ib,token=hunter2,no: #x|gpu:h100:4(S:0-1)|Unknown|Unknown|none|(null)|\n"))
+			"GPU1|idle|ml|0/8/0/8|512|ib,token=hunter2,no: #x|gpu:h100:4(S:0-1)|Unknown|Unknown|none|(null)|gpu:h100:0|\n"))
 		return 0
 	})
 	out := o.run("config", "import", "slurm", "-o", "jq=[.spec.nodes[].attributes] | add | .features, .gres")

@@ -33,9 +33,7 @@ func (f JobFilter) apply(jobs Jobs) Jobs {
 	keys := make([]jobSortKey, 0, len(jobs))
 	for i := range jobs {
 		if f.picks(&jobs[i]) {
-			job, rest := leadingNumber(jobs[i].ID)
-			task, _ := leadingNumber(strings.TrimLeft(rest, "_+["))
-			keys = append(keys, jobSortKey{job: job, task: task, index: i})
+			keys = append(keys, sortKeyOf(jobs[i].ID, i))
 		}
 	}
 	slices.SortFunc(keys, compareJobSortKeys)
@@ -60,6 +58,12 @@ type jobSortKey struct {
 	job   int
 	task  int
 	index int
+}
+
+func sortKeyOf(id string, index int) jobSortKey {
+	job, rest := leadingNumber(id)
+	task, _ := leadingNumber(strings.TrimLeft(rest, "_+["))
+	return jobSortKey{job: job, task: task, index: index}
 }
 
 func compareJobSortKeys(a, b jobSortKey) int {

@@ -26,7 +26,7 @@ type HistoryFilter struct {
 // historyFields are the fields of sacct, in the order in which readPastJob takes them.
 var historyFields = []string{
 	"JobID", "State", "User", "Account", "Partition", "NNodes", "NCPUS", "NodeList", "Submit",
-	"Start", "End", "Elapsed", "Timelimit", "JobName", "ExitCode",
+	"Start", "End", "Elapsed", "Timelimit", "JobName", "ExitCode", "AllocTRES",
 }
 
 func readPastJob(r *report.Row) Job {
@@ -34,10 +34,18 @@ func readPastJob(r *report.Row) Job {
 	code, signal, _ := strings.Cut(r.Text(), ":")
 	j.ExitCode = r.Count(code)
 	j.Signal = r.Count(signal)
+	j.GPUs = trackedGPUs(r.Text())
 	return j
 }
 
 var jobID = regexp.MustCompile(`^[1-9][0-9]{0,9}([_+][0-9]{1,10})?$`)
+
+func checkJobID(id string) error {
+	if !jobID.MatchString(id) {
+		return fault.Errorf(fault.Usage, "%q is no job ID; give one such as 41, or 41_7 for a task of an array", id)
+	}
+	return nil
+}
 
 // maxLookBack is below the 32 bits in which sacct holds the seconds.
 const maxLookBack = 50 * 365 * 24 * time.Hour
@@ -74,16 +82,21 @@ func (c *Client) History(ctx context.Context, f HistoryFilter) (Jobs, error) {
 
 // sacct returns the jobs that sacct lists with these options.
 func (c *Client) sacct(ctx context.Context, options []string) (Jobs, error) {
+	return sacctRows(ctx, c, options, historyFields, readPastJob)
+}
+
+// sacctRows runs sacct with these options, for these fields of each run of a job.
+func sacctRows[T any](ctx context.Context, c *Client, options, fields []string, read func(*report.Row) T) ([]T, error) {
 	marker := report.NewMarker()
 	argv := append([]string{"sacct"}, options...)
 	argv = append(argv, "--local", "--allocations", "--duplicates", "--noheader", "--noconvert")
-	argv = append(argv, "--parsable", "--delimiter="+marker, "--format="+strings.Join(historyFields, ","))
+	argv = append(argv, "--parsable", "--delimiter="+marker, "--format="+strings.Join(fields, ","))
 	output, err := c.run(ctx, argv...)
 	if err != nil {
 		return nil, err
 	}
-	jobs, err := report.Marked(output, marker, len(historyFields), readPastJob)
-	return jobs, c.unreadable("sacct", err)
+	rows, err := report.Marked(output, marker, len(fields), read)
+	return rows, c.unreadable("sacct", err)
 }
 
 // period returns sacct's options for the filter's period. Jobs that are picked by ID need none.
@@ -102,9 +115,8 @@ func (f HistoryFilter) options() ([]string, error) {
 		return nil, fault.Errorf(fault.Usage, "cannot look back %v; give a positive duration, such as 12h", f.LookBack)
 	}
 	for _, id := range f.IDs {
-		if !jobID.MatchString(id) {
-			const remedy = "give one such as 41, or 41_7 for a task of an array"
-			return nil, fault.Errorf(fault.Usage, "%q is no job ID; %s", id, remedy)
+		if err := checkJobID(id); err != nil {
+			return nil, err
 		}
 	}
 	options, err := f.JobFilter.options("--state")

@@ -27,8 +27,10 @@ type Job struct {
 	// NodeCount and CPUs are what the job has, or asks for while it waits.
 	NodeCount int
 	CPUs      int
-	Nodes     nodeset.Set
-	Submit    time.Time
+	// GPUs is like CPUs. The database has them only if AccountingStorageTRES names gres/gpu.
+	GPUs   int
+	Nodes  nodeset.Set
+	Submit time.Time
 	// Start and End are zero while unknown. In the queue they may be forecasts.
 	Start     time.Time
 	End       time.Time
@@ -41,6 +43,8 @@ type Job struct {
 	// ExitCode and Signal say how a job in the history ended.
 	ExitCode int
 	Signal   int
+	// CancelledBy is the number of the user who cancelled a job in the history.
+	CancelledBy string
 }
 
 // Jobs is a list of jobs, in the order of their IDs.
@@ -49,7 +53,7 @@ type Jobs []Job
 // readJob reads the fields that squeue and sacct have in common.
 func readJob(r *report.Row) Job {
 	id := r.Text()
-	state, _, _ := strings.Cut(r.Text(), " ") // CANCELLED by 1000
+	state, canceller, _ := strings.Cut(r.Text(), " by ") // CANCELLED by 1000
 	return Job{
 		ID:        id,
 		Count:     countTasks(r, id),
@@ -66,6 +70,8 @@ func readJob(r *report.Row) Job {
 		Elapsed:   r.Duration(),
 		TimeLimit: r.Duration(),
 		Name:      r.Text(),
+
+		CancelledBy: canceller,
 	}
 }
 
@@ -101,14 +107,27 @@ func countRange(r *report.Row, text string) int {
 var queueFields = []string{
 	"JobArrayID", "State", "UserName", "Account", "Partition", "NumNodes", "NumCPUs", "NodeList", "SubmitTime",
 	"StartTime", "EndTime", "TimeUsed", "TimeLimit", "Name", "Reason",
+	"tres-alloc", "tres-per-job", "tres-per-node", "tres-per-task", "NumTasks",
 }
 
+// resources are the lists in which squeue has what a job asks for.
+type resources struct{ tres, perJob, perNode, perTask string }
+
 func readQueuedJob(r *report.Row) Job {
+	j, _ := readQueuedJobAndResources(r)
+	return j
+}
+
+func readQueuedJobAndResources(r *report.Row) (Job, resources) {
 	j := readJob(r)
 	if reason := r.Text(); reason != "None" {
 		j.Reason = reason
 	}
-	return j
+	asked := resources{tres: r.Optional(), perJob: r.Text(), perNode: r.Text(), perTask: r.Text()}
+	tasks, _ := leadingNumber(r.Text())
+	j.GPUs = cmp.Or(
+		trackedGPUs(asked.tres), countGPUs(asked.perJob), countGPUs(asked.perNode)*j.NodeCount, countGPUs(asked.perTask)*tasks)
+	return j, asked
 }
 
 // Jobs returns the queue. A job that has ended is listed only if the filter names its state,

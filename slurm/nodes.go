@@ -31,6 +31,7 @@ type Node struct {
 	State      State
 	Partitions []string // sorted
 	CPUs       Usage
+	GPUs       GPUUsage
 	MemoryMiB  int
 	Features   []string
 	GRES       string // as Slurm writes it, such as gpu:h100:4(S:0-1)
@@ -52,7 +53,7 @@ type NodeFilter struct {
 // nodeFields are the fields of sinfo, in the order in which readNode takes them.
 var nodeFields = []string{
 	"NodeList", "StateComplete", "PartitionName", "CPUsState", "Memory", "Features", "Gres",
-	"User", "TimeStamp", "Reason", "Comment",
+	"User", "TimeStamp", "Reason", "Comment", "GresUsed",
 }
 
 func readNode(r *report.Row) Node {
@@ -67,6 +68,7 @@ func readNode(r *report.Row) Node {
 		Reason:     Reason{User: r.Text(), Time: r.Time(), Text: r.Text()},
 		Comment:    r.Optional(),
 	}
+	n.GPUs = GPUUsage{Allocated: countGPUs(r.Text()), Total: countGPUs(n.GRES)}
 	// sinfo calls a node that is partly in use allocated once it drains.
 	if n.State.Base == Allocated && n.CPUs.Allocated > 0 && n.CPUs.Allocated < n.CPUs.Total {
 		n.State.Base = Mixed

@@ -59,11 +59,12 @@ func prints(program, out string) *slurm.Client {
 }
 
 func nodeRow(name, state, reason string) string {
-	return name + "¦" + state + "¦main¦0/2/0/2¦1000¦(null)¦(null)¦root¦1700000000¦" + reason + "¦(null)¦\n"
+	return name + "¦" + state + "¦main¦0/2/0/2¦1000¦(null)¦(null)¦root¦1700000000¦" + reason + "¦(null)¦(null)¦\n"
 }
 
 func jobRow(id, nodes string) string {
-	return id + "¦RUNNING¦user01¦proj¦main¦1¦64¦" + nodes + "¦1700000000¦1700000060¦1700086460¦5:03¦1-00:00:00¦simulation¦None¦\n"
+	return id + "¦RUNNING¦user01¦proj¦main¦1¦64¦" + nodes + "¦1700000000¦1700000060¦1700086460¦5:03¦1-00:00:00¦simulation¦None¦" +
+		"cpu=64¦N/A¦N/A¦N/A¦1¦\n"
 }
 
 func TestLongValuesAreWhole(t *testing.T) {

@@ -67,6 +67,7 @@ var agentReads = map[string]agentRule{
 	"slurm node nodeset":     {allow: "STATE --partition --all-partitions"},
 	"slurm node reasons":     {allow: "SET --partition --all-partitions"},
 	"slurm job list":         readsQueue,
+	"slurm job show":         {allow: "ID"},
 	"slurm job summary":      readsQueue,
 	"slurm job history":      {allow: readsQueue.allow + " --since --jobs"},
 	"slurm partition":        {allow: "NAME --all-partitions"},

@@ -12,6 +12,7 @@ import (
 
 type slurmJobCommands struct {
 	List    slurmJobList    `cmd:"" help:"List the queue"`
+	Show    slurmJobShow    `cmd:"" help:"Show a job's request, and why it waits or how it ended"`
 	Summary slurmJobSummary `cmd:"" help:"Count the queue's jobs by user, account and partition"`
 	History slurmJobHistory `cmd:"" help:"List jobs from the accounting database"`
 }

@@ -20,6 +20,7 @@ type SlurmJob struct {
 	Partition        string         `json:"partition"`
 	NodeCount        int            `json:"nodeCount"`
 	CPUs             int            `json:"cpus"`
+	GPUs             int            `json:"gpus"`
 	Nodes            nodeset.Set    `json:"nodes"`
 	Submit           time.Time      `json:"submit,omitzero"`
 	Start            time.Time      `json:"start,omitzero"`
@@ -41,6 +42,7 @@ func NewSlurmJob(j slurm.Job) SlurmJob {
 		Partition:        j.Partition,
 		NodeCount:        j.NodeCount,
 		CPUs:             j.CPUs,
+		GPUs:             j.GPUs,
 		Nodes:            j.Nodes,
 		Submit:           j.Submit,
 		Start:            j.Start,
@@ -62,6 +64,7 @@ func queuedJobCells(j slurm.Job, row *render.Row) {
 	row.Cell("+SUBMIT", slurmTime(j.Submit))
 	row.Cell("+START", slurmTime(j.Start))
 	row.Cell("CPUS", strconv.Itoa(j.CPUs))
+	row.Cell("GPUS?", unlessZero(j.GPUs))
 	row.Cell("NODES", j.Nodes.String())
 	row.Cell("REASON?", j.Reason)
 	row.Cell("NAME", j.Name)
@@ -85,7 +88,7 @@ func newSlurmPastJob(j slurm.Job) SlurmPastJob {
 
 func pastJobCells(j slurm.Job, row *render.Row) {
 	exit := ""
-	if !j.End.IsZero() {
+	if j.Ended() {
 		exit = strconv.Itoa(j.ExitCode) + ":" + strconv.Itoa(j.Signal)
 	}
 	row.Cell("JOB", j.ID)
@@ -99,6 +102,7 @@ func pastJobCells(j slurm.Job, row *render.Row) {
 	row.Cell("+END", slurmTime(j.End))
 	row.Cell("TIME", slurmDuration(j.Elapsed))
 	row.Cell("+CPUS", strconv.Itoa(j.CPUs))
+	row.Cell("GPUS?", unlessZero(j.GPUs))
 	row.Cell("NODES", j.Nodes.String())
 	row.Cell("NAME", j.Name)
 }

@@ -17,12 +17,19 @@ type SlurmNode struct {
 	Flags      []slurm.Flag    `json:"flags"`
 	Partitions []string        `json:"partitions"`
 	CPUs       SlurmUsage      `json:"cpus"`
+	GPUs       SlurmGPUs       `json:"gpus"`
 	MemoryMiB  int             `json:"memoryMiB"`
 	Features   []string        `json:"features"`
 	GRES       string          `json:"gres"`
 	Reason     string          `json:"reason"`
 	ReasonUser string          `json:"reasonUser,omitempty"`
 	ReasonTime time.Time       `json:"reasonTime,omitzero"`
+}
+
+// SlurmGPUs is the JSON of the GPUs of a node.
+type SlurmGPUs struct {
+	Allocated int `json:"allocated"`
+	Total     int `json:"total"`
 }
 
 // NewSlurmNode returns a node's JSON.
@@ -34,6 +41,7 @@ func NewSlurmNode(n slurm.Node) SlurmNode {
 		Flags:      n.State.Flags,
 		Partitions: n.Partitions,
 		CPUs:       SlurmUsage(n.CPUs),
+		GPUs:       SlurmGPUs(n.GPUs),
 		MemoryMiB:  n.MemoryMiB,
 		Features:   n.Features,
 		GRES:       n.GRES,
@@ -48,6 +56,7 @@ func slurmNodeCells(n slurm.Node, row *render.Row) {
 	row.Cell("STATE", n.State.String())
 	row.Cell("PARTITIONS", commas(n.Partitions))
 	row.Cell("CPUS", strconv.Itoa(n.CPUs.Allocated)+"/"+strconv.Itoa(n.CPUs.Total))
+	row.Cell("GPUS?", textIf(n.GPUs.Total > 0, strconv.Itoa(n.GPUs.Allocated)+"/"+strconv.Itoa(n.GPUs.Total)))
 	row.Cell("+MEMORY", strconv.Itoa(n.MemoryMiB)+"M")
 	row.Cell("+FEATURES?", commas(n.Features))
 	row.Cell("+GRES?", n.GRES)

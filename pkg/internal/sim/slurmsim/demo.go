@@ -8,7 +8,7 @@ const day = 24 * time.Hour
 const DemoNodes = 64
 
 // StartDemo gives the cluster a morning's work: jobs on the nodes 49 to 58, some
-// that wait and some that have ended, node 60 drained, and a reservation for next
+// that wait and some that have ended, node 60 drained, which one job needs, and a reservation for next
 // week. Call it before any client.
 func (c *Cluster) StartDemo() {
 	c.addDemoAccounts()
@@ -80,4 +80,6 @@ func (c *Cluster) addDemoJobs() {
 		job{name: "ocean-restart", user: "user01", cpusEach: nodeCPUs, runTime: day})
 	submit(10*time.Minute, c.nodeRange(57, 57),
 		job{name: "align", user: "user02", cpusEach: 1, tasks: "1-40", held: true})
+	submit(5*time.Minute, c.nodeRange(53, 60),
+		job{name: "ice-sheet", user: "user01", cpusEach: nodeCPUs, runTime: day})
 }

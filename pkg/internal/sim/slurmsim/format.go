@@ -36,7 +36,7 @@ func findField[T any](fields []field[T], name string) (field[T], error) {
 }
 
 var (
-	longColumn  = regexp.MustCompile(`(?P<name>\w+)(?P<sized>:(?P<right>\.?)(?P<width>\d{0,4})(?P<suffix>[^,]*))?`)
+	longColumn  = regexp.MustCompile(`(?P<name>[\w-]+)(?P<sized>:(?P<right>\.?)(?P<width>\d{0,4})(?P<suffix>[^,]*))?`)
 	shortColumn = regexp.MustCompile(`%(?P<sized>(?P<right>\.?)(?P<width>\d{0,4}))(?P<name>\w)(?P<suffix>[^%]*)`)
 )
 

@@ -94,6 +94,28 @@ func (c *Cluster) scancel(r *request) error {
 	return nil
 }
 
+// required returns the job's nodes if it has no choice among them.
+func (j *job) required() []*node {
+	if len(j.wanted) > j.nodeCount {
+		return nil
+	}
+	return j.wanted
+}
+
+func (j *job) exitCode() string {
+	if j.state == failed {
+		return strconv.Itoa(j.exit) + ":0"
+	}
+	return "0:0"
+}
+
+// requestFields are what squeue and sacct print alike of a job's request.
+var requestFields = []field[*job]{
+	{"tres-alloc,alloctres,reqtres", func(j *job) string { return fmt.Sprintf("cpu=%d,node=%d", j.nodeCount*j.cpusEach, j.nodeCount) }},
+	{"qos", constant[*job]("normal")},
+	{"workdir", func(j *job) string { return "/home/" + j.user }},
+}
+
 // squeueFields returns the fields that squeue can print.
 func (c *Cluster) squeueFields(r *request) []field[*job] {
 	endTime := func(j *job) string {
@@ -106,9 +128,12 @@ func (c *Cluster) squeueFields(r *request) []field[*job] {
 		return r.time(j.start.Add(j.timeLimit), "")
 	}
 	reason := func(j *job) string {
+		unusable := slices.DeleteFunc(slices.Clone(j.required()), (*node).usable)
 		switch {
 		case j.held:
 			return "JobHeldUser"
+		case j.state == pending && len(unusable) > 0:
+			return "ReqNodeNotAvail, UnavailableNodes:" + hostlist(unusable)
 		case j.state == pending:
 			return "Resources"
 		}
@@ -123,8 +148,13 @@ func (c *Cluster) squeueFields(r *request) []field[*job] {
 		{"time,timeused,M", func(j *job) string { return formatShortDuration(j.elapsed(c.now)) }},
 		{"timelimit,l", func(j *job) string { return formatLimit(j.timeLimit, formatShortDuration, "UNLIMITED") }},
 		{"reason,r", reason},
+		{"reqnodes", func(j *job) string { return hostlist(j.required()) }},
+		{"numtasks", func(j *job) string { return strconv.Itoa(j.nodeCount * j.cpusEach) }},
+		{"exit_code", (*job).exitCode},
+		{"tres-per-job,tres-per-node,tres-per-task,tres-per-socket", constant[*job]("N/A")},
+		{"feature,reservation,dependency,command", constant[*job]("(null)")},
 	}
-	return append(fields, jobFields...)
+	return slices.Concat(fields, jobFields, requestFields)
 }
 
 func (c *Cluster) squeue(r *request) error {
@@ -141,7 +171,8 @@ func (c *Cluster) squeue(r *request) error {
 	var rows []*job
 	for _, j := range c.jobs {
 		remembered := j.queued() || c.now.Sub(j.end) <= minJobAge
-		selected := inList(states, string(j.state)) && r.allows("u", j.user) && r.allows("j", strconv.Itoa(j.id))
+		inState := states == "ALL" || inList(states, string(j.state))
+		selected := inState && r.allows("u", j.user) && r.allows("j", strconv.Itoa(j.id))
 		if remembered && selected && (!r.Has("w") || j.runsOnAny(chosen)) {
 			rows = append(rows, j)
 		}
@@ -152,12 +183,6 @@ func (c *Cluster) squeue(r *request) error {
 
 // sacctFields returns the fields that sacct can print.
 func (c *Cluster) sacctFields(r *request) []field[*job] {
-	exitCode := func(j *job) string {
-		if j.state == failed {
-			return strconv.Itoa(j.exit) + ":0"
-		}
-		return "0:0"
-	}
 	fields := []field[*job]{
 		{"state", func(j *job) string { return string(j.state) + textIf(j.state == cancelled, " by 0") }},
 		{"nodelist", func(j *job) string { return cmp.Or(hostlist(j.nodes), "None assigned") }},
@@ -166,9 +191,10 @@ func (c *Cluster) sacctFields(r *request) []field[*job] {
 		{"end", func(j *job) string { return r.time(j.end, "Unknown") }},
 		{"elapsed", func(j *job) string { return formatDuration(j.elapsed(c.now)) }},
 		{"timelimit", func(j *job) string { return formatLimit(j.timeLimit, formatDuration, "UNLIMITED") }},
-		{"exitcode", exitCode},
+		{"exitcode", (*job).exitCode},
+		{"constraints,reservation", constant[*job]("")},
 	}
-	return append(fields, jobFields...)
+	return slices.Concat(fields, jobFields, requestFields)
 }
 
 func (c *Cluster) sacct(r *request) error {

@@ -53,6 +53,7 @@ func nodeFields(r *request) []field[nodeRow] {
 		{"groups,g", constant[nodeRow]("all")},
 		{"memory,m", constant[nodeRow](strconv.Itoa(nodeMemoryMiB))},
 		{"features,f", func(row nodeRow) string { return cmp.Or(row.members[0].features, "(null)") }},
+		{"gresused", constant[nodeRow]("(null)")}, // no simulated job asks for one
 		{"gres,G", func(row nodeRow) string { return cmp.Or(row.members[0].GRES, "(null)") }},
 		{"state,statecompact,t", func(row nodeRow) string { return shortStates.Replace(row.members[0].longState()) }},
 		{"state,statelong,T", func(row nodeRow) string { return row.members[0].longState() }},

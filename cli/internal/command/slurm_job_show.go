@@ -1,0 +1,53 @@
+package command
+
+import (
+	"context"
+	"strings"
+
+	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/slurm"
+)
+
+type slurmJobShow struct {
+	ID string `arg:"" name:"id" help:"The job, such as 41, 41_7 for a task of an array, or 41+1 for a part of a heterogeneous job"`
+}
+
+func (*slurmJobShow) Help() string {
+	return `For a pending job it names the drained nodes and the reservations in its way. For one that has ended it says how,
+and which node failed. A job that the controller has forgotten comes from the accounting database.`
+}
+
+func (*slurmJobShow) Examples() string {
+	return `# Why does it wait?
+clusterctl slurm job show 7
+clusterctl slurm job show 1 -o nodeset`
+}
+
+func (c *slurmJobShow) Read(ctx context.Context, s *session) (render.Result, error) {
+	show := func(found slurm.JobReport) render.Result {
+		for _, gap := range found.Gaps {
+			s.note("%s", view.Explain(gap))
+		}
+		return view.SlurmJobDetails(found.Jobs)
+	}
+	return readSlurm(ctx, s, func(client *slurm.Client) (slurm.JobReport, error) { return client.ShowJob(ctx, c.ID) }, show)
+}
+
+// jobIDs offers the jobs of the queue.
+func jobIDs(ctx context.Context, c *completer, word string) offer {
+	site, err := c.open(ctx)
+	if err != nil {
+		return offerOf(word, nil)
+	}
+	client, err := site.Slurm()
+	if err != nil {
+		return offerOf(word, nil)
+	}
+	jobs, _ := client.Jobs(ctx, slurm.JobFilter{}) // a shell has no place for an error
+	ids := make([]string, len(jobs))
+	for i, j := range jobs {
+		ids[i], _, _ = strings.Cut(j.ID, "_[")
+	}
+	return offerOf(word, ids)
+}
