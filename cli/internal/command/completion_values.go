@@ -59,7 +59,6 @@ func valueSources() map[string]valueSource {
 		"provision repair --verify": listOf(fromSite(checkNames)),
 		"slurm job history --state": jobStates,
 		"slurm job list --state":    jobStates,
-		"slurm job show ID":         jobIDs,
 		"slurm job summary --state": jobStates,
 		"slurm node list --state":   nodeStates,
 		"slurm node nodeset STATE":  nodeStates,

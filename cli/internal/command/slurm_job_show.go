@@ -2,7 +2,6 @@ package command
 
 import (
 	"context"
-	"strings"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
@@ -32,22 +31,4 @@ func (c *slurmJobShow) Read(ctx context.Context, s *session) (render.Result, err
 		return view.SlurmJobDetails(found.Jobs)
 	}
 	return readSlurm(ctx, s, func(client *slurm.Client) (slurm.JobReport, error) { return client.ShowJob(ctx, c.ID) }, show)
-}
-
-// jobIDs offers the jobs of the queue.
-func jobIDs(ctx context.Context, c *completer, word string) offer {
-	site, err := c.open(ctx)
-	if err != nil {
-		return offerOf(word, nil)
-	}
-	client, err := site.Slurm()
-	if err != nil {
-		return offerOf(word, nil)
-	}
-	jobs, _ := client.Jobs(ctx, slurm.JobFilter{}) // a shell has no place for an error
-	ids := make([]string, len(jobs))
-	for i, j := range jobs {
-		ids[i], _, _ = strings.Cut(j.ID, "_[")
-	}
-	return offerOf(word, ids)
 }
