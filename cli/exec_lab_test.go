@@ -172,7 +172,7 @@ func compareCopies(t *testing.T, op operator) {
 		var seen []string
 		for _, way := range []string{"ssh", "slurm"} {
 			args := strings.Fields(strings.NewReplacer("FROM", lab.Path("from"), "TO", lab.Path("by-"+way)).Replace(upload))
-			out := op.run(append([]string{"copy", "-n", "exe2", "-r", "--via", way, "-o", "jq=.[] | del(.error)"}, args...)...)
+			out := op.run(append([]string{"copy", "-n", "exe2", "-r", "--via", way, "-o", "jq=.[] | del(.error, .changes[]?.path)"}, args...)...)
 			seen = append(seen, fmt.Sprintln(out.code, out.stdout, labLine(t, "cd by-"+way+describe)))
 		}
 		assert.Equal(t, seen[0], seen[1], upload)

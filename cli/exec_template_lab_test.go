@@ -39,7 +39,8 @@ func TestScriptsAndTemplatesOnRealServers(t *testing.T) {
 	}
 
 	t.Run("every way", func(t *testing.T) {
-		for _, way := range []string{"--set=ssh.transport=native", "--set=ssh.transport=openssh", "--sudo", "--user=csh", "--via=slurm", "--local"} {
+		ways := []string{"--set=ssh.transport=native", "--set=ssh.transport=openssh", "--sudo", "--user=csh", "--via=slurm", "--local"}
+		for _, way := range ways {
 			runFile(t, short, way)
 			assert.Equal(t, "exe0001: exe0001 "+note+"\nexe0002: exe0002 "+note+"\n",
 				op.ok("exec", "exe[1-2]", way, "--template", "--script", `printf '%s\n' {name}" {attr.note}"`), way)
@@ -64,7 +65,8 @@ func TestScriptsAndTemplatesOnRealServers(t *testing.T) {
 			ln -s file tree/link; ln -s "$LAB/outside" tree/out; ln -s 'no such' tree/sub/dangling; ln -s .. tree/sub/loop`)
 		for _, way := range []string{"ssh", "slurm"} {
 			labShell(t, "rm -rf to; mkdir to; echo a >tree/file; ln -sfn file tree/link; chmod 644 tree/file")
-			upload := []string{"copy", "-n", "exe[1-2]", "-r", "--via", way, "-R", "--owner", "lab", "--template", lab.Path("tree"), lab.Path("to/{name}")}
+			upload := []string{"copy", "-n", "exe[1-2]", "-r", "--via", way, "-R", "--owner", "lab", "--template"}
+			upload = append(upload, lab.Path("tree"), lab.Path("to/{name}"))
 			op.ok(upload...)
 			assert.Equal(t, "link file lab\nout "+lab.Path("outside")+" lab\nsub/dangling no such lab\nsub/loop .. lab\nroot",
 				labLine(t, "find to/exe0002 -type l -printf '%P %l %u\n' | sort; stat -c %U outside"), way)
@@ -73,8 +75,9 @@ func TestScriptsAndTemplatesOnRealServers(t *testing.T) {
 			assert.Equal(t, "0\n0\n", op.ok(append(upload, "-o", "jq=.[].changed")...), way)
 			labShell(t, "echo b >tree/file; ln -sfn sub tree/link")
 			changes := op.ok(append(upload, "--dry-run", "--diff", "-o", `jq=.[1].changes[] | .kind, .diff`)...)
-			assert.Equal(t, "content\n--- TO/file\n+++ TO/file\n@@ -1 +1 @@\n-a\n+b\n\nlink target\n--- TO/link\n+++ TO/link\n@@ -1 +1 @@\n-file\n+sub\n\n",
-				strings.ReplaceAll(changes, lab.Path("to/exe0002"), "TO"), way)
+			const want = "content\n--- TO/file\n+++ TO/file\n@@ -1 +1 @@\n-a\n+b\n\n" +
+				"link target\n--- TO/link\n+++ TO/link\n@@ -1 +1 @@\n-file\n+sub\n\n"
+			assert.Equal(t, want, strings.ReplaceAll(changes, lab.Path("to/exe0002"), "TO"), way)
 
 			labShell(t, "rm to/exe0001/out; echo mine >to/exe0001/out")
 			assert.Contains(t, op.run(upload...).stdout, "in the way of a symbolic link", way)

@@ -42,6 +42,8 @@ func TestExecRunsAFile(t *testing.T) {
 	assert.NotContains(t, history, "it's")
 
 	op.ok("provision", "rolling", "exec", "exe2", "-r", "-y", "--file", op.write("mark.sh", `echo "$1" >/etc/marked`), "--", "done")
+	preview := op.ok("provision", "rolling", "exec", "exe2", "-r", "--dry-run", "--file", op.write("boot.sh", "reboot"))
+	assert.Contains(t, preview, "new boot id")
 	marked, err := site.Host("exe0002").ReadFile("/etc/marked")
 	require.NoError(t, err)
 	assert.Equal(t, "done\n", string(marked))
@@ -122,7 +124,7 @@ func TestCopyNamesWhatWouldChange(t *testing.T) {
 	assert.Equal(t, "Would change on exe[0001-0002]:\n  /etc/app/conf (content)\n\nWould change on exe0003:\n"+
 		"  /etc/app (new directory)\n  /etc/app/conf (new file)\n  /etc/app/link (new link)\n", named)
 	assert.Contains(t, op.ok(append(upload, "-n", "exe1", "--dry-run", "--diff")...), "\n a\n-b\n+c\n")
-	assert.Contains(t, op.ok("copy", "-n", "exe1", "--download", "/etc/app/conf", op.home+"/app/", "--dry-run", "--diff"), "\n-c\n+b\n")
+	assert.Contains(t, op.ok("copy", "-rn", "exe1", "--download", "/etc/app/conf", op.home+"/app/", "--dry-run", "--diff"), "\n-c\n+b\n")
 	assert.Contains(t, op.refused(append(upload, "-n", "exe1", "--diff")...), "--dry-run")
 	assert.Len(t, site.Changes(), before)
 }

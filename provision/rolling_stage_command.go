@@ -105,6 +105,10 @@ func (r *rollingRun) commandStages() []Stage {
 // cost a drain.
 func (r *rollingRun) prepareStart(ctx context.Context, nodes nodeset.Set) (Step, error) {
 	if err := r.startRequest("").Check(); err != nil {
+		if file, isFile := shellcmd.FileOf(r.Command); isFile {
+			return Step{}, fault.Errorf(fault.Usage,
+				"%s is too long for a rolling run, which takes 127 KiB once quoted; copy it to the nodes, and run it there", file.Name)
+		}
 		return Step{}, err
 	}
 	step := Step{Each: r.startCommand, Arrived: r.commandArrived}

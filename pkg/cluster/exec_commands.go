@@ -198,6 +198,9 @@ func (n *nodeCommands) actions(via string) []change.Action {
 
 func (n *nodeCommands) describe(argv []string) string {
 	text := transport.Describe(argv)
+	if n.byNode != nil && len(argv) > 2 && slices.Equal(argv, transport.Script(argv[2]).Argv) {
+		text = "script: " + argv[2] // a second level of quotes would hide how the values are quoted
+	}
 	if n.given.Stdin != nil {
 		text += fmt.Sprintf(" (%d bytes on stdin)", len(n.given.Stdin))
 	}

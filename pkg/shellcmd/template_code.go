@@ -1,6 +1,7 @@
 package shellcmd
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -39,6 +40,7 @@ func (sh *shell) noteCode(argv []string, program string, stdin stream) {
 		}
 	case isShell(program), program == ".", program == "source":
 		sh.noteShellInput(args, stdin)
+	case program == "su", program == "runuser": // their scripts are followed
 	case program == "sbatch":
 		found.readAsCode(parseOptions(args, "wrap").value("wrap"), stdin.text)
 	case filters[program] == awk:
@@ -50,10 +52,26 @@ func (sh *shell) noteCode(argv []string, program string, stdin stream) {
 			found.readAsCode(stdin.text)
 		}
 	default:
-		// Any program may start a shell, as srun and podman do.
-		if i := slices.IndexFunc(args, isShell); i >= 0 && program != "su" && program != "runuser" {
-			found.readAsCode(parseLeadingOptions(args[i+1:], shellValued).operand(0))
-			sh.noteShellInput(args[i+1:], stdin)
+		sh.noteHiddenShell(argv, stdin)
+	}
+}
+
+// likeShell matches a program that may be a shell, by its name or since its name is not visible.
+var likeShell = regexp.MustCompile(`sh[0-9.]*$|\p{Co}`)
+
+// noteHiddenShell notes the script of a shell that is not followed. Any program may start one, as srun and podman do.
+func (sh *shell) noteHiddenShell(argv []string, stdin stream) {
+	for i, word := range argv {
+		if !isShell(word) && (i > 0 || !likeShell.MatchString(word)) {
+			continue
+		}
+		a := parseLeadingOptions(argv[i+1:], shellValued)
+		if a.has("c") {
+			sh.found.readAsCode(a.operand(0))
+		}
+		if isShell(word) {
+			sh.noteShellInput(argv[i+1:], stdin)
+			return
 		}
 	}
 }

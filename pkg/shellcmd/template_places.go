@@ -50,11 +50,14 @@ type placer struct {
 	path []syntax.Node
 	// placed has the slots that the walk has come across.
 	placed map[*slot]bool
-	err    error
+	// storers are the commands that put their arguments into variables: the functions so far, and set.
+	storers []string
+	err     error
 }
 
 func (t *Template) placeInScript(found *findings) error {
 	p := &placer{Template: t, found: found, script: found.outerScript, placed: map[*slot]bool{}}
+	p.storers = []string{"set"}
 	parser := syntax.NewParser(syntax.Variant(syntax.LangBash), syntax.KeepComments(true))
 	file, err := parser.Parse(strings.NewReader(p.script), "")
 	if err != nil {
@@ -118,6 +121,10 @@ func (p *placer) visit(node syntax.Node) bool {
 		newShell(p.found, nil).statements(n.Stmts, stream{})
 		if p.isArithmetic() {
 			p.found.evaluates = true
+		}
+	case *syntax.FuncDecl:
+		if n.Name != nil {
+			p.storers = append(p.storers, n.Name.Value)
 		}
 	case *syntax.DeclClause:
 		if slices.ContainsFunc(n.Args, isOption) {
@@ -274,6 +281,9 @@ func (p *placer) heedSurroundings(s *slot) {
 	}
 	if quoted, ok := p.path[len(p.path)-1].(*syntax.SglQuoted); ok && quoted.Dollar {
 		s.restrict(inOtherPlace) // shells differ in how they read $'...'
+	}
+	if p.isOperandOf(p.storers...) || p.isOperandOf("printf") && strings.Contains(p.script, "printf -v") {
+		s.isPassedOn = true
 	}
 	if p.isOperandOf("read", "unset", "getopts", "mapfile") {
 		s.restrict(inOtherPlace) // bash evaluates an index in the name of a variable

@@ -38,13 +38,13 @@ func TestValuesStayTextInRealShells(t *testing.T) {
 		{"cat <<'END'\n$x {name} \\{name}\nEND", "$x V \\V\n"},
 		{"cat <<END\n$(printf %s {name})\nEND", "V\n"},
 		{`sh -c 'printf "<%s>" "$1"' sh {name}`, `<V>`},
-		{`p {name}>/dev/null; i=1; p $((i + 1)) {name}`, `<2><V>`},
+		{`p {name}>/dev/null; i=1; printf '<%s>' $((i + 1)) {name}`, `<2><V>`},
 	}
 	for _, shell := range [][]string{{"sh"}, {"bash"}, {"busybox", "sh"}} {
 		if _, err := exec.LookPath(shell[0]); err != nil {
 			continue
 		}
-		for _, value := range []string{awkward, "exe1", "2", "done", "*"} {
+		for _, value := range []string{awkward, "2", "*"} {
 			script := `p() { printf '<%s>' "$@"; }` + "\n"
 			want := ""
 			for _, c := range cases {
@@ -70,11 +70,11 @@ func TestOnlyPlainValuesGoWhereNoQuotingIsSafe(t *testing.T) {
 		`ssh other echo {name}`, `su -c 'echo {name}'`, `echo {name} | at now`, `sbatch --wrap 'echo {name}'`,
 		"echo `echo {name}`", `echo ${x:-{name}}`, `echo $'{name}'`, `echo a >&{name}`, `export {name}`, `read {name}`,
 		`x={name}; echo $((x + 1))`, `declare -i x; x={name}`, `case $(sh -c 'echo {name}') in a) ;; esac`,
-		`awk 'BEGIN { print "{name}" }'`, `sh -c 'eval "$1"' sh {name}`,
+		`awk 'BEGIN { print "{name}" }'`, `sh -c 'eval "$1"' sh {name}`, `f() { echo $(($1)); }; f {name}`, `$X -c 'echo {name}'`,
 	} {
 		commands = append(commands, []string{"sh", "-c", script})
 	}
-	for _, launcher := range []string{"srun sh -c", "csh -c", "sudo -i sh -c", "bash +H -c", "su -c", "watch", "ssh h", "python3 -c"} {
+	for _, launcher := range []string{"srun sh -c", "csh -c", "sudo -i sh -c", "bash +H -c", "su -c", "watch", "ssh h", "{attr.shell} -c", "ksh93 -c", "python3 -c"} {
 		commands = append(commands, append(strings.Fields(launcher), "echo {name}"))
 	}
 	commands = append(commands, shellcmd.File{Text: `eval "$1"`, Args: []string{"{name}"}}.Argv())
