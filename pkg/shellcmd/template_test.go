@@ -70,7 +70,8 @@ func TestOnlyPlainValuesGoWhereNoQuotingIsSafe(t *testing.T) {
 		`ssh other echo {name}`, `su -c 'echo {name}'`, `echo {name} | at now`, `sbatch --wrap 'echo {name}'`,
 		"echo `echo {name}`", `echo ${x:-{name}}`, `echo $'{name}'`, `echo a >&{name}`, `export {name}`, `read {name}`,
 		`x={name}; echo $((x + 1))`, `declare -i x; x={name}`, `case $(sh -c 'echo {name}') in a) ;; esac`,
-		`awk 'BEGIN { print "{name}" }'`, `sh -c 'eval "$1"' sh {name}`, `f() { echo $(($1)); }; f {name}`, `$X -c 'echo {name}'`,
+		`awk 'BEGIN { print "{name}" }'`, `sh -c 'eval "$1"' sh {name}`,
+		`f() { echo $(($1)); }; f {name}`, `$X -c 'echo {name}'`,
 	} {
 		commands = append(commands, []string{"sh", "-c", script})
 	}
