@@ -59,6 +59,7 @@ var otherEndings = []ending{
 // readersFiles are the local files that examples name.
 var readersFiles = map[string]string{
 	"conf.d/app.conf": "threads = 4\n",
+	"tune.sh":         "#!/bin/sh\necho \"$@\"\n",
 	"image.sqsh":      "hsqs",
 	"assets.csv":      "node,rack\nexe0001,r01\n",
 	"hosts.json":      `{"_meta": {}, "gpu": {"hosts": ["exe1"]}}`,
