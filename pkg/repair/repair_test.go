@@ -34,13 +34,15 @@ func TestEachNodeClimbsAsFarAsItNeeds(t *testing.T) {
 	s.drain("exe0009", "Not responding")
 	require.NoError(t, s.sim.Host("exe0009").SetFault(clustertest.Hung))
 	require.NoError(t, s.sim.BMC("exe0009").Unplug())
+	s.fail("exe0011", check.Reboot, "cycle")
+	s.sim.Host("exe0011").Install("reboot", func(context.Context, clustertest.Call) int { return 1 })
 	s.drain("exe0013", "NHC: fan")
 
 	nodes, err := s.run(t.Context(), s.repair())
 	assert.Equal(t, fault.Failed, fault.Of(err))
 	for node, restarts := range map[string][]string{
 		"exe0001": nil, "exe0002": {"reboot"}, "exe0003": {"cycle"}, "exe0004": {"cycle"}, "exe0005": {"reboot"},
-		"exe0006": nil, "exe0007": nil, "exe0008": {"reboot"}, "exe0009": nil, "exe0010": nil, "exe0013": nil,
+		"exe0006": nil, "exe0007": nil, "exe0008": {"reboot"}, "exe0009": nil, "exe0010": nil, "exe0011": {"cycle"}, "exe0013": nil,
 	} {
 		assert.Equal(t, restarts, s.restarts(node), node)
 	}

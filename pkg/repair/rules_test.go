@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"testing"
@@ -111,6 +112,13 @@ func TestOnlySilenceCallsForAPowerCycle(t *testing.T) {
 	for _, mark := range []error{fault.ErrAuth, fault.ErrTrust, sshclient.ErrJumpHost} {
 		assert.False(t, isSilence(fault.Mark(unreachable, mark)), mark)
 	}
+}
+
+func TestARebootThatWasCutOffOnADeadNodeIsNotSentAgain(t *testing.T) {
+	staysAway := func(context.Context, *provision.Node) (bool, error) { return false, fault.ErrTimeout }
+	arrived, err := arrivedIfAway(staysAway)(t.Context(), &provision.Node{})
+	require.NoError(t, err)
+	assert.True(t, arrived)
 }
 
 // The chart stands for those in operators' journals. Never write it anew.

@@ -120,10 +120,31 @@ func survivingSetbacks(rung Rung, stages []provision.Stage) []provision.Stage {
 				}
 				return noteSetback(ctx, n, rung, stage.Name, each(ctx, n))
 			}
+			if step.Arrived != nil {
+				step.Arrived = arrivedIfAway(step.Arrived)
+			}
 			return step
 		})
 	}
 	return surviving
+}
+
+// arrivalTest is the type of [provision.Step.Arrived].
+type arrivalTest = func(context.Context, *provision.Node) (bool, error)
+
+// arrivedIfAway takes a restart that was cut off for arrived if the node cannot tell, since it stays
+// away. The restart is then not sent again, and the wait for the boot leads on to the next rung.
+func arrivedIfAway(arrived arrivalTest) arrivalTest {
+	return func(ctx context.Context, n *provision.Node) (bool, error) {
+		if chartOf(n.Facts).Setback != nil {
+			return true, nil
+		}
+		hasArrived, err := arrived(ctx, n)
+		if errors.Is(err, fault.ErrTimeout) {
+			return true, nil
+		}
+		return hasArrived, err
+	}
 }
 
 // noteSetback takes the error of a stage. It returns the error only if the node may climb no further.
