@@ -36,6 +36,9 @@ func (s *session) remember(result render.Result) {
 	}
 	s.remembered = true
 	description := strings.TrimSpace(s.name() + " " + s.subject)
+	if result.Groups == nil {
+		result.Groups = render.Alike(result, s.format.Wide())
+	}
 	if err := s.opened.RememberGrouped(description, result.Outcomes, result.Changed, result.Groups); err != nil {
 		s.note("@last will not know of this command: %v", err)
 	}

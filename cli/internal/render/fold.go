@@ -24,6 +24,16 @@ func (t *Table) folded() *Table {
 	if column < 0 {
 		return t
 	}
+	rows := t.sharedRows(column)
+	table := NewTable(slices.Concat(t.headers[:column], []string{"NODES", "COUNT"}, t.headers[column+1:])...)
+	for _, r := range rows {
+		table.Add(slices.Insert(r.cells, column, r.nodeCells()...)...)
+	}
+	return table
+}
+
+// sharedRows joins the equal rows of the nodes in a column.
+func (t *Table) sharedRows(column int) []sharedRow {
 	rows := make([]sharedRow, len(t.rows))
 	distinct := map[string]bool{}
 	for i, cells := range t.rows {
@@ -38,12 +48,7 @@ func (t *Table) folded() *Table {
 	if len(distinct) == len(t.rows) {
 		slices.SortStableFunc(rows, func(a, b sharedRow) int { return len(b.nodes) - len(a.nodes) })
 	}
-
-	table := NewTable(slices.Concat(t.headers[:column], []string{"NODES", "COUNT"}, t.headers[column+1:])...)
-	for _, r := range rows {
-		table.Add(slices.Insert(r.cells, column, r.nodeCells()...)...)
-	}
-	return table
+	return rows
 }
 
 // nodeCells returns the cells of NODES and COUNT.

@@ -21,6 +21,7 @@ type Printer struct {
 	Screen term.Screen
 
 	fold  bool   // whether tables are folded
+	first *Table // the first table that was folded, before it was
 	sheet *Table // the table of -o csv, once it has come
 
 	out       Output

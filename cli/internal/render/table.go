@@ -61,6 +61,9 @@ func TableOf[T any](items []T, cells func(T, *Row)) *Table {
 func (p *Printer) Table(t *Table) {
 	t = p.columnsOf(t)
 	if p.fold {
+		if p.first == nil {
+			p.first = t
+		}
 		t = t.folded()
 	}
 	if p.CSV && p.sheet == nil {
