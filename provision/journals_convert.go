@@ -12,21 +12,23 @@ import (
 
 func storedOptions(o RollingOptions) journal.Options {
 	return journal.Options{
-		Task:         string(o.Task),
-		Command:      o.Command,
-		Reboot:       o.Reboot,
-		BootPath:     o.BootPath,
-		KeepHostKeys: o.KeepHostKeys,
-		TrustNewKey:  o.TrustNewKey,
-		User:         o.User,
-		Sudo:         o.Sudo,
-		Reason:       o.Reason,
-		SkipIf:       o.SkipIf,
-		Check:        o.Check,
-		Limits:       storedLimits(o.RollingLimits),
-		DrainTimeout: o.DrainTimeout,
-		WaitTimeout:  o.WaitTimeout,
-		Settings:     o.Settings,
+		Task:          string(o.Task),
+		Command:       o.Command,
+		Reboot:        o.Reboot,
+		BootPath:      o.BootPath,
+		KeepHostKeys:  o.KeepHostKeys,
+		TrustNewKey:   o.TrustNewKey,
+		User:          o.User,
+		Sudo:          o.Sudo,
+		Reason:        o.Reason,
+		SkipIf:        o.SkipIf,
+		Check:         o.Check,
+		Verify:        o.Verify,
+		VerifyTimeout: o.VerifyTimeout,
+		Limits:        storedLimits(o.RollingLimits),
+		DrainTimeout:  o.DrainTimeout,
+		WaitTimeout:   o.WaitTimeout,
+		Settings:      o.Settings,
 	}
 }
 
@@ -35,6 +37,8 @@ func storedLimits(l RollingLimits) journal.Limits {
 		MaxUnavailable: journal.Quota(l.MaxUnavailable),
 		MaxDraining:    journal.Quota(l.MaxDraining),
 		MaxFailures:    l.MaxFailures,
+		MaxPer:         l.MaxPer,
+		Until:          l.Until,
 	}
 }
 
@@ -51,10 +55,13 @@ func optionsOf(stored journal.Options) RollingOptions {
 		Reason:       stored.Reason,
 		SkipIf:       stored.SkipIf,
 		Check:        stored.Check,
+		Verification: Verification{Verify: stored.Verify, VerifyTimeout: stored.VerifyTimeout},
 		RollingLimits: RollingLimits{
 			MaxUnavailable: Quota(stored.MaxUnavailable),
 			MaxDraining:    Quota(stored.MaxDraining),
 			MaxFailures:    stored.MaxFailures,
+			MaxPer:         stored.MaxPer,
+			Until:          stored.Until,
 		},
 		DrainTimeout: stored.DrainTimeout,
 		WaitTimeout:  stored.WaitTimeout,

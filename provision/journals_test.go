@@ -25,6 +25,14 @@ func TestEveryOptionSurvivesTheJournal(t *testing.T) {
 func fillEveryField(t *testing.T, value reflect.Value) {
 	for i := range value.NumField() {
 		field := value.Field(i)
+		switch field.Interface().(type) {
+		case time.Time:
+			field.Set(reflect.ValueOf(time.Unix(1, 0)))
+			continue
+		case map[string]int:
+			field.Set(reflect.ValueOf(map[string]int{"a": 1}))
+			continue
+		}
 		switch field.Kind() {
 		case reflect.Struct:
 			fillEveryField(t, field)

@@ -65,13 +65,15 @@ type ReinstallOptions struct {
 	TrustNewKey bool
 	// Check is a shell script that must succeed on the node at the end.
 	Check string
+	// Verification comes after the Check.
+	Verification
 }
 
 // These errors mark the refusal of options that do not go together.
 var (
 	// ErrNothingToWaitFor refuses Wait together with NoReset.
 	ErrNothingToWaitFor = errors.New("without a reset there is nothing to wait for")
-	// ErrOptionNeedsWait refuses TrustNewKey, Check and WaitTimeout without Wait.
+	// ErrOptionNeedsWait refuses TrustNewKey, Check, Verify and WaitTimeout without Wait.
 	ErrOptionNeedsWait = errors.New("an option is given that applies only if the reinstall waits")
 	// ErrMustWait refuses a reinstall that would leave its nodes armed for good.
 	ErrMustWait = errors.New("the boot links stay after a boot, so the reinstall must wait for the nodes to remove them")
@@ -81,7 +83,7 @@ var (
 func refuseOptions(cause error) error { return fault.Mark(fault.Wrap(fault.Usage, cause), cause) }
 
 func (o ReinstallOptions) check() error {
-	needsWait := o.TrustNewKey || o.Check != "" || o.WaitTimeout != 0
+	needsWait := o.TrustNewKey || o.Check != "" || len(o.Verify) > 0 || o.WaitTimeout != 0
 	switch {
 	case o.Wait && o.NoReset:
 		return refuseOptions(ErrNothingToWaitFor)
@@ -92,7 +94,7 @@ func (o ReinstallOptions) check() error {
 	case o.Check != "" && strings.TrimSpace(o.Check) == "":
 		return fault.Errorf(fault.Usage, "the check is empty")
 	}
-	return nil
+	return o.checkVerification()
 }
 
 // A Reinstall has nodes boot an installer from the network.
@@ -118,6 +120,8 @@ type Reinstall struct {
 	Cinc *Cinc
 	// Configurer is run after the secrets and Cinc. It may be nil.
 	Configurer *Configurer
+	// Verifier is needed for [Verification.Verify].
+	Verifier Verifier
 	// Journals is where [Workflow.Plan] has the reinstall keep its journal, for
 	// [Reinstall.PlanAbort]. Without a Dir it keeps none.
 	Journals Journals
@@ -164,6 +168,11 @@ func (r Reinstall) Workflow() (Workflow, error) {
 	if r.Wait {
 		stages = append(stages, shared.stagesAfterReset()...)
 	}
+	verify, err := r.verifyStages(r.Verifier, shared.waitTimeout())
+	if err != nil {
+		return Workflow{}, err
+	}
+	stages = append(stages, verify...)
 	return Workflow{
 		Verb:        "reinstall",
 		Stages:      stages,

@@ -34,6 +34,12 @@ type Rolling struct {
 	Shell Shell
 	// Reinstall is needed for [TaskReinstall]. The run replaces its options and its Jobs.
 	Reinstall Reinstall
+	// Power is needed for [TaskPowerCycle].
+	Power Power
+	// Verifier is needed for [Verification.Verify].
+	Verifier Verifier
+	// Attributes returns a node's attributes, such as its rack. It is needed for [RollingLimits.MaxPer].
+	Attributes func(node string) map[string]string
 	// Repair is needed for [TaskRepair].
 	Repair Repair
 	// Journals is where the run keeps its journal.

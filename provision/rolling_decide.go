@@ -15,7 +15,7 @@ import (
 // fails, it is sent again only if the next poll shows that it did not arrive.
 func (r *rollingRun) act(ctx context.Context, p poll) error {
 	nodes := r.state.NodeList.Filter(func(n *journal.Node) bool { return !r.hasWorker[n] })
-	r.checkFailureLimits(nodes, p)
+	r.checkLimits(nodes, p)
 
 	var entries []journal.Entry
 	for _, n := range nodes {
@@ -26,7 +26,8 @@ func (r *rollingRun) act(ctx context.Context, p poll) error {
 		err = r.letGo(ctx, nodes, p)
 	}
 	// The steps above may have failed more nodes, whether or not they have all succeeded.
-	r.checkFailureLimits(nodes, p)
+	r.checkLimits(nodes, p)
+	r.showWaitForJobs(nodes, p)
 	if err != nil {
 		return err
 	}
@@ -36,6 +37,13 @@ func (r *rollingRun) act(ctx context.Context, p poll) error {
 		return r.exempt(ctx, p)
 	}
 	return r.takeNext(ctx, nodes, p)
+}
+
+// checkLimits finds out which nodes the run may still take.
+func (r *rollingRun) checkLimits(nodes journal.Nodes, p poll) {
+	r.checkFailureLimits(nodes, p)
+	r.checkDeadline()
+	r.countFailedByGroup(nodes, p)
 }
 
 // checkFailureLimits stops the run from taking more nodes once too many have failed. A failure in an
@@ -141,7 +149,7 @@ func (r *rollingRun) earlyRelease(n *journal.Node, s polledNode) (release journa
 	if disruption := s.pendingDisruption(); disruption != "" {
 		return n.ReleaseEntry(journal.Skipped, r.givenBack(errors.New(disruption))), true
 	}
-	if !r.takesMore() {
+	if !r.takesMore() || !r.failedByGroup.fits(n) {
 		return n.ReleaseEntry(journal.Pending, journal.Finding{}), true
 	}
 	timedOut := r.DrainTimeout > 0 && time.Since(n.Since) >= r.DrainTimeout

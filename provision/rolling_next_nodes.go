@@ -38,6 +38,9 @@ func (r *rollingRun) takeNext(ctx context.Context, nodes journal.Nodes, p poll) 
 		return fault.Mark(err, fault.ErrNotSent)
 	}
 
+	if onlyBlockedAreLeft {
+		r.stopIfGroupsAreUsedUp(nodes)
+	}
 	for _, n := range toStart {
 		r.startWorker(n)
 	}
@@ -75,10 +78,10 @@ type candidates struct {
 	// busy nodes are pending and may have jobs. The one that must be free soonest comes first.
 	busy journal.Nodes
 
-	// unavailable counts the nodes that are out or have failed.
-	unavailable int
-	// draining counts the nodes that the run has drained, and that are not ready.
-	draining int
+	// unavailable nodes are out or have failed.
+	unavailable journal.Nodes
+	// draining nodes have been drained by the run, and are not ready.
+	draining journal.Nodes
 }
 
 func (r *rollingRun) findCandidates(nodes journal.Nodes, p poll) candidates {
@@ -88,11 +91,11 @@ func (r *rollingRun) findCandidates(nodes journal.Nodes, p poll) candidates {
 		isDraining := n.State == journal.Draining
 		switch {
 		case n.State == journal.Out, r.isFailedAndUnavailable(n, s):
-			c.unavailable++
+			c.unavailable = append(c.unavailable, n)
 		case isDraining && !s.mayHaveJobs() && !n.IsReleasing():
 			c.ready = append(c.ready, n)
 		case isDraining && !n.TakenAsIs:
-			c.draining++
+			c.draining = append(c.draining, n)
 		case !n.IsPending() || r.owner.obstacle(n.Name, s) != "":
 			// The node cannot be taken, and counts against no limit.
 		case s.mayHaveJobs():
@@ -124,42 +127,74 @@ func compareFreeBy(a, b SchedulerNode) int {
 func (r *rollingRun) choose(nodes journal.Nodes, p poll) (toStart, toTake journal.Nodes) {
 	c := r.findCandidates(nodes, p)
 	total := len(r.state.NodeList)
-	roomToWork := r.unavailableLimit(total) - len(r.hasWorker) - c.unavailable
-	roomToDrain := r.drainingLimit(total) - c.draining
+	work := r.newRoom(r.unavailableLimit(total), c.unavailable)
+	for n := range r.hasWorker {
+		work.add(n)
+	}
+	drain := r.newRoom(r.drainingLimit(total), c.draining)
 
 	for _, n := range c.ready {
 		switch {
-		case roomToWork > 0:
+		case work.fits(n):
 			toStart = append(toStart, n)
-			roomToWork--
+			work.add(n)
 		case !n.TakenAsIs:
 			// The node goes on waiting for its turn.
-			roomToDrain--
+			drain.add(n)
 		}
 	}
 
 	// Jobs that have slipped in can leave more nodes waiting than the limit for draining allows. The
 	// excess takes up room for work.
-	if roomToDrain < 0 {
-		roomToWork += roomToDrain
-	}
+	work.addExcessOf(drain)
 	for _, n := range c.idle {
-		if roomToWork <= 0 {
-			break
+		if work.fits(n) {
+			toTake = append(toTake, n)
+			work.add(n)
 		}
-		toTake = append(toTake, n)
-		roomToWork--
 	}
 
 	for _, n := range c.busy {
 		switch {
+		case !r.failedByGroup.fits(n):
+			// The node's turn will not come while others of its group have failed.
 		case p[n.Name].Drained:
 			// To wait for a node that is drained anyway costs nothing.
 			toTake = append(toTake, n)
-		case roomToDrain > 0:
+		case drain.fits(n):
 			toTake = append(toTake, n)
-			roomToDrain--
+			drain.add(n)
 		}
 	}
 	return toStart, toTake
+}
+
+// A room is what is left of a limit for the whole run, and of the limits for its groups.
+type room struct {
+	left   int
+	groups groupLoad
+}
+
+// newRoom returns the room that some nodes leave.
+func (r *rollingRun) newRoom(limit int, nodes journal.Nodes) *room {
+	rest := &room{left: limit, groups: r.newGroupLoad()}
+	for _, n := range nodes {
+		rest.add(n)
+	}
+	return rest
+}
+
+func (r *room) fits(n *journal.Node) bool {
+	return r.left > 0 && r.groups.fits(n)
+}
+
+func (r *room) add(n *journal.Node) {
+	r.left--
+	r.groups.add(n)
+}
+
+// addExcessOf takes up as much room as another room is short of.
+func (r *room) addExcessOf(other *room) {
+	r.left += min(other.left, 0)
+	r.groups.addExcessOf(other.groups)
 }

@@ -20,6 +20,8 @@ const (
 	TaskReboot    Task = "reboot"
 	TaskReinstall Task = "reinstall"
 	TaskExec      Task = "exec"
+	// TaskPowerCycle switches each node off and on through its BMC. It also takes a node that hangs.
+	TaskPowerCycle Task = "power-cycle"
 	// TaskCustom has only the last stages, [StageSlurmd] and [StageCheck]. The work comes from
 	// [Rolling.Extend].
 	TaskCustom Task = "custom"
@@ -53,6 +55,8 @@ type RollingOptions struct {
 	SkipIf string `json:"skipIf,omitempty"`
 	// Check is a shell script that must succeed on a node before the node is resumed.
 	Check string `json:"check,omitempty"`
+	// Verification comes after the Check.
+	Verification
 
 	RollingLimits
 	// DrainTimeout is how long the run waits for a node's jobs. Zero means no limit.
@@ -79,6 +83,12 @@ func (o RollingOptions) check() error {
 	if o.MaxFailures < 0 || o.DrainTimeout < 0 || o.WaitTimeout < 0 {
 		return fault.Errorf(fault.Usage, "no limit or time can be negative")
 	}
+	if err := o.checkVerification(); err != nil {
+		return err
+	}
+	if err := checkGroupLimits(o.MaxPer); err != nil {
+		return err
+	}
 	if err := o.MaxUnavailable.check(); err != nil {
 		return err
 	}
@@ -88,8 +98,8 @@ func (o RollingOptions) check() error {
 // checkTask refuses an unknown task, and options that belong to another task.
 func (o RollingOptions) checkTask() error {
 	switch {
-	case !slices.Contains([]Task{TaskReboot, TaskReinstall, TaskExec, TaskCustom, TaskRepair}, o.Task):
-		return fault.Errorf(fault.Usage, "the task %q is none of reboot, reinstall, exec and custom", o.Task)
+	case !slices.Contains([]Task{TaskReboot, TaskReinstall, TaskExec, TaskPowerCycle, TaskCustom, TaskRepair}, o.Task):
+		return fault.Errorf(fault.Usage, "the task %q is none of reboot, reinstall, exec, power-cycle and custom", o.Task)
 	case o.Task == TaskExec && (len(o.Command) == 0 || strings.TrimSpace(o.Command[0]) == ""):
 		return fault.Errorf(fault.Usage, "the command is empty")
 	case o.Task != TaskExec && (len(o.Command) > 0 || o.Reboot):
@@ -127,6 +137,9 @@ func (o RollingOptions) checkNewRun() error {
 		return fault.Errorf(fault.Usage,
 			`the reason holds "(before:", which marks an earlier reason in Slurm; leave out the colon`)
 	}
+	if err := o.checkDeadlineIsAhead(); err != nil {
+		return err
+	}
 	if o.Task != TaskExec {
 		return nil
 	}
@@ -150,6 +163,12 @@ type RollingLimits struct {
 	MaxDraining Quota `json:"maxDraining,omitzero"`
 	// MaxFailures is how many nodes may fail without stopping the run.
 	MaxFailures int `json:"maxFailures,omitempty"`
+	// MaxPer has limits for the nodes that share the value of an attribute, such as 1 for "rack". A
+	// limit bounds those that are being worked on or have failed, and again those that wait for their jobs.
+	MaxPer map[string]int `json:"maxPer,omitempty"`
+	// Until, if not zero, is the time from which no node starts. The run then finishes the nodes that
+	// are out, gives back those that wait, and stops. A resume of a run that has stopped so drops it.
+	Until time.Time `json:"until,omitzero"`
 }
 
 // unavailableLimit returns MaxUnavailable as a number, for a run of that many nodes.

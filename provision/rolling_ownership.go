@@ -96,6 +96,8 @@ func (o ownership) obstacle(name string, s polledNode) string {
 		return "someone else has drained it since the run began: " + s.Reason
 	case s.Down && !s.Drained:
 		return fmt.Sprintf("it is down (%s) and not drained, so Slurm could give it a job as soon as it is up", s.Reason)
+	case s.Asleep && task == TaskPowerCycle:
+		return "Slurm's power saving has switched it off, or is waking it"
 	case !s.Responding && needsLogin:
 		return "it is off, or its slurmd does not respond"
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -18,6 +19,8 @@ import (
 func (r Rolling) Plan(ctx context.Context, g change.Gate, nodes nodeset.Set) (*change.Plan[Run], error) {
 	// With a copy of the command, what runs is what was previewed.
 	r.Command = slices.Clone(r.Command)
+	r.Verify = slices.Clone(r.Verify)
+	r.MaxPer = maps.Clone(r.MaxPer)
 	run := &rollingRun{Rolling: r}
 	w, err := run.workflow()
 	if err != nil {
@@ -48,6 +51,10 @@ func (r *rollingRun) prepareNew(
 	if err != nil {
 		return change.Work[Run]{}, err
 	}
+	groupNotes, err := r.findGroups(nodes)
+	if err != nil {
+		return change.Work[Run]{}, err
+	}
 	schedulerNotes, err := r.surveyScheduler(ctx, &header)
 	if err != nil {
 		return change.Work[Run]{}, err
@@ -58,7 +65,7 @@ func (r *rollingRun) prepareNew(
 	}
 
 	work := r.preview(&header, nodes)
-	work.Notes = slices.Concat(otherRunNotes, schedulerNotes, work.Notes)
+	work.Notes = slices.Concat(otherRunNotes, schedulerNotes, work.Notes, groupNotes, r.notesOnDeadline(&header))
 	if g.DryRun {
 		work.Unchecked = append(work.Unchecked, w.unrehearsed...)
 	}

@@ -14,6 +14,8 @@ type runSpans struct {
 	nodes map[string]nodeSpan
 	// counts is the text that the run's span shows.
 	counts string
+	// holdup is what the run's span says of the wait for jobs.
+	holdup progress.Holdup
 }
 
 // A nodeSpan is a node's span, with the context in which the node's worker runs.
@@ -58,7 +60,7 @@ func (s *runSpans) showCounts(state *journal.Rolling) {
 	}
 	if s.run != nil && text != s.counts {
 		s.counts = text
-		s.run.Update(text)
+		s.run.UpdateHoldup(text, s.holdup)
 	}
 }
 

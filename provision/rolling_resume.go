@@ -27,7 +27,10 @@ func (r Rolling) PlanResume(ctx context.Context, g change.Gate, id string) (*cha
 	if state.Aborted {
 		return nil, fault.Errorf(fault.Usage, "refused: run %s was aborted, and cannot be resumed", state.ID)
 	}
-	limits := r.RollingLimits
+	limits, err := limitsForResume(r.RollingLimits, state)
+	if err != nil {
+		return nil, err
+	}
 	r.RollingOptions = optionsOf(state.Options)
 	r.RollingLimits = limits
 
@@ -63,6 +66,10 @@ func (r *rollingRun) prepareResume(
 	if err != nil {
 		return change.Work[Run]{}, err
 	}
+	groupNotes, err := r.findGroups(state.Nodes)
+	if err != nil {
+		return change.Work[Run]{}, err
+	}
 	if err := r.checkSchedulerAnswers(ctx, state, nodes); err != nil {
 		return change.Work[Run]{}, err
 	}
@@ -72,7 +79,7 @@ func (r *rollingRun) prepareResume(
 	}
 
 	work := r.preview(&state.Header, nodes)
-	work.Notes = slices.Concat(otherRunNotes, notesOnResume(state), work.Notes)
+	work.Notes = slices.Concat(otherRunNotes, notesOnResume(state), work.Notes, groupNotes, r.notesOnDeadline(&state.Header))
 	if g.DryRun {
 		work.Unchecked = append(work.Unchecked, w.unrehearsed...)
 	}
@@ -91,10 +98,14 @@ func notesOnResume(state *journal.Rolling) []string {
 	if !out.IsEmpty() {
 		notes = append(notes, fmt.Sprintf("%v: the work goes on where it was left", out))
 	}
+	midCycle := state.Where(func(n *journal.Node) bool { return n.Stage == StagePowerCycle && state.IsInDoubt(n) })
+	if !midCycle.IsEmpty() {
+		notes = append(notes, fmt.Sprintf("%v: cut off in its power cycle, and switched on if that has left it off", midCycle))
+	}
 	failedUnlisted := state.Where((*journal.Node).HasFailed).Intersect(state.Unlisted)
 	if !failedUnlisted.IsEmpty() {
 		notes = append(notes, fmt.Sprintf(
-			"%v: failed, and counted as such unless a login and the check, if any, succeed now", failedUnlisted))
+			"%v: failed, and counted as such unless a login and the checks, if any, succeed now", failedUnlisted))
 	}
 	return notes
 }

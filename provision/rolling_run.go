@@ -25,6 +25,8 @@ type rollingRun struct {
 	prepared *preparedWorkflow
 	owner    ownership
 	labels   runLabels
+	// groups is nil unless the run has limits for groups.
+	groups groupsByNode
 
 	// cancel ends the loop and the workers.
 	cancel  context.CancelCauseFunc
@@ -54,7 +56,9 @@ type rollingRun struct {
 	failedEarlier nodeset.Set
 	// repaired are those of failedEarlier that no scheduler lists, and that work again.
 	repaired nodeset.Set
-	// limitErr is set once too many nodes have failed. The run then takes no more nodes.
+	// failedByGroup counts the failed nodes that the current poll shows as unavailable.
+	failedByGroup groupLoad
+	// limitErr is set once too many nodes have failed, or the time is up. The run then takes no more nodes.
 	limitErr error
 	// decidedInPoll says that the current poll has led to an entry.
 	decidedInPoll bool

@@ -11,7 +11,7 @@ import (
 )
 
 // The stages of a rolling run, in order: those of a command, those of a reboot, and the stage that
-// every task has. A reinstall has its own stages. [StageCheck] comes last if there is a check.
+// every task has. A reinstall has its own stages. [StageCheck] and [StageVerify] come last, if asked for.
 const (
 	StagePrepareCommand = "prepare command"
 	StageCommand        = "start command" // irreversible
@@ -41,6 +41,8 @@ var watchingStages = []string{
 	StageRecordKey,
 	StageLogIn,
 	StageSlurmd,
+	StageReadPower,
+	StageVerify,
 }
 
 // workflow returns the stages that each node goes through while it is out.
@@ -88,6 +90,11 @@ func (r *rollingRun) ownWorkflow() (Workflow, error) {
 	if r.Check != "" {
 		w.Stages = append(w.Stages, r.checkStage())
 	}
+	verify, err := r.verifyStages(r.Verifier, r.waitTimeout())
+	if err != nil {
+		return Workflow{}, err
+	}
+	w.Stages = append(w.Stages, verify...)
 	// Names are trusted only here. A stage that Extend adds may have any name.
 	for i, stage := range w.Stages {
 		w.Stages[i].onlyWatches = slices.Contains(watchingStages, stage.Name)
@@ -101,6 +108,8 @@ func (r *rollingRun) taskWorkflow() (Workflow, error) {
 		return Workflow{Verb: "roll a reboot through", Stages: r.rebootStages()}, nil
 	case TaskExec:
 		return r.execWorkflow(), nil
+	case TaskPowerCycle:
+		return r.powerCycleWorkflow()
 	case TaskReinstall:
 		return r.reinstallWorkflow()
 	default:

@@ -41,7 +41,23 @@ func (r *rollingRun) findRepaired(ctx context.Context) nodeset.Set {
 		return nodeset.Set{}
 	}
 	script := cmp.Or(r.Check, "true")
-	return r.runScript(ctx, "check failed nodes", failed, script).Nodes(scriptSucceeded)
+	return r.verifiedNow(ctx, r.runScript(ctx, "check failed nodes", failed, script).Nodes(scriptSucceeded))
+}
+
+// verifiedNow returns those of the nodes that pass the run's checks to verify at the first try.
+func (r *rollingRun) verifiedNow(ctx context.Context, nodes nodeset.Set) nodeset.Set {
+	if len(r.Verify) == 0 || nodes.IsEmpty() {
+		return nodes
+	}
+	step, err := r.Verifier(r.Verify, 0).Prepare(ctx, nodes)
+	if err != nil {
+		return nodeset.Set{}
+	}
+	options := fanout.Options{Name: "verify failed nodes", Limit: r.Shell.Limit}
+	results := fanout.Map(ctx, nodes, options, func(ctx context.Context, node string) (struct{}, error) {
+		return struct{}{}, step.Each(ctx, &Node{Name: node, Facts: map[string]string{}})
+	})
+	return nodes.Difference(results.Failed())
 }
 
 // runScript returns the exit status of a script on each node.

@@ -50,7 +50,7 @@ func (r *rollingRun) entriesAfterWork(ctx context.Context, n *journal.Node, err 
 		return []journal.Entry{n.ReleaseEntry(journal.Skipped, r.leftAlone(err))}
 	case isUnchanged && errors.Is(err, errNotNow):
 		return []journal.Entry{n.ReleaseEntry(journal.Skipped, r.givenBack(err))}
-	case isUnchanged && errors.Is(err, errAborted):
+	case isUnchanged && (errors.Is(err, errAborted) || errors.Is(err, ErrDeadline)):
 		return []journal.Entry{n.ReleaseEntry(journal.Pending, journal.Finding{})}
 	case errors.Is(err, errLost):
 		s, pollErr := r.nextPoll(ctx, workerRequest{node: n})
@@ -107,6 +107,9 @@ func (r *rollingRun) runPart(ctx context.Context, n *journal.Node, part journal.
 // beforeStage passes the node through the guard, and announces the stage.
 func (r *rollingRun) beforeStage(ctx context.Context, n *journal.Node, node *Node, stage Stage) error {
 	if err := r.admitToStage(ctx, n, node, stage); err != nil {
+		return err
+	}
+	if err := r.checkMayStillStart(n, stage); err != nil {
 		return err
 	}
 	// The step remembers its facts again, since a time among them must not be from before a long wait

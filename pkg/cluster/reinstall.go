@@ -34,6 +34,7 @@ func (c *Cluster) Reinstall(a Access, o provision.ReinstallOptions) (provision.R
 		Jobs:             c.JobCheck(),
 		Keys:             c.ssh,
 		Shell:            cinc.Shell,
+		Verifier:         c.Verifier(a),
 		Journals:         c.Runs(),
 		Pace:             c.reinstallPace(),
 		Machines: func(ctx context.Context, nodes nodeset.Set) (map[string]provision.Machine, error) {

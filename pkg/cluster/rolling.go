@@ -41,6 +41,9 @@ func (c *Cluster) Rolling(ctx context.Context, options provision.RollingOptions)
 		Disarm:         checks.Disarm,
 		Shell:          shell,
 		Journals:       c.Runs(),
+		Power:          c.power(),
+		Verifier:       c.Verifier(access),
+		Attributes:     c.attributesOf,
 	}
 	if options.Task == provision.TaskReinstall {
 		rolling.Reinstall, err = c.Reinstall(access, provision.ReinstallOptions{})
@@ -64,4 +67,10 @@ func (c *Cluster) Rolling(ctx context.Context, options provision.RollingOptions)
 	rolling.Scheduler = newSlurmScheduler(client)
 	rolling.Unlisted = slurm.JobCheck{Client: client}
 	return rolling, nil
+}
+
+// attributesOf returns the attributes of a node, or nil if the inventory does not have it.
+func (c *Cluster) attributesOf(name string) map[string]string {
+	node, _ := c.Node(name)
+	return node.Attributes
 }

@@ -136,15 +136,24 @@ func (s *slurmScheduler) checkJobsAreVisible(ctx context.Context, listed nodeset
 	return nil
 }
 
-// lastJobEnds returns, for each node of the jobs, when its last job must end.
+// lastJobEnds returns, for each node of the jobs, when its last job must end. That is zero for a node
+// with a job that has no time limit, or whose clock stands still because it is suspended.
 func lastJobEnds(jobs []slurm.Job) map[string]time.Time {
 	ends := map[string]time.Time{}
+	var openEnded []string
 	for _, job := range jobs {
+		mayRunForever := job.TimeLimit == slurm.Unlimited && job.State != slurm.JobCompleting
 		for name := range job.Nodes.All() {
+			if mayRunForever || job.State == slurm.JobSuspended {
+				openEnded = append(openEnded, name)
+			}
 			if job.End.After(ends[name]) {
 				ends[name] = job.End
 			}
 		}
+	}
+	for _, name := range openEnded {
+		delete(ends, name)
 	}
 	return ends
 }

@@ -118,6 +118,7 @@ type Event struct {
 	Message string
 	Bytes   int64 // moved so far
 	Size    int64 // to be moved in all, or zero if unknown
+	Holdup  Holdup
 
 	// For Printed. Line is the node's own text: escape it before showing it.
 	Stream Stream
@@ -128,4 +129,13 @@ type Event struct {
 	Err        error
 	Exit       *int // the exit code of a remote command
 	HTTPStatus int
+}
+
+// A Holdup says that queued targets of a step cannot start yet, as nodes that still have jobs cannot.
+// The zero value is no holdup.
+type Holdup struct {
+	// Targets is the number of those targets.
+	Targets int
+	// Until is when the last of them can start at the latest, or zero if nothing bounds that.
+	Until time.Time
 }

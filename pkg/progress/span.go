@@ -74,6 +74,12 @@ func (s *Span) Run() { s.emit(Event{Type: Dequeued}) }
 // be the program's own words and not a node's output.
 func (s *Span) Update(message string) { s.emit(Event{Type: Updated, Message: message}) }
 
+// UpdateHoldup is Update for a step whose queued targets may wait for more than their turn. Each
+// update replaces the holdup, and Update ends it.
+func (s *Span) UpdateHoldup(message string, h Holdup) {
+	s.emit(Event{Type: Updated, Message: message, Holdup: h})
+}
+
 // Count reports how many bytes of a transfer have been moved.
 func (s *Span) Count(bytes, size int64) { s.emit(Event{Type: Updated, Bytes: bytes, Size: size}) }
 

@@ -32,6 +32,8 @@ func valueSources() map[string]valueSource {
 
 		"--forget":     savedNames,
 		"--credential": fromSite((*cluster.Cluster).CredentialNames),
+		"--verify":     listOf(fromSite(checksToVerify)),
+		"--max-per":    listOf(fromSite(limitsByAttribute)),
 
 		"--config":   shellPaths(offerFiles),
 		"--context":  contextNames,

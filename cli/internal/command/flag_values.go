@@ -40,6 +40,7 @@ func mappers() []kong.Option {
 		mapper(parsePeriod),
 		mapper(parseTimeout),
 		mapper(parseMoment),
+		mapper(parseDeadline),
 		mapper(parseNonBlank),
 		mapper(parseNote),
 	}

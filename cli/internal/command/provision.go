@@ -13,7 +13,7 @@ import (
 
 type provisionCommands struct {
 	Reinstall provisionReinstall `cmd:"" help:"Have nodes boot their installer from the network"`
-	Rolling   rollingCommands    `cmd:"" help:"Take nodes out of Slurm in turn, to reboot, reinstall or run a command"`
+	Rolling   rollingCommands    `cmd:"" help:"Take nodes out of Slurm in turn, to reboot, power-cycle, reinstall or run a command"`
 	Runs      provisionRuns      `cmd:"" help:"List the reinstalls and rolling runs, or show one"`
 	Resume    provisionResume    `cmd:"" help:"Go on with a rolling run"`
 	Abort     provisionAbort     `cmd:"" help:"End a reinstall or rolling run, and give back its untouched nodes"`
@@ -28,6 +28,7 @@ type reinstallFlags struct {
 	TrustNewKey  bool     `help:"Record whichever host key the new system shows, and send it the secrets"`
 	WaitTimeout  period   `placeholder:"D" help:"Wait at most this long for ssh, and again for a login (default: 1h)"`
 	Check        nonBlank `placeholder:"SCRIPT" help:"Shell text that must succeed on each node at the end"`
+	verifyFlags
 	accountFlags
 	Sudo bool `help:"Work on the new system as root, through sudo"`
 }
@@ -39,6 +40,7 @@ func (f reinstallFlags) reinstall(site *cluster.Cluster) (provision.Reinstall, e
 		TrustNewKey:  f.TrustNewKey,
 		WaitTimeout:  time.Duration(f.WaitTimeout),
 		Check:        string(f.Check),
+		Verification: f.verification(),
 	})
 }
 

@@ -12,9 +12,10 @@ import (
 )
 
 type rollingCommands struct {
-	Reboot    rollingReboot    `cmd:"" help:"Drain, reboot and resume nodes, a few at a time"`
-	Reinstall rollingReinstall `cmd:"" help:"Drain, reinstall and resume nodes, a few at a time"`
-	Exec      rollingExec      `cmd:"" help:"Drain nodes, run a command and resume them, a few at a time"`
+	Reboot     rollingReboot     `cmd:"" help:"Drain, reboot and resume nodes, a few at a time"`
+	PowerCycle rollingPowerCycle `cmd:"" help:"Drain, power-cycle and resume nodes, a few at a time"`
+	Reinstall  rollingReinstall  `cmd:"" help:"Drain, reinstall and resume nodes, a few at a time"`
+	Exec       rollingExec       `cmd:"" help:"Drain nodes, run a command and resume them, a few at a time"`
 }
 
 // limitFlags are the flags of a rolling run that a resume may change.
@@ -22,6 +23,8 @@ type limitFlags struct {
 	MaxUnavailable provision.Quota `placeholder:"N|P%" help:"Most nodes that are being worked on or have failed (default: 1)"`
 	MaxDraining    provision.Quota `placeholder:"N|P%" help:"Most nodes that wait for their jobs (default: as --max-unavailable)"`
 	MaxFailures    *int            `placeholder:"N" help:"Go on until more than N nodes have failed (default: 0)"`
+	MaxPer         groupLimits     `placeholder:"ATTRIBUTE=N" help:"Most nodes with one value of an attribute that are being worked on or have failed, as in rack=1"`
+	Until          deadline        `placeholder:"TIME" help:"Start no node after this time, such as 06:00, 'fri 17:00' or 8h; the run can then be resumed"`
 }
 
 // applyTo returns the limits with those that the flags give in their place.
@@ -31,6 +34,10 @@ func (f limitFlags) applyTo(limits provision.RollingLimits) provision.RollingLim
 	if f.MaxFailures != nil {
 		limits.MaxFailures = *f.MaxFailures
 	}
+	limits.MaxPer = f.MaxPer.applyTo(limits.MaxPer)
+	if f.Until.given {
+		limits.Until = f.Until.at
+	}
 	return limits
 }
 
@@ -38,11 +45,12 @@ func (f limitFlags) applyTo(limits provision.RollingLimits) provision.RollingLim
 type rollingFlags struct {
 	Reason nonBlank `placeholder:"TEXT" help:"Why the nodes are drained, for Slurm"`
 	limitFlags
-	SkipIf       nonBlank `placeholder:"SCRIPT" help:"Shell text; a node on which it succeeds is not even drained"`
-	Check        nonBlank `placeholder:"SCRIPT" help:"Shell text that must succeed on a node before it is resumed"`
-	DrainTimeout period   `placeholder:"D" help:"Give a node back, as skipped, if it still has jobs after this long"`
-	WaitTimeout  period   `placeholder:"D" help:"Wait at most this long for a node's boot, slurmd or command (default: 1h, and no limit while a command runs)"`
-	NotInSlurm   bool     `help:"Work on nodes that Slurm does not list, without a drain"`
+	SkipIf nonBlank `placeholder:"SCRIPT" help:"Shell text; a node on which it succeeds is not even drained"`
+	Check  nonBlank `placeholder:"SCRIPT" help:"Shell text that must succeed on a node before it is resumed"`
+	verifyFlags
+	DrainTimeout period `placeholder:"D" help:"Give a node back, as skipped, if it still has jobs after this long"`
+	WaitTimeout  period `placeholder:"D" help:"Wait at most this long for a node's boot, slurmd or command (default: 1h, and no limit while a command runs)"`
+	NotInSlurm   bool   `help:"Work on nodes that Slurm does not list, without a drain"`
 	accountFlags
 	Sudo bool `help:"Work on the nodes as root, through sudo"`
 }
@@ -60,6 +68,7 @@ func (f rollingFlags) options(task provision.Task) provision.RollingOptions {
 		Reason:        string(f.Reason),
 		SkipIf:        string(f.SkipIf),
 		Check:         string(f.Check),
+		Verification:  f.verification(),
 		RollingLimits: f.applyTo(provision.RollingLimits{}),
 		DrainTimeout:  time.Duration(f.DrainTimeout),
 		WaitTimeout:   time.Duration(f.WaitTimeout),
@@ -108,11 +117,31 @@ func (*rollingReboot) Help() string {
 func (*rollingReboot) Examples() string {
 	return `clusterctl provision rolling reboot 'exe[1-4]' -r --max-unavailable 2
 # Only where the new kernel does not run yet
-clusterctl provision rolling reboot @compute -r --max-unavailable 10% --skip-if 'uname -r | grep -q 427.42'`
+clusterctl provision rolling reboot @compute -r --max-unavailable 10% --skip-if 'uname -r | grep -q 427.42'
+# One node in each rack at a time, until morning, and only healthy nodes go back
+clusterctl provision rolling reboot @compute -r --max-unavailable 8 --max-per rack=1 --until 06:00 --verify all`
 }
 
 func (c *rollingReboot) Plan(ctx context.Context, s *session) (pending, error) {
 	return c.plan(ctx, s, c.NodeSet, c.options(provision.TaskReboot))
+}
+
+type rollingPowerCycle struct {
+	setArgument
+	rollingFlags
+}
+
+func (*rollingPowerCycle) Help() string {
+	return `Each node's BMC forces it off and on, with no shutdown. That applies pending BIOS settings, and clears a hung GPU.
+A node that hangs is cycled too. One that is off, or armed for a reinstall, is skipped.` + "\n\n" + rollingHelp
+}
+
+func (*rollingPowerCycle) Examples() string {
+	return `clusterctl provision rolling power-cycle 'exe[1-4]' -r --max-unavailable 2 --verify all`
+}
+
+func (c *rollingPowerCycle) Plan(ctx context.Context, s *session) (pending, error) {
+	return c.plan(ctx, s, c.NodeSet, c.options(provision.TaskPowerCycle))
 }
 
 type rollingReinstall struct {

@@ -76,8 +76,11 @@ type provisionResume struct {
 
 func (*provisionResume) Help() string {
 	return `Goes on with the run's own options, and limits that you do not give stay as they were. No reset,
-reboot or command is repeated. A node that failed is not tried again, and counts against the limits
-until it is back in service.`
+reboot, power cycle or command is repeated. A node that failed is not tried again, and counts against
+the limits until it is back in service.
+
+A run that has stopped at its --until goes on to its end, unless you give a new time. --until none
+and --max-per ATTRIBUTE=none lift a limit.`
 }
 
 func (*provisionResume) Examples() string {

@@ -8,6 +8,33 @@ import (
 // maxEstimate bounds the estimate for a transfer that has all but stalled.
 const maxEstimate = 100 * time.Hour
 
+// timeLeftText words the time that is left, or is empty if that is unknown or less than least.
+func (s *step) timeLeftText(now time.Time, least time.Duration) string {
+	left := s.timeLeft(now)
+	if s.holdup.Targets == 0 {
+		if left < least {
+			return ""
+		}
+		return countdown(left)
+	}
+	if s.holdup.Until.IsZero() {
+		return "" // an estimate without the wait would promise too much
+	}
+
+	wait := max(s.holdup.Until.Sub(now), 0)
+	if s.timed == 0 {
+		if wait < least {
+			return ""
+		}
+		// How long the work takes is not known yet.
+		return "at most " + countdown(wait) + " to wait"
+	}
+	// At worst the targets are all held up to the end, and only then take their turns.
+	rounds := (s.holdup.Targets + s.targetsAtOnce() - 1) / s.targetsAtOnce()
+	perTarget := s.worked / time.Duration(s.timed)
+	return "at most " + countdown(max(left, wait+perTarget*time.Duration(rounds)))
+}
+
 // timeLeft estimates how long the step still takes. The result is zero while nothing
 // is known, and when all remaining targets are overdue.
 //

@@ -91,6 +91,7 @@ func (m *model) applyStep(e *progress.Event, s *step) *step {
 		s.began = e.Time
 	case progress.Updated:
 		s.message = e.Message
+		s.holdup = e.Holdup
 	case progress.Ended:
 		s.status = e.Status
 		s.ended = e.Time

@@ -74,12 +74,9 @@ func (s *step) countLine(now time.Time) string {
 	if s.total() == 0 {
 		return joined(": ", s.info.Name, cmp.Or(s.message, "running"))
 	}
-	var bytes, left string
+	var bytes string
 	if s.bytes > 0 {
 		bytes = byteSize(s.bytes)
-	}
-	if d := s.timeLeft(now); d > 0 {
-		left = countdown(d)
 	}
 	counts := joined(", ",
 		fmt.Sprintf("%d/%d", s.done(), s.total()),
@@ -87,7 +84,7 @@ func (s *step) countLine(now time.Time) string {
 		counted(s.running, "running"),
 		counted(s.queued(), "queued"),
 		bytes,
-		left,
+		s.timeLeftText(now, time.Nanosecond),
 	)
 	return joined(": ", s.info.Name, counts, s.message)
 }

@@ -33,6 +33,7 @@ type step struct {
 	pause  time.Duration // between two batches, once a pause was seen
 	worked time.Duration // the sum of the times of the targets that ran to their end
 	timed  int           // the number of those targets
+	holdup progress.Holdup
 }
 
 func (s *step) total() int { return max(s.info.Total, s.announced) }

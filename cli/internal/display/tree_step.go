@@ -29,8 +29,8 @@ func (f *frame) drawActiveStep(l *line, s *step, nameWidth int) {
 	running := field{normal, counted(s.running, "running")}
 	queued := field{dim, counted(s.queued(), "queued")}
 	timeLeft := field{style: dim}
-	if left := s.timeLeft(f.now); left >= time.Second/2 && !f.interrupted {
-		timeLeft.text = countdown(left)
+	if !f.interrupted {
+		timeLeft.text = s.timeLeftText(f.now, time.Second/2)
 	}
 	counts := []*field{
 		{normal, fmt.Sprintf("%*d/%s", len(total), s.done(), total)},

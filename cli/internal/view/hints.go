@@ -34,7 +34,7 @@ var hints = map[error]string{
 
 	provision.ErrMustWait:         "; give --wait",
 	provision.ErrNothingToWaitFor: "; leave out --wait or --no-reset",
-	provision.ErrOptionNeedsWait:  ": --trust-new-key, --check and --wait-timeout need --wait",
+	provision.ErrOptionNeedsWait:  ": --trust-new-key, --check, --verify and --wait-timeout need --wait",
 	provision.ErrOldHostKey:       ": if the installation puts that back, use --keep-host-keys",
 
 	provision.ErrTooManyFailures:    " (--max-failures)",
@@ -46,6 +46,11 @@ var hints = map[error]string{
 
 	repair.ErrSharedCause:    " with --max-repairs",
 	repair.ErrChecksNeedRoot: ": give -r or --sudo",
+
+	provision.ErrGroupUnavailable: " (--max-per)",
+	provision.ErrDeadline:         " (--until)",
+	provision.ErrNothingToVerify:  ": --verify-timeout needs --verify",
+	check.ErrNeedsRoot:            "; give -r or --sudo",
 
 	secrets.ErrNoPermission: "; try --sudo",
 

@@ -106,6 +106,9 @@ type Options struct {
 	DrainTimeout time.Duration `json:"drainTimeout,omitempty"`
 	WaitTimeout  time.Duration `json:"waitTimeout,omitempty"`
 
+	Verify        []string      `json:"verify,omitempty"`
+	VerifyTimeout time.Duration `json:"verifyTimeout,omitempty"`
+
 	Settings map[string]string `json:"settings,omitempty"`
 }
 
@@ -114,6 +117,9 @@ type Limits struct {
 	MaxUnavailable Quota `json:"maxUnavailable,omitzero"`
 	MaxDraining    Quota `json:"maxDraining,omitzero"`
 	MaxFailures    int   `json:"maxFailures,omitempty"`
+
+	MaxPer map[string]int `json:"maxPer,omitempty"`
+	Until  time.Time      `json:"until,omitzero"`
 }
 
 // An Entry is a line of a rolling run's journal, after the header.
