@@ -38,7 +38,7 @@ func valueSources() map[string]valueSource {
 		"--config":   shellPaths(offerFiles),
 		"--context":  contextNames,
 		"--set":      settingPaths("="),
-		"--output":   fixed("table", "wide", "json", "yaml", "nodeset", "name", "prometheus", "jq="),
+		"--output":   fixed("table", "wide", "csv", "json", "yaml", "nodeset", "name", "prometheus", "jq="),
 		"--progress": fixed("auto", "tty", "counter", "plain", "none"),
 
 		"bmc boot set SOURCE":       fixed("pxe", "disk", "cd", "usb", "http", "bios"),
