@@ -72,7 +72,8 @@ func TestTheGuardNamesWhatAProvisionerHasArmed(t *testing.T) {
 	guard, err := change.NewGuard(t.Context(), checks, change.Starts, s.nodes)
 	require.NoError(t, err, "a status has no age")
 	notes, _ := guard.Report()
-	assert.Contains(t, fmt.Sprint(notes), "exe0001 is armed, and will be reinstalled by this start; to disarm, run: clusterctl boot unset exe0001")
+	const want = "exe0001 is armed, and will be reinstalled by this start; to disarm, run: clusterctl boot unset exe0001"
+	assert.Contains(t, fmt.Sprint(notes), want)
 
 	checks.IfArmed = change.RefuseArmed
 	_, err = change.NewGuard(t.Context(), checks, change.Starts, s.nodes)

@@ -31,7 +31,7 @@ func linesOrError(lines []string, err error) (render.Result, error) {
 
 // bootPathFlag is embedded by the commands that write a boot link.
 type bootPathFlag struct {
-	BootPath nonBlank `placeholder:"PATH" help:"The boot file on the boot host, or the provisioner's image (default: the node's bootPath, else its rule in bootPaths)"`
+	BootPath nonBlank `placeholder:"PATH" help:"The boot file or the provisioner's image (default: the node's bootPath, else by bootPaths)"`
 }
 
 type bootStatus struct{ setArgument }
