@@ -47,7 +47,7 @@ func (f reinstallFlags) reinstall(site *cluster.Cluster) (provision.Reinstall, e
 type provisionReinstall struct {
 	setArgument
 	NoReset bool `help:"Only arm the nodes, to be reinstalled when they next start"`
-	Wait    bool `help:"Go on until each node is up: record its host key, push the secrets, run cinc and --check"`
+	Wait    bool `help:"Go on until each node is up: record its host key, push the secrets, configure it and run --check"`
 	reinstallFlags
 	jobFlags
 }
