@@ -7,6 +7,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/shellcmd"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -121,6 +122,9 @@ func (r *rollingRun) execWorkflow() Workflow {
 	// The verb goes into the audit log, so it has no argument and no value of a variable.
 	firstWord := strings.Fields(r.Command[0])[0]
 	program, _, _ := strings.Cut(firstWord, "=")
+	if file, isFile := shellcmd.FileOf(r.Command); isFile {
+		program = file.Name
+	}
 	if !r.Reboot {
 		return Workflow{Verb: "roll " + program + " through", Stages: r.commandStages()}
 	}
