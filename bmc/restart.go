@@ -34,8 +34,6 @@ type RestartRequest struct {
 	Wait bool
 	// WaitTimeout bounds that wait. Zero is 10 minutes.
 	WaitTimeout time.Duration
-	// Jobs is as in a [PowerRequest]. It is asked since some firmware takes a node down with its BMC.
-	Jobs change.JobCheck
 }
 
 // A Restart is what came of restarting a node's BMC. Nodes that share a BMC have the same.
@@ -53,7 +51,7 @@ type Restart struct {
 // gracefully if that is offered, and over IPMI with a cold reset.
 //
 // A BMC that serves several nodes is restarted once. The preview names its other nodes among
-// [change.Gate.Known], and the guard checks them too.
+// [change.Gate.Known]. No node is sent anything, so there is no check for jobs.
 func (c *Client) PlanRestart(
 	ctx context.Context,
 	g change.Gate,
@@ -67,8 +65,6 @@ func (c *Client) PlanRestart(
 		verb:      "restart the BMC of",
 		text:      "restart the BMC itself, and not the node",
 		unchecked: "whether each BMC can restart itself",
-		effect:    change.Stops,
-		checks:    c.options.Checks.With(r.Jobs, false),
 	}
 	whole := *c
 	whole.wholeBMC = true
@@ -87,8 +83,7 @@ type restartRun struct {
 func (r RestartRequest) apply(ctx context.Context, c *call, peers []*BMC) (Restart, error) {
 	run := &restartRun{call: c, peers: peers}
 	// A BMC whose Redfish hangs is just the one to restart, so any failure before the request leads on to IPMI.
-	mayTryNext := func(err error) bool { return wasNotSent(err) && !errors.Is(err, change.ErrGuarded) }
-	protocol, err := c.tryProtocols(ctx, func(d driver) error { return run.send(ctx, d) }, mayTryNext)
+	protocol, err := c.tryProtocols(ctx, func(d driver) error { return run.send(ctx, d) }, wasNotSent)
 	run.result.Protocol = protocol
 	if wasNotSent(err) {
 		return Restart{Protocol: protocol}, err
@@ -115,12 +110,12 @@ func (r *restartRun) send(ctx context.Context, d driver) error {
 		return r.sendRedfish(ctx, d)
 	}
 	link := d.(ipmiDriver).link
-	// The read logs in. That can take seconds, so it is done before the guard is asked.
+	// The read logs in, so that a BMC which cannot be reached is known to have got nothing.
 	if _, err := ipmi.IsStarting(ctx, link); fault.Of(err) > fault.Failed {
 		return notSent(err)
 	}
 	r.result = Restart{Sent: "ColdReset"}
-	return ipmi.ColdReset(ctx, link, r.call.admit)
+	return ipmi.ColdReset(ctx, link)
 }
 
 func (r *restartRun) sendRedfish(ctx context.Context, d *redfishDriver) error {
@@ -131,9 +126,6 @@ func (r *restartRun) sendRedfish(ctx context.Context, d *redfishDriver) error {
 	resetType, err := d.conn.RestartType(ctx, manager)
 	if err != nil {
 		return notSent(err)
-	}
-	if err := r.call.admit(ctx); err != nil {
-		return err
 	}
 	r.manager = manager
 	r.result = Restart{Manager: manager.Base(), Sent: resetType}

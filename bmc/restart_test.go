@@ -54,13 +54,12 @@ func TestRestartOfASharedBMC(t *testing.T) {
 
 	busy := true
 	r.options.Checks.Jobs = busyNode{node: "other", busy: &busy}
-	require.EqualError(t, planFor(r.client()), "other has jobs")
-	require.EqualError(t, planFor(r.client().IPMIOnly()), "other has jobs")
+	require.NoError(t, planFor(r.client()), "jobs go on while their BMC restarts")
 	_, err := r.client().IPMIOnly().PlanRestart(t.Context(), gate, nodeset.MustParse("other"), bmc.RestartRequest{})
-	require.EqualError(t, err, "other has jobs", "IPMI can restart the BMC of one system among several")
-	busy = false
+	require.NoError(t, err, "IPMI can restart the BMC of one system among several")
 	gate.Protected = func(context.Context, nodeset.Set) (nodeset.Set, error) { return nodeset.MustParse("other"), nil }
 	require.ErrorIs(t, planFor(r.client()), change.ErrNotAdmitted)
+	require.ErrorIs(t, planFor(r.client().IPMIOnly()), change.ErrNotAdmitted)
 	gate.Protected = nil
 
 	plan, err := r.client().PlanRestart(t.Context(), gate, nodeset.MustParse("n[1-2],twin"), bmc.RestartRequest{})

@@ -58,7 +58,6 @@ func (r *sharedResult[T]) get(ctx context.Context, c *call, op wholeOperation[T]
 	}
 	defer close(r.done)
 	r.err = fault.Mark(errors.New("the work on this BMC broke off"), fault.ErrOutcomeUnknown) // stays after a panic
-	c.neighbours = c.neighbours.Union(nodesOfBMCs(r.peers))
 	r.value, r.err = op(ctx, c, r.peers)
 	return r.value, r.err
 }

@@ -8,9 +8,9 @@ const (
 	coldReset   = 0x02
 )
 
-// ColdReset restarts the BMC, unless admit refuses. Many BMCs restart before they answer.
-func ColdReset(ctx context.Context, l Link, admit func(context.Context) error) error {
-	_, err := l.Raw(ctx, Request{name: "Cold Reset", group: appGroup, command: coldReset, changes: true, admit: admit})
+// ColdReset restarts the BMC. Many BMCs restart before they answer.
+func ColdReset(ctx context.Context, l Link) error {
+	_, err := l.Raw(ctx, Request{name: "Cold Reset", group: appGroup, command: coldReset, changes: true})
 	return err
 }
 

@@ -15,12 +15,10 @@ type bmcRestartItself struct {
 	bmcSet
 	Wait        bool   `help:"Return only when the BMC has been away and answers again"`
 	WaitTimeout period `placeholder:"D" help:"Wait at most this long (default: 10m)"`
-	jobFlags
 }
 
 func (*bmcRestartItself) Help() string {
-	return `The node is sent nothing. Slurm is still asked first whether jobs run, since some firmware takes a node
-down with its BMC. A BMC that serves several nodes is restarted once.`
+	return `The node is sent nothing, so it may have jobs. A BMC that serves several nodes is restarted once.`
 }
 
 func (*bmcRestartItself) Examples() string { return "clusterctl bmc restart exe7 --wait" }
@@ -33,7 +31,6 @@ func (c *bmcRestartItself) Plan(ctx context.Context, s *session) (pending, error
 	plan, err := t.PlanRestart(ctx, t.site.Gate(), t.nodes, bmc.RestartRequest{
 		Wait:        c.Wait || c.WaitTimeout > 0,
 		WaitTimeout: time.Duration(c.WaitTimeout),
-		Jobs:        c.jobCheck(t.site),
 	})
 	return planned(plan, err, view.BMCRestarts)
 }

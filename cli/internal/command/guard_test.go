@@ -24,7 +24,7 @@ var harmfulUses = map[string][][]string{
 }
 
 // guardedInCase are the commands that have the guard's flags, although they take no simulated node down.
-var guardedInCase = []string{"bmc restart", "bmc redfish patch", "bmc redfish delete"}
+var guardedInCase = []string{"bmc redfish patch", "bmc redfish delete"}
 
 // downtimeOf runs a command for real, on a cluster whose Slurm cannot rule out jobs on any
 // node. It returns the changes that took a node down.
