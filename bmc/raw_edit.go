@@ -149,19 +149,22 @@ func (e rawEdit) send(ctx context.Context, c *call, conn *redfish.Conn) (json.Ra
 	if err := c.admit(ctx); err != nil {
 		return nil, err
 	}
-	reply, err := conn.Edit(ctx, version, e.body)
-	if err != nil {
-		return nil, err
-	}
+	reply, writeErr := conn.Edit(ctx, version, e.body)
 	switch {
-	case writeOnly:
+	case writeOnly, !bytes.Equal(redact(e.body), e.body): // after a new password, a read would be a failed login
+		err = writeErr
 	case e.body == nil:
-		err = proveWrite(ctx, "the deletion", nil, e.deletionProof(conn, before))
-	case bytes.Equal(redact(e.body), e.body): // after a new password, a read would be a failed login
-		err = proveWrite(ctx, "the patch", nil, e.patchProof(conn))
+		err = proveWrite(ctx, "the deletion", writeErr, e.deletionProof(conn, before))
+	case writeErr != nil && firstMismatch("", decodeObject(e.body), decodeObject(before)) == "":
+		err = writeErr // no read can show that this patch has arrived
+	default:
+		err = proveWrite(ctx, "the patch", writeErr, e.patchProof(conn))
 	}
 	if err != nil {
 		return nil, err
+	}
+	if writeErr != nil {
+		reply.Body = nil // what came of a lost reply is no answer
 	}
 	return jsonAnswer(e.path, reply.Body)
 }
@@ -174,13 +177,26 @@ func (e rawEdit) deletionProof(conn *redfish.Conn, before []byte) proof {
 		if redfish.Absent(err) || redfish.Status(err) == http.StatusGone {
 			return "", nil
 		}
-		members, isCollection := decodeObject(reply.Body)["Members"].([]any)
-		if err != nil || (isCollection && len(members) == 0) || !bytes.Equal(reply.Body, before) {
+		if err != nil || wasEmptied(decodeObject(before), decodeObject(reply.Body)) {
 			return "", err
 		}
 		return "the resource is still there", nil
 	}
 }
+
+// wasEmptied reports whether a collection has lost its members, or a slot its account or its
+// destination. Other differences prove nothing, since clocks and readings change by themselves.
+func wasEmptied(before, after map[string]any) bool {
+	if members, isCollection := after["Members"].([]any); isCollection {
+		earlier, _ := before["Members"].([]any)
+		return len(members) == 0 || len(members) < len(earlier) // a log gets an entry about its clearing
+	}
+	return slices.ContainsFunc([]string{"UserName", "Destination", "CertificateString"}, func(name string) bool {
+		return !isBlank(before[name]) && isBlank(after[name])
+	})
+}
+
+func isBlank(value any) bool { return value == nil || value == "" }
 
 // patchProof wants the properties in the resource, or in its settings for the next start.
 func (e rawEdit) patchProof(conn *redfish.Conn) proof {
@@ -214,14 +230,13 @@ func decodeObject(body []byte) map[string]any {
 }
 
 // firstMismatch names a property that was written and reads otherwise, or returns "". It passes
-// over what cannot read as it was written: annotations, the clock, arrays, whose members a patch
-// edits by position, and null, which erases a value or stands for one that cannot be read.
+// over what cannot read as it was written: annotations, the clock, and null, which erases a
+// value or stands for one that cannot be read.
 func firstMismatch(prefix string, written, read map[string]any) string {
 	for _, name := range slices.Sorted(maps.Keys(written)) {
 		want := written[name]
 		got, isThere := read[name]
-		_, isArray := want.([]any)
-		if strings.Contains(name, "@") || name == "DateTime" || isArray || want == nil || (isThere && got == nil) {
+		if strings.Contains(name, "@") || name == "DateTime" || want == nil || (isThere && got == nil) {
 			continue
 		}
 		if inner, isObject := want.(map[string]any); isObject {
@@ -234,7 +249,7 @@ func firstMismatch(prefix string, written, read map[string]any) string {
 		switch {
 		case !isThere:
 			return fmt.Sprintf("the resource has no %s%s", prefix, name)
-		case reflect.DeepEqual(want, got):
+		case readsAs(want, got):
 		case isSecret(name):
 			return fmt.Sprintf("%s%s reads otherwise", prefix, name)
 		default:
@@ -242,4 +257,24 @@ func firstMismatch(prefix string, written, read map[string]any) string {
 		}
 	}
 	return ""
+}
+
+// readsAs reports whether a value that is no object reads as it was written. Firmware pads an
+// array to its own length. Objects and nulls in an array edit it by position, and so always pass.
+func readsAs(written, read any) bool {
+	want, isArray := written.([]any)
+	if !isArray {
+		return reflect.DeepEqual(written, read)
+	}
+	editsByPosition := slices.ContainsFunc(want, func(member any) bool {
+		_, isObject := member.(map[string]any)
+		return isObject || member == nil
+	})
+	got, _ := read.([]any)
+	want = slices.DeleteFunc(slices.Clone(want), isBlank)
+	got = slices.DeleteFunc(slices.Clone(got), isBlank)
+	if len(want) == 0 {
+		return editsByPosition || len(got) == 0
+	}
+	return editsByPosition || (len(got) >= len(want) && reflect.DeepEqual(want, got[:len(want)]))
 }

@@ -2,7 +2,10 @@ package bmc_test
 
 import (
 	"context"
+	"fmt"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -82,4 +85,17 @@ func TestPatchOfABootOverrideThatIsDroppedFails(t *testing.T) {
 	t.Parallel()
 	r := newRack(t, with(clustertest.IgnoresBoot))
 	assert.ErrorContains(t, r.patch("Systems/1", pxeOnce), `Boot.BootSourceOverrideEnabled reads "Disabled"`)
+}
+
+func TestEditsThatAreAcceptedAndDroppedFail(t *testing.T) {
+	t.Parallel()
+	r := newReplay(t, "gigabyte-h262")
+	var reads atomic.Int64
+	r.breakPath("Thing", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprintf(w, `{"Uptime": %d, "Order": ["a", "b", ""]}`, reads.Add(1))
+	})
+	require.NoError(t, r.patch("Thing", `{"Order": ["a", "b"]}`))
+	require.NoError(t, r.patch("Thing", `{"Order": [{}, null]}`))
+	assert.ErrorContains(t, r.patch("Thing", `{"Order": ["b", "a"]}`), "Order reads")
+	assert.ErrorContains(t, r.delete("Thing"), "still there")
 }

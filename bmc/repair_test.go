@@ -94,8 +94,8 @@ var repairs = map[string]struct {
 	"restart and wait": {"POST", func(r *rack) error { return r.restart(bmc.RestartRequest{Wait: true})[0].Err }, change.OK},
 	"clear":            {"POST", func(r *rack) error { return r.clearLog()[0].Err }, change.OK},
 	"bios":             {"PATCH", func(r *rack) error { return r.setBIOS("SMT=Enabled")[0].Err }, change.OK},
-	"patch":            {"PATCH", func(r *rack) error { return r.patch("Systems/1", `{"AssetTag": "A1"}`) }, change.Unknown},
-	"delete":           {"DELETE", func(r *rack) error { return r.delete(subscription) }, change.Unknown},
+	"patch":            {"PATCH", func(r *rack) error { return r.patch("Systems/1", `{"AssetTag": "A1"}`) }, change.OK},
+	"delete":           {"DELETE", func(r *rack) error { return r.delete(subscription) }, change.OK},
 }
 
 func TestRepairsAreSentOnce(t *testing.T) {
