@@ -98,6 +98,15 @@ host spare2-bmc { hardware ethernet 02:00:00:00:00:0b; }
 	assert.Contains(t, out.stderr, "cannot read /etc/gone.conf")
 }
 
+func TestHCADifferences(t *testing.T) {
+	t.Parallel()
+	o, _ := simulated(t, clustertest.Options{Nodes: 3})
+	assert.Contains(t, o.run("hca", "firmware", "exe[1-3]", "--diff").stderr, "no differences among 3 hosts")
+	o.ok("hca", "config", "set", "NUM_OF_VFS", "7", "exe2", "-r", "-y")
+	assert.Regexp(t, `^SETTING +VALUE +NODES\n.*exe\[0001,0003\]\nmlx5_0 NUM_OF_VFS +7 +exe0002\n$`,
+		o.ok("hca", "config", "get", "-n", "exe[1-3]", "-r", "--diff"))
+}
+
 func TestHCAReadsAndSets(t *testing.T) {
 	o, site := simulated(t, clustertest.Options{Nodes: 2})
 	assert.Regexp(t, `exe0002 +mlx5_0 +MT4123 +20.39.3560\n`, o.ok("hca", "firmware", "exe[1-2]"))

@@ -4,8 +4,10 @@ import (
 	"context"
 	"strings"
 
+	"github.com/clusterctl/clusterctl/bmc"
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
+	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fabric"
 )
@@ -68,7 +70,10 @@ func (c *hcaCableCommand) Read(ctx context.Context, s *session) (render.Result, 
 	return view.Cables(results), err
 }
 
-type hcaFirmwareCommand struct{ adapterFlags }
+type hcaFirmwareCommand struct {
+	adapterFlags
+	Diff bool `help:"Show only where nodes differ; -o nodeset then gives those outside the majority"`
+}
 
 func (*hcaFirmwareCommand) Examples() string { return "clusterctl hca firmware @rack:r03" }
 
@@ -78,12 +83,18 @@ func (c *hcaFirmwareCommand) Read(ctx context.Context, s *session) (render.Resul
 		return render.Result{}, err
 	}
 	results, err := adapters.List(ctx, nodes)
+	if c.Diff && len(results) > 0 {
+		return adapterDifferences(s, results, "ADAPTER", "FIRMWARE", func(a fabric.Adapter) bmc.Setting {
+			return bmc.Setting{Name: a.Device, Value: a.Model + " " + a.Firmware}
+		}), err
+	}
 	return view.AdapterFirmware(results), err
 }
 
 type hcaGetCommand struct {
 	Names string `arg:"" optional:"" name:"name" help:"The settings, joined by commas (default: all)"`
 	adapterFlags
+	Diff bool `help:"Show only where nodes differ; -o nodeset then gives those outside the majority"`
 }
 
 func (*hcaGetCommand) Examples() string {
@@ -103,7 +114,30 @@ func (c *hcaGetCommand) Read(ctx context.Context, s *session) (render.Result, er
 		return render.Result{}, err
 	}
 	results, err := adapters.Settings(ctx, nodes, names...)
+	if c.Diff && len(results) > 0 {
+		return adapterDifferences(s, results, "SETTING", "VALUE", func(setting fabric.Setting) bmc.Setting {
+			return bmc.Setting{Name: setting.Device + " " + setting.Name, Value: setting.Value}
+		}), err
+	}
 	return view.AdapterSettings(results), err
+}
+
+// adapterDifferences is the result of --diff, in the form that bmc firmware has.
+func adapterDifferences[T any](
+	s *session,
+	results fanout.Results[[]T],
+	nameHeader, valueHeader string,
+	settingOf func(T) bmc.Setting,
+) render.Result {
+	settings := make(fanout.Results[[]bmc.Setting], len(results))
+	for i, r := range results {
+		settings[i] = fanout.Result[[]bmc.Setting]{Node: r.Node, Err: r.Err}
+		for _, value := range r.Value {
+			settings[i].Value = append(settings[i].Value, settingOf(value))
+		}
+	}
+	differences := bmcCompare{Diff: true}
+	return differences.show(s, settings, bmc.Compare(settings), nameHeader, valueHeader)
 }
 
 type hcaSetCommand struct {
