@@ -17,6 +17,8 @@ type Client struct {
 	ipmiOnly bool
 	// wholeBMC is for work on the BMC itself, which IPMI can do for any of the BMC's systems.
 	wholeBMC bool
+	// thorough has the health read from every page.
+	thorough bool
 	// credentialName, if set, replaces each [Endpoint.Credential].
 	credentialName string
 }
@@ -107,6 +109,14 @@ func newTools(o IPMIOptions) (*ipmi.Tools, error) {
 func (c *Client) IPMIOnly() *Client {
 	other := *c
 	other.ipmiOnly = true
+	return &other
+}
+
+// Thorough returns a Client whose health over Redfish trusts neither rollups nor remembered paths.
+// That can take hundreds of requests a node. It shares limits, credentials and pins with c.
+func (c *Client) Thorough() *Client {
+	other := *c
+	other.thorough = true
 	return &other
 }
 

@@ -57,6 +57,7 @@ func TestFaultsAreNamed(t *testing.T) {
 				set(leakDetectors+"/Chassis_0_LeakDetector_1_Manifold", `{"DetectorState": "Unavailable"}`),
 				"Leak detector Chassis_0_LeakDetector_1_Manifold: unavailable",
 			},
+			{rate("Chassis/Chassis_0/ThermalSubsystem/LeakDetection"), "Leak detection of Chassis_0: health is Critical"},
 			{rate("Chassis/HGX_GPU_2"), "HGX_GPU_2: health is Critical"},
 			{rate("Managers/HGX_BMC_0"), "Manager HGX_BMC_0: health is Critical"},
 			{func(r *replay) {
@@ -83,6 +84,7 @@ func TestFaultsAreNamed(t *testing.T) {
 				set("Chassis/System.Embedded.1/PowerSubsystem/PowerSupplies/PSU.Slot.2", `{"Status": `+supplyFault+`}`),
 				"PS2 Status: The input is lost.",
 			},
+			{rate("Chassis/System.Embedded.1/PowerSubsystem"), "Power of System.Embedded.1: health is Critical"},
 			{rate("Systems/System.Embedded.1/Processors/Video.Slot.2-1"), "GPU Video.Slot.2-1: health is Critical"},
 			{func(r *replay) {
 				r.rate("Systems/System.Embedded.1", "Critical")
@@ -91,10 +93,14 @@ func TestFaultsAreNamed(t *testing.T) {
 		},
 		"bluefield3":     {{rate("Chassis/Card1/Sensors/p0_temp"), "p0 temp: health is Critical"}},
 		"supermicro-821": {{rate("Chassis/1/PCIeDevices/GPU5"), "GPU5: health is Critical"}},
-		"intel-s2600": {{func(r *replay) {
-			r.rate("Systems/QSBP74100021", "Critical")
-			r.rate("Chassis/RackMount/PwrSupply2FRU", "Critical")
-		}, "PwrSupply2FRU: health is Critical"}},
+		"lenovo-sr670":   {{rate("Chassis/1/Thermal"), "Cooling of 1: health is Critical"}},
+		"intel-s2600": {
+			{rate("Systems/QSBP74100021/Processors/CPU2"), "Processor CPU2: health is Critical"},
+			{func(r *replay) {
+				r.rate("Systems/QSBP74100021", "Critical")
+				r.rate("Chassis/RackMount/PwrSupply2FRU", "Critical")
+			}, "PwrSupply2FRU: health is Critical"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -202,7 +208,7 @@ func TestLeakDetectorsThatVanishAreNoGoodNews(t *testing.T) {
 	r.set(leakDetectors, `{"Members": [], "Members@odata.count": 0}`)
 	for range 2 {
 		health, err := r.first().Health(t.Context())
-		assert.ErrorContains(t, err, "had leak detectors, and now shows none")
+		assert.ErrorContains(t, err, "shows 0 of its 4 leak detectors")
 		assert.Equal(t, bmc.Unrated, health.Severity)
 	}
 	plan, err := r.client().PlanForget(t.Context(), change.Gate{}, r.nodes)
@@ -216,7 +222,9 @@ func TestAChassisThatIsGoneIsNoted(t *testing.T) {
 	t.Parallel()
 	r := healthyGB200(t)
 	r.breakPath("Chassis/HGX_GPU_2", answerWith(http.StatusNotFound, ""))
-	assert.Contains(t, r.health().Notes, "Chassis HGX_GPU_2 is listed, and is not there")
+	for range 2 {
+		assert.Contains(t, r.health().Notes, "Chassis HGX_GPU_2 is listed, and is not there")
+	}
 }
 
 func TestASurveyStops(t *testing.T) {
@@ -241,7 +249,7 @@ func TestASurveyStops(t *testing.T) {
 		require.ErrorIs(t, err, bmc.ErrIncomplete)
 		assert.Equal(t, bmc.Unrated, health.Severity)
 		requests := r.takeRequests()
-		assert.Equal(t, "/redfish/v1/Chassis/Chassis_0/ThermalSubsystem", requests[len(requests)-1])
+		assert.Equal(t, "/redfish/v1/Chassis/BMC_0/PowerSubsystem", requests[len(requests)-1])
 	})
 	t.Run("when its caller leaves, with the leak that it has seen", func(t *testing.T) {
 		r := healthyGB200(t)
@@ -266,6 +274,9 @@ func TestASurveyStops(t *testing.T) {
 		assert.Equal(t, fault.Interrupted, fault.Of(checkup.HealthErr))
 		assert.Equal(t, []string{wetDetector}, problemTexts(checkup.Health))
 		assert.NoError(t, checkup.LogErr)
+
+		r.breakPath("Chassis/BMC_0/Sensors", nil)
+		assert.Positive(t, r.health().Unasked, "the paths are still known")
 	})
 }
 

@@ -26,6 +26,8 @@ var fullTruths = map[string]struct {
 	serviceConditions int
 	// firstRequests and laterRequests are those of the health, before and after the paths are known.
 	firstRequests, laterRequests int
+	// unasked counts the pages that a later run says it has left out.
+	unasked int
 	// readings counts the sensors that have a value. It includes power, and each sensor once.
 	readings int
 	// logs has the numbers of critical entries, warnings and other entries.
@@ -33,7 +35,7 @@ var fullTruths = map[string]struct {
 	firmware int
 }{
 	"dgx-h100": {
-		health: bmc.OK, serviceConditions: 43, firstRequests: 119, laterRequests: 40, readings: 349, firmware: 66,
+		health: bmc.OK, serviceConditions: 43, firstRequests: 119, laterRequests: 41, unasked: 49, readings: 349, firmware: 66,
 		logs: map[string]string{
 			"Managers/BMC/SEL": "0/0/75", "Managers/BMC/EventLog": "0/0/1", "Systems/HGX_Baseboard_0/EventLog": "1/51/48",
 			"Chassis/HGX_GPU_SXM_1/XID": "2/0/0", "Chassis/HGX_GPU_SXM_2/XID": "1/0/0", "Chassis/HGX_GPU_SXM_4/XID": "3/0/0",
@@ -43,7 +45,7 @@ var fullTruths = map[string]struct {
 		},
 	},
 	"gb200": {
-		health: bmc.Critical, firstRequests: 188, laterRequests: 39, readings: 227, firmware: 30,
+		health: bmc.Critical, firstRequests: 188, laterRequests: 40, unasked: 61, readings: 227, firmware: 30,
 		problems: []string{wetDetector, fmt.Sprintf(strapFault, 0), fmt.Sprintf(strapFault, 1)},
 		notes:    []string{"Manager HGX_BMC_0 is starting, and rates itself as Critical"},
 		logs: map[string]string{
@@ -51,9 +53,9 @@ var fullTruths = map[string]struct {
 			"Systems/HGX_Baseboard_0/EventLog": "4/5/1", "Managers/HGX_BMC_0/EventLog": "0/10/0",
 		},
 	},
-	"bluefield3": {health: bmc.OK, serviceConditions: 3, firstRequests: 22, laterRequests: 10, readings: 18, firmware: 14},
+	"bluefield3": {health: bmc.OK, serviceConditions: 3, firstRequests: 22, laterRequests: 10, unasked: 5, readings: 18, firmware: 14},
 	"cray-ex4252": {
-		health: bmc.Warning, firstRequests: 23, laterRequests: 15, readings: 203, firmware: 29,
+		health: bmc.Warning, firstRequests: 23, laterRequests: 19, readings: 203, firmware: 29,
 		problems: []string{
 			"CPU1 NBM TSNS ADC Temperature: 85 C, at the warning limit of 85 C",
 			"CPU0 NBM TSNS ADC Temperature: 85 C, at the warning limit of 85 C",
@@ -63,11 +65,11 @@ var fullTruths = map[string]struct {
 		logs: map[string]string{"Managers/BMC/EventLog": "0/11/16"},
 	},
 	"intel-s2600": {
-		health: bmc.OK, firstRequests: 17, laterRequests: 7, readings: 37, firmware: 5,
+		health: bmc.OK, firstRequests: 17, laterRequests: 10, unasked: 5, readings: 37, firmware: 5,
 		logs: map[string]string{"Systems/QSBP74100021/SEL": "0/0/10"},
 	},
 	"dell-r750": {
-		health: bmc.OK, firstRequests: 13, laterRequests: 9, readings: 36, firmware: 21,
+		health: bmc.OK, firstRequests: 13, laterRequests: 10, readings: 36, firmware: 21,
 		logs: map[string]string{"Managers/iDRAC.Embedded.1/Sel": "0/0/5"},
 	},
 	"hpe-dl385": {
@@ -79,7 +81,7 @@ var fullTruths = map[string]struct {
 		logs: map[string]string{"Systems/1/IML": "0/2/3"},
 	},
 	"lenovo-sr670": {
-		health: bmc.OK, firstRequests: 13, laterRequests: 9, readings: 236, firmware: 43,
+		health: bmc.OK, firstRequests: 13, laterRequests: 10, readings: 236, firmware: 43,
 		logs: map[string]string{"Systems/1/PlatformLog": "0/0/5"},
 	},
 	"supermicro-821": {
@@ -104,10 +106,12 @@ func TestFullCaptures(t *testing.T) {
 			assert.Equal(t, want.notes, health.Notes)
 			assert.Equal(t, want.serviceConditions, health.ServiceConditions)
 			first := r.takeRequests()
-			assert.Len(t, first, want.firstRequests)
+			assert.Equal(t, want.firstRequests, len(first))
 			assert.NotContains(t, fmt.Sprint(first), "Metrics")
+			assert.Zero(t, health.Unasked)
+			health.Unasked = want.unasked
 			assert.Equal(t, health, r.health(), "known paths tell the same")
-			assert.Len(t, r.takeRequests(), want.laterRequests)
+			assert.Equal(t, want.laterRequests, len(r.takeRequests()))
 
 			sensors, err := r.first().Sensors(t.Context())
 			require.NoError(t, err)

@@ -58,7 +58,10 @@ type Health struct {
 	// ServiceConditions counts the warnings and critical conditions that the BMC keeps in the
 	// resource of that name. They may be long past, and so do not count as problems.
 	ServiceConditions int
-	Protocol          Protocol
+	// Unasked counts the pages that were left out, since they held nothing when all were last read,
+	// at most a day ago. [Client.Thorough] reads them.
+	Unasked  int
+	Protocol Protocol
 }
 
 // Err returns nil for a healthy node. For any other it returns an error of class

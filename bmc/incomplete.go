@@ -4,12 +4,17 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/clusterctl/clusterctl/bmc/internal/redfish"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
 // ErrIncomplete marks the error of a read of which only some requests have failed. The value
 // beside such an error holds all the rest, and the error names the paths that failed.
 var ErrIncomplete = errors.New("incomplete")
+
+// ErrGone marks an incomplete health that lacks something which the BMC has shown within the last
+// day. [Client.PlanForget] makes the client accept that.
+var ErrGone = redfish.ErrGone
 
 // incomplete marks err with [ErrIncomplete]. It returns nil for nil.
 func incomplete(err error) error {

@@ -3,6 +3,7 @@ package bmc_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -55,6 +56,21 @@ func (m teammate) forget() {
 	require.NoError(m.t, err)
 	_, err = plan.Apply(m.t.Context(), change.Yes)
 	require.NoError(m.t, err)
+}
+
+func TestTeamKeepsTheLayoutOfHealthPrivate(t *testing.T) {
+	t.Parallel()
+	r, first, second := newTeam(t)
+	readsRoot := func(m teammate) bool {
+		before := len(r.bmcs[0].Stats().Requests)
+		require.NoError(t, m.client().Health(t.Context(), r.nodes).Err())
+		return slices.ContainsFunc(r.bmcs[0].Stats().Requests[before:], func(request string) bool {
+			return strings.TrimSuffix(request, "/") == "GET /redfish/v1"
+		})
+	}
+	assert.True(t, readsRoot(first))
+	assert.False(t, readsRoot(first), "the layout is known")
+	assert.True(t, readsRoot(second))
 }
 
 func TestTeamSharesPinsAndPaths(t *testing.T) {

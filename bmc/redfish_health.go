@@ -41,15 +41,17 @@ func (d *redfishDriver) health(ctx context.Context) (Health, error) {
 	paths := d.bmc.client.systemPaths
 	remembered, _ := paths.get(d.bmc.layoutKey()) // a damaged file only costs requests
 	inspector := redfish.Inspector{
-		Survey:  d.conn.Survey(),
-		System:  s,
-		IsNamed: d.bmc.systemPath() != "",
-		Known:   redfish.ParseLayout(remembered),
+		Survey:     d.conn.Survey(),
+		System:     s,
+		IsNamed:    d.bmc.systemPath() != "",
+		Known:      redfish.ParseLayout(remembered),
+		IsThorough: d.bmc.client.thorough,
 	}
 	found := inspector.Inspect(ctx)
 	result := diagnose(found)
 	namesSubsystem := slices.ContainsFunc(s.Rollups(), func(p redfish.Part) bool { return p.Status.IsFaulty() })
-	if worstOf(result.sums) > worstOf(result.causes) && !namesSubsystem {
+	isUnexplained := worstOf(result.sums) > worstOf(result.causes) && !namesSubsystem
+	if isUnexplained || inspector.IsThorough {
 		found = inspector.InspectAll(ctx)
 		result = diagnose(found)
 	}
@@ -65,6 +67,7 @@ func (d *redfishDriver) health(ctx context.Context) (Health, error) {
 	}
 	health := healthOf(problems, Redfish)
 	health.Notes = result.notes
+	health.Unasked = found.Unasked
 	health.ServiceConditions = len(causeProblems("", found.ServiceConditions))
 	if failure != nil && health.Severity == OK {
 		health.Severity = Unrated

@@ -65,7 +65,7 @@ func sensorFromDetector(d redfish.LeakDetector) (_ Sensor, isPresent bool) {
 	health := severityOf(d.Status.Health)
 	s := Sensor{Name: "Leak detector " + d.ID, Severity: max(wetness, health)}
 	switch {
-	case d.Status.IsAbsent(), d.DetectorState == "Absent":
+	case !d.IsFitted():
 		return Sensor{}, false
 	case wetness > OK:
 		s.State = "a leak is detected"

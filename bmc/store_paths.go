@@ -67,7 +67,12 @@ func isRedfishPath(text string) bool {
 	return strings.HasPrefix(text, "/redfish/") && path.Clean(text) == strings.TrimSuffix(text, "/")
 }
 
+// put keeps a layout private. It decides what a health leaves out, so a colleague's is not trusted.
 func (p *teamPaths) put(address, path string) {
+	if !isRedfishPath(path) {
+		p.private.put(address, path)
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.found[address] = path
@@ -79,11 +84,10 @@ func (p *teamPaths) save(ctx context.Context, rule conflictRule) error {
 	paths := p.unsaved
 	p.unsaved = map[string]string{}
 	p.mu.Unlock()
-	if p.readOnly || len(paths) == 0 || p.team.write(ctx, teamLine{BMCs: paths}) == nil {
-		return nil
-	}
-	for address, path := range paths {
-		p.private.put(address, path)
+	if !p.readOnly && len(paths) > 0 && p.team.write(ctx, teamLine{BMCs: paths}) != nil {
+		for address, path := range paths {
+			p.private.put(address, path)
+		}
 	}
 	return p.private.save(ctx, rule)
 }

@@ -67,6 +67,18 @@ func TestBMCHealthOfGPUServers(t *testing.T) {
 	assert.Regexp(t, `Warning +Chassis/GPU_3/XID +XID 62`, op.ok("bmc", "log", "n1"))
 }
 
+func TestBMCHealthTellsWhatItLeavesOut(t *testing.T) {
+	t.Parallel()
+	capture, err := os.ReadFile(lab.Data(t, "redfish-full/bluefield3.json"))
+	require.NoError(t, err)
+	op := bmcSite(t, `order: [redfish], credential: env`, []string{""}, startBMC(t, clustertest.BMCOptions{Capture: capture}))
+	const note = "n1: OK leaves out pages"
+	assert.NotContains(t, op.run("bmc", "health", "n1").stderr, note)
+	assert.Contains(t, op.run("bmc", "health", "n1").stderr, note)
+	assert.NotEqual(t, "null\n", op.ok("bmc", "health", "n1", "-o", "jq=.[].unasked"))
+	assert.Equal(t, "null\n", op.ok("bmc", "health", "n1", "--thorough", "-o", "jq=.[].unasked"))
+}
+
 func TestBMCSettingsOfACaptureStayShort(t *testing.T) {
 	t.Parallel()
 	capture, err := os.ReadFile(lab.Data(t, "redfish-full/gigabyte-h262.json"))

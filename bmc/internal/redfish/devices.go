@@ -2,6 +2,7 @@ package redfish
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	schema "github.com/stmcginnis/gofish/redfish"
@@ -38,12 +39,7 @@ type deviceWalk struct {
 	survey *Survey
 	// isThorough has all devices read.
 	isThorough bool
-	// skip lists the collections that an earlier walk found to be covered.
-	skip []Link
-
-	devices []Device
-	// covered are the collections of processors that hold only CPUs, each of which costs a request.
-	covered []Link
+	devices    []Device
 }
 
 func (w *deviceWalk) read(ctx context.Context, scope *Scope) []Device {
@@ -69,16 +65,16 @@ func (w *deviceWalk) read(ctx context.Context, scope *Scope) []Device {
 }
 
 // readProcessors reads the processors even if their summary is OK, since it leaves GPUs out.
+// One that is listed and not there counts as a failure: it may be a GPU that has stopped answering.
 func (w *deviceWalk) readProcessors(ctx context.Context, system *System) {
-	if slices.ContainsFunc(w.skip, system.Processors.is) && !system.ProcessorSummary.Status.IsFaulty() {
-		return
-	}
-	processors := Collect[Device](ctx, w.survey, system.Processors)
-	w.add(ProcessorDevice, processors)
-	needsReading := func(d Device) bool { return d.ProcessorType != schema.CPUProcessorType || d.Status.IsFaulty() }
-	isWhole := len(processors) > 0 && w.survey.Err() == nil
-	if w.survey.expand == "" && isWhole && !slices.ContainsFunc(processors, needsReading) {
-		w.covered = append(w.covered, system.Processors)
+	members, _ := w.survey.list(ctx, system.Processors)
+	for _, m := range members {
+		processor, ok := readMember[Device](ctx, w.survey, m)
+		if !ok {
+			w.survey.fail(m.Path, fmt.Errorf("the processor %s is listed, and is not there", m.Path))
+			continue
+		}
+		w.add(ProcessorDevice, []Device{processor})
 	}
 }
 

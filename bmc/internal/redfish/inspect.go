@@ -2,7 +2,6 @@ package redfish
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 )
@@ -18,6 +17,8 @@ type Inspection struct {
 	Controllers []Controller
 	// ServiceConditions are those that the service holds, which may be long past.
 	ServiceConditions []Cause
+	// Unasked counts the subsystems and other pages that were left out, since they held nothing before.
+	Unasked int
 	// Layout is for the next inspection.
 	Layout Layout
 }
@@ -30,6 +31,8 @@ type Inspector struct {
 	IsNamed bool
 	// Known is the layout from the last inspection.
 	Known Layout
+	// IsThorough has every page read, whatever the layout says.
+	IsThorough bool
 }
 
 // A depth says how much an inspection reads.
@@ -47,9 +50,14 @@ const (
 // Inspect trusts the rollups of memory and storage. It trusts the layout too, unless that is
 // old or the hardware has changed.
 func (in Inspector) Inspect(ctx context.Context) Inspection {
-	if in.Known.isFresh() {
+	defer in.failMissing()
+	if in.Known.isFresh() && !in.IsThorough {
 		in.Survey.expand = in.Known.Expand
-		if found := in.inspect(ctx, knownPaths); found.Layout.Shape == in.Known.Shape {
+		found := in.inspect(ctx, knownPaths)
+		if in.Survey.stopped != nil {
+			found.Layout = in.Known // a reading that was cut short says nothing against it
+		}
+		if found.Layout.Shape == in.Known.Shape {
 			return found
 		}
 	}
@@ -72,19 +80,25 @@ func (in Inspector) inspect(ctx context.Context, d depth) Inspection {
 
 	w := s.newSensorWalk(found.Chassis)
 	in.readKnownPages(ctx, w)
+	// Leak detectors and supplies are nearly always those of an enclosure, and there are few of these.
 	for _, c := range w.chassis {
-		isUnexplained := c.Status.IsFaulty() && len(c.Status.Conditions) == 0 && !found.Names(c.Link)
-		if d != knownPaths || isUnexplained {
+		if d != knownPaths && !c.IsPart() {
 			w.readSubsystems(ctx, c)
 		}
 	}
-	devices := deviceWalk{survey: s, isThorough: d == allParts, skip: layout.Skip}
+	devices := deviceWalk{survey: s, isThorough: d == allParts}
 	found.Devices = devices.read(ctx, found.Scope)
 	for _, c := range w.chassis {
 		if slices.ContainsFunc(layout.Skip, c.Thermal.is) {
 			w.readSensors(ctx, c)
 		} else {
 			in.readSensors(ctx, w, c, found.Scope, d)
+		}
+	}
+	for _, c := range w.chassis {
+		isUnexplained := c.Status.IsFaulty() && len(c.Status.Conditions) == 0 && !found.Names(c.Link)
+		if d != knownPaths || isUnexplained {
+			w.readSubsystems(ctx, c)
 		}
 	}
 	if s.expand == "" {
@@ -100,11 +114,15 @@ func (in Inspector) inspect(ctx context.Context, d depth) Inspection {
 	found.Subsystems = w.subsystems
 	found.ServiceConditions = service.Conditions
 
+	found.Unasked = w.unasked(layout.Skip, found.Scope)
+
 	layout.Expand = s.expand
+	layout.Power = in.System.PowerState
+	layout.Dangling = in.nextDangling()
 	layout.Shape = w.shape(in.System)
 	layout.Pages = in.nextPages(w)
 	if d != knownPaths {
-		layout.Skip = slices.Concat(found.skippable(s), w.emptyClassics(), devices.covered)
+		layout.Skip = slices.Concat(found.skippable(s), w.emptyClassics())
 	}
 	if s.hasFailed(Root) || (d != knownPaths && s.stopped != nil) {
 		layout.Found = time.Time{} // the next inspection must look at everything again
@@ -119,14 +137,30 @@ func (in Inspector) readKnownPages(ctx context.Context, w *sensorWalk) {
 		for _, page := range in.Known.Pages {
 			if (page.Kind == detectorsPage) == wantDetectors {
 				link := Link{Path: page.Path}
-				before := len(w.detectors)
 				w.readPage(ctx, w.chassisOf(link), page.Kind, link)
-				if wantDetectors && !page.Unread && len(w.detectors) == before && in.Known.isFresh() {
-					in.Survey.fail(page.Path, fmt.Errorf("%s had leak detectors, and now shows none", page.Path))
-				}
 			}
 		}
 	}
+	in.failMissingDetectors(w.useful)
+}
+
+// unasked counts the subsystems of which no page was read, and the node's own pages in skip.
+func (w *sensorWalk) unasked(skip []Link, scope *Scope) int {
+	count := 0
+	for _, link := range skip {
+		if !scope.isForeign(link) {
+			count++
+		}
+	}
+	for _, c := range w.chassis {
+		for _, link := range []Link{c.ThermalSubsystem, c.PowerSubsystem} {
+			holdsPage := func(p subsystemPage) bool { return link.holds(Link{Path: p.Path}) }
+			if link.Path != "" && !w.visited[link.key()] && !slices.ContainsFunc(w.useful, holdsPage) {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // chassisOf returns the innermost chassis below which a page lies. If that chassis could not
@@ -160,6 +194,9 @@ func (in Inspector) nextPages(w *sensorWalk) []subsystemPage {
 		case known.Unread:
 		case i >= 0:
 			pages[i].Unread = false
+			if in.Known.isFresh() {
+				pages[i].Detectors = max(pages[i].Detectors, known.Detectors)
+			}
 		case in.Survey.stopped != nil, isCollection && in.Known.isFresh():
 			pages = append(pages, known)
 		}

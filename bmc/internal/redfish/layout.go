@@ -28,8 +28,12 @@ type Layout struct {
 	// Pages are the pages of the subsystems that hold anything.
 	Pages []subsystemPage `json:"pages,omitempty"`
 	// Skip lists what costs a request and adds nothing: the systems of other nodes, chassis
-	// without any health, empty classic pages, and processors that a summary covers.
+	// without any health, and empty classic pages.
 	Skip []Link `json:"skip,omitempty"`
+	// Dangling has the links that led nowhere from the start. Any other that does so has gone missing.
+	Dangling []string `json:"dangling,omitempty"`
+	// Power is the node's power state. Resources come and go with it.
+	Power string `json:"power,omitempty"`
 }
 
 // ParseLayout reads what [Layout.String] wrote. Any other text gives the zero Layout.

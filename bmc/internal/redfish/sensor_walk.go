@@ -54,10 +54,18 @@ func (s *Survey) Sensors(ctx context.Context, scope *Scope) ([]Reading, []LeakDe
 }
 
 func (w *sensorWalk) readClassic(ctx context.Context, c *chassisReadings) {
-	var thermal struct{ Temperatures, Fans, Redundancy []sensor }
-	var power struct{ Voltages, PowerControl, PowerSupplies, Redundancy []sensor }
+	var thermal struct {
+		Status                         Condition
+		Temperatures, Fans, Redundancy []sensor
+	}
+	var power struct {
+		Status                                            Condition
+		Voltages, PowerControl, PowerSupplies, Redundancy []sensor
+	}
 	w.survey.Read(ctx, c.Thermal, &thermal)
 	w.survey.Read(ctx, c.Power, &power)
+	w.rate(c, thermalPage, thermal.Status)
+	w.rate(c, powerPage, power.Status)
 	c.classic = slices.Concat(
 		readingsOf("Temperature", "Cel", thermal.Temperatures),
 		readingsOf("Fan", "RPM", thermal.Fans),

@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -30,6 +31,8 @@ type subsystemPage struct {
 	Path string   `json:"path"`
 	// Unread says that the page has failed or was not there, so that nobody knows what it holds.
 	Unread bool `json:"unread,omitempty"`
+	// Detectors is the most leak detectors that the page has shown as fitted.
+	Detectors int `json:"detectors,omitempty"`
 }
 
 // A LeakDetector senses coolant.
@@ -37,6 +40,9 @@ type LeakDetector struct {
 	schema.LeakDetector
 	Status Condition // gofish's lacks the conditions
 }
+
+// IsFitted is false for the empty place of a detector.
+func (d LeakDetector) IsFitted() bool { return !d.Status.IsAbsent() && d.DetectorState != "Absent" }
 
 // A subsystem has the properties of ThermalSubsystem, PowerSubsystem and LeakDetection.
 type subsystem struct {
@@ -65,12 +71,16 @@ func (w *sensorWalk) readPage(ctx context.Context, c *chassisReadings, kind page
 	}
 	w.visited[link.key()] = true
 	failuresBefore := len(w.survey.failures)
+	page := subsystemPage{Kind: kind, Path: link.Path}
 	var isUseful bool
 	switch kind {
 	case thermalPage, powerPage, leaksPage:
 		isUseful = w.readSubsystem(ctx, c, kind, link)
 	case detectorsPage:
-		isUseful = w.readDetectors(ctx, link)
+		var isListed bool
+		page.Detectors, isListed = w.readDetectors(ctx, link)
+		// A BMC that is starting lists none yet. So an enclosure's are asked for until some are found.
+		isUseful = isListed || (!c.IsPart() && len(w.detectors) == 0)
 	default:
 		units := Collect[sensor](ctx, w.survey, link)
 		c.units = append(c.units, readingsOf(unitNames[kind], "W", units)...)
@@ -81,7 +91,8 @@ func (w *sensorWalk) readPage(ctx context.Context, c *chassisReadings, kind page
 	hasFailedMember := unitNames[kind] != "" && len(w.survey.failures) > failuresBefore
 	isUnread := isDangling || hasFailedMember || w.survey.hasFailed(link.Path)
 	if isUseful || isUnread {
-		w.useful = append(w.useful, subsystemPage{Kind: kind, Path: link.Path, Unread: !isUseful})
+		page.Unread = !isUseful
+		w.useful = append(w.useful, page)
 	}
 }
 
@@ -104,8 +115,17 @@ func (w *sensorWalk) readSubsystem(ctx context.Context, c *chassisReadings, kind
 		readingsOf("Fan redundancy", "", s.FanRedundancy),
 		readingsOf("Power supply redundancy", "", s.PowerSupplyRedundancy))
 	c.units = append(c.units, groups...)
-	hasClassic := c.Thermal.Path != "" || c.Power.Path != "" // these pages have the redundancy too
-	isUseful := (len(groups) > 0 && !hasClassic) || slices.ContainsFunc(groups, Reading.isFaulty)
+	// A subsystem that has parts rates them as a whole. Only for fans does the classic page stand in.
+	var isUseful bool
+	switch kind {
+	case leaksPage:
+		isUseful = w.hasMembers(s.LeakDetectors)
+	case powerPage:
+		isUseful = len(groups) > 0 || w.hasMembers(s.PowerSupplies)
+	default:
+		hasParts := len(groups) > 0 || w.hasMembers(s.Fans)
+		isUseful = (hasParts && c.Thermal.Path == "") || w.hasMembers(s.Pumps) || slices.ContainsFunc(groups, Reading.isFaulty)
+	}
 
 	statuses := []Condition{s.Status}
 	for _, group := range s.LeakDetectorGroups {
@@ -117,11 +137,25 @@ func (w *sensorWalk) readSubsystem(ctx context.Context, c *chassisReadings, kind
 	}
 	for _, status := range statuses {
 		if status.IsFaulty() {
-			w.subsystems = append(w.subsystems, Part{Name: subsystemNames[kind] + " of " + c.Base(), Status: status})
+			w.rate(c, kind, status)
 			isUseful = true
 		}
 	}
 	return isUseful
+}
+
+// hasMembers reports whether a collection that has been read holds anything.
+func (w *sensorWalk) hasMembers(collection Link) bool {
+	return slices.ContainsFunc(w.useful, func(p subsystemPage) bool {
+		return collection.is(Link{Path: p.Path}) && !p.Unread && (p.Kind != detectorsPage || p.Detectors > 0)
+	})
+}
+
+// rate notes a subsystem whose status is not OK.
+func (w *sensorWalk) rate(c *chassisReadings, kind pageKind, status Condition) {
+	if status.IsFaulty() && !status.IsAbsent() {
+		w.subsystems = append(w.subsystems, Part{Name: subsystemNames[kind] + " of " + c.Base(), Status: status})
+	}
 }
 
 var subsystemNames = map[pageKind]string{thermalPage: "Cooling", powerPage: "Power", leaksPage: "Leak detection"}
@@ -141,24 +175,25 @@ func (w *sensorWalk) addExcerpts(s subsystem) {
 	}
 }
 
-// readDetectors reports whether the collection lists any detector. Unlike other members, a
-// detector that is listed and not there counts as a failure: it may be the one that is wet.
-func (w *sensorWalk) readDetectors(ctx context.Context, collection Link) bool {
+// readDetectors counts the fitted detectors of a collection, and reports whether it lists any.
+// One that is listed and not there counts as a failure: it may be the one that is wet.
+func (w *sensorWalk) readDetectors(ctx context.Context, collection Link) (fitted int, isListed bool) {
 	members, _ := w.survey.list(ctx, collection)
 	for _, m := range members {
-		if m.Path != "" && w.visited[m.key()] {
-			continue
-		}
-		w.visited[m.key()] = true
 		detector, ok := readMember[LeakDetector](ctx, w.survey, m)
 		if !ok {
 			w.survey.fail(m.Path, fmt.Errorf("the leak detector %s is listed, and is not there", m.Path))
 			continue
 		}
-		if detector.ID == "" {
-			detector.ID = m.Base()
+		if detector.IsFitted() {
+			fitted++
 		}
+		if m.Path != "" && w.visited[m.key()] {
+			continue
+		}
+		w.visited[m.key()] = true
+		detector.ID = cmp.Or(detector.ID, m.Base())
 		w.detectors = append(w.detectors, detector)
 	}
-	return len(members) > 0
+	return fitted, len(members) > 0
 }

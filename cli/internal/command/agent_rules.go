@@ -14,7 +14,8 @@ var (
 	// The programs are fixed, so root is harmless. Trying other people's accounts is not.
 	logsIn        = agentRule{allow: "SET --root --sudo", deny: "--user"}
 	readsAdapters = agentRule{allow: logsIn.allow + " --device", deny: logsIn.deny}
-	readsSettings = agentRule{allow: readsAdapters.allow + " NAME", deny: logsIn.deny}
+	readsFirmware = agentRule{allow: readsAdapters.allow + " --diff", deny: logsIn.deny}
+	readsSettings = agentRule{allow: readsFirmware.allow + " NAME", deny: logsIn.deny}
 	readsAFile    = agentRule{withheld: "it reads a file of this machine"}
 )
 
@@ -51,7 +52,7 @@ var agentReads = map[string]agentRule{
 	"bmc status":       readsBMCs,
 	"bmc power status": readsBMCs,
 	"bmc boot show":    readsBMCs,
-	"bmc health":       readsBMCs,
+	"bmc health":       {allow: "SET --ipmi --thorough"},
 	"bmc sensors":      readsBMCs,
 	"bmc log":          {allow: "SET --ipmi --since --severity"},
 	"bmc inventory":    {allow: "SET --ipmi --diff"},
@@ -96,11 +97,11 @@ var agentReads = map[string]agentRule{
 	"fabric counters":       {allow: "SET --uplink --values --sample"},
 	"fabric hca link":       readsAdapters,
 	"fabric hca cable":      readsAdapters,
-	"fabric hca firmware":   readsAdapters,
+	"fabric hca firmware":   readsFirmware,
 	"fabric hca config get": readsSettings,
 	"hca link":              readsAdapters,
 	"hca cable":             readsAdapters,
-	"hca firmware":          readsAdapters,
+	"hca firmware":          readsFirmware,
 	"hca config get":        readsSettings,
 
 	// Without nodes it lists the whole file, which may be the operator's own.

@@ -14,7 +14,10 @@ import (
 	"github.com/clusterctl/clusterctl/fanout"
 )
 
-type bmcHealth struct{ bmcSet }
+type bmcHealth struct {
+	bmcSet
+	Thorough bool `help:"Read every page, DIMM and drive, whatever rollups and remembered paths say"`
+}
 
 func (*bmcHealth) Help() string {
 	return `A node that is not OK makes the exit code 1, and is in @last:failed afterwards.
@@ -28,8 +31,12 @@ func (c *bmcHealth) Read(ctx context.Context, s *session) (render.Result, error)
 	if err != nil {
 		return render.Result{}, err
 	}
+	if c.Thorough {
+		t.Client = t.Thorough()
+	}
 	results := t.Health(ctx, t.nodes)
 	noteHealth(s, results)
+	noteUnread(s, results)
 	result := view.Healths(results)
 	unhealthy := results.Nodes(func(r fanout.Result[bmc.Health]) bool { return r.Value.Err() != nil })
 	if unhealthy.IsEmpty() {
@@ -73,6 +80,18 @@ func noteHealth(s *session, results fanout.Results[bmc.Health]) {
 	nodes := results.Nodes(func(r fanout.Result[bmc.Health]) bool { return r.Value.ServiceConditions > 0 })
 	s.note("%v: the BMC keeps %s, which may be long past; to list them, run: clusterctl bmc redfish get ServiceConditions -n '%v'",
 		nodes, number, nodes)
+}
+
+// noteUnread tells of an OK that rests on remembered paths, and of what to do about parts that are gone.
+func noteUnread(s *session, results fanout.Results[bmc.Health]) {
+	trusted := results.Nodes(func(r fanout.Result[bmc.Health]) bool { return r.Value.Severity == bmc.OK && r.Value.Unasked > 0 })
+	if !trusted.IsEmpty() && s.format.ForPeople() {
+		s.note("%v: OK leaves out pages that held nothing at the last full reading, within a day; --thorough reads them", trusted)
+	}
+	gone := results.Nodes(func(r fanout.Result[bmc.Health]) bool { return errors.Is(r.Err, bmc.ErrGone) })
+	if !gone.IsEmpty() {
+		s.note("%v: if what is missing was taken out on purpose, run: clusterctl bmc forget '%v'", gone, gone)
+	}
 }
 
 type bmcSensors struct{ bmcSet }

@@ -25,9 +25,11 @@ type Health struct {
 	Problems []HealthProblem `json:"problems"`
 	Notes    []string        `json:"notes,omitempty"`
 	// ServiceConditions counts those that the BMC keeps, and that do not affect the health.
-	ServiceConditions int          `json:"serviceConditions,omitempty"`
-	Protocol          bmc.Protocol `json:"protocol,omitempty"`
-	Error             string       `json:"error,omitempty"`
+	ServiceConditions int `json:"serviceConditions,omitempty"`
+	// Unasked counts the pages that were left out, since they held nothing before.
+	Unasked  int          `json:"unasked,omitempty"`
+	Protocol bmc.Protocol `json:"protocol,omitempty"`
+	Error    string       `json:"error,omitempty"`
 }
 
 // HealthProblem is something that is not OK.
@@ -60,6 +62,7 @@ func Healths(results fanout.Results[bmc.Health]) render.Result {
 			Health:            health,
 			Notes:             r.Value.Notes,
 			ServiceConditions: r.Value.ServiceConditions,
+			Unasked:           r.Value.Unasked,
 			Problems:          convert(r.Value.Problems, newHealthProblem),
 			Protocol:          r.Value.Protocol,
 			Error:             ErrorText(r.Err),
