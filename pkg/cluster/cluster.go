@@ -93,6 +93,9 @@ func load(ctx context.Context, o Options) (*Cluster, error) {
 	}
 	c := assemble(o, store, settings, &problems)
 	c.readClush()
+	if len(problems) == 0 { // or the naming rules may be unusable
+		c.checkGivenHosts(&problems)
+	}
 	return c, problems.Err()
 }
 
@@ -104,7 +107,7 @@ func assemble(o Options, store *config.Store, settings *config.Resolved, problem
 		options:   o,
 		store:     store,
 		settings:  settings,
-		inventory: inventory.Load(settings.Inventories, store.Cache, problems),
+		inventory: loadInventory(o, store, settings, problems),
 		state:     newState(o),
 	}
 	c.state.team = newTeamDir(settings.Team)

@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/progress"
@@ -23,6 +25,14 @@ type Options struct {
 	// Env is the environment, as from os.Environ. The process's own is never read,
 	// so nil means no variables, no home directory and no ssh agent.
 	Env []string
+
+	// Inventory holds nodes beside those of the NodeInventory documents, for a site whose
+	// truth is a database. A node that a document has too is refined, as by a later entry. The
+	// naming rules give a node's Host, so leave that empty. It is checked as a document is.
+	Inventory []Node
+	// GroupSources are further sources of groups, by the name before the colon of
+	// @source:group. Each replaces a configured source of its name.
+	GroupSources map[string]GroupSource
 
 	// StateDir replaces the XDG directory for state.
 	StateDir string
@@ -84,6 +94,8 @@ func (o Options) request() config.Request {
 		Set:     o.Set,
 		Fanout:  o.Fanout,
 		Getenv:  o.getenv,
+
+		GroupSources: slices.Collect(maps.Keys(o.GroupSources)),
 	}
 }
 

@@ -17,9 +17,10 @@ import (
 // A checker looks at how the merged settings fit together.
 type checker struct {
 	*Resolved
-	secrets  map[string]Secret
-	problems *Problems
-	earlier  int // how many problems there were before the checker began
+	programSources []string // the group sources that no document has
+	secrets        map[string]Secret
+	problems       *Problems
+	earlier        int // how many problems there were before the checker began
 }
 
 // hasEnough reports whether further problems would not be shown. A check stops then if
@@ -186,7 +187,7 @@ func (c *checker) checkGroups() {
 			}
 		}
 	}
-	known := sortedKeys(c.Groups.Sources)
+	known := append(sortedKeys(c.Groups.Sources), c.programSources...)
 	if c.Slurm.Role != "" {
 		known = append(known, "slurm", "state")
 	}

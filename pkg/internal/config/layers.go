@@ -49,7 +49,13 @@ func (s *Store) Resolve(c Context, assignments []Assignment, problems *Problems)
 
 	// If the cluster's site is missing, that has been reported, and much else would look wrong.
 	if site != nil || c.Cluster == "" {
-		checks := checker{Resolved: r, secrets: s.Secrets, problems: problems, earlier: len(*problems)}
+		checks := checker{
+			Resolved:       r,
+			secrets:        s.Secrets,
+			programSources: s.programSources,
+			problems:       problems,
+			earlier:        len(*problems),
+		}
 		checks.check(d.references)
 	}
 	return r

@@ -19,6 +19,8 @@ type Request struct {
 	Set     []string
 	Fanout  int
 	Getenv  func(string) string
+	// GroupSources names the sources that the program has, beside those of the documents.
+	GroupSources []string
 }
 
 // Places returns the files and directories to read. None means the search path.
@@ -57,6 +59,7 @@ func (r Request) Resolve(ctx context.Context, checked cache.Dir, problems *Probl
 		return nil, nil, err
 	}
 	store := Load(ctx, r.Places(), r.Getenv, checked)
+	store.programSources = r.GroupSources
 	*problems = store.Problems()
 	chosen, ok := store.Choose(r.ContextName(), problems)
 	if !ok {

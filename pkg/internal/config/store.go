@@ -32,6 +32,7 @@ type Store struct {
 	workstations   map[string]Workstation
 	inventories    map[string]InventoryDocument
 	inventoryOrder []string
+	programSources []string // from [Request.GroupSources]
 
 	problems Problems
 	// incomplete is set when a document could not be read. References are then not

@@ -78,6 +78,9 @@ func (r *Resolver) buildCatalog() (catalog, error) {
 			cat.add(name, newStaticSource(name, settings.Static, o.Inventory), local)
 		}
 	}
+	for name, program := range o.Programs {
+		cat.add(name, newProgramSource(program), remote)
+	}
 	r.addYieldingSources(&cat)
 	return cat, nil
 }

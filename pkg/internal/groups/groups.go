@@ -42,6 +42,8 @@ type Enumerator interface {
 type Options struct {
 	Settings  config.Groups
 	Inventory *inventory.Inventory
+	// Programs replace the sources of Settings that have their names.
+	Programs map[string]ProgramSource
 	// Identify replaces other names of a node by the inventory's.
 	Identify func(nodeset.Set) (nodeset.Set, error)
 	// Slurm answers @slurm, @state, @job and the like. It is nil at a site without Slurm.
