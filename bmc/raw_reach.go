@@ -68,7 +68,7 @@ func refuseProtected(ctx context.Context, gate change.Gate, neighbours nodeset.S
 		return nil
 	}
 	err = fault.Errorf(fault.Usage, "refused: this may also reach the protected %v, on the same BMC; check the request", protected)
-	return fault.Mark(err, change.ErrNotAdmitted)
+	return fault.Mark(err, change.ErrNotAdmitted, &change.ProtectedError{Nodes: protected})
 }
 
 // isBelow reports whether a BMC would take a path for the parent resource, or for part of it.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/provision/internal/journal"
 )
@@ -27,11 +28,13 @@ func (j Journals) checkOtherRollingRuns(id string, nodes nodeset.Set) ([]string,
 		held := other.Where((*journal.Node).IsHeld).Intersect(nodes)
 		switch {
 		case other.Live && !unfinished.IsEmpty():
-			return nil, fault.Errorf(fault.Usage, "refused: run %s%s, which is running, has yet to finish %v; "+
+			err := fault.Errorf(fault.Usage, "refused: run %s%s, which is running, has yet to finish %v; "+
 				"wait for it, or leave those out", other.ID, ownerOf(other.Custody), unfinished)
+			return nil, markHeld(err, other.ID, unfinished)
 		case !held.IsEmpty():
-			return nil, fault.Errorf(fault.Usage,
+			err := fault.Errorf(fault.Usage,
 				"refused: run %s%s still holds %v; %s", other.ID, ownerOf(other.Custody), held, resumeOrAbortAdvice(other))
+			return nil, markHeld(err, other.ID, held)
 		case !unfinished.IsEmpty() && !other.Aborted:
 			notes = append(notes, fmt.Sprintf("run %s has yet to do %v too, and would if it were resumed; "+
 				"to end it, run: clusterctl provision abort %[1]s%[3]s", other.ID, unfinished, takeOverFlag(other.Custody)))
@@ -134,4 +137,9 @@ func (j Journals) reinstallsOfBothKinds() []reinstallSummary {
 		})
 	}
 	return summaries
+}
+
+// markHeld makes a refusal a [change.HeldError].
+func markHeld(err error, run string, nodes nodeset.Set) error {
+	return fault.Mark(err, &change.HeldError{Nodes: nodes, Runs: []string{run}})
 }

@@ -207,9 +207,10 @@ func checkNotHeld(nodes nodeset.Set, p poll) error {
 			continue
 		}
 		held := nodes.Filter(func(name string) bool { return holderOf(p.node(name)) == id })
-		return fault.Errorf(fault.Usage, "refused: run %s holds %v, as their reason or comment in Slurm says; "+
+		err := fault.Errorf(fault.Usage, "refused: run %s holds %v, as their reason or comment in Slurm says; "+
 			"wait for it, have its operator abort it, or leave those out; "+
 			"if that run is over, take its id out of the reason or comment with scontrol", id, held)
+		return markHeld(err, id, held)
 	}
 	return nil
 }

@@ -109,7 +109,7 @@ func (j JobCheck) decide(found jobFindings, nodes nodeset.Set) (notes []string, 
 		}
 	}
 	if len(risks) > 0 && !j.LoseJobs {
-		return nil, refuseFor(risks, cause)
+		return nil, fault.Mark(refuseFor(risks, cause), found.refusals(nodes, j.NotInSlurm)...)
 	}
 	for _, risk := range risks {
 		notes = append(notes, "--lose-jobs: "+risk)

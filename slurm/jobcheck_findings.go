@@ -135,6 +135,40 @@ func (f jobFindings) risks(nodes nodeset.Set) (risks []string, cause error) {
 	return risks, cause
 }
 
+// refusals returns the risks as typed errors, each with its nodes.
+func (f jobFindings) refusals(nodes nodeset.Set, passUnknown bool) []error {
+	if f.unanswered != nil {
+		return []error{&change.JobsError{Nodes: nodes}}
+	}
+	var refusals []error
+	doubted := []nodeset.Set{f.status.Busy, f.status.Unseen, f.respelled}
+	if !passUnknown {
+		doubted = append(doubted, f.unknown)
+	}
+	for _, state := range f.unclear {
+		doubted = append(doubted, state.nodes)
+	}
+	var mayHaveJobs nodeset.Builder
+	for _, set := range doubted {
+		mayHaveJobs.AddSet(nodes.Intersect(set))
+	}
+	if refused := mayHaveJobs.Set(); !refused.IsEmpty() {
+		refusals = append(refusals, &change.JobsError{Nodes: refused, Busy: nodes.Intersect(f.status.Busy)})
+	}
+
+	held := &change.HeldError{}
+	for _, run := range f.held {
+		if ofRun := nodes.Intersect(run.nodes); !ofRun.IsEmpty() {
+			held.Nodes = held.Nodes.Union(ofRun)
+			held.Runs = append(held.Runs, run.label)
+		}
+	}
+	if !held.Nodes.IsEmpty() {
+		refusals = append(refusals, held)
+	}
+	return refusals
+}
+
 // describeJobs says that the nodes have jobs, and names the first few of those.
 func (f jobFindings) describeJobs(busy nodeset.Set) string {
 	inSlurm := busy.Union(f.aliasesOf(busy))

@@ -59,6 +59,8 @@ func (r ArmedRule) allows(link BootLink) bool {
 
 // An ArmedError refuses to start nodes, because the start would reinstall them.
 type ArmedError struct {
+	// Nodes are the refused nodes.
+	Nodes nodeset.Set
 	// Links are those of the refused nodes.
 	Links []BootLink
 	// Rule is the rule that refused the nodes.
@@ -73,7 +75,7 @@ func (e *ArmedError) Error() string {
 	if !oldest.Since.IsZero() {
 		since = " since " + oldest.Since.Local().Format("2006-01-02 15:04")
 	}
-	text := fmt.Sprintf("refused: %s armed%s, and would be reinstalled by this start", nodesAre(nodesOf(e.Links)), since)
+	text := fmt.Sprintf("refused: %s armed%s, and would be reinstalled by this start", nodesAre(e.Nodes), since)
 	return withDisarmCommands(text, e.Disarm)
 }
 
@@ -167,10 +169,12 @@ func (g *Guard) admitArmed(ctx context.Context, nodes nodeset.Set) error {
 }
 
 func (g *Guard) refuseArmed(links []BootLink) error {
+	nodes := nodesOf(links)
 	return fault.Wrap(fault.Usage, &ArmedError{
+		Nodes:  nodes,
 		Links:  links,
 		Rule:   g.checks.IfArmed,
-		Disarm: g.disarmCommands(nodesOf(links)),
+		Disarm: g.disarmCommands(nodes),
 	})
 }
 

@@ -119,18 +119,22 @@ func (g Gate) admit(ctx context.Context, p *Preview) error {
 		return nil
 	}
 
-	var reasons []string
+	var causes []error
 	if !p.Protected.IsEmpty() {
-		reasons = append(reasons, nodesAre(p.Protected)+" protected (safety.protectedHosts)")
+		causes = append(causes, &ProtectedError{Nodes: p.Protected})
 	}
 	if !p.Unknown.IsEmpty() {
-		reasons = append(reasons, nodesAre(p.Unknown)+" not in the inventory")
+		causes = append(causes, &UnknownError{Nodes: p.Unknown})
 	}
-	if len(reasons) == 0 {
+	if len(causes) == 0 {
 		return nil
 	}
+	var reasons []string
+	for _, cause := range causes {
+		reasons = append(reasons, cause.Error())
+	}
 	err = fault.Errorf(fault.Usage, "refused: %s; check the set", strings.Join(reasons, ", and "))
-	return fault.Mark(err, ErrNotAdmitted)
+	return fault.Mark(err, append(causes, ErrNotAdmitted)...)
 }
 
 // protectedAmong returns those of the nodes that are protected.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"log/slog"
 	"strconv"
 	"strings"
 
@@ -44,6 +45,26 @@ type Preview struct {
 	NeedsCount bool
 
 	addresses func(node string) []string
+}
+
+// LogValue gives what the audit log holds of a plan. The actions stay out of a log, since
+// they have a command's arguments.
+func (p Preview) LogValue() slog.Value {
+	attributes := []slog.Attr{
+		slog.String("cluster", p.Cluster),
+		slog.String("action", p.Verb),
+		slog.String("nodes", p.Nodes.String()),
+	}
+	if forced := p.Protected.Union(p.Unknown); !forced.IsEmpty() {
+		attributes = append(attributes, slog.String("forced", forced.String()))
+	}
+	if len(p.Notes) > 0 {
+		attributes = append(attributes, slog.Any("notes", p.Notes))
+	}
+	if len(p.Unchecked) > 0 {
+		attributes = append(attributes, slog.Any("unchecked", p.Unchecked))
+	}
+	return slog.GroupValue(attributes...)
 }
 
 // Digest returns a checksum of all that the preview shows, and of the addresses behind

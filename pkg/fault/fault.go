@@ -72,7 +72,11 @@ func Wrap(c Class, err error) error {
 }
 
 // Text words an error for people, who read "interrupted" where Go says "context canceled".
+// It returns "" for nil.
 func Text(err error) string {
+	if err == nil {
+		return ""
+	}
 	return strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted")
 }
 

@@ -34,8 +34,12 @@ type marked struct {
 func (e *marked) Unwrap() error        { return e.error }
 func (e *marked) Is(target error) bool { return slices.Contains(e.marks, target) }
 
-// Mark makes [errors.Is] find the marks in err, whose text and class stay as
-// they are. It returns nil for nil.
+func (e *marked) As(target any) bool {
+	return slices.ContainsFunc(e.marks, func(mark error) bool { return errors.As(mark, target) })
+}
+
+// Mark makes [errors.Is] and [errors.As] find the marks in err, whose text and
+// class stay as they are. It returns nil for nil.
 func Mark(err error, marks ...error) error {
 	if err == nil {
 		return nil

@@ -28,7 +28,7 @@ type Target struct {
 	// Options are ssh_config settings for this host alone, by keyword.
 	Options map[string]string
 	// Sudo, if not nil, runs commands and transfers as root through sudo.
-	Sudo *Sudo
+	Sudo *Sudo `json:"-"`
 }
 
 // Hostname returns Host, or Name if that is empty.

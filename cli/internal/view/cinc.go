@@ -34,8 +34,8 @@ type CincExecution struct {
 	Node     string         `json:"node"`
 	Result   change.Outcome `json:"result"`
 	ExitCode int            `json:"exitCode"`
-	Stdout   output         `json:"stdout"`
-	Stderr   output         `json:"stderr"`
+	Stdout   fanout.Output  `json:"stdout"`
+	Stderr   fanout.Output  `json:"stderr"`
 	Error    string         `json:"error,omitempty"`
 }
 
@@ -44,8 +44,8 @@ func newCincExecution(r execResult) CincExecution {
 		Node:     r.Node,
 		Result:   change.OutcomeOf(r.Err),
 		ExitCode: r.Value.ExitCode,
-		Stdout:   output{r.Value.Stdout},
-		Stderr:   output{r.Value.Stderr},
+		Stdout:   r.Value.Stdout,
+		Stderr:   r.Value.Stderr,
 	}
 	if r.Err != nil {
 		x.Error = execFailure(r)
@@ -56,7 +56,7 @@ func newCincExecution(r execResult) CincExecution {
 func (x CincExecution) cells(row *render.Row) {
 	row.Cell("NODE", x.Node)
 	row.Cell("RESULT", string(x.Result))
-	row.Cell("LAST LINE?", x.Stdout.content.LastLine())
+	row.Cell("LAST LINE?", x.Stdout.LastLine())
 	row.Cell("ERROR?", x.Error)
 }
 

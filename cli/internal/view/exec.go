@@ -20,8 +20,8 @@ type Execution struct {
 	Target   Target        `json:"target"`
 	ExitCode int           `json:"exitCode"`
 	Ending   fanout.Ending `json:"ending"`
-	Stdout   output        `json:"stdout"`
-	Stderr   output        `json:"stderr"`
+	Stdout   fanout.Output `json:"stdout"`
+	Stderr   fanout.Output `json:"stderr"`
 	Error    string        `json:"error,omitempty"`
 }
 
@@ -30,15 +30,6 @@ type Target struct {
 	Name string `json:"name"`
 	Host string `json:"host"`
 	User string `json:"user"`
-}
-
-// output encodes a command's output as a string. The output is read only if the format needs it.
-type output struct{ content fanout.Output }
-
-func (o output) MarshalText() ([]byte, error) {
-	text := make([]byte, o.content.Len())
-	_, err := io.ReadFull(o.content.Reader(), text)
-	return text, err
 }
 
 // execFailure says how a command ended and why. After an exit code or a timeout, it
@@ -61,12 +52,12 @@ func execFailure(r execResult) string {
 func executionValue(r execResult) any {
 	x := r.Value
 	longTexts := map[string]io.Reader{}
-	unlessLong := func(key string, content fanout.Output) output {
+	unlessLong := func(key string, content fanout.Output) fanout.Output {
 		if content.Len() <= render.PieceSize {
-			return output{content}
+			return content
 		}
 		longTexts[key] = content.Reader()
-		return output{}
+		return fanout.Output{}
 	}
 	execution := Execution{
 		Target:   Target{Name: r.Node, Host: x.Target.Hostname(), User: x.Target.User},
