@@ -19,7 +19,9 @@ func TestBootCommandsGoThroughTheProvisioner(t *testing.T) {
 			"--set=services.boot.status=[sh, -c, 'if [ -e /tmp/armed ]; then cat /tmp/armed; fi']",
 		}, args...)
 	}
-	armed := func() string { return o.ok(site("boot", "status", "exe[1-2]", "-o", "jq=.[] | select(.armed) | .node")...) }
+	armed := func() string {
+		return o.ok(site("boot", "status", "exe[1-2]", "-o", "jq=.[] | select(.armed) | .node")...)
+	}
 
 	o.ok(site("boot", "set", "exe2", "--dry-run")...)
 	assert.Empty(t, armed())

@@ -17,7 +17,7 @@ import (
 // verifyFlags choose the checks that a node must pass after the work.
 type verifyFlags struct {
 	Verify        commaList `placeholder:"NAME,...|all" help:"Checks of node check that each node must pass at the end; unknown is no pass"`
-	VerifyTimeout period   `placeholder:"D" help:"Give a node this long to pass those checks (default: 3m, or --wait-timeout if shorter)"`
+	VerifyTimeout period    `placeholder:"D" help:"Give a node this long to pass those checks (default: 3m, or --wait-timeout if shorter)"`
 }
 
 func (f verifyFlags) verification() provision.Verification {

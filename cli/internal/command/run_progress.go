@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/clusterctl/clusterctl/cli/internal/display"
+	"github.com/clusterctl/clusterctl/cli/display"
 	"github.com/clusterctl/clusterctl/cli/internal/otlp"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
