@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -34,6 +35,10 @@ const asCommand = "RUN_AS_CLUSTERCTL"
 func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) == "" {
 		os.Exit(m.Run())
+	}
+	if slices.Equal(os.Args[1:], []string{asProgram}) {
+		showOwnWork()
+		return
 	}
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt)
 	os.Exit(cli.Run(ctx, os.Args[1:], cli.Env{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Environ: os.Environ()}))

@@ -1,6 +1,9 @@
 // Package display shows progress events to a person: as a live tree, a counter
 // or plain lines, and as a summary at the end.
 //
+// A program starts with [Show]. [Choose] and [Start] are for one that lets its user pick the
+// mode, or that has streams of its own.
+//
 // The work only updates counts. A goroutine of the display's own does the
 // writing, so a slow terminal costs frames and nothing else.
 package display
