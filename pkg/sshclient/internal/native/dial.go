@@ -122,6 +122,7 @@ func (p *Pool) attempt(ctx context.Context, l *login, config *ssh.ClientConfig) 
 
 // handshake exchanges keys and logs in. It closes the wire if the attempt's context ends first.
 func (l *login) handshake(wire *versionConn, config *ssh.ClientConfig) (*ssh.Client, error) {
+	l.wire = wire
 	config.AuthCallback = l.nextMethod
 	config.BannerCallback = l.noteBanner
 	keepWire := context.AfterFunc(l.ctx, func() { _ = wire.Close() })

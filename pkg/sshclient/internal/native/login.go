@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +23,7 @@ type login struct {
 	ctx     context.Context // of the attempt
 	route   *route.Route
 	timeout connectTimer
+	wire    *versionConn
 
 	begun        bool // the server has named its methods
 	keys         keyList
@@ -39,6 +41,11 @@ type login struct {
 
 // nextMethod returns the method to try next, or the reason to give up.
 func (l *login) nextMethod(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+	// The library also calls this after a method whose answer never came, which is no refusal.
+	// A server that hangs up after a signature or a password does refuse the account.
+	if l.ctx.Err() != nil || l.wire.ended.Load() && !l.signed && !l.asked {
+		return nil, io.EOF
+	}
 	if !l.begun {
 		l.begin(state.AllowedMethods)
 	}

@@ -7,13 +7,14 @@ import (
 	"sync/atomic"
 )
 
-// A versionConn is a connection that notes the server's version line, which the library
-// does not tell after a failed handshake.
+// A versionConn is a connection that notes the server's version line and its own end, which
+// the library does not tell after a failed handshake.
 type versionConn struct {
 	net.Conn
 	reader  *bufio.Reader          // the library reads the version line byte by byte
 	partial string                 // the line so far; the library refuses a long line
 	line    atomic.Pointer[string] // nil until the version line has come
+	ended   atomic.Bool            // a read has failed
 }
 
 func newVersionConn(conn net.Conn) *versionConn {
@@ -23,6 +24,9 @@ func newVersionConn(conn net.Conn) *versionConn {
 
 func (c *versionConn) Read(p []byte) (int, error) {
 	n, err := c.reader.Read(p)
+	if err != nil {
+		c.ended.Store(true)
+	}
 	if c.line.Load() != nil {
 		return n, err
 	}
