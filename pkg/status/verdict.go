@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -114,7 +115,7 @@ func (n *Node) judgeFaults(now time.Time) (Verdict, string) {
 		return LinkDown, "fabric link down"
 	case n.hasLink(fabric.Initialize), n.hasLink(fabric.Armed):
 		return LinkDown, "fabric link waits for the subnet manager"
-	case n.Checks.Value.Verdict() == check.Failed:
+	case n.Checks.Value.Verdict() == check.Failed && !n.lacksOnlySlurmd():
 		return CheckFailed, n.failedChecks()
 	case n.Slurm.Value != nil && n.Slurm.Value.State.Unusable():
 		return n.judgeSlurm()
@@ -166,6 +167,12 @@ func (n *Node) slurmState() slurm.State {
 		state = n.Slurm.Value.State
 	}
 	return state
+}
+
+// lacksOnlySlurmd reports whether the only check that fails is that of Slurm's daemons, and Slurm
+// has noticed too. The verdict from Slurm then says more.
+func (n *Node) lacksOnlySlurmd() bool {
+	return n.slurmState().Has(slurm.NotResponding) && slices.Equal(n.checksWith(check.Failed), []string{"services"})
 }
 
 // hasNoSSH reports whether no sshd answers on the node.

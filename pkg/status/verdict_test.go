@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/clusterctl/clusterctl/bmc"
+	"github.com/clusterctl/clusterctl/pkg/check"
 	"github.com/clusterctl/clusterctl/pkg/fabric"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/provision"
@@ -54,6 +55,11 @@ func TestTheCauseComesBeforeItsEffects(t *testing.T) {
 		return func(n *Node) { n.Override = reading(bmc.Boot{Source: source, Scope: scope}, nil) }
 	}
 	off := func(n *Node) { n.Power.Value = bmc.Off }
+	fails := func(name string) edit {
+		return func(n *Node) {
+			n.Checks.Value.Findings = append(n.Checks.Value.Findings, check.Finding{Check: name, Severity: check.Failed})
+		}
+	}
 
 	for _, c := range []struct {
 		verdict Verdict
@@ -97,6 +103,9 @@ func TestTheCauseComesBeforeItsEffects(t *testing.T) {
 		{Drained, "drained: NHC", []edit{inSlurm("drained", "NHC"), link(fabric.Down), guessed}},
 		{Drained, "draining: kernel", []edit{inSlurm("mixed+drain", "kernel"), health(bmc.Warning, "PSU 2"), ssh(SSHDenied)}},
 		{NoSlurmd, "up, but slurmd does not respond", []edit{inSlurm("down*", "Not responding")}},
+		{NoSlurmd, "up, but slurmd does not respond", []edit{inSlurm("idle*", ""), fails("services")}},
+		{CheckFailed, "check failed: services", []edit{fails("services")}},
+		{CheckFailed, "checks failed: disk and services", []edit{inSlurm("idle*", ""), fails("disk"), fails("services")}},
 		{OutOfService, "down in Slurm: Node unexpectedly rebooted", []edit{inSlurm("down", "Node unexpectedly rebooted")}},
 		{LoginFailed, "up, but it refuses our login", []edit{ssh(SSHDenied)}},
 		{LoginFailed, "up, but its host key is not trusted", []edit{ssh(SSHUntrusted), link(fabric.Down), guessed}},
