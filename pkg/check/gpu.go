@@ -183,7 +183,10 @@ func (n gpuNode) judgeNvidia() []Finding {
 	findings = append(findings, judgeNVLinks(n.Output, n.bus.hasSwitches)...)
 
 	missing := n.missingFromDriver()
+	described := len(n.run.gpus)
 	switch {
+	case len(missing) == 0 && n.run.complete && described < min(n.run.count(), len(n.bus.nvidia)):
+		findings = append(findings, unknown("nvidia-smi describes only %d of its %d GPUs", described, n.run.count()))
 	case len(missing) == 0:
 	case confinement != "":
 		findings = append(findings, unknown("nvidia-smi sees only some of the GPUs, and %s", confinement))

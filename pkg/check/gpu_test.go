@@ -82,6 +82,8 @@ func TestFaultsOfOneGPU(t *testing.T) {
 		{"<fabric><state>Completed</state><health><bandwidth>Degraded</bandwidth></health></fabric>",
 			"warning, inspect: its NVLink bandwidth is degraded"},
 		{"<remapped_rows>Unknown Error</remapped_rows>", "unknown: remapped_rows reads Unknown Error"},
+		{"<remapped_rows><remapped_row_pending>Ye</remapped_row_pending></remapped_rows>",
+			"unknown: it is not known whether a remapping of memory rows is pending: the value is Ye"},
 		// These are no faults.
 		{"<ecc_errors><aggregate><dram_uncorrectable>8</dram_uncorrectable></aggregate></ecc_errors>", ""},
 		{"<remapped_rows><remapped_row_unc>3</remapped_row_unc></remapped_rows>", ""},
@@ -116,6 +118,11 @@ func TestFailuresOfNvidiaSMI(t *testing.T) {
 		{"after an upgrade", says("Failed to initialize NVML: Driver/library version mismatch\nNVML library version: 580.1\n", 18),
 			want("failed, reboot: nvidia-smi: Failed to initialize NVML: Driver/library version mismatch")},
 		{"a lost GPU with exit 0", says(lost+"\n"+nvidiaLog(cleanECC), 0), want("failed, reboot: nvidia-smi: " + lost)},
+		{"a lost GPU within the log", says(nvidiaLog(cleanECC+"\n\t"+lost+"\n"), 0), want("failed, reboot: nvidia-smi: " + lost)},
+		{"a GPU that is counted and not described", func(n *fakeNode) {
+			n.addGPUs(2, "nvidia")
+			n.prints("nvidia-smi", strings.Replace(nvidiaLog(cleanECC), "</gpu>", "</gpu><attached_gpus>2</attached_gpus>", 1), 0)
+		}, want("unknown: nvidia-smi describes only 1 of its 2 GPUs")},
 		{"no devices", says("No devices were found\n", 6), want("failed, reboot: nvidia-smi: No devices were found")},
 		{"no permission", says("Failed to initialize NVML: Insufficient Permissions\n", 4),
 			want("unknown, root: nvidia-smi: Failed to initialize NVML: Insufficient Permissions")},

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -28,26 +29,26 @@ var kernelEvents = []string{
 }
 
 // kernelScript asks the journal too if dmesg is refused, or no longer has the start of the boot.
+// It prints what dmesg has before that, since a large journal may outlast the timeout.
 var kernelScript = `
 events() {
 	{ "$@"; printf '\n%s exit %s\n' "$1" $?; } 2>&1 | grep -a -o -E '` + strings.Join(kernelEvents, "|") + `'
 }
 newline='
 '
-found=$(events dmesg)
-case $found in *"Linux version "*) ;; *)
-	if [ -d /run/systemd/system ] && _has journalctl; then
-		found=$found$newline$(events journalctl -k -b -q --no-pager -o cat)
-	fi
-esac
+seen=$newline
+print_new() {
+	for line in $1; do
+		case $seen in *"$newline$line$newline"*) continue ;; esac
+		seen=$seen$line$newline
+		printf '%s\n' "$line"
+	done
+}
 set -f
 IFS=$newline
-seen=$newline
-for line in $found; do
-	case $seen in *"$newline$line$newline"*) continue ;; esac
-	seen=$seen$line$newline
-	printf '%s\n' "$line"
-done`
+print_new "$(events dmesg)"
+case $seen in *"Linux version "*) return 0 ;; esac
+! _has journalctl || print_new "$(events journalctl -k -b -q --no-pager -o cat)"`
 
 func kernelCheck() Check {
 	return Check{
@@ -57,6 +58,7 @@ func kernelCheck() Check {
 		Judge:       judgeKernelLog,
 		Remedy:      Reboot,
 		builtIn:     true,
+		judgesHangs: true,
 	}
 }
 
@@ -77,17 +79,23 @@ func judgeKernelLog(o Output) []Finding {
 
 	// The journal answers an account that may not read it with nothing, and exits 0.
 	complaint := o.value("dmesg:")
+	hasDmesg := o.value("dmesg exit") == "0"
+	hasJournal := o.value("journalctl exit") == "0"
 	switch {
-	case slices.Contains(o.Lines, "Linux version "):
+	case o.hung && hasDmesg: // the kernel answers, and the journal may only be large
+		return append(findings, unknown("the journal, which has the older messages, gave no answer within %v", o.timeout))
+	case o.hung:
+		return append(findings, hung(Reboot, "no answer within %v", o.timeout))
+	case (hasDmesg || hasJournal) && slices.Contains(o.Lines, "Linux version "):
 		return append(findings, passed("nothing since boot"))
-	case o.value("dmesg exit") == "0":
+	case hasDmesg:
 		return append(findings, passed("nothing in the log, which no longer reaches back to the boot"))
 	case containsAny(complaint, "not permitted", "ermission denied"):
 		return append(findings, needsRoot("reading the kernel's log needs root; dmesg: %s", complaint))
 	case o.value("dmesg exit") == strconv.Itoa(exitNotFound):
 		return append(findings, unknown("dmesg is not installed"))
 	}
-	return append(findings, unknown("%s", strings.TrimSpace("dmesg failed: "+complaint)))
+	return append(findings, unknown("dmesg failed: %s", cmp.Or(complaint, "exit "+o.value("dmesg exit"))))
 }
 
 var (

@@ -5,6 +5,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/clusterctl/clusterctl/pkg/check"
 )
 
 const booted = "[    0.000000] Linux version 6.1.0\n"
@@ -37,7 +40,6 @@ func TestKernelLog(t *testing.T) {
 	}
 	refuses := func(n *fakeNode) {
 		n.install("dmesg", "echo 'dmesg: read kernel buffer failed: Operation not permitted' >&2; exit 1")
-		n.write("/run/systemd/system/x", "")
 	}
 	runScenarios(t, "kernel", []scenario{
 		{"harmless lines", logs(
@@ -86,7 +88,6 @@ func TestKernelLog(t *testing.T) {
 		{"the journal has what dmesg has lost", func(n *fakeNode) {
 			n.prints("dmesg", "[9999.0] usb 1-1: new device\n", 0)
 			n.prints("journalctl", "Linux version 6\nINFO: task nfsd:12 blocked for more than 120 seconds.\n", 0)
-			n.write("/run/systemd/system/x", "")
 		}, want("failed, reboot: hung task nfsd")},
 		{"the journal is open to the account", func(n *fakeNode) {
 			refuses(n)
@@ -96,6 +97,23 @@ func TestKernelLog(t *testing.T) {
 			refuses(n)
 			n.prints("journalctl", "", 0)
 		}, want("unknown, root: reading the kernel's log needs root; dmesg: read kernel buffer failed: Operation not permitted")},
+		{"dmesg dies halfway", func(n *fakeNode) { n.prints("dmesg", booted, 139) }, want("unknown: dmesg failed: exit 139")},
 		{"no dmesg", func(*fakeNode) {}, want("unknown: dmesg is not installed")},
 	})
+}
+
+func TestASlowJournalFailsNoNodeAndHidesNoXid(t *testing.T) {
+	t.Parallel()
+	const unread = "unknown: the journal, which has the older messages, gave no answer within 30s"
+	for stdout, findings := range map[string][]string{
+		"0 : dmesg exit 0\n":                         {unread},
+		"0 : fallen off the bus\n0 : dmesg exit 0\n": {"failed, reboot: a GPU has fallen off the bus", unread},
+		"": {"failed, reboot: hung: no answer within 30s"},
+	} {
+		client, err := check.New(check.Options{Runner: cannedRunner{stdout: stdout, err: errTimedOut}})
+		require.NoError(t, err)
+		results, err := client.Run(t.Context(), oneNode, check.Request{Only: []string{"kernel"}})
+		require.NoError(t, err)
+		assert.Equal(t, findings, describe(results[0].Value))
+	}
 }

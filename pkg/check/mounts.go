@@ -7,11 +7,11 @@ import (
 )
 
 // unescapeFunction sets path to a mount point, in which fstab and /proc/mounts write a
-// space as \040.
+// space as \040. The name serves printf as its format, so each % is doubled.
 const unescapeFunction = `
 unescape() {
 	path=$1
-	case $path in *\\*) path=$(printf "$path") ;; esac
+	case $path in *\\*) path=$(printf "$(printf '%s\n' "$path" | sed 's/%/%%/g')") ;; esac
 }`
 
 // mountsScript asks each file system in a process of its own, so that a dead one hides no other.
@@ -32,7 +32,7 @@ slot=0
 while read -r source point type options rest || [ -n "$source" ]; do
 	case $source in '#'*) continue ;; esac
 	case $point in /*) ;; *) continue ;; esac
-	case $type in swap | ignore | autofs) continue ;; esac
+	case $type in swap* | ignore | autofs) continue ;; esac
 	if [ -z "$table" ]; then
 		table=$(grep -v '^[^ ]* [^ ]* autofs ' /proc/mounts 2>/dev/null)
 		[ -n "$table" ] || { echo "unreadable: /proc/mounts"; return; }
@@ -139,14 +139,18 @@ func judgeMounts(o Output) []Finding {
 func judgeMount(o Output, slot string, want mount, mounted map[string]mount) []Finding {
 	exit, said, _ := strings.Cut(o.value("answer "+slot+" "), " ")
 	actual, isMounted := mounted[want.point]
+	resolved := o.value("resolved " + slot + " ")
 	if !isMounted {
-		actual, isMounted = mounted[o.value("resolved "+slot+" ")]
+		actual, isMounted = mounted[resolved]
 	}
+	isDenied := strings.Contains(said, "Permission denied")
 	switch {
 	case slices.Contains(o.Lines, "stuck "+slot):
 		return []Finding{hung(Inspect, "%s has not answered since an earlier run", want.point)}
 	case exit == "" && o.hung:
 		return []Finding{hung(Inspect, "%s does not answer within %v", want.point, o.timeout)}
+	case !isMounted && isDenied && resolved == "": // it may be a link to what is mounted
+		return []Finding{needsRoot("%s cannot be asked: %s", want.point, said)}
 	case !isMounted && want.point != "/": // a chroot does not list its root
 		return []Finding{failure(Reboot, "%s is not mounted", want.point)}
 	case actual.isReadOnly() && want.shouldBeWritable(actual):
@@ -155,7 +159,7 @@ func judgeMount(o Output, slot string, want mount, mounted map[string]mount) []F
 		return nil
 	case exit != "1" || containsAny(said, "Key has", "key not available", "option"):
 		return []Finding{unknown("%s cannot be asked: %s", want.point, said)}
-	case strings.Contains(said, "Permission denied"):
+	case isDenied:
 		return []Finding{needsRoot("%s cannot be asked: %s", want.point, said)}
 	}
 	return []Finding{failure(Reboot, "%s: %s", want.point, said)}

@@ -100,7 +100,7 @@ func (n *fakeNode) Run(ctx context.Context, t transport.Target, c transport.Comm
 // finds its nvidia-smi, systemctl or package manager.
 func toolsDir(t *testing.T) string {
 	dir := t.TempDir()
-	for tool := range strings.FieldsSeq("sh bash env cat grep sort readlink stat date id uname sleep yes head tr") {
+	for tool := range strings.FieldsSeq("sh bash env cat grep sed sort readlink stat date id uname sleep yes head tr") {
 		for _, place := range []string{"/usr/bin/", "/bin/"} {
 			if _, err := os.Stat(place + tool); err == nil {
 				_ = os.Symlink(place+tool, filepath.Join(dir, tool)) // the first place wins

@@ -32,8 +32,8 @@ func readNvidiaRun(o Output) *nvidiaRun {
 	run.nvidiaLog = parseNvidiaLog(lines)
 	for _, line := range lines {
 		isLog := strings.ContainsAny(line[:1], "< \t=") || strings.Contains(line, " : ") || strings.HasPrefix(line, "GPU 0")
-		if !isLog {
-			run.messages = append(run.messages, line)
+		if !isLog || strings.Contains(line, "Unable to determine the device handle") {
+			run.messages = append(run.messages, strings.TrimSpace(line))
 		}
 	}
 	return run
@@ -139,8 +139,11 @@ func (g nvidiaGPU) judge() []Finding {
 	findings := slices.Concat(g.judgeECC(), g.judgeSlowdown(), g.judgeFabric())
 	for _, flag := range nvidiaFlags {
 		for _, ending := range flag.endings {
-			if value := g.find(flag.block, ending); value == "Yes" || value == "True" {
+			switch value := g.find(flag.block, ending); {
+			case value == "Yes" || value == "True":
 				findings = append(findings, failure(flag.remedy, "%s", flag.text))
+			case value != "No" && value != "False" && isStated(value):
+				findings = append(findings, unknown("it is not known whether %s: the value is %s", flag.text, value))
 			}
 		}
 	}

@@ -96,7 +96,7 @@ func (c *Client) sessionScript(node string, probes []probe, timeout time.Duratio
 	script.WriteString(sessionFunctions())
 	for i, p := range probes {
 		// The script is kept out of the arguments of sh, where "pgrep -f" would find it.
-		body := "CLUSTERCTL_SCRIPT=" + transport.Quote(p.script) + ` sh -c 'eval "$CLUSTERCTL_SCRIPT"'`
+		body := "export CLUSTERCTL_SCRIPT=" + transport.Quote(p.script) + `; _apart sh -c 'eval "$CLUSTERCTL_SCRIPT"'`
 		if p.inline {
 			body = "export LC_ALL=C\n" + withoutComments(p.script)
 		}

@@ -122,6 +122,13 @@ _show() {
 
 _has() { command -v "$1" >/dev/null 2>&1; }
 
+# _apart COMMAND... runs the command in a process group of its own, where a "kill 0" ends
+# no other probe. The session's own timeout comes before this one.
+_apart() {
+	if _has timeout; then set -- timeout -k 1 $((_seconds + 10)) "$@"; fi
+	"$@"
+}
+
 # _kill_rest follows the TERM that the timeout sends to the whole group. What ignores that
 # must be killed before the session ends, or a run that follows at once would not know it
 # for stuck. So must the marked processes of this session that have a group of their own.

@@ -75,6 +75,21 @@ func TestOwnScripts(t *testing.T) {
 	assert.Len(t, report.Of("long").Findings[0].Evidence, 400)
 }
 
+func TestAScriptThatKillsItsGroupCostsOnlyItsOwnCheck(t *testing.T) {
+	n := newNode(t)
+	timeout, err := exec.LookPath("timeout")
+	if err != nil {
+		t.Skip(err)
+	}
+	require.NoError(t, os.Symlink(timeout, n.tools+"/timeout"))
+	report := n.runOwn(
+		check.Check{Name: "tidy", Script: "kill 0"},
+		check.Check{Name: "other", Script: "echo broken; exit 124"},
+	)
+	assert.Equal(t, check.Failed, report.Of("tidy").Verdict())
+	assert.Equal(t, []string{"failed, nothing: broken"}, describe(report.Of("other")))
+}
+
 func TestUnknownIsNeitherFailedNorPassed(t *testing.T) {
 	t.Parallel()
 	unread := check.Report{Findings: []check.Finding{{Check: "kernel"}}}

@@ -41,6 +41,7 @@ func TestMounts(t *testing.T) {
 	const stat = `case $* in
 		*stale) echo "stat: cannot read file system information for 'x': Stale file handle" >&2; exit 1 ;;
 		*private) echo "stat: cannot read file system information for 'x': Permission denied" >&2; exit 1 ;;
+		*"/50 x") echo "stat: the name has passed for a format" >&2; exit 1 ;;
 		*demand*) echo "stat: this would have mounted it" >&2; exit 1 ;;
 		esac`
 	has := func(fstab, mounts string) func(*fakeNode) {
@@ -73,6 +74,10 @@ func TestMounts(t *testing.T) {
 			"failed, reboot: /stale: Stale file handle",
 			"unknown, root: /private cannot be asked: Permission denied",
 		)},
+		{"odd lines", has("garbage\r\n/file /swap swap\r\na:/a /5%d\\040x nfs\r\n", root+"a:/a /5%d\\040x nfs rw 0 0\n"),
+			want("ok: 1 mount")},
+		{"a link that the account cannot follow", has("a:/a /closed/private nfs defaults\n", root+"a:/a /real nfs rw 0 0\n"),
+			want("unknown, root: /closed/private cannot be asked: Permission denied")},
 		{"a mount point that is a link", func(n *fakeNode) {
 			n.write("/real/file", "")
 			require.NoError(n.t, os.Symlink("real", n.root+"/link"))
