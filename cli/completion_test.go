@@ -41,7 +41,7 @@ func TestCompletion(t *testing.T) {
 		"-o json --dry-run node r":        "rack",
 		"node hw --su":                    "--sudo",
 		"node list --dr":                  "--dry-run",
-		"node list -o ":                   "table wide json yaml nodeset name jq=",
+		"node list -o ":                   "table wide csv json yaml nodeset name prometheus jq=",
 		"--progress=p":                    "--progress=plain",
 		"help bmc power o":                "on off",
 		"completion ":                     "bash zsh fish",

@@ -108,6 +108,11 @@ func lineWith(node *kong.Node, input *kong.Value, value string) []string {
 	case input != nil && input.Flag != nil:
 		args = append(args, "--"+input.Name+"="+value)
 	}
+	for _, flag := range node.Flags {
+		if flag.Required && flag.Value != input && flag.Enum != "" {
+			args = append(args, "--"+flag.Name+"="+flag.EnumSlice()[0])
+		}
+	}
 	if takesNodes && (input == nil || input.Name != "set" && input.Name != "nodes") {
 		args = append(args, "--nodes=exe1")
 	}

@@ -96,7 +96,7 @@ func (c *nodeCheck) noteGaps(s *session, results fanout.Results[check.Report]) {
 }
 
 func (c *nodeCheck) list(ctx context.Context, s *session) (render.Result, error) {
-	if c.NodeSet != nil || c.Only != nil || c.FailedOnly {
+	if c.NodeSet != nil || len(s.Nodes) > 0 || c.Only != nil || c.FailedOnly {
 		return render.Result{}, usagef("--list runs no check; give it no nodes, --only or --failed-only")
 	}
 	site, err := s.open(ctx)

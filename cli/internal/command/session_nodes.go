@@ -66,8 +66,9 @@ func (s *session) hosts(ctx context.Context, argument *string) (*cluster.Cluster
 // hostsForRounds is hosts for a command that asks the nodes again and again. Their connections stay
 // open until the command has ended.
 func (s *session) hostsForRounds(ctx context.Context, argument *string) (*cluster.Cluster, nodeset.Set, error) {
+	before := s.keepOpen
 	s.keepOpen = true
-	defer func() { s.keepOpen = false }()
+	defer func() { s.keepOpen = before }()
 	return s.hosts(ctx, argument)
 }
 

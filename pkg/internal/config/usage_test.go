@@ -76,7 +76,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 	}
 	assert.ElementsMatch(t, []string{
 		"Metadata.description", "Role.description", // for whoever reads the file
-		"Secret.sops",   // checked on the bytes that sops gets
-		"Services.http", // names a role, and doctor logs in to every role
+		"Secret.sops",                   // checked on the bytes that sops gets
+		"Services.http", "Service.role", // names a role, and doctor logs in to every role
 	}, keys)
 }
