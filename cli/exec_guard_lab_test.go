@@ -93,4 +93,5 @@ func TestExecGuardsOnRealServers(t *testing.T) {
 		}
 		assert.Contains(t, op.run("exec", "exe1", "--sudo", "--", "true").stderr, "-r in place of --sudo")
 	})
+	t.Run("script files, templates and links through Slurm", checkScriptsViaSlurm)
 }
