@@ -249,6 +249,7 @@ func (p *teamPins) tidy(ctx context.Context) {
 		_ = p.share(ctx, p.lackedByTeam(confirmed))
 	}
 
+	p.dropForgotten(ctx)
 	for _, address := range p.team.addresses() {
 		entries, _ := p.team.lookUp(address)
 		copied, _ := p.copied.get(address)
@@ -257,6 +258,21 @@ func (p *teamPins) tidy(ctx context.Context) {
 		}
 	}
 	_ = p.copied.save(ctx, replaceStored)
+}
+
+// dropForgotten takes the pins that the team has forgotten out of the private file. They would count
+// again while the team's directory is away, and contradict the copy when a rescue needs the BMC.
+func (p *teamPins) dropForgotten(ctx context.Context) {
+	var forgotten []string
+	for _, address := range p.team.addresses() {
+		pin, _ := p.private.get(address)
+		entries, _ := p.team.lookUp(address)
+		isPinnedAgain := slices.ContainsFunc(entries, func(e teamEntry) bool { return e.Value == pin })
+		if pin != "" && !isPinnedAgain && p.team.hasForgotten(address, pin) {
+			forgotten = append(forgotten, address)
+		}
+	}
+	_ = removeIfPresent(ctx, p.private, forgotten)
 }
 
 // remove forgets all pins of the addresses, for the whole team, and returns them.

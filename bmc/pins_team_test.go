@@ -127,6 +127,11 @@ func TestForgetRetiresAColleaguesPrivatePin(t *testing.T) {
 	second.forget()
 	assert.NoError(t, second.power())
 	assert.NoError(t, first.power())
+
+	require.NoError(t, os.RemoveAll(first.team))
+	assert.NoError(t, first.power(), "the retired pin stays so without the directory")
+	r.bmcs[0].ChangeCertificate()
+	assert.ErrorIs(t, first.power(), fault.ErrTrust)
 }
 
 func TestPinsWithoutTheTeamsDirectory(t *testing.T) {
