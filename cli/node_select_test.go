@@ -64,10 +64,11 @@ func TestChoosingNodesBySlurmAndByTheLastCommand(t *testing.T) {
 	for _, expr := range []string{"@job:999", "@job:x", "@user:nosuch", "@reservation:x", "@feature:x", "@nvlink"} {
 		o.refused("node", "select", expr)
 	}
-	for _, expr := range []string{"@reason:ECC *", "@reason: *", "exe1,@reason:a\t*", "@reason:a\n*", "@reason:ECC,*"} {
+	for _, expr := range []string{"@reason:ECC *", "@reason: *", "exe1,@reason:a\t*", "@reason:a\n*", "@reason:a\v*", "@reason:ECC,*"} {
 		assert.Contains(t, o.refused("bmc", "power", "off", "-y", "--allow-empty", "-n", expr), "write ?")
 	}
 	assert.Contains(t, o.refused("node", "select", "@*", "-x", "@reason:ECC *"), "write ?")
+	assert.Contains(t, o.refused("bmc", "power", "off", "exe1", "-y", "--set", `safety.protectedHosts=["@reason:ECC exe2"]`), "write ?")
 	assert.Equal(t, "@rack:r01,exe0017\n", o.ok("node", "select", "exe[1-17]", "--regroup"))
 
 	o.ok("exec", "exe[41-43]", "-b", "--", "uname", "-r")

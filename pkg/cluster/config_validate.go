@@ -119,7 +119,7 @@ func (s setChecker) check(ctx context.Context, expr, shown string, path ...strin
 	if len(*s.problems)-s.earlier > config.MaxReported {
 		return
 	}
-	_, err := nodeset.Resolve(ctx, expr, s.resolver)
+	_, err := resolve(ctx, expr, s.resolver)
 	s.report(err, shown, path...)
 }
 

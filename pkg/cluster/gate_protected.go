@@ -84,6 +84,9 @@ func (c *Cluster) resolveProtected(
 	ctx context.Context, resolver *groups.Resolver, entry string, targets nodeset.Set,
 ) (nodeset.Set, error) {
 	expr := c.withRoleHost(entry)
+	if err := resolver.CheckReasons(expr); err != nil {
+		return nodeset.Set{}, err
+	}
 	members, err := nodeset.Resolve(ctx, expr, c.widen(resolver, expr, targets))
 	if err != nil {
 		return members, err

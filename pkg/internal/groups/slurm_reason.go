@@ -50,8 +50,8 @@ func (s slurmNodes) byReason(ctx context.Context) (table, error) {
 var (
 	// comment matches a comment that does not touch a name. Within a group's name a # is text.
 	comment = regexp.MustCompile(`(?m)(^|\s)#.*$`)
-	// spaceAfterReason matches white space anywhere after @reason:.
-	spaceAfterReason = regexp.MustCompile(`@reason:\S*\s`)
+	// spaceAfterReason matches white space anywhere after @reason:. A set has one kind more than \s.
+	spaceAfterReason = regexp.MustCompile(`@reason:\S*[\s\v]`)
 	// wildcardAfterReason matches a pattern that a comma cuts in two, such as ECC,*.
 	wildcardAfterReason = regexp.MustCompile(`@reason:[^,!&^]*[,^][*?]`)
 )
