@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -23,7 +24,11 @@ const (
 	bufferSize = 256 << 10
 	// maxLine is far more than the record of a change to a million scattered nodes takes.
 	maxLine = 64 << 20
+	// maxSkipped is how far the end of a longer line is looked for. A sparse file can have terabytes of zeros.
+	maxSkipped = 4 * maxLine
 )
+
+var errEndlessLine = fmt.Errorf("a line has no end within %d MiB, so the rest cannot be read", maxSkipped>>20)
 
 // A reading is what a part of the log holds.
 type reading struct {
@@ -41,7 +46,11 @@ func readEnough(ctx context.Context, file *io.SectionReader, q query) (reading, 
 	for tail := int64(firstTail); q.Last > 0 && tail < size/2; tail *= tailGrowth {
 		lines := bufio.NewReaderSize(io.NewSectionReader(file, size-tail, tail), bufferSize)
 		// The tail most likely starts within a line.
-		if _, err := nextLine(lines); err != nil {
+		_, err := nextLine(lines)
+		if errors.Is(err, errEndlessLine) {
+			break
+		}
+		if err != nil {
 			continue
 		}
 		read, err := readChanges(ctx, lines, q)
@@ -85,7 +94,10 @@ func nextLine(lines *bufio.Reader) ([]byte, error) {
 		return text, err
 	}
 	long := slices.Clone(text)
-	for errors.Is(err, bufio.ErrBufferFull) {
+	for size := len(text); errors.Is(err, bufio.ErrBufferFull); size += len(text) {
+		if size > maxSkipped {
+			return nil, errEndlessLine
+		}
 		text, err = lines.ReadSlice('\n')
 		if len(long) < maxLine {
 			long = append(long, text...)

@@ -43,7 +43,9 @@ func (l Log) teamHistory(ctx context.Context, f Filter) ([][]Change, error) {
 		if errors.Is(errs[i], statefile.ErrHung) {
 			return nil, l.goOnWithout(ctx, "the team's changes", errs[i])
 		}
-		if errs[i] != nil {
+		if errors.Is(errs[i], errEndlessLine) {
+			l.note("left out the end of %s: %v", l.Team.Path(file.Name), errs[i])
+		} else if errs[i] != nil {
 			if err := l.goOnWithout(ctx, "a file of the team's", errs[i]); err != nil {
 				return nil, err
 			}

@@ -107,6 +107,16 @@ func TestAnOddFileCostsOnlyItself(t *testing.T) {
 	assert.Regexp(t, "link.jsonl is a link.*\n.*open.jsonl .* author is unknown.*\n.*torn.jsonl:2: damaged", strings.Join(*notes, "\n"))
 }
 
+func TestAHugeFileOfZerosIsNotReadToItsEnd(t *testing.T) {
+	log, notes := teamLog(t)
+	require.NoError(t, log.Team.Create(t.Context(), "huge.jsonl", []byte(lineOf(t, "a", change.Refused, "n1"))))
+	if err := os.Truncate(log.Team.Path("huge.jsonl"), 1<<40); err != nil {
+		t.Skip("no sparse files:", err)
+	}
+	assert.Equal(t, []string{"a refused 1000000000"}, summary(t, log, Filter{}))
+	assert.Regexp(t, "left out the end of .*huge.jsonl", strings.Join(*notes, "\n"))
+}
+
 func TestAnUnsafeDirectoryIsRefused(t *testing.T) {
 	log, _ := teamLog(t)
 	require.NoError(t, os.Chmod(log.Team.Path(), 0o777))
