@@ -157,20 +157,24 @@ func await[T any](ctx context.Context, top *sharedTop, work func() (T, error), d
 			discard(result)
 		}
 	}
-	select {
-	case err := <-done:
-		return result, err
-	case <-ctx.Done():
-		go awaitLateEnd()
-		return none, context.Cause(ctx)
-	case <-time.After(top.patience):
-		top.stuck.Add(1)
-		go func() {
-			awaitLateEnd()
-			top.stuck.Add(-1)
-		}()
-		return none, top.hungError()
+	// The wait has parts, so that a stop of this process, as by Ctrl-Z, uses up only one of them.
+	const parts = 4
+	for range parts {
+		select {
+		case err := <-done:
+			return result, err
+		case <-ctx.Done():
+			go awaitLateEnd()
+			return none, context.Cause(ctx)
+		case <-time.After(top.patience / parts):
+		}
 	}
+	top.stuck.Add(1)
+	go func() {
+		awaitLateEnd()
+		top.stuck.Add(-1)
+	}()
+	return none, top.hungError()
 }
 
 // run is [await] for work that has no result.
