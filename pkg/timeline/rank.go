@@ -126,8 +126,17 @@ func (t Timeline) outagesOf(states []*slurm.NodeEvent) []outage {
 	return outages
 }
 
-// restartActions are the actions of the audit log that restart a node.
-var restartActions = []string{"reset", "power cycle", "cycle the outlets of", "reinstall", "run reboot on"}
+var (
+	// restartActions are the actions of the audit log that restart a node.
+	restartActions = []string{"reset", "power cycle", "cycle the outlets of", "reinstall", "run reboot on"}
+	// rollingRestarts end the actions of the rolling runs that do so, and of their resumes.
+	rollingRestarts = []string{"a reboot through", "a power cycle through", "a reinstall through", "roll reboot through"}
+)
+
+func isRestart(action string) bool {
+	endsAction := func(end string) bool { return strings.HasSuffix(action, end) }
+	return slices.Contains(restartActions, action) || slices.ContainsFunc(rollingRestarts, endsAction)
+}
 
 // restartsAmong returns the changes that restarted a node. Powering on counts after powering off.
 func restartsAmong(changes []*record.Change) []*record.Change {
@@ -143,7 +152,7 @@ func restartsAmong(changes []*record.Change) []*record.Change {
 			}
 			off = false
 		default:
-			if slices.Contains(restartActions, c.Action) || strings.HasSuffix(c.Action, "a reboot through") {
+			if isRestart(c.Action) {
 				restarts = append(restarts, c)
 				off = false
 			}

@@ -56,6 +56,10 @@ func TestNothingIsCountedTwice(t *testing.T) {
 		"0 drains, 2 downs, 2 restarts, 2h0m0s": {
 			changed(1, "reset", change.OK), state(1, 2, "down", rebooted), state(5, 6, "down", rebooted),
 		},
+		"0 drains, 0 downs, 3 restarts, 0s": {
+			changed(1, "roll a reboot through", change.OK), changed(2, "roll a power cycle through", change.OK),
+			changed(3, "resume run k7qm2xfa, and roll a reinstall through", change.OK), changed(4, "roll true through", change.OK),
+		},
 		"0 drains, 0 downs, 1 restarts, 0s": {
 			changed(1, "power on", change.OK), changed(2, "power off", change.OK), changed(3, "power on", change.OK),
 			changed(4, "reset", change.NotSent), changed(5, "restart the BMC of", change.OK), state(6, 9, "idle~", "Powered down"),
