@@ -60,6 +60,11 @@ func ownerOf(custody journal.Custody) string {
 // previewTakeOver puts in front of a preview whose run it is, and the stored texts that would now
 // run under the operator's account. The texts are actions, since notes go to the audit log.
 func (j Journals) previewTakeOver(work *change.Work[Run], id string, custody journal.Custody, stored journal.Options) {
+	if custody.Spare {
+		note := fmt.Sprintf("the journal is out of reach in the team's directory (team.dir), so this goes by your private copy; "+
+			"make sure that no colleague has taken run %s over, and abort it again once the directory is back, for them to see", id)
+		work.Notes = slices.Insert(work.Notes, 0, note)
+	}
 	if !j.TakeOver {
 		return
 	}

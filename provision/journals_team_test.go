@@ -2,6 +2,7 @@ package provision_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -421,4 +422,67 @@ func TestAColleagueAbortsAReinstallWhoseOwnerThenSendsNothing(t *testing.T) {
 	assert.Len(t, s.sim.Changes(), changes)
 	assert.Equal(t, "aborted: skipped, skipped", states(s.onlyRun()))
 	s.assertResetOrAsBefore(oldKeys)
+}
+
+func TestAnOwnRunIsAbortedWhileTheDirectoryIsAway(t *testing.T) {
+	abort := func(t *testing.T, r provision.Rolling, id string) (provision.Run, string) {
+		plan, err := r.PlanAbort(t.Context(), change.Gate{}, id)
+		require.NoError(t, err)
+		run, err := plan.Apply(t.Context(), change.Yes)
+		require.NoError(t, err)
+		return run, strings.Join(plan.Preview().Notes, "\n")
+	}
+	for _, leavesMountPoint := range []bool{false, true} {
+		inTeam(t, 1, func(t *testing.T, m *team) {
+			goAway := func() { assert.NoError(t, os.Rename(m.shared, m.shared+"-away")) }
+			run, _ := m.start(t.Context(), meanwhile(m.as("first"), goAway))
+			assert.Equal(t, run.ID, m.onlyRun("first").ID)
+			if leavesMountPoint {
+				require.NoError(t, os.Mkdir(m.shared, 0o700))
+			}
+			require.NotEmpty(t, m.machines["n1"].reason)
+
+			_, err := meanwhile(m.as("first"), func() {}).PlanResume(t.Context(), change.Gate{}, run.ID)
+			assert.ErrorContains(t, err, "a colleague may have taken it over")
+			_, err = m.as("second").PlanAbort(t.Context(), change.Gate{}, run.ID)
+			assert.Equal(t, fault.Usage, fault.Of(err))
+			run, notes := abort(t, meanwhile(m.as("first"), func() {}), run.ID)
+			assert.Contains(t, notes, "your private copy")
+			assert.Equal(t, provision.RunAborted, run.Status)
+			assert.Empty(t, m.machines["n1"].reason)
+
+			changes := m.changes
+			require.NoError(t, os.RemoveAll(m.shared))
+			require.NoError(t, os.Rename(m.shared+"-away", m.shared))
+			abort(t, meanwhile(m.as("first"), func() {}), run.ID)
+			assert.Equal(t, provision.RunAborted, m.onlyRun("second").Status)
+			assert.Equal(t, changes, m.changes)
+			assert.Zero(t, m.flashes.Load())
+		})
+	}
+}
+
+func TestASpareCopyIsNotUsedOnceATakeOverIsKnown(t *testing.T) {
+	inTeam(t, 1, func(t *testing.T, m *team) {
+		run, _ := m.start(t.Context(), dieIn(m.as("first"), provision.StageCheck))
+		_, err := m.resume(m.as("second"), run.ID)
+		require.NoError(t, err)
+		m.onlyRun("first")
+
+		require.NoError(t, os.Rename(m.shared, m.shared+"-away"))
+		_, err = m.as("first").PlanAbort(t.Context(), change.Gate{}, run.ID)
+		assert.ErrorIs(t, err, statefile.ErrMissing)
+	})
+}
+
+func TestTheRefusalNamesAnOwnerThatIsStopped(t *testing.T) {
+	inTeam(t, 1, func(t *testing.T, m *team) {
+		_, err := m.start(t.Context(), meanwhile(m.as("first"), func() {
+			id := m.onlyRun("second").ID
+			assert.NoError(t, os.Chtimes(filepath.Join(m.shared, id+".1.jsonl"), time.Time{}, time.Unix(1e9, 0)))
+			_, err := m.as("second").PlanAbort(t.Context(), change.Gate{}, id)
+			assert.ErrorContains(t, err, fmt.Sprint("kill -KILL ", os.Getpid()))
+		}))
+		require.NoError(t, err)
+	})
 }

@@ -27,6 +27,10 @@ func (r Rolling) PlanResume(ctx context.Context, g change.Gate, id string) (*cha
 	if state.Aborted {
 		return nil, fault.Errorf(fault.Usage, "refused: run %s was aborted, and cannot be resumed", state.ID)
 	}
+	if state.Custody.Spare {
+		return nil, fault.Errorf(fault.Usage, "refused: the journal of run %s is out of reach in the team's directory (team.dir), "+
+			"so a colleague may have taken it over; resume it once that is back, or end it: clusterctl provision abort %[1]s", state.ID)
+	}
 	limits, err := limitsForResume(r.RollingLimits, state)
 	if err != nil {
 		return nil, err

@@ -183,6 +183,17 @@ func testTeamRuns(t *testing.T, first, second administrator) {
 		assert.Empty(t, shell(t, "cat /var/tmp/done"))
 	})
 
+	t.Run("an abort without the directory", func(t *testing.T) {
+		id := s.leaveDrained(t, first, "")
+		shell(t, "mv team away")
+		assertRefused(t, first, "provision resume -y "+id, "out of reach")
+		assert.Regexp(t, "(?s)your private copy.*recorded privately", first.ok(t, "provision abort -y "+id))
+		assert.Equal(t, "none", shell(t, reason))
+		shell(t, "mv away team")
+		first.ok(t, "provision abort -y "+id)
+		assert.Equal(t, "aborted", lastRun(t, second, ".status", ""))
+	})
+
 	t.Run("a full directory", func(t *testing.T) {
 		shell(t, "mkdir small; mount -t tmpfs -o size=64k,mode=2770,gid=5000 tmpfs small")
 		flags := " --set team.dir=" + lab.Path("small")

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
@@ -23,9 +24,14 @@ type Custody struct {
 	PrivateMark string
 	// ByHeartbeat says that only a recent write shows the run to be alive, and no lock.
 	ByHeartbeat bool
+	// Spare says that the shared journal is out of reach, and that the operator's spare copy was read.
+	Spare bool
 
 	// starter is the author of the first segment.
 	starter string
+	// pid is the process that holds the journal, and silence the time since its last write.
+	pid     int
+	silence time.Duration
 	// segments and digest tell whether a shared journal has changed since it was read.
 	segments int
 	digest   string
@@ -37,8 +43,12 @@ func (c Custody) RunningError(id string) error {
 		return runningError(id)
 	}
 	advice := "interrupt that first"
-	if c.ByHeartbeat {
+	switch {
+	case c.ByHeartbeat:
 		advice += ", or if it has just died, wait " + SilenceLimit.String()
+	case c.silence >= SilenceLimit && c.pid > 1:
+		advice = fmt.Sprintf("it has been silent for %v, and may be stopped, as by Ctrl-Z; "+
+			"have its owner or root continue it, or run there: kill -KILL %d", c.silence.Round(time.Second), c.pid)
 	}
 	return fault.Errorf(fault.Usage,
 		"refused: run %s is running in another process, of %s on %s; %s", id, c.Owner, c.Machine, advice)

@@ -213,6 +213,9 @@ func takeOver[E Entry | ReinstallEntry](s Store, id, suffix string, custody Cust
 		}
 		return &File[E]{store: s, team: team}, lines, nil
 	}
+	if custody.Spare {
+		s = s.spares()
+	}
 	path := s.path(id, suffix)
 	log, lines, err := statefile.OpenLog(path)
 	if errors.Is(err, statefile.ErrHeld) {

@@ -31,6 +31,7 @@ func (s Store) replayRolling(id string, found contents) (*Rolling, error) {
 	}
 	run := NewRolling(h)
 	run.Live = found.live
+	run.Custody.Spare = found.custody.Spare
 	if found.custody.Shared {
 		run.Custody = found.custody
 		run.Operator = found.custody.starter
@@ -63,6 +64,7 @@ func (s Store) replayReinstall(id string, found contents) (*Reinstall, error) {
 	}
 	run := NewReinstall(h)
 	run.Live = found.live
+	run.Custody.Spare = found.custody.Spare
 	if found.custody.Shared {
 		run.Custody = found.custody
 		run.Operator = found.custody.starter

@@ -53,6 +53,7 @@ func (s Store) path(id, suffix string) string {
 const (
 	privateJournal  = "the run goes on with a private journal, which colleagues cannot take over"
 	privateRunsOnly = "only your private runs are known"
+	ownRunsOnly     = "only your own runs are known, as you left them"
 )
 
 // withoutTeam returns the error of a team's directory that is refused. It reports any other error,
@@ -85,6 +86,8 @@ func (s Store) IsReinstall(id string) bool {
 		return true
 	case s.Team == nil || s.hasPrivate(id, rollingSuffix):
 		return false
+	case s.spares().hasPrivate(id, reinstallSuffix):
+		return true
 	}
 	isShared, _ := s.hasSegment(id, 1, reinstallSuffix) // reading the run reports a directory that fails
 	return isShared
@@ -128,7 +131,7 @@ func (s Store) read(id, suffix string) (contents, error) {
 	if s.Team == nil {
 		return contents{}, nil
 	}
-	return s.readShared(id, suffix)
+	return s.readSharedOrSpare(id, suffix)
 }
 
 // RollingRuns returns the cluster's rolling runs. Its error names the journals that cannot be
@@ -181,6 +184,10 @@ func (s Store) sharedIDs(suffix string) ([]string, error) {
 		return nil, nil
 	}
 	files, err := s.Team.List(context.Background())
+	if isOutOfReach(err) {
+		_ = s.withoutTeam(err, ownRunsOnly) // such a directory is not refused
+		return s.spares().privateIDs(suffix)
+	}
 	if err != nil {
 		return nil, s.withoutTeam(err, privateRunsOnly)
 	}

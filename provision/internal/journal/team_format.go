@@ -45,6 +45,7 @@ type claim struct {
 	// Time is by the clock of the file server.
 	Time     time.Time `json:"time"`
 	Operator string    `json:"operator"`
+	PID      int       `json:"pid,omitempty"`
 	machine
 }
 

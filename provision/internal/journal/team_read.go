@@ -115,6 +115,8 @@ func (s Store) noteLastWriter(found *contents, last segment) {
 	case last.released:
 	case last.held:
 		found.live = true
+		found.custody.pid = last.claim.PID
+		found.custody.silence = s.serverTime().Sub(last.file.ModTime)
 	case !last.claim.sharesLocks():
 		found.live = s.serverTime().Sub(last.file.ModTime) < SilenceLimit
 		found.custody.ByHeartbeat = found.live

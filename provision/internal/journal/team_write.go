@@ -36,6 +36,8 @@ type teamWriter struct {
 	hung bool
 	// private is the copy in which the run goes on, once the directory is full.
 	private *statefile.Log
+	// spare is the copy from which the run can be aborted while the directory is out of reach.
+	spare *statefile.Log
 	// lines are the whole journal, and counts says how many of them each segment has.
 	lines  [][]byte
 	counts []int
@@ -118,6 +120,7 @@ func (w *teamWriter) openSegment(check func() error) error {
 		Segment:  len(w.counts) + 1,
 		Time:     serverTime.UTC(),
 		Operator: w.store.Operator,
+		PID:      os.Getpid(),
 		machine:  thisMachine(),
 	})
 	if err != nil {
@@ -154,6 +157,9 @@ func (w *teamWriter) lostIfTaken(err error) error {
 		return err
 	}
 	w.lose(takenOverError(w.id))
+	if w.spare != nil {
+		w.dropSpare()
+	}
 	return context.Cause(w.lost)
 }
 
@@ -174,17 +180,19 @@ func (w *teamWriter) goOnPrivately(cause error, check func() error) error {
 	}
 	err = check()
 	if err == nil {
-		w.private, err = w.writePrivateCopy()
+		w.private, err = w.writeCopy(w.store)
 	}
 	if err != nil {
 		return errors.Join(cause, err, w.store.Team.Remove(context.Background(), mark))
 	}
+	w.dropSpare()
 	_ = w.store.withoutTeam(cause, privateJournal) // a directory that is refused would have taken no mark
 	return nil
 }
 
-func (w *teamWriter) writePrivateCopy() (*statefile.Log, error) {
-	if err := statefile.MakeDir(w.store.Dir); err != nil {
+// writeCopy makes a private journal in a store out of all the lines so far.
+func (w *teamWriter) writeCopy(into Store) (*statefile.Log, error) {
+	if err := statefile.MakeDir(into.Dir); err != nil {
 		return nil, err
 	}
 	var text bytes.Buffer
@@ -193,7 +201,7 @@ func (w *teamWriter) writePrivateCopy() (*statefile.Log, error) {
 		text.WriteByte('\n')
 	}
 	// The copy appears in one step, since a part of it could lack the announcement of a reset.
-	path := w.store.path(w.id, w.suffix)
+	path := into.path(w.id, w.suffix)
 	if err := statefile.Replace(path, text.Bytes(), 0o600); err != nil {
 		return nil, err
 	}
@@ -249,6 +257,7 @@ func (w *teamWriter) appendShared(lines [][]byte) error {
 	}
 	w.lines = append(w.lines, lines...)
 	w.counts[len(w.counts)-1] += len(lines)
+	w.updateSpare(lines)
 	return nil
 }
 
@@ -329,11 +338,15 @@ func (w *teamWriter) close() {
 	if w.private != nil {
 		_ = w.private.Close()
 	}
+	if w.spare != nil {
+		_ = w.spare.Close()
+	}
 }
 
 // remove deletes the journal of a run that has sent nothing.
 func (w *teamWriter) remove() error {
 	w.stopHeartbeat()
+	w.dropSpare()
 	var errs []error
 	segments := len(w.counts)
 	if w.private != nil {
