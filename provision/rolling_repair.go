@@ -14,8 +14,8 @@ import (
 	"github.com/clusterctl/clusterctl/provision/internal/journal"
 )
 
-// FactBootID is the key of [Node.Facts] under which [StageBootID] puts the boot id, unless there is one
-// already. [StageAwaitBoot] waits for any other.
+// FactBootID is the key of [Node.Facts] under which [StageBootID] puts the boot id. [StageAwaitBoot]
+// waits for any other.
 const FactBootID = "boot id"
 
 // A Repair is what a run of [TaskRepair] needs. Package repair fills it in.
@@ -29,8 +29,8 @@ type Repair struct {
 	Reasons map[string]string
 	// Facts has the [Node.Facts] with which each node starts. Only a new run reads it.
 	Facts map[string]map[string]string
-	// Workflow returns the stages. It may take some from stagesOf, which returns those of [TaskReboot]
-	// or [TaskReinstall] up to and including [StageSlurmd].
+	// Workflow returns the stages. It may take some from stagesOf, which returns those of [TaskReboot],
+	// [TaskPowerCycle] or [TaskReinstall] up to and including [StageSlurmd].
 	Workflow func(stagesOf func(Task) ([]Stage, error)) (Workflow, error)
 	// FailReason, if not nil, returns the reason that a failed node gets in front of its earlier one.
 	// If that is empty, the node has only its earlier reason again.
@@ -55,20 +55,14 @@ func (r *rollingRun) repairWorkflow() (Workflow, error) {
 
 // stagesOf returns the stages of another task, for a repair to build on.
 func (r *rollingRun) stagesOf(task Task) ([]Stage, error) {
-	var stages []Stage
-	switch task {
-	case TaskReboot:
-		stages = r.rebootStages()
-	case TaskReinstall:
-		w, err := r.reinstallWorkflow()
-		if err != nil {
-			return nil, err
-		}
-		stages = w.Stages
-	default:
+	if !slices.Contains([]Task{TaskReboot, TaskPowerCycle, TaskReinstall}, task) {
 		return nil, fault.Errorf(fault.Usage, "a repair cannot build on the task %s", task)
 	}
-	stages = append(stages, r.slurmdStage())
+	w, err := r.taskWorkflow(task)
+	if err != nil {
+		return nil, err
+	}
+	stages := append(w.Stages, r.slurmdStage())
 	for i, stage := range stages {
 		stages[i].onlyWatches = slices.Contains(watchingStages, stage.Name)
 		stages[i].installs = task == TaskReinstall

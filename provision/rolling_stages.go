@@ -83,7 +83,7 @@ func (r *rollingRun) ownWorkflow() (Workflow, error) {
 	if r.Task == TaskRepair {
 		return r.repairWorkflow()
 	}
-	w, err := r.taskWorkflow()
+	w, err := r.taskWorkflow(r.Task)
 	if err != nil {
 		return Workflow{}, err
 	}
@@ -103,8 +103,8 @@ func (r *rollingRun) ownWorkflow() (Workflow, error) {
 	return w, nil
 }
 
-func (r *rollingRun) taskWorkflow() (Workflow, error) {
-	switch r.Task {
+func (r *rollingRun) taskWorkflow(task Task) (Workflow, error) {
+	switch task {
 	case TaskReboot:
 		return Workflow{Verb: "roll a reboot through", Stages: r.rebootStages()}, nil
 	case TaskExec:

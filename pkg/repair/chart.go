@@ -97,6 +97,17 @@ func (c *chart) note(e examination, upTo Rung) {
 	}
 }
 
+// maySettle reports whether a node that has just come back has a problem which it did not have before.
+// That may be no more than a mount or a port which is still coming up.
+func (c chart) maySettle(e examination) bool {
+	if !c.wasRestarted() || c.Setback != nil || e.accessErr != nil || e.isOff || e.hasCriticalPart {
+		return false
+	}
+	earlier := slices.Concat(c.Found, c.Remaining)
+	problems := check.Report{Findings: e.findings}.With(check.Failed, check.Unknown)
+	return slices.ContainsFunc(problems, func(f check.Finding) bool { return !slices.Contains(earlier, storedFindingOf(f)) })
+}
+
 // weight orders findings by how much they keep a node out of service.
 func weight(f check.Finding) int {
 	switch f.Severity {

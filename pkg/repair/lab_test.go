@@ -70,7 +70,7 @@ func operate(ctx context.Context, isDying bool) error {
 	defer site.Close()
 	own := check.Check{Name: "own", Script: `! cat "` + standInDir + `run/$(node).fault" 2>/dev/null`, Remedy: check.Reboot}
 	r := repair.Repair{Site: site}
-	r.Options = repair.Options{Checks: []check.Check{own}, Verify: []string{"own"}, MaxRepairs: 6, WaitTimeout: 15 * time.Second}
+	r.Options = repair.Options{Checks: []check.Check{own}, Verify: []string{"own"}, MaxRepairs: 6, WaitTimeout: time.Minute}
 	if isDying {
 		r.Watch = dieAtEachNewStep
 	}
@@ -104,11 +104,20 @@ func resume(ctx context.Context, r repair.Repair, run provision.Run) error {
 }
 
 // dieAtEachNewStep kills the process once a step is in the journal, and before the step is sent.
+//
+// Nothing is killed while the file "cycling" exists, from just before the power cycle until the BMC has
+// it. A kill in between leaves the hung node drained, as TestAPowerCycleInDoubtIsNotSentAgain shows.
 func dieAtEachNewStep(n provision.RunNode) {
-	marker := fmt.Sprintf("%srun/seen %s %s %s", standInDir, n.Name, n.State, n.Stage)
+	if exists("cycling") {
+		return
+	}
+	marker := fmt.Sprintf("%srun/killed %s %s %s", standInDir, n.Name, n.State, n.Stage)
 	if err := os.Mkdir(marker, 0o755); err == nil {
 		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 		select {}
+	}
+	if n.Name == hung && strings.HasPrefix(n.Stage, provision.StageBootID) {
+		_ = os.WriteFile(standInDir+"run/cycling", nil, 0o644)
 	}
 }
 
@@ -138,19 +147,24 @@ func installStandIns(t *testing.T) {
 		require.NoError(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, ""))
 	}
 	for name, script := range map[string]string{
-		"node":     `set -- $SSH_CONNECTION; echo "exe000$((${3##*.} - 1))"`,
-		"cat":      `[ "$1" != /proc/sys/kernel/random/boot_id ] || set -- "/var/tmp/run/$(node).boot"; exec /bin/cat "$@"`,
-		"sent":     `cd /var/tmp/run; [ -e dying ] || exit 0; : >sent; while [ -e sent ]; do sleep 0.02; done`,
-		"reboot":   `echo reboot >>"/var/tmp/run/$(node).restarts"; sent`,
-		"scontrol": `/usr/bin/scontrol "$@" || exit; case "$SSH_CONNECTION $*" in ?*\ update\ *) sent; esac`,
-		"epilog":   `while [ -e "/var/tmp/run/$SLURMD_NODENAME.stuck" ]; do /bin/sleep 0.1; done`,
+		"node": `set -- $SSH_CONNECTION; echo "exe000$((${3##*.} - 1))"`,
+		"cat": `case $1 in /proc/sys/kernel/random/boot_id) set -- "/var/tmp/run/$(node).boot" ;;
+			/proc/uptime) [ ! -e "/var/tmp/run/$(node).booted" ] || exec echo 0 0; esac; exec /bin/cat "$@"`,
+		"sent": `cd /var/tmp/run; [ -e dying ] && [ ! -e cycling ] || exit 0
+			: >"killed after $1"; : >sent; while [ -e sent ]; do sleep 0.02; done`,
+		"reboot": `echo reboot >>"/var/tmp/run/$(node).restarts"; sent reboot`,
+		"scontrol": `/usr/bin/scontrol "$@" || exit; [ -n "$SSH_CONNECTION" ] || exit 0
+			case $* in *repair:*) sent leaving ;; *rolling*) sent taking ;; *update*) sent resume; esac`,
+		"epilog": `while [ -e "/var/tmp/run/$SLURMD_NODENAME.stuck" ]; do /bin/sleep 0.1; done`,
 	} {
 		require.NoError(t, os.WriteFile("/usr/local/bin/"+name, []byte("#!/bin/sh\n"+script+"\n"), 0o755))
 	}
 	require.Equal(t, "/usr/local/bin/reboot", sh(t, "ssh -F $LAB/ssh_config exe0002 command -v reboot"))
 	for n := 1; n <= 7; n++ {
 		node := fmt.Sprintf("exe%04d", n)
-		hook := fmt.Sprintf("#!/bin/sh\n[ \"$*\" != 'power 1' ] || echo cycle >>/var/tmp/run/%s.restarts\n", node)
+		hook := fmt.Sprintf(`#!/bin/sh
+			case $* in 'power 0') rm -f /var/tmp/run/cycling; /usr/local/bin/sent cycle ;;
+			'power 1') echo cycle >>/var/tmp/run/%s.restarts; esac`, node)
 		require.NoError(t, os.WriteFile(lab.Path("bmc", node, "hook"), []byte(hook), 0o755))
 		require.NoError(t, os.WriteFile(lab.Path("bmc", node, "power"), []byte("1\n"), 0o644))
 	}
@@ -233,12 +247,9 @@ func serve(t *testing.T, mode string) (said string, wasKilled bool) {
 			if exists(node + ".booted") {
 				continue
 			}
-			if node == hung && mode == "dying" {
-				_ = operator.Process.Kill()
-			}
 			boot(t, node)
 		}
-		if exists(cured+".booted") && exists(stuck+".booted") && !exists("go") {
+		if exists(cured+".booted") && exists(stuck+".booted") && exists(hung+".booted") && !exists("go") {
 			sh(t, ": >/var/tmp/run/go")
 		}
 		time.Sleep(20 * time.Millisecond)
@@ -291,6 +302,13 @@ func TestLabRepair(t *testing.T) {
 		}
 		t.Logf("killed %d times", kills)
 		assert.Greater(t, kills, 40)
+		for _, step := range []string{
+			"after taking", "after reboot", "after cycle", "after resume", "after leaving",
+			busy + " out check", busy + " out reboot", busy + " out wait for boot (reboot)", busy + " out verdict",
+			hung + " out read power state (power-cycle)", hung + " out wait for boot (power-cycle)",
+		} {
+			assert.True(t, exists("killed "+step), step)
+		}
 		assertRightEnds(t, job, said)
 	})
 }

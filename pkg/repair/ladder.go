@@ -49,7 +49,7 @@ func (c chart) decide(e examination, upTo Rung) decision {
 	case e.accessErr != nil:
 		return c.leaveAloneIfUntouched(e.accessErr.Error())
 	case c.Setback != nil && c.Setback.Remedy == check.Inspect.String():
-		return leaveDrained("the " + c.Setback.Check + " could not be sent")
+		return leaveDrained("the " + c.Setback.Check + " has failed")
 	case e.isSilent:
 		return c.climbTo(PowerCycle, e, upTo)
 	case c.IsStuck && !c.wasRestarted():

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -176,6 +177,7 @@ func (r Repair) newRolling(ctx context.Context, options provision.RollingOptions
 	}
 	access := cluster.Access{User: options.User, Sudo: options.Sudo}
 	c := &climb{upTo: Rung(options.Settings[settingUpTo]), gate: r.Site.Gate()}
+	c.settleTime = min(cmp.Or(options.WaitTimeout, longestSettling), longestSettling)
 	c.request = check.Request{Only: strings.Split(options.Settings[settingChecks], ","), Extra: r.Checks}
 	c.checker, err = r.Site.Checker(access)
 	if err != nil {
@@ -192,6 +194,7 @@ func (r Repair) newRolling(ctx context.Context, options provision.RollingOptions
 		}
 	}
 	rolling.Scheduler = repairScheduler{slurmScheduler: scheduler, began: time.Now()}
+	rolling.Power.Switches = toleratingMissingBMCs(rolling.Power.Switches)
 	rolling.Watch = r.Watch
 	rolling.Journals.Explain = r.Explain
 	rolling.Repair = provision.Repair{Workflow: c.workflow, FailReason: reasonOfLeftNode}

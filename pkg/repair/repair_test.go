@@ -2,8 +2,13 @@ package repair_test
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,6 +20,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/clustertest"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/record"
 	"github.com/clusterctl/clusterctl/pkg/repair"
 	"github.com/clusterctl/clusterctl/provision"
 )
@@ -60,6 +66,15 @@ func TestEachNodeClimbsAsFarAsItNeeds(t *testing.T) {
 	assert.Equal(t, []repair.Rung{repair.CheckOnly, repair.PowerCycle}, nodes["exe0004"].Tried)
 	assert.Equal(t, repair.Resumed, nodes["exe0004"].Outcome)
 
+	changes, err := s.History(t.Context(), record.Filter{Actions: []string{"run reboot on", "power cycle"}})
+	require.NoError(t, err)
+	recorded := map[string]nodeset.Set{}
+	for _, c := range changes {
+		recorded[c.Action] = recorded[c.Action].Union(c.Outcomes[change.OK])
+	}
+	assert.Equal(t, "exe[0002,0005,0008]", recorded["run reboot on"].String())
+	assert.Equal(t, "exe[0003-0004,0011]", recorded["power cycle"].String())
+
 	ticket := nodes["exe0013"].Ticket
 	assert.Equal(t, "AC000023", ticket.Serial)
 	require.NotEmpty(t, ticket.Parts)
@@ -75,7 +90,8 @@ func TestEachNodeClimbsAsFarAsItNeeds(t *testing.T) {
 
 func TestOtherPeoplesNodesAreLeftAlone(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, 8)
+	s := newSite(t, 9)
+	s.onLogin("scontrol", "update", "nodename=exe0009", "state=down", "reason=nhc: mine")
 	s.drain("exe0001", "awaiting part")
 	s.drain("exe0002", "NHC: broken (before: awaiting part)")
 	s.drain("exe[0003-0005]", "Not responding")
@@ -100,7 +116,7 @@ func TestOtherPeoplesNodesAreLeftAlone(t *testing.T) {
 	require.Error(t, err)
 	for node, why := range map[string]string{
 		"exe0001": "not a machine's", "exe0002": "not a machine's", "exe0003": "powered off", "exe0004": "armed",
-		"exe0005": "reservation", "exe0006": "run abcdefgh holds it",
+		"exe0005": "reservation", "exe0006": "run abcdefgh holds it", "exe0009": "not a machine's",
 	} {
 		assert.Contains(t, nodes[node].Why, why, node)
 		assert.NoError(t, nodes[node].Err, node)
@@ -183,6 +199,96 @@ func TestAReinstallIsTheLastRung(t *testing.T) {
 	assert.Equal(t, []repair.Rung{repair.CheckOnly, repair.Reboot, repair.Reinstall}, nodes["exe0001"].Tried)
 	assert.Equal(t, []string{"reboot", "reset"}, s.restarts("exe0001"))
 	assert.Empty(t, s.reasons())
+}
+
+func TestAReinstallThroughAProvisioner(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	pxe, err := s.PXE()
+	require.NoError(t, err)
+	links, err := pxe.Status(t.Context(), nodeset.MustParse("exe0001"))
+	require.NoError(t, err)
+	link := fmt.Sprint("/srv/pxesrv/", links[0].Value.Address)
+	s.open("services.pxesrv.role=", "services.tftp.role=", "services.dhcp.role=",
+		"services.boot.role=mgmt", "services.boot.staysArmed=true",
+		"services.boot.arm=[sh, -c, 'ln -sf $2 "+link+"', sh, $NODES, $IMAGE]",
+		"services.boot.disarm=[sh, -c, 'rm -f "+link+"', sh, $NODES]",
+		"services.boot.status=[sh, -c, 'if [ -L "+link+" ]; then echo exe0001; fi']")
+	s.fail("exe0001", check.Reboot, "reset")
+	r := s.repair()
+	r.UpTo = repair.Reinstall
+
+	s.on("mgmt01", "ln", "-s", "someone's", link)
+	nodes, err := s.run(t.Context(), r)
+	require.NoError(t, err)
+	assert.Equal(t, "it is armed for a reinstall", nodes["exe0001"].Why)
+
+	s.on("mgmt01", "rm", link)
+	_, err = s.run(t.Context(), r)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"reboot", "reset"}, s.restarts("exe0001"))
+	assert.Empty(t, s.reasons())
+	assert.False(t, s.BootStates(t.Context(), nodeset.MustParse("exe0001"))[0].Value.IsArmed())
+}
+
+func TestANodeThatIsStillComingUpIsNotWiped(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.fail("exe0001", check.Reboot, "reboot")
+	r := s.repair()
+	r.UpTo = repair.Reinstall
+	var hasSettled atomic.Bool
+	r.Checks[0].Judge = func(output check.Output) []check.Finding {
+		if len(s.restarts(output.Node)) > 0 && !hasSettled.Swap(true) {
+			return []check.Finding{{Severity: check.Failed, Remedy: check.Reboot, Evidence: "not mounted yet"}}
+		}
+		return s.judge(output)
+	}
+	_, err := s.run(t.Context(), r)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"reboot"}, s.restarts("exe0001"))
+}
+
+func TestARebootNeedsNoBMC(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 2)
+	s.open("credentials.unset={username: admin, password: {fromEnv: NO_SUCH_VARIABLE}}", "bmc.credential=unset")
+	s.fail("exe0001", check.Reboot, "reboot")
+	s.fail("exe0002", check.PowerCycle, "cycle")
+	nodes, err := s.run(t.Context(), s.repair())
+	require.Error(t, err)
+	assert.Equal(t, repair.Resumed, nodes["exe0001"].Outcome)
+	assert.Equal(t, "a power-cycle needs its BMC", nodes["exe0002"].Why)
+}
+
+func TestAPowerCycleInDoubtIsNotSentAgain(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.drain("exe0001", "Not responding")
+	require.NoError(t, s.sim.Host("exe0001").SetFault(clustertest.Hung))
+	r := s.repair()
+	r.UpTo = repair.Reinstall
+	r.WaitTimeout = 100 * time.Millisecond
+	rolling, id := cutOff(t, s, r, provision.StagePowerCycle)
+
+	// A process that is killed writes nothing after the stage has begun.
+	journals, err := filepath.Glob(filepath.Join(s.Runs().Dir, id+"*.jsonl"))
+	require.NoError(t, err)
+	require.Len(t, journals, 1)
+	text, err := os.ReadFile(journals[0])
+	require.NoError(t, err)
+	begun := strings.Index(string(text), `"stage":"power cycle"`)
+	require.Positive(t, begun)
+	end := begun + strings.IndexByte(string(text[begun:]), '\n') + 1
+	require.NoError(t, os.Truncate(journals[0], int64(end)))
+
+	plan, err := rolling.PlanResume(t.Context(), s.Gate(), id)
+	require.NoError(t, err)
+	run, err := plan.Apply(t.Context(), change.Yes)
+	require.Error(t, err)
+	assert.Contains(t, repair.ResultOf(run).Nodes[0].Why, "is not sent again")
+	assert.Empty(t, s.restarts("exe0001"))
+	assert.Regexp(t, `^repair: stopped at power cycle; .* \(before: Not responding\)$`, s.reasons()["exe0001"])
 }
 
 // cutOff runs a repair until exe0001 enters a stage, and returns the run as another process takes it over.

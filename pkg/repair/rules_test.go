@@ -31,6 +31,11 @@ func TestOnlyAMachinesReasonMatches(t *testing.T) {
 		"":                              false,
 		"Not responding, board ordered": false,
 		"not responding":                false,
+		"nhc: fan":                      false,
+		"Nhc: fan":                      false,
+		" NHC: fan":                     false,
+		"NHC fan":                       false,
+		"NHC: a (before: nhc: mine)":    false,
 		"see NHC: a":                    false,
 		"fan : Not responding":          false,
 		"NHC: a (before: fan)":          false,
@@ -58,6 +63,9 @@ func TestWhenTheBreakerTrips(t *testing.T) {
 		{"n[1-4]", 4, 0, false},
 		{"n[1-5]", 49, 0, true},
 		{"n[1-5]", 50, 0, false},
+		{"n[1-10]", 100, 0, false},
+		{"n[1-11]", 109, 0, true},
+		{"n[1-6]", 49, 5, true},
 		{"n[1-5]", 49, 5, false},
 		{"n[1-3]", 1000, 2, true},
 		{"a[1-3]", 1000, 0, false},
@@ -98,7 +106,7 @@ func TestWhatFollowsAnExamination(t *testing.T) {
 		{chart{Tried: rebooted}, examination{isSilent: true, isOff: true}, PowerCycle, leaveDrained("it is powered off")},
 		{chart{Tried: cycled}, examination{isSilent: true}, PowerCycle, leaveDrained("the ladder is used up")},
 		{chart{Tried: cycled}, examination{isSilent: true}, Reinstall, decision{Rung: Reinstall}},
-		{chart{Tried: cycled, Setback: &unsent}, examination{isSilent: true}, Reinstall, leaveDrained("the power-cycle could not be sent")},
+		{chart{Tried: cycled, Setback: &unsent}, examination{isSilent: true}, Reinstall, leaveDrained("the power-cycle has failed")},
 		{chart{Tried: ladder}, found(failed("a", check.Reboot)), Reinstall, leaveDrained("the ladder is used up")},
 	} {
 		c.chart.note(c.e, c.upTo)
@@ -116,7 +124,7 @@ func TestOnlySilenceCallsForAPowerCycle(t *testing.T) {
 
 func TestARebootThatWasCutOffOnADeadNodeIsNotSentAgain(t *testing.T) {
 	staysAway := func(context.Context, *provision.Node) (bool, error) { return false, fault.ErrTimeout }
-	arrived, err := arrivedIfAway(staysAway)(t.Context(), &provision.Node{})
+	arrived, err := arrivalAt(Reboot, staysAway)(t.Context(), &provision.Node{})
 	require.NoError(t, err)
 	assert.True(t, arrived)
 }

@@ -23,9 +23,10 @@ import (
 // A site is a simulated cluster with one check, whose findings the test decides.
 type site struct {
 	*cluster.Cluster
-	t     *testing.T
-	sim   *clustertest.Cluster
-	slurm *slurm.Client
+	t       *testing.T
+	sim     *clustertest.Cluster
+	slurm   *slurm.Client
+	options cluster.Options
 
 	mu     sync.Mutex
 	faults map[string]nodeFault
@@ -41,13 +42,21 @@ func newSite(t *testing.T, nodes int) *site {
 	sim, err := clustertest.Start(clustertest.Options{Nodes: nodes, RebootTime: time.Millisecond, SignHostKeys: true})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = sim.Close() })
-	options := cluster.Options{Paths: []string{sim.ConfigDir()}, LoopbackOnly: true, StateDir: t.TempDir() + "/state"}
-	opened, err := cluster.Open(t.Context(), options)
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = opened.Close() })
-	client, err := opened.Slurm()
-	require.NoError(t, err)
-	return &site{Cluster: opened, t: t, sim: sim, slurm: client, faults: map[string]nodeFault{}}
+	s := &site{t: t, sim: sim, faults: map[string]nodeFault{}}
+	s.options = cluster.Options{Paths: []string{sim.ConfigDir()}, LoopbackOnly: true, StateDir: t.TempDir() + "/state"}
+	s.open()
+	return s
+}
+
+// open opens the site anew, with more settings.
+func (s *site) open(settings ...string) {
+	s.options.Set = append(s.options.Set, settings...)
+	opened, err := cluster.Open(s.t.Context(), s.options)
+	require.NoError(s.t, err)
+	s.t.Cleanup(func() { _ = opened.Close() })
+	s.Cluster = opened
+	s.slurm, err = opened.Slurm()
+	require.NoError(s.t, err)
 }
 
 func (s *site) drain(nodes, reason string) {
