@@ -19,7 +19,7 @@ var errPinsDiffer = errors.New("the BMC has pins that differ")
 type teamPins struct {
 	team    *teamStore
 	private *store
-	// copied has the team's pins as they were last read. It counts while they cannot be read.
+	// copied has the team's pins as they were last read. It counts for a BMC whose pin cannot be found there.
 	copied   *store
 	readOnly bool
 
@@ -91,7 +91,8 @@ func (p *teamPins) allPins(address string) ([]teamEntry, error) {
 			pins = append(pins, teamEntry{teamValue: teamValue{Address: address, Value: pin}, author: origin})
 		}
 	}
-	if readErr != nil && len(pins) == 0 {
+	// The empty mount point of a file system can be read without an error, so only a forget ends the copy.
+	if len(pins) == 0 {
 		copied, err := p.unlessForgotten(p.copied, address)
 		if err != nil {
 			return nil, err

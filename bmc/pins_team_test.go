@@ -150,6 +150,19 @@ func TestPinsWithoutTheTeamsDirectory(t *testing.T) {
 	assert.NoDirExists(t, first.team)
 }
 
+func TestAnEmptyMountPointEndsNoPin(t *testing.T) {
+	t.Parallel()
+	r, first, _ := newTeam(t)
+	require.NoError(t, first.power())
+	require.NoError(t, os.RemoveAll(filepath.Join(first.team, "bmc-pins")))
+	r.bmcs[0].ChangeCertificate()
+	requests := r.sent("")
+	assert.ErrorIs(t, first.power(), fault.ErrTrust)
+	assert.Equal(t, requests, r.sent(""), "the password stays here")
+	first.forget()
+	assert.NoError(t, first.power())
+}
+
 func TestTeamPinsThatMustNotBeUsedOrWritten(t *testing.T) {
 	t.Parallel()
 	r, first, _ := newTeam(t)
