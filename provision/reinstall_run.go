@@ -16,6 +16,9 @@ func (r *reinstallation) addJournal(work *workflowWork, p *preparedWorkflow, not
 	work.Do = func(ctx context.Context) (fanout.Results[Outcome], error) {
 		return r.runWithJournal(ctx, p, note)
 	}
+	if !anyRestarts(p.stages) {
+		work.Restarted = func() nodeset.Set { return nodeset.Set{} }
+	}
 	if r.Jobs == nil && !r.NoReset {
 		work.Unchecked = append(work.Unchecked, "whether jobs run on these nodes")
 	}

@@ -73,6 +73,7 @@ func (r *rollingRun) prepareNew(
 		return change.Work[Run]{}, err
 	}
 	work.Do = func(ctx context.Context) (Run, error) { return r.start(ctx, header) }
+	work.Restarted = r.restartedNodes
 	return work, nil
 }
 

@@ -92,6 +92,7 @@ func (r *rollingRun) prepareResume(
 	}
 	r.Journals.previewTakeOver(&work, state.ID, state.Custody, state.Options)
 	work.Do = func(ctx context.Context) (Run, error) { return r.resumeRun(ctx, state) }
+	work.Restarted = r.restartedNodes
 	return work, nil
 }
 

@@ -47,6 +47,8 @@ type rollingRun struct {
 	// journalErr is set once a write has failed.
 	journalErr error
 	spans      runSpans
+	// restarted names a node for each of its restarts in this process.
+	restarted []string
 
 	// Only the loop uses the fields below.
 
@@ -230,8 +232,18 @@ func (r *rollingRun) writeAndApply(entries []journal.Entry) error {
 		if n := r.state.Node(entry.Node); n != nil {
 			r.report(n, entry.Event)
 		}
+		if entry.Event == journal.EventEnd && r.prepared.stages[r.state.StageIndex(entry.Stage)].Restarts {
+			r.restarted = append(r.restarted, entry.Node)
+		}
 	}
 	return nil
+}
+
+// restartedNodes is the [change.Work.Restarted] of a run.
+func (r *rollingRun) restartedNodes() nodeset.Set {
+	r.stateMu.Lock()
+	defer r.stateMu.Unlock()
+	return nodeset.OfValid(r.restarted...)
 }
 
 // leftAlone returns the finding for a node that is skipped and stays as it is.

@@ -90,6 +90,7 @@ func Prepare[T any](
 		return nil, p.refuse(ctx, fault.Errorf(fault.Usage, "the work of this plan has no Do"))
 	}
 	p.do = work.Do
+	p.restarted = work.Restarted
 	p.preview.Actions = work.Actions
 	p.preview.Notes = work.Notes
 	p.preview.Unchecked = work.Unchecked

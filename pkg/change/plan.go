@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/progress"
 )
@@ -31,16 +32,20 @@ type Work[T any] struct {
 	// as fanout.Results has, that method gives each node's outcome for the audit log.
 	// Otherwise the error of Do stands for all nodes.
 	Do func(context.Context) (T, error)
+	// Restarted, if not nil, is asked after Do which nodes were restarted, for the audit log. It is
+	// for work whose verb and outcomes do not tell, as a repair's.
+	Restarted func() nodeset.Set
 }
 
 // A Plan is a change that has passed the gate and waits for a yes.
 type Plan[T any] struct {
-	gate    Gate
-	preview Preview
-	reason  string
-	do      func(context.Context) (T, error)
-	used    atomic.Bool // Apply has been called
-	sent    atomic.Bool // Apply has started the work
+	gate      Gate
+	preview   Preview
+	reason    string
+	do        func(context.Context) (T, error)
+	restarted func() nodeset.Set
+	used      atomic.Bool // Apply has been called
+	sent      atomic.Bool // Apply has started the work
 }
 
 // Preview says what Apply would do.
@@ -69,6 +74,9 @@ func (p *Plan[T]) Apply(ctx context.Context, confirm Confirm) (T, error) {
 	record.Phase = Finished
 	record.Time = time.Now().UTC()
 	record.Outcomes = nodesByOutcome(p.preview.Nodes, result, err)
+	if p.restarted != nil {
+		record.Restarted = new(p.restarted())
+	}
 	if auditErr := p.audit(ctx, record); auditErr != nil {
 		auditErr = fmt.Errorf("the change was sent, but its outcome is not in the audit log: %w", auditErr)
 		err = errors.Join(err, auditErr)

@@ -40,4 +40,6 @@ type Record struct {
 	// Reason says why the change was refused or planned. Otherwise it is that of the [Request].
 	Reason   string                  `json:"reason,omitempty"`
 	Outcomes map[Outcome]nodeset.Set `json:"outcomes,omitempty"`
+	// Restarted is what [Work.Restarted] has returned. It is nil if the work has no such function.
+	Restarted *nodeset.Set `json:"restarted,omitempty"`
 }

@@ -62,7 +62,7 @@ func (t Timeline) tally(node string, events []Event) Tally {
 		switch {
 		case e.Job != nil:
 			tally.FailedJobs++
-		case e.Change != nil && e.Change.Outcome(node) == change.OK:
+		case e.Change != nil && countsFor(node, e.Change):
 			changes = append(changes, e.Change)
 		case e.State != nil && e.State.IsOutage():
 			states = append(states, e.State)
@@ -87,6 +87,15 @@ func (t Timeline) tally(node string, events []Event) Tally {
 	// The audit log also tells apart a resume and a drain within one second, and answers when Slurm does not.
 	tally.Drains = max(tally.Drains, drainsAmong(changes))
 	return tally
+}
+
+// countsFor reports whether a change has had its effect on a node. A change that names the nodes which
+// it has restarted counts for those alone: a run may spare a node, or fail it after its restart.
+func countsFor(node string, c *record.Change) bool {
+	if c.Restarted != nil {
+		return c.Restarted.Contains(node)
+	}
+	return c.Outcome(node) == change.OK
 }
 
 // An outage is an unbroken time out of service.
@@ -129,7 +138,8 @@ func (t Timeline) outagesOf(states []*slurm.NodeEvent) []outage {
 var (
 	// restartActions are the actions of the audit log that restart a node.
 	restartActions = []string{"reset", "power cycle", "cycle the outlets of", "reinstall", "run reboot on"}
-	// rollingRestarts end the actions of the rolling runs that do so, and of their resumes.
+	// rollingRestarts end the actions of the rolling runs that do so, and of their resumes. They serve
+	// for records from before [change.Record.Restarted].
 	rollingRestarts = []string{"a reboot through", "a power cycle through", "a reinstall through", "roll reboot through"}
 )
 
@@ -152,7 +162,7 @@ func restartsAmong(changes []*record.Change) []*record.Change {
 			}
 			off = false
 		default:
-			if isRestart(c.Action) {
+			if c.Restarted != nil || isRestart(c.Action) {
 				restarts = append(restarts, c)
 				off = false
 			}

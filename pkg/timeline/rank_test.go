@@ -41,6 +41,13 @@ func changed(at int, action string, outcome change.Outcome) timeline.Event {
 	return timeline.Event{Time: c.Time, Source: timeline.Changes, Nodes: node, Change: &c}
 }
 
+// restarting returns a change that says which nodes it has restarted.
+func restarting(at int, action string, outcome change.Outcome, restarted nodeset.Set) timeline.Event {
+	e := changed(at, action, outcome)
+	e.Change.Restarted = &restarted
+	return e
+}
+
 func TestNothingIsCountedTwice(t *testing.T) {
 	const rebooted = "Node unexpectedly rebooted"
 	for want, events := range map[string][]timeline.Event{
@@ -59,6 +66,12 @@ func TestNothingIsCountedTwice(t *testing.T) {
 		"0 drains, 0 downs, 3 restarts, 0s": {
 			changed(1, "roll a reboot through", change.OK), changed(2, "roll a power cycle through", change.OK),
 			changed(3, "resume run k7qm2xfa, and roll a reinstall through", change.OK), changed(4, "roll true through", change.OK),
+		},
+		"0 drains, 0 downs, 2 restarts, 0s": {
+			restarting(1, "repair", change.OK, node), restarting(2, "repair", change.Failed, node), changed(2, "repaired", change.OK),
+		},
+		"0 drains, 0 downs, 0 restarts, 0s": {
+			restarting(1, "repair", change.OK, nodeset.Set{}), restarting(2, "roll a reboot through", change.OK, nodeset.MustParse("n2")),
 		},
 		"0 drains, 0 downs, 1 restarts, 0s": {
 			changed(1, "power on", change.OK), changed(2, "power off", change.OK), changed(3, "power on", change.OK),
