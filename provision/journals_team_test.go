@@ -384,6 +384,23 @@ func TestARunStopsWhenItCannotTellWhetherItWasTakenOver(t *testing.T) {
 	})
 }
 
+func TestARunDoesNotGoOnInAnEmptyMountPoint(t *testing.T) {
+	inTeam(t, 1, func(t *testing.T, m *team) {
+		run, err := m.start(t.Context(), meanwhile(m.as("first"), func() {
+			assert.NoError(t, os.Rename(m.shared, m.shared+"-away"))
+			assert.NoError(t, os.Mkdir(m.shared, 0o700))
+		}))
+		assert.ErrorContains(t, err, "nothing more was sent")
+
+		// The colleague's machine still has the file system.
+		second := meanwhile(m.as("second"), func() {})
+		second.Journals.Team = statefile.NewShared(m.shared+"-away", 0)
+		_, err = m.resume(second, run.ID)
+		require.NoError(t, err)
+		assert.EqualValues(t, 1, m.flashes.Load())
+	})
+}
+
 func TestARunWhoseJournalIsDeletedGoesOnPrivately(t *testing.T) {
 	inTeam(t, 1, func(t *testing.T, m *team) {
 		run, err := m.start(t.Context(), meanwhile(m.as("first"), func() {
@@ -460,6 +477,20 @@ func TestAnOwnRunIsAbortedWhileTheDirectoryIsAway(t *testing.T) {
 			assert.Zero(t, m.flashes.Load())
 		})
 	}
+}
+
+func TestAResumeAfterAnAbortFromTheSpareCopySparesANodeInService(t *testing.T) {
+	inTeam(t, 1, func(t *testing.T, m *team) {
+		goAway := func() { assert.NoError(t, os.Rename(m.shared, m.shared+"-away")) }
+		run, _ := m.start(t.Context(), meanwhile(m.as("first"), goAway))
+		m.abort(meanwhile(m.as("first"), func() {}), run.ID)
+
+		require.NoError(t, os.Rename(m.shared+"-away", m.shared))
+		run, _ = m.resume(meanwhile(m.as("second"), func() {}), run.ID)
+		assert.Equal(t, provision.RunFinished, run.Status)
+		assert.Zero(t, m.flashes.Load())
+		assert.Empty(t, m.machines["n1"].reason)
+	})
 }
 
 func TestASpareCopyIsNotUsedOnceATakeOverIsKnown(t *testing.T) {

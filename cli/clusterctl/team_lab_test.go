@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -83,6 +84,9 @@ func newAdministrator(t *testing.T, name string, id int) administrator {
 	return administrator{id: id, env: []string{"HOME=" + lab.Path(name)}}
 }
 
+// summary prints a line for each change of the audit log.
+const summary = `history -o 'jq=.[] | [.user, .action, .nodeset, .reason, .note] | join("|")' `
+
 func TestLabTeam(t *testing.T) {
 	t.Parallel()
 	if !lab.Enter(t, "ssh-lab 4", "slurm-lab") {
@@ -99,7 +103,6 @@ func TestLabTeam(t *testing.T) {
 		sed -i "s|^  hosts:|  team: {dir: $LAB/team, timeout: 1m}\n&|" site/site.yaml`, self, teamID))
 	first := newAdministrator(t, "first", firstID)
 	second := newAdministrator(t, "second", secondID)
-	const summary = `history -o 'jq=.[] | [.user, .action, .nodeset, .reason, .note] | join("|")' `
 
 	t.Run("one log", func(t *testing.T) {
 		first.ok(t, "--set team.dir= exec -n exe4 -- true")
@@ -123,8 +126,16 @@ func TestLabTeam(t *testing.T) {
 		assert.Equal(t, "first|drain|exe0001|ECC errors|ticket 1\nfirst|resume|exe0001||\n", second.ok(t, summary+"--user first"))
 	})
 
-	t.Run("saved sets", func(t *testing.T) { testSavedSets(t, first, second) })
-	t.Run("sets of Slurm, and a node's history", func(t *testing.T) { testSlurmSetsAndHistory(t, first, second) })
+	// These mostly wait for Slurm, and change different nodes.
+	var atOnce sync.WaitGroup
+	for name, test := range map[string]func(t *testing.T, first, second administrator){
+		"saved sets":                          testSavedSets,
+		"sets of Slurm, and a node's history": testSlurmSetsAndHistory,
+		"a rescue goes on":                    testRescues,
+	} {
+		atOnce.Go(func() { t.Run(name, func(t *testing.T) { test(t, first, second) }) })
+	}
+	atOnce.Wait()
 
 	t.Run("doctor", func(t *testing.T) {
 		_, report, _ := second.run(t, "doctor")
@@ -133,31 +144,6 @@ func TestLabTeam(t *testing.T) {
 		code, report, _ := second.run(t, "doctor --set team.dir="+lab.Path("readonly"))
 		assert.Equal(t, 2, code)
 		assert.Contains(t, report, "cannot be written by you")
-	})
-
-	t.Run("a rescue goes on", func(t *testing.T) {
-		shell(t, `mkdir full hung; mount -t tmpfs -o size=4k,mode=2770,gid=5000 tmpfs full; head -c 4096 /dev/zero >full/filler`)
-		// Nobody serves this file system, so every request waits.
-		device, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0)
-		require.NoError(t, err)
-		options := fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other", device.Fd())
-		require.NoError(t, syscall.Mount("hung", lab.Path("hung"), "fuse", 0, options))
-		defer func() { assert.NoError(t, syscall.Unmount(lab.Path("hung"), syscall.MNT_DETACH)) }()
-		defer device.Close()
-
-		for name, cause := range map[string]string{"full": "no space left", "missing": "does not exist", "hung": "does not answer"} {
-			flags := " --set team.dir=" + lab.Path(name)
-			if name == "hung" {
-				flags += " --set team.timeout=200ms"
-			}
-			output := first.ok(t, "slurm node drain "+name+" -n exe3 --replace -y"+flags)
-			assert.Equal(t, 1, strings.Count(output, "recorded privately"), output)
-			assert.Contains(t, output, cause)
-			assert.Equal(t, name, shell(t, "sinfo -h -p main -n exe0003 -o %E"))
-			assert.Contains(t, first.ok(t, summary+"--last 1"+flags), "first|drain|exe0003|"+name+"|\n")
-			assert.Contains(t, first.ok(t, "provision rolling exec exe3 -y"+flags+" -- true"), "goes on with a private journal")
-		}
-		assert.Empty(t, second.ok(t, summary+"-n exe3"))
 	})
 
 	t.Run("a directory that others can write", func(t *testing.T) {
@@ -192,4 +178,34 @@ func TestLabTeam(t *testing.T) {
 		shell(t, "sed 's/^first:x:5001:$/&second/' group >edited; cat edited >group")
 		assert.Contains(t, refusal(first, "node select exe1 --config "+lab.Path("private")), "not your private group")
 	})
+}
+
+// testRescues changes only exe0003, and records nothing in the team's directory.
+func testRescues(t *testing.T, first, second administrator) {
+	shell(t, `mkdir full hung; mount -t tmpfs -o size=4k,mode=2770,gid=5000 tmpfs full; head -c 4096 /dev/zero >full/filler`)
+	// Nobody serves this file system, so every request waits.
+	device, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0)
+	require.NoError(t, err)
+	options := fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other", device.Fd())
+	require.NoError(t, syscall.Mount("hung", lab.Path("hung"), "fuse", 0, options))
+	defer func() { assert.NoError(t, syscall.Unmount(lab.Path("hung"), syscall.MNT_DETACH)) }()
+	defer device.Close()
+
+	for name, cause := range map[string]string{"full": "no space left", "missing": "does not exist", "hung": "does not answer"} {
+		flags := " --set team.dir=" + lab.Path(name)
+		if name == "hung" {
+			flags += " --set team.timeout=200ms"
+		}
+		output := first.ok(t, "slurm node drain "+name+" -n exe3 --replace -y"+flags)
+		assert.Equal(t, 1, strings.Count(output, "recorded privately"), output)
+		assert.Contains(t, output, cause)
+		assert.Equal(t, name, shell(t, "sinfo -h -p main -n exe0003 -o %E"))
+		assert.Contains(t, first.ok(t, summary+"--last 1"+flags), "first|drain|exe0003|"+name+"|\n")
+		assert.Contains(t, first.ok(t, "provision rolling exec exe3 -y"+flags+" -- true"), "goes on with a private journal")
+	}
+	assert.Empty(t, second.ok(t, summary+"-n exe3"))
+
+	// Without its device the file system fails at once, and counts as missing.
+	require.NoError(t, device.Close())
+	assert.Contains(t, first.ok(t, "provision runs --set team.dir="+lab.Path("hung")), "only your own runs are known")
 }

@@ -59,6 +59,10 @@ func openTop(path string) (openDir, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return openDir{}, fmt.Errorf("%s %w", path, ErrMissing)
 	}
+	// These come from a file system whose export has been withdrawn, or whose daemon has died.
+	if errors.Is(err, syscall.ESTALE) || errors.Is(err, syscall.ENOTCONN) {
+		return openDir{}, fmt.Errorf("%s %w any more (%w)", path, ErrMissing, errors.Unwrap(err))
+	}
 	if err != nil {
 		return openDir{}, err
 	}

@@ -71,6 +71,13 @@ func (l *SharedLog) Append(lines ...[]byte) error {
 	return err
 }
 
+// IsDeleted reports whether the log's file certainly has no name any more. That tells a file that
+// was deleted from one whose directory was moved or unmounted.
+func (l *SharedLog) IsDeleted() bool {
+	info, err := await(context.Background(), l.top, l.log.file.Stat, nil)
+	return err == nil && info.Sys().(*syscall.Stat_t).Nlink == 0
+}
+
 // Close lets go of the lock.
 func (l *SharedLog) Close() error { return l.top.close(l.log.Close) }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"sync"
@@ -165,9 +166,9 @@ func (w *teamWriter) lostIfTaken(err error) error {
 
 // goOnPrivately moves the run into a private copy of its journal, after a write has failed for a
 // cause. That is safe only if colleagues can be told, or one of them could take the run over and
-// repeat its steps. A full directory still takes an empty file, and one that hangs does not.
+// repeat its steps. A full directory still takes an empty file, and one that is out of reach does not.
 func (w *teamWriter) goOnPrivately(cause error, check func() error) error {
-	if errors.Is(cause, ErrTakenOver) || errors.Is(cause, statefile.ErrHung) || w.store.Dir == "" {
+	if errors.Is(cause, ErrTakenOver) || isOutOfReach(cause) || w.store.Dir == "" {
 		return cause
 	}
 	mark := w.nextName()
@@ -237,19 +238,15 @@ func (w *teamWriter) Append(lines ...[]byte) error {
 }
 
 func (w *teamWriter) appendShared(lines [][]byte) error {
+	if err := w.checkSegmentIsThere(); err != nil {
+		return err
+	}
 	// The write that hung may still land. A new segment makes it void, and so a run outlasts an
 	// outage in which it had nothing to send.
 	if w.hung {
 		if err := w.openSegment(noCheck); err != nil {
 			return err
 		}
-	}
-	isThere, err := w.store.hasSegment(w.id, len(w.counts), w.suffix)
-	if err != nil {
-		return err
-	}
-	if !isThere {
-		return errors.New("the run's journal was deleted")
 	}
 	if err := w.log.Append(lines...); err != nil {
 		w.hung = errors.Is(err, statefile.ErrHung)
@@ -259,6 +256,21 @@ func (w *teamWriter) appendShared(lines [][]byte) error {
 	w.counts[len(w.counts)-1] += len(lines)
 	w.updateSpare(lines)
 	return nil
+}
+
+var errDeleted = errors.New("the run's journal was deleted")
+
+// checkSegmentIsThere fails unless the team's directory has the writer's segment. One that is not
+// there and yet not deleted may still be in the reach of colleagues, as after an unmount on this machine.
+func (w *teamWriter) checkSegmentIsThere() error {
+	isThere, err := w.store.hasSegment(w.id, len(w.counts), w.suffix)
+	switch {
+	case isThere || err != nil:
+		return err
+	case w.log.IsDeleted():
+		return errDeleted
+	}
+	return fmt.Errorf("%s %w", w.store.Team.Path(segmentName(w.id, len(w.counts), w.suffix)), statefile.ErrMissing)
 }
 
 // prove finishes a write that began at that time.
@@ -303,7 +315,10 @@ func (w *teamWriter) checkNotTakenOver() error {
 		return context.Cause(w.lost)
 	}
 	err := w.checkNoSuccessor()
-	if err == nil || w.proofAge() < SilenceLimit {
+	if err == nil {
+		err = w.checkSegmentIsThere()
+	}
+	if err == nil || errors.Is(err, errDeleted) || w.proofAge() < SilenceLimit {
 		return context.Cause(w.lost)
 	}
 	return fault.Errorf(fault.Failed, "a colleague may have taken run %s over: %w", w.id, err)
