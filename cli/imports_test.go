@@ -16,7 +16,7 @@ const module = "github.com/clusterctl/clusterctl/"
 // earlier rows, and from itself.
 var layers = [][]string{
 	{"nodeset"},
-	{"pkg/fault", "pkg/internal/account"},
+	{"pkg/fault", "pkg/redact", "pkg/internal/account"},
 	{"pkg/progress", "pkg/statefile", "pkg/textfile", "pkg/cleanup", "pkg/shellcmd"},
 	{"pkg/transport", "pkg/change", "pkg/internal/staging"},
 	{"fanout", "pkg/internal/cache", "pkg/internal/openfiles", "pkg/internal/upload",

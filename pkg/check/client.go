@@ -11,6 +11,7 @@ import (
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/redact"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -31,6 +32,9 @@ type Options struct {
 	// Slurm, if set, returns what Slurm expects of those nodes that it has. It is called
 	// once for each run, while the scripts are running.
 	Slurm func(ctx context.Context, nodes nodeset.Set) (map[string]Expected, error)
+	// HideCredentials hides what looks like a credential in the entries of logs, in evidence and in facts.
+	// A [LogQuery.Pattern] is then matched on this machine, against what is left of the newest entries.
+	HideCredentials bool
 }
 
 // A Client reads nodes. It changes nothing, is safe for concurrent use, and needs no closing.
@@ -238,7 +242,18 @@ func (r *checkRun) checkNode(ctx context.Context, node string) (Report, error) {
 		} else if err := r.scopes[i].err; err != nil {
 			findings = []Finding{unknown("the nodes that it is for are not known: %v", err)}
 		}
+		if r.client.options.HideCredentials {
+			findings = withoutCredentials(findings)
+		}
 		report.Findings = append(report.Findings, tidy(check.Name, findings)...)
 	}
 	return report, nil
+}
+
+func withoutCredentials(findings []Finding) []Finding {
+	findings = slices.Clone(findings) // a judge may return the same slice for every node
+	for i := range findings {
+		findings[i].Evidence = redact.Credentials(findings[i].Evidence)
+	}
+	return findings
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/redact"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -233,7 +234,20 @@ func (r *factRun) readNode(ctx context.Context, node string) (Facts, error) {
 		}
 	}
 	facts.dropUnwanted()
+	if r.client.options.HideCredentials {
+		facts.hideCredentials()
+	}
 	return facts, nil
+}
+
+// hideCredentials hides the credentials within values, and the whole value of a fact that is named like one.
+func (f *Facts) hideCredentials() {
+	for name, value := range f.Values {
+		f.Values[name] = redact.Value(name, value)
+	}
+	for name, reason := range f.Unknown {
+		f.Unknown[name] = redact.Credentials(reason)
+	}
 }
 
 // dropUnwanted drops the facts that only share their script with those of the request.

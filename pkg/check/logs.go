@@ -80,6 +80,7 @@ func (c *Client) Logs(ctx context.Context, nodes nodeset.Set, query LogQuery) (f
 	if err != nil {
 		return nil, err
 	}
+	search.hideCredentials = c.options.HideCredentials
 	options := c.fanout("read logs")
 	options.Timeout = cmp.Or(max(query.Timeout, 0), time.Minute)
 	results := make(fanout.Results[Log], 0, nodes.Len())
@@ -99,12 +100,17 @@ func (c *Client) Logs(ctx context.Context, nodes nodeset.Set, query LogQuery) (f
 type logSearch struct {
 	LogQuery
 	pattern *regexp.Regexp // nil for none
+	// hideCredentials also keeps the pattern from the node. Whether it matches there would tell what is hidden.
+	hideCredentials bool
+	// window is how many of its newest entries a node then sends to be searched.
+	window int
 }
 
 func newLogSearch(query LogQuery, nodes int) (logSearch, error) {
 	share := 200_000 / max(nodes, 1)
 	search := logSearch{LogQuery: query}
 	search.Limit = cmp.Or(query.Limit, min(1000, max(100, share)))
+	search.window = max(search.Limit, min(20_000, 5*share))
 
 	most := max(100, min(MaxLogEntries, maxLogEntriesInAll/max(nodes, 1)))
 	if search.Limit < 0 || search.Limit > most {

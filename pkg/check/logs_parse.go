@@ -15,6 +15,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/redact"
 )
 
 const (
@@ -186,6 +187,9 @@ func (p *logParser) readEntry(line string) {
 	if entry.Time.Before(p.start()) {
 		p.section.reachesStart = true
 		return
+	}
+	if p.hideCredentials {
+		entry.Message = redact.Credentials(entry.Message)
 	}
 	if p.cursors[cursor] || (p.pattern != nil && !p.pattern.MatchString(entry.Message)) {
 		return

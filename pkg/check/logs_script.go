@@ -97,6 +97,11 @@ func (s logSearch) command() transport.Command {
 	// One entry beyond the limit shows that the log was cut.
 	limit := strconv.Itoa(s.Limit + 1)
 	scan := strconv.Itoa(MaxLogEntries + 1)
-	args := append([]string{limit, scan, since, boot, s.Pattern, kernel}, s.Units...)
+	pattern := s.Pattern
+	if s.hideCredentials && pattern != "" {
+		pattern = ""
+		limit = strconv.Itoa(s.window + 1)
+	}
+	args := append([]string{limit, scan, since, boot, pattern, kernel}, s.Units...)
 	return transport.Script(logScript, args...)
 }

@@ -28,6 +28,8 @@ func (c *Cluster) Checker(a Access) (*check.Client, error) {
 		Fanout: c.withFanout(fanout.Options{Timeout: c.ReadTimeout()}, a),
 		Checks: c.nodeChecks(),
 		Facts:  c.nodeFacts(),
+
+		HideCredentials: c.options.Restricted,
 	}
 	if c.settings.Slurm.Role != "" {
 		options.Slurm = c.expectedBySlurm

@@ -65,7 +65,8 @@ type Options struct {
 	LoopbackOnly bool
 	// Restricted is for a caller that is trusted less than the operator, such as an
 	// agent. Only the inventory's nodes, their BMCs and the roles are reached, every
-	// Redfish document has its secrets hidden, and no program gets the terminal.
+	// Redfish document has its secrets hidden, as have the nodes' logs, checks and facts,
+	// and no program gets the terminal.
 	Restricted bool
 }
 

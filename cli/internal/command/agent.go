@@ -66,6 +66,7 @@ func (a agentCommands) Read(ctx context.Context, r mcp.Request) (render.Result, 
 		return render.Result{}, s.format, err
 	}
 	result, err := s.read(ctx, s.command().(reader))
+	result.Foreign = slices.Contains(foreignReads, s.name())
 	if err != nil {
 		for _, hint := range s.hints {
 			r.Note(hint)

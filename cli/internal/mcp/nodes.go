@@ -74,6 +74,7 @@ func selectNodes(ctx context.Context, c *call, in nodesInput) (*selection, error
 }
 
 type description struct {
+	quotation
 	Nodes []describedNode `json:"nodes"`
 	Jobs  []view.SlurmJob `json:"jobs" jsonschema:"The jobs on these nodes"`
 	remarks
@@ -96,7 +97,7 @@ func describeNodes(ctx context.Context, c *call, in nodesInput) (*description, e
 	if nodes.IsEmpty() {
 		return &description{}, nil
 	}
-	out := &description{}
+	out := &description{quotation: foreign}
 	for name := range nodes.All() {
 		out.Nodes = append(out.Nodes, describedNode{Node: name})
 	}

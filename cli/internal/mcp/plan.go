@@ -46,6 +46,7 @@ func (c *call) prepare(ctx context.Context, in planInput, policy cachePolicy) (p
 }
 
 type planOutput struct {
+	quotation
 	ID       string      `json:"id"`
 	Summary  string      `json:"summary"`
 	Cluster  string      `json:"cluster"`
@@ -91,6 +92,7 @@ func planChange(ctx context.Context, c *call, in planInput) (*planOutput, error)
 		Warnings: shortLines(view.Warnings(preview)),
 		Expires:  p.expires.Truncate(time.Second),
 	}
+	out.quotation = foreign
 	for _, a := range preview.Actions {
 		out.Commands = append(out.Commands, view.Step(a))
 	}

@@ -64,7 +64,7 @@ func TestPlanAskApply(t *testing.T) {
 			assert.Equal(t, "drain exe[0001-0002] "+records[0].Trace, fmt.Sprint(r.Action, " ", r.Nodes, " ", r.Trace))
 		}
 		assert.Equal(t, []change.Phase{change.Planned, change.Started, change.Finished, change.Refused}, phases)
-		assert.Equal(t, object{"output": "2\n", "exitCode": 0.0}, a.ok("read_command", command("history", "-o", "jq=length")))
+		assert.Equal(t, "2\n", a.ok("read_command", command("history", "-o", "jq=length"))["output"])
 
 		a.person = typing("16")
 		assert.Equal(t, "exe[0001-0002]", a.ok("apply_plan", a.plan("resume", "@compute"))["changed"])

@@ -24,6 +24,7 @@ type commandInput struct {
 }
 
 type commandOutput struct {
+	quotation
 	Output    string `json:"output"`
 	Truncated bool   `json:"truncated,omitempty"`
 	ExitCode  int    `json:"exitCode" jsonschema:"0 all is well, 1 a host said no or a check found a fault, 2 a bad request, 3 a host was not reached"`
@@ -41,7 +42,12 @@ func readCommand(ctx context.Context, c *call, in commandInput) (*commandOutput,
 	rendering, stop := withRenderLimits(ctx)
 	defer stop()
 	var output cappedBuffer
-	renderer := render.New(format, render.Output{Stdout: &output, Stderr: NoteWriter(c.note), EscapeStrings: true})
+	renderer := render.New(format, render.Output{
+		Stdout:          &output,
+		Stderr:          NoteWriter(c.note),
+		EscapeStrings:   true,
+		HideCredentials: result.Foreign,
+	})
 	renderErr := renderer.Finish(rendering, result)
 	switch {
 	case output.full:
@@ -54,6 +60,9 @@ func readCommand(ctx context.Context, c *call, in commandInput) (*commandOutput,
 	}
 
 	out := &commandOutput{Output: output.text(), Truncated: output.full, ExitCode: fault.Of(err).ExitCode()}
+	if result.Foreign {
+		out.quotation = foreign
+	}
 	out.failed = err != nil && out.Output == ""
 	return out, err
 }

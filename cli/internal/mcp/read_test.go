@@ -77,7 +77,9 @@ func TestQuerySlurm(t *testing.T) {
 	assert.Equal(t, []any{"20 of 400 rows are listed; narrow the query, or raise limit"}, out["notes"])
 	assert.Contains(t, a.ok("query_slurm", object{"what": "nodes", "limit": 400})["notes"].([]any)[0], "fit into 64 KiB")
 	assert.Len(t, a.ok("query_slurm", object{"what": "nodes", "state": "drain", "nodes": "exe[50-70]", "partition": "main"})["nodes"], 1)
-	assert.Equal(t, object{"total": 0.0, "queue": []any{}}, a.ok("query_slurm", object{"what": "queue", "nodes": "exe1"}))
+	none := a.ok("query_slurm", object{"what": "queue", "nodes": "exe1"})
+	delete(none, "quoted")
+	assert.Equal(t, object{"total": 0.0, "queue": []any{}}, none)
 	debug := a.ok("query_slurm", object{"what": "partitions", "partition": "debug"})
 	assert.Equal(t, "debug", debug["partitions"].([]any)[0].(object)["name"])
 	for _, what := range []string{"queue", "history", "summary"} {

@@ -3,6 +3,7 @@ package mcp_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -12,11 +13,14 @@ import (
 	"github.com/clusterctl/clusterctl/cli"
 )
 
-// operate runs a command as a person with another account would.
-func (a *agent) operate(args ...string) {
+// operate runs a command as a person with another account would, and returns its stdout.
+func (a *agent) operate(args ...string) string {
 	a.t.Helper()
 	environ := []string{"HOME=" + a.t.TempDir(), "CLUSTERCTL_CONFIG=" + a.cluster.ConfigDir()}
-	require.Zero(a.t, cli.Run(a.t.Context(), append(args, "-y"), cli.Env{Environ: environ}), args)
+	var stdout, stderr strings.Builder
+	code := cli.Run(a.t.Context(), append(args, "-y"), cli.Env{Stdout: &stdout, Stderr: &stderr, Environ: environ})
+	require.Zero(a.t, code, "%q: %s", args, stderr.String())
+	return stdout.String()
 }
 
 func TestResumeIsRefusedOnceTheReasonHasChanged(t *testing.T) {

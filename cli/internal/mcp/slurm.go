@@ -73,6 +73,7 @@ func (in slurmInput) args() ([]string, error) {
 
 // slurmAnswer has the one list that was asked for, even if it is empty.
 type slurmAnswer struct {
+	quotation
 	Total      int                   `json:"total" jsonschema:"The rows that match, listed or not"`
 	States     []nodeState           `json:"states,omitzero"`
 	Nodes      []view.SlurmNode      `json:"nodes,omitzero"`
@@ -97,7 +98,7 @@ func querySlurm(ctx context.Context, c *call, in slurmInput) (*slurmAnswer, erro
 		return nil, err
 	}
 
-	out := &slurmAnswer{}
+	out := &slurmAnswer{quotation: foreign}
 	limit := cmp.Or(in.Limit, defaultRows)
 	switch rows := result.Value.(type) {
 	case []view.SlurmNode:

@@ -3,6 +3,7 @@ package mcp
 import (
 	"github.com/clusterctl/clusterctl/cli/internal/term"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/redact"
 )
 
 // What goes to a model or into a dialog is bounded.
@@ -23,4 +24,11 @@ func shortLines(texts []string) []string {
 		lines = append(lines, "(more are left out)")
 	}
 	return lines
+}
+
+// hideCredentials hides the credentials in each line, in place.
+func hideCredentials(lines []string) {
+	for i, line := range lines {
+		lines[i] = redact.Credentials(line)
+	}
 }

@@ -20,6 +20,7 @@ func (p *Printer) writeCSV(result Result) error {
 	}
 	var notes strings.Builder
 	finder := &Printer{CSV: true, Screen: p.Screen, out: Output{Stdout: &notes, Stderr: &notes}}
+	finder.out.HideCredentials = p.out.HideCredentials
 	finder.show(result)
 	finder.flush()
 	if finder.sheet == nil {

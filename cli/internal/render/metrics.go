@@ -16,14 +16,19 @@ var ErrNoMetrics = fault.Errorf(fault.Usage,
 const maxLabel = 200
 
 // Metrics gathers a result for Prometheus's text format.
-type Metrics struct{ families []*Metric }
+type Metrics struct {
+	families []*Metric
+	// shown returns the value of a label as the output may have it.
+	shown func(string) string
+}
 
 // A Metric is the series of one name.
 type Metric struct {
 	name, kind, help string
 	samples          []string
 	// uses counts the samples of each set of labels.
-	uses map[string]int
+	uses  map[string]int
+	shown func(string) string
 }
 
 // Gauge adds a metric whose value may go up and down. The name gets the prefix clusterctl_.
@@ -33,7 +38,7 @@ func (m *Metrics) Gauge(name, help string) *Metric { return m.add(name, "gauge",
 func (m *Metrics) Counter(name, help string) *Metric { return m.add(name, "counter", help) }
 
 func (m *Metrics) add(name, kind, help string) *Metric {
-	metric := &Metric{name: "clusterctl_" + name, kind: kind, help: help, uses: map[string]int{}}
+	metric := &Metric{name: "clusterctl_" + name, kind: kind, help: help, uses: map[string]int{}, shown: m.shown}
 	m.families = append(m.families, metric)
 	return metric
 }
@@ -51,7 +56,7 @@ func (m *Metric) Add(node string, value float64, labels ...Label) {
 	var pairs []string
 	for _, label := range append([]Label{{Name: "node", Value: node}}, labels...) {
 		if label.Value != "" {
-			text := term.Escape(fault.Excerpt(label.Value, maxLabel))
+			text := term.Escape(fault.Excerpt(m.shown(label.Value), maxLabel))
 			pairs = append(pairs, label.Name+`="`+labelEscaper.Replace(text)+`"`)
 		}
 	}
@@ -77,7 +82,7 @@ func (p *Printer) writeMetrics(fill func(*Metrics)) error {
 	if fill == nil {
 		return ErrNoMetrics
 	}
-	var metrics Metrics
+	metrics := Metrics{shown: p.shown}
 	fill(&metrics)
 	for _, m := range metrics.families {
 		if len(m.samples) > 0 {

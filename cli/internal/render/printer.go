@@ -45,13 +45,13 @@ const flushAbove = 32 << 10
 const hugeLine = 1 << 20
 
 // Line writes one line of the result. Tabs are kept.
-func (p *Printer) Line(text string) { p.write(term.EscapeBut(text, "\t"), "\n") }
+func (p *Printer) Line(text string) { p.write(term.EscapeBut(p.shown(text), "\t"), "\n") }
 
 // Linef is [Printer.Line] with a format.
 func (p *Printer) Linef(format string, args ...any) { p.Line(fmt.Sprintf(format, args...)) }
 
 // ErrLine writes one line to stderr.
-func (p *Printer) ErrLine(text string) { p.add(stderr, term.EscapeBut(text, "\t"), "\n") }
+func (p *Printer) ErrLine(text string) { p.add(stderr, term.EscapeBut(p.shown(text), "\t"), "\n") }
 
 // Copy writes every line of r with the prefix in front. Tabs are kept.
 func (p *Printer) Copy(prefix string, r io.Reader) { p.copy(stdout, prefix, r) }
@@ -67,7 +67,7 @@ func (p *Printer) copy(to stream, prefix string, r io.Reader) {
 			if !withinLine {
 				p.queue(to, prefix)
 			}
-			p.queue(to, term.EscapeBut(text, "\t\n"))
+			p.queue(to, term.EscapeBut(p.shown(text), "\t\n"))
 			withinLine = !strings.HasSuffix(text, "\n")
 			if len(p.pending) > hugeLine || (!withinLine && len(p.pending) > flushAbove) {
 				p.flush()

@@ -17,6 +17,8 @@ type Output struct {
 	Stderr io.Writer
 	// EscapeStrings has the bare strings that jq prints escaped, as a terminal needs.
 	EscapeStrings bool
+	// HideCredentials hides what looks like a credential in each line, cell and string, before jq sees it.
+	HideCredentials bool
 	// Screen is the room that Stdout has for a drawing.
 	Screen term.Screen
 	// Broken, unless it is nil, is called once when Stdout cannot be written.
@@ -133,6 +135,13 @@ func (r *Renderer) endList(ctx context.Context) error {
 
 // writeValue writes a whole value as json, yaml or jq.
 func (r *Renderer) writeValue(ctx context.Context, value any) error {
+	if r.printer.out.HideCredentials {
+		document, err := WithoutCredentials(value)
+		if err != nil {
+			return err
+		}
+		value = document
+	}
 	switch r.format.name {
 	case formatJQ:
 		return r.jqWhole(ctx, value)

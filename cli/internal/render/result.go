@@ -18,6 +18,8 @@ type Result struct {
 	Text  func(*Printer)
 	// Fold gives nodes with equal rows one row, in each table that has the column NODE.
 	Fold bool
+	// Foreign says that the result quotes logs, or other text that anyone may have written.
+	Foreign bool
 	// Nodes is for nodeset and name. If Nodes is nil, those formats are refused.
 	Nodes *nodeset.Set
 	// Metrics is for prometheus. If Metrics is nil, that format is refused.

@@ -102,7 +102,7 @@ func (p *Printer) columnsOf(t *Table) *Table {
 	for i, row := range t.rows {
 		shown.rows[i] = make([]string, len(columns))
 		for place, column := range columns {
-			shown.rows[i][place] = cellAt(row, column)
+			shown.rows[i][place] = p.shown(cellAt(row, column))
 		}
 	}
 	return shown
