@@ -107,7 +107,7 @@ func (a *reinstallAbort) notesOnNodes() []string {
 	inDoubt := a.state.Where(func(n *journal.ReinstallNode) bool { return n.InDoubt }).Intersect(a.undo.nodes)
 	if !inDoubt.IsEmpty() {
 		notes = append(notes, fmt.Sprintf(
-			"%v may have been reset, and may be installing; see: clusterctl boot log", inDoubt))
+			"%v may have been reset, and may be installing; see: %s", inDoubt, WatchCommand(inDoubt, a.Booter)))
 	}
 	reset := a.state.Where(func(n *journal.ReinstallNode) bool { return n.Committed && !n.Done })
 	if !reset.IsEmpty() {

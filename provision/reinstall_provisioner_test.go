@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -35,11 +36,7 @@ func TestAReinstallThroughAProvisioner(t *testing.T) {
 		_, err := s.apply(t.Context(), s.workflow(wholeReinstall))
 		require.NoError(t, err, setting)
 		assert.NotEqual(t, old, s.recordedKey("exe0001"))
-		mgmt, err := s.Role("mgmt")
-		require.NoError(t, err)
-		configured, err := transport.Output(t.Context(), s.Runner(), mgmt, "cat", transport.Command{Argv: []string{"cat", "/tmp/configured"}})
-		require.NoError(t, err)
-		assert.Equal(t, "exe0001\n", string(configured))
+		assert.Equal(t, "exe0001\n", s.fileOnMgmt("/tmp/configured"))
 	}
 }
 
@@ -54,6 +51,30 @@ func TestAFailedReinstallCallsTheDisarmCommand(t *testing.T) {
 	require.Error(t, err)
 	assert.Equal(t, provision.BootState{}, s.BootStates(t.Context(), s.nodes)[0].Value)
 	assert.Empty(t, s.resets("exe0001"))
+}
+
+func TestAnAbortCallsTheDisarmCommand(t *testing.T) {
+	s := newSite(t, 3, "services.pxesrv.role=", "services.tftp.role=", "services.boot.role=mgmt",
+		"services.boot.arm=[echo, $NODES]", "services.boot.disarm=[sh, -c, 'echo $1 >>/tmp/disarmed', sh, $NODES]")
+	s.plantReinstall("killed", strings.NewReplacer())
+	r, err := s.Rolling(t.Context(), s.onlyRun().Options)
+	require.NoError(t, err)
+	plan, err := r.PlanAbort(t.Context(), s.Gate(), storedID)
+	require.NoError(t, err)
+	assert.Contains(t, plan.Preview().Notes, "exe0002 may have been reset, and may be installing; see: clusterctl provision status exe0002")
+
+	run, err := plan.Apply(t.Context(), change.Yes)
+	require.NoError(t, err)
+	assert.Equal(t, provision.RunAborted, run.Status)
+	assert.Equal(t, "exe0002,exe0003\n", s.fileOnMgmt("/tmp/disarmed"), "exe0001 is being installed")
+}
+
+func (s *site) fileOnMgmt(path string) string {
+	mgmt, err := s.Role("mgmt")
+	require.NoError(s.t, err)
+	text, err := transport.Output(s.t.Context(), s.Runner(), mgmt, "cat", transport.Command{Argv: []string{"cat", path}})
+	require.NoError(s.t, err)
+	return string(text)
 }
 
 func TestAFailingConfigureCommandFailsItsNode(t *testing.T) {

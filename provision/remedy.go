@@ -19,6 +19,17 @@ func DisarmCommands(nodes nodeset.Set, booters ...Booter) string {
 	return strings.Join(commands, "; ")
 }
 
+// WatchCommand returns the command that best shows whether the booter's nodes are being installed.
+func WatchCommand(nodes nodeset.Set, booter Booter) string {
+	switch booter.(type) {
+	case *PXE:
+		return "clusterctl boot log"
+	case *GRUB:
+		return "clusterctl boot grub log"
+	}
+	return commandFor("provision status", nodes)
+}
+
 // commandFor returns the line that an operator types to run a clusterctl command on the nodes.
 func commandFor(command string, nodes nodeset.Set) string {
 	return fmt.Sprintf("clusterctl %s %s", command, transport.Quote(nodes.String()))

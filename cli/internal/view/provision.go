@@ -9,10 +9,8 @@ import (
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/fanout"
-	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/transport"
 	"github.com/clusterctl/clusterctl/provision"
 )
 
@@ -92,8 +90,8 @@ func ReinstallHints(results fanout.Results[provision.Outcome], booter provision.
 		})
 	})
 	if !unsure.IsEmpty() {
-		const hint = "%v may have been reset, and may be installing; before you try again, see: clusterctl %s"
-		hints = append(hints, fmt.Sprintf(hint, unsure, installationClue(booter, unsure)))
+		const hint = "%v may have been reset, and may be installing; before you try again, see: %s"
+		hints = append(hints, fmt.Sprintf(hint, unsure, provision.WatchCommand(unsure, booter)))
 	}
 	waiting := results.Nodes(func(r workflowResult) bool { return r.Value.StoppedAt == provision.StageWait })
 	if !waiting.IsEmpty() {
@@ -106,17 +104,6 @@ func ReinstallHints(results fanout.Results[provision.Outcome], booter provision.
 		hints = append(hints, fmt.Sprintf(hint, waiting, until, disarm))
 	}
 	return hints
-}
-
-// installationClue returns the command that best shows whether the nodes are being installed.
-func installationClue(booter provision.Booter, nodes nodeset.Set) string {
-	switch booter.(type) {
-	case *provision.PXE:
-		return "boot log"
-	case *provision.GRUB:
-		return "boot grub log"
-	}
-	return "provision status " + transport.Quote(nodes.String())
 }
 
 // ProvisionStatus is the JSON of how far a node has come up.
