@@ -51,7 +51,9 @@ type examination struct {
 type examiner struct {
 	checker *check.Client
 	request check.Request
-	bmcs    *bmc.Client
+	// named are the checks that the operator has named.
+	named []string
+	bmcs  *bmc.Client
 }
 
 // examine asks the nodes and their BMCs at the same time. Its error is about the request, or an interrupt.
@@ -71,6 +73,9 @@ func (x examiner) examine(
 	if reports == nil {
 		return nil, err
 	}
+	if err := x.addAbsentChecks(ctx, reports); err != nil {
+		return nil, err
+	}
 
 	examinations := make(map[string]examination, nodes.Len())
 	for _, report := range reports {
@@ -82,6 +87,32 @@ func (x examiner) examine(
 		examinations[checkup.Node] = e
 	}
 	return examinations, nil
+}
+
+// addAbsentChecks makes a named check unknown on a node for which it is set, and on which it has found
+// nothing to check. An adapter that has vanished from the bus looks like a node that never had one.
+func (x examiner) addAbsentChecks(ctx context.Context, reports fanout.Results[check.Report]) error {
+	checks, err := x.checker.Select(x.request)
+	if err != nil {
+		return err
+	}
+	for _, c := range checks {
+		if c.Nodes == nil || !slices.Contains(x.named, c.Name) {
+			continue
+		}
+		setFor, err := c.Nodes(ctx)
+		absent := check.Finding{Check: c.Name, Severity: check.Unknown, Evidence: "it is set for this node, and finds nothing to check"}
+		if err != nil {
+			absent.Evidence = oneLine("the nodes that it is for are not known: " + err.Error())
+		}
+		for i, report := range reports {
+			mustApply := err != nil || setFor.Contains(report.Node)
+			if mustApply && len(report.Value.Of(c.Name).Findings) == 0 {
+				reports[i].Value.Findings = append(report.Value.Findings, absent)
+			}
+		}
+	}
+	return ctx.Err()
 }
 
 func examinationOf(report fanout.Result[check.Report], polled provision.SchedulerNode) examination {

@@ -22,6 +22,7 @@ const (
 const (
 	settingUpTo   = "upTo"
 	settingChecks = "checks"
+	settingNamed  = "named"
 )
 
 // Options are the operator's choices. The zero value is the default repair.
@@ -29,7 +30,8 @@ type Options struct {
 	// DrainedFor has patterns for the reasons that may be touched, in which * is any text. A pattern must
 	// match a whole reason. Nil stands for the site's repair.reasons, or else for [DefaultReasons].
 	DrainedFor []string
-	// Verify names the checks. If it is empty, all checks apply.
+	// Verify names the checks. If it is empty, all checks apply. A named check that finds nothing to check
+	// on one of its [check.Check.Nodes] is unknown, since the node has lost what the check looks at.
 	Verify []string
 	// Checks are the program's own checks, which join the site's. A resume needs them again.
 	Checks []check.Check
@@ -93,6 +95,10 @@ func (o Options) forRun(checks []check.Check) provision.RollingOptions {
 		RollingLimits: provision.RollingLimits{MaxUnavailable: cmp.Or(o.AtOnce, provision.Quota{Count: defaultAtOnce})},
 		DrainTimeout:  o.DrainTimeout,
 		WaitTimeout:   wait,
-		Settings:      map[string]string{settingUpTo: string(o.upTo()), settingChecks: strings.Join(names, ",")},
+		Settings: map[string]string{
+			settingUpTo:   string(o.upTo()),
+			settingChecks: strings.Join(names, ","),
+			settingNamed:  strings.Join(o.Verify, ","),
+		},
 	}
 }

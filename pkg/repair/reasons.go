@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/slurm"
@@ -34,6 +35,12 @@ func DefaultReasons() []string {
 // reasonPatterns tell a machine's reason from a person's.
 type reasonPatterns []*regexp.Regexp
 
+// defaultPatterns returns [DefaultReasons], compiled.
+var defaultPatterns = sync.OnceValue(func() reasonPatterns {
+	patterns, _ := compileReasons(DefaultReasons()) // they are valid
+	return patterns
+})
+
 func compileReasons(patterns []string) (reasonPatterns, error) {
 	var compiled reasonPatterns
 	for _, pattern := range patterns {
@@ -55,16 +62,23 @@ func compileReasons(patterns []string) (reasonPatterns, error) {
 // reason must match, since a machine's reason on top of a person's is still a person's drain.
 func (p reasonPatterns) objection(reason string) string {
 	layers := slurm.Reason{Text: reason}.Layers()
-	isUnmatched := func(layer string) bool {
-		return !slices.ContainsFunc(p, func(pattern *regexp.Regexp) bool { return pattern.MatchString(layer) })
-	}
 	switch {
 	case hasLayer(reason, leftPrefix):
 		return "an earlier repair has left it for a person"
-	case len(layers) == 0 || slices.ContainsFunc(layers, isUnmatched):
-		return "its reason is not a machine's"
+	case p.matchAll(layers):
+		return ""
+	case defaultPatterns().matchAll(layers):
+		return "its reason is not among those to repair"
 	}
-	return ""
+	return "its reason is not a machine's"
+}
+
+// matchAll reports whether there are layers, and each matches a pattern.
+func (p reasonPatterns) matchAll(layers []string) bool {
+	isUnmatched := func(layer string) bool {
+		return !slices.ContainsFunc(p, func(pattern *regexp.Regexp) bool { return pattern.MatchString(layer) })
+	}
+	return len(layers) > 0 && !slices.ContainsFunc(layers, isUnmatched)
 }
 
 // hasLayer reports whether one of the reasons in a text starts with the prefix.

@@ -176,13 +176,14 @@ func (r Repair) newRolling(ctx context.Context, options provision.RollingOptions
 		return provision.Rolling{}, nil, fault.Errorf(fault.Usage, "a repair takes its nodes from Slurm, and slurm.role is not set")
 	}
 	access := cluster.Access{User: options.User, Sudo: options.Sudo}
-	c := &climb{upTo: Rung(options.Settings[settingUpTo]), gate: r.Site.Gate()}
+	c := &climb{upTo: Rung(options.Settings[settingUpTo]), gate: r.Site.Gate(), armed: rolling.Armed}
 	c.settleTime = min(cmp.Or(options.WaitTimeout, longestSettling), longestSettling)
 	c.request = check.Request{Only: strings.Split(options.Settings[settingChecks], ","), Extra: r.Checks}
 	c.checker, err = r.Site.Checker(access)
 	if err != nil {
 		return provision.Rolling{}, nil, err
 	}
+	c.named = strings.Split(options.Settings[settingNamed], ",")
 	c.bmcs, err = r.Site.BMC()
 	if err != nil {
 		return provision.Rolling{}, nil, err

@@ -201,19 +201,26 @@ func TestAReinstallIsTheLastRung(t *testing.T) {
 	assert.Empty(t, s.reasons())
 }
 
-func TestAReinstallThroughAProvisioner(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, 1)
+// useProvisioner gives the site a provisioner in place of its boot services. That is a few scripts which
+// write the link from which exe0001 boots.
+func (s *site) useProvisioner() (link string) {
 	pxe, err := s.PXE()
-	require.NoError(t, err)
-	links, err := pxe.Status(t.Context(), nodeset.MustParse("exe0001"))
-	require.NoError(t, err)
-	link := fmt.Sprint("/srv/pxesrv/", links[0].Value.Address)
+	require.NoError(s.t, err)
+	links, err := pxe.Status(s.t.Context(), nodeset.MustParse("exe0001"))
+	require.NoError(s.t, err)
+	link = fmt.Sprint("/srv/pxesrv/", links[0].Value.Address)
 	s.open("services.pxesrv.role=", "services.tftp.role=", "services.dhcp.role=",
 		"services.boot.role=mgmt", "services.boot.staysArmed=true",
 		"services.boot.arm=[sh, -c, 'ln -sf $2 "+link+"', sh, $NODES, $IMAGE]",
 		"services.boot.disarm=[sh, -c, 'rm -f "+link+"', sh, $NODES]",
 		"services.boot.status=[sh, -c, 'if [ -L "+link+" ]; then echo exe0001; fi']")
+	return link
+}
+
+func TestAReinstallThroughAProvisioner(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	link := s.useProvisioner()
 	s.fail("exe0001", check.Reboot, "reset")
 	r := s.repair()
 	r.UpTo = repair.Reinstall
@@ -229,6 +236,51 @@ func TestAReinstallThroughAProvisioner(t *testing.T) {
 	assert.Equal(t, []string{"reboot", "reset"}, s.restarts("exe0001"))
 	assert.Empty(t, s.reasons())
 	assert.False(t, s.BootStates(t.Context(), nodeset.MustParse("exe0001"))[0].Value.IsArmed())
+}
+
+func TestANodeThatMayBeArmedIsNotRestarted(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 2)
+	s.open("services.boot={role: mgmt, arm: [echo, $NODES], disarm: [echo, $NODES], status: [sh, -c, 'exit 3']}")
+	s.fail("exe0001", check.Reboot, "reboot")
+	s.drain("exe0002", "Prolog error")
+	nodes, err := s.run(t.Context(), s.repair())
+	require.Error(t, err)
+	assert.Equal(t, repair.LeftAlone, nodes["exe0001"].Outcome)
+	assert.ErrorContains(t, nodes["exe0001"].Err, "it may be armed")
+	assert.Empty(t, s.restarts("exe0001"))
+	assert.Equal(t, map[string]string{"exe0001": "NHC: broken"}, s.reasons(), "a node that needs no restart is resumed")
+
+	s.open("services.boot.status=[]")
+	_, err = s.run(t.Context(), s.repair())
+	require.NoError(t, err, "a site with no status command can never tell")
+	assert.Equal(t, []string{"reboot"}, s.restarts("exe0001"))
+}
+
+func TestANodeThatHasLostWhatANamedCheckLooksAtIsNotResumed(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 2)
+	s.drain("exe[0001-0002]", "NHC: no adapter")
+	r := s.repair()
+	r.Checks = append(r.Checks, check.Check{
+		Name:   "adapter",
+		Script: "true",
+		Judge:  func(check.Output) []check.Finding { return nil },
+		Nodes:  func(context.Context) (nodeset.Set, error) { return nodeset.Parse("exe0001") },
+	})
+	r.Verify = []string{"own", "adapter"}
+	nodes, err := s.run(t.Context(), r)
+	require.Error(t, err)
+	assert.Equal(t, "a check is unknown", nodes["exe0001"].Why)
+	assert.Equal(t, repair.Resumed, nodes["exe0002"].Outcome)
+}
+
+func TestASetThatSlurmDoesNotListIsRefused(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	_, err := s.repair().Plan(t.Context(), nodeset.MustParse("exe0999"))
+	assert.ErrorContains(t, err, "Slurm lists none of exe0999")
+	assert.Equal(t, fault.Usage, fault.Of(err))
 }
 
 func TestANodeThatIsStillComingUpIsNotWiped(t *testing.T) {
@@ -270,17 +322,7 @@ func TestAPowerCycleInDoubtIsNotSentAgain(t *testing.T) {
 	r.UpTo = repair.Reinstall
 	r.WaitTimeout = 100 * time.Millisecond
 	rolling, id := cutOff(t, s, r, provision.StagePowerCycle)
-
-	// A process that is killed writes nothing after the stage has begun.
-	journals, err := filepath.Glob(filepath.Join(s.Runs().Dir, id+"*.jsonl"))
-	require.NoError(t, err)
-	require.Len(t, journals, 1)
-	text, err := os.ReadFile(journals[0])
-	require.NoError(t, err)
-	begun := strings.Index(string(text), `"stage":"power cycle"`)
-	require.Positive(t, begun)
-	end := begun + strings.IndexByte(string(text[begun:]), '\n') + 1
-	require.NoError(t, os.Truncate(journals[0], int64(end)))
+	s.endJournalAt(id, provision.StagePowerCycle)
 
 	plan, err := rolling.PlanResume(t.Context(), s.Gate(), id)
 	require.NoError(t, err)
@@ -289,6 +331,41 @@ func TestAPowerCycleInDoubtIsNotSentAgain(t *testing.T) {
 	assert.Contains(t, repair.ResultOf(run).Nodes[0].Why, "is not sent again")
 	assert.Empty(t, s.restarts("exe0001"))
 	assert.Regexp(t, `^repair: stopped at power cycle; .* \(before: Not responding\)$`, s.reasons()["exe0001"])
+}
+
+// endJournalAt leaves a run's journal as a process does that is killed once the stage has begun.
+func (s *site) endJournalAt(id, stage string) {
+	journals, err := filepath.Glob(filepath.Join(s.Runs().Dir, id+"*.jsonl"))
+	require.NoError(s.t, err)
+	require.Len(s.t, journals, 1)
+	text, err := os.ReadFile(journals[0])
+	require.NoError(s.t, err)
+	begun := strings.Index(string(text), fmt.Sprintf(`"stage":%q`, stage))
+	require.Positive(s.t, begun)
+	end := begun + strings.IndexByte(string(text[begun:]), '\n') + 1
+	require.NoError(s.t, os.Truncate(journals[0], int64(end)))
+}
+
+func TestAnAbortDisarmsThroughAProvisioner(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	link := s.useProvisioner()
+	s.fail("exe0001", check.Reboot, "reset")
+	r := s.repair()
+	r.UpTo = repair.Reinstall
+	const stage = "network boot (reinstall)"
+	rolling, id := cutOff(t, s, r, stage)
+	// The interrupt has disarmed the node, which a kill does not.
+	s.endJournalAt(id, stage)
+	s.on("mgmt01", "ln", "-s", "image", link)
+
+	plan, err := rolling.PlanAbort(t.Context(), s.Gate(), id)
+	require.NoError(t, err)
+	_, err = plan.Apply(t.Context(), change.Yes)
+	require.NoError(t, err)
+	assert.False(t, s.BootStates(t.Context(), s.Nodes())[0].Value.IsArmed())
+	assert.Equal(t, []string{"reboot"}, s.restarts("exe0001"))
+	assert.Regexp(t, `^repair: stopped at .* \(before: NHC: broken\)$`, s.reasons()["exe0001"])
 }
 
 // cutOff runs a repair until exe0001 enters a stage, and returns the run as another process takes it over.

@@ -53,6 +53,13 @@ func TestOnlyAMachinesReasonMatches(t *testing.T) {
 	}
 }
 
+func TestAMachinesReasonThatWasNotChosenIsNoPersonsDrain(t *testing.T) {
+	patterns, err := compileReasons([]string{"NHC:*"})
+	require.NoError(t, err)
+	assert.Equal(t, "its reason is not among those to repair", patterns.objection("Not responding"))
+	assert.Equal(t, "its reason is not a machine's", patterns.objection("awaiting part"))
+}
+
 func TestWhenTheBreakerTrips(t *testing.T) {
 	racks := []cluster.Rack{{Name: "a", Nodes: nodeset.MustParse("a[1-6]")}, {Name: "b", Nodes: nodeset.MustParse("b1")}}
 	for _, c := range []struct {

@@ -47,6 +47,8 @@ type climb struct {
 	examiner
 	upTo Rung
 	gate change.Gate
+	// armed asks the site's boot services.
+	armed change.ArmedCheck
 	// settleTime is how long a node may take to pass the checks after a restart.
 	settleTime time.Duration
 	// firstRungs go into the preview of a new run.
@@ -169,13 +171,29 @@ func (c *climb) checkNode(ctx context.Context, n *provision.Node) error {
 		waited := time.Since(began)
 		if waited >= c.settleTime || !chartOf(n.Facts).maySettle(e) {
 			updateChart(n, func(chart *chart) { chart.note(e, c.upTo) })
-			return nil
+			return c.holdBackIfMayBeArmed(ctx, n)
 		}
 		progress.From(ctx).Update(fmt.Sprintf("waiting up to %v for the checks to pass", c.settleTime))
 		if err := progress.Sleep(ctx, max(waited/settlePauseShare, shortestSettlePause)); err != nil {
 			return err
 		}
 	}
+}
+
+// holdBackIfMayBeArmed keeps a node from its next rung if a boot service gives no answer. The guard
+// would let the restart through, as a person's rescue. But nobody watches a repair, and a restart wipes
+// a node that is armed.
+func (c *climb) holdBackIfMayBeArmed(ctx context.Context, n *provision.Node) error {
+	if chartOf(n.Facts).Next.Rung == "" {
+		return nil
+	}
+	_, err := c.armed(ctx, nodeset.OfValid(n.Name))
+	if err == nil || errors.Is(err, provision.ErrNoBootStatus) || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	why := oneLine("it may be armed, since the boot service cannot be asked: " + err.Error())
+	updateChart(n, func(c *chart) { c.Next = c.leaveAloneIfUntouched(why) })
+	return nil
 }
 
 func (c *climb) prepareVerdict(_ context.Context, nodes nodeset.Set) (provision.Step, error) {

@@ -32,6 +32,10 @@ func (s *survey) run(ctx context.Context, nodes nodeset.Set) error {
 	if err != nil {
 		return fmt.Errorf("Slurm cannot be asked: %w", err)
 	}
+	if len(polled) == 0 {
+		// A timer with a misspelt set would otherwise find nothing to do for ever.
+		return fault.Errorf(fault.Usage, "refused: Slurm lists none of %v, and a repair takes its nodes from Slurm", nodes)
+	}
 	s.polled = polled
 	s.outOfService = nodes.Filter(func(name string) bool { return polled[name].Drained || polled[name].Down })
 	s.wanting = s.outOfService
