@@ -56,23 +56,23 @@ func TestSlurmReadsInEveryFormat(t *testing.T) {
 func TestSlurmListings(t *testing.T) {
 	t.Parallel()
 	o, _ := simulated(t, clustertest.Options{})
-	assert.Equal(t, `NODE     STATE  PARTITIONS  CPUS
+	assert.Equal(t, `NODE     STATE  PARTITIONS  CPUS  GPUS
 exe0058  mixed  main        8/32
-exe0063  idle   debug,main  0/32
+exe0063  idle   debug,main  0/32  0/4
 `, o.ok(slurmLine("node list EXE58,exe63")...))
 	assert.Equal(t, `NODES    COUNT  AGE   BY    REASON
 exe0060  1      2d3h  root  DIMM B2 has ECC errors
 `, o.ok(slurmLine("node reasons")...))
 	assert.Equal(t, `USER    ACCOUNT   PARTITION  RUNNING  PENDING  TOTAL  CPUS
 user02  genomics  main       1        40       41     16
-user01  climate   main       1        1        2      256
+user01  climate   main       1        2        3      256
 `, o.ok(slurmLine("job summary")...))
 	assert.Empty(t, o.ok(slurmLine("node nodeset down")...))
 	assert.Equal(t, "[]\n", o.ok(slurmLine("node list @state:down -o json")...), "an empty set is not all nodes")
 	assert.Equal(t, "[]\n", o.ok(slurmLine("job list -n @state:down -o json")...))
 	assert.Equal(t, "4\n", o.ok(slurmLine("job list -n exe57 -o jq=.[].id")...))
 	assert.Equal(t, "1\n4\n", o.with("CLUSTERCTL_NODES=exe1").ok(slurmLine("job list --state R -o jq=.[].id")...))
-	assert.Equal(t, "1\n4\n5\n", o.ok(slurmLine("job history --set slurm.lookBack=10m -o jq=.[].id")...))
+	assert.Equal(t, "1\n4\n5\n7\n", o.ok(slurmLine("job history --set slurm.lookBack=10m -o jq=.[].id")...))
 	assert.Equal(t, "1\n", o.ok(slurmLine("job history --set slurm.lookBack=10m --jobs 3 -o jq=.[].exitCode")...))
 
 	out := o.run(slurmLine("node list exe1,login01 -o name")...)

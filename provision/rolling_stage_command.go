@@ -119,7 +119,7 @@ func (r *rollingRun) prepareStart(ctx context.Context, nodes nodeset.Set) (Step,
 		step.Notes = append(step.Notes, "the command takes its node down, so a node that does not restart fails; "+
 			"spare those that need no restart with a skip-if script")
 	}
-	text := transport.Describe(r.Command) + ", detached, with its log under /var/tmp"
+	text := shellcmd.Describe(r.Command, transport.Quote) + ", detached, with its log under /var/tmp"
 	return r.prepareWith(text, step)(ctx, nodes)
 }
 

@@ -19,6 +19,7 @@ func Show(ctx context.Context, title string) (context.Context, *Display) {
 		mode = Plain
 	}
 	d := newDisplay(mode, streams)
+	d.model.command.Name = title
 	d.model.root.info.Name = title
 	d.run()
 	return progress.With(ctx, d.Listen), d

@@ -197,7 +197,7 @@ func (n *nodeCommands) actions(via string) []change.Action {
 }
 
 func (n *nodeCommands) describe(argv []string) string {
-	text := transport.Describe(argv)
+	text := shellcmd.Describe(argv, transport.Quote)
 	if n.byNode != nil && len(argv) > 2 && slices.Equal(argv, transport.Script(argv[2]).Argv) {
 		text = "script: " + argv[2] // a second level of quotes would hide how the values are quoted
 	}

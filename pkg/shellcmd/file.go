@@ -1,6 +1,7 @@
 package shellcmd
 
 import (
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -83,6 +84,18 @@ func FileOf(argv []string) (File, bool) {
 	file := File{Name: argv[3], Text: argv[4]}
 	file.Args = argv[min(len(argv), headSize+len(file.Interpreter())):]
 	return file, true
+}
+
+// Describe returns a command for people to read, with its words joined by quote. A [File]
+// appears by its name, and not by the script that loads it.
+func Describe(argv []string, quote func(words ...string) string) string {
+	file, isFile := FileOf(argv)
+	if !isFile {
+		return quote(argv...)
+	}
+	call := quote(append([]string{file.Name}, file.Args...)...)
+	interpreter := strings.Join(file.Interpreter(), " ")
+	return fmt.Sprintf("%s (a script of %d bytes, for %s)", call, len(file.Text), interpreter)
 }
 
 // Interpreter returns the program of the #! line. As in Linux, the rest of that line is one argument.

@@ -2,6 +2,7 @@ package command
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -153,7 +155,10 @@ func (e example) check(t *testing.T, home string) {
 	if slices.Contains(e.args, "-") {
 		env.Stdin = strings.NewReader("exe1\nexe2\n")
 	}
-	code := Run(t.Context(), e.onTheDemo(), env)
+	// An example that waits for the demo's jobs would never end.
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	code := Run(ctx, e.onTheDemo(), env)
 	assert.Equal(t, e.ending().code, code, "clusterctl %s\n%s", e.words(), &out.text)
 	assert.Contains(t, out.text.String(), e.ending().says, "clusterctl %s", e.words())
 	if slices.Contains(e.args, "--demo") { // any other output is that of some other site

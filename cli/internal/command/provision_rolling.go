@@ -119,7 +119,7 @@ func (*rollingReboot) Examples() string {
 # Only where the new kernel does not run yet
 clusterctl provision rolling reboot @compute -r --max-unavailable 10% --skip-if 'uname -r | grep -q 427.42'
 # One node in each rack at a time, until morning, and only healthy nodes go back
-clusterctl provision rolling reboot @compute -r --max-unavailable 8 --max-per rack=1 --until 06:00 --verify all`
+clusterctl provision rolling reboot 'exe[1-2,17-18]' -r --max-unavailable 4 --max-per rack=1 --until 06:00 --verify all`
 }
 
 func (c *rollingReboot) Plan(ctx context.Context, s *session) (pending, error) {
