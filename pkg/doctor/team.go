@@ -14,6 +14,9 @@ import (
 
 const teamCheck = "team.dir"
 
+// teamDepth is how deep the team's directories go. Saved sets, for one, have a directory for each cluster.
+const teamDepth = 2
+
 // team checks the team's directory, if there is one, and the directories and files within.
 func (k checker) team(ctx context.Context) Report {
 	dir := k.cluster.TeamDir()
@@ -48,7 +51,7 @@ func teamEntries(ctx context.Context, top *statefile.Shared) Report {
 		switch {
 		case entry.Name == "lost+found": // the directory may be a file system of its own
 		case entry.IsDir:
-			report = append(report, teamSubdirectory(ctx, top.Sub(entry.Name))...)
+			report = append(report, teamSubdirectory(ctx, top.Sub(entry.Name), teamDepth-1)...)
 		default:
 			report = append(report, teamFile(ctx, top, entry)...)
 		}
@@ -56,7 +59,8 @@ func teamEntries(ctx context.Context, top *statefile.Shared) Report {
 	return report
 }
 
-func teamSubdirectory(ctx context.Context, dir *statefile.Shared) Report {
+// teamSubdirectory checks a directory, its files, and that many levels of directories below it.
+func teamSubdirectory(ctx context.Context, dir *statefile.Shared, levels int) Report {
 	state, err := dir.Check(ctx)
 	if err != nil {
 		return Report{unusableTeamDir(dir, state, err)}
@@ -69,6 +73,8 @@ func teamSubdirectory(ctx context.Context, dir *statefile.Shared) Report {
 	for _, entry := range entries {
 		if !entry.IsDir {
 			report = append(report, teamFile(ctx, dir, entry)...)
+		} else if levels > 0 {
+			report = append(report, teamSubdirectory(ctx, dir.Sub(entry.Name), levels-1)...)
 		}
 	}
 	return report
