@@ -479,6 +479,24 @@ func TestAnOwnRunIsAbortedWhileTheDirectoryIsAway(t *testing.T) {
 	}
 }
 
+func TestAReinstallIsAbortedWhileTheDirectoryIsAway(t *testing.T) {
+	t.Parallel()
+	shared := t.TempDir()
+	s := newSite(t, 1, "team.dir="+shared, "team.timeout=1m")
+	oldKeys := s.recordedKeys()
+	const whenArmed = 6
+	goAway := func() { assert.NoError(t, os.RemoveAll(shared)) }
+	require.Error(t, reinstallCutAt(t.Context(), s.Cluster, s.nodes, whenArmed, goAway))
+	require.Equal(t, provision.RunInterrupted, s.onlyRun().Status)
+
+	run, err := abort(t.Context(), s.Cluster, s.onlyRun())
+	require.NoError(t, err)
+	assert.Equal(t, "aborted: skipped", states(run))
+	assert.Empty(t, s.resets("exe0001"))
+	s.assertResetOrAsBefore(oldKeys)
+	assert.NoDirExists(t, shared)
+}
+
 func TestAResumeAfterAnAbortFromTheSpareCopySparesANodeInService(t *testing.T) {
 	inTeam(t, 1, func(t *testing.T, m *team) {
 		goAway := func() { assert.NoError(t, os.Rename(m.shared, m.shared+"-away")) }

@@ -72,6 +72,20 @@ func TestTeamLogOfVersion1(t *testing.T) {
 	}
 }
 
+func TestAStoredRecordSaysWhatWasRestarted(t *testing.T) {
+	log, _ := teamLog(t)
+	stored, err := os.ReadFile("testdata/team-audit-v1-restarted.jsonl")
+	require.NoError(t, err)
+	require.NoError(t, log.Team.Create(t.Context(), "somebody@host.jsonl", stored))
+
+	changes, err := log.History(t.Context(), Filter{Cluster: "c"})
+	require.NoError(t, err)
+	require.Len(t, changes, 2)
+	assert.Equal(t, "exe02", changes[0].Restarted.String())
+	require.NotNil(t, changes[1].Restarted, "no restart differs from no word on restarts")
+	assert.True(t, changes[1].Restarted.IsEmpty())
+}
+
 func TestChangesAreJoinedAcrossAnOutage(t *testing.T) {
 	log, notes := teamLog(t)
 	private := Log{Dir: log.Dir}
