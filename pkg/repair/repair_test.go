@@ -20,7 +20,6 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/clustertest"
 	"github.com/clusterctl/clusterctl/pkg/fault"
-	"github.com/clusterctl/clusterctl/pkg/record"
 	"github.com/clusterctl/clusterctl/pkg/repair"
 	"github.com/clusterctl/clusterctl/provision"
 )
@@ -65,15 +64,6 @@ func TestEachNodeClimbsAsFarAsItNeeds(t *testing.T) {
 	}, reasons)
 	assert.Equal(t, []repair.Rung{repair.CheckOnly, repair.PowerCycle}, nodes["exe0004"].Tried)
 	assert.Equal(t, repair.Resumed, nodes["exe0004"].Outcome)
-
-	changes, err := s.History(t.Context(), record.Filter{Actions: []string{"run reboot on", "power cycle"}})
-	require.NoError(t, err)
-	recorded := map[string]nodeset.Set{}
-	for _, c := range changes {
-		recorded[c.Action] = recorded[c.Action].Union(c.Outcomes[change.OK])
-	}
-	assert.Equal(t, "exe[0002,0005,0008]", recorded["run reboot on"].String())
-	assert.Equal(t, "exe[0003-0004,0011]", recorded["power cycle"].String())
 
 	ticket := nodes["exe0013"].Ticket
 	assert.Equal(t, "AC000023", ticket.Serial)

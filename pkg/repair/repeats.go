@@ -25,34 +25,19 @@ const (
 //
 // The record's id is the same if a resume writes it again, so that the cure counts once.
 func recordRepair(ctx context.Context, gate change.Gate, node string, c chart) error {
-	r := finishedRecord(ctx, gate, node, actionRepaired)
-	r.Notes = []string{fmt.Sprintf("cured at the rung %s, in run %s", c.highestRung(), change.RunOf(ctx))}
-	r.Reason = c.Reason
-	return gate.Audit(ctx, r)
-}
-
-// recordRestart puts a node's restart into the audit log, since the run's own record does not say which
-// nodes were restarted.
-func recordRestart(ctx context.Context, gate change.Gate, node string, rung Rung) error {
-	r := finishedRecord(ctx, gate, node, restarts[rung].action)
-	r.ID += "-" + string(rung)
-	r.Reason = "repair, in run " + change.RunOf(ctx)
-	return gate.Audit(ctx, r)
-}
-
-// finishedRecord returns the record of something that the run has just done to one node.
-func finishedRecord(ctx context.Context, gate change.Gate, node, action string) change.Record {
 	one := nodeset.OfValid(node)
-	return change.Record{
+	return gate.Audit(ctx, change.Record{
 		Time:     time.Now().UTC(),
 		ID:       change.RunOf(ctx) + "-" + node,
 		Phase:    change.Finished,
 		Cluster:  gate.Cluster,
-		Action:   action,
+		Action:   actionRepaired,
 		Nodes:    one,
+		Notes:    []string{fmt.Sprintf("cured at the rung %s, in run %s", c.highestRung(), change.RunOf(ctx))},
 		Note:     gate.Note,
+		Reason:   c.Reason,
 		Outcomes: map[change.Outcome]nodeset.Set{change.OK: one},
-	}
+	})
 }
 
 // recentRepairs counts how often each node was cured within repeatWindow, by anyone in the team.

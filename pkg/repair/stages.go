@@ -27,18 +27,11 @@ const (
 	shortestSettlePause = 500 * time.Millisecond
 )
 
-// A restart is how a rung restarts a node.
-type restart struct {
-	// task is the rolling run whose stages the rung has.
-	task provision.Task
-	// action is that of the audit log. It is the same as if a person had restarted the node.
-	action string
-}
-
-var restarts = map[Rung]restart{
-	Reboot:     {task: provision.TaskReboot, action: "run reboot on"},
-	PowerCycle: {task: provision.TaskPowerCycle, action: "power cycle"},
-	Reinstall:  {task: provision.TaskReinstall, action: "reinstall"},
+// taskOfRung has the rolling run whose stages a rung takes.
+var taskOfRung = map[Rung]provision.Task{
+	Reboot:     provision.TaskReboot,
+	PowerCycle: provision.TaskPowerCycle,
+	Reinstall:  provision.TaskReinstall,
 }
 
 // A climb builds the workflow of one run. Each rung is a part of the workflow, which a node enters
@@ -62,7 +55,7 @@ func (c *climb) workflow(stagesOf func(provision.Task) ([]provision.Stage, error
 		if rung.isAbove(c.upTo) {
 			break
 		}
-		ofTask, err := stagesOf(restarts[rung].task)
+		ofTask, err := stagesOf(taskOfRung[rung])
 		if err != nil {
 			return provision.Workflow{}, err
 		}
@@ -78,9 +71,6 @@ func (c *climb) rung(rung Rung, ofTask []provision.Stage) []provision.Stage {
 	var stages []provision.Stage
 	for i, original := range ofTask {
 		stage := withStep(original, func(step provision.Step) provision.Step {
-			if original.Restarts {
-				step = c.recorded(step, rung)
-			}
 			// No rung is above a reinstall, and its stages are undone only if they fail.
 			if rung != Reinstall {
 				step = survivingSetbacks(step, rung, original.Name)
@@ -127,20 +117,6 @@ func withStep(stage provision.Stage, alter func(provision.Step) provision.Step) 
 		return alter(step), err
 	}
 	return stage
-}
-
-// recorded has a step that restarts a node put that into the audit log.
-func (c *climb) recorded(step provision.Step, rung Rung) provision.Step {
-	each := step.Each
-	step.Each = func(ctx context.Context, n *provision.Node) error {
-		if err := each(ctx, n); err != nil {
-			return err
-		}
-		// The node is restarting, so the repair must see it back even if the log cannot be written.
-		_ = recordRestart(ctx, c.gate, n.Name, rung)
-		return nil
-	}
-	return step
 }
 
 func (c *climb) prepareFirstCheck(_ context.Context, nodes nodeset.Set) (provision.Step, error) {
