@@ -18,6 +18,8 @@ type Rolling struct {
 	// Watch, if not nil, is called whenever a node enters a state or a stage. Calls come one at a
 	// time, and the run waits for each.
 	Watch func(RunNode)
+	// Launch is only for [Rolling.Plan].
+	Launch Launch
 
 	// Scheduler is nil at a site that has none.
 	Scheduler Scheduler

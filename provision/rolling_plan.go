@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,9 @@ func (r Rolling) Plan(ctx context.Context, g change.Gate, nodes nodeset.Set) (*c
 		return nil, err
 	}
 	if err := r.checkNewRun(); err != nil {
+		return nil, err
+	}
+	if err := r.Launch.checkRunID(); err != nil {
 		return nil, err
 	}
 	request := change.Request{Verb: w.Verb, Reason: r.Reason, Nodes: nodes}
@@ -80,7 +84,7 @@ func (r *rollingRun) prepareNew(
 func (r Rolling) newHeader(w Workflow, nodes nodeset.Set) journal.Header {
 	return journal.Header{
 		Version:      journal.Version,
-		ID:           journal.NewID(),
+		ID:           cmp.Or(r.Launch.RunID, NewRunID()),
 		Cluster:      r.Journals.Cluster,
 		Operator:     r.Journals.Operator,
 		Machine:      journal.MachineName(),
@@ -115,6 +119,9 @@ func (r *rollingRun) start(ctx context.Context, header journal.Header) (Run, err
 	// own journal exists, so that at least one of the two sees the other.
 	if _, err := r.Journals.checkOtherRollingRuns(header.ID, header.Nodes); err != nil {
 		return Run{}, fault.Mark(errors.Join(err, file.Remove()), fault.ErrNotSent)
+	}
+	if r.Launch.Began != nil {
+		r.Launch.Began()
 	}
 	return r.run(ctx, file, journal.NewRolling(header))
 }

@@ -78,7 +78,7 @@ var secretNameAtEnd = regexp.MustCompile(`(?i)` + secretName + `$`)
 // Value is [Credentials] for a value that has a name. If the name is that of a credential, such as
 // db.password, all of the value is hidden.
 func Value(name, value string) string {
-	if secretNameAtEnd.MatchString(name) {
+	if value != "" && secretNameAtEnd.MatchString(name) {
 		return hidden
 	}
 	return Credentials(value)

@@ -24,6 +24,8 @@ type Repair struct {
 	// Watch is as in [provision.Rolling], and Explain as in [provision.Journals].
 	Watch   func(provision.RunNode)
 	Explain func(error) string
+	// Launch is for a program that applies the repair in the background.
+	Launch provision.Launch
 }
 
 // A Plan is a repair that waits for a yes.
@@ -197,6 +199,7 @@ func (r Repair) newRolling(ctx context.Context, options provision.RollingOptions
 	rolling.Scheduler = repairScheduler{slurmScheduler: scheduler, began: time.Now()}
 	rolling.Power.Switches = toleratingMissingBMCs(rolling.Power.Switches)
 	rolling.Watch = r.Watch
+	rolling.Launch = r.Launch
 	rolling.Journals.Explain = r.Explain
 	rolling.Repair = provision.Repair{Workflow: c.workflow, FailReason: reasonOfLeftNode}
 	return rolling, c, nil

@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"path/filepath"
@@ -10,8 +11,10 @@ import (
 
 	"github.com/clusterctl/clusterctl/cli/internal/mcp"
 	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/transport"
+	"github.com/clusterctl/clusterctl/provision"
 )
 
 // agentCommands runs commands for the MCP server, each in a session of its own.
@@ -36,6 +39,7 @@ func (a agentCommands) sessionFor(in *invocation, r mcp.Request) *session {
 	s.forAgent = true
 	s.opened = r.Site
 	s.demo = a.server.demo
+	s.program = a.server.program
 	return s
 }
 
@@ -82,12 +86,35 @@ func (a agentCommands) Plan(ctx context.Context, r mcp.Request) (mcp.Change, err
 		return mcp.Change{}, err
 	}
 	s := a.sessionFor(in, r)
+	began := make(chan struct{})
+	s.launch = provision.Launch{RunID: r.RunID, Began: func() { close(began) }}
 	p, err := s.plan(ctx, s.command().(planner))
-	apply := func(ctx context.Context, confirm change.Confirm) (render.Result, error) {
+	if err != nil {
+		return mcp.Change{}, err
+	}
+	if p.read != nil {
+		return mcp.Change{}, nothingToRepair(*p.read)
+	}
+	planned := mcp.Change{Preview: p.preview}
+	planned.Apply = func(ctx context.Context, confirm change.Confirm) (render.Result, error) {
 		dropPart := func(render.Result) {}
 		return p.apply(ctx, confirm, dropPart)
 	}
-	return mcp.Change{Preview: p.preview, Apply: apply}, err
+	switch s.command().(type) {
+	case *rollingReboot, *provisionRepair:
+		planned.Began = began
+	}
+	return planned, nil
+}
+
+// nothingToRepair refuses a repair that has only looked, and says why it leaves each node alone.
+func nothingToRepair(looked render.Result) error {
+	errs := []error{usagef("refused: no node wants repair, which takes only nodes that Slurm has drained or down")}
+	report, _ := looked.Value.(view.Repair)
+	for _, n := range report.Nodes {
+		errs = append(errs, usagef("%s is left alone: %s", n.Node, n.Why))
+	}
+	return errors.Join(errs...)
 }
 
 // Line returns the command line with which the operator could do the same in a shell.

@@ -40,19 +40,36 @@ func (c *mcpServe) Interact(ctx context.Context, s *session, t streams) error {
 		fmt.Fprintln(t.stdout, "Would serve MCP on stdin and stdout")
 		return nil
 	}
+	return s.serveAgent(ctx, t, mcp.Options{PlanTTL: time.Duration(c.PlanTTL), ClientAsks: c.Confirm == "approval"})
+}
+
+// ServeAgent is mcp serve for a program, whose o.Cluster takes the place of the flags and the environment.
+func ServeAgent(ctx context.Context, env Env, o mcp.Options) error {
+	in, err := parse([]string{"mcp", "serve"})
+	if err != nil {
+		return err
+	}
+	in.Config = o.Cluster.Paths
+	in.Set = o.Cluster.Set
+	env.Environ = o.Cluster.Env
+	env = env.withStreams()
+	s := newSession(in, env)
+	s.program = &o.Cluster
+	return s.serveAgent(ctx, streams{stdin: env.Stdin, stdout: env.Stdout, stderr: env.Stderr}, o)
+}
+
+// serveAgent completes the options from the session, and serves.
+func (s *session) serveAgent(ctx context.Context, t streams, o mcp.Options) error {
 	s.forAgent = true
 	options, err := s.options()
 	if err != nil {
 		return err
 	}
-	return mcp.Serve(ctx, t.stdin, t.stdout, mcp.Options{
-		Cluster:    options,
-		Commands:   agentCommands{server: s},
-		PlanTTL:    time.Duration(c.PlanTTL),
-		ClientAsks: c.Confirm == "approval",
-		Version:    version(),
-		Report:     s.report,
-	})
+	o.Cluster = options
+	o.Commands = agentCommands{server: s}
+	o.Version = version()
+	o.Report = s.report
+	return mcp.Serve(ctx, t.stdin, t.stdout, o)
 }
 
 // isPipe reports whether a path is neither a file nor a directory, as with <(...) in a shell.

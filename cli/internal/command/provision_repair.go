@@ -86,7 +86,7 @@ func (c *provisionRepair) Plan(ctx context.Context, s *session) (pending, error)
 	if err != nil {
 		return pending{}, err
 	}
-	plan, err := repair.Repair{Site: site, Options: options, Explain: view.Explain}.Plan(ctx, nodes)
+	plan, err := repair.Repair{Site: site, Options: options, Explain: view.Explain, Launch: s.launch}.Plan(ctx, nodes)
 	if err != nil {
 		return pending{}, err
 	}

@@ -85,6 +85,7 @@ func (f rollingFlags) plan(ctx context.Context, s *session, set *string, o provi
 	if err != nil {
 		return pending{}, err
 	}
+	rolling.Launch = s.launch
 	if check, ok := rolling.Unlisted.(slurm.JobCheck); ok {
 		check.NotInSlurm = f.NotInSlurm
 		rolling.Unlisted = check

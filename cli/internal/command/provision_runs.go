@@ -2,6 +2,8 @@ package command
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
@@ -33,7 +35,18 @@ func (c *provisionRuns) Read(ctx context.Context, s *session) (render.Result, er
 	if err != nil {
 		return render.Result{}, err
 	}
+	if s.forAgent {
+		noteStatus(s, run)
+	}
 	return view.Run(run), nil
+}
+
+// noteStatus tells an agent whether a run goes on. The table does not, and an agent sees no process.
+func noteStatus(s *session, run provision.Run) {
+	s.note("%s", strings.TrimSuffix(fmt.Sprintf("run %s is %s: %s", run.ID, run.Status, run.Problem), ": "))
+	if run.Status == provision.RunInterrupted || run.Status == provision.RunStopped {
+		s.note("only the user can go on with it, by clusterctl provision resume %s, or end it by provision abort", run.ID)
+	}
 }
 
 // runArgument is embedded by commands that take over a run.

@@ -17,6 +17,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/clustertest"
 	"github.com/clusterctl/clusterctl/pkg/transport"
+	"github.com/clusterctl/clusterctl/provision"
 )
 
 // A session is one run of one command: what the command may ask of the runner.
@@ -31,6 +32,10 @@ type session struct {
 	stderr io.Writer
 	// forAgent is set within the MCP server.
 	forAgent bool
+	// program has the cluster's options of a program that serves agents. They take the place of the flags.
+	program *cluster.Options
+	// launch is for a rolling run that an agent has planned.
+	launch provision.Launch
 	// keepOpen has the cluster and its connections outlast one result.
 	keepOpen bool
 
@@ -111,6 +116,11 @@ func (s *session) options() (cluster.Options, error) {
 		Prompt:          s.secretPrompt(),
 		Note:            func(message string) { s.note("%s", message) },
 		Env:             withoutVariables(s.env.Environ, "TRACEPARENT=", "TRACESTATE="),
+	}
+	if s.program != nil {
+		note := o.Note
+		o = *s.program
+		o.Note = note
 	}
 	if s.forAgent {
 		o.Restricted = true

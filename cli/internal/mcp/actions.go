@@ -10,8 +10,8 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// An action is a change that an agent may plan. The agent chooses the nodes and,
-// for a drain, the reason. The rest of the command is fixed.
+// An action is a change that an agent may plan. The agent chooses the nodes, the reason
+// of a drain, and whether a run goes through sudo. The rest of the command is fixed.
 type action struct {
 	name    string
 	command string
@@ -38,19 +38,50 @@ var actions = []action{
 	{"boot-unset", "bmc boot unset", bootState},
 	{"identify-on", "bmc identify on", powerState},
 	{"identify-off", "bmc identify off", powerState},
+	{"reboot", "provision rolling reboot --verify=all", schedulerState},
+	{"repair", "provision repair", schedulerState},
+}
+
+// runExplanations has the actions that are rolling runs, with what the agent is told of each.
+var runExplanations = map[string]string{
+	"reboot": "reboot takes one node at a time: it drains it, waits for its jobs, reboots, checks and resumes it.",
+	"repair": "repair takes the nodes that Slurm or NHC took out of service, never those that a person drained: " +
+		"it checks, reboots or power-cycles each as needed, and resumes those that pass.",
+}
+
+// isRun reports whether the action is a rolling run, which outlasts the call that applies it.
+func (a action) isRun() bool { return runExplanations[a.name] != "" }
+
+// explanations returns a sentence for each of the actions that needs one, each after a space.
+func explanations(actions []action) string {
+	var text strings.Builder
+	for _, a := range actions {
+		if a.isRun() {
+			text.WriteString(" " + runExplanations[a.name])
+		}
+	}
+	return text.String()
 }
 
 // args returns the action's command line, in which the agent's words cannot be read as flags.
-func (a action) args(nodes, reason string) []string {
+func (a action) args(in planInput) []string {
 	args := strings.Fields(a.command)
-	args = append(args, "--nodes="+nodes)
-	if a.name != "drain" {
-		return args
+	args = append(args, "--nodes="+in.Nodes)
+	switch {
+	case a.isRun() && in.Sudo:
+		args = append(args, "--sudo")
+	case a.isRun():
+		args = append(args, "--root")
 	}
-	if strings.HasPrefix(reason, "-") {
-		args = append(args, "--")
+	switch {
+	case a.name == "reboot" && strings.TrimSpace(in.Reason) != "":
+		return append(args, "--reason="+in.Reason)
+	case a.name == "drain" && strings.HasPrefix(in.Reason, "-"):
+		return append(args, "--", in.Reason)
+	case a.name == "drain":
+		return append(args, in.Reason)
 	}
-	return append(args, reason)
+	return args
 }
 
 // listedAs reports whether an entry of mcp.allow covers the action.

@@ -33,6 +33,7 @@ func (in applyInput) traceparent(s *server) string {
 
 type applyOutput struct {
 	Summary      string        `json:"summary"`
+	Run          string        `json:"run,omitempty" jsonschema:"The id of a reboot or repair that has begun and goes on. Its outcomes are not known yet"`
 	Changed      nodeset.Set   `json:"changed,omitzero" jsonschema:"The nodes that are known to have been in another state before"`
 	Outcomes     []nodeOutcome `json:"outcomes"`
 	StillDrained nodeset.Set   `json:"stillDrained,omitzero" jsonschema:"The nodes that a resume left drained, for an earlier reason of someone else. Do not resume them again unless the user asks"`
@@ -76,6 +77,9 @@ func applyPlan(ctx context.Context, c *call, in applyInput) (*applyOutput, error
 	if err != nil {
 		return nil, c.refusePlan(ctx, p, err)
 	}
+	if ready.Began != nil {
+		return c.startRun(ctx, p, ready)
+	}
 	result, err := ready.Apply(ctx, func(_ context.Context, preview change.Preview) error {
 		return c.confirm(p, preview)
 	})
@@ -118,7 +122,7 @@ func (c *call) checkStatedNodes(ctx context.Context, p *plan, in applyInput) err
 
 // replan prepares the plan's change again, and refuses it unless it comes out the same.
 func (c *call) replan(ctx context.Context, p *plan, policy cachePolicy) (preparedChange, error) {
-	ready, err := c.prepare(ctx, p.request, policy)
+	ready, err := c.prepare(ctx, p.proposal, policy)
 	if err != nil {
 		return preparedChange{}, err
 	}

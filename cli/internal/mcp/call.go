@@ -64,6 +64,7 @@ func (s *server) trackCalls(next sdk.MethodHandler) sdk.MethodHandler {
 		if err != nil && c.onUnanswered != nil {
 			c.onUnanswered(err)
 		}
+		cutError(result)
 		return result, err
 	}
 }
@@ -121,6 +122,15 @@ func (c *call) awaitTurn(ctx context.Context) error {
 
 // site returns the cluster, which stays open until the tool returns.
 func (c *call) site(ctx context.Context, policy cachePolicy) (*cluster.Cluster, error) {
+	site, err := c.cachedSite(ctx, policy)
+	if err != nil {
+		return nil, err
+	}
+	return site.Cluster, nil
+}
+
+// cachedSite is site for a caller that may hold the cluster for longer.
+func (c *call) cachedSite(ctx context.Context, policy cachePolicy) (*cachedCluster, error) {
 	site, release, err := c.clusters.acquire(ctx, policy, c.note)
 	if err != nil {
 		validate := c.Commands.Line("", "config", "validate")

@@ -51,7 +51,7 @@ func (c *clusterCache) acquire(
 	ctx context.Context,
 	policy cachePolicy,
 	note func(string),
-) (_ *cluster.Cluster, release func(), _ error) {
+) (_ *cachedCluster, release func(), _ error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	stamp := c.options.Stamp()
@@ -70,13 +70,25 @@ func (c *clusterCache) acquire(
 	site.users++
 	site.listeners.Store(&note, nil)
 	release = func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
 		site.listeners.Delete(&note)
-		site.users--
-		c.closeIfUnused(site)
+		c.release(site)
 	}
-	return site.Cluster, release, nil
+	return site, release, nil
+}
+
+// hold keeps a cluster that is in use open for a further user, until release is called.
+func (c *clusterCache) hold(site *cachedCluster) (release func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	site.users++
+	return func() { c.release(site) }
+}
+
+func (c *clusterCache) release(site *cachedCluster) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	site.users--
+	c.closeIfUnused(site)
 }
 
 // open opens the cluster anew. The caller holds c.mu.

@@ -35,8 +35,12 @@ func advise(err error, advice string) error {
 // errorLines words err for the agent. Each line starts with "error:" or "next:", so
 // that foreign text cannot pass for advice.
 func errorLines(err error) []string {
+	messages := view.Messages(err)
+	if _, quotes := errors.AsType[foreignError](err); quotes {
+		messages = hideCredentials(messages)
+	}
 	var lines []string
-	for _, message := range shortLines(view.Messages(err)) {
+	for _, message := range shortLines(messages, maxRemarks) {
 		lines = append(lines, "error: "+message)
 	}
 	if advised, ok := errors.AsType[advisedError](err); ok {

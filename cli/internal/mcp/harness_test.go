@@ -38,6 +38,7 @@ type object = map[string]any
 // setup says how to start a server and its client.
 type setup struct {
 	nodes      int // 16 if zero
+	wantRepair bool
 	protocol   string
 	flags, env []string
 	// cannotAsk is a client without elicitation; byHand one that leaves questions to the test.
@@ -74,7 +75,7 @@ func start(t testing.TB, s setup) *agent {
 		s.nodes = 16
 	}
 	var err error
-	a.cluster, err = clustertest.Start(clustertest.Options{Nodes: s.nodes})
+	a.cluster, err = clustertest.Start(clustertest.Options{Nodes: s.nodes, WantRepair: s.wantRepair})
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		if a.cluster != nil {
@@ -156,7 +157,11 @@ func textOf(result *sdk.CallToolResult) string { return result.Content[0].(*sdk.
 func (a *agent) call(ctx context.Context, tool string, arguments object) (*sdk.CallToolResult, error) {
 	params := &sdk.CallToolParams{Name: tool, Arguments: arguments}
 	params.SetProgressToken(tool)
-	return a.CallTool(ctx, params)
+	result, err := a.CallTool(ctx, params)
+	if err == nil && len(result.Content) > 0 {
+		assert.LessOrEqual(a.t, len(textOf(result)), 16<<10, "no result may be larger")
+	}
+	return result, err
 }
 
 // ok makes a call that must succeed, and returns its result.

@@ -17,7 +17,7 @@ const maxPlans = 128
 // planned again when the plan is applied, and must then have the same digest.
 type plan struct {
 	id          string
-	request     planInput
+	proposal    proposal
 	verb        string // names the change in the audit log
 	nodes       nodeset.Set
 	digest      [sha256.Size]byte // of the preview that was shown

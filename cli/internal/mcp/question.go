@@ -31,15 +31,16 @@ func (c *call) ask(ctx context.Context, p *plan) error {
 		return err
 	}
 	if !showsForms(c.request.ClientCapabilities()) {
-		args := ready.action.args(p.nodes.String(), p.request.Reason)
-		command := c.Commands.Line(ready.site.Context(), args...)
 		err := refusal("this client cannot put a question to the user")
-		return advise(err, "nothing was sent; ask the user to run: "+command)
+		if ready.args == nil {
+			return advise(err, "nothing was sent; tell the user")
+		}
+		return advise(err, "nothing was sent; ask the user to run: "+c.Commands.Line(ready.site.Context(), ready.args...))
 	}
 	c.notifier.say("waiting for the user's answer")
 	c.question = &sdk.CallToolResult{
 		RequestState:  ticket,
-		InputRequests: sdk.InputRequestMap{questionName: questionForm(ready.Preview, p.request.Reason)},
+		InputRequests: sdk.InputRequestMap{questionName: questionForm(ready.Preview, p.proposal.reason)},
 	}
 	return nil
 }

@@ -25,49 +25,70 @@ type commandInput struct {
 
 type commandOutput struct {
 	quotation
-	Output    string `json:"output"`
-	Truncated bool   `json:"truncated,omitempty"`
-	ExitCode  int    `json:"exitCode" jsonschema:"0 all is well, 1 a host said no or a check found a fault, 2 a bad request, 3 a host was not reached"`
+	Output   string `json:"output"`
+	ExitCode int    `json:"exitCode" jsonschema:"0 all is well, 1 a host said no or a check found a fault, 2 a bad request, 3 a host was not reached"`
 	remarks
+	// text is what the pages are made of, if Output is too long for one.
+	text commandText
 }
 
 // readCommand is the tool read_command.
 func readCommand(ctx context.Context, c *call, in commandInput) (*commandOutput, error) {
 	result, format, err := c.read(ctx, in.Args...)
-	nothingToShow := result.Value == nil && result.Table == nil && result.Text == nil
-	if nothingToShow && err != nil {
-		return nil, err
-	}
-
-	rendering, stop := withRenderLimits(ctx)
-	defer stop()
-	var output cappedBuffer
-	renderer := render.New(format, render.Output{
-		Stdout:          &output,
-		Stderr:          NoteWriter(c.note),
-		EscapeStrings:   true,
-		HideCredentials: result.Foreign,
-	})
-	renderErr := renderer.Finish(rendering, result)
-	switch {
-	case output.full:
-		const advice = `name fewer nodes, or pick fields with "-o" "jq=PROGRAM"`
-		c.note(fmt.Sprintf("the output stops at %d KiB; %s", maxOutput>>10, advice))
-	case rendering.Err() != nil:
-		err = errors.Join(context.Cause(rendering), err)
-	default:
-		err = errors.Join(renderErr, err)
-	}
-
-	out := &commandOutput{Output: output.text(), Truncated: output.full, ExitCode: fault.Of(err).ExitCode()}
+	out := &commandOutput{}
 	if result.Foreign {
 		out.quotation = foreign
 	}
+	nothingToShow := result.Value == nil && result.Table == nil && result.Text == nil
+	switch {
+	case nothingToShow && err != nil && result.Foreign:
+		return nil, foreignError{err}
+	case nothingToShow && err != nil:
+		return nil, err
+	}
+
+	printed, printErr := c.print(ctx, result, format)
+	out.Output = printed.text()
+	out.text = printedLines{body: out.Output, truncated: printed.full}
+	mayNeedPages := printed.full || escapedSize(out.Output) > maxResult/2
+	if mayNeedPages && printErr == nil {
+		if out.text, printErr = c.divisible(ctx, result, format, printed); printErr != nil {
+			return nil, errors.Join(printErr, err)
+		}
+	}
+	if lines, ok := out.text.(printedLines); ok && lines.truncated {
+		out.Truncated = true
+		const advice = `name fewer nodes, or pick fields with "-o" "jq=PROGRAM"`
+		c.note(fmt.Sprintf("the output stops at %d MiB; %s", maxOutput>>20, advice))
+	}
+	err = errors.Join(printErr, err)
+	out.ExitCode = fault.Of(err).ExitCode()
 	out.failed = err != nil && out.Output == ""
 	return out, err
 }
 
-// bounded ends when rendering has taken too much time or memory.
+// print renders a result, as far as maxOutput goes. That the buffer is full is no error.
+func (c *call) print(ctx context.Context, result render.Result, format render.Format) (*cappedBuffer, error) {
+	ctx, stop := withRenderLimits(ctx)
+	defer stop()
+	output := &cappedBuffer{}
+	renderer := render.New(format, render.Output{
+		Stdout:          output,
+		Stderr:          NoteWriter(c.note),
+		EscapeStrings:   true,
+		HideCredentials: result.Foreign,
+	})
+	err := renderer.Finish(ctx, result)
+	switch {
+	case output.full:
+		return output, nil
+	case ctx.Err() != nil:
+		return output, context.Cause(ctx)
+	}
+	return output, err
+}
+
+// errTooCostly ends a rendering that has taken too much time or memory.
 var errTooCostly = fault.Errorf(fault.Usage,
 	"the output took too much time or memory; name fewer nodes, or simplify the jq program")
 

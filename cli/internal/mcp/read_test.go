@@ -29,7 +29,7 @@ func TestToolsSayWhatTheyDo(t *testing.T) {
 	}
 	const reads = "read-only true, destructive false"
 	assert.Equal(t, map[string]string{
-		"select_nodes": reads, "describe_nodes": reads, "query_slurm": reads, "read_command": reads,
+		"select_nodes": reads, "describe_nodes": reads, "query_slurm": reads, "read_command": reads, "next_page": reads,
 		"plan_change": "read-only false, destructive false", "apply_plan": "read-only false, destructive true",
 	}, hints)
 }
@@ -55,7 +55,6 @@ func TestSelectAndDescribe(t *testing.T) {
 	assert.Contains(t, drained["slurm"].(object)["state"], "drain")
 	assert.Equal(t, object{"node": "typo1"}, nodes[2])
 	assert.Contains(t, out["errors"].([]any)[0], "not in the inventory: typo1")
-	assert.Len(t, a.ok("describe_nodes", object{"nodes": "@compute"})["nodes"], 64)
 	assert.Contains(t, a.failed("describe_nodes", object{"nodes": "@compute,login01"}), "65 nodes")
 
 	require.NoError(t, a.cluster.Host("login01").SetFault(clustertest.Down))
@@ -75,7 +74,6 @@ func TestQuerySlurm(t *testing.T) {
 	assert.Len(t, out["nodes"], 20)
 	assert.Contains(t, out["states"], object{"nodes": "exe0060", "count": 1.0, "state": "idle+drain"})
 	assert.Equal(t, []any{"20 of 400 rows are listed; narrow the query, or raise limit"}, out["notes"])
-	assert.Contains(t, a.ok("query_slurm", object{"what": "nodes", "limit": 400})["notes"].([]any)[0], "fit into 64 KiB")
 	assert.Len(t, a.ok("query_slurm", object{"what": "nodes", "state": "drain", "nodes": "exe[50-70]", "partition": "main"})["nodes"], 1)
 	none := a.ok("query_slurm", object{"what": "queue", "nodes": "exe1"})
 	delete(none, "quoted")
@@ -120,9 +118,8 @@ func TestReadCommand(t *testing.T) {
 	} {
 		out := a.ok("read_command", command(args...))
 		assert.Equal(t, true, out["truncated"])
-		assert.InDelta(t, 64<<10-4, len(out["output"].(string)), 4)
-		assert.Regexp(t, `\nn\d{5}\n$`, out["output"])
-		assert.Contains(t, out["notes"].([]any)[0], "stops at 64 KiB")
+		assert.Regexp(t, `\nn\d{4}\n$`, out["output"])
+		assert.Contains(t, out["notes"].([]any)[0], "stops at 2 MiB")
 	}
 }
 

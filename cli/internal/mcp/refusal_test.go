@@ -18,7 +18,7 @@ func (a *agent) operate(args ...string) string {
 	a.t.Helper()
 	environ := []string{"HOME=" + a.t.TempDir(), "CLUSTERCTL_CONFIG=" + a.cluster.ConfigDir()}
 	var stdout, stderr strings.Builder
-	code := cli.Run(a.t.Context(), append(args, "-y"), cli.Env{Stdout: &stdout, Stderr: &stderr, Environ: environ})
+	code := cli.Run(a.t.Context(), append([]string{"-y"}, args...), cli.Env{Stdout: &stdout, Stderr: &stderr, Environ: environ})
 	require.Zero(a.t, code, "%q: %s", args, stderr.String())
 	return stdout.String()
 }

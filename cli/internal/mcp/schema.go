@@ -8,8 +8,8 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 )
 
-// schemaOf returns the JSON schema of T, as package render encodes T.
-func schemaOf[T any]() *jsonschema.Schema {
+// schemaFor returns the JSON schema of T, as package render encodes T.
+func schemaFor[T any]() (*jsonschema.Schema, error) {
 	special := map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[nodeset.Set](): {Type: "string"},
 		reflect.TypeFor[subject](): {
@@ -19,7 +19,7 @@ func schemaOf[T any]() *jsonschema.Schema {
 	}
 	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: special})
 	if err != nil {
-		panic(err) // T is one of our own types
+		return nil, err
 	}
 	walk(schema, func(s *jsonschema.Schema) {
 		if s.Items != nil { // a list is never null
@@ -27,6 +27,22 @@ func schemaOf[T any]() *jsonschema.Schema {
 			s.Types = nil
 		}
 	})
+	return schema, nil
+}
+
+// schemaOf is schemaFor for one of our own types, which all have a schema.
+func schemaOf[T any]() *jsonschema.Schema {
+	schema, err := schemaFor[T]()
+	if err != nil {
+		panic(err)
+	}
+	return schema
+}
+
+// outputSchema is schemaOf for a tool's output. It requires no key, since a page need not have them all.
+func outputSchema[T any]() *jsonschema.Schema {
+	schema := schemaOf[T]()
+	walk(schema, func(s *jsonschema.Schema) { s.Required = nil })
 	return schema
 }
 

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -49,12 +50,16 @@ type Request struct {
 	Site *cluster.Cluster
 	Args []string
 	Note func(line string)
+	// RunID is the id that a rolling run gets, if the command is one.
+	RunID string
 }
 
 // A Change has passed the gate, and waits for a yes.
 type Change struct {
 	Preview change.Preview
 	Apply   func(context.Context, change.Confirm) (render.Result, error)
+	// Began is nil unless the change is a rolling run. It is closed once that run has its journal.
+	Began <-chan struct{}
 }
 
 // Options configure the server.
@@ -66,6 +71,8 @@ type Options struct {
 	// ClientAsks leaves it to the client to get a person's approval of apply_plan.
 	ClientAsks bool
 	Version    string
+	// Tools are those of the program. They have passed [CheckTools].
+	Tools []Tool
 	// Report tells the operator of a failure that the agent cannot mend, such as a panic.
 	Report func(error)
 }
@@ -77,13 +84,17 @@ type server struct {
 	lifetime context.Context
 	clusters *clusterCache
 	plans    planStore
+	pages    pageStore
+	// runs are the rolling runs that go on beyond their calls. They are interrupted when runsLifetime ends.
+	runs         sync.WaitGroup
+	runsLifetime context.Context
 	// turns holds one value for each call that is at work.
 	turns chan struct{}
 }
 
 // Serve speaks the protocol on the two streams until the client closes its stream or
-// ctx ends. It returns only when every call has returned, so that each change has its
-// audit record.
+// ctx ends. It returns only when every call has returned and every run has been
+// interrupted, so that each change has its audit record.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, o Options) (err error) {
 	s := &server{
 		Options:  o,
@@ -99,7 +110,9 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, o Options) (err err
 
 	// Calls have traces of their own, so they get none of the values of ctx.
 	serving, stop := context.WithCancel(context.Background())
+	defer s.runs.Wait()
 	defer stop()
+	s.runsLifetime = serving
 	detach := context.AfterFunc(ctx, stop)
 	defer detach()
 
@@ -132,7 +145,7 @@ func (s *server) newProtocol(ctx context.Context) (*sdk.Server, error) {
 		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
 	})
 	protocol.AddReceivingMiddleware(s.trackCalls)
-	s.addTools(protocol, site)
+	s.addTools(protocol, site.Cluster)
 	return protocol, nil
 }
 

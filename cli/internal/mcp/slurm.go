@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
@@ -121,23 +120,13 @@ func querySlurm(ctx context.Context, c *call, in slurmInput) (*slurmAnswer, erro
 	return out, nil
 }
 
-// firstRows returns as many rows as the limit and the size of a result allow. If it
-// leaves rows out, it adds a note to the call that says why.
+// firstRows returns as many rows as the limit allows. If it leaves rows out, it says so in a note.
 func firstRows[T any](c *call, rows []T, limit int) []T {
-	wanted := rows[:min(limit, len(rows))]
-	size := 0
-	for i, row := range wanted {
-		text, _ := render.Marshal(row, "", "") // the whole result would have the same error
-		size += len(text) + len(",")
-		if size > maxOutput {
-			c.note(fmt.Sprintf("%d of %d rows fit into %d KiB; narrow the query", i, len(rows), maxOutput>>10))
-			return wanted[:i]
-		}
+	if len(rows) <= limit {
+		return rows
 	}
-	if len(wanted) < len(rows) {
-		c.note(fmt.Sprintf("%d of %d rows are listed; narrow the query, or raise limit", len(wanted), len(rows)))
-	}
-	return wanted
+	c.note(fmt.Sprintf("%d of %d rows are listed; narrow the query, or raise limit", limit, len(rows)))
+	return rows[:limit]
 }
 
 // lastRows is firstRows from the end of the list. It reorders rows.

@@ -44,6 +44,12 @@ func ParseFormat(text string) (Format, error) {
 // ForPeople reports whether the format is table or wide.
 func (f Format) ForPeople() bool { return f.name == formatTable || f.name == formatWide }
 
+// IsDocument reports whether the format is json or yaml.
+func (f Format) IsDocument() bool { return f.name == formatJSON || f.IsYAML() }
+
+// IsYAML reports whether the format is yaml.
+func (f Format) IsYAML() bool { return f.name == formatYAML }
+
 // Wide reports whether the format is wide.
 func (f Format) Wide() bool { return f.name == formatWide }
 

@@ -124,5 +124,5 @@ type Tunnel struct {
 
 // MCP bounds what an agent may plan.
 type MCP struct {
-	Allow []string `key:"allow" of:"drain resume power power-on power-off power-soft power-cycle power-reset boot boot-pxe boot-http boot-disk boot-cd boot-usb boot-bios boot-unset identify identify-on identify-off" doc:"What an agent may plan beyond drain and resume"`
+	Allow []string `key:"allow" of:"drain resume power power-on power-off power-soft power-cycle power-reset boot boot-pxe boot-http boot-disk boot-cd boot-usb boot-bios boot-unset identify identify-on identify-off reboot repair" doc:"What an agent may plan beyond drain and resume"`
 }

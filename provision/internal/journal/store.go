@@ -40,6 +40,9 @@ const (
 
 var idPattern = regexp.MustCompile(`^[a-z2-7]{8}$`)
 
+// IsID reports whether a text has the form of a run's id.
+func IsID(text string) bool { return idPattern.MatchString(text) }
+
 // NewID returns a random id for a new run.
 func NewID() string {
 	return strings.ToLower(rand.Text()[:8])
