@@ -138,8 +138,9 @@ func (n *nodeCommands) inspect(nodes nodeset.Set, argv []string) error {
 	if n.isLocal && power != shellcmd.NoEffect {
 		return usagef("refused: the command would take this machine down; run it on the nodes instead")
 	}
-	if n.isLocal {
-		power = shellcmd.RemotePowerEffect(argv, n.given.Stdin)
+	// With a template, the other host is most likely the node itself, as in ipmitool -H {bmc}.
+	if n.isLocal || n.byNode != nil {
+		power = max(power, shellcmd.RemotePowerEffect(argv, n.given.Stdin))
 	}
 	if power != shellcmd.NoEffect {
 		n.takenDown = n.takenDown.Union(nodes)

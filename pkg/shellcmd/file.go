@@ -117,6 +117,7 @@ func (f File) Interpreter() []string {
 // file walks through a script file.
 func (sh *shell) file(f File, stdin stream) stream {
 	script := sh.child(f.Args)
+	sh.found.noteArguments(append([]string{"script"}, f.Args...))
 	if !slices.ContainsFunc(strings.Fields(strings.Join(f.Interpreter(), " ")), isShell) {
 		sh.found.mayChange = true
 		script.foreignLines(f.Text)

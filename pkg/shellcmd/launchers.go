@@ -32,6 +32,7 @@ var launchers = map[string]launcher{
 	"run0":    {valued: "u user g group D chdir unit setenv"},
 	"screen":  {valued: "S c t", detaches: true},
 	"setsid":  {},
+	"sshpass": {valued: "f d p P"},
 	"stdbuf":  {valued: "i input o output e error"},
 	"strace":  {valued: "e o p s u E"},
 	"sudo": {
@@ -61,6 +62,10 @@ func (sh *shell) launch(program string, args []string, stdin stream) (stdout str
 	}
 	if isShell(program) {
 		return sh.runShell(program, args, stdin), true
+	}
+	if valued, ok := parallelShells[program]; ok {
+		sh.runElsewhere(parseLeadingOptions(args, valued).operands, stdin)
+		return stream{}, true
 	}
 	switch program {
 	case "ssh":

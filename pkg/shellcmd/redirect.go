@@ -37,6 +37,7 @@ func (sh *shell) redirected(redirections []*syntax.Redirect, stdin stream, run f
 // outputFile returns the file that a redirection of stdout names. For >&2 that is /dev/fd/2.
 func (sh *shell) outputFile(r *syntax.Redirect, stdin stream) string {
 	word := sh.literal(r.Word, stdin)
+	sh.found.notePath(word)
 	_, err := strconv.Atoi(word)
 	isDescriptor := err == nil || word == "-"
 	if r.Op == syntax.DplOut && isDescriptor {
@@ -62,6 +63,7 @@ func (sh *shell) input(r *syntax.Redirect, stdin stream) stream {
 	case r.Op == syntax.DplIn && word == "0", word != "-" && isStdin(word):
 		return stdin
 	}
+	sh.found.notePath(word)
 	return stream{}
 }
 

@@ -1,12 +1,13 @@
 package shellcmd
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
 
-// RemotePowerEffect says whether the command takes some other host down: through ssh, with
-// ipmitool -H and its like, or with a Redfish reset. Stdin is as for [PowerEffect].
+// RemotePowerEffect says whether the command takes some other host down: through ssh or a
+// parallel shell, with ipmitool -H and its like, or with a Redfish reset. Stdin is as for [PowerEffect].
 func RemotePowerEffect(argv []string, stdin []byte) Power {
 	return analyse(argv, scriptOn(stdin)).remotePower
 }
@@ -15,7 +16,20 @@ func RemotePowerEffect(argv []string, stdin []byte) Power {
 func (sh *shell) runSSH(args []string, stdin stream) {
 	const valued = "B b c D E e F I i J L l m O o P p Q R S W w"
 	afterHost := parseLeadingOptions(args, valued).after(1)
-	script := strings.Join(parseLeadingOptions(afterHost, valued).operands, " ")
+	sh.runElsewhere(parseLeadingOptions(afterHost, valued).operands, stdin)
+}
+
+// parallelShells has the options that take a value, for the programs that are like ssh for many hosts.
+var parallelShells = map[string]string{
+	"clush":        "w x g group X l user f fanout t connect_timeout u command_timeout o options O option s groupsource R worker",
+	"pdsh":         "w x g X l f t u R M F",
+	"pssh":         "H host h hosts l user p par t timeout o outdir e errdir O option x extra-args X extra-arg",
+	"parallel-ssh": "H host h hosts l user p par t timeout o outdir e errdir O option x extra-args X extra-arg",
+}
+
+// runElsewhere follows words that another host's shell gets as one line. With no words it reads stdin.
+func (sh *shell) runElsewhere(words []string, stdin stream) {
+	script := strings.Join(words, " ")
 	if script == "" {
 		script = stdin.text
 	}
@@ -28,25 +42,56 @@ func (sh *shell) runSSH(args []string, stdin stream) {
 	found.mayChange = true
 }
 
-// remotePowerOf says what one program does to the host whose BMC it talks to.
+// remotePowerOf says what one program does to the host whose BMC or systemd it talks to.
 func remotePowerOf(program string, args []string) Power {
 	switch program {
 	case "ipmitool":
 		return powerOf(program, withoutOption(args, "-H"))
-	case "racadm":
-		return powerOf(program, withoutOption(args, "-r"))
+	case "systemctl":
+		if parseOptions(args, "H host").has("H host") {
+			return powerOf(program, withoutOption(withoutOption(args, "--host"), "-H"))
+		}
+	case "racadm", "idracadm7":
+		return powerOf("racadm", withoutOption(args, "-r"))
 	case "ipmi-chassis":
 		return powerOf(program, withoutOption(withoutOption(args, "--hostname"), "-h"))
-	case "ipmipower":
-		a := parseOptions(args, "h u p k W D a l I")
-		if a.has("c cycle r reset") {
-			return Restart
+	case "ipmipower", "ipmi-power":
+		return powerOfOptions(parseOptions(args, "h u p k W D a l I"), "c cycle r reset", "f off soft")
+	case "powerman", "pm":
+		return powerOfOptions(parseOptions(args, "h x"), "c cycle r reset", "0 off")
+	case "rpower":
+		return powerVerbs[parseOptions(args, "").operand(1)]
+	case "wwctl":
+		if a := parseOptions(args, ""); a.operand(0) == "power" && !a.has("s show") {
+			return powerVerbs[a.operand(1)]
 		}
-		if a.has("f off soft") {
-			return Stop
+	case "ilorest":
+		if slices.Contains(args, "reboot") {
+			return powerOfResetType(strings.Join(args, " "))
 		}
+	case "redfishtool":
+		if slices.Contains(args, "Systems") && slices.Contains(args, "reset") {
+			return powerOfResetType(strings.Join(args, " "))
+		}
+		return powerOfRedfishRequest(strings.Join(args, " "))
 	case "curl", "wget":
-		return powerOfRedfishReset(strings.Join(args, " "))
+		return powerOfRedfishRequest(strings.Join(args, " "))
+	}
+	return NoEffect
+}
+
+// powerVerbs are the words of xCAT's rpower and of Warewulf's wwctl power.
+var powerVerbs = map[string]Power{
+	"off": Stop, "soft": Stop, "softoff": Stop, "boot": Restart, "cycle": Restart, "reset": Restart,
+}
+
+// powerOfOptions is for a program that has an option for each action.
+func powerOfOptions(a arguments, restarting, stopping string) Power {
+	switch {
+	case a.has(restarting):
+		return Restart
+	case a.has(stopping):
+		return Stop
 	}
 	return NoEffect
 }
@@ -64,14 +109,26 @@ func withoutOption(args []string, option string) []string {
 	return slices.Concat(args[:i], args[min(end, len(args)):])
 }
 
-// powerOfRedfishReset takes a reset whose type is not visible for a restart.
-func powerOfRedfishReset(request string) Power {
-	has := func(word string) bool { return strings.Contains(request, word) }
+// powerOfRedfishRequest finds the reset of a system or of a chassis.
+func powerOfRedfishRequest(request string) Power {
+	if strings.Contains(request, "ComputerSystem.Reset") || strings.Contains(request, "Chassis.Reset") {
+		return powerOfResetType(request)
+	}
+	return NoEffect
+}
+
+var (
+	stoppingType = regexp.MustCompile(`\b(ForceOff|GracefulShutdown)\b`)
+	startingType = regexp.MustCompile(`(^|[" ])(Force)?On($|[" ])`)
+)
+
+// powerOfResetType takes a reset whose type is not visible for a restart.
+func powerOfResetType(request string) Power {
 	switch {
-	case !has("ComputerSystem.Reset"), has(`"On"`), has(`"ForceOn"`):
-		return NoEffect
-	case has("ForceOff"), has("GracefulShutdown"):
+	case stoppingType.MatchString(request):
 		return Stop
+	case startingType.MatchString(request):
+		return NoEffect
 	}
 	return Restart
 }

@@ -198,6 +198,7 @@ func (sh *shell) call(argv []string, stdin stream) stream {
 	}
 	program := path.Base(argv[0])
 	args := argv[1:]
+	sh.found.noteArguments(argv)
 	if program == unknown { // a variable such as $SUDO, which may start its arguments
 		sh.noteCode(argv, program, stdin)
 		sh.found.mayChange = true

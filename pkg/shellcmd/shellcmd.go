@@ -65,6 +65,10 @@ type findings struct {
 	evaluates bool
 	// written holds the text with markers that goes into files, by their names.
 	written map[string]string
+	// mayBeOptions holds the arguments with markers that a program may take for options.
+	mayBeOptions []string
+	// paths holds the words with markers that look like paths.
+	paths []string
 }
 
 // analyse walks through the command with that stdin.

@@ -34,7 +34,8 @@ func FillText(text string, value func(key string) string) string {
 
 // A Template is a command with [Placeholders]. Its values are always text. In the script of
 // sh -c, each is quoted for the place where it stands. Where no quoting is safe, as within eval
-// or a second sh -c, only a plain value is accepted. Of a [File], only the arguments are filled in.
+// or a second sh -c, only a plain value is accepted. A value is refused if it would be an option,
+// or lead a path elsewhere. Of a [File], only the arguments are filled in.
 type Template struct {
 	// argv has a marker in the place of each placeholder.
 	argv  []string
@@ -156,7 +157,7 @@ func (t *Template) fillWord(word string, value func(key string) string) (string,
 	return filled, nil
 }
 
-// An UnsafeValueError refuses a value that a shell could take for more than text. It does not quote the value.
+// An UnsafeValueError refuses a value that a shell or a program could take for more than text. It does not quote the value.
 type UnsafeValueError struct {
 	// Key is that of the placeholder.
 	Key string

@@ -19,7 +19,7 @@ func (f *findings) readAsCode(texts ...string) {
 }
 
 // reparsers are programs that make code of their arguments or their input, in ways that are not followed.
-var reparsers = strings.Fields(`alias at batch clush expect parallel pdsh pssh rsh script sg sshpass tmux`)
+var reparsers = strings.Fields(`alias at batch clush expect parallel pdsh pssh rsh script sg tmux`)
 
 // noteCode notes the text that one call hands to an interpreter, beyond the scripts that are followed.
 func (sh *shell) noteCode(argv []string, program string, stdin stream) {

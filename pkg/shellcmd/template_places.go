@@ -13,6 +13,7 @@ import (
 // placeSlots finds out how each value has to be written, and where only a plain one is safe.
 func (t *Template) placeSlots(stdin []byte) error {
 	found := analyse(t.argv, scriptOn(stdin))
+	t.placeInArguments(found)
 	if hasMarker(found.outerScript) && slices.Contains(t.argv, found.outerScript) {
 		if err := t.placeInScript(found); err != nil {
 			return err

@@ -31,6 +31,10 @@ type slot struct {
 	delimiters []string
 	// isPassedOn says that the value may end up in a variable or a pipe.
 	isPassedOn bool
+	// startsArgument says that the value is the start of an argument, with no -- before it.
+	startsArgument bool
+	// isInPath says that the value is a part of a word with slashes.
+	isInPath bool
 }
 
 // A hazard is a place where no quoting keeps a value text.
@@ -89,6 +93,11 @@ func (s *slot) spell(valueOf func(key string) string) (string, error) {
 		return "", s.refuse("has more than letters, digits and _./:,+@- and "+s.hazard.where, s.hazard.fix)
 	case len(s.delimiters) > 0 && strings.ContainsFunc(value, unicode.IsControl):
 		return "", s.refuse("has a newline or another control character, and stands in a here-document", inOtherPlace.fix)
+	case s.startsArgument && looksLikeOption(value):
+		return "", s.refuse("starts with - and would be read as an option",
+			"put -- before it, or join it to its option, as in --name={KEY}")
+	case s.isInPath && leavesItsPlace(value):
+		return "", s.refuse("has .. or is only . or /, and would lead its path elsewhere", "mend the value, or write the path out")
 	}
 
 	switch s.quoting {

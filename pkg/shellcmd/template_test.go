@@ -75,7 +75,7 @@ func TestOnlyPlainValuesGoWhereNoQuotingIsSafe(t *testing.T) {
 	} {
 		commands = append(commands, []string{"sh", "-c", script})
 	}
-	for _, launcher := range []string{"srun sh -c", "csh -c", "sudo -i sh -c", "bash +H -c", "su -c", "watch", "ssh h", "{attr.shell} -c", "ksh93 -c", "python3 -c"} {
+	for _, launcher := range []string{"srun sh -c", "csh -c", "sudo -i sh -c", "bash +H -c", "su -c", "watch", "ssh h", "sshpass -e ssh h", "clush -w h", "{attr.shell} -c", "ksh93 -c", "python3 -c"} {
 		commands = append(commands, append(strings.Fields(launcher), "echo {name}"))
 	}
 	commands = append(commands, shellcmd.File{Text: `eval "$1"`, Args: []string{"{name}"}}.Argv())
@@ -107,6 +107,40 @@ func TestTemplateRefusals(t *testing.T) {
 	} {
 		_, err := fill([]string{"sh", "-c", c.script}, c.value)
 		assert.ErrorContains(t, err, c.cause, c.script)
+	}
+}
+
+func TestAValueIsNoOptionAndLeadsNoPathElsewhere(t *testing.T) {
+	script := func(text string) []string { return []string{"sh", "-c", text} }
+	for _, c := range []struct {
+		argv  []string
+		value string
+		cause string // empty if the value passes
+	}{
+		{[]string{"rm", "{name}"}, "-rf", "as an option"},
+		{[]string{"sudo", "--", "ssh", "{name}", "true"}, "-v", "as an option"},
+		{script(`x={name}; rm "$x"`), "-rf", "as an option"},
+		{script(`sh -c 'rm "$1"' sh {name}`), "-rf", "as an option"},
+		{shellcmd.File{Text: "#!/usr/bin/perl", Args: []string{"{name}"}}.Argv(), "--all", "as an option"},
+		{[]string{"sudo", "rm", "--", "{name}"}, "-rf", ""},
+		{[]string{"tool", "--note={name}"}, "-rf", ""},
+		{[]string{"nice", "-n", "{name}", "true"}, "-5", ""},
+		{script(`[ -n {name} ] && echo {name}`), "-rf", ""},
+
+		{[]string{"rm", "-r", "/scratch/{name}"}, "../etc", "elsewhere"},
+		{[]string{"rm", "-r", "/scratch/{name}"}, "/", "elsewhere"},
+		{script(`x={name}; rm -r "/scratch/$x"/*`), ".", "elsewhere"},
+		{script(`echo a >/run/{name}`), "a/../../etc/motd", "elsewhere"},
+		{script(`cat </run/{name}`), "..", "elsewhere"},
+		{[]string{"ls", "/scratch/{name}"}, "a/b..c", ""},
+		{[]string{"df", "{name}"}, "/", ""},
+	} {
+		_, err := fill(c.argv, c.value)
+		if c.cause == "" {
+			assert.NoError(t, err, c.argv)
+		} else {
+			assert.ErrorContains(t, err, c.cause, c.argv)
+		}
 	}
 }
 
@@ -162,6 +196,21 @@ func TestScriptFilesAreSeenInto(t *testing.T) {
 func TestRemotePowerEffect(t *testing.T) {
 	for script, want := range map[string]shellcmd.Power{
 		"ssh -l root exe1 sudo reboot":                                 shellcmd.Restart,
+		"sshpass -f file ssh exe1 reboot":                              shellcmd.Restart,
+		"clush -b -w exe1 'sync; reboot'":                              shellcmd.Restart,
+		"pdsh -w exe1 poweroff":                                        shellcmd.Stop,
+		"pdsh -w reboot uptime":                                        shellcmd.NoEffect,
+		"systemctl -H exe1 reboot":                                     shellcmd.Restart,
+		"ipmi-power -h bmc1 --off":                                     shellcmd.Stop,
+		"pm -c exe1":                                                   shellcmd.Restart,
+		"pm -1 exe1":                                                   shellcmd.NoEffect,
+		"rpower exe1 boot":                                             shellcmd.Restart,
+		"rpower exe1 stat":                                             shellcmd.NoEffect,
+		"wwctl power off exe1":                                         shellcmd.Stop,
+		"ilorest reboot --url bmc1":                                    shellcmd.Restart,
+		"redfishtool -r bmc1 Systems reset ForceOff":                   shellcmd.Stop,
+		"redfishtool -r bmc1 Systems reset On":                         shellcmd.NoEffect,
+		"curl -d @body bmc1/Chassis.Reset":                             shellcmd.Restart,
 		"ssh exe1 uptime":                                              shellcmd.NoEffect,
 		"ipmitool -I lanplus -H bmc1 chassis power off":                shellcmd.Stop,
 		"ipmitool -H bmc1 power status":                                shellcmd.NoEffect,
