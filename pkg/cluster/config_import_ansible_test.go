@@ -57,6 +57,29 @@ func TestImportAnsible(t *testing.T) {
 	assert.Equal(t, map[string]string{"ansible_host": "192.0.2.9"}, n3.Attributes)
 }
 
+func TestImportAnsibleTellsSecretsFromOtherValues(t *testing.T) {
+	isImported := func(variable string) bool {
+		listing := `{"_meta": {"hostvars": {"n1": {` + variable + `}}}}`
+		imported, err := cluster.ImportAnsible(strings.NewReader(listing), "list", "")
+		require.NoError(t, err)
+		return strings.Contains(imported.YAML, "attributes:")
+	}
+	for _, secret := range []string{
+		`"ldap_default_authtok": "x"`, `"ipmi_kg": "x"`, `"db_vault": "x"`, `"alert_webhook": "x"`,
+		`"a": "-I lanplus -P x"`, `"a": ["-U", "admin", "-P", "x"]`, `"a": "-uroot -px"`, `"a": "-u admin:x"`, `"a": "U:admin,P:x"`,
+		`"a": "Bearer x"`, `"a": "https://files.example.org/?sig=x"`, `"a": "{SSHA}x"`, `"a": "grub.pbkdf2.sha512.10000.A.B"`,
+		`"a": "eyJhIjoxfQ.eyJiIjoyfQ.eA"`, `"a": "glpat-x"`, `"a": "` + strings.Repeat("Ab3/", 10) + `Ab3="`,
+	} {
+		assert.False(t, isImported(secret), secret)
+	}
+	for _, plain := range []string{
+		`"weight_kg": 20`, `"a": "Basic support"`, `"a": "NVIDIA A100-PCIE-40GB"`, `"a": "ssh -p 22"`, `"a": ["gpu", "E5-2690-P"]`,
+		`"a": "` + strings.Repeat("0f", 32) + `"`, `"a": "console=ttyS0,115200"`,
+	} {
+		assert.True(t, isImported(plain), plain)
+	}
+}
+
 func TestImportAnsibleRefusesOtherFiles(t *testing.T) {
 	for text, cause := range map[string]string{
 		"[gpu]\nn1 password=hunter2\n":                           "ansible-inventory -i INVENTORY --list",

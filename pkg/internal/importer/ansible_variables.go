@@ -64,7 +64,7 @@ func (r *Result) readVariables(file string, byHost map[string]map[string]json.Ra
 func readVariable(name string, byNode map[string]json.RawMessage) (ansibleVariable, error) {
 	variable := ansibleVariable{name: name, values: map[string]string{}}
 	switch {
-	case isSecretName(name) || strings.HasPrefix(name, "vault_"):
+	case isSecretName(name):
 		return variable, errSecret
 	case strings.HasPrefix(name, "ansible_") && name != hostVariable:
 		return variable, errSetting

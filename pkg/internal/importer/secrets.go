@@ -14,18 +14,29 @@ const passwordWords = `password|passwd|passphrase|passcode|passwort|kennwort|wac
 var (
 	// secretName matches within a name that has been squeezed.
 	secretName = regexp.MustCompile(passwordWords + `|secret|token|community|communities|credential|keytab|` +
+		`authtok|webhook|(ipmi|bmc)kg$|` +
 		`snmp(v[0-9]c?)?(ro|rw|read|write|auth|priv|string|comm)(only|string)?$|(root|admin|shadow|crypt|pass|pw)hash`)
 	// secretWord matches one word of a name. Some are written onto another, as in rootpw.
-	secretWord = regexp.MustCompile(`(pw|pwd|pswd|passw|pass|psk|key|keys|creds?)[0-9]*$|^(pin|mdp|otp|auth)$`)
+	secretWord = regexp.MustCompile(`(pw|pwd|pswd|passw|pass|psk|key|keys|creds?)[0-9]*$|^(pin|mdp|otp|auth|jwt|vault|vaulted)$`)
 	// harmless matches what only looks like the name of a secret.
 	harmless = regexp.MustCompile(`bypass|compass|turnkey|secretar|token.?ring|pub(lic)?.?key|primary.?key`)
 
 	loginName = regexp.MustCompile(`(login|logon|account|user|username)$`)
 
 	// secretText matches a password hash, a private key, a URL with a password,
-	// an option of ipmitool, and a remark such as "password is x".
+	// and a remark such as "password is x".
 	secretText = regexp.MustCompile(`\$(1|2[abxy]|5|6|7|y|gy|argon2i?d?)\$\S+\$|PRIVATE KEY-|AGE-SECRET-KEY-|` +
-		`[^\s:/@]+:[^\s@]+@[\w\[]|-U ?\S+ -P ?\S|(?i:(` + passwordWords + `|\bpwd?\b)\W+\S)`)
+		`[^\s:/@]+:[^\s@]+@[\w\[]|(?i:(` + passwordWords + `|\bpwd?\b)\W+\S)`)
+	// secretArgument matches a password in the options of ipmitool, FreeIPMI, mysql, curl and ConMan, also if they
+	// are a list with commas. It also matches HTTP's header for a login, and a URL that is signed.
+	secretArgument = regexp.MustCompile(`(^|[ ,])(-P[ ,]?\S|-u[ ,]?\S+([ ,]-p|:))|(^|,)U:[^,]*,P:\S|` +
+		`\bBearer \S|\bBasic [A-Za-z0-9+/]+=|[?&](sig|signature|X-Amz-Signature)=|//hooks\.slack\.com/`)
+	// secretToken matches the words that announce themselves: the hashes of LDAP and GRUB, a JSON web
+	// token, the tokens of common services, and a key of age.
+	secretToken = regexp.MustCompile(`^(\{(S?SHA[0-9]*|S?MD5|CRYPT)\}|grub\.pbkdf2\.|eyJ[\w-]+\.[\w-]+\.|` +
+		`gh[opsu]_\w{20}|github_pat_|glpat-|xox[abp]-|hvs\.\w{20}|AGE-SECRET-KEY-)`)
+	// encodedKey matches 32 bytes or more in base64, as a key for munge is kept.
+	encodedKey = regexp.MustCompile(`^[A-Za-z0-9+/\n]{43,}={1,2}\n?$`)
 	// assignment captures the name in name=value, name: value and "name": "value".
 	assignment = regexp.MustCompile(`([\pL\pN_.-]+)["']?\s*[:=]\s*\S`)
 )
@@ -62,13 +73,16 @@ func isLoginPair(name, value string) bool {
 
 // HoldsSecret reports whether a value visibly holds a secret, whatever its column is called.
 func HoldsSecret(value string) bool {
-	// Most values are one plain word or an address, and the patterns are slow.
-	isPlainWord := !strings.ContainsAny(value, " $@=:：") && !strings.HasPrefix(value, "AGE-")
+	if secretToken.MatchString(value) {
+		return true
+	}
+	// Most values are one plain word or an address, and the other patterns are slow.
+	isPlainWord := !strings.ContainsAny(value, " $@=:：") && !strings.Contains(value, "-P,")
 	isHexAddress := strings.Trim(value, "0123456789abcdefABCDEF:") == ""
 	if isPlainWord || isHexAddress {
 		return false
 	}
-	if secretText.MatchString(value) {
+	if secretText.MatchString(value) || secretArgument.MatchString(value) || encodedKey.MatchString(value) {
 		return true
 	}
 	for _, match := range assignment.FindAllStringSubmatch(value, -1) {
