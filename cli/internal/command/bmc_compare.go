@@ -49,10 +49,26 @@ func (c *bmcCompare) show(
 	result := view.Comparisons(comparisons, nameHeader, valueHeader)
 	result.Nodes = &nodes
 	result.Outcomes = results.Errors()
-	result.Groups = view.NodesOfGroups(fanout.GroupBy(results, func(r fanout.Result[[]bmc.Setting]) string {
-		return fmt.Sprintf("%t %q", r.Err == nil, r.Value)
-	}))
+	result.Groups = groupsAlike(results, comparisons)
 	return result
+}
+
+// groupsAlike gathers the nodes that agree in all the comparisons, for @last:odd. Nodes that failed stay apart.
+func groupsAlike(results fanout.Results[[]bmc.Setting], comparisons []bmc.Comparison) []nodeset.Set {
+	keys := map[string][]byte{}
+	for i, comparison := range comparisons {
+		if !comparison.Differs() {
+			continue
+		}
+		for j, variant := range comparison.Values {
+			for node := range variant.Nodes.All() {
+				keys[node] = fmt.Appendf(keys[node], "%d=%d ", i, j)
+			}
+		}
+	}
+	return view.NodesOfGroups(fanout.GroupBy(results, func(r fanout.Result[[]bmc.Setting]) string {
+		return fmt.Sprintf("%t %s", r.Err == nil, keys[r.Node])
+	}))
 }
 
 type bmcFirmware struct{ bmcCompare }

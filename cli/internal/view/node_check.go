@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -41,7 +42,19 @@ func NodeChecks(results fanout.Results[check.Report], failedOnly bool) render.Re
 		Nodes:    &nodes,
 		Outcomes: outcomes.Errors(),
 		Metrics:  checkMetrics(results),
+		Groups:   NodesOfGroups(fanout.GroupBy(results, faultsOf)),
 	}
+}
+
+// faultsOf returns a text that is equal for the nodes on which the same checks have warned or failed.
+func faultsOf(r fanout.Result[check.Report]) string {
+	var faults []string
+	for _, f := range r.Value.Findings {
+		if f.Severity >= check.Warning {
+			faults = append(faults, f.Check+" "+f.Severity.String())
+		}
+	}
+	return fmt.Sprint(r.Err == nil, slices.Compact(faults))
 }
 
 func newNodeCheck(r fanout.Result[check.Report]) NodeCheck {

@@ -83,6 +83,8 @@ func NodeStatuses(results fanout.Results[*status.Node]) render.Result {
 		Value:   convert(results, newNodeStatus),
 		Text:    func(p *render.Printer) { printStatuses(p, results) },
 		Metrics: func(m *render.Metrics) { statusMetrics(m, results) },
+		// The table alone would not do, since the healthy nodes share a line outside it.
+		Groups: NodesOfGroups(fanout.GroupBy(results, func(r statusResult) status.Verdict { return r.Value.Verdict })),
 	}
 	return withOutcomes(result, results)
 }
