@@ -43,6 +43,8 @@ func TestFabricCountersOnEitherSide(t *testing.T) {
 	assert.EqualValues(t, 7, all[18].Counters["SymbolErrorCounter"])
 	assert.Equal(t, "leaf02", all[18].Description)
 	assert.Regexp(t, `exe0019 +exe0019 mlx5_0 +1 +none\n`, o.ok("fabric", "counters", "exe19", "--values"))
+	assert.Contains(t, o.ok("fabric", "counters", "exe19", "-o", "csv"), "\nexe0019,exe0019 mlx5_0,1,")
+	assert.Regexp(t, `exe\[0019-0020\] +2 +\{name\} mlx5_0 +1 +none\n`, o.ok("fabric", "counters", "exe[19-20]", "-b"))
 	assert.Contains(t, fromJSON[[]string](t, o.ok("fabric", "counters", "exe19", "--uplink", "-o", "json")),
 		"exe0019: SymbolErrorCounter: 7")
 	assert.Contains(t, o.ok("fabric", "counters"), "port 3: [SymbolErrorCounter == 7] node exe0019\n")

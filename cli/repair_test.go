@@ -24,6 +24,9 @@ func TestRepair(t *testing.T) {
 	assert.Contains(t, o.refused(rollingLine("repair @compute -r -y --max-repairs 3")...), "allow 4 repairs with --max-repairs")
 	assert.Contains(t, o.refused(rollingLine("repair @compute -r -y --drained-for *")...), "a person's drain")
 	assert.Contains(t, o.refused(rollingLine("repair @compute -r -y --verify gpus")...), "no check is named")
+	assert.Contains(t, o.ok(rollingLine("repair exe34 -r --dry-run -o csv")...), "\nexe0034,Prolog error,nothing,check only\n")
+	assert.Equal(t, "NODE,REASON,FOUND,TRIED,REACHED\n", o.ok(rollingLine("repair exe1 -r -o csv")...))
+	assert.Contains(t, o.run(rollingLine("repair exe1 -r --dry-run")...).stderr, "nothing to do")
 	assert.Empty(t, cluster.Changes())
 
 	out := o.run(rollingLine("repair exe63 -y")...)
@@ -35,6 +38,7 @@ func TestRepair(t *testing.T) {
 	assert.Equal(t, 1, out.code)
 	assert.Regexp(t, `\nexe0063 .* gpu, kernel +check, reboot +resumed\n`, out.stdout)
 	assert.Contains(t, out.stdout, "\nexe0013: machine: Acme HX-220 serial AC000023\nexe0013: part: Fan 2")
+	assert.Contains(t, out.stderr, "use slurm node resume")
 	assert.Equal(t, "exe0013\n", o.ok("node", "select", "@last:failed"))
 
 	out = o.run(rollingLine("repair @compute -r")...)

@@ -84,6 +84,7 @@ func (c *fabricCountersCommand) Read(ctx context.Context, s *session) (render.Re
 	if err != nil {
 		return render.Result{}, err
 	}
+	c.Values = c.Values || s.Dedup && s.format.ForPeople() || s.format.NeedsTable() // lines can be neither folded nor a sheet
 	if hasNodes {
 		return c.readNodes(ctx, s, client)
 	}

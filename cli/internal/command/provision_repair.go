@@ -2,9 +2,11 @@ package command
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
+	"github.com/clusterctl/clusterctl/cli/internal/term"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
@@ -91,18 +93,38 @@ func (c *provisionRepair) Plan(ctx context.Context, s *session) (pending, error)
 		return pending{}, err
 	}
 	if plan.Run == nil {
+		c.noteNothingToDo(s, plan)
 		result := view.NoRepair(plan, s.DryRun)
 		return pending{read: &result, foreseen: plan.Err()}, nil
 	}
 	return pending{
 		preview:  plan.Run.Preview(),
+		hasTable: true,
 		rehearse: func(context.Context) (render.Result, error) { return view.RepairPlan(plan), plan.Err() },
 		apply: func(ctx context.Context, confirm change.Confirm, _ func(render.Result)) (render.Result, error) {
 			result, err := plan.Apply(ctx, confirm)
 			if result.RunID == "" {
 				return render.Result{}, err
 			}
+			c.hintAtResuming(s, result)
 			return view.Repairs(result), err
 		},
 	}, nil
+}
+
+// noteNothingToDo tells a person why nothing happens. A timer has no terminal, and is told nothing.
+func (*provisionRepair) noteNothingToDo(s *session, plan *repair.Plan) {
+	switch isWatched := s.DryRun || term.File(s.env.Stderr) != nil; {
+	case isWatched && len(plan.Nodes) == 0:
+		s.note("nothing to do, since Slurm has none of these nodes drained or down; node check says whether they are fit")
+	case isWatched && !s.DryRun && plan.Err() == nil:
+		s.note("nothing to do, since the nodes that are out of service are left alone; --dry-run says why")
+	}
+}
+
+// hintAtResuming says how the nodes that were not cured return to service.
+func (*provisionRepair) hintAtResuming(s *session, result repair.Result) {
+	if slices.ContainsFunc(result.Nodes, func(n repair.Node) bool { return n.Outcome == repair.LeftDrained }) {
+		s.hints = append(s.hints, "no repair touches a node that is left drained; once it is mended, use slurm node resume")
+	}
 }

@@ -15,6 +15,9 @@ func (e allowedEmpty) Unwrap() error { return e.error }
 func (s *session) nothingToDo(cause allowedEmpty) render.Result {
 	s.note("nothing to do: %v", cause)
 	result := render.Result{Value: []struct{}{}, Nodes: &nodeset.Set{}, Metrics: func(*render.Metrics) {}}
+	if s.format.NeedsTable() {
+		result.Table = render.NewTable("NODE")
+	}
 	if setsLast(s.node) {
 		result.Outcomes = func(func(string, error) bool) {}
 		result.Groups = []nodeset.Set{}

@@ -88,8 +88,12 @@ func NoRepair(plan *repair.Plan, dryRun bool) render.Result {
 		result = RepairPlan(plan)
 	}
 	if len(plan.Nodes) == 0 || !dryRun && plan.Err() == nil {
-		result.Table = nil
-		result.Text = func(*render.Printer) {}
+		show := result.Text
+		result.Text = func(out *render.Printer) {
+			if out.CSV {
+				show(out)
+			}
+		}
 	}
 	result.Outcomes = nil
 	return result
@@ -117,13 +121,17 @@ func repairResult(value Repair, moreCells func(RepairNode, *render.Row)) render.
 		}
 	}
 	nodes := nodeset.OfValid(worked...)
-	table := render.TableOf(value.Nodes, func(n RepairNode, row *render.Row) {
-		row.Cell("NODE", n.Node)
-		row.Cell("REASON", fault.Excerpt(n.Reason, longestReason))
-		row.Cell("FOUND", foundCell(n))
-		moreCells(n, row)
-	})
 	text := func(out *render.Printer) {
+		out.Table(render.TableOf(value.Nodes, func(n RepairNode, row *render.Row) {
+			reason := n.Reason
+			if !out.Wide && !out.CSV {
+				reason = fault.Excerpt(reason, longestReason)
+			}
+			row.Cell("NODE", n.Node)
+			row.Cell("REASON", reason)
+			row.Cell("FOUND", foundCell(n))
+			moreCells(n, row)
+		}))
 		var lines []string
 		for _, n := range value.Nodes {
 			lines = append(lines, repairDetails(n, out.Wide)...)
@@ -135,7 +143,7 @@ func repairResult(value Repair, moreCells func(RepairNode, *render.Row)) render.
 			out.Line(line)
 		}
 	}
-	return render.Result{Value: value, Table: table, Text: text, Nodes: &nodes}
+	return render.Result{Value: value, Text: text, Nodes: &nodes}
 }
 
 // foundCell names the checks that have findings. The evidence is below the table.
