@@ -29,6 +29,23 @@ func TestExecFillsInTemplates(t *testing.T) {
 	assert.NotContains(t, op.ok("history", "-o", "json"), "hunter2")
 }
 
+func TestAForgottenFlagIsNamed(t *testing.T) {
+	t.Parallel()
+	op, _ := simulated(t, clustertest.Options{Nodes: 1})
+	script := op.write("tune.sh", "true\n")
+	for line, want := range map[string]string{
+		"exec exe1 -- echo {rack}":                "give --template",
+		"exec exe1 --template -- echo {hostname}": "it knows {name}",
+		"copy -n exe1 {name}.conf /tmp/":          "give --template",
+		"exec exe1 -- " + script:                  "give it with --file",
+		"copy -n exe1 " + script + " /etc/motd":   "-r or --sudo",
+	} {
+		out := op.run(strings.Fields(line)...)
+		assert.Contains(t, out.stdout+out.stderr, want, line)
+	}
+	assert.Empty(t, op.run("exec", "exe1", "--template", "--", "echo", "{name}").stderr)
+}
+
 func TestExecRunsAFile(t *testing.T) {
 	op, site, rebooted := withCountedReboots(t, 2)
 	script := op.write("greet.sh", "\ufeff#!/bin/sh\r\necho \"$#: $1\"; cat; exit 3\r\n")
@@ -81,6 +98,8 @@ func TestExecRunsLocally(t *testing.T) {
 	} {
 		assert.Contains(t, op.refused(strings.Fields("exec --local "+line)...), cause, line)
 	}
+	// A node can also reach its own BMC.
+	assert.Contains(t, op.refused(strings.Fields("exec exe1 --template -- /missing/ipmitool -H {bmc} power off")...), "--lose-jobs")
 }
 
 func TestCopyFillsInTemplates(t *testing.T) {

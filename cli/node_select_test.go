@@ -77,10 +77,39 @@ func TestChoosingNodesBySlurmAndByTheLastCommand(t *testing.T) {
 	before := site.Changes()
 	assert.Equal(t, "[]\n", o.ok("bmc", "power", "off", "@state:down", "--allow-empty", "-o", "json"))
 	assert.Empty(t, o.ok("node", "select", "@last:all"), "@last must not be the command before")
+	assert.Equal(t, "NODE\n", o.ok("bmc", "power", "off", "@state:down", "--allow-empty", "-o", "csv"))
 	o.ok("exec", "exe1", "-x", "exe1", "--allow-empty", "--", "true")
 	o.refused("exec", "-n", "", "--allow-empty", "--", "true")
 	o.refused("exec", "-n", "@nosuch", "--allow-empty", "--", "true")
 	assert.Equal(t, before, site.Changes())
+}
+
+func TestOddNodesAreThoseOfTheOutput(t *testing.T) {
+	t.Parallel()
+	o, _ := simulated(t, clustertest.Options{})
+	for line, want := range map[string]string{
+		"bmc inventory exe[12-14] --diff": "exe0013",
+		"bmc firmware exe[12-14]":         "exe0013",
+		"node status exe[12-14] -b":       "exe0013",
+		"node check exe[59,61-63]":        "exe0063",
+	} {
+		o.run(strings.Fields(line)...)
+		assert.Equal(t, want, strings.TrimSpace(o.ok("node", "select", "@last:odd")), line)
+	}
+}
+
+func TestAnUnknownOrEmptySetSaysWhatToDo(t *testing.T) {
+	t.Parallel()
+	o, _ := simulated(t, clustertest.Options{})
+	for line, want := range map[string]string{
+		"node select @feature:nvlnk": "did you mean nvlink?",
+		"node select @reservation:x": "known: cooling",
+		"node select @job:999":       "Slurm has no job 999; check the ID",
+		"slurm job show 999":         "check the ID",
+		"bmc status -n @state:down":  "--allow-empty",
+	} {
+		assert.Contains(t, o.refused(strings.Fields(line)...), want, line)
+	}
 }
 
 func TestASitesOwnSourceComesBeforeABuiltInOne(t *testing.T) {

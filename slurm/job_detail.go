@@ -103,7 +103,7 @@ func (c *Client) noSuchJob(ctx context.Context, id string, queueErr, databaseErr
 	if hidden, err := c.HidesJobs(ctx); hidden && err == nil {
 		return fault.Errorf(fault.Usage, "Slurm shows no job %s; %s", id, HiddenJobsNote)
 	}
-	return fault.Errorf(fault.Usage, "Slurm has no job %s, neither in the queue nor in the accounting database", id)
+	return fault.Errorf(fault.Usage, "Slurm has no job %s, neither in the queue nor in the accounting database; check the ID", id)
 }
 
 // queuedDetailFields are the fields of squeue, in the order in which readQueuedDetail takes them.

@@ -63,6 +63,7 @@ func (c *copyCommand) Plan(ctx context.Context, s *session) (pending, error) {
 	if err != nil {
 		return pending{}, err
 	}
+	s.notePlaceholders(c.Paths, c.Template)
 	if c.Download {
 		return c.planDownload(ctx, s, site, nodes)
 	}

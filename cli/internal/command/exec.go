@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -121,6 +122,9 @@ func (c *execCommand) Plan(ctx context.Context, s *session) (pending, error) {
 		return pending{}, err
 	}
 
+	if !c.Local && c.Script == "" {
+		s.notePlaceholders(c.argv, c.Template)
+	}
 	job := c.job()
 	if c.Stdin {
 		job.Stdin, err = readStdin(ctx, s, readPayload)
@@ -179,6 +183,9 @@ func (c *execCommand) hints(job fanout.Job, results execResults) []string {
 	isQuotedLine := len(job.Argv) == 1 && strings.ContainsAny(job.Argv[0], " \t|;")
 	if isQuotedLine && anyNotFound {
 		hints = append(hints, "the command is one word with spaces; leave out the quotes, or give it with --script")
+	}
+	if info, err := os.Stat(job.Argv[0]); anyNotFound && !c.Local && err == nil && info.Mode().IsRegular() {
+		hints = append(hints, transport.Quote(job.Argv[0])+" is a file of this machine; to run such a script on the nodes, give it with --file")
 	}
 	isExpanded := job.Glob || transport.OnlyReads(job.Argv[0])
 	firstPattern := slices.IndexFunc(c.argv, transport.HasGlob)

@@ -21,7 +21,10 @@ type nodeSelect struct {
 
 func (*nodeSelect) Help() string {
 	return `A comma or a space joins sets, ! takes away, & intersects and ^ keeps what is in just one, strictly
-from left to right. A # starts a comment. No configuration is needed.`
+from left to right. A # starts a comment. No configuration is needed.
+
+Slurm gives @slurm:PARTITION, @state:STATE, @job:ID, @user:NAME, @reservation:NAME, @feature:NAME and
+@reason:PATTERN. The previous command gives @last:failed, and after grouped output @last:odd.`
 }
 
 func (*nodeSelect) Examples() string {

@@ -1,6 +1,8 @@
 package command
 
 import (
+	"strings"
+
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/shellcmd"
 	"github.com/clusterctl/clusterctl/pkg/transport"
@@ -48,6 +50,17 @@ func (c *setAndCommand) checkCommand(s *session) error {
 		return err
 	}
 	return nil
+}
+
+// notePlaceholders points out words that do not fit to whether --template is given.
+func (s *session) notePlaceholders(words []string, isTemplate bool) {
+	keys := shellcmd.Placeholders(strings.Join(words, " "))
+	switch {
+	case !isTemplate && len(keys) > 0:
+		s.note("{%s} is passed as it is; to fill it in for each node, give --template", keys[0])
+	case isTemplate && len(keys) == 0:
+		s.note("--template finds nothing to fill in; it knows {name}, {host}, {address}, {bmc}, {rack}, {index} and {attr.NAME}")
+	}
 }
 
 // nodeSet returns the argument that names the nodes, or nil if there is none.

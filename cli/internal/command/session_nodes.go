@@ -124,10 +124,13 @@ func (s *session) selectHosts(ctx context.Context, site *cluster.Cluster, expr s
 		choose = site.SelectHostsToRead
 	}
 	nodes, err := choose(ctx, expr, s.exclusions()...)
-	if s.AllowEmpty && errors.Is(err, cluster.ErrEmptySelection) {
+	switch {
+	case !errors.Is(err, cluster.ErrEmptySelection):
+		return nodes, withSelectionHint(err)
+	case s.AllowEmpty:
 		return nodes, allowedEmpty{err}
 	}
-	return nodes, withSelectionHint(err)
+	return nodes, usagef("%w; if that is no mistake, give --allow-empty", err)
 }
 
 // exclude takes the nodes of --exclude out of a set.

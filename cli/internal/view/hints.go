@@ -70,7 +70,7 @@ var hints = map[error]string{
 
 	transport.ErrNotRecursive:         "; give -R to copy it",
 	transport.ErrSameName:             "; fetch their directories with -R",
-	transport.ErrDirectoryNotWritable: "; --in-place writes into the file instead",
+	transport.ErrDirectoryNotWritable: "; try -r or --sudo, or --in-place if the file itself is writable",
 	transport.ErrAttributesNotKept:    "; --in-place writes into it instead",
 	transport.ErrOwnerNotKept:         "; use --sudo, or --in-place to write into it",
 	transport.ErrNotRenamed:           "; if it is a mount point, use --in-place",

@@ -148,6 +148,9 @@ func (r *Resolver) Resolve(ctx context.Context, source, group string) (string, e
 		return "", err
 	}
 	expr, err := s.Resolve(ctx, group)
+	if unknown, ok := errors.AsType[unknownInSlurm](err); ok {
+		return "", fmt.Errorf("%w @%s:%s%s", nodeset.ErrUnknownGroup, source, group, unknown.advice)
+	}
 	if errors.Is(err, nodeset.ErrUnknownGroup) {
 		return "", r.unknownGroup(ctx, "@"+source+":"+group, group, source)
 	}

@@ -4,14 +4,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/slurm"
 )
 
 // This file has the sources job, user, reservation and feature. They keep no answer, since a
 // change must not act on the nodes that a job had a minute ago.
+
+// unknownInSlurm is [nodeset.ErrUnknownGroup], with advice from the answer that Slurm has just given.
+type unknownInSlurm struct{ advice string }
+
+func (e unknownInSlurm) Error() string { return nodeset.ErrUnknownGroup.Error() + e.advice }
+
+func (unknownInSlurm) Unwrap() error { return nodeset.ErrUnknownGroup }
 
 // A table holds the nodes of each group of a source.
 type table map[string]*nodeset.Builder
@@ -32,7 +42,7 @@ func (read tableSource) Resolve(ctx context.Context, group string) (string, erro
 		return "", err
 	}
 	if t[group] == nil {
-		return "", nodeset.ErrUnknownGroup
+		return "", unknownInSlurm{advice: config.Suggest(group, slices.Sorted(maps.Keys(t)))}
 	}
 	return t[group].Set().String(), nil
 }
@@ -155,7 +165,7 @@ func (s jobSource) Resolve(ctx context.Context, id string) (string, error) {
 		if err := s.slurm.checkJobsVisible(ctx); err != nil {
 			return "", err
 		}
-		return "", nodeset.ErrUnknownGroup
+		return "", unknownInSlurm{advice: "; Slurm has no job " + id + "; check the ID"}
 	case err != nil:
 		return "", err
 	case nodes.IsEmpty():
