@@ -69,10 +69,11 @@ func newReplay(t *testing.T, name string) *replay {
 func (r *replay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	key := resourceKey(request.URL.Path)
 	query := request.URL.Query()
-	for _, name := range []string{"$skip", "$skiptoken"} {
-		if query.Has(name) {
-			key += "?" + name + "=" + query.Get(name)
-		}
+	if query.Has("$skip") {
+		key += "?$skip=" + query.Get("$skip")
+	}
+	if query.Has("$skiptoken") {
+		key += "?$skiptoken=" + query.Get("$skiptoken")
 	}
 	r.mu.Lock()
 	r.requests = append(r.requests, request.URL.RequestURI())

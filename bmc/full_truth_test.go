@@ -106,12 +106,12 @@ func TestFullCaptures(t *testing.T) {
 			assert.Equal(t, want.notes, health.Notes)
 			assert.Equal(t, want.serviceConditions, health.ServiceConditions)
 			first := r.takeRequests()
-			assert.Equal(t, want.firstRequests, len(first))
+			assert.Len(t, first, want.firstRequests)
 			assert.NotContains(t, fmt.Sprint(first), "Metrics")
 			assert.Zero(t, health.Unasked)
 			health.Unasked = want.unasked
 			assert.Equal(t, health, r.health(), "known paths tell the same")
-			assert.Equal(t, want.laterRequests, len(r.takeRequests()))
+			assert.Len(t, r.takeRequests(), want.laterRequests)
 
 			sensors, err := r.first().Sensors(t.Context())
 			require.NoError(t, err)

@@ -20,7 +20,7 @@ import (
 	"github.com/clusterctl/clusterctl/testdata/lab"
 )
 
-func simulatorBytes(data []byte) string { return strings.Trim(fmt.Sprint(data), "[]") }
+func simulatorBytes(data []byte) string { return strings.Trim(fmt.Sprintf("%d", data), "[]") }
 
 // fruLocator returns the command that adds the sensor record of a unit.
 func fruLocator(id int, name string) string {

@@ -54,7 +54,7 @@ func (r *passwordRun) change(ctx context.Context, c *call) (PasswordChange, erro
 	}
 
 	// All that follows stays on the protocol that has answered.
-	old := candidate{state: OldPassword, bmc: c.BMC.over(before.Protocol)}
+	old := candidate{state: OldPassword, bmc: c.over(before.Protocol)}
 	renewed := candidate{state: NewPassword, bmc: r.renewed[c.node].over(before.Protocol)}
 	if err := renewed.bmc.checkIPMI(); err != nil && before.Protocol == IPMI {
 		return before, notSent(err)

@@ -239,7 +239,7 @@ func TestRepairsOnFullCaptures(t *testing.T) {
 				require.ErrorContains(t, clearing.Err, "offers no event log")
 			} else {
 				require.NoError(t, clearing.Err)
-				assert.Equal(t, want.saved, len(savedLog(t, clearing.Value.File).Entries), "saved entries")
+				assert.Len(t, savedLog(t, clearing.Value.File).Entries, want.saved, "saved entries")
 			}
 
 			require.NoError(t, r.restart(bmc.RestartRequest{Wait: true})[0].Err)

@@ -53,7 +53,7 @@ func (m *team) as(person string) provision.Rolling {
 // extend adds a stage before the flash.
 func extend(r provision.Rolling, step provision.Step) provision.Rolling {
 	withFlash := r.Extend
-	prepare := func(context.Context, nodeset.Set) (provision.Step, error) { return step, nil }
+	prepare := func(ctx context.Context, _ nodeset.Set) (provision.Step, error) { return step, ctx.Err() }
 	r.Extend = func(w provision.Workflow) (provision.Workflow, error) {
 		w, err := withFlash(w)
 		if err != nil {
@@ -250,7 +250,8 @@ func TestAnOwnerThatWakesAfterATakeOverSendsNothing(t *testing.T) {
 
 			_, err := m.start(t.Context(), first)
 			assert.ErrorIs(t, err, provision.ErrTakenOver, moment)
-			assert.Equal(t, sent, [2]int{m.changes, undos}, moment)
+			sentByNow := [2]int{m.changes, undos}
+			assert.Equal(t, sent, sentByNow, moment)
 			assert.EqualValues(t, 1, m.flashes.Load(), moment)
 			assert.Equal(t, "finished: back", states(m.onlyRun("first")), moment)
 		})

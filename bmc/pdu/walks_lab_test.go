@@ -31,10 +31,9 @@ var (
 // has only the newer tables. It returns the agent's address.
 func serveWalks(t *testing.T, names ...string) string {
 	lab.Require(t, "snmpsimd")
-	// snmpsim gives up root, and cannot enter the test's own directory.
-	dir, err := os.MkdirTemp("", "walks")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	// snmpsim gives up root, and must still enter the directory.
+	dir := t.TempDir()
+	require.NoError(t, os.Chmod(filepath.Dir(dir), 0o711))
 	require.NoError(t, os.Chmod(dir, 0o777))
 	for _, name := range names {
 		walk, err := os.ReadFile(lab.Data(t, "pdu/"+name+".snmprec"))

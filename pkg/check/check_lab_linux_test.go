@@ -44,9 +44,9 @@ func mountDeadFileSystem(t *testing.T, dir string) (revive func()) {
 	_, err = unix.Write(device, reply)
 	require.NoError(t, err)
 	go func() {
-		defer unix.Close(device)
+		defer func() { _ = unix.Close(device) }()
 		for {
-			if _, err := unix.Read(device, request); err == unix.ENODEV { //nolint:errorlint // it is a bare errno
+			if _, err := unix.Read(device, request); err == unix.ENODEV {
 				return
 			}
 		}
@@ -120,7 +120,7 @@ func TestLabChecks(t *testing.T) {
 		// With no room for a file, the first byte that is written to one ends its writer.
 		install(t, "nvidia-smi", "cat <<EOF\n"+nvidiaLog(cleanECC)+"EOF")
 		install(t, "sh", `ulimit -f 0; exec /bin/sh "$@"`)
-		defer os.Remove("/usr/local/bin/sh")
+		defer func() { assert.NoError(t, os.Remove("/usr/local/bin/sh")) }()
 		results, err := open(t).Run(t.Context(), first, check.Request{})
 		require.NoError(t, err)
 		for _, name := range []string{"gpu", "kernel", "memory", "clock"} {

@@ -46,11 +46,12 @@ const cleanECC = "<ecc_mode><current_ecc>Enabled</current_ecc></ecc_mode>\n" +
 
 // nvidiaLog returns a log with a GPU for each body, on the buses 01 and on.
 func nvidiaLog(bodies ...string) string {
-	log := fmt.Sprintf("<nvidia_smi_log>\n<driver_version>580.1</driver_version>\n<attached_gpus>%d</attached_gpus>\n", len(bodies))
+	var log strings.Builder
+	fmt.Fprintf(&log, "<nvidia_smi_log>\n<driver_version>580.1</driver_version>\n<attached_gpus>%d</attached_gpus>\n", len(bodies))
 	for i, body := range bodies {
-		log += fmt.Sprintf("<gpu id=\"00000000:%02X:00.0\">\n<product_name>X</product_name>\n%s</gpu>\n", i+1, body)
+		fmt.Fprintf(&log, "<gpu id=\"00000000:%02X:00.0\">\n<product_name>X</product_name>\n%s</gpu>\n", i+1, body)
 	}
-	return log + "</nvidia_smi_log>\n"
+	return log.String() + "</nvidia_smi_log>\n"
 }
 
 // addGPUs puts NVIDIA's GPUs on the buses 01 and on.

@@ -124,8 +124,8 @@ func (n *fakeNode) client(facts ...check.Fact) *check.Client {
 }
 
 // check runs one check, and returns its findings as [describe] words them.
-func (n *fakeNode) check(name string, extra ...check.Check) []string {
-	results, err := n.client().Run(n.t.Context(), oneNode, check.Request{Only: []string{name}, Extra: extra})
+func (n *fakeNode) check(name string) []string {
+	results, err := n.client().Run(n.t.Context(), oneNode, check.Request{Only: []string{name}})
 	require.NoError(n.t, err)
 	return describe(results[0].Value)
 }

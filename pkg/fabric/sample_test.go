@@ -2,6 +2,7 @@ package fabric_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -25,11 +26,11 @@ const (
 
 // leafReport is what ibqueryerrors prints for these ports of the switch.
 func leafReport(ports ...string) reply {
-	text := leafHeading
+	var rows strings.Builder
 	for _, port := range ports {
-		text += leafPort + port + "\n"
+		rows.WriteString(leafPort + port + "\n")
 	}
-	return reply{stdout: text + summary, exit: 1}
+	return reply{stdout: leafHeading + rows.String() + summary, exit: 1}
 }
 
 func TestErrorsTellsFindingsFromFailures(t *testing.T) {

@@ -145,7 +145,7 @@ func TestAStoredChartIsRead(t *testing.T) {
 		`"next":{"rung":"power-cycle","outcome":"left drained","why":"so"},"keepsReason":true,` +
 		`"ticket":{"model":"m","serial":"s","parts":[{"name":"n","problem":"p","model":"m","partNumber":"1","serial":"2"}],"log":["l"]}}`
 	facts := map[string]string{"repair": stored}
-	assert.Equal(t, stored, fmt.Sprint(chartOf(facts)))
+	assert.JSONEq(t, stored, fmt.Sprint(chartOf(facts)))
 	run := provision.Run{Nodes: []provision.RunNode{{Name: "n1"}}, Facts: map[string]map[string]string{"n1": facts}}
 	found := []check.Finding{{Check: "gpu", Severity: check.Failed, Evidence: "lost", Remedy: check.Reboot}}
 	assert.Equal(t, found, ResultOf(run).Nodes[0].Found)

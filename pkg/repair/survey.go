@@ -30,7 +30,7 @@ type survey struct {
 func (s *survey) run(ctx context.Context, nodes nodeset.Set) error {
 	polled, err := s.rolling.Scheduler.Poll(ctx, nodes, nodeset.Set{})
 	if err != nil {
-		return fmt.Errorf("Slurm cannot be asked: %w", err)
+		return fmt.Errorf("asking Slurm: %w", err)
 	}
 	if len(polled) == 0 {
 		// A timer with a misspelt set would otherwise find nothing to do for ever.

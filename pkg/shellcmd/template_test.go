@@ -45,17 +45,17 @@ func TestValuesStayTextInRealShells(t *testing.T) {
 			continue
 		}
 		for _, value := range []string{awkward, "2", "*"} {
-			script := `p() { printf '<%s>' "$@"; }` + "\n"
-			want := ""
+			var script, want strings.Builder
+			script.WriteString(`p() { printf '<%s>' "$@"; }` + "\n")
 			for _, c := range cases {
 				argv, err := fill([]string{"sh", "-c", c[0]}, value)
 				require.NoError(t, err, c[0])
-				script += argv[2] + "\necho\n"
-				want += strings.ReplaceAll(c[1], "V", value) + "\n"
+				script.WriteString(argv[2] + "\necho\n")
+				want.WriteString(strings.ReplaceAll(c[1], "V", value) + "\n")
 			}
-			output, err := exec.CommandContext(t.Context(), shell[0], append(shell[1:], "-c", script)...).CombinedOutput()
+			output, err := exec.CommandContext(t.Context(), shell[0], append(shell[1:], "-c", script.String())...).CombinedOutput()
 			require.NoError(t, err, "%s", output)
-			assert.Equal(t, want, string(output), shell)
+			assert.Equal(t, want.String(), string(output), shell)
 		}
 	}
 }

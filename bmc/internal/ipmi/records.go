@@ -113,7 +113,7 @@ func recordOf(sdr *types.SDR) (record, bool) {
 		return record{}, false
 	}
 	r.owner = uint8(generator)
-	r.lun = uint8(generator.LUN())
+	r.lun = generator.LUN()
 	return r, true
 }
 
