@@ -68,7 +68,7 @@ func (s *Server) AddTools(tools ...Tool) error {
 }
 
 // Serve speaks the protocol with one client, usually on stdin and stdout. It returns nil when the client
-// closes its stream, and ctx's error when ctx ends. By then every call has returned, and a reboot or
+// closes its stream, and an error when ctx ends. By then every call has returned, and a reboot or
 // repair that was still going on has been interrupted and can be resumed.
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	streams := command.Env{Stdin: in, Stdout: out, Stderr: s.options.Stderr}

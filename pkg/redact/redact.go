@@ -64,7 +64,7 @@ func Credentials(text string) string {
 	lower := strings.ToLower(text)
 	for _, r := range rules {
 		if r.mayMatch(lower) {
-			text = r.pattern.ReplaceAllString(text, "${1}"+hidden+"${2}")
+			text = r.hide(text)
 		}
 	}
 	if len(text) < shortestKey {
@@ -82,6 +82,30 @@ func Value(name, value string) string {
 		return hidden
 	}
 	return Credentials(value)
+}
+
+// passAsVerb matches the end of a text in which "pass" names no password.
+var passAsVerb = regexp.MustCompile(`(?i)\b(?:to|not|must|checks?) pass: $`)
+
+// hide hides each credential that the rule finds.
+func (r rule) hide(text string) string {
+	const lookBack = 16
+	var shown []byte
+	for {
+		match := r.pattern.FindStringSubmatchIndex(text)
+		if match == nil {
+			return string(shown) + text
+		}
+		start, end, credential := match[0], match[1], match[3]
+		if passAsVerb.MatchString(text[max(0, credential-lookBack):credential]) {
+			shown = append(shown, text[:credential]...)
+			text = text[credential:]
+			continue
+		}
+		shown = append(shown, text[:start]...)
+		shown = r.pattern.ExpandString(shown, "${1}"+hidden+"${2}", text, match)
+		text = text[end:]
+	}
 }
 
 func (r rule) mayMatch(lower string) bool {

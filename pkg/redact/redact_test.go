@@ -22,7 +22,7 @@ func ExampleValue() {
 
 func TestCredentialsAreHidden(t *testing.T) {
 	for _, form := range []string{
-		"password=%s", "DB_PASS=%s next", "Password: %s", `{"apiKey": "a b %s"}`, `{\"token\":\"a %s\"}`, "secret => 'a %s'",
+		"password=%s", "DB_PASS=%s next", "Password: %s", "user ada pass: %s", "did not pass: token=%s", `{"apiKey": "a b %s"}`, `{\"token\":\"a %s\"}`, "secret => 'a %s'",
 		"AWS_SECRET_ACCESS_KEY=%s", "SLURM_JWT=%s", "StoragePass=%s", "tool --password %s", "tool --api-key %s",
 		"the password is %s", `with password "a %s`, "https://ada:%s@git.example/x", "https://ada:%s…", "GET /x?access_token=%s",
 		"Authorization: Basic %s", "sent Bearer %s", "COMMAND=/usr/bin/ipmitool -p 623 -U admin -P %s power on",
@@ -43,9 +43,20 @@ func TestOrdinaryLinesStay(t *testing.T) {
 		"Accepted publickey for ada: ED25519 SHA256:b3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQA",
 		"ada : TTY=pts/0 ; PWD=/home/ada ; USER=root ; COMMAND=/bin/ls",
 		"NVRM: Xid (PCI:0000:91:00): 79, pid=1, GPU has fallen off the bus",
+		"wait for these checks to pass: gpu, kernel",
 		"checks passed: 7, bypass=1, http://mirror:8080/repo",
 		"/sys/devices/system/cpu/cpu0/cache/index0/shared/cpu/list " + strings.Repeat("0a1b", 16),
 	} {
 		assert.Equal(t, line, redact.Credentials(line))
 	}
+}
+
+func FuzzNamedPasswordIsHiddenInAnyLine(f *testing.F) {
+	f.Add("mount -o user=ada")
+	f.Add(`{"token": "a`)
+	f.Fuzz(func(t *testing.T, rest string) {
+		if !strings.Contains(rest, "Hunter2") {
+			assert.NotContains(t, redact.Credentials("password=Hunter2 "+rest), "Hunter2")
+		}
+	})
 }

@@ -35,7 +35,7 @@ type applyOutput struct {
 	Summary      string        `json:"summary"`
 	Run          string        `json:"run,omitempty" jsonschema:"The id of a reboot or repair that has begun and goes on. Its outcomes are not known yet"`
 	Changed      nodeset.Set   `json:"changed,omitzero" jsonschema:"The nodes that are known to have been in another state before"`
-	Outcomes     []nodeOutcome `json:"outcomes"`
+	Outcomes     []nodeOutcome `json:"outcomes,omitempty"`
 	StillDrained nodeset.Set   `json:"stillDrained,omitzero" jsonschema:"The nodes that a resume left drained, for an earlier reason of someone else. Do not resume them again unless the user asks"`
 	remarks
 }

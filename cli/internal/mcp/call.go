@@ -53,6 +53,10 @@ func (s *server) trackCalls(next sdk.MethodHandler) sdk.MethodHandler {
 			err := fmt.Errorf("the arguments are over %d KiB", maxArguments>>10)
 			return errorResult(advise(err, "write nodes as ranges or groups")), nil
 		}
+		if hasStrayCursor(toolCall.Params) {
+			err := fmt.Errorf("%s takes no cursor", toolCall.Params.Name)
+			return errorResult(advise(err, "call next_page with the cursor alone")), nil
+		}
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		detach := context.AfterFunc(s.lifetime, cancel)

@@ -148,3 +148,12 @@ func (s *server) nextPage(_ context.Context, _ *sdk.CallToolRequest, in pageInpu
 	}
 	return textResult(page), json.RawMessage(page), nil
 }
+
+// hasStrayCursor reports whether a call gives a cursor to the built-in tool that it came from.
+func hasStrayCursor(call *sdk.CallToolParamsRaw) bool {
+	if call.Name == "next_page" || !slices.Contains(builtInTools, call.Name) {
+		return false
+	}
+	var in pageInput
+	return json.Unmarshal(call.Arguments, &in) == nil && in.Cursor != ""
+}

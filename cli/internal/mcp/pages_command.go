@@ -72,12 +72,12 @@ func splitLine(line string, room int) (lines []string, wasCut bool) {
 	if size <= room {
 		return []string{line}, false
 	}
-	var compact bytes.Buffer
-	if json.Compact(&compact, []byte(line)) != nil || isScalar(compact.String()) {
+	compact, isDocument := compactDocument(line)
+	if !isDocument {
 		return []string{cutToFit(line, room-len(`\n`)) + "\n"}, true
 	}
 	var s splitter
-	for _, piece := range s.split(compact.String(), room*len(line)/size) {
+	for _, piece := range s.split(compact, room*len(line)/size) {
 		lines = append(lines, piece+"\n")
 	}
 	return lines, s.hasCut
@@ -87,6 +87,20 @@ func splitLine(line string, room int) (lines []string, wasCut bool) {
 type printedDocument struct {
 	document
 	format render.Format
+}
+
+func newPrintedDocument(text string, format render.Format) printedDocument {
+	// Escaping adds about a quarter, so a shorter document is likely to fit without being folded.
+	return printedDocument{document: newDocument(text, maxResult*3/4), format: format}
+}
+
+// compactDocument returns a text without its indentation, if it is a list or an object of JSON.
+func compactDocument(text string) (_ string, ok bool) {
+	var compact bytes.Buffer
+	if json.Compact(&compact, []byte(text)) != nil || isScalar(compact.String()) {
+		return "", false
+	}
+	return compact.String(), true
 }
 
 func (d printedDocument) divide(room int) ([]string, paging) {
@@ -110,8 +124,11 @@ func (c *call) divisible(
 ) (commandText, error) {
 	if format.IsDocument() {
 		text, err := documentOf(result.Value, result.Foreign)
-		// Escaping adds about a quarter, so a shorter document is likely to fit as it is.
-		return printedDocument{document: newDocument(text, maxResult*3/4), format: format}, err
+		return newPrintedDocument(text, format), err
+	}
+	// Some commands show people JSON too, as config schema does.
+	if text, ok := compactDocument(printed.text()); ok && format.ForPeople() {
+		return newPrintedDocument(text, format), nil
 	}
 	lines := printedLines{body: printed.text(), truncated: printed.full}
 	if !result.Fold && (format.ForPeople() || format.NeedsTable()) {

@@ -60,7 +60,7 @@ func objectOf(members []member) string {
 	return "{" + strings.Join(texts, ",") + "}"
 }
 
-// A document is JSON that can be divided. Its rows are its elements, or those of its largest list.
+// A document is JSON that can be divided. Its rows are its elements, or those of a list that is most of it.
 type document struct {
 	text   string
 	folded bool
@@ -89,7 +89,7 @@ func (d document) countRows() int {
 	if isObject(d.text) {
 		list = "[]"
 		for _, m := range membersOf(d.text) {
-			if isList(m.value) && len(m.value) > len(list) {
+			if isList(m.value) && len(m.value) > len(d.text)/2 {
 				list = m.value
 			}
 		}

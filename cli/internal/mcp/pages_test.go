@@ -91,6 +91,10 @@ func TestPagesHaveEachRowOnceAndAreValid(t *testing.T) {
 	outputs, _ = a.outputs("node", "list", "-o", "jq=.[]")
 	assert.Equal(t, a.operate("node", "list", "-o", "jq=.[]"), strings.Join(outputs, ""))
 
+	for _, page := range a.pages("read_command", command("config", "schema")) {
+		assert.NotEmpty(t, decode[object](t, page["output"].(string)))
+	}
+
 	rows := 0
 	outputs, total = a.outputs("node", "list", "-o", "csv")
 	for _, output := range outputs {
@@ -120,6 +124,8 @@ func TestCursorRunsNothingAgain(t *testing.T) {
 	commands := len(a.cluster.Host("login01").Commands())
 	assert.Equal(t, second, a.ok("next_page", cursor))
 	assert.Len(t, a.cluster.Host("login01").Commands(), commands)
+
+	assert.Contains(t, a.failed("describe_nodes", cursor), "next: call next_page")
 
 	for range 16 {
 		a.ok("read_command", command("version", "-o", "jq=range(5000)"))

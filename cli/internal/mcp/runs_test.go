@@ -48,7 +48,9 @@ func TestRebootOutlastsItsCall(t *testing.T) {
 		question = q.Message
 		return typing("yes")(q)
 	}
-	id := a.plan("reboot", "exe1")
+	plan := a.ok("plan_change", object{"action": "reboot", "nodes": "exe1"})
+	assert.NotContains(t, fmt.Sprint(plan["commands"]), "[hidden]")
+	id := object{"id": plan["id"]}
 	assert.Empty(t, a.changes())
 	started := a.ok("apply_plan", id)
 	assert.Equal(t, "Started: roll a reboot through 1 host: exe0001", started["summary"])
