@@ -75,7 +75,10 @@ func TestOnlyPlainValuesGoWhereNoQuotingIsSafe(t *testing.T) {
 	} {
 		commands = append(commands, []string{"sh", "-c", script})
 	}
-	for _, launcher := range []string{"srun sh -c", "csh -c", "sudo -i sh -c", "bash +H -c", "su -c", "watch", "ssh h", "sshpass -e ssh h", "clush -w h", "{attr.shell} -c", "ksh93 -c", "python3 -c"} {
+	for _, launcher := range []string{
+		"srun sh -c", "csh -c", "sudo -i sh -c", "bash +H -c", "su -c", "watch", "ssh h", "sshpass -e ssh h", "clush -w h",
+		"{attr.shell} -c", "ksh93 -c", "python3 -c",
+	} {
 		commands = append(commands, append(strings.Fields(launcher), "echo {name}"))
 	}
 	commands = append(commands, shellcmd.File{Text: `eval "$1"`, Args: []string{"{name}"}}.Argv())

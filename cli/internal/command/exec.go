@@ -184,8 +184,8 @@ func (c *execCommand) hints(job fanout.Job, results execResults) []string {
 	if isQuotedLine && anyNotFound {
 		hints = append(hints, "the command is one word with spaces; leave out the quotes, or give it with --script")
 	}
-	if info, err := os.Stat(job.Argv[0]); anyNotFound && !c.Local && err == nil && info.Mode().IsRegular() {
-		hints = append(hints, transport.Quote(job.Argv[0])+" is a file of this machine; to run such a script on the nodes, give it with --file")
+	if anyNotFound && !c.Local && isScriptHere(job.Argv[0]) {
+		hints = append(hints, transport.Quote(job.Argv[0])+" is a script of this machine; to run it on the nodes, give it with --file")
 	}
 	isExpanded := job.Glob || transport.OnlyReads(job.Argv[0])
 	firstPattern := slices.IndexFunc(c.argv, transport.HasGlob)
@@ -196,4 +196,13 @@ func (c *execCommand) hints(job fanout.Job, results execResults) []string {
 		hints = append(hints, "a batch with a failure stops the rest; --max-failures N allows N")
 	}
 	return hints
+}
+
+// isScriptHere reports whether this machine has a file of that name which --file would take.
+func isScriptHere(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	_, err := cluster.ReadScriptFile(path)
+	return err == nil
 }
