@@ -34,11 +34,12 @@ func TestAForgottenFlagIsNamed(t *testing.T) {
 	op, _ := simulated(t, clustertest.Options{Nodes: 1})
 	script := op.write("tune.sh", "true\n")
 	for line, want := range map[string]string{
-		"exec exe1 -- echo {rack}":                "give --template",
-		"exec exe1 --template -- echo {hostname}": "it knows {name}",
-		"copy -n exe1 {name}.conf /tmp/":          "give --template",
-		"exec exe1 -- " + script:                  "give it with --file",
-		"copy -n exe1 " + script + " /etc/motd":   "-r or --sudo",
+		"exec exe1 -- echo {rack}":                 "give --template",
+		"exec exe1 --template -- echo {hostname}":  "it knows {name}",
+		"copy -n exe1 " + script + " /tmp/no/file": "make that directory first",
+		"copy -n exe1 {name}.conf /tmp/":           "give --template",
+		"exec exe1 -- " + script:                   "give it with --file",
+		"copy -n exe1 " + script + " /etc/motd":    "-r or --sudo",
 	} {
 		out := op.run(strings.Fields(line)...)
 		assert.Contains(t, out.stdout+out.stderr, want, line)

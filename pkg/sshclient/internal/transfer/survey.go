@@ -207,6 +207,9 @@ func (u *uploadRun) findOld(it *item) error {
 		case errors.Is(err, fs.ErrNotExist) && it.parent == nil && dirOf(it.dest) != u.destDir:
 			dir := dirOf(it.dest)
 			_, err := u.Stat(dir)
+			if errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("%w; make that directory first", hostError("write into", dir, err))
+			}
 			return hostError("write into", dir, err)
 		case errors.Is(err, fs.ErrNotExist):
 			return nil
