@@ -239,7 +239,7 @@ func (p *Provisioner) PlanUnset(ctx context.Context, gate change.Gate, nodes nod
 	request := change.Request{Verb: "disarm", Nodes: nodes}
 	return change.Prepare(ctx, gate, request, func(ctx context.Context, nodes nodeset.Set) (provisionerWork, error) {
 		step, err := p.Disarm(ctx, nodes)
-		if !p.HasStatus() {
+		if !p.hasStatus() {
 			step.Unchecked = []string{"whether the nodes are armed, before or after the command: " + ErrNoBootStatus.Error()}
 		}
 		return workOfStep(step, nodes), err

@@ -26,8 +26,8 @@ const (
 	maxStatusOutput = 16 << 20
 )
 
-// HasStatus reports whether the provisioner can tell which nodes are armed.
-func (p *Provisioner) HasStatus() bool { return len(p.Commands.Status) > 0 }
+// hasStatus reports whether the provisioner can tell which nodes are armed.
+func (p *Provisioner) hasStatus() bool { return len(p.Commands.Status) > 0 }
 
 // State calls the status command. Without one its error is [ErrNoBootStatus].
 func (p *Provisioner) State(ctx context.Context, nodes nodeset.Set) (fanout.Results[BootState], error) {
@@ -48,7 +48,7 @@ func (p *Provisioner) State(ctx context.Context, nodes nodeset.Set) (fanout.Resu
 
 // armed returns those of the nodes that the status command names.
 func (p *Provisioner) armed(ctx context.Context, nodes nodeset.Set) (nodeset.Set, error) {
-	if !p.HasStatus() {
+	if !p.hasStatus() {
 		return nodeset.Set{}, fault.Wrap(fault.Usage, ErrNoBootStatus)
 	}
 	if err := p.Commands.Status.Check(ToList); err != nil {

@@ -98,7 +98,7 @@ func (r *reinstallation) checkNewSystem(ctx context.Context, n *Node, keys sshcl
 // tellsOfInstallation reports whether the boot service shows that a node has booted its installer.
 func (r *reinstallation) tellsOfInstallation() bool {
 	provisioner, isProvisioner := r.Booter.(*Provisioner)
-	return !r.Booter.KeepsLinks() && (!isProvisioner || provisioner.HasStatus())
+	return !r.Booter.KeepsLinks() && (!isProvisioner || provisioner.hasStatus())
 }
 
 // logIn prepares [StageLogIn].

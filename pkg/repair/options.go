@@ -28,7 +28,7 @@ const (
 // Options are the operator's choices. The zero value is the default repair.
 type Options struct {
 	// DrainedFor has patterns for the reasons that may be touched, in which * is any text. A pattern must
-	// match a whole reason. Nil stands for the site's repair.reasons, or else for [DefaultReasons].
+	// match a whole reason. Nil stands for the site's repair.reasons, or else for the messages of Slurm and NHC.
 	DrainedFor []string
 	// Verify names the checks. If it is empty, all checks apply. A named check that finds nothing to check
 	// on one of its [check.Check.Nodes] is unknown, since the node has lost what the check looks at.

@@ -16,9 +16,9 @@ const leftPrefix = "repair:"
 // killTaskFailed starts the reason of a node with a job that Slurm cannot end.
 const killTaskFailed = "Kill task failed"
 
-// DefaultReasons returns the patterns for Slurm's own messages, and for those of NHC. They are
+// defaultReasons returns the patterns for Slurm's own messages, and for those of NHC. They are
 // narrow, since a person may well write "Not responding, board ordered".
-func DefaultReasons() []string {
+func defaultReasons() []string {
 	return []string{
 		"Not responding",
 		"Node unexpectedly rebooted",
@@ -35,9 +35,9 @@ func DefaultReasons() []string {
 // reasonPatterns tell a machine's reason from a person's.
 type reasonPatterns []*regexp.Regexp
 
-// defaultPatterns returns [DefaultReasons], compiled.
+// defaultPatterns returns defaultReasons, compiled.
 var defaultPatterns = sync.OnceValue(func() reasonPatterns {
-	patterns, _ := compileReasons(DefaultReasons()) // they are valid
+	patterns, _ := compileReasons(defaultReasons()) // they are valid
 	return patterns
 })
 

@@ -164,7 +164,7 @@ func (r Repair) reasons() []string {
 	if reasons := r.Site.RepairReasons(); reasons != nil {
 		return reasons
 	}
-	return DefaultReasons()
+	return defaultReasons()
 }
 
 // newRolling returns the site's rolling run, with the ladder as its workflow.

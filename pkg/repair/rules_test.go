@@ -18,7 +18,7 @@ import (
 )
 
 func TestOnlyAMachinesReasonMatches(t *testing.T) {
-	patterns, err := compileReasons(DefaultReasons())
+	patterns, err := compileReasons(defaultReasons())
 	require.NoError(t, err)
 	for reason, matches := range map[string]bool{
 		"Not responding": true,

@@ -70,7 +70,7 @@ func (f File) ArgvForStdin() []string {
 }
 
 func (f File) argv(loader, source string) []string {
-	interpreter := f.Interpreter()
+	interpreter := f.interpreter()
 	head := []string{"sh", "-c", loader, f.Name, source, strconv.Itoa(len(interpreter))}
 	return slices.Concat(head, interpreter, f.Args)
 }
@@ -82,7 +82,7 @@ func FileOf(argv []string) (File, bool) {
 		return File{}, false
 	}
 	file := File{Name: argv[3], Text: argv[4]}
-	file.Args = argv[min(len(argv), headSize+len(file.Interpreter())):]
+	file.Args = argv[min(len(argv), headSize+len(file.interpreter())):]
 	return file, true
 }
 
@@ -94,12 +94,12 @@ func Describe(argv []string, quote func(words ...string) string) string {
 		return quote(argv...)
 	}
 	call := quote(append([]string{file.Name}, file.Args...)...)
-	interpreter := strings.Join(file.Interpreter(), " ")
+	interpreter := strings.Join(file.interpreter(), " ")
 	return fmt.Sprintf("%s (a script of %d bytes, for %s)", call, len(file.Text), interpreter)
 }
 
-// Interpreter returns the program of the #! line. As in Linux, the rest of that line is one argument.
-func (f File) Interpreter() []string {
+// interpreter returns the program of the #! line. As in Linux, the rest of that line is one argument.
+func (f File) interpreter() []string {
 	const blanks = " \t"
 	line, _, _ := strings.Cut(f.Text, "\n")
 	line, hasInterpreter := strings.CutPrefix(line, "#!")
@@ -118,7 +118,7 @@ func (f File) Interpreter() []string {
 func (sh *shell) file(f File, stdin stream) stream {
 	script := sh.child(f.Args)
 	sh.found.noteArguments(append([]string{"script"}, f.Args...))
-	if !slices.ContainsFunc(strings.Fields(strings.Join(f.Interpreter(), " ")), isShell) {
+	if !slices.ContainsFunc(strings.Fields(strings.Join(f.interpreter(), " ")), isShell) {
 		sh.found.mayChange = true
 		script.foreignLines(f.Text)
 		return stream{}
