@@ -38,8 +38,8 @@ func (c *bmcRestartItself) Plan(ctx context.Context, s *session) (pending, error
 type bmcClearLog struct{ bmcSet }
 
 func (*bmcClearLog) Help() string {
-	return `Each BMC's entries are saved as JSON under bmc-logs in the state directory. If they cannot all be read and
-saved, that BMC keeps them. Audit logs are never cleared.`
+	return `Each BMC's entries are saved as JSON under bmc-logs, in team.dir or else in the state directory.
+If they cannot all be read and saved, that BMC keeps them. Audit logs are never cleared.`
 }
 
 func (*bmcClearLog) Examples() string { return "clusterctl bmc clear-log exe13" }

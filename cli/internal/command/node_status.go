@@ -30,7 +30,7 @@ type nodeStatus struct {
 func (*nodeStatus) Help() string {
 	return `Asks Slurm, the BMC, ssh, the node's checks, the fabric, the boot service and the DHCP log
 at once, and names the most likely cause. A source that fails leaves a ? and the rest stands.
--o wide adds the last jobs, BMC log entries and your own changes.
+-o wide adds the last jobs, BMC log entries and changes from the audit log.
 
 Exits 1 unless every node is known to be healthy. The others are then @last:failed.`
 }

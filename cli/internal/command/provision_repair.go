@@ -37,8 +37,8 @@ A node that is not cured stays drained, with a reason that starts with "repair:"
 -r or --sudo.
 
 A person's drain is never touched. If many nodes want repair at once, nothing is changed, since their cause
-is probably shared. With nothing to do, the command prints nothing. After Ctrl-C or a crash, see provision
-runs, resume and abort.`
+is probably shared. With nothing to do, the command says so only on a terminal. After Ctrl-C or a crash,
+see provision runs, resume and abort.`
 }
 
 func (*provisionRepair) Examples() string {

@@ -4,7 +4,7 @@ import "strings"
 
 // Repair says which nodes are repaired without a person's judgement.
 type Repair struct {
-	Reasons []string `key:"reasons" doc:"Patterns for machines' reasons in Slurm, with * for any text; by default Slurm's own and NHC:*"`
+	Reasons []string `key:"reasons" doc:"The reasons in Slurm for which a node may be repaired, with * for any text; by default Slurm's own and NHC:*"`
 }
 
 func (c *checker) checkRepair() {

@@ -91,14 +91,14 @@ type SSH struct {
 	SendEnv             []string          `key:"sendEnv" is:"word" doc:"Variables to pass on; * and ? match"`
 	Options             map[string]string `key:"options" doc:"ssh_config settings for every host"`
 	Binary              string            `key:"binary" is:"program" default:"ssh" doc:"The ssh program"`
-	SCPBinary           string            `key:"scpBinary" is:"program" default:"scp" doc:"Never run, as copy says if it is set: files go over SFTP on both transports"`
+	SCPBinary           string            `key:"scpBinary" is:"program" default:"scp" doc:"Has no effect, since files go over SFTP on both transports"`
 }
 
 // Fanout bounds work over ssh.
 type Fanout struct {
 	Max            int           `key:"max" default:"16" doc:"Hosts at once"`
 	LoginsAhead    int           `key:"loginsAhead" default:"128" zero:"ok" doc:"Further hosts that log in while they wait for their turn; 0 for none"`
-	CommandTimeout time.Duration `key:"commandTimeout" default:"none" zero:"none" doc:"Ends a command of exec on its node. What clusterctl reads for itself gets this long too, or 10m if it is none. A copy may stand still this long, or 5m"`
+	CommandTimeout time.Duration `key:"commandTimeout" default:"none" zero:"none" doc:"The time limit of exec on a node. It also bounds clusterctl's own reads (10m if none), and how long a copy may stall (5m if none)"`
 }
 
 // Safety configures the gate.
