@@ -22,7 +22,7 @@ const (
 	ForSSH     Goal = "ssh"     // a login works
 	ForSlurm   Goal = "slurm"   // slurmd responds, though the node may be drained or down
 	ForIdle    Goal = "idle"    // Slurm has it as idle and no job is on it, though it may be drained
-	ForHealthy Goal = "healthy" // its verdict is [Healthy]
+	ForHealthy Goal = "healthy" // its verdict is [Healthy], and its checks have run to their end
 	ForOff     Goal = "off"     // its BMC says that it is off
 )
 
@@ -158,6 +158,9 @@ func (r *reader) askHealthy(ctx context.Context, nodes nodeset.Set) (map[string]
 	for _, result := range results {
 		node := result.Value
 		switch {
+		case node.Verdict == Healthy && node.Checks.Err != nil:
+			// The verdict passes over that. But a check may hang until the wait itself cuts it short.
+			positions[result.Node] = failedSource(fmt.Errorf("its checks did not finish: %w", node.Checks.Err))
 		case node.Verdict == Healthy:
 			positions[result.Node] = position{}
 		case r.refusedByBMC[result.Node] != nil:

@@ -78,6 +78,21 @@ func TestWaitEndsAtItsTimeoutThoughANodeIsSilent(t *testing.T) {
 	assert.Equal(t, fault.Failed, fault.Of(err))
 }
 
+func TestWaitDoesNotPassANodeWhoseChecksWereCutShort(t *testing.T) {
+	t.Parallel()
+	sim := simulate(t, clustertest.Options{Nodes: 1})
+	crash := func(context.Context, clustertest.Call) int {
+		assert.NoError(t, sim.Host("exe0001").SetFault(clustertest.Down))
+		return 0
+	}
+	sim.Host("exe0001").Install("dmesg", crash)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	site := open(t, sim, cluster.Options{})
+	results, _ := status.Wait(afterQuestion(ctx, 2, interrupt), site, first(1), status.ForHealthy, eager) // the error is the interrupt
+	assert.False(t, results[0].Value)
+}
+
 func TestWaitGivesUpWhereWaitingCannotHelp(t *testing.T) {
 	t.Parallel()
 	sim := simulate(t, clustertest.Options{Nodes: 1})
