@@ -10,11 +10,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/clusterctl/clusterctl/bmc/internal/ipmi"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
+
+// mostLateReads is how often a log that keeps growing is read, before it is left as it is.
+const mostLateReads = 3
 
 // A Clearing is what came of clearing the logs of a node's BMC. Nodes that share a BMC have the same.
 type Clearing struct {
@@ -100,6 +104,9 @@ func (r *clearRun) visit(ctx context.Context, d driver) error {
 			continue
 		}
 		err := r.clearOne(ctx, log)
+		for reads := 1; reads < mostLateReads && errors.Is(err, ipmi.ErrLogGrew); reads++ {
+			err = r.clearOne(ctx, log) // nothing was sent yet
+		}
 		if err != nil && len(r.result.Cleared) > 0 {
 			return afterSending("cleared "+listSome(r.result.Cleared), fmt.Errorf("not %s: %w", log.name, err))
 		}

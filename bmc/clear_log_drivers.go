@@ -53,8 +53,10 @@ func (d *redfishDriver) hardwareLog(log redfish.Log) hardwareLog {
 
 func (d ipmiDriver) hardwareLog() hardwareLog {
 	const name = "SEL"
+	seen := 0 // by the latest read
 	read := func(ctx context.Context) ([]SavedEntry, error) {
 		events, err := ipmi.AllEvents(ctx, d.link)
+		seen = len(events)
 		entries := make([]SavedEntry, len(events))
 		for i, event := range events {
 			entry := LogEntry{ID: strconv.Itoa(int(event.ID)), Time: event.Time, Severity: ipmiSeverities[event.Level], Message: event.Message}
@@ -62,7 +64,7 @@ func (d ipmiDriver) hardwareLog() hardwareLog {
 		}
 		return entries, err
 	}
-	return hardwareLog{name: name, read: read, clear: func(ctx context.Context) error { return ipmi.ClearEvents(ctx, d.link) }}
+	return hardwareLog{name: name, read: read, clear: func(ctx context.Context) error { return ipmi.ClearEvents(ctx, d.link, seen) }}
 }
 
 func savedEntry(log string, e LogEntry, raw json.RawMessage) SavedEntry {

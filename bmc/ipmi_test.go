@@ -33,6 +33,8 @@ type ipmiServer struct {
 
 	mu       sync.Mutex
 	controls []byte
+	// events is how many entries the event log has. While lateEvents is above zero, one comes before each reservation.
+	events, lateEvents int
 }
 
 func (s *ipmiServer) ReadFrom(p []byte) (int, net.Addr, error) {
@@ -88,6 +90,7 @@ func startIPMIAt(t *testing.T, level ipmibmc.PrivilegeLevel, suites ...types.Cip
 	}
 	registry.RegisterFunc(types.CommandChassisControl, recordControl)
 	s.handleRestarts(registry)
+	s.handleEventLog(registry)
 	service := server.NewServer(machine, s, server.WithHandlerRegistry(registry))
 	go func() { _ = service.Serve(t.Context()) }() // ends with the test
 	t.Cleanup(func() { _ = service.Close() })

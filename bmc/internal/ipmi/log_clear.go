@@ -3,6 +3,7 @@ package ipmi
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"time"
 
@@ -30,13 +31,9 @@ const (
 
 // AllEvents is [Link.Events] that fails unless it gets as many events as the BMC counts.
 func AllEvents(ctx context.Context, l Link) ([]Event, error) {
-	info, err := readAtLeast(ctx, l, Request{name: "Get SEL Info", group: storageGroup, command: getSELInfo}, 3)
-	if err != nil {
+	count, err := countEvents(ctx, l)
+	if err != nil || count == 0 {
 		return nil, err
-	}
-	count := int(binary.LittleEndian.Uint16(info[1:]))
-	if count == 0 {
-		return nil, nil
 	}
 	events, err := l.Events(ctx)
 	if err == nil && len(events) < count {
@@ -45,14 +42,33 @@ func AllEvents(ctx context.Context, l Link) ([]Event, error) {
 	return events, err
 }
 
-// ClearEvents erases the system event log. It sends that request once, and waits while the BMC
-// says that it is erasing.
-func ClearEvents(ctx context.Context, l Link) error {
+func countEvents(ctx context.Context, l Link) (int, error) {
+	info, err := readAtLeast(ctx, l, Request{name: "Get SEL Info", group: storageGroup, command: getSELInfo}, 3)
+	if err != nil {
+		return 0, err
+	}
+	return int(binary.LittleEndian.Uint16(info[1:])), nil
+}
+
+// ErrLogGrew refuses to clear a log that has events which the caller has not seen.
+var ErrLogGrew = errors.New("new entries came while the log was saved, so it was not cleared")
+
+// ClearEvents erases the system event log, unless that has more events than the caller has seen.
+// It sends that request once, and waits while the BMC says that it is erasing.
+func ClearEvents(ctx context.Context, l Link, seen int) error {
 	reservation, err := readAtLeast(ctx, l, Request{name: "Reserve SEL", group: storageGroup, command: reserveSEL}, 2)
 	if isRefusal(err) {
 		reservation = []byte{0, 0} // what a BMC without reservations takes
 	} else if err != nil {
 		return notSent(err)
+	}
+	// The count shows an event that came before the reservation. A later one cancels the reservation.
+	count, err := countEvents(ctx, l)
+	if err != nil {
+		return notSent(err)
+	}
+	if count > seen {
+		return notSent(ErrLogGrew)
 	}
 	request := func(action byte) Request {
 		data := []byte{reservation[0], reservation[1], 'C', 'L', 'R', action}
