@@ -70,6 +70,7 @@ func startSim(t *testing.T, account simAccount) string {
 		startlan 1
 		addr %s
 		priv_limit admin
+		allowed_auths_admin md5
 		guid %032x
 		%s
 		endlan
@@ -241,6 +242,22 @@ func changePasswordsOverIPMI(t *testing.T, backend bmc.Backend) {
 	}
 	r.options.Credential = bmc.Account("other", secrets.New("unrelated"))
 	assert.NoError(t, r.client().Power(t.Context(), r.nodes).Err(), "no other account has changed")
+}
+
+// IPMI 1.5 does not answer a wrong password, so a client that resends would try it again and again.
+func TestLabPasswordOverIPMI15IsTriedOnce(t *testing.T) {
+	lab.Require(t, "ipmi_sim", "ipmitool", "ipmipower")
+	t.Parallel()
+	atOnce(t, everyBackend, func(t *testing.T, backend bmc.Backend) {
+		relay := startRepairRelay(t, startSim(t, simAccount{password: "another", level: "admin"}), 0)
+		sound := startSim(t, simAccount{password: clustertest.BMCPassword, level: "admin"})
+		r, _ := simRack(t, backend, sound, relay.LocalAddr().String())
+		r.options.IPMI.Version15 = true
+		r.options.IPMI.Timeout = 4 * time.Second
+		results := r.withPasswords(map[string]string{"new": freshPassword}).setPassword(t.Context())
+		assert.Equal(t, []string{"new ok changed", "neither not sent"}, passwordsOf(results), results)
+		assert.EqualValues(t, 2, relay.activations.Load(), "the old password and the new")
+	})
 }
 
 func TestLabIPMISettingsAndSensors(t *testing.T) {

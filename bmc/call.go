@@ -27,6 +27,8 @@ type call struct {
 	guard *change.Guard
 	// neighbours are the other nodes that the request may reach.
 	neighbours nodeset.Set
+	// isCounted says that the call must use up no more than one of the tries that an account has.
+	isCounted bool
 }
 
 // A machine is what a Client knows about the BMC at one address, which may serve several nodes.
@@ -168,12 +170,14 @@ func (c *call) withDriver(ctx context.Context, protocol Protocol, work func(driv
 
 // ipmiLink returns the call's way to its BMC over IPMI.
 func (c *call) ipmiLink() ipmi.Link {
+	config := c.ipmiConfig()
+	config.OneTry = c.isCounted
 	switch {
 	case c.link != nil:
 	case c.worker != nil:
-		c.link = c.worker.Link(c.ipmiConfig())
+		c.link = c.worker.Link(config)
 	default:
-		c.link = ipmi.Native(c.ipmiConfig(), c.client.options.IPMI.Dial)
+		c.link = ipmi.Native(config, c.client.options.IPMI.Dial)
 	}
 	return c.link
 }

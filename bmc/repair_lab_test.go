@@ -77,7 +77,9 @@ type repairRelay struct {
 	// delay is how late such a reply comes. Zero loses it.
 	delay          time.Duration
 	resets, clears atomic.Int32
-	holdNext       atomic.Bool
+	// activations counts the requests that a BMC checks a password by.
+	activations atomic.Int32
+	holdNext    atomic.Bool
 }
 
 func startRepairRelay(t *testing.T, address string, delay time.Duration) *repairRelay {
@@ -116,6 +118,8 @@ func (r *repairRelay) count(packet []byte) {
 	case packet[message+1]>>2 == 0x06 && packet[message+5] == 0x02:
 		r.resets.Add(1)
 		r.holdNext.Store(true)
+	case packet[message+1]>>2 == 0x06 && packet[message+5] == 0x3a:
+		r.activations.Add(1)
 	case bytes.Contains(packet[message:], []byte("CLR\xaa")):
 		r.clears.Add(1)
 		r.holdNext.Store(true)

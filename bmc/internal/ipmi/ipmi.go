@@ -99,6 +99,8 @@ type Config struct {
 	Timeout time.Duration
 	// V15 speaks IPMI 1.5 in place of 2.0.
 	V15 bool
+	// OneTry has the password tried only once, even if a lost packet then looks like a refusal.
+	OneTry bool
 	// Turn is the BMC's lock, a channel with room for one. It is held while a program
 	// talks to the BMC.
 	Turn chan struct{}
@@ -126,6 +128,9 @@ func (c Config) Check() error {
 	}
 	return err
 }
+
+// mayResendLogin is false where that would repeat a wrong password: IPMI 1.5 does not answer one.
+func (c Config) mayResendLogin() bool { return !c.OneTry || !c.V15 }
 
 // key returns the bytes of the Kg key, without the zeros that fill it up.
 func (c Config) key() ([]byte, error) {

@@ -123,7 +123,7 @@ func (t *Tools) ipmitoolArgs(j *job) []string {
 	// With n tries of growing length, ipmitool gives up on a silent BMC after n(n+1) seconds.
 	firstWait := 1
 	tries := max(1, int(math.Sqrt(config.Timeout.Seconds())))
-	if j.changes {
+	if j.changes || !config.mayResendLogin() {
 		firstWait = int(math.Ceil(config.Timeout.Seconds()))
 		tries = 1
 	}

@@ -82,7 +82,11 @@ func (n *nativeLink) connect(ctx context.Context, suite types.CipherSuiteID) err
 	c.WithUDPProxy(openSocket{socket})
 	c.WithCipherSuiteID(suite)
 	c.WithMaxPrivilegeLevel(privilegeLevels[n.config.Privilege])
-	n.allowResending(c)
+	if n.config.mayResendLogin() {
+		n.allowResending(c)
+	} else {
+		n.forbidResending(c)
+	}
 	if err := c.Connect(ctx); err != nil {
 		_ = socket.Close()
 		return err

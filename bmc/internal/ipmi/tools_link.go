@@ -33,7 +33,8 @@ func (w *Worker) Link(config Config) Link {
 func (l *toolLink) Close(context.Context) {}
 
 func (l *toolLink) PowerIsOn(context.Context) (bool, error) {
-	if l.tools.UseIpmipower {
+	// Over IPMI 1.5 ipmipower may drop a sound reply, and then gets on only by resending.
+	if l.tools.UseIpmipower && l.config.mayResendLogin() {
 		return l.readPower(ipmipowerProgram)
 	}
 	return l.readPower(ipmitoolProgram)
