@@ -56,11 +56,28 @@ func (c *collector) runChecks(ctx context.Context, runner transport.Runner) (fan
 			return withinLimit(ctx, c.clock, askSlurm, nodes)
 		}
 	}
+	for i, each := range options.Checks {
+		if each.Nodes != nil {
+			options.Checks[i].Nodes = costingOnlyItsCheck(each.Nodes)
+		}
+	}
 	checker, err = check.New(options)
 	if err != nil {
 		return nil, err
 	}
 	return checker.Run(ctx, c.set, check.Request{Timeout: c.checkTimeout()})
+}
+
+// costingOnlyItsCheck makes a mistake in a check's nodes, such as a group that is gone, leave that
+// check unknown. It would otherwise stop all checks, and every faulty node would read as healthy.
+func costingOnlyItsCheck(nodes func(context.Context) (nodeset.Set, error)) func(context.Context) (nodeset.Set, error) {
+	return func(ctx context.Context) (nodeset.Set, error) {
+		set, err := nodes(ctx)
+		if fault.Of(err) == fault.Usage {
+			err = fault.Errorf(fault.Failed, "%v", err)
+		}
+		return set, err
+	}
 }
 
 // checkTimeout returns the time that the checks get after the login. By default that is their own,

@@ -49,3 +49,14 @@ func TestOnlyAFailedCheckChangesTheVerdict(t *testing.T) {
 	require.NoError(t, err)
 	assert.False(t, results[1].Value.Checks.Asked)
 }
+
+func TestAnUnknownGroupOfOneCheckCostsNoOtherCheck(t *testing.T) {
+	t.Parallel()
+	sim := simulate(t, clustertest.Options{Nodes: 2})
+	sim.Host("exe0002").Log(time.Now(), "kernel", "NVRM: Xid (PCI:0000:91:00): 79, pid=1, GPU has fallen off the bus.")
+	site := open(t, sim, cluster.Options{Set: []string{"checks.disk.nodes=@gone"}})
+	results, err := status.Read(t.Context(), site, first(2), patient)
+	require.EqualError(t, err, "1 of 2 not healthy: exe0002")
+	assert.Equal(t, "healthy (disk unknown)", results[0].Value.Summary)
+	assert.Contains(t, results[0].Value.Checks.Value.Of("disk").Findings[0].Evidence, "unknown group @gone")
+}
