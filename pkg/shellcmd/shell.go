@@ -19,6 +19,7 @@ type shell struct {
 	found     *findings
 	params    []string // $1 and on
 	variables map[string]string
+	arrays    map[string][]string // a variable of the same name hides an array
 	functions map[string]*syntax.Stmt
 	running   map[string]bool // the functions that have been entered
 }
@@ -28,6 +29,7 @@ func newShell(found *findings, params []string) *shell {
 		found:     found,
 		params:    params,
 		variables: map[string]string{},
+		arrays:    map[string][]string{},
 		functions: map[string]*syntax.Stmt{},
 		running:   map[string]bool{},
 	}
@@ -37,6 +39,7 @@ func newShell(found *findings, params []string) *shell {
 func (sh *shell) child(params []string) *shell {
 	child := newShell(sh.found, params)
 	maps.Copy(child.variables, sh.variables)
+	maps.Copy(child.arrays, sh.arrays)
 	return child
 }
 

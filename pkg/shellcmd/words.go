@@ -2,7 +2,9 @@ package shellcmd
 
 import (
 	"io"
+	"slices"
 	"strconv"
+	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
@@ -15,8 +17,12 @@ const (
 	fromStdin = "\ue001" // a value that was read from the inherited stdin
 )
 
-// maxValue is the longest value of a variable that is followed.
-const maxValue = 128 << 10
+const (
+	// maxValue is the longest value of a variable that is followed.
+	maxValue = 128 << 10
+	// maxElements is the most elements of an array that is followed.
+	maxElements = 256
+)
 
 // valueOf returns what a command substitution makes of the stream.
 func valueOf(s stream) string {
@@ -67,11 +73,13 @@ func (sh *shell) literal(word *syntax.Word, stdin stream) string {
 	return value
 }
 
-// assign sets variables. It does not follow arrays or appending, whose values become unknown.
+// assign sets variables. It does not follow appending to a text, whose value becomes unknown.
 func (sh *shell) assign(assignments []*syntax.Assign, stdin stream) {
 	for _, assignment := range assignments {
 		switch {
 		case assignment.Name == nil, assignment.Naked:
+		case assignment.Array != nil:
+			sh.assignArray(assignment, stdin)
 		case assignment.Value == nil, assignment.Append:
 			sh.variables[assignment.Name.Value] = unknown
 		default:
@@ -80,12 +88,36 @@ func (sh *shell) assign(assignments []*syntax.Assign, stdin stream) {
 	}
 }
 
+// assignArray sets an array of bash or adds to it, since scripts build their commands that way.
+func (sh *shell) assignArray(assignment *syntax.Assign, stdin stream) {
+	name := assignment.Name.Value
+	var values []string
+	if assignment.Append {
+		values = slices.Clone(sh.arrays[name])
+	}
+	for _, element := range assignment.Array.Elems {
+		if element.Value != nil {
+			values = append(values, sh.fields([]*syntax.Word{element.Value}, stdin)...)
+		}
+		if len(values) > maxElements {
+			break
+		}
+	}
+	if len(values) > maxElements || len(strings.Join(values, "")) > maxValue {
+		sh.variables[name] = unknown
+		return
+	}
+	delete(sh.variables, name)
+	sh.arrays[name] = values
+}
+
 // environment gives the expansion the variables of a shell. Variables that the
 // script has not set are unknown.
 type environment struct{ sh *shell }
 
 func (e environment) Get(name string) expand.Variable {
 	value, isSet := e.sh.variables[name]
+	array, isArray := e.sh.arrays[name]
 	position, err := strconv.Atoi(name)
 	isParameter := err == nil
 	switch {
@@ -99,6 +131,8 @@ func (e environment) Get(name string) expand.Variable {
 		value = e.sh.params[position-1]
 	case name == "SHELL" || name == "BASH":
 		value = "sh"
+	case isArray && !isSet:
+		return expand.Variable{Set: true, Kind: expand.Indexed, List: append([]string{}, array...)}
 	case !isSet:
 		value = unknown
 	}
