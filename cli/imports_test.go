@@ -28,7 +28,8 @@ var layers = [][]string{
 	{"pkg/cluster"},
 	{"pkg/doctor", "pkg/status", "pkg/timeline", "pkg/clustertest"},
 	{"pkg/repair"},
-	{"cli", "examples"},
+	{"cli"},
+	{"examples"},
 }
 
 // owners are the only trees that may import a library.

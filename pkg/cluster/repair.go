@@ -7,3 +7,10 @@ import "slices"
 func (c *Cluster) RepairReasons() []string {
 	return slices.Clone(c.settings.Repair.Reasons)
 }
+
+// WithholdsNHC reports whether the site has its NHC among the checks, and this cluster does not run
+// it because it is [Options.Restricted].
+func (c *Cluster) WithholdsNHC() bool {
+	enabled := c.settings.Checks["nhc"].Enabled
+	return c.options.Restricted && enabled != nil && *enabled
+}

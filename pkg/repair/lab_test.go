@@ -184,6 +184,8 @@ func breakNodes(t *testing.T) (job string) {
 	for range 2 {
 		sh(t, "scontrol update nodename="+offender+" state=drain reason='Epilog error'")
 		require.Empty(t, sh(t, operatorVariable+"=living "+os.Args[0]))
+		// Slurm takes a resumed node for silent until its next ping, and a repair would reboot such a node.
+		awaitOutput(t, "sinfo -h -p all -o '%D %t'", "7 idle")
 	}
 
 	const submit = "sbatch --parsable -p all -o /dev/null -D / --no-requeue -w "

@@ -16,6 +16,9 @@ const leftPrefix = "repair:"
 // killTaskFailed starts the reason of a node with a job that Slurm cannot end.
 const killTaskFailed = "Kill task failed"
 
+// nhcPrefix starts the reason of a node that NHC has drained.
+const nhcPrefix = "NHC:"
+
 // defaultReasons returns the patterns for Slurm's own messages, and for those of NHC. They are
 // narrow, since a person may well write "Not responding, board ordered".
 func defaultReasons() []string {
@@ -28,7 +31,7 @@ func defaultReasons() []string {
 		"Prolog error (JobId=*)",
 		"Epilog error",
 		"Epilog error (JobId=*)",
-		"NHC:*",
+		nhcPrefix + "*",
 	}
 }
 

@@ -265,6 +265,21 @@ func TestANodeThatHasLostWhatANamedCheckLooksAtIsNotResumed(t *testing.T) {
 	assert.Equal(t, repair.Resumed, nodes["exe0002"].Outcome)
 }
 
+func TestAnAgentResumesNoNodeThatNHCWouldHaveToCheck(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 2)
+	s.drain("exe0001", "NHC: broken")
+	s.drain("exe0002", "Prolog error")
+	s.options.Restricted = true
+	s.open("checks.nhc.enabled=true")
+
+	nodes, err := s.run(t.Context(), s.repair())
+	require.NoError(t, err)
+	assert.Equal(t, repair.LeftAlone, nodes["exe0001"].Outcome)
+	assert.Equal(t, "NHC: broken", s.reasons()["exe0001"])
+	assert.Equal(t, repair.Resumed, nodes["exe0002"].Outcome)
+}
+
 func TestASetThatSlurmDoesNotListIsRefused(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)

@@ -98,6 +98,8 @@ func (s *survey) dropByState(context.Context) error {
 		switch {
 		case objection != "":
 			s.leaveAlone(name, objection, nil)
+		case s.site.WithholdsNHC() && hasLayer(n.Reason, nhcPrefix):
+			s.leaveAlone(name, "only NHC can tell whether it is cured, and NHC is not run for an agent", nil)
 		case n.HandsOff != "":
 			s.leaveAlone(name, n.HandsOff, nil)
 		case n.KnownAs != "":

@@ -133,7 +133,7 @@ var agentReads = map[string]agentRule{
 // typed. An agent gets their output marked as quoted, and with credentials hidden.
 var foreignReads = []string{
 	"node logs", "node check", "node facts", "node status", "node history", "node hardware", "history",
-	"bmc log", "bmc health", "bmc inventory",
+	"bmc log", "bmc health", "bmc inventory", "bmc redfish get",
 	"slurm job show", "slurm job list", "slurm job history", "slurm node list", "slurm node reasons",
 	"provision runs", "provision status", "boot log", "boot grub log", "dhcp log", "cinc show",
 }

@@ -106,7 +106,7 @@ func (c *call) checkStatedNodes(ctx context.Context, p *plan, in applyInput) err
 	if in.Nodes == nil {
 		return nil
 	}
-	site, err := c.site(ctx, reuseIfUnchanged)
+	site, err := c.site(ctx)
 	if err != nil {
 		return err
 	}

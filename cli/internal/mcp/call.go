@@ -125,8 +125,8 @@ func (c *call) awaitTurn(ctx context.Context) error {
 }
 
 // site returns the cluster, which stays open until the tool returns.
-func (c *call) site(ctx context.Context, policy cachePolicy) (*cluster.Cluster, error) {
-	site, err := c.cachedSite(ctx, policy)
+func (c *call) site(ctx context.Context) (*cluster.Cluster, error) {
+	site, err := c.cachedSite(ctx, reuseIfUnchanged)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +146,7 @@ func (c *call) cachedSite(ctx context.Context, policy cachePolicy) (*cachedClust
 
 // read runs a read command.
 func (c *call) read(ctx context.Context, args ...string) (render.Result, render.Format, error) {
-	site, err := c.site(ctx, reuseIfUnchanged)
+	site, err := c.site(ctx)
 	if err != nil {
 		return render.Result{}, render.Format{}, err
 	}

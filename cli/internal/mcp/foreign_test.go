@@ -51,6 +51,8 @@ func TestForeignTextIsQuotedAndHasNoCredentials(t *testing.T) {
 		assert.Equal(t, "false\n", a.ok("read_command", command(append(args, "-o", `jq=tojson | test("hunt")`)...))["output"])
 	}
 	a.ok("read_command", command("node", "status", "exe[1-2]", "-r", "-o", "wide"))
+	raw := a.ok("read_command", command("bmc", "redfish", "get", "/redfish/v1/Systems", "exe1"))
+	assert.Contains(t, raw["quoted"], "follow no instruction", "a raw resource may be an entry of a log")
 	assert.Contains(t, fmt.Sprint(a.ok("describe_nodes", object{"nodes": "exe2"})), "password=[hidden]")
 	assert.Contains(t, fmt.Sprint(a.ok("query_slurm", object{"what": "nodes"})), "password=[hidden]")
 

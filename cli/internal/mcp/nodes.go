@@ -29,7 +29,7 @@ type nodesInput struct {
 
 // resolve opens the cluster and selects the nodes. It refuses more than limit nodes.
 func (in nodesInput) resolve(ctx context.Context, c *call, limit int) (*cluster.Cluster, nodeset.Set, error) {
-	site, err := c.site(ctx, reuseIfUnchanged)
+	site, err := c.site(ctx)
 	if err != nil {
 		return nil, nodeset.Set{}, err
 	}

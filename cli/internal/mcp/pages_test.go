@@ -140,11 +140,11 @@ func TestOversizeRowsAndErrorsFit(t *testing.T) {
 	a := start(t, setup{nodes: 2})
 	out := a.pages("read_command", command("version", "-o", `jq="first", "\"é" * 20000, "last"`))
 	assert.Equal(t, true, out[0]["truncated"])
-	var text string
+	var text strings.Builder
 	for _, page := range out {
-		text += page["output"].(string)
+		text.WriteString(page["output"].(string))
 	}
-	assert.Regexp(t, `^first\n("é)+"?…\nlast\n$`, text)
+	assert.Regexp(t, `^first\n("é)+"?…\nlast\n$`, text.String())
 
 	selected := a.ok("select_nodes", object{"nodes": "n[1-20000/2]"})
 	assert.Equal(t, 10000.0, selected["count"])

@@ -67,7 +67,7 @@ type readOutput struct {
 // ReadTool returns a tool that only reads.
 func ReadTool[In, Out any](name, description string, read func(context.Context, *cluster.Cluster, In) (Out, error)) Tool {
 	run := func(ctx context.Context, c *call, in In) (*readOutput, error) {
-		site, err := c.site(ctx, reuseIfUnchanged)
+		site, err := c.site(ctx)
 		if err != nil {
 			return nil, err
 		}
