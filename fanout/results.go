@@ -2,7 +2,7 @@ package fanout
 
 import (
 	"iter"
-	"slices"
+	"sort"
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -31,8 +31,16 @@ func (rs Results[T]) Nodes(match func(Result[T]) bool) nodeset.Set {
 }
 
 // Failed returns the nodes that have an error.
-func (rs Results[T]) Failed() nodeset.Set {
-	return rs.Nodes(func(r Result[T]) bool { return r.Err != nil })
+func (rs Results[T]) Failed() nodeset.Set { return failedOf(rs.Errors()) }
+
+func failedOf(outcomes iter.Seq2[string, error]) nodeset.Set {
+	var names []string
+	for node, err := range outcomes {
+		if err != nil {
+			names = append(names, node)
+		}
+	}
+	return nodeset.OfValid(names...)
 }
 
 // Errors yields every node with its error, which is nil for success.
@@ -49,14 +57,18 @@ func (rs Results[T]) Errors() iter.Seq2[string, error] {
 // Err is nil if every node succeeded. Otherwise it names the failed nodes, wraps
 // their errors, and has the greatest [fault.Class] among them. It is marked
 // [fault.ErrNotSent] or [fault.ErrNotTried] only if that holds for every node.
-func (rs Results[T]) Err() error {
+func (rs Results[T]) Err() error { return errorOf(rs.Errors()) }
+
+func errorOf(outcomes iter.Seq2[string, error]) error {
 	var failures []failure
-	for node, err := range rs.Errors() {
+	total := 0
+	for node, err := range outcomes {
+		total++
 		if err != nil {
 			failures = append(failures, failure{node: node, err: err})
 		}
 	}
-	return summarize(failures, len(rs))
+	return summarize(failures, total)
 }
 
 // A Group is the nodes that have something in common, with the result of the first node.
@@ -85,6 +97,7 @@ func GroupBy[T any, K comparable](rs Results[T], key func(Result[T]) K) []Group[
 	for i := range groups {
 		groups[i].Nodes = nodeset.OfValid(members[i]...)
 	}
-	slices.SortStableFunc(groups, func(a, b Group[T]) int { return b.Nodes.Len() - a.Nodes.Len() })
+	// Package slices would be compiled anew for each type of group.
+	sort.SliceStable(groups, func(i, j int) bool { return groups[i].Nodes.Len() > groups[j].Nodes.Len() })
 	return groups
 }

@@ -25,13 +25,19 @@ type PanicError struct {
 
 func (e *PanicError) Error() string { return fmt.Sprintf("internal error: %v", e.Value) }
 
+// A task is the work for one node. It keeps the work's value to itself, so that the scheduler
+// is not compiled anew for each type of value.
+type task struct {
+	work func(context.Context) error
+	// done is called once, whether or not the work has run. It is called from any goroutine.
+	done func(err error, took time.Duration)
+}
+
 // A scheduler is the one loop behind every fan-out.
-type scheduler[T any] struct {
+type scheduler struct {
 	options Options
 	names   []string
-	work    Func[T]
-	// done gets each node's index and result once. It is called from any goroutine.
-	done func(int, Result[T])
+	taskOf  func(index int, node string) task
 	// waiting measures how long nodes have waited for the limit.
 	waiting stopwatch
 
@@ -40,16 +46,31 @@ type scheduler[T any] struct {
 	guarded  int // how many of the failures are refusals by a guard
 }
 
-// schedule does the work for the nodes, and returns when done has been called for each.
+// schedule does the work for the nodes, and returns when done has had each node's index and result.
 func schedule[T any](ctx context.Context, nodes nodeset.Set, o Options, work Func[T], done func(int, Result[T])) {
+	runTasks(ctx, nodes, o, func(index int, node string) task {
+		var value T
+		return task{
+			work: func(ctx context.Context) (err error) {
+				value, err = work(ctx, node)
+				return err
+			},
+			done: func(err error, took time.Duration) {
+				done(index, Result[T]{Node: node, Value: value, Err: err, Took: took})
+			},
+		}
+	})
+}
+
+// runTasks runs the task of each node, and returns when all are done.
+func runTasks(ctx context.Context, nodes nodeset.Set, o Options, taskOf func(index int, node string) task) {
 	if o.Limit <= 0 {
 		o.Limit = DefaultLimit
 	}
-	s := &scheduler[T]{
+	s := &scheduler{
 		options: o,
 		names:   slices.Collect(nodes.All()),
-		work:    work,
-		done:    done,
+		taskOf:  taskOf,
 	}
 	total := len(s.names)
 	ctx, step := progress.Start(ctx, progress.Info{
@@ -99,7 +120,7 @@ type nodeRange struct {
 
 // runBatches runs one batch after another. Failures stop the following batches, but
 // never the nodes of a batch that has begun.
-func (s *scheduler[T]) runBatches(ctx context.Context) {
+func (s *scheduler) runBatches(ctx context.Context) {
 	sizes := s.options.BatchSizes(len(s.names))
 	from := 0
 	for i, size := range sizes {
@@ -124,7 +145,7 @@ func (s *scheduler[T]) runBatches(ctx context.Context) {
 	}
 }
 
-func (s *scheduler[T]) tooManyFailed() bool {
+func (s *scheduler) tooManyFailed() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	counted := len(s.failures) - s.guarded
@@ -133,7 +154,7 @@ func (s *scheduler[T]) tooManyFailed() bool {
 
 // runRange gives a result to each node whose index is at least from and below to.
 // A node is left out if ctx has ended or skip says so when its turn comes.
-func (s *scheduler[T]) runRange(ctx context.Context, from, to int, skip skipRule) {
+func (s *scheduler) runRange(ctx context.Context, from, to int, skip skipRule) {
 	queued := make([]context.Context, to-from)
 	for i, name := range s.names[from:to] {
 		queued[i], _ = progress.Queue(ctx, progress.Info{Kind: progress.Target, Name: name, Node: name})
@@ -176,51 +197,54 @@ func (s *scheduler[T]) runRange(ctx context.Context, from, to int, skip skipRule
 
 // runNode gives a result to the node at the index, even if the work panics. If the work
 // ends the goroutine, as testing.T.FailNow does, runNode starts another worker.
-func (s *scheduler[T]) runNode(ctx context.Context, index int, r *nodeRange) {
-	result := Result[T]{Node: s.names[index]}
+func (s *scheduler) runNode(ctx context.Context, index int, r *nodeRange) {
+	node := s.names[index]
+	task := s.taskOf(index, node)
 	visit := r.lobby.newVisit(index)
 	defer visit.leave()
+	var err error
+	var took time.Duration
 	returned := false
 	defer func() {
 		if value := recover(); value != nil {
-			result.Err = &PanicError{Value: value, Stack: debug.Stack()}
+			err = &PanicError{Value: value, Stack: debug.Stack()}
 		} else if !returned {
-			result.Err = &PanicError{Value: "the work ended its goroutine", Stack: debug.Stack()}
+			err = &PanicError{Value: "the work ended its goroutine", Stack: debug.Stack()}
 			r.startWorker()
 		}
-		if result.Err != nil {
-			s.addFailure(result.Node, result.Err)
+		if err != nil {
+			s.addFailure(node, err)
 		}
-		progress.From(ctx).End(result.Err)
-		s.done(index, result)
+		progress.From(ctx).End(err)
+		task.done(err, took)
 	}()
 
 	switch {
 	case ctx.Err() != nil:
-		result.Err = fault.Mark(ctx.Err(), fault.ErrNotSent)
+		err = fault.Mark(ctx.Err(), fault.ErrNotSent)
 	case r.skip == skipAll, r.skip == skipAfterFailures && s.tooManyFailed():
-		result.Err = fault.ErrNotTried
+		err = fault.ErrNotTried
 	default:
-		result = s.workInTurn(ctx, result.Node, visit)
+		took, err = s.workInTurn(ctx, node, task, visit)
 		// A cancellation is an interrupt, whatever cause the caller gave it.
-		if errors.Is(ctx.Err(), context.Canceled) && errors.Is(result.Err, context.Cause(ctx)) {
-			result.Err = fault.Wrap(fault.Interrupted, result.Err)
+		if errors.Is(ctx.Err(), context.Canceled) && errors.Is(err, context.Cause(ctx)) {
+			err = fault.Wrap(fault.Interrupted, err)
 		}
 	}
 	returned = true
 }
 
 // workInTurn does the work for one node, once the node has a place.
-func (s *scheduler[T]) workInTurn(ctx context.Context, node string, visit *visit) Result[T] {
+func (s *scheduler) workInTurn(ctx context.Context, node string, task task, visit *visit) (took time.Duration, err error) {
 	if err := visit.enter(ctx, node); err != nil {
-		return Result[T]{Node: node, Err: err}
+		return 0, err
 	}
 	began := time.Now()
-	value, err := s.workWithTimeout(ctx, node)
-	return Result[T]{Node: node, Value: value, Err: err, Took: time.Since(began)}
+	err = s.workWithTimeout(ctx, task)
+	return time.Since(began), err
 }
 
-func (s *scheduler[T]) addFailure(node string, err error) {
+func (s *scheduler) addFailure(node string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.failures = append(s.failures, failure{node: node, err: err})
@@ -230,17 +254,17 @@ func (s *scheduler[T]) addFailure(node string, err error) {
 }
 
 // workWithTimeout does the work for one node, and marks an error that came after the timeout.
-func (s *scheduler[T]) workWithTimeout(ctx context.Context, node string) (T, error) {
+func (s *scheduler) workWithTimeout(ctx context.Context, task task) error {
 	timeout := s.options.Timeout
 	if timeout <= 0 {
-		return s.work(ctx, node)
+		return task.work(ctx)
 	}
 	expired := fault.Mark(fmt.Errorf("timed out after %v", timeout), fault.ErrTimeout, context.DeadlineExceeded)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, expired)
 	defer cancel()
-	value, err := s.work(ctx, node)
+	err := task.work(ctx)
 	if err != nil && errors.Is(context.Cause(ctx), expired) {
 		err = fault.Mark(err, fault.ErrTimeout)
 	}
-	return value, err
+	return err
 }

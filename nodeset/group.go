@@ -1,6 +1,6 @@
 package nodeset
 
-import "slices"
+import "sort"
 
 // A Group is the nodes that have one key.
 type Group[K comparable] struct {
@@ -24,6 +24,7 @@ func GroupBy[K comparable](s Set, key func(node string) K) []Group[K] {
 	for i, group := range groups {
 		groups[i].Nodes = members[group.Key].set()
 	}
-	slices.SortStableFunc(groups, func(a, b Group[K]) int { return b.Nodes.Len() - a.Nodes.Len() })
+	// Package slices would be compiled anew for each type of group.
+	sort.SliceStable(groups, func(i, j int) bool { return groups[i].Nodes.Len() > groups[j].Nodes.Len() })
 	return groups
 }

@@ -67,7 +67,7 @@ func Prepare[T any](
 	r Request,
 	plan func(ctx context.Context, nodes nodeset.Set) (Work[T], error),
 ) (*Plan[T], error) {
-	p := &Plan[T]{gate: g, reason: r.Reason}
+	p := &planState{gate: g, reason: r.Reason}
 	p.preview = Preview{
 		Cluster:   g.Cluster,
 		Verb:      r.Verb,
@@ -89,13 +89,12 @@ func Prepare[T any](
 	if work.Do == nil {
 		return nil, p.refuse(ctx, fault.Errorf(fault.Usage, "the work of this plan has no Do"))
 	}
-	p.do = work.Do
 	p.restarted = work.Restarted
 	p.preview.Actions = work.Actions
 	p.preview.Notes = work.Notes
 	p.preview.Unchecked = work.Unchecked
 	p.preview.NeedsCount = p.preview.Nodes.Len() > g.CountAbove
-	return p, nil
+	return &Plan[T]{state: p, do: work.Do}, nil
 }
 
 // admit gives the preview's nodes their proper names, fills in which of them are protected

@@ -39,37 +39,53 @@ type Work[T any] struct {
 
 // A Plan is a change that has passed the gate and waits for a yes.
 type Plan[T any] struct {
-	gate      Gate
-	preview   Preview
-	reason    string
-	do        func(context.Context) (T, error)
-	restarted func() nodeset.Set
-	used      atomic.Bool // Apply has been called
-	sent      atomic.Bool // Apply has started the work
+	state *planState
+	do    func(context.Context) (T, error)
 }
 
 // Preview says what Apply would do.
-func (p *Plan[T]) Preview() Preview { return p.preview }
+func (p *Plan[T]) Preview() Preview { return p.state.preview }
 
 // Sent reports whether Apply got as far as the work, so that its result means something.
-func (p *Plan[T]) Sent() bool { return p.sent.Load() }
+func (p *Plan[T]) Sent() bool { return p.state.sent.Load() }
 
 // Apply asks, and then makes the change. It does so once: any later call is
 // refused, whatever came of the first. A nil confirm refuses. The result may be
 // partly filled when there is an error.
 func (p *Plan[T]) Apply(ctx context.Context, confirm Confirm) (T, error) {
-	var none T
+	var result T
+	err := p.state.apply(ctx, confirm, func() (any, error) {
+		var err error
+		result, err = p.do(ctx)
+		return result, err
+	})
+	return result, err
+}
+
+// A planState is the part of a plan that does not depend on the type of its result, and so is
+// compiled only once.
+type planState struct {
+	gate      Gate
+	preview   Preview
+	reason    string
+	restarted func() nodeset.Set
+	used      atomic.Bool // Apply has been called
+	sent      atomic.Bool // Apply has started the work
+}
+
+// apply asks, does the work, and records both its start and its outcome.
+func (p *planState) apply(ctx context.Context, confirm Confirm, work func() (result any, err error)) error {
 	if err := p.getConsent(ctx, confirm); err != nil {
-		return none, p.refuse(ctx, err)
+		return p.refuse(ctx, err)
 	}
 
 	record := p.newRecord(ctx, Started)
 	if err := p.audit(ctx, record); err != nil {
 		err = fault.Errorf(fault.Usage, "nothing was sent, since the audit log cannot be written: %w", err)
-		return none, fault.Mark(err, fault.ErrNotSent)
+		return fault.Mark(err, fault.ErrNotSent)
 	}
 	p.sent.Store(true)
-	result, err := p.do(ctx)
+	result, err := work()
 
 	record.Phase = Finished
 	record.Time = time.Now().UTC()
@@ -81,11 +97,11 @@ func (p *Plan[T]) Apply(ctx context.Context, confirm Confirm) (T, error) {
 		auditErr = fmt.Errorf("the change was sent, but its outcome is not in the audit log: %w", auditErr)
 		err = errors.Join(err, auditErr)
 	}
-	return result, err
+	return err
 }
 
 // getConsent uses up the plan and asks confirm. It returns nil if the work may start.
-func (p *Plan[T]) getConsent(ctx context.Context, confirm Confirm) error {
+func (p *planState) getConsent(ctx context.Context, confirm Confirm) error {
 	if p.gate.DryRun {
 		return fault.Errorf(fault.Usage, "the plan of a dry run cannot be applied")
 	}
@@ -103,7 +119,7 @@ func (p *Plan[T]) getConsent(ctx context.Context, confirm Confirm) error {
 }
 
 // refuse records why the change is not made, and returns that reason.
-func (p *Plan[T]) refuse(ctx context.Context, reason error) error {
+func (p *planState) refuse(ctx context.Context, reason error) error {
 	if p.gate.DryRun {
 		return reason
 	}
@@ -115,7 +131,7 @@ func (p *Plan[T]) refuse(ctx context.Context, reason error) error {
 	return fault.Mark(reason, ErrRefused)
 }
 
-func (p *Plan[T]) newRecord(ctx context.Context, phase Phase) Record {
+func (p *planState) newRecord(ctx context.Context, phase Phase) Record {
 	record := Record{
 		Time:    time.Now().UTC(),
 		ID:      rand.Text()[:16],
@@ -135,7 +151,7 @@ func (p *Plan[T]) newRecord(ctx context.Context, phase Phase) Record {
 }
 
 // audit stores a record. It does so after an interrupt too, which is just when the record matters.
-func (p *Plan[T]) audit(ctx context.Context, record Record) error {
+func (p *planState) audit(ctx context.Context, record Record) error {
 	if p.gate.Audit == nil {
 		return nil
 	}

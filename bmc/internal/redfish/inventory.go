@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/stmcginnis/gofish/common"
-	schema "github.com/stmcginnis/gofish/redfish"
 )
 
 // An Inventory is the hardware of one node.
@@ -161,7 +160,7 @@ func (w *inventoryWalk) addNameplates() {
 // readProcessors reads the CPUs and the GPUs. A board may list the host's CPUs again.
 func (w *inventoryWalk) readProcessors(ctx context.Context) {
 	for _, system := range w.scope.Systems {
-		processors := Collect[typed[schema.Processor]](ctx, w.survey, system.Processors)
+		processors := Collect[typed[processorResource]](ctx, w.survey, system.Processors)
 		if processors == nil {
 			continue
 		}
@@ -174,16 +173,16 @@ func (w *inventoryWalk) readProcessors(ctx context.Context) {
 
 // readMemory reads the DIMMs of the node's system, or else those of a board.
 func (w *inventoryWalk) readMemory(ctx context.Context) {
-	if modules := Collect[typed[schema.Memory]](ctx, w.survey, w.own.Memory); modules != nil {
+	if modules := Collect[typed[memoryResource]](ctx, w.survey, w.own.Memory); modules != nil {
 		w.DIMMs.add(itemsOf(modules, memoryItem, isDIMM)...)
 	}
 	if len(w.DIMMs.found) > 0 {
 		return
 	}
 	// Of the memory of a GPU, a board may tell nothing at all.
-	hasType := func(m typed[schema.Memory]) bool { return m.has("MemoryDeviceType") }
+	hasType := func(m typed[memoryResource]) bool { return m.has("MemoryDeviceType") }
 	for _, board := range w.boards {
-		if modules := Collect[typed[schema.Memory]](ctx, w.survey, board.Memory); modules != nil {
+		if modules := Collect[typed[memoryResource]](ctx, w.survey, board.Memory); modules != nil {
 			w.DIMMs.addNew(itemsOf(modules, memoryItem, isDIMM, hasType))
 		}
 	}
@@ -205,7 +204,7 @@ func (w *inventoryWalk) readDrives(ctx context.Context) {
 		w.Drives.add()
 	}
 	for _, subsystem := range subsystems {
-		w.Drives.addNew(itemsOf(readLinked[typed[schema.Drive]](ctx, w.survey, subsystem.Drives), driveItem))
+		w.Drives.addNew(itemsOf(readLinked[typed[driveResource]](ctx, w.survey, subsystem.Drives), driveItem))
 	}
 	if len(w.Drives.found) == 0 {
 		w.readChassisDrives(ctx)
@@ -221,9 +220,9 @@ func (w *inventoryWalk) readChassisDrives(ctx context.Context) {
 		if slices.ContainsFunc(w.scope.shared, chassis.is) {
 			continue // its drives may be another node's
 		}
-		drives := Collect[typed[schema.Drive]](ctx, w.survey, chassis.Drives)
+		drives := Collect[typed[driveResource]](ctx, w.survey, chassis.Drives)
 		if len(drives) == 0 {
-			drives = readLinked[typed[schema.Drive]](ctx, w.survey, chassis.Links.Drives)
+			drives = readLinked[typed[driveResource]](ctx, w.survey, chassis.Links.Drives)
 		}
 		if len(drives) > 0 {
 			w.Drives.addNew(itemsOf(drives, driveItem))
@@ -261,7 +260,7 @@ func (w *inventoryWalk) fillInDrive(simple Item) {
 
 // readInterfaces reads the network ports of the node's system.
 func (w *inventoryWalk) readInterfaces(ctx context.Context) {
-	if ports := Collect[typed[schema.EthernetInterface]](ctx, w.survey, w.own.EthernetInterfaces); ports != nil {
+	if ports := Collect[typed[interfaceResource]](ctx, w.survey, w.own.EthernetInterfaces); ports != nil {
 		w.NICs.add(itemsOf(ports, interfaceItem)...)
 	}
 }

@@ -77,7 +77,7 @@ func newItem(link Link, state common.State, plate nameplate, labels ...string) f
 	return found
 }
 
-func processorItem(resource typed[schema.Processor]) foundItem {
+func processorItem(resource typed[processorResource]) foundItem {
 	p := resource.value
 	plate := nameplate{p.Manufacturer, p.Model, p.PartNumber, p.SerialNumber}
 	if isGPU(resource) {
@@ -91,15 +91,15 @@ func processorItem(resource typed[schema.Processor]) foundItem {
 }
 
 // isCPU takes a processor that has no type for a CPU.
-func isCPU(p typed[schema.Processor]) bool {
+func isCPU(p typed[processorResource]) bool {
 	return p.value.ProcessorType == schema.CPUProcessorType || p.value.ProcessorType == ""
 }
 
-func isGPU(p typed[schema.Processor]) bool {
+func isGPU(p typed[processorResource]) bool {
 	return p.value.ProcessorType == schema.GPUProcessorType || p.value.ProcessorType == schema.AcceleratorProcessorType
 }
 
-func memoryItem(resource typed[schema.Memory]) foundItem {
+func memoryItem(resource typed[memoryResource]) foundItem {
 	m := resource.value
 	// Some firmware lists an empty slot as a module of no size.
 	if resource.has("CapacityMiB") && m.CapacityMiB == 0 && Told(m.SerialNumber) == "" {
@@ -115,12 +115,12 @@ func memoryItem(resource typed[schema.Memory]) foundItem {
 }
 
 // isDIMM is false for the memory that is a part of a processor.
-func isDIMM(m typed[schema.Memory]) bool {
+func isDIMM(m typed[memoryResource]) bool {
 	kind := string(m.value.MemoryDeviceType)
 	return !strings.HasPrefix(kind, "HBM") && !strings.HasPrefix(kind, "GDDR") && m.value.MemoryType != "Cache"
 }
 
-func driveItem(resource typed[schema.Drive]) foundItem {
+func driveItem(resource typed[driveResource]) foundItem {
 	d := resource.value
 	plate := nameplate{d.Manufacturer, d.Model, d.PartNumber, d.SerialNumber}
 	found := newItem(resource.Link, d.Status.State, plate, d.PhysicalLocation.PartLocation.ServiceLabel, d.ID)
@@ -131,7 +131,7 @@ func driveItem(resource typed[schema.Drive]) foundItem {
 	return found
 }
 
-func interfaceItem(resource typed[schema.EthernetInterface]) foundItem {
+func interfaceItem(resource typed[interfaceResource]) foundItem {
 	e := resource.value
 	return nicItem(resource.Link, e.Status.State, e.ID, e.MACAddress, e.PermanentMACAddress)
 }

@@ -3,6 +3,17 @@ package redfish
 import (
 	"encoding/json"
 	"maps"
+
+	schema "github.com/stmcginnis/gofish/redfish"
+)
+
+// These are gofish's types without their methods. Those follow links with gofish's own client, and
+// would bring most of that library into the program.
+type (
+	processorResource schema.Processor
+	memoryResource    schema.Memory
+	driveResource     schema.Drive
+	interfaceResource schema.EthernetInterface
 )
 
 // A typed is a resource decoded as one of gofish's types. Those cannot tell a missing value from

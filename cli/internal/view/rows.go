@@ -2,7 +2,7 @@ package view
 
 import (
 	"errors"
-	"slices"
+	"sort"
 
 	"github.com/clusterctl/clusterctl/bmc"
 	"github.com/clusterctl/clusterctl/cli/internal/render"
@@ -159,6 +159,6 @@ func (g *grouper[K]) groups() []nodeset.Group[K] {
 	groups := convert(g.keys, func(key K) nodeset.Group[K] {
 		return nodeset.Group[K]{Key: key, Nodes: nodeset.OfValid(g.members[key]...)}
 	})
-	slices.SortStableFunc(groups, func(a, b nodeset.Group[K]) int { return b.Nodes.Len() - a.Nodes.Len() })
+	sort.SliceStable(groups, func(i, j int) bool { return groups[i].Nodes.Len() > groups[j].Nodes.Len() })
 	return groups
 }
