@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // A Check is a script for the node, and the way to judge what it prints. Only Name and
@@ -86,12 +86,12 @@ func BuiltIn() []Check {
 	}
 }
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
+var validName = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
 
 // CheckName refuses a text that cannot be the name of a check or of a fact.
 func CheckName(name string) error {
 	// A request for the checks "all" asks for every check.
-	if !validName.MatchString(name) || name == "all" {
+	if !validName().MatchString(name) || name == "all" {
 		return fault.Errorf(fault.Usage,
 			`%q cannot be a name; use up to 64 letters, digits, "-", "_" and ".", and not the word "all"`, name)
 	}

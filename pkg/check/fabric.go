@@ -2,10 +2,11 @@ package check
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // fabricScript reads the adapters' ports from sysfs, which needs no tool and no root.
@@ -82,7 +83,7 @@ func (p hcaPort) gigabits() float64 {
 
 // fallbackRate matches the rates to which a link falls with a bad cable, and which no fabric is built
 // for. From HDR on, two lanes are a split cable.
-var fallbackRate = regexp.MustCompile(`\((1X( ([SDQFEHN]DR|FDR10))?|2X ([SDQFE]DR|FDR10)|[0-9]+X( SDR)?)\)`)
+var fallbackRate = lazy.Regexp(`\((1X( ([SDQFEHN]DR|FDR10))?|2X ([SDQFE]DR|FDR10)|[0-9]+X( SDR)?)\)`)
 
 func judgeFabric(o Output) []Finding {
 	var findings []Finding
@@ -108,7 +109,7 @@ func judgeFabric(o Output) []Finding {
 		case !p.isActive(): // it has had no link since boot, like a second port without a cable
 		case p.gigabits() == 0:
 			findings = append(findings, unknown("the rate of %s cannot be read", p.name))
-		case fallbackRate.MatchString(p.rate):
+		case fallbackRate().MatchString(p.rate):
 			findings = append(findings, failure(Inspect, "%s runs at only %s", p.name, p.rate))
 		case p.gigabits() < fastest[p.board]:
 			findings = append(findings, warning(Inspect, "%s runs at %s, and a like port at %g", p.name, p.rate, fastest[p.board]))

@@ -5,10 +5,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // builtInSources returns the sources of the built-in facts. Their names are stored in
@@ -40,7 +41,7 @@ grep -E '^(model name|cpu|microcode)[[:space:]]*:' /proc/cpuinfo | sort -u
 grep -q -E '^(model name|cpu)[[:space:]]*:' /proc/cpuinfo || lscpu 2>/dev/null | grep '^Model name:'`
 
 // ownParameters match the kernel's parameters whose values are a node's own, or a secret.
-var ownParameters = regexp.MustCompile(`(?i)((?:^| )(?:ip|BOOTIF|ifname|wwid|hostname|systemd\.(?:hostname|machine_id)|` +
+var ownParameters = lazy.Regexp(`(?i)((?:^| )(?:ip|BOOTIF|ifname|wwid|hostname|systemd\.(?:hostname|machine_id)|` +
 	`[^ =]*(?:password|passwd|secret|token|uuid))=|UUID=|/by-uuid/)[^ ]+`)
 
 func readSystem(o Output, facts *Facts) {
@@ -51,7 +52,7 @@ func readSystem(o Output, facts *Facts) {
 		byKey[key] = append(byKey[key], strings.Join(strings.Fields(value), " "))
 	}
 	facts.set("kernel", o.value("kernel:"))
-	facts.set("kernel.cmdline", ownParameters.ReplaceAllString(o.value("/proc/cmdline:"), "$1*"))
+	facts.set("kernel.cmdline", ownParameters().ReplaceAllString(o.value("/proc/cmdline:"), "$1*"))
 	facts.set("os", strings.Trim(o.value("PRETTY_NAME="), `"'`))
 	facts.set("bios", o.value("/sys/class/dmi/id/bios_version:"))
 	facts.set("cpu.model", cmp.Or(distinct(byKey["model name"]), distinct(byKey["cpu"])))
@@ -152,7 +153,7 @@ elif _has apk; then
 fi`
 
 // nameAndVersion matches a line of rpm or apk, whose last two parts are the version.
-var nameAndVersion = regexp.MustCompile(`^(\S+)-([^-\s]+-[^-\s]+)$`)
+var nameAndVersion = lazy.Regexp(`^(\S+)-([^-\s]+-[^-\s]+)$`)
 
 func readPackages(o Output, facts *Facts, lists *packageLists) {
 	if o.Exit != 0 {
@@ -162,7 +163,7 @@ func readPackages(o Output, facts *Facts, lists *packageLists) {
 	installed := map[string][]string{} // several kernels may be
 	for _, line := range o.Lines {
 		words := strings.Fields(line)
-		match := nameAndVersion.FindStringSubmatch(line)
+		match := nameAndVersion().FindStringSubmatch(line)
 		switch {
 		case len(words) == 4 && words[0] == "deb":
 			// The status "rc" is that of a package of which only the configuration is left.

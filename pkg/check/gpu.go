@@ -2,10 +2,11 @@ package check
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // gpuScript lists the GPUs and NVSwitches on the bus, and asks their drivers.
@@ -235,7 +236,7 @@ func (n gpuNode) judgeGRES(hasNvidia bool) []Finding {
 	case !hasNvidia:
 	case n.run == nil || !n.run.complete || n.value("confined:") != "":
 		// The driver's count is not known, so the bus must do. MIG devices are not on it.
-		if !n.bus.isVisible || migProfile.MatchString(n.gres()) {
+		if !n.bus.isVisible || migProfile().MatchString(n.gres()) {
 			return nil
 		}
 		offered += len(n.bus.nvidia)
@@ -250,7 +251,7 @@ func (n gpuNode) judgeGRES(hasNvidia bool) []Finding {
 	}
 	// A GPU that has left the bus often needs its power cut to come back.
 	remedy := PowerCycle
-	if !n.bus.isVisible || len(n.bus.nvidia)+len(n.bus.amd) >= n.inGRES || migProfile.MatchString(n.gres()) {
+	if !n.bus.isVisible || len(n.bus.nvidia)+len(n.bus.amd) >= n.inGRES || migProfile().MatchString(n.gres()) {
 		remedy = Reboot
 	}
 	return []Finding{failure(remedy, "%s, and Slurm's GRES has %d", counted(offered, "GPU"), n.inGRES)}
@@ -264,14 +265,14 @@ func (n gpuNode) gres() string {
 }
 
 var (
-	gresSockets = regexp.MustCompile(`\([^)]*\)`)
-	migProfile  = regexp.MustCompile(`[0-9]g\.[0-9]+gb`)
+	gresSockets = lazy.Regexp(`\([^)]*\)`)
+	migProfile  = lazy.Regexp(`[0-9]g\.[0-9]+gb`)
 )
 
 // countGPUs returns the number of GPUs in a text such as gpu:a100:2(S:0,1),gpu:t4:1,shard:16.
 func countGPUs(gres string) int {
 	total := 0
-	for resource := range strings.SplitSeq(gresSockets.ReplaceAllString(gres, ""), ",") {
+	for resource := range strings.SplitSeq(gresSockets().ReplaceAllString(gres, ""), ",") {
 		parts := strings.Split(resource, ":")
 		if parts[0] != "gpu" {
 			continue

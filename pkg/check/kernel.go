@@ -2,10 +2,11 @@ package check
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // kernelEvents match the part of a line that says what happened. Times, sectors and the
@@ -72,7 +73,7 @@ func judgeKernelLog(o Output) []Finding {
 		findings = append(findings, judgeSXid(line)...)
 		findings = append(findings, judgeMachineCheck(line)...)
 		findings = append(findings, judgeStorageError(line)...)
-		if match := hungTask.FindStringSubmatch(line); match != nil {
+		if match := hungTask().FindStringSubmatch(line); match != nil {
 			findings = append(findings, failure(Reboot, "hung task %s", match[1]))
 		}
 	}
@@ -99,12 +100,12 @@ func judgeKernelLog(o Output) []Finding {
 }
 
 var (
-	hungTask     = regexp.MustCompile(`^INFO: task (.*):[0-9]+ blocked`)
-	machineCheck = regexp.MustCompile(`^Machine Check( Exception)?: \w+ Bank [0-9]+: ([[:xdigit:]]+)`)
-	blockError   = regexp.MustCompile(`^(?:Buffer I/O|I/O|critical medium) error(?:,| on) dev(?:ice)? (\S+)`)
-	fsError      = regexp.MustCompile(`^(?:\S+ error \(device |XFS \()([^ )]+)`)
+	hungTask     = lazy.Regexp(`^INFO: task (.*):[0-9]+ blocked`)
+	machineCheck = lazy.Regexp(`^Machine Check( Exception)?: \w+ Bank [0-9]+: ([[:xdigit:]]+)`)
+	blockError   = lazy.Regexp(`^(?:Buffer I/O|I/O|critical medium) error(?:,| on) dev(?:ice)? (\S+)`)
+	fsError      = lazy.Regexp(`^(?:\S+ error \(device |XFS \()([^ )]+)`)
 	// Probing an empty drive gives errors, and so does a job that removes an image in use.
-	removableDevice = regexp.MustCompile(`^(fd|sr|loop|nbd)[0-9]`)
+	removableDevice = lazy.Regexp(`^(fd|sr|loop|nbd)[0-9]`)
 )
 
 // uncorrectedBit is set in the status of a machine-check bank whose error was not corrected.
@@ -113,7 +114,7 @@ const uncorrectedBit = 1 << 61
 func judgeMachineCheck(line string) []Finding {
 	corrected := []Finding{warning(Inspect, "machine check: a corrected hardware error")}
 	uncorrected := []Finding{failure(Inspect, "machine check: an uncorrected hardware error")}
-	if match := machineCheck.FindStringSubmatch(line); match != nil {
+	if match := machineCheck().FindStringSubmatch(line); match != nil {
 		status, _ := strconv.ParseUint(match[2], 16, 64) // one that is too long has all bits set
 		if match[1] != "" || status&uncorrectedBit != 0 {
 			return uncorrected
@@ -134,10 +135,10 @@ func judgeMachineCheck(line string) []Finding {
 }
 
 func judgeStorageError(line string) []Finding {
-	if match := blockError.FindStringSubmatch(line); match != nil && !removableDevice.MatchString(match[1]) {
+	if match := blockError().FindStringSubmatch(line); match != nil && !removableDevice().MatchString(match[1]) {
 		return []Finding{failure(Inspect, "I/O errors on %s", match[1])}
 	}
-	if match := fsError.FindStringSubmatch(line); match != nil && !removableDevice.MatchString(match[1]) {
+	if match := fsError().FindStringSubmatch(line); match != nil && !removableDevice().MatchString(match[1]) {
 		return []Finding{failure(Inspect, "file system errors on %s", match[1])}
 	}
 	return nil

@@ -2,12 +2,12 @@ package check
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // A LogGroup is the entries that say the same.
@@ -179,17 +179,17 @@ func shapeOfWord(word string) string {
 
 var (
 	// xidInLog finds the code of an Xid or an SXid.
-	xidInLog = regexp.MustCompile(`\b(S?Xid) \([^)]*\): (\d+)`)
+	xidInLog = lazy.Regexp(`\b(S?Xid) \([^)]*\): (\d+)`)
 	// xidOutcome finds what tells two entries of one Xid apart: the severity, or the recovery that is needed.
-	xidOutcome = regexp.MustCompile(`\b(?:Fatal|Non-?fatal)\b| to 0x[0-9a-f]+ \(`)
+	xidOutcome = lazy.Regexp(`\b(?:Fatal|Non-?fatal)\b| to 0x[0-9a-f]+ \(`)
 )
 
 // shapeOfMessage returns a text that is equal for the messages of one group.
 func shapeOfMessage(message string, words []logWord) string {
 	var shape strings.Builder
 	if strings.Contains(message, "Xid") {
-		if match := xidInLog.FindStringSubmatch(message); match != nil {
-			shape.WriteString("\n" + match[1] + match[2] + xidOutcome.FindString(message))
+		if match := xidInLog().FindStringSubmatch(message); match != nil {
+			shape.WriteString("\n" + match[1] + match[2] + xidOutcome().FindString(message))
 			if match[1] == "Xid" { // an SXid has several lines, which say different things
 				return shape.String()
 			}

@@ -2,10 +2,11 @@ package check
 
 import (
 	"encoding/xml"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // An nvidiaLog is what "nvidia-smi -q" has printed. NVIDIA renames and moves its values
@@ -146,12 +147,12 @@ func parseNvidiaText(lines []string) nvidiaLog {
 	return log
 }
 
-var pciAddressForm = regexp.MustCompile(`(?:([[:xdigit:]]{4}):)?([[:xdigit:]]{2}:[[:xdigit:]]{2})(?:\.[0-7])?$`)
+var pciAddressForm = lazy.Regexp(`(?:([[:xdigit:]]{4}):)?([[:xdigit:]]{2}:[[:xdigit:]]{2})(?:\.[0-7])?$`)
 
 // pciAddress writes a device's address as Xids do, such as 0000:9b:00. It returns
 // any other text as it is.
 func pciAddress(text string) string {
-	match := pciAddressForm.FindStringSubmatch(text)
+	match := pciAddressForm().FindStringSubmatch(text)
 	switch {
 	case match == nil:
 		return text

@@ -1,10 +1,11 @@
 package check
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // The Xids by the immediate action in NVIDIA's catalogue. A reset of the GPU counts as a
@@ -48,9 +49,9 @@ var xidMeanings = map[int]string{
 }
 
 var (
-	xidLine        = regexp.MustCompile(`^NVRM: Xid \((?:PCI:)?([^)]*)\): ([0-9]+)(.*)`)
-	sxidLine       = regexp.MustCompile(`^SXid \((?:PCI:)?[^)]*\): ([0-9]+)(.*)`)
-	recoveryAction = regexp.MustCompile(` to 0x[[:xdigit:]]+ \(([^)]*)\)`)
+	xidLine        = lazy.Regexp(`^NVRM: Xid \((?:PCI:)?([^)]*)\): ([0-9]+)(.*)`)
+	sxidLine       = lazy.Regexp(`^SXid \((?:PCI:)?[^)]*\): ([0-9]+)(.*)`)
+	recoveryAction = lazy.Regexp(` to 0x[[:xdigit:]]+ \(([^)]*)\)`)
 )
 
 // judgeXids returns one finding for each kind of Xid, with the GPUs that had it.
@@ -58,7 +59,7 @@ func judgeXids(lines []string) []Finding {
 	var findings []Finding
 	addresses := map[Finding][]string{}
 	for _, line := range lines {
-		match := xidLine.FindStringSubmatch(line)
+		match := xidLine().FindStringSubmatch(line)
 		if match == nil {
 			continue
 		}
@@ -101,7 +102,7 @@ func judgeXid(number int, rest string) Finding {
 		return failure(Reboot, "%s (fatal NVLink error)", name)
 	case number == recoveryXid:
 		action := "a recovery is needed"
-		if match := recoveryAction.FindStringSubmatch(rest); match != nil {
+		if match := recoveryAction().FindStringSubmatch(rest); match != nil {
 			action = match[1]
 		}
 		if action == "None" {
@@ -114,7 +115,7 @@ func judgeXid(number int, rest string) Finding {
 
 // judgeSXid judges a line about an NVSwitch. One event takes several lines, of which one says how bad it is.
 func judgeSXid(line string) []Finding {
-	match := sxidLine.FindStringSubmatch(line)
+	match := sxidLine().FindStringSubmatch(line)
 	if match == nil {
 		return nil
 	}

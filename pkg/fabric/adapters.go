@@ -3,12 +3,12 @@ package fabric
 import (
 	"context"
 	"errors"
-	"regexp"
 	"time"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -30,7 +30,7 @@ type Adapters struct {
 
 var errNoAdapter = errors.New("it has no InfiniBand adapter, or the driver is not loaded")
 
-var deviceName = regexp.MustCompile(`^\w[\w.:-]*$`)
+var deviceName = lazy.Regexp(`^\w[\w.:-]*$`)
 
 // check refuses fields that are wrong whatever the nodes are.
 func (a *Adapters) check() error {
@@ -42,7 +42,7 @@ func (a *Adapters) check() error {
 
 // checkDevice refuses what cannot be the name of an adapter. It accepts the empty name.
 func checkDevice(name string) error {
-	if name != "" && !deviceName.MatchString(name) {
+	if name != "" && !deviceName().MatchString(name) {
 		return fault.Errorf(fault.Usage, "%q is not the name of an adapter, such as mlx5_0", name)
 	}
 	return nil

@@ -4,6 +4,8 @@ import (
 	"math"
 	"regexp"
 	"strconv"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // A Counter counts events of one kind.
@@ -63,7 +65,7 @@ var ceilings = map[string]uint64{
 }
 
 // trafficField matches the names of fields that count traffic, or nothing.
-var trafficField = regexp.MustCompile(`Select|Data$|Pkts$`)
+var trafficField = lazy.Regexp(`Select|Data$|Pkts$`)
 
 // parseCounters returns the counters of errors and congestion in the text. Field captures
 // a name and a value. If its group wide matches too, the counter has 64 bits.
@@ -73,7 +75,7 @@ func parseCounters(field *regexp.Regexp, text string) []Counter {
 	for _, m := range field.FindAllStringSubmatch(text, -1) {
 		name := m[field.SubexpIndex("name")]
 		value, err := strconv.ParseUint(m[field.SubexpIndex("value")], 10, 64)
-		if err != nil || trafficField.MatchString(name) {
+		if err != nil || trafficField().MatchString(name) {
 			continue
 		}
 		ceiling, known := ceilings[name]

@@ -3,13 +3,13 @@ package fabric
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -104,7 +104,7 @@ type answer struct {
 }
 
 // counterField matches a counter in the output of perfquery.
-var counterField = regexp.MustCompile(`(?P<name>\w+):\.+(?P<value>\d+)(?:\t|$)`)
+var counterField = lazy.Regexp(`(?P<name>\w+):\.+(?P<value>\d+)(?:\t|$)`)
 
 // query runs perfquery for all ports, and returns the answers by question. After an error
 // it still returns the answers that came.
@@ -146,7 +146,7 @@ func (c *Client) parseAnswer(exit int, output string) answer {
 			Said:    strings.ReplaceAll(output, "\t", "\n"),
 		}}
 	}
-	counters := parseCounters(counterField, output)
+	counters := parseCounters(counterField(), output)
 	if counters == nil {
 		return answer{err: fmt.Errorf("perfquery on %s printed no counters", c.host())}
 	}

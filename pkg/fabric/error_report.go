@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -31,13 +31,13 @@ type ReportedPort struct {
 }
 
 var (
-	reportHeading = regexp.MustCompile(`^Errors for (?:0x[[:xdigit:]]+ )?"(.*)"`)
-	reportPort    = regexp.MustCompile(`^\s+GUID 0x([[:xdigit:]]+) port (\d+):(.*)`)
-	reportSummary = regexp.MustCompile(`^##.* (\d+) ports checked`)
+	reportHeading = lazy.Regexp(`^Errors for (?:0x[[:xdigit:]]+ )?"(.*)"`)
+	reportPort    = lazy.Regexp(`^\s+GUID 0x([[:xdigit:]]+) port (\d+):(.*)`)
+	reportSummary = lazy.Regexp(`^##.* (\d+) ports checked`)
 	// reportField matches a counter. One of 64 bits is followed by its rounded value in brackets.
-	reportField = regexp.MustCompile(`\[(?P<name>\w+) == (?P<value>\d+)(?P<wide> \()?`)
+	reportField = lazy.Regexp(`\[(?P<name>\w+) == (?P<value>\d+)(?P<wide> \()?`)
 	// noAnswer matches the warnings about a device that did not answer.
-	noAnswer = regexp.MustCompile(`bad status|query failed|mad_rpc failed`)
+	noAnswer = lazy.Regexp(`bad status|query failed|mad_rpc failed`)
 )
 
 // A stderrTap keeps the warnings of a program whose exit status does not tell of them.
@@ -81,7 +81,7 @@ func (c *Client) queryErrors(ctx context.Context, switchesOnly bool, flags ...st
 	if exited && exit.Exit == 1 && strings.Contains(out, "## Summary") {
 		err = nil
 	}
-	if err == nil && noAnswer.Match(warnings.said.Bytes()) {
+	if err == nil && noAnswer().Match(warnings.said.Bytes()) {
 		err = fault.Errorf(fault.Unreachable,
 			"the report has gaps: a part of the fabric did not answer ibqueryerrors on %s", c.host())
 	}
@@ -94,15 +94,15 @@ func parseErrorReport(text string) ErrorReport {
 	var report ErrorReport
 	description := ""
 	for line := range strings.Lines(text) {
-		if m := reportSummary.FindStringSubmatch(line); m != nil {
+		if m := reportSummary().FindStringSubmatch(line); m != nil {
 			report.Checked, _ = strconv.Atoi(m[1])
 		}
-		if m := reportHeading.FindStringSubmatch(line); m != nil {
+		if m := reportHeading().FindStringSubmatch(line); m != nil {
 			description = m[1]
 		}
-		if m := reportPort.FindStringSubmatch(line); m != nil {
+		if m := reportPort().FindStringSubmatch(line); m != nil {
 			port := parsePort(m[1], description, "0", m[2])
-			counters := newPortCounters(port, parseCounters(reportField, m[3]))
+			counters := newPortCounters(port, parseCounters(reportField(), m[3]))
 			report.Ports = append(report.Ports, ReportedPort{PortCounters: counters})
 		}
 	}

@@ -3,9 +3,9 @@ package fabric
 import (
 	"context"
 	"errors"
-	"regexp"
 	"strings"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -43,8 +43,8 @@ const (
 var mstflintNames = map[string]string{"mlxconfig": "mstconfig", "mlxlink": "mstlink"}
 
 var (
-	colour    = regexp.MustCompile("\x1b\\[[0-9;]*m")
-	complaint = regexp.MustCompile(`(?m)^\s*-E- *(.*)`)
+	colour    = lazy.Regexp("\x1b\\[[0-9;]*m")
+	complaint = lazy.Regexp(`(?m)^\s*-E- *(.*)`)
 )
 
 // A deviceOutput is what a firmware tool printed for one adapter.
@@ -82,7 +82,7 @@ func (a *Adapters) runOnDevices(ctx context.Context, node string, tool transport
 // splitByDevice splits the output of eachDevice, and drops its colours.
 func splitByDevice(out string) []deviceOutput {
 	var outputs []deviceOutput
-	sections := strings.Split(colour.ReplaceAllString(out, ""), deviceMark)
+	sections := strings.Split(colour().ReplaceAllString(out, ""), deviceMark)
 	for _, section := range sections[1:] {
 		device, text, _ := strings.Cut(section, "\n")
 		outputs = append(outputs, deviceOutput{device: device, text: text})
@@ -94,7 +94,7 @@ func splitByDevice(out string) []deviceOutput {
 func complaintsIn(outputs []deviceOutput) string {
 	var lines []string
 	for _, output := range outputs {
-		if m := complaint.FindStringSubmatch(output.text); m != nil {
+		if m := complaint().FindStringSubmatch(output.text); m != nil {
 			lines = append(lines, output.device+": "+m[1])
 		}
 	}

@@ -23,7 +23,7 @@ func FuzzToolOutputCanBeShown(f *testing.F) {
 			assert.True(t, link.seen())
 			assert.Contains(t, s.links, link.Peer.GUID, "a link is known from both ends")
 		}
-		counters := append(parseCounters(counterField, text), parseCounters(reportField, text)...)
+		counters := append(parseCounters(counterField(), text), parseCounters(reportField(), text)...)
 		_, err := json.Marshal([]any{adapters, deadEnds, counters, parseCable("d", text), parseErrorReport(text), parseSettings(deviceOutput{text: text})})
 		require.NoError(t, err)
 	})

@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -25,10 +25,10 @@ type Setting struct {
 }
 
 var (
-	settingName  = regexp.MustCompile(`^[A-Za-z]\w*(\[\d+(\.\.\d+)?\])?$`)
-	settingValue = regexp.MustCompile(`^\w[\w.:-]*$`)
+	settingName  = lazy.Regexp(`^[A-Za-z]\w*(\[\d+(\.\.\d+)?\])?$`)
+	settingValue = lazy.Regexp(`^\w[\w.:-]*$`)
 	// settingLine matches a row of a query. Before the name, * marks a changed value, and RO one that is read-only.
-	settingLine = regexp.MustCompile(`(?m)^[ \t*]*?(RO)?[ \t*]*[ \t]([A-Za-z]\w*(?:\[\d+\])?)[ \t]+(\S+)[ \t]*$`)
+	settingLine = lazy.Regexp(`(?m)^[ \t*]*?(RO)?[ \t*]*[ \t]([A-Za-z]\w*(?:\[\d+\])?)[ \t]+(\S+)[ \t]*$`)
 )
 
 // spelling returns the name of a setting as the tools know it, since they match case. Their names
@@ -43,7 +43,7 @@ func spelling(name string) string {
 // parseSettings reads what a query printed for one adapter.
 func parseSettings(output deviceOutput) []Setting {
 	var settings []Setting
-	for _, m := range settingLine.FindAllStringSubmatch(output.text, -1) {
+	for _, m := range settingLine().FindAllStringSubmatch(output.text, -1) {
 		settings = append(settings, Setting{Device: output.device, Name: m[2], Value: m[3], ReadOnly: m[1] != ""})
 	}
 	return settings
@@ -61,7 +61,7 @@ func (a *Adapters) Settings(ctx context.Context, nodes nodeset.Set, names ...str
 
 func checkNames(names ...string) error {
 	for _, name := range names {
-		if !settingName.MatchString(name) {
+		if !settingName().MatchString(name) {
 			return fault.Errorf(fault.Usage, "%q is not the name of a setting, such as SRIOV_EN", name)
 		}
 	}
@@ -95,7 +95,7 @@ func (a *Adapters) PlanSet(
 	if err := checkNames(name); err != nil {
 		return nil, err
 	}
-	if !settingValue.MatchString(value) {
+	if !settingValue().MatchString(value) {
 		return nil, fault.Errorf(fault.Usage, "%q is not the value of a setting, such as 1, True or ETH", value)
 	}
 	name = spelling(name)
@@ -135,7 +135,7 @@ func (a *Adapters) writeSetting(ctx context.Context, node string, argv []string)
 	}
 	var changed []string
 	for _, output := range outputs {
-		if strings.Contains(output.text, "Done!") && !complaint.MatchString(output.text) {
+		if strings.Contains(output.text, "Done!") && !complaint().MatchString(output.text) {
 			changed = append(changed, output.device)
 		}
 	}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // A sweep is what one look at the whole fabric found.
@@ -101,8 +101,8 @@ const (
 )
 
 var (
-	linkLine = regexp.MustCompile(nearEndPattern + statePattern + farEndPattern)
-	upLine   = regexp.MustCompile(nearEndPattern + `.*LinkUp *\)==>`)
+	linkLine = lazy.Regexp(nearEndPattern + statePattern + farEndPattern)
+	upLine   = lazy.Regexp(nearEndPattern + `.*LinkUp *\)==>`)
 )
 
 // parseLinks reads the output of iblinkinfo -l. It records each link for both of its ends,
@@ -113,7 +113,7 @@ func parseLinks(text string) (s sweep, deadEnds []Port) {
 	for line := range strings.Lines(text) {
 		link, ok := parseLink(line)
 		if !ok {
-			if m := upLine.FindStringSubmatch(line); m != nil {
+			if m := upLine().FindStringSubmatch(line); m != nil {
 				deadEnds = append(deadEnds, parsePort(m[1], m[2], m[3], m[4]))
 			}
 			continue
@@ -131,11 +131,11 @@ func parseLinks(text string) (s sweep, deadEnds []Port) {
 
 // parseLink reads a line that has both ends of a link. It reports false for any other line.
 func parseLink(line string) (Link, bool) {
-	m := linkLine.FindStringSubmatch(line)
+	m := linkLine().FindStringSubmatch(line)
 	if m == nil {
 		return Link{}, false
 	}
-	field := func(name string) string { return m[linkLine.SubexpIndex(name)] }
+	field := func(name string) string { return m[linkLine().SubexpIndex(name)] }
 	couldBe := strings.Fields(strings.ReplaceAll(field("remark"), "Could be", ""))
 	return Link{
 		Port:     parsePort(field("guid"), field("description"), field("lid"), field("number")),

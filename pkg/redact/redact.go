@@ -7,6 +7,8 @@ package redact
 import (
 	"regexp"
 	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // hidden is shown in place of a credential.
@@ -26,11 +28,11 @@ const (
 type rule struct {
 	// clues spare most lines the pattern, which is slow. Every match has one of them, in some case.
 	clues   []string
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 }
 
 func newRule(clues, pattern string) rule {
-	return rule{clues: strings.Fields(clues), pattern: regexp.MustCompile(pattern)}
+	return rule{clues: strings.Fields(clues), pattern: lazy.Regexp(pattern)}
 }
 
 const nameClues = "pass pwd secret token jwt credential community psk key"
@@ -70,40 +72,40 @@ func Credentials(text string) string {
 	if len(text) < shortestKey {
 		return text
 	}
-	return base64Run.ReplaceAllStringFunc(text, hideIfRandom)
+	return base64Run().ReplaceAllStringFunc(text, hideIfRandom)
 }
 
-var secretNameAtEnd = regexp.MustCompile(`(?i)` + secretName + `$`)
+var secretNameAtEnd = lazy.Regexp(`(?i)` + secretName + `$`)
 
 // Value is [Credentials] for a value that has a name. If the name is that of a credential, such as
 // db.password, all of the value is hidden.
 func Value(name, value string) string {
-	if value != "" && secretNameAtEnd.MatchString(name) {
+	if value != "" && secretNameAtEnd().MatchString(name) {
 		return hidden
 	}
 	return Credentials(value)
 }
 
 // passAsVerb matches the end of a text in which "pass" names no password.
-var passAsVerb = regexp.MustCompile(`(?i)\b(?:to|not|must|checks?) pass: $`)
+var passAsVerb = lazy.Regexp(`(?i)\b(?:to|not|must|checks?) pass: $`)
 
 // hide hides each credential that the rule finds.
 func (r rule) hide(text string) string {
 	const lookBack = 16
 	var shown []byte
 	for {
-		match := r.pattern.FindStringSubmatchIndex(text)
+		match := r.pattern().FindStringSubmatchIndex(text)
 		if match == nil {
 			return string(shown) + text
 		}
 		start, end, credential := match[0], match[1], match[3]
-		if passAsVerb.MatchString(text[max(0, credential-lookBack):credential]) {
+		if passAsVerb().MatchString(text[max(0, credential-lookBack):credential]) {
 			shown = append(shown, text[:credential]...)
 			text = text[credential:]
 			continue
 		}
 		shown = append(shown, text[:start]...)
-		shown = r.pattern.ExpandString(shown, "${1}"+hidden+"${2}", text, match)
+		shown = r.pattern().ExpandString(shown, "${1}"+hidden+"${2}", text, match)
 		text = text[end:]
 	}
 }
@@ -122,7 +124,7 @@ func (r rule) mayMatch(lower string) bool {
 const shortestKey = 40
 
 // base64Run includes the label of a fingerprint, which is public.
-var base64Run = regexp.MustCompile(`(?:SHA256:)?[A-Za-z0-9+/]{40,}={0,2}`)
+var base64Run = lazy.Regexp(`(?:SHA256:)?[A-Za-z0-9+/]{40,}={0,2}`)
 
 // hideIfRandom hides a run of base64, unless it has too few capitals or small letters to be random,
 // as a path and a hexadecimal checksum have.

@@ -3,11 +3,11 @@ package shellcmd
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -139,27 +139,27 @@ func isPOSIXShell(program string) bool {
 }
 
 // beforeCommand matches what may stand before a command in a line of a larger statement, in csh and fish too.
-var beforeCommand = regexp.MustCompile(`^\s*(((else\s+)?if\s*\([^()]*\)|then|else|do|and|or)\s+)+`)
+var beforeCommand = lazy.Regexp(`^\s*(((else\s+)?if\s*\([^()]*\)|then|else|do|and|or)\s+)+`)
 
 // eachLine walks through each line of a script that cannot be parsed as a whole, such as one for csh.
 func (sh *shell) eachLine(text string) {
 	for line := range strings.Lines(text) {
-		statements, _ := parse(beforeCommand.ReplaceAllString(line, ""), syntax.LangBash)
+		statements, _ := parse(beforeCommand().ReplaceAllString(line, ""), syntax.LangBash)
 		sh.statements(statements, stream{})
 	}
 }
 
 var (
 	// startsProgram matches the usual ways in which Python, Perl and Ruby start a program, with the rest of the line.
-	startsProgram = regexp.MustCompile("(?m)^[^#\n]*?(\\b(system|exec[lvpe]*|[Pp]open|run|call|check_call|check_output)\\b.*|`.*`)")
-	quotedText    = regexp.MustCompile("\"[^\"]*\"|'[^']*'|`[^`]*`")
+	startsProgram = lazy.Regexp("(?m)^[^#\n]*?(\\b(system|exec[lvpe]*|[Pp]open|run|call|check_call|check_output)\\b.*|`.*`)")
+	quotedText    = lazy.Regexp("\"[^\"]*\"|'[^']*'|`[^`]*`")
 )
 
 // foreignLines walks through the commands that a script in another language spells out on one line.
 func (sh *shell) foreignLines(text string) {
-	for _, match := range startsProgram.FindAllStringSubmatch(text, -1) {
+	for _, match := range startsProgram().FindAllStringSubmatch(text, -1) {
 		var words []string
-		for _, quoted := range quotedText.FindAllString(match[1], -1) {
+		for _, quoted := range quotedText().FindAllString(match[1], -1) {
 			words = append(words, quoted[1:len(quoted)-1])
 		}
 		sh.eachLine(strings.Join(words, " "))

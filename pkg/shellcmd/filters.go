@@ -1,9 +1,10 @@
 package shellcmd
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // A filter is a program that reads stdin unless it is given files.
@@ -127,7 +128,7 @@ func (sh *shell) runDD(args []string, data stream) stream {
 }
 
 // awkWithoutInput matches a program that is only a BEGIN rule, with braces up to three deep.
-var awkWithoutInput = regexp.MustCompile(`^\s*BEGIN\s*\{[^{}]*(\{[^{}]*(\{[^{}]*\}[^{}]*)*\}[^{}]*)*\}\s*$`)
+var awkWithoutInput = lazy.Regexp(`^\s*BEGIN\s*\{[^{}]*(\{[^{}]*(\{[^{}]*\}[^{}]*)*\}[^{}]*)*\}\s*$`)
 
 // runFilter follows the data through a filter, if its arguments make it read stdin.
 func (sh *shell) runFilter(f filter, a arguments, data stream) stream {
@@ -141,7 +142,7 @@ func (sh *shell) runFilter(f filter, a arguments, data stream) stream {
 		inputs = inputs[:1]
 	}
 	readsStdin := len(inputs) == 0 || slices.ContainsFunc(inputs, isStdin)
-	isBeginOnly := f == awk && awkWithoutInput.MatchString(a.operand(0))
+	isBeginOnly := f == awk && awkWithoutInput().MatchString(a.operand(0))
 	if !readsStdin || a.has(f.noInput) || isBeginOnly {
 		data = stream{}
 	}

@@ -1,9 +1,10 @@
 package shellcmd
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // RemotePowerEffect says whether the command takes some other host down: through ssh or a
@@ -118,16 +119,16 @@ func powerOfRedfishRequest(request string) Power {
 }
 
 var (
-	stoppingType = regexp.MustCompile(`\b(ForceOff|GracefulShutdown)\b`)
-	startingType = regexp.MustCompile(`(^|[" ])(Force)?On($|[" ])`)
+	stoppingType = lazy.Regexp(`\b(ForceOff|GracefulShutdown)\b`)
+	startingType = lazy.Regexp(`(^|[" ])(Force)?On($|[" ])`)
 )
 
 // powerOfResetType takes a reset whose type is not visible for a restart.
 func powerOfResetType(request string) Power {
 	switch {
-	case stoppingType.MatchString(request):
+	case stoppingType().MatchString(request):
 		return Stop
-	case startingType.MatchString(request):
+	case startingType().MatchString(request):
 		return NoEffect
 	}
 	return Restart

@@ -3,13 +3,14 @@ package shellcmd
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // placeholder matches what a template fills in, and a $ before it, which keeps it as it is.
-var placeholder = regexp.MustCompile(`\$?\{(name|host|address|bmc|rack|index|attr\.[\pL\pN_./:-]+)\}`)
+var placeholder = lazy.Regexp(`\$?\{(name|host|address|bmc|rack|index|attr\.[\pL\pN_./:-]+)\}`)
 
 // Placeholders returns the keys of the placeholders in a text, such as name and attr.class. The
 // placeholders are {name}, {host}, {address}, {bmc}, {rack}, {index} and {attr.NAME}, unless a $ precedes them.
@@ -24,7 +25,7 @@ func Placeholders(text string) []string {
 
 // FillText replaces the [Placeholders] of a text that no shell will read.
 func FillText(text string, value func(key string) string) string {
-	return placeholder.ReplaceAllStringFunc(text, func(match string) string {
+	return placeholder().ReplaceAllStringFunc(text, func(match string) string {
 		if match[0] == '$' {
 			return match
 		}

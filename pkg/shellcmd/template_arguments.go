@@ -2,10 +2,11 @@ package shellcmd
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // takeNoOptions are the words after which a leading dash does no harm.
@@ -43,10 +44,10 @@ func (t *Template) placeInArguments(found *findings) {
 	}
 }
 
-var negativeNumber = regexp.MustCompile(`^-[0-9]+(\.[0-9]+)?$`)
+var negativeNumber = lazy.Regexp(`^-[0-9]+(\.[0-9]+)?$`)
 
 func looksLikeOption(value string) bool {
-	return strings.HasPrefix(value, "-") && !negativeNumber.MatchString(value)
+	return strings.HasPrefix(value, "-") && !negativeNumber().MatchString(value)
 }
 
 // leavesItsPlace reports whether a value, as a part of a path, names the directory around it or one above.

@@ -1,9 +1,10 @@
 package shellcmd
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // readAsCode notes text that a shell or another interpreter will parse, after the outermost script.
@@ -57,12 +58,12 @@ func (sh *shell) noteCode(argv []string, program string, stdin stream) {
 }
 
 // likeShell matches a program that may be a shell, by its name or since its name is not visible.
-var likeShell = regexp.MustCompile(`sh[0-9.]*$|\p{Co}`)
+var likeShell = lazy.Regexp(`sh[0-9.]*$|\p{Co}`)
 
 // noteHiddenShell notes the script of a shell that is not followed. Any program may start one, as srun and podman do.
 func (sh *shell) noteHiddenShell(argv []string, stdin stream) {
 	for i, word := range argv {
-		if !isShell(word) && (i > 0 || !likeShell.MatchString(word)) {
+		if !isShell(word) && (i > 0 || !likeShell().MatchString(word)) {
 			continue
 		}
 		a := parseLeadingOptions(argv[i+1:], shellValued)

@@ -3,10 +3,10 @@ package shellcmd
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -27,8 +27,8 @@ func (t *Template) placeSlots(stdin []byte) error {
 		t.eachSlot(code, func(s *slot, offset int) {
 			s.restrict(readAgain)
 			before, after := code[:offset], code[offset+len(string(firstMarker)):]
-			isDescriptor := endsInSeparator.MatchString(before) && strings.IndexAny(after, "<>") == 0
-			if isDescriptor || endsInVariable.MatchString(before) {
+			isDescriptor := endsInSeparator().MatchString(before) && strings.IndexAny(after, "<>") == 0
+			if isDescriptor || endsInVariable().MatchString(before) {
 				err = fmt.Errorf("{%s} touches a variable or a redirection in text that is read as code; "+
 					"put a space after it, or write the variable as ${NAME}", s.key)
 			}
@@ -38,8 +38,8 @@ func (t *Template) placeSlots(stdin []byte) error {
 }
 
 var (
-	endsInVariable  = regexp.MustCompile(`\$[A-Za-z_]\w*$`)
-	endsInSeparator = regexp.MustCompile(`(^|[\s;&|(])\d*$`)
+	endsInVariable  = lazy.Regexp(`\$[A-Za-z_]\w*$`)
+	endsInSeparator = lazy.Regexp(`(^|[\s;&|(])\d*$`)
 )
 
 // A placer walks through the script of the outermost sh -c.
@@ -153,7 +153,7 @@ func (p *placer) placeAll(text string) {
 		isEscaped := backslashes%2 == 1
 		marker := text[offset : offset+len(string(firstMarker))]
 		scriptBefore, _, _ := strings.Cut(p.script, marker)
-		followsVariable := endsInVariable.MatchString(strings.ReplaceAll(scriptBefore, "\\\n", ""))
+		followsVariable := endsInVariable().MatchString(strings.ReplaceAll(scriptBefore, "\\\n", ""))
 		switch {
 		case isEscaped && s.quoting == inWord:
 			s.quoting = untouched

@@ -1,9 +1,10 @@
 package shellcmd
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // A quoting says how a value has to be written at its place.
@@ -61,8 +62,8 @@ var (
 
 var (
 	// plainValue matches what no shell and no level of quoting changes.
-	plainValue = regexp.MustCompile(`^[\pL\pN_./:,+@-]+$`)
-	integer    = regexp.MustCompile(`^0*([0-9]+)$`)
+	plainValue = lazy.Regexp(`^[\pL\pN_./:,+@-]+$`)
+	integer    = lazy.Regexp(`^0*([0-9]+)$`)
 
 	singleQuoter   = strings.NewReplacer(`'`, `'\''`)
 	doubleQuoter   = strings.NewReplacer(`\`, `\\`, `$`, `\$`, "`", "\\`", `"`, `\"`)
@@ -87,9 +88,9 @@ func (s *slot) spell(valueOf func(key string) string) (string, error) {
 	}
 	value := valueOf(s.key)
 	switch {
-	case s.quoting == inArithmetic && !integer.MatchString(value):
+	case s.quoting == inArithmetic && !integer().MatchString(value):
 		return "", s.refuse("stands in arithmetic, and is no whole number", "use it outside the arithmetic")
-	case s.hazard != nil && !plainValue.MatchString(value):
+	case s.hazard != nil && !plainValue().MatchString(value):
 		return "", s.refuse("has more than letters, digits and _./:,+@- and "+s.hazard.where, s.hazard.fix)
 	case len(s.delimiters) > 0 && strings.ContainsFunc(value, unicode.IsControl):
 		return "", s.refuse("has a newline or another control character, and stands in a here-document", inOtherPlace.fix)
@@ -111,7 +112,7 @@ func (s *slot) spell(valueOf func(key string) string) (string, error) {
 	case inDocument:
 		value = documentQuoter.Replace(value)
 	case inArithmetic:
-		value = integer.ReplaceAllString(value, "$1") // a leading zero would make it octal
+		value = integer().ReplaceAllString(value, "$1") // a leading zero would make it octal
 	case asItIs, untouched:
 	}
 	return s.prefix + value, nil

@@ -2,21 +2,21 @@ package exporter
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 var (
 	// notInIdentifier matches what Ansible allows neither in a variable's name nor in a group's.
-	notInIdentifier = regexp.MustCompile(`\W`)
+	notInIdentifier = lazy.Regexp(`\W`)
 	// jinja matches the text that Ansible would evaluate.
-	jinja = regexp.MustCompile(`\{[{%#]|^#jinja2:`)
+	jinja = lazy.Regexp(`\{[{%#]|^#jinja2:`)
 	// ansibleVariable matches the names that steer Ansible itself, such as its ssh command.
-	ansibleVariable = regexp.MustCompile(`^(ansible_.*|inventory_.*|groups|group_names|hostvars|omit|playbook_dir|vars)$`)
+	ansibleVariable = lazy.Regexp(`^(ansible_.*|inventory_.*|groups|group_names|hostvars|omit|playbook_dir|vars)$`)
 )
 
 // Ansible writes a YAML inventory. A node's attributes and addresses are its variables.
@@ -85,7 +85,7 @@ func (f *File) writeVariables(node Node) {
 			name = "_" + name
 		}
 		switch {
-		case ansibleVariable.MatchString(name):
+		case ansibleVariable().MatchString(name):
 			f.omit(node.Name, "the attribute %q is left out, since Ansible would take it for a setting of its own", attribute)
 		case written[name]:
 			f.omit(node.Name, "the attribute %q is left out, since the variable %s is taken", attribute, name)
@@ -97,13 +97,13 @@ func (f *File) writeVariables(node Node) {
 
 // ansibleText returns the YAML for a value that Ansible takes as it is.
 func ansibleText(text string) string {
-	if jinja.MatchString(text) {
+	if jinja().MatchString(text) {
 		return "!unsafe " + strconv.Quote(text)
 	}
 	return config.Quote(text)
 }
 
 // identifier returns the name with an underscore for each character that Ansible does not allow.
-func identifier(name string) string { return notInIdentifier.ReplaceAllString(name, "_") }
+func identifier(name string) string { return notInIdentifier().ReplaceAllString(name, "_") }
 
 func startsWithDigit(name string) bool { return name != "" && name[0] >= '0' && name[0] <= '9' }

@@ -1,15 +1,15 @@
 package exporter
 
 import (
-	"regexp"
 	"strconv"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // setSyntax matches what ClusterShell would read as syntax in the name of a group or a source.
-var setSyntax = regexp.MustCompile(`[\s,!&^@:*?\[\]]`)
+var setSyntax = lazy.Regexp(`[\s,!&^@:*?\[\]]`)
 
 // ClusterShell writes a YAML file for ClusterShell's groups.d, with a source for each of the site's.
 func ClusterShell(site Site) (*File, error) {
@@ -19,7 +19,7 @@ func ClusterShell(site Site) (*File, error) {
 	}
 	source := ""
 	for _, group := range site.Groups {
-		if setSyntax.MatchString(group.Source + group.Name) {
+		if setSyntax().MatchString(group.Source + group.Name) {
 			f.notef("%q is left out, since ClusterShell cannot name it", group)
 			continue
 		}

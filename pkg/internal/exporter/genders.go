@@ -2,17 +2,17 @@ package exporter
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // The format has no quotes, so nothing can stand for these characters.
 var (
-	notInGendersValue = regexp.MustCompile(`[\pZ\pC,#]`)
-	notInGendersName  = regexp.MustCompile(`[\pZ\pC,#=]`)
+	notInGendersValue = lazy.Regexp(`[\pZ\pC,#]`)
+	notInGendersName  = lazy.Regexp(`[\pZ\pC,#=]`)
 )
 
 // Genders writes a line for each node. It has the node's attributes, and its groups as
@@ -52,7 +52,7 @@ func (f *File) gendersGroups(site Site) (map[string][]string, error) {
 		}
 	}
 	names, err := f.nameGroups(groups, site.DefaultSource, groupNaming{
-		spell:   func(name string) string { return notInGendersName.ReplaceAllString(name, "_") },
+		spell:   func(name string) string { return notInGendersName().ReplaceAllString(name, "_") },
 		isTaken: func(name string) bool { return isAttribute[name] },
 	})
 	if err != nil {
@@ -74,7 +74,7 @@ func (f *File) gendersAttributes(node Node) []string {
 		value := node.Attributes[name]
 		switch {
 		case value == "":
-		case notInGendersName.MatchString(name) || notInGendersValue.MatchString(value):
+		case notInGendersName().MatchString(name) || notInGendersValue().MatchString(value):
 			f.omit(node.Name, "the attribute %q is left out, since genders cannot hold a space, a comma or a #", name)
 		case value == "true":
 			items = append(items, name)

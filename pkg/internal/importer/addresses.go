@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // withoutPrefixLength makes 192.0.2.1 of 192.0.2.1/24. The address of a whole
@@ -32,7 +32,7 @@ func isIPAddress(cell string) bool {
 }
 
 // productOrVersion matches what a column such as iLO holds if it has no addresses.
-var productOrVersion = regexp.MustCompile(`(?i)^(v?[0-9.]+|[a-z]+|` + bmcProducts + `)$`)
+var productOrVersion = lazy.Regexp(`(?i)^(v?[0-9.]+|[a-z]+|` + bmcProducts + `)$`)
 
 // areEndpoints reports whether the values are addresses or host names of BMCs.
 func areEndpoints(values []string) bool {
@@ -41,7 +41,7 @@ func areEndpoints(values []string) bool {
 	}
 	for _, value := range values {
 		_, _, err := config.SplitEndpoint(value)
-		if err != nil || productOrVersion.MatchString(value) {
+		if err != nil || productOrVersion().MatchString(value) {
 			return false
 		}
 	}

@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // hostVariable is where Ansible connects to.
@@ -24,7 +24,7 @@ var (
 	errName      = errors.New("has no name that an attribute can have")
 )
 
-var template = regexp.MustCompile(`\{[{%]`)
+var template = lazy.Regexp(`\{[{%]`)
 
 // An ansibleVariable is one variable, with its value for each node that has it.
 type ansibleVariable struct {
@@ -106,7 +106,7 @@ func textOfValue(value json.RawMessage) (string, error) {
 func textOfPlainValue(value json.RawMessage) (string, error) {
 	var text string
 	if json.Unmarshal(value, &text) == nil {
-		if template.MatchString(text) {
+		if template().MatchString(text) {
 			return "", errTemplate
 		}
 		return text, nil

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // The keys of the columns that are no attributes.
@@ -45,7 +47,7 @@ type meaning struct {
 // meanings says what each known header stands for. The first pattern that matches the
 // whole squeezed header counts. Add a line here to teach the import another header.
 var meanings = []struct {
-	header *regexp.Regexp
+	header func() *regexp.Regexp
 	meaning
 }{
 	{whole(`(primary)?` + ipWord), meaning{key: addressKey}},
@@ -66,14 +68,14 @@ var meanings = []struct {
 	{whole(`redfishsystem`), meaning{key: "redfishSystem"}},
 }
 
-func whole(pattern string) *regexp.Regexp { return regexp.MustCompile(`^(` + pattern + `)$`) }
+func whole(pattern string) func() *regexp.Regexp { return lazy.Regexp(`^(` + pattern + `)$`) }
 
 // meaningOf returns what a header says. The key is empty for the nodes' header, and for
 // the header of a plain attribute.
 func meaningOf(header string) meaning {
 	header = squeeze(header)
 	for _, known := range meanings {
-		if known.header.MatchString(header) {
+		if known.header().MatchString(header) {
 			return known.meaning
 		}
 	}

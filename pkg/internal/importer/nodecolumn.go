@@ -1,13 +1,13 @@
 package importer
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
 )
 
 // chooseNodeColumn returns the column that names the nodes. It reports a problem, and
@@ -75,7 +75,7 @@ func (t *table) refuseChoice(a, b int) {
 }
 
 // interfaceName matches what a list of network interfaces has under Name.
-var interfaceName = regexp.MustCompile(`^((eth|eno|em|ib|bond|hsn)[0-9]+|(en|ib)[ps][0-9]\w*|bmc|ipmi|idrac|ilo)$`)
+var interfaceName = lazy.Regexp(`^((eth|eno|em|ib|bond|hsn)[0-9]+|(en|ib)[ps][0-9]\w*|bmc|ipmi|idrac|ilo)$`)
 
 // holdsNodeNames reports whether at least half of the rows have a node's name in the
 // column. Half is enough, so that a typing mistake in the right column is reported as an
@@ -84,7 +84,7 @@ func (t *table) holdsNodeNames(column int) bool {
 	names := 0
 	for _, value := range t.valuesOf(column) {
 		value = strings.ToLower(value)
-		if isNodeName(value) && !interfaceName.MatchString(value) {
+		if isNodeName(value) && !interfaceName().MatchString(value) {
 			names++
 		}
 	}
@@ -92,12 +92,12 @@ func (t *table) holdsNodeNames(column int) bool {
 }
 
 // nameOrSet matches the characters of host names and of their ranges.
-var nameOrSet = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9.,-]|\[[0-9,/-]+\])*$`)
+var nameOrSet = lazy.Regexp(`^[A-Za-z0-9]([A-Za-z0-9.,-]|\[[0-9,/-]+\])*$`)
 
 // isNodeName reports whether the text is a host name or a set of them, and no number or address.
 func isNodeName(text string) bool {
 	text = strings.ReplaceAll(text, ", ", ",")
-	if !nameOrSet.MatchString(text) || isIPAddress(text) || !strings.ContainsFunc(text, unicode.IsLetter) {
+	if !nameOrSet().MatchString(text) || isIPAddress(text) || !strings.ContainsFunc(text, unicode.IsLetter) {
 		return false
 	}
 	_, err := nodeset.Parse(text)
