@@ -39,7 +39,7 @@ type nativeLink struct {
 	dial   Dialer
 	socket net.Conn
 	// client is nil while there is no session.
-	client *client.Client
+	client *nativeClient
 }
 
 // Native returns a link that speaks the protocol itself.
@@ -82,17 +82,18 @@ func (n *nativeLink) connect(ctx context.Context, suite types.CipherSuiteID) err
 	c.WithUDPProxy(openSocket{socket})
 	c.WithCipherSuiteID(suite)
 	c.WithMaxPrivilegeLevel(privilegeLevels[n.config.Privilege])
+	session := nativeClientOf(c)
 	if n.config.mayResendLogin() {
-		n.allowResending(c)
+		n.allowResending(session)
 	} else {
-		n.forbidResending(c)
+		n.forbidResending(session)
 	}
 	if err := c.Connect(ctx); err != nil {
 		_ = socket.Close()
 		return err
 	}
 	n.socket = socket
-	n.client = c
+	n.client = session
 	return nil
 }
 
@@ -131,18 +132,18 @@ func isTimeout(err error) bool {
 }
 
 // forbidResending spends the whole timeout on one try.
-func (n *nativeLink) forbidResending(c *client.Client) {
-	c.WithRetry(0).WithTimeout(n.config.Timeout)
+func (n *nativeLink) forbidResending(c *nativeClient) {
+	c.setTries(1, n.config.Timeout)
 }
 
 // allowResending spends the timeout on several short tries, if there is time for two.
-func (n *nativeLink) allowResending(c *client.Client) {
+func (n *nativeLink) allowResending(c *nativeClient) {
 	tries := int(n.config.Timeout / resendAfter)
 	if tries < 2 {
 		n.forbidResending(c)
 		return
 	}
-	c.WithRetry(tries - 1).WithTimeout(resendAfter)
+	c.setTries(tries, resendAfter)
 }
 
 // read is inSession for requests that change nothing.
