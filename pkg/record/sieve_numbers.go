@@ -53,6 +53,10 @@ func mayHold(expr []byte, wanted int) bool {
 		if expr[0] == ']' && len(expr) > 1 && (isDigit(expr[1]) || expr[1] == '[') {
 			return true
 		}
+		// White space, which may stand within a range, is left to the parser.
+		if expr[0] <= ' ' || expr[0] > '~' {
+			return true
+		}
 		if !isDigit(expr[0]) {
 			expr = expr[1:]
 			continue

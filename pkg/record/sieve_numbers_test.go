@@ -19,7 +19,7 @@ func TestNumbersRuleOutOtherSets(t *testing.T) {
 func FuzzNumbersNeverRuleOutAMember(f *testing.F) {
 	for _, expr := range []string{
 		"exe[0001-0012,0020]", "r[1-2]n[08-11]-ib0", "exe1[0-3]", "exe[1-2]0", "exe[1-2][0-3]", "a9-3,login", "10.0.[1-3].[1-9/2]",
-		"n[999999998-1000000001]", "n123456789012345678901234567890",
+		"n[1- 4]", "n[999999998-1000000001]", "n123456789012345678901234567890",
 	} {
 		f.Add(expr)
 	}

@@ -184,35 +184,45 @@ var fruAreas = []struct {
 	{"product", 4, parseProductArea},
 }
 
+// unpackArea reports whether go-ipmi can read an area. It panics on one whose fields run into the checksum.
+func unpackArea(unpack func([]byte) error, data []byte) (ok bool) {
+	defer func() {
+		if recover() != nil {
+			ok = false
+		}
+	}()
+	return unpack(data) == nil
+}
+
 func parseChassisArea(data []byte) (FRU, bool) {
 	var a types.FRUChassisInfoArea
-	err := a.Unpack(data)
+	ok := unpackArea(a.Unpack, data)
 	return FRU{
 		PartNumber: types.FRUFieldString(a.PartNumberTypeLength, a.PartNumber),
 		Serial:     types.FRUFieldString(a.SerialNumberTypeLength, a.SerialNumber),
-	}, err == nil
+	}, ok
 }
 
 func parseBoardArea(data []byte) (FRU, bool) {
 	var a types.FRUBoardInfoArea
-	err := a.Unpack(data)
+	ok := unpackArea(a.Unpack, data)
 	return FRU{
 		Manufacturer: types.FRUFieldString(a.ManufacturerTypeLength, a.Manufacturer),
 		Model:        types.FRUFieldString(a.ProductNameTypeLength, a.ProductName),
 		PartNumber:   types.FRUFieldString(a.PartNumberTypeLength, a.PartNumber),
 		Serial:       types.FRUFieldString(a.SerialNumberTypeLength, a.SerialNumber),
-	}, err == nil
+	}, ok
 }
 
 func parseProductArea(data []byte) (FRU, bool) {
 	var a types.FRUProductInfoArea
-	err := a.Unpack(data)
+	ok := unpackArea(a.Unpack, data)
 	return FRU{
 		Manufacturer: types.FRUFieldString(a.ManufacturerTypeLength, a.Manufacturer),
 		Model:        types.FRUFieldString(a.NameTypeLength, a.Name),
 		PartNumber:   types.FRUFieldString(a.PartModelTypeLength, a.PartModel),
 		Serial:       types.FRUFieldString(a.SerialNumberTypeLength, a.SerialNumber),
-	}, err == nil
+	}, ok
 }
 
 func (n *nativeLink) locators(ctx context.Context) (records []*types.SDR, err error) {

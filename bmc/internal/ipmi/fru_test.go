@@ -34,6 +34,7 @@ func FuzzFRUData(f *testing.F) {
 	data := packedFRU(f)
 	f.Add(data)
 	f.Add(data[int(data[3])*fruBlock:])
+	f.Add([]byte("\x01\x01\x00\xc0\xc0\xc2ab")) // a field runs into the checksum
 	f.Fuzz(func(t *testing.T, data []byte) {
 		frus, err := parseFRU("host", data)
 		assert.True(t, len(frus) > 0 || err != nil)
