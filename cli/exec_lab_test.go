@@ -167,7 +167,7 @@ func compareCopies(t *testing.T, op operator) {
 		"FROM/plain TO/link", "FROM/plain TO/", "-R FROM/tree/sub TO/renamed",
 		"-R FROM/tree/sub/. TO", "--mode 4711 --owner lab:7 FROM/plain TO/plain", "--in-place FROM/tree/same TO/plain",
 		"FROM/plain TO/missing/", "FROM/plain TO/missing/file", "FROM/plain FROM/tree/same TO/plain",
-		"-R FROM/tree TO/plain", "--owner nobody9 FROM/plain TO/x",
+		"-R FROM/tree/sub TO/plain", "--owner nobody9 FROM/plain TO/x",
 	} {
 		var seen []string
 		for _, way := range []string{"ssh", "slurm"} {

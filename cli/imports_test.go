@@ -16,8 +16,8 @@ const module = "github.com/clusterctl/clusterctl/"
 // earlier rows, and from itself.
 var layers = [][]string{
 	{"nodeset"},
-	{"pkg/fault", "pkg/redact", "pkg/internal/account"},
-	{"pkg/progress", "pkg/statefile", "pkg/textfile", "pkg/cleanup", "pkg/shellcmd"},
+	{"pkg/fault", "pkg/internal/account", "pkg/internal/lazy"},
+	{"pkg/progress", "pkg/statefile", "pkg/textfile", "pkg/cleanup", "pkg/shellcmd", "pkg/redact"},
 	{"pkg/transport", "pkg/change", "pkg/internal/staging"},
 	{"fanout", "pkg/internal/cache", "pkg/internal/openfiles", "pkg/internal/upload",
 		"pkg/internal/relay", "pkg/internal/yamltree", "pkg/internal/stalled"},

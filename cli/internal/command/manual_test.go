@@ -117,6 +117,10 @@ func (e example) onTheDemo() []string {
 			args[i] = "genders"
 		}
 	}
+	// On a busy machine the demo's hosts may take longer to answer than node status waits.
+	if strings.HasPrefix(e.words(), "node status") && !slices.Contains(args, "--timeout") {
+		args = append(args, "--timeout", "2m")
+	}
 	switch {
 	case strings.HasPrefix(e.words(), "config init"): // which writes into the home directory, and reaches no host
 		return args
