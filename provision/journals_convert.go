@@ -186,18 +186,19 @@ func reinstallStatus(state *journal.Reinstall) RunStatus {
 
 // asRollingNode describes a node of a reinstall in the terms of a rolling run.
 func asRollingNode(state *journal.Reinstall, n *journal.ReinstallNode) journal.Node {
+	work := journal.Work{Stage: n.Stage}
 	switch {
 	case n.Done:
 		return journal.Node{State: journal.Back}
 	case n.IsArmed():
-		return journal.Node{State: journal.Out, Stage: n.Stage, Finding: remark("it may be armed")}
+		return journal.Node{State: journal.Out, Work: work, Finding: remark("it may be armed")}
 	case n.FailedAt != "":
-		return journal.Node{State: journal.Failed, Stage: n.FailedAt, Finding: n.Failure}
+		return journal.Node{State: journal.Failed, Work: journal.Work{Stage: n.FailedAt}, Finding: n.Failure}
 	case n.Committed:
-		return journal.Node{State: journal.Out, Stage: n.Stage, Finding: remark("it was reset")}
+		return journal.Node{State: journal.Out, Work: work, Finding: remark("it was reset")}
 	case n.Undone && n.InDoubt:
 		doubt := journal.Finding{Text: "it was disarmed, but may have been reset before", Unknown: true}
-		return journal.Node{State: journal.Failed, Stage: n.Stage, Finding: doubt}
+		return journal.Node{State: journal.Failed, Work: work, Finding: doubt}
 	case n.Undone && n.UndoableBegun > 0:
 		return journal.Node{State: journal.Skipped, Finding: remark("it was disarmed, and not reset")}
 	case state.HasEnded():

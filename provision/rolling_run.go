@@ -40,7 +40,8 @@ type rollingRun struct {
 	queueMu sync.Mutex
 	queue   []journal.Entry
 
-	// stateMu guards the fields below. A goroutine may read its own nodes without the lock.
+	// stateMu guards the fields below. Without the lock, a goroutine may read its own nodes, and the
+	// name of any node.
 	stateMu sync.Mutex
 	file    *journal.File[journal.Entry]
 	state   *journal.Rolling

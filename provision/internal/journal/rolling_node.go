@@ -10,19 +10,30 @@ import (
 
 // A Node is what the journal of a rolling run says of one node.
 type Node struct {
+	// Name is never written again, so any goroutine may read it.
 	Name  string
 	State State
-	// Since is when the run drained or took the node.
-	Since time.Time
+	Work
 
-	// TakenAsIs says that the node is not the run's to drain or resume.
-	TakenAsIs bool
 	// Tagged says that the run's id may be in the node's comment, or in front of its reason.
 	Tagged bool
-	// Confirmed says that the drain or the tag is known to have arrived.
-	Confirmed bool
 	// Exempted says that the run's exemption of the node from power saving may be in place.
 	Exempted bool
+
+	// Facts are what the stages have left for each other.
+	Facts map[string]string
+	// Finding says why the node has halted, has failed or was skipped.
+	Finding Finding
+}
+
+// Work says how far the run has got with a node since it took the node.
+type Work struct {
+	// Since is when the run drained or took the node.
+	Since time.Time
+	// TakenAsIs says that the node is not the run's to drain or resume.
+	TakenAsIs bool
+	// Confirmed says that the drain or the tag is known to have arrived.
+	Confirmed bool
 
 	// Stage is the last stage that was begun, or the stage at which the node has failed.
 	Stage string
@@ -34,15 +45,11 @@ type Node struct {
 	Halted bool
 	// undone says that the node's stages have been undone.
 	undone bool
-	// Facts are what the stages have left for each other.
-	Facts map[string]string
 
 	// ReleaseAs is set while the node waits to be resumed. It is the state that follows.
 	ReleaseAs State
 	// NeedsFailReason says that the node waits for the reason that names its failure.
 	NeedsFailReason bool
-	// Finding says why the node has halted, has failed or was skipped.
-	Finding Finding
 }
 
 // IsPending reports whether the run has yet to take the node.
@@ -170,17 +177,11 @@ func (n *Node) apply(e Entry, h *Header) error {
 // endWork forgets all about the work on the node, except what the run has yet to take back.
 // A node that has come to its end keeps its facts, which say what was found.
 func (n *Node) endWork(state State, finding Finding, h *Header) {
-	facts := n.Facts
+	n.State = state
+	n.Work = Work{}
+	n.Finding = finding
 	if !state.IsFinal() {
-		facts = h.Facts[n.Name]
-	}
-	*n = Node{
-		Name:     n.Name,
-		State:    state,
-		Tagged:   n.Tagged,
-		Exempted: n.Exempted,
-		Facts:    facts,
-		Finding:  finding,
+		n.Facts = h.Facts[n.Name]
 	}
 }
 
