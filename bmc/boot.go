@@ -93,6 +93,12 @@ type Boot struct {
 	Protocol Protocol
 }
 
+// DivertsOnce reports whether the node's next start, and only that one, is from something other than its disk.
+func (b Boot) DivertsOnce() bool {
+	fromDisk := b.Source == "" || b.Source == BootNone || b.Source == BootDisk
+	return b.Scope == Once && !fromDisk
+}
+
 // A BootRequest sets the boot override, or with BootNone removes it.
 type BootRequest struct {
 	Source BootSource

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,6 +46,10 @@ type examination struct {
 	// bmcErr is why the BMC cannot be asked.
 	bmcErr          error
 	hasCriticalPart bool
+	// armed says how the BMC's boot override arms the node, and is empty if it does not.
+	armed string
+	// overrideErr is why an override that the node may have is not known.
+	overrideErr error
 }
 
 // An examiner reads nodes, and changes nothing.
@@ -152,6 +157,11 @@ func (e *examination) addCheckup(checkup fanout.Result[bmc.Checkup]) {
 		e.add(sourceBMC, check.Failed, check.Inspect, noAnswer+checkup.Err.Error())
 	case checkup.Err != nil && !hasNoBMC && len(e.findings) > 0:
 		e.add(sourceBMC, check.Warning, check.Nothing, noAnswer+checkup.Err.Error())
+	}
+
+	e.armed = armedByOverride(checkup.Node, checkup.Value.Boot)
+	if err := cmp.Or(checkup.Err, checkup.Value.BootErr); !hasNoBMC && !errors.Is(err, errors.ErrUnsupported) {
+		e.overrideErr = err
 	}
 
 	power := checkup.Value.Power.State

@@ -42,6 +42,8 @@ func (c chart) decide(e examination, upTo Rung) decision {
 	switch {
 	case e.isOff:
 		return c.leaveAloneIfUntouched("it is powered off")
+	case e.armed != "" && c.highestRung() != Reinstall: // some BMCs still report the override that a reinstall has used
+		return c.leaveAloneIfUntouched(e.armed)
 	case e.hasCriticalPart:
 		return leaveDrained("the BMC reports a critical part")
 	case c.Repairs >= maxRecentRepairs:

@@ -71,6 +71,10 @@ func (c *climb) rung(rung Rung, ofTask []provision.Stage) []provision.Stage {
 	var stages []provision.Stage
 	for i, original := range ofTask {
 		stage := withStep(original, func(step provision.Step) provision.Step {
+			// A reinstall sets an override of its own.
+			if rung != Reinstall && original.Irreversible {
+				step = c.refusingOverrides(step)
+			}
 			// No rung is above a reinstall, and its stages are undone only if they fail.
 			if rung != Reinstall {
 				step = survivingSetbacks(step, rung, original.Name)
@@ -147,29 +151,13 @@ func (c *climb) checkNode(ctx context.Context, n *provision.Node) error {
 		waited := time.Since(began)
 		if waited >= c.settleTime || !chartOf(n.Facts).maySettle(e) {
 			updateChart(n, func(chart *chart) { chart.note(e, c.upTo) })
-			return c.holdBackIfMayBeArmed(ctx, n)
+			return c.holdBackIfMayBeArmed(ctx, n, e)
 		}
 		progress.From(ctx).Update(fmt.Sprintf("waiting up to %v for the checks to pass", c.settleTime))
 		if err := progress.Sleep(ctx, max(waited/settlePauseShare, shortestSettlePause)); err != nil {
 			return err
 		}
 	}
-}
-
-// holdBackIfMayBeArmed keeps a node from its next rung if a boot service gives no answer. The guard
-// would let the restart through, as a person's rescue. But nobody watches a repair, and a restart wipes
-// a node that is armed.
-func (c *climb) holdBackIfMayBeArmed(ctx context.Context, n *provision.Node) error {
-	if chartOf(n.Facts).Next.Rung == "" {
-		return nil
-	}
-	_, err := c.armed(ctx, nodeset.OfValid(n.Name))
-	if err == nil || errors.Is(err, provision.ErrNoBootStatus) || ctx.Err() != nil {
-		return ctx.Err()
-	}
-	why := oneLine("it may be armed, since the boot service cannot be asked: " + err.Error())
-	updateChart(n, func(c *chart) { c.Next = c.leaveAloneIfUntouched(why) })
-	return nil
 }
 
 func (c *climb) prepareVerdict(_ context.Context, nodes nodeset.Set) (provision.Step, error) {

@@ -72,20 +72,12 @@ func (n *Node) armedFor() string {
 	switch {
 	case n.Boot.Value.Once != "":
 		return "armed to boot " + path.Base(n.Boot.Value.Once)
-	case !n.OverriddenOnce():
+	case !override.DivertsOnce():
 		return ""
 	case n.Boot.Value.Persistent != "" && override.Source == bmc.BootPXE:
 		return "armed to boot " + path.Base(n.Boot.Value.Persistent)
 	}
 	return fmt.Sprintf("armed to boot from %s once", override.Source)
-}
-
-// OverriddenOnce reports whether the BMC is set to start the node, the next time only, from
-// something other than its disk.
-func (n *Node) OverriddenOnce() bool {
-	override := n.Override.Value
-	fromDisk := override.Source == "" || override.Source == bmc.BootNone || override.Source == bmc.BootDisk
-	return override.Scope == bmc.Once && !fromDisk
 }
 
 // judgeFaults returns the first verdict that applies, apart from Armed. The order of the cases is

@@ -123,7 +123,7 @@ func newNodeStatus(r statusResult) NodeStatus {
 		b := n.Boot.Value
 		row.Boot = &StatusBoot{Once: b.Once, Persistent: b.Persistent, Dangling: b.Dangling}
 	}
-	if n.OverriddenOnce() {
+	if n.Override.Value.DivertsOnce() {
 		row.BootOnceFrom = n.Override.Value.Source
 	}
 	for _, c := range n.Changes.Value {

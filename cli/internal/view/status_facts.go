@@ -132,7 +132,7 @@ func presentFacts(n *status.Node) []fact {
 	if b := n.Boot.Value; bootCell(b) != "" {
 		add("boot", "%s: %s", bootCell(b), cmp.Or(b.Once, b.Persistent))
 	}
-	if n.OverriddenOnce() {
+	if n.Override.Value.DivertsOnce() {
 		add("boot", "BMC override: %s, once", n.Override.Value.Source)
 	}
 	if at := n.DHCP.Value; !at.IsZero() {
