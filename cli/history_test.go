@@ -62,6 +62,15 @@ func TestHistoryFilters(t *testing.T) {
 	assert.Equal(t, "[]\n", withInventory(t).ok("history", "-o", "json"))
 }
 
+func TestHistoryShowsActionsWithNoLoosePreposition(t *testing.T) {
+	o := withAuditLog(t, strings.Clone)
+	assert.Regexp(t, `(?s) run uptime +exe.* power on +exe03 `, o.ok("history"))
+
+	o, _ = simulated(t, clustertest.Options{Nodes: 1})
+	o.ok("exec", "exe1", "--", "true")
+	assert.Regexp(t, `change +run true  `, o.ok("node", "history", "exe1"))
+}
+
 func TestHistoryLosesOnlyDamagedLines(t *testing.T) {
 	o := withAuditLog(t, func(log string) string {
 		lines := strings.Split(log, "\n")

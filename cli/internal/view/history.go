@@ -81,6 +81,20 @@ func outcomeText(c record.Change) string {
 	return strings.Join(parts, "; ")
 }
 
+// actionText returns a change's action as it reads with no nodes behind it: "run ls" for "run ls on".
+func actionText(c record.Change) string {
+	// An action on no nodes may end in a name, such as that of a tunnel.
+	if c.Nodes.IsEmpty() || c.Action == "power on" {
+		return c.Action
+	}
+	for _, preposition := range []string{" on", " of", " to", " from", " through"} {
+		if action, found := strings.CutSuffix(c.Action, preposition); found {
+			return action
+		}
+	}
+	return c.Action
+}
+
 // givenReason returns the reason that the operator gave. That of a refusal is part of the outcome.
 func givenReason(c record.Change) string {
 	if c.Phase == change.Refused {
@@ -105,7 +119,7 @@ func History(changes []record.Change, withContext bool) render.Result {
 		row.Cell("USER", c.User)
 		row.Cell(contextHeader, c.Context)
 		row.Cell("+TRACE", c.Trace)
-		row.Cell("ACTION", c.Action)
+		row.Cell("ACTION", actionText(c))
 		row.Cell("NODES", c.Nodes.String())
 		row.Cell("FORCED?", c.Forced.String())
 		row.Cell("OUTCOME", outcomeText(c))

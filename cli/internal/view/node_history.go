@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -35,6 +36,9 @@ type HistoryEvent struct {
 	Outcome string `json:"outcome,omitempty"`
 	Note    string `json:"note,omitempty"`
 	Job     string `json:"job,omitempty"`
+
+	// action is the Event of a change as the table shows it.
+	action string
 }
 
 // HistoryGap is the JSON of a source that has not told.
@@ -65,6 +69,7 @@ func newHistoryEvent(e timeline.Event) HistoryEvent {
 	case timeline.Changes:
 		row.Ended = e.Change.Ended.UTC()
 		row.Event = e.Change.Action
+		row.action = actionText(*e.Change)
 		row.User = e.Change.User
 		row.Text = givenReason(*e.Change)
 		row.Outcome = outcomeText(narrowed(*e.Change, e.Nodes))
@@ -115,7 +120,7 @@ func (e HistoryEvent) cells(row *render.Row) {
 	row.Cell("TIME", when)
 	row.Cell("NODES", e.NodeSet.String())
 	row.Cell("SOURCE", string(e.Source))
-	row.Cell("EVENT", e.Event)
+	row.Cell("EVENT", cmp.Or(e.action, e.Event))
 	row.Cell("LASTED?", lasted)
 	row.Cell("USER?", e.User)
 	row.Cell("DETAILS", strings.Join(filter(details, func(part string) bool { return part != "" }), "; "))
