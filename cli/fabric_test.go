@@ -35,6 +35,16 @@ func TestFabricSeesAPulledLink(t *testing.T) {
 	assert.Empty(t, site.Changes())
 }
 
+func TestFabricMetricsSayWhetherTheFabricWasRead(t *testing.T) {
+	o, site := simulated(t, clustertest.Options{Nodes: 2})
+	const up = `clusterctl_fabric_report_up{node="mgmt01.demo.test"} `
+	assert.Contains(t, o.ok("fabric", "counters", "-o", "prometheus"), up+"1\n")
+	require.NoError(t, site.Host("mgmt01").SetFault(clustertest.Down))
+	assert.Contains(t, o.run("fabric", "counters", "-o", "prometheus").stdout, up+"0\n")
+	assert.Contains(t, o.run("fabric", "counters", "--sample", "1ms", "-o", "prometheus").stdout, up+"0\n")
+	assert.Empty(t, o.run("fabric", "counters", "-o", "json").stdout)
+}
+
 func TestFabricCountersOnEitherSide(t *testing.T) {
 	o, site := simulated(t, clustertest.Options{Nodes: 20})
 	site.Link("exe0019").SetSymbolErrors(7)

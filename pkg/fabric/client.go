@@ -86,8 +86,8 @@ func (c *Client) diagCommand(argv ...string) transport.Command {
 	return sbinCommand(slices.Concat(argv, c.ownPortFlags())...)
 }
 
-// host returns the name of the fabric's host, for messages.
-func (c *Client) host() string { return c.options.Target.Hostname() }
+// Host returns the name of the host from which the fabric is read.
+func (c *Client) Host() string { return c.options.Target.Hostname() }
 
 // output runs a command on the fabric's host and returns its stdout, also after a failure.
 func (c *Client) output(ctx context.Context, program string, command transport.Command) (string, error) {

@@ -48,7 +48,7 @@ func (c *Client) Counters(ctx context.Context, nodes nodeset.Set, side Side) (fa
 	answers, queryErr := c.query(ctx, ports)
 	unanswered := queryErr
 	if unanswered == nil {
-		unanswered = fault.Errorf(fault.Unreachable, "perfquery on %s gave no answer", c.host())
+		unanswered = fault.Errorf(fault.Unreachable, "perfquery on %s gave no answer", c.Host())
 	}
 
 	results := make(fanout.Results[[]PortCounters], len(ports))
@@ -141,14 +141,14 @@ func (c *Client) parseAnswer(exit int, output string) answer {
 	if exit != 0 {
 		return answer{err: &transport.ExitError{
 			Program: "perfquery",
-			Host:    c.host(),
+			Host:    c.Host(),
 			Exit:    min(exit, 254), // as a Runner reports it
 			Said:    strings.ReplaceAll(output, "\t", "\n"),
 		}}
 	}
 	counters := parseCounters(counterField(), output)
 	if counters == nil {
-		return answer{err: fmt.Errorf("perfquery on %s printed no counters", c.host())}
+		return answer{err: fmt.Errorf("perfquery on %s printed no counters", c.Host())}
 	}
 	return answer{counters: counters}
 }

@@ -83,7 +83,7 @@ func (c *Client) queryErrors(ctx context.Context, switchesOnly bool, flags ...st
 	}
 	if err == nil && noAnswer().Match(warnings.said.Bytes()) {
 		err = fault.Errorf(fault.Unreachable,
-			"the report has gaps: a part of the fabric did not answer ibqueryerrors on %s", c.host())
+			"the report has gaps: a part of the fabric did not answer ibqueryerrors on %s", c.Host())
 	}
 	return parseErrorReport(out), err
 }

@@ -65,7 +65,7 @@ func (c *Client) sweep(ctx context.Context) (sweep, error) {
 	out, err := c.output(ctx, "iblinkinfo", c.diagCommand("iblinkinfo", "-l"))
 	s, deadEnds := parseLinks(out)
 	if err == nil && len(s.links) == 0 {
-		err = fmt.Errorf("iblinkinfo on %s shows no link at all; is that host on the fabric?", c.host())
+		err = fmt.Errorf("iblinkinfo on %s shows no link at all; is that host on the fabric?", c.Host())
 	}
 	// The program exits 0 even if a device has not answered.
 	s.gap = cmp.Or(err, gapBehind(deadEnds))

@@ -95,10 +95,10 @@ func (c *fabricCountersCommand) readWholeFabric(ctx context.Context, client *fab
 	switchesOnly := c.Uplink
 	if c.Sample > 0 {
 		report, err := client.SampleErrors(ctx, switchesOnly, time.Duration(c.Sample))
-		return view.FabricRises(report, c.Values), err
+		return view.FabricRises(view.FabricReading{Host: client.Host(), Report: report, Err: err}, c.Values), err
 	}
 	report, err := client.Errors(ctx, switchesOnly)
-	return view.FabricErrors(report, c.Values), err
+	return view.FabricErrors(view.FabricReading{Host: client.Host(), Report: report, Err: err}, c.Values), err
 }
 
 func (c *fabricCountersCommand) readNodes(ctx context.Context, s *session, client *fabric.Client) (render.Result, error) {

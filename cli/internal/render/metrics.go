@@ -78,10 +78,7 @@ func (m *Metric) AddBool(node string, value bool, labels ...Label) {
 }
 
 // writeMetrics writes the metrics that fill adds. One with no sample is left out.
-func (p *Printer) writeMetrics(fill func(*Metrics)) error {
-	if fill == nil {
-		return ErrNoMetrics
-	}
+func (p *Printer) writeMetrics(fill func(*Metrics)) {
 	metrics := Metrics{shown: p.shown}
 	fill(&metrics)
 	for _, m := range metrics.families {
@@ -92,5 +89,4 @@ func (p *Printer) writeMetrics(fill func(*Metrics)) error {
 			p.write(sample, "\n")
 		}
 	}
-	return nil
 }

@@ -95,12 +95,15 @@ func (r *Renderer) finish(ctx context.Context, result Result) error {
 		return nil
 	case r.format.NeedsTable():
 		return r.printer.writeCSV(result)
+	case r.format.NeedsMetrics() && result.Metrics != nil: // a read that has failed may have nothing else
+		r.printer.writeMetrics(result.Metrics)
+		return nil
 	case nothingForPrograms:
 		return nil
 	case r.format.NeedsNodes():
 		return r.writeNodes(ctx, result.Nodes)
 	case r.format.NeedsMetrics():
-		return r.printer.writeMetrics(result.Metrics)
+		return ErrNoMetrics
 	case result.Streamed:
 		return r.endList(ctx)
 	}

@@ -164,20 +164,28 @@ func (k counterKind) nodeLines(results fanout.Results[[]fabric.PortCounters]) []
 	return lines
 }
 
+// A FabricReading is what came of reading the whole fabric from one host.
+type FabricReading struct {
+	Host   string
+	Report fabric.ErrorReport
+	Err    error
+}
+
 // FabricErrors is the result of fabric counters for the whole fabric. With values it has a row
 // for each port, and otherwise lines in the manner of ibqueryerrors. Its nodes are those with errors.
-func FabricErrors(report fabric.ErrorReport, values bool) render.Result {
-	return counterTotals.report(report, values)
+func FabricErrors(reading FabricReading, values bool) render.Result {
+	return counterTotals.report(reading, values)
 }
 
 // FabricRises is [FabricErrors] for a sample.
-func FabricRises(report fabric.ErrorReport, values bool) render.Result {
-	return counterRises.report(report, values)
+func FabricRises(reading FabricReading, values bool) render.Result {
+	return counterRises.report(reading, values)
 }
 
-func (k counterKind) report(report fabric.ErrorReport, values bool) render.Result {
+func (k counterKind) report(reading FabricReading, values bool) render.Result {
+	report := reading.Report
 	if report.Checked == 0 && len(report.Ports) == 0 {
-		return render.Result{}
+		return render.Result{Metrics: k.reportMetrics(reading)}
 	}
 	var result render.Result
 	if values {
@@ -193,7 +201,7 @@ func (k counterKind) report(report fabric.ErrorReport, values bool) render.Resul
 	}
 	nodes := nodeset.OfValid(names...)
 	result.Nodes = &nodes
-	result.Metrics = k.reportMetrics(report)
+	result.Metrics = k.reportMetrics(reading)
 	return result
 }
 

@@ -25,10 +25,12 @@ func (k counterKind) nodeMetrics(results fanout.Results[[]fabric.PortCounters]) 
 
 // reportMetrics is fabric counters of the whole fabric for Prometheus. A port on the link of no
 // node has the name of its own device as the node.
-func (k counterKind) reportMetrics(report fabric.ErrorReport) func(*render.Metrics) {
+func (k counterKind) reportMetrics(reading FabricReading) func(*render.Metrics) {
 	return func(m *render.Metrics) {
+		up := m.Gauge("fabric_report_up", "Whether the whole fabric was read from this host.")
+		up.AddBool(reading.Host, reading.Err == nil && reading.Report.Checked > 0)
 		addPort := k.portMetrics(m)
-		for _, p := range report.Ports {
+		for _, p := range reading.Report.Ports {
 			addPort(cmp.Or(p.Node, p.Description, p.GUID.String()), p.PortCounters)
 		}
 	}

@@ -65,7 +65,7 @@ func hostileMetrics(t *testing.T) map[string]string {
 		"sensors":  Sensors(withUnreachable(sensors)),
 		"counters": Counters(ports, false),
 		"rises":    CounterRises(ports, true),
-		"fabric":   FabricErrors(whole, false),
+		"fabric":   FabricErrors(FabricReading{Host: "mgmt", Report: whole, Err: errUnreachable}, false),
 	} {
 		var text strings.Builder
 		require.NoError(t, render.New(format, render.Output{Stdout: &text}).Finish(t.Context(), result))
@@ -98,6 +98,7 @@ func TestMetricsHaveANodeAndNoSeriesTwice(t *testing.T) {
 		assert.Equal(t, 1, strings.Count(texts[name], "exe2"))
 	}
 	assert.Contains(t, texts["status"], `clusterctl_node_source_up{node="exe2",source="bmc"} 0`)
+	assert.Contains(t, texts["fabric"], `clusterctl_fabric_report_up{node="mgmt"} 0`, "a report with gaps")
 	assert.NotContains(t, texts["status"], "power_on")
 	assert.Contains(t, texts["check"], `clusterctl_check_unknown{node="exe1",check="kernel"} 1`)
 	assert.NotContains(t, texts["check"], `clusterctl_check_failed{node="exe1",check="kernel"}`)
