@@ -15,6 +15,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/statefile"
+	"github.com/clusterctl/clusterctl/testdata/lab"
 )
 
 // A teammate has private files of their own, and shares a directory with the others.
@@ -29,7 +30,7 @@ type teammate struct {
 func newTeam(t *testing.T) (r *rack, first, second teammate) {
 	t.Helper()
 	r = newRack(t, plain)
-	team := t.TempDir()
+	team := lab.TeamDir(t)
 	return r, teammate{t, r, t.TempDir(), team}, teammate{t, r, t.TempDir(), team}
 }
 
@@ -175,7 +176,7 @@ func TestTeamPinsThatMustNotBeUsedOrWritten(t *testing.T) {
 	requests := r.sent("")
 	require.NoError(t, os.Chmod(first.team, 0o777))
 	assert.ErrorContains(t, first.power(), "can be written by others")
-	require.NoError(t, os.Chmod(first.team, 0o700))
+	require.NoError(t, os.Chmod(first.team, 0o770|os.ModeSetgid))
 	require.NoError(t, statefile.NewShared(first.team, time.Minute).Sub("bmc-pins").Append(t.Context(), []byte(`{"version":2,"id":7}`)))
 	assert.ErrorContains(t, first.power(), "has version 2")
 	assert.Equal(t, requests, r.sent(""))

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/clusterctl/clusterctl/pkg/clustertest"
+	"github.com/clusterctl/clusterctl/testdata/lab"
 )
 
 func TestNoteOfAChange(t *testing.T) {
@@ -27,7 +28,7 @@ func TestColleaguesShareChangesAndPins(t *testing.T) {
 	t.Parallel()
 	first, site := simulated(t, clustertest.Options{Nodes: 1})
 	second := newOperator(t).with("CLUSTERCTL_CONFIG=" + site.ConfigDir())
-	dir := t.TempDir()
+	dir := lab.TeamDir(t)
 	team := []string{"--set=team.dir=" + dir, "--set=team.timeout=1m"}
 	in := func(line string) []string { return append(strings.Fields(line), team...) }
 
@@ -40,6 +41,7 @@ func TestColleaguesShareChangesAndPins(t *testing.T) {
 	assert.Contains(t, first.run(in("node status exe1")...).stdout, "note: board")
 	assert.Empty(t, first.pastActions(), "nothing is in the private log")
 
+	require.NoError(t, os.Chmod(dir, 0o755))
 	_, checks := first.diagnose(team...)
 	assert.Contains(t, checks["local team.dir"].Fix, "chmod 2770")
 	require.NoError(t, os.Chmod(dir, 0o770|os.ModeSetgid))
@@ -57,4 +59,8 @@ func TestColleaguesShareChangesAndPins(t *testing.T) {
 	code, checks := first.diagnose(team...)
 	assert.Equal(t, 2, code)
 	assert.Contains(t, checks["local team.dir"].Fix, "install -d -m 2770")
+
+	require.NoError(t, os.Mkdir(dir, 0o755))
+	assert.Regexp(t, "recorded privately.* mount its file system", first.run(in("slurm node drain rescue -n exe1 -y")...).stderr)
+	assert.NoDirExists(t, filepath.Join(dir, "audit"))
 }

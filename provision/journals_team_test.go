@@ -20,6 +20,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/statefile"
 	"github.com/clusterctl/clusterctl/provision"
+	"github.com/clusterctl/clusterctl/testdata/lab"
 )
 
 // A team is people who share a directory, and flash the nodes of a world.
@@ -33,7 +34,7 @@ type team struct {
 }
 
 func inTeam(t *testing.T, nodes int, test func(t *testing.T, m *team)) {
-	inWorld(t, nodes, func(t *testing.T, w *world) { test(t, &team{world: w, shared: t.TempDir()}) })
+	inWorld(t, nodes, func(t *testing.T, w *world) { test(t, &team{world: w, shared: lab.TeamDir(t)}) })
 }
 
 // as returns a new process of a person. All people use one account, as they do under sudo.
@@ -361,7 +362,7 @@ func TestAPrivateRunStaysVisibleAndResumable(t *testing.T) {
 		assert.True(t, m.wasNoted("private journal"))
 		assert.False(t, m.onlyRun("first").Shared)
 
-		require.NoError(t, os.Mkdir(m.shared, 0o700))
+		require.NoError(t, os.Rename(lab.TeamDir(t), m.shared))
 		_, err := m.as("second").Journals.Get(run.ID)
 		assert.ErrorContains(t, err, "there is no run")
 		first := m.as("first")
@@ -415,7 +416,7 @@ func TestARunWhoseJournalIsDeletedGoesOnPrivately(t *testing.T) {
 
 func TestAColleagueAbortsAReinstallWhoseOwnerThenSendsNothing(t *testing.T) {
 	t.Parallel()
-	shared := t.TempDir()
+	shared := lab.TeamDir(t)
 	s := newSite(t, 2, "team.dir="+shared, "team.timeout=1m")
 	oldKeys := s.recordedKeys()
 	var changes int
@@ -482,7 +483,7 @@ func TestAnOwnRunIsAbortedWhileTheDirectoryIsAway(t *testing.T) {
 
 func TestAReinstallIsAbortedWhileTheDirectoryIsAway(t *testing.T) {
 	t.Parallel()
-	shared := t.TempDir()
+	shared := lab.TeamDir(t)
 	s := newSite(t, 1, "team.dir="+shared, "team.timeout=1m")
 	oldKeys := s.recordedKeys()
 	const whenArmed = 6

@@ -140,7 +140,7 @@ func TestLabTeam(t *testing.T) {
 	t.Run("doctor", func(t *testing.T) {
 		_, report, _ := second.run(t, "doctor")
 		assert.Regexp(t, `ok +local +team.dir +\S+, shared with the group admins`, report)
-		shell(t, "install -d -m 2750 -g admins readonly")
+		shell(t, "install -d -m 2750 -g admins readonly readonly/audit")
 		code, report, _ := second.run(t, "doctor --set team.dir="+lab.Path("readonly"))
 		assert.Equal(t, 2, code)
 		assert.Contains(t, report, "cannot be written by you")

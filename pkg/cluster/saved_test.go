@@ -17,6 +17,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 	"github.com/clusterctl/clusterctl/pkg/statefile"
+	"github.com/clusterctl/clusterctl/testdata/lab"
 )
 
 // inTeam opens the home's cluster with a team's directory.
@@ -35,7 +36,7 @@ func TestSavedSetOfVersion1IsRead(t *testing.T) {
 
 func TestOfManyWhoSaveOneNameOneSucceeds(t *testing.T) {
 	d := newHome(t, paperSite, paperInventory)
-	for _, c := range []*cluster.Cluster{d.inTeam(t.TempDir()), d.open()} {
+	for _, c := range []*cluster.Cluster{d.inTeam(lab.TeamDir(t)), d.open()} {
 		var saved atomic.Int32
 		var all sync.WaitGroup
 		for range 8 {
@@ -54,7 +55,7 @@ func TestOfManyWhoSaveOneNameOneSucceeds(t *testing.T) {
 
 func TestAPrivateSetNeverSilentlyContradictsTheTeams(t *testing.T) {
 	ctx := t.Context()
-	dir := t.TempDir()
+	dir := lab.TeamDir(t)
 	mine := newHome(t, paperSite, paperInventory)
 	colleague := newHome(t, paperSite, paperInventory).inTeam(dir)
 	require.NoError(t, mine.open().SaveSet(ctx, "a", nodeset.MustParse("exe0001"), false))
@@ -105,7 +106,7 @@ func TestOnlyPlainNamesAndOperatorsSaveSets(t *testing.T) {
 
 func TestLogsAreSavedPrivatelyIfTheTeamsDirectoryFails(t *testing.T) {
 	d := newHome(t, paperSite, paperInventory)
-	dir := t.TempDir()
+	dir := lab.TeamDir(t)
 	log := []byte(`{"version":1,"cluster":"paper","nodes":"exe0001","time":"2026-03-01T08:00:00Z"}`)
 	for range 2 {
 		path, err := d.inTeam(dir).SavedLogs().Save(t.Context(), "a.json", log)

@@ -20,6 +20,7 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/statefile"
+	"github.com/clusterctl/clusterctl/testdata/lab"
 )
 
 var me = statefile.Operator("")
@@ -29,7 +30,7 @@ func teamLog(t testing.TB) (Log, *[]string) {
 	var notes []string
 	return Log{
 		Dir:       t.TempDir(),
-		Team:      statefile.NewShared(t.TempDir(), time.Minute),
+		Team:      statefile.NewShared(lab.TeamDir(t), time.Minute),
 		Note:      func(message string) { notes = append(notes, message) },
 		OnPrivate: func(cause error) { notes = append(notes, "private: "+cause.Error()) },
 	}, &notes

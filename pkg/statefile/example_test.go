@@ -15,6 +15,9 @@ func ExampleShared() {
 		log.Fatal(err)
 	}
 	defer func() { _ = os.RemoveAll(top) }()
+	if err := os.Chmod(top, 0o770|os.ModeSetgid); err != nil {
+		log.Fatal(err)
+	}
 
 	ctx := context.Background()
 	repairs := statefile.NewShared(top, statefile.DefaultPatience).Sub("repairs")

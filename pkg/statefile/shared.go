@@ -25,7 +25,8 @@ var (
 	// rescue should go on with private state, and say so.
 	ErrUnsafe = errors.New("the shared directory is unsafe")
 	// ErrMissing says that the top of a shared directory does not exist, as when a file system
-	// is not mounted. It is not [fs.ErrNotExist], which is kept for the files within.
+	// is not mounted. A top that is empty, and not both setgid and writable by its group, is taken
+	// for a bare mount point. The error is not [fs.ErrNotExist], which is kept for the files within.
 	ErrMissing = errors.New("does not exist")
 	// ErrHung says that the file system did not answer in time. A write that ends with it may
 	// still happen later.

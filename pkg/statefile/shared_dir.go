@@ -3,6 +3,7 @@ package statefile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -67,10 +68,29 @@ func openTop(path string) (openDir, error) {
 		return openDir{}, err
 	}
 	info, err := statSafeDir(file)
+	if err == nil {
+		err = refuseBareMountPoint(file, info)
+	}
 	if err != nil {
 		return openDir{}, errors.Join(err, file.Close())
 	}
 	return openDir{File: file, group: groupOf(info)}, nil
+}
+
+// refuseBareMountPoint takes a directory for missing if it is empty and was not made for a group.
+// Root could write there, and the next mount would hide the files.
+func refuseBareMountPoint(dir *os.File, info fs.FileInfo) error {
+	const forGroup = 0o020 | fs.ModeSetgid
+	if info.Mode()&forGroup == forGroup {
+		return nil
+	}
+	if _, err := dir.Readdirnames(1); !errors.Is(err, io.EOF) {
+		_, seekErr := dir.Seek(0, io.SeekStart) // the caller may list the directory
+		return errors.Join(err, seekErr)
+	}
+	err := fmt.Errorf("%s is empty, and is not both setgid and writable by its group; "+
+		"if it is a mount point, mount its file system, or else run: chmod 2770 %[1]s", dir.Name())
+	return fault.Mark(err, ErrMissing)
 }
 
 // statSafeDir describes a directory, and refuses one that others can write.

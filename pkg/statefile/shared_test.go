@@ -16,9 +16,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/testdata/lab"
 )
 
-func newTestShared(t *testing.T) *Shared { return NewShared(t.TempDir(), time.Minute).Sub("kind") }
+func newTestShared(t *testing.T) *Shared { return NewShared(lab.TeamDir(t), time.Minute).Sub("kind") }
 
 func TestSharedModesIgnoreTheUmask(t *testing.T) {
 	for _, umask := range []int{0, 0o077} {
@@ -101,6 +102,29 @@ func TestSharedDirectoriesThatCannotBeUsed(t *testing.T) {
 	assert.ErrorIs(t, s.Append(ctx, nil), ErrMissing)
 	_, _, err = s.Read(ctx, "a")
 	assert.NotErrorIs(t, err, fs.ErrNotExist)
+}
+
+func TestABareMountPointIsMissing(t *testing.T) {
+	ctx := t.Context()
+	top := t.TempDir()
+	s := NewShared(top, time.Minute).Sub("kind")
+	for _, mode := range []fs.FileMode{0o755, 0o775, 0o755 | fs.ModeSetgid} {
+		require.NoError(t, os.Chmod(top, mode))
+		require.ErrorIs(t, s.Append(ctx, []byte("a")), ErrMissing, mode)
+		_, err := s.List(ctx)
+		require.ErrorIs(t, err, ErrMissing, mode)
+		require.NoDirExists(t, s.Path())
+	}
+
+	require.NoError(t, os.Chmod(top, sharedDirMode))
+	require.NoError(t, s.Append(ctx, []byte("a")))
+	require.NoError(t, os.Chmod(top, 0o755))
+	files, err := s.List(ctx)
+	require.NoError(t, err)
+	assert.Len(t, files, 1, "a directory with records is no bare mount point")
+	files, err = NewShared(top, time.Minute).List(ctx)
+	require.NoError(t, err)
+	assert.Len(t, files, 1)
 }
 
 func TestSharedWritersAtOnce(t *testing.T) {

@@ -9,10 +9,11 @@ import (
 
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/statefile"
+	"github.com/clusterctl/clusterctl/testdata/lab"
 )
 
 func TestAWriteThatHungIsVoidWhenItLands(t *testing.T) {
-	store := Store{Team: statefile.NewShared(t.TempDir(), time.Minute)}
+	store := Store{Team: statefile.NewShared(lab.TeamDir(t), time.Minute)}
 	header := Header{Version: Version, ID: NewID(), Nodes: nodeset.MustParse("n[1-2]"), Stages: []string{"check"}}
 	file, err := store.CreateRolling(header)
 	require.NoError(t, err)
