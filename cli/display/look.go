@@ -78,7 +78,7 @@ var unicodeSymbols = symbols{
 // newLook returns the look that NO_COLOR and the locale ask for.
 func newLook(s Streams) *look {
 	l := &look{
-		colour:  s.Getenv("NO_COLOR") == "",
+		colour:  s.getenv("NO_COLOR") == "",
 		unicode: s.unicode(),
 		symbols: asciiSymbols,
 	}

@@ -5,15 +5,15 @@ import (
 	"fmt"
 )
 
-// A Mode is a value of --progress.
+// A Mode says how progress is shown. Its text is a value of the command's flag --progress.
 type Mode string
 
 // The modes.
 const (
-	Auto    Mode = "auto"
-	Tree    Mode = "tty"
-	Counter Mode = "counter"
-	Plain   Mode = "plain"
+	Auto    Mode = "auto"    // Tree on a terminal, unless stdout is a pipe, and otherwise None
+	Tree    Mode = "tty"     // the live tree
+	Counter Mode = "counter" // one live line
+	Plain   Mode = "plain"   // lines for a log
 	None    Mode = "none"
 )
 
@@ -42,7 +42,7 @@ func checkDrawable(s Streams) error {
 	if terminalOf(s.Stderr) == nil {
 		return errors.New("stderr is not a terminal: use plain for a log")
 	}
-	if s.Getenv("TERM") == "dumb" {
+	if s.getenv("TERM") == "dumb" {
 		return errors.New("TERM is dumb, so nothing can be drawn: use plain")
 	}
 	return nil

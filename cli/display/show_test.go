@@ -15,6 +15,7 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/termtest"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
+	"github.com/clusterctl/clusterctl/pkg/progress"
 )
 
 // asProgram is the argument with which the test binary runs showOwnWork.
@@ -35,6 +36,15 @@ func showOwnWork() {
 	}
 	results := fanout.Map(ctx, nodeset.MustParse("n[1-4]"), fanout.Options{Name: "measure"}, work)
 	fmt.Fprintln(shown.Stdout(), "failed:", results.Failed())
+}
+
+func TestStartNeedsNoEnvironment(t *testing.T) {
+	var log termtest.Buffer
+	shown := display.Start(t.Context(), display.Plain, display.Streams{Stdout: &log, Stderr: &log})
+	fail := func(context.Context, string) (bool, error) { return false, errors.New("too hot") }
+	fanout.Map(progress.With(t.Context(), shown.Listen), nodeset.MustParse("n1"), fanout.Options{Name: "measure"}, fail)
+	shown.Close()
+	assert.Contains(t, log.String(), "too hot")
 }
 
 func TestShowInAnotherProgram(t *testing.T) {

@@ -9,11 +9,20 @@ import (
 	xterm "golang.org/x/term"
 )
 
-// Streams are where a command's text goes.
+// Streams are where a program's text goes. Stdout and Stderr must be set.
 type Streams struct {
 	Stdout io.Writer
+	// Stderr also gets the display.
 	Stderr io.Writer
+	// Getenv looks up TERM, NO_COLOR and the locale, as os.Getenv does. Nil is an empty environment.
 	Getenv func(string) string
+}
+
+func (s Streams) getenv(name string) string {
+	if s.Getenv == nil {
+		return ""
+	}
+	return s.Getenv(name)
 }
 
 // terminalOf returns w as a file if it is a terminal, and otherwise nil.
@@ -49,7 +58,7 @@ func isPipe(w io.Writer) bool {
 
 // unicode reports whether the locale uses UTF-8.
 func (s Streams) unicode() bool {
-	locale := strings.ToLower(cmp.Or(s.Getenv("LC_ALL"), s.Getenv("LC_CTYPE"), s.Getenv("LANG")))
+	locale := strings.ToLower(cmp.Or(s.getenv("LC_ALL"), s.getenv("LC_CTYPE"), s.getenv("LANG")))
 	return strings.Contains(locale, "utf-8") || strings.Contains(locale, "utf8")
 }
 
@@ -64,16 +73,16 @@ var (
 // wrong yes would erase output.
 func (s Streams) rewraps() bool {
 	for _, name := range rewrappingTerms {
-		if strings.Contains(s.Getenv("TERM"), name) {
+		if strings.Contains(s.getenv("TERM"), name) {
 			return true
 		}
 	}
 	// An xterm does not rewrap, but may have inherited the variables of another terminal.
-	if s.Getenv("XTERM_VERSION") != "" {
+	if s.getenv("XTERM_VERSION") != "" {
 		return false
 	}
 	for _, variable := range rewrappingVariables {
-		if s.Getenv(variable) != "" {
+		if s.getenv(variable) != "" {
 			return true
 		}
 	}
