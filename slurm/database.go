@@ -10,8 +10,8 @@ import (
 	"github.com/clusterctl/clusterctl/slurm/internal/report"
 )
 
-// ClusterName returns the name that the controller has in the accounting database.
-func (c *Client) ClusterName(ctx context.Context) (string, error) {
+// clusterName returns the name that the controller has in the accounting database.
+func (c *Client) clusterName(ctx context.Context) (string, error) {
 	output, err := c.run(ctx, "scontrol", "show", "config")
 	if err != nil {
 		return "", err
@@ -31,7 +31,7 @@ type database struct {
 
 // database asks the controller for the cluster's name, and returns that cluster's part.
 func (c *Client) database(ctx context.Context) (database, error) {
-	cluster, err := c.ClusterName(ctx)
+	cluster, err := c.clusterName(ctx)
 	return database{Client: c, cluster: cluster}, err
 }
 

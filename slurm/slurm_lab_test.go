@@ -142,9 +142,9 @@ func testEnvironment(t *testing.T) {
 	assert.WithinDuration(t, time.Now(), status.Jobs[0].Start, 10*time.Minute)
 	_, err = spoilt.History(t.Context(), slurm.HistoryFilter{})
 	require.NoError(t, err)
-	cluster, err := spoilt.ClusterName(t.Context())
+	accounts, err := spoilt.Accounts(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, "lab", cluster)
+	assert.NotEmpty(t, accounts, "they are those of the cluster lab")
 }
 
 func testHiddenNodes(t *testing.T) {

@@ -109,8 +109,8 @@ func (f *Facts) setUnknown(reason string, names ...string) {
 	}
 }
 
-// BuiltInFacts returns the names of the facts that come with the package.
-func BuiltInFacts() []string {
+// builtInFactNames returns the names of the facts that come with the package.
+func builtInFactNames() []string {
 	var names []string
 	for _, source := range builtInSources(nil) {
 		names = append(names, source.names...)
@@ -120,7 +120,7 @@ func BuiltInFacts() []string {
 
 // FactNames returns the names of the built-in facts and of the client's own, in order.
 func (c *Client) FactNames() []string {
-	names := BuiltInFacts()
+	names := builtInFactNames()
 	for _, fact := range c.options.Facts {
 		names = append(names, fact.Name)
 	}
@@ -130,7 +130,7 @@ func (c *Client) FactNames() []string {
 
 // CheckFactName refuses a text that cannot be the name of a site's own fact.
 func CheckFactName(name string) error {
-	if slices.Contains(BuiltInFacts(), name) || strings.HasPrefix(name, PackagePrefix) {
+	if slices.Contains(builtInFactNames(), name) || strings.HasPrefix(name, PackagePrefix) {
 		return fault.Errorf(fault.Usage, "%s is the name of a built-in fact; choose another", name)
 	}
 	return CheckName(name)

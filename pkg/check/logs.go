@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// MaxLogEntries is the most entries that are read of one node.
-	MaxLogEntries = 50_000
+	// maxLogEntries is the most entries that are read of one node.
+	maxLogEntries = 50_000
 	// maxLogEntriesInAll is the most entries that a query may ask of all nodes together.
 	maxLogEntriesInAll = 2_000_000
 )
@@ -38,7 +38,8 @@ type LogQuery struct {
 	// ignored unless the pattern has a capital.
 	Pattern string
 	// Limit is how many of the newest matching entries each node gives. Zero is 1,000, and
-	// for more than 200 nodes their share of 200,000, but at least 100.
+	// for more than 200 nodes their share of 200,000, but at least 100. The most is 50,000,
+	// and for more than 40 nodes their share of 2,000,000.
 	Limit int
 	// Timeout is how long each node may take. Zero is a minute.
 	Timeout time.Duration
@@ -112,7 +113,7 @@ func newLogSearch(query LogQuery, nodes int) (logSearch, error) {
 	search.Limit = cmp.Or(query.Limit, min(1000, max(100, share)))
 	search.window = max(search.Limit, min(20_000, 5*share))
 
-	most := max(100, min(MaxLogEntries, maxLogEntriesInAll/max(nodes, 1)))
+	most := max(100, min(maxLogEntries, maxLogEntriesInAll/max(nodes, 1)))
 	if search.Limit < 0 || search.Limit > most {
 		return search, fault.Errorf(fault.Usage, "1 to %d entries can be read of each of these nodes, not %d", most, search.Limit)
 	}

@@ -96,7 +96,7 @@ func (s logSearch) command() transport.Command {
 	}
 	// One entry beyond the limit shows that the log was cut.
 	limit := strconv.Itoa(s.Limit + 1)
-	scan := strconv.Itoa(MaxLogEntries + 1)
+	scan := strconv.Itoa(maxLogEntries + 1)
 	pattern := s.Pattern
 	if s.hideCredentials && pattern != "" {
 		pattern = ""

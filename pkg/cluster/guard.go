@@ -7,8 +7,9 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/change"
 )
 
-// Checks returns what a [change.Guard] asks at this site. The clients and workflows that
-// a Cluster returns have them already. A restricted cluster starts no armed node.
+// Checks returns what a [change.Guard] asks before a node is stopped or started: whether it has jobs,
+// and whether it is armed. The clients and workflows that a Cluster returns have them already. A
+// restricted cluster starts no armed node. For the checks of a node's health, see [Cluster.Checker].
 func (c *Cluster) Checks() change.Checks {
 	checks := change.Checks{
 		Jobs:   c.JobCheck(),

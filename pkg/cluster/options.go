@@ -64,9 +64,10 @@ type Options struct {
 	// no name is looked up and no process is started.
 	LoopbackOnly bool
 	// Restricted is for a caller that is trusted less than the operator, such as an
-	// agent. Only the inventory's nodes, their BMCs and the roles are reached, every
-	// Redfish document has its secrets hidden, as have the nodes' logs, checks and facts,
-	// and no program gets the terminal.
+	// agent. Only the inventory's nodes, their BMCs and the roles are reached. Secrets are
+	// hidden in Redfish documents, and in the nodes' logs, checks and facts. No armed node
+	// is started, the check nhc is not run, [Access.Local] is refused, and no program gets
+	// the terminal.
 	Restricted bool
 }
 
