@@ -113,63 +113,35 @@ type simRelay struct {
 }
 
 func (s *simRelay) start(t *testing.T, simAddress string) string {
-	front, err := net.ListenPacket("udp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = front.Close() })
 	const rakp1, rakp4, encrypted, twoBlocks = 0x12, 0x15, 0xc0, 48
 	var holdNext atomic.Bool
 	var seen sync.Map
-	countOnce := func(counter *atomic.Int32, client net.Addr, message byte) { // a slow answer has a message sent again
-		if _, isRepeated := seen.LoadOrStore(fmt.Sprint(client, message), true); !isRepeated {
+	countOnce := func(counter *atomic.Int32, p lab.Packet) { // a slow answer has a message sent again
+		if _, isRepeated := seen.LoadOrStore(fmt.Sprint(p.Client, " ", p.Data[5]), true); !isRepeated {
 			counter.Add(1)
 		}
 	}
-	carryBack := func(back net.Conn, client net.Addr) {
-		for {
-			packet := make([]byte, 2048)
-			n, err := back.Read(packet)
-			if err != nil {
-				return
-			}
-			if packet[4] == 6 && packet[5] == rakp4 && packet[17] == 0 {
-				countOnce(&s.accepted, client, rakp4)
-			}
-			deliver := func() { _, _ = front.WriteTo(packet[:n], client) }
-			if holdNext.Swap(false) {
-				s.hold(deliver)
-			} else {
-				deliver()
-			}
+	onRequest := func(p lab.Packet) {
+		switch isV2 := p.Data[4] == 6; {
+		case isV2 && p.Data[5] == rakp1:
+			countOnce(&s.logins, p)
+		case isV2 && p.Data[5] == encrypted && p.Data[14] >= twoBlocks:
+			s.passwords.Add(1)
+			holdNext.Store(s.hold != nil)
+		}
+		p.Deliver()
+	}
+	onReply := func(p lab.Packet) {
+		if p.Data[4] == 6 && p.Data[5] == rakp4 && p.Data[17] == 0 {
+			countOnce(&s.accepted, p)
+		}
+		if holdNext.Swap(false) {
+			s.hold(p.Deliver)
+		} else {
+			p.Deliver()
 		}
 	}
-	go func() {
-		backs := map[string]net.Conn{}
-		packet := make([]byte, 2048)
-		for {
-			n, client, err := front.ReadFrom(packet)
-			if err != nil {
-				return
-			}
-			switch isV2 := packet[4] == 6; {
-			case isV2 && packet[5] == rakp1:
-				countOnce(&s.logins, client, rakp1)
-			case isV2 && packet[5] == encrypted && packet[14] >= twoBlocks:
-				s.passwords.Add(1)
-				holdNext.Store(s.hold != nil)
-			}
-			if backs[client.String()] == nil {
-				back, err := net.Dial("udp", simAddress)
-				if !assert.NoError(t, err) {
-					return
-				}
-				defer back.Close()
-				backs[client.String()] = back
-				go carryBack(back, client)
-			}
-			_, _ = backs[client.String()].Write(packet[:n])
-		}
-	}()
-	return front.LocalAddr().String()
+	return lab.Relay{OnRequest: onRequest, OnReply: onReply}.Start(t, simAddress)
 }
 
 // simRack returns a rack that reaches the addresses over IPMI, and a function that returns the
@@ -251,7 +223,7 @@ func TestLabPasswordOverIPMI15IsTriedOnce(t *testing.T) {
 	atOnce(t, everyBackend, func(t *testing.T, backend bmc.Backend) {
 		relay := startRepairRelay(t, startSim(t, simAccount{password: "another", level: "admin"}), 0)
 		sound := startSim(t, simAccount{password: clustertest.BMCPassword, level: "admin"})
-		r, _ := simRack(t, backend, sound, relay.LocalAddr().String())
+		r, _ := simRack(t, backend, sound, relay.address)
 		r.options.IPMI.Version15 = true
 		r.options.IPMI.Timeout = 4 * time.Second
 		results := r.withPasswords(map[string]string{"new": freshPassword}).setPassword(t.Context())

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"slices"
 	"strings"
@@ -73,7 +72,7 @@ func TestLabRepairsRestartWithEachBackend(t *testing.T) {
 // A repairRelay stands before a BMC that speaks IPMI 1.5, whose requests it can read. It counts the
 // repairs, and holds back their replies.
 type repairRelay struct {
-	net.PacketConn
+	address string
 	// delay is how late such a reply comes. Zero loses it.
 	delay          time.Duration
 	resets, clears atomic.Int32
@@ -83,35 +82,14 @@ type repairRelay struct {
 }
 
 func startRepairRelay(t *testing.T, address string, delay time.Duration) *repairRelay {
-	front, err := net.ListenPacket("udp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = front.Close() })
-	r := &repairRelay{PacketConn: front, delay: delay}
-	go func() {
-		backs := map[string]net.Conn{}
-		buffer := make([]byte, 2048)
-		for {
-			n, client, err := front.ReadFrom(buffer)
-			if err != nil {
-				return
-			}
-			if backs[client.String()] == nil {
-				back, err := net.Dial("udp", address)
-				if !assert.NoError(t, err) {
-					return
-				}
-				defer back.Close()
-				backs[client.String()] = back
-				go r.carryBack(back, client)
-			}
-			r.count(buffer[:n])
-			_, _ = backs[client.String()].Write(buffer[:n])
-		}
-	}()
+	r := &repairRelay{delay: delay}
+	r.address = lab.Relay{OnRequest: r.count, OnReply: r.carryBack}.Start(t, address)
 	return r
 }
 
-func (r *repairRelay) count(packet []byte) {
+func (r *repairRelay) count(p lab.Packet) {
+	defer p.Deliver()
+	packet := p.Data
 	const message = 30 // where it starts in a packet that is signed
 	switch {
 	case len(packet) < message+7:
@@ -126,19 +104,11 @@ func (r *repairRelay) count(packet []byte) {
 	}
 }
 
-func (r *repairRelay) carryBack(back net.Conn, client net.Addr) {
-	for {
-		packet := make([]byte, 2048)
-		n, err := back.Read(packet)
-		if err != nil {
-			return
-		}
-		deliver := func() { _, _ = r.WriteTo(packet[:n], client) }
-		if !r.holdNext.Swap(false) {
-			deliver()
-		} else if r.delay > 0 {
-			time.AfterFunc(r.delay, deliver)
-		}
+func (r *repairRelay) carryBack(p lab.Packet) {
+	if !r.holdNext.Swap(false) {
+		p.Deliver()
+	} else if r.delay > 0 {
+		time.AfterFunc(r.delay, p.Deliver)
 	}
 }
 
@@ -162,7 +132,7 @@ func TestLabRepairsOverIPMI(t *testing.T) {
 		if reply != "prompt" {
 			delays := map[string]time.Duration{"late": repairTimeout + repairTimeout/2}
 			relay = startRepairRelay(t, r.endpoints["n1"].Address, delays[reply])
-			r.endpoints["n1"].Address = relay.LocalAddr().String()
+			r.endpoints["n1"].Address = relay.address
 			r.options.IPMI.Version15 = true
 		}
 

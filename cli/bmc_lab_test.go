@@ -3,7 +3,6 @@ package cli_test
 import (
 	"bytes"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -82,46 +81,14 @@ func resetLabBMCs(t *testing.T, power string, nodes ...string) {
 
 // relayToBMC stands before a node's BMC, and hands hold each reply to a reset.
 func relayToBMC(t *testing.T, node string, hold func(deliver func())) string {
-	front, err := net.ListenPacket("udp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = front.Close() })
 	var resets atomic.Int32
-	carryBack := func(back net.Conn, client net.Addr) {
-		for {
-			packet := make([]byte, 2048)
-			n, err := back.Read(packet)
-			if err != nil {
-				return
-			}
-			deliver := func() { _, _ = front.WriteTo(packet[:n], client) }
-			if now := int32(strings.Count(bmcLog(node), "reset")); resets.Swap(now) < now {
-				hold(deliver)
-			} else {
-				deliver()
-			}
+	return lab.Relay{OnReply: func(p lab.Packet) {
+		if now := int32(strings.Count(bmcLog(node), "reset")); resets.Swap(now) < now {
+			hold(p.Deliver)
+		} else {
+			p.Deliver()
 		}
-	}
-	go func() {
-		backs := map[string]net.Conn{}
-		packet := make([]byte, 2048)
-		for {
-			n, client, err := front.ReadFrom(packet)
-			if err != nil {
-				return
-			}
-			if backs[client.String()] == nil {
-				back, err := net.Dial("udp", "bmc-"+node+":623")
-				if !assert.NoError(t, err) {
-					return
-				}
-				defer back.Close()
-				backs[client.String()] = back
-				go carryBack(back, client)
-			}
-			_, _ = backs[client.String()].Write(packet[:n])
-		}
-	}()
-	return front.LocalAddr().String()
+	}}.Start(t, "bmc-"+node+":623")
 }
 
 func allCommandLines() (lines []byte) {
