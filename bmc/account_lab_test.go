@@ -232,6 +232,47 @@ func TestLabPasswordOverIPMI15IsTriedOnce(t *testing.T) {
 	})
 }
 
+func TestLabIPMI15TriesAWrongPasswordOnceInAnyCommand(t *testing.T) {
+	lab.Require(t, "ipmi_sim", "ipmitool", "ipmipower")
+	t.Parallel()
+	atOnce(t, []string{"native", "ipmitool", "ipmipower", "ipmipower alone"}, func(t *testing.T, name string) {
+		backend, isAlone := strings.CutSuffix(name, " alone")
+		relay := startRepairRelay(t, startSim(t, simAccount{password: "another", level: "admin"}), 0)
+		r, _ := simRack(t, bmc.Backend(backend), relay.address)
+		if isAlone {
+			r.options.IPMI.IpmitoolPath = filepath.Join(t.TempDir(), "missing")
+		}
+		r.options.IPMI.Version15 = true
+		r.options.IPMI.Timeout = 4 * time.Second
+		client := r.client()
+		assert.ErrorIs(t, client.Power(t.Context(), r.nodes)[0].Err, fault.ErrAuth)
+		assert.ErrorIs(t, client.Health(t.Context(), r.nodes)[0].Err, fault.ErrAuth)
+		assert.EqualValues(t, 1, relay.activations.Load())
+	})
+}
+
+// Only the packet that shows the password must not be repeated.
+func TestLabIPMI15RepeatsOtherPackets(t *testing.T) {
+	lab.Require(t, "ipmi_sim", "ipmitool", "ipmipower")
+	t.Parallel()
+	lostLogins := map[bmc.Backend]int32{bmc.Native: 1, bmc.Ipmitool: 2} // ipmitool's first run repeats nothing
+	atOnce(t, []bmc.Backend{bmc.Native, bmc.Ipmitool}, func(t *testing.T, backend bmc.Backend) {
+		const commandByte, getSessionChallenge = 19, 0x39
+		var logins atomic.Int32
+		loseOne := func(p lab.Packet) {
+			isChallenge := len(p.Data) > commandByte && p.Data[4] == 0 && p.Data[commandByte] == getSessionChallenge
+			if !isChallenge || logins.Add(1) != lostLogins[backend] {
+				p.Deliver()
+			}
+		}
+		sim := startSim(t, simAccount{password: clustertest.BMCPassword, level: "admin"})
+		r, _ := simRack(t, backend, lab.Relay{OnRequest: loseOne}.Start(t, sim))
+		r.options.IPMI.Version15 = true
+		assert.NoError(t, r.client().Sensors(t.Context(), r.nodes)[0].Err)
+		assert.Greater(t, logins.Load(), lostLogins[backend])
+	})
+}
+
 func TestLabIPMISettingsAndSensors(t *testing.T) {
 	lab.Require(t, "ipmi_sim", "ipmitool", "ipmipower")
 	t.Parallel()

@@ -27,8 +27,6 @@ type call struct {
 	guard *change.Guard
 	// neighbours are the other nodes that the request may reach.
 	neighbours nodeset.Set
-	// isCounted says that the call must use up no more than one of the tries that an account has.
-	isCounted bool
 }
 
 // A machine is what a Client knows about the BMC at one address, which may serve several nodes.
@@ -171,7 +169,6 @@ func (c *call) withDriver(ctx context.Context, protocol Protocol, work func(driv
 // ipmiLink returns the call's way to its BMC over IPMI.
 func (c *call) ipmiLink() ipmi.Link {
 	config := c.ipmiConfig()
-	config.OneTry = c.isCounted
 	switch {
 	case c.link != nil:
 	case c.worker != nil:

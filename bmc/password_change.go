@@ -151,7 +151,7 @@ func (c *call) logInWith(ctx context.Context, b *BMC, work func(driver) error) (
 		return "", err
 	}
 	b.forgetRefusal() // the BMC may take that password by now
-	login := &call{BMC: b, worker: c.worker, isCounted: true}
+	login := &call{BMC: b, worker: c.worker}
 	defer login.leaveSession(ctx)
 	protocol, err := login.change(ctx, work)
 	if errors.Is(err, fault.ErrAuth) {

@@ -132,7 +132,9 @@ func TestLabIPMI(t *testing.T) {
 			l.expect("sensors exe[1-2]", 0, `exe0002 +Inlet Temp +24 +C +OK +45\n.*\nexe0002 +Fan1 +5400 +RPM +OK +20000\n`)
 			l.expect("log exe1 --severity critical", 0,
 				`Critical +CPU Temp: Upper Critical.*\n.*Critical +Memory sensor 9: Uncorrectable ECC`)
-			l.set("bmc.ipmi.driver=lan").expect("status exe2", 0, `Off`)
+			resetLabBMCs(t, "1", "exe0001")
+			l.set("bmc.ipmi.driver=lan").expect("power reset exe1 -y", 0, `exe0001 +ok +On +reset`)
+			assert.Equal(t, "reset 1\n", bmcLog("exe0001"))
 			l.set("bmc.ipmi.timeout=2s").expect("status exe2,dead01,gone[1-2]", 3,
 				`dead01 .*(refused|no answer).*\nexe0002 +Off\n`+
 					`gone1 .*ipmi: bmc-gone1 does not resolve\ngone2 .*ipmi: bmc-gone2 does not resolve`)

@@ -99,11 +99,12 @@ type Config struct {
 	Timeout time.Duration
 	// V15 speaks IPMI 1.5 in place of 2.0.
 	V15 bool
-	// OneTry has the password tried only once, even if a lost packet then looks like a refusal.
-	OneTry bool
 	// Turn is the BMC's lock, a channel with room for one. It is held while a program
 	// talks to the BMC.
 	Turn chan struct{}
+
+	// hasLoggedIn is set by a link once the BMC has taken the password.
+	hasLoggedIn bool
 }
 
 // Check refuses an account that IPMI cannot carry. The programs would cut the account
@@ -129,8 +130,9 @@ func (c Config) Check() error {
 	return err
 }
 
-// mayResendLogin is false where that would repeat a wrong password: IPMI 1.5 does not answer one.
-func (c Config) mayResendLogin() bool { return !c.OneTry || !c.V15 }
+// mayResendLogin is false where that could repeat a wrong password, and so lock the account:
+// IPMI 1.5 answers one with silence.
+func (c Config) mayResendLogin() bool { return c.hasLoggedIn || !c.V15 }
 
 // key returns the bytes of the Kg key, without the zeros that fill it up.
 func (c Config) key() ([]byte, error) {
@@ -158,9 +160,13 @@ func (c Config) address() string {
 }
 
 func (c Config) wrongPasswordError() error {
+	doubt := ""
+	if c.V15 {
+		doubt = ", or a packet was lost, which IPMI 1.5 does not tell apart"
+	}
 	err := fault.Errorf(fault.Unreachable,
-		"%s refused the password of %s; check the credential before trying again, as BMCs lock accounts",
-		c.address(), c.Username)
+		"%s refused the password of %s%s; check the credential before trying again, as BMCs lock accounts",
+		c.address(), c.Username, doubt)
 	return fault.Mark(err, fault.ErrAuth, fault.ErrNotSent)
 }
 

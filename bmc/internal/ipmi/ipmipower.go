@@ -134,7 +134,7 @@ func hostlist(jobs []*job) string {
 func (t *Tools) ipmipowerCommand(j *job, hosts string, hostCount int) transport.Command {
 	timeout := max(j.config.Timeout, time.Second)
 	resend := min(timeout/2, resendAfter)
-	if j.changes {
+	if j.changes || !j.config.mayResendLogin() {
 		resend = timeout - time.Millisecond // resending cannot be turned off, only put off
 	}
 	args := []string{
@@ -217,11 +217,7 @@ func (l *toolLink) ipmipowerStatus(suite int) (bool, error) {
 }
 
 func (l *toolLink) ipmipowerControl(c Control, admit func(context.Context) error) error {
-	suite, err := l.suite(ipmipowerProgram)
-	if err != nil {
-		return err
-	}
-	answer, err := l.askIpmipower(&job{power: c.word, suite: suite, changes: true, admit: admit})
+	answer, err := l.askIpmipower(&job{power: c.word, suite: l.suites[ipmipowerProgram], changes: true, admit: admit})
 	if err != nil {
 		return err
 	}

@@ -79,21 +79,21 @@ func (n *nativeLink) connect(ctx context.Context, suite types.CipherSuiteID) err
 	if n.config.V15 {
 		c.WithInterface(client.InterfaceLan)
 	}
+	if !n.config.mayResendLogin() {
+		socket = &oneTrySocket{Conn: socket}
+	}
 	c.WithUDPProxy(openSocket{socket})
 	c.WithCipherSuiteID(suite)
 	c.WithMaxPrivilegeLevel(privilegeLevels[n.config.Privilege])
 	session := nativeClientOf(c)
-	if n.config.mayResendLogin() {
-		n.allowResending(session)
-	} else {
-		n.forbidResending(session)
-	}
+	n.allowResending(session)
 	if err := c.Connect(ctx); err != nil {
 		_ = socket.Close()
 		return err
 	}
 	n.socket = socket
 	n.client = session
+	n.config.hasLoggedIn = true
 	return nil
 }
 

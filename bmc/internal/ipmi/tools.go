@@ -161,6 +161,7 @@ type processKey struct {
 	power     string
 	suite     int
 	port      int
+	mayResend bool
 }
 
 func (j *job) processKey() processKey {
@@ -171,6 +172,7 @@ func (j *job) processKey() processKey {
 		key.power = j.power
 		key.suite = j.suite
 		key.port = j.config.Port
+		key.mayResend = j.config.mayResendLogin()
 	}
 	return key
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/clusterctl/clusterctl/pkg/fault"
+	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
 // A program is ipmitool or ipmipower.
@@ -23,6 +24,8 @@ type toolLink struct {
 	tools  *Tools
 	// suites has the cipher suite that has worked with each program.
 	suites map[program]int
+	// lacksIpmitool says that the host could not start that program.
+	lacksIpmitool bool
 }
 
 // Link returns the way to a BMC through the programs. It may be used after Close.
@@ -32,16 +35,34 @@ func (w *Worker) Link(config Config) Link {
 
 func (l *toolLink) Close(context.Context) {}
 
-func (l *toolLink) PowerIsOn(context.Context) (bool, error) {
-	// Over IPMI 1.5 ipmipower may drop a sound reply, and then gets on only by resending.
-	if l.tools.UseIpmipower && l.config.mayResendLogin() {
-		return l.readPower(ipmipowerProgram)
+// powerProgram is ipmitool over IPMI 1.5, if it is there. ipmipower may then drop a sound reply, and
+// gets on only by resending, which would repeat a wrong password or a power action too.
+func (l *toolLink) powerProgram() program {
+	if l.tools.UseIpmipower && (!l.config.V15 || l.lacksIpmitool) {
+		return ipmipowerProgram
 	}
-	return l.readPower(ipmitoolProgram)
+	return ipmitoolProgram
 }
 
-func (l *toolLink) Control(_ context.Context, c Control, admit func(context.Context) error) error {
-	if l.tools.UseIpmipower {
+func (l *toolLink) PowerIsOn(context.Context) (bool, error) {
+	tried := l.powerProgram()
+	on, err := l.readPower(tried)
+	if exit, ok := errors.AsType[*transport.ExitError](err); ok && tried == ipmitoolProgram && isNotExecutable(exit.Exit) {
+		l.lacksIpmitool = true
+	}
+	if next := l.powerProgram(); next != tried {
+		return l.readPower(next)
+	}
+	return on, err
+}
+
+func (l *toolLink) Control(ctx context.Context, c Control, admit func(context.Context) error) error {
+	if l.suites[l.powerProgram()] == 0 {
+		if _, err := l.PowerIsOn(ctx); err != nil {
+			return notSent(err)
+		}
+	}
+	if l.powerProgram() == ipmipowerProgram {
 		return l.ipmipowerControl(c, admit)
 	}
 	return l.ipmitoolControl(c, admit)
@@ -63,6 +84,7 @@ func (l *toolLink) readPower(p program) (bool, error) {
 		on, err := status(suite)
 		if err == nil {
 			l.suites[p] = suite
+			l.config.hasLoggedIn = true
 			return on, nil
 		}
 		if _, tryNext := errors.AsType[suiteError](err); !tryNext {
