@@ -46,7 +46,8 @@ var actions = []action{
 var runExplanations = map[string]string{
 	"reboot": "reboot takes one node at a time: it drains it, waits for its jobs, reboots, checks and resumes it.",
 	"repair": "repair takes the nodes that Slurm or NHC took out of service, never those that a person drained: " +
-		"it checks, reboots or power-cycles each as needed, and resumes those that pass.",
+		"it checks each, reboots it as needed, and resumes those that pass. " +
+		"It power-cycles a node only if power-cycle is among the actions.",
 }
 
 // isRun reports whether the action is a rolling run, which outlasts the call that applies it.
@@ -99,11 +100,16 @@ func actionNames(actions []action) string {
 	return strings.Join(names, ", ")
 }
 
-// allowedActions returns the actions that the site lets an agent plan.
+// allowedActions returns the actions that the site lets an agent plan. A site that does not let an
+// agent cycle power does not let its repair do so either.
 func allowedActions(site *cluster.Cluster) []action {
 	entries := append(site.AgentActions(), "drain", "resume")
+	mayCyclePower := slices.ContainsFunc(entries, action{name: "power-cycle"}.listedAs)
 	var allowed []action
 	for _, a := range actions {
+		if a.name == "repair" && !mayCyclePower {
+			a.command += " --up-to=reboot"
+		}
 		if slices.ContainsFunc(entries, a.listedAs) {
 			allowed = append(allowed, a)
 		}

@@ -106,6 +106,27 @@ func TestRepairTakesOnlyWhatAMachineDrained(t *testing.T) {
 	assert.Equal(t, []string{"exe0063"}, a.rebooted())
 }
 
+func TestRepairCyclesPowerOnlyIfTheAgentMay(t *testing.T) {
+	t.Parallel()
+	const hung = "exe0021"
+	a := start(t, setup{nodes: 64, wantRepair: true})
+	repair := object{"action": "repair", "nodes": hung}
+	var withPower object
+	for _, entry := range []string{"power", "power-cycle"} {
+		a.override("mcp.allow: [repair, " + entry + "]")
+		withPower = a.ok("plan_change", repair)
+		assert.Contains(t, fmt.Sprint(withPower["commands"]), "as it stands, power-cycle", entry)
+	}
+
+	a.override("mcp.allow: [repair, reboot, power-on, power-off, power-reset]")
+	assert.Contains(t, a.failed("apply_plan", object{"id": withPower["id"]}), "no longer those that were shown")
+	plan := a.ok("plan_change", repair)
+	assert.Contains(t, fmt.Sprint(plan["commands"]), "up to the rung reboot")
+	a.awaitRun(a.ok("apply_plan", object{"id": plan["id"]})["run"], `.status != "running"`)
+	assert.Empty(t, a.cluster.BMC(hung).Stats().Changes)
+	assert.Contains(t, a.operate("slurm", "node", "reasons", hung), "a power-cycle is not allowed")
+}
+
 func TestRunsAreRefusedWhatAFlagWouldAllow(t *testing.T) {
 	t.Parallel()
 	a := start(t, setup{})
