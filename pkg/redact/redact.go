@@ -6,6 +6,7 @@ package redact
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/lazy"
@@ -89,6 +90,9 @@ func Value(name, value string) string {
 // passAsVerb matches the end of a text in which "pass" names no password.
 var passAsVerb = lazy.Regexp(`(?i)\b(?:to|not|must|checks?) pass: $`)
 
+// sentenceWords go on with a sentence, as in "the password is not set". Nobody's credential is one of them.
+var sentenceWords = []string{"is", "no", "not", "the", "to", "too", "use"}
+
 // hide hides each credential that the rule finds.
 func (r rule) hide(text string) string {
 	const lookBack = 16
@@ -99,7 +103,9 @@ func (r rule) hide(text string) string {
 			return string(shown) + text
 		}
 		start, end, credential := match[0], match[1], match[3]
-		if passAsVerb().MatchString(text[max(0, credential-lookBack):credential]) {
+		before := text[max(0, credential-lookBack):credential]
+		isSentence := strings.HasSuffix(before, " ") && slices.Contains(sentenceWords, text[credential:end])
+		if isSentence || passAsVerb().MatchString(before) {
 			shown = append(shown, text[:credential]...)
 			text = text[credential:]
 			continue

@@ -24,7 +24,7 @@ func TestCredentialsAreHidden(t *testing.T) {
 	for _, form := range []string{
 		"password=%s", "DB_PASS=%s next", "Password: %s", "user ada pass: %s", "did not pass: token=%s", `{"apiKey": "a b %s"}`, `{\"token\":\"a %s\"}`, "secret => 'a %s'",
 		"AWS_SECRET_ACCESS_KEY=%s", "SLURM_JWT=%s", "StoragePass=%s", "tool --password %s", "tool --api-key %s",
-		"the password is %s", `with password "a %s`, "https://ada:%s@git.example/x", "https://ada:%s…", "GET /x?access_token=%s",
+		"the password is %s", "the password is not%s", "the password is not set, so token=%s", `with password "a %s`, "https://ada:%s@git.example/x", "https://ada:%s…", "GET /x?access_token=%s",
 		"Authorization: Basic %s", "sent Bearer %s", "COMMAND=/usr/bin/ipmitool -p 623 -U admin -P %s power on",
 		"sshpass -p %s ssh", "mysql -uroot -p%s", "curl -k -u root:%s", "ldapsearch -x -w %s", "snmpwalk -v2c -c %s pdu",
 		"-----BEGIN OPENSSH PRIVATE KEY-----\n%s\n-----END OPENSSH PRIVATE KEY-----", "-----BEGIN PRIVATE KEY----- %s",
@@ -43,6 +43,7 @@ func TestOrdinaryLinesStay(t *testing.T) {
 		"Accepted publickey for ada: ED25519 SHA256:b3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQA",
 		"ada : TTY=pts/0 ; PWD=/home/ada ; USER=root ; COMMAND=/bin/ls",
 		"NVRM: Xid (PCI:0000:91:00): 79, pid=1, GPU has fallen off the bus",
+		"its password is to be asked for; the key needs a passphrase: use a terminal; --credential is not for an agent",
 		"wait for these checks to pass: gpu, kernel",
 		"checks passed: 7, bypass=1, http://mirror:8080/repo",
 		"/sys/devices/system/cpu/cpu0/cache/index0/shared/cpu/list " + strings.Repeat("0a1b", 16),
