@@ -99,6 +99,30 @@ func TestOwnPlanIsBehindTheGateAndTheQuestion(t *testing.T) {
 	assert.Contains(t, text("read_command", object{"args": []string{"history"}}), "silence")
 }
 
+func TestErrorsOfAChangeHaveNoCredentials(t *testing.T) {
+	t.Parallel()
+	leak := errors.New("the node said password=hunter2")
+	var planFails atomic.Bool
+	fail := func(ctx context.Context, site *cluster.Cluster, in nodesInput) (*change.Plan[int], error) {
+		if planFails.Load() {
+			return nil, leak
+		}
+		request := change.Request{Verb: "mount on", Nodes: nodeset.MustParse(in.Nodes)}
+		return change.Prepare(ctx, site.Gate(), request, func(context.Context, nodeset.Set) (change.Work[int], error) {
+			return change.Work[int]{Do: func(context.Context) (int, error) { return 0, leak }}, nil
+		})
+	}
+	call := serve(t, new("yes"), mcp.Plan("mount", "", fail))
+	for _, isRefused := range []bool{false, true} {
+		_, plan := call("mount", object{"nodes": "exe0001"})
+		planFails.Store(isRefused)
+		text, output := call("apply_plan", object{"id": plan["id"]})
+		assert.Contains(t, text, "password=[hidden]")
+		assert.NotContains(t, text, "hunter2")
+		assert.Equal(t, !isRefused, output["quoted"] != nil)
+	}
+}
+
 func TestOwnReadIsHeldToTheRules(t *testing.T) {
 	t.Parallel()
 	type none struct{}

@@ -33,6 +33,9 @@ func Read[In, Out any](name, description string, read func(ctx context.Context, 
 // [cluster.Cluster.Gate]. The function plan must change nothing. It is called again for the question
 // and after the answer, and the change is refused unless each preview is the same. The user sees only
 // the preview, so let it show all that the arguments decide.
+//
+// The call of apply_plan lasts as long as the work. Each plan of a rolling run has a new id in its
+// preview, so such a plan would always be refused.
 func Plan[In, T any](
 	name, description string,
 	plan func(ctx context.Context, site *cluster.Cluster, in In) (*change.Plan[T], error),

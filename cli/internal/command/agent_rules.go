@@ -129,11 +129,12 @@ var agentReads = map[string]agentRule{
 	"help":       {withheld: "add --help to a command instead"},
 }
 
-// foreignReads are the commands that quote logs, what the scripts of a node print, or what people have
+// foreignReads are the commands that quote logs, what a node prints or calls itself, or what people have
 // typed. An agent gets their output marked as quoted, and with credentials hidden.
 var foreignReads = []string{
 	"node logs", "node check", "node facts", "node status", "node history", "node hardware", "history",
 	"bmc log", "bmc health", "bmc inventory", "bmc redfish get",
 	"slurm job show", "slurm job list", "slurm job history", "slurm node list", "slurm node reasons",
+	"slurm account list", "node groups", "fabric state", "fabric counters",
 	"provision runs", "provision status", "boot log", "boot grub log", "dhcp log", "cinc show",
 }

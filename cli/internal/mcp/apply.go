@@ -32,6 +32,7 @@ func (in applyInput) traceparent(s *server) string {
 }
 
 type applyOutput struct {
+	quotation
 	Summary      string        `json:"summary"`
 	Run          string        `json:"run,omitempty" jsonschema:"The id of a reboot or repair that has begun and goes on. Its outcomes are not known yet"`
 	Changed      nodeset.Set   `json:"changed,omitzero" jsonschema:"The nodes that are known to have been in another state before"`
@@ -174,6 +175,7 @@ func newApplyOutput(p change.Preview, result render.Result, err error) *applyOut
 	if err != nil {
 		out.Summary = "Not all went well: " + p.String()
 		out.failed = true
+		out.quotation = foreign // the errors may quote nodes
 	}
 	return out
 }

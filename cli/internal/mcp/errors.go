@@ -33,12 +33,9 @@ func advise(err error, advice string) error {
 }
 
 // errorLines words err for the agent. Each line starts with "error:" or "next:", so
-// that foreign text cannot pass for advice.
+// that foreign text cannot pass for advice. Any error may quote a host, so credentials are hidden.
 func errorLines(err error) []string {
-	messages := view.Messages(err)
-	if _, quotes := errors.AsType[foreignError](err); quotes {
-		messages = hideCredentials(messages)
-	}
+	messages := hideCredentials(view.Messages(err))
 	var lines []string
 	for _, message := range shortLines(messages, maxRemarks) {
 		lines = append(lines, "error: "+message)

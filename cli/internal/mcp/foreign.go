@@ -25,11 +25,6 @@ func isForeign(out any) bool {
 	return ok && q.isForeign()
 }
 
-// A foreignError may quote foreign text, so the agent gets it with credentials hidden.
-type foreignError struct{ error }
-
-func (e foreignError) Unwrap() error { return e.error }
-
 // hideCredentials returns the lines with their credentials hidden.
 func hideCredentials(lines []string) []string {
 	shown := make([]string, len(lines))

@@ -20,6 +20,8 @@ type remarks struct {
 	paging
 	// failed marks the output as an error, although it still has something to say.
 	failed bool
+	// needsPages says that the output's own fields lack a part of it, so that it is divided however short it is.
+	needsPages bool
 }
 
 func (r *remarks) getRemarks() *remarks { return r }
@@ -68,7 +70,7 @@ func addTool[In, Out any, P outputPointer[Out]](
 			return err
 		})
 		if panicked, ok := errors.AsType[*fanout.PanicError](err); ok {
-			c.Report(panicked)
+			c.report(panicked)
 		}
 		switch {
 		case out != nil:
@@ -87,13 +89,7 @@ func (c *call) outputResult(out any, r *remarks, toolErr error) (*sdk.CallToolRe
 	c.mu.Lock()
 	notes := slices.Clone(c.notes)
 	c.mu.Unlock()
-	if isForeign(out) {
-		notes = hideCredentials(notes)
-	}
-	r.Notes = shortLines(notes, maxRemarks)
-	if toolErr != nil && isForeign(out) {
-		toolErr = foreignError{toolErr}
-	}
+	r.Notes = shortLines(hideCredentials(notes), maxRemarks)
 	if toolErr != nil {
 		r.Errors = errorLines(toolErr)
 	}
@@ -101,7 +97,7 @@ func (c *call) outputResult(out any, r *remarks, toolErr error) (*sdk.CallToolRe
 	// The output of a command divides itself, and its renderer has hidden the credentials.
 	content, isCommand := out.(rows)
 	text, err := documentOf(out, isForeign(out) && !isCommand)
-	if err == nil && len(text) > maxResult {
+	if err == nil && (r.needsPages || len(text) > maxResult) {
 		if !isCommand {
 			content = newDocument(text, maxResult)
 		}

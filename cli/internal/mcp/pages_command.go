@@ -48,8 +48,8 @@ func (l printedLines) divide(room int) ([]string, paging) {
 	var piece strings.Builder
 	used := 0
 	for line := range strings.Lines(l.body) {
-		info.Total++
 		parts, wasCut := splitLine(line, room)
+		info.Total += len(parts)
 		info.Truncated = info.Truncated || wasCut
 		for _, part := range parts {
 			size := escapedSize(part)

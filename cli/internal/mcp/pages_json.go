@@ -169,16 +169,29 @@ func replaceNode(row, nodes string) (replaced, old string) {
 	return objectOf(members), old
 }
 
+// Each level of a value is read anew when it is divided, and each piece repeats the levels around it. These
+// bounds keep a jq program from costing the server gigabytes that way.
+const (
+	maxSplitDepth = 32
+	leastPiece    = 64 // bytes
+)
+
 // A splitter divides a value into smaller values of the same shape.
 type splitter struct {
 	// hasCut says that a text was too long for any piece, and has lost its end.
 	hasCut bool
+	// depth counts the lists and objects around the value that is being divided.
+	depth int
 }
 
 // split returns at least one piece. A piece is larger than room only if it cannot be divided.
 func (s *splitter) split(value string, room int) []string {
+	s.depth++
+	defer func() { s.depth-- }()
 	switch {
 	case len(value) <= room:
+		return []string{value}
+	case !isScalar(value) && (s.depth > maxSplitDepth || room < leastPiece):
 		return []string{value}
 	case isList(value):
 		return s.splitList(value, room)

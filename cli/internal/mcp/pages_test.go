@@ -82,7 +82,8 @@ func TestPagesHaveEachRowOnceAndAreValid(t *testing.T) {
 	assert.Equal(t, want, got)
 
 	got = nil
-	outputs, _ = a.outputs("node", "list", "-o", "jq=.")
+	outputs, total = a.outputs("node", "list", "-o", "jq=.")
+	assert.Equal(t, strings.Count(strings.Join(outputs, ""), "\n"), total)
 	for line := range strings.Lines(strings.Join(outputs, "")) {
 		got = append(got, decode[[]any](t, line)...)
 	}
@@ -133,6 +134,23 @@ func TestCursorRunsNothingAgain(t *testing.T) {
 	for _, gone := range []any{cursor["cursor"], "", "x.1", ".-1"} {
 		assert.Regexp(t, `^error: there is no cursor .*\nnext: repeat a read`, a.failed("next_page", object{"cursor": gone}))
 	}
+}
+
+func TestDocumentWithOneHugeTextStaysValid(t *testing.T) {
+	t.Parallel()
+	a := start(t, setup{nodes: 2})
+	comments := strings.Repeat("# "+strings.Repeat("x", 1000)+"\n", 2200)
+	require.NoError(t, a.cluster.Host("mgmt01").WriteFile("/etc/dhcp/dhcpd.conf", []byte(comments)))
+	out := a.ok("read_command", command("dhcp", "config", "-o", "json"))
+	assert.Equal(t, true, out["truncated"])
+	assert.Contains(t, fmt.Sprint(decode[any](t, out["output"].(string))), "# xxx")
+}
+
+func TestDeepDocumentIsRefusedAtOnce(t *testing.T) {
+	t.Parallel()
+	a := start(t, setup{nodes: 2})
+	const deep = `jq=reduce range(300) as $i ([range(5000)]; [.])`
+	assert.Contains(t, a.failed("read_command", command("version", "-o", deep)), "cannot be divided")
 }
 
 func TestOversizeRowsAndErrorsFit(t *testing.T) {

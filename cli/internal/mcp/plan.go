@@ -95,7 +95,7 @@ func (c *call) offer(ctx context.Context, asked proposal) (*planOutput, error) {
 	ready, err := c.prepare(ctx, asked, reuseIfUnchanged)
 	if err != nil {
 		p.nodes = namedNodes(ctx, ready.site, asked.nodes)
-		return nil, c.refuse(ctx, p, foreignError{err})
+		return nil, c.refuse(ctx, p, err)
 	}
 	preview := ready.Preview
 	var current []nodeState

@@ -40,16 +40,14 @@ func readCommand(ctx context.Context, c *call, in commandInput) (*commandOutput,
 		out.quotation = foreign
 	}
 	nothingToShow := result.Value == nil && result.Table == nil && result.Text == nil
-	switch {
-	case nothingToShow && err != nil && result.Foreign:
-		return nil, foreignError{err}
-	case nothingToShow && err != nil:
+	if nothingToShow && err != nil {
 		return nil, err
 	}
 
 	printed, printErr := c.print(ctx, result, format)
 	out.Output = printed.text()
 	out.text = printedLines{body: out.Output, truncated: printed.full}
+	out.needsPages = printed.full
 	mayNeedPages := printed.full || escapedSize(out.Output) > maxResult/2
 	if mayNeedPages && printErr == nil {
 		if out.text, printErr = c.divisible(ctx, result, format, printed); printErr != nil {

@@ -28,7 +28,7 @@ func (c *call) startRun(ctx context.Context, p *plan, ready preparedChange) (*ap
 		err := applyRun(runCtx, ready.Change, verdict)
 		finishTrace(redacted(err))
 		if ready.hasBegun() && err != nil {
-			c.Report(err)
+			c.report(err)
 		}
 		ended <- err
 	})

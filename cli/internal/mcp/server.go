@@ -73,7 +73,8 @@ type Options struct {
 	Version    string
 	// Tools are those of the program. They have passed [CheckTools].
 	Tools []Tool
-	// Report tells the operator of a failure that the agent cannot mend, such as a panic.
+	// Report tells the operator of a failure that the agent cannot mend, such as a panic. Calls come one
+	// at a time.
 	Report func(error)
 }
 
@@ -90,6 +91,15 @@ type server struct {
 	runsLifetime context.Context
 	// turns holds one value for each call that is at work.
 	turns chan struct{}
+	// reporting is held around Report.
+	reporting sync.Mutex
+}
+
+// report calls Report, for which calls and runs take turns.
+func (s *server) report(err error) {
+	s.reporting.Lock()
+	defer s.reporting.Unlock()
+	s.Report(err)
 }
 
 // Serve speaks the protocol on the two streams until the client closes its stream or

@@ -73,7 +73,7 @@ func ReadTool[In, Out any](name, description string, read func(context.Context, 
 		}
 		result, err := read(ctx, site, in)
 		if err != nil && reflect.ValueOf(&result).Elem().IsZero() {
-			return nil, foreignError{err}
+			return nil, err
 		}
 		return &readOutput{quotation: foreign, Result: result}, err
 	}
