@@ -13,13 +13,16 @@ import (
 // they occur. Beyond that number each is followed only once more, which ends recursion.
 const maxExpansions = 1000
 
+// maxRounds is how many words of for loops are followed in all.
+const maxRounds = 64
+
 // A shell walks through a script as sh would, and notes what it finds.
 // Its methods take a command's stdin and return its stdout.
 type shell struct {
 	found     *findings
 	params    []string // $1 and on
 	variables map[string]string
-	arrays    map[string][]string // a variable of the same name hides an array
+	arrays    map[string]array // a variable of the same name hides an array
 	functions map[string]*syntax.Stmt
 	running   map[string]bool // the functions that have been entered
 }
@@ -29,7 +32,7 @@ func newShell(found *findings, params []string) *shell {
 		found:     found,
 		params:    params,
 		variables: map[string]string{},
-		arrays:    map[string][]string{},
+		arrays:    map[string]array{},
 		functions: map[string]*syntax.Stmt{},
 		running:   map[string]bool{},
 	}
@@ -117,7 +120,27 @@ func (sh *shell) statement(statement *syntax.Stmt, stdin stream) stream {
 	return sh.redirected(statement.Redirs, stdin, run)
 }
 
-// command walks through a command of any kind. It takes every branch, and each loop once.
+// forLoop walks through the body with each word of the loop, since a word may be a command. A last
+// round with an unknown word stands for what the words may expand to on the node.
+func (sh *shell) forLoop(clause *syntax.ForClause, stdin stream) stream {
+	if loop, ok := clause.Loop.(*syntax.WordIter); ok {
+		for _, word := range sh.fields(loop.Items, stdin) {
+			if sh.found.rounds >= maxRounds {
+				break
+			}
+			sh.found.rounds++
+			round := sh.child(sh.params)
+			round.functions = sh.functions
+			round.running = sh.running
+			round.variables[loop.Name.Value] = word
+			round.statements(clause.Do, stdin)
+		}
+		sh.variables[loop.Name.Value] = unknown
+	}
+	return sh.statements(clause.Do, stdin)
+}
+
+// command walks through a command of any kind. It takes every branch, and a while loop once.
 func (sh *shell) command(command syntax.Command, stdin stream) stream {
 	switch c := command.(type) {
 	case *syntax.CallExpr:
@@ -141,11 +164,7 @@ func (sh *shell) command(command syntax.Command, stdin stream) stream {
 	case *syntax.WhileClause:
 		return sh.statements(slices.Concat(c.Cond, c.Do), stdin)
 	case *syntax.ForClause:
-		if loop, ok := c.Loop.(*syntax.WordIter); ok {
-			sh.fields(loop.Items, stdin) // for the commands within the words
-			sh.variables[loop.Name.Value] = unknown
-		}
-		return sh.statements(c.Do, stdin)
+		return sh.forLoop(c, stdin)
 	case *syntax.CaseClause:
 		var branches []*syntax.Stmt
 		for _, item := range c.Items {

@@ -56,6 +56,8 @@ type findings struct {
 	expansions int
 	// followed holds the functions and scripts that were followed beyond maxExpansions.
 	followed map[string]bool
+	// rounds counts the words of for loops that were followed.
+	rounds int
 
 	// outerScript is the first script of all, if it is that of a POSIX shell's -c.
 	outerScript string

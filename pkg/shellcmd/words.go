@@ -2,9 +2,7 @@ package shellcmd
 
 import (
 	"io"
-	"slices"
 	"strconv"
-	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
@@ -17,12 +15,8 @@ const (
 	fromStdin = "\ue001" // a value that was read from the inherited stdin
 )
 
-const (
-	// maxValue is the longest value of a variable that is followed.
-	maxValue = 128 << 10
-	// maxElements is the most elements of an array that is followed.
-	maxElements = 256
-)
+// maxValue is the longest value of a variable that is followed.
+const maxValue = 128 << 10
 
 // valueOf returns what a command substitution makes of the stream.
 func valueOf(s stream) string {
@@ -73,44 +67,6 @@ func (sh *shell) literal(word *syntax.Word, stdin stream) string {
 	return value
 }
 
-// assign sets variables. It does not follow appending to a text, whose value becomes unknown.
-func (sh *shell) assign(assignments []*syntax.Assign, stdin stream) {
-	for _, assignment := range assignments {
-		switch {
-		case assignment.Name == nil, assignment.Naked:
-		case assignment.Array != nil:
-			sh.assignArray(assignment, stdin)
-		case assignment.Value == nil, assignment.Append:
-			sh.variables[assignment.Name.Value] = unknown
-		default:
-			sh.variables[assignment.Name.Value] = sh.literal(assignment.Value, stdin)
-		}
-	}
-}
-
-// assignArray sets an array of bash or adds to it, since scripts build their commands that way.
-func (sh *shell) assignArray(assignment *syntax.Assign, stdin stream) {
-	name := assignment.Name.Value
-	var values []string
-	if assignment.Append {
-		values = slices.Clone(sh.arrays[name])
-	}
-	for _, element := range assignment.Array.Elems {
-		if element.Value != nil {
-			values = append(values, sh.fields([]*syntax.Word{element.Value}, stdin)...)
-		}
-		if len(values) > maxElements {
-			break
-		}
-	}
-	if len(values) > maxElements || len(strings.Join(values, "")) > maxValue {
-		sh.variables[name] = unknown
-		return
-	}
-	delete(sh.variables, name)
-	sh.arrays[name] = values
-}
-
 // environment gives the expansion the variables of a shell. Variables that the
 // script has not set are unknown.
 type environment struct{ sh *shell }
@@ -132,7 +88,7 @@ func (e environment) Get(name string) expand.Variable {
 	case name == "SHELL" || name == "BASH":
 		value = "sh"
 	case isArray && !isSet:
-		return expand.Variable{Set: true, Kind: expand.Indexed, List: append([]string{}, array...)}
+		return expand.Variable{Set: true, Kind: expand.Indexed, List: array.values()}
 	case !isSet:
 		value = unknown
 	}
