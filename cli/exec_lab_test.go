@@ -117,6 +117,16 @@ func TestViaRealSlurm(t *testing.T) {
 			}, patience, 50*time.Millisecond, "a task is left waiting")
 		}
 	}
+	t.Run("a node that leaves its input unread holds up no other", func(t *testing.T) {
+		defer leavesNoTask(t)()
+		// A node runs mktemp before it reads its input.
+		labStandIn(t, "mktemp", `[ $SLURMD_NODENAME != exe0003 ] && exec /usr/bin/mktemp "$@"`)
+		_, rows := via(op.typing(strings.Repeat("x", 16<<20)), "--stdin", "--", "wc", "-c")
+		assert.NotEqual(t, "ok", rows[2].Ending)
+		for _, row := range slices.Delete(rows, 2, 3) {
+			assert.Equal(t, "16777216\n", row.Stdout)
+		}
+	})
 	const quickBeats = "--set=ssh.serverAliveInterval=1s"
 	const thirdDies = `if [ $SLURMD_NODENAME = exe0003 ]; then p=$$
 		while [ "$(cat /proc/$p/comm)" != slurmstepd ]; do p=$(cut -d' ' -f4 /proc/$p/stat); done; kill -9 $p; exit; fi; `
@@ -129,7 +139,6 @@ func TestViaRealSlurm(t *testing.T) {
 	})
 	t.Run("input that a dead node holds up is not waited for", func(t *testing.T) {
 		defer leavesNoTask(t)()
-		// A node runs mktemp before it reads its input.
 		labStandIn(t, "mktemp", strings.Replace(thirdDies, "exit;", "exec sleep 600;", 1)+`exec /usr/bin/mktemp "$@"`)
 		code, rows := via(op.typing(strings.Repeat("x", 16<<20)), quickBeats, "--timeout", "none", "--stdin", "--", "wc", "-c")
 		assert.Equal(t, 3, code)
@@ -167,7 +176,7 @@ func compareCopies(t *testing.T, op operator) {
 		"FROM/plain TO/link", "FROM/plain TO/", "-R FROM/tree/sub TO/renamed",
 		"-R FROM/tree/sub/. TO", "--mode 4711 --owner lab:7 FROM/plain TO/plain", "--in-place FROM/tree/same TO/plain",
 		"FROM/plain TO/missing/", "FROM/plain TO/missing/file", "FROM/plain FROM/tree/same TO/plain",
-		"-R FROM/tree/sub TO/plain", "--owner nobody9 FROM/plain TO/x",
+		"-R FROM/tree TO/plain", "--owner nobody9 FROM/plain TO/x",
 	} {
 		var seen []string
 		for _, way := range []string{"ssh", "slurm"} {

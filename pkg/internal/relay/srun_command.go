@@ -19,7 +19,10 @@ const task = `exec 4>&2 2>/dev/null; cd ~root || cd /; ` +
 	`encode() { while chunk=$(dd bs=48k count=1 | base64) && [ -n "$chunk" ]; do echo "$chunk"; done; }; ` +
 	// The heartbeats go on in the background while the command runs.
 	`while [ "$1" != 0 ] && sleep "$1" >/dev/null 4>&- && kill -0 $$; do echo ` + beat + `; done & ` +
-	`{ setsid sh -c "$line" 2>&1 >&3 3>&- 4>&- | encode >&4; } 3>&1 | encode; kill $!`
+	`{ setsid sh -c "$line" 2>&1 >&3 3>&- 4>&- | encode >&4; } 3>&1 | encode; ` +
+	// The task reads what the command has left of the input. If it ended sooner, srun would keep this
+	// node's share and starve the other nodes, or fail to write it and abort the step.
+	`cat >/dev/null; kill $!`
 
 // command returns the command that prints srun's process ID and then runs srun.
 func (s *step) command() transport.Command {
