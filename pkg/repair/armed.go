@@ -29,7 +29,7 @@ func (c *climb) refusingOverrides(step provision.Step) provision.Step {
 	step.Each = func(ctx context.Context, n *provision.Node) error {
 		override := c.bmcs.Boot(ctx, nodeset.OfValid(n.Name))[0].Value
 		if why := armedByOverride(n.Name, override); why != "" {
-			return fault.Mark(fault.Errorf(fault.Failed, "%s", why), fault.ErrNotSent, change.ErrGuarded)
+			return fault.Mark(errors.New(why), fault.ErrNotSent, change.ErrGuarded)
 		}
 		return restart(ctx, n)
 	}

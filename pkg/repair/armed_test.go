@@ -60,10 +60,13 @@ func TestAnOverrideThatIsSetAfterTheChecksStopsTheRestart(t *testing.T) {
 			once.Do(func() { s.override("exe0001", bmc.BootRequest{Source: bmc.BootPXE}) })
 		}
 	}
-	nodes, _ := s.run(t.Context(), r)
+	nodes, err := s.run(t.Context(), r)
+	require.Error(t, err)
 	assert.Contains(t, nodes["exe0001"].Why, "it is armed to boot from Pxe once")
 	assert.Empty(t, s.restarts("exe0001"))
-	assert.Contains(t, s.reasons(), "exe0001")
+	assert.Equal(t, repair.LeftAlone, nodes["exe0001"].Outcome)
+	assert.Equal(t, []repair.Rung{repair.CheckOnly}, nodes["exe0001"].Tried)
+	assert.Equal(t, map[string]string{"exe0001": "NHC: broken"}, s.reasons())
 }
 
 func TestAnUnknownOverrideCountsWithAPersistentLink(t *testing.T) {

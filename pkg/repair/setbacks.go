@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/check"
@@ -48,7 +49,15 @@ func arrivalAt(rung Rung, arrived arrivalTest) arrivalTest {
 
 // noteSetback takes the error of a stage. It returns the error only if the node may climb no further.
 func noteSetback(ctx context.Context, n *provision.Node, rung Rung, stage string, err error) error {
-	if err == nil || ctx.Err() != nil || errors.Is(err, change.ErrGuarded) {
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	if errors.Is(err, change.ErrGuarded) {
+		// The restart was held back, so the rung was not tried after all.
+		updateChart(n, func(c *chart) {
+			c.Tried = slices.DeleteFunc(c.Tried, func(r Rung) bool { return r == rung })
+			c.KeepsReason = !c.wasRestarted()
+		})
 		return err
 	}
 	if errors.Is(err, provision.ErrNeedsRoot) {
