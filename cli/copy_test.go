@@ -19,6 +19,7 @@ func TestCopyUploadsWhatDiffers(t *testing.T) {
 	args := []string{"copy", "-n", "@compute", "-r", "-o", "jq=.[].result", op.write("motd", "welcome\n"), "/etc/"}
 
 	assert.Equal(t, "changed\nunchanged\nchanged\n", op.ok(append(args, "--dry-run")...))
+	assert.Regexp(t, `exe0001 +would change .*\nexe0002 +unchanged `, op.ok(append(args, "--dry-run", "-o", "table")...))
 	assert.Empty(t, site.Changes())
 	assert.Equal(t, "changed\nunchanged\nchanged\n", op.ok(args...))
 	assert.Equal(t, "exe[0001,0003]\n", op.ok("node", "select", "@last:changed"))

@@ -20,6 +20,13 @@ type FileChange struct {
 // under the nodes that it concerns.
 func CopyChanges(results fanout.Results[transport.Transfer]) render.Result {
 	result := Transfers(results)
+	result.Table = render.TableOf(results, func(r fanout.Result[transport.Transfer], row *render.Row) {
+		t := newTransfer(r)
+		if t.Changed > 0 {
+			t.Result = "would change"
+		}
+		t.cells(row)
+	})
 	result.Text = func(p *render.Printer) {
 		var changes grouper[transport.Change]
 		var unnamed grouper[int]
