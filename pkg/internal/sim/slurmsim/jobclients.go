@@ -172,7 +172,11 @@ func (c *Cluster) squeue(r *request) error {
 	for _, j := range c.jobs {
 		remembered := j.queued() || c.now.Sub(j.end) <= minJobAge
 		inState := states == "ALL" || inList(states, string(j.state))
-		selected := inState && r.allows("u", j.user) && r.allows("j", strconv.Itoa(j.id))
+		task, isTask := j.task(r.Value("j", ""))
+		if isTask {
+			j = task
+		}
+		selected := inState && r.allows("u", j.user) && (isTask || r.allows("j", strconv.Itoa(j.id)))
 		if remembered && selected && (!r.Has("w") || j.runsOnAny(chosen)) {
 			rows = append(rows, j)
 		}

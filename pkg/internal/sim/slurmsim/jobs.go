@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+
+	"github.com/clusterctl/clusterctl/nodeset"
 )
 
 // A jobState is the state of a job, as Slurm spells it.
@@ -55,7 +58,27 @@ func (j *job) runsOnAny(nodes []*node) bool {
 func (j *job) queued() bool { return j.end.IsZero() }
 
 // label returns the job's id as squeue prints it.
-func (j *job) label() string { return strconv.Itoa(j.id) + textIf(j.tasks != "", "_["+j.tasks+"]") }
+func (j *job) label() string {
+	if _, err := strconv.Atoi(j.tasks); err == nil {
+		return strconv.Itoa(j.id) + "_" + j.tasks
+	}
+	return strconv.Itoa(j.id) + textIf(j.tasks != "", "_["+j.tasks+"]")
+}
+
+// task returns the job as the one task of its array that an ID such as 6_3 names.
+func (j *job) task(id string) (*job, bool) {
+	index, isOfJob := strings.CutPrefix(id, strconv.Itoa(j.id)+"_")
+	if !isOfJob {
+		return nil, false
+	}
+	tasks, err := nodeset.Parse("t[" + j.tasks + "]")
+	if err != nil || !tasks.Contains("t"+index) {
+		return nil, false
+	}
+	task := *j
+	task.tasks = index
+	return &task, true
+}
 
 func (j *job) elapsed(now time.Time) time.Duration {
 	if j.start.IsZero() {
