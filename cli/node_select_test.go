@@ -106,10 +106,15 @@ func TestAnUnknownOrEmptySetSaysWhatToDo(t *testing.T) {
 		"node select @reservation:x": "known: cooling",
 		"node select @job:999":       "Slurm has no job 999; check the ID",
 		"slurm job show 999":         "check the ID",
+		"slurm job show 6_41":        "check the ID",
+		"node select --forget x":     "see: clusterctl node groups --source saved",
 		"bmc status -n @state:down":  "--allow-empty",
 	} {
 		assert.Contains(t, o.refused(strings.Fields(line)...), want, line)
 	}
+	assert.Contains(t, o.ok("slurm", "job", "show", "6_3"), "Job 6_3 (align): pending")
+	o.ok("exec", "exe1", "--", "true")
+	assert.Contains(t, o.refused("node", "select", "@last:odd"), "not grouped; run it again with -b")
 }
 
 func TestASitesOwnSourceComesBeforeABuiltInOne(t *testing.T) {

@@ -146,7 +146,8 @@ func (g *GRUB) linkTarget(ctx context.Context, file string) (string, error) {
 	case !listing.Entry(file).IsFile():
 		return "", fault.Errorf(fault.Usage, "%s is not a file on %s", file, g.Target.Hostname())
 	case !isWithin(realFile, realRoot):
-		return "", fault.Errorf(fault.Usage, "%s is not under %s, so the TFTP server cannot reach it", realFile, g.Root)
+		return "", fault.Errorf(fault.Usage,
+			"%s is not under %s, so the TFTP server cannot reach it; move it there, or name a file that is", realFile, g.Root)
 	}
 
 	target, err := filepath.Rel(realDir, realFile)

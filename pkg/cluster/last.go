@@ -1,9 +1,9 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"os"
@@ -24,6 +24,9 @@ const (
 	// lastLifeForChange is how long @last may choose the nodes of a change.
 	lastLifeForChange = 24 * time.Hour
 )
+
+// ErrNotGrouped marks the refusal of @last:odd after a command whose output was not grouped.
+var ErrNotGrouped = errors.New("the output was not grouped")
 
 // lastGroups are the groups that the source last has after any command.
 var lastGroups = []string{"all", "changed", "failed", "ok", "unreachable"}
@@ -241,7 +244,10 @@ func (s lastSource) Resolve(_ context.Context, group string) (string, error) {
 			"run it again, or name the nodes", origin)
 	}
 	if group == oddGroup && !run.hasOdd() {
-		return "", usagef("after %s, %s", origin, cmp.Or(run.NoOdd, "there are no odd nodes, since its output was not grouped"))
+		if run.NoOdd != "" {
+			return "", usagef("after %s, %s", origin, run.NoOdd)
+		}
+		return "", fault.Mark(usagef("after %s, there are no odd nodes, since its output was not grouped", origin), ErrNotGrouped)
 	}
 	nodes := run.Groups[group].String()
 	if s.forChange && age > lastLifeForChange {

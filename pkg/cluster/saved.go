@@ -108,7 +108,7 @@ func (c *Cluster) ForgetSet(ctx context.Context, name string) (nodeset.Set, erro
 		return nodeset.Set{}, err
 	}
 	if len(copies) == 0 {
-		return nodeset.Set{}, usagef("no set is saved as %q; the group source saved lists those that are", name)
+		return nodeset.Set{}, usagef("no set is saved as %q; see: clusterctl node groups --source saved", name)
 	}
 	if len(copies) > 1 {
 		c.options.Note(fmt.Sprintf("this is your private @saved:%s; the team's stays, until it is forgotten too", name))

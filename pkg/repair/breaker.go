@@ -38,12 +38,12 @@ func (b breaker) check(nodes []Node) error {
 	if excess == "" {
 		return nil
 	}
-	common := "nothing is known that most of them have in common"
+	advice := "most of them share no rack, reason or finding; look for a shared cause"
 	if traits := b.commonTraits(nodes); len(traits) > 0 {
-		common = "they have in common: " + strings.Join(traits, "; ")
+		advice = "the cause is probably shared, and they have in common: " + strings.Join(traits, "; ") + "; mend that first"
 	}
-	err := fault.Errorf(fault.Usage, "refused: %d nodes want repair, which is %s, so the cause is probably shared: %v; "+
-		"%s; mend that first, or allow %[1]d repairs", wanting.Len(), excess, wanting, common)
+	err := fault.Errorf(fault.Usage, "refused: %d nodes want repair, which is %s: %v; %s, or allow %[1]d repairs",
+		wanting.Len(), excess, wanting, advice)
 	return fault.Mark(err, ErrSharedCause)
 }
 

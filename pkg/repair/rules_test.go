@@ -85,6 +85,11 @@ func TestWhenTheBreakerTrips(t *testing.T) {
 	}
 }
 
+func TestTheBreakerClaimsNoCauseThatItHasNotSeen(t *testing.T) {
+	err := breaker{total: 9, maxRepairs: 1}.check([]Node{{Name: "n1", Reason: "a"}, {Name: "n2", Reason: "b"}})
+	assert.ErrorContains(t, err, "n[1-2]; most of them share no rack, reason or finding; look for a shared cause, or allow 2 repairs")
+}
+
 func TestWhatFollowsAnExamination(t *testing.T) {
 	failed := func(name string, remedy check.Remedy) check.Finding {
 		return check.Finding{Check: name, Severity: check.Failed, Remedy: remedy}

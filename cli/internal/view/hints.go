@@ -27,6 +27,7 @@ var hints = map[error]string{
 	check.ErrLogDenied: "; try --sudo or -r",
 
 	cluster.ErrSetExists:        ", or give --force to replace it",
+	cluster.ErrNotGrouped:       "; run it again with -b",
 	cluster.ErrNoContext:        ", or give --context",
 	cluster.ErrContextNotStored: "; choose a context with --context or CLUSTERCTL_CONTEXT",
 	cluster.ErrAccountViaSlurm:  "; leave out --via slurm or the account",
