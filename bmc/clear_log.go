@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/clusterctl/clusterctl/bmc/internal/ipmi"
+	"github.com/clusterctl/clusterctl/bmc/internal/redfish"
 	"github.com/clusterctl/clusterctl/fanout"
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
@@ -71,7 +72,8 @@ type hardwareLog struct {
 	name string
 	// read returns all entries, or an error.
 	read func(context.Context) ([]SavedEntry, error)
-	// clear sends its request once. It is nil for a log that is only saved.
+	// clear sends its request once, unless the log has grown since the latest read. It is nil
+	// for a log that is only saved.
 	clear func(context.Context) error
 }
 
@@ -104,7 +106,7 @@ func (r *clearRun) visit(ctx context.Context, d driver) error {
 			continue
 		}
 		err := r.clearOne(ctx, log)
-		for reads := 1; reads < mostLateReads && errors.Is(err, ipmi.ErrLogGrew); reads++ {
+		for reads := 1; reads < mostLateReads && hasGrown(err); reads++ {
 			err = r.clearOne(ctx, log) // nothing was sent yet
 		}
 		if err != nil && len(r.result.Cleared) > 0 {
@@ -115,6 +117,10 @@ func (r *clearRun) visit(ctx context.Context, d driver) error {
 		}
 	}
 	return nil
+}
+
+func hasGrown(err error) bool {
+	return errors.Is(err, ipmi.ErrLogGrew) || errors.Is(err, redfish.ErrLogGrew)
 }
 
 // saveAll reads and saves every log, and returns those that have entries.

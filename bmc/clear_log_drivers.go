@@ -37,8 +37,10 @@ func (d *redfishDriver) hardwareLogs(ctx context.Context, peers []*BMC) ([]hardw
 
 func (d *redfishDriver) hardwareLog(log redfish.Log) hardwareLog {
 	result := hardwareLog{name: log.Name}
+	var seen redfish.LogMark // by the latest read
 	result.read = func(ctx context.Context) ([]SavedEntry, error) {
-		whole, err := d.conn.WholeLog(ctx, log)
+		whole, mark, err := d.conn.WholeLog(ctx, log)
+		seen = mark
 		entries := make([]SavedEntry, len(whole))
 		for i, entry := range whole {
 			entries[i] = savedEntry(log.Name, entryFromRedfish(entry.Entry), entry.Body)
@@ -46,7 +48,7 @@ func (d *redfishDriver) hardwareLog(log redfish.Log) hardwareLog {
 		return entries, err
 	}
 	if log.Kind == redfish.HardwareLog && log.ClearTarget != "" {
-		result.clear = func(ctx context.Context) error { return d.conn.ClearLog(ctx, log) }
+		result.clear = func(ctx context.Context) error { return d.conn.ClearLog(ctx, log, seen) }
 	}
 	return result
 }
