@@ -86,3 +86,35 @@ func TestAFirstHealthStartsWithLeaksAndGPUs(t *testing.T) {
 	assert.Equal(t, 9, position(leakDetectors))
 	assert.Equal(t, 17, position("HGX_Baseboard_0/Processors"))
 }
+
+// Each sign comes in a page that every run reads, so it costs nothing until it changes.
+func TestASignOfChangeBringsAFullReading(t *testing.T) {
+	t.Parallel()
+	const subsystem = "Chassis/HGX_GPU_2/ThermalSubsystem"
+	r := healthyGB200(t)
+	r.health()
+	r.rate(subsystem, "Critical")
+	require.Equal(t, bmc.OK, r.health().Severity, "without a sign the page is left out")
+	restore := r.snapshot()
+
+	for name, sign := range map[string]func(*replay){
+		"a new condition of the service": func(r *replay) {
+			r.set("ServiceConditions", `{"Conditions": [{"MessageId": "Platform.1.0.PlatformError", "Severity": "Critical",
+				"OriginOfCondition": {"@odata.id": "/redfish/v1/`+subsystem+`"}}]}`)
+		},
+		"a manager that has finished starting": func(r *replay) { r.rate("Managers/HGX_BMC_0", "OK") },
+		"a manager's new firmware":             func(r *replay) { r.set("Managers/BMC_0", `{"FirmwareVersion": "2"}`) },
+		"a manager's rollup": func(r *replay) {
+			r.set("Managers/BMC_0", `{"Status": {"State": "Enabled", "Health": "OK", "HealthRollup": "Critical"}}`)
+		},
+		"a chassis's rollup": func(r *replay) { r.set("Chassis/HGX_GPU_2", `{"Status": {"HealthRollup": "Critical"}}`) },
+	} {
+		restore()
+		sign(r)
+		assert.Contains(t, problemTexts(r.health()), "Cooling of HGX_GPU_2: health is Critical", name)
+		r.rate(subsystem, "OK")
+		if health := r.health(); health.Severity == bmc.OK {
+			assert.Positive(t, health.Unasked, "%s brings only one full reading", name)
+		}
+	}
+}

@@ -48,7 +48,7 @@ const (
 )
 
 // Inspect trusts the rollups of memory and storage. It trusts the layout too, unless that is
-// old or the hardware has changed.
+// old or the BMC shows a sign of change.
 func (in Inspector) Inspect(ctx context.Context) Inspection {
 	defer in.failMissing()
 	if in.Known.isFresh() && !in.IsThorough {
@@ -119,7 +119,7 @@ func (in Inspector) inspect(ctx context.Context, d depth) Inspection {
 	layout.Expand = s.expand
 	layout.Power = in.System.PowerState
 	layout.Dangling = in.nextDangling()
-	layout.Shape = w.shape(in.System)
+	layout.Shape = w.shape(in.System, found.Controllers, service)
 	layout.Pages = in.nextPages(w)
 	if d != knownPaths {
 		layout.Skip = slices.Concat(found.skippable(s), w.emptyClassics())

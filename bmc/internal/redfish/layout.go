@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -19,7 +21,7 @@ type Layout struct {
 	Version int `json:"version"`
 	// Found is when everything was last looked at.
 	Found time.Time `json:"found"`
-	// Shape is a digest of what changes when hardware comes or goes.
+	// Shape is a digest of what changes when hardware comes, goes or is complained of.
 	Shape string `json:"shape"`
 	// Expand is the value of $expand that the BMC takes, or "".
 	Expand string `json:"expand,omitempty"`
@@ -56,13 +58,16 @@ func (l Layout) isFresh() bool {
 	return age >= 0 && age < layoutLife
 }
 
-// shape returns a digest of the power state, the chassis, their states and their numbers of sensors.
-func (w *sensorWalk) shape(own *System) string {
-	var sum [sha256.Size]byte
-	add := func(facts ...any) {
-		// Combined in this way, the order in which the BMC lists its chassis does not matter.
-		for i, b := range sha256.Sum256(fmt.Appendln(nil, facts...)) {
-			sum[i] ^= b
+// shape returns a digest of the signs that pages which held nothing may hold something now: the
+// power state, the chassis with their states and numbers of sensors, the managers' status and
+// firmware, and the conditions of the service. Every inspection reads these anyway.
+func (w *sensorWalk) shape(own *System, managers []Controller, service Condition) string {
+	var signs []string
+	add := func(facts ...any) { signs = append(signs, fmt.Sprintln(facts...)) }
+	addStatus := func(of string, status Condition) {
+		add(of, status.State, status.Health, status.HealthRollup)
+		for _, cause := range status.Conditions {
+			add(of, cause.Severity, cause.MessageID, cause.Message)
 		}
 	}
 	add(own.PowerState, own.BiosVersion, own.SerialNumber)
@@ -71,5 +76,13 @@ func (w *sensorWalk) shape(own *System) string {
 			add(c.key(), c.Status.State, c.listed)
 		}
 	}
+	for _, m := range managers {
+		add(m.key(), m.FirmwareVersion)
+		addStatus(m.key(), m.Status)
+	}
+	addStatus("service", service)
+
+	slices.Sort(signs) // the order in which the BMC lists things does not matter
+	sum := sha256.Sum256([]byte(strings.Join(slices.Compact(signs), "")))
 	return fmt.Sprintf("%x", sum[:8])
 }

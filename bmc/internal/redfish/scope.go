@@ -175,9 +175,10 @@ func (scope *Scope) isForeign(link Link) bool {
 // A Controller is a manager: the BMC itself, or a controller behind it.
 type Controller struct {
 	Link
-	Status      Condition
-	LogServices Link
-	Links       struct{ ManagerForServers []Link }
+	Status          Condition
+	FirmwareVersion string
+	LogServices     Link
+	Links           struct{ ManagerForServers []Link }
 }
 
 // controllers returns the managers, but for those that serve only other nodes.
