@@ -13,7 +13,7 @@ import (
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
-// A Setting is a component with its firmware version, or a BIOS attribute with its value.
+// A Setting is a name with a value, such as a component with its firmware version or a BIOS attribute.
 type Setting struct {
 	Name  string
 	Value string

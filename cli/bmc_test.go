@@ -310,3 +310,23 @@ func TestBMCDoctor(t *testing.T) {
 	_, checks = op.diagnose("--set", "bmc.ipmi={backend: ipmitool, ipmitoolPath: no-such-program}")
 	assert.Equal(t, "no-such-program is not found", checks["local bmc.ipmi"].Detail)
 }
+
+func TestBMCBootAndInfoShowWhatDiffers(t *testing.T) {
+	t.Parallel()
+	op, cluster := simulated(t, clustertest.Options{Nodes: 4})
+	for _, command := range []string{"boot show", "redfish info"} {
+		out := op.run(strings.Fields("bmc " + command + " exe[1-3] --diff")...)
+		assert.Zero(t, out.code, command)
+		assert.Contains(t, out.stderr, "no differences among 3 hosts", command)
+	}
+
+	op.ok("bmc", "boot", "set", "pxe", "exe2", "-y")
+	op.ok("bmc", "power", "off", "exe3", "-y", "--wait")
+	assert.Regexp(t, `source +None +exe\[0001,0003\]\nsource +Pxe +exe0002\n`, op.ok("bmc", "boot", "show", "exe[1-3]", "--diff"))
+	assert.Equal(t, "exe0003\n", op.ok("bmc", "redfish", "info", "exe[1-3]", "--diff", "-o", "nodeset"))
+
+	require.NoError(t, cluster.BMC("exe0004").Unplug())
+	out := op.run("bmc", "boot", "show", "exe[1-4]", "--diff", "-o", "nodeset")
+	assert.Equal(t, 3, out.code)
+	assert.Equal(t, "exe0002\n", out.stdout, "a node that does not answer is no outlier")
+}

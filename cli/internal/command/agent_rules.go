@@ -51,7 +51,7 @@ var agentReads = map[string]agentRule{
 
 	"bmc status":       readsBMCs,
 	"bmc power status": readsBMCs,
-	"bmc boot show":    readsBMCs,
+	"bmc boot show":    {allow: "SET --ipmi --diff"},
 	"bmc health":       {allow: "SET --ipmi --thorough"},
 	"bmc sensors":      readsBMCs,
 	"bmc log":          {allow: "SET --ipmi --since --severity"},
@@ -59,7 +59,7 @@ var agentReads = map[string]agentRule{
 	"bmc firmware":     {allow: "SET --diff"},
 	"bmc bios":         {allow: "PATTERN SET --diff --pending"},
 	"bmc ping":         takesNodes,
-	"bmc redfish info": takesNodes,
+	"bmc redfish info": {allow: "SET --diff"},
 	"bmc redfish get":  {allow: "PATH SET"},
 	"pdu list":         takesNothing,
 	"pdu status":       {allow: "RACK"}, // it must be one of the inventory

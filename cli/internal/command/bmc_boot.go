@@ -16,12 +16,23 @@ type bmcBootCommands struct {
 	Unset bmcBootUnset `cmd:"" help:"Remove the boot override"`
 }
 
-type bmcBootShow struct{ bmcSet }
+type bmcBootShow struct {
+	bmcSet
+	bmcDiff
+}
 
-func (*bmcBootShow) Examples() string { return "clusterctl bmc boot show 'exe[1-4]'" }
+func (*bmcBootShow) Examples() string {
+	return `clusterctl bmc boot show 'exe[1-4]'
+# Which node still has an override?
+clusterctl bmc boot show @compute --diff`
+}
 
 func (c *bmcBootShow) Read(ctx context.Context, s *session) (render.Result, error) {
-	return readBMCs(ctx, s, c.bmcSet, (*bmc.Client).Boot, view.Boots)
+	show := view.Boots
+	if c.Diff {
+		show = differencesView(s, bmc.CompareBoots, "SETTING", "VALUE")
+	}
+	return readBMCs(ctx, s, c.bmcSet, (*bmc.Client).Boot, show)
 }
 
 type bmcBootSet struct {

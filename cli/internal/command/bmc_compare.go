@@ -13,6 +13,11 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 )
 
+// bmcDiff is embedded by commands that group nodes by equal value only on request.
+type bmcDiff struct {
+	Diff bool `help:"Show only where nodes differ; -o nodeset then gives those outside the majority"`
+}
+
 // bmcCompare is embedded by commands that group nodes by equal value.
 type bmcCompare struct {
 	setArgument
@@ -51,6 +56,22 @@ func (c *bmcCompare) show(
 	result.Outcomes = results.Errors()
 	result.Groups = groupsAlike(results, comparisons)
 	return result
+}
+
+// differencesView returns the view for --diff of a read whose values are no settings.
+func differencesView[T any](
+	s *session,
+	compare func(fanout.Results[T]) []bmc.Comparison,
+	nameHeader, valueHeader string,
+) func(fanout.Results[T]) render.Result {
+	return func(results fanout.Results[T]) render.Result {
+		outcomes := make(fanout.Results[[]bmc.Setting], len(results))
+		for i, r := range results {
+			outcomes[i] = fanout.Result[[]bmc.Setting]{Node: r.Node, Err: r.Err}
+		}
+		onlyDifferences := bmcCompare{Diff: true}
+		return onlyDifferences.show(s, outcomes, compare(results), nameHeader, valueHeader)
+	}
 }
 
 // groupsAlike gathers the nodes that agree in all the comparisons, for @last:odd. Nodes that failed stay apart.

@@ -6,12 +6,11 @@ import (
 	"github.com/clusterctl/clusterctl/bmc"
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
-	"github.com/clusterctl/clusterctl/fanout"
 )
 
 type bmcInventory struct {
 	bmcSet
-	Diff bool `help:"Show only where nodes differ; -o nodeset then gives those outside the majority"`
+	bmcDiff
 }
 
 func (*bmcInventory) Help() string {
@@ -25,18 +24,9 @@ clusterctl bmc inventory @compute --diff`
 }
 
 func (c *bmcInventory) Read(ctx context.Context, s *session) (render.Result, error) {
-	t, err := c.targets(ctx, s)
-	if err != nil {
-		return render.Result{}, err
+	show := view.Inventories
+	if c.Diff {
+		show = differencesView(s, bmc.CompareInventories, "ITEM", "IS")
 	}
-	results := t.Inventory(ctx, t.nodes)
-	if !c.Diff {
-		return view.Inventories(results), results.Err()
-	}
-	outcomes := make(fanout.Results[[]bmc.Setting], len(results))
-	for i, r := range results {
-		outcomes[i] = fanout.Result[[]bmc.Setting]{Node: r.Node, Err: r.Err}
-	}
-	differences := bmcCompare{Diff: true}
-	return differences.show(s, outcomes, bmc.CompareInventories(results), "ITEM", "IS"), results.Err()
+	return readBMCs(ctx, s, c.bmcSet, (*bmc.Client).Inventory, show)
 }

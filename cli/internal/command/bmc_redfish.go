@@ -17,12 +17,26 @@ type bmcRedfishCommands struct {
 	Delete bmcRedfishDelete `cmd:"" help:"Delete a resource"`
 }
 
-type bmcRedfishInfo struct{ setArgument }
+type bmcRedfishInfo struct {
+	setArgument
+	bmcDiff
+}
 
-func (*bmcRedfishInfo) Examples() string { return "clusterctl bmc redfish info 'exe[1-4]' -o wide" }
+func (*bmcRedfishInfo) Help() string {
+	return `--diff ignores serial numbers and the paths of systems.`
+}
+
+func (*bmcRedfishInfo) Examples() string {
+	return `clusterctl bmc redfish info 'exe[1-4]' -o wide
+clusterctl bmc redfish info @compute --diff`
+}
 
 func (c *bmcRedfishInfo) Read(ctx context.Context, s *session) (render.Result, error) {
-	return readBMCs(ctx, s, bmcSet{setArgument: c.setArgument}, (*bmc.Client).Info, view.Systems)
+	show := view.Systems
+	if c.Diff {
+		show = differencesView(s, bmc.CompareInfo, "PROPERTY", "VALUE")
+	}
+	return readBMCs(ctx, s, bmcSet{setArgument: c.setArgument}, (*bmc.Client).Info, show)
 }
 
 type bmcRedfishGet struct {
