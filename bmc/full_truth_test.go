@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/clusterctl/clusterctl/bmc"
+	"github.com/clusterctl/clusterctl/pkg/clustertest"
 )
 
 const (
@@ -222,4 +223,24 @@ func TestLogsOfOtherFirmware(t *testing.T) {
 	entries, err := r.first().Log(t.Context(), bmc.LogFilter{Severity: bmc.Critical})
 	require.NoError(t, err)
 	assert.Equal(t, []bmc.LogEntry{{ID: "1", Severity: bmc.Critical, Message: "Faults", Log: "Managers/Self/Faults"}}, entries)
+}
+
+// gofish's types would make zero of a null, and give up a whole Thermal for a fan's fraction.
+func TestReadingsKeepNullsAndFractions(t *testing.T) {
+	t.Parallel()
+	r := newRack(t, clustertest.BMCOptions{Capture: []byte(`{
+		"/redfish/v1/Systems": {"Members": [{"@odata.id": "/redfish/v1/Systems/1"}]},
+		"/redfish/v1/Systems/1": {"PowerState": "On"},
+		"/redfish/v1/Chassis": {"Members": [{"@odata.id": "/redfish/v1/Chassis/1"}]},
+		"/redfish/v1/Chassis/1": {"Thermal": {"@odata.id": "/redfish/v1/Chassis/1/Thermal"}},
+		"/redfish/v1/Chassis/1/Thermal": {
+			"Temperatures": [{"Name": "Inlet", "ReadingCelsius": null, "LowerThresholdCritical": 5, "Status": {"Health": "OK"}}],
+			"Fans": [{"Name": "Fan", "Reading": 41.5, "ReadingUnits": "Percent", "UpperThresholdCritical": null}]}}`)})
+	sensors, err := r.first().Sensors(t.Context())
+	require.NoError(t, err)
+	require.Len(t, sensors, 2)
+	assert.Nil(t, sensors[0].Value)
+	assert.Equal(t, new(41.5), sensors[1].Value)
+	assert.Nil(t, sensors[1].UpperCritical)
+	assert.Equal(t, bmc.OK, r.client().Health(t.Context(), r.nodes)[0].Value.Severity)
 }
