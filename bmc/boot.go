@@ -68,9 +68,9 @@ type BootScope string
 
 // The scopes.
 const (
-	Disabled   BootScope = "Disabled"
-	Once       BootScope = "Once"
-	Continuous BootScope = "Continuous"
+	Disabled   BootScope = "Disabled"   // for none
+	Once       BootScope = "Once"       // for the next start
+	Continuous BootScope = "Continuous" // until it is removed
 )
 
 // A BootMode is the kind of firmware start.

@@ -37,7 +37,8 @@ type Clearing struct {
 
 // PlanClearLog plans to clear the hardware logs of each node. All of a BMC's entries go to one
 // [SavedLog] in store first. If any of them cannot be read or saved, none of that BMC's logs is
-// cleared. Audit logs are never cleared.
+// cleared. Audit logs are never cleared. A log that keeps growing meanwhile is left as it is, but
+// over Redfish an event that comes during the last request before the clearing is lost.
 //
 // A BMC that serves several nodes has its logs cleared once, and the preview names its other nodes.
 func (c *Client) PlanClearLog(

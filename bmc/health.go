@@ -17,7 +17,7 @@ type Severity int
 
 // The severities.
 const (
-	Unrated Severity = iota // the BMC does not say
+	Unrated Severity = iota // the BMC does not say, or could not be read
 	OK
 	Warning
 	Critical
@@ -25,6 +25,7 @@ const (
 
 var severityNames = []string{Unrated: "Unknown", OK: "OK", Warning: "Warning", Critical: "Critical"}
 
+// String returns Unknown, OK, Warning or Critical.
 func (s Severity) String() string {
 	if s < Unrated || s > Critical {
 		return fmt.Sprintf("Severity(%d)", int(s))
@@ -32,7 +33,7 @@ func (s Severity) String() string {
 	return severityNames[s]
 }
 
-// MarshalText returns Unknown, OK, Warning or Critical.
+// MarshalText writes what String returns.
 func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // UnmarshalText reads what MarshalText writes, in any case.
@@ -64,8 +65,9 @@ type Health struct {
 	Protocol Protocol
 }
 
-// Err returns nil for a healthy node. For any other it returns an error of class
-// [fault.Failed] that lists the problems.
+// Err returns an error of class [fault.Failed] that lists the problems, or nil if there are none.
+// Nil alone does not mean healthy: an [Unrated] health has no problems either, and comes with the
+// error of its read.
 func (h Health) Err() error {
 	if h.Severity <= OK {
 		return nil
@@ -84,6 +86,7 @@ type Problem struct {
 	Text      string // "97 C, above the critical limit of 90 C"
 }
 
+// String returns the component and the text, such as "Fan 2: 0 RPM".
 func (p Problem) String() string { return p.Component + ": " + p.Text }
 
 // Health reads what is wrong with each node. A result's error says only that the BMC could
@@ -93,7 +96,7 @@ func (c *Client) Health(ctx context.Context, nodes nodeset.Set) fanout.Results[H
 	return readAll(ctx, c.locateAll(nodes), "health", overAnyProtocol(driver.health))
 }
 
-// Health reads what is wrong with the node.
+// Health is [Client.Health] for this node.
 func (b *BMC) Health(ctx context.Context) (Health, error) {
 	return runOne(ctx, b, overAnyProtocol(driver.health))
 }

@@ -12,8 +12,8 @@ import (
 // beside such an error holds all the rest, and the error names the paths that failed.
 var ErrIncomplete = errors.New("incomplete")
 
-// ErrGone marks an incomplete health that lacks something which the BMC has shown within the last
-// day. [Client.PlanForget] makes the client accept that.
+// ErrGone marks an incomplete health that lacks a page or a leak detector which the BMC has shown
+// within the last day. If the hardware was taken out, [Client.PlanForget] ends the error.
 var ErrGone = redfish.ErrGone
 
 // incomplete marks err with [ErrIncomplete]. It returns nil for nil.

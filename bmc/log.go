@@ -35,7 +35,7 @@ func (c *Client) Log(ctx context.Context, nodes nodeset.Set, f LogFilter) fanout
 	return readAll(ctx, c.locateAll(nodes), "event log", f.read)
 }
 
-// Log reads the event log, the oldest entry first.
+// Log is [Client.Log] for this node.
 func (b *BMC) Log(ctx context.Context, f LogFilter) ([]LogEntry, error) {
 	return runOne(ctx, b, f.read)
 }

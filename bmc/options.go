@@ -26,7 +26,8 @@ const (
 // A Backend is what speaks IPMI.
 type Backend string
 
-// The backends. Ipmipower can only do power, and leaves the rest to ipmitool.
+// The backends. Ipmipower does only power, and leaves the rest to ipmitool. Over IPMI 1.5 it
+// leaves power to ipmitool too, if that is installed.
 const (
 	Native    Backend = "native"
 	Ipmitool  Backend = "ipmitool"
@@ -70,7 +71,7 @@ type Options struct {
 	PowerOnStagger time.Duration
 
 	// RefusalFile keeps which accounts have lately refused a password to [Client.PlanPassword], so
-	// that the next process locks none. Without a file that lasts as long as the Client.
+	// that the next process locks none. If it is empty, only the Client remembers them.
 	RefusalFile string
 
 	// Restricted is for a caller that is trusted less than the operator. [Client.Get] then
@@ -150,10 +151,10 @@ type RedfishOptions struct {
 	// CAFile holds the PEM certificates by which BMCs are verified. If it is empty,
 	// each BMC's certificate is pinned when it is first seen.
 	CAFile string
-	// PinFile keeps the pins. Without a file they last as long as the Client.
+	// PinFile keeps the pins. If it is empty, they last as long as the Client.
 	PinFile string
-	// SystemFile keeps the discovered paths of systems, each of which saves a request.
-	// Without a file they last as long as the Client.
+	// SystemFile keeps the discovered paths of systems, and of the pages that tell their health.
+	// It only saves requests. If it is empty, the paths last as long as the Client.
 	SystemFile string
 	// Team shares the pins and the paths with other accounts.
 	Team TeamOptions
@@ -185,7 +186,8 @@ type IPMIOptions struct {
 	MaxConcurrent int
 	// IpmipowerFanout is the most BMCs that ipmipower serves at once. Zero leaves it its own.
 	IpmipowerFanout int
-	// Version15 speaks IPMI 1.5, which encrypts nothing, in place of 2.0.
+	// Version15 speaks IPMI 1.5 in place of 2.0. It encrypts nothing, and cannot tell a wrong
+	// password from a lost packet.
 	Version15 bool
 	// Dial makes the UDP sockets of Native. Nil dials directly.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)

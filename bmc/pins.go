@@ -109,7 +109,7 @@ func (c *Client) Pinned(node string) (string, error) {
 }
 
 // PlanForget plans to drop the pinned certificates of the nodes' BMCs, and their
-// remembered systems. Each result is the fingerprint that was pinned, if any.
+// remembered paths. Each result is the fingerprint that was pinned, if any.
 func (c *Client) PlanForget(
 	ctx context.Context,
 	g change.Gate,

@@ -93,7 +93,8 @@ type PowerRequest struct {
 	Batch int
 	// Stagger, if not nil, replaces [Options.PowerOnStagger].
 	Stagger *time.Duration
-	// MaxFailures is how many nodes may fail before the remaining batches are left out.
+	// MaxFailures is how many nodes may fail before the remaining batches are left out. With
+	// zero, the first failure does that.
 	MaxFailures int
 }
 

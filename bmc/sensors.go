@@ -32,7 +32,7 @@ func (c *Client) Sensors(ctx context.Context, nodes nodeset.Set) fanout.Results[
 	return readAll(ctx, c.locateAll(nodes), "sensors", overAnyProtocol(driver.sensors))
 }
 
-// Sensors reads the sensors.
+// Sensors is [Client.Sensors] for this node.
 func (b *BMC) Sensors(ctx context.Context) ([]Sensor, error) {
 	return runOne(ctx, b, overAnyProtocol(driver.sensors))
 }

@@ -49,8 +49,8 @@ type PowerRequest struct {
 	Batch int
 	// Stagger, if not nil, replaces [Options.PowerOnStagger].
 	Stagger *time.Duration
-	// MaxFailures is how many nodes may fail before the remaining batches are left out.
-	// Nodes that share outlets count as one.
+	// MaxFailures is how many nodes may fail before the remaining batches are left out. With
+	// zero, the first failure does that. Nodes that share outlets count as one.
 	MaxFailures int
 }
 

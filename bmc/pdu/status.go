@@ -20,7 +20,7 @@ const (
 	Unknown PowerState = "Unknown" // the PDU gave a value that means neither
 )
 
-// Status is what a PDU says of itself. What the PDU does not tell is zero.
+// Status is what a PDU says of itself. What the PDU does not tell is nil or empty.
 type Status struct {
 	Model string
 	Watts *float64
@@ -40,7 +40,7 @@ type OutletStatus struct {
 	Nodes  nodeset.Set // the nodes that [Options.Outlets] has on the outlet
 }
 
-// Status reads PDUs, all at once. A result's Node is the PDU. If the credential
+// Status reads PDUs, within [Options.MaxConcurrent]. A result's Node is the PDU. If the credential
 // cannot be had there are no results.
 func (c *Client) Status(ctx context.Context, pdus nodeset.Set) (fanout.Results[Status], error) {
 	pool, err := c.newSessionPool(ctx)
