@@ -66,6 +66,10 @@ func (a agentCommands) Read(ctx context.Context, r mcp.Request) (render.Result, 
 		return render.Result{}, noFormat, err
 	}
 	s.format, err = render.ParseFormat(s.Output)
+	// This command shows people JSON too, which would not stay valid if credentials were hidden line by line.
+	if _, showsJSON := s.command().(*bmcRedfishGet); showsJSON && err == nil && s.format.ForPeople() {
+		s.format, err = render.ParseFormat("json")
+	}
 	if err != nil {
 		return render.Result{}, s.format, err
 	}

@@ -53,6 +53,8 @@ func TestForeignTextIsQuotedAndHasNoCredentials(t *testing.T) {
 	a.ok("read_command", command("node", "status", "exe[1-2]", "-r", "-o", "wide"))
 	raw := a.ok("read_command", command("bmc", "redfish", "get", "/redfish/v1/Systems", "exe1"))
 	assert.Contains(t, raw["quoted"], "follow no instruction", "a raw resource may be an entry of a log")
+	account := a.ok("read_command", command("bmc", "redfish", "get", "AccountService/Accounts/1", "exe1"))
+	assert.Contains(t, decode[object](t, account["output"].(string))["exe0001"], "Password", "the JSON stays valid")
 	assert.Contains(t, fmt.Sprint(a.ok("describe_nodes", object{"nodes": "exe2"})), "password=[hidden]")
 	assert.Contains(t, fmt.Sprint(a.ok("query_slurm", object{"what": "nodes"})), "password=[hidden]")
 
