@@ -23,8 +23,9 @@ import (
 
 // Options configure a [Server].
 type Options struct {
-	// Cluster says which site to serve. The server sets Restricted and RequireAudit, never uses
-	// Prompt, and gives the agent what would go to Note. Force and DryRun are refused.
+	// Cluster says which site to serve. It needs the files of a configuration, even with an Inventory.
+	// The server sets Restricted and RequireAudit, never uses Prompt, and gives the agent what would
+	// go to Note. Force and DryRun are refused.
 	Cluster cluster.Options
 	// PlanTTL is how long a plan can be applied. Zero means 10 minutes.
 	PlanTTL time.Duration
