@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,11 +31,7 @@ type growingLog struct {
 
 func (g *growingLog) start(t *testing.T) *rack {
 	g.ids = []string{"1", "2", "3"}
-	server := httptest.NewTLSServer(g)
-	t.Cleanup(server.Close)
-	r := newRack(t, plain)
-	r.endpoints["n1"].Address = server.Listener.Addr().String()
-	return r
+	return rackOfOne(t, g.ServeHTTP)
 }
 
 func (g *growingLog) ServeHTTP(w http.ResponseWriter, request *http.Request) {

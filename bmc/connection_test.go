@@ -130,6 +130,39 @@ func TestSessions(t *testing.T) {
 	assert.Len(t, r.bmcs[0].Stats().Requests, before+1)
 }
 
+func TestACallOnOneBMCDeletesItsSession(t *testing.T) {
+	t.Parallel()
+	r := newRack(t, with(clustertest.SessionsOnly))
+	r.endpoints["n1"].Session = true
+	_, err := r.first().Power(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, 1, r.sent("POST /redfish/v1/SessionService/Sessions"))
+	assert.Zero(t, r.bmcs[0].Stats().Sessions)
+}
+
+// Some firmware ignores $skip, and names one more page for ever.
+func TestPagesThatBringNothingNewEndAWalk(t *testing.T) {
+	t.Parallel()
+	var fixed map[string]json.RawMessage
+	require.NoError(t, json.Unmarshal(logCapture("SEL", `"Name": "SEL"`, "").Capture, &fixed))
+	var pages atomic.Int32
+	r := rackOfOne(t, func(w http.ResponseWriter, request *http.Request) {
+		switch path := request.URL.Path; {
+		case path == "/redfish/v1/Entries":
+			const page = `{"Members": [{"Id": "1", "Message": "DIMM A1 failed"}], "Members@odata.nextLink": "%s?$skip=%d"}`
+			fmt.Fprintf(w, page, path, pages.Add(1))
+		case fixed[path] != nil:
+			_, _ = w.Write(fixed[path])
+		default:
+			w.WriteHeader(http.StatusNotFound)
+		}
+	})
+	entries, err := r.first().Log(t.Context(), bmc.LogFilter{})
+	require.NoError(t, err)
+	assert.Len(t, entries, 1)
+	assert.EqualValues(t, 2, pages.Load())
+}
+
 func TestASessionIsOpenedAgainAfterARestart(t *testing.T) {
 	t.Parallel()
 	r := newRack(t, with(clustertest.SessionsOnly))
