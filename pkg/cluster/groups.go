@@ -130,3 +130,16 @@ func (c *Cluster) runGroupProgram(
 		return transport.Output(ctx, c.Runner(), target, argv[0], command)
 	})
 }
+
+// A GroupSource returns the groups of one source, by name. It is called anew for each
+// selection or plan that needs one of them, and calls may overlap. Its error fails the selection.
+type GroupSource func(ctx context.Context) (map[string]nodeset.Set, error)
+
+// programSources returns [Options.GroupSources] as package groups takes them.
+func (o Options) programSources() map[string]groups.ProgramSource {
+	sources := map[string]groups.ProgramSource{}
+	for name, source := range o.GroupSources {
+		sources[name] = groups.ProgramSource(source)
+	}
+	return sources
+}

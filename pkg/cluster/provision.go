@@ -23,17 +23,6 @@ func (c *Cluster) Shell(a Access) (provision.Shell, error) {
 	}, nil
 }
 
-// Cinc returns the nodes' configuration client. Give its Plan methods the cluster's
-// [Cluster.Gate].
-func (c *Cluster) Cinc(a Access) (*provision.Cinc, error) {
-	shell, err := c.Shell(a)
-	if err != nil {
-		return nil, err
-	}
-	settings := c.settings.Services.Cinc
-	return &provision.Cinc{Shell: shell, Binary: settings.Binary, ConfigPath: settings.SoloConfigPath}, nil
-}
-
 // ProvisionStatus reads the nodes' power and uptime, as [provision.Shell.Status] does.
 func (c *Cluster) ProvisionStatus(
 	ctx context.Context, nodes nodeset.Set, a Access,

@@ -1,21 +1,14 @@
 package cluster
 
 import (
-	"context"
 	"fmt"
 	"maps"
 
-	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
-	"github.com/clusterctl/clusterctl/pkg/internal/groups"
 	"github.com/clusterctl/clusterctl/pkg/internal/inventory"
 	"github.com/clusterctl/clusterctl/pkg/internal/yamltree"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
-
-// A GroupSource returns the groups of one source, by name. It is called anew for each
-// selection or plan that needs one of them, and calls may overlap. Its error fails the selection.
-type GroupSource func(ctx context.Context) (map[string]nodeset.Set, error)
 
 // loadInventory returns the inventory of the documents, with [Options.Inventory] on top.
 func loadInventory(o Options, store *config.Store, settings *config.Resolved, problems *config.Problems) *inventory.Inventory {
@@ -108,13 +101,4 @@ func (c *Cluster) checkGivenHosts(problems *config.Problems) {
 				"the naming rules reach %s as %s, not as %s; change naming.rules, or leave Host empty", node.Name, host, node.Host)
 		}
 	}
-}
-
-// programSources returns [Options.GroupSources] as package groups takes them.
-func (o Options) programSources() map[string]groups.ProgramSource {
-	sources := map[string]groups.ProgramSource{}
-	for name, source := range o.GroupSources {
-		sources[name] = groups.ProgramSource(source)
-	}
-	return sources
 }
