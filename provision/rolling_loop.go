@@ -67,6 +67,8 @@ func (r *rollingRun) loop(ctx context.Context) error {
 			return err
 		}
 
+		// A poll that has led to a change is followed up after one gap. After any other, the loop
+		// waits for up to idleGapFactor gaps, unless a worker asks for a poll.
 		_ = progress.Sleep(ctx, gap) // if ctx ends, so does the loop
 		if err != nil || !r.decidedInPoll {
 			waiting = r.idle(ctx, waiting, (idleGapFactor-1)*gap)

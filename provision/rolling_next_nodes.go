@@ -10,6 +10,7 @@ import (
 )
 
 // takeNext starts the work on the drained nodes whose turn has come, and drains the next nodes.
+// It runs in the loop, so it must not wait: a node that is not due yet is left for a later poll.
 func (r *rollingRun) takeNext(ctx context.Context, nodes journal.Nodes, p poll) error {
 	toStart, toTake := r.choose(nodes, p)
 	var toDrain, toTakeAsIs journal.Nodes
@@ -124,6 +125,9 @@ func compareFreeBy(a, b SchedulerNode) int {
 //
 // An idle node is drained only when there is room to work on it. It then waits for one poll, which
 // shows whether a job has slipped in. Busy nodes are drained ahead, up to the limit for draining.
+//
+// There are thus two rooms. The room for work is what [RollingLimits.MaxUnavailable] leaves, and the
+// room for draining is what [RollingLimits.MaxDraining] leaves.
 func (r *rollingRun) choose(nodes journal.Nodes, p poll) (toStart, toTake journal.Nodes) {
 	c := r.findCandidates(nodes, p)
 	total := len(r.state.NodeList)

@@ -11,8 +11,10 @@ import (
 	"github.com/clusterctl/clusterctl/provision/internal/journal"
 )
 
-// act does what a poll calls for, on the nodes that no worker has. If a change to the scheduler
-// fails, it is sent again only if the next poll shows that it did not arrive.
+// act does what a poll calls for, on the nodes that no worker has. It brings their records in line
+// with the poll, gives back the nodes that the run is done with, and then takes the next nodes.
+//
+// If a change to the scheduler fails, it is sent again only if the next poll shows that it did not arrive.
 func (r *rollingRun) act(ctx context.Context, p poll) error {
 	nodes := r.state.NodeList.Filter(func(n *journal.Node) bool { return !r.hasWorker[n] })
 	r.checkLimits(nodes, p)

@@ -16,9 +16,10 @@ import (
 
 // A rollingRun is a rolling run in this process, be it new, resumed or being aborted.
 //
-// One loop talks to the scheduler and decides which node is next (rolling_loop.go). A node that is
-// out belongs to a worker, which runs its stages (rolling_worker.go). The loop leaves that node alone
-// until the worker says that it has ended. Both change a node only by writing to the journal.
+// One loop talks to the scheduler (rolling_loop.go) and decides which node is next
+// (rolling_next_nodes.go). A node that is out belongs to a worker, which runs its stages
+// (rolling_worker.go). The loop leaves that node alone until the worker says that it has ended.
+// Both change a node only by writing to the journal.
 type rollingRun struct {
 	Rolling
 	// prepared is nil in an abort that has nothing to undo. In any other abort it can only undo.

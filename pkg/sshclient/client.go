@@ -1,14 +1,3 @@
-// Package sshclient runs commands and copies files over SSH.
-//
-// A [Client] has two transports that behave alike. The native transport speaks SSH
-// inside the process, and is the faster by far. The OpenSSH transport runs the ssh
-// program, for what only that can do: GSSAPI, PKCS#11, ProxyCommand, host-based login
-// and Match exec. Both honour the user's ssh_config. A host whose configuration the
-// native transport does not understand also gets the ssh program. The choice is made
-// before anything is sent, and never revised after a host key was refused.
-//
-// An unknown or changed host key is always an error. Only targets marked Shared
-// ask for passwords, and their connections last until [Client.Close].
 package sshclient
 
 import (

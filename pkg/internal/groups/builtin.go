@@ -1,9 +1,13 @@
 package groups
 
-// builtInSources returns last, slurm and state. A configured source of the same name
-// replaces each. They are asked only by name: a misspelt bare group must not become a
-// partition, nor wait for a login node.
-func (r *Resolver) builtInSources() map[string]catalogEntry {
+// This file names the sources that need no configuration. They are asked only by name: a misspelt
+// bare group must not become a partition, nor wait for a login node.
+//
+// A new one belongs in addLateBuiltIns, since a site may have a source of that name already.
+
+// earlyBuiltIns returns last, slurm and state. They are added before the group files are read, so
+// they work even if a file cannot be read. A configured source of the same name replaces each.
+func (r *Resolver) earlyBuiltIns() map[string]catalogEntry {
 	sources := map[string]catalogEntry{"last": {Source: r.last, reach: qualified}}
 	if r.options.Slurm != nil {
 		nodes := slurmNodes{client: r.options.Slurm}
@@ -13,9 +17,9 @@ func (r *Resolver) builtInSources() map[string]catalogEntry {
 	return sources
 }
 
-// addYieldingSources adds the built-in sources whose names a site may well have given to its own,
+// addLateBuiltIns adds the built-in sources whose names a site may well have given to its own,
 // also within a file of ClusterShell. Each is added only if its name is still free.
-func (r *Resolver) addYieldingSources(cat *catalog) {
+func (r *Resolver) addLateBuiltIns(cat *catalog) {
 	sources := map[string]Source{"saved": r.options.Saved}
 	if r.options.Slurm != nil {
 		nodes := slurmNodes{client: r.options.Slurm}

@@ -18,7 +18,7 @@ type reach int
 const (
 	local     reach = iota // needs no host, and is tried first
 	remote                 // asks a host, and is tried after the local sources
-	qualified              // is asked only as @source:group
+	qualified              // is built in, and is asked only as @source:group, and never offline
 )
 
 // A catalogEntry is a source, with its place in the search for a bare @group.
@@ -57,11 +57,11 @@ type catalog struct {
 // it returns the sources that it could set up.
 func (r *Resolver) buildCatalog() (catalog, error) {
 	o := r.options
-	cat := catalog{sources: r.builtInSources(), defaultSource: o.Settings.DefaultSource}
+	cat := catalog{sources: r.earlyBuiltIns(), defaultSource: o.Settings.DefaultSource}
 	if o.UseClusterShell {
 		err := cat.addInstalled(clustershell.Dirs(o.Getenv), o.Shell)
 		if err == nil {
-			r.addYieldingSources(&cat)
+			r.addLateBuiltIns(&cat)
 		}
 		return cat, err
 	}
@@ -81,7 +81,7 @@ func (r *Resolver) buildCatalog() (catalog, error) {
 	for name, program := range o.Programs {
 		cat.add(name, newProgramSource(program), remote)
 	}
-	r.addYieldingSources(&cat)
+	r.addLateBuiltIns(&cat)
 	return cat, nil
 }
 

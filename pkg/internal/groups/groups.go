@@ -1,8 +1,12 @@
 // Package groups resolves the groups of a site: those of the configuration, of
 // ClusterShell's files, and of Slurm.
 //
-// Each kind of [Source] has a file of its own. A new kind also needs a key in
-// [config.GroupSource], and a case in buildCatalog in catalog.go.
+// A [Resolver] answers for one selection (groups.go) or lists groups (list.go), from a catalog of
+// sources (catalog.go). Each kind of [Source] has a file of its own.
+//
+//   - A kind that a site configures also needs a key in [config.GroupSource], and a case in buildCatalog.
+//   - A source that needs no configuration gets its name in builtin.go.
+//   - If listing a source's groups asks a host, the source must also be named in offlineNames.
 package groups
 
 import (
@@ -110,7 +114,9 @@ func (s *Site) Resolver(last Source) *Resolver {
 // source returns the source of that name, or for no name the default source.
 func (r *Resolver) source(name string) (Source, error) {
 	cat, err := r.catalog()
-	if err != nil && cat.sources[name].reach != qualified { // the built-in sources need no file
+	// A group file that cannot be read does not matter to a built-in source.
+	isBuiltIn := cat.sources[name].reach == qualified
+	if err != nil && !isBuiltIn {
 		return nil, err
 	}
 	name = cmp.Or(name, cat.defaultSource)
@@ -142,25 +148,37 @@ func (r *Resolver) Resolve(ctx context.Context, source, group string) (string, e
 	if source == "" {
 		return r.search(ctx, group)
 	}
-	source, redirected := strings.CutSuffix(source, overInventory)
+	source, isOverInventory := strings.CutSuffix(source, overInventory)
 	s, err := r.source(source)
 	if err != nil {
 		return "", err
 	}
 	expr, err := s.Resolve(ctx, group)
-	if unknown, ok := errors.AsType[unknownInSlurm](err); ok {
-		return "", fmt.Errorf("%w @%s:%s%s", nodeset.ErrUnknownGroup, source, group, unknown.advice)
+	if err != nil {
+		return "", r.explainUnknown(ctx, source, group, err)
 	}
-	if errors.Is(err, nodeset.ErrUnknownGroup) {
-		return "", r.unknownGroup(ctx, "@"+source+":"+group, group, source)
+	if err := r.CheckReasons(expr); err != nil {
+		return "", err
 	}
-	if err == nil {
-		err = r.CheckReasons(expr)
-	}
-	if static, ok := s.(staticSource); ok && err == nil && !redirected && static.searchesInventory(group) {
+	static, isStatic := s.(staticSource)
+	if isStatic && !isOverInventory && static.searchesInventory(group) {
+		// The group is asked for once more, under the name that lets its wildcards search the inventory.
 		return "@" + source + overInventory + ":" + group, nil
 	}
-	return expr, err
+	return expr, nil
+}
+
+// explainUnknown adds the group's name and advice to a source's error for a group that it does not
+// have. Any other error stays as it is.
+func (r *Resolver) explainUnknown(ctx context.Context, source, group string, err error) error {
+	written := "@" + source + ":" + group
+	if unknown, ok := errors.AsType[unknownInSlurm](err); ok {
+		return fmt.Errorf("%w %s%s", nodeset.ErrUnknownGroup, written, unknown.advice)
+	}
+	if errors.Is(err, nodeset.ErrUnknownGroup) {
+		return r.unknownGroup(ctx, written, group, source)
+	}
+	return err
 }
 
 // search looks for a bare @group in one source after another. It stops at a source

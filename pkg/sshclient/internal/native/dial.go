@@ -107,15 +107,20 @@ func (p *Pool) attempt(ctx context.Context, l *login, config *ssh.ClientConfig) 
 	}
 
 	if penalty.GivenBy(wire.version()) {
-		p.Penalties.Charge(rt, l.penalty())
-		if IsFallBack(l.failure) {
-			p.Penalties.NoteFallBack(rt)
-		}
+		p.notePenalty(l)
 	}
 	if ctx.Err() != nil {
 		return nil, fault.Mark(context.Cause(ctx), fault.ErrNotSent)
 	}
 	return nil, l.explain(err, wire.version())
+}
+
+// notePenalty records what a failed login has cost at a server that gives penalties.
+func (p *Pool) notePenalty(l *login) {
+	p.Penalties.Charge(l.route, l.penalty())
+	if IsFallBack(l.failure) {
+		p.Penalties.NoteFallBack(l.route)
+	}
 }
 
 // handshake exchanges keys and logs in. It closes the wire if the attempt's context ends first.

@@ -1,9 +1,9 @@
 // Package native is SSH inside the process.
 //
-// A [Pool] shares connections (pool.go, conn.go). It makes a connection (dial.go) and logs in
-// (login.go) with the keys of the agent and of files (keyring.go). A [Link] is one caller's
-// use of a connection: it opens sessions (session.go), runs commands in them (command.go),
-// and forwards TCP (forward.go). [Pool.Scan] reads host keys with no login (scan.go).
+// A [Pool] shares connections (pool.go, conn.go). It opens a socket (tcp.go), exchanges keys
+// over it (dial.go), and logs in (login.go) with the keys of the agent and of files (keyring.go).
+// A [Link] is one caller's use of a connection: it opens sessions (session.go), runs commands in
+// them (command.go), and forwards TCP (forward.go). [Pool.Scan] reads host keys with no login (scan.go).
 package native
 
 import (

@@ -28,7 +28,7 @@ func (p *Pool) open(ctx context.Context, rt *route.Route, timeout connectTimer) 
 	return link.Forward(ctx, rt.Address())
 }
 
-// openDirect makes the TCP connection from here.
+// openDirect makes the TCP connection from here, for a login or for a scan of host keys.
 func (p *Pool) openDirect(ctx context.Context, rt *route.Route) (net.Conn, error) {
 	if p.LoopbackOnly && !isLoopback(rt.Host) {
 		return nil, route.Unreachable("only loopback addresses are dialled here")

@@ -36,7 +36,7 @@ var syntaxOf = func() map[string]syntax {
 		}
 	}
 
-	// The native transport acts on these, or leaves a host to ssh because of them.
+	// The native transport acts on these, or leaves a host to ssh because of them (needs_openssh.go).
 	add(oneOf(), `BatchMode CheckHostIP GSSAPIAuthentication GSSAPIDelegateCredentials GSSAPIKeyExchange
 		HashKnownHosts HostbasedAuthentication IdentitiesOnly KbdInteractiveAuthentication PasswordAuthentication`)
 	add(oneOf("unbound", "host-bound"), "PubkeyAuthentication")

@@ -17,7 +17,7 @@ var (
 
 // settingForOpenSSH names the first setting of the route that only the ssh program can honour.
 func (rt *Route) settingForOpenSSH() string {
-	if proxy := rt.Value("proxycommand"); proxy != "" && (!rt.settings.Pinned() || !onlyFetchesHostKeys(proxy)) {
+	if rt.needsProxyCommand() {
 		return "ProxyCommand"
 	}
 	for _, keyword := range openSSHKeywords {
@@ -31,6 +31,16 @@ func (rt *Route) settingForOpenSSH() string {
 		}
 	}
 	return ""
+}
+
+// needsProxyCommand reports whether the route has a ProxyCommand that cannot be left out.
+func (rt *Route) needsProxyCommand() bool {
+	proxy := rt.Value("proxycommand")
+	if proxy == "" {
+		return false
+	}
+	hasNoEffect := rt.settings.Pinned() && onlyFetchesHostKeys(proxy)
+	return !hasNoEffect
 }
 
 // onlyFetchesHostKeys recognises the ProxyCommand of FreeIPA clients before 4.12.

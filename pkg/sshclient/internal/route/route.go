@@ -4,7 +4,8 @@
 // A [Resolver] parses the files once (file.go, line.go, include.go), and evaluates them
 // for each host (evaluation.go, match.go, expand.go). The result is a [Route]. The keywords
 // that are known are in keywords.go, and those that take the ssh program are in
-// needs_openssh.go. The errors that both transports give are in errors.go.
+// needs_openssh.go. Both transports try again by the rules of retry.go, and give the errors
+// of errors.go.
 //
 // The package has its own parser, because the libraries for ssh_config refuse or misread
 // the Match lines of stock files, and asking ssh -G takes a minute for ten thousand hosts.
