@@ -64,16 +64,40 @@ func (h BootHost) editStep(editsOf func(n *Node) []links.Edit) func(context.Cont
 	}
 }
 
-// editAndReport makes the edits, and returns the results with the error of each node's edits.
-func editAndReport[T any](
-	ctx context.Context,
+// editWork returns the work of a plan that makes the edits. The work returns the results, with the
+// error of each node's edits.
+func editWork[T any](
 	h BootHost,
 	edits []links.Edit,
 	results fanout.Results[T],
+) func(context.Context) (fanout.Results[T], error) {
+	return func(ctx context.Context) (fanout.Results[T], error) {
+		errs := h.edit(ctx, edits)
+		for i, r := range results {
+			results[i].Err = errs[r.Node]
+		}
+		return results, results.Err()
+	}
+}
+
+// readByAddress looks up the boot addresses of the nodes, and returns what read finds at them. If
+// only some nodes fail, the results come with the error. A missing address is named first.
+func readByAddress[T any](
+	ctx context.Context,
+	h BootHost,
+	nodes nodeset.Set,
+	read func(addresses fanout.Results[netip.Addr]) (fanout.Results[T], error),
 ) (fanout.Results[T], error) {
-	errs := h.edit(ctx, edits)
-	for i, r := range results {
-		results[i].Err = errs[r.Node]
+	addresses, addressErr := h.addresses(ctx, nodes)
+	if addresses == nil {
+		return nil, addressErr
+	}
+	results, err := read(addresses)
+	if err != nil {
+		return nil, err
+	}
+	if addressErr != nil {
+		return results, addressErr
 	}
 	return results, results.Err()
 }

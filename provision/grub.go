@@ -53,18 +53,11 @@ type GRUBLink struct {
 // Status reads the link of each node, in one call. If some nodes fail, the results
 // of the others come with the error.
 func (g *GRUB) Status(ctx context.Context, nodes nodeset.Set) (fanout.Results[GRUBLink], error) {
-	addresses, addressErr := g.addresses(ctx, nodes)
-	if addresses == nil {
-		return nil, addressErr
+	read := func(addresses fanout.Results[netip.Addr]) (fanout.Results[GRUBLink], error) {
+		results, _, err := g.read(ctx, addresses)
+		return results, err
 	}
-	results, _, err := g.read(ctx, addresses)
-	if err != nil {
-		return nil, err
-	}
-	if addressErr != nil {
-		return results, addressErr
-	}
-	return results, results.Err()
+	return readByAddress(ctx, g.BootHost, nodes, read)
 }
 
 // read looks at Dir and at the link of each address, in one call. It fails if Dir cannot be read.

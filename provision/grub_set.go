@@ -66,9 +66,7 @@ func (g *GRUB) setWork(ctx context.Context, nodes nodeset.Set, file BootFile) (g
 	}
 	return grubWork{
 		Actions: actions,
-		Do: func(ctx context.Context) (fanout.Results[GRUBLink], error) {
-			return editAndReport(ctx, g.BootHost, edits, results)
-		},
+		Do:      editWork(g.BootHost, edits, results),
 	}, nil
 }
 
@@ -93,9 +91,7 @@ func (g *GRUB) unsetWork(ctx context.Context, nodes nodeset.Set) (grubWork, erro
 	}
 	return grubWork{
 		Actions: []change.Action{{Nodes: nodes, Via: g.via(), Text: "remove the links in " + g.Dir}},
-		Do: func(ctx context.Context) (fanout.Results[GRUBLink], error) {
-			return editAndReport(ctx, g.BootHost, edits, results)
-		},
+		Do:      editWork(g.BootHost, edits, results),
 	}, nil
 }
 

@@ -56,19 +56,14 @@ func (p *PXE) persistentLink(address netip.Addr) string { return p.onceLink(addr
 // Status reads the links of each node, in one call. If some nodes fail, the results
 // of the others come with the error.
 func (p *PXE) Status(ctx context.Context, nodes nodeset.Set) (fanout.Results[BootLinks], error) {
-	addresses, addressErr := p.addresses(ctx, nodes)
-	if addresses == nil {
-		return nil, addressErr
+	read := func(addresses fanout.Results[netip.Addr]) (fanout.Results[BootLinks], error) {
+		listing, err := p.stat(ctx, addresses)
+		if err != nil {
+			return nil, err
+		}
+		return p.linksIn(listing, addresses), nil
 	}
-	listing, err := p.stat(ctx, addresses)
-	if err != nil {
-		return nil, err
-	}
-	results := p.linksIn(listing, addresses)
-	if addressErr != nil {
-		return results, addressErr
-	}
-	return results, results.Err()
+	return readByAddress(ctx, p.BootHost, nodes, read)
 }
 
 // stat looks at Root, at the links of the addresses and at the files, all in one call.

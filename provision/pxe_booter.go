@@ -67,22 +67,18 @@ func (p *PXE) disarmEdits(n *Node, address netip.Addr) []links.Edit {
 
 // State is [PXE.Status] for a [Booter].
 func (p *PXE) State(ctx context.Context, nodes nodeset.Set) (fanout.Results[BootState], error) {
-	addresses, addressErr := p.addresses(ctx, nodes)
-	if addresses == nil {
-		return nil, addressErr
+	read := func(addresses fanout.Results[netip.Addr]) (fanout.Results[BootState], error) {
+		listing, err := p.stat(ctx, addresses)
+		if err != nil {
+			return nil, err
+		}
+		states := make(fanout.Results[BootState], len(addresses))
+		for i, r := range p.linksIn(listing, addresses) {
+			states[i] = fanout.Result[BootState]{Node: r.Node, Value: p.stateOf(listing, r.Value), Err: r.Err}
+		}
+		return states, nil
 	}
-	listing, err := p.stat(ctx, addresses)
-	if err != nil {
-		return nil, err
-	}
-	states := make(fanout.Results[BootState], len(addresses))
-	for i, r := range p.linksIn(listing, addresses) {
-		states[i] = fanout.Result[BootState]{Node: r.Node, Value: p.stateOf(listing, r.Value), Err: r.Err}
-	}
-	if addressErr != nil {
-		return states, addressErr
-	}
-	return states, states.Err()
+	return readByAddress(ctx, p.BootHost, nodes, read)
 }
 
 // stateOf adds to a node's links the time at which the node was armed.

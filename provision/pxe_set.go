@@ -41,9 +41,7 @@ func (p *PXE) setWork(ctx context.Context, nodes nodeset.Set, file BootFile) (px
 	return pxeWork{
 		Actions: planned.actions,
 		Notes:   planned.notes,
-		Do: func(ctx context.Context) (fanout.Results[BootLinks], error) {
-			return editAndReport(ctx, p.BootHost, edits, planned.after)
-		},
+		Do:      editWork(p.BootHost, edits, planned.after),
 	}, nil
 }
 
@@ -72,9 +70,7 @@ func (p *PXE) unsetWork(ctx context.Context, nodes nodeset.Set) (pxeWork, error)
 	}
 	work := pxeWork{
 		Actions: []change.Action{{Nodes: nodes, Via: p.via(), Text: "remove the links in " + p.root()}},
-		Do: func(ctx context.Context) (fanout.Results[BootLinks], error) {
-			return editAndReport(ctx, p.BootHost, edits, before)
-		},
+		Do:      editWork(p.BootHost, edits, before),
 	}
 	persistent := before.Nodes(func(r fanout.Result[BootLinks]) bool { return r.Value.Persistent != "" })
 	if !persistent.IsEmpty() {

@@ -66,3 +66,13 @@ type contents struct {
 	// counts has the number of lines that come from each segment of a shared journal.
 	counts []int
 }
+
+// custodyAndStarter returns whose the run is, and who has started it. For a private journal the
+// header says both. For a shared journal its files do.
+func (c contents) custodyAndStarter(ofHeader Custody) (Custody, string) {
+	if c.custody.Shared {
+		return c.custody, c.custody.starter
+	}
+	ofHeader.Spare = c.custody.Spare
+	return ofHeader, ofHeader.Owner
+}

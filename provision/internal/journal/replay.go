@@ -31,11 +31,7 @@ func (s Store) replayRolling(id string, found contents) (*Rolling, error) {
 	}
 	run := NewRolling(h)
 	run.Live = found.live
-	run.Custody.Spare = found.custody.Spare
-	if found.custody.Shared {
-		run.Custody = found.custody
-		run.Operator = found.custody.starter
-	}
+	run.Custody, run.Operator = found.custodyAndStarter(run.Custody)
 	if line, err := applyEntries(lines, run.Apply); err != nil {
 		return nil, damaged(line, err)
 	}
@@ -64,11 +60,7 @@ func (s Store) replayReinstall(id string, found contents) (*Reinstall, error) {
 	}
 	run := NewReinstall(h)
 	run.Live = found.live
-	run.Custody.Spare = found.custody.Spare
-	if found.custody.Shared {
-		run.Custody = found.custody
-		run.Operator = found.custody.starter
-	}
+	run.Custody, run.Operator = found.custodyAndStarter(run.Custody)
 	if line, err := applyEntries(lines, run.Apply); err != nil {
 		return nil, damaged(line, err)
 	}
