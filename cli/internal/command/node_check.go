@@ -10,6 +10,7 @@ import (
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/cli/internal/view"
 	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/check"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
 )
@@ -47,11 +48,7 @@ func (c *nodeCheck) Read(ctx context.Context, s *session) (render.Result, error)
 	if c.Only != nil && len(c.Only) == 0 {
 		return render.Result{}, usagef("--only names no check; was it an unset variable?")
 	}
-	site, nodes, err := s.hosts(ctx, c.NodeSet)
-	if err != nil {
-		return render.Result{}, err
-	}
-	checker, err := site.Checker(c.access(c.Sudo))
+	checker, nodes, err := s.checker(ctx, c.NodeSet, c.access(c.Sudo))
 	if err != nil {
 		return render.Result{}, err
 	}
@@ -123,4 +120,14 @@ func checkNames(site *cluster.Cluster) []string {
 		names = append(names, each.Name)
 	}
 	return names
+}
+
+// checker returns the client for checks, facts and logs, with the nodes that the command is to reach.
+func (s *session) checker(ctx context.Context, argument *string, a cluster.Access) (*check.Client, nodeset.Set, error) {
+	site, nodes, err := s.hosts(ctx, argument)
+	if err != nil {
+		return nil, nodes, err
+	}
+	client, err := site.Checker(a)
+	return client, nodes, err
 }

@@ -54,15 +54,11 @@ func (c *nodeFacts) Read(ctx context.Context, s *session) (render.Result, error)
 	if c.Pattern != nil {
 		request.Pattern = *c.Pattern
 	}
-	site, nodes, err := s.hosts(ctx, c.NodeSet)
+	checker, nodes, err := s.checker(ctx, c.NodeSet, c.access(c.Sudo))
 	if err != nil {
 		return render.Result{}, err
 	}
-	checker, err := site.Checker(c.access(c.Sudo))
-	if err != nil {
-		return render.Result{}, err
-	}
-	baseline, model, err := c.readAgainst(ctx, s, site)
+	baseline, model, err := c.readAgainst(ctx, s, s.opened)
 	if err != nil {
 		return render.Result{}, err
 	}

@@ -37,11 +37,7 @@ clusterctl node logs exe13 --previous-boot --lines 20 --sudo`
 }
 
 func (c *nodeLogs) Read(ctx context.Context, s *session) (render.Result, error) {
-	site, nodes, err := s.hosts(ctx, c.NodeSet)
-	if err != nil {
-		return render.Result{}, err
-	}
-	checker, err := site.Checker(c.access(c.Sudo))
+	checker, nodes, err := s.checker(ctx, c.NodeSet, c.access(c.Sudo))
 	if err != nil {
 		return render.Result{}, err
 	}

@@ -120,16 +120,9 @@ type sharedRow struct {
 	nodes []string
 }
 
-// foldRows joins the objects that differ only in their key "node", which then has a set. A node's second
-// equal row joins the second rows of the other nodes, so that no row is lost.
+// foldRows joins the objects that differ only in their key "node", which then has a set.
 func foldRows(rows []string) []string {
-	type nodeRow struct{ node, rest string }
-	type nthRow struct {
-		n    int
-		rest string
-	}
-	seen := map[nodeRow]int{}
-	places := map[nthRow]int{}
+	places := render.NewFoldPlaces()
 	var shared []sharedRow
 	for _, row := range rows {
 		rest, node := replaceNode(row, "")
@@ -137,13 +130,11 @@ func foldRows(rows []string) []string {
 			shared = append(shared, sharedRow{text: row})
 			continue
 		}
-		seen[nodeRow{node, rest}]++
-		key := nthRow{n: seen[nodeRow{node, rest}], rest: rest}
-		if _, found := places[key]; !found {
-			places[key] = len(shared)
+		place, joins := places.Place(node, rest, len(shared))
+		if !joins {
 			shared = append(shared, sharedRow{text: row})
 		}
-		shared[places[key]].nodes = append(shared[places[key]].nodes, node)
+		shared[place].nodes = append(shared[place].nodes, node)
 	}
 	folded := make([]string, len(shared))
 	for i, row := range shared {

@@ -81,16 +81,8 @@ func (r sharedRow) withoutOwnName() []string {
 
 // joinRows joins the rows for which common returns equal cells, and gives the joined row those cells.
 // A row stays as it is if it finds no equal, has no node, or if common returns nil.
-//
-// A node's second equal row joins the second rows of the other nodes, so that no row is lost.
 func joinRows(rows []sharedRow, common func(sharedRow) []string) []sharedRow {
-	type nodeRow struct{ node, cells string }
-	type nthRow struct {
-		n     int
-		cells string
-	}
-	seen := map[nodeRow]int{}
-	places := map[nthRow]int{}
+	places := NewFoldPlaces()
 	var joined []sharedRow
 	for _, r := range rows {
 		cells := common(r)
@@ -98,12 +90,8 @@ func joinRows(rows []sharedRow, common func(sharedRow) []string) []sharedRow {
 			joined = append(joined, r)
 			continue
 		}
-		own := nodeRow{node: r.nodes[0], cells: keyOf(cells)}
-		seen[own]++
-		key := nthRow{n: seen[own], cells: own.cells}
-		place, found := places[key]
-		if !found {
-			places[key] = len(joined)
+		place, joins := places.Place(r.nodes[0], keyOf(cells), len(joined))
+		if !joins {
 			joined = append(joined, r)
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/clusterctl/clusterctl/cli/internal/render"
 	"github.com/clusterctl/clusterctl/fanout"
+	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/provision"
 )
@@ -44,6 +45,13 @@ func newLinkState(action linkAction, linked, dangling bool, err error) linkState
 }
 
 func (s linkState) note() string { return textIf(s.Dangling, "leads to no file") }
+
+// changedLinks returns the nodes whose links the action has set or removed.
+func changedLinks[T any](action linkAction, results fanout.Results[T], linked func(T) bool) nodeset.Set {
+	return results.Nodes(func(r fanout.Result[T]) bool {
+		return action != linksRead && r.Err == nil && linked(r.Value)
+	})
+}
 
 // addressText formats an address. It is empty if there is none.
 func addressText(address netip.Addr) string { return textIf(address.IsValid(), address.String()) }
@@ -94,9 +102,7 @@ func bootLinksResult(action linkAction, results fanout.Results[provision.BootLin
 			linkState:  newLinkState(action, linked(l), l.Dangling, r.Err),
 		}
 	})
-	result.Changed = results.Nodes(func(r fanout.Result[provision.BootLinks]) bool {
-		return action != linksRead && r.Err == nil && linked(r.Value)
-	})
+	result.Changed = changedLinks(action, results, linked)
 	return result
 }
 
@@ -146,8 +152,6 @@ func grubLinksResult(action linkAction, results fanout.Results[provision.GRUBLin
 			linkState: newLinkState(action, linked(l), l.Dangling, r.Err),
 		}
 	})
-	result.Changed = results.Nodes(func(r fanout.Result[provision.GRUBLink]) bool {
-		return action != linksRead && r.Err == nil && linked(r.Value)
-	})
+	result.Changed = changedLinks(action, results, linked)
 	return result
 }

@@ -14,12 +14,8 @@ type ArmedNode struct {
 }
 
 func (n ArmedNode) cells(row *render.Row) {
-	armed := "no"
-	if n.Armed {
-		armed = "yes"
-	}
 	row.Cell("NODE", n.Node)
-	row.Cell("ARMED", armed)
+	row.Cell("ARMED", yesOrNo(n.Armed))
 }
 
 // ArmedNodes is the result of boot status at a site with a provisioner.

@@ -24,6 +24,14 @@ func ifSet[T any](value *T, format func(T) string) string {
 	return format(*value)
 }
 
+// yesOrNo formats a condition.
+func yesOrNo(condition bool) string {
+	if condition {
+		return "yes"
+	}
+	return "no"
+}
+
 // textIf returns text if the condition holds, and otherwise an empty text.
 func textIf(condition bool, text string) string {
 	if condition {

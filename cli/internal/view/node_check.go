@@ -107,12 +107,8 @@ type CheckDescription struct {
 }
 
 func (d CheckDescription) cells(row *render.Row) {
-	enabled := "no"
-	if d.Enabled {
-		enabled = "yes"
-	}
 	row.Cell("CHECK", d.Name)
-	row.Cell("ENABLED", enabled)
+	row.Cell("ENABLED", yesOrNo(d.Enabled))
 	row.Cell("PASSES IF", d.Description)
 	row.Cell("+OFF BECAUSE?", d.Off)
 }
