@@ -26,8 +26,7 @@ func contentOf(t testing.TB, path string) string {
 // withEveryKind has a site whose hosts no test may reach.
 func withEveryKind(t *testing.T) operator {
 	t.Helper()
-	o := newOperator(t)
-	return o.with("CLUSTERCTL_CONFIG=" + o.write("site.yaml", contentOf(t, "testdata/every-kind.yaml")))
+	return withSite(t, contentOf(t, "testdata/every-kind.yaml"))
 }
 
 func TestConfigInit(t *testing.T) {

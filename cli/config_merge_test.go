@@ -23,8 +23,7 @@ const (
 
 func operatorWith(t *testing.T, bodies ...string) operator {
 	t.Helper()
-	o := newOperator(t)
-	return o.with("CLUSTERCTL_CONFIG=" + o.write("site.yaml", documents(bodies...)))
+	return withSite(t, documents(bodies...))
 }
 
 func TestDocumentsWithNoName(t *testing.T) {

@@ -68,6 +68,14 @@ func (o operator) with(variables ...string) operator {
 	return o
 }
 
+// subtest runs a subtest, with the same operator.
+func (o operator) subtest(name string, test func(t *testing.T, o operator)) {
+	o.t.Run(name, func(t *testing.T) {
+		o.t = t
+		test(t, o)
+	})
+}
+
 func (o operator) typing(stdin string) operator {
 	o.stdin = strings.NewReader(stdin)
 	return o
@@ -172,4 +180,11 @@ func (d *dialogue) answer(question, reply string) *dialogue {
 func (d *dialogue) end() outcome {
 	code := <-d.code
 	return outcome{code, d.stdout.String(), d.stderr.String()}
+}
+
+// withSite returns an operator whose configuration is one file with this text.
+func withSite(t *testing.T, text string) operator {
+	t.Helper()
+	o := newOperator(t)
+	return o.with("CLUSTERCTL_CONFIG=" + o.write("site.yaml", text))
 }

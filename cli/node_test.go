@@ -48,8 +48,7 @@ spec:
 
 func withInventory(t *testing.T) operator {
 	t.Helper()
-	o := newOperator(t)
-	return o.with("CLUSTERCTL_CONFIG=" + o.write("site.yaml", inventorySite))
+	return withSite(t, inventorySite)
 }
 
 func TestNodeTables(t *testing.T) {

@@ -58,15 +58,8 @@ func TestLabRolling(t *testing.T) {
 	standInForReboots(t)
 	const before = "exe0004 awaiting part\n"
 	askSlurm(t, "scontrol update nodename=exe0004 state=drain", "reason=awaiting part")
-	subtest := func(name string, test func(t *testing.T, o operator)) {
-		t.Run(name, func(t *testing.T) {
-			o := o
-			o.t = t
-			test(t, o)
-		})
-	}
 
-	subtest("a reboot under load", func(t *testing.T, o operator) {
+	o.subtest("a reboot under load", func(t *testing.T, o operator) {
 		const jobs = 12
 		for range jobs {
 			askSlurm(t, "sbatch --output=/dev/null --chdir=/ --no-requeue --ntasks=2", "--wrap=exec sleep 2")
@@ -101,7 +94,7 @@ func TestLabRolling(t *testing.T) {
 		assert.Equal(t, before, o.drainReasons())
 	})
 
-	subtest("a command outlives its connection, and a check fails", func(t *testing.T, o operator) {
+	o.subtest("a command outlives its connection, and a check fails", func(t *testing.T, o operator) {
 		ctx, interrupt := context.WithCancel(t.Context())
 		go func() {
 			defer interrupt()
@@ -123,13 +116,13 @@ func TestLabRolling(t *testing.T) {
 		askSlurm(t, "scontrol update nodename=exe0002 state=resume")
 	})
 
-	subtest("a command that is killed", func(t *testing.T, o operator) {
+	o.subtest("a command that is killed", func(t *testing.T, o operator) {
 		out := o.run(rollingLine("rolling exec exe4 -y --script", "kill -9 $PPID")...)
 		assert.Contains(t, out.stdout, "the command was killed")
 		assert.Equal(t, before, o.drainReasons())
 	})
 
-	subtest("a node that was drained before has the run in its comment", func(t *testing.T, o operator) {
+	o.subtest("a node that was drained before has the run in its comment", func(t *testing.T, o operator) {
 		askSlurm(t, "scontrol update nodename=exe0004", "comment=rack 7")
 		const show = "sinfo -h -p main -n exe0004 -O Reason:,User:,TimeStamp:,Comment:"
 		was := askSlurm(t, show)
@@ -138,7 +131,7 @@ func TestLabRolling(t *testing.T) {
 		assert.Equal(t, was, askSlurm(t, show))
 	})
 
-	subtest("a full disk", func(t *testing.T, o operator) {
+	o.subtest("a full disk", func(t *testing.T, o operator) {
 		awaitSlurm(t, "3 idle", func() string { return askSlurm(t, "sinfo -h -n exe[0001-0003] -p main -o", "%D %t") })
 		runs := o.statePath("runs")
 		require.NoError(t, os.MkdirAll(runs, 0o700))

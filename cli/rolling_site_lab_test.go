@@ -44,13 +44,6 @@ func awaitIdle(t *testing.T, node string) {
 	awaitSlurm(t, "idle", func() string { return slurmField(t, node, "StateComplete") })
 }
 
-// occupy starts a job on the node, and returns its id.
-func occupy(t *testing.T, node string) string {
-	job := askSlurm(t, "sbatch --parsable --output=/dev/null --chdir=/ -w "+node, "--wrap=exec sleep 600")
-	awaitSlurm(t, "R", func() string { return askSlurm(t, "squeue -h -o %t -j", job) })
-	return job
-}
-
 func awaitRunsDrain(t *testing.T, node string) {
 	t.Helper()
 	awaitSlurm(t, "rolling", func() string { return strings.Fields(slurmField(t, node, "Reason"))[0] })
@@ -67,24 +60,17 @@ func TestLabRollingAtAProductionSite(t *testing.T) {
 	}
 	o := inLab(t)
 	standInForReboots(t)
-	subtest := func(name string, test func(t *testing.T, o operator)) {
-		t.Run(name, func(t *testing.T) {
-			o := o
-			o.t = t
-			test(t, o)
-		})
-	}
 
 	if !lab.OnNewerSuite() {
-		subtest("power saving that scontrol cannot change", func(t *testing.T, o operator) {
+		o.subtest("power saving that scontrol cannot change", func(t *testing.T, o operator) {
 			assert.Contains(t, o.refused(rollingLine("rolling exec exe1 -y -- true")...), "may suspend exe0001")
 			lab.ConfigureSlurm(t, "SuspendExcNodes=exe[0001-0004]")
 			awaitSlurm(t, "idle", func() string { return askSlurm(t, "sinfo -h -p main -o %t") })
 		})
 	}
 
-	subtest("an account that is no operator", func(t *testing.T, o operator) {
-		job := occupy(t, "exe0004")
+	o.subtest("an account that is no operator", func(t *testing.T, o operator) {
+		job := startJob(t, "--nodelist=exe0004")
 		defer askSlurm(t, "scancel", job)
 		line := rollingLine("rolling exec exe4 -y --set=hosts.login.user=member -- touch /var/tmp/unseen")
 		assert.Contains(t, o.refused(line...), "sudo: true")
@@ -94,7 +80,7 @@ func TestLabRollingAtAProductionSite(t *testing.T) {
 		assert.Empty(t, o.drainReasons())
 	})
 
-	subtest("a node that Slurm calls otherwise", func(t *testing.T, o operator) {
+	o.subtest("a node that Slurm calls otherwise", func(t *testing.T, o operator) {
 		for _, flags := range []string{"", "--not-in-slurm"} {
 			refusal := o.refused(rollingLine("rolling reboot exe5 -y " + flags)...)
 			assert.Contains(t, refusal, "cn5")
@@ -102,8 +88,8 @@ func TestLabRollingAtAProductionSite(t *testing.T) {
 		}
 	})
 
-	subtest("a reboot that Slurm has been asked for", func(t *testing.T, o operator) {
-		job := occupy(t, "exe0002")
+	o.subtest("a reboot that Slurm has been asked for", func(t *testing.T, o operator) {
+		job := startJob(t, "--nodelist=exe0002")
 		defer askSlurm(t, "scancel", job)
 		line := rollingLine("rolling exec exe2 -y -- touch /var/tmp/together")
 		skipped := func(out outcome) {
@@ -123,8 +109,8 @@ func TestLabRollingAtAProductionSite(t *testing.T) {
 		assert.Empty(t, o.drainReasons())
 	})
 
-	subtest("someone drains a node that the run holds", func(t *testing.T, o operator) {
-		job := occupy(t, "exe0001")
+	o.subtest("someone drains a node that the run holds", func(t *testing.T, o operator) {
+		job := startJob(t, "--nodelist=exe0001")
 		defer askSlurm(t, "scancel", job)
 		wait := o.background(t.Context(), rollingLine("rolling exec exe1 -y -- true")...)
 		awaitRunsDrain(t, "exe0001")
@@ -134,7 +120,7 @@ func TestLabRollingAtAProductionSite(t *testing.T) {
 		o.ok(slurmLine("node resume exe1 -y")...)
 	})
 
-	subtest("a health check that drains and resumes", func(t *testing.T, o operator) {
+	o.subtest("a health check that drains and resumes", func(t *testing.T, o operator) {
 		sick := []string{lab.Path("slurm", "sick", "exe0003"), lab.Path("slurm", "sick", "exe0002")}
 		askSlurm(t, "touch", sick...)
 		awaitSlurm(t, "NHC: sick\nNHC: sick", func() string { return slurmField(t, "exe[0002-0003]", "Reason") })
@@ -153,10 +139,10 @@ func TestLabRollingAtAProductionSite(t *testing.T) {
 	if !lab.OnNewerSuite() {
 		return
 	}
-	subtest("exemptions beside a count, and an abort", func(t *testing.T, o operator) {
+	o.subtest("exemptions beside a count, and an abort", func(t *testing.T, o operator) {
 		const sites = "exe[0001-0003]:1,exe0004"
 		askSlurm(t, "scontrol update SuspendExcNodes="+sites)
-		jobs := []string{occupy(t, "exe0001"), occupy(t, "exe0004")}
+		jobs := []string{startJob(t, "--nodelist=exe0001"), startJob(t, "--nodelist=exe0004")}
 		defer askSlurm(t, "scancel", jobs...)
 		ctx, interrupt := context.WithCancel(t.Context())
 		wait := o.background(ctx, rollingLine("rolling exec exe[1,4] -y --max-unavailable 2 -- true")...)
@@ -169,10 +155,10 @@ func TestLabRollingAtAProductionSite(t *testing.T) {
 		assert.Empty(t, o.drainReasons())
 	})
 
-	subtest("power saving and a rate limit", func(t *testing.T, o operator) {
+	o.subtest("power saving and a rate limit", func(t *testing.T, o operator) {
 		const sites = "cn5,exe[0002-0004]"
 		awaitIdle(t, "exe0001")
-		job := occupy(t, "exe0001")
+		job := startJob(t, "--nodelist=exe0001")
 		lab.ConfigureSlurm(t, "SuspendTime=1", "SuspendExcNodes="+sites,
 			"SlurmctldParameters=rl_enable,rl_refill_rate=8,power_save_interval=1")
 		awaitSlurm(t, "mixed", func() string { return slurmField(t, "exe0001", "StateComplete") })

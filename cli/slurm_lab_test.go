@@ -55,15 +55,8 @@ func TestLabSlurmNodesAndJobs(t *testing.T) {
 	askSlurm(t, submit+" --hold --array=1-5 --wrap=true")
 	awaitSlurm(t, "1 R\n2 R\n4_[1-5] PD", func() string { return askSlurm(t, "squeue -h --sort=i -o", "%i %t") })
 	reason := func(node string) string { return askSlurm(t, "sinfo -h -p main -O Reason: -n", node) }
-	subtest := func(name string, test func(t *testing.T, o operator)) {
-		t.Run(name, func(t *testing.T) {
-			o := o
-			o.t = t
-			test(t, o)
-		})
-	}
 
-	subtest("jobs", func(t *testing.T, o operator) {
+	o.subtest("jobs", func(t *testing.T, o operator) {
 		table := o.ok(slurmLine("job list")...)
 		assert.Equal(t, 4, strings.Count(table, "\n"))
 		assert.Contains(t, table, `a|b\n9 running forged \x1b[2J`)
@@ -77,7 +70,7 @@ func TestLabSlurmNodesAndJobs(t *testing.T) {
 		})
 		assert.Equal(t, "failed\n", o.ok(slurmLine("job history --jobs 3 --user root -o jq=.[].state")...))
 	})
-	subtest("nodes", func(t *testing.T, o operator) {
+	o.subtest("nodes", func(t *testing.T, o operator) {
 		const want = `NODE     STATE      PARTITIONS  CPUS
 exe0001  allocated  main        2/2
 exe0002  mixed      main        1/2
@@ -93,7 +86,7 @@ exe0004  idle       debug,main  0/2
 				"debug      -        up     00:30:00  0/2/0/2         exe[0003-0004]\n",
 			o.ok(slurmLine("partition debug")...))
 	})
-	subtest("import", func(t *testing.T, o operator) {
+	o.subtest("import", func(t *testing.T, o operator) {
 		askSlurm(t, "scontrol update NodeName=exe0002 AvailableFeatures=ib,bigmem")
 		type entry struct {
 			Nodes      string
@@ -106,7 +99,7 @@ exe0004  idle       debug,main  0/2
 			{"exe0002", map[string]string{"features": "ib,bigmem"}},
 		}, fromJSON[[]entry](t, o.ok("config", "import", "slurm", "-o", "jq=.spec.nodes")))
 	})
-	subtest("drain and resume", func(t *testing.T, o operator) {
+	o.subtest("drain and resume", func(t *testing.T, o operator) {
 		const text = `"fan" it's $HOME; Lüfter\`
 		o.ok(slurmLine("node drain --dry-run", text, "exe[2-3]")...)
 		for _, nodes := range []string{"ALL", "pair", "exe2,dead01"} {
@@ -136,7 +129,7 @@ exe0004  idle       debug,main  0/2
 			o.ok(slurmLine("node resume exe[1-4] -y")...))
 		assert.Equal(t, "none", reason("exe[0001-0004]"))
 	})
-	subtest("someone else's drain", func(t *testing.T, o operator) {
+	o.subtest("someone else's drain", func(t *testing.T, o operator) {
 		askSlurm(t, "scontrol update NodeName=exe0001 State=DRAIN", "Reason=DIMM dead")
 		o.ok("slurm", "node", "drain", "power work", "exe[1-2]", "-y")
 		assert.Equal(t, "power work (before: DIMM dead)", reason("exe0001"))
@@ -147,7 +140,7 @@ exe0004  idle       debug,main  0/2
 		o.ok(slurmLine("node resume exe1 -y")...)
 		assert.Empty(t, o.drainReasons())
 	})
-	subtest("reservations", func(t *testing.T, o operator) {
+	o.subtest("reservations", func(t *testing.T, o operator) {
 		start := time.Now().Add(48 * time.Hour).In(time.FixedZone("", 9*3600))
 		out := o.run(slurmLine("reservation create m1 exe[1,4] --duration 90m -y --start", start.Format(time.RFC3339))...)
 		require.Zero(t, out.code, out.stderr)
@@ -158,13 +151,13 @@ exe0004  idle       debug,main  0/2
 		o.ok(slurmLine("reservation delete m1 -y")...)
 		assert.Equal(t, "No reservations in the system", askSlurm(t, "scontrol show reservation"))
 	})
-	subtest("a requeued job keeps the run that failed", func(t *testing.T, o operator) {
+	o.subtest("a requeued job keeps the run that failed", func(t *testing.T, o operator) {
 		askSlurm(t, "scontrol update NodeName=exe0002 State=DOWN Reason=psu")
 		awaitSlurm(t, "node_fail exe0002\npending \n", func() string {
 			return o.ok(slurmLine("job history --jobs 2 -o", `jq=.[] | "\(.state) \(.nodes)"`)...)
 		})
 	})
-	subtest("partitions that are empty, inactive or for large jobs", func(t *testing.T, o operator) {
+	o.subtest("partitions that are empty, inactive or for large jobs", func(t *testing.T, o operator) {
 		askSlurm(t, "scontrol create PartitionName=empty")
 		askSlurm(t, "scontrol create PartitionName=Big Nodes=exe0003 MinNodes=1024 MaxNodes=2048 State=INACTIVE")
 		assert.Equal(t, "0\n", o.ok("node", "select", "--count", "@slurm:empty"))
@@ -186,13 +179,13 @@ exe0004  idle       debug,main  0/2
 		require.NoError(t, syscall.Kill(controller, signal))
 		return d.answer("[y/N]", "y").end()
 	}
-	subtest("a frozen controller", func(t *testing.T, o operator) {
+	o.subtest("a frozen controller", func(t *testing.T, o operator) {
 		t.Cleanup(func() { assert.Equal(t, "none", reason("exe0004")) }) // with patient clients again
 		out := failDuring(t, o, syscall.SIGSTOP)
 		assert.Equal(t, []any{1, "NODES    RESULT\nexe0004  not sent\n"}, []any{out.code, out.stdout}, out.stderr)
 		require.NoError(t, syscall.Kill(controller, syscall.SIGCONT))
 	})
-	subtest("a dead controller", func(t *testing.T, o operator) {
+	o.subtest("a dead controller", func(t *testing.T, o operator) {
 		out := failDuring(t, o, syscall.SIGKILL)
 		assert.Equal(t, []any{1, "NODES    RESULT\nexe0004  not sent\n"}, []any{out.code, out.stdout}, out.stderr)
 		for _, args := range [][]string{slurmLine("node list -o json"), slurmLine("job list -o json"), {"node", "select", "@state:idle"}} {

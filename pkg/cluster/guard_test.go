@@ -1,7 +1,6 @@
 package cluster_test
 
 import (
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,23 +9,12 @@ import (
 	"github.com/clusterctl/clusterctl/bmc"
 	"github.com/clusterctl/clusterctl/bmc/pdu"
 	"github.com/clusterctl/clusterctl/nodeset"
-	"github.com/clusterctl/clusterctl/pkg/cluster"
-	"github.com/clusterctl/clusterctl/pkg/clustertest"
 )
 
 func TestClientsHaveTheSitesGuardByDefault(t *testing.T) {
 	t.Parallel()
-	sim, err := clustertest.Start(clustertest.Options{})
-	require.NoError(t, err)
-	defer sim.Close()
+	sim, site := openSimulated(t)
 	ctx := t.Context()
-	site, err := cluster.Open(ctx, cluster.Options{
-		Paths:        []string{sim.ConfigDir()},
-		StateDir:     filepath.Join(t.TempDir(), "state"),
-		LoopbackOnly: true,
-	})
-	require.NoError(t, err)
-	defer site.Close()
 	bmcs, err := site.BMC()
 	require.NoError(t, err)
 	pdus, err := site.PDU()

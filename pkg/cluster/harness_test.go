@@ -13,6 +13,7 @@ import (
 	"github.com/clusterctl/clusterctl/nodeset"
 	"github.com/clusterctl/clusterctl/pkg/change"
 	"github.com/clusterctl/clusterctl/pkg/cluster"
+	"github.com/clusterctl/clusterctl/pkg/clustertest"
 	"github.com/clusterctl/clusterctl/pkg/fault"
 )
 
@@ -113,4 +114,20 @@ func planNothing(t *testing.T, c *cluster.Cluster, names string) (*change.Plan[b
 		func(context.Context, nodeset.Set) (change.Work[bool], error) {
 			return change.Work[bool]{Do: func(context.Context) (bool, error) { return true, nil }}, nil
 		})
+}
+
+// openSimulated starts a simulated cluster, and opens it.
+func openSimulated(t *testing.T) (*clustertest.Cluster, *cluster.Cluster) {
+	t.Helper()
+	sim, err := clustertest.Start(clustertest.Options{})
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, sim.Close()) })
+	site, err := cluster.Open(t.Context(), cluster.Options{
+		Paths:        []string{sim.ConfigDir()},
+		StateDir:     t.TempDir() + "/state",
+		LoopbackOnly: true,
+	})
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, site.Close()) })
+	return sim, site
 }

@@ -2,7 +2,6 @@ package cluster_test
 
 import (
 	"context"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,19 +23,10 @@ import (
 func errorOf[T any](_ T, err error) error { return err }
 
 func TestAnEmbeddersMistakesChangeNothing(t *testing.T) {
-	sim, err := clustertest.Start(clustertest.Options{})
-	require.NoError(t, err)
-	defer sim.Close()
+	sim, site := openSimulated(t)
 	ctx := t.Context()
 	node := nodeset.MustParse("exe0001")
 	touch := fanout.Job{Argv: []string{"touch", "/tmp/planned"}}
-	site, err := cluster.Open(ctx, cluster.Options{
-		Paths:        []string{sim.ConfigDir()},
-		StateDir:     filepath.Join(t.TempDir(), "state"),
-		LoopbackOnly: true,
-	})
-	require.NoError(t, err)
-	defer site.Close()
 	bmcs, err := site.BMC()
 	require.NoError(t, err)
 	busy, err := bmcs.BMC(ctx, "exe0050")

@@ -20,21 +20,6 @@ import (
 	"github.com/clusterctl/clusterctl/provision"
 )
 
-func openSimulated(t *testing.T) (*clustertest.Cluster, *cluster.Cluster) {
-	t.Helper()
-	sim, err := clustertest.Start(clustertest.Options{})
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, sim.Close()) })
-	site, err := cluster.Open(t.Context(), cluster.Options{
-		Paths:        []string{sim.ConfigDir()},
-		StateDir:     t.TempDir() + "/state",
-		LoopbackOnly: true,
-	})
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, site.Close()) })
-	return sim, site
-}
-
 func TestRefusalsCarryTheirNodes(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()

@@ -1,15 +1,12 @@
 package upload_test
 
 import (
-	"bytes"
 	"os"
-	"os/exec"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/clusterctl/clusterctl/pkg/internal/upload"
 	"github.com/clusterctl/clusterctl/pkg/transport"
 )
 
@@ -22,14 +19,7 @@ func TestReceiverGivesOneFileOnlyOneContent(t *testing.T) {
 		require.NoError(t, os.WriteFile(to+"/a", []byte("old"), 0o644))
 		require.NoError(t, os.Link(to+"/a", to+"/b"))
 		request := transport.Upload{Sources: []string{from + "/."}, Dest: to, Recursive: true, InPlace: true}
-		sources, err := upload.Read(t.Context(), request)
-		require.NoError(t, err)
-		var stream bytes.Buffer
-		require.NoError(t, sources.WriteStream(&stream))
-
-		argv := sources.Receiver(false)
-		cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
-		cmd.Stdin = &stream
+		_, cmd := receiverOf(t, request)
 		output, err := cmd.CombinedOutput()
 
 		if refused {

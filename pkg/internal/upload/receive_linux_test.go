@@ -26,8 +26,8 @@ func openDir(t *testing.T) string {
 	return dir
 }
 
-// receive runs the receiver on this machine, as an account that modes apply to.
-func receive(t *testing.T, request transport.Upload) transport.Transfer {
+// receiverOf returns the sources of a request, and the receiver with their stream as its input.
+func receiverOf(t *testing.T, request transport.Upload) (*upload.Sources, *exec.Cmd) {
 	t.Helper()
 	sources, err := upload.Read(t.Context(), request)
 	require.NoError(t, err)
@@ -36,8 +36,15 @@ func receive(t *testing.T, request transport.Upload) transport.Transfer {
 
 	argv := sources.Receiver(false)
 	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
-	cmd.Dir = "/"
 	cmd.Stdin = &stream
+	return sources, cmd
+}
+
+// receive runs the receiver on this machine, as an account that modes apply to.
+func receive(t *testing.T, request transport.Upload) transport.Transfer {
+	t.Helper()
+	sources, cmd := receiverOf(t, request)
+	cmd.Dir = "/"
 	if os.Getuid() == 0 {
 		const nobody = 65534
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
