@@ -53,7 +53,9 @@ func (t Template) Check(use TemplateUse) error {
 	if len(t) == 0 || strings.TrimSpace(t[0]) == "" {
 		return fault.Errorf(fault.Usage, "the program is missing; write a list such as [PROGRAM, $NODES]")
 	}
-	if strings.Contains(t[0], "$") || !strings.HasPrefix(t[0], "/") && strings.ContainsFunc(t[0], unicode.IsSpace) {
+	// An absolute path may have spaces. Anything else with spaces is a whole command line.
+	isCommandLine := !strings.HasPrefix(t[0], "/") && strings.ContainsFunc(t[0], unicode.IsSpace)
+	if strings.Contains(t[0], "$") || isCommandLine {
 		return fault.Errorf(fault.Usage, "%q is no program; no shell is involved, so make each argument an item of the list", t[0])
 	}
 	for _, argument := range t[1:] {

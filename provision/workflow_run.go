@@ -101,7 +101,8 @@ func (p *preparedWorkflow) runTogether(ctx context.Context, going []*nodeProgres
 		step.remember(n.Node)
 	}
 	// An irreversible step with Each is announced later, for each node when its turn has come.
-	if p.isUndoable(i) || i == p.pointOfNoReturn && step.All != nil {
+	isIrreversibleForAll := i == p.pointOfNoReturn && step.All != nil
+	if p.isUndoable(i) || isIrreversibleForAll {
 		if err := p.journal.announce(p.stages[i].Name, nodesOf(going)); err != nil {
 			for _, n := range going {
 				n.stopAt(i, err)

@@ -66,10 +66,12 @@ func fillPath(template string, values nodeValues, isRemote bool) (string, error)
 	neutral := shellcmd.FillText(template, func(string) string { return "x" })
 	for _, key := range shellcmd.Placeholders(template) {
 		value := values.of(key)
-		switch {
-		case strings.Trim(value, "/") == "" || dotElements(value) > 0:
+		if strings.Trim(value, "/") == "" || dotElements(value) > 0 {
 			return "", fmt.Errorf("the value %q of {%s} would lead out of its place in %s", value, key, template)
-		case isRemote && (strings.ContainsAny(value, "*?[") || filled[0] == '~' && neutral[0] != '~'):
+		}
+		isPattern := strings.ContainsAny(value, "*?[")
+		addsTilde := strings.HasPrefix(filled, "~") && !strings.HasPrefix(neutral, "~")
+		if isRemote && (isPattern || addsTilde) {
 			return "", fmt.Errorf("the value %q of {%s} would be read as a pattern or a home directory", value, key)
 		}
 	}

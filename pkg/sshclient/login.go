@@ -53,7 +53,8 @@ func (l Login) line() string {
 // lineWithStatus is line within statusScript, unless the host may have no sh for that.
 func (l Login) lineWithStatus() string {
 	isPlain := l.line() == strings.Join(l.Argv, " ")
-	if len(l.Argv) == 0 || l.Verbatim || l.MayLackShell && isPlain {
+	mustAvoidShell := l.MayLackShell && isPlain
+	if len(l.Argv) == 0 || l.Verbatim || mustAvoidShell {
 		return l.line()
 	}
 	return transport.Script(statusScript, l.argv()...).LoginLine()

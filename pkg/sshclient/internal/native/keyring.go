@@ -88,10 +88,30 @@ func (k *keyring) list(rt *route.Route, canUnlock bool) keyList {
 func (k *keyring) makeList(sources keySources, timeout time.Duration, canUnlock bool) keyList {
 	list := keyList{made: time.Now()}
 	inAgent := k.agentKeys(sources.agentSocket, timeout)
+	first, last := k.keysOfFiles(&list, sources, inAgent, canUnlock)
+	for _, agentKey := range inAgent {
+		if !sources.filesOnly || isCertificateOf(agentKey.public, slices.Concat(first, last)) {
+			first = append(first, agentKey)
+		}
+	}
+
 	certificates := sources.certificates
-	var first, last []key
 	for _, path := range sources.files {
 		certificates = append(certificates, path+"-cert.pub")
+	}
+	certified := pairCertificates(certificates, slices.Concat(first, inAgent, last))
+	for _, candidate := range slices.Concat(certified, first, last) {
+		if _, listed := findKey(list.keys, candidate.public); !listed {
+			list.keys = append(list.keys, candidate)
+		}
+	}
+	return list
+}
+
+// keysOfFiles returns the keys of the identity files: those to offer before the agent's other keys,
+// and those to offer after them. It notes in the list why a file is left out.
+func (k *keyring) keysOfFiles(list *keyList, sources keySources, inAgent []key, canUnlock bool) (first, last []key) {
+	for _, path := range sources.files {
 		file := k.identity(path)
 		agentKey, isInAgent := findKey(inAgent, file.public)
 		switch {
@@ -114,19 +134,7 @@ func (k *keyring) makeList(sources keySources, timeout time.Duration, canUnlock 
 			list.missing = path
 		}
 	}
-	for _, agentKey := range inAgent {
-		if !sources.filesOnly || isCertificateOf(agentKey.public, slices.Concat(first, last)) {
-			first = append(first, agentKey)
-		}
-	}
-
-	certified := pairCertificates(certificates, slices.Concat(first, inAgent, last))
-	for _, candidate := range slices.Concat(certified, first, last) {
-		if _, listed := findKey(list.keys, candidate.public); !listed {
-			list.keys = append(list.keys, candidate)
-		}
-	}
-	return list
+	return first, last
 }
 
 // findKey returns the first of the keys that has this public key, which may be nil.

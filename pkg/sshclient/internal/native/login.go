@@ -43,7 +43,9 @@ type login struct {
 func (l *login) nextMethod(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	// The library also calls this after a method whose answer never came, which is no refusal.
 	// A server that hangs up after a signature or a password does refuse the account.
-	if l.ctx.Err() != nil || l.wire.ended.Load() && !l.signed && !l.asked {
+	sentCredential := l.signed || l.asked
+	hungUpEarly := l.wire.ended.Load() && !sentCredential
+	if l.ctx.Err() != nil || hungUpEarly {
 		return nil, io.EOF
 	}
 	if !l.begun {
@@ -59,6 +61,7 @@ func (l *login) nextMethod(state *ssh.ClientAuthContext) (ssh.AuthMethod, error)
 		// No other method would help, and trying one costs a penalty.
 		l.failure = route.WithBanner(l.route.LoginRefused(""), l.banner)
 	case l.failure != nil:
+		// An earlier step has found the reason to give up.
 	case l.canTry(state, "publickey", "pubkeyauthentication") && len(l.keys.keys) > 0:
 		return ssh.PublicKeys(l.signers()...), nil
 	case needsOpenSSH != "" && !l.asked:

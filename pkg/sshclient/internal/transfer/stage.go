@@ -42,8 +42,9 @@ func (s *stage) place(it *item) string {
 // that one rename brings it and its content into view.
 func (u *uploadRun) planStages(items []*item) {
 	for _, it := range items {
+		isOverwritten := it.old != nil && u.InPlace && !it.IsLink()
 		switch {
-		case it.sameContent || it.old != nil && u.InPlace && !it.IsLink():
+		case it.sameContent, isOverwritten:
 			it.staged = it.dest
 		case it.inNewDirectory():
 			it.staged = it.parent.staged + "/" + it.Name

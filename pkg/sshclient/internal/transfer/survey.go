@@ -106,23 +106,20 @@ func (u *uploadRun) findItems(ctx context.Context, s *upload.Sources) error {
 		return fmt.Errorf("%s is not a directory on the host", u.Dest)
 	}
 
-	if isDir {
-		u.destDir = strings.TrimRight(dest, "/") + "/"
-	}
-	if s.IsOneDirectory() && !isDir {
-		s.DestWasMissing.Store(true)
-	}
-	if isDir && s.DestWasMissing.Load() {
-		// Another node may have just made dest on a shared file system. If dest is
-		// a copy of the directory, the directory must not be copied into it again.
-		if u.isCopy(ctx, rootAs(s.Roots[0], dest)) {
-			return nil
+	if !isDir {
+		if s.IsOneDirectory() {
+			s.DestWasMissing.Store(true)
 		}
+		return u.surveyTrees(ctx, rootAs(s.Roots[0], dest))
 	}
-	if isDir {
-		return u.surveyTrees(ctx, rootsIn(s.Roots, dest))
+
+	u.destDir = strings.TrimRight(dest, "/") + "/"
+	// Another node may have just made dest on a shared file system. If dest is
+	// a copy of the directory, the directory must not be copied into it again.
+	if s.DestWasMissing.Load() && u.isCopy(ctx, rootAs(s.Roots[0], dest)) {
+		return nil
 	}
-	return u.surveyTrees(ctx, rootAs(s.Roots[0], dest))
+	return u.surveyTrees(ctx, rootsIn(s.Roots, dest))
 }
 
 // isCopy surveys the roots, and reports whether all of them are on the host already.
@@ -205,12 +202,7 @@ func (u *uploadRun) findOld(it *item) error {
 		info, err := u.Lstat(it.dest)
 		switch {
 		case errors.Is(err, fs.ErrNotExist) && it.parent == nil && dirOf(it.dest) != u.destDir:
-			dir := dirOf(it.dest)
-			_, err := u.Stat(dir)
-			if errors.Is(err, fs.ErrNotExist) {
-				return fmt.Errorf("%w; make that directory first", hostError("write into", dir, err))
-			}
-			return hostError("write into", dir, err)
+			return u.checkDirExists(dirOf(it.dest))
 		case errors.Is(err, fs.ErrNotExist):
 			return nil
 		case err != nil:
@@ -233,6 +225,15 @@ func (u *uploadRun) findOld(it *item) error {
 		it.dest = target
 	}
 	return fmt.Errorf("%s: too many symbolic links", it.dest)
+}
+
+// checkDirExists returns an error unless the host has the directory that a new file is to go into.
+func (u *uploadRun) checkDirExists(dir string) error {
+	_, err := u.Stat(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w; make that directory first", hostError("write into", dir, err))
+	}
+	return hostError("write into", dir, err)
 }
 
 // compare sets sameContent. It asks the host for the digests of the files that have
