@@ -40,8 +40,17 @@ func openLocked(ctx context.Context, path string, flag int, mode fs.FileMode) (*
 	}
 }
 
+// flock is safe while another goroutine closes the file, as one does that has given up waiting.
 func flock(file *os.File, how int) error {
-	return syscall.Flock(int(file.Fd()), how)
+	raw, err := file.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var lockErr error
+	if err := raw.Control(func(fd uintptr) { lockErr = syscall.Flock(int(fd), how) }); err != nil {
+		return err
+	}
+	return lockErr
 }
 
 // isStillAt reports whether the path still leads to the open file. It does not if the
