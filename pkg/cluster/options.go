@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/clusterctl/clusterctl/pkg/internal/config"
 	"github.com/clusterctl/clusterctl/pkg/progress"
@@ -43,7 +44,7 @@ type Options struct {
 
 	// Prompt asks for a password or passphrase, one call at a time. Nil never asks.
 	Prompt func(ctx context.Context, label string) (secrets.Value, error)
-	// Note is told what an operator should know that is no error. It may be nil.
+	// Note is told what an operator should know that is no error, one call at a time. It may be nil.
 	Note func(message string)
 
 	// KeepConnections leaves the connections to nodes open until Close, as many
@@ -102,15 +103,29 @@ func (o Options) request() config.Request {
 }
 
 // withCallbacks returns the options with a Note that is never nil, and with a
-// Prompt that suspends displays and timeouts while it waits for a person.
+// Prompt that suspends displays and timeouts while it waits for a person. Each takes
+// one call at a time, although nodes and sources work at once.
 func (o Options) withCallbacks() Options {
-	if o.Note == nil {
-		o.Note = func(string) {}
+	note := o.Note
+	var noting sync.Mutex
+	o.Note = func(message string) {
+		if note != nil {
+			noting.Lock()
+			defer noting.Unlock()
+			note(message)
+		}
 	}
 	if prompt := o.Prompt; prompt != nil {
+		turn := make(chan struct{}, 1)
 		o.Prompt = func(ctx context.Context, label string) (secrets.Value, error) {
 			resume := progress.Suspend(ctx)
 			defer resume()
+			select {
+			case turn <- struct{}{}:
+				defer func() { <-turn }()
+			case <-ctx.Done():
+				return secrets.Value{}, ctx.Err()
+			}
 			return prompt(ctx, label)
 		}
 	}
