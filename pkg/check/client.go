@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/clusterctl/clusterctl/fanout"
@@ -144,6 +143,9 @@ func (c *Client) Run(ctx context.Context, nodes nodeset.Set, r Request) (fanout.
 	run.slurm = c.askSlurm(ctx, nodes, checks, run.timeout)
 
 	results := fanout.Map(ctx, nodes, c.fanout("check nodes"), run.checkNode)
+	// If no node has answered, the question to Slurm may still be open. It must not outlast this call.
+	cancel()
+	_, _ = run.slurm()
 	return results, results.Err()
 }
 
@@ -172,14 +174,20 @@ func (c *Client) askSlurm(
 	if c.options.Slurm == nil || !slices.ContainsFunc(checks, func(check Check) bool { return check.usesSlurm }) {
 		return func() (map[string]Expected, error) { return nil, nil }
 	}
-	answer := sync.OnceValues(func() (map[string]Expected, error) {
+	var expected map[string]Expected
+	var err error
+	answered := make(chan struct{})
+	go func() {
+		defer close(answered)
 		// A short timeout is meant for the nodes, and must not fail a busy controller.
 		ctx, cancel := context.WithTimeout(ctx, max(timeout, minSlurmTimeout))
 		defer cancel()
-		return c.options.Slurm(ctx, nodes)
-	})
-	go func() { _, _ = answer() }() // the nodes read the answer
-	return answer
+		expected, err = c.options.Slurm(ctx, nodes)
+	}()
+	return func() (map[string]Expected, error) {
+		<-answered
+		return expected, err
+	}
 }
 
 const minSlurmTimeout = 10 * time.Second

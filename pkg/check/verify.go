@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/clusterctl/clusterctl/nodeset"
@@ -43,9 +42,11 @@ type Verifier struct {
 	// slots limits the tries at once. Nil is no limit.
 	slots chan struct{}
 
-	// slurmMu guards the last answer of Slurm, and is held while Slurm is asked.
-	slurmMu     sync.Mutex
+	// slurmLock guards the last answer of Slurm, and is held while Slurm is asked. It is a channel so
+	// that a wait for it can be cancelled.
+	slurmLock   chan struct{}
 	inSlurm     map[string]Expected
+	slurmErr    error
 	slurmReadAt time.Time
 }
 
@@ -60,6 +61,7 @@ func (c *Client) Verifier(ctx context.Context, nodes nodeset.Set, r Request) (*V
 		return nil, fault.Errorf(fault.Usage, "every check is turned off, so nothing could be verified")
 	}
 	v := &Verifier{client: c, nodes: nodes, named: slices.Clone(r.Only), checks: checks, scriptTimeout: timeoutOf(r.Timeout)}
+	v.slurmLock = make(chan struct{}, 1)
 	for _, check := range checks {
 		scope, err := resolveScope(ctx, check.Nodes)
 		if err = errors.Join(err, scope.err); err != nil {
@@ -161,19 +163,27 @@ func (v *Verifier) try(ctx context.Context, node string) (Report, error) {
 }
 
 // expected returns what Slurm expects of the nodes. Hundreds of nodes that wait must not each ask Slurm.
+// A failure goes to all that have waited for it, or each would wait out a silent Slurm in its turn.
 func (v *Verifier) expected(ctx context.Context) (map[string]Expected, error) {
-	v.slurmMu.Lock()
-	defer v.slurmMu.Unlock()
-	if time.Since(v.slurmReadAt) < slurmAnswerLifetime {
-		return v.inSlurm, nil
+	wantedAt := time.Now()
+	select {
+	case v.slurmLock <- struct{}{}:
+		defer func() { <-v.slurmLock }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	isFresh := v.slurmErr == nil && time.Since(v.slurmReadAt) < slurmAnswerLifetime
+	if isFresh || v.slurmReadAt.After(wantedAt) {
+		return v.inSlurm, v.slurmErr
 	}
 	inSlurm, err := v.client.askSlurm(ctx, v.nodes, v.checks, v.scriptTimeout)()
-	if err != nil {
-		return nil, err
+	if ctx.Err() != nil { // this node's interrupt says nothing of Slurm
+		return nil, ctx.Err()
 	}
 	v.inSlurm = inSlurm
+	v.slurmErr = err
 	v.slurmReadAt = time.Now()
-	return inSlurm, nil
+	return inSlurm, err
 }
 
 // mayClearByItself reports whether a later try could pass. The error is that of a node that gave no report.
