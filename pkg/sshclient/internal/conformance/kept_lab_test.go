@@ -38,8 +38,10 @@ func TestKeptConnections(t *testing.T) {
 				s.eventually(exists(flag), "it starts")
 				interrupt()
 			}()
-			assert.ErrorIs(s, run(ctx, c, target, script("touch "+flag+"; sleep 1; echo late")).err, fault.ErrOutcomeUnknown)
-			assert.Equal(s, answer{stdout: "own\n"}, run(s.Context(), c, target, script("sleep 1.5; echo own")))
+			// The interrupted command prints only once the next one runs.
+			late := script("touch " + flag + "; while [ -e " + flag + " ]; do sleep 0.1; done; echo late")
+			assert.ErrorIs(s, run(ctx, c, target, late).err, fault.ErrOutcomeUnknown)
+			assert.Equal(s, answer{stdout: "own\n"}, run(s.Context(), c, target, script("rm "+flag+"; sleep 0.5; echo own")))
 			assert.EqualValues(s, 1, r.connections.Load())
 		},
 		"every login shell": func(s suite) {
