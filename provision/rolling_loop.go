@@ -77,6 +77,36 @@ func (r *rollingRun) loop(ctx context.Context) error {
 	return nil
 }
 
+// act does what a poll calls for, on the nodes that no worker has. It brings their records in line
+// with the poll, gives back the nodes that the run is done with, and then takes the next nodes.
+//
+// If a change to the scheduler fails, it is sent again only if the next poll shows that it did not arrive.
+func (r *rollingRun) act(ctx context.Context, p poll) error {
+	nodes := r.state.NodeList.Filter(func(n *journal.Node) bool { return !r.hasWorker[n] })
+	r.checkLimits(nodes, p)
+
+	var entries []journal.Entry
+	for _, n := range nodes {
+		entries = append(entries, r.reconcile(n, p.node(n.Name))...)
+	}
+	err := r.recordDecisions(entries...)
+	if err == nil {
+		err = r.letGo(ctx, nodes, p)
+	}
+	// The steps above may have failed more nodes, whether or not they have all succeeded.
+	r.checkLimits(nodes, p)
+	r.showWaitForJobs(nodes, p)
+	if err != nil {
+		return err
+	}
+
+	if !r.takesMore() {
+		// The nodes that are still out need their exemption until they are done.
+		return r.exempt(ctx, p)
+	}
+	return r.takeNext(ctx, nodes, p)
+}
+
 // pollGap returns the least time until the next poll. A scheduler that was slow to answer gets a
 // rest that is as long as its answer took.
 func pollGap(runAge, pollTook time.Duration) time.Duration {

@@ -11,36 +11,6 @@ import (
 	"github.com/clusterctl/clusterctl/provision/internal/journal"
 )
 
-// act does what a poll calls for, on the nodes that no worker has. It brings their records in line
-// with the poll, gives back the nodes that the run is done with, and then takes the next nodes.
-//
-// If a change to the scheduler fails, it is sent again only if the next poll shows that it did not arrive.
-func (r *rollingRun) act(ctx context.Context, p poll) error {
-	nodes := r.state.NodeList.Filter(func(n *journal.Node) bool { return !r.hasWorker[n] })
-	r.checkLimits(nodes, p)
-
-	var entries []journal.Entry
-	for _, n := range nodes {
-		entries = append(entries, r.reconcile(n, p.node(n.Name))...)
-	}
-	err := r.recordDecisions(entries...)
-	if err == nil {
-		err = r.letGo(ctx, nodes, p)
-	}
-	// The steps above may have failed more nodes, whether or not they have all succeeded.
-	r.checkLimits(nodes, p)
-	r.showWaitForJobs(nodes, p)
-	if err != nil {
-		return err
-	}
-
-	if !r.takesMore() {
-		// The nodes that are still out need their exemption until they are done.
-		return r.exempt(ctx, p)
-	}
-	return r.takeNext(ctx, nodes, p)
-}
-
 // checkLimits finds out which nodes the run may still take.
 func (r *rollingRun) checkLimits(nodes journal.Nodes, p poll) {
 	r.checkFailureLimits(nodes, p)

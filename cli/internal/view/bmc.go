@@ -64,13 +64,9 @@ type Echo struct {
 }
 
 func (e Echo) cells(row *render.Row) {
-	alive := "no"
-	if e.Alive {
-		alive = "yes"
-	}
 	row.Cell("NODE", e.Node)
 	row.Cell("BMC", e.BMC)
-	row.Cell("ALIVE", alive)
+	row.Cell("ALIVE", yesOrNo(e.Alive))
 	row.Cell("+TIME", textIf(e.Alive, decimal(e.Milliseconds)+" ms"))
 	row.Cell("ERROR?", e.Error)
 }
