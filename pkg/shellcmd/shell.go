@@ -125,19 +125,29 @@ func (sh *shell) statement(statement *syntax.Stmt, stdin stream) stream {
 func (sh *shell) forLoop(clause *syntax.ForClause, stdin stream) stream {
 	if loop, ok := clause.Loop.(*syntax.WordIter); ok {
 		for _, word := range sh.fields(loop.Items, stdin) {
-			if sh.found.rounds >= maxRounds {
+			if sh.found.rounds >= maxRounds || sh.found.roundExpansions >= maxExpansions {
 				break
 			}
-			sh.found.rounds++
-			round := sh.child(sh.params)
-			round.functions = sh.functions
-			round.running = sh.running
-			round.variables[loop.Name.Value] = word
-			round.statements(clause.Do, stdin)
+			sh.round(clause.Do, loop.Name.Value, word, stdin)
 		}
 		sh.variables[loop.Name.Value] = unknown
 	}
 	return sh.statements(clause.Do, stdin)
+}
+
+// round walks through the body of a loop with one word. What it follows is counted apart, so that a long
+// loop does not keep the rest of the script from being followed.
+func (sh *shell) round(body []*syntax.Stmt, variable, word string, stdin stream) {
+	inner := sh.child(sh.params)
+	inner.functions = sh.functions
+	inner.running = sh.running
+	inner.variables[variable] = word
+
+	before := sh.found.expansions
+	sh.found.rounds++
+	inner.statements(body, stdin)
+	sh.found.roundExpansions += sh.found.expansions - before
+	sh.found.expansions = before
 }
 
 // command walks through a command of any kind. It takes every branch, and a while loop once.

@@ -58,6 +58,8 @@ type findings struct {
 	followed map[string]bool
 	// rounds counts the words of for loops that were followed.
 	rounds int
+	// roundExpansions counts the functions and inner scripts that were followed in those rounds.
+	roundExpansions int
 
 	// outerScript is the first script of all, if it is that of a POSIX shell's -c.
 	outerScript string

@@ -30,6 +30,7 @@ func TestPowerEffect(t *testing.T) {
 			`a=(reboot); a[1]=-f; "${a[@]}"`, `a[7]=reboot; a[2]=sudo; "${a[@]}"`, `a=([1]=reboot [0]=sudo); "${a[@]}"`,
 			`a=(sudo); a[${#a[@]}]=reboot; "${a[@]}"`, `a=(reboot); a[$i]=-f; "${a[@]}"`, `a=(echo reboot); a=sudo; "${a[@]}"`,
 			`a=reboot; a+=(-f); "${a[@]}"`, `c=shutdown; c+=" -r now"; $c`, "for c in sync reboot; do $c; done",
+			`run() { "$@"; }; for i in {1..60}; do ` + strings.Repeat("run true; ", 20) + "done; run reboot",
 			"reboot() { sync; command reboot; }; reboot", "reboot\nif then (", "true\nreboot # now",
 			"echo reboot | sh", "echo reboot | sudo -s", "echo reboot | at now + 1 minute", "bash <<EOF\nreboot\nEOF",
 			"bash <<< reboot", `printf '%s\n' reboot | sh`, "screen -dm reboot", "tmux new -d 'sleep 1; reboot'",
