@@ -41,13 +41,25 @@ func standInForReboots(t *testing.T) {
 // rebootInLab brings ssh back well before slurmd, as a real boot may.
 func rebootInLab(t *testing.T, node string) {
 	assert.Empty(t, askSlurm(t, "squeue -h -w", node), "%s has jobs", node)
-	pid, err := strconv.Atoi(strings.TrimSpace(labText(t, "slurm", node+".pid")))
-	require.NoError(t, err)
-	require.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
+	signalDaemon(t, node, syscall.SIGKILL)
 	require.NoError(t, os.WriteFile("/var/tmp/"+node+".boot", []byte("new\n"), 0o644))
 	time.Sleep(2 * time.Second)
 	assert.Contains(t, askSlurm(t, "sinfo -h -p main -O StateComplete: -n", node), "drain", "%s was resumed without its slurmd", node)
+
+	// With -b the node seems to boot as slurmd starts. Slurm works out the boot time anew from each
+	// registration, in whole seconds, and takes one after the node's last response for another reboot.
+	// So the controller hears of the node only two seconds later, as it would after a real boot.
+	signalDaemon(t, "slurmctld", syscall.SIGSTOP)
+	defer signalDaemon(t, "slurmctld", syscall.SIGCONT)
 	require.NoError(t, exec.Command("slurmd", "-b", "-N", node).Run())
+	time.Sleep(2 * time.Second)
+}
+
+// signalDaemon signals the lab's slurmctld, or the slurmd of the node with that name.
+func signalDaemon(t *testing.T, name string, signal syscall.Signal) {
+	pid, err := strconv.Atoi(strings.TrimSpace(labText(t, "slurm", name+".pid")))
+	require.NoError(t, err)
+	require.NoError(t, syscall.Kill(pid, signal))
 }
 
 func TestLabRolling(t *testing.T) {
